@@ -1,0 +1,1 @@
+"""How history reads: result models and their renderings. Private."""

@@ -1,0 +1,217 @@
+"""The results that commands print as JSON and that tools return as structured content.
+
+These fields are a promise between releases: add to them, never rename or remove. They are
+TypedDicts so that a command need not import pydantic. Times are ISO 8601 with an offset. Paths
+are relative to the workspace, in the spelling of `escaping.path_text`.
+"""
+
+from typing import Literal
+
+from typing_extensions import TypedDict  # pydantic refuses typing's before Python 3.12
+
+
+class ChangeResult(TypedDict):
+    path: str
+    # "saved" and "unsaved": the path stopped or started being a gap.
+    change: Literal["added", "modified", "deleted", "saved", "unsaved"]
+    kind: Literal["file", "link", "folder", "gap"]
+    ignored: bool
+    # Null where the lines were not counted: binary, ignored, very large or very many files.
+    lines_added: int | None
+    lines_removed: int | None
+
+
+class GapResult(TypedDict):
+    path: str
+    reason: str
+    detail: str
+    # The newest snapshot whose state holds the file, if any does.
+    last_saved_in: str | None
+
+
+class SnapshotResult(TypedDict):
+    id: str
+    time: str
+    cause: Literal["call", "outside", "manual", "restore", "safety"]
+    agent: str | None
+    session: str | None
+    turn: str | None
+    call: str | None
+    tool: str | None
+    prompt: str | None
+    command: str | None
+    exit_status: int | None
+    labels: list[str]
+    # What a restore did, or what the recorder did ("paused").
+    title: str | None
+    # The first of them; `change_count` has the full number.
+    changes: list[ChangeResult]
+    change_count: int
+    deleted_count: int
+    lines_added: int
+    lines_removed: int
+    mass_deletion: bool
+    # Only ignored files changed, and no call named or deleted them.
+    churn: bool
+    uncertain: bool
+    partly_protected: bool
+    branch: str | None
+    head: str | None
+    # Set on a switch, pull or rebase of the user's repository: "main → feat/tax".
+    divider: str | None
+    undoes: list[str]
+    undone: bool
+    interrupted: bool
+
+
+class RunResult(TypedDict):
+    """A call that changed nothing."""
+
+    id: str
+    time: str
+    agent: str
+    session: str
+    turn: str
+    tool: str
+    prompt: str | None
+    command: str | None
+    exit_status: int | None
+    # The state that it ran against.
+    snapshot: str | None
+
+
+class ListResult(TypedDict):
+    workspace: str
+    snapshots: list[SnapshotResult]
+    runs: list[RunResult]
+    next_cursor: str | None
+    warnings: list[str]
+
+
+class ShowResult(SnapshotResult):
+    workspace: str
+    # What the state after this snapshot leaves out: the first of them, and the full number.
+    gaps: list[GapResult]
+    gap_count: int
+    not_covered: list[str]
+    # Other workspaces that the call wrote into.
+    elsewhere: list[str]
+    patch: str | None
+
+
+class TakenResult(TypedDict):
+    workspace: str
+    id: str
+    created: bool
+    gaps: list[GapResult]
+    gap_count: int
+    warnings: list[str]
+
+
+class DiffResult(TypedDict):
+    workspace: str
+    from_id: str
+    # Null for the workspace as it is now.
+    to_id: str | None
+    # The files on this page, and their patch. A long file's patch continues on the next page.
+    files: list[ChangeResult]
+    file_count: int
+    patch: str
+    gaps: list[GapResult]
+    next_cursor: str | None
+    warnings: list[str]
+
+
+class StepResult(TypedDict):
+    path: str
+    kind: Literal["file", "link", "folder"]
+    action: Literal["create", "overwrite", "merge", "chmod", "delete"]
+    ignored: bool
+    # "changed during": the command did not name this path, so a person may have saved it.
+    note: str | None
+
+
+class ConflictResult(TypedDict):
+    path: str
+    reason: str
+
+
+class PlanResult(TypedDict):
+    workspace: str
+    id: str
+    title: str
+    time: str
+    status: Literal["previewed", "staged", "applying", "applied", "interrupted"]
+    applied: bool
+    writes: list[StepResult]
+    deletes: list[StepResult]
+    conflicts: list[ConflictResult]
+    gaps: list[GapResult]
+    # The full numbers, for when the lists above were cut to fit a reply.
+    write_count: int
+    delete_count: int
+    conflict_count: int
+    gap_count: int
+    # The folder that is written instead of the workspace.
+    destination: str | None
+    safety_snapshot: str | None
+    # The snapshot that records this plan's own changes.
+    snapshot: str | None
+    warnings: list[str]
+    # "tm approve ID", while the plan can still be applied and has something to do.
+    approve_command: str | None
+
+
+class PlansResult(TypedDict):
+    plans: list[PlanResult]
+
+
+class AgentResult(TypedDict):
+    agent: str
+    last_event: str | None
+
+
+class RecorderResult(TypedDict):
+    running: bool
+    pid: int | None
+    # How changes are found, and why, if a watcher was wanted but could not be had.
+    mode: Literal["watching", "scanning"]
+    fallback_reason: str | None
+
+
+class StatusResult(TypedDict):
+    workspace: str
+    workspace_id: str | None
+    home: str
+    exists: bool
+    recorded: bool
+    paused: bool
+    branch: str | None
+    latest: str | None
+    snapshot_count: int
+    store_bytes: int
+    recorder: RecorderResult
+    agents: list[AgentResult]
+    gaps: list[GapResult]
+    gap_count: int
+    staged_plans: list[str]
+    # Every way in which protection is less than whole, each with its next step.
+    warnings: list[str]
+
+
+class WorkspaceResult(TypedDict):
+    id: str
+    path: str
+    exists: bool
+    snapshot_count: int
+    last_change: str | None
+    store_bytes: int
+
+
+class WorkspacesResult(TypedDict):
+    workspaces: list[WorkspaceResult]
+
+
+class ExportResult(TypedDict):
+    workspace: str
+    markdown: str

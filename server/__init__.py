@@ -1,0 +1,1 @@
+"""The ways in: MCP, the recorder, agent hooks and the command line. Private."""

@@ -1,0 +1,1 @@
+"""The background process that writes, and the link that reaches it."""

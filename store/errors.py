@@ -1,0 +1,48 @@
+"""Failures that are not bugs. Each says what happened, and its hint says what to try."""
+
+
+class TimeMachineError(Exception):
+    def __init__(self, message: str, *, hint: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+
+
+class BadInput(TimeMachineError):
+    """An id, path, time or other argument that cannot be used."""
+
+
+class BadSettings(TimeMachineError):
+    """config.toml cannot be used as it stands."""
+
+
+class NotRecorded(TimeMachineError):
+    """The folder has no timeline."""
+
+
+class NewerFormat(TimeMachineError):
+    """A later release wrote this home, so we leave it untouched."""
+
+
+class Busy(TimeMachineError):
+    """Another writer held the workspace for longer than we could wait."""
+
+
+class Damaged(TimeMachineError):
+    """Something in the store is missing, or is not what it should be."""
+
+
+class CannotWrite(TimeMachineError):
+    """The disk refused: it is full, read-only or failing."""
+
+
+class StalePlan(TimeMachineError):
+    """The plan no longer fits the disk, or is spent. Nothing was written."""
+
+
+class NeedsForce(TimeMachineError):
+    """The request is probably a mistake, and only --force carries it out."""
+
+
+class RestoreInterrupted(TimeMachineError):
+    """A plan stopped part way. It can be finished or taken back."""

@@ -1,0 +1,1 @@
+"""The git side of a workspace: objects, trees, commits and refs."""

@@ -1,0 +1,1 @@
+"""Plans, and the one function that applies them."""

@@ -1,0 +1,1 @@
+"""Turning what changed into snapshots, each with one cause."""

@@ -1,0 +1,1 @@
+"""Reading a workspace from disk: what is saved, and what changed."""

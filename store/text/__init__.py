@@ -1,0 +1,1 @@
+"""Line diffs, patches and merges."""
