@@ -61,7 +61,7 @@ def is_credential(path: bytes) -> bool:
     """Whether a file is named like one that holds secrets, or like an editor's copy of one."""
     folder, _, name = path.lower().rpartition(b"/")
     while True:
-        name = name.strip(b"#~")
+        name = name.strip(b"#~").replace(b".~", b".")  # Emacs numbers its copies: name.~1~
         stem, dot, extension = name.rpartition(b".")
         if name in _CREDENTIAL_NAMES:
             return True

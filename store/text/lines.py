@@ -45,7 +45,7 @@ def hunks(old: Sequence[bytes], new: Sequence[bytes], *, by_indent: bool = True)
         removed[at_old : at_old + size] = added[at_new : at_new + size] = bytes(size)
     slide(old, removed, added, by_indent)
     slide(new, added, removed, by_indent)
-    found = []
+    found: list[Hunk] = []
     at_old = at_new = 0
     # Past both ends, a last mark stops each search.
     removed += b"\1"

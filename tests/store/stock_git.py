@@ -1,0 +1,26 @@
+"""Stock git as the referee, untouched by the settings of whoever runs the tests."""
+
+import os
+import subprocess
+
+ENVIRONMENT = {
+    "PATH": os.environ["PATH"],
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_AUTHOR_NAME": "test",
+    "GIT_AUTHOR_EMAIL": "test@example.invalid",
+    "GIT_COMMITTER_NAME": "test",
+    "GIT_COMMITTER_EMAIL": "test@example.invalid",
+}
+
+
+def run_git(folder, *arguments, stdin=b""):
+    return subprocess.run(
+        ["git", *arguments], cwd=folder, env=ENVIRONMENT, input=stdin, capture_output=True
+    )
+
+
+def git(folder, *arguments, stdin=b""):
+    done = run_git(folder, *arguments, stdin=stdin)
+    assert done.returncode == 0, done.stderr.decode(errors="replace")
+    return done.stdout
