@@ -1,0 +1,1 @@
+"""The `tm` command. It parses, calls an action and prints; it decides nothing about history."""

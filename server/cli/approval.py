@@ -1,0 +1,135 @@
+"""Show, ask, apply: the one way in which a command comes to change files or erase history."""
+
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
+
+import click
+
+from agent_time_machine.resources.models import PlanResult
+from agent_time_machine.server.actions import plans
+from agent_time_machine.server.actions.context import Context
+from agent_time_machine.server.cli import asking
+from agent_time_machine.server.cli.failures import DONE, NOT_APPROVED, PARTLY_DONE
+from agent_time_machine.server.cli.invocation import Invocation
+from agent_time_machine.server.cli.progress import progress_bar
+from agent_time_machine.server.cli.terminal import is_terminal, say
+from agent_time_machine.server.cli.views import plan as view
+from agent_time_machine.server.cli.views.patch import patch_lines
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+NOTHING_WRITTEN = "Nothing was written."
+
+
+def consent_options(function: Function) -> Function:
+    """Adds `yes` and `dry_run`."""
+    dry_run = click.option("-n", "--dry-run", is_flag=True, help="Only show what would be done.")
+    yes = click.option("-y", "--yes", is_flag=True, help="Go ahead without asking.")
+    return yes(dry_run(function))
+
+
+def plan_options(function: Function) -> Function:
+    """Adds `yes`, `dry_run` and `force`."""
+    force = click.option(
+        "--force", is_flag=True, help="Override conflicts. What is overwritten is saved first."
+    )
+    return consent_options(force(function))
+
+
+def confirm(
+    tm: Invocation,
+    preview: Mapping[str, object],
+    lines: Sequence[str],
+    *,
+    yes: bool,
+    dry_run: bool,
+    question: str = "Go ahead?",
+) -> None:
+    """Show work that is not a plan, such as erasing history. Returns only on a yes.
+
+    Otherwise it reports `preview` and ends the command: status 0 for a dry run, else 3.
+    """
+    if dry_run:
+        tm.report(preview, [*lines, "Dry run: nothing was changed."])
+        raise click.exceptions.Exit(DONE)
+    if yes:
+        if not tm.json:
+            say(*lines)
+        return
+    if asking.can_ask():
+        asking.present(tm, lines)
+        if asking.ask(f"{question} [y]es [N]o:") in ("y", "yes"):
+            return
+        tm.report(preview, ["Nothing was changed."])
+    else:
+        advice = "Nothing was changed: there is no terminal to ask in. To go ahead, add --yes."
+        tm.report(preview, [*lines, advice])
+    raise click.exceptions.Exit(NOT_APPROVED)
+
+
+def carry_out(
+    tm: Invocation, plan: PlanResult, *, yes: bool, dry_run: bool, ctx: Context | None = None
+) -> int:
+    """Show the plan, get approval, apply it and report. Returns the exit status.
+
+    `ctx` is the plan's workspace, where that is not the command's own.
+    """
+    ctx = ctx or tm.ctx
+    lines = view.plan_lines(plan, elsewhere=ctx.root != tm.ctx.root)
+    if dry_run:
+        tm.report(plan, [*lines, f"Dry run. {NOTHING_WRITTEN}"])
+        return DONE
+    if yes:
+        return _apply(tm, ctx, plan, lines)
+    if not view.has_steps(plan):
+        if asking.can_ask() and not view.falls_short(plan):
+            # It touches no file, but marks the call as undone so that the next undo moves on.
+            return _apply(tm, ctx, plan, lines)
+        tm.report(plan, [*lines, *view.outcome_lines(plan)])
+        if not view.falls_short(plan):
+            return DONE
+        return PARTLY_DONE if asking.can_ask() else NOT_APPROVED
+    if not asking.can_ask():
+        staged = plans.stage(ctx, plan["id"])
+        advice = f"To apply this plan, run `{staged['approve_command']}` in a terminal."
+        tm.report(staged, [*lines, f"{NOTHING_WRITTEN} {advice}"])
+        return NOT_APPROVED
+    asking.present(tm, lines)
+    while True:
+        answer = asking.ask("Apply? [y]es [N]o [d]iff [p]ick:")
+        if answer in ("y", "yes"):
+            return _apply(tm, ctx, plan, [])
+        if answer in ("", "n", "no", "q"):
+            tm.report(plan, [NOTHING_WRITTEN])
+            return NOT_APPROVED
+        if answer in ("d", "diff"):
+            _show_patch(tm, ctx, plan)
+        elif answer in ("p", "pick"):
+            plan = _pick(ctx, plan)
+            asking.present(tm, view.plan_lines(plan))
+
+
+def _apply(tm: Invocation, ctx: Context, plan: PlanResult, lines: list[str]) -> int:
+    # In a pipe the plan is printed afterwards, so a reader that leaves cannot stop the work.
+    if not tm.json and is_terminal(sys.stdout):
+        say(*lines)
+        lines = []
+    with progress_bar() as progress:
+        applied = plans.apply(ctx, plan["id"], progress=progress)
+    tm.report(applied, [*lines, *view.surprise_lines(plan, applied), *view.outcome_lines(applied)])
+    return PARTLY_DONE if view.falls_short(applied) else DONE
+
+
+def _show_patch(tm: Invocation, ctx: Context, plan: PlanResult) -> None:
+    lines = list(patch_lines(plans.patch(ctx, plan["id"], ignored=True)))
+    asking.present(tm, lines or ["No file's content changes."])
+
+
+def _pick(ctx: Context, plan: PlanResult) -> PlanResult:
+    groups = view.fold(plan, rows=40)
+    chosen = asking.choose_some("Which of these?", [view.group_row(group) for group in groups])
+    if not chosen:
+        return plan
+    paths = [step["path"] for index in chosen for step in groups[index].steps]
+    return plans.narrow(ctx, plan["id"], paths)

@@ -1,0 +1,62 @@
+"""Exit statuses, and how a failure is told to a person or a script."""
+
+import re
+from typing import NamedTuple
+
+import click
+
+from agent_time_machine.resources.escaping import printable
+from agent_time_machine.server.cli.invocation import Invocation
+from agent_time_machine.server.cli.terminal import cyan, red, say
+from agent_time_machine.store import errors
+
+DONE = 0
+FAILED = 1
+USAGE = 2
+NOT_APPROVED = 3
+PARTLY_DONE = 4
+# What a shell reports for SIGINT and SIGPIPE.
+INTERRUPTED = 130
+PIPE_CLOSED = 141
+
+
+class Failure(NamedTuple):
+    kind: str
+    message: str
+    hint: str = ""
+    status: int = FAILED
+
+
+def explain(error: errors.TimeMachineError | click.ClickException | OSError) -> Failure:
+    if isinstance(error, errors.TimeMachineError):
+        status = NOT_APPROVED if isinstance(error, errors.StalePlan) else FAILED
+        return Failure(_kind(error), error.message, error.hint, status)
+    if isinstance(error, click.UsageError):
+        command = error.ctx.command_path if error.ctx else "tm"
+        return Failure("usage", error.format_message(), f"See `{command} --help`.", USAGE)
+    if isinstance(error, click.ClickException):
+        return Failure("failed", error.format_message(), status=error.exit_code)
+    place = f": {error.filename}" if error.filename else ""
+    return Failure(
+        "system",
+        f"{error.strerror or error}{place}",
+        "Check the path, its permissions and the free space, then try again.",
+    )
+
+
+def _kind(error: errors.TimeMachineError) -> str:
+    # Scripts match on kinds, so a private subclass goes by the name of its public parent.
+    public = next(base for base in type(error).__mro__ if base.__module__ == errors.__name__)
+    if public is errors.TimeMachineError:
+        return "failed"
+    return re.sub(r"(?<=.)(?=[A-Z])", "-", public.__name__).lower()
+
+
+def tell(tm: Invocation, failure: Failure) -> None:
+    if tm.json and not tm.reported:
+        kind, message, hint, _ = failure
+        tm.report({"error": {"kind": kind, "message": message, "hint": hint}})
+        return
+    say(f"{red('error:')} {printable(failure.message)}", err=True)
+    if failure.hint:
+        say(f"{cyan('hint:')} {printable(failure.hint)}", err=True)

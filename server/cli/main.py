@@ -1,0 +1,177 @@
+"""The entry point: finds the command, runs it, and turns its end into an exit status."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from itertools import takewhile
+from typing import NoReturn
+
+import click
+
+from agent_time_machine.server.cli import commands, failures
+from agent_time_machine.server.cli.failures import Failure
+from agent_time_machine.server.cli.invocation import Invocation, TmGroup
+from agent_time_machine.server.cli.terminal import is_terminal, say
+from agent_time_machine.store.errors import TimeMachineError
+
+COMPLETION_VARIABLE = "_TM_COMPLETE"
+
+# Only the order of the help. A command that is not named here is listed last.
+_SECTIONS = {
+    "Look back": "list show diff search blame export ui",
+    "Go back": "undo redo restore approve recover bisect",
+    "Record": "setup snapshot status workspaces exclude pause resume stop",
+}
+# What people type out of habit from other tools.
+_HABITS = {
+    "log": "list",
+    "ls": "list",
+    "history": "list",
+    "revert": "undo",
+    "checkout": "restore",
+    "reset": "restore",
+    "commit": "snapshot",
+    "save": "snapshot",
+    "apply": "approve",
+    "ignore": "exclude",
+    "init": "setup",
+    "grep": "search",
+    "help": "--help",
+    "version": "--version",
+}
+
+
+class Root(TmGroup):
+    """Its commands are the modules of `commands/`."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        files = os.listdir(commands.__path__[0])
+        return sorted(name[:-3] for name in files if name.endswith(".py") and name[0].isalpha())
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = import_module(f"{commands.__name__}.{cmd_name}").command
+        return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, names = args[0], self.list_commands(ctx)
+        if name in names or ctx.resilient_parsing:
+            return super().resolve_command(ctx, args)
+        from difflib import get_close_matches
+
+        near = (
+            [_HABITS[name]]
+            if name in _HABITS
+            else [each for each in names if name and each.startswith(name)]
+            or get_close_matches(name, names, n=1)
+        )
+        guess = f" Did you mean {' or '.join(f'`tm {each}`' for each in near)}?" if near else ""
+        raise click.UsageError(f"No such command {name!r}.{guess}", ctx)
+
+    def sections(self, ctx: click.Context) -> dict[str, list[click.Command]]:
+        """The commands that people use, under the headings of the help."""
+        left = {
+            name: command
+            for name in self.list_commands(ctx)
+            if (command := self.get_command(ctx, name)) and not command.hidden
+        }
+        placed = {
+            heading: [left.pop(name) for name in names.split() if name in left]
+            for heading, names in _SECTIONS.items()
+        }
+        return {**placed, "More": list(left.values())}
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, members in self.sections(ctx).items():
+            with formatter.section(heading):
+                formatter.write_dl(
+                    [(f"{each.name:<10}", each.get_short_help_str(200)) for each in members]
+                )
+
+
+@click.group(
+    "tm",
+    cls=Root,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    examples=[
+        "tm                        what happened here, newest first",
+        "tm undo                   take back the last thing that an agent did",
+        'tm restore "10 min ago"   put the whole workspace back',
+    ],
+)
+@click.option("--version", is_flag=True, help="Print the version.")
+@click.pass_context
+def root(context: click.Context, version: bool) -> int | None:
+    """Records what coding agents do to your files, and takes back any one change.
+
+    An ID is a snapshot's id or a unique prefix of it, a label, `last`, `ID^` (just before it),
+    or a time ("10 min ago", 14:30, ISO 8601).
+    """
+    if version:
+        from importlib import metadata
+
+        number = metadata.version("agent-time-machine")
+        context.ensure_object(Invocation).report({"version": number}, [f"tm {number}"])
+        context.exit()
+    if context.invoked_subcommand is not None:
+        return None
+    status: int | None = context.invoke(import_module(f"{commands.__name__}.list").command)
+    return status
+
+
+def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # A name that the locale cannot spell must not end the command.
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        sys.exit(run(sys.argv[1:]))
+    except BrokenPipeError:
+        # The reader has had enough. Python would fail again when it flushes on the way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(failures.PIPE_CLOSED)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line, and return its exit status."""
+    tm = Invocation()
+    try:
+        return _dispatch(tm, list(arguments))
+    except click.exceptions.Exit as end:
+        return end.exit_code
+    except BrokenPipeError:
+        raise
+    except (TimeMachineError, click.ClickException, OSError) as error:
+        if isinstance(error, click.UsageError):
+            # Parsing may have stopped before it came to the flag.
+            tm.json |= "--json" in takewhile(lambda word: word != "--", arguments)
+        failure = failures.explain(error)
+        failures.tell(tm, failure)
+        return failure.status
+    except (KeyboardInterrupt, click.Abort):
+        if tm.json:
+            failures.tell(tm, Failure("interrupted", "Interrupted.", "See `tm status`."))
+        elif is_terminal(sys.stderr):
+            say("", err=True)
+        return failures.INTERRUPTED
+    except Exception as bug:
+        if tm.json:
+            failures.tell(tm, Failure("internal", repr(bug), "This is a bug; see stderr."))
+        raise
+    finally:
+        tm.close()
+
+
+def _dispatch(tm: Invocation, arguments: list[str]) -> int:
+    if request := os.environ.get(COMPLETION_VARIABLE):
+        from click.shell_completion import shell_complete
+
+        return shell_complete(root, {"obj": tm}, "tm", COMPLETION_VARIABLE, request)
+    with root.make_context("tm", arguments, obj=tm) as context:
+        return root.invoke(context) or failures.DONE

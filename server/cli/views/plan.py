@@ -1,0 +1,161 @@
+"""A plan before it is applied, and its outcome afterwards."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from agent_time_machine.resources.escaping import printable
+from agent_time_machine.resources.models import ConflictResult, GapResult, PlanResult, StepResult
+from agent_time_machine.resources.wording import count
+from agent_time_machine.server.cli.terminal import (
+    bold,
+    cyan,
+    dim,
+    folder,
+    green,
+    red,
+    table,
+    warning,
+    yellow,
+)
+from agent_time_machine.server.cli.views.gaps import gap_reason
+
+_ROWS = 16
+_MASS_DELETION = 20
+_VERBS = {
+    "create": green("bring back"),
+    "overwrite": cyan("put back"),
+    "merge": cyan("merge"),
+    "chmod": cyan("set mode"),
+    "delete": red("delete"),
+}
+
+
+class Group(NamedTuple):
+    """Steps of one kind that share a line: one path, or all of those in a folder."""
+
+    name: str
+    steps: list[StepResult]
+
+
+def has_steps(plan: PlanResult) -> bool:
+    return bool(plan["write_count"] or plan["delete_count"])
+
+
+def falls_short(plan: PlanResult) -> bool:
+    return bool(plan["conflict_count"] or plan["gap_count"])
+
+
+def fold(plan: PlanResult, rows: int = _ROWS) -> list[Group]:
+    """The steps in as much detail as fits in about `rows` lines."""
+    steps = [*plan["writes"], *plan["deletes"]]
+    groups = _grouped(steps, 1)
+    for depth in range(2, 2 + max((step["path"].count("/") for step in steps), default=0)):
+        finer = _grouped(steps, depth)
+        if len(finer) > max(rows, len(groups)):
+            break
+        groups = finer
+    return groups
+
+
+def _grouped(steps: Sequence[StepResult], depth: int) -> list[Group]:
+    # A folder that comes or goes with its files needs no line of its own.
+    parents = {(step["action"], step["path"].rpartition("/")[0]) for step in steps}
+    found: dict[tuple[str, str, str], list[StepResult]] = {}
+    for step in steps:
+        parts = (step["path"] + "/" * (step["kind"] == "folder")).split("/")
+        name = "/".join(parts[:depth]) + "/" * (len(parts) > depth)
+        found.setdefault((step["action"], name, step["note"] or ""), []).append(step)
+    order = list(_VERBS)
+    groups = []
+    for (action, name, _), members in sorted(
+        found.items(), key=lambda item: (order.index(item[0][0]), item[0][1:])
+    ):
+        leaves = [each for each in members if (action, each["path"]) not in parents]
+        if len(leaves) == 1:
+            name = leaves[0]["path"] + "/" * (leaves[0]["kind"] == "folder")
+        if leaves:
+            groups.append(Group("./" if name == "/" else name, members))
+    return groups
+
+
+def group_row(group: Group) -> list[str]:
+    first = group.steps[0]
+    files = [step for step in group.steps if step["kind"] != "folder"]
+    remarks = []
+    if group.name.endswith("/") and files:
+        remarks.append(count(len(files), "file"))
+    if ignored := sum(step["ignored"] for step in files):
+        remarks.append(dim("ignored" if ignored == len(files) else f"{ignored:,} ignored"))
+    if first["note"]:
+        remarks.append(yellow(printable(first["note"])))
+    return [_VERBS[first["action"]], printable(group.name), ", ".join(remarks)]
+
+
+def plan_lines(plan: PlanResult, *, elsewhere: bool = False) -> list[str]:
+    lines = [bold(printable(plan["title"]))]
+    if plan["destination"]:
+        lines[0] += f"  into {folder(plan['destination'])}"
+    elif elsewhere:
+        lines[0] += f"  in {folder(plan['workspace'])}"
+    rows = []
+    groups = fold(plan)
+    for action, verb in _VERBS.items():
+        alike = [group for group in groups if group.steps[0]["action"] == action]
+        # When some must go unnamed, it should not be those that carry a note.
+        alike.sort(key=lambda group: not group.steps[0]["note"])
+        shown = len(alike) if len(alike) <= _ROWS else _ROWS - 1
+        rows += map(group_row, alike[:shown])
+        if rest := [step for group in alike[shown:] for step in group.steps]:
+            rows.append([verb, dim(f"and {_amount(rest)} more")])
+    rows += _obstacle_rows(plan["conflicts"], plan["gaps"])
+    lines += table(rows, indent="  ")
+    doomed = sum(step["kind"] != "folder" for step in plan["deletes"])
+    if doomed >= _MASS_DELETION:
+        lines.append(red(f"! This deletes {doomed:,} files. They are saved first."))
+    return [*lines, *map(warning, plan["warnings"])]
+
+
+def _obstacle_rows(
+    conflicts: Sequence[ConflictResult], gaps: Sequence[GapResult]
+) -> list[list[str]]:
+    rows = []
+    for verb, obstacles in (
+        ("conflict", [(each["path"], printable(each["reason"])) for each in conflicts]),
+        ("cannot", [(each["path"], gap_reason(each)) for each in gaps]),
+    ):
+        rows += [[yellow(verb), printable(path or "./"), why] for path, why in obstacles[:_ROWS]]
+        if len(obstacles) > _ROWS:
+            rows.append([yellow(verb), dim(f"and {len(obstacles) - _ROWS:,} more")])
+    return rows
+
+
+def surprise_lines(previewed: PlanResult, applied: PlanResult) -> list[str]:
+    """What came up only while the plan was being applied."""
+    conflicts = {each["path"] for each in previewed["conflicts"]}
+    gaps = {each["path"] for each in previewed["gaps"]}
+    rows = _obstacle_rows(
+        [each for each in applied["conflicts"] if each["path"] not in conflicts],
+        [each for each in applied["gaps"] if each["path"] not in gaps],
+    )
+    fresh = [text for text in applied["warnings"] if text not in previewed["warnings"]]
+    return [*table(rows, indent="  "), *map(warning, fresh)]
+
+
+def outcome_lines(plan: PlanResult) -> list[str]:
+    missed = plan["conflict_count"] + plan["gap_count"]
+    left = f"{count(missed, 'path was', 'paths were')} left alone"
+    if not has_steps(plan):
+        lines = [f"Nothing was written; {left}." if missed else "Nothing to do."]
+    else:
+        done = [f"{_amount(plan['writes'])} put back"] if plan["writes"] else []
+        done += [f"{_amount(plan['deletes'])} deleted"] if plan["deletes"] else []
+        line = f"{', '.join(done)} and checked" + (f"; {left}." if missed else ".")
+        lines = [line if plan["destination"] else f"{line} Changed your mind: {bold('tm redo')}"]
+    return lines
+
+
+def _amount(steps: Sequence[StepResult]) -> str:
+    kinds = Counter(step["kind"] for step in steps)
+    files = len(steps) - kinds["folder"]
+    return count(files, "file") if files else count(len(steps), "folder")
