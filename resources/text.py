@@ -1,0 +1,228 @@
+"""Results as plain text for a model.
+
+Some clients show a model only a tool's text and others only its structured content, so each
+rendering here holds all that the next step needs: ids, counts, what was left out, the cursor.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+
+from agent_time_machine.resources.escaping import printable
+from agent_time_machine.resources.models import (
+    ChangeResult,
+    DiffResult,
+    GapResult,
+    ListResult,
+    PlanResult,
+    RunResult,
+    SnapshotResult,
+    StatusResult,
+    StepResult,
+    TakenResult,
+)
+
+_LONGEST_QUOTE = 200
+
+
+def timeline(result: ListResult) -> str:
+    entries = [(entry["time"], list(_snapshot(entry))) for entry in result["snapshots"]]
+    for run in result["runs"]:
+        # Snapshots keep the timeline's order, whatever the clock did; runs are slotted in.
+        when = datetime.fromisoformat(run["time"])
+        older = (n for n, (time, _) in enumerate(entries) if datetime.fromisoformat(time) < when)
+        entries.insert(next(older, len(entries)), (run["time"], [_run(run)]))
+    if entries:
+        lines = [f"Timeline of {result['workspace']}, newest first:"]
+    else:
+        lines = [f"No snapshots found in {result['workspace']}."]
+    lines += [line for _, entry in entries for line in entry]
+    return _joined([*lines, *_more(result["next_cursor"]), *_warnings(result["warnings"])])
+
+
+def headline(snapshot: SnapshotResult) -> str:
+    """What caused a snapshot, in one line."""
+    words = [snapshot["agent"] or snapshot["cause"], snapshot["tool"], snapshot["title"]]
+    words += [_quoted(text) for text in (snapshot["command"], *snapshot["labels"]) if text]
+    caused = " ".join(word for word in words if word)
+    return printable(f"{caused}: {counted(snapshot['change_count'], 'path')} changed")
+
+
+def taken(result: TakenResult) -> str:
+    if result["created"]:
+        first = f"Saved snapshot {result['id']} of {result['workspace']}."
+    else:
+        first = f"Nothing changed: {result['workspace']} is already saved as {result['id']}."
+    gaps = _gaps("Not saved", result["gaps"], result["gap_count"])
+    return _joined([first, *gaps, *_warnings(result["warnings"])])
+
+
+def diff(result: DiffResult) -> str:
+    sides = f"{result['from_id']} and {result['to_id'] or 'the workspace as it is now'}"
+    count = result["file_count"]
+    lines = [f"Between {sides}: {counted(count, 'path') if count else 'nothing'} changed."]
+    lines += [f"  {_change(change)}" for change in result["files"]]
+    lines += _gaps("Not compared", result["gaps"], len(result["gaps"]))
+    lines += [*_warnings(result["warnings"]), *_more(result["next_cursor"])]
+    return _joined(lines) + (f"\n\n{result['patch']}" if result["patch"] else "")
+
+
+def plan(result: PlanResult) -> str:
+    lines = [f"Plan {result['id']}: {result['title']}", *_plan_body(result)]
+    if result["applied"]:
+        lines.append(_applied(result))
+    elif result["status"] == "staged":
+        lines.append(f"Staged, and nothing is written yet: {result['approve_command']}")
+    elif result["status"] != "previewed":
+        lines.append(f"This plan is {result['status']}: only part of it may be on disk.")
+    elif result["approve_command"]:
+        lines.append(
+            f'Nothing was written. time_machine_apply(plan_id="{result["id"]}") asks the user '
+            f"to apply exactly this, or they can run: {result['approve_command']}"
+        )
+    else:
+        lines.append("Nothing was written.")
+    return _joined(lines)
+
+
+def question(result: PlanResult, shown: int = 12) -> str:
+    """What a person reads before approving a plan. A dialog is small, so lists are cut."""
+    brief = result.copy()
+    brief["writes"], brief["deletes"] = result["writes"][:shown], result["deletes"][:shown]
+    brief["conflicts"], brief["gaps"] = result["conflicts"][:shown], result["gaps"][:shown]
+    return _joined(
+        [
+            f"Apply plan {result['id']} in {result['workspace']}?",
+            result["title"],
+            *_plan_body(brief),
+            "These paths are saved first, so `tm redo` takes this back.",
+        ]
+    )
+
+
+def status(result: StatusResult) -> str:
+    if not result["recorded"]:
+        state = "not recorded"
+    elif result["paused"]:
+        state = "paused"
+    else:
+        state = f"recorded by {result['recorder']['mode']}"
+    branch = f" on {result['branch']}" if result["branch"] else ""
+    gone = "" if result["exists"] else " The folder no longer exists."
+    lines = [f"{result['workspace']}{branch}: {state}.{gone}"]
+    if result["latest"]:
+        lines.append(
+            f"{counted(result['snapshot_count'], 'snapshot')} in "
+            f"{result['store_bytes'] / 1e6:.1f} MB; the newest is {result['latest']}."
+        )
+    if reason := result["recorder"]["fallback_reason"]:
+        lines.append(f"Not watching: {reason}")
+    for agent in result["agents"]:
+        lines.append(f"Hooks of {agent['agent']} last fired: {agent['last_event'] or 'never'}")
+    lines += [f"Waiting for the user: tm approve {id}" for id in result["staged_plans"]]
+    lines += _gaps("Not saved", result["gaps"], result["gap_count"])
+    return _joined([*lines, *_warnings(result["warnings"])])
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _snapshot(snapshot: SnapshotResult) -> Iterator[str]:
+    marks = {
+        f"exit {snapshot['exit_status']}": bool(snapshot["exit_status"]),
+        f"mass deletion of {snapshot['deleted_count']:,}": snapshot["mass_deletion"],
+        f"git: {snapshot['divider']}": bool(snapshot["divider"]),
+        f"undoes {', '.join(snapshot['undoes'])}": bool(snapshot["undoes"]),
+        "undone": snapshot["undone"],
+        "interrupted": snapshot["interrupted"],
+        "cause uncertain": snapshot["uncertain"],
+        "partly protected": snapshot["partly_protected"],
+    }
+    marked = "".join(f" [{mark}]" for mark, applies in marks.items() if applies)
+    yield f"{snapshot['id']}  {snapshot['time']}  {headline(snapshot)}{marked}"
+    if snapshot["session"]:
+        prompt = f", prompt {_quoted(snapshot['prompt'])}" if snapshot["prompt"] else ""
+        yield f"  session {snapshot['session']}{prompt}"
+    yield from _listed([_change(each) for each in snapshot["changes"]], snapshot["change_count"])
+
+
+def _run(run: RunResult) -> str:
+    command = f" {_quoted(run['command'])}" if run["command"] else ""
+    outcome = "unknown" if run["exit_status"] is None else run["exit_status"]
+    state = f" on {run['snapshot']}" if run["snapshot"] else ""
+    return f"(ran{state})  {run['time']}  {run['agent']} {run['tool']}{command} [exit {outcome}]"
+
+
+def _change(change: ChangeResult) -> str:
+    added, removed = change["lines_added"], change["lines_removed"]
+    lines = f" +{added} -{removed}" if added or removed else ""
+    return f"{change['change']} {change['path']}{lines}{' (ignored)' if change['ignored'] else ''}"
+
+
+def _plan_body(result: PlanResult) -> Iterator[str]:
+    if result["destination"]:
+        yield f"Into the folder {result['destination']}"
+    conflicts = [f"{each['path']}: {each['reason']}" for each in result["conflicts"]]
+    for title, lines, count in (
+        ("Write", [_step(step) for step in result["writes"]], result["write_count"]),
+        ("Delete", [_step(step) for step in result["deletes"]], result["delete_count"]),
+        ("In conflict, and left alone", conflicts, result["conflict_count"]),
+    ):
+        if count:
+            yield f"{title} ({count:,}):"
+            yield from _listed(lines, count)
+    yield from _gaps("Cannot be brought back", result["gaps"], result["gap_count"])
+    yield from _warnings(result["warnings"])
+
+
+def _step(step: StepResult) -> str:
+    notes = [note for note in ("ignored" if step["ignored"] else None, step["note"]) if note]
+    path = step["path"] + ("/" if step["kind"] == "folder" else "")
+    return f"{step['action']} {path}" + (f" ({'; '.join(notes)})" if notes else "")
+
+
+def _applied(result: PlanResult) -> str:
+    if not result["write_count"] and not result["delete_count"]:
+        return "No file needed to change."
+    partly = " The paths left alone above are as they were."
+    line = "Applied and checked on disk; read these files again before editing them."
+    line += partly if result["conflict_count"] or result["gap_count"] else ""
+    if result["safety_snapshot"]:
+        line += f" The state before it is snapshot {result['safety_snapshot']}."
+    if result["snapshot"]:
+        line += f' To take it back: time_machine_undo(snapshot_id="{result["snapshot"]}").'
+    return line
+
+
+def _gaps(title: str, gaps: Sequence[GapResult], count: int) -> Iterator[str]:
+    if count:
+        yield f"{title} ({count:,}):"
+        yield from _listed([_gap(gap) for gap in gaps], count)
+
+
+def _gap(gap: GapResult) -> str:
+    last = f"; last saved in {gap['last_saved_in']}" if gap["last_saved_in"] else ""
+    return f"{gap['path']}: {gap['detail'] or gap['reason']}{last}"
+
+
+def _listed(lines: Sequence[str], count: int) -> Iterator[str]:
+    yield from (f"  {line}" for line in lines)
+    if count > len(lines):
+        yield f"  and {count - len(lines):,} more"
+
+
+def _more(cursor: str | None) -> list[str]:
+    return [f'There is more: repeat the call with cursor="{cursor}".'] if cursor else []
+
+
+def _warnings(warnings: Sequence[str]) -> list[str]:
+    return [f"Note: {warning}" for warning in warnings]
+
+
+def _quoted(text: str) -> str:
+    return f'"{text}"' if len(text) <= _LONGEST_QUOTE else f'"{text[:_LONGEST_QUOTE]}…"'
+
+
+def _joined(lines: Iterable[str]) -> str:
+    # A file name or a prompt with a line break in it must not pass for a line of ours.
+    return "\n".join(printable(line) for line in lines)

@@ -1,0 +1,109 @@
+"""One request, as its handler sees it: where, for whom, and how much it may say."""
+
+import os
+import time
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any, Literal, TypeVar
+
+import anyio.from_thread
+import anyio.lowlevel
+from mcp import types
+from mcp.server.context import ServerRequestContext
+
+from agent_time_machine.server.actions.context import Context
+from agent_time_machine.server.mcp import fitting
+from agent_time_machine.server.mcp.workspaces import Workspaces
+from agent_time_machine.store.errors import BadInput
+
+Result = TypeVar("Result", bound=Mapping[str, Any])
+
+# Ours, then Codex's and OpenCode's.
+_SESSION_KEYS = ("tm/session", "sessionId", "ai.opencode/sessionID")
+_PROGRESS_SECONDS = 0.1
+
+
+class Call:
+    """Use it on the handler's own thread."""
+
+    def __init__(
+        self,
+        request: ServerRequestContext[Any],
+        params: types.RequestParams,
+        workspaces: Workspaces,
+        *,
+        client_approves: bool,
+    ) -> None:
+        self.request = request
+        self.params = params
+        self._workspaces = workspaces
+        self._meta: Mapping[str, Any] = request.meta or {}
+        # A model writes arguments and never `_meta`, but only a client that was launched as
+        # trusted may speak for a person there.
+        self._trusted = self._meta if client_approves else {}
+        self._loop = anyio.lowlevel.current_token()
+        self._reported = (0.0, -1)
+        self._stage = ("", 0)
+        named = self._meta.get("tm/workspace")
+        self.workspace: str | None = named if isinstance(named, str) else None
+
+    @cached_property
+    def ctx(self) -> Context:
+        return self._workspaces.context(self.workspace)
+
+    @property
+    def by_person(self) -> bool:
+        return self._trusted.get("tm/approved") is True
+
+    def require_person(self) -> None:
+        if not self.by_person:
+            raise BadInput(
+                "Only a person can do this, and the request does not come from one.",
+                hint="Ask the user to do it.",
+            )
+
+    def wishes(self, wish: Literal["force", "ignored"]) -> bool:
+        """Whether a person asked for what `--force` or `--ignored` does."""
+        return self._trusted.get(f"tm/{wish}") is True
+
+    @property
+    def session(self) -> str | None:
+        """The agent's session, where its host tells."""
+        for key in _SESSION_KEYS:
+            if (session := self._meta.get(key)) and isinstance(session, str):
+                return session
+        # Over HTTP the environment is that of whoever started the server, not the caller's.
+        if self.request.request is None:
+            return os.environ.get("CLAUDE_CODE_SESSION_ID") or None
+        return None
+
+    @property
+    def budget(self) -> int:
+        """How many characters the whole result may take."""
+        asked = self._trusted.get("tm/max_chars")
+        return max(asked, fitting.BUDGET) if isinstance(asked, int) else fitting.BUDGET
+
+    def page(self, fetch: Callable[[int], Result], render: Callable[[Result], str]) -> Result:
+        """The page that `fetch(max_chars)` gives when it and its text must fit the budget."""
+        return fitting.page(fetch, render, self.budget)
+
+    def progress(self, what: str, done: int, total: int | None) -> None:
+        """A `Progress` for the actions. Any thread may call it."""
+        if "progress_token" not in self._meta:
+            return
+        # Each stage counts from nought, while the protocol wants one number that only grows.
+        when, reached = self._reported
+        if what != self._stage[0]:
+            self._stage = (what, reached + 1)
+        elif done != total and time.monotonic() - when < _PROGRESS_SECONDS:
+            return
+        start = self._stage[1]
+        if start + done > reached:
+            self._reported = (time.monotonic(), start + done)
+            anyio.from_thread.run(
+                self.request.session.report_progress,
+                start + done,
+                None if total is None else start + total,
+                what,
+                token=self._loop,
+            )

@@ -1,0 +1,61 @@
+"""Keeps a result small enough that every client hands it to the model whole."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeVar, cast
+
+from pydantic_core import from_json, to_json
+
+Result = TypeVar("Result", bound=Mapping[str, Any])
+
+# For the text and the structured content together, since some clients show both.
+BUDGET = 30_000
+_ENVELOPE = 600
+_SMALLEST_PAGE = 1_000
+_SHORTEST_CUT = 200
+_CUT = "This reply was cut to fit. The counts are complete; ask about fewer paths to see the rest."
+
+
+def size(result: Mapping[str, Any], text: str) -> int:
+    """In UTF-8 bytes, which are never fewer than characters."""
+    return len(to_json(result, indent=0)) + len(to_json(text)) + _ENVELOPE
+
+
+def page(fetch: Callable[[int], Result], render: Callable[[Result], str], budget: int) -> Result:
+    """Asks for smaller pages until one fits, so that its cursor skips nothing."""
+    max_chars = budget * 2 // 5
+    while True:
+        result = fetch(max_chars)
+        if max_chars <= _SMALLEST_PAGE or size(result, render(result)) <= budget:
+            return result
+        max_chars //= 2
+
+
+def fit(result: Result, render: Callable[[Result], str], budget: int) -> tuple[Result, str]:
+    """The result and its text, with the bulkiest lists and strings cut if they must be."""
+    text = render(result)
+    if (taken := size(result, text)) <= budget:
+        return result, text
+    cut: dict[str, Any] = from_json(to_json(result))
+    if "warnings" in cut:
+        cut["warnings"].insert(0, _CUT)
+    while taken > budget and (parts := list(_cuttable(cut, paged="next_cursor" in cut))):
+        holder, key = max(parts, key=lambda part: len(to_json(part[0][part[1]])))
+        value = holder[key]
+        kept = value[: int(len(value) * (0.9 if taken < 2 * budget else 0.5))]
+        holder[key] = kept + "…" if isinstance(kept, str) else kept
+        text = render(cast(Result, cut))
+        taken = size(cut, text)
+    return cast(Result, cut), text
+
+
+def _cuttable(holder: Any, *, paged: bool = False) -> Iterator[tuple[Any, Any]]:
+    for key, value in holder.items() if isinstance(holder, dict) else enumerate(holder):
+        # What a page lists and its patch stay whole: the cursor has moved past them.
+        whole = paged and key in ("snapshots", "matches", "patch", "next_cursor")
+        if isinstance(value, str):
+            if len(value) > _SHORTEST_CUT and not whole:
+                yield holder, key
+        elif isinstance(value, list) and len(value) > 1 and not whole:
+            yield holder, key
+        elif isinstance(value, list | dict):
+            yield from _cuttable(value)

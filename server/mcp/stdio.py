@@ -1,0 +1,194 @@
+"""MCP over standard input and output, fit for a script as well as for an agent.
+
+The SDK's own transport abandons running calls at the end of input, runs piped requests at once in
+any order, and crosses threads three times for each. This one answers every request, in order.
+"""
+
+import asyncio
+import codecs
+import json
+import os
+import threading
+from collections import deque
+from contextlib import suppress
+from typing import Any, BinaryIO, Self
+
+import anyio
+from mcp import types
+from mcp.server.lowlevel import Server
+from mcp.shared.message import SessionMessage
+from pydantic import ValidationError
+
+# These neither wait for their turn nor hold up the next request.
+_OUT_OF_TURN = {"ping", "subscriptions/listen"}
+
+
+def serve(server: Server[Any]) -> None:
+    """Serves until the input has ended and all of it is answered."""
+    # The wire moves to private descriptors, out of reach of stray prints and child processes.
+    incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    os.dup2(2, 1)
+    anyio.run(_serve, server, incoming, outgoing)
+
+
+async def _serve(server: Server[Any], incoming: BinaryIO, outgoing: BinaryIO) -> None:
+    wire = _Wire(outgoing)
+    loop = asyncio.get_running_loop()
+
+    def read() -> None:
+        with suppress(RuntimeError):  # the loop has closed
+            with suppress(OSError):
+                for line in incoming:
+                    loop.call_soon_threadsafe(wire.take, line)
+            loop.call_soon_threadsafe(wire.end_input)
+
+    # A thread, because the input may be a file, which an event loop cannot wait on.
+    threading.Thread(target=read, daemon=True).start()
+    await server.run(wire.to_server, wire, server.create_initialization_options())
+
+
+class _Wire:
+    """Hands the server one request at a time, and is the stream that it writes to."""
+
+    def __init__(self, outgoing: BinaryIO) -> None:
+        self._outgoing = outgoing
+        self._inbox, self.to_server = anyio.create_memory_object_stream[SessionMessage | Exception](
+            float("inf")
+        )
+        self._waiting: deque[types.JSONRPCRequest] = deque()
+        self._turn: types.RequestId | None = None
+        self._unanswered: set[types.RequestId] = set()
+        self._our_questions: set[types.RequestId] = set()
+        self._ended = False
+
+    def take(self, line: bytes) -> None:
+        line = line.removeprefix(codecs.BOM_UTF8).strip()
+        if not line:
+            return
+        message = _parse(line)
+        match message:
+            case _Unreadable(reply=reply):
+                self._write(reply)
+            case types.JSONRPCRequest():
+                self._waiting.append(message)
+            case types.JSONRPCNotification(method="notifications/cancelled"):
+                self._cancel((message.params or {}).get("requestId"))
+                self._deliver(message)
+            case types.JSONRPCNotification():
+                self._deliver(message)
+            case _:
+                self._our_questions.discard(message.id)
+                self._deliver(message)
+        self._advance()
+
+    def end_input(self) -> None:
+        self._ended = True
+        self._advance()
+
+    async def send(self, item: SessionMessage, /) -> None:
+        message = item.message
+        self._write(message)
+        if isinstance(message, types.JSONRPCRequest):
+            # A person may think for minutes, and the client's other requests need not wait.
+            self._our_questions.add(message.id)
+            if not self._ended:
+                self._turn = None
+        elif not isinstance(message, types.JSONRPCNotification):
+            self._settle(message.id)
+        self._advance()
+
+    def _advance(self) -> None:
+        for request in list(self._waiting) if self._turn is not None else ():
+            if request.method in _OUT_OF_TURN:
+                self._waiting.remove(request)
+                self._start(request)
+        while self._waiting and self._turn is None:
+            self._start(self._waiting.popleft())
+        if not self._ended:
+            return
+        while self._our_questions:
+            error = types.ErrorData(code=types.CONNECTION_CLOSED, message="The input has ended")
+            asked = self._our_questions.pop()
+            self._deliver(types.JSONRPCError(jsonrpc="2.0", id=asked, error=error))
+        if not self._waiting and not self._unanswered:
+            self._inbox.close()
+
+    def _start(self, request: types.JSONRPCRequest) -> None:
+        if request.method != "subscriptions/listen":  # which is answered only when it ends
+            self._unanswered.add(request.id)
+        if request.method not in _OUT_OF_TURN:
+            self._turn = request.id
+        self._deliver(request)
+
+    def _cancel(self, id: object) -> None:
+        """A cancelled request is never answered."""
+        self._waiting = deque(each for each in self._waiting if str(each.id) != str(id))
+        for running in [each for each in self._unanswered if str(each) == str(id)]:
+            self._settle(running)
+
+    def _settle(self, id: types.RequestId | None) -> None:
+        self._unanswered.discard(id)
+        if self._turn == id:
+            self._turn = None
+
+    def _deliver(self, message: types.JSONRPCMessage) -> None:
+        with suppress(anyio.ClosedResourceError, anyio.BrokenResourceError):
+            self._inbox.send_nowait(SessionMessage(message))
+
+    def _write(self, message: types.JSONRPCMessage) -> None:
+        try:
+            line = message.model_dump_json(by_alias=True, exclude_unset=True).encode()
+        except ValueError:  # a lone surrogate, which must not be the end of the server
+            line = json.dumps(message.model_dump(by_alias=True, exclude_unset=True)).encode()
+        try:
+            self._outgoing.write(line + b"\n")
+            self._outgoing.flush()
+        except OSError:  # nobody reads any more: finish what has begun, and start nothing new
+            self._waiting.clear()
+            self._ended = True
+
+    async def aclose(self) -> None:
+        with suppress(OSError):
+            self._outgoing.flush()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+
+class _Unreadable:
+    def __init__(self, id: object, code: int, message: str) -> None:
+        usable = type(id) is int or (isinstance(id, str) and id.isprintable())
+        self.reply = types.JSONRPCError.model_validate(
+            {
+                "jsonrpc": "2.0",
+                "id": id if usable else None,
+                "error": {"code": code, "message": message},
+            }
+        )
+
+
+def _parse(line: bytes) -> types.JSONRPCMessage | _Unreadable:
+    with suppress(ValidationError):
+        message = types.jsonrpc_message_adapter.validate_json(line, by_name=False)
+        # A request with an unusable id passes for a notification, and would get no reply.
+        is_notification = isinstance(message, types.JSONRPCNotification)
+        if not is_notification or getattr(message, "method", "").startswith("notifications/"):
+            return message
+        if "id" not in json.loads(line):
+            return message
+    try:
+        decoded = json.loads(line)
+    except (ValueError, RecursionError):
+        return _Unreadable(None, types.PARSE_ERROR, "Not JSON. Send one message on each line.")
+    id = decoded.get("id") if isinstance(decoded, dict) else None
+    return _Unreadable(
+        id,
+        types.INVALID_REQUEST,
+        'Not a JSON-RPC request. Send one object with "jsonrpc": "2.0", "id", "method" and '
+        '"params", in valid Unicode.',
+    )

@@ -1,0 +1,83 @@
+"""The tools that read the timeline."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from agent_time_machine.resources import text
+from agent_time_machine.resources.models import DiffResult, ListResult
+from agent_time_machine.server.actions import history
+from agent_time_machine.server.mcp.arguments import Cursor, FilePaths, SnapshotId
+from agent_time_machine.server.mcp.call import Call
+from agent_time_machine.server.mcp.registry import Registry
+
+# Of each snapshot's paths, one is listed for so many characters of the budget.
+_CHARS_PER_CHANGE = 3_000
+_MOST_CHANGES = 200
+
+
+def register(registry: Registry) -> None:
+    registry.instructions.append(
+        "time_machine_list_snapshots shows what changed and why, and time_machine_diff the lines."
+    )
+    registry.tool(
+        "time_machine_list_snapshots",
+        list_snapshots,
+        title="List snapshots",
+        render=text.timeline,
+        effect="reads",
+    )
+    registry.tool("time_machine_diff", diff, title="Diff", render=text.diff, effect="reads")
+
+
+def list_snapshots(
+    call: Call,
+    session_id: Annotated[str | None, Field(description="Only this agent session.")] = None,
+    file_path: Annotated[
+        str | None, Field(description="Only changes to this file or folder, even a deleted one.")
+    ] = None,
+    limit: Annotated[int, Field(ge=1, description="The most snapshots to list.")] = 20,
+    cursor: Cursor = None,
+) -> ListResult:
+    """List the recorded changes to the project's files, newest first. Each snapshot is one
+    change, with its paths and the tool call and prompt behind it. `runs` are commands that
+    changed nothing, such as tests, with their exit status."""
+
+    def fetch(max_chars: int) -> ListResult:
+        return history.list_snapshots(
+            call.ctx,
+            path=file_path or None,
+            session=session_id or None,
+            limit=limit,
+            cursor=cursor or None,
+            max_changes=min(call.budget // _CHARS_PER_CHANGE, _MOST_CHANGES),
+            max_chars=max_chars * 3 // 2,  # a timeline's text is far shorter than its JSON
+        )
+
+    return call.page(fetch, text.timeline)
+
+
+def diff(
+    call: Call,
+    snapshot_id: SnapshotId,
+    compare_to_id: Annotated[
+        str | None, Field(description="The later state. Default: the files as they are now.")
+    ] = None,
+    file_paths: FilePaths = None,
+    cursor: Cursor = None,
+) -> DiffResult:
+    """Show a unified diff from a snapshot to the files as they are now, or to another snapshot.
+    For one snapshot's own change, pass snapshot_id="ID^" and compare_to_id="ID". The content of
+    git-ignored files is never shown."""
+
+    def fetch(max_chars: int) -> DiffResult:
+        return history.diff(
+            call.ctx,
+            snapshot_id,
+            compare_to_id or None,
+            paths=file_paths or (),
+            cursor=cursor or None,
+            max_chars=max_chars,
+        )
+
+    return call.page(fetch, text.diff)

@@ -1,0 +1,121 @@
+"""Which folders a server may work in, and keeping its own one recorded."""
+
+import logging
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from agent_time_machine.resources.escaping import path_bytes
+from agent_time_machine.server.actions.context import Context
+from agent_time_machine.server.actions.recording import keep_recording
+from agent_time_machine.store.errors import BadInput, TimeMachineError
+
+logger = logging.getLogger(__name__)
+
+_RECORDING_SECONDS = 2.0
+_PATIENCE_SECONDS = 5.0
+
+
+class Workspaces:
+    """Opens nothing until asked, so that a broken setting or a missing folder is a tool's error,
+    which the user gets to read, and not a server that fails to start."""
+
+    def __init__(
+        self, home: str | None = None, directory: str | None = None, allowed: Sequence[Path] = ()
+    ) -> None:
+        self._home = home
+        self._directory = directory
+        self._allowed = [folder.resolve() for folder in allowed]
+        self._lock = threading.Lock()
+        self._opened: Context | None = None
+        self._own: Context | None = None
+        self._first_round_over = threading.Event()
+        self._first_round_over.set()
+
+    def context(self, workspace: str | None = None) -> Context:
+        """The server's own workspace, or the permitted one that holds the folder `workspace`."""
+        # A call that comes with the handshake should find the timeline begun.
+        if not self._first_round_over.wait(_PATIENCE_SECONDS):
+            self._first_round_over.set()
+        own = self._open()
+        if not workspace:
+            return own
+        if "\0" in workspace:
+            raise BadInput("`workspace` holds a NUL character.", hint="Name a folder.")
+        typed = os.path.expanduser(os.fsdecode(path_bytes(workspace)))
+        folder = Path(os.path.realpath(own.root / typed))
+        self._require_permitted(folder, own)
+        other = own.at(folder)
+        # The folder may be permitted while the project around it is not.
+        self._require_permitted(other.root, own)
+        if not folder.exists() and other.root != folder:
+            raise BadInput(
+                f"There is no folder {folder}.",
+                hint="Check the spelling of `workspace`, or leave it out.",
+            )
+        return other
+
+    @contextmanager
+    def recording(self) -> Iterator[None]:
+        """Records the server's own workspace meanwhile, so that a timeline needs no hooks."""
+        stopping = threading.Event()
+        self._first_round_over.clear()
+        thread = threading.Thread(target=self._record, args=(stopping,), daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            stopping.set()
+            thread.join(_PATIENCE_SECONDS)
+            if not thread.is_alive():
+                self.close()
+
+    def close(self) -> None:
+        with self._lock:
+            if self._opened is not None:
+                self._opened.close()
+            self._opened = self._own = None
+
+    def _open(self) -> Context:
+        with self._lock:
+            if self._own is None:
+                try:
+                    self._opened = Context.open(self._home, self._directory)
+                except FileNotFoundError as error:
+                    raise BadInput(
+                        "The folder that this server was started in no longer exists.",
+                        hint="Start it as `tm -C DIR serve`.",
+                    ) from error
+                self._own = self._opened.rooted()
+            return self._own
+
+    def _require_permitted(self, folder: Path, own: Context) -> None:
+        permitted = [own.root, *self._allowed]
+        if not any(folder.is_relative_to(top) for top in permitted):
+            raise BadInput(
+                f"{folder} is outside the folders that this server may use: "
+                f"{', '.join(map(str, permitted))}.",
+                hint="Leave `workspace` out, or ask the user to start `tm serve --allow DIR`.",
+            )
+
+    def _record(self, stopping: threading.Event) -> None:
+        last_complaint = ""
+        while True:
+            try:
+                ctx = self._open()
+                # Desktop clients start servers in the home folder or in `/`: that is no project.
+                if Path(os.path.realpath(os.path.expanduser("~"))).is_relative_to(ctx.root):
+                    return
+                keep_recording(ctx)
+                last_complaint = ""
+            except Exception as error:  # whatever went wrong, the next round may go right
+                if str(error) != last_complaint:
+                    bug = not isinstance(error, TimeMachineError | OSError)
+                    logger.warning("not recording: %s", error, exc_info=bug)
+                last_complaint = str(error)
+            finally:
+                self._first_round_over.set()
+            if stopping.wait(_RECORDING_SECONDS):
+                return
