@@ -20,6 +20,10 @@ INTERRUPTED = 130
 PIPE_CLOSED = 141
 
 
+class Declined(errors.TimeMachineError):
+    """The person backed out before there was a plan to report."""
+
+
 class Failure(NamedTuple):
     kind: str
     message: str
@@ -28,6 +32,8 @@ class Failure(NamedTuple):
 
 
 def explain(error: errors.TimeMachineError | click.ClickException | OSError) -> Failure:
+    if isinstance(error, Declined):
+        return Failure("declined", error.message, error.hint, NOT_APPROVED)
     if isinstance(error, errors.TimeMachineError):
         status = NOT_APPROVED if isinstance(error, errors.StalePlan) else FAILED
         return Failure(_kind(error), error.message, error.hint, status)

@@ -13,10 +13,9 @@ import click
 from agent_time_machine.server.cli import commands, failures
 from agent_time_machine.server.cli.failures import Failure
 from agent_time_machine.server.cli.invocation import Invocation, TmGroup
+from agent_time_machine.server.cli.shells import COMPLETION_VARIABLE, candidates
 from agent_time_machine.server.cli.terminal import is_terminal, say
 from agent_time_machine.store.errors import TimeMachineError
-
-COMPLETION_VARIABLE = "_TM_COMPLETE"
 
 # Only the order of the help. A command that is not named here is listed last.
 _SECTIONS = {
@@ -169,9 +168,8 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _dispatch(tm: Invocation, arguments: list[str]) -> int:
-    if request := os.environ.get(COMPLETION_VARIABLE):
-        from click.shell_completion import shell_complete
-
-        return shell_complete(root, {"obj": tm}, "tm", COMPLETION_VARIABLE, request)
+    if os.environ.pop(COMPLETION_VARIABLE, ""):
+        say(*candidates(root, tm, arguments))
+        return failures.DONE
     with root.make_context("tm", arguments, obj=tm) as context:
         return root.invoke(context) or failures.DONE

@@ -1,0 +1,210 @@
+"""How a list of snapshots reads: grouped by prompt, with the noise folded.
+
+Text here is the users' own and is not escaped. Each rendering escapes it for its medium.
+"""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from itertools import groupby
+from typing import NamedTuple
+
+from agent_time_machine.resources.models import ChangeResult, RunResult, SnapshotResult
+from agent_time_machine.resources.wording import count
+
+_CALLS_SHOWN = 5
+_FAILURES_SHOWN = 2
+
+
+class Event(NamedTuple):
+    """A snapshot, or a call that changed nothing."""
+
+    record: SnapshotResult | RunResult
+    # The same record again, if it is a snapshot.
+    snapshot: SnapshotResult | None
+    # How many like it this one stands for, itself included. It is the newest of them.
+    repeats: int = 1
+
+
+class Group(NamedTuple):
+    """The calls of one prompt, or one change that no call made."""
+
+    # Newest first. Empty where all of a prompt's calls were folded.
+    events: list[Event]
+    # The newest record, shown or not: its agent, prompt and time are the group's.
+    newest: SnapshotResult | RunResult
+    is_prompt: bool
+    folded_calls: int = 0
+
+
+def group(
+    snapshots: Sequence[SnapshotResult], runs: Sequence[RunResult], *, fold: bool = True
+) -> list[Group]:
+    """Both lists and the answer are newest first. Grouping never reorders what happened."""
+    events = [each for each in _interleave(snapshots, runs) if not (fold and _is_silent(each))]
+    groups = []
+    for prompt, members in groupby(events, _prompt_key):
+        together = list(members)
+        if prompt is None:
+            alone = _fold_repeats(together) if fold else together
+            groups += [Group([event], event.record, is_prompt=False) for event in alone]
+        else:
+            shown = _worth_showing(together) if fold else together
+            groups.append(Group(shown, together[0].record, True, len(together) - len(shown)))
+    return groups
+
+
+def _interleave(snapshots: Sequence[SnapshotResult], runs: Sequence[RunResult]) -> Iterator[Event]:
+    # A run follows the snapshot that it ran against, which is surer than comparing clocks.
+    position = {snapshot["id"]: index for index, snapshot in enumerate(snapshots)}
+    ahead_of: dict[int, list[RunResult]] = {}
+    for run in runs:
+        index = position.get(run["snapshot"] or "")
+        if index is None:
+            ran = datetime.fromisoformat(run["time"])
+            index = sum(datetime.fromisoformat(each["time"]) > ran for each in snapshots)
+        ahead_of.setdefault(index, []).append(run)
+    for index in range(len(snapshots) + 1):
+        yield from (Event(run, None) for run in ahead_of.get(index, ()))
+        if index < len(snapshots):
+            yield Event(snapshots[index], snapshots[index])
+
+
+def _is_silent(event: Event) -> bool:
+    """A safety snapshot that found nothing new says no more than the restore above it."""
+    snapshot = event.snapshot
+    return (
+        snapshot is not None
+        and snapshot["cause"] == "safety"
+        and not (snapshot["change_count"] or snapshot["labels"])
+    )
+
+
+def _prompt_key(event: Event) -> tuple[str | None, ...] | None:
+    if event.snapshot and (event.snapshot["cause"] != "call" or event.snapshot["divider"]):
+        return None
+    record = event.record
+    return record["agent"], record["session"], record["turn"], record["prompt"]
+
+
+def _stands_out(snapshot: SnapshotResult) -> bool:
+    return bool(snapshot["deleted_count"] or snapshot["labels"] or cautions(snapshot))
+
+
+def _worth_showing(calls: Sequence[Event]) -> list[Event]:
+    shown = []
+    changes = failures = 0
+    seen: set[str | None] = set()
+    for event in calls:
+        if event.snapshot is None:
+            # Only a command's latest result is news.
+            command = event.record["command"]
+            if event.record["exit_status"] and command not in seen and failures < _FAILURES_SHOWN:
+                failures += 1
+                shown.append(event)
+            seen.add(command)
+        elif _stands_out(event.snapshot):
+            shown.append(event)
+        elif not event.snapshot["churn"] and changes < _CALLS_SHOWN:
+            changes += 1
+            shown.append(event)
+    return shown
+
+
+def _fold_repeats(events: Sequence[Event]) -> list[Event]:
+    folded = []
+    for _, members in groupby(events, _repeat_key):
+        first, *rest = members
+        folded.append(first._replace(repeats=1 + len(rest)))
+    return folded
+
+
+def _repeat_key(event: Event) -> object:
+    """Equal for saves of the same files, and for churn among ignored files."""
+    snapshot = event.snapshot
+    if (
+        snapshot is None
+        or snapshot["cause"] != "outside"
+        or snapshot["divider"]
+        or snapshot["title"]
+        or _stands_out(snapshot)
+        or snapshot["change_count"] > len(snapshot["changes"])
+    ):
+        return event.record["id"]
+    if snapshot["churn"]:
+        return ("churn",)
+    return [(change["path"], change["change"]) for change in snapshot["changes"]]
+
+
+def leaves(changes: Sequence[ChangeResult]) -> list[ChangeResult]:
+    """The changes, without the folders that merely came or went with their contents."""
+    parents = {change["path"].rpartition("/")[0] for change in changes}
+    return [
+        change
+        for change in changes
+        if change["kind"] != "folder"
+        or change["change"] == "modified"
+        or change["path"] not in parents
+    ]
+
+
+def path_name(change: ChangeResult) -> str:
+    return (change["path"] or ".") + "/" * (change["kind"] == "folder")
+
+
+def touched(snapshot: SnapshotResult) -> str:
+    """The changed paths in a few words: "a.py", "a.py, b.py", "a.py and 12 more"."""
+    names = [path_name(change) for change in leaves(snapshot["changes"])]
+    total = _file_count(snapshot)
+    if not names:
+        return count(total, "file") if total else ""
+    if total == len(names) <= 2:
+        return ", ".join(names)
+    return f"{names[0]} and {total - 1:,} more"
+
+
+def _file_count(snapshot: SnapshotResult) -> int:
+    return snapshot["change_count"] - len(snapshot["changes"]) + len(leaves(snapshot["changes"]))
+
+
+def action(event: Event) -> str:
+    """What was done: the command, the tool and its files, or a restore's title."""
+    record, snapshot = event.record, event.snapshot
+    if record["command"]:
+        return record["command"]
+    if snapshot is None:
+        return record["tool"] or ""
+    words = snapshot["title"] or f"{snapshot['tool'] or ''} {touched(snapshot)}".strip()
+    if event.repeats > 1:
+        if snapshot["churn"]:
+            return f"ignored files, {event.repeats} changes"
+        return f"{words}, {event.repeats} saves"
+    return words or "no change"
+
+
+def deletion(snapshot: SnapshotResult) -> str:
+    """Such as "214 files deleted, ignored data/dev.db too". Empty if nothing was deleted."""
+    if not snapshot["deleted_count"]:
+        return ""
+    words = f"{count(snapshot['deleted_count'], 'file')} deleted"
+    gone = [each for each in leaves(snapshot["changes"]) if each["change"] == "deleted"]
+    ignored = [path_name(each) for each in gone if each["ignored"]]
+    if ignored and len(ignored) < snapshot["deleted_count"]:
+        more = f" and {len(ignored) - 1:,} more" if len(ignored) > 1 else ""
+        words += f", ignored {ignored[0]}{more} too"
+    return words
+
+
+def divider(snapshot: SnapshotResult) -> str:
+    files = _file_count(snapshot)
+    return f"git: {snapshot['divider']}" + (f", {count(files, 'file')}" if files else "")
+
+
+def cautions(snapshot: SnapshotResult) -> list[str]:
+    """What to know before relying on a snapshot."""
+    marks = {
+        "undone": snapshot["undone"],
+        "interrupted": snapshot["interrupted"],
+        "owner uncertain": snapshot["uncertain"],
+        "partly protected": snapshot["partly_protected"],
+    }
+    return [words for words, applies in marks.items() if applies]

@@ -1,0 +1,67 @@
+import click
+
+from agent_time_machine.resources import timeline
+from agent_time_machine.server.actions import history
+from agent_time_machine.server.actions.status import status
+from agent_time_machine.server.cli.completing import complete_path, complete_session
+from agent_time_machine.server.cli.invocation import Invocation, tm_command
+from agent_time_machine.server.cli.terminal import columns, dim, warning
+from agent_time_machine.server.cli.views.timeline import header, timeline_lines
+
+_PATHS_IN_JSON = 10_000
+_PATHS_IN_TEXT = 300
+
+
+@tm_command(
+    "list",
+    examples=["tm list src/cart.py", 'tm list --agent codex --since "2 hours ago" --deleted'],
+)
+@click.argument("path", required=False, shell_complete=complete_path)
+@click.option("--session", metavar="S", shell_complete=complete_session, help="Only this session.")
+@click.option("--agent", metavar="A", help="Only this agent.")
+@click.option("--since", metavar="T", help='Only after this time: "10 min ago", 14:30, ISO 8601.')
+@click.option("--deleted", is_flag=True, help="Only snapshots that deleted something.")
+@click.option(
+    "--limit", type=click.IntRange(min=1), default=50, metavar="N", help="At most N (default 50)."
+)
+@click.option("--unfold", is_flag=True, help="Give every call and every save its own line.")
+def command(
+    tm: Invocation,
+    path: str | None,
+    session: str | None,
+    agent: str | None,
+    since: str | None,
+    deleted: bool,
+    limit: int,
+    unfold: bool,
+) -> None:
+    """Show what happened, newest first, grouped by prompt.
+
+    With PATH, only what changed that file or folder. Bare `tm` does the same as `tm list`.
+    """
+    listing = history.list_snapshots(
+        tm.ctx,
+        path=path,
+        session=session,
+        agent=agent,
+        since=since,
+        deleted=deleted,
+        limit=limit,
+        max_changes=_PATHS_IN_JSON if tm.json else _PATHS_IN_TEXT,
+    )
+    if tm.json:
+        tm.report(listing)
+        return
+    filtered = any((path, session, agent, since, deleted))
+    lines = [*map(warning, listing["warnings"])]
+    if not filtered:
+        state = status(tm.ctx)
+        warnings = dict.fromkeys([*state["warnings"], *listing["warnings"]])
+        lines = [header(state), *map(warning, warnings), ""]
+    groups = timeline.group(listing["snapshots"], listing["runs"], fold=not (unfold or path))
+    lines += timeline_lines(groups, columns())
+    if not groups:
+        lines.append("Nothing matches." if filtered else "No snapshots yet. Take one: tm snapshot")
+    if listing["next_cursor"]:
+        lines.append(dim(f"There is more. To see further back, use --limit {limit * 4}."))
+    tm.report(listing, lines)

@@ -1,0 +1,121 @@
+from collections.abc import Callable
+
+import click
+
+from agent_time_machine.resources import timeline
+from agent_time_machine.resources.escaping import printable
+from agent_time_machine.resources.models import PlanResult, SnapshotResult
+from agent_time_machine.resources.wording import ago
+from agent_time_machine.server.actions import history, plans
+from agent_time_machine.server.cli import asking
+from agent_time_machine.server.cli.approval import NOTHING_WRITTEN, carry_out, plan_options
+from agent_time_machine.server.cli.completing import complete_id_or_path, complete_path
+from agent_time_machine.server.cli.failures import NOT_APPROVED
+from agent_time_machine.server.cli.invocation import PAST_DASHES, Invocation, tm_command
+from agent_time_machine.server.cli.progress import progress_bar
+from agent_time_machine.server.cli.terminal import clip, dim, ident, say, table
+from agent_time_machine.server.cli.views.plan import falls_short, has_steps
+from agent_time_machine.store.errors import BadInput
+
+_VERSIONS_OFFERED = 20
+
+
+@tm_command(
+    "restore",
+    usage="[OPTIONS] ID [PATH...] | PATH",
+    after_dashes="more_paths",
+    examples=[
+        'tm restore "10 min ago"',
+        "tm restore k7qm^ src/ notes.md",
+        "tm restore src/cart.py",
+        "tm restore last --to ../copy",
+    ],
+)
+@click.argument("id", required=False, shell_complete=complete_id_or_path)
+@click.argument("paths", nargs=-1, shell_complete=complete_path)
+@click.option("--ignored", is_flag=True, help="Also put back files that git ignores.")
+@click.option(
+    "--to", type=click.Path(), metavar="EMPTY_DIR", help="Write a copy there; change nothing here."
+)
+@plan_options
+def command(
+    tm: Invocation,
+    id: str | None,
+    paths: tuple[str, ...],
+    more_paths: tuple[str, ...],
+    ignored: bool,
+    to: str | None,
+    yes: bool,
+    dry_run: bool,
+    force: bool,
+) -> int:
+    """Put the workspace, or some paths, back as they were.
+
+    Given only a PATH, it offers that file's saved versions; where it does not ask, it takes the
+    newest one that differs from the disk. Write `tm restore -- PATH` if the name could be an ID.
+    To take back one change and keep later work, use `tm undo`.
+    """
+    paths += more_paths
+    if id is not None and not paths and _is_path(tm, id):
+        id, paths = None, (id,)
+    if id is None and len(paths) != 1:
+        raise click.UsageError("Name an ID to go back to, or one file to see its versions.")
+
+    def plan_for(state: str) -> PlanResult:
+        with progress_bar() as progress:
+            return plans.restore(
+                tm.ctx,
+                state,
+                paths=paths,
+                ignored=ignored,
+                to=to,
+                force=force,
+                by_person=True,
+                progress=progress,
+            )
+
+    if id is not None:
+        return carry_out(tm, plan_for(id), yes=yes, dry_run=dry_run)
+    versions = history.versions(tm.ctx, paths[0])
+    if not versions:
+        raise BadInput(
+            f"No version of {paths[0]} was saved.", hint="`tm status` shows what is left out."
+        )
+    plan, versions = _newest_that_differs(versions, plan_for)
+    if len(versions) > 1 and not yes:
+        rows = [_row(*version) for version in versions[:_VERSIONS_OFFERED]]
+        if len(versions) > len(rows):
+            say(dim(f"The newest {len(rows)} versions. `tm list PATH` has them all."), err=True)
+        if dry_run or not asking.can_ask():
+            say("Saved versions; the plan takes the first:", *table(rows, indent="  "), err=True)
+        elif (chosen := asking.choose_one("Which version?", rows)) is None:
+            tm.report(plan, [NOTHING_WRITTEN])
+            return NOT_APPROVED
+        else:
+            plan = plan_for(versions[chosen][0])
+    return carry_out(tm, plan, yes=yes, dry_run=dry_run)
+
+
+def _is_path(tm: Invocation, word: str) -> bool:
+    """A word that is neither is left to fail as an ID, unless it looks like a path."""
+    if click.get_current_context().meta[PAST_DASHES] or history.is_id(tm.ctx, word):
+        return False
+    return "/" in word or (tm.ctx.base / word).exists() or bool(history.versions(tm.ctx, word))
+
+
+def _newest_that_differs(
+    versions: list[tuple[str, SnapshotResult]], plan_for: Callable[[str], PlanResult]
+) -> tuple[PlanResult, list[tuple[str, SnapshotResult]]]:
+    """Its plan, and the versions from that one on."""
+    while True:
+        plan = plan_for(versions[0][0])
+        if has_steps(plan) or falls_short(plan) or len(versions) == 1:
+            return plan, versions
+        versions = versions[1:]
+
+
+def _row(id: str, snapshot: SnapshotResult) -> list[str]:
+    action = clip(printable(timeline.action(timeline.Event(snapshot, snapshot))), 40)
+    who = printable(snapshot["agent"] or snapshot["cause"])
+    side = "before" if id.endswith("^") else "after"
+    return [ident(id), dim(ago(snapshot["time"])), f"{side} {who}: {action}"]

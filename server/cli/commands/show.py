@@ -1,0 +1,105 @@
+import click
+
+from agent_time_machine.resources import timeline
+from agent_time_machine.resources.escaping import printable
+from agent_time_machine.resources.models import ShowResult
+from agent_time_machine.resources.wording import ago, moment
+from agent_time_machine.server.actions import history
+from agent_time_machine.server.cli.completing import complete_id, complete_path
+from agent_time_machine.server.cli.invocation import Invocation, tm_command
+from agent_time_machine.server.cli.terminal import (
+    columns,
+    dim,
+    folder,
+    ident,
+    red,
+    say,
+    table,
+    yellow,
+)
+from agent_time_machine.server.cli.views.changes import change_lines
+from agent_time_machine.server.cli.views.gaps import gap_lines, notable
+from agent_time_machine.server.cli.views.patch import write_content, write_patch
+
+_EVERY_PATH = 10**9
+_PATHS_IN_A_TERMINAL = 60
+
+
+@tm_command("show", examples=["tm show last -p", "tm show k7qm^ src/cart.py > cart.before.py"])
+@click.argument("id", shell_complete=complete_id)
+@click.argument("path", required=False, shell_complete=complete_path)
+@click.option("-p", "--patch", is_flag=True, help="Add the patch. With PATH, only that path's.")
+def command(tm: Invocation, id: str, path: str | None, patch: bool) -> None:
+    """Show one snapshot's cause and changes, or a file as it was.
+
+    A pipe gets a file's exact bytes. Under --json they are in `base64`, and also in `text` if
+    they are UTF-8.
+    """
+    if path is not None and not patch:
+        _show_file(tm, id, path)
+        return
+    paths = () if path is None else (path,)
+    shown = history.show(tm.ctx, id, patch=patch and tm.json and not paths, max_changes=_EVERY_PATH)
+    if tm.json:
+        if paths:
+            shown["patch"] = history.diff(tm.ctx, shown["id"], paths=paths, own=True)["patch"]
+        tm.report(shown)
+        return
+    # Asked for first, so that a bad path fails before anything is printed.
+    chunks = history.patch_bytes(tm.ctx, shown["id"], paths=paths, own=True) if patch else None
+    tm.report(shown, _lines(shown))
+    if chunks is not None:
+        say("")
+        write_patch(chunks)
+
+
+def _show_file(tm: Invocation, id: str, path: str) -> None:
+    content = history.file_bytes(tm.ctx, id, path, for_model=False)
+    if not tm.json:
+        write_content(content)
+        return
+    from base64 import b64encode
+
+    try:
+        text = content.decode()
+    except UnicodeDecodeError:
+        text = None
+    tm.report({"size": len(content), "text": text, "base64": b64encode(content).decode()})
+
+
+def _lines(shown: ShowResult) -> list[str]:
+    status = shown["exit_status"]
+    facts = {
+        "time": f"{moment(shown['time'])} ({ago(shown['time'])})",
+        "label": "\n".join(shown["labels"]),
+        "what": shown["title"],
+        "agent": shown["agent"],
+        "session": shown["session"],
+        "prompt": shown["prompt"],
+        "tool": shown["tool"],
+        "command": shown["command"],
+        "exit status": None if status is None else str(status),
+        "git": shown["divider"] or f"{shown['branch'] or ''} {(shown['head'] or '')[:10]}".strip(),
+        "takes back": " ".join(shown["undoes"]),
+    }
+    rows = [
+        [dim("" if number else name), printable(line)]
+        for name, value in facts.items()
+        for number, line in enumerate(value.rstrip("\n").split("\n") if value else ())
+    ]
+    rows += [[dim("also wrote"), folder(root)] for root in shown["elsewhere"]]
+    rows += [[yellow("not covered"), printable(words)] for words in shown["not_covered"]]
+    title = "  ".join([ident(shown["id"]), shown["cause"], *map(yellow, timeline.cautions(shown))])
+    lines = [title, *table(rows, indent="  "), ""]
+    if shown["mass_deletion"]:
+        lines.append(red(f"! {printable(timeline.deletion(shown))}"))
+    most = _PATHS_IN_A_TERMINAL if columns() else None
+    lines += change_lines(shown["changes"], most=most) or ["  No files changed."]
+    if gaps := notable(shown["gaps"]):
+        unlisted = shown["gap_count"] - len(shown["gaps"])
+        lines += [
+            "",
+            yellow("Not saved:"),
+            *gap_lines(gaps, unlisted=unlisted, most=most or len(gaps)),
+        ]
+    return lines

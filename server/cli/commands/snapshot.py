@@ -1,0 +1,27 @@
+import click
+
+from agent_time_machine.resources.escaping import printable
+from agent_time_machine.server.actions import recording
+from agent_time_machine.server.cli.invocation import Invocation, tm_command
+from agent_time_machine.server.cli.progress import progress_bar
+from agent_time_machine.server.cli.terminal import ident, warning, yellow
+from agent_time_machine.server.cli.views.gaps import gap_lines, notable
+
+
+@tm_command("snapshot", examples=["tm snapshot", 'tm snapshot -m "tests pass"'])
+@click.option(
+    "-m",
+    "--label",
+    metavar="LABEL",
+    help="Name this state. A label works as an ID, and keeps its snapshot from being pruned.",
+)
+def command(tm: Invocation, label: str | None) -> None:
+    """Record the workspace now, and wait until it is whole."""
+    with progress_bar() as progress:
+        taken = recording.snapshot(tm.ctx, label, by_person=True, progress=progress)
+    line = f"{'Recorded' if taken['created'] else 'Nothing changed since'} {ident(taken['id'])}"
+    lines = [f'{line}, labelled "{printable(label)}".' if label else f"{line}."]
+    if gaps := notable(taken["gaps"]):
+        unlisted = taken["gap_count"] - len(taken["gaps"])
+        lines += [yellow("Not saved:"), *gap_lines(gaps, unlisted=unlisted)]
+    tm.report(taken, [*lines, *map(warning, taken["warnings"])])

@@ -1,0 +1,72 @@
+from typing import Literal
+
+import click
+
+from agent_time_machine.resources.escaping import printable
+from agent_time_machine.resources.models import PlanResult
+from agent_time_machine.server.actions import plans
+from agent_time_machine.server.cli import asking
+from agent_time_machine.server.cli.approval import carry_out, plan_options
+from agent_time_machine.server.cli.completing import complete_id, complete_session
+from agent_time_machine.server.cli.failures import Declined
+from agent_time_machine.server.cli.invocation import Invocation, tm_command
+from agent_time_machine.server.cli.terminal import clip, cyan, dim, say
+from agent_time_machine.store.history.selection import SeveralSessions
+
+
+@tm_command(
+    "undo",
+    usage="[OPTIONS] [ID] [-- PATH...]",
+    after_dashes="paths",
+    examples=["tm undo", "tm undo k7qm -- data/dev.db", "tm undo --turn"],
+)
+@click.argument("id", required=False, shell_complete=complete_id)
+@click.option("--turn", is_flag=True, help="Take back all the work of the call's prompt.")
+@click.option(
+    "--session",
+    metavar="S",
+    shell_complete=complete_session,
+    help="Take back all the work of session S; with --turn, only its newest prompt's.",
+)
+@plan_options
+def command(
+    tm: Invocation,
+    id: str | None,
+    turn: bool,
+    session: str | None,
+    paths: tuple[str, ...],
+    yes: bool,
+    dry_run: bool,
+    force: bool,
+) -> int:
+    """Take back one call, prompt or session, and keep later work.
+
+    With no ID it takes the newest agent call that is not yet undone, so repeating it walks back.
+    Later edits to the same file are kept by merging; a file that cannot be merged is left alone.
+    """
+    if id is not None and session is not None:
+        raise click.UsageError("Name an ID or a --session, not both.")
+    if session == "":
+        raise click.UsageError("--session needs a session's name; `tm show ID` gives it.")
+    scope: Literal["call", "turn", "session"] = "turn" if turn else "session" if session else "call"
+
+    def plan_in(session: str | None) -> PlanResult:
+        return plans.undo(
+            tm.ctx, id, scope=scope, session=session, paths=paths, force=force, by_person=True
+        )
+
+    try:
+        plan = plan_in(session)
+    except SeveralSessions as several:
+        if not asking.can_ask():
+            raise
+        say("More than one session is at work here.", err=True)
+        rows = [
+            [cyan(printable(agent)), dim(clip(printable(name), 12)), clip(printable(prompt), 50)]
+            for agent, name, prompt in several.sessions
+        ]
+        chosen = asking.choose_one("Undo in which?", rows)
+        if chosen is None:
+            raise Declined("No session was chosen; nothing was written.") from None
+        plan = plan_in(several.sessions[chosen][1])
+    return carry_out(tm, plan, yes=yes, dry_run=dry_run)

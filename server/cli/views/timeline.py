@@ -1,0 +1,135 @@
+"""The timeline, and the line above it that says whether the workspace is protected."""
+
+from collections.abc import Sequence
+
+from agent_time_machine.resources import timeline
+from agent_time_machine.resources.escaping import printable
+from agent_time_machine.resources.models import StatusResult
+from agent_time_machine.resources.timeline import Event, Group
+from agent_time_machine.resources.wording import ago, count
+from agent_time_machine.server.cli.terminal import (
+    bold,
+    clip,
+    cyan,
+    dim,
+    folder,
+    green,
+    ident,
+    pad,
+    red,
+    width,
+    yellow,
+)
+from agent_time_machine.server.cli.views.changes import line_counts
+from agent_time_machine.server.cli.views.gaps import notable
+
+_WIDEST = 100
+_WHO = 8
+_ACTION = 28
+_LEAST_ROOM = 16
+
+
+def protection(status: StatusResult) -> str:
+    if not status["exists"]:
+        return red("the folder is gone")
+    if status["paused"]:
+        return yellow("paused")
+    if not status["recorded"]:
+        return yellow("not recorded")
+    if agents := [printable(each["agent"]) for each in status["agents"] if each["last_event"]]:
+        return f"{green('recording')} {', '.join(agents)}"
+    return green("recording") if status["recorder"]["running"] else "recorded on request"
+
+
+def header(status: StatusResult) -> str:
+    place = bold(folder(status["workspace"]))
+    if status["branch"]:
+        place += f" on {cyan(printable(status['branch']))}"
+    parts = [place, protection(status)]
+    if gaps := notable(status["gaps"]):
+        names = ", ".join(printable(gap["path"] or ".") for gap in gaps[:2])
+        more = len(gaps[2:]) + status["gap_count"] - len(status["gaps"])
+        mend = "tm vault init" if all(g["reason"] == "credential" for g in gaps) else "tm status"
+        parts.append(yellow(f"not saved: {names}{f' and {more:,} more' * bool(more)} ({mend})"))
+    return dim(" · ").join(parts)
+
+
+def timeline_lines(groups: Sequence[Group], columns: int | None) -> list[str]:
+    """With `columns`, users' text is cut to fit. Ids and warnings never are."""
+    edge = min(columns, _WIDEST) - 1 if columns else None
+    lines = []
+    for group in groups:
+        when = dim(ago(group.newest["time"]))
+        if group.is_prompt:
+            lines.append(_prompt_line(group, when, edge))
+            lines += [_call_line(event, edge) for event in group.events]
+            if group.folded_calls:
+                words = "more call" if group.events else "call"
+                lines.append(
+                    dim(f"  {'and ' * bool(group.events)}{count(group.folded_calls, words)}")
+                )
+        else:
+            lines.append(_lone_line(group.events[0], when, edge))
+    return lines
+
+
+def _prompt_line(group: Group, when: str, edge: int | None) -> str:
+    who = pad(bold(cyan(printable(group.newest["agent"] or "agent"))), _WHO)
+    prompt = printable(" ".join((group.newest["prompt"] or "").split()))
+    prompt = _fit(prompt, edge, who, when, " ")
+    return _spread(f'{who}  "{prompt}"' if prompt else who, when, edge)
+
+
+def _call_line(event: Event, edge: int | None) -> str:
+    start = f"  {pad(ident(event.record['id']) if event.snapshot else '', _WHO)}"
+    remarks = _remarks(event)
+    action = _fit(printable(timeline.action(event)), edge, start, remarks)
+    if remarks and (edge is None or width(start + remarks) + _ACTION + 4 <= edge):
+        action = pad(action, _ACTION)
+    return f"{start}  {action if event.snapshot else dim(action)}  {remarks}".rstrip()
+
+
+def _lone_line(event: Event, when: str, edge: int | None) -> str:
+    snapshot = event.snapshot
+    assert snapshot is not None
+    remarks = _remarks(event)
+    if snapshot["divider"]:
+        rule = dim(f"──── {printable(timeline.divider(snapshot))} ────")
+        return _spread("  ".join([rule, ident(snapshot["id"]), *_labels(event)]), when, edge)
+    start = f"{pad(bold(snapshot['cause']), _WHO)}  {ident(snapshot['id'])}"
+    action = _fit(printable(timeline.action(event)), edge, start, remarks, when)
+    return _spread(f"{start}  {action}  {remarks}".rstrip(), when, edge)
+
+
+def _remarks(event: Event) -> str:
+    snapshot = event.snapshot
+    remarks = []
+    if snapshot is not None:
+        deletion = printable(timeline.deletion(snapshot))
+        if snapshot["mass_deletion"]:
+            remarks.append(bold(red(f"! {deletion}")))
+        elif deletion:
+            remarks.append(red(deletion))
+        elif event.repeats == 1:
+            if snapshot["command"] or snapshot["title"]:
+                remarks.append(dim(clip(printable(timeline.touched(snapshot)), 36)))
+            remarks.append(line_counts(snapshot["lines_added"], snapshot["lines_removed"]))
+        remarks += map(yellow, timeline.cautions(snapshot))
+    if event.record["exit_status"]:
+        remarks.append(red("failed"))
+    return "  ".join(filter(None, [*remarks, *_labels(event)]))
+
+
+def _labels(event: Event) -> list[str]:
+    labels = event.snapshot["labels"] if event.snapshot else []
+    return [green(f"[{printable(label)}]") for label in labels]
+
+
+def _fit(text: str, edge: int | None, *beside: str) -> str:
+    if edge is None:
+        return text
+    return clip(text, max(_LEAST_ROOM, edge - sum(width(each) + 2 for each in beside if each)))
+
+
+def _spread(left: str, right: str, edge: int | None) -> str:
+    return f"{pad(left, (edge or 79) - width(right) - 2)}  {right}"
