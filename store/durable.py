@@ -1,0 +1,60 @@
+"""Writes that survive a crash. Everything in the home is for its owner alone."""
+
+import contextlib
+import os
+from pathlib import Path
+
+TEMPORARY_PREFIX = "tmp_"
+
+
+def create(path: str | Path) -> int:
+    return os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
+
+
+def write_all(fd: int, data: bytes) -> None:
+    view = memoryview(data)
+    while view:
+        view = view[os.write(fd, view) :]
+
+
+def sync(path: str | Path) -> None:
+    """Flush a file, or the names in a folder."""
+    fd = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(fd)
+    finally:
+        os.close(fd)
+
+
+def temporary_name(folder: str | Path) -> str:
+    return f"{folder}/{TEMPORARY_PREFIX}{os.urandom(6).hex()}"
+
+
+def replace(
+    path: str | Path, data: bytes, *, synced: bool = True, scratch: str | Path | None = None
+) -> None:
+    """Put a whole file in place. A crash leaves the old one, and perhaps a temporary file."""
+    folder = os.path.dirname(path)
+    temporary = temporary_name(scratch or folder)
+    fd = create(temporary)
+    try:
+        try:
+            write_all(fd, data)
+            if synced:
+                os.fsync(fd)
+        finally:
+            os.close(fd)
+        os.replace(temporary, path)
+    except BaseException:
+        with contextlib.suppress(OSError):
+            os.unlink(temporary)
+        raise
+    if synced:
+        sync(folder)
+
+
+def make_folder(path: Path) -> None:
+    if not path.is_dir():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.mkdir(mode=0o700, exist_ok=True)
+        sync(path.parent)

@@ -1,0 +1,154 @@
+"""The SQLite file, its schema, and its two kinds of transaction."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from agent_time_machine.store import durable
+from agent_time_machine.store.errors import Damaged, TimeMachineError
+from agent_time_machine.store.home import cannot_write
+
+_SCHEMA = """
+PRAGMA auto_vacuum = INCREMENTAL;
+PRAGMA journal_mode = WAL;
+BEGIN;
+-- An index of the commits. All of it can be rebuilt from them.
+CREATE TABLE snapshots (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, time REAL NOT NULL,
+    cause TEXT NOT NULL, agent TEXT, session TEXT, turn TEXT, call TEXT,
+    churn INTEGER NOT NULL, git_commit BLOB NOT NULL, record TEXT NOT NULL);
+CREATE INDEX snapshots_by_time ON snapshots (time);
+CREATE INDEX snapshots_by_session ON snapshots (session, turn) WHERE session IS NOT NULL;
+CREATE TABLE changes (
+    seq INTEGER NOT NULL REFERENCES snapshots ON DELETE CASCADE, path BLOB NOT NULL,
+    change TEXT NOT NULL, kind TEXT NOT NULL, ignored INTEGER NOT NULL,
+    added INTEGER, removed INTEGER, PRIMARY KEY (seq, path)) WITHOUT ROWID;
+CREATE INDEX changes_by_path ON changes (path, seq);
+CREATE TABLE labels (
+    seq INTEGER NOT NULL REFERENCES snapshots ON DELETE CASCADE, name TEXT NOT NULL,
+    pinned INTEGER NOT NULL, PRIMARY KEY (seq, name)) WITHOUT ROWID;
+CREATE TABLE undoings (
+    seq INTEGER NOT NULL REFERENCES snapshots ON DELETE CASCADE, target TEXT NOT NULL,
+    PRIMARY KEY (seq, target)) WITHOUT ROWID;
+CREATE INDEX undoings_by_target ON undoings (target);
+-- Only here.
+CREATE TABLE runs (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, key TEXT NOT NULL,
+    agent TEXT NOT NULL, session TEXT NOT NULL, started REAL NOT NULL, ended REAL,
+    changed INTEGER NOT NULL DEFAULT 0, snapshot TEXT NOT NULL DEFAULT '',
+    output TEXT NOT NULL DEFAULT '', record TEXT NOT NULL);
+CREATE INDEX runs_by_end ON runs (ended);
+CREATE TABLE sessions (
+    agent TEXT NOT NULL, session TEXT NOT NULL, turn TEXT NOT NULL, prompt TEXT NOT NULL,
+    last_event REAL NOT NULL, told_seq INTEGER NOT NULL, PRIMARY KEY (agent, session));
+CREATE TABLE plans (
+    id TEXT PRIMARY KEY, time REAL NOT NULL, status TEXT NOT NULL, digest TEXT NOT NULL,
+    safety TEXT NOT NULL DEFAULT '', snapshot TEXT NOT NULL DEFAULT '', record TEXT NOT NULL);
+CREATE INDEX plans_by_status ON plans (status, digest);
+CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+-- Objects and refs that are durable here, and not yet known to be durable in git.
+CREATE TABLE logged_objects (oid BLOB PRIMARY KEY, loose BLOB NOT NULL);
+CREATE TABLE logged_refs (id TEXT PRIMARY KEY, git_commit BLOB NOT NULL);
+COMMIT;
+"""
+
+
+class Connection:
+    """One connection that threads take turns on."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lock = threading.RLock()
+        with self._translated():
+            self._sql = self._connect()
+            self._inode = path.stat().st_ino
+            self._sql.execute("PRAGMA foreign_keys = ON")
+            self._sql.execute("PRAGMA journal_size_limit = 1048576")
+
+    @staticmethod
+    def create(path: Path) -> None:
+        os.close(durable.create(path))
+        connection = Connection(path)
+        with connection._translated():
+            connection._sql.executescript(_SCHEMA)
+        connection.close()
+
+    def query(self, statement: str, *values: Any) -> list[Any]:
+        with self._lock, self._translated():
+            return self._sql.execute(statement, values).fetchall()
+
+    def value(self, statement: str, *values: Any) -> Any:
+        rows = self.query(statement, *values)
+        return rows[0][0] if rows else None
+
+    def insert_many(self, statement: str, rows: Iterable[Sequence[Any]]) -> None:
+        with self._lock, self._translated():
+            self._sql.executemany(statement, rows)
+
+    @contextmanager
+    def transaction(self, *, synced: bool) -> Iterator[None]:
+        """Either kind survives a kill. Only a synced one is sure to survive a power cut."""
+        with self._lock:
+            if self._sql.in_transaction:
+                yield
+                return
+            self.query(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
+            self.query("BEGIN IMMEDIATE")
+            try:
+                yield
+                self.query("COMMIT")
+            finally:
+                if self._sql.in_transaction:
+                    self.query("ROLLBACK")
+
+    def replaced(self) -> bool:
+        """Whether the file was deleted or rebuilt since it was opened."""
+        try:
+            return self.path.stat().st_ino != self._inode
+        except FileNotFoundError:
+            return True
+
+    def close(self) -> None:
+        with self._lock:
+            self._sql.close()
+
+    def _connect(self) -> sqlite3.Connection:
+        def connect(options: str) -> sqlite3.Connection:
+            uri = f"{self.path.as_uri()}?{options}"
+            return sqlite3.connect(uri, 30, isolation_level=None, check_same_thread=False, uri=True)
+
+        if os.access(self.path.parent, os.W_OK):
+            return connect("mode=rw")
+        # In a sandbox. With no log to read, SQLite would still try to create one.
+        return connect("mode=ro" if os.path.exists(f"{self.path}-wal") else "immutable=1")
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            known = self._explain(error)
+            if known is None:
+                raise
+            raise known from error
+
+    def _explain(self, error: sqlite3.DatabaseError) -> TimeMachineError | None:
+        name = getattr(error, "sqlite_errorname", "")
+        if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")) or "no such table" in str(error):
+            problem = "is damaged"
+        elif not self.path.exists():
+            problem = "is missing"
+        elif name.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN")):
+            return cannot_write(self.path.parent, error)
+        else:
+            return None
+        return Damaged(
+            f"The ledger {self.path} {problem}.",
+            hint="Run `tm doctor --repair` to rebuild it from the git store.",
+        )

@@ -1,0 +1,72 @@
+"""Agents' calls and sessions."""
+
+from __future__ import annotations
+
+import json
+from typing import Any, NamedTuple
+
+from agent_time_machine.store import records
+from agent_time_machine.store.ledger.connection import Connection
+from agent_time_machine.store.model import Run
+
+
+class Session(NamedTuple):
+    agent: str
+    session: str
+    turn: str
+    prompt: str
+    last_event: float
+    # The agent has been told of every restore up to this snapshot.
+    told_seq: int
+
+
+class Runs:
+    def __init__(self, sql: Connection) -> None:
+        self._sql = sql
+
+    def put(self, run: Run, key: str = "") -> None:
+        """Add a run under the agent's own `key` for the call, or update it."""
+        call = run.call
+        with self._sql.transaction(synced=False):
+            self._sql.query(
+                "INSERT INTO runs (id, key, agent, session, started, ended, snapshot, output, "
+                "record) VALUES (?,?,?,?,?,?,?,?,?) ON CONFLICT (id) DO UPDATE SET "
+                "ended = excluded.ended, snapshot = excluded.snapshot, "
+                "output = excluded.output, record = excluded.record",
+                *(call.id, key, call.agent, call.session, run.started, run.ended, run.snapshot),
+                *(run.output, json.dumps(records.call_record(call))),
+            )
+
+    def mark_changed(self, call_id: str) -> None:
+        self._sql.query("UPDATE runs SET changed = 1 WHERE id = ?", call_id)
+
+    def get(self, call_id: str) -> Run | None:
+        return next(iter(self.where("id = ?", call_id)), None)
+
+    def open(self) -> list[Run]:
+        """Oldest first."""
+        return self.where("ended IS NULL")[::-1]
+
+    def where(self, condition: str, *values: Any, limit: int = -1) -> list[Run]:
+        """Newest first. `condition` is our own SQL, never input."""
+        rows = self._sql.query(
+            "SELECT record, started, ended, snapshot, output, seq FROM runs "
+            f"WHERE {condition} ORDER BY seq DESC LIMIT ?",
+            *(*values, limit),
+        )
+        return [Run(records.call_from(json.loads(row[0])), *row[1:]) for row in rows]
+
+    def session(self, agent: str, session: str) -> Session | None:
+        rows = self._sql.query(
+            "SELECT * FROM sessions WHERE agent = ? AND session = ?", agent, session
+        )
+        return Session(*rows[0]) if rows else None
+
+    def sessions(self) -> list[Session]:
+        """The most recently active first."""
+        rows = self._sql.query("SELECT * FROM sessions ORDER BY last_event DESC")
+        return [Session(*row) for row in rows]
+
+    def put_session(self, session: Session) -> None:
+        with self._sql.transaction(synced=False):
+            self._sql.query("REPLACE INTO sessions VALUES (?,?,?,?,?,?)", *session)

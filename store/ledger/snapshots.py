@@ -1,0 +1,145 @@
+"""The timeline's index: snapshots, and the paths that each one changed."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from agent_time_machine.store import paths, records
+from agent_time_machine.store.ledger.connection import Connection
+from agent_time_machine.store.model import Snapshot
+
+_PAGE = 200
+
+
+class ChangeRow(NamedTuple):
+    path: bytes
+    change: str
+    kind: str
+    ignored: bool
+    added: int | None = None
+    removed: int | None = None
+
+
+class Totals(NamedTuple):
+    changes: int
+    deleted: int
+    added: int
+    removed: int
+
+
+class Snapshots:
+    def __init__(self, sql: Connection) -> None:
+        self._sql = sql
+
+    def put(self, snapshot: Snapshot, commit: bytes, changes: Iterable[ChangeRow] = ()) -> None:
+        """Add a snapshot, or update one that was written again. Needs a transaction."""
+        call, seq = snapshot.call, snapshot.seq
+        self._sql.query(
+            "INSERT INTO snapshots VALUES (?,?,?,?,?,?,?,?,?,?,?) ON CONFLICT (seq) DO UPDATE "
+            "SET git_commit = excluded.git_commit, record = excluded.record",
+            *(seq, snapshot.id, snapshot.time, snapshot.cause),
+            *((call.agent, call.session, call.turn, call.id) if call else (None,) * 4),
+            *(snapshot.churn, commit, json.dumps(records.snapshot_record(snapshot))),
+        )
+        insert = self._sql.insert_many
+        insert("REPLACE INTO changes VALUES (?,?,?,?,?,?,?)", ((seq, *row) for row in changes))
+        if snapshot.labels:
+            insert("REPLACE INTO labels VALUES (?,?,?)", ((seq, *row) for row in snapshot.labels))
+        if snapshot.undoes:
+            insert("REPLACE INTO undoings VALUES (?,?)", ((seq, one) for one in snapshot.undoes))
+
+    def next_seq(self) -> int:
+        used = self._sql.value("SELECT seq FROM sqlite_sequence WHERE name = 'snapshots'")
+        return int(used or 0) + 1
+
+    def count(self) -> int:
+        return int(self._sql.value("SELECT count(*) FROM snapshots"))
+
+    def latest(self) -> Snapshot | None:
+        return self.newest("1")
+
+    def get(self, snapshot_id: str) -> Snapshot | None:
+        return self.newest("id = ?", snapshot_id)
+
+    def commit_of(self, snapshot: Snapshot) -> bytes:
+        return bytes(self._sql.value("SELECT git_commit FROM snapshots WHERE id = ?", snapshot.id))
+
+    def ids(self, prefix: str, limit: int) -> list[str]:
+        found = self._sql.query(
+            "SELECT id FROM snapshots WHERE id >= ? AND id < ? ORDER BY seq DESC LIMIT ?",
+            *(prefix, prefix + "~", limit),
+        )
+        return [row[0] for row in found]
+
+    def labelled(self, name: str) -> Snapshot | None:
+        """A person's label wins over an agent's of the same name; then the newest does."""
+        best = "SELECT seq FROM labels WHERE name = ? ORDER BY pinned DESC, seq DESC LIMIT 1"
+        return self.newest(f"seq = ({best})", name)
+
+    def labels(self) -> list[str]:
+        found = self._sql.query("SELECT name FROM labels GROUP BY name ORDER BY max(seq) DESC")
+        return [row[0] for row in found]
+
+    def newest(self, condition: str, *values: Any) -> Snapshot | None:
+        return next(self.where(condition, *values, page=1), None)
+
+    def where(self, condition: str, *values: Any, page: int = _PAGE) -> Iterator[Snapshot]:
+        """Newest first, read a page at a time. `condition` is our own SQL, never input."""
+        below = 1 << 62
+        while True:
+            rows = self._sql.query(
+                f"SELECT seq, record FROM snapshots WHERE seq < ? AND ({condition}) "
+                f"ORDER BY seq DESC LIMIT {page}",
+                *(below, *values),
+            )
+            for _, record in rows:
+                yield records.snapshot_from(json.loads(record))
+            if len(rows) < page:
+                return
+            below = rows[-1][0]
+
+    def changes(self, snapshot: Snapshot, limit: int = -1, under: bytes = b"") -> list[ChangeRow]:
+        condition, values = touching(under)
+        rows = self._sql.query(
+            "SELECT path, change, kind, ignored, added, removed FROM changes "
+            f"WHERE seq = ? AND ({condition}) ORDER BY path LIMIT ?",
+            *(snapshot.seq, *values, limit),
+        )
+        return [ChangeRow(row[0], row[1], row[2], bool(row[3]), row[4], row[5]) for row in rows]
+
+    def totals(self, snapshot: Snapshot) -> Totals:
+        (row,) = self._sql.query(
+            "SELECT count(*), total(change = 'deleted'), total(added), total(removed) "
+            "FROM changes WHERE seq = ?",
+            snapshot.seq,
+        )
+        return Totals(*map(int, row))
+
+    def undone(self, snapshot_id: str) -> bool:
+        """Whether a restore that still stands took this snapshot back."""
+        # Each restore speaks only of earlier snapshots, so a chain is settled from its far end.
+        rows = self._sql.query(
+            "WITH RECURSIVE chain (seq, id, target) AS (SELECT 0, ?, NULL UNION "
+            "SELECT s.seq, s.id, u.target FROM chain JOIN undoings u ON u.target = chain.id "
+            "JOIN snapshots s ON s.seq = u.seq) SELECT id, target FROM chain ORDER BY seq DESC",
+            snapshot_id,
+        )
+        undone = set()
+        for restore, target in rows:
+            if restore not in undone:
+                undone.add(target)
+        return snapshot_id in undone
+
+
+def touching(path: bytes) -> tuple[str, list[bytes]]:
+    """A condition on `changes`: this path, one under it, or a folder above that was saved whole."""
+    if not path:
+        return "1", []
+    above = list(paths.parents(path))
+    marks = ",".join("?" * len(above))
+    return (
+        f"path = ? OR (path > ? AND path < ?) OR (path IN ({marks}) AND change LIKE '%saved')",
+        [path, path + b"/", path + b"0", *above],
+    )

@@ -1,0 +1,39 @@
+"""A snapshot as git sees it: a commit of its after-state, on a commit of its before-state.
+
+The pair hangs from the snapshot's own ref and from nothing else. So `git show` gives exactly
+this change, and dropping one snapshot rewrites no other.
+"""
+
+from __future__ import annotations
+
+import json
+
+from agent_time_machine.store import records
+from agent_time_machine.store.errors import Damaged
+from agent_time_machine.store.model import Snapshot
+from agent_time_machine.store.objects.database import COMMIT
+from agent_time_machine.store.objects.layout import Add, Read
+
+
+def write_commit(snapshot: Snapshot, add: Add) -> bytes:
+    before = add(COMMIT, _commit(snapshot.before, b"", snapshot.time, f"before {snapshot.id}"))
+    record = json.dumps(records.snapshot_record(snapshot), separators=(",", ":"))
+    message = f"{snapshot.cause} {snapshot.id}\n\n{record}"
+    return add(COMMIT, _commit(snapshot.after, before, snapshot.time, message))
+
+
+def read_commit(commit: bytes, read: Read) -> Snapshot:
+    try:
+        return records.snapshot_from(json.loads(read(commit).split(b"\n\n", 2)[2]))
+    except (IndexError, KeyError, ValueError, TypeError, AttributeError) as error:
+        raise Damaged(
+            f"Commit {commit.hex()} does not describe a snapshot.",
+            hint="Run `tm doctor` to check the store.",
+        ) from error
+
+
+def _commit(tree: bytes, parent: bytes, time: float, message: str) -> bytes:
+    signature = f"time-machine <time-machine@localhost> {int(time)} +0000"
+    parents = f"parent {parent.hex()}\n" if parent else ""
+    people = f"author {signature}\ncommitter {signature}\n"
+    return f"tree {tree.hex()}\n{parents}{people}\n{message}\n".encode()

@@ -1,0 +1,199 @@
+"""How one folder is spelt in git trees.
+
+A folder is up to four trees at the same place under `files/`, `ignored/`, `sealed/` and `meta/`.
+The last holds a JSON blob of notes for what a git tree cannot say: exact modes, gaps, and names
+known to be absent. A folder with nothing to note has no blob, so a change costs only its path.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable
+from typing import Any
+
+from agent_time_machine.store.errors import Damaged
+from agent_time_machine.store.model import Area, Entry, Kind, Reason
+from agent_time_machine.store.objects.database import BLOB, TREE
+from agent_time_machine.store.paths import stored, unstored
+
+# None marks a name that is known to be absent from a folder that was not listed whole.
+Children = dict[bytes, Entry | None]
+Read = Callable[[bytes], bytes]
+Add = Callable[[int, bytes], bytes]
+
+NO_TREE = bytes(20)
+_AREAS = (Area.FILES, Area.IGNORED, Area.SEALED)
+_SLOT = {area: slot for slot, area in enumerate(_AREAS)}
+_META = 3
+_TOPS = (b"files", b"ignored", b"sealed", b"meta")
+_ROOT_NOTES = b"root"
+_ESCAPED = b"%tm%"  # Alone, it names the notes; as a prefix, a name that git would reject.
+_ROW = re.compile(rb"([0-7]+) ([^\0]+)\0(.{20})", re.DOTALL)
+_HIDDEN_ON_HFS = re.compile(rb"\xe2\x80[\x8c-\x8f\xaa-\xae]|\xe2\x81[\xaa-\xaf]|\xef\xbb\xbf")
+# fsck rejects every spelling of .git, and judges the contents of the other two.
+_REJECTED = re.compile(
+    rb"^%tm%|\\|^\.git(?:modules|attributes)?(?:[ .:\x80-\xff]|$)|^(?:g[^~]{0,5})?~\d|"
+    + _HIDDEN_ON_HFS.pattern,
+    re.IGNORECASE,
+)
+_ODD_BYTE = re.compile(rb"[^\w.-]")
+_PERCENT = re.compile(rb"%([0-9a-f]{2})")
+_MODES = {b"100644": (Kind.FILE, 0o644), b"100755": (Kind.FILE, 0o755), b"120000": (Kind.LINK, 0)}
+
+
+def escape(name: bytes) -> bytes:
+    if _REJECTED.search(name):
+        return _ESCAPED + _ODD_BYTE.sub(lambda match: b"%%%02x" % match[0][0], name)
+    return name
+
+
+def _unescape(name: bytes) -> bytes:
+    if name.startswith(_ESCAPED):
+        return _PERCENT.sub(lambda match: bytes([int(match[1], 16)]), name[len(_ESCAPED) :])
+    return name
+
+
+def tree_rows(data: bytes) -> list[tuple[bytes, bytes, bytes]]:
+    """The mode, name and id of each entry in a raw git tree."""
+    return _ROW.findall(data)
+
+
+def _tree(rows: list[tuple[bytes, bytes]], add: Add) -> bytes:
+    rows.sort()
+    return add(TREE, b"".join([row for _, row in rows]))
+
+
+def _folder_row(name: bytes, oid: bytes) -> tuple[bytes, bytes]:
+    return name + b"/", b"40000 %s\0%s" % (name, oid)
+
+
+def _blob_row(mode: bytes, name: bytes, oid: bytes) -> tuple[bytes, bytes]:
+    return name, b"%s %s\0%s" % (mode, name, oid)
+
+
+def encode_folder(children: Children, area: Area, add: Add) -> bytes:
+    """Store a folder, and return its handle: the four tree ids."""
+    rows: list[list[tuple[bytes, bytes]]] = [[], [], [], []]
+    notes = {}
+    for name, entry in children.items():
+        if note := _note(entry):
+            notes[stored(name)] = note
+        if entry is None or entry.kind is Kind.GAP:
+            continue
+        name = escape(name)
+        if entry.kind is Kind.FOLDER:
+            for slot, oid in _trees_of(entry.oid):
+                rows[slot].append(_folder_row(name, oid))
+        else:
+            rows[_SLOT[entry.area]].append(_blob_row(git_mode(entry), name, entry.oid))
+    if notes:
+        rows[_META].append(_blob_row(b"100644", _ESCAPED, _add_notes(notes, add)))
+    return b"".join(
+        _tree(own, add) if own or slot == _SLOT[area] else NO_TREE for slot, own in enumerate(rows)
+    )
+
+
+def decode_folder(handle: bytes, read: Read) -> Children:
+    children: Children = {}
+    folders: dict[bytes, list[bytes]] = {}
+    notes = {}
+    try:
+        for slot, tree in _trees_of(handle):
+            for mode, name, oid in tree_rows(read(tree)):
+                if mode == b"40000":
+                    folders.setdefault(_unescape(name), [NO_TREE] * 4)[slot] = oid
+                elif slot == _META:
+                    notes = json.loads(read(oid))
+                else:
+                    kind, bits = _MODES[mode]
+                    children[_unescape(name)] = Entry(kind, bits, oid, _AREAS[slot])
+        for name, trees in folders.items():
+            children[name] = folder_entry(b"".join(trees))
+        for text, note in notes.items():
+            name = unstored(text)
+            children[name] = _noted(children.get(name), note)
+    except (KeyError, ValueError, TypeError, AttributeError) as error:
+        raise _malformed() from error
+    # A store can come from elsewhere, and no name in it may lead out of its folder.
+    names = b"".join(children)
+    if b"/" in names or b"\0" in names or not children.keys().isdisjoint((b"", b".", b"..")):
+        raise _malformed()
+    return children
+
+
+def encode_state(root: Entry | None, add: Add) -> bytes:
+    """Store the tree that a commit points at."""
+    rows = []
+    if root is not None and root.kind is Kind.FOLDER:
+        rows = [_folder_row(_TOPS[slot], oid) for slot, oid in _trees_of(root.oid)]
+    if note := _note(root):
+        rows.append(_blob_row(b"100644", _ROOT_NOTES, _add_notes(note, add)))
+    return _tree(rows, add)
+
+
+def decode_state(state: bytes, read: Read) -> Entry | None:
+    tops = {name: oid for _, name, oid in tree_rows(read(state))}
+    root = folder_entry(b"".join(tops.get(top, NO_TREE) for top in _TOPS))
+    try:
+        return _noted(root, json.loads(read(tops[_ROOT_NOTES]))) if _ROOT_NOTES in tops else root
+    except (KeyError, ValueError, TypeError, AttributeError) as error:
+        raise _malformed() from error
+
+
+def folder_entry(handle: bytes, mode: int = 0o755, reason: Reason | None = None) -> Entry:
+    area = Area.IGNORED if handle.startswith(NO_TREE) else Area.FILES
+    return Entry(Kind.FOLDER, mode, handle, area, reason)
+
+
+def git_mode(entry: Entry) -> bytes:
+    if entry.kind is Kind.LINK:
+        return b"120000"
+    return b"100755" if entry.mode & 0o100 else b"100644"
+
+
+def _trees_of(handle: bytes) -> list[tuple[int, bytes]]:
+    trees = (handle[:20], handle[20:40], handle[40:60], handle[60:])
+    return [(slot, oid) for slot, oid in enumerate(trees) if oid != NO_TREE]
+
+
+def _add_notes(notes: dict[str, Any], add: Add) -> bytes:
+    return add(BLOB, json.dumps(notes, sort_keys=True, separators=(",", ":")).encode())
+
+
+def _note(entry: Entry | None) -> dict[str, Any] | None:
+    if entry is None:
+        return {"absent": True}
+    kind, mode, _, area, reason, mark = entry
+    usual = mode == 0o755 or (mode == 0o644 and kind is Kind.FILE) or kind is Kind.LINK
+    if usual and not reason and not mark:
+        return None
+    note: dict[str, Any] = {"mark": mark} if mark else {}
+    if kind is Kind.GAP:
+        return note | {"gap": reason} | ({"ignored": True} if area is Area.IGNORED else {})
+    if reason:
+        note["rest"] = reason
+    if not usual:
+        note["mode"] = f"{mode:o}"
+    return note
+
+
+def _noted(entry: Entry | None, note: dict[str, Any]) -> Entry | None:
+    mark = str(note.get("mark", ""))
+    if "gap" in note:
+        area = Area.IGNORED if note.get("ignored") else Area.FILES
+        return Entry(Kind.GAP, area=area, reason=Reason(note["gap"]), mark=mark)
+    if entry is None or "absent" in note:
+        return None
+    return entry._replace(
+        mode=int(note["mode"], 8) & 0o7777 if "mode" in note else entry.mode,
+        reason=Reason(note["rest"]) if "rest" in note else None,
+        mark=mark,
+    )
+
+
+def _malformed() -> Damaged:
+    return Damaged(
+        "A folder in the store is not one that this program wrote.",
+        hint="Run `tm doctor` to see which snapshots hold it.",
+    )

@@ -1,0 +1,161 @@
+"""States as trees of entries: looking up, comparing and combining them."""
+
+from __future__ import annotations
+
+import threading
+from collections import OrderedDict
+from collections.abc import Iterable, Iterator
+
+from agent_time_machine.store import paths
+from agent_time_machine.store.model import Area, Change, Entry, Kind, Reason, is_gap
+from agent_time_machine.store.objects import layout
+from agent_time_machine.store.objects.layout import Add, Children, Read
+
+_CACHED_ENTRIES = 30_000
+
+# The names below a path that were asked for. The key b"" marks the path itself.
+_Selection = dict[bytes, "_Selection"]
+
+
+class Trees:
+    def __init__(self, read: Read) -> None:
+        self._read = read
+        self._cache: OrderedDict[bytes, Children] = OrderedDict()
+        self._cached_entries = 0
+        self._lock = threading.Lock()
+
+    def root(self, state: bytes) -> Entry | None:
+        return layout.decode_state(state, self._read)
+
+    def children(self, folder: Entry | None) -> Children:
+        """What a folder lists; nothing for any other entry. The result must not be changed."""
+        if folder is None or folder.kind is not Kind.FOLDER:
+            return {}
+        with self._lock:
+            if (children := self._cache.get(folder.oid)) is not None:
+                self._cache.move_to_end(folder.oid)
+                return children
+        return self._remember(folder.oid, layout.decode_folder(folder.oid, self._read))
+
+    def child(self, folder: Entry | None, name: bytes) -> Entry | None:
+        return self.children(folder).get(name, unlisted(folder))
+
+    def lookup(self, root: Entry | None, path: bytes) -> Entry | None:
+        for name in paths.parts(path):
+            root = self.child(root, name)
+        return root
+
+    def walk(self, entry: Entry | None, path: bytes = b"") -> Iterator[tuple[bytes, Entry]]:
+        """The entry and everything under it, parents first."""
+        if entry is not None:
+            yield path, entry
+            for name, child in sorted(self.children(entry).items()):
+                yield from self.walk(child, paths.join(path, name))
+
+    def gaps(self, entry: Entry | None, path: bytes = b"") -> Iterator[tuple[bytes, Entry]]:
+        """What a state leaves out. Only folders with notes are opened."""
+        if entry is None:
+            return
+        if rest := unlisted(entry):
+            yield path, entry if entry.kind is Kind.GAP else rest
+        if entry.kind is Kind.FOLDER and not entry.oid.endswith(layout.NO_TREE):
+            for name, child in sorted(self.children(entry).items()):
+                if child is not None and not child.is_content:
+                    yield from self.gaps(child, paths.join(path, name))
+
+    def diff(
+        self, before: Entry | None, after: Entry | None, path: bytes = b"", *, expand: bool = False
+    ) -> Iterator[Change]:
+        """Every path that differs, parents first. A folder counts for its own mode and kind.
+
+        A gap that faces a whole folder is one change, unless `expand` asks for each path in it.
+        """
+        if before == after:
+            return
+        if _shallow(before) != _shallow(after):
+            yield Change(path, before, after)
+        if not expand and (is_gap(before) or is_gap(after)):
+            other = after if is_gap(before) else before
+            if other is None or not other.reason:
+                return
+        old, new = self.children(before), self.children(after)
+        old_rest, new_rest = unlisted(before), unlisted(after)
+        names = [name for name, entry in new.items() if old.get(name, old_rest) != entry]
+        for name in sorted([*names, *(old.keys() - new.keys())]):
+            yield from self.diff(
+                old.get(name, old_rest),
+                new.get(name, new_rest),
+                paths.join(path, name),
+                expand=expand,
+            )
+
+    def folder(
+        self, children: Children, mode: int, area: Area, reason: Reason | None, add: Add
+    ) -> Entry:
+        """Store a folder. It takes `children` over."""
+        if reason is None and None in children.values():
+            children = {name: entry for name, entry in children.items() if entry is not None}
+        handle = layout.encode_folder(children, area, add)
+        self._remember(handle, children)
+        return layout.folder_entry(handle, mode, reason)
+
+    def graft(
+        self, base: Entry | None, source: Entry | None, chosen: Iterable[bytes], add: Add
+    ) -> Entry | None:
+        """`base`, with those changes from `diff(base, source)` whose paths are chosen."""
+        selection: _Selection = {}
+        for path in chosen:
+            node = selection
+            for name in paths.parts(path):
+                node = node.setdefault(name, {})
+            node[b""] = {}
+        return self._graft(base, source, selection, add) if selection else base
+
+    def forget(self) -> None:
+        with self._lock:
+            self._cache.clear()
+            self._cached_entries = 0
+
+    def _graft(
+        self, base: Entry | None, source: Entry | None, selection: _Selection, add: Add
+    ) -> Entry | None:
+        chosen = selection.pop(b"", None) is not None
+        if chosen and not selection and (is_gap(base) or is_gap(source)):
+            return source
+        children = dict(self.children(base))
+        for name, below in selection.items():
+            children[name] = self._graft(
+                self.child(base, name), self.child(source, name), below, add
+            )
+        if source is not None and source.kind is Kind.FOLDER:
+            if chosen or base is None or base.is_content:
+                return self.folder(children, source.mode, source.area, source.reason, add)
+            if base.kind is Kind.GAP:
+                return self.folder(children, source.mode, source.area, base.reason, add)
+        elif (chosen and not any(children.values())) or base is None or not base.oid:
+            return source
+        assert base is not None
+        # A folder stays for as long as anything in it waits for another owner.
+        return self.folder(children, base.mode, base.area, base.reason, add)
+
+    def _remember(self, handle: bytes, children: Children) -> Children:
+        with self._lock:
+            if handle not in self._cache:
+                self._cache[handle] = children
+                self._cached_entries += len(children) + 1
+            while self._cached_entries > _CACHED_ENTRIES and len(self._cache) > 16:
+                self._cached_entries -= len(self._cache.popitem(last=False)[1]) + 1
+        return children
+
+
+def unlisted(entry: Entry | None) -> Entry | None:
+    """What stands under this entry at a name that it does not list: a gap, or nothing."""
+    if entry is None or entry.reason is None:
+        return None
+    return Entry(Kind.GAP, area=entry.area, reason=entry.reason)
+
+
+def _shallow(entry: Entry | None) -> object:
+    if entry is not None and entry.kind is Kind.FOLDER:
+        return entry.mode, entry.area, entry.reason
+    return entry

@@ -1,0 +1,56 @@
+"""Workspace paths: bytes joined by "/", with b"" for the root."""
+
+import re
+from collections.abc import Container, Iterator
+
+_LOOKS_ESCAPED = re.compile(rb"\\(?=x(?:5c|[89a-f][0-9a-f]))")
+_ESCAPE = re.compile(rb"\\x(5c|[89a-f][0-9a-f])")
+
+
+def join(folder: bytes, name: bytes) -> bytes:
+    return folder + b"/" + name if folder and name else folder or name
+
+
+def split(path: bytes) -> tuple[bytes, bytes]:
+    folder, _, name = path.rpartition(b"/")
+    return folder, name
+
+
+def parts(path: bytes) -> list[bytes]:
+    return path.split(b"/") if path else []
+
+
+def parents(path: bytes) -> Iterator[bytes]:
+    """The folders above a path, nearest first, ending with the root."""
+    while path:
+        path = path.rpartition(b"/")[0]
+        yield path
+
+
+def within(path: bytes, folders: Container[bytes]) -> bool:
+    """Whether the path is one of these, or lies under one."""
+    return path in folders or any(parent in folders for parent in parents(path))
+
+
+def path_text(path: bytes) -> str:
+    r"""Spell a path in valid Unicode. Other bytes become \xNN; `path_bytes` is the way back."""
+    if b"\\" in path:
+        path = _LOOKS_ESCAPED.sub(rb"\\x5c", path)
+    return path.decode("utf-8", "backslashreplace") or "."
+
+
+def path_bytes(text: str) -> bytes:
+    try:
+        raw = text.encode("utf-8", "surrogateescape")
+    except UnicodeEncodeError:
+        raw = text.encode("utf-8", "surrogatepass")
+    return b"" if raw == b"." else _ESCAPE.sub(lambda match: bytes([int(match[1], 16)]), raw)
+
+
+def stored(path: bytes) -> str:
+    """A path as our JSON holds it: exact, since json escapes the surrogates."""
+    return path.decode("utf-8", "surrogateescape")
+
+
+def unstored(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")

@@ -1,0 +1,144 @@
+"""Which folder each timeline belongs to, and which workspace a folder belongs to."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from agent_time_machine.store import durable
+from agent_time_machine.store.locking import file_lock
+
+RECORD = "workspace.json"
+_MARKERS = (".git", ".jj", ".hg")
+
+
+class Registration(NamedTuple):
+    id: str
+    path: str
+    inode: int = 0
+    # When the folder was made. Inodes are reused at once, so the number alone proves nothing.
+    born_ns: int = 0
+    # When another folder was first seen at this path.
+    replaced_at: float = 0.0
+    # Set on a timeline that was pulled. It is read-only, and claims no folder.
+    origin: str = ""
+
+
+class Registry:
+    def __init__(self, folder: Path, user_home: Path) -> None:
+        self.folder = folder
+        self._user_home = user_home
+        self._cached: tuple[int, list[Registration]] | None = None
+
+    def all(self) -> list[Registration]:
+        try:
+            stamp = self.folder.stat().st_mtime_ns
+        except FileNotFoundError:
+            return []
+        cached = self._cached
+        if cached is None or cached[0] != stamp:
+            found = [r for name in sorted(os.listdir(self.folder)) if (r := self._read(name))]
+            # A second change in the same clock tick would leave the stamp as it is.
+            settled = time.time_ns() - stamp > 20_000_000
+            self._cached = cached = (stamp if settled else -1, found)
+        return cached[1]
+
+    def find(self, root: Path) -> Registration | None:
+        """The timeline of this very folder, following it if it was moved here."""
+        known = [known for known in self.all() if not known.origin]
+        here = next((r for r in known if r.path == str(root)), None)
+        inode = _inode(root)
+        if not inode or (here is not None and here.inode == inode):
+            return here
+        for moved in known:
+            arrived = moved.inode == inode and _inode(moved.path) != inode
+            if arrived and moved.born_ns and moved.born_ns == _born_ns(root):
+                return moved._replace(path=str(root))
+        return here
+
+    def register(self, root: Path, prepare: Callable[[Path], None]) -> Registration:
+        """Find or make this folder's timeline. `prepare` fills a new timeline's folder."""
+        found = self.find(root)
+        if found is not None and found in self.all():
+            return found
+        with file_lock(self.folder.parent / "registry.lock", 30):
+            self._cached = None
+            found = self.find(root)
+            if found is None:
+                found = Registration(os.urandom(8).hex(), str(root), *identity(root))
+                durable.make_folder(self.folder / found.id)
+                prepare(self.folder / found.id)
+            self.save(found)  # The workspace exists from this line on.
+        return found
+
+    def save(self, registration: Registration) -> None:
+        fields = registration._asdict()
+        del fields["id"]
+        # Passing through the shared folder changes its stamp, which tells other processes.
+        path = self.folder / registration.id / RECORD
+        durable.replace(path, json.dumps(fields).encode(), scratch=self.folder)
+        self._cached = None
+
+    def never_scanned(self, root: Path) -> bool:
+        return root == self._user_home or root in self._user_home.parents or root == root.parent
+
+    def enclosing(self, start: Path) -> Path | None:
+        """The nearest folder upward that is recorded or is a checkout."""
+        from agent_time_machine.store.scanning.repository import checkout_kind
+
+        submodule = None
+        for folder in (start, *start.parents):
+            if self.never_scanned(folder):
+                break
+            if self.find(folder):
+                return folder
+            if any(os.path.lexists(f"{folder}/{marker}") for marker in _MARKERS):
+                if checkout_kind(os.fsencode(folder)) != "submodule":
+                    return folder
+                submodule = folder
+        return submodule
+
+    def _read(self, name: str) -> Registration | None:
+        try:
+            fields = json.loads((self.folder / name / RECORD).read_bytes())
+            return Registration(name, **{k: fields[k] for k in Registration._fields if k in fields})
+        except (OSError, ValueError, TypeError):
+            return None  # Still being made, or damaged: `tm doctor` tells them apart.
+
+
+def identity(root: Path) -> tuple[int, int]:
+    return _inode(root), _born_ns(root)
+
+
+def _inode(path: str | Path) -> int:
+    try:
+        return os.stat(path).st_ino
+    except OSError:
+        return 0
+
+
+def _born_ns(path: Path) -> int:
+    """When the folder was created, or 0 where the system does not say."""
+    if sys.platform != "linux":
+        try:
+            return int(getattr(os.stat(path), "st_birthtime", 0) * 1e9)
+        except OSError:
+            return 0
+    import ctypes
+    import struct
+
+    # Python has no statx, the only call on Linux that reports a birth time.
+    at_cwd, birth_time, birth_time_offset = -100, 0x800, 80
+    statx = getattr(ctypes.CDLL(None), "statx", None)
+    result = ctypes.create_string_buffer(256)
+    if statx is None or statx(at_cwd, os.fsencode(path), 0, birth_time, result) != 0:
+        return 0
+    if not struct.unpack_from("I", result)[0] & birth_time:
+        return 0
+    seconds, nanoseconds = struct.unpack_from("qI", result, birth_time_offset)
+    return int(seconds * 10**9 + nanoseconds)

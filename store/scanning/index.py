@@ -1,0 +1,118 @@
+"""What the disk looked like when a state was read, so that a scan can skip what is unchanged.
+
+It is only a cache: losing it costs a re-read. Each folder is a few packed strings, which takes a
+third of the memory that an object for each file would.
+"""
+
+from __future__ import annotations
+
+import marshal
+import os
+import sys
+import zlib
+from array import array
+from pathlib import Path
+from typing import NamedTuple
+
+from agent_time_machine.store import durable, paths
+
+DOUBTED = 0
+FOLDER = 1
+# Two writes in one clock tick share a time, and some file systems tick every two seconds.
+COARSEST_TICK_NS = 2_000_000_000
+# Stamps are Python's own hashes, which may differ between versions.
+_TAG = f"index 1 {sys.version_info[:2]}\n".encode()
+
+
+def stamp(status: os.stat_result) -> int:
+    return hash((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
+def is_fresh(status: os.stat_result, now_ns: int) -> bool:
+    return (
+        abs(now_ns - status.st_ctime_ns) < COARSEST_TICK_NS
+        or abs(now_ns - status.st_mtime_ns) < COARSEST_TICK_NS
+    )
+
+
+class Folder(NamedTuple):
+    # The key of the rules that its names were judged by; 0 if not all of them were.
+    rules: int = 0
+    mode: int = 0
+    reason: str = ""
+    names: bytes = b""
+    stamps: bytes = b""
+    # The saved size of each ignored file; 0 for one that was left out.
+    ignored: dict[bytes, int] | None = None
+    # If a verdict depended on what git tracks: the stamp of git's index, and a sum of the names.
+    tracked: tuple[int, int] | None = None
+
+    def unpacked(self) -> dict[bytes, int]:
+        return dict(zip(self.names.split(b"/"), array("q", self.stamps), strict=False))
+
+    def with_stamps(self, stamps: dict[bytes, int]) -> Folder:
+        names = sorted(stamps)
+        packed = array("q", [stamps[name] for name in names]).tobytes()
+        return self._replace(names=b"/".join(names), stamps=packed)
+
+
+class Index:
+    def __init__(self, state: bytes = b"") -> None:
+        # The state that the stamps describe.
+        self.state = state
+        self.folders: dict[bytes, Folder] = {}
+        # Files with several names. A write through another name raises no event here.
+        self.linked: set[bytes] = set()
+        self.ignored_bytes = 0
+        self.unsaved = False
+
+    def put(self, path: bytes, folder: Folder) -> None:
+        self.folders[path] = folder
+        self.unsaved = True
+
+    def drop(self, path: bytes) -> None:
+        """Let go of a file, or of a folder and all that is under it."""
+        self.linked.discard(path)
+        folder = self.folders.pop(path, None)
+        if folder is not None:
+            self.unsaved = True
+            self.ignored_bytes -= sum((folder.ignored or {}).values())
+            for name in folder.names.split(b"/") if folder.names else ():
+                self.drop(paths.join(path, name))
+
+    def doubt(self, doubted: list[bytes]) -> None:
+        """The state no longer says of these paths what the scan found there."""
+        by_parent: dict[bytes, list[bytes]] = {}
+        for path in doubted:
+            self.drop(path)
+            if path:
+                parent, name = paths.split(path)
+                by_parent.setdefault(parent, []).append(name)
+        for parent, names in by_parent.items():
+            if (folder := self.folders.get(parent)) is not None:
+                stamps = folder.unpacked() | dict.fromkeys(names, DOUBTED)
+                self.put(parent, folder.with_stamps(stamps))
+
+    def save(self, path: Path) -> None:
+        folders = {name: tuple(folder) for name, folder in self.folders.items()}
+        body = marshal.dumps((self.state, folders, self.linked, self.ignored_bytes))
+        durable.replace(path, _TAG + _checksum(body) + body, synced=False)
+        self.unsaved = False
+
+    @classmethod
+    def load(cls, path: Path) -> Index:
+        """The saved index, or an empty one if there is any doubt about it."""
+        index = cls()
+        try:
+            data = path.read_bytes()
+        except OSError:
+            return index
+        body = data[len(_TAG) + 4 :]
+        if data.startswith(_TAG + _checksum(body)):
+            index.state, folders, index.linked, index.ignored_bytes = marshal.loads(body)
+            index.folders = {name: Folder._make(fields) for name, fields in folders.items()}
+        return index
+
+
+def _checksum(body: bytes) -> bytes:
+    return zlib.crc32(body).to_bytes(4)

@@ -1,0 +1,270 @@
+"""Whether a path is ordinary, ignored or left out, as far as its name and place decide."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+import sys
+import zlib
+from collections.abc import Container
+from pathlib import Path
+from typing import NamedTuple
+
+from agent_time_machine.store import paths
+from agent_time_machine.store.home import Home
+from agent_time_machine.store.model import Area, Reason
+from agent_time_machine.store.scanning import index, names, repository
+from agent_time_machine.store.scanning.gitignore import IgnoreFile
+from agent_time_machine.store.scanning.repository import Repository
+from agent_time_machine.store.settings import Settings
+
+MAX_DEPTH = 128
+# Folders that are not listed, though single paths in them can be saved.
+CLOSED = (Reason.REGENERABLE, Reason.UNWALKED)
+_VERSION_CONTROL = frozenset({b".git", b".jj", b".hg"})
+_FOLDS_CASE = sys.platform == "darwin"
+_WILDCARD = re.compile(rb"[*?[\\]")
+_LARGEST_IGNORE_FILE = 4 << 20
+
+_parsed = functools.lru_cache(maxsize=1024)(IgnoreFile)
+
+
+def is_version_control(name: bytes) -> bool:
+    return (name.lower() if _FOLDS_CASE else name) in _VERSION_CONTROL
+
+
+class Checkout:
+    """What one git repository tracks. Its index is parsed only once a verdict needs it."""
+
+    def __init__(self, folder: bytes, found: Repository) -> None:
+        self.repository = found
+        self.stamp = 0
+        self._cut = len(folder.rstrip(b"/")) + 1
+        self._tracked: dict[bytes, bytes] | None = None
+
+    def refresh(self) -> bool:
+        """Says whether git's index changed."""
+        try:
+            now = index.stamp(os.stat(self.repository.index_file))
+        except OSError:
+            now = 0
+        changed, self.stamp = now != self.stamp, now
+        if changed:
+            self._tracked = None
+        return changed
+
+    def names(self, folder: bytes) -> bytes:
+        """The tracked names in a folder given by its absolute path, as b"/a/b/"."""
+        if self._tracked is None:
+            self._tracked = self.repository.tracked()
+        return self._tracked.get(folder[self._cut :], b"")
+
+
+class Scope(NamedTuple):
+    """The rules in force in one folder."""
+
+    # Differs whenever a verdict might.
+    key: int
+    # Ignore files, strongest first, each with the length of its folder's absolute path.
+    files: tuple[tuple[int, IgnoreFile], ...] = ()
+    checkout: Checkout | None = None
+    # The patterns ignore the folder itself, and so all that git does not track in it.
+    ignored: bool = False
+    included: bool = False
+    reason: Reason | None = None
+
+    @property
+    def area(self) -> Area:
+        return Area.IGNORED if self.ignored else Area.FILES
+
+
+class Rules:
+    def __init__(self, home: Home, root: Path, settings: Settings) -> None:
+        self.settings = settings
+        self.root = os.fsencode(root)
+        self.never_scanned = home.registry.never_scanned(root)
+        self._prefix = self.root.rstrip(b"/") + b"/"
+        self._home = home
+        self._store = os.fsencode(home.path)
+        self._exclude = _patterns(settings.exclude)
+        self._include = _patterns(settings.include)
+        self._spelt_out = _spelt_out(settings.include)
+        self._key = zlib.crc32(repr((settings.max_file_mb, *settings[-2:], self._store)).encode())
+        self._checkouts: dict[bytes, Checkout] = {}
+        self._global = repository.global_ignore_file(
+            os.fsencode(home.user_home), os.fsencode(home.config_home)
+        )
+
+    def absolute(self, path: bytes) -> bytes:
+        return self._prefix + path if path else self.root
+
+    def around_root(self) -> Scope:
+        """What a repository that holds the workspace says of it."""
+        bare = Scope(self._key, reason=Reason.UNWALKED if self.never_scanned else None)
+        top = self._enclosing_checkout()
+        if top is None:
+            return self._with_file(bare, self.root, _read(self._global))
+        scope, folder = bare, top
+        for name in self.root[len(top) + 1 :].split(b"/") if top != self.root else ():
+            scope = self._enter(scope, folder, None)
+            folder += b"/" + name
+            if _matches(scope, folder, True):
+                # Whoever records an ignored folder means to record what is in it.
+                return self._with_file(bare, self.root, _read(self._global))
+        return scope
+
+    def repository(self) -> Repository | None:
+        top = self._enclosing_checkout()
+        checkout = None if top is None else self._checkout(top)
+        return checkout.repository if checkout else None
+
+    def tracking_changed(self) -> bool:
+        return any([checkout.refresh() for checkout in self._checkouts.values()])  # noqa: C419
+
+    def judge_folder(self, outer: Scope, path: bytes, was: str, named: bool) -> Scope:
+        """The verdict on a folder, before it is opened. `was` is its last reason, if it had one."""
+        if not path:
+            return outer
+        folder = self._prefix + path
+        included = outer.included or bool(self._include and self._include.match(path, True))
+        ignored = not included and (outer.ignored or _matches(outer, folder, True))
+        reason = self._refusal(path, True)
+        if folder == self._store:
+            reason = Reason.STORE
+        elif reason or included:
+            pass
+        elif path.count(b"/") >= MAX_DEPTH:
+            reason = Reason.TOO_DEEP
+        elif outer.reason is Reason.REGENERABLE:
+            reason = outer.reason
+        # Once regenerable, always: an older .gitignore must not flood the history with builds.
+        elif (ignored or was == Reason.REGENERABLE) and names.is_regenerable(folder):
+            reason, ignored = Reason.REGENERABLE, True
+        elif outer.reason is Reason.UNWALKED and was:
+            reason = outer.reason if not named or self._holds_user_home(folder) else None
+        if (ignored, included, reason) == outer[3:]:
+            return outer
+        key = hash((outer.key, ignored, included, reason is None))
+        return Scope(key, outer.files, outer.checkout, ignored, included, reason)
+
+    def enter(self, scope: Scope, path: bytes, listed: Container[bytes] | None) -> Scope:
+        """Add what the folder's own `.git` and `.gitignore` say."""
+        folder = self.absolute(path)
+        has_git = path and (listed is None or b".git" in listed)
+        if has_git and repository.checkout_kind(folder) == "worktree":
+            return scope._replace(reason=Reason.WORKTREE)
+        return self._enter(scope, folder, listed)
+
+    def judge_file(self, scope: Scope, path: bytes) -> tuple[bool, Reason | None]:
+        """Whether the patterns ignore it, and why it must not be read, if so."""
+        included = scope.included or bool(self._include and self._include.match(path, False))
+        ignored = not included and (scope.ignored or _matches(scope, self._prefix + path, False))
+        return ignored, self._refusal(path, False)
+
+    def tracked_names(self, scope: Scope, path: bytes) -> bytes:
+        return scope.checkout.names(self.absolute(path)) if scope.checkout else b""
+
+    def tracked_key(
+        self, scope: Scope, path: bytes, known: tuple[int, int] | None = None
+    ) -> tuple[int, int]:
+        now = scope.checkout.stamp if scope.checkout else 0
+        if known is not None and known[0] == now:
+            return known
+        return now, zlib.crc32(self.tracked_names(scope, path))
+
+    def kept_names(self, scope: Scope, path: bytes) -> set[bytes]:
+        """What is saved in a closed folder even when no call names it."""
+        kept = set(self._spelt_out.get(path, ()))
+        if scope.reason is Reason.REGENERABLE:
+            kept.update(filter(None, self.tracked_names(scope, path).split(b"/")))
+        return kept
+
+    def _refusal(self, path: bytes, is_dir: bool) -> Reason | None:
+        if is_version_control(path.rpartition(b"/")[2]):
+            return Reason.VERSION_CONTROL
+        if self._exclude and self._exclude.match(path, is_dir):
+            return Reason.EXCLUDED
+        return None
+
+    def _enter(self, scope: Scope, folder: bytes, listed: Container[bytes] | None) -> Scope:
+        if scope.reason is Reason.UNWALKED and self._holds_user_home(folder):
+            return scope  # A repository of dotfiles usually ignores everything.
+        if (listed is None or b".git" in listed) and (checkout := self._checkout(folder)):
+            if scope.ignored:
+                scope = scope._replace(checkout=checkout, key=hash((scope.key, 1)))
+            else:
+                scope = scope._replace(checkout=checkout, files=(), key=hash((scope.key, 2)))
+                for source in (self._global, *reversed(checkout.repository.ignore_files)):
+                    scope = self._with_file(scope, folder, _read(source))
+        if not scope.ignored and (listed is None or b".gitignore" in listed):
+            scope = self._with_file(scope, folder, _read(folder + b"/.gitignore", os.O_NOFOLLOW))
+        return scope
+
+    @staticmethod
+    def _with_file(scope: Scope, folder: bytes, data: bytes) -> Scope:
+        if not data:
+            return scope
+        return scope._replace(
+            key=hash((scope.key, zlib.crc32(data), len(data), len(folder))),
+            files=((len(folder.rstrip(b"/")) + 1, _parsed(data)), *scope.files),
+        )
+
+    def _checkout(self, folder: bytes) -> Checkout | None:
+        if not os.access(folder + b"/.git", os.F_OK):
+            self._checkouts.pop(folder, None)
+            return None
+        checkout = self._checkouts.get(folder)
+        if checkout is None and (found := Repository.at(folder)):
+            checkout = self._checkouts[folder] = Checkout(folder, found)
+            checkout.refresh()
+        return checkout
+
+    def _enclosing_checkout(self) -> bytes | None:
+        folder = self.root
+        while not self._holds_user_home(folder):
+            if os.access(folder + b"/.git", os.F_OK):
+                return folder
+            folder = os.path.dirname(folder)
+        return None
+
+    def _holds_user_home(self, folder: bytes) -> bool:
+        user_home = os.fsencode(self._home.user_home)
+        return folder == b"/" or (user_home + b"/").startswith(folder + b"/")
+
+
+def _matches(scope: Scope, absolute: bytes, is_dir: bool) -> bool:
+    for cut, file in scope.files:
+        if (verdict := file.match(absolute[cut:], is_dir)) is not None:
+            return verdict
+    return False
+
+
+def _patterns(lines: tuple[str, ...]) -> IgnoreFile | None:
+    return IgnoreFile(os.fsencode("\n".join(lines))) if lines else None
+
+
+def _spelt_out(patterns: tuple[str, ...]) -> dict[bytes, set[bytes]]:
+    """For each folder, the names that `include` gives in full, and that need no listing."""
+    found: dict[bytes, set[bytes]] = {}
+    for pattern in patterns:
+        folder = b""
+        for name in os.fsencode(pattern).strip(b"/").split(b"/"):
+            if name in (b"", b".", b"..") or name.startswith(b"!") or _WILDCARD.search(name):
+                break
+            found.setdefault(folder, set()).add(name)
+            folder = paths.join(folder, name)
+    return found
+
+
+def _read(path: bytes, flags: int = 0) -> bytes:
+    try:
+        fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK | flags)
+    except (OSError, ValueError):
+        return b""
+    try:
+        return os.read(fd, min(os.fstat(fd).st_size, _LARGEST_IGNORE_FILE))
+    except OSError:
+        return b""
+    finally:
+        os.close(fd)

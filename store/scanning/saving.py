@@ -1,0 +1,132 @@
+"""Turning one file on disk into an entry: its content, or a gap with the reason."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import os
+import stat
+import zlib
+from typing import NamedTuple
+
+from agent_time_machine.store.model import Area, Entry, Kind, Reason
+from agent_time_machine.store.objects.database import BLOB, object_id
+from agent_time_machine.store.objects.layout import Add
+from agent_time_machine.store.scanning import names, reading, sqlite_files
+from agent_time_machine.store.scanning.index import Index
+from agent_time_machine.store.scanning.reading import Contents
+from agent_time_machine.store.settings import MB, Settings
+
+IGNORED_FILE_LIMIT = 5 * MB
+IGNORED_TOTAL_LIMIT = 256 * MB
+# Gaps that may close without any change to the file.
+PASSING = (Reason.CHANGING, Reason.UNREADABLE, Reason.QUOTA)
+
+
+class Found(NamedTuple):
+    """A file as the scan came upon it."""
+
+    folder: int
+    name: bytes
+    absolute: bytes
+    status: os.stat_result
+    area: Area
+    named: bool
+    before: Entry | None
+
+
+# For each name that was settled: its entry, and the status that the entry goes with.
+Saved = dict[bytes, tuple[Entry, os.stat_result] | None]
+
+
+class Saver:
+    def __init__(self, settings: Settings, index: Index, add: Add) -> None:
+        self.limit = int(settings.max_file_mb * MB)
+        self._index = index
+        self._add = add
+
+    def save(self, file: Found) -> Saved:
+        """Usually one name. A database settles its log as well."""
+        name, status, area = file.name, file.status, file.area
+        is_link = stat.S_ISLNK(status.st_mode)
+        reason = None
+        if not is_link:
+            if not stat.S_ISREG(status.st_mode):
+                return {name: (Entry(Kind.GAP, area=area, reason=Reason.SPECIAL), status)}
+            if names.is_credential(file.absolute):
+                return {name: _gap(Reason.CREDENTIAL, area, status)}
+            database = sqlite_files.database_name(name)
+            if database != name and sqlite_files.is_database(file.folder, database):
+                if name.endswith(sqlite_files.SHARED_MEMORY):
+                    return {name: (Entry(Kind.GAP, area=area, reason=Reason.SHARED_MEMORY), status)}
+                return self._save_database(file, database)
+            reason = self._over_limit(file, status.st_size, status.st_size)
+            was_saved = file.before is not None and file.before.is_content
+            if reason is Reason.TOO_LARGE or (reason and not was_saved):
+                if sqlite_files.is_database(file.folder, name):
+                    return self._save_database(file, name)
+                return {name: _gap(reason, area, status)}
+        try:
+            if is_link:
+                contents = Contents(os.readlink(name, dir_fd=file.folder), status)
+            else:
+                contents = reading.read_steady(file.folder, name, self.limit)
+        except FileNotFoundError:
+            return {name: None}
+        except (reading.Changing, OSError) as error:
+            return {name: _gap(_reason_for(error), area, status)}
+        # A large ignored file that a call once named stays saved until it changes.
+        if reason and file.before and object_id(BLOB, contents.data) == file.before.oid:
+            reason = None
+        elif not is_link and contents.data.startswith(sqlite_files.MAGIC):
+            return self._save_database(file, name)
+        return {name: _gap(reason, area, status) if reason else self._content(file, contents)}
+
+    def _save_database(self, file: Found, database: bytes) -> Saved:
+        saved: Saved = {}
+        statuses = {}
+        for name in sqlite_files.members(database):
+            saved[name] = None
+            with contextlib.suppress(OSError):
+                status = os.lstat(name, dir_fd=file.folder)
+                if stat.S_ISREG(status.st_mode):
+                    statuses[name] = status
+                else:
+                    del saved[name]
+        sizes = [status.st_size for status in statuses.values()]
+        reason = self._over_limit(file, max(sizes, default=0), sum(sizes))
+        if reason is None:
+            try:
+                unit = sqlite_files.read_unit(file.folder, database, self.limit)
+            except (reading.Changing, OSError) as error:
+                reason = _reason_for(error)
+            else:
+                return saved | {name: self._content(file, read) for name, read in unit.items()}
+        return saved | {name: _gap(reason, file.area, one) for name, one in statuses.items()}
+
+    def _over_limit(self, file: Found, largest: int, total: int) -> Reason | None:
+        if largest > self.limit:
+            return Reason.TOO_LARGE
+        if file.area is not Area.IGNORED or file.named:
+            return None
+        if largest > IGNORED_FILE_LIMIT or self._index.ignored_bytes + total > IGNORED_TOTAL_LIMIT:
+            return Reason.IGNORED_LIMIT
+        return None
+
+    def _content(self, file: Found, contents: Contents) -> tuple[Entry, os.stat_result]:
+        data, status = contents
+        oid = self._add(BLOB, data)
+        if stat.S_ISLNK(status.st_mode):
+            return Entry(Kind.LINK, 0, oid, file.area), status
+        return Entry(Kind.FILE, stat.S_IMODE(status.st_mode), oid, file.area), status
+
+
+def _reason_for(error: Exception) -> Reason:
+    swapped = (errno.ENOENT, errno.ELOOP, errno.EINVAL)
+    unreadable = isinstance(error, OSError) and error.errno not in swapped
+    return Reason.UNREADABLE if unreadable else Reason.CHANGING
+
+
+def _gap(reason: Reason, area: Area, status: os.stat_result) -> tuple[Entry, os.stat_result]:
+    mark = zlib.crc32(b"%d %d" % (status.st_size, status.st_mtime_ns))
+    return Entry(Kind.GAP, area=area, reason=reason, mark=f"{mark:08x}"), status

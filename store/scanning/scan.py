@@ -1,0 +1,393 @@
+"""One look at the disk: from a known state and the paths in doubt to the present state.
+
+A folder whose stamps all match is passed without opening its tree, and only the folders above a
+change are written again. Folders are opened by descriptor, so no link is ever followed.
+"""
+
+from __future__ import annotations
+
+import errno
+import os
+import stat
+import time
+from array import array
+from collections.abc import Callable
+from typing import Protocol
+
+from agent_time_machine.store import paths
+from agent_time_machine.store.model import Area, Entry, Kind, Reason
+from agent_time_machine.store.objects.layout import Add, Children
+from agent_time_machine.store.objects.trees import Trees, unlisted
+from agent_time_machine.store.scanning import index, reading, sqlite_files
+from agent_time_machine.store.scanning.index import DOUBTED, FOLDER, Folder, Index
+from agent_time_machine.store.scanning.rules import CLOSED, Rules, Scope
+from agent_time_machine.store.scanning.saving import PASSING, Found, Saver
+from agent_time_machine.store.scanning.wanted import ABOVE_NAMED, DEEP, NAMED, REREAD, Wanted
+
+Progress = Callable[[str, int, int | None], None]
+
+NOT_SCANNED = Entry(Kind.GAP, reason=Reason.PENDING)
+_SAME = Entry(Kind.GAP, mark="as before")
+_NOTHING = Wanted()
+_UNKNOWN = Folder()
+_TYPE_BITS = 0o170000
+
+
+class Watches(Protocol):
+    def watch(self, path: bytes) -> None: ...
+    def unwatch(self, path: bytes) -> None: ...
+
+
+class _Visit:
+    """The work in hand in one folder."""
+
+    __slots__ = ("consulted", "fd", "found", "ignored", "path", "scope", "stamps", "unfinished")
+
+    def __init__(self, path: bytes, fd: int, scope: Scope, known: Folder) -> None:
+        self.path = path
+        self.fd = fd
+        self.scope = scope
+        self.stamps = known.unpacked()
+        self.ignored = dict(known.ignored or ())
+        self.found: Children = {}
+        self.consulted = False
+        self.unfinished = False
+
+
+class Scan:
+    def __init__(
+        self,
+        rules: Rules,
+        known: Index,
+        trees: Trees,
+        add: Add,
+        *,
+        watches: Watches | None = None,
+        stop: Callable[[], bool] | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        self._rules = rules
+        self._index = known
+        self._trees = trees
+        self._add = add
+        self._saver = Saver(rules.settings, known, add)
+        self._watches = watches
+        self._stop = stop
+        self._progress = progress
+        self._root: Entry | None = None
+        self._only = False
+        self._files_read = 0
+        # What `stop` kept the scan from, and what changed under its hands.
+        self.left = Wanted()
+        self.stopped = False
+
+    def run(self, before: Entry | None, wanted: Wanted, *, only: bool = False) -> Entry | None:
+        """The root as it is now. With `only`, changed rules do not widen the look."""
+        self._root, self._only = before, only
+        try:
+            status = os.lstat(self._rules.root)
+        except (FileNotFoundError, NotADirectoryError):
+            status = None
+        if status is None or not stat.S_ISDIR(status.st_mode):
+            self._index.drop(b"")
+            return None
+        scope = self._rules.around_root()
+        root = self._folder(b"", None, self._rules.root, status, scope, wanted, wanted.flags)
+        return before if root is _SAME else root
+
+    def _before(self, path: bytes) -> Entry | None:
+        return self._trees.lookup(self._root, path)
+
+    def _folder(
+        self,
+        path: bytes,
+        parent: int | None,
+        name: bytes,
+        status: os.stat_result,
+        outer: Scope,
+        wanted: Wanted,
+        flags: int,
+    ) -> Entry | None:
+        known = self._index.folders.get(path)
+        if known is not None:
+            was = known.reason
+        else:
+            before = self._before(path)
+            was = (before and before.reason) or ""
+            if before is None or before.is_content:
+                flags |= DEEP
+        whole = bool(wanted.flags & NAMED and wanted.flags & DEEP)
+        scope = self._rules.judge_folder(outer, path, was, whole)
+        chosen = None
+        if scope.reason in CLOSED:
+            chosen = self._chosen(path, scope, known, was, wanted)
+        if scope.reason and not chosen:
+            return self._gap(path, known, scope.reason, scope)
+        mode = stat.S_IMODE(status.st_mode)
+        try:
+            fd = os.open(name, reading.FOLDER_FLAGS, dir_fd=parent)
+        except FileNotFoundError:
+            self._index.drop(path)
+            return None
+        except OSError:
+            return self._gap(path, known, Reason.UNREADABLE, scope)
+        try:
+            return self._open_folder(path, fd, mode, scope, chosen, wanted, flags)
+        finally:
+            os.close(fd)
+
+    def _chosen(
+        self, path: bytes, scope: Scope, known: Folder | None, was: str, wanted: Wanted
+    ) -> set[bytes]:
+        """The names to look at in a folder that is not listed."""
+        chosen = self._rules.kept_names(scope, path)
+        if chosen and self._watches:
+            self._watches.watch(path)
+        if was != scope.reason and scope.reason is Reason.REGENERABLE:
+            self._index.drop(path)
+        elif known is None or known.names:
+            chosen.update(self._trees.children(self._before(path)))
+        if wanted.flags & ABOVE_NAMED:
+            named = NAMED | ABOVE_NAMED
+            chosen.update(name for name, node in wanted.below.items() if node.flags & named)
+        return chosen
+
+    def _gap(self, path: bytes, known: Folder | None, reason: Reason, scope: Scope) -> Entry:
+        gap = Folder(rules=scope.ignored, reason=reason.value)
+        if known == gap:
+            return _SAME
+        if known is not None and self._watches:
+            self._watches.unwatch(path)
+        self._index.drop(path)
+        self._index.put(path, gap)
+        routine = reason in (Reason.VERSION_CONTROL, Reason.STORE)
+        return Entry(Kind.GAP, area=Area.FILES if routine else scope.area, reason=reason)
+
+    def _open_folder(
+        self,
+        path: bytes,
+        fd: int,
+        mode: int,
+        judged: Scope,
+        chosen: set[bytes] | None,
+        wanted: Wanted,
+        flags: int,
+    ) -> Entry | None:
+        rules = self._rules
+        known = self._index.folders.get(path, _UNKNOWN)
+        listing = chosen is None and bool(flags & DEEP)
+        try:
+            if listing:
+                if self._watches:
+                    self._watches.watch(path)  # First, so that nothing falls between the two.
+                names = sorted(os.listdir(rules.absolute(path)))
+            elif chosen is not None:
+                names = sorted(chosen if flags & DEEP else chosen & wanted.below.keys())
+            else:
+                names = sorted(wanted.below)
+            statuses = _statuses(fd, names)
+        except (FileNotFoundError, NotADirectoryError):
+            self._index.drop(path)
+            self.left.add(path, DEEP)
+            return None
+        except OSError:
+            return self._gap(path, known, Reason.UNREADABLE, judged)
+        scope = rules.enter(judged, path, statuses if listing else None)
+        if scope.reason is Reason.WORKTREE:
+            return self._gap(path, known, Reason.WORKTREE, scope)
+        tracked = known.tracked and rules.tracked_key(scope, path, known.tracked)
+        current = known.rules == scope.key and (tracked or (0, 0))[1] == (known.tracked or (0, 0))[1]
+        if not current and not flags & DEEP and not self._only:
+            return self._open_folder(path, fd, mode, judged, chosen, wanted, DEEP)
+        inherited = flags & (DEEP | NAMED) if flags & DEEP else 0
+        if chosen is not None:
+            inherited &= DEEP
+
+        stamps = [
+            FOLDER
+            if s.st_mode & _TYPE_BITS == stat.S_IFDIR
+            else hash((s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns))  # index.stamp, inlined
+            for s in statuses.values()
+        ]
+        found: Children = {}
+        if (
+            listing
+            and current
+            and not (wanted.below or inherited & NAMED or known.reason or known.mode != mode)
+            and tracked == known.tracked
+            and array("q", stamps).tobytes() == known.stamps
+            and b"/".join(statuses) == known.names
+            and not (self._stop and self._stop())
+        ):
+            for name, stamp in zip(statuses, stamps, strict=True) if FOLDER in stamps else ():
+                if stamp == FOLDER:
+                    below = paths.join(path, name)
+                    entry = self._folder(below, fd, name, statuses[name], scope, _NOTHING, DEEP)
+                    if entry is not _SAME:
+                        found[name] = entry
+            if None in found.values():
+                self._index.doubt([paths.join(path, n) for n in found if found[n] is None])
+            return self._rebuilt(path, found, mode, scope, None) if found else _SAME
+
+        visit = _Visit(path, fd, scope, known)
+        for name, stamp in zip(statuses, stamps, strict=True):
+            node = wanted.below.get(name, _NOTHING)
+            own = inherited | node.flags
+            unchanged = stamp == visit.stamps.get(name) and not own & REREAD
+            settled = unchanged and current and not (own & NAMED and name in visit.ignored)
+            if name in visit.found or (settled and stamp != FOLDER):
+                continue
+            if self._stop is not None and (self.stopped or self._stop()):
+                self._put_off(visit, name, node, own)
+            elif stamp == FOLDER:
+                self._subfolder(visit, name, statuses[name], node, own)
+            else:
+                self._file(visit, name, statuses[name], bool(own & NAMED), unchanged)
+        before = self._before(path)
+        if listing:
+            names = [*self._trees.children(before), *visit.stamps]
+        for name in names:
+            if name not in statuses and name not in visit.found:
+                self._settle(visit, name, None, DOUBTED if chosen is not None else None)
+
+        reason = scope.reason
+        if not reason and (not listing or visit.unfinished) and unlisted(before):
+            reason = Reason.PENDING
+        judged_all = current or (flags & DEEP and not visit.unfinished)
+        if visit.consulted or tracked:
+            tracked = rules.tracked_key(scope, path, tracked)
+        key = scope.key if judged_all and reason is not Reason.PENDING else 0
+        now = Folder(key, mode, reason.value if reason else "", ignored=visit.ignored or None)
+        self._index.put(path, now._replace(tracked=tracked).with_stamps(visit.stamps))
+        return self._rebuilt(path, visit.found, mode, scope, reason, chosen)
+
+    def _rebuilt(
+        self,
+        path: bytes,
+        found: Children,
+        mode: int,
+        scope: Scope,
+        reason: Reason | None,
+        chosen: set[bytes] | None = None,
+    ) -> Entry:
+        before = self._before(path)
+        old = self._trees.children(before)
+        children = old | found
+        if reason:
+            rest = Entry(Kind.GAP, area=scope.area, reason=reason)
+            children = {
+                name: entry
+                for name, entry in children.items()
+                if entry != rest and (chosen is None or name in chosen)
+            }
+            if not children:
+                self._index.drop(path)
+                return rest
+        elif None in children.values():
+            children = {name: entry for name, entry in children.items() if entry is not None}
+        shape = (Kind.FOLDER, mode, scope.area, reason)
+        if before and (before.kind, before.mode, before.area, before.reason) == shape:
+            if children == old:
+                return before
+        return self._trees.folder(children, mode, scope.area, reason, self._add)
+
+    def _subfolder(
+        self, visit: _Visit, name: bytes, status: os.stat_result, wanted: Wanted, flags: int
+    ) -> None:
+        path = paths.join(visit.path, name)
+        self._index.ignored_bytes -= visit.ignored.pop(name, 0)
+        entry = self._folder(path, visit.fd, name, status, visit.scope, wanted, flags)
+        visit.stamps[name] = DOUBTED if entry is None else FOLDER
+        if entry is not _SAME:
+            visit.found[name] = entry
+
+    def _put_off(self, visit: _Visit, name: bytes, wanted: Wanted, flags: int) -> None:
+        self.stopped = visit.unfinished = True
+        path = paths.join(visit.path, name)
+        self.left.add(path, flags).merge(wanted)
+        visit.stamps[name] = DOUBTED
+        if self._before(path) is None:
+            visit.found[name] = NOT_SCANNED
+            self.left.add(path, DEEP)
+
+    def _file(
+        self, visit: _Visit, name: bytes, status: os.stat_result, named: bool, unchanged: bool
+    ) -> None:
+        path = paths.join(visit.path, name)
+        # A database's log is kept wherever the database is.
+        judged = sqlite_files.database_name(name)
+        if judged != name and not sqlite_files.is_database(visit.fd, judged):
+            judged = name
+        ignored, refusal = self._rules.judge_file(visit.scope, paths.join(visit.path, judged))
+        if ignored:
+            visit.consulted = True
+            ignored = b"/%s/" % judged not in self._rules.tracked_names(visit.scope, visit.path)
+        area = Area.IGNORED if ignored else Area.FILES
+        if refusal:
+            self._settle(visit, name, Entry(Kind.GAP, area=area, reason=refusal), index.stamp(status))
+            return
+        before = self._before(path) if self._root is not NOT_SCANNED else None
+        if unchanged and before and before.is_content and status.st_size <= self._saver.limit:
+            self._settle(visit, name, before._replace(area=area), index.stamp(status), status)
+            return
+        self._index.ignored_bytes -= visit.ignored.pop(name, 0)
+        file = Found(visit.fd, name, self._rules.absolute(path), status, area, named, before)
+        now = time.time_ns()
+        for member, saved in self._saver.save(file).items():
+            if saved is None:
+                self._settle(visit, member, None, None)
+                continue
+            entry, read = saved
+            doubted = entry.reason in PASSING or index.is_fresh(read, now)
+            self._settle(visit, member, entry, DOUBTED if doubted else index.stamp(read), read)
+            if entry.reason is Reason.CHANGING:
+                self.left.add(paths.join(visit.path, member), REREAD)
+        self._files_read += 1
+        if self._progress is not None and not self._files_read % 256:
+            self._progress("reading files", self._files_read, None)
+
+    def _settle(
+        self,
+        visit: _Visit,
+        name: bytes,
+        entry: Entry | None,
+        stamp: int | None,
+        status: os.stat_result | None = None,
+    ) -> None:
+        """Note what stands at a name that is not a folder."""
+        known = self._index
+        path = paths.join(visit.path, name)
+        was_linked = path in known.linked
+        known.drop(path)
+        known.ignored_bytes -= visit.ignored.pop(name, 0)
+        visit.found[name] = entry
+        if stamp is None:
+            visit.stamps.pop(name, None)
+        else:
+            visit.stamps[name] = stamp
+        if entry is None or status is None:
+            return
+        if entry.area is Area.IGNORED:
+            visit.ignored[name] = status.st_size if entry.is_content else 0
+            known.ignored_bytes += visit.ignored[name]
+        if status.st_nlink > 1 and entry.is_content:
+            known.linked.add(path)
+            if not was_linked:
+                self.left.add(b"", DEEP)  # Its other names may be here too.
+
+
+def _statuses(folder: int, names: list[bytes]) -> dict[bytes, os.stat_result]:
+    lstat = os.lstat
+    try:
+        return {name: lstat(name, dir_fd=folder) for name in names}
+    except (OSError, ValueError):
+        found = {}
+        for name in names:
+            try:
+                found[name] = lstat(name, dir_fd=folder)
+            except (FileNotFoundError, ValueError):
+                continue
+            except OSError as error:
+                if error.errno != errno.ENAMETOOLONG:
+                    raise
+        return found

@@ -1,0 +1,48 @@
+"""Which paths a scan is asked to look at, and how hard."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from agent_time_machine.store import paths
+
+# With no flag, a file is read only if its stamp changed, and a folder is not listed.
+DEEP = 1  # Everything under it too.
+REREAD = 2  # Read this very file, whatever its stamp says.
+NAMED = 4  # A call or a plan names it, so the limits on ignored files are lifted.
+ABOVE_NAMED = 8
+
+
+class Wanted:
+    __slots__ = ("below", "flags")
+
+    def __init__(self, flags: int = 0) -> None:
+        self.flags = flags
+        self.below: dict[bytes, Wanted] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self.flags or self.below)
+
+    @classmethod
+    def of(cls, chosen: Iterable[bytes], flags: int) -> Wanted:
+        wanted = cls()
+        for path in chosen:
+            wanted.add(path, flags)
+        return wanted
+
+    def add(self, path: bytes, flags: int = 0) -> Wanted:
+        node = self
+        for name in paths.parts(path):
+            if flags & NAMED:
+                node.flags |= ABOVE_NAMED
+            child = node.below.get(name)
+            if child is None:
+                child = node.below[name] = Wanted()
+            node = child
+        node.flags |= flags
+        return node
+
+    def merge(self, other: Wanted) -> None:
+        self.flags |= other.flags
+        for name, node in other.below.items():
+            self.below.setdefault(name, Wanted()).merge(node)

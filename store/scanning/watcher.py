@@ -1,0 +1,177 @@
+"""inotify. Emptying its queue is a barrier: every ordinary write before it has been seen."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import os
+import re
+import threading
+import time
+
+from inotify_simple import INotify, flags
+
+from agent_time_machine.store import paths
+from agent_time_machine.store.scanning.wanted import DEEP, REREAD, Wanted
+
+_MOVED = int(flags.MOVED_FROM | flags.MOVED_TO)
+_CAME_OR_WENT = int(_MOVED | flags.CREATE | flags.DELETE)
+_SELF_GONE = int(flags.DELETE_SELF | flags.MOVE_SELF | flags.UNMOUNT)
+_MASK = int(
+    _CAME_OR_WENT
+    | flags.DELETE_SELF
+    | flags.MOVE_SELF
+    | flags.MODIFY
+    | flags.CLOSE_WRITE
+    | flags.ATTRIB
+    | flags.ONLYDIR
+    | flags.DONT_FOLLOW
+    | flags.EXCL_UNLINK
+)
+_IS_FOLDER, _OVERFLOW, _REMOVED = int(flags.ISDIR), int(flags.Q_OVERFLOW), int(flags.IGNORED)
+# Another machine, or the host of a container, can write to these without any event.
+_SILENT = re.compile(rb"nfs|cifs|smb|9p|fuse(?!blk)|virtiofs|vboxsf|drvfs|ceph|lustre|afs|fakeowner")
+# Past this many events, one scan of everything is cheaper than remembering each.
+_MOST_EVENTS = 100_000
+
+
+class Watcher:
+    def __init__(self, root: bytes) -> None:
+        self._root = root
+        self._lock = threading.Lock()
+        self._paths: dict[int, bytes] = {}
+        self._watches: dict[bytes, int] = {}
+        self._wanted = Wanted(DEEP)
+        self._events = 0
+        self._inode = 0
+        self._inotify: INotify | None = None
+        # Why events cannot be relied on. Once set, every look scans.
+        self.failure = _silent_file_system(root)
+        self.overflows = 0
+        # On the monotonic clock: the first and last event since `take`.
+        self.first_event = self.last_event = 0.0
+        try:
+            self._inotify = INotify(nonblocking=True)
+        except OSError as error:
+            self.failure = f"inotify cannot be used ({error.strerror}); see max_user_instances"
+
+    def fileno(self) -> int | None:
+        return None if self._inotify is None else int(self._inotify.fileno())
+
+    def watch(self, path: bytes) -> None:
+        with self._lock:
+            if path in self._watches or self.failure or self._inotify is None:
+                return
+            try:
+                watch = self._inotify.add_watch(paths.join(self._root, path), _MASK)
+            except OSError as error:
+                if error.errno in (errno.ENOSPC, errno.ENOMEM):
+                    self.failure = "the system's watches are used up; raise max_user_watches"
+                    self._drop(b"")  # Other programs need them more than half a watcher does.
+                return
+            # The same folder under a new name: its move is still in the queue.
+            self._watches.pop(self._paths.get(watch, path), None)
+            self._paths[watch], self._watches[path] = path, watch
+
+    def unwatch(self, path: bytes) -> None:
+        with self._lock:
+            if path in self._watches:
+                self._drop(path)
+
+    def drain(self) -> None:
+        with self._lock:
+            self._drain()
+
+    def take(self) -> Wanted:
+        """Everything that may have changed since the last call."""
+        with self._lock:
+            self._drain()
+            try:
+                inode = os.lstat(self._root).st_ino
+            except OSError:
+                inode = 0
+            if inode != self._inode:
+                self._inode = inode
+                self._drop(b"")
+            wanted, self._wanted = self._wanted, Wanted()
+            self._events, self.first_event = 0, 0.0
+            if self.failure or b"" not in self._watches:
+                wanted.flags |= DEEP
+            return wanted
+
+    @property
+    def has_root(self) -> bool:
+        return b"" in self._watches
+
+    def close(self) -> None:
+        with self._lock:
+            if self._inotify is not None:
+                self._inotify.close()
+                self._inotify = None
+
+    def _drain(self) -> None:
+        # Bounded, or a writer that never rests would hold the barrier for ever.
+        for _ in range(4):
+            events = self._inotify.read(timeout=0) if self._inotify else []
+            if not events:
+                return
+            for watch, mask, _cookie, name in events:
+                self._note(watch, mask, os.fsencode(name))
+
+    def _note(self, watch: int, mask: int, name: bytes) -> None:
+        folder = self._paths.get(watch)
+        if mask & _OVERFLOW:
+            self.overflows += 1
+            self._drop(b"")  # Folders may have moved unseen.
+            self._wanted.flags |= DEEP
+        elif folder is None:
+            return
+        elif mask & (_REMOVED | _SELF_GONE):
+            if mask & _REMOVED or folder:
+                self._forget(folder)
+            else:
+                self._drop(b"")
+            self._wanted.add(folder, DEEP)
+        else:
+            path = paths.join(folder, name)
+            self._events += 1
+            if mask & _IS_FOLDER and mask & _CAME_OR_WENT and path in self._watches:
+                self._drop(path) if mask & _MOVED else self._forget(path)
+            if self._events > _MOST_EVENTS:
+                self._wanted.flags |= DEEP
+            elif mask & _IS_FOLDER:
+                self._wanted.add(path, DEEP if mask & _CAME_OR_WENT else REREAD)
+            else:
+                self._wanted.add(path, REREAD)
+        self.last_event = time.monotonic()
+        self.first_event = self.first_event or self.last_event
+
+    def _drop(self, top: bytes) -> None:
+        under = top + b"/"
+        for path in [p for p in self._watches if not top or p == top or p.startswith(under)]:
+            self._forget(path)
+
+    def _forget(self, path: bytes) -> None:
+        watch = self._watches.pop(path)
+        del self._paths[watch]
+        if self._inotify is not None:
+            with contextlib.suppress(OSError):
+                self._inotify.rm_watch(watch)
+
+
+def _silent_file_system(root: bytes) -> str:
+    try:
+        with open("/proc/self/mounts", "rb") as file:
+            mounts = [line.split(b" ")[1:3] for line in file]
+    except OSError:
+        return ""
+    kinds = {
+        re.sub(rb"\\([0-7]{3})", lambda m: bytes([int(m[1], 8)]), place).rstrip(b"/") + b"/": kind
+        for place, kind in mounts
+    }
+    root = root.rstrip(b"/") + b"/"
+    own = max((place for place in kinds if root.startswith(place)), key=len, default=None)
+    for place, kind in kinds.items():
+        if (place == own or place.startswith(root)) and _SILENT.match(kind):
+            return f"a {kind.decode(errors='replace')} file system does not report every change"
+    return ""

@@ -1,0 +1,114 @@
+"""One workspace's timeline, opened for reading. Writing goes through `recording.tracker`."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from agent_time_machine.store.errors import BadInput, NotRecorded
+from agent_time_machine.store.home import Home, cannot_write
+from agent_time_machine.store.ledger.connection import Connection
+from agent_time_machine.store.ledger.facts import Facts
+from agent_time_machine.store.ledger.log import Log
+from agent_time_machine.store.ledger.plans import Plans
+from agent_time_machine.store.ledger.runs import Runs
+from agent_time_machine.store.ledger.snapshots import Snapshots
+from agent_time_machine.store.objects.database import Database
+from agent_time_machine.store.objects.trees import Trees
+from agent_time_machine.store.registry import Registration
+from agent_time_machine.store.settings import Settings
+
+LEDGER = "ledger.db"
+STORE = "store"
+
+
+class Workspace:
+    def __init__(self, home: Home, registration: Registration) -> None:
+        self.home = home
+        self.id = registration.id
+        self.root = Path(registration.path)
+        self.folder = home.registry.folder / self.id
+        self.sql = Connection(self.folder / LEDGER)
+        self.snapshots = Snapshots(self.sql)
+        self.runs = Runs(self.sql)
+        self.plans = Plans(self.sql)
+        self.facts = Facts(self.sql)
+        self.log = Log(self.sql)
+        self.objects = Database(self.folder / STORE, self.log.find)
+        self.trees = Trees(self.objects.read)
+
+    @classmethod
+    def open(cls, home: Home, root: Path) -> Workspace:
+        registration = home.registry.find(root)
+        if registration is None:
+            around = home.registry.enclosing(root.parent)
+            recorded = around is not None and home.registry.find(around)
+            raise NotRecorded(
+                f"Nothing has been recorded in {root}.",
+                hint=f"It lies in the workspace {around}; name that one."
+                if recorded
+                else "Start with `tm snapshot`, or see what is recorded with `tm workspaces`.",
+            )
+        return cls(home, registration)
+
+    @classmethod
+    def open_or_create(cls, home: Home, root: Path) -> Workspace:
+        return cls(home, register(home, root))
+
+    @property
+    def registration(self) -> Registration:
+        for registration in self.home.registry.all():
+            if registration.id == self.id:
+                return registration
+        raise NotRecorded(
+            f"The timeline of {self.root} was erased.", hint="Start a new one with `tm snapshot`."
+        )
+
+    def settings(self) -> Settings:
+        return self.home.config().of(self.root)
+
+    def close(self) -> None:
+        self.objects.close()
+        self.sql.close()
+
+
+def register(home: Home, root: Path) -> Registration:
+    if home.registry.find(root) is None:
+        if not root.is_dir():
+            raise BadInput(
+                f"{root} is not a folder, and was never recorded.",
+                hint="Check the path, or see what is recorded with `tm workspaces`.",
+            )
+        if root.is_relative_to(home.path):
+            raise BadInput(
+                f"{root} is part of the store in {home.path}, which never records itself.",
+                hint="Run this in a project, or point TM_HOME at a folder of its own.",
+            )
+        home.config()  # A broken setting is refused before anything is written.
+        home.create()
+    try:
+        return home.registry.register(root, prepare_folder)
+    except OSError as error:
+        raise cannot_write(home.path, error) from error
+
+
+def prepare_folder(folder: Path) -> None:
+    Database.create(folder / STORE)
+    Connection.create(folder / LEDGER)
+
+
+def disk_usage(folder: str | Path) -> int:
+    """The space that a folder of ours takes, in bytes."""
+    total = 0
+    try:
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                try:
+                    total += entry.stat(follow_symlinks=False).st_blocks * 512
+                except FileNotFoundError:
+                    continue
+                if entry.is_dir(follow_symlinks=False):
+                    total += disk_usage(entry.path)
+    except FileNotFoundError:
+        pass
+    return total
