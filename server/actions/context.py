@@ -1,0 +1,127 @@
+"""Where an action runs: the home, the workspace, and the way to the recorder."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import threading
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from agent_time_machine.server.environment import find_home, recorder_wanted
+from agent_time_machine.server.recorder.link import Link
+from agent_time_machine.store.errors import BadInput, Busy, CannotWrite, NotRecorded
+from agent_time_machine.store.home import Home
+from agent_time_machine.store.locating import locate
+from agent_time_machine.store.paths import path_bytes, stored
+from agent_time_machine.store.scanning.scan import Progress
+from agent_time_machine.store.workspace import Workspace
+
+
+class Context:
+    """Safe to share between threads. Those made by `at` and `rooted` close with their source."""
+
+    def __init__(self, home: Home, root: Path, base: Path, link: Link) -> None:
+        self.home = home
+        self.root = root
+        # Typed paths are relative to this folder.
+        self.base = base
+        self.link = link
+        self._opened: dict[Path, Workspace] = {}
+        self._lock = threading.Lock()
+
+    @classmethod
+    def open(cls, home: str | None = None, directory: str | None = None) -> Context:
+        found = find_home(home)
+        link = Link(found, use_recorder=recorder_wanted())
+        if directory is not None:
+            root = Path(os.path.realpath(os.path.expanduser(directory)))
+            return cls(found, root, root, link)
+        here = _current_folder()
+        return cls(found, found.registry.enclosing(here) or here, here, link)
+
+    def at(self, folder: Path) -> Context:
+        """The workspace that holds this folder."""
+        return self._derived(self.home.registry.enclosing(folder) or folder)
+
+    def of(self, root: Path) -> Context:
+        """The workspace whose root this is."""
+        return self._derived(root)
+
+    def rooted(self) -> Context:
+        """The same workspace, with typed paths relative to its root."""
+        return self._derived(self.root)
+
+    @property
+    def workspace(self) -> Workspace:
+        """The timeline, for reading. Raises `NotRecorded` if there is none."""
+        with self._lock:
+            known = self._opened.get(self.root)
+            if known is None or known.sql.replaced():
+                known = self._opened[self.root] = Workspace.open(self.home, self.root)
+            return known
+
+    @property
+    def recorded(self) -> bool:
+        return self.home.registry.find(self.root) is not None
+
+    def path(self, typed: str) -> bytes:
+        """A typed path, relative to the workspace."""
+        return locate(self.root, self.base, path_bytes(typed))
+
+    def paths(self, typed: Iterable[str]) -> list[bytes]:
+        return list(dict.fromkeys(map(self.path, typed)))
+
+    def ask(self, operation: str, *, progress: Progress | None = None, **arguments: Any) -> Any:
+        """Run a function of `recorder.operations`, named "module.function", as the writer."""
+        return self.link.ask(operation, self.root, arguments, progress)
+
+    def catch_up(self, paths: Iterable[bytes] = ()) -> list[str]:
+        """Record what is new before reading. Returns warnings if that could not be done."""
+        if not self.recorded:
+            return []
+        try:
+            return list(self.ask("recording.catch_up", paths=[*map(stored, paths)]))
+        except (Busy, CannotWrite) as error:
+            return [f"The newest changes are not recorded yet. {error.message} {error.hint}"]
+
+    def version(self) -> tuple[int, ...] | None:
+        """Differs whenever the timeline or its plans do."""
+        try:
+            workspace = self.workspace
+        except NotRecorded:
+            return None
+        latest = workspace.snapshots.latest()
+        ended = workspace.sql.value("SELECT max(ended) FROM runs")
+        return hash((latest, ended, workspace.snapshots.count())), workspace.plans.version()
+
+    def close(self) -> None:
+        with self._lock:
+            while self._opened:
+                self._opened.popitem()[1].close()
+        self.link.close()
+
+    def __enter__(self) -> Context:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _derived(self, root: Path) -> Context:
+        derived = Context(self.home, root, root, self.link)
+        derived._opened, derived._lock = self._opened, self._lock
+        return derived
+
+
+def _current_folder() -> Path:
+    with contextlib.suppress(FileNotFoundError):
+        return Path.cwd()
+    # The shell is standing in a folder that was deleted, which is when we are needed most.
+    remembered = os.environ.get("PWD", "")
+    if not os.path.isabs(remembered):
+        raise BadInput(
+            "The current folder no longer exists.",
+            hint="Name the workspace with `tm -C DIR`; `tm workspaces` lists them.",
+        )
+    return Path(os.path.realpath(remembered))

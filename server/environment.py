@@ -1,0 +1,30 @@
+"""All that the environment decides: where the home is, and whether to use the recorder."""
+
+import os
+from pathlib import Path
+
+from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.home import Home
+
+_ON, _OFF = ("", "1", "true", "yes", "on"), ("0", "false", "no", "off")
+
+
+def find_home(named: str | None = None) -> Home:
+    path = named or os.environ.get("TM_HOME")
+    if not path:
+        import platformdirs
+
+        path = platformdirs.user_data_dir("time-machine", appauthor=False)
+    config_home = os.environ.get("XDG_CONFIG_HOME")
+    return Home(
+        Path(os.path.expanduser(path)),
+        user_home=Path.home(),
+        config_home=Path(config_home) if config_home else None,
+    )
+
+
+def recorder_wanted() -> bool:
+    value = os.environ.get("TM_RECORDER", "")
+    if value.lower() not in (*_ON, *_OFF):
+        raise BadInput(f"TM_RECORDER is {value!r}.", hint="Set it to true or false, or unset it.")
+    return value.lower() in _ON
