@@ -27,11 +27,11 @@ _TOOLS = {
 
 
 def tool_error(error: TimeMachineError, tools: Container[str]) -> types.CallToolResult:
-    details = {"kind": type(error).__name__, "message": _safe(error.message)}
     return types.CallToolResult(
         content=[types.TextContent(text=_explained(error, tools))],
         is_error=True,
-        _meta={"tm/error": details | {"hint": _safe(error.hint)}},
+        # As the command line words it, for a client that shows the error to a person.
+        _meta={"tm/error": {"message": _safe(error.message), "hint": _safe(error.hint)}},
     )
 
 
@@ -73,4 +73,4 @@ def _explained(error: TimeMachineError, tools: Container[str]) -> str:
 
 def _safe(text: str) -> str:
     # Messages quote paths and arguments, which may be long, or not be Unicode at all.
-    return printable(text[:_LONGEST].encode(errors="backslashreplace").decode())
+    return printable(text[:_LONGEST])

@@ -1,9 +1,9 @@
 """Keeps a result small enough that every client hands it to the model whole."""
 
+import copy
+import json
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar, cast
-
-from pydantic_core import from_json, to_json
 
 Result = TypeVar("Result", bound=Mapping[str, Any])
 
@@ -16,8 +16,8 @@ _CUT = "This reply was cut to fit. The counts are complete; ask about fewer path
 
 
 def size(result: Mapping[str, Any], text: str) -> int:
-    """In UTF-8 bytes, which are never fewer than characters."""
-    return len(to_json(result, indent=0)) + len(to_json(text)) + _ENVELOPE
+    # Python's spacing and escapes are the roomiest in which a client is likely to spell it.
+    return len(json.dumps(result)) + len(json.dumps(text)) + _ENVELOPE
 
 
 def page(fetch: Callable[[int], Result], render: Callable[[Result], str], budget: int) -> Result:
@@ -35,11 +35,11 @@ def fit(result: Result, render: Callable[[Result], str], budget: int) -> tuple[R
     text = render(result)
     if (taken := size(result, text)) <= budget:
         return result, text
-    cut: dict[str, Any] = from_json(to_json(result))
+    cut: dict[str, Any] = copy.deepcopy(dict(result))
     if "warnings" in cut:
         cut["warnings"].insert(0, _CUT)
     while taken > budget and (parts := list(_cuttable(cut, paged="next_cursor" in cut))):
-        holder, key = max(parts, key=lambda part: len(to_json(part[0][part[1]])))
+        holder, key = max(parts, key=lambda part: len(json.dumps(part[0][part[1]])))
         value = holder[key]
         kept = value[: int(len(value) * (0.9 if taken < 2 * budget else 0.5))]
         holder[key] = kept + "…" if isinstance(kept, str) else kept

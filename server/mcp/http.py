@@ -3,10 +3,8 @@
 import os
 import secrets
 import socket
-import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import uvicorn
@@ -17,7 +15,9 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from agent_time_machine.store.errors import BadInput, CannotWrite
+from agent_time_machine.store import durable
+from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.home import Home, cannot_write
 
 PATH = "/mcp"
 TOKEN_FILE = "http-token"
@@ -29,25 +29,19 @@ _LOOPBACK_ONLY = TransportSecuritySettings(
 _SHORTEST_TOKEN = 32
 
 
-def saved_token(home: Path) -> str:
+def saved_token(home: Home) -> str:
     """The home's token, made on first use. One that others could have read is replaced."""
-    path = home / TOKEN_FILE
+    home.create()
+    path = home.path / TOKEN_FILE
     try:
         with suppress(FileNotFoundError):
             token = path.read_text("utf-8-sig", "replace").strip()
             if len(token) >= _SHORTEST_TOKEN and not path.stat().st_mode & 0o077:
                 return token
         token = secrets.token_urlsafe(32)
-        home.mkdir(mode=0o700, parents=True, exist_ok=True)
-        descriptor, draft = tempfile.mkstemp(dir=home, prefix=f"{TOKEN_FILE}.")
-        with os.fdopen(descriptor, "w", encoding="ascii") as file:
-            file.write(token + "\n")
-        os.replace(draft, path)
+        durable.replace(path, f"{token}\n".encode())
     except OSError as error:
-        raise CannotWrite(
-            f"Cannot keep the token in {path}: {error.strerror}.",
-            hint="Make that folder writable, or choose another with --home.",
-        ) from error
+        raise cannot_write(path, error) from error
     return token
 
 

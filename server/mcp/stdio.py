@@ -8,6 +8,7 @@ import asyncio
 import codecs
 import json
 import os
+import re
 import threading
 from collections import deque
 from contextlib import suppress
@@ -18,6 +19,8 @@ from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.shared.message import SessionMessage
 from pydantic import ValidationError
+
+from agent_time_machine.resources.escaping import valid_text
 
 # These neither wait for their turn nor hold up the next request.
 _OUT_OF_TURN = {"ping", "subscriptions/listen"}
@@ -141,7 +144,7 @@ class _Wire:
         try:
             line = message.model_dump_json(by_alias=True, exclude_unset=True).encode()
         except ValueError:  # a lone surrogate, which must not be the end of the server
-            line = json.dumps(message.model_dump(by_alias=True, exclude_unset=True)).encode()
+            line = _spelt_out(message.model_dump(by_alias=True, exclude_unset=True))
         try:
             self._outgoing.write(line + b"\n")
             self._outgoing.flush()
@@ -192,3 +195,9 @@ def _parse(line: bytes) -> types.JSONRPCMessage | _Unreadable:
         'Not a JSON-RPC request. Send one object with "jsonrpc": "2.0", "id", "method" and '
         '"params", in valid Unicode.',
     )
+
+
+def _spelt_out(message: dict[str, Any]) -> bytes:
+    text = json.dumps(message, ensure_ascii=False)
+    # Inside a JSON string, the backslash of a surrogate's spelling needs an escape of its own.
+    return re.sub("[\ud800-\udfff]", lambda found: "\\" + valid_text(found[0]), text).encode()

@@ -106,7 +106,7 @@ class Workspaces:
             try:
                 ctx = self._open()
                 # Desktop clients start servers in the home folder or in `/`: that is no project.
-                if Path(os.path.realpath(os.path.expanduser("~"))).is_relative_to(ctx.root):
+                if ctx.home.user_home.is_relative_to(ctx.root):
                     return
                 keep_recording(ctx)
                 last_complaint = ""

@@ -1,0 +1,72 @@
+import logging
+import signal
+from pathlib import Path
+
+import click
+
+from agent_time_machine.server.cli.invocation import Invocation, tm_command
+from agent_time_machine.server.cli.terminal import folder
+
+DEFAULT_PORT = 8477
+
+
+@tm_command(
+    "serve",
+    examples=[
+        "tm serve                   what an MCP client runs, in the project's folder",
+        "tm serve --allow ~/code    let tools name other projects under ~/code",
+        "tm serve --http --port 0   listen on any free loopback port",
+    ],
+)
+@click.option("--http", is_flag=True, help="Listen on loopback HTTP, instead of stdin and stdout.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    metavar="N",
+    help=f"With --http: the port, {DEFAULT_PORT} by default. 0 takes any free one.",
+)
+@click.option(
+    "--approve",
+    type=click.Choice(["ask", "client"]),
+    default="ask",
+    help='"client" trusts a request whose _meta says that a person approved it. For your own '
+    "scripts, never for an agent.",
+)
+@click.option(
+    "--allow",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="DIR",
+    multiple=True,
+    help="Let tools name workspaces under DIR too. Can be repeated.",
+)
+def command(
+    tm: Invocation, http: bool, port: int | None, approve: str, allow: tuple[Path, ...]
+) -> None:
+    """Run the MCP server, and record the workspace while it runs."""
+    if port is not None and not http:
+        raise click.UsageError("--port needs --http.")
+    logging.basicConfig(level=logging.WARNING, format="tm serve: %(message)s")
+    from agent_time_machine.server.mcp.workspaces import Workspaces
+
+    workspaces = Workspaces(tm.home, tm.directory, allow)
+    # Recording starts first, because importing mcp takes a second in which files can be lost.
+    with workspaces.recording():
+        from agent_time_machine.server.mcp.server import build_server
+
+        server = build_server(workspaces, client_approves=approve == "client")
+        if not http:
+            from agent_time_machine.server.mcp import stdio
+
+            stdio.serve(server)
+            return
+        from agent_time_machine.server.mcp import http as web
+
+        with web.listen(DEFAULT_PORT if port is None else port) as listener:
+            token = web.saved_token(tm.ctx.home)
+            url, file = web.origin(listener) + web.PATH, str(tm.ctx.home.path / web.TOKEN_FILE)
+            tm.report(
+                {"url": url, "token_file": file},
+                [url, f"Send `Authorization: Bearer TOKEN`, with the token in {folder(file)}"],
+            )
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
+            web.serve(server, listener, token)
