@@ -6,7 +6,11 @@ so that a host's new release cannot change what a test means.
     jj = conda("jujutsu=0.40.0") / "bin" / "jj"
     tool = npm("@scope/tool@1.2.3") / "node_modules" / ".bin" / "tool"  # with node_path() as PATH
     python = venv(["mcp==1.30.0"]) / "bin" / "python"
+    wheel = download("django==5.2.20")
     apt("chromium")
+
+Installers run with the user's own settings, mirrors and certificates. What they install does not:
+run it with `bare_environment()`, inside `network.loopback_only()`.
 """
 
 import fcntl
@@ -19,11 +23,27 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
+
 CACHE = Path(__file__).resolve().parents[2] / ".cache" / "hosts"
 NODE = "nodejs=26.10"
 
 # Taken at import, before a test gets its scratch HOME: installers need the user's own settings.
 _ENVIRONMENT = dict(os.environ)
+
+
+def unavailable(reason):
+    """Skips the test on a machine that cannot run it, except in CI, which must run them all."""
+    (pytest.fail if _ENVIRONMENT.get("CI") else pytest.skip)(reason)
+
+
+def bare_environment(**variables):
+    """All that a host program gets to see: the test's scratch homes, and no key or setting."""
+    kept = ("HOME", "TM_HOME", "TM_RECORDER", "PATH")
+    scratch = {name: os.environ[name] for name in kept if name in os.environ}
+    if scratch.get("HOME") == _ENVIRONMENT.get("HOME") and "HOME" not in variables:
+        raise RuntimeError("A fixture that outlives one test has to give a scratch HOME itself.")
+    return {"LANG": "C.UTF-8"} | scratch | {name: str(value) for name, value in variables.items()}
 
 
 def conda(*specs):
@@ -33,9 +53,9 @@ def conda(*specs):
 
     def install(folder):
         if micromamba is None:
-            raise RuntimeError(f"Installing {' '.join(specs)} needs micromamba on PATH.")
+            unavailable(f"Installing {' '.join(specs)} needs micromamba on PATH.")
         channel = ["--override-channels", "-c", "conda-forge"]
-        _run([micromamba, "create", "-y", "-q", "-p", folder, *channel, *specs])
+        run_installer([micromamba, "create", "-y", "-q", "-p", folder, *channel, *specs])
 
     return _once("conda", specs, install)
 
@@ -45,18 +65,20 @@ def node_path():
     return os.pathsep.join([str(conda(NODE) / "bin"), _ENVIRONMENT.get("PATH", os.defpath)])
 
 
-def npm(*specs):
-    """A folder whose `node_modules` holds `name@version` packages. No script of theirs runs."""
+def npm(*specs, scripts=False):
+    """A folder whose `node_modules` holds `name@version` packages. Their install scripts run only
+    with `scripts`, for a package that does not work without."""
     _require_pins(specs, r".+@\d.*")
     path = node_path()
 
     def install(folder):
         folder.mkdir()
         (folder / "package.json").write_text('{"private": true}\n')
-        flags = ["--ignore-scripts", "--no-audit", "--no-fund", "--no-package-lock"]
-        _run(["npm", "install", "--prefix", folder, *flags, *specs], PATH=path)
+        flags = ["--no-audit", "--no-fund", "--no-package-lock"]
+        flags += [] if scripts else ["--ignore-scripts"]
+        run_installer(["npm", "install", "--prefix", folder, *flags, *specs], PATH=path)
 
-    return _once("npm", specs, install)
+    return _once("npm", [*specs, NODE, str(scripts)], install)
 
 
 def venv(requirements):
@@ -65,21 +87,35 @@ def venv(requirements):
     _require_pins(requirements, r".+==\d.*")
 
     def install(folder):
-        _run([sys.executable, "-m", "venv", folder])
-        _run([folder / "bin" / "python", "-m", "pip", "install", "-q", *requirements])
+        run_installer([sys.executable, "-m", "venv", folder])
+        run_installer([folder / "bin" / "python", "-m", "pip", "install", "-q", *requirements])
 
-    return _once("venv", requirements, install)
+    return _once("venv", [*requirements, sys.version], install)
+
+
+def download(requirement):
+    """The wheel of one `name==version`, for a test that wants its files and not the program."""
+    _require_pins([requirement], r".+==\d.*")
+
+    def install(folder):
+        flags = ["-q", "--no-deps", "--only-binary=:all:"]
+        run_installer([sys.executable, "-m", "pip", "download", *flags, "-d", folder, requirement])
+
+    return next(_once("wheel", [requirement], install).glob("*.whl"))
 
 
 def apt(*packages):
     """Installs Debian packages system-wide, at the release's own version, unless they are there."""
+    if shutil.which("dpkg-query") is None:
+        unavailable(f"Installing {' '.join(packages)} needs Debian or Ubuntu.")
     with _locked("apt"):
         missing = [package for package in packages if not _has_debian_package(package)]
         if missing:
             apt_get = ["apt-get"] if os.geteuid() == 0 else ["sudo", "-n", "apt-get"]
-            _run([*apt_get, "update", "-q"])
+            apt_get += ["-o", "DPkg::Lock::Timeout=300"]
+            run_installer([*apt_get, "update", "-q"])
             install = [*apt_get, "install", "-y", "-q", "--no-install-recommends", *missing]
-            _run(install, DEBIAN_FRONTEND="noninteractive")
+            run_installer(install, DEBIAN_FRONTEND="noninteractive")
 
 
 def _has_debian_package(package):
@@ -115,7 +151,8 @@ def _locked(name):
         yield
 
 
-def _run(command, **environment):
+def run_installer(command, **environment):
+    """Runs a command that needs the registries, and so the environment from before the test."""
     words = [str(word) for word in command]
     done = subprocess.run(
         words,
