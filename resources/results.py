@@ -1,0 +1,150 @@
+"""The store's values as the results that commands and tools return."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import Any, cast
+
+from agent_time_machine.resources.escaping import path_text, valid_text
+from agent_time_machine.resources.models import ChangeResult, GapResult, RunResult, SnapshotResult
+from agent_time_machine.store.history.versions import last_saved_in
+from agent_time_machine.store.ledger.snapshots import ChangeRow
+from agent_time_machine.store.model import ROUTINE_GAPS, Entry, Reason, Run, Snapshot
+from agent_time_machine.store.workspace import Workspace
+
+# From this many files on, a deletion is flagged.
+MASS_DELETION = 20
+
+_WHY_NOT_SAVED = {
+    Reason.PENDING: "not scanned yet",
+    Reason.UNWALKED: "never scanned: here only the paths that a call names are saved",
+    Reason.TOO_LARGE: "larger than max_file_mb",
+    Reason.IGNORED_LIMIT: "git-ignored, and over the limit for such files",
+    Reason.UNREADABLE: "could not be read",
+    Reason.CHANGING: "kept changing while it was read",
+    Reason.SPECIAL: "a socket, pipe or device",
+    Reason.TOO_DEEP: "nested too deep",
+    Reason.CREDENTIAL: "a credential, and the vault is off",
+    Reason.REGENERABLE: "git-ignored, and a tool can make it again",
+    Reason.EXCLUDED: "excluded in config.toml",
+    Reason.VERSION_CONTROL: "version control's own data",
+    Reason.WORKTREE: "a linked worktree, which has its own timeline",
+    Reason.STORE: "the store itself",
+    Reason.SHARED_MEMORY: "SQLite's shared memory, which it rebuilds",
+    Reason.QUOTA: "the store was at its quota",
+    Reason.FORGOTTEN: "erased from the history on request",
+    Reason.DAMAGED: "its saved copy is damaged",
+}
+_NOTES = {"paused": "recording paused", "resumed": "recording resumed"}
+
+
+def iso(time: float) -> str:
+    return datetime.fromtimestamp(time).astimezone().isoformat(timespec="milliseconds")
+
+
+def root_text(workspace: Workspace) -> str:
+    return valid_text(str(workspace.root))
+
+
+def gap_detail(entry: Entry) -> str:
+    """Why a gap, or a sealed file, cannot be shown."""
+    return _WHY_NOT_SAVED[entry.reason] if entry.reason else "a credential, sealed in the vault"
+
+
+def gap_result(workspace: Workspace, path: bytes, entry: Entry) -> GapResult:
+    routine = entry.reason in ROUTINE_GAPS
+    return {
+        "path": path_text(path),
+        "reason": (entry.reason or Reason.CREDENTIAL).value,
+        "detail": gap_detail(entry),
+        "last_saved_in": None if routine else last_saved_in(workspace, path),
+    }
+
+
+def gap_results(
+    workspace: Workspace, gaps: list[tuple[bytes, Entry]], most: int = 50
+) -> list[GapResult]:
+    """The first of them, those that are not routine before the rest."""
+    ordered = sorted(gaps, key=lambda gap: gap[1].reason in ROUTINE_GAPS)
+    return [gap_result(workspace, path, entry) for path, entry in ordered[:most]]
+
+
+def state_gaps(workspace: Workspace, state: bytes, most: int = 50) -> tuple[list[GapResult], int]:
+    """What a state leaves out: the first of them, and the full number."""
+    gaps = list(workspace.trees.gaps(workspace.trees.root(state)))
+    return gap_results(workspace, gaps, most), len(gaps)
+
+
+def change_result(row: ChangeRow) -> ChangeResult:
+    return {
+        "path": path_text(row.path),
+        "change": cast(Any, row.change),
+        "kind": cast(Any, str(row.kind)),
+        "ignored": row.ignored,
+        "lines_added": row.added,
+        "lines_removed": row.removed,
+    }
+
+
+def snapshot_result(
+    workspace: Workspace, snapshot: Snapshot, max_changes: int = 200, under: bytes = b""
+) -> SnapshotResult:
+    """With `under`, the changes at that path come first, so that a cut list still has them."""
+    snapshots, call = workspace.snapshots, snapshot.call
+    totals = snapshots.totals(snapshot)
+    rows = snapshots.changes(snapshot, max_changes, under) if totals.changes else []
+    if under and len(rows) < min(max_changes, totals.changes):
+        rows = list(dict.fromkeys([*rows, *snapshots.changes(snapshot, max_changes)]))[:max_changes]
+    exit_status = call.exit_status if call else None
+    if call and exit_status is None and (run := workspace.runs.get(call.id)):
+        exit_status = run.call.exit_status
+    return {
+        "id": snapshot.id,
+        "time": iso(snapshot.time),
+        "cause": cast(Any, snapshot.cause.value),
+        "agent": _text(call and call.agent),
+        "session": _text(call and call.session),
+        "turn": _text(call and call.turn),
+        "call": _text(call and call.id),
+        "tool": _text(call and call.tool),
+        "prompt": _text(call and call.prompt),
+        "command": _text(call and call.command),
+        "exit_status": exit_status,
+        "labels": [valid_text(label.name) for label in snapshot.labels],
+        "title": _text(snapshot.title or _NOTES.get(snapshot.note)),
+        "changes": [change_result(row) for row in rows],
+        "change_count": totals.changes,
+        "deleted_count": totals.deleted,
+        "lines_added": totals.added,
+        "lines_removed": totals.removed,
+        "mass_deletion": totals.deleted >= MASS_DELETION and not snapshot.divider,
+        "churn": snapshot.churn,
+        "uncertain": snapshot.uncertain,
+        "partly_protected": bool(call and call.partial),
+        "branch": _text(snapshot.position.branch),
+        "head": _text(snapshot.position.head),
+        "divider": _text(snapshot.divider),
+        "undoes": list(snapshot.undoes),
+        "undone": snapshots.undone(snapshot.id),
+        "interrupted": snapshot.interrupted,
+    }
+
+
+def run_result(run: Run) -> RunResult:
+    call = run.call
+    return {
+        "id": call.id,
+        "time": iso(run.ended or run.started),
+        "agent": valid_text(call.agent),
+        "session": valid_text(call.session),
+        "turn": valid_text(call.turn),
+        "tool": valid_text(call.tool),
+        "prompt": _text(call.prompt),
+        "command": _text(call.command),
+        "exit_status": call.exit_status,
+        "snapshot": run.snapshot or None,
+    }
+
+
+def _text(value: object) -> str | None:
+    return valid_text(value) if isinstance(value, str) and value else None

@@ -1,0 +1,91 @@
+"""Every way in which protection is less than whole, each with its next step.
+
+A check takes the context and the status so far, and yields sentences. To add one, list it in
+`CHECKS`. They run for every bare `tm`, so they must be quick.
+"""
+
+from __future__ import annotations
+
+import shlex
+import time
+from collections.abc import Callable, Iterable, Iterator
+
+from agent_time_machine.resources.escaping import valid_text
+from agent_time_machine.resources.models import StatusResult
+from agent_time_machine.resources.results import iso
+from agent_time_machine.resources.wording import ago, moment
+from agent_time_machine.server.actions.context import Context
+from agent_time_machine.store.model import Reason
+
+Check = Callable[[Context, StatusResult], Iterable[str]]
+
+# After this long, the folder that took another's place is simply the workspace.
+_REPLACED_IS_NEWS = 86400
+
+
+def not_recorded(ctx: Context) -> str:
+    root = valid_text(str(ctx.root))
+    if not ctx.root.is_dir():
+        return f"{root} is not a folder, and was never recorded. See `tm workspaces`."
+    around = ctx.home.registry.enclosing(ctx.root.parent)
+    if around is not None and ctx.home.registry.find(around):
+        there = valid_text(shlex.quote(str(around)))
+        return f"{root} has no timeline of its own. See the one around it: `tm -C {there} list`."
+    return f"Nothing has been recorded in {root}. Start with `tm snapshot`."
+
+
+def _root(ctx: Context, status: StatusResult) -> Iterator[str]:
+    if not status["exists"]:
+        from agent_time_machine.store.history.versions import versions
+
+        last = next(versions(ctx.workspace, b""), None)
+        yield "The folder no longer exists." + (
+            f" Bring it back with `tm restore {last.id} --ignored`." if last else ""
+        )
+    elif time.time() - (since := ctx.workspace.registration.replaced_at) < _REPLACED_IS_NEWS:
+        yield (
+            f"Another folder took this one's place {ago(iso(since))}. "
+            "Older snapshots are of the one before; check a restore's plan with care."
+        )
+
+
+def _pause(ctx: Context, status: StatusResult) -> Iterator[str]:
+    if status["paused"]:
+        until = ctx.workspace.facts.get("paused")["until"]
+        ending = f" until {moment(iso(until))}" if until else ""
+        yield f"Recording is paused{ending}. Go on with `tm resume`."
+
+
+def _failure(ctx: Context, status: StatusResult) -> Iterator[str]:
+    if failure := ctx.workspace.facts.get("failure"):
+        when = ago(iso(failure["time"]))
+        yield f"Recording failed {when}: {failure['message']} {failure['hint']}".rstrip()
+
+
+def _first_snapshot(ctx: Context, status: StatusResult) -> Iterator[str]:
+    if status["latest"] is None or any(gap["reason"] == Reason.PENDING for gap in status["gaps"]):
+        yield "The first snapshot is not whole yet. Wait for it with `tm snapshot`."
+
+
+def _unfinished_plans(ctx: Context, status: StatusResult) -> Iterator[str]:
+    for stored in ctx.workspace.plans.with_status("applying", "interrupted"):
+        how = "was cut short" if stored.status == "interrupted" else "has not finished"
+        yield (
+            f"Plan {stored.id} ({stored.plan.title}) {how}, so only part of it may be on disk. "
+            f"Finish it with `tm approve {stored.id}`, or take it back with `tm redo`."
+        )
+
+
+CHECKS: tuple[Check, ...] = (
+    _root,
+    _pause,
+    _failure,
+    _first_snapshot,
+    _unfinished_plans,
+)
+
+
+def warnings(ctx: Context, status: StatusResult) -> list[str]:
+    if not status["recorded"]:
+        return [not_recorded(ctx)]
+    return [valid_text(warning) for check in CHECKS for warning in check(ctx, status)]

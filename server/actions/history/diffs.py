@@ -1,0 +1,180 @@
+"""Comparing two states, whole or in pages."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from agent_time_machine.resources import results
+from agent_time_machine.resources.escaping import path_text
+from agent_time_machine.resources.models import ChangeResult, DiffResult
+from agent_time_machine.resources.wording import count
+from agent_time_machine.server.actions.context import Context
+from agent_time_machine.server.actions.history.showing import snapshot_at
+from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.history.comparison import Comparison, compare
+from agent_time_machine.store.history.patches import lines_of, patch_of
+from agent_time_machine.store.history.points import Point, resolve
+from agent_time_machine.store.history.versions import entry_at, last_saved_in
+from agent_time_machine.store.ledger.snapshots import ChangeRow
+from agent_time_machine.store.model import Change
+from agent_time_machine.store.workspace import Workspace
+
+_GAPS_LISTED = 50
+_IGNORED_NAMED = 3
+
+
+class _Place(NamedTuple):
+    """Where a page starts. It names both states, so that later edits do not shift the pages."""
+
+    old: str
+    new: str
+    file: int = 0
+    offset: int = 0
+
+
+def diff(
+    ctx: Context,
+    id: str,
+    other: str | None = None,
+    *,
+    paths: Iterable[str] = (),
+    ignored: bool = False,
+    own: bool = False,
+    stat: bool = False,
+    cursor: str | None = None,
+    max_chars: int | None = None,
+) -> DiffResult:
+    """From `id` to `other` or the workspace; with `own`, the snapshot's own change.
+
+    `stat` leaves the patch out. A paged patch is for reading, and leaves binary content out.
+    """
+    within = ctx.paths(paths)
+    if cursor:
+        place = _place(cursor)
+        old, new = resolve(ctx.workspace, place.old), resolve(ctx.workspace, place.new)
+        warnings: list[str] = []
+    else:
+        old, new, warnings = _sides(ctx, id, other, within, own)
+        place = _Place(old.id, new.id)
+    workspace = ctx.workspace
+    found = compare(workspace.trees, old.state, new.state, within, ignored=ignored)
+    if cursor and place.file >= len(found.changes):
+        raise _bad_cursor(cursor)
+    files, patch, following = _page(workspace, found.changes, place, stat, max_chars)
+    return {
+        "workspace": results.root_text(workspace),
+        "from_id": old.id,
+        "to_id": new.id if own or other is not None else None,
+        "files": files,
+        "file_count": len(found.changes),
+        "patch": patch,
+        "gaps": [] if cursor else results.gap_results(workspace, found.gaps, _GAPS_LISTED),
+        "next_cursor": following and ".".join(map(str, following)),
+        "warnings": [] if cursor else [*warnings, *_left_out(found)],
+    }
+
+
+def patch_bytes(
+    ctx: Context,
+    id: str,
+    other: str | None = None,
+    *,
+    paths: Iterable[str] = (),
+    ignored: bool = False,
+    own: bool = False,
+) -> Iterator[bytes]:
+    """The patch, a file at a time. Bad input fails here, not at the first chunk."""
+    within = ctx.paths(paths)
+    old, new, _ = _sides(ctx, id, other, within, own)
+    found = compare(ctx.workspace.trees, old.state, new.state, within, ignored=ignored)
+    return patch_of(ctx.workspace, found.changes)
+
+
+def _sides(
+    ctx: Context, id: str, other: str | None, within: Sequence[bytes], own: bool
+) -> tuple[Point, Point, list[str]]:
+    # Catching up moves `last` to the workspace itself, and that diff would always be empty.
+    head = ctx.workspace.snapshots.latest() if id == "last" and other is None and not own else None
+    warnings = ctx.catch_up(within)
+    workspace = ctx.workspace
+    old = resolve(workspace, head.id if head else id)
+    if own:
+        snapshot = snapshot_at(workspace, old)
+        old, new = Point(snapshot, True), Point(snapshot, False)
+    elif other is not None:
+        new = resolve(workspace, other)
+    else:
+        new = Point(workspace.snapshots.latest() or old.snapshot, False)
+    for path in within:
+        known = any(entry_at(workspace, side.state, path) for side in (old, new))
+        on_disk = os.path.lexists(workspace.root / os.fsdecode(path))
+        if path and not (known or on_disk or last_saved_in(workspace, path)):
+            raise BadInput(
+                f"{path_text(path)} is not in the workspace, and no snapshot holds it.",
+                hint="Check the spelling, or name no path to compare everything.",
+            )
+    return old, new, warnings
+
+
+def _page(
+    workspace: Workspace,
+    changes: Sequence[Change],
+    start: _Place,
+    stat: bool,
+    max_chars: int | None,
+) -> tuple[list[ChangeResult], str, _Place | None]:
+    files: list[ChangeResult] = []
+    pieces: list[str] = []
+    room, offset = max_chars, start.offset
+    for index in range(start.file, len(changes)):
+        change = changes[index]
+        file = _file(workspace, change)
+        chunk = b"" if stat else b"".join(patch_of(workspace, [change], binary=room is None))
+        text = chunk.decode(errors="backslashreplace")[offset:]
+        if room is not None:
+            room -= len(json.dumps(file))
+            if files and len(text) > room:
+                return files, "".join(pieces), start._replace(file=index, offset=0)
+            if len(text) > (room := max(room, 200)):
+                cut = text.rfind("\n", 0, room) + 1 or room
+                return [file], text[:cut], start._replace(file=index, offset=offset + cut)
+            room -= len(text)
+        files.append(file)
+        pieces.append(text)
+        offset = 0
+    return files, "".join(pieces), None
+
+
+def _file(workspace: Workspace, change: Change) -> ChangeResult:
+    entry = change.after or change.before
+    assert entry is not None
+    lines = lines_of(workspace, change) or (None, None)
+    row = ChangeRow(change.path, change.name, entry.kind, change.ignored, *lines)
+    return results.change_result(row)
+
+
+def _left_out(found: Comparison) -> Iterator[str]:
+    if ignored := found.ignored:
+        names = ", ".join(map(path_text, ignored[:_IGNORED_NAMED]))
+        more = f" and {len(ignored) - _IGNORED_NAMED:,} more" * (len(ignored) > _IGNORED_NAMED)
+        yield f"Changed, but git-ignored and left out: {names}{more}."
+    if len(found.gaps) > _GAPS_LISTED:
+        yield f"{count(len(found.gaps) - _GAPS_LISTED, 'more path')} could not be compared."
+
+
+def _place(cursor: str) -> _Place:
+    found = re.fullmatch(r"(\w+\^?)\.(\w+\^?)\.([0-9]{1,12})\.([0-9]{1,12})", cursor)
+    if found is None:
+        raise _bad_cursor(cursor)
+    return _Place(found[1], found[2], int(found[3]), int(found[4]))
+
+
+def _bad_cursor(cursor: str) -> BadInput:
+    return BadInput(
+        f"{cursor[:80]!r} is not a cursor of this diff.",
+        hint="Pass the `next_cursor` of the page before with the same paths, or no cursor.",
+    )

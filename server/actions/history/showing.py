@@ -1,0 +1,100 @@
+"""One snapshot, one file as it was, and one file's versions."""
+
+from __future__ import annotations
+
+import shlex
+from itertools import islice
+
+from agent_time_machine.resources import results
+from agent_time_machine.resources.escaping import path_text, valid_text
+from agent_time_machine.resources.models import ShowResult, SnapshotResult
+from agent_time_machine.server.actions.context import Context
+from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.history import versions as saved
+from agent_time_machine.store.history.comparison import compare
+from agent_time_machine.store.history.patches import is_opaque, patch_of
+from agent_time_machine.store.history.points import Point, resolve
+from agent_time_machine.store.model import Snapshot, is_folder, is_ignored
+from agent_time_machine.store.workspace import Workspace
+
+_MOST_VERSIONS = 100
+
+
+def show(ctx: Context, id: str, *, patch: bool = False, max_changes: int = 200) -> ShowResult:
+    ctx.catch_up()
+    workspace = ctx.workspace
+    snapshot = snapshot_at(workspace, resolve(workspace, id))
+    gaps, gap_count = results.state_gaps(workspace, snapshot.after)
+    call, text = snapshot.call, None
+    if call and (run := workspace.runs.get(call.id)):
+        call = call._replace(elsewhere=call.elsewhere or run.call.elsewhere)
+    if patch:
+        changes = compare(workspace.trees, snapshot.before, snapshot.after).changes
+        text = b"".join(patch_of(workspace, changes)).decode()
+    return {
+        **results.snapshot_result(workspace, snapshot, max_changes),
+        "workspace": results.root_text(workspace),
+        "gaps": gaps,
+        "gap_count": gap_count,
+        "not_covered": [*map(valid_text, call.not_covered)] if call else [],
+        "elsewhere": [*map(valid_text, call.elsewhere)] if call else [],
+        "patch": text,
+    }
+
+
+def snapshot_at(workspace: Workspace, point: Point) -> Snapshot:
+    """The snapshot that led to this point."""
+    if not point.before:
+        return point.snapshot
+    earlier = workspace.snapshots.newest("seq < ?", point.snapshot.seq)
+    if earlier is None or earlier.after != point.state:
+        raise BadInput(
+            f"No snapshot on the timeline led to {point.id}.",
+            hint=f"Name {point.snapshot.id} itself, or compare states with `tm diff {point.id}`.",
+        )
+    return earlier
+
+
+def file_bytes(ctx: Context, id: str, path: str, *, for_model: bool = True) -> bytes:
+    """A file's content, or a link's target."""
+    located = ctx.path(path)
+    ctx.catch_up([located])
+    workspace = ctx.workspace
+    point = resolve(workspace, id)
+    entry, name = saved.entry_at(workspace, point.state, located), path_text(located)
+    if is_folder(entry):
+        raise BadInput(
+            f"{name} is a folder in {point.id}.",
+            hint=f"Name a file in it, or see its changes with `tm list {shlex.quote(path)}`.",
+        )
+    if entry is not None and is_opaque(entry) and entry.reason is None:
+        raise BadInput(
+            f"{name} is a credential, and is never shown.",
+            hint=f"To get it back: `tm restore {point.id} {shlex.quote(path)}`.",
+        )
+    if entry is None or entry.reason:
+        problem = f"was not saved in {point.id}: {results.gap_detail(entry)}" if entry else ""
+        last = saved.last_saved_in(workspace, located)
+        raise BadInput(
+            f"{name} {problem or f'does not exist in {point.id}'}.",
+            hint=f"It was last saved in {last}."
+            if last
+            else "No snapshot holds it. `tm status` shows what is left out.",
+        )
+    if for_model and is_ignored(entry):
+        raise BadInput(
+            f"{name} is git-ignored, so its content is not served.",
+            hint="It is saved, and a restore that names it brings it back.",
+        )
+    return workspace.objects.read(entry.oid)
+
+
+def versions(ctx: Context, path: str) -> list[tuple[str, SnapshotResult]]:
+    """The newest different versions: the ID that holds each, and that ID's snapshot."""
+    located = ctx.path(path)
+    ctx.catch_up([located])
+    workspace = ctx.workspace
+    return [
+        (point.id, results.snapshot_result(workspace, point.snapshot, 20, located))
+        for point in islice(saved.versions(workspace, located), _MOST_VERSIONS)
+    ]

@@ -1,0 +1,89 @@
+"""What is protected, here and in the whole home. Asking starts nothing and records nothing."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+
+from agent_time_machine.resources.escaping import valid_text
+from agent_time_machine.resources.models import (
+    AgentResult,
+    StatusResult,
+    WorkspaceResult,
+    WorkspacesResult,
+)
+from agent_time_machine.resources.results import iso, state_gaps
+from agent_time_machine.server.actions import health
+from agent_time_machine.server.actions.context import Context
+from agent_time_machine.store.errors import Damaged
+from agent_time_machine.store.home import Home
+from agent_time_machine.store.registry import Registration
+from agent_time_machine.store.scanning.repository import Repository
+from agent_time_machine.store.workspace import Workspace, disk_usage
+
+
+def status(ctx: Context, *, measure: bool = True) -> StatusResult:
+    """Without `measure`, the store's size is not added up, and is given as 0."""
+    ctx.home.config()  # A broken setting stops all recording, so it is an error here too.
+    repository = Repository.at(os.fsencode(ctx.root))
+    result: StatusResult = {
+        "workspace": valid_text(str(ctx.root)),
+        "workspace_id": None,
+        "home": valid_text(str(ctx.home.path)),
+        "exists": ctx.root.is_dir(),
+        "recorded": ctx.recorded,
+        "paused": False,
+        "branch": (repository.position().branch or None) if repository else None,
+        "latest": None,
+        "snapshot_count": 0,
+        "store_bytes": 0,
+        "recorder": ctx.link.describe(ctx.root),
+        "agents": [],
+        "gaps": [],
+        "gap_count": 0,
+        "staged_plans": [],
+        "warnings": [],
+    }
+    if result["recorded"]:
+        workspace = ctx.workspace
+        pause = workspace.facts.get("paused")
+        result["workspace_id"] = workspace.id
+        result["paused"] = pause is not None and (pause["until"] or float("inf")) > time.time()
+        result["snapshot_count"] = workspace.snapshots.count()
+        result["store_bytes"] = disk_usage(workspace.folder) if measure else 0
+        result["agents"] = _agents(workspace)
+        result["staged_plans"] = [plan.id for plan in workspace.plans.with_status("staged")]
+        if latest := workspace.snapshots.latest():
+            result["latest"] = latest.id
+            result["gaps"], result["gap_count"] = state_gaps(workspace, latest.after)
+    result["warnings"] = health.warnings(ctx, result)
+    return result
+
+
+def workspaces(ctx: Context) -> WorkspacesResult:
+    """The most recently changed first."""
+    found = [_summary(ctx.home, registration) for registration in ctx.home.registry.all()]
+    return {"workspaces": [summary for _, summary in sorted(found, key=lambda each: -each[0])]}
+
+
+def _agents(workspace: Workspace) -> list[AgentResult]:
+    heard: dict[str, float] = {}
+    for session in workspace.runs.sessions():
+        heard.setdefault(session.agent, session.last_event)
+    return [{"agent": agent, "last_event": iso(when)} for agent, when in heard.items()]
+
+
+def _summary(home: Home, registration: Registration) -> tuple[float, WorkspaceResult]:
+    count, latest = 0, None
+    # One damaged ledger must not hide the other timelines. Its own commands report it.
+    with contextlib.suppress(Damaged), contextlib.closing(Workspace(home, registration)) as opened:
+        count, latest = opened.snapshots.count(), opened.snapshots.latest()
+    return latest.time if latest else 0, {
+        "id": registration.id,
+        "path": valid_text(registration.path),
+        "exists": os.path.isdir(registration.path),
+        "snapshot_count": count,
+        "last_change": iso(latest.time) if latest else None,
+        "store_bytes": disk_usage(home.registry.folder / registration.id),
+    }

@@ -1,0 +1,51 @@
+"""Changes between states as patches and line counts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from agent_time_machine.store.model import Area, Change, Entry, Kind
+from agent_time_machine.store.objects.layout import git_mode
+from agent_time_machine.store.text.lines import count_lines
+from agent_time_machine.store.text.patch import Version, file_patch
+from agent_time_machine.store.workspace import Workspace
+
+
+def patch_of(
+    workspace: Workspace, changes: Iterable[Change], *, binary: bool = True
+) -> Iterator[bytes]:
+    """A chunk for each file. Folders, gaps and sealed files are passed over."""
+    for change in changes:
+        if (sides := _sides(workspace, change)) and (
+            chunk := file_patch(change.path, *sides, binary=binary)
+        ):
+            yield chunk
+
+
+def lines_of(workspace: Workspace, change: Change) -> tuple[int, int] | None:
+    """How many lines a change added and removed, where it has lines."""
+    sides = _sides(workspace, change)
+    if sides is None:
+        return None
+    old, new = (side.data if side else b"" for side in sides)
+    return count_lines(old, new)
+
+
+def is_opaque(entry: Entry | None) -> bool:
+    """Whether what stands here cannot be shown, so that no patch can lead to it or from it."""
+    return entry is not None and (
+        entry.kind is Kind.GAP or (entry.is_content and entry.area is Area.SEALED)
+    )
+
+
+def _sides(workspace: Workspace, change: Change) -> tuple[Version | None, Version | None] | None:
+    if is_opaque(change.before) or is_opaque(change.after):
+        return None
+    old, new = _version(workspace, change.before), _version(workspace, change.after)
+    return (old, new) if old or new else None
+
+
+def _version(workspace: Workspace, entry: Entry | None) -> Version | None:
+    if entry is None or not entry.is_content:
+        return None
+    return Version(workspace.objects.read(entry.oid), int(git_mode(entry), 8))

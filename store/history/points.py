@@ -1,0 +1,127 @@
+"""From an ID as someone typed it to a point on the timeline."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from datetime import datetime
+from typing import NamedTuple
+
+from agent_time_machine.store.errors import BadInput, TimeMachineError
+from agent_time_machine.store.history.times import parse_span, parse_time
+from agent_time_machine.store.ids import ID_PREFIX
+from agent_time_machine.store.model import Snapshot
+from agent_time_machine.store.workspace import Workspace
+
+_CANDIDATES = 8
+# A shorter prefix fits some id in another workspace by chance.
+_TELLING_PREFIX = 4
+# Results give times to the millisecond, and a snapshot's own time must find it.
+_TICK = 0.001
+
+
+class Point(NamedTuple):
+    """The state just after a snapshot, or just before it."""
+
+    snapshot: Snapshot
+    before: bool
+
+    @property
+    def id(self) -> str:
+        return self.snapshot.id + "^" * self.before
+
+    @property
+    def state(self) -> bytes:
+        return self.snapshot.before if self.before else self.snapshot.after
+
+
+def resolve(workspace: Workspace, text: str, *, now: float | None = None) -> Point:
+    """Tries an id, a label, `last`, a time, then a unique prefix; each may end in `^`."""
+    now = time.time() if now is None else now
+    # SQLite refuses lone surrogates, and no id or label holds one.
+    text = text.encode(errors="backslashreplace").decode().strip()
+    name = text.removesuffix("^")
+    if name != text and (labelled := workspace.snapshots.labelled(text)):
+        return Point(labelled, False)
+    snapshots = workspace.snapshots
+    found = snapshots.get(name) or snapshots.labelled(name)
+    if found is None and name == "last":
+        found = snapshots.latest()
+        if found is None:
+            raise _empty(workspace)
+    if found is None and (moment := parse_time(name, now)) is not None:
+        found = _at(workspace, name, moment, now)
+    found = found or _by_prefix(workspace, name)
+    if found is None:
+        raise _unknown(workspace, name)
+    return Point(found, name != text)
+
+
+def _at(workspace: Workspace, text: str, moment: float, now: float) -> Snapshot:
+    if moment > now + 60:
+        raise BadInput(
+            f"{text!r} is in the future.", hint="Name an earlier time, or `last` for the newest."
+        )
+    snapshots = workspace.snapshots
+    if found := snapshots.newest("time < ?", moment + _TICK):
+        return found
+    oldest = snapshots.newest("seq = (SELECT min(seq) FROM snapshots)")
+    if oldest is None:
+        raise _empty(workspace)
+    raise BadInput(
+        f"The history does not reach back to {text!r}: it begins at "
+        f"{datetime.fromtimestamp(oldest.time):%Y-%m-%d %H:%M:%S}.",
+        hint=f"The oldest snapshot is {oldest.id}.",
+    )
+
+
+def _by_prefix(workspace: Workspace, prefix: str) -> Snapshot | None:
+    if not ID_PREFIX.fullmatch(prefix):
+        return None
+    ids = workspace.snapshots.ids(prefix, _CANDIDATES + 1)
+    if len(ids) > 1:
+        more = " and more" * (len(ids) > _CANDIDATES)
+        raise BadInput(
+            f"{prefix!r} is ambiguous: it begins {', '.join(ids[:_CANDIDATES])}{more}.",
+            hint="Give more of the id. `tm list` shows what each one did.",
+        )
+    return workspace.snapshots.get(ids[0]) if ids else None
+
+
+def _unknown(workspace: Workspace, text: str) -> BadInput:
+    if other := _workspace_holding(workspace, text):
+        import shlex
+
+        return BadInput(
+            f"{text} is a snapshot of the workspace {other}, not of {workspace.root}.",
+            hint=f"Name that workspace: `tm -C {shlex.quote(other)} show {text}`.",
+        )
+    import difflib
+
+    hint = "`tm list` shows the ids. A label, `last`, ID^ or a time also works."
+    if text.endswith("^"):
+        hint = "One ^ means just before a snapshot. To go further back, pick one from `tm list`."
+    elif parse_span(text) is not None:
+        hint = f'For a time, write "{text} ago".'
+    elif near := difflib.get_close_matches(text[:200], [*workspace.snapshots.labels(), "last"], 1):
+        hint = f"Did you mean {near[0]!r}? `tm list` shows the ids and labels."
+    return BadInput(f"There is no snapshot {text[:80]!r} in {workspace.root}.", hint=hint)
+
+
+def _workspace_holding(workspace: Workspace, prefix: str) -> str | None:
+    if len(prefix) < _TELLING_PREFIX or not ID_PREFIX.fullmatch(prefix):
+        return None
+    for registration in workspace.home.registry.all():
+        if registration.id != workspace.id:
+            # Trouble with another timeline is not this request's to report.
+            with (
+                contextlib.suppress(TimeMachineError),
+                contextlib.closing(Workspace(workspace.home, registration)) as other,
+            ):
+                if other.snapshots.ids(prefix, 1):
+                    return registration.path
+    return None
+
+
+def _empty(workspace: Workspace) -> BadInput:
+    return BadInput(f"{workspace.root} has no snapshot yet.", hint="Take one with `tm snapshot`.")

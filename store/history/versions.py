@@ -1,0 +1,82 @@
+"""The saved versions of one path."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from agent_time_machine.store.history.points import Point
+from agent_time_machine.store.ledger.snapshots import touching
+from agent_time_machine.store.model import Entry, Kind, Snapshot
+from agent_time_machine.store.workspace import Workspace
+
+
+def entry_at(workspace: Workspace, state: bytes, path: bytes) -> Entry | None:
+    return workspace.trees.lookup(workspace.trees.root(state), path)
+
+
+def last_saved_in(workspace: Workspace, path: bytes) -> str | None:
+    """The ID of the newest state that holds this file or folder."""
+    latest = workspace.snapshots.latest()
+    if latest is None or not path:
+        return None
+    if _saved(workspace, Point(latest, False), path):
+        return latest.id
+    for snapshot in _turning_points(workspace, path):
+        for point in (Point(snapshot, False), Point(snapshot, True)):
+            if _saved(workspace, point, path):
+                return point.id
+    return None
+
+
+def versions(workspace: Workspace, path: bytes) -> Iterator[Point]:
+    """A point for each different version, newest first.
+
+    A version goes by the snapshot that made it. One that was then deleted, or whose making is
+    not on the timeline, goes by the point just before it ended.
+    """
+    seen: set[object] = set()
+
+    def unseen(point: Point, entry: Entry | None) -> Iterator[Point]:
+        if entry is not None and (key := _identity(entry)) not in seen:
+            seen.add(key)
+            yield point
+
+    waiting: tuple[Point, Entry | None] | None = None
+    if latest := workspace.snapshots.latest():
+        waiting = Point(latest, False), _saved(workspace, Point(latest, False), path)
+    for snapshot in _turning_points(workspace, path):
+        after, before = Point(snapshot, False), Point(snapshot, True)
+        made, ended = _saved(workspace, after, path), _saved(workspace, before, path)
+        if waiting and waiting[1] != made:
+            yield from unseen(*waiting)
+        yield from unseen(after, made)
+        waiting = before, ended
+        if made is None:
+            yield from unseen(*waiting)
+    if waiting:
+        yield from unseen(*waiting)
+
+
+def _turning_points(workspace: Workspace, path: bytes) -> Iterator[Snapshot]:
+    """The snapshots that changed the path, and the oldest, which speaks for those pruned."""
+    condition, values = touching(path)
+    return workspace.snapshots.where(
+        f"seq IN (SELECT seq FROM changes WHERE ({condition}) "
+        "AND (kind != 'gap' OR change = 'unsaved') UNION SELECT min(seq) FROM snapshots)",
+        *values,
+        page=50,
+    )
+
+
+def _saved(workspace: Workspace, point: Point, path: bytes) -> Entry | None:
+    entry = entry_at(workspace, point.state, path)
+    return entry if entry is not None and entry.reason is None else None
+
+
+def _identity(entry: Entry) -> object:
+    # Sealing the same bytes twice gives two blobs, and only the mark says that they are one.
+    return (
+        entry.kind,
+        entry.mode,
+        entry.mark if entry.mark and entry.kind is Kind.FILE else entry.oid,
+    )
