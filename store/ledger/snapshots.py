@@ -111,8 +111,8 @@ class Snapshots:
 
     def totals(self, snapshot: Snapshot) -> Totals:
         (row,) = self._sql.query(
-            "SELECT count(*), total(change = 'deleted'), total(added), total(removed) "
-            "FROM changes WHERE seq = ?",
+            "SELECT count(*), total(change = 'deleted' AND kind != 'folder'), total(added), "
+            "total(removed) FROM changes WHERE seq = ?",
             snapshot.seq,
         )
         return Totals(*map(int, row))
