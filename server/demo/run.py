@@ -1,7 +1,5 @@
 """Sets the stage, plays the scenes, and leaves nothing behind."""
 
-import os
-import sys
 import tempfile
 from pathlib import Path
 
@@ -11,11 +9,9 @@ from typing_extensions import TypedDict
 
 from agent_time_machine.server.actions import recording
 from agent_time_machine.server.actions.context import Context
-from agent_time_machine.server.demo.scenes import SCENES
-from agent_time_machine.server.demo.stage import Narrate, Stage
+from agent_time_machine.server.demo import scenes
+from agent_time_machine.server.demo.stage import TM, Narrate, Stage, environment
 from agent_time_machine.store.errors import TimeMachineError
-
-_TM = ["-P", "-c", "from agent_time_machine.server.cli.main import main; main()"]
 
 
 class SceneResult(TypedDict):
@@ -31,7 +27,7 @@ class DemoResult(TypedDict):
 def run_demo(narrate: Narrate) -> DemoResult:
     """Raises TimeMachineError if a scene's check fails."""
     with tempfile.TemporaryDirectory(prefix="tm-demo-") as folder:
-        project, home = Path(folder, "shop"), Path(folder, "home")
+        project, home = Path(folder).resolve() / "shop", Path(folder).resolve() / "home"
         project.mkdir()
         try:
             outcome = anyio.run(_play, project, home, narrate)
@@ -56,16 +52,12 @@ async def _play(
         say("The server asks the person to approve. The demo says yes for you.")
         return types.ElicitResult(action="accept", content={"approve": True})
 
-    # A demo that an agent runs is no part of that agent's session.
-    environment = {key: value for key, value in os.environ.items() if "SESSION_ID" not in key}
     server = StdioServerParameters(
-        command=sys.executable,
-        args=[*_TM, "--home", str(home), "-C", str(project), "serve"],
-        env=environment,
+        command=TM[0], args=[*TM[1:], "-C", str(project), "serve"], env=environment(home)
     )
     async with Client(server, elicitation_callback=approve) as client:
         stage = Stage(project, home, client, say)
-        for title, scene in SCENES:
+        for title, scene in scenes.discover():
             played.append({"title": title, "lines": []})
             narrate(title, True)
             try:

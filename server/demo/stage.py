@@ -1,5 +1,8 @@
-"""What a scene works with: the project's files, the server's tools, and a voice."""
+"""What a scene works with: the project's files, the server's tools, `tm`, and a voice."""
 
+import json
+import os
+import site
 import subprocess
 import sys
 from collections.abc import Callable, Mapping
@@ -12,6 +15,24 @@ from agent_time_machine.store.errors import TimeMachineError
 
 # Takes a line, and whether it is a heading.
 Narrate = Callable[[str, bool], None]
+
+TM = [sys.executable, "-P", "-m", "agent_time_machine.server"]
+
+
+def environment(home: Path) -> dict[str, str]:
+    """For the processes of a demo, which must read and write nothing of the user's."""
+    # A demo that an agent runs is no part of that agent's session.
+    kept = {
+        name: value
+        for name, value in os.environ.items()
+        if "SESSION_ID" not in name and not name.startswith("XDG_")
+    }
+    # `pip install --user` put this program under the real home.
+    return kept | {
+        "HOME": str(home.parent),
+        "TM_HOME": str(home),
+        "PYTHONUSERBASE": site.getuserbase(),
+    }
 
 
 class Stage:
@@ -30,6 +51,20 @@ class Stage:
         said = " ".join(part.text for part in reply.content if isinstance(part, types.TextContent))
         self.check(not reply.is_error, f"{tool} failed: {said}")
         result: dict[str, Any] = reply.structured_content
+        return result
+
+    def tm(self, *arguments: str, stdin: str = "") -> dict[str, Any]:
+        """Runs the real command in the project, as a person or a hook would."""
+        done = subprocess.run(
+            [*TM, "--json", *arguments],
+            cwd=self.project,
+            env=environment(self.home),
+            input=stdin,
+            capture_output=True,
+            text=True,
+        )
+        self.check(done.returncode == 0, f"`tm {arguments[0]}` failed: {done.stdout}{done.stderr}")
+        result: dict[str, Any] = json.loads(done.stdout)
         return result
 
     def write(self, files: Mapping[str, str]) -> None:

@@ -1,6 +1,7 @@
 """MCP over streamable HTTP: on loopback only, and only for whoever can read the token."""
 
 import os
+import re
 import secrets
 import socket
 from collections.abc import Sequence
@@ -26,17 +27,18 @@ _HOSTS = ["127.0.0.1:*", "localhost:*", "[::1]:*"]
 _LOOPBACK_ONLY = TransportSecuritySettings(
     allowed_hosts=_HOSTS, allowed_origins=[f"http://{host}" for host in _HOSTS]
 )
-_SHORTEST_TOKEN = 32
+_USABLE_TOKEN = re.compile(r"[A-Za-z0-9._~+/=-]{32,}")
 
 
 def saved_token(home: Home) -> str:
-    """The home's token, made on first use. One that others could have read is replaced."""
+    """The home's token, made on first use. One that is weak, or that others
+    could have read, is replaced."""
     home.create()
     path = home.path / TOKEN_FILE
     try:
         with suppress(FileNotFoundError):
             token = path.read_text("utf-8-sig", "replace").strip()
-            if len(token) >= _SHORTEST_TOKEN and not path.stat().st_mode & 0o077:
+            if _USABLE_TOKEN.fullmatch(token) and not path.stat().st_mode & 0o077:
                 return token
         token = secrets.token_urlsafe(32)
         durable.replace(path, f"{token}\n".encode())

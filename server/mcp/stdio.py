@@ -33,10 +33,10 @@ def serve(server: Server[Any]) -> None:
     with open(os.devnull, "rb") as nothing:
         os.dup2(nothing.fileno(), 0)
     os.dup2(2, 1)
-    anyio.run(_serve, server, incoming, outgoing)
+    anyio.run(serve_streams, server, incoming, outgoing)
 
 
-async def _serve(server: Server[Any], incoming: BinaryIO, outgoing: BinaryIO) -> None:
+async def serve_streams(server: Server[Any], incoming: BinaryIO, outgoing: BinaryIO) -> None:
     wire = _Wire(outgoing)
     loop = asyncio.get_running_loop()
 

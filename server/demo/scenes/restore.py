@@ -1,9 +1,9 @@
-"""The story. Each scene checks what it claims, and `SCENES` gives their order."""
+"""A project with no git and no hooks is broken, and brought back."""
 
 import shutil
-from collections.abc import Awaitable, Callable
 
-from agent_time_machine.resources.text import counted
+from agent_time_machine.resources.text import counted, headline
+from agent_time_machine.server.demo.scenes import Scenes
 from agent_time_machine.server.demo.stage import Stage
 
 CART = """\
@@ -66,9 +66,21 @@ async def mend(stage: Stage) -> None:
     stage.say("Every file is back, byte for byte, and the test passes.")
 
 
-SCENES: list[tuple[str, Callable[[Stage], Awaitable[None]]]] = [
+async def review(stage: Stage) -> None:
+    stage.say("$ tm list")
+    listed = stage.tm("list")["snapshots"]
+    for snapshot in listed:
+        stage.say(f"{snapshot['id']}  {headline(snapshot)}")
+    causes = [snapshot["cause"] for snapshot in listed]
+    stage.check("restore" in causes, "the timeline misses the restore.")
+    stage.say("The restore is one more entry, so `tm redo` could take it back.")
+
+
+PLACE = 10
+SCENES: Scenes = [
     ("A small project works", record),
     ("It gets broken", wreck),
     ("An agent asks what changed", look),
     ("The agent brings it back", mend),
+    ("The person reads what happened", review),
 ]
