@@ -4,11 +4,14 @@ from agent_time_machine.resources import markdown
 from agent_time_machine.resources.models import ExportResult, RunResult, SnapshotResult
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.actions.history import list_snapshots
+from agent_time_machine.store.history.filters import require_session
 
 _PATHS_PER_SNAPSHOT = 100
 
 
 def export(ctx: Context, session: str | None = None) -> ExportResult:
+    if session is not None:
+        session = require_session(ctx.workspace, session)
     snapshots: list[SnapshotResult] = []
     runs: dict[str, RunResult] = {}
     cursor = None

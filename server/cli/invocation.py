@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 # In click's `meta` once the command line has reached its "--".
 PAST_DASHES = "tm.past_dashes"
+_PATH_PARAMETERS = ("path", "paths", "more_paths", "to")
 
 
 class Invocation:
@@ -100,9 +101,23 @@ class TmCommand(click.Command):
         # click drops the "--", which alone tells `diff A B` from `diff A -- B`.
         cut = args.index("--") if "--" in args else len(args)
         ctx.meta[PAST_DASHES] = cut < len(args)
-        rest = super().parse_args(ctx, args[:cut])
+        try:
+            rest = super().parse_args(ctx, args[:cut])
+        except click.UsageError as error:
+            if "extra argument" not in error.message:
+                raise
+            wanted = f"Put `--` before the {self.after_dashes}."
+            raise click.UsageError(f"{error.message.rstrip('.')}. {wanted}", ctx) from error
         ctx.params[self.after_dashes] = tuple(args[cut + 1 :])
         return rest
+
+    def invoke(self, ctx: click.Context) -> Any:
+        for name in _PATH_PARAMETERS:
+            value = ctx.params.get(name)
+            if value == "" or (isinstance(value, tuple) and "" in value):
+                # An unset shell variable must not quietly mean the whole workspace.
+                raise click.UsageError("A path is empty. For the current folder, write `.`.", ctx)
+        return super().invoke(ctx)
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
         if ctx.meta.get(PAST_DASHES):

@@ -88,5 +88,18 @@ def find_session(workspace: Workspace, text: str) -> str | None:
     return matching[0] if matching else None
 
 
+def require_session(workspace: Workspace, text: str) -> str:
+    found = find_session(workspace, text)
+    if found is None:
+        known = sessions(workspace)[:5]
+        raise BadInput(
+            f"No session {text[:80]!r} was recorded in {workspace.root}.",
+            hint=f"The newest sessions are {', '.join(known)}."
+            if known
+            else "Sessions come from agents' hooks, which `tm setup` installs.",
+        )
+    return found
+
+
 def _storable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()

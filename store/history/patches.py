@@ -31,6 +31,15 @@ def lines_of(workspace: Workspace, change: Change) -> tuple[int, int] | None:
     return count_lines(old, new)
 
 
+def has_patch(change: Change) -> bool:
+    """Git spells no empty folder, and no permission but the owner's executable bit."""
+    old, new = (
+        (entry.oid, git_mode(entry)) if entry is not None and entry.is_content else None
+        for entry in (change.before, change.after)
+    )
+    return old != new
+
+
 def is_opaque(entry: Entry | None) -> bool:
     """Whether what stands here cannot be shown, so that no patch can lead to it or from it."""
     return entry is not None and (

@@ -1,6 +1,6 @@
-"""Reading the timeline. Each action first records what is new; completion does not."""
+"""Reading the timeline. What is new is recorded first, wherever it could change the answer."""
 
-from agent_time_machine.server.actions.history.diffs import diff, patch_bytes
+from agent_time_machine.server.actions.history.diffs import diff, patch_bytes, streamed
 from agent_time_machine.server.actions.history.listing import list_snapshots
 from agent_time_machine.server.actions.history.names import (
     complete_ids,
@@ -20,5 +20,6 @@ __all__ = [
     "patch_bytes",
     "sessions",
     "show",
+    "streamed",
     "versions",
 ]

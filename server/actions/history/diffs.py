@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 from agent_time_machine.resources import results
 from agent_time_machine.resources.escaping import path_text
-from agent_time_machine.resources.models import ChangeResult, DiffResult
+from agent_time_machine.resources.models import ChangeResult, DiffResult, GapResult
 from agent_time_machine.resources.wording import count
 from agent_time_machine.server.actions.context import Context
-from agent_time_machine.server.actions.history.showing import snapshot_at
+from agent_time_machine.server.actions.history.showing import is_fixed, snapshot_at
 from agent_time_machine.store.errors import BadInput
 from agent_time_machine.store.history.comparison import Comparison, compare
-from agent_time_machine.store.history.patches import lines_of, patch_of
+from agent_time_machine.store.history.patches import has_patch, lines_of, patch_of
 from agent_time_machine.store.history.points import Point, resolve
 from agent_time_machine.store.history.versions import entry_at, last_saved_in
 from agent_time_machine.store.ledger.snapshots import ChangeRow
@@ -24,7 +24,7 @@ from agent_time_machine.store.model import Change
 from agent_time_machine.store.workspace import Workspace
 
 _GAPS_LISTED = 50
-_IGNORED_NAMED = 3
+_NAMED = 3
 
 
 class _Place(NamedTuple):
@@ -34,6 +34,13 @@ class _Place(NamedTuple):
     new: str
     file: int = 0
     offset: int = 0
+
+
+class Streamed(NamedTuple):
+    chunks: Iterator[bytes]
+    differs: bool
+    gaps: list[GapResult]
+    warnings: list[str]
 
 
 def diff(
@@ -88,10 +95,29 @@ def patch_bytes(
     own: bool = False,
 ) -> Iterator[bytes]:
     """The patch, a file at a time. Bad input fails here, not at the first chunk."""
+    return streamed(ctx, id, other, paths=paths, ignored=ignored, own=own).chunks
+
+
+def streamed(
+    ctx: Context,
+    id: str,
+    other: str | None = None,
+    *,
+    paths: Iterable[str] = (),
+    ignored: bool = False,
+    own: bool = False,
+) -> Streamed:
+    """The patch a file at a time, with all that it leaves out."""
     within = ctx.paths(paths)
-    old, new, _ = _sides(ctx, id, other, within, own)
-    found = compare(ctx.workspace.trees, old.state, new.state, within, ignored=ignored)
-    return patch_of(ctx.workspace, found.changes)
+    old, new, warnings = _sides(ctx, id, other, within, own)
+    workspace = ctx.workspace
+    found = compare(workspace.trees, old.state, new.state, within, ignored=ignored)
+    unspelt = [path_text(change.path) for change in found.changes if not has_patch(change)]
+    warnings += _left_out(found)
+    if unspelt:
+        warnings.append(f"Changed in a way that a patch cannot say: {_some(unspelt)}.")
+    gaps = results.gap_results(workspace, found.gaps, _GAPS_LISTED)
+    return Streamed(patch_of(workspace, found.changes), bool(found.changes), gaps, warnings)
 
 
 def _sides(
@@ -99,7 +125,8 @@ def _sides(
 ) -> tuple[Point, Point, list[str]]:
     # Catching up moves `last` to the workspace itself, and that diff would always be empty.
     head = ctx.workspace.snapshots.latest() if id == "last" and other is None and not own else None
-    warnings = ctx.catch_up(within)
+    fixed = is_fixed(ctx, id) and (own or (other is not None and is_fixed(ctx, other)))
+    warnings = [] if fixed else ctx.catch_up(within)
     workspace = ctx.workspace
     old = resolve(workspace, head.id if head else id)
     if own:
@@ -158,12 +185,14 @@ def _file(workspace: Workspace, change: Change) -> ChangeResult:
 
 
 def _left_out(found: Comparison) -> Iterator[str]:
-    if ignored := found.ignored:
-        names = ", ".join(map(path_text, ignored[:_IGNORED_NAMED]))
-        more = f" and {len(ignored) - _IGNORED_NAMED:,} more" * (len(ignored) > _IGNORED_NAMED)
-        yield f"Changed, but git-ignored and left out: {names}{more}."
+    if found.ignored:
+        yield f"Changed, but git-ignored and left out: {_some([*map(path_text, found.ignored)])}."
     if len(found.gaps) > _GAPS_LISTED:
         yield f"{count(len(found.gaps) - _GAPS_LISTED, 'more path')} could not be compared."
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names[:_NAMED]) + f" and {len(names) - _NAMED:,} more" * (len(names) > _NAMED)
 
 
 def _place(cursor: str) -> _Place:

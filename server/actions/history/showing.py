@@ -21,7 +21,8 @@ _MOST_VERSIONS = 100
 
 
 def show(ctx: Context, id: str, *, patch: bool = False, max_changes: int = 200) -> ShowResult:
-    ctx.catch_up()
+    if not is_fixed(ctx, id):
+        ctx.catch_up()
     workspace = ctx.workspace
     snapshot = snapshot_at(workspace, resolve(workspace, id))
     gaps, gap_count = results.state_gaps(workspace, snapshot.after)
@@ -42,6 +43,11 @@ def show(ctx: Context, id: str, *, patch: bool = False, max_changes: int = 200) 
     }
 
 
+def is_fixed(ctx: Context, id: str) -> bool:
+    """Whether this is a whole id, whose meaning nothing newly recorded could change."""
+    return id.isascii() and ctx.workspace.snapshots.get(id.removesuffix("^")) is not None
+
+
 def snapshot_at(workspace: Workspace, point: Point) -> Snapshot:
     """The snapshot that led to this point."""
     if not point.before:
@@ -58,7 +64,8 @@ def snapshot_at(workspace: Workspace, point: Point) -> Snapshot:
 def file_bytes(ctx: Context, id: str, path: str, *, for_model: bool = True) -> bytes:
     """A file's content, or a link's target."""
     located = ctx.path(path)
-    ctx.catch_up([located])
+    if not is_fixed(ctx, id):
+        ctx.catch_up([located])
     workspace = ctx.workspace
     point = resolve(workspace, id)
     entry, name = saved.entry_at(workspace, point.state, located), path_text(located)

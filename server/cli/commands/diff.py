@@ -1,11 +1,12 @@
 import click
 
 from agent_time_machine.server.actions import history
+from agent_time_machine.server.cli.arguments import refuse_path
 from agent_time_machine.server.cli.completing import complete_id
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
 from agent_time_machine.server.cli.terminal import columns, say, warn, yellow
 from agent_time_machine.server.cli.views.changes import change_lines, total_line
-from agent_time_machine.server.cli.views.gaps import gap_lines, notable
+from agent_time_machine.server.cli.views.gaps import gap_lines
 from agent_time_machine.server.cli.views.patch import write_patch
 
 
@@ -27,19 +28,22 @@ def command(
     A pipe gets a patch that `git apply` accepts. Paths that cannot be compared, because they
     were not saved, are named on stderr.
     """
-    if other is not None and not history.is_id(tm.ctx, other) and (tm.ctx.base / other).exists():
-        raise click.UsageError(f"{other!r} is a path, not an ID. Put `--` before paths.")
-    result = history.diff(tm.ctx, id, other, paths=paths, ignored=ignored, stat=stat or not tm.json)
-    if tm.json:
-        tm.report(result)
-        return
-    if not result["files"]:
-        if columns():
-            say("No differences.", err=True)
-    elif stat:
-        tm.report(result, [*change_lines(result["files"]), total_line(result["files"])])
+    for word in (id, other):
+        refuse_path(tm, word, "tm diff ID -- PATH")
+    if tm.json or stat:
+        result = history.diff(tm.ctx, id, other, paths=paths, ignored=ignored, stat=stat)
+        files, gaps, warnings = result["files"], result["gaps"], result["warnings"]
+        tm.report(result, [*change_lines(files), total_line(files)] if files else [])
+        if tm.json:
+            return
+        differs = bool(files)
     else:
-        write_patch(history.patch_bytes(tm.ctx, id, other, paths=paths, ignored=ignored))
-    if gaps := notable(result["gaps"]):
+        chunks, differs, gaps, warnings = history.streamed(
+            tm.ctx, id, other, paths=paths, ignored=ignored
+        )
+        write_patch(chunks)
+    if gaps:
         say(yellow("Left out, because not saved:"), *gap_lines(gaps, most=len(gaps)), err=True)
-    warn(result["warnings"])
+    elif not differs and not warnings and columns():
+        say("No differences.", err=True)
+    warn(warnings)

@@ -55,7 +55,7 @@ def command(
     filtered = any((path, session, agent, since, deleted))
     lines = [*map(warning, listing["warnings"])]
     if not filtered:
-        state = status(tm.ctx)
+        state = status(tm.ctx, measure=False)
         warnings = dict.fromkeys([*state["warnings"], *listing["warnings"]])
         lines = [header(state), *map(warning, warnings), ""]
     groups = timeline.group(listing["snapshots"], listing["runs"], fold=not (unfold or path))

@@ -9,6 +9,7 @@ from agent_time_machine.resources.wording import ago
 from agent_time_machine.server.actions import history, plans
 from agent_time_machine.server.cli import asking
 from agent_time_machine.server.cli.approval import NOTHING_WRITTEN, carry_out, plan_options
+from agent_time_machine.server.cli.arguments import on_disk
 from agent_time_machine.server.cli.completing import complete_id_or_path, complete_path
 from agent_time_machine.server.cli.failures import NOT_APPROVED
 from agent_time_machine.server.cli.invocation import PAST_DASHES, Invocation, tm_command
@@ -100,7 +101,7 @@ def _is_path(tm: Invocation, word: str) -> bool:
     """A word that is neither is left to fail as an ID, unless it looks like a path."""
     if click.get_current_context().meta[PAST_DASHES] or history.is_id(tm.ctx, word):
         return False
-    return "/" in word or (tm.ctx.base / word).exists() or bool(history.versions(tm.ctx, word))
+    return "/" in word or on_disk(tm, word) or bool(history.versions(tm.ctx, word))
 
 
 def _newest_that_differs(

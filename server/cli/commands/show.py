@@ -5,6 +5,7 @@ from agent_time_machine.resources.escaping import printable
 from agent_time_machine.resources.models import ShowResult
 from agent_time_machine.resources.wording import ago, moment
 from agent_time_machine.server.actions import history
+from agent_time_machine.server.cli.arguments import refuse_path
 from agent_time_machine.server.cli.completing import complete_id, complete_path
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
 from agent_time_machine.server.cli.terminal import (
@@ -15,6 +16,7 @@ from agent_time_machine.server.cli.terminal import (
     red,
     say,
     table,
+    warn,
     yellow,
 )
 from agent_time_machine.server.cli.views.changes import change_lines
@@ -35,6 +37,7 @@ def command(tm: Invocation, id: str, path: str | None, patch: bool) -> None:
     A pipe gets a file's exact bytes. Under --json they are in `base64`, and also in `text` if
     they are UTF-8.
     """
+    refuse_path(tm, id, "tm show ID PATH")
     if path is not None and not patch:
         _show_file(tm, id, path)
         return
@@ -46,11 +49,12 @@ def command(tm: Invocation, id: str, path: str | None, patch: bool) -> None:
         tm.report(shown)
         return
     # Asked for first, so that a bad path fails before anything is printed.
-    chunks = history.patch_bytes(tm.ctx, shown["id"], paths=paths, own=True) if patch else None
+    own = history.streamed(tm.ctx, shown["id"], paths=paths, own=True) if patch else None
     tm.report(shown, _lines(shown))
-    if chunks is not None:
+    if own is not None:
         say("")
-        write_patch(chunks)
+        write_patch(own.chunks)
+        warn(own.warnings)
 
 
 def _show_file(tm: Invocation, id: str, path: str) -> None:

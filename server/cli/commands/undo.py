@@ -7,6 +7,7 @@ from agent_time_machine.resources.models import PlanResult
 from agent_time_machine.server.actions import plans
 from agent_time_machine.server.cli import asking
 from agent_time_machine.server.cli.approval import carry_out, plan_options
+from agent_time_machine.server.cli.arguments import refuse_path
 from agent_time_machine.server.cli.completing import complete_id, complete_session
 from agent_time_machine.server.cli.failures import Declined
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
@@ -46,6 +47,7 @@ def command(
     """
     if id is not None and session is not None:
         raise click.UsageError("Name an ID or a --session, not both.")
+    refuse_path(tm, id, "tm undo [ID] -- PATH")
     if session == "":
         raise click.UsageError("--session needs a session's name; `tm show ID` gives it.")
     scope: Literal["call", "turn", "session"] = "turn" if turn else "session" if session else "call"

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from agent_time_machine.resources.escaping import printable
 from agent_time_machine.resources.models import ConflictResult, GapResult, PlanResult, StepResult
+from agent_time_machine.resources.results import MASS_DELETION
 from agent_time_machine.resources.wording import count
 from agent_time_machine.server.cli.terminal import (
     bold,
@@ -21,7 +22,6 @@ from agent_time_machine.server.cli.terminal import (
 from agent_time_machine.server.cli.views.gaps import gap_reason
 
 _ROWS = 16
-_MASS_DELETION = 20
 _VERBS = {
     "create": green("bring back"),
     "overwrite": cyan("put back"),
@@ -111,7 +111,7 @@ def plan_lines(plan: PlanResult, *, elsewhere: bool = False) -> list[str]:
     rows += _obstacle_rows(plan["conflicts"], plan["gaps"])
     lines += table(rows, indent="  ")
     doomed = sum(step["kind"] != "folder" for step in plan["deletes"])
-    if doomed >= _MASS_DELETION:
+    if doomed >= MASS_DELETION:
         lines.append(red(f"! This deletes {doomed:,} files. They are saved first."))
     return [*lines, *map(warning, plan["warnings"])]
 
