@@ -7,7 +7,7 @@ import os
 import threading
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from agent_time_machine.server.environment import find_home, recorder_wanted
 from agent_time_machine.server.recorder.link import Link
@@ -15,8 +15,10 @@ from agent_time_machine.store.errors import BadInput, Busy, CannotWrite, NotReco
 from agent_time_machine.store.home import Home
 from agent_time_machine.store.locating import locate
 from agent_time_machine.store.paths import path_bytes, stored
-from agent_time_machine.store.scanning.scan import Progress
 from agent_time_machine.store.workspace import Workspace
+
+if TYPE_CHECKING:
+    from agent_time_machine.store.scanning.scan import Progress
 
 
 class Context:
@@ -77,12 +79,15 @@ class Context:
         """Run a function of `recorder.operations`, named "module.function", as the writer."""
         return self.link.ask(operation, self.root, arguments, progress)
 
-    def catch_up(self, paths: Iterable[bytes] = ()) -> list[str]:
-        """Record what is new before reading. Returns warnings if that could not be done."""
+    def catch_up(self, paths: Iterable[bytes] = (), *, flush: bool = True) -> list[str]:
+        """Record what is new before reading. Returns warnings if that could not be done.
+
+        Without `flush`, what a running call has changed so far waits for that call's end.
+        """
         if not self.recorded:
             return []
         try:
-            return list(self.ask("recording.catch_up", paths=[*map(stored, paths)]))
+            return list(self.ask("recording.catch_up", paths=[*map(stored, paths)], flush=flush))
         except (Busy, CannotWrite) as error:
             return [f"The newest changes are not recorded yet. {error.message} {error.hint}"]
 

@@ -49,7 +49,7 @@ def read_once(folder: int, name: bytes, limit: int) -> Contents:
         os.close(fd)
 
 
-def read_start(folder: int, name: bytes, size: int) -> bytes:
+def read_start(folder: int | None, name: bytes, size: int) -> bytes:
     """The first bytes of a file, or none if it cannot be read."""
     try:
         fd = os.open(name, FILE_FLAGS, dir_fd=folder)

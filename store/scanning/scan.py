@@ -196,7 +196,9 @@ class Scan:
         if scope.reason is Reason.WORKTREE:
             return self._gap(path, known, Reason.WORKTREE, scope)
         tracked = known.tracked and rules.tracked_key(scope, path, known.tracked)
-        current = known.rules == scope.key and (tracked or (0, 0))[1] == (known.tracked or (0, 0))[1]
+        current = (
+            known.rules == scope.key and (tracked or (0, 0))[1] == (known.tracked or (0, 0))[1]
+        )
         if not current and not flags & DEEP and not self._only:
             return self._open_folder(path, fd, mode, judged, chosen, wanted, DEEP)
         inherited = flags & (DEEP | NAMED) if flags & DEEP else 0
@@ -324,7 +326,9 @@ class Scan:
             ignored = b"/%s/" % judged not in self._rules.tracked_names(visit.scope, visit.path)
         area = Area.IGNORED if ignored else Area.FILES
         if refusal:
-            self._settle(visit, name, Entry(Kind.GAP, area=area, reason=refusal), index.stamp(status))
+            self._settle(
+                visit, name, Entry(Kind.GAP, area=area, reason=refusal), index.stamp(status)
+            )
             return
         before = self._before(path) if self._root is not NOT_SCANNED else None
         if unchanged and before and before.is_content and status.st_size <= self._saver.limit:

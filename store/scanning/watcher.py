@@ -30,7 +30,9 @@ _MASK = int(
 )
 _IS_FOLDER, _OVERFLOW, _REMOVED = int(flags.ISDIR), int(flags.Q_OVERFLOW), int(flags.IGNORED)
 # Another machine, or the host of a container, can write to these without any event.
-_SILENT = re.compile(rb"nfs|cifs|smb|9p|fuse(?!blk)|virtiofs|vboxsf|drvfs|ceph|lustre|afs|fakeowner")
+_SILENT = re.compile(
+    rb"nfs|cifs|smb|9p|fuse(?!blk)|virtiofs|vboxsf|drvfs|ceph|lustre|afs|fakeowner"
+)
 # Past this many events, one scan of everything is cheaper than remembering each.
 _MOST_EVENTS = 100_000
 

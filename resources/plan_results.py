@@ -1,0 +1,65 @@
+"""A stored plan as commands and tools give it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from agent_time_machine.resources import results
+from agent_time_machine.resources.escaping import path_text
+from agent_time_machine.store.model import is_ignored
+from agent_time_machine.store.plans.plan import Status, Step, StoredPlan, only_mode_differs
+from agent_time_machine.store.workspace import Workspace
+
+if TYPE_CHECKING:
+    from agent_time_machine.resources.models import PlanResult, StepResult
+
+# Each one costs a search for the last snapshot that has the file.
+_MOST_GAPS = 1000
+
+
+def plan_result(workspace: Workspace, stored: StoredPlan) -> PlanResult:
+    plan = stored.plan
+    writes = [_step(step) for step in plan.steps if step.wanted is not None]
+    deletes = [_step(step) for step in plan.steps if step.wanted is None]
+    applied = stored.status is Status.APPLIED
+    return {
+        "workspace": str(workspace.root),
+        "id": stored.id,
+        "title": plan.title,
+        "time": results.iso(stored.time),
+        "status": stored.status.value,
+        "applied": applied,
+        "writes": writes,
+        "deletes": deletes,
+        "conflicts": [{"path": path_text(path), "reason": why} for path, why in plan.conflicts],
+        "gaps": [results.gap_result(workspace, *gap) for gap in plan.gaps[:_MOST_GAPS]],
+        "write_count": len(writes),
+        "delete_count": len(deletes),
+        "conflict_count": len(plan.conflicts),
+        "gap_count": len(plan.gaps),
+        "destination": path_text(plan.destination) if plan.destination else None,
+        "safety_snapshot": stored.safety or None,
+        "snapshot": stored.snapshot or None,
+        "warnings": [*plan.warnings],
+        "approve_command": f"tm approve {stored.id}" if plan.steps and not applied else None,
+    }
+
+
+def _step(step: Step) -> StepResult:
+    entry = step.wanted or step.expected
+    assert entry is not None
+    kind: Any = entry.kind.value
+    action: Any = "merge" if step.merged else "overwrite"
+    if step.wanted is None:
+        action = "delete"
+    elif step.expected is None:
+        action = "create"
+    elif only_mode_differs(step):
+        action = "chmod"
+    return {
+        "path": path_text(step.path),
+        "kind": kind,
+        "action": action,
+        "ignored": is_ignored(step.wanted) or is_ignored(step.expected),
+        "note": step.note or None,
+    }

@@ -1,0 +1,129 @@
+"""Plans: making them, finding them again, and applying one that a person has approved.
+
+`by_person` says that a person, and not a model, is asking.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from agent_time_machine.resources.escaping import path_bytes
+from agent_time_machine.resources.plan_results import plan_result
+from agent_time_machine.server.actions.context import Context
+from agent_time_machine.store.errors import BadInput, Damaged
+from agent_time_machine.store.model import Change
+from agent_time_machine.store.paths import stored
+from agent_time_machine.store.plans.lookup import find_plan, no_such_plan, plans_named
+from agent_time_machine.store.plans.plan import Status, StoredPlan
+
+if TYPE_CHECKING:
+    from agent_time_machine.resources.models import PlanResult, PlansResult
+    from agent_time_machine.store.scanning.scan import Progress
+
+_WAITING = (Status.STAGED, Status.APPLYING, Status.INTERRUPTED)
+
+
+def restore(
+    ctx: Context,
+    id: str,
+    *,
+    paths: Iterable[str] = (),
+    ignored: bool = False,
+    to: str | None = None,
+    force: bool = False,
+    by_person: bool = False,
+    progress: Progress | None = None,
+) -> PlanResult:
+    if to is not None:
+        if not to or "\0" in to:
+            raise BadInput("--to needs a folder's name.", hint="Give a new or empty folder.")
+        to = stored(os.fsencode(os.path.realpath(os.path.expanduser(to))))
+    chosen = [*map(stored, ctx.paths(paths))]
+    return _ask(ctx, "restore", progress, id=id, paths=chosen, ignored=ignored, to=to, force=force)
+
+
+def undo(
+    ctx: Context,
+    id: str | None = None,
+    *,
+    scope: Literal["call", "turn", "session"] = "call",
+    session: str | None = None,
+    paths: Iterable[str] = (),
+    force: bool = False,
+    by_person: bool = False,
+) -> PlanResult:
+    chosen = [*map(stored, ctx.paths(paths))]
+    return _ask(ctx, "undo", id=id, scope=scope, session=session, paths=chosen, force=force)
+
+
+def redo(ctx: Context, *, force: bool = False, by_person: bool = False) -> PlanResult:
+    return _ask(ctx, "redo", force=force)
+
+
+def narrow(ctx: Context, plan_id: str, paths: Iterable[str]) -> PlanResult:
+    """`paths` are spelt as the plan gives them."""
+    return _ask(ctx, "narrow", plan_id=plan_id, paths=[stored(path_bytes(p)) for p in paths])
+
+
+def stage(ctx: Context, plan_id: str) -> PlanResult:
+    return _ask(ctx, "stage", plan_id=plan_id)
+
+
+def apply(ctx: Context, plan_id: str, *, progress: Progress | None = None) -> PlanResult:
+    """Call this only with a person's approval."""
+    return _ask(ctx, "apply", progress, plan_id=plan_id)
+
+
+def get(ctx: Context, plan_id: str) -> PlanResult:
+    return plan_result(ctx.workspace, find_plan(ctx.workspace, plan_id))
+
+
+def staged(ctx: Context) -> PlansResult:
+    waiting = ctx.workspace.plans.with_status(*_WAITING) if ctx.recorded else []
+    return {"plans": [plan_result(ctx.workspace, one) for one in waiting]}
+
+
+def locate(ctx: Context, plan_id: str | None) -> tuple[Context, PlanResult]:
+    """A plan in any workspace. With no id: the newest that waits here, or else anywhere."""
+    found: list[tuple[Context, StoredPlan]] = []
+    for registration in ctx.home.registry.all():
+        if registration.origin:
+            continue
+        other = ctx.of(Path(registration.path))
+        try:
+            workspace = other.workspace
+            if plan_id is None:
+                found += [(other, one) for one in workspace.plans.with_status(*_WAITING)]
+            else:
+                found += [(other, one) for one in plans_named(workspace, plan_id)]
+        except Damaged:
+            if other.root == ctx.root:
+                raise
+    if plan_id is not None and len(found) != 1:
+        raise no_such_plan(plan_id, [one.id for _, one in found])
+    if not found:
+        raise BadInput(
+            "No plan is waiting for approval.", hint="Make one with `tm undo` or `tm restore`."
+        )
+    other, one = max(found, key=lambda pair: (pair[0].root == ctx.root, pair[1].time))
+    return other, plan_result(other.workspace, one)
+
+
+def patch(ctx: Context, plan_id: str, *, ignored: bool = False) -> Iterator[bytes]:
+    """What applying the plan would do to each file."""
+    from agent_time_machine.store.history.patches import patch_of
+
+    steps = find_plan(ctx.workspace, plan_id).plan.steps
+    changes = (Change(step.path, step.expected, step.wanted) for step in steps)
+    return patch_of(ctx.workspace, (c for c in changes if ignored or not c.ignored), binary=False)
+
+
+def _ask(
+    ctx: Context, operation: str, progress: Progress | None = None, **arguments: Any
+) -> PlanResult:
+    workspace = ctx.workspace  # A folder with no timeline is refused, and is not given one.
+    plan_id = ctx.ask(f"plans.{operation}", progress=progress, **arguments)
+    return plan_result(workspace, find_plan(workspace, plan_id))

@@ -1,0 +1,87 @@
+"""Taking snapshots, and deciding what is recorded."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import TYPE_CHECKING
+
+from agent_time_machine.resources import results
+from agent_time_machine.resources.escaping import path_text
+from agent_time_machine.server.actions.context import Context
+from agent_time_machine.store import settings
+from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.home import cannot_write
+
+if TYPE_CHECKING:
+    from agent_time_machine.resources.models import TakenResult
+    from agent_time_machine.store.scanning.scan import Progress
+
+LONGEST_LABEL = 200
+
+
+def snapshot(
+    ctx: Context, label: str | None = None, *, by_person: bool, progress: Progress | None = None
+) -> TakenResult:
+    if label is not None:
+        _check_label(label)
+    snapshot_id, created = ctx.ask(
+        "recording.snapshot", label=label, pinned=by_person, progress=progress
+    )
+    workspace = ctx.workspace
+    taken = workspace.snapshots.get(snapshot_id)
+    assert taken is not None
+    gaps, gap_count = results.state_gaps(workspace, taken.after)
+    warnings = []
+    if ctx.home.registry.never_scanned(ctx.root):
+        warnings.append(
+            f"{ctx.root} is never scanned: only paths that an agent's calls name are saved. "
+            "To record a project, run this inside it."
+        )
+    return {
+        "workspace": str(ctx.root),
+        "id": snapshot_id,
+        "created": created,
+        "gaps": gaps,
+        "gap_count": gap_count,
+        "warnings": warnings,
+    }
+
+
+def keep_recording(ctx: Context) -> None:
+    """Call it every few seconds, and changes are recorded with no hook."""
+    ctx.ask("recording.keep")
+
+
+def exclude(ctx: Context, typed: str) -> dict[str, str]:
+    path = ctx.path(typed)
+    if not path:
+        raise BadInput(
+            "The whole workspace cannot be excluded.",
+            hint="Name a path inside it, or stop recording with `tm pause`.",
+        )
+    ctx.home.config()  # A file that cannot be read must not be rewritten.
+    ctx.home.create()
+    pattern = "/" + re.sub(r"[\\*?\[]| $", r"\\\g<0>", os.fsdecode(path))
+    try:
+        settings.add_exclude(ctx.home.config_file, ctx.root, pattern)
+    except OSError as error:
+        raise cannot_write(ctx.home.path, error) from error
+    return {
+        "workspace": str(ctx.root),
+        "path": path_text(path),
+        "config": str(ctx.home.config_file),
+    }
+
+
+def stop(ctx: Context) -> dict[str, bool]:
+    return {"stopped": ctx.link.stop()}
+
+
+def _check_label(name: str) -> None:
+    usable = name.strip() and name.isprintable() and len(name) <= LONGEST_LABEL
+    if not usable or name == "last" or name.endswith("^"):
+        raise BadInput(
+            f"{name[:40]!r} cannot be a label.",
+            hint=f'Use one line of up to {LONGEST_LABEL} characters, not "last" or ending in "^".',
+        )

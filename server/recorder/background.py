@@ -1,0 +1,213 @@
+"""Recording with nobody asking: bursts of changes, the first reading of a large tree, chores."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import math
+import os
+import select
+import threading
+import time
+from collections.abc import Callable
+
+from agent_time_machine.server.recorder.children import run_niced
+from agent_time_machine.server.recorder.chores import chores
+from agent_time_machine.server.recorder.operations.recording import POLL_SHARE
+from agent_time_machine.server.recorder.stations import Station
+from agent_time_machine.server.recorder.trigger import Trigger
+from agent_time_machine.store.errors import Busy, TimeMachineError
+from agent_time_machine.store.recording import survey
+from agent_time_machine.store.recording.taking import record_burst
+from agent_time_machine.store.scanning.scan import Progress
+
+logger = logging.getLogger(__name__)
+
+# A burst ends with this much quiet, or at this age.
+_QUIET_SECONDS = 0.5
+_LONGEST_BURST_SECONDS = 10.0
+_POLL_SECONDS = 2.0
+_RETRY_SECONDS = 1.0
+_FAILURE_SECONDS = 10.0
+# Chores follow activity by this much, and are put off for no longer than that.
+_IDLE_SECONDS = 65.0
+_LONGEST_DELAY_SECONDS = 300.0
+# Events gather for this long between two drains, which leaves the interpreter to the hooks.
+_GATHER_SECONDS = 0.02
+
+
+class _Closing(Exception):
+    pass
+
+
+class Background:
+    def __init__(self, station: Station) -> None:
+        self._station = station
+        self._watcher = station.tracker.watcher
+        self._woken, self._waker = os.pipe()
+        os.set_blocking(self._waker, False)
+        self._closing = threading.Event()
+        self._surveyed = threading.Event()
+        self._survey_progress: tuple[str, int, int | None] = ("reading files", 0, None)
+        self._trigger = None
+        if station.watching and self._watcher is None:
+            self._trigger = Trigger(station.workspace.root, station.workspace.home.path, self._wake)
+        # All on the monotonic clock. Whoever asked for the station gets the first look.
+        self._retry_at = time.monotonic() + _QUIET_SECONDS
+        self._not_before = 0.0
+        self._poll_at = 0.0
+        self._active_since: float | None = time.monotonic()
+        self._last_active = time.monotonic()
+        self._worker: threading.Thread | None = None
+        station.tracker.surveying = survey.is_needed(station.tracker)
+        if station.tracker.surveying:
+            self._start_worker(self._survey)
+        else:
+            self._surveyed.set()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    def wait_for_survey(self, progress: Progress | None) -> None:
+        while not self._surveyed.wait(0.1):
+            if progress is not None:
+                progress(*self._survey_progress)
+
+    def close(self) -> None:
+        if self._closing.is_set():
+            return
+        self._closing.set()
+        self._wake()
+        self._thread.join()
+        if self._trigger is not None:
+            self._trigger.close()
+        if self._worker is not None:
+            self._worker.join(_FAILURE_SECONDS)
+        os.close(self._woken)
+        os.close(self._waker)
+        with contextlib.suppress(TimeMachineError), self._station.use(_RETRY_SECONDS) as tracker:
+            tracker.rest()
+
+    def _wake(self) -> None:
+        with contextlib.suppress(OSError):
+            os.write(self._waker, b".")
+
+    def _run(self) -> None:
+        waiter = select.poll()
+        waiter.register(self._woken, select.POLLIN)
+        if self._watcher is not None and (events := self._watcher.fileno()) is not None:
+            waiter.register(events, select.POLLIN)
+        while not self._closing.is_set():
+            now = time.monotonic()
+            if now >= self._burst_due():
+                self._burst()
+            elif now >= self._chores_due():
+                self._active_since = None
+                self._start_worker(self._chores)
+            elif ready := waiter.poll(_milliseconds(min(self._burst_due(), self._chores_due()))):
+                if any(fd == self._woken for fd, _ in ready):
+                    os.read(self._woken, 4096)
+                if self._watcher is not None:
+                    self._watcher.drain()
+                self._note_activity()
+                self._closing.wait(_GATHER_SECONDS)
+
+    def _note_activity(self) -> None:
+        self._last_active = time.monotonic()
+        self._active_since = self._active_since or self._last_active
+
+    def _burst_due(self) -> float:
+        if self._station.tracker.rules.never_scanned:
+            return math.inf
+        due = self._retry_at
+        source = self._watcher or self._trigger
+        if source is not None and (first := source.first_event):
+            due = min(due, source.last_event + _QUIET_SECONDS, first + _LONGEST_BURST_SECONDS)
+        if self._watcher is not None:
+            reliable = not self._watcher.failure and self._watcher.has_root
+        else:
+            reliable = self._trigger is not None and self._trigger.works
+        if not reliable and self._poll_at:
+            due = min(due, self._poll_at)
+        return max(due, self._not_before)
+
+    def _chores_due(self) -> float:
+        if self._active_since is None:
+            return math.inf
+        return min(self._last_active + _IDLE_SECONDS, self._active_since + _LONGEST_DELAY_SECONDS)
+
+    def _burst(self) -> None:
+        station, started = self._station, time.monotonic()
+        source = self._watcher or self._trigger
+        young = source is not None and started - source.first_event < _LONGEST_BURST_SECONDS
+        done = False
+
+        def record() -> None:
+            nonlocal done
+            with station.use() as tracker:
+                repository = tracker.rules.repository()
+                if tracker.surveying or (young and repository and repository.busy()):
+                    return
+                if self._trigger is not None:
+                    self._trigger.first_event = 0.0
+                before = tracker.head
+                done = record_burst(tracker, lambda: station.is_wanted() or self._closing.is_set())
+                if (head := tracker.head) != before:
+                    self._note_activity()
+                    if head and not head.churn:
+                        station.last_wanted = time.monotonic()
+                if tracker.workspace.facts.get("failure"):
+                    tracker.workspace.facts.put("failure", None)
+
+        failed = not self._attempt(record)
+        now = time.monotonic()
+        self._retry_at = math.inf if done else now
+        # Events that were left in the queue, as in a pause, must not keep this thread turning.
+        pending = source is not None and 0 < source.first_event < started
+        delay = _FAILURE_SECONDS if failed else _RETRY_SECONDS if pending or not done else 0
+        self._not_before = now + delay
+        self._poll_at = now + max(_POLL_SECONDS, POLL_SHARE * min(now - started, 3))
+
+    def _start_worker(self, work: Callable[[], None]) -> None:
+        """Long work has a thread of its own, so that events are still drained."""
+        if self._worker is None or not self._worker.is_alive():
+            self._worker = threading.Thread(target=work, daemon=True)
+            self._worker.start()
+
+    def _survey(self) -> None:
+        def progress(what: str, done: int, total: int | None) -> None:
+            self._survey_progress = what, done, total
+            if self._closing.is_set():
+                raise _Closing
+
+        def work() -> None:
+            run_niced(survey.survey, self._station.workspace, progress)
+            with self._station.use() as tracker:
+                survey.adopt(tracker)
+
+        self._attempt(work)
+        self._station.tracker.surveying = False
+        self._surveyed.set()
+
+    def _chores(self) -> None:
+        for chore in chores():
+            if not self._closing.is_set():
+                self._attempt(lambda: chore(self._station))  # noqa: B023
+
+    def _attempt(self, work: Callable[[], None]) -> bool:
+        """Nobody is there to see a failure, so it is kept for `tm status`."""
+        try:
+            work()
+        except (Busy, _Closing):
+            return False
+        except Exception as error:
+            known = error if isinstance(error, TimeMachineError) else TimeMachineError(repr(error))
+            logger.warning("%s: %s", self._station.workspace.root, error, exc_info=known != error)
+            failure = {"time": time.time(), "message": known.message, "hint": known.hint}
+            with contextlib.suppress(Exception):
+                self._station.workspace.facts.put("failure", failure)
+            return False
+        return True
+
+
+def _milliseconds(due: float) -> int | None:
+    return None if due == math.inf else max(math.ceil((due - time.monotonic()) * 1000), 0)

@@ -1,0 +1,68 @@
+"""Heavy work runs in a niced process: a busy thread beside the hooks would make them slow."""
+
+from __future__ import annotations
+
+import importlib
+import json
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+
+from agent_time_machine.server.recorder import wire
+from agent_time_machine.server.recorder.starting import child_command, home_from
+from agent_time_machine.store.errors import TimeMachineError
+from agent_time_machine.store.home import cannot_write
+from agent_time_machine.store.scanning.scan import Progress
+from agent_time_machine.store.workspace import Workspace
+
+Work = Callable[[Workspace, Progress | None], object]
+
+_NICENESS = 10
+
+
+def run_niced(work: Work, workspace: Workspace, progress: Progress | None = None) -> None:
+    """Run a module's function in a child, and wait. The child ends if this process does."""
+    names = workspace.id, work.__module__, work.__name__
+    command = child_command(__name__, workspace.home, *names)
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+        assert child.stdout is not None
+        for line in child.stdout:
+            message = json.loads(line)
+            if "error" in message:
+                raise wire.error_from(message)
+            if progress is not None:
+                progress(*message["progress"])
+        if child.wait():
+            raise TimeMachineError(
+                f"Background work ({work.__name__}) ended with status {child.returncode}.",
+                hint=f"See {workspace.home.path}/run/recorder.log.",
+            )
+
+
+def _main() -> None:
+    def end_with_parent() -> None:
+        os.read(0, 1)
+        os._exit(1)
+
+    def progress(what: str, done: int, total: int | None) -> None:
+        os.write(1, wire.line({"progress": [what, done, total]}))
+
+    os.nice(_NICENESS)
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    home = home_from(sys.argv[1:])
+    workspace_id, module, function = sys.argv[4:]
+    try:
+        for registration in home.registry.all():
+            if registration.id == workspace_id:
+                work = getattr(importlib.import_module(module), function)
+                work(Workspace(home, registration), progress)
+    except TimeMachineError as error:
+        os.write(1, wire.line(wire.error_message(error)))
+    except OSError as error:
+        os.write(1, wire.line(wire.error_message(cannot_write(home.path, error))))
+
+
+if __name__ == "__main__":
+    _main()

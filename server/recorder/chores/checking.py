@@ -1,0 +1,12 @@
+"""Find the writes that raised no event, then put the log and the index away."""
+
+from agent_time_machine.server.recorder.stations import Station
+from agent_time_machine.store.recording.taking import record_burst
+
+
+def run(station: Station) -> None:
+    with station.use() as tracker:
+        tracker.doubt_everything()
+        record_burst(tracker, station.is_wanted)
+    with station.use() as tracker:
+        tracker.rest()

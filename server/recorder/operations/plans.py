@@ -1,0 +1,104 @@
+"""Making plans and applying them. Each function returns the plan's id."""
+
+import itertools
+
+from agent_time_machine.server.recorder.operations import Job
+from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.history import selection
+from agent_time_machine.store.history.points import Point, resolve
+from agent_time_machine.store.history.selection import Scope, Selection
+from agent_time_machine.store.model import Entry
+from agent_time_machine.store.paths import unstored
+from agent_time_machine.store.plans import applying, narrowing
+from agent_time_machine.store.plans.lookup import find_plan
+from agent_time_machine.store.plans.plan import Plan, Status
+from agent_time_machine.store.plans.restoring import plan_copy, plan_restore
+from agent_time_machine.store.plans.undoing import plan_undo
+from agent_time_machine.store.recording.capture import Occasion, capture
+from agent_time_machine.store.recording.tracker import Tracker
+
+# A bare undo passes over this many calls whose changes are already gone.
+_MOST_PASSED_OVER = 50
+
+
+def restore(job: Job, id: str, paths: list[str], ignored: bool, to: str | None, force: bool) -> str:
+    chosen = [*map(unstored, paths)]
+    with job.writer() as tracker:
+        head = tracker.head
+        present = capture(tracker, Occasion(flush=True, progress=job.progress)).present
+        # Whoever says "last" cannot mean a snapshot that this very request has just made.
+        point = Point(head, False) if head and id == "last" else resolve(tracker.workspace, id)
+        if to is not None:
+            return keep(tracker, plan_copy(tracker, point, chosen, unstored(to), ignored=ignored))
+        plan = plan_restore(tracker, present, point, chosen, ignored=ignored, force=force)
+        return keep(tracker, plan)
+
+
+def undo(
+    job: Job, id: str | None, scope: Scope, session: str | None, paths: list[str], force: bool
+) -> str:
+    chosen = [*map(unstored, paths)]
+    with job.writer() as tracker:
+        workspace, present = tracker.workspace, _present(job, tracker)
+        if id is not None:
+            selected = selection.around(workspace, resolve(workspace, id), scope)
+            return keep(tracker, _undo(tracker, present, selected, chosen, force))
+        candidates = selection.candidates(workspace, scope, session, chosen)
+        for selected in itertools.islice(candidates, _MOST_PASSED_OVER):
+            plan = _undo(tracker, present, selected, chosen, force)
+            if not plan.is_empty or scope != "call":
+                return keep(tracker, plan)
+    raise BadInput(
+        f"There is no call left to undo{' in those paths' if paths else ''}.",
+        hint="`tm list` shows every change, and `tm undo ID` takes back any one of them.",
+    )
+
+
+def redo(job: Job, force: bool) -> str:
+    with job.writer() as tracker:
+        present = _present(job, tracker)
+        return keep(
+            tracker, _undo(tracker, present, selection.last_restore(tracker.workspace), [], force)
+        )
+
+
+def narrow(job: Job, plan_id: str, paths: list[str]) -> str:
+    with job.station.use() as tracker:
+        whole = find_plan(tracker.workspace, plan_id).plan
+        return keep(tracker, narrowing.narrow(whole, map(unstored, paths)))
+
+
+def stage(job: Job, plan_id: str) -> str:
+    with job.station.use() as tracker:
+        stored = find_plan(tracker.workspace, plan_id)
+        if stored.status is Status.PREVIEWED and stored.plan.steps:
+            tracker.workspace.plans.update(stored._replace(status=Status.STAGED))
+        return stored.id
+
+
+def apply(job: Job, plan_id: str) -> str:
+    with job.writer() as tracker:
+        stored = find_plan(tracker.workspace, plan_id)
+        applying.apply(tracker, stored, job.progress)
+        return stored.id
+
+
+def keep(tracker: Tracker, plan: Plan) -> str:
+    if any(step.merged for step in plan.steps):
+        tracker.writer.commit()  # A merged file is in no snapshot yet.
+    return tracker.workspace.plans.add(plan)
+
+
+def _present(job: Job, tracker: Tracker) -> Entry | None:
+    return capture(tracker, Occasion(flush=True, missing_root=True, progress=job.progress)).present
+
+
+def _undo(
+    tracker: Tracker, present: Entry | None, selected: Selection, chosen: list[bytes], force: bool
+) -> Plan:
+    plan = plan_undo(tracker, present, selected.title, selected.snapshots, chosen, force=force)
+    warnings = (*selected.warnings, *plan.warnings)
+    if plan.is_empty:
+        where = " in those paths" if chosen else ""
+        warnings += (f"Nothing of this change is left to take back{where}.",)
+    return plan._replace(warnings=warnings)

@@ -1,0 +1,140 @@
+"""The recorder's socket: a thread for each connection, until it is idle or asked to stop."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import logging
+import os
+import select
+import signal
+import socket
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+from agent_time_machine.server.recorder import operations, wire
+from agent_time_machine.server.recorder.background import Background
+from agent_time_machine.server.recorder.stations import Pool
+from agent_time_machine.server.version import VERSION
+from agent_time_machine.store.errors import TimeMachineError
+from agent_time_machine.store.home import Home
+
+logger = logging.getLogger(__name__)
+
+IDLE_SECONDS = 30 * 60
+_CHECK_SECONDS = 60
+_READ_SECONDS = 10
+_PROGRESS_SECONDS = 0.1
+_LONGEST_REQUEST = 64 << 20
+
+
+class Recorder:
+    def __init__(self, home: Home, listener: socket.socket, path: Path) -> None:
+        self._home = home
+        self._listener = listener
+        self._path = path
+        self._inode = path.stat().st_ino
+        self._pool = Pool(home, watching=True, attend=Background)
+        self._stopping, self._stop = os.pipe()
+        self._threads: set[threading.Thread] = set()
+        self._last_heard = time.monotonic()
+
+    def serve(self) -> None:
+        logging.basicConfig(format="%(asctime)s %(message)s")
+        signal.signal(signal.SIGTERM, lambda *_: self.stop())
+        due = time.monotonic() + _CHECK_SECONDS
+        while True:
+            ready = select.select([self._listener, self._stopping], [], [], _CHECK_SECONDS)[0]
+            if self._stopping in ready:
+                break
+            if ready:
+                self._accept()
+            if time.monotonic() >= due:
+                due = time.monotonic() + _CHECK_SECONDS
+                if not self._is_needed():
+                    break
+        if self._is_reachable():
+            self._path.unlink()
+        self._listener.close()
+        for thread in [*self._threads]:
+            thread.join()
+        self._pool.close()
+
+    def stop(self) -> None:
+        os.write(self._stop, b".")
+
+    def _accept(self) -> None:
+        try:
+            connection, _ = self._listener.accept()
+        except OSError:  # Out of descriptors, for now.
+            time.sleep(0.05)
+            return
+        self._last_heard = time.monotonic()
+        thread = threading.Thread(target=self._converse, args=(connection,), daemon=True)
+        self._threads.add(thread)
+        thread.start()
+
+    def _is_needed(self) -> bool:
+        idle_since = time.monotonic() - IDLE_SECONDS
+        for station in self._pool.stations():
+            if station.last_wanted < idle_since and not self._threads:
+                self._pool.retire(station)
+        with contextlib.suppress(TimeMachineError):
+            if not self._home.config().shared.recorder:
+                return False
+        in_use = self._threads or self._pool.stations() or self._last_heard > idle_since
+        return bool(in_use) and self._is_reachable()
+
+    def _is_reachable(self) -> bool:
+        try:
+            return self._path.stat().st_ino == self._inode
+        except OSError:
+            return False
+
+    def _converse(self, connection: socket.socket) -> None:
+        try:
+            with connection:
+                connection.settimeout(_READ_SECONDS)
+                if connection.recv(1, socket.MSG_PEEK) == b"{":
+                    self._answer(connection)
+        except (OSError, ValueError, KeyError):
+            pass  # The caller left, or is not one of ours.
+        finally:
+            self._threads.discard(threading.current_thread())
+
+    def _answer(self, connection: socket.socket) -> None:
+        with connection.makefile("rb") as lines:
+            request = json.loads(lines.readline(_LONGEST_REQUEST))
+        connection.sendall(wire.line({"version": VERSION, "pid": os.getpid()}))
+        if request["operation"] == wire.STOP:
+            self.stop()
+        elif request["version"] == VERSION:
+            connection.sendall(wire.line(self._run(request, connection)))
+
+    def _run(self, request: dict[str, Any], connection: socket.socket) -> dict[str, Any]:
+        due = time.monotonic() + _PROGRESS_SECONDS
+
+        def progress(what: str, done: int, total: int | None) -> None:
+            nonlocal due
+            if time.monotonic() >= due:
+                due = time.monotonic() + _PROGRESS_SECONDS
+                try:
+                    connection.sendall(wire.line({"progress": [what, done, total]}))
+                except OSError:  # The work goes on: half a restore helps nobody.
+                    due = float("inf")
+
+        job = operations.Job(self._pool, Path(request["root"]), progress)
+        try:
+            return {"result": operations.run(request["operation"], job, request["arguments"])}
+        except TimeMachineError as error:
+            return wire.error_message(error)
+        except Exception as error:
+            logger.exception("%s failed", request["operation"])
+            return wire.error_message(
+                TimeMachineError(
+                    f"The recorder failed: {error!r}.",
+                    hint=f"This is a bug. Please report it with {self._home.path}/run/recorder.log.",
+                )
+            )

@@ -1,0 +1,79 @@
+"""Starting a recorder, and ending one that no longer answers."""
+
+import contextlib
+import os
+import signal
+import sys
+
+from agent_time_machine.server.recorder import address
+from agent_time_machine.store.errors import Busy
+from agent_time_machine.store.home import Home
+from agent_time_machine.store.locking import file_lock
+
+_START_SECONDS = 20
+# What Python needs to find us and to spell file names. An agent's secrets are not passed on.
+_PASSED_ON = ("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "LD_LIBRARY_PATH", "HOME")
+_LONGEST_LOG = 1 << 20
+
+
+def child_command(module: str, home: Home, *arguments: str) -> list[str]:
+    """Runs one of our modules, which passes its arguments to `home_from`."""
+    places = map(str, (home.path, home.user_home, home.config_home))
+    return [sys.executable, "-P", "-X", "utf8", "-m", module, *places, *arguments]
+
+
+def home_from(arguments: list[str]) -> Home:
+    from pathlib import Path
+
+    path, user_home, config_home = map(Path, arguments[:3])
+    return Home(path, user_home=user_home, config_home=config_home)
+
+
+def start(home: Home) -> bool:
+    """Returns once a recorder is listening, or says False if none can be had."""
+    import subprocess
+
+    try:
+        home.create()
+        folder = address.run_folder(home.path)
+        folder.mkdir(0o700, exist_ok=True)
+        address.socket_path(home.path).parent.mkdir(0o700, exist_ok=True)
+        log = folder / "recorder.log"
+        too_long = log.exists() and log.stat().st_size > _LONGEST_LOG
+        with open(log, "wb" if too_long else "ab", opener=_private) as errors:
+            starter = subprocess.run(
+                child_command(__package__, home),
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=errors,
+                cwd="/",
+                env={name: os.environ[name] for name in _PASSED_ON if name in os.environ},
+                start_new_session=True,
+                timeout=_START_SECONDS,
+            )
+    except (OSError, subprocess.TimeoutExpired):
+        return False
+    return starter.returncode == 0
+
+
+def has_ended(home: Home, patience: float) -> bool:
+    try:
+        with file_lock(address.lock_path(home.path), patience):
+            return True
+    except Busy:
+        return False
+    except OSError:
+        return True
+
+
+def kill(home: Home) -> bool:
+    """The id is in the lock that the recorder still holds, so it is no other process's."""
+    if has_ended(home, 0):
+        return False
+    with contextlib.suppress(OSError, ValueError):
+        os.kill(int(address.lock_path(home.path).read_bytes()), signal.SIGKILL)
+    return has_ended(home, 2)
+
+
+def _private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)

@@ -1,0 +1,167 @@
+"""Which snapshots an undo or a redo means."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, NamedTuple
+
+from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.history.points import Point
+from agent_time_machine.store.ledger.snapshots import touching
+from agent_time_machine.store.model import Cause, Snapshot
+from agent_time_machine.store.plans.plan import REDO
+from agent_time_machine.store.workspace import Workspace
+
+Scope = Literal["call", "turn", "session"]
+
+_ACTIVE_SECONDS = 30 * 60
+_TITLE_LENGTH = 60
+
+
+class SeveralSessions(BadInput):
+    def __init__(self, sessions: list[tuple[str, str, str]]) -> None:
+        """Each is an agent, its session, and its last prompt."""
+        names = ", ".join(f"{agent} {session}" for agent, session, _ in sessions)
+        super().__init__(
+            f"More than one session is at work here: {names}.",
+            hint="Name the snapshot to take back; `tm list` shows them.",
+        )
+        self.sessions = sessions
+
+
+class Selection(NamedTuple):
+    title: str
+    # Newest first.
+    snapshots: list[Snapshot]
+    warnings: tuple[str, ...] = ()
+
+
+def around(workspace: Workspace, point: Point, scope: Scope) -> Selection:
+    """The snapshot's call, turn or session."""
+    snapshot = point.snapshot
+    if point.before:
+        raise BadInput(
+            f"{point.id} is a state, and undo takes back a change.",
+            hint=f"Use `tm undo {snapshot.id}`, or go back with `tm restore {point.id}`.",
+        )
+    if snapshot.cause is Cause.SAFETY:
+        raise BadInput(
+            f"{snapshot.id} is a safety snapshot, which changed nothing.",
+            hint=f"Use `tm redo`, or go back to it with `tm restore {snapshot.id}`.",
+        )
+    call = snapshot.call
+    if scope == "call":
+        selection = _whole_call(workspace, snapshot)
+        if workspace.snapshots.undone(snapshot.id):
+            return selection._replace(warnings=(f"{snapshot.id} has been taken back before.",))
+        return selection
+    if call is None:
+        raise BadInput(
+            f"{snapshot.id} was not made by an agent's call, so it has no {scope}.",
+            hint=f"Take back that change alone with `tm undo {snapshot.id}`.",
+        )
+    condition, values = "session = ? AND agent = ?", [call.session, call.agent]
+    title = f"undo {call.agent}'s session {_short(call.session)}"
+    if scope == "turn":
+        condition, values = f"{condition} AND turn = ?", [*values, call.turn]
+        title = f'undo the work for "{_short(call.prompt)}"' if call.prompt else "undo a turn"
+    standing = list(_standing(workspace, condition, *values))
+    skipped = tuple(
+        f"Skipped {one.id}, where git moved ({one.divider}); use git to go back."
+        for one in standing
+        if one.divider
+    )
+    return Selection(title, [one for one in standing if not one.divider], skipped)
+
+
+def candidates(
+    workspace: Workspace, scope: Scope, session: str | None, chosen: Sequence[bytes]
+) -> Iterator[Selection]:
+    """What an undo with no id could mean, likeliest first."""
+    known = workspace.runs.sessions()
+    if session is not None:
+        names = {one.session for one in known if one.session.startswith(session)}
+        if session not in names and len(names) != 1 and scope != "call":
+            raise BadInput(
+                f"{'More than one' if names else 'No'} session here is named {session!r}.",
+                hint="`tm show ID` gives a snapshot's session.",
+            )
+        # A client may know its session by a name that its hooks do not use.
+        session = session if session in names else names.pop() if len(names) == 1 else None
+    condition, values = _touching(chosen)
+    if not known:
+        if scope != "call":
+            raise BadInput(
+                f"No agent's calls are recorded here, so there is no {scope} to take back.",
+                hint="Use `tm undo` for the last change, and `tm setup` to record calls.",
+            )
+        condition += " AND cause IN ('outside', 'manual')"
+    elif session is not None:
+        condition, values = f"{condition} AND session = ?", [*values, session]
+    else:
+        condition += " AND cause = 'call'"
+        active = [
+            (one.agent, one.session, one.prompt)
+            for one in known
+            if one.last_event > time.time() - _ACTIVE_SECONDS
+            and any(_undoable(workspace, f"{condition} AND session = ?", *values, one.session))
+        ]
+        if len(active) > 1:
+            raise SeveralSessions(active)
+    for snapshot in _undoable(workspace, condition, *values):
+        if snapshot.uncertain and scope == "call":
+            raise BadInput(
+                f"It is not certain who made the newest change, {snapshot.id}.",
+                hint=f"Look at it with `tm show {snapshot.id}`, then name it: "
+                f"`tm undo {snapshot.id}`.",
+            )
+        yield around(workspace, Point(snapshot, False), scope)
+
+
+def last_restore(workspace: Workspace) -> Selection:
+    for snapshot in _standing(workspace, "cause = 'restore'"):
+        if snapshot.note != REDO and snapshot.before != snapshot.after:
+            return _whole_call(workspace, snapshot)
+    raise BadInput(
+        "There is no restore or undo to take back.",
+        hint="`tm list` shows what happened, and `tm undo ID` takes back any change.",
+    )
+
+
+def _whole_call(workspace: Workspace, snapshot: Snapshot) -> Selection:
+    """A long call, or a restore that was cut short, can have several snapshots."""
+    where = workspace.snapshots.where
+    if call := snapshot.call:
+        parts = list(where("session = ? AND call = ?", call.session, call.id))
+        return Selection(f"undo {snapshot.id} ({_short(call.command or call.tool)})", parts)
+    if snapshot.cause is Cause.RESTORE:
+        parts = [one for one in where("cause = 'restore'") if one.plan == snapshot.plan]
+        return Selection(f"take back {snapshot.id} ({_short(snapshot.title)})", parts)
+    return Selection(f"undo {snapshot.id} (outside change)", [snapshot])
+
+
+def _standing(workspace: Workspace, condition: str, *values: Any) -> Iterator[Snapshot]:
+    snapshots = workspace.snapshots
+    return (s for s in snapshots.where(condition, *values, page=20) if not snapshots.undone(s.id))
+
+
+def _undoable(workspace: Workspace, condition: str, *values: Any) -> Iterator[Snapshot]:
+    standing = _standing(workspace, f"NOT churn AND {condition}", *values)
+    return (snapshot for snapshot in standing if not snapshot.divider)
+
+
+def _touching(chosen: Sequence[bytes]) -> tuple[str, list[Any]]:
+    """Snapshots that changed one of these paths on disk, and not only in our knowledge."""
+    conditions = [touching(path) for path in chosen or (b"",)]
+    any_path = " OR ".join(f"({condition})" for condition, _ in conditions)
+    return (
+        "EXISTS (SELECT 1 FROM changes WHERE changes.seq = snapshots.seq "
+        f"AND change != 'saved' AND ({any_path}))",
+        [value for _, values in conditions for value in values],
+    )
+
+
+def _short(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= _TITLE_LENGTH else line[: _TITLE_LENGTH - 1] + "…"

@@ -1,0 +1,80 @@
+"""Plans, from preview to outcome. A row in the state "applying" is the journal of a restore."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import time
+from typing import Any
+
+from agent_time_machine.store.ids import new_id
+from agent_time_machine.store.ledger.connection import Connection
+from agent_time_machine.store.plans.plan import Plan, Status, StoredPlan, plan_from, plan_record
+
+_PREVIEWS_KEPT = 100
+
+
+class Plans:
+    def __init__(self, sql: Connection) -> None:
+        self._sql = sql
+
+    def add(self, plan: Plan) -> str:
+        """The same plan keeps its id until it is spent, so an approval can be asked for twice."""
+        record = json.dumps(plan_record(plan))
+        digest = hashlib.sha256(record.encode()).hexdigest()
+        with self._sql.transaction(synced=False):
+            known: str | None = self._sql.value(
+                "SELECT id FROM plans WHERE status IN ('previewed', 'staged') AND digest = ?",
+                digest,
+            )
+            if known is not None:
+                self._sql.query("UPDATE plans SET time = ? WHERE id = ?", time.time(), known)
+                return known
+            plan_id = new_id()
+            self._sql.query(
+                "INSERT INTO plans (id, time, status, digest, record) VALUES (?,?,?,?,?)",
+                *(plan_id, time.time(), Status.PREVIEWED, digest, record),
+            )
+            self._sql.query(
+                "DELETE FROM plans WHERE id IN (SELECT id FROM plans WHERE status = 'previewed' "
+                f"ORDER BY time DESC LIMIT -1 OFFSET {_PREVIEWS_KEPT})"
+            )
+        return plan_id
+
+    def update(self, stored: StoredPlan) -> None:
+        with self._sql.transaction(synced=False):
+            self._sql.query(
+                "UPDATE plans SET status = ?, safety = ?, snapshot = ?, record = ? WHERE id = ?",
+                *(stored.status, stored.safety, stored.snapshot),
+                *(json.dumps(plan_record(stored.plan)), stored.id),
+            )
+
+    def remove(self, plan_id: str) -> None:
+        with self._sql.transaction(synced=False):
+            self._sql.query("DELETE FROM plans WHERE id = ?", plan_id)
+
+    def get(self, plan_id: str) -> StoredPlan | None:
+        return next(iter(self._where("id = ?", plan_id)), None)
+
+    def starting_with(self, prefix: str) -> list[StoredPlan]:
+        return self._where("id >= ? AND id < ?", prefix, prefix + "~")
+
+    def with_status(self, *statuses: str) -> list[StoredPlan]:
+        """Newest first."""
+        return self._where(f"status IN ({','.join('?' * len(statuses))})", *statuses)
+
+    def version(self) -> int:
+        """Differs whenever the plans that wait for a person do."""
+        waiting = "SELECT id, status FROM plans WHERE status IN ('staged', 'interrupted')"
+        return hash(tuple(self._sql.query(waiting)))
+
+    def _where(self, condition: str, *values: Any) -> list[StoredPlan]:
+        rows = self._sql.query(
+            "SELECT id, time, status, safety, snapshot, record FROM plans "
+            f"WHERE {condition} ORDER BY time DESC",
+            *values,
+        )
+        return [
+            StoredPlan(id, made, Status(status), safety, snapshot, plan_from(json.loads(record)))
+            for id, made, status, safety, snapshot, record in rows
+        ]

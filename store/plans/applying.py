@@ -1,0 +1,205 @@
+"""The one function that applies a plan.
+
+The order, and what a crash leaves:
+1. Read every path of the plan from disk, and check it and every object. Nothing has changed.
+2. One synced transaction holds the safety snapshot and marks the plan "applying".
+3. Write. Each file is whole, old or new. The next writer finds the mark, records what was done,
+   and calls the plan "interrupted": it can then be applied again, or taken back.
+4. Read the paths back, and record the restore along with the plan's outcome.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from agent_time_machine.store import paths
+from agent_time_machine.store.errors import RestoreInterrupted, StalePlan, TimeMachineError
+from agent_time_machine.store.model import Cause, Change, Entry, Snapshot, alike, is_folder, is_gap
+from agent_time_machine.store.paths import path_text
+from agent_time_machine.store.plans import databases
+from agent_time_machine.store.plans.disk import Disk
+from agent_time_machine.store.plans.plan import Status, Step, StoredPlan
+from agent_time_machine.store.plans.restoring import check_destination
+from agent_time_machine.store.recording.capture import Claim, Occasion, capture
+from agent_time_machine.store.recording.tracker import Tracker
+from agent_time_machine.store.scanning import sqlite_files
+from agent_time_machine.store.scanning.scan import Progress
+
+_NOT_AS_PLANNED = "it was changed again before it could be checked"
+
+
+def apply(tracker: Tracker, stored: StoredPlan, progress: Progress | None = None) -> None:
+    """Needs the lock. The outcome is in the stored plan."""
+    if stored.status is Status.APPLIED:
+        raise StalePlan(
+            f"Plan {stored.id} has already been applied; nothing was written.",
+            hint="To take it back, run `tm redo`.",
+        )
+    _check_objects(tracker, stored.plan.steps, progress)
+    if stored.plan.destination:
+        _copy(tracker, stored, progress)
+        return
+    touched = [step.path for step in stored.plan.steps]
+    occasion = Occasion(touched=touched, flush=True, missing_root=True, progress=progress)
+    present = capture(tracker, occasion).present
+    steps = _still_to_do(tracker, stored, present)
+    disk = _disk(tracker, stored)
+    disk.refused = _held_databases(tracker, steps)
+    if steps:
+        stored = _journal(tracker, stored, present)
+    try:
+        disk.carry_out(steps, progress)
+    except (OSError, TimeMachineError) as error:
+        reason = error.strerror if isinstance(error, OSError) else error.message
+        raise RestoreInterrupted(
+            f"Plan {stored.id} stopped part way: {reason}. Every file is whole.",
+            hint=f"Mend that, then finish with `tm approve {stored.id}` or take it back with "
+            "`tm redo`.",
+        ) from error
+    if any(not step.path and step.expected is None for step in steps):
+        tracker.accept_root()
+    _record(tracker, stored, disk, finished=True, progress=progress)
+
+
+def recover_interrupted(tracker: Tracker) -> None:
+    """Whoever marked a plan as applying held the lock. We hold it now, so that writer is gone."""
+    for stored in tracker.workspace.plans.with_status(Status.APPLYING):
+        disk = _disk(tracker, stored)
+        disk.sweep(stored.plan.steps)
+        _record(tracker, stored, disk, finished=False)
+
+
+def _disk(tracker: Tracker, stored: StoredPlan) -> Disk:
+    root = stored.plan.destination or tracker.rules.root
+    return Disk(root, stored.id, lambda entry: tracker.workspace.objects.read(entry.oid))
+
+
+def _check_objects(tracker: Tracker, steps: Sequence[Step], progress: Progress | None) -> None:
+    for done, step in enumerate(steps):
+        if step.wanted is not None and step.wanted.is_content:
+            tracker.workspace.objects.read(step.wanted.oid)
+        if progress is not None:
+            progress("checking the store", done, len(steps))
+
+
+def _still_to_do(tracker: Tracker, stored: StoredPlan, present: Entry | None) -> list[Step]:
+    lookup, steps = tracker.trees.lookup, []
+    planned = {step.path for step in stored.plan.steps}
+    for step in stored.plan.steps:
+        now = lookup(present, step.path)
+        parent = paths.split(step.path)[0]
+        if stored.status is Status.INTERRUPTED and _is_our_doing(step, now):
+            if not alike(now, step.wanted):
+                steps.append(step._replace(expected=now))
+        elif not alike(now, step.expected):
+            raise _stale(tracker, stored, step.path)
+        elif parent not in planned and not is_folder(lookup(present, parent)):
+            raise _stale(tracker, stored, parent)
+        else:
+            steps.append(step)
+    return steps
+
+
+def _is_our_doing(step: Step, now: Entry | None) -> bool:
+    """Whether the path is as the step leaves it, at its end or on the way."""
+    if alike(now, step.wanted):
+        return True
+    if now is None:
+        return is_folder(step.expected) != is_folder(step.wanted)
+    return is_folder(now) and (is_folder(step.wanted) or is_folder(step.expected))
+
+
+def _stale(tracker: Tracker, stored: StoredPlan, path: bytes) -> StalePlan:
+    if stored.status is Status.STAGED:  # It would otherwise wait for approval for ever.
+        tracker.workspace.plans.update(stored._replace(status=Status.PREVIEWED))
+    return StalePlan(
+        f"{path_text(path)} has changed since plan {stored.id} was made; nothing was written.",
+        hint="Ask for the restore or undo again, to get a plan for the files as they are now.",
+    )
+
+
+def _held_databases(tracker: Tracker, steps: Sequence[Step]) -> dict[bytes, str]:
+    held = {}
+    for database in {sqlite_files.database_name(step.path) for step in steps}:
+        absolute = tracker.rules.absolute(database)
+        if databases.is_database(absolute) and databases.in_use(absolute):
+            held.update(dict.fromkeys(databases.members(database), databases.HELD))
+    return {step.path: held[step.path] for step in steps if step.path in held}
+
+
+def _journal(tracker: Tracker, stored: StoredPlan, present: Entry | None) -> StoredPlan:
+    repository = tracker.rules.repository()
+    details: dict[str, Any] = {"position": repository.position()} if repository else {}
+    safety = tracker.writer.queue(
+        Cause.SAFETY, present, present, plan=stored.id, title=stored.plan.title, **details
+    )
+    journalled = stored._replace(status=Status.APPLYING, safety=stored.safety or safety.id)
+    tracker.writer.commit(lambda: tracker.workspace.plans.update(journalled))
+    return journalled
+
+
+def _record(
+    tracker: Tracker,
+    stored: StoredPlan,
+    disk: Disk,
+    *,
+    finished: bool,
+    progress: Progress | None = None,
+) -> None:
+    workspace, plan = tracker.workspace, stored.plan
+    steps = {step.path: step for step in plan.steps}
+
+    def owns(change: Change) -> bool:
+        step = steps.get(change.path)
+        return step is not None and _is_our_doing(step, change.after)
+
+    def details(seen: Entry | None) -> dict[str, Any]:
+        for path, step in steps.items() if finished else ():
+            now = tracker.trees.lookup(seen, path)
+            if not (disk.holds(path, step.wanted) if is_gap(now) else alike(now, step.wanted)):
+                disk.refused.setdefault(path, _NOT_AS_PLANNED)
+        disk.close()
+        outcome = {"undoes": plan.undoes} if finished else {"interrupted": True}
+        return {"plan": stored.id, "title": plan.title, "note": plan.note, **outcome}
+
+    def then(snapshot: Snapshot) -> None:
+        ended = _outcome(stored, disk) if finished else stored._replace(status=Status.INTERRUPTED)
+        workspace.plans.update(ended._replace(snapshot=snapshot.id))
+        for other in workspace.plans.with_status(Status.INTERRUPTED):
+            if other.snapshot in snapshot.undoes:
+                workspace.plans.remove(other.id)
+
+    claim = Claim(Cause.RESTORE, owns, details, then)
+    occasion = Occasion(touched=[*steps], flush=True, missing_root=True, claim=claim)
+    capture(tracker, occasion._replace(progress=progress))
+
+
+def _copy(tracker: Tracker, stored: StoredPlan, progress: Progress | None) -> None:
+    """The folder is empty, so there is nothing to save first, and nothing to record."""
+    destination = stored.plan.destination
+    check_destination(tracker, destination)
+    disk = _disk(tracker, stored)
+    try:
+        os.makedirs(destination, exist_ok=True)
+        disk.carry_out(stored.plan.steps, progress)
+    except OSError as error:
+        raise RestoreInterrupted(
+            f"The copy in {path_text(destination)} is not whole: {error.strerror}.",
+            hint="Mend that, empty the folder, and try again.",
+        ) from error
+    for step in stored.plan.steps:
+        if not disk.holds(step.path, step.wanted):
+            disk.refused.setdefault(step.path, _NOT_AS_PLANNED)
+    disk.close()
+    tracker.workspace.plans.update(_outcome(stored, disk))
+
+
+def _outcome(stored: StoredPlan, disk: Disk) -> StoredPlan:
+    """The plan as it turned out: what was left alone is a conflict, and no longer a step."""
+    plan = stored.plan._replace(
+        steps=tuple(step for step in stored.plan.steps if step.path not in disk.refused),
+        conflicts=tuple(sorted((*stored.plan.conflicts, *disk.refused.items()))),
+    )
+    return stored._replace(status=Status.APPLIED, plan=plan)

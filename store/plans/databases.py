@@ -1,0 +1,37 @@
+"""Which paths of a plan make up a SQLite database."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from agent_time_machine.store.model import Entry, Kind
+from agent_time_machine.store.recording.tracker import Tracker
+from agent_time_machine.store.scanning import reading, sqlite_files
+from agent_time_machine.store.scanning.sqlite_files import MAGIC, in_use, members
+
+__all__ = ["HELD", "database_of", "in_use", "is_database", "members"]
+
+HELD = "another program has this database open; stop it and try again"
+
+
+def is_database(absolute: bytes) -> bool:
+    return reading.read_start(None, absolute, len(MAGIC)) == MAGIC
+
+
+def database_of(
+    tracker: Tracker, path: bytes, roots: Iterable[Entry | None], on_disk: bool
+) -> bytes | None:
+    """The database that this path is part of, on disk or in one of these states."""
+    database = sqlite_files.database_name(path)
+    if path not in members(database):
+        return None
+    if on_disk and is_database(tracker.rules.absolute(database)):
+        return database
+    for root in roots:
+        main, *logs = (tracker.trees.lookup(root, member) for member in members(database))
+        # With no log beside it, a database is put back like any file.
+        has_log = any(log is not None and log.kind is Kind.FILE for log in logs)
+        if has_log and main is not None and main.kind is Kind.FILE:
+            if tracker.writer.batch.read(main.oid).startswith(MAGIC):
+                return database
+    return None

@@ -1,0 +1,226 @@
+"""The only code that writes in a person's folder.
+
+Every path is reached from the root by descriptors, so no link is followed. A file is written
+beside its place, synced, and renamed over what stands there once that is checked again.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import os
+import stat
+from collections.abc import Callable, Iterator, Sequence
+
+from agent_time_machine.store import durable, paths
+from agent_time_machine.store.model import Entry, Kind, alike, is_folder
+from agent_time_machine.store.objects.database import BLOB, object_id
+from agent_time_machine.store.plans.plan import Step, only_mode_differs
+from agent_time_machine.store.scanning import reading
+from agent_time_machine.store.scanning.scan import Progress
+
+CHANGED = "it changed while the plan was being applied"
+_UNKNOWN = Entry(Kind.GAP, mark="unreadable")
+_LARGEST = 1 << 30
+# These speak of one path. Any other failure, such as a full disk, stops the plan.
+_OWN_FAULT = (errno.EACCES, errno.EPERM, errno.EBUSY, errno.ENAMETOOLONG, errno.EILSEQ)
+_MOVED_ON = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.EEXIST, errno.EISDIR)
+
+
+class _Changed(Exception):
+    pass
+
+
+class Disk:
+    def __init__(self, root: bytes, plan_id: str, read: Callable[[Entry], bytes]) -> None:
+        self._root = root
+        self._temporary = f".tm-{plan_id}.tmp".encode()
+        self._read = read
+        # What was left alone, and why.
+        self.refused: dict[bytes, str] = {}
+        self._open: tuple[bytes, int] | None = None
+
+    def carry_out(self, steps: Sequence[Step], progress: Progress | None = None) -> None:
+        backwards = steps[::-1]
+        phases = [
+            (self._open_up, [s for s in steps if is_folder(s.expected)]),
+            (self._remove, [s for s in backwards if _is_removed_first(s)]),
+            (self._put, [s for s in steps if s.wanted is not None]),
+            (self._close_up, [s for s in backwards if is_folder(s.wanted or s.expected)]),
+        ]
+        total, done = sum(len(some) for _, some in phases), 0
+        try:
+            for act, some in phases:
+                for step in some:
+                    if step.path not in self.refused or act == self._close_up:
+                        self._attempt(act, step)
+                    done += 1
+                    if progress is not None:
+                        progress("writing files", done, total)
+            for folder in {paths.split(step.path)[0] for step in steps}:
+                with contextlib.suppress(FileNotFoundError, NotADirectoryError, PermissionError):
+                    durable.sync(os.fsdecode(paths.join(self._root, folder)))
+        finally:
+            self.close()
+
+    def holds(self, path: bytes, entry: Entry | None) -> bool:
+        try:
+            folder, name = self._place(path)
+        except (FileNotFoundError, NotADirectoryError):
+            return entry is None
+        except OSError:
+            return False
+        return alike(_entry_at(folder, name), entry)
+
+    def sweep(self, steps: Sequence[Step]) -> None:
+        """Remove the temporary file that a killed restore left."""
+        for folder in {paths.split(step.path)[0] for step in steps}:
+            with contextlib.suppress(OSError):
+                os.unlink(self._temporary, dir_fd=self._folder(folder))
+        self.close()
+
+    def close(self) -> None:
+        if self._open is not None:
+            os.close(self._open[1])
+            self._open = None
+
+    def _attempt(self, act: Callable[[Step], None], step: Step) -> None:
+        try:
+            act(step)
+        except _Changed:
+            self.refused.setdefault(step.path, CHANGED)
+        except OSError as error:
+            if error.errno == errno.ENOTEMPTY:
+                reason = "something new is in this folder"
+            elif error.errno in _MOVED_ON:
+                reason = CHANGED
+            elif error.errno in _OWN_FAULT:
+                reason = f"it cannot be written: {error.strerror}"
+            else:
+                raise
+            self.refused.setdefault(step.path, reason)
+
+    def _open_up(self, step: Step) -> None:
+        assert step.expected is not None
+        if step.expected.mode & 0o700 != 0o700:
+            self._chmod(step.path, step.expected.mode | 0o700)
+
+    def _close_up(self, step: Step) -> None:
+        final = step.expected if step.path in self.refused else step.wanted
+        if final is not None and final.kind is Kind.FOLDER:
+            self._chmod(step.path, final.mode)
+
+    def _remove(self, step: Step) -> None:
+        folder, name = self._place(step.path)
+        if is_folder(step.expected):
+            os.rmdir(name, dir_fd=folder)
+        else:
+            _expect(folder, name, step.expected)
+            os.unlink(name, dir_fd=folder)
+
+    def _put(self, step: Step) -> None:
+        wanted = step.wanted
+        assert wanted is not None
+        if wanted.kind is Kind.FOLDER:
+            if not step.path:
+                os.makedirs(self._root, exist_ok=True)
+            elif not is_folder(step.expected):
+                folder, name = self._place(step.path)
+                os.mkdir(name, 0o700, dir_fd=folder)
+                _give_to(os.fstat(folder), name, folder)
+            return
+        folder, name = self._place(step.path)
+        if only_mode_differs(step):
+            _expect(folder, name, step.expected)
+            with _opened(name, reading.FILE_FLAGS, folder) as fd:
+                os.fchmod(fd, wanted.mode)
+            return
+        try:
+            self._write_temporary(folder, name, wanted)
+            _expect(folder, name, None if _is_removed_first(step) else step.expected)
+            os.rename(self._temporary, name, src_dir_fd=folder, dst_dir_fd=folder)
+        except BaseException:
+            with contextlib.suppress(OSError):
+                os.unlink(self._temporary, dir_fd=folder)
+            raise
+
+    def _write_temporary(self, folder: int, name: bytes, wanted: Entry) -> None:
+        data = self._read(wanted)
+        try:
+            like = os.lstat(name, dir_fd=folder)
+        except FileNotFoundError:
+            like = os.fstat(folder)
+        if wanted.kind is Kind.LINK:
+            os.symlink(data, self._temporary, dir_fd=folder)
+            _give_to(like, self._temporary, folder)
+            return
+        with _opened(self._temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, folder) as fd:
+            durable.write_all(fd, data)
+            _give_to(like, self._temporary, folder)
+            os.fchmod(fd, wanted.mode)
+            os.fsync(fd)
+
+    def _chmod(self, path: bytes, mode: int) -> None:
+        os.fchmod(self._folder(path), mode)
+
+    def _place(self, path: bytes) -> tuple[int, bytes]:
+        if not path:
+            return self._folder(b""), b"."
+        folder, name = paths.split(path)
+        return self._folder(folder), name
+
+    def _folder(self, path: bytes) -> int:
+        if self._open is None or self._open[0] != path:
+            self.close()
+            fd = os.open(self._root, reading.FOLDER_FLAGS)
+            for name in paths.parts(path):
+                try:
+                    below = os.open(name, reading.FOLDER_FLAGS, dir_fd=fd)
+                finally:
+                    os.close(fd)
+                fd = below
+            self._open = path, fd
+        return self._open[1]
+
+
+def _is_removed_first(step: Step) -> bool:
+    """A rename can put a file over a file or link, but nothing over or in place of a folder."""
+    if step.expected is None:
+        return False
+    return step.wanted is None or is_folder(step.expected) != is_folder(step.wanted)
+
+
+def _expect(folder: int, name: bytes, expected: Entry | None) -> None:
+    if not alike(_entry_at(folder, name), expected):
+        raise _Changed
+
+
+def _entry_at(folder: int, name: bytes) -> Entry | None:
+    try:
+        mode = os.lstat(name, dir_fd=folder).st_mode
+        if stat.S_ISDIR(mode):
+            return Entry(Kind.FOLDER, stat.S_IMODE(mode))
+        if stat.S_ISLNK(mode):
+            return Entry(Kind.LINK, 0, object_id(BLOB, os.readlink(name, dir_fd=folder)))
+        data = reading.read_once(folder, name, _LARGEST).data
+    except FileNotFoundError:
+        return None
+    except (OSError, reading.Changing):
+        return _UNKNOWN
+    return Entry(Kind.FILE, stat.S_IMODE(mode), object_id(BLOB, data))
+
+
+def _give_to(like: os.stat_result, name: bytes, folder: int) -> None:
+    """Root, as in a container, must not take a person's files from them."""
+    if os.geteuid() == 0 and (like.st_uid or like.st_gid):
+        with contextlib.suppress(OSError):
+            os.chown(name, like.st_uid, like.st_gid, dir_fd=folder, follow_symlinks=False)
+
+
+@contextlib.contextmanager
+def _opened(name: bytes, flags: int, folder: int) -> Iterator[int]:
+    fd = os.open(name, flags, 0o600, dir_fd=folder)
+    try:
+        yield fd
+    finally:
+        os.close(fd)

@@ -1,0 +1,239 @@
+"""From what each path should hold to steps that are safe to take.
+
+Restore and undo say only what they want. The rules that both must keep are here: nothing unsaved
+is touched, a folder goes only when it is empty, parents come first, and a database is one unit.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import NamedTuple
+
+from agent_time_machine.store import paths
+from agent_time_machine.store.model import (
+    ROUTINE_GAPS,
+    Entry,
+    Kind,
+    Reason,
+    alike,
+    is_folder,
+    is_gap,
+    is_ignored,
+)
+from agent_time_machine.store.objects.trees import unlisted
+from agent_time_machine.store.paths import path_text
+from agent_time_machine.store.plans import databases
+from agent_time_machine.store.plans.plan import Plan, Step, only_mode_differs
+from agent_time_machine.store.recording.capture import Occasion, capture
+from agent_time_machine.store.recording.tracker import Tracker
+from agent_time_machine.store.scanning.rules import is_version_control
+from agent_time_machine.store.scanning.scan import Progress
+
+# Gaps that close when the path is named.
+_SAVED_IF_NAMED = (Reason.IGNORED_LIMIT, Reason.UNWALKED, Reason.PENDING, Reason.REGENERABLE)
+_NAMES_SHOWN = 5
+_PLAIN_FOLDER = Entry(Kind.FOLDER, 0o755)
+
+
+class Want(NamedTuple):
+    entry: Entry | None
+    # The root that the entry came from, which knows its parents and a database's other files.
+    source: Entry | None
+    note: str = ""
+    merged: bool = False
+
+
+class Draft:
+    def __init__(
+        self, tracker: Tracker, present: Entry | None, *, force: bool = False, copy: bool = False
+    ) -> None:
+        """With `copy`, the steps are for an empty folder and not for the workspace."""
+        self.tracker = tracker
+        self.trees = tracker.trees
+        self.present = present
+        self.force = force
+        self.warnings: list[str] = []
+        self.conflicts: dict[bytes, str] = {}
+        self.gaps: dict[bytes, Entry] = {}
+        # In the way only because they were not saved, and worth another try.
+        self.unsaved: list[bytes] = []
+        self._copy = copy
+        self._wants: dict[bytes, Want] = {}
+        self._steps: dict[bytes, Step] = {}
+        self._writable: dict[bytes, bool] = {}
+
+    def now(self, path: bytes) -> Entry | None:
+        return self.trees.lookup(self.present, path)
+
+    def current(self, path: bytes) -> Entry | None:
+        """What the path will hold if the draft goes no further."""
+        want = self._wants.get(path)
+        return self.now(path) if want is None else want.entry
+
+    def want(self, path: bytes, want: Want) -> None:
+        self._wants[path] = want
+
+    def conflict(self, path: bytes, reason: str) -> None:
+        self._wants.pop(path, None)
+        self.conflicts[path] = reason
+
+    def lost(self, path: bytes, gap: Entry) -> None:
+        """What the path should hold was never saved."""
+        if gap.reason not in ROUTINE_GAPS or gap.reason is Reason.VERSION_CONTROL:
+            self.gaps[path] = gap
+
+    def database_of(self, path: bytes, source: Entry | None) -> bytes | None:
+        return databases.database_of(self.tracker, path, (self.present, source), not self._copy)
+
+    def finish(self, title: str, *, replace_parents: bool = False) -> Plan:
+        self._complete_databases()
+        if self.force:
+            self._clear_folders_in_the_way()
+        wants = sorted(self._wants.items())
+        for path, want in wants:
+            self._consider(path, want)
+        kept = [path for path, _ in reversed(wants) if not self._can_empty(path)]
+        for path, want in wants:
+            if path in self._steps and want.entry is not None:
+                self._make_way(path, want, replace_parents or self.force)
+        for path in [path for path in self._steps if path and not self._can_write(path)]:
+            self._refuse(path, "its folder is read-only")
+        outermost = [path for path in kept if path not in self.conflicts and path]
+        if outermost := [p for p in outermost if paths.split(p)[0] not in outermost]:
+            self.warnings.append(
+                f"Kept, since other files are in them: {some_names(sorted(outermost))}."
+            )
+        return Plan(
+            title,
+            tuple(step for _, step in sorted(self._steps.items())),
+            tuple(sorted(self.conflicts.items())),
+            tuple(sorted(self.gaps.items())),
+            tuple(dict.fromkeys(self.warnings)),
+        )
+
+    def _consider(self, path: bytes, want: Want) -> None:
+        now, wanted = self.now(path), want.entry
+        if alike(now, wanted) or (not path and wanted is None):
+            return
+        if now is not None and now.kind is Kind.GAP:
+            if wanted is not None or now.reason not in ROUTINE_GAPS:
+                self.gaps[path] = now
+                if now.reason in _SAVED_IF_NAMED:
+                    self.unsaved.append(path)
+        elif any(map(is_version_control, paths.parts(path))):
+            self.conflicts[path] = "it belongs to version control"
+        else:
+            self._steps[path] = Step(path, _bare(now), _bare(wanted), want.note, want.merged)
+
+    def _can_empty(self, path: bytes) -> bool:
+        """Drops the removal of a folder that would still have something in it."""
+        step = self._steps.get(path)
+        if step is None or not is_folder(step.expected) or is_folder(step.wanted):
+            return True
+        folder = self.now(path)
+        names = [name for name, entry in self.trees.children(folder).items() if entry]
+        below = [self._steps.get(paths.join(path, name)) for name in names]
+        if not unlisted(folder) and all(one and one.wanted is None for one in below):
+            return True
+        del self._steps[path]
+        if step.wanted is not None:
+            self.conflicts[path] = "a folder with other files in it stands there now"
+        return False
+
+    def _make_way(self, path: bytes, want: Want, replace_parents: bool) -> None:
+        missing = []
+        for parent in paths.parents(path):
+            step = self._steps.get(parent)
+            entry = step.wanted if step else self.now(parent)
+            if is_folder(entry):
+                break
+            if parent in self.conflicts or is_gap(entry) or (entry and not replace_parents):
+                self._refuse(path, f"{path_text(parent)} is no longer a folder")
+                return
+            missing.append(parent)
+        for parent in missing:
+            was = self.trees.lookup(want.source, parent)
+            folder = _bare(was if is_folder(was) else _PLAIN_FOLDER)
+            now = _bare(self.now(parent))
+            if alike(now, folder):
+                del self._steps[parent]
+            else:
+                self._steps[parent] = Step(parent, now, folder)
+
+    def _can_write(self, path: bytes) -> bool:
+        parent, step = paths.split(path)[0], self._steps[path]
+        if self._copy or parent in self._steps or only_mode_differs(step):
+            return True
+        if parent not in self._writable:
+            self._writable[parent] = os.access(self.tracker.rules.absolute(parent), os.W_OK)
+        return self._writable[parent]
+
+    def _refuse(self, path: bytes, reason: str) -> None:
+        self._steps.pop(path, None)
+        self.conflicts[path] = reason
+
+    def _clear_folders_in_the_way(self) -> None:
+        for path, want in [*self._wants.items()]:
+            if want.entry is not None and want.entry.is_content and is_folder(self.now(path)):
+                for below, _ in self.trees.walk(self.now(path), path):
+                    self._wants.setdefault(below, Want(None, want.source))
+
+    def _complete_databases(self) -> None:
+        units = {}
+        for path, want in self._wants.items():
+            changes = not alike(self.now(path), want.entry) and not is_folder(want.entry)
+            if changes and (database := self.database_of(path, want.source)):
+                units[database] = want.source
+        for database, source in units.items():
+            members = databases.members(database)
+            sides = {m: (self.now(m), self.trees.lookup(source, m)) for m in members}
+            gap = next((e for pair in sides.values() for e in pair if is_gap(e)), None)
+            held = not self._copy and databases.in_use(self.tracker.rules.absolute(database))
+            conflict = next((self.conflicts[m] for m in members if m in self.conflicts), None)
+            for member, (now, wanted) in sides.items():
+                if gap or held or conflict:
+                    self._wants.pop(member, None)
+                    if now is not None and now.reason in _SAVED_IF_NAMED:
+                        self.unsaved.append(member)
+                else:
+                    self._wants.setdefault(member, Want(wanted, source))
+            if held or conflict:
+                self.conflicts[database] = conflict or databases.HELD
+            elif gap:
+                self.gaps[database] = gap
+
+
+def drafted(
+    tracker: Tracker,
+    present: Entry | None,
+    make: Callable[[Draft], Plan],
+    *,
+    force: bool,
+    progress: Progress | None = None,
+) -> Plan:
+    """Make a plan, and make it again if paths that were in its way can be saved after all."""
+    draft = Draft(tracker, present, force=force)
+    plan = make(draft)
+    if draft.unsaved:
+        occasion = Occasion(named=draft.unsaved, flush=True, progress=progress)
+        plan = make(Draft(tracker, capture(tracker, occasion).present, force=force))
+    return plan
+
+
+def stays_out(now: Entry | None, wanted: Entry | None) -> bool:
+    """Whether a path counts as ignored: by the rules of its own time, if it existed then."""
+    return is_ignored(wanted or now)
+
+
+def some_names(chosen: list[bytes]) -> str:
+    more = len(chosen) - _NAMES_SHOWN
+    return ", ".join(map(path_text, chosen[:_NAMES_SHOWN])) + (
+        f" and {more:,} more" if more > 0 else ""
+    )
+
+
+def _bare(entry: Entry | None) -> Entry | None:
+    if entry is not None and entry.kind is Kind.FOLDER:
+        return Entry(Kind.FOLDER, entry.mode, area=entry.area)
+    return entry

@@ -1,0 +1,32 @@
+"""Part of a plan, as a person picked it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from agent_time_machine.store import paths
+from agent_time_machine.store.model import is_folder
+from agent_time_machine.store.plans.plan import Plan
+from agent_time_machine.store.scanning.sqlite_files import database_name
+
+
+def narrow(plan: Plan, picked: Iterable[bytes]) -> Plan:
+    """The picked steps, with those that they cannot do without."""
+    units = set(map(database_name, picked))
+    kept = {step.path for step in plan.steps if database_name(step.path) in units}
+    # A file that takes a folder's place needs it emptied, and a new file needs its folders.
+    emptied = {
+        s.path for s in plan.steps if s.path in kept and s.wanted and not is_folder(s.wanted)
+    }
+    above = {up for s in plan.steps if s.path in kept and s.wanted for up in paths.parents(s.path)}
+    kept |= {s.path for s in plan.steps if s.path in above or paths.within(s.path, emptied)}
+    occupied = {up for s in plan.steps if s.path not in kept for up in paths.parents(s.path)}
+    steps = tuple(
+        step
+        for step in plan.steps
+        if step.path in kept and not (step.wanted is None and step.path in occupied)
+    )
+    if steps == plan.steps:
+        return plan
+    title = plan.title if plan.title.startswith("part of ") else f"part of {plan.title}"
+    return plan._replace(title=title, steps=steps, conflicts=(), gaps=(), undoes=())

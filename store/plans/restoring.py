@@ -1,0 +1,154 @@
+"""Plans that go back to a state: the whole workspace, some paths, or a copy elsewhere."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from agent_time_machine.store import locating, paths
+from agent_time_machine.store.errors import BadInput, NeedsForce
+from agent_time_machine.store.history.points import Point
+from agent_time_machine.store.model import ROUTINE_GAPS, Cause, Entry, Kind, Reason, Snapshot
+from agent_time_machine.store.objects.trees import unlisted
+from agent_time_machine.store.paths import path_text
+from agent_time_machine.store.plans.draft import Draft, Want, drafted, some_names, stays_out
+from agent_time_machine.store.plans.plan import Plan
+from agent_time_machine.store.recording.tracker import Tracker
+from agent_time_machine.store.scanning.rules import is_version_control
+
+
+def plan_restore(
+    tracker: Tracker,
+    present: Entry | None,
+    point: Point,
+    chosen: Sequence[bytes] = (),
+    *,
+    ignored: bool = False,
+    force: bool = False,
+) -> Plan:
+    chosen = () if b"" in chosen else chosen
+    later = _later(tracker, point)
+    warnings = _surroundings(tracker, point, later, whole=not chosen, force=force)
+
+    def make(draft: Draft) -> Plan:
+        draft.warnings += warnings
+        _want_state(draft, point, chosen, ignored)
+        return draft.finish(_title("restore", point, chosen), replace_parents=True)
+
+    plan = drafted(tracker, present, make, force=force)
+    if plan.is_empty:
+        advice = f"To take back the change that {point.snapshot.id} made, use `tm undo`."
+        return plan._replace(
+            warnings=(*plan.warnings, f"This is already as at {point.id}. {advice}")
+        )
+    return plan if chosen else plan._replace(undoes=tuple(one.id for one in later))
+
+
+def plan_copy(
+    tracker: Tracker, point: Point, chosen: Sequence[bytes], destination: bytes, *, ignored: bool
+) -> Plan:
+    check_destination(tracker, destination)
+    draft = Draft(tracker, None, copy=True)
+    _want_state(draft, point, () if b"" in chosen else chosen, ignored)
+    plan = draft.finish(_title("copy", point, chosen))
+    return plan._replace(destination=destination, steps=tuple(s for s in plan.steps if s.path))
+
+
+def check_destination(tracker: Tracker, destination: bytes) -> None:
+    try:
+        problem = "is not empty" if os.listdir(destination) else ""
+    except FileNotFoundError:
+        problem = ""
+    except OSError as error:
+        problem = f"cannot be used ({error.strerror})"
+    home = os.fsencode(tracker.workspace.home.path)
+    if locating.relative(home, destination) is not None:
+        problem = "is part of the store"
+    elif any(map(is_version_control, paths.parts(destination))):
+        problem = "belongs to version control"
+    if problem:
+        raise BadInput(
+            f"{path_text(destination)} {problem}; nothing was written.",
+            hint="Give --to a new or empty folder.",
+        )
+
+
+def _want_state(draft: Draft, point: Point, chosen: Sequence[bytes], ignored: bool) -> None:
+    trees = draft.trees
+    target = trees.root(point.state)
+    skipped = []
+    for top in chosen or (b"",):
+        now, then = draft.now(top), trees.lookup(target, top)
+        if chosen and now is None and then is None:
+            raise BadInput(
+                f"{path_text(top)} is neither in {point.id} nor in the workspace.",
+                hint="Check the spelling; `tm list PATH` shows when a path changed.",
+            )
+        if chosen and then is not None and then.kind is Kind.GAP:
+            draft.gaps[top] = then
+            continue
+        asked_for = ignored or (bool(chosen) and stays_out(now, then))
+        for path, on_disk, wanted in trees.diff(now, then, top):
+            reason = wanted and wanted.reason
+            # Naming a folder brings back what is missing from it, which overwrites nothing.
+            missing = on_disk is None and (bool(chosen) or reason is Reason.CREDENTIAL)
+            if stays_out(on_disk, wanted) and not (asked_for or missing):
+                if wanted is not None and wanted.is_content and not _same_bytes(on_disk, wanted):
+                    skipped.append(path)
+                continue
+            if rest := unlisted(wanted):
+                assert wanted is not None
+                if on_disk is None or reason not in ROUTINE_GAPS:
+                    draft.lost(path, wanted if wanted.kind is Kind.GAP else rest)
+            if wanted is None or wanted.kind is not Kind.GAP:
+                draft.want(path, Want(wanted, target))
+    if skipped:
+        draft.warnings.append(
+            f"Git-ignored files were left as they are: {some_names(skipped)}. "
+            "To put them back too, name them or add --ignored."
+        )
+
+
+def _same_bytes(on_disk: Entry | None, wanted: Entry) -> bool:
+    return on_disk is not None and on_disk.oid == wanted.oid
+
+
+def _later(tracker: Tracker, point: Point) -> list[Snapshot]:
+    first = point.snapshot.seq + (not point.before)
+    return list(tracker.workspace.snapshots.where("seq >= ? AND cause != ?", first, Cause.SAFETY))
+
+
+def _surroundings(
+    tracker: Tracker, point: Point, later: list[Snapshot], *, whole: bool, force: bool
+) -> list[str]:
+    """Warnings of what else has changed since the point. Some of it stops a whole restore."""
+    workspace, warnings = tracker.workspace, []
+    if workspace.registration.replaced_at > point.snapshot.time:
+        warnings.append(
+            f"Another folder has taken the place of {workspace.root} since {point.id}. "
+            "Check that this history belongs to it."
+        )
+    repository = tracker.rules.repository()
+    then = point.snapshot
+    if point.before and then.divider:
+        then = workspace.snapshots.newest("seq < ?", then.seq) or then
+    now = repository.position().head if repository else ""
+    if not (whole and now and then.position.head) or now == then.position.head:
+        return warnings
+    divider = next((snapshot for snapshot in later if snapshot.divider), None)
+    if divider is not None and not force:
+        raise NeedsForce(
+            f"Your repository has moved since {point.id} (git: {divider.divider}), so this would "
+            "put old files over the present checkout. Nothing was written.",
+            hint="Name the paths to restore, take back one change with `tm undo ID`, copy the "
+            "state out with --to DIR, switch back with git first, or add --force.",
+        )
+    return [*warnings, head_moved(then.position.head, now)]
+
+
+def head_moved(old: str, new: str) -> str:
+    return f"Git's HEAD moved from {old[:10]} to {new[:10]}. It stays there; only files go back."
+
+
+def _title(verb: str, point: Point, chosen: Sequence[bytes]) -> str:
+    return f"{verb} {some_names([*chosen]) or 'everything'} as at {point.id}"

@@ -1,0 +1,243 @@
+"""Look at the disk, split what is new by its owner, and record one snapshot for each."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+from agent_time_machine.store import paths
+from agent_time_machine.store.errors import Damaged
+from agent_time_machine.store.model import (
+    Call,
+    Cause,
+    Change,
+    Effect,
+    Entry,
+    Position,
+    Run,
+    Snapshot,
+    is_folder,
+)
+from agent_time_machine.store.recording.attribution import OUTSIDE, Attribution, Owner, is_minor
+from agent_time_machine.store.recording.tracker import Tracker
+from agent_time_machine.store.scanning.scan import NOT_SCANNED, Progress
+from agent_time_machine.store.scanning.wanted import DEEP, NAMED, REREAD, Wanted
+
+# A call with no after-event, in a turn that never ends, cannot own changes for ever.
+LONGEST_CALL_SECONDS = 30 * 60
+_CHURN_SECONDS = 60
+_MOST_MINOR = 20
+
+
+class Claim(NamedTuple):
+    """Changes whose cause the caller knows. They get a snapshot even if there are none."""
+
+    cause: Cause
+    owns: Callable[[Change], bool]
+    # The snapshot's other fields, given the root as it was seen.
+    details: Callable[[Entry | None], dict[str, Any]]
+    # Writes to the ledger in the transaction that creates the snapshot.
+    then: Callable[[Snapshot], None] = lambda _: None
+
+
+class Occasion(NamedTuple):
+    """Why the disk is looked at, which decides how hard, and what may wait."""
+
+    # Paths to read again, each with all that is under it, even if ignored.
+    named: Sequence[bytes] = ()
+    # Single paths to read again in the same way.
+    touched: Sequence[bytes] = ()
+    opening: Call | None = None
+    ending: Sequence[Run] = ()
+    # The calls that end had no after-event, so others may have made their changes.
+    unconfirmed: bool = False
+    # Record even what an open call will own.
+    flush: bool = False
+    cheap: bool = False
+    # Nobody asked, so what changes all the time is saved less often.
+    background: bool = False
+    # A root that is gone may only have moved. Set where its deletion is to be recorded.
+    missing_root: bool = False
+    # The cause given to what no call owns.
+    outside: Cause = Cause.OUTSIDE
+    claim: Claim | None = None
+    stop: Callable[[], bool] | None = None
+    progress: Progress | None = None
+
+
+class Captured(NamedTuple):
+    snapshots: list[Snapshot]
+    # The root as it was seen, whether or not all of it was recorded.
+    present: Entry | None
+
+
+def capture(tracker: Tracker, occasion: Occasion) -> Captured:
+    open_runs = tracker.workspace.runs.open()
+    if not occasion.ending:
+        oldest = time.time() - LONGEST_CALL_SECONDS
+        if expired := [run for run in open_runs if run.started < oldest]:
+            _Capture(tracker, Occasion(ending=expired, unconfirmed=True), open_runs).run()
+            open_runs = tracker.workspace.runs.open()
+    return _Capture(tracker, occasion, open_runs).run()
+
+
+class _Capture:
+    def __init__(self, tracker: Tracker, occasion: Occasion, open_runs: list[Run]) -> None:
+        self._tracker = tracker
+        self._workspace = tracker.workspace
+        self._occasion = occasion
+        self._ending = {run.call.id: run.call for run in occasion.ending}
+        calls = {run.call.id: run.call for run in open_runs} | self._ending
+        self._attribution = Attribution([*calls.values()], self._ending)
+        self._position, self._divider, self._moved = _repository_moves(tracker)
+
+    def run(self) -> Captured:
+        tracker, occasion = self._tracker, self._occasion
+        state = tracker.recorded()
+        try:
+            seen, changes = self._look(state)
+        except Damaged:  # An old folder cannot be read. The disk can, so start again from that.
+            tracker.discard_index()
+            state = NOT_SCANNED
+            seen, changes = self._look(state)
+        if seen is None and not occasion.missing_root:
+            tracker.settle([b""])
+            self._close_runs()
+            return Captured([], None)
+        claimed, minor, groups, waiting = self._split(changes, state)
+        if len(minor) > _MOST_MINOR and not groups and not occasion.claim:
+            groups, minor = {OUTSIDE: minor}, []
+        made: list[Snapshot] = []
+
+        def record(cause: Cause, own: list[Change], **details: Any) -> None:
+            nonlocal state
+            before = state
+            last = len(made) + 1 == len(groups) + bool(occasion.claim)
+            state = seen if last and not waiting else self._graft(before, seen, own)
+            position = self._position
+            made.append(
+                tracker.writer.queue(cause, before, state, own, position=position, **details)
+            )
+
+        if groups or occasion.claim:
+            # Between one snapshot's after-state and the next one's before-state, nobody owns them.
+            state = self._graft(state, seen, minor)
+        else:
+            waiting += minor
+        # The call that ends comes last, so that its result speaks of its own snapshot's state.
+        for owner in sorted(groups, key=lambda o: (bool(o.call), self._ends(o))):
+            cause = Cause.CALL if owner.call else occasion.outside
+            record(cause, groups[owner], **self._details(owner, groups[owner]))
+        if claim := occasion.claim:
+            record(claim.cause, claimed, **claim.details(seen))
+
+        def along_with() -> None:
+            self._close_runs()
+            if claim:
+                claim.then(made[-1])
+            if self._moved:
+                self._workspace.facts.put("position", self._position)
+
+        if made:
+            tracker.writer.commit(along_with)
+        else:
+            along_with()
+        tracker.settle([change.path for change in waiting])
+        return Captured(made, seen)
+
+    def _look(self, state: Entry | None) -> tuple[Entry | None, list[Change]]:
+        occasion = self._occasion
+        calls = [*self._ending.values(), *filter(None, [occasion.opening])]
+        named = [*occasion.named, *(path for call in calls for path in call.named)]
+        wanted = Wanted.of(named, NAMED | DEEP | REREAD)
+        wanted.merge(Wanted.of(occasion.touched, NAMED | REREAD))
+        seen = self._tracker.look(
+            state,
+            wanted,
+            cheap=occasion.cheap and not self._divider,
+            stop=occasion.stop,
+            progress=occasion.progress,
+        )
+        return seen, list(self._tracker.trees.diff(state, seen))
+
+    def _split(
+        self, changes: list[Change], state: Entry | None
+    ) -> tuple[list[Change], list[Change], dict[Owner, list[Change]], list[Change]]:
+        """The claimed, the minor, those of each owner, and those that wait."""
+        claim, trees = self._occasion.claim, self._tracker.trees
+        claimed, minor, waiting = [], [], []
+        groups: dict[Owner, list[Change]] = {}
+        for change in changes:
+            if is_minor(change) and is_folder(trees.lookup(state, paths.split(change.path)[0])):
+                minor.append(change)
+            elif claim and claim.owns(change):
+                claimed.append(change)
+            elif self._waits(change, owner := self._attribution.owner(change)):
+                waiting.append(change)
+            else:
+                groups.setdefault(owner, []).append(change)
+        # One call is one snapshot, which is uncertain if any part of it is.
+        for owner in [owner for owner in groups if owner.uncertain]:
+            groups[owner] = sorted(groups[owner] + groups.pop(Owner(owner.call), []))
+        if self._occasion.background and self._is_churn(None, groups.get(OUTSIDE, [])):
+            recent = "churn AND time > ?", time.time() - _CHURN_SECONDS
+            if self._workspace.snapshots.newest(*recent):
+                waiting += groups.pop(OUTSIDE, [])
+        return claimed, minor, groups, waiting
+
+    def _waits(self, change: Change, owner: Owner) -> bool:
+        occasion = self._occasion
+        if owner.call is None or self._ends(owner) or occasion.flush or self._divider:
+            return False
+        opening = occasion.opening
+        if opening is None:
+            return True
+        # What the new call could be blamed for must be settled before it starts.
+        if paths.within(change.path, opening.named):
+            return False
+        return opening.effect is not Effect.SHELL or self._attribution.namer(change) is not None
+
+    def _ends(self, owner: Owner) -> bool:
+        return owner.call is not None and owner.call.id in self._ending
+
+    def _details(self, owner: Owner, changes: list[Change]) -> dict[str, Any]:
+        call = owner.call
+        return {
+            "call": call,
+            "uncertain": owner.uncertain or (self._occasion.unconfirmed and self._ends(owner)),
+            "churn": self._is_churn(call, changes),
+            "divider": self._divider if call is None or call.effect is Effect.SHELL else "",
+        }
+
+    @staticmethod
+    def _is_churn(call: Call | None, changes: list[Change]) -> bool:
+        named = set(call.named if call else ())
+        return all(
+            is_minor(change)
+            or (change.ignored and change.after and not paths.within(change.path, named))
+            for change in changes
+        )
+
+    def _graft(
+        self, base: Entry | None, seen: Entry | None, changes: Iterable[Change]
+    ) -> Entry | None:
+        chosen = (change.path for change in changes)
+        return self._tracker.trees.graft(base, seen, chosen, self._tracker.writer.add)
+
+    def _close_runs(self) -> None:
+        if self._occasion.ending:
+            head = self._tracker.head
+            for run in self._occasion.ending:
+                ended = run._replace(ended=time.time(), snapshot=head.id if head else "")
+                self._workspace.runs.put(ended)
+
+
+def _repository_moves(tracker: Tracker) -> tuple[Position, str, bool]:
+    """Where the user's repository stands, the divider if one is due, and whether it moved."""
+    repository = tracker.rules.repository()
+    if repository is None:
+        return Position(), "", False
+    now = repository.position()
+    last = Position(*tracker.workspace.facts.get("position") or ())
+    return now, repository.moved_since(last, now), now != last

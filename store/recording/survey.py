@@ -1,0 +1,76 @@
+"""The first reading of a large tree, done beside the writer and not under its lock.
+
+A survey leaves a pack and an index in a folder of its own. The writer then adopts both and scans
+once more, which finds whatever changed meanwhile. A survey that dies leaves only that folder.
+"""
+
+from __future__ import annotations
+
+import os
+import shutil
+
+from agent_time_machine.store import durable
+from agent_time_machine.store.model import Reason
+from agent_time_machine.store.objects.batch import Batch
+from agent_time_machine.store.objects.layout import encode_state
+from agent_time_machine.store.objects.trees import Trees
+from agent_time_machine.store.recording.capture import Occasion, capture
+from agent_time_machine.store.recording.tracker import INDEX, Tracker
+from agent_time_machine.store.scanning import names
+from agent_time_machine.store.scanning.index import Index
+from agent_time_machine.store.scanning.rules import Rules, is_version_control
+from agent_time_machine.store.scanning.scan import NOT_SCANNED, Progress, Scan
+from agent_time_machine.store.scanning.wanted import DEEP, Wanted
+from agent_time_machine.store.workspace import Workspace
+
+INCOMING = "incoming"
+# Fewer than this are read in about the time that another process takes to start.
+_LARGE = 10_000
+
+
+def is_needed(tracker: Tracker) -> bool:
+    root = tracker.recorded()
+    if root is None or root.reason is not Reason.PENDING or tracker.rules.never_scanned:
+        return False
+    count, folders = 0, [tracker.rules.root]
+    while folders and count < _LARGE:
+        try:
+            with os.scandir(folders.pop()) as entries:
+                for entry in entries:
+                    count += 1
+                    if entry.is_dir(follow_symlinks=False) and not _is_left_out(entry):
+                        folders.append(entry.path)
+        except OSError:
+            continue
+    return count >= _LARGE
+
+
+def survey(workspace: Workspace, progress: Progress | None = None) -> None:
+    incoming = workspace.folder / INCOMING
+    shutil.rmtree(incoming, ignore_errors=True)
+    incoming.mkdir(0o700)
+    batch, index = Batch(workspace.objects, incoming), Index()
+    rules = Rules(workspace.home, workspace.root, workspace.settings())
+    scan = Scan(rules, index, Trees(batch.read), batch.add, progress=progress)
+    index.state = encode_state(scan.run(NOT_SCANNED, Wanted(DEEP)), batch.add)
+    batch.flush()
+    index.save(incoming / INDEX)
+
+
+def adopt(tracker: Tracker) -> None:
+    """Record what a finished survey found. Needs the lock."""
+    objects, incoming = tracker.workspace.objects, tracker.workspace.folder / INCOMING
+    index = Index.load(incoming / INDEX)
+    if index.state:
+        for file in (*incoming.glob("*.pack"), *incoming.glob("*.idx")):
+            os.replace(file, objects.pack_folder / file.name)
+        durable.sync(objects.pack_folder)
+        objects.reopen_packs()
+        index.unsaved = True
+        tracker.start_from(tracker.trees.root(index.state), index)
+        capture(tracker, Occasion(flush=True))
+    shutil.rmtree(incoming, ignore_errors=True)
+
+
+def _is_left_out(entry: os.DirEntry[bytes]) -> bool:
+    return is_version_control(entry.name) or names.is_regenerable(entry.path)

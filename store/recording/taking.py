@@ -1,0 +1,50 @@
+"""Snapshots that no call is behind: one that is asked for, and a burst of outside changes."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+
+from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.model import Cause, Effect, Label, Snapshot
+from agent_time_machine.store.recording.capture import LONGEST_CALL_SECONDS, Occasion, capture
+from agent_time_machine.store.recording.pausing import is_paused
+from agent_time_machine.store.recording.tracker import Tracker
+from agent_time_machine.store.scanning.scan import Progress
+
+
+def take(
+    tracker: Tracker, label: Label | None = None, progress: Progress | None = None
+) -> tuple[Snapshot, bool]:
+    """The snapshot of the present state, and whether it is new."""
+    labels = (label,) if label else ()
+    occasion = Occasion(flush=True, outside=Cause.MANUAL, progress=progress)
+    made, present = capture(tracker, occasion)
+    if present is None:
+        raise BadInput(
+            f"{tracker.workspace.root} no longer exists.",
+            hint="To bring it back, run `tm restore last` with `-C` and that path.",
+        )
+    head = tracker.head
+    if head is None:  # A folder that is never scanned, before any call has named a path in it.
+        head = tracker.writer.queue(Cause.MANUAL, present, present, labels=labels)
+        tracker.writer.commit()
+        return head, True
+    if label and label not in head.labels and label._replace(pinned=True) not in head.labels:
+        others = (other for other in head.labels if other.name != label.name)
+        head = head._replace(labels=(*others, label))
+        tracker.writer.requeue(head)
+        tracker.writer.commit()
+    return head, bool(made)
+
+
+def record_burst(tracker: Tracker, stop: Callable[[], bool] | None = None) -> bool:
+    """Record what has changed by itself. Says False if it should be tried again soon."""
+    if is_paused(tracker):
+        return True
+    recent = time.time() - LONGEST_CALL_SECONDS
+    for run in tracker.workspace.runs.open():
+        if run.call.effect is Effect.SHELL and run.started > recent:
+            return False
+    capture(tracker, Occasion(background=True, stop=stop))
+    return not tracker.fell_short

@@ -1,0 +1,235 @@
+"""The one writer of a workspace: its lock, and what it knows of the disk.
+
+The index always describes the newest snapshot's state. A look runs ahead of that, and `settle`
+brings the two together again: whatever was seen but not recorded goes back into doubt.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+from agent_time_machine.store import registry
+from agent_time_machine.store.errors import Damaged, NotRecorded, TimeMachineError
+from agent_time_machine.store.home import cannot_write
+from agent_time_machine.store.locking import file_lock
+from agent_time_machine.store.model import Entry, Kind, Reason, Snapshot
+from agent_time_machine.store.recording.writer import Writer
+from agent_time_machine.store.scanning.index import Index
+from agent_time_machine.store.scanning.rules import Rules
+from agent_time_machine.store.scanning.scan import NOT_SCANNED, Progress, Scan
+from agent_time_machine.store.scanning.wanted import DEEP, REREAD, Wanted
+from agent_time_machine.store.workspace import Workspace
+
+if TYPE_CHECKING:
+    from agent_time_machine.store.scanning.watcher import Watcher
+
+LOCK = "lock"
+INDEX = "index"
+_NEVER_SCANNED = Entry(Kind.GAP, reason=Reason.UNWALKED)
+_LONGEST_LOG = 2000
+
+
+class Tracker:
+    def __init__(self, workspace: Workspace, watcher: Watcher | None = None) -> None:
+        self.workspace = workspace
+        self.watcher = watcher
+        self.writer = Writer(workspace)
+        self.trees = self.writer.trees
+        self.rules = Rules(workspace.home, workspace.root, workspace.settings())
+        # Another process is reading the whole tree, so looks keep to the paths that are named.
+        self.surveying = False
+        # Whether the last look left something out that it was asked for.
+        self.fell_short = False
+        self._index: Index | None = None
+        self._dirty = Wanted(DEEP)
+        self._ahead = False
+        self._survey: tuple[Entry | None, Index] | None = None
+        self._first_lock = True
+
+    @contextlib.contextmanager
+    def locked(self, timeout: float) -> Iterator[Tracker]:
+        workspace = self.workspace
+        try:
+            with file_lock(workspace.folder / LOCK, timeout):
+                try:
+                    self._refresh()
+                    yield self
+                finally:
+                    self.writer.abandon()
+                    if self._ahead:
+                        self.forget()
+        except OSError as error:
+            raise cannot_write(workspace.home.path, error) from error
+
+    @property
+    def head(self) -> Snapshot | None:
+        return self.workspace.snapshots.latest()
+
+    def recorded(self) -> Entry | None:
+        """The root as the newest snapshot has it. A state that cannot be read is not known."""
+        head = self.head
+        if head is not None:
+            with contextlib.suppress(Damaged):
+                return self.trees.root(head.after)
+        return _NEVER_SCANNED if self.rules.never_scanned else NOT_SCANNED
+
+    def look(
+        self,
+        recorded: Entry | None,
+        named: Wanted,
+        *,
+        cheap: bool = False,
+        stop: Callable[[], bool] | None = None,
+        progress: Progress | None = None,
+    ) -> Entry | None:
+        """The root as it is now. A `cheap` look never scans: it may see only what is named."""
+        root, index = self._survey or (recorded, self._current_index())
+        self._index, self._survey, self._ahead = index, None, True
+        dirty = self._gather(index)
+        whole = bool(dirty.flags & DEEP)
+        if whole:
+            self._check_identity()
+        passes = []
+        if whole and (cheap or self.surveying):
+            passes.append((named, True))
+        else:
+            self._dirty = Wanted()
+            if whole and stop is not None:
+                passes.append((named, True))  # First, in case time runs out.
+            else:
+                dirty.merge(named)
+            passes.append((dirty, self.rules.never_scanned))
+        self.fell_short = self.surveying and not cheap
+        for wanted, only in passes:
+            if wanted:
+                scan = Scan(
+                    *(self.rules, index, self.trees, self.writer.add),
+                    watches=self.watcher,
+                    stop=stop,
+                    progress=progress,
+                )
+                root = scan.run(root, wanted, only=only)
+                self._dirty.merge(scan.left)
+                self.fell_short |= scan.stopped
+        return root
+
+    def settle(self, waiting: list[bytes]) -> None:
+        """All that the look saw is now recorded, apart from the `waiting` paths."""
+        assert self._index is not None
+        self._doubt(self._index, waiting)
+        head = self.head
+        self._index.state = head.after if head else b""
+        self._ahead = False
+
+    def start_from(self, root: Entry | None, index: Index) -> None:
+        """Let the next look begin with what a survey found."""
+        self._survey = root, index
+        self.surveying = False
+        self.doubt_everything()
+
+    def doubt_everything(self) -> None:
+        """Make the next look a scan, for the writes that raise no event."""
+        self._dirty.flags |= DEEP
+
+    def forget(self) -> None:
+        """Drop what is held in memory, after a failure or a change to the store."""
+        self._index, self._survey, self._ahead = None, None, False
+        self.trees.forget()
+        self.doubt_everything()
+
+    def discard_index(self) -> None:
+        """Make the next look read every file again."""
+        self.forget()
+        (self.workspace.folder / INDEX).unlink(missing_ok=True)
+
+    def accept_root(self) -> None:
+        """The folder at the workspace's path is one that we made, and no stranger."""
+        self._check_identity(flag=False)
+
+    def rest(self) -> None:
+        """Put away what would otherwise be done again. Needs the lock."""
+        self.workspace.log.settle(self.workspace.objects)
+        self._save_index()
+
+    def close(self) -> None:
+        if self._index is not None and self._index.unsaved:
+            with contextlib.suppress(TimeMachineError), self.locked(0):
+                self._save_index()
+        if self.watcher is not None:
+            self.watcher.close()
+        self.workspace.close()
+
+    def _save_index(self) -> None:
+        if self._index is not None and self._index.unsaved and self._index.state:
+            self._index.save(self.workspace.folder / INDEX)
+
+    def _refresh(self) -> None:
+        workspace = self.workspace
+        workspace.home.check_format()
+        if workspace.registration.path != str(workspace.root):
+            raise NotRecorded(
+                f"{workspace.root} has moved to {workspace.registration.path}.",
+                hint="Run the command there.",
+            )
+        if (settings := workspace.settings()) != self.rules.settings:
+            self.rules = Rules(workspace.home, workspace.root, settings)
+            self.doubt_everything()
+        unfinished = False
+        if self._first_lock:
+            self._first_lock = False
+            workspace.objects.reopen_packs()
+            head = self.head
+            unfinished = head is not None and not os.path.exists(
+                workspace.objects.ref_path(head.id)
+            )
+        if unfinished or workspace.log.length() > _LONGEST_LOG:
+            workspace.log.settle(workspace.objects)
+
+    def _current_index(self) -> Index:
+        index = self._index or Index.load(self.workspace.folder / INDEX)
+        head = self.head
+        if head is None or not index.state:
+            return Index()
+        if index.state != head.after:  # Another process has recorded since.
+            try:
+                changes = self.trees.diff(self.trees.root(index.state), self.trees.root(head.after))
+                self._doubt(index, [change.path for change in changes])
+            except Damaged:
+                self.doubt_everything()
+                return Index()
+            self.workspace.objects.reopen_packs()
+        return index
+
+    def _doubt(self, index: Index, doubted: list[bytes]) -> None:
+        index.doubt(doubted)
+        for path in doubted:
+            self._dirty.add(path, DEEP)
+
+    def _gather(self, index: Index) -> Wanted:
+        """Everything that may differ from the index."""
+        dirty = self._dirty
+        if self.watcher is None:
+            dirty.flags |= DEEP
+        else:
+            dirty.merge(self.watcher.take())
+        if self.rules.tracking_changed() and not dirty.flags & DEEP:
+            for path, folder in index.folders.items():
+                if folder.tracked:
+                    dirty.add(path)
+            dirty.flags |= REREAD  # So that the root is visited even if it alone is in doubt.
+        for path in index.linked:
+            dirty.add(path)
+        return dirty
+
+    def _check_identity(self, *, flag: bool = True) -> None:
+        known = self.workspace.registration
+        inode, born_ns = registry.identity(self.workspace.root)
+        if inode and (inode, born_ns) != (known.inode, known.born_ns):
+            replaced_at = time.time() if flag else known.replaced_at
+            self.workspace.home.registry.save(
+                known._replace(inode=inode, born_ns=born_ns, replaced_at=replaced_at)
+            )

@@ -1,0 +1,106 @@
+"""Making snapshots durable.
+
+The order of writes, and what a crash leaves:
+1. A large batch becomes a synced pack. A crash leaves a pack that nothing points at.
+2. One synced ledger transaction holds the snapshots, with their refs and any loose objects in
+   its log. The snapshots exist from here on.
+3. Loose objects, then refs, are written to git. A crash leaves them in the log, where readers
+   find them, until `Log.settle` writes them again.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from agent_time_machine.store.errors import Damaged
+from agent_time_machine.store.ids import new_id
+from agent_time_machine.store.ledger.snapshots import ChangeRow
+from agent_time_machine.store.model import Area, Cause, Change, Entry, Kind, Snapshot
+from agent_time_machine.store.objects.batch import Batch
+from agent_time_machine.store.objects.commits import write_commit
+from agent_time_machine.store.objects.layout import encode_state
+from agent_time_machine.store.objects.trees import Trees
+from agent_time_machine.store.text.lines import count_lines
+from agent_time_machine.store.workspace import Workspace
+
+# Counting lines is for the timeline's "+3 -5", and must not make a large change slow.
+_MOST_COUNTED = 50
+_LARGEST_COUNTED = 256 << 10
+
+
+class Writer:
+    """Only for whoever holds the workspace's lock."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self.batch = Batch(workspace.objects)
+        self.add = self.batch.add
+        # Unlike the workspace's own, these can open what is not committed yet.
+        self.trees = Trees(self.batch.read)
+        self._queued: list[tuple[Snapshot, list[ChangeRow]]] = []
+
+    def queue(
+        self,
+        cause: Cause,
+        before: Entry | None,
+        after: Entry | None,
+        changes: Sequence[Change] = (),
+        **details: Any,
+    ) -> Snapshot:
+        seq = self._workspace.snapshots.next_seq() + len(self._queued)
+        states = encode_state(before, self.add), encode_state(after, self.add)
+        snapshot = Snapshot(new_id(), seq, time.time(), cause, *states, **details)
+        self._queued.append((snapshot, change_rows(changes, self.batch.read)))
+        return snapshot
+
+    def requeue(self, snapshot: Snapshot) -> None:
+        """Write a snapshot's details again. Its id and its changes stay."""
+        self._queued.append((snapshot, []))
+
+    def commit(self, along_with: Callable[[], None] | None = None) -> None:
+        """`along_with` writes to the ledger in the same transaction."""
+        workspace = self._workspace
+        queued, self._queued = self._queued, []
+        refs = {snapshot.id: write_commit(snapshot, self.add) for snapshot, _ in queued}
+        loose = self.batch.flush()
+        with workspace.sql.transaction(synced=True):
+            workspace.log.append(loose, refs)
+            for snapshot, rows in queued:
+                workspace.snapshots.put(snapshot, refs[snapshot.id], rows)
+                if snapshot.call:
+                    workspace.runs.mark_changed(snapshot.call.id)
+            if along_with is not None:
+                along_with()
+        with contextlib.suppress(OSError):  # They are safe in the log, and will be tried again.
+            for oid, compressed in loose:
+                workspace.objects.write_loose(oid, compressed)
+            for snapshot_id, commit in refs.items():
+                workspace.objects.write_ref(snapshot_id, commit)
+
+    def abandon(self) -> None:
+        self._queued.clear()
+        self.batch.abandon()
+
+
+def change_rows(changes: Sequence[Change], read: Callable[[bytes], bytes]) -> list[ChangeRow]:
+    rows = []
+    for change in changes:
+        entry = change.after or change.before
+        assert entry is not None
+        counts = _line_counts(change, read) if len(changes) <= _MOST_COUNTED else None
+        rows.append(ChangeRow(change.path, change.name, entry.kind, change.ignored, *counts or ()))
+    return rows
+
+
+def _line_counts(change: Change, read: Callable[[bytes], bytes]) -> tuple[int, int] | None:
+    sides = (change.before, change.after)
+    if any(side and (side.kind is not Kind.FILE or side.area is not Area.FILES) for side in sides):
+        return None
+    try:
+        old, new = (read(side.oid) if side else b"" for side in sides)
+    except Damaged:
+        return None
+    return count_lines(old, new) if max(len(old), len(new)) <= _LARGEST_COUNTED else None
