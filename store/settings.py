@@ -51,7 +51,7 @@ def load(path: Path, user_home: Path) -> Config:
     if not isinstance(sections, dict) or not all(isinstance(s, dict) for s in sections.values()):
         raise _bad(path, 'one workspace\'s settings go under [workspace."/its/path"]')
     shared = _checked(path, Settings(), table)
-    workspaces = {}
+    workspaces: dict[str, Settings] = {}
     for name, section in sections.items():
         root = f"{user_home}{name[1:]}" if name.startswith("~/") else name
         if not os.path.isabs(root):

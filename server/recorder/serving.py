@@ -46,7 +46,8 @@ class Recorder:
         signal.signal(signal.SIGTERM, lambda *_: self.stop())
         due = time.monotonic() + _CHECK_SECONDS
         while True:
-            ready = select.select([self._listener, self._stopping], [], [], _CHECK_SECONDS)[0]
+            sources = [self._listener.fileno(), self._stopping]
+            ready = select.select(sources, [], [], _CHECK_SECONDS)[0]
             if self._stopping in ready:
                 break
             if ready:
@@ -135,6 +136,6 @@ class Recorder:
             return wire.error_message(
                 TimeMachineError(
                     f"The recorder failed: {error!r}.",
-                    hint=f"This is a bug. Please report it with {self._home.path}/run/recorder.log.",
+                    hint=f"This is a bug. Report it with {self._home.path}/run/recorder.log.",
                 )
             )

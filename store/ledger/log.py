@@ -46,7 +46,7 @@ class Log:
                 database.write_loose(oid, self.find(oid) or b"")
             durable.sync(database.loose_path(oid))
             folders.add(os.path.dirname(database.loose_path(oid)))
-        for folder in (*folders, database.path / "objects"):
+        for folder in (*folders, f"{database.path}/objects"):
             durable.sync(folder)
         refs = self._sql.query("SELECT id, git_commit FROM logged_refs")
         for snapshot_id, commit in refs:

@@ -42,7 +42,7 @@ def _header(kind: int, data: bytes) -> bytes:
 def _from_loose(oid: bytes, compressed: bytes | None) -> Object | None:
     try:
         raw = isal_zlib.decompress(compressed or b"")
-    except isal_zlib.error:
+    except isal_zlib.error:  # type: ignore[misc]
         return None
     if hashlib.sha1(raw, usedforsecurity=False).digest() != oid:
         return None

@@ -51,7 +51,7 @@ class PackWriter:
         file.seek(0)
         file.write(_HEADER.pack(b"PACK", 2, len(self._entries)))
         file.seek(0)
-        checksum = hashlib.file_digest(file, "sha1").digest()
+        checksum = hashlib.file_digest(file, "sha1").digest()  # type: ignore[call-overload]
         file.write(checksum)
         file.flush()
         os.fsync(file.fileno())

@@ -31,7 +31,8 @@ def database_of(
         main, *logs = (tracker.trees.lookup(root, member) for member in members(database))
         # With no log beside it, a database is put back like any file.
         has_log = any(log is not None and log.kind is Kind.FILE for log in logs)
-        if has_log and main is not None and main.kind is Kind.FILE:
-            if tracker.writer.batch.read(main.oid).startswith(MAGIC):
-                return database
+        if not has_log or main is None or main.kind is not Kind.FILE:
+            continue
+        if tracker.writer.batch.read(main.oid).startswith(MAGIC):
+            return database
     return None

@@ -32,10 +32,9 @@ def read_steady(folder: int, name: bytes, limit: int) -> Contents:
             first = _read(fd, limit)
             # A read during a write can be torn with the same stat before and after. A file that
             # only grew is whole as far as it went.
-            if index.is_fresh(os.fstat(fd), time.time_ns()):
-                if not _read(fd, limit).data.startswith(first.data):
-                    continue
-            return first
+            fresh = index.is_fresh(os.fstat(fd), time.time_ns())
+            if not fresh or _read(fd, limit).data.startswith(first.data):
+                return first
         raise Changing
     finally:
         os.close(fd)

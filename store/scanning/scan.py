@@ -288,9 +288,9 @@ class Scan:
         elif None in children.values():
             children = {name: entry for name, entry in children.items() if entry is not None}
         shape = (Kind.FOLDER, mode, scope.area, reason)
-        if before and (before.kind, before.mode, before.area, before.reason) == shape:
-            if children == old:
-                return before
+        was = before and (before.kind, before.mode, before.area, before.reason)
+        if before and was == shape and children == old:
+            return before
         return self._trees.folder(children, mode, scope.area, reason, self._add)
 
     def _subfolder(
