@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from agent_time_machine.resources.escaping import path_text, valid_text
 from agent_time_machine.resources.models import ChangeResult, GapResult, RunResult, SnapshotResult
-from agent_time_machine.store.history.versions import last_saved_in
+from agent_time_machine.store.history.versions import last_saved_in, versions
 from agent_time_machine.store.ledger.snapshots import ChangeRow
 from agent_time_machine.store.model import ROUTINE_GAPS, Entry, Reason, Run, Snapshot
 from agent_time_machine.store.workspace import Workspace
@@ -44,6 +44,13 @@ def iso(time: float) -> str:
 
 def root_text(workspace: Workspace) -> str:
     return valid_text(str(workspace.root))
+
+
+def root_gone(workspace: Workspace) -> str:
+    """The deletion may or may not be a snapshot yet, so `last` could be either side of it."""
+    last = next(versions(workspace, b""), None)
+    way_back = f" To bring it back, run `tm restore {last.id} --ignored`." if last else ""
+    return f"{root_text(workspace)} no longer exists.{way_back}"
 
 
 def gap_detail(entry: Entry) -> str:
@@ -111,7 +118,7 @@ def snapshot_result(
         "command": _text(call and call.command),
         "exit_status": exit_status,
         "labels": [valid_text(label.name) for label in snapshot.labels],
-        "title": _text(snapshot.title or _NOTES.get(snapshot.note)),
+        "title": _text(_title(snapshot)),
         "changes": [change_result(row) for row in rows],
         "change_count": totals.changes,
         "deleted_count": totals.deleted,
@@ -144,6 +151,11 @@ def run_result(run: Run) -> RunResult:
         "exit_status": call.exit_status,
         "snapshot": run.snapshot or None,
     }
+
+
+def _title(snapshot: Snapshot) -> str | None:
+    first = snapshot.seq == 1 and snapshot.call is None
+    return snapshot.title or _NOTES.get(snapshot.note) or ("first snapshot" if first else None)
 
 
 def _text(value: object) -> str | None:

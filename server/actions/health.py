@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from agent_time_machine.resources.escaping import valid_text
 from agent_time_machine.resources.models import StatusResult
-from agent_time_machine.resources.results import iso
+from agent_time_machine.resources.results import iso, root_gone
 from agent_time_machine.resources.wording import ago, moment
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.store.model import Reason
@@ -27,6 +27,8 @@ def not_recorded(ctx: Context) -> str:
     root = valid_text(str(ctx.root))
     if not ctx.root.is_dir():
         return f"{root} is not a folder, and was never recorded. See `tm workspaces`."
+    if ctx.home.registry.never_scanned(ctx.root):
+        return _never_scanned(ctx)
     around = ctx.home.registry.enclosing(ctx.root.parent)
     if around is not None and ctx.home.registry.find(around):
         there = valid_text(shlex.quote(str(around)))
@@ -34,14 +36,18 @@ def not_recorded(ctx: Context) -> str:
     return f"Nothing has been recorded in {root}. Start with `tm snapshot`."
 
 
+def _never_scanned(ctx: Context) -> str:
+    return (
+        f"{valid_text(str(ctx.root))} is never scanned: only paths that an agent's calls name are "
+        "saved. Run `tm` inside a project, or see `tm workspaces`."
+    )
+
+
 def _root(ctx: Context, status: StatusResult) -> Iterator[str]:
     if not status["exists"]:
-        from agent_time_machine.store.history.versions import versions
-
-        last = next(versions(ctx.workspace, b""), None)
-        yield "The folder no longer exists." + (
-            f" Bring it back with `tm restore {last.id} --ignored`." if last else ""
-        )
+        yield root_gone(ctx.workspace)
+    elif ctx.home.registry.never_scanned(ctx.root):
+        yield _never_scanned(ctx)
     elif time.time() - (since := ctx.workspace.registration.replaced_at) < _REPLACED_IS_NEWS:
         yield (
             f"Another folder took this one's place {ago(iso(since))}. "

@@ -1,5 +1,6 @@
 """Show, ask, apply: the one way in which a command comes to change files or erase history."""
 
+import shlex
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
@@ -13,9 +14,10 @@ from agent_time_machine.server.cli import asking
 from agent_time_machine.server.cli.failures import DONE, NOT_APPROVED, PARTLY_DONE
 from agent_time_machine.server.cli.invocation import Invocation
 from agent_time_machine.server.cli.progress import progress_bar
-from agent_time_machine.server.cli.terminal import is_terminal, say
+from agent_time_machine.server.cli.terminal import dim, is_terminal, say
 from agent_time_machine.server.cli.views import plan as view
 from agent_time_machine.server.cli.views.patch import patch_lines
+from agent_time_machine.store.plans.plan import REDO
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -77,6 +79,8 @@ def carry_out(
     """
     ctx = ctx or tm.ctx
     lines = view.plan_lines(plan, elsewhere=ctx.root != tm.ctx.root)
+    if plan["conflict_count"] and click.get_current_context().params.get("force") is False:
+        lines.append(dim("--force overrides what conflicts it can, and saves those files first."))
     if dry_run:
         tm.report(plan, [*lines, f"Dry run. {NOTHING_WRITTEN}"])
         return DONE
@@ -107,7 +111,7 @@ def carry_out(
             _show_patch(tm, ctx, plan)
         elif answer in ("p", "pick"):
             plan = _pick(ctx, plan)
-            asking.present(tm, view.plan_lines(plan))
+            asking.present(tm, view.plan_lines(plan, elsewhere=ctx.root != tm.ctx.root))
 
 
 def _apply(tm: Invocation, ctx: Context, plan: PlanResult, lines: list[str]) -> int:
@@ -117,8 +121,20 @@ def _apply(tm: Invocation, ctx: Context, plan: PlanResult, lines: list[str]) -> 
         lines = []
     with progress_bar() as progress:
         applied = plans.apply(ctx, plan["id"], progress=progress)
-    tm.report(applied, [*lines, *view.surprise_lines(plan, applied), *view.outcome_lines(applied)])
+    outcome = view.outcome_lines(applied, _way_back(tm, ctx, applied))
+    tm.report(applied, [*lines, *view.surprise_lines(plan, applied), *outcome])
     return PARTLY_DONE if view.falls_short(applied) else DONE
+
+
+def _way_back(tm: Invocation, ctx: Context, applied: PlanResult) -> str:
+    """The command that takes this very plan back, from where the person stands."""
+    recorded = ctx.workspace.snapshots.get(applied["snapshot"] or "")
+    place = "" if ctx.root == tm.ctx.root else f" -C {shlex.quote(str(ctx.root))}"
+    if tm.directory and not place:
+        place = f" -C {shlex.quote(tm.directory)}"
+    # A second redo would go on to an older restore.
+    action = f"undo {recorded.id}" if recorded and recorded.note == REDO else "redo"
+    return f"tm{place} {action}"
 
 
 def _show_patch(tm: Invocation, ctx: Context, plan: PlanResult) -> None:

@@ -1,3 +1,5 @@
+import shlex
+
 import click
 
 from agent_time_machine.server.actions import history
@@ -45,5 +47,6 @@ def command(
     if gaps:
         say(yellow("Left out, because not saved:"), *gap_lines(gaps, most=len(gaps)), err=True)
     elif not differs and not warnings and columns():
-        say("No differences.", err=True)
+        own = f" For what it changed itself: tm show {shlex.quote(id)} -p"
+        say("No differences." + own * (other is None and not id.endswith("^")), err=True)
     warn(warnings)

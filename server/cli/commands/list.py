@@ -6,7 +6,7 @@ from agent_time_machine.server.actions.status import status
 from agent_time_machine.server.cli.completing import complete_path, complete_session
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
 from agent_time_machine.server.cli.terminal import columns, dim, warning
-from agent_time_machine.server.cli.views.timeline import header, timeline_lines
+from agent_time_machine.server.cli.views.timeline import header, timeline_lines, waiting_lines
 
 _PATHS_IN_JSON = 10_000
 _PATHS_IN_TEXT = 300
@@ -57,7 +57,11 @@ def command(
     if not filtered:
         state = status(tm.ctx, measure=False)
         warnings = dict.fromkeys([*state["warnings"], *listing["warnings"]])
-        lines = [header(state), *map(warning, warnings), ""]
+        lines = [header(state), *map(warning, warnings), *waiting_lines(state["staged_plans"])]
+        if not state["recorded"]:
+            tm.report(listing, lines)
+            return
+        lines.append("")
     groups = timeline.group(listing["snapshots"], listing["runs"], fold=not (unfold or path))
     lines += timeline_lines(groups, columns())
     if not groups:

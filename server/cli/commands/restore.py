@@ -99,7 +99,7 @@ def command(
 
 def _is_path(tm: Invocation, word: str) -> bool:
     """A word that is neither is left to fail as an ID, unless it looks like a path."""
-    if click.get_current_context().meta[PAST_DASHES] or history.is_id(tm.ctx, word):
+    if not word or click.get_current_context().meta[PAST_DASHES] or history.is_id(tm.ctx, word):
         return False
     return "/" in word or on_disk(tm, word) or bool(history.versions(tm.ctx, word))
 

@@ -142,7 +142,7 @@ def surprise_lines(previewed: PlanResult, applied: PlanResult) -> list[str]:
     return [*table(rows, indent="  "), *map(warning, fresh)]
 
 
-def outcome_lines(plan: PlanResult) -> list[str]:
+def outcome_lines(plan: PlanResult, way_back: str = "") -> list[str]:
     missed = plan["conflict_count"] + plan["gap_count"]
     left = f"{count(missed, 'path was', 'paths were')} left alone"
     if not has_steps(plan):
@@ -151,7 +151,9 @@ def outcome_lines(plan: PlanResult) -> list[str]:
         done = [f"{_amount(plan['writes'])} put back"] if plan["writes"] else []
         done += [f"{_amount(plan['deletes'])} deleted"] if plan["deletes"] else []
         line = f"{', '.join(done)} and checked" + (f"; {left}." if missed else ".")
-        lines = [line if plan["destination"] else f"{line} Changed your mind: {bold('tm redo')}"]
+        if way_back and not plan["destination"]:
+            line += f" Changed your mind: {bold(printable(way_back))}"
+        lines = [line]
     return lines
 
 

@@ -54,6 +54,13 @@ def header(status: StatusResult) -> str:
     return dim(" · ").join(parts)
 
 
+def waiting_lines(plans: Sequence[str]) -> list[str]:
+    if not plans:
+        return []
+    waits = "A plan waits" if len(plans) == 1 else f"{len(plans):,} plans wait"
+    return [f"{yellow(f'{waits} for you:')} tm approve {ident(plans[0])}"]
+
+
 def timeline_lines(groups: Sequence[Group], columns: int | None) -> list[str]:
     """With `columns`, users' text is cut to fit. Ids and warnings never are."""
     edge = min(columns, _WIDEST) - 1 if columns else None
@@ -111,8 +118,9 @@ def _remarks(event: Event) -> str:
         elif deletion:
             remarks.append(red(deletion))
         elif event.repeats == 1:
-            if snapshot["command"] or snapshot["title"]:
-                remarks.append(dim(clip(printable(timeline.touched(snapshot)), 36)))
+            touched = timeline.touched(snapshot)
+            if (snapshot["command"] or snapshot["title"]) and touched != "./":
+                remarks.append(dim(clip(printable(touched), 36)))
             remarks.append(line_counts(snapshot["lines_added"], snapshot["lines_removed"]))
         remarks += map(yellow, timeline.cautions(snapshot))
     if event.record["exit_status"]:

@@ -2,6 +2,7 @@
 
 import time
 
+from agent_time_machine.resources.results import root_gone
 from agent_time_machine.server.recorder.operations import Job
 from agent_time_machine.store.model import Label
 from agent_time_machine.store.paths import unstored
@@ -26,7 +27,7 @@ def catch_up(job: Job, paths: list[str], flush: bool = True) -> list[str]:
             return ["Recording is paused, so newer changes are not shown. Run `tm resume`."]
         occasion = Occasion(named=[*map(unstored, paths)], flush=flush, background=not flush)
         if capture(tracker, occasion).present is None:
-            return [f"{job.root} no longer exists. To bring it back, run `tm restore last`."]
+            return [root_gone(tracker.workspace)]
     return []
 
 
