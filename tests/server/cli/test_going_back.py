@@ -1,0 +1,144 @@
+"""restore, undo, redo and approve with no terminal: what is written, and the exit status."""
+
+import pytest
+
+from tests.project import picture
+
+
+@pytest.fixture
+def broken(project):
+    """An agent broke cart.py, and later work went into tax.py."""
+    project.snapshot({"cart.py": "adds up\n", "tax.py": "draft\n"}, label="good")
+    project.edit({"cart.py": "broken\n"})
+    project.snapshot({"tax.py": "finished\n"})
+    return project.files()
+
+
+def test_undo_keeps_later_work_and_redo_takes_the_undo_back(project, tm, broken):
+    assert "1 file put back and checked" in tm("undo", "--yes").out
+    assert project.files() == {"cart.py": "adds up\n", "tax.py": "finished\n"}
+
+    tm("redo", "--yes")
+    assert project.files() == broken
+
+
+def test_each_outcome_names_the_command_that_takes_it_back(project, tm, monkeypatch):
+    for version in "012":
+        project.snapshot({"a": version}, label=f"v{version}")
+    tm("restore", "v1", "-y")
+    monkeypatch.chdir(project.root.parent)
+
+    said = tm("-C", "project", "restore", "v0", "-y").out
+    for expected in "101":
+        said = tm(*said.partition("Changed your mind: tm")[2].split(), "-y").out
+        assert project.files() == {"a": expected}
+
+
+def test_repeating_undo_walks_back(project, tm):
+    project.snapshot({"a": "0"})
+    project.edit({"a": "1"})
+    project.edit({"a": "2"})
+
+    for expected in "10":
+        tm("undo", "-y")
+        assert project.files() == {"a": expected}
+
+
+def test_a_turn_or_a_session_is_taken_back_whole(project, tm):
+    project.snapshot({"base": "0"})
+    for prompt, names in (("first", "a"), ("second", "bc")):
+        project.prompt(prompt)
+        for name in names:
+            project.edit({name: "1"})
+
+    tm("undo", "--turn", "-y")
+    assert sorted(project.files()) == ["a", "base"]
+    tm("undo", "--session", "s1", "-y")
+    assert sorted(project.files()) == ["base"]
+
+
+def test_a_dry_run_writes_and_stages_nothing_even_with_yes(project, tm, broken):
+    plan = tm("restore", "good", "--dry-run", "--yes", "--json").json
+
+    assert [step["path"] for step in plan["writes"]] == ["cart.py", "tax.py"]
+    assert not plan["applied"] and project.files() == broken
+    assert tm("status", "--json").json["staged_plans"] == []
+
+
+def test_without_a_terminal_the_plan_waits_for_approval_from_any_folder(
+    project, tm, broken, monkeypatch, tmp_path
+):
+    plan = tm("restore", "good", "cart.py", "--json", status=3).json
+    assert project.files() == broken
+    assert plan["approve_command"] in tm("status").out
+    assert plan["approve_command"] in tm().out
+
+    monkeypatch.chdir(tmp_path)
+    tm("approve", status=3)
+    assert str(project.root) in tm("approve", plan["id"], "--yes").out
+
+    assert project.files() == {"cart.py": "adds up\n", "tax.py": "finished\n"}
+    tm("approve", plan["id"], "--yes", status=3)
+
+
+def test_a_yes_through_a_pipe_is_no_approval(project, broken):
+    project.tm("undo", input="y\n", status=3)
+
+    assert project.files() == broken
+
+
+def test_a_stale_plan_writes_nothing(project, tm, broken):
+    plan = tm("restore", "good", "--json", status=3).json
+    project.write({"tax.py": "polished\n"})
+
+    error = tm("approve", plan["id"], "--yes", "--json", status=3).json["error"]
+
+    assert error["kind"] == "stale-plan" and "tax.py" in error["message"]
+    assert project.files() == {"cart.py": "broken\n", "tax.py": "polished\n"}
+
+
+def test_a_conflict_exits_4_and_force_overrides_it(project, tm):
+    project.snapshot({"a": "0\n", "b": "0\n"})
+    edit = project.edit({"a": "agent\n", "b": "agent\n"})
+    project.write({"a": "person\n"})
+
+    assert "--force" in tm("undo", edit, "-y", status=4).out
+    assert project.files() == {"a": "person\n", "b": "0\n"}
+    tm("undo", edit, "-y", "--force")
+    assert project.files() == {"a": "0\n", "b": "0\n"}
+
+
+def test_a_file_that_was_never_saved_exits_4_and_is_named(project, tm):
+    project.snapshot({"data/rows": "1", "data/key.pem": "secret"})
+    with project.call("rm -rf data"):
+        project.write({"data": None})
+
+    said = tm("undo", "-y", status=4).out
+
+    assert project.files() == {"data/rows": "1"}
+    assert "data/key.pem" in said and "1 path was left alone" in said
+
+
+def test_a_path_alone_brings_back_its_newest_other_version(project, tm):
+    project.snapshot({"a": "1", "b": "1"})
+    project.snapshot({"a": "2"})
+    project.write({"a": "3", "b": None})
+
+    tm("restore", "a", "-y")
+    tm("restore", "b", "-y")
+
+    assert project.files() == {"a": "2", "b": "1"}
+
+
+def test_a_restore_with_nothing_to_do_points_to_undo(project, tm, broken):
+    assert "tm undo" in tm("restore", "last").out
+
+
+def test_to_writes_a_copy_and_leaves_the_workspace_alone(project, tm, tmp_path):
+    project.snapshot({"src/a": "1"}, label="then")
+    then = picture(project.root)
+    project.write({"src/a": "2"})
+
+    tm("restore", "then", "--to", "../copy", "-y")
+
+    assert picture(tmp_path / "copy") == then and project.files() == {"src/a": "2"}
