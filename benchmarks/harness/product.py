@@ -1,0 +1,104 @@
+"""The product as users meet it: the `tm` command, and an MCP session with `tm serve`."""
+
+import itertools
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from benchmarks.harness.measure import Failed, check, output, timed
+
+TM = Path(sys.executable).with_name("tm")
+
+
+class Product:
+    """`tm` on the tree, with a new home. Entering takes the first snapshot; leaving stops it."""
+
+    def __init__(self, bench, settings=""):
+        self._folder = bench.new_folder()
+        self.home = self._folder / "home"
+        self.home.mkdir(mode=0o700)
+        (self.home / "config.toml").write_text(settings)
+        self.root = bench.tree.root
+        self.environment = {
+            "HOME": str(self._folder),
+            "TM_HOME": str(self.home),
+            "PATH": os.environ["PATH"],
+        }
+        self._session = None
+
+    def __enter__(self):
+        os.sync()
+        try:
+            self.first_ms, taken = timed(self.json, "snapshot")
+            unsaved = [gap for gap in taken["gaps"] if gap["reason"] == "not-scanned"]
+            check(not unsaved, "The first snapshot is not whole.")
+        except BaseException:
+            self.__exit__()
+            raise
+        self.first = taken["id"]
+        return self
+
+    def __exit__(self, *_):
+        if self._session:
+            self._session.close()
+        self.run("stop")
+        shutil.rmtree(self._folder)
+
+    def run(self, *arguments):
+        return output(TM, "-C", self.root, *arguments, cwd=self.root, env=self.environment)
+
+    def json(self, *arguments):
+        return json.loads(self.run(*arguments, "--json"))
+
+    def call(self, tool, **arguments):
+        """A tool's structured result, through a session that stays open."""
+        if self._session is None:
+            command = [TM, "-C", self.root, "serve", "--approve", "client"]
+            self._session = Session(command, self.environment)
+        request = {"name": tool, "arguments": arguments, "_meta": {"tm/approved": True}}
+        result = self._session.request("tools/call", request)
+        check(not result.get("isError"), f"{tool}: {result.get('content')}")
+        return result["structuredContent"]
+
+    def snapshot(self):
+        return self.call("time_machine_snapshot")["id"]
+
+    def read(self, snapshot, path):
+        return self.run("show", snapshot, path)
+
+    def recorder(self):
+        return self.json("status")["recorder"]
+
+
+class Session:
+    """JSON-RPC lines written by hand, so that no client library's cost is counted."""
+
+    def __init__(self, command, environment):
+        self._process = subprocess.Popen(
+            command, env=environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        )
+        self._ids = itertools.count(1)
+        client = {"name": "benchmark", "version": "1"}
+        hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
+        self.request("initialize", hello)
+        self._send(method="notifications/initialized")
+
+    def request(self, method, params):
+        number = next(self._ids)
+        self._send(id=number, method=method, params=params)
+        for line in self._process.stdout:
+            reply = json.loads(line)
+            if reply.get("id") == number and "method" not in reply:
+                check("result" in reply, f"{method}: {reply.get('error')}")
+                return reply["result"]
+        raise Failed(f"tm serve ended without answering {method}.")
+
+    def close(self):
+        self._process.communicate()
+
+    def _send(self, **message):
+        self._process.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+        self._process.stdin.flush()

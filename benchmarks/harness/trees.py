@@ -1,0 +1,79 @@
+"""The real source trees that are measured, fetched once, and edits to them."""
+
+import itertools
+import os
+import shutil
+import sys
+import tempfile
+import zipfile
+from contextlib import contextmanager
+from pathlib import Path
+
+from benchmarks.harness.measure import output
+
+CACHE = Path(__file__).resolve().parents[2] / ".cache" / "benchmarks"
+DJANGO = "django==5.2.20"
+LINUX = "linux-source-6.1"
+
+
+def _django(folder):
+    output(sys.executable, "-m", "pip", "download", "-q", "--no-deps", "-d", folder, DJANGO)
+    with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
+        wheel.extractall(folder)
+    return folder / "django"
+
+
+def _linux(folder):
+    output("apt-get", "download", LINUX, cwd=folder)
+    output("dpkg-deb", "--extract", next(folder.glob("*.deb")), folder)
+    output("tar", "-xf", folder / "usr" / "src" / f"{LINUX}.tar.xz", "-C", folder)
+    # Debian ends the file with a block that ignores everything but its own packaging.
+    rules = folder / LINUX / ".gitignore"
+    rules.write_bytes(rules.read_bytes().partition(b"#\n# Debian packaging")[0])
+    return folder / LINUX
+
+
+TREES = {"django": _django, "linux": _linux}
+
+
+class Tree:
+    """One of `TREES`. It is measured in place, so every edit is taken back afterwards."""
+
+    def __init__(self, name):
+        self.root = CACHE / name
+        if not self.root.exists():
+            print(f"Fetching the {name} tree into {self.root}", file=sys.stderr)
+            with tempfile.TemporaryDirectory(dir=CACHE) as folder:
+                TREES[name](Path(folder)).rename(self.root)
+        shutil.rmtree(self.root / ".jj", ignore_errors=True)
+        self.files = sorted(
+            os.path.relpath(os.path.join(folder, name), self.root)
+            for folder, _, names in os.walk(self.root)
+            for name in names
+        )
+        self._edits = itertools.count()
+
+    def sample(self, count):
+        """Source files from all over the tree, the same on every run."""
+        sources = [path for path in self.files if path.endswith((".py", ".c"))]
+        step = len(sources) // (2 * count)
+        plain = [path for path in sources[step // 2 :: step] if not (self.root / path).is_symlink()]
+        return plain[:: len(plain) // count][:count]
+
+    def read(self, path):
+        return (self.root / path).read_bytes()
+
+    @contextmanager
+    def editing(self, paths):
+        """Gives a function that adds a line, never seen before, to the files that it is given."""
+        originals = {path: self.read(path) for path in paths}
+
+        def edit(*chosen):
+            for path in chosen:
+                (self.root / path).write_bytes(originals[path] + b"# %d\n" % next(self._edits))
+
+        try:
+            yield edit
+        finally:
+            for path, data in originals.items():
+                (self.root / path).write_bytes(data)
