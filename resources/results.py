@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from agent_time_machine.resources.escaping import path_text, valid_text
 from agent_time_machine.resources.models import ChangeResult, GapResult, RunResult, SnapshotResult
+from agent_time_machine.store.history.coverage import gaps_in
 from agent_time_machine.store.history.versions import last_saved_in, versions
 from agent_time_machine.store.ledger.snapshots import ChangeRow
 from agent_time_machine.store.model import ROUTINE_GAPS, Entry, Reason, Run, Snapshot
@@ -78,7 +79,7 @@ def gap_results(
 
 def state_gaps(workspace: Workspace, state: bytes, most: int = 50) -> tuple[list[GapResult], int]:
     """What a state leaves out: the first of them, and the full number."""
-    gaps = list(workspace.trees.gaps(workspace.trees.root(state)))
+    gaps = gaps_in(workspace, state)
     return gap_results(workspace, gaps, most), len(gaps)
 
 

@@ -52,16 +52,22 @@ class Trees:
             for name, child in sorted(self.children(entry).items()):
                 yield from self.walk(child, paths.join(path, name))
 
-    def gaps(self, entry: Entry | None, path: bytes = b"") -> Iterator[tuple[bytes, Entry]]:
-        """What a state leaves out. Only folders with notes are opened."""
-        if entry is None:
+    def gaps(
+        self, entry: Entry | None, path: bytes = b"", *, apart_from: Entry | None = None
+    ) -> Iterator[tuple[bytes, Entry]]:
+        """What a state leaves out. Only folders with notes are opened.
+
+        Whatever has the same notes in `apart_from`, and so the same gaps, is passed over.
+        """
+        if entry is None or same_notes(entry, apart_from):
             return
         if rest := unlisted(entry):
             yield path, entry if entry.kind is Kind.GAP else rest
         if entry.kind is Kind.FOLDER and not entry.oid.endswith(layout.NO_TREE):
+            others = self.children(apart_from)
             for name, child in sorted(self.children(entry).items()):
                 if child is not None and not child.is_content:
-                    yield from self.gaps(child, paths.join(path, name))
+                    yield from self.gaps(child, paths.join(path, name), apart_from=others.get(name))
 
     def diff(
         self, before: Entry | None, after: Entry | None, path: bytes = b"", *, expand: bool = False
@@ -153,6 +159,14 @@ def unlisted(entry: Entry | None) -> Entry | None:
     if entry is None or entry.reason is None:
         return None
     return Entry(Kind.GAP, area=entry.area, reason=entry.reason)
+
+
+def same_notes(one: Entry | None, other: Entry | None) -> bool:
+    """Whether both have the very same gaps, which a folder's last tree alone decides."""
+    if one is None or other is None or one.kind is not Kind.FOLDER:
+        return one == other
+    notes = -len(layout.NO_TREE)
+    return _shallow(one) == _shallow(other) and one.oid[notes:] == other.oid[notes:]
 
 
 def _shallow(entry: Entry | None) -> object:

@@ -1,0 +1,63 @@
+"""What a state leaves out, at the cost of what changed since the last time that we asked.
+
+Gaps can lie in every folder of a tree (`__pycache__` does), and every bare `tm` names them. So the
+newest answer is kept beside the ledger with the tree that it is true of. That file is only a cache:
+anyone may write it, and without it the whole tree is walked.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import json
+
+from agent_time_machine.store import durable, records
+from agent_time_machine.store.errors import Damaged
+from agent_time_machine.store.model import Entry
+from agent_time_machine.store.objects.trees import same_notes
+from agent_time_machine.store.paths import stored, unstored
+from agent_time_machine.store.workspace import Workspace
+
+CACHE = "gaps.json"
+
+Gaps = list[tuple[bytes, Entry]]
+
+
+def gaps_in(workspace: Workspace, state: bytes) -> Gaps:
+    """Sorted by path. The result must not be changed."""
+    trees = workspace.trees
+    root = trees.root(state)
+    try:
+        known_root, known = _parsed((workspace.folder / CACHE).read_bytes())
+        if same_notes(root, known_root):
+            return known
+        gone = {path for path, _ in trees.gaps(known_root, apart_from=root)}
+        gaps = [gap for gap in known if gap[0] not in gone]
+        gaps += trees.gaps(root, apart_from=known_root)
+    except (OSError, ValueError, TypeError, AttributeError, Damaged):  # Missing, torn or pruned.
+        gaps = list(trees.gaps(root))
+    gaps.sort()
+    latest = workspace.snapshots.latest()
+    if latest is not None and latest.after == state:
+        _keep(workspace, root, gaps)
+    return gaps
+
+
+@functools.lru_cache(maxsize=4)
+def _parsed(text: bytes) -> tuple[Entry | None, Gaps]:
+    root, groups = json.loads(text)
+    gaps = []
+    for record, names in groups:
+        if entry := records.entry_from(record):
+            gaps += [(unstored(name), entry) for name in names]
+    return records.entry_from(root), sorted(gaps)
+
+
+def _keep(workspace: Workspace, root: Entry | None, gaps: Gaps) -> None:
+    alike: dict[Entry, list[str]] = {}
+    for path, entry in gaps:
+        alike.setdefault(entry, []).append(stored(path))
+    groups = [(records.entry_record(entry), names) for entry, names in alike.items()]
+    text = json.dumps([records.entry_record(root), groups])
+    with contextlib.suppress(OSError):  # A reader in a sandbox does without.
+        durable.replace(workspace.folder / CACHE, text.encode(), synced=False)
