@@ -23,7 +23,7 @@ def plan_result(workspace: Workspace, stored: StoredPlan) -> PlanResult:
     deletes = [_step(step) for step in plan.steps if step.wanted is None]
     applied = stored.status is Status.APPLIED
     return {
-        "workspace": str(workspace.root),
+        "workspace": results.root_text(workspace),
         "id": stored.id,
         "title": plan.title,
         "time": results.iso(stored.time),

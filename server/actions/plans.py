@@ -1,6 +1,7 @@
 """Plans: making them, finding them again, and applying one that a person has approved.
 
-`by_person` says that a person, and not a model, is asking.
+`by_person` says that a person, and not a model, is asking. Only such a plan can touch a
+sealed credential.
 """
 
 from __future__ import annotations
@@ -42,7 +43,17 @@ def restore(
             raise BadInput("--to needs a folder's name.", hint="Give a new or empty folder.")
         to = stored(os.fsencode(os.path.realpath(os.path.expanduser(to))))
     chosen = [*map(stored, ctx.paths(paths))]
-    return _ask(ctx, "restore", progress, id=id, paths=chosen, ignored=ignored, to=to, force=force)
+    return _ask(
+        ctx,
+        "restore",
+        progress,
+        id=id,
+        paths=chosen,
+        ignored=ignored,
+        to=to,
+        force=force,
+        by_person=by_person,
+    )
 
 
 def undo(
@@ -56,11 +67,20 @@ def undo(
     by_person: bool = False,
 ) -> PlanResult:
     chosen = [*map(stored, ctx.paths(paths))]
-    return _ask(ctx, "undo", id=id, scope=scope, session=session, paths=chosen, force=force)
+    return _ask(
+        ctx,
+        "undo",
+        id=id,
+        scope=scope,
+        session=session,
+        paths=chosen,
+        force=force,
+        by_person=by_person,
+    )
 
 
 def redo(ctx: Context, *, force: bool = False, by_person: bool = False) -> PlanResult:
-    return _ask(ctx, "redo", force=force)
+    return _ask(ctx, "redo", force=force, by_person=by_person)
 
 
 def narrow(ctx: Context, plan_id: str, paths: Iterable[str]) -> PlanResult:
@@ -70,6 +90,11 @@ def narrow(ctx: Context, plan_id: str, paths: Iterable[str]) -> PlanResult:
 
 def stage(ctx: Context, plan_id: str) -> PlanResult:
     return _ask(ctx, "stage", plan_id=plan_id)
+
+
+def check(ctx: Context, plan_id: str) -> PlanResult:
+    """As `get`, but raises `StalePlan` if one of the plan's paths has changed."""
+    return _ask(ctx, "check", plan_id=plan_id)
 
 
 def apply(ctx: Context, plan_id: str, *, progress: Progress | None = None) -> PlanResult:

@@ -7,7 +7,7 @@ import re
 from typing import TYPE_CHECKING
 
 from agent_time_machine.resources import results
-from agent_time_machine.resources.escaping import path_text
+from agent_time_machine.resources.escaping import path_text, valid_text
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.store import settings
 from agent_time_machine.store.errors import BadInput
@@ -39,7 +39,7 @@ def snapshot(
             "To record a project, run this inside it."
         )
     return {
-        "workspace": str(ctx.root),
+        "workspace": valid_text(str(ctx.root)),
         "id": snapshot_id,
         "created": created,
         "gaps": gaps,
@@ -68,7 +68,7 @@ def exclude(ctx: Context, typed: str) -> dict[str, str]:
     except OSError as error:
         raise cannot_write(ctx.home.path, error) from error
     return {
-        "workspace": str(ctx.root),
+        "workspace": valid_text(str(ctx.root)),
         "path": path_text(path),
         "config": str(ctx.home.config_file),
     }

@@ -86,6 +86,13 @@ class TimeMachineServer(Server[Any]):
         notices = notification_options or NotificationOptions(resources_changed=True)
         return super().create_initialization_options(notices, experimental_capabilities, extensions)
 
+    def get_capabilities(self, *args: Any, **options: Any) -> types.ServerCapabilities:
+        # The SDK promises notices for every list, and these two never change.
+        capabilities = super().get_capabilities(*args, **options)
+        capabilities.tools = types.ToolsCapability(list_changed=False)
+        capabilities.prompts = types.PromptsCapability(list_changed=False)
+        return capabilities
+
     def _input_schema(self, name: str) -> dict[str, Any] | None:
         tool = self._registry.tools.get(name)
         return tool.signature.input_schema if tool else None

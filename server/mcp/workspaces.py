@@ -50,7 +50,8 @@ class Workspaces:
         other = own.at(folder)
         # The folder may be permitted while the project around it is not.
         self._require_permitted(other.root, own)
-        if not folder.exists() and other.root != folder:
+        # A folder that is gone can be named, if it was a workspace.
+        if not os.path.isdir(folder) and not (other.root == folder and other.recorded):
             raise BadInput(
                 f"There is no folder {folder}.",
                 hint="Check the spelling of `workspace`, or leave it out.",

@@ -16,12 +16,22 @@ from typing import Any
 
 from agent_time_machine.store import paths
 from agent_time_machine.store.errors import RestoreInterrupted, StalePlan, TimeMachineError
-from agent_time_machine.store.model import Cause, Change, Entry, Snapshot, alike, is_folder, is_gap
+from agent_time_machine.store.model import (
+    Cause,
+    Change,
+    Entry,
+    Snapshot,
+    alike,
+    is_folder,
+    is_gap,
+    is_sealed,
+)
 from agent_time_machine.store.paths import path_text
 from agent_time_machine.store.plans import databases
 from agent_time_machine.store.plans.disk import Disk
 from agent_time_machine.store.plans.plan import Status, Step, StoredPlan
 from agent_time_machine.store.plans.restoring import check_destination
+from agent_time_machine.store.plans.sealed import Opener
 from agent_time_machine.store.recording.capture import Claim, Occasion, capture
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.scanning import sqlite_files
@@ -41,9 +51,7 @@ def apply(tracker: Tracker, stored: StoredPlan, progress: Progress | None = None
     if stored.plan.destination:
         _copy(tracker, stored, progress)
         return
-    touched = [step.path for step in stored.plan.steps]
-    occasion = Occasion(touched=touched, flush=True, missing_root=True, progress=progress)
-    present = capture(tracker, occasion).present
+    present = _read_again(tracker, stored, progress)
     steps = _still_to_do(tracker, stored, present)
     disk = _disk(tracker, stored)
     disk.refused = _held_databases(tracker, steps)
@@ -63,6 +71,12 @@ def apply(tracker: Tracker, stored: StoredPlan, progress: Progress | None = None
     _record(tracker, stored, disk, finished=True, progress=progress)
 
 
+def check(tracker: Tracker, stored: StoredPlan) -> None:
+    """Needs the lock. Refuses a plan that is stale already, so that nobody is asked in vain."""
+    if stored.status is not Status.APPLIED and not stored.plan.destination:
+        _still_to_do(tracker, stored, _read_again(tracker, stored, None))
+
+
 def recover_interrupted(tracker: Tracker) -> None:
     """Whoever marked a plan as applying held the lock. We hold it now, so that writer is gone."""
     for stored in tracker.workspace.plans.with_status(Status.APPLYING):
@@ -73,13 +87,23 @@ def recover_interrupted(tracker: Tracker) -> None:
 
 def _disk(tracker: Tracker, stored: StoredPlan) -> Disk:
     root = stored.plan.destination or tracker.rules.root
-    return Disk(root, stored.id, lambda entry: tracker.workspace.objects.read(entry.oid))
+    return Disk(root, stored.id, Opener(tracker.workspace))
+
+
+def _read_again(tracker: Tracker, stored: StoredPlan, progress: Progress | None) -> Entry | None:
+    touched = [step.path for step in stored.plan.steps]
+    occasion = Occasion(touched=touched, flush=True, missing_root=True, progress=progress)
+    return capture(tracker, occasion).present
 
 
 def _check_objects(tracker: Tracker, steps: Sequence[Step], progress: Progress | None) -> None:
+    read = Opener(tracker.workspace)
     for done, step in enumerate(steps):
         if step.wanted is not None and step.wanted.is_content:
-            tracker.workspace.objects.read(step.wanted.oid)
+            read(step.wanted)
+        # A credential is saved only as far as its key is at hand.
+        if step.expected is not None and is_sealed(step.expected):
+            read(step.expected)
         if progress is not None:
             progress("checking the store", done, len(steps))
 
@@ -153,12 +177,15 @@ def _record(
 
     def owns(change: Change) -> bool:
         step = steps.get(change.path)
+        if step is not None and is_sealed(step.wanted):  # It may have been sealed to an older key.
+            return disk.holds(step.path, step.wanted)
         return step is not None and _is_our_doing(step, change.after)
 
     def details(seen: Entry | None) -> dict[str, Any]:
         for path, step in steps.items() if finished else ():
             now = tracker.trees.lookup(seen, path)
-            if not (disk.holds(path, step.wanted) if is_gap(now) else alike(now, step.wanted)):
+            unseen = is_gap(now) or is_sealed(now)
+            if not (disk.holds(path, step.wanted) if unseen else alike(now, step.wanted)):
                 disk.refused.setdefault(path, _NOT_AS_PLANNED)
         disk.close()
         outcome = {"undoes": plan.undoes} if finished else {"interrupted": True}

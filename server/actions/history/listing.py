@@ -52,7 +52,7 @@ def list_snapshots(
             "next_cursor": None,
             "warnings": [not_recorded(ctx)],
         }
-    warnings = [] if cursor else ctx.catch_up([under] if under else [])
+    warnings = [] if cursor else ctx.catch_up([under] if under else [], flush=False)
     workspace = ctx.workspace
     if session is not None:
         known = find_session(workspace, session)
@@ -76,7 +76,7 @@ def list_snapshots(
     if more or len(ran) > len(runs):
         snapshots_below = found[len(snapshots) - 1].seq if snapshots else 0
         runs_below = ran[len(runs) - 1].seq if runs else ran[0].seq + 1 if ran else 0
-        next_cursor = f"{snapshots_below}.{runs_below}"
+        next_cursor = cursor_at(snapshots_below, runs_below)
     if under and not found and not cursor and not any((session, agent, since, deleted)):
         warnings.append(f"No snapshot changed {path_text(under)}.")
     return {
@@ -86,6 +86,11 @@ def list_snapshots(
         "next_cursor": next_cursor,
         "warnings": warnings,
     }
+
+
+def cursor_at(snapshots_below: int, runs_below: int) -> str:
+    """The cursor of a page that starts below these sequence numbers."""
+    return f"{snapshots_below}.{runs_below}"
 
 
 def _position(cursor: str | None) -> tuple[int, int]:

@@ -58,7 +58,8 @@ def command(
     """
     paths += more_paths
     if id is not None and not paths and _is_path(tm, id):
-        id, paths = None, (id,)
+        paths = (id,)
+        id = None
     if id is None and len(paths) != 1:
         raise click.UsageError("Name an ID to go back to, or one file to see its versions.")
 

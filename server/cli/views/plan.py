@@ -98,7 +98,7 @@ def plan_lines(plan: PlanResult, *, elsewhere: bool = False) -> list[str]:
         lines[0] += f"  into {folder(plan['destination'])}"
     elif elsewhere:
         lines[0] += f"  in {folder(plan['workspace'])}"
-    rows = []
+    rows: list[list[str]] = []
     groups = fold(plan)
     for action, verb in _VERBS.items():
         alike = [group for group in groups if group.steps[0]["action"] == action]

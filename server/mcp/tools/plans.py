@@ -85,7 +85,8 @@ def apply(
     """Ask the user to approve a previewed plan, then write exactly what it showed. It is refused
     if one of its files has changed since. Where the user cannot be asked, the plan is staged:
     give them its `approve_command`."""
-    return approval.carry_out(call, plans.get(call.ctx, plan_id))
+    find = plans.get if call.by_person else plans.check
+    return approval.carry_out(call, find(call.ctx, plan_id))
 
 
 def _chosen(file_paths: list[str] | None, file_path: str | None = None) -> list[str]:

@@ -3,6 +3,7 @@
 import json
 import mimetypes
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 from mcp import types
@@ -64,10 +65,10 @@ def diff(call: Call, id: str) -> str:
 def file(call: Call, id: str, path: str) -> Content:
     """A file as it was at a snapshot. Git-ignored files are not served."""
     data = history.file_bytes(call.ctx, id, path, for_model=True)
-    guessed = mimetypes.guess_type(f"/{path}")[0] or ""
+    guessed = _file_types().guess_type(f"/{path}")[0] or ""
     if b"\0" not in data:
         try:
-            # Many source files share an extension with some media type: `.ts`, `.rs`.
+            # Some source files share an extension with a media type.
             textual = guessed.startswith("text/") or guessed.endswith(("json", "xml"))
             return Content(data.decode(), guessed if textual else "text/plain")
         except UnicodeDecodeError:
@@ -110,6 +111,12 @@ def _complete_path(call: Call, typed: str, filled: Mapping[str, str]) -> list[st
 
 def _complete_session(call: Call, typed: str, filled: Mapping[str, str]) -> list[str]:
     return [session for session in history.sessions(call.ctx) if session.startswith(typed)]
+
+
+@cache
+def _file_types() -> mimetypes.MimeTypes:
+    """Python's own table. The machine's may call a TypeScript file a Qt translation."""
+    return mimetypes.MimeTypes()
 
 
 def _json(call: Call, result: Mapping[str, Any]) -> str:

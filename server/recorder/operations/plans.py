@@ -9,7 +9,7 @@ from agent_time_machine.store.history.points import Point, resolve
 from agent_time_machine.store.history.selection import Scope, Selection
 from agent_time_machine.store.model import Entry
 from agent_time_machine.store.paths import unstored
-from agent_time_machine.store.plans import applying, narrowing
+from agent_time_machine.store.plans import applying, narrowing, sealed
 from agent_time_machine.store.plans.lookup import find_plan
 from agent_time_machine.store.plans.plan import Plan, Status
 from agent_time_machine.store.plans.restoring import plan_copy, plan_restore
@@ -21,7 +21,9 @@ from agent_time_machine.store.recording.tracker import Tracker
 _MOST_PASSED_OVER = 50
 
 
-def restore(job: Job, id: str, paths: list[str], ignored: bool, to: str | None, force: bool) -> str:
+def restore(
+    job: Job, id: str, paths: list[str], ignored: bool, to: str | None, force: bool, by_person: bool
+) -> str:
     chosen = [*map(unstored, paths)]
     with job.writer() as tracker:
         head = tracker.head
@@ -29,43 +31,49 @@ def restore(job: Job, id: str, paths: list[str], ignored: bool, to: str | None, 
         # Whoever says "last" cannot mean a snapshot that this very request has just made.
         point = Point(head, False) if head and id == "last" else resolve(tracker.workspace, id)
         if to is not None:
-            return keep(tracker, plan_copy(tracker, point, chosen, unstored(to), ignored=ignored))
-        plan = plan_restore(tracker, present, point, chosen, ignored=ignored, force=force)
-        return keep(tracker, plan)
+            plan = plan_copy(tracker, point, chosen, unstored(to), ignored=ignored)
+        else:
+            plan = plan_restore(tracker, present, point, chosen, ignored=ignored, force=force)
+        return keep(tracker, plan, by_person)
 
 
 def undo(
-    job: Job, id: str | None, scope: Scope, session: str | None, paths: list[str], force: bool
+    job: Job,
+    id: str | None,
+    scope: Scope,
+    session: str | None,
+    paths: list[str],
+    force: bool,
+    by_person: bool,
 ) -> str:
     chosen = [*map(unstored, paths)]
     with job.writer() as tracker:
         workspace, present = tracker.workspace, _present(job, tracker)
         if id is not None:
             selected = selection.around(workspace, resolve(workspace, id), scope)
-            return keep(tracker, _undo(tracker, present, selected, chosen, force))
+            return keep(tracker, _undo(tracker, present, selected, chosen, force), by_person)
         candidates = selection.candidates(workspace, scope, session, chosen)
         for selected in itertools.islice(candidates, _MOST_PASSED_OVER):
             plan = _undo(tracker, present, selected, chosen, force)
             if not plan.is_empty or scope != "call":
-                return keep(tracker, plan)
+                return keep(tracker, plan, by_person)
     raise BadInput(
         f"There is no call left to undo{' in those paths' if paths else ''}.",
         hint="`tm list` shows every change, and `tm undo ID` takes back any one of them.",
     )
 
 
-def redo(job: Job, force: bool) -> str:
+def redo(job: Job, force: bool, by_person: bool) -> str:
     with job.writer() as tracker:
         present = _present(job, tracker)
-        return keep(
-            tracker, _undo(tracker, present, selection.last_restore(tracker.workspace), [], force)
-        )
+        plan = _undo(tracker, present, selection.last_restore(tracker.workspace), [], force)
+        return keep(tracker, plan, by_person)
 
 
 def narrow(job: Job, plan_id: str, paths: list[str]) -> str:
     with job.station.use() as tracker:
         whole = find_plan(tracker.workspace, plan_id).plan
-        return keep(tracker, narrowing.narrow(whole, map(unstored, paths)))
+        return keep(tracker, narrowing.narrow(whole, map(unstored, paths)), by_person=True)
 
 
 def stage(job: Job, plan_id: str) -> str:
@@ -76,6 +84,13 @@ def stage(job: Job, plan_id: str) -> str:
         return stored.id
 
 
+def check(job: Job, plan_id: str) -> str:
+    with job.writer() as tracker:
+        stored = find_plan(tracker.workspace, plan_id)
+        applying.check(tracker, stored)
+        return stored.id
+
+
 def apply(job: Job, plan_id: str) -> str:
     with job.writer() as tracker:
         stored = find_plan(tracker.workspace, plan_id)
@@ -83,7 +98,8 @@ def apply(job: Job, plan_id: str) -> str:
         return stored.id
 
 
-def keep(tracker: Tracker, plan: Plan) -> str:
+def keep(tracker: Tracker, plan: Plan, by_person: bool = False) -> str:
+    plan = plan if by_person else sealed.withheld(plan)
     if any(step.merged for step in plan.steps):
         tracker.writer.commit()  # A merged file is in no snapshot yet.
     return tracker.workspace.plans.add(plan)
