@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 TEMPORARY_PREFIX = "tmp_"
@@ -24,6 +25,27 @@ def sync(path: str | Path) -> None:
         os.fsync(fd)
     finally:
         os.close(fd)
+
+
+def start_sync(fd: int) -> None:
+    """Send a file on its way to the disk, so that many can be waited for together."""
+    if hasattr(os, "posix_fadvise"):
+        with contextlib.suppress(OSError):
+            os.posix_fadvise(fd, 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def sync_all(paths: Sequence[str]) -> None:
+    """Flush those of these files and folders that still exist."""
+    for flush in (start_sync, os.fsync):
+        for path in paths:
+            try:
+                fd = os.open(path, os.O_RDONLY)
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            try:
+                flush(fd)
+            finally:
+                os.close(fd)
 
 
 def temporary_name(folder: str | Path) -> str:

@@ -1,7 +1,8 @@
 """The only code that writes in a person's folder.
 
 Every path is reached from the root by descriptors, so no link is followed. A file is written
-beside its place, synced, and renamed over what stands there once that is checked again.
+beside its place, synced, and renamed over what stands there once that is checked again. Files go
+through this in batches, since the disk syncs a hundred together nearly as fast as one.
 """
 
 from __future__ import annotations
@@ -12,8 +13,8 @@ import os
 import stat
 from collections.abc import Callable, Iterator, Sequence
 
-from agent_time_machine.store import durable, paths
-from agent_time_machine.store.model import Entry, Kind, alike, is_folder
+from agent_time_machine.store import durable, paths, vault
+from agent_time_machine.store.model import Area, Entry, Kind, alike, is_folder
 from agent_time_machine.store.objects.database import BLOB, object_id
 from agent_time_machine.store.plans.plan import Step, only_mode_differs
 from agent_time_machine.store.scanning import reading
@@ -22,6 +23,7 @@ from agent_time_machine.store.scanning.scan import Progress
 CHANGED = "it changed while the plan was being applied"
 _UNKNOWN = Entry(Kind.GAP, mark="unreadable")
 _LARGEST = 1 << 30
+_BATCH_FILES, _BATCH_BYTES = 100, 32 << 20
 # These speak of one path. Any other failure, such as a full disk, stops the plan.
 _OWN_FAULT = (errno.EACCES, errno.EPERM, errno.EBUSY, errno.ENAMETOOLONG, errno.EILSEQ)
 _MOVED_ON = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.EEXIST, errno.EISDIR)
@@ -34,11 +36,14 @@ class _Changed(Exception):
 class Disk:
     def __init__(self, root: bytes, plan_id: str, read: Callable[[Entry], bytes]) -> None:
         self._root = root
-        self._temporary = f".tm-{plan_id}.tmp".encode()
+        self._prefix = f".tm-{plan_id}-".encode()
         self._read = read
         # What was left alone, and why.
         self.refused: dict[bytes, str] = {}
         self._open: tuple[bytes, int] | None = None
+        # Written and not yet in place: each path's step, temporary name and descriptor.
+        self._written: dict[bytes, tuple[Step, bytes, int | None]] = {}
+        self._written_bytes = 0
 
     def carry_out(self, steps: Sequence[Step], progress: Progress | None = None) -> None:
         backwards = steps[::-1]
@@ -57,10 +62,15 @@ class Disk:
                     done += 1
                     if progress is not None:
                         progress("writing files", done, total)
+                    if len(self._written) >= _BATCH_FILES or self._written_bytes >= _BATCH_BYTES:
+                        self._put_in_place()
+                self._put_in_place()
             for folder in {paths.split(step.path)[0] for step in steps}:
                 with contextlib.suppress(FileNotFoundError, NotADirectoryError, PermissionError):
                     durable.sync(os.fsdecode(paths.join(self._root, folder)))
         finally:
+            for path in [*self._written]:
+                self._discard(path)
             self.close()
 
     def holds(self, path: bytes, entry: Entry | None) -> bool:
@@ -70,13 +80,16 @@ class Disk:
             return entry is None
         except OSError:
             return False
-        return alike(_entry_at(folder, name), entry)
+        return alike(_entry_at(folder, name, entry), entry)
 
     def sweep(self, steps: Sequence[Step]) -> None:
-        """Remove the temporary file that a killed restore left."""
+        """Remove the temporary files that a killed restore left."""
         for folder in {paths.split(step.path)[0] for step in steps}:
             with contextlib.suppress(OSError):
-                os.unlink(self._temporary, dir_fd=self._folder(folder))
+                fd = self._folder(folder)
+                for name in map(os.fsencode, os.listdir(fd)):
+                    if name.startswith(self._prefix):
+                        os.unlink(name, dir_fd=fd)
         self.close()
 
     def close(self) -> None:
@@ -135,30 +148,52 @@ class Disk:
             with _opened(name, reading.FILE_FLAGS, folder) as fd:
                 os.fchmod(fd, wanted.mode)
             return
-        try:
-            self._write_temporary(folder, name, wanted)
-            _expect(folder, name, None if _is_removed_first(step) else step.expected)
-            os.rename(self._temporary, name, src_dir_fd=folder, dst_dir_fd=folder)
-        except BaseException:
-            with contextlib.suppress(OSError):
-                os.unlink(self._temporary, dir_fd=folder)
-            raise
+        self._write_temporary(step, folder, name, wanted)
 
-    def _write_temporary(self, folder: int, name: bytes, wanted: Entry) -> None:
+    def _write_temporary(self, step: Step, folder: int, name: bytes, wanted: Entry) -> None:
         data = self._read(wanted)
         try:
             like = os.lstat(name, dir_fd=folder)
         except FileNotFoundError:
             like = os.fstat(folder)
+        temporary = b"%s%d.tmp" % (self._prefix, len(self._written))
         if wanted.kind is Kind.LINK:
-            os.symlink(data, self._temporary, dir_fd=folder)
-            _give_to(like, self._temporary, folder)
+            os.symlink(data, temporary, dir_fd=folder)
+            self._written[step.path] = step, temporary, None
+            _give_to(like, temporary, folder)
             return
-        with _opened(self._temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, folder) as fd:
-            durable.write_all(fd, data)
-            _give_to(like, self._temporary, folder)
-            os.fchmod(fd, wanted.mode)
-            os.fsync(fd)
+        fd = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder)
+        self._written[step.path] = step, temporary, fd
+        self._written_bytes += len(data)
+        durable.write_all(fd, data)
+        _give_to(like, temporary, folder)
+        os.fchmod(fd, wanted.mode)
+        durable.start_sync(fd)
+
+    def _put_in_place(self) -> None:
+        for _, _, fd in self._written.values():
+            if fd is not None:
+                os.fsync(fd)
+        for step, _, _ in [*self._written.values()]:
+            if step.path not in self.refused:
+                self._attempt(self._rename, step)
+            self._discard(step.path)
+        self._written_bytes = 0
+
+    def _rename(self, step: Step) -> None:
+        _, temporary, fd = self._written[step.path]
+        folder, name = self._place(step.path)
+        _expect(folder, name, None if _is_removed_first(step) else step.expected)
+        os.rename(temporary, name, src_dir_fd=folder, dst_dir_fd=folder)
+        self._written[step.path] = step, b"", fd
+
+    def _discard(self, path: bytes) -> None:
+        _, temporary, fd = self._written.pop(path)
+        if fd is not None:
+            os.close(fd)
+        if temporary:
+            with contextlib.suppress(OSError):
+                os.unlink(temporary, dir_fd=self._place(path)[0])
 
     def _chmod(self, path: bytes, mode: int) -> None:
         os.fchmod(self._folder(path), mode)
@@ -191,11 +226,11 @@ def _is_removed_first(step: Step) -> bool:
 
 
 def _expect(folder: int, name: bytes, expected: Entry | None) -> None:
-    if not alike(_entry_at(folder, name), expected):
+    if not alike(_entry_at(folder, name, expected), expected):
         raise _Changed
 
 
-def _entry_at(folder: int, name: bytes) -> Entry | None:
+def _entry_at(folder: int, name: bytes, like: Entry | None) -> Entry | None:
     try:
         mode = os.lstat(name, dir_fd=folder).st_mode
         if stat.S_ISDIR(mode):
@@ -207,6 +242,9 @@ def _entry_at(folder: int, name: bytes) -> Entry | None:
         return None
     except (OSError, reading.Changing):
         return _UNKNOWN
+    if like is not None and like.area is Area.SEALED:
+        mark = vault.mark_like(data, like.mark)
+        return Entry(Kind.FILE, stat.S_IMODE(mode), area=Area.SEALED, mark=mark)
     return Entry(Kind.FILE, stat.S_IMODE(mode), object_id(BLOB, data))
 
 
