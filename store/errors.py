@@ -36,6 +36,18 @@ class CannotWrite(TimeMachineError):
     """The disk refused: it is full, read-only or failing."""
 
 
+class WrongKey(TimeMachineError):
+    """The private key is missing, unusable, or not one that this was encrypted to."""
+
+
+class SecretsFound(TimeMachineError):
+    """The scan stopped something from leaving the machine. Nothing was sent."""
+
+
+class RemoteFailed(TimeMachineError):
+    """The git remote could not be reached, refused, or does not hold what it should."""
+
+
 class StalePlan(TimeMachineError):
     """The plan no longer fits the disk, or is spent. Nothing was written."""
 

@@ -81,7 +81,12 @@ def is_gap(entry: Entry | None) -> bool:
 
 
 def is_ignored(entry: Entry | None) -> bool:
-    return entry is not None and entry.area is Area.IGNORED
+    """A sealed credential counts: it too stays out of whatever does not name it."""
+    return entry is not None and entry.area is not Area.FILES
+
+
+def is_sealed(entry: Entry | None) -> bool:
+    return entry is not None and entry.area is Area.SEALED
 
 
 def alike(one: Entry | None, other: Entry | None) -> bool:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,7 +12,7 @@ from agent_time_machine.store import durable
 from agent_time_machine.store.errors import BadInput, BadSettings
 
 MB = 1024 * 1024
-_HOME_ONLY = ("quota_mb", "recorder")
+_HOME_ONLY = ("quota_mb", "recorder", "vault_recipients", "vault_key")
 _SMALLEST = {"max_file_mb": 0.001, "retention_days": 0, "keep_last": 0, "quota_mb": 1}
 # Git objects do not stream, so a file costs about three times its size in memory.
 _LARGEST = {"max_file_mb": 500}
@@ -23,6 +25,8 @@ class Settings(NamedTuple):
     quota_mb: float = 2048
     recorder: bool = True
     watch: bool = True
+    vault_recipients: tuple[str, ...] = ()
+    vault_key: str = ""
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
 
@@ -72,14 +76,31 @@ def add_exclude(path: Path, root: Path, pattern: str) -> None:
             "That name cannot be written in config.toml.",
             hint=f"Exclude its folder, or add a pattern with * to `exclude` in {path}.",
         )
+    with _editing(path) as document:
+        sections = document.setdefault("workspace", tomlkit.table(is_super_table=True))
+        section = sections.setdefault(str(root), tomlkit.table())
+        patterns = section.setdefault("exclude", tomlkit.array())
+        if pattern not in patterns:
+            patterns.append(pattern)
+
+
+def put(path: Path, values: dict[str, Any]) -> None:
+    """Change settings of the whole home, keeping the rest of the file as it is."""
+    with _editing(path) as document:
+        for key, value in values.items():
+            if document.get(key) != value:
+                document[key] = value
+
+
+@contextlib.contextmanager
+def _editing(path: Path) -> Iterator[Any]:
+    import tomlkit
+
     text = _read(path)
     document = tomlkit.parse(text.replace("\r\n", "\n"))
-    sections = document.setdefault("workspace", tomlkit.table(is_super_table=True))
-    section = sections.setdefault(str(root), tomlkit.table())
-    patterns = section.setdefault("exclude", tomlkit.array())
-    if pattern not in patterns:
-        patterns.append(pattern)
-        edited = tomlkit.dumps(document).replace("\n", "\r\n" if "\r\n" in text else "\n")
+    yield document
+    edited = tomlkit.dumps(document).replace("\n", "\r\n" if "\r\n" in text else "\n")
+    if edited != text:
         durable.replace(os.path.realpath(path), edited.encode())
 
 
@@ -106,6 +127,13 @@ def _checked(path: Path, base: Settings, table: dict[str, Any]) -> Settings:
             if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
                 raise _bad(path, f'{key} must be a list of patterns, such as ["data/", "*.iso"]')
             value = (*getattr(base, key), *value)
+        elif key == "vault_recipients":
+            if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
+                raise _bad(path, f'{key} must be a list of public keys, such as ["age1…"]')
+            value = tuple(value)
+        elif key == "vault_key":
+            if not isinstance(value, str) or value[:1] not in "/~" or "\0" in value:
+                raise _bad(path, f"{key} must be a file's absolute path")
         elif key in ("recorder", "watch"):
             if not isinstance(value, bool):
                 raise _bad(path, f"{key} must be true or false, not {value!r}")

@@ -82,12 +82,22 @@ def _unfinished_plans(ctx: Context, status: StatusResult) -> Iterator[str]:
         )
 
 
+def _vault(ctx: Context, status: StatusResult) -> Iterator[str]:
+    recipients = ctx.home.config().shared.vault_recipients
+    if recipients and any(gap["reason"] == Reason.CREDENTIAL for gap in status["gaps"]):
+        from agent_time_machine.store import vault
+
+        if problem := vault.problem(recipients):
+            yield f"The vault seals nothing. {problem} Mend `vault_recipients` in config.toml."
+
+
 CHECKS: tuple[Check, ...] = (
     _root,
     _pause,
     _failure,
     _first_snapshot,
     _unfinished_plans,
+    _vault,
 )
 
 

@@ -7,7 +7,7 @@ is touched, a folder goes only when it is empty, parents come first, and a datab
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from agent_time_machine.store import paths
@@ -27,6 +27,7 @@ from agent_time_machine.store.plans import databases
 from agent_time_machine.store.plans.plan import Plan, Step, only_mode_differs
 from agent_time_machine.store.recording.capture import Occasion, capture
 from agent_time_machine.store.recording.tracker import Tracker
+from agent_time_machine.store.scanning.names import is_credential
 from agent_time_machine.store.scanning.rules import is_version_control
 from agent_time_machine.store.scanning.scan import Progress
 
@@ -224,6 +225,14 @@ def drafted(
 def stays_out(now: Entry | None, wanted: Entry | None) -> bool:
     """Whether a path counts as ignored: by the rules of its own time, if it existed then."""
     return is_ignored(wanted or now)
+
+
+def left_out(chosen: Iterable[bytes]) -> Iterator[tuple[str, str]]:
+    """What a plan leaves alone unless it is named: each kind, and some of the names."""
+    ordered = sorted(set(chosen))
+    for kind, secret in (("Git-ignored files", False), ("Credentials", True)):
+        if some := [path for path in ordered if is_credential(path) == secret]:
+            yield kind, some_names(some)
 
 
 def some_names(chosen: list[bytes]) -> str:

@@ -8,10 +8,25 @@ from collections.abc import Sequence
 from agent_time_machine.store import locating, paths
 from agent_time_machine.store.errors import BadInput, NeedsForce
 from agent_time_machine.store.history.points import Point
-from agent_time_machine.store.model import ROUTINE_GAPS, Cause, Entry, Kind, Reason, Snapshot
+from agent_time_machine.store.model import (
+    ROUTINE_GAPS,
+    Cause,
+    Entry,
+    Kind,
+    Reason,
+    Snapshot,
+    is_sealed,
+)
 from agent_time_machine.store.objects.trees import unlisted
 from agent_time_machine.store.paths import path_text
-from agent_time_machine.store.plans.draft import Draft, Want, drafted, some_names, stays_out
+from agent_time_machine.store.plans.draft import (
+    Draft,
+    Want,
+    drafted,
+    left_out,
+    some_names,
+    stays_out,
+)
 from agent_time_machine.store.plans.plan import Plan
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.scanning.rules import is_version_control
@@ -91,7 +106,8 @@ def _want_state(draft: Draft, point: Point, chosen: Sequence[bytes], ignored: bo
         for path, on_disk, wanted in trees.diff(now, then, top):
             reason = wanted and wanted.reason
             # Naming a folder brings back what is missing from it, which overwrites nothing.
-            missing = on_disk is None and (bool(chosen) or reason is Reason.CREDENTIAL)
+            credential = reason is Reason.CREDENTIAL or is_sealed(wanted)
+            missing = on_disk is None and (bool(chosen) or credential)
             if stays_out(on_disk, wanted) and not (asked_for or missing):
                 if wanted is not None and wanted.is_content and not _same_bytes(on_disk, wanted):
                     skipped.append(path)
@@ -102,15 +118,15 @@ def _want_state(draft: Draft, point: Point, chosen: Sequence[bytes], ignored: bo
                     draft.lost(path, wanted if wanted.kind is Kind.GAP else rest)
             if wanted is None or wanted.kind is not Kind.GAP:
                 draft.want(path, Want(wanted, target))
-    if skipped:
+    for kind, names in left_out(skipped):
         draft.warnings.append(
-            f"Git-ignored files were left as they are: {some_names(skipped)}. "
+            f"{kind} were left as they are: {names}. "
             "To put them back too, name them or add --ignored."
         )
 
 
 def _same_bytes(on_disk: Entry | None, wanted: Entry) -> bool:
-    return on_disk is not None and on_disk.oid == wanted.oid
+    return on_disk is not None and (on_disk.mark or on_disk.oid) == (wanted.mark or wanted.oid)
 
 
 def _later(tracker: Tracker, point: Point) -> list[Snapshot]:

@@ -19,7 +19,7 @@ from agent_time_machine.store.model import (
 )
 from agent_time_machine.store.objects.database import BLOB
 from agent_time_machine.store.plans import databases
-from agent_time_machine.store.plans.draft import Draft, Want, drafted, some_names
+from agent_time_machine.store.plans.draft import Draft, Want, drafted, left_out
 from agent_time_machine.store.plans.plan import REDO, Plan
 from agent_time_machine.store.plans.restoring import head_moved
 from agent_time_machine.store.recording.tracker import Tracker
@@ -45,10 +45,10 @@ def plan_undo(
         for snapshot in snapshots:
             left += _Undoing(draft, snapshot, only).run()
             draft.warnings += _cautions(tracker, snapshot)
-        if left:
+        for kind, names in left_out(left):
             draft.warnings.append(
-                f"Git-ignored files changed meanwhile, and stay as they are: "
-                f"{some_names(sorted(set(left)))}. To take them back too, name them."
+                f"{kind} changed meanwhile, and stay as they are: {names}. "
+                "To take them back too, name them."
             )
         return draft.finish(title)
 

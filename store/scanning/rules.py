@@ -90,7 +90,7 @@ class Rules:
         self._exclude = _patterns(settings.exclude)
         self._include = _patterns(settings.include)
         self._spelt_out = _spelt_out(settings.include)
-        self._key = zlib.crc32(repr((settings.max_file_mb, *settings[-2:], self._store)).encode())
+        self._key = zlib.crc32(repr((settings.max_file_mb, *settings[-4:], self._store)).encode())
         self._checkouts: dict[bytes, Checkout] = {}
         self._global = repository.global_ignore_file(
             os.fsencode(home.user_home), os.fsencode(home.config_home)

@@ -42,6 +42,7 @@ Saved = dict[bytes, tuple[Entry, os.stat_result] | None]
 class Saver:
     def __init__(self, settings: Settings, index: Index, add: Add) -> None:
         self.limit = int(settings.max_file_mb * MB)
+        self._recipients = settings.vault_recipients
         self._index = index
         self._add = add
 
@@ -54,7 +55,7 @@ class Saver:
             if not stat.S_ISREG(status.st_mode):
                 return {name: (Entry(Kind.GAP, area=area, reason=Reason.SPECIAL), status)}
             if names.is_credential(file.absolute):
-                return {name: _gap(Reason.CREDENTIAL, area, status)}
+                return {name: self._seal(file)}
             database = sqlite_files.database_name(name)
             if database != name and sqlite_files.is_database(file.folder, database):
                 if name.endswith(sqlite_files.SHARED_MEMORY):
@@ -81,6 +82,29 @@ class Saver:
         elif not is_link and contents.data.startswith(sqlite_files.MAGIC):
             return self._save_database(file, name)
         return {name: _gap(reason, area, status) if reason else self._content(file, contents)}
+
+    def _seal(self, file: Found) -> tuple[Entry, os.stat_result] | None:
+        if not self._recipients:
+            return _gap(Reason.CREDENTIAL, file.area, file.status)
+        from agent_time_machine.store import sealing, vault
+
+        before, size = file.before, file.status.st_size
+        if reason := self._over_limit(file, size, 0):
+            return _gap(reason, file.area, file.status)
+        try:
+            data, status = reading.read_steady(file.folder, file.name, self.limit)
+        except FileNotFoundError:
+            return None
+        except (reading.Changing, OSError) as error:
+            return _gap(_reason_for(error), file.area, file.status)
+        mark = vault.mark_of(data, self._recipients)
+        if before is not None and before.area is Area.SEALED and before.mark == mark:
+            oid = before.oid
+        elif vault.problem(self._recipients):
+            return _gap(Reason.CREDENTIAL, file.area, status)
+        else:
+            oid = self._add(BLOB, sealing.seal(data, self._recipients))
+        return Entry(Kind.FILE, stat.S_IMODE(status.st_mode), oid, Area.SEALED, mark=mark), status
 
     def _save_database(self, file: Found, database: bytes) -> Saved:
         saved: Saved = {}

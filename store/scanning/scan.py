@@ -331,7 +331,8 @@ class Scan:
             )
             return
         before = self._before(path) if self._root is not NOT_SCANNED else None
-        if unchanged and before and before.is_content and status.st_size <= self._saver.limit:
+        plain = before is not None and before.is_content and before.area is not Area.SEALED
+        if unchanged and before and plain and status.st_size <= self._saver.limit:
             self._settle(visit, name, before._replace(area=area), index.stamp(status), status)
             return
         self._index.ignored_bytes -= visit.ignored.pop(name, 0)

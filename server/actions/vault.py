@@ -1,0 +1,80 @@
+"""Turning the vault on, and saying where its key is."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TypedDict
+
+from agent_time_machine.server.actions.context import Context
+from agent_time_machine.store import sealing, settings, vault
+from agent_time_machine.store.errors import BadInput, WrongKey
+from agent_time_machine.store.home import Home, cannot_write
+from agent_time_machine.store.sealing import Key
+
+
+class VaultResult(TypedDict):
+    recipients: list[str]
+    # None where the private key is kept elsewhere.
+    identity: str | None
+    created: bool
+    warnings: list[str]
+
+
+def is_on(home: Home) -> bool:
+    return bool(home.config().shared.vault_recipients)
+
+
+def init(ctx: Context, identity: str | None = None, recipients: Sequence[str] = ()) -> VaultResult:
+    """With neither argument, a vault that is on stays as it is."""
+    home = ctx.home
+    before = home.config().shared
+    wanted = [*map(sealing.check_recipient, recipients)]
+    path = (
+        Path(os.path.realpath(os.path.expanduser(identity))) if identity else vault.key_file(home)
+    )
+    if path.resolve().is_relative_to(home.path):
+        raise BadInput(
+            f"{path} is inside the home, where the key would lie beside what it locks.",
+            hint="Give --identity a file somewhere else.",
+        )
+    keep = bool(before.vault_recipients) and not wanted and not identity
+    key, created = None, False
+    if path.exists() and (identity or not wanted):
+        key = Key.load(path)
+    elif not keep and (identity or not wanted):
+        key, created = Key.new(), True
+    known = [*before.vault_recipients]
+    if keep or (not wanted and key and known and not vault.problem(known) and key.fits(known)):
+        wanted = known
+    elif key is not None and not (wanted and key.fits(wanted)):
+        if not key.recipients:
+            raise WrongKey(
+                f"{path} is an SSH key, so its public half must be given too.",
+                hint=f'Add --recipient "$(cat {path}.pub)".',
+            )
+        wanted = [key.recipients[0], *wanted]
+    wanted = list(dict.fromkeys(wanted))
+    home.create()
+    try:
+        if key is not None and created:
+            key.save(path)  # First, so that nothing is ever sealed to a key that was not kept.
+        place = {"vault_key": str(path)} if key else {}
+        settings.put(home.config_file, {"vault_recipients": wanted, **place})
+    except OSError as error:
+        raise cannot_write(Path(error.filename or home.path).parent, error) from error
+    warnings = ctx.catch_up()
+    if known and not set(known) & set(wanted):
+        warnings.append(
+            "The vault has a new key. Versions that were sealed before still need the old one: "
+            "to restore them, add its line to the new key's file."
+        )
+    if keep and key is None:
+        warnings.append(f"The key is not in {path}. It is needed only to restore a credential.")
+    return {
+        "recipients": wanted,
+        "identity": str(path) if key else None,
+        "created": created,
+        "warnings": warnings,
+    }

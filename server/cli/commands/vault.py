@@ -1,0 +1,57 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from agent_time_machine.server.cli.invocation import Invocation, tm_command, tm_group
+from agent_time_machine.server.cli.terminal import folder, warning
+
+if TYPE_CHECKING:
+    from agent_time_machine.server.actions.vault import VaultResult
+
+command = tm_group("vault", "Keep credential files, such as .env, encrypted in the history.")
+
+
+@tm_command(
+    "init",
+    group=command,
+    examples=["tm vault init", "tm vault init --identity /media/usb/vault.key"],
+)
+@click.option(
+    "--identity",
+    metavar="FILE",
+    type=click.Path(readable=False),
+    help="The private key's file, outside the home. A new key is made if it does not exist.",
+)
+@click.option(
+    "--recipient",
+    "recipients",
+    metavar="AGE",
+    multiple=True,
+    help="Encrypt to this public key. It can be given several times.",
+)
+def init(tm: Invocation, identity: str | None, recipients: tuple[str, ...]) -> None:
+    """Turn the vault on, for every workspace.
+
+    From now on, files named like credentials are saved encrypted with age. Only your own
+    `tm restore` and `tm undo` bring them back, and nothing ever shows their content.
+    """
+    from agent_time_machine.server.actions import vault
+
+    if identity == "":
+        raise click.UsageError("--identity needs a file's name.")
+    result = vault.init(tm.ctx, identity, recipients)
+    tm.report(result, vault_lines(result))
+
+
+def vault_lines(result: VaultResult) -> list[str]:
+    lines = ["The vault is on: files such as .env are saved, encrypted."]
+    if key := result["identity"]:
+        lines.append(
+            f"Its {'new ' if result['created'] else ''}key is {folder(key)}. "
+            "Keep a copy elsewhere: without it, nothing in the vault comes back."
+        )
+    else:
+        lines.append("Before you restore one, name its key: `tm vault init --identity FILE`.")
+    return [*lines, *map(warning, result["warnings"])]
