@@ -9,15 +9,19 @@ from agent_time_machine.store.home import Home
 _ON, _OFF = ("", "1", "true", "yes", "on"), ("0", "false", "no", "off")
 
 
-def find_home(named: str | None = None) -> Home:
+def home_path(named: str | None = None) -> Path:
     path = named or os.environ.get("TM_HOME")
     if not path:
         import platformdirs
 
         path = platformdirs.user_data_dir("time-machine", appauthor=False)
+    return Path(os.path.realpath(os.path.expanduser(path)))
+
+
+def find_home(named: str | None = None) -> Home:
     config_home = os.environ.get("XDG_CONFIG_HOME")
     return Home(
-        Path(os.path.expanduser(path)),
+        home_path(named),
         user_home=Path.home(),
         config_home=Path(config_home) if config_home else None,
     )

@@ -110,7 +110,8 @@ class Change(NamedTuple):
         if before is None:
             return "added"
         if after is None:
-            return "deleted"
+            # Looking for the first time and finding nothing is no deletion.
+            return "saved" if before.reason in (Reason.PENDING, Reason.UNWALKED) else "deleted"
         if before.kind is Kind.GAP and after.kind is not Kind.GAP:
             return "saved"
         if before.kind is not Kind.GAP and after.kind is Kind.GAP:

@@ -14,6 +14,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+from agent_time_machine.server.hooks import answering
 from agent_time_machine.server.recorder import operations, wire
 from agent_time_machine.server.recorder.background import Background
 from agent_time_machine.server.recorder.stations import Pool
@@ -98,8 +99,13 @@ class Recorder:
         try:
             with connection:
                 connection.settimeout(_READ_SECONDS)
-                if connection.recv(1, socket.MSG_PEEK) == b"{":
+                first = connection.recv(1, socket.MSG_PEEK)
+                if first == b"{":
                     self._answer(connection)
+                elif first == b"h":
+                    with connection.makefile("rb") as stream:
+                        request = stream.read()
+                    connection.sendall(answering.answer(self._pool, request))
         except (OSError, ValueError, KeyError):
             pass  # The caller left, or is not one of ours.
         finally:

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from agent_time_machine.store.ids import new_id
 from agent_time_machine.store.ledger.runs import Session
 from agent_time_machine.store.model import Call, Effect, Run, Snapshot
-from agent_time_machine.store.recording.capture import Occasion, capture
+from agent_time_machine.store.recording.capture import LONGEST_CALL_SECONDS, Occasion, capture
 from agent_time_machine.store.recording.pausing import is_paused
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.workspace import Workspace
 
 Stop = Callable[[], bool] | None
+Keys = list[str] | None
 
 
 def begin_turn(tracker: Tracker, agent: str, session: str, turn: str, prompt: str) -> None:
@@ -21,62 +23,113 @@ def begin_turn(tracker: Tracker, agent: str, session: str, turn: str, prompt: st
     end_turn(tracker, agent, session)
     prompt = "" if is_paused(tracker) else prompt
     known = _heard(tracker, agent, session)
-    tracker.workspace.runs.put_session(known._replace(turn=turn or new_id(), prompt=prompt))
+    # A prompt typed while the agent works comes with the id of the turn that it interrupts.
+    if not turn or tracker.workspace.snapshots.newest("session = ? AND turn = ?", session, turn):
+        turn = new_id()
+    tracker.workspace.runs.put_session(known._replace(turn=turn, prompt=prompt))
 
 
-def end_turn(tracker: Tracker, agent: str, session: str) -> None:
-    """Close the calls that had no after-event."""
-    runs = tracker.workspace.runs
-    runs.put_session(_heard(tracker, agent, session))
-    if left := runs.where("ended IS NULL AND agent = ? AND session = ?", agent, session):
+def end_turn(
+    tracker: Tracker, agent: str, session: str, keys: Keys = None, *, stop: Stop = None
+) -> None:
+    """Close the calls that had no after-event: all of them, or those with these keys."""
+    tracker.workspace.runs.put_session(_heard(tracker, agent, session))
+    if left := open_runs(tracker.workspace, agent, session, keys):
         cheap = all(run.call.effect is Effect.FILES for run in left)
-        capture(tracker, Occasion(ending=left, unconfirmed=True, cheap=cheap))
+        gone = any(b"" in run.call.named for run in left)
+        occasion = Occasion(ending=left, unconfirmed=True, cheap=cheap, missing_root=gone)
+        capture(tracker, occasion._replace(stop=stop))
 
 
 def begin_call(
-    tracker: Tracker, call: Call, key: str, *, stop: Stop = None, late: bool = False
+    tracker: Tracker,
+    call: Call,
+    key: str,
+    swept: Sequence[bytes] = (),
+    *,
+    stop: Stop = None,
+    late: bool = False,
 ) -> Call:
     """Save the state that the call starts from. `key` pairs it with its after-event.
 
-    `late` says that the agent has stopped waiting, so what is on disk is no before-state.
+    The `swept` folders are saved like those that it names. `late` says that the agent has stopped
+    waiting, so what is on disk is no before-state.
     """
-    runs = tracker.workspace.runs
+    workspace = tracker.workspace
     call = _in_session(tracker, call)
     if is_paused(tracker):
         return call
-    if not late:
+    if late:
+        if _ended_run(workspace, call, key):  # Its after-event got the lock first.
+            return call
+    else:
+        # The hook is installed twice, or a call that was refused is tried again.
+        twins = [
+            run
+            for run in open_runs(workspace, call.agent, call.session, [key])
+            if run.call.command == call.command and run.call.named == call.named
+        ]
         cheap = call.effect is not Effect.SHELL
-        capture(tracker, Occasion(opening=call, cheap=cheap, stop=stop))
+        occasion = Occasion(swept, opening=call, ending=twins, unconfirmed=True, cheap=cheap)
+        capture(tracker, occasion._replace(stop=stop))
+        if twins and workspace.runs.where("id = ? AND NOT changed", twins[0].call.id):
+            call = call._replace(id=twins[0].call.id)
     if late or tracker.fell_short:
         call = call._replace(partial=True)
-    runs.put(Run(call, time.time()), key)
+    workspace.runs.put(Run(call, time.time()), key)
     return call
 
 
-def end_call(tracker: Tracker, call: Call, key: str, output: str = "") -> Snapshot | None:
+def end_call(
+    tracker: Tracker, call: Call, key: str, output: str = "", *, stop: Stop = None
+) -> Snapshot | None:
     """Record what the call did. `call` is as its after-event tells it."""
-    runs = tracker.workspace.runs
+    workspace = tracker.workspace
     call = _in_session(tracker, call)
     if is_paused(tracker):
         return None
-    opened = runs.where(
-        "ended IS NULL AND agent = ? AND session = ? AND key = ?", call.agent, call.session, key
-    )
-    if opened:
-        run = opened[-1]
-        elsewhere = tuple(dict.fromkeys((*run.call.elsewhere, *call.elsewhere)))
-        call = run.call._replace(exit_status=call.exit_status, elsewhere=elsewhere)
+    unconfirmed = False
+    if run := open_run(workspace, call.agent, call.session, key):
+        call = run.call._replace(exit_status=call.exit_status, elsewhere=call.elsewhere)
+    elif run := _ended_run(workspace, call, key):  # Told twice, or after we had given it up.
+        call, unconfirmed = run.call._replace(exit_status=call.exit_status), True
     else:  # Its before-event was lost.
         call = call._replace(partial=True)
         run = Run(call, time.time())
-        runs.put(run, key)
+        workspace.runs.put(run, key)
     occasion = Occasion(
         ending=[run._replace(call=call, output=output)],
+        unconfirmed=unconfirmed,
         cheap=call.effect is Effect.FILES,
-        missing_root=call.effect is Effect.SHELL,
+        missing_root=call.effect is Effect.SHELL or b"" in call.named,
+        stop=stop,
     )
     made = capture(tracker, occasion).snapshots
     return next((one for one in made if one.call and one.call.id == call.id), None)
+
+
+def open_runs(workspace: Workspace, agent: str, session: str, keys: Keys = None) -> list[Run]:
+    """Newest first. Needs no lock."""
+    condition = "ended IS NULL AND agent = ? AND session = ?"
+    if keys is None:
+        return workspace.runs.where(condition, agent, session)
+    among = f"{condition} AND key IN (SELECT value FROM json_each(?))"
+    return workspace.runs.where(among, agent, session, json.dumps(keys))
+
+
+def open_run(workspace: Workspace, agent: str, session: str, key: str) -> Run | None:
+    """The oldest that is open under this key. Needs no lock."""
+    return next(reversed(open_runs(workspace, agent, session, [key])), None)
+
+
+def _ended_run(workspace: Workspace, call: Call, key: str) -> Run | None:
+    condition = "ended > ? AND agent = ? AND session = ? AND key = ?"
+    recent = time.time() - LONGEST_CALL_SECONDS
+    for run in workspace.runs.where(condition, recent, call.agent, call.session, key, limit=1):
+        same = run.call.command == call.command and (call.command or run.call.named == call.named)
+        if same and run.call.turn == call.turn:
+            return run
+    return None
 
 
 def take_restores(workspace: Workspace, agent: str, session: str) -> list[Snapshot]:

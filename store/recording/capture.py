@@ -203,6 +203,8 @@ class _Capture:
 
     def _details(self, owner: Owner, changes: list[Change]) -> dict[str, Any]:
         call = owner.call
+        if call and self._ends(owner) and self._tracker.fell_short:
+            call = call._replace(partial=True)
         return {
             "call": call,
             "uncertain": owner.uncertain or (self._occasion.unconfirmed and self._ends(owner)),

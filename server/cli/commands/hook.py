@@ -1,0 +1,33 @@
+import os
+import sys
+
+import click
+
+from agent_time_machine.server.cli.invocation import Invocation, tm_command
+
+
+# An agent takes exit status 2 as a veto, so nothing here may be a usage error.
+@tm_command(
+    "hook",
+    usage="[OPTIONS] AGENT",
+    examples=["tm hook claude-code < event.json"],
+    context_settings={"ignore_unknown_options": True},
+)
+@click.argument("words", nargs=-1, type=click.UNPROCESSED)
+def command(tm: Invocation, words: tuple[str, ...]) -> None:
+    """Take one of an agent's hook events on stdin, and print the reply.
+
+    It prints JSON and exits with 0 whatever happens. `tm setup` installs a quicker form of it.
+    """
+    from agent_time_machine.server.environment import home_path
+    from agent_time_machine.server.hooks import forwarder
+    from agent_time_machine.server.hooks.adapters import adapters
+    from agent_time_machine.server.recorder.address import socket_path
+
+    if not words or words[0] not in adapters():
+        print(f"tm hook: name one of {', '.join(adapters())}.", file=sys.stderr)
+        print("{}")
+        return
+    home = home_path(tm.home)
+    workspace = os.path.realpath(os.path.expanduser(tm.directory)) if tm.directory else ""
+    forwarder.main(*map(os.fsencode, (home, socket_path(home), words[0], workspace)))

@@ -1,0 +1,12 @@
+"""From an agent's hook to the timeline, and back with whatever the agent should be told.
+
+forwarder    the installed hook: a standalone file that only moves bytes
+protocol     what it, or a plugin, writes to the recorder's socket
+answering    one request in, one reply out, whatever goes wrong
+adapters/    one for each agent: its payloads as `events.Event`, and its spelling of a reply
+shell/       what a command names, worked out without running it
+routing      the workspaces that a call's paths belong to
+recording    an event as calls on those workspaces
+listeners/   what else wants to hear of events
+pulse        when each agent's hook last fired and failed
+"""

@@ -1,0 +1,57 @@
+"""Gemini CLI. It has no ids for turns or calls."""
+
+import zlib
+from collections.abc import Mapping
+
+from agent_time_machine.server.hooks.adapters import _shared
+from agent_time_machine.server.hooks.events import Event, Moment, Tool
+from agent_time_machine.server.hooks.payloads import Payload
+
+HOME = ".gemini"
+EVENTS = {
+    "SessionStart": Moment.START,
+    "BeforeAgent": Moment.PROMPT,
+    "BeforeTool": Moment.BEFORE,
+    "AfterTool": Moment.AFTER,
+    "AfterAgent": Moment.STOP,
+}
+reply = _shared.reply
+
+
+def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
+    name = payload.text("hook_event_name")
+    moment = Moment.STOP if name == "SessionEnd" else EVENTS.get(name)
+    if moment is None:
+        return None
+    cwd = payload.text("cwd") or fields.get("cwd", "")
+    tool = _tool(payload)
+    event = Event(
+        moment,
+        payload.text("session_id"),
+        root=fields.get("GEMINI_PROJECT_DIR") or cwd,
+        cwd=_shared.under(cwd, tool.command and payload.part("tool_input").text("dir_path")),
+        # What other hooks add at the start of a session is put before the first prompt.
+        prompt=payload.text("prompt").rpartition("</hook_context>")[2].strip(),
+        name=name,
+        reaches_model=moment in (Moment.PROMPT, Moment.AFTER),
+        reaches_person=name != "SessionEnd",
+    )
+    # The content is left out of the key, since the person may edit it before approving.
+    digest = zlib.crc32(ascii((tool.name, tool.command, tool.paths)).encode())
+    return _shared.with_tool(event, tool._replace(key=f"{digest:08x}"))
+
+
+def _tool(payload: Payload) -> Tool:
+    name = payload.text("tool_name")
+    arguments, response = payload.part("tool_input"), payload.part("tool_response")
+    if name == "run_shell_command":
+        said = response.text("llmContent")
+        status = _shared.status_in(said, r"^Exit Code: (\d{1,9})$")
+        finished = "Output: " in said[:40] and "\nSignal: " not in said
+        if status is None and finished and "error" not in response:
+            status = 0
+        tool = _shared.shell_tool(name, "", arguments.text("command"))
+        return tool._replace(exit_status=status, output=response.text("returnDisplay") or said)
+    if name in ("write_file", "replace"):
+        return _shared.file_tool(name, "", arguments.text("file_path"))
+    return _shared.mcp_tool(name, "", arguments) if name.startswith("mcp_") else Tool(name, "")

@@ -1,0 +1,82 @@
+"""One request in and one reply out. Whatever goes wrong, the agent gets JSON that lets it go on."""
+
+from __future__ import annotations
+
+import json
+import logging
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from agent_time_machine.resources.escaping import printable
+from agent_time_machine.server.hooks import protocol, pulse
+from agent_time_machine.server.hooks.adapters import adapters
+from agent_time_machine.server.hooks.events import Event, Moment, Notices
+from agent_time_machine.server.hooks.payloads import Payload
+from agent_time_machine.server.hooks.protocol import Request
+from agent_time_machine.store.errors import NewerFormat, TimeMachineError
+
+if TYPE_CHECKING:
+    from agent_time_machine.server.recorder.stations import Pool
+
+logger = logging.getLogger(__name__)
+
+NOTHING = b"{}"
+_LONGEST_FAILURE = 600
+
+
+def answer(pool: Pool, raw: bytes) -> bytes:
+    from agent_time_machine.server.hooks.recording import record
+
+    return _answer(pool.home.path, raw, lambda request, event: record(pool, request, event))
+
+
+def refuse(home: Path, raw: bytes, error: TimeMachineError) -> bytes:
+    """The reply where the home or its settings cannot be used at all."""
+
+    def fail(request: Request, event: Event) -> str:
+        raise error
+
+    return _answer(home, raw, fail)
+
+
+def _answer(home: Path, raw: bytes, work: Callable[[Request, Event], str]) -> bytes:
+    try:
+        request = protocol.decode(raw)
+        adapter = adapters()[request.agent]
+    except (ValueError, KeyError):
+        return NOTHING
+    event, to_model, failure, noted = None, "", "", True
+    try:
+        event = adapter.parse(Payload.read(request.payload), request.fields)
+        if event is None:
+            return NOTHING
+        to_model = work(request, event)
+        pulse.fired(home, request.agent, time.time() - request.since)
+    except Exception as error:
+        failure = _explain(home, error)
+        noted = not isinstance(error, NewerFormat) and pulse.failed(home, request.agent, failure)
+    if event is None or time.time() >= request.released:
+        return NOTHING
+    if not noted:  # With nowhere to remember having said it, say it once a turn.
+        untold = failure if event.moment is Moment.PROMPT else ""
+    elif event.reaches_person:
+        untold = pulse.take_untold(home, request.agent, event.session, lasting=bool(failure))
+    else:
+        untold = ""
+    start = "tm is not recording." if failure else "tm's hook failed earlier."
+    notices = Notices(to_model, untold and f"{start} {untold}")
+    return json.dumps(adapter.reply(event, notices)).encode()
+
+
+def _explain(home: Path, error: Exception) -> str:
+    if isinstance(error, TimeMachineError):
+        text = f"{error.message} {error.hint}"
+    elif isinstance(error, OSError):
+        text = f"{error.strerror}: {error.filename or home}. See `tm doctor`."
+    else:
+        logger.exception("a hook failed")
+        # Only its kind: its text may quote a command that is not redacted yet.
+        text = f"{type(error).__name__}. This is a bug; report it with {home}/run/recorder.log."
+    return printable(text.strip())[:_LONGEST_FAILURE]

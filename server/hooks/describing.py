@@ -1,0 +1,128 @@
+"""A tool call as the timeline keeps it: redacted, and split among the workspaces that it names."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from agent_time_machine.resources.escaping import valid_text
+from agent_time_machine.server.hooks.events import Event, Tool
+from agent_time_machine.server.hooks.routing import Routes, real_paths
+from agent_time_machine.server.hooks.shell.targets import Targets, find_targets
+from agent_time_machine.store.home import Home
+from agent_time_machine.store.ids import new_id
+from agent_time_machine.store.locating import relative
+from agent_time_machine.store.model import Call, Effect
+from agent_time_machine.store.scanning.names import is_credential
+from agent_time_machine.store.text.redaction import REDACTED, head, tail
+
+_LONGEST_NAME = 200
+_LONGEST_PROMPT = 2000
+_LONGEST_COMMAND = 2000
+_LONGEST_OUTPUT = 16_000
+_MOST_REMARKS = 10
+_MOST_PIECES = 200
+
+
+class Share(NamedTuple):
+    """One workspace's part in a call."""
+
+    call: Call
+    # Folders in which it may remove anything. They are saved, but it does not own them for that.
+    swept: tuple[bytes, ...] = ()
+
+
+class Described(NamedTuple):
+    # With no paths yet.
+    call: Call
+    shares: dict[Path, Share]
+    output: str
+    tests: bool
+    in_agent_home: tuple[str, ...]
+
+
+def name_text(text: str) -> str:
+    return valid_text(text[:_LONGEST_NAME]).replace("\0", "")
+
+
+def prompt_text(text: str) -> str:
+    return valid_text(head(text, _LONGEST_PROMPT))
+
+
+def describe(home: Home, routes: Routes, agent: str, event: Event, tool: Tool) -> Described:
+    assert tool.effect is not None
+    cwd = os.path.realpath(os.path.join(event.root, event.cwd))
+    targets, effect = Targets(folders=(cwd,)), tool.effect
+    if tool.command:
+        targets = find_targets(tool.command, cwd, str(home.user_home))
+        effect = Effect.CHECK if targets.harmless else Effect.SHELL
+    typed = [f"{home.user_home}{path[1:]}" if path[:2] == "~/" else path for path in tool.paths]
+    named = [real for path in (*typed, *targets.paths) for real in real_paths(cwd, path)]
+    swept = [real for path in targets.swept for real in real_paths(cwd, path)]
+    roots = {path: routes.workspace(path) for path in (*named, *swept)}
+    own = tuple(path for path, root in roots.items() if not root and routes.in_agent_home(path))
+    remarks = [*tool.not_covered, *targets.not_covered]
+    remarks += [f"{p}: in no workspace" for p, root in roots.items() if not root and p not in own]
+    # Where nothing is ever scanned, a folder is not read merely because a call may reach into it.
+    for path in dict.fromkeys(swept):
+        if (root := roots[path]) and home.registry.never_scanned(root) and path not in named:
+            del roots[path]
+            remarks.append(f"{path}: in no project, where only what a call names is saved")
+    swept = [path for path in swept if path in roots]
+
+    secret = any(is_credential(os.fsencode(path)) for path in named)
+    command = _without(tool.command, targets.contents) if secret else tool.command
+    call = Call(
+        *(new_id(), agent, name_text(event.session), name_text(event.turn), ""),
+        tool=name_text(tool.name),
+        effect=effect,
+        command=valid_text(head(command, _LONGEST_COMMAND)),
+        exit_status=tool.exit_status,
+        not_covered=tuple(
+            valid_text(head(_without(remark, targets.contents) if secret else remark, 300))
+            for remark in remarks[:_MOST_REMARKS]
+        ),
+    )
+
+    # The call may change anything where its programs run, and elsewhere only what it names.
+    at_large = [routes.root, *(roots[path] for path in swept)]
+    if effect is Effect.SHELL:
+        running_in = (routes.workspace(os.path.realpath(folder)) for folder in targets.folders)
+        at_large += [root for root in running_in if root and not home.registry.never_scanned(root)]
+    shares = {}
+    for root in filter(None, dict.fromkeys([*at_large, *roots.values()])):
+        share = call._replace(
+            effect=effect if root in at_large else Effect.FILES,
+            cwd=next(iter(_below(root, [cwd])), b""),
+            named=_below(root, [path for path in named if roots[path] == root]),
+        )
+        shares[root] = Share(share, _below(root, [path for path in swept if roots[path] == root]))
+    return Described(call, shares, _output(tool, targets), targets.tests, own)
+
+
+def _below(root: Path, absolute: list[str]) -> tuple[bytes, ...]:
+    found = (relative(os.fsencode(root), os.fsencode(path)) for path in absolute)
+    return tuple(dict.fromkeys(path for path in found if path is not None))
+
+
+def _without(command: str, contents: tuple[str, ...]) -> str:
+    """What a command puts into a credential file is secret, whatever it looks like."""
+    pieces = sorted(set(filter(str.strip, contents)), key=len, reverse=True)
+    if len(pieces) > _MOST_PIECES:
+        return REDACTED
+    for content in pieces:
+        if content.isalnum():  # It may also be a part of other words.
+            command = re.sub(rf"\b{content}\b", REDACTED, command)
+        else:
+            command = command.replace(content, REDACTED)
+    return command
+
+
+def _output(tool: Tool, targets: Targets) -> str:
+    """Only what may explain a failure is kept, and not what may be a file's content."""
+    shows_files = targets.harmless or targets.reads_credential
+    if targets.tests or (tool.exit_status != 0 and not shows_files):
+        return valid_text(tail(tool.output, _LONGEST_OUTPUT))
+    return ""

@@ -1,0 +1,99 @@
+"""The workspace that each of a call's paths belongs to."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from agent_time_machine.server.hooks.adapters import adapters
+from agent_time_machine.server.hooks.events import Event
+from agent_time_machine.store.home import Home
+from agent_time_machine.store.scanning.repository import checkout_kind
+
+_NO_FILES = ("/dev", "/proc", "/sys")
+_TEMPORARY = ("/tmp", "/var/tmp", "/private/tmp", "/private/var/tmp", "/private/var/folders")
+_LONGEST_PATH = 4096
+
+
+def real_paths(cwd: str, typed: str) -> list[str]:
+    """Where a path is, and where a write through it lands if it is a link."""
+    if "\0" in typed or "\0" in cwd or len(typed) + len(cwd) > _LONGEST_PATH:
+        return []
+    path = os.path.join(cwd, typed)
+    if not os.path.isabs(path) or _inside(os.path.normpath(path), *_NO_FILES):
+        return []
+    folder, name = os.path.split(path)
+    if name in ("", ".", ".."):
+        return [os.path.realpath(path)]
+    path = os.path.join(os.path.realpath(folder), name)
+    # Removing or replacing a link to a folder leaves that folder alone.
+    if os.path.islink(path) and not os.path.isdir(path):
+        return [one for one in (path, os.path.realpath(path)) if not _inside(one, *_NO_FILES)]
+    return [path]
+
+
+class Routes:
+    def __init__(self, home: Home, event: Event, workspace: str = "") -> None:
+        self._home = home
+        self._registry = home.registry
+        homes = [os.path.join(home.user_home, adapter.HOME) for adapter in adapters().values()]
+        self._agent_homes = [os.path.realpath(one) for one in (*homes, event.agent_home) if one]
+        self._around: dict[str, Path | None] = {}
+        start = Path(os.path.realpath(workspace or event.root))
+        root = start if workspace else self._project(str(start)) or start
+        # None where the agent works in an agent's own home.
+        self.root = None if self.in_agent_home(str(root)) else root
+
+    def workspace(self, path: str) -> Path | None:
+        """The root that records this real path. None if it is left to nobody."""
+        root = self.root
+        if _inside(path, str(self._home.path)):
+            return None
+        if root and not self._registry.never_scanned(root) and _inside(path, str(root)):
+            return self._worktree(root, path) or root
+        if self.in_agent_home(path):
+            return None
+        if project := self._project(path):
+            return project
+        if _inside(path, str(self._home.user_home)):
+            return self._home.user_home
+        return None if self._is_scratch(path) else Path("/")
+
+    def in_agent_home(self, path: str) -> bool:
+        """Agents also keep worktrees there, and those are projects like any other."""
+        around = next((one for one in self._agent_homes if _inside(path, one)), None)
+        if around is None:
+            return False
+        project = self._project(path)
+        return project is None or not _inside(str(project.parent), around)
+
+    def _project(self, path: str) -> Path | None:
+        is_file = os.path.islink(path) or os.path.isfile(path)
+        folder = os.path.dirname(path) if is_file else path
+        if folder not in self._around:
+            self._around[folder] = self._registry.enclosing(Path(folder))
+        return self._around[folder]
+
+    @staticmethod
+    def _worktree(root: Path, path: str) -> Path | None:
+        folder = os.path.dirname(path) if os.path.islink(path) else path
+        while folder != str(root):
+            if (
+                os.path.isfile(f"{folder}/.git")
+                and checkout_kind(os.fsencode(folder)) == "worktree"
+            ):
+                return Path(folder)
+            folder = os.path.dirname(folder)
+        return None
+
+    def _is_scratch(self, path: str) -> bool:
+        """In a temporary folder, and not beside a project that lives in one."""
+        for temporary in _TEMPORARY:
+            if _inside(path, temporary):
+                top = path[len(temporary) + 1 :].partition("/")[0]
+                return not (top and _inside(str(self.root), f"{temporary}/{top}"))
+        return False
+
+
+def _inside(path: str, *folders: str) -> bool:
+    return any(path == folder or path.startswith(folder.rstrip("/") + "/") for folder in folders)

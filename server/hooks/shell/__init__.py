@@ -1,0 +1,11 @@
+"""What a shell command names, worked out without running any of it.
+
+It may name too much, which costs a read, and says what it could not work out. It is Python and
+bounded, because it runs inside the recorder on text that a model wrote.
+
+syntax       text as commands and words
+expanding    a word as the strings that it stands for: variables, braces, globs
+programs     what each known program does to its arguments
+reading      the programs that only read or test
+targets      all of that, along a command line
+"""

@@ -1,0 +1,96 @@
+"""The programs that only read or test, and those that only start another."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+
+from agent_time_machine.server.hooks.shell.arguments import Arguments
+from agent_time_machine.server.hooks.shell.programs import git_command
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_READERS = _words("""
+    ls cat head tail less more grep egrep fgrep rg ag wc stat file du df pwd echo printf which type
+    whoami id date uname hostname printenv env true false : test [ [[ sleep wait exit set diff cmp
+    comm cut tr nl tac seq sort uniq column basename dirname realpath readlink jq od hexdump strings
+    md5sum sha1sum sha256sum shasum ps pgrep lsof tree bat mypy pyright flake8 pylint tm
+""")
+_GIT_READERS = _words("""
+    status diff log show blame grep ls-files ls-tree rev-parse rev-list describe shortlog cat-file
+    branch remote tag reflog fetch push add check-ignore merge-base
+""")
+_TEST_RUNNERS = _words("""
+    pytest py.test unittest nose2 tox nox jest vitest mocha ava rspec phpunit pest ctest bats
+""")
+# These run tests when their first operand says so.
+_TASK_RUNNERS = _words("""
+    npm pnpm yarn bun deno cargo go make just mvn mvnw gradle gradlew dotnet swift mix rake rails
+    zig flutter dart playwright hatch manage.py
+""")
+_TEST_TASK = re.compile(r"(?:t|tests?|nextest)(?:[:_-].*)?")
+_TEST_SCRIPT = re.compile(r"(?:test_.*|.*_test|(?:run_?)?tests?)\.(?:py|sh)|.*\.test\.[cm]?js")
+_REWRITES = re.compile(r"-u|--?(?:\w+-)*(?:update|fix|write|bless|regen|accept).*|.*[:_-]update.*")
+
+# For each: the options that take a value, and how many operands come before the command.
+_STARTERS = {
+    "sudo": ("-u -g -h -p", 0),
+    "doas": ("-u", 0),
+    "env": ("-u", 0),
+    "nice": ("-n", 0),
+    "ionice": ("-c -n", 0),
+    "stdbuf": ("-i -o -e", 0),
+    "timeout": ("-k -s", 1),
+    "npx": ("-p --package", 0),
+    "uvx": ("--from --with -p --python", 0),
+    **dict.fromkeys(("command", "builtin", "exec", "nohup", "setsid", "time", "bunx"), ("", 0)),
+}
+_RUNS = {"uv": "run", "poetry": "run", "pipenv": "run", "pdm": "run", "pixi": "run"}
+_RUNS |= {"bundle": "exec", "pnpm": "exec", "npm": "exec", "coverage": "run"}
+
+
+def started_by(name: str, words: Sequence[str]) -> list[str]:
+    """The command that this one only starts, if it does."""
+    if name in _STARTERS:
+        valued, skipped = _STARTERS[name]
+        arguments = Arguments(words, valued, leading=True)
+        asks = name == "command" and arguments.has("-v -V")
+        return ["which"] if asks else arguments.operands[skipped:]
+    if words and _RUNS.get(name) == words[0]:
+        return Arguments(words[1:], "--with --extra --group -p --python", leading=True).operands
+    if re.fullmatch(r"python[0-9.]*", name):
+        rest = Arguments(["--" if w == "-m" else w for w in words], "-X -W -c", leading=True)
+        script = os.path.basename("".join(rest.operands[:1]))
+        if script in _TEST_RUNNERS | {"manage.py", "mypy"} or _TEST_SCRIPT.fullmatch(script):
+            return rest.operands
+    return []
+
+
+def runs_tests(name: str, words: Sequence[str]) -> bool:
+    operands = [one for one in Arguments(words, "-C --prefix --filter").operands if one != "run"]
+    first = os.path.basename("".join(operands[:1]))
+    if name in _TASK_RUNNERS:
+        return bool(_TEST_TASK.fullmatch(first)) or first in _TEST_RUNNERS
+    if name in ("node", "sh", "bash"):
+        return "--test" in words or bool(_TEST_SCRIPT.fullmatch(first))
+    return name in _TEST_RUNNERS or bool(_TEST_SCRIPT.fullmatch(name))
+
+
+def only_reads(name: str, words: Sequence[str]) -> bool:
+    """Apart from what `programs` finds in its arguments."""
+    if runs_tests(name, words):
+        return not any(map(_REWRITES.fullmatch, words))
+    if name == "git":
+        _, command, rest = git_command(words)
+        return command in _GIT_READERS and not any(w.startswith("--output") for w in rest)
+    if name == "find":
+        return not any(w.startswith(("-exec", "-ok", "-delete", "-fprint", "-fls")) for w in words)
+    if name == "sed":
+        return words[:1] == ["-n"] and bool(re.fullmatch(r"[0-9,$;p]+", "".join(words[1:2])))
+    if name == "tm":
+        return _words("export bisect setup uninstall --to").isdisjoint(words)
+    return name in _READERS
