@@ -1,0 +1,124 @@
+"""The results of search, blame, recover and bisect. They are promised as those of `models` are."""
+
+from typing import Literal
+
+from typing_extensions import TypedDict
+
+from agent_time_machine.resources.models import PlanResult
+
+
+class OriginResult(TypedDict):
+    """A snapshot, with the call and the prompt behind it. Long texts are cut."""
+
+    id: str
+    time: str
+    cause: Literal["call", "outside", "manual", "restore", "safety"]
+    agent: str | None
+    session: str | None
+    tool: str | None
+    command: str | None
+    prompt: str | None
+    # What a restore did, or "first snapshot".
+    title: str | None
+
+
+class MatchResult(OriginResult):
+    path: str
+    # In the file after the change if it was added, and before it if it was removed.
+    line: int
+    change: Literal["added", "removed"]
+    # The line; of a long one, the part around the match.
+    text: str
+
+
+class MentionResult(TypedDict):
+    # The newest snapshot that came of it; null if nothing changed.
+    id: str | None
+    time: str
+    agent: str
+    session: str
+    where: Literal["prompt", "command"]
+    text: str
+
+
+class SearchResult(TypedDict):
+    workspace: str
+    matches: list[MatchResult]
+    # The prompts and commands that match.
+    mentions: list[MentionResult]
+    next_cursor: str | None
+    warnings: list[str]
+
+
+class LineResult(TypedDict):
+    line: int
+    # Null where the snapshot that wrote the line is no longer kept.
+    id: str | None
+    text: str
+
+
+class BlameResult(TypedDict):
+    workspace: str
+    path: str
+    lines: list[LineResult]
+    # Of the whole file.
+    line_count: int
+    # Each snapshot that `lines` names, newest first.
+    snapshots: list[OriginResult]
+    warnings: list[str]
+
+
+class SuspectResult(OriginResult):
+    path: str
+    # Where the change stands in the file today, if it has lines.
+    line: int | None
+    reasons: list[str]
+
+
+class RecoverResult(TypedDict):
+    workspace: str
+    # What was understood of the output: the error, and the first of the failing tests.
+    error: str | None
+    failed_tests: list[str]
+    suspects: list[SuspectResult]
+    # In the first suspect; "none" when there is none.
+    confidence: Literal["high", "medium", "low", "none"]
+    # Staged. It takes back the first suspect, and `diff` is what it would do.
+    plan: PlanResult | None
+    diff: str
+    suggested_verify_command: str | None
+    # Set when the evidence is weak.
+    suggested_bisect_command: str | None
+    warnings: list[str]
+
+
+class TrialResult(TypedDict):
+    # "today", "before ID", "after ID", "today without ID" and the like.
+    state: str
+    # "other": it failed, but not as today's files do.
+    outcome: Literal["pass", "fail", "other"]
+    # Null if it ran out of time.
+    exit_status: int | None
+    seconds: float
+
+
+class PlaceResult(TypedDict):
+    path: str
+    line: int | None
+
+
+class BisectResult(TypedDict):
+    workspace: str
+    culprit: str | None
+    verdict: Literal["found", "passes", "flaky", "not-testing-the-copy", "never-passed", "unproven"]
+    summary: str
+    snapshot: OriginResult | None
+    # The parts of the culprit that have to go, by their lines just after it.
+    places: list[PlaceResult]
+    runs: int
+    trials: list[TrialResult]
+    # Null with no culprit, and where the store cannot be written.
+    plan: PlanResult | None
+    diff: str
+    undo_command: str | None
+    warnings: list[str]

@@ -1,0 +1,41 @@
+"""Who made a snapshot and why, briefly enough to stand beside every line."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from agent_time_machine.resources.finding_models import OriginResult
+from agent_time_machine.resources.results import snapshot_result
+from agent_time_machine.store.finding.searching import excerpt
+from agent_time_machine.store.model import Snapshot
+from agent_time_machine.store.workspace import Workspace
+
+
+def origin_result(workspace: Workspace, snapshot: Snapshot) -> OriginResult:
+    whole = snapshot_result(workspace, snapshot, 0)
+    return {
+        "id": whole["id"],
+        "time": whole["time"],
+        "cause": whole["cause"],
+        "agent": whole["agent"],
+        "session": whole["session"],
+        "tool": whole["tool"],
+        "command": whole["command"] and excerpt(whole["command"]),
+        "prompt": whole["prompt"] and excerpt(whole["prompt"]),
+        "title": whole["title"] or next(iter(whole["labels"]), None),
+    }
+
+
+def who(origin: OriginResult) -> str:
+    return origin["agent"] or origin["cause"]
+
+
+def what(origin: OriginResult) -> str:
+    return origin["command"] or origin["tool"] or origin["title"] or ""
+
+
+def damage_warnings(ids: Sequence[str]) -> list[str]:
+    if not ids:
+        return []
+    more = f" and {len(ids) - 3:,} more" if len(ids) > 3 else ""
+    return [f"Could not read all of {', '.join(ids[:3])}{more}. Run `tm doctor`."]

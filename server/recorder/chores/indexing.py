@@ -1,0 +1,12 @@
+"""Index the new snapshots, so that a search need not work out their edits."""
+
+from agent_time_machine.server.recorder.children import run_niced
+from agent_time_machine.server.recorder.stations import Station
+from agent_time_machine.store.finding.index import Index, update_index
+
+
+def run(station: Station) -> None:
+    with Index(station.workspace) as index:
+        current = index.is_current()
+    if not current:
+        run_niced(update_index, station.workspace)

@@ -1,0 +1,132 @@
+"""The snapshot that wrote each line of a file, found by walking its edits backwards."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from agent_time_machine.store.errors import Damaged
+from agent_time_machine.store.finding.edits import (
+    LEAST_LIKENESS,
+    Edit,
+    changes_of,
+    compared,
+    edits_in,
+    is_ordinary,
+    likeness,
+    read_lines,
+)
+from agent_time_machine.store.finding.index import Index, Stamp, stamps
+from agent_time_machine.store.history.versions import entry_at
+from agent_time_machine.store.ledger.snapshots import touching
+from agent_time_machine.store.text.lines import Hunk, hunks
+from agent_time_machine.store.workspace import Workspace
+
+# Agents often move a file in two calls: one writes the new file, and one deletes the old.
+_MOVE_WITHIN = 10
+_MOST_MOVES_COMPARED = 50
+_SETTLED = -1
+
+
+def blame(
+    workspace: Workspace, index: Index, path: bytes, oid: bytes, length: int, wanted: range
+) -> list[str | None]:
+    """A snapshot's id for each wanted line of the newest version; None where it was pruned.
+
+    A line that was there when the file was first saved goes to the snapshot that saved it.
+    """
+    walk = _Walk(workspace, index, oid, length, wanted)
+    place: tuple[bytes, int] | None = path, 1 << 62
+    while place is not None:
+        place = walk.follow(*place)
+    return [walk.owners.get(line) for line in wanted]
+
+
+class _Walk:
+    def __init__(
+        self, workspace: Workspace, index: Index, oid: bytes, length: int, wanted: range
+    ) -> None:
+        self._workspace = workspace
+        self._index = index
+        self.owners: dict[int, str | None] = {}
+        self._wanted = len(wanted)
+        # The version that the walk has reached, and which of today's lines each of its lines is.
+        self._oid = oid
+        self._lines = [line if line in wanted else _SETTLED for line in range(length)]
+
+    def follow(self, path: bytes, below: int) -> tuple[bytes, int] | None:
+        """Walks back under one name. Returns the name before it, and where to go on from."""
+        condition, values = touching(path)
+        touched = f"seq < ? AND seq IN (SELECT seq FROM changes WHERE {condition})"
+        for stamp, parts in self._index.indexed(stamps(self._workspace, touched, below, *values)):
+            if len(self.owners) == self._wanted:
+                return None
+            try:
+                edits = (edit for part in parts or () for edit in part.edits())
+                edit = next((e for e in edits if e.path == path), None) or self._edit(stamp, path)
+                if edit is None:
+                    continue
+                if not edit.after:  # Whatever made the file again was pruned.
+                    return None
+                self._reach(edit.after, None)
+                if not edit.before and (moved := self._moved_from(stamp, edit)):
+                    self._reach(moved[2], stamp.id)
+                    return moved[:2]
+            except Damaged:
+                self._index.damaged.append(stamp.id)
+                return None
+            self._step(edit.hunks, edit.before, stamp.id)
+            if edit.old_path != path:
+                return edit.old_path, stamp.seq
+        return None
+
+    def _edit(self, stamp: Stamp, path: bytes) -> Edit | None:
+        """What the index cannot say. A file that was first saved here counts as written here."""
+        workspace = self._workspace
+        snapshot = workspace.snapshots.get(stamp.id)
+        if snapshot is None:
+            return None
+        before, after = (entry_at(workspace, s, path) for s in (snapshot.before, snapshot.after))
+        if after is None or not is_ordinary(after):
+            return None
+        edit = Edit(path, path, before.oid if before and is_ordinary(before) else b"", after.oid)
+        if before is None:
+            whole = edits_in(workspace, changes_of(workspace, snapshot))
+            edit = next((each for each in whole if each.path == path), edit)
+        return compared(workspace, edit)[0]
+
+    def _reach(self, oid: bytes, owner: str | None) -> None:
+        if oid != self._oid:
+            old, new = (read_lines(self._workspace, each) for each in (oid, self._oid))
+            self._step(hunks(old, new), oid, owner)
+
+    def _step(self, changes: Sequence[Hunk], oid: bytes, owner: str | None) -> None:
+        for old_start, old_end, new_start, new_end in reversed(changes):
+            for line in self._lines[new_start:new_end]:
+                if line != _SETTLED:
+                    self.owners[line] = owner
+            self._lines[new_start:new_end] = [_SETTLED] * (old_end - old_start)
+        self._oid = oid
+
+    def _moved_from(self, stamp: Stamp, made: Edit) -> tuple[bytes, int, bytes] | None:
+        """A like file that was deleted at about this time: its path, number and content."""
+        workspace = self._workspace
+        gone = workspace.sql.query(
+            "SELECT seq, path FROM changes WHERE seq BETWEEN ? AND ? AND change = 'deleted' "
+            "AND kind = 'file' AND NOT ignored AND path != ? ORDER BY abs(seq - ?) LIMIT ?",
+            *(stamp.seq - _MOVE_WITHIN, stamp.seq + _MOVE_WITHIN, made.path),
+            *(stamp.seq, _MOST_MOVES_COMPARED),
+        )
+        own = workspace.snapshots.get(stamp.id)
+        if not gone or own is None or entry_at(workspace, own.before, made.path) is not None:
+            return None
+        lines = Counter(read_lines(workspace, made.after))
+        rated = []
+        for seq, path in gone:
+            seq = min(seq, stamp.seq)
+            snapshot = workspace.snapshots.newest("seq = ?", seq)
+            entry = snapshot and entry_at(workspace, snapshot.before, path)
+            if entry and is_ordinary(entry):
+                share = likeness(lines, Counter(read_lines(workspace, entry.oid)))
+                rated.append((share, path, seq, entry.oid))
+        return max(rated)[1:] if rated and max(rated)[0] >= LEAST_LIKENESS else None

@@ -1,0 +1,148 @@
+"""Which changes added or removed a text, and which prompts and commands hold it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, NamedTuple
+
+from agent_time_machine.store import paths, records
+from agent_time_machine.store.finding.edits import Edit
+from agent_time_machine.store.finding.index import Index, Part, stamps
+from agent_time_machine.store.finding.queries import Query
+from agent_time_machine.store.ledger.snapshots import touching
+from agent_time_machine.store.model import Call
+from agent_time_machine.store.workspace import Workspace
+
+_LONGEST_EXCERPT = 300
+_LEAD = 80
+_MOST_PATHS_IN_SQL = 50
+
+Side = Literal["added", "removed"]
+Where = Literal["prompt", "command"]
+
+
+class Match(NamedTuple):
+    seq: int
+    snapshot: str
+    path: bytes
+    # In the file after the change if it was added, and before it if it was removed.
+    line: int
+    change: Side
+    text: str
+
+
+class Mention(NamedTuple):
+    """A prompt or a command that holds the text."""
+
+    where: Where
+    text: str
+    call: Call
+    time: float
+    # The newest snapshot that came of it, if any did.
+    snapshot: str | None
+
+
+def matches(
+    workspace: Workspace,
+    index: Index,
+    query: Query,
+    within: Sequence[bytes] = (),
+    session: str | None = None,
+    newest: int = 1 << 62,
+) -> Iterator[Match]:
+    """Newest first, from the snapshot with the sequence number `newest`."""
+    condition, values = _chosen(within, session)
+    folders = set(within)
+    for stamp, parts in index.read(stamps(workspace, f"seq <= ? AND {condition}", newest, *values)):
+        for part in parts:
+            if found := list(query.in_lines(part.lines)):
+                for path, line, change, text in _placed(part, found):
+                    if not folders or paths.within(path, folders):
+                        yield Match(stamp.seq, stamp.id, path, line, change, text)
+
+
+def mentions(
+    workspace: Workspace, query: Query, within: Sequence[bytes] = (), session: str | None = None
+) -> list[Mention]:
+    """Newest first. A prompt is given once, however many calls it led to."""
+    chosen, values = _chosen(within, session)
+    sieve, needle = _sieve(query)
+    sources = [
+        f"SELECT CAST(json_extract(record, '$.call') AS BLOB), time, id FROM snapshots "
+        f"WHERE call IS NOT NULL AND {chosen} AND {sieve}"
+    ]
+    if not any(within):
+        sources.append(
+            "SELECT CAST(record AS BLOB), started, NULL FROM runs "
+            f"WHERE changed = 0 AND {chosen} AND {sieve}"
+        )
+    rows = [row for source in sources for row in workspace.sql.query(source, *values, *needle)]
+    found: dict[tuple[str, ...], Mention] = {}
+    places: dict[str, int] = {}
+    wheres: tuple[Where, ...] = ("command", "prompt")
+    for record, time, snapshot in sorted(rows, key=lambda row: row[1], reverse=True):
+        call = json.loads(record)
+        for where in wheres:
+            if not (text := call.get(where)):
+                continue
+            if text not in places:
+                places[text] = query.in_prose(text)
+            if places[text] < 0:
+                continue
+            key = (call["id"],) if where == "command" else (call["session"], call["turn"], text)
+            known = found.get(key)
+            if known is None or (snapshot and not known.snapshot):
+                shown = excerpt(text, places[text])
+                found[key] = Mention(where, shown, records.call_from(call), time, snapshot)
+    return sorted(found.values(), key=lambda mention: mention.time, reverse=True)
+
+
+def excerpt(text: str, at: int = 0) -> str:
+    """A long line, cut down to the part around a place in it."""
+    if len(text) <= _LONGEST_EXCERPT:
+        return text
+    start = max(0, min(at - _LEAD, len(text) - _LONGEST_EXCERPT))
+    end = start + _LONGEST_EXCERPT
+    return "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
+
+
+def _chosen(within: Sequence[bytes], session: str | None) -> tuple[str, list[Any]]:
+    terms = ["1"]
+    values: list[Any] = []
+    if session is not None:
+        terms.append("session = ?")
+        values.append(session)
+    if within and all(within) and len(within) <= _MOST_PATHS_IN_SQL:
+        each = [touching(path) for path in within]
+        terms.append(f"seq IN (SELECT seq FROM changes WHERE {' OR '.join(c for c, _ in each)})")
+        values += [value for _, own in each for value in own]
+    return " AND ".join(terms), values
+
+
+def _sieve(query: Query) -> tuple[str, list[str]]:
+    """SQL that passes every record that could match. LIKE ignores the case of ASCII."""
+    if query.is_pattern:
+        return "1", []
+    if not query.text.isascii():
+        return r"instr(record, '\u')", []
+    spelt = json.dumps(query.text)[1:-1]
+    return "record LIKE ?", [f"%{spelt}%"]  # Its own % and _ only let more through.
+
+
+def _placed(
+    part: Part, found: list[tuple[int, str, int]]
+) -> Iterator[tuple[bytes, int, Side, str]]:
+    runs = (run for edit in part.edits() for run in _runs(edit))
+    end = 0
+    for number, text, at in found:
+        while number >= end:
+            path, change, first, length = next(runs)
+            end += length
+        yield path, first + number - (end - length) + 1, change, excerpt(text, at)
+
+
+def _runs(edit: Edit) -> Iterator[tuple[bytes, Side, int, int]]:
+    for old_start, old_end, new_start, new_end in edit.hunks:
+        yield edit.old_path, "removed", old_start, old_end - old_start
+        yield edit.path, "added", new_start, new_end - new_start

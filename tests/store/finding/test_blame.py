@@ -1,0 +1,106 @@
+import random
+
+import pytest
+
+from agent_time_machine.server.actions.finding.blaming import blame
+from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.finding.index import update_index
+
+TEXT = "".join(f"line number {number}\n" for number in range(4))
+
+
+def owners(project, path, *span):
+    return [line["id"] for line in blame(project.ctx, path, *span)["lines"]]
+
+
+def test_each_line_has_its_call_and_prompt(project):
+    first = project.snapshot({"src/cart.py": "a\nb\n"})
+    project.prompt("insert a line")
+    edit = project.edit({"src/cart.py": "a\nnew\nb\n"})
+
+    blamed = blame(project.ctx, "src/cart.py")
+
+    assert [tuple(line.values()) for line in blamed["lines"]] == [
+        (1, first, "a"),
+        (2, edit, "new"),
+        (3, first, "b"),
+    ]
+    assert [(s["id"], s["prompt"]) for s in blamed["snapshots"]] == [
+        (edit, "insert a line"),
+        (first, None),
+    ]
+    assert owners(project, "src/cart.py", 2, 99) == [edit, first]
+
+
+def test_random_edits_and_renames_agree_with_a_plain_model(project):
+    chance, path = random.Random(4), "f0"
+    lines = [f"first {number}\n" for number in range(20)]
+    model = dict.fromkeys(lines, project.snapshot({path: "".join(lines)}))
+    for step in range(1, 40):
+        at = chance.randrange(len(lines))
+        new = [f"step {step} {n}\n" for n in range(chance.randrange(1, 3))]
+        lines[at : at + chance.randrange(3)] = new
+        files = {path: None}
+        path = f"d{step}/f" if chance.random() < 0.2 else path
+        model |= dict.fromkeys(new, project.edit(files | {path: "".join(lines)}))
+
+    assert owners(project, path) == [model[line] for line in lines]
+    update_index(project.ctx.workspace)
+    assert owners(project, path) == [model[line] for line in lines]
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["write first", "delete first"])
+def test_a_move_in_two_calls_is_followed(project, order):
+    project.snapshot({"other": ""})
+    made = project.edit({"old.py": TEXT})
+    steps = [{"new.py": TEXT + "more\n"}, {"old.py": None}][::order]
+    moved, _ = [project.edit(step) for step in steps][::order]
+
+    assert owners(project, "new.py") == [made] * 4 + [moved]
+
+
+def test_a_change_of_line_ends_or_mode_takes_no_credit(project):
+    first = project.snapshot({"f": TEXT})
+    project.edit({"f": TEXT.replace("\n", "\r\n").encode("utf-8-sig")})
+    (project.root / "f").chmod(0o755)
+
+    assert owners(project, "f") == [first] * 4
+
+
+def test_a_file_that_was_made_again_starts_afresh(project):
+    project.snapshot({"f": TEXT})
+    project.edit({"f": None})
+    again = project.edit({"f": TEXT})
+
+    assert owners(project, "f") == [again] * 4
+
+
+def test_the_lines_of_a_pruned_snapshot_go_to_nobody_else(project):
+    first = project.snapshot({"f": "a\n"})
+    pruned = project.edit({"f": "a\nb\n"})
+    last = project.edit({"f": "a\nb\nc\n"})
+    project.ctx.workspace.sql.query("DELETE FROM snapshots WHERE id = ?", pruned)
+
+    assert owners(project, "f") == [first, None, last]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "problem"),
+    [
+        (["missing"], "does not exist"),
+        (["src"], "is a folder"),
+        (["src/logo.png"], "is binary"),
+        (["notes.txt"], "git-ignored"),
+        ([".env"], "a credential"),
+        (["src/a", 5], "no lines 5"),
+        (["src/a", 3, 2], "no lines 3 to 2"),
+    ],
+)
+def test_what_has_no_lines_to_show_is_refused(project, arguments, problem):
+    project.snapshot(
+        {".gitignore": "notes.txt\n", "notes.txt": "x", ".env": "x"}
+        | {"src/a": TEXT, "src/logo.png": b"\0\1"}
+    )
+
+    with pytest.raises(BadInput, match=problem):
+        blame(project.ctx, *arguments)
