@@ -8,6 +8,7 @@ from pathlib import Path
 
 from agent_time_machine.store import durable, settings
 from agent_time_machine.store.errors import BadInput, CannotWrite, Damaged, NewerFormat
+from agent_time_machine.store.quota import Meter
 from agent_time_machine.store.registry import Registry
 
 FORMAT = 1
@@ -23,6 +24,7 @@ class Home:
         self._config: tuple[bytes | None, settings.Config] | None = None
         self.check_format()
         self.registry = Registry(self.path / "workspaces", self.user_home)
+        self.meter = Meter(self.path / "usage")
 
     def check_format(self) -> None:
         marker = self.path / "format"

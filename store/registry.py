@@ -14,6 +14,8 @@ from agent_time_machine.store import durable
 from agent_time_machine.store.locking import file_lock
 
 RECORD = "workspace.json"
+# Nothing else says which folder a timeline is of, so it is written twice.
+_SPARE = "workspace.spare.json"
 _MARKERS = (".git", ".jj", ".hg")
 
 
@@ -42,7 +44,8 @@ class Registry:
             return []
         cached = self._cached
         if cached is None or cached[0] != stamp:
-            found = [r for name in sorted(os.listdir(self.folder)) if (r := self._read(name))]
+            names = [name for name in sorted(os.listdir(self.folder)) if name.isalnum()]
+            found = [r for name in names if (r := self._read(name, RECORD))]
             # A second change in the same clock tick would leave the stamp as it is.
             settled = time.time_ns() - stamp > 20_000_000
             self._cached = cached = (stamp if settled else -1, found)
@@ -80,9 +83,13 @@ class Registry:
         fields = registration._asdict()
         del fields["id"]
         # Passing through the shared folder changes its stamp, which tells other processes.
-        path = self.folder / registration.id / RECORD
-        durable.replace(path, json.dumps(fields).encode(), scratch=self.folder)
+        folder, record = self.folder / registration.id, json.dumps(fields).encode()
+        durable.replace(folder / _SPARE, record, synced=False, scratch=self.folder)
+        durable.replace(folder / RECORD, record, scratch=self.folder)
         self._cached = None
+
+    def spare(self, workspace_id: str) -> Registration | None:
+        return self._read(workspace_id, _SPARE)
 
     def never_scanned(self, root: Path) -> bool:
         return root == self._user_home or root in self._user_home.parents or root == root.parent
@@ -103,9 +110,9 @@ class Registry:
                 submodule = folder
         return submodule
 
-    def _read(self, name: str) -> Registration | None:
+    def _read(self, name: str, record: str) -> Registration | None:
         try:
-            fields = json.loads((self.folder / name / RECORD).read_bytes())
+            fields = json.loads((self.folder / name / record).read_bytes())
             return Registration(name, **{k: fields[k] for k in Registration._fields if k in fields})
         except (OSError, ValueError, TypeError):
             return None  # Still being made, or damaged: `tm doctor` tells them apart.

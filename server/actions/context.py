@@ -97,6 +97,7 @@ class Context:
             workspace = self.workspace
         except NotRecorded:
             return None
+        workspace.objects.release_packs()  # A server asks this every few seconds.
         latest = workspace.snapshots.latest()
         ended = workspace.sql.value("SELECT max(ended) FROM runs")
         return hash((latest, ended, workspace.snapshots.count())), workspace.plans.version()

@@ -91,11 +91,20 @@ def _vault(ctx: Context, status: StatusResult) -> Iterator[str]:
             yield f"The vault seals nothing. {problem} Mend `vault_recipients` in config.toml."
 
 
+def _quota(ctx: Context, status: StatusResult) -> Iterator[str]:
+    if any(gap["reason"] == Reason.QUOTA for gap in status["gaps"]):
+        yield (
+            "The store is at its quota, so new content is not being saved. Run `tm prune`, raise "
+            "`quota_mb` in config.toml, or leave something out with `tm exclude`."
+        )
+
+
 CHECKS: tuple[Check, ...] = (
     _root,
     _pause,
     _failure,
     _first_snapshot,
+    _quota,
     _unfinished_plans,
     _vault,
 )

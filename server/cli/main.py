@@ -22,6 +22,7 @@ _SECTIONS = {
     "Look back": "list show diff search blame export ui",
     "Go back": "undo redo restore approve recover bisect",
     "Record": "setup snapshot status workspaces exclude pause resume stop",
+    "Keep": "prune forget doctor vault push pull brain",
 }
 # What people type out of habit from other tools.
 _HABITS = {

@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable
 
 from agent_time_machine.server.recorder.children import run_niced
-from agent_time_machine.server.recorder.chores import chores
+from agent_time_machine.server.recorder.chores import chores, upkeep
 from agent_time_machine.server.recorder.operations.recording import POLL_SHARE
 from agent_time_machine.server.recorder.stations import Station
 from agent_time_machine.server.recorder.trigger import Trigger
@@ -34,6 +34,7 @@ _IDLE_SECONDS = 65.0
 _LONGEST_DELAY_SECONDS = 300.0
 # Events gather for this long between two drains, which leaves the interpreter to the hooks.
 _GATHER_SECONDS = 0.02
+_LONG_LOG = 1000
 
 
 class _Closing(Exception):
@@ -55,6 +56,7 @@ class Background:
         # All on the monotonic clock. Whoever asked for the station gets the first look.
         self._retry_at = time.monotonic() + _QUIET_SECONDS
         self._not_before = 0.0
+        self._urgent_not_before = 0.0
         self._poll_at = 0.0
         self._active_since: float | None = time.monotonic()
         self._last_active = time.monotonic()
@@ -71,6 +73,16 @@ class Background:
         while not self._surveyed.wait(0.1):
             if progress is not None:
                 progress(*self._survey_progress)
+
+    def after_use(self) -> None:
+        """Start what cannot wait for a quiet time. A busy agent may never leave one."""
+        station = self._station
+        if self._closing.is_set() or time.monotonic() < self._urgent_not_before:
+            return
+        if station.tracker.wants_upkeep():
+            self._start_worker(lambda: self._urgently(lambda: upkeep.run(station)))
+        elif station.workspace.log.length() > _LONG_LOG:
+            self._start_worker(lambda: self._urgently(self._settle))
 
     def close(self) -> None:
         if self._closing.is_set():
@@ -102,7 +114,8 @@ class Background:
                 self._burst()
             elif now >= self._chores_due():
                 self._active_since = None
-                self._start_worker(self._chores)
+                if not self._start_worker(self._chores):
+                    self._note_activity()
             elif ready := waiter.poll(_milliseconds(min(self._burst_due(), self._chores_due()))):
                 if any(fd == self._woken for fd, _ in ready):
                     os.read(self._woken, 4096)
@@ -167,11 +180,14 @@ class Background:
         self._not_before = now + delay
         self._poll_at = now + max(_POLL_SECONDS, POLL_SHARE * min(now - started, 3))
 
-    def _start_worker(self, work: Callable[[], None]) -> None:
+    def _start_worker(self, work: Callable[[], None]) -> bool:
         """Long work has a thread of its own, so that events are still drained."""
-        if self._worker is None or not self._worker.is_alive():
-            self._worker = threading.Thread(target=work, daemon=True)
-            self._worker.start()
+        if self._worker is not None and self._worker.is_alive():
+            return False
+        worker = threading.Thread(target=work, daemon=True)
+        worker.start()
+        self._worker = worker
+        return True
 
     def _survey(self) -> None:
         def progress(what: str, done: int, total: int | None) -> None:
@@ -192,6 +208,16 @@ class Background:
         for chore in chores():
             if not self._closing.is_set():
                 self._attempt(lambda: chore(self._station))  # noqa: B023
+
+    def _urgently(self, work: Callable[[], None]) -> None:
+        delay = _GATHER_SECONDS if self._attempt(work) else _FAILURE_SECONDS
+        self._urgent_not_before = time.monotonic() + delay
+
+    def _settle(self) -> None:
+        workspace = self._station.workspace
+        synced = workspace.log.sync_objects(workspace.objects)
+        with self._station.use():
+            workspace.log.settle(workspace.objects, synced)
 
     def _attempt(self, work: Callable[[], None]) -> bool:
         """Nobody is there to see a failure, so it is kept for `tm status`."""

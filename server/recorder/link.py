@@ -83,6 +83,14 @@ class Link:
             return {"running": True, "pid": pid, "mode": "watching", "fallback_reason": None}
         return {"running": True, "pid": pid, "mode": "scanning", "fallback_reason": why or None}
 
+    def condition(self) -> str:
+        """Whether the recorder answers. Never starts one."""
+        try:
+            with self._exchange("recording.describe", Path("/"), {}):
+                return "running"
+        except _Unheard as unheard:
+            return "hung" if unheard.hung else "not running"
+
     def stop(self) -> bool:
         """End the recorder once it has finished what it is doing. Says whether there was one."""
         try:

@@ -61,6 +61,8 @@ class Station:
             with self.tracker.locked(max(deadline - time.monotonic(), 0)) as tracker:
                 recover_interrupted(tracker)
                 yield tracker
+                if self.background is not None:
+                    self.background.after_use()
         finally:
             if mine:
                 self._turn.release()

@@ -107,6 +107,23 @@ class Connection:
                 if self._sql.in_transaction:
                     self.query("ROLLBACK")
 
+    def check(self) -> None:
+        if self.value("PRAGMA integrity_check(1)") != "ok":
+            raise self.damaged("is damaged")
+
+    def damaged(self, problem: str) -> Damaged:
+        return Damaged(
+            f"The ledger {self.path} {problem}.",
+            hint="Run `tm doctor --repair` to rebuild it from the git store.",
+        )
+
+    def shrink(self, *, wholly: bool = False) -> None:
+        """Give free pages back. `wholly` writes the file again, so that no deleted row is left."""
+        with self._lock, self._translated():
+            # As a script, since `execute` would stop after the first page.
+            self._sql.executescript("VACUUM" if wholly else "PRAGMA incremental_vacuum")
+        self.query("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def replaced(self) -> bool:
         """Whether the file was deleted or rebuilt since it was opened."""
         try:
@@ -148,7 +165,4 @@ class Connection:
             return cannot_write(self.path.parent, error)
         else:
             return None
-        return Damaged(
-            f"The ledger {self.path} {problem}.",
-            hint="Run `tm doctor --repair` to rebuild it from the git store.",
-        )
+        return self.damaged(problem)

@@ -21,7 +21,7 @@ class Log:
         self._sql = sql
 
     def append(self, objects: Loose, refs: dict[str, bytes]) -> None:
-        """Needs a synced transaction."""
+        """Needs a synced transaction. A ref with an empty commit is to be deleted."""
         self._sql.insert_many("REPLACE INTO logged_objects VALUES (?, ?)", objects)
         self._sql.insert_many("REPLACE INTO logged_refs VALUES (?, ?)", refs.items())
 
@@ -30,31 +30,36 @@ class Log:
         return found
 
     def length(self) -> int:
-        """Rows are only added, or all removed together, so the last row's number counts them."""
+        """About how many objects and refs wait. Rows leave oldest first, so none is counted."""
         return sum(
-            self._sql.value(f"SELECT max(rowid) FROM {table}") or 0
+            self._sql.value(
+                f"SELECT (SELECT max(rowid) FROM {table}) - (SELECT min(rowid) FROM {table}) + 1"
+            )
+            or 0
             for table in ("logged_objects", "logged_refs")
         )
 
-    def settle(self, database: Database) -> None:
-        """Make git hold everything in the log durably, mending what a crash left, then empty it."""
+    def sync_objects(self, database: Database) -> list[bytes]:
+        """The slow half of `settle`, which needs no lock. Mends what a crash left."""
+        oids = [oid for (oid,) in self._sql.query("SELECT oid FROM logged_objects")]
+        for oid in oids:
+            if database.find_loose(oid) is None and (loose := self.find(oid)):
+                database.write_loose(oid, loose)
+        if files := [*map(database.loose_path, oids)]:
+            durable.sync_all([*files, *{*map(os.path.dirname, files)}, f"{database.path}/objects"])
+        return oids
+
+    def settle(self, database: Database, synced: list[bytes] | None = None) -> None:
+        """Make git hold the log durably, then empty it. Needs the lock.
+
+        Given what `sync_objects` returned, newer objects stay in the log.
+        """
         if not self.length():
             return
-        folders = set()
-        for (oid,) in self._sql.query("SELECT oid FROM logged_objects"):
-            if database.find_loose(oid) is None:
-                database.write_loose(oid, self.find(oid) or b"")
-            durable.sync(database.loose_path(oid))
-            folders.add(os.path.dirname(database.loose_path(oid)))
-        for folder in (*folders, f"{database.path}/objects"):
-            durable.sync(folder)
-        refs = self._sql.query("SELECT id, git_commit FROM logged_refs")
-        for snapshot_id, commit in refs:
-            database.write_ref(snapshot_id, commit)
-            durable.sync(database.ref_path(snapshot_id))
-        if refs:
-            durable.sync(os.path.dirname(database.ref_path(refs[0][0])))
+        synced = self.sync_objects(database) if synced is None else synced
+        if refs := dict(self._sql.query("SELECT id, git_commit FROM logged_refs")):
+            database.refs.pack(refs)
         # Synced, or a power cut could bring back the ref of a snapshot that was pruned since.
         with self._sql.transaction(synced=True):
-            self._sql.query("DELETE FROM logged_objects")
+            self._sql.insert_many("DELETE FROM logged_objects WHERE oid = ?", zip(synced))
             self._sql.query("DELETE FROM logged_refs")

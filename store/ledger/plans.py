@@ -56,6 +56,9 @@ class Plans:
     def get(self, plan_id: str) -> StoredPlan | None:
         return next(iter(self._where("id = ?", plan_id)), None)
 
+    def all(self) -> list[StoredPlan]:
+        return self._where("1")
+
     def starting_with(self, prefix: str) -> list[StoredPlan]:
         return self._where("id >= ? AND id < ?", prefix, prefix + "~")
 

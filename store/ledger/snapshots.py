@@ -50,6 +50,14 @@ class Snapshots:
         if snapshot.undoes:
             insert("REPLACE INTO undoings VALUES (?,?)", ((seq, one) for one in snapshot.undoes))
 
+    def remove(self, ids: Iterable[str]) -> None:
+        """Needs a transaction."""
+        self._sql.insert_many("DELETE FROM snapshots WHERE id = ?", zip(ids))
+
+    def commits(self) -> dict[str, bytes]:
+        """Each snapshot's commit, newest first."""
+        return dict(self._sql.query("SELECT id, git_commit FROM snapshots ORDER BY seq DESC"))
+
     def next_seq(self) -> int:
         used = self._sql.value("SELECT seq FROM sqlite_sequence WHERE name = 'snapshots'")
         return int(used or 0) + 1

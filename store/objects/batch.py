@@ -2,70 +2,104 @@
 
 from __future__ import annotations
 
+import sys
 from pathlib import Path
 
-from agent_time_machine.store.objects.database import Database, Object, loose_form, object_id
-from agent_time_machine.store.objects.packing import PackWriter
+from agent_time_machine.store.objects.database import BLOB, Database, Object, loose_form, object_id
+from agent_time_machine.store.objects.packing import LARGEST_PACK, PackWriter
 
 # Past either limit, a pack is cheaper than loose files and the log.
 _MOST_LOOSE = 400
-_MOST_LOOSE_BYTES = 4 << 20
+_MOST_LOOSE_BYTES = 512 << 10
+_BLOCK = 4096
 
 
 class Batch:
-    """Holds a few objects in memory, and streams many into a pack. Both can be read back."""
+    """Holds a few objects in memory, and streams many into packs. Both can be read back."""
 
     def __init__(self, database: Database, pack_folder: Path | None = None) -> None:
-        """With `pack_folder`, everything goes into a pack there that needs nothing else."""
+        """With `pack_folder`, everything goes into packs there that need nothing else."""
         self._database = database
         self._apart = pack_folder is not None
+        self._pack_folder = pack_folder or database.pack_folder
         self._held: dict[bytes, Object] = {}
         self._held_bytes = 0
-        self._pack = PackWriter(pack_folder) if pack_folder else None
+        self._packs: list[PackWriter] = []
+        # What the quota has left, for `keep`, and whether that has turned anything away.
+        self.room = sys.maxsize
+        self.refused = False
 
-    @property
-    def size(self) -> int:
-        """The most that these objects will take on disk."""
-        return self._pack.size if self._pack else self._held_bytes
+    def add(self, kind: int, data: bytes) -> bytes:
+        oid = object_id(kind, data)
+        if not self._has(oid, kind):
+            self._put(oid, kind, data)
+        return oid
 
-    def add(self, kind: int, data: bytes, oid: bytes = b"") -> bytes:
-        oid = oid or object_id(kind, data)
-        if self._has(oid) or (not self._apart and self._database.holds(oid)):
-            return oid
-        if self._pack is not None:
-            self._pack.add(oid, kind, data)
-            return oid
-        self._held[oid] = (kind, data)
-        self._held_bytes += len(data)
-        if len(self._held) > _MOST_LOOSE or self._held_bytes > _MOST_LOOSE_BYTES:
-            self._pack = PackWriter(self._database.pack_folder)
-            for held, (held_kind, held_data) in self._take_held().items():
-                self._pack.add(held, held_kind, held_data)
+    def keep(self, data: bytes) -> bytes | None:
+        """Add a file's content, unless it is new and the quota has no room for it."""
+        oid = object_id(BLOB, data)
+        if not self._has(oid, BLOB):
+            left = self.room - self._held_bytes - sum(pack.size for pack in self._packs)
+            if len(data) > left and (left <= 0 or len(loose_form(BLOB, data)) > left):
+                self.refused = True
+                return None
+            self._put(oid, BLOB, data)
         return oid
 
     def read(self, oid: bytes) -> bytes:
         if oid in self._held:
             return self._held[oid][1]
-        if self._pack is not None and oid in self._pack:
-            return self._pack.read(oid)
+        for pack in self._packs:
+            if oid in pack:
+                return pack.read(oid)
         return self._database.read(oid)
 
-    def flush(self) -> list[tuple[bytes, bytes]]:
-        """Make a pack durable, or else hand over the loose objects for the ledger to log."""
-        if self._pack is not None:
-            self._pack.finish()
-            self._pack = None
+    def flush(self) -> tuple[list[tuple[bytes, bytes]], int]:
+        """Make packs durable, or else hand over the loose objects for the ledger to log.
+
+        Also says how much space they take.
+        """
+        size = sum(pack.size for pack in self._packs)
+        if self._packs:
+            while self._packs:
+                self._packs[0].finish()
+                del self._packs[0]
             self._database.reopen_packs()
-        return [(oid, loose_form(*held)) for oid, held in self._take_held().items()]
+        loose = [(oid, loose_form(*held)) for oid, held in self._take_held().items()]
+        size += sum(len(compressed) + _BLOCK for _, compressed in loose)
+        self.room -= size
+        return loose, size
 
     def abandon(self) -> None:
         self._take_held()
-        if self._pack is not None:
-            self._pack.abandon()
-            self._pack = None
+        while self._packs:
+            self._packs.pop().abandon()
 
-    def _has(self, oid: bytes) -> bool:
-        return oid in self._held or (self._pack is not None and oid in self._pack)
+    def _has(self, oid: bytes, kind: int) -> bool:
+        if oid in self._held:
+            return True
+        for pack in self._packs:
+            if oid in pack:
+                return True
+        if self._apart:
+            return False
+        # A small batch's trees are nearly always new, and not worth a search of every pack.
+        if kind != BLOB and not self._packs:
+            return self._database.find_loose(oid) is not None
+        return self._database.holds(oid)
+
+    def _put(self, oid: bytes, kind: int, data: bytes) -> None:
+        if self._packs or self._apart:
+            if not self._packs or self._packs[-1].size >= LARGEST_PACK:
+                self._packs.append(PackWriter(self._pack_folder))
+            self._packs[-1].add(oid, kind, data)
+            return
+        self._held[oid] = (kind, data)
+        self._held_bytes += len(data)
+        if len(self._held) > _MOST_LOOSE or self._held_bytes > _MOST_LOOSE_BYTES:
+            self._packs.append(PackWriter(self._pack_folder))
+            for held, (held_kind, held_data) in self._take_held().items():
+                self._packs[0].add(held, held_kind, held_data)
 
     def _take_held(self) -> dict[bytes, Object]:
         held, self._held, self._held_bytes = self._held, {}, 0

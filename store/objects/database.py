@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,12 +13,12 @@ from isal import isal_zlib
 
 from agent_time_machine.store import durable
 from agent_time_machine.store.errors import Damaged
+from agent_time_machine.store.objects import refs
 
 if TYPE_CHECKING:
     from dulwich.pack import Pack
 
 COMMIT, TREE, BLOB = 1, 2, 3
-REF_FOLDER = "refs/time-machine"
 _TYPE_NAMES = {COMMIT: b"commit", TREE: b"tree", BLOB: b"blob"}
 _TYPES = {name: kind for kind, name in _TYPE_NAMES.items()}
 
@@ -55,6 +55,7 @@ class Database:
         """`logged` finds an object that is durable only in the ledger's log so far."""
         self.path = path
         self.pack_folder = path / "objects" / "pack"
+        self.refs = refs.Refs(path)
         self._objects = f"{path}/objects"
         self._logged = logged
         self._packs: dict[str, Pack] = {}
@@ -62,13 +63,19 @@ class Database:
 
     @staticmethod
     def create(path: Path) -> None:
-        for folder in ("objects/pack", REF_FOLDER, "refs/heads"):
+        for folder in ("objects/pack", refs.FOLDER, "refs/heads"):
             (path / folder).mkdir(parents=True, exist_ok=True)
         config = b"[core]\n\trepositoryformatversion = 0\n\tbare = true\n[gc]\n\tauto = 0\n"
         durable.sync(path / "objects")
         durable.sync(path / "refs")
         durable.replace(path / "config", config)
         durable.replace(path / "HEAD", b"ref: refs/heads/main\n")
+
+    def is_repository(self) -> bool:
+        """Whether stock git would take it for one."""
+        files = (self.path / name for name in ("HEAD", "config"))
+        whole = all(file.is_file() and file.stat().st_size for file in files)
+        return whole and self.pack_folder.is_dir() and (self.path / "refs").is_dir()
 
     def read(self, oid: bytes) -> bytes:
         found = self.find(oid)
@@ -81,7 +88,10 @@ class Database:
 
     def find(self, oid: bytes) -> Object | None:
         """A sound copy of the object, from wherever there is one."""
-        return self.find_on_disk(oid) or _from_loose(oid, self._logged(oid))
+        # Settling and packing move an object from the log to a loose file to a pack meanwhile.
+        return (
+            self.find_on_disk(oid) or _from_loose(oid, self._logged(oid)) or self.find_on_disk(oid)
+        )
 
     def find_on_disk(self, oid: bytes) -> Object | None:
         # Packing may move the object while we look, so a miss looks at the packs afresh.
@@ -93,6 +103,14 @@ class Database:
                 return _from_loose(oid, file.readall())
         except OSError:
             return None
+
+    def find_in_pack(self, name: str, oid: bytes) -> Object | None:
+        with self._pack_lock:
+            try:
+                kind, data = self._packs[name].get_raw(oid)  # type: ignore[arg-type]
+            except Exception:  # Not there, or a damaged pack, which can fail in any way.
+                return None
+        return (kind, data) if kind in _TYPE_NAMES and object_id(kind, data) == oid else None
 
     def holds(self, oid: bytes) -> bool:
         """Whether a sound copy is on disk. A quick check that may miss one in a new pack."""
@@ -111,36 +129,22 @@ class Database:
             os.mkdir(os.path.dirname(path), 0o700)
             durable.replace(path, compressed, synced=False)
 
-    def ref_path(self, snapshot_id: str) -> str:
-        return f"{self.path}/{REF_FOLDER}/{snapshot_id}"
-
-    def write_ref(self, snapshot_id: str, commit: bytes) -> None:
-        """Not synced: the ledger's log holds the ref until it is."""
-        path, line = self.ref_path(snapshot_id), commit.hex().encode() + b"\n"
-        try:
-            durable.replace(path, line, synced=False, scratch=self.path)
-        except FileNotFoundError:  # Packing refs removes their empty folder.
-            os.makedirs(os.path.dirname(path), exist_ok=True)
-            durable.replace(path, line, synced=False, scratch=self.path)
-
-    def refs(self) -> Iterator[tuple[str, bytes]]:
-        """Each snapshot's id and commit."""
-        from dulwich.refs import DiskRefsContainer, Ref
-
-        found = DiskRefsContainer(os.fsencode(self.path)).as_dict(Ref(REF_FOLDER.encode()))
-        for name, commit in found.items():
-            yield name.decode(), bytes.fromhex(commit.decode())
+    def release_packs(self) -> set[str]:
+        """Let go of deleted packs, whose space comes back only then. Returns those that exist."""
+        with self._pack_lock:
+            try:
+                files = os.listdir(self.pack_folder)
+            except FileNotFoundError:
+                files = []
+            names = {name[:-4] for name in files if name.endswith(".idx")}
+            for name in self._packs.keys() - names:
+                self._packs.pop(name).close()
+        return names
 
     def reopen_packs(self) -> bool:
         """Open new packs and let go of deleted ones. Says whether any is new."""
-        try:
-            names = {name[:-4] for name in os.listdir(self.pack_folder) if name.endswith(".idx")}
-        except FileNotFoundError:
-            names = set()
         with self._pack_lock:
-            for name in self._packs.keys() - names:
-                self._packs.pop(name).close()
-            new = names - self._packs.keys()
+            new = self.release_packs() - self._packs.keys()
             if new:
                 from dulwich.object_format import SHA1
                 from dulwich.pack import Pack
@@ -164,11 +168,7 @@ class Database:
 
     def _find_packed(self, oid: bytes) -> Object | None:
         with self._pack_lock:
-            for pack in self._packs.values():
-                try:
-                    kind, data = pack.get_raw(oid)  # type: ignore[arg-type]
-                except Exception:  # Not there, or a damaged pack, which can fail in any way.
-                    continue
-                if kind in _TYPE_NAMES and object_id(kind, data) == oid:
-                    return kind, data
+            for name in self._packs:
+                if found := self.find_in_pack(name, oid):
+                    return found
         return None

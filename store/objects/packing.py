@@ -12,11 +12,15 @@ from isal import isal_zlib
 
 from agent_time_machine.store import durable
 
+# Packs are cut at this size, so that rewriting one needs no more scratch space than this.
+LARGEST_PACK = 64 << 20
 _HEADER = struct.Struct(">4sII")
+_DELTA_BY_OFFSET = 6
 
 
 class PackWriter:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, level: int = 1) -> None:
+        self._level = level
         self._folder = folder
         self._temporary = durable.temporary_name(folder)
         self._file = os.fdopen(durable.create(self._temporary), "w+b", buffering=1 << 20)
@@ -29,9 +33,19 @@ class PackWriter:
         return oid in self._entries
 
     def add(self, oid: bytes, kind: int, data: bytes) -> None:
-        self.add_compressed(oid, entry_header(kind, len(data)), isal_zlib.compress(data, 1))
+        self._append(oid, entry_header(kind, len(data)), data)
 
-    def add_compressed(self, oid: bytes, header: bytes, compressed: bytes) -> None:
+    def add_delta(self, oid: bytes, base: bytes, delta: bytes) -> None:
+        """`base` is already in this pack. An object added so cannot be `read` back."""
+        distance = self.size - self._entries[base][0]
+        spelt = [distance & 127]
+        while distance := distance >> 7:
+            distance -= 1
+            spelt.append(128 | distance & 127)
+        self._append(oid, entry_header(_DELTA_BY_OFFSET, len(delta)) + bytes(spelt[::-1]), delta)
+
+    def _append(self, oid: bytes, header: bytes, data: bytes) -> None:
+        compressed = isal_zlib.compress(data, self._level)
         crc = isal_zlib.crc32(compressed, isal_zlib.crc32(header))
         self._entries[oid] = (self.size, crc, len(header), len(compressed))
         self._file.write(header)

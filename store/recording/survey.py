@@ -21,7 +21,7 @@ from agent_time_machine.store.scanning.index import Index
 from agent_time_machine.store.scanning.rules import Rules, is_version_control
 from agent_time_machine.store.scanning.scan import NOT_SCANNED, Progress, Scan
 from agent_time_machine.store.scanning.wanted import DEEP, Wanted
-from agent_time_machine.store.workspace import Workspace
+from agent_time_machine.store.workspace import Workspace, disk_usage
 
 INCOMING = "incoming"
 # Fewer than this are read in about the time that another process takes to start.
@@ -51,7 +51,8 @@ def survey(workspace: Workspace, progress: Progress | None = None) -> None:
     incoming.mkdir(0o700)
     batch, index = Batch(workspace.objects, incoming), Index()
     rules = Rules(workspace.home, workspace.root, workspace.settings())
-    scan = Scan(rules, index, Trees(batch.read), batch.add, progress=progress)
+    batch.room = workspace.home.meter.read().room(rules.settings.quota_mb)
+    scan = Scan(rules, index, Trees(batch.read), batch, progress=progress)
     index.state = encode_state(scan.run(NOT_SCANNED, Wanted(DEEP)), batch.add)
     batch.flush()
     index.save(incoming / INDEX)
@@ -62,6 +63,9 @@ def adopt(tracker: Tracker) -> None:
     objects, incoming = tracker.workspace.objects, tracker.workspace.folder / INCOMING
     index = Index.load(incoming / INDEX)
     if index.state:
+        size = disk_usage(incoming)
+        tracker.workspace.home.meter.add(size)
+        tracker.writer.batch.room -= size
         for file in (*incoming.glob("*.pack"), *incoming.glob("*.idx")):
             os.replace(file, objects.pack_folder / file.name)
         durable.sync(objects.pack_folder)

@@ -7,7 +7,6 @@ brings the two together again: whatever was seen but not recorded goes back into
 from __future__ import annotations
 
 import contextlib
-import os
 import time
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
@@ -30,7 +29,8 @@ if TYPE_CHECKING:
 LOCK = "lock"
 INDEX = "index"
 _NEVER_SCANNED = Entry(Kind.GAP, reason=Reason.UNWALKED)
-_LONGEST_LOG = 2000
+# The recorder settles a log in the background well before this.
+_LONGEST_LOG = 3000
 
 
 class Tracker:
@@ -107,7 +107,7 @@ class Tracker:
         for wanted, only in passes:
             if wanted:
                 scan = Scan(
-                    *(self.rules, index, self.trees, self.writer.add),
+                    *(self.rules, index, self.trees, self.writer.batch),
                     watches=self.watcher,
                     stop=stop,
                     progress=progress,
@@ -150,9 +150,13 @@ class Tracker:
         """The folder at the workspace's path is one that we made, and no stranger."""
         self._check_identity(flag=False)
 
-    def rest(self) -> None:
+    def wants_upkeep(self) -> bool:
+        """Whether pruning and packing should not wait for a quiet time."""
+        return self.workspace.home.meter.read().is_pressing(self.rules.settings.quota_mb)
+
+    def rest(self, synced: list[bytes] | None = None) -> None:
         """Put away what would otherwise be done again. Needs the lock."""
-        self.workspace.log.settle(self.workspace.objects)
+        self.workspace.log.settle(self.workspace.objects, synced)
         self._save_index()
 
     def close(self) -> None:
@@ -175,17 +179,19 @@ class Tracker:
                 f"{workspace.root} has moved to {workspace.registration.path}.",
                 hint="Run the command there.",
             )
+        if workspace.sql.replaced():
+            raise workspace.sql.damaged("is missing, or was replaced")
         if (settings := workspace.settings()) != self.rules.settings:
             self.rules = Rules(workspace.home, workspace.root, settings)
             self.doubt_everything()
+        # Upkeep may have deleted packs, and nothing may count on what they held.
+        workspace.objects.reopen_packs()
+        self.writer.batch.room = workspace.home.meter.read().room(settings.quota_mb)
         unfinished = False
         if self._first_lock:
             self._first_lock = False
-            workspace.objects.reopen_packs()
             head = self.head
-            unfinished = head is not None and not os.path.exists(
-                workspace.objects.ref_path(head.id)
-            )
+            unfinished = head is not None and not workspace.objects.refs.is_loose(head.id)
         if unfinished or workspace.log.length() > _LONGEST_LOG:
             workspace.log.settle(workspace.objects)
 
@@ -201,7 +207,6 @@ class Tracker:
             except Damaged:
                 self.doubt_everything()
                 return Index()
-            self.workspace.objects.reopen_packs()
         return index
 
     def _doubt(self, index: Index, doubted: list[bytes]) -> None:

@@ -65,7 +65,7 @@ class Writer:
         workspace = self._workspace
         queued, self._queued = self._queued, []
         refs = {snapshot.id: write_commit(snapshot, self.add) for snapshot, _ in queued}
-        loose = self.batch.flush()
+        loose, size = self.batch.flush()
         with workspace.sql.transaction(synced=True):
             workspace.log.append(loose, refs)
             for snapshot, rows in queued:
@@ -78,7 +78,8 @@ class Writer:
             for oid, compressed in loose:
                 workspace.objects.write_loose(oid, compressed)
             for snapshot_id, commit in refs.items():
-                workspace.objects.write_ref(snapshot_id, commit)
+                workspace.objects.refs.write(snapshot_id, commit)
+            workspace.home.meter.add(size)
 
     def abandon(self) -> None:
         self._queued.clear()

@@ -10,8 +10,8 @@ import zlib
 from typing import NamedTuple
 
 from agent_time_machine.store.model import Area, Entry, Kind, Reason
+from agent_time_machine.store.objects.batch import Batch
 from agent_time_machine.store.objects.database import BLOB, object_id
-from agent_time_machine.store.objects.layout import Add
 from agent_time_machine.store.scanning import names, reading, sqlite_files
 from agent_time_machine.store.scanning.index import Index
 from agent_time_machine.store.scanning.reading import Contents
@@ -40,11 +40,11 @@ Saved = dict[bytes, tuple[Entry, os.stat_result] | None]
 
 
 class Saver:
-    def __init__(self, settings: Settings, index: Index, add: Add) -> None:
+    def __init__(self, settings: Settings, index: Index, batch: Batch) -> None:
         self.limit = int(settings.max_file_mb * MB)
         self._recipients = settings.vault_recipients
         self._index = index
-        self._add = add
+        self._batch = batch
 
     def save(self, file: Found) -> Saved:
         """Usually one name. A database settles its log as well."""
@@ -102,8 +102,10 @@ class Saver:
             oid = before.oid
         elif vault.problem(self._recipients):
             return _gap(Reason.CREDENTIAL, file.area, status)
+        elif kept := self._batch.keep(sealing.seal(data, self._recipients)):
+            oid = kept
         else:
-            oid = self._add(BLOB, sealing.seal(data, self._recipients))
+            return _gap(Reason.QUOTA, file.area, status)
         return Entry(Kind.FILE, stat.S_IMODE(status.st_mode), oid, Area.SEALED, mark=mark), status
 
     def _save_database(self, file: Found, database: bytes) -> Saved:
@@ -125,12 +127,18 @@ class Saver:
             except (reading.Changing, OSError) as error:
                 reason = _reason_for(error)
             else:
-                return saved | {name: self._content(file, read) for name, read in unit.items()}
+                kept = {name: self._content(file, read) for name, read in unit.items()}
+                if all(entry.is_content for entry, _ in kept.values()):
+                    return saved | kept
+                reason = Reason.QUOTA
         return saved | {name: _gap(reason, file.area, one) for name, one in statuses.items()}
 
     def _over_limit(self, file: Found, largest: int, total: int) -> Reason | None:
         if largest > self.limit:
             return Reason.TOO_LARGE
+        # It was turned away before, and reading it again at every scan would be in vain.
+        if self._batch.room <= 0 and file.before and file.before.reason is Reason.QUOTA:
+            return Reason.QUOTA
         if file.area is not Area.IGNORED or file.named:
             return None
         if largest > IGNORED_FILE_LIMIT or self._index.ignored_bytes + total > IGNORED_TOTAL_LIMIT:
@@ -139,7 +147,8 @@ class Saver:
 
     def _content(self, file: Found, contents: Contents) -> tuple[Entry, os.stat_result]:
         data, status = contents
-        oid = self._add(BLOB, data)
+        if (oid := self._batch.keep(data)) is None:
+            return _gap(Reason.QUOTA, file.area, status)
         if stat.S_ISLNK(status.st_mode):
             return Entry(Kind.LINK, 0, oid, file.area), status
         return Entry(Kind.FILE, stat.S_IMODE(status.st_mode), oid, file.area), status

@@ -16,7 +16,8 @@ from typing import Protocol
 
 from agent_time_machine.store import paths
 from agent_time_machine.store.model import Area, Entry, Kind, Reason
-from agent_time_machine.store.objects.layout import Add, Children
+from agent_time_machine.store.objects.batch import Batch
+from agent_time_machine.store.objects.layout import Children
 from agent_time_machine.store.objects.trees import Trees, unlisted
 from agent_time_machine.store.scanning import index, reading, sqlite_files
 from agent_time_machine.store.scanning.index import DOUBTED, FOLDER, Folder, Index
@@ -60,7 +61,7 @@ class Scan:
         rules: Rules,
         known: Index,
         trees: Trees,
-        add: Add,
+        batch: Batch,
         *,
         watches: Watches | None = None,
         stop: Callable[[], bool] | None = None,
@@ -69,8 +70,8 @@ class Scan:
         self._rules = rules
         self._index = known
         self._trees = trees
-        self._add = add
-        self._saver = Saver(rules.settings, known, add)
+        self._add = batch.add
+        self._saver = Saver(rules.settings, known, batch)
         self._watches = watches
         self._stop = stop
         self._progress = progress

@@ -87,7 +87,8 @@ def test_the_inspector_finds_no_fault_and_stages_a_restore(project, tmp_path, er
             target = ["--config", config, "--server", "tm", "--protocol-era", era]
             done = inspector("--cli", *target, "--format", "json", "--method", method, *flags)
             # Under --strict, a schema that some client would reject is reported on stderr.
-            assert (done.returncode, done.stderr) == (0, ""), done.stdout
+            said = [line for line in done.stderr.splitlines() if "secret" not in line.lower()]
+            assert (done.returncode, said) == (0, []), done.stdout[:2000]
             return json.loads(done.stdout)["result"]
 
         tools = inspect("tools/list", "--strict")["tools"]

@@ -8,5 +8,6 @@ def run(station: Station) -> None:
     with station.use() as tracker:
         tracker.doubt_everything()
         record_burst(tracker, station.is_wanted)
+    synced = station.workspace.log.sync_objects(station.workspace.objects)
     with station.use() as tracker:
-        tracker.rest()
+        tracker.rest(synced)

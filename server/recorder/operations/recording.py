@@ -1,10 +1,12 @@
 """Taking snapshots, and keeping a workspace recorded."""
 
+import contextlib
 import time
 
 from agent_time_machine.resources.results import root_gone
 from agent_time_machine.server.recorder.operations import Job
-from agent_time_machine.store.model import Label
+from agent_time_machine.store.errors import TimeMachineError
+from agent_time_machine.store.model import Label, Snapshot
 from agent_time_machine.store.paths import unstored
 from agent_time_machine.store.recording import taking
 from agent_time_machine.store.recording.capture import Occasion, capture
@@ -16,8 +18,17 @@ POLL_SHARE = 20
 
 
 def snapshot(job: Job, label: str | None, pinned: bool) -> tuple[str, bool]:
-    with job.writer() as tracker:
-        taken, created = taking.take(tracker, Label(label, pinned) if label else None, job.progress)
+    def take(label: Label | None) -> tuple[Snapshot, bool]:
+        with job.writer() as tracker:
+            tracker.writer.batch.refused = False
+            return taking.take(tracker, label, job.progress)
+
+    named = Label(label, pinned) if label else None
+    taken, created = take(named)
+    refused = job.station.tracker.writer.batch.refused
+    if _make_room(job, now=refused) and refused:
+        taken, again = take(named)
+        created |= again
     return taken.id, created
 
 
@@ -40,6 +51,14 @@ def keep(job: Job) -> None:
         with station.use() as tracker:
             taking.record_burst(tracker)
         station.next_poll = started + POLL_SHARE * min(time.monotonic() - started, 3)
+        _make_room(job)
+
+
+def release(job: Job) -> None:
+    """Stop watching a workspace whose timeline is about to be erased."""
+    for station in job.pool.stations():
+        if station.workspace.root == job.root:
+            job.pool.retire(station)
 
 
 def describe(job: Job) -> str | None:
@@ -51,3 +70,17 @@ def describe(job: Job) -> str | None:
                 return ""
             return watcher.failure or None
     return None if job.pool.home.config().of(job.root).watch else ""
+
+
+def _make_room(job: Job, *, now: bool = False) -> bool:
+    """Prune here, if there is no recorder to do it while idle or it is needed `now`."""
+    station = job.station
+    overdue = station.background is None and station.tracker.wants_upkeep()
+    if not (overdue or (now and job.pool.home.meter.read().grown)):
+        return False
+    from agent_time_machine.store.upkeep.pruning import keep_up
+
+    with contextlib.suppress(TimeMachineError):  # `tm prune` and `tm doctor` would say why.
+        keep_up(station.workspace, job.progress, patience=_READER_PATIENCE_SECONDS)
+    station.tracker.doubt_everything()
+    return True

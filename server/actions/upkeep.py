@@ -1,0 +1,64 @@
+"""Erasing history. Call these with `apply` only with a person's approval."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+from agent_time_machine.resources.escaping import path_text, valid_text
+from agent_time_machine.resources.upkeep import ForgetResult, PruneResult, prune_result
+from agent_time_machine.server.actions import recording
+from agent_time_machine.server.actions.context import Context
+from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.upkeep import forgetting, pruning
+
+if TYPE_CHECKING:
+    from agent_time_machine.store.scanning.scan import Progress
+
+
+def prune(ctx: Context, *, apply: bool, progress: Progress | None = None) -> PruneResult:
+    report = (pruning.prune if apply else pruning.preview)(ctx.home, progress)
+    return prune_result(report, applied=apply)
+
+
+def preview_forget(ctx: Context, typed: str) -> ForgetResult:
+    workspace, path = ctx.workspace, ctx.path(typed)
+    result: ForgetResult = {
+        "workspace": valid_text(str(ctx.root)),
+        "path": path_text(path),
+        "applied": False,
+        "snapshot_count": workspace.snapshots.count(),
+        "excluded": False,
+        "warnings": [],
+    }
+    if path:
+        ctx.catch_up()
+        result["snapshot_count"], contents = forgetting.traces_of(workspace, path)
+        if not result["snapshot_count"] and not workspace.facts.get(forgetting.FORGETTING):
+            raise BadInput(
+                f"No snapshot holds {path_text(path)}, so there is nothing to forget.",
+                hint="Check the spelling; `tm list PATH` shows when a path changed.",
+            )
+        result["excluded"] = os.path.lexists(ctx.root / os.fsdecode(path))
+        if copies := forgetting.copies_of(workspace, contents, path):
+            result["warnings"].append(
+                f"The same content is also saved as {', '.join(map(path_text, copies))}. "
+                "It stays in the store until those are forgotten too."
+            )
+    return result
+
+
+def forget(
+    ctx: Context, typed: str, previewed: ForgetResult, progress: Progress | None = None
+) -> ForgetResult:
+    workspace, path = ctx.workspace, ctx.path(typed)
+    # First, or the next look at the disk would save it again.
+    if previewed["excluded"]:
+        recording.exclude(ctx, typed)
+    if path:
+        forgetting.forget(workspace, path, progress)
+        ctx.catch_up()  # The recorder lets go of the old packs when it next looks.
+    else:
+        ctx.ask("recording.release")
+        forgetting.forget_workspace(workspace)
+    return {**previewed, "applied": True}

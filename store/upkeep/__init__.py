@@ -1,0 +1,1 @@
+"""Keeping the home small and sound: retention, packing, forgetting, checking and repair."""

@@ -1,0 +1,110 @@
+"""Finding what is wrong with a timeline. Needs `sole_upkeep`."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+from agent_time_machine.store.errors import Damaged
+from agent_time_machine.store.home import Home
+from agent_time_machine.store.registry import Registration
+from agent_time_machine.store.scanning.scan import Progress
+from agent_time_machine.store.upkeep.forgetting import FORGETTING
+from agent_time_machine.store.upkeep.locks import no_writer
+from agent_time_machine.store.upkeep.salvage import Salvage
+from agent_time_machine.store.upkeep.sweeping import is_half_made
+from agent_time_machine.store.upkeep.verifying import Findings, verify
+from agent_time_machine.store.workspace import Workspace
+
+
+class Flaw(StrEnum):
+    REGISTRATION = "registration"
+    LEDGER = "ledger"
+    REPOSITORY = "repository"
+    REFS = "refs"
+    UNINDEXED = "unindexed"
+    BAD_COPIES = "bad-copies"
+    LOST = "lost"
+    UNFINISHED_FORGET = "unfinished-forget"
+
+
+class Fault(NamedTuple):
+    flaw: Flaw
+    # The workspace's path, or its folder in the home if that is not known.
+    place: str
+    snapshots: tuple[str, ...] = ()
+    paths: tuple[bytes, ...] = ()
+    number: int = 0
+
+
+class Checked(NamedTuple):
+    faults: list[Fault]
+    snapshots: int = 0
+    objects: int = 0
+
+
+def unregistered(home: Home) -> list[Path]:
+    """Timelines' folders that no longer say which workspace they belong to."""
+    known = {registration.id for registration in home.registry.all()}
+    folders = sorted(home.registry.folder.glob("[0-9a-f]" * 16))
+    return [folder for folder in folders if folder.name not in known and not is_half_made(folder)]
+
+
+def check(home: Home, registration: Registration, progress: Progress | None = None) -> Checked:
+    try:
+        with contextlib.closing(open_sound(home, registration)) as workspace:
+            faults = [*structure_faults(workspace)]
+            findings = verify(workspace, progress)
+            faults += object_faults(workspace, findings)
+            return Checked(faults, workspace.snapshots.count(), findings.checked)
+    except Damaged:
+        return Checked([Fault(Flaw.LEDGER, registration.path)])
+
+
+def open_sound(home: Home, registration: Registration) -> Workspace:
+    """Raises `Damaged` unless every page and row of the ledger can be read."""
+    workspace = Workspace(home, registration)
+    try:
+        workspace.sql.check()
+        for _ in workspace.snapshots.where("1"):
+            pass
+        workspace.runs.where("1")
+        workspace.plans.all()
+    except (Damaged, ValueError, KeyError, TypeError) as error:
+        workspace.close()
+        raise Damaged(f"The ledger of {registration.path} is damaged.") from error
+    return workspace
+
+
+def structure_faults(workspace: Workspace) -> Iterator[Fault]:
+    place, database = str(workspace.root), workspace.objects
+    if not database.is_repository():
+        yield Fault(Flaw.REPOSITORY, place)
+        return
+    synced = workspace.log.sync_objects(database)
+    with no_writer(workspace):
+        workspace.log.settle(database, synced)  # What a crash left in the log is no fault.
+        refs, commits = database.refs.all(), workspace.snapshots.commits()
+    if wrong := tuple(one for one, commit in commits.items() if refs.get(one) != commit):
+        yield Fault(Flaw.REFS, place, wrong)
+    if extra := tuple(refs.keys() - commits.keys()):
+        yield Fault(Flaw.UNINDEXED, place, extra)
+    if workspace.facts.get(FORGETTING):
+        yield Fault(Flaw.UNFINISHED_FORGET, place)
+
+
+def object_faults(workspace: Workspace, findings: Findings) -> Iterator[Fault]:
+    place = str(workspace.root)
+    if bad := len(findings.bad_loose) + len(findings.bad_packs):
+        yield Fault(Flaw.BAD_COPIES, place, number=bad)
+    if findings.lost:
+        salvage, commits = Salvage(workspace, findings.lost), workspace.snapshots.commits()
+        harmed = tuple(
+            snapshot.id
+            for snapshot in workspace.snapshots.where("1")
+            if not salvage.is_whole(snapshot) or commits.get(snapshot.id) in findings.lost
+        )
+        yield Fault(Flaw.LOST, place, harmed, tuple(sorted(salvage.paths)), len(findings.lost))

@@ -1,0 +1,217 @@
+"""Packing what is needed and deleting the rest, beside a writer that goes on recording.
+
+For each group of old packs or loose objects, of about one pack's size in all:
+1. Write what is needed of it to a new, synced pack. A crash leaves a temporary file, or copies.
+2. Under the writer's lock, find what has come to be needed meanwhile, and pack that too.
+3. Delete the group, each index before its pack. A crash leaves a pack with no index.
+`sweeping` and the next run clear away whatever a crash left.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Container, Iterable, Iterator
+from typing import NamedTuple
+
+from agent_time_machine.store.errors import Damaged
+from agent_time_machine.store.objects.deltas import make_delta
+from agent_time_machine.store.objects.packing import LARGEST_PACK, PackWriter
+from agent_time_machine.store.scanning.scan import Progress
+from agent_time_machine.store.upkeep.inventory import LOOSE, Holder, Inventory, take_inventory
+from agent_time_machine.store.upkeep.locks import no_writer
+from agent_time_machine.store.upkeep.reach import Reach
+from agent_time_machine.store.workspace import Workspace
+
+# Versions of a path form chains of this length, whose first links form one such chain themselves.
+# So one whole copy serves 1,024 versions, and none is more than 62 deltas from it.
+_CHAIN = 32
+SMALL_PACK = LARGEST_PACK // 4
+_SMALLEST_COMPRESSION = 3
+
+
+class Effort(NamedTuple):
+    # The share of a large pack that may be waste before it is worth rewriting.
+    waste: float
+    # Merge every small pack, and not only those that are outgrown by the smaller ones together.
+    merge_all: bool
+
+
+IDLE, THOROUGH, EXACT = Effort(0.2, False), Effort(0.02, True), Effort(0, True)
+
+
+class _Version(NamedTuple):
+    oid: bytes
+    data: bytes
+
+
+def compact(
+    workspace: Workspace,
+    effort: Effort,
+    progress: Progress | None = None,
+    bad_packs: Container[str] = (),
+) -> None:
+    """Needs `sole_upkeep`. Deletes nothing while anything that is needed cannot be found."""
+    database = workspace.objects
+    synced = workspace.log.sync_objects(database)
+    with no_writer(workspace):
+        workspace.log.settle(database, synced)
+        refs = database.refs.all()
+    inventory = take_inventory(database)
+    database.reopen_packs()
+    reach = Reach(workspace)
+    reach.everything(progress)
+    for commit in refs.values():  # Git is the truth, should the ledger have lost a row.
+        reach.commit(commit)
+    held = inventory.sizes()
+    if reach.unreadable or any(oid not in held and not database.find(oid) for oid in reach.found):
+        raise _damaged(workspace)
+    del held
+    chosen = _choose(inventory, reach, effort, bad_packs)
+    staying = [pack for pack in inventory.packs if all(pack is not one for one in chosen)]
+    compaction = _Compaction(workspace, reach, staying, progress)
+    for group in _groups(chosen, reach):
+        compaction.rewrite(group)
+    if inventory.broken:
+        with no_writer(workspace):  # A writer's pack has no index for a moment.
+            for name in take_inventory(database).broken:
+                if name in inventory.broken:
+                    compaction.delete_pack(name)
+    database.release_packs()
+
+
+def _choose(
+    inventory: Inventory, reach: Reach, effort: Effort, bad_packs: Container[str]
+) -> list[Holder]:
+    chosen = [*_split(inventory.loose)]
+    small: list[Holder] = []
+    seen: set[bytes] = set()
+    for pack in sorted(inventory.packs, key=lambda pack: -pack.size):
+        waste = sum(n for oid, n in pack.sizes.items() if oid not in reach.found or oid in seen)
+        seen.update(pack.sizes)
+        is_small = pack.size < SMALL_PACK
+        allowed = 0 if is_small and effort.merge_all else effort.waste * pack.size
+        if waste > allowed or pack.name in bad_packs:
+            chosen.append(pack)
+        elif is_small:
+            small.insert(0, pack)
+    smaller, merged = sum(one.size for one in chosen), 0
+    for count, pack in enumerate(small, 1):
+        if smaller and (effort.merge_all or pack.size < 2 * smaller):
+            merged = count
+        smaller += pack.size
+    return chosen + small[:merged]
+
+
+def _split(loose: Holder) -> Iterator[Holder]:
+    sizes: dict[bytes, int] = {}
+    total = 0
+    for oid, size in loose.sizes.items():
+        sizes[oid], total = size, total + size
+        if total >= LARGEST_PACK:
+            yield Holder(LOOSE, sizes)
+            sizes, total = {}, 0
+    if sizes:
+        yield Holder(LOOSE, sizes)
+
+
+def _groups(chosen: list[Holder], reach: Reach) -> Iterator[list[Holder]]:
+    """Those with the least to copy go first: on a full disk, they make room for the rest."""
+    group: list[Holder] = []
+    total = 0
+    needs = [(sum(n for oid, n in one.sizes.items() if oid in reach.found), one) for one in chosen]
+    for needed, holder in sorted(needs, key=lambda pair: pair[0]):
+        if group and (total + needed > LARGEST_PACK or (needed and not total)):
+            yield group
+            group, total = [], 0
+        group.append(holder)
+        total += needed
+    if group:
+        yield group
+
+
+class _Compaction:
+    def __init__(
+        self, workspace: Workspace, reach: Reach, staying: list[Holder], progress: Progress | None
+    ) -> None:
+        self._workspace = workspace
+        self._database = workspace.objects
+        self._reach = reach
+        self._staying = staying
+        self._progress = progress
+        self._written: set[bytes] = set()
+        self._new_packs: set[str] = set()
+
+    def rewrite(self, group: list[Holder]) -> None:
+        members = {oid for holder in group for oid in holder.sizes}
+        self._pack(oid for oid in self._reach.found if oid in members)
+        loose = [oid for holder in group if holder.name == LOOSE for oid in holder.sizes]
+        # These are in a pack now, so no writer can miss them.
+        self._delete_loose(oid for oid in loose if oid in self._written)
+        with no_writer(self._workspace):
+            self._pack(oid for oid in self._reach.everything() if oid in members)
+            if self._reach.unreadable:
+                raise _damaged(self._workspace)
+            self._delete_loose(oid for oid in loose if oid not in self._written)
+            for holder in group:
+                if holder.name != LOOSE:
+                    self.delete_pack(holder.name)
+
+    def delete_pack(self, name: str) -> None:
+        if name not in self._new_packs:  # The same objects give a pack of the same name.
+            for file in sorted(self._database.pack_folder.glob(f"{name}.*")):
+                file.unlink()
+            self._database.release_packs()
+
+    def _delete_loose(self, oids: Iterable[bytes]) -> None:
+        for oid in oids:
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(self._database.loose_path(oid))
+
+    def _pack(self, candidates: Iterable[bytes]) -> None:
+        places = self._reach.found
+        oids = sorted(filter(self._needs_copy, candidates), key=places.__getitem__)
+        if not oids:
+            return
+        pack = PackWriter(self._database.pack_folder, _SMALLEST_COMPRESSION)
+        try:
+            place, number = 0, 0
+            previous = anchor = _Version(b"", b"")
+            for done, oid in enumerate(oids):
+                kind, data = self._database.find(oid) or (0, b"")
+                if not kind:
+                    raise _damaged(self._workspace)
+                number = (number + 1) % _CHAIN**2 if places[oid] == place else 0
+                base = previous if number % _CHAIN else anchor
+                if number and (delta := make_delta(base.data, data)):
+                    pack.add_delta(oid, base.oid, delta)
+                else:
+                    pack.add(oid, kind, data)
+                place, previous = places[oid], _Version(oid, data)
+                anchor = anchor if number % _CHAIN else previous
+                if self._progress is not None:
+                    self._progress("packing", done, len(oids))
+            name = pack.finish()
+        except BaseException:
+            pack.abandon()
+            raise
+        self._new_packs.add(name)
+        self._database.close()  # It may have taken the name of a damaged pack that is still open.
+        self._database.reopen_packs()
+        # The old copies go next, so the new ones are proved first.
+        if not all(self._database.find_in_pack(name, oid) for oid in oids):
+            raise _damaged(self._workspace)
+        self._written.update(oids)
+
+    def _needs_copy(self, oid: bytes) -> bool:
+        return oid not in self._written and not any(
+            oid in pack.sizes and self._database.find_in_pack(pack.name, oid)
+            for pack in self._staying
+        )
+
+
+def _damaged(workspace: Workspace) -> Damaged:
+    return Damaged(
+        f"Part of the history of {workspace.root} cannot be read, so its space was not freed.",
+        hint="Run `tm doctor` to see what is damaged.",
+    )

@@ -1,0 +1,26 @@
+"""The caches in a timeline's folder. They are made again when missing."""
+
+import shutil
+
+from agent_time_machine.store.finding import index as search
+from agent_time_machine.store.recording.survey import INCOMING
+from agent_time_machine.store.recording.tracker import INDEX
+from agent_time_machine.store.workspace import Workspace
+
+
+def search_bytes(workspace: Workspace) -> int:
+    file = workspace.folder / search.FILE
+    return file.stat().st_size if file.exists() else 0
+
+
+def trim(workspace: Workspace) -> None:
+    """Let go of what is cached for snapshots that were dropped."""
+    if search_bytes(workspace):
+        with search.Index(workspace) as index:
+            index.keep_only(search.stamps(workspace))
+
+
+def discard(workspace: Workspace) -> None:
+    search.drop_index(workspace)
+    (workspace.folder / INDEX).unlink(missing_ok=True)
+    shutil.rmtree(workspace.folder / INCOMING, ignore_errors=True)

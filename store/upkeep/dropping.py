@@ -1,0 +1,63 @@
+"""Taking snapshots, and what hangs on them, out of the ledger and the refs.
+
+One synced transaction deletes the rows and logs the deletion of the refs. A crash after it leaves
+the refs for `Log.settle`. Their objects wait for `compacting`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from agent_time_machine.store.upkeep.locks import no_writer
+from agent_time_machine.store.upkeep.retention import DAY
+from agent_time_machine.store.workspace import Workspace
+
+# The fact that counts the snapshots dropped since the store was last compacted.
+DROPPED = "dropped"
+# So that a hook never waits long for the lock.
+_AT_ONCE = 500
+
+
+def drop_snapshots(workspace: Workspace, ids: Sequence[str]) -> list[str]:
+    """Returns those that went: a person may have labelled one since it was chosen."""
+    sql, dropped = workspace.sql, []
+    for start in range(0, len(ids), _AT_ONCE):
+        with no_writer(workspace), sql.transaction(synced=True):
+            labelled = "SELECT id FROM labels JOIN snapshots USING (seq) WHERE pinned"
+            pinned = {row[0] for row in sql.query(labelled)}
+            some = [one for one in ids[start : start + _AT_ONCE] if one not in pinned]
+            workspace.snapshots.remove(some)
+            workspace.log.append([], dict.fromkeys(some, b""))
+            workspace.facts.put(DROPPED, (workspace.facts.get(DROPPED) or 0) + len(some))
+        dropped += some
+    if dropped:
+        synced = workspace.log.sync_objects(workspace.objects)
+        with no_writer(workspace):
+            workspace.log.settle(workspace.objects, synced)
+    return dropped
+
+
+def drop_records(workspace: Workspace, before: float, cutoff: float, now: float) -> None:
+    """Drop the runs, sessions and plans from `before`, unless a snapshot still speaks of them.
+
+    A staged plan goes only once it is older than `cutoff`, and never on its first day.
+    """
+    sql = workspace.sql
+    with no_writer(workspace), sql.transaction(synced=False):
+        sql.query(
+            "DELETE FROM runs WHERE ended < ? AND id NOT IN "
+            "(SELECT call FROM snapshots WHERE call IS NOT NULL) "
+            "AND (changed OR snapshot NOT IN (SELECT id FROM snapshots) OR ended < ?)",
+            *(before, min(cutoff, now - DAY)),
+        )
+        sql.query(
+            "DELETE FROM sessions WHERE last_event < ? AND last_event < "
+            "(SELECT max(last_event) FROM sessions other WHERE other.agent = sessions.agent)",
+            min(cutoff, now - DAY),
+        )
+        sql.query(
+            "DELETE FROM plans WHERE (status = 'previewed' AND time < ?) "
+            "OR (status = 'staged' AND time < ?) "
+            "OR (status = 'applied' AND time < ? AND snapshot NOT IN (SELECT id FROM snapshots))",
+            *(max(before, now - DAY), min(cutoff, now - DAY), before),
+        )

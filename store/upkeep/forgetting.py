@@ -1,0 +1,148 @@
+"""Erasing a path from all of a workspace's history.
+
+The wish is made durable first, and is cleared only when the last old object is gone. Whatever a
+crash leaves in between, the next prune or repair finishes.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from agent_time_machine.store import paths
+from agent_time_machine.store.model import Area, Call, Entry, Kind, Reason, Snapshot, is_folder
+from agent_time_machine.store.recording.writer import Writer
+from agent_time_machine.store.scanning.scan import Progress
+from agent_time_machine.store.upkeep import compacting, derived, sweeping
+from agent_time_machine.store.upkeep.locks import no_writer, sole_upkeep
+from agent_time_machine.store.upkeep.rewriting import rewrite_snapshots, with_roots
+from agent_time_machine.store.workspace import Workspace
+
+# The fact that lists the paths whose erasure has begun.
+FORGETTING = "forgetting"
+_ERASED_TEXT = "(forgotten)"
+_MOST_COPIES = 5
+
+
+class Traces(NamedTuple):
+    """What the history holds of a path."""
+
+    snapshots: int
+    contents: set[bytes]
+
+
+def traces_of(workspace: Workspace, path: bytes) -> Traces:
+    trees, count = workspace.trees, 0
+    contents: dict[Entry | None, set[bytes]] = {}
+    for snapshot in workspace.snapshots.where("1"):
+        sides = [trees.lookup(trees.root(s), path) for s in (snapshot.before, snapshot.after)]
+        for side in sides:
+            if side not in contents:
+                contents[side] = {one.oid for _, one in trees.walk(side) if one.is_content}
+        count += any(side and side.kind is not Kind.GAP for side in sides)
+    return Traces(count, set().union(*contents.values()))
+
+
+def copies_of(workspace: Workspace, contents: set[bytes], apart_from: bytes) -> list[bytes]:
+    """Some other paths that hold, or held, any of these contents."""
+    trees, seen = workspace.trees, set()
+    found: set[bytes] = set()
+    contents = {oid for oid in contents if (held := workspace.objects.find(oid)) and held[1]}
+    todo = [
+        (b"", trees.root(state))
+        for snapshot in (workspace.snapshots.where("1") if contents else ())
+        for state in (snapshot.before, snapshot.after)
+    ]
+    while todo and len(found) < _MOST_COPIES:
+        path, entry = todo.pop()
+        if path == apart_from:
+            continue
+        if entry is not None and entry.is_content and entry.oid in contents:
+            found.add(path)
+        elif entry is not None and is_folder(entry) and (path, entry.oid) not in seen:
+            seen.add((path, entry.oid))
+            todo += [(paths.join(path, name), one) for name, one in trees.children(entry).items()]
+    return sorted(found)
+
+
+def forget(workspace: Workspace, path: bytes, progress: Progress | None = None) -> None:
+    with sole_upkeep(workspace.home):
+        with workspace.sql.transaction(synced=True):
+            begun = workspace.facts.get(FORGETTING) or []
+            workspace.facts.put(FORGETTING, [*begun, paths.stored(path)])
+        finish_forgetting(workspace, progress)
+
+
+def forget_workspace(workspace: Workspace) -> None:
+    with sole_upkeep(workspace.home):
+        sweeping.erase_workspace(workspace)
+
+
+def finish_forgetting(workspace: Workspace, progress: Progress | None = None) -> None:
+    """Needs `sole_upkeep`."""
+    if not (begun := workspace.facts.get(FORGETTING)):
+        return
+    for path in map(paths.unstored, begun):
+        rewrite_snapshots(workspace, _Erasure(path).rewrite, progress)
+        _erase_records(workspace, path)
+    with no_writer(workspace):
+        workspace.log.settle(workspace.objects)
+    derived.discard(workspace)
+    compacting.compact(workspace, compacting.EXACT, progress)
+    sweeping.sweep_workspace(workspace)
+    workspace.sql.shrink(wholly=True)
+    workspace.facts.put(FORGETTING, None)
+
+
+class _Erasure:
+    def __init__(self, path: bytes) -> None:
+        self._path = path
+        self._done: dict[tuple[Entry, int], Entry] = {}
+
+    def rewrite(self, writer: Writer, snapshot: Snapshot) -> Snapshot:
+        def root_of(state: bytes) -> Entry | None:
+            return self._without(writer, writer.trees.root(state), paths.parts(self._path))
+
+        call = snapshot.call and _unsaid(snapshot.call, self._path)
+        return with_roots(writer, snapshot, root_of)._replace(call=call)
+
+    def _without(self, writer: Writer, entry: Entry | None, names: list[bytes]) -> Entry | None:
+        if entry is None or entry.kind is Kind.GAP:
+            return entry
+        if not names:
+            area = Area.IGNORED if entry.area is Area.IGNORED else Area.FILES
+            return Entry(Kind.GAP, area=area, reason=Reason.FORGOTTEN)
+        key = entry, len(names)
+        if key not in self._done:
+            children = writer.trees.children(entry)
+            old = children.get(names[0])
+            new = self._without(writer, old, names[1:])
+            shape = entry.mode, entry.area, entry.reason, writer.add
+            self._done[key] = (
+                entry if new == old else writer.trees.folder(children | {names[0]: new}, *shape)
+            )
+        return self._done[key]
+
+
+def _unsaid(call: Call, path: bytes) -> Call:
+    """A command that names the file may spell out its content too."""
+    return call._replace(command=_ERASED_TEXT) if _mentions(path, [call.command]) else call
+
+
+def _mentions(path: bytes, texts: Iterable[str]) -> bool:
+    name = os.fsdecode(paths.split(path)[1])
+    return any(name in text for text in texts)
+
+
+def _erase_records(workspace: Workspace, path: bytes) -> None:
+    sql = workspace.sql
+    with no_writer(workspace), sql.transaction(synced=True):
+        for run in workspace.runs.where("1"):
+            if _mentions(path, [run.call.command, run.output]):
+                workspace.runs.put(run._replace(call=_unsaid(run.call, path), output=""))
+        for stored in workspace.plans.all():
+            if any(paths.within(step.path, [path]) for step in stored.plan.steps):
+                workspace.plans.remove(stored.id)
+        sql.query("DELETE FROM changes WHERE path > ? AND path < ?", path + b"/", path + b"0")
+        sql.query("UPDATE changes SET added = NULL, removed = NULL WHERE path = ?", path)

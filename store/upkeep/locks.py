@@ -1,0 +1,28 @@
+"""Upkeep's two locks. It holds the home's throughout, and a writer's only for moments."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+from agent_time_machine.store.home import Home, cannot_write
+from agent_time_machine.store.locking import file_lock
+from agent_time_machine.store.recording.tracker import LOCK
+from agent_time_machine.store.workspace import Workspace
+
+PATIENCE_SECONDS = 600.0
+
+
+@contextmanager
+def sole_upkeep(home: Home, patience: float = PATIENCE_SECONDS) -> Iterator[None]:
+    """Only whoever holds this deletes objects."""
+    home.check_format()
+    try:
+        with file_lock(home.path / "upkeep.lock", patience):
+            yield
+    except OSError as error:
+        raise cannot_write(home.path, error) from error
+
+
+def no_writer(workspace: Workspace) -> AbstractContextManager[int]:
+    return file_lock(workspace.folder / LOCK, PATIENCE_SECONDS)

@@ -1,0 +1,127 @@
+"""Mending a timeline: first all that can be derived, and only then gaps for what is gone.
+
+Needs `sole_upkeep`. Each step is safe to run again, so a repair that is killed is just repeated.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Set
+from pathlib import Path
+
+from agent_time_machine.store import durable
+from agent_time_machine.store.errors import Damaged
+from agent_time_machine.store.home import Home
+from agent_time_machine.store.locking import file_lock
+from agent_time_machine.store.model import Snapshot
+from agent_time_machine.store.objects.database import Database
+from agent_time_machine.store.objects.layout import encode_state
+from agent_time_machine.store.recording.tracker import LOCK
+from agent_time_machine.store.recording.writer import Writer
+from agent_time_machine.store.registry import Registration
+from agent_time_machine.store.scanning.index import Index
+from agent_time_machine.store.scanning.rules import Rules
+from agent_time_machine.store.scanning.scan import NOT_SCANNED, Progress, Scan
+from agent_time_machine.store.scanning.wanted import DEEP, Wanted
+from agent_time_machine.store.upkeep import checking, compacting, derived, rebuilding
+from agent_time_machine.store.upkeep.checking import Fault, Flaw
+from agent_time_machine.store.upkeep.forgetting import finish_forgetting
+from agent_time_machine.store.upkeep.inventory import take_inventory
+from agent_time_machine.store.upkeep.locks import PATIENCE_SECONDS, no_writer
+from agent_time_machine.store.upkeep.reach import Reach
+from agent_time_machine.store.upkeep.rewriting import rewrite_snapshots, with_roots
+from agent_time_machine.store.upkeep.salvage import Salvage
+from agent_time_machine.store.upkeep.verifying import verify
+from agent_time_machine.store.workspace import STORE, Workspace
+
+
+def register_again(home: Home, folder: Path) -> bool:
+    """Says False if the spare record is lost as well."""
+    registration = home.registry.spare(folder.name)
+    if registration is None:
+        return False
+    if home.registry.find(Path(registration.path)) and not registration.origin:
+        # The folder has been given a new timeline meanwhile, and can have only one.
+        registration = registration._replace(path=f"{registration.path}.old", inode=0, born_ns=0)
+    home.registry.save(registration)
+    return True
+
+
+def repair(home: Home, registration: Registration, progress: Progress | None = None) -> list[Fault]:
+    """Returns what is gone for good: snapshots that were dropped, and paths that became gaps."""
+    folder = home.registry.folder / registration.id
+    with file_lock(folder / LOCK, PATIENCE_SECONDS):
+        Database.create(folder / STORE)
+        _index_packs(Database(folder / STORE, lambda _: None))
+        try:
+            workspace = checking.open_sound(home, registration)
+        except Damaged:
+            rebuilding.rebuild_ledger(folder, progress)
+            workspace = Workspace(home, registration)
+    with contextlib.closing(workspace):
+        derived.discard(workspace)
+        gone = _reconcile(workspace, progress)
+        findings = verify(workspace, progress)
+        if findings.lost:
+            _derive(workspace, progress)
+            findings = verify(workspace, progress)
+        if findings.lost:
+            gone += [f for f in checking.object_faults(workspace, findings) if f.flaw is Flaw.LOST]
+            _give_up(workspace, findings.lost, progress)
+        compacting.compact(workspace, compacting.THOROUGH, progress, findings.bad_packs)
+        finish_forgetting(workspace, progress)
+    return [fault for fault in gone if fault.snapshots]
+
+
+def _index_packs(database: Database) -> None:
+    from dulwich.object_format import SHA1
+    from dulwich.pack import PackData
+
+    for name in take_inventory(database).broken:
+        stem, temporary = database.pack_folder / name, durable.temporary_name(database.pack_folder)
+        # If the pack is damaged too, its objects count as lost.
+        with contextlib.suppress(Exception), PackData(f"{stem}.pack", object_format=SHA1) as data:
+            data.create_index_v2(temporary)
+            durable.sync(temporary)
+            os.replace(temporary, f"{stem}.idx")
+
+
+def _reconcile(workspace: Workspace, progress: Progress | None) -> list[Fault]:
+    """Give the ledger the snapshots that only git has, and git those that only the ledger has."""
+    database = workspace.objects
+    with no_writer(workspace):
+        workspace.log.settle(database)
+        refs, commits = database.refs.all(), workspace.snapshots.commits()
+        extra = {one: commit for one, commit in refs.items() if one not in commits}
+        unreadable = rebuilding.index_commits(workspace.sql, database, extra, progress)
+        database.refs.pack(commits | dict.fromkeys(unreadable, b""))
+    return [Fault(Flaw.UNINDEXED, str(workspace.root), tuple(unreadable))]
+
+
+def _derive(workspace: Workspace, progress: Progress | None) -> None:
+    """Store again what the workspace still has on disk, and the commits that the ledger spells."""
+    writer = Writer(workspace)
+    with no_writer(workspace), contextlib.ExitStack() as cleanup:
+        cleanup.callback(writer.abandon)
+        rules = Rules(workspace.home, workspace.root, workspace.settings())
+        if not workspace.registration.origin and not rules.never_scanned:
+            scan = Scan(rules, Index(), writer.trees, writer.batch, progress=progress)
+            encode_state(scan.run(NOT_SCANNED, Wanted(DEEP)), writer.add)
+        encode_state(NOT_SCANNED, writer.add)
+        for snapshot in workspace.snapshots.where("1"):
+            writer.requeue(snapshot)
+        writer.commit()
+
+
+def _give_up(workspace: Workspace, lost: Set[bytes], progress: Progress | None) -> None:
+    salvage = Salvage(workspace, lost)
+
+    def rewrite(writer: Writer, snapshot: Snapshot) -> Snapshot:
+        return with_roots(writer, snapshot, lambda state: salvage.root(state, writer.add))
+
+    rewrite_snapshots(workspace, rewrite, progress)
+    with no_writer(workspace):
+        for stored in workspace.plans.all():
+            if not lost.isdisjoint(Reach(workspace).plans([stored])):
+                workspace.plans.remove(stored.id)

@@ -1,0 +1,83 @@
+"""What must stay, what has expired, and what the quota may take. Nothing here writes."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from agent_time_machine.store.model import Cause
+from agent_time_machine.store.plans.plan import Status
+from agent_time_machine.store.workspace import Workspace
+
+DAY = 86400
+# The fact that says when the workspace's folder was first found missing.
+VANISHED = "vanished"
+
+
+class Row(NamedTuple):
+    seq: int
+    id: str
+    time: float
+    cause: str
+    churn: bool
+    commit: bytes
+
+
+class Verdict(NamedTuple):
+    protected: list[Row]
+    # Kept while there is room, newest first.
+    evictable: list[Row]
+    expired: list[Row]
+    # Whatever is older than this has outlived `retention_days`.
+    cutoff: float
+    # When the folder was first found missing; None if it is there.
+    vanished: float | None
+    # It has been missing for all of `retention_days`, and nobody has labelled anything in it.
+    aged_out: bool
+
+
+def judge(workspace: Workspace, now: float) -> Verdict:
+    settings, sql = workspace.settings(), workspace.sql
+    cutoff = now - settings.retention_days * DAY
+    query = "SELECT seq, id, time, cause, churn, git_commit FROM snapshots ORDER BY seq DESC"
+    rows = [Row(*row) for row in sql.query(query)]
+    pinned = {seq for (seq,) in sql.query("SELECT seq FROM labels WHERE pinned")}
+    unfinished = {
+        snapshot
+        for stored in workspace.plans.with_status(Status.APPLYING, Status.INTERRUPTED)
+        for snapshot in (stored.safety, stored.snapshot)
+    }
+    vanished = None
+    if not workspace.registration.origin and not workspace.root.is_dir():
+        vanished = workspace.facts.get(VANISHED) or now
+    last_state = _last_whole(workspace) if vanished else rows[0].seq if rows else 0
+
+    aged_out = vanished is not None and vanished < cutoff and not pinned
+    verdict, counted = Verdict([], [], [], cutoff, vanished, aged_out), 0
+    for row in rows:
+        young = row.time > cutoff
+        among_last = counted < settings.keep_last
+        counted += not row.churn
+        way_back = young and row.cause in (Cause.SAFETY, Cause.RESTORE)
+        if row.seq >= last_state or row.seq in pinned or row.id in unfinished or way_back:
+            verdict.protected.append(row)
+        elif young or (among_last and not row.churn):
+            verdict.evictable.append(row)
+        else:
+            verdict.expired.append(row)
+    return verdict
+
+
+def eviction_order(row: Row) -> tuple[bool, float]:
+    """Least first: changes to ignored files alone, then the oldest."""
+    return not row.churn, row.time
+
+
+def _last_whole(workspace: Workspace) -> int:
+    """Deleting a large folder can take several snapshots. This is the last one before them."""
+    return int(
+        workspace.sql.value(
+            "SELECT seq FROM snapshots WHERE seq <= coalesce((SELECT seq FROM changes "
+            "WHERE change != 'deleted' ORDER BY seq DESC LIMIT 1), 0) ORDER BY seq DESC LIMIT 1"
+        )
+        or 0
+    )

@@ -1,0 +1,64 @@
+"""Writing snapshots again with some of their entries turned into gaps. Ids stay as they are."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterable
+
+from agent_time_machine.store.model import Entry, Snapshot
+from agent_time_machine.store.objects.layout import encode_state
+from agent_time_machine.store.recording.tracker import INDEX
+from agent_time_machine.store.recording.writer import Writer
+from agent_time_machine.store.scanning.scan import Progress
+from agent_time_machine.store.upkeep.locks import no_writer
+from agent_time_machine.store.workspace import Workspace
+
+# So that a hook never waits long for the lock.
+_AT_ONCE = 200
+
+Rewrite = Callable[[Writer, Snapshot], Snapshot]
+
+
+def rewrite_snapshots(
+    workspace: Workspace, rewrite: Rewrite, progress: Progress | None = None
+) -> list[str]:
+    """Returns the ids of those that changed. It is safe to run again after a crash.
+
+    The newest go first, so that no snapshot recorded meanwhile starts from an old state.
+    """
+    changed: list[str] = []
+    writer, below, total = Writer(workspace), 1 << 62, workspace.snapshots.count()
+    for done in itertools.count(step=_AT_ONCE):
+        with no_writer(workspace):
+            workspace.objects.reopen_packs()
+            some = [*itertools.islice(workspace.snapshots.where("seq < ?", below), _AT_ONCE)]
+            if not some:
+                break
+            try:
+                changed += _commit(writer, ((one, rewrite(writer, one)) for one in some))
+            finally:
+                writer.abandon()
+            below = some[-1].seq
+            if changed:
+                (workspace.folder / INDEX).unlink(missing_ok=True)
+        if progress is not None:
+            progress("rewriting history", done, total)
+    return changed
+
+
+def with_roots(
+    writer: Writer, snapshot: Snapshot, root_of: Callable[[bytes], Entry | None]
+) -> Snapshot:
+    """The snapshot, with each state replaced by the root that `root_of` gives for it."""
+    before, after = (
+        encode_state(root_of(s), writer.add) for s in (snapshot.before, snapshot.after)
+    )
+    return snapshot._replace(before=before, after=after)
+
+
+def _commit(writer: Writer, pairs: Iterable[tuple[Snapshot, Snapshot]]) -> list[str]:
+    changed = [new for old, new in pairs if new != old]
+    for snapshot in changed:
+        writer.requeue(snapshot)
+    writer.commit()
+    return [snapshot.id for snapshot in changed]

@@ -1,0 +1,77 @@
+"""What is left of a state when some of its objects are lost: the rest, and gaps for those."""
+
+from __future__ import annotations
+
+from collections.abc import Set
+
+from agent_time_machine.store import paths
+from agent_time_machine.store.errors import Damaged
+from agent_time_machine.store.model import Area, Entry, Kind, Reason, Snapshot
+from agent_time_machine.store.objects import layout
+from agent_time_machine.store.objects.database import object_id
+from agent_time_machine.store.objects.layout import Add
+from agent_time_machine.store.workspace import Workspace
+
+# Stands for a lost object. It is an empty set of notes, and a tree with no rows.
+_NOTHING = b"{}"
+
+
+class Salvage:
+    def __init__(self, workspace: Workspace, lost: Set[bytes]) -> None:
+        self._objects = workspace.objects
+        self._lost = lost
+        self._done: dict[tuple[Entry, bool], Entry] = {}
+        self._misses = 0
+        # Where something was lost. A folder that several states share is named once.
+        self.paths: set[bytes] = set()
+
+    def is_whole(self, snapshot: Snapshot) -> bool:
+        states = (snapshot.before, snapshot.after)
+        return all([layout.encode_state(self.root(s), object_id) == s for s in states])  # noqa: C419
+
+    def root(self, state: bytes, add: Add = object_id) -> Entry | None:
+        """By default nothing is stored, and the result is good only for comparing."""
+        misses = self._misses
+        try:
+            root = layout.decode_state(state, self._read)
+        except Damaged:
+            return self._gap(b"", Area.FILES)
+        if self._misses > misses and (root is None or root.oid == layout.NO_TREE * 4):
+            return self._gap(b"", Area.FILES)
+        return self._entry(b"", root, self._misses > misses, add)
+
+    def _entry(self, path: bytes, entry: Entry | None, doubtful: bool, add: Add) -> Entry | None:
+        if entry is None or entry.kind is Kind.GAP:
+            return entry
+        if entry.is_content:
+            return self._gap(path, entry.area) if entry.oid in self._lost else entry
+        if (entry, doubtful) not in self._done:
+            self._done[entry, doubtful] = self._folder(path, entry, doubtful, add)
+        return self._done[entry, doubtful]
+
+    def _folder(self, path: bytes, folder: Entry, doubtful: bool, add: Add) -> Entry:
+        misses = self._misses
+        try:
+            old = layout.decode_folder(folder.oid, self._read)
+        except Damaged:
+            return self._gap(path, folder.area)
+        if self._misses > misses:
+            # The lost tree may have held names or gaps at any depth. None may pass for absent.
+            self.paths.add(path)
+            doubtful = True
+        new = {n: self._entry(paths.join(path, n), one, doubtful, add) for n, one in old.items()}
+        if new == old and not doubtful:
+            return folder
+        reason = Reason.DAMAGED if doubtful else folder.reason
+        return layout.folder_entry(layout.encode_folder(new, folder.area, add), folder.mode, reason)
+
+    def _gap(self, path: bytes, area: Area) -> Entry:
+        self.paths.add(path)
+        area = Area.IGNORED if area is Area.IGNORED else Area.FILES
+        return Entry(Kind.GAP, area=area, reason=Reason.DAMAGED)
+
+    def _read(self, oid: bytes) -> bytes:
+        if oid in self._lost:
+            self._misses += 1
+            return _NOTHING
+        return self._objects.read(oid)

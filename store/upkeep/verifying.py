@@ -1,0 +1,65 @@
+"""Reading every object of a store, to find what is damaged and what is gone."""
+
+from __future__ import annotations
+
+import hashlib
+from pathlib import Path
+from typing import NamedTuple
+
+from agent_time_machine.store.scanning.scan import Progress
+from agent_time_machine.store.upkeep.inventory import take_inventory
+from agent_time_machine.store.upkeep.locks import no_writer
+from agent_time_machine.store.upkeep.reach import Reach
+from agent_time_machine.store.workspace import Workspace
+
+
+class Findings(NamedTuple):
+    checked: int
+    # Needed, and with no sound copy anywhere.
+    lost: set[bytes]
+    bad_loose: list[bytes]
+    bad_packs: list[str]
+
+
+def verify(workspace: Workspace, progress: Progress | None = None) -> Findings:
+    """Needs `sole_upkeep`."""
+    database = workspace.objects
+    inventory = take_inventory(database)
+    database.reopen_packs()
+    sound = {oid for oid in inventory.loose.sizes if database.find_loose(oid)}
+    bad_loose, bad_packs = [*inventory.loose.sizes.keys() - sound], []
+    total = len(sound) + sum(len(pack.sizes) for pack in inventory.packs)
+    for pack in inventory.packs:
+        whole = _matches_its_checksum(database.pack_folder / f"{pack.name}.pack")
+        for oid in reversed(pack.sizes):  # In the pack's order, so that a delta's base is at hand.
+            if database.find_in_pack(pack.name, oid):
+                sound.add(oid)
+            else:
+                whole = False
+            if progress is not None:
+                progress("checking objects", len(sound), total)
+        if not whole:
+            bad_packs.append(pack.name)
+    reach = Reach(workspace)
+    reach.everything(progress)
+    lost = {oid for oid in reach.found if oid not in sound and not database.find(oid)}
+    if inventory.broken:
+        with no_writer(workspace):
+            broken = take_inventory(database).broken
+        # A pack that never got its index is what a crash leaves, unless something is missing.
+        indexed = (name for name in broken if (database.pack_folder / f"{name}.idx").exists())
+        bad_packs += broken if lost else indexed
+    return Findings(len(reach.found), lost | reach.unreadable, bad_loose, bad_packs)
+
+
+def _matches_its_checksum(pack: Path) -> bool:
+    digest = hashlib.sha1(usedforsecurity=False)
+    try:
+        with open(pack, "rb") as file:
+            left = pack.stat().st_size - digest.digest_size
+            while left > 0 and (data := file.read(min(left, 1 << 20))):
+                digest.update(data)
+                left -= len(data)
+            return file.read() == digest.digest()
+    except OSError:
+        return False

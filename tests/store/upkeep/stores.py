@@ -1,0 +1,79 @@
+"""Looking into a store, and judging it."""
+
+import contextlib
+import os
+import random
+import shutil
+import time
+from unittest import mock
+
+from agent_time_machine.server.actions import doctor, history, upkeep
+from agent_time_machine.store.objects.database import BLOB, object_id
+from agent_time_machine.store.workspace import Workspace, disk_usage
+from tests.store.stock_git import run_git
+
+DAY = 86400
+MB = 1 << 20
+
+
+def noise(seed, size=MB):
+    return random.Random(seed).randbytes(size)
+
+
+def ids(project):
+    """Oldest first."""
+    return [*project.ctx.workspace.snapshots.commits()][::-1]
+
+
+def saved(project, snapshot, path):
+    return history.file_bytes(project.ctx, snapshot, path)
+
+
+def holds(project, content):
+    """Whether the git store has a copy of these bytes."""
+    content = content if isinstance(content, bytes) else content.encode()
+    with contextlib.closing(Workspace.open(project.home, project.root)) as workspace:
+        return workspace.objects.find(object_id(BLOB, content)) is not None
+
+
+def loose_file(project, content):
+    return project.ctx.workspace.objects.loose_path(object_id(BLOB, content.encode()))
+
+
+def settle(project):
+    """Empty the ledger's log, which would otherwise stand in for a damaged object."""
+    with project.pool.use(project.root) as tracker:
+        tracker.rest()
+
+
+def used(project):
+    return disk_usage(project.home.path)
+
+
+def prune(project):
+    return upkeep.prune(project.ctx, apply=True)
+
+
+def days_later(days):
+    real = time.time
+    return mock.patch("time.time", lambda: real() + days * DAY)
+
+
+def leftovers(project):
+    found = [*project.home.path.rglob("tmp_*"), *project.root.rglob(".tm-*")]
+    packs = project.home.path.glob("workspaces/*/store/objects/pack/*.pack")
+    return found + [pack for pack in packs if not pack.with_suffix(".idx").exists()]
+
+
+def assert_sound(project):
+    assert doctor.doctor(project.ctx)["problems"] == []
+    for store in project.home.path.glob("workspaces/*/store") if shutil.which("git") else ():
+        judged = run_git(store, "fsck", "--strict", "--no-dangling", "--no-progress")
+        complaints = [line for line in judged.stderr.splitlines() if not line.startswith(b"notice")]
+        assert (judged.returncode, judged.stdout, complaints) == (0, b"", [])
+
+
+def flip_byte(path, at):
+    with open(path, "r+b") as file:
+        byte = os.pread(file.fileno(), 1, at)
+        os.pwrite(file.fileno(), bytes([byte[0] ^ 0xFF]), at)
