@@ -51,6 +51,14 @@ class Call:
     def ctx(self) -> Context:
         return self._workspaces.context(self.workspace)
 
+    def may_use(self, folder: str) -> bool:
+        """Whether a request could name this folder as its `workspace`."""
+        try:
+            self._workspaces.context(folder)
+        except BadInput:
+            return False
+        return True
+
     @property
     def by_person(self) -> bool:
         return self._trusted.get("tm/approved") is True

@@ -1,0 +1,105 @@
+import { GitBranch, History, Keyboard, Moon, Search, Stethoscope, Sun } from "lucide-react";
+import { useState } from "react";
+import type { Status } from "./mcp/results";
+import type { Failure } from "./mcp/transport";
+import { Button } from "./parts/controls";
+import { onEnter } from "./parts/keys";
+import type { View } from "./shell";
+import { count, notable, oneLine, protection } from "./wording";
+
+interface Props {
+  status?: Status;
+  failure?: Failure;
+  open(view: View): void;
+  /** The other projects that can be shown. */
+  projects: string[];
+  setProject(root: string): void;
+  /** Absent where the host chooses the theme. */
+  theme?: { dark: boolean; flip(): void };
+}
+
+export const baseName = (root: string) => oneLine(root.split("/").at(-1) || root);
+
+export function Header({ status, failure, open, projects, setProject, theme }: Props) {
+  const [query, setQuery] = useState("");
+  const state = protection(status, failure);
+  const gaps = notable(status?.gaps ?? []).length;
+  const roots = [...new Set([...(status ? [status.workspace] : []), ...projects])];
+  return (
+    <div className="top">
+      <div className="identity">
+        <History size={18} className="info roomy" aria-hidden />
+        {status && roots.length > 1 ? (
+          <select
+            aria-label="Project"
+            value={status.workspace}
+            onChange={(event) => setProject(event.target.value)}
+          >
+            {roots.map((root) => (
+              <option key={root} value={root}>
+                {baseName(root)} ({oneLine(root)})
+              </option>
+            ))}
+          </select>
+        ) : (
+          <h1 title={status?.workspace}>{status ? baseName(status.workspace) : "Time machine"}</h1>
+        )}
+        {status?.branch && (
+          <span className="branch roomy">
+            <GitBranch size={13} aria-hidden /> {oneLine(status.branch)}
+          </span>
+        )}
+        <Button
+          look="quiet"
+          title="What is protected"
+          disabled={!status}
+          onClick={() => open({ is: "status" })}
+        >
+          <span className={`dot ${state.tone}`} />
+          {state.words}
+          {!!gaps && !failure && <span className="warn">{count(gaps, "path")} not saved</span>}
+        </Button>
+      </div>
+      <div className="tools">
+        <label className="search">
+          <Search size={14} aria-hidden />
+          <input
+            type="search"
+            aria-label="Search the history"
+            placeholder="Search the history"
+            spellCheck={false}
+            data-key="/"
+            disabled={!status}
+            value={query}
+            onChange={(event) => setQuery(event.target.value)}
+            onKeyDown={onEnter(() => query.trim() && open({ is: "search", query }))}
+          />
+        </label>
+        <Button
+          icon={Stethoscope}
+          label="Find what broke it"
+          disabled={!status}
+          onClick={() => open({ is: "recover" })}
+        >
+          <span className="roomy">Find what broke it</span>
+        </Button>
+        <Button
+          icon={Keyboard}
+          label="Keys"
+          look="quiet"
+          shortcut="?"
+          disabled={!status}
+          onClick={() => open({ is: "keys" })}
+        />
+        {theme && (
+          <Button
+            icon={theme.dark ? Sun : Moon}
+            label={theme.dark ? "Light theme" : "Dark theme"}
+            look="quiet"
+            onClick={theme.flip}
+          />
+        )}
+      </div>
+    </div>
+  );
+}

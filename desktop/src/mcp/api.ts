@@ -1,0 +1,112 @@
+import type * as results from "./results";
+import { Failure, refusal, type Params, type Transport } from "./transport";
+
+// Only a server that trusts the page grants this. Elsewhere pages are smaller, and more.
+const MAX_CHARS = 2_000_000;
+const LISTING_CHARS = 200_000;
+const PAGE = 200;
+
+export interface Filter {
+  session?: string;
+  path?: string;
+}
+
+/** What `--force` and `--ignored` ask for. */
+export interface Wishes {
+  force?: boolean;
+  ignored?: boolean;
+}
+
+export type Scope = "call" | "turn" | "session";
+
+/** The server's tools and resources, for one workspace. */
+export class Api {
+  constructor(
+    private readonly transport: Transport,
+    readonly workspace?: string,
+  ) {}
+
+  get approves() {
+    return this.transport.approves;
+  }
+
+  overview = () => this.json<results.Overview>("tm://ui/overview");
+  workspaces = () => this.json<string[]>("tm://ui/workspaces");
+  snapshot = (id: string) => this.json<results.Shown>(`tm://snapshots/${part(id)}`);
+  output = (run: string) => this.read(`tm://ui/output/${part(run)}`);
+  waiting = () => this.json<{ plans: results.Plan[] }>("tm://plans");
+  planDiff = (id: string) =>
+    this.json<{ patch: string; cut: boolean }>(`tm://ui/plans/${part(id)}`);
+  file = (id: string, path: string) =>
+    this.read(`tm://snapshots/${part(id)}/files/${path.split("/").map(part).join("/")}`);
+
+  list(filter: Filter, cursor: string) {
+    const wanted = { session_id: filter.session, file_path: filter.path, limit: PAGE, cursor };
+    return this.call<results.Listing>("list_snapshots", wanted, { max_chars: LISTING_CHARS });
+  }
+
+  diff(from: string, to?: string, paths?: string[], cursor?: string) {
+    const wanted = { snapshot_id: from, compare_to_id: to, file_paths: paths, cursor };
+    return this.call<results.DiffPage>("diff", wanted);
+  }
+
+  search(query: string, regex: boolean, filter: Filter, cursor?: string) {
+    const within = { session_id: filter.session, file_path: filter.path };
+    return this.call<results.Found>("search", { query, regex, ...within, limit: PAGE, cursor });
+  }
+
+  blame(path: string, start: number) {
+    return this.call<results.Blame>("blame", { file_path: path, start_line: start });
+  }
+
+  recover(failure: string) {
+    return this.call<results.Recovery>("recover", { error_summary: failure || undefined });
+  }
+
+  planRestore(id: string, paths: string[] | undefined, wishes: Wishes) {
+    const wanted = { snapshot_id: id, file_paths: paths, dry_run: true };
+    return this.call<results.Plan>("restore", wanted, wishes, true);
+  }
+
+  planUndo(id: string, scope: Scope, paths: string[] | undefined, wishes: Wishes) {
+    const wanted = { snapshot_id: id, scope, file_paths: paths, dry_run: true };
+    return this.call<results.Plan>("undo", wanted, wishes, true);
+  }
+
+  /** The one call that writes files. Only the plan view's button makes it. */
+  apply = (id: string) => this.call<results.Plan>("apply", { plan_id: id }, {}, true);
+  dismiss = (id: string) => this.call<results.Plan>("dismiss", { plan_id: id }, {}, true);
+  label = (label: string) =>
+    this.call<{ id: string }>("snapshot", { label: label || undefined }, {}, true);
+
+  private async call<T>(tool: string, given: object, wishes: object = {}, byPerson = false) {
+    const params: Params = {
+      name: `time_machine_${tool}`,
+      // JSON drops what is undefined, and postMessage does not.
+      arguments: JSON.parse(JSON.stringify({ ...given, workspace: this.workspace })),
+      _meta: this.meta(wishes),
+    };
+    const result = await this.transport.request("tools/call", params, byPerson);
+    if (!result.isError) return result.structuredContent as T;
+    const error = result._meta?.["tm/error"];
+    throw error ? new Failure(error.message, error.hint) : refusal(result.content[0].text);
+  }
+
+  private async read(uri: string): Promise<string> {
+    const params = { uri, _meta: this.meta({}) };
+    const [content] = (await this.transport.request("resources/read", params, false)).contents;
+    if (content.text === undefined) throw new Failure("This file is not text.");
+    return content.text;
+  }
+
+  private async json<T>(uri: string): Promise<T> {
+    return JSON.parse(await this.read(uri));
+  }
+
+  private meta(wishes: object) {
+    const all = Object.entries({ workspace: this.workspace, max_chars: MAX_CHARS, ...wishes });
+    return Object.fromEntries(all.filter(([, value]) => value).map(([k, v]) => [`tm/${k}`, v]));
+  }
+}
+
+const part = encodeURIComponent;

@@ -1,0 +1,172 @@
+// The fields that the interface reads. resources/models.py defines them.
+
+export interface Change {
+  path: string;
+  change: "added" | "modified" | "deleted" | "saved" | "unsaved";
+  kind: "file" | "link" | "folder" | "gap";
+  ignored: boolean;
+  lines_added: number | null;
+  lines_removed: number | null;
+}
+
+export interface Gap {
+  path: string;
+  reason: string;
+  detail: string;
+  last_saved_in: string | null;
+}
+
+/** What snapshots and runs share. */
+export interface Entry {
+  id: string;
+  time: string;
+  agent: string | null;
+  session: string | null;
+  turn: string | null;
+  tool: string | null;
+  prompt: string | null;
+  command: string | null;
+  exit_status: number | null;
+}
+
+export interface Run extends Entry {
+  snapshot: string | null;
+}
+
+export interface Snapshot extends Entry {
+  cause: "call" | "outside" | "manual" | "restore" | "safety";
+  labels: string[];
+  title: string | null;
+  changes: Change[];
+  change_count: number;
+  deleted_count: number;
+  lines_added: number;
+  lines_removed: number;
+  mass_deletion: boolean;
+  churn: boolean;
+  uncertain: boolean;
+  partly_protected: boolean;
+  branch: string | null;
+  divider: string | null;
+  undoes: string[];
+  undone: boolean;
+  interrupted: boolean;
+}
+
+export interface Shown extends Snapshot {
+  not_covered: string[];
+  elsewhere: string[];
+}
+
+export interface Listing {
+  snapshots: Snapshot[];
+  runs: Run[];
+  next_cursor: string | null;
+}
+
+export interface DiffPage {
+  from_id: string;
+  to_id: string | null;
+  files: Change[];
+  file_count: number;
+  patch: string;
+  gaps: Gap[];
+  next_cursor: string | null;
+  warnings: string[];
+}
+
+export interface Step {
+  path: string;
+  kind: "file" | "link" | "folder";
+  action: "create" | "overwrite" | "merge" | "chmod" | "delete";
+  ignored: boolean;
+  note: string | null;
+}
+
+export interface Plan {
+  id: string;
+  title: string;
+  time: string;
+  status: "previewed" | "staged" | "applying" | "applied" | "interrupted";
+  applied: boolean;
+  writes: Step[];
+  deletes: Step[];
+  conflicts: { path: string; reason: string }[];
+  gaps: Gap[];
+  write_count: number;
+  delete_count: number;
+  conflict_count: number;
+  gap_count: number;
+  destination: string | null;
+  snapshot: string | null;
+  warnings: string[];
+  approve_command: string | null;
+}
+
+export interface Status {
+  workspace: string;
+  recorded: boolean;
+  paused: boolean;
+  branch: string | null;
+  snapshot_count: number;
+  agents: { agent: string; last_event: string | null }[];
+  gaps: Gap[];
+  gap_count: number;
+  staged_plans: string[];
+  warnings: string[];
+}
+
+export interface Span {
+  first: string;
+  last: string;
+  snapshots: number;
+  failures: number;
+  restores: number;
+  mass_deletions: number;
+  cursor: string;
+}
+
+export interface Overview {
+  version: string;
+  status: Status;
+  /** Oldest first. */
+  spans: Span[];
+  sessions: { agent: string; session: string; snapshots: number; prompt: string; last: string }[];
+}
+
+export interface Origin extends Pick<
+  Entry,
+  "id" | "time" | "agent" | "prompt" | "tool" | "command"
+> {
+  title: string | null;
+}
+
+export interface Match extends Origin {
+  path: string;
+  line: number;
+  change: "added" | "removed";
+  text: string;
+}
+
+export interface Found {
+  matches: Match[];
+  mentions: { id: string | null; time: string; agent: string; where: string; text: string }[];
+  next_cursor: string | null;
+  warnings: string[];
+}
+
+export interface Blame {
+  lines: { line: number; id: string | null; text: string }[];
+  line_count: number;
+  snapshots: Origin[];
+  warnings: string[];
+}
+
+export interface Recovery {
+  suspects: (Origin & { path: string; line: number | null; reasons: string[] })[];
+  confidence: string;
+  plan: Plan | null;
+  suggested_verify_command: string | null;
+  suggested_bisect_command: string | null;
+  warnings: string[];
+}

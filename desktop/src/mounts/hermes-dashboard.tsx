@@ -1,0 +1,15 @@
+import { HermesTimeline, PLUGIN, hermesTransport } from "./hermes";
+
+const { __HERMES_PLUGIN_SDK__: sdk, __HERMES_PLUGINS__: plugins } = window as any;
+
+const transport = hermesTransport((body) =>
+  sdk.fetchJSON(`/api/plugins/${PLUGIN}/mcp`, {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(body),
+  }),
+);
+
+plugins.register(PLUGIN, () => (
+  <HermesTimeline transport={transport} height="max(420px, 100dvh - 120px)" />
+));

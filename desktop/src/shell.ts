@@ -1,0 +1,54 @@
+// What every part of the interface can see and do.
+
+import { createContext, useContext } from "react";
+import type { Api, Filter, Scope } from "./mcp/api";
+import type { Overview, Plan, Run, Snapshot } from "./mcp/results";
+
+export type Intent =
+  | { do: "undo"; id: string; scope: Scope; paths?: string[] }
+  | { do: "restore"; id: string; paths?: string[] }
+  | { do: "review"; plan: Plan };
+
+export interface Place {
+  path: string;
+  line: number;
+  side: "added" | "removed";
+}
+
+export type View =
+  | { is: "change"; id: string; at?: Place; path?: string }
+  | { is: "run"; run: Run }
+  | { is: "turn"; snapshots: Snapshot[]; newest: Run | Snapshot }
+  | { is: "compare"; from: string; to: string }
+  | { is: "blame"; path: string }
+  | { is: "search"; query: string }
+  | { is: "recover"; failure?: string }
+  | { is: "plan"; intent: Intent }
+  | { is: "status" }
+  | { is: "keys" };
+
+export interface Shell {
+  api: Api;
+  overview: Overview;
+  /** Too narrow for the timeline and a view side by side. */
+  narrow: boolean;
+  filter: Filter;
+  setFilter(filter: Filter): void;
+  sideBySide: boolean;
+  setSideBySide(wanted: boolean): void;
+  /** Opens a view above the present one. */
+  open(view: View): void;
+  replace(view: View): void;
+  back?: () => void;
+  /** Shows the timeline of one file. */
+  showHistory(path: string): void;
+  refresh(): void;
+}
+
+export const ShellContext = createContext<Shell>(null!);
+export const useShell = () => useContext(ShellContext);
+
+export const plan = (intent: Intent): View => ({ is: "plan", intent });
+export const undo = (id: string, scope: Scope = "call", paths?: string[]) =>
+  plan({ do: "undo", id, scope, paths });
+export const restore = (id: string, paths?: string[]) => plan({ do: "restore", id, paths });

@@ -1,0 +1,93 @@
+import { Bookmark, CircleCheck, CircleX, GitBranch, Pencil, RotateCcw } from "lucide-react";
+import { Shield, SquareTerminal, Trash2, User } from "lucide-react";
+import type { Snapshot } from "../mcp/results";
+import { Badge, Lines } from "../parts/controls";
+import { author, clock, count, headline, moment, oneLine, touched } from "../wording";
+import { isCheck, isSnapshot, type Event } from "./rows";
+
+const CAUSES = { outside: User, manual: Bookmark, restore: RotateCcw, safety: Shield };
+
+/** One snapshot or run, as the timeline and the lists of results show it. */
+export function EventLine({ event }: { event: Event }) {
+  const snapshot = isSnapshot(event) ? event : undefined;
+  const [Icon, tone] = iconOf(event);
+  return (
+    <>
+      <Icon size={14} className={tone} aria-hidden />
+      <div className="stretch">
+        <div className="first">
+          <span
+            className={`stretch ${event.command ? "mono" : ""} ${snapshot?.undone ? "undone" : ""}`}
+          >
+            {oneLine(headline(event))}
+          </span>
+          {!snapshot && <Outcome event={event} />}
+          <time title={moment(event.time)}>{clock(event.time)}</time>
+        </div>
+        {snapshot && (
+          <div className="second">
+            <Marks snapshot={snapshot} />
+            <span className="stretch">{oneLine(detailOf(snapshot))}</span>
+            <Lines added={snapshot.lines_added} removed={snapshot.lines_removed} />
+            <span className="id">{snapshot.id}</span>
+          </div>
+        )}
+      </div>
+    </>
+  );
+}
+
+export function Outcome({ event }: { event: Event }) {
+  if (event.exit_status) return <Badge tone="bad">failed</Badge>;
+  if (!isCheck(event)) return null;
+  return event.exit_status === 0 ? (
+    <Badge tone="good">passed</Badge>
+  ) : (
+    <Badge>result unknown</Badge>
+  );
+}
+
+/** What to know before relying on a snapshot. */
+export function Marks({ snapshot }: { snapshot: Snapshot }) {
+  const gap = snapshot.changes.some(
+    (each) =>
+      each.change === "unsaved" || (each.kind === "gap" && !each.ignored && each.path !== ".git"),
+  );
+  return (
+    <>
+      {snapshot.mass_deletion && (
+        <Badge tone="bad">{count(snapshot.deleted_count, "file")} deleted</Badge>
+      )}
+      <Outcome event={snapshot} />
+      {snapshot.undone && <Badge>undone</Badge>}
+      {snapshot.interrupted && <Badge tone="bad">interrupted</Badge>}
+      {gap && <Badge tone="warn">not all saved</Badge>}
+      {snapshot.uncertain && <Badge tone="warn">owner uncertain</Badge>}
+      {snapshot.partly_protected && <Badge tone="warn">partly protected</Badge>}
+      {snapshot.labels.map((label) => (
+        <Badge key={label} tone="info">
+          {oneLine(label)}
+        </Badge>
+      ))}
+    </>
+  );
+}
+
+function detailOf(snapshot: Snapshot): string {
+  if (snapshot.command || snapshot.title || snapshot.divider) return touched(snapshot);
+  if (snapshot.cause !== "call") return author(snapshot);
+  const [only] = snapshot.changes;
+  return snapshot.change_count === 1 && only ? only.change : count(snapshot.change_count, "path");
+}
+
+function iconOf(event: Event) {
+  if (!isSnapshot(event)) {
+    if (event.exit_status) return [CircleX, "bad"] as const;
+    if (event.exit_status === 0 && isCheck(event)) return [CircleCheck, "good"] as const;
+    return [SquareTerminal, "faint"] as const;
+  }
+  if (event.divider) return [GitBranch, "info"] as const;
+  if (event.mass_deletion) return [Trash2, "bad"] as const;
+  if (event.cause === "call") return [event.command ? SquareTerminal : Pencil, "faint"] as const;
+  return [CAUSES[event.cause], event.cause === "restore" ? "info" : "faint"] as const;
+}

@@ -1,0 +1,113 @@
+import { GitCompareArrows, Redo2, RotateCcw, TextSearch, Undo2 } from "lucide-react";
+import { useState } from "react";
+import { Changes } from "../diff/Changes";
+import { Button } from "../parts/controls";
+import { useLoaded } from "../parts/loading";
+import { Panel } from "../parts/Panel";
+import { Empty, Failed, Loading, Notice, Warnings } from "../parts/states";
+import { restore, undo, useShell, type Place } from "../shell";
+import { Marks } from "../timeline/EventLine";
+import { author, count, headline, oneLine, printable } from "../wording";
+import { Facts } from "./Facts";
+
+/** One snapshot: its cause, its own change, and the ways back. */
+export function ChangeView({ id, at, path }: { id: string; at?: Place; path?: string }) {
+  const { api, overview, filter, open } = useShell();
+  const loaded = useLoaded(() => api.snapshot(id), id, overview.version);
+  const [everything, setEverything] = useState(false);
+  const snapshot = loaded.value;
+  if (!snapshot) {
+    const { failure, retry } = loaded;
+    return (
+      <Panel title={id}>{failure ? <Failed failure={failure} retry={retry} /> : <Loading />}</Panel>
+    );
+  }
+  const only = everything ? undefined : (path ?? filter.path);
+  const paths = only ? [only] : undefined;
+  const { cause, change_count, undone, changes } = snapshot;
+  const isFirst = snapshot.title === "first snapshot";
+  const canUndo = change_count > 0 && cause !== "safety" && !isFirst;
+  const isFile = changes.some((each) => each.path === only && each.kind === "file");
+  const warnings = [
+    ...snapshot.not_covered.map((what) => `Not covered: ${what}`),
+    ...snapshot.elsewhere.map((root) => `It also wrote in ${root}, which has its own timeline.`),
+  ];
+
+  const about = (
+    <>
+      <Facts of={snapshot} who={author(snapshot)}>
+        <span className="id">{snapshot.id}</span>
+        <Marks snapshot={snapshot} />
+      </Facts>
+      <div className="actions">
+        {canUndo && (
+          <Button
+            icon={cause === "restore" ? Redo2 : Undo2}
+            look={undone ? undefined : "primary"}
+            shortcut="u"
+            title="Take back this change alone, and keep all later work"
+            onClick={() => open(undo(id))}
+          >
+            {cause === "restore" ? "Redo" : cause === "call" ? "Undo call" : "Undo change"}
+          </Button>
+        )}
+        {cause === "call" && (
+          <Button
+            shortcut="U"
+            title="Take back all the work for this prompt"
+            onClick={() => open(undo(id, "turn"))}
+          >
+            Undo turn
+          </Button>
+        )}
+        <Button
+          icon={RotateCcw}
+          shortcut="r"
+          title="Put files back as they were just after this"
+          onClick={() => open(restore(id, paths))}
+        >
+          Restore to here
+        </Button>
+        {canUndo && (
+          <Button
+            shortcut="R"
+            title="Put files back as they were just before this"
+            onClick={() => open(restore(`${id}^`, paths))}
+          >
+            Restore to before
+          </Button>
+        )}
+        <Button
+          icon={GitCompareArrows}
+          shortcut="c"
+          onClick={() => open({ is: "compare", from: id, to: "" })}
+        >
+          Compare
+        </Button>
+        {isFile && (
+          <Button icon={TextSearch} onClick={() => open({ is: "blame", path: only! })}>
+            Blame
+          </Button>
+        )}
+      </div>
+      <Warnings of={warnings} />
+      {only && change_count > 1 && (
+        <Notice tone="info" action={<Button onClick={() => setEverything(true)}>Show all</Button>}>
+          Only <code>{oneLine(only)}</code>, of {count(change_count, "changed path")}.
+        </Notice>
+      )}
+    </>
+  );
+  const title = printable(headline(snapshot));
+  return (
+    <Panel title={snapshot.command ? <span className="mono">{title}</span> : title} about={about}>
+      {isFirst ? (
+        <Empty title="Recording starts here.">
+          <p>What the files held before this is not known.</p>
+        </Empty>
+      ) : (
+        <Changes from={`${id}^`} to={id} paths={paths} at={at} own={changes} />
+      )}
+    </Panel>
+  );
+}

@@ -1,0 +1,68 @@
+import { useState } from "react";
+import { asFailure, type Failure } from "../mcp/transport";
+import { Button } from "../parts/controls";
+import { onEnter } from "../parts/keys";
+import { Panel } from "../parts/Panel";
+import { Prose, Trouble, Warnings } from "../parts/states";
+import { useShell } from "../shell";
+import { count, oneLine, when } from "../wording";
+
+export function StatusView() {
+  const { api, overview, replace, refresh } = useShell();
+  const { workspace, snapshot_count, agents, gaps, gap_count, warnings } = overview.status;
+  const [label, setLabel] = useState("");
+  const [failure, setFailure] = useState<Failure>();
+  const take = () =>
+    api
+      .label(label.trim())
+      .then(
+        ({ id }) => replace({ is: "change", id }),
+        (error) => setFailure(asFailure(error)),
+      )
+      .then(refresh);
+  return (
+    <Panel title="What is protected">
+      <div className="scroller prose" role="region" aria-label="Status" tabIndex={0}>
+        <p>
+          <code>{oneLine(workspace)}</code> has {count(snapshot_count, "snapshot")}.
+        </p>
+        <Warnings of={warnings} />
+        <div className="actions">
+          <input
+            aria-label="Label"
+            placeholder="Label"
+            value={label}
+            onChange={(event) => setLabel(event.target.value)}
+            onKeyDown={onEnter(take)}
+          />
+          <Button onClick={take}>Take a snapshot</Button>
+        </div>
+        <Trouble failure={failure} />
+        <h3>Agents</h3>
+        {!agents.length && (
+          <p>
+            <Prose>
+              No agent's hooks have reported here, so changes have no prompt. `tm setup` installs
+              them.
+            </Prose>
+          </p>
+        )}
+        {agents.map(({ agent, last_event }) => (
+          <p key={agent}>
+            <span className="agent">{oneLine(agent)}</span>{" "}
+            {last_event && `last heard ${when(last_event)}`}
+          </p>
+        ))}
+        <h3>Not saved</h3>
+        {!gap_count && <p>Nothing is left out.</p>}
+        {gaps.map(({ path, detail, last_saved_in: last }) => (
+          <p key={path}>
+            <code>{oneLine(path)}</code> {detail}
+            {last && `; last saved in ${last}`}
+          </p>
+        ))}
+        {gap_count > gaps.length && <p>And {count(gap_count - gaps.length, "more path")}.</p>}
+      </div>
+    </Panel>
+  );
+}

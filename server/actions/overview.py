@@ -1,0 +1,64 @@
+"""What the timeline interface polls: enough to tell whether anything else must be read again."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import Any
+
+from agent_time_machine.resources.escaping import valid_text
+from agent_time_machine.resources.results import MASS_DELETION, iso
+from agent_time_machine.server.actions.context import Context
+from agent_time_machine.server.actions.history.listing import cursor_at
+from agent_time_machine.server.actions.status import status
+from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.history import activity
+from agent_time_machine.store.workspace import Workspace
+
+_SPANS = 96
+_SESSIONS = 50
+_PROMPT_LENGTH = 120
+
+
+def overview(ctx: Context) -> dict[str, Any]:
+    # A listing would catch up too, but it would cut a running call's work in two at every poll.
+    warnings = ctx.catch_up(flush=False)
+    version = ctx.version()
+    now = status(ctx, measure=False)
+    now["warnings"] = now["warnings"] or warnings
+    nothing: dict[str, Any] = {"spans": [], "sessions": []}
+    summary = nothing if version is None else _activity(ctx.workspace, version)
+    return {"version": str(version), "status": now, **summary}
+
+
+def run_output(ctx: Context, call_id: str) -> str:
+    run = ctx.workspace.runs.get(valid_text(call_id))
+    if run is None:
+        raise BadInput(f"The output of the call {call_id[:40]!r} is not kept.")
+    return valid_text(run.output)
+
+
+@lru_cache(maxsize=4)
+def _activity(workspace: Workspace, version: object) -> dict[str, Any]:
+    spans = [
+        {
+            "first": iso(span.first),
+            "last": iso(span.last),
+            "snapshots": span.snapshots,
+            "failures": span.failures,
+            "restores": span.restores,
+            "mass_deletions": span.mass_deletions,
+            "cursor": cursor_at(span.snapshot_seq + 1, span.run_seq + 1),
+        }
+        for span in activity.spans(workspace, _SPANS, MASS_DELETION)
+    ]
+    sessions = [
+        {
+            "agent": valid_text(each.agent),
+            "session": valid_text(each.session),
+            "snapshots": each.snapshots,
+            "prompt": valid_text(each.first_prompt[:_PROMPT_LENGTH]),
+            "last": iso(each.last),
+        }
+        for each in activity.session_summaries(workspace, _SESSIONS)
+    ]
+    return {"spans": spans, "sessions": sessions}

@@ -1,0 +1,81 @@
+"""The timeline interface as an MCP App, and what it needs beyond the agents' own tools.
+
+The addresses under `tm://ui/` belong to the interface, and change with it.
+"""
+
+import json
+from typing import Annotated
+
+from pydantic import Field
+
+from agent_time_machine import desktop
+from agent_time_machine.resources import text
+from agent_time_machine.resources.models import PlanResult
+from agent_time_machine.server.actions import overview, plans, status
+from agent_time_machine.server.mcp.call import Call
+from agent_time_machine.server.mcp.registry import Registry
+
+_APP = "ui://tm/timeline"
+_APP_TYPE = "text/html;profile=mcp-app"
+_JSON = "application/json"
+
+
+def register(registry: Registry) -> None:
+    add = registry.resource
+    registry.extension("io.modelcontextprotocol/ui")
+    add(_APP, app, name="timeline-app", mime_type=_APP_TYPE, meta={"ui": {"prefersBorder": True}})
+    registry.annotate("time_machine_list_snapshots", {"ui": {"resourceUri": _APP}})
+    add("tm://ui/overview", read_overview, name="ui-overview", mime_type=_JSON)
+    add("tm://ui/plans/{plan}", plan_diff, name="ui-plan", mime_type=_JSON)
+    if registry.client_approves:
+        # A command may have printed an ignored file, and other projects are no agent's business.
+        add("tm://ui/output/{run}", output, name="ui-output", mime_type="text/plain")
+        add("tm://ui/workspaces", workspaces, name="ui-workspaces", mime_type=_JSON)
+        registry.tool(
+            "time_machine_dismiss",
+            dismiss,
+            title="Dismiss a plan",
+            render=text.plan,
+            effect="records",
+        )
+
+
+def app(call: Call) -> str:
+    """The timeline interface, for hosts that render MCP Apps."""
+    return desktop.page()
+
+
+def read_overview(call: Call) -> str:
+    """For the timeline interface only: status, activity over time, and sessions."""
+    return json.dumps(overview.overview(call.ctx))
+
+
+def plan_diff(call: Call, plan: str) -> str:
+    """For the timeline interface only: what applying a plan would do to each file."""
+    room = call.budget * 3 // 4
+    patch = ""
+    for chunk in plans.patch(call.ctx, plan):
+        patch += chunk.decode(errors="backslashreplace")
+        if len(patch) > room:
+            return json.dumps({"patch": patch[: patch.rfind("\n", 0, room) + 1], "cut": True})
+    return json.dumps({"patch": patch, "cut": False})
+
+
+def output(call: Call, run: str) -> str:
+    """For the timeline interface only, under `--approve client`: the end of a call's output."""
+    return overview.run_output(call.ctx, run)
+
+
+def workspaces(call: Call) -> str:
+    """For the timeline interface only, under `--approve client`: the projects that it may show."""
+    recorded = status.workspaces(call.ctx)["workspaces"]
+    return json.dumps([each["path"] for each in recorded if call.may_use(each["path"])])
+
+
+def dismiss(
+    call: Call, plan_id: Annotated[str, Field(min_length=1, description="A plan's `id`.")]
+) -> PlanResult:
+    """Stop a staged plan from waiting for approval. No file changes."""
+    call.require_person()
+    call.ctx.ask("dismissing.dismiss", plan_id=plan_id)
+    return plans.get(call.ctx, plan_id)

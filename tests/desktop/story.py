@@ -1,0 +1,104 @@
+"""A morning's work on a small shop, as the timeline's tests and its screenshot see it."""
+
+from types import SimpleNamespace
+
+PRICE = '''\
+"""What a cart costs."""
+
+from decimal import ROUND_HALF_UP, Decimal
+
+from api.tax import rate_for
+
+CENT = Decimal("0.01")
+FREE_SHIPPING_FROM = Decimal("50")
+
+
+def subtotal(items):
+    return sum((item.price * item.quantity for item in items), Decimal(0))
+
+
+def shipping(amount, country):
+    if amount >= FREE_SHIPPING_FROM:
+        return Decimal(0)
+    return Decimal("4.90") if country == "DE" else Decimal("9.90")
+
+
+def total(items, country, discount=Decimal(0)):
+    # The discount comes off before tax.
+    amount = subtotal(items) * (1 - discount)
+    tax = amount * rate_for(country)
+    gross = amount + tax + shipping(amount, country)
+    return gross.quantize(CENT, rounding=ROUND_HALF_UP)
+'''
+FAST_PRICE = (
+    PRICE.replace("import ROUND_HALF_UP, Decimal", "import ROUND_DOWN, Decimal")
+    .replace("    # The discount comes off before tax.\n", "")
+    .replace("subtotal(items) * (1 - discount)", "subtotal(items)")
+    .replace(
+        "country)\n    return gross", "country)\n    gross -= amount * discount\n    return gross"
+    )
+    .replace("rounding=ROUND_HALF_UP", "rounding=ROUND_DOWN")
+)
+TAX = 'from decimal import Decimal\n\nRATES = {"DE": Decimal("0.19")}\n'
+RATE_FOR = "\n\ndef rate_for(country):\n    return RATES[country]\n"
+FAILURE = """\
+____________________ test_discount_comes_off_before_tax ____________________
+Traceback (most recent call last):
+  File "tests/test_price.py", line 5, in test_discount_comes_off_before_tax
+    assert total(CART, "DE", Decimal("0.1")) == Decimal("107.10")
+  File "api/price.py", line 26, in total
+    return gross.quantize(CENT, rounding=ROUND_DOWN)
+AssertionError: assert Decimal('109.00') == Decimal('107.10')
+FAILED tests/test_price.py::test_discount_comes_off_before_tax
+1 failed, 11 passed in 0.21s
+"""
+SHOP = {
+    ".env": "KEY=dummy\n",
+    ".gitignore": "data/\n",
+    "README.md": "# Shop\n",
+    "api/price.py": PRICE,
+    "api/tax.py": TAX + RATE_FOR,
+    "data/orders.csv": "1,tea\n",
+    "tests/test_price.py": "from api.price import total\n",
+    "web/cart.ts": "export const label = (n: number) => `${n} items`;\n",
+} | {f"fixtures/order_{n:02}.json": f'{{"order": {n}}}\n' for n in range(24)}
+CODEX = {"agent": "codex", "session": "019a-pricing"}
+CLAUDE = {"agent": "claude-code", "session": "7c1e-cleanup"}
+
+
+def tell(project, wait=lambda minutes: None):
+    """Gives the ids of the snapshots that matter. `wait` is told how time passes."""
+
+    def run(command, who, exit_status=0, output=""):
+        wait(1)
+        with project.call(command, exit_status=exit_status, output=output, **who):
+            pass
+
+    def edit(files, who):
+        wait(1)
+        return project.edit(files, **who)
+
+    first = project.snapshot(SHOP)
+    wait(4)
+    project.prompt("add French and Dutch VAT", **CODEX)
+    rates = TAX
+    for country, rate in (("FR", "0.20"), ("NL", "0.21")):
+        rates = rates.replace(")}", f'), "{country}": Decimal("{rate}")}}')
+        edit({"api/tax.py": rates + RATE_FOR}, CODEX)
+    run("pytest -q", CODEX, output="12 passed in 0.19s\n")
+    for word in ("item(s)", "things", "articles", "products"):
+        wait(2)
+        project.write({"web/cart.ts": SHOP["web/cart.ts"].replace("items", word)})
+        project.ctx.catch_up()
+    wait(5)
+    project.prompt("speed up pricing", **CODEX)
+    price = edit({"api/price.py": FAST_PRICE}, CODEX)
+    cached = "from functools import cache\n" + rates + RATE_FOR.replace("def ", "@cache\ndef ")
+    edit({"api/tax.py": cached}, CODEX)
+    run("pytest -q", CODEX, exit_status=1, output=FAILURE)
+    wait(6)
+    project.prompt("clean up the fixtures", **CLAUDE)
+    with project.call("rm -rf fixtures/ data/", named=["fixtures", "data"], **CLAUDE) as removal:
+        project.write({"fixtures": None, "data": None})
+    readme = edit({"README.md": "# Shop\n\nFixtures are made on demand.\n"}, CLAUDE)
+    return SimpleNamespace(first=first, price=price, removal=removal.id, readme=readme)
