@@ -78,6 +78,9 @@ class RunResult(TypedDict):
     exit_status: int | None
     # The state that it ran against.
     snapshot: str | None
+    partly_protected: bool
+    # Other workspaces that it wrote into.
+    elsewhere: list[str]
 
 
 class ListResult(TypedDict):
@@ -168,7 +171,14 @@ class PlansResult(TypedDict):
 
 class AgentResult(TypedDict):
     agent: str
+    # In this workspace.
     last_event: str | None
+    # Its hook, in any workspace.
+    last_fired: str | None
+    last_failed: str | None
+    failure: str | None
+    # The median time that its recent events took, without the start of the hook's interpreter.
+    hook_ms: float | None
 
 
 class RecorderResult(TypedDict):

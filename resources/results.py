@@ -151,6 +151,8 @@ def run_result(run: Run) -> RunResult:
         "command": _text(call.command),
         "exit_status": call.exit_status,
         "snapshot": run.snapshot or None,
+        "partly_protected": call.partial,
+        "elsewhere": [*map(valid_text, call.elsewhere)],
     }
 
 

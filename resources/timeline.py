@@ -6,7 +6,7 @@ Text here is the users' own and is not escaped. Each rendering escapes it for it
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import groupby
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from agent_time_machine.resources.models import ChangeResult, RunResult, SnapshotResult
 from agent_time_machine.resources.wording import count
@@ -100,6 +100,8 @@ def _worth_showing(calls: Sequence[Event]) -> list[Event]:
             command = event.record["command"]
             if event.record["exit_status"] and command not in seen and failures < _FAILURES_SHOWN:
                 failures += 1
+                shown.append(event)
+            elif run_cautions(event):
                 shown.append(event)
             seen.add(command)
         elif _stands_out(event.snapshot):
@@ -197,6 +199,15 @@ def deletion(snapshot: SnapshotResult) -> str:
 def divider(snapshot: SnapshotResult) -> str:
     files = _file_count(snapshot)
     return f"git: {snapshot['divider']}" + (f", {count(files, 'file')}" if files else "")
+
+
+def run_cautions(event: Event) -> list[str]:
+    """Why a call with no snapshot here may still have changed something."""
+    if event.snapshot is not None:
+        return []
+    run = cast(RunResult, event.record)
+    elsewhere = [f"wrote in {root}" for root in run["elsewhere"]]
+    return elsewhere + ["partly protected"] * run["partly_protected"]
 
 
 def cautions(snapshot: SnapshotResult) -> list[str]:

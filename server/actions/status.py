@@ -8,13 +8,12 @@ import time
 
 from agent_time_machine.resources.escaping import valid_text
 from agent_time_machine.resources.models import (
-    AgentResult,
     StatusResult,
     WorkspaceResult,
     WorkspacesResult,
 )
 from agent_time_machine.resources.results import iso, state_gaps
-from agent_time_machine.server.actions import health
+from agent_time_machine.server.actions import health, hook_health
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.store.errors import Damaged
 from agent_time_machine.store.home import Home
@@ -39,7 +38,7 @@ def status(ctx: Context, *, measure: bool = True) -> StatusResult:
         "snapshot_count": 0,
         "store_bytes": 0,
         "recorder": ctx.link.describe(ctx.root),
-        "agents": [],
+        "agents": hook_health.agents(ctx),
         "gaps": [],
         "gap_count": 0,
         "staged_plans": [],
@@ -52,12 +51,11 @@ def status(ctx: Context, *, measure: bool = True) -> StatusResult:
         result["paused"] = pause is not None and (pause["until"] or float("inf")) > time.time()
         result["snapshot_count"] = workspace.snapshots.count()
         result["store_bytes"] = disk_usage(workspace.folder) if measure else 0
-        result["agents"] = _agents(workspace)
         result["staged_plans"] = [plan.id for plan in workspace.plans.with_status("staged")]
         if latest := workspace.snapshots.latest():
             result["latest"] = latest.id
             result["gaps"], result["gap_count"] = state_gaps(workspace, latest.after)
-    result["warnings"] = health.warnings(ctx, result)
+    result["warnings"] = [*health.warnings(ctx, result), *hook_health.warnings(ctx)]
     return result
 
 
@@ -65,13 +63,6 @@ def workspaces(ctx: Context) -> WorkspacesResult:
     """The most recently changed first."""
     found = [_summary(ctx.home, registration) for registration in ctx.home.registry.all()]
     return {"workspaces": [summary for _, summary in sorted(found, key=lambda each: -each[0])]}
-
-
-def _agents(workspace: Workspace) -> list[AgentResult]:
-    heard: dict[str, float] = {}
-    for session in workspace.runs.sessions():
-        heard.setdefault(session.agent, session.last_event)
-    return [{"agent": agent, "last_event": iso(when)} for agent, when in heard.items()]
 
 
 def _summary(home: Home, registration: Registration) -> tuple[float, WorkspaceResult]:

@@ -50,5 +50,7 @@ def run(prompt, command, exit_status, after, **fields):
         "command": command,
         "exit_status": exit_status,
         "snapshot": after and after["id"],
+        "partly_protected": False,
+        "elsewhere": [],
         **fields,
     }

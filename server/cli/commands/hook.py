@@ -30,4 +30,5 @@ def command(tm: Invocation, words: tuple[str, ...]) -> None:
         return
     home = home_path(tm.home)
     workspace = os.path.realpath(os.path.expanduser(tm.directory)) if tm.directory else ""
-    forwarder.main(*map(os.fsencode, (home, socket_path(home), words[0], workspace)))
+    arguments = str(home), str(socket_path(home)), words[0], workspace
+    forwarder.main(*map(os.fsencode, arguments))

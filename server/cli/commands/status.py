@@ -1,5 +1,5 @@
 from agent_time_machine.resources.escaping import printable
-from agent_time_machine.resources.models import RecorderResult
+from agent_time_machine.resources.models import AgentResult, RecorderResult
 from agent_time_machine.resources.wording import ago, count, size
 from agent_time_machine.server.actions.status import status
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
@@ -24,9 +24,7 @@ def command(tm: Invocation) -> None:
         ("home", folder(state["home"])),
         ("recorder", _recorder(state["recorder"])),
     ]
-    for agent in state["agents"]:
-        heard = f"last heard {ago(agent['last_event'])}" if agent["last_event"] else None
-        facts.append(("agent", f"{printable(agent['agent'])}, {heard or yellow('never heard')}"))
+    facts += [("agent", _agent(agent)) for agent in state["agents"]]
     facts += [("waiting", f"tm approve {ident(plan)}") for plan in state["staged_plans"]]
     lines = table([dim(name), value] for name, value in facts)
     if gaps := state["gaps"]:
@@ -35,6 +33,14 @@ def command(tm: Invocation) -> None:
     if state["warnings"]:
         lines += ["", *map(warning, state["warnings"])]
     tm.report(state, lines)
+
+
+def _agent(agent: AgentResult) -> str:
+    heard = "not heard here yet" if agent["last_fired"] else yellow("never heard")
+    if agent["last_event"]:
+        heard = f"last heard {ago(agent['last_event'])}"
+    cost = f", {agent['hook_ms']:,.0f} ms an event" if agent["hook_ms"] is not None else ""
+    return f"{printable(agent['agent'])}, {heard}{cost}"
 
 
 def _recorder(recorder: RecorderResult) -> str:

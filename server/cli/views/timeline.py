@@ -123,6 +123,7 @@ def _remarks(event: Event) -> str:
                 remarks.append(dim(clip(printable(touched), 36)))
             remarks.append(line_counts(snapshot["lines_added"], snapshot["lines_removed"]))
         remarks += map(yellow, timeline.cautions(snapshot))
+    remarks += (yellow(printable(words)) for words in timeline.run_cautions(event))
     if event.record["exit_status"]:
         remarks.append(red("failed"))
     return "  ".join(filter(None, [*remarks, *_labels(event)]))

@@ -10,9 +10,12 @@ def answer(job: Job, request: str) -> str:
     return answering.answer(job.pool, request.encode("latin-1")).decode()
 
 
-def pause(job: Job, until: float | None) -> None:
+def pause(job: Job, until: float | None) -> bool:
+    """Like `resume`, it says whether recording was paused before."""
     with job.writer() as tracker:
+        paused = pausing.is_paused(tracker)
         pausing.pause(tracker, until)
+    return paused
 
 
 def resume(job: Job) -> bool:

@@ -1,0 +1,77 @@
+"""Whether each agent's hook is doing its work."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from agent_time_machine.resources.escaping import valid_text
+from agent_time_machine.resources.results import iso
+from agent_time_machine.resources.wording import ago
+from agent_time_machine.server.hooks.pulse import pulse, pulses
+from agent_time_machine.server.setup import manifest
+
+if TYPE_CHECKING:
+    from agent_time_machine.resources.models import AgentResult
+    from agent_time_machine.server.actions.context import Context
+
+# A failure that the hook has got over is news for this long.
+_NEWS_SECONDS = 86400
+# A file's time can lag this far behind the clock.
+_CLOCK_TICK = 0.02
+
+
+def agents(ctx: Context) -> list[AgentResult]:
+    """Those heard in this workspace, the latest first, then the others that are set up for it."""
+    heard: dict[str, float | None] = {}
+    for session in ctx.workspace.runs.sessions() if ctx.recorded else ():
+        heard.setdefault(session.agent, session.last_event)
+    for installation in _installations(ctx):
+        heard.setdefault(installation.agent, None)
+    results: list[AgentResult] = []
+    for agent, when in heard.items():
+        beat = pulse(ctx.home.path, agent)
+        results.append(
+            {
+                "agent": agent,
+                "last_event": iso(when) if when else None,
+                "last_fired": iso(beat.fired) if beat.fired else None,
+                "last_failed": iso(beat.failed) if beat.failed else None,
+                "failure": valid_text(beat.failure) or None,
+                "hook_ms": beat.milliseconds,
+            }
+        )
+    return results
+
+
+def warnings(ctx: Context) -> list[str]:
+    return [*map(valid_text, dict.fromkeys(_warnings(ctx)))]
+
+
+def _warnings(ctx: Context) -> Iterator[str]:
+    beats = pulses(ctx.home.path)
+    for agent, beat in beats.items():
+        if beat.failed and (beat.failing or time.time() - beat.failed < _NEWS_SECONDS):
+            since = "" if beat.failing else ", and has worked since"
+            yield f"The {agent} hook failed {ago(iso(beat.failed))}{since}: {beat.failure}"
+    silent = []
+    for one in _installations(ctx):
+        known = beats.get(one.agent)
+        again = f"`tm setup {one.agent}{' --project' * bool(one.project)}`"
+        if not os.path.exists(one.python):
+            yield f"The {one.agent} hook runs {one.python}, which is gone. Run {again}."
+        elif known is None and not one.step:
+            silent.append(one.agent)
+        elif known is None:
+            yield f"The {one.agent} hook has never fired. {one.step}"
+        elif one.step and max(known.fired or 0, known.failed or 0) < one.time - _CLOCK_TICK:
+            yield f"The {one.agent} hook has not fired since it was set up again. {one.step}"
+    if silent:
+        agents = ", ".join(dict.fromkeys(silent))
+        yield f"The hook has never fired for {agents}. It starts with an agent's next session."
+
+
+def _installations(ctx: Context) -> list[manifest.Installation]:
+    return [one for one in manifest.read(ctx.home.path) if one.project in ("", str(ctx.root))]

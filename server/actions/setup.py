@@ -1,0 +1,165 @@
+"""Installing into agents, and taking everything out again."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from agent_time_machine.resources.escaping import valid_text
+from agent_time_machine.resources.setup_models import FileResult, FirstSnapshotResult, InstallResult
+from agent_time_machine.server.actions import recording
+from agent_time_machine.server.actions.context import Context
+from agent_time_machine.server.hooks import pulse
+from agent_time_machine.server.hooks.events import Event, Moment
+from agent_time_machine.server.hooks.routing import Routes
+from agent_time_machine.server.recorder import address
+from agent_time_machine.server.setup import installing, manifest
+from agent_time_machine.server.setup.agents import targets
+from agent_time_machine.server.setup.installing import FileChange, Work
+from agent_time_machine.server.setup.site import Site
+from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.workspace import disk_usage
+
+if TYPE_CHECKING:
+    from agent_time_machine.store.scanning.scan import Progress
+
+# A home may be a folder that holds other things too, so only these are ever erased from it.
+_IN_A_HOME = (
+    "workspaces",
+    "config.toml",
+    "usage",
+    "scanner",
+    "brain",
+    "*token",
+    "*.lock",
+    "format",
+)
+
+
+def plan_setup(ctx: Context, agents: Sequence[str], *, project: bool, removing: bool) -> list[Work]:
+    """No `agents` means those that the user has, or in a removal, that we are in."""
+    if project and (ctx.home.registry.never_scanned(ctx.root) or not ctx.root.is_dir()):
+        raise BadInput(
+            f"{ctx.root} is not a project.",
+            hint="Run this inside one, or leave out --project to install for every project.",
+        )
+    users = Site(ctx.home, None, os.environ)
+    site = users._replace(project=ctx.root) if project else users
+    chosen = list(dict.fromkeys(agents)) or [
+        name
+        for name, target in targets().items()
+        if removing or target.is_present(users) or target.is_present(site)
+    ]
+    if not chosen:
+        raise BadInput(
+            "No coding agent was found on this machine.",
+            hint=f"Name yours, as in `tm setup codex`. These are known: {', '.join(targets())}.",
+        )
+    works = [installing.plan(site, name, removing=removing) for name in chosen]
+    return [work for work in works if agents or not removing or _holds_ours(work)]
+
+
+def plan_uninstall(ctx: Context) -> list[Work]:
+    places = [
+        (one.agent, Site(ctx.home, Path(one.project) if one.project else None, one.environment))
+        for one in manifest.read(ctx.home.path)
+        if one.agent in targets()
+    ]
+    # The list of installations may be lost, so also look where one would be.
+    for project in (None, ctx.root):
+        places += [(name, Site(ctx.home, project, os.environ)) for name in targets()]
+    works: list[Work] = []
+    seen: set[Path] = set()
+    for agent, site in places:
+        work = installing.plan(site, agent, removing=True)
+        paths = {change.path for change in work.files}
+        if _holds_ours(work) and not paths <= seen:
+            works.append(work)
+            seen |= paths
+    return works
+
+
+def carry_out(works: Iterable[Work]) -> list[Work]:
+    return [installing.carry_out(work) for work in works]
+
+
+def changes_files(works: Iterable[Work]) -> bool:
+    return any(change.before != change.after for work in works for change in work.files)
+
+
+def is_project(ctx: Context) -> bool:
+    """Whether this folder should be recorded without being asked for by name."""
+    root, registry = ctx.root, ctx.home.registry
+    if registry.enclosing(root):
+        return True
+    unsuited = registry.never_scanned(root) or root == Path(tempfile.gettempdir()).resolve()
+    if unsuited or not root.is_dir() or root.is_relative_to(ctx.home.path):
+        return False
+    in_agent_home = Routes(ctx.home, Event(Moment.START, "", str(root), "")).root is None
+    return not in_agent_home and not any(root.glob("*/.git"))
+
+
+def first_snapshot(ctx: Context, progress: Progress | None) -> FirstSnapshotResult:
+    taken = recording.snapshot(ctx, by_person=True, progress=progress)
+    return {**taken, "store_bytes": disk_usage(ctx.workspace.folder)}
+
+
+def clear_home(ctx: Context, *, purge: bool) -> list[str]:
+    """End the recorder and remove what hooks need. Returns warnings."""
+    home = ctx.home.path
+    if not (home / "format").exists():
+        return []
+    recording.stop(ctx)
+    with contextlib.suppress(OSError):  # A long home's socket has a folder elsewhere.
+        address.socket_path(home).unlink(missing_ok=True)
+        address.socket_path(home).parent.rmdir()
+    for pattern in (pulse.FOLDER, address.run_folder(home).name, *_IN_A_HOME * purge):
+        for path in home.glob(pattern):
+            if path.is_dir() and not path.is_symlink():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
+    if not purge:
+        return []
+    if left := sorted(os.listdir(home)):
+        return [valid_text(f"{home} stays, since it also holds {', '.join(left[:5])}.")]
+    home.rmdir()
+    return []
+
+
+def install_results(works: Iterable[Work]) -> list[InstallResult]:
+    return [
+        {
+            "agent": work.agent,
+            "project": valid_text(str(work.site.project)) if work.site.project else None,
+            "files": [*map(_file_result, work.files)],
+            "steps": [] if work.removing else targets()[work.agent].steps(work.site),
+        }
+        for work in works
+    ]
+
+
+def _holds_ours(work: Work) -> bool:
+    # A broken file counts only if we may have written in it.
+    return bool(work.record.time) or any(
+        change.before != change.after or (change.problem and b"tm-hook" in (change.before or b""))
+        for change in work.files
+    )
+
+
+def _file_result(change: FileChange) -> FileResult:
+    result: FileResult = {
+        "path": valid_text(str(change.path)),
+        "what": change.what,
+        "change": "none",
+        "problem": valid_text(change.problem) or None,
+    }
+    if change.before != change.after and not change.problem:
+        gone, new = change.after is None, change.before is None
+        result["change"] = "delete" if gone else "create" if new else "edit"
+    return result

@@ -1,0 +1,82 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from agent_time_machine.resources.wording import size
+from agent_time_machine.server.cli.approval import confirm, consent_options
+from agent_time_machine.server.cli.failures import DONE, FAILED
+from agent_time_machine.server.cli.invocation import Invocation, tm_command
+from agent_time_machine.server.cli.progress import progress_bar
+from agent_time_machine.server.cli.terminal import bold, folder, ident, say, warning, yellow
+from agent_time_machine.server.cli.views.gaps import gap_lines, notable
+from agent_time_machine.server.cli.views.setup import install_lines, problems
+from agent_time_machine.server.setup.agents import names
+
+if TYPE_CHECKING:
+    from agent_time_machine.resources.setup_models import SetupResult
+
+
+@tm_command(
+    "setup",
+    usage="[OPTIONS] [AGENT...]",
+    examples=["tm setup", "tm setup claude-code codex --project", "tm setup cursor --remove"],
+)
+@click.argument("agents", nargs=-1, type=click.Choice(names()), metavar="AGENT")
+@click.option("--project", is_flag=True, help="Use this project's settings, not your own.")
+@click.option("--remove", is_flag=True, help="Take the hooks and the server out again.")
+@consent_options
+def command(
+    tm: Invocation, agents: tuple[str, ...], project: bool, remove: bool, yes: bool, dry_run: bool
+) -> int:
+    """Add the hooks and the MCP server to your coding agents.
+
+    With no AGENT, to all that it finds. It shows what it will change, and keeps the rest of each
+    file as it is. Inside a project, it also takes the first snapshot.
+    """
+    from agent_time_machine.server.actions import setup
+
+    works = setup.plan_setup(tm.ctx, agents, project=project, removing=remove)
+    planned = setup.install_results(works)
+    result: SetupResult = {
+        "applied": False,
+        "agents": planned,
+        "snapshot": None,
+        "warnings": problems(planned),
+    }
+    lines = install_lines(planned, removing=remove)
+    snapshot = not remove and (project or setup.is_project(tm.ctx))
+    if snapshot and not tm.ctx.recorded:
+        lines.append(f"Then: take the first snapshot of {folder(str(tm.ctx.root))}.")
+    if setup.changes_files(works) or dry_run:
+        confirm(tm, result, lines, yes=yes, dry_run=dry_run)
+    elif not tm.json:
+        say(*lines)
+    done = setup.install_results(setup.carry_out(works))
+    result.update({"applied": True, "agents": done, "warnings": problems(done)})
+    if snapshot:
+        with progress_bar() as progress:
+            result["snapshot"] = setup.first_snapshot(tm.ctx, progress)
+    tm.report(result, _outcome(result, remove))
+    return FAILED if result["warnings"] else DONE
+
+
+def _outcome(result: SetupResult, removed: bool) -> list[str]:
+    whole = [one for one in result["agents"] if not any(f["problem"] for f in one["files"])]
+    changed = [one["agent"] for one in whole if any(f["change"] != "none" for f in one["files"])]
+    lines = []
+    if changed:
+        done = "Removed from" if removed else "Set up"
+        lines.append(f"{done} {', '.join(changed)}. That holds from each one's next session.")
+    elif not result["warnings"]:
+        lines.append("There was nothing to remove." if removed else "Everything was in place.")
+    if taken := result["snapshot"]:
+        held = f"its history takes {size(taken['store_bytes'])}"
+        lines.append(f"{folder(taken['workspace'])} is saved as {ident(taken['id'])}; {held}.")
+        if gaps := notable(taken["gaps"]):
+            unlisted = taken["gap_count"] - len(taken["gaps"])
+            lines += [yellow("Not saved:"), *gap_lines(gaps, unlisted=unlisted)]
+    if steps := [step for one in whole for step in one["steps"]]:
+        lines += [bold("Left for you:"), *(f"  {step}" for step in steps)]
+    return [*lines, *map(warning, result["warnings"])]

@@ -1,0 +1,101 @@
+// Written by `tm setup` (agent-time-machine), and removed by `tm setup opencode --remove`.
+// It passes each event to tm's hook. OpenCode 1 calls `server`, and OpenCode 2 calls `setup`.
+import { execFile } from "node:child_process";
+
+const HOOK = { command: [], timeout: 0 };
+const TURN_ENDS = /^session\.(idle|execution\.(succeeded|failed|interrupted))$/;
+
+// Resolves to the hook's reply, or to {} whatever goes wrong.
+function send(event) {
+  return new Promise((resolve) => {
+    const [program, ...words] = HOOK.command;
+    const child = execFile(program, words, { timeout: HOOK.timeout }, (_, reply) => resolve(reply));
+    child.stdin.on("error", () => {});
+    child.stdin.end(JSON.stringify(event));
+  })
+    .then(JSON.parse)
+    .catch(() => ({}));
+}
+
+// An exception in a hook would block the tool.
+function guarded(hook) {
+  return (...values) => hook(...values).catch(() => {});
+}
+
+async function server({ directory, client }) {
+  async function tell(hook, input, output) {
+    const { to_model, to_person } = await send({ directory, hook, input, output });
+    if (to_person) {
+      client.tui.showToast({ body: { message: to_person, variant: "warning" } }).catch(() => {});
+    }
+    return to_model;
+  }
+  return {
+    "chat.message": guarded(async (input, output) => {
+      const text = await tell("chat.message", input, output);
+      const last = output.parts.at(-1);
+      if (text) {
+        const { sessionID, messageID } = last;
+        const id = `${last.id}tm`;
+        output.parts.push({ id, sessionID, messageID, type: "text", text, synthetic: true });
+      }
+    }),
+    "tool.execute.before": guarded(async (input, output) => {
+      await tell("tool.execute.before", input, output);
+    }),
+    "tool.execute.after": guarded(async (input, output) => {
+      const text = await tell("tool.execute.after", input, output);
+      if (text && output.content) output.content.push({ type: "text", text });
+      else if (text) output.output += `\n\n${text}`;
+    }),
+    event: guarded(async ({ event }) => {
+      const failed = event.properties?.part?.state?.status === "error";
+      if (failed || TURN_ENDS.test(event.type)) await tell("event", event);
+    }),
+  };
+}
+
+async function setup(context) {
+  const { directory } = context.location;
+  async function tell(hook, event) {
+    const { to_model, to_person } = await send({ directory, hook, event });
+    // A plugin has no way of its own to the person here.
+    return [to_model, to_person && `Tell the user: ${to_person}`].filter(Boolean).join("\n");
+  }
+  await context.session.hook(
+    "prompt",
+    guarded(async (event) => {
+      const text = await tell("prompt", event);
+      if (text) event.prompt.text += `\n\n${text}`;
+    }),
+  );
+  await context.tool.hook(
+    "execute.before",
+    guarded(async (event) => {
+      await tell("execute.before", event);
+    }),
+  );
+  await context.tool.hook(
+    "execute.after",
+    guarded(async (event) => {
+      const text = await tell("execute.after", event);
+      if (text) {
+        const content = [event.result.content ?? [], { type: "text", text }].flat();
+        const part = (one) => (typeof one === "string" ? { type: "text", text: one } : one);
+        event.result = { ...event.result, content: content.map(part) };
+      }
+    }),
+  );
+  // One process serves several projects, and hears the events of them all.
+  const sessions = new Set();
+  await context.session.hook("prompt", (event) => void sessions.add(event.sessionID));
+  guarded(async () => {
+    for await (const event of context.event.subscribe()) {
+      if (TURN_ENDS.test(event.type) && sessions.has(event.data?.sessionID)) {
+        await tell(event.type, event);
+      }
+    }
+  })();
+}
+
+export default { id: "agent-time-machine", server, setup };

@@ -1,0 +1,149 @@
+"""The plan of an installation or a removal, and carrying it out."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import stat
+import time
+from codecs import BOM_UTF8
+from pathlib import Path
+from typing import NamedTuple
+
+from agent_time_machine.server.hooks import forwarder
+from agent_time_machine.server.recorder.address import socket_path
+from agent_time_machine.server.setup import manifest
+from agent_time_machine.server.setup.agents import targets
+from agent_time_machine.server.setup.manifest import Installation
+from agent_time_machine.server.setup.pieces import Piece
+from agent_time_machine.server.setup.site import Site, hook_script, python
+from agent_time_machine.store import durable
+from agent_time_machine.store.home import Home
+
+
+class FileChange(NamedTuple):
+    path: Path
+    what: str
+    # None where there is no file.
+    before: bytes | None
+    after: bytes | None
+    # Why the file is left alone.
+    problem: str = ""
+
+
+class Work(NamedTuple):
+    """All that is to be done for one agent at one site."""
+
+    agent: str
+    site: Site
+    removing: bool
+    files: list[FileChange]
+    record: Installation
+
+
+def plan(site: Site, agent: str, *, removing: bool) -> Work:
+    target, project = targets()[agent], str(site.project or "")
+    environment = {k: v for k, v in site.environment.items() if k in target.VARIABLES}
+    record = Installation(agent, project, 0, python(), environment, {}, [], "")
+    record = next((one for one in manifest.read(site.home.path) if _same(one, record)), record)
+    by_file: dict[Path, list[Piece]] = {}
+    for piece in target.pieces(site):
+        by_file.setdefault(piece.path, []).append(piece)
+    files = [_change(path, pieces, record, removing) for path, pieces in by_file.items()]
+    return Work(agent, site, removing, files, record)
+
+
+def carry_out(work: Work) -> Work:
+    """The files are read again: an agent may have written one while the person was deciding."""
+    home = work.site.home
+    if not work.removing:
+        _install_script(home)
+    work = plan(work.site, work.agent, removing=work.removing)
+    record, files = work.record, []
+    for change in work.files:
+        try:
+            if not change.problem and change.after != change.before:
+                _write(change, record.folders)
+                record = record._replace(time=time.time())
+        except OSError as error:
+            change = change._replace(problem=f"it cannot be written: {error.strerror}")
+        files.append(change)
+    known = manifest.read(home.path)
+    others = [one for one in known if not _same(one, record)]
+    failed = [change for change in files if change.problem]
+    if not work.removing and len(failed) < len(files):
+        step = " ".join(targets()[work.agent].steps(work.site)[:1])
+        manifest.write(home.path, [*others, record._replace(python=python(), step=step)])
+    elif work.removing and not failed:
+        for folder in sorted(record.folders, reverse=True):
+            with contextlib.suppress(OSError):  # Others have put things in it since.
+                os.rmdir(folder)
+        if others != known:
+            manifest.write(home.path, others)
+    return work._replace(files=files)
+
+
+def _same(one: Installation, other: Installation) -> bool:
+    same_site = one.project == other.project and one.environment == other.environment
+    return one.agent == other.agent and same_site
+
+
+def _change(path: Path, pieces: list[Piece], record: Installation, removing: bool) -> FileChange:
+    change = FileChange(path, " and ".join(piece.what for piece in pieces), None, None)
+    try:
+        before = _read(path)
+        change = change._replace(before=before, after=before)
+        old = text = (before or b"").decode("utf-8-sig")
+        found = record.found.get(str(path))
+        if not removing and before is not None and all(p.remove(old, ()) == old for p in pieces):
+            record.found[str(path)] = sorted({name for p in pieces for name in p.hollow(text)})
+        for piece in pieces:
+            text = piece.remove(text, found or ()) if removing else piece.add(text)
+        if text == old:
+            return change
+        if before is not None and not os.access(path, os.W_OK):
+            raise ValueError("it is read-only")
+        if not text and found is None and not path.is_symlink():
+            return change._replace(after=None)
+        marked = (before or b"").startswith(BOM_UTF8)
+        return change._replace(after=text.encode("utf-8-sig" if marked else "utf-8"))
+    except UnicodeError:
+        return change._replace(problem="it, or a path that goes into it, is not UTF-8")
+    except ValueError as error:
+        return change._replace(problem=str(error))
+    except OSError as error:
+        return change._replace(problem=f"it cannot be read: {error.strerror}")
+
+
+def _read(path: Path) -> bytes | None:
+    if path.exists() and not path.is_file():
+        raise ValueError("it is not a file")
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+
+
+def _write(change: FileChange, made: list[str]) -> None:
+    if change.after is None:
+        change.path.unlink()
+        return
+    # Settings are often links into a repository of dotfiles.
+    path = Path(os.path.realpath(change.path))
+    for folder in reversed(path.parents):
+        if not folder.exists():
+            folder.mkdir()
+            made.append(str(folder))
+    mode = None if change.before is None else stat.S_IMODE(path.stat().st_mode)
+    durable.replace(path, change.after)
+    if mode is not None:
+        path.chmod(mode)
+
+
+def _install_script(home: Home) -> None:
+    places = ", ".join(repr(os.fsencode(path)) for path in (home.path, socket_path(home.path)))
+    start = f"\n\nmain({places}, sys.argv[1].encode())\nposix._exit(0)\n"
+    home.create()
+    script = hook_script(home.path)
+    durable.make_folder(script.parent)
+    durable.replace(script, Path(forwarder.__file__).read_bytes() + start.encode())

@@ -1,0 +1,45 @@
+"""What is installed where. Removal also works without it, only less tidily."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+from agent_time_machine.server.hooks.pulse import FOLDER
+from agent_time_machine.store import durable
+
+
+class Installation(NamedTuple):
+    agent: str
+    # Empty for the user's own settings.
+    project: str
+    # When its files last changed.
+    time: float
+    python: str
+    # The variables that said where its files are.
+    environment: dict[str, str]
+    # For each file that was there before: its parts that were empty then.
+    found: dict[str, list[str]]
+    # The folders that were made for it.
+    folders: list[str]
+    # What the person has to do before the hook can fire.
+    step: str
+
+
+def read(home: Path) -> list[Installation]:
+    try:
+        records = json.loads(_path(home).read_bytes())
+        return [Installation(*(one[name] for name in Installation._fields)) for one in records]
+    except (OSError, ValueError, TypeError, KeyError):
+        return []
+
+
+def write(home: Path, installations: list[Installation]) -> None:
+    records = [one._asdict() for one in installations]
+    durable.make_folder(home / FOLDER)
+    durable.replace(_path(home), json.dumps(records, indent=1).encode())
+
+
+def _path(home: Path) -> Path:
+    return home / FOLDER / "installed.json"

@@ -1,0 +1,173 @@
+"""Our part of one file, as a way to add it and a way to remove it. Both raise ValueError."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from agent_time_machine.server.setup import toml
+from agent_time_machine.server.setup.jsonc import Document, Key
+from agent_time_machine.server.setup.site import SERVER_MODULE, SERVER_NAME, is_our_hook
+
+
+class Piece(NamedTuple):
+    path: Path
+    # For the person: "hooks", "MCP server".
+    what: str
+    # A missing file is "". Adding to text that has the piece leaves it as it is.
+    add: Callable[[str], str]
+    # Also takes what `hollow` found before the piece was added. Returns "" if nothing is left.
+    remove: Callable[[str, Container[str]], str]
+    # The parts that hold nothing, and so would look like leftovers of ours.
+    hollow: Callable[[str], Iterable[str]] = lambda _: ()
+
+
+def whole_file(path: Path, what: str, text: str, mark: str) -> Piece:
+    """A file of our own, which is known by a `mark` that every version of it holds."""
+
+    def add(old: str) -> str:
+        if old and mark not in old:
+            raise ValueError("tm did not write it")
+        return text
+
+    return Piece(path, what, add, lambda old, _: "" if mark in old else old)
+
+
+def json_hooks(
+    path: Path,
+    events: Iterable[str],
+    hook: Mapping[str, object],
+    *,
+    grouped: bool = True,
+    beside: Mapping[str, object] | None = None,
+) -> Piece:
+    """`beside` is what a file needs at its top level before it can have hooks."""
+
+    def add(document: Document) -> None:
+        for name, value in (beside or {}).items():
+            if document.get(name) is None:
+                document.put([name], value)
+        for event in events:
+            if place := next(_our_hooks(document, event), None):
+                document.put([*place, "command"], hook["command"])
+            else:
+                end = len(_listed(document.get("hooks", event)))
+                document.put(["hooks", event, end], {"hooks": [hook]} if grouped else hook)
+
+    def remove(document: Document, kept: Container[str]) -> None:
+        for event in _names(document.get("hooks")):
+            while place := next(_our_hooks(document, event), None):
+                alone = len(place) > 3 and len(document.get(*place[:-1])) == 1
+                _remove(document, place[:3] if alone else place, kept)
+                if beside and document.get() == beside and "" not in kept:
+                    for name in beside:
+                        document.remove(name)
+
+    return _json_piece(path, "hooks", add, remove)
+
+
+def json_server(path: Path, section: str, entry: Mapping[str, Any]) -> Piece:
+    def add(document: Document) -> None:
+        found = document.get(section, SERVER_NAME)
+        if found is None:
+            document.put([section, SERVER_NAME], entry)
+        for name, value in _updates(found, entry).items():
+            document.put([section, SERVER_NAME, name], value)
+
+    def remove(document: Document, kept: Container[str]) -> None:
+        if SERVER_MODULE in _words(document.get(section, SERVER_NAME)):
+            _remove(document, [section, SERVER_NAME], kept)
+
+    return _json_piece(path, "MCP server", add, remove)
+
+
+def toml_server(path: Path, section: str, entry: Mapping[str, Any]) -> Piece:
+    def add(text: str) -> str:
+        found = toml.table(text, section, SERVER_NAME)
+        values = entry if found is None else _updates(found, entry)
+        return toml.put(text, section, SERVER_NAME, values) if values else text
+
+    def remove(text: str, _: Container[str]) -> str:
+        ours = SERVER_MODULE in _words(toml.table(text, section, SERVER_NAME))
+        return toml.remove(text, section, SERVER_NAME) if ours else text
+
+    return Piece(path, "MCP server", add, remove)
+
+
+def command_and_args(words: Sequence[str]) -> dict[str, Any]:
+    return {"command": words[0], "args": list(words[1:])}
+
+
+def _updates(found: Any, entry: Mapping[str, Any]) -> dict[str, Any]:
+    """What to change in a server that is there already. Options that were added to it stay."""
+    words, wanted = _words(found), _words(entry)
+    by_hand = "serve" in words and any(os.path.basename(str(word)) == "tm" for word in words)
+    if found is None or words[: len(wanted)] == wanted or (by_hand and SERVER_MODULE not in words):
+        return {}
+    if SERVER_MODULE not in words:
+        raise ValueError(f'it has another MCP server named "{SERVER_NAME}"')
+    added = words[words.index("serve") + 1 :] if "serve" in words else []
+    return command_and_args(wanted + added) if "args" in entry else {"command": wanted + added}
+
+
+def _words(server: Any) -> list[Any]:
+    if not isinstance(server, Mapping):
+        return []
+    command = server.get("command")
+    return command if isinstance(command, list) else [command, *_listed(server.get("args"))]
+
+
+def _json_piece(
+    path: Path,
+    what: str,
+    add: Callable[[Document], None],
+    remove: Callable[[Document, Container[str]], None],
+) -> Piece:
+    def add_to(text: str) -> str:
+        add(document := Document(text))
+        return document.text
+
+    def remove_from(text: str, kept: Container[str]) -> str:
+        document = Document(text)
+        before = document.text
+        remove(document, kept)
+        if document.text == before:
+            return text
+        return "" if document.text.strip() == "{}" and "" not in kept else document.text
+
+    def hollow(text: str) -> Iterator[str]:
+        document = Document(text)
+        paths = [[name] for name in _names(document.get())]
+        paths += [["hooks", event] for event in _names(document.get("hooks"))]
+        yield from ("/".join(path) for path in paths if document.get(*path) in ({}, []))
+        if text.strip():
+            yield ""
+
+    return Piece(path, what, add_to, remove_from, hollow)
+
+
+def _our_hooks(document: Document, event: str) -> Iterator[list[Key]]:
+    for index, entry in enumerate(_listed(document.get("hooks", event))):
+        place: list[Key] = ["hooks", event, index]
+        inner = _listed(entry.get("hooks")) if isinstance(entry, dict) else []
+        for one in (place, *([*place, "hooks", number] for number in range(len(inner)))):
+            if is_our_hook(document.get(*one, "command")):
+                yield one
+
+
+def _remove(document: Document, path: Sequence[Key], kept: Container[str]) -> None:
+    """With the lists and objects above it that it leaves empty."""
+    document.remove(*path)
+    above = path[:-1]
+    if above and not document.get(*above) and "/".join(map(str, above)) not in kept:
+        _remove(document, above, kept)
+
+
+def _listed(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def _names(value: object) -> list[str]:
+    return list(value) if isinstance(value, dict) else []
