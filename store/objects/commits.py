@@ -16,10 +16,10 @@ from agent_time_machine.store.objects.layout import Add, Read
 
 
 def write_commit(snapshot: Snapshot, add: Add) -> bytes:
-    before = add(COMMIT, _commit(snapshot.before, b"", snapshot.time, f"before {snapshot.id}"))
+    before = add(COMMIT, commit_text(snapshot.before, b"", snapshot.time, f"before {snapshot.id}"))
     record = json.dumps(records.snapshot_record(snapshot), separators=(",", ":"))
     message = f"{snapshot.cause} {snapshot.id}\n\n{record}"
-    return add(COMMIT, _commit(snapshot.after, before, snapshot.time, message))
+    return add(COMMIT, commit_text(snapshot.after, before, snapshot.time, message))
 
 
 def read_commit(commit: bytes, read: Read) -> Snapshot:
@@ -32,7 +32,7 @@ def read_commit(commit: bytes, read: Read) -> Snapshot:
         ) from error
 
 
-def _commit(tree: bytes, parent: bytes, time: float, message: str) -> bytes:
+def commit_text(tree: bytes, parent: bytes, time: float, message: str) -> bytes:
     signature = f"time-machine <time-machine@localhost> {int(time)} +0000"
     parents = f"parent {parent.hex()}\n" if parent else ""
     people = f"author {signature}\ncommitter {signature}\n"

@@ -1,0 +1,176 @@
+"""A remote that is a bare repository in a folder, such as on a mounted disk. No git runs.
+
+The pack is synced, then its index, and only then does a branch move. A crash leaves the old
+branch, and perhaps a file that `git gc` removes.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from dulwich.errors import NotGitRepository
+from dulwich.file import FileLocked
+from dulwich.object_format import SHA1
+from dulwich.objects import ZERO_SHA, ObjectID
+from dulwich.pack import PackChunkGenerator, write_pack_index_v2
+from dulwich.refs import Ref
+from dulwich.repo import Repo
+
+from agent_time_machine.store import durable
+from agent_time_machine.store.errors import RemoteFailed
+from agent_time_machine.store.objects.database import BLOB
+from agent_time_machine.store.remote import packs
+from agent_time_machine.store.remote.packs import Inflating, Objects, Parcel
+from agent_time_machine.store.remote.remotes import HEADS, Move, Remote
+
+
+class FolderRemote(Remote):
+    def __init__(self, address: str, *, create: bool) -> None:
+        super().__init__(address)
+        self._path = Path(address)
+        self._packs = self._path / "objects" / "pack"
+        self._create = create
+
+    def branches(self) -> dict[str, bytes]:
+        with self._opened() as repository:
+            found = repository.refs.as_dict(Ref(HEADS.rstrip("/").encode()))
+        return {os.fsdecode(name): bytes.fromhex(oid.decode()) for name, oid in found.items()}
+
+    @contextlib.contextmanager
+    def fetch(
+        self, commit: bytes, *, history: bool = False, have: bytes = b"", large: bool = True
+    ) -> Iterator[Objects]:
+        with self._repository() as repository:
+            yield _InPlace(repository)
+
+    def _send(self, moves: Mapping[str, Move], parcels: Sequence[Parcel]) -> None:
+        with self._opened() as repository:
+            if not repository.bare or ".git" in self._path.resolve().parts:
+                raise RemoteFailed(
+                    f"{self.address} is a checkout, and is never written to.",
+                    hint="Name a new folder, or a repository made by `git init --bare`.",
+                )
+            self._write_pack(parcels)
+            for branch, (old, new) in moves.items():
+                name = Ref((HEADS + branch).encode())
+                if not repository.refs.set_if_equals(name, _hex(old) or ZERO_SHA, _hex(new)):
+                    raise self.moved(branch)
+                durable.sync((self._path / HEADS / branch).parent)
+
+    def release(self, commit: bytes, still_used: set[bytes]) -> None:
+        """Nobody runs `git gc` on a backup disk, where old archives would pile up."""
+        with contextlib.suppress(Exception), self._repository() as repository:
+            tips = [repository.get_peeled(name) for name in repository.get_refs()]
+            if any(step.commit.id == _hex(commit) for step in repository.get_walker(tips)):
+                return
+            for index in self._packs.glob(f"pack-{commit.hex()}.idx"):
+                pack = next(p for p in repository.object_store.packs if _hex(commit) in p)
+                if still_used.isdisjoint(bytes.fromhex(oid.decode()) for oid in pack):
+                    index.unlink()
+                    index.with_suffix(".pack").unlink()
+
+    def _write_pack(self, parcels: Sequence[Parcel]) -> None:
+        self._packs.mkdir(exist_ok=True)
+        records = (parcel.record() for parcel in parcels)
+        chunks = PackChunkGenerator(SHA1, len(parcels), records)
+        # Named for its last object, the commit, so that `release` can tell it from git's own.
+        name = f"pack-{parcels[-1].oid.hex()}"
+        for suffix in ("pack", "idx"):
+            temporary = durable.temporary_name(self._packs)
+            try:
+                with open(temporary, "xb") as file:
+                    if suffix == "pack":
+                        file.writelines(chunks)
+                    else:
+                        rows = sorted((oid, *entry) for oid, entry in chunks.entries.items())
+                        write_pack_index_v2(file, rows, chunks.sha1digest())
+                    file.flush()
+                    os.fsync(file.fileno())
+                os.replace(temporary, self._packs / f"{name}.{suffix}")
+            finally:
+                Path(temporary).unlink(missing_ok=True)
+        durable.sync(self._packs)
+
+    @contextlib.contextmanager
+    def _opened(self) -> Iterator[Repo]:
+        try:
+            with self._repository() as repository:
+                yield repository
+        except (OSError, FileLocked) as error:
+            reason = error.strerror if isinstance(error, OSError) else "a branch is locked"
+            raise RemoteFailed(
+                f"{self.address} cannot be used: {reason}.",
+                hint="Check its disk and permissions. What it held before is still there.",
+            ) from error
+
+    def _repository(self) -> Repo:
+        path = self._path
+        if self._create and path.parent.is_dir() and ".git" not in path.resolve().parts:
+            if not path.exists():
+                path.mkdir(0o700)
+            if path.is_dir() and not os.listdir(path):
+                Repo.init_bare(path, default_branch=b"main").close()
+        try:
+            return Repo(path)
+        except NotGitRepository:
+            raise RemoteFailed(
+                f"There is no git repository at {self.address}.",
+                hint="Check the path, and that its disk is mounted.",
+            ) from None
+
+
+class _InPlace:
+    def __init__(self, repository: Repo) -> None:
+        self._store = repository.object_store
+
+    def read(self, oid: bytes) -> bytes:
+        try:
+            kind, data = self._store.get_raw(_hex(oid))
+            sound = packs.id_of(kind, len(data), [data]) == oid
+        except Exception:  # A damaged pack can fail in any way.
+            sound = False
+        if not sound:
+            raise packs.damaged(oid)
+        return data
+
+    def stream(self, oid: bytes) -> Iterator[bytes]:
+        digest = hashlib.sha1(usedforsecurity=False)
+        chunks = self._with_header(oid)
+        first = next(chunks)
+        digest.update(first)
+        yield first.partition(b"\0")[2]
+        for chunk in chunks:
+            digest.update(chunk)
+            yield chunk
+        if digest.digest() != oid:
+            raise packs.damaged(oid)
+
+    def _with_header(self, oid: bytes) -> Iterator[bytes]:
+        name = oid.hex()
+        loose = Path(self._store.path, name[:2], name[2:])
+        if loose.exists():
+            with loose.open("rb") as file:
+                yield from Inflating(file.fileno(), 0, None)
+            return
+        for pack in self._store.packs:
+            if _hex(oid) in pack:
+                with open(f"{pack._basename}.pack", "rb") as file:
+                    try:
+                        entry = packs.entry_at(file.fileno(), pack.index.object_offset(_hex(oid)))
+                    except IndexError:
+                        raise packs.damaged(oid) from None
+                    if entry.kind == BLOB:
+                        yield b"blob %d\0" % entry.size
+                        yield from Inflating(file.fileno(), entry.start, entry.size)
+                        return
+        data = self.read(oid)
+        yield b"blob %d\0" % len(data)
+        yield data
+
+
+def _hex(oid: bytes) -> ObjectID:
+    return ObjectID(oid.hex().encode())

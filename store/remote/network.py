@@ -1,0 +1,168 @@
+"""A remote behind HTTP or ssh. dulwich speaks the protocol; no git configuration is read."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import logging
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import urllib3
+from dulwich import client, errors
+from dulwich.object_store import ObjectStoreGraphWalker
+from dulwich.objects import ObjectID
+
+from agent_time_machine.store.errors import RemoteFailed, TimeMachineError
+from agent_time_machine.store.home import cannot_write
+from agent_time_machine.store.remote.packs import Objects, Parcel, Received
+from agent_time_machine.store.remote.remotes import HEADS, Move, Remote
+
+# A server is silent while it checks a large pack.
+_SILENCE_SECONDS = 600
+# A backup asks nothing, and a dead link must not hang it.
+_SSH = "ssh -o BatchMode=yes -o ConnectTimeout=30 -o ServerAliveInterval=30"
+_UNTOUCHED = "What it held before is still there."
+
+# Otherwise their remarks on retries and missing features go to stderr.
+for _library in ("dulwich", "urllib3"):
+    logging.getLogger(_library).addHandler(logging.NullHandler())
+
+
+class NetworkRemote(Remote):
+    def __init__(self, address: str, token: str, scratch: Path) -> None:
+        super().__init__(address, token)
+        self._scratch = scratch
+        self._is_http = address.startswith(("http://", "https://"))
+        self._user = (urlsplit(address).username if self._is_http else None) or "x-access-token"
+
+    def branches(self) -> dict[str, bytes]:
+        with self._talking() as (git, path):
+            refs = git.get_refs(path, ref_prefix=[HEADS.encode()]).refs
+            return {
+                name.decode(errors="replace").removeprefix(HEADS): bytes.fromhex(oid.decode())
+                for name, oid in refs.items()
+                if oid and name.startswith(HEADS.encode())
+            }
+
+    @contextlib.contextmanager
+    def fetch(
+        self, commit: bytes, *, history: bool = False, have: bytes = b"", large: bool = True
+    ) -> Iterator[Objects]:
+        with tempfile.TemporaryFile(dir=self._scratch) as file:
+
+            def keep(data: bytes) -> int:
+                try:
+                    return file.write(data)
+                except OSError as error:
+                    raise cannot_write(self._scratch, error) from error
+
+            with self._talking() as (git, path):
+                git.fetch_pack(
+                    path,
+                    lambda refs, depth=None: [_hex(commit)],
+                    ObjectStoreGraphWalker([_hex(have)] if have else [], lambda _: []),
+                    keep,
+                    depth=None if history else 1,
+                    ref_prefix=[HEADS.encode()],
+                    filter_spec=None if large else b"blob:limit=4096",
+                )
+            yield Received(file)
+
+    def _send(self, moves: Mapping[str, Move], parcels: Sequence[Parcel]) -> None:
+        def update(refs: dict[bytes, bytes]) -> dict[bytes, bytes]:
+            # dulwich would overwrite anything. The server holds us to what it has just told us.
+            for branch, move in moves.items():
+                if refs.get((HEADS + branch).encode(), b"") != _hex(move.old):
+                    raise self.moved(branch)
+            return {(HEADS + branch).encode(): _hex(move.new) for branch, move in moves.items()}
+
+        def pack(*_: object, **__: object) -> tuple[int, Iterator[object]]:
+            return len(parcels), (parcel.record() for parcel in parcels)
+
+        said: list[bytes] = []
+        with self._talking() as (git, path):
+            statuses = git.send_pack(path, update, pack, progress=said.append).ref_status or {}
+        if refusals := [why for why in statuses.values() if why]:
+            remarks = b"".join(line for line in said if not line.endswith(b"\r"))
+            reason = self._scrubbed(f"{refusals[0]}. {remarks[-600:].decode(errors='replace')}")
+            raise RemoteFailed(
+                f"{self.address} refused the push: {reason}",
+                hint=f"Check the repository's branch rules and size limits. {_UNTOUCHED}",
+            )
+
+    @contextlib.contextmanager
+    def _talking(self) -> Iterator[tuple[Any, Any]]:
+        options: dict[str, Any] = {"thin_packs": False}
+        pool: Any = None
+        if self._is_http:
+            timeout: Any = urllib3.Timeout(connect=30, read=_SILENCE_SECONDS)
+            # Through a proxy, plain HTTP would show it the token.
+            pool = (
+                client.default_urllib3_manager(None, base_url=self.address, timeout=timeout)
+                if self.address.startswith("https://")
+                else urllib3.PoolManager(timeout=timeout, headers={"User-Agent": "git/tm"})
+            )
+            options["pool_manager"] = pool
+            if self.token:  # dulwich and urllib3 both keep it from any other origin.
+                options |= {"username": self._user, "password": self.token}
+        else:
+            options["ssh_command"] = _SSH
+        try:
+            git, path = client.get_transport_and_path(self.address, **options)
+            yield git, path if self._is_http else path.encode()
+        except TimeMachineError:
+            raise
+        except Exception as error:  # A broken conversation can fail in any way.
+            raise self._failure(error) from None
+        finally:
+            if pool is not None:
+                pool.clear()
+
+    def _failure(self, error: Exception) -> RemoteFailed:
+        if isinstance(error, client.HTTPUnauthorized) or "http resp 403" in str(error):
+            return RemoteFailed(
+                f"{self.address} refused {'the token' if self.token else 'us without a token'}.",
+                hint="Name a file with a token that may read and write it: --token-file FILE.",
+            )
+        if isinstance(error, errors.NotGitRepository):
+            return RemoteFailed(
+                f"There is no repository at {self.address}, or none that you may see.",
+                hint="Create an empty private one there, and check the address and the token.",
+            )
+        if "http resp 413" in str(error):
+            return RemoteFailed(
+                f"{self.address} refused the push as too large.",
+                hint=f"Raise the server's limit, or use ssh. {_UNTOUCHED}",
+            )
+        check = "the address and the network" if self._is_http else "that `ssh` asks you nothing"
+        return RemoteFailed(
+            f"The connection to {self.address} failed: {self._scrubbed(_root_cause(error))}",
+            hint=f"Check {check}, then try again. {_UNTOUCHED}",
+        )
+
+    def _scrubbed(self, text: str) -> str:
+        """A server may repeat what it was sent."""
+        if self.token:
+            header = base64.b64encode(f"{self._user}:{self.token}".encode()).decode()
+            text = text.replace(header, "[token]").replace(self.token, "[token]")
+        return " ".join(text.split())[:700].rstrip(".") + "."
+
+
+def _root_cause(error: BaseException) -> str:
+    if isinstance(error, errors.HangupException):
+        said = b" ".join(error.stderr_lines or ()).decode(errors="replace")
+        return said or "the server hung up"
+    cause: BaseException | None = error
+    while cause is not None:
+        if isinstance(cause, OSError) and cause.strerror:
+            return f"{cause.strerror}: {cause.filename}" if cause.filename else cause.strerror
+        cause = cause.__cause__ or cause.__context__
+    return str(error) or "the server's answer makes no sense"
+
+
+def _hex(oid: bytes) -> ObjectID:
+    return ObjectID(oid.hex().encode())

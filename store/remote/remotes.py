@@ -1,0 +1,118 @@
+"""A git remote: its address, its token, and the three things that are asked of it."""
+
+from __future__ import annotations
+
+import os
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote, urlsplit
+
+from agent_time_machine.store.errors import BadInput, RemoteFailed
+from agent_time_machine.store.remote.packs import Objects, Parcel
+from agent_time_machine.store.sealing import decoded
+
+HEADS = "refs/heads/"
+_SCHEME = re.compile(r"([A-Za-z][\w+.-]*)(://|::)")
+_LIKE_SCP = re.compile(r"(?:[^/@:]+@)?(?:\[[^\]/]+\]|[^/:]+):")
+_LIKE_A_TOKEN = re.compile(r"(?=.*\d)[\w-]{20,}")
+_FORMS = "Give https://HOST/PATH, ssh://HOST/PATH, USER@HOST:PATH, or a folder."
+
+
+class Move(NamedTuple):
+    """A branch goes to `new` only if it still stands at `old`, which is empty for a new one."""
+
+    old: bytes
+    new: bytes
+
+
+class Remote(ABC):
+    def __init__(self, address: str, token: str = "") -> None:
+        self.address = address
+        self.token = token
+
+    @abstractmethod
+    def branches(self) -> dict[str, bytes]: ...
+
+    @abstractmethod
+    def fetch(
+        self, commit: bytes, *, history: bool = False, have: bytes = b"", large: bool = True
+    ) -> AbstractContextManager[Objects]:
+        """A branch's tip. What `have` reaches may be left out, and without `large`, large files."""
+
+    @abstractmethod
+    def _send(self, moves: Mapping[str, Move], parcels: Sequence[Parcel]) -> None: ...
+
+    def push(self, moves: Mapping[str, Move], parcels: Sequence[Parcel]) -> None:
+        """Returns only once the remote, asked afresh, says that the branches are ours."""
+        self._send(moves, [*{parcel.oid: parcel for parcel in parcels}.values()])
+        now = self.branches()
+        for branch, move in moves.items():
+            if now.get(branch) != move.new:
+                raise RemoteFailed(
+                    f"{self.address} accepted the push, but its {branch} is not what was sent.",
+                    hint="Something else writes to that branch. Look at it, then try again.",
+                )
+
+    def release(self, commit: bytes, still_used: set[bytes]) -> None:  # noqa: B027
+        """No branch of ours needs this commit now. A server collects its own garbage."""
+
+    def moved(self, branch: str) -> RemoteFailed:
+        return RemoteFailed(
+            f"{branch} moved on {self.address} meanwhile, and was left as it is.", hint="Try again."
+        )
+
+
+def check_address(typed: str) -> str:
+    """The address as it is kept. One that is refused is never repeated: it may hold a token."""
+    if not typed or not typed.isprintable() or typed.startswith("-"):
+        raise BadInput("That is not the address of a git remote.", hint=_FORMS)
+    scheme = _SCHEME.match(typed)
+    if scheme is None:
+        return typed if _LIKE_SCP.match(typed) else os.path.abspath(os.path.expanduser(typed))
+    try:
+        url = urlsplit(typed)
+        usable = url.port != 0 and (url.scheme == "file" or bool(url.hostname))
+    except ValueError:
+        usable = False
+    if not usable or url.scheme not in ("https", "http", "ssh", "file") or scheme[2] == "::":
+        raise BadInput("That kind of address is not supported.", hint=_FORMS)
+    if url.password or url.query or _LIKE_A_TOKEN.fullmatch(url.username or ""):
+        raise BadInput(
+            "The address holds a password or token, which would be stored and shown with it.",
+            hint="Take it out, put it in a file, and name that with --token-file.",
+        )
+    return os.path.abspath(unquote(url.path)) if url.scheme == "file" else url.geturl()
+
+
+def read_token(path: Path) -> str:
+    hint = "Put the token alone on one line of a file that only you can read."
+    try:
+        with open(path, "rb") as file:
+            token = decoded(file.read(1 << 16)).strip()
+    except OSError as error:
+        raise BadInput(
+            f"The token in {path} cannot be read: {error.strerror}.", hint=hint
+        ) from None
+    if not re.fullmatch(r"[!-~]+", token):
+        raise BadInput(f"{path} does not hold a token.", hint=hint)
+    return token
+
+
+def connect(address: str, token_file: str | None, scratch: Path, *, create: bool = False) -> Remote:
+    """Downloads go to nameless files in `scratch`. With `create`, a folder is made a repository."""
+    if os.path.isabs(address):
+        from agent_time_machine.store.remote.folder import FolderRemote
+
+        return FolderRemote(address, create=create)
+    from agent_time_machine.store.remote.network import NetworkRemote
+
+    return NetworkRemote(address, read_token(Path(token_file)) if token_file else "", scratch)
+
+
+def branch_word(text: str) -> str:
+    """Text as part of a branch's name."""
+    return re.sub(r"[^a-z0-9]+", "-", text.lower())[:30].strip("-") or "x"

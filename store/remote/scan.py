@@ -1,0 +1,115 @@
+"""The secret scan: Kingfisher's rules, offline, and ours for the secrets that have no set shape.
+
+It fails closed. What cannot be scanned counts as a finding, and no comment or setting waives one.
+A finding never holds the value.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from agent_time_machine.store import paths
+from agent_time_machine.store.errors import SecretsFound
+from agent_time_machine.store.home import Home
+from agent_time_machine.store.paths import path_text
+from agent_time_machine.store.remote import shapes, unpacking
+
+if TYPE_CHECKING:
+    from kingfisher_sdk import Scanner
+
+_UNSCANNABLE = "an archive that cannot be scanned"
+_DEEPEST = 4
+_SHOWN = 20
+# Compiling the rules takes seconds, so a process does it once, and the home keeps the result.
+_loaded: list[Scanner] = []
+
+
+class Finding(NamedTuple):
+    path: str
+    # 0 where the finding is about the whole file.
+    line: int
+    kind: str
+
+    def __str__(self) -> str:
+        return f"{self.path}{f':{self.line}' if self.line else ''} ({self.kind})"
+
+
+class Scan:
+    def __init__(self, home: Home, token: str = "") -> None:
+        """`token` is the remote's own, which is a secret whatever it looks like."""
+        self._folder = home.path / "scanner"
+        self._token = token.encode()
+
+    def file(self, path: bytes, data: bytes) -> list[Finding]:
+        found = sorted(dict(self._lines(data, 0)).items())
+        return [Finding(self.shown(path), line, kind) for line, kind in found]
+
+    def names(self, chosen: Iterable[bytes]) -> list[Finding]:
+        listed = [*chosen]
+        if not self.holds_secret(b"\n".join(listed)):
+            return []
+        guilty = filter(self.holds_secret, listed)
+        return [Finding(self.shown(path), 0, "a secret in its name") for path in guilty]
+
+    def holds_secret(self, text: bytes) -> bool:
+        return any(self._plain(text))
+
+    def shown(self, path: bytes) -> str:
+        if self.holds_secret(path):
+            parts = [b"[secret]" if self.holds_secret(p) else p for p in paths.parts(path)]
+            path = b"/".join(parts) if b"[secret]" in parts else b"[secret]"
+        return path_text(path)
+
+    def _lines(self, data: bytes, depth: int) -> Iterator[tuple[int, str]]:
+        yield from self._plain(data)
+        try:
+            members = unpacking.members(data)
+        except unpacking.Unreadable:
+            members = None
+        if members is None or (members and depth == _DEEPEST):
+            yield 0, _UNSCANNABLE
+            return
+        for member in members:
+            for _, kind in self._lines(member, depth + 1):
+                yield 0, kind if kind == _UNSCANNABLE or depth else f"{kind}, in the archive"
+
+    def _plain(self, data: bytes) -> Iterator[tuple[int, str]]:
+        if data.startswith((b"\xff\xfe", b"\xfe\xff")):
+            yield from self._plain(data.decode("utf-16", "replace").lstrip("\ufffe\ufeff").encode())
+        for offset, kind in shapes.find(data):
+            yield data.count(b"\n", 0, offset) + 1, kind
+        if len(self._token) >= 8 and (offset := data.find(self._token)) >= 0:
+            yield data.count(b"\n", 0, offset) + 1, "the remote's token"
+        try:
+            found = _scanner(self._folder).scan(data)
+        except Exception as error:  # Its message could quote what it was reading.
+            raise SecretsFound(
+                f"The secret scan could not run ({type(error).__name__}), so nothing was sent.",
+                hint="Install agent-time-machine again, which brings the scanner with it.",
+            ) from None
+        for finding in found:
+            if finding.visible and not shapes.is_placeholder(finding.secret.encode()):
+                yield finding.location["line"], finding.rule_id.partition(".")[2]
+
+
+def refusal(findings: list[Finding], hint: str) -> SecretsFound:
+    more = f"; and {len(findings) - _SHOWN:,} more" if len(findings) > _SHOWN else ""
+    listed = "; ".join(map(str, findings[:_SHOWN]))
+    return SecretsFound(
+        f"The secret scan stopped this, and nothing was committed or sent: {listed}{more}.",
+        hint=hint,
+    )
+
+
+def _scanner(cache: Path) -> Scanner:
+    if not _loaded:
+        from kingfisher_sdk import Rules, Scanner
+
+        with contextlib.suppress(OSError):
+            cache.mkdir(0o700, exist_ok=True)
+        # Its other scanners honour "ignore" comments, and its validation calls the providers.
+        _loaded.append(Scanner(Rules(cache_dir=cache)))
+    return _loaded[0]
