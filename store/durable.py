@@ -49,7 +49,8 @@ def sync_all(paths: Sequence[str]) -> None:
 
 
 def temporary_name(folder: str | Path) -> str:
-    return f"{folder}/{TEMPORARY_PREFIX}{os.urandom(6).hex()}"
+    # `git fsck` passes over a leftover of this name.
+    return f"{folder}/{TEMPORARY_PREFIX}obj_{os.urandom(6).hex()}"
 
 
 def replace(

@@ -21,6 +21,7 @@ Check = Callable[[Context, StatusResult], Iterable[str]]
 
 # After this long, the folder that took another's place is simply the workspace.
 _REPLACED_IS_NEWS = 86400
+_OVERFLOW_IS_NEWS = 3600
 
 
 def not_recorded(ctx: Context) -> str:
@@ -91,6 +92,17 @@ def _vault(ctx: Context, status: StatusResult) -> Iterator[str]:
             yield f"The vault seals nothing. {problem} Mend `vault_recipients` in config.toml."
 
 
+def _watcher(ctx: Context, status: StatusResult) -> Iterator[str]:
+    trouble = ctx.workspace.facts.get("watcher")
+    if trouble and trouble["failure"]:
+        yield f"Changes are found by scanning, which is slower: {trouble['failure']}."
+    elif trouble and time.time() - trouble["time"] < _OVERFLOW_IS_NEWS:
+        yield (
+            f"The watcher's queue overflowed {ago(iso(trouble['time']))}, so the folder was "
+            "scanned instead. Nothing was missed; if it recurs, raise max_queued_events."
+        )
+
+
 def _quota(ctx: Context, status: StatusResult) -> Iterator[str]:
     if any(gap["reason"] == Reason.QUOTA for gap in status["gaps"]):
         yield (
@@ -104,6 +116,7 @@ CHECKS: tuple[Check, ...] = (
     _pause,
     _failure,
     _first_snapshot,
+    _watcher,
     _quota,
     _unfinished_plans,
     _vault,

@@ -76,13 +76,8 @@ class Background:
 
     def after_use(self) -> None:
         """Start what cannot wait for a quiet time. A busy agent may never leave one."""
-        station = self._station
-        if self._closing.is_set() or time.monotonic() < self._urgent_not_before:
-            return
-        if station.tracker.wants_upkeep():
-            self._start_worker(lambda: self._urgently(lambda: upkeep.run(station)))
-        elif station.workspace.log.length() > _LONG_LOG:
-            self._start_worker(lambda: self._urgently(self._settle))
+        if self._urgent_work():
+            self._start_worker(self._urgently)
 
     def close(self) -> None:
         if self._closing.is_set():
@@ -209,9 +204,18 @@ class Background:
             if not self._closing.is_set():
                 self._attempt(lambda: chore(self._station))  # noqa: B023
 
-    def _urgently(self, work: Callable[[], None]) -> None:
-        delay = _GATHER_SECONDS if self._attempt(work) else _FAILURE_SECONDS
-        self._urgent_not_before = time.monotonic() + delay
+    def _urgent_work(self) -> Callable[[], None] | None:
+        station = self._station
+        if self._closing.is_set() or time.monotonic() < self._urgent_not_before:
+            return None
+        if station.tracker.wants_upkeep():
+            return lambda: upkeep.run(station)
+        return self._settle if station.workspace.log.length() > _LONG_LOG else None
+
+    def _urgently(self) -> None:
+        while work := self._urgent_work():
+            if not self._attempt(work):
+                self._urgent_not_before = time.monotonic() + _FAILURE_SECONDS
 
     def _settle(self) -> None:
         workspace = self._station.workspace

@@ -10,7 +10,7 @@ from agent_time_machine.store.errors import BadInput
 from agent_time_machine.store.history.points import Point
 from agent_time_machine.store.ledger.snapshots import touching
 from agent_time_machine.store.model import Cause, Snapshot
-from agent_time_machine.store.plans.plan import REDO
+from agent_time_machine.store.plans.plan import REDO, Status
 from agent_time_machine.store.workspace import Workspace
 
 Scope = Literal["call", "turn", "session"]
@@ -121,7 +121,9 @@ def candidates(
 
 def last_restore(workspace: Workspace) -> Selection:
     for snapshot in _standing(workspace, "cause = 'restore'"):
-        if snapshot.note != REDO and snapshot.before != snapshot.after:
+        stored = workspace.plans.get(snapshot.plan) if snapshot.interrupted else None
+        unfinished = stored is not None and stored.status is Status.INTERRUPTED
+        if unfinished or (snapshot.note != REDO and snapshot.before != snapshot.after):
             return _whole_call(workspace, snapshot)
     raise BadInput(
         "There is no restore or undo to take back.",

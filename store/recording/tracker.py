@@ -49,6 +49,7 @@ class Tracker:
         self._ahead = False
         self._survey: tuple[Entry | None, Index] | None = None
         self._first_lock = True
+        self._watcher_was: tuple[str, int] | None = None
 
     @contextlib.contextmanager
     def locked(self, timeout: float) -> Iterator[Tracker]:
@@ -221,6 +222,7 @@ class Tracker:
             dirty.flags |= DEEP
         else:
             dirty.merge(self.watcher.take())
+            self._note_watcher(self.watcher)
         if self.rules.tracking_changed() and not dirty.flags & DEEP:
             for path, folder in index.folders.items():
                 if folder.tracked:
@@ -229,6 +231,13 @@ class Tracker:
         for path in index.linked:
             dirty.add(path)
         return dirty
+
+    def _note_watcher(self, watcher: Watcher) -> None:
+        """Keep its troubles where `tm status` finds them."""
+        if (now := (watcher.failure, watcher.overflows)) != self._watcher_was:
+            trouble = {"time": time.time(), "failure": now[0], "overflows": now[1]}
+            self.workspace.facts.put("watcher", trouble if any(now) else None)
+            self._watcher_was = now
 
     def _check_identity(self, *, flag: bool = True) -> None:
         known = self.workspace.registration

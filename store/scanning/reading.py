@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import stat
 import time
@@ -28,12 +29,18 @@ def read_steady(folder: int, name: bytes, limit: int) -> Contents:
     """Bytes that the file held at one moment."""
     fd = os.open(name, FILE_FLAGS, dir_fd=folder)
     try:
-        for _ in range(ATTEMPTS):
+        for attempt in range(1, ATTEMPTS + 1):
             first = _read(fd, limit)
-            # A read during a write can be torn with the same stat before and after. A file that
-            # only grew is whole as far as it went.
-            fresh = index.is_fresh(os.fstat(fd), time.time_ns())
-            if not fresh or _read(fd, limit).data.startswith(first.data):
+            if not index.is_fresh(os.fstat(fd), time.time_ns()):
+                return first
+            # A read during a write can be torn with the same stat before and after.
+            _wait_for_writes(fd)
+            again = _read(fd, limit)
+            if again.data == first.data and again.status.st_mtime_ns == first.status.st_mtime_ns:
+                return first
+            # A log never rests, and is whole as far as it went.
+            grew = len(again.data) > len(first.data) and again.data.startswith(first.data)
+            if grew and attempt == ATTEMPTS:
                 return first
         raise Changing
     finally:
@@ -60,6 +67,12 @@ def read_start(folder: int | None, name: bytes, size: int) -> bytes:
         return b""
     finally:
         os.close(fd)
+
+
+def _wait_for_writes(fd: int) -> None:
+    """On ext4 and tmpfs, this seek waits for the lock that a write holds; a read does not."""
+    with contextlib.suppress(OSError):
+        os.lseek(fd, 0, os.SEEK_DATA)
 
 
 def _read(fd: int, limit: int) -> Contents:

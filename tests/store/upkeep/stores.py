@@ -67,10 +67,11 @@ def leftovers(project):
 
 def assert_sound(project):
     assert doctor.doctor(project.ctx)["problems"] == []
-    for store in project.home.path.glob("workspaces/*/store") if shutil.which("git") else ():
+    for registration in project.home.registry.all() if shutil.which("git") else ():
+        store = project.home.registry.folder / registration.id / "store"
         judged = run_git(store, "fsck", "--strict", "--no-dangling", "--no-progress")
         complaints = [line for line in judged.stderr.splitlines() if not line.startswith(b"notice")]
-        assert (judged.returncode, judged.stdout, complaints) == (0, b"", [])
+        assert (judged.returncode, judged.stdout, complaints) == (0, b"", []), judged
 
 
 def flip_byte(path, at):

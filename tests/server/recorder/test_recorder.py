@@ -1,0 +1,159 @@
+"""The real recorder process: when it records, and how it is replaced."""
+
+import errno
+import mmap
+import os
+import shutil
+import signal
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from agent_time_machine.server.actions import doctor, recording
+from agent_time_machine.server.actions.status import status
+from agent_time_machine.server.recorder import link, starting
+from agent_time_machine.server.recorder.chores import chores
+from agent_time_machine.store.recording import survey
+from tests.project import picture
+from tests.store.upkeep.stores import MB, assert_sound, holds, ids, noise, saved, used
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def pid(project):
+    return status(project.ctx)["recorder"]["pid"]
+
+
+@pytest.mark.parametrize("settings", ["", "watch = false"])
+def test_a_change_is_recorded_with_nobody_asking(live_project, settings):
+    project = live_project
+    project.configure(settings)
+    project.snapshot({"a": "1"})
+
+    project.write({"new/deep/b": "2"})
+
+    eventually(lambda: holds(project, "2"))
+    assert project.ctx.workspace.snapshots.latest().cause == "outside"
+
+
+def test_a_dead_recorder_is_replaced_and_what_it_missed_is_found(live_project):
+    project = live_project
+    project.snapshot({"a": "1"})
+    first = pid(project)
+    assert starting.kill(project.home)
+
+    assert saved(project, project.snapshot({"a": "2"}), "a") == b"2"
+    assert pid(project) not in (None, first)
+
+
+def test_a_hung_recorder_is_named_and_then_replaced(live_project, monkeypatch):
+    project = live_project
+    project.snapshot({"a": "1"})
+    first = pid(project)
+    with project.pool.use(project.root):  # So that it is not stopped in the middle of a write.
+        os.kill(first, signal.SIGSTOP)
+    monkeypatch.setattr(link, "_ANSWER_SECONDS", 1)
+
+    assert project.ctx.link.condition() == "hung"
+    assert saved(project, project.snapshot({"a": "2"}), "a") == b"2"
+    monkeypatch.undo()
+    assert pid(project) not in (None, first) and doctor.doctor(project.ctx)["ok"]
+
+
+def test_a_newer_release_replaces_the_recorder_and_an_older_one_does_not(live_project, monkeypatch):
+    project = live_project
+    project.snapshot({"a": "1"})
+    first = pid(project)
+
+    with monkeypatch.context() as older:
+        older.setattr(link, "VERSION", "0.0.1")
+        assert saved(project, project.snapshot({"a": "2"}), "a") == b"2"
+    assert pid(project) == first
+
+    with monkeypatch.context() as newer:
+        newer.setattr(link, "VERSION", "999.0")
+        newer.setattr(project.ctx.link, "_retry_at", 0)
+        assert saved(project, project.snapshot({"a": "3"}), "a") == b"3"
+    assert pid(project) != first
+
+
+def test_the_recorder_keeps_the_quota_with_no_command_to_prune(live_project):
+    project = live_project
+    project.configure("quota_mb = 8")
+    project.snapshot()
+
+    for number in range(12):
+        project.write({"a": noise(number)})
+        project.ctx.catch_up()
+
+    eventually(lambda: holds(project, noise(11)) and used(project) <= 8 * MB)
+    assert_sound(project)
+
+
+def test_idle_chores_apply_retention_and_find_a_write_that_raised_no_event(any_project):
+    project = any_project
+    project.configure("keep_last = 1\nretention_days = 0")
+    project.snapshot({"a": "0000"})
+    with open(project.root / "a", "r+b") as file, mmap.mmap(file.fileno(), 0) as mapped:
+        project.snapshot({"b": "1"})
+        mapped[:] = b"1111"
+
+        for chore in chores():
+            chore(project.pool.station(project.root))
+
+        (only,) = ids(project)
+        assert saved(project, only, "a") == b"1111"
+
+
+@on_linux
+@pytest.mark.parametrize("any_project", ["watching"], indirect=True)
+def test_an_overflowing_queue_loses_nothing_and_shows(any_project):
+    project = any_project
+    project.snapshot({"a": "", "b": "", "quiet/c": "1"})
+    queue = int(Path("/proc/sys/fs/inotify/max_queued_events").read_text())
+    for _ in range(queue // 2 + 1):
+        os.utime(project.root / "a")
+        os.utime(project.root / "b")
+
+    assert saved(project, project.snapshot({"quiet/c": "2"}), "quiet/c") == b"2"
+    assert any("overflowed" in warning for warning in status(project.ctx)["warnings"])
+    assert saved(project, project.snapshot({"quiet/c": "3"}), "quiet/c") == b"3"
+
+
+@on_linux
+@pytest.mark.parametrize("any_project", ["watching"], indirect=True)
+def test_exhausted_watches_fall_back_to_scanning_and_show(any_project, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    project = any_project
+    project.snapshot({"old/a": "1"})
+    monkeypatch.setattr("inotify_simple.INotify.add_watch", refuse)
+    project.snapshot({"new/b": "1"})
+
+    last = project.snapshot({"old/a": "2", "new/b": "2"})
+
+    assert saved(project, last, "old/a") == saved(project, last, "new/b") == b"2"
+    assert any("max_user_watches" in warning for warning in status(project.ctx)["warnings"])
+
+
+def test_a_large_tree_is_read_beside_the_recorder_and_comes_back_whole(live_project):
+    project = live_project
+    project.write({f"{n // 100}/{n}": str(n % 50) for n in range(survey._LARGE)})
+    whole = picture(project.root / "7")
+
+    first = recording.snapshot(project.ctx, by_person=True)
+    shutil.rmtree(project.root / "7")
+    project.restore(first["id"])
+
+    assert first["gaps"] == [] and picture(project.root / "7") == whole
+    assert_sound(project)
