@@ -34,6 +34,8 @@ _WHY_NOT_SAVED = {
     Reason.SHARED_MEMORY: "SQLite's shared memory, which it rebuilds",
     Reason.QUOTA: "the store was at its quota",
     Reason.FORGOTTEN: "erased from the history on request",
+    Reason.NOT_BRAIN: "in an agent's home, only memories, skills and the like are saved",
+    Reason.NOT_PUSHED: "git-ignored, so it stayed on the machine that pushed this timeline",
     Reason.DAMAGED: "its saved copy is damaged",
 }
 _NOTES = {"paused": "recording paused", "resumed": "recording resumed"}

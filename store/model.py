@@ -46,11 +46,19 @@ class Reason(StrEnum):
     QUOTA = "quota"
     FORGOTTEN = "forgotten"
     DAMAGED = "damaged"
+    NOT_BRAIN = "not-brain"
+    NOT_PUSHED = "not-pushed"
 
 
 # Gaps that every project has and nobody needs to hear about while they stay in place.
 ROUTINE_GAPS = frozenset(
-    {Reason.REGENERABLE, Reason.VERSION_CONTROL, Reason.STORE, Reason.SHARED_MEMORY}
+    {
+        Reason.REGENERABLE,
+        Reason.VERSION_CONTROL,
+        Reason.STORE,
+        Reason.SHARED_MEMORY,
+        Reason.NOT_BRAIN,
+    }
 )
 
 

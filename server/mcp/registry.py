@@ -15,7 +15,7 @@ from agent_time_machine.server.mcp.call import Call, Result
 from agent_time_machine.server.mcp.schemas import Signature
 
 # "records" adds to the timeline or the plans; "destroys" can change files or erase history.
-Effect = Literal["reads", "records", "destroys"]
+Effect = Literal["reads", "records", "sends", "destroys"]
 # Takes what was typed so far, and the arguments that are already filled in.
 Completer = Callable[[Call, str, Mapping[str, str]], Sequence[str]]
 # Takes a cursor, and gives one page of resources with the next cursor.

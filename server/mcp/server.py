@@ -108,7 +108,7 @@ class TimeMachineServer(Server[Any]):
                 annotations=types.ToolAnnotations(
                     read_only_hint=tool.effect == "reads",
                     destructive_hint=tool.effect == "destroys",
-                    open_world_hint=False,
+                    open_world_hint=tool.effect == "sends",
                 ),
                 _meta=self._registry.tool_meta.get(name),
             )
