@@ -11,6 +11,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agent_time_machine.store import durable
+from agent_time_machine.store.brain.allowing import allows
+from agent_time_machine.store.brain.homes import profile_at
+from agent_time_machine.store.brain.profiles import Profile
 from agent_time_machine.store.locking import file_lock
 
 RECORD = "workspace.json"
@@ -94,6 +97,10 @@ class Registry:
     def never_scanned(self, root: Path) -> bool:
         return root == self._user_home or root in self._user_home.parents or root == root.parent
 
+    def brain_at(self, root: Path) -> Profile | None:
+        """Whose home this is, if it is an agent's."""
+        return profile_at(self.folder.parent, self._user_home, root)
+
     def enclosing(self, start: Path) -> Path | None:
         """The nearest folder upward that is recorded or is a checkout."""
         from agent_time_machine.store.scanning.repository import checkout_kind
@@ -102,6 +109,10 @@ class Registry:
         for folder in (start, *start.parents):
             if self.never_scanned(folder):
                 break
+            if (brain := self.brain_at(folder)) is not None:
+                # It claims no project that is kept in it, since it would not record one.
+                below = b"/".join(map(os.fsencode, start.relative_to(folder).parts))
+                return folder if allows(brain, below, is_dir=True) else submodule
             if self.find(folder):
                 return folder
             if any(os.path.lexists(f"{folder}/{marker}") for marker in _MARKERS):

@@ -128,6 +128,19 @@ def check_recipient(text: str) -> str:
     return recipient
 
 
+def recipients_with(key: Key | None, typed: Sequence[str]) -> list[str]:
+    """These public keys, and the private key's own unless it is one of them."""
+    wanted = list(dict.fromkeys(map(check_recipient, typed)))
+    if key is None or (wanted and key.fits(wanted)):
+        return wanted
+    if not key.recipients:
+        raise WrongKey(
+            f"{key.place} is an SSH key, so its public half must be given too.",
+            hint="Add --recipient, with the line from its .pub file.",
+        )
+    return [key.recipients[0], *wanted]
+
+
 def seal(data: bytes, recipients: Sequence[str]) -> bytes:
     import pyrage
 

@@ -9,7 +9,7 @@ from typing import TypedDict
 
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.store import sealing, settings, vault
-from agent_time_machine.store.errors import BadInput, WrongKey
+from agent_time_machine.store.errors import BadInput
 from agent_time_machine.store.home import Home, cannot_write
 from agent_time_machine.store.sealing import Key
 
@@ -48,14 +48,8 @@ def init(ctx: Context, identity: str | None = None, recipients: Sequence[str] = 
     known = [*before.vault_recipients]
     if keep or (not wanted and key and known and not vault.problem(known) and key.fits(known)):
         wanted = known
-    elif key is not None and not (wanted and key.fits(wanted)):
-        if not key.recipients:
-            raise WrongKey(
-                f"{path} is an SSH key, so its public half must be given too.",
-                hint=f'Add --recipient "$(cat {path}.pub)".',
-            )
-        wanted = [key.recipients[0], *wanted]
-    wanted = list(dict.fromkeys(wanted))
+    else:
+        wanted = sealing.recipients_with(key, wanted)
     home.create()
     try:
         if key is not None and created:

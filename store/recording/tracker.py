@@ -182,7 +182,8 @@ class Tracker:
             )
         if workspace.sql.replaced():
             raise workspace.sql.damaged("is missing, or was replaced")
-        if (settings := workspace.settings()) != self.rules.settings:
+        settings, brain = workspace.settings(), workspace.home.registry.brain_at(workspace.root)
+        if (settings, brain) != (self.rules.settings, self.rules.brain):
             self.rules = Rules(workspace.home, workspace.root, settings)
             self.doubt_everything()
         # Upkeep may have deleted packs, and nothing may count on what they held.

@@ -17,6 +17,7 @@ _CREDENTIAL_NAMES = _words(b"""
     credentials.yaml credentials.yml credentials.ini credentials.csv credentials.tfrc.json
     secrets.json secrets.toml secrets.yaml secrets.yml .secrets.toml token.json oauth_creds.json
     .anthropic_oauth.json application_default_credentials.json kubeconfig secring.gpg
+    webhook_subscriptions.json
 """)
 _CREDENTIAL_EXTENSIONS = _words(b"env pem key p8 p12 pfx ppk jks keystore keytab kdbx kubeconfig")
 # Names that are harmless anywhere else.

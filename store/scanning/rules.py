@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agent_time_machine.store import paths
+from agent_time_machine.store.brain.allowing import allows
 from agent_time_machine.store.home import Home
 from agent_time_machine.store.model import Area, Reason
 from agent_time_machine.store.scanning import index, names, repository
@@ -84,6 +85,7 @@ class Rules:
         self.settings = settings
         self.root = os.fsencode(root)
         self.never_scanned = home.registry.never_scanned(root)
+        self.brain = home.registry.brain_at(root)
         self._prefix = self.root.rstrip(b"/") + b"/"
         self._home = home
         self._store = os.fsencode(home.path)
@@ -91,6 +93,7 @@ class Rules:
         self._include = _patterns(settings.include)
         self._spelt_out = _spelt_out(settings.include)
         self._key = zlib.crc32(repr((settings.max_file_mb, *settings[-4:], self._store)).encode())
+        self._key += self.brain is not None
         self._checkouts: dict[bytes, Checkout] = {}
         self._global = repository.global_ignore_file(
             os.fsencode(home.user_home), os.fsencode(home.config_home)
@@ -101,6 +104,8 @@ class Rules:
 
     def around_root(self) -> Scope:
         """What a repository that holds the workspace says of it."""
+        if self.brain is not None:  # Its allow-list takes the place of every ignore rule.
+            return Scope(self._key, included=True)
         bare = Scope(self._key, reason=Reason.UNWALKED if self.never_scanned else None)
         top = self._enclosing_checkout()
         if top is None:
@@ -185,6 +190,8 @@ class Rules:
             return Reason.VERSION_CONTROL
         if self._exclude and self._exclude.match(path, is_dir):
             return Reason.EXCLUDED
+        if self.brain is not None and not allows(self.brain, path, is_dir=is_dir):
+            return Reason.NOT_BRAIN
         return None
 
     def _enter(self, scope: Scope, folder: bytes, listed: Container[bytes] | None) -> Scope:

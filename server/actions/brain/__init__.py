@@ -1,0 +1,1 @@
+"""Backing up an agent's own state, and bringing it back."""

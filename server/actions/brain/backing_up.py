@@ -1,0 +1,105 @@
+"""The two backups. Neither asks anything, and neither takes a say over what goes or where."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, cast
+
+from agent_time_machine.resources.backups import (
+    BackupResult,
+    BackupsResult,
+    FileChange,
+    LeftOut,
+    Pushed,
+    SessionsResult,
+)
+from agent_time_machine.resources.escaping import path_text, valid_text
+from agent_time_machine.server.actions import recording
+from agent_time_machine.server.actions.context import Context
+from agent_time_machine.store.brain import layout
+from agent_time_machine.store.brain.backup import back_up
+from agent_time_machine.store.brain.brain import Brain, configured
+from agent_time_machine.store.errors import BadInput, TimeMachineError
+from agent_time_machine.store.remote.memory import Sent
+
+if TYPE_CHECKING:
+    from agent_time_machine.store.scanning.scan import Progress
+
+
+def backup(ctx: Context, brain: Brain) -> BackupResult:
+    warnings = record_locally(ctx, brain) if brain.has_policy else []
+    sent, changes, pushed, collected = back_up(brain)
+    return {
+        **_pushed(brain, sent, pushed, collected.left_out, warnings),
+        "file_count": len(layout.brain_part(sent.files)),
+        "changes": change_results(changes),
+        "change_count": len(changes),
+    }
+
+
+def backup_all(ctx: Context) -> BackupsResult:
+    """One that fails does not keep the others from their turn."""
+    brains = configured(ctx.home)
+    if not brains:
+        raise BadInput(
+            "No backup is set up.",
+            hint="Ask the user to run `tm brain init --remote URL` in their own terminal.",
+        )
+    done, failures = [], []
+    for brain in brains:
+        try:
+            done.append(backup(ctx, brain))
+        except TimeMachineError as error:
+            failures.append((brain, error))
+    if not failures:
+        return {"backups": done}
+    first = failures[0][1]
+    if len(brains) > 1:
+        first.message = " ".join(f"{one.root}: {error.message}" for one, error in failures)
+        first.message += "".join(f" {one['dir']} was backed up." for one in done)
+    raise first
+
+
+def sessions(brain: Brain, progress: Progress | None = None) -> SessionsResult:
+    from agent_time_machine.store.brain.sessions import archive
+
+    sent, pushed, warnings, left_out = archive(brain, progress)
+    return {**_pushed(brain, sent, pushed, left_out, warnings), "manifest": sent.notes["manifest"]}
+
+
+def record_locally(ctx: Context, brain: Brain) -> list[str]:
+    """Trouble with the local history must not keep the brain from leaving the machine."""
+    if not brain.root.is_dir():
+        return []
+    try:
+        brain.declare()
+        there = ctx.of(brain.root)
+        if not there.recorded:
+            recording.snapshot(there, by_person=False)
+        return there.catch_up(flush=False)
+    except TimeMachineError as error:
+        return [f"The local history is behind. {error.message} {error.hint}"]
+
+
+def change_results(changes: Mapping[bytes, str]) -> list[FileChange]:
+    return [{"path": path_text(path), "change": cast(Any, how)} for path, how in changes.items()]
+
+
+def left_out_results(left_out: Mapping[bytes, str]) -> list[LeftOut]:
+    return [{"path": path_text(path), "reason": why} for path, why in sorted(left_out.items())]
+
+
+def _pushed(
+    brain: Brain, sent: Sent, pushed: bool, left_out: Mapping[bytes, str], warnings: list[str]
+) -> Pushed:
+    return {
+        "agent": brain.profile.agent,
+        "dir": valid_text(str(brain.root)),
+        "remote": brain.policy.remote,
+        "branch": sent.branch,
+        "commit": sent.commit.hex(),
+        "pushed": pushed,
+        "left_out": left_out_results(left_out),
+        "left_out_count": len(left_out),
+        "warnings": warnings,
+    }

@@ -1,0 +1,84 @@
+"""What is saved: as this machine remembers it, or as the remote proves it."""
+
+from __future__ import annotations
+
+import time
+from pathlib import Path
+
+from agent_time_machine.resources.backups import BrainStatus, Saved, VerifyResult
+from agent_time_machine.resources.escaping import path_text, valid_text
+from agent_time_machine.resources.results import iso
+from agent_time_machine.resources.wording import ago
+from agent_time_machine.server.actions.brain.backing_up import change_results, left_out_results
+from agent_time_machine.server.actions.brain.choosing import real
+from agent_time_machine.store.brain import backup, layout
+from agent_time_machine.store.brain.brain import Brain
+from agent_time_machine.store.brain.collecting import Collected, collect
+from agent_time_machine.store.remote.memory import Memory
+from agent_time_machine.store.sealing import Key
+
+# A daily job may miss one run.
+STALE_SECONDS = 2 * 86400
+
+
+def status(brain: Brain) -> BrainStatus:
+    """Asks no remote."""
+    policy, warnings, stale = brain.policy, [], False
+    saved = {"backup": _saved(brain, brain.files), "sessions": _saved(brain, brain.sessions)}
+    for verb, what, memory in (
+        ("backup", "files", brain.files),
+        ("sessions", "sessions", brain.sessions),
+    ):
+        if failure := memory.get("failure"):
+            when = ago(iso(failure["time"]))
+            warnings.append(f"The last backup of the {what} failed {when}: {failure['message']}")
+        if (last := saved[verb]) is None or time.time() - memory.get("checked") > STALE_SECONDS:
+            stale = True
+            how = f"were last backed up {ago(last['checked'])}" if last else "are not backed up"
+            warnings.append(f"The {what} {how}. Run `{brain.command(verb)}`.")
+    collected = collect(brain) if brain.root.is_dir() else Collected({}, {}, 0)
+    if not brain.root.is_dir():
+        warnings.append(f"{brain.root} no longer exists. `tm brain restore` brings it back.")
+    base, archive = brain.files.last if saved["backup"] else None, brain.sessions.last
+    return {
+        "agent": brain.profile.agent,
+        "dir": valid_text(str(brain.root)),
+        "remote": policy.remote,
+        "recipients": policy.recipients,
+        "backup": saved["backup"],
+        "sessions": saved["sessions"],
+        "manifest": archive.notes["manifest"] if archive and saved["sessions"] else {},
+        "files": [*map(path_text, collected.files)],
+        "changes": change_results(backup.compare(brain, collected, base).changes),
+        "left_out": left_out_results(collected.left_out),
+        "stock_skill_count": collected.stock_skills,
+        "stale": stale,
+        "warnings": warnings,
+    }
+
+
+def verify(brain: Brain, identity: str | None = None) -> VerifyResult:
+    from agent_time_machine.store.brain import verifying
+
+    key, own = None, brain.policy.identity
+    if identity is not None:
+        key = Key.load(real(identity))
+    elif own is not None and Path(own).exists():
+        key = Key.load(Path(own))
+    problems, known = verifying.problems(brain, key), status(brain)
+    if key is None:
+        known["warnings"].append("Nothing was decrypted. To try a key, add --identity FILE.")
+    return {**known, "ok": not problems, "decrypted": key is not None, "problems": problems}
+
+
+def _saved(brain: Brain, memory: Memory) -> Saved | None:
+    sent = memory.last
+    if sent is None or memory.get("remote") != brain.policy.remote:
+        return None
+    return {
+        "branch": sent.branch,
+        "commit": sent.commit.hex(),
+        "time": iso(sent.time),
+        "checked": iso(memory.get("checked")),
+        "file_count": len(layout.brain_part(sent.files).keys() - {layout.MANIFEST}),
+    }

@@ -1,0 +1,68 @@
+"""Which agent's home a command means."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from agent_time_machine.server.actions.context import Context
+from agent_time_machine.store.brain import homes
+from agent_time_machine.store.brain.brain import Brain, configured
+from agent_time_machine.store.brain.profiles import HERMES, PROFILES, Profile
+from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.home import Home
+from agent_time_machine.store.scanning import reading
+from agent_time_machine.store.sealing import decoded
+
+
+def existing(ctx: Context, agent: str | None = None, directory: str | None = None) -> Brain:
+    """One that is set up, if that is enough to tell which."""
+    home = ctx.home
+    known = [one for one in configured(home) if agent in (None, one.profile.agent)]
+    if directory is not None or not known:
+        return named(ctx, agent, directory)
+    here = [one for one in known if one.root == ctx.root]
+    current = [one for one in known if one.root == usual_root(home, one.profile)]
+    for fitting in (known, here, current):
+        if len(fitting) == 1:
+            return fitting[0]
+    raise BadInput(
+        f"Several backups are set up: {', '.join(str(one.root) for one in known)}.",
+        hint="Choose one with --agent or --dir.",
+    )
+
+
+def named(ctx: Context, agent: str | None, directory: str | None) -> Brain:
+    """The folder need not exist, or be set up."""
+    home = ctx.home
+    profile = PROFILES[agent] if agent else None
+    if directory is not None:
+        root = real(directory)
+        profile = profile or homes.profile_at(home.path, home.user_home, root) or HERMES
+    else:
+        installed = (one for one in PROFILES.values() if usual_root(home, one).is_dir())
+        profile = profile or next(installed, HERMES)
+        root = usual_root(home, profile)
+    if home.registry.never_scanned(root) or root.is_relative_to(home.path) or root.is_file():
+        raise BadInput(
+            f"{root} cannot be an agent's home.",
+            hint=f"Name the agent's own folder, such as ~/{profile.homes[0]}.",
+        )
+    return Brain(home, root, profile)
+
+
+def usual_root(home: Home, profile: Profile) -> Path:
+    """Where the agent would look, if it were started from this shell."""
+    if chosen := os.environ.get(profile.variable, "").strip():
+        return real(chosen)
+    root = home.user_home / profile.homes[0]
+    active = decoded(reading.read_start(None, os.fsencode(root / "active_profile"), 100)).strip()
+    if active.replace("-", "").replace("_", "").isalnum() and (root / "profiles" / active).is_dir():
+        root = root / "profiles" / active
+    return Path(os.path.realpath(root))
+
+
+def real(typed: str) -> Path:
+    if not typed or "\0" in typed:
+        raise BadInput("A path is empty, or holds a NUL.", hint="Name a file or folder.")
+    return Path(os.path.realpath(os.path.expanduser(typed)))

@@ -1,0 +1,236 @@
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from agent_time_machine.resources.escaping import printable
+from agent_time_machine.server.cli import asking
+from agent_time_machine.server.cli.approval import Function, confirm, consent_options
+from agent_time_machine.server.cli.failures import DONE, FAILED, PARTLY_DONE
+from agent_time_machine.server.cli.invocation import Invocation, tm_command, tm_group
+from agent_time_machine.server.cli.progress import progress_bar
+from agent_time_machine.server.cli.terminal import folder, red, warning
+from agent_time_machine.server.cli.views import plan as view
+from agent_time_machine.store.brain.profiles import PROFILES
+
+if TYPE_CHECKING:
+    from agent_time_machine.store.brain.brain import Brain
+
+command = tm_group(
+    "brain", "Back up an agent's memories, skills and conversations to a git remote."
+)
+
+_FILE: dict[str, Any] = {"metavar": "FILE", "type": click.Path(readable=False)}
+token_option = click.option(
+    "--token-file", help="A file that holds the token for an https:// remote.", **_FILE
+)
+
+
+def _which(function: Function) -> Function:
+    agent = click.option("--agent", type=click.Choice([*PROFILES]), help="Whose brain.")
+    place = click.option(
+        "--dir",
+        "place",
+        metavar="DIR",
+        type=click.Path(readable=False),
+        help="The agent's home, if it is not in the usual place.",
+    )
+    return agent(place(function))
+
+
+def _brain(tm: Invocation, agent: str | None, place: str | None) -> Brain:
+    from agent_time_machine.server.actions.brain import choosing
+
+    return choosing.existing(tm.ctx, agent, tm.directory if place is None else place)
+
+
+def _report(tm: Invocation, result: Mapping[str, Any], lines: Iterable[str]) -> None:
+    tm.report(result, [*map(printable, lines), *map(warning, result["warnings"])])
+
+
+@tm_command(
+    "init",
+    group=command,
+    examples=[
+        "tm brain init --remote git@example.com:me/brain.git",
+        "tm brain init --agent codex --remote /media/backup/codex.git --recipient age1…",
+    ],
+)
+@_which
+@click.option(
+    "--remote", metavar="URL", required=True, help="A private git repository, or a folder."
+)
+@click.option(
+    "--recipient",
+    "recipients",
+    metavar="AGE",
+    multiple=True,
+    help="Encrypt to this public key. It can be given several times.",
+)
+@click.option("--identity", help="Encrypt to this private key, which is made if need be.", **_FILE)
+@token_option
+@click.option("-y", "--yes", is_flag=True, help="Confirm that a key is kept off this machine.")
+def init(
+    tm: Invocation,
+    agent: str | None,
+    place: str | None,
+    remote: str,
+    recipients: tuple[str, ...],
+    identity: str | None,
+    token_file: str | None,
+    yes: bool,
+) -> int:
+    """Say where an agent's backups go, and who can read them.
+
+    With no key given, it makes one. Run it again to change the remote, the keys or the token.
+    """
+    from agent_time_machine.server.actions.brain import choosing, setting_up
+
+    brain = choosing.named(tm.ctx, agent, tm.directory if place is None else place)
+    proposal = setting_up.propose(brain, remote, recipients, identity, token_file)
+    policy = proposal.policy
+    lines = [
+        f"{brain.profile.agent} in {folder(str(brain.root))} goes to {printable(policy.remote)}.",
+        "Memories and skills go as plain text, so keep that repository private.",
+        f"Conversations are encrypted to {', '.join(policy.recipients)}.",
+    ]
+    if policy.identity:
+        lines.append(f"The {'new ' * bool(proposal.new_key)}key is {folder(policy.identity)}.")
+    if yes or asking.can_ask():
+        setting_up.save_key(proposal)
+    if proposal.keys_changed and not yes:
+        lines.append("If this machine is lost with the only key, so are the conversations.")
+        question = "Is one of these private keys kept off this machine?"
+        confirm(
+            tm, proposal.result(applied=False), lines, yes=False, dry_run=False, question=question
+        )
+        lines = []
+    setting_up.adopt(tm.ctx, proposal)
+    steps = "Next: `tm brain backup`, `tm brain sessions`, and `tm brain schedule` for every day."
+    tm.report(proposal.result(applied=True), [*lines, *map(warning, proposal.warnings), steps])
+    return DONE
+
+
+@tm_command("backup", group=command)
+@_which
+def backup(tm: Invocation, agent: str | None, place: str | None) -> None:
+    """Scan the memories, skills, jobs and scripts for secrets, and push what has changed."""
+    from agent_time_machine.resources.backups import backup_lines
+    from agent_time_machine.server.actions.brain import backing_up
+
+    result = backing_up.backup(tm.ctx, _brain(tm, agent, place))
+    _report(tm, result, backup_lines(result))
+
+
+@tm_command("sessions", group=command)
+@_which
+def sessions(tm: Invocation, agent: str | None, place: str | None) -> None:
+    """Push an encrypted archive of the conversations. The agent can keep running."""
+    from agent_time_machine.resources.backups import sessions_lines
+    from agent_time_machine.server.actions.brain import backing_up
+
+    with progress_bar() as progress:
+        result = backing_up.sessions(_brain(tm, agent, place), progress)
+    _report(tm, result, sessions_lines(result))
+
+
+@tm_command("schedule", group=command)
+@_which
+def schedule(tm: Invocation, agent: str | None, place: str | None) -> None:
+    """Run both backups every day, by Hermes' own cron or a line for yours."""
+    from agent_time_machine.server.actions.brain import scheduling
+
+    result = scheduling.schedule(_brain(tm, agent, place))
+    lines = ["Add this line with `crontab -e`:", result["cron_line"]]
+    if result["scheduled"]:
+        lines = ["Hermes now runs both backups daily, with no model, while its gateway is running."]
+        lines += ["If you run no gateway, add this line with `crontab -e`:", result["cron_line"]]
+    _report(tm, result, lines)
+
+
+@tm_command("status", group=command)
+@_which
+def status(tm: Invocation, agent: str | None, place: str | None) -> None:
+    """Say what is saved and what is not, without asking the remote."""
+    from agent_time_machine.resources.backups import status_lines
+    from agent_time_machine.server.actions.brain import checking
+
+    result = checking.status(_brain(tm, agent, place))
+    _report(tm, result, status_lines(result))
+
+
+@tm_command("verify", group=command, examples=["tm brain verify --identity /media/usb/brain.key"])
+@_which
+@click.option("--identity", help="Prove that this private key opens the backup.", **_FILE)
+def verify(tm: Invocation, agent: str | None, place: str | None, identity: str | None) -> int:
+    """Download the backup and check all of it. Exits with 1 if it could not be restored."""
+    from agent_time_machine.resources.backups import status_lines
+    from agent_time_machine.server.actions.brain import checking
+
+    result = checking.verify(_brain(tm, agent, place), identity)
+    lines = [*map(printable, status_lines(result)), *map(warning, result["warnings"])]
+    lines += [f"{red('problem:')} {printable(problem)}" for problem in result["problems"]]
+    if result["ok"]:
+        lines.append(f"What is on the remote is whole{', and decrypts' * result['decrypted']}.")
+    tm.report(result, lines)
+    return DONE if result["ok"] else FAILED
+
+
+@tm_command("log", group=command, examples=["tm brain log memories/MEMORY.md"])
+@click.argument("path", required=False)
+@_which
+@click.option(
+    "--limit", type=click.IntRange(min=1), default=50, metavar="N", help="At most N (default 50)."
+)
+def log(tm: Invocation, path: str | None, agent: str | None, place: str | None, limit: int) -> None:
+    """Show each change to a memory or skill. PATH is from the agent's home.
+
+    That home is a workspace like any other: `tm -C ~/.hermes diff|blame|undo` work on it.
+    """
+    from agent_time_machine.server.actions.brain import backing_up
+    from agent_time_machine.server.cli.commands.list import command as list_command
+
+    brain = _brain(tm, agent, place)
+    backing_up.record_locally(tm.ctx, brain)
+    tm.close()
+    tm.directory = str(brain.root)
+    click.get_current_context().invoke(list_command, path=path, limit=limit, unfold=True)
+
+
+@tm_command(
+    "restore",
+    group=command,
+    examples=["tm brain restore git@example.com:me/brain.git --identity brain.key --sessions"],
+)
+@click.argument("remote")
+@_which
+@click.option("--identity", help="The private key that opens what is encrypted.", **_FILE)
+@click.option("--sessions", is_flag=True, help="Bring the conversations back too.")
+@click.option("--archive", metavar="BRANCH", help="Take them from this archive, not the newest.")
+@token_option
+@consent_options
+def restore(
+    tm: Invocation, remote: str, place: str | None, yes: bool, dry_run: bool, **options: Any
+) -> int:
+    """Bring a backup into an agent's home, which need not exist.
+
+    It shows the plan first, deletes nothing, restores no credentials, and refuses while the agent
+    is running.
+    """
+    from agent_time_machine.server.actions.brain import restoring
+
+    directory = tm.directory if place is None else place
+    with restoring.prepare(tm.ctx, remote, directory=directory, **options) as (prepared, plan):
+        lines = view.plan_lines(plan, elsewhere=True)
+        # With nothing to write, all that is left is to note that the remote's files are known.
+        agreed = yes or not plan["writes"]
+        confirm(tm, plan, lines, yes=agreed, dry_run=dry_run, question="Apply?")
+        done = restoring.apply(tm.ctx, prepared, plan)
+    lines = [*view.surprise_lines(plan, done), *view.outcome_lines(done)]
+    if not prepared.brain.has_policy:
+        again = printable(prepared.brain.command("init"))
+        lines.append(f"Sign the agent in again, and go on backing up with `{again} --remote URL`.")
+    tm.report(done, lines)
+    return PARTLY_DONE if view.falls_short(done) else DONE

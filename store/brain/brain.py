@@ -1,0 +1,116 @@
+"""One agent's home as our own home knows it: where its backups go, and what has gone there.
+
+The policy is written only by `tm brain init`, and lies outside the folder that the agent edits.
+The memory says what we last sent, which is how our own work on a remote is told from another's.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import shlex
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from agent_time_machine.store import durable
+from agent_time_machine.store.brain import homes
+from agent_time_machine.store.brain.profiles import PROFILES, Profile
+from agent_time_machine.store.errors import BadInput, Damaged, TimeMachineError
+from agent_time_machine.store.home import Home, cannot_write
+from agent_time_machine.store.locking import file_lock
+from agent_time_machine.store.remote.memory import Memory
+from agent_time_machine.store.remote.remotes import Remote, connect
+
+_POLICY = "policy.json"
+_PATIENCE_SECONDS = 120
+
+
+class Policy(NamedTuple):
+    remote: str
+    recipients: list[str]
+    identity: str | None = None
+    token_file: str | None = None
+
+
+class Brain:
+    def __init__(self, home: Home, root: Path, profile: Profile) -> None:
+        self.home = home
+        self.root = root
+        self.profile = profile
+        self.folder = homes.folder_for(home.path, root)
+        self.files = Memory(self.folder / "files.json")
+        self.sessions = Memory(self.folder / "sessions.json")
+
+    @property
+    def has_policy(self) -> bool:
+        return (self.folder / _POLICY).exists()
+
+    @property
+    def policy(self) -> Policy:
+        if not self.has_policy:
+            raise BadInput(
+                f"No backup is set up for {self.root}.",
+                hint=f"A person sets one up with `{self.command('init')} --remote URL`.",
+            )
+        return _read(self.folder / _POLICY)[2]
+
+    def command(self, verb: str) -> str:
+        """The command line that means this brain wherever it is typed."""
+        usual = self.root == self.home.user_home / self.profile.homes[0]
+        place = "" if usual else f" --dir {shlex.quote(str(self.root))}"
+        return f"tm brain {verb} --agent {self.profile.agent}{place}"
+
+    def declare(self) -> None:
+        self.home.create()
+        try:
+            durable.make_folder(self.folder.parent)
+            durable.make_folder(self.folder)
+            homes.declare(self.home.path, self.home.user_home, self.root, self.profile)
+        except OSError as error:
+            raise cannot_write(self.home.path, error) from error
+
+    def set_policy(self, policy: Policy) -> None:
+        self.declare()
+        fields = {"agent": self.profile.agent, "dir": str(self.root), **policy._asdict()}
+        durable.replace(self.folder / _POLICY, json.dumps(fields, indent=2).encode() + b"\n")
+
+    def remote(self) -> Remote:
+        policy = self.policy
+        return connect(policy.remote, policy.token_file, self.folder)
+
+    @contextlib.contextmanager
+    def running(self, memory: Memory) -> Iterator[None]:
+        """One backup of a kind at a time. Nobody watches a scheduled one, so its end is noted."""
+        _ = self.policy
+        with file_lock(memory.path.with_suffix(".lock"), _PATIENCE_SECONDS):
+            try:
+                try:
+                    yield
+                except OSError as error:
+                    raise cannot_write(self.home.path, error) from error
+            except TimeMachineError as error:
+                with contextlib.suppress(OSError):
+                    memory.note(failure={"time": time.time(), "message": error.message})
+                raise
+            memory.note(failure=None, checked=time.time(), remote=self.policy.remote)
+
+
+def configured(home: Home) -> list[Brain]:
+    found = [_read(path) for path in (home.path / homes.BRAINS).glob(f"*/{_POLICY}")]
+    return [Brain(home, root, profile) for root, profile, _ in sorted(found, key=lambda r: r[0])]
+
+
+def _read(path: Path) -> tuple[Path, Profile, Policy]:
+    try:
+        fields: dict[str, Any] = json.loads(path.read_bytes())
+        policy = Policy(*(fields[name] for name in Policy._fields))
+        texts = (policy.remote, *policy.recipients, policy.identity or "", policy.token_file or "")
+        if not policy.recipients or not all(isinstance(text, str) for text in texts):
+            raise ValueError
+        return Path(fields["dir"]), PROFILES[fields["agent"]], policy
+    except (ValueError, KeyError, TypeError) as error:
+        raise Damaged(
+            f"{path} is damaged.", hint="Delete it, and run `tm brain init` again."
+        ) from error

@@ -1,0 +1,89 @@
+"""The durable state of an agent, read from its home as it is now."""
+
+from __future__ import annotations
+
+import os
+import stat
+from typing import NamedTuple
+
+from agent_time_machine.store import paths
+from agent_time_machine.store.brain import allowing, walking
+from agent_time_machine.store.brain.brain import Brain
+from agent_time_machine.store.brain.skills import MANUAL, Skills
+from agent_time_machine.store.brain.walking import UNREADABLE, Seen
+from agent_time_machine.store.scanning import names, reading, sqlite_files
+from agent_time_machine.store.scanning.gitignore import IgnoreFile
+from agent_time_machine.store.settings import MB
+
+TOO_LARGE = "larger than max_file_mb"
+# These may still be there as they were, so the last copy that was sent stays.
+NOT_SEEN = (UNREADABLE, TOO_LARGE)
+# Clutter, unless it is a skill that goes by such a name.
+_CLUTTER = (b"logs", b"cache", b"caches", b"pairing")
+
+
+class Content(NamedTuple):
+    data: bytes
+    executable: bool
+
+
+class Collected(NamedTuple):
+    files: dict[bytes, Content]
+    # What one might expect to be saved and is not, with the reason.
+    left_out: dict[bytes, str]
+    # Skills that came from elsewhere, and can be had from there again.
+    stock_skills: int
+
+
+def collect(brain: Brain) -> Collected:
+    profile, root = brain.profile, os.fsencode(brain.root)
+    settings = brain.home.config().of(brain.root)
+    exclude = IgnoreFile(os.fsencode("\n".join(settings.exclude)))
+    limit, skills = int(settings.max_file_mb * MB), Skills(brain.root, profile)
+    top_files = walking.other_files(brain.root)
+    files: dict[bytes, Content] = {}
+    left_out: dict[bytes, str] = {}
+
+    def wanted(seen: Seen, is_dir: bool) -> bool:
+        path, status = seen.path, seen.status
+        link = stat.S_ISLNK(status.st_mode)
+        if not allowing.allows(profile, path, is_dir=is_dir or link):
+            return False
+        reason = ""
+        if exclude.match(path, is_dir):
+            reason = "excluded in config.toml"
+        elif is_dir:
+            if skills.is_stock(path, status):
+                return False
+            if seen.name in _CLUTTER and not os.path.exists(b"/".join((root, path, MANUAL))):
+                reason = "logs or a cache"
+        elif link or allowing.matches(profile.sealed, path):
+            pass
+        elif names.is_credential(path):
+            reason = "a credential"
+        elif b"/" in path and (status.st_dev, status.st_ino) in top_files:
+            reason = "another name for a file that is not saved"
+        if reason:
+            left_out[path] = reason
+        return not reason
+
+    for seen in walking.walk(brain.root, wanted, left_out):
+        if sqlite_files.is_database(seen.folder, seen.name):
+            left_out[seen.path] = "a database"
+        elif seen.status.st_size > limit:
+            left_out[seen.path] = TOO_LARGE
+        else:
+            try:
+                data, status = reading.read_steady(seen.folder, seen.name, limit)
+                files[seen.path] = Content(data, bool(status.st_mode & 0o100))
+            except FileNotFoundError:
+                continue
+            except (OSError, reading.Changing):
+                left_out[seen.path] = UNREADABLE
+    # A category's description comes with the bundled skills, and is ours only if one of them is.
+    used = {up for path in files if path.endswith(b"/" + MANUAL) for up in paths.parents(path)}
+    for path in [path for path in files if path.startswith(skills.folder + b"/")]:
+        folder, name = paths.split(path)
+        if name == b"DESCRIPTION.md" and folder not in used and folder.count(b"/") == 1:
+            del files[path]
+    return Collected(files, left_out, skills.stock)

@@ -1,0 +1,143 @@
+"""The agent's SQLite database: a steady copy while it runs, and a swap that can be taken back."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import sqlite3
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from agent_time_machine.store import durable
+from agent_time_machine.store.errors import Busy, CannotWrite, Damaged
+from agent_time_machine.store.home import cannot_write
+
+_COMPANIONS = ("-wal", "-shm", "-journal")
+_COUNTED = ("sessions", "messages")
+_PATIENCE_SECONDS = 60
+_JOURNAL_MODE_OFFSET = 18
+
+
+class Copy(NamedTuple):
+    fd: int
+    size: int
+    connection: sqlite3.Connection
+
+
+@contextlib.contextmanager
+def copy_of(path: Path, scratch: Path) -> Iterator[Copy]:
+    """The file loses its name before it gets any content, so not even a kill leaves it behind."""
+    with contextlib.ExitStack() as stack:
+        fd, name = tempfile.mkstemp(prefix=durable.TEMPORARY_PREFIX, dir=scratch)
+        stack.callback(os.close, fd)
+        try:
+            try:
+                writer = stack.enter_context(contextlib.closing(sqlite3.connect(name)))
+                writer.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
+                reader = stack.enter_context(_reading(Path(name)))
+            finally:
+                os.unlink(name)
+            with _reading(path) as source:
+                # In one step: a copy in several starts again whenever the agent writes.
+                source.execute("BEGIN")
+                source.execute("SELECT count(*) FROM sqlite_master").fetchone()
+                source.backup(writer)
+            writer.close()
+        except sqlite3.Error as error:
+            raise _failure(path, scratch, error) from error
+        # Marked as a database with no WAL, it is whole as one file. The agent turns WAL on again.
+        if size := os.fstat(fd).st_size:
+            os.pwrite(fd, b"\1\1", _JOURNAL_MODE_OFFSET)
+        yield Copy(fd, size, reader)
+
+
+def check(connection: sqlite3.Connection, what: str, hint: str) -> dict[str, int]:
+    """SQLite's integrity check. Returns the number of sessions and messages."""
+    try:
+        tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0"
+        names = [name for (name,) in connection.execute(tables)]
+        try:
+            verdicts = connection.execute("PRAGMA integrity_check(1)").fetchall()
+        except sqlite3.OperationalError as error:
+            # A full-text index may need a tokenizer that only the agent has.
+            if "no such" not in str(error):
+                raise
+            each = "SELECT * FROM pragma_integrity_check(?)"
+            verdicts = [row for name in names for row in connection.execute(each, (name,))]
+        problem = next((text for (text,) in verdicts if text != "ok"), None)
+        if problem is None:
+            return {
+                table: connection.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
+                for table in _COUNTED
+                if table in names
+            }
+    except sqlite3.Error as error:
+        problem = str(error)
+    raise Damaged(f"{what} fails SQLite's integrity check: {' '.join(problem.split())}.", hint=hint)
+
+
+def check_file(path: Path, what: str, hint: str) -> None:
+    with contextlib.closing(sqlite3.connect(path)) as connection:
+        check(connection, what, hint)
+
+
+def swap(new: Path, path: Path, keep: Path) -> bool:
+    """Put a checked file in the database's place. Says whether an old one went to `keep`.
+
+    The old files get their second names first, so a crash at any point leaves them whole there.
+    """
+    old = [p for p in (path, *(Path(f"{path}{end}") for end in _COMPANIONS)) if os.path.lexists(p)]
+    for file in old:
+        put_aside(file, keep / file.name)
+    try:
+        for file in old:
+            if file != path:  # SQLite would play the old log over the new database.
+                file.unlink()
+        durable.sync(path.parent)
+        os.replace(new, path)
+        durable.sync(path.parent)
+        with contextlib.closing(sqlite3.connect(path)) as connection:
+            connection.execute("SELECT count(*) FROM sqlite_master").fetchone()
+    except (OSError, sqlite3.Error) as error:
+        for file in (path, *(Path(f"{path}{end}") for end in _COMPANIONS)):
+            if file in old:
+                os.replace(keep / file.name, file)
+            else:
+                file.unlink(missing_ok=True)
+        raise CannotWrite(
+            f"The restored {path.name} could not be put in place ({error}), and the old one stays.",
+            hint="Check the folder's disk and permissions, then try again.",
+        ) from error
+    return bool(old)
+
+
+def put_aside(file: Path, place: Path) -> None:
+    durable.make_folder(place.parent)
+    try:
+        os.link(file, place, follow_symlinks=False)
+    except OSError:
+        shutil.copy2(file, place, follow_symlinks=False)
+        durable.sync(place)
+    durable.sync(place.parent)
+
+
+def _reading(path: Path) -> contextlib.closing[sqlite3.Connection]:
+    uri = f"{path.as_uri()}?mode=ro"
+    return contextlib.closing(
+        sqlite3.connect(uri, _PATIENCE_SECONDS, uri=True, check_same_thread=False)
+    )
+
+
+def _failure(path: Path, scratch: Path, error: sqlite3.Error) -> Exception:
+    code = getattr(error, "sqlite_errorname", "")
+    if code.startswith(("SQLITE_FULL", "SQLITE_IOERR_WRITE")):
+        return cannot_write(scratch, error)
+    if code.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
+        return Busy(f"{path} stayed locked, and was not copied.", hint="Try again in a moment.")
+    return Damaged(
+        f"{path} cannot be copied: {error}. The last archive stays as it is.",
+        hint="If the database is damaged, `tm brain restore --sessions` brings that archive back.",
+    )

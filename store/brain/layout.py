@@ -1,0 +1,96 @@
+"""How a brain is spelt on the remote. Stock git, age and zstd can read all of it.
+
+`main` has the files as the agent's home has them, with `.age` after those that are encrypted.
+An archive's branch has one commit, with `sessions/MANIFEST` and the encrypted conversations.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+
+from agent_time_machine.store.brain import allowing
+from agent_time_machine.store.brain.profiles import Profile
+from agent_time_machine.store.errors import NewerFormat
+from agent_time_machine.store.remote.commits import EXECUTABLE, PLAIN, Files
+from agent_time_machine.store.remote.packs import Objects
+from agent_time_machine.store.scanning.names import is_credential
+
+FORMAT = 1
+MAIN = "main"
+ARCHIVES = "snapshots"
+ABOUT = b".time-machine.json"
+SEALED = b".age"
+SESSIONS = b"sessions/"
+MANIFEST = b"sessions/MANIFEST"
+ARCHIVED = b".zst.age"
+# What a host puts in a new repository, or a person adds to explain it. It is kept as it is.
+_FURNITURE = re.compile(rb"(?:readme|licen[cs]e)(?:\.\w+)?|\.gitignore|\.gitattributes", re.I)
+
+
+def about(profile: Profile) -> bytes:
+    return json.dumps({"format": FORMAT, "agent": profile.agent}).encode() + b"\n"
+
+
+def agent_of(objects: Objects, files: Files) -> str:
+    """Empty if the branch does not say."""
+    try:
+        fields = json.loads(objects.read(files[ABOUT].oid))
+        _check_format(int(fields["format"]))
+        return str(fields["agent"])
+    except (KeyError, ValueError, TypeError):
+        return ""
+
+
+def second_main(profile: Profile) -> str:
+    """The branch of an agent that finds `main` taken by another."""
+    return f"{MAIN}-{profile.agent}"
+
+
+def source_of(profile: Profile, path: bytes) -> bytes | None:
+    """The file in the agent's home that this one on the remote stands for, if it may."""
+    plain = path.removesuffix(SEALED)
+    if allowing.matches(profile.sealed, plain):
+        return plain if plain != path and plain.decode(errors="replace") in profile.sealed else None
+    return path if allowing.allows(profile, path) and not is_credential(path) else None
+
+
+def brain_part(files: Files) -> Files:
+    return {path: file for path, file in files.items() if path != ABOUT and not is_furniture(path)}
+
+
+def is_furniture(path: bytes) -> bool:
+    return _FURNITURE.fullmatch(path) is not None
+
+
+def forbidden(profile: Profile, files: Files) -> list[bytes]:
+    return sorted(
+        path
+        for path, file in brain_part(files).items()
+        if source_of(profile, path) is None or file.mode not in (PLAIN, EXECUTABLE)
+    )
+
+
+def is_archive(branch: str) -> bool:
+    return branch == ARCHIVES or branch.startswith(f"{ARCHIVES}-")
+
+
+def manifest_text(fields: Mapping[str, object]) -> bytes:
+    return "".join(f"{key}={value}\n" for key, value in fields.items()).encode()
+
+
+def manifest_of(objects: Objects, files: Files) -> dict[str, str]:
+    text = objects.read(files[MANIFEST].oid).decode(errors="replace") if MANIFEST in files else ""
+    fields = {k.strip(): v.strip() for k, _, v in (ln.partition("=") for ln in text.splitlines())}
+    if re.fullmatch(r"[0-9]{1,9}", fields.get("format", "")):
+        _check_format(int(fields["format"]))
+    return fields
+
+
+def _check_format(found: int) -> None:
+    if found > FORMAT:
+        raise NewerFormat(
+            f"The backup has format {found}, and this release reads format {FORMAT}.",
+            hint="Upgrade agent-time-machine. Nothing was changed.",
+        )

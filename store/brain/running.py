@@ -1,0 +1,49 @@
+"""Whether the agent is at work in its home, as far as it leaves signs of that."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+from pathlib import Path
+
+from agent_time_machine.store.brain.profiles import Profile
+from agent_time_machine.store.errors import Busy
+from agent_time_machine.store.scanning import reading, sqlite_files
+
+
+def refuse_while_running(root: Path, profile: Profile) -> None:
+    tests = ((profile.held, _is_held), (profile.locks, _is_locked), (profile.pid_files, _is_alive))
+    for patterns, test in tests:
+        for path in (path for pattern in patterns for path in root.glob(pattern)):
+            if test(path):
+                raise Busy(
+                    f"{profile.agent} is running: {path} is in use. Nothing was written.",
+                    hint="Quit it, and any gateway or app of its own, then try again.",
+                )
+
+
+def _is_held(path: Path) -> bool:
+    return sqlite_files.in_use(os.fsencode(path))
+
+
+def _is_locked(path: Path) -> bool:
+    try:
+        fd = os.open(path, reading.FILE_FLAGS)
+    except OSError:
+        return False
+    try:
+        fcntl.flock(fd, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    finally:
+        os.close(fd)
+    return False
+
+
+def _is_alive(path: Path) -> bool:
+    try:
+        if (pid := int(path.stem)) > 0:
+            os.kill(pid, 0)
+    except (ValueError, OverflowError, OSError):  # Another user's process is not our agent.
+        return False
+    return pid > 0

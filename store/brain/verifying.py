@@ -1,0 +1,64 @@
+"""Downloading a backup whole, to see that it could be restored."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from agent_time_machine.store.brain import backup, layout
+from agent_time_machine.store.brain.brain import Brain
+from agent_time_machine.store.brain.finding import Archive
+from agent_time_machine.store.errors import Damaged, WrongKey
+from agent_time_machine.store.paths import path_text
+from agent_time_machine.store.plans.draft import some_names
+from agent_time_machine.store.remote import commits
+from agent_time_machine.store.remote.remotes import Remote
+from agent_time_machine.store.sealing import Key
+
+
+def problems(brain: Brain, key: Key | None) -> list[str]:
+    remote = brain.remote()
+    branches = remote.branches()
+    found: list[str] = []
+    for check in (_files, _sessions):
+        try:
+            found.extend(check(brain, remote, branches, key))
+        except (Damaged, WrongKey) as error:
+            found.append(error.message)
+    return found
+
+
+def _files(
+    brain: Brain, remote: Remote, branches: Mapping[str, bytes], key: Key | None
+) -> Iterator[str]:
+    branch, files = backup.find_main(remote, branches, brain.profile)
+    if files is None or not layout.brain_part(files):
+        yield f"The remote has no backup on {branch}. Run `{brain.command('backup')}`."
+        return
+    if forbidden := layout.forbidden(brain.profile, files):
+        yield f"{branch} tracks what a backup must not: {some_names(forbidden)}."
+    elif backup.our_base(brain, branch, branches[branch], files) is None:
+        yield f"{branch} holds changes that did not come from here."
+    with remote.fetch(branches[branch]) as objects:
+        for name, file in commits.files_in(objects, branches[branch]).items():
+            if name not in forbidden:
+                data = objects.read(file.oid)
+                if key is not None and layout.source_of(brain.profile, name) not in (name, None):
+                    key.unseal(data, path_text(name))
+
+
+def _sessions(
+    brain: Brain, remote: Remote, branches: Mapping[str, bytes], key: Key | None
+) -> Iterator[str]:
+    sent = brain.sessions.standing(branches) or brain.sessions.last
+    if sent is None:
+        return
+    if (commit := branches.get(sent.branch)) != sent.commit:
+        yield (
+            f"{sent.branch} is no longer the archive that was sent from here. "
+            f"Run `{brain.command('sessions')}`."
+        )
+    if commit is not None:
+        with remote.fetch(commit) as objects:
+            archive = Archive.read(brain.profile, sent.branch, objects, commit)
+            for path in archive.files:
+                archive.open(path, key)

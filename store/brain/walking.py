@@ -1,0 +1,77 @@
+"""Going through an agent's home by descriptors, so that no link is ever followed."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from agent_time_machine.store import paths
+from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.scanning import reading
+
+LINK = "a symlink, which is never followed"
+UNREADABLE = "could not be read"
+
+
+class Seen(NamedTuple):
+    path: bytes
+    # Open only until the next one is asked for.
+    folder: int
+    name: bytes
+    status: os.stat_result
+
+
+def walk(
+    root: Path, wanted: Callable[[Seen, bool], bool], left_out: dict[bytes, str]
+) -> Iterator[Seen]:
+    """The regular files that are `wanted`, which is also asked of each folder before it opens."""
+
+    def under(path: bytes, folder: int) -> Iterator[Seen]:
+        for name in sorted(map(os.fsencode, os.listdir(folder))):
+            below = paths.join(path, name)
+            try:
+                seen = Seen(below, folder, name, os.lstat(name, dir_fd=folder))
+                mode = seen.status.st_mode
+                if stat.S_ISLNK(mode):
+                    if wanted(seen, False):
+                        left_out[below] = LINK
+                elif stat.S_ISREG(mode):
+                    if wanted(seen, False):
+                        yield seen
+                elif stat.S_ISDIR(mode) and wanted(seen, True):
+                    fd = os.open(name, reading.FOLDER_FLAGS, dir_fd=folder)
+                    try:
+                        yield from under(below, fd)
+                    finally:
+                        os.close(fd)
+            except FileNotFoundError:
+                continue
+            except OSError:
+                left_out[below] = UNREADABLE
+
+    try:
+        top = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
+    except OSError as error:
+        raise BadInput(
+            f"{root} cannot be read: {error.strerror}. The last backup stays as it is.",
+            hint="To bring the folder back, use `tm brain restore`.",
+        ) from error
+    try:
+        yield from under(b"", top)
+    finally:
+        os.close(top)
+
+
+def other_files(root: Path) -> set[tuple[int, int]]:
+    """The identity of each file at the top, where the credentials are. A hard link shares it."""
+    found = set()
+    for path in root.glob("*"):
+        try:
+            status = path.stat()
+        except OSError:
+            continue
+        found.add((status.st_dev, status.st_ino))
+    return found

@@ -1,0 +1,97 @@
+"""What we last sent to a branch, so that our own work there can be told from anyone else's.
+
+A push can land although its answer is lost. So what is about to be sent is written down first,
+and counts as ours too. With this file lost, nothing on the remote counts as ours.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from agent_time_machine.store import durable
+from agent_time_machine.store.paths import stored, unstored
+from agent_time_machine.store.remote.commits import File, Files
+from agent_time_machine.store.remote.packs import Parcel
+from agent_time_machine.store.remote.remotes import Move, Remote
+
+
+class Sent(NamedTuple):
+    branch: str
+    commit: bytes
+    time: float
+    files: Files
+    # Whatever else the sender needs to know next time, as JSON.
+    notes: dict[str, Any]
+
+
+class Memory:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def get(self, key: str) -> Any:
+        return self._load().get(key)
+
+    def note(self, **values: Any) -> None:
+        durable.replace(self.path, json.dumps(self._load() | values).encode())
+
+    @property
+    def last(self) -> Sent | None:
+        return _from_record(self.get("sent"))
+
+    def candidates(self) -> list[Sent]:
+        """What a remote of ours may hold, newest first."""
+        known = self._load()
+        return [sent for key in ("sending", "sent") if (sent := _from_record(known.get(key)))]
+
+    def standing(self, branches: Mapping[str, bytes]) -> Sent | None:
+        """What we sent, if its branch still stands there."""
+        return next((s for s in self.candidates() if branches.get(s.branch) == s.commit), None)
+
+    def keep(self, sent: Sent) -> None:
+        self.note(sent=_record(sent), sending=None)
+
+    def send(
+        self,
+        remote: Remote,
+        sent: Sent,
+        over: Sent | None,
+        parcels: Sequence[Parcel],
+        also: Mapping[str, Move] | None = None,
+    ) -> None:
+        """`over` is what the branch holds now."""
+        self.note(sending=_record(sent), **({"sent": _record(over)} if over else {}))
+        move = Move(over.commit if over else b"", sent.commit)
+        remote.push({**(also or {}), sent.branch: move}, parcels)
+        self.keep(sent)
+
+    def _load(self) -> dict[str, Any]:
+        try:
+            known = json.loads(self.path.read_bytes())
+        except (FileNotFoundError, ValueError):
+            return {}
+        return known if isinstance(known, dict) else {}
+
+
+def free_branch(branches: Mapping[str, bytes], *wishes: str) -> str:
+    """The first of these names that nobody has, or else the last with a random ending."""
+    free = (name for name in wishes if name not in branches)
+    return next(free, f"{wishes[-1]}-{os.urandom(3).hex()}")
+
+
+def _record(sent: Sent) -> dict[str, Any]:
+    files = {stored(path): [mode, oid.hex()] for path, (mode, oid) in sent.files.items()}
+    return sent._asdict() | {"commit": sent.commit.hex(), "files": files}
+
+
+def _from_record(record: Any) -> Sent | None:
+    try:
+        rows = record["files"].items()
+        files = {unstored(path): File(mode, bytes.fromhex(oid)) for path, (mode, oid) in rows}
+        commit = bytes.fromhex(record["commit"])
+        return Sent(record["branch"], commit, record["time"], files, record["notes"])
+    except (KeyError, TypeError, ValueError, AttributeError):
+        return None
