@@ -75,7 +75,7 @@ def is_minor(change: Change) -> bool:
         quiet = after is not None and after.reason in (*ROUTINE_GAPS, Reason.EXCLUDED)
         return quiet and is_gap(after)
     if after is None:
-        return before.reason is Reason.SHARED_MEMORY
+        return before.reason in (Reason.SHARED_MEMORY, Reason.NOT_BRAIN)
     return alike(before, after) and before.reason == after.reason
 
 
