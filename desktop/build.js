@@ -51,7 +51,9 @@ writeFileSync(
   html.replace(/\s*\/\* (STYLES|SCRIPT) \*\/\s*|NOTICE/g, (word, name) => parts[name ?? word]),
 );
 
-const desktop = { define, banner, format: "esm", external: DESKTOP_SDK };
+// Hermes scans a plugin line by line, and on one endless line unrelated words match together.
+const hermes = { define, banner, lineLimit: 200 };
+const desktop = { ...hermes, format: "esm", external: DESKTOP_SDK };
 const pane = await bundle("mounts/hermes-desktop.tsx", desktop);
 writeFileSync("built/hermes-desktop.js", forDesktop(pane));
 
@@ -59,7 +61,7 @@ const alias = {
   react: "./src/mounts/dashboard-react.ts",
   "react/jsx-runtime": "./src/mounts/dashboard-jsx.ts",
 };
-const tab = await bundle("mounts/hermes-dashboard.tsx", { define, banner, alias });
+const tab = await bundle("mounts/hermes-dashboard.tsx", { ...hermes, alias });
 writeFileSync("built/hermes-dashboard.js", tab);
 
 const licences = [...libraries].sort().map((folder) => {

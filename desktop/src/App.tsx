@@ -63,12 +63,14 @@ export function App({ transport, workspace, ownsWindow, ...given }: Props) {
 
   // The focus follows what a person opens or closes, but stays in the timeline as they browse.
   const follow = useRef(false);
+  // Beside a timeline, the lowest view is that of its chosen row, and is never closed.
+  const floor = narrow || !overview?.spans.length ? 0 : 1;
   const move = (change: (old: typeof layers) => typeof layers) => {
     follow.current = true;
     setLayers(change);
   };
   useEffect(() => {
-    const toView = layers.length > (narrow ? 0 : 1) || layers[0]?.view.is === "compare";
+    const toView = layers.length > floor || layers[0]?.view.is === "compare";
     if (follow.current) focus(toView ? ".view:not([inert])" : "[role=listbox]");
     follow.current = false;
   }, [layers]);
@@ -84,7 +86,7 @@ export function App({ transport, workspace, ownsWindow, ...given }: Props) {
       layer(view),
     ]);
   const push = (view: View) => move((old) => [...old, layer(view)]);
-  const back = layers.length > (narrow ? 0 : 1) ? () => move((old) => old.slice(0, -1)) : undefined;
+  const back = layers.length > floor ? () => move((old) => old.slice(0, -1)) : undefined;
 
   function press(event: KeyboardEvent) {
     const typing = (event.target as Element).matches(
@@ -147,6 +149,7 @@ export function App({ transport, workspace, ownsWindow, ...given }: Props) {
                 <Timeline
                   idle={!layers.length}
                   show={(view) => (narrow ? move : setLayers)(() => [layer(view)])}
+                  showBeneath={(view) => setLayers((old) => [layer(view), ...old.slice(1)])}
                 />
               </div>
               {/* Views underneath stay as they are, so that going back loses no place. */}

@@ -16,6 +16,7 @@ from agent_time_machine.store.workspace import Workspace
 
 _SPANS = 96
 _SESSIONS = 50
+_UNDONE = 200
 _PROMPT_LENGTH = 120
 
 
@@ -25,7 +26,7 @@ def overview(ctx: Context) -> dict[str, Any]:
     version = ctx.version()
     now = status(ctx, measure=False)
     now["warnings"] = now["warnings"] or warnings
-    nothing: dict[str, Any] = {"spans": [], "sessions": []}
+    nothing: dict[str, Any] = {"spans": [], "sessions": [], "undone_by": {}}
     summary = nothing if version is None else _activity(ctx.workspace, version)
     return {"version": str(version), "status": now, **summary}
 
@@ -61,4 +62,5 @@ def _activity(workspace: Workspace, version: object) -> dict[str, Any]:
         }
         for each in activity.session_summaries(workspace, _SESSIONS)
     ]
-    return {"spans": spans, "sessions": sessions}
+    undone_by = activity.undone_by(workspace, _UNDONE)
+    return {"spans": spans, "sessions": sessions, "undone_by": undone_by}

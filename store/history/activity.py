@@ -92,6 +92,14 @@ def session_summaries(workspace: Workspace, most: int) -> list[SessionSummary]:
     return summaries
 
 
+def undone_by(workspace: Workspace, most: int) -> dict[str, str]:
+    """For the snapshots that were taken back most recently, the newest restore that did so."""
+    rows = workspace.sql.query(
+        "SELECT target, id FROM undoings JOIN snapshots USING (seq) ORDER BY seq DESC LIMIT ?", most
+    )
+    return dict(reversed(rows))
+
+
 def _width(seconds: set[int], most: int) -> int:
     width = 0
     widths = iter(_WIDTHS)

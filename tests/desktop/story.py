@@ -2,6 +2,10 @@
 
 from types import SimpleNamespace
 
+from agent_time_machine.store.ids import new_id
+
+HISTORY_SECONDS = 13 * 86400
+
 PRICE = '''\
 """What a cart costs."""
 
@@ -102,3 +106,31 @@ def tell(project, wait=lambda minutes: None):
         project.write({"fixtures": None, "data": None})
     readme = edit({"README.md": "# Shop\n\nFixtures are made on demand.\n"}, CLAUDE)
     return SimpleNamespace(first=first, price=price, removal=removal.id, readme=readme)
+
+
+def lengthen(project, count):
+    """Gives the project this many calls over 13 days. Only the ledger has all but the first,
+    which is what a listing reads: recording each one would take minutes."""
+    project.snapshot({"log.txt": "one\n"})
+    snapshots = project.ctx.workspace.snapshots
+    first = snapshots.latest()
+    model = snapshots.get(project.edit({"log.txt": "two\n"}))
+    commit, changes = snapshots.commit_of(model), snapshots.changes(model)
+    start = model.time - HISTORY_SECONDS
+    with project.ctx.workspace.sql.transaction(synced=False):
+        project.ctx.workspace.sql.query("DELETE FROM snapshots")
+        snapshots.put(first._replace(time=start), commit)
+        for n in range(1, count + 1):
+            turn = f"task {n // 8}"
+            call = model.call._replace(id=new_id(), turn=turn, prompt=turn, command=f"step {n}")
+            time = start + HISTORY_SECONDS * n / count
+            copy = model._replace(id=new_id(), seq=model.seq + n, time=time, call=call)
+            snapshots.put(copy, commit, changes)
+
+
+def long_diff(project, lines):
+    def module(word):
+        return "".join(f'value_{n} = {word}("text", {n})\n' for n in range(lines // 2))
+
+    project.snapshot({"values.py": module("old")})
+    project.edit({"values.py": module("new")})

@@ -1,6 +1,6 @@
 import { History, RotateCcw, TextSearch, Undo2 } from "lucide-react";
 import { useMemo } from "react";
-import type { Change } from "../mcp/results";
+import type { Snapshot } from "../mcp/results";
 import { Button } from "../parts/controls";
 import { usePages } from "../parts/loading";
 import { Empty, Failed, Loading, Trouble, Warnings } from "../parts/states";
@@ -16,7 +16,7 @@ interface Props {
   paths?: string[];
   at?: Place;
   /** Given for one snapshot's own change. It names the ignored files, which a diff leaves out. */
-  own?: Change[];
+  own?: Snapshot;
 }
 
 /** The difference between two states, with what can be done to each file. */
@@ -29,8 +29,9 @@ export function Changes({ from, to, paths, at, own }: Props) {
   );
   const first = pages.value?.[0];
   const ignored = useMemo(
-    () => (own ?? []).filter((each) => each.ignored && (!paths || isUnder(each.path, paths))),
-    [JSON.stringify([own, paths])],
+    () =>
+      (own?.changes ?? []).filter((each) => each.ignored && (!paths || isUnder(each.path, paths))),
+    [JSON.stringify([own?.id, paths])],
   );
   const files = useMemo(() => {
     const all = pages.value ?? [];
@@ -46,6 +47,8 @@ export function Changes({ from, to, paths, at, own }: Props) {
   }, [pages.value, ignored]);
 
   if (!first) return pages.failure ? <Failed {...pages} failure={pages.failure} /> : <Loading />;
+
+  const allListed = own && own.changes.length === own.change_count;
 
   function extras({ path, change, kind }: FileDiff) {
     const before = !own || change === "deleted";
@@ -76,7 +79,9 @@ export function Changes({ from, to, paths, at, own }: Props) {
 
   return (
     <>
-      {!ignored.length && <Warnings of={first.warnings} />}
+      <Warnings
+        of={first.warnings.filter((each) => !(allListed && each.includes("git-ignored")))}
+      />
       <Trouble {...pages} />
       {files.length ? (
         <Diff

@@ -14,7 +14,7 @@ import { fileRows, type Cell, type Row } from "./rows";
 
 // With more files than this, the list of them says more than their lines.
 const OPEN_UP_TO = 12;
-const TWO_COLUMNS = 560;
+const TWO_COLUMNS = 480;
 const SIGNS = { same: " ", added: "+", removed: "−" };
 const TONES = { added: "good", deleted: "bad", unsaved: "warn", saved: "plain" };
 
@@ -97,7 +97,7 @@ export function Diff({ files, total = files.length, more, from, at, extras, badg
           onClick={() => showWhole(file.path)}
         >
           <UnfoldVertical size={13} aria-hidden /> {count(row.count, "unchanged line")}
-          <span className="mono">{oneLine(row.heading)}</span>
+          <span className="mono stretch">{oneLine(row.heading)}</span>
         </button>
       );
     }

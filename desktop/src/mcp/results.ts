@@ -131,6 +131,8 @@ export interface Overview {
   status: Status;
   /** Oldest first. */
   spans: Span[];
+  /** For the snapshots that were taken back lately, the restore that did it. */
+  undone_by: Record<string, string>;
   sessions: { agent: string; session: string; snapshots: number; prompt: string; last: string }[];
 }
 

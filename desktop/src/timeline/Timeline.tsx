@@ -26,8 +26,16 @@ const STEPS: Record<string, number> = {
 // Dragging over the strip passes many spans, and only the last is worth reading.
 const SCRUB_MS = 60;
 
-/** `show` puts a view beside the list, or over it. `idle` says that there is none. */
-export function Timeline({ show, idle }: { show(view: View): void; idle: boolean }) {
+interface Props {
+  /** Puts a view beside the list, or over it, in place of all others. */
+  show(view: View): void;
+  /** The same, but leaves those that the person has opened on top. */
+  showBeneath(view: View): void;
+  /** No view is shown. */
+  idle: boolean;
+}
+
+export function Timeline({ show, showBeneath, idle }: Props) {
   const { api, overview, filter, narrow } = useShell();
   const { spans } = overview;
   const [start, setStart] = useState<Span>();
@@ -53,9 +61,12 @@ export function Timeline({ show, idle }: { show(view: View): void; idle: boolean
   const shownFor = useRef(filter);
   useEffect(() => {
     const newest = rows.find((row) => row.is === "event" && isSnapshot(row.event));
+    if (narrow) shownFor.current = filter;
     if (narrow || !newest || !(idle || shownFor.current !== filter)) return;
+    const row = shownFor.current === filter && rows[at] && viewOf(rows[at]) ? rows[at] : newest;
     shownFor.current = filter;
-    choose(idle && rows[at] ? rows[at] : newest, false);
+    setChosen(row.key);
+    showBeneath(viewOf(row)!);
   }, [rows, narrow, idle]);
 
   function click(event: MouseEvent, row: Row, index: number) {

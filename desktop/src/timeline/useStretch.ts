@@ -28,7 +28,7 @@ class Stretch {
         fresh = joined(fresh, await this.page(fresh.next_cursor));
       if (!known || !until || !fresh.next_cursor) return fresh;
       // What the fresh pages should have listed and did not has been pruned.
-      const oldest = instant(fresh.snapshots.at(-1)!.time);
+      const oldest = instant(fresh.snapshots.at(-1)?.time ?? "");
       const snapshots = known.snapshots.filter((each) => instant(each.time) <= oldest);
       const all = joined(fresh, { ...known, snapshots });
       return all.snapshots.length > fresh.snapshots.length

@@ -27,6 +27,7 @@ export function ChangeView({ id, at, path }: { id: string; at?: Place; path?: st
   const { cause, change_count, undone, changes } = snapshot;
   const isFirst = snapshot.title === "first snapshot";
   const canUndo = change_count > 0 && cause !== "safety" && !isFirst;
+  const undoneBy = undone && cause !== "restore" && overview.undone_by[id];
   const isFile = changes.some((each) => each.path === only && each.kind === "file");
   const warnings = [
     ...snapshot.not_covered.map((what) => `Not covered: ${what}`),
@@ -40,7 +41,18 @@ export function ChangeView({ id, at, path }: { id: string; at?: Place; path?: st
         <Marks snapshot={snapshot} />
       </Facts>
       <div className="actions">
-        {canUndo && (
+        {undoneBy && (
+          <Button
+            icon={Redo2}
+            look="primary"
+            shortcut="u"
+            title="Take back the undo"
+            onClick={() => open(undo(undoneBy))}
+          >
+            Redo
+          </Button>
+        )}
+        {canUndo && !undoneBy && (
           <Button
             icon={cause === "restore" ? Redo2 : Undo2}
             look={undone ? undefined : "primary"}
@@ -106,7 +118,7 @@ export function ChangeView({ id, at, path }: { id: string; at?: Place; path?: st
           <p>What the files held before this is not known.</p>
         </Empty>
       ) : (
-        <Changes from={`${id}^`} to={id} paths={paths} at={at} own={changes} />
+        <Changes from={`${id}^`} to={id} paths={paths} at={at} own={snapshot} />
       )}
     </Panel>
   );
