@@ -25,6 +25,7 @@ _WHY_NOT_SAVED = {
     Reason.CHANGING: "kept changing while it was read",
     Reason.SPECIAL: "a socket, pipe or device",
     Reason.TOO_DEEP: "nested too deep",
+    Reason.TOO_MANY: "past the limit on the number of files",
     Reason.CREDENTIAL: "a credential, and the vault is off",
     Reason.REGENERABLE: "git-ignored, and a tool can make it again",
     Reason.EXCLUDED: "excluded in config.toml",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import stat
 from pathlib import Path
@@ -12,6 +13,7 @@ from agent_time_machine.store.quota import Meter
 from agent_time_machine.store.registry import Registry
 
 FORMAT = 1
+_RESERVE, _RESERVE_BYTES = "reserve", 256 << 10
 
 
 class Home:
@@ -61,6 +63,20 @@ class Home:
             durable.replace(self.path / "format", b"%d\n" % FORMAT)
         except OSError as error:
             raise cannot_write(self.path, error) from error
+        self.keep_reserve()
+
+    def keep_reserve(self) -> None:
+        """Hold back a little space, since even pruning has to write before it can delete."""
+        with contextlib.suppress(OSError):
+            if not (self.path / _RESERVE).exists():
+                durable.replace(self.path / _RESERVE, os.urandom(_RESERVE_BYTES), synced=False)
+
+    def spend_reserve(self) -> None:
+        """Only if the disk is full."""
+        with contextlib.suppress(OSError):
+            disk = os.statvfs(self.path)
+            if disk.f_bavail * disk.f_frsize < _RESERVE_BYTES:
+                (self.path / _RESERVE).unlink()
 
     def config(self) -> settings.Config:
         """The settings as they are on disk now. They are parsed again only when edited."""

@@ -36,6 +36,7 @@ class Reason(StrEnum):
     CHANGING = "changing"
     SPECIAL = "special"
     TOO_DEEP = "too-deep"
+    TOO_MANY = "too-many"
     CREDENTIAL = "credential"
     REGENERABLE = "regenerable"
     EXCLUDED = "excluded"

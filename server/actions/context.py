@@ -20,6 +20,8 @@ from agent_time_machine.store.workspace import Workspace
 if TYPE_CHECKING:
     from agent_time_machine.store.scanning.scan import Progress
 
+MOST_PATHS = 10_000
+
 
 class Context:
     """Safe to share between threads. Those made by `at` and `rooted` close with their source."""
@@ -73,6 +75,11 @@ class Context:
         return locate(self.root, self.base, path_bytes(typed))
 
     def paths(self, typed: Iterable[str]) -> list[bytes]:
+        if len(typed := [*typed]) > MOST_PATHS:
+            raise BadInput(
+                f"That is {len(typed):,} paths, and one request can name {MOST_PATHS:,}.",
+                hint="Name their folders instead.",
+            )
         return list(dict.fromkeys(map(self.path, typed)))
 
     def ask(self, operation: str, *, progress: Progress | None = None, **arguments: Any) -> Any:

@@ -9,6 +9,8 @@ Result = TypeVar("Result", bound=Mapping[str, Any])
 
 # For the text and the structured content together, since some clients show both.
 BUDGET = 30_000
+# What no client needs to pass: a message to us, and a resource, which comes whole.
+LONGEST_MESSAGE, LARGEST_RESOURCE = 16 << 20, 64 << 20
 _ENVELOPE = 600
 _SMALLEST_PAGE = 1_000
 _SHORTEST_CUT = 200

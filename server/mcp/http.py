@@ -16,6 +16,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from agent_time_machine.server.mcp.fitting import LONGEST_MESSAGE
 from agent_time_machine.store import durable
 from agent_time_machine.store.errors import BadInput
 from agent_time_machine.store.home import Home, cannot_write
@@ -68,7 +69,9 @@ def origin(listener: socket.socket) -> str:
 def build_app(server: Server[Any], token: str, routes: Sequence[BaseRoute] = ()) -> ASGIApp:
     """Extra `routes` get the Host and Origin checks but need no token, since a browser cannot
     send one for a page. They must therefore serve nothing from the store."""
-    mcp_app = server.streamable_http_app(streamable_http_path=PATH)
+    mcp_app = server.streamable_http_app(
+        streamable_http_path=PATH, max_request_body_size=LONGEST_MESSAGE
+    )
     mcp_app.router.routes.extend(routes)
     loopback = TransportSecurityMiddleware(_LOOPBACK_ONLY)
 

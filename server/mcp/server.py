@@ -187,6 +187,11 @@ class TimeMachineServer(Server[Any]):
             resource, variables = found
             held = resource.read(call, **variables)
             data, mime_type = held if isinstance(held, Content) else (held, resource.mime_type)
+            if len(data) > fitting.LARGEST_RESOURCE:
+                raise BadInput(
+                    f"{uri} is over {fitting.LARGEST_RESOURCE >> 20} MB.",
+                    hint="Use time_machine_diff, which pages, or `tm show` or `tm export`.",
+                )
             about: dict[str, Any] = {"uri": uri, "mime_type": mime_type, "_meta": resource.meta}
             if isinstance(data, str):
                 return types.TextResourceContents(text=data, **about)

@@ -21,6 +21,7 @@ from mcp.shared.message import SessionMessage
 from pydantic import ValidationError
 
 from agent_time_machine.resources.escaping import valid_text
+from agent_time_machine.server.mcp.fitting import LONGEST_MESSAGE
 
 # These neither wait for their turn nor hold up the next request.
 _OUT_OF_TURN = {"ping", "subscriptions/listen"}
@@ -43,8 +44,10 @@ async def serve_streams(server: Server[Any], incoming: BinaryIO, outgoing: Binar
     def read() -> None:
         with suppress(RuntimeError):  # the loop has closed
             with suppress(OSError):
-                for line in incoming:
+                while line := incoming.readline(LONGEST_MESSAGE + 1):
                     loop.call_soon_threadsafe(wire.take, line)
+                    while len(line) > LONGEST_MESSAGE and not line.endswith(b"\n"):
+                        line = incoming.readline(LONGEST_MESSAGE + 1)
             loop.call_soon_threadsafe(wire.end_input)
 
     # A thread, because the input may be a file, which an event loop cannot wait on.
@@ -67,10 +70,9 @@ class _Wire:
         self._ended = False
 
     def take(self, line: bytes) -> None:
-        line = line.removeprefix(codecs.BOM_UTF8).strip()
-        if not line:
+        if not (text := line.removeprefix(codecs.BOM_UTF8).strip()):
             return
-        message = _parse(line)
+        message = _too_long(text) if len(line) > LONGEST_MESSAGE else _parse(text)
         match message:
             case _Unreadable(reply=reply):
                 self._write(reply)
@@ -173,6 +175,15 @@ class _Unreadable:
                 "error": {"code": code, "message": message},
             }
         )
+
+
+def _too_long(start: bytes) -> _Unreadable:
+    found = re.search(rb'"id"\s*:\s*(?:([0-9]{1,18})|"([\w .:-]{1,200})")', start[:1000])
+    return _Unreadable(
+        found and (int(found[1]) if found[1] else found[2].decode()),
+        types.INVALID_REQUEST,
+        f"The message is over {LONGEST_MESSAGE >> 20} MB. Send less, such as the end of a log.",
+    )
 
 
 def _parse(line: bytes) -> types.JSONRPCMessage | _Unreadable:

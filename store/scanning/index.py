@@ -47,6 +47,10 @@ class Folder(NamedTuple):
     # If a verdict depended on what git tracks: the stamp of git's index, and a sum of the names.
     tracked: tuple[int, int] | None = None
 
+    @property
+    def entries(self) -> int:
+        return len(self.stamps) // 8
+
     def unpacked(self) -> dict[bytes, int]:
         return dict(zip(self.names.split(b"/"), array("q", self.stamps), strict=False))
 
@@ -64,9 +68,12 @@ class Index:
         # Files with several names. A write through another name raises no event here.
         self.linked: set[bytes] = set()
         self.ignored_bytes = 0
+        self.entries = 0
         self.unsaved = False
 
     def put(self, path: bytes, folder: Folder) -> None:
+        old = self.folders.get(path)
+        self.entries += folder.entries - (old.entries if old else 0)
         self.folders[path] = folder
         self.unsaved = True
 
@@ -76,6 +83,7 @@ class Index:
         folder = self.folders.pop(path, None)
         if folder is not None:
             self.unsaved = True
+            self.entries -= folder.entries
             self.ignored_bytes -= sum((folder.ignored or {}).values())
             for name in folder.names.split(b"/") if folder.names else ():
                 self.drop(paths.join(path, name))
@@ -111,6 +119,7 @@ class Index:
         if data.startswith(_TAG + _checksum(body)):
             index.state, folders, index.linked, index.ignored_bytes = marshal.loads(body)
             index.folders = {name: Folder._make(fields) for name, fields in folders.items()}
+            index.entries = sum(folder.entries for folder in index.folders.values())
         return index
 
 

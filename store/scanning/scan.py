@@ -27,6 +27,7 @@ from agent_time_machine.store.scanning.wanted import ABOVE_NAMED, DEEP, NAMED, R
 
 Progress = Callable[[str, int, int | None], None]
 
+MOST_ENTRIES = 2_000_000
 NOT_SCANNED = Entry(Kind.GAP, reason=Reason.PENDING)
 _SAME = Entry(Kind.GAP, mark="as before")
 _NOTHING = Wanted()
@@ -182,6 +183,9 @@ class Scan:
                 if self._watches:
                     self._watches.watch(path)  # First, so that nothing falls between the two.
                 names = sorted(os.listdir(rules.absolute(path)))
+                # A folder that is saved stays so, however it grows.
+                if not known.names and self._index.entries + len(names) > MOST_ENTRIES:
+                    return self._gap(path, known, Reason.TOO_MANY, judged)
             elif chosen is not None:
                 names = sorted(chosen if flags & DEEP else chosen & wanted.below.keys())
             else:

@@ -17,9 +17,11 @@ PATIENCE_SECONDS = 600.0
 def sole_upkeep(home: Home, patience: float = PATIENCE_SECONDS) -> Iterator[None]:
     """Only whoever holds this deletes objects."""
     home.check_format()
+    home.spend_reserve()
     try:
         with file_lock(home.path / "upkeep.lock", patience):
             yield
+            home.keep_reserve()
     except OSError as error:
         raise cannot_write(home.path, error) from error
 

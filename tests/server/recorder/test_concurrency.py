@@ -81,7 +81,7 @@ def test_every_call_is_on_the_timeline(live_project, tmp_path):
     others = [forked(lambda act=act: repeat(root, done, act)) for act in OTHERS]
     outcomes = [*map(status_of, writers)]
     done.touch()
-    assert set(outcomes + [*map(status_of, others)]) == {0}
+    assert {*outcomes, *map(status_of, others)} == {0}
 
     snapshots = project.ctx.workspace.snapshots
     recorded = [
