@@ -3,13 +3,34 @@
 from itertools import groupby
 
 from agent_time_machine.resources.escaping import printable
-from agent_time_machine.resources.finding_models import BlameResult, OriginResult, SearchResult
-from agent_time_machine.resources.finding_text import code
+from agent_time_machine.resources.finding_models import (
+    BisectResult,
+    BlameResult,
+    OriginResult,
+    PlaceResult,
+    RecoverResult,
+    SearchResult,
+)
+from agent_time_machine.resources.finding_text import VERDICTS, code
+from agent_time_machine.resources.models import PlanResult
 from agent_time_machine.resources.origins import what, who
 from agent_time_machine.resources.wording import ago
-from agent_time_machine.server.cli.terminal import clip, cyan, dim, green, ident, red, table
+from agent_time_machine.server.cli.terminal import (
+    bold,
+    clip,
+    cyan,
+    dim,
+    green,
+    ident,
+    red,
+    table,
+    yellow,
+)
+from agent_time_machine.server.cli.views.patch import patch_lines
+from agent_time_machine.server.cli.views.plan import plan_lines
 
 _LONGEST_CAUSE = 60
+_LONGEST_DIFF = 60
 _SIGNS = {"added": green("+"), "removed": red("-")}
 
 
@@ -61,3 +82,48 @@ def blame_lines(result: BlameResult) -> list[str]:
         for each in result["lines"]
     ]
     return [*lines, "", *map(origin_line, result["snapshots"])]
+
+
+def recover_lines(result: RecoverResult) -> list[str]:
+    lines = [f"{red('failed')}  {printable(test)}" for test in result["failed_tests"]]
+    if result["error"]:
+        lines.append(f"{red('error')}   {printable(result['error'])}")
+    lines += [""] * bool(lines)
+    for rank, suspect in enumerate(result["suspects"], 1):
+        lines.append(f"{rank}. {bold(_place(suspect))}  {origin_line(suspect)}")
+        lines += [f"     {printable(reason)}" for reason in suspect["reasons"]]
+    verdict = VERDICTS[result["confidence"]]
+    lines.append(yellow(verdict) if result["suggested_bisect_command"] else verdict)
+    plan = result["plan"]
+    steps = {
+        "To prove it": result["suggested_bisect_command"],
+        "To take it back": plan and plan["approve_command"],
+        "To verify": result["suggested_verify_command"],
+    }
+    return [*lines, *_plan_and_diff(plan, result["diff"]), *_next_steps(steps)]
+
+
+def bisect_lines(result: BisectResult) -> list[str]:
+    lines = [printable(result["summary"])]
+    if result["snapshot"]:
+        lines += ["", origin_line(result["snapshot"])]
+        lines += [f"  {bold(_place(place))}" for place in result["places"]]
+    steps = {"To take it back": result["undo_command"]}
+    return [*lines, *_plan_and_diff(result["plan"], result["diff"]), *_next_steps(steps)]
+
+
+def _place(place: PlaceResult) -> str:
+    return printable(place["path"]) + (f":{place['line']}" if place["line"] else "")
+
+
+def _plan_and_diff(plan: PlanResult | None, diff: str) -> list[str]:
+    lines = ["", *plan_lines(plan)] if plan else []
+    patch = list(patch_lines([diff.encode()]))
+    if len(patch) > _LONGEST_DIFF:
+        patch[_LONGEST_DIFF:] = [dim(f"and {len(patch) - _LONGEST_DIFF:,} more lines")]
+    return [*lines, "", *patch] if patch else lines
+
+
+def _next_steps(steps: dict[str, str | None]) -> list[str]:
+    rows = [[f"{name}:", bold(printable(command))] for name, command in steps.items() if command]
+    return ["", *table(rows)] if rows else []

@@ -5,8 +5,8 @@ from typing import Annotated
 from pydantic import Field
 
 from agent_time_machine.resources import finding_text
-from agent_time_machine.resources.finding_models import BlameResult, SearchResult
-from agent_time_machine.server.actions.finding import blaming, searching
+from agent_time_machine.resources.finding_models import BlameResult, RecoverResult, SearchResult
+from agent_time_machine.server.actions.finding import blaming, recovering, searching
 from agent_time_machine.server.mcp.arguments import Cursor
 from agent_time_machine.server.mcp.call import Call
 from agent_time_machine.server.mcp.registry import Registry
@@ -16,12 +16,14 @@ Session = Annotated[str | None, Field(description="Only this agent session.")]
 
 def register(registry: Registry) -> None:
     registry.instructions.append(
-        "time_machine_search finds the change that added or removed a text, and "
-        "time_machine_blame the one behind each line."
+        "When a test or build that worked has begun to fail, time_machine_recover names the edit "
+        "that most likely broke it. time_machine_search finds the change that added or removed a "
+        "text, and time_machine_blame the one behind each line."
     )
     tool, text = registry.tool, finding_text
     tool("time_machine_search", search, title="Search", render=text.search, effect="reads")
     tool("time_machine_blame", blame, title="Blame", render=text.blame, effect="reads")
+    tool("time_machine_recover", recover, title="Recover", render=text.recover, effect="records")
 
 
 def search(
@@ -65,3 +67,22 @@ def blame(
         return blaming.blame(call.ctx, file_path, start_line, end_line, max_chars=max_chars)
 
     return call.page(fetch, finding_text.blame)
+
+
+def recover(
+    call: Call,
+    error_summary: Annotated[
+        str | None,
+        Field(
+            description="The failing command's output, as whole as possible. Default: that of "
+            "the last command that failed."
+        ),
+    ] = None,
+    session_id: Session = None,
+) -> RecoverResult:
+    """Find the edit that broke a test or a build. It ranks recent changes against the failure,
+    with reasons, and stages a plan that takes back only the first suspect and keeps later work.
+    It runs nothing and writes no file: apply the plan with time_machine_apply or mend the line
+    yourself, then run `suggested_verify_command`."""
+    output = error_summary if error_summary and error_summary.strip() else None
+    return recovering.recover(call.ctx, output, session=session_id or None)

@@ -1,0 +1,170 @@
+"""From failure output to suspects, and a staged plan for the first. It runs no command."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Sequence
+
+from agent_time_machine.resources.escaping import path_text, valid_text
+from agent_time_machine.resources.finding_models import RecoverResult, SuspectResult
+from agent_time_machine.resources.models import PlanResult
+from agent_time_machine.resources.origins import origin_result
+from agent_time_machine.resources.results import root_text
+from agent_time_machine.server.actions import plans
+from agent_time_machine.server.actions.context import Context
+from agent_time_machine.server.hooks.shell.targets import find_targets
+from agent_time_machine.store.errors import BadInput, Busy, CannotWrite
+from agent_time_machine.store.finding import commands, failures, suspects
+from agent_time_machine.store.finding.code.files import Files
+from agent_time_machine.store.finding.commands import IsTest
+from agent_time_machine.store.finding.reverting import Piece, patch_of_reversal, reversal
+from agent_time_machine.store.finding.scene import place_cases
+from agent_time_machine.store.finding.searching import excerpt
+from agent_time_machine.store.finding.verifying import verify_words
+from agent_time_machine.store.history.filters import require_session
+from agent_time_machine.store.history.points import resolve
+from agent_time_machine.store.model import Effect, Run, Snapshot
+from agent_time_machine.store.paths import stored, unstored
+from agent_time_machine.store.text.redaction import REDACTED, head
+
+_SUSPECTS_SHOWN = 5
+_TESTS_SHOWN = 5
+_LONGEST_DIFF = 200_000
+
+
+def recover(
+    ctx: Context, output: str | None = None, *, session: str | None = None
+) -> RecoverResult:
+    """With no `output`, that of the last command that failed."""
+    warnings = ctx.catch_up()
+    workspace = ctx.workspace
+    if session is not None:
+        session = require_session(workspace, session)
+    today = resolve(workspace, "last").snapshot.after
+    runs, is_test = commands.recent_commands(workspace), recognises_tests(ctx)
+    if output is None:
+        run = commands.last_failed(commands.recent_commands(workspace, session), is_test)
+        if run is None:
+            raise BadInput(
+                "No failed command is on record, or each has passed since.",
+                hint="Give the failure's output: `COMMAND 2>&1 | tm recover -`, or as "
+                "`error_summary`. Commands are recorded once `tm setup` has installed the hooks.",
+            )
+        failure = failures.parse(run.output)
+    else:
+        failure = failures.parse(output)
+        run = commands.run_that_gave(runs, failure)
+
+    files = Files(workspace, today)
+    failing = place_cases(files, failure, stored(run.call.cwd) if run else _folder(ctx))
+    tested = [each.file for each in failing if each.file]
+    window = commands.window(runs, run, failure, tested, is_test)
+    ranking = suspects.rank(workspace, files, today, failing, window, session)
+    if not any(each.places or each.file for each in failing):
+        warnings.append(
+            "The output names no file of this project. Give all of it, if there is more."
+        )
+
+    plan, diff = None, ""
+    if ranking.suspects:
+        first = ranking.suspects[0]
+        pieces = suspects.pieces_to_take_back(workspace, files, first)
+        plan, diff = take_back(ctx, today, first.snapshot, pieces, warnings)
+        if plan is None:
+            warnings.append(f"To take it back: {undo_command(first.snapshot, pieces)}")
+    words = verify_words(files, failure.runner, failing)
+    verify = _recorded(run) or (words and shlex.join(words)) or None
+    weak = ranking.confidence in ("low", "none")
+    return {
+        "workspace": root_text(workspace),
+        "error": _quoted(failure.error) or None,
+        "failed_tests": [_quoted(name) for name in failure.tests[:_TESTS_SHOWN]],
+        "suspects": [_suspect_result(ctx, each) for each in ranking.suspects[:_SUSPECTS_SHOWN]],
+        "confidence": ranking.confidence,
+        "plan": plan,
+        "diff": diff,
+        "suggested_verify_command": verify and valid_text(verify),
+        "suggested_bisect_command": valid_text(_bisect_command(verify)) if weak else None,
+        "warnings": warnings,
+    }
+
+
+def recognises_tests(ctx: Context) -> IsTest:
+    """The hooks' own notion of a command that runs tests."""
+    return lambda command: find_targets(command, str(ctx.root), str(ctx.home.user_home)).tests
+
+
+def take_back(
+    ctx: Context,
+    today: bytes,
+    snapshot: Snapshot,
+    pieces: Sequence[Piece],
+    warnings: list[str],
+    *,
+    override: bool = False,
+) -> tuple[PlanResult | None, str]:
+    """A staged plan and its diff. Where the store cannot be written, only the diff."""
+    workspace, plan = ctx.workspace, None
+    try:
+        spelt = [(stored(path), hunk) for path, hunk in pieces]
+        plan = plans.get(
+            ctx, ctx.ask("finding.stage", id=snapshot.id, pieces=spelt, override=override)
+        )
+        chunks = plans.patch(ctx, plan["id"])
+    except (Busy, CannotWrite) as error:
+        warnings.append(f"No plan was staged. {error.message}")
+        found = reversal(workspace, today, snapshot, pieces, override=override)
+        chunks = patch_of_reversal(workspace, today, found)
+    diff = bytearray()
+    for chunk in chunks:
+        if len(diff) + len(chunk) > _LONGEST_DIFF:
+            warnings.append(f"The diff is too long to give whole. See `tm show {snapshot.id} -p`.")
+            break
+        diff += chunk
+    return plan, diff.decode(errors="backslashreplace")
+
+
+def undo_command(snapshot: Snapshot, pieces: Sequence[Piece]) -> str:
+    paths = dict.fromkeys(path_text(piece.path) for piece in pieces)
+    return shlex.join(["tm", "undo", snapshot.id, *(["--", *paths] if len(paths) < 10 else [])])
+
+
+def _folder(ctx: Context) -> str:
+    return stored(ctx.path("."))
+
+
+def _recorded(run: Run | None) -> str | None:
+    """The agent's own command knows the right interpreter. One that also writes is not offered."""
+    if run is None or run.call.effect is not Effect.CHECK or run.call.named:
+        return None
+    command = commands.without_pipe(run.call.command)
+    if REDACTED in command or command.endswith("…") or not command.isprintable():
+        return None
+    folder = stored(run.call.cwd)
+    return f"cd {shlex.quote(f'./{folder}')} && {command}" if folder else command
+
+
+def _bisect_command(verify: str | None) -> str:
+    if verify is None:
+        return "tm bisect -- COMMAND"
+    lexer = shlex.shlex(verify, posix=False, punctuation_chars=True)
+    lexer.whitespace_split = True
+    try:
+        words = list(lexer)
+    except ValueError:
+        words = [";"]
+    simple = "=" not in words[0] and not any(word[0] in "();<>|&" for word in words)
+    return f"tm bisect -- {verify if simple else shlex.join(['sh', '-c', verify])}"
+
+
+def _quoted(text: str) -> str:
+    return valid_text(excerpt(head(text, 600)))
+
+
+def _suspect_result(ctx: Context, suspect: suspects.Suspect) -> SuspectResult:
+    return {
+        **origin_result(ctx.workspace, suspect.snapshot),
+        "path": path_text(unstored(suspect.path)),
+        "line": suspect.evidence.line,
+        "reasons": [valid_text(excerpt(reason)) for reason in suspect.evidence.reasons],
+    }

@@ -1,0 +1,285 @@
+"""Whether an edit could change what code does, or only how it reads."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from enum import Enum
+from typing import NamedTuple
+
+from agent_time_machine.store.finding.code import python_forms
+from agent_time_machine.store.finding.code.source import NAME, Source, depth
+from agent_time_machine.store.text.lines import Hunk
+
+_TOKEN = re.compile(
+    r""""(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'|\w++|[=!]==?|[<>+*/%&|^:-]=|=>|->|&&|\|\||\S"""
+)
+_LOGGING = re.compile(
+    r"pass$|(?:self \. |this \. )?(?:_*(?:log|logger|logging|LOG|LOGGER|console|slog) \. \w++"
+    r"|print|printf|fmt \. Print\w*+|(?:e?println|dbg|debug|trace) !"
+    r"|System \. \w++ \. print\w*+) \("
+)
+_GUARD = re.compile(r"(?:if|assert|debug_assert)\b")
+_LEAVES = re.compile(r"(?:^|[):{] )(?:assert|debug_assert|raise|throw|panic)\b|^}$")
+_DECLARING = ("const", "let", "var", "mut", "auto", "final", "int", "val", "export")
+_LONGEST_REGION = 400
+
+
+class Nature(Enum):
+    COSMETIC = "it changes only comments or layout"
+    EQUIVALENT = "it rewrites code in a way that should do the same"
+    UNUSED = "it adds only logging, or code that nothing uses"
+    GUARD = "it adds only a check that raises an error"
+    ADDITION = "it adds code"
+    CHANGE = "it changes code"
+
+
+class Region(NamedTuple):
+    """Hunks that are judged together, since they lie in one function."""
+
+    hunks: list[Hunk]
+    nature: Nature
+    # The tokens that only one side has.
+    removed: list[str]
+    added: list[str]
+
+
+class _Statement(NamedTuple):
+    depth: int
+    tokens: list[str]
+
+
+def regions(
+    old: Source, new: Source, hunks: Sequence[Hunk], is_used: Callable[[str], bool]
+) -> Iterator[Region]:
+    """`is_used` says whether anything refers to a name, apart from its definition."""
+    groups: list[tuple[int, int, list[Hunk]]] = []
+    for hunk in hunks:
+        was, now = old.code[hunk.old_start : hunk.old_end], new.code[hunk.new_start : hunk.new_end]
+        start, end = _enclosing(new, hunk, [*now, *was])
+        members = [hunk]
+        while groups and start < groups[-1][1]:
+            earlier = groups.pop()
+            start, end, members = min(start, earlier[0]), max(end, earlier[1]), earlier[2] + members
+        groups.append((start, end, members))
+    for start, end, members in groups:
+        first, last = members[0], members[-1]
+        was = old.code[
+            start + first.old_start - first.new_start : end + last.old_end - last.new_end
+        ]
+        yield _judged(new, was, new.code[start:end], members, is_used)
+
+
+def _enclosing(source: Source, hunk: Hunk, changed: list[str]) -> tuple[int, int]:
+    """The lines of the outermost function around a hunk, unless that is very long."""
+    start, end = hunk.new_start, hunk.new_end
+    level = min((depth(line) for line in changed if line.strip()), default=0)
+    if source.is_code and start < len(source.code) and source.heading(start):
+        end = max(end, min(source.block(start)[1], start + _LONGEST_REGION))
+    for at in range(start - 1, max(start - _LONGEST_REGION, -1), -1) if source.is_code else ():
+        if level == 0:
+            break
+        line = source.code[at]
+        if line.strip() and depth(line) < level and line.lstrip()[0] not in ")]{":
+            level = depth(line)
+            heading = source.heading(at)
+            if heading and heading[1] != "type":
+                start, end = at, max(end, min(source.block(at)[1], end + _LONGEST_REGION))
+    return start, end
+
+
+def _judged(
+    source: Source,
+    was: list[str],
+    now: list[str],
+    hunks: list[Hunk],
+    is_used: Callable[[str], bool],
+) -> Region:
+    if was == now:
+        return Region(hunks, Nature.COSMETIC, [], [])
+    python = source.language == "python"
+    old, new = _statements(was, python), _statements(now, python)
+    before, after = (Counter(t for each in side for t in each.tokens) for side in (old, new))
+    removed, added = list(before - after), list(after - before)
+    indented = python or source.language == "settings"
+    if _flat(old, indented) == _flat(new, indented):
+        nature = Nature.COSMETIC
+    elif not source.is_code or len(was) + len(now) > 6 * _LONGEST_REGION:
+        nature = Nature.CHANGE
+    else:
+        fresh = {token for token in added if token not in before and NAME.fullmatch(token)}
+        nature = _nature(source, old, new, fresh, is_used)
+    return Region(hunks, nature, removed, added)
+
+
+def _nature(
+    source: Source,
+    old: list[_Statement],
+    new: list[_Statement],
+    fresh: set[str],
+    is_used: Callable[[str], bool],
+) -> Nature:
+    python = source.language == "python"
+
+    def same(one: list[_Statement], other: list[_Statement]) -> bool:
+        flat = _flat(one, python), _flat(other, python)
+        if flat[0] == flat[1] or _is_rename(*flat):
+            return True
+        return python and python_forms.equivalent(_spelt(one), _spelt(other))
+
+    if same(old, new) or same(old, _inlined(new, fresh)):
+        return Nature.EQUIVALENT
+    old, new = _without_logging(old), _without_logging(_without_unused(source, new, fresh, is_used))
+    if same(old, new):
+        return Nature.UNUSED
+    left, extra = [each.tokens for each in reversed(old)], []
+    for statement in new:
+        if left and left[-1] == statement.tokens:
+            left.pop()
+        else:
+            extra.append(" ".join(statement.tokens))
+    if left or not extra:
+        return Nature.CHANGE
+    leaves = [bool(_LEAVES.search(text)) for text in extra]
+    heads = [bool(_GUARD.match(text)) and text.endswith((":", "{")) for text in extra]
+    raises = any(leaving and text != "}" for leaving, text in zip(leaves, extra, strict=True))
+    return Nature.GUARD if raises and all(map(max, leaves, heads)) else Nature.ADDITION
+
+
+def _statements(lines: list[str], python: bool) -> list[_Statement]:
+    statements: list[_Statement] = []
+    unclosed = 0
+    for line in lines:
+        tokens = [_plain(token) for token in _TOKEN.findall(line) if token != ";"]
+        if not tokens:
+            continue
+        if unclosed > 0:
+            statements[-1].tokens.extend(tokens)
+        else:
+            statements.append(_Statement(depth(line), tokens))
+        unclosed = max(unclosed, 0) + sum(map(tokens.count, "([{")) - sum(map(tokens.count, ")]}"))
+        if not python and tokens[-1] == "{":
+            unclosed = 0
+    return statements
+
+
+def _plain(token: str) -> str:
+    return f'"{token[1:-1]}"' if token[0] == "'" and len(token) > 1 and '"' not in token else token
+
+
+def _flat(statements: list[_Statement], indented: bool) -> list[str]:
+    flat: list[str] = []
+    for statement in statements:
+        flat += [f"\n{statement.depth}"] * indented + statement.tokens
+    return flat
+
+
+def _spelt(statements: list[_Statement]) -> str:
+    least = min((each.depth for each in statements), default=0)
+    lines = (" " * (each.depth - least) + " ".join(each.tokens) for each in statements)
+    return re.sub(
+        r"(?<!\w)([rbfRBF]{1,2}) (?=[\"'])|([*/<>]) (?=\2|[*/]=)", r"\1\2", "\n".join(lines)
+    )
+
+
+def _is_rename(old: list[str], new: list[str]) -> bool:
+    """Whether local variables got new names, each of them everywhere."""
+    if len(old) != len(new):
+        return False
+    renamed = {was: now for was, now in zip(old, new, strict=True) if was != now}
+    if len(set(renamed.values())) < len(renamed) or not set(old).isdisjoint(renamed.values()):
+        return False
+    assigned, unclosed = set(), []
+    padded = ["", *old, "", ""]
+    for at, (was, now) in enumerate(zip(old, new, strict=True)):
+        previous, _, following = padded[at : at + 3]
+        if was in "([{":
+            unclosed.append(was)
+        elif was in ")]}" and unclosed:
+            unclosed.pop()
+        if was not in renamed:
+            continue
+        keyword = following == "=" and previous in ("(", ",") and unclosed[-1:] == ["("]
+        key = following == ":" and previous in ("{", ",") and was == now
+        if previous == "." or keyword or key:
+            if was != now:
+                return False
+        elif now != renamed[was] or not NAME.fullmatch(now):
+            return False
+        elif at > 1 and (previous in (*_DECLARING, "for", "as") or _is_target(old, at)):
+            assigned.add(was)
+    return assigned == renamed.keys()
+
+
+def _is_target(tokens: list[str], at: int) -> bool:
+    """Whether the name here is assigned to, perhaps with others."""
+    if tokens[at - 1][0] == "\n" and tokens[at + 1 : at + 2] == [":"]:
+        return True
+    while tokens[at + 1 : at + 2] == [","]:
+        at += 2
+    ahead = [token for token in tokens[at + 1 : at + 3] if token != ")"][:1]
+    return ahead in (["="], [":="]) or (ahead == ["in"] and "for" in tokens[max(at - 9, 0) : at])
+
+
+def _assignment(statement: _Statement) -> tuple[str, list[str]]:
+    tokens = statement.tokens
+    start = next((at for at, token in enumerate(tokens) if token not in _DECLARING), 0)
+    if tokens[start + 1 : start + 2] in (["="], [":="]):
+        return tokens[start], tokens[start + 2 :]
+    if tokens[start + 1 : start + 2] == [":"] and "=" in tokens:
+        return tokens[start], tokens[tokens.index("=") + 1 :]
+    return "", []
+
+
+def _inlined(statements: list[_Statement], fresh: set[str]) -> list[_Statement]:
+    """With each new variable put back where it is used."""
+    values: dict[str, list[str]] = {}
+    kept = []
+    for statement in statements:
+        tokens = [each for token in statement.tokens for each in values.get(token, [token])]
+        name, value = _assignment(statement._replace(tokens=tokens))
+        if name in fresh and len(value) < _LONGEST_REGION:
+            values[name] = value
+        else:
+            kept.append(statement._replace(tokens=tokens))
+    used = Counter(token for statement in statements for token in statement.tokens)
+    return kept if all(used[name] > 1 for name in values) else statements
+
+
+def _without_logging(statements: list[_Statement]) -> list[_Statement]:
+    return [each for each in statements if not _LOGGING.match(" ".join(each.tokens[:8]))]
+
+
+def _without_unused(
+    source: Source, statements: list[_Statement], fresh: set[str], is_used: Callable[[str], bool]
+) -> list[_Statement]:
+    kept: list[_Statement] = []
+    used = Counter(token for statement in statements for token in statement.tokens)
+    skipping = None
+    for statement in statements:
+        level, tokens = statement
+        if skipping is not None and (level > skipping or (level == skipping and tokens[0] in "{}")):
+            continue
+        skipping = None
+        name = _assignment(statement)[0] or _defined(tokens)
+        # A decorator may register a function, and a special method is never called by name.
+        decorated = bool(kept) and kept[-1].tokens[0] == "@" and "method" not in kept[-1].tokens[-1]
+        new = name in fresh and not decorated and not name.endswith("__")
+        never = tokens[:4] in (["if", "False", ":"], ["if", "(", "false", ")"], ["if", "0", ":"])
+        plain_import = source.language == "python" and tokens[0] == "import" and tokens[1] in fresh
+        local = bool(kept) and level > kept[0].depth and used[name] == 1
+        if never or plain_import or (new and (local or not is_used(name))):
+            skipping = level
+        else:
+            kept.append(statement)
+    return kept
+
+
+def _defined(tokens: list[str]) -> str:
+    for at, token in enumerate(tokens[:-1][:4]):
+        if token in ("def", "class", "function", "fn", "func", "struct") and tokens[at + 1] != "(":
+            return tokens[at + 1]
+    if tokens[-1] == "{" and "(" in tokens[1:] and tokens[0] not in ("if", "for", "while", "}"):
+        return tokens[tokens.index("(", 1) - 1]
+    return ""

@@ -1,0 +1,106 @@
+"""What the recorded commands say: which failed last, and since when it has been failing."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from agent_time_machine.store.finding import failures
+from agent_time_machine.store.finding.failures import Failure
+from agent_time_machine.store.model import Run
+from agent_time_machine.store.workspace import Workspace
+
+# Whether a command line runs tests. Reading shell syntax is the hooks' work.
+IsTest = Callable[[str], bool]
+
+_MOST_RUNS = 300
+# What changes how a command's output is shown, and not what it runs.
+_DRESSING = re.compile(r" (?:-[qvxs]{1,3}|--tb=\w+|--color\S*|--no-header)(?= |$)")
+_SHORTENED = re.compile(r"(?: 2>&1)?(?: ?\| ?(?:tail|head|cat)(?: -?\w++)*+)*+$")
+
+
+class Window(NamedTuple):
+    """Times between which the failure came in."""
+
+    passed: Run | None = None
+    # It was the very command that fails, and not just one that ran tests.
+    same_command: bool = False
+    failed: Run | None = None
+
+
+def recent_commands(workspace: Workspace, session: str | None = None) -> list[Run]:
+    """Newest first."""
+    ran = "ended IS NOT NULL AND instr(record, '\"command\": ')"
+    if session is None:
+        return workspace.runs.where(ran, limit=_MOST_RUNS)
+    return workspace.runs.where(f"{ran} AND session = ?", session, limit=_MOST_RUNS)
+
+
+def last_failed(runs: Sequence[Run], is_test: IsTest) -> Run | None:
+    """The newest failure that has not passed since. A `grep` that found nothing is none."""
+    passed, unread = set(), None
+    for run in runs:
+        failed = failures.has_failed(run.call.exit_status, run.output)
+        if failed is False:
+            passed.add(_identity(run))
+        elif failed and _identity(run) not in passed and not re.match(r"tm\s", run.call.command):
+            cases = failures.parse(run.output).cases
+            if is_test(run.call.command) or any(case.frames for case in cases):
+                return run
+            unread = unread or (run if cases else None)
+    return unread
+
+
+def run_that_gave(runs: Sequence[Run], failure: Failure) -> Run | None:
+    """The recorded command whose output this is."""
+    failed = [run for run in runs if run.output][:20]
+    return next((run for run in failed if _fails_alike(run, failure)), None)
+
+
+def window(
+    runs: Sequence[Run],
+    failing: Run | None,
+    failure: Failure,
+    test_files: Sequence[str],
+    is_test: IsTest,
+) -> Window:
+    first_failure, other_pass = failing, None
+    for run in runs:
+        if failing is not None and run.seq >= failing.seq:
+            continue
+        if failing is not None and _identity(run) == _identity(failing):
+            failed = failures.has_failed(run.call.exit_status, run.output)
+            if failed is False:
+                return Window(run, True, first_failure)
+            if failed and other_pass is None and _fails_alike(run, failure):
+                first_failure = run
+        elif other_pass is None and _covers(run, test_files) and is_test(run.call.command):
+            passed = failures.has_failed(run.call.exit_status, run.output) is False
+            other_pass = run if passed else None
+    return Window(other_pass, False, first_failure)
+
+
+def without_pipe(command: str) -> str:
+    """Without the `| tail` that hides its exit status."""
+    return _SHORTENED.sub("", command.strip())
+
+
+def _identity(run: Run) -> tuple[str, bytes]:
+    return _DRESSING.sub("", without_pipe(" ".join(run.call.command.split()))), run.call.cwd
+
+
+def _fails_alike(run: Run, failure: Failure) -> bool:
+    own = failures.parse(run.output)
+    if failure.tests and own.tests:
+        return not set(own.tests).isdisjoint(failure.tests)
+    return bool(failure.error) and failure.error in (own.error, *(c.error for c in own.cases))
+
+
+def _covers(run: Run, test_files: Sequence[str]) -> bool:
+    """Whether it seems to have run these tests: it names them, or singles out nothing."""
+    words = _identity(run)[0].split()[1:]
+    if any(word in ("-k", "-t", "-run", "--grep") or "::" in word for word in words):
+        return False
+    chosen = [word.strip("./'\"") for word in words if re.search(r"/|\.\w+$", word)]
+    return not chosen or any(name in path for name in chosen for path in test_files)

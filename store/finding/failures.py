@@ -1,0 +1,324 @@
+"""Failure output, read as the tests that failed, their frames, and what was said.
+
+The text is anyone's. Lines are cut before a pattern sees them, and nothing here is trusted to be
+a path or a name.
+"""
+
+from __future__ import annotations
+
+import html
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+_LONGEST_TEXT = 4 << 20
+_LONGEST_LINE = 600
+_MOST_CASES = 2000
+_MOST_LINES_IN_A_CASE = 200
+
+_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)?|[(#]?.)")
+# What CI logs, Docker builds and Compose put before every line.
+_PREFIX = re.compile(
+    r"(?:\d{4}-\d\d-\d\dT[\d:.]++Z |#\d++ \d++\.\d++ |[a-z][\w.-]*[_-]\d++ ++\| )(?:##\[error\])?"
+)
+_PYTHON_FRAME = re.compile(r'File "([^"]++)", line (\d{1,9})')
+_JAVA_FRAME = re.compile(r"\s*+at (?:[^\s/(]*+/){0,2}([\w$.<>]++)\((\w++\.\w++):(\d{1,9})\)")
+_PLACE = re.compile(r"\.[A-Za-z][\w+]{0,7}(?::(\d{1,9})(?!\d)|\((\d{1,9})(?:,\d++)?\)(?=:)|:\(\.)")
+_LEAD = re.compile(r"\s*+(?:(?:E|at:?|test at|async|from|In file included from|-->|❯|>) ++)*+")
+_ERROR = re.compile(
+    r"(?<![\w.$])[\w.$]*+(?<=Error|ption|ilure|rrupt)(?: \[\w++\])?(?::|$)"
+    r"|\berror(?:\[\w++\]| TS\d++)?:|^panic: |\bundefined reference\b|^assertion |\.go:\d++:"
+    r"|^\s++expect\(|\bSegmentation fault\b|\bAssertion .* failed"
+)
+_WARNING = re.compile(r"(?:^|: |- )(?:warning|\w*Warning)(?:\[\w++\]| TS\d++)?: ")
+# Source that the tool quotes is no part of what it says.
+_QUOTED_SOURCE = re.compile(r"\s*+>?\s*+\d*+\s*+\||\s*+[\^~]++\s*+$")
+
+# Each begins a failed test's report, or names one. `where` is a file, a module or a class.
+_HEADINGS = [
+    ("pytest", r"_++ ERROR collecting (?P<where>.+?) _++$"),
+    ("pytest", r"_++ (?:ERROR at \w++ of |\[doctest\] )?(?P<name>(?!_ )\S.*?) _++$"),
+    ("pytest", r"(?:FAILED|ERROR) (?P<where>[^:]*?(?::[\\/][^:]*?)?\.\w++)"
+               r"(?:::(?P<name>.+?))?(?: - |$)"),
+    ("pytest", r"(?P<where>[^\s:]++)::(?P<name>.+?) (?:FAILED|ERROR)\b"),
+    ("unittest", r"(?:FAIL|ERROR): (?P<name>\S++) \((?P<where>[\w.]++)\)"),
+    ("go", r"\s*+--- FAIL: (?P<name>\S++)"),
+    ("cargo", r"---- (?P<name>.+?) stdout ----$|test (?P<name2>.+?) \.\.\. FAILED$"),
+    ("vitest", r"\s*+FAIL\s++(?:\|\S+\| )?(?P<where>.+?) (?:> (?P<name>.++)|\[ .* \])$"),
+    ("jest", r"\s++● (?!Console$)(?P<name>.++)"),
+    ("tap", r"\s*+not ok \d++ (?:- )?(?P<name>(?!.*# (?i:todo|skip)).*+)"),
+    ("node", r"\s*+✖ (?P<name>.+?) \([\d.]++ms\)$"),
+    ("junit", r"\d++\) (?P<name>\w++)\S*?\((?P<where>[\w.$]++)\)$"),
+    ("junit", r"(?:\[ERROR\] )?(?P<name>\w++)\((?P<where>[\w.$]++)\) .*<<< (?:FAILURE|ERROR)"),
+    ("junit", r"(?:\[ERROR\] )?(?P<where>[\w.$]+)\.(?P<name>\w++)\S*+ "
+              r"(?!run:).*<<< (?:FAILURE|ERROR)"),
+    ("junit", r"(?P<where>[\w.$]++) > (?P<name>[^(]+?)(?:\(.*\))? FAILED$"),
+    ("mocha", r"  \d++\) (?P<name>.+?):?$"),
+]  # fmt: skip
+_HEADING = [(runner, re.compile(pattern)) for runner, pattern in _HEADINGS]
+_COULD_BE_HEADING = re.compile(r"FAIL|ERROR|^_|^----|●|✖|not ok |\d\) ")
+# After these, places belong to nothing that failed.
+_QUIET = re.compile(
+    r"=++ (?:warnings summary|PASSES|slowest|tests coverage)|\s*+ok \d++|\s*+--- (?:PASS|SKIP)"
+    r"|=== RUN|\s*+(?:PASS|✔|✓) |\s++(?:● Console|console\.\w++)$|std(?:out|err) \| "
+)
+_LOUD = re.compile(
+    r"Traceback \(most|panic: |error\b|\s*+FAIL\b|=++ (?:FAILURES|ERRORS|short test)"
+)
+_TOOLS = [
+    ("pytest", r"^=++ (?:test session|FAILURES|ERRORS)|^E   "
+               r"|\d (?:failed|passed|errors?)\b.* in \d"),
+    ("tsc", r"error TS\d"),
+    ("cargo", r"^\s*+--> .*\.rs:|panicked at"),
+    ("go", r"\.go:\d"),
+    ("junit", r"\.(?:java|kt):\[?\d"),
+    ("cc", r"\.(?:[ch]|cc|[ch]pp|cxx):(?:\d|\(\.)"),
+    ("python", r'File ".*", line \d'),
+    ("node", r"\.[cm]?[jt]sx?:\d"),
+]  # fmt: skip
+_TOOL = [(runner, re.compile(pattern)) for runner, pattern in _TOOLS]
+_FAILED = re.compile(
+    r"^(?:FAILED|FAIL|ERROR)\b|^ FAIL |\b[1-9]\d*+ (?:failed|failing)\b|^(?:#|ℹ) fail ++[1-9]"
+    r"|^(?:not ok|panic:|Traceback \(|FAILURES!!!|Node\.js v|error(?:\[\w++\])?:)|BUILD FAIL"
+    r"|\b[1-9]\d*+ errors? in \d|error TS\d|\d: (?:fatal )?error: |^make.{0,9}: \*\*\*",
+    re.MULTILINE,
+)
+_PASSED = re.compile(
+    r"\b[1-9]\d*+ (?:passed|passing)\b|^OK\b|^ok\s|^PASS\b|^(?:#|ℹ) (?:ok$|fail 0)|BUILD SUCCESS",
+    re.MULTILINE,
+)
+_XML_CASE = re.compile(r"<testcase\b((?:[^<>\"']++|\"[^\"<]*+\"|'[^'<]*+')*+)>")
+_XML_PROBLEM = re.compile(r"<(?:failure|error)\b((?:[^<>\"']++|\"[^\"<]*+\"|'[^'<]*+')*+)>")
+_XML_ATTRIBUTE = re.compile(r"(?<!\w)(\w++)=(?:\"([^\"]*+)\"|'([^']*+)')")
+
+
+class Frame(NamedTuple):
+    # As the tool spelt it, but with forward slashes.
+    path: str
+    line: int
+
+
+@dataclass
+class Case:
+    """One failed test, or a failure outside any test, which has no name."""
+
+    name: str = ""
+    where: str = ""
+    # Innermost first.
+    frames: list[Frame] = field(default_factory=list)
+    said: list[str] = field(default_factory=list)
+    error: str = ""
+
+    @property
+    def function(self) -> str:
+        """The test's own name, without its class, module or parameters."""
+        bare = re.split(r"[\[(/]", self.name, maxsplit=1)[0]
+        return re.split(r"::|\.", bare)[-1]
+
+
+class Failure(NamedTuple):
+    runner: str
+    cases: list[Case]
+
+    @property
+    def error(self) -> str:
+        return next((case.error for case in self.cases if case.error), "")
+
+    @property
+    def tests(self) -> list[str]:
+        return list(dict.fromkeys(case.name for case in self.cases if case.name))
+
+
+def decoded(data: bytes) -> str:
+    """A log as it was saved. PowerShell's redirection writes UTF-16."""
+    wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
+    return data.decode("utf-16" if wide else "utf-8-sig", "replace")
+
+
+def has_failed(exit_status: int | None, output: str) -> bool | None:
+    """None if it cannot be told. Some agents give no status, and a pipe hides the real one."""
+    if exit_status:
+        return True
+    text = "\n".join(_lines(output))
+    failed, passed = (
+        max((m.start() for m in p.finditer(text)), default=-1) for p in (_FAILED, _PASSED)
+    )
+    # A run that passed may well print a traceback before its summary.
+    summary = text[text.rfind("\n", 0, max(passed, 0)) + 1 :]
+    if failed >= 0 and (_FAILED.search(summary) or re.search(r"(?m)^(?:FAIL\b|not ok )", text)):
+        return True
+    return False if passed >= 0 or exit_status == 0 else None
+
+
+def parse(output: str) -> Failure:
+    reader = _Reader()
+    lines = _lines(output)
+    if any("<testcase" in line for line in lines):
+        reader.read_xml("\n".join(lines))
+    if not reader.cases:
+        reader.read(lines)
+    return reader.finish()
+
+
+def _lines(output: str) -> list[str]:
+    if len(output) > _LONGEST_TEXT:
+        output = f"{output[: _LONGEST_TEXT // 2]}\n{output[-_LONGEST_TEXT // 2 :]}"
+    output = _ESCAPES.sub("", output.lstrip("\ufeff")).replace("\0", "")
+    lines = (line.rstrip() for line in re.split(r"\r*\n|\r", output.replace("\r\r", "\r")))
+    return [line[found.end() :] if (found := _PREFIX.match(line)) else line for line in lines]
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.cases: dict[str, Case] = {}
+        self._runner = ""
+        self._tools: set[str] = set()
+        self._outside = self._case = Case()
+        self._quiet = self._warned = self._after_frame = False
+        self._file = self._title = ""
+        self._outermost_first: set[int] = set()
+
+    def read(self, lines: list[str]) -> None:
+        for whole in lines:
+            if not (line := whole[:_LONGEST_LINE]):
+                continue
+            if _COULD_BE_HEADING.search(line) and self._heading(line):
+                continue
+            if line.startswith("# ") and self._quiet | (self._runner == "tap"):
+                self._title = line[2:].removeprefix("Subtest: ")
+            elif _QUIET.match(line):
+                self._quiet = True
+            elif _LOUD.match(line):
+                self._quiet = False
+            if not self._quiet:
+                self._body(line)
+
+    def read_xml(self, text: str) -> None:
+        """By patterns, since reports come cut short or wrapped in other output."""
+        starts = list(_XML_CASE.finditer(text))
+        for start, following in zip(starts, [*starts[1:], None], strict=False):
+            body = text[start.end() : following.start() if following else None]
+            if problem := _XML_PROBLEM.search(body):
+                own, details = _attributes(start[1]), _attributes(problem[1])
+                self._begin("junit", own.get("name", ""), own.get("classname", ""))
+                trace = re.split(r"</(?:failure|error|testcase)>", body[problem.end() :])[0]
+                trace = _unescaped(trace.replace("<![CDATA[", "").replace("]]>", ""))
+                for line in f"{trace}\n{details.get('message', '')}".split("\n"):
+                    self._body(line[:_LONGEST_LINE])
+        if self.cases and 'name="pytest"' in text:
+            self._runner = "pytest"
+        elif self.cases and "junit" not in self._tools:
+            self._runner = ""
+
+    def finish(self) -> Failure:
+        outside, cases = self._outside, list(self.cases.values())
+        if not cases or (outside.frames and outside.error and not any(c.frames for c in cases)):
+            cases.append(outside)
+        for case in cases:
+            if id(case) in self._outermost_first:
+                case.frames.reverse()
+        tools = (runner for runner, _ in _TOOL if runner in self._tools)
+        cases = [case for case in cases if case.name or case.where or case.frames or case.said]
+        return Failure(self._runner or next(tools, ""), cases)
+
+    def _heading(self, line: str) -> bool:
+        if found := re.match(r"\s*+FAIL\s++(\S+\.[cm]?[jt]sx?)(?: \(.*\))?$", line):
+            self._file = found[1]
+        elif found := re.match(r"FAIL\t(\S++)", line):  # Go names the package after its tests.
+            for case in self.cases.values():
+                case.where = case.where or found[1]
+        for runner, pattern in _HEADING:
+            if found := pattern.match(line):
+                parts = found.groupdict()
+                name = parts.get("name") or parts.get("name2") or ""
+                if runner == "tap" and self._title and not re.search(r"ok \d++ - ", line):
+                    name = self._title  # tape numbers assertions, under their test's title.
+                self._begin(runner, name, parts.get("where") or self._file)
+                if rest := line[found.end() :].strip():
+                    self._body(rest)
+                return True
+        return False
+
+    def _begin(self, runner: str, name: str, where: str) -> None:
+        self._runner = self._runner or runner
+        self._quiet = self._warned = False
+        where = where[:_LONGEST_LINE].replace("\\", "/")
+        if runner == "pytest":
+            stem, bracket, rest = name.partition("[")
+            name = stem.replace("::", ".") + bracket + rest
+        elif name == "Test suite failed to run":
+            name = ""
+        name = name[:_LONGEST_LINE]
+        key = name if runner in ("pytest", "go") and name else f"{name}\n{where}"
+        if key in self.cases or len(self.cases) < _MOST_CASES:
+            self._case = self.cases.setdefault(key, Case(name))
+            self._case.where = self._case.where or where
+        else:
+            self._quiet = True
+
+    def _body(self, line: str) -> None:
+        case = self._case
+        if len(case.frames) + len(case.said) > 10 * _MOST_LINES_IN_A_CASE and case.error:
+            return
+        if not self._runner or self._runner == "junit":
+            self._tools.update(runner for runner, pattern in _TOOL if pattern.search(line))
+        after_frame, self._after_frame = self._after_frame, False
+        error = _ERROR.search(line)
+        if _WARNING.search(line) and not line.startswith("E "):
+            self._warned = True
+        elif error or line.startswith("Traceback"):
+            self._warned = False
+        if self._warned or _QUOTED_SOURCE.match(line):
+            return
+        frame = _frame(line)
+        if frame is not None:
+            self._after_frame = True
+            case.frames.append(frame)
+            if frame.path.endswith(".py") or _PYTHON_FRAME.search(line):
+                self._outermost_first.add(id(case))
+        from_pytest = line.startswith("E ")
+        text = (line[1:] if from_pytest else line).strip()
+        if (error or from_pytest) and not (case.error and not from_pytest) and text:
+            self._note_error(text, from_pytest)
+        python = id(case) in self._outermost_first or "pytest" in (self._runner, *self._tools)
+        is_source = python and not error and (line.startswith(("    ", ">")) or after_frame)
+        speaks = from_pytest or error or not (frame or is_source)
+        if speaks and text and len(case.said) < _MOST_LINES_IN_A_CASE:
+            case.said.append(text)
+
+    def _note_error(self, text: str, from_pytest: bool) -> None:
+        case = self._case
+        if not case.error or (
+            from_pytest and case.error.startswith(("File ", "raise ", "except "))
+        ):
+            case.error = text
+
+
+def _frame(line: str) -> Frame | None:
+    if found := _PYTHON_FRAME.search(line):
+        return Frame(found[1].replace("\\", "/"), int(found[2]))
+    if found := _JAVA_FRAME.match(line):
+        return Frame("/".join([*found[1].split(".")[:-2], found[2]]), int(found[3]))
+    if found := re.search(r"(\S+\.(?:java|kt)):\[(\d{1,9}),", line) if ":[" in line else None:
+        return Frame(found[1].replace("\\", "/"), int(found[2]))
+    found = _PLACE.search(line)
+    if found is None:
+        return None
+    path = line[: found.start()] + re.split(r"[:(]", found[0])[0]
+    if lead := _LEAD.match(path):
+        path = path[lead.end() :]
+    for opening in ("panicked at ", "file://", "location: '"):
+        path = path.rpartition(opening)[2]
+    if " (" in path and line.rstrip(" {,'").endswith(")"):
+        path = path.partition(" (")[2]
+    if path.startswith("node:") or "://" in path:
+        return None
+    return Frame(path.replace("\\", "/"), int(found[1] or found[2] or 0))
+
+
+def _attributes(text: str) -> dict[str, str]:
+    return {name: _unescaped(one or other) for name, one, other in _XML_ATTRIBUTE.findall(text)}
+
+
+def _unescaped(text: str) -> str:
+    return html.unescape(text)

@@ -1,0 +1,212 @@
+"""Today's files without one change, or without some hunks of it. Nothing here writes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from agent_time_machine.store.finding.edits import changes_of, edits_in, is_ordinary
+from agent_time_machine.store.history.versions import entry_at
+from agent_time_machine.store.model import (
+    Area,
+    Entry,
+    Kind,
+    Snapshot,
+    alike,
+    is_folder,
+    is_gap,
+    is_ignored,
+)
+from agent_time_machine.store.objects.layout import git_mode
+from agent_time_machine.store.text.lines import Hunk, hunks, is_binary, split_lines
+from agent_time_machine.store.text.merge import merge
+from agent_time_machine.store.text.patch import Version, file_patch
+from agent_time_machine.store.workspace import Workspace
+
+_WORD = re.compile(rb"[\w\x80-\xff]++|[ \t]++|\r\n|.", re.DOTALL)
+_LARGEST_BY_WORDS = 200_000
+
+
+class Piece(NamedTuple):
+    """A part of a snapshot that can be taken back alone."""
+
+    path: bytes
+    # The index of a hunk; None for the whole file.
+    hunk: int | None = None
+
+
+class Reverted(NamedTuple):
+    # What a path should hold, and its bytes if a merge made them and no snapshot has them.
+    entry: Entry | None
+    data: bytes | None = None
+
+
+class Reversal(NamedTuple):
+    # Only the paths that would differ from today's.
+    files: dict[bytes, Reverted]
+    conflicts: list[bytes]
+    # Where later work on the same lines had to go.
+    overridden: list[bytes]
+
+
+def pieces_of(workspace: Workspace, snapshot: Snapshot) -> list[tuple[Piece, Hunk | None]]:
+    pieces: list[tuple[Piece, Hunk | None]] = []
+    for path, before, after in changes_of(workspace, snapshot):
+        sides = [side for side in (before, after) if side is not None]
+        if alike(before, after) or not any(side.is_content for side in sides):
+            continue
+        if any(is_gap(side) or side.area is Area.SEALED for side in sides):
+            continue
+        found: list[Hunk] = []
+        if before and after and is_ordinary(before) and is_ordinary(after):
+            old, new = (workspace.objects.read(side.oid) for side in sides)
+            if before.mode == after.mode and not is_binary(old) and not is_binary(new):
+                found = hunks(split_lines(old), split_lines(new))
+        pieces += [(Piece(path, n), hunk) for n, hunk in enumerate(found)] or [(Piece(path), None)]
+    return pieces
+
+
+def covers(chosen: Sequence[Piece], pieces: Sequence[Piece]) -> bool:
+    taken = set(chosen)
+    return all(piece in taken or Piece(piece.path) in taken for piece in pieces)
+
+
+def reversal(
+    workspace: Workspace,
+    today: bytes,
+    snapshot: Snapshot,
+    pieces: Sequence[Piece],
+    *,
+    override: bool = False,
+) -> Reversal:
+    """With `override`, lines that were rewritten since go back too."""
+    trees, read = workspace.trees, workspace.objects.read
+    roots = [trees.root(state) for state in (snapshot.before, snapshot.after, today)]
+    chosen: dict[bytes, set[int | None]] = {}
+    for piece in pieces:
+        chosen.setdefault(piece.path, set()).add(piece.hunk)
+    found = Reversal({}, [], [])
+    for path, numbers in chosen.items():
+        before, after, now = (trees.lookup(root, path) for root in roots)
+        if now is None and before and after and (moved := _moved_to(workspace, snapshot, path)):
+            path, now = moved, trees.lookup(roots[2], moved)
+        if alike(now, before):
+            continue
+        if None in numbers and alike(now, after) and not is_folder(now) and not is_folder(before):
+            found.files[path] = Reverted(before)
+        elif before and after and now and all(map(_is_text_file, (before, after, now))):
+            base, ours, theirs = read(after.oid), read(now.oid), read(before.oid)
+            if None not in numbers:
+                theirs = _partly(theirs, base, numbers)
+            data = merge(base, ours, theirs)
+            if data is None:
+                data = _merge_closely(base, ours, theirs, override=False)
+            if data is None and override:
+                data = _merge_closely(base, ours, theirs, override=True)
+                found.overridden.append(path)
+            mode = before.mode if now.mode == after.mode else now.mode
+            if data is None:
+                found.conflicts.append(path)
+            elif data != ours or mode != now.mode:
+                found.files[path] = Reverted(now._replace(mode=mode), data)
+        else:
+            found.conflicts.append(path)
+    return found
+
+
+def patch_of_reversal(workspace: Workspace, today: bytes, found: Reversal) -> Iterator[bytes]:
+    """Ignored files are left out."""
+
+    def version(entry: Entry | None, data: bytes | None = None) -> Version | None:
+        if entry is None:
+            return None
+        content = workspace.objects.read(entry.oid) if data is None else data
+        return Version(content, int(git_mode(entry), 8))
+
+    for path, (entry, data) in sorted(found.files.items()):
+        now = entry_at(workspace, today, path)
+        if not is_ignored(now) and not is_ignored(entry):
+            yield file_patch(path, version(now), version(entry, data), binary=False)
+
+
+def _is_text_file(entry: Entry) -> bool:
+    return entry.kind is Kind.FILE and entry.area is not Area.SEALED
+
+
+def _moved_to(workspace: Workspace, since: Snapshot, path: bytes) -> bytes | None:
+    seq, start = since.seq, path
+    while deleted := workspace.sql.value(
+        "SELECT min(seq) FROM changes WHERE path = ? AND seq > ? AND change = 'deleted'", path, seq
+    ):
+        snapshot = workspace.snapshots.newest("seq = ?", deleted)
+        edits = edits_in(workspace, changes_of(workspace, snapshot)) if snapshot else []
+        moved = next((e.path for e in edits if e.old_path == path != e.path), None)
+        if moved is None:
+            return None
+        seq, path = deleted, moved
+    return None if path == start else path
+
+
+def _partly(before: bytes, after: bytes, numbers: set[int | None]) -> bytes:
+    old, new = split_lines(before), split_lines(after)
+    for number, hunk in reversed(list(enumerate(hunks(old, new)))):
+        if number in numbers:
+            new[hunk.new_start : hunk.new_end] = old[hunk.old_start : hunk.old_end]
+    return b"".join(new)
+
+
+def _merge_closely(base: bytes, ours: bytes, theirs: bytes, *, override: bool) -> bytes | None:
+    """Unlike git's merge, this joins changes to neighbouring lines, and to different words of one.
+
+    Later work in the same function is the usual case here, and the result is shown as a diff.
+    """
+    if any(map(is_binary, (base, ours, theirs))):
+        return None
+
+    def by_words(*texts: bytes) -> bytes | None:
+        if max(map(len, texts)) <= _LARGEST_BY_WORDS:
+            words = [_WORD.findall(text) for text in texts]
+            if (merged := _join(words[0], words[1], words[2], lambda *_: None)) is not None:
+                return merged
+        return texts[2] if override else None
+
+    return _join(split_lines(base), split_lines(ours), split_lines(theirs), by_words)
+
+
+def _join(
+    base: list[bytes],
+    ours: list[bytes],
+    theirs: list[bytes],
+    settle: Callable[[bytes, bytes, bytes], bytes | None],
+) -> bytes | None:
+    sides = (ours, theirs)
+    changes = sorted((hunk, side) for side in (0, 1) for hunk in hunks(base, sides[side]))
+    merged: list[bytes] = []
+    done = at = 0
+    while at < len(changes):
+        group = [changes[at]]
+        start, end = changes[at][0][:2]
+        at += 1
+        while at < len(changes) and changes[at][0].old_start < end:
+            end = max(end, changes[at][0].old_end)
+            group.append(changes[at])
+            at += 1
+        texts = []
+        for side in (0, 1):
+            own = base[start:end]
+            for hunk in reversed([hunk for hunk, whose in group if whose == side]):
+                new = sides[side][hunk.new_start : hunk.new_end]
+                own[hunk.old_start - start : hunk.old_end - start] = new
+            texts.append(b"".join(own))
+        if len(group) == 1 or texts[0] == texts[1]:
+            text: bytes | None = texts[group[0][1]]
+        else:
+            text = settle(b"".join(base[start:end]), *texts)
+        if text is None:
+            return None
+        # Both sides put the same thing in the same place.
+        twice = start == end == done and at > 1 and merged[-1:] == [text]
+        merged += [*base[done:start], text] * (not twice)
+        done = end
+    return b"".join(merged + base[done:])

@@ -1,0 +1,186 @@
+"""A failure placed in today's files: where its frames are, and what each failing test leads to."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from agent_time_machine.store.finding.code.files import Files, is_test_file
+from agent_time_machine.store.finding.code.reach import Graph, Reach
+from agent_time_machine.store.finding.code.source import NAME, Definition, depth
+from agent_time_machine.store.finding.failures import Case, Failure
+
+_MOST_CASES = 12
+_MOST_FRAMES = 30
+_MOST_NAMES_SAID = 200
+_WORD = re.compile(r"[A-Z]{2,}+(?![a-z])|[A-Z]?[a-z]{2,}+")
+# How likely a line is to matter, by where it stands from the one that failed.
+_AT_FRAME, _BEFORE_FRAME, _AFTER_FRAME = 1.0, 0.7, 0.2
+_OUTER_FRAME = 0.75
+_ONLY_SAID = 0.3
+
+
+class Place(NamedTuple):
+    path: str
+    # An index, from 0; -1 where the tool gave none.
+    line: int
+
+
+class Failing(NamedTuple):
+    """A case, with what could be found of it."""
+
+    case: Case
+    # Innermost first.
+    places: list[Place]
+    file: str | None
+    test: Definition | None
+
+
+def words(text: str) -> set[str]:
+    """The words in names and prose, cut short so that their endings do not matter."""
+    return {word.lower().rstrip("s")[:6] for word in _WORD.findall(text)} - {"test", "self", ""}
+
+
+def place_cases(files: Files, failure: Failure, folder: str = "") -> list[Failing]:
+    """A spread of the cases. `folder` is where the command ran."""
+    distinct: dict[object, Case] = {}
+    for case in failure.cases:
+        key = case.name.partition("[")[0], tuple(case.frames[:3])
+        distinct.setdefault(key, case)
+    cases = list(distinct.values())
+    step = max(len(cases) / _MOST_CASES, 1)
+    chosen = [cases[int(n * step)] for n in range(min(len(cases), _MOST_CASES))]
+    return [_placed(files, case, folder) for case in chosen]
+
+
+class Scene:
+    def __init__(self, files: Files, failing: list[Failing], changed: Iterable[str]) -> None:
+        self.files = files
+        self.failing = failing
+        starts = [each.file for each in failing if each.file]
+        starts += [place.path for each in failing for place in each.places]
+        self.graph = Graph(files, starts, changed)
+        self.said = "\n".join(line for each in failing for line in each.case.said)
+        self.errors = "\n".join(each.case.error for each in failing)
+        self.reaches = [self._reach(each) for each in failing]
+
+    def _reach(self, failing: Failing) -> Reach:
+        entered: dict[Definition, float] = {}
+        mentions: list[tuple[Definition, str, float]] = []
+        weight = 1.0
+        for place in failing.places:
+            source = self.files.source(place.path)
+            if not 0 <= place.line < len(source.code):
+                continue
+            around = source.around(place.line)
+            entered[around] = max(entered.get(around, 0), weight)
+            mentions += _mentions(around, place.line, weight)
+            weight = max(weight * _OUTER_FRAME, 0.5)
+        if failing.test is not None and failing.test not in entered:
+            entered[failing.test] = weight
+            mentions += _mentions(failing.test, None, weight)
+        if not entered and failing.file:
+            for definition in self.files.source(failing.file).definitions:
+                entered[definition] = 0.5
+                mentions += _mentions(definition, None, 0.5)
+        for definition in [*entered]:
+            mentions += _set_up(definition)
+        origin = next(iter(entered), None) or self.files.source("").module
+        said = dict.fromkeys(NAME.findall("\n".join([failing.case.name, *failing.case.said])))
+        weight = _ONLY_SAID if entered else 1.0
+        mentions += [(origin, name, weight) for name in list(said)[:_MOST_NAMES_SAID]]
+        return self.graph.reach(entered, mentions)
+
+
+def statement_at(definition: Definition, line: int) -> range:
+    """The lines of the statement that a frame points into."""
+    code = definition.source.code
+    end = line + 1
+    unclosed = sum(map(code[line].count, "([")) - sum(map(code[line].count, ")]"))
+    while unclosed > 0 and end < min(definition.end, line + 30):
+        unclosed += sum(map(code[end].count, "([")) - sum(map(code[end].count, ")]"))
+        end += 1
+    return range(line, end)
+
+
+def _mentions(
+    definition: Definition, frame: int | None, weight: float
+) -> Iterator[tuple[Definition, str, float]]:
+    code = definition.source.code
+    failed = range(0) if frame is None else statement_at(definition, frame)
+    for line in definition.own_lines:
+        if frame is None or line in failed:
+            share = _AT_FRAME
+        elif definition.kind == "module" and re.match(r"\s*(?:import|from|use)\b", code[line]):
+            continue
+        else:
+            share = _BEFORE_FRAME if line < frame else _AFTER_FRAME
+        for name in NAME.findall(code[line]):
+            yield definition, name, weight * share
+
+
+def _set_up(definition: Definition) -> Iterator[tuple[Definition, str, float]]:
+    """What runs before a test without its asking: its class's set-up, and the blocks around it."""
+    outer = definition.parent
+    while outer is not None and outer.kind != "module":
+        hooks = [c for c in outer.children if re.match(r"(?i)set_?up|before", c.name)]
+        for each in (outer, *hooks):
+            yield from ((each, name, 0.5) for name in sorted(each.names - {outer.name}))
+        outer = outer.parent
+
+
+def _placed(files: Files, case: Case, folder: str) -> Failing:
+    near = folder or (case.where if "/" in case.where else "")
+    places = []
+    for frame in dict.fromkeys(case.frames):
+        if path := files.locate(frame.path, near):
+            places.append(Place(path, frame.line - 1))
+    places = places[: _MOST_FRAMES - 5] + places[_MOST_FRAMES - 5 :][-5:]
+    outermost = [place.path for place in reversed(places)]
+    file = _file_of(files, case, folder) or next(filter(is_test_file, outermost), None)
+    tests = (_test_in(files, path, case) for path in [file, *outermost] if path)
+    test = next(filter(None, tests), None) if case.name else None
+    return Failing(case, places, file or (test.source.path if test else None), test)
+
+
+def _file_of(files: Files, case: Case, folder: str) -> str | None:
+    if not case.where:
+        return None
+    if re.search(r"\.(?:py|[cm]?[jt]sx?)$", case.where):
+        return files.locate(case.where, folder)
+    if "/" in case.where:  # A package of Go's.
+        parts = case.where.split("/")
+        packages = ("/".join(parts[start:]) for start in range(len(parts) + 1))
+        tests = (p for each in packages for p in files.beside(each) if p.endswith("_test.go"))
+        return next((p for p in tests if f"func {case.function}(" in files.source(p).text), None)
+    parts = case.where.partition("$")[0].split(".")[:20]
+    for length in range(len(parts), 0, -1):
+        for extension in (".py", ".java", ".kt"):
+            if found := files.locate(posixpath.join(*parts[:length]) + extension, folder):
+                return found
+    return None
+
+
+def _test_in(files: Files, path: str, case: Case) -> Definition | None:
+    definitions = files.source(path).definitions
+    named = [d for d in definitions if d.kind == "function" and d.name == case.function]
+    titled = [d for d in definitions if d.kind == "test" and case.name.endswith(d.name)]
+    spelt = f"{case.where} {case.name}"
+    return max(
+        named or titled,
+        key=lambda d: (len(d.name), bool(d.parent and d.parent.name and d.parent.name in spelt)),
+        default=None,
+    )
+
+
+def conditions(definition: Definition, line: int) -> list[str]:
+    """The lines that open the blocks around this one, inside its definition."""
+    code, found = definition.source.code, []
+    level = depth(code[line]) if line < len(code) else 0
+    for earlier in reversed(code[definition.start : line]):
+        if earlier.strip() and depth(earlier) < level:
+            level = depth(earlier)
+            found.append(earlier)
+    return found[:-1]
