@@ -40,7 +40,7 @@ TEXTS = ["", "rm ", "*** Add File: ", "Exit code 3\n", "TOKEN=", "error", "{", "
 def value(source, depth):
     kind = source.ConsumeIntInRange(0, 9 if depth else 6)
     if kind < 5:
-        return source.PickValueInList(TEXTS) + source.ConsumeUnicode(kind * kind * 2)
+        return source.PickValueInList(TEXTS) + source.ConsumeUnicode(kind * kind * 2).lstrip("/.")
     if kind < 7:
         return source.PickValueInList([None, True, 3, -1, 1.5, 10**30])
     return [value(source, depth - 1)] if kind == 7 else fields(source, depth - 1)
@@ -95,6 +95,7 @@ if __name__ == "__main__":
         ROOT = os.path.join(os.path.realpath(scratch), "project")
         os.mkdir(ROOT)
         HOME = Home(Path(scratch, "tm"), user_home=Path(scratch))
-        defaults = ["-max_total_time=30", "-timeout=5", f"-artifact_prefix={scratch}-"]
+        defaults = ["-max_total_time=30", "-timeout=5", "-len_control=0", "-max_len=400"]
+        defaults += [f"-artifact_prefix={scratch}-"]
         atheris.Setup([sys.argv[0], *defaults, *sys.argv[1:]], one_input)
         atheris.Fuzz()

@@ -17,8 +17,8 @@ with atheris.instrument_imports(include=["agent_time_machine"]):
 
 # Each byte from 128 up stands for one of these, which mutation alone would be slow to find.
 SYNTAX = r"""
-    && || ;; $( $(( )) ${ $' <( <<E <<- <<< >& 2> [[ ]] {a,b} {1..3} ** $x x= $PWD ~/ \x \u for in do
-    case esac function cd pushd popd eval bash -c xargs -I{} -name -delete -exec -i -t -C -m -x -p1
+    && || ;; $( $(( )) ${ $' <( <<E <<- <<< >& 2> [[ ]] {a,b} {1..3} ** $x x= $PWD ~/ \x \u for in
+    case esac function cd pushd popd eval bash -c xargs -I{} -name -delete -exec -i -t -C -m -x do
     clean worktree remove apply checkout run test env timeout python uv npm echo .env '.env' d/ a
 """
 WORDS = [*SYNTAX.split(), *programs.RULES, "\nE\n", "--- a\n+++ b\n", "*** Add File: "]
@@ -43,6 +43,7 @@ if __name__ == "__main__":
         Path(ROOT, "d").mkdir()
         for name in ("a", "b c", "d/a"):
             Path(ROOT, name).write_text("--- a/a\n+++ b/a\n")
-        defaults = ["-max_total_time=30", "-timeout=5", f"-artifact_prefix={ROOT}-"]
+        defaults = ["-max_total_time=30", "-timeout=5", "-len_control=0", "-max_len=400"]
+        defaults += [f"-artifact_prefix={ROOT}-"]
         atheris.Setup([sys.argv[0], *defaults, *sys.argv[1:]], one_input)
         atheris.Fuzz()

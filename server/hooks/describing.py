@@ -15,7 +15,6 @@ from agent_time_machine.store.home import Home
 from agent_time_machine.store.ids import new_id
 from agent_time_machine.store.locating import relative
 from agent_time_machine.store.model import Call, Effect
-from agent_time_machine.store.scanning.names import is_credential
 from agent_time_machine.store.text.redaction import REDACTED, head, tail
 
 _LONGEST_NAME = 200
@@ -24,6 +23,7 @@ _LONGEST_COMMAND = 2000
 _LONGEST_OUTPUT = 16_000
 _MOST_REMARKS = 10
 _MOST_PIECES = 200
+_UNQUOTED = "some of its paths are known only once it runs"
 
 
 class Share(NamedTuple):
@@ -44,7 +44,7 @@ class Described(NamedTuple):
 
 
 def name_text(text: str) -> str:
-    return valid_text(text[:_LONGEST_NAME]).replace("\0", "")
+    return valid_text(text[:_LONGEST_NAME])
 
 
 def prompt_text(text: str) -> str:
@@ -63,7 +63,8 @@ def describe(home: Home, routes: Routes, agent: str, event: Event, tool: Tool) -
     swept = [real for path in targets.swept for real in real_paths(cwd, path)]
     roots = {path: routes.workspace(path) for path in (*named, *swept)}
     own = tuple(path for path, root in roots.items() if not root and routes.in_agent_home(path))
-    remarks = [*tool.not_covered, *targets.not_covered]
+    unknown = [_UNQUOTED] if targets.secrets and targets.not_covered else targets.not_covered
+    remarks = [*tool.not_covered, *unknown]
     remarks += [f"{p}: in no workspace" for p, root in roots.items() if not root and p not in own]
     # Where nothing is ever scanned, a folder is not read merely because a call may reach into it.
     for path in dict.fromkeys(swept):
@@ -72,23 +73,19 @@ def describe(home: Home, routes: Routes, agent: str, event: Event, tool: Tool) -
             remarks.append(f"{path}: in no project, where only what a call names is saved")
     swept = [path for path in swept if path in roots]
 
-    secret = any(is_credential(os.fsencode(path)) for path in named)
-    command = _without(tool.command, targets.contents) if secret else tool.command
+    command = _without(tool.command, targets.secrets)
     call = Call(
         *(new_id(), agent, name_text(event.session), name_text(event.turn), ""),
         tool=name_text(tool.name),
         effect=effect,
         command=valid_text(head(command, _LONGEST_COMMAND)),
         exit_status=tool.exit_status,
-        not_covered=tuple(
-            valid_text(head(_without(remark, targets.contents) if secret else remark, 300))
-            for remark in remarks[:_MOST_REMARKS]
-        ),
+        not_covered=tuple(valid_text(head(remark, 300)) for remark in remarks[:_MOST_REMARKS]),
     )
 
     # The call may change anything where its programs run, and elsewhere only what it names.
     at_large = [routes.root, *(roots[path] for path in swept)]
-    if effect is Effect.SHELL:
+    if effect is not Effect.FILES:
         running_in = (routes.workspace(os.path.realpath(folder)) for folder in targets.folders)
         at_large += [root for root in running_in if root and not home.registry.never_scanned(root)]
     shares = {}
@@ -107,16 +104,17 @@ def _below(root: Path, absolute: list[str]) -> tuple[bytes, ...]:
     return tuple(dict.fromkeys(path for path in found if path is not None))
 
 
-def _without(command: str, contents: tuple[str, ...]) -> str:
+def _without(command: str, secrets: tuple[str, ...]) -> str:
     """What a command puts into a credential file is secret, whatever it looks like."""
-    pieces = sorted(set(filter(str.strip, contents)), key=len, reverse=True)
-    if len(pieces) > _MOST_PIECES:
+    pieces = sorted(set(filter(str.strip, secrets)), key=len, reverse=True)
+    # Inside `sh -c "..."`, a piece is spelt otherwise than on the line.
+    if len(pieces) > _MOST_PIECES or not all(piece in command for piece in pieces):
         return REDACTED
-    for content in pieces:
-        if content.isalnum():  # It may also be a part of other words.
-            command = re.sub(rf"\b{content}\b", REDACTED, command)
+    for piece in pieces:
+        if piece.isalnum():  # It may also be a part of other words.
+            command = re.sub(rf"\b{piece}\b", REDACTED, command)
         else:
-            command = command.replace(content, REDACTED)
+            command = command.replace(piece, REDACTED)
     return command
 
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from agent_time_machine.store.errors import BadInput
 
-# Surrogates that stand for no byte of a file's name.
-_UNSPELLABLE = re.compile("[\ud800-\udc7f\udd00-\udfff]")
+# What no file's name can hold: NUL, and the surrogates that stand for no byte.
+_UNSPELLABLE = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
 
 
 class Payload:
@@ -67,4 +67,4 @@ class Payload:
 def _text(value: object) -> str:
     if not isinstance(value, str):
         return ""
-    return value if value.isascii() else _UNSPELLABLE.sub("\ufffd", value)
+    return value if value.isascii() and "\0" not in value else _UNSPELLABLE.sub("\ufffd", value)

@@ -36,12 +36,12 @@ _PASSING_SECONDS = 0.2
 def record(pool: Pool, request: Request, event: Event) -> str:
     """Returns what the model should be told."""
     workspace = request.fields.get("workspace", "")
-    if not os.path.isabs(workspace or event.root) or "\0" in event.root + event.cwd:
+    if not os.path.isabs(workspace or event.root):
         raise BadInput(
             "Its event named no project folder.",
             hint="If that goes on, upgrade agent-time-machine and run `tm setup`.",
         )
-    routes = Routes(pool.home, event, workspace)
+    routes = Routes(pool.home, event, workspace, request.agent)
     heard, described = Heard(pool, request.agent, event, routes.root), None
     if event.tool and event.tool.effect:
         described = describe(pool.home, routes, request.agent, event, event.tool)
@@ -110,7 +110,7 @@ class _Recording:
         written = []
         for root in opened.call.elsewhere if opened else ():
             with self._aside():
-                if self._end_elsewhere(self._pool.station(Path(root)), call):
+                if self._end_elsewhere(self._pool.station(Path(root)), described):
                     written.append(root)
         with station.use() as tracker:
             call = call._replace(elsewhere=tuple(written))
@@ -120,13 +120,14 @@ class _Recording:
             self._tell(tracker)
         return opened.call._replace(exit_status=call.exit_status) if opened else call
 
-    def _end_elsewhere(self, station: Station, call: Call) -> bool:
+    def _end_elsewhere(self, station: Station, described: Described) -> bool:
         with station.use() as tracker:
             opened = calls.open_run(station.workspace, *self._who, self._key)
             if opened is None:
                 return False
-            ended = opened.call._replace(exit_status=call.exit_status)
-            return bool(calls.end_call(tracker, ended, self._key, stop=self._gives_way(station)))
+            call = opened.call._replace(exit_status=described.call.exit_status)
+            stop = self._gives_way(station)
+            return bool(calls.end_call(tracker, call, self._key, described.output, stop=stop))
 
     def _mark_turn(self) -> None:
         event, station = self._event, self._pool.station(self._root)

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 from agent_time_machine.store.errors import BadInput
 from agent_time_machine.store.history.points import Point
 from agent_time_machine.store.ledger.snapshots import touching
-from agent_time_machine.store.model import Cause, Snapshot
+from agent_time_machine.store.model import Call, Cause, Snapshot
 from agent_time_machine.store.plans.plan import REDO, Status
 from agent_time_machine.store.workspace import Workspace
 
@@ -72,7 +72,9 @@ def around(workspace: Workspace, point: Point, scope: Scope) -> Selection:
         for one in standing
         if one.divider
     )
-    return Selection(title, [one for one in standing if not one.divider], skipped)
+    turn = call.turn if scope == "turn" else None
+    warnings = (*skipped, *_wrote_elsewhere(workspace, call, turn=turn))
+    return Selection(title, [one for one in standing if not one.divider], warnings)
 
 
 def candidates(
@@ -116,7 +118,11 @@ def candidates(
                 hint=f"Look at it with `tm show {snapshot.id}`, then name it: "
                 f"`tm undo {snapshot.id}`.",
             )
-        yield around(workspace, Point(snapshot, False), scope)
+        selected = around(workspace, Point(snapshot, False), scope)
+        if scope == "call" and snapshot.call:
+            later = _wrote_elsewhere(workspace, snapshot.call, since=snapshot.time)
+            selected = selected._replace(warnings=(*selected.warnings, *later))
+        yield selected
 
 
 def last_restore(workspace: Workspace) -> Selection:
@@ -141,6 +147,19 @@ def _whole_call(workspace: Workspace, snapshot: Snapshot) -> Selection:
         parts = [one for one in where("cause = 'restore'") if one.plan == snapshot.plan]
         return Selection(f"take back {snapshot.id} ({_short(snapshot.title)})", parts)
     return Selection(f"undo {snapshot.id} (outside change)", [snapshot])
+
+
+def _wrote_elsewhere(
+    workspace: Workspace, call: Call, *, turn: str | None = None, since: float = 0
+) -> list[str]:
+    """Calls of the same session that have no snapshot here, since all they changed is not here."""
+    condition = "ended > ? AND session = ? AND NOT changed AND record LIKE '%\"elsewhere\"%'"
+    runs = workspace.runs.where(condition, since, call.session)
+    roots = (root for run in runs if turn in (None, run.call.turn) for root in run.call.elsewhere)
+    return [
+        f"{'A later' if since else 'Another'} call wrote in {root}. Undo that from there."
+        for root in dict.fromkeys(roots)
+    ]
 
 
 def _standing(workspace: Workspace, condition: str, *values: Any) -> Iterator[Snapshot]:

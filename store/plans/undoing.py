@@ -12,6 +12,7 @@ from agent_time_machine.store.model import (
     Effect,
     Entry,
     Kind,
+    Reason,
     Snapshot,
     alike,
     is_folder,
@@ -80,6 +81,11 @@ class _Undoing:
             elif before is not None and before.kind is Kind.GAP:
                 if not alike(draft.current(path), before) or not before.mark:
                     draft.lost(path, before)
+                if before.reason is Reason.REGENERABLE and draft.current(path) is None:
+                    draft.warnings.append(
+                        f"{paths.path_text(path)} does not come back: it is git-ignored, and was "
+                        "not saved because a tool can make it again."
+                    )
             else:
                 self._take_back(change)
         return left

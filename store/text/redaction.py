@@ -29,7 +29,7 @@ _SHAPES = r"""
   | (?<=discord\.com/api/webhooks/)[\w/-]+
 """
 _NAME = r"""(?:
-    pass(?:word|wd|phrase)|(?<![a-z])(?:pass|pw)|(?<=[_-])(?:pwd|auth|pat|dsn)|secret|token
+    pass(?:word|wd|phrase)|(?<=[_"'-])(?:pass|pw|pwd|auth|pat|dsn)|secret|token
   | credentials?|(?:api|access|private|secret|signing|encryption|license|master|account)[_ -]?key
   | (?-i:(?<=_)KEY)
 )"""
@@ -38,6 +38,7 @@ _VALUE = r"""(?P<value>
 )"""
 # In each, `value` is the secret.
 _NAMED = (
+    r"\bbearer[ ](?P<value>[\w.~+/=-]{12,})",
     rf"""{_NAME}(?:_(?:base|id|\d+))?\\?["']?
         [ \t]{{0,8}}(?:=>|:=|=(?!=)|:(?!:))[ \t]{{0,8}}{_VALUE}""",
     rf"(?<![\w-])--?[\w-]{{0,30}}?{_NAME}[ \t]+(?!-){_VALUE}",
@@ -45,7 +46,6 @@ _NAMED = (
     rf"""{_NAME}[ ](?:is[ ]|to[ ])?(?=[^\s\d]{{0,60}}\d|["'])(?=\S{{6}}){_VALUE}""",
     r"""(?:authorization|cookie)\\?["']?:[ \t]{0,8}\\?["']?(?:(?:bearer|basic|token)[ ])?
         (?P<value>[^\n"']+)""",
-    r"\bbearer[ ](?P<value>[\w.~+/=-]{12,})",
     r"://[^\s/:@]{0,200}+:(?P<value>[^\s/]{1,500})@",
     r"://(?P<value>[\w-]{20,200}+)@",
     r"[?&](?:key|sig|signature|x-amz-signature)=(?P<value>[^\s&\"']+)",
@@ -57,7 +57,7 @@ _NAMED = (
 )
 # Code and messages that only speak of a secret.
 _NO_SECRET = re.compile(
-    r"""["']?(?:none|null|nil|true|false|str|string|int|bytes|undefined|\$\{?\w+\}?|)["',.:)]*""",
+    r"""["']?(?:bearer|none|null|nil|true|false|str|string|int|bytes|undefined|\$\{?\w+\}?|)["',.:)]*""",
     re.IGNORECASE,
 )
 

@@ -14,10 +14,11 @@ from agent_time_machine.store.history import versions as saved
 from agent_time_machine.store.history.comparison import compare
 from agent_time_machine.store.history.patches import is_opaque, patch_of
 from agent_time_machine.store.history.points import Point, resolve
-from agent_time_machine.store.model import Snapshot, is_folder, is_ignored
+from agent_time_machine.store.model import Kind, Snapshot, is_folder, is_gap, is_ignored
 from agent_time_machine.store.workspace import Workspace
 
 _MOST_VERSIONS = 100
+_MOST_NOT_COVERED = 50
 
 
 def show(ctx: Context, id: str, *, patch: bool = False, max_changes: int = 200) -> ShowResult:
@@ -37,10 +38,25 @@ def show(ctx: Context, id: str, *, patch: bool = False, max_changes: int = 200) 
         "workspace": results.root_text(workspace),
         "gaps": gaps,
         "gap_count": gap_count,
-        "not_covered": [*map(valid_text, call.not_covered)] if call else [],
+        "not_covered": _not_covered(workspace, snapshot),
         "elsewhere": [*map(valid_text, call.elsewhere)] if call else [],
         "patch": text,
     }
+
+
+def _not_covered(workspace: Workspace, snapshot: Snapshot) -> list[str]:
+    """What could not be worked out before a call, and what it changed that had not been saved."""
+    if snapshot.call is None:
+        return []
+    before = workspace.trees.root(snapshot.before)
+    rows = workspace.snapshots.changes(snapshot)
+    doubted = [row.path for row in rows if row.kind == Kind.GAP or row.change == "saved"]
+    lost = [
+        f"{path_text(path)}: {results.gap_detail(entry)}"
+        for path in doubted[:_MOST_NOT_COVERED]
+        if (entry := workspace.trees.lookup(before, path)) and is_gap(entry)
+    ]
+    return [*map(valid_text, snapshot.call.not_covered), *lost]
 
 
 def is_fixed(ctx: Context, id: str) -> bool:

@@ -52,7 +52,8 @@ def _tool(payload: Payload, *, failed: bool) -> Tool:
         if failed:
             error = payload.text("error")
             status = _shared.status_in(error, r"\AExit code (\d{1,9})")
-            return tool._replace(exit_status=status, output=error)
+            output = error if status is None else error.partition("\n")[2]
+            return tool._replace(exit_status=status, output=output)
         running = "backgroundTaskId" in response or arguments.flag("run_in_background")
         unknown = running or name == "Monitor" or response.flag("interrupted")
         output = "\n".join(filter(None, map(response.text, ("stdout", "stderr"))))

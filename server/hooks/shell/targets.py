@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -23,6 +25,8 @@ _FIND_COST = 5000
 _KEYWORDS = ("if", "then", "elif", "else", "fi", "while", "until", "do", "done", "{", "}", "!")
 _DECLARING = ("export", "local", "declare", "readonly", "esac")
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
+_VARIABLES = (Kind.VARIABLE, Kind.QUOTED_VARIABLE)
+_QUOTED_NAME = re.compile(r"""["']([\w./~-]{1,200})(?=\\?["'])""")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=", re.ASCII)
 _PRINTING = ("echo", "printf", "sed", "gsed", "perl", "apply_patch")
 
@@ -33,14 +37,14 @@ class Targets(NamedTuple):
     paths: tuple[str, ...] = ()
     # Folders in which it may change anything.
     swept: tuple[str, ...] = ()
-    # Where the programs run whose effects are not known.
+    # Where its tests run, and whatever else may change more than it names.
     folders: tuple[str, ...] = ()
     # It only reads, or runs tests and writes nothing but `paths`.
     harmless: bool = False
     tests: bool = False
     not_covered: tuple[str, ...] = ()
-    # The pieces of its text that may end up in a file.
-    contents: tuple[str, ...] = ()
+    # The pieces of its text that may end up in a credential file.
+    secrets: tuple[str, ...] = ()
     reads_credential: bool = False
 
 
@@ -64,7 +68,8 @@ def find_targets(command: str, cwd: str, user_home: str) -> Targets:
     except TooComplex:
         walk.not_covered["the command is too long or too deeply nested to follow"] = None
         walk.folders[cwd] = None
-    changes = walk.folders or walk.swept or walk.not_covered or (walk.paths and not walk.tests)
+    secret = walk.writes_credential or any(map(_is_credential, walk.paths))
+    changes = walk.writes or walk.swept or walk.not_covered or (walk.paths and not walk.tests)
     return Targets(
         paths=tuple(walk.paths),
         swept=tuple(walk.swept),
@@ -72,7 +77,7 @@ def find_targets(command: str, cwd: str, user_home: str) -> Targets:
         harmless=not changes,
         tests=walk.tests,
         not_covered=tuple(walk.not_covered),
-        contents=tuple(walk.contents),
+        secrets=tuple(walk.contents) if secret else (),
         reads_credential=walk.reads_credential,
     )
 
@@ -84,7 +89,8 @@ class _Walk:
         self.folders: dict[str, None] = {}
         self.not_covered: dict[str, None] = {}
         self.contents: list[str] = []
-        self.tests = self.reads_credential = False
+        self.writes = self.tests = False
+        self.reads_credential = self.writes_credential = False
         self._expander = Expander()
         # The `find` earlier in this pipeline.
         self._finding: Use | None = None
@@ -109,39 +115,59 @@ class _Walk:
             start += 1
         words = words[start:]
         head = [word.raw for word in words[:3]]
-        for cwd in [*shell.folders]:
-            shell.variables["PWD"] = [cwd]
-            self._note(Writes(self._fields(command.written, shell, cwd)), cwd, command)
-            if head[:1] == ["for"] and head[2:] == ["in"]:
-                shell.variables[head[1]] = self._fields(words[3:], shell, cwd)
-            elif head[:1] not in (["for"], ["case"], ["function"]):
-                inputs = self._fields(command.read, shell, cwd)
-                use = Use(self._fields(words, shell, cwd), cwd, command.documents, inputs)
-                if use.words[:1] in (["cd"], ["pushd"], ["popd"]):
-                    self._move(use.words, shell, certain=command.separator in ("&&", "||"))
-                    break
-                self._run(use, command, shell, depth)
-            elif head[0] == "function":
-                self._command(Command(words[2:]), shell, _deeper(depth))
+        if head[:1] == ["function"]:
+            self._command(Command(words[2:]), shell, _deeper(depth))
+        elif head[:1] == ["for"] and head[2:] == ["in"]:
+            shell.variables[head[1]] = self._fields(words[3:], shell)
+        elif head[:1] in (["cd"], ["pushd"], ["popd"]):
+            certain = command.separator in ("&&", "||")
+            self._move(head[0], self._fields(words[1:], shell), shell, certain=certain)
+        else:
+            words = [] if head[:1] in (["for"], ["case"]) else words
+            for each in self._rounds([*words, *command.written], shell):
+                cwd, inputs = each.folders[0], self._fields(command.read, each)
+                self._note(Writes(self._fields(command.written, each)), cwd, command)
+                use = Use(self._fields(words, each), cwd, command.documents, inputs)
+                self._run(use, command, each, depth)
 
-    def _fields(self, words: list[Word], shell: _Shell, cwd: str) -> list[str]:
-        return [one for word in words for one in self._expander.fields(word, shell.variables, cwd)]
+    def _rounds(self, words: list[Word], shell: _Shell) -> Iterator[_Shell]:
+        """The shell once for each folder that it may be in, and each round of a loop."""
+        used = {text for word in words for kind, text in word.parts if kind in _VARIABLES}
+        looping = sorted(name for name in used - {"PWD"} if len(shell.variables.get(name, "")) > 1)
+        if not looping and len(shell.folders) == 1:
+            yield shell
+            return
+        for cwd, *values in itertools.product(
+            shell.folders, *map(shell.variables.__getitem__, looping)
+        ):
+            self._expander.spend(1 + len(shell.variables) // 10)
+            chosen = {name: [value] for name, value in zip(looping, values, strict=True)}
+            yield _Shell([cwd], shell.variables | chosen, [])
+
+    def _fields(self, words: list[Word], shell: _Shell) -> list[str]:
+        found = []
+        for cwd in shell.folders:
+            shell.variables["PWD"] = [cwd]
+            for word in words:
+                found += self._expander.fields(word, shell.variables, cwd)
+        return found
 
     def _assign(self, word: Word, shell: _Shell) -> bool:
         found = _ASSIGNMENT.match(word.raw)
         if found is None or not word.parts[0][1].startswith(found[0]):
             return False
         value = Word([(Kind.BARE, word.parts[0][1][found.end() :]), *word.parts[1:]], "")
+        shell.variables["PWD"] = shell.folders
         values = self._expander.joined(value, shell.variables)
         is_array = word.raw == found[0]  # Or is empty, which no path should be built on either.
         shell.variables[found[1]] = [UNKNOWN] if found[2] or is_array else values
         self.contents.append(word.raw[found.end() :] * ("/" not in word.raw))
         return True
 
-    def _move(self, words: list[str], shell: _Shell, *, certain: bool) -> None:
+    def _move(self, name: str, words: list[str], shell: _Shell, *, certain: bool) -> None:
         before = shell.folders
-        named = Arguments(words[1:]).operands or shell.variables.get("HOME", [UNKNOWN])
-        if words[0] == "popd" or named == ["-"]:
+        named = Arguments(words).operands or shell.variables.get("HOME", [UNKNOWN])
+        if name == "popd" or named == ["-"]:
             shell.folders = shell.earlier.pop() if shell.earlier else [UNKNOWN]
             return
         after = [os.path.normpath(os.path.join(cwd, one)) for cwd in before for one in named]
@@ -183,9 +209,14 @@ class _Walk:
             return
         if name in _PRINTING:
             self.contents += [word.raw for word in command.words[1:] if _is_content(word)]
-        self.reads_credential |= any(is_credential(os.fsencode(w[-200:])) for w in words[:100])
-        self.reads_credential |= any(is_credential(os.fsencode(w[-200:])) for w in use.inputs)
-        self.tests |= reading.runs_tests(name, words)
+        self.reads_credential |= any(map(_is_credential, [*words[:100], *use.inputs]))
+        # A program that is written out on the line names its files in its own language.
+        inline = [word.raw for word in command.words[1:] if "(" in word.raw]
+        for text in (*inline, *command.documents):
+            self._expander.spend(len(text) // 100)
+            if any(map(_is_credential, _QUOTED_NAME.findall(text[1:])[:1000])):
+                self.reads_credential = self.writes_credential = True
+                self.contents.append(text)
         if name == "find":
             self._finding = use
             self._expander.spend(_FIND_COST)
@@ -193,7 +224,10 @@ class _Walk:
             use = use._replace(cwd=os.path.join(use.cwd, programs.git_command(words)[0]))
         if rule := programs.RULES.get(name):
             self._note(rule(use), use.cwd, command)
-        if not reading.only_reads(name, words):
+        tests, writes = reading.runs_tests(name, words), not reading.only_reads(name, words)
+        self.tests |= tests
+        self.writes |= writes
+        if tests or writes:
             self.folders[_known_part(use.cwd) or "/"] = None
 
     def _note(self, writes: Writes, cwd: str, command: Command) -> None:
@@ -201,6 +235,8 @@ class _Walk:
         for chosen, found in ((writes.paths, self.paths), (writes.swept, self.swept)):
             for typed in filter(None, chosen):
                 path = os.path.join(cwd, typed)
+                if path.startswith("/dev/"):
+                    continue
                 if UNKNOWN not in path and len(self.paths) < _MOST_PATHS:
                     found[path] = None
                     continue
@@ -210,6 +246,7 @@ class _Walk:
                     self.swept[folder] = None
                 if UNKNOWN in path:
                     self.not_covered[_remark(command)] = None
+                    self.folders[_known_part(cwd) or "/"] = None
 
 
 def _scripts(name: str, use: Use) -> list[str]:
@@ -225,7 +262,11 @@ def _scripts(name: str, use: Use) -> list[str]:
 
 
 def _is_content(word: Word) -> bool:
-    return not word.raw.startswith("-") and not is_credential(os.fsencode(word.raw[-200:]))
+    return not word.raw.startswith("-") and not _is_credential(word.raw)
+
+
+def _is_credential(name: str) -> bool:
+    return is_credential(os.fsencode(name[-200:]))
 
 
 def _known_part(path: str) -> str:

@@ -1,0 +1,75 @@
+"""The real agents, after `tm setup`."""
+
+import pytest
+
+from tests.hosts.agents import AGENTS, ClaudeCode, GeminiCli
+from tests.hosts.models import Model
+from tests.hosts.network import loopback_only
+from tests.project import picture
+
+SHOP = {
+    ".gitignore": "data/\n",
+    "cart.py": "total = 1\n",
+    "fixtures/prices.txt": "250\n",
+    # Too large to be saved unless a call names it.
+    "data/orders.bin": b"\1" * (6 << 20),
+}
+WRECK = "rm -r fixtures && cd data && rm *.bin; exit 3"
+
+
+@pytest.mark.parametrize("kind", AGENTS)
+def test_an_agents_edit_and_deletion_are_attributed_and_undone(kind, live_project):
+    agent, shop = kind(), live_project
+    shop.write(SHOP)
+    before = picture(shop.root)
+    seen = {}
+
+    def a_person_undoes_the_deletion():
+        seen["wrecked"] = shop.files()
+        seen["timeline"] = shop.json("list")["snapshots"]
+        shop.tm("undo", "--yes")
+        return agent.shell("ls")
+
+    with loopback_only(), Model() as model:
+        agent.prepare(model.url, shop.root)
+        shop.tm("setup", agent.name, "--yes")
+        edit = agent.edit(shop.root / "cart.py", "total = 1", "total = 2")
+        model.play(*edit, agent.shell(WRECK), a_person_undoes_the_deletion, agent.status)
+        said = agent.run(shop.root, "tidy-up")
+
+        assert seen.get("wrecked") == {".gitignore": "data/\n", "cart.py": "total = 2\n"}, said
+        calls = [each for each in seen["timeline"] if each["cause"] == "call"]
+        assert [(each["agent"], each["prompt"], each["command"]) for each in calls] == [
+            (agent.name, "tidy-up", WRECK),
+            (agent.name, "tidy-up", None),
+        ]
+        assert calls[0]["exit_status"] == (None if agent.name == "codex" else 3)
+        assert not any(each["uncertain"] or each["partly_protected"] for each in calls)
+        assert "fixtures/prices.txt (back)" in model.requests[-1]
+        status = shop.json("status")
+        assert status["latest"] in model.requests[-1], "our MCP server did not answer"
+        assert status["warnings"] == []
+
+        shop.tm("undo", "--turn", "--yes")
+
+        assert picture(shop.root) == before
+
+        model.play()
+        said = agent.run(shop.root, "go-on", resume=True)
+
+        assert "cart.py (changed)" in model.requests[-1], said
+
+
+# Run headless, the others print no notices.
+@pytest.mark.parametrize("kind", [ClaudeCode, GeminiCli])
+def test_an_agent_works_on_and_shows_why_when_nothing_can_be_recorded(kind, project):
+    agent = kind()
+    with loopback_only(), Model() as model:
+        agent.prepare(model.url, project.root)
+        project.tm("setup", agent.name, "--yes")
+        project.configure("max_file_mb = lots")
+        model.play(agent.shell("echo made > made.txt"))
+        said = agent.run(project.root, "go")
+
+    assert project.files() == {"made.txt": "made\n"}
+    assert "tm is not recording" in said
