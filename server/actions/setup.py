@@ -19,7 +19,7 @@ from agent_time_machine.server.hooks.events import Event, Moment
 from agent_time_machine.server.hooks.routing import Routes
 from agent_time_machine.server.recorder import address
 from agent_time_machine.server.setup import installing, manifest
-from agent_time_machine.server.setup.agents import targets
+from agent_time_machine.server.setup.agents import hermes, targets
 from agent_time_machine.server.setup.installing import FileChange, Work
 from agent_time_machine.server.setup.site import Site
 from agent_time_machine.store.errors import BadInput
@@ -41,8 +41,21 @@ _IN_A_HOME = (
 )
 
 
-def plan_setup(ctx: Context, agents: Sequence[str], *, project: bool, removing: bool) -> list[Work]:
-    """No `agents` means those that the user has, or in a removal, that we are in."""
+def plan_setup(
+    ctx: Context,
+    agents: Sequence[str],
+    *,
+    project: bool,
+    removing: bool,
+    profile: str | None = None,
+    private: bool = False,
+) -> list[Work]:
+    """No `agents` means those that the user has, or in a removal, that we are in. `profile` and
+    `private` are Hermes'."""
+    if project and "hermes" in agents:
+        raise BadInput(
+            "Hermes' plugins belong to a profile, not to a project.", hint="Leave out --project."
+        )
     if project and (ctx.home.registry.never_scanned(ctx.root) or not ctx.root.is_dir()):
         raise BadInput(
             f"{ctx.root} is not a project.",
@@ -53,14 +66,18 @@ def plan_setup(ctx: Context, agents: Sequence[str], *, project: bool, removing: 
     chosen = list(dict.fromkeys(agents)) or [
         name
         for name, target in targets().items()
-        if removing or target.is_present(users) or target.is_present(site)
+        if (removing or target.is_present(users) or target.is_present(site))
+        and not (project and name == "hermes")
     ]
     if not chosen:
         raise BadInput(
             "No coding agent was found on this machine.",
             hint=f"Name yours, as in `tm setup codex`. These are known: {', '.join(targets())}.",
         )
-    works = [installing.plan(site, name, removing=removing) for name in chosen]
+    sites = dict.fromkeys(chosen, site)
+    if "hermes" in sites:
+        sites["hermes"] = hermes.for_profile(site, profile, private=private)
+    works = [installing.plan(one, name, removing=removing) for name, one in sites.items()]
     return [work for work in works if agents or not removing or _holds_ours(work)]
 
 
@@ -73,6 +90,7 @@ def plan_uninstall(ctx: Context) -> list[Work]:
     # The list of installations may be lost, so also look where one would be.
     for project in (None, ctx.root):
         places += [(name, Site(ctx.home, project, os.environ)) for name in targets()]
+    places += [("hermes", one) for one in hermes.every_profile(Site(ctx.home, None, os.environ))]
     works: list[Work] = []
     seen: set[Path] = set()
     for agent, site in places:
@@ -100,7 +118,9 @@ def is_project(ctx: Context) -> bool:
     unsuited = registry.never_scanned(root) or root == Path(tempfile.gettempdir()).resolve()
     if unsuited or not root.is_dir() or root.is_relative_to(ctx.home.path):
         return False
-    in_agent_home = Routes(ctx.home, Event(Moment.START, "", str(root), "")).root is None
+    in_agent_home = Routes(ctx.home, Event(Moment.START, "", str(root), "")).in_agent_home(
+        str(root)
+    )
     return not in_agent_home and not any(root.glob("*/.git"))
 
 

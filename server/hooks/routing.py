@@ -7,7 +7,11 @@ from pathlib import Path
 
 from agent_time_machine.server.hooks.adapters import adapters
 from agent_time_machine.server.hooks.events import Event
+from agent_time_machine.store.brain.allowing import allows
+from agent_time_machine.store.brain.homes import declare
+from agent_time_machine.store.brain.profiles import PROFILES, Profile
 from agent_time_machine.store.home import Home
+from agent_time_machine.store.locating import relative
 from agent_time_machine.store.scanning.repository import checkout_kind
 
 _NO_FILES = ("/dev", "/proc", "/sys")
@@ -33,26 +37,31 @@ def real_paths(cwd: str, typed: str) -> list[str]:
 
 
 class Routes:
-    def __init__(self, home: Home, event: Event, workspace: str = "") -> None:
+    def __init__(self, home: Home, event: Event, workspace: str = "", agent: str = "") -> None:
         self._home = home
         self._registry = home.registry
         homes = [os.path.join(home.user_home, adapter.HOME) for adapter in adapters().values()]
         self._agent_homes = [os.path.realpath(one) for one in (*homes, event.agent_home) if one]
+        self._own_home = os.path.realpath(event.agent_home) if event.agent_home else ""
+        self._profile = PROFILES.get(agent)
         self._around: dict[str, Path | None] = {}
         start = Path(os.path.realpath(workspace or event.root))
         root = start if workspace else self._project(str(start)) or start
-        # None where the agent works in an agent's own home.
-        self.root = None if self.in_agent_home(str(root)) else root
+        # None in the home of an agent whose brain is not known to us.
+        self.root = self._brain(str(root)) if self.in_agent_home(str(root)) else root
 
     def workspace(self, path: str) -> Path | None:
         """The root that records this real path. None if it is left to nobody."""
         root = self.root
         if _inside(path, str(self._home.path)):
             return None
-        if root and not self._registry.never_scanned(root) and _inside(path, str(root)):
+        in_project = root and not (
+            self._registry.never_scanned(root) or self._registry.brain_at(root)
+        )
+        if root and in_project and _inside(path, str(root)):
             return self._worktree(root, path) or root
         if self.in_agent_home(path):
-            return None
+            return self._brain(path, only_if_saved=True)
         if project := self._project(path):
             return project
         if _inside(path, str(self._home.user_home)):
@@ -66,6 +75,28 @@ class Routes:
             return False
         project = self._project(path)
         return project is None or not _inside(str(project.parent), around)
+
+    def _brain(self, path: str, *, only_if_saved: bool = False) -> Path | None:
+        """The agent's home around this path, if we know which part of it is worth recording."""
+        home = self._home
+        for folder in (Path(path), *Path(path).parents):
+            if self._registry.never_scanned(folder):
+                break
+            profile = self._registry.brain_at(folder)
+            if profile is None and self._profile and self._is_own_home(folder, self._profile):
+                profile = self._profile
+                home.create()
+                declare(home.path, home.user_home, folder, profile)
+            if profile is not None:
+                below = relative(os.fsencode(folder), os.fsencode(path)) or b""
+                saved = not only_if_saved or allows(profile, below, is_dir=True)
+                return folder if saved and folder.is_dir() else None
+        return None
+
+    def _is_own_home(self, folder: Path, profile: Profile) -> bool:
+        """A variable or a link may put it anywhere, but a recorded project stays a project."""
+        usual = os.path.realpath(self._home.user_home / profile.homes[0])
+        return str(folder) == (self._own_home or usual) and not self._registry.find(folder)
 
     def _project(self, path: str) -> Path | None:
         is_file = os.path.islink(path) or os.path.isfile(path)

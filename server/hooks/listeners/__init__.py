@@ -23,7 +23,7 @@ class Heard(NamedTuple):
     pool: Pool
     agent: str
     event: Event
-    # The workspace. None where the agent works in an agent's own home.
+    # The workspace. None in the home of an agent whose brain is not known to us.
     root: Path | None
     # Redacted, and with its prompt. None unless the call can change files.
     call: Call | None = None

@@ -1,6 +1,7 @@
 from agent_time_machine.server.actions.status import status
 from tests.project import Project, picture
 from tests.server.brain.homes import SAVED
+from tests.server.hooks.dialects import Claude
 
 MEMORY = "memories/MEMORY.md"
 
@@ -41,3 +42,31 @@ def test_the_home_claims_its_brain_and_no_project_that_is_kept_in_it(hermes):
         assert enclosing(hermes.root / "skills/ops") == hermes.root
         assert enclosing(profile.root / "memories") == profile.root
         assert enclosing(hermes.root / "workspace/shop") is None
+
+
+def test_a_call_that_writes_a_memory_is_on_the_brain_s_timeline(project, scratch_environment):
+    with Project(scratch_environment / ".claude") as brain:
+        brain.write({"CLAUDE.md": "old", "skills/a/SKILL.md": "a", ".credentials.json": "{}"})
+        claude = Claude(project)
+        claude.prompt("remember this")
+        claude.write(brain.root / "CLAUDE.md", "new")
+        claude.write(brain.root / "settings.json", "{}")
+        claude.shell("rm -r ~/.claude/skills/a")
+
+        calls = Claude(brain).calls()
+        assert [(one["prompt"], one["changes"][-1]["path"]) for one in calls] == [
+            ("remember this", "CLAUDE.md"),
+            ("remember this", "skills/a/SKILL.md"),
+        ]
+        brain.undo(scope="turn")
+        assert (brain.files()["CLAUDE.md"], brain.files()["skills/a/SKILL.md"]) == ("old", "a")
+
+
+def test_an_agent_started_in_its_own_linked_home_records_only_its_brain(scratch_environment):
+    with Project(scratch_environment / "elsewhere") as brain:
+        (scratch_environment / ".claude").symlink_to(brain.root)
+        claude = Claude(brain)
+        claude.shell("echo a > CLAUDE.md; echo b > history.jsonl")
+
+        (call,) = claude.calls()
+        assert [one["path"] for one in call["changes"]] == ["CLAUDE.md"]
