@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING
 import click
 
 from agent_time_machine.resources.wording import size
+from agent_time_machine.server.cli import asking
 from agent_time_machine.server.cli.approval import confirm, consent_options
+from agent_time_machine.server.cli.commands.vault import offer_vault
 from agent_time_machine.server.cli.failures import DONE, FAILED
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
 from agent_time_machine.server.cli.progress import progress_bar
@@ -26,9 +28,18 @@ if TYPE_CHECKING:
 @click.argument("agents", nargs=-1, type=click.Choice(names()), metavar="AGENT")
 @click.option("--project", is_flag=True, help="Use this project's settings, not your own.")
 @click.option("--remove", is_flag=True, help="Take the hooks and the server out again.")
+@click.option("--profile", metavar="NAME", help="For hermes: this profile, not the active one.")
+@click.option("--private", is_flag=True, help="For hermes: keep the history inside its profile.")
 @consent_options
 def command(
-    tm: Invocation, agents: tuple[str, ...], project: bool, remove: bool, yes: bool, dry_run: bool
+    tm: Invocation,
+    agents: tuple[str, ...],
+    project: bool,
+    remove: bool,
+    profile: str | None,
+    private: bool,
+    yes: bool,
+    dry_run: bool,
 ) -> int:
     """Add the hooks and the MCP server to your coding agents.
 
@@ -37,7 +48,14 @@ def command(
     """
     from agent_time_machine.server.actions import setup
 
-    works = setup.plan_setup(tm.ctx, agents, project=project, removing=remove)
+    if (private or profile is not None) and set(agents) != {"hermes"}:
+        raise click.UsageError("--profile and --private go with `tm setup hermes` alone.")
+    works = setup.plan_setup(
+        tm.ctx, agents, project=project, removing=remove, profile=profile, private=private
+    )
+    if len(works) == 1 and works[0].site.home.path != tm.ctx.home.path:
+        tm.close()  # The first snapshot belongs in the private home too.
+        tm.home = str(works[0].site.home.path)
     planned = setup.install_results(works)
     result: SetupResult = {
         "applied": False,
@@ -55,6 +73,8 @@ def command(
         say(*lines)
     done = setup.install_results(setup.carry_out(works))
     result.update({"applied": True, "agents": done, "warnings": problems(done)})
+    if not (remove or yes or tm.json) and asking.can_ask():
+        offer_vault(tm)  # Before the first snapshot, so that it holds the credentials too.
     if snapshot:
         with progress_bar() as progress:
             result["snapshot"] = setup.first_snapshot(tm.ctx, progress)

@@ -4,8 +4,10 @@ from typing import TYPE_CHECKING
 
 import click
 
+from agent_time_machine.server.cli import asking
 from agent_time_machine.server.cli.invocation import Invocation, tm_command, tm_group
 from agent_time_machine.server.cli.terminal import folder, warning
+from agent_time_machine.store.errors import TimeMachineError
 
 if TYPE_CHECKING:
     from agent_time_machine.server.actions.vault import VaultResult
@@ -43,6 +45,22 @@ def init(tm: Invocation, identity: str | None, recipients: tuple[str, ...]) -> N
         raise click.UsageError("--identity needs a file's name.")
     result = vault.init(tm.ctx, identity, recipients)
     tm.report(result, vault_lines(result))
+
+
+def offer_vault(tm: Invocation) -> None:
+    """For `tm setup`, in a terminal."""
+    from agent_time_machine.server.actions import vault
+
+    if vault.is_on(tm.ctx.home):
+        return
+    asking.present(tm, ["Files such as .env are not saved, so one that is deleted is gone."])
+    if asking.ask("Keep them too, encrypted? [y]es [N]o:") not in ("y", "yes"):
+        asking.present(tm, ["To do that later, run `tm vault init`."])
+        return
+    try:
+        asking.present(tm, vault_lines(vault.init(tm.ctx)))
+    except TimeMachineError as error:  # The rest of the setup does not depend on it.
+        asking.present(tm, [warning(f"The vault is still off. {error.message} {error.hint}")])
 
 
 def vault_lines(result: VaultResult) -> list[str]:
