@@ -30,7 +30,7 @@ class Registration(NamedTuple):
     born_ns: int = 0
     # When another folder was first seen at this path.
     replaced_at: float = 0.0
-    # Set on a timeline that was pulled. It is read-only, and claims no folder.
+    # Set on a timeline that was pulled. It is read-only, and its path is a folder of ours.
     origin: str = ""
 
 
@@ -38,6 +38,7 @@ class Registry:
     def __init__(self, folder: Path, user_home: Path) -> None:
         self.folder = folder
         self._user_home = user_home
+        self._never_scanned = {str(folder) for folder in (user_home, *user_home.parents)}
         self._cached: tuple[int, list[Registration]] | None = None
 
     def all(self) -> list[Registration]:
@@ -56,6 +57,8 @@ class Registry:
 
     def find(self, root: Path) -> Registration | None:
         """The timeline of this very folder, following it if it was moved here."""
+        if pulled := [known for known in self.all() if known.origin and known.path == str(root)]:
+            return pulled[0]
         known = [known for known in self.all() if not known.origin]
         here = next((r for r in known if r.path == str(root)), None)
         inode = _inode(root)
@@ -82,6 +85,21 @@ class Registry:
             self.save(found)  # The workspace exists from this line on.
         return found
 
+    def register_pulled(
+        self, origin: str, path: Path, prepare: Callable[[Path], None]
+    ) -> Registration:
+        """Find or make the timeline that came from there. `path` is a wish for its name."""
+        with file_lock(self.folder.parent / "registry.lock", 30):
+            self._cached = None
+            found = next((known for known in self.all() if known.origin == origin), None)
+            if found is None:
+                new = os.urandom(8).hex()
+                found = Registration(new, f"{path}-{new[:4]}" if self.find(path) else str(path))
+                durable.make_folder(self.folder / new)
+                prepare(self.folder / new)
+                self.save(found := found._replace(origin=origin))
+        return found
+
     def save(self, registration: Registration) -> None:
         fields = registration._asdict()
         del fields["id"]
@@ -95,7 +113,7 @@ class Registry:
         return self._read(workspace_id, _SPARE)
 
     def never_scanned(self, root: Path) -> bool:
-        return root == self._user_home or root in self._user_home.parents or root == root.parent
+        return str(root) in self._never_scanned
 
     def brain_at(self, root: Path) -> Profile | None:
         """Whose home this is, if it is an agent's."""

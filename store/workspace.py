@@ -27,6 +27,7 @@ class Workspace:
         self.home = home
         self.id = registration.id
         self.root = Path(registration.path)
+        self.origin = registration.origin
         self.folder = home.registry.folder / self.id
         self.sql = Connection(self.folder / LEDGER)
         self.snapshots = Snapshots(self.sql)

@@ -70,6 +70,11 @@ class Context:
     def recorded(self) -> bool:
         return self.home.registry.find(self.root) is not None
 
+    @property
+    def pulled(self) -> bool:
+        registration = self.home.registry.find(self.root)
+        return registration is not None and bool(registration.origin)
+
     def path(self, typed: str) -> bytes:
         """A typed path, relative to the workspace."""
         return locate(self.root, self.base, path_bytes(typed))
@@ -91,7 +96,7 @@ class Context:
 
         Without `flush`, what a running call has changed so far waits for that call's end.
         """
-        if not self.recorded:
+        if not self.recorded or self.pulled:
             return []
         try:
             return list(self.ask("recording.catch_up", paths=[*map(stored, paths)], flush=flush))

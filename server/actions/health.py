@@ -45,7 +45,9 @@ def _never_scanned(ctx: Context) -> str:
 
 
 def _root(ctx: Context, status: StatusResult) -> Iterator[str]:
-    if not status["exists"]:
+    if origin := ctx.workspace.origin:
+        yield f"This timeline was pulled from {origin}, and is read-only."
+    elif not status["exists"]:
         yield root_gone(ctx.workspace)
     elif ctx.home.registry.never_scanned(ctx.root):
         yield _never_scanned(ctx)

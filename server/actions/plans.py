@@ -43,6 +43,14 @@ def restore(
             raise BadInput("--to needs a folder's name.", hint="Give a new or empty folder.")
         to = stored(os.fsencode(os.path.realpath(os.path.expanduser(to))))
     chosen = [*map(stored, ctx.paths(paths))]
+    if by_person and (pulled := pulled_source(ctx, id)):
+        if to is not None:  # The folder that we stand in has no part in this.
+            ctx = ctx.of(pulled)
+        else:
+            made = ctx.ask(
+                "plans.restore_pulled", progress=progress, id=id, paths=chosen, force=force
+            )
+            return get(ctx, made)
     return _ask(
         ctx,
         "restore",
@@ -54,6 +62,17 @@ def restore(
         force=force,
         by_person=by_person,
     )
+
+
+def pulled_source(ctx: Context, id: str) -> Path | None:
+    """The pulled timeline that an ID is of, if it means nothing in this workspace."""
+    if not any(one.origin for one in ctx.home.registry.all()):
+        return None
+    from agent_time_machine.server.actions.history import is_id
+    from agent_time_machine.store.sharing.borrowing import pulled_with
+
+    found = None if ctx.recorded and is_id(ctx, id) else pulled_with(ctx.home, id)
+    return Path(found.path) if found else None
 
 
 def undo(
@@ -115,8 +134,6 @@ def locate(ctx: Context, plan_id: str | None) -> tuple[Context, PlanResult]:
     """A plan in any workspace. With no id: the newest that waits here, or else anywhere."""
     found: list[tuple[Context, StoredPlan]] = []
     for registration in ctx.home.registry.all():
-        if registration.origin:
-            continue
         other = ctx.of(Path(registration.path))
         try:
             workspace = other.workspace

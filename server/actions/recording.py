@@ -50,7 +50,8 @@ def snapshot(
 
 def keep_recording(ctx: Context) -> None:
     """Call it every few seconds, and changes are recorded with no hook."""
-    ctx.ask("recording.keep")
+    if not ctx.pulled:
+        ctx.ask("recording.keep")
 
 
 def exclude(ctx: Context, typed: str) -> dict[str, str]:

@@ -107,6 +107,7 @@ class Pool:
         registration = register(self.home, root)
         watching = (
             self._watching
+            and not registration.origin
             and self.home.config().of(root).watch
             and not self.home.registry.never_scanned(root)
         )
@@ -119,7 +120,7 @@ class Pool:
                     return station
                 self._stations.pop(registration.id).close()
             station = Station(Workspace(self.home, registration), watching=watching)
-            if self._attend is not None:
+            if self._attend is not None and not registration.origin:
                 station.background = self._attend(station)
             self._stations[registration.id] = station
             return station

@@ -17,9 +17,14 @@ from agent_time_machine.store.objects.layout import Add, Read
 
 def write_commit(snapshot: Snapshot, add: Add) -> bytes:
     before = add(COMMIT, commit_text(snapshot.before, b"", snapshot.time, f"before {snapshot.id}"))
+    return add(
+        COMMIT, commit_text(snapshot.after, before, snapshot.time, snapshot_message(snapshot))
+    )
+
+
+def snapshot_message(snapshot: Snapshot) -> str:
     record = json.dumps(records.snapshot_record(snapshot), separators=(",", ":"))
-    message = f"{snapshot.cause} {snapshot.id}\n\n{record}"
-    return add(COMMIT, commit_text(snapshot.after, before, snapshot.time, message))
+    return f"{snapshot.cause} {snapshot.id}\n\n{record}"
 
 
 def read_commit(commit: bytes, read: Read) -> Snapshot:

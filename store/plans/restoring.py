@@ -40,9 +40,11 @@ def plan_restore(
     *,
     ignored: bool = False,
     force: bool = False,
+    foreign: bool = False,
 ) -> Plan:
+    """A `foreign` point is on another timeline, so nothing on this one comes after it."""
     chosen = () if b"" in chosen else chosen
-    later = _later(tracker, point)
+    later = [] if foreign else _later(tracker, point)
     warnings = _surroundings(tracker, point, later, whole=not chosen, force=force)
 
     def make(draft: Draft) -> Plan:
@@ -51,7 +53,7 @@ def plan_restore(
         return draft.finish(_title("restore", point, chosen), replace_parents=True)
 
     plan = drafted(tracker, present, make, force=force)
-    if plan.is_empty:
+    if plan.is_empty and not foreign:
         advice = f"To take back the change that {point.snapshot.id} made, use `tm undo`."
         return plan._replace(
             warnings=(*plan.warnings, f"This is already as at {point.id}. {advice}")

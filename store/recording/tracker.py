@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from agent_time_machine.store import registry
-from agent_time_machine.store.errors import Damaged, NotRecorded, TimeMachineError
+from agent_time_machine.store.errors import BadInput, Damaged, NotRecorded, TimeMachineError
 from agent_time_machine.store.home import cannot_write
 from agent_time_machine.store.locking import file_lock
 from agent_time_machine.store.model import Entry, Kind, Reason, Snapshot
@@ -88,6 +88,12 @@ class Tracker:
         progress: Progress | None = None,
     ) -> Entry | None:
         """The root as it is now. A `cheap` look never scans: it may see only what is named."""
+        if origin := self.workspace.origin:
+            raise BadInput(
+                f"This timeline was pulled from {origin}, and is read-only.",
+                hint="Run `tm restore ID` in the workspace that should get the files, or copy them "
+                "out with `tm restore ID --to DIR`.",
+            )
         root, index = self._survey or (recorded, self._current_index())
         self._index, self._survey, self._ahead = index, None, True
         dirty = self._gather(index)
@@ -188,6 +194,7 @@ class Tracker:
             self.doubt_everything()
         # Upkeep may have deleted packs, and nothing may count on what they held.
         workspace.objects.reopen_packs()
+        self.writer.abandon()
         self.writer.batch.room = workspace.home.meter.read().room(settings.quota_mb)
         unfinished = False
         if self._first_lock:
@@ -200,6 +207,7 @@ class Tracker:
     def _current_index(self) -> Index:
         index = self._index or Index.load(self.workspace.folder / INDEX)
         head = self.head
+        self.writer.batch.is_first = head is None
         if head is None or not index.state:
             return Index()
         if index.state != head.after:  # Another process has recorded since.

@@ -113,6 +113,6 @@ def connect(address: str, token_file: str | None, scratch: Path, *, create: bool
     return NetworkRemote(address, read_token(Path(token_file)) if token_file else "", scratch)
 
 
-def branch_word(text: str) -> str:
+def branch_word(text: str, longest: int = 30) -> str:
     """Text as part of a branch's name."""
-    return re.sub(r"[^a-z0-9]+", "-", text.lower())[:30].strip("-") or "x"
+    return re.sub(r"[^a-z0-9]+", "-", text.lower())[:longest].strip("-") or "x"

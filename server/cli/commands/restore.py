@@ -57,7 +57,8 @@ def command(
     To take back one change and keep later work, use `tm undo`.
     """
     paths += more_paths
-    if id is not None and not paths and _is_path(tm, id):
+    pulled = plans.pulled_source(tm.ctx, id) if id else None
+    if id is not None and not paths and not pulled and _is_path(tm, id):
         paths = (id,)
         id = None
     if id is None and len(paths) != 1:
@@ -77,7 +78,8 @@ def command(
             )
 
     if id is not None:
-        return carry_out(tm, plan_for(id), yes=yes, dry_run=dry_run)
+        ctx = tm.ctx.of(pulled) if pulled and to else None
+        return carry_out(tm, plan_for(id), yes=yes, dry_run=dry_run, ctx=ctx)
     versions = history.versions(tm.ctx, paths[0])
     if not versions:
         raise BadInput(

@@ -27,7 +27,9 @@ def restore(
     chosen = [*map(unstored, paths)]
     with job.writer() as tracker:
         head = tracker.head
-        present = capture(tracker, Occasion(flush=True, progress=job.progress)).present
+        present = None
+        if to is None or not tracker.workspace.origin:
+            present = capture(tracker, Occasion(flush=True, progress=job.progress)).present
         # Whoever says "last" cannot mean a snapshot that this very request has just made.
         point = Point(head, False) if head and id == "last" else resolve(tracker.workspace, id)
         if to is not None:
@@ -35,6 +37,16 @@ def restore(
         else:
             plan = plan_restore(tracker, present, point, chosen, ignored=ignored, force=force)
         return keep(tracker, plan, by_person)
+
+
+def restore_pulled(job: Job, id: str, paths: list[str], force: bool) -> str:
+    from agent_time_machine.store.sharing.borrowing import plan_from_pulled
+
+    chosen = [*map(unstored, paths)]
+    with job.writer() as tracker:
+        present = capture(tracker, Occasion(flush=True, progress=job.progress)).present
+        plan = plan_from_pulled(tracker, present, id, chosen, force=force)
+        return keep(tracker, plan, by_person=True)
 
 
 def undo(

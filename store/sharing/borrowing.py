@@ -1,0 +1,61 @@
+"""Restoring a workspace from a timeline that was pulled."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Sequence
+
+from agent_time_machine.store.errors import BadInput, TimeMachineError
+from agent_time_machine.store.history.points import Point, resolve
+from agent_time_machine.store.home import Home
+from agent_time_machine.store.ids import ID_PREFIX
+from agent_time_machine.store.model import Entry
+from agent_time_machine.store.plans.plan import Plan
+from agent_time_machine.store.plans.restoring import plan_restore
+from agent_time_machine.store.recording.tracker import Tracker
+from agent_time_machine.store.registry import Registration
+from agent_time_machine.store.workspace import Workspace
+
+_TELLING_PREFIX = 4
+
+
+def pulled_with(home: Home, text: str) -> Registration | None:
+    """The pulled timeline that has a snapshot with this id or prefix."""
+    prefix = text.removesuffix("^")
+    if len(prefix) < _TELLING_PREFIX or not ID_PREFIX.fullmatch(prefix):
+        return None
+    found: dict[str, Registration] = {}
+    for registration in filter(lambda one: one.origin, home.registry.all()):
+        with (
+            contextlib.suppress(TimeMachineError),
+            contextlib.closing(Workspace(home, registration)) as pulled,
+        ):
+            found |= dict.fromkeys(pulled.snapshots.ids(prefix, 2), registration)
+    if len(found) > 1:
+        raise BadInput(f"{prefix!r} begins {', '.join(found)}.", hint="Give more of the id.")
+    return next(iter(found.values()), None)
+
+
+def plan_from_pulled(
+    tracker: Tracker,
+    present: Entry | None,
+    text: str,
+    chosen: Sequence[bytes],
+    *,
+    force: bool,
+) -> Plan:
+    """The state is copied into this workspace's store, so the plan is like any other."""
+    from agent_time_machine.store.sharing.pulling import sieve_into
+
+    home = tracker.workspace.home
+    registration = pulled_with(home, text)
+    if registration is None:
+        raise BadInput(f"No pulled timeline has {text}.", hint="Run `tm pull` again.")
+    with contextlib.closing(Workspace(home, registration)) as pulled:
+        point = resolve(pulled, text)
+        state = sieve_into(tracker.writer, pulled.objects.read).state(point.state)
+    tracker.writer.commit()
+    point = Point(point.snapshot._replace(before=state, after=state), point.before)
+    plan = plan_restore(tracker, present, point, chosen, force=force, foreign=True)
+    caution = f"{point.id} was pulled from {registration.origin}. Read it before you run it."
+    return plan._replace(warnings=(caution, *plan.warnings))

@@ -1,0 +1,223 @@
+"""A remote's timeline as a separate, read-only one here. Nothing that arrives is trusted.
+
+No object is stored as it came: states go through the sieve and records through `_checked`, and
+both are written anew. Objects are durable first, then refs, and the ledger makes them exist.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import re
+import time
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from agent_time_machine.store import durable
+from agent_time_machine.store.errors import CannotWrite, Damaged
+from agent_time_machine.store.home import Home, cannot_write
+from agent_time_machine.store.ids import ID_PREFIX
+from agent_time_machine.store.model import Call, Label, Position, Reason, Snapshot
+from agent_time_machine.store.objects.commits import read_commit, write_commit
+from agent_time_machine.store.objects.layout import Read
+from agent_time_machine.store.recording.tracker import Tracker
+from agent_time_machine.store.recording.writer import Writer
+from agent_time_machine.store.registry import Registration
+from agent_time_machine.store.remote import commits
+from agent_time_machine.store.remote.packs import Objects
+from agent_time_machine.store.remote.remotes import Remote, branch_word
+from agent_time_machine.store.scanning.scan import Progress
+from agent_time_machine.store.sharing import BRANCHES
+from agent_time_machine.store.sharing.sieve import Sieve
+from agent_time_machine.store.upkeep.rebuilding import index_commits
+from agent_time_machine.store.upkeep.sweeping import erase_workspace
+from agent_time_machine.store.workspace import Workspace, prepare_folder
+
+PULLED = "pulled"
+_PATIENCE_SECONDS = 120
+_LONGEST_TEXT = 20_000
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Pulled(NamedTuple):
+    registration: Registration
+    added: int
+    latest: Snapshot | None
+
+
+def pull(
+    home: Home, remote: Remote, branch: str, tip: bytes, progress: Progress | None = None
+) -> Pulled:
+    registration = _register(home, f"{remote.address} {branch}", branch.removeprefix(BRANCHES))
+    with contextlib.closing(Tracker(Workspace(home, registration))) as tracker:
+        workspace = tracker.workspace
+        try:
+            count = _update(tracker, remote, tip, progress)
+        except Damaged as error:
+            raise Damaged(
+                f"{branch} on {remote.address} is damaged, or is not a timeline.",
+                hint="Push it again from the machine that has it.",
+            ) from error
+        finally:
+            if not workspace.snapshots.count():
+                with contextlib.suppress(OSError):
+                    workspace.root.rmdir()
+                erase_workspace(workspace)
+        return Pulled(registration, count, workspace.snapshots.latest())
+
+
+def _update(tracker: Tracker, remote: Remote, tip: bytes, progress: Progress | None) -> int:
+    facts = tracker.workspace.facts
+    last = bytes.fromhex(facts.get(PULLED) or "")
+
+    def fetch(have: bytes) -> int:
+        with remote.fetch(tip, history=True, have=have) as objects:
+            arrived = _snapshots(objects, tip, last)
+            with tracker.locked(_PATIENCE_SECONDS):
+                count = _take(tracker, objects, arrived, progress)
+                facts.put(PULLED, tip.hex())
+        return count
+
+    if tip == last:
+        return 0
+    if last:
+        with contextlib.suppress(Damaged):  # What we had may have been pruned here since.
+            return fetch(last)
+    return fetch(b"")
+
+
+def sieve_into(writer: Writer, read: Read) -> Sieve:
+    """Copies states into this writer's store, within the quota."""
+    carried: set[bytes] = set()
+
+    def carry(path: bytes, oid: bytes) -> Reason | None:
+        if oid not in carried:
+            kept = writer.batch.keep(read(oid))
+            if kept is None:
+                raise CannotWrite(
+                    "This timeline does not fit in the store's quota.",
+                    hint="Run `tm prune`, or raise `quota_mb` in config.toml.",
+                )
+            if kept != oid:
+                return Reason.DAMAGED  # It is not a file at all.
+            carried.add(oid)
+        return None
+
+    return Sieve(read, writer.add, carry)
+
+
+def _take(
+    tracker: Tracker, objects: Objects, arrived: list[Snapshot], progress: Progress | None
+) -> int:
+    workspace, writer = tracker.workspace, tracker.writer
+
+    def read(oid: bytes) -> bytes:
+        try:
+            return objects.read(oid)
+        except Damaged:
+            return workspace.objects.read(oid)
+
+    sieve, new = sieve_into(writer, read), {}
+    for done, snapshot in enumerate(arrived):
+        if (known := workspace.snapshots.get(snapshot.id)) is not None:
+            writer.requeue(known._replace(labels=snapshot.labels))
+            continue
+        before, after = sieve.state(snapshot.before), sieve.state(snapshot.after)
+        new[snapshot.id] = write_commit(snapshot._replace(before=before, after=after), writer.add)
+        if progress is not None:
+            progress("checking snapshots", done, len(arrived))
+    writer.commit()
+    tracker.rest()
+    workspace.objects.refs.pack(new)
+    index_commits(workspace.sql, workspace.objects, new, progress)
+    return len(new)
+
+
+def _snapshots(objects: Objects, tip: bytes, last: bytes) -> list[Snapshot]:
+    """Oldest first. Of two commits for one snapshot, the newer counts."""
+    found: dict[str, Snapshot] = {}
+    for commit in _chain(objects, tip, last):
+        snapshot = read_commit(commit, objects.read)
+        try:
+            found.setdefault(snapshot.id, _checked(snapshot))
+        except (TypeError, ValueError) as error:
+            raise Damaged(f"Commit {commit.hex()} does not describe a snapshot.") from error
+    if not found:
+        raise Damaged("The branch holds no snapshot.")
+    return [*found.values()][::-1]
+
+
+def _chain(objects: Objects, commit: bytes, last: bytes) -> Iterator[bytes]:
+    while commit and commit != last:
+        _, parent, message = commits.parse(objects, commit)
+        if not message.startswith(b"before "):
+            yield commit
+        commit = parent
+
+
+def _checked(snapshot: Snapshot) -> Snapshot:
+    """With every field of the kind that the rest of the program counts on."""
+    call, (branch, head, _) = snapshot.call, snapshot.position
+    if call is not None:
+        status = call.exit_status
+        call = Call(
+            *(_text(call.id), _text(call.agent), _text(call.session), _text(call.turn)),
+            *(_text(call.prompt), _text(call.tool), call.effect, _text(call.command)),
+            *(call.cwd, call.named, None if status is None else _whole(status, -(2**31), 2**32)),
+            partial=bool(call.partial),
+            not_covered=tuple(map(_text, call.not_covered)),
+            elsewhere=tuple(map(_text, call.elsewhere)),
+        )
+    if not 0 <= snapshot.time < 2**33 or {len(snapshot.before), len(snapshot.after)} != {20}:
+        raise ValueError
+    return Snapshot(
+        _id(snapshot.id),
+        _whole(snapshot.seq, 1, 2**40),
+        min(snapshot.time, time.time()),
+        snapshot.cause,
+        snapshot.before,
+        snapshot.after,
+        call,
+        # A remote cannot pin anything against this machine's quota.
+        labels=tuple(
+            Label(name, False) for name in {_text(one.name): 0 for one in snapshot.labels}
+        ),
+        position=Position(_text(branch), _text(head)),
+        divider=_text(snapshot.divider),
+        uncertain=bool(snapshot.uncertain),
+        churn=bool(snapshot.churn),
+        title=_text(snapshot.title),
+        undoes=tuple(dict.fromkeys(map(_id, snapshot.undoes))),
+        interrupted=bool(snapshot.interrupted),
+        note=_text(snapshot.note),
+    )
+
+
+def _text(value: Any) -> str:
+    return _SURROGATE.sub("\ufffd", value)[:_LONGEST_TEXT]
+
+
+def _id(value: Any) -> str:
+    if not ID_PREFIX.fullmatch(value) or len(value) != 8:
+        raise ValueError
+    return str(value)
+
+
+def _whole(value: Any, low: int, high: int) -> int:
+    if type(value) is not int or not low <= value <= high:
+        raise ValueError
+    return value
+
+
+def _register(home: Home, origin: str, name: str) -> Registration:
+    """Its path is an empty folder of ours, so that `tm -C` can name it."""
+    home.config()
+    home.create()
+    try:
+        registration = home.registry.register_pulled(
+            origin, home.path / PULLED / branch_word(name, 40), prepare_folder
+        )
+        durable.make_folder(home.path / PULLED)
+        durable.make_folder(home.path / PULLED / registration.path.rpartition("/")[2])
+    except OSError as error:
+        raise cannot_write(home.path, error) from error
+    return registration

@@ -1,0 +1,159 @@
+"""Adding a workspace's newer snapshots to its branch on a remote."""
+
+from __future__ import annotations
+
+import base64
+import functools
+import hashlib
+import json
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from agent_time_machine.store import records
+from agent_time_machine.store.errors import BadInput, Damaged
+from agent_time_machine.store.locking import file_lock
+from agent_time_machine.store.model import Reason, Snapshot
+from agent_time_machine.store.objects.commits import commit_text, snapshot_message
+from agent_time_machine.store.objects.database import BLOB, COMMIT
+from agent_time_machine.store.paths import unstored
+from agent_time_machine.store.remote.memory import Memory, Sent, free_branch
+from agent_time_machine.store.remote.packs import Parcel
+from agent_time_machine.store.remote.remotes import Remote, branch_word
+from agent_time_machine.store.remote.scan import Finding, Scan, refusal
+from agent_time_machine.store.scanning.scan import Progress
+from agent_time_machine.store.sharing import BRANCHES
+from agent_time_machine.store.sharing.sieve import Sieve
+from agent_time_machine.store.workspace import Workspace
+
+WITHHELD = "[withheld by the secret scan]"
+_PATIENCE_SECONDS = 120
+
+
+class Pushed(NamedTuple):
+    sent: Sent
+    added: int
+    warnings: list[str]
+
+
+def push(
+    workspace: Workspace, remote: Remote, present: bytes = b"", progress: Progress | None = None
+) -> Pushed:
+    """What the state `present` ignores or excludes stays home, in every snapshot."""
+    name = hashlib.sha256(remote.address.encode()).hexdigest()[:16]
+    memory = Memory(workspace.folder / f"pushed-{name}.json")
+    with file_lock(workspace.folder / "push.lock", _PATIENCE_SECONDS):
+        branches = remote.branches()
+        ours = memory.standing(branches)
+        known = ours.notes if ours else {"seq": 0}
+        snapshots = [*workspace.snapshots.where("seq >= ?", known["seq"])][::-1]
+        # The newest of last time goes again only if it has gained a label since.
+        snapshots = [one for one in snapshots if _digest(one) != known.get("digest")]
+        if not snapshots:
+            if ours is None:
+                raise BadInput("There is no snapshot to push.", hint="Take one: `tm snapshot`.")
+            return Pushed(ours, 0, [])
+        scan = Scan(workspace.home, remote.token)
+        load = _Load(workspace, scan, ours, present or snapshots[-1].after)
+        for done, snapshot in enumerate(snapshots):
+            load.add(snapshot)
+            if progress is not None:
+                progress("scanning for secrets", done, len(snapshots))
+        load.finish()
+        own = f"{BRANCHES}{branch_word(workspace.root.name)}-{workspace.id[:6]}"
+        # A sandbox that was cloned has the same id as its twin, and must not write over it.
+        branch = ours.branch if ours else free_branch(branches, own)
+        sent = Sent(branch, load.tip, time.time(), {}, load.notes(snapshots[-1]))
+        memory.send(remote, sent, ours, [*load.parcels.values()])
+        return Pushed(sent, len(snapshots), load.warnings)
+
+
+class _Load:
+    """The objects of one push, each scanned as it is taken on."""
+
+    def __init__(self, workspace: Workspace, scan: Scan, ours: Sent | None, present: bytes) -> None:
+        self.parcels: dict[bytes, Parcel] = {}
+        self.tip = ours.commit if ours else b""
+        self.warnings: list[str] = []
+        self._read = workspace.objects.read
+        self._scan = scan
+        self._is_secret = functools.cache(lambda text: scan.holds_secret(unstored(text)))
+        self._sieve = Sieve(self._read, self._add, self._carry, present)
+        self._tree = bytes.fromhex(ours.notes["tree"]) if ours else b""
+        there = base64.b64decode(ours.notes["objects"]) if ours else b""
+        self._there = {there[at : at + 20] for at in range(0, len(there), 20)}
+        self._used: set[bytes] = set()
+        self._findings: list[Finding] = []
+        self._snapshot: Snapshot
+
+    def add(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        before, after = self._sieve.state(snapshot.before), self._sieve.state(snapshot.after)
+        record = records.snapshot_record(snapshot._replace(before=before, after=after))
+        if (cleaned := _mapped(record, self._cleaned)) != record:
+            self.warnings.append(
+                f"Part of what caused {snapshot.id} looks secret, and stayed home."
+            )
+        if before != self._tree:
+            self._commit(before, f"before {snapshot.id}")
+        self._commit(after, snapshot_message(records.snapshot_from(cleaned)))
+
+    def finish(self) -> None:
+        if findings := self._scan.names(sorted(self._sieve.paths)) + self._findings:
+            raise refusal(
+                findings,
+                "Keep each file at home with `tm exclude PATH`, or take the secret out and erase "
+                "the older versions with `tm forget PATH`. Nothing skips the scan.",
+            )
+
+    def notes(self, last: Snapshot) -> dict[str, Any]:
+        return {
+            "seq": last.seq,
+            "digest": _digest(last),
+            "tree": self._tree.hex(),
+            "objects": base64.b64encode(b"".join(self._used)).decode(),
+        }
+
+    def _commit(self, tree: bytes, message: str) -> None:
+        text = commit_text(tree, self.tip, self._snapshot.time, message)
+        self.tip, self._tree = self._add(COMMIT, text), tree
+
+    def _add(self, kind: int, data: bytes) -> bytes:
+        parcel = Parcel.of(kind, data)
+        self._used.add(parcel.oid)
+        if parcel.oid not in self._there:
+            self.parcels.setdefault(parcel.oid, parcel)
+        return parcel.oid
+
+    def _carry(self, path: bytes, oid: bytes) -> Reason | None:
+        if oid not in self._there and oid not in self.parcels:
+            try:
+                data = self._read(oid)
+            except Damaged:
+                self.warnings.append(
+                    f"A copy of {self._scan.shown(path)} is damaged; see `tm doctor`."
+                )
+                return Reason.DAMAGED
+            for finding in self._scan.file(path, data):
+                self._findings.append(
+                    finding._replace(kind=f"{finding.kind}, in {self._snapshot.id}")
+                )
+            self.parcels[oid] = Parcel(BLOB, oid, len(data), lambda: [self._read(oid)])
+        self._used.add(oid)
+        return None
+
+    def _cleaned(self, text: str) -> str:
+        """Unlike a file, a prompt or command cannot be mended or forgotten, so it is left out."""
+        return WITHHELD if self._is_secret(text) else text
+
+
+def _mapped(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _mapped(item, change) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(_mapped(item, change) for item in value)
+    return change(value) if isinstance(value, str) else value
+
+
+def _digest(snapshot: Snapshot) -> str:
+    return hashlib.sha256(json.dumps([snapshot.id, snapshot.labels]).encode()).hexdigest()
