@@ -51,6 +51,10 @@ class Call:
     def ctx(self) -> Context:
         return self._workspaces.context(self.workspace)
 
+    def reach(self, folder: str) -> Context:
+        """The workspace that a request would get by naming this folder."""
+        return self._workspaces.context(folder)
+
     def may_use(self, folder: str) -> bool:
         """Whether a request could name this folder as its `workspace`."""
         try:

@@ -75,6 +75,8 @@ def carry_out(work: Work) -> Work:
         step = " ".join(targets()[work.agent].steps(work.site)[:1])
         manifest.write(home.path, [*others, record._replace(python=python(), step=step)])
     elif work.removing and not failed:
+        if tidy := getattr(targets()[work.agent], "tidy", None):
+            tidy(work.site)
         for folder in sorted(record.folders, reverse=True):
             with contextlib.suppress(OSError):  # Others have put things in it since.
                 os.rmdir(folder)

@@ -4,6 +4,7 @@ VARIABLES          the environment variables that move its settings
 is_present(site)   whether the user seems to have it
 pieces(site)       what goes into which of its files
 steps(site)        what only the person can do afterwards, in sentences
+tidy(site)         if it needs one: clears up after a removal
 """
 
 from __future__ import annotations

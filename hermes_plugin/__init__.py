@@ -1,0 +1,43 @@
+"""The plugin that Hermes Agent loads: a bridge to `tm`, which lives in an environment of its own.
+
+It needs only the standard library, and decides nothing about files or history.
+
+host           what it asks of Hermes, in every version
+link           where `tm` and its home are
+client         MCP with `tm serve`, for the tools, `/tm` and the dashboard
+recorder       one event to the recorder's socket
+conversations  which folder each conversation works in
+hooks, tools, slash    what Hermes calls
+"""
+
+from pathlib import Path
+from typing import Any
+
+from . import host, link
+from .client import Servers
+from .conversations import Conversations
+from .hooks import HOOKS, Hooks
+from .slash import Slash
+from .tools import TOOLSET, Tool, schemas
+
+
+def register(ctx: Any) -> None:
+    """Starts no process: the server and the recorder wait until they are needed."""
+    servers = Servers(lambda: link.find(host.home()).server)
+    conversations = Conversations(ctx)
+    hooks = Hooks(conversations)
+    for name in HOOKS:
+        ctx.register_hook(name, hooks.guarded(name))
+    for schema in schemas():
+        tool = Tool(schema["name"], servers, conversations)
+        ctx.register_tool(schema["name"], TOOLSET, schema, tool.call, emoji="⏪")
+    ctx.register_command(
+        "tm",
+        Slash(servers, conversations).handle,
+        description="See and take back changes to files",
+        args_hint="[list|show|diff|undo|redo|restore|approve|recover|help]",
+    )
+    for skill in sorted(Path(__file__).parent.glob("skills/*/SKILL.md")):
+        ctx.register_skill(skill.parent.name, skill)
+    if hasattr(ctx, "on_unload"):
+        ctx.on_unload(servers.close)

@@ -1,0 +1,73 @@
+"""Which folder each conversation works in. No hook's payload says, and `/tm` is told nothing."""
+
+import threading
+from typing import Any
+
+from . import host
+
+# A gateway runs for months.
+_MOST_REMEMBERED = 1000
+
+
+class Conversation:
+    def __init__(self, id: str) -> None:
+        self.id = id
+        # Empty until its first turn.
+        self.folder = ""
+        self.platform = ""
+        # Notices for the person: those that were given, and those that wait for the turn's end.
+        self.told: set[str] = set()
+        self.untold: list[str] = []
+        # The command behind each background process.
+        self.jobs: dict[str, str] = {}
+
+
+class Conversations:
+    def __init__(self, ctx: Any) -> None:
+        self._ctx = ctx
+        # By session and task ids, and by those of subagents. The last was heard of last.
+        self._known: dict[str, Conversation] = {}
+        self._lock = threading.Lock()
+
+    def known(self, name: str) -> Conversation | None:
+        return self._known.get(name)
+
+    def opened(self, session: str, *other_names: str) -> Conversation:
+        """Calls from inside `execute_code` have only a task id, so that is a name too."""
+        names = [name for name in (session, *other_names) if name]
+        with self._lock:
+            found = self._known.get(names[0] if names else "") or Conversation(session)
+            for name in names:
+                self._known.pop(name, None)
+                self._known[name] = found
+            while len(self._known) > _MOST_REMEMBERED:
+                del self._known[next(iter(self._known))]
+        return found
+
+    def at_work(self, session: str, task: str, *, new_turn: bool = False) -> Conversation:
+        """Its folder is asked for once a turn: other threads do not all get the right answer."""
+        found = self.opened(session, task)
+        if new_turn or not found.folder:
+            found.folder = host.session_folder(self._ctx) or host.agent_folder() or found.folder
+        return found
+
+    def close(self, session: str) -> None:
+        with self._lock:
+            self._known = {name: one for name, one in self._known.items() if one.id != session}
+
+    def behind_command(self, session: str, *, chat: bool) -> tuple[str, str, bool]:
+        """The folder and the session in which a command was typed, and whether that is a guess."""
+        with self._lock:
+            known, latest_first = self._known.get(session), list(self._known.values())[::-1]
+        folder = host.session_folder(self._ctx) or (known.folder if known else "")
+        if not folder and not chat and not host.serves_many_folders():
+            folder = host.agent_folder()
+        guessed = False
+        if not folder:
+            # A chat's conversations begin in the gateway's folder; the TUI's may begin anywhere.
+            unheard = "" if host.serves_many_folders() else host.agent_folder()
+            folders = [one.folder or unheard for one in latest_first] or [unheard]
+            folder = next(filter(None, folders), "") or host.agent_folder()
+            guessed = set(folders) != {folder}
+        sessions = {one.id for one in latest_first if one.folder == folder}
+        return folder, session or (sessions.pop() if len(sessions) == 1 else ""), guessed

@@ -1,0 +1,176 @@
+"""Hermes' hooks, passed on with what their payloads lack: the conversation and its folders."""
+
+import json
+import logging
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from . import host, link, recorder
+from .conversations import Conversation, Conversations
+
+logger = logging.getLogger(__name__)
+
+HOOKS = (
+    "on_session_reset",
+    "subagent_start",
+    "pre_llm_call",
+    "pre_tool_call",
+    "post_tool_call",
+    "transform_tool_result",
+    "transform_llm_output",
+    "on_session_end",
+    "on_session_finalize",
+)
+_RUNNERS = ("terminal", "process", "execute_code")
+_WRITERS = ("write_file", "patch", "memory", "skill_manage", *_RUNNERS)
+# The recorder reads files from the disk, so their content need not travel.
+_BULKY = ("content", "file_content", "old_string", "new_string", "operations")
+
+
+def remote_notice() -> str:
+    backend = host.remote_backend()
+    return backend and (
+        f"tm: Hermes' terminal backend is {backend}. Files there are not covered: changes to "
+        "them are not recorded and cannot be taken back."
+    )
+
+
+class Hooks:
+    def __init__(self, conversations: Conversations) -> None:
+        self._conversations = conversations
+        # For the model, from a call's `post_tool_call` until its `transform_tool_result`.
+        self._remarks: dict[tuple[str, str], str] = {}
+
+    def guarded(self, name: str) -> Callable[..., object]:
+        """Newer Hermes blocks a tool whose hook raises."""
+
+        def hook(**payload: Any) -> object:
+            try:
+                return getattr(self, name)(payload)
+            except Exception:
+                logger.exception("agent-time-machine: %s failed", name)
+                return None
+
+        return hook
+
+    def on_session_reset(self, payload: dict[str, Any]) -> None:
+        """The only word of a conversation that is open in the TUI, but has had no turn."""
+        self._conversations.opened(_text(payload, "session_id"))
+
+    def on_session_finalize(self, payload: dict[str, Any]) -> None:
+        self._conversations.close(_text(payload, "session_id"))
+
+    def subagent_start(self, payload: dict[str, Any]) -> None:
+        """A subagent's calls belong to the prompt that its parent is working on."""
+        if parent := _text(payload, "parent_session_id"):
+            self._conversations.opened(parent, _text(payload, "child_session_id"))
+
+    def pre_llm_call(self, payload: dict[str, Any]) -> dict[str, str] | None:
+        if self._is_subagent(payload):
+            return None
+        conversation = self._conversation(payload, new_turn=True)
+        conversation.platform = _text(payload, "platform")
+        self._tell_person(conversation, remote_notice())
+        prompt = payload.get("user_message")
+        if isinstance(prompt, list):  # It has pictures too.
+            prompt = "\n".join(_text(part, "text") for part in prompt if isinstance(part, dict))
+        told = self._send("pre_llm_call", conversation, payload, user_message=prompt)
+        return {"context": told} if told else None
+
+    def pre_tool_call(self, payload: dict[str, Any]) -> None:
+        self._send_call("pre_tool_call", payload)
+
+    def post_tool_call(self, payload: dict[str, Any]) -> None:
+        if told := self._send_call("post_tool_call", payload):
+            self._remarks[_call(payload)] = told
+
+    def transform_tool_result(self, payload: dict[str, Any]) -> str | None:
+        told, result = self._remarks.pop(_call(payload), ""), _text(payload, "result")
+        if not told:
+            return None
+        # Hermes goes on to read the exit code from it, so JSON has to stay JSON.
+        if fields := _object(result):
+            return json.dumps({**fields, "time_machine": told}, ensure_ascii=False)
+        return f"{result}\n\n{told}"
+
+    def transform_llm_output(self, payload: dict[str, Any]) -> str | None:
+        if self._is_subagent(payload):
+            return None
+        conversation = self._conversations.opened(_text(payload, "session_id"))
+        untold, conversation.untold = conversation.untold, []
+        return "\n\n".join([_text(payload, "response_text"), *untold]) if untold else None
+
+    def on_session_end(self, payload: dict[str, Any]) -> None:
+        """The end of a turn, whatever its name says."""
+        conversation = self._conversations.known(_text(payload, "session_id"))
+        if conversation and conversation.folder and not self._is_subagent(payload):
+            self._send("on_session_end", conversation, payload)
+
+    def _send_call(self, hook: str, payload: dict[str, Any]) -> str:
+        tool, given = _text(payload, "tool_name"), payload.get("args")
+        if tool not in _WRITERS and not tool.startswith("mcp_"):
+            return ""
+        conversation = self._conversation(payload)
+        arguments = given if isinstance(given, dict) else {}
+        result = _text(payload, "result") if tool in _RUNNERS else ""
+        if tool == "terminal" and arguments.get("background") and result:
+            conversation.jobs[_text(_object(result), "session_id")] = _text(arguments, "command")
+        return self._send(
+            hook,
+            conversation,
+            payload,
+            tool_name=tool,
+            args={name: value for name, value in arguments.items() if name not in _BULKY},
+            result=result,
+            job=conversation.jobs.get(_text(arguments, "session_id")),
+            shell_folder=host.shell_folder(tool, _text(payload, "task_id")),
+            remote_backend=host.remote_backend(),
+        )
+
+    def _send(
+        self, hook: str, conversation: Conversation, payload: dict[str, Any], **more: object
+    ) -> str:
+        """Returns what the model should be told."""
+        home = host.home()
+        event = {name: payload.get(name) for name in ("task_id", "tool_call_id", "status")}
+        event |= {"hook": hook, "session_id": conversation.id, "folder": conversation.folder}
+        reply = recorder.send(link.find(home), {**event, "hermes_home": home, **more})
+        self._tell_person(conversation, _text(reply, "to_person"))
+        return _text(reply, "to_model")
+
+    def _tell_person(self, conversation: Conversation, notice: str) -> None:
+        if not notice or notice in conversation.told:
+            return
+        conversation.told.add(notice)
+        # The classic CLI has shown a streamed answer before a plugin can add to it.
+        if conversation.platform == "cli":
+            print(notice, file=sys.stderr, flush=True)
+        else:
+            conversation.untold.append(notice)
+
+    def _conversation(self, payload: dict[str, Any], *, new_turn: bool = False) -> Conversation:
+        session, task = _text(payload, "session_id"), _text(payload, "task_id")
+        return self._conversations.at_work(session, task, new_turn=new_turn)
+
+    def _is_subagent(self, payload: dict[str, Any]) -> bool:
+        session = _text(payload, "session_id")
+        known = self._conversations.known(session)
+        return known is not None and known.id != session
+
+
+def _call(payload: dict[str, Any]) -> tuple[str, str]:
+    return _text(payload, "task_id"), _text(payload, "tool_call_id")
+
+
+def _text(fields: dict[str, Any], name: str) -> str:
+    value = fields.get(name)
+    return value if isinstance(value, str) else ""
+
+
+def _object(text: str) -> dict[str, Any]:
+    try:
+        value = json.loads(text)
+    except ValueError:
+        return {}
+    return value if isinstance(value, dict) else {}

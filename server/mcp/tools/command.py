@@ -1,0 +1,36 @@
+"""`/tm`, for a host that passes on what a person typed."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from agent_time_machine.server.cli import typed
+from agent_time_machine.server.cli.typed import CommandResult
+from agent_time_machine.server.mcp.call import Call
+from agent_time_machine.server.mcp.registry import Registry
+
+
+def register(registry: Registry) -> None:
+    if registry.client_approves:
+        name = "time_machine_command"
+        registry.tool(name, command, title="Run /tm", render=_reply, effect="destroys")
+
+
+def command(
+    call: Call,
+    line: Annotated[str, Field(description="What follows `/tm`, such as `undo --turn`.")] = "",
+    chat: Annotated[bool, Field(description="Keep the reply short, in a Markdown fence.")] = False,
+    guessed: Annotated[
+        bool, Field(description="The workspace is a guess, so a write has to name its own.")
+    ] = False,
+) -> CommandResult:
+    """Run a `/tm` command that a person typed, and give the reply to show them. Typing it is
+    their approval. `help` lists the commands; none of them runs a command of the project's."""
+    call.require_person()
+    return typed.run(
+        call.ctx, line, reach=call.reach, session=call.session, guessed=guessed, chat=chat
+    )
+
+
+def _reply(result: CommandResult) -> str:
+    return result["reply"]
