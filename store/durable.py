@@ -2,10 +2,14 @@
 
 import contextlib
 import os
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 TEMPORARY_PREFIX = "tmp_"
+_FEW_FILES = 8
+# About what a disk writes in the time of one fsync.
+_KB_IN_ONE_WAIT = 300
 
 
 def create(path: str | Path) -> int:
@@ -27,25 +31,50 @@ def sync(path: str | Path) -> None:
         os.close(fd)
 
 
-def start_sync(fd: int) -> None:
-    """Send a file on its way to the disk, so that many can be waited for together."""
-    if hasattr(os, "posix_fadvise"):
-        with contextlib.suppress(OSError):
-            os.posix_fadvise(fd, 0, 0, os.POSIX_FADV_DONTNEED)
-
-
 def sync_all(paths: Sequence[str]) -> None:
     """Flush those of these files and folders that still exist."""
-    for flush in (start_sync, os.fsync):
-        for path in paths:
-            try:
-                fd = os.open(path, os.O_RDONLY)
-            except (FileNotFoundError, NotADirectoryError):
+    flushed = set()
+    together = _is_cheaper_together(len(paths))
+    for path in paths:
+        try:
+            if together and os.stat(path).st_dev in flushed:
                 continue
-            try:
-                flush(fd)
-            finally:
-                os.close(fd)
+            fd = os.open(path, os.O_RDONLY)
+        except (FileNotFoundError, NotADirectoryError, PermissionError):
+            continue
+        try:
+            flushed.add(os.fstat(fd).st_dev)
+            _sync_file_system(fd) if together else os.fsync(fd)
+        finally:
+            os.close(fd)
+
+
+def sync_open(fds: Sequence[int]) -> None:
+    if _is_cheaper_together(len(fds)):
+        for fd in {os.fstat(fd).st_dev: fd for fd in fds}.values():
+            _sync_file_system(fd)
+    else:
+        for fd in fds:
+            os.fsync(fd)
+
+
+def _is_cheaper_together(count: int) -> bool:
+    """Each fsync waits for the disk. One syncfs waits once, but for everybody's writes."""
+    if count < _FEW_FILES or sys.platform != "linux":
+        return False
+    try:
+        with open("/proc/meminfo", "rb") as file:
+            unwritten_kb = int(file.read().partition(b"\nDirty:")[2].split()[0])
+    except (OSError, ValueError, IndexError):
+        return False
+    return unwritten_kb < count * _KB_IN_ONE_WAIT
+
+
+def _sync_file_system(fd: int) -> None:
+    import ctypes
+
+    if ctypes.CDLL(None, use_errno=True).syncfs(fd):
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
 
 
 def temporary_name(folder: str | Path) -> str:

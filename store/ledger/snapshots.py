@@ -32,6 +32,7 @@ class Totals(NamedTuple):
 class Snapshots:
     def __init__(self, sql: Connection) -> None:
         self._sql = sql
+        self._latest: tuple[str | None, Snapshot | None] = None, None
 
     def put(self, snapshot: Snapshot, commit: bytes, changes: Iterable[ChangeRow] = ()) -> None:
         """Add a snapshot, or update one that was written again. Needs a transaction."""
@@ -66,7 +67,12 @@ class Snapshots:
         return int(self._sql.value("SELECT count(*) FROM snapshots"))
 
     def latest(self) -> Snapshot | None:
-        return self.newest("1")
+        """Asked for several times in every call, so it is parsed only when it differs."""
+        record = self._sql.value("SELECT record FROM snapshots ORDER BY seq DESC LIMIT 1")
+        known = self._latest
+        if record != known[0]:
+            self._latest = known = record, record and records.snapshot_from(json.loads(record))
+        return known[1]
 
     def get(self, snapshot_id: str) -> Snapshot | None:
         return self.newest("id = ?", snapshot_id)

@@ -11,6 +11,7 @@ from agent_time_machine.store.objects.packing import LARGEST_PACK, PackWriter
 # Past either limit, a pack is cheaper than loose files and the log.
 _MOST_LOOSE = 400
 _MOST_LOOSE_BYTES = 512 << 10
+_MOST_REMEMBERED_BYTES = 8 << 20
 _BLOCK = 4096
 
 
@@ -20,11 +21,18 @@ class Batch:
     def __init__(self, database: Database, pack_folder: Path | None = None) -> None:
         """With `pack_folder`, everything goes into packs there that need nothing else."""
         self._database = database
-        self._apart = pack_folder is not None
         self._pack_folder = pack_folder or database.pack_folder
         self._held: dict[bytes, Object] = {}
         self._held_bytes = 0
-        self._packs: list[PackWriter] = []
+        # All that was added, before compression.
+        self._offered = 0
+        self._packs = [PackWriter(pack_folder)] if pack_folder else []
+        # Found sound under the present lock. A restore reads each file to check it, then to write
+        # it, and then comes upon it again.
+        self._read: dict[bytes, bytes] = {}
+        self._read_bytes = 0
+        # Set where the store is known to hold nothing that is worth a search.
+        self.is_first = pack_folder is not None
         # What the quota has left, for `keep`, and whether that has turned anything away.
         self.room = sys.maxsize
         self.refused = False
@@ -39,8 +47,7 @@ class Batch:
         """Add a file's content, unless it is new and the quota has no room for it."""
         oid = object_id(BLOB, data)
         if not self._has(oid, BLOB):
-            left = self.room - self._held_bytes - sum(pack.size for pack in self._packs)
-            if len(data) > left and (left <= 0 or len(loose_form(BLOB, data)) > left):
+            if self._offered + len(data) > self.room and not self._fits(data):
                 self.refused = True
                 return None
             self._put(oid, BLOB, data)
@@ -52,14 +59,19 @@ class Batch:
         for pack in self._packs:
             if oid in pack:
                 return pack.read(oid)
-        return self._database.read(oid)
+        if (data := self._read.get(oid)) is None:
+            data = self._database.read(oid)
+            if self._read_bytes + len(data) <= _MOST_REMEMBERED_BYTES:
+                self._read[oid] = data
+                self._read_bytes += len(data) + _BLOCK
+        return data
 
     def flush(self) -> tuple[list[tuple[bytes, bytes]], int]:
         """Make packs durable, or else hand over the loose objects for the ledger to log.
 
         Also says how much space they take.
         """
-        size = sum(pack.size for pack in self._packs)
+        size, self._offered = sum(pack.settled_size() for pack in self._packs), 0
         if self._packs:
             while self._packs:
                 self._packs[0].finish()
@@ -68,20 +80,27 @@ class Batch:
         loose = [(oid, loose_form(*held)) for oid, held in self._take_held().items()]
         size += sum(len(compressed) + _BLOCK for _, compressed in loose)
         self.room -= size
+        self.is_first = False
         return loose, size
 
     def abandon(self) -> None:
+        self._read, self._read_bytes, self.is_first = {}, 0, False
+        self._offered = 0
         self._take_held()
         while self._packs:
             self._packs.pop().abandon()
 
+    def _fits(self, data: bytes) -> bool:
+        left = self.room - self._held_bytes - sum(pack.settled_size() for pack in self._packs)
+        return len(data) <= left or (left > 0 and len(loose_form(BLOB, data)) <= left)
+
     def _has(self, oid: bytes, kind: int) -> bool:
-        if oid in self._held:
+        if oid in self._held or oid in self._read:
             return True
         for pack in self._packs:
             if oid in pack:
                 return True
-        if self._apart:
+        if self.is_first:
             return False
         # A small batch's trees are nearly always new, and not worth a search of every pack.
         if kind != BLOB and not self._packs:
@@ -89,8 +108,9 @@ class Batch:
         return self._database.holds(oid)
 
     def _put(self, oid: bytes, kind: int, data: bytes) -> None:
-        if self._packs or self._apart:
-            if not self._packs or self._packs[-1].size >= LARGEST_PACK:
+        self._offered += len(data)
+        if self._packs:
+            if self._packs[-1].size >= LARGEST_PACK:
                 self._packs.append(PackWriter(self._pack_folder))
             self._packs[-1].add(oid, kind, data)
             return

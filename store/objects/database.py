@@ -7,16 +7,13 @@ import os
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from isal import isal_zlib
 
 from agent_time_machine.store import durable
 from agent_time_machine.store.errors import Damaged
 from agent_time_machine.store.objects import refs
-
-if TYPE_CHECKING:
-    from dulwich.pack import Pack
+from agent_time_machine.store.objects.packs import PackReader
 
 COMMIT, TREE, BLOB = 1, 2, 3
 _TYPE_NAMES = {COMMIT: b"commit", TREE: b"tree", BLOB: b"blob"}
@@ -50,6 +47,10 @@ def _from_loose(oid: bytes, compressed: bytes | None) -> Object | None:
     return _TYPES[header.partition(b" ")[0]], data
 
 
+def _sound(oid: bytes, found: Object | None) -> Object | None:
+    return found if found and found[0] in _TYPE_NAMES and object_id(*found) == oid else None
+
+
 class Database:
     def __init__(self, path: Path, logged: Callable[[bytes], bytes | None]) -> None:
         """`logged` finds an object that is durable only in the ledger's log so far."""
@@ -58,7 +59,7 @@ class Database:
         self.refs = refs.Refs(path)
         self._objects = f"{path}/objects"
         self._logged = logged
-        self._packs: dict[str, Pack] = {}
+        self._packs: dict[str, PackReader] = {}
         self._pack_lock = threading.RLock()
 
     @staticmethod
@@ -95,26 +96,25 @@ class Database:
 
     def find_on_disk(self, oid: bytes) -> Object | None:
         # Packing may move the object while we look, so a miss looks at the packs afresh.
-        return self.find_loose(oid) or self._find_packed(oid) or self._find_in_new_packs(oid)
+        return self._find_packed(oid) or self.find_loose(oid) or self._find_in_new_packs(oid)
 
     def find_loose(self, oid: bytes) -> Object | None:
+        # Most are not loose, and this finds that out at a third of the cost of an exception.
+        if not os.access(path := self.loose_path(oid), os.F_OK):
+            return None
         try:
-            with open(self.loose_path(oid), "rb", buffering=0) as file:
+            with open(path, "rb", buffering=0) as file:
                 return _from_loose(oid, file.readall())
         except OSError:
             return None
 
     def find_in_pack(self, name: str, oid: bytes) -> Object | None:
         with self._pack_lock:
-            try:
-                kind, data = self._packs[name].get_raw(oid)  # type: ignore[arg-type]
-            except Exception:  # Not there, or a damaged pack, which can fail in any way.
-                return None
-        return (kind, data) if kind in _TYPE_NAMES and object_id(kind, data) == oid else None
+            return _sound(oid, self._packs[name].get(oid)) if name in self._packs else None
 
     def holds(self, oid: bytes) -> bool:
         """Whether a sound copy is on disk. A quick check that may miss one in a new pack."""
-        return (self.find_loose(oid) or self._find_packed(oid)) is not None
+        return (self._find_packed(oid) or self.find_loose(oid)) is not None
 
     def loose_path(self, oid: bytes) -> str:
         name = oid.hex()
@@ -141,21 +141,11 @@ class Database:
                 self._packs.pop(name).close()
         return names
 
-    def reopen_packs(self) -> bool:
-        """Open new packs and let go of deleted ones. Says whether any is new."""
+    def reopen_packs(self) -> None:
+        """Open new packs and let go of deleted ones."""
         with self._pack_lock:
             new = self.release_packs() - self._packs.keys()
-            if new:
-                from dulwich.object_format import SHA1
-                from dulwich.pack import Pack
-
-                for name in new:
-                    self._packs[name] = Pack(
-                        f"{self.pack_folder}/{name}",
-                        object_format=SHA1,
-                        delta_base_cache_limit=8 << 20,
-                    )
-        return bool(new)
+            self._packs |= {name: PackReader(f"{self.pack_folder}/{name}") for name in new}
 
     def close(self) -> None:
         with self._pack_lock:
@@ -168,7 +158,7 @@ class Database:
 
     def _find_packed(self, oid: bytes) -> Object | None:
         with self._pack_lock:
-            for name in self._packs:
-                if found := self.find_in_pack(name, oid):
+            for pack in self._packs.values():
+                if (found := pack.get(oid)) and _sound(oid, found):
                     return found
         return None

@@ -8,6 +8,7 @@ known to be absent. A folder with nothing to note has no blob, so a change costs
 from __future__ import annotations
 
 import json
+import operator
 import re
 from collections.abc import Callable
 from typing import Any
@@ -40,6 +41,12 @@ _REJECTED = re.compile(
 _ODD_BYTE = re.compile(rb"[^\w.-]")
 _PERCENT = re.compile(rb"%([0-9a-f]{2})")
 _MODES = {b"100644": (Kind.FILE, 0o644), b"100755": (Kind.FILE, 0o755), b"120000": (Kind.LINK, 0)}
+
+_MAY_BE_REJECTED = re.compile(rb"[%\\~\x80-\xff]|/\.[gG][iI][tT](?!ignore/)")
+_SHAPE = operator.itemgetter(0, 1, 3, 4, 5)
+_PLAIN_FILES = {(*_MODES[mode], Area.FILES, None, ""): mode for mode in _MODES}
+_PLAIN_FOLDER = (Kind.FOLDER, 0o755, Area.FILES, None, "")
+_NO_OTHER_TREES = NO_TREE * 3
 
 
 def escape(name: bytes) -> bytes:
@@ -76,7 +83,17 @@ def encode_folder(children: Children, area: Area, add: Add) -> bytes:
     """Store a folder, and return its handle: the four tree ids."""
     rows: list[list[tuple[bytes, bytes]]] = [[], [], [], []]
     notes = {}
+    ordinary, plain = rows[0], not _MAY_BE_REJECTED.search(b"/".join([b"", *children]))
     for name, entry in children.items():
+        # Nearly every entry is one of these two, and every change spells its folders whole.
+        if entry is not None and (plain or not _REJECTED.search(name)):
+            shape, oid = _SHAPE(entry), entry.oid
+            if mode := _PLAIN_FILES.get(shape):
+                ordinary.append((name, b"%s %s\0%s" % (mode, name, oid)))
+                continue
+            if shape == _PLAIN_FOLDER and oid.endswith(_NO_OTHER_TREES):
+                ordinary.append((name + b"/", b"40000 %s\0%s" % (name, oid[:20])))
+                continue
         if note := _note(entry):
             notes[stored(name)] = note
         if entry is None or entry.kind is Kind.GAP:
@@ -89,8 +106,9 @@ def encode_folder(children: Children, area: Area, add: Add) -> bytes:
             rows[_SLOT[entry.area]].append(_blob_row(git_mode(entry), name, entry.oid))
     if notes:
         rows[_META].append(_blob_row(b"100644", _ESCAPED, _add_notes(notes, add)))
+    own = _SLOT[area]
     return b"".join(
-        _tree(own, add) if own or slot == _SLOT[area] else NO_TREE for slot, own in enumerate(rows)
+        [_tree(some, add) if some or n == own else NO_TREE for n, some in enumerate(rows)]
     )
 
 

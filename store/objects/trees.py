@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import threading
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
@@ -12,6 +13,7 @@ from agent_time_machine.store.objects import layout
 from agent_time_machine.store.objects.layout import Add, Children, Read
 
 _CACHED_ENTRIES = 30_000
+_FOLDER = Kind.FOLDER  # Before Python 3.12, an enum's member is slow to reach.
 
 # The names below a path that were asked for. The key b"" marks the path itself.
 _Selection = dict[bytes, "_Selection"]
@@ -29,20 +31,24 @@ class Trees:
 
     def children(self, folder: Entry | None) -> Children:
         """What a folder lists; nothing for any other entry. The result must not be changed."""
-        if folder is None or folder.kind is not Kind.FOLDER:
+        if folder is None or folder.kind is not _FOLDER:
             return {}
-        with self._lock:
-            if (children := self._cache.get(folder.oid)) is not None:
-                self._cache.move_to_end(folder.oid)
-                return children
-        return self._remember(folder.oid, layout.decode_folder(folder.oid, self._read))
+        try:
+            self._cache.move_to_end(folder.oid)
+            return self._cache[folder.oid]
+        except KeyError:
+            return self._remember(folder.oid, layout.decode_folder(folder.oid, self._read))
 
     def child(self, folder: Entry | None, name: bytes) -> Entry | None:
-        return self.children(folder).get(name, unlisted(folder))
+        children = self.children(folder)
+        return children[name] if name in children else unlisted(folder)
 
     def lookup(self, root: Entry | None, path: bytes) -> Entry | None:
         for name in paths.parts(path):
-            root = self.child(root, name)
+            if root is None or root.kind is not _FOLDER:
+                return unlisted(root)
+            children = self.children(root)
+            root = children[name] if name in children else unlisted(root)
         return root
 
     def walk(self, entry: Entry | None, path: bytes = b"") -> Iterator[tuple[bytes, Entry]]:
@@ -158,7 +164,12 @@ def unlisted(entry: Entry | None) -> Entry | None:
     """What stands under this entry at a name that it does not list: a gap, or nothing."""
     if entry is None or entry.reason is None:
         return None
-    return Entry(Kind.GAP, area=entry.area, reason=entry.reason)
+    return _plain_gap(entry.area, entry.reason)
+
+
+@functools.cache
+def _plain_gap(area: Area, reason: Reason) -> Entry:
+    return Entry(Kind.GAP, area=area, reason=reason)
 
 
 def same_notes(one: Entry | None, other: Entry | None) -> bool:

@@ -10,6 +10,7 @@ The order, and what a crash leaves:
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Sequence
 from typing import Any
@@ -57,6 +58,14 @@ def apply(tracker: Tracker, stored: StoredPlan, progress: Progress | None = None
     disk.refused = _held_databases(tracker, steps)
     if steps:
         stored = _journal(tracker, stored, present)
+    local = tracker.watcher is not None and not tracker.watcher.failure
+    with disk.freeing_later() if local else contextlib.nullcontext():
+        _write(tracker, stored, steps, disk, progress)
+
+
+def _write(
+    tracker: Tracker, stored: StoredPlan, steps: list[Step], disk: Disk, progress: Progress | None
+) -> None:
     try:
         disk.carry_out(steps, progress)
     except (OSError, TimeMachineError) as error:
@@ -87,7 +96,7 @@ def recover_interrupted(tracker: Tracker) -> None:
 
 def _disk(tracker: Tracker, stored: StoredPlan) -> Disk:
     root = stored.plan.destination or tracker.rules.root
-    return Disk(root, stored.id, Opener(tracker.workspace))
+    return Disk(root, stored.id, Opener(tracker.workspace, tracker.writer.batch.read))
 
 
 def _read_again(tracker: Tracker, stored: StoredPlan, progress: Progress | None) -> Entry | None:
@@ -97,7 +106,7 @@ def _read_again(tracker: Tracker, stored: StoredPlan, progress: Progress | None)
 
 
 def _check_objects(tracker: Tracker, steps: Sequence[Step], progress: Progress | None) -> None:
-    read = Opener(tracker.workspace)
+    read = Opener(tracker.workspace, tracker.writer.batch.read)
     for done, step in enumerate(steps):
         if step.wanted is not None and step.wanted.is_content:
             read(step.wanted)

@@ -11,6 +11,7 @@ import contextlib
 import errno
 import os
 import stat
+import threading
 from collections.abc import Callable, Iterator, Sequence
 
 from agent_time_machine.store import durable, paths, vault
@@ -44,6 +45,20 @@ class Disk:
         # Written and not yet in place: each path's step, temporary name and descriptor.
         self._written: dict[bytes, tuple[Step, bytes, int | None]] = {}
         self._written_bytes = 0
+        self._replaced: list[int] | None = None
+
+    @contextlib.contextmanager
+    def freeing_later(self) -> Iterator[None]:
+        """Keep replaced files open, and let a thread close them. Only for a local Linux disk.
+
+        Freeing a file's blocks can take longer than writing the new one, as with `discard`.
+        """
+        self._replaced = replaced = []
+        try:
+            yield
+        finally:
+            self._replaced = None
+            threading.Thread(target=lambda: [*map(os.close, replaced)], daemon=True).start()
 
     def carry_out(self, steps: Sequence[Step], progress: Progress | None = None) -> None:
         backwards = steps[::-1]
@@ -65,9 +80,8 @@ class Disk:
                     if len(self._written) >= _BATCH_FILES or self._written_bytes >= _BATCH_BYTES:
                         self._put_in_place()
                 self._put_in_place()
-            for folder in {paths.split(step.path)[0] for step in steps}:
-                with contextlib.suppress(FileNotFoundError, NotADirectoryError, PermissionError):
-                    durable.sync(os.fsdecode(paths.join(self._root, folder)))
+            folders = {paths.split(step.path)[0] for step in steps}
+            durable.sync_all([os.fsdecode(paths.join(self._root, one)) for one in folders])
         finally:
             for path in [*self._written]:
                 self._discard(path)
@@ -168,12 +182,9 @@ class Disk:
         durable.write_all(fd, data)
         _give_to(like, temporary, folder)
         os.fchmod(fd, wanted.mode)
-        durable.start_sync(fd)
 
     def _put_in_place(self) -> None:
-        for _, _, fd in self._written.values():
-            if fd is not None:
-                os.fsync(fd)
+        durable.sync_open([fd for _, _, fd in self._written.values() if fd is not None])
         for step, _, _ in [*self._written.values()]:
             if step.path not in self.refused:
                 self._attempt(self._rename, step)
@@ -184,6 +195,9 @@ class Disk:
         _, temporary, fd = self._written[step.path]
         folder, name = self._place(step.path)
         _expect(folder, name, None if _is_removed_first(step) else step.expected)
+        if self._replaced is not None and step.expected and len(self._replaced) < _BATCH_FILES:
+            with contextlib.suppress(OSError):
+                self._replaced.append(os.open(name, os.O_PATH | os.O_NOFOLLOW, dir_fd=folder))
         os.rename(temporary, name, src_dir_fd=folder, dst_dir_fd=folder)
         self._written[step.path] = step, b"", fd
 

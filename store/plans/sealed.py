@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from agent_time_machine.store import paths, vault
 from agent_time_machine.store.errors import WrongKey
 from agent_time_machine.store.model import Entry, is_folder, is_sealed
@@ -37,12 +39,13 @@ def withheld(plan: Plan) -> Plan:
 class Opener:
     """Reads the content of entries. The vault's key is fetched only if one of them is sealed."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, read: Callable[[bytes], bytes]) -> None:
         self._workspace = workspace
+        self._read = read
         self._key: Key | None = None
 
     def __call__(self, entry: Entry) -> bytes:
-        data = self._workspace.objects.read(entry.oid)
+        data = self._read(entry.oid)
         if not is_sealed(entry):
             return data
         self._key = self._key or vault.load_key(self._workspace.home)

@@ -5,12 +5,14 @@ import time
 
 from agent_time_machine.resources.results import root_gone
 from agent_time_machine.server.recorder.operations import Job
+from agent_time_machine.server.recorder.stations import Station
 from agent_time_machine.store.errors import TimeMachineError
 from agent_time_machine.store.model import Label, Snapshot
 from agent_time_machine.store.paths import unstored
 from agent_time_machine.store.recording import taking
 from agent_time_machine.store.recording.capture import Occasion, capture
 from agent_time_machine.store.recording.pausing import is_paused
+from agent_time_machine.store.scanning.scan import Progress
 
 _READER_PATIENCE_SECONDS = 5.0
 # Polling may use one part in so many of a processor.
@@ -18,16 +20,17 @@ POLL_SHARE = 20
 
 
 def snapshot(job: Job, label: str | None, pinned: bool) -> tuple[str, bool]:
-    def take(label: Label | None) -> tuple[Snapshot, bool]:
-        with job.writer() as tracker:
-            tracker.writer.batch.refused = False
-            return taking.take(tracker, label, job.progress)
+    def take() -> tuple[Snapshot, bool]:
+        with station.use() as tracker:
+            batch.refused = False
+            return taking.take(tracker, Label(label, pinned) if label else None, job.progress)
 
-    named = Label(label, pinned) if label else None
-    taken, created = take(named)
-    refused = job.station.tracker.writer.batch.refused
-    if _make_room(job, now=refused) and refused:
-        taken, again = take(named)
+    station = job.station
+    station.wait_until_whole(job.progress)
+    batch = station.tracker.writer.batch
+    taken, created = take()
+    if _make_room(station, job.progress, now=batch.refused) and batch.refused:
+        taken, again = take()
         created |= again
     return taken.id, created
 
@@ -51,7 +54,7 @@ def keep(job: Job) -> None:
         with station.use() as tracker:
             taking.record_burst(tracker)
         station.next_poll = started + POLL_SHARE * min(time.monotonic() - started, 3)
-        _make_room(job)
+        _make_room(station, job.progress)
 
 
 def release(job: Job) -> None:
@@ -72,15 +75,14 @@ def describe(job: Job) -> str | None:
     return None if job.pool.home.config().of(job.root).watch else ""
 
 
-def _make_room(job: Job, *, now: bool = False) -> bool:
+def _make_room(station: Station, progress: Progress | None, *, now: bool = False) -> bool:
     """Prune here, if there is no recorder to do it while idle or it is needed `now`."""
-    station = job.station
     overdue = station.background is None and station.tracker.wants_upkeep()
-    if not (overdue or (now and job.pool.home.meter.read().grown)):
+    if not (overdue or (now and station.workspace.home.meter.read().grown)):
         return False
     from agent_time_machine.store.upkeep.pruning import keep_up
 
     with contextlib.suppress(TimeMachineError):  # `tm prune` and `tm doctor` would say why.
-        keep_up(station.workspace, job.progress, patience=_READER_PATIENCE_SECONDS)
+        keep_up(station.workspace, progress, patience=_READER_PATIENCE_SECONDS)
     station.tracker.doubt_everything()
     return True

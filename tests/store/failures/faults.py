@@ -9,6 +9,7 @@ import sys
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 
+from agent_time_machine.store import durable
 from agent_time_machine.store.errors import TimeMachineError
 from agent_time_machine.store.ledger.connection import Connection
 
@@ -72,6 +73,7 @@ def with_fault(step, kind, work):
 
         for name in (*_NEEDS_SPACE, *_OTHERS):
             setattr(os, name, failing(name, getattr(os, name)))
+        durable._sync_file_system = failing("fsync", durable._sync_file_system)
         real_query, Connection.query = Connection.query, query
         try:
             work()
