@@ -17,7 +17,7 @@ DOCS = Path(__file__).parents[3] / "docs"
 RECIPES = dict(
     re.findall(
         r"^## ([^\n]*)\n(?:(?!^## ).)*?```console\n(.*?)```",
-        (DOCS / "recipes.md").read_text(encoding="utf-8"),
+        "".join((DOCS / page).read_text(encoding="utf-8") for page in ("recipes.md", "upkeep.md")),
         re.MULTILINE | re.DOTALL,
     )
 )
