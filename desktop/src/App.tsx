@@ -52,10 +52,6 @@ export function App({ transport, workspace, ownsWindow, ...given }: Props) {
     setFilter({});
     setLayers([]);
   }
-  // A dashboard may have been started in no project at all.
-  useEffect(() => {
-    if (!ownsWindow && !picked && projects.length && !status?.recorded) setProject(projects[0]);
-  }, [projects[0]]);
 
   useEffect(() => {
     if (ownsWindow && status) document.title = `${baseName(status.workspace)} · Time machine`;

@@ -40,7 +40,7 @@ export function useOverview(api: Api, everyMs: number) {
       document.removeEventListener("visibilitychange", ifVisible);
     };
   }, [api, everyMs]);
-  const refresh = useCallback(() => poke.current(), []);
+  const refresh = useCallback(() => void poke.current(), []);
   const { overview, failure } = state.api === api ? state : ({} as typeof state);
   return { overview, failure, refresh };
 }

@@ -81,14 +81,18 @@ export function VirtualList<Row extends { key: string }>(props: Props<Row>) {
 
   return (
     <div ref={element} className={`scroller ${className ?? ""}`} tabIndex={0} {...attributes}>
-      <div role="none" style={{ height: list.getTotalSize() }}>
-        <div role="none" style={{ transform: `translateY(${items[0]?.start ?? 0}px)` }}>
-          {items.map(({ key, index }) => (
-            <div role="none" key={key} data-index={index} ref={list.measureElement}>
-              {children(rows[index], index)}
-            </div>
-          ))}
-        </div>
+      <div role="none" className="drawn" style={{ height: list.getTotalSize() }}>
+        {items.map(({ key, index, start }) => (
+          <div
+            role="none"
+            key={key}
+            data-index={index}
+            ref={list.measureElement}
+            style={{ top: start }}
+          >
+            {children(rows[index], index)}
+          </div>
+        ))}
       </div>
     </div>
   );

@@ -1,5 +1,6 @@
 import { Bookmark, CircleCheck, CircleX, GitBranch, Pencil, RotateCcw } from "lucide-react";
 import { Shield, SquareTerminal, Trash2, User } from "lucide-react";
+import { memo } from "react";
 import type { Snapshot } from "../mcp/results";
 import { Badge, Lines } from "../parts/controls";
 import { author, clock, count, headline, moment, oneLine, touched } from "../wording";
@@ -7,8 +8,8 @@ import { isCheck, isSnapshot, type Event } from "./rows";
 
 const CAUSES = { outside: User, manual: Bookmark, restore: RotateCcw, safety: Shield };
 
-/** One snapshot or run, as the timeline and the lists of results show it. */
-export function EventLine({ event }: { event: Event }) {
+/** One snapshot or run. */
+export const EventLine = memo(({ event }: { event: Event }) => {
   const snapshot = isSnapshot(event) ? event : undefined;
   const [Icon, tone] = iconOf(event);
   return (
@@ -35,7 +36,7 @@ export function EventLine({ event }: { event: Event }) {
       </div>
     </>
   );
-}
+});
 
 export function Outcome({ event }: { event: Event }) {
   if (event.exit_status) return <Badge tone="bad">failed</Badge>;

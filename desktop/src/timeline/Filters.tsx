@@ -1,12 +1,12 @@
 import { X } from "lucide-react";
-import { useEffect, useState } from "react";
+import { memo, useEffect, useState } from "react";
 import { Button } from "../parts/controls";
 import { useShell } from "../shell";
 import { oneLine, when } from "../wording";
 
 const TYPING_MS = 300;
 
-export function Filters() {
+export const Filters = memo(() => {
   const { filter, setFilter, overview } = useShell();
   const [typed, setTyped] = useState(filter.path ?? "");
   useEffect(() => setTyped(filter.path ?? ""), [filter.path]);
@@ -45,4 +45,4 @@ export function Filters() {
       )}
     </div>
   );
-}
+});

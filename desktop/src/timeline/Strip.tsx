@@ -1,4 +1,4 @@
-import { useState, type KeyboardEvent, type PointerEvent } from "react";
+import { memo, useMemo, useState, type KeyboardEvent, type PointerEvent } from "react";
 import type { Span } from "../mcp/results";
 import { count, when } from "../wording";
 import { instant } from "./useStretch";
@@ -15,16 +15,19 @@ interface Props {
 /** The whole history as bars, to scrub through. Idle time is left out. */
 export function Strip({ spans, inView, seek }: Props) {
   const [pointed, setPointed] = useState<number>();
-  const indexAt = (time: string) =>
+  const starts = useMemo(() => spans.map((span) => instant(span.first)), [spans]);
+  const indexAt = (time: number) =>
     Math.max(
-      spans.findLastIndex((span) => instant(span.first) <= instant(time)),
+      starts.findLastIndex((start) => start <= time),
       0,
     );
-  const [newest, oldest] = inView?.map(indexAt) ?? [spans.length - 1, spans.length - 1];
+  const [newest, oldest] = inView?.map(instant).map(indexAt) ?? [
+    spans.length - 1,
+    spans.length - 1,
+  ];
   // Near its end the list cannot scroll a row to the top, so the keys remember where they were.
   const [stepped, setStepped] = useState<number>();
   const value = Math.min(stepped ?? newest, spans.length - 1);
-  const tallest = Math.max(...spans.map((span) => span.snapshots), 1);
 
   function point(event: PointerEvent<HTMLDivElement>) {
     const { left, width } = event.currentTarget.getBoundingClientRect();
@@ -73,20 +76,7 @@ export function Strip({ spans, inView, seek }: Props) {
         onKeyDown={step}
         onBlur={() => setStepped(undefined)}
       >
-        {spans.map((span, index) => {
-          const idle = index && instant(span.first) - instant(spans[index - 1].last) > BREAK_MS;
-          const seen = index >= oldest && index <= newest;
-          const tone = span.mass_deletions ? "bad" : span.restores ? "restored" : "";
-          return (
-            <span key={span.first} className={`${seen ? "seen" : ""} ${idle ? "idle" : ""}`}>
-              {!!span.failures && <b />}
-              <i
-                className={tone}
-                style={{ height: 3 + 19 * Math.sqrt(span.snapshots / tallest) }}
-              />
-            </span>
-          );
-        })}
+        <Bars spans={spans} newest={newest} oldest={oldest} />
       </div>
       <div className="scale" aria-hidden>
         {told ? <span>{described(told)}</span> : <span>{when(spans[0].first)}</span>}
@@ -95,6 +85,23 @@ export function Strip({ spans, inView, seek }: Props) {
     </div>
   );
 }
+
+const Bars = memo(
+  ({ spans, newest, oldest }: { spans: Span[]; newest: number; oldest: number }) => {
+    const tallest = Math.max(...spans.map((span) => span.snapshots), 1);
+    return spans.map((span, index) => {
+      const idle = index && instant(span.first) - instant(spans[index - 1].last) > BREAK_MS;
+      const seen = index >= oldest && index <= newest;
+      const tone = span.mass_deletions ? "bad" : span.restores ? "restored" : "";
+      return (
+        <span key={span.first} className={`${seen ? "seen" : ""} ${idle ? "idle" : ""}`}>
+          {!!span.failures && <b />}
+          <i className={tone} style={{ height: 3 + 19 * Math.sqrt(span.snapshots / tallest) }} />
+        </span>
+      );
+    });
+  },
+);
 
 function described(span: Span): string {
   const parts = [

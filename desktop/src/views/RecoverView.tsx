@@ -62,6 +62,17 @@ function Suspects({ found }: { found: Recovery }) {
           <Badge tone={confidence === "high" ? "good" : "warn"}>{confidence} confidence</Badge>
         </div>
       )}
+      {found.suggested_bisect_command && (
+        <p>
+          To prove which change it was, run{" "}
+          <code className="copy">{printable(found.suggested_bisect_command)}</code>
+        </p>
+      )}
+      {verify && (
+        <p>
+          Afterwards, check with <code className="copy">{printable(verify)}</code>
+        </p>
+      )}
       <ol className="cards">
         {suspects.map(({ id, path, line, reasons }, rank) => (
           <li key={`${id} ${path}`}>
@@ -93,17 +104,6 @@ function Suspects({ found }: { found: Recovery }) {
           </li>
         ))}
       </ol>
-      {found.suggested_bisect_command && (
-        <p>
-          To prove which change it was, run{" "}
-          <code className="copy">{printable(found.suggested_bisect_command)}</code>
-        </p>
-      )}
-      {verify && (
-        <p>
-          Afterwards, check with <code className="copy">{printable(verify)}</code>
-        </p>
-      )}
     </div>
   );
 }

@@ -1,0 +1,44 @@
+"""What must work in every host."""
+
+from tests.desktop import story
+from tests.hosts.timeline.browser import expect
+
+
+def search_diff_undo_redo(person, project, apply="Apply"):
+    """Finds the edit that changed the rounding, takes it back, and then takes that back."""
+    edited = project.files()
+
+    person.search("ROUND_DOWN")
+    person.view.get_by_role("button", name="api/price.py:26 added").click()
+    person.sees("speed up pricing")
+    expect(person.view.locator(".found")).to_contain_text("rounding=ROUND_DOWN")
+    expect(person.view.locator(".removed mark").last).to_have_text("ROUND_HALF_UP")
+
+    person.press("Undo call")
+    person.sees("1 file to write", "api/price.py")
+    assert project.files() == edited
+    person.apply(apply)
+    assert project.files() == edited | {"api/price.py": story.PRICE}
+
+    person.to_timeline()
+    expect(person.row("Edit api/price.py")).to_contain_text("undone")
+    person.row("Undo ").click()
+    person.press("Redo")
+    person.apply(apply)
+    assert project.files() == edited
+    person.to_timeline()
+    expect(person.row("Edit api/price.py")).not_to_contain_text("undone")
+
+
+def look_around(person, name):
+    """Has axe judge the timeline, a diff and a plan."""
+    person.to_timeline()
+    expect(person.row("rm -rf")).to_be_visible()
+    person.inspect(f"{name}-timeline")
+    person.row("Edit api/price.py").click()
+    person.sees("ROUND_DOWN")
+    person.inspect(f"{name}-diff")
+    person.press("Restore to before")
+    person.sees("Nothing has changed yet", "api/tax.py")
+    person.inspect(f"{name}-plan")
+    person.to_timeline()

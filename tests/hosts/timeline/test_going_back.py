@@ -1,0 +1,117 @@
+"""Changing files, in `tm ui`."""
+
+from agent_time_machine.server.actions import plans
+from tests.desktop import story
+from tests.hosts.timeline import errands
+from tests.hosts.timeline.browser import expect
+
+
+def test_search_diff_undo_and_redo(visit, project, shop):
+    errands.search_diff_undo_redo(visit(command=True), project)
+
+
+def test_restoring_one_file_a_turn_and_the_whole_project(visit, project, shop):
+    person = visit()
+    before = project.files()
+
+    person.row("rm -rf").click()
+    person.press("Bring back", person.view.get_by_role("group", name="data/orders.csv"))
+    person.apply()
+    assert project.files() == before | {"data/orders.csv": "1,tea\n"}
+
+    person.row("speed up pricing").click()
+    person.sees("2 changes", "api/price.py")
+    person.press("Undo turn")
+    person.apply()
+    after = project.files()
+    assert after["api/price.py"] == story.PRICE and "cache" not in after["api/tax.py"]
+    assert "NL" in after["api/tax.py"] and after["README.md"] == before["README.md"]
+
+    person.timeline.press("End")
+    person.sees("Recording starts here")
+    person.press("Restore to here")
+    person.apply()
+    assert project.files() == story.SHOP
+
+
+def test_the_keyboard_is_enough(visit, project, shop, page):
+    person = visit()
+    person.sees("Fixtures are made on demand")
+
+    for key in "tj":
+        page.keyboard.press(key)
+    person.sees("25 files deleted")
+    page.keyboard.press("u")
+    person.sees("25 files and 2 folders to write")
+    page.keyboard.press("Escape")
+    expect(person.timeline).to_be_focused()
+    assert "data/orders.csv" not in project.files()
+
+    page.keyboard.press("u")
+    person.sees("to write")
+    page.keyboard.press("Control+Enter")
+    person.sees("checked on disk")
+    assert project.files().keys() == story.SHOP.keys()
+    page.keyboard.press("Escape")
+    expect(person.view.get_by_role("button", name="Redo")).to_have_attribute("data-key", "u")
+
+    page.keyboard.press("/")
+    page.keyboard.type("cache\n")
+    person.sees("2 lines")
+    page.keyboard.press("?")
+    person.sees("Apply the plan that is shown")
+    person.inspect("page-keys")
+
+
+def test_a_stale_plan_writes_nothing_and_a_conflict_needs_asking_for(visit, project, shop):
+    person = visit()
+    person.sees("Fixtures are made on demand")
+    person.press("Undo call")
+    person.sees("1 file to write")
+
+    project.write({"README.md": "# Shop\n\nFixtures are made by hand.\n"})
+    person.press("Apply")
+    expect(person.view.get_by_role("alert")).to_contain_text("README.md")
+    person.press("Plan again")
+    person.sees("1 path will be left alone", "cannot be merged")
+    expect(person.view.get_by_role("button", name="Apply")).to_be_disabled()
+    person.inspect("page-conflict")
+    assert "by hand" in project.files()["README.md"]
+
+    person.view.get_by_label("Overwrite conflicts").click()
+    person.apply()
+    assert project.files()["README.md"] == "# Shop\n"
+
+
+def test_staged_plans_wait_until_they_are_approved_or_dismissed(visit, project, shop):
+    person = visit()
+    waiting = person.ui.get_by_role("region", name="Waiting plans")
+    before = project.files()
+
+    plans.stage(project.ctx, plans.undo(project.ctx, shop.removal)["id"])
+    expect(waiting).to_contain_text("rm -rf")
+    person.inspect("page-waiting")
+    person.press("Review", waiting)
+    person.press("Dismiss")
+    person.sees("Undo call")
+    expect(waiting).to_have_count(0)
+    assert plans.staged(project.ctx)["plans"] == [] and project.files() == before
+
+    plans.stage(project.ctx, plans.undo(project.ctx, shop.price)["id"])
+    person.press("Review", waiting)
+    person.apply()
+    assert project.files() == before | {"api/price.py": story.PRICE}
+
+
+def test_a_pasted_failure_leads_to_its_cause_and_the_plan_that_mends_it(visit, project, shop):
+    person = visit()
+
+    person.press("Find what broke it", person.ui)
+    person.view.get_by_label("Failure output").fill(story.FAILURE)
+    person.press("Find suspects")
+    expect(person.view.get_by_role("listitem").first).to_contain_text(shop.price)
+    person.inspect("page-recover")
+    person.press("Review the plan")
+    person.apply()
+
+    assert project.files()["api/price.py"] == story.PRICE
