@@ -70,6 +70,7 @@ class MonitoredGit(ShadowGit):
         socket = self.bench.open(Watchman).socket
         stock = self.programs / "share/git-core/templates/hooks/fsmonitor-watchman.sample"
         script = stock.read_text().partition("\n")[2]
+        socket = str(socket).replace("/", "\\/")  # the script quotes commands with slashes
         for call in ("watchman -j", "watchman watch ", "watchman clock "):
             script = script.replace(call, call.replace(" ", f" --no-spawn -U {socket} ", 1))
         hook = self.folder / "fsmonitor"
