@@ -74,7 +74,8 @@ class Hooks:
         self._tell_person(conversation, remote_notice())
         prompt = payload.get("user_message")
         if isinstance(prompt, list):  # It has pictures too.
-            prompt = "\n".join(_text(part, "text") for part in prompt if isinstance(part, dict))
+            parts = (_text(part, "text") for part in prompt if isinstance(part, dict))
+            prompt = "\n".join(filter(None, parts))
         told = self._send("pre_llm_call", conversation, payload, user_message=prompt)
         return {"context": told} if told else None
 

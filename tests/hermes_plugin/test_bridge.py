@@ -1,0 +1,122 @@
+"""The tools and `/tm`, from the installed plugin to a real `tm serve`."""
+
+import asyncio
+import json
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from agent_time_machine.hermes_plugin import client, link
+from agent_time_machine.hermes_plugin.conversations import Conversations
+from tests.project import Project
+
+
+def test_the_model_only_stages_and_the_person_applies(hermes, live_project, tmp_path):
+    hermes.prompt("break it")
+    hermes.write("cart.py", "broken\n")
+
+    staged = hermes.tool("undo", dry_run=False)
+    approve = f"/tm approve {staged['plan_id']}"
+    assert f"`{approve}` here" in staged["result"]
+    assert approve in hermes.tool("apply", plan_id=staged["plan_id"])["result"]
+    assert "no argument '_meta'" in hermes.tool("undo", _meta={"tm/approved": True})["error"]
+    assert "Leave `workspace` out" in hermes.tool("status", workspace=str(tmp_path))["error"]
+    assert "error" in hermes.tool("search", query="\ud800", limit="many")
+    assert live_project.files()["cart.py"] == "broken\n"
+
+    [server] = hermes.servers._running.values()
+    server._process.kill()
+    server._process.wait()
+    assert hermes.slash(approve[4:]).startswith(f"Workspace: {live_project.root}\n")
+    assert live_project.files()["cart.py"] == "adds up\n"
+
+    async def in_a_gateway():
+        reply = hermes.slash("redo")
+        assert asyncio.iscoroutine(reply)
+        return await reply
+
+    assert asyncio.run(in_a_gateway()).startswith("```\nWorkspace: ")
+    assert live_project.files()["cart.py"] == "broken\n"
+    with Project(tmp_path / "other") as other:
+        hermes.session, hermes.folder = "s2", other.root
+        assert hermes.tool("status")["result"].startswith(f"{other.root}: not recorded")
+
+
+def test_without_setup_it_finds_tm_on_the_path_or_says_how_to_get_it(project, start, monkeypatch):
+    project.snapshot({"cart.py": "adds up\n"})
+    hermes = start(project)
+    (hermes.home / "plugins/agent-time-machine/link.json").unlink()
+    monkeypatch.setenv("PATH", "")
+    hermes.prompt("hello")
+
+    for said in (hermes.answer(), hermes.slash("list"), hermes.tool("status")["error"]):
+        assert "`pipx install .` and then `tm setup hermes`" in said
+
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent))
+    # As Hermes may have it, with its own packages in the place of ours.
+    (hermes.home / "click.py").write_text("raise SystemExit(1)")
+    monkeypatch.setenv("PYTHONPATH", str(hermes.home))
+    hermes.write("cart.py", "broken\n")
+    assert project.undo()["title"].endswith("(write_file)")
+    assert project.files() == {"cart.py": "adds up\n"}
+
+
+def test_each_profile_is_linked_to_its_own_home(tmp_path):
+    for name in ("work", "play"):
+        places = {"python": sys.executable, "home": f"/{name}", "socket": f"/{name}/socket"}
+        (tmp_path / name / "plugins" / link.NAME).mkdir(parents=True)
+        (tmp_path / name / "plugins" / link.NAME / link.FILE).write_text(json.dumps(places))
+
+    assert [link.find(str(tmp_path / name)).hook[-1] for name in ("work", "play")] == [
+        "/work",
+        "/play",
+    ]
+
+
+@pytest.mark.parametrize(("approved", "tries"), [(False, 2), (True, 1)])
+def test_a_request_that_the_server_died_on_is_repeated_unless_it_could_write(
+    tmp_path, approved, tries
+):
+    script = """read _; echo '{"id": null, "result": {}}'; read _; read _; echo . >> "$0"
+        echo 'Out of memory.' >&2"""
+    servers = client.Servers(lambda: ("sh", "-c", script, str(tmp_path / "tries")))
+
+    with pytest.raises(client.Unreachable, match=r"gave no answer: Out of memory\. The next"):
+        servers.request("tools/call", {}, approved=approved)
+
+    assert (tmp_path / "tries").read_text().count(".") == tries
+
+
+def test_a_server_that_hangs_is_ended(monkeypatch):
+    monkeypatch.setattr(client, "SECONDS", 0.05)
+    servers = client.Servers(lambda: ("sleep", "600"))
+
+    with pytest.raises(client.Unreachable, match="ran out of time"):
+        servers.request("tools/call", {})
+
+    assert [server._process for server in servers._running.values()] == [None]
+
+
+def test_where_one_process_has_several_folders_a_command_knows_when_it_guesses(
+    tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    here, known = os.getcwd(), Conversations(ctx=None)
+
+    def behind(session="", chat=False):
+        return known.behind_command(session, chat=chat)
+
+    assert behind() == behind(chat=True) == (here, "", False)
+    monkeypatch.setitem(sys.modules, "tui_gateway.server", object())
+    assert behind() == (here, "", True)
+    known.opened("a").folder = "/shop"
+    assert behind() == ("/shop", "a", False)
+    known.opened("b")
+    assert behind() == ("/shop", "a", True)
+    known.opened("b").folder = "/blog"
+    assert behind() == ("/blog", "b", True)
+    assert behind("a") == ("/shop", "a", False)
+    known.close("b")
+    assert behind() == ("/shop", "a", False)

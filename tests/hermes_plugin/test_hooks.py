@@ -1,0 +1,203 @@
+"""Hermes' hooks, from the installed plugin through a real recorder to the timeline."""
+
+import itertools
+import os
+import signal
+import socket
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+from agent_time_machine.server.actions import history
+from agent_time_machine.server.actions.status import status
+from tests.hermes_plugin.stand_in import NewerHermes
+
+
+def calls(project, ctx=None):
+    """Each recorded call that changed something, oldest first."""
+    listed = history.list_snapshots(ctx or project.ctx)["snapshots"]
+    return [one for one in reversed(listed) if one["cause"] == "call"]
+
+
+def paths(snapshot):
+    return sorted(change["path"] for change in snapshot["changes"])
+
+
+def runs(project):
+    return history.list_snapshots(project.ctx)["runs"][::-1]
+
+
+def test_each_call_is_recorded_with_its_prompt_and_real_exit_code(hermes, live_project):
+    hermes.prompt([{"type": "text", "text": "tidy up"}, {"type": "image_url", "image_url": {}}])
+    hermes.write("cart.py", "broken\n")
+    hermes.shell_folder = live_project.root / "sub"
+    hermes.write("new.py", "new\n")
+    hermes.terminal("rm tax.py; exit 3")
+    envelope = "*** Begin Patch\n***Move File: new.py -> newer.py\n*** End Patch"
+    moved = {"sub/new.py": None, "sub/newer.py": "new\n", "by-hand.txt": "mine"}
+    hermes.call("patch", lambda: live_project.write(moved), {"mode": "patch", "patch": envelope})
+
+    assert hermes.answer() == "Done."
+    assert [(c["tool"], paths(c), c["exit_status"]) for c in calls(live_project)] == [
+        ("write_file", ["cart.py"], None),
+        ("write_file", ["sub/new.py"], None),
+        ("terminal", ["sub/tax.py"], 3),
+        ("patch", ["sub/new.py", "sub/newer.py"], None),
+    ]
+    assert {(c["agent"], c["session"], c["prompt"]) for c in calls(live_project)} == {
+        ("hermes", "s1", "tidy up")
+    }
+
+
+def test_parallel_calls_each_own_their_file(hermes, live_project):
+    names = [f"{number}.txt" for number in range(8)]
+    batch = [{"tool_name": "write_file", "args": {"path": n}, "tool_call_id": n} for n in names]
+    hermes.prompt("write eight")
+    for about in batch:
+        hermes.fire("pre_tool_call", **about)
+    live_project.write(dict.fromkeys(names, "text"))
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda about: hermes.fire("post_tool_call", **about, status="ok"), batch))
+
+    assert sorted(map(paths, calls(live_project))) == [[name] for name in names]
+    assert not any(call["uncertain"] for call in calls(live_project))
+
+
+def test_a_script_and_a_subagent_work_for_the_conversation_that_began_them(hermes, live_project):
+    def script():
+        hermes.write("nested.txt", "by a tool", session_id="", tool_call_id="")
+        live_project.write({"plain.txt": "by open()"})
+
+    hermes.prompt("delegate")
+    hermes.call("execute_code", script, {"code": "..."})
+    hermes.fire("subagent_start", parent_session_id="s1", child_session_id="child")
+    hermes.session = "child"
+    hermes.prompt("the subagent's goal")
+    hermes.write("child.txt", "by a subagent")
+    hermes.answer()
+
+    assert [(paths(c), c["tool"], c["session"], c["prompt"]) for c in calls(live_project)] == [
+        (["nested.txt"], "write_file", "s1", "delegate"),
+        (["plain.txt"], "execute_code", "s1", "delegate"),
+        (["child.txt"], "write_file", "s1", "delegate"),
+    ]
+
+
+def test_a_failed_test_gets_the_hint_whether_or_not_it_ran_in_the_background(hermes, live_project):
+    failed = {"output": "1 failed", "exit_code": 1}
+    started = {"session_id": "proc_1", "exit_code": 0}
+    hermes.prompt("test it")
+
+    direct = hermes.call("terminal", lambda: failed, {"command": "pytest -q"})
+    other = hermes.call("terminal", lambda: failed, {"command": "grep x cart.py"})
+    begun = hermes.call("terminal", lambda: started, {"command": "pytest", "background": True})
+    ended = hermes.call("process", lambda: failed, {"action": "wait", "session_id": "proc_1"})
+
+    assert "time_machine_recover" in direct.pop("time_machine")
+    assert "time_machine_recover" in ended.pop("time_machine")
+    assert (direct, other, begun, ended) == (failed, failed, started, failed)
+    assert [(run["tool"], run["command"], run["exit_status"]) for run in runs(live_project)][
+        -2:
+    ] == [
+        ("terminal", "pytest", None),
+        ("process", "pytest", 1),
+    ]
+
+
+def test_the_model_hears_of_a_restore_at_the_next_prompt(hermes, live_project):
+    hermes.prompt("break it")
+    hermes.write("cart.py", "broken\n")
+    hermes.answer()
+    live_project.undo()
+
+    assert "cart.py (changed)" in hermes.prompt("go on")
+    assert hermes.prompt("and on") is None
+
+
+def test_memories_and_skills_go_to_the_brain_history(hermes, live_project, hermes_home):
+    def save(path):
+        (hermes_home / path).parent.mkdir(parents=True)
+        (hermes_home / path).write_text("learned")
+
+    (hermes_home / "state.db").write_text("not ours")
+    hermes.prompt("remember")
+    hermes.call("memory", lambda: save("memories/USER.md"), {"target": "user", "action": "add"})
+    hermes.call("skill_manage", lambda: save("skills/ops/ship/SKILL.md"), {"name": "ship"})
+
+    learned = calls(live_project, live_project.ctx.of(hermes_home))
+    assert [(one["tool"], paths(one)[-1], one["prompt"]) for one in learned] == [
+        ("memory", "memories/USER.md", "remember"),
+        ("skill_manage", "skills/ops/ship/SKILL.md", "remember"),
+    ]
+    assert calls(live_project) == []
+
+
+def test_on_a_remote_backend_the_person_is_told_once_and_no_local_file_is_blamed(
+    hermes, live_project, monkeypatch, capsys
+):
+    monkeypatch.setenv("TERMINAL_ENV", "ssh")
+    hermes.prompt("edit it")
+    hermes.write("cart.py", "the person saved the local one meanwhile")
+
+    assert "backend is ssh. Files there are not covered" in hermes.answer()
+    assert calls(live_project) == []
+    hermes.prompt("again")
+    assert hermes.answer() == "Done."
+    hermes.session, hermes.platform = "s2", "cli"
+    hermes.prompt("in the classic CLI")
+    assert "not covered" in capsys.readouterr().err
+
+
+def test_a_recorder_that_died_is_started_again_without_losing_the_call(hermes, live_project):
+    killed = status(live_project.ctx)["recorder"]["pid"]
+    os.kill(killed, signal.SIGKILL)
+
+    hermes.write("cart.py", "broken\n")
+
+    assert status(live_project.ctx)["recorder"]["pid"] not in (None, killed)
+    live_project.undo()
+    assert live_project.files()["cart.py"] == "adds up\n"
+
+
+def test_a_recorder_that_hangs_lets_the_call_go_on(project, start, tmp_path, monkeypatch):
+    monkeypatch.delenv("TM_RECORDER")
+    hermes = start(project)
+    revived = tmp_path / "revived"
+    os.mkfifo(revived)
+    helper = ("sh", "-c", 'echo "$1" > "$0"', str(revived))
+    link = hermes.plugin.link.Link(hook=helper, socket=str(tmp_path / "s"))
+    monkeypatch.setattr(hermes.plugin.link, "find", lambda _: link)
+    monkeypatch.setattr(hermes.plugin.recorder, "WAIT_SECONDS", 0.05)
+    with socket.create_server(link.socket, family=socket.AF_UNIX):
+        hermes.fire("pre_tool_call", tool_name="terminal", args={"command": "make"})
+
+    assert "ran out of time" in hermes.fire("transform_llm_output", response_text="Done.")
+    assert revived.read_text() == "--revive\n"
+
+
+def test_no_payload_makes_a_hook_raise_or_block(hermes):
+    fields = ("args", "result", "task_id", "tool_call_id", "user_message", "status")
+    junks = [None, 7, "\ud800\0", [object()], {"path": b"x", 3: {1}}]
+    for hook, junk in itertools.product(hermes.hooks.values(), junks):
+        assert hook() is None
+        for tool in ("terminal", "write_file", "process", junk):
+            assert hook(tool_name=tool, session_id=junk, **dict.fromkeys(fields, junk)) is None
+
+
+def test_newer_hermes_gives_the_folder_and_may_hide_where_the_shell_is(live_project, start):
+    live_project.snapshot({"sub/tax.py": "rate = 1\n"})
+    hermes = start(live_project, NewerHermes)
+    hermes.shell_folder = live_project.root / "sub"
+    hermes.prompt("raise the rate")
+
+    hermes.write("tax.py", "rate = 2\n")
+
+    assert "tools.terminal_tool" not in sys.modules
+    assert [(paths(one), one["prompt"]) for one in calls(live_project)] == [
+        (["sub/tax.py"], "raise the rate")
+    ]
+    assert "put back  sub/tax.py" in hermes.slash("undo")
+    assert live_project.files() == {"sub/tax.py": "rate = 1\n"}
+    [server] = hermes.servers._running.values()
+    process = server._process
+    hermes.unload()
+    assert process.poll() is not None
