@@ -29,16 +29,10 @@ if TYPE_CHECKING:
     from agent_time_machine.store.scanning.scan import Progress
 
 # A home may be a folder that holds other things too, so only these are ever erased from it.
-_IN_A_HOME = (
-    "workspaces",
-    "config.toml",
-    "usage",
-    "scanner",
-    "brain",
-    "*token",
-    "*.lock",
-    "format",
-)
+_IN_A_HOME = """
+    workspaces pulled brains scanner usage reserve http-token config.toml registry.lock upkeep.lock
+    tmp_???????????? format
+"""
 
 
 def plan_setup(
@@ -138,7 +132,7 @@ def clear_home(ctx: Context, *, purge: bool) -> list[str]:
     with contextlib.suppress(OSError):  # A long home's socket has a folder elsewhere.
         address.socket_path(home).unlink(missing_ok=True)
         address.socket_path(home).parent.rmdir()
-    for pattern in (pulse.FOLDER, address.run_folder(home).name, *_IN_A_HOME * purge):
+    for pattern in (pulse.FOLDER, address.run_folder(home).name, *_IN_A_HOME.split() * purge):
         for path in home.glob(pattern):
             if path.is_dir() and not path.is_symlink():
                 shutil.rmtree(path)

@@ -26,7 +26,7 @@ class Expander:
     """Has one allowance of work for a whole command line."""
 
     def __init__(self) -> None:
-        self._allowance = 100_000
+        self._allowance = 20_000
 
     def spend(self, work: int) -> None:
         self._allowance -= work
@@ -65,7 +65,7 @@ class Expander:
                 choices.append([*map(_split if loose else _literal, values)])
         patterns = []
         for pieces in itertools.product(*choices):
-            self.spend(1 + sum(map(len, pieces)) // 100 + len(pieces) // 10)
+            self.spend(1 + sum(map(len, pieces)) // 200 + len(pieces) // 10)
             patterns.append("".join(pieces))
         return patterns
 

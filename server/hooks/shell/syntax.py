@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
 _DEEPEST = 16
+_MOST_PIECES = 20_000
 _BLANK = re.compile(r"(?:[ \t\r]|\\\n)*(?:#[^\n]*)?")
 _REDIRECTION = re.compile(r"[0-9]{0,4}(&>>?|>>|>\||>&|<<<|<<-?|<&|<>|[<>](?!\())")
 _SEPARATOR = re.compile(r"&&|\|\||\|&?|;;?&?|&|\n")
@@ -48,23 +50,33 @@ class Command:
     inner: list[list[Command]] = field(default_factory=list)
     # What follows it: "&&", "|" and so on.
     separator: str = ""
+    # It stands for the rest of a text that was too much to read.
+    unread: bool = False
 
 
-def parse(text: str, depth: int = 0) -> list[Command]:
-    return _Parser(text).script(depth, closed=False)
+def parse(text: str) -> list[Command]:
+    commands = [Command()]
+    try:
+        _Parser(text).read_into(commands, 0, closed=False)
+    except TooComplex:
+        commands[-1] = Command(unread=True)
+    return commands
 
 
 class _Parser:
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, pieces: Iterator[int] | None = None) -> None:
         self._text = text
+        self._pieces = pieces or iter(range(_MOST_PIECES))
         self._at = 0
         self._awaited: list[tuple[Command, str, bool]] = []
 
     def script(self, depth: int, *, closed: bool) -> list[Command]:
-        if depth > _DEEPEST:
-            raise TooComplex
-        commands, cases = [Command()], 0
-        while self._take(_BLANK) and self._at < len(self._text):
+        self.read_into(commands := [Command()], depth, closed=closed)
+        return commands
+
+    def read_into(self, commands: list[Command], depth: int, *, closed: bool) -> None:
+        cases = 0
+        while self._take(_BLANK) and self._goes_on(depth):
             command = commands[-1]
             raw = [word.raw for word in command.words[:2] + command.words[-1:]]
             comparing = "[[" in raw[:2] and raw[-1] != "]]"
@@ -91,7 +103,11 @@ class _Parser:
                 command.words.append(word := self._word(command, depth))
                 if len(command.words) == 1:
                     cases = max(cases + (word.raw == "case") - (word.raw == "esac"), 0)
-        return commands
+
+    def _goes_on(self, depth: int) -> bool:
+        if depth > _DEEPEST or next(self._pieces, None) is None:
+            raise TooComplex
+        return self._at < len(self._text)
 
     def _redirect(self, command: Command, operator: str, depth: int) -> None:
         self._take(_BLANK)
@@ -120,7 +136,7 @@ class _Parser:
     def _word(self, command: Command, depth: int) -> Word:
         start, quoted = self._at, False
         parts: list[tuple[Kind, str]] = []
-        while self._at < len(self._text):
+        while self._goes_on(depth):
             if found := self._take(_QUOTED if quoted else _BARE):
                 parts.append((Kind.QUOTED if quoted else Kind.BARE, found[0]))
             elif self._skip('"'):
@@ -152,7 +168,8 @@ class _Parser:
         if not quoted and (found := self._take(_C_STRING)):
             return Kind.QUOTED, _unescape(found[1])
         if found := self._take(_BACKTICKS):
-            command.inner.append(parse(re.sub(r"\\([`\\$])", r"\1", found[1]), depth + 1))
+            inner = _Parser(re.sub(r"\\([`\\$])", r"\1", found[1]), self._pieces)
+            command.inner.append(inner.script(depth + 1, closed=False))
             return Kind.UNKNOWN, ""
         self._at += 1
         following = self._text[self._at : self._at + 1]

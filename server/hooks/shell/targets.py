@@ -21,7 +21,7 @@ _MOST_PATHS = 2000
 _MOST_FOLDERS = 4
 _DEEPEST = 8
 # It may walk a tree, so one line gets only a few.
-_FIND_COST = 5000
+_FIND_COST = 2000
 _KEYWORDS = ("if", "then", "elif", "else", "fi", "while", "until", "do", "done", "{", "}", "!")
 _DECLARING = ("export", "local", "declare", "readonly", "esac")
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
@@ -98,6 +98,8 @@ class _Walk:
     def script(self, commands: list[Command], shell: _Shell, depth: int) -> None:
         piped = False
         for command in commands:
+            if command.unread:
+                raise TooComplex
             self._expander.spend(1 + len(shell.variables) // 10 + len(shell.earlier) // 10)
             for inner in command.inner:
                 self.script(inner, shell.copy(), depth + 1)
@@ -205,7 +207,7 @@ class _Walk:
             for text in scripts:
                 self._expander.spend(len(text) // 10)
                 inner = shell if name == "eval" else shell.copy()
-                self.script(parse(text, depth + 1), inner, _deeper(depth))
+                self.script(parse(text), inner, _deeper(depth))
             return
         if name in _PRINTING:
             self.contents += [word.raw for word in command.words[1:] if _is_content(word)]

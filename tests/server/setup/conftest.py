@@ -1,0 +1,1 @@
+from tests.server.cli.conftest import terminal, tm  # noqa: F401
