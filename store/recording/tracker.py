@@ -18,6 +18,7 @@ from agent_time_machine.store.locking import file_lock
 from agent_time_machine.store.model import Entry, Kind, Reason, Snapshot
 from agent_time_machine.store.recording.writer import Writer
 from agent_time_machine.store.scanning.index import Index
+from agent_time_machine.store.scanning.polling import Poller
 from agent_time_machine.store.scanning.rules import Rules
 from agent_time_machine.store.scanning.scan import NOT_SCANNED, Progress, Scan
 from agent_time_machine.store.scanning.wanted import DEEP, REREAD, Wanted
@@ -45,6 +46,7 @@ class Tracker:
         # Whether the last look left something out that it was asked for.
         self.fell_short = False
         self._index: Index | None = None
+        self._poller: Poller | None = None
         self._dirty = Wanted(DEEP)
         self._ahead = False
         self._survey: tuple[Entry | None, Index] | None = None
@@ -97,7 +99,7 @@ class Tracker:
         root, index = self._survey or (recorded, self._current_index())
         self._index, self._survey, self._ahead = index, None, True
         dirty = self._gather(index)
-        whole = bool(dirty.flags & DEEP)
+        whole = bool(dirty.flags & DEEP) or self.watcher is None
         if whole:
             self._check_identity()
         passes = []
@@ -105,6 +107,10 @@ class Tracker:
             passes.append((named, True))
         else:
             self._dirty = Wanted()
+            if whole and not dirty.flags & DEEP:
+                if self._poller is None or self._poller.index is not index:
+                    self._poller = Poller(self.rules.root, index)
+                dirty.merge(self._poller.take())
             if whole and stop is not None:
                 passes.append((named, True))  # First, in case time runs out.
             else:
@@ -227,9 +233,7 @@ class Tracker:
     def _gather(self, index: Index) -> Wanted:
         """Everything that may differ from the index."""
         dirty = self._dirty
-        if self.watcher is None:
-            dirty.flags |= DEEP
-        else:
+        if self.watcher is not None:
             dirty.merge(self.watcher.take())
             self._note_watcher(self.watcher)
         if self.rules.tracking_changed() and not dirty.flags & DEEP:

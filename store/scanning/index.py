@@ -11,6 +11,7 @@ import os
 import sys
 import zlib
 from array import array
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,6 +27,16 @@ _TAG = f"index 1 {sys.version_info[:2]}\n".encode()
 
 def stamp(status: os.stat_result) -> int:
     return hash((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+
+
+def stamps_of(statuses: Iterable[os.stat_result]) -> list[int]:
+    """As the index keeps them. This is the scan's inner loop, so `stamp` is inlined."""
+    return [
+        FOLDER
+        if s.st_mode & 0o170000 == 0o040000
+        else hash((s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns))
+        for s in statuses
+    ]
 
 
 def is_fresh(status: os.stat_result, now_ns: int) -> bool:

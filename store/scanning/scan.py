@@ -32,7 +32,6 @@ NOT_SCANNED = Entry(Kind.GAP, reason=Reason.PENDING)
 _SAME = Entry(Kind.GAP, mark="as before")
 _NOTHING = Wanted()
 _UNKNOWN = Folder()
-_TYPE_BITS = 0o170000
 
 
 class Watches(Protocol):
@@ -210,12 +209,7 @@ class Scan:
         if chosen is not None:
             inherited &= DEEP
 
-        stamps = [
-            FOLDER
-            if s.st_mode & _TYPE_BITS == stat.S_IFDIR
-            else hash((s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns))  # index.stamp, inlined
-            for s in statuses.values()
-        ]
+        stamps = index.stamps_of(statuses.values())
         found: Children = {}
         if (
             listing

@@ -1,0 +1,46 @@
+"""With no watcher, old and unchanged folders are not listed. No change may hide behind that."""
+
+import os
+
+import pytest
+
+from agent_time_machine.store.scanning import index
+from tests.project import picture
+
+
+def rewrite_keeping_its_time(root):
+    before = (root / "src/a").stat()
+    (root / "src/a").write_text("2")
+    os.utime(root / "src/a", ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def swap_for_a_link(root):
+    (root / "src/deep").rename(root / "moved")
+    (root / "src/deep").symlink_to("../moved")
+
+
+CHANGES = {
+    "a new file": lambda root: (root / "src/deep/new").write_text("1"),
+    "a new folder": lambda root: (root / "empty/new").mkdir(),
+    "a deletion": lambda root: (root / "src/deep/b").unlink(),
+    "a rename": lambda root: (root / "src/deep").rename(root / "src/other"),
+    "a folder's mode": lambda root: (root / "src/deep").chmod(0o700),
+    "a file's mode": lambda root: (root / "src/a").chmod(0o600),
+    "an edit that keeps size and time": rewrite_keeping_its_time,
+    "a link in a folder's place": swap_for_a_link,
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_it_is_found_in_a_tree_that_has_long_been_still(project, monkeypatch, tmp_path, change):
+    monkeypatch.setattr(index, "COARSEST_TICK_NS", 20_000_000)
+    (project.root / "empty").mkdir()
+    project.snapshot({"src/a": "1", "src/deep/b": "1"})
+    tracker = project.pool.station(project.root).tracker
+    while project.snapshot() and len(tracker._poller._listed) < 4:
+        pass
+
+    CHANGES[change](project.root)
+
+    project.restore(project.snapshot(), to=str(tmp_path / "copy"))
+    assert picture(tmp_path / "copy") == picture(project.root)
