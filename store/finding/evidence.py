@@ -37,11 +37,19 @@ _ON_INNERMOST_FRAME, _ON_OUTER_FRAME, _IN_FRAME_FUNCTION, _PAST_THE_FRAME = 12.0
 _NAMED_IN_ERROR = 12.0
 _IN_A_TEST = 0.5
 _MOST_HUNKS = 60
-_MISSING = re.compile(
-    r"NameError|AttributeError|ImportError|ModuleNotFound|UnboundLocal|ReferenceError|TypeError"
-    r"|KeyError|SyntaxError|not defined|undefined|cannot find|Cannot find|No such file|ENOENT"
-    r"|\berror\b|NotFound|NoSuch"
+# The name that an error is about.
+_SUBJECT = re.compile(
+    r"(?:name|attribute|variable|argument|named|key|KeyError:|reading|[pP]roperty|module|function"
+    r"|method|value|type|field|member|identifier|reference to|import|for|of) ?[`'\"‘]+([\w./:-]++)"
+    r"|(\w++) is not (?:defined|a )|undefined: (?:\w++\.)?(\w++)|(\w++)\(\) (?:missing|takes|got)"
+    r"|(\w++)[’']? (?:undeclared|undefined)|symbol: +\w+ (\w++)"
 )
+_RAISES = re.compile(r"\s*+(?:raise|throw)\b")
+_EXPECTS_AN_ERROR = re.compile(r"(?i)raises|throws?|except|catch|error|rejects")
+_IN_AN_ERROR_ONLY = 0.25
+_SHARED_BY_ALL = 4.0
+_PER_WORD = 0.7
+_PER_CONDITION = 0.88
 _BUILD_FILES = re.compile(r"(?:^|/)(?:package\.json|tsconfig.*|go\.mod|Makefile|pom\.xml|.*\.txt)$")
 
 
@@ -62,10 +70,10 @@ class Evidence(NamedTuple):
 class Judge:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
-        self._error_names = set(NAME.findall(scene.errors))
-        self._missing = set(
-            NAME.findall("\n".join(filter(_MISSING.search, scene.said.split("\n"))))
-        )
+        subjects = (name for found in _SUBJECT.findall(scene.complaints) for name in found)
+        self._subjects = {part for name in subjects for part in NAME.findall(name)[-1:]}
+        tests = " ".join(" ".join(each.test.names) for each in scene.failing if each.test)
+        self._about_errors = not tests or _EXPECTS_AN_ERROR.search(tests) is not None
         self._topics = [_topics(each) for each in scene.failing]
         spread = Counter(
             word
@@ -128,7 +136,7 @@ class Judge:
     def _data(self, whole: Evidence, old: Source, new: Source, own: Sequence[Hunk]) -> Evidence:
         found = [whole] * (not own)
         for region in regions(old, new, own[:_MOST_HUNKS], self._is_used):
-            factor, reason = self._told(region, set(), set())
+            factor, reason = self._told(region)
             found.append(
                 whole._replace(
                     score=whole.score * factor * _LIKELIHOOD[region.nature],
@@ -169,18 +177,25 @@ class Judge:
             alike = self._shared(topics.body, about) + 1.5 * self._shared(
                 topics.title, _title(owner)
             )
-            logs.append(math.log((near + floor) * framed) + min(alike, 2.5) * 0.7)
+            logs.append(math.log((near + floor) * framed) + min(alike, 2.5) * _PER_WORD)
             direct |= framed >= _ON_OUTER_FRAME
             reasons += [frame_reason] if frame_reason else _route(failing, reach, owner)
         # One fault has to explain every case, so a case that cannot reach it counts against it.
         score = math.exp(sum(logs) / len(logs)) if logs else floor
-        line_names = set(NAME.findall(" ".join(was + became)))
-        told, told_reason = self._told(region, line_names, defined)
+        # Had it broken what every test goes through, the others would have failed too.
+        score /= (1 + _SHARED_BY_ALL * scene.usual_reach(owners[0])) ** 0.5
+        told, told_reason = self._told(region)
+        opened = conditions(owners[0], lines.start)
+        if not direct and told == 1:
+            score *= _PER_CONDITION ** len(opened)
+            statements = [*opened[:1], *now.code[lines.start : lines.start + 1]]
+            if became and was and not self._about_errors and any(map(_RAISES.match, statements)):
+                score *= _IN_AN_ERROR_ONLY
         likelihood = _LIKELIHOOD[region.nature]
         if direct and region.nature is not Nature.COSMETIC:
             likelihood = max(likelihood, 0.7 if region.nature is Nature.GUARD else 0.03)
         if region.nature is not Nature.COSMETIC and told >= _NAMED_IN_ERROR:
-            likelihood = max(likelihood, 0.1)
+            likelihood = max(likelihood, 0.7 if region.nature is Nature.GUARD else 0.1)
         if is_test_file(now.path):
             score *= _IN_A_TEST
         reasons = list(dict.fromkeys(reasons))[:2]
@@ -200,42 +215,41 @@ class Judge:
             hunk,
         )
 
-    def _told(self, region: Region, on_its_lines: set[str], defined: set[str]) -> tuple[float, str]:
+    def _told(self, region: Region) -> tuple[float, str]:
         """Whether the output speaks of the very names and values that the edit changed."""
         best = 1.0, ""
         for verb, tokens in (("removes", region.removed), ("adds", region.added)):
             for token in tokens[:200]:
-                factor = self._telling(token, token in defined)
+                factor = self._telling(token, region, removed=verb == "removes")
                 if factor > best[0]:
                     best = factor, f"it {verb} {token[:60]}, which is in the output"
         return best
 
-    def _telling(self, token: str, defined: bool) -> float:
+    def _telling(self, token: str, region: Region, *, removed: bool) -> float:
         scene = self._scene
-        if token[0] in "\"'":
-            text = max(re.split(r"%\w|\{[^}]*\}|\\.", token[1:-1]), key=len).strip()
-            if len(text) < 4 or text not in scene.said:
-                return 1.0
-            return min(len(text) / 2, _NAMED_IN_ERROR)
+        if token.strip("\"'") in self._subjects:
+            return _NAMED_IN_ERROR
         if token.isdigit():
             return 2.0 if len(token) > 1 and re.search(rf"\b{token}\b", scene.errors) else 1.0
-        if token in self._missing:
-            quoted = re.search(
-                rf"[`'\"‘.]{token}[`'\"’(]|\b{token} is not |\.{token}$", scene.errors
-            )
-            if quoted or (defined and token in self._error_names and len(token) > 3):
-                return _NAMED_IN_ERROR
-        return 1.0
+        if token[0] not in "\"'":
+            return 1.0
+        text = max(re.split(r"%\w|\{[^}]*\}|\\.", token[1:-1]), key=len).strip()
+        if len(text) < 4 or not re.search(rf"(?<!\w){re.escape(text)}(?!\w)", scene.said):
+            return 1.0
+        # It says nothing if other code could have written it, or the other side of the edit.
+        other_side = region.added if removed else region.removed
+        if scene.graph.times_written(text, in_tests=False) > (not removed):
+            return 1.0
+        return (
+            2.0 if any(text in other for other in other_side) else min(len(text), _NAMED_IN_ERROR)
+        )
 
     def _shared(self, one: set[str], other: set[str]) -> float:
         return sum(self._rarity.get(word, 1.0) for word in one & other)
 
     def _is_used(self, name: str) -> bool:
-        return (
-            name in self._scene.said
-            or self._scene.graph.times_mentioned(name) > 1
-            or any(each.test is not None and each.test.name == name for each in self._scene.failing)
-        )
+        fails = any(each.test and each.test.name == name for each in self._scene.failing)
+        return fails or name in self._subjects or self._scene.graph.times_written(name) > 1
 
 
 class _Topics(NamedTuple):

@@ -9,7 +9,7 @@ from __future__ import annotations
 import html
 import re
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 _LONGEST_TEXT = 4 << 20
 _LONGEST_LINE = 600
@@ -59,9 +59,10 @@ _HEADING = [(runner, re.compile(pattern)) for runner, pattern in _HEADINGS]
 _COULD_BE_HEADING = re.compile(r"FAIL|ERROR|^_|^----|●|✖|not ok |\d\) ")
 # After these, places belong to nothing that failed.
 _QUIET = re.compile(
-    r"=++ (?:warnings summary|PASSES|slowest|tests coverage)|\s*+ok \d++|\s*+--- (?:PASS|SKIP)"
-    r"|=== RUN|\s*+(?:PASS|✔|✓) |\s++(?:● Console|console\.\w++)$|std(?:out|err) \| "
+    r"=++ (?:warnings summary|PASSES|slowest|tests coverage)|\s*+--- (?:PASS|SKIP)|=== RUN"
+    r"|\s++(?:● Console|console\.\w++)$|std(?:out|err) \| "
 )
+_PASSING = re.compile(r"\s*+(?:ok \d|PASS |✔ |✓ )|# |TAP version|1\.\.\d")
 _LOUD = re.compile(
     r"Traceback \(most|panic: |error\b|\s*+FAIL\b|=++ (?:FAILURES|ERRORS|short test)"
 )
@@ -129,10 +130,14 @@ class Failure(NamedTuple):
         return list(dict.fromkeys(case.name for case in self.cases if case.name))
 
 
-def decoded(data: bytes) -> str:
-    """A log as it was saved. PowerShell's redirection writes UTF-16."""
-    wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
-    return data.decode("utf-16" if wide else "utf-8-sig", "replace")
+def read_log(stream: IO[bytes]) -> str:
+    """Of a long log, its start and its end. PowerShell's redirection writes UTF-16."""
+    half = _LONGEST_TEXT // 2
+    start, end = stream.read(half), b""
+    while more := stream.read(half):
+        end = (end + more)[-half:]
+    wide = start.startswith((b"\xff\xfe", b"\xfe\xff"))
+    return (start + end).decode("utf-16" if wide else "utf-8-sig", "replace")
 
 
 def has_failed(exit_status: int | None, output: str) -> bool | None:
@@ -174,7 +179,7 @@ class _Reader:
         self._runner = ""
         self._tools: set[str] = set()
         self._outside = self._case = Case()
-        self._quiet = self._warned = self._after_frame = False
+        self._quiet = self._warned = self._after_frame = self._chained = False
         self._file = self._title = ""
         self._outermost_first: set[int] = set()
 
@@ -184,9 +189,12 @@ class _Reader:
                 continue
             if _COULD_BE_HEADING.search(line) and self._heading(line):
                 continue
-            if line.startswith("# ") and self._quiet | (self._runner == "tap"):
-                self._title = line[2:].removeprefix("Subtest: ")
-            elif _QUIET.match(line):
+            if _PASSING.match(line):
+                self._case = self._outside
+                if line.startswith("# "):
+                    self._title = line[2:].removeprefix("Subtest: ")
+                continue
+            if _QUIET.match(line):
                 self._quiet = True
             elif _LOUD.match(line):
                 self._quiet = False
@@ -202,7 +210,7 @@ class _Reader:
                 own, details = _attributes(start[1]), _attributes(problem[1])
                 self._begin("junit", own.get("name", ""), own.get("classname", ""))
                 trace = re.split(r"</(?:failure|error|testcase)>", body[problem.end() :])[0]
-                trace = _unescaped(trace.replace("<![CDATA[", "").replace("]]>", ""))
+                trace = html.unescape(trace.replace("<![CDATA[", "").replace("]]>", ""))
                 for line in f"{trace}\n{details.get('message', '')}".split("\n"):
                     self._body(line[:_LONGEST_LINE])
         if self.cases and 'name="pytest"' in text:
@@ -212,6 +220,8 @@ class _Reader:
 
     def finish(self) -> Failure:
         outside, cases = self._outside, list(self.cases.values())
+        if outside.frames and outside.error and "node" in self._tools:
+            outside.name = self._title  # It crashed in the test that had begun.
         if not cases or (outside.frames and outside.error and not any(c.frames for c in cases)):
             cases.append(outside)
         for case in cases:
@@ -278,20 +288,18 @@ class _Reader:
                 self._outermost_first.add(id(case))
         from_pytest = line.startswith("E ")
         text = (line[1:] if from_pytest else line).strip()
-        if (error or from_pytest) and not (case.error and not from_pytest) and text:
-            self._note_error(text, from_pytest)
+        if (error or from_pytest) and not case.error:
+            case.error = text
+        elif error and not from_pytest and self._chained:
+            case.error = text  # Of several tracebacks, the last is the one that was not caught.
+        self._chained = line.startswith(("During handling", "The above")) or (
+            self._chained and not error
+        )
         python = id(case) in self._outermost_first or "pytest" in (self._runner, *self._tools)
         is_source = python and not error and (line.startswith(("    ", ">")) or after_frame)
         speaks = from_pytest or error or not (frame or is_source)
         if speaks and text and len(case.said) < _MOST_LINES_IN_A_CASE:
             case.said.append(text)
-
-    def _note_error(self, text: str, from_pytest: bool) -> None:
-        case = self._case
-        if not case.error or (
-            from_pytest and case.error.startswith(("File ", "raise ", "except "))
-        ):
-            case.error = text
 
 
 def _frame(line: str) -> Frame | None:
@@ -317,8 +325,4 @@ def _frame(line: str) -> Frame | None:
 
 
 def _attributes(text: str) -> dict[str, str]:
-    return {name: _unescaped(one or other) for name, one, other in _XML_ATTRIBUTE.findall(text)}
-
-
-def _unescaped(text: str) -> str:
-    return html.unescape(text)
+    return {name: html.unescape(one or other) for name, one, other in _XML_ATTRIBUTE.findall(text)}

@@ -5,17 +5,21 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from agent_time_machine.store.finding.code.files import Files, is_test_file
 from agent_time_machine.store.finding.code.reach import Graph, Reach
-from agent_time_machine.store.finding.code.source import NAME, Definition, depth
+from agent_time_machine.store.finding.code.source import NAME, Definition, depth, references
 from agent_time_machine.store.finding.failures import Case, Failure
 
+_Item = TypeVar("_Item")
+
 _MOST_CASES = 12
+_OTHER_TESTS = 8
 _MOST_FRAMES = 30
 _MOST_NAMES_SAID = 200
 _WORD = re.compile(r"[A-Z]{2,}+(?![a-z])|[A-Z]?[a-z]{2,}+")
+_ASSERTION = re.compile(r"^(?:Assertion(?:Failed)?Error|assert|expect\()")
 # How likely a line is to matter, by where it stands from the one that failed.
 _AT_FRAME, _BEFORE_FRAME, _AFTER_FRAME = 1.0, 0.7, 0.2
 _OUTER_FRAME = 0.75
@@ -49,10 +53,7 @@ def place_cases(files: Files, failure: Failure, folder: str = "") -> list[Failin
     for case in failure.cases:
         key = case.name.partition("[")[0], tuple(case.frames[:3])
         distinct.setdefault(key, case)
-    cases = list(distinct.values())
-    step = max(len(cases) / _MOST_CASES, 1)
-    chosen = [cases[int(n * step)] for n in range(min(len(cases), _MOST_CASES))]
-    return [_placed(files, case, folder) for case in chosen]
+    return [_placed(files, case, folder) for case in _spread([*distinct.values()], _MOST_CASES)]
 
 
 class Scene:
@@ -64,7 +65,16 @@ class Scene:
         self.graph = Graph(files, starts, changed)
         self.said = "\n".join(line for each in failing for line in each.case.said)
         self.errors = "\n".join(each.case.error for each in failing)
+        # What was said of crashes and by compilers. An assertion quotes values, not culprits.
+        crashes = (each.case for each in failing if not _ASSERTION.search(each.case.error))
+        self.complaints = "\n".join(line for case in crashes for line in case.said)
         self.reaches = [self._reach(each) for each in failing]
+        self._others = [self._reach(each) for each in _other_tests(failing)]
+
+    def usual_reach(self, definition: Definition) -> float:
+        """How directly the tests beside the failing ones lead to it."""
+        reaches = [reach.definitions.get(definition, 0) for reach in self._others]
+        return sum(reaches) / (len(reaches) or 1)
 
     def _reach(self, failing: Failing) -> Reach:
         entered: dict[Definition, float] = {}
@@ -94,6 +104,23 @@ class Scene:
         return self.graph.reach(entered, mentions)
 
 
+def _other_tests(failing: list[Failing]) -> list[Failing]:
+    failed = {each.test for each in failing}
+    tests = [
+        each
+        for source in dict.fromkeys(one.test.source for one in failing if one.test)
+        for each in source.definitions
+        if (each.kind == "test" and not each.children) or re.match(r"[tT]est", each.name)
+        if each not in failed and each.kind in ("test", "function")
+    ]
+    return [Failing(Case(), [], test.source.path, test) for test in _spread(tests, _OTHER_TESTS)]
+
+
+def _spread(items: list[_Item], most: int) -> list[_Item]:
+    step = max(len(items) / most, 1)
+    return [items[int(n * step)] for n in range(min(len(items), most))]
+
+
 def statement_at(definition: Definition, line: int) -> range:
     """The lines of the statement that a frame points into."""
     code = definition.source.code
@@ -117,7 +144,7 @@ def _mentions(
             continue
         else:
             share = _BEFORE_FRAME if line < frame else _AFTER_FRAME
-        for name in NAME.findall(code[line]):
+        for name in sorted(references(definition, [line])):
             yield definition, name, weight * share
 
 
@@ -127,7 +154,10 @@ def _set_up(definition: Definition) -> Iterator[tuple[Definition, str, float]]:
     while outer is not None and outer.kind != "module":
         hooks = [c for c in outer.children if re.match(r"(?i)set_?up|before", c.name)]
         for each in (outer, *hooks):
-            yield from ((each, name, 0.5) for name in sorted(each.names - {outer.name}))
+            yield from (
+                (each, name, 0.5)
+                for name in sorted(references(each, each.own_lines) - {outer.name})
+            )
         outer = outer.parent
 
 

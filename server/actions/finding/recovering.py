@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shlex
 from collections.abc import Sequence
 
@@ -17,7 +18,7 @@ from agent_time_machine.store.errors import BadInput, Busy, CannotWrite
 from agent_time_machine.store.finding import commands, failures, suspects
 from agent_time_machine.store.finding.code.files import Files
 from agent_time_machine.store.finding.commands import IsTest
-from agent_time_machine.store.finding.reverting import Piece, patch_of_reversal, reversal
+from agent_time_machine.store.finding.reverting import Piece, patch_of_reversal, pieces_of, reversal
 from agent_time_machine.store.finding.scene import place_cases
 from agent_time_machine.store.finding.searching import excerpt
 from agent_time_machine.store.finding.verifying import verify_words
@@ -71,14 +72,14 @@ def recover(
         pieces = suspects.pieces_to_take_back(workspace, files, first)
         plan, diff = take_back(ctx, today, first.snapshot, pieces, warnings)
         if plan is None:
-            warnings.append(f"To take it back: {undo_command(first.snapshot, pieces)}")
+            warnings.append(f"To take it back: {undo_command(ctx, first.snapshot, pieces)}")
     words = verify_words(files, failure.runner, failing)
     verify = _recorded(run) or (words and shlex.join(words)) or None
     weak = ranking.confidence in ("low", "none")
     return {
         "workspace": root_text(workspace),
-        "error": _quoted(failure.error) or None,
-        "failed_tests": [_quoted(name) for name in failure.tests[:_TESTS_SHOWN]],
+        "error": quoted(failure.error) or None,
+        "failed_tests": [quoted(name) for name in failure.tests[:_TESTS_SHOWN]],
         "suspects": [_suspect_result(ctx, each) for each in ranking.suspects[:_SUSPECTS_SHOWN]],
         "confidence": ranking.confidence,
         "plan": plan,
@@ -124,9 +125,15 @@ def take_back(
     return plan, diff.decode(errors="backslashreplace")
 
 
-def undo_command(snapshot: Snapshot, pieces: Sequence[Piece]) -> str:
-    paths = dict.fromkeys(path_text(piece.path) for piece in pieces)
-    return shlex.join(["tm", "undo", snapshot.id, *(["--", *paths] if len(paths) < 10 else [])])
+def undo_command(ctx: Context, snapshot: Snapshot, pieces: Sequence[Piece]) -> str:
+    """To be typed where the caller stands."""
+    chosen = {piece.path for piece in pieces}
+    words = ["tm", "undo", snapshot.id]
+    if any(piece.path not in chosen for piece, _ in pieces_of(ctx.workspace, snapshot)):
+        here = os.fsencode(ctx.base)
+        absolute = (os.path.join(os.fsencode(ctx.root), path) for path in sorted(chosen))
+        words += ["--", *(path_text(os.path.relpath(path, here)) for path in absolute)]
+    return shlex.join(words)
 
 
 def _folder(ctx: Context) -> str:
@@ -157,7 +164,7 @@ def _bisect_command(verify: str | None) -> str:
     return f"tm bisect -- {verify if simple else shlex.join(['sh', '-c', verify])}"
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
     return valid_text(excerpt(head(text, 600)))
 
 

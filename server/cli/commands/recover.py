@@ -9,9 +9,6 @@ from agent_time_machine.server.cli.invocation import Invocation, tm_command
 from agent_time_machine.server.cli.terminal import warn
 from agent_time_machine.store.errors import BadInput
 
-# Of a longer log, its start and its end are read.
-_LONGEST_LOG = 8 << 20
-
 
 @tm_command(
     "recover", examples=["tm recover", "pytest 2>&1 | tm recover -", "tm recover junit.xml"]
@@ -51,10 +48,7 @@ def _output(file: str | None) -> str | None:
 
 
 def _read(file: str) -> str:
-    from agent_time_machine.store.finding.failures import decoded
+    from agent_time_machine.store.finding.failures import read_log
 
     with click.open_file(file, "rb") as stream:
-        start, end = stream.read(_LONGEST_LOG // 2), b""
-        while more := stream.read(_LONGEST_LOG // 2):
-            end = (end + more)[-_LONGEST_LOG // 2 :]
-    return decoded(start + end)
+        return read_log(stream)

@@ -9,27 +9,39 @@ from enum import Enum
 from typing import NamedTuple
 
 from agent_time_machine.store.finding.code import python_forms
-from agent_time_machine.store.finding.code.source import NAME, Source, depth
+from agent_time_machine.store.finding.code.source import DEEP, NAME, Source, depth
 from agent_time_machine.store.text.lines import Hunk
 
 _TOKEN = re.compile(
-    r""""(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'|\w++|[=!]==?|[<>+*/%&|^:-]=|=>|->|&&|\|\||\S"""
+    r""""(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'|\d[\w.]*+|\w++"""
+    r"""|\.\.\.|[=!]==?|[<>+*/%&|^:-]=|=>|->|&&|\|\||\S"""
 )
 _LOGGING = re.compile(
     r"pass$|(?:self \. |this \. )?(?:_*(?:log|logger|logging|LOG|LOGGER|console|slog) \. \w++"
     r"|print|printf|fmt \. Print\w*+|(?:e?println|dbg|debug|trace) !"
     r"|System \. \w++ \. print\w*+) \("
 )
+_VALUE = r"""(?:\w++|"[^"]*+"|\.\.\.)"""
+_NO_EFFECT = re.compile(
+    rf"(?!(?:return|raise|break|continue|yield|throw|else|do|try|fallthrough)\b)(?:void )?{_VALUE}"
+    r"|(\w++) = \1|assert (?:True|1|(\w++) (?:==|is) \2)(?: , .*)?"
+    r"|if (?:\( )?(?:False|false|0) [):{].*"
+)
+_CALL = re.compile(r"[\w)\]] \(|\b(?:await|yield|new)\b|:=")
+_PLAIN_DECORATORS = ("staticmethod", "classmethod", "property")
 _GUARD = re.compile(r"(?:if|assert|debug_assert)\b")
 _LEAVES = re.compile(r"(?:^|[):{] )(?:assert|debug_assert|raise|throw|panic)\b|^}$")
 _DECLARING = ("const", "let", "var", "mut", "auto", "final", "int", "val", "export")
+_EQUALITY = ("==", "!=", "===", "!==")
+_LOOSER = {*_EQUALITY, "&&", "||", "?", ":", ",", "=", "{", "}", "=>", "and", "or", "not"}
+_LOOSER |= {"if", "elif", "else", "while", "assert", "return"}
 _LONGEST_REGION = 400
 
 
 class Nature(Enum):
     COSMETIC = "it changes only comments or layout"
     EQUIVALENT = "it rewrites code in a way that should do the same"
-    UNUSED = "it adds only logging, or code that nothing uses"
+    UNUSED = "it touches only logging, or code that has no effect"
     GUARD = "it adds only a check that raises an error"
     ADDITION = "it adds code"
     CHANGE = "it changes code"
@@ -102,10 +114,14 @@ def _judged(
     old, new = _statements(was, python), _statements(now, python)
     before, after = (Counter(t for each in side for t in each.tokens) for side in (old, new))
     removed, added = list(before - after), list(after - before)
+    # A part of a list or of a long string cannot be read as statements.
+    whole = not python or not any(
+        line.rstrip().endswith(",") or line.startswith(DEEP) for line in [*was[-1:], *now[-1:]]
+    )
     indented = python or source.language == "settings"
     if _flat(old, indented) == _flat(new, indented):
         nature = Nature.COSMETIC
-    elif not source.is_code or len(was) + len(now) > 6 * _LONGEST_REGION:
+    elif not source.is_code or not whole or len(was) + len(now) > 6 * _LONGEST_REGION:
         nature = Nature.CHANGE
     else:
         fresh = {token for token in added if token not in before and NAME.fullmatch(token)}
@@ -124,14 +140,14 @@ def _nature(
 
     def same(one: list[_Statement], other: list[_Statement]) -> bool:
         flat = _flat(one, python), _flat(other, python)
-        if flat[0] == flat[1] or _is_rename(*flat):
+        if _is_rename(*flat) or _commuted(flat[0]) == _commuted(flat[1]):
             return True
         return python and python_forms.equivalent(_spelt(one), _spelt(other))
 
     if same(old, new) or same(old, _inlined(new, fresh)):
         return Nature.EQUIVALENT
-    old, new = _without_logging(old), _without_logging(_without_unused(source, new, fresh, is_used))
-    if same(old, new):
+    old, new = _acting(source, old, set(), is_used), _acting(source, new, fresh, is_used)
+    if same(old, new) or same(old, _inlined(new, fresh)):
         return Nature.UNUSED
     left, extra = [each.tokens for each in reversed(old)], []
     for statement in new:
@@ -154,7 +170,7 @@ def _statements(lines: list[str], python: bool) -> list[_Statement]:
         tokens = [_plain(token) for token in _TOKEN.findall(line) if token != ";"]
         if not tokens:
             continue
-        if unclosed > 0:
+        if unclosed > 0 or (statements and line.startswith(DEEP)):
             statements[-1].tokens.extend(tokens)
         else:
             statements.append(_Statement(depth(line), tokens))
@@ -181,6 +197,28 @@ def _spelt(statements: list[_Statement]) -> str:
     return re.sub(
         r"(?<!\w)([rbfRBF]{1,2}) (?=[\"'])|([*/<>]) (?=\2|[*/]=)", r"\1\2", "\n".join(lines)
     )
+
+
+def _commuted(tokens: list[str]) -> list[str]:
+    """With the two sides of every test for equality in one order."""
+    tokens = list(tokens)
+
+    def edge(at: int, step: int) -> int:
+        unclosed = 0
+        while 0 <= at + step < len(tokens):
+            token = tokens[at + step]
+            unclosed += step * ((token in ("(", "[")) - (token in (")", "]")))
+            if unclosed < 0 or (not unclosed and (token in _LOOSER or token[0] == "\n")):
+                break
+            at += step
+        return at
+
+    for at in [at for at, token in enumerate(tokens) if token in _EQUALITY][:200]:
+        if tokens[at] in _EQUALITY:
+            start, end = edge(at, -1), edge(at, 1) + 1
+            low, high = sorted([tokens[start:at], tokens[at + 1 : end]])
+            tokens[start:end] = [*low, tokens[at], *high]
+    return tokens
 
 
 def _is_rename(old: list[str], new: list[str]) -> bool:
@@ -247,33 +285,79 @@ def _inlined(statements: list[_Statement], fresh: set[str]) -> list[_Statement]:
     return kept if all(used[name] > 1 for name in values) else statements
 
 
-def _without_logging(statements: list[_Statement]) -> list[_Statement]:
-    return [each for each in statements if not _LOGGING.match(" ".join(each.tokens[:8]))]
-
-
-def _without_unused(
+def _acting(
     source: Source, statements: list[_Statement], fresh: set[str], is_used: Callable[[str], bool]
 ) -> list[_Statement]:
+    """Without the statements that have no effect on what the code returns or raises."""
+    python = source.language == "python"
+    in_function = (
+        bool(statements and _defined(statements[0].tokens)) and statements[0].tokens[0] != "class"
+    )
+    reads: Counter[str] = Counter()
+    for statement in statements:
+        name, value = _assignment(statement)
+        tokens = statement.tokens
+        if not _is_idle(tokens, source.language) and (tokens[0] != "del" or len(tokens) > 2):
+            reads.update(NAME.findall(" ".join(value if name else tokens)))
     kept: list[_Statement] = []
-    used = Counter(token for statement in statements for token in statement.tokens)
     skipping = None
     for statement in statements:
         level, tokens = statement
         if skipping is not None and (level > skipping or (level == skipping and tokens[0] in "{}")):
             continue
         skipping = None
-        name = _assignment(statement)[0] or _defined(tokens)
-        # A decorator may register a function, and a special method is never called by name.
-        decorated = bool(kept) and kept[-1].tokens[0] == "@" and "method" not in kept[-1].tokens[-1]
-        new = name in fresh and not decorated and not name.endswith("__")
-        never = tokens[:4] in (["if", "False", ":"], ["if", "(", "false", ")"], ["if", "0", ":"])
-        plain_import = source.language == "python" and tokens[0] == "import" and tokens[1] in fresh
-        local = bool(kept) and level > kept[0].depth and used[name] == 1
-        if never or plain_import or (new and (local or not is_used(name))):
+        stored, value = _assignment(statement)
+        name = stored or _defined(tokens) or _imported(tokens, python)
+        if in_function and stored and (python or tokens[0] in _DECLARING or ":=" in tokens):
+            unused = not reads[name] and (name in fresh or not _CALL.search(" ".join(value)))
+        else:
+            # A decorator may register a function, and a special method is never called by name.
+            decorated = bool(kept) and kept[-1].tokens[0] == "@"
+            plain = decorated and kept[-1].tokens[-1] in _PLAIN_DECORATORS
+            unused = name in fresh and not name.endswith("__") and decorated == plain
+            unused = unused and not is_used(name)
+            if unused and plain:
+                kept.pop()
+        if (
+            unused
+            or _is_idle(tokens, source.language)
+            or (tokens[0] == "del" and fresh.issuperset(tokens[1:]))
+        ):
             skipping = level
         else:
             kept.append(statement)
-    return kept
+    return _without_empty_blocks(kept)
+
+
+def _is_idle(tokens: list[str], language: str) -> bool:
+    text = " ".join(tokens[:40])
+    # In some languages a bare value is what a block returns, or a member of an enum.
+    has_statements = language in ("python", "javascript")
+    return bool(_LOGGING.match(text) or (has_statements and _NO_EFFECT.fullmatch(text)))
+
+
+def _without_empty_blocks(statements: list[_Statement]) -> list[_Statement]:
+    kept: list[_Statement] = []  # From the last to the first.
+    for statement in reversed(statements):
+        level, tokens = statement
+        following = kept[-1] if kept else _Statement(-1, [""])
+        idle_test = tokens[0] == "if" and not _CALL.search(" ".join(tokens[1:]))
+        if idle_test and tokens[-1] == "{" and following.tokens == ["}"]:
+            kept.pop()
+        elif not (
+            idle_test
+            and tokens[-1] == ":"
+            and following.depth <= level
+            and following.tokens[0] not in ("else", "elif")
+        ):
+            kept.append(statement)
+    return kept[::-1]
+
+
+def _imported(tokens: list[str], python: bool) -> str:
+    """A plain import of one name. Importing from the project itself may fail, or go in a circle."""
+    plain = tokens[0] == "import" or tokens[:2] in (["from", "typing"], ["from", "collections"])
+    return tokens[-1] if python and plain and "," not in tokens and "." not in tokens else ""
 
 
 def _defined(tokens: list[str]) -> str:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import heapq
 import itertools
-import math
+import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from agent_time_machine.store.finding.code import imports
 from agent_time_machine.store.finding.code.files import Files, is_test_file
-from agent_time_machine.store.finding.code.source import Definition, Source
+from agent_time_machine.store.finding.code.source import IMPLIED, Definition, Source, references
 
 # What is read of a large project: the files nearest to the failure, to this many lines.
 _MOST_LINES = 25_000
@@ -19,9 +19,11 @@ _FAINTEST = 0.01
 _MENTION = 0.75
 _NOT_IMPORTED = 0.3
 _SHADOWED = 0.4
+_IMPLIED = 0.4
+_AMBIGUITY = 0.25
 _INNER_FUNCTION = 0.8
 _CONSTRUCTOR = 0.9
-_OPERATOR = 0.5
+_OPERATOR = 0.3
 _OTHER_MEMBER = 0.15
 _CONSTRUCTORS = ("__init__", "__new__", "__post_init__", "__call__", "constructor", "new", "setUp")
 
@@ -61,8 +63,11 @@ class Graph:
     def defined(self, name: str) -> list[Definition]:
         return self._named.get(name, [])
 
-    def times_mentioned(self, name: str) -> int:
-        return sum(source.text.count(name) for source in self.sources.values() if source.is_code)
+    def times_written(self, text: str, *, in_tests: bool = True) -> int:
+        """In the code that was read; a name counts only where it stands whole."""
+        whole = re.compile(rf"{re.escape(text)}(?!\w)(?<!\w{re.escape(text)})")
+        chosen = (s for s in self.sources.values() if in_tests or not is_test_file(s.path))
+        return sum(len(whole.findall(source.text)) for source in chosen if source.is_code)
 
     def reach(
         self, entered: Mapping[Definition, float], mentions: Iterable[tuple[Definition, str, float]]
@@ -78,7 +83,8 @@ class Graph:
                 heapq.heappush(waiting, (-weight, next(order), target))
 
         for origin, name, weight in mentions:
-            found.names[name] = max(found.names.get(name, 0), weight)
+            bare = name.lstrip(".")
+            found.names[bare] = max(found.names.get(bare, 0), weight)
             for target, share in self._meant_by(origin.source, name):
                 offer(target, weight * share, origin)
         for origin, weight in entered.items():
@@ -105,7 +111,8 @@ class Graph:
 
     def _leads_to(self, origin: Definition) -> list[tuple[Definition, float]]:
         if origin not in self._edges:
-            meant = (self._meant_by(origin.source, name) for name in sorted(origin.names))
+            names = sorted(references(origin, origin.own_lines))
+            meant = (self._meant_by(origin.source, name) for name in names)
             edges = [(target, share * _MENTION) for each in meant for target, share in each]
             self._edges[origin] = edges + _members(origin)
         return self._edges[origin]
@@ -113,6 +120,9 @@ class Graph:
     def _meant_by(self, source: Source, name: str) -> list[tuple[Definition, float]]:
         key = source.path, name
         if key not in self._targets:
+            mark, name = name[0], name.lstrip(f".{IMPLIED}")
+            # Where members need a dot, a bare name is none of them.
+            free = mark not in (".", IMPLIED) and source.language in ("python", "javascript", "go")
             original = self._aliases.get(source.path, {}).get(name, name)
             named = self.defined(name) + (self.defined(original) if original != name else [])
             testing = is_test_file(source.path)
@@ -121,13 +131,14 @@ class Graph:
                 each
                 for each in named
                 if each.kind != "test"
+                and not (free and each.kind == "function" and _is_member(each))
                 and (
                     each.source is source
                     or (_is_public(each) and (testing or not is_test_file(each.source.path)))
                 )
             ]
             local = any(each.source is source and each.kind != "value" for each in visible)
-            share = 1 / math.sqrt(math.sqrt(len(visible) or 1))
+            share = (_IMPLIED if mark == IMPLIED else 1) / (len(visible) or 1) ** _AMBIGUITY
             self._targets[key] = [
                 (
                     each,
@@ -138,6 +149,10 @@ class Graph:
                 for each in visible
             ]
         return self._targets[key]
+
+
+def _is_member(definition: Definition) -> bool:
+    return definition.parent is not None and definition.parent.kind == "type"
 
 
 def _is_public(definition: Definition) -> bool:

@@ -6,6 +6,7 @@ Blocks are told by indentation, which every formatted language has, and not by a
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -47,12 +48,39 @@ _SKIPPED = {
     "settings": _HASHED,
 }
 # Comments that a tool acts on.
-_DIRECTIVE = re.compile(r"#!|//go:|// \+build|//\s*@ts-|.*>>> |/// ```", re.DOTALL)
+_DIRECTIVE = re.compile(r"#!|//go:|// \+build|//\s*@ts-")
+_DOCTEST = re.compile(r"(?m)^[ \t]*+>>> .*+(?:\n[ \t]*+\S.*+)*+|^.++")
 # The later lines of a long string are put this deep, so that they end no block.
-_DEEP = " " * 120
+DEEP = " " * 120
 _LONGEST_HEADING = 300
 
 NAME = re.compile(r"[^\W\d]\w*+")
+# Before the name of a method that an operator may call.
+IMPLIED = "?"
+_REFERENCE = re.compile(r"\.?(?<!\w)[^\W\d]\w*+")
+_SPELT = re.compile(r"[\"'](\w++)[\"']")
+_SENTENCE = re.compile(_TEXT)
+_ASSIGNED = re.compile(r"(?m)(?:^\s*+|\b(?:const|let|var|for) )(\w++) (?::?= (?!require)|in |of )")
+_OPERATORS = {
+    "eq": "==",
+    "ne": "!=",
+    "lt": " < ",
+    "gt": " > ",
+    "le": "<=",
+    "ge": ">=",
+    "add": " + ",
+    "sub": " - ",
+    "mul": " * ",
+    "truediv": " / ",
+    "getitem": "[",
+    "setitem": "] = ",
+    "contains": " in ",
+    "iter": " in ",
+    "enter": "with ",
+    "exit": "with ",
+    "reduce": "pickle",
+    **{name: f"{name}(" for name in ("len", "str", "repr", "hash", "copy")},
+}
 _NOT_CONTROL = r"(?!(?:if|else|for|while|switch|catch|return|match|do|new|throw|await|with)\b)"
 _MODIFIERS = (
     r"(?:(?:export|default|pub(?:\(\w++\))?|public|private|protected|static|final|abstract"
@@ -104,6 +132,36 @@ class Definition:
         """Those that it mentions itself, and not in a definition within it."""
         code = self.source.code
         return set(NAME.findall("\n".join([code[line] for line in self.own_lines])))
+
+    @cached_property
+    def variables(self) -> set[str]:
+        """A function's own parameters and variables, and those of the functions around it."""
+        if self.kind not in ("function", "test") or self.parent is None:
+            return set()
+        text = "\n".join([self.source.code[line] for line in self.own_lines])
+        own = set(_ASSIGNED.findall(text))
+        # A test's parameters name its fixtures.
+        if not self.name.startswith("test") and "fixture" not in text[:200]:
+            parameters = text.partition(f"{self.name}(")[2].partition(")")[0]
+            if self.source.language in ("python", "javascript"):
+                own.update(re.findall(r"(?:^|,)\s*+\**+(\w++)", parameters))
+        return (own | self.parent.variables) - {child.name for child in self.children}
+
+
+def references(definition: Definition, lines: Iterable[int]) -> set[str]:
+    """What these lines refer to outside their function. A member's name begins with a dot."""
+    code = definition.source.code
+    text = _SENTENCE.sub(_interpolated, "\n".join([code[line] for line in lines]))
+    found = set(_REFERENCE.findall(text))
+    found |= {f".{name}" for name in _SPELT.findall(text)}
+    found -= definition.variables
+    if definition.source.language == "python":
+        found.update(f"{IMPLIED}__{name}__" for name, sign in _OPERATORS.items() if sign in text)
+    return found
+
+
+def _interpolated(found: re.Match[str]) -> str:
+    return " ".join(re.findall(r"\{[^{}]*+\}", found[0])) if " " in found[0] else found[0]
 
 
 def language_of(path: str) -> str:
@@ -226,9 +284,13 @@ def _masked(found: re.Match[str]) -> str:
         before = whole[max(start - 2000, 0) : start].rstrip("rRuU")
         alone = not before.rpartition("\n")[2].strip()
         comment = alone and not before.rstrip().endswith(("(", ",", "[", "=", "+", "\\"))
+        if comment and ">>> " in text:  # Only its examples are code.
+            kept = _DOCTEST.sub(lambda part: part[0] * part[0].lstrip().startswith(">>> "), text)
+            first, *rest = re.sub(r"[\"\\]", "'", kept).split("\n")
+            return "\n".join([f'"{first}"', *(line and f'{DEEP}"{line}"' for line in rest)])
     if comment and not _DIRECTIVE.match(text):
         return "\n" * text.count("\n")
     if "\n" not in text:
         return text
     lines = re.sub(r"[\"\\]", "'", text).split("\n")
-    return f"\n{_DEEP}".join(f'"{line}"' for line in lines)
+    return f"\n{DEEP}".join(f'"{line}"' for line in lines)

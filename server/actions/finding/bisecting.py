@@ -1,0 +1,159 @@
+"""Proving the culprit on a scratch copy. Only `tm bisect` calls this, and runs the command."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from agent_time_machine.resources.escaping import path_text
+from agent_time_machine.resources.finding_models import BisectResult, PlaceResult, TrialResult
+from agent_time_machine.resources.origins import origin_result
+from agent_time_machine.resources.results import root_text
+from agent_time_machine.resources.wording import count
+from agent_time_machine.server.actions.context import Context
+from agent_time_machine.server.actions.finding import recovering
+from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.finding import commands, suspects
+from agent_time_machine.store.finding.bisecting import Bisection, Finding
+from agent_time_machine.store.finding.code.files import Files
+from agent_time_machine.store.finding.reverting import covers, pieces_of
+from agent_time_machine.store.finding.scene import place_cases
+from agent_time_machine.store.finding.scratch import Scratch, remove_tree
+from agent_time_machine.store.finding.trials import Runner, Trial, Trials
+from agent_time_machine.store.history.points import resolve
+from agent_time_machine.store.model import Snapshot
+from agent_time_machine.store.paths import stored
+from agent_time_machine.store.plans.draft import some_names
+from agent_time_machine.store.scanning.scan import Progress
+
+_SUMMARIES = {
+    "passes": "The command passes on a copy of today's files, so there is nothing to find. If it "
+    "fails in the workspace, it is flaky, or it depends on something outside the saved files. "
+    "A pipe into `tail` hides a failure too.",
+    "flaky": "The command is flaky: it both passed and failed on the same files. No culprit is "
+    "named. Bisect with a command that always fails, such as the one test, repeated.",
+    "not-testing-the-copy": "The command does not test the copy, so no culprit is named. It may "
+    "load the project from an editable install or by an absolute path. Point it at the current "
+    "folder, as in `tm bisect -- env PYTHONPATH=src python -m pytest`.",
+    "never-passed": "The command passed on none of the states that were tried, so no culprit is "
+    "named. The fault may be older than the history, or lie in something that is not saved, such "
+    "as a dependency. The copy has no `.git`.",
+    "unproven": "The command passes on an earlier state, but taking out no single change mends "
+    "today's files, so no culprit is named. There may be several faults: bisect with one test.",
+}
+
+
+def bisect(
+    ctx: Context,
+    runner_in: Callable[[Path], Runner],
+    *,
+    seconds: float,
+    tell: Callable[[TrialResult], None] = lambda _: None,
+    progress: Progress | None = None,
+) -> BisectResult:
+    """`runner_in` is given the root of the copy."""
+    warnings = ctx.catch_up()
+    workspace = ctx.workspace
+    today = resolve(workspace, "last").snapshot
+    folder = _scratch_folder(ctx)
+    try:
+        scratch = Scratch(workspace, today.after, folder)
+        scratch.prepare(progress)
+        if scratch.left_out:
+            warnings.append(
+                f"Too large or unreadable, and not in the copy: {some_names(scratch.left_out)}."
+            )
+        trials = Trials(scratch, runner_in(scratch.root), seconds, lambda one: tell(_trial(one)))
+        found = _find(ctx, today, trials)
+    finally:
+        remove_tree(os.fsencode(folder))
+
+    result: BisectResult = {
+        "workspace": root_text(workspace),
+        "culprit": None,
+        "verdict": found.verdict,
+        "summary": _SUMMARIES.get(found.verdict, ""),
+        "snapshot": None,
+        "places": [],
+        "runs": len(trials.done),
+        "trials": [_trial(each) for each in trials.done],
+        "plan": None,
+        "diff": "",
+        "undo_command": None,
+        "warnings": warnings,
+    }
+    if trials.done[0].exit_status is None:
+        warnings.append(
+            "Today's files ran out of time, which counted as the failure. See --timeout."
+        )
+    if found.snapshot is not None and found.verdict == "found":
+        _name_the_culprit(ctx, today, found.snapshot, found, result)
+    elif found.snapshot is not None:
+        result["summary"] += f" It was seen to begin failing with {found.snapshot.id}."
+    elif found.verdict == "never-passed" and (error := trials.done[0].failure.error):
+        result["summary"] += f" In the copy it said: {recovering.quoted(error)}"
+    return result
+
+
+def _find(ctx: Context, today: Snapshot, trials: Trials) -> Finding:
+    if trials.outcome("today") == "pass":
+        return Finding("passes")
+    workspace, failure = ctx.workspace, trials.done[0].failure
+    files = Files(workspace, today.after)
+    failing = place_cases(files, failure, stored(ctx.path(".")))
+    runs = commands.recent_commands(workspace)
+    tested = [each.file for each in failing if each.file]
+    run = commands.run_that_gave(runs, failure)
+    window = commands.window(runs, run, failure, tested, recovering.recognises_tests(ctx))
+    ranking = suspects.rank(workspace, files, today.after, failing, window)
+    return Bisection(workspace, today, trials, ranking).run()
+
+
+def _name_the_culprit(
+    ctx: Context, today: Snapshot, culprit: Snapshot, found: Finding, result: BisectResult
+) -> None:
+    workspace, warnings = ctx.workspace, result["warnings"]
+    placed = pieces_of(workspace, culprit)
+    places: list[PlaceResult] = [
+        {"path": path_text(piece.path), "line": hunk and hunk.new_start + 1}
+        for piece, hunk in placed
+        if piece in found.pieces
+    ]
+    whole = covers(found.pieces, [piece for piece, _ in placed])
+    part = "it" if whole else f"{len(found.pieces):,} of its {len(placed):,} parts"
+    plan, diff = recovering.take_back(
+        ctx, today.after, culprit, found.pieces, warnings, override=found.override
+    )
+    if resolve(workspace, "last").snapshot.after != today.after:
+        warnings.append("Files changed while this ran. Run the command again after the undo.")
+    result["culprit"] = culprit.id
+    result["summary"] = (
+        f"{culprit.id} broke it: today's files fail, and pass without {part}. "
+        f"That took {count(result['runs'], 'run')}."
+    )
+    result["snapshot"] = origin_result(workspace, culprit)
+    result["places"], result["plan"], result["diff"] = places, plan, diff
+    staged = plan and plan["approve_command"]
+    result["undo_command"] = staged or recovering.undo_command(ctx, culprit, found.pieces)
+
+
+def _scratch_folder(ctx: Context) -> Path:
+    for parent in (tempfile.gettempdir(), "/tmp", "/var/tmp"):
+        place = Path(os.path.realpath(parent))
+        if not place.is_relative_to(ctx.root) and os.access(place, os.W_OK):
+            return Path(tempfile.mkdtemp(prefix="tm-bisect-", dir=place))
+    raise BadInput(
+        "There is no temporary folder outside the workspace to make a copy in.",
+        hint="Point TMPDIR at one.",
+    )
+
+
+def _trial(trial: Trial) -> TrialResult:
+    return {
+        "state": trial.state,
+        "outcome": trial.outcome,
+        "exit_status": trial.exit_status,
+        "seconds": round(trial.seconds, 2),
+    }

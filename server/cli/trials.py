@@ -1,0 +1,86 @@
+"""Running the person's command in a scratch copy. This is the only place that runs one."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import signal
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.finding.failures import read_log
+
+_NOT_FOUND = 127
+
+
+class Command:
+    def __init__(self, words: Sequence[str], root: Path, here: Path, copy: Path) -> None:
+        """Wherever its words or the environment name the workspace, they name the copy instead."""
+        inside = here.relative_to(root)
+        spellings = {str(root)}
+        typed = Path(os.environ.get("PWD", ""))  # The shell may know it through a link.
+        if typed.is_absolute() and os.path.realpath(typed) == str(here):
+            above = Path(*typed.parts[: len(typed.parts) - len(inside.parts)])
+            spellings |= {str(above)} if os.path.realpath(above) == str(root) else set()
+        named = re.compile(rf"(?<![\w./-])(?:{'|'.join(map(re.escape, spellings))})(?![\w.-])")
+
+        def moved(text: str) -> str:
+            return named.sub(lambda _: str(copy), text)
+
+        self._words = [moved(word) for word in words]
+        self._folder = copy / inside
+        self._environment = {
+            name: moved(value) for name, value in os.environ.items() if not name.startswith("GIT_")
+        }
+        # Python trusts its cache of a file that was rewritten within a second.
+        self._environment |= {"PWD": str(self._folder), "PYTHONDONTWRITEBYTECODE": "1"}
+        self._has_run = False
+
+    def __call__(self, seconds: float) -> tuple[int | None, str]:
+        first, self._has_run = not self._has_run, True
+        with tempfile.TemporaryFile() as log:
+            try:
+                child = subprocess.Popen(
+                    self._words,
+                    cwd=self._folder,
+                    env=self._environment,
+                    stdin=subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=subprocess.STDOUT,
+                    start_new_session=True,
+                )
+            except OSError as error:
+                if not first:  # The script is younger than this state.
+                    return _NOT_FOUND, str(error)
+                raise BadInput(
+                    f"{self._words[0]!r} cannot be run: {error.strerror}.",
+                    hint="Give a program and its arguments. For shell syntax, write "
+                    "`tm bisect -- sh -c 'make && ./check'`.",
+                ) from error
+            try:
+                status: int | None = child.wait(seconds)
+            except subprocess.TimeoutExpired:
+                status = None
+            finally:
+                # Whatever it left running would disturb the next state.
+                with contextlib.suppress(ProcessLookupError, PermissionError):
+                    os.killpg(child.pid, signal.SIGKILL)
+                child.wait()
+            log.seek(0)
+            return status, read_log(log)
+
+
+@contextlib.contextmanager
+def ending_tidily() -> Iterator[None]:
+    """An agent's terminal ends a slow command with SIGTERM. The copy must still be removed."""
+    signals = (signal.SIGTERM, signal.SIGHUP)
+    earlier = [signal.signal(each, signal.default_int_handler) for each in signals]
+    try:
+        yield
+    finally:
+        for each, handler in zip(signals, earlier, strict=True):
+            signal.signal(each, handler)

@@ -1,0 +1,204 @@
+"""A scratch copy of the project, which can be turned into any state.
+
+Saved files come from the store. What was never saved, such as dependencies, is copied from the
+workspace once, so that nothing a command does in the copy can reach the originals.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import stat
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+from agent_time_machine.store import locating, paths
+from agent_time_machine.store.finding.reverting import Reverted
+from agent_time_machine.store.model import Area, Entry, Kind, Reason, is_folder, is_ignored
+from agent_time_machine.store.objects.trees import unlisted
+from agent_time_machine.store.scanning.scan import Progress
+from agent_time_machine.store.workspace import Workspace
+
+_NEVER_COPIED = (
+    *(Reason.VERSION_CONTROL, Reason.STORE, Reason.WORKTREE, Reason.SPECIAL),
+    *(Reason.SHARED_MEMORY, Reason.UNWALKED),
+)
+# They would make a past state behave as today's does.
+_CACHES = frozenset(
+    b"__pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .cache .vite .turbo".split()
+)
+_DEPENDENCIES = (b"node_modules", b".venv", b"venv")
+_MOST_COPIED_BYTES = 4 << 30
+_LONG_AGO = 946_684_800
+
+_Stamp = tuple[int, ...]
+
+
+class Scratch:
+    def __init__(self, workspace: Workspace, today: bytes, folder: Path) -> None:
+        """`folder` is empty, and its owner's alone."""
+        self.root = folder / workspace.root.name
+        self._workspace = workspace
+        self._top, self._original = os.fsencode(self.root), os.fsencode(workspace.root)
+        self._today = workspace.trees.root(today)
+        self._todays = {p: Reverted(e) for p, e in workspace.trees.walk(self._today) if _is_ours(e)}
+        self._copied: set[bytes] = set()
+        self._written: dict[bytes, tuple[Reverted, _Stamp]] = {}
+        # What was never saved, and is too large or could not be read.
+        self.left_out: list[bytes] = []
+
+    def prepare(self, progress: Progress | None = None) -> None:
+        os.mkdir(self._top)
+        room = min(_MOST_COPIED_BYTES, shutil.disk_usage(self._top).free // 2)
+        unsaved = [
+            path
+            for path, entry in self._workspace.trees.walk(self._today)
+            if path and (entry.reason or entry.area is Area.SEALED) and not _is_ours(entry)
+            if entry.reason not in _NEVER_COPIED and _CACHES.isdisjoint(paths.parts(path)[-1:])
+        ]
+        for path in sorted(unsaved, key=lambda path: paths.split(path)[1] not in _DEPENDENCIES):
+            source = paths.join(self._original, path)
+            # CMake's build folders name the original sources, and would build those, over there.
+            if paths.within(path, self._copied) or os.path.exists(source + b"/CMakeCache.txt"):
+                continue
+            listed = _listing(source)
+            size = sum(status.st_size for _, status in listed)
+            if size > room:
+                self.left_out.append(path)
+                continue
+            room -= size
+            self._copied.add(path)
+            os.makedirs(paths.split(paths.join(self._top, path))[0], exist_ok=True)
+            for done, (one, status) in enumerate(listed):
+                if progress is not None:
+                    progress(f"copying {paths.path_text(path)}", done, len(listed))
+                try:
+                    self._copy(one[len(self._original) + 1 :], status)
+                except OSError:
+                    self.left_out += [path] * (path not in self.left_out)
+
+    def become(self, state: bytes | None, changed: Mapping[bytes, Reverted]) -> None:
+        """Make the copy hold a state, or today's, with these paths changed, and nothing else."""
+        trees, wanted = self._workspace.trees, dict(self._todays)
+        if state is not None:
+            for path, _, then in trees.diff(self._today, trees.root(state)):
+                if then is None:
+                    wanted.pop(path, None)
+                elif _is_ours(then):  # Where the past was not saved, today's file stands in.
+                    wanted[path] = Reverted(then)
+        wanted |= changed
+        wanted = {p: w for p, w in wanted.items() if w.entry and p not in self._copied}
+        needed = {up for path in (*wanted, *self._copied) for up in paths.parents(path)}
+        self._sweep(b"", wanted, needed)
+        for path, want in sorted(wanted.items()):
+            if path and path not in self._written:
+                self._write(path, want)
+
+    def _sweep(self, folder: bytes, wanted: Mapping[bytes, Reverted], needed: set[bytes]) -> None:
+        """Remove what differs, and what the last run made or changed."""
+        if not folder:
+            os.makedirs(self._top, exist_ok=True)
+            self._written = {
+                path: known
+                for path, known in self._written.items()
+                if wanted.get(path) == known[0] and self._stamp(path) == known[1]
+            }
+        os.chmod(paths.join(self._top, folder), 0o700)
+        with os.scandir(paths.join(self._top, folder)) as entries:
+            found = list(entries)
+        for each in found:
+            path = paths.join(folder, each.name)
+            if path in self._copied or path in self._written:
+                continue
+            if not each.is_dir(follow_symlinks=False):
+                os.unlink(each.path)
+            elif is_folder(wanted[path].entry) if path in wanted else path in needed:
+                self._sweep(path, wanted, needed)
+            else:
+                remove_tree(each.path)
+
+    def _write(self, path: bytes, want: Reverted) -> None:
+        entry, target = want.entry, paths.join(self._top, path)
+        assert entry is not None
+        for parent in reversed(list(paths.parents(path))[:-1]):
+            folder = paths.join(self._top, parent)
+            if not os.path.lexists(folder):
+                os.mkdir(folder)
+            elif not stat.S_ISDIR(os.lstat(folder).st_mode):
+                return  # A link could lead out of the copy.
+        if entry.kind is Kind.FOLDER:
+            with contextlib.suppress(FileExistsError):
+                os.mkdir(target)
+            return
+        data = self._workspace.objects.read(entry.oid) if want.data is None else want.data
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(target)  # It lies in a folder that was copied.
+        if entry.kind is Kind.LINK:
+            os.symlink(self._relinked(path, data), target)
+        else:
+            with open(os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+                file.write(data)
+                os.fchmod(file.fileno(), entry.mode & 0o777)
+            # Whatever was built must look older than its sources, to be built again.
+            os.utime(target, (_LONG_AGO if is_ignored(entry) else time.time(),) * 2)
+        self._written[path] = want, self._stamp(path)
+
+    def _copy(self, path: bytes, status: os.stat_result) -> None:
+        source, target = paths.join(self._original, path), paths.join(self._top, path)
+        if stat.S_ISDIR(status.st_mode):
+            os.mkdir(target)
+        elif stat.S_ISLNK(status.st_mode):
+            os.symlink(self._relinked(path, os.readlink(source)), target)
+        elif stat.S_ISREG(status.st_mode):
+            shutil.copyfile(source, target)
+            os.chmod(target, status.st_mode & 0o777)
+            os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+    def _relinked(self, path: bytes, target: bytes) -> bytes:
+        """A link into the workspace leads into the copy. Any other leads where it did."""
+        folder = paths.split(paths.join(self._original, path))[0]
+        absolute = os.path.normpath(os.path.join(folder, target))
+        inside = locating.relative(self._original, absolute)
+        if inside is None:
+            return absolute
+        return paths.join(self._top, inside) if os.path.isabs(target) else target
+
+    def _stamp(self, path: bytes) -> _Stamp:
+        try:
+            status = os.lstat(paths.join(self._top, path))
+        except OSError:
+            return ()
+        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def remove_tree(folder: bytes) -> None:
+    """Even with read-only folders in it."""
+    with contextlib.suppress(OSError):
+        os.chmod(folder, 0o700)
+    for parent, folders, _ in os.walk(folder):
+        for name in folders:
+            if not os.path.islink(inner := os.path.join(parent, name)):
+                with contextlib.suppress(OSError):
+                    os.chmod(inner, 0o700)
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def _is_ours(entry: Entry) -> bool:
+    """Whether the store can supply it."""
+    return unlisted(entry) is None and entry.area is not Area.SEALED
+
+
+def _listing(top: bytes) -> list[tuple[bytes, os.stat_result]]:
+    """Parents first, and without caches."""
+    found = []
+    waiting = [top]
+    while waiting:
+        path = waiting.pop()
+        with contextlib.suppress(OSError):
+            found.append((path, status := os.lstat(path)))
+            if stat.S_ISDIR(status.st_mode):
+                names = set(os.listdir(path)) - _CACHES
+                waiting += [paths.join(path, name) for name in names]
+    return found

@@ -1,0 +1,101 @@
+"""Running one command on states of the scratch copy, and telling its outcomes apart."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Callable, Mapping
+from typing import Literal, NamedTuple
+
+from agent_time_machine.store.finding import failures
+from agent_time_machine.store.finding.failures import Failure
+from agent_time_machine.store.finding.reverting import Reverted
+from agent_time_machine.store.finding.scratch import Scratch
+
+Outcome = Literal["pass", "fail", "other"]
+# Runs the command in the copy for at most so many seconds. Gives its exit status, or None if it
+# ran out of time, and its output.
+Runner = Callable[[float], tuple[int | None, str]]
+
+# As for `git bisect run`: this state cannot be tested.
+_SKIP = 125
+_SLOWER = 10
+_SPARE_SECONDS = 60
+_VARYING = re.compile(r"0x[0-9a-f]+|[0-9]+|(['\"]).*\1")
+
+
+class Trial(NamedTuple):
+    state: str
+    outcome: Outcome
+    exit_status: int | None
+    seconds: float
+    failure: Failure
+
+
+class Flaky(Exception):
+    """One state gave two outcomes."""
+
+
+class Trials:
+    def __init__(
+        self,
+        scratch: Scratch,
+        runner: Runner,
+        seconds: float,
+        tell: Callable[[Trial], None] = lambda _: None,
+    ) -> None:
+        self.scratch = scratch
+        self.done: list[Trial] = []
+        self._runner = runner
+        self._seconds = seconds
+        self._tell = tell
+        self._seen: dict[object, Outcome] = {}
+
+    def outcome(
+        self,
+        name: str,
+        state: bytes | None = None,
+        changed: Mapping[bytes, Reverted] | None = None,
+        *,
+        again: bool = False,
+    ) -> Outcome:
+        """The first must be of today's files. A state is run once, unless `again`."""
+        key = state, frozenset((changed or {}).items())
+        if key in self._seen and not again:
+            return self._seen[key]
+        self.scratch.become(state, changed or {})
+        seconds = self._seconds
+        if self.done:
+            seconds = min(seconds, self.done[0].seconds * _SLOWER + _SPARE_SECONDS)
+        started = time.monotonic()
+        status, output = self._runner(seconds)
+        took = time.monotonic() - started
+        failure = failures.parse(output.replace(f"{self.scratch.root}/", "") if status != 0 else "")
+        trial = Trial(name, self._judged(status, failure), status, took, failure)
+        self.done.append(trial)
+        self._tell(trial)
+        if (self._seen.setdefault(key, trial.outcome) == "pass") != (trial.outcome == "pass"):
+            raise Flaky(name)
+        return trial.outcome
+
+    def _judged(self, status: int | None, failure: Failure) -> Outcome:
+        if status == 0:
+            return "pass"
+        if not self.done:
+            return "fail"
+        first = self.done[0]
+        if status != first.exit_status and (None in (status, first.exit_status) or status == _SKIP):
+            return "other"
+        if first.failure.tests:
+            same = not set(first.failure.tests).isdisjoint(failure.tests)
+        else:
+            same = status == first.exit_status and not failure.tests
+            same = same and not _kinds(first.failure).isdisjoint(_kinds(failure))
+        return "fail" if same else "other"
+
+
+def _kinds(failure: Failure) -> set[str]:
+    """Its errors, without the places and values that differ from one state to the next."""
+    said = [line for case in failure.cases for line in case.said if re.search(r"\berror\b", line)]
+    errors = [failure.error, *said] if failure.error else [""]
+    return {_VARYING.sub("", error) for error in errors}

@@ -1,0 +1,232 @@
+"""The command is a real process. `sh` keeps each run cheap; a few cases need Python."""
+
+import os
+import sys
+
+import pytest
+
+from agent_time_machine.server.actions.finding.bisecting import bisect
+from agent_time_machine.server.cli.trials import Command
+from tests.project import picture
+
+CHECK = "grep -q good rate"
+TAX = "def with_tax(price):\n    return price + price // 5\n"
+TEST = "from tax import with_tax\n\nassert with_tax(100) == 120\n"
+
+
+def run(project, script=CHECK, *, seconds=30):
+    words = script if isinstance(script, list) else ["sh", "-c", script]
+    root = project.root
+    return bisect(project.ctx, lambda copy: Command(words, root, root, copy), seconds=seconds)
+
+
+def python(*arguments):
+    return [sys.executable, "-S", *arguments]
+
+
+def busy(project, number, name="work"):
+    return [project.edit({f"{name}{n}": f"{n}\n"}) for n in range(number)]
+
+
+@pytest.mark.parametrize("before", [0, 5, 12])
+def test_a_silent_command_is_bisected_and_the_plan_keeps_later_work(project, before):
+    project.snapshot({"rate": "good\n"})
+    busy(project, before, "early")
+    fault = project.edit({"rate": "bad\n"})
+    busy(project, 12 - before)
+    mended = project.files() | {"rate": "good\n"}
+
+    result = run(project)
+
+    assert (result["verdict"], result["culprit"]) == ("found", fault)
+    assert result["undo_command"] == f"tm approve {result['plan']['id']}"
+    project.apply(result["plan"])
+    assert project.files() == mended
+
+
+def test_a_good_first_guess_takes_four_runs(project):
+    project.snapshot({"tax.py": TAX, "check.py": TEST})
+    busy(project, 10, "early")
+    fault = project.edit({"tax.py": TAX.replace("5", "4")})
+    later = busy(project, 10)
+
+    result = run(project, python("check.py"))
+
+    assert [(trial["state"], trial["outcome"]) for trial in result["trials"]] == [
+        ("today", "fail"),
+        (f"before {later[0]}", "fail"),
+        (f"before {fault}", "pass"),
+        (f"today without {fault}", "pass"),
+    ]
+    assert (result["culprit"], result["runs"]) == (fault, 4)
+
+
+def test_it_narrows_to_the_hunks_that_have_to_go(project):
+    lines = [f"good {number}\n" if number % 3 == 0 else "-\n" for number in range(24)]
+    project.snapshot({"rate": "".join(lines), "other": "a\n"})
+    changed = "".join(lines).replace("good", "new")
+    project.edit({"rate": changed, "other": "b\n"})
+
+    result = run(project, "grep -q 'good 6' rate && grep -q 'good 15' rate")
+
+    assert result["places"] == [{"path": "rate", "line": 7}, {"path": "rate", "line": 16}]
+    project.apply(result["plan"])
+    kept = changed.replace("new 6", "good 6").replace("new 15", "good 15")
+    assert project.files() == {"rate": kept, "other": "b\n"}
+
+
+@pytest.mark.parametrize("broken", ["echo 'SyntaxError: x'; exit 1", "exit 125", "exit 1"])
+@pytest.mark.parametrize("fault_at", [1, 4, 9])
+def test_states_broken_for_another_reason_are_not_blamed(project, broken, fault_at):
+    project.snapshot({"rate": "good\n", "setup": ""})
+    steps = {2: {"setup": broken}, 8: {"setup": ""}, fault_at: {"rate": "bad\n"}}
+    ids = [project.edit(steps.get(n, {f"work{n}": ""})) for n in range(12)]
+
+    assert run(project, f". ./setup; {CHECK}")["culprit"] == ids[fault_at]
+
+
+def test_a_fault_that_was_mended_is_not_blamed_for_a_later_one(project):
+    project.snapshot({"rate": "good\n"})
+    for text in ("bad\n", "good\n"):
+        busy(project, 4, text.strip())
+        project.edit({"rate": text})
+    fault = project.edit({"rate": "worse\n"})
+
+    assert run(project)["culprit"] == fault
+
+
+def test_later_work_on_the_same_line_is_kept_where_it_can_be(project):
+    project.snapshot({"rate": "good one\n"})
+    fault = project.edit({"rate": "bad one\n"})
+    project.edit({"rate": "bad two\n"})
+    project.edit({"rate": None, "rate2": "bad two\n"})
+
+    result = run(project, "cat rate* | grep -q good")
+
+    assert result["culprit"] == fault
+    project.apply(result["plan"])
+    assert project.files() == {"rate2": "good two\n"}
+
+
+def test_a_fault_whose_very_words_were_rewritten_goes_with_a_warning(project):
+    project.snapshot({"rate": "good\n"})
+    fault = project.edit({"rate": "bad\n"})
+    project.edit({"rate": "worse\n"})
+
+    result = run(project)
+
+    assert result["culprit"] == fault
+    assert "Later changes to the same lines" in result["plan"]["warnings"][0]
+
+
+def test_a_test_that_came_later_is_not_blamed_for_the_fault_that_it_shows(project):
+    project.snapshot({"tax.py": TAX, "test_tax.py": "from tax import with_tax\n"})
+    fault = project.edit({"tax.py": TAX.replace("5", "4")})
+    project.edit({"test_tax.py": TEST})
+
+    assert run(project, python("test_tax.py"))["culprit"] == fault
+
+
+def test_a_wrong_edit_to_the_test_itself_is_blamed(project):
+    project.snapshot({"tax.py": TAX, "test_tax.py": TEST})
+    project.edit({"tax.py": TAX + "# Later.\n"})
+    fault = project.edit({"test_tax.py": TEST.replace("120", "130")})
+
+    assert run(project, python("test_tax.py"))["culprit"] == fault
+
+
+def test_two_faults_at_once_name_no_culprit(project):
+    project.snapshot({"rate": "good\n", "tax": "good\n"})
+    first = project.edit({"rate": "bad\n"})
+    project.edit({"tax": "bad\n"})
+
+    result = run(project, f"{CHECK} && grep -q good tax")
+
+    assert (result["verdict"], result["culprit"], result["plan"]) == ("unproven", None, None)
+    assert first in result["summary"]
+
+
+def test_unsaved_dependencies_are_there_and_nothing_reaches_the_workspace(project, tmp_path):
+    project.write({".gitignore": "node_modules/\n", "node_modules/dep/check": CHECK, ".env": "k"})
+    (project.root / "node_modules" / "self").symlink_to(project.root)
+    (project.root / "here").symlink_to(project.root)
+    project.snapshot({"rate": "good\n"})
+    fault = project.edit({"rate": "bad\n"})
+    busy(project, 3)
+    untouched = picture(project.root)
+    script = (
+        f"pwd >{tmp_path}/where; test -f .env -a ! -e litter || exit 9; "
+        f"(cd node_modules/self && sh node_modules/dep/check); status=$?; "
+        f"for f in litter rate .env node_modules/dep/x here/y {project.root}/z; "
+        "do echo good >>$f; done; exit $status"
+    )
+
+    assert run(project, script)["culprit"] == fault
+    assert picture(project.root) == untouched
+    assert not os.path.exists((tmp_path / "where").read_text().strip())
+
+
+def test_a_deleted_ignored_file_can_be_the_culprit_and_is_not_shown(project):
+    project.snapshot({".gitignore": "data/\n", "data/rate": "good private\n"})
+    with project.call("rm -r data") as fault:
+        project.write({"data": None})
+
+    result = run(project, "grep -q good data/rate")
+
+    assert (result["culprit"], result["diff"]) == (fault.id, "")
+    project.apply(result["plan"])
+    assert project.files()["data/rate"] == "good private\n"
+
+
+@pytest.mark.parametrize("fault", ["// 4", "// 0"], ids=["assertion", "crash"])
+@pytest.mark.parametrize("test_is_new", [False, True])
+def test_an_editable_install_is_noticed(project, tmp_path, fault, test_is_new):
+    (tmp_path / "editable.pth").write_text(f"{project.root}/src\n")
+    start = "import site, sys\nsite.addsitedir(sys.argv[1])\n"
+    project.snapshot({"src/tax.py": TAX, "test_tax.py": start + TEST * (not test_is_new)})
+    project.edit({"src/tax.py": TAX.replace("// 5", fault)})
+    project.edit({"test_tax.py": start + TEST, **({} if test_is_new else {"notes": ""})})
+
+    result = run(project, python("test_tax.py", str(tmp_path)))
+
+    assert (result["verdict"], result["culprit"]) == ("not-testing-the-copy", None)
+
+
+@pytest.mark.parametrize("rhythm", ["10", "110", "1100", "100", "1000000", "1101001", "10110"])
+def test_a_flaky_command_names_no_culprit(project, tmp_path, rhythm):
+    project.snapshot({"rate": "good\n"})
+    busy(project, 8)
+    (tmp_path / "statuses").write_text("\n".join(rhythm * 50))
+    script = f"echo >>{tmp_path}/n; exit $(sed -n $(wc -l <{tmp_path}/n)p {tmp_path}/statuses)"
+
+    result = run(project, script)
+
+    assert (result["verdict"], result["culprit"]) == ("flaky", None)
+
+
+def test_a_hang_is_a_failure_like_any_other(project):
+    project.snapshot({"job": "true\n"})
+    fault = project.edit({"job": "sleep 600\n"})
+    root, statuses = project.root, []
+
+    def runner_in(copy):
+        command = Command(["sh", "job"], root, root, copy)
+        # Only the run that hangs is held to the clock, so a busy machine changes nothing.
+        return lambda _: command(0.05 if "sleep" in (copy / "job").read_text() else 60)
+
+    result = bisect(
+        project.ctx, runner_in, seconds=1, tell=lambda t: statuses.append(t["exit_status"])
+    )
+
+    assert (result["culprit"], statuses[0]) == (fault, None)
+
+
+@pytest.mark.parametrize(("script", "verdict"), [("true", "passes"), ("false", "never-passed")])
+def test_with_nothing_to_find_it_says_so(project, script, verdict):
+    project.snapshot({"rate": "good\n"})
+    assert run(project, script)["verdict"] == verdict
+    busy(project, 3)
+
+    result = run(project, script)
+
+    assert (result["verdict"], result["culprit"], result["plan"]) == (verdict, None, None)
