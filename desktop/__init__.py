@@ -14,5 +14,6 @@ def hermes_files() -> dict[str, Path]:
     """What `tm setup hermes` copies, by its place in the plugin's folder."""
     return {
         "desktop/plugin.js": _BUILT / "hermes-desktop.js",
+        "desktop/licenses.txt": _BUILT / "licenses.txt",
         "dashboard/dist/index.js": _BUILT / "hermes-dashboard.js",
     }

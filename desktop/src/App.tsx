@@ -6,6 +6,7 @@ import { pressShortcut } from "./parts/keys";
 import { useLoaded } from "./parts/loading";
 import { Failed, Fence, Loading, Notice, Prose, Warnings } from "./parts/states";
 import { useAtLeast } from "./parts/useAtLeast";
+import { useOnScreen } from "./parts/useOnScreen";
 import { usePreference } from "./parts/usePreference";
 import { ShellContext, type Shell, type View } from "./shell";
 import { Timeline } from "./timeline/Timeline";
@@ -38,7 +39,7 @@ export function App({ transport, workspace, ownsWindow, ...given }: Props) {
     () => new Api(transport, picked ?? workspace),
     [transport, picked, workspace],
   );
-  const { overview, failure, refresh } = useOverview(api, POLL_MS);
+  const { overview, failure, refresh } = useOverview(api, POLL_MS, useOnScreen(root));
   const status = overview?.status;
   const [filter, setFilter] = useState(given.filter ?? {});
   const [layers, setLayers] = useState<ReturnType<typeof layer>[]>([]);
@@ -92,7 +93,7 @@ export function App({ transport, workspace, ownsWindow, ...given }: Props) {
     let key = command && event.key === "Enter" ? "Control+Enter" : event.key;
     if (event.defaultPrevented || event.altKey || (command && key === event.key)) return;
     if (key === "Escape" && (typing || !back)) key = "t";
-    else if (typing && !command) return;
+    else if (typing && !(command && event.target instanceof HTMLTextAreaElement)) return;
     // A key that is held down must not run on from a plan to applying it.
     if (event.repeat && command) return;
     if (key === "Escape") back!();
@@ -138,7 +139,7 @@ export function App({ transport, workspace, ownsWindow, ...given }: Props) {
                 <Prose>{`${failure.message} What is shown may be out of date. ${failure.hint}`}</Prose>
               </Notice>
             )}
-            {!failure && !!overview.spans.length && !covered && <Warnings of={status!.warnings} />}
+            {!failure && !!overview.spans.length && !narrow && <Warnings of={status!.warnings} />}
             {!failure && !covered && layers.at(-1)?.view.is !== "plan" && <Waiting />}
             <div className="panels" key={api.workspace}>
               <div className="history" inert={covered}>

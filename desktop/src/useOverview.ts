@@ -4,14 +4,15 @@ import type { Overview } from "./mcp/results";
 import { asFailure, type Failure } from "./mcp/transport";
 
 // Where each poll is a scan, it may keep the server busy for one part in so many.
-const SHARE = 5;
-const LONGEST_MS = 15_000;
+const SHARE = 3;
+const LONGEST_MS = 5000;
 
 /** Polls while the page is visible: not every host passes the server's notices on. */
-export function useOverview(api: Api, everyMs: number) {
+export function useOverview(api: Api, everyMs: number, wanted = true) {
   const [state, setState] = useState<{ api?: Api; overview?: Overview; failure?: Failure }>({});
   const poke = useRef(() => {});
   useEffect(() => {
+    if (!wanted) return;
     let timer: ReturnType<typeof setTimeout>;
     let round = 0;
     let seen = "";
@@ -36,10 +37,11 @@ export function useOverview(api: Api, everyMs: number) {
     document.addEventListener("visibilitychange", ifVisible);
     return () => {
       round++;
+      poke.current = () => {};
       clearTimeout(timer);
       document.removeEventListener("visibilitychange", ifVisible);
     };
-  }, [api, everyMs]);
+  }, [api, everyMs, wanted]);
   const refresh = useCallback(() => void poke.current(), []);
   const { overview, failure } = state.api === api ? state : ({} as typeof state);
   return { overview, failure, refresh };

@@ -6,6 +6,7 @@ import { Disconnected, type Failure } from "./mcp/transport";
 const ROUTINE_GAPS = ["regenerable", "version-control", "store", "shared-memory"];
 // Control characters and direction overrides could make one text look like another.
 const UNPRINTABLE = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/g;
+const LONG_PATH = 40;
 const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
 const DAY = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
 const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
@@ -35,10 +36,14 @@ export function leaves<Item extends Pick<Change, "path" | "kind">>(items: Item[]
   return items.filter((each) => each.kind !== "folder" || !parents.has(`${each.path}/`));
 }
 
+/** A long path loses its middle, since its last part says the most. */
+const shortened = (path: string) =>
+  path.length > LONG_PATH ? path.replace(/\/.*\//s, "/…/") : path;
+
 /** The changed paths in a few words. */
 export function touched(snapshot: Snapshot): string {
   const names = leaves(snapshot.changes).map(({ path }) =>
-    path === "." ? "the whole project" : path,
+    path === "." ? "the whole project" : shortened(path),
   );
   const total = snapshot.change_count - snapshot.changes.length + names.length;
   if (!names.length) return total ? count(total, "path") : "";
@@ -65,6 +70,7 @@ export function author(snapshot: Snapshot): string {
     safety: "safety",
   };
   if (snapshot.cause === "call") return snapshot.agent ?? "agent";
+  if (snapshot.divider) return "git";
   return snapshot.title && snapshot.cause === "outside" ? "recorder" : words[snapshot.cause];
 }
 

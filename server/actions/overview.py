@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -9,8 +10,9 @@ from agent_time_machine.resources.escaping import valid_text
 from agent_time_machine.resources.results import MASS_DELETION, iso
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.actions.history.listing import cursor_at
+from agent_time_machine.server.actions.recording import keep_recording
 from agent_time_machine.server.actions.status import status
-from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.errors import BadInput, Busy, CannotWrite
 from agent_time_machine.store.history import activity
 from agent_time_machine.store.workspace import Workspace
 
@@ -21,11 +23,12 @@ _PROMPT_LENGTH = 120
 
 
 def overview(ctx: Context) -> dict[str, Any]:
-    # A listing would catch up too, but it would cut a running call's work in two at every poll.
-    warnings = ctx.catch_up(flush=False)
+    # Not `catch_up`: at every poll, that would cut a checkout or a running call's work in two.
+    if ctx.recorded and not ctx.home.registry.never_scanned(ctx.root):
+        with suppress(Busy, CannotWrite):  # The status tells of what lasts.
+            keep_recording(ctx)
     version = ctx.version()
     now = status(ctx, measure=False)
-    now["warnings"] = now["warnings"] or warnings
     nothing: dict[str, Any] = {"spans": [], "sessions": [], "undone_by": {}}
     summary = nothing if version is None else _activity(ctx.workspace, version)
     return {"version": str(version), "status": now, **summary}

@@ -3,12 +3,14 @@
 import json
 import os
 import socket
+from contextlib import ExitStack, suppress
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import pytest
 
 from agent_time_machine import desktop
+from agent_time_machine.server.cli.commands.ui import DEFAULT_PORT
 from agent_time_machine.server.mcp.http import saved_token
 from tests.desktop.serving import page_server, tm_ui
 
@@ -90,6 +92,15 @@ def test_the_browser_is_started_with_a_ticket_that_works_once(project, tmp_path)
         assert '\\"recorded\\": true' in read_overview(url, token)[1]
         ui.terminate()
         assert ui.wait() == 0
+
+
+def test_with_its_usual_port_taken_it_takes_another(project):
+    with ExitStack() as stack:
+        with suppress(OSError):
+            stack.enter_context(socket.create_server(("127.0.0.1", DEFAULT_PORT)))
+        url, _ = stack.enter_context(tm_ui(project.root, ["--no-open"]))
+
+        assert urlsplit(url).port != DEFAULT_PORT and send(url, "/")[0] == 200
 
 
 def test_a_port_that_is_taken_or_a_folder_that_is_missing_is_refused(project):

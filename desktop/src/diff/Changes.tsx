@@ -50,7 +50,7 @@ export function Changes({ from, to, paths, at, own }: Props) {
 
   const allListed = own && own.changes.length === own.change_count;
 
-  function extras({ path, change, kind }: FileDiff) {
+  function extras({ path, change, kind, hunks }: FileDiff) {
     const before = !own || change === "deleted";
     const version = before ? first!.from_id : first!.to_id!;
     const button = (icon: typeof Undo2, word: string, label: string, onClick: () => void) => (
@@ -71,6 +71,7 @@ export function Changes({ from, to, paths, at, own }: Props) {
         {kind !== "gap" && button(RotateCcw, word, label, () => open(restore(version, [path])))}
         {button(History, "History", "History", () => showHistory(path))}
         {kind === "file" &&
+          hunks.length > 0 &&
           change !== "deleted" &&
           button(TextSearch, "Blame", "Blame", () => open({ is: "blame", path }))}
       </>

@@ -12,7 +12,14 @@ const TIMEOUT_MS = 600_000;
 
 function Pane({ transport }: { transport: Transport }) {
   const folder = useValue(host.state.cwd) || undefined;
-  return <HermesTimeline key={folder} transport={transport} workspace={folder} height="100%" />;
+  return (
+    <HermesTimeline
+      key={folder}
+      transport={transport}
+      workspace={folder}
+      style={{ height: "100%" }}
+    />
+  );
 }
 
 function Chip({ transport }: { transport: Transport }) {

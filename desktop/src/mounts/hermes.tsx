@@ -1,6 +1,6 @@
 // What the Desktop pane and the dashboard tab share.
 
-import { useEffect, useRef, useState } from "react";
+import { useEffect, useRef, useState, type CSSProperties } from "react";
 import { App } from "../App";
 import { Disconnected, refusal, type Transport } from "../mcp/transport";
 
@@ -42,7 +42,7 @@ function explained(message: string) {
 export function HermesTimeline(props: {
   transport: Transport;
   workspace?: string;
-  height: string;
+  style: CSSProperties;
 }) {
   const frame = useRef<HTMLDivElement>(null);
   const [theme, setTheme] = useState<"light" | "dark">();
@@ -61,7 +61,7 @@ export function HermesTimeline(props: {
     return () => clearInterval(timer);
   }, []);
   return (
-    <div ref={frame} className="tm-guest" style={{ height: props.height }}>
+    <div ref={frame} className="tm-guest" style={props.style}>
       <style>{STYLES}</style>
       <App transport={props.transport} workspace={props.workspace} theme={theme} />
     </div>

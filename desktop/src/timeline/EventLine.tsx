@@ -1,5 +1,5 @@
 import { Bookmark, CircleCheck, CircleX, GitBranch, Pencil, RotateCcw } from "lucide-react";
-import { Shield, SquareTerminal, Trash2, User } from "lucide-react";
+import { Pause, Shield, SquareTerminal, Trash2, User } from "lucide-react";
 import { memo } from "react";
 import type { Snapshot } from "../mcp/results";
 import { Badge, Lines } from "../parts/controls";
@@ -88,6 +88,7 @@ function iconOf(event: Event) {
     return [SquareTerminal, "faint"] as const;
   }
   if (event.divider) return [GitBranch, "info"] as const;
+  if (event.title === "recording paused") return [Pause, "warn"] as const;
   if (event.mass_deletion) return [Trash2, "bad"] as const;
   if (event.cause === "call") return [event.command ? SquareTerminal : Pencil, "faint"] as const;
   return [CAUSES[event.cause], event.cause === "restore" ? "info" : "faint"] as const;

@@ -55,7 +55,7 @@ export function ChangeView({ id, at, path }: { id: string; at?: Place; path?: st
         {canUndo && !undoneBy && (
           <Button
             icon={cause === "restore" ? Redo2 : Undo2}
-            look={undone ? undefined : "primary"}
+            look={undone || snapshot.divider ? undefined : "primary"}
             shortcut="u"
             title="Take back this change alone, and keep all later work"
             onClick={() => open(undo(id))}

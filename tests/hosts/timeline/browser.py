@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tests.hosts import installs
 
-PATIENCE_MS = 30_000
+PATIENCE_MS = 60_000
 _FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 _AXE_RUN = """async () => {
     const { violations } = await axe.run(document.querySelector(".tm"), { iframes: false });

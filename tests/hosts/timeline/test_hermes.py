@@ -25,6 +25,7 @@ def dashboard(browser, project, shop, tmp_path):
         blog.edit({"post.md": "final\n"})
         project.tm("setup", "hermes", "--yes", env=os.environ | {"HERMES_HOME": str(agent.home)})
         with agent.dashboard(project.root) as web:
+            web.agent = agent
             yield web
 
 
@@ -55,7 +56,14 @@ def test_the_desktop_pane_and_its_chip(dashboard, page, project, shop, desktop_s
     page.evaluate("source => loadPlugin(source)", plugin.read_text(encoding="utf-8"))
     person, chip = Person(page), page.locator("footer button")
 
-    expect(chip).to_have_text("tm: 11 snapshots")
+    expect(chip).to_have_text("tm: needs attention")
+    chip.click()
+    assert "hook has never fired" in page.evaluate("toasts.pop()")
+    writing = hermes.call("write_file", path="notes.md", content="round half up\n")
+    dashboard.agent.chat(project.root, [writing], "note the rounding rule")
+    expect(person.row("note the rounding rule")).to_contain_text("hermes")
+    expect(chip).to_have_text("tm: 12 snapshots")
+
     for theme in ("dark", "light"):
         page.evaluate("theme => setTheme(theme)", theme)
         expect(person.ui).to_have_attribute("data-theme", theme)

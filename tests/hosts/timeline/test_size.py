@@ -33,7 +33,7 @@ def test_any_of_10000_snapshots_is_a_click_away(visit, project, page):
 
     person.press("Now", person.ui)
     expect(person.row("step 10000")).to_be_visible()
-    while not (older := person.timeline.get_by_text("step 9500", exact=True)).count():
+    while not (older := person.timeline.get_by_text("step 9750", exact=True)).count():
         person.timeline.evaluate("list => list.scrollBy(0, list.clientHeight)")
         page.evaluate("new Promise(requestAnimationFrame)")
     expect(older).to_have_count(1)
