@@ -24,6 +24,7 @@ A result's fields are those of the matching command's `--json`, and are defined 
 EFFECTS = {
     "reads": "Only reads.",
     "records": "Changes no file of the project.",
+    "sends": "Sends to the remote that a person has set up.",
     "destroys": "Can change files or history, once a person has approved.",
 }
 

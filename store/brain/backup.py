@@ -38,6 +38,8 @@ class Outcome(NamedTuple):
     changes: dict[bytes, str]
     pushed: bool
     collected: Collected
+    # What it follows on from.
+    base: Sent | None
 
 
 class Wanted(NamedTuple):
@@ -62,7 +64,7 @@ def back_up(brain: Brain) -> Outcome:
         wanted = compare(brain, collected, base)
         if base is not None and not wanted.changes:
             brain.files.keep(base)
-            return Outcome(base, {}, False, collected)
+            return Outcome(base, {}, False, collected, base)
         _scan(brain, remote, collected)
         _refuse_forbidden(brain, wanted.files, "Nothing was sent")
         built = commits.build(wanted.files, base.commit if base else b"", _message(brain, wanted))
@@ -70,7 +72,7 @@ def back_up(brain: Brain) -> Outcome:
         brain.files.send(remote, sent, base, [*wanted.parcels, *built])
         with remote.fetch(sent.commit, large=False) as objects:
             _refuse_forbidden(brain, commits.files_in(objects, sent.commit), "Remove it there")
-        return Outcome(sent, wanted.changes, True, collected)
+        return Outcome(sent, wanted.changes, True, collected, base)
 
 
 def compare(brain: Brain, collected: Collected, base: Sent | None) -> Wanted:

@@ -80,11 +80,15 @@ class Brain:
         policy = self.policy
         return connect(policy.remote, policy.token_file, self.folder)
 
+    def turn(self, memory: Memory) -> contextlib.AbstractContextManager[int]:
+        """One backup of a kind at a time."""
+        return file_lock(memory.path.with_suffix(".lock"), _PATIENCE_SECONDS)
+
     @contextlib.contextmanager
     def running(self, memory: Memory) -> Iterator[None]:
-        """One backup of a kind at a time. Nobody watches a scheduled one, so its end is noted."""
+        """Nobody watches a scheduled backup, so its end is noted."""
         _ = self.policy
-        with file_lock(memory.path.with_suffix(".lock"), _PATIENCE_SECONDS):
+        with self.turn(memory):
             try:
                 try:
                     yield

@@ -33,8 +33,11 @@ from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.remote import commits
 from agent_time_machine.store.remote.commits import EXECUTABLE
 from agent_time_machine.store.remote.memory import Sent
+from agent_time_machine.store.remote.packs import Objects
 from agent_time_machine.store.remote.remotes import Remote
 from agent_time_machine.store.sealing import Key
+
+_SHORTEST_PREFIX = 7
 
 
 class Write(NamedTuple):
@@ -61,11 +64,13 @@ class Restore:
         stamp = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
         self.aside = brain.root / f"before-restore-{stamp}"
 
-    def read_files(self, remote: Remote, branch: str, commit: bytes) -> None:
+    def read_files(self, remote: Remote, branch: str, commit: bytes, at: str | None) -> None:
         profile = self.brain.profile
-        with remote.fetch(commit) as objects:
+        with remote.fetch(commit, history=at is not None) as objects:
             files = commits.files_in(objects, commit)
             self.base = Sent(branch, commit, time.time(), files, {})
+            if at is not None:
+                files = commits.files_in(objects, _older(objects, commit, at))
             self.refused = layout.forbidden(profile, files)
             for name, file in layout.brain_part(files).items():
                 path = layout.source_of(profile, name)
@@ -189,7 +194,13 @@ class Restore:
 
 @contextlib.contextmanager
 def prepared(
-    brain: Brain, remote: Remote, key: Key | None, *, sessions: bool, archive: str | None
+    brain: Brain,
+    remote: Remote,
+    key: Key | None,
+    *,
+    sessions: bool,
+    archive: str | None,
+    at: str | None,
 ) -> Iterator[Restore]:
     """Writes nothing in the agent's home."""
     refuse_while_running(brain.root, brain.profile)
@@ -200,7 +211,7 @@ def prepared(
     if files and (
         layout.ABOUT in files or len(layout.forbidden(brain.profile, files)) < len(files)
     ):
-        restore.read_files(remote, branch, branches[branch])
+        restore.read_files(remote, branch, branches[branch], at)
     elif not sessions:
         raise BadInput(
             f"{remote.address} holds no backup of {brain.profile.agent}'s files.",
@@ -213,6 +224,17 @@ def prepared(
     with remote.fetch(branches[branch]) as objects:
         restore.read_archive(Archive.read(brain.profile, branch, objects, branches[branch]))
         yield restore
+
+
+def _older(objects: Objects, commit: bytes, prefix: str) -> bytes:
+    while commit and len(prefix) >= _SHORTEST_PREFIX:
+        if commit.hex().startswith(prefix.lower()):
+            return commit
+        commit = commits.parse(objects, commit).parent
+    raise BadInput(
+        f"{prefix[:50]!r} is not a commit of this backup.",
+        hint=f"Give {_SHORTEST_PREFIX} or more digits of one, as `git log` there shows it.",
+    )
 
 
 @contextlib.contextmanager

@@ -58,7 +58,14 @@ def _sessions(
             f"Run `{brain.command('sessions')}`."
         )
     if commit is not None:
-        with remote.fetch(commit) as objects:
-            archive = Archive.read(brain.profile, sent.branch, objects, commit)
-            for path in archive.files:
-                archive.open(path, key)
+        try:
+            with remote.fetch(commit) as objects:
+                archive = Archive.read(brain.profile, sent.branch, objects, commit)
+                for path in archive.files:
+                    archive.open(path, key)
+        except Damaged as error:
+            # The next run must send it all again, though nothing has changed here.
+            with brain.turn(brain.sessions):
+                if (last := brain.sessions.last) and last.commit == commit:
+                    brain.sessions.keep(last._replace(notes=last.notes | {"stamps": {}}))
+            yield f"{error.message} Run `{brain.command('sessions')}`."

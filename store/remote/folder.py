@@ -79,6 +79,8 @@ class FolderRemote(Remote):
         chunks = PackChunkGenerator(SHA1, len(parcels), records)
         # Named for its last object, the commit, so that `release` can tell it from git's own.
         name = f"pack-{parcels[-1].oid.hex()}"
+        if (self._packs / f"{name}.idx").exists():
+            return
         for suffix in ("pack", "idx"):
             temporary = durable.temporary_name(self._packs)
             try:

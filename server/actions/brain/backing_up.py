@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, cast
 
@@ -28,7 +29,13 @@ if TYPE_CHECKING:
 
 def backup(ctx: Context, brain: Brain) -> BackupResult:
     warnings = record_locally(ctx, brain) if brain.has_policy else []
-    sent, changes, pushed, collected = back_up(brain)
+    sent, changes, pushed, collected, base = back_up(brain)
+    gone = [*changes.values()].count("deleted")
+    if base is not None and gone * 2 > len(layout.brain_part(base.files)):
+        again = f"{brain.command('restore')} {shlex.quote(brain.policy.remote)}"
+        warnings.append(
+            f"Most files are gone. To get them back: `{again} --at {base.commit.hex()[:10]}`."
+        )
     return {
         **_pushed(brain, sent, pushed, collected.left_out, warnings),
         "file_count": len(layout.brain_part(sent.files)),

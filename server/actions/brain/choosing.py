@@ -6,7 +6,6 @@ import os
 from pathlib import Path
 
 from agent_time_machine.server.actions.context import Context
-from agent_time_machine.store.brain import homes
 from agent_time_machine.store.brain.brain import Brain, configured
 from agent_time_machine.store.brain.profiles import HERMES, PROFILES, Profile
 from agent_time_machine.store.errors import BadInput
@@ -19,11 +18,11 @@ def existing(ctx: Context, agent: str | None = None, directory: str | None = Non
     """One that is set up, if that is enough to tell which."""
     home = ctx.home
     known = [one for one in configured(home) if agent in (None, one.profile.agent)]
+    directory = _here(ctx, agent) if directory is None else directory
     if directory is not None or not known:
         return named(ctx, agent, directory)
-    here = [one for one in known if one.root == ctx.root]
     current = [one for one in known if one.root == usual_root(home, one.profile)]
-    for fitting in (known, here, current):
+    for fitting in (known, current):
         if len(fitting) == 1:
             return fitting[0]
     raise BadInput(
@@ -36,9 +35,10 @@ def named(ctx: Context, agent: str | None, directory: str | None) -> Brain:
     """The folder need not exist, or be set up."""
     home = ctx.home
     profile = PROFILES[agent] if agent else None
+    directory = _here(ctx, agent) if directory is None else directory
     if directory is not None:
         root = real(directory)
-        profile = profile or homes.profile_at(home.path, home.user_home, root) or HERMES
+        profile = profile or home.registry.brain_at(root) or HERMES
     else:
         installed = (one for one in PROFILES.values() if usual_root(home, one).is_dir())
         profile = profile or next(installed, HERMES)
@@ -48,7 +48,18 @@ def named(ctx: Context, agent: str | None, directory: str | None) -> Brain:
             f"{root} cannot be an agent's home.",
             hint=f"Name the agent's own folder, such as ~/{profile.homes[0]}.",
         )
+    if home.registry.find(root) and not home.registry.brain_at(root):
+        raise BadInput(
+            f"{root} is recorded as a project. As an agent's home, most of it no longer would be.",
+            hint="Check the path. If it is an agent's home, erase its timeline with `tm forget`.",
+        )
     return Brain(home, root, profile)
+
+
+def _here(ctx: Context, agent: str | None) -> str | None:
+    """The workspace, if it is that agent's home."""
+    profile = ctx.home.registry.brain_at(ctx.root)
+    return str(ctx.root) if profile and agent in (None, profile.agent) else None
 
 
 def usual_root(home: Home, profile: Profile) -> Path:

@@ -36,6 +36,7 @@ def prepare(
     token_file: str | None = None,
     sessions: bool = False,
     archive: str | None = None,
+    at: str | None = None,
 ) -> Iterator[tuple[Restore, PlanResult]]:
     """The checked download, and its preview."""
     address = check_address(remote)
@@ -55,7 +56,9 @@ def prepare(
         agent = profile.agent
     brain = choosing.existing(ctx, agent, directory)
     sessions = sessions or archive is not None
-    with restoring.prepared(brain, there, key, sessions=sessions, archive=archive) as restore:
+    with restoring.prepared(
+        brain, there, key, sessions=sessions, archive=archive, at=at
+    ) as restore:
         yield restore, _preview(restore, address)
 
 

@@ -43,7 +43,7 @@ def _which(function: Function) -> Function:
 def _brain(tm: Invocation, agent: str | None, place: str | None) -> Brain:
     from agent_time_machine.server.actions.brain import choosing
 
-    return choosing.existing(tm.ctx, agent, tm.directory if place is None else place)
+    return choosing.existing(tm.ctx, agent, place)
 
 
 def _report(tm: Invocation, result: Mapping[str, Any], lines: Iterable[str]) -> None:
@@ -88,7 +88,7 @@ def init(
     """
     from agent_time_machine.server.actions.brain import choosing, setting_up
 
-    brain = choosing.named(tm.ctx, agent, tm.directory if place is None else place)
+    brain = choosing.named(tm.ctx, agent, place)
     proposal = setting_up.propose(brain, remote, recipients, identity, token_file)
     policy = proposal.policy
     lines = [
@@ -100,6 +100,8 @@ def init(
         lines.append(f"The {'new ' * bool(proposal.new_key)}key is {folder(policy.identity)}.")
     if yes or asking.can_ask():
         setting_up.save_key(proposal)
+    elif proposal.new_key:  # It is not kept, so nobody should copy it.
+        lines[2:] = [f"A new key would be made in {folder(str(policy.identity))}."]
     if proposal.keys_changed and not yes:
         lines.append("If this machine is lost with the only key, so are the conversations.")
         question = "Is one of these private keys kept off this machine?"
@@ -193,7 +195,8 @@ def log(tm: Invocation, path: str | None, agent: str | None, place: str | None, 
     from agent_time_machine.server.cli.commands.list import command as list_command
 
     brain = _brain(tm, agent, place)
-    backing_up.record_locally(tm.ctx, brain)
+    if place is None or tm.ctx.home.registry.brain_at(brain.root):
+        backing_up.record_locally(tm.ctx, brain)
     tm.close()
     tm.directory = str(brain.root)
     click.get_current_context().invoke(list_command, path=path, limit=limit, unfold=True)
@@ -208,6 +211,7 @@ def log(tm: Invocation, path: str | None, agent: str | None, place: str | None, 
 @_which
 @click.option("--identity", help="The private key that opens what is encrypted.", **_FILE)
 @click.option("--sessions", is_flag=True, help="Bring the conversations back too.")
+@click.option("--at", metavar="COMMIT", help="Take the files from this older backup.")
 @click.option("--archive", metavar="BRANCH", help="Take them from this archive, not the newest.")
 @token_option
 @consent_options
@@ -221,8 +225,7 @@ def restore(
     """
     from agent_time_machine.server.actions.brain import restoring
 
-    directory = tm.directory if place is None else place
-    with restoring.prepare(tm.ctx, remote, directory=directory, **options) as (prepared, plan):
+    with restoring.prepare(tm.ctx, remote, directory=place, **options) as (prepared, plan):
         lines = view.plan_lines(plan, elsewhere=True)
         # With nothing to write, all that is left is to note that the remote's files are known.
         agreed = yes or not plan["writes"]

@@ -89,3 +89,15 @@ def test_the_printed_cron_line_runs_both_backups_even_if_the_first_fails(
 
     assert (done.returncode, done.stdout, scheduled["scheduled"]) == (1, "", False)
     assert "diverged" in done.stderr and "snapshots" in backups.branches()
+
+
+def test_a_project_is_never_turned_into_an_agent_s_home_by_a_slip(fresh, project, tmp_path):
+    project.snapshot({"app.py": "one"})
+    (unrecorded := tmp_path / "other").mkdir()
+
+    error = fresh.fails("init", "--remote", fresh.remote, "--dir", project.root, "--yes")
+    fresh.run("log", "-C", project.root)
+    fresh.run("log", "--dir", unrecorded)
+
+    assert "recorded as a project" in error["message"]
+    assert not any(map(project.home.registry.brain_at, (project.root, unrecorded)))

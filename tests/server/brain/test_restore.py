@@ -1,5 +1,6 @@
 import fcntl
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -127,3 +128,14 @@ def test_a_file_edited_while_the_question_is_open_is_not_overwritten(saved, herm
 
         assert session.finish() == 3
     assert hermes.files()["SOUL.md"] == "Newest.\n"
+
+
+def test_a_backup_of_a_wiped_home_says_how_to_get_the_files_back(saved, hermes):
+    hermes.write(dict.fromkeys(SAVED) | {"SOUL.md": "The default.\n"})
+
+    (warning,) = saved.run("backup")["warnings"]
+    saved.run(*shlex.split(warning.split("`")[1])[2:], "--yes")
+
+    assert hermes.files().items() >= SAVED.items()
+    assert saved.run("backup")["pushed"] and len(saved.history()) == 3
+    assert "not a commit" in saved.fails("restore", saved.remote, "--at", "0000000")["message"]

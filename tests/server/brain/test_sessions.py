@@ -2,6 +2,8 @@ import contextlib
 import hashlib
 import os
 import sqlite3
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -148,5 +150,22 @@ def test_verify_finds_a_wrong_key_and_a_damaged_archive(backups, hermes, tmp_pat
         os.pwrite(file.fileno(), bytes(8), 50_000)
     assert "damaged" in backups.run("verify", status=1)["problems"][0]
 
+    assert backups.run("sessions")["pushed"] and backups.run("verify")["ok"]
+
     commit_files(backups.remote, "snapshots", {ARCHIVE: b"other"})
     assert "MANIFEST" in backups.run("verify", status=1)["problems"][1]
+
+
+def test_a_kill_in_the_middle_leaves_no_copy_and_the_next_run_works(backups, hermes):
+    database(hermes.root / "state.db", ["first words"]).close()
+    script = (
+        "import os; from agent_time_machine.server.cli.main import run; "
+        "from agent_time_machine.store.brain import archives; "
+        "archives.unpack = lambda *_: os.kill(os.getpid(), 9); run(['brain', 'sessions'])"
+    )
+
+    assert subprocess.run([sys.executable, "-c", script]).returncode == -9
+
+    left = b"".join(seen[2] for seen in picture(hermes.home.path).values() if seen[0] == "file")
+    assert not any(sign in left for sign in (b"first words", b"age-encryption.org"))
+    assert backups.run("sessions")["pushed"]

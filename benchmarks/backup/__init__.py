@@ -1,0 +1,1 @@
+"""A large session database, backed up: `python -m benchmarks.backup`."""

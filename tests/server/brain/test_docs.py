@@ -1,0 +1,49 @@
+"""The sessions that the backup and vault pages print."""
+
+import os
+import re
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from agent_time_machine.store.brain.profiles import PROFILES
+from tests.project import Project
+from tests.server.brain.homes import database
+
+DOCS = Path(__file__).parents[3] / "docs"
+SESSIONS = [
+    session
+    for page in ("backup.md", "vault.md")
+    for session in re.findall(
+        r"(?s)```console\n(.*?)```", (DOCS / page).read_text(encoding="utf-8")
+    )
+]
+
+
+@pytest.mark.parametrize("session", SESSIONS, ids=lambda session: session.partition("\n")[0])
+def test_a_session_runs_as_printed(session, hermes, tm, scratch_environment, monkeypatch):
+    database(hermes.root / "state.db", ["hello"]).close()
+    with Project(scratch_environment / "shop") as shop:
+        shop.snapshot({"cart.py": "total = sum(prices)\n"})
+    monkeypatch.chdir(shop.root)
+
+    for step in re.split(r"(?m)^\$ ", session)[1:]:
+        line, _, printed = step.partition("\n")
+        if line.startswith("tm "):
+            said = tm(*map(os.path.expanduser, shlex.split(line)[1:])).out
+        else:
+            said = subprocess.run(
+                line, shell=True, check=True, capture_output=True, text=True
+            ).stdout
+        pattern = ".*".join(map(re.escape, re.split(r"(?m)^\.\.\.\n|\.\.\.", printed)))
+        assert re.fullmatch(pattern, said, re.DOTALL), f"$ {line}\n{said}"
+
+
+@pytest.mark.parametrize("agent", PROFILES)
+def test_the_page_lists_all_that_is_saved(agent):
+    page, profile = (DOCS / "backup.md").read_text(encoding="utf-8"), PROFILES[agent]
+    plain = re.search(rf"(?m)^\| `{agent}` \|(.*?)\|", page)[1]
+
+    assert re.findall(r"`(.*?)/?`", plain) == [*profile.saved]
