@@ -176,6 +176,8 @@ def action(event: Event) -> str:
     if snapshot is None:
         return record["tool"] or ""
     words = snapshot["title"] or f"{snapshot['tool'] or ''} {touched(snapshot)}".strip()
+    if not snapshot["title"] and {each["change"] for each in snapshot["changes"]} == {"saved"}:
+        words = f"first read of {touched(snapshot)}"
     if event.repeats > 1:
         if snapshot["churn"]:
             return f"ignored files, {event.repeats} changes"

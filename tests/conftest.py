@@ -9,7 +9,9 @@ from tests.project import Project
 def scratch_environment(tmp_path_factory, monkeypatch):
     """No test sees the real home, and none starts a recorder unless it asks for one."""
     scratch = tmp_path_factory.mktemp("user")
-    for name in [n for n in os.environ if n.startswith(("GIT_", "XDG_", "TM_"))]:
+    # Agents' variables would point `tm setup` at their real settings.
+    leading = ("GIT_", "XDG_", "TM_", "CLAUDE_", "CODEX_", "GEMINI_", "HERMES_")
+    for name in [n for n in os.environ if n.startswith(leading)]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(scratch))
     monkeypatch.setenv("TM_HOME", str(scratch / "tm"))

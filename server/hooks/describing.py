@@ -57,7 +57,8 @@ def describe(home: Home, routes: Routes, agent: str, event: Event, tool: Tool) -
     targets, effect = Targets(folders=(cwd,)), tool.effect
     if tool.command:
         targets = find_targets(tool.command, cwd, str(home.user_home))
-        effect = Effect.CHECK if targets.harmless else Effect.SHELL
+        if targets.harmless:  # One that only reads names nothing, and so needs no scan.
+            effect = Effect.CHECK if targets.checks else Effect.FILES
     typed = [f"{home.user_home}{path[1:]}" if path[:2] == "~/" else path for path in tool.paths]
     named = [real for path in (*typed, *targets.paths) for real in real_paths(cwd, path)]
     swept = [real for path in targets.swept for real in real_paths(cwd, path)]
@@ -121,6 +122,6 @@ def _without(command: str, secrets: tuple[str, ...]) -> str:
 def _output(tool: Tool, targets: Targets) -> str:
     """Only what may explain a failure is kept, and not what may be a file's content."""
     shows_files = targets.harmless or targets.reads_credential
-    if targets.tests or (tool.exit_status != 0 and not shows_files):
+    if targets.checks or (tool.exit_status != 0 and not shows_files):
         return valid_text(tail(tool.output, _LONGEST_OUTPUT))
     return ""

@@ -41,7 +41,7 @@ def main(home: bytes, address: bytes, agent: bytes, workspace: bytes = b"") -> N
         _start_helper(home, "--revive")
     except Exception as error:
         _note_failure(home, agent, ascii(error).encode())
-    posix.write(1, reply or b"{}")
+    posix.write(1, (reply or b"{}") + b"\n")
 
 
 def _time_is_up(*_: object) -> None:

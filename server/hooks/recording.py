@@ -74,9 +74,8 @@ class _Recording:
             call = self._begin(described) if moment is Moment.BEFORE else self._end(described)
         elif moment in (Moment.START, Moment.PROMPT, Moment.STOP, Moment.SETTLED):
             self._mark_turn()
-        elif self._event.reaches_model and self._pool.home.registry.find(self._root):
-            with contextlib.suppress(Busy), self._pool.use(self._root, _PASSING_SECONDS) as tracker:
-                self._tell(tracker)
+        elif self._pool.home.registry.find(self._root):
+            self._pass_by()
         if self._failure is not None:
             raise self._failure
         return call
@@ -149,6 +148,16 @@ class _Recording:
         with station.use() as tracker:
             record_burst(tracker, self._stop)
             self._tell(tracker)
+
+    def _pass_by(self) -> None:
+        """An event that changes no file. It never waits long for the lock."""
+        event, station = self._event, self._pool.station(self._root)
+        if event.tool and event.tool.name.endswith("time_machine_undo"):
+            session = self._who[1] if event.moment is Moment.BEFORE else None
+            calls.note_undoing(station.workspace, session)
+        if event.reaches_model:
+            with contextlib.suppress(Busy), station.use(_PASSING_SECONDS) as tracker:
+                self._tell(tracker)
 
     def _tell(self, tracker: Tracker) -> None:
         if self._event.reaches_model and not self._is_past(0.9):

@@ -15,6 +15,7 @@ from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.mcp import fitting
 from agent_time_machine.server.mcp.workspaces import Workspaces
 from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.recording.calls import undoing_session
 
 Result = TypeVar("Result", bound=Mapping[str, Any])
 
@@ -84,6 +85,10 @@ class Call:
         for key in _SESSION_KEYS:
             if (session := self._meta.get(key)) and isinstance(session, str):
                 return session
+        # Before the environment, which still names the old session after Claude Code's /clear.
+        asked_by_agent = not self.by_person and self.ctx.recorded
+        if asked_by_agent and (seen := undoing_session(self.ctx.workspace)):
+            return seen
         # Over HTTP the environment is that of whoever started the server, not the caller's.
         if self.request.request is None:
             return os.environ.get("CLAUDE_CODE_SESSION_ID") or None

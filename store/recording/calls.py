@@ -17,6 +17,9 @@ from agent_time_machine.store.workspace import Workspace
 Stop = Callable[[], bool] | None
 Keys = list[str] | None
 
+# How long a person may take to allow a tool call.
+_APPROVAL_SECONDS = 300
+
 
 def begin_turn(tracker: Tracker, agent: str, session: str, turn: str, prompt: str) -> None:
     """`turn` is the agent's own id for it, if it has one."""
@@ -142,6 +145,17 @@ def take_restores(workspace: Workspace, agent: str, session: str) -> list[Snapsh
     if newest != known.told_seq:
         workspace.runs.put_session(known._replace(told_seq=newest))
     return restores[::-1]
+
+
+def note_undoing(workspace: Workspace, session: str | None) -> None:
+    """A hook sees who calls our undo tool, which several agents do not tell the server."""
+    workspace.facts.put("undoing", session and {"session": session, "time": time.time()})
+
+
+def undoing_session(workspace: Workspace) -> str | None:
+    """Needs no lock."""
+    noted = workspace.facts.get("undoing")
+    return noted["session"] if noted and time.time() - noted["time"] < _APPROVAL_SECONDS else None
 
 
 def _in_session(tracker: Tracker, call: Call) -> Call:

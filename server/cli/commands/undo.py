@@ -1,3 +1,4 @@
+import os
 from typing import Literal
 
 import click
@@ -58,7 +59,7 @@ def command(
         )
 
     try:
-        plan = plan_in(session)
+        plan = plan_in(session or _callers_session(tm))
     except SeveralSessions as several:
         if not asking.can_ask():
             raise
@@ -72,3 +73,10 @@ def command(
             raise Declined("No session was chosen; nothing was written.") from None
         plan = plan_in(several.sessions[chosen][1])
     return carry_out(tm, plan, yes=yes, dry_run=dry_run)
+
+
+def _callers_session(tm: Invocation) -> str | None:
+    """Set where an agent's shell runs this command."""
+    named = {os.environ.get(name) for name in ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID")}
+    known = tm.ctx.workspace.runs.sessions()
+    return next((one.session for one in known if one.session in named), None)

@@ -18,8 +18,9 @@ _READERS = _words("""
     ls cat head tail less more grep egrep fgrep rg ag wc stat file du df pwd echo printf which type
     whoami id date uname hostname printenv env true false : test [ [[ sleep wait exit set diff cmp
     comm cut tr nl tac seq sort uniq column basename dirname realpath readlink jq od hexdump strings
-    md5sum sha1sum sha256sum shasum ps pgrep lsof tree bat mypy pyright flake8 pylint tm
+    md5sum sha1sum sha256sum shasum ps pgrep lsof tree bat tm
 """)
+CHECKERS = _words("mypy pyright flake8 pylint shellcheck")
 _GIT_READERS = _words("""
     status diff log show blame grep ls-files ls-tree rev-parse rev-list describe shortlog cat-file
     branch remote tag reflog fetch push add check-ignore merge-base
@@ -93,4 +94,4 @@ def only_reads(name: str, words: Sequence[str]) -> bool:
         return words[:1] == ["-n"] and bool(re.fullmatch(r"[0-9,$;p]+", "".join(words[1:2])))
     if name == "tm":
         return _words("export bisect setup uninstall --to").isdisjoint(words)
-    return name in _READERS
+    return name in _READERS or name in CHECKERS

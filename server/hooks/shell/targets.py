@@ -42,6 +42,8 @@ class Targets(NamedTuple):
     # It only reads, or runs tests and writes nothing but `paths`.
     harmless: bool = False
     tests: bool = False
+    # It runs tests or a linter, so its result says something of the files as they are.
+    checks: bool = False
     not_covered: tuple[str, ...] = ()
     # The pieces of its text that may end up in a credential file.
     secrets: tuple[str, ...] = ()
@@ -69,13 +71,14 @@ def find_targets(command: str, cwd: str, user_home: str) -> Targets:
         walk.not_covered["the command is too long or too deeply nested to follow"] = None
         walk.folders[cwd] = None
     secret = walk.writes_credential or any(map(_is_credential, walk.paths))
-    changes = walk.writes or walk.swept or walk.not_covered or (walk.paths and not walk.tests)
+    changes = walk.writes or walk.swept or walk.not_covered or (walk.paths and not walk.checks)
     return Targets(
         paths=tuple(walk.paths),
         swept=tuple(walk.swept),
         folders=tuple(walk.folders),
         harmless=not changes,
         tests=walk.tests,
+        checks=walk.checks,
         not_covered=tuple(walk.not_covered),
         secrets=tuple(walk.contents) if secret else (),
         reads_credential=walk.reads_credential,
@@ -89,7 +92,7 @@ class _Walk:
         self.folders: dict[str, None] = {}
         self.not_covered: dict[str, None] = {}
         self.contents: list[str] = []
-        self.writes = self.tests = False
+        self.writes = self.tests = self.checks = False
         self.reads_credential = self.writes_credential = False
         self._expander = Expander()
         # The `find` earlier in this pipeline.
@@ -228,6 +231,7 @@ class _Walk:
             self._note(rule(use), use.cwd, command)
         tests, writes = reading.runs_tests(name, words), not reading.only_reads(name, words)
         self.tests |= tests
+        self.checks |= tests or name in reading.CHECKERS
         self.writes |= writes
         if tests or writes:
             self.folders[_known_part(use.cwd) or "/"] = None

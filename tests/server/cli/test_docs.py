@@ -17,7 +17,10 @@ DOCS = Path(__file__).parents[3] / "docs"
 RECIPES = dict(
     re.findall(
         r"^## ([^\n]*)\n(?:(?!^## ).)*?```console\n(.*?)```",
-        "".join((DOCS / page).read_text(encoding="utf-8") for page in ("recipes.md", "upkeep.md")),
+        "".join(
+            (DOCS / page).read_text(encoding="utf-8")
+            for page in ("recipes.md", "upkeep.md", "agents.md")
+        ),
         re.MULTILINE | re.DOTALL,
     )
 )

@@ -8,6 +8,7 @@ import pytest
 from agent_time_machine.server.actions import history, plans
 from agent_time_machine.store.errors import BadInput
 from agent_time_machine.store.history.selection import SeveralSessions
+from agent_time_machine.store.recording import calls
 from tests.server.hooks.dialects import Claude, Codex, Gemini, changed
 
 
@@ -194,6 +195,7 @@ def test_without_a_watcher_an_edit_or_a_read_lists_no_folder(project, monkeypatc
 
     claude.write("src/a.py", "new")
     claude.end(claude.begin("Read", {"file_path": "src/a.py"}))
+    claude.shell("cat src/a.py")
 
     assert [path for path in listed if str(project.root) in os.fsdecode(path)] == []
     assert [changed(each) for each in claude.calls()] == [["src/a.py"]]
@@ -215,6 +217,20 @@ def test_show_says_what_was_not_covered(claude, any_project):
     undone = any_project.undo()
     assert [gap["path"] for gap in undone["gaps"]] == [".env"]
     assert any("node_modules" in warning for warning in undone["warnings"])
+
+
+def test_a_bare_undo_by_an_agent_stays_in_its_session(project, monkeypatch):
+    first, second = Gemini(project, "first"), Claude(project, "second")
+    first.write("a", "a")
+    second.write("b", "b")
+
+    call = first.begin("mcp_tm_time_machine_undo", {})
+    assert calls.undoing_session(project.ctx.workspace) == "first"
+    first.end(call)
+    assert calls.undoing_session(project.ctx.workspace) is None
+
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ID", "second")
+    assert [step["path"] for step in project.json("undo", "-n")["deletes"]] == ["b"]
 
 
 def test_nothing_of_a_pause_is_kept_but_its_two_ends(project):
