@@ -41,13 +41,15 @@ _BOT = re.compile(rb":AA([\w-]{32,34})(?![\w-])")
 _PLACEHOLDER = re.compile(
     rb"example|placeholder|your[_ -]|[_-]here\b|change[_-]?(?:me|this)|replace[_-]|redacted|dummy"
     rb"|xxxxx|\*\*\*|\.\.\.|\xe2\x80\xa6|0000000|^[$%]\(?[a-z_]+\)?[s%]?$|^\$?[{<\[].*[}>\]]$"
-    rb"|^(?:my|the|a)?[_-]?(?:pass(?:word|wd)?|secret|token)$",
+    rb"|^(?:my|the|a|test|new|old)?[_-]?(?:pass(?:word|wd)?|secret|token|test)[1-6]{0,6}$",
     re.IGNORECASE,
 )
 _EXPRESSION = re.compile(rb"^[$<{\[(%~]|^\.{0,2}/[a-z.]+/|://|^[\w.]+[(\[]|[{<]\w+[}>]")
 _IDENTIFIER = re.compile(
     rb"[a-z_][a-z0-9_]*(?:\.\w+)+|[a-z_]+\d?(?:_[a-z]+\d?)*|[A-Z]+\d*(?:_[A-Z]+\d*)+"
 )
+# Minified code and connection strings go on without a space.
+_MORE_CODE = re.compile(rb"(?:[,;?&)}]|\|\|).*[:=(].*")
 _KEY_LIKE = re.compile(rb"[\w+/.~-]{16,}=*")
 
 
@@ -57,10 +59,11 @@ def find(data: bytes) -> Iterator[tuple[int, str]]:
     for pattern in (_NAMED, _FLAG):
         for match in pattern.finditer(lowered):
             value = data[slice(*match.span("value"))]
-            value = value if match["quote"] else value.rstrip(b".,;:)]}*")
+            if not match["quote"]:
+                value = _MORE_CODE.sub(b"", value).rstrip(b".,;:)]}*")
             if match["password"] and _is_password(value):
                 yield match.start(), "a password"
-            elif _is_key(value.split(b"&")[0]):
+            elif _is_key(value.partition(b"&")[0]):
                 yield match.start(), "a key or token"
     for match in _BEARER.finditer(lowered):
         if _is_key(data[slice(*match.span(1))]):

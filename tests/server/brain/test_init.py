@@ -7,8 +7,9 @@ from agent_time_machine.store.remote.remotes import read_token
 from agent_time_machine.store.sealing import Key
 from tests.project import picture
 from tests.server.brain.homes import Backups, commit_files, database
+from tests.store.remote.planted import keys
 
-TOKEN = "d41f09c2b7e85a6310fe4d92c07b3a58e6f1720d"
+TOKEN = keys()["api key in the shell"][1]
 
 
 @pytest.fixture

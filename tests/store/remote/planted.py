@@ -53,6 +53,7 @@ def keys(seed=0):
         "openssh": pem("OPENSSH"),
         "database url": ("postgres://app:{}@db.internal/shop", f"{draw(14)}7K"),
         "password in yaml": ("password: {}", f"{draw(10)}4Q!"),
+        "connection string": ("Server=db;Password={};Pooling=true", f"{draw(10)}4Q"),
         "password in prose": ("The password for the NAS is {}.", f"{draw(10)}4Q"),
         "api key in the shell": ("export SERVICE_API_KEY={}", hexes(32)),
         "secret in json": ('  "client_secret": "{}",', draw(40)),

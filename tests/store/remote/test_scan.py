@@ -34,6 +34,8 @@ AWS_ACCESS_KEY_ID=AKIAIOSFODNN7EXAMPLE
 private_key = "/etc/ssl/private/server2048.key"
 A key file starts with `-----BEGIN OPENSSH PRIVATE KEY-----`; never commit one.
 Fixed in 9fceb02d0ae598e95dc970b74767f19372d61af8, run 550e8400-e29b-41d4-a716-446655440000.
+for(i in{radio:!0,password:!0,image:!0})t[i]=f(i);a.password=e2.value||n,b=1
+client.login(username="test", password="testpass123")
 See the task-management-and-risk-assessment-2026-edition skill.
 """
 
