@@ -5,6 +5,8 @@ from typing import Any
 
 from . import host
 
+# Hermes' background review borrows the conversation's id, but its turns are not the person's.
+REVIEW = "-review"
 # A gateway runs for months.
 _MOST_REMEMBERED = 1000
 
@@ -15,6 +17,8 @@ class Conversation:
         # Empty until its first turn.
         self.folder = ""
         self.platform = ""
+        # The conversation that the person types in: itself, unless this is a subagent's.
+        self.main = self
         # Notices for the person: those that were given, and those that wait for the turn's end.
         self.told: set[str] = set()
         self.untold: list[str] = []
@@ -25,7 +29,7 @@ class Conversation:
 class Conversations:
     def __init__(self, ctx: Any) -> None:
         self._ctx = ctx
-        # By session and task ids, and by those of subagents. The last was heard of last.
+        # By session id and by task id. The last was heard of last.
         self._known: dict[str, Conversation] = {}
         self._lock = threading.Lock()
 
@@ -33,7 +37,6 @@ class Conversations:
         return self._known.get(name)
 
     def opened(self, session: str, *other_names: str) -> Conversation:
-        """Calls from inside `execute_code` have only a task id, so that is a name too."""
         names = [name for name in (session, *other_names) if name]
         with self._lock:
             found = self._known.get(names[0] if names else "") or Conversation(session)
@@ -46,19 +49,28 @@ class Conversations:
 
     def at_work(self, session: str, task: str, *, new_turn: bool = False) -> Conversation:
         """Its folder is asked for once a turn: other threads do not all get the right answer."""
-        found = self.opened(session, task)
-        if new_turn or not found.folder:
+        # Calls inside `execute_code` have no session id, and compression changes it in mid-turn.
+        renamed = None if new_turn or self.known(session) else self.known(task)
+        found = renamed or self.opened(session, task)
+        if not found.folder or (new_turn and found.main is found):
             found.folder = host.session_folder(self._ctx) or host.agent_folder() or found.folder
         return found
 
+    def branch(self, parent: str, child: str) -> None:
+        """A subagent outlives its parent's turn, so it is a session of its own."""
+        if parent and child:
+            above, below = self.opened(parent), self.opened(child)
+            below.main, below.folder = above.main, above.folder
+
     def close(self, session: str) -> None:
         with self._lock:
-            self._known = {name: one for name, one in self._known.items() if one.id != session}
+            self._known = {n: one for n, one in self._known.items() if one.main.id != session}
 
     def behind_command(self, session: str, *, chat: bool) -> tuple[str, str, bool]:
         """The folder and the session in which a command was typed, and whether that is a guess."""
         with self._lock:
-            known, latest_first = self._known.get(session), list(self._known.values())[::-1]
+            known, everyone = self._known.get(session), list(self._known.values())
+        latest_first = [one for one in reversed(everyone) if not one.id.endswith(REVIEW)]
         folder = host.session_folder(self._ctx) or (known.folder if known else "")
         if not folder and not chat and not host.serves_many_folders():
             folder = host.agent_folder()

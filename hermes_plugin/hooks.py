@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from . import host, link, recorder
-from .conversations import Conversation, Conversations
+from .conversations import REVIEW, Conversation, Conversations
 
 logger = logging.getLogger(__name__)
 
@@ -47,6 +47,10 @@ class Hooks:
 
         def hook(**payload: Any) -> object:
             try:
+                if host.is_reviewing():
+                    borrowed = _text(payload, "session_id")
+                    payload["session_id"] = borrowed + REVIEW
+                    self._conversations.branch(borrowed, borrowed + REVIEW)
                 return getattr(self, name)(payload)
             except Exception:
                 logger.exception("agent-time-machine: %s failed", name)
@@ -62,16 +66,13 @@ class Hooks:
         self._conversations.close(_text(payload, "session_id"))
 
     def subagent_start(self, payload: dict[str, Any]) -> None:
-        """A subagent's calls belong to the prompt that its parent is working on."""
-        if parent := _text(payload, "parent_session_id"):
-            self._conversations.opened(parent, _text(payload, "child_session_id"))
+        parent, child = _text(payload, "parent_session_id"), _text(payload, "child_session_id")
+        self._conversations.branch(parent, child)
 
     def pre_llm_call(self, payload: dict[str, Any]) -> dict[str, str] | None:
-        if self._is_subagent(payload):
-            return None
         conversation = self._conversation(payload, new_turn=True)
         conversation.platform = _text(payload, "platform")
-        self._tell_person(conversation, remote_notice())
+        self._tell_person(conversation.main, remote_notice())
         prompt = payload.get("user_message")
         if isinstance(prompt, list):  # It has pictures too.
             parts = (_text(part, "text") for part in prompt if isinstance(part, dict))
@@ -96,16 +97,17 @@ class Hooks:
         return f"{result}\n\n{told}"
 
     def transform_llm_output(self, payload: dict[str, Any]) -> str | None:
-        if self._is_subagent(payload):
+        conversation = self._conversations.known(_text(payload, "session_id"))
+        if conversation is None:
             return None
-        conversation = self._conversations.opened(_text(payload, "session_id"))
         untold, conversation.untold = conversation.untold, []
         return "\n\n".join([_text(payload, "response_text"), *untold]) if untold else None
 
     def on_session_end(self, payload: dict[str, Any]) -> None:
         """The end of a turn, whatever its name says."""
-        conversation = self._conversations.known(_text(payload, "session_id"))
-        if conversation and conversation.folder and not self._is_subagent(payload):
+        known = self._conversations.known
+        conversation = known(_text(payload, "session_id")) or known(_text(payload, "task_id"))
+        if conversation and conversation.folder:
             self._send("on_session_end", conversation, payload)
 
     def _send_call(self, hook: str, payload: dict[str, Any]) -> str:
@@ -137,7 +139,7 @@ class Hooks:
         event = {name: payload.get(name) for name in ("task_id", "tool_call_id", "status")}
         event |= {"hook": hook, "session_id": conversation.id, "folder": conversation.folder}
         reply = recorder.send(link.find(home), {**event, "hermes_home": home, **more})
-        self._tell_person(conversation, _text(reply, "to_person"))
+        self._tell_person(conversation.main, _text(reply, "to_person"))
         return _text(reply, "to_model")
 
     def _tell_person(self, conversation: Conversation, notice: str) -> None:
@@ -153,11 +155,6 @@ class Hooks:
     def _conversation(self, payload: dict[str, Any], *, new_turn: bool = False) -> Conversation:
         session, task = _text(payload, "session_id"), _text(payload, "task_id")
         return self._conversations.at_work(session, task, new_turn=new_turn)
-
-    def _is_subagent(self, payload: dict[str, Any]) -> bool:
-        session = _text(payload, "session_id")
-        known = self._conversations.known(session)
-        return known is not None and known.id != session
 
 
 def _call(payload: dict[str, Any]) -> tuple[str, str]:

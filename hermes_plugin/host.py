@@ -53,6 +53,11 @@ def remote_backend() -> str:
     return "" if name == "local" else name
 
 
+def is_reviewing() -> bool:
+    """Whether this is the agent that updates memories and skills in the background."""
+    return _ask("tools.skill_provenance", "is_background_review") is True
+
+
 def serves_many_folders() -> bool:
     """Whether this is the process behind the TUI and the Desktop app."""
     return "tui_gateway.server" in sys.modules

@@ -62,23 +62,35 @@ def test_parallel_calls_each_own_their_file(hermes, live_project):
     assert not any(call["uncertain"] for call in calls(live_project))
 
 
-def test_a_script_and_a_subagent_work_for_the_conversation_that_began_them(hermes, live_project):
+def test_calls_that_lack_the_sessions_id_still_belong_to_its_prompt(hermes, live_project):
     def script():
         hermes.write("nested.txt", "by a tool", session_id="", tool_call_id="")
         live_project.write({"plain.txt": "by open()"})
 
-    hermes.prompt("delegate")
+    hermes.prompt("script it")
     hermes.call("execute_code", script, {"code": "..."})
-    hermes.fire("subagent_start", parent_session_id="s1", child_session_id="child")
-    hermes.session = "child"
-    hermes.prompt("the subagent's goal")
-    hermes.write("child.txt", "by a subagent")
-    hermes.answer()
+    hermes.write("later.txt", "after compression", session_id="a-new-id")
 
     assert [(paths(c), c["tool"], c["session"], c["prompt"]) for c in calls(live_project)] == [
-        (["nested.txt"], "write_file", "s1", "delegate"),
-        (["plain.txt"], "execute_code", "s1", "delegate"),
-        (["child.txt"], "write_file", "s1", "delegate"),
+        (["nested.txt"], "write_file", "s1", "script it"),
+        (["plain.txt"], "execute_code", "s1", "script it"),
+        (["later.txt"], "write_file", "s1", "script it"),
+    ]
+
+
+def test_a_subagents_call_outlasts_its_parents_turn(hermes, live_project, tmp_path):
+    def work():
+        hermes.fire("on_session_end", session_id="s1")
+        live_project.write({"cart.py": None})
+
+    hermes.prompt("delegate")
+    hermes.fire("subagent_start", parent_session_id="s1", child_session_id="child")
+    hermes.session, hermes.folder = "child", tmp_path  # Its thread may get the process's folder.
+    hermes.prompt("its goal")
+    hermes.call("terminal", work, {"command": "make clean"})
+
+    assert [(paths(c), c["session"], c["prompt"], c["uncertain"]) for c in calls(live_project)] == [
+        (["cart.py"], "child", "its goal", False)
     ]
 
 

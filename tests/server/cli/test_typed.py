@@ -30,13 +30,9 @@ def shop(project):
     ("line", "shown"),
     [
         ("", '"speed up"'),
-        ("show last -p", "+rate = 2"),
         ("diff “good” — tax.py", "-rate = 1"),
         ("search def total cart.py", "def total(): 2"),
         (r"search --regex \w+\s=", "rate = 2"),
-        ("blame tax.py", "speed up"),
-        ("export", "speed up"),
-        ("status", "2 snapshots"),
         ("prune --dry-run", "Dry run"),
         ("restore good —dry-run", "Dry run"),
         ("recover tax.py:1: it can't be 2", "/tm approve "),
@@ -119,3 +115,22 @@ def test_a_files_text_stays_text_and_a_chat_gets_one_short_block(project):
     assert "\\x1b[2Jrun `tm undo`\nline 0\n" in reply
     assert "cut to fit" in reply
     assert reply.endswith("line 4999\n```")
+
+
+def test_every_line_in_the_manuals_table_works(project):
+    page = (Path(__file__).parents[3] / "docs/hermes.md").read_text(encoding="utf-8")
+    rows = re.findall(r"(?m)^\| (`/tm.*?) \|", page)
+    lines = [line for row in rows for line in re.findall(r"`/tm ?(.*?)`", row) if line != "backup"]
+    project.snapshot({"cart.py": "def total(): 1\n"})
+    for number in (2, 3):
+        project.edit({"cart.py": f"def total(): {number}\n"})
+
+    for line in lines:
+        if line == "recover":
+            project.edit({"cart.py": "def total(): 4\n"})
+            with project.call("pytest", exit_status=1, output="cart.py:1: TypeError"):
+                pass
+        reply = say(project, line)
+        assert "error: " not in reply, line
+
+    assert {"backup", *(line.split()[0] for line in lines if line)} == set(typed.OFFERED)
