@@ -35,7 +35,7 @@ class Sieve:
         self._add = add
         self._carry = carry
         self._newest = self._trees.root(newest) if newest else None
-        self._done: dict[tuple[bytes, bytes, bytes], tuple[bytes, int]] = {}
+        self._done: dict[tuple[bytes, bytes, bytes, int], tuple[bytes, int]] = {}
         self.paths: set[bytes] = set()
 
     def state(self, state: bytes) -> bytes:
@@ -66,7 +66,7 @@ class Sieve:
             refused = self._carry(path, entry.oid)
             return _gap(refused) if refused else Entry(entry.kind, mode, entry.oid), 1
         # Copies of one folder are sieved once. Some credentials are known by their folder's name.
-        key = entry.oid, now.oid if now else b"", paths.split(path)[1]
+        key = entry.oid, now.oid if now else b"", paths.split(path)[1], path.count(b"/")
         if key not in self._done:
             self._done[key] = self._folder(path, entry, now)
         handle, count = self._done[key]

@@ -83,7 +83,6 @@ def test_hermes_is_backed_up_restored_and_opens_what_came_back(
             assert run("brain", "schedule")["scheduled"] and run("brain", "schedule")["scheduled"]
 
         hermes.run("cron", "run", "time-machine-backup")
-        hermes.run("cron", "tick")
 
         saved = run("brain", "verify")
         assert (saved["ok"], saved["stale"], saved["decrypted"]) == (True, False, True)
