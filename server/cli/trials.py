@@ -8,13 +8,16 @@ import re
 import signal
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from types import FrameType
+from typing import IO
 
 from agent_time_machine.store.errors import BadInput
 from agent_time_machine.store.finding.failures import read_log
 
 _NOT_FOUND = 127
+_ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 class Command:
@@ -44,6 +47,23 @@ class Command:
         first, self._has_run = not self._has_run, True
         with tempfile.TemporaryFile() as log:
             try:
+                status = self._run(log, seconds)
+            except OSError as error:
+                if not first:  # The script is younger than this state.
+                    return _NOT_FOUND, str(error)
+                raise BadInput(
+                    f"{self._words[0]!r} cannot be run: {error.strerror}.",
+                    hint="Give a program and its arguments. For shell syntax, write "
+                    "`tm bisect -- sh -c 'make && ./check'`.",
+                ) from error
+            log.seek(0)
+            return status, read_log(log)
+
+    def _run(self, log: IO[bytes], seconds: float) -> int | None:
+        signalled: list[int] = []
+        with contextlib.ExitStack() as stack:
+            # An interruption in the middle of starting it would leave it running.
+            with _handling(lambda number, _: signalled.append(number)):
                 child = subprocess.Popen(
                     self._words,
                     cwd=self._folder,
@@ -53,34 +73,33 @@ class Command:
                     stderr=subprocess.STDOUT,
                     start_new_session=True,
                 )
-            except OSError as error:
-                if not first:  # The script is younger than this state.
-                    return _NOT_FOUND, str(error)
-                raise BadInput(
-                    f"{self._words[0]!r} cannot be run: {error.strerror}.",
-                    hint="Give a program and its arguments. For shell syntax, write "
-                    "`tm bisect -- sh -c 'make && ./check'`.",
-                ) from error
+                stack.callback(_end, child)
+            if signalled:
+                raise KeyboardInterrupt
             try:
-                status: int | None = child.wait(seconds)
+                return child.wait(seconds)
             except subprocess.TimeoutExpired:
-                status = None
-            finally:
-                # Whatever it left running would disturb the next state.
-                with contextlib.suppress(ProcessLookupError, PermissionError):
-                    os.killpg(child.pid, signal.SIGKILL)
-                child.wait()
-            log.seek(0)
-            return status, read_log(log)
+                return None
+
+
+def ending_tidily() -> contextlib.AbstractContextManager[None]:
+    """An agent's terminal ends a slow command with SIGTERM. The copy must still be removed."""
+    return _handling(signal.default_int_handler)
 
 
 @contextlib.contextmanager
-def ending_tidily() -> Iterator[None]:
-    """An agent's terminal ends a slow command with SIGTERM. The copy must still be removed."""
-    signals = (signal.SIGTERM, signal.SIGHUP)
-    earlier = [signal.signal(each, signal.default_int_handler) for each in signals]
+def _handling(handler: Callable[[int, FrameType | None], object]) -> Iterator[None]:
+    heeded = [each for each in _ENDINGS if signal.getsignal(each) != signal.SIG_IGN]
+    earlier = {each: signal.signal(each, handler) for each in heeded}
     try:
         yield
     finally:
-        for each, handler in zip(signals, earlier, strict=True):
-            signal.signal(each, handler)
+        for each, previous in earlier.items():
+            signal.signal(each, previous)
+
+
+def _end(child: subprocess.Popen[bytes]) -> None:
+    """Whatever it left running would disturb the next state."""
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(child.pid, signal.SIGKILL)
+    child.wait()

@@ -33,9 +33,9 @@ _MOST_OTHER_IN_A_ROW = 6
 _DOUBT = 0.08
 # Repeats that must all agree: where nothing but the trials points at the change, and where there
 # is reason to expect chance.
-_REPEATS_UNSUPPORTED, _REPEATS_SUSPICIOUS = 6, 12
+_REPEATS_UNSUPPORTED, _REPEATS_SUSPICIOUS = 10, 16
 # Which repeats should pass, in an order that no short rhythm of a flaky command fits.
-_ORDER = "+---+-+++-++"
+_ORDER = "+---+-+++-++--+-"
 _CHANCE = re.compile(
     r"(?i)random|shuffle|uuid|secrets|flaky|thread|asyncio|concurrent|goroutine|socket|sleep"
     r"|timeout|getpid|^(?:rand|time|time_ns|monotonic|perf_counter|now|today|utcnow|environ)$"

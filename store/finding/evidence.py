@@ -33,7 +33,13 @@ _LIKELIHOOD = {
 _IMPORTED, _UNCONNECTED = 0.02, 0.005
 _MODULE_LEVEL = 0.08
 _SETTINGS, _DATA, _PROSE = 0.05, 0.01, 0.0002
-_ON_INNERMOST_FRAME, _ON_OUTER_FRAME, _IN_FRAME_FUNCTION, _PAST_THE_FRAME = 12.0, 4.0, 2.0, 0.5
+_ON_INNERMOST_FRAME, _ON_OUTER_FRAME = 14.0, 5.0
+_NEAR_THE_FRAME, _IN_FRAME_FUNCTION, _PAST_THE_FRAME = 4.0, 2.0, 0.5
+# Where the output points right at a harmless-looking edit, and at a check that raises.
+_LIKELIHOOD_AT_THE_SCENE = 0.05, 0.7
+_NEW_DEFINITION, _NEW_FILE = 0.3, 0.2
+_TITLE_WORDS, _MOST_WORDS = 1.5, 2.5
+_MANY_TOKENS, _MOST_TOKENS = 25, 200
 _NAMED_IN_ERROR = 12.0
 _IN_A_TEST = 0.5
 _MOST_HUNKS = 60
@@ -47,9 +53,8 @@ _SUBJECT = re.compile(
 _RAISES = re.compile(r"\s*+(?:raise|throw)\b")
 _EXPECTS_AN_ERROR = re.compile(r"(?i)raises|throws?|except|catch|error|rejects")
 _IN_AN_ERROR_ONLY = 0.25
-_SHARED_BY_ALL = 4.0
 _PER_WORD = 0.7
-_PER_CONDITION = 0.88
+_PER_CONDITION = 0.82
 _BUILD_FILES = re.compile(r"(?:^|/)(?:package\.json|tsconfig.*|go\.mod|Makefile|pom\.xml|.*\.txt)$")
 
 
@@ -65,6 +70,19 @@ class Evidence(NamedTuple):
     connected: bool = False
     # Its place among the edit's hunks.
     hunk: Hunk | None = None
+
+
+class _Changed(NamedTuple):
+    """One hunk, and where it stands in today's file."""
+
+    hunk: Hunk
+    was: list[str]
+    became: list[str]
+    # The functions and types that it took away.
+    undefined: list[str]
+    now: Source
+    lines: range
+    owners: list[Definition]
 
 
 class Judge:
@@ -104,8 +122,9 @@ class Judge:
         for region in regions(old, new, edit.hunks[:_MOST_HUNKS], self._is_used):
             for hunk in region.hunks:
                 lines = _moved(since, hunk.new_start, hunk.new_end)
-                found.append(self._hunk(now, lines, region, hunk, old, new))
-        return max(found, key=_score)
+                found.append(self._hunk(_changed(old, new, hunk, now, lines), region))
+        best = max(found, key=_score)
+        return best if edit.before else best._replace(score=best.score * _NEW_FILE)
 
     def path(self, path: str, verb: str) -> Evidence:
         """Going by a file's name alone."""
@@ -148,82 +167,85 @@ class Judge:
             )
         return max(found, key=_score)
 
-    def _hunk(
-        self, now: Source, lines: range, region: Region, hunk: Hunk, old: Source, new: Source
-    ) -> Evidence:
-        scene = self._scene
-        was = old.code[hunk.old_start : hunk.old_end]
-        became = new.code[hunk.new_start : hunk.new_end]
-        owners = _owners(now, lines, was)
-        # Names that it defined or imported, and that other code may still want.
-        defined = {h[0] for at in range(*hunk[:2]) if (h := old.heading(at)) and h[1] != "value"}
-        if owners[0].kind in ("module", "type", "value"):
-            defined |= {
-                token for token in (*region.removed, *region.added) if NAME.fullmatch(token)
-            }
-        defined &= {*region.removed, *region.added}
-        floor = _IMPORTED if now.path in scene.graph.distance else _UNCONNECTED
-        if owners[0].kind == "module" and now.path in scene.graph.distance:
-            floor = _MODULE_LEVEL
-        own = {name for name in defined if owners[0].kind == "module" or not _has(now, name)}
-
-        reasons: list[str] = []
-        logs, direct = [], False
-        for failing, reach, topics in zip(scene.failing, scene.reaches, self._topics, strict=True):
-            owner = max(owners, key=lambda each: _reached(reach, each))
-            near = max(_reached(reach, owner), *(reach.names.get(name, 0) for name in own), 0)
-            framed, frame_reason = _framed(failing, now, lines, owners, bool(became))
-            about = words(" ".join([*was, *became, *conditions(owner, lines.start)]))
-            alike = self._shared(topics.body, about) + 1.5 * self._shared(
-                topics.title, _title(owner)
-            )
-            logs.append(math.log((near + floor) * framed) + min(alike, 2.5) * _PER_WORD)
-            direct |= framed >= _ON_OUTER_FRAME
-            reasons += [frame_reason] if frame_reason else _route(failing, reach, owner)
-        # One fault has to explain every case, so a case that cannot reach it counts against it.
-        score = math.exp(sum(logs) / len(logs)) if logs else floor
-        # Had it broken what every test goes through, the others would have failed too.
-        score /= (1 + _SHARED_BY_ALL * scene.usual_reach(owners[0])) ** 0.5
+    def _hunk(self, changed: _Changed, region: Region) -> Evidence:
+        now, lines = changed.now, changed.lines
+        score, reasons, direct = self._by_place(changed, region)
         told, told_reason = self._told(region)
-        opened = conditions(owners[0], lines.start)
-        if not direct and told == 1:
-            score *= _PER_CONDITION ** len(opened)
-            statements = [*opened[:1], *now.code[lines.start : lines.start + 1]]
-            if became and was and not self._about_errors and any(map(_RAISES.match, statements)):
-                score *= _IN_AN_ERROR_ONLY
+        connected = bool(reasons) or told > 1
+        direct |= told >= _NAMED_IN_ERROR and region.nature is not Nature.COSMETIC
         likelihood = _LIKELIHOOD[region.nature]
         if direct and region.nature is not Nature.COSMETIC:
-            likelihood = max(likelihood, 0.7 if region.nature is Nature.GUARD else 0.03)
-        if region.nature is not Nature.COSMETIC and told >= _NAMED_IN_ERROR:
-            likelihood = max(likelihood, 0.7 if region.nature is Nature.GUARD else 0.1)
+            likelihood = max(likelihood, _LIKELIHOOD_AT_THE_SCENE[region.nature is Nature.GUARD])
+        elif told == 1:
+            score *= self._chance_of_running(changed)
         if is_test_file(now.path):
             score *= _IN_A_TEST
-        reasons = list(dict.fromkeys(reasons))[:2]
-        connected = bool(reasons)
-        if not reasons and (steps := scene.graph.distance.get(now.path)) is not None:
+        # Taking away a whole definition that the failing code needs would mend nothing.
+        if not changed.was and any(d.kind != "module" and d.start in lines for d in changed.owners):
+            score *= _NEW_DEFINITION
+        if not reasons and (steps := self._scene.graph.distance.get(now.path)) is not None:
             how = "is in" if steps == 0 else "imports" if steps == 1 else "indirectly imports"
             reasons.append(f"the failing code {how} {now.path}")
-        if likelihood < 0.5:
+        if likelihood < _LIKELIHOOD[Nature.ADDITION]:
             reasons.append(f"but {region.nature.value}")
         return Evidence(
             score * told * likelihood,
             tuple(filter(None, [told_reason, *reasons])),
             min(lines.start, max(len(now.lines) - 1, 0)) + 1,
             region.nature,
-            direct or told >= _NAMED_IN_ERROR,
-            connected or told > 1,
-            hunk,
+            direct,
+            connected,
+            changed.hunk,
         )
+
+    def _by_place(self, changed: _Changed, region: Region) -> tuple[float, list[str], bool]:
+        """From where it lies: a score, the reasons, and whether a frame is on its very lines."""
+        scene, now, owners = self._scene, changed.now, changed.owners
+        at_top = owners[0].kind == "module"
+        floor = _UNCONNECTED
+        if now.path in scene.graph.distance:
+            floor = _MODULE_LEVEL if at_top else _IMPORTED
+        # Names that it imported, or took away, and that other code may want.
+        names = [*region.removed, *region.added] if at_top else []
+        if not at_top and owners[0].kind in ("type", "value"):
+            names = [name for name in region.removed[:_MOST_TOKENS] if name not in now.text]
+        names += changed.undefined
+        opened = conditions(owners[0], changed.lines.start)
+        about = words(" ".join([*changed.was[:20], *changed.became[:20], *opened]))
+        reasons: list[str] = []
+        logs, direct = [], False
+        for failing, reach, topics in zip(scene.failing, scene.reaches, self._topics, strict=True):
+            owner = max(owners, key=lambda each: _reached(reach, each))
+            near = max([_reached(reach, owner), *(reach.names.get(name, 0) for name in names)])
+            framed, frame_reason = _framed(failing, changed)
+            alike = self._shared(topics.body, about)
+            alike += _TITLE_WORDS * self._shared(topics.title, _title(owner))
+            logs.append(math.log((near + floor) * framed) + min(alike, _MOST_WORDS) * _PER_WORD)
+            direct |= framed > _NEAR_THE_FRAME
+            reasons += [frame_reason] if frame_reason else _route(reach, owner)
+        # One fault has to explain every case, so a case that cannot reach it counts against it.
+        score = math.exp(sum(logs) / len(logs)) if logs else floor
+        return score, reasons[:1], direct
+
+    def _chance_of_running(self, changed: _Changed) -> float:
+        """That these lines ran, given that their function did."""
+        start = changed.lines.start
+        opened = conditions(changed.owners[0], start)
+        statements = [*opened[:1], *changed.now.code[start : start + 1]]
+        rewords_an_error = changed.was and changed.became and any(map(_RAISES.match, statements))
+        unseen = _IN_AN_ERROR_ONLY if rewords_an_error and not self._about_errors else 1
+        return _PER_CONDITION ** len(opened) * unseen
 
     def _told(self, region: Region) -> tuple[float, str]:
         """Whether the output speaks of the very names and values that the edit changed."""
         best = 1.0, ""
         for verb, tokens in (("removes", region.removed), ("adds", region.added)):
-            for token in tokens[:200]:
+            for token in tokens[:_MOST_TOKENS]:
                 factor = self._telling(token, region, removed=verb == "removes")
                 if factor > best[0]:
                     best = factor, f"it {verb} {token[:60]}, which is in the output"
-        return best
+        # A large edit has many names, so it means less that one of them comes up.
+        return (math.sqrt(best[0]), best[1]) if len(region.added) > _MANY_TOKENS else best
 
     def _telling(self, token: str, region: Region, *, removed: bool) -> float:
         scene = self._scene
@@ -276,8 +298,14 @@ def _score(evidence: Evidence) -> float:
     return evidence.score
 
 
-def _has(source: Source, name: str) -> bool:
-    return any(name in each.names for each in source.definitions)
+def _changed(old: Source, new: Source, hunk: Hunk, now: Source, lines: range) -> _Changed:
+    was, became = old.code[hunk.old_start : hunk.old_end], new.code[hunk.new_start : hunk.new_end]
+    headings = (old.heading(at) for at in range(hunk.old_start, hunk.old_end)[:_MOST_TOKENS])
+    kept = set(NAME.findall(" ".join(became)))
+    undefined = [
+        name for name, kind in filter(None, headings) if kind != "value" and name not in kept
+    ]
+    return _Changed(hunk, was, became, undefined, now, lines, _owners(now, lines, was))
 
 
 def _moved(since: Sequence[Hunk], start: int, end: int) -> range:
@@ -322,9 +350,8 @@ def _reached(reach: Reach, definition: Definition) -> float:
     return own
 
 
-def _framed(
-    failing: Failing, source: Source, lines: range, owners: list[Definition], adds: bool
-) -> tuple[float, str]:
+def _framed(failing: Failing, changed: _Changed) -> tuple[float, str]:
+    source, lines = changed.now, changed.lines
     found: list[tuple[float, str]] = []
     for number, place in enumerate(failing.places):
         if place.path != source.path or place.line < 0:
@@ -332,26 +359,22 @@ def _framed(
         at = f"{place.path}:{place.line + 1}"
         around = source.around(place.line)
         failed = statement_at(around, place.line) if place.line < len(source.code) else lines[:0]
-        if adds and (place.line in lines or (lines.start in failed and lines)):
+        if changed.became and (place.line in lines or (lines and lines.start in failed)):
             factor = _ON_INNERMOST_FRAME if number == 0 else _ON_OUTER_FRAME
-            # Of a long stretch, one line says less.
-            found.append(
-                (
-                    max(factor / len(lines) ** 0.25, _ON_OUTER_FRAME),
-                    f"it wrote {at}, where it fails",
-                )
-            )
-        elif around in owners and around.kind != "module":
-            before = lines.start <= place.line
-            factor = _IN_FRAME_FUNCTION * (1 + (before and place.line - lines.stop < 6))
+            # Of a long stretch, one line says less. A test only notices what went wrong.
+            factor = max(factor / math.sqrt(len(lines)), _IN_FRAME_FUNCTION)
+            factor = min(factor, _IN_FRAME_FUNCTION) if is_test_file(place.path) else factor
+            found.append((factor, f"it wrote {at}, where it fails"))
+        elif around in changed.owners and around.kind != "module":
+            factor = _NEAR_THE_FRAME if place.line - lines.stop < 6 else _IN_FRAME_FUNCTION
             reason = f"it changes {around.name}, which is in the traceback at {at}"
-            found.append((factor if before else _PAST_THE_FRAME, reason))
+            found.append((factor if lines.start <= place.line else _PAST_THE_FRAME, reason))
         elif abs(place.line - lines.start) <= 2:
             found.append((_IN_FRAME_FUNCTION, f"it is next to {at}, where it fails"))
     return max(found, default=(1.0, ""))
 
 
-def _route(failing: Failing, reach: Reach, owner: Definition) -> Iterator[str]:
+def _route(reach: Reach, owner: Definition) -> Iterator[str]:
     if owner.kind == "module" or reach.definitions.get(owner, 0) < 0.1:
         return
     steps = [owner]

@@ -81,7 +81,8 @@ _TOOL = [(runner, re.compile(pattern)) for runner, pattern in _TOOLS]
 _FAILED = re.compile(
     r"^(?:FAILED|FAIL|ERROR)\b|^ FAIL |\b[1-9]\d*+ (?:failed|failing)\b|^(?:#|ℹ) fail ++[1-9]"
     r"|^(?:not ok|panic:|Traceback \(|FAILURES!!!|Node\.js v|error(?:\[\w++\])?:)|BUILD FAIL"
-    r"|\b[1-9]\d*+ errors? in \d|error TS\d|\d: (?:fatal )?error: |^make.{0,9}: \*\*\*",
+    r"|\b[1-9]\d*+ errors? in \d|error TS\d|\d: (?:fatal )?error: |^make.{0,9}: \*\*\*"
+    r"|^\S+\.go:\d+:\d+: ",
     re.MULTILINE,
 )
 _PASSED = re.compile(
@@ -150,7 +151,9 @@ def has_failed(exit_status: int | None, output: str) -> bool | None:
     )
     # A run that passed may well print a traceback before its summary.
     summary = text[text.rfind("\n", 0, max(passed, 0)) + 1 :]
-    if failed >= 0 and (_FAILED.search(summary) or re.search(r"(?m)^(?:FAIL\b|not ok )", text)):
+    if failed >= 0 and (
+        _FAILED.search(summary) or re.search(r"(?m)^(?:FAIL\b|not ok (?!.*# TODO))", text)
+    ):
         return True
     return False if passed >= 0 or exit_status == 0 else None
 
@@ -210,7 +213,7 @@ class _Reader:
                 own, details = _attributes(start[1]), _attributes(problem[1])
                 self._begin("junit", own.get("name", ""), own.get("classname", ""))
                 trace = re.split(r"</(?:failure|error|testcase)>", body[problem.end() :])[0]
-                trace = html.unescape(trace.replace("<![CDATA[", "").replace("]]>", ""))
+                trace = _unescaped(trace.replace("<![CDATA[", "").replace("]]>", ""))
                 for line in f"{trace}\n{details.get('message', '')}".split("\n"):
                     self._body(line[:_LONGEST_LINE])
         if self.cases and 'name="pytest"' in text:
@@ -307,7 +310,7 @@ def _frame(line: str) -> Frame | None:
         return Frame(found[1].replace("\\", "/"), int(found[2]))
     if found := _JAVA_FRAME.match(line):
         return Frame("/".join([*found[1].split(".")[:-2], found[2]]), int(found[3]))
-    if found := re.search(r"(\S+\.(?:java|kt)):\[(\d{1,9}),", line) if ":[" in line else None:
+    if found := re.search(r"(?<!\S)(\S+\.(?:java|kt)):\[(\d{1,9}),", line):
         return Frame(found[1].replace("\\", "/"), int(found[2]))
     found = _PLACE.search(line)
     if found is None:
@@ -324,5 +327,10 @@ def _frame(line: str) -> Frame | None:
     return Frame(path.replace("\\", "/"), int(found[1] or found[2] or 0))
 
 
+def _unescaped(text: str) -> str:
+    """Only short references: Python refuses to read a number of thousands of digits."""
+    return re.sub(r"&#?\w{1,8};", lambda found: html.unescape(found[0]), text)
+
+
 def _attributes(text: str) -> dict[str, str]:
-    return {name: html.unescape(one or other) for name, one, other in _XML_ATTRIBUTE.findall(text)}
+    return {name: _unescaped(one or other) for name, one, other in _XML_ATTRIBUTE.findall(text)}

@@ -15,7 +15,6 @@ from agent_time_machine.store.finding.failures import Case, Failure
 _Item = TypeVar("_Item")
 
 _MOST_CASES = 12
-_OTHER_TESTS = 8
 _MOST_FRAMES = 30
 _MOST_NAMES_SAID = 200
 _WORD = re.compile(r"[A-Z]{2,}+(?![a-z])|[A-Z]?[a-z]{2,}+")
@@ -69,12 +68,6 @@ class Scene:
         crashes = (each.case for each in failing if not _ASSERTION.search(each.case.error))
         self.complaints = "\n".join(line for case in crashes for line in case.said)
         self.reaches = [self._reach(each) for each in failing]
-        self._others = [self._reach(each) for each in _other_tests(failing)]
-
-    def usual_reach(self, definition: Definition) -> float:
-        """How directly the tests beside the failing ones lead to it."""
-        reaches = [reach.definitions.get(definition, 0) for reach in self._others]
-        return sum(reaches) / (len(reaches) or 1)
 
     def _reach(self, failing: Failing) -> Reach:
         entered: dict[Definition, float] = {}
@@ -102,18 +95,6 @@ class Scene:
         weight = _ONLY_SAID if entered else 1.0
         mentions += [(origin, name, weight) for name in list(said)[:_MOST_NAMES_SAID]]
         return self.graph.reach(entered, mentions)
-
-
-def _other_tests(failing: list[Failing]) -> list[Failing]:
-    failed = {each.test for each in failing}
-    tests = [
-        each
-        for source in dict.fromkeys(one.test.source for one in failing if one.test)
-        for each in source.definitions
-        if (each.kind == "test" and not each.children) or re.match(r"[tT]est", each.name)
-        if each not in failed and each.kind in ("test", "function")
-    ]
-    return [Failing(Case(), [], test.source.path, test) for test in _spread(tests, _OTHER_TESTS)]
 
 
 def _spread(items: list[_Item], most: int) -> list[_Item]:

@@ -10,12 +10,15 @@ import contextlib
 import os
 import shutil
 import stat
+import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from agent_time_machine.store import locating, paths
+from agent_time_machine.store.errors import Busy
 from agent_time_machine.store.finding.reverting import Reverted
+from agent_time_machine.store.locking import file_lock
 from agent_time_machine.store.model import Area, Entry, Kind, Reason, is_folder, is_ignored
 from agent_time_machine.store.objects.trees import unlisted
 from agent_time_machine.store.scanning.scan import Progress
@@ -31,6 +34,7 @@ _CACHES = frozenset(
 )
 _DEPENDENCIES = (b"node_modules", b".venv", b"venv")
 _MOST_COPIED_BYTES = 4 << 30
+_PREFIX, _LOCK, _IN_USE = "tm-bisect-", "lock", "copy"
 _LONG_AGO = 946_684_800
 
 _Stamp = tuple[int, ...]
@@ -117,7 +121,7 @@ class Scratch:
             elif is_folder(wanted[path].entry) if path in wanted else path in needed:
                 self._sweep(path, wanted, needed)
             else:
-                remove_tree(each.path)
+                _remove_tree(each.path)
 
     def _write(self, path: bytes, want: Reverted) -> None:
         entry, target = want.entry, paths.join(self._top, path)
@@ -173,7 +177,26 @@ class Scratch:
         return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def remove_tree(folder: bytes) -> None:
+@contextlib.contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """It is locked while in use, so that one left by a killed process is known, and removed."""
+    for old in parent.glob(f"{_PREFIX}*"):
+        with contextlib.suppress(OSError, Busy):
+            status = old.lstat()
+            ours = stat.S_ISDIR(status.st_mode) and status.st_uid == os.geteuid()
+            if ours and (old / _IN_USE).exists():
+                with file_lock(old / _LOCK, 0):
+                    _remove_tree(os.fsencode(old))
+    folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=parent))
+    try:
+        with file_lock(folder / _LOCK, 0):
+            (folder / _IN_USE).mkdir()
+            yield folder / _IN_USE
+    finally:
+        _remove_tree(os.fsencode(folder))
+
+
+def _remove_tree(folder: bytes) -> None:
     """Even with read-only folders in it."""
     with contextlib.suppress(OSError):
         os.chmod(folder, 0o700)

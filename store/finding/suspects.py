@@ -26,6 +26,7 @@ Confidence = Literal["high", "medium", "low", "none"]
 # The newest snapshots, and older ones that touched a file in which it fails.
 _RECENT, _OLDER = 150, 30
 _MOST_EDITS = 400
+_GOING_BACK = 0.1
 _MOST_EDITS_OF_A_SNAPSHOT = 40
 _BEFORE_IT_PASSED, _BEFORE_TESTS_PASSED, _AFTER_IT_FAILED = 0.01, 0.15, 0.05
 # A change this many snapshots back is half as likely as the newest.
@@ -55,6 +56,8 @@ class _Candidate(NamedTuple):
     path: str
     # What it did to a file whose content is not looked at.
     verb: str = ""
+    # It brought back what the file had held before.
+    goes_back: bool = False
 
 
 def rank(
@@ -68,15 +71,17 @@ def rank(
     in_output = {place.path for each in failing for place in each.places}
     with Index(workspace) as index:
         found = _candidates(workspace, index, in_output, session)
-        candidates = list(itertools.islice(found, _MOST_EDITS))
+        candidates = _without_detours(list(itertools.islice(found, _MOST_EDITS)))
     scene = Scene(files, failing, dict.fromkeys(each.path for each in candidates))
     judge = Judge(scene)
     passed, failed = (_seq_at(workspace, run) for run in (window.passed, window.failed))
     best: dict[Stamp, tuple[Evidence, _Candidate]] = {}
     for candidate in candidates:
-        stamp, edit, path, verb = candidate
+        stamp, edit, path, verb, _ = candidate
         evidence = judge.path(path, verb) if verb else judge.edit(edit, path)
         age = len(best) - (stamp in best)
+        if candidate.goes_back:
+            evidence = evidence._replace(score=evidence.score * _GOING_BACK)
         factor, reason = _timing(stamp.seq, passed, failed, window)
         evidence = evidence._replace(
             score=evidence.score * factor / (1 + age / _HALF_AGE),
@@ -85,7 +90,7 @@ def rank(
         if stamp not in best or evidence.score > best[stamp][0].score:
             best[stamp] = evidence, candidate
     standing: list[Suspect] = []
-    for evidence, (stamp, edit, path, _) in sorted(best.values(), key=lambda each: -each[0].score):
+    for evidence, (stamp, edit, path, *_) in sorted(best.values(), key=lambda each: -each[0].score):
         if snapshot := workspace.snapshots.get(stamp.id):
             suspect = Suspect(snapshot, edit, path, evidence, 0)
             if len(standing) >= 8 or _stands(workspace, today, suspect):
@@ -152,7 +157,28 @@ def _candidates(
         names_today |= {e.old_path: names_today.get(e.path, e.path) for e in edits}
         if not workspace.snapshots.undone(stamp.id):
             own += _by_name_only(workspace, stamp, edits)
+            if workspace.sql.value("SELECT 1 FROM undoings WHERE seq = ?", stamp.seq):
+                own = [each._replace(goes_back=True) for each in own]
             yield from _likeliest(own, in_output)
+
+
+def _without_detours(candidates: list[_Candidate]) -> list[_Candidate]:
+    """Where a file came back to an earlier version, nothing is left of the edits in between."""
+    kept: list[_Candidate | None] = []
+    standing: dict[str, list[tuple[bytes, int]]] = {}
+    for each in reversed(candidates):
+        edit, earlier = each.edit, standing.setdefault(each.path, [])
+        if edit.before != edit.after:
+            since = next((n for n, (oid, _) in enumerate(earlier) if oid == edit.after), None)
+            if since is None:
+                earlier.append((edit.before, len(kept)))
+            else:
+                for _, number in earlier[since:]:
+                    kept[number] = None
+                earlier[since:] = [(edit.before, len(kept))]
+                each = each._replace(goes_back=True)
+        kept.append(each)
+    return [each for each in reversed(kept) if each]
 
 
 def _likeliest(own: list[_Candidate], in_output: set[str]) -> list[_Candidate]:

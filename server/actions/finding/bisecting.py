@@ -20,7 +20,7 @@ from agent_time_machine.store.finding.bisecting import Bisection, Finding
 from agent_time_machine.store.finding.code.files import Files
 from agent_time_machine.store.finding.reverting import covers, pieces_of
 from agent_time_machine.store.finding.scene import place_cases
-from agent_time_machine.store.finding.scratch import Scratch, remove_tree
+from agent_time_machine.store.finding.scratch import Scratch, scratch_folder
 from agent_time_machine.store.finding.trials import Runner, Trial, Trials
 from agent_time_machine.store.history.points import resolve
 from agent_time_machine.store.model import Snapshot
@@ -57,8 +57,7 @@ def bisect(
     warnings = ctx.catch_up()
     workspace = ctx.workspace
     today = resolve(workspace, "last").snapshot
-    folder = _scratch_folder(ctx)
-    try:
+    with scratch_folder(_temporary_folder(ctx)) as folder:
         scratch = Scratch(workspace, today.after, folder)
         scratch.prepare(progress)
         if scratch.left_out:
@@ -67,8 +66,6 @@ def bisect(
             )
         trials = Trials(scratch, runner_in(scratch.root), seconds, lambda one: tell(_trial(one)))
         found = _find(ctx, today, trials)
-    finally:
-        remove_tree(os.fsencode(folder))
 
     result: BisectResult = {
         "workspace": root_text(workspace),
@@ -139,11 +136,11 @@ def _name_the_culprit(
     result["undo_command"] = staged or recovering.undo_command(ctx, culprit, found.pieces)
 
 
-def _scratch_folder(ctx: Context) -> Path:
+def _temporary_folder(ctx: Context) -> Path:
     for parent in (tempfile.gettempdir(), "/tmp", "/var/tmp"):
         place = Path(os.path.realpath(parent))
         if not place.is_relative_to(ctx.root) and os.access(place, os.W_OK):
-            return Path(tempfile.mkdtemp(prefix="tm-bisect-", dir=place))
+            return place
     raise BadInput(
         "There is no temporary folder outside the workspace to make a copy in.",
         hint="Point TMPDIR at one.",

@@ -56,6 +56,13 @@ class _Plain(ast.NodeTransformer):
         plain = ast.Compare(sides[0], [op()], sides[1:])
         return ast.UnaryOp(ast.Not(), plain) if written in _POSITIVE else plain
 
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
+        self.generic_visit(node)
+        match node:
+            case ast.UnaryOp(ast.Not(), ast.UnaryOp(ast.Not(), ast.Compare() as positive)):
+                return positive
+        return node
+
     def visit_If(self, node: ast.If) -> ast.AST:
         self.generic_visit(node)
         match node.test:

@@ -7,6 +7,7 @@ import pytest
 
 from agent_time_machine.server.actions.finding.bisecting import bisect
 from agent_time_machine.server.cli.trials import Command
+from agent_time_machine.store.finding.scratch import scratch_folder
 from tests.project import picture
 
 CHECK = "grep -q good rate"
@@ -202,6 +203,15 @@ def test_a_flaky_command_names_no_culprit(project, tmp_path, rhythm):
     result = run(project, script)
 
     assert (result["verdict"], result["culprit"]) == ("flaky", None)
+
+
+def test_the_copy_of_a_killed_run_is_removed_and_one_in_use_is_not(tmp_path):
+    (killed := tmp_path / "tm-bisect-killed" / "copy").mkdir(parents=True)
+
+    with scratch_folder(tmp_path) as in_use, scratch_folder(tmp_path):
+        assert in_use.exists() and not killed.exists()
+
+    assert os.listdir(tmp_path) == []
 
 
 def test_a_hang_is_a_failure_like_any_other(project):

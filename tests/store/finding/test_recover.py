@@ -1,8 +1,13 @@
+import json
 import re
+import shlex
 
 import pytest
 
+from agent_time_machine.server.actions import plans
 from agent_time_machine.server.actions.finding.recovering import recover
+from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.model import Effect
 from tests.store.finding.broken_projects import OUTPUTS, PROJECTS
 
 
@@ -45,3 +50,208 @@ def test_real_output_leads_to_the_edit_and_to_a_plan_that_keeps_later_work(proje
     assert result["plan"]["status"] == "staged"
     project.apply(result["plan"])
     assert project.files() == mended
+
+
+SHOP = PROJECTS["pytest"]
+TAX, TEST = SHOP.files["shop/tax.py"], SHOP.files["tests/test_cart.py"]
+FAILURE = output_of("pytest-short")
+
+
+def ranked(project, output=FAILURE, **options):
+    return [each["id"] for each in recover(project.ctx, output, **options)["suspects"]]
+
+
+def run_tests(project, command="pytest -q", *, output="1 passed in 0.01s", status=0):
+    with project.call(command, effect=Effect.CHECK, exit_status=status, output=output):
+        pass
+
+
+def test_the_reasons_give_the_way_from_the_test_to_the_edit(project):
+    break_among_others(project, SHOP)
+
+    result = recover(project.ctx, FAILURE)
+
+    assert (result["error"], result["failed_tests"]) == (
+        "AssertionError: 125 != 120",
+        ["TestCart.test_total"],
+    )
+    assert result["suspects"][0]["line"] == 2
+    assert "test_total → total → with_tax" in result["suspects"][0]["reasons"][0]
+    assert "-    return price + price // 4\n+    return price + price // 5\n" in result["diff"]
+    assert result["suggested_bisect_command"] is None
+
+
+@pytest.mark.parametrize("status", [1, None, 0], ids=["told", "not told", "hidden by a pipe"])
+def test_with_no_input_it_takes_the_last_failure_and_when_that_command_passed(project, status):
+    command = "uv run pytest -q 2>&1 | tail -20"
+    project.snapshot(SHOP.files)
+    project.edit({"shop/tax.py": TAX.replace("price +", "abs(price) +")})
+    run_tests(project, command, status=status and 0)
+    fault = project.edit({"shop/cart.py": SHOP.files["shop/cart.py"].replace("))", ")) + 5")})
+    run_tests(project, command, output=FAILURE, status=status)
+    project.edit(
+        {"shop/cart.py": project.files()["shop/cart.py"].replace("sum(", "sum(list(") + ")"}
+    )
+    run_tests(project, "grep -r nothing .", output="", status=1)
+
+    result = recover(project.ctx)
+
+    first, *others = result["suspects"]
+    assert (first["id"], first["reasons"][-1]) == (
+        fault,
+        "it came after the same command last passed",
+    )
+    assert sorted(each["reasons"][-1] for each in others) == [
+        "but the command was failing before it",
+        "but the same command passed after it",
+    ]
+    assert result["suggested_verify_command"] == "uv run pytest -q"
+
+
+def test_a_failure_that_has_passed_since_is_not_taken(project):
+    project.snapshot(SHOP.files)
+    run_tests(project, output=FAILURE, status=1)
+    run_tests(project)
+
+    with pytest.raises(BadInput, match="No failed command"):
+        recover(project.ctx)
+
+
+def test_a_recorded_command_that_also_writes_is_not_suggested(project):
+    break_among_others(project, SHOP)
+    with project.call("rm -rf out && pytest", exit_status=1, output=FAILURE):
+        pass
+
+    assert recover(project.ctx)["suggested_verify_command"] == SHOP.verify
+
+
+def test_weak_evidence_says_so_and_suggests_bisect(project):
+    project.snapshot(SHOP.files)
+    assert recover(project.ctx, FAILURE)["confidence"] == "none"
+    project.edit({"shop/names.py": "def initials(name):\n    return name[1]\n"})
+
+    result = recover(project.ctx, FAILURE)
+
+    assert result["confidence"] == "low"
+    assert result["suggested_bisect_command"] == f"tm bisect -- {SHOP.verify}"
+    assert recover(project.ctx, "it is all broken")["confidence"] == "low"
+
+
+def test_a_change_that_was_taken_back_is_no_suspect(project):
+    project.snapshot(SHOP.files)
+    undone = project.edit({"shop/tax.py": TAX.replace("5", "3")})
+    project.undo(undone)
+    mended_by_hand = project.edit({"shop/cart.py": "total = None\n"})
+    project.edit({"shop/cart.py": SHOP.files["shop/cart.py"]})
+
+    assert not {undone, mended_by_hand} & set(ranked(project))
+
+
+def test_the_plan_takes_the_guilty_file_and_those_that_must_go_with_it(project):
+    project.snapshot(SHOP.files | {"README.md": "old\n"})
+    renamed = {
+        p: SHOP.files[p].replace("with_tax", "taxed") for p in ("shop/tax.py", "shop/cart.py")
+    }
+    renamed["shop/tax.py"] = renamed["shop/tax.py"].replace("5", "4")
+    project.edit(renamed | {"README.md": "new\n"})
+
+    project.apply(recover(project.ctx, FAILURE)["plan"])
+
+    assert project.files() == SHOP.files | {"README.md": "new\n"}
+
+
+def test_a_fault_is_followed_into_a_file_that_was_moved_since(project):
+    project.snapshot(SHOP.files)
+    fault = project.edit(SHOP.fault)
+    cart = SHOP.files["shop/cart.py"].replace("shop.tax", "shop.vat")
+    project.edit(
+        {"shop/tax.py": None, "shop/vat.py": SHOP.fault["shop/tax.py"], "shop/cart.py": cart}
+    )
+
+    result = recover(project.ctx, FAILURE)
+
+    assert (result["suspects"][0]["id"], result["suspects"][0]["path"]) == (fault, "shop/vat.py")
+    project.apply(result["plan"])
+    assert project.files()["shop/vat.py"] == TAX
+
+
+@pytest.mark.parametrize(
+    ("gone", "error"),
+    [
+        ("shop/tax.py", "ModuleNotFoundError: No module named 'shop.tax'"),
+        (
+            "data/rates.db",
+            "FileNotFoundError: [Errno 2] No such file or directory: 'data/rates.db'",
+        ),
+    ],
+)
+def test_a_deleted_file_that_the_error_names_comes_back(project, gone, error):
+    project.snapshot(SHOP.files | {".gitignore": "data/\n", "data/rates.db": "private\n"})
+    with project.call(f"rm {gone}") as fault:
+        project.write({gone: None})
+    project.edit({"shop/cart.py": SHOP.files["shop/cart.py"] + "x = 1\n"})
+
+    result = recover(project.ctx, FAILURE.replace("AssertionError: 125 != 120", error))
+
+    assert result["suspects"][0]["id"] == fault.id
+    assert [step["path"] for step in result["plan"]["writes"]] == [gone]
+    assert "private" not in json.dumps(result)
+
+
+def test_a_data_file_that_the_code_reads_is_suspected(project):
+    tax = 'import json\n\n\ndef with_tax(price):\n    return json.load(open("rates.json"))[price]\n'
+    project.snapshot(
+        SHOP.files | {"shop/tax.py": tax, "rates.json": "[1]\n", "other.json": "[1]\n"}
+    )
+    fault = project.edit({"rates.json": "[2]\n"})
+    project.edit({"other.json": "[2]\n", "README.md": "total\n"})
+
+    assert ranked(project)[0] == fault
+
+
+@pytest.mark.parametrize("name", ["pytest", "python", "node", "jest", "go", "cargo", "gcc", "tsc"])
+def test_the_calls_that_first_wrote_the_code_and_its_test_are_not_blamed(project, name):
+    broken = PROJECTS[name]
+    project.snapshot({"README.md": ""})
+    for path, text in broken.files.items():
+        project.edit({path: text})
+    fault = project.edit(broken.fault)
+
+    assert ranked(project, output_of(name))[0] == fault
+
+
+def test_a_session_narrows_the_suspects(project):
+    project.snapshot(SHOP.files)
+    project.edit(SHOP.fault, session="theirs")
+    mine = project.edit({"shop/names.py": ""}, session="mine")
+
+    assert ranked(project, session="mine") == [mine]
+
+
+def test_only_the_newest_guess_waits_for_approval(project):
+    project.snapshot(SHOP.files)
+    project.edit({"shop/names.py": ""})
+    recover(project.ctx, FAILURE)
+    project.edit(SHOP.fault)
+
+    newest = recover(project.ctx, FAILURE)["plan"]["id"]
+
+    assert [plan["id"] for plan in plans.staged(project.ctx)["plans"]] == [newest]
+
+
+@pytest.mark.parametrize("name", PROJECTS)
+def test_nothing_in_the_output_becomes_shell_syntax(project, name):
+    """Every name in the output is made hostile, and files of those names really exist."""
+    hostile = "-$(touch pwned);`x`'y'&"
+
+    def renamed(text):
+        return re.sub(r"(?i)(cart|main|total|adds|TaxTest)", rf"{hostile}\1", text)
+
+    project.snapshot({renamed(path): text for path, text in PROJECTS[name].files.items()})
+    result = recover(project.ctx, renamed(output_of(name)))
+
+    command = result["suggested_verify_command"] or ""
+    assert shlex.join(shlex.split(command)) == command
+    assert not any(word.startswith("-$") for word in shlex.split(command))
+    bisect = result["suggested_bisect_command"]
+    assert shlex.split(bisect)[3:] in (shlex.split(command), ["sh", "-c", command], ["COMMAND"])

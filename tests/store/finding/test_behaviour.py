@@ -1,0 +1,113 @@
+import pytest
+
+from agent_time_machine.store.finding.code.behaviour import Nature, regions
+from agent_time_machine.store.finding.code.source import Source
+from agent_time_machine.store.text.lines import hunks
+
+PYTHON = '''\
+import math
+
+LIMITS = [
+    "low",
+    "high",
+]
+
+
+def total(prices, rate=0.2):
+    """Adds up."""
+    amount = sum(prices)
+    if amount == 0:
+        return None
+    amount += 1
+    record(amount)
+    return math.floor((amount + 1) * rate), "a # b"
+'''
+JAVASCRIPT = """\
+function total(prices, rate) {
+  let amount = sum(prices);
+  if (amount === 0 && /['"]/.test(rate)) {
+    return null;
+  }
+  cache = amount;
+  return { amount: amount * rate, url: 'http://x' };
+}
+"""
+GO = "package cart\n\nfunc Total(a int) int {\n\tsum := a + 1\n\treturn sum\n}\n"
+RUST = "fn total<'a>(a: &'a u8) -> u8 {\n    let sum = a + 1;\n    sum\n}\n"
+FILES = {"py": PYTHON, "js": JAVASCRIPT, "go": GO, "rs": RUST}
+RECORD = "    record(amount)\n"
+CACHE = "  cache = amount;\n"
+
+HARMLESS = [
+    ("py", "Adds up.", "Adds up.\n\n    It rounds down.\n    "),
+    ("py", RECORD, f"    # Kept for later.\n\n{RECORD}"),
+    ("py", "sum(prices)", "sum(\n        prices,\n    )"),
+    ("py", '"a # b"', "'a # b'"),
+    ("py", "amount", "subtotal"),
+    ("py", "prices, rate=0.2):", "prices: list[int], rate: float = 0.2) -> tuple:"),
+    ("py", "amount == 0", "not (0 != amount)"),
+    ("py", "amount += 1", "amount = amount + 1"),
+    ("py", "return None", "nothing = None\n        return nothing"),
+    ("py", "import math", "import math\nimport logging"),
+    ("py", "import math", "import math\n\nUNUSED = 3"),
+    ("py", "def total", "def helper(x):\n    return x + 1\n\n\ndef total"),
+    *(
+        ("py", RECORD, f"    {added}\n{RECORD}")
+        for added in (
+            *("pass", "None", "assert True", "amount = amount", "_ = len(prices)"),
+            *("logger.debug('at %s', amount)", "if False:\n        return 1"),
+            *("spare = 7\n    del spare", "if rate:\n        print(rate)"),
+            "if rate < 0:\n        raise ValueError(rate)",
+        )
+    ),
+    ("js", CACHE, f"  /* Kept\n     for later. */\n{CACHE}"),
+    ("js", "amount === 0", "0 === amount"),
+    ("js", CACHE, f"  const spare = 1;\n  void 0;\n  console.log(amount);\n{CACHE}"),
+    ("js", "return null;", "const none = null;\n    return none;"),
+    ("go", "sum", "result"),
+    ("go", "\treturn", "\t// Done.\n\tfmt.Println(sum)\n\treturn"),
+    ("rs", "sum", "result"),
+]
+HARMFUL = [
+    ("py", '"a # b"', '"a # c"'),
+    ("py", "(amount + 1) * rate", "amount + 1 * rate"),
+    ("py", RECORD, ""),
+    ("py", RECORD, f"    {RECORD}"),
+    ("py", RECORD, f"    amount = 0\n{RECORD}"),
+    ("py", RECORD, f"    prices.clear()\n{RECORD}"),
+    ("py", RECORD, f"    return\n{RECORD}"),
+    ("py", "    amount = sum", "    amuont = sum"),
+    ("py", "total", "grand_total"),
+    ("py", "rate", "tax"),
+    ("py", "floor", "ceil"),
+    ("py", "rate=0.2", "rate=0.3"),
+    ("py", '    "high",\n', ""),
+    ("py", '    "high",\n', '    "high",\n    "top",\n'),
+    ("py", "Adds up.", "Adds up.\n\n    >>> total([1])\n    5\n    "),
+    ("py", "def total", "def __getattr__(x):\n    return 1\n\n\ndef total"),
+    ("py", "def total", "@app.route\ndef home():\n    return 1\n\n\ndef total"),
+    ("js", "http://x", "http://y"),
+    ("js", "{ amount:", "{ total:"),
+    ("js", "cache = amount", "cache = rate"),
+    ("js", "===", "=="),
+    ("rs", "    sum\n", "    0\n"),
+]
+
+
+def natures(extension, old, new):
+    text = FILES[extension]
+    assert old in text
+    before, after = (each.encode().split(b"\n") for each in (text, text.replace(old, new)))
+    sources = (Source(f"cart.{extension}", lines) for lines in (before, after))
+    found = regions(*sources, hunks(before, after), lambda name: name == "total")
+    return {region.nature for region in found}
+
+
+@pytest.mark.parametrize(("extension", "old", "new"), HARMLESS)
+def test_an_edit_that_cannot_change_a_result_is_told_apart(extension, old, new):
+    assert natures(extension, old, new).isdisjoint({Nature.CHANGE, Nature.ADDITION})
+
+
+@pytest.mark.parametrize(("extension", "old", "new"), HARMFUL)
+def test_an_edit_that_can_is_not_mistaken_for_one(extension, old, new):
+    assert natures(extension, old, new) & {Nature.CHANGE, Nature.ADDITION}

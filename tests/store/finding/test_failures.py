@@ -1,0 +1,108 @@
+import io
+
+import pytest
+
+from agent_time_machine.store.finding.failures import Frame, has_failed, parse, read_log
+from tests.store.finding.broken_projects import OUTPUTS, PROJECTS
+
+NAMES = {
+    "pytest": "TestCart.test_total",
+    "unittest": "test_total",
+    "junit-xml": "test_total",
+    "junit": "addsAFifth",
+    "go": "TestTotal",
+    "cargo": "tests::adds_the_tax",
+    **dict.fromkeys(("jest", "vitest", "mocha", "node-test", "node-spec"), "adds the tax"),
+}
+
+
+def output_of(name):
+    return (OUTPUTS / f"{name}.txt").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_failing_test_is_named_once(name):
+    assert parse(output_of(name)).tests == [NAMES[name]]
+
+
+@pytest.mark.parametrize(
+    ("name", "innermost", "error"),
+    [
+        ("python", ("/app/shop/tax.py", 2), "ZeroDivisionError"),
+        ("pytest-collection", ("shop/cart.py", 1), "ImportError: cannot import"),
+        ("node", ("/app/src/tax.js", 2), "ReferenceError: rate"),
+        ("tsc", ("src/cart.ts", 3), "Expected 2 arguments"),
+        ("cargo-build", ("src/lib.rs", 5), "cannot find function"),
+        ("clang", ("src/main.c", 5), "too few arguments"),
+    ],
+)
+def test_the_innermost_frame_comes_first(name, innermost, error):
+    failure = parse(output_of(name))
+
+    assert failure.cases[0].frames[0] == innermost
+    assert error in failure.error
+
+
+@pytest.mark.parametrize(
+    ("line", "frame"),
+    [
+        ("    at Page (/my app/(shop)/page.tsx:3:9)", ("/my app/(shop)/page.tsx", 3)),
+        ("    at async file:///C:/a%20b/x.mjs:7:1", ("/C:/a%20b/x.mjs", 7)),
+        (r"C:\work\shop\税.py:12: in total", ("C:/work/shop/税.py", 12)),
+        ("\tat app//shop.Tax$Rate.of(Tax.java:9)", ("shop/Tax.java", 9)),
+        ("[ERROR] /w/src/Tax.java:[5,16] cannot find symbol", ("/w/src/Tax.java", 5)),
+    ],
+)
+def test_a_frame_is_read_however_its_path_is_spelt(line, frame):
+    assert parse(line).cases[0].frames == [Frame(*frame)]
+
+
+def test_a_report_with_an_absurd_character_reference_is_still_read():
+    report = f"<testcase name='a&lt;b'><failure message='&#{'9' * 5000};'>"
+
+    assert parse(report).tests == ["a<b"]
+
+
+def test_warnings_are_no_part_of_the_failure():
+    output = (
+        "warning: unused variable\n --> src/a.rs:1:1\nerror[E0308]: mismatched types\n"
+        " --> src/b.rs:2:1\nsrc/c.c:3:1: warning: unused\n"
+    )
+
+    assert parse(output).cases[0].frames == [Frame("src/b.rs", 2)]
+
+
+def test_a_crash_after_tests_that_passed_is_read():
+    output = f"TAP version 13\n# first\nok 1 fine\n# second\n{output_of('node')}"
+
+    (case,) = parse(output).cases
+
+    assert (case.name, case.frames[0]) == ("second", ("/app/src/tax.js", 2))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_log_is_read_as_it_was_saved_and_a_huge_one_keeps_its_end(encoding):
+    saved = (("." * 5000 + "\n") * 900 + output_of("unittest")).encode(encoding)
+
+    assert parse(read_log(io.BytesIO(saved))).tests == ["test_total"]
+
+
+@pytest.mark.parametrize("name", sorted(set(PROJECTS) - {"junit-xml"}))
+def test_a_failure_is_told_from_its_output_alone(name):
+    assert has_failed(None, output_of(name))
+    assert has_failed(0, output_of(name))
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "3 passed, 1 xfailed in 0.1s",
+        "Traceback (most recent call last):\nERROR: logged\n\nRan 2 tests\n\nOK",
+        "test result: ok. 4 passed; 0 failed; 0 ignored",
+        "ok  \texample.com/shop\t0.1s",
+        "not ok 2 - later # TODO\n# pass 1\n# fail 0",
+    ],
+)
+def test_a_pass_is_told_too(output):
+    assert has_failed(None, output) is False
+    assert has_failed(None, "") is None
