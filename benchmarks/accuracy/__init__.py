@@ -1,0 +1,1 @@
+"""How often recover and bisect find one injected fault: `python -m benchmarks.accuracy`."""
