@@ -1,7 +1,7 @@
 """A scripted model on loopback that speaks the protocols of four vendors.
 
-Each request that lists tools gets the script's next step: a (tool, arguments) pair, or a function
-that does something behind the agent's back and returns one. After that it gets a closing text.
+Each request that lists tools gets the script's next (tool, arguments) pair, and at the end a
+closing text. A script that is a generator can act between two of the agent's calls.
 """
 
 import json
@@ -13,7 +13,7 @@ _DONE = "Done."
 
 class Model:
     def __init__(self):
-        self._script = []
+        self._script = iter(())
         self._calls = 0
         # The body of every request that listed tools.
         self.requests = []
@@ -29,19 +29,21 @@ class Model:
         self._server.shutdown()
         self._server.server_close()
 
-    def play(self, *script):
-        self._script, self.requests = list(script), []
+    def play(self, *steps):
+        """A step may be a function that returns the call."""
+        self.follow(step() if callable(step) else step for step in steps)
+
+    def follow(self, script):
+        self._script, self.requests = iter(script), []
 
     def next_call(self, body):
         """An id, a tool and its arguments; None for the closing text."""
         if not json.loads(body).get("tools"):
             return None
         self.requests.append(body.decode())
-        if not self._script:
-            return None
-        step = self._script.pop(0)
+        step = next(self._script, None)
         self._calls += 1
-        return f"call_{self._calls}", *(step() if callable(step) else step)
+        return step and (f"call_{self._calls}", *step)
 
 
 class _Endpoint(BaseHTTPRequestHandler):

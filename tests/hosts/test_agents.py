@@ -24,17 +24,24 @@ def test_an_agents_edit_and_deletion_are_attributed_and_undone(kind, live_projec
     before = picture(shop.root)
     seen = {}
 
-    def a_person_undoes_the_deletion():
+    def script():
+        yield from agent.edit(shop.root / "cart.py", "total = 1", "total = 2")
+        yield agent.shell(WRECK)
         seen["wrecked"] = shop.files()
         seen["timeline"] = shop.json("list")["snapshots"]
         shop.tm("undo", "--yes")
-        return agent.shell("ls")
+        yield agent.shell("ls")
+        for _ in range(60):  # An agent may start work before its servers have connected.
+            yield agent.status
+            seen["answered"] = shop.json("status")["latest"] in model.requests[-1]
+            if seen["answered"]:
+                break
+            yield agent.shell("sleep 1")
 
     with loopback_only(), Model() as model:
         agent.prepare(model.url, shop.root)
         shop.tm("setup", agent.name, "--yes")
-        edit = agent.edit(shop.root / "cart.py", "total = 1", "total = 2")
-        model.play(*edit, agent.shell(WRECK), a_person_undoes_the_deletion, agent.status)
+        model.follow(script())
         said = agent.run(shop.root, "tidy-up")
 
         assert seen.get("wrecked") == {".gitignore": "data/\n", "cart.py": "total = 2\n"}, said
@@ -46,9 +53,8 @@ def test_an_agents_edit_and_deletion_are_attributed_and_undone(kind, live_projec
         assert calls[0]["exit_status"] == (None if agent.name == "codex" else 3)
         assert not any(each["uncertain"] or each["partly_protected"] for each in calls)
         assert "fixtures/prices.txt (back)" in model.requests[-1]
-        status = shop.json("status")
-        assert status["latest"] in model.requests[-1], "our MCP server did not answer"
-        assert status["warnings"] == []
+        assert seen["answered"], said
+        assert shop.json("status")["warnings"] == []
 
         shop.tm("undo", "--turn", "--yes")
 
