@@ -72,12 +72,13 @@ class Conversations:
             known, everyone = self._known.get(session), list(self._known.values())
         latest_first = [one for one in reversed(everyone) if not one.id.endswith(REVIEW)]
         folder = host.session_folder(self._ctx) or (known.folder if known else "")
-        if not folder and not chat and not host.serves_many_folders():
+        many = host.serves_many_folders(self._ctx)
+        if not folder and not chat and not many:
             folder = host.agent_folder()
         guessed = False
         if not folder:
             # A chat's conversations begin in the gateway's folder; the TUI's may begin anywhere.
-            unheard = "" if host.serves_many_folders() else host.agent_folder()
+            unheard = "" if many else host.agent_folder()
             folders = [one.folder or unheard for one in latest_first] or [unheard]
             folder = next(filter(None, folders), "") or host.agent_folder()
             guessed = set(folders) != {folder}

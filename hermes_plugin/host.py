@@ -27,9 +27,10 @@ def agent_folder() -> str:
     """Right during a turn. Outside one, it is right only where a process has one folder."""
     if found := _ask("agent.runtime_cwd", "resolve_agent_cwd"):
         return os.path.abspath(str(found))
-    with contextlib.suppress(OSError):  # It has been deleted.
+    with contextlib.suppress(OSError):
         return os.getcwd()
-    return ""
+    # It has been deleted, which is when `/tm` is needed most.
+    return os.getenv("TERMINAL_CWD") or os.getenv("PWD") or ""
 
 
 def shell_folder(tool: str, task: str) -> str | None:
@@ -58,9 +59,9 @@ def is_reviewing() -> bool:
     return _ask("tools.skill_provenance", "is_background_review") is True
 
 
-def serves_many_folders() -> bool:
-    """Whether this is the process behind the TUI and the Desktop app."""
-    return "tui_gateway.server" in sys.modules
+def serves_many_folders(ctx: Any) -> bool:
+    """Whether this is the process behind the TUI and the Desktop app. In newer Hermes, any is."""
+    return "tui_gateway.server" in sys.modules or hasattr(ctx, "session_cwd")
 
 
 def _ask(module: str, function: str, **arguments: object) -> Any:

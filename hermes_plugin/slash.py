@@ -35,6 +35,8 @@ class Slash:
         try:
             result = self._servers.request("tools/call", params, approved=True)
             reply = result["content"][0]["text"]
+            if result.get("isError"):
+                raise Refused(reply)
         except (Refused, Unreachable) as error:
             reply = f"Workspace: {''.join(filter(str.isprintable, folder))}\n{error}"
         return "\n".join(filter(None, [remote_notice(), reply]))

@@ -48,9 +48,12 @@ _PLANNERS = ("restore", "undo", "redo", "approve")
 _ROOM_IN_CHAT = 3_500
 _ROOM_IN_TERMINAL = 100_000
 _LAST_LINES = 4
-# A command in our own advice. Commands that print files have it only on lines of these kinds.
+# A command in our own advice, and the lines that give advice. Others may quote users' text.
 _ADVISED = re.compile(rf"(?:(?<=`)|(?<=: )|(?<=  ))tm (?=(?:-C|{'|'.join(OFFERED)})\b)")
-_OWN_LINE = re.compile(r"(error|hint|warning|A plan waits for you|[\d,]+ plans wait for you): ")
+_ADVICE = re.compile(
+    r"(error|hint|warning|(A plan waits|[\d,]+ plans wait) for you): "
+    r"|waiting  | *To take it back|\d[\w ,]+ and checked\b"
+)
 
 
 class CommandResult(TypedDict):
@@ -89,7 +92,7 @@ def run(
             prepared = _prepare(ctx, name, words, reach, session, guessed)
             ctx = prepared.ctx
             status, lines = _execute(prepared, room)
-            lines = [_advise(one) if _is_ours(name, one) else one for one in lines]
+            lines = [_advise(one) if _ADVICE.match(one) else one for one in lines]
     except (TimeMachineError, click.ClickException) as error:
         failure = failures.explain(error)
         hint = "See `/tm help`." if isinstance(error, click.UsageError) else failure.hint
@@ -259,12 +262,6 @@ def _execute(run: _Run, room: int) -> tuple[int, list[str]]:
         printed += output.read()
     text = printed.decode(errors="backslashreplace").replace("\r\n", "\n").rstrip("\n")
     return done.returncode, text.split("\n") if text else ["Nothing to show."]
-
-
-def _is_ours(command: str, line: str) -> bool:
-    shows_no_text = command in (*_PLANNERS, "status", "prune")
-    approving = command == "recover" and "tm approve " in line and line[:1] not in "+-"
-    return shows_no_text or approving or _OWN_LINE.match(line) is not None
 
 
 def _advise(line: str) -> str:

@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
+from dulwich.repo import Repo
 
 from tests.hosts.hermes import Hermes, call, install
 from tests.hosts.network import loopback_only
@@ -97,13 +98,19 @@ def check_mishap(shop, results):
     return re.search(r"/tm approve \w+", recovered["result"])[0], recorded[-1]["id"]
 
 
-def test_in_the_classic_cli_under_yolo_the_model_only_stages_and_tm_mends(hermes, shop):
+def test_in_the_classic_cli_under_yolo_the_model_only_stages_and_tm_mends(hermes, shop, tmp_path):
     results = hermes.chat(shop.root, MISHAP, "speed it up", flags=["--yolo"])
     approve, deletion = check_mishap(shop, results)
 
-    said = hermes.slash(shop.root, "/tm", approve, f"/tm restore {deletion}^ data")
+    (hermes.home / "memories/USER.md").write_text("Likes tea.\n")
+    remote, key = tmp_path / "remote.git", tmp_path / "key"
+    shop.tm("brain", "init", "--remote", remote, "--identity", key, "-y", env=hermes.environment)
 
-    assert said.count(f"Workspace: {shop.root}") == 3
+    said = hermes.slash(shop.root, "/tm", approve, f"/tm restore {deletion}^ data", "/tm backup")
+
+    assert re.findall(r"Workspace: (\S+)", said) == [*[str(shop.root)] * 3, str(hermes.home)]
+    with Repo(remote) as pushed:
+        assert b"Likes tea.\n" in [pushed[id].as_raw_string() for id in pushed.object_store]
     assert shop.files() == SHOP | {"notes.md": "Faster now.\n"}
 
 
