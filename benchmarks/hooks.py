@@ -1,15 +1,11 @@
 """The installed hook command around a one-file change, beside a bare interpreter."""
 
 import itertools
-import json
-import shlex
 import statistics
-import subprocess
-from pathlib import Path
 
 from benchmarks.harness.bench import WARM_UP_ROUNDS
-from benchmarks.harness.measure import Row, check, timed
-from benchmarks.harness.product import Product
+from benchmarks.harness.measure import Row, check
+from benchmarks.harness.product import Hook, Product
 
 BARE = "a bare interpreter, started the same way"
 
@@ -25,29 +21,19 @@ def run(bench):
 
 
 def one_file(bench, tm, work, remark):
-    tm.run("setup", "claude-code", "--yes")
-    settings = json.loads(Path(tm.environment["HOME"], ".claude/settings.json").read_text())
-    hook = settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"]
-    bare = f"{shlex.quote(shlex.split(hook)[0])} -I -S -c pass 2>/dev/null || echo '{{}}'"
-    paths = bench.tree.sample(8)
-    turns, numbers = itertools.cycle(paths), itertools.count()
-    rounds, written = [], []
+    before, after, interpreter = measure(bench, tm, work)
+    yield Row(f"hook before {work}{remark}", before, {BARE: interpreter})
+    yield Row(f"hook after {work}{remark}", after, {BARE: interpreter})
 
-    def start(command, **event):
-        event |= {"session_id": work, "cwd": str(tm.root)}
-        options = {"input": json.dumps(event).encode(), "cwd": tm.root, "env": tm.environment}
-        return timed(lambda: subprocess.run(command, shell=True, capture_output=True, **options))[0]
+
+def measure(bench, tm, work):
+    hook, paths = Hook(tm, work), bench.tree.sample(8)
+    turns, rounds, written = itertools.cycle(paths), [], []
 
     def one_round():
         path = next(turns)
-        call = {"tool_name": "Edit", "tool_input": {"file_path": str(tm.root / path)}}
-        if work == "a command":
-            call = {"tool_name": "Bash", "tool_input": {"command": "python scripts/rewrite.py"}}
-        call["tool_use_id"] = str(next(numbers))
-        before = start(hook, hook_event_name="PreToolUse", **call)
-        edit(path)
-        after = start(hook, hook_event_name="PostToolUse", **call)
-        rounds.append((before, after, start(bare, **call)))
+        before, after = hook.around(None if work == "a command" else path, edit, path)
+        rounds.append((before, after, hook.bare_interpreter()))
         written.append((path, bench.tree.read(path)))
         return after
 
@@ -58,6 +44,4 @@ def one_file(bench, tm, work, remark):
         for call, (path, data) in zip(calls[-8:], written[-8:], strict=True):
             whole = not call["partly_protected"] and tm.read(call["id"], path) == data
             check(whole, f"{call['id']} missed the edit to {path}.")
-    before, after, interpreter = map(statistics.median, zip(*rounds[WARM_UP_ROUNDS:], strict=True))
-    yield Row(f"hook before {work}{remark}", before, {BARE: interpreter})
-    yield Row(f"hook after {work}{remark}", after, {BARE: interpreter})
+    return map(statistics.median, zip(*rounds[WARM_UP_ROUNDS:], strict=True))

@@ -8,7 +8,7 @@ from benchmarks.harness.measure import Row, check
 from benchmarks.harness.peers import Watchman
 from benchmarks.harness.product import Product
 
-SETTLE_SECONDS = 10  # a scan follows activity, and is not idling
+SETTLE_SECONDS = 100  # a scan and upkeep follow activity by a minute, and are not idling
 IDLE_SECONDS = 10
 
 

@@ -2,6 +2,8 @@
 
 import itertools
 
+from benchmarks import hooks
+from benchmarks.harness.hermes import checkpoints
 from benchmarks.harness.measure import Row, check, timed
 from benchmarks.harness.peers import Jujutsu, MonitoredGit, ShadowGit
 from benchmarks.harness.product import Product
@@ -11,17 +13,19 @@ def run(bench):
     with Product(bench) as tm:
         first = first_snapshot(bench, tm)
         watching = one_file(bench, tm)
+        _, hooked, _ = hooks.measure(bench, tm, "a command")
         check(tm.recorder()["mode"] == "watching", "The recorder is not watching.")
     with Product(bench, "watch = false\n") as tm:
         scanning = one_file(bench, tm)
         check(tm.recorder()["mode"] == "scanning", "The recorder is not scanning.")
 
-    peers = bench.peers(ShadowGit, MonitoredGit, Jujutsu)
+    peers = bench.peers(ShadowGit, MonitoredGit, Jujutsu, *checkpoints(bench))
     yield Row("first snapshot", first, {peer.name: first_snapshot(bench, peer) for peer in peers})
     theirs = {peer.name: one_file(bench, peer) for peer in peers}
     for peer in bench.peers(MonitoredGit, Jujutsu):
         peer.check_watching()
     yield Row("one-file snapshot, warm MCP session", watching, theirs)
+    yield Row("one-file snapshot, installed hook", hooked, theirs)
     scanners = {peer.name: theirs[peer.name] for peer in bench.peers(ShadowGit)}
     yield Row("one-file snapshot, scanning path", scanning, scanners)
 

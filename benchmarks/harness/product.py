@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -71,6 +72,38 @@ class Product:
 
     def recorder(self):
         return self.json("status")["recorder"]
+
+
+class Hook:
+    """The command that `tm setup` installs for Claude Code, started as that agent starts it."""
+
+    def __init__(self, tm, session):
+        tm.run("setup", "claude-code", "--yes")
+        settings = json.loads(Path(tm.environment["HOME"], ".claude/settings.json").read_text())
+        self._command = settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"]
+        self._tm = tm
+        self._session = session
+        self._numbers = itertools.count()
+
+    def around(self, path, work, *arguments):
+        """The time of each hook around an edit of `path`, or with None around a shell command."""
+        call = {"tool_name": "Bash", "tool_input": {"command": "python scripts/rewrite.py"}}
+        if path is not None:
+            call = {"tool_name": "Edit", "tool_input": {"file_path": str(self._tm.root / path)}}
+        call["tool_use_id"] = str(next(self._numbers))
+        before = self._start(self._command, hook_event_name="PreToolUse", **call)
+        work(*arguments)
+        return before, self._start(self._command, hook_event_name="PostToolUse", **call)
+
+    def bare_interpreter(self):
+        python = shlex.quote(shlex.split(self._command)[0])
+        return self._start(f"{python} -I -S -c pass 2>/dev/null || echo '{{}}'")
+
+    def _start(self, command, **event):
+        tm = self._tm
+        event |= {"session_id": self._session, "cwd": str(tm.root)}
+        options = {"input": json.dumps(event).encode(), "cwd": tm.root, "env": tm.environment}
+        return timed(lambda: subprocess.run(command, shell=True, capture_output=True, **options))[0]
 
 
 class Session:

@@ -1,0 +1,1 @@
+"""A very long history and a very large tree: `python -m benchmarks.scale`."""

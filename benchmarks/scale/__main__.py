@@ -1,0 +1,96 @@
+import argparse
+import itertools
+import statistics
+import subprocess
+import sys
+import time
+from types import SimpleNamespace
+
+from agent_time_machine.server.hooks.forwarder import WAIT_SECONDS
+from benchmarks.harness.bench import open_bench
+from benchmarks.harness.measure import Failed, Row, check
+from benchmarks.harness.product import Hook, Product
+from benchmarks.recorder import memory_mb
+from benchmarks.snapshots import one_file
+
+INSTALLED_FILES = 40_000
+INSTALL = f"""
+import os
+for number in range({INSTALLED_FILES}):
+    folder = f"node_modules/package-{{number // 40}}/lib-{{number % 4}}"
+    os.makedirs(folder, exist_ok=True)
+    with open(f"{{folder}}/{{number}}.js", "w") as file:
+        file.write(f"module.exports = {{number}};")
+"""
+
+
+def history(bench, snapshots):
+    paths = bench.tree.sample(100)
+    with Product(bench) as tm:
+
+        def after(count):
+            done = tm.json("status")["snapshot_count"]
+            with bench.tree.editing(paths) as edit:
+                for path in itertools.islice(itertools.cycle(paths), count - done):
+                    edit(path)
+                    tm.snapshot()
+            tm.run("prune", "--yes")  # as the recorder would have, in a quiet minute
+            check(tm.json("status")["snapshot_count"] >= count, "Some snapshots were dropped.")
+            return statistics.median(one_file(bench, tm) for _ in range(5))
+
+        early, late = after(50), after(snapshots)
+        yield Row(f"one-file snapshot after {snapshots:,}", late, {"after 50": early})
+        yield Row("the store then", tm.json("status")["store_bytes"] / 2**20, unit="MB")
+
+
+def tree(bench, files):
+    root, made, memory = bench.new_folder(), 0, {}
+    (root / ".gitignore").write_text("node_modules/\n")
+    here = SimpleNamespace(new_folder=bench.new_folder, tree=SimpleNamespace(root=root))
+    for count in (files // 5, files):
+        for number in range(made, count):
+            folder = root / f"{number // 10_000}/{number // 500}/{number // 20}"
+            if number % 20 == 0:
+                folder.mkdir(parents=True)
+            (folder / f"module_{number}.py").write_text(f"VALUE = {number}\n")
+        made = count
+        with Product(here) as tm:
+            yield Row(f"first snapshot of {count:,} files", tm.first_ms)
+            memory[count] = memory_mb(tm.recorder()["pid"], "VmRSS")
+            if count == files:
+                yield from during_an_install(tm)
+    peers = {f"at {files // 5:,} files": memory[files // 5]}
+    yield Row(f"recorder memory at {files:,} files", memory[files], peers, "MB")
+
+
+def during_an_install(tm):
+    hook, figures = Hook(tm, "install"), []
+    with subprocess.Popen([sys.executable, "-c", INSTALL], cwd=tm.root) as install:
+        while install.poll() is None or not figures:
+            path = "0/0/0/module_0.py"
+            before, after = hook.around(None, (tm.root / path).write_text, f"# {time.time()}\n")
+            figures += (before, after)
+    calls = tm.json("list", "--session", "install", "--limit", len(figures))["snapshots"]
+    check(len(calls) == len(figures) // 2, "A call was not recorded.")
+    check(not any(call["partly_protected"] for call in calls), "A hook ran out of time.")
+    budget = {"its budget": WAIT_SECONDS * 1000}
+    yield Row(f"hook during an install, median of {len(figures)}", statistics.median(figures))
+    yield Row("hook during an install, slowest", max(figures), budget)
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.scale")
+    parser.add_argument("--snapshots", type=int, default=50_000, help="0 leaves this part out")
+    parser.add_argument("--files", type=int, default=500_000, help="0 leaves this part out")
+    options = parser.parse_args()
+    with open_bench("django", 21, with_peers=False) as bench:
+        for part, size in ((tree, options.files), (history, options.snapshots)):
+            for row in part(bench, size) if size else ():
+                print(row, flush=True)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except Failed as error:
+        sys.exit(f"benchmarks: {error}")
