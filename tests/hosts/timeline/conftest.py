@@ -8,7 +8,6 @@ from tests.desktop.serving import page_server, tm_ui
 from tests.hosts.network import loopback_only
 from tests.hosts.timeline.browser import PATIENCE_MS, Person, chromium, install
 
-
 FAULT = re.compile(r"^\w*Error: |Security Policy|Trusted")
 
 

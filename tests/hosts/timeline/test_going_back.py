@@ -27,6 +27,11 @@ def test_restoring_one_file_a_turn_and_the_whole_project(visit, project, shop):
     assert after["api/price.py"] == story.PRICE and "cache" not in after["api/tax.py"]
     assert "NL" in after["api/tax.py"] and after["README.md"] == before["README.md"]
 
+    person.row("speed up pricing").click()
+    person.press("Undo session")
+    person.apply()
+    assert project.files() == after | {"api/tax.py": story.SHOP["api/tax.py"]}
+
     person.timeline.press("End")
     person.sees("Recording starts here")
     person.press("Restore to here")

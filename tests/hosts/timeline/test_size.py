@@ -31,6 +31,8 @@ def test_any_of_10000_snapshots_is_a_click_away(visit, project, page):
     )
     assert oldest.bounding_box() == place
 
+    strip.press("PageUp")
+    expect(oldest).to_have_count(0)
     person.press("Now", person.ui)
     expect(person.row("step 10000")).to_be_visible()
     while not (older := person.timeline.get_by_text("step 9750", exact=True)).count():
