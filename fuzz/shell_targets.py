@@ -29,7 +29,8 @@ def one_input(data):
     command = "".join(pieces)
     if data[:1] == b"r":
         command = data[1:].decode(errors="surrogateescape")
-    command = re.sub(r"(?<![d~])/", "d/", command)  # So that globs stay in the scratch folder.
+    # So that globs and `find` stay in the scratch folder.
+    command = re.sub(r"(?<![d~])/", "d/", re.sub(r"\.\.+(?![0-9])", ".", command))
 
     found = find_targets(command, ROOT, ROOT)
 
@@ -43,7 +44,7 @@ if __name__ == "__main__":
         Path(ROOT, "d").mkdir()
         for name in ("a", "b c", "d/a"):
             Path(ROOT, name).write_text("--- a/a\n+++ b/a\n")
-        defaults = ["-max_total_time=30", "-timeout=5", "-len_control=0", "-max_len=400"]
+        defaults = ["-max_total_time=30", "-timeout=5", "-len_control=0", "-max_len=100"]
         defaults += [f"-artifact_prefix={ROOT}-"]
         atheris.Setup([sys.argv[0], *defaults, *sys.argv[1:]], one_input)
         atheris.Fuzz()

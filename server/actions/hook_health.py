@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agent_time_machine.resources.escaping import valid_text
@@ -12,6 +13,7 @@ from agent_time_machine.resources.results import iso
 from agent_time_machine.resources.wording import ago
 from agent_time_machine.server.hooks.pulse import pulse, pulses
 from agent_time_machine.server.setup import manifest
+from agent_time_machine.server.setup.site import names_hook
 
 if TYPE_CHECKING:
     from agent_time_machine.resources.models import AgentResult
@@ -62,6 +64,8 @@ def _warnings(ctx: Context) -> Iterator[str]:
         again = f"`tm setup {one.agent}{' --project' * bool(one.project)}`"
         if not os.path.exists(one.python):
             yield f"The {one.agent} hook runs {one.python}, which is gone. Run {again}."
+        elif lost := [path for path in one.hooked if not _has_hook(path)]:
+            yield f"The {one.agent} hook is no longer in {lost[0]}. Run {again}, or add --remove."
         elif known is None and not one.step:
             silent.append(one.agent)
         elif known is None:
@@ -71,6 +75,13 @@ def _warnings(ctx: Context) -> Iterator[str]:
     if silent:
         agents = ", ".join(dict.fromkeys(silent))
         yield f"The hook has never fired for {agents}. It starts with an agent's next session."
+
+
+def _has_hook(path: str) -> bool:
+    try:
+        return names_hook(Path(path).read_bytes())
+    except OSError:
+        return False
 
 
 def _installations(ctx: Context) -> list[manifest.Installation]:

@@ -21,7 +21,7 @@ from agent_time_machine.server.recorder import address
 from agent_time_machine.server.setup import installing, manifest
 from agent_time_machine.server.setup.agents import hermes, targets
 from agent_time_machine.server.setup.installing import FileChange, Work
-from agent_time_machine.server.setup.site import Site
+from agent_time_machine.server.setup.site import Site, names_hook
 from agent_time_machine.store.errors import BadInput
 from agent_time_machine.store.workspace import disk_usage
 
@@ -161,7 +161,7 @@ def install_results(works: Iterable[Work]) -> list[InstallResult]:
 def _holds_ours(work: Work) -> bool:
     # A broken file counts only if we may have written in it.
     return bool(work.record.time) or any(
-        change.before != change.after or (change.problem and b"tm-hook" in (change.before or b""))
+        change.before != change.after or (change.problem and names_hook(change.before))
         for change in work.files
     )
 

@@ -57,6 +57,11 @@ def failed(home: Path, agent: str, message: str) -> bool:
     return _write(home, agent, "failed", message)
 
 
+def forget(home: Path, agent: str) -> None:
+    for kind in ("fired", "failed", "told"):
+        (home / FOLDER / f"{agent}.{kind}").unlink(missing_ok=True)
+
+
 def take_untold(home: Path, agent: str, session: str, *, lasting: bool) -> str:
     """The last failure, if the person is yet to hear of it. Every session tells a `lasting` one."""
     when, message = _read(home, agent, "failed")

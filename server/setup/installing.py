@@ -10,13 +10,13 @@ from codecs import BOM_UTF8
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_time_machine.server.hooks import forwarder
+from agent_time_machine.server.hooks import forwarder, pulse
 from agent_time_machine.server.recorder.address import socket_path
 from agent_time_machine.server.setup import manifest
 from agent_time_machine.server.setup.agents import targets
 from agent_time_machine.server.setup.manifest import Installation
 from agent_time_machine.server.setup.pieces import Piece
-from agent_time_machine.server.setup.site import Site, hook_script, python
+from agent_time_machine.server.setup.site import Site, hook_script, names_hook, python
 from agent_time_machine.store import durable
 from agent_time_machine.store.home import Home
 
@@ -44,7 +44,7 @@ class Work(NamedTuple):
 def plan(site: Site, agent: str, *, removing: bool) -> Work:
     target, project = targets()[agent], str(site.project or "")
     environment = {k: v for k, v in site.environment.items() if k in target.VARIABLES}
-    record = Installation(agent, project, 0, python(), environment, {}, [], "")
+    record = Installation(agent, project, 0, python(), environment, {}, [])
     record = next((one for one in manifest.read(site.home.path) if _same(one, record)), record)
     by_file: dict[Path, list[Piece]] = {}
     for piece in target.pieces(site):
@@ -69,17 +69,23 @@ def carry_out(work: Work) -> Work:
             change = change._replace(problem=f"it cannot be written: {error.strerror}")
         files.append(change)
     known = manifest.read(home.path)
-    others = [one for one in known if not _same(one, record)]
+    # Other variables can lead to the very same files.
+    paths = {str(change.path) for change in files}
+    others = [one for one in known if not _same(one, record) and paths.isdisjoint(one.hooked)]
     failed = [change for change in files if change.problem]
     if not work.removing and len(failed) < len(files):
         step = " ".join(targets()[work.agent].steps(work.site)[:1])
-        manifest.write(home.path, [*others, record._replace(python=python(), step=step)])
+        hooked = [str(one.path) for one in files if names_hook(one.after) and not one.problem]
+        record = record._replace(python=python(), step=step, hooked=hooked)
+        manifest.write(home.path, [*others, record])
     elif work.removing and not failed:
         if tidy := getattr(targets()[work.agent], "tidy", None):
             tidy(work.site)
         for folder in sorted(record.folders, reverse=True):
             with contextlib.suppress(OSError):  # Others have put things in it since.
                 os.rmdir(folder)
+        if all(one.agent != work.agent for one in others):
+            pulse.forget(home.path, work.agent)
         if others != known:
             manifest.write(home.path, others)
     return work._replace(files=files)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,13 +25,17 @@ class Installation(NamedTuple):
     # The folders that were made for it.
     folders: list[str]
     # What the person has to do before the hook can fire.
-    step: str
+    step: str = ""
+    # The files that name the hook's script.
+    hooked: Sequence[str] = ()
 
 
 def read(home: Path) -> list[Installation]:
     try:
         records = json.loads(_path(home).read_bytes())
-        return [Installation(*(one[name] for name in Installation._fields)) for one in records]
+        return [
+            Installation(**{k: one[k] for k in Installation._fields if k in one}) for one in records
+        ]
     except (OSError, ValueError, TypeError, KeyError):
         return []
 

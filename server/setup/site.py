@@ -59,6 +59,10 @@ def hook_script(home: Path) -> Path:
     return home / FOLDER / _SCRIPT
 
 
+def names_hook(content: bytes | None) -> bool:
+    return _SCRIPT.encode() in (content or b"")
+
+
 def is_our_hook(command: object) -> bool:
     """Of any home and interpreter, so that a new installation replaces an old one."""
     pattern = rf" -I -S .*/{re.escape(_SCRIPT)}'? "

@@ -232,6 +232,17 @@ def test_bare_tm_says_that_a_hook_has_never_fired_until_it_does(tm, project):
     assert (codex["hook_ms"] > 0, gemini["last_fired"]) == (True, None)
 
 
+def test_status_says_when_a_hook_has_been_taken_out_of_its_file(tm, user, project):
+    tm("setup", "codex", "--yes")
+    Codex(project).send(b"nonsense")
+    user.write({".codex/hooks.json": "{}"})
+
+    assert "The codex hook is no longer in" in tm("status").out
+
+    tm("setup", "codex", "--remove", "--yes")
+    assert tm("status", "--json").json["warnings"] == []
+
+
 def test_uninstall_takes_out_every_installation_from_anywhere(tm, user, project, monkeypatch):
     project.write({"app.py": ""})
     tm("setup", *AGENTS, "--yes")
