@@ -31,12 +31,14 @@ def register(ctx: Any) -> None:
     for schema in schemas():
         tool = Tool(schema["name"], servers, conversations)
         ctx.register_tool(schema["name"], TOOLSET, schema, tool.call, emoji="⏪")
-    ctx.register_command(
-        "tm",
-        Slash(servers, conversations).handle,
-        description="See and take back changes to files",
-        args_hint="[list|show|diff|undo|redo|restore|approve|recover|help]",
-    )
+    # Nobody can type under `hermes -z`, and a command would make it load its terminal library.
+    if not host.is_one_shot():
+        ctx.register_command(
+            "tm",
+            Slash(servers, conversations).handle,
+            description="See and take back changes to files",
+            args_hint="[list|show|diff|undo|redo|restore|approve|recover|help]",
+        )
     for skill in sorted(Path(__file__).parent.glob("skills/*/SKILL.md")):
         ctx.register_skill(skill.parent.name, skill)
     if hasattr(ctx, "on_unload"):

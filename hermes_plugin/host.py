@@ -54,6 +54,10 @@ def remote_backend() -> str:
     return "" if name == "local" else name
 
 
+def is_one_shot() -> bool:
+    return not {"-z", "--oneshot"}.isdisjoint(sys.argv[1:])
+
+
 def is_reviewing() -> bool:
     """Whether this is the agent that updates memories and skills in the background."""
     return _ask("tools.skill_provenance", "is_background_review") is True

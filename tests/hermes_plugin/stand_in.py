@@ -50,7 +50,7 @@ class Hermes:
 
     @property
     def servers(self):
-        return self.commands["tm"].__self__._servers
+        return self.tools["time_machine_status"].__self__._servers
 
     def close(self):
         self.servers.close()

@@ -76,6 +76,14 @@ def test_it_loads_with_the_standard_library_alone_and_registers_what_it_declares
     assert all((folder / "dashboard" / tab[part]).is_file() for part in ("entry", "api"))
 
 
+def test_under_z_there_is_no_command(project, start, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["hermes", "-z", "go"])
+
+    hermes = start(project)
+
+    assert (hermes.commands, "pre_tool_call" in hermes.hooks) == ({}, True)
+
+
 def test_the_model_is_offered_no_workspace_and_nothing_that_is_for_people(folder):
     tools = {tool["name"]: tool for tool in json.loads((folder / "tools.json").read_text())}
 
