@@ -14,6 +14,7 @@ from typing import Literal, NamedTuple
 
 from agent_time_machine.store.finding.code.behaviour import Nature
 from agent_time_machine.store.finding.code.files import is_test_file
+from agent_time_machine.store.finding.code.reach import Reach
 from agent_time_machine.store.finding.index import Stamp, stamps
 from agent_time_machine.store.finding.reverting import Piece, Reverted, pieces_of, reversal
 from agent_time_machine.store.finding.suspects import Ranking
@@ -31,15 +32,16 @@ _MOST_TAKEN_OUT_BLINDLY = 8
 _MOST_OTHER_IN_A_ROW = 6
 # The suspicion that is spread over every snapshot, whatever the ranking says.
 _DOUBT = 0.08
-# Repeats that must all agree: where nothing but the trials points at the change, and where there
-# is reason to expect chance.
-_REPEATS_UNSUPPORTED, _REPEATS_SUSPICIOUS = 10, 16
+# Repeats that must all agree: where the test depends on chance or the clock, where nothing but the
+# trials points at the change, and where the change looks harmless.
+_REPEATS_BY_CHANCE, _REPEATS_UNSUPPORTED, _REPEATS_HARMLESS = 8, 10, 16
 # Which repeats should pass, in an order that no short rhythm of a flaky command fits.
 _ORDER = "+---+-+++-++--+-"
 _CHANCE = re.compile(
-    r"(?i)random|shuffle|uuid|secrets|flaky|thread|asyncio|concurrent|goroutine|socket|sleep"
-    r"|timeout|getpid|^(?:rand|time|time_ns|monotonic|perf_counter|now|today|utcnow|environ)$"
+    r"(?:\b|_)(?:u?random|rand|randint|shuffle|uuid4|secrets|getpid|sleep|Thread|ThreadPool\w++"
+    r"|setTimeout|time_ns|monotonic|perf_counter|[nN]ow|utcnow|time\.time|urlopen|socket)[(.:]"
 )
+_NEAR_THE_TEST = 0.55
 _WRECKED = b"\0 } ) ] this file is spoilt on purpose\n"
 
 
@@ -219,21 +221,16 @@ class Bisection:
     def _repeats(self, found: Finding) -> int:
         assert found.snapshot is not None
         suspect = self._suspects.get(found.snapshot.seq)
-        tests = [each.test for each in self._scene.failing if each.test]
-        near = [
-            d for reach in self._scene.reaches for d, w in reach.definitions.items() if w > 0.55
-        ]
-        names = {name for definition in (*tests, *near) for name in definition.names}
-        if any(map(_CHANCE.search, names)):
-            return _REPEATS_SUSPICIOUS
         if suspect is None:
             return _REPEATS_UNSUPPORTED
         evidence = suspect.evidence
         if evidence.nature not in (Nature.CHANGE, Nature.ADDITION) and not evidence.direct:
-            return _REPEATS_SUSPICIOUS
-        if evidence.connected:
-            return 0
-        return 2 if self._is_imported(suspect.path) else _REPEATS_UNSUPPORTED
+            return _REPEATS_HARMLESS
+        if not evidence.connected and not self._is_imported(suspect.path):
+            return _REPEATS_UNSUPPORTED
+        if all(map(_involves_chance, self._scene.reaches)):
+            return _REPEATS_BY_CHANCE
+        return 0 if evidence.connected else 2
 
     def _repeat(self, found: Finding | None, times: int) -> None:
         """Raises `Flaky` if a state does not do as it did."""
@@ -318,6 +315,11 @@ class Bisection:
         spread = _DOUBT / (sum(ages) or 1)
         shares = {seq: suspect.share for seq, suspect in self._suspects.items()}
         return [shares.get(c.seq, 0) + age * spread for c, age in zip(changes, ages, strict=True)]
+
+
+def _involves_chance(reach: Reach) -> bool:
+    near = (each for each, weight in reach.definitions.items() if weight > _NEAR_THE_TEST)
+    return any(_CHANCE.search(each.source.code[line]) for each in near for line in each.own_lines)
 
 
 def _sets_up(path: str) -> bool:

@@ -18,6 +18,8 @@ from agent_time_machine.store.workspace import Workspace
 # As in git, a file that keeps half of its content was renamed.
 LEAST_LIKENESS = 0.5
 _MOST_COMPARED = 2500
+CACHES = {b"__pycache__", b".pytest_cache", b".mypy_cache", b".ruff_cache", b".hypothesis"}
+CACHES |= {b".cache", b".vite", b".turbo"}
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
@@ -33,6 +35,11 @@ class Edit(NamedTuple):
 
 def is_ordinary(entry: Entry | None) -> bool:
     return entry is not None and entry.kind is Kind.FILE and entry.area is Area.FILES
+
+
+def is_cache(path: bytes) -> bool:
+    """Such files are recorded where nothing ignores them, but they break no test."""
+    return not CACHES.isdisjoint(path.split(b"/"))
 
 
 def text_lines(data: bytes) -> list[bytes]:

@@ -37,25 +37,27 @@ _ON_INNERMOST_FRAME, _ON_OUTER_FRAME = 14.0, 5.0
 _NEAR_THE_FRAME, _IN_FRAME_FUNCTION, _PAST_THE_FRAME = 4.0, 2.0, 0.5
 # Where the output points right at a harmless-looking edit, and at a check that raises.
 _LIKELIHOOD_AT_THE_SCENE = 0.05, 0.7
-_NEW_DEFINITION, _NEW_FILE = 0.3, 0.2
+_NEW_DEFINITION, _NEW_FILE = 0.3, 0.1
 _TITLE_WORDS, _MOST_WORDS = 1.5, 2.5
 _MANY_TOKENS, _MOST_TOKENS = 25, 200
 _NAMED_IN_ERROR = 12.0
 _IN_A_TEST = 0.5
+_SHORTEST_ERROR = 10
 _MOST_HUNKS = 60
 # The name that an error is about.
 _SUBJECT = re.compile(
-    r"(?:name|attribute|variable|argument|named|key|KeyError:|reading|[pP]roperty|module|function"
-    r"|method|value|type|field|member|identifier|reference to|import|for|of) ?[`'\"‘]+([\w./:-]++)"
-    r"|(\w++) is not (?:defined|a )|undefined: (?:\w++\.)?(\w++)|(\w++)\(\) (?:missing|takes|got)"
-    r"|(\w++)[’']? (?:undeclared|undefined)|symbol: +\w+ (\w++)"
+    r"(?:name|attribute|variable|argument|named|key|KeyError:|reading|[pP]roperty|module|method"
+    r"|(?<![Ii]n )function|value|type|field|member|identifier|reference to|import|for|of)"
+    r" ?[`'\"‘]++([\w./:-]++)|\b(\w++) is not (?:defined|a )|undefined: (?:\w++\.)?(\w++)"
+    r"|\b(\w++)\(\) (?:missing|takes|got)|\b(\w++)[’']? (?:undeclared|undefined)"
+    r"|symbol: ++\w++ (\w++)"
 )
 _RAISES = re.compile(r"\s*+(?:raise|throw)\b")
 _EXPECTS_AN_ERROR = re.compile(r"(?i)raises|throws?|except|catch|error|rejects")
 _IN_AN_ERROR_ONLY = 0.25
 _PER_WORD = 0.7
 _PER_CONDITION = 0.82
-_BUILD_FILES = re.compile(r"(?:^|/)(?:package\.json|tsconfig.*|go\.mod|Makefile|pom\.xml|.*\.txt)$")
+_BUILD_FILES = re.compile(r"package\.json|tsconfig|go\.mod|Makefile|pom\.xml|CMake|requirements")
 
 
 class Evidence(NamedTuple):
@@ -105,6 +107,10 @@ class Judge:
 
     def edit(self, edit: Edit, today: str) -> Evidence:
         """`today` is the name that the file has now."""
+        best = self._edit(edit, today)
+        return best if edit.before else best._replace(score=best.score * _NEW_FILE)
+
+    def _edit(self, edit: Edit, today: str) -> Evidence:
         files = self._scene.files
         old, new = files.version(today, edit.before), files.version(today, edit.after)
         if edit.old_path != edit.path or not edit.after:
@@ -114,6 +120,9 @@ class Judge:
         else:
             gone = Evidence(0)
         now = files.source(today)
+        error = self._scene.errors.partition("\n")[0]
+        if not now.language and len(error) > _SHORTEST_ERROR and error in now.text:
+            return Evidence(_PROSE)  # The failure's own log, saved in the project.
         if not now.is_code or not edit.hunks:
             whole = self.path(today, "changes")
             return max(gone, self._data(whole, old, new, edit.hunks), key=_score)
@@ -123,8 +132,7 @@ class Judge:
             for hunk in region.hunks:
                 lines = _moved(since, hunk.new_start, hunk.new_end)
                 found.append(self._hunk(_changed(old, new, hunk, now, lines), region))
-        best = max(found, key=_score)
-        return best if edit.before else best._replace(score=best.score * _NEW_FILE)
+        return max(found, key=_score)
 
     def path(self, path: str, verb: str) -> Evidence:
         """Going by a file's name alone."""
@@ -171,6 +179,8 @@ class Judge:
         now, lines = changed.now, changed.lines
         score, reasons, direct = self._by_place(changed, region)
         told, told_reason = self._told(region)
+        if len(lines) == len(now.lines) and not changed.was:
+            told, told_reason = 1.0, ""  # A new file adds every name in it.
         connected = bool(reasons) or told > 1
         direct |= told >= _NAMED_IN_ERROR and region.nature is not Nature.COSMETIC
         likelihood = _LIKELIHOOD[region.nature]

@@ -31,8 +31,8 @@ _ERROR = re.compile(
     r"|^\s++expect\(|\bSegmentation fault\b|\bAssertion .* failed"
 )
 _WARNING = re.compile(r"(?:^|: |- )(?:warning|\w*Warning)(?:\[\w++\]| TS\d++)?: ")
-# Source that the tool quotes is no part of what it says.
-_QUOTED_SOURCE = re.compile(r"\s*+>?\s*+\d*+\s*+\||\s*+[\^~]++\s*+$")
+# Source that the tool quotes is no part of what it says, nor is make's own remark.
+_QUOTED_SOURCE = re.compile(r"\s*+>?\s*+\d*+\s*+\||\s*+[\^~]++\s*+$|make\S*+ \*\*\*")
 
 # Each begins a failed test's report, or names one. `where` is a file, a module or a class.
 _HEADINGS = [
@@ -62,7 +62,7 @@ _QUIET = re.compile(
     r"=++ (?:warnings summary|PASSES|slowest|tests coverage)|\s*+--- (?:PASS|SKIP)|=== RUN"
     r"|\s++(?:● Console|console\.\w++)$|std(?:out|err) \| "
 )
-_PASSING = re.compile(r"\s*+(?:ok \d|PASS |✔ |✓ )|# |TAP version|1\.\.\d")
+_PASSING = re.compile(r"\s*+(?:ok \d|PASS |✔ |✓ )|# |TAP version|1\.\.\d|(?:ok|\?) ++\t")
 _LOUD = re.compile(
     r"Traceback \(most|panic: |error\b|\s*+FAIL\b|=++ (?:FAILURES|ERRORS|short test)"
 )

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from agent_time_machine.store.finding.edits import changes_of, edits_in, is_ordinary
+from agent_time_machine.store.finding.edits import changes_of, edits_in, is_cache, is_ordinary
 from agent_time_machine.store.history.versions import entry_at
 from agent_time_machine.store.model import (
     Area,
@@ -54,7 +54,7 @@ def pieces_of(workspace: Workspace, snapshot: Snapshot) -> list[tuple[Piece, Hun
     pieces: list[tuple[Piece, Hunk | None]] = []
     for path, before, after in changes_of(workspace, snapshot):
         sides = [side for side in (before, after) if side is not None]
-        if alike(before, after) or not any(side.is_content for side in sides):
+        if alike(before, after) or is_cache(path) or not any(side.is_content for side in sides):
             continue
         if any(is_gap(side) or side.area is Area.SEALED for side in sides):
             continue

@@ -17,6 +17,7 @@ from pathlib import Path
 
 from agent_time_machine.store import locating, paths
 from agent_time_machine.store.errors import Busy
+from agent_time_machine.store.finding.edits import CACHES, is_cache
 from agent_time_machine.store.finding.reverting import Reverted
 from agent_time_machine.store.locking import file_lock
 from agent_time_machine.store.model import Area, Entry, Kind, Reason, is_folder, is_ignored
@@ -27,10 +28,6 @@ from agent_time_machine.store.workspace import Workspace
 _NEVER_COPIED = (
     *(Reason.VERSION_CONTROL, Reason.STORE, Reason.WORKTREE, Reason.SPECIAL),
     *(Reason.SHARED_MEMORY, Reason.UNWALKED),
-)
-# They would make a past state behave as today's does.
-_CACHES = frozenset(
-    b"__pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .cache .vite .turbo".split()
 )
 _DEPENDENCIES = (b"node_modules", b".venv", b"venv")
 _MOST_COPIED_BYTES = 4 << 30
@@ -55,12 +52,16 @@ class Scratch:
 
     def prepare(self, progress: Progress | None = None) -> None:
         os.mkdir(self._top)
+        # In a monorepo, Node finds dependencies in a folder above the project.
+        above = (folder / "node_modules" for folder in self._workspace.root.parents)
+        if (hoisted := next(filter(Path.is_dir, above), None)) and self.root.name != hoisted.name:
+            (self.root.parent / hoisted.name).symlink_to(hoisted)
         room = min(_MOST_COPIED_BYTES, shutil.disk_usage(self._top).free // 2)
         unsaved = [
             path
             for path, entry in self._workspace.trees.walk(self._today)
             if path and (entry.reason or entry.area is Area.SEALED) and not _is_ours(entry)
-            if entry.reason not in _NEVER_COPIED and _CACHES.isdisjoint(paths.parts(path)[-1:])
+            if entry.reason not in _NEVER_COPIED and not is_cache(path)
         ]
         for path in sorted(unsaved, key=lambda path: paths.split(path)[1] not in _DEPENDENCIES):
             source = paths.join(self._original, path)
@@ -94,6 +95,8 @@ class Scratch:
                     wanted[path] = Reverted(then)
         wanted |= changed
         wanted = {p: w for p, w in wanted.items() if w.entry and p not in self._copied}
+        # A cache would make a past state behave as today's does.
+        wanted = {p: w for p, w in wanted.items() if not is_cache(p)}
         needed = {up for path in (*wanted, *self._copied) for up in paths.parents(path)}
         self._sweep(b"", wanted, needed)
         for path, want in sorted(wanted.items()):
@@ -222,6 +225,6 @@ def _listing(top: bytes) -> list[tuple[bytes, os.stat_result]]:
         with contextlib.suppress(OSError):
             found.append((path, status := os.lstat(path)))
             if stat.S_ISDIR(status.st_mode):
-                names = set(os.listdir(path)) - _CACHES
+                names = set(os.listdir(path)) - CACHES
                 waiting += [paths.join(path, name) for name in names]
     return found

@@ -12,7 +12,7 @@ from agent_time_machine.store.finding.code.behaviour import Nature
 from agent_time_machine.store.finding.code.files import Files
 from agent_time_machine.store.finding.code.source import NAME
 from agent_time_machine.store.finding.commands import Window
-from agent_time_machine.store.finding.edits import Edit
+from agent_time_machine.store.finding.edits import Edit, is_cache
 from agent_time_machine.store.finding.evidence import Evidence, Judge
 from agent_time_machine.store.finding.index import Index, Stamp, stamps
 from agent_time_machine.store.finding.reverting import Piece, reversal
@@ -159,7 +159,7 @@ def _candidates(
             own += _by_name_only(workspace, stamp, edits)
             if workspace.sql.value("SELECT 1 FROM undoings WHERE seq = ?", stamp.seq):
                 own = [each._replace(goes_back=True) for each in own]
-            yield from _likeliest(own, in_output)
+            yield from _likeliest([c for c in own if not is_cache(c.edit.path)], in_output)
 
 
 def _without_detours(candidates: list[_Candidate]) -> list[_Candidate]:

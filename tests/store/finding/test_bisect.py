@@ -205,6 +205,23 @@ def test_a_flaky_command_names_no_culprit(project, tmp_path, rhythm):
     assert (result["verdict"], result["culprit"]) == ("flaky", None)
 
 
+def test_a_test_that_calls_on_chance_is_repeated_before_it_is_believed(project, tmp_path):
+    """Its first four outcomes are just those that a real fault would give."""
+    (tmp_path / "luck").write_text("1100" + "01" * 20)
+    check = (
+        "import sys\nfrom tax import with_tax\n\ndef random():\n    luck = open(sys.argv[1]).read()\n"
+        "    with open(sys.argv[1], 'w') as rest:\n        rest.write(luck[1:])\n"
+        "    return int(luck[0])\n\nassert with_tax(random()) == 0\n"
+    )
+    project.snapshot({"tax.py": TAX, "check.py": check})
+    project.edit({"tax.py": TAX.replace("5", "4")})
+    busy(project, 2)
+
+    result = run(project, python("check.py", str(tmp_path / "luck")))
+
+    assert (result["verdict"], result["culprit"]) == ("flaky", None)
+
+
 def test_the_copy_of_a_killed_run_is_removed_and_one_in_use_is_not(tmp_path):
     (killed := tmp_path / "tm-bisect-killed" / "copy").mkdir(parents=True)
 

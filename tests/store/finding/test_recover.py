@@ -220,6 +220,17 @@ def test_the_calls_that_first_wrote_the_code_and_its_test_are_not_blamed(project
     assert ranked(project, output_of(name))[0] == fault
 
 
+def test_what_the_test_run_itself_wrote_is_not_suspected(project):
+    written = ("failure.txt", ".pytest_cache/v/cache/lastfailed", "shop/__pycache__/tax.pyc")
+    project.snapshot(SHOP.files | dict.fromkeys(written, ""))
+    fault = project.edit(SHOP.fault)
+    project.snapshot(dict.fromkeys(written, FAILURE))
+
+    result = recover(project.ctx, FAILURE)
+
+    assert (result["suspects"][0]["id"], result["confidence"]) == (fault, "high")
+
+
 def test_a_session_narrows_the_suspects(project):
     project.snapshot(SHOP.files)
     project.edit(SHOP.fault, session="theirs")
