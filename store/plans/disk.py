@@ -53,7 +53,8 @@ class Disk:
 
         Freeing a file's blocks can take longer than writing the new one, as with `discard`.
         """
-        self._replaced = replaced = []
+        replaced: list[int] = []
+        self._replaced = replaced
         try:
             yield
         finally:
