@@ -5,6 +5,7 @@ Each signal multiplies a score, and those that count for much give a reason in w
 
 from __future__ import annotations
 
+import functools
 import math
 import posixpath
 import re
@@ -31,6 +32,8 @@ _LIKELIHOOD = {
 }
 # The reach of code that no name leads to: in a file that is imported, and in one that is not.
 _IMPORTED, _UNCONNECTED = 0.02, 0.005
+# Code that is not imported, and was left unread because much else had changed.
+_UNREAD = 0.002
 _MODULE_LEVEL = 0.08
 _SETTINGS, _DATA, _PROSE = 0.05, 0.01, 0.0002
 _ON_INNERMOST_FRAME, _ON_OUTER_FRAME = 14.0, 5.0
@@ -58,6 +61,9 @@ _IN_AN_ERROR_ONLY = 0.25
 _PER_WORD = 0.7
 _PER_CONDITION = 0.82
 _BUILD_FILES = re.compile(r"package\.json|tsconfig|go\.mod|Makefile|pom\.xml|CMake|requirements")
+
+
+_words_of_name = functools.lru_cache(maxsize=20_000)(words)
 
 
 class Evidence(NamedTuple):
@@ -95,12 +101,12 @@ class Judge:
         tests = " ".join(" ".join(each.test.names) for each in scene.failing if each.test)
         self._about_errors = not tests or _EXPECTS_AN_ERROR.search(tests) is not None
         self._topics = [_topics(each) for each in scene.failing]
+        imported = (s for s in scene.graph.sources.values() if s.path in scene.graph.distance)
         spread = Counter(
             word
-            for source in scene.graph.sources.values()
-            for definition in source.definitions
-            if source.path in scene.graph.distance and definition.kind != "module"
-            for word in words(" ".join(definition.names))
+            for source in imported
+            for definition in source.definitions[1:]
+            for word in set().union(*map(_words_of_name, definition.names))
         )
         total = max(spread.values(), default=0) + 4
         self._rarity = {w: 1 - math.log(1 + n) / math.log(total) for w, n in spread.items()}
@@ -111,7 +117,10 @@ class Judge:
         return best if edit.before else best._replace(score=best.score * _NEW_FILE)
 
     def _edit(self, edit: Edit, today: str) -> Evidence:
-        files = self._scene.files
+        files, graph = self._scene.files, self._scene.graph
+        modifies = edit.before and edit.after and edit.old_path == edit.path
+        if modifies and today not in graph.sources and Source(today, []).is_code:
+            return Evidence(_UNREAD)
         old, new = files.version(today, edit.before), files.version(today, edit.after)
         if edit.old_path != edit.path or not edit.after:
             gone = self.path(stored(edit.old_path), "renames" if edit.after else "deletes")
@@ -270,7 +279,7 @@ class Judge:
             return 1.0
         # It says nothing if other code could have written it, or the other side of the edit.
         other_side = region.added if removed else region.removed
-        if scene.graph.times_written(text, in_tests=False) > (not removed):
+        if scene.graph.is_written(text, 1 if removed else 2, in_tests=False):
             return 1.0
         return (
             2.0 if any(text in other for other in other_side) else min(len(text), _NAMED_IN_ERROR)
@@ -281,7 +290,7 @@ class Judge:
 
     def _is_used(self, name: str) -> bool:
         fails = any(each.test and each.test.name == name for each in self._scene.failing)
-        return fails or name in self._subjects or self._scene.graph.times_written(name) > 1
+        return fails or name in self._subjects or self._scene.graph.is_written(name, 2)
 
 
 class _Topics(NamedTuple):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from urllib.parse import unquote
 
 from agent_time_machine.store import paths
@@ -29,6 +29,7 @@ _TEST_PATH = re.compile(
 )
 
 
+@lru_cache(maxsize=4096)
 def is_test_file(path: str) -> bool:
     return _TEST_PATH.search(path) is not None
 

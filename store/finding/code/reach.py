@@ -13,7 +13,8 @@ from agent_time_machine.store.finding.code.files import Files, is_test_file
 from agent_time_machine.store.finding.code.source import IMPLIED, Definition, Source, references
 
 # What is read of a large project: the files nearest to the failure, to this many lines.
-_MOST_LINES = 25_000
+_MOST_LINES = 15_000
+_MOST_FOLLOWED = 400
 _FAINTEST = 0.01
 # What is left of the reach after each step of a kind.
 _MENTION = 0.75
@@ -55,19 +56,32 @@ class Graph:
                 if other not in self.distance:
                     self.distance[other] = self.distance[path] + 1
                     waiting.append(other)
-        room = _MOST_LINES
-        for path in sorted(changed, key=lambda path: path not in self.distance):
+        room = _MOST_LINES // 3
+        for path in changed:
             if path not in self.sources and (room > 0 or path in self.distance):
-                room -= self._load(files.source(path))
+                lines = self._load(files.source(path))
+                room -= lines * (path not in self.distance)
 
     def defined(self, name: str) -> list[Definition]:
         return self._named.get(name, [])
 
-    def times_written(self, text: str, *, in_tests: bool = True) -> int:
-        """In the code that was read; a name counts only where it stands whole."""
-        whole = re.compile(rf"{re.escape(text)}(?!\w)(?<!\w{re.escape(text)})")
-        chosen = (s for s in self.sources.values() if in_tests or not is_test_file(s.path))
-        return sum(len(whole.findall(source.text)) for source in chosen if source.is_code)
+    def is_written(self, text: str, times: int, *, in_tests: bool = True) -> bool:
+        """At least so often, in the code that was read. A name counts only where it is whole."""
+        for source in self.sources.values():
+            if (
+                source.is_code
+                and text in source.text
+                and (in_tests or not is_test_file(source.path))
+            ):
+                for at in re.finditer(re.escape(text), source.text):
+                    around = (
+                        source.text[at.start() - 1 : at.start()]
+                        + source.text[at.end() : at.end() + 1]
+                    )
+                    times -= not re.search(r"\w", around)
+                    if not times:
+                        return True
+        return False
 
     def reach(
         self, entered: Mapping[Definition, float], mentions: Iterable[tuple[Definition, str, float]]
@@ -90,9 +104,11 @@ class Graph:
         for origin, weight in entered.items():
             for target, share in _members(origin):
                 offer(target, weight * share * _SHADOWED, origin)
-        while waiting:
+        followed = 0
+        while waiting and followed < _MOST_FOLLOWED:
             negated, _, origin = heapq.heappop(waiting)
             if -negated == found.definitions[origin]:
+                followed += 1
                 for name in origin.names:
                     if name not in found.names:
                         found.names[name] = -negated * _MENTION
@@ -125,6 +141,8 @@ class Graph:
             free = mark not in (".", IMPLIED) and source.language in ("python", "javascript", "go")
             original = self._aliases.get(source.path, {}).get(name, name)
             named = self.defined(name) + (self.defined(original) if original != name else [])
+            if not named:
+                return []
             testing = is_test_file(source.path)
             # Nothing calls a test, and no other file calls what a function defines inside itself.
             visible = [

@@ -209,7 +209,8 @@ def test_a_test_that_calls_on_chance_is_repeated_before_it_is_believed(project, 
     """Its first four outcomes are just those that a real fault would give."""
     (tmp_path / "luck").write_text("1100" + "01" * 20)
     check = (
-        "import sys\nfrom tax import with_tax\n\ndef random():\n    luck = open(sys.argv[1]).read()\n"
+        "import sys\nfrom tax import with_tax\n\n"
+        "def random():\n    luck = open(sys.argv[1]).read()\n"
         "    with open(sys.argv[1], 'w') as rest:\n        rest.write(luck[1:])\n"
         "    return int(luck[0])\n\nassert with_tax(random()) == 0\n"
     )
