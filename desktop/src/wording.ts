@@ -30,6 +30,9 @@ export const hex = (value: number, digits: number) => value.toString(16).padStar
 
 export const notable = (gaps: Gap[]) => gaps.filter((gap) => !ROUTINE_GAPS.includes(gap.reason));
 
+export const isUnder = (path: string, folder: string) =>
+  `${path}/`.startsWith(folder.replace(/^\.\//, "").replace(/\/?$/, "/"));
+
 /** Without the folders that merely came or went with their contents. */
 export function leaves<Item extends Pick<Change, "path" | "kind">>(items: Item[]): Item[] {
   const parents = new Set(items.map(({ path }) => path.slice(0, path.lastIndexOf("/") + 1)));

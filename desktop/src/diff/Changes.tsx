@@ -5,7 +5,7 @@ import { Button } from "../parts/controls";
 import { usePages } from "../parts/loading";
 import { Empty, Failed, Loading, Trouble, Warnings } from "../parts/states";
 import { restore, undo, useShell, type Place } from "../shell";
-import { leaves, notable } from "../wording";
+import { isUnder, leaves, notable } from "../wording";
 import { Diff } from "./Diff";
 import { withLines, type FileDiff } from "./patch";
 
@@ -30,7 +30,9 @@ export function Changes({ from, to, paths, at, own }: Props) {
   const first = pages.value?.[0];
   const ignored = useMemo(
     () =>
-      (own?.changes ?? []).filter((each) => each.ignored && (!paths || isUnder(each.path, paths))),
+      (own?.changes ?? []).filter(
+        (each) => each.ignored && (!paths || paths.some((path) => isUnder(each.path, path))),
+      ),
     [JSON.stringify([own?.id, paths])],
   );
   const files = useMemo(() => {
@@ -100,6 +102,3 @@ export function Changes({ from, to, paths, at, own }: Props) {
     </>
   );
 }
-
-const isUnder = (path: string, folders: string[]) =>
-  folders.some((folder) => `${path}/`.startsWith(folder.replace(/\/?$/, "/")));

@@ -7,7 +7,7 @@ import { Panel } from "../parts/Panel";
 import { Empty, Failed, Loading, Notice, Warnings } from "../parts/states";
 import { restore, undo, useShell, type Place } from "../shell";
 import { Marks } from "../timeline/EventLine";
-import { author, count, headline, oneLine, printable } from "../wording";
+import { author, count, headline, isUnder, oneLine, printable } from "../wording";
 import { Facts } from "./Facts";
 
 /** One snapshot: its cause, its own change, and the ways back. */
@@ -22,13 +22,20 @@ export function ChangeView({ id, at, path }: { id: string; at?: Place; path?: st
       <Panel title={id}>{failure ? <Failed failure={failure} retry={retry} /> : <Loading />}</Panel>
     );
   }
-  const only = everything ? undefined : (path ?? filter.path);
+  // A filter that is half typed names nothing in this change.
+  const wanted = path ?? filter.path;
+  const concerned =
+    wanted &&
+    (snapshot.changes.length < snapshot.change_count ||
+      snapshot.changes.some((each) => each.path === "." || isUnder(each.path, wanted)));
+  const only = concerned && !everything ? wanted : undefined;
   const paths = only ? [only] : undefined;
   const { cause, change_count, undone, changes } = snapshot;
   const isFirst = snapshot.title === "first snapshot";
   const canUndo = change_count > 0 && cause !== "safety" && !isFirst;
   const undoneBy = undone && cause !== "restore" && overview.undone_by[id];
   const isFile = changes.some((each) => each.path === only && each.kind === "file");
+  const restoring = only ? `Restore ${isFile ? "file" : "path"}` : "Restore";
   const warnings = [
     ...snapshot.not_covered.map((what) => `Not covered: ${what}`),
     ...snapshot.elsewhere.map((root) => `It also wrote in ${root}, which has its own timeline.`),
@@ -78,7 +85,7 @@ export function ChangeView({ id, at, path }: { id: string; at?: Place; path?: st
           title="Put files back as they were just after this"
           onClick={() => open(restore(id, paths))}
         >
-          Restore to here
+          {restoring} to here
         </Button>
         {canUndo && (
           <Button
@@ -86,7 +93,7 @@ export function ChangeView({ id, at, path }: { id: string; at?: Place; path?: st
             title="Put files back as they were just before this"
             onClick={() => open(restore(`${id}^`, paths))}
           >
-            Restore to before
+            {restoring} to before
           </Button>
         )}
         <Button

@@ -49,11 +49,19 @@ def test_filters_history_blame_and_comparing(visit, shop):
     expect(rows).to_have_text([re.compile(each) for each in ("clean up", "README", "rm -rf")])
     person.press("Clear the filters", person.ui)
 
+    person.ui.get_by_label("Path", exact=True).fill("api/ta")
+    expect(person.ui).to_contain_text("No change matches")
+    person.sees("Fixtures are made on demand", "Restore to here")
+    person.ui.get_by_label("Path", exact=True).fill("../outside")
+    expect(person.ui.get_by_role("alert")).to_contain_text("outside")
+    person.press("Clear the filters", person.ui)
+
     person.row("Edit api/tax.py").click()
     person.sees("@cache")
     person.press("History")
     expect(person.ui.get_by_label("Path", exact=True)).to_have_value("api/tax.py")
     expect(rows.filter(has_text="Edit")).to_have_text([re.compile("api/tax.py")] * 3)
+    person.sees("Restore file to before")
     person.press("Blame")
     expect(person.view.locator(".blamed", has_text="RATES = ")).to_contain_text("Dutch VAT")
     person.inspect("page-blame")
@@ -84,7 +92,12 @@ def test_a_diff_has_colours_two_layouts_and_its_unchanged_lines(visit, shop):
     person.view.get_by_role("button", name="12 unchanged lines").click()
     old = person.view.locator(".line > .half:first-child .code")
     expect(old).to_have_text(story.PRICE.splitlines())
+    person.press("Dark theme", person.ui)
     person.inspect("page-side-by-side")
+
+    person.page.reload()
+    expect(person.ui).to_have_attribute("data-theme", "dark")
+    expect(person.view.get_by_role("button", pressed=True)).to_have_text("Side by side")
 
 
 def test_files_names_and_prompts_stay_text(visit, project, page):
