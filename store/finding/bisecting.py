@@ -42,6 +42,7 @@ _CHANCE = re.compile(
     r"|setTimeout|time_ns|monotonic|perf_counter|[nN]ow|utcnow|time\.time|urlopen|socket)[(.:]"
 )
 _NEAR_THE_TEST = 0.55
+_INSTALLED = re.compile(r"(?:^|/)(?:site-packages|node_modules|\.?venv)/")
 _WRECKED = b"\0 } ) ] this file is spoilt on purpose\n"
 
 
@@ -294,7 +295,7 @@ class Bisection:
         inside = f"{self._workspace.root}/"
         frames = (frame for case in self._trials.done[0].failure.cases for frame in case.frames)
         own = (frame.path.removeprefix(inside) for frame in frames if frame.path.startswith(inside))
-        return any(map(self._scene.files.has, own))
+        return any(self._scene.files.has(path) and not _INSTALLED.search(path) for path in own)
 
     def _next_to_touch(self, number: int, like: Snapshot | None = None) -> int:
         """The next change to one of the same files, or the number past the last."""

@@ -16,8 +16,10 @@ from typing import NamedTuple
 from agent_time_machine.store.finding.code.behaviour import Nature, Region, regions
 from agent_time_machine.store.finding.code.files import is_test_file
 from agent_time_machine.store.finding.code.reach import Reach
-from agent_time_machine.store.finding.code.source import NAME, Definition, Source
+from agent_time_machine.store.finding.code.source import Definition, Source
+from agent_time_machine.store.finding.echoes import NAMED_IN_ERROR, Echoes
 from agent_time_machine.store.finding.edits import Edit
+from agent_time_machine.store.finding.placing import Changed, changed_by, moved
 from agent_time_machine.store.finding.scene import Failing, Scene, conditions, statement_at, words
 from agent_time_machine.store.paths import stored
 from agent_time_machine.store.text.lines import Hunk, hunks
@@ -30,38 +32,27 @@ _LIKELIHOOD = {
     Nature.ADDITION: 0.7,
     Nature.CHANGE: 1.0,
 }
-# The reach of code that no name leads to: in a file that is imported, and in one that is not.
-_IMPORTED, _UNCONNECTED = 0.02, 0.005
-# Code that is not imported, and was left unread because much else had changed.
-_UNREAD = 0.002
-_MODULE_LEVEL = 0.08
-_SETTINGS, _DATA, _PROSE = 0.05, 0.01, 0.0002
-_ON_INNERMOST_FRAME, _ON_OUTER_FRAME = 14.0, 5.0
-_NEAR_THE_FRAME, _IN_FRAME_FUNCTION, _PAST_THE_FRAME = 4.0, 2.0, 0.5
 # Where the output points right at a harmless-looking edit, and at a check that raises.
 _LIKELIHOOD_AT_THE_SCENE = 0.05, 0.7
-_NEW_DEFINITION, _NEW_FILE = 0.3, 0.1
-_TITLE_WORDS, _MOST_WORDS = 1.5, 2.5
-_MANY_TOKENS, _MOST_TOKENS = 25, 200
-_NAMED_IN_ERROR = 12.0
-_IN_A_TEST = 0.5
-_SHORTEST_ERROR = 10
+
+# The reach of what no name leads to. Code is left unread only when much else has changed.
+_MODULE_LEVEL, _IMPORTED, _UNCONNECTED, _UNREAD = 0.08, 0.02, 0.005, 0.002
+_SETTINGS, _DATA, _PROSE = 0.05, 0.01, 0.0002
+
+# Factors, by where an edit lies from the frames, and by what it is.
+_ON_INNERMOST_FRAME, _ON_OUTER_FRAME = 14.0, 5.0
+_NEAR_THE_FRAME, _IN_FRAME_FUNCTION, _PAST_THE_FRAME = 4.0, 2.0, 0.5
+_IN_A_TEST, _NEW_DEFINITION, _NEW_FILE = 0.5, 0.3, 0.1
+_PER_CONDITION, _IN_AN_ERROR_ONLY = 0.82, 0.25
+# Rare words that an edit shares with the failing test count in the exponent, up to a limit.
+_PER_WORD, _TITLE_WORDS, _MOST_WORDS = 0.7, 1.5, 2.5
+
 _MOST_HUNKS = 60
-# The name that an error is about.
-_SUBJECT = re.compile(
-    r"(?:name|attribute|variable|argument|named|key|KeyError:|reading|[pP]roperty|module|method"
-    r"|(?<![Ii]n )function|value|type|field|member|identifier|reference to|import|for|of)"
-    r" ?[`'\"‘]++([\w./:-]++)|\b(\w++) is not (?:defined|a )|undefined: (?:\w++\.)?(\w++)"
-    r"|\b(\w++)\(\) (?:missing|takes|got)|\b(\w++)[’']? (?:undeclared|undefined)"
-    r"|symbol: ++\w++ (\w++)"
-)
+_MOST_TOKENS = 200
+_SHORTEST_ERROR = 10
 _RAISES = re.compile(r"\s*+(?:raise|throw)\b")
 _EXPECTS_AN_ERROR = re.compile(r"(?i)raises|throws?|except|catch|error|rejects")
-_IN_AN_ERROR_ONLY = 0.25
-_PER_WORD = 0.7
-_PER_CONDITION = 0.82
 _BUILD_FILES = re.compile(r"package\.json|tsconfig|go\.mod|Makefile|pom\.xml|CMake|requirements")
-
 
 _words_of_name = functools.lru_cache(maxsize=20_000)(words)
 
@@ -80,24 +71,10 @@ class Evidence(NamedTuple):
     hunk: Hunk | None = None
 
 
-class _Changed(NamedTuple):
-    """One hunk, and where it stands in today's file."""
-
-    hunk: Hunk
-    was: list[str]
-    became: list[str]
-    # The functions and types that it took away.
-    undefined: list[str]
-    now: Source
-    lines: range
-    owners: list[Definition]
-
-
 class Judge:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
-        subjects = (name for found in _SUBJECT.findall(scene.complaints) for name in found)
-        self._subjects = {part for name in subjects for part in NAME.findall(name)[-1:]}
+        self._echoes = Echoes(scene)
         tests = " ".join(" ".join(each.test.names) for each in scene.failing if each.test)
         self._about_errors = not tests or _EXPECTS_AN_ERROR.search(tests) is not None
         self._topics = [_topics(each) for each in scene.failing]
@@ -139,8 +116,8 @@ class Judge:
         found = [gone]
         for region in regions(old, new, edit.hunks[:_MOST_HUNKS], self._is_used):
             for hunk in region.hunks:
-                lines = _moved(since, hunk.new_start, hunk.new_end)
-                found.append(self._hunk(_changed(old, new, hunk, now, lines), region))
+                lines = moved(since, hunk.new_start, hunk.new_end)
+                found.append(self._hunk(changed_by(old, new, hunk, now, lines), region))
         return max(found, key=_score)
 
     def path(self, path: str, verb: str) -> Evidence:
@@ -151,7 +128,7 @@ class Judge:
         named = re.compile(rf"(?<![\w-]){re.escape(stem)}(?![\w-])")
         if stem and named.search(scene.said) and (verb != "changes" or not source.is_code):
             reason = f"it {verb} {path}, which the output names"
-            return Evidence(_NAMED_IN_ERROR, (reason,), direct=True, connected=True)
+            return Evidence(NAMED_IN_ERROR, (reason,), direct=True, connected=True)
         used = max(
             (
                 weight
@@ -172,7 +149,7 @@ class Judge:
     def _data(self, whole: Evidence, old: Source, new: Source, own: Sequence[Hunk]) -> Evidence:
         found = [whole] * (not own)
         for region in regions(old, new, own[:_MOST_HUNKS], self._is_used):
-            factor, reason = self._told(region)
+            factor, reason = self._echoes.of(region)
             found.append(
                 whole._replace(
                     score=whole.score * factor * _LIKELIHOOD[region.nature],
@@ -184,14 +161,14 @@ class Judge:
             )
         return max(found, key=_score)
 
-    def _hunk(self, changed: _Changed, region: Region) -> Evidence:
+    def _hunk(self, changed: Changed, region: Region) -> Evidence:
         now, lines = changed.now, changed.lines
         score, reasons, direct = self._by_place(changed, region)
-        told, told_reason = self._told(region)
+        told, told_reason = self._echoes.of(region)
         if len(lines) == len(now.lines) and not changed.was:
             told, told_reason = 1.0, ""  # A new file adds every name in it.
         connected = bool(reasons) or told > 1
-        direct |= told >= _NAMED_IN_ERROR and region.nature is not Nature.COSMETIC
+        direct |= told >= NAMED_IN_ERROR and region.nature is not Nature.COSMETIC
         likelihood = _LIKELIHOOD[region.nature]
         if direct and region.nature is not Nature.COSMETIC:
             likelihood = max(likelihood, _LIKELIHOOD_AT_THE_SCENE[region.nature is Nature.GUARD])
@@ -217,7 +194,7 @@ class Judge:
             changed.hunk,
         )
 
-    def _by_place(self, changed: _Changed, region: Region) -> tuple[float, list[str], bool]:
+    def _by_place(self, changed: Changed, region: Region) -> tuple[float, list[str], bool]:
         """From where it lies: a score, the reasons, and whether a frame is on its very lines."""
         scene, now, owners = self._scene, changed.now, changed.owners
         at_top = owners[0].kind == "module"
@@ -246,7 +223,7 @@ class Judge:
         score = math.exp(sum(logs) / len(logs)) if logs else floor
         return score, reasons[:1], direct
 
-    def _chance_of_running(self, changed: _Changed) -> float:
+    def _chance_of_running(self, changed: Changed) -> float:
         """That these lines ran, given that their function did."""
         start = changed.lines.start
         opened = conditions(changed.owners[0], start)
@@ -255,42 +232,12 @@ class Judge:
         unseen = _IN_AN_ERROR_ONLY if rewords_an_error and not self._about_errors else 1
         return _PER_CONDITION ** len(opened) * unseen
 
-    def _told(self, region: Region) -> tuple[float, str]:
-        """Whether the output speaks of the very names and values that the edit changed."""
-        best = 1.0, ""
-        for verb, tokens in (("removes", region.removed), ("adds", region.added)):
-            for token in tokens[:_MOST_TOKENS]:
-                factor = self._telling(token, region, removed=verb == "removes")
-                if factor > best[0]:
-                    best = factor, f"it {verb} {token[:60]}, which is in the output"
-        # A large edit has many names, so it means less that one of them comes up.
-        return (math.sqrt(best[0]), best[1]) if len(region.added) > _MANY_TOKENS else best
-
-    def _telling(self, token: str, region: Region, *, removed: bool) -> float:
-        scene = self._scene
-        if token.strip("\"'") in self._subjects:
-            return _NAMED_IN_ERROR
-        if token.isdigit():
-            return 2.0 if len(token) > 1 and re.search(rf"\b{token}\b", scene.errors) else 1.0
-        if token[0] not in "\"'":
-            return 1.0
-        text = max(re.split(r"%\w|\{[^}]*\}|\\.", token[1:-1]), key=len).strip()
-        if len(text) < 4 or not re.search(rf"(?<!\w){re.escape(text)}(?!\w)", scene.said):
-            return 1.0
-        # It says nothing if other code could have written it, or the other side of the edit.
-        other_side = region.added if removed else region.removed
-        if scene.graph.is_written(text, 1 if removed else 2, in_tests=False):
-            return 1.0
-        return (
-            2.0 if any(text in other for other in other_side) else min(len(text), _NAMED_IN_ERROR)
-        )
-
     def _shared(self, one: set[str], other: set[str]) -> float:
         return sum(self._rarity.get(word, 1.0) for word in one & other)
 
     def _is_used(self, name: str) -> bool:
         fails = any(each.test and each.test.name == name for each in self._scene.failing)
-        return fails or name in self._subjects or self._scene.graph.is_written(name, 2)
+        return fails or name in self._echoes.subjects or self._scene.graph.is_written(name, 2)
 
 
 class _Topics(NamedTuple):
@@ -317,50 +264,6 @@ def _score(evidence: Evidence) -> float:
     return evidence.score
 
 
-def _changed(old: Source, new: Source, hunk: Hunk, now: Source, lines: range) -> _Changed:
-    was, became = old.code[hunk.old_start : hunk.old_end], new.code[hunk.new_start : hunk.new_end]
-    headings = (old.heading(at) for at in range(hunk.old_start, hunk.old_end)[:_MOST_TOKENS])
-    kept = set(NAME.findall(" ".join(became)))
-    undefined = [
-        name for name, kind in filter(None, headings) if kind != "value" and name not in kept
-    ]
-    return _Changed(hunk, was, became, undefined, now, lines, _owners(now, lines, was))
-
-
-def _moved(since: Sequence[Hunk], start: int, end: int) -> range:
-    """Where these lines stand after later hunks."""
-
-    def place(line: int, last: bool) -> int:
-        shift = 0
-        for hunk in since:
-            if line < hunk.old_start + last:
-                break
-            if line < hunk.old_end + last:
-                return hunk.new_end if last else hunk.new_start
-            shift = hunk.new_end - hunk.old_end
-        return line + shift
-
-    first = place(start, False)
-    return range(first, max(first, place(end, True)) if end > start else first)
-
-
-def _owners(source: Source, lines: range, removed: list[str]) -> list[Definition]:
-    """The definitions that hold these lines, or the place where some were removed."""
-    code = source.code
-    filled = [line for line in lines[:400] if line < len(code) and code[line].strip()]
-    if not filled:
-        earlier = (
-            line for line in range(min(lines.start, len(code)) - 1, -1, -1) if code[line].strip()
-        )
-        indented = any(
-            line[:1].isspace() for line in [line for line in removed if line.strip()][:1]
-        )
-        filled = (
-            [next(earlier, 0)] if indented else [-1 if "".join(removed).strip() else lines.start]
-        )
-    return list(dict.fromkeys(map(source.around, filled)))
-
-
 def _reached(reach: Reach, definition: Definition) -> float:
     """A method counts for less if nothing leads to its class."""
     own, parent = reach.definitions.get(definition, 0.0), definition.parent
@@ -369,7 +272,7 @@ def _reached(reach: Reach, definition: Definition) -> float:
     return own
 
 
-def _framed(failing: Failing, changed: _Changed) -> tuple[float, str]:
+def _framed(failing: Failing, changed: Changed) -> tuple[float, str]:
     source, lines = changed.now, changed.lines
     found: list[tuple[float, str]] = []
     for number, place in enumerate(failing.places):

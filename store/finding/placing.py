@@ -1,0 +1,68 @@
+"""Where an earlier hunk stands in today's file."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from agent_time_machine.store.finding.code.source import NAME, Definition, Source
+from agent_time_machine.store.text.lines import Hunk
+
+_MOST_LINES = 200
+
+
+class Changed(NamedTuple):
+    """One hunk, and where it stands in today's file."""
+
+    hunk: Hunk
+    was: list[str]
+    became: list[str]
+    # The functions and types that it took away.
+    undefined: list[str]
+    now: Source
+    lines: range
+    owners: list[Definition]
+
+
+def changed_by(old: Source, new: Source, hunk: Hunk, now: Source, lines: range) -> Changed:
+    was, became = old.code[hunk.old_start : hunk.old_end], new.code[hunk.new_start : hunk.new_end]
+    headings = (old.heading(at) for at in range(hunk.old_start, hunk.old_end)[:_MOST_LINES])
+    kept = set(NAME.findall(" ".join(became)))
+    undefined = [
+        name for name, kind in filter(None, headings) if kind != "value" and name not in kept
+    ]
+    return Changed(hunk, was, became, undefined, now, lines, _owners(now, lines, was))
+
+
+def moved(since: Sequence[Hunk], start: int, end: int) -> range:
+    """Where these lines stand after later hunks."""
+
+    def place(line: int, last: bool) -> int:
+        shift = 0
+        for hunk in since:
+            if line < hunk.old_start + last:
+                break
+            if line < hunk.old_end + last:
+                return hunk.new_end if last else hunk.new_start
+            shift = hunk.new_end - hunk.old_end
+        return line + shift
+
+    first = place(start, False)
+    return range(first, max(first, place(end, True)) if end > start else first)
+
+
+def _owners(source: Source, lines: range, removed: list[str]) -> list[Definition]:
+    """The definitions that hold these lines, or the place where some were removed."""
+    code = source.code
+    filled = [line for line in lines[:400] if line < len(code) and code[line].strip()]
+    if not filled:
+        earlier = (
+            line for line in range(min(lines.start, len(code)) - 1, -1, -1) if code[line].strip()
+        )
+        indented = any(
+            line[:1].isspace() for line in [line for line in removed if line.strip()][:1]
+        )
+        filled = (
+            [next(earlier, 0)] if indented else [-1 if "".join(removed).strip() else lines.start]
+        )
+    return list(dict.fromkeys(map(source.around, filled)))
