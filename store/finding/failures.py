@@ -172,6 +172,7 @@ def _lines(output: str) -> list[str]:
     if len(output) > _LONGEST_TEXT:
         output = f"{output[: _LONGEST_TEXT // 2]}\n{output[-_LONGEST_TEXT // 2 :]}"
     output = _ESCAPES.sub("", output.lstrip("\ufeff")).replace("\0", "")
+    output = re.sub("[\ud800-\udfff]", "\ufffd", output)  # JSON can carry them, and no path can.
     lines = (line.rstrip() for line in re.split(r"\r*\n|\r", output.replace("\r\r", "\r")))
     return [line[found.end() :] if (found := _PREFIX.match(line)) else line for line in lines]
 

@@ -82,7 +82,6 @@ class Files:
         return self._located[spelt, near]
 
     def _locate(self, spelt: str, near: str) -> str | None:
-        spelt = re.sub("[\ud800-\udc7f\udd00-\udfff]", "?", spelt)
         spelt = spelt.removeprefix(f"{self._workspace.root}/")
         if installed := _INSTALLED.match(spelt):  # It may be this project, installed.
             tail = spelt[installed.end() :]

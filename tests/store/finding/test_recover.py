@@ -231,6 +231,12 @@ def test_what_the_test_run_itself_wrote_is_not_suspected(project):
     assert (result["suspects"][0]["id"], result["confidence"]) == (fault, "high")
 
 
+def test_half_a_character_in_the_output_is_passed_over(project):
+    fault, _ = break_among_others(project, PROJECTS["go"])
+
+    assert ranked(project, output_of("go").replace("example", "\ud800"))[0] == fault
+
+
 def test_a_session_narrows_the_suspects(project):
     project.snapshot(SHOP.files)
     project.edit(SHOP.fault, session="theirs")
