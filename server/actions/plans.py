@@ -111,6 +111,11 @@ def stage(ctx: Context, plan_id: str) -> PlanResult:
     return _ask(ctx, "stage", plan_id=plan_id)
 
 
+def dismiss(ctx: Context, plan_id: str) -> PlanResult:
+    """It no longer waits for approval."""
+    return _ask(ctx, "dismiss", plan_id=plan_id)
+
+
 def check(ctx: Context, plan_id: str) -> PlanResult:
     """As `get`, but raises `StalePlan` if one of the plan's paths has changed."""
     return _ask(ctx, "check", plan_id=plan_id)

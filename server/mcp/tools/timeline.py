@@ -77,5 +77,4 @@ def dismiss(
 ) -> PlanResult:
     """Stop a staged plan from waiting for approval. No file changes."""
     call.require_person()
-    call.ctx.ask("dismissing.dismiss", plan_id=plan_id)
-    return plans.get(call.ctx, plan_id)
+    return plans.dismiss(call.ctx, plan_id)

@@ -96,6 +96,19 @@ def stage(job: Job, plan_id: str) -> str:
         return stored.id
 
 
+def dismiss(job: Job, plan_id: str) -> str:
+    with job.station.use() as tracker:
+        stored = find_plan(tracker.workspace, plan_id)
+        if stored.status is Status.STAGED:
+            tracker.workspace.plans.update(stored._replace(status=Status.PREVIEWED))
+        elif stored.status is not Status.PREVIEWED:
+            raise BadInput(
+                f"Plan {stored.id} has already written files, so it cannot be dismissed.",
+                hint="Take it back with `tm redo`.",
+            )
+        return stored.id
+
+
 def check(job: Job, plan_id: str) -> str:
     with job.writer() as tracker:
         stored = find_plan(tracker.workspace, plan_id)

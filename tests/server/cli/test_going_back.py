@@ -142,3 +142,13 @@ def test_to_writes_a_copy_and_leaves_the_workspace_alone(project, tm, tmp_path):
     tm("restore", "then", "--to", "../copy", "-y")
 
     assert picture(tmp_path / "copy") == then and project.files() == {"src/a": "2"}
+
+
+def test_a_dismissed_plan_stops_waiting_and_writes_nothing(project):
+    first = project.snapshot({"a": "1"})
+    project.write({"a": "2"})
+    staged = project.json("restore", first, status=3)
+
+    assert project.json("approve", "--dismiss")["id"] == staged["id"]
+
+    assert project.json("status")["staged_plans"] == [] and project.files() == {"a": "2"}
