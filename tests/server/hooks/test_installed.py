@@ -98,6 +98,15 @@ def test_the_agent_is_let_go_when_the_store_stays_locked_and_hears_of_it_later(l
     assert "claude-code hook failed" in warnings(live_project)
 
 
+def test_the_check_for_a_hung_recorder_starts_none(live_project):
+    live_project.home.create()
+    helper = [sys.executable, "-m", "agent_time_machine.server.hooks", live_project.home.path]
+
+    subprocess.run([*helper, "--revive"], check=True)
+
+    assert not status.status(live_project.ctx)["recorder"]["running"]
+
+
 def test_it_is_harmless_once_the_package_the_interpreter_or_the_home_is_gone(project):
     claude = Installed(project)
     claude.script.write_text(claude.script.read_text().replace("agent_time_machine", "removed"))
