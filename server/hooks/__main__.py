@@ -7,16 +7,12 @@ from pathlib import Path
 
 from agent_time_machine.server.environment import find_home, recorder_wanted
 from agent_time_machine.server.recorder.link import Link
-from agent_time_machine.server.recorder.starting import has_ended
 from agent_time_machine.store.errors import TimeMachineError
 
 
 def main() -> None:
-    if "--revive" in sys.argv[2:]:
-        # Any request replaces a recorder that hangs. One that has been stopped stays so.
-        home = find_home(sys.argv[1])
-        if not has_ended(home, 0):
-            Link(home, use_recorder=recorder_wanted()).ask("recording.describe", Path(), {})
+    if "--end-if-hung" in sys.argv[2:]:
+        Link(find_home(sys.argv[1]), use_recorder=True).end_if_hung()
         return
     request = sys.stdin.buffer.read()
     try:

@@ -38,7 +38,7 @@ def main(home: bytes, address: bytes, agent: bytes, workspace: bytes = b"") -> N
             _note_failure(home, agent, b"The recorder did not answer. See `tm doctor`.")
     except _TimeIsUp:
         _note_failure(home, agent, b"It ran out of time, so a call may be only partly protected.")
-        _start_helper(home, "--revive")
+        _start_helper(home, "--end-if-hung")
     except Exception as error:
         _note_failure(home, agent, ascii(error).encode())
     posix.write(1, (reply or b"{}") + b"\n")

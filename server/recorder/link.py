@@ -100,6 +100,15 @@ class Link:
             return unheard.hung and starting.kill(self._home)
         return starting.has_ended(self._home, _STOP_SECONDS) or starting.kill(self._home)
 
+    def end_if_hung(self) -> None:
+        """Never starts a recorder: whoever next needs one does."""
+        try:
+            with self._exchange("recording.describe", Path(), {}):
+                pass
+        except _Unheard as unheard:
+            if unheard.hung:
+                starting.kill(self._home)
+
     def close(self) -> None:
         if self._pool is not None:
             self._pool.close()

@@ -102,7 +102,7 @@ def test_the_check_for_a_hung_recorder_starts_none(live_project):
     live_project.home.create()
     helper = [sys.executable, "-m", "agent_time_machine.server.hooks", live_project.home.path]
 
-    subprocess.run([*helper, "--revive"], check=True)
+    subprocess.run([*helper, "--end-if-hung"], check=True)
 
     assert not status.status(live_project.ctx)["recorder"]["running"]
 
