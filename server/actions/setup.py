@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 # A home may be a folder that holds other things too, so only these are ever erased from it.
 _IN_A_HOME = """
     workspaces pulled brains scanner usage reserve http-token config.toml registry.lock upkeep.lock
-    tmp_???????????? format
+    tmp_obj_* format
 """
 
 

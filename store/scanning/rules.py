@@ -248,7 +248,7 @@ def _matches(scope: Scope, absolute: bytes, is_dir: bool) -> bool:
 
 
 def _patterns(lines: tuple[str, ...]) -> IgnoreFile | None:
-    return IgnoreFile(os.fsencode("\n".join(lines))) if lines else None
+    return IgnoreFile("\n".join(lines).encode()) if lines else None
 
 
 def _spelt_out(patterns: tuple[str, ...]) -> dict[bytes, set[bytes]]:
@@ -256,7 +256,7 @@ def _spelt_out(patterns: tuple[str, ...]) -> dict[bytes, set[bytes]]:
     found: dict[bytes, set[bytes]] = {}
     for pattern in patterns:
         folder = b""
-        for name in os.fsencode(pattern).strip(b"/").split(b"/"):
+        for name in pattern.encode().strip(b"/").split(b"/"):
             if name in (b"", b".", b"..") or name.startswith(b"!") or _WILDCARD.search(name):
                 break
             found.setdefault(folder, set()).add(name)

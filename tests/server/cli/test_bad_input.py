@@ -1,3 +1,4 @@
+import os
 import shlex
 
 import pytest
@@ -73,3 +74,12 @@ def test_a_broken_setting_stops_a_command_and_names_the_file(project, tm, line):
 def test_an_unrecorded_folder_says_how_to_start_and_stays_unrecorded(project, tm, line):
     assert "`tm snapshot`" in tm(*line.split(), status=1).err
     assert not project.ctx.recorded
+
+
+def test_a_pattern_in_the_settings_means_the_same_in_any_locale(project):
+    project.configure("")
+    project.home.config_file.write_bytes('exclude = ["café"]\ninclude = ["thé"]'.encode())
+    project.write({"café": "1"})
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+
+    assert [gap["path"] for gap in project.json("snapshot", env=ascii_only)["gaps"]] == ["café"]
