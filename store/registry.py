@@ -43,7 +43,7 @@ class Registry:
 
     def all(self) -> list[Registration]:
         try:
-            stamp = self.folder.stat().st_mtime_ns
+            stamp = os.stat(self.folder).st_mtime_ns
         except FileNotFoundError:
             return []
         cached = self._cached

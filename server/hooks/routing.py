@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 from agent_time_machine.server.hooks.adapters import adapters
@@ -40,9 +41,8 @@ class Routes:
     def __init__(self, home: Home, event: Event, workspace: str = "", agent: str = "") -> None:
         self._home = home
         self._registry = home.registry
-        homes = [os.path.join(home.user_home, adapter.HOME) for adapter in adapters().values()]
-        self._agent_homes = [os.path.realpath(one) for one in (*homes, event.agent_home) if one]
         self._own_home = os.path.realpath(event.agent_home) if event.agent_home else ""
+        self._agent_homes = [*_usual_homes(home), *filter(None, [self._own_home])]
         self._profile = PROFILES.get(agent)
         self._around: dict[str, Path | None] = {}
         start = Path(os.path.realpath(workspace or event.root))
@@ -124,6 +124,17 @@ class Routes:
                 top = path[len(temporary) + 1 :].partition("/")[0]
                 return not (top and _inside(str(self.root), f"{temporary}/{top}"))
         return False
+
+
+def _usual_homes(home: Home) -> Iterator[str]:
+    """The user's home is a real path already, and resolving it again would show in every hook."""
+    for adapter in adapters().values():
+        path = str(home.user_home).rstrip("/")
+        for name in adapter.HOME.split("/"):
+            path += f"/{name}"
+            if os.path.islink(path):
+                path = os.path.realpath(path)
+        yield path
 
 
 def _inside(path: str, *folders: str) -> bool:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import hashlib
 import os
 from pathlib import Path
@@ -13,22 +15,25 @@ BRAINS = "brains"
 _MARKER = "agent"
 
 
+@functools.lru_cache(256)
 def folder_for(home: Path, root: Path) -> Path:
     """Where our own home keeps what it knows of this agent's."""
     return home / BRAINS / hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
 
 
 def profile_at(home: Path, user_home: Path, root: Path) -> Profile | None:
-    try:
-        return PROFILES.get((folder_for(home, root) / _MARKER).read_text("ascii", "replace"))
-    except OSError:
-        pass
-    for profile in PROFILES.values():
-        for usual in profile.homes:
-            place, star = usual.removesuffix("/*"), usual.endswith("/*")
-            if str(root.parent if star else root) == f"{user_home}/{place}":
-                return profile
-    return None
+    """Every hook asks this of its project."""
+    marker = f"{folder_for(home, root)}/{_MARKER}"
+    if os.access(marker, os.F_OK):
+        with contextlib.suppress(OSError):
+            return PROFILES.get(Path(marker).read_text("ascii", "replace"))
+    places = _usual_places(user_home)
+    return places.get(str(root)) or places.get(f"{os.path.dirname(root)}/*")
+
+
+@functools.lru_cache(8)
+def _usual_places(user_home: Path) -> dict[str, Profile]:
+    return {f"{user_home}/{usual}": one for one in PROFILES.values() for usual in one.homes}
 
 
 def declare(home: Path, user_home: Path, root: Path, profile: Profile) -> None:

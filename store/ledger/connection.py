@@ -65,6 +65,7 @@ class Connection:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lock = threading.RLock()
+        self._synced: bool | None = None
         with self._translated():
             self._sql = self._connect()
             self._inode = path.stat().st_ino
@@ -82,8 +83,12 @@ class Connection:
         connection.close()
 
     def query(self, statement: str, *values: Any) -> list[Any]:
-        with self._lock, self._translated():
-            return self._sql.execute(statement, values).fetchall()
+        try:
+            with self._lock:
+                return self._sql.execute(statement, values).fetchall()
+        except sqlite3.DatabaseError:  # A hook makes thirty of these, so only a failure pays.
+            with self._translated():
+                raise
 
     def value(self, statement: str, *values: Any) -> Any:
         rows = self.query(statement, *values)
@@ -100,7 +105,9 @@ class Connection:
             if self._sql.in_transaction:
                 yield
                 return
-            self.query(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
+            if synced != self._synced:
+                self.query(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
+                self._synced = synced
             self.query("BEGIN IMMEDIATE")
             try:
                 yield

@@ -19,6 +19,8 @@ Keys = list[str] | None
 
 # How long a person may take to allow a tool call.
 _APPROVAL_SECONDS = 300
+# Looking through this many snapshots again is cheaper than noting that they were seen.
+_MOST_PASSED_AGAIN = 50
 
 
 def begin_turn(tracker: Tracker, agent: str, session: str, turn: str, prompt: str) -> None:
@@ -142,7 +144,7 @@ def take_restores(workspace: Workspace, agent: str, session: str) -> list[Snapsh
         return []
     restores = list(workspace.snapshots.where("seq > ? AND cause = 'restore'", known.told_seq))
     newest = workspace.snapshots.next_seq() - 1
-    if newest != known.told_seq:
+    if restores or newest > known.told_seq + _MOST_PASSED_AGAIN:
         workspace.runs.put_session(known._replace(told_seq=newest))
     return restores[::-1]
 

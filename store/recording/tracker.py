@@ -50,6 +50,7 @@ class Tracker:
         self._dirty = Wanted(DEEP)
         self._ahead = False
         self._survey: tuple[Entry | None, Index] | None = None
+        self._lock_file = workspace.folder / LOCK
         self._first_lock = True
         self._watcher_was: tuple[str, int] | None = None
 
@@ -57,7 +58,7 @@ class Tracker:
     def locked(self, timeout: float) -> Iterator[Tracker]:
         workspace = self.workspace
         try:
-            with file_lock(workspace.folder / LOCK, timeout):
+            with file_lock(self._lock_file, timeout):
                 try:
                     self._refresh()
                     yield self

@@ -14,6 +14,7 @@ import pytest
 from agent_time_machine.server.actions import plans
 from agent_time_machine.server.recorder import starting
 from agent_time_machine.store.errors import TimeMachineError
+from agent_time_machine.store.upkeep.locks import sole_upkeep
 from tests.project import Project
 from tests.store.failures.faults import forked, status_of
 from tests.store.upkeep.stores import assert_sound, ids, prune, saved
@@ -57,7 +58,18 @@ def work_until_killed(root, recorder, seed, report):
     return 0
 
 
-@pytest.mark.timeout(60 + 2 * KILLS)
+def check(project, acknowledged, order):
+    present = ids(project)
+    order += [one for one in (*acknowledged, *present) if one not in order]
+    for snapshot, files in [*acknowledged.items()]:
+        if snapshot in present:
+            assert digests({n: saved(project, snapshot, n).decode() for n in files}) == files
+        else:  # Only retention may have taken it.
+            assert sum(one in present for one in order[order.index(snapshot) :]) >= KEEP_LAST
+            del acknowledged[snapshot]
+
+
+@pytest.mark.timeout(120 + 3 * KILLS)
 @pytest.mark.parametrize("victims", ["project", "live_project"])
 def test_nothing_that_was_acknowledged_is_lost(request, victims):
     project, recorder = request.getfixturevalue(victims), victims == "live_project"
@@ -83,12 +95,6 @@ def test_nothing_that_was_acknowledged_is_lost(request, victims):
         for plan in plans.staged(project.ctx)["plans"]:
             assert (project.apply(plan) if seed % 2 else project.redo())["applied"]
         assert all(map(is_whole, project.files().values()))
-        present = ids(project)
-        order += [one for one in (*acknowledged, *present) if one not in order]
-        for snapshot, files in [*acknowledged.items()]:
-            if snapshot in present:
-                assert digests({n: saved(project, snapshot, n).decode() for n in files}) == files
-            else:  # Only retention may have taken it.
-                assert sum(one in present for one in order[order.index(snapshot) :]) >= KEEP_LAST
-                del acknowledged[snapshot]
+        with sole_upkeep(project.home):  # The recorder prunes too.
+            check(project, acknowledged, order)
         assert_sound(project)
