@@ -1,7 +1,6 @@
 """Search, blame and recover at 10,000 snapshots, against git log -G on the same store."""
 
 import os
-import shutil
 import statistics
 
 from benchmarks.harness.history import BUSIEST, Agent, long_history, marker
@@ -43,7 +42,7 @@ def measure(bench, tm, history):
     yield Row("first search, which builds the index", building)
     yield Row("the index", (folder / "search.db").stat().st_size / 2**20, unit="MB")
 
-    git = {"git log -G": git_log(bench, folder / "store", ids)}
+    git = {"git log -G": git_log(folder / "store", ids)}
     pattern = NEEDLE.replace("done", r"d\w+")
     for work, peers, tool, arguments, words in [
         ("search", git, "search", {"query": NEEDLE}, [NEEDLE]),
@@ -68,11 +67,9 @@ def median(bench, work, *arguments, **options):
     return bench.median(lambda: timed(lambda: work(*arguments, **options))[0])
 
 
-def git_log(bench, store, ids):
-    """Git is given its best case: a packed copy, and only the commits that hold a change."""
-    copy = shutil.copytree(store, bench.new_folder() / "store")
-    environment = {"PATH": os.environ["PATH"], "GIT_DIR": str(copy), "HOME": str(copy)}
-    output("git", "gc", "--quiet", env=environment)
+def git_log(store, ids):
+    """Git is given only the commits that hold a change."""
+    environment = {"PATH": os.environ["PATH"], "GIT_DIR": str(store), "HOME": str(store)}
     log = ["git", "log", "--all", "--no-walk", "--format=%s", f"-G{NEEDLE}"]
     rounds = [timed(lambda: output(*log, env=environment)) for _ in range(GIT_ROUNDS)]
     named = sorted(line.split()[1] for line in rounds[0][1].decode().splitlines())

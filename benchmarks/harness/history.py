@@ -14,6 +14,8 @@ from agent_time_machine.store.home import Home
 from agent_time_machine.store.ids import new_id
 from agent_time_machine.store.model import Call, Effect
 from agent_time_machine.store.recording import calls, taking
+from benchmarks.harness.measure import output
+from benchmarks.harness.product import TM
 from benchmarks.harness.trees import CACHE, Tree
 
 # One edit in ten goes to this file, so that it has a long history of its own.
@@ -80,6 +82,7 @@ def long_history(folder, snapshots=10_000):
             shutil.rmtree(kept, ignore_errors=True)
             shutil.copytree(Tree("django").root, root / "django")
             _record(root, kept / "home", snapshots)
+            _pack(root, kept / "home")
             shutil.copytree(root, kept / "copying")
             (kept / "copying").rename(kept / "files")
         shutil.rmtree(root / "django", ignore_errors=True)
@@ -106,6 +109,13 @@ def _record(root, home, snapshots):
             path = BUSIEST if number % 10 == 0 else chance.choice(at_work)
             lines = (root / path).read_bytes().splitlines(keepends=True)
             agent.write(path, b"".join(_edited(lines, number, chance)))
+
+
+def _pack(root, home):
+    """As the recorder does when it is idle. The history must not expire while it is cached."""
+    (home / "config.toml").write_text("retention_days = 3650\n")
+    environment = {"HOME": str(home.parent / "user"), "TM_HOME": str(home), "TM_RECORDER": "false"}
+    output(TM, "-C", root, "prune", "--yes", env=environment)
 
 
 def _edited(lines, number, chance):

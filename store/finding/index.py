@@ -8,11 +8,12 @@ rewritten snapshot costs time, and never changes an answer.
 from __future__ import annotations
 
 import contextlib
+import itertools
 import json
 import os
 import sqlite3
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from agent_time_machine.store.errors import Damaged
@@ -38,6 +39,7 @@ _PART_BITS = 20
 _PART_BYTES = 256 << 10
 _COMPRESS_FROM = 1024
 _PAGE = 200
+_SIFTED_BYTES = 8 << 10
 _WAIT_SECONDS = 0.25
 
 _Row = tuple[int, int, int, bytes, bytes]
@@ -120,6 +122,21 @@ class Index:
         for stamp, row in self._first_rows(wanted):
             yield stamp, self._parts(stamp, row)
 
+    def sifted(
+        self, wanted: Sequence[Stamp], may_match: Callable[[bytes], bool]
+    ) -> Iterator[tuple[Stamp, Iterator[Part]]]:
+        """As `read`, but it tries a page of snapshots' lines at once, and most can be left out."""
+        for page in self._pages(wanted):
+            small = {
+                stamp.seq: row[4]
+                for stamp, row in page
+                if row and not row[2] and _is_sound(stamp, row) and len(row[4]) < _SIFTED_BYTES
+            }
+            if not may_match(b"".join(map(_unpacked, small.values()))):
+                page = [each for each in page if each[0].seq not in small]
+            for stamp, row in page:
+                yield stamp, self._parts(stamp, row)
+
     def indexed(self, wanted: Sequence[Stamp]) -> Iterator[tuple[Stamp, Iterator[Part] | None]]:
         """As `read`, but with None for a snapshot that would have to be worked out."""
         for stamp, row in self._first_rows(wanted):
@@ -137,14 +154,16 @@ class Index:
         self._query(f"DELETE FROM parts WHERE {unwanted}", numbers)
 
     def _first_rows(self, wanted: Sequence[Stamp]) -> Iterator[tuple[Stamp, _Row | None]]:
+        return itertools.chain.from_iterable(self._pages(wanted))
+
+    def _pages(self, wanted: Sequence[Stamp]) -> Iterator[list[tuple[Stamp, _Row | None]]]:
         for start in range(0, len(wanted), _PAGE):
             page = wanted[start : start + _PAGE]
             places = [stamp.seq << _PART_BITS for stamp in page]
             marks = ",".join("?" * len(page))
             found = self._query(f"SELECT * FROM parts WHERE place IN ({marks})", *places)
             rows = {row[0]: row for row in found}
-            for stamp, place in zip(page, places, strict=True):
-                yield stamp, rows.get(place)
+            yield list(zip(page, map(rows.get, places), strict=True))
 
     def _parts(self, stamp: Stamp, row: _Row | None) -> Iterator[Part]:
         given = 0

@@ -18,8 +18,8 @@ _SECONDS_PER_TRY = 5e-5
 # The engine writes counted repeats out in full before it starts, with no time limit.
 _MOST_REPEATS = 20_000
 _REPEAT = re.compile(r"(?<![uUxNpP])\{\s*([0-9]+)")
-# These can fail in a block of lines though they match in one of them alone.
-_LOOKS_PAST_A_LINE = re.compile(r"\\[AZzGK]|\(\?[^:iP]|\(\?i[^:)]|\(\*|[*+?}]\+")
+# In a block of lines these can fail, or run on for long, though they match in one line alone.
+_LOOKS_PAST_A_LINE = re.compile(r"\\[AZzGK]|\(\?[^:iP]|\(\?i[^:)]|\(\*|[*+?}]\+|\[\^|\\[WD]")
 
 
 class Query:
@@ -49,17 +49,17 @@ class Query:
     def is_pattern(self) -> bool:
         return self._pattern is not None
 
+    def may_match(self, lines: bytes) -> bool:
+        """False only if none of these lines matches."""
+        if self._pattern is None:
+            return any(encoded in lines for encoded in self._encoded)
+        return self._by_line or self._search(lines.decode()) >= 0
+
     def in_lines(self, lines: bytes) -> Iterator[tuple[int, str, int]]:
         """For each line that matches: its index, its text, and where in that the match begins."""
-        if self._pattern is None:
-            for encoded in self._encoded:
-                if encoded in lines:
-                    break
-            else:
-                return
-        text = lines.decode()
-        if self._pattern is not None and not self._by_line and self._search(text) < 0:
+        if not self.may_match(lines):
             return
+        text = lines.decode()
         for number, line in enumerate(text.split("\n")[:-1]):
             if self._pattern is not None:
                 at = self._search(line)

@@ -54,7 +54,9 @@ def matches(
     """Newest first, from the snapshot with the sequence number `newest`."""
     condition, values = _chosen(within, session)
     folders = set(within)
-    for stamp, parts in index.read(stamps(workspace, f"seq <= ? AND {condition}", newest, *values)):
+    for stamp, parts in index.sifted(
+        stamps(workspace, f"seq <= ? AND {condition}", newest, *values), query.may_match
+    ):
         for part in parts:
             if found := list(query.in_lines(part.lines)):
                 for path, line, change, text in _placed(part, found):
@@ -68,33 +70,38 @@ def mentions(
     """Newest first. A prompt is given once, however many calls it led to."""
     chosen, values = _chosen(within, session)
     sieve, needle = _sieve(query)
-    sources = [
-        f"SELECT CAST(json_extract(record, '$.call') AS BLOB), time, id FROM snapshots "
-        f"WHERE call IS NOT NULL AND {chosen} AND {sieve}"
-    ]
+    tables = {"snapshots": ("$.call", "time, id", "call IS NOT NULL")}
     if not any(within):
-        sources.append(
-            "SELECT CAST(record AS BLOB), started, NULL FROM runs "
-            f"WHERE changed = 0 AND {chosen} AND {sieve}"
-        )
-    rows = [row for source in sources for row in workspace.sql.query(source, *values, *needle)]
-    found: dict[tuple[str, ...], Mention] = {}
+        tables["runs"] = "$", "started, NULL", "changed = 0"
     places: dict[str, int] = {}
+    rows = []
+    for table, (call, columns, own) in tables.items():
+        source = f"FROM {table} WHERE {own} AND {chosen} AND {sieve}"
+        # Calls share their prompts, so the few different texts are tried before any call is read.
+        texts = f"CAST(json_extract(record, '{call}.prompt', '{call}.command') AS BLOB)"
+        for (pair,) in workspace.sql.query(f"SELECT DISTINCT {texts} {source}", *values, *needle):
+            places |= {text: query.in_prose(text) for text in json.loads(pair) if text}
+        if max(places.values(), default=-1) >= 0:
+            whole = f"CAST(json_extract(record, '{call}') AS BLOB), {columns}"
+            rows += workspace.sql.query(f"SELECT {whole} {source}", *values, *needle)
+    found: dict[tuple[str, ...], Mention] = {}
     wheres: tuple[Where, ...] = ("command", "prompt")
     for record, time, snapshot in sorted(rows, key=lambda row: row[1], reverse=True):
-        call = json.loads(record)
+        fields = json.loads(record)
         for where in wheres:
-            if not (text := call.get(where)):
+            if not (text := fields.get(where)):
                 continue
             if text not in places:
                 places[text] = query.in_prose(text)
             if places[text] < 0:
                 continue
-            key = (call["id"],) if where == "command" else (call["session"], call["turn"], text)
+            key = (
+                (fields["id"],) if where == "command" else (fields["session"], fields["turn"], text)
+            )
             known = found.get(key)
             if known is None or (snapshot and not known.snapshot):
                 shown = excerpt(text, places[text])
-                found[key] = Mention(where, shown, records.call_from(call), time, snapshot)
+                found[key] = Mention(where, shown, records.call_from(fields), time, snapshot)
     return sorted(found.values(), key=lambda mention: mention.time, reverse=True)
 
 
