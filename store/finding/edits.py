@@ -13,6 +13,7 @@ from typing import NamedTuple
 from agent_time_machine.store import paths
 from agent_time_machine.store.model import Area, Change, Entry, Kind, Snapshot, is_gap
 from agent_time_machine.store.text.lines import Hunk, hunks, is_binary
+from agent_time_machine.store.text.patch import is_utf8
 from agent_time_machine.store.workspace import Workspace
 
 # As in git, a file that keeps half of its content was renamed.
@@ -54,7 +55,7 @@ def text_lines(data: bytes) -> list[bytes]:
     lines = data.split(b"\n")
     if not lines[-1]:
         lines.pop()
-    return lines if data.isascii() or _is_utf8(data) else [*map(_in_utf8, lines)]
+    return lines if data.isascii() or is_utf8(data) else [*map(_in_utf8, lines)]
 
 
 def read_lines(workspace: Workspace, oid: bytes) -> list[bytes]:
@@ -133,13 +134,5 @@ def _renames(
             del new[path], old[source]
 
 
-def _is_utf8(data: bytes) -> bool:
-    try:
-        data.decode()
-    except UnicodeDecodeError:
-        return False
-    return True
-
-
 def _in_utf8(line: bytes) -> bytes:
-    return line if _is_utf8(line) else line.decode("cp1252", "replace").encode()
+    return line if is_utf8(line) else line.decode("cp1252", "replace").encode()

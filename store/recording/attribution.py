@@ -34,7 +34,7 @@ class Attribution:
     def __init__(self, calls: Sequence[Call], ending: Container[str]) -> None:
         """`calls` are open, oldest first. `ending` has the ids of those that close now."""
         # Where several could own a change, the one that ends has the best claim, then the newest.
-        ranked = sorted(reversed(calls), key=lambda call: call.id not in ending)
+        ranked = sorted(calls, key=lambda call: call.id in ending)[::-1]
         self._namers = [
             (call, set(call.named), {up for path in call.named for up in paths.parents(path)})
             for call in ranked

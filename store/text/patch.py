@@ -57,7 +57,7 @@ def file_patch(
         source = _NOWHERE
     before, after = old.data if old else b"", new.data if new else b""
     opaque = is_binary(before) or is_binary(after)
-    literal = binary and (opaque or not _is_utf8(before) or not _is_utf8(after))
+    literal = binary and (opaque or not is_utf8(before) or not is_utf8(after))
     digits = 40 if literal else 7  # git applies a literal only to the blob that it names in full
     patch.append(b"index %s..%s%s\n" % (_blob_id(old)[:digits], _blob_id(new)[:digits], mode))
     if literal:
@@ -70,7 +70,7 @@ def file_patch(
     return b"".join(patch)
 
 
-def _is_utf8(data: bytes) -> bool:
+def is_utf8(data: bytes) -> bool:
     try:
         data.decode()
     except UnicodeDecodeError:

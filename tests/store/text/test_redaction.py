@@ -11,7 +11,10 @@ KEY_BLOCK = "-----BEGIN OPENSSH PRIVATE " + "KEY-----\n{}\n-----END OPENSSH PRIV
     "text",
     [
         *(f"use {prefix}{RANDOM} now" for prefix in ("sk-ant-api03-", "sk_live_", "ghp_", "hf_")),
-        *(f"use {prefix}{RANDOM}" for prefix in ("github_pat_", "glpat-", "xoxb-", "AIza", "ya29.")),
+        *(
+            f"use {prefix}{RANDOM}"
+            for prefix in ("github_pat_", "glpat-", "xoxb-", "AIza", "ya29.")
+        ),
         f"eyJ{RANDOM}.eyJ{RANDOM}.{RANDOM}",
         f"aws configure set aws_secret_access_key {RANDOM}",
         f"post to https://hooks.slack.com/services/T0/B0/{RANDOM}",
@@ -48,7 +51,8 @@ def test_a_secret_is_known_by_its_name_and_the_rest_stays(form):
 
 
 @pytest.mark.parametrize(
-    "text", ['{"client_secret": "two words"}', "TOKEN='two words'", r'-d "{\"pass\": \"two words\"}"']
+    "text",
+    ['{"client_secret": "two words"}', "TOKEN='two words'", r'-d "{\"pass\": \"two words\"}"'],
 )
 def test_a_quoted_secret_goes_whole(text):
     assert "two" not in redact(text)
