@@ -34,7 +34,10 @@ def not_recorded(ctx: Context) -> str:
     if around is not None and ctx.home.registry.find(around):
         there = valid_text(shlex.quote(str(around)))
         return f"{root} has no timeline of its own. See the one around it: `tm -C {there} list`."
-    return f"Nothing has been recorded in {root}. Start with `tm snapshot`."
+    return (
+        f"Nothing has been recorded in {root}. Start with `tm snapshot`, or with `tm setup` to "
+        "record your agents' calls too."
+    )
 
 
 def _never_scanned(ctx: Context) -> str:

@@ -18,7 +18,7 @@ from agent_time_machine.store.finding.index import Index, Stamp, stamps
 from agent_time_machine.store.finding.reverting import Piece, reversal
 from agent_time_machine.store.finding.scene import Failing, Scene
 from agent_time_machine.store.model import Run, Snapshot
-from agent_time_machine.store.paths import stored, unstored
+from agent_time_machine.store.paths import parents, stored, unstored, within
 from agent_time_machine.store.workspace import Workspace
 
 Confidence = Literal["high", "medium", "low", "none"]
@@ -115,6 +115,10 @@ def pieces_to_take_back(workspace: Workspace, files: Files, suspect: Suspect) ->
                 for other in edits
                 if other not in chosen and (defined & names[other][1] or used & names[other][0])
             ]
+    # Part of a deleted folder would mend little: an empty __init__.py shares no definition.
+    after = workspace.trees.root(suspect.snapshot.after)
+    gone = {up for up in parents(suspect.edit.path) if workspace.trees.lookup(after, up) is None}
+    chosen += [edit for edit in edits if gone and within(edit.path, gone)]
     paths = dict.fromkeys(path for edit in chosen for path in (edit.path, edit.old_path))
     return [Piece(path) for path in paths]
 

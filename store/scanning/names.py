@@ -88,6 +88,11 @@ def _is_shared(name: bytes) -> bool:
     return not _SHARED.isdisjoint(re.split(rb"[._-]", name))
 
 
+def may_ignore_itself(name: bytes) -> bool:
+    """Whether it is worth looking for the .gitignore that tools put in the folders they make."""
+    return name in _REGENERABLE_NAMES or b"env" in name
+
+
 def is_regenerable(folder: bytes) -> bool:
     """Whether a tool made this git-ignored folder and can make it again."""
     name = os.path.basename(folder)

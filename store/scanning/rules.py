@@ -144,7 +144,9 @@ class Rules:
         elif outer.reason is Reason.REGENERABLE:
             reason = outer.reason
         # Once regenerable, always: an older .gitignore must not flood the history with builds.
-        elif (ignored or was == Reason.REGENERABLE) and names.is_regenerable(folder):
+        elif (
+            ignored or was == Reason.REGENERABLE or _ignores_itself(folder)
+        ) and names.is_regenerable(folder):
             reason, ignored = Reason.REGENERABLE, True
         elif outer.reason is Reason.UNWALKED and was:
             reason = outer.reason if not named or self._holds_user_home(folder) else None
@@ -245,6 +247,13 @@ def _matches(scope: Scope, absolute: bytes, is_dir: bool) -> bool:
         if (verdict := file.match(absolute[cut:], is_dir)) is not None:
             return verdict
     return False
+
+
+def _ignores_itself(folder: bytes) -> bool:
+    if not names.may_ignore_itself(folder.rpartition(b"/")[2]):
+        return False
+    lines = _read(folder + b"/.gitignore", os.O_NOFOLLOW).splitlines()
+    return [line for line in lines if line and not line.startswith(b"#")] == [b"*"]
 
 
 def _patterns(lines: tuple[str, ...]) -> IgnoreFile | None:

@@ -198,6 +198,18 @@ def test_a_deleted_file_that_the_error_names_comes_back(project, gone, error):
     assert "private" not in json.dumps(result)
 
 
+def test_a_deleted_package_comes_back_whole(project):
+    package = {"shop/extras/__init__.py": "", "shop/extras/gift.py": "WRAP = 1\n"}
+    project.snapshot(SHOP.files | package)
+    with project.call("rm -r shop/extras"):
+        project.write({"shop/extras": None})
+    error = "ModuleNotFoundError: No module named 'shop.extras.gift'"
+
+    result = recover(project.ctx, FAILURE.replace("AssertionError: 125 != 120", error))
+
+    assert {step["path"] for step in result["plan"]["writes"]} == {"shop/extras", *package}
+
+
 def test_a_data_file_that_the_code_reads_is_suspected(project):
     tax = 'import json\n\n\ndef with_tax(price):\n    return json.load(open("rates.json"))[price]\n'
     project.snapshot(
