@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable
 
 from agent_time_machine.server.recorder.children import run_niced
-from agent_time_machine.server.recorder.chores import chores, upkeep
+from agent_time_machine.server.recorder.chores import chores
 from agent_time_machine.server.recorder.operations.recording import POLL_SHARE
 from agent_time_machine.server.recorder.stations import Station
 from agent_time_machine.server.recorder.trigger import Trigger
@@ -209,6 +209,8 @@ class Background:
         if self._closing.is_set() or time.monotonic() < self._urgent_not_before:
             return None
         if station.tracker.wants_upkeep():
+            from agent_time_machine.server.recorder.chores import upkeep
+
             return lambda: upkeep.run(station)
         return self._settle if station.workspace.log.length() > _LONG_LOG else None
 

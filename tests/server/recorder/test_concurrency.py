@@ -66,7 +66,7 @@ OTHERS = [
     read_newest,
     lambda project: history.diff(project.ctx, "first"),
     lambda project: status(project.ctx),
-    lambda project: export.export(project.ctx, session="session-0" if CALLS > 999 else None),
+    lambda project: export.export(project.ctx),
     prune,
 ]
 
