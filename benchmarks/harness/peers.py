@@ -31,6 +31,7 @@ class Peer:
         }
         self.set_up()
         os.sync()
+        bench.tree.warm()
         self.first_ms, self.first = timed(self.snapshot)
 
     def run(self, *command):

@@ -23,6 +23,7 @@ class Product:
         self.home.mkdir(mode=0o700)
         (self.home / "config.toml").write_text(settings)
         self.root = bench.tree.root
+        self._warm = bench.tree.warm
         self.environment = {
             "HOME": str(self._folder),
             "TM_HOME": str(self.home),
@@ -32,6 +33,7 @@ class Product:
 
     def __enter__(self):
         os.sync()
+        self._warm()
         try:
             self.first_ms, taken = timed(self.json, "snapshot")
             unsaved = [gap for gap in taken["gaps"] if gap["reason"] == "not-scanned"]

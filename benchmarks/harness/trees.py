@@ -6,7 +6,7 @@ import shutil
 import sys
 import tempfile
 import zipfile
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from benchmarks.harness.measure import output
@@ -59,6 +59,12 @@ class Tree:
         step = len(sources) // (2 * count)
         plain = [path for path in sources[step // 2 :: step] if not (self.root / path).is_symlink()]
         return plain[:: len(plain) // count][:count]
+
+    def warm(self):
+        """Read every file, so that whoever goes first does not fill the cache for the rest."""
+        for path in self.files:
+            with suppress(OSError), open(f"{self.root}/{path}", "rb", buffering=0) as file:
+                file.readall()
 
     def read(self, path):
         return (self.root / path).read_bytes()

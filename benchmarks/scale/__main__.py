@@ -1,5 +1,6 @@
 import argparse
 import itertools
+import os
 import statistics
 import subprocess
 import sys
@@ -46,7 +47,9 @@ def history(bench, snapshots):
 def tree(bench, files):
     root, made, memory = bench.new_folder(), 0, {}
     (root / ".gitignore").write_text("node_modules/\n")
-    here = SimpleNamespace(new_folder=bench.new_folder, tree=SimpleNamespace(root=root))
+    here = SimpleNamespace(
+        new_folder=bench.new_folder, tree=SimpleNamespace(root=root, warm=os.sync)
+    )
     for count in (files // 5, files):
         for number in range(made, count):
             folder = root / f"{number // 10_000}/{number // 500}/{number // 20}"

@@ -48,10 +48,11 @@ def snapshot(
     }
 
 
-def keep_recording(ctx: Context) -> None:
-    """Call it every few seconds, and changes are recorded with no hook."""
+def keep_recording(ctx: Context) -> bool:
+    """Records changes with no hook. Call it every few seconds, until it says a recorder does."""
     if not ctx.pulled:
-        ctx.ask("recording.keep")
+        return bool(ctx.ask("recording.keep"))
+    return False
 
 
 def exclude(ctx: Context, typed: str) -> dict[str, str]:

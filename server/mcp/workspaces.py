@@ -1,5 +1,6 @@
 """Which folders a server may work in, and keeping its own one recorded."""
 
+import itertools
 import logging
 import os
 import threading
@@ -10,11 +11,14 @@ from pathlib import Path
 from agent_time_machine.resources.escaping import path_bytes
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.actions.recording import keep_recording
+from agent_time_machine.server.recorder import starting
 from agent_time_machine.store.errors import BadInput, TimeMachineError
 
 logger = logging.getLogger(__name__)
 
 _RECORDING_SECONDS = 2.0
+# A recorder that is at work on our folder is woken only this seldom, to keep it interested.
+_ROUNDS_ASLEEP = 60
 _PATIENCE_SECONDS = 5.0
 
 
@@ -102,14 +106,16 @@ class Workspaces:
             )
 
     def _record(self, stopping: threading.Event) -> None:
-        last_complaint = ""
-        while True:
+        last_complaint, attended_by = "", None
+        for number in itertools.count():
             try:
                 ctx = self._open()
                 # Desktop clients start servers in the home folder or in `/`: that is no project.
                 if ctx.home.user_home.is_relative_to(ctx.root):
                     return
-                keep_recording(ctx)
+                recorder = starting.running(ctx.home)
+                if not recorder or recorder != attended_by or number % _ROUNDS_ASLEEP == 0:
+                    attended_by = recorder if keep_recording(ctx) else None
                 last_complaint = ""
             except Exception as error:  # whatever went wrong, the next round may go right
                 if str(error) != last_complaint:

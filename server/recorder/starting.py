@@ -66,12 +66,20 @@ def has_ended(home: Home, patience: float) -> bool:
         return True
 
 
+def running(home: Home) -> int | None:
+    """The recorder's process id, found without waking it."""
+    with contextlib.suppress(OSError, ValueError):
+        return None if has_ended(home, 0) else int(address.lock_path(home.path).read_bytes())
+    return None
+
+
 def kill(home: Home) -> bool:
     """The id is in the lock that the recorder still holds, so it is no other process's."""
     if has_ended(home, 0):
         return False
-    with contextlib.suppress(OSError, ValueError):
-        os.kill(int(address.lock_path(home.path).read_bytes()), signal.SIGKILL)
+    if pid := running(home):
+        with contextlib.suppress(OSError):
+            os.kill(pid, signal.SIGKILL)
     return has_ended(home, 2)
 
 

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from weakref import WeakKeyDictionary
 
 from agent_time_machine.store.history.points import Point
 from agent_time_machine.store.ledger.snapshots import touching
 from agent_time_machine.store.model import Entry, Kind, Snapshot
 from agent_time_machine.store.workspace import Workspace
+
+# Every snapshot's reply names the same gaps. For each, the last snapshot known not to have it.
+_never_saved: WeakKeyDictionary[Workspace, dict[bytes, int]] = WeakKeyDictionary()
 
 
 def entry_at(workspace: Workspace, state: bytes, path: bytes) -> Entry | None:
@@ -19,12 +23,20 @@ def last_saved_in(workspace: Workspace, path: bytes) -> str | None:
     latest = workspace.snapshots.latest()
     if latest is None or not path:
         return None
+    never = _never_saved.setdefault(workspace, {})
+    if path in never:
+        condition, values = touching(path)
+        since = f"SELECT 1 FROM changes WHERE seq > ? AND ({condition}) LIMIT 1"
+        if not workspace.sql.value(since, never.pop(path), *values):
+            never[path] = latest.seq
+            return None
     if _saved(workspace, Point(latest, False), path):
         return latest.id
     for snapshot in _turning_points(workspace, path):
         for point in (Point(snapshot, False), Point(snapshot, True)):
             if _saved(workspace, point, path):
                 return point.id
+    never[path] = latest.seq
     return None
 
 

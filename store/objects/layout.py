@@ -112,6 +112,29 @@ def encode_folder(children: Children, area: Area, add: Add) -> bytes:
     )
 
 
+def patch_folder(
+    handle: bytes, old: Children, changes: Children, read: Read, add: Add
+) -> bytes | None:
+    """As `encode_folder`, at the cost of the changes. None unless they alter only ids in `files/`."""
+    swaps = []
+    for name, new in changes.items():
+        was = old.get(name)
+        if was == new:
+            continue
+        if not was or not new or _SHAPE(was) != _SHAPE(new) or was.oid[20:] != new.oid[20:]:
+            return None
+        if new.area is not Area.FILES or new.kind is Kind.GAP:
+            return None
+        start = b"%s %s\0" % (b"40000" if new.kind is Kind.FOLDER else git_mode(new), escape(name))
+        swaps.append((start + was.oid[:20], start + new.oid[:20]))
+    tree = read(handle[:20])
+    for row, new_row in swaps:
+        if tree.count(row) != 1:  # It is also the end of a longer name's row.
+            return None
+        tree = tree.replace(row, new_row)
+    return add(TREE, tree) + handle[20:]
+
+
 def decode_folder(handle: bytes, read: Read) -> Children:
     children: Children = {}
     folders: dict[bytes, list[bytes]] = {}

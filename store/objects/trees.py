@@ -13,6 +13,8 @@ from agent_time_machine.store.objects import layout
 from agent_time_machine.store.objects.layout import Add, Children, Read
 
 _CACHED_ENTRIES = 30_000
+# Reading a tree back costs about as much as spelling this many entries.
+_PATCHED_FROM = 30
 _FOLDER = Kind.FOLDER  # Before Python 3.12, an enum's member is slow to reach.
 
 # The names below a path that were asked for. The key b"" marks the path itself.
@@ -110,6 +112,17 @@ class Trees:
         handle = layout.encode_folder(children, area, add)
         self._remember(handle, children)
         return layout.folder_entry(handle, mode, reason)
+
+    def patched(self, folder: Entry, changes: Children, add: Add) -> Entry | None:
+        """The folder with new content in some files, if that is quicker than storing it anew."""
+        old = self.children(folder)
+        if len(old) < _PATCHED_FROM * len(changes) or folder.area is not Area.FILES:
+            return None
+        handle = layout.patch_folder(folder.oid, old, changes, self._read, add)
+        if handle is None:
+            return None
+        self._remember(handle, old | changes)
+        return folder._replace(oid=handle)
 
     def graft(
         self, base: Entry | None, source: Entry | None, chosen: Iterable[bytes], add: Add

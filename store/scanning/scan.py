@@ -290,6 +290,9 @@ class Scan:
         was = before and (before.kind, before.mode, before.area, before.reason)
         if before and was == shape and children == old:
             return before
+        whole = before and was == shape and not reason
+        if before and whole and (patched := self._trees.patched(before, found, self._add)):
+            return patched
         return self._trees.folder(children, mode, scope.area, reason, self._add)
 
     def _subfolder(

@@ -3,6 +3,7 @@
 import shutil
 
 from agent_time_machine.store.finding import index as search
+from agent_time_machine.store.history import coverage
 from agent_time_machine.store.recording.survey import INCOMING
 from agent_time_machine.store.recording.tracker import INDEX
 from agent_time_machine.store.workspace import Workspace
@@ -22,5 +23,6 @@ def trim(workspace: Workspace) -> None:
 
 def discard(workspace: Workspace) -> None:
     search.drop_index(workspace)
-    (workspace.folder / INDEX).unlink(missing_ok=True)
+    for name in (INDEX, coverage.CACHE):
+        (workspace.folder / name).unlink(missing_ok=True)
     shutil.rmtree(workspace.folder / INCOMING, ignore_errors=True)

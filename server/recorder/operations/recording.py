@@ -45,8 +45,8 @@ def catch_up(job: Job, paths: list[str], flush: bool = True) -> list[str]:
     return []
 
 
-def keep(job: Job) -> None:
-    """Called every few seconds by whoever wants a timeline without hooks."""
+def keep(job: Job) -> bool:
+    """For whoever wants a timeline without hooks. Says whether a recorder sees to it."""
     station = job.station
     polled = station.background is None and time.monotonic() >= station.next_poll
     if polled or station.workspace.snapshots.latest() is None:
@@ -55,6 +55,7 @@ def keep(job: Job) -> None:
             taking.record_burst(tracker)
         station.next_poll = started + POLL_SHARE * min(time.monotonic() - started, 3)
         _make_room(station, job.progress)
+    return station.background is not None
 
 
 def release(job: Job) -> None:

@@ -1,3 +1,4 @@
+from agent_time_machine.server.actions import recording
 from agent_time_machine.store.history.versions import last_saved_in, versions
 
 
@@ -35,3 +36,15 @@ def test_a_file_that_outgrew_the_limit_names_its_last_saved_state(project):
 
     assert last_saved_in(project.ctx.workspace, b"log") == f"{outgrown}^"
     assert last_saved_in(project.ctx.workspace, b".env") is None
+
+
+def test_a_gap_that_was_saved_for_a_while_names_that_snapshot(project):
+    project.configure("max_file_mb = 0.001")
+    project.snapshot({"big": "x" * 2000})
+    assert project.json("status")["gaps"][0]["last_saved_in"] is None
+
+    small = project.snapshot({"big": "x"})
+    last = project.snapshot({"big": "x" * 2000})
+
+    (gap,) = recording.snapshot(project.ctx, by_person=True)["gaps"]
+    assert gap["last_saved_in"] in (small, f"{last}^")
