@@ -115,7 +115,7 @@ def encode_folder(children: Children, area: Area, add: Add) -> bytes:
 def patch_folder(
     handle: bytes, old: Children, changes: Children, read: Read, add: Add
 ) -> bytes | None:
-    """As `encode_folder`, at the cost of the changes. None unless they alter only ids in `files/`."""
+    """As `encode_folder`, at the cost of the changes, if they alter only ids in `files/`."""
     swaps = []
     for name, new in changes.items():
         was = old.get(name)
