@@ -104,14 +104,19 @@ TUNING = [
     Project("schema", "0.7.8", ("schema/*.py",)),
     Project("toolz", "1.2.0", ("toolz/*.py",)),
     Project("qs", "6.17.2", ("lib/*.js",), "test/*.js"),
-]
-# It was not adjusted to these, and only they are reported.
-HELD_OUT = [
     Project("parse", "1.22.4", ("parse/*.py",)),
     Project("pathspec", "1.1.1", ("pathspec/*.py", "pathspec/patterns/**/*.py")),
     Project("semver", "3.2.2", ("src/semver/*.py",)),
     Project("voluptuous", "0.16.0", ("voluptuous/*.py",)),
     Project("fast-uri", "4.2.4", ("index.js", "lib/*.js"), "test/*.test.js"),
+]
+# It was not adjusted to these. Once a project's misses have been studied, move it above.
+HELD_OUT = [
+    Project("cachetools", "8.0.5", ("src/cachetools/*.py",)),
+    Project("hyperframe", "6.2.1", ("src/hyperframe/*.py",)),
+    Project("rfc3986", "2.0.0", ("src/rfc3986/*.py",)),
+    Project("tinydb", "4.9.0", ("tinydb/*.py",)),
+    Project("minimist", "1.2.8", ("index.js",), "test/*.js"),
 ]
 
 
