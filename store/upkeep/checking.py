@@ -13,7 +13,7 @@ from agent_time_machine.store.home import Home
 from agent_time_machine.store.registry import Registration
 from agent_time_machine.store.scanning.scan import Progress
 from agent_time_machine.store.upkeep.forgetting import FORGETTING
-from agent_time_machine.store.upkeep.locks import no_writer
+from agent_time_machine.store.upkeep.locks import settled
 from agent_time_machine.store.upkeep.salvage import Salvage
 from agent_time_machine.store.upkeep.sweeping import is_half_made
 from agent_time_machine.store.upkeep.verifying import Findings, verify
@@ -84,9 +84,7 @@ def structure_faults(workspace: Workspace) -> Iterator[Fault]:
     if not database.is_repository():
         yield Fault(Flaw.REPOSITORY, place)
         return
-    synced = workspace.log.sync_objects(database)
-    with no_writer(workspace):
-        workspace.log.settle(database, synced)  # What a crash left in the log is no fault.
+    with settled(workspace):  # What a crash left in the log is no fault.
         refs, commits = database.refs.all(), workspace.snapshots.commits()
     if wrong := tuple(one for one, commit in commits.items() if refs.get(one) != commit):
         yield Fault(Flaw.REFS, place, wrong)

@@ -19,7 +19,7 @@ from agent_time_machine.store.objects.deltas import make_delta
 from agent_time_machine.store.objects.packing import LARGEST_PACK, PackWriter
 from agent_time_machine.store.scanning.scan import Progress
 from agent_time_machine.store.upkeep.inventory import LOOSE, Holder, Inventory, take_inventory
-from agent_time_machine.store.upkeep.locks import no_writer
+from agent_time_machine.store.upkeep.locks import no_writer, settled
 from agent_time_machine.store.upkeep.reach import Reach
 from agent_time_machine.store.workspace import Workspace
 
@@ -53,9 +53,7 @@ def compact(
 ) -> None:
     """Needs `sole_upkeep`. Deletes nothing while anything that is needed cannot be found."""
     database = workspace.objects
-    synced = workspace.log.sync_objects(database)
-    with no_writer(workspace):
-        workspace.log.settle(database, synced)
+    with settled(workspace):
         refs = database.refs.all()
     inventory = take_inventory(database)
     database.reopen_packs()

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from agent_time_machine.store.upkeep.locks import no_writer
+from agent_time_machine.store.upkeep.locks import no_writer, settled
 from agent_time_machine.store.upkeep.retention import DAY
 from agent_time_machine.store.workspace import Workspace
 
@@ -31,9 +31,8 @@ def drop_snapshots(workspace: Workspace, ids: Sequence[str]) -> list[str]:
             workspace.facts.put(DROPPED, (workspace.facts.get(DROPPED) or 0) + len(some))
         dropped += some
     if dropped:
-        synced = workspace.log.sync_objects(workspace.objects)
-        with no_writer(workspace):
-            workspace.log.settle(workspace.objects, synced)
+        with settled(workspace):
+            pass
     return dropped
 
 

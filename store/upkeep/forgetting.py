@@ -86,8 +86,6 @@ def finish_forgetting(workspace: Workspace, progress: Progress | None = None) ->
     for path in map(paths.unstored, begun):
         rewrite_snapshots(workspace, _Erasure(path).rewrite, progress)
         _erase_records(workspace, path)
-    with no_writer(workspace):
-        workspace.log.settle(workspace.objects)
     derived.discard(workspace)
     compacting.compact(workspace, compacting.EXACT, progress)
     sweeping.sweep_workspace(workspace)

@@ -28,3 +28,12 @@ def sole_upkeep(home: Home, patience: float = PATIENCE_SECONDS) -> Iterator[None
 
 def no_writer(workspace: Workspace) -> AbstractContextManager[int]:
     return file_lock(workspace.folder / LOCK, PATIENCE_SECONDS)
+
+
+@contextmanager
+def settled(workspace: Workspace) -> Iterator[None]:
+    """The writer's lock, with every ref in git. The slow syncing is done before it is taken."""
+    synced = workspace.log.sync_objects(workspace.objects)
+    with no_writer(workspace):
+        workspace.log.settle(workspace.objects, synced)
+        yield

@@ -28,7 +28,7 @@ from agent_time_machine.store.upkeep import checking, compacting, derived, rebui
 from agent_time_machine.store.upkeep.checking import Fault, Flaw
 from agent_time_machine.store.upkeep.forgetting import finish_forgetting
 from agent_time_machine.store.upkeep.inventory import take_inventory
-from agent_time_machine.store.upkeep.locks import PATIENCE_SECONDS, no_writer
+from agent_time_machine.store.upkeep.locks import PATIENCE_SECONDS, no_writer, settled
 from agent_time_machine.store.upkeep.reach import Reach
 from agent_time_machine.store.upkeep.rewriting import rewrite_snapshots, with_roots
 from agent_time_machine.store.upkeep.salvage import Salvage
@@ -90,8 +90,7 @@ def _index_packs(database: Database) -> None:
 def _reconcile(workspace: Workspace, progress: Progress | None) -> list[Fault]:
     """Give the ledger the snapshots that only git has, and git those that only the ledger has."""
     database = workspace.objects
-    with no_writer(workspace):
-        workspace.log.settle(database)
+    with settled(workspace):
         refs, commits = database.refs.all(), workspace.snapshots.commits()
         extra = {one: commit for one, commit in refs.items() if one not in commits}
         unreadable = rebuilding.index_commits(workspace.sql, database, extra, progress)
