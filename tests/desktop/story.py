@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 from agent_time_machine.store.ids import new_id
 
-HISTORY_SECONDS = 13 * 86400
+HISTORY_SECONDS = 11 * 86400
 
 PRICE = '''\
 """What a cart costs."""
@@ -108,22 +108,25 @@ def tell(project, wait=lambda minutes: None):
     return SimpleNamespace(first=first, price=price, removal=removal.id, readme=readme)
 
 
-def lengthen(project, count):
-    """Gives the project this many calls over 13 days. Only the ledger has all but the first,
-    which is what a listing reads: recording each one would take minutes."""
+def lengthen(project, count, first_span=7200):
+    """Gives the project this many calls in about 12 days. Only the ledger has all but the first,
+    which is what a listing reads: recording each one would take minutes.
+
+    The history begins `first_span` seconds before a midnight in UTC, where the strip's spans end.
+    """
     project.snapshot({"log.txt": "one\n"})
     snapshots = project.ctx.workspace.snapshots
     first = snapshots.latest()
     model = snapshots.get(project.edit({"log.txt": "two\n"}))
     commit, changes = snapshots.commit_of(model), snapshots.changes(model)
-    start = model.time - HISTORY_SECONDS
+    start = (model.time - HISTORY_SECONDS) // 86400 * 86400 - first_span
     with project.ctx.workspace.sql.transaction(synced=False):
         project.ctx.workspace.sql.query("DELETE FROM snapshots")
         snapshots.put(first._replace(time=start), commit)
         for n in range(1, count + 1):
             turn = f"task {n // 8}"
             call = model.call._replace(id=new_id(), turn=turn, prompt=turn, command=f"step {n}")
-            time = start + HISTORY_SECONDS * n / count
+            time = start + (model.time - start) * n / count
             copy = model._replace(id=new_id(), seq=model.seq + n, time=time, call=call)
             snapshots.put(copy, commit, changes)
 

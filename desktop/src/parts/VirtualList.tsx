@@ -31,13 +31,16 @@ interface Props<Row> extends Omit<HTMLAttributes<HTMLDivElement>, "children"> {
   height(row: Row): number;
   children(row: Row, index: number): ReactNode;
   scroller?: RefObject<Scroller | null>;
+  /** Rows that are added above stay out of view even when the list is scrolled to its top. */
+  holding?: boolean;
   onNearEnd?(): void;
   onView?(first: number, last: number): void;
 }
 
 /** Draws only the rows in view, and keeps them in place when others are added above. */
 export function VirtualList<Row extends { key: string }>(props: Props<Row>) {
-  const { rows, height, children, scroller, onNearEnd, onView, className, ...attributes } = props;
+  const { rows, height, children, scroller, holding, onNearEnd, onView, className, ...attributes } =
+    props;
   const element = useRef<HTMLDivElement>(null);
   const [, redraw] = useReducer(() => ({}), {});
   const options = {
@@ -59,16 +62,22 @@ export function VirtualList<Row extends { key: string }>(props: Props<Row>) {
   const items = list.getVirtualItems();
   const { startIndex: first = 0, endIndex: last = 0 } = list.range ?? {};
 
-  const anchor = useRef<{ key: unknown; start: number }>(undefined);
+  // Two rows, since the first may be a heading that the new rows take with them.
+  const anchors = useRef<{ key: unknown; start: number }[]>([]);
   useLayoutEffect(() => {
-    const was = anchor.current;
-    if (!was || !element.current!.scrollTop) return;
-    const now = list.measurementsCache[rows.findIndex((row) => row.key === was.key)];
-    if (now && now.start !== was.start) element.current!.scrollTop += now.start - was.start;
+    if (!holding && !element.current!.scrollTop) return;
+    for (const was of anchors.current) {
+      const now = list.measurementsCache[rows.findIndex((row) => row.key === was.key)];
+      if (!now) continue;
+      if (now.start !== was.start) element.current!.scrollTop += now.start - was.start;
+      return;
+    }
   }, [rows]);
   useLayoutEffect(() => {
-    const item = list.getVirtualItemForOffset(element.current!.scrollTop);
-    anchor.current = item && { key: item.key, start: item.start };
+    const top = list.getVirtualItemForOffset(element.current!.scrollTop)?.index ?? 0;
+    anchors.current = [top, top + 1]
+      .filter((index) => index < rows.length)
+      .map((index) => ({ key: rows[index].key, start: list.measurementsCache[index].start }));
     if (!scroller) return;
     scroller.current = {
       show: (index, align = "auto") => list.scrollToIndex(index, { align }),

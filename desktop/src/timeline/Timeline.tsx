@@ -131,6 +131,7 @@ export function Timeline({ show, showBeneath, idle }: Props) {
         rows={rows}
         height={heightOf}
         scroller={scroller}
+        holding={!!start}
         onKeyDown={press}
         onNearEnd={more}
         onView={(from, to) => setRange([from, to])}

@@ -5,6 +5,10 @@ from tests.hosts.timeline.browser import expect
 
 MOST_ELEMENTS = 3000
 COUNT = "document.querySelectorAll('.tm *').length"
+SCROLLS = (
+    "() => { const list = document.querySelector('[role=listbox]');"
+    " return list.scrollHeight > list.clientHeight }"
+)
 
 
 def test_any_of_10000_snapshots_is_a_click_away(visit, project, page):
@@ -40,6 +44,19 @@ def test_any_of_10000_snapshots_is_a_click_away(visit, project, page):
         page.evaluate("new Promise(requestAnimationFrame)")
     expect(older).to_have_count(1)
     assert page.evaluate(COUNT) < MOST_ELEMENTS
+
+
+def test_newer_rows_do_not_push_a_short_list_out_of_view(visit, project, page):
+    lengthen(project, 10_000, first_span=300)
+    person = visit()
+    person.ui.get_by_role("slider").click(position={"x": 1, "y": 20})
+    oldest = person.row("First snapshot")
+    expect(oldest).to_be_in_viewport()
+    assert not page.evaluate(SCROLLS)
+
+    person.press("Newer", person.ui)
+    page.wait_for_function(SCROLLS)
+    expect(oldest).to_be_in_viewport()
 
 
 def test_a_diff_of_20000_lines_can_be_read_to_its_end(visit, project, page):
