@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import time
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from agent_time_machine.store import quota
-from agent_time_machine.store.errors import CannotWrite, Damaged, NotRecorded, TimeMachineError
+from agent_time_machine.store.errors import TimeMachineError
 from agent_time_machine.store.finding.index import drop_index
 from agent_time_machine.store.home import Home, cannot_write
 from agent_time_machine.store.plans.plan import Status
@@ -64,27 +65,12 @@ class _Weight:
 
 def preview(home: Home, progress: Progress | None = None) -> Report:
     """What `prune` would drop. Packing may make room first, and then fewer are evicted."""
-    pruning = _Pruning(home, progress)
-    report, weights = pruning.report, []
-    for loss, workspace in pruning.each():
-        verdict = retention.judge(workspace, pruning.now)
-        loss.erased = verdict.aged_out
-        loss.expired = [row.id for row in verdict.expired]
-        if loss.erased:
-            report.after -= disk_usage(workspace.folder)
-        else:
-            waste, some = pruning.weigh(loss, workspace, verdict)
-            report.after -= waste
-            weights += some
-    for weight in pruning.to_evict(weights):
-        weight.loss.evicted.append(weight.row.id)
-        report.after -= weight.size
-    return pruning.finished()
+    return _Pruning(home, progress).preview()
 
 
 def prune(home: Home, progress: Progress | None = None) -> Report:
     if not home.registry.folder.is_dir():
-        return _Pruning(home, None).finished()
+        return preview(home)
     with sole_upkeep(home):
         return _Pruning(home, progress).run(thorough=True)
 
@@ -102,94 +88,91 @@ class _Pruning:
         self._home = home
         self._progress = progress
         self._began = home.meter.read()
-        self.now = time.time()
+        self._now = time.time()
         used = disk_usage(home.path)
-        self.report = Report(int(home.config().shared.quota_mb * MB), used, used)
-        self.report.losses = [*map(Loss, home.registry.all())]
+        self._report = Report(int(home.config().shared.quota_mb * MB), used, used)
+        self._report.losses = [*map(Loss, home.registry.all())]
         self._failed: set[str] = set()
 
-    def each(self) -> Iterator[tuple[Loss, Workspace]]:
-        for loss in self.report.losses:
-            if not loss.erased:
-                workspace = None
-                with self._tolerant(loss):
-                    workspace = Workspace(self._home, loss.registration)
-                    workspace.snapshots.count()
-                if workspace is not None:
-                    with contextlib.closing(workspace):
-                        if loss.registration.id not in self._failed:
-                            yield loss, workspace
+    def preview(self) -> Report:
+        report, weights = self._report, list[_Weight]()
+
+        def estimate(loss: Loss, workspace: Workspace) -> None:
+            verdict = retention.judge(workspace, self._now)
+            loss.erased = verdict.aged_out
+            loss.expired = [row.id for row in verdict.expired]
+            if loss.erased:
+                report.after -= disk_usage(workspace.folder)
+            else:
+                waste, some = _weigh(loss, workspace, verdict)
+                report.after -= waste
+                weights.extend(some)
+
+        self._in_each(estimate)
+        for weight in self._to_evict(weights):
+            weight.loss.evicted.append(weight.row.id)
+            report.after -= weight.size
+        return self._finished()
 
     def run(self, *, thorough: bool) -> Report:
-        report = self.report
+        report = self._report
         sweeping.sweep_home(self._home)
         # Packing alone may make the room, so it comes before any eviction.
-        thorough = thorough or report.before > report.quota
-        for loss, workspace in self.each():
-            with self._tolerant(loss):
-                self._expire(loss, workspace, thorough)
+        self._in_each(partial(self._expire, thorough or report.before > report.quota))
         floor = report.after = disk_usage(self._home.path)
         for _ in range(_MOST_ROUNDS if report.after > report.quota // 2 else 0):
             weights = self._weigh_all()
             floor = report.after - sum(weight.size for weight in weights)
-            if not (going := self.to_evict(weights)):
+            if not (going := self._to_evict(weights)):
                 break
-            for loss, workspace in self.each():
-                with self._tolerant(loss):
-                    self._evict(loss, workspace, [one.row for one in going if one.loss is loss])
+            self._in_each(partial(self._evict, going))
             report.after = disk_usage(self._home.path)
         if report.after > report.quota:
-            for _, workspace in self.each():
-                drop_index(workspace)
+            self._in_each(lambda _, workspace: drop_index(workspace))
             floor = report.after = disk_usage(self._home.path)
-        self._home.meter.measured(report.after, max(floor, 0), self._began, self.now)
-        return self.finished()
+        self._home.meter.measured(report.after, max(floor, 0), self._began, self._now)
+        return self._finished()
 
-    def weigh(
-        self, loss: Loss, workspace: Workspace, verdict: retention.Verdict
-    ) -> tuple[int, list[_Weight]]:
-        """The space that nothing kept needs, and the weight of each snapshot that may go."""
-        inventory = take_inventory(workspace.objects)
-        sizes, reach = inventory.sizes(), Reach(workspace)
-        for row in verdict.protected:
-            reach.commit(row.commit)
-        reach.plans(workspace.plans.with_status(Status.STAGED, Status.APPLYING, Status.INTERRUPTED))
-        count = len(verdict.protected) + len(verdict.evictable) + len(verdict.expired)
-        indexes = workspace.sql.path.stat().st_size + derived.search_bytes(workspace)
-        ledger = max(indexes - _EMPTY_LEDGER, 0) // max(count, 1)
-        weights = [
-            _Weight(loss, row, ledger + sum(sizes.get(oid, 0) for oid in reach.commit(row.commit)))
-            for row in sorted(verdict.evictable, key=retention.eviction_order, reverse=True)
-        ]
-        waste = sum(size for oid, size in sizes.items() if oid not in reach.found)
-        return waste + ledger * len(verdict.expired), weights
+    def _in_each(self, work: Callable[[Loss, Workspace], object]) -> None:
+        """A workspace that fails is reported once, and is left out from then on."""
+        for loss in self._report.losses:
+            if loss.erased or loss.registration.id in self._failed:
+                continue
+            try:
+                with contextlib.closing(Workspace(self._home, loss.registration)) as workspace:
+                    work(loss, workspace)
+            except (TimeMachineError, OSError) as error:
+                self._failed.add(loss.registration.id)
+                self._report.problems.append(
+                    cannot_write(self._home.path, error) if isinstance(error, OSError) else error
+                )
 
-    def to_evict(self, weights: list[_Weight]) -> list[_Weight]:
-        if self.report.after <= self.report.quota:
+    def _to_evict(self, weights: list[_Weight]) -> list[_Weight]:
+        if self._report.after <= self._report.quota:
             return []
-        going, excess = [], self.report.after - self.report.quota * quota.FILL
+        going, excess = [], self._report.after - self._report.quota * quota.FILL
         for weight in sorted(weights, key=lambda one: retention.eviction_order(one.row)):
             if excess > 0:
                 going.append(weight)
                 excess -= weight.size
         return going
 
-    def finished(self) -> Report:
-        report = self.report
+    def _finished(self) -> Report:
+        report = self._report
         report.losses = [one for one in report.losses if one.expired or one.evicted or one.erased]
         return report
 
-    def _expire(self, loss: Loss, workspace: Workspace, thorough: bool) -> None:
+    def _expire(self, thorough: bool, loss: Loss, workspace: Workspace) -> None:
         sweeping.sweep_workspace(workspace)
         finish_forgetting(workspace, self._progress)
-        verdict = retention.judge(workspace, self.now)
+        verdict = retention.judge(workspace, self._now)
         if verdict.aged_out:
             sweeping.erase_workspace(workspace)
             loss.erased = True
             return
         workspace.facts.put(retention.VANISHED, verdict.vanished)
         loss.expired = drop_snapshots(workspace, [row.id for row in verdict.expired])
-        drop_records(workspace, verdict.cutoff, verdict.cutoff, self.now)
+        drop_records(workspace, verdict.cutoff, verdict.cutoff, self._now)
         if thorough:
             self._compact(workspace, compacting.THOROUGH)
         elif _is_untidy(workspace):
@@ -198,18 +181,20 @@ class _Pruning:
             workspace.sql.shrink()
 
     def _weigh_all(self) -> list[_Weight]:
-        weights = []
-        for loss, workspace in self.each():
-            with self._tolerant(loss):
-                weights += self.weigh(loss, workspace, retention.judge(workspace, self.now))[1]
+        weights: list[_Weight] = []
+
+        def add(loss: Loss, workspace: Workspace) -> None:
+            weights.extend(_weigh(loss, workspace, retention.judge(workspace, self._now))[1])
+
+        self._in_each(add)
         return weights
 
-    def _evict(self, loss: Loss, workspace: Workspace, rows: list[Row]) -> None:
-        if rows:
-            loss.evicted += drop_snapshots(workspace, [row.id for row in rows])
-            cutoff = self.now - workspace.settings().retention_days * retention.DAY
+    def _evict(self, going: list[_Weight], loss: Loss, workspace: Workspace) -> None:
+        if ids := [weight.row.id for weight in going if weight.loss is loss]:
+            loss.evicted += drop_snapshots(workspace, ids)
+            cutoff = self._now - workspace.settings().retention_days * retention.DAY
             # A preview holds content too, and can always be asked for again.
-            drop_records(workspace, self.now, cutoff, self.now)
+            drop_records(workspace, self._now, cutoff, self._now)
             self._compact(workspace, compacting.THOROUGH)
 
     def _compact(self, workspace: Workspace, effort: compacting.Effort) -> None:
@@ -219,15 +204,25 @@ class _Pruning:
         derived.trim(workspace)
         workspace.sql.shrink()
 
-    @contextlib.contextmanager
-    def _tolerant(self, loss: Loss) -> Iterator[None]:
-        try:
-            yield
-        except (Damaged, CannotWrite, NotRecorded, OSError) as error:
-            if loss.registration.id not in self._failed:
-                self._failed.add(loss.registration.id)
-                known = error if isinstance(error, TimeMachineError) else None
-                self.report.problems.append(known or cannot_write(self._home.path, error))
+
+def _weigh(
+    loss: Loss, workspace: Workspace, verdict: retention.Verdict
+) -> tuple[int, list[_Weight]]:
+    """The space that nothing kept needs, and the weight of each snapshot that may go."""
+    inventory = take_inventory(workspace.objects)
+    sizes, reach = inventory.sizes(), Reach(workspace)
+    for row in verdict.protected:
+        reach.commit(row.commit)
+    reach.plans(workspace.plans.with_status(Status.STAGED, Status.APPLYING, Status.INTERRUPTED))
+    count = len(verdict.protected) + len(verdict.evictable) + len(verdict.expired)
+    indexes = workspace.sql.path.stat().st_size + derived.search_bytes(workspace)
+    ledger = max(indexes - _EMPTY_LEDGER, 0) // max(count, 1)
+    weights = [
+        _Weight(loss, row, ledger + sum(sizes.get(oid, 0) for oid in reach.commit(row.commit)))
+        for row in sorted(verdict.evictable, key=retention.eviction_order, reverse=True)
+    ]
+    waste = sum(size for oid, size in sizes.items() if oid not in reach.found)
+    return waste + ledger * len(verdict.expired), weights
 
 
 def _is_untidy(workspace: Workspace) -> bool:
