@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from agent_time_machine.resources.escaping import valid_text
 from agent_time_machine.resources.models import AgentResult
-from agent_time_machine.resources.upkeep import DoctorResult, ProblemResult, fault_result, problem
+from agent_time_machine.resources.upkeep import DoctorResult, fault_result, problem
+from agent_time_machine.server.actions import health, hook_health
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.actions.status import status
 from agent_time_machine.store.errors import (
@@ -27,99 +28,98 @@ if TYPE_CHECKING:
 
 
 def doctor(ctx: Context, *, repair: bool = False, progress: Progress | None = None) -> DoctorResult:
-    result = _examine(ctx, progress)
-    if not repair or result["ok"]:
-        return result
-    found, gone = result["problems"], _repair(ctx, result["problems"], progress)
-    result = _examine(ctx, progress)
-    result["repaired"] = [one for one in found if one not in result["problems"]]
-    result["gone"] = [fault_result(fault, gone=True) for fault in gone]
-    return result
-
-
-def _examine(ctx: Context, progress: Progress | None) -> DoctorResult:
     home = ctx.home
     result: DoctorResult = {
         "ok": False,
         "problems": [],
         "repaired": [],
         "gone": [],
-        "workspace_count": len(home.registry.all()),
+        "workspace_count": 0,
         "snapshot_count": 0,
         "object_count": 0,
         "recorder": ctx.link.condition(),
         "agents": [],
         "warnings": [],
     }
-    problems = result["problems"]
     if result["recorder"] == "hung":
         hint = "The next command replaces it, and so does `tm doctor --repair`."
-        problems.append(problem("recorder", "The recorder does not answer.", hint))
+        ended = repair and ctx.link.stop()
+        hung = problem("recorder", "The recorder does not answer.", hint)
+        (result["repaired"] if ended else result["problems"]).append(hung)
     try:
         home.config()
         if home.registry.folder.is_dir():
             with sole_upkeep(home):
-                problems += map(fault_result, _store_faults(ctx, result, progress))
-        problems += _protection(ctx, result)
+                _registrations(ctx, result, repair)
+                _stores(ctx, result, repair, progress)
+        if result["repaired"]:
+            with contextlib.suppress(TimeMachineError):  # A problem that remains says why.
+                ctx.catch_up()
+            result["recorder"] = ctx.link.condition()
+        _protection(ctx, result)
     except BadSettings as error:
-        problems.append(problem("settings", error.message, error.hint))
+        result["problems"].append(problem("settings", error.message, error.hint))
     except CannotWrite as error:
-        problems.append(problem("home", error.message, error.hint))
-    result["ok"] = not problems
+        result["problems"].append(problem("home", error.message, error.hint))
+    result["workspace_count"] = len(home.registry.all())
+    result["ok"] = not result["problems"]
     return result
 
 
-def _store_faults(ctx: Context, totals: DoctorResult, progress: Progress | None) -> Iterator[Fault]:
-    for folder in checking.unregistered(ctx.home):
-        yield Fault(Flaw.REGISTRATION, str(folder))
+def _registrations(ctx: Context, result: DoctorResult, repair: bool) -> None:
+    def faults() -> list[Fault]:
+        return [Fault(Flaw.REGISTRATION, str(folder)) for folder in checking.unregistered(ctx.home)]
+
+    found = faults()
+    for fault in found if repair else ():
+        repairing.register_again(ctx.home, Path(fault.place))
+    _note(result, found, faults())
+
+
+def _stores(ctx: Context, result: DoctorResult, repair: bool, progress: Progress | None) -> None:
     for registration in ctx.home.registry.all():
         checked = checking.check(ctx.home, registration, progress)
-        totals["snapshot_count"] += checked.snapshots
-        totals["object_count"] += checked.objects
-        yield from checked.faults
+        found = checked.faults
+        if found and repair:
+            ctx.link.stop()  # It may hold a damaged ledger open.
+            ctx.close()
+            gone = repairing.repair(ctx.home, registration, checked.findings, progress)
+            result["gone"] += [fault_result(fault, gone=True) for fault in gone]
+            checked = checking.check(ctx.home, registration, progress)
+        _note(result, found, checked.faults)
+        result["snapshot_count"] += checked.snapshots
+        result["object_count"] += checked.findings.needed if checked.findings else 0
 
 
-def _protection(ctx: Context, result: DoctorResult) -> Iterator[ProblemResult]:
-    """What `tm status` would say in each workspace."""
-    agents: dict[str, AgentResult] = {}
-    warnings: dict[str, list[str]] = {}
+def _note(result: DoctorResult, found: list[Fault], left: list[Fault]) -> None:
+    result["repaired"] += [fault_result(fault) for fault in found if fault not in left]
+    result["problems"] += map(fault_result, left)
+
+
+def _protection(ctx: Context, result: DoctorResult) -> None:
+    """What `tm status` would say in each workspace, with unfinished plans as problems."""
+    heard: list[AgentResult] = []
+    places: dict[str, list[str]] = {}
+    # A hook that never works leaves no workspace to ask.
+    of_hooks = hook_health.warnings(ctx)
     for registration in ctx.home.registry.all():
         with contextlib.suppress(Damaged, NotRecorded):  # The store's own check has said so.
             state = status(there := ctx.of(Path(registration.path)), measure=False)
-            for agent in state["agents"]:
-                known = agents.setdefault(agent["agent"], agent)
-                known["last_event"] = max(known["last_event"], agent["last_event"], key=_text)
+            heard += state["agents"]
+            said = [*of_hooks]
+            for message, hint in health.unfinished_plans(there.workspace):
+                result["problems"].append(problem("interrupted", message, hint, registration.path))
+                said.append(valid_text(f"{message} {hint}"))
             for warning in state["warnings"]:
-                warnings.setdefault(warning, []).append(state["workspace"])
-            for stored in there.workspace.plans.with_status("applying", "interrupted"):
-                yield problem(
-                    "interrupted",
-                    f"Plan {stored.id} ({stored.plan.title}) has not finished.",
-                    f"Finish it with `tm approve {stored.id}`, or take it back with `tm redo`.",
-                    registration.path,
-                )
-    result["agents"] = [*agents.values()]
-    result["warnings"] = [
-        warning if len(places) > 1 or places[0] in warning else f"{places[0]}: {warning}"
-        for warning, places in warnings.items()
+                if warning not in said:
+                    places.setdefault(warning, []).append(state["workspace"])
+    if not ctx.recorded:
+        heard += hook_health.agents(ctx)
+    latest: dict[str, AgentResult] = {}
+    for agent in sorted(heard, key=lambda one: one["last_event"] or "", reverse=True):
+        latest.setdefault(agent["agent"], agent)
+    result["agents"] = [*latest.values()]
+    result["warnings"] = of_hooks + [
+        warning if len(where) > 1 or where[0] in warning else f"{where[0]}: {warning}"
+        for warning, where in places.items()
     ]
-
-
-def _repair(ctx: Context, problems: list[ProblemResult], progress: Progress | None) -> list[Fault]:
-    home, gone = ctx.home, []
-    ctx.link.stop()  # It may hold a damaged ledger open.
-    ctx.close()
-    if any(one["kind"] in tuple(Flaw) for one in problems):
-        with sole_upkeep(home):
-            for folder in checking.unregistered(home):
-                repairing.register_again(home, folder)
-            for registration in home.registry.all():
-                if checking.check(home, registration, progress).faults:
-                    gone += repairing.repair(home, registration, progress)
-    with contextlib.suppress(TimeMachineError):  # The second examination will name it.
-        ctx.catch_up()
-    return gone
-
-
-def _text(time: str | None) -> str:
-    return time or ""

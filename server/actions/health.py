@@ -16,6 +16,7 @@ from agent_time_machine.resources.results import iso, root_gone
 from agent_time_machine.resources.wording import ago, moment
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.store.model import Reason
+from agent_time_machine.store.workspace import Workspace
 
 Check = Callable[[Context, StatusResult], Iterable[str]]
 
@@ -79,13 +80,18 @@ def _first_snapshot(ctx: Context, status: StatusResult) -> Iterator[str]:
         yield "The first snapshot is not whole yet. Wait for it with `tm snapshot`."
 
 
-def _unfinished_plans(ctx: Context, status: StatusResult) -> Iterator[str]:
-    for stored in ctx.workspace.plans.with_status("applying", "interrupted"):
+def unfinished_plans(workspace: Workspace) -> Iterator[tuple[str, str]]:
+    """What happened to each, and what to do."""
+    for stored in workspace.plans.with_status("applying", "interrupted"):
         how = "was cut short" if stored.status == "interrupted" else "has not finished"
         yield (
-            f"Plan {stored.id} ({stored.plan.title}) {how}, so only part of it may be on disk. "
-            f"Finish it with `tm approve {stored.id}`, or take it back with `tm redo`."
+            f"Plan {stored.id} ({stored.plan.title}) {how}, so only part of it may be on disk.",
+            f"Finish it with `tm approve {stored.id}`, or take it back with `tm redo`.",
         )
+
+
+def _plans(ctx: Context, status: StatusResult) -> Iterator[str]:
+    return map(" ".join, unfinished_plans(ctx.workspace))
 
 
 def _vault(ctx: Context, status: StatusResult) -> Iterator[str]:
@@ -123,7 +129,7 @@ CHECKS: tuple[Check, ...] = (
     _first_snapshot,
     _watcher,
     _quota,
-    _unfinished_plans,
+    _plans,
     _vault,
 )
 

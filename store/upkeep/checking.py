@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
@@ -43,7 +43,8 @@ class Fault(NamedTuple):
 class Checked(NamedTuple):
     faults: list[Fault]
     snapshots: int = 0
-    objects: int = 0
+    # None if the ledger could not be read.
+    findings: Findings | None = None
 
 
 def unregistered(home: Home) -> list[Path]:
@@ -56,10 +57,13 @@ def unregistered(home: Home) -> list[Path]:
 def check(home: Home, registration: Registration, progress: Progress | None = None) -> Checked:
     try:
         with contextlib.closing(open_sound(home, registration)) as workspace:
-            faults = [*structure_faults(workspace)]
+            faults = [*_structure_faults(workspace)]
             findings = verify(workspace, progress)
-            faults += object_faults(workspace, findings)
-            return Checked(faults, workspace.snapshots.count(), findings.checked)
+            if bad := findings.bad_loose + len(findings.bad_packs):
+                faults.append(Fault(Flaw.BAD_COPIES, registration.path, number=bad))
+            if findings.lost:
+                faults.append(harm_done(workspace, findings.lost))
+            return Checked(faults, workspace.snapshots.count(), findings)
     except Damaged:
         return Checked([Fault(Flaw.LEDGER, registration.path)])
 
@@ -79,7 +83,7 @@ def open_sound(home: Home, registration: Registration) -> Workspace:
     return workspace
 
 
-def structure_faults(workspace: Workspace) -> Iterator[Fault]:
+def _structure_faults(workspace: Workspace) -> Iterator[Fault]:
     place, database = str(workspace.root), workspace.objects
     if not database.is_repository():
         yield Fault(Flaw.REPOSITORY, place)
@@ -94,15 +98,12 @@ def structure_faults(workspace: Workspace) -> Iterator[Fault]:
         yield Fault(Flaw.UNFINISHED_FORGET, place)
 
 
-def object_faults(workspace: Workspace, findings: Findings) -> Iterator[Fault]:
-    place = str(workspace.root)
-    if bad := len(findings.bad_loose) + len(findings.bad_packs):
-        yield Fault(Flaw.BAD_COPIES, place, number=bad)
-    if findings.lost:
-        salvage, commits = Salvage(workspace, findings.lost), workspace.snapshots.commits()
-        harmed = tuple(
-            snapshot.id
-            for snapshot in workspace.snapshots.where("1")
-            if not salvage.is_whole(snapshot) or commits.get(snapshot.id) in findings.lost
-        )
-        yield Fault(Flaw.LOST, place, harmed, tuple(sorted(salvage.paths)), len(findings.lost))
+def harm_done(workspace: Workspace, lost: Set[bytes]) -> Fault:
+    """The snapshots and paths that need these objects."""
+    salvage, commits = Salvage(workspace, lost), workspace.snapshots.commits()
+    harmed = tuple(
+        snapshot.id
+        for snapshot in workspace.snapshots.where("1")
+        if not salvage.is_whole(snapshot) or commits.get(snapshot.id) in lost
+    )
+    return Fault(Flaw.LOST, str(workspace.root), harmed, tuple(sorted(salvage.paths)), len(lost))

@@ -32,24 +32,31 @@ from agent_time_machine.store.upkeep.locks import PATIENCE_SECONDS, no_writer, s
 from agent_time_machine.store.upkeep.reach import Reach
 from agent_time_machine.store.upkeep.rewriting import rewrite_snapshots, with_roots
 from agent_time_machine.store.upkeep.salvage import Salvage
-from agent_time_machine.store.upkeep.verifying import verify
+from agent_time_machine.store.upkeep.verifying import Findings, find_lost, verify
 from agent_time_machine.store.workspace import STORE, Workspace
 
 
-def register_again(home: Home, folder: Path) -> bool:
-    """Says False if the spare record is lost as well."""
+def register_again(home: Home, folder: Path) -> None:
+    """Does nothing if the spare record is lost as well."""
     registration = home.registry.spare(folder.name)
     if registration is None:
-        return False
+        return
     if home.registry.find(Path(registration.path)) and not registration.origin:
         # The folder has been given a new timeline meanwhile, and can have only one.
         registration = registration._replace(path=f"{registration.path}.old", inode=0, born_ns=0)
     home.registry.save(registration)
-    return True
 
 
-def repair(home: Home, registration: Registration, progress: Progress | None = None) -> list[Fault]:
-    """Returns what is gone for good: snapshots that were dropped, and paths that became gaps."""
+def repair(
+    home: Home,
+    registration: Registration,
+    findings: Findings | None,
+    progress: Progress | None = None,
+) -> list[Fault]:
+    """Returns what is gone for good: snapshots that were dropped, and paths that became gaps.
+
+    `findings` are those of a check under the same `sole_upkeep`, so what was sound still is.
+    """
     folder = home.registry.folder / registration.id
     with file_lock(folder / LOCK, PATIENCE_SECONDS):
         Database.create(folder / STORE)
@@ -62,13 +69,15 @@ def repair(home: Home, registration: Registration, progress: Progress | None = N
     with contextlib.closing(workspace):
         derived.discard(workspace)
         gone = _reconcile(workspace, progress)
-        findings = verify(workspace, progress)
-        if findings.lost:
+        findings = findings or verify(workspace, progress)
+        # The steps above may have found some objects, and snapshots that need others.
+        _, lost = find_lost(workspace, findings.sound, progress)
+        if lost:
             _derive(workspace, progress)
-            findings = verify(workspace, progress)
-        if findings.lost:
-            gone += [f for f in checking.object_faults(workspace, findings) if f.flaw is Flaw.LOST]
-            _give_up(workspace, findings.lost, progress)
+            _, lost = find_lost(workspace, findings.sound, progress)
+        if lost:
+            gone.append(checking.harm_done(workspace, lost))
+            _give_up(workspace, lost, progress)
         compacting.compact(workspace, compacting.THOROUGH, progress, findings.bad_packs)
         finish_forgetting(workspace, progress)
     return [fault for fault in gone if fault.snapshots]

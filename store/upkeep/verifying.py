@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Set
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,10 +15,11 @@ from agent_time_machine.store.workspace import Workspace
 
 
 class Findings(NamedTuple):
-    checked: int
+    needed: int
+    sound: set[bytes]
     # Needed, and with no sound copy anywhere.
     lost: set[bytes]
-    bad_loose: list[bytes]
+    bad_loose: int
     bad_packs: list[str]
 
 
@@ -27,7 +29,7 @@ def verify(workspace: Workspace, progress: Progress | None = None) -> Findings:
     inventory = take_inventory(database)
     database.reopen_packs()
     sound = {oid for oid in inventory.loose.sizes if database.find_loose(oid)}
-    bad_loose, bad_packs = [*inventory.loose.sizes.keys() - sound], []
+    bad_loose, bad_packs = len(inventory.loose.sizes) - len(sound), []
     total = len(sound) + sum(len(pack.sizes) for pack in inventory.packs)
     for pack in inventory.packs:
         whole = _matches_its_checksum(database.pack_folder / f"{pack.name}.pack")
@@ -40,16 +42,24 @@ def verify(workspace: Workspace, progress: Progress | None = None) -> Findings:
                 progress("checking objects", len(sound), total)
         if not whole:
             bad_packs.append(pack.name)
-    reach = Reach(workspace)
-    reach.everything(progress)
-    lost = {oid for oid in reach.found if oid not in sound and not database.find(oid)}
+    needed, lost = find_lost(workspace, sound, progress)
     if inventory.broken:
         with no_writer(workspace):
             broken = take_inventory(database).broken
         # A pack that never got its index is what a crash leaves, unless something is missing.
         indexed = (name for name in broken if (database.pack_folder / f"{name}.idx").exists())
         bad_packs += broken if lost else indexed
-    return Findings(len(reach.found), lost | reach.unreadable, bad_loose, bad_packs)
+    return Findings(needed, sound, lost, bad_loose, bad_packs)
+
+
+def find_lost(
+    workspace: Workspace, sound: Set[bytes], progress: Progress | None = None
+) -> tuple[int, set[bytes]]:
+    """How many objects are needed, and those that are lost. No `sound` blob is read again."""
+    reach = Reach(workspace)
+    reach.everything(progress)
+    missing = {oid for oid in reach.found if oid not in sound and not workspace.objects.find(oid)}
+    return len(reach.found), missing | reach.unreadable
 
 
 def _matches_its_checksum(pack: Path) -> bool:

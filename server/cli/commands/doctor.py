@@ -27,7 +27,9 @@ def command(tm: Invocation, repair: bool) -> int:
     ]
     facts = [("checked", ", ".join(totals)), ("recorder", result["recorder"])]
     for agent in result["agents"]:
-        fired = f"last fired {ago(agent['last_event'])}" if agent["last_event"] else "never fired"
+        # Removing a hook forgets when it fired, and the timeline may still know.
+        when = agent["last_fired"] or agent["last_event"]
+        fired = f"last fired {ago(when)}" if when else "never fired"
         facts.append(("hook", f"{printable(agent['agent'])}, {fired}"))
     lines = table([dim(name), value] for name, value in facts)
     lines += [_headline(green("repaired:"), one) for one in result["repaired"]]

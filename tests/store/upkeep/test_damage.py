@@ -8,6 +8,7 @@ from agent_time_machine.server.actions.doctor import doctor
 from agent_time_machine.store.errors import Damaged
 from agent_time_machine.store.upkeep.inventory import take_inventory
 from tests.project import Project, picture
+from tests.server.hooks.dialects import Claude, Codex
 from tests.store.upkeep.stores import (
     assert_sound,
     flip_byte,
@@ -45,6 +46,48 @@ def test_a_sound_home_has_no_problems(project, made):
     assert result["ok"] and result["problems"] == []
     assert (result["snapshot_count"], result["recorder"]) == (4, "not running")
     assert [agent["agent"] for agent in result["agents"]] == ["claude-code"]
+
+
+def test_a_hook_is_reported_though_it_has_recorded_nothing(project):
+    project.tm("setup", "claude-code", "codex", "--yes", cwd=project.home.user_home)
+    claude = Claude(project)
+    claude.end(claude.begin("Read", {"file_path": "a"}))
+    Codex(project).send(b"nonsense")
+
+    said = project.tm("doctor").stdout
+
+    assert "0 workspaces" in said and "claude-code, last fired" in said
+    assert said.count("The codex hook failed") == 1
+
+
+def test_an_unfinished_plan_is_said_once(project, made):
+    plan = plans.restore(project.ctx, made[0])
+    project.ctx.workspace.sql.query("UPDATE plans SET status = 'interrupted'")
+
+    result = project.json("doctor", status=1)
+
+    assert (kinds(result), result["warnings"]) == (["interrupted"], [])
+    assert f"tm approve {plan['id']}" in result["problems"][0]["hint"]
+
+
+def test_a_repair_reads_a_sound_store_once_and_a_damaged_one_before_and_after(
+    project, made, tmp_path
+):
+    def readings(**options):
+        steps = []
+        doctor(project.ctx, progress=lambda what, *_: steps.append(what), **options)
+        return steps.count("checking objects")
+
+    prune(project)
+    damaged = readings()
+    with Project(tmp_path / "other") as other:
+        other.snapshot({"b": "sound"})
+    prune(project)
+    both = readings()
+    (project.ctx.workspace.objects.path / "HEAD").unlink()
+
+    assert readings(repair=True) == both + damaged > both > damaged
+    assert_sound(project)
 
 
 def test_a_missing_object_is_named_and_blocks_only_what_needs_it(project, made):
@@ -178,6 +221,22 @@ def test_pruning_frees_nothing_in_a_damaged_store_and_goes_on_to_the_others(
 
         assert "tm doctor" in result["warnings"][0]
         assert holds(project, "one") and not holds(other, "x")
+
+
+@pytest.mark.parametrize("flag", ["--dry-run", "--yes"])
+def test_a_ledger_that_opens_and_then_fails_keeps_no_other_from_pruning(
+    project, made, tmp_path, flag
+):
+    project.ctx.workspace.sql.query("DROP TABLE plans")
+    project.configure("keep_last = 1\nretention_days = 0")
+    with Project(tmp_path / "other") as other:
+        old, _ = other.snapshot({"a": "x"}), other.snapshot({"a": "y"})
+
+        result = project.json("prune", flag, status=None)
+
+    assert [one["expired"] for one in result["workspaces"]] == [[old]]
+    (warning,) = result["warnings"]
+    assert result["failed"] and "tm doctor --repair" in warning
 
 
 def test_recording_goes_on_when_the_newest_state_is_damaged(project, made):
