@@ -8,5 +8,6 @@ shell/       what a command names, worked out without running it
 routing      the workspaces that a call's paths belong to
 recording    an event as calls on those workspaces
 listeners/   what else wants to hear of events
+pruning      the quota, where there is no recorder
 pulse        when each agent's hook last fired and failed
 """

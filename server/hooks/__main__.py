@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from agent_time_machine.server.environment import find_home, recorder_wanted
+from agent_time_machine.server.hooks import pruning
 from agent_time_machine.server.recorder.link import Link
 from agent_time_machine.store.errors import TimeMachineError
 
@@ -19,6 +20,7 @@ def main() -> None:
         link = Link(find_home(sys.argv[1]), use_recorder=recorder_wanted())
         with contextlib.closing(link):
             reply = link.ask("hooks.answer", Path(), {"request": request.decode("latin-1")})
+            pruning.start_if_needed(link.pool.stations())
     except TimeMachineError as error:
         from agent_time_machine.server.hooks.answering import refuse
 

@@ -12,8 +12,11 @@ import pytest
 from agent_time_machine.server.actions import setup, status
 from agent_time_machine.server.hooks.pulse import pulses
 from agent_time_machine.server.setup.site import hook_script
+from agent_time_machine.store.upkeep.locks import sole_upkeep
 from tests.project import TM, Project, picture
 from tests.server.hooks.dialects import DIALECTS, Claude, changed
+from tests.store.upkeep.stores import MB, ids, noise, saved, used
+from tests.waiting import eventually, let_wait
 
 
 class Installed(Claude):
@@ -28,8 +31,7 @@ class Installed(Claude):
         self.wait_for(wait)  # A busy machine must not decide a test.
 
     def wait_for(self, seconds):
-        start, _, rest = self.script.read_text().partition("\nWAIT_SECONDS = ")
-        self.script.write_text(f"{start}\nWAIT_SECONDS = {seconds}\n" + rest.partition("\n")[2])
+        let_wait(self.script, seconds)
 
     def send(self, payload):
         kept = {name: value for name, value in os.environ.items() if name != "TM_HOME"}
@@ -72,6 +74,25 @@ def test_with_no_recorder_the_hook_does_the_work_itself(project):
 
     assert [changed(each) for each in claude.calls()] == [["a"]]
     assert not status.status(project.ctx)["recorder"]["running"]
+
+
+def test_with_no_recorder_hooks_keep_the_quota_and_do_not_wait_for_the_pruning(project):
+    project.configure("quota_mb = 6\nrecorder = false")
+    claude, meter = Installed(project), project.home.meter
+
+    def write(number):
+        with claude.running("./generate"):
+            project.write({"a": noise(number)})
+
+    for number in range(8):
+        write(number)
+        assert saved(project, ids(project)[-1], "a") == noise(number)
+        eventually(lambda: not meter.read().is_pressing(6))
+
+    with sole_upkeep(project.home):
+        assert used(project) <= 6 * MB
+        write(8)
+    assert saved(project, ids(project)[-1], "a") == noise(8) and warnings(project) == ""
 
 
 def test_a_recorder_that_was_killed_during_a_call_is_replaced(live_project):

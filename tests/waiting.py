@@ -1,0 +1,20 @@
+"""Keeping a slow or busy machine from deciding a test."""
+
+import re
+import time
+
+
+def eventually(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def let_wait(installed, seconds):
+    """How long this installed hook, or Hermes' installed `recorder.py`, holds its agent back."""
+    text, found = re.subn(
+        r"(?m)^WAIT_SECONDS = .*$", f"WAIT_SECONDS = {seconds}", installed.read_text("utf-8")
+    )
+    assert found == 1
+    installed.write_text(text, "utf-8")
