@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Mapping
 
 from agent_time_machine.server.hooks.events import Event, Moment, Notices, Tool
 from agent_time_machine.server.hooks.payloads import Payload
@@ -49,6 +50,20 @@ def under(folder: str, other: str) -> str:
     return os.path.join(folder, other) if other else folder
 
 
+def base_event(
+    payload: Payload, fields: Mapping[str, str], moments: Mapping[str, Moment]
+) -> Event | None:
+    """The fields that Codex and Gemini CLI took over from Claude Code."""
+    name = payload.text("hook_event_name")
+    last = name == "SessionEnd"
+    moment = Moment.STOP if last else moments.get(name)
+    if moment is None:
+        return None
+    cwd = payload.text("cwd") or fields.get("cwd", "")
+    session, prompt = payload.text("session_id"), payload.text("prompt")
+    return Event(moment, session, cwd, cwd, prompt=prompt, name=name, reaches_person=not last)
+
+
 def with_tool(event: Event, tool: Tool) -> Event:
     return event._replace(tool=tool) if event.moment in (Moment.BEFORE, Moment.AFTER) else event
 
@@ -62,3 +77,8 @@ def reply(event: Event, notices: Notices) -> dict[str, object]:
     if notices.to_person:
         answer["systemMessage"] = notices.to_person
     return answer
+
+
+def plugin_reply(event: Event, notices: Notices) -> dict[str, object]:
+    """For a plugin of our own, which finds the way to the model and the person."""
+    return {name: text for name, text in notices._asdict().items() if text}

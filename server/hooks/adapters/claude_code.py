@@ -21,27 +21,21 @@ reply = _shared.reply
 
 
 def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
-    name, prompt = payload.text("hook_event_name"), payload.text("prompt")
-    moment = Moment.STOP if name == "SessionEnd" else EVENTS.get(name)
+    event = _shared.base_event(payload, fields, EVENTS)
     # Cursor runs Claude Code's hooks as well as its own.
-    if moment is None or "cursor_version" in payload:
+    if event is None or "cursor_version" in payload:
         return None
-    cwd = payload.text("cwd") or fields.get("cwd", "")
-    event = Event(
-        Moment.OTHER if prompt.startswith("<task-notification>") else moment,
-        payload.text("session_id"),
-        root=fields.get("CLAUDE_PROJECT_DIR") or cwd,
-        cwd=cwd,
+    # What a subagent hears, the main conversation never does.
+    unheard = event.moment in (Moment.STOP, Moment.SETTLED) or "agent_id" in payload
+    event = event._replace(
+        moment=Moment.OTHER if event.prompt.startswith("<task-notification>") else event.moment,
+        root=fields.get("CLAUDE_PROJECT_DIR") or event.cwd,
         turn=payload.text("prompt_id"),
-        prompt=prompt,
         settled=tuple(call.text("tool_use_id") for call in payload.parts("tool_calls")),
-        name=name,
-        # What a subagent hears, the main conversation never does.
-        reaches_model=moment not in (Moment.STOP, Moment.SETTLED) and "agent_id" not in payload,
-        reaches_person=name != "SessionEnd",
+        reaches_model=not unheard,
         agent_home=fields.get("CLAUDE_CONFIG_DIR", ""),
     )
-    return _shared.with_tool(event, _tool(payload, failed=name == "PostToolUseFailure"))
+    return _shared.with_tool(event, _tool(payload, failed=event.name == "PostToolUseFailure"))
 
 
 def _tool(payload: Payload, *, failed: bool) -> Tool:

@@ -19,23 +19,14 @@ reply = _shared.reply
 
 
 def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
-    name = payload.text("hook_event_name")
-    moment = Moment.STOP if name == "SessionEnd" else EVENTS.get(name)
-    if moment is None:
+    if (event := _shared.base_event(payload, fields, EVENTS)) is None:
         return None
-    cwd = payload.text("cwd") or fields.get("cwd", "")
     # On a call, `cwd` is that call's. The hook itself always runs in the session's folder.
-    moves = moment in (Moment.BEFORE, Moment.AFTER)
-    event = Event(
-        moment,
-        payload.text("session_id"),
-        root=(moves and fields.get("cwd")) or cwd,
-        cwd=cwd,
+    moves = event.moment in (Moment.BEFORE, Moment.AFTER)
+    event = event._replace(
+        root=(moves and fields.get("cwd")) or event.cwd,
         turn=payload.text("turn_id"),
-        prompt=payload.text("prompt"),
-        name=name,
-        reaches_model=moment is not Moment.STOP,
-        reaches_person=name != "SessionEnd",
+        reaches_model=event.moment is not Moment.STOP,
         agent_home=fields.get("CODEX_HOME", ""),
     )
     return _shared.with_tool(event, _tool(payload))

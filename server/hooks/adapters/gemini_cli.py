@@ -19,22 +19,15 @@ reply = _shared.reply
 
 
 def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
-    name = payload.text("hook_event_name")
-    moment = Moment.STOP if name == "SessionEnd" else EVENTS.get(name)
-    if moment is None:
+    if (event := _shared.base_event(payload, fields, EVENTS)) is None:
         return None
-    cwd = payload.text("cwd") or fields.get("cwd", "")
     tool = _tool(payload)
-    event = Event(
-        moment,
-        payload.text("session_id"),
-        root=fields.get("GEMINI_PROJECT_DIR") or cwd,
-        cwd=_shared.under(cwd, tool.command and payload.part("tool_input").text("dir_path")),
+    event = event._replace(
+        root=fields.get("GEMINI_PROJECT_DIR") or event.cwd,
+        cwd=_shared.under(event.cwd, tool.command and payload.part("tool_input").text("dir_path")),
         # What other hooks add at the start of a session is put before the first prompt.
-        prompt=payload.text("prompt").rpartition("</hook_context>")[2].strip(),
-        name=name,
-        reaches_model=moment in (Moment.PROMPT, Moment.AFTER),
-        reaches_person=name != "SessionEnd",
+        prompt=event.prompt.rpartition("</hook_context>")[2].strip(),
+        reaches_model=event.moment in (Moment.PROMPT, Moment.AFTER),
     )
     # The content is left out of the key, since the person may edit it before approving.
     digest = zlib.crc32(ascii((tool.name, tool.command, tool.paths)).encode())

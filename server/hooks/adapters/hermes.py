@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Mapping
 
 from agent_time_machine.server.hooks.adapters import _shared
-from agent_time_machine.server.hooks.events import Event, Moment, Notices, Tool
+from agent_time_machine.server.hooks.events import Event, Moment, Tool
 from agent_time_machine.server.hooks.patches import envelope_paths
 from agent_time_machine.server.hooks.payloads import Payload
 from agent_time_machine.store.model import Effect
@@ -18,6 +18,7 @@ _EVENTS = {
     "post_tool_call": Moment.AFTER,
     "on_session_end": Moment.STOP,
 }
+reply = _shared.plugin_reply
 
 
 def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
@@ -41,10 +42,6 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
         agent_home=payload.text("hermes_home"),
     )
     return _shared.with_tool(event, tool)
-
-
-def reply(event: Event, notices: Notices) -> dict[str, object]:
-    return {name: text for name, text in notices._asdict().items() if text}
 
 
 def _tool(payload: Payload) -> Tool:
@@ -80,7 +77,6 @@ def _key(payload: Payload) -> str:
 
 def _file_tool(name: str, key: str, payload: Payload) -> Tool:
     arguments = payload.part("args")
-
     if name == "patch" and arguments.text("mode") == "patch":
         tool = _shared.file_tool(name, key, *envelope_paths(arguments.text("patch")))
     else:

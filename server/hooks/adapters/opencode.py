@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from agent_time_machine.server.hooks.adapters import _shared
-from agent_time_machine.server.hooks.events import Event, Moment, Notices, Tool
+from agent_time_machine.server.hooks.events import Event, Moment, Tool
 from agent_time_machine.server.hooks.patches import envelope_paths
 from agent_time_machine.server.hooks.payloads import Payload
 
@@ -22,6 +22,7 @@ _EVENTS = {
     "session.execution.failed": Moment.STOP,
     "session.execution.interrupted": Moment.STOP,
 }
+reply = _shared.plugin_reply
 
 
 def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
@@ -60,10 +61,6 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
         reaches_person=heard,
     )
     return _shared.with_tool(event, tool)
-
-
-def reply(event: Event, notices: Notices) -> dict[str, object]:
-    return {name: text for name, text in notices._asdict().items() if text}
 
 
 def _tool(call: Payload, arguments: Payload, result: Payload) -> Tool:
