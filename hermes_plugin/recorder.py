@@ -36,7 +36,7 @@ def send(link: Link, event: Mapping[str, object]) -> dict[str, Any]:
         return _parsed(reply or _run(link.hook, request, _left(deadline)))
     except (TimeoutError, subprocess.TimeoutExpired):
         if link.socket:
-            threading.Thread(target=_revive, args=(link,), daemon=True).start()
+            threading.Thread(target=_end_if_hung, args=(link,), daemon=True).start()
         return {"to_person": _LATE}
     except (OSError, ValueError):
         return {"to_person": _SILENT}
@@ -83,10 +83,10 @@ def _run(command: tuple[str, ...], given: bytes, seconds: float) -> bytes:
         raise
 
 
-def _revive(link: Link) -> None:
-    """Has a recorder that hangs replaced, so that the next call does not wait as long."""
+def _end_if_hung(link: Link) -> None:
+    """So that the next call starts another recorder, and does not wait as long."""
     with contextlib.suppress(OSError, subprocess.TimeoutExpired):
-        _run((*link.hook, "--revive"), b"", _COMMAND_SECONDS)
+        _run((*link.hook, "--end-if-hung"), b"", _COMMAND_SECONDS)
 
 
 def _parsed(reply: bytes) -> dict[str, Any]:

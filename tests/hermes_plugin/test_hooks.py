@@ -3,13 +3,15 @@
 import itertools
 import os
 import signal
-import socket
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from agent_time_machine.server.actions import history
 from agent_time_machine.server.actions.status import status
+from agent_time_machine.server.recorder import starting
 from tests.hermes_plugin.stand_in import NewerHermes
+from tests.waiting import eventually
 
 
 def calls(project, ctx=None):
@@ -140,7 +142,7 @@ def test_memories_and_skills_go_to_the_brain_history(hermes, live_project, herme
         ("memory", "memories/USER.md", "remember"),
         ("skill_manage", "skills/ops/ship/SKILL.md", "remember"),
     ]
-    assert calls(live_project) == []
+    assert calls(live_project) == runs(live_project) == []
 
 
 def test_on_a_remote_backend_the_person_is_told_once_and_no_local_file_is_blamed(
@@ -170,20 +172,19 @@ def test_a_recorder_that_died_is_started_again_without_losing_the_call(hermes, l
     assert live_project.files()["cart.py"] == "adds up\n"
 
 
-def test_a_recorder_that_hangs_lets_the_call_go_on(project, start, tmp_path, monkeypatch):
-    monkeypatch.delenv("TM_RECORDER")
-    hermes = start(project)
-    revived = tmp_path / "revived"
-    os.mkfifo(revived)
-    helper = ("sh", "-c", 'echo "$1" > "$0"', str(revived))
-    link = hermes.plugin.link.Link(hook=helper, socket=str(tmp_path / "s"))
-    monkeypatch.setattr(hermes.plugin.link, "find", lambda _: link)
-    monkeypatch.setattr(hermes.plugin.recorder, "WAIT_SECONDS", 0.05)
-    with socket.create_server(link.socket, family=socket.AF_UNIX):
+def test_a_recorder_that_hangs_lets_the_call_go_on_and_is_ended(hermes, live_project, monkeypatch):
+    hung = starting.running(live_project.home)
+    with live_project.pool.use(live_project.root):  # So that it is not stopped in a write.
+        os.kill(hung, signal.SIGSTOP)
+        monkeypatch.setattr(hermes.plugin.recorder, "WAIT_SECONDS", 0.05)
+        before = set(threading.enumerate())
         hermes.fire("pre_tool_call", tool_name="terminal", args={"command": "make"})
 
     assert "ran out of time" in hermes.fire("transform_llm_output", response_text="Done.")
-    assert revived.read_text() == "--revive\n"
+    for thread in set(threading.enumerate()) - before:
+        thread.join()
+    # None takes its place unasked: `tm stop` or `tm uninstall` may have come meanwhile.
+    eventually(lambda: starting.running(live_project.home) is None)
 
 
 def test_no_payload_makes_a_hook_raise_or_block(hermes):

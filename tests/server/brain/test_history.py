@@ -58,6 +58,11 @@ def test_a_call_that_writes_a_memory_is_on_the_brain_s_timeline(project, scratch
             ("remember this", "CLAUDE.md"),
             ("remember this", "skills/a/SKILL.md"),
         ]
+        # The project keeps the write that no history holds, and the command that ran in it.
+        assert [(run["tool"], run["elsewhere"]) for run in claude.listing()["runs"]] == [
+            ("Bash", [str(brain.root)]),
+            ("Write", []),
+        ]
         brain.undo(scope="turn")
         assert (brain.files()["CLAUDE.md"], brain.files()["skills/a/SKILL.md"]) == ("old", "a")
 
