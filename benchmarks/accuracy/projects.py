@@ -22,6 +22,7 @@ _NODE_PACKAGES = """
     acorn@8.19.2 tape@5.11.0 ajv@8 side-channel@1 es-define-property@1 es-value-fixtures@1
     for-each@0.3 has-bigints@1 has-override-mistake@1 has-property-descriptors@1 has-proto@1
     has-symbols@1 iconv-lite@0.5 mock-property@1 object-inspect@1 safer-buffer@2
+    error-cause@1 string.prototype.repeat@1
 """
 _MEMORY = 2 << 30
 
@@ -116,7 +117,7 @@ HELD_OUT = [
     Project("hyperframe", "6.2.1", ("src/hyperframe/*.py",)),
     Project("rfc3986", "2.0.0", ("src/rfc3986/*.py",)),
     Project("tinydb", "4.9.0", ("tinydb/*.py",)),
-    Project("minimist", "1.2.8", ("index.js",), "test/*.js"),
+    Project("object-inspect", "1.13.4", ("index.js",), "test/*.js"),
 ]
 
 
