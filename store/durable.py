@@ -22,6 +22,13 @@ def write_all(fd: int, data: bytes) -> None:
         view = view[os.write(fd, view) :]
 
 
+def start_writing(fd: int, offset: int, length: int) -> None:
+    """Have the disk begin on these bytes now, so that a later sync has little to wait for."""
+    if sys.platform == "linux" and length:
+        with contextlib.suppress(OSError):
+            os.posix_fadvise(fd, offset, length, os.POSIX_FADV_DONTNEED)
+
+
 def sync(path: str | Path) -> None:
     """Flush a file, or the names in a folder."""
     fd = os.open(path, os.O_RDONLY)

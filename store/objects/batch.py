@@ -71,7 +71,7 @@ class Batch:
 
         Also says how much space they take.
         """
-        size, self._offered = sum(pack.settled_size() for pack in self._packs), 0
+        size, self._offered = sum(pack.size for pack in self._packs), 0
         if self._packs:
             while self._packs:
                 self._packs[0].finish()
@@ -91,7 +91,7 @@ class Batch:
             self._packs.pop().abandon()
 
     def _fits(self, data: bytes) -> bool:
-        left = self.room - self._held_bytes - sum(pack.settled_size() for pack in self._packs)
+        left = self.room - self._held_bytes - sum(pack.size for pack in self._packs)
         return len(data) <= left or (left > 0 and len(loose_form(BLOB, data)) <= left)
 
     def _has(self, oid: bytes, kind: int) -> bool:

@@ -2,50 +2,66 @@
 
 from __future__ import annotations
 
-import mmap
-import struct
-from typing import TYPE_CHECKING
+import contextlib
+import os
+from typing import TYPE_CHECKING, BinaryIO
+
+from isal import isal_zlib
+
+from agent_time_machine.store.objects.pack_index import PackIndex
 
 if TYPE_CHECKING:
     from dulwich.pack import Pack
 
-_INDEX_V2 = b"\xfftOc\0\0\0\2"
-_COUNTS = struct.Struct(">256I")
-_NAMES_AT = len(_INDEX_V2) + _COUNTS.size
+_LAST_WHOLE_KIND = 4
+_FIRST_READ = 4096
+_LARGEST_READ = 32 << 20
 
 
 class PackReader:
-    """Most looks are for an object that is not here, so they are answered without dulwich."""
+    """dulwich is imported only for a delta or an unusual pack, which most commands never meet."""
 
     def __init__(self, stem: str) -> None:
         self._stem = stem
         self._pack: Pack | None = None
-        self._index: mmap.mmap | None = None
-        self._bounds: list[int] = []
-        try:
-            with open(f"{stem}.idx", "rb") as file:
-                self._index = index = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        except (OSError, ValueError):
-            return
-        if len(index) >= _NAMES_AT and index[: len(_INDEX_V2)] == _INDEX_V2:
-            counts = (0, *_COUNTS.unpack_from(index, len(_INDEX_V2)))
-            self._bounds = [_NAMES_AT + 20 * count for count in counts]
+        self._file: BinaryIO | None = None
+        self._index: PackIndex | None = None
+        with contextlib.suppress(OSError, ValueError):
+            self._index = PackIndex(f"{stem}.idx")
 
     def get(self, oid: bytes) -> tuple[int, bytes] | None:
         """Not verified."""
-        bounds, index = self._bounds, self._index
-        if bounds and index and index.find(oid, bounds[oid[0]], bounds[oid[0] + 1]) < 0:
+        offset = self._index.offset(oid) if self._index else 0
+        if offset is None:
             return None
         try:
-            return self._opened().get_raw(oid)  # type: ignore[arg-type]
+            whole = self._whole(offset) if offset else None
+            return whole or self._opened().get_raw(oid)  # type: ignore[arg-type]
         except Exception:  # A damaged pack can fail in any way.
             return None
 
     def close(self) -> None:
-        self._bounds = []
-        for opened in (self._pack, self._index):
+        for opened in (self._pack, self._file, self._index):
             if opened is not None:
                 opened.close()
+        self._index = None
+
+    def _whole(self, offset: int) -> tuple[int, bytes] | None:
+        if self._file is None:
+            self._file = open(f"{self._stem}.pack", "rb", buffering=0)  # noqa: SIM115
+        raw = os.pread(self._file.fileno(), _FIRST_READ, offset)
+        kind, size, used = raw[0] >> 4 & 7, raw[0] & 15, 1
+        while raw[used - 1] & 128:
+            size |= (raw[used] & 127) << 7 * used - 3
+            used += 1
+        if kind > _LAST_WHOLE_KIND or size > _LARGEST_READ:
+            return None
+        # Compression can make data a little longer.
+        if (longest := size + size // 4 + 512) > _FIRST_READ:
+            raw = os.pread(self._file.fileno(), longest, offset)
+        inflater = isal_zlib.decompressobj()
+        data = inflater.decompress(memoryview(raw)[used:], size + 1)
+        return (kind, data) if inflater.eof else None
 
     def _opened(self) -> Pack:
         if self._pack is None:

@@ -1,6 +1,6 @@
 """The first reading of a large tree, done beside the writer and not under its lock.
 
-A survey leaves a pack and an index in a folder of its own. The writer then adopts both and scans
+A survey leaves packs and an index in a folder of its own. The writer then adopts both and scans
 once more, which finds whatever changed meanwhile. A survey that dies leaves only that folder.
 """
 
@@ -14,11 +14,11 @@ from agent_time_machine.store.model import Reason
 from agent_time_machine.store.objects.batch import Batch
 from agent_time_machine.store.objects.layout import encode_state
 from agent_time_machine.store.objects.trees import Trees
+from agent_time_machine.store.recording import shares
 from agent_time_machine.store.recording.capture import Occasion, capture
 from agent_time_machine.store.recording.tracker import INDEX, Tracker
-from agent_time_machine.store.scanning import names
 from agent_time_machine.store.scanning.index import Index
-from agent_time_machine.store.scanning.rules import Rules, is_version_control
+from agent_time_machine.store.scanning.rules import Rules
 from agent_time_machine.store.scanning.scan import NOT_SCANNED, Progress, Scan
 from agent_time_machine.store.scanning.wanted import DEEP, Wanted
 from agent_time_machine.store.workspace import Workspace, disk_usage
@@ -34,26 +34,36 @@ def is_needed(tracker: Tracker) -> bool:
         return False
     count, folders = 0, [tracker.rules.root]
     while folders and count < _LARGE:
-        try:
-            with os.scandir(folders.pop()) as entries:
-                for entry in entries:
-                    count += 1
-                    if entry.is_dir(follow_symlinks=False) and not _is_left_out(entry):
-                        folders.append(entry.path)
-        except OSError:
-            continue
+        names, below = shares.listed(folders.pop())
+        count += names
+        folders += below
     return count >= _LARGE
 
 
 def survey(workspace: Workspace, progress: Progress | None = None) -> None:
+    """Forks, so it is for a process that does nothing else."""
     incoming = workspace.folder / INCOMING
     shutil.rmtree(incoming, ignore_errors=True)
     incoming.mkdir(0o700)
-    batch, index = Batch(workspace.objects, incoming), Index()
     rules = Rules(workspace.home, workspace.root, workspace.settings())
-    batch.room = workspace.home.meter.read().room(rules.settings.quota_mb)
-    scan = Scan(rules, index, Trees(batch.read), batch, progress=progress)
+    room = workspace.home.meter.read().room(rules.settings.quota_mb)
+
+    def new_batch() -> Batch:
+        batch = Batch(workspace.objects, incoming)
+        batch.room = room
+        return batch
+
+    index, ready = Index(), {}
+    for read in [*shares.read_all(rules, new_batch, progress)]:
+        ready.update(read.entries)
+        index.absorb(read.folders, read.linked)
+        room -= read.size
+    batch = new_batch()
+    progress = None if ready else progress  # Little is left, and its count would start again.
+    scan = Scan(rules, index, Trees(batch.read), batch, progress=progress, ready=ready)
     index.state = encode_state(scan.run(NOT_SCANNED, Wanted(DEEP)), batch.add)
+    for unreached in ready:
+        index.drop(unreached)
     batch.flush()
     index.save(incoming / INDEX)
 
@@ -74,7 +84,3 @@ def adopt(tracker: Tracker) -> None:
         tracker.start_from(tracker.trees.root(index.state), index)
         capture(tracker, Occasion(flush=True))
     shutil.rmtree(incoming, ignore_errors=True)
-
-
-def _is_left_out(entry: os.DirEntry[bytes]) -> bool:
-    return is_version_control(entry.name) or names.is_regenerable(entry.path)

@@ -65,10 +65,11 @@ class Folder(NamedTuple):
     def unpacked(self) -> dict[bytes, int]:
         return dict(zip(self.names.split(b"/"), array("q", self.stamps), strict=False))
 
-    def with_stamps(self, stamps: dict[bytes, int]) -> Folder:
-        names = sorted(stamps)
-        packed = array("q", [stamps[name] for name in names]).tobytes()
-        return self._replace(names=b"/".join(names), stamps=packed)
+
+def packed(stamps: dict[bytes, int]) -> tuple[bytes, bytes]:
+    """A folder's `names` and `stamps`."""
+    names = sorted(stamps)
+    return b"/".join(names), array("q", map(stamps.__getitem__, names)).tobytes()
 
 
 class Index:
@@ -87,6 +88,13 @@ class Index:
         self.entries += folder.entries - (old.entries if old else 0)
         self.folders[path] = folder
         self.unsaved = True
+
+    def absorb(self, folders: dict[bytes, Folder], linked: set[bytes]) -> None:
+        """Take in folders that another scan read, and that are new to this index."""
+        for path, folder in folders.items():
+            self.put(path, folder)
+            self.ignored_bytes += sum((folder.ignored or {}).values())
+        self.linked |= linked
 
     def drop(self, path: bytes) -> None:
         """Let go of a file, or of a folder and all that is under it."""
@@ -109,8 +117,8 @@ class Index:
                 by_parent.setdefault(parent, []).append(name)
         for parent, names in by_parent.items():
             if (folder := self.folders.get(parent)) is not None:
-                stamps = folder.unpacked() | dict.fromkeys(names, DOUBTED)
-                self.put(parent, folder.with_stamps(stamps))
+                listed, stamps = packed(folder.unpacked() | dict.fromkeys(names, DOUBTED))
+                self.put(parent, folder._replace(names=listed, stamps=stamps))
 
     def save(self, path: Path) -> None:
         folders = {name: tuple(folder) for name, folder in self.folders.items()}

@@ -53,7 +53,7 @@ _REGENERABLE_NAMES = _words(b"""
     target build _build .build dist dist-newstyle .stack-work .gradle .cxx .dart_tool .zig-cache
     zig-cache zig-out elm-stuff Pods DerivedData CMakeFiles .ccache .cache .direnv .terragrunt-cache
 """)
-_REGENERABLE_MARKERS = (b"/pyvenv.cfg", b"/CACHEDIR.TAG", b"/conda-meta")
+REGENERABLE_MARKERS = _words(b"pyvenv.cfg CACHEDIR.TAG conda-meta")
 # People keep their own work under these names, whatever a tool has left beside it.
 _NEVER_REGENERABLE = _words(b"data out tmp logs notes")
 
@@ -93,11 +93,15 @@ def may_ignore_itself(name: bytes) -> bool:
     return name in _REGENERABLE_NAMES or b"env" in name
 
 
+def sounds_regenerable(name: bytes) -> bool:
+    return name in _REGENERABLE_NAMES or name.endswith(b".egg-info")
+
+
 def is_regenerable(folder: bytes) -> bool:
     """Whether a tool made this git-ignored folder and can make it again."""
     name = os.path.basename(folder)
-    if name in _REGENERABLE_NAMES or name.endswith(b".egg-info"):
+    if sounds_regenerable(name):
         return True
     return name not in _NEVER_REGENERABLE and any(
-        os.access(folder + marker, os.F_OK) for marker in _REGENERABLE_MARKERS
+        os.access(folder + b"/" + marker, os.F_OK) for marker in REGENERABLE_MARKERS
     )

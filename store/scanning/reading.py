@@ -47,6 +47,21 @@ def read_steady(folder: int, name: bytes, limit: int) -> Contents:
         os.close(fd)
 
 
+def read_resting(folder: int, name: bytes, size: int, stamp: int) -> bytes | None:
+    """The bytes of a file that was not fresh when it had this stamp, unless it has changed."""
+    try:
+        fd = os.open(name, FILE_FLAGS, dir_fd=folder)
+    except OSError:
+        return None
+    try:
+        data = os.pread(fd, size, 0)
+        return data if len(data) == size and index.stamp(os.fstat(fd)) == stamp else None
+    except OSError:
+        return None
+    finally:
+        os.close(fd)
+
+
 def read_once(folder: int, name: bytes, limit: int) -> Contents:
     fd = os.open(name, FILE_FLAGS, dir_fd=folder)
     try:

@@ -6,13 +6,15 @@ import contextlib
 import errno
 import os
 import stat
+import time
 import zlib
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from agent_time_machine.store.model import Area, Entry, Kind, Reason
 from agent_time_machine.store.objects.batch import Batch
 from agent_time_machine.store.objects.database import BLOB, object_id
-from agent_time_machine.store.scanning import names, reading, sqlite_files
+from agent_time_machine.store.scanning import index, names, reading, sqlite_files
 from agent_time_machine.store.scanning.index import Index
 from agent_time_machine.store.scanning.reading import Contents
 from agent_time_machine.store.settings import MB, Settings
@@ -21,6 +23,7 @@ IGNORED_FILE_LIMIT = 5 * MB
 IGNORED_TOTAL_LIMIT = 256 * MB
 # Gaps that may close without any change to the file.
 PASSING = (Reason.CHANGING, Reason.UNREADABLE, Reason.QUOTA)
+_FILE = Kind.FILE  # Before Python 3.12, an enum's member is slow to reach.
 
 
 class Found(NamedTuple):
@@ -40,10 +43,10 @@ Saved = dict[bytes, tuple[Entry, os.stat_result] | None]
 
 
 class Saver:
-    def __init__(self, settings: Settings, index: Index, batch: Batch) -> None:
+    def __init__(self, settings: Settings, known: Index, batch: Batch) -> None:
         self.limit = int(settings.max_file_mb * MB)
         self._recipients = settings.vault_recipients
-        self._index = index
+        self._index = known
         self._batch = batch
 
     def save(self, file: Found) -> Saved:
@@ -82,6 +85,30 @@ class Saver:
         elif not is_link and contents.data.startswith(sqlite_files.MAGIC):
             return self._save_database(file, name)
         return {name: _gap(reason, area, status) if reason else self._content(file, contents)}
+
+    def save_plain(
+        self, folder: int, absolute: bytes, files: dict[bytes, os.stat_result]
+    ) -> Iterator[tuple[bytes, Entry, int]]:
+        """What `save` gives for those of these ordinary files that are at rest, with their stamps.
+
+        It passes over any that needs more care.
+        """
+        now, limit, prefix = time.time_ns(), self.limit, absolute + b"/"
+        plain = [
+            (name, status, index.stamp(status))
+            for name, status in files.items()
+            if status.st_nlink == 1
+            and status.st_size <= limit
+            and not name.endswith(sqlite_files.SUFFIXES)
+            and not index.is_fresh(status, now)
+            and not names.is_credential(prefix + name)
+        ]
+        for name, status, stamp in plain if not self._batch.refused else ():
+            data = reading.read_resting(folder, name, status.st_size, stamp)
+            if data is not None and not data.startswith(sqlite_files.MAGIC):
+                if (oid := self._batch.keep(data)) is None:
+                    return
+                yield name, Entry(_FILE, stat.S_IMODE(status.st_mode), oid), stamp
 
     def _seal(self, file: Found) -> tuple[Entry, os.stat_result] | None:
         if not self._recipients:

@@ -48,7 +48,7 @@ class _Visit:
         self.path = path
         self.fd = fd
         self.scope = scope
-        self.stamps = known.unpacked()
+        self.stamps = known.unpacked() if known.names else {}
         self.ignored = dict(known.ignored or ())
         self.found: Children = {}
         self.consulted = False
@@ -66,7 +66,9 @@ class Scan:
         watches: Watches | None = None,
         stop: Callable[[], bool] | None = None,
         progress: Progress | None = None,
+        ready: dict[bytes, Entry] | None = None,
     ) -> None:
+        """`ready` has new folders that another scan has just read. Each is taken out when met."""
         self._rules = rules
         self._index = known
         self._trees = trees
@@ -75,6 +77,7 @@ class Scan:
         self._watches = watches
         self._stop = stop
         self._progress = progress
+        self._ready = ready or {}
         self._root: Entry | None = None
         self._only = False
         self._files_read = 0
@@ -231,12 +234,16 @@ class Scan:
             return self._rebuilt(path, found, mode, scope, None) if found else _SAME
 
         visit = _Visit(path, fd, scope, known)
+        if known is _UNKNOWN and listing and not (scope.ignored or (self._stop and self._stop())):
+            self._plain_files(visit, statuses)
         for name, stamp in zip(statuses, stamps, strict=True):
+            if name in visit.found:
+                continue
             node = wanted.below.get(name, _NOTHING)
             own = inherited | node.flags
             unchanged = stamp == visit.stamps.get(name) and not own & REREAD
             settled = unchanged and current and not (own & NAMED and name in visit.ignored)
-            if name in visit.found or (settled and stamp != FOLDER):
+            if settled and stamp != FOLDER:
                 continue
             if self._stop is not None and (self.stopped or self._stop()):
                 self._put_off(visit, name, node, own)
@@ -258,8 +265,9 @@ class Scan:
         if visit.consulted or tracked:
             tracked = rules.tracked_key(scope, path, tracked)
         key = scope.key if judged_all and reason is not Reason.PENDING else 0
-        now = Folder(key, mode, reason.value if reason else "", ignored=visit.ignored or None)
-        self._index.put(path, now._replace(tracked=tracked).with_stamps(visit.stamps))
+        packed = index.packed(visit.stamps)
+        ignored = visit.ignored or None
+        self._index.put(path, Folder(key, mode, str(reason or ""), *packed, ignored, tracked))
         return self._rebuilt(path, visit.found, mode, scope, reason, chosen)
 
     def _rebuilt(
@@ -300,7 +308,9 @@ class Scan:
     ) -> None:
         path = paths.join(visit.path, name)
         self._index.ignored_bytes -= visit.ignored.pop(name, 0)
-        entry = self._folder(path, visit.fd, name, status, visit.scope, wanted, flags)
+        entry = self._ready.pop(path, None) or self._folder(
+            path, visit.fd, name, status, visit.scope, wanted, flags
+        )
         visit.stamps[name] = DOUBTED if entry is None else FOLDER
         if entry is not _SAME:
             visit.found[name] = entry
@@ -349,6 +359,25 @@ class Scan:
             self._settle(visit, member, entry, DOUBTED if doubted else index.stamp(read), read)
             if entry.reason is Reason.CHANGING:
                 self.left.add(paths.join(visit.path, member), REREAD)
+        self._count_file()
+
+    def _plain_files(self, visit: _Visit, statuses: dict[bytes, os.stat_result]) -> None:
+        """Most of a first snapshot: the files in a new folder that need none of `_file`'s care."""
+        below = visit.path + b"/" if visit.path else b""
+        judge, scope = self._rules.judge_file, visit.scope
+        ordinary = {
+            name: status
+            for name, status in statuses.items()
+            if stat.S_ISREG(status.st_mode) and not any(judge(scope, below + name))
+        }
+        absolute = self._rules.absolute(visit.path)
+        for name, entry, stamp in self._saver.save_plain(visit.fd, absolute, ordinary):
+            visit.found[name], visit.stamps[name] = entry, stamp
+            self._count_file()
+            if self._stop is not None and self._stop():
+                return
+
+    def _count_file(self) -> None:
         self._files_read += 1
         if self._progress is not None and not self._files_read % 256:
             self._progress("reading files", self._files_read, None)

@@ -1,0 +1,50 @@
+"""Git's pack index, version 2. Importing dulwich for it would take a tenth of a first snapshot."""
+
+from __future__ import annotations
+
+import hashlib
+import mmap
+import struct
+from bisect import bisect_left
+
+_MAGIC = b"\xfftOc\0\0\0\2"
+_COUNTS = struct.Struct(">256I")
+_NAMES_AT = len(_MAGIC) + _COUNTS.size
+_FAR = 1 << 31
+
+
+def encode(rows: list[tuple[bytes, int, int]], pack_checksum: bytes) -> bytes:
+    """Each row is an object's id, its offset and its CRC."""
+    oids, offsets, sums = zip(*sorted(rows), strict=True) if rows else ((), (), ())
+    counts = [bisect_left(oids, bytes([first])) for first in range(1, 256)]
+    # An offset past 2 GB stands in a table of its own.
+    far = {offset: n for n, offset in enumerate(each for each in offsets if each >= _FAR)}
+    near = [_FAR + far[offset] if offset in far else offset for offset in offsets]
+    numbers = struct.pack(f">{2 * len(rows)}I{len(far)}Q", *sums, *near, *far)
+    body = b"".join([_MAGIC, _COUNTS.pack(*counts, len(rows)), *oids, numbers, pack_checksum])
+    return body + hashlib.sha1(body, usedforsecurity=False).digest()
+
+
+class PackIndex:
+    def __init__(self, path: str) -> None:
+        """Raises ValueError for any other kind of file."""
+        with open(path, "rb") as file:
+            self._map = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        if len(self._map) < _NAMES_AT or self._map[: len(_MAGIC)] != _MAGIC:
+            self._map.close()
+            raise ValueError(f"{path} is not a pack index of version 2")
+        counts = (0, *_COUNTS.unpack_from(self._map, len(_MAGIC)))
+        self._bounds = [_NAMES_AT + 20 * count for count in counts]
+        self._offsets_at = _NAMES_AT + 24 * counts[-1]
+
+    def offset(self, oid: bytes) -> int | None:
+        """None if the pack lacks the object, and 0 if it lies past 2 GB."""
+        at = self._map.find(oid, self._bounds[oid[0]], self._bounds[oid[0] + 1])
+        if at < 0:
+            return None
+        place = self._offsets_at + (at - _NAMES_AT) // 20 * 4
+        offset = int.from_bytes(self._map[place : place + 4])
+        return offset if offset < _FAR else 0
+
+    def close(self) -> None:
+        self._map.close()
