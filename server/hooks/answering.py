@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import logging
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -15,12 +14,11 @@ from agent_time_machine.server.hooks.adapters import adapters
 from agent_time_machine.server.hooks.events import Event, Moment, Notices
 from agent_time_machine.server.hooks.payloads import Payload
 from agent_time_machine.server.hooks.protocol import Request
+from agent_time_machine.server.recorder import log
 from agent_time_machine.store.errors import NewerFormat, TimeMachineError
 
 if TYPE_CHECKING:
     from agent_time_machine.server.recorder.stations import Pool
-
-logger = logging.getLogger(__name__)
 
 NOTHING = b"{}"
 _LONGEST_FAILURE = 600
@@ -76,7 +74,7 @@ def _explain(home: Path, error: Exception) -> str:
     elif isinstance(error, OSError):
         text = f"{error.strerror}: {error.filename or home}. See `tm doctor`."
     else:
-        logger.exception("a hook failed")
+        log.note("a hook failed", with_traceback=True)
         # Only its kind: its text may quote a command that is not redacted yet.
         text = f"{type(error).__name__}. This is a bug; report it with {home}/run/recorder.log."
     return printable(text.strip())[:_LONGEST_FAILURE]

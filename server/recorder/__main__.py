@@ -5,6 +5,7 @@ import socket
 import sys
 import time
 
+from agent_time_machine.server import collector
 from agent_time_machine.server.recorder import address
 from agent_time_machine.server.recorder.starting import home_from
 from agent_time_machine.store.errors import Busy
@@ -14,6 +15,7 @@ _HANDOVER_SECONDS = 10
 
 
 def main() -> int:
+    collector.collect_rarely()
     home = home_from(sys.argv[1:])
     path = address.socket_path(home.path)
     if not address.is_private(path.parent):

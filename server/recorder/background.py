@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import logging
 import math
 import os
 import select
@@ -11,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable
 
+from agent_time_machine.server.recorder import log
 from agent_time_machine.server.recorder.children import run_niced
 from agent_time_machine.server.recorder.chores import chores
 from agent_time_machine.server.recorder.operations.recording import POLL_SHARE
@@ -20,8 +20,6 @@ from agent_time_machine.store.errors import Busy, TimeMachineError
 from agent_time_machine.store.recording import survey
 from agent_time_machine.store.recording.taking import record_burst
 from agent_time_machine.store.scanning.scan import Progress
-
-logger = logging.getLogger(__name__)
 
 # A burst ends with this much quiet, or at this age.
 _QUIET_SECONDS = 0.5
@@ -233,7 +231,7 @@ class Background:
             return False
         except Exception as error:
             known = error if isinstance(error, TimeMachineError) else TimeMachineError(repr(error))
-            logger.warning("%s: %s", self._station.workspace.root, error, exc_info=known != error)
+            log.note(f"{self._station.workspace.root}: {error}", with_traceback=known != error)
             failure = {"time": time.time(), "message": known.message, "hint": known.hint}
             with contextlib.suppress(Exception):
                 self._station.workspace.facts.put("failure", failure)

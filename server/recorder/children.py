@@ -5,11 +5,11 @@ from __future__ import annotations
 import importlib
 import json
 import os
-import subprocess
 import sys
 import threading
 from collections.abc import Callable
 
+from agent_time_machine.server import collector
 from agent_time_machine.server.recorder import wire
 from agent_time_machine.server.recorder.starting import child_command, home_from
 from agent_time_machine.store.errors import TimeMachineError
@@ -24,6 +24,8 @@ _NICENESS = 10
 
 def run_niced(work: Work, workspace: Workspace, progress: Progress | None = None) -> None:
     """Run a module's function in a child, and wait. The child ends if this process does."""
+    import subprocess
+
     names = workspace.id, work.__module__, work.__name__
     command = child_command(__name__, workspace.home, *names)
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
@@ -49,6 +51,7 @@ def _main() -> None:
     def progress(what: str, done: int, total: int | None) -> None:
         os.write(1, wire.line({"progress": [what, done, total]}))
 
+    collector.collect_rarely()
     os.nice(_NICENESS)
     threading.Thread(target=end_with_parent, daemon=True).start()
     home = home_from(sys.argv[1:])

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import json
-import logging
 import os
 import select
 import signal
@@ -14,15 +14,12 @@ import time
 from pathlib import Path
 from typing import Any
 
-from agent_time_machine.server.hooks import answering
-from agent_time_machine.server.recorder import operations, wire
+from agent_time_machine.server.recorder import log, operations, wire
 from agent_time_machine.server.recorder.background import Background
 from agent_time_machine.server.recorder.stations import Pool
 from agent_time_machine.server.version import VERSION
 from agent_time_machine.store.errors import TimeMachineError
 from agent_time_machine.store.home import Home
-
-logger = logging.getLogger(__name__)
 
 IDLE_SECONDS = 30 * 60
 _CHECK_SECONDS = 60
@@ -43,7 +40,6 @@ class Recorder:
         self._last_heard = time.monotonic()
 
     def serve(self) -> None:
-        logging.basicConfig(format="%(asctime)s %(message)s")
         signal.signal(signal.SIGTERM, lambda *_: self.stop())
         due = time.monotonic() + _CHECK_SECONDS
         while True:
@@ -83,6 +79,7 @@ class Recorder:
         for station in self._pool.stations():
             if station.last_wanted < idle_since and not self._threads:
                 self._pool.retire(station)
+                gc.collect()  # It and its background thread refer to each other.
         with contextlib.suppress(TimeMachineError):
             if not self._home.config().shared.recorder:
                 return False
@@ -103,6 +100,8 @@ class Recorder:
                 if first == b"{":
                     self._answer(connection)
                 elif first == b"h":
+                    from agent_time_machine.server.hooks import answering
+
                     with connection.makefile("rb") as stream:
                         request = stream.read()
                     connection.sendall(answering.answer(self._pool, request))
@@ -138,7 +137,7 @@ class Recorder:
         except TimeMachineError as error:
             return wire.error_message(error)
         except Exception as error:
-            logger.exception("%s failed", request["operation"])
+            log.note(f"{request['operation']} failed", with_traceback=True)
             return wire.error_message(
                 TimeMachineError(
                     f"The recorder failed: {error!r}.",

@@ -1,12 +1,11 @@
 """Where there is no inotify: a portable watcher, which only says when a scan is worth while."""
 
-import logging
 import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
 
-logger = logging.getLogger(__name__)
+from agent_time_machine.server.recorder import log
 
 
 class Trigger:
@@ -34,6 +33,6 @@ class Trigger:
                 self.first_event = self.first_event or self.last_event
                 wake()
         except (OSError, RuntimeError) as error:
-            logger.warning("not watching %s: %s", root, error)
+            log.note(f"not watching {root}: {error}")
         self.works = False
         wake()

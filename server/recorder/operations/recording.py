@@ -3,7 +3,6 @@
 import contextlib
 import time
 
-from agent_time_machine.resources.results import root_gone
 from agent_time_machine.server.recorder.operations import Job
 from agent_time_machine.server.recorder.stations import Station
 from agent_time_machine.store.errors import TimeMachineError
@@ -41,6 +40,8 @@ def catch_up(job: Job, paths: list[str], flush: bool = True) -> list[str]:
             return ["Recording is paused, so newer changes are not shown. Run `tm resume`."]
         occasion = Occasion(named=[*map(unstored, paths)], flush=flush, background=not flush)
         if capture(tracker, occasion).present is None:
+            from agent_time_machine.resources.results import root_gone
+
             return [root_gone(tracker.workspace)]
     return []
 
