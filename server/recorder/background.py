@@ -227,6 +227,7 @@ class Background:
         """Nobody is there to see a failure, so it is kept for `tm status`."""
         try:
             work()
+            self._station.publish()
         except (Busy, _Closing):
             return False
         except Exception as error:

@@ -107,6 +107,9 @@ class Recorder:
                     connection.sendall(answering.answer(self._pool, request))
         except (OSError, ValueError, KeyError):
             pass  # The caller left, or is not one of ours.
+        else:
+            for station in self._pool.stations():
+                station.publish()
         finally:
             self._threads.discard(threading.current_thread())
 

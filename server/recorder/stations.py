@@ -12,7 +12,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from agent_time_machine.store.errors import Busy
+from agent_time_machine.store.errors import Busy, TimeMachineError
 from agent_time_machine.store.home import Home
 from agent_time_machine.store.plans.applying import recover_interrupted
 from agent_time_machine.store.recording.tracker import Tracker
@@ -66,6 +66,12 @@ class Station:
         finally:
             if mine:
                 self._turn.release()
+
+    def publish(self) -> None:
+        """Do what was put off until the reply was sent. Whoever is in the way does it instead."""
+        if self.tracker.writer.has_unpublished:
+            with contextlib.suppress(TimeMachineError), self.use(0) as tracker:
+                tracker.writer.publish()
 
     def is_wanted(self) -> bool:
         """Whether a thread is waiting for its turn. Work that nobody asked for then gives way."""
@@ -121,6 +127,7 @@ class Pool:
                 self._stations.pop(registration.id).close()
             station = Station(Workspace(self.home, registration), watching=watching)
             if self._attend is not None and not registration.origin:
+                station.tracker.writer.publishes_later = True
                 station.background = self._attend(station)
             self._stations[registration.id] = station
             return station

@@ -39,6 +39,18 @@ class Log:
             for table in ("logged_objects", "logged_refs")
         )
 
+    def write_out(self, database: Database, oids: list[bytes], ids: list[str]) -> None:
+        """Give git these objects and refs, unsynced. Needs the lock.
+
+        They are read from the log, so nothing comes back that was settled and dropped meanwhile.
+        """
+        for oid in oids:
+            if loose := self.find(oid):
+                database.write_loose(oid, loose)
+        for name in ids:
+            if commit := self._sql.value("SELECT git_commit FROM logged_refs WHERE id = ?", name):
+                database.refs.write(name, commit)
+
     def sync_objects(self, database: Database) -> list[bytes]:
         """The slow half of `settle`, which needs no lock. Mends what a crash left."""
         oids = [oid for (oid,) in self._sql.query("SELECT oid FROM logged_objects")]

@@ -4,8 +4,8 @@ The order of writes, and what a crash leaves:
 1. A large batch becomes a synced pack. A crash leaves a pack that nothing points at.
 2. One synced ledger transaction holds the snapshots, with their refs and any loose objects in
    its log. The snapshots exist from here on.
-3. Loose objects, then refs, are written to git. A crash leaves them in the log, where readers
-   find them, until `Log.settle` writes them again.
+3. Loose objects, then refs, are written to git; the recorder sends its reply first. A crash leaves
+   them in the log, where readers find them, until `Log.settle` writes them again.
 """
 
 from __future__ import annotations
@@ -41,6 +41,9 @@ class Writer:
         # Unlike the workspace's own, these can open what is not committed yet.
         self.trees = Trees(self.batch.read)
         self._queued: list[tuple[Snapshot, list[ChangeRow]]] = []
+        # Set by an owner that calls `publish` itself, once nobody is waiting.
+        self.publishes_later = False
+        self._unpublished: list[tuple[list[bytes], list[str]]] = []
 
     def queue(
         self,
@@ -74,12 +77,22 @@ class Writer:
                     workspace.runs.mark_changed(snapshot.call.id)
             if along_with is not None:
                 along_with()
-        with contextlib.suppress(OSError):  # They are safe in the log, and will be tried again.
-            for oid, compressed in loose:
-                workspace.objects.write_loose(oid, compressed)
-            for snapshot_id, commit in refs.items():
-                workspace.objects.refs.write(snapshot_id, commit)
+        with contextlib.suppress(OSError):
             workspace.home.meter.add(size)
+        self._unpublished.append(([oid for oid, _ in loose], [*refs]))
+        if not self.publishes_later:
+            self.publish()
+
+    @property
+    def has_unpublished(self) -> bool:
+        return bool(self._unpublished)
+
+    def publish(self) -> None:
+        """Let stock git see what was committed."""
+        unpublished, self._unpublished = self._unpublished, []
+        with contextlib.suppress(OSError):  # They are safe in the log, and will be tried again.
+            for oids, ids in unpublished:
+                self._workspace.log.write_out(self._workspace.objects, oids, ids)
 
     def abandon(self) -> None:
         self._queued.clear()

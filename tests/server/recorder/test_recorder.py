@@ -6,7 +6,6 @@ import os
 import shutil
 import signal
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -17,16 +16,11 @@ from agent_time_machine.server.recorder import link, starting
 from agent_time_machine.server.recorder.chores import chores
 from agent_time_machine.store.recording import survey
 from tests.project import picture
+from tests.store.stock_git import run_git
 from tests.store.upkeep.stores import MB, assert_sound, holds, ids, noise, saved, used
+from tests.waiting import eventually
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def pid(project):
@@ -156,4 +150,28 @@ def test_a_large_tree_is_read_beside_the_recorder_and_comes_back_whole(live_proj
     project.restore(first["id"])
 
     assert first["gaps"] == [] and picture(project.root / "7") == whole
+    assert_sound(project)
+
+
+def test_stock_git_sees_a_snapshot_soon_after_the_reply(live_project):
+    project = live_project
+    project.snapshot({"a": "1"})
+    store = project.ctx.workspace.objects.path
+
+    shown = f"refs/time-machine/{project.snapshot({'a': '2'})}:files/a"
+
+    eventually(lambda: run_git(store, "show", shown).stdout == b"2", seconds=30)
+
+
+def test_what_was_forgotten_before_git_got_it_does_not_come_back(project):
+    project.snapshot({"a": "1"})
+    station = project.pool.station(project.root)
+    station.tracker.writer.publishes_later = True
+    project.snapshot({"secret": "forget me"})
+    assert holds(project, "forget me")
+    project.tm("forget", "secret", "--yes")
+
+    station.publish()
+
+    assert not holds(project, "forget me")
     assert_sound(project)
