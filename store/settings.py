@@ -57,12 +57,10 @@ def load(path: Path, user_home: Path) -> Config:
     shared = _checked(path, Settings(), table)
     workspaces: dict[str, Settings] = {}
     for name, section in sections.items():
-        root = f"{user_home}{name[1:]}" if name.startswith("~/") else name
-        if not os.path.isabs(root):
+        if (root := _root_named(name, user_home)) is None:
             raise _bad(path, f"[workspace.{name!r}] needs the workspace's absolute path")
         if misplaced := [key for key in _HOME_ONLY if key in section]:
             raise _bad(path, f"{misplaced[0]} covers the whole home, so it goes above any section")
-        root = os.path.realpath(root)
         workspaces[root] = _checked(path, workspaces.get(root, shared), section)
     return Config(shared, workspaces)
 
@@ -84,6 +82,24 @@ def add_exclude(path: Path, root: Path, pattern: str) -> None:
             patterns.append(pattern)
 
 
+def follow_move(path: Path, user_home: Path, old: str, new: str) -> None:
+    """Give a workspace that moved the settings of its old path, apart from any set for the new."""
+    if old not in load(path, user_home).workspaces:
+        return
+    import tomlkit
+
+    with _editing(path) as document:
+        sections = document["workspace"]
+        for name, section in sections.unwrap().items():
+            if _root_named(name, user_home) == old:
+                moved = sections.setdefault(new, tomlkit.table())
+                for key, value in section.items():
+                    if key not in moved:
+                        moved[key] = value
+                    elif isinstance(value, list):
+                        moved[key].extend([each for each in value if each not in moved[key]])
+
+
 def put(path: Path, values: dict[str, Any]) -> None:
     """Change settings of the whole home, keeping the rest of the file as it is."""
     with _editing(path) as document:
@@ -102,6 +118,11 @@ def _editing(path: Path) -> Iterator[Any]:
     edited = tomlkit.dumps(document).replace("\n", "\r\n" if "\r\n" in text else "\n")
     if edited != text:
         durable.replace(os.path.realpath(path), edited.encode())
+
+
+def _root_named(name: str, user_home: Path) -> str | None:
+    root = f"{user_home}{name[1:]}" if name.startswith("~/") else name
+    return os.path.realpath(root) if os.path.isabs(root) else None
 
 
 def _read(path: Path) -> str:

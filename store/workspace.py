@@ -16,7 +16,7 @@ from agent_time_machine.store.ledger.snapshots import Snapshots
 from agent_time_machine.store.objects.database import Database
 from agent_time_machine.store.objects.trees import Trees
 from agent_time_machine.store.registry import Registration
-from agent_time_machine.store.settings import Settings
+from agent_time_machine.store.settings import Settings, follow_move
 
 LEDGER = "ledger.db"
 STORE = "store"
@@ -74,7 +74,8 @@ class Workspace:
 
 
 def register(home: Home, root: Path) -> Registration:
-    if home.registry.find(root) is None:
+    found = home.registry.find(root)
+    if found is None:
         if not root.is_dir():
             raise BadInput(
                 f"{root} is not a folder, and was never recorded.",
@@ -88,6 +89,10 @@ def register(home: Home, root: Path) -> Registration:
         home.config()  # A broken setting is refused before anything is written.
         home.create()
     try:
+        for known in home.registry.all():
+            if found and known.id == found.id and known.path != found.path:
+                # First, so that what it excluded is never read at the new place.
+                follow_move(home.config_file, home.user_home, known.path, found.path)
         return home.registry.register(root, prepare_folder)
     except OSError as error:
         raise cannot_write(home.path, error) from error

@@ -6,6 +6,7 @@ from agent_time_machine.server.actions import plans, upkeep
 from agent_time_machine.server.actions.status import workspaces
 from agent_time_machine.store.errors import BadInput
 from agent_time_machine.store.finding.index import update_index
+from tests.project import Project
 from tests.store.upkeep.stores import assert_sound, holds, ids, prune, saved
 
 SECRET = "correct horse battery staple"
@@ -85,3 +86,21 @@ def test_the_recorder_goes_on_after_a_file_and_then_the_timeline_is_forgotten(li
     assert workspaces(project.ctx)["workspaces"] == []
     assert project.files() == {"a": SECRET, "b": "1", "c": SECRET}
     assert saved(project, project.snapshot(), "b") == b"1"
+
+
+def test_a_project_that_moves_keeps_its_settings_and_what_it_forgot(project, tmp_path):
+    moved = tmp_path.resolve() / "moved"
+    project.configure(
+        f'\ufeff[workspace."{project.root}/"] # mine\r\nkeep_last = 7\r\nwatch = false\r\n'
+        f'[workspace."{moved}"]\r\nkeep_last = 9\r\nexclude = ["*.iso"]\r\n'
+    )
+    first = project.snapshot({"a": "1", "notes/secret": SECRET})
+    forget(project, "notes")
+    project.root.rename(moved)
+
+    with Project(moved) as there:
+        there.snapshot({"a": "2"})
+        settings = there.ctx.workspace.settings()
+
+        assert first in ids(there) and not holds(there, SECRET)
+    assert (settings.keep_last, settings.watch, settings.exclude) == (9, False, ("*.iso", "/notes"))
