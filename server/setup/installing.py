@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from agent_time_machine.server.hooks import forwarder, pulse
 from agent_time_machine.server.recorder.address import socket_path
-from agent_time_machine.server.setup import manifest
+from agent_time_machine.server.setup import manifest, traces
 from agent_time_machine.server.setup.agents import targets
 from agent_time_machine.server.setup.manifest import Installation
 from agent_time_machine.server.setup.pieces import Piece
@@ -102,16 +102,21 @@ def _change(path: Path, pieces: list[Piece], record: Installation, removing: boo
         before = _read(path)
         change = change._replace(before=before, after=before)
         old = text = (before or b"").decode("utf-8-sig")
-        found = record.found.get(str(path))
-        if not removing and before is not None and all(p.remove(old, ()) == old for p in pieces):
-            record.found[str(path)] = sorted({name for p in pieces for name in p.hollow(text)})
-        for piece in pieces:
-            text = piece.remove(text, found or ()) if removing else piece.add(text)
+        if removing:
+            text = _without(pieces, old)
+            if found := record.traces.get(str(path)):
+                text = traces.erase(found, text)
+        else:
+            for piece in pieces:
+                text = piece.add(text)
+            if before is not None and _without(pieces, old) == old:
+                record.traces[str(path)] = traces.find(old, _without(pieces, text))
         if text == old:
             return change
         if before is not None and not os.access(path, os.W_OK):
             raise ValueError("it is read-only")
-        if not text and found is None and not path.is_symlink():
+        blank = any("".join(text.split()) in ("", piece.blank) for piece in pieces)
+        if blank and str(path) not in record.traces and not path.is_symlink():
             return change._replace(after=None)
         marked = (before or b"").startswith(BOM_UTF8)
         return change._replace(after=text.encode("utf-8-sig" if marked else "utf-8"))
@@ -121,6 +126,12 @@ def _change(path: Path, pieces: list[Piece], record: Installation, removing: boo
         return change._replace(problem=str(error))
     except OSError as error:
         return change._replace(problem=f"it cannot be read: {error.strerror}")
+
+
+def _without(pieces: list[Piece], text: str) -> str:
+    for piece in pieces:
+        text = piece.remove(text)
+    return text
 
 
 def _read(path: Path) -> bytes | None:

@@ -10,6 +10,9 @@ from typing import NamedTuple
 from agent_time_machine.server.hooks.pulse import FOLDER
 from agent_time_machine.store import durable
 
+# The digest of what a removal leaves of a file, and the edits that make the original of that.
+Traces = tuple[str, list[tuple[int, int, str]]]
+
 
 class Installation(NamedTuple):
     agent: str
@@ -20,8 +23,8 @@ class Installation(NamedTuple):
     python: str
     # The variables that said where its files are.
     environment: dict[str, str]
-    # For each file that was there before: its parts that were empty then.
-    found: dict[str, list[str]]
+    # For each file that was there before.
+    traces: dict[str, Traces]
     # The folders that were made for it.
     folders: list[str]
     # What the person has to do before the hook can fire.
@@ -32,7 +35,7 @@ class Installation(NamedTuple):
 
 def read(home: Path) -> list[Installation]:
     try:
-        records = json.loads(_path(home).read_bytes())
+        records = [{"traces": {}} | one for one in json.loads(_path(home).read_bytes())]
         return [
             Installation(**{k: one[k] for k in Installation._fields if k in one}) for one in records
         ]

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import os
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,10 +19,10 @@ class Piece(NamedTuple):
     what: str
     # A missing file is "". Adding to text that has the piece leaves it as it is.
     add: Callable[[str], str]
-    # Also takes what `hollow` found before the piece was added. Returns "" if nothing is left.
-    remove: Callable[[str, Container[str]], str]
-    # The parts that hold nothing, and so would look like leftovers of ours.
-    hollow: Callable[[str], Iterable[str]] = lambda _: ()
+    # With the lists and tables that this leaves empty.
+    remove: Callable[[str], str]
+    # What is left of a file that held nothing else, without its spaces.
+    blank: str = ""
 
 
 def whole_file(path: Path, what: str, text: str, mark: str) -> Piece:
@@ -32,7 +33,7 @@ def whole_file(path: Path, what: str, text: str, mark: str) -> Piece:
             raise ValueError("tm did not write it")
         return text
 
-    return Piece(path, what, add, lambda old, _: "" if mark in old else old)
+    return Piece(path, what, add, lambda old: "" if mark in old else old)
 
 
 def json_hooks(
@@ -56,16 +57,14 @@ def json_hooks(
                 end = len(_listed(document.get("hooks", event)))
                 document.put(["hooks", event, end], {"hooks": [hook]} if grouped else hook)
 
-    def remove(document: Document, kept: Container[str]) -> None:
+    def remove(document: Document) -> None:
         for event in _names(document.get("hooks")):
             while place := next(_our_hooks(document, event), None):
                 alone = len(place) > 3 and len(document.get(*place[:-1])) == 1
-                _remove(document, place[:3] if alone else place, kept)
-                if beside and document.get() == beside and "" not in kept:
-                    for name in beside:
-                        document.remove(name)
+                _remove(document, place[:3] if alone else place)
 
-    return _json_piece(path, "hooks", add, remove)
+    blank = json.dumps(beside or {}, separators=(",", ":"))
+    return Piece(path, "hooks", _on_text(add), _on_text(remove), blank)
 
 
 def json_server(path: Path, section: str, entry: Mapping[str, Any]) -> Piece:
@@ -76,11 +75,11 @@ def json_server(path: Path, section: str, entry: Mapping[str, Any]) -> Piece:
         for name, value in _updates(found, entry).items():
             document.put([section, SERVER_NAME, name], value)
 
-    def remove(document: Document, kept: Container[str]) -> None:
+    def remove(document: Document) -> None:
         if SERVER_MODULE in _words(document.get(section, SERVER_NAME)):
-            _remove(document, [section, SERVER_NAME], kept)
+            _remove(document, [section, SERVER_NAME])
 
-    return _json_piece(path, "MCP server", add, remove)
+    return Piece(path, "MCP server", _on_text(add), _on_text(remove), "{}")
 
 
 def toml_server(path: Path, section: str, entry: Mapping[str, Any]) -> Piece:
@@ -89,7 +88,7 @@ def toml_server(path: Path, section: str, entry: Mapping[str, Any]) -> Piece:
         values = entry if found is None else _updates(found, entry)
         return toml.put(text, section, SERVER_NAME, values) if values else text
 
-    def remove(text: str, _: Container[str]) -> str:
+    def remove(text: str) -> str:
         ours = SERVER_MODULE in _words(toml.table(text, section, SERVER_NAME))
         return toml.remove(text, section, SERVER_NAME) if ours else text
 
@@ -119,33 +118,14 @@ def _words(server: Any) -> list[Any]:
     return command if isinstance(command, list) else [command, *_listed(server.get("args"))]
 
 
-def _json_piece(
-    path: Path,
-    what: str,
-    add: Callable[[Document], None],
-    remove: Callable[[Document, Container[str]], None],
-) -> Piece:
-    def add_to(text: str) -> str:
-        add(document := Document(text))
-        return document.text
-
-    def remove_from(text: str, kept: Container[str]) -> str:
+def _on_text(edit: Callable[[Document], None]) -> Callable[[str], str]:
+    def edited(text: str) -> str:
         document = Document(text)
-        before = document.text
-        remove(document, kept)
-        if document.text == before:
-            return text
-        return "" if document.text.strip() == "{}" and "" not in kept else document.text
+        before = document.text  # With braces, even if the text had none.
+        edit(document)
+        return text if document.text == before else document.text
 
-    def hollow(text: str) -> Iterator[str]:
-        document = Document(text)
-        paths = [[name] for name in _names(document.get())]
-        paths += [["hooks", event] for event in _names(document.get("hooks"))]
-        yield from ("/".join(path) for path in paths if document.get(*path) in ({}, []))
-        if text.strip():
-            yield ""
-
-    return Piece(path, what, add_to, remove_from, hollow)
+    return edited
 
 
 def _our_hooks(document: Document, event: str) -> Iterator[list[Key]]:
@@ -157,12 +137,12 @@ def _our_hooks(document: Document, event: str) -> Iterator[list[Key]]:
                 yield one
 
 
-def _remove(document: Document, path: Sequence[Key], kept: Container[str]) -> None:
+def _remove(document: Document, path: Sequence[Key]) -> None:
     """With the lists and objects above it that it leaves empty."""
     document.remove(*path)
     above = path[:-1]
-    if above and not document.get(*above) and "/".join(map(str, above)) not in kept:
-        _remove(document, above, kept)
+    if above and not document.get(*above):
+        _remove(document, above)
 
 
 def _listed(value: object) -> list[Any]:

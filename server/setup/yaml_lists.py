@@ -5,7 +5,6 @@ The list is `SECTION: {KEY: [...]}`. Everything here raises ValueError.
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator
 from typing import Any
 
 import yaml
@@ -35,8 +34,8 @@ def add(text: str, section: str, key: str, name: str) -> str:
     return _checked(text, edited, section, key, [*names, name])
 
 
-def remove(text: str, section: str, key: str, name: str, kept: Container[str] = ()) -> str:
-    """A list or section that is left empty goes too, unless `hollow` found it so before."""
+def remove(text: str, section: str, key: str, name: str) -> str:
+    """A list or section that is left empty goes too."""
     while name in (names := listed(text, section, key)):
         root = yaml.compose(text, yaml.SafeLoader)
         outer = _pair(root, section)
@@ -44,27 +43,15 @@ def remove(text: str, section: str, key: str, name: str, kept: Container[str] = 
         if outer is None or inner is None:
             raise ValueError(_by_hand(section, key))
         item = next(one for one in inner[1].value if one.value == name)
-        if len(names) > 1 or f"{key}[]" in kept:
+        if len(names) > 1:
             edited = _cut(text, inner[1], item, item)
-        elif key in kept:
-            edited = _empty(text, inner)
-        elif len(outer[1].value) > 1 or f"{section}{{}}" in kept:
+        elif len(outer[1].value) > 1:
             edited = _cut(text, outer[1], inner[0], _last(inner[1]))
-        elif section in kept:
-            edited = _empty(text, outer)
         else:
             edited = _cut(text, root, outer[0], _last(outer[1]))
         names.remove(name)
         text = _checked(text, edited, section, key, names)
     return text
-
-
-def hollow(text: str, section: str, key: str) -> Iterator[str]:
-    """The parts that are there but hold nothing, and how each is spelt."""
-    settings = _load(text)
-    for holder, name in ((settings, section), (settings.get(section) or {}, key)):
-        if name in holder and not holder[name]:
-            yield name if holder[name] is None else f"{name}{holder[name]}"
 
 
 def listed(text: str, section: str, key: str) -> list[Any]:
@@ -141,11 +128,6 @@ def _cut(text: str, holder: Node | None, first: Node, last: Node) -> str:
 def _fill(text: str, pair: _Pair, value: str) -> str:
     start, end = pair[1].start_mark.index, pair[1].end_mark.index
     return _splice(text, start, end, value if end > start else f" {value}")
-
-
-def _empty(text: str, pair: _Pair) -> str:
-    colon = text.index(":", pair[0].end_mark.index)
-    return _splice(text, colon + 1, _last(pair[1]).end_mark.index, "")
 
 
 def _splice(text: str, start: int, end: int, new: str) -> str:

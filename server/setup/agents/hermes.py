@@ -5,7 +5,6 @@ import json
 import os
 import shlex
 import shutil
-from collections.abc import Container
 from pathlib import Path
 
 from agent_time_machine import desktop
@@ -98,7 +97,7 @@ def _file(folder: Path, name: str, text: str) -> Piece:
             raise ValueError(f"{folder} is a link")
         return new
 
-    return Piece(folder / name, "plugin", lambda _: own(text), lambda old, _: old and own(""))
+    return Piece(folder / name, "plugin", lambda _: own(text), lambda old: old and own(""))
 
 
 def _enabling(config: Path) -> Piece:
@@ -106,16 +105,10 @@ def _enabling(config: Path) -> Piece:
         text = yaml_lists.add(text, "plugins", "enabled", link.NAME)
         return yaml_lists.remove(text, "plugins", "disabled", link.NAME)
 
-    def remove(text: str, kept: Container[str]) -> str:
-        return yaml_lists.remove(text, "plugins", "enabled", link.NAME, kept)
+    def remove(text: str) -> str:
+        return yaml_lists.remove(text, "plugins", "enabled", link.NAME)
 
-    return Piece(
-        config,
-        "the plugin's name",
-        add,
-        remove,
-        lambda text: yaml_lists.hollow(text, "plugins", "enabled"),
-    )
+    return Piece(config, "the plugin's name", add, remove)
 
 
 def _root(site: Site) -> Path:

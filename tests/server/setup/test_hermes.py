@@ -24,6 +24,8 @@ CONFIGS = [
     "plugins:\n  enabled:\nmodel: x\n",
     "plugins:\n  entries:\n    a: {b: 1}\n\n# next\nmodel: x\n",
     "plugins: {}\n",
+    "plugins: null\n",
+    "plugins:\n  enabled: ~ # none\n",
     "plugins:\nmodel: x\n",
     "---\nprompt: |\n  plugins:\n    enabled: 🙂\n...\n",
     '{"model": "x"}\n',
@@ -72,12 +74,15 @@ def test_it_enables_the_plugin_and_a_removal_puts_every_byte_back(project, home,
 
 
 def test_it_takes_the_plugin_off_the_list_of_disabled_ones(project, home):
-    (home / "config.yaml").write_text(f"plugins:\n  disabled:\n  - {NAME}\n  - other\n")
+    config = f"plugins:\n  disabled:\n  - {NAME}\n  - other\n"
+    (home / "config.yaml").write_text(config)
 
     run(project)
 
     plugins = yaml.safe_load((home / "config.yaml").read_text())["plugins"]
     assert plugins == {"enabled": [NAME], "disabled": ["other"]}
+    run(project, removing=True)
+    assert (home / "config.yaml").read_text() == config
 
 
 @pytest.mark.parametrize(

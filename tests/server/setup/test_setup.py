@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 import tomllib
 
 import pytest
@@ -101,6 +102,40 @@ def test_it_keeps_the_rest_of_each_file_is_idempotent_and_leaves_no_trace(tm, us
 
     tm("setup", "--remove", "--yes")
     assert settings_of(user) == before
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "{\n}\n",
+        "// Nothing yet.\n",
+        '{"hooks": null, "mcpServers": null, "mcp": null}',
+        '{"hooks": {"Stop": [ ], "stop": [\n]}, "mcpServers": { }}',
+        '{\n "token": "s3cret"  \n}',
+    ],
+)
+def test_a_removal_gives_back_the_very_bytes_even_after_a_second_setup(tm, user, text, monkeypatch):
+    user.write({name: text for name in SETTINGS if ".json" in name})
+    before = settings_of(user)
+    tm("setup", "--yes")
+    monkeypatch.setattr(sys, "executable", "/upgraded/python")
+    assert "edit" in changes(tm("setup", "--yes", "--json").json)
+    assert "s3cret" not in repr(picture(user.home.path))
+
+    tm("setup", "--remove", "--yes")
+
+    assert settings_of(user) == before
+
+
+def test_a_file_that_was_there_stays_valid_when_ours_is_all_that_it_holds(tm, user):
+    user.write({".cursor/hooks.json": '{"version": 1, "hooks": {}}', ".cursor/mcp.json": "{}"})
+    tm("setup", "cursor", "--yes")
+    names = ".cursor/hooks.json", ".cursor/mcp.json"
+    user.write({name: json.dumps(read(user, name), indent=8) for name in names})
+
+    tm("setup", "--remove", "--yes")
+
+    assert [json.loads(user.files()[name]) for name in names] == [{"version": 1}, {}]
 
 
 def test_it_finds_an_agent_by_its_program_or_says_that_there_is_none(tm, tmp_path):
