@@ -8,9 +8,10 @@ from __future__ import annotations
 
 import contextlib
 import json
+import os
 import shlex
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,6 +26,27 @@ from agent_time_machine.store.remote.remotes import Remote, connect
 
 _POLICY = "policy.json"
 _PATIENCE_SECONDS = 120
+
+
+def _is_text(value: object) -> bool:
+    return isinstance(value, str) and bool(value)
+
+
+def _is_path(value: object) -> bool:
+    return isinstance(value, str) and os.path.isabs(value)
+
+
+_FIELDS: dict[str, tuple[str, Callable[[Any], bool]]] = {
+    "agent": (f"one of {', '.join(PROFILES)}", lambda value: value in [*PROFILES]),
+    "dir": ("an absolute path", _is_path),
+    "remote": ("a git remote's address", _is_text),
+    "recipients": (
+        "a list of public keys",
+        lambda value: isinstance(value, list) and bool(value) and all(map(_is_text, value)),
+    ),
+    "identity": ("an absolute path or null", lambda value: value is None or _is_path(value)),
+    "token_file": ("an absolute path or null", lambda value: value is None or _is_path(value)),
+}
 
 
 class Policy(NamedTuple):
@@ -107,14 +129,20 @@ def configured(home: Home) -> list[Brain]:
 
 
 def _read(path: Path) -> tuple[Path, Profile, Policy]:
+    def damaged(problem: str) -> Damaged:
+        return Damaged(
+            f"{path} is damaged: {problem}.",
+            hint="Mend that, or delete the file and run `tm brain init` again.",
+        )
+
     try:
-        fields: dict[str, Any] = json.loads(path.read_bytes())
-        policy = Policy(*(fields[name] for name in Policy._fields))
-        texts = (policy.remote, *policy.recipients, policy.identity or "", policy.token_file or "")
-        if not policy.recipients or not all(isinstance(text, str) for text in texts):
-            raise ValueError
-        return Path(fields["dir"]), PROFILES[fields["agent"]], policy
-    except (ValueError, KeyError, TypeError) as error:
-        raise Damaged(
-            f"{path} is damaged.", hint="Delete it, and run `tm brain init` again."
-        ) from error
+        fields = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise damaged(f"it is not valid JSON ({error})") from error
+    if not isinstance(fields, dict):
+        raise damaged("it does not hold a JSON object")
+    for name, (wanted, fits) in _FIELDS.items():
+        if not fits(fields.get(name)):
+            raise damaged(f"`{name}` must be {wanted}")
+    policy = Policy._make(map(fields.get, Policy._fields))
+    return Path(fields["dir"]), PROFILES[fields["agent"]], policy

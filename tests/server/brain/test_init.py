@@ -1,3 +1,4 @@
+import json
 import subprocess
 
 import pytest
@@ -57,6 +58,22 @@ def test_an_unusable_address_is_refused_and_not_repeated(fresh, address):
     error = fresh.fails("init", f"--remote={address}", "--yes")
 
     assert error["kind"] == "bad-input" and TOKEN not in str(error)
+
+
+@pytest.mark.parametrize(
+    ("edit", "cause"),
+    [
+        (lambda fields: json.dumps(fields)[:-1] + ",}", "line 1"),
+        (lambda fields: json.dumps(fields | {"agent": "Hermes"}), "`agent` must be one of hermes"),
+        (lambda fields: json.dumps(fields | {"dir": "~/.hermes"}), "`dir` must be an absolute"),
+        (lambda fields: json.dumps(fields | {"recipients": "age1"}), "`recipients` must be a list"),
+    ],
+)
+def test_a_policy_that_was_edited_wrongly_is_refused_with_the_cause(backups, hermes, edit, cause):
+    (policy,) = hermes.home.path.glob("brains/*/policy.json")
+    policy.write_text(edit(json.loads(policy.read_bytes())))
+
+    assert cause in backups.fails("backup")["message"]
 
 
 def test_a_checkout_is_never_written_to(backups, tmp_path):
