@@ -11,7 +11,7 @@ from agent_time_machine.store import paths
 from agent_time_machine.store.objects.commits import commit_text
 from agent_time_machine.store.objects.database import COMMIT, TREE
 from agent_time_machine.store.objects.layout import tree_rows
-from agent_time_machine.store.remote.packs import Objects, Parcel, damaged
+from agent_time_machine.store.remote.packs import Objects, Parcel, damaged, hex_id
 from agent_time_machine.store.scanning.rules import MAX_DEPTH
 
 PLAIN, EXECUTABLE = 0o100644, 0o100755
@@ -39,10 +39,9 @@ def build(files: Mapping[bytes, File], parent: bytes, message: str) -> list[Parc
     """The trees, and last the commit."""
     from dulwich.index import commit_tree
     from dulwich.object_store import MemoryObjectStore
-    from dulwich.objects import ObjectID
 
     trees = MemoryObjectStore()
-    rows = [(path, ObjectID(file.oid.hex().encode()), file.mode) for path, file in files.items()]
+    rows = [(path, hex_id(file.oid), file.mode) for path, file in files.items()]
     root = bytes.fromhex(commit_tree(trees, rows).decode())
     parcels = [Parcel.of(TREE, trees[oid].as_raw_string()) for oid in trees]
     return [*parcels, Parcel.of(COMMIT, commit_text(root, parent, time.time(), message))]

@@ -15,7 +15,7 @@ from pathlib import Path
 from dulwich.errors import NotGitRepository
 from dulwich.file import FileLocked
 from dulwich.object_format import SHA1
-from dulwich.objects import ZERO_SHA, ObjectID
+from dulwich.objects import ZERO_SHA
 from dulwich.pack import PackChunkGenerator, write_pack_index_v2
 from dulwich.refs import Ref
 from dulwich.repo import Repo
@@ -24,7 +24,7 @@ from agent_time_machine.store import durable
 from agent_time_machine.store.errors import RemoteFailed
 from agent_time_machine.store.objects.database import BLOB
 from agent_time_machine.store.remote import packs
-from agent_time_machine.store.remote.packs import Inflating, Objects, Parcel
+from agent_time_machine.store.remote.packs import Inflating, Objects, Parcel, hex_id
 from agent_time_machine.store.remote.remotes import HEADS, Move, Remote
 
 
@@ -57,7 +57,7 @@ class FolderRemote(Remote):
             self._write_pack(parcels)
             for branch, (old, new) in moves.items():
                 name = Ref((HEADS + branch).encode())
-                if not repository.refs.set_if_equals(name, _hex(old) or ZERO_SHA, _hex(new)):
+                if not repository.refs.set_if_equals(name, hex_id(old) or ZERO_SHA, hex_id(new)):
                     raise self.moved(branch)
                 durable.sync((self._path / HEADS / branch).parent)
 
@@ -65,10 +65,10 @@ class FolderRemote(Remote):
         """Nobody runs `git gc` on a backup disk, where old archives would pile up."""
         with contextlib.suppress(Exception), self._repository() as repository:
             tips = [repository.get_peeled(name) for name in repository.get_refs()]
-            if any(step.commit.id == _hex(commit) for step in repository.get_walker(tips)):
+            if any(step.commit.id == hex_id(commit) for step in repository.get_walker(tips)):
                 return
             for index in self._packs.glob(f"pack-{commit.hex()}.idx"):
-                pack = next(p for p in repository.object_store.packs if _hex(commit) in p)
+                pack = next(p for p in repository.object_store.packs if hex_id(commit) in p)
                 if still_used.isdisjoint(bytes.fromhex(oid.decode()) for oid in pack):
                     index.unlink()
                     index.with_suffix(".pack").unlink()
@@ -131,7 +131,7 @@ class _InPlace:
 
     def read(self, oid: bytes) -> bytes:
         try:
-            kind, data = self._store.get_raw(_hex(oid))
+            kind, data = self._store.get_raw(hex_id(oid))
             sound = packs.id_of(kind, len(data), [data]) == oid
         except Exception:  # A damaged pack can fail in any way.
             sound = False
@@ -159,10 +159,10 @@ class _InPlace:
                 yield from Inflating(file.fileno(), 0, None)
             return
         for pack in self._store.packs:
-            if _hex(oid) in pack:
+            if hex_id(oid) in pack:
                 with open(f"{pack._basename}.pack", "rb") as file:
                     try:
-                        entry = packs.entry_at(file.fileno(), pack.index.object_offset(_hex(oid)))
+                        entry = packs.entry_at(file.fileno(), pack.index.object_offset(hex_id(oid)))
                     except IndexError:
                         raise packs.damaged(oid) from None
                     if entry.kind == BLOB:
@@ -172,7 +172,3 @@ class _InPlace:
         data = self.read(oid)
         yield b"blob %d\0" % len(data)
         yield data
-
-
-def _hex(oid: bytes) -> ObjectID:
-    return ObjectID(oid.hex().encode())

@@ -14,11 +14,10 @@ from urllib.parse import urlsplit
 import urllib3
 from dulwich import client, errors
 from dulwich.object_store import ObjectStoreGraphWalker
-from dulwich.objects import ObjectID
 
 from agent_time_machine.store.errors import RemoteFailed, TimeMachineError
 from agent_time_machine.store.home import cannot_write
-from agent_time_machine.store.remote.packs import Objects, Parcel, Received
+from agent_time_machine.store.remote.packs import Objects, Parcel, Received, hex_id
 from agent_time_machine.store.remote.remotes import HEADS, Move, Remote
 
 # A server is silent while it checks a large pack.
@@ -63,8 +62,8 @@ class NetworkRemote(Remote):
             with self._talking() as (git, path):
                 git.fetch_pack(
                     path,
-                    lambda refs, depth=None: [_hex(commit)],
-                    ObjectStoreGraphWalker([_hex(have)] if have else [], lambda _: []),
+                    lambda refs, depth=None: [hex_id(commit)],
+                    ObjectStoreGraphWalker([hex_id(have)] if have else [], lambda _: []),
                     keep,
                     depth=None if history else 1,
                     ref_prefix=[HEADS.encode()],
@@ -76,9 +75,9 @@ class NetworkRemote(Remote):
         def update(refs: dict[bytes, bytes]) -> dict[bytes, bytes]:
             # dulwich would overwrite anything. The server holds us to what it has just told us.
             for branch, move in moves.items():
-                if refs.get((HEADS + branch).encode(), b"") != _hex(move.old):
+                if refs.get((HEADS + branch).encode(), b"") != hex_id(move.old):
                     raise self.moved(branch)
-            return {(HEADS + branch).encode(): _hex(move.new) for branch, move in moves.items()}
+            return {(HEADS + branch).encode(): hex_id(move.new) for branch, move in moves.items()}
 
         def pack(*_: object, **__: object) -> tuple[int, Iterator[object]]:
             return len(parcels), (parcel.record() for parcel in parcels)
@@ -162,7 +161,3 @@ def _root_cause(error: BaseException) -> str:
             return f"{cause.strerror}: {cause.filename}" if cause.filename else cause.strerror
         cause = cause.__cause__ or cause.__context__
     return str(error) or "the server's answer makes no sense"
-
-
-def _hex(oid: bytes) -> ObjectID:
-    return ObjectID(oid.hex().encode())

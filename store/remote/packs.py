@@ -10,7 +10,7 @@ import os
 import zlib
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
-from typing import IO, TYPE_CHECKING, NamedTuple, Protocol
+from typing import IO, TYPE_CHECKING, NamedTuple, Protocol, cast
 
 from isal import isal_zlib
 
@@ -19,6 +19,7 @@ from agent_time_machine.store.objects.database import BLOB, COMMIT, TREE, object
 from agent_time_machine.store.objects.packing import entry_header
 
 if TYPE_CHECKING:
+    from dulwich.objects import ObjectID
     from dulwich.pack import UnpackedObject
 
 CHUNK = 1 << 20
@@ -203,6 +204,11 @@ def id_of(kind: int, size: int, chunks: Iterable[bytes]) -> bytes:
     for chunk in chunks:
         digest.update(chunk)
     return digest.digest()
+
+
+def hex_id(oid: bytes) -> ObjectID:
+    """As dulwich spells it."""
+    return cast("ObjectID", oid.hex().encode())
 
 
 def damaged(oid: bytes = b"") -> Damaged:

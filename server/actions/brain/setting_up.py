@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
+from agent_time_machine.server.actions.brain.backing_up import record_locally
 from agent_time_machine.server.actions.brain.choosing import real
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.store import sealing
@@ -83,8 +84,6 @@ def save_key(proposal: Proposal) -> None:
 
 
 def adopt(ctx: Context, proposal: Proposal) -> None:
-    from agent_time_machine.server.actions.brain.backing_up import record_locally
-
     brain, policy = proposal.brain, proposal.policy
     if os.path.isabs(policy.remote):
         connect(policy.remote, None, brain.folder, create=True).branches()
