@@ -1,6 +1,8 @@
 """What a benchmark is handed: one tree, and the peers on it."""
 
+import copy
 import fcntl
+import shutil
 import statistics
 import tempfile
 from contextlib import ExitStack, contextmanager
@@ -22,6 +24,13 @@ class Bench:
 
     def new_folder(self):
         return Path(tempfile.mkdtemp(dir=self._scratch))
+
+    def on_a_copy(self):
+        """The same bench, with a tree that no other recorder watches."""
+        other = copy.copy(self)
+        other.tree = copy.copy(self.tree)
+        other.tree.root = shutil.copytree(self.tree.root, self.new_folder() / "tree", symlinks=True)
+        return other
 
     def open(self, kind):
         """The one peer of this kind. It is kept for the run: a first snapshot can take minutes."""

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 from agent_time_machine.server.hooks.forwarder import WAIT_SECONDS
 from benchmarks.harness.bench import open_bench
-from benchmarks.harness.measure import Failed, Row, check
+from benchmarks.harness.measure import Failed, Row, check, timed
 from benchmarks.harness.product import Hook, Product
 from benchmarks.recorder import memory_mb
 from benchmarks.snapshots import one_file
@@ -26,22 +26,33 @@ for number in range({INSTALLED_FILES}):
 
 
 def history(bench, snapshots):
-    paths = bench.tree.sample(100)
-    with Product(bench) as tm:
-
-        def after(count):
-            done = tm.json("status")["snapshot_count"]
-            with bench.tree.editing(paths) as edit:
-                for path in itertools.islice(itertools.cycle(paths), count - done):
-                    edit(path)
-                    tm.snapshot()
-            tm.run("prune", "--yes")  # as the recorder would have, in a quiet minute
-            check(tm.json("status")["snapshot_count"] >= count, "Some snapshots were dropped.")
-            return statistics.median(one_file(bench, tm) for _ in range(5))
-
-        early, late = after(50), after(snapshots)
+    """The two timelines are measured in turn, so that the machine's mood is the same for both."""
+    short, long = bench.on_a_copy(), bench.on_a_copy()
+    with Product(short) as young, Product(long) as old:
+        lengthen(short, young, 50)
+        costs = lengthen(long, old, snapshots)
+        pairs = [(one_file(long, old), one_file(short, young)) for _ in range(9)]
+        late, early = map(statistics.median, zip(*pairs, strict=True))
         yield Row(f"one-file snapshot after {snapshots:,}", late, {"after 50": early})
-        yield Row("the store then", tm.json("status")["store_bytes"] / 2**20, unit="MB")
+        first, last = statistics.mean(costs[:1000]), statistics.mean(costs[-1000:])
+        yield Row("mean of the last 1,000, upkeep included", last, {"of the first": first})
+        for command in (["list"], ["undo", "--dry-run"]):
+            pairs = [[timed(tm.run, *command)[0] for tm in (old, young)] for _ in range(15)]
+            late, early = map(statistics.median, zip(*pairs, strict=True))
+            yield Row(f"tm {' '.join(command)} after {snapshots:,}", late, {"after 50": early})
+        yield Row("the store then", old.json("status")["store_bytes"] / 2**20, unit="MB")
+
+
+def lengthen(bench, tm, count):
+    """Returns what each snapshot cost."""
+    paths, costs = bench.tree.sample(100), []
+    with bench.tree.editing(paths) as edit:
+        for path in itertools.islice(itertools.cycle(paths), count):
+            edit(path)
+            costs.append(timed(tm.snapshot)[0])
+    tm.run("prune", "--yes")  # as the recorder would have, in a quiet minute
+    check(tm.json("status")["snapshot_count"] >= count, "Some snapshots were dropped.")
+    return costs
 
 
 def tree(bench, files):

@@ -79,8 +79,11 @@ class Connection:
         os.close(durable.create(path))
         connection = Connection(path)
         with connection._translated():
-            connection._sql.executescript(_SCHEMA)
+            # Nothing points at the file yet, so one sync does for SQLite's dozen.
+            connection._sql.executescript(f"PRAGMA synchronous = OFF; {_SCHEMA}")
         connection.close()
+        durable.sync(path)
+        durable.sync(path.parent)
 
     def query(self, statement: str, *values: Any) -> list[Any]:
         try:

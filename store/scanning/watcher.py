@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import errno
 import os
 import re
 import threading
 import time
 
+import inotify_simple
 from inotify_simple import INotify, flags
 
 from agent_time_machine.store import paths
 from agent_time_machine.store.scanning.wanted import DEEP, REREAD, Wanted
+
+# Left to itself, it runs ldconfig to find the C library that is already loaded.
+inotify_simple._libc = ctypes.CDLL(None, use_errno=True)
 
 _MOVED = int(flags.MOVED_FROM | flags.MOVED_TO)
 _CAME_OR_WENT = int(_MOVED | flags.CREATE | flags.DELETE)
