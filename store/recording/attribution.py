@@ -17,6 +17,7 @@ from agent_time_machine.store.model import (
     is_folder,
     is_gap,
 )
+from agent_time_machine.store.scanning.sqlite_files import with_logs
 
 _UNSEEN = (Reason.PENDING, Reason.UNWALKED)
 
@@ -36,7 +37,7 @@ class Attribution:
         # Where several could own a change, the one that ends has the best claim, then the newest.
         ranked = sorted(calls, key=lambda call: call.id in ending)[::-1]
         self._namers = [
-            (call, set(call.named), {up for path in call.named for up in paths.parents(path)})
+            (call, with_logs(call.named), {up for path in call.named for up in paths.parents(path)})
             for call in ranked
             if call.named
         ]

@@ -22,6 +22,7 @@ from agent_time_machine.store.model import (
 from agent_time_machine.store.recording.attribution import OUTSIDE, Attribution, Owner, is_minor
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.scanning.scan import NOT_SCANNED, Progress
+from agent_time_machine.store.scanning.sqlite_files import with_logs
 from agent_time_machine.store.scanning.wanted import DEEP, NAMED, REREAD, Wanted
 
 # A call with no after-event, in a turn that never ends, cannot own changes for ever.
@@ -90,6 +91,7 @@ class _Capture:
         self._ending = {run.call.id: run.call for run in occasion.ending}
         calls = {run.call.id: run.call for run in open_runs} | self._ending
         self._attribution = Attribution([*calls.values()], self._ending)
+        self._opening_names = with_logs(occasion.opening.named if occasion.opening else ())
         self._position, self._divider, self._moved = _repository_moves(tracker)
 
     def run(self) -> Captured:
@@ -194,7 +196,7 @@ class _Capture:
         if opening is None:
             return True
         # What the new call could be blamed for must be settled before it starts.
-        if paths.within(change.path, opening.named):
+        if paths.within(change.path, self._opening_names):
             return False
         return opening.effect is not Effect.SHELL or self._attribution.namer(change) is not None
 
@@ -214,7 +216,7 @@ class _Capture:
 
     @staticmethod
     def _is_churn(call: Call | None, changes: list[Change]) -> bool:
-        named = set(call.named if call else ())
+        named = with_logs(call.named if call else ())
         return all(
             is_minor(change)
             or (change.ignored and change.after and not paths.within(change.path, named))

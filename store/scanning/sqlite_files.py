@@ -7,6 +7,7 @@ import fcntl
 import os
 import struct
 import sys
+from collections.abc import Iterable
 
 from agent_time_machine.store.scanning import reading
 from agent_time_machine.store.scanning.reading import Changing, Contents
@@ -24,6 +25,11 @@ def database_name(name: bytes) -> bytes:
 
 def members(database: bytes) -> tuple[bytes, bytes, bytes]:
     return database, database + WAL, database + JOURNAL
+
+
+def with_logs(named: Iterable[bytes]) -> set[bytes]:
+    """Whoever names a database means its log too, which may be all that a write changes."""
+    return {member for path in named for member in members(path)}
 
 
 def is_database(folder: int, name: bytes) -> bool:
