@@ -31,6 +31,7 @@ export interface Entry {
 
 export interface Run extends Entry {
   snapshot: string | null;
+  elsewhere: string[];
 }
 
 export interface Snapshot extends Entry {

@@ -21,6 +21,9 @@ export function RunView({ run }: { run: Run }) {
       <Facts of={run}>
         <span>exit status {run.exit_status ?? "unknown"}</span>
         <Outcome event={run} />
+        {run.elsewhere.map((root) => (
+          <span key={root}>wrote in {printable(root)}, which has its own timeline</span>
+        ))}
       </Facts>
       <div className="actions">
         {!!run.exit_status && (

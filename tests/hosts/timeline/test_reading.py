@@ -171,3 +171,16 @@ def test_it_says_when_it_is_loading_empty_locked_out_or_cut_off(visit, project, 
     person.server.terminate()
     expect(person.ui.get_by_role("button", name="Disconnected")).to_be_visible()
     person.inspect("page-disconnected")
+
+
+def test_a_call_on_a_folder_named_test_in_another_project_is_no_test_run(visit, project):
+    project.snapshot({"a": "1"})
+    project.end(project.begin("rm -rf ../api/test")._replace(elsewhere=("/srv/api",)))
+    project.end(project.begin("cd web && npm test"))
+    person = visit()
+
+    expect(person.row("npm test")).to_contain_text("passed")
+    expect(person.row("rm -rf")).to_contain_text("wrote elsewhere")
+    expect(person.row("rm -rf")).not_to_contain_text("passed")
+    person.row("rm -rf").click()
+    person.sees("wrote in /srv/api")
