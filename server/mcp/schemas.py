@@ -70,8 +70,9 @@ class Signature:
 
 def suggestion(typed: str, names: Iterable[str]) -> str:
     names = list(names)
-    nearest = get_close_matches(typed[:80].lower(), names, n=1, cutoff=0.5)
-    nearest = nearest or [name for name in names if typed.lower() in name][:1]
+    typed = typed[:80].lower()
+    holding = [name for name in names if typed in name]
+    nearest = get_close_matches(typed, holding or names, n=1, cutoff=0 if holding else 0.5)
     return (f"Did you mean `{nearest[0]}`? " if nearest else "") + f"Known: {', '.join(names)}."
 
 

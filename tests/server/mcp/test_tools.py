@@ -188,6 +188,7 @@ class TestBadInput:
 
     def test_a_misspelt_tool_is_refused_with_the_right_one(self, agent):
         assert "Did you mean `time_machine_restore`?" in agent.error("restor")
+        assert "Did you mean `time_machine_list_snapshots`?" in agent.error("list")
 
     @pytest.mark.parametrize(
         ("tool", "arguments", "cause"),
