@@ -3,6 +3,12 @@
 import re
 import time
 
+from hypothesis import HealthCheck, settings
+
+UNHURRIED = settings(
+    derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+
 
 def eventually(condition, seconds=120):
     deadline = time.monotonic() + seconds

@@ -71,6 +71,8 @@ class ScriptedModel:
 
     def __init__(self):
         self.requests = []
+        # Its `request` is the one that a step answers: agents in the background ask at any time.
+        self.current = threading.local()
         self.play([])
         self._ids = itertools.count(1)
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Endpoint)
@@ -85,6 +87,7 @@ class ScriptedModel:
 
     def reply(self, request):
         self.requests.append(request)
+        self.current.request = request
         messages = request["messages"]
         prompt = max(n for n, message in enumerate(messages) if message["role"] == "user")
         turn = messages[prompt:]

@@ -2,10 +2,13 @@
 
 import pytest
 
+from agent_time_machine.server.setup.agents import TIMEOUT_SECONDS
+from agent_time_machine.server.setup.site import hook_script
 from tests.hosts.agents import AGENTS, ClaudeCode, GeminiCli
 from tests.hosts.models import Model
 from tests.hosts.network import loopback_only
 from tests.project import picture
+from tests.waiting import let_wait
 
 SHOP = {
     ".gitignore": "data/\n",
@@ -41,6 +44,7 @@ def test_an_agents_edit_and_deletion_are_attributed_and_undone(kind, live_projec
     with loopback_only(), Model() as model:
         agent.prepare(model.url, shop.root)
         shop.tm("setup", agent.name, "--yes")
+        let_wait(hook_script(shop.home.path), TIMEOUT_SECONDS - 1)
         model.follow(script())
         said = agent.run(shop.root, "tidy-up")
 

@@ -5,7 +5,6 @@ import re
 import shutil
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -14,6 +13,7 @@ from dulwich.repo import Repo
 from tests.hosts.hermes import Hermes, call, install
 from tests.hosts.network import loopback_only
 from tests.project import Project
+from tests.waiting import eventually, let_wait
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 API = "/api/plugins/agent-time-machine"
@@ -67,6 +67,7 @@ def shop(live_project):
 @pytest.fixture
 def hermes(bare_hermes, shop):
     shop.tm("setup", "hermes", "--yes", env=bare_hermes.environment)
+    let_wait(bare_hermes.home / "plugins/agent-time-machine/recorder.py", 120)
     return bare_hermes
 
 
@@ -176,6 +177,7 @@ def test_under_z_every_kind_of_call_is_recorded_and_none_is_approved(hermes, sho
     listed = shop.json("list")
     ended = [(one["tool"], one["exit_status"]) for one in listed["runs"] + listed["snapshots"]]
     assert ("process", 7) in ended
+    assert not {"memory", "skill_manage"} & {tool for tool, _ in ended}
     assert [(one["tool"], paths(one)) for one in calls(shop, "-C", hermes.home)] == [
         ("memory", ["memories/USER.md"]),
         ("skill_manage", ["skills/ops/ship/SKILL.md"]),
@@ -187,7 +189,7 @@ def test_a_subagent_and_the_background_review_are_sessions_of_their_own(hermes, 
     config.write_text(config.read_text().replace("{nudge_interval: 0}", "{nudge_interval: 1}"))
 
     def by_role(_):
-        messages = hermes.model.requests[-1]["messages"]
+        messages = hermes.model.current.request["messages"]
         asked = [one["content"] for one in messages if one["role"] == "user"][-1]
         if asked == "hand it on":
             return call("delegate_task", goal="write it")
@@ -202,10 +204,7 @@ def test_a_subagent_and_the_background_review_are_sessions_of_their_own(hermes, 
 
     with hermes.backend(hermes.home.parent, toolsets="file,memory,delegation") as tui:
         tui.chat(tui.session(shop.root), [by_role], "hand it on")
-        deadline = time.monotonic() + 120
-        while not (calls(shop) and learned()):
-            assert time.monotonic() < deadline, shop.tm("list").stdout
-            time.sleep(0.5)
+        eventually(lambda: calls(shop) and learned())
 
     [written], [review, *_] = calls(shop), learned()
     assert (paths(written), written["prompt"]) == (["child.txt"], "write it")

@@ -48,7 +48,7 @@ def install():
 
 class Gitea:
     def __init__(self, folder, programs):
-        self.folder, self.port, self.ssh_port = folder, _free_port(), _free_port()
+        self.folder, (self.port, self.ssh_port) = folder, _two_free_ports()
         # ssh reads its settings from the account's home, whatever HOME says.
         (wrapper := folder / "bin" / "ssh").parent.mkdir()
         options = ["-F", "none", "-i", f"{folder}/user-key", "-o", "IdentityAgent=none"]
@@ -156,6 +156,7 @@ def relay(port):
         listener.shutdown(socket.SHUT_RDWR)
 
 
-def _free_port():
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        return free.getsockname()[1]
+def _two_free_ports():
+    anywhere = ("127.0.0.1", 0)
+    with socket.create_server(anywhere) as one, socket.create_server(anywhere) as other:
+        return one.getsockname()[1], other.getsockname()[1]

@@ -88,9 +88,10 @@ def test_with_no_recorder_hooks_keep_the_quota_and_do_not_wait_for_the_pruning(p
         write(number)
         assert saved(project, ids(project)[-1], "a") == noise(number)
         eventually(lambda: not meter.read().is_pressing(6))
+        with sole_upkeep(project.home):
+            assert used(project) <= 6 * MB
 
     with sole_upkeep(project.home):
-        assert used(project) <= 6 * MB
         write(8)
     assert saved(project, ids(project)[-1], "a") == noise(8) and warnings(project) == ""
 

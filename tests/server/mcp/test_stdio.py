@@ -5,7 +5,6 @@ import re
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import anyio
@@ -18,6 +17,8 @@ from agent_time_machine.server.mcp.server import TimeMachineServer
 from agent_time_machine.server.mcp.workspaces import Workspaces
 from tests.project import TM
 from tests.server.mcp.clients import HANDSHAKE, PATIENCE, YES, Agent, registry
+from tests.store.upkeep.stores import holds
+from tests.waiting import eventually
 
 ENVELOPE = {
     "io.modelcontextprotocol/protocolVersion": "2026-07-28",
@@ -191,12 +192,9 @@ def test_with_no_hook_a_client_gets_back_a_file_that_it_never_asked_to_save(live
 
     with Agent(server, mode=HANDSHAKE, answer=YES) as agent:
         agent.call("status")
-        before = project.ctx.version()
         project.write({"draft.txt": "an hour's work\n"})
         # No call is made meanwhile, so it is the recorder's watcher that saves the file.
-        deadline = time.monotonic() + PATIENCE
-        while project.ctx.version() == before and time.monotonic() < deadline:
-            time.sleep(0.05)
+        eventually(lambda: project.ctx.recorded and holds(project, "an hour's work\n"))
         project.write({"draft.txt": None})
 
         deleted = agent.call("list_snapshots", file_path="draft.txt")["snapshots"][0]["id"]

@@ -55,11 +55,18 @@ def test_a_hung_recorder_is_named_and_then_replaced(live_project, monkeypatch):
     first = pid(project)
     with project.pool.use(project.root):  # So that it is not stopped in the middle of a write.
         os.kill(first, signal.SIGSTOP)
-    monkeypatch.setattr(link, "_ANSWER_SECONDS", 1)
+    real_kill = starting.kill
 
-    assert project.ctx.link.condition() == "hung"
-    assert saved(project, project.snapshot({"a": "2"}), "a") == b"2"
-    monkeypatch.undo()
+    def kill(home):
+        impatient.undo()  # The next recorder gets the usual time to answer.
+        return real_kill(home)
+
+    with monkeypatch.context() as impatient:
+        impatient.setattr(link, "_ANSWER_SECONDS", 1)
+        impatient.setattr(starting, "kill", kill)
+
+        eventually(lambda: project.ctx.link.condition() == "hung")
+        assert saved(project, project.snapshot({"a": "2"}), "a") == b"2"
     assert pid(project) not in (None, first) and doctor.doctor(project.ctx)["ok"]
 
 

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent_time_machine.server.setup.jsonc import Document
+from tests.waiting import UNHURRIED
 
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.text('a"\\/*é{,', max_size=4),
@@ -13,7 +14,7 @@ VALUES = st.recursive(
 )
 
 
-@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@settings(UNHURRIED, max_examples=150)
 @given(st.dictionaries(st.text("ab"), VALUES), VALUES, st.sampled_from([None, 2, 4, "\t"]))
 def test_an_addition_reads_as_json_would_and_its_removal_leaves_no_trace(data, value, indent):
     text = json.dumps(data, indent=indent)

@@ -84,7 +84,8 @@ def test_nothing_that_was_acknowledged_is_lost(request, victims):
         pid = forked(lambda: work_until_killed(project.root, recorder, seed, report))  # noqa: B023
         os.close(report)
         time.sleep(rng.uniform(0.005, 0.3))
-        assert not recorder or starting.kill(project.home)
+        if recorder:  # The worker may start another before this one is seen to have ended.
+            os.kill(starting.running(project.home), signal.SIGKILL)
         os.kill(pid, signal.SIGKILL)
         assert status_of(pid) in (0, -signal.SIGKILL)
         with open(heard) as lines:

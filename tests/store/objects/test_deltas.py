@@ -5,12 +5,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent_time_machine.store.objects.deltas import make_delta
+from tests.waiting import UNHURRIED
 
 LINES = [b"", b"}", b"x", *(b"line number %d of the file" % n for n in range(12)), bytes(300)]
 texts = st.lists(st.sampled_from(LINES), max_size=40).map(b"\n".join)
 
 
-@settings(max_examples=300, derandomize=True, database=None, deadline=None)
+@settings(UNHURRIED, max_examples=300)
 @given(texts, texts)
 def test_a_delta_gives_back_its_target(base, target):
     delta = make_delta(base, target)

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 from agent_time_machine.store.model import Area, Entry, Kind, Reason
 from agent_time_machine.store.objects import layout
 from agent_time_machine.store.objects.database import object_id
+from tests.waiting import UNHURRIED
 
 NAMES = [b"a", b"100644 a", b"a.b", b".git", b".gitignore", b"GIT~1", b"%tm%", b"a\\b", b"\xff\n"]
 oids = st.sampled_from([bytes([byte]) * 20 for byte in (1, 2, 3)])
@@ -20,7 +21,7 @@ entries = st.one_of(
 folders = st.dictionaries(st.sampled_from(NAMES), entries, min_size=1)
 
 
-@settings(max_examples=400, derandomize=True, database=None, deadline=None)
+@settings(UNHURRIED, max_examples=400)
 @given(folders, st.data())
 def test_a_folder_reads_back_and_patching_it_gives_the_same_as_storing_it_anew(old, data):
     objects = {}
