@@ -153,7 +153,8 @@ def _checked(path: Path, base: Settings, table: dict[str, Any]) -> Settings:
                 raise _bad(path, f'{key} must be a list of public keys, such as ["age1…"]')
             value = tuple(value)
         elif key == "vault_key":
-            if not isinstance(value, str) or value[:1] not in "/~" or "\0" in value:
+            placed = isinstance(value, str) and (not value or value.startswith(("/", "~/")))
+            if not placed or "\0" in value:
                 raise _bad(path, f"{key} must be a file's absolute path")
         elif key in ("recorder", "watch"):
             if not isinstance(value, bool):

@@ -164,3 +164,10 @@ def test_a_mistyped_recipient_in_the_settings_is_reported_and_stores_nothing(pro
 
     assert named(found["gaps"]) == [".env", "certs/dev.pem"]
     assert found["warnings"][0].startswith("The vault seals nothing.")
+
+
+@pytest.mark.parametrize("place", ["vault.key", "~me/vault.key"])
+def test_a_key_whose_place_would_depend_on_the_current_folder_is_refused(project, place):
+    project.configure(f'vault_key = "{place}"')
+
+    assert "vault_key must be a file's absolute path" in project.tm("status", status=1).stderr
