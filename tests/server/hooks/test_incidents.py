@@ -510,9 +510,12 @@ def test_bytes_and_names_come_back_as_they_were(claude, any_project):
             "odd/報告.md": "no final newline",
             "odd/ leading": "",
             "odd/two\nlines": "",
-            os.fsdecode(b"odd/caf\xe9"): "",
         }
     )
+    names = ["odd/two\\nlines", "odd/報告.md"]
+    if sys.platform == "linux":  # Elsewhere a name must be UTF-8.
+        any_project.write({os.fsdecode(b"odd/caf\xe9"): ""})
+        names.append("odd/caf\\xe9")
     before = picture(any_project.root)
     claude.shell("rm odd/*")
 
@@ -520,7 +523,7 @@ def test_bytes_and_names_come_back_as_they_were(claude, any_project):
     any_project.undo()
 
     assert picture(any_project.root) == before
-    assert all(name in shown for name in ("odd/two\\nlines", "odd/caf\\xe9", "odd/報告.md"))
+    assert all(name in shown for name in names)
 
 
 @pytest.mark.parametrize("swap", ["rm src/a && ln -s {}/a src/a", "rm -r src && ln -s {} src"])

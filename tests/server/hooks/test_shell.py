@@ -1,6 +1,7 @@
 """What a command names. Where it can be run, bash is the judge."""
 
 import os
+import sys
 
 import pytest
 
@@ -77,6 +78,8 @@ RUNNABLE = {
     "find d -name '*.log' | xargs rm": ["d/two.log"],
     "find . -name one | xargs -I{} mv {} f": ["d/one", "f/one"],
 }
+# What macOS's bash 3 and BSD programs lack.
+GNU_ONLY = ("{08..10}", " timeout ", "mv -t ")
 
 
 @pytest.mark.parametrize("command", RUNNABLE)
@@ -90,6 +93,8 @@ def test_it_names_what_bash_then_changes(root, command, monkeypatch):
     assert picture(root) == before
     named = relative(root, found.paths)
     assert (named, found.not_covered, found.harmless) == (RUNNABLE[command], (), False)
+    if sys.platform != "linux" and any(part in command for part in GNU_ONLY):
+        pytest.skip("needs GNU's programs")
     bash(command, root)
     after = picture(root)
     changed = {path for path in {*before, *after} if before.get(path) != after.get(path)}
