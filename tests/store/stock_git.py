@@ -1,7 +1,10 @@
 """Stock git as the referee, untouched by the settings of whoever runs the tests."""
 
 import os
+import shutil
 import subprocess
+
+import pytest
 
 ENVIRONMENT = {
     "PATH": os.environ["PATH"],
@@ -15,6 +18,8 @@ ENVIRONMENT = {
 
 
 def run_git(folder, *arguments, stdin=b""):
+    if not shutil.which("git"):
+        pytest.skip("needs stock git")
     return subprocess.run(
         ["git", *arguments], cwd=folder, env=ENVIRONMENT, input=stdin, capture_output=True
     )
