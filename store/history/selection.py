@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 from agent_time_machine.store.errors import BadInput
 from agent_time_machine.store.history.points import Point
 from agent_time_machine.store.ledger.snapshots import touching
 from agent_time_machine.store.model import Call, Cause, Snapshot
+from agent_time_machine.store.paths import path_text
 from agent_time_machine.store.plans.plan import REDO, Status
 from agent_time_machine.store.workspace import Workspace
 
@@ -17,15 +19,17 @@ Scope = Literal["call", "turn", "session"]
 
 _ACTIVE_SECONDS = 30 * 60
 _TITLE_LENGTH = 60
+_FILES_LOOKED_AT = 20
+_PASSED_OVER_NAMED = 3
 
 
 class SeveralSessions(BadInput):
     def __init__(self, sessions: list[tuple[str, str, str]]) -> None:
-        """Each is an agent, its session, and its last prompt."""
-        names = ", ".join(f"{agent} {session}" for agent, session, _ in sessions)
+        """Each is an agent, its session, and the call that an undo there would take."""
+        calls = "; ".join(f"{agent}'s last call is {call}" for agent, _, call in sessions)
         super().__init__(
-            f"More than one session is at work here: {names}.",
-            hint="Name the snapshot to take back; `tm list` shows them.",
+            f"More than one session is at work here: {calls}.",
+            hint="Name the snapshot to take back. `tm list` shows more.",
         )
         self.sessions = sessions
 
@@ -67,11 +71,8 @@ def around(workspace: Workspace, point: Point, scope: Scope) -> Selection:
         condition, values = f"{condition} AND turn = ?", [*values, call.turn]
         title = f'undo the work for "{_short(call.prompt)}"' if call.prompt else "undo a turn"
     standing = list(_standing(workspace, condition, *values))
-    skipped = tuple(
-        f"Skipped {one.id}, where git moved ({one.divider}); use git to go back."
-        for one in standing
-        if one.divider
-    )
+    moves = ", ".join(f"{one.id} ({one.divider})" for one in standing if one.divider)
+    skipped = [f"Skipped where git moved: {moves}. Use git to go back."] if moves else []
     turn = call.turn if scope == "turn" else None
     warnings = (*skipped, *_wrote_elsewhere(workspace, call, turn=turn))
     return Selection(title, [one for one in standing if not one.divider], warnings)
@@ -104,10 +105,12 @@ def candidates(
     else:
         condition += " AND cause = 'call'"
         active = [
-            (one.agent, one.session, one.prompt)
+            (one.agent, one.session, _described(workspace, newest))
             for one in known
             if one.last_event > time.time() - _ACTIVE_SECONDS
-            and any(_undoable(workspace, f"{condition} AND session = ?", *values, one.session))
+            for newest in islice(
+                _undoable(workspace, f"{condition} AND session = ?", *values, one.session), 1
+            )
         ]
         if len(active) > 1:
             raise SeveralSessions(active)
@@ -121,6 +124,7 @@ def candidates(
         selected = around(workspace, Point(snapshot, False), scope)
         if scope == "call" and snapshot.call:
             later = _wrote_elsewhere(workspace, snapshot.call, since=snapshot.time)
+            later += _changed_ignored(workspace, snapshot, condition, values)
             selected = selected._replace(warnings=(*selected.warnings, *later))
         yield selected
 
@@ -142,11 +146,37 @@ def _whole_call(workspace: Workspace, snapshot: Snapshot) -> Selection:
     where = workspace.snapshots.where
     if call := snapshot.call:
         parts = list(where("session = ? AND call = ?", call.session, call.id))
-        return Selection(f"undo {snapshot.id} ({_short(call.command or call.tool)})", parts)
+        return Selection(f"undo {_described(workspace, snapshot)}", parts)
     if snapshot.cause is Cause.RESTORE:
         parts = [one for one in where("cause = 'restore'") if one.plan == snapshot.plan]
         return Selection(f"take back {snapshot.id} ({_short(snapshot.title)})", parts)
     return Selection(f"undo {snapshot.id} (outside change)", [snapshot])
+
+
+def _described(workspace: Workspace, snapshot: Snapshot) -> str:
+    """A call's id with its command, or with its tool and files."""
+    assert snapshot.call is not None
+    words = snapshot.call.command or f"{snapshot.call.tool} {_files(workspace, snapshot)}"
+    return f"{snapshot.id} ({_short(words)})"
+
+
+def _files(workspace: Workspace, snapshot: Snapshot) -> str:
+    rows = workspace.snapshots.changes(snapshot, _FILES_LOOKED_AT)
+    names = [path_text(row.path) for row in rows if row.kind != "folder"]
+    return ", ".join(names[:2]) + " and more" * (len(names) > 2)
+
+
+def _changed_ignored(
+    workspace: Workspace, taken: Snapshot, condition: str, values: list[Any]
+) -> list[str]:
+    """A bare undo passes over such a call. It may have fed a log, or emptied a database."""
+    later = _standing(workspace, f"churn AND seq > ? AND {condition}", taken.seq, *values)
+    return [
+        f"A later call, {_described(workspace, one)}, changed only what git ignores: "
+        f"{_files(workspace, one)}. To take that back, run `tm undo {one.id}`."
+        for one in islice(later, _PASSED_OVER_NAMED)
+        if one.call
+    ]
 
 
 def _wrote_elsewhere(

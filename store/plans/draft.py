@@ -103,7 +103,7 @@ class Draft:
         outermost = [path for path in kept if path not in self.conflicts and path]
         if outermost := [p for p in outermost if paths.split(p)[0] not in outermost]:
             self.warnings.append(
-                f"Kept, since other files are in them: {some_names(sorted(outermost))}."
+                f"Folders that hold other files stay: {some_names(sorted(outermost))}."
             )
         return Plan(
             title,

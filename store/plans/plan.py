@@ -10,6 +10,8 @@ from agent_time_machine.store.paths import stored, unstored
 from agent_time_machine.store.records import Record, entry_from, entry_record
 
 REDO = "redo"
+# The note on a path that changed while a command ran, and that the command did not name.
+CHANGED_DURING = "changed during"
 
 
 class Step(NamedTuple):

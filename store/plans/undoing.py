@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from agent_time_machine.store import paths
+from agent_time_machine.store.history.moves import Moves
 from agent_time_machine.store.model import (
     Area,
     Cause,
@@ -20,13 +22,12 @@ from agent_time_machine.store.model import (
 )
 from agent_time_machine.store.objects.database import BLOB
 from agent_time_machine.store.plans import databases
-from agent_time_machine.store.plans.draft import Draft, Want, drafted, left_out
-from agent_time_machine.store.plans.plan import REDO, Plan
+from agent_time_machine.store.plans.draft import Draft, Want, drafted, left_out, some_names
+from agent_time_machine.store.plans.plan import CHANGED_DURING, REDO, Plan
 from agent_time_machine.store.plans.restoring import head_moved
 from agent_time_machine.store.recording.tracker import Tracker
+from agent_time_machine.store.scanning.sqlite_files import database_name
 from agent_time_machine.store.text.merge import merge
-
-CHANGED_DURING = "changed during"
 
 
 def plan_undo(
@@ -40,58 +41,126 @@ def plan_undo(
 ) -> Plan:
     """`snapshots` are newest first, the order in which they are taken back."""
     only = set() if b"" in chosen else set(chosen)
+    moves = Moves(tracker.workspace)
+    # Where nothing but ignored files changed, an undo can mean nothing else.
+    all_ignored = all(snapshot.churn for snapshot in snapshots)
 
     def make(draft: Draft) -> Plan:
-        left: list[bytes] = []
+        remains = _Remains([], [], [])
+        undone = []
         for snapshot in snapshots:
-            left += _Undoing(draft, snapshot, only).run()
+            left = len(remains.ignored)
+            _Undoing(draft, snapshot, only, moves, remains, all_ignored).run()
             draft.warnings += _cautions(tracker, snapshot)
-        for kind, names in left_out(left):
-            draft.warnings.append(
-                f"{kind} changed meanwhile, and stay as they are: {names}. "
-                "To take them back too, name them."
-            )
-        return draft.finish(title)
+            if not (only or (snapshot.churn and len(remains.ignored) > left)):
+                undone.append(snapshot.id)
+        draft.warnings += remains.warnings()
+        return draft.finish(title)._replace(undoes=tuple(undone))
 
     return drafted(tracker, present, make, force=force)._replace(
-        undoes=() if only else tuple(snapshot.id for snapshot in snapshots),
         note=REDO if all(s.cause is Cause.RESTORE and s.note != REDO for s in snapshots) else "",
     )
 
 
+class _Remains(NamedTuple):
+    """What an undo does not take back, though it is no conflict."""
+
+    ignored: list[bytes]
+    regenerable: list[bytes]
+    # Files that the change created, under the names that someone has given them since.
+    moved: list[bytes]
+
+    def warnings(self) -> Iterator[str]:
+        for kind, names in left_out(self.ignored):
+            yield (
+                f"{kind} changed meanwhile, and stay as they are: {names}. "
+                "To take them back too, name them after `--`."
+            )
+        if self.regenerable:
+            yield (
+                "What git ignores and a tool can make again was not saved, and does not come "
+                f"back: {some_names(sorted(set(self.regenerable)))}."
+            )
+        if self.moved:
+            yield (
+                "Files that this change created have been moved since, and stay: "
+                f"{some_names(sorted(self.moved))}."
+            )
+
+
 class _Undoing:
-    def __init__(self, draft: Draft, snapshot: Snapshot, only: set[bytes]) -> None:
+    def __init__(
+        self,
+        draft: Draft,
+        snapshot: Snapshot,
+        only: set[bytes],
+        moves: Moves,
+        remains: _Remains,
+        all_ignored: bool,
+    ) -> None:
+        self._moves = moves
+        self._remains = remains
+        self._all_ignored = all_ignored
         self._draft = draft
         self._snapshot = snapshot
         self._only = only
         self._before = draft.trees.root(snapshot.before)
         self._after = draft.trees.root(snapshot.after)
         self._named = set(snapshot.call.named if snapshot.call else ())
+        # What it deleted and now brings back, and what it created that has been edited since.
+        self._brought_back: dict[bytes, Want] = {}
+        self._edited: dict[bytes, Entry | None] = {}
 
-    def run(self) -> list[bytes]:
-        """Returns the ignored files that it leaves."""
-        draft, left = self._draft, []
+    def run(self) -> None:
+        draft = self._draft
         for change in draft.trees.diff(self._before, self._after):
             path, before, after = change
-            if alike(before, after) or path in draft.conflicts or not self._is_chosen(change):
+            if alike(before, after):
                 continue
-            if change.ignored and not self._takes_ignored(change):
+            place = self._place_now(change)
+            if place in draft.conflicts or not self._is_chosen(change, place):
+                continue
+            if path in draft.gaps and not is_gap(before) and draft.current(path) is None:
+                # What was never saved came and went within the work that is taken back.
+                del draft.gaps[path]
+                draft.want(path, Want(before, self._before, self._note(change)))
+            elif change.ignored and not self._takes_ignored(change):
                 if not is_folder(after) and not is_gap(after):
-                    left.append(path)
+                    self._remains.ignored.append(path)
             elif before is not None and before.kind is Kind.GAP:
                 if not alike(draft.current(path), before) or not before.mark:
                     draft.lost(path, before)
                 if before.reason is Reason.REGENERABLE and draft.current(path) is None:
-                    draft.warnings.append(
-                        f"{paths.path_text(path)} does not come back: it is git-ignored, and was "
-                        "not saved because a tool can make it again."
-                    )
+                    self._remains.regenerable.append(path)
+            elif before is None and place != path:
+                self._remains.moved.append(place)
             else:
-                self._take_back(change)
-        return left
+                self._take_back(change._replace(path=place), self._note(change))
+        self._move_back_edited()
 
-    def _is_chosen(self, change: Change) -> bool:
-        if not self._only or paths.within(change.path, self._only):
+    def _place_now(self, change: Change) -> bytes:
+        """The file's path, after any later moves."""
+        path, current = change.path, self._draft.current
+        if change.after is None or not change.after.is_content or current(path) is not None:
+            return path
+        return next((new for new in self._moves.since(self._snapshot, path) if current(new)), path)
+
+    def _move_back_edited(self) -> None:
+        """A file that this change moved takes its later edits back to its old path."""
+        draft = self._draft
+        moved = self._moves.made_by(self._snapshot) if self._edited and self._brought_back else {}
+        sources = {new: old for old, new in moved.items()}
+        for path, after in self._edited.items():
+            source, current = sources.get(path, b""), draft.current(path)
+            want = self._brought_back.get(source)
+            if want and current and (merged := self._merged(after, current, want.entry)):
+                draft.want(source, want._replace(entry=merged, merged=True))
+                draft.want(path, want._replace(entry=None))
+            else:
+                draft.conflict(path, "it was created by this change, and has been edited since")
+
+    def _is_chosen(self, change: Change, place: bytes) -> bool:
+        if not self._only or _among(change.path, self._only) or _among(place, self._only):
             return True
         return is_gap(change.before) and any(change.path in paths.parents(p) for p in self._only)
 
@@ -100,19 +169,20 @@ class _Undoing:
         return (
             change.after is None
             or snapshot.cause is Cause.RESTORE
-            or (snapshot.churn and snapshot.call is None)
-            or paths.within(change.path, self._named | self._only if self._only else self._named)
+            or self._all_ignored
+            or _among(change.path, self._named)
+            or _among(change.path, self._only)
             or (
                 is_folder(change.after)
                 and any(change.path in paths.parents(p) for p in self._named)
             )
         )
 
-    def _take_back(self, change: Change) -> None:
+    def _take_back(self, change: Change, note: str) -> None:
         draft = self._draft
         path, before, after = change
         current = draft.current(path)
-        want = Want(before, self._before, self._note(change))
+        want = Want(before, self._before, note)
         if alike(current, before):
             return
         if draft.force or is_gap(current):
@@ -123,13 +193,15 @@ class _Undoing:
             draft.conflict(path, "this database has changed since")
         elif alike(current, after) or (is_folder(current) and is_folder(after)):
             draft.want(path, want)
+            if after is None:
+                self._brought_back[path] = want
         elif current is None:
             if not is_folder(before):
                 draft.conflict(path, "it has been deleted or moved since")
         elif (merged := self._merged(after, current, before)) is not None:
             draft.want(path, want._replace(entry=merged, merged=merged.oid != current.oid))
         elif before is None:
-            draft.conflict(path, "it was created by this change, and has been edited since")
+            self._edited[path] = after
         elif after is None:
             draft.conflict(path, "something else has been put there since")
         else:
@@ -166,7 +238,12 @@ class _Undoing:
             or is_folder(change.before or change.after)
         ):
             return ""
-        return "" if paths.within(change.path, self._named) else CHANGED_DURING
+        return "" if _among(change.path, self._named) else CHANGED_DURING
+
+
+def _among(path: bytes, named: set[bytes]) -> bool:
+    """Naming a database names its log, which is all that changes while it is held open."""
+    return paths.within(path, named) or database_name(path) in named
 
 
 def _cautions(tracker: Tracker, snapshot: Snapshot) -> list[str]:

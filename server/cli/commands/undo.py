@@ -12,7 +12,7 @@ from agent_time_machine.server.cli.arguments import refuse_path
 from agent_time_machine.server.cli.completing import complete_id, complete_session
 from agent_time_machine.server.cli.failures import Declined
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
-from agent_time_machine.server.cli.terminal import clip, cyan, dim, say
+from agent_time_machine.server.cli.terminal import clip, cyan, say
 from agent_time_machine.store.history.selection import SeveralSessions
 
 
@@ -65,8 +65,8 @@ def command(
             raise
         say("More than one session is at work here.", err=True)
         rows = [
-            [cyan(printable(agent)), dim(clip(printable(name), 12)), clip(printable(prompt), 50)]
-            for agent, name, prompt in several.sessions
+            [cyan(printable(agent)), clip(printable(call), 60)]
+            for agent, _, call in several.sessions
         ]
         chosen = asking.choose_one("Undo in which?", rows)
         if chosen is None:

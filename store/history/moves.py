@@ -1,0 +1,43 @@
+"""Where files have been moved to."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from agent_time_machine.store import paths
+from agent_time_machine.store.model import Snapshot
+from agent_time_machine.store.workspace import Workspace
+
+_DELETED = "seq > ? AND seq IN (SELECT seq FROM changes WHERE path = ? AND change = 'deleted')"
+
+
+class Moves:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._known: dict[int, dict[bytes, bytes]] = {}
+
+    def made_by(self, snapshot: Snapshot) -> dict[bytes, bytes]:
+        """The new path for each old one."""
+        if snapshot.seq not in self._known:
+            from agent_time_machine.store.finding.edits import changes_of, edits_in
+
+            workspace = self._workspace
+            self._known[snapshot.seq] = {
+                edit.old_path: edit.path
+                for edit in edits_in(workspace, changes_of(workspace, snapshot))
+                if edit.old_path != edit.path
+                # All empty files are alike, so only a name ties two of them together.
+                and (
+                    paths.split(edit.old_path)[1] == paths.split(edit.path)[1]
+                    or workspace.objects.read(edit.after)
+                )
+            }
+        return self._known[snapshot.seq]
+
+    def since(self, snapshot: Snapshot, path: bytes) -> Iterator[bytes]:
+        """Each later name of a file that is no longer at this path, oldest first."""
+        while leaving := self._workspace.snapshots.newest(_DELETED, snapshot.seq, path):
+            snapshot, path = leaving, self.made_by(leaving).get(path, b"")
+            if not path:
+                return
+            yield path

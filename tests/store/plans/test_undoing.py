@@ -1,0 +1,154 @@
+"""What an undo takes back when files have moved, are ignored, or were never saved."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from agent_time_machine.server.actions import plans
+from agent_time_machine.store.errors import BadInput
+
+LINES = "".join(f"line {number}\n" for number in range(20))
+MISTAKE = LINES.replace("line 2\n", "mistake\n")
+
+
+def move(project, old, new):
+    with project.call(f"mv {old} {new}", named=[old, new]) as call:
+        (project.root / old).rename(project.root / new)
+    return call.id
+
+
+def test_an_edit_is_taken_back_in_the_file_that_has_been_moved_and_edited_since(project):
+    project.snapshot({"lib/a.py": LINES})
+    mistake = project.edit({"lib/a.py": MISTAKE})
+    move(project, "lib", "src")
+    project.snapshot({"src/a.py": None, "src/b.py": MISTAKE + "later\n"})
+    later = project.files()
+
+    assert project.undo(mistake)["conflicts"] == []
+    assert project.files() == {"src/b.py": LINES + "later\n"}
+    project.redo()
+    assert project.files() == later
+
+
+@pytest.mark.parametrize("name", ["lib/a.py", "src/a.py"])
+def test_a_moved_file_is_chosen_by_either_of_its_names(project, name):
+    project.snapshot({"lib/a.py": LINES, "lib/b.py": "b"})
+    mistake = project.edit({"lib/a.py": MISTAKE, "lib/b.py": "changed"})
+    move(project, "lib", "src")
+
+    project.undo(mistake, paths=[name])
+
+    assert project.files() == {"src/a.py": LINES, "src/b.py": "changed"}
+
+
+def test_an_edit_to_a_file_that_was_deleted_is_a_conflict_and_no_other_file_takes_it(project):
+    project.snapshot({"a.py": LINES})
+    emptied = project.edit({"a.py": ""})
+    project.snapshot({"a.py": None, "py.typed": ""})
+
+    assert [each["path"] for each in project.undo(emptied)["conflicts"]] == ["a.py"]
+    assert project.files() == {"py.typed": ""}
+
+
+def test_a_file_that_the_call_created_and_someone_moved_stays_and_is_named(project):
+    project.snapshot({"a": "1"})
+    made = project.edit({"a": "2", "draft.md": LINES})
+    project.snapshot({"draft.md": None, "keep.md": LINES})
+
+    (warning,) = project.undo(made)["warnings"]
+
+    assert "moved since, and stay: keep.md" in warning
+    assert project.files() == {"a": "1", "keep.md": LINES}
+
+
+def test_undoing_a_move_carries_later_edits_back(project):
+    project.snapshot({"lib/a.py": LINES, "lib/b.py": "b"})
+    with project.call("rename the package") as renamed:
+        project.write({"lib": None, "src/a.py": MISTAKE, "src/b.py": "b"})
+    project.snapshot({"src/a.py": MISTAKE + "later\n"})
+
+    assert project.undo(renamed.id)["conflicts"] == []
+    assert project.files() == {"lib/a.py": LINES + "later\n", "lib/b.py": "b"}
+    assert not (project.root / "src").exists()
+
+
+def test_later_edits_that_cannot_be_carried_back_stay_where_they_are(project):
+    project.snapshot({"old.py": LINES})
+    renamed = project.edit({"old.py": None, "new.py": MISTAKE})
+    mine = MISTAKE.replace("mistake", "mine")
+    project.snapshot({"new.py": mine})
+
+    assert [each["path"] for each in project.undo(renamed)["conflicts"]] == ["new.py"]
+    assert project.files() == {"old.py": LINES, "new.py": mine}
+
+
+@pytest.fixture
+def flushed(project):
+    """An agent edits a file, and then runs a command that empties an ignored one."""
+    project.snapshot({".git/HEAD": "ref: refs/heads/main\n", ".gitignore": "dev.db*\n", "a": "1"})
+    project.snapshot({"dev.db": "rows"})
+    project.prompt("start afresh")
+    project.edit({"a": "2"})
+    with project.call("manage.py flush") as call:
+        project.write({"dev.db": ""})
+    return call.id
+
+
+def test_a_bare_undo_names_the_later_call_that_changed_only_ignored_files(project, flushed):
+    (warning,) = plans.undo(project.ctx)["warnings"]
+    assert "dev.db" in warning and f"`tm undo {flushed}`" in warning
+
+    project.undo(flushed)
+
+    assert (project.files()["dev.db"], project.files()["a"]) == ("rows", "2")
+    assert plans.undo(project.ctx)["warnings"] == []
+
+
+def test_a_call_whose_ignored_files_stay_is_not_marked_undone_with_its_turn(project, flushed):
+    project.undo(scope="turn")
+
+    assert (project.files()["dev.db"], project.files()["a"]) == ("", "1")
+    assert not project.ctx.workspace.snapshots.undone(flushed)
+
+
+def test_naming_a_database_names_its_log(project):
+    project.snapshot({".git/HEAD": "ref: refs/heads/main\n", ".gitignore": "dev.db*\n", "a": "1"})
+    with closing(sqlite3.connect(project.root / "dev.db", isolation_level=None)) as server:
+        server.executescript("pragma journal_mode=wal; create table t(x); insert into t values (1)")
+        with project.call("sqlite3 dev.db ...; touch a", named=["dev.db", "a"]) as call:
+            server.execute("delete from t")
+            project.write({"a": "2"})
+
+        plan = plans.undo(project.ctx, call.id)
+
+    assert {step["path"]: step["note"] for step in plan["writes"]} == {
+        "a": None,
+        "dev.db-wal": None,
+    }
+
+
+@pytest.mark.parametrize("start", [{}, {"big": "small"}])
+def test_an_unsaved_file_that_came_and_went_within_a_turn_is_no_loss(project, start):
+    project.configure("max_file_mb = 0.001")
+    project.snapshot({"a": "1", **start})
+    project.prompt("try it")
+    project.edit({"a": "2", "big": "x" * 2000})
+    project.edit({"big": None})
+
+    plan = project.undo(scope="turn")
+
+    assert (plan["gaps"], plan["conflicts"]) == ([], [])
+    assert project.files() == {"a": "1", **start}
+
+
+def test_two_sessions_are_told_apart_by_the_call_that_each_would_lose(project):
+    project.snapshot({"a": "1", "b": "1"})
+    one = project.edit({"a": "2"})
+    other = project.edit({"b": "2"}, agent="codex", session="s2")
+
+    with pytest.raises(BadInput) as refused:
+        plans.undo(project.ctx)
+
+    assert f"claude-code's last call is {one} (Edit a)" in refused.value.message
+    assert f"codex's last call is {other} (Edit b)" in refused.value.message
