@@ -8,7 +8,7 @@ from typing import Any, cast
 from agent_time_machine.resources.escaping import path_text, valid_text
 from agent_time_machine.resources.models import ChangeResult, GapResult, RunResult, SnapshotResult
 from agent_time_machine.store.history.coverage import gaps_in
-from agent_time_machine.store.history.versions import last_saved_in, versions
+from agent_time_machine.store.history.versions import last_saved_in, last_whole
 from agent_time_machine.store.ledger.snapshots import ChangeRow
 from agent_time_machine.store.model import ROUTINE_GAPS, Entry, Reason, Run, Snapshot
 from agent_time_machine.store.workspace import Workspace
@@ -51,10 +51,13 @@ def root_text(workspace: Workspace) -> str:
 
 
 def root_gone(workspace: Workspace) -> str:
-    """The deletion may or may not be a snapshot yet, so `last` could be either side of it."""
-    last = next(versions(workspace, b""), None)
-    way_back = f" To bring it back, run `tm restore {last.id} --ignored`." if last else ""
-    return f"{root_text(workspace)} no longer exists.{way_back}"
+    import shlex
+
+    root, last = root_text(workspace), last_whole(workspace)
+    if last is None:
+        return f"{root} no longer exists."
+    command = f"tm -C {shlex.quote(root)} restore {last.id} --ignored"
+    return f"{root} no longer exists. To bring it back, run `{command}`."
 
 
 def gap_detail(entry: Entry) -> str:

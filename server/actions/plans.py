@@ -15,9 +15,16 @@ from agent_time_machine.resources.escaping import path_bytes
 from agent_time_machine.resources.plan_results import plan_result
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.store.errors import BadInput, Damaged
+from agent_time_machine.store.history.versions import last_whole
 from agent_time_machine.store.model import Change
 from agent_time_machine.store.paths import stored
-from agent_time_machine.store.plans.lookup import find_plan, no_such_plan, plans_named
+from agent_time_machine.store.plans.lookup import (
+    find_plan,
+    is_overtaken,
+    no_such_plan,
+    plans_named,
+    waiting,
+)
 from agent_time_machine.store.plans.plan import Status, StoredPlan
 
 if TYPE_CHECKING:
@@ -43,6 +50,9 @@ def restore(
             raise BadInput("--to needs a folder's name.", hint="Give a new or empty folder.")
         to = stored(os.fsencode(os.path.realpath(os.path.expanduser(to))))
     chosen = [*map(stored, ctx.paths(paths))]
+    if id == "last" and ctx.recorded and not ctx.root.is_dir():
+        # The newest snapshot may be of the deletion, or of half of it.
+        id = whole.id if (whole := last_whole(ctx.workspace)) else id
     if by_person and (pulled := pulled_source(ctx, id)):
         if to is not None:  # The folder that we stand in has no part in this.
             ctx = ctx.of(pulled)
@@ -131,8 +141,8 @@ def get(ctx: Context, plan_id: str) -> PlanResult:
 
 
 def staged(ctx: Context) -> PlansResult:
-    waiting = ctx.workspace.plans.with_status(*_WAITING) if ctx.recorded else []
-    return {"plans": [plan_result(ctx.workspace, one) for one in waiting]}
+    found = waiting(ctx.workspace, *_WAITING) if ctx.recorded else []
+    return {"plans": [plan_result(ctx.workspace, one) for one in found]}
 
 
 def locate(ctx: Context, plan_id: str | None) -> tuple[Context, PlanResult]:
@@ -155,7 +165,13 @@ def locate(ctx: Context, plan_id: str | None) -> tuple[Context, PlanResult]:
         raise BadInput(
             "No plan is waiting for approval.", hint="Make one with `tm undo` or `tm restore`."
         )
-    other, one = max(found, key=lambda pair: (pair[0].root == ctx.root, pair[1].time))
+
+    def rank(pair: tuple[Context, StoredPlan]) -> tuple[bool, bool, float]:
+        # A stale plan here still comes before another project's, so that its refusal is seen.
+        place, plan = pair
+        return place.root == ctx.root, not is_overtaken(place.workspace, plan), plan.time
+
+    other, one = max(found, key=rank)
     return other, plan_result(other.workspace, one)
 
 

@@ -17,6 +17,8 @@ from agent_time_machine.server.actions import health, hook_health
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.store.errors import Damaged
 from agent_time_machine.store.home import Home
+from agent_time_machine.store.plans.lookup import waiting
+from agent_time_machine.store.plans.plan import Status
 from agent_time_machine.store.registry import Registration
 from agent_time_machine.store.scanning.repository import Repository
 from agent_time_machine.store.workspace import Workspace, disk_usage
@@ -51,7 +53,7 @@ def status(ctx: Context, *, measure: bool = True) -> StatusResult:
         result["paused"] = pause is not None and (pause["until"] or float("inf")) > time.time()
         result["snapshot_count"] = workspace.snapshots.count()
         result["store_bytes"] = disk_usage(workspace.folder) if measure else 0
-        result["staged_plans"] = [plan.id for plan in workspace.plans.with_status("staged")]
+        result["staged_plans"] = [plan.id for plan in waiting(workspace, Status.STAGED)]
         if latest := workspace.snapshots.latest():
             result["latest"] = latest.id
             result["gaps"], result["gap_count"] = state_gaps(workspace, latest.after)

@@ -100,6 +100,7 @@ def _unknown(workspace: Workspace, text: str) -> BadInput:
 
     hint = "`tm list` shows the ids. A label, `last`, ID^ or a time also works."
     if text.endswith("^"):
+        text += "^"  # As it was typed.
         hint = "One ^ means just before a snapshot. To go further back, pick one from `tm list`."
     elif parse_span(text) is not None:
         hint = f'For a time, write "{text} ago".'

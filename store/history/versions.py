@@ -7,9 +7,11 @@ from weakref import WeakKeyDictionary
 
 from agent_time_machine.store.history.points import Point
 from agent_time_machine.store.ledger.snapshots import touching
-from agent_time_machine.store.model import Entry, Kind, Snapshot
+from agent_time_machine.store.model import Cause, Entry, Kind, Snapshot, is_folder, is_gap
 from agent_time_machine.store.workspace import Workspace
 
+# The longest pause between two snapshots of one `rm -r`.
+_ONE_DELETION_SECONDS = 30
 # Every snapshot's reply names the same gaps. For each, the last snapshot known not to have it.
 _never_saved: WeakKeyDictionary[Workspace, dict[bytes, int]] = WeakKeyDictionary()
 
@@ -40,11 +42,28 @@ def last_saved_in(workspace: Workspace, path: bytes) -> str | None:
     return None
 
 
+def last_gap(workspace: Workspace, path: bytes) -> Entry | None:
+    """The gap that last stood for this path, even if the file is gone by now."""
+    named = "seq IN (SELECT seq FROM changes WHERE path = ?)"
+    snapshots = workspace.snapshots
+    for snapshot in filter(None, (snapshots.latest(), snapshots.newest(named, path))):
+        for state in (snapshot.after, snapshot.before):
+            if is_gap(entry := entry_at(workspace, state, path)):
+                return entry
+    return None
+
+
+def last_whole(workspace: Workspace) -> Point | None:
+    """The last state of a workspace that is gone, from before its deletion began."""
+    return next(versions(workspace, b""), None)
+
+
 def versions(workspace: Workspace, path: bytes) -> Iterator[Point]:
     """A point for each different version, newest first.
 
     A version goes by the snapshot that made it. One that was then deleted, or whose making is
-    not on the timeline, goes by the point just before it ended.
+    not on the timeline, goes by the point just before it ended. A folder that was caught half
+    deleted is no version.
     """
     seen: set[object] = set()
 
@@ -54,16 +73,30 @@ def versions(workspace: Workspace, path: bytes) -> Iterator[Point]:
             yield point
 
     waiting: tuple[Point, Entry | None] | None = None
+    # While stepping back through a folder's deletion: the earliest that it could have gone on.
+    going_since: float | None = None
     if latest := workspace.snapshots.latest():
         waiting = Point(latest, False), _saved(workspace, Point(latest, False), path)
+        if is_folder(waiting[1]) and not workspace.origin and not workspace.root.is_dir():
+            going_since = 0  # The end of a whole workspace may not be on the timeline.
     for snapshot in _turning_points(workspace, path):
         after, before = Point(snapshot, False), Point(snapshot, True)
         made, ended = _saved(workspace, after, path), _saved(workspace, before, path)
-        if waiting and waiting[1] != made:
+        if (
+            going_since is not None
+            and snapshot.time >= going_since
+            and _only_deletes(workspace, snapshot, path)
+        ):
+            waiting, going_since = (before, ended), snapshot.time - _ONE_DELETION_SECONDS
+            continue
+        if waiting and (waiting[1] != made or (going_since and waiting[0].before)):
             yield from unseen(*waiting)
+        going_since = None
         yield from unseen(after, made)
         waiting = before, ended
-        if made is None:
+        if made is None and is_folder(ended) and snapshot.cause is Cause.OUTSIDE:
+            going_since = snapshot.time - _ONE_DELETION_SECONDS
+        elif made is None:
             yield from unseen(*waiting)
     if waiting:
         yield from unseen(*waiting)
@@ -78,6 +111,15 @@ def _turning_points(workspace: Workspace, path: bytes) -> Iterator[Snapshot]:
         *values,
         page=50,
     )
+
+
+def _only_deletes(workspace: Workspace, snapshot: Snapshot, path: bytes) -> bool:
+    """A call is recorded when it ends. Only an outside change can be caught part way."""
+    if snapshot.cause is not Cause.OUTSIDE or snapshot.divider:
+        return False
+    # A file that goes while it is being read becomes a gap.
+    found = {row.change for row in workspace.snapshots.changes(snapshot, under=path)}
+    return "deleted" in found and found <= {"deleted", "unsaved"}
 
 
 def _saved(workspace: Workspace, point: Point, path: bytes) -> Entry | None:

@@ -30,6 +30,7 @@ from agent_time_machine.store.model import (
 from agent_time_machine.store.paths import path_text
 from agent_time_machine.store.plans import databases
 from agent_time_machine.store.plans.disk import Disk
+from agent_time_machine.store.plans.lookup import spent
 from agent_time_machine.store.plans.plan import Status, Step, StoredPlan
 from agent_time_machine.store.plans.restoring import check_destination
 from agent_time_machine.store.plans.sealed import Opener
@@ -44,10 +45,7 @@ _NOT_AS_PLANNED = "it was changed again before it could be checked"
 def apply(tracker: Tracker, stored: StoredPlan, progress: Progress | None = None) -> None:
     """Needs the lock. The outcome is in the stored plan."""
     if stored.status is Status.APPLIED:
-        raise StalePlan(
-            f"Plan {stored.id} has already been applied; nothing was written.",
-            hint="To take it back, run `tm redo`.",
-        )
+        raise spent(stored.id)
     _check_objects(tracker, stored.plan.steps, progress)
     if stored.plan.destination:
         _copy(tracker, stored, progress)

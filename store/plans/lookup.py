@@ -1,10 +1,12 @@
-"""Finding a stored plan by what someone typed."""
+"""Finding stored plans: by what someone typed, and those that wait."""
 
 from __future__ import annotations
 
-from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.errors import BadInput, StalePlan
+from agent_time_machine.store.history.versions import entry_at
 from agent_time_machine.store.ids import ID_PREFIX
-from agent_time_machine.store.plans.plan import StoredPlan
+from agent_time_machine.store.model import alike
+from agent_time_machine.store.plans.plan import Status, StoredPlan
 from agent_time_machine.store.workspace import Workspace
 
 
@@ -17,6 +19,30 @@ def find_plan(workspace: Workspace, typed: str) -> StoredPlan:
     if len(found) != 1:
         raise no_such_plan(typed, [stored.id for stored in found])
     return found[0]
+
+
+def is_overtaken(workspace: Workspace, stored: StoredPlan) -> bool:
+    """Whether the timeline alone shows that a staged plan would be refused as stale."""
+    latest = workspace.snapshots.latest()
+    if stored.status is not Status.STAGED or stored.plan.destination or latest is None:
+        return False
+    return latest.time > stored.time and any(
+        not alike(entry_at(workspace, latest.after, step.path), step.expected)
+        for step in stored.plan.steps
+    )
+
+
+def waiting(workspace: Workspace, *statuses: Status) -> list[StoredPlan]:
+    """Those that can still be applied, newest first."""
+    found = workspace.plans.with_status(*statuses)
+    return [stored for stored in found if not is_overtaken(workspace, stored)]
+
+
+def spent(plan_id: str) -> StalePlan:
+    return StalePlan(
+        f"Plan {plan_id} has already been applied; nothing was written.",
+        hint="To take it back, run `tm redo`.",
+    )
 
 
 def no_such_plan(typed: str, matches: list[str]) -> BadInput:

@@ -8,7 +8,12 @@ from agent_time_machine.server.actions.history.names import (
     is_id,
     sessions,
 )
-from agent_time_machine.server.actions.history.showing import file_bytes, show, versions
+from agent_time_machine.server.actions.history.showing import (
+    file_bytes,
+    show,
+    versions,
+    why_unsaved,
+)
 
 __all__ = [
     "complete_ids",
@@ -22,4 +27,5 @@ __all__ = [
     "show",
     "streamed",
     "versions",
+    "why_unsaved",
 ]

@@ -14,7 +14,7 @@ from agent_time_machine.store.history import versions as saved
 from agent_time_machine.store.history.comparison import compare
 from agent_time_machine.store.history.patches import is_opaque, patch_of
 from agent_time_machine.store.history.points import Point, resolve
-from agent_time_machine.store.model import Kind, Snapshot, is_folder, is_gap, is_ignored
+from agent_time_machine.store.model import Kind, Reason, Snapshot, is_folder, is_gap, is_ignored
 from agent_time_machine.store.workspace import Workspace
 
 _MOST_VERSIONS = 100
@@ -121,3 +121,9 @@ def versions(ctx: Context, path: str) -> list[tuple[str, SnapshotResult]]:
         (point.id, results.snapshot_result(workspace, point.snapshot, 20, located))
         for point in islice(saved.versions(workspace, located), _MOST_VERSIONS)
     ]
+
+
+def why_unsaved(ctx: Context, path: str) -> str:
+    """Empty if the path was never seen as a gap."""
+    gap = saved.last_gap(ctx.workspace, ctx.path(path))
+    return results.gap_detail(gap) if gap and gap.reason is not Reason.PENDING else ""

@@ -6,6 +6,7 @@ from agent_time_machine.server.cli.approval import carry_out, consent_options
 from agent_time_machine.server.cli.completing import complete_plan
 from agent_time_machine.server.cli.failures import DONE
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
+from agent_time_machine.store.plans.lookup import spent
 
 
 @tm_command("approve", examples=["tm approve", "tm approve w3xk9d2p --yes"])
@@ -21,4 +22,8 @@ def command(tm: Invocation, plan_id: str | None, dismiss: bool, yes: bool, dry_r
     if dismiss and not dry_run:
         tm.report(plans.dismiss(ctx, plan["id"]), [f"Dismissed: {printable(plan['title'])}"])
         return DONE
+    if plan["applied"]:
+        raise spent(plan["id"])
+    if not yes:  # Nobody should be asked about a plan that would then be refused.
+        plans.check(ctx, plan["id"])
     return carry_out(tm, plan, yes=yes, dry_run=dry_run, ctx=ctx)

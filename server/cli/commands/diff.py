@@ -45,7 +45,7 @@ def command(
         )
         write_patch(chunks)
     if gaps:
-        say(yellow("Left out, because not saved:"), *gap_lines(gaps, most=len(gaps)), err=True)
+        say(yellow("Not compared:"), *gap_lines(gaps, most=len(gaps)), err=True)
     elif not differs and not warnings and columns():
         own = f" For what it changed itself: tm show {shlex.quote(id)} -p"
         say("No differences." + own * (other is None and not id.endswith("^")), err=True)

@@ -82,8 +82,10 @@ def command(
         return carry_out(tm, plan_for(id), yes=yes, dry_run=dry_run, ctx=ctx)
     versions = history.versions(tm.ctx, paths[0])
     if not versions:
+        why = history.why_unsaved(tm.ctx, paths[0])
         raise BadInput(
-            f"No version of {paths[0]} was saved.", hint="`tm status` shows what is left out."
+            f"No version of {paths[0]} was saved{f': {why}' if why else ''}.",
+            hint="`tm status` shows what is left out.",
         )
     plan, versions = _newest_that_differs(versions, plan_for)
     if len(versions) > 1 and not yes:
@@ -104,7 +106,9 @@ def _is_path(tm: Invocation, word: str) -> bool:
     """A word that is neither is left to fail as an ID, unless it looks like a path."""
     if not word or click.get_current_context().meta[PAST_DASHES] or history.is_id(tm.ctx, word):
         return False
-    return "/" in word or on_disk(tm, word) or bool(history.versions(tm.ctx, word))
+    if "/" in word or on_disk(tm, word):
+        return True
+    return bool(history.versions(tm.ctx, word) or history.why_unsaved(tm.ctx, word))
 
 
 def _newest_that_differs(

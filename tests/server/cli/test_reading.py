@@ -102,7 +102,7 @@ def test_what_a_patch_leaves_out_goes_to_stderr(project, tm):
 
     assert done.out == ""
     assert plain(done.err) == [
-        "Left out, because not saved:",
+        "Not compared:",
         " .env a credential, and the vault is off",
         "warning: Changed, but git-ignored and left out: notes.",
         "warning: Changed in a way that a patch cannot say: a.",
@@ -131,8 +131,8 @@ def test_a_deleted_workspace_is_listed_and_its_warning_brings_it_back(
 
     assert tm("workspaces").out.splitlines()[1].endswith("deleted")
     tm("-C", "project", *meanwhile.split())
-    (advice,) = re.findall("`tm (restore .*)`", tm("-C", "project").out)
-    tm("-C", "project", *advice.split(), "--yes")
+    (advice,) = re.findall("`tm (-C .* restore .*)`", tm("-C", "project").out)
+    tm(*advice.split(), "--yes")
 
     assert project.files() == files
     assert tm("-C", "project", "status", "--json").json["warnings"] == []

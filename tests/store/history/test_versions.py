@@ -1,4 +1,10 @@
-from agent_time_machine.server.actions import recording
+import shutil
+import time
+
+import pytest
+
+from agent_time_machine.server.actions import plans, recording
+from agent_time_machine.server.actions.status import status
 from agent_time_machine.store.history.versions import last_saved_in, versions
 
 
@@ -48,3 +54,46 @@ def test_a_gap_that_was_saved_for_a_while_names_that_snapshot(project):
 
     (gap,) = recording.snapshot(project.ctx, by_person=True)["gaps"]
     assert gap["last_saved_in"] in (small, f"{last}^")
+
+
+def caught(project, files):
+    """As the recorder does, part way through somebody's command."""
+    project.write(files)
+    project.ctx.catch_up([])
+    return project.ctx.workspace.snapshots.latest().id
+
+
+def test_a_folder_that_was_caught_half_deleted_is_offered_whole(project):
+    project.snapshot({"src/a": "1", "src/b": "1", "src/c": "1", "other": "1"})
+    began = caught(project, {"src/a": None})
+    caught(project, {"src/b": None})
+    caught(project, {"src": None})
+
+    assert ids(project, b"src") == [f"{began}^"]
+
+
+def test_a_file_deleted_long_before_its_folder_stays_deleted(project, monkeypatch):
+    first = project.snapshot({"src/a": "1", "src/b": "1", "other": "1"})
+    caught(project, {"src/a": None})
+    an_hour_on = time.time() + 3600
+    monkeypatch.setattr(time, "time", lambda: an_hour_on)
+    deletion = caught(project, {"src": None})
+
+    assert ids(project, b"src") == [f"{deletion}^", first]
+
+
+@pytest.mark.parametrize("end_is_recorded", [False, True])
+def test_a_project_that_was_caught_half_deleted_comes_back_whole(project, end_is_recorded):
+    whole = {"a": "1", "src/b": "2", "c": "3"}
+    project.snapshot(whole)
+    began = caught(project, {"a": None})
+    caught(project, {"src": None})
+    shutil.rmtree(project.root)
+    if end_is_recorded:
+        plans.undo(project.ctx, began)
+
+    (warning,) = status(project.ctx)["warnings"]
+    project.restore("last")
+
+    assert f"`tm -C {project.root} restore {began}^ --ignored`" in warning
+    assert project.files() == whole
