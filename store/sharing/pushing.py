@@ -6,17 +6,19 @@ import base64
 import functools
 import hashlib
 import json
+import shlex
 import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from agent_time_machine.store import records
 from agent_time_machine.store.errors import BadInput, Damaged
+from agent_time_machine.store.history.versions import entry_at
 from agent_time_machine.store.locking import file_lock
 from agent_time_machine.store.model import Reason, Snapshot
 from agent_time_machine.store.objects.commits import commit_text, snapshot_message
 from agent_time_machine.store.objects.database import BLOB, COMMIT
-from agent_time_machine.store.paths import unstored
+from agent_time_machine.store.paths import path_text, unstored
 from agent_time_machine.store.remote.memory import Memory, Sent, free_branch
 from agent_time_machine.store.remote.packs import Parcel
 from agent_time_machine.store.remote.remotes import Remote, branch_word
@@ -83,7 +85,10 @@ class _Load:
         there = base64.b64decode(ours.notes["objects"]) if ours else b""
         self._there = {there[at : at + 20] for at in range(0, len(there), 20)}
         self._used: set[bytes] = set()
-        self._findings: list[Finding] = []
+        # What the scan found in each blob, and the first such finding for each file.
+        self._secrets: dict[bytes, Finding] = {}
+        self._guilty: dict[bytes, Finding] = {}
+        self._workspace, self._present = workspace, present
         self._snapshot: Snapshot
 
     def add(self, snapshot: Snapshot) -> None:
@@ -99,12 +104,34 @@ class _Load:
         self._commit(after, snapshot_message(records.snapshot_from(cleaned)))
 
     def finish(self) -> None:
-        if findings := self._scan.names(sorted(self._sieve.paths)) + self._findings:
-            raise refusal(
-                findings,
-                "Keep each file at home with `tm exclude PATH`, or take the secret out and erase "
-                "the older versions with `tm forget PATH`. Nothing skips the scan.",
+        names = self._scan.names(sorted(self._sieve.paths))
+        if findings := [*names, *self._guilty.values()]:
+            raise refusal(findings, self._way_on(unnameable=bool(names)))
+
+    def _way_on(self, *, unnameable: bool) -> str:
+        """Commands that let the next push through. Excluding works only on what is still there."""
+        here: list[str] = []
+        gone: list[str] = []
+        for path, finding in sorted(self._guilty.items()):
+            if finding.path == path_text(path):
+                word = shlex.quote("./" * path.startswith(b"-") + finding.path)
+                (here if entry_at(self._workspace, self._present, path) else gone).append(word)
+        tm = f"tm -C {shlex.quote(str(self._workspace.root))}"
+        commands = [f"{tm} exclude {' '.join(here)}"] if here else []
+        commands += [f"{tm} forget {word}" for word in gone]
+        advice = []
+        if commands:
+            advice.append(
+                f"To push without these files, run `{' && '.join(commands)}`. They are then no "
+                "longer saved here either."
             )
+        if unnameable:
+            advice.append("Erase each file that has a secret in its name with `tm forget PATH`.")
+        advice.append(
+            "If a key is real, take it out and erase its older versions with `tm forget PATH`. "
+            "Nothing skips the scan, even for a made-up key."
+        )
+        return " ".join(advice)
 
     def notes(self, last: Snapshot) -> dict[str, Any]:
         return {
@@ -134,11 +161,14 @@ class _Load:
                     f"A copy of {self._scan.shown(path)} is damaged; see `tm doctor`."
                 )
                 return Reason.DAMAGED
-            for finding in self._scan.file(path, data):
-                self._findings.append(
-                    finding._replace(kind=f"{finding.kind}, in {self._snapshot.id}")
-                )
+            if findings := self._scan.file(path, data):
+                first, *others = findings
+                more = f", and {len(others):,} more" if others else ""
+                self._secrets[oid] = first._replace(kind=first.kind + more)
             self.parcels[oid] = Parcel(BLOB, oid, len(data), lambda: [self._read(oid)])
+        if (found := self._secrets.get(oid)) and path not in self._guilty:
+            kind = f"{found.kind}, in {self._snapshot.id}"
+            self._guilty[path] = found._replace(path=self._scan.shown(path), kind=kind)
         self._used.add(oid)
         return None
 

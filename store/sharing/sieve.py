@@ -66,7 +66,9 @@ class Sieve:
             refused = self._carry(path, entry.oid)
             return _gap(refused) if refused else Entry(entry.kind, mode, entry.oid), 1
         # Copies of one folder are sieved once. Some credentials are known by their folder's name.
-        key = entry.oid, now.oid if now else b"", paths.split(path)[1], path.count(b"/")
+        # A push goes by the whole path, since it has to name every file that holds a secret.
+        place = path if self._newest else paths.split(path)[1]
+        key = entry.oid, now.oid if now else b"", place, path.count(b"/")
         if key not in self._done:
             self._done[key] = self._folder(path, entry, now)
         handle, count = self._done[key]

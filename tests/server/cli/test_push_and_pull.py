@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import shutil
 import subprocess
 
@@ -125,6 +126,22 @@ def test_a_secret_anywhere_in_the_history_stops_the_push(project, tm, remote, re
     tm(*remedy)
     tm("push", remote)
     assert secret.encode() not in everything_on(remote)
+
+
+def test_one_refusal_names_every_fixture_and_its_command_lets_the_push_through(project, tm, remote):
+    line, secret = keys()["stripe"]
+    twins = {f"{name}/fixtures/my keys.py": f"{line}\n{line}\n" for name in ("api", "web")}
+    project.snapshot(SHOP | twins | {"old.py": line, "-x.py": line})
+    project.snapshot({"old.py": None, "-x.py": f"# moved down\n{line}"})
+
+    error = tm("--json", "push", remote, status=1).json["error"]
+
+    assert [error["message"].count(f"{path}:") for path in (*twins, "old.py", "-x.py")] == [1] * 4
+    for command in error["hint"].split("`")[1].split(" && "):
+        tm(*shlex.split(command)[1:], *["--yes"] * (" forget " in command))
+    tm("push", remote)
+    assert secret.encode() not in everything_on(remote)
+    assert twins.keys() <= project.files().keys()
 
 
 def test_a_secret_in_a_prompt_and_a_file_that_is_ignored_later_stay_home(project, tm, remote):
