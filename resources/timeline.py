@@ -94,6 +94,7 @@ def _worth_showing(calls: Sequence[Event]) -> list[Event]:
     shown = []
     changes = failures = 0
     seen: set[str | None] = set()
+    ignored: set[str] = set()
     for event in calls:
         if event.snapshot is None:
             # Only a command's latest result is news.
@@ -106,7 +107,13 @@ def _worth_showing(calls: Sequence[Event]) -> list[Event]:
             seen.add(command)
         elif _stands_out(event.snapshot):
             shown.append(event)
-        elif not event.snapshot["churn"] and changes < _CALLS_SHOWN:
+        elif event.snapshot["churn"]:
+            # It may be a log, or a database that was emptied. Each such file gets one line.
+            names = {change["path"] for change in event.snapshot["changes"]}
+            if not names <= ignored:
+                shown.append(event)
+            ignored |= names
+        elif changes < _CALLS_SHOWN:
             changes += 1
             shown.append(event)
     return shown
@@ -185,14 +192,20 @@ def action(event: Event) -> str:
     return words or "no change"
 
 
-def deletion(snapshot: SnapshotResult) -> str:
+def deletion(snapshot: SnapshotResult, *, brief: bool = False) -> str:
     """Such as "214 files deleted, ignored data/dev.db too". Empty if nothing was deleted."""
     if not snapshot["deleted_count"]:
         return ""
     words = f"{count(snapshot['deleted_count'], 'file')} deleted"
-    gone = [each for each in leaves(snapshot["changes"]) if each["change"] == "deleted"]
+    listed = leaves(snapshot["changes"])
+    # Without the rest, a move or a rewrite would read as a loss.
+    at_least = "+" * (snapshot["change_count"] > len(snapshot["changes"]))
+    for kind in ("added",) if brief else ("added", "modified"):
+        if number := sum(each["change"] == kind and each["kind"] != "folder" for each in listed):
+            words += f", {number:,}{at_least} {kind}"
+    gone = [each for each in listed if each["change"] == "deleted"]
     ignored = [path_name(each) for each in gone if each["ignored"]]
-    if ignored and len(ignored) < snapshot["deleted_count"]:
+    if not brief and ignored and len(ignored) < snapshot["deleted_count"]:
         more = f" and {len(ignored) - 1:,} more" if len(ignored) > 1 else ""
         words += f", ignored {ignored[0]}{more} too"
     return words

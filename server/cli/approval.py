@@ -80,7 +80,7 @@ def carry_out(
     ctx = ctx or tm.ctx
     lines = view.plan_lines(plan, elsewhere=ctx.root != tm.ctx.root)
     if plan["conflict_count"] and click.get_current_context().params.get("force") is False:
-        lines.append(dim("--force overrides what conflicts it can, and saves those files first."))
+        lines.append(dim("To override conflicts, add --force. What it overwrites is saved first."))
     if dry_run:
         tm.report(plan, [*lines, f"Dry run. {NOTHING_WRITTEN}"])
         return DONE

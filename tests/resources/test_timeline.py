@@ -100,3 +100,20 @@ def test_a_deletion_names_the_ignored_file_that_went_with_it():
 
     assert timeline.deletion(snapshot) == "2 files deleted, ignored data/dev.db too"
     assert timeline.touched(snapshot) == "data/a.csv, data/dev.db"
+
+
+def test_a_move_does_not_read_as_a_deletion_alone():
+    moved = outside(change("lib/a", "deleted"), change("src/a", "added"), "index.js")
+
+    assert timeline.deletion(moved) == "1 file deleted, 1 added, 1 modified"
+    assert timeline.deletion(moved | {"change_count": 9}, brief=True) == "1 file deleted, 1+ added"
+
+
+def test_each_ignored_file_that_a_prompts_calls_changed_gets_one_line():
+    files = ("dev.log", "dev.log", "dev.db", "dev.log")
+    calls = [call("reset", change(name, ignored=True), churn=True) for name in files]
+
+    (group,) = timeline.group(calls, [])
+
+    assert [event.snapshot for event in group.events] == [calls[0], calls[2]]
+    assert group.folded_calls == 2

@@ -77,6 +77,9 @@ def list_snapshots(
         snapshots_below = found[len(snapshots) - 1].seq if snapshots else 0
         runs_below = ran[len(runs) - 1].seq if runs else ran[0].seq + 1 if ran else 0
         next_cursor = cursor_at(snapshots_below, runs_below)
+    if agent is not None and not (found or ran or cursor):
+        heard = ", ".join(dict.fromkeys(one.agent for one in workspace.runs.sessions()))
+        warnings.append(valid_text(f"The agents recorded here: {heard or 'none'}."))
     if under and not found and not cursor and not any((session, agent, since, deleted)):
         warnings.append(f"No snapshot changed {path_text(under)}.")
     return {

@@ -56,7 +56,9 @@ def command(
     lines = [*map(warning, listing["warnings"])]
     if not filtered:
         state = status(tm.ctx, measure=False)
-        warnings = dict.fromkeys([*state["warnings"], *listing["warnings"]])
+        # A listing that could not catch up because of a pause says what the status has said.
+        own = [] if state["paused"] else listing["warnings"]
+        warnings = dict.fromkeys([*state["warnings"], *own])
         lines = [header(state), *map(warning, warnings), *waiting_lines(state["staged_plans"])]
         if not state["recorded"]:
             tm.report(listing, lines)

@@ -1,5 +1,6 @@
 """A plan before it is applied, and its outcome afterwards."""
 
+import posixpath
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -20,6 +21,7 @@ from agent_time_machine.server.cli.terminal import (
     yellow,
 )
 from agent_time_machine.server.cli.views.gaps import gap_reason
+from agent_time_machine.store.plans.plan import CHANGED_DURING
 
 _ROWS = 16
 _VERBS = {
@@ -74,12 +76,14 @@ def _grouped(steps: Sequence[StepResult], depth: int) -> list[Group]:
         leaves = [each for each in members if (action, each["path"]) not in parents]
         if len(leaves) == 1:
             name = leaves[0]["path"] + "/" * (leaves[0]["kind"] == "folder")
+        elif leaves:  # The nearest folder, so that two groups in one parent do not read alike.
+            name = posixpath.commonpath([each["path"] for each in leaves]) + "/"
         if leaves:
             groups.append(Group("./" if name == "/" else name, members))
     return groups
 
 
-def group_row(group: Group) -> list[str]:
+def group_row(group: Group, *, noted: bool = True) -> list[str]:
     first = group.steps[0]
     files = [step for step in group.steps if step["kind"] != "folder"]
     remarks = []
@@ -87,7 +91,7 @@ def group_row(group: Group) -> list[str]:
         remarks.append(count(len(files), "file"))
     if ignored := sum(step["ignored"] for step in files):
         remarks.append(dim("ignored" if ignored == len(files) else f"{ignored:,} ignored"))
-    if first["note"]:
+    if noted and first["note"]:
         remarks.append(yellow(printable(first["note"])))
     return [_VERBS[first["action"]], printable(group.name), ", ".join(remarks)]
 
@@ -100,16 +104,23 @@ def plan_lines(plan: PlanResult, *, elsewhere: bool = False) -> list[str]:
         lines[0] += f"  in {folder(plan['workspace'])}"
     rows: list[list[str]] = []
     groups = fold(plan)
+    files = [step for group in groups for step in group.steps if step["kind"] != "folder"]
+    unnamed = sum(step["note"] == CHANGED_DURING for step in files)
     for action, verb in _VERBS.items():
         alike = [group for group in groups if group.steps[0]["action"] == action]
         # When some must go unnamed, it should not be those that carry a note.
         alike.sort(key=lambda group: not group.steps[0]["note"])
         shown = len(alike) if len(alike) <= _ROWS else _ROWS - 1
-        rows += map(group_row, alike[:shown])
+        rows += [group_row(group, noted=unnamed < len(files)) for group in alike[:shown]]
         if rest := [step for group in alike[shown:] for step in group.steps]:
             rows.append([verb, dim(f"and {_amount(rest)} more")])
     rows += _obstacle_rows(plan["conflicts"], plan["gaps"])
     lines += table(rows, indent="  ")
+    if unnamed:
+        which = f'those marked "{CHANGED_DURING}"' if unnamed < len(files) else "these files"
+        lines.append(
+            yellow(f"The command did not name {which}: if you saved one meanwhile, that goes too.")
+        )
     doomed = sum(step["kind"] != "folder" for step in plan["deletes"])
     if doomed >= MASS_DELETION:
         lines.append(red(f"! This deletes {doomed:,} files. They are saved first."))

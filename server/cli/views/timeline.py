@@ -26,7 +26,9 @@ from agent_time_machine.server.cli.views.gaps import notable
 _WIDEST = 100
 _WHO = 8
 _ACTION = 28
-_LEAST_ROOM = 16
+# For the action: with less than the first, details make way. It never gets less than the second.
+_FAIR_ROOM = 16
+_LEAST_ROOM = 8
 
 
 def protection(status: StatusResult) -> str:
@@ -89,8 +91,8 @@ def _prompt_line(group: Group, when: str, edge: int | None) -> str:
 
 def _call_line(event: Event, edge: int | None) -> str:
     start = f"  {pad(ident(event.record['id']) if event.snapshot else '', _WHO)}"
-    remarks = _remarks(event)
-    action = _fit(printable(timeline.action(event)), edge, start, remarks)
+    remarks = _remarks_that_fit(event, edge, start)
+    action = _fit(_action(event), edge, start, remarks)
     if remarks and (edge is None or width(start + remarks) + _ACTION + 4 <= edge):
         action = pad(action, _ACTION)
     return f"{start}  {action if event.snapshot else dim(action)}  {remarks}".rstrip()
@@ -99,27 +101,41 @@ def _call_line(event: Event, edge: int | None) -> str:
 def _lone_line(event: Event, when: str, edge: int | None) -> str:
     snapshot = event.snapshot
     assert snapshot is not None
-    remarks = _remarks(event)
     if snapshot["divider"]:
         rule = dim(f"──── {printable(timeline.divider(snapshot))} ────")
         return _spread("  ".join([rule, ident(snapshot["id"]), *_labels(event)]), when, edge)
     start = f"{pad(bold(snapshot['cause']), _WHO)}  {ident(snapshot['id'])}"
-    action = _fit(printable(timeline.action(event)), edge, start, remarks, when)
+    remarks = _remarks_that_fit(event, edge, start, when)
+    action = _fit(_action(event), edge, start, remarks, when)
     return _spread(f"{start}  {action}  {remarks}".rstrip(), when, edge)
 
 
-def _remarks(event: Event) -> str:
+def _action(event: Event) -> str:
+    """A here-document or a script would fill the page, and `tm show` has it whole."""
+    action = timeline.action(event)
+    first, _, rest = action.strip().partition("\n")
+    return printable(f"{first} …" if rest and event.record["command"] else action)
+
+
+def _remarks_that_fit(event: Event, edge: int | None, *beside: str) -> str:
+    full = _remarks(event, brief=False)
+    action = min(width(_action(event)), _FAIR_ROOM)
+    needed = action + sum(width(each) + 2 for each in (*beside, full))
+    return full if edge is None or needed <= edge else _remarks(event, brief=True)
+
+
+def _remarks(event: Event, *, brief: bool) -> str:
     snapshot = event.snapshot
     remarks = []
     if snapshot is not None:
-        deletion = printable(timeline.deletion(snapshot))
+        deletion = printable(timeline.deletion(snapshot, brief=brief))
         if snapshot["mass_deletion"]:
             remarks.append(bold(red(f"! {deletion}")))
         elif deletion:
             remarks.append(red(deletion))
         elif event.repeats == 1:
             touched = timeline.touched(snapshot)
-            if (snapshot["command"] or snapshot["title"]) and touched != "./":
+            if (snapshot["command"] or snapshot["title"]) and touched != "./" and not brief:
                 remarks.append(dim(clip(printable(touched), 36)))
             remarks.append(line_counts(snapshot["lines_added"], snapshot["lines_removed"]))
         remarks += map(yellow, timeline.cautions(snapshot))

@@ -152,3 +152,68 @@ def test_a_dismissed_plan_stops_waiting_and_writes_nothing(project):
     assert project.json("approve", "--dismiss")["id"] == staged["id"]
 
     assert project.json("status")["staged_plans"] == [] and project.files() == {"a": "2"}
+
+
+def test_a_staged_plan_stops_waiting_once_its_file_has_changed(project, tm, broken):
+    stale = tm("--json", "undo", status=3).json["id"]
+    fresh = tm("--json", "restore", "good", "tax.py", status=3).json["id"]
+    assert tm("--json", "undo", status=3).json["id"] == stale
+    project.snapshot({"cart.py": "mended by hand\n"})
+
+    assert tm("--json", "status").json["staged_plans"] == [fresh]
+    assert tm("--json", "approve", "-n").json["id"] == fresh
+    refused = tm("approve", stale, status=3)
+    assert "cart.py has changed since" in refused.err and refused.out == ""
+
+
+def test_a_plan_that_was_applied_is_not_offered_again(tm, broken):
+    applied = tm("--json", "undo", "-y").json["id"]
+
+    assert "has already been applied" in tm("approve", applied, status=3).err
+
+
+def test_a_file_that_was_never_saved_is_refused_with_the_reason(project, tm):
+    project.configure("max_file_mb = 0.001")
+    project.snapshot({"a": "1"})
+    project.snapshot({"big.bin": "x" * 2000})
+    project.snapshot({"big.bin": None})
+    project.snapshot({"a": "2"})
+
+    refused = tm("restore", "big.bin", status=1).err
+
+    assert "No version of big.bin was saved: larger than max_file_mb." in refused
+    assert "no snapshot 'last^^'" in tm("restore", "last^^", status=1).err
+
+
+def test_a_plan_names_the_nearest_folder_of_each_group(project, tm):
+    names = [f"{number}.py" for number in range(20)]
+    project.snapshot({f"site/polls/{name}": name for name in names} | {"site/manage.py": ""})
+    with project.call("mv polls surveys", named=["site", "other"]):
+        (project.root / "site/polls").rename(project.root / "site/surveys")
+        # So many lines that the plan is folded by its top folders.
+        project.write({f"other/{name}/{each}": "" for name in names for each in "ab"})
+
+    rows = [line.split() for line in tm("undo", "-n").out.splitlines()]
+    assert ["bring", "back", "site/polls/", "20", "files"] in rows
+    assert ["delete", "site/surveys/", "20", "files"] in rows
+
+
+@pytest.mark.parametrize(("named", "marks"), [([], 0), (["a"], 2)])
+def test_files_that_a_command_did_not_name_are_explained_once(project, tm, named, marks):
+    project.snapshot({"a": "1", "b": "1"})
+    with project.call("format", named=named):
+        project.write({"a": "2", "b": "2"})
+
+    shown = tm("undo", "-n").out
+
+    assert shown.count("The command did not name") == 1
+    assert shown.count("changed during") == marks
+
+
+def test_exclude_takes_several_paths_and_refuses_a_pattern(project, tm):
+    project.snapshot({"a.log": "1", "b.log": "1", "c": "1"})
+
+    assert "is a pattern" in tm("exclude", "c", "*.log", status=1).err
+    assert tm("--json", "exclude", "a.log", "b.log").json["paths"] == ["a.log", "b.log"]
+
+    assert [gap["path"] for gap in tm("--json", "snapshot").json["gaps"]] == ["a.log", "b.log"]

@@ -58,3 +58,24 @@ def test_a_removed_line_that_looks_like_a_header_is_coloured_as_removed():
         click.style("--- comment", fg="red"),
         click.style("+\tx", fg="green"),
     ]
+
+
+def test_a_row_gives_up_details_before_it_wraps():
+    gone = [change("src/old.py", "deleted"), change("node_modules", "deleted", ignored=True)]
+    snapshots = [
+        outside(*gone, change("new.py", "added"), undone=True),
+        outside("src/application/settings.js", "b", "c", cause="restore", title="restore " * 9),
+    ]
+
+    lines = timeline_lines(timeline.group(snapshots, []), 80)
+
+    assert max(map(width, lines)) < 80
+    assert "2 files deleted, 1 added  undone" in click.unstyle(lines[0])
+
+
+def test_a_here_document_shows_only_its_first_line():
+    script = call("write it", "a.py", command="cat > a.py <<EOF\nprint(1)\nEOF\n")
+
+    row = click.unstyle(timeline_lines(timeline.group([script], []), None)[1])
+
+    assert "cat > a.py <<EOF …" in row and "print" not in row
