@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from weakref import WeakKeyDictionary
 
+from agent_time_machine.store import paths
 from agent_time_machine.store.history.points import Point
 from agent_time_machine.store.ledger.snapshots import touching
 from agent_time_machine.store.model import Cause, Entry, Kind, Snapshot, is_folder, is_gap
@@ -12,6 +13,7 @@ from agent_time_machine.store.workspace import Workspace
 
 # The longest pause between two snapshots of one `rm -r`.
 _ONE_DELETION_SECONDS = 30
+_IGNORE_RULES = (b".gitignore", b".git")
 # Every snapshot's reply names the same gaps. For each, the last snapshot known not to have it.
 _never_saved: WeakKeyDictionary[Workspace, dict[bytes, int]] = WeakKeyDictionary()
 
@@ -85,7 +87,7 @@ def versions(workspace: Workspace, path: bytes) -> Iterator[Point]:
         if (
             going_since is not None
             and snapshot.time >= going_since
-            and _only_deletes(workspace, snapshot, path)
+            and _is_mid_deletion(workspace, snapshot, path)
         ):
             waiting, going_since = (before, ended), snapshot.time - _ONE_DELETION_SECONDS
             continue
@@ -113,13 +115,17 @@ def _turning_points(workspace: Workspace, path: bytes) -> Iterator[Snapshot]:
     )
 
 
-def _only_deletes(workspace: Workspace, snapshot: Snapshot, path: bytes) -> bool:
+def _is_mid_deletion(workspace: Workspace, snapshot: Snapshot, path: bytes) -> bool:
     """A call is recorded when it ends. Only an outside change can be caught part way."""
     if snapshot.cause is not Cause.OUTSIDE or snapshot.divider:
         return False
+    rows = workspace.snapshots.changes(snapshot, under=path)
+    gone = {paths.split(row.path)[1] for row in rows if row.change == "deleted"}
+    # Once the ignore rules have gone, what is left of `node_modules` seems to be new.
+    if not gone.isdisjoint(_IGNORE_RULES):
+        return True
     # A file that goes while it is being read becomes a gap.
-    found = {row.change for row in workspace.snapshots.changes(snapshot, under=path)}
-    return "deleted" in found and found <= {"deleted", "unsaved"}
+    return bool(gone) and all(row.change in ("deleted", "unsaved") for row in rows)
 
 
 def _saved(workspace: Workspace, point: Point, path: bytes) -> Entry | None:

@@ -97,3 +97,23 @@ def test_a_project_that_was_caught_half_deleted_comes_back_whole(project, end_is
 
     assert f"`tm -C {project.root} restore {began}^ --ignored`" in warning
     assert project.files() == whole
+
+
+def test_a_deletion_that_took_the_ignore_rules_first_is_still_one_deletion(project):
+    whole = {".gitignore": "node_modules\n", "a": "1", "b": "2"}
+    project.snapshot(whole)
+    project.write({"node_modules/x/index.js": "1"})
+    caught(project, {".gitignore": None, "a": None})
+    shutil.rmtree(project.root)
+
+    project.restore("last")
+
+    assert project.files() == whole
+
+
+def test_a_rename_just_before_a_folder_is_deleted_is_kept(project):
+    project.snapshot({"src/a": "1", "other": "1"})
+    caught(project, {"src/a": None, "src/b": "new"})
+    deletion = caught(project, {"src": None})
+
+    assert ids(project, b"src")[0] == f"{deletion}^"
