@@ -1,6 +1,7 @@
 """Questions for the person at the terminal. They go to stderr, so stdout stays a result."""
 
 import re
+import select
 import sys
 from collections.abc import Sequence
 
@@ -21,6 +22,9 @@ def present(tm: Invocation, lines: Sequence[str]) -> None:
 def ask(question: str) -> str:
     """The answer in lower case; empty for Enter or the end of input."""
     say(bold(question), err=True, end=" ")
+    # Python would not see a Ctrl-C that came just as a read began until that read ended.
+    while not select.select([sys.stdin], [], [], 0.5)[0]:
+        pass
     answer = sys.stdin.buffer.readline()
     if not answer.endswith(b"\n"):
         say("", err=True)

@@ -59,7 +59,7 @@ def test_without_setup_it_finds_tm_on_the_path_or_says_how_to_get_it(project, st
     (hermes.home / "click.py").write_text("raise SystemExit(1)")
     monkeypatch.setenv("PYTHONPATH", str(hermes.home))
     hermes.write("cart.py", "broken\n")
-    assert project.undo()["title"].endswith("(write_file)")
+    assert project.undo()["title"].endswith("(write_file cart.py)")
     assert project.files() == {"cart.py": "adds up\n"}
 
 
