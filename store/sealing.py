@@ -14,6 +14,7 @@ from typing import Any, Protocol
 
 from agent_time_machine.store import durable
 from agent_time_machine.store.errors import BadInput, Damaged, WrongKey
+from agent_time_machine.store.text.decoding import decoded
 
 _LARGEST_KEY_FILE = 1 << 20
 _SECRET_PREFIX = "AGE-SECRET-KEY-"
@@ -161,12 +162,6 @@ def seal_stream(source: Source, sink: Sink, recipients: Sequence[str]) -> Key:
     finally:
         guarded.check()
     return witness
-
-
-def decoded(data: bytes) -> str:
-    """A small text file as any editor or shell saves it; PowerShell's `>` writes UTF-16."""
-    wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
-    return data.decode("utf-16" if wide else "utf-8-sig", "replace")
 
 
 class _Guarded:

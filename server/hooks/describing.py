@@ -40,7 +40,6 @@ class Described(NamedTuple):
     shares: dict[Path, Share]
     output: str
     tests: bool
-    in_agent_home: tuple[str, ...]
 
 
 def name_text(text: str) -> str:
@@ -97,7 +96,7 @@ def describe(home: Home, routes: Routes, agent: str, event: Event, tool: Tool) -
             named=_below(root, [path for path in named if roots[path] == root]),
         )
         shares[root] = Share(share, _below(root, [path for path in swept if roots[path] == root]))
-    return Described(call, shares, _output(tool, targets), targets.tests, own)
+    return Described(call, shares, _output(tool, targets), targets.tests)
 
 
 def _below(root: Path, absolute: list[str]) -> tuple[bytes, ...]:

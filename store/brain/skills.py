@@ -11,7 +11,7 @@ from pathlib import Path
 from agent_time_machine.store import paths
 from agent_time_machine.store.brain.profiles import Profile
 from agent_time_machine.store.scanning import reading
-from agent_time_machine.store.sealing import decoded
+from agent_time_machine.store.text.decoding import decoded
 
 MANUAL = b"SKILL.md"
 _LARGEST = 20 << 20

@@ -11,6 +11,7 @@ import contextlib
 import errno
 import os
 import stat
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 
@@ -196,9 +197,11 @@ class Disk:
         _, temporary, fd = self._written[step.path]
         folder, name = self._place(step.path)
         _expect(folder, name, None if _is_removed_first(step) else step.expected)
-        if self._replaced is not None and step.expected and len(self._replaced) < _BATCH_FILES:
+        held = self._replaced
+        if sys.platform == "linux" and held is not None and step.expected:
             with contextlib.suppress(OSError):
-                self._replaced.append(os.open(name, os.O_PATH | os.O_NOFOLLOW, dir_fd=folder))
+                if len(held) < _BATCH_FILES:
+                    held.append(os.open(name, os.O_PATH | os.O_NOFOLLOW, dir_fd=folder))
         os.rename(temporary, name, src_dir_fd=folder, dst_dir_fd=folder)
         self._written[step.path] = step, b"", fd
 

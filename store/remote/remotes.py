@@ -13,7 +13,7 @@ from urllib.parse import unquote, urlsplit
 
 from agent_time_machine.store.errors import BadInput, RemoteFailed
 from agent_time_machine.store.remote.packs import Objects, Parcel
-from agent_time_machine.store.sealing import decoded
+from agent_time_machine.store.text.decoding import decoded
 
 HEADS = "refs/heads/"
 _SCHEME = re.compile(r"([A-Za-z][\w+.-]*)(://|::)")

@@ -7,11 +7,9 @@ from pathlib import Path
 
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.store.brain.brain import Brain, configured
-from agent_time_machine.store.brain.profiles import HERMES, PROFILES, Profile
+from agent_time_machine.store.brain.homes import usual_root
+from agent_time_machine.store.brain.profiles import HERMES, PROFILES
 from agent_time_machine.store.errors import BadInput
-from agent_time_machine.store.home import Home
-from agent_time_machine.store.scanning import reading
-from agent_time_machine.store.sealing import decoded
 
 
 def existing(ctx: Context, agent: str | None = None, directory: str | None = None) -> Brain:
@@ -21,7 +19,7 @@ def existing(ctx: Context, agent: str | None = None, directory: str | None = Non
     directory = _here(ctx, agent) if directory is None else directory
     if directory is not None or not known:
         return named(ctx, agent, directory)
-    current = [one for one in known if one.root == usual_root(home, one.profile)]
+    current = [one for one in known if one.root == usual_root(home.user_home, one.profile)]
     for fitting in (known, current):
         if len(fitting) == 1:
             return fitting[0]
@@ -40,9 +38,9 @@ def named(ctx: Context, agent: str | None, directory: str | None) -> Brain:
         root = real(directory)
         profile = profile or home.registry.brain_at(root) or HERMES
     else:
-        installed = (one for one in PROFILES.values() if usual_root(home, one).is_dir())
+        installed = (one for one in PROFILES.values() if usual_root(home.user_home, one).is_dir())
         profile = profile or next(installed, HERMES)
-        root = usual_root(home, profile)
+        root = usual_root(home.user_home, profile)
     if home.registry.never_scanned(root) or root.is_relative_to(home.path) or root.is_file():
         raise BadInput(
             f"{root} cannot be an agent's home.",
@@ -60,17 +58,6 @@ def _here(ctx: Context, agent: str | None) -> str | None:
     """The workspace, if it is that agent's home."""
     profile = ctx.home.registry.brain_at(ctx.root)
     return str(ctx.root) if profile and agent in (None, profile.agent) else None
-
-
-def usual_root(home: Home, profile: Profile) -> Path:
-    """Where the agent would look, if it were started from this shell."""
-    if chosen := os.environ.get(profile.variable, "").strip():
-        return real(chosen)
-    root = home.user_home / profile.homes[0]
-    active = decoded(reading.read_start(None, os.fsencode(root / "active_profile"), 100)).strip()
-    if active.replace("-", "").replace("_", "").isalnum() and (root / "profiles" / active).is_dir():
-        root = root / "profiles" / active
-    return Path(os.path.realpath(root))
 
 
 def real(typed: str) -> Path:

@@ -29,8 +29,6 @@ class Heard(NamedTuple):
     call: Call | None = None
     # The call is a command that runs tests.
     tests: bool = False
-    # The absolute paths that the call names in an agent's own home, which no workspace records.
-    in_agent_home: tuple[str, ...] = ()
 
 
 @functools.cache
