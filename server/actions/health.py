@@ -48,13 +48,18 @@ def _never_scanned(ctx: Context) -> str:
     )
 
 
-def _root(ctx: Context, status: StatusResult) -> Iterator[str]:
+def by_design(ctx: Context) -> list[str]:
+    """Worth knowing for someone who stands there, but nothing to mend."""
     if origin := ctx.workspace.origin:
-        yield f"This timeline was pulled from {origin}, and is read-only."
+        return [f"This timeline was pulled from {origin}, and is read-only."]
+    return [_never_scanned(ctx)] if ctx.home.registry.never_scanned(ctx.root) else []
+
+
+def _root(ctx: Context, status: StatusResult) -> Iterator[str]:
+    if known := by_design(ctx):
+        yield from known
     elif not status["exists"]:
         yield root_gone(ctx.workspace)
-    elif ctx.home.registry.never_scanned(ctx.root):
-        yield _never_scanned(ctx)
     elif time.time() - (since := ctx.workspace.registration.replaced_at) < _REPLACED_IS_NEWS:
         yield (
             f"Another folder took this one's place {ago(iso(since))}. "

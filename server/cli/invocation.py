@@ -169,4 +169,19 @@ def tm_command(
 
 def tm_group(name: str, help: str, *, examples: Sequence[str] = ()) -> click.Group:
     """A command that has subcommands. Add them with `tm_command(..., group=command)`."""
-    return TmGroup(name, help=help, examples=examples, no_args_is_help=False)
+
+    @click.pass_context
+    def explain(context: click.Context) -> None:
+        if context.invoked_subcommand is None:
+            if context.ensure_object(Invocation).json:
+                context.fail("Missing command.")
+            click.echo(context.get_help())
+
+    return TmGroup(
+        name,
+        callback=explain,
+        help=help,
+        examples=examples,
+        invoke_without_command=True,
+        subcommand_metavar="COMMAND [ARGS]...",
+    )

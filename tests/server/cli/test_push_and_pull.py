@@ -69,7 +69,8 @@ def test_work_in_a_sandbox_is_inspected_and_restored_elsewhere(project, tm, remo
     assert os.access(laptop.root / "bin/run", os.X_OK)
     laptop.redo()
     assert laptop.files() == {"app.py": "mine\n", "stray.txt": "x"} | kept
-    assert laptop.run("doctor")["ok"]
+    checked = laptop.run("doctor")
+    assert checked["ok"] and not any("read-only" in each for each in checked["warnings"])
 
 
 def test_a_pulled_timeline_is_read_only_but_can_be_copied_out(

@@ -19,3 +19,8 @@ def test_setup_that_asks_nothing_leaves_the_vault_off(project, tm):
     tm("setup", "claude-code", "--yes")
 
     assert not vault.is_on(project.home)
+
+
+def test_with_no_subcommand_it_lists_them(tm):
+    assert "Commands:\n  init" in tm("vault").out
+    assert "Missing command" in tm("--json", "vault", status=2).json["error"]["message"]
