@@ -109,10 +109,11 @@ class _Walk:
         self._oid = oid
 
     def _moved_from(self, stamp: Stamp, made: Edit) -> tuple[bytes, int, bytes] | None:
-        """A like file that was deleted at about this time: its path, number and content."""
+        """A like file that was deleted or emptied at about this time: its path, number, content."""
         workspace = self._workspace
         gone = workspace.sql.query(
-            "SELECT seq, path FROM changes WHERE seq BETWEEN ? AND ? AND change = 'deleted' "
+            "SELECT seq, path FROM changes WHERE seq BETWEEN ? AND ? "
+            "AND (change = 'deleted' OR change = 'modified' AND removed > 2 * added) "
             "AND kind = 'file' AND NOT ignored AND path != ? ORDER BY abs(seq - ?) LIMIT ?",
             *(stamp.seq - _MOVE_WITHIN, stamp.seq + _MOVE_WITHIN, made.path),
             *(stamp.seq, _MOST_MOVES_COMPARED),
@@ -121,12 +122,19 @@ class _Walk:
         if not gone or own is None or entry_at(workspace, own.before, made.path) is not None:
             return None
         lines = Counter(read_lines(workspace, made.after))
+
+        def like(seq: int, path: bytes, *, before: bool) -> tuple[float, bytes]:
+            snapshot = workspace.snapshots.newest("seq = ?", seq)
+            state = snapshot and (snapshot.before if before else snapshot.after)
+            entry = entry_at(workspace, state, path) if state else None
+            if entry is None or not is_ordinary(entry):
+                return 0, b""
+            return likeness(lines, Counter(read_lines(workspace, entry.oid))), entry.oid
+
         rated = []
         for seq, path in gone:
-            seq = min(seq, stamp.seq)
-            snapshot = workspace.snapshots.newest("seq = ?", seq)
-            entry = snapshot and entry_at(workspace, snapshot.before, path)
-            if entry and is_ordinary(entry):
-                share = likeness(lines, Counter(read_lines(workspace, entry.oid)))
-                rated.append((share, path, seq, entry.oid))
-        return max(rated)[1:] if rated and max(rated)[0] >= LEAST_LIKENESS else None
+            share, oid = like(min(seq, stamp.seq), path, before=True)
+            # What stayed where it was has been copied, not moved.
+            if share >= LEAST_LIKENESS > like(seq, path, before=False)[0]:
+                rated.append((share, path, min(seq, stamp.seq), oid))
+        return max(rated)[1:] if rated else None

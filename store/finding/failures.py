@@ -11,6 +11,8 @@ import re
 from dataclasses import dataclass, field
 from typing import IO, NamedTuple
 
+from agent_time_machine.store.text.decoding import decoded
+
 _LONGEST_TEXT = 4 << 20
 _LONGEST_LINE = 600
 _MOST_CASES = 2000
@@ -82,7 +84,7 @@ _FAILED = re.compile(
     r"^(?:FAILED|FAIL|ERROR)\b|^ FAIL |\b[1-9]\d*+ (?:failed|failing)\b|^(?:#|ℹ) fail ++[1-9]"
     r"|^(?:not ok|panic:|Traceback \(|FAILURES!!!|Node\.js v|error(?:\[\w++\])?:)|BUILD FAIL"
     r"|\b[1-9]\d*+ errors? in \d|error TS\d|\d: (?:fatal )?error: |^make.{0,9}: \*\*\*"
-    r"|^\S+\.go:\d+:\d+: ",
+    r"|^\S+\.go:\d+:\d+: |^E   \w",
     re.MULTILINE,
 )
 _PASSED = re.compile(
@@ -132,13 +134,12 @@ class Failure(NamedTuple):
 
 
 def read_log(stream: IO[bytes]) -> str:
-    """Of a long log, its start and its end. PowerShell's redirection writes UTF-16."""
+    """Of a long log, its start and its end."""
     half = _LONGEST_TEXT // 2
     start, end = stream.read(half), b""
     while more := stream.read(half):
         end = (end + more)[-half:]
-    wide = start.startswith((b"\xff\xfe", b"\xfe\xff"))
-    return (start + end).decode("utf-16" if wide else "utf-8-sig", "replace")
+    return decoded(start + end)
 
 
 def has_failed(exit_status: int | None, output: str) -> bool | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from agent_time_machine.store.finding.reverting import Piece, covers, pieces_of, reversal
+from agent_time_machine.store.history.selection import described
 from agent_time_machine.store.model import Entry, Snapshot
 from agent_time_machine.store.objects.database import BLOB
 from agent_time_machine.store.plans.draft import Draft, Want, drafted, some_names
@@ -29,7 +30,7 @@ def plan_reversal(
     whole = covers(pieces, every)
     whole_files = covers(pieces, [piece for piece in every if piece.path in paths])
     part = "" if whole else f" in {some_names(paths)}"
-    title = f"undo {'' if whole_files else 'part of '}{snapshot.id}{part}"
+    title = f"undo {'' if whole_files else 'part of '}{described(workspace, snapshot)}{part}"
     found = reversal(workspace, head.after, snapshot, pieces, override=override)
     if whole_files:
         plan = plan_undo(tracker, present, title, [snapshot], () if whole else paths)

@@ -100,7 +100,7 @@ def mentions(
             )
             known = found.get(key)
             if known is None or (snapshot and not known.snapshot):
-                shown = excerpt(text, places[text])
+                shown = _line_at(text, places[text])
                 found[key] = Mention(where, shown, records.call_from(fields), time, snapshot)
     return sorted(found.values(), key=lambda mention: mention.time, reverse=True)
 
@@ -112,6 +112,14 @@ def excerpt(text: str, at: int = 0) -> str:
     start = max(0, min(at - _LEAD, len(text) - _LONGEST_EXCERPT))
     end = start + _LONGEST_EXCERPT
     return "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
+
+
+def _line_at(text: str, at: int) -> str:
+    start, end = text.rfind("\n", 0, at) + 1, text.find("\n", at)
+    line = excerpt(text[start : end if end >= 0 else None].rstrip("\r"), at - start)
+    cut_before = start > 0 and not line.startswith("…")
+    cut_after = end >= 0 and bool(text[end:].strip()) and not line.endswith("…")
+    return "…" * cut_before + line + "…" * cut_after
 
 
 def _chosen(within: Sequence[bytes], session: str | None) -> tuple[str, list[Any]]:

@@ -105,7 +105,7 @@ def candidates(
     else:
         condition += " AND cause = 'call'"
         active = [
-            (one.agent, one.session, _described(workspace, newest))
+            (one.agent, one.session, described(workspace, newest))
             for one in known
             if one.last_event > time.time() - _ACTIVE_SECONDS
             for newest in islice(
@@ -146,16 +146,17 @@ def _whole_call(workspace: Workspace, snapshot: Snapshot) -> Selection:
     where = workspace.snapshots.where
     if call := snapshot.call:
         parts = list(where("session = ? AND call = ?", call.session, call.id))
-        return Selection(f"undo {_described(workspace, snapshot)}", parts)
+        return Selection(f"undo {described(workspace, snapshot)}", parts)
     if snapshot.cause is Cause.RESTORE:
         parts = [one for one in where("cause = 'restore'") if one.plan == snapshot.plan]
         return Selection(f"take back {snapshot.id} ({_short(snapshot.title)})", parts)
     return Selection(f"undo {snapshot.id} (outside change)", [snapshot])
 
 
-def _described(workspace: Workspace, snapshot: Snapshot) -> str:
-    """A call's id with its command, or with its tool and files."""
-    assert snapshot.call is not None
+def described(workspace: Workspace, snapshot: Snapshot) -> str:
+    """Its id, with its call's command, or tool and files."""
+    if snapshot.call is None:
+        return snapshot.id
     words = snapshot.call.command or f"{snapshot.call.tool} {_files(workspace, snapshot)}"
     return f"{snapshot.id} ({_short(words)})"
 
@@ -172,7 +173,7 @@ def _changed_ignored(
     """A bare undo passes over such a call. It may have fed a log, or emptied a database."""
     later = _standing(workspace, f"churn AND seq > ? AND {condition}", taken.seq, *values)
     return [
-        f"A later call, {_described(workspace, one)}, changed only what git ignores: "
+        f"A later call, {described(workspace, one)}, changed only what git ignores: "
         f"{_files(workspace, one)}. To take that back, run `tm undo {one.id}`."
         for one in islice(later, _PASSED_OVER_NAMED)
         if one.call

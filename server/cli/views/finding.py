@@ -1,5 +1,8 @@
 """What search, blame, recover and bisect found."""
 
+import re
+from bisect import bisect_right
+from collections.abc import Sequence
 from itertools import groupby
 
 from agent_time_machine.resources.escaping import printable
@@ -100,7 +103,8 @@ def recover_lines(result: RecoverResult) -> list[str]:
         "To take it back": plan and plan["approve_command"],
         "To verify": result["suggested_verify_command"],
     }
-    return [*lines, *_plan_and_diff(plan, result["diff"]), *_next_steps(steps)]
+    diff = _plan_and_diff(plan, result["diff"], result["suspects"])
+    return [*lines, *diff, *_next_steps(steps)]
 
 
 def bisect_lines(result: BisectResult) -> list[str]:
@@ -109,19 +113,32 @@ def bisect_lines(result: BisectResult) -> list[str]:
         lines += ["", origin_line(result["snapshot"])]
         lines += [f"  {bold(_place(place))}" for place in result["places"]]
     steps = {"To take it back": result["undo_command"]}
-    return [*lines, *_plan_and_diff(result["plan"], result["diff"]), *_next_steps(steps)]
+    diff = _plan_and_diff(result["plan"], result["diff"], result["places"])
+    return [*lines, *diff, *_next_steps(steps)]
 
 
 def _place(place: PlaceResult) -> str:
     return printable(place["path"]) + (f":{place['line']}" if place["line"] else "")
 
 
-def _plan_and_diff(plan: PlanResult | None, diff: str) -> list[str]:
+def _plan_and_diff(plan: PlanResult | None, diff: str, places: Sequence[PlaceResult]) -> list[str]:
     lines = ["", *plan_lines(plan)] if plan else []
     patch = list(patch_lines([diff.encode()]))
-    if len(patch) > _LONGEST_DIFF:
-        patch[_LONGEST_DIFF:] = [dim(f"and {len(patch) - _LONGEST_DIFF:,} more lines")]
+    if (whole := len(patch)) > _LONGEST_DIFF:
+        likeliest = _hunk_at(diff, places[0]) if places else ""
+        patch = list(patch_lines([(likeliest or diff).encode()]))[:_LONGEST_DIFF]
+        patch.append(dim(f"and {whole - len(patch):,} more lines"))
     return [*lines, "", *patch] if patch else lines
+
+
+def _hunk_at(diff: str, place: PlaceResult) -> str:
+    """The hunk nearest to the place, under its file's header."""
+    for file in re.split(r"(?m)^(?=diff --git )", diff):
+        header, *hunks = re.split(r"(?m)^(?=@@ -)", file)
+        if hunks and header.partition("\n")[0].endswith(f" b/{place['path']}"):
+            starts = [int(re.split(r"[ ,]", hunk[4:], maxsplit=1)[0]) for hunk in hunks]
+            return header + hunks[max(bisect_right(starts, place["line"] or 0) - 1, 0)]
+    return ""
 
 
 def _next_steps(steps: dict[str, str | None]) -> list[str]:

@@ -56,6 +56,19 @@ def test_recover_reads_a_pipe_or_a_file_from_any_folder(project, tm, fault, tmp_
     assert project.files() == SHOP.files
 
 
+def test_of_a_long_diff_recover_shows_the_hunk_that_it_suspects(project, tm, tmp_path):
+    def tax(remark, text):
+        return {"shop/tax.py": "".join(f"# {remark} {n}\n" + "\n" * 9 for n in range(20)) + text}
+
+    project.snapshot(SHOP.files | tax("old", SHOP.files["shop/tax.py"]))
+    fault = project.edit(tax("new", SHOP.fault["shop/tax.py"]))
+
+    shown = tm("recover", str(OUTPUTS / "pytest.txt")).out
+
+    assert f"undo {fault} (Edit shop/tax.py)" in shown
+    assert "+    return price + price // 5\n" in shown and "# old 0" not in shown
+
+
 def test_bisect_runs_where_the_person_stands_and_shows_each_run(project, tm, fault, monkeypatch):
     monkeypatch.chdir(project.root / "shop")
 

@@ -59,6 +59,17 @@ def test_a_move_in_two_calls_is_followed(project, order):
     assert owners(project, "new.py") == [made] * 4 + [moved]
 
 
+def test_a_move_that_leaves_a_shim_is_followed_and_a_copy_is_not(project):
+    project.snapshot({"other": ""})
+    made = project.edit({"old.py": TEXT, "kept.py": TEXT.upper() + "a\nb\n"})
+    moved = project.edit({"new.py": TEXT, "old.py": "from new import *\n"})
+    copied = project.edit({"copy.py": TEXT.upper(), "kept.py": TEXT.upper()})
+
+    assert owners(project, "new.py") == [made] * 4
+    assert owners(project, "old.py") == [moved]
+    assert owners(project, "copy.py") == [copied] * 4
+
+
 def test_a_change_of_line_ends_or_mode_takes_no_credit(project):
     first = project.snapshot({"f": TEXT})
     project.edit({"f": TEXT.replace("\n", "\r\n").encode("utf-8-sig")})

@@ -93,6 +93,12 @@ def test_a_failure_is_told_from_its_output_alone(name):
     assert has_failed(0, output_of(name))
 
 
+def test_a_conftest_that_cannot_be_imported_is_a_failure_though_it_has_no_summary():
+    output = "tests/conftest.py:1: in <module>\n    import shop\nE   ImportError: no cart\n"
+
+    assert has_failed(0, output)
+
+
 @pytest.mark.parametrize(
     "output",
     [

@@ -89,6 +89,14 @@ def test_prompts_and_commands_are_found_even_where_nothing_changed(project):
     ]
 
 
+def test_of_a_long_script_only_the_line_with_the_text_is_given(project):
+    project.snapshot({"f": ""})
+    with project.call("cat <<END\nmake migrate\nEND"):
+        pass
+
+    assert search(project.ctx, "migrate")["mentions"][0]["text"] == "…make migrate…"
+
+
 def test_ignored_files_and_credentials_reach_neither_result_nor_index(project):
     project.snapshot({".gitignore": "notes/\n"})
     project.edit({"notes/a": "private-words\n", ".env": "private-words\n", "open": "words\n"})
