@@ -6,11 +6,12 @@ import math
 import re
 
 from agent_time_machine.store.finding.code.behaviour import Region
-from agent_time_machine.store.finding.code.source import NAME
+from agent_time_machine.store.finding.code.source import NAME, TEXT, Definition
 from agent_time_machine.store.finding.scene import Scene
 
 NAMED_IN_ERROR = 12.0
 _MANY_TOKENS, _MOST_TOKENS = 25, 200
+_SHORTEST_MESSAGE = 10
 # The name that an error is about.
 _SUBJECT = re.compile(
     r"(?:name|attribute|variable|argument|named|key|KeyError:|reading|[pP]roperty|module|method"
@@ -38,6 +39,17 @@ class Echoes:
         # A large edit has many names, so it means less that one of them comes up.
         return (math.sqrt(best[0]), best[1]) if len(region.added) > _MANY_TOKENS else best
 
+    def message_from(self, definition: Definition) -> str:
+        """A sentence of the output that this function writes, which shows that it ran."""
+        if definition.kind != "function":
+            return ""
+        return self.message_in([definition.source.code[at] for at in definition.own_lines])
+
+    def message_in(self, code: list[str]) -> str:
+        texts = (_fixed_part(each) for line in code for each in TEXT.findall(line))
+        sentences = (text for text in texts if len(text) >= _SHORTEST_MESSAGE and " " in text)
+        return next((text[:60] for text in sentences if text in self._scene.said), "")
+
     def _telling(self, token: str, region: Region, *, removed: bool) -> float:
         scene = self._scene
         if token.strip("\"'") in self.subjects:
@@ -46,7 +58,7 @@ class Echoes:
             return 2.0 if len(token) > 1 and re.search(rf"\b{token}\b", scene.errors) else 1.0
         if token[0] not in "\"'":
             return 1.0
-        text = max(re.split(r"%\w|\{[^}]*\}|\\.", token[1:-1]), key=len).strip()
+        text = _fixed_part(token)
         if len(text) < 4 or not re.search(rf"(?<!\w){re.escape(text)}(?!\w)", scene.said):
             return 1.0
         # It says nothing if other code could have written it, or the other side of the edit.
@@ -54,3 +66,8 @@ class Echoes:
         if scene.graph.is_written(text, 1 if removed else 2, in_tests=False):
             return 1.0
         return 2.0 if any(text in other for other in other_side) else min(len(text), NAMED_IN_ERROR)
+
+
+def _fixed_part(quoted: str) -> str:
+    """The longest stretch of a string that is printed as it stands."""
+    return max(re.split(r"%\w|\$?\{[^}]*\}|\\.", quoted[1:-1]), key=len).strip()

@@ -5,11 +5,10 @@ Each signal multiplies a score, and those that count for much give a reason in w
 
 from __future__ import annotations
 
-import functools
 import math
 import posixpath
 import re
-from collections import Counter
+import statistics
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -19,21 +18,23 @@ from agent_time_machine.store.finding.code.reach import Reach
 from agent_time_machine.store.finding.code.source import Definition, Source
 from agent_time_machine.store.finding.echoes import NAMED_IN_ERROR, Echoes
 from agent_time_machine.store.finding.edits import Edit
+from agent_time_machine.store.finding.impact import impact
 from agent_time_machine.store.finding.placing import Changed, changed_by, moved
-from agent_time_machine.store.finding.scene import Failing, Scene, conditions, statement_at, words
+from agent_time_machine.store.finding.scene import Failing, Scene, conditions, statement_at
+from agent_time_machine.store.finding.topics import Topics
 from agent_time_machine.store.paths import stored
 from agent_time_machine.store.text.lines import Hunk, hunks
 
 _LIKELIHOOD = {
-    Nature.COSMETIC: 0.001,
-    Nature.EQUIVALENT: 0.008,
-    Nature.UNUSED: 0.008,
-    Nature.GUARD: 0.02,
+    Nature.COSMETIC: 0.0004,
+    Nature.EQUIVALENT: 0.003,
+    Nature.UNUSED: 0.003,
+    Nature.GUARD: 0.008,
     Nature.ADDITION: 0.7,
     Nature.CHANGE: 1.0,
 }
 # Where the output points right at a harmless-looking edit, and at a check that raises.
-_LIKELIHOOD_AT_THE_SCENE = 0.05, 0.7
+_LIKELIHOOD_AT_THE_SCENE = 0.02, 0.7
 
 # The reach of what no name leads to. Code is left unread only when much else has changed.
 _MODULE_LEVEL, _IMPORTED, _UNCONNECTED, _UNREAD = 0.08, 0.02, 0.005, 0.002
@@ -44,8 +45,9 @@ _ON_INNERMOST_FRAME, _ON_OUTER_FRAME = 14.0, 5.0
 _NEAR_THE_FRAME, _IN_FRAME_FUNCTION, _PAST_THE_FRAME = 4.0, 2.0, 0.5
 _IN_A_TEST, _NEW_DEFINITION, _NEW_FILE = 0.5, 0.3, 0.1
 _PER_CONDITION, _IN_AN_ERROR_ONLY = 0.82, 0.25
-# Rare words that an edit shares with the failing test count in the exponent, up to a limit.
-_PER_WORD, _TITLE_WORDS, _MOST_WORDS = 0.7, 1.5, 2.5
+_WROTE_THE_MESSAGE, _MOST_LIKE_ITSELF = 4.0, 6.0
+# Reach goes by names alone, so its ratio between failing and passing tests is damped.
+_FAINT, _TRUST_IN_PASSING = 0.1, 0.75
 
 _MOST_HUNKS = 60
 _MOST_TOKENS = 200
@@ -53,8 +55,6 @@ _SHORTEST_ERROR = 10
 _RAISES = re.compile(r"\s*+(?:raise|throw)\b")
 _EXPECTS_AN_ERROR = re.compile(r"(?i)raises|throws?|except|catch|error|rejects")
 _BUILD_FILES = re.compile(r"package\.json|tsconfig|go\.mod|Makefile|pom\.xml|CMake|requirements")
-
-_words_of_name = functools.lru_cache(maxsize=20_000)(words)
 
 
 class Evidence(NamedTuple):
@@ -77,16 +77,7 @@ class Judge:
         self._echoes = Echoes(scene)
         tests = " ".join(" ".join(each.test.names) for each in scene.failing if each.test)
         self._about_errors = not tests or _EXPECTS_AN_ERROR.search(tests) is not None
-        self._topics = [_topics(each) for each in scene.failing]
-        imported = (s for s in scene.graph.sources.values() if s.path in scene.graph.distance)
-        spread = Counter(
-            word
-            for source in imported
-            for definition in source.definitions[1:]
-            for word in set().union(*map(_words_of_name, definition.names))
-        )
-        total = max(spread.values(), default=0) + 4
-        self._rarity = {w: 1 - math.log(1 + n) / math.log(total) for w, n in spread.items()}
+        self._topics = Topics(scene)
 
     def edit(self, edit: Edit, today: str) -> Evidence:
         """`today` is the name that the file has now."""
@@ -164,9 +155,15 @@ class Judge:
     def _hunk(self, changed: Changed, region: Region) -> Evidence:
         now, lines = changed.now, changed.lines
         score, reasons, direct = self._by_place(changed, region)
+        alike, said_reason = self._by_subject(changed)
+        score *= alike * impact(changed, region, self._scene.said)
+        reasons = reasons or [*filter(None, [said_reason])]
         told, told_reason = self._echoes.of(region)
-        if len(lines) == len(now.lines) and not changed.was:
-            told, told_reason = 1.0, ""  # A new file adds every name in it.
+        # A new file adds every name in it, and a check that had fired would be quoted or framed.
+        is_new = len(lines) == len(now.lines) and not changed.was
+        is_silent = region.nature is Nature.GUARD and not self._echoes.message_in(changed.became)
+        if is_new or is_silent:
+            told, told_reason = 1.0, ""
         connected = bool(reasons) or told > 1
         direct |= told >= NAMED_IN_ERROR and region.nature is not Nature.COSMETIC
         likelihood = _LIKELIHOOD[region.nature]
@@ -174,11 +171,6 @@ class Judge:
             likelihood = max(likelihood, _LIKELIHOOD_AT_THE_SCENE[region.nature is Nature.GUARD])
         elif told == 1:
             score *= self._chance_of_running(changed)
-        if is_test_file(now.path):
-            score *= _IN_A_TEST
-        # Taking away a whole definition that the failing code needs would mend nothing.
-        if not changed.was and any(d.kind != "module" and d.start in lines for d in changed.owners):
-            score *= _NEW_DEFINITION
         if not reasons and (steps := self._scene.graph.distance.get(now.path)) is not None:
             how = "is in" if steps == 0 else "imports" if steps == 1 else "indirectly imports"
             reasons.append(f"the failing code {how} {now.path}")
@@ -206,22 +198,42 @@ class Judge:
         if not at_top and owners[0].kind in ("type", "value"):
             names = [name for name in region.removed[:_MOST_TOKENS] if name not in now.text]
         names += changed.undefined
-        opened = conditions(owners[0], changed.lines.start)
-        about = words(" ".join([*changed.was[:20], *changed.became[:20], *opened]))
         reasons: list[str] = []
         logs, direct = [], False
-        for failing, reach, topics in zip(scene.failing, scene.reaches, self._topics, strict=True):
+        for failing, reach in zip(scene.failing, scene.reaches, strict=True):
             owner = max(owners, key=lambda each: _reached(reach, each))
             near = max([_reached(reach, owner), *(reach.names.get(name, 0) for name in names)])
             framed, frame_reason = _framed(failing, changed)
-            alike = self._shared(topics.body, about)
-            alike += _TITLE_WORDS * self._shared(topics.title, _title(owner))
-            logs.append(math.log((near + floor) * framed) + min(alike, _MOST_WORDS) * _PER_WORD)
+            logs.append(math.log((near + floor) * framed))
             direct |= framed > _NEAR_THE_FRAME
             reasons += [frame_reason] if frame_reason else _route(reach, owner)
         # One fault has to explain every case, so a case that cannot reach it counts against it.
         score = math.exp(sum(logs) / len(logs)) if logs else floor
         return score, reasons[:1], direct
+
+    def _by_subject(self, changed: Changed) -> tuple[float, str]:
+        """From what it is about: a factor, and the reason if there is one to tell."""
+        owner, alike = changed.owners[0], self._topics.likeness(changed)
+        in_test = is_test_file(owner.source.path) or owner in [f.test for f in self._scene.failing]
+        # Taking away a whole definition that the failing code needs would mend nothing.
+        is_new = not changed.was and changed.defines
+        if in_test or is_new:  # Either is bound to share words with the test.
+            alike = min(alike, _MOST_LIKE_ITSELF)
+            return alike * (_IN_A_TEST if in_test else 1) * (_NEW_DEFINITION if is_new else 1), ""
+        alike *= self._unshared(changed.owners)
+        if message := self._echoes.message_from(owner):
+            return alike * _WROTE_THE_MESSAGE, f'it changes {owner.name}, which says "{message}"'
+        return alike, ""
+
+    def _unshared(self, owners: list[Definition]) -> float:
+        """Code that the passing tests lead to as well is less likely to be broken."""
+        if not self._scene.passing:
+            return 1.0
+        failing, passing = (
+            statistics.fmean(max(_reached(reach, each) for each in owners) for reach in reaches)
+            for reaches in (self._scene.reaches, self._scene.passing)
+        )
+        return math.pow((failing + _FAINT) / (passing + _FAINT), _TRUST_IN_PASSING)
 
     def _chance_of_running(self, changed: Changed) -> float:
         """That these lines ran, given that their function did."""
@@ -232,32 +244,9 @@ class Judge:
         unseen = _IN_AN_ERROR_ONLY if rewords_an_error and not self._about_errors else 1
         return _PER_CONDITION ** len(opened) * unseen
 
-    def _shared(self, one: set[str], other: set[str]) -> float:
-        return sum(self._rarity.get(word, 1.0) for word in one & other)
-
     def _is_used(self, name: str) -> bool:
         fails = any(each.test and each.test.name == name for each in self._scene.failing)
         return fails or name in self._echoes.subjects or self._scene.graph.is_written(name, 2)
-
-
-class _Topics(NamedTuple):
-    """The words that a failing test is about."""
-
-    title: set[str]
-    body: set[str]
-
-
-def _topics(failing: Failing) -> _Topics:
-    title = words(f"{failing.case.name} {Source(failing.file or '', []).stem}")
-    body = words(failing.case.error) | title
-    if failing.test is not None:
-        body |= words(" ".join(failing.test.names))
-    return _Topics(title, body)
-
-
-def _title(definition: Definition) -> set[str]:
-    parent = definition.parent
-    return words(f"{definition.name} {parent.name if parent else ''} {definition.source.stem}")
 
 
 def _score(evidence: Evidence) -> float:

@@ -35,6 +35,7 @@ _ERROR = re.compile(
 _WARNING = re.compile(r"(?:^|: |- )(?:warning|\w*Warning)(?:\[\w++\]| TS\d++)?: ")
 # Source that the tool quotes is no part of what it says, nor is make's own remark.
 _QUOTED_SOURCE = re.compile(r"\s*+>?\s*+\d*+\s*+\||\s*+[\^~]++\s*+$|make\S*+ \*\*\*")
+_PYTHON_SOURCE = re.compile(r">   |    \s*+(?:except|(?:el)?if|while|for|with|class|def|raise)\b")
 
 # Each begins a failed test's report, or names one. `where` is a file, a module or a class.
 _HEADINGS = [
@@ -91,6 +92,8 @@ _PASSED = re.compile(
     r"\b[1-9]\d*+ (?:passed|passing)\b|^OK\b|^ok\s|^PASS\b|^(?:#|ℹ) (?:ok$|fail 0)|BUILD SUCCESS",
     re.MULTILINE,
 )
+_SOME_PASSED = re.compile(r"\b[1-9]\d*+ (?:passed|passing)\b|pass ++[1-9]|^Ran (?!1 )\d++ tests")
+_SUMMARY_LINES = 30
 _XML_CASE = re.compile(r"<testcase\b((?:[^<>\"']++|\"[^\"<]*+\"|'[^'<]*+')*+)>")
 _XML_PROBLEM = re.compile(r"<(?:failure|error)\b((?:[^<>\"']++|\"[^\"<]*+\"|'[^'<]*+')*+)>")
 _XML_ATTRIBUTE = re.compile(r"(?<!\w)(\w++)=(?:\"([^\"]*+)\"|'([^']*+)')")
@@ -123,6 +126,7 @@ class Case:
 class Failure(NamedTuple):
     runner: str
     cases: list[Case]
+    some_passed: bool = False
 
     @property
     def error(self) -> str:
@@ -166,7 +170,8 @@ def parse(output: str) -> Failure:
         reader.read_xml("\n".join(lines))
     if not reader.cases:
         reader.read(lines)
-    return reader.finish()
+    passes = (_SOME_PASSED.search(line[:_LONGEST_LINE]) for line in lines[-_SUMMARY_LINES:])
+    return reader.finish()._replace(some_passed=any(passes))
 
 
 def _lines(output: str) -> list[str]:
@@ -278,7 +283,9 @@ class _Reader:
         if not self._runner or self._runner == "junit":
             self._tools.update(runner for runner, pattern in _TOOL if pattern.search(line))
         after_frame, self._after_frame = self._after_frame, False
-        error = _ERROR.search(line)
+        # pytest quotes source with an indent, and `except KeyError:` is no error.
+        quoted = self._runner == "pytest" and _PYTHON_SOURCE.match(line)
+        error = None if quoted else _ERROR.search(line)
         if _WARNING.search(line) and not line.startswith("E "):
             self._warned = True
         elif error or line.startswith("Traceback"):
@@ -293,13 +300,10 @@ class _Reader:
                 self._outermost_first.add(id(case))
         from_pytest = line.startswith("E ")
         text = (line[1:] if from_pytest else line).strip()
-        if (error or from_pytest) and not case.error:
-            case.error = text
-        elif error and not from_pytest and self._chained:
-            case.error = text  # Of several tracebacks, the last is the one that was not caught.
-        self._chained = line.startswith(("During handling", "The above")) or (
-            self._chained and not error
-        )
+        # Of several tracebacks, the last is the one that was not caught.
+        if (error or from_pytest) and (self._chained or not case.error):
+            case.error, self._chained = text, False
+        self._chained |= line.startswith(("During handling", "The above"))
         python = id(case) in self._outermost_first or "pytest" in (self._runner, *self._tools)
         is_source = python and not error and (line.startswith(("    ", ">")) or after_frame)
         speaks = from_pytest or error or not (frame or is_source)

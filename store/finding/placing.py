@@ -23,6 +23,11 @@ class Changed(NamedTuple):
     lines: range
     owners: list[Definition]
 
+    @property
+    def defines(self) -> bool:
+        """Whether a definition begins in it."""
+        return any(each.kind != "module" and each.start in self.lines for each in self.owners)
+
 
 def changed_by(old: Source, new: Source, hunk: Hunk, now: Source, lines: range) -> Changed:
     was, became = old.code[hunk.old_start : hunk.old_end], new.code[hunk.new_start : hunk.new_end]

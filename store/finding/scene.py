@@ -14,10 +14,9 @@ from agent_time_machine.store.finding.failures import Case, Failure
 
 _Item = TypeVar("_Item")
 
-_MOST_CASES = 12
+_MOST_CASES, _MOST_PASSING = 12, 10
 _MOST_FRAMES = 30
 _MOST_NAMES_SAID = 200
-_WORD = re.compile(r"[A-Z]{2,}+(?![a-z])|[A-Z]?[a-z]{2,}+")
 _ASSERTION = re.compile(r"^(?:Assertion(?:Failed)?Error|assert|expect\()")
 # How likely a line is to matter, by where it stands from the one that failed.
 _AT_FRAME, _BEFORE_FRAME, _AFTER_FRAME = 1.0, 0.7, 0.2
@@ -39,11 +38,8 @@ class Failing(NamedTuple):
     places: list[Place]
     file: str | None
     test: Definition | None
-
-
-def words(text: str) -> set[str]:
-    """The words in names and prose, cut short so that their endings do not matter."""
-    return {word.lower().rstrip("s")[:6] for word in _WORD.findall(text)} - {"test", "self", ""}
+    # The tests above it in its file are known to have run, and all failures are at hand.
+    among_passes: bool = False
 
 
 def place_cases(files: Files, failure: Failure, folder: str = "") -> list[Failing]:
@@ -52,7 +48,9 @@ def place_cases(files: Files, failure: Failure, folder: str = "") -> list[Failin
     for case in failure.cases:
         key = case.name.partition("[")[0], tuple(case.frames[:3])
         distinct.setdefault(key, case)
-    return [_placed(files, case, folder) for case in _spread([*distinct.values()], _MOST_CASES)]
+    among_passes = failure.some_passed and len(distinct) <= _MOST_CASES
+    placed = (_placed(files, case, folder) for case in _spread([*distinct.values()], _MOST_CASES))
+    return [each._replace(among_passes=among_passes) for each in placed]
 
 
 class Scene:
@@ -68,6 +66,10 @@ class Scene:
         crashes = (each.case for each in failing if not _ASSERTION.search(each.case.error))
         self.complaints = "\n".join(line for case in crashes for line in case.said)
         self.reaches = [self._reach(each) for each in failing]
+        self.passing = [
+            self._reach(Failing(Case(), [], test.source.path, test))
+            for test in _spread(_passed_before(failing), _MOST_PASSING)
+        ]
 
     def _reach(self, failing: Failing) -> Reach:
         entered: dict[Definition, float] = {}
@@ -95,6 +97,20 @@ class Scene:
         weight = _ONLY_SAID if entered else 1.0
         mentions += [(origin, name, weight) for name in list(said)[:_MOST_NAMES_SAID]]
         return self.graph.reach(entered, mentions)
+
+
+def _passed_before(failing: list[Failing]) -> list[Definition]:
+    """A run may stop at a failure, so nothing is known of the tests below the last."""
+    failed = [each.test for each in failing if each.test and each.among_passes]
+    names = {each.case.function for each in failing}
+    last = {test.source: test.start for test in sorted(failed, key=lambda test: test.start)}
+    return [
+        each
+        for source, end in last.items()
+        for each in source.definitions
+        if each.end <= end and each not in failed and each.name not in names
+        if each.kind == "test" or (each.kind == "function" and each.name[:4].lower() == "test")
+    ]
 
 
 def _spread(items: list[_Item], most: int) -> list[_Item]:

@@ -35,6 +35,7 @@ _DECLARING = ("const", "let", "var", "mut", "auto", "final", "int", "val", "expo
 _EQUALITY = ("==", "!=", "===", "!==")
 _LOOSER = {*_EQUALITY, "&&", "||", "?", ":", ",", "=", "{", "}", "=>", "and", "or", "not"}
 _LOOSER |= {"if", "elif", "else", "while", "assert", "return"}
+_JOINING = ("+", "&&", "||", "?", ".", "=")
 _LONGEST_REGION = 400
 
 
@@ -170,14 +171,19 @@ def _statements(lines: list[str], python: bool) -> list[_Statement]:
         tokens = [_plain(token) for token in _TOKEN.findall(line) if token != ";"]
         if not tokens:
             continue
-        if unclosed > 0 or (statements and line.startswith(DEEP)):
+        joined = statements and not python and _carries_on(statements[-1].tokens[-1], tokens[0])
+        if unclosed > 0 or joined or (statements and line.startswith(DEEP)):
             statements[-1].tokens.extend(tokens)
         else:
             statements.append(_Statement(depth(line), tokens))
         unclosed = max(unclosed, 0) + sum(map(tokens.count, "([{")) - sum(map(tokens.count, ")]}"))
-        if not python and tokens[-1] == "{":
+        if not python and tokens[-1] == "{" and tokens[-2:-1] not in (["="], ["return"]):
             unclosed = 0
     return statements
+
+
+def _carries_on(last: str, following: str) -> bool:
+    return last in _JOINING or following in _JOINING
 
 
 def _plain(token: str) -> str:
@@ -223,6 +229,7 @@ def _commuted(tokens: list[str]) -> list[str]:
 
 def _is_rename(old: list[str], new: list[str]) -> bool:
     """Whether local variables got new names, each of them everywhere."""
+    old, new = _opened(old), _opened(new)
     if len(old) != len(new):
         return False
     renamed = {was: now for was, now in zip(old, new, strict=True) if was != now}
@@ -248,6 +255,15 @@ def _is_rename(old: list[str], new: list[str]) -> bool:
         elif at > 1 and (previous in (*_DECLARING, "for", "as") or _is_target(old, at)):
             assigned.add(was)
     return assigned == renamed.keys()
+
+
+def _opened(tokens: list[str]) -> list[str]:
+    """With the names in an f-string as tokens of their own."""
+    opened: list[str] = []
+    for token in tokens:
+        fills = opened[-1:] == ["f"] and token[0] in "\"'"
+        opened += filter(None, re.split(r"(?<=\{)(\w++)", token)) if fills else [token]
+    return opened
 
 
 def _is_target(tokens: list[str], at: int) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import warnings
+from typing import cast
 
 _MIRRORED: dict[type[ast.cmpop], type[ast.cmpop]] = {ast.Gt: ast.Lt, ast.GtE: ast.LtE}
 _POSITIVE: dict[type[ast.cmpop], type[ast.cmpop]] = {
@@ -11,6 +12,8 @@ _POSITIVE: dict[type[ast.cmpop], type[ast.cmpop]] = {
     ast.IsNot: ast.Is,
     ast.NotIn: ast.In,
 }
+_EMPTY = {"list": "[]", "dict": "{}", "tuple": "()"}
+_LEAVING = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 
 
 def equivalent(one: str, other: str) -> bool:
@@ -23,6 +26,12 @@ def equivalent(one: str, other: str) -> bool:
 
 
 class _Plain(ast.NodeTransformer):
+    def generic_visit(self, node: ast.AST) -> ast.AST:
+        for name in ("body", "orelse"):
+            if isinstance(block := getattr(node, name, None), list):
+                setattr(node, name, _nested(block))
+        return super().generic_visit(node)
+
     def visit_arg(self, node: ast.arg) -> ast.AST:
         return ast.arg(node.arg)
 
@@ -61,11 +70,50 @@ class _Plain(ast.NodeTransformer):
         match node:
             case ast.UnaryOp(ast.Not(), ast.UnaryOp(ast.Not(), ast.Compare() as positive)):
                 return positive
+            case ast.UnaryOp(ast.Not(), operand):
+                node.operand = _truth(operand)
         return node
 
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        match node:
+            case ast.Call(ast.Name(name), [], []) if name in _EMPTY:
+                return ast.parse(_EMPTY[name], mode="eval").body
+            case ast.Call(ast.Name("cast") | ast.Attribute(attr="cast"), [_, value], []):
+                return cast("ast.AST", self.visit(value))
+        return self.generic_visit(node)
+
+    def visit_While(self, node: ast.While) -> ast.AST:
+        node.test = _truth(node.test)
+        return self.generic_visit(node)
+
+    def visit_IfExp(self, node: ast.IfExp) -> ast.AST:
+        node.test = _truth(node.test)
+        return self.generic_visit(node)
+
     def visit_If(self, node: ast.If) -> ast.AST:
+        node.test = _truth(node.test)
         self.generic_visit(node)
         match node.test:
             case ast.UnaryOp(op=ast.Not(), operand=positive):
                 return ast.If(positive, node.orelse, node.body)
         return node
+
+
+def _nested(block: list[ast.stmt]) -> list[ast.stmt]:
+    """What follows an `if` that leaves is its `else`."""
+    for at, each in enumerate(block):
+        if isinstance(each, ast.If) and isinstance(each.body[-1], _LEAVING):
+            return [*block[:at], ast.If(each.test, each.body, each.orelse + block[at + 1 :])]
+    return block
+
+
+def _truth(test: ast.expr) -> ast.expr:
+    """An expression of which only the truth matters."""
+    match test:
+        case ast.Call(ast.Name("bool"), [inner], []):
+            return _truth(inner)
+        case ast.UnaryOp(ast.Not(), ast.UnaryOp(ast.Not(), inner)):
+            return _truth(inner)
+        case ast.BoolOp(op, values):
+            return ast.BoolOp(op, [*map(_truth, values)])
+    return test

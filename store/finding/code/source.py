@@ -59,7 +59,7 @@ NAME = re.compile(r"[^\W\d]\w*+")
 IMPLIED = "?"
 _REFERENCE = re.compile(r"\.?(?<!\w)[^\W\d]\w*+")
 _SPELT = re.compile(r"[\"'](\w++)[\"']")
-_SENTENCE = re.compile(_TEXT)
+TEXT = re.compile(_TEXT)
 _ASSIGNED = re.compile(r"(?m)(?:^\s*+|\b(?:const|let|var|for) )(\w++) (?::?= (?!require)|in |of )")
 _OPERATORS = {
     "eq": "==",
@@ -151,7 +151,7 @@ class Definition:
 def references(definition: Definition, lines: Iterable[int]) -> set[str]:
     """What these lines refer to outside their function. A member's name begins with a dot."""
     code = definition.source.code
-    text = _SENTENCE.sub(_interpolated, "\n".join([code[line] for line in lines]))
+    text = TEXT.sub(_interpolated, "\n".join([code[line] for line in lines]))
     found = set(_REFERENCE.findall(text))
     found |= {f".{name}" for name in _SPELT.findall(text)}
     found -= definition.variables

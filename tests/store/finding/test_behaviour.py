@@ -1,3 +1,5 @@
+import textwrap
+
 import pytest
 
 from agent_time_machine.store.finding.code.behaviour import Nature, regions
@@ -19,7 +21,7 @@ def total(prices, rate=0.2):
     if amount == 0:
         return None
     amount += 1
-    record(amount)
+    record(amount, f"{amount} in all")
     return math.floor((amount + 1) * rate), "a # b"
 '''
 JAVASCRIPT = """\
@@ -35,7 +37,9 @@ function total(prices, rate) {
 GO = "package cart\n\nfunc Total(a int) int {\n\tsum := a + 1\n\treturn sum\n}\n"
 RUST = "fn total<'a>(a: &'a u8) -> u8 {\n    let sum = a + 1;\n    sum\n}\n"
 FILES = {"py": PYTHON, "js": JAVASCRIPT, "go": GO, "rs": RUST}
-RECORD = "    record(amount)\n"
+RECORD = '    record(amount, f"{amount} in all")\n'
+REST = PYTHON[PYTHON.index("    amount += 1") :]
+RESULT = "{ amount: amount * rate, url: 'http://x' };"
 CACHE = "  cache = amount;\n"
 
 HARMLESS = [
@@ -47,6 +51,9 @@ HARMLESS = [
     ("py", "prices, rate=0.2):", "prices: list[int], rate: float = 0.2) -> tuple:"),
     ("py", "amount == 0", "not (0 != amount)"),
     ("py", "amount += 1", "amount = amount + 1"),
+    ("py", "if amount == 0", "if bool(amount == 0)"),
+    ("py", "sum(prices)", "cast(int, sum(prices))"),
+    ("py", REST, "    else:\n" + textwrap.indent(REST, "    ")),
     ("py", "return None", "nothing = None\n        return nothing"),
     ("py", "import math", "import math\nimport logging"),
     ("py", "import math", "import math\n\nUNUSED = 3"),
@@ -64,6 +71,9 @@ HARMLESS = [
     ("js", "amount === 0", "0 === amount"),
     ("js", CACHE, f"  const spare = 1;\n  void 0;\n  console.log(amount);\n{CACHE}"),
     ("js", "return null;", "const none = null;\n    return none;"),
+    ("js", "sum(prices)", "\n    sum(prices)"),
+    ("js", f"return {RESULT}", f"const all = {{\n{RESULT[1:]}\n  return all;"),
+    ("js", "cache = amount;", "const kept =\n    amount;\n  cache = kept;"),
     ("go", "sum", "result"),
     ("go", "\treturn", "\t// Done.\n\tfmt.Println(sum)\n\treturn"),
     ("rs", "sum", "result"),
@@ -80,6 +90,8 @@ HARMFUL = [
     ("py", "total", "grand_total"),
     ("py", "rate", "tax"),
     ("py", "floor", "ceil"),
+    ("py", "sum(prices)", "bool(sum(prices))"),
+    ("py", "if amount == 0", "if not amount == 0"),
     ("py", "rate=0.2", "rate=0.3"),
     ("py", '    "high",\n', ""),
     ("py", '    "high",\n', '    "high",\n    "top",\n'),

@@ -72,6 +72,25 @@ def test_warnings_are_no_part_of_the_failure():
     assert parse(output).cases[0].frames == [Frame("src/b.rs", 2)]
 
 
+def test_source_that_pytest_quotes_is_not_taken_for_the_error():
+    output = (
+        "___ test_rate ___\n    try:\n>       rate()\n    except KeyError:\n"
+        "E   ValueError: no rate\n"
+    )
+
+    assert parse(output).error == "ValueError: no rate"
+
+
+def test_of_chained_errors_in_pytest_the_last_is_given():
+    output = (
+        "___ test_rate ___\nE   KeyError: 'de'\n\ntax.py:3: KeyError\n\n"
+        "During handling of the above exception, another exception occurred:\n\n"
+        ">   assert rate == 2\nE   assert 1 == 2\n\ntest_tax.py:9: AssertionError\n"
+    )
+
+    assert parse(output).error == "assert 1 == 2"
+
+
 def test_a_crash_after_tests_that_passed_is_read():
     output = f"TAP version 13\n# first\nok 1 fine\n# second\n{output_of('node')}"
 

@@ -108,6 +108,57 @@ def test_with_no_input_it_takes_the_last_failure_and_when_that_command_passed(pr
     assert result["suggested_verify_command"] == "uv run pytest -q"
 
 
+PRICING = """\
+def rounded(amount):
+    return amount // 1
+
+
+def lookup(country):
+    if country == "":
+        return 0
+    return 5
+
+
+def fee(weight):
+    if weight > 100:
+        log("this parcel is heavy")
+    return rounded(weight + lookup("de"))
+"""
+PRICING_TESTS = """\
+from pricing import fee, rounded
+
+
+def test_one():
+    assert rounded(1) == 1
+
+
+def test_two():
+    assert fee(2) == 7
+"""
+
+
+@pytest.mark.parametrize(
+    ("fault", "decoy"),
+    [
+        (('== ""', '!= ""'), ("> 100", ">= 100")),
+        (("return 5", "return 6"), ("is heavy", "is large")),
+        (
+            ("    return 5", "    if country:\n        return\n    return 5"),
+            ("+ lookup", "* lookup"),
+        ),
+        (("return 5", "return 6"), ("// 1", "// 1.0")),
+    ],
+    ids=["a moved boundary", "new wording", "a new exit", "code that a passing test uses"],
+)
+def test_of_two_edits_that_the_test_reaches_the_more_upsetting_is_first(project, fault, decoy):
+    project.snapshot({"pricing.py": PRICING, "test_pricing.py": PRICING_TESTS})
+    guilty = project.edit({"pricing.py": PRICING.replace(*fault)})
+    innocent = project.edit({"pricing.py": PRICING.replace(*fault).replace(*decoy)})
+    output = "FAILED test_pricing.py::test_two - assert 2 == 7\n1 failed, 1 passed in 0.21s\n"
+
+    assert ranked(project, output) == [guilty, innocent]
+
+
 def test_a_failure_that_has_passed_since_is_not_taken(project):
     project.snapshot(SHOP.files)
     run_tests(project, output=FAILURE, status=1)
