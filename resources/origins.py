@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from agent_time_machine.resources.finding_models import OriginResult
 from agent_time_machine.resources.results import snapshot_result
+from agent_time_machine.resources.wording import first_line
 from agent_time_machine.store.finding.searching import excerpt
 from agent_time_machine.store.model import Snapshot
 from agent_time_machine.store.workspace import Workspace
@@ -31,7 +32,7 @@ def who(origin: OriginResult) -> str:
 
 
 def what(origin: OriginResult) -> str:
-    return origin["command"] or origin["tool"] or origin["title"] or ""
+    return first_line(origin["command"] or "") or origin["tool"] or origin["title"] or ""
 
 
 def damage_warnings(ids: Sequence[str]) -> list[str]:

@@ -7,6 +7,12 @@ def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def first_line(text: str) -> str:
+    """A here-document or a script would fill the page, and `tm show` has it whole."""
+    first, _, rest = text.strip().partition("\n")
+    return f"{first} …" if rest else text
+
+
 def size(byte_count: int) -> str:
     amount = float(byte_count)
     for unit in ("B", "KB", "MB", "GB"):

@@ -115,10 +115,11 @@ def pieces_to_take_back(workspace: Workspace, files: Files, suspect: Suspect) ->
                 for other in edits
                 if other not in chosen and (defined & names[other][1] or used & names[other][0])
             ]
-    # Part of a deleted folder would mend little: an empty __init__.py shares no definition.
+    # A folder that was deleted or moved comes back whole: an empty __init__.py defines nothing.
     after = workspace.trees.root(suspect.snapshot.after)
-    gone = {up for up in parents(suspect.edit.path) if workspace.trees.lookup(after, up) is None}
-    chosen += [edit for edit in edits if gone and within(edit.path, gone)]
+    folders = {up for edit in chosen for up in parents(edit.old_path)}
+    gone = {up for up in folders if workspace.trees.lookup(after, up) is None}
+    chosen += [edit for edit in edits if gone and within(edit.old_path, gone)]
     paths = dict.fromkeys(path for edit in chosen for path in (edit.path, edit.old_path))
     return [Piece(path) for path in paths]
 

@@ -184,7 +184,12 @@ def verify(tm: Invocation, agent: str | None, place: str | None, identity: str |
 @click.argument("path", required=False)
 @_which
 @click.option(
-    "--limit", type=click.IntRange(min=1), default=50, metavar="N", help="At most N (default 50)."
+    "-n",
+    "--limit",
+    type=click.IntRange(min=1),
+    default=50,
+    metavar="N",
+    help="At most N (default 50).",
 )
 def log(tm: Invocation, path: str | None, agent: str | None, place: str | None, limit: int) -> None:
     """Show each change to a memory or skill. PATH is from the agent's home.

@@ -22,7 +22,12 @@ _PATHS_IN_TEXT = 300
 @click.option("--since", metavar="T", help='Only after this time: "10 min ago", 14:30, ISO 8601.')
 @click.option("--deleted", is_flag=True, help="Only snapshots that deleted something.")
 @click.option(
-    "--limit", type=click.IntRange(min=1), default=50, metavar="N", help="At most N (default 50)."
+    "-n",
+    "--limit",
+    type=click.IntRange(min=1),
+    default=50,
+    metavar="N",
+    help="At most N (default 50).",
 )
 @click.option("--unfold", is_flag=True, help="Give every call and every save its own line.")
 def command(

@@ -16,6 +16,7 @@ from agent_time_machine.server.cli.invocation import PAST_DASHES, Invocation, tm
 from agent_time_machine.server.cli.progress import progress_bar
 from agent_time_machine.server.cli.terminal import clip, dim, ident, say, table
 from agent_time_machine.server.cli.views.plan import falls_short, has_steps
+from agent_time_machine.server.cli.views.timeline import action_text
 from agent_time_machine.store.errors import BadInput
 
 _VERSIONS_OFFERED = 20
@@ -123,7 +124,7 @@ def _newest_that_differs(
 
 
 def _row(id: str, snapshot: SnapshotResult) -> list[str]:
-    action = clip(printable(timeline.action(timeline.Event(snapshot, snapshot))), 40)
+    action = clip(action_text(timeline.Event(snapshot, snapshot)), 40)
     who = printable(snapshot["agent"] or snapshot["cause"])
     side = "before" if id.endswith("^") else "after"
     return [ident(id), dim(ago(snapshot["time"])), f"{side} {who}: {action}"]

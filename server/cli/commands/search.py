@@ -20,7 +20,12 @@ from agent_time_machine.server.cli.terminal import dim, say, warn
 @click.option("--regex", is_flag=True, help="QUERY is a regular expression, as in Python.")
 @click.option("--session", metavar="S", shell_complete=complete_session, help="Only session S.")
 @click.option(
-    "--limit", type=click.IntRange(1), default=200, metavar="N", help="At most N matches (200)."
+    "-n",
+    "--limit",
+    type=click.IntRange(1),
+    default=200,
+    metavar="N",
+    help="At most N matches (200).",
 )
 def command(
     tm: Invocation,

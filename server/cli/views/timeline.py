@@ -6,7 +6,7 @@ from agent_time_machine.resources import timeline
 from agent_time_machine.resources.escaping import printable
 from agent_time_machine.resources.models import StatusResult
 from agent_time_machine.resources.timeline import Event, Group
-from agent_time_machine.resources.wording import ago, count
+from agent_time_machine.resources.wording import ago, count, first_line
 from agent_time_machine.server.cli.terminal import (
     bold,
     clip,
@@ -92,7 +92,7 @@ def _prompt_line(group: Group, when: str, edge: int | None) -> str:
 def _call_line(event: Event, edge: int | None) -> str:
     start = f"  {pad(ident(event.record['id']) if event.snapshot else '', _WHO)}"
     remarks = _remarks_that_fit(event, edge, start)
-    action = _fit(_action(event), edge, start, remarks)
+    action = _fit(action_text(event), edge, start, remarks)
     if remarks and (edge is None or width(start + remarks) + _ACTION + 4 <= edge):
         action = pad(action, _ACTION)
     return f"{start}  {action if event.snapshot else dim(action)}  {remarks}".rstrip()
@@ -106,20 +106,18 @@ def _lone_line(event: Event, when: str, edge: int | None) -> str:
         return _spread("  ".join([rule, ident(snapshot["id"]), *_labels(event)]), when, edge)
     start = f"{pad(bold(snapshot['cause']), _WHO)}  {ident(snapshot['id'])}"
     remarks = _remarks_that_fit(event, edge, start, when)
-    action = _fit(_action(event), edge, start, remarks, when)
+    action = _fit(action_text(event), edge, start, remarks, when)
     return _spread(f"{start}  {action}  {remarks}".rstrip(), when, edge)
 
 
-def _action(event: Event) -> str:
-    """A here-document or a script would fill the page, and `tm show` has it whole."""
+def action_text(event: Event) -> str:
     action = timeline.action(event)
-    first, _, rest = action.strip().partition("\n")
-    return printable(f"{first} …" if rest and event.record["command"] else action)
+    return printable(first_line(action) if event.record["command"] else action)
 
 
 def _remarks_that_fit(event: Event, edge: int | None, *beside: str) -> str:
     full = _remarks(event, brief=False)
-    action = min(width(_action(event)), _FAIR_ROOM)
+    action = min(width(action_text(event)), _FAIR_ROOM)
     needed = action + sum(width(each) + 2 for each in (*beside, full))
     return full if edge is None or needed <= edge else _remarks(event, brief=True)
 

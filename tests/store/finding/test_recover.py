@@ -261,6 +261,19 @@ def test_a_deleted_package_comes_back_whole(project):
     assert {step["path"] for step in result["plan"]["writes"]} == {"shop/extras", *package}
 
 
+def test_a_moved_package_goes_back_whole(project):
+    project.snapshot(SHOP.files | {"shop/py.typed": "", "shop/extras/gift.py": "WRAP = 1\n"})
+    before = project.files()
+    with project.call("mv shop store"):
+        (project.root / "shop").rename(project.root / "store")
+    error = "ModuleNotFoundError: No module named 'shop.cart'"
+
+    result = recover(project.ctx, FAILURE.replace("AssertionError: 125 != 120", error))
+
+    project.apply(result["plan"])
+    assert project.files() == before and not (project.root / "store").exists()
+
+
 def test_a_data_file_that_the_code_reads_is_suspected(project):
     tax = 'import json\n\n\ndef with_tax(price):\n    return json.load(open("rates.json"))[price]\n'
     project.snapshot(
