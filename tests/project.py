@@ -20,6 +20,8 @@ from agent_time_machine.store.model import Call, Effect
 from agent_time_machine.store.recording import calls
 
 TM = [sys.executable, "-m", "agent_time_machine.server"]
+# Not UTF-8, where the system allows that.
+ODD_NAME = "caf\udce9" if sys.platform == "linux" else "café"
 
 
 def picture(root):

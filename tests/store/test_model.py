@@ -12,9 +12,9 @@ from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_s
 
 from agent_time_machine.server.actions import plans
 from agent_time_machine.store.model import Kind
-from tests.project import Project, picture
+from tests.project import ODD_NAME, Project, picture
 
-NAMES = st.sampled_from(["a", "b", "c.log", "é \udcff"])
+NAMES = st.sampled_from(["a", "b", "c.log", f"é {ODD_NAME}"])
 PATHS = st.lists(NAMES, min_size=1, max_size=3).map("/".join)
 RULES = st.sampled_from(["", "*.log\n", "a/\n", "b\n!a/b\n", "*\n!.gitignore\n"])
 EXAMPLES = int(os.environ.get("MODEL_EXAMPLES", "25"))

@@ -1,6 +1,6 @@
 """Reading the timeline. What is new is recorded first, wherever it could change the answer."""
 
-from agent_time_machine.server.actions.history.diffs import diff, patch_bytes, streamed
+from agent_time_machine.server.actions.history.diffs import diff, streamed
 from agent_time_machine.server.actions.history.listing import list_snapshots
 from agent_time_machine.server.actions.history.names import (
     complete_ids,
@@ -22,7 +22,6 @@ __all__ = [
     "file_bytes",
     "is_id",
     "list_snapshots",
-    "patch_bytes",
     "sessions",
     "show",
     "streamed",

@@ -85,19 +85,6 @@ def diff(
     }
 
 
-def patch_bytes(
-    ctx: Context,
-    id: str,
-    other: str | None = None,
-    *,
-    paths: Iterable[str] = (),
-    ignored: bool = False,
-    own: bool = False,
-) -> Iterator[bytes]:
-    """The patch, a file at a time. Bad input fails here, not at the first chunk."""
-    return streamed(ctx, id, other, paths=paths, ignored=ignored, own=own).chunks
-
-
 def streamed(
     ctx: Context,
     id: str,
@@ -107,7 +94,7 @@ def streamed(
     ignored: bool = False,
     own: bool = False,
 ) -> Streamed:
-    """The patch a file at a time, with all that it leaves out."""
+    """The patch a file at a time, with all that it leaves out. Bad input fails at once."""
     within = ctx.paths(paths)
     old, new, warnings = _sides(ctx, id, other, within, own)
     workspace = ctx.workspace

@@ -3,14 +3,14 @@ import shutil
 
 import pytest
 
-from agent_time_machine.server.actions.history import diff, patch_bytes
+from agent_time_machine.server.actions.history import diff, streamed
 from agent_time_machine.store.errors import BadInput
-from tests.project import picture
+from tests.project import ODD_NAME, picture
 from tests.store.stock_git import git
 
 needs_git = pytest.mark.skipif(not shutil.which("git"), reason="needs stock git")
 
-ODD_NAMES = ["a b", " lead", 'q"uote', "back\\slash", "tab\there", "new\nline", "日本", "caf\udce9"]
+ODD_NAMES = ["a b", " lead", 'q"uote', "back\\slash", "tab\there", "new\nline", "日本", ODD_NAME]
 
 
 def paths(result, key="files"):
@@ -55,13 +55,13 @@ def test_stock_git_applies_a_diff_of_every_kind_of_change_both_ways(project, tmp
     (root / "to-link").symlink_to("text")
 
     patch = project.tm("diff", first).stdout.encode()  # Text mode would lose the CRs.
-    exact = b"".join(patch_bytes(project.ctx, first))
+    exact = b"".join(streamed(project.ctx, first).chunks)
     assert patch == exact.replace(b"\r\n", b"\n")
     assert project.json("diff", first)["patch"].encode() == exact
 
     git(copy, "apply", stdin=exact)
     assert picture(copy) == picture(root)
-    git(copy, "apply", stdin=b"".join(patch_bytes(project.ctx, "last", first)))
+    git(copy, "apply", stdin=b"".join(streamed(project.ctx, "last", first).chunks))
     assert picture(copy) == original
 
 
@@ -91,7 +91,7 @@ def test_paths_narrow_a_diff_and_overlap_repeats_nothing(project):
 
     assert paths(diff(project.ctx, first, paths=["src/a", "src"])) == ["src/a", "src/b"]
     with pytest.raises(BadInput, match="scr is not in the workspace"):
-        patch_bytes(project.ctx, first, paths=["scr"])
+        streamed(project.ctx, first, paths=["scr"])
 
 
 def test_ignored_files_are_named_but_shown_only_on_request(project):

@@ -4,6 +4,7 @@ import pytest
 
 from agent_time_machine.server.actions.history import list_snapshots
 from agent_time_machine.store.errors import BadInput
+from tests.project import ODD_NAME
 
 
 def ids(project, **options):
@@ -109,9 +110,10 @@ def test_a_cursor_from_elsewhere_is_refused(project):
         list_snapshots(project.ctx, cursor="1 OR 1")
 
 
+@pytest.mark.skipif(ODD_NAME.isprintable(), reason="names must be UTF-8 here")
 def test_names_that_are_not_utf8_give_valid_json_that_finds_them_again(project):
     project.snapshot({"a": "1"})
-    added = project.snapshot({"caf\udce9": "1"})
+    added = project.snapshot({ODD_NAME: "1"})
 
     listing = list_snapshots(project.ctx)
     spelt = listing["snapshots"][0]["changes"][0]["path"]

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from agent_time_machine.resources import models
-from tests.project import TM
+from tests.project import ODD_NAME, TM
 
 
 def plain(text):
@@ -154,7 +154,7 @@ def test_no_command_lets_a_name_or_prompt_drive_the_terminal(project, tm):
     project.snapshot({"a": "1"})
     project.prompt(hostile, agent=hostile, session=hostile)
     with project.call(hostile, agent=hostile, session=hostile):
-        project.write({hostile: "1", hostile + ".pem": "", "caf\udce9": "1"})
+        project.write({hostile: "1", hostile + ".pem": "", ODD_NAME: "1"})
     commands = "list|show last|diff last^ --stat|status|snapshot|export|undo -n|restore last^ -n"
 
     said = [tm(*command.split()) for command in commands.split("|")]

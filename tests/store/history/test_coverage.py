@@ -4,6 +4,7 @@ import pytest
 
 from agent_time_machine.store.history.coverage import CACHE, gaps_in
 from agent_time_machine.store.objects.trees import Trees
+from tests.project import ODD_NAME
 
 
 def walked(workspace, state):
@@ -16,7 +17,7 @@ def test_remembered_gaps_agree_with_a_whole_walk_for_new_and_old_states(project)
     workspace = project.ctx.workspace
     for step in range(60):
         folder = "/".join(chance.choices("ab", k=chance.randint(1, 3)))
-        name = chance.choice([".env", "caf\udce9.pem", "node_modules/x", "plain"])
+        name = chance.choice([".env", f"{ODD_NAME}.pem", "node_modules/x", "plain"])
         gone = chance.random() < 0.4 and (project.root / folder).exists()
         project.snapshot({folder: None} if gone else {f"{folder}/{name}": "x" * step})
         states.append(workspace.snapshots.latest().after)

@@ -10,7 +10,7 @@ import pytest
 from agent_time_machine.store.model import Reason
 from agent_time_machine.store.recording import shares, survey
 from agent_time_machine.store.scanning import index, reading, saving
-from tests.project import Project
+from tests.project import ODD_NAME, Project
 from tests.store.stock_git import git
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
@@ -30,7 +30,7 @@ AWKWARD = {
     "excluded/file": "excluded",
     "large": "x" * 20_000,
     "notes-wal": "no database",
-    "caf\udce9/\\odd": "names that git rejects",
+    f"{ODD_NAME}/\\odd": "names that git rejects",
     "worktree/.git": "gitdir: /elsewhere/.git/worktrees/one\n",
     "worktree/file": "another timeline",
 }
