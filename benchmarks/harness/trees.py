@@ -62,7 +62,8 @@ class Tree:
 
     def warm(self):
         """Read every file, so that whoever goes first does not fill the cache for the rest."""
-        for path in self.files:
+        # A virtual machine may drop the start of a cold tree before its end has been read.
+        for path in self.files * 3:
             with suppress(OSError), open(f"{self.root}/{path}", "rb", buffering=0) as file:
                 file.readall()
 

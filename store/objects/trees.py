@@ -15,6 +15,7 @@ from agent_time_machine.store.objects.layout import Add, Children, Read
 _CACHED_ENTRIES = 30_000
 # Reading a tree back costs about as much as spelling this many entries.
 _PATCHED_FROM = 30
+_PATCHED_BYTES = 512 << 10
 _FOLDER = Kind.FOLDER  # Before Python 3.12, an enum's member is slow to reach.
 
 # The names below a path that were asked for. The key b"" marks the path itself.
@@ -26,6 +27,8 @@ class Trees:
         self._read = read
         self._cache: OrderedDict[bytes, Children] = OrderedDict()
         self._cached_entries = 0
+        # The next edit is likely to be in a folder that was just patched.
+        self._patched: dict[bytes, bytes] = {}
         self._lock = threading.Lock()
 
     def root(self, state: bytes) -> Entry | None:
@@ -118,7 +121,18 @@ class Trees:
         old = self.children(folder)
         if len(old) < _PATCHED_FROM * len(changes) or folder.area is not Area.FILES:
             return None
-        handle = layout.patch_folder(folder.oid, old, changes, self._read, add)
+
+        def read(oid: bytes) -> bytes:
+            return self._patched.pop(oid, None) or self._read(oid)
+
+        def keep(kind: int, data: bytes) -> bytes:
+            oid = add(kind, data)
+            if sum(map(len, [data, *self._patched.values()])) > _PATCHED_BYTES:
+                self._patched.clear()
+            self._patched[oid] = data
+            return oid
+
+        handle = layout.patch_folder(folder.oid, old, changes, read, keep)
         if handle is None:
             return None
         self._remember(handle, old | changes)
@@ -139,6 +153,7 @@ class Trees:
     def forget(self) -> None:
         with self._lock:
             self._cache.clear()
+            self._patched.clear()
             self._cached_entries = 0
 
     def _graft(
