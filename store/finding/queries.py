@@ -37,17 +37,14 @@ class Query:
             )
         # A byte that was not UTF-8 is read as it is in files.
         text = re.sub("[\ud800-\udfff]", _stray_byte, text)
-        self.text = text
+        # What every match holds, as far as that is plain to see.
+        self.required = _required(text) if regex else text
         self._spellings = {text, *(unicodedata.normalize(form, text) for form in ("NFC", "NFD"))}
         self._encoded = [spelling.encode() for spelling in self._spellings]
         self._folded = _folded(text)
         self._pattern = _compiled(text) if regex else None
         self._by_line = regex and _LOOKS_PAST_A_LINE.search(text) is not None
         self._seconds_left = _PATTERN_SECONDS
-
-    @property
-    def is_pattern(self) -> bool:
-        return self._pattern is not None
 
     def may_match(self, lines: bytes) -> bool:
         """False only if none of these lines matches."""
@@ -85,6 +82,14 @@ class Query:
         if self._seconds_left < 0:
             raise _explosive()
         return int(found.start()) if found else -1
+
+
+def _required(pattern: str) -> str:
+    """The longest word in a pattern that has no groups, sets or choices."""
+    if re.search(r"[(|\[{]|\\[^\WwWdDsSbB]", pattern):
+        return ""
+    plain = re.sub(r"(?:\\.|.)[?*]|\\.", " ", pattern)
+    return max(re.findall(r"[A-Za-z0-9]*", plain), key=len)
 
 
 def _compiled(text: str) -> Any:

@@ -137,11 +137,11 @@ def _chosen(within: Sequence[bytes], session: str | None) -> tuple[str, list[Any
 
 def _sieve(query: Query) -> tuple[str, list[str]]:
     """SQL that passes every record that could match. LIKE ignores the case of ASCII."""
-    if query.is_pattern:
+    if not query.required:
         return "1", []
-    if not query.text.isascii():
+    if not query.required.isascii():
         return r"instr(record, '\u')", []
-    spelt = json.dumps(query.text)[1:-1]
+    spelt = json.dumps(query.required)[1:-1]
     return "record LIKE ?", [f"%{spelt}%"]  # Its own % and _ only let more through.
 
 

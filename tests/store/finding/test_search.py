@@ -89,6 +89,18 @@ def test_prompts_and_commands_are_found_even_where_nothing_changed(project):
     ]
 
 
+@pytest.mark.parametrize(
+    "pattern",
+    [r"mig\w+ the", "migratex? the", r"\bmigrate\b", r"\x6digrate", "nothing|migrate", "(?i)MIG"],
+)
+def test_a_pattern_finds_a_prompt_whatever_it_is_made_of(project, pattern):
+    project.snapshot({"f": ""})
+    project.prompt("migrate the schema")
+    edit = project.edit({"f": "1"})
+
+    assert [each["id"] for each in search(project.ctx, pattern, regex=True)["mentions"]] == [edit]
+
+
 def test_of_a_long_script_only_the_line_with_the_text_is_given(project):
     project.snapshot({"f": ""})
     with project.call("cat <<END\nmake migrate\nEND"):
