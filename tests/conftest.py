@@ -1,8 +1,12 @@
 import os
+import signal
 
 import pytest
 
 from tests.project import Project
+
+# A shell's `&` ignores Ctrl-C, and the programs that the tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

@@ -1,7 +1,12 @@
 """What must work in every host."""
 
+import re
+
 from tests.desktop import story
 from tests.hosts.timeline.browser import expect
+
+# The row of its undo names it too.
+EDIT = re.compile("^Edit api/price.py")
 
 
 def search_diff_undo_redo(person, project, apply="Apply"):
@@ -21,13 +26,13 @@ def search_diff_undo_redo(person, project, apply="Apply"):
     assert project.files() == edited | {"api/price.py": story.PRICE}
 
     person.to_timeline()
-    expect(person.row("Edit api/price.py")).to_contain_text("undone")
+    expect(person.row(EDIT)).to_contain_text("undone")
     person.row("Undo ").click()
     person.press("Redo")
     person.apply(apply)
     assert project.files() == edited
     person.to_timeline()
-    expect(person.row("Edit api/price.py")).not_to_contain_text("undone")
+    expect(person.row(EDIT)).not_to_contain_text("undone")
 
 
 def look_around(person, name):
@@ -35,7 +40,7 @@ def look_around(person, name):
     person.to_timeline()
     expect(person.row("rm -rf")).to_be_visible()
     person.inspect(f"{name}-timeline")
-    person.row("Edit api/price.py").click()
+    person.row(EDIT).click()
     person.sees("ROUND_DOWN")
     person.inspect(f"{name}-diff")
     person.press("Restore to before")
