@@ -89,7 +89,7 @@ def _required(pattern: str) -> str:
     if re.search(r"[(|\[{]|\\[^\WwWdDsSbB]", pattern):
         return ""
     plain = re.sub(r"(?:\\.|.)[?*]|\\.", " ", pattern)
-    return max(re.findall(r"[A-Za-z0-9]*", plain), key=len)
+    return max((word[0] for word in re.finditer(r"[A-Za-z0-9]*", plain)), key=len)
 
 
 def _compiled(text: str) -> Any:
