@@ -1,8 +1,9 @@
-"""All that the environment decides: where the home is, and whether to use the recorder."""
+"""All that the environment decides: our home, each agent's, and whether to use the recorder."""
 
 import os
 from pathlib import Path
 
+from agent_time_machine.store.brain.profiles import Profile
 from agent_time_machine.store.errors import BadInput
 from agent_time_machine.store.home import Home
 
@@ -25,6 +26,20 @@ def find_home(named: str | None = None) -> Home:
         user_home=Path.home(),
         config_home=Path(config_home) if config_home else None,
     )
+
+
+def usual_root(home: Home, profile: Profile) -> Path:
+    """Where the agent would look, if it were started from this shell."""
+    from agent_time_machine.store.scanning import reading
+    from agent_time_machine.store.text.decoding import decoded
+
+    if chosen := os.environ.get(profile.variable, "").strip():
+        return Path(os.path.realpath(os.path.expanduser(chosen)))
+    root = home.user_home / profile.homes[0]
+    active = decoded(reading.read_start(None, os.fsencode(root / "active_profile"), 100)).strip()
+    if active.replace("-", "").replace("_", "").isalnum() and (root / "profiles" / active).is_dir():
+        root = root / "profiles" / active
+    return Path(os.path.realpath(root))
 
 
 def recorder_wanted() -> bool:

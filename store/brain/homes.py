@@ -10,8 +10,6 @@ from pathlib import Path
 
 from agent_time_machine.store import durable
 from agent_time_machine.store.brain.profiles import PROFILES, Profile
-from agent_time_machine.store.scanning import reading
-from agent_time_machine.store.text.decoding import decoded
 
 BRAINS = "brains"
 _MARKER = "agent"
@@ -36,17 +34,6 @@ def profile_at(home: Path, user_home: Path, root: Path) -> Profile | None:
 @functools.lru_cache(8)
 def _usual_places(user_home: Path) -> dict[str, Profile]:
     return {f"{user_home}/{usual}": one for one in PROFILES.values() for usual in one.homes}
-
-
-def usual_root(user_home: Path, profile: Profile) -> Path:
-    """Where the agent would look, if it were started from this shell."""
-    if chosen := os.environ.get(profile.variable, "").strip():
-        return Path(os.path.realpath(os.path.expanduser(chosen)))
-    root = user_home / profile.homes[0]
-    active = decoded(reading.read_start(None, os.fsencode(root / "active_profile"), 100)).strip()
-    if active.replace("-", "").replace("_", "").isalnum() and (root / "profiles" / active).is_dir():
-        root = root / "profiles" / active
-    return Path(os.path.realpath(root))
 
 
 def declare(home: Path, user_home: Path, root: Path, profile: Profile) -> None:

@@ -6,8 +6,8 @@ import os
 from pathlib import Path
 
 from agent_time_machine.server.actions.context import Context
+from agent_time_machine.server.environment import usual_root
 from agent_time_machine.store.brain.brain import Brain, configured
-from agent_time_machine.store.brain.homes import usual_root
 from agent_time_machine.store.brain.profiles import HERMES, PROFILES
 from agent_time_machine.store.errors import BadInput
 
@@ -19,7 +19,7 @@ def existing(ctx: Context, agent: str | None = None, directory: str | None = Non
     directory = _here(ctx, agent) if directory is None else directory
     if directory is not None or not known:
         return named(ctx, agent, directory)
-    current = [one for one in known if one.root == usual_root(home.user_home, one.profile)]
+    current = [one for one in known if one.root == usual_root(home, one.profile)]
     for fitting in (known, current):
         if len(fitting) == 1:
             return fitting[0]
@@ -38,9 +38,9 @@ def named(ctx: Context, agent: str | None, directory: str | None) -> Brain:
         root = real(directory)
         profile = profile or home.registry.brain_at(root) or HERMES
     else:
-        installed = (one for one in PROFILES.values() if usual_root(home.user_home, one).is_dir())
+        installed = (one for one in PROFILES.values() if usual_root(home, one).is_dir())
         profile = profile or next(installed, HERMES)
-        root = usual_root(home.user_home, profile)
+        root = usual_root(home, profile)
     if home.registry.never_scanned(root) or root.is_relative_to(home.path) or root.is_file():
         raise BadInput(
             f"{root} cannot be an agent's home.",

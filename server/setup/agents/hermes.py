@@ -9,12 +9,11 @@ from pathlib import Path
 
 from agent_time_machine import desktop
 from agent_time_machine.hermes_plugin import link
-from agent_time_machine.server.environment import find_home
+from agent_time_machine.server.environment import find_home, usual_root
 from agent_time_machine.server.recorder.address import socket_path
 from agent_time_machine.server.setup import yaml_lists
 from agent_time_machine.server.setup.pieces import Piece
 from agent_time_machine.server.setup.site import Site, python
-from agent_time_machine.store.brain.homes import usual_root
 from agent_time_machine.store.brain.profiles import HERMES
 from agent_time_machine.store.errors import BadInput
 
@@ -30,7 +29,7 @@ def is_present(site: Site) -> bool:
 
 def for_profile(site: Site, profile: str | None, *, private: bool = False) -> Site:
     """By default the one that Hermes would use. A private installation stays private."""
-    home = usual_root(site.home.user_home, HERMES)
+    home = usual_root(site.home, HERMES)
     if profile is not None:
         root = _root(site)
         home = root if profile == "default" else root / "profiles" / profile
@@ -113,7 +112,7 @@ def _enabling(config: Path) -> Piece:
 
 def _root(site: Site) -> Path:
     """The default profile's home, which holds the others."""
-    current = usual_root(site.home.user_home, HERMES)
+    current = usual_root(site.home, HERMES)
     return current.parents[1] if current.parent.name == "profiles" else current
 
 
