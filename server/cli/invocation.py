@@ -167,6 +167,11 @@ def tm_command(
     return decorate
 
 
+limit_option = click.option(
+    "-n", "--limit", type=click.IntRange(1), default=50, metavar="N", help="At most N (default 50)."
+)
+
+
 def tm_group(name: str, help: str, *, examples: Sequence[str] = ()) -> click.Group:
     """A command that has subcommands. Add them with `tm_command(..., group=command)`."""
 

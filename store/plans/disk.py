@@ -198,10 +198,14 @@ class Disk:
         folder, name = self._place(step.path)
         _expect(folder, name, None if _is_removed_first(step) else step.expected)
         held = self._replaced
-        if sys.platform == "linux" and held is not None and step.expected:
+        if (
+            sys.platform == "linux"
+            and held is not None
+            and step.expected
+            and len(held) < _BATCH_FILES
+        ):
             with contextlib.suppress(OSError):
-                if len(held) < _BATCH_FILES:
-                    held.append(os.open(name, os.O_PATH | os.O_NOFOLLOW, dir_fd=folder))
+                held.append(os.open(name, os.O_PATH | os.O_NOFOLLOW, dir_fd=folder))
         os.rename(temporary, name, src_dir_fd=folder, dst_dir_fd=folder)
         self._written[step.path] = step, b"", fd
 

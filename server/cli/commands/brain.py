@@ -9,7 +9,7 @@ from agent_time_machine.resources.escaping import printable
 from agent_time_machine.server.cli import asking
 from agent_time_machine.server.cli.approval import Function, confirm, consent_options
 from agent_time_machine.server.cli.failures import DONE, FAILED, PARTLY_DONE
-from agent_time_machine.server.cli.invocation import Invocation, tm_command, tm_group
+from agent_time_machine.server.cli.invocation import Invocation, limit_option, tm_command, tm_group
 from agent_time_machine.server.cli.progress import progress_bar
 from agent_time_machine.server.cli.terminal import folder, red, warning
 from agent_time_machine.server.cli.views import plan as view
@@ -183,14 +183,7 @@ def verify(tm: Invocation, agent: str | None, place: str | None, identity: str |
 @tm_command("log", group=command, examples=["tm brain log memories/MEMORY.md"])
 @click.argument("path", required=False)
 @_which
-@click.option(
-    "-n",
-    "--limit",
-    type=click.IntRange(min=1),
-    default=50,
-    metavar="N",
-    help="At most N (default 50).",
-)
+@limit_option
 def log(tm: Invocation, path: str | None, agent: str | None, place: str | None, limit: int) -> None:
     """Show each change to a memory or skill. PATH is from the agent's home.
 

@@ -4,7 +4,7 @@ from agent_time_machine.resources import timeline
 from agent_time_machine.server.actions import history
 from agent_time_machine.server.actions.status import status
 from agent_time_machine.server.cli.completing import complete_path, complete_session
-from agent_time_machine.server.cli.invocation import Invocation, tm_command
+from agent_time_machine.server.cli.invocation import Invocation, limit_option, tm_command
 from agent_time_machine.server.cli.terminal import columns, dim, warning
 from agent_time_machine.server.cli.views.timeline import header, timeline_lines, waiting_lines
 
@@ -21,14 +21,7 @@ _PATHS_IN_TEXT = 300
 @click.option("--agent", metavar="A", help="Only this agent.")
 @click.option("--since", metavar="T", help='Only after this time: "10 min ago", 14:30, ISO 8601.')
 @click.option("--deleted", is_flag=True, help="Only snapshots that deleted something.")
-@click.option(
-    "-n",
-    "--limit",
-    type=click.IntRange(min=1),
-    default=50,
-    metavar="N",
-    help="At most N (default 50).",
-)
+@limit_option
 @click.option("--unfold", is_flag=True, help="Give every call and every save its own line.")
 def command(
     tm: Invocation,
