@@ -100,7 +100,7 @@ def mentions(
             )
             known = found.get(key)
             if known is None or (snapshot and not known.snapshot):
-                shown = _line_at(text, places[text])
+                shown = _line_with(query, text) or excerpt(text, places[text])
                 found[key] = Mention(where, shown, records.call_from(fields), time, snapshot)
     return sorted(found.values(), key=lambda mention: mention.time, reverse=True)
 
@@ -114,12 +114,16 @@ def excerpt(text: str, at: int = 0) -> str:
     return "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
 
 
-def _line_at(text: str, at: int) -> str:
-    start, end = text.rfind("\n", 0, at) + 1, text.find("\n", at)
-    line = excerpt(text[start : end if end >= 0 else None].rstrip("\r"), at - start)
-    cut_before = start > 0 and not line.startswith("…")
-    cut_after = end >= 0 and bool(text[end:].strip()) and not line.endswith("…")
-    return "…" * cut_before + line + "…" * cut_after
+def _line_with(query: Query, text: str) -> str:
+    """The first line that matches by itself. A place in the whole text is only approximate."""
+    lines = text.rstrip().split("\n")
+    for number, line in enumerate(lines):
+        if (at := query.in_prose(line)) >= 0:
+            shown = excerpt(line.rstrip("\r"), at)
+            cut_before = number > 0 and not shown.startswith("…")
+            cut_after = number < len(lines) - 1 and not shown.endswith("…")
+            return "…" * cut_before + shown + "…" * cut_after
+    return ""
 
 
 def _chosen(within: Sequence[bytes], session: str | None) -> tuple[str, list[Any]]:

@@ -101,6 +101,14 @@ def test_a_pattern_finds_a_prompt_whatever_it_is_made_of(project, pattern):
     assert [each["id"] for each in search(project.ctx, pattern, regex=True)["mentions"]] == [edit]
 
 
+def test_the_line_is_right_where_folding_the_case_lengthens_the_text(project):
+    project.snapshot({"f": ""})
+    with project.call(f"echo {'ß' * 20}\nmake migrate\necho all is well and done"):
+        pass
+
+    assert search(project.ctx, "migrate")["mentions"][0]["text"] == "…make migrate…"
+
+
 def test_of_a_long_script_only_the_line_with_the_text_is_given(project):
     project.snapshot({"f": ""})
     with project.call("cat <<END\nmake migrate\nEND"):
