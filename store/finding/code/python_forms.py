@@ -78,7 +78,9 @@ class _Plain(ast.NodeTransformer):
         match node:
             case ast.Call(ast.Name(name), [], []) if name in _EMPTY:
                 return ast.parse(_EMPTY[name], mode="eval").body
-            case ast.Call(ast.Name("cast") | ast.Attribute(attr="cast"), [_, value], []):
+            case ast.Call(
+                ast.Name("cast") | ast.Attribute(ast.Name("typing" | "t"), "cast"), [_, value], []
+            ):
                 return cast("ast.AST", self.visit(value))
         return self.generic_visit(node)
 
