@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from agent_time_machine.store.finding.code.behaviour import Nature
@@ -27,7 +27,8 @@ from agent_time_machine.store.workspace import Workspace
 Verdict = Literal["found", "passes", "flaky", "not-testing-the-copy", "never-passed", "unproven"]
 
 _MOST_RUNS = 45
-_MOST_NARROWING_RUNS = 14
+# Narrowing gets this many runs, or enough to pick this many pieces out of a sweeping change.
+_NARROWING_RUNS, _NARROWED_TO = 14, 2
 _MOST_TAKEN_OUT_BLINDLY = 8
 _MOST_OTHER_IN_A_ROW = 6
 # The suspicion that is spread over every snapshot, whatever the ranking says.
@@ -52,6 +53,13 @@ class Finding(NamedTuple):
     snapshot: Snapshot | None = None
     pieces: Sequence[Piece] = ()
     override: bool = False
+
+
+class OldFailures(Exception):
+    """Some of today's failing tests failed in every state. The others have a culprit to find."""
+
+    def __init__(self, tests: set[str]) -> None:
+        self.tests = tests
 
 
 class Bisection:
@@ -84,6 +92,8 @@ class Bisection:
         while floor < len(self._changes) and len(self._trials.done) < _MOST_RUNS:
             low, high = self._close_in(floor)
             passed = self._outcomes.get(low) == "pass"
+            if not passed and not floor and (old := self._trials.always_failed()):
+                raise OldFailures(old)
             if not passed and not floor and not self._depends_on(self._sources()):
                 self._repeat(None, 2)
                 return Finding("not-testing-the-copy")
@@ -250,23 +260,17 @@ class Bisection:
             best = suspect.edit.path, suspect.evidence.hunk
             placed.sort(key=lambda each: (each[0].path != best[0], each[1] != best[1]))
         pieces = [piece for piece, _ in placed]
-        limit = len(self._trials.done) + _MOST_NARROWING_RUNS
+        # Each piece that has to go costs a binary search.
+        runs = max(_NARROWING_RUNS, _NARROWED_TO * (len(pieces).bit_length() + 1))
+        limit = len(self._trials.done) + runs
 
         def enough(some: list[Piece]) -> bool:
-            within = len(self._trials.done) < limit and 0 < len(some) < len(pieces)
-            return within and self._passes(found._replace(pieces=some), part="part of ")
+            return self._passes(found._replace(pieces=some), part="part of ")
 
-        if enough(pieces[:1]):
-            return found._replace(pieces=pieces[:1])
-        size = len(pieces) // 2
-        while size:
-            at = len(pieces)
-            while at > 0:
-                rest = pieces[: max(at - size, 0)] + pieces[at:]
-                at -= size
-                if enough(rest):
-                    pieces = rest
-            size //= 2
+        for fewer in _fewer(pieces, enough):
+            pieces = fewer
+            if len(self._trials.done) >= limit:
+                break
         return found._replace(pieces=pieces)
 
     def _sources(self) -> list[str]:
@@ -316,6 +320,25 @@ class Bisection:
         spread = _DOUBT / (sum(ages) or 1)
         shares = {seq: suspect.share for seq, suspect in self._suspects.items()}
         return [shares.get(c.seq, 0) + age * spread for c, age in zip(changes, ages, strict=True)]
+
+
+def _fewer(pieces: list[Piece], enough: Callable[[list[Piece]], bool]) -> Iterator[list[Piece]]:
+    """After each question, the fewest that are known to be enough. The likeliest come first."""
+    needed: list[Piece] = []
+    while pieces:
+        low, high = 0, len(pieces)
+        if needed:
+            if enough(needed):
+                yield needed
+                return
+            yield pieces + needed
+        while high - low > 1:
+            middle = (low + high) // 2 if low or needed else 1
+            low, high = (low, middle) if enough(pieces[:middle] + needed) else (middle, high)
+            yield pieces[:high] + needed
+        # The last of the shortest stretch that is enough is needed, and nothing after it.
+        *pieces, last = pieces[:high]
+        needed.insert(0, last)
 
 
 def _involves_chance(reach: Reach) -> bool:

@@ -4,20 +4,29 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from agent_time_machine.store.finding import failures
 from agent_time_machine.store.finding.failures import Failure
 from agent_time_machine.store.model import Run
 from agent_time_machine.store.workspace import Workspace
 
-# Whether a command line runs tests. Reading shell syntax is the hooks' work.
-IsTest = Callable[[str], bool]
-
 _MOST_RUNS = 300
 # What changes how a command's output is shown, and not what it runs.
 _DRESSING = re.compile(r" (?:-[qvxs]{1,3}|--tb=\w+|--color\S*|--no-header)(?= |$)")
 _SHORTENED = re.compile(r"(?: 2>&1)?(?: ?\| ?(?:tail|head|cat)(?: -?\w++)*+)*+$")
+
+
+class Reading(Protocol):
+    """What a command line does. Reading shell syntax is the hooks' work."""
+
+    @property
+    def tests(self) -> bool: ...
+    @property
+    def hides_status(self) -> bool: ...
+
+
+Reader = Callable[[str], Reading]
 
 
 class Window(NamedTuple):
@@ -37,16 +46,17 @@ def recent_commands(workspace: Workspace, session: str | None = None) -> list[Ru
     return workspace.runs.where(f"{ran} AND session = ?", session, limit=_MOST_RUNS)
 
 
-def last_failed(runs: Sequence[Run], is_test: IsTest) -> Run | None:
+def last_failed(runs: Sequence[Run], read: Reader) -> Run | None:
     """The newest failure that has not passed since. A `grep` that found nothing is none."""
-    passed, unread = set(), None
+    others: dict[object, list[Run]] = {}
+    unread = None
     for run in runs:
-        failed = failures.has_failed(run.call.exit_status, run.output)
-        if failed is False:
-            passed.add(_identity(run))
-        elif failed and _identity(run) not in passed and not re.match(r"tm\s", run.call.command):
+        since = others.setdefault(_identity(run), [])
+        if not failures.has_failed(run.call.exit_status, run.output):
+            since.append(run)
+        elif not re.match(r"tm\s", run.call.command) and not any(_passed(s, read) for s in since):
             cases = failures.parse(run.output).cases
-            if is_test(run.call.command) or any(case.frames for case in cases):
+            if read(run.call.command).tests or any(case.frames for case in cases):
                 return run
             unread = unread or (run if cases else None)
     return unread
@@ -63,27 +73,34 @@ def window(
     failing: Run | None,
     failure: Failure,
     test_files: Sequence[str],
-    is_test: IsTest,
+    read: Reader,
 ) -> Window:
     first_failure, other_pass = failing, None
     for run in runs:
         if failing is not None and run.seq >= failing.seq:
             continue
         if failing is not None and _identity(run) == _identity(failing):
-            failed = failures.has_failed(run.call.exit_status, run.output)
-            if failed is False:
+            if _passed(run, read):
                 return Window(run, True, first_failure)
+            failed = failures.has_failed(run.call.exit_status, run.output)
             if failed and other_pass is None and _fails_alike(run, failure):
                 first_failure = run
-        elif other_pass is None and _covers(run, test_files) and is_test(run.call.command):
-            passed = failures.has_failed(run.call.exit_status, run.output) is False
-            other_pass = run if passed else None
+        elif other_pass is None and _covers(run, test_files) and read(run.call.command).tests:
+            other_pass = run if _passed(run, read) else None
     return Window(other_pass, False, first_failure)
 
 
 def without_pipe(command: str) -> str:
     """Without the `| tail` that hides its exit status."""
     return _SHORTENED.sub("", command.strip())
+
+
+def _passed(run: Run, read: Reader) -> bool:
+    """After `| tail` or `; echo`, a status of 0 proves nothing, and the output has to say so."""
+    status = run.call.exit_status
+    if status == 0 and read(run.call.command).hides_status:
+        status = None
+    return failures.has_failed(status, run.output) is False
 
 
 def _identity(run: Run) -> tuple[str, bytes]:

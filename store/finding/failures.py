@@ -189,7 +189,7 @@ class _Reader:
         self._runner = ""
         self._tools: set[str] = set()
         self._outside = self._case = Case()
-        self._quiet = self._warned = self._after_frame = self._chained = False
+        self._quiet = self._warned = self._after_frame = self._chained = self._unbuilt = False
         self._file = self._title = ""
         self._outermost_first: set[int] = set()
 
@@ -232,7 +232,8 @@ class _Reader:
         outside, cases = self._outside, list(self.cases.values())
         if outside.frames and outside.error and "node" in self._tools:
             outside.name = self._title  # It crashed in the test that had begun.
-        if not cases or (outside.frames and outside.error and not any(c.frames for c in cases)):
+        crashed = outside.frames and outside.error and not any(case.frames for case in cases)
+        if not cases or crashed or self._unbuilt:
             cases.append(outside)
         for case in cases:
             if id(case) in self._outermost_first:
@@ -247,6 +248,7 @@ class _Reader:
         elif found := re.match(r"FAIL\t(\S++)", line):  # Go names the package after its tests.
             for case in self.cases.values():
                 case.where = case.where or found[1]
+            self._unbuilt |= line.endswith(" failed]")
         for runner, pattern in _HEADING:
             if found := pattern.match(line):
                 parts = found.groupdict()

@@ -49,7 +49,10 @@ class Trials:
         self._runner = runner
         self._seconds = seconds
         self._tell = tell
-        self._seen: dict[object, Outcome] = {}
+        # Tests whose failing does not count.
+        self.aside: set[str] = set()
+        # For each state, the number of its first trial.
+        self._seen: dict[object, int] = {}
 
     def outcome(
         self,
@@ -62,7 +65,7 @@ class Trials:
         """The first must be of today's files. A state is run once, unless `again`."""
         key = state, frozenset((changed or {}).items())
         if key in self._seen and not again:
-            return self._seen[key]
+            return self.done[self._seen[key]].outcome
         self.scratch.become(state, changed or {})
         seconds = self._seconds
         if self.done:
@@ -71,12 +74,35 @@ class Trials:
         status, output = self._runner(seconds)
         took = time.monotonic() - started
         failure = failures.parse(output.replace(f"{self.scratch.root}/", "") if status != 0 else "")
-        trial = Trial(name, self._judged(status, failure), status, took, failure)
-        self.done.append(trial)
+        self._seen.setdefault(key, len(self.done))
+        trial = self._add(Trial(name, "fail", status, took, failure))
         self._tell(trial)
-        if (self._seen.setdefault(key, trial.outcome) == "pass") != (trial.outcome == "pass"):
+        if (self.done[self._seen[key]].outcome == "pass") != (trial.outcome == "pass"):
             raise Flaky(name)
         return trial.outcome
+
+    def always_failed(self) -> set[str]:
+        """The tests that failed wherever today's did, if they are not all that fail today."""
+        today, *others = (set(each.failure.tests) for each in self.done if each.outcome == "fail")
+        old = today.intersection(*others)
+        return set() if self.aside or old == today else old
+
+    def leave_aside(self, tests: set[str]) -> None:
+        """Judge every trial, past and to come, by the other tests."""
+        self.aside = tests
+        done, self.done = self.done, []
+        for trial in done:
+            self._add(trial)
+
+    def _add(self, trial: Trial) -> Trial:
+        status, failure = trial.exit_status, trial.failure
+        counted = [case for case in failure.cases if case.name not in self.aside]
+        # Another status means that the run was cut short, perhaps before the tests that count.
+        if failure.cases and not counted and status == self.done[0].exit_status:
+            status = 0
+        failure = failure._replace(cases=counted)
+        self.done.append(trial._replace(outcome=self._judged(status, failure), failure=failure))
+        return self.done[-1]
 
     def _judged(self, status: int | None, failure: Failure) -> Outcome:
         if status == 0:

@@ -16,7 +16,7 @@ from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.actions.finding import recovering
 from agent_time_machine.store.errors import BadInput
 from agent_time_machine.store.finding import commands, suspects
-from agent_time_machine.store.finding.bisecting import Bisection, Finding
+from agent_time_machine.store.finding.bisecting import Bisection, Finding, OldFailures
 from agent_time_machine.store.finding.code.files import Files
 from agent_time_machine.store.finding.reverting import covers, pieces_of
 from agent_time_machine.store.finding.scene import place_cases
@@ -28,6 +28,7 @@ from agent_time_machine.store.paths import stored
 from agent_time_machine.store.plans.draft import some_names
 from agent_time_machine.store.scanning.scan import Progress
 
+_TESTS_NAMED = 5
 _SUMMARIES = {
     "passes": "The command passes on a copy of today's files, so there is nothing to find. If it "
     "fails in the workspace, it is flaky, or it depends on something outside the saved files. "
@@ -85,8 +86,14 @@ def bisect(
         warnings.append(
             "Today's files ran out of time, which counted as the failure. See --timeout."
         )
-    if found.snapshot is not None and found.verdict == "found":
-        _name_the_culprit(ctx, today, found.snapshot, found, result)
+    if aside := sorted(trials.aside):
+        names = ", ".join(map(recovering.quoted, aside[:_TESTS_NAMED]))
+        warnings.append(
+            f"{count(len(aside), 'test')} failed as far back as the history goes, so a run counted "
+            f"as a pass if nothing else failed: {names}{', …' * (len(aside) > _TESTS_NAMED)}."
+        )
+    if found.verdict == "found":
+        _name_the_culprit(ctx, today, found, result, old_failures=bool(aside))
     elif found.snapshot is not None:
         result["summary"] += f" It was seen to begin failing with {found.snapshot.id}."
     elif found.verdict == "never-passed" and (error := trials.done[0].failure.error):
@@ -97,20 +104,30 @@ def bisect(
 def _find(ctx: Context, today: Snapshot, trials: Trials) -> Finding:
     if trials.outcome("today") == "pass":
         return Finding("passes")
+    try:
+        return _search(ctx, today, trials)
+    except OldFailures as old:
+        trials.leave_aside(old.tests)
+        return _search(ctx, today, trials)
+
+
+def _search(ctx: Context, today: Snapshot, trials: Trials) -> Finding:
     workspace, failure = ctx.workspace, trials.done[0].failure
     files = Files(workspace, today.after)
     failing = place_cases(files, failure, stored(ctx.path(".")))
     runs = commands.recent_commands(workspace)
     tested = [each.file for each in failing if each.file]
     run = commands.run_that_gave(runs, failure)
-    window = commands.window(runs, run, failure, tested, recovering.recognises_tests(ctx))
+    window = commands.window(runs, run, failure, tested, recovering.command_reader(ctx))
     ranking = suspects.rank(workspace, files, today.after, failing, window)
     return Bisection(workspace, today, trials, ranking).run()
 
 
 def _name_the_culprit(
-    ctx: Context, today: Snapshot, culprit: Snapshot, found: Finding, result: BisectResult
+    ctx: Context, today: Snapshot, found: Finding, result: BisectResult, *, old_failures: bool
 ) -> None:
+    culprit = found.snapshot
+    assert culprit is not None
     workspace, warnings = ctx.workspace, result["warnings"]
     placed = pieces_of(workspace, culprit)
     places: list[PlaceResult] = [
@@ -126,8 +143,9 @@ def _name_the_culprit(
     if resolve(workspace, "last").snapshot.after != today.after:
         warnings.append("Files changed while this ran. Run the command again after the undo.")
     result["culprit"] = culprit.id
+    apart = ", apart from the tests that always failed" if old_failures else ""
     result["summary"] = (
-        f"{culprit.id} broke it: today's files fail, and pass without {part}. "
+        f"{culprit.id} broke it: today's files fail, and pass without {part}{apart}. "
         f"That took {count(result['runs'], 'run')}."
     )
     result["snapshot"] = origin_result(workspace, culprit)

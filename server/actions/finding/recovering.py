@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import shlex
 from collections.abc import Sequence
@@ -17,7 +18,7 @@ from agent_time_machine.server.hooks.shell.targets import find_targets
 from agent_time_machine.store.errors import BadInput, Busy, CannotWrite
 from agent_time_machine.store.finding import commands, failures, suspects
 from agent_time_machine.store.finding.code.files import Files
-from agent_time_machine.store.finding.commands import IsTest
+from agent_time_machine.store.finding.commands import Reader
 from agent_time_machine.store.finding.reverting import Piece, patch_of_reversal, pieces_of, reversal
 from agent_time_machine.store.finding.scene import place_cases
 from agent_time_machine.store.finding.searching import excerpt
@@ -42,9 +43,9 @@ def recover(
     if session is not None:
         session = require_session(workspace, session)
     today = resolve(workspace, "last").snapshot.after
-    runs, is_test = commands.recent_commands(workspace), recognises_tests(ctx)
+    runs, read = commands.recent_commands(workspace), command_reader(ctx)
     if output is None:
-        run = commands.last_failed(commands.recent_commands(workspace, session), is_test)
+        run = commands.last_failed(commands.recent_commands(workspace, session), read)
         if run is None:
             raise BadInput(
                 "No failed command is on record, or each has passed since.",
@@ -59,7 +60,7 @@ def recover(
     files = Files(workspace, today)
     failing = place_cases(files, failure, stored(run.call.cwd) if run else _folder(ctx))
     tested = [each.file for each in failing if each.file]
-    window = commands.window(runs, run, failure, tested, is_test)
+    window = commands.window(runs, run, failure, tested, read)
     ranking = suspects.rank(workspace, files, today, failing, window, session)
     if not any(each.places or each.file for each in failing):
         warnings.append(
@@ -90,9 +91,10 @@ def recover(
     }
 
 
-def recognises_tests(ctx: Context) -> IsTest:
-    """The hooks' own notion of a command that runs tests."""
-    return lambda command: find_targets(command, str(ctx.root), str(ctx.home.user_home)).tests
+def command_reader(ctx: Context) -> Reader:
+    """The hooks' own reading of a command line."""
+    read = functools.partial(find_targets, cwd=str(ctx.root), user_home=str(ctx.home.user_home))
+    return functools.cache(read)
 
 
 def take_back(

@@ -23,6 +23,7 @@ _DEEPEST = 8
 # It may walk a tree, so one line gets only a few.
 _FIND_COST = 2000
 _KEYWORDS = ("if", "then", "elif", "else", "fi", "while", "until", "do", "done", "{", "}", "!")
+_CLOSING = ("fi", "}", "esac")
 _DECLARING = ("export", "local", "declare", "readonly", "esac")
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
 _VARIABLES = (Kind.VARIABLE, Kind.QUOTED_VARIABLE)
@@ -48,6 +49,8 @@ class Targets(NamedTuple):
     # The pieces of its text that may end up in a credential file.
     secrets: tuple[str, ...] = ()
     reads_credential: bool = False
+    # It can exit with 0 though its tests failed, or with no tests its last real program.
+    hides_status: bool = False
 
 
 @dataclass
@@ -82,6 +85,7 @@ def find_targets(command: str, cwd: str, user_home: str) -> Targets:
         not_covered=tuple(walk.not_covered),
         secrets=tuple(walk.contents) if secret else (),
         reads_credential=walk.reads_credential,
+        hides_status=walk.hides_status,
     )
 
 
@@ -94,22 +98,28 @@ class _Walk:
         self.contents: list[str] = []
         self.writes = self.tests = self.checks = False
         self.reads_credential = self.writes_credential = False
+        self.hides_status = False
+        # The status that matters is that of a command which has been met already.
+        self._status_due = False
         self._expander = Expander()
         # The `find` earlier in this pipeline.
         self._finding: Use | None = None
 
     def script(self, commands: list[Command], shell: _Shell, depth: int) -> None:
-        piped = False
+        separator = "&&"
         for command in commands:
             if command.unread:
                 raise TooComplex
+            if command.words and command.words[0].raw not in _CLOSING and separator != "&&":
+                self.hides_status |= self._status_due
+            piped = separator in ("|", "|&")
             self._expander.spend(1 + len(shell.variables) // 10 + len(shell.earlier) // 10)
             for inner in command.inner:
                 self.script(inner, shell.copy(), depth + 1)
             self._finding = self._finding if piped else None
             apart = piped or command.separator in ("|", "|&", "&")
             self._command(command, shell.copy() if apart else shell, depth)
-            piped = command.separator in ("|", "|&")
+            separator = command.separator
 
     def _command(self, command: Command, shell: _Shell, depth: int) -> None:
         self.contents += command.documents
@@ -230,6 +240,8 @@ class _Walk:
         if rule := programs.RULES.get(name):
             self._note(rule(use), use.cwd, command)
         tests, writes = reading.runs_tests(name, words), not reading.only_reads(name, words)
+        if not self.tests and (tests or writes):
+            self._status_due, self.hides_status = True, False
         self.tests |= tests
         self.checks |= tests or name in reading.CHECKERS
         self.writes |= writes

@@ -175,3 +175,30 @@ def test_which_commands_only_read_or_test(root, command, harmless, tests):
     found = targets(root, command)
 
     assert (found.harmless, found.tests) == (harmless, tests)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "./pytest",
+        "cd d; cd ..\n./pytest -q 2>&1",
+        "./fix; ./pytest && echo fine",
+        "echo y | ./pytest",
+        "{ ./pytest; }",
+        "./pytest;",
+        "./pytest | tail -3",
+        "./pytest; echo $?",
+        "./pytest\nrm a",
+        "./pytest || true",
+        "(cd d && ../pytest) |& cat",
+        "sh -c './pytest | head'",
+        "./fix | tail",
+        "./fix",
+    ],
+)
+def test_which_commands_hide_the_status_of_their_tests(root, command):
+    for name in ("pytest", "fix"):
+        (root / name).write_text("#!/bin/sh\nexit 1\n")
+        (root / name).chmod(0o755)
+
+    assert targets(root, command).hides_status == (bash(command, root).returncode == 0)

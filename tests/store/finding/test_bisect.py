@@ -76,6 +76,71 @@ def test_it_narrows_to_the_hunks_that_have_to_go(project):
     assert project.files() == {"rate": kept, "other": "b\n"}
 
 
+def test_two_files_are_picked_out_of_a_deletion_of_hundreds(project):
+    project.snapshot({f"data/{number:03}": "x" for number in range(600)})
+    with project.call("tidy up"):
+        project.write({"data": None})
+
+    result = run(project, "test -f data/123 && test -f data/477")
+
+    assert [place["path"] for place in result["places"]] == ["data/123", "data/477"]
+
+
+def test_narrowing_that_runs_out_of_runs_keeps_all_that_may_be_needed(project):
+    project.snapshot({f"data/{number:02}": "x" for number in range(40)})
+    with project.call("tidy up"):
+        project.write({"data": None})
+    check = "cat data/?[05] | grep -qx xxxxxxxx"
+
+    project.apply(run(project, check)["plan"])
+
+    assert run(project, check)["verdict"] == "passes"
+
+
+SUITE = """\
+echo '--- FAIL: TestOnline (0.00s)'; echo '    net_test.go:9: no network'
+grep -q good rate || echo '--- FAIL: TestRate (0.00s)'
+exit 1
+"""
+
+
+@pytest.mark.parametrize("before", [0, 6])
+def test_a_test_that_always_failed_is_left_aside(project, before):
+    project.snapshot({"rate": "good\n"})
+    busy(project, before, "early")
+    fault = project.edit({"rate": "bad\n"})
+    busy(project, 5)
+
+    result = run(project, SUITE)
+
+    assert result["culprit"] == fault
+    assert "apart from the tests that always failed" in result["summary"]
+    assert result["warnings"] == [
+        "1 test failed as far back as the history goes, so a run counted as a pass if nothing "
+        "else failed: TestOnline."
+    ]
+    project.apply(result["plan"])
+    assert run(project, SUITE)["verdict"] == "never-passed"
+
+
+@pytest.mark.parametrize(
+    "stopping",
+    [
+        "echo '--- FAIL: TestOnline (0.00s)'; exit 139",
+        "printf 'tax.go:3:1: undefined: x\\nFAIL\\tshop/tax [build failed]\\n'; echo good >rate",
+    ],
+    ids=["a crash", "a package that does not build"],
+)
+def test_a_run_that_never_reached_the_other_tests_is_no_pass(project, stopping):
+    project.snapshot({"rate": "good\n", "setup": ""})
+    fault = project.edit({"rate": "bad\n"})
+    project.edit({"setup": stopping})
+    busy(project, 4)
+    project.edit({"setup": ""})
+
+    assert run(project, f". ./setup; {SUITE}")["culprit"] == fault
+
+
 @pytest.mark.parametrize("broken", ["echo 'SyntaxError: x'; exit 1", "exit 125", "exit 1"])
 @pytest.mark.parametrize("fault_at", [1, 4, 9])
 def test_states_broken_for_another_reason_are_not_blamed(project, broken, fault_at):

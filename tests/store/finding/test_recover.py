@@ -168,6 +168,20 @@ def test_a_failure_that_has_passed_since_is_not_taken(project):
         recover(project.ctx)
 
 
+@pytest.mark.parametrize("rest", [" | tail -1", " >/dev/null; echo done", " || true"])
+def test_a_run_that_hides_both_its_status_and_its_summary_is_no_pass(project, rest):
+    project.snapshot(SHOP.files)
+    fault = project.edit(SHOP.fault)
+    run_tests(project, f"pytest{rest}", output="done\n")
+    run_tests(project, f"pytest{rest}", output=FAILURE)
+    run_tests(project, f"pytest{rest}", output="done\n")
+
+    first = recover(project.ctx)["suspects"][0]
+
+    assert first["id"] == fault
+    assert not [reason for reason in first["reasons"] if "passed" in reason]
+
+
 def test_a_recorded_command_that_also_writes_is_not_suggested(project):
     break_among_others(project, SHOP)
     with project.call("rm -rf out && pytest", exit_status=1, output=FAILURE):
