@@ -6,7 +6,6 @@ Each signal multiplies a score, and those that count for much give a reason in w
 from __future__ import annotations
 
 import math
-import posixpath
 import re
 import statistics
 from collections.abc import Iterator, Sequence
@@ -22,6 +21,7 @@ from agent_time_machine.store.finding.impact import impact
 from agent_time_machine.store.finding.placing import Changed, changed_by, moved
 from agent_time_machine.store.finding.scene import Failing, Scene, conditions, statement_at
 from agent_time_machine.store.finding.topics import Topics
+from agent_time_machine.store.finding.whole_files import PROSE, WholeFiles
 from agent_time_machine.store.paths import stored
 from agent_time_machine.store.text.lines import Hunk, hunks
 
@@ -38,7 +38,6 @@ _LIKELIHOOD_AT_THE_SCENE = 0.02, 0.7
 
 # The reach of what no name leads to. Code is left unread only when much else has changed.
 _MODULE_LEVEL, _IMPORTED, _UNCONNECTED, _UNREAD = 0.08, 0.02, 0.005, 0.002
-_SETTINGS, _DATA, _PROSE = 0.05, 0.01, 0.0002
 
 # Factors, by where an edit lies from the frames, and by what it is.
 _ON_INNERMOST_FRAME, _ON_OUTER_FRAME = 14.0, 5.0
@@ -54,7 +53,6 @@ _MOST_TOKENS = 200
 _SHORTEST_ERROR = 10
 _RAISES = re.compile(r"\s*+(?:raise|throw)\b")
 _EXPECTS_AN_ERROR = re.compile(r"(?i)raises|throws?|except|catch|error|rejects")
-_BUILD_FILES = re.compile(r"package\.json|tsconfig|go\.mod|Makefile|pom\.xml|CMake|requirements")
 
 
 class Evidence(NamedTuple):
@@ -78,6 +76,7 @@ class Judge:
         tests = " ".join(" ".join(each.test.names) for each in scene.failing if each.test)
         self._about_errors = not tests or _EXPECTS_AN_ERROR.search(tests) is not None
         self._topics = Topics(scene)
+        self._whole_files = WholeFiles(scene)
 
     def edit(self, edit: Edit, today: str) -> Evidence:
         """`today` is the name that the file has now."""
@@ -99,7 +98,7 @@ class Judge:
         now = files.source(today)
         error = self._scene.errors.partition("\n")[0]
         if not now.language and len(error) > _SHORTEST_ERROR and error in now.text:
-            return Evidence(_PROSE)  # The failure's own log, saved in the project.
+            return Evidence(PROSE)  # The failure's own log, saved in the project.
         if not now.is_code or not edit.hunks:
             whole = self.path(today, "changes")
             return max(gone, self._data(whole, old, new, edit.hunks), key=_score)
@@ -113,29 +112,8 @@ class Judge:
 
     def path(self, path: str, verb: str) -> Evidence:
         """Going by a file's name alone."""
-        scene, source = self._scene, Source(path, [])
-        name = posixpath.basename(path)
-        stem = source.stem if source.is_code else name
-        named = re.compile(rf"(?<![\w-]){re.escape(stem)}(?![\w-])")
-        if stem and named.search(scene.said) and (verb != "changes" or not source.is_code):
-            reason = f"it {verb} {path}, which the output names"
-            return Evidence(NAMED_IN_ERROR, (reason,), direct=True, connected=True)
-        used = max(
-            (
-                weight
-                for reach in scene.reaches
-                for definition, weight in reach.definitions.items()
-                if source.stem in definition.names
-            ),
-            default=0.0,
-        )
-        nearby = (s for p, s in scene.graph.sources.items() if p in scene.graph.distance)
-        if stem and (path in scene.graph.distance or any(named.search(s.text) for s in nearby)):
-            reason = f"it {verb} {path}, which the failing code refers to"
-            return Evidence(max(used, 0.3), (reason,), connected=True)
-        if source.language == "prose":
-            return Evidence(_PROSE)
-        return Evidence(_SETTINGS if source.language or _BUILD_FILES.search(path) else _DATA)
+        score, reason, direct = self._whole_files.link(path, verb)
+        return Evidence(score, (reason,) * bool(reason), direct=direct, connected=bool(reason))
 
     def _data(self, whole: Evidence, old: Source, new: Source, own: Sequence[Hunk]) -> Evidence:
         found = [whole] * (not own)

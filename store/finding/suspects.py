@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import os
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from agent_time_machine.store.errors import Damaged
 from agent_time_machine.store.finding.code.behaviour import Nature
 from agent_time_machine.store.finding.code.files import Files
-from agent_time_machine.store.finding.code.source import NAME
+from agent_time_machine.store.finding.code.source import NAME, Source
 from agent_time_machine.store.finding.commands import Window
 from agent_time_machine.store.finding.edits import Edit, is_cache
 from agent_time_machine.store.finding.evidence import Evidence, Judge
@@ -120,6 +121,10 @@ def pieces_to_take_back(workspace: Workspace, files: Files, suspect: Suspect) ->
     folders = {up for edit in chosen for up in parents(edit.old_path)}
     gone = {up for up in folders if workspace.trees.lookup(after, up) is None}
     chosen += [edit for edit in edits if gone and within(edit.old_path, gone)]
+    # Nothing says which of many deleted data files is the one that is missed.
+    if not (suspect.edit.after or suspect.evidence.direct or Source(suspect.path, []).is_code):
+        kind = os.path.splitext(suspect.edit.path)[1]
+        chosen += [e for e in edits if not e.after and os.path.splitext(e.path)[1] == kind]
     paths = dict.fromkeys(path for edit in chosen for path in (edit.path, edit.old_path))
     return [Piece(path) for path in paths]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import time
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -138,6 +139,20 @@ def last_restore(workspace: Workspace) -> Selection:
     raise BadInput(
         "There is no restore or undo to take back.",
         hint="`tm list` shows what happened, and `tm undo ID` takes back any change.",
+    )
+
+
+def moved_since(workspace: Workspace, selected: Selection) -> tuple[str, ...]:
+    """A warning, if a later switch or pull changed the same files."""
+    if not selected.snapshots:
+        return ()
+    own = "SELECT path FROM changes WHERE seq IN (SELECT value FROM json_each(?))"
+    touched = f"seq > ? AND seq IN (SELECT seq FROM changes WHERE path IN ({own}))"
+    numbers = [one.seq for one in selected.snapshots]
+    later = _standing(workspace, touched, max(numbers), json.dumps(numbers))
+    return tuple(
+        f"Git has moved since, in {one.id} ({one.divider}). Use git to go back."
+        for one in islice((one for one in later if one.divider), 1)
     )
 
 

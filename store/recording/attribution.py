@@ -20,6 +20,7 @@ from agent_time_machine.store.model import (
 from agent_time_machine.store.scanning.sqlite_files import with_logs
 
 _UNSEEN = (Reason.PENDING, Reason.UNWALKED)
+_QUIET = (*ROUTINE_GAPS, Reason.EXCLUDED, Reason.UNWALKED)
 
 
 class Owner(NamedTuple):
@@ -73,10 +74,12 @@ def is_minor(change: Change) -> bool:
     """Whether it is too small for a snapshot: a cache appeared, or a file became ignored."""
     before, after = change.before, change.after
     if before is None:
-        quiet = after is not None and after.reason in (*ROUTINE_GAPS, Reason.EXCLUDED)
+        quiet = after is not None and after.reason in _QUIET
         return quiet and is_gap(after)
     if after is None:
         return before.reason in (Reason.SHARED_MEMORY, Reason.NOT_BRAIN)
+    if before.reason is after.reason is Reason.UNWALKED and is_gap(after):
+        return True  # The last name that it listed has left.
     return alike(before, after) and before.reason == after.reason
 
 

@@ -163,6 +163,10 @@ class Rules:
             return scope._replace(reason=Reason.WORKTREE)
         return self._enter(scope, folder, listed)
 
+    def is_project_below(self, path: bytes) -> bool:
+        """Whether it is a checkout under the home directory or `/`, which claim no project."""
+        return self.never_scanned and repository.checkout_kind(self.absolute(path)) is not None
+
     def judge_file(self, scope: Scope, path: bytes) -> tuple[bool, Reason | None]:
         """Whether the patterns ignore it, and why it must not be read, if so."""
         included = scope.included or bool(self._include and self._include.match(path, False))

@@ -120,6 +120,8 @@ class Scan:
             was = (before and before.reason) or ""
             if before is None or before.is_content:
                 flags |= DEEP
+            if before is None and not flags & NAMED and self._rules.is_project_below(path):
+                return Entry(Kind.GAP, reason=Reason.UNWALKED)
         whole = bool(wanted.flags & NAMED and wanted.flags & DEEP)
         scope = self._rules.judge_folder(outer, path, was, whole)
         chosen = None

@@ -463,6 +463,42 @@ def test_a_worktree_removed_by_force_is_listed_and_restorable(claude, any_projec
 
 
 @needs_git
+@pytest.mark.parametrize("making", ["git worktree add -q ~/other", "git clone -q . ~/other"])
+def test_a_checkout_that_a_call_makes_and_writes_in_is_not_taken_for_the_homes(
+    claude, any_project, making
+):
+    any_project.write({"app.py": "committed", "lib.py": "committed"})
+    person(any_project, COMMIT)
+    home = any_project.home.user_home
+
+    claude.shell(f"{making} && cd ~/other && echo one > app.py")
+    claude.shell("echo note > ~/note; echo two > ~/other/app.py")
+
+    in_home = history.list_snapshots(any_project.ctx.of(home))["snapshots"]
+    made = [each for one in in_home for each in one["changes"] if each["change"] == "added"]
+    assert [each["path"] for each in made] == ["note"]
+    assert [one["command"][:9] for one in in_home if one["cause"] == "call"] == ["echo note"]
+    there = any_project.ctx.of(home / "other")
+    plans.apply(there, plans.undo(there, by_person=True)["id"])
+    assert (home / "other/app.py").read_text() == "one\n"
+
+
+@needs_git
+def test_an_undo_of_work_that_is_on_another_branch_says_so(claude, any_project):
+    any_project.write({"app.py": "old"})
+    person(any_project, f"{COMMIT} && git branch -m trunk")
+    claude.prompt("work")
+    claude.write("app.py", "new")
+    claude.shell("git switch -qc feature && git commit -qam new")
+    claude.prompt("go back")
+    claude.shell("git switch -q trunk")
+
+    plan = plans.undo(any_project.ctx, scope="turn", by_person=True)
+
+    assert plan["warnings"][-1].endswith("(feature → trunk). Use git to go back.")
+
+
+@needs_git
 def test_an_id_from_another_worktree_is_refused_with_its_workspace(claude, any_project):
     any_project.write({"app.py": "committed"})
     person(any_project, f"{COMMIT} && git worktree add -q tree")

@@ -299,6 +299,39 @@ def test_a_data_file_that_the_code_reads_is_suspected(project):
     assert ranked(project)[0] == fault
 
 
+LOADER = """\
+import glob
+
+
+def with_tax(price):
+    print("See README.md for the rates.")
+    if not glob.glob("*/rates/*.bin"):
+        raise OSError("No tables found")
+"""
+NO_TABLES = """\
+Traceback (most recent call last):
+  File "shop/cart.py", line 5, in total
+  File "shop/tax.py", line 7, in with_tax
+OSError: No tables found
+"""
+
+
+def test_data_files_that_only_their_folder_leads_to_all_come_back(project):
+    tables = {f"{app}/rates/{n}.bin": b"\0%d" % n for app in ("shop", "post") for n in range(30)}
+    kept = {"shop/rates/source.txt": "", "post/rates/source.txt": "", "README.md": "Shop\n"}
+    project.snapshot(SHOP.files | {"shop/tax.py": LOADER, "logo.png": b"\0"} | tables | kept)
+    with project.call("tidy up") as fault:
+        project.write(dict.fromkeys([*tables, "logo.png"]))
+    project.edit({"README.md": "The shop\n"})
+    project.edit({"shop/tax.py": f"{LOADER}\n\nUNIT = 100\n"})
+
+    result = recover(project.ctx, NO_TABLES)
+
+    assert result["suspects"][0]["id"] == fault.id
+    assert result["suspects"][0]["reasons"][0].endswith("the failing code looks in rates")
+    assert sorted(each["path"] for each in result["plan"]["writes"]) == sorted(tables)
+
+
 @pytest.mark.parametrize("name", ["pytest", "python", "node", "jest", "go", "cargo", "gcc", "tsc"])
 def test_the_calls_that_first_wrote_the_code_and_its_test_are_not_blamed(project, name):
     broken = PROJECTS[name]
