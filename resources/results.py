@@ -3,15 +3,22 @@
 from __future__ import annotations
 
 from datetime import datetime
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from agent_time_machine.resources.escaping import path_text, valid_text
-from agent_time_machine.resources.models import ChangeResult, GapResult, RunResult, SnapshotResult
 from agent_time_machine.store.history.coverage import gaps_in
 from agent_time_machine.store.history.versions import last_saved_in, last_whole
 from agent_time_machine.store.ledger.snapshots import ChangeRow
 from agent_time_machine.store.model import ROUTINE_GAPS, Entry, Reason, Run, Snapshot
 from agent_time_machine.store.workspace import Workspace
+
+if TYPE_CHECKING:
+    from agent_time_machine.resources.models import (
+        ChangeResult,
+        GapResult,
+        RunResult,
+        SnapshotResult,
+    )
 
 # From this many files on, a deletion is flagged.
 MASS_DELETION = 20

@@ -6,7 +6,6 @@ import os
 import re
 from typing import TYPE_CHECKING
 
-from agent_time_machine.resources import results
 from agent_time_machine.resources.escaping import path_text, valid_text
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.store import settings
@@ -25,13 +24,9 @@ def snapshot(
 ) -> TakenResult:
     if label is not None:
         _check_label(label)
-    snapshot_id, created = ctx.ask(
+    snapshot_id, created, gaps, gap_count = ctx.ask(
         "recording.snapshot", label=label, pinned=by_person, progress=progress
     )
-    workspace = ctx.workspace
-    taken = workspace.snapshots.get(snapshot_id)
-    assert taken is not None
-    gaps, gap_count = results.state_gaps(workspace, taken.after)
     warnings = []
     if ctx.home.registry.never_scanned(ctx.root):
         warnings.append(

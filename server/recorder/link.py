@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import contextlib
-import json
-import socket
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from agent_time_machine.server.recorder import address, starting, wire
+from agent_time_machine.server.recorder import starting, wire
+from agent_time_machine.server.recorder.lines import Line, Lines, Unheard
 from agent_time_machine.server.version import VERSION
 from agent_time_machine.store.errors import Busy, TimeMachineError
 from agent_time_machine.store.home import Home
@@ -21,18 +20,8 @@ if TYPE_CHECKING:
     from agent_time_machine.server.recorder.stations import Pool
     from agent_time_machine.store.scanning.scan import Progress
 
-# A recorder says that it has heard before it does any work. One that takes longer is hung.
-_ANSWER_SECONDS = 8.0
 _STOP_SECONDS = 60.0
 _RETRY_SECONDS = 30.0
-
-
-class _Unheard(Exception):
-    """The request was not taken up, so it can be made again."""
-
-    def __init__(self, *, hung: bool = False, version: str = "") -> None:
-        self.hung = hung
-        self.version = version
 
 
 class Link:
@@ -40,6 +29,7 @@ class Link:
         self._home = home
         self._use_recorder = use_recorder
         self._pool = pool
+        self._lines = Lines(home.path)
         self._lock = threading.Lock()
         self._retry_at = 0.0
 
@@ -55,7 +45,7 @@ class Link:
             for _ in range(3):
                 try:
                     return self._request(operation, root, arguments, progress)[1]
-                except _Unheard as unheard:
+                except Unheard as unheard:
                     if not self._replace(unheard):
                         break
             self._retry_at = time.monotonic() + _RETRY_SECONDS
@@ -77,7 +67,7 @@ class Link:
         """Never starts a recorder."""
         try:
             pid, why = self._request("recording.describe", root, {}, None)
-        except (_Unheard, TimeMachineError):
+        except (Unheard, TimeMachineError):
             return {"running": False, "pid": None, "mode": "scanning", "fallback_reason": None}
         if why is None:
             return {"running": True, "pid": pid, "mode": "watching", "fallback_reason": None}
@@ -88,7 +78,7 @@ class Link:
         try:
             with self._exchange("recording.describe", Path("/"), {}):
                 return "running"
-        except _Unheard as unheard:
+        except Unheard as unheard:
             return "hung" if unheard.hung else "not running"
 
     def stop(self) -> bool:
@@ -96,7 +86,7 @@ class Link:
         try:
             with self._exchange(wire.STOP, Path(), {}):
                 pass
-        except _Unheard as unheard:
+        except Unheard as unheard:
             return unheard.hung and starting.kill(self._home)
         return starting.has_ended(self._home, _STOP_SECONDS) or starting.kill(self._home)
 
@@ -105,15 +95,16 @@ class Link:
         try:
             with self._exchange("recording.describe", Path(), {}):
                 pass
-        except _Unheard as unheard:
+        except Unheard as unheard:
             if unheard.hung:
                 starting.kill(self._home)
 
     def close(self) -> None:
+        self._lines.close()
         if self._pool is not None:
             self._pool.close()
 
-    def _replace(self, unheard: _Unheard) -> bool:
+    def _replace(self, unheard: Unheard) -> bool:
         """Put a recorder of our version in place of a missing, hung or older one."""
         if unheard.version:
             if _ordered(unheard.version) > _ordered(VERSION):
@@ -126,12 +117,12 @@ class Link:
     def _request(
         self, operation: str, root: Path, arguments: Mapping[str, Any], progress: Progress | None
     ) -> tuple[int, Any]:
-        with self._exchange(operation, root, arguments) as (heard, replies):
-            if heard["version"] != VERSION:
-                raise _Unheard(version=heard["version"])
-            for reply in replies:
+        with self._exchange(operation, root, arguments) as line:
+            if line.heard["version"] != VERSION:
+                raise Unheard(version=line.heard["version"])
+            for reply in line.replies():
                 if "result" in reply:
-                    return heard["pid"], reply["result"]
+                    return line.heard["pid"], reply["result"]
                 if "error" in reply:
                     raise wire.error_from(reply)
                 if progress is not None:
@@ -141,31 +132,11 @@ class Link:
             hint="Try again; `tm status` says if a restore was cut short.",
         )
 
-    @contextlib.contextmanager
     def _exchange(
         self, operation: str, root: Path, arguments: Mapping[str, Any]
-    ) -> Iterator[tuple[dict[str, Any], Iterator[dict[str, Any]]]]:
-        path = address.socket_path(self._home.path)
-        if not address.is_private(path.parent):
-            raise _Unheard
+    ) -> AbstractContextManager[Line]:
         request = {"operation": operation, "root": str(root), "arguments": arguments}
-        with contextlib.ExitStack() as stack:
-            try:
-                connection = stack.enter_context(socket.socket(socket.AF_UNIX))
-                connection.settimeout(_ANSWER_SECONDS)
-                connection.connect(str(path))
-                connection.sendall(wire.line({"version": VERSION, **request}))
-                lines = stack.enter_context(connection.makefile("rb"))
-                heard = json.loads(lines.readline())
-            except (OSError, ValueError) as error:
-                raise _Unheard(hung=isinstance(error, TimeoutError | BlockingIOError)) from error
-            connection.settimeout(None)
-            yield heard, _messages(lines)
-
-
-def _messages(lines: Iterator[bytes]) -> Iterator[dict[str, Any]]:
-    with contextlib.suppress(ConnectionError):
-        yield from (json.loads(line) for line in lines if line.endswith(b"\n"))
+        return self._lines.exchange({"version": VERSION, **request})
 
 
 def _ordered(version: str) -> list[int]:

@@ -12,7 +12,7 @@ import socket
 import threading
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from agent_time_machine.server.recorder import log, operations, wire
 from agent_time_machine.server.recorder.background import Background
@@ -25,6 +25,8 @@ IDLE_SECONDS = 30 * 60
 _CHECK_SECONDS = 60
 _READ_SECONDS = 10
 _PROGRESS_SECONDS = 0.1
+# A caller that stays connected may ask again at once. Git's own files wait this long for that.
+_PUBLISH_MILLISECONDS = 20
 _LONGEST_REQUEST = 64 << 20
 
 
@@ -37,6 +39,8 @@ class Recorder:
         self._pool = Pool(home, watching=True, attend=Background)
         self._stopping, self._stop = os.pipe()
         self._threads: set[threading.Thread] = set()
+        # Those of them whose caller has had its answer, and is still connected.
+        self._resting: set[threading.Thread] = set()
         self._last_heard = time.monotonic()
 
     def serve(self) -> None:
@@ -56,6 +60,7 @@ class Recorder:
         if self._is_reachable():
             self._path.unlink()
         self._listener.close()
+        self.stop()
         for thread in [*self._threads]:
             thread.join()
         self._pool.close()
@@ -77,13 +82,14 @@ class Recorder:
     def _is_needed(self) -> bool:
         idle_since = time.monotonic() - IDLE_SECONDS
         for station in self._pool.stations():
-            if station.last_wanted < idle_since and not self._threads:
+            if station.last_wanted < idle_since and not self._threads - self._resting:
                 self._pool.retire(station)
                 gc.collect()  # It and its background thread refer to each other.
         with contextlib.suppress(TimeMachineError):
             if not self._home.config().shared.recorder:
                 return False
-        in_use = self._threads or self._pool.stations() or self._last_heard > idle_since
+        working = self._threads - self._resting
+        in_use = working or self._pool.stations() or self._last_heard > idle_since
         return bool(in_use) and self._is_reachable()
 
     def _is_reachable(self) -> bool:
@@ -98,7 +104,9 @@ class Recorder:
                 connection.settimeout(_READ_SECONDS)
                 first = connection.recv(1, socket.MSG_PEEK)
                 if first == b"{":
-                    self._answer(connection)
+                    with connection.makefile("rb") as lines:
+                        while self._answer(connection, lines) and self._asks_again(connection):
+                            self._last_heard = time.monotonic()
                 elif first == b"h":
                     from agent_time_machine.server.hooks import answering
 
@@ -107,20 +115,38 @@ class Recorder:
                     connection.sendall(answering.answer(self._pool, request))
         except (OSError, ValueError, KeyError):
             pass  # The caller left, or is not one of ours.
-        else:
-            for station in self._pool.stations():
-                station.publish()
         finally:
+            self._publish()
             self._threads.discard(threading.current_thread())
 
-    def _answer(self, connection: socket.socket) -> None:
-        with connection.makefile("rb") as lines:
-            request = json.loads(lines.readline(_LONGEST_REQUEST))
+    def _publish(self) -> None:
+        for station in self._pool.stations():
+            station.publish()
+
+    def _asks_again(self, connection: socket.socket) -> bool:
+        """Waits until the caller speaks or leaves. False if the recorder is stopping."""
+        waiter = select.poll()
+        waiter.register(connection, select.POLLIN)
+        waiter.register(self._stopping, select.POLLIN)
+        if not (ready := waiter.poll(_PUBLISH_MILLISECONDS)):
+            self._publish()
+            self._resting.add(threading.current_thread())
+            ready = waiter.poll()
+            self._resting.discard(threading.current_thread())
+        return all(fd != self._stopping for fd, _ in ready)
+
+    def _answer(self, connection: socket.socket, lines: BinaryIO) -> bool:
+        """Says whether the caller may ask again."""
+        if not (line := lines.readline(_LONGEST_REQUEST)):
+            return False
+        request = json.loads(line)
         connection.sendall(wire.line({"version": VERSION, "pid": os.getpid()}))
         if request["operation"] == wire.STOP:
             self.stop()
         elif request["version"] == VERSION:
             connection.sendall(wire.line(self._run(request, connection)))
+            return True
+        return False
 
     def _run(self, request: dict[str, Any], connection: socket.socket) -> dict[str, Any]:
         due = time.monotonic() + _PROGRESS_SECONDS

@@ -71,7 +71,7 @@ class Station:
         """Do what was put off until the reply was sent. Whoever is in the way does it instead."""
         if self.tracker.writer.has_unpublished:
             with contextlib.suppress(TimeMachineError), self.use(0) as tracker:
-                tracker.writer.publish()
+                tracker.writer.publish(self.is_wanted)
 
     def is_wanted(self) -> bool:
         """Whether a thread is waiting for its turn. Work that nobody asked for then gives way."""

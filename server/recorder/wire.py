@@ -2,8 +2,8 @@
 
 A request has `version`, `operation`, `root` and `arguments`. The recorder answers at once with
 its own `version` and `pid`, and goes on only if the versions match: any number of `progress`
-lines, then a `result` or an `error`. The operation "stop" and the first answer never change, so
-that any release can replace any other.
+lines, then a `result` or an `error`. The caller may then ask again. The operation "stop" and the
+first answer never change, so that any release can replace any other.
 """
 
 import importlib

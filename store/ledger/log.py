@@ -15,6 +15,11 @@ from agent_time_machine.store.objects.database import Database
 
 Loose = list[tuple[bytes, bytes]]
 
+_LENGTH = "SELECT " + " + ".join(
+    f"ifnull((SELECT max(rowid) FROM {table}) - (SELECT min(rowid) FROM {table}) + 1, 0)"
+    for table in ("logged_objects", "logged_refs")
+)
+
 
 class Log:
     def __init__(self, sql: Connection) -> None:
@@ -31,13 +36,7 @@ class Log:
 
     def length(self) -> int:
         """About how many objects and refs wait. Rows leave oldest first, so none is counted."""
-        return sum(
-            self._sql.value(
-                f"SELECT (SELECT max(rowid) FROM {table}) - (SELECT min(rowid) FROM {table}) + 1"
-            )
-            or 0
-            for table in ("logged_objects", "logged_refs")
-        )
+        return int(self._sql.value(_LENGTH))
 
     def write_out(self, database: Database, oids: list[bytes], ids: list[str]) -> None:
         """Give git these objects and refs, unsynced. Needs the lock.

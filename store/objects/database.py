@@ -90,9 +90,8 @@ class Database:
     def find(self, oid: bytes) -> Object | None:
         """A sound copy of the object, from wherever there is one."""
         # Settling and packing move an object from the log to a loose file to a pack meanwhile.
-        return (
-            self.find_on_disk(oid) or _from_loose(oid, self._logged(oid)) or self.find_on_disk(oid)
-        )
+        found = self._find_packed(oid) or self.find_loose(oid)
+        return found or _from_loose(oid, self._logged(oid)) or self.find_on_disk(oid)
 
     def find_on_disk(self, oid: bytes) -> Object | None:
         # Packing may move the object while we look, so a miss looks at the packs afresh.

@@ -29,10 +29,17 @@ class Trees:
         self._cached_entries = 0
         # The next edit is likely to be in a folder that was just patched.
         self._patched: dict[bytes, bytes] = {}
+        self._newest: tuple[bytes | None, Entry | None] = None, None
         self._lock = threading.Lock()
 
     def root(self, state: bytes) -> Entry | None:
-        return layout.decode_state(state, self._read)
+        newest = self._newest
+        return newest[1] if state == newest[0] else layout.decode_state(state, self._read)
+
+    def state(self, root: Entry | None, add: Add) -> bytes:
+        """Store a root. The writer's next look starts from it."""
+        self._newest = (state := layout.encode_state(root, add)), root
+        return state
 
     def children(self, folder: Entry | None) -> Children:
         """What a folder lists; nothing for any other entry. The result must not be changed."""
@@ -154,6 +161,7 @@ class Trees:
         with self._lock:
             self._cache.clear()
             self._patched.clear()
+            self._newest = None, None
             self._cached_entries = 0
 
     def _graft(

@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import contextlib
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -29,6 +30,8 @@ from agent_time_machine.store.workspace import Workspace
 # Counting lines is for the timeline's "+3 -5", and must not make a large change slow.
 _MOST_COUNTED = 50
 _LARGEST_COUNTED = 256 << 10
+# If a caller never pauses, older ones than these reach git when the log is settled.
+_MOST_UNPUBLISHED = 200
 
 
 class Writer:
@@ -43,7 +46,7 @@ class Writer:
         self._queued: list[tuple[Snapshot, list[ChangeRow]]] = []
         # Set by an owner that calls `publish` itself, once nobody is waiting.
         self.publishes_later = False
-        self._unpublished: list[tuple[list[bytes], list[str]]] = []
+        self._unpublished: deque[tuple[list[bytes], list[str]]] = deque(maxlen=_MOST_UNPUBLISHED)
 
     def queue(
         self,
@@ -54,7 +57,7 @@ class Writer:
         **details: Any,
     ) -> Snapshot:
         seq = self._workspace.snapshots.next_seq() + len(self._queued)
-        states = encode_state(before, self.add), encode_state(after, self.add)
+        states = encode_state(before, self.add), self.trees.state(after, self.add)
         snapshot = Snapshot(new_id(), seq, time.time(), cause, *states, **details)
         self._queued.append((snapshot, change_rows(changes, self.batch.read)))
         return snapshot
@@ -87,12 +90,13 @@ class Writer:
     def has_unpublished(self) -> bool:
         return bool(self._unpublished)
 
-    def publish(self) -> None:
-        """Let stock git see what was committed."""
-        unpublished, self._unpublished = self._unpublished, []
-        with contextlib.suppress(OSError):  # They are safe in the log, and will be tried again.
-            for oids, ids in unpublished:
-                self._workspace.log.write_out(self._workspace.objects, oids, ids)
+    def publish(self, stop: Callable[[], bool] = lambda: False) -> None:
+        """Let stock git see what was committed, oldest first."""
+        try:
+            while self._unpublished and not stop():
+                self._workspace.log.write_out(self._workspace.objects, *self._unpublished.popleft())
+        except OSError:  # They are safe in the log, and will be tried again.
+            self._unpublished.clear()
 
     def abandon(self) -> None:
         self._queued.clear()

@@ -2,7 +2,9 @@
 
 import contextlib
 import time
+from collections.abc import Sequence
 
+from agent_time_machine.resources import results
 from agent_time_machine.server.recorder.operations import Job
 from agent_time_machine.server.recorder.stations import Station
 from agent_time_machine.store.errors import TimeMachineError
@@ -18,7 +20,9 @@ _READER_PATIENCE_SECONDS = 5.0
 POLL_SHARE = 20
 
 
-def snapshot(job: Job, label: str | None, pinned: bool) -> tuple[str, bool]:
+def snapshot(job: Job, label: str | None, pinned: bool) -> tuple[str, bool, Sequence[object], int]:
+    """Its id, whether it is new, and its gaps, which the writer has at hand."""
+
     def take() -> tuple[Snapshot, bool]:
         with station.use() as tracker:
             batch.refused = False
@@ -31,7 +35,7 @@ def snapshot(job: Job, label: str | None, pinned: bool) -> tuple[str, bool]:
     if _make_room(station, job.progress, now=batch.refused) and batch.refused:
         taken, again = take()
         created |= again
-    return taken.id, created
+    return taken.id, created, *results.state_gaps(station.workspace, taken.after)
 
 
 def catch_up(job: Job, paths: list[str], flush: bool = True) -> list[str]:
@@ -40,9 +44,7 @@ def catch_up(job: Job, paths: list[str], flush: bool = True) -> list[str]:
             return ["Recording is paused, so newer changes are not shown. Run `tm resume`."]
         occasion = Occasion(named=[*map(unstored, paths)], flush=flush, background=not flush)
         if capture(tracker, occasion).present is None:
-            from agent_time_machine.resources.results import root_gone
-
-            return [root_gone(tracker.workspace)]
+            return [results.root_gone(tracker.workspace)]
     return []
 
 

@@ -12,7 +12,7 @@ import pytest
 
 from agent_time_machine.server.actions import doctor, recording
 from agent_time_machine.server.actions.status import status
-from agent_time_machine.server.recorder import link, starting
+from agent_time_machine.server.recorder import lines, link, starting
 from agent_time_machine.server.recorder.chores import chores
 from agent_time_machine.store.recording import survey
 from tests.project import picture
@@ -62,7 +62,7 @@ def test_a_hung_recorder_is_named_and_then_replaced(live_project, monkeypatch):
         return real_kill(home)
 
     with monkeypatch.context() as impatient:
-        impatient.setattr(link, "_ANSWER_SECONDS", 1)
+        impatient.setattr(lines, "_ANSWER_SECONDS", 1)
         impatient.setattr(starting, "kill", kill)
 
         eventually(lambda: project.ctx.link.condition() == "hung")
@@ -182,3 +182,26 @@ def test_what_was_forgotten_before_git_got_it_does_not_come_back(project):
 
     assert not holds(project, "forget me")
     assert_sound(project)
+
+
+def test_a_caller_that_stays_connected_holds_up_neither_git_nor_a_stop(live_project):
+    project = live_project
+    taken = [project.snapshot({"a": str(number)}) for number in range(30)]
+    store = project.ctx.workspace.objects
+
+    eventually(lambda: all(map(store.refs.is_loose, taken)))
+    first = pid(project)
+    assert project.json("stop") == {"stopped": True}
+    assert saved(project, project.snapshot({"a": "again"}), "a") == b"again"
+    assert pid(project) not in (None, first)
+
+
+def test_an_answer_that_was_given_up_on_is_not_taken_for_the_next(live_project):
+    project = live_project
+    project.snapshot({"a": "1"})
+    request = {"version": link.VERSION, "operation": "recording.describe", "arguments": {}}
+
+    with project.ctx.link._lines.exchange(request | {"root": "/"}):
+        pass
+
+    assert saved(project, project.snapshot({"a": "2"}), "a") == b"2"
