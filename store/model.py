@@ -169,6 +169,8 @@ class Call(NamedTuple):
     not_covered: tuple[str, ...] = ()
     # Roots of the other workspaces that it wrote into.
     elsewhere: tuple[str, ...] = ()
+    # Git's HEAD when a command began.
+    head: str = ""
 
 
 class Run(NamedTuple):

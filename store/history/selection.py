@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import time
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -127,7 +126,7 @@ def candidates(
             later = _wrote_elsewhere(workspace, snapshot.call, since=snapshot.time)
             later += _changed_ignored(workspace, snapshot, condition, values)
             selected = selected._replace(warnings=(*selected.warnings, *later))
-        yield selected
+        yield selected._replace(warnings=(*selected.warnings, *_moved_since(workspace, snapshot)))
 
 
 def last_restore(workspace: Workspace) -> Selection:
@@ -142,17 +141,12 @@ def last_restore(workspace: Workspace) -> Selection:
     )
 
 
-def moved_since(workspace: Workspace, selected: Selection) -> tuple[str, ...]:
-    """A warning, if a later switch or pull changed the same files."""
-    if not selected.snapshots:
-        return ()
-    own = "SELECT path FROM changes WHERE seq IN (SELECT value FROM json_each(?))"
-    touched = f"seq > ? AND seq IN (SELECT seq FROM changes WHERE path IN ({own}))"
-    numbers = [one.seq for one in selected.snapshots]
-    later = _standing(workspace, touched, max(numbers), json.dumps(numbers))
+def _moved_since(workspace: Workspace, taken: Snapshot) -> tuple[str, ...]:
+    """A bare undo passes over a switch, a pull or a rebase."""
+    moves = "seq > ? AND json_extract(record, '$.divider') != ''"
     return tuple(
-        f"Git has moved since, in {one.id} ({one.divider}). Use git to go back."
-        for one in islice((one for one in later if one.divider), 1)
+        f"Git has moved since, in {one.id} ({one.divider}). Use git to take that back."
+        for one in islice(_standing(workspace, moves, taken.seq), 1)
     )
 
 

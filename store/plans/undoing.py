@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from agent_time_machine.store import paths
+from agent_time_machine.store.errors import Damaged
 from agent_time_machine.store.history.moves import Moves
 from agent_time_machine.store.model import (
     Area,
@@ -27,7 +30,10 @@ from agent_time_machine.store.plans.plan import CHANGED_DURING, REDO, Plan
 from agent_time_machine.store.plans.restoring import head_moved
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.scanning.sqlite_files import database_name
-from agent_time_machine.store.text.merge import merge
+from agent_time_machine.store.text.merge import first_conflict, merge
+
+# Saying why a merge fails takes more merges, so only so many files and changes are looked at.
+_MOST_EXPLAINED = 20
 
 
 def plan_undo(
@@ -46,7 +52,7 @@ def plan_undo(
     all_ignored = all(snapshot.churn for snapshot in snapshots)
 
     def make(draft: Draft) -> Plan:
-        remains = _Remains([], [], [])
+        remains = _Remains([], [], [], [])
         undone = []
         for snapshot in snapshots:
             left = len(remains.ignored)
@@ -63,14 +69,18 @@ def plan_undo(
 
 
 class _Remains(NamedTuple):
-    """What an undo does not take back, though it is no conflict."""
+    """What an undo has to own up to, though it is no conflict."""
 
     ignored: list[bytes]
     regenerable: list[bytes]
     # Files that the change created, under the names that someone has given them since.
     moved: list[bytes]
+    overridden: list[bytes]
 
     def warnings(self) -> Iterator[str]:
+        if self.overridden:
+            names = some_names(sorted(set(self.overridden)))
+            yield f"Later work is overwritten where it conflicts, after being saved: {names}."
         for kind, names in left_out(self.ignored):
             yield (
                 f"{kind} changed meanwhile, and stay as they are: {names}. "
@@ -157,7 +167,8 @@ class _Undoing:
                 draft.want(source, want._replace(entry=merged, merged=True))
                 draft.want(path, want._replace(entry=None))
             else:
-                draft.conflict(path, "it was created by this change, and has been edited since")
+                reason = "it was created by this change, and has been edited since"
+                self._conflict(path, reason, Want(None, self._before))
 
     def _is_chosen(self, change: Change, place: bytes) -> bool:
         if not self._only or _among(change.path, self._only) or _among(place, self._only):
@@ -185,27 +196,54 @@ class _Undoing:
         want = Want(before, self._before, note)
         if alike(current, before):
             return
-        if draft.force or is_gap(current):
+        if is_gap(current):
             draft.want(path, want)
         elif is_folder(current) and is_folder(before) and not alike(current, after):
             return  # Made again since, or given another mode, which is later work.
         elif not is_folder(current) and self._database_moved_on(path):
-            draft.conflict(path, "this database has changed since")
+            self._conflict(path, "this database has changed since", want)
         elif alike(current, after) or (is_folder(current) and is_folder(after)):
             draft.want(path, want)
             if after is None:
                 self._brought_back[path] = want
         elif current is None:
             if not is_folder(before):
-                draft.conflict(path, "it has been deleted or moved since")
+                self._conflict(path, "it has been deleted or moved since", want)
         elif (merged := self._merged(after, current, before)) is not None:
             draft.want(path, want._replace(entry=merged, merged=merged.oid != current.oid))
         elif before is None:
             self._edited[path] = after
         elif after is None:
-            draft.conflict(path, "something else has been put there since")
+            self._conflict(path, "something else has been put there since", want)
+        elif draft.force and (merged := self._merged(after, current, before, theirs_win=True)):
+            self._conflict(path, "", want._replace(entry=merged, merged=merged.oid != before.oid))
         else:
-            draft.conflict(path, "a later change to it cannot be merged")
+            self._conflict(path, self._why_not_merged(change, current), want)
+
+    def _conflict(self, path: bytes, reason: str, forced: Want) -> None:
+        if self._draft.force:
+            self._draft.want(path, forced)
+            self._remains.overridden.append(path)
+        else:
+            self._draft.conflict(path, reason)
+
+    def _why_not_merged(self, change: Change, current: Entry) -> str:
+        """With the line, and the later change that got in the way."""
+        draft, (path, before, after) = self._draft, change
+        texts = self._texts(after, current, before)
+        if texts is None or len(draft.conflicts) >= _MOST_EXPLAINED:
+            return "a later change to it cannot be merged"
+        touched = "seq > ? AND seq IN (SELECT seq FROM changes WHERE path = ?)"
+        later = draft.tracker.workspace.snapshots.where(touched, self._snapshot.seq, path)
+        which = "a later change"
+        for snapshot in itertools.islice(later, _MOST_EXPLAINED):
+            with contextlib.suppress(Damaged):
+                was = draft.trees.lookup(draft.trees.root(snapshot.before), path)
+                if (earlier := self._texts(after, was, before)) and merge(*earlier) is not None:
+                    which = f"a later change, {snapshot.id},"
+                    break
+        line = first_conflict(*texts)
+        return f"{which} cannot be merged" + f" at line {line}" * bool(line)
 
     def _database_moved_on(self, path: bytes) -> bool:
         draft = self._draft
@@ -217,18 +255,21 @@ class _Undoing:
                 return True
         return False
 
-    def _merged(self, base: Entry | None, ours: Entry, theirs: Entry | None) -> Entry | None:
-        if base is None or theirs is None:
-            return None
-        sides = (base, ours, theirs)
-        if any(side.kind is not Kind.FILE or side.area is Area.SEALED for side in sides):
-            return None
-        writer = self._draft.tracker.writer
-        data = merge(*(writer.batch.read(side.oid) for side in sides))
-        if data is None:
+    def _merged(
+        self, base: Entry | None, ours: Entry, theirs: Entry | None, *, theirs_win: bool = False
+    ) -> Entry | None:
+        texts = self._texts(base, ours, theirs)
+        data = merge(*texts, theirs_win=theirs_win) if texts else None
+        if base is None or theirs is None or data is None:
             return None
         mode = theirs.mode if ours.mode == base.mode else ours.mode
-        return ours._replace(oid=writer.add(BLOB, data), mode=mode)
+        return ours._replace(oid=self._draft.tracker.writer.add(BLOB, data), mode=mode)
+
+    def _texts(self, *sides: Entry | None) -> list[bytes] | None:
+        """If all are files that may be read."""
+        files = [s for s in sides if s and s.kind is Kind.FILE and s.area is not Area.SEALED]
+        read = self._draft.tracker.writer.batch.read
+        return [read(file.oid) for file in files] if len(files) == len(sides) else None
 
     def _note(self, change: Change) -> str:
         call = self._snapshot.call
@@ -257,7 +298,8 @@ def _cautions(tracker: Tracker, snapshot: Snapshot) -> list[str]:
         cautions.append(f"{snapshot.id} also wrote in {root}. Undo that part from there.")
     if (call and call.effect is Effect.SHELL) or snapshot.divider:
         previous = tracker.workspace.snapshots.newest("seq < ?", snapshot.seq)
-        old, new = previous.position.head if previous else "", snapshot.position.head
+        old = (call and call.head) or (previous.position.head if previous else "")
+        new = snapshot.position.head
         if old and new and old != new:
             cautions.append(head_moved(old, new))
     return cautions

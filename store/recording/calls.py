@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from agent_time_machine.store.ids import new_id
 from agent_time_machine.store.ledger.runs import Session
-from agent_time_machine.store.model import Call, Effect, Run, Snapshot
+from agent_time_machine.store.model import Call, Effect, Position, Run, Snapshot
 from agent_time_machine.store.recording.capture import LONGEST_CALL_SECONDS, Occasion, capture
 from agent_time_machine.store.recording.pausing import is_paused
 from agent_time_machine.store.recording.tracker import Tracker
@@ -79,6 +79,8 @@ def begin_call(
         capture(tracker, occasion._replace(stop=stop))
         if twins and workspace.runs.where("id = ? AND NOT changed", twins[0].call.id):
             call = call._replace(id=twins[0].call.id)
+        if call.effect is Effect.SHELL:
+            call = call._replace(head=Position(*workspace.facts.get("position") or ()).head)
     if late or tracker.fell_short:
         call = call._replace(partial=True)
     workspace.runs.put(Run(call, time.time()), key)

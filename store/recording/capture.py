@@ -29,6 +29,7 @@ from agent_time_machine.store.scanning.wanted import DEEP, NAMED, REREAD, Wanted
 LONGEST_CALL_SECONDS = 30 * 60
 _CHURN_SECONDS = 60
 _MOST_MINOR = 20
+_OF_CALL = "session = ? AND call = ?"
 
 
 class Claim(NamedTuple):
@@ -134,6 +135,8 @@ class _Capture:
         if claim := occasion.claim:
             record(claim.cause, claimed, **claim.details(seen))
 
+        doubted = self._doubt_earlier_parts()
+
         def along_with() -> None:
             self._close_runs()
             if claim:
@@ -141,7 +144,7 @@ class _Capture:
             if self._moved:
                 self._workspace.facts.put("position", self._position)
 
-        if made:
+        if made or doubted:
             tracker.writer.commit(along_with)
         else:
             along_with()
@@ -182,10 +185,12 @@ class _Capture:
         # One call is one snapshot, which is uncertain if any part of it is.
         for owner in [owner for owner in groups if owner.uncertain]:
             groups[owner] = sorted(groups[owner] + groups.pop(Owner(owner.call), []))
-        if self._occasion.background and self._is_churn(None, groups.get(OUTSIDE, [])):
+        for owner in [*groups] if self._occasion.background else ():
             recent = "churn AND time > ?", time.time() - _CHURN_SECONDS
-            if self._workspace.snapshots.newest(*recent):
-                waiting += groups.pop(OUTSIDE, [])
+            if self._is_churn(owner.call, groups[owner]) and (
+                owner.call or self._workspace.snapshots.newest(*recent)
+            ):
+                waiting += groups.pop(owner)
         return claimed, minor, groups, waiting
 
     def _waits(self, change: Change, owner: Owner) -> bool:
@@ -228,6 +233,20 @@ class _Capture:
     ) -> Entry | None:
         chosen = (change.path for change in changes)
         return self._tracker.trees.graft(base, seen, chosen, self._tracker.writer.add)
+
+    def _doubt_earlier_parts(self) -> bool:
+        """What was given to a command whose end was never reported may be somebody else's."""
+        runs = self._occasion.ending if self._occasion.unconfirmed else ()
+        parts = [
+            part
+            for run in runs
+            if run.ended is None
+            for part in self._workspace.snapshots.where(_OF_CALL, run.call.session, run.call.id)
+            if not part.uncertain
+        ]
+        for part in parts:
+            self._tracker.writer.requeue(part._replace(uncertain=True))
+        return bool(parts)
 
     def _close_runs(self) -> None:
         if self._occasion.ending:

@@ -12,6 +12,10 @@ from agent_time_machine.store.recording.pausing import is_paused
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.scanning.scan import Progress
 
+# A command's changes wait for its end, but no longer than this. It may have been refused or
+# interrupted with no word to us, and then they are the person's.
+PART_SECONDS = 15.0
+
 
 def take(
     tracker: Tracker, label: Label | None = None, progress: Progress | None = None
@@ -42,9 +46,11 @@ def record_burst(tracker: Tracker, stop: Callable[[], bool] | None = None) -> bo
     """Record what has changed by itself. Says False if it should be tried again soon."""
     if is_paused(tracker):
         return True
-    recent = time.time() - LONGEST_CALL_SECONDS
-    for run in tracker.workspace.runs.open():
-        if run.call.effect is Effect.SHELL and run.started > recent:
+    now, head = time.time(), tracker.head
+    ages = [now - r.started for r in tracker.workspace.runs.open() if r.call.effect is Effect.SHELL]
+    if running := [age for age in ages if age < LONGEST_CALL_SECONDS]:
+        recorded_lately = head is not None and 0 <= now - head.time < PART_SECONDS
+        if min(running) < PART_SECONDS or recorded_lately:
             return False
-    capture(tracker, Occasion(background=True, stop=stop))
+    capture(tracker, Occasion(background=True, flush=bool(running), stop=stop))
     return not tracker.fell_short

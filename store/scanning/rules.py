@@ -134,6 +134,9 @@ class Rules:
         folder = self._prefix + path
         included = outer.included or bool(self._include and self._include.match(path, True))
         ignored = not included and (outer.ignored or _matches(outer, folder, True))
+        # Many projects ignore all that this folder holds, and not the folder.
+        if not (ignored or included) and folder.endswith(b"/__pycache__"):
+            ignored = _matches(outer, folder + b"/module.pyc", False)
         reason = self._refusal(path, True)
         if folder == self._store:
             reason = Reason.STORE

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from agent_time_machine.store.text.lines import hunks, is_binary, split_lines
 
 
-def merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
+def merge(base: bytes, ours: bytes, theirs: bytes, *, theirs_win: bool = False) -> bytes | None:
     """`base` with the changes of both sides, or None if they cannot be combined.
 
     As in git, changes that overlap or touch conflict unless they are the same. Binary data
@@ -15,14 +17,30 @@ def merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
         return ours
     if ours == base:
         return theirs
-    if is_binary(base) or is_binary(ours) or is_binary(theirs):
+    if any(map(is_binary, (base, ours, theirs))):
+        return theirs if theirs_win else None
+    merged: list[bytes] = []
+    for lines, conflict in _stretches(base, ours, theirs):
+        if conflict is not None and not theirs_win:
+            return None
+        merged += lines
+    return b"".join(merged)
+
+
+def first_conflict(base: bytes, ours: bytes, theirs: bytes) -> int | None:
+    """The line of `ours`, from 1, at which the two sides first disagree. Binary data has none."""
+    if any(map(is_binary, (base, ours, theirs))):
         return None
+    return next((at + 1 for _, at in _stretches(base, ours, theirs) if at is not None), None)
+
+
+def _stretches(base: bytes, ours: bytes, theirs: bytes) -> Iterator[tuple[list[bytes], int | None]]:
+    """The merged lines. A conflict has those of `theirs`, and its place in `ours`."""
     lines = split_lines(base)
     sides = (split_lines(ours), split_lines(theirs))
     changes = sorted(
         (hunk, side) for side in (0, 1) for hunk in hunks(lines, sides[side], by_indent=False)
     )
-    merged: list[bytes] = []
     shifts = [0, 0]  # how far each side's line numbers have drifted from the base's
     done = at = 0
     while at < len(changes):
@@ -35,9 +53,7 @@ def merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
             shifts[side] = hunk.new_end - hunk.old_end
             changed.add(side)
             at += 1
-        texts = [sides[side][starts[side] : end + shifts[side]] for side in changed]
-        if texts[0] != texts[-1]:
-            return None
-        merged += lines[done:start] + texts[0]
+        texts = [sides[side][starts[side] : end + shifts[side]] for side in sorted(changed)]
+        yield lines[done:start] + texts[-1], None if texts[0] == texts[-1] else starts[0]
         done = end
-    return b"".join(merged + lines[done:])
+    yield lines[done:], None

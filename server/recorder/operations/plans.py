@@ -142,5 +142,4 @@ def _undo(
     if plan.is_empty:
         where = " in those paths" if chosen else ""
         warnings += (f"Nothing of this change is left to take back{where}.",)
-        warnings += selection.moved_since(tracker.workspace, selected)
     return plan._replace(warnings=warnings)

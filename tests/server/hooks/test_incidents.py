@@ -13,6 +13,7 @@ import pytest
 from agent_time_machine.server.actions import history, plans, status
 from agent_time_machine.store.errors import BadInput, Damaged, NeedsForce
 from agent_time_machine.store.objects.database import BLOB, object_id
+from agent_time_machine.store.recording import taking
 from agent_time_machine.store.scanning import reading, saving
 from tests.project import Project, picture
 from tests.server.hooks.dialects import Claude, Codex, bash, changed
@@ -205,6 +206,69 @@ def test_a_conflict_is_left_alone_until_it_is_forced_and_that_can_be_undone(clau
     assert any_project.files() == {"app.py": "old\n", "other": "old\n"}
     any_project.redo()
     assert any_project.files() == {"app.py": "person\n", "other": "old\n"}
+
+
+def test_force_overrides_the_lines_that_conflict_and_keeps_all_other_later_work(project):
+    project.snapshot({"a": LINES, "b": LINES})
+    call = project.edit(dict.fromkeys("ab", LINES.replace("two", "agent")))
+    project.edit(dict.fromkeys("ab", LINES.replace("two", "agent") + "mine\n"))
+    in_the_way = project.edit({"b": "top\n" + LINES.replace("two", "other") + "mine\n"})
+    project.edit({"b": project.files()["b"] + "more\n"})
+
+    (conflict,) = plans.undo(project.ctx, call, by_person=True)["conflicts"]
+    forced = project.undo(call, force=True)
+
+    assert conflict["reason"] == f"a later change, {in_the_way}, cannot be merged at line 3"
+    assert project.files() == {"a": LINES + "mine\n", "b": f"top\n{LINES}mine\nmore\n"}
+    assert forced["warnings"][-1].endswith("after being saved: b.")
+
+
+@needs_git
+def test_only_the_command_that_moved_head_is_said_to_have(claude, any_project):
+    any_project.write({"app.py": "old"})
+    person(any_project, COMMIT)
+    claude.shell("echo one > app.py")
+    person(any_project, "git commit -qam one")
+    claude.shell("echo two > app.py")
+    claude.shell("echo three > app.py && git commit -qam three")
+
+    said = [plans.undo(any_project.ctx, call["id"])["warnings"] for call in claude.calls()]
+
+    assert ["HEAD moved" in "".join(each) for each in said] == [False, False, True]
+
+
+@pytest.mark.parametrize("ends", [True, False], ids=["a long command", "a refused one"])
+def test_what_changes_while_a_command_stays_open_is_still_saved(
+    claude, any_project, monkeypatch, ends
+):
+    def burst():
+        with any_project.pool.use(any_project.root) as tracker:
+            return taking.record_burst(tracker)
+
+    claude.prompt("go")
+    call = claude.begin_shell("./build")
+    any_project.write({"draft": "first"})
+    assert not burst()
+    monkeypatch.setattr(taking, "PART_SECONDS", 0)
+    assert burst()
+    any_project.write({"draft": None, "made": "1"})
+    claude.end(call) if ends else claude.prompt("never mind")
+
+    first, second = claude.calls()
+    assert (first["uncertain"], second["uncertain"]) == (not ends, not ends)
+    any_project.undo(second["id"])
+    assert any_project.files() == {}
+    any_project.restore(first["id"])
+    assert any_project.files() == {"draft": "first"}
+
+
+def test_bytecode_is_left_out_where_git_ignores_the_files_and_not_their_folder(project):
+    project.snapshot({".gitignore": "*.py[co]\n", "app.py": ""})
+
+    with project.call("python app.py") as call:
+        project.write({"__pycache__/app.cpython-311.pyc": "\0"})
+
+    assert call.id is None
 
 
 SERVER = """
@@ -495,7 +559,7 @@ def test_an_undo_of_work_that_is_on_another_branch_says_so(claude, any_project):
 
     plan = plans.undo(any_project.ctx, scope="turn", by_person=True)
 
-    assert plan["warnings"][-1].endswith("(feature → trunk). Use git to go back.")
+    assert plan["warnings"][0].endswith("(feature → trunk). Use git to take that back.")
 
 
 @needs_git
