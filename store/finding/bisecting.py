@@ -20,7 +20,7 @@ from agent_time_machine.store.finding.reverting import Piece, Reverted, pieces_o
 from agent_time_machine.store.finding.suspects import Ranking
 from agent_time_machine.store.finding.trials import Flaky, Outcome, Trials
 from agent_time_machine.store.history.points import resolve
-from agent_time_machine.store.model import Snapshot
+from agent_time_machine.store.model import Entry, Snapshot
 from agent_time_machine.store.paths import stored, unstored
 from agent_time_machine.store.workspace import Workspace
 
@@ -31,6 +31,7 @@ _MOST_RUNS = 45
 _NARROWING_RUNS, _NARROWED_TO = 14, 2
 _MOST_TAKEN_OUT_BLINDLY = 8
 _MOST_OTHER_IN_A_ROW = 6
+_LONGEST_DETOUR, _MOST_COMPARED = 50, 200
 # The suspicion that is spread over every snapshot, whatever the ranking says.
 _DOUBT = 0.08
 # Repeats that must all agree: where the test depends on chance or the clock, where nothing but the
@@ -161,7 +162,8 @@ class Bisection:
             if len(self._trials.done) >= limit:
                 break
             if number not in self._cleared and (found := self._without(number)):
-                return self._behind_a_new_test(number, found) or self._proved(found)
+                deeper = self._before_a_detour(number, found)
+                return deeper or self._behind_a_new_test(number, found) or self._proved(found)
         return None
 
     def _take_out_rewritten(self, number: int) -> Finding | None:
@@ -197,6 +199,35 @@ class Bisection:
             return False
         name = f"today without {part}{snapshot.id}"
         return self._trials.outcome(name, None, taken.files, again=again) == "pass"
+
+    def _before_a_detour(self, number: int, found: Finding) -> Finding | None:
+        """It may only have brought the files back as they were, as `git stash pop` does."""
+        trees, changes = self._workspace.trees, self._changes
+        files = [piece.path for piece in found.pieces[:_MOST_COMPARED]]
+
+        def held(state: bytes) -> list[Entry | None]:
+            root = trees.root(state)
+            return [trees.lookup(root, path) for path in files]
+
+        recent = range(max(number - _LONGEST_DETOUR, 0), number)
+        befores = [held(self._snapshot(each).before) for each in recent]
+        if (back := held(self._snapshot(number).after)) not in befores:
+            return None
+        left = recent[at := befores.index(back)]
+        leaving = self._snapshot(left)
+        # Otherwise it mended something, and the fault is to have lost that.
+        stashed = leaving.call is not None and "git stash" in leaving.call.command
+        set_aside = leaving.divider or stashed or held(leaving.after) in befores[:at]
+        if not (left and set_aside) or self._try(left) != "fail":
+            return None
+        later, self._changes = self._outcomes, changes[:left]
+        self._outcomes = {place: outcome for place, outcome in later.items() if place <= left}
+        try:
+            low, high = self._close_in(0)
+            passed = self._outcomes.get(low) == "pass"
+            return self._take_out(range(low, high), _MOST_RUNS) if passed else None
+        finally:
+            self._outcomes, self._changes = later, changes
 
     def _behind_a_new_test(self, number: int, found: Finding) -> Finding | None:
         """Taking a test out mends anything. It may only have brought an older fault to light."""

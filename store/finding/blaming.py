@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from agent_time_machine.store.errors import Damaged
 from agent_time_machine.store.finding.edits import (
@@ -19,12 +20,14 @@ from agent_time_machine.store.finding.edits import (
 from agent_time_machine.store.finding.index import Index, Stamp, stamps
 from agent_time_machine.store.history.versions import entry_at
 from agent_time_machine.store.ledger.snapshots import touching
+from agent_time_machine.store.model import Cause, Effect
 from agent_time_machine.store.text.lines import Hunk, hunks
 from agent_time_machine.store.workspace import Workspace
 
 # Agents often move a file in two calls: one writes the new file, and one deletes the old.
 _MOVE_WITHIN = 10
 _MOST_MOVES_COMPARED = 50
+_LONGEST_DETOUR = 20
 _SETTLED = -1
 
 
@@ -56,18 +59,10 @@ class _Walk:
 
     def follow(self, path: bytes, below: int) -> tuple[bytes, int] | None:
         """Walks back under one name. Returns the name before it, and where to go on from."""
-        condition, values = touching(path)
-        touched = f"seq < ? AND seq IN (SELECT seq FROM changes WHERE {condition})"
-        for stamp, parts in self._index.indexed(stamps(self._workspace, touched, below, *values)):
-            if len(self.owners) == self._wanted:
+        for stamp, edit in self._without_detours(self._edits(path, below)):
+            if not edit.after:  # Whatever made the file again was pruned.
                 return None
             try:
-                edits = (edit for part in parts or () for edit in part.edits())
-                edit = next((e for e in edits if e.path == path), None) or self._edit(stamp, path)
-                if edit is None:
-                    continue
-                if not edit.after:  # Whatever made the file again was pruned.
-                    return None
                 self._reach(edit.after, None)
                 if not edit.before and (moved := self._moved_from(stamp, edit)):
                     self._reach(moved[2], stamp.id)
@@ -76,9 +71,43 @@ class _Walk:
                 self._index.damaged.append(stamp.id)
                 return None
             self._step(edit.hunks, edit.before, stamp.id)
+            if len(self.owners) == self._wanted:
+                return None
             if edit.old_path != path:
                 return edit.old_path, stamp.seq
         return None
+
+    def _edits(self, path: bytes, below: int) -> Iterator[tuple[Stamp, Edit]]:
+        """Newest first, as far as they can be read."""
+        condition, values = touching(path)
+        touched = f"seq < ? AND seq IN (SELECT seq FROM changes WHERE {condition})"
+        for stamp, parts in self._index.indexed(stamps(self._workspace, touched, below, *values)):
+            try:
+                edits = (edit for part in parts or () for edit in part.edits())
+                edit = next((e for e in edits if e.path == path), None) or self._edit(stamp, path)
+            except Damaged:
+                self._index.damaged.append(stamp.id)
+                return
+            if edit is not None:
+                yield stamp, edit
+
+    def _without_detours(self, edits: Iterator[tuple[Stamp, Edit]]) -> Iterator[tuple[Stamp, Edit]]:
+        """Whatever brought the file back as it was, such as `git stash pop`, wrote none of it."""
+        ahead: list[tuple[Stamp, Edit]] = []
+        while ahead := [*ahead, *itertools.islice(edits, _LONGEST_DETOUR - len(ahead))]:
+            stamp, edit = ahead.pop(0)
+            befores = [older.before for _, older in ahead]
+            comes_back = edit.after and edit.old_path == edit.path and edit.after in befores
+            if comes_back and not self._is_deliberate(stamp):
+                del ahead[: befores.index(edit.after) + 1]
+            else:
+                yield stamp, edit
+
+    def _is_deliberate(self, stamp: Stamp) -> bool:
+        """An undo, or a file tool's edit."""
+        snapshot = self._workspace.snapshots.get(stamp.id)
+        by_tool = snapshot and snapshot.call and snapshot.call.effect is Effect.FILES
+        return snapshot is None or snapshot.cause is Cause.RESTORE or bool(by_tool)
 
     def _edit(self, stamp: Stamp, path: bytes) -> Edit | None:
         """What the index cannot say. A file that was first saved here counts as written here."""
@@ -87,6 +116,8 @@ class _Walk:
         if snapshot is None:
             return None
         before, after = (entry_at(workspace, s, path) for s in (snapshot.before, snapshot.after))
+        if after is None and before and is_ordinary(before):
+            return Edit(path, path, before.oid, b"")
         if after is None or not is_ordinary(after):
             return None
         edit = Edit(path, path, before.oid if before and is_ordinary(before) else b"", after.oid)

@@ -14,6 +14,7 @@ from agent_time_machine.store.workspace import Workspace
 _MOST_RUNS = 300
 # What changes how a command's output is shown, and not what it runs.
 _DRESSING = re.compile(r" (?:-[qvxs]{1,3}|--tb=\w+|--color\S*|--no-header)(?= |$)")
+_ADDRESS = re.compile(r"0x[0-9a-f]++|pytest-\d++|/tmp\w++")
 _SHORTENED = re.compile(r"(?: 2>&1)?(?: ?\| ?(?:tail|head|cat)(?: -?\w++)*+)*+$")
 
 
@@ -75,7 +76,8 @@ def window(
     test_files: Sequence[str],
     read: Reader,
 ) -> Window:
-    first_failure, other_pass = failing, None
+    first_failure = failing if failing and _fails_alike(failing, failure, closely=True) else None
+    other_pass = None
     for run in runs:
         if failing is not None and run.seq >= failing.seq:
             continue
@@ -83,7 +85,7 @@ def window(
             if _passed(run, read):
                 return Window(run, True, first_failure)
             failed = failures.has_failed(run.call.exit_status, run.output)
-            if failed and other_pass is None and _fails_alike(run, failure):
+            if failed and other_pass is None and _fails_alike(run, failure, closely=True):
                 first_failure = run
         elif other_pass is None and _covers(run, test_files) and read(run.call.command).tests:
             other_pass = run if _passed(run, read) else None
@@ -107,11 +109,20 @@ def _identity(run: Run) -> tuple[str, bytes]:
     return _DRESSING.sub("", without_pipe(" ".join(run.call.command.split()))), run.call.cwd
 
 
-def _fails_alike(run: Run, failure: Failure) -> bool:
+def _fails_alike(run: Run, failure: Failure, *, closely: bool = False) -> bool:
+    """An old fault may have broken the same test, and only the error tells them apart."""
     own = failures.parse(run.output)
     if failure.tests and own.tests:
-        return not set(own.tests).isdisjoint(failure.tests)
+        errors = {case.name: case.error for case in own.cases if case.name}
+        shared = [case for case in failure.cases if case.name in errors]
+        return any(not closely or _errors_alike(case.error, errors[case.name]) for case in shared)
     return bool(failure.error) and failure.error in (own.error, *(c.error for c in own.cases))
+
+
+def _errors_alike(one: str, other: str) -> bool:
+    """A summary may have cut one short, or left it out."""
+    one, other = (_ADDRESS.sub("", error).removesuffix("...") for error in (one, other))
+    return one.startswith(other) or other.startswith(one)
 
 
 def _covers(run: Run, test_files: Sequence[str]) -> bool:

@@ -59,6 +59,8 @@ class _Candidate(NamedTuple):
     verb: str = ""
     # It brought back what the file had held before.
     goes_back: bool = False
+    # It was gone for a while, until the snapshot with this number.
+    back_since: int = 0
 
 
 def rank(
@@ -78,12 +80,12 @@ def rank(
     passed, failed = (_seq_at(workspace, run) for run in (window.passed, window.failed))
     best: dict[Stamp, tuple[Evidence, _Candidate]] = {}
     for candidate in candidates:
-        stamp, edit, path, verb, _ = candidate
+        stamp, edit, path, verb, *_ = candidate
         evidence = judge.path(path, verb) if verb else judge.edit(edit, path)
         age = len(best) - (stamp in best)
         if candidate.goes_back:
             evidence = evidence._replace(score=evidence.score * _GOING_BACK)
-        factor, reason = _timing(stamp.seq, passed, failed, window)
+        factor, reason = _timing(candidate, passed, failed, window)
         evidence = evidence._replace(
             score=evidence.score * factor / (1 + age / _HALF_AGE),
             reasons=(*evidence.reasons, *filter(None, [reason])) or ("it is a recent change",),
@@ -98,7 +100,7 @@ def rank(
                 standing.append(suspect)
     total = sum(each.evidence.score for each in standing) or 1
     suspects = [each._replace(share=each.evidence.score / total) for each in standing]
-    return Ranking(suspects, _confidence(suspects, passed, window), scene)
+    return Ranking(suspects, _confidence(suspects, passed, failed, window), scene)
 
 
 def pieces_to_take_back(workspace: Workspace, files: Files, suspect: Suspect) -> list[Piece]:
@@ -173,22 +175,24 @@ def _candidates(
 
 
 def _without_detours(candidates: list[_Candidate]) -> list[_Candidate]:
-    """Where a file came back to an earlier version, nothing is left of the edits in between."""
-    kept: list[_Candidate | None] = []
-    standing: dict[str, list[tuple[bytes, int]]] = {}
-    for each in reversed(candidates):
-        edit, earlier = each.edit, standing.setdefault(each.path, [])
+    """A file that comes back to an earlier version has the edits that made that version.
+
+    So nothing is left of those in between, and `git stash pop` brings back what the stash took.
+    """
+    standing: dict[str, tuple[int, ...]] = {}
+    versions: dict[tuple[str, bytes], tuple[int, ...]] = {}
+    found = candidates[::-1]
+    for number, each in enumerate(candidates[::-1]):
+        edit, edits = each.edit, standing.get(each.path, ())
         if edit.before != edit.after:
-            since = next((n for n, (oid, _) in enumerate(earlier) if oid == edit.after), None)
-            if since is None:
-                earlier.append((edit.before, len(kept)))
-            else:
-                for _, number in earlier[since:]:
-                    kept[number] = None
-                earlier[since:] = [(edit.before, len(kept))]
-                each = each._replace(goes_back=True)
-        kept.append(each)
-    return [each for each in reversed(kept) if each]
+            versions.setdefault((each.path, edit.before), edits)
+            if (earlier := versions.get((each.path, edit.after))) is not None:
+                found[number] = each._replace(goes_back=True)
+                for back in set(earlier) - set(edits):
+                    found[back] = found[back]._replace(back_since=each.stamp.seq)
+                edits = earlier
+        standing[each.path] = (*edits, number)
+    return [found[n] for n in sorted(itertools.chain(*standing.values()), reverse=True)]
 
 
 def _likeliest(own: list[_Candidate], in_output: set[str]) -> list[_Candidate]:
@@ -228,14 +232,17 @@ def _seq_at(workspace: Workspace, run: Run | None) -> int | None:
     return newest.seq if newest else 0
 
 
-def _timing(seq: int, passed: int | None, failed: int | None, window: Window) -> tuple[float, str]:
+def _timing(
+    candidate: _Candidate, passed: int | None, failed: int | None, window: Window
+) -> tuple[float, str]:
+    seq = candidate.stamp.seq
     subject = "the same command" if window.same_command else "a test command"
-    if passed is not None and seq <= passed:
+    if passed is not None and max(seq, candidate.back_since) <= passed:
         factor = _BEFORE_IT_PASSED if window.same_command else _BEFORE_TESTS_PASSED
         return factor, f"but {subject} passed after it"
     if failed is not None and seq > failed:
         return _AFTER_IT_FAILED, "but the command was failing before it"
-    return 1.0, "" if passed is None else f"it came after {subject} last passed"
+    return 1.0, "" if passed is None or seq <= passed else f"it came after {subject} last passed"
 
 
 def _stands(workspace: Workspace, today: bytes, suspect: Suspect) -> bool:
@@ -247,7 +254,9 @@ def _stands(workspace: Workspace, today: bytes, suspect: Suspect) -> bool:
     return False
 
 
-def _confidence(suspects: list[Suspect], passed: int | None, window: Window) -> Confidence:
+def _confidence(
+    suspects: list[Suspect], passed: int | None, failed: int | None, window: Window
+) -> Confidence:
     if not suspects:
         return "none"
     first = suspects[0]
@@ -255,6 +264,7 @@ def _confidence(suspects: list[Suspect], passed: int | None, window: Window) -> 
     since_pass = window.same_command and passed is not None and first.snapshot.seq > passed
     acts = evidence.nature in (Nature.CHANGE, Nature.ADDITION)
     grounded = evidence.direct or (acts and (evidence.connected or since_pass))
-    if not grounded or first.share < 0.5:
+    too_late = failed is not None and first.snapshot.seq > failed
+    if not grounded or too_late or first.share < 0.5:
         return "low"
     return "high" if first.share >= 0.85 else "medium"

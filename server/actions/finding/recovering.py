@@ -55,6 +55,11 @@ def recover(
         failure = failures.parse(run.output)
     else:
         failure = failures.parse(output)
+        if failures.has_failed(None, output) is False and not (failure.error or failure.tests):
+            raise BadInput(
+                "That is the output of a run that passed.",
+                hint="Give that of the command that fails: `COMMAND 2>&1 | tm recover -`.",
+            )
         run = commands.run_that_gave(runs, failure)
 
     files = Files(workspace, today)

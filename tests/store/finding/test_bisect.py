@@ -161,6 +161,36 @@ def test_a_fault_that_was_mended_is_not_blamed_for_a_later_one(project):
     assert run(project)["culprit"] == fault
 
 
+@pytest.mark.parametrize("away", ["git stash", "./put-aside"])
+def test_a_fault_that_was_put_aside_and_brought_back_is_its_authors(project, away):
+    project.snapshot({"rate": "good\n-\n-\n"})
+    busy(project, 2, "early")
+    fault = project.edit({"rate": "bad\n-\n-\n"})
+    project.edit({"rate": "bad\n-\nlater\n"})
+    with project.call(away):
+        project.write({"rate": "good\n-\n-\n"})
+    busy(project, 12)
+    with project.call("./bring-back"):
+        project.write({"rate": "bad\n-\nlater\n"})
+
+    result = run(project)
+
+    assert result["culprit"] == fault
+    project.apply(result["plan"])
+    assert project.files()["rate"] == "good\n-\nlater\n"
+
+
+def test_a_command_that_threw_a_mend_away_is_the_culprit(project):
+    project.snapshot({"rate": "good\n"})
+    project.edit({"rate": "bad\n"})
+    project.edit({"rate": "good, and better\n"})
+    busy(project, 12)
+    with project.call("git checkout rate") as call:
+        project.write({"rate": "bad\n"})
+
+    assert run(project)["culprit"] == call.id
+
+
 def test_later_work_on_the_same_line_is_kept_where_it_can_be(project):
     project.snapshot({"rate": "good one\n"})
     fault = project.edit({"rate": "bad one\n"})

@@ -78,6 +78,19 @@ def test_a_change_of_line_ends_or_mode_takes_no_credit(project):
     assert owners(project, "f") == [first] * 4
 
 
+@pytest.mark.parametrize("meanwhile", [None, "a\n", "other\n"])
+def test_a_command_that_only_brings_a_file_back_wrote_none_of_it(project, meanwhile):
+    first = project.snapshot({"f": "a\n"})
+    edit = project.edit({"f": "a\nb\n"})
+    for command, text in (("git switch main", meanwhile), ("git switch -", "a\nb\n")):
+        with project.call(command):
+            project.write({"f": text})
+
+    assert owners(project, "f") == [first, edit]
+    update_index(project.ctx.workspace)
+    assert owners(project, "f") == [first, edit]
+
+
 def test_a_file_that_was_made_again_starts_afresh(project):
     project.snapshot({"f": TEXT})
     project.edit({"f": None})

@@ -182,6 +182,44 @@ def test_a_run_that_hides_both_its_status_and_its_summary_is_no_pass(project, re
     assert not [reason for reason in first["reasons"] if "passed" in reason]
 
 
+def test_the_output_of_a_run_that_passed_is_refused(project):
+    project.snapshot(SHOP.files)
+    project.edit(SHOP.fault)
+
+    with pytest.raises(BadInput, match="a run that passed"):
+        recover(project.ctx, "....\n4 passed in 0.02s\n")
+
+
+def test_an_old_failure_of_the_same_test_with_another_error_clears_no_later_edit(project):
+    project.snapshot(SHOP.files)
+    run_tests(project, "pytest", output=FAILURE.replace("125", "0"), status=1)
+    fault = project.edit(SHOP.fault)
+    run_tests(project, "pytest", output=FAILURE, status=1)
+
+    result = recover(project.ctx)
+
+    assert (result["suspects"][0]["id"], result["confidence"]) == (fault, "high")
+
+
+def test_a_stash_that_was_popped_is_not_blamed_for_what_it_brought_back(project):
+    project.snapshot(SHOP.files)
+    fault = project.edit(SHOP.fault)
+    project.edit({SHOP.path: SHOP.fault[SHOP.path] + "# Later.\n"})
+    work = project.files()
+    with project.call("git stash"):
+        project.write(SHOP.files)
+    run_tests(project, "pytest")
+    with project.call("git stash pop"):
+        project.write(work)
+    run_tests(project, "pytest", output=FAILURE, status=1)
+
+    result = recover(project.ctx)
+
+    assert result["suspects"][0]["id"] == fault
+    project.apply(result["plan"])
+    assert project.files()[SHOP.path] == TAX + "# Later.\n"
+
+
 def test_a_recorded_command_that_also_writes_is_not_suggested(project):
     break_among_others(project, SHOP)
     with project.call("rm -rf out && pytest", exit_status=1, output=FAILURE):
