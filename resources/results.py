@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 # From this many files on, a deletion is flagged.
 MASS_DELETION = 20
+NOT_IN_USE = "this folder is not in use; an agent's next call, or `tm`, starts the watcher"
 
 _WHY_NOT_SAVED = {
     Reason.PENDING: "not scanned yet",

@@ -36,6 +36,17 @@ def _linux(folder):
 TREES = {"django": _django, "linux": _linux}
 
 
+def warm(root):
+    """Read every file, so that whoever goes first does not fill the cache for the rest."""
+    # A virtual machine may drop the start of a cold tree before its end has been read.
+    for _ in range(3):
+        for folder, below, names in os.walk(root):
+            below[:] = set(below) - {".jj"}
+            for name in names:
+                with suppress(OSError), open(f"{folder}/{name}", "rb", buffering=0) as file:
+                    file.readall()
+
+
 class Tree:
     """One of `TREES`. It is measured in place, so every edit is taken back afterwards."""
 
@@ -61,11 +72,7 @@ class Tree:
         return plain[:: len(plain) // count][:count]
 
     def warm(self):
-        """Read every file, so that whoever goes first does not fill the cache for the rest."""
-        # A virtual machine may drop the start of a cold tree before its end has been read.
-        for path in self.files * 3:
-            with suppress(OSError), open(f"{self.root}/{path}", "rb", buffering=0) as file:
-                file.readall()
+        warm(self.root)
 
     def read(self, path):
         return (self.root / path).read_bytes()

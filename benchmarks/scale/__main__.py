@@ -1,6 +1,5 @@
 import argparse
 import itertools
-import os
 import statistics
 import subprocess
 import sys
@@ -11,6 +10,7 @@ from agent_time_machine.server.hooks.forwarder import WAIT_SECONDS
 from benchmarks.harness.bench import open_bench
 from benchmarks.harness.measure import Failed, Row, check, timed
 from benchmarks.harness.product import Hook, Product
+from benchmarks.harness.trees import warm
 from benchmarks.recorder import memory_mb
 from benchmarks.snapshots import one_file
 
@@ -59,7 +59,7 @@ def tree(bench, files):
     root, made, memory = bench.new_folder(), 0, {}
     (root / ".gitignore").write_text("node_modules/\n")
     here = SimpleNamespace(
-        new_folder=bench.new_folder, tree=SimpleNamespace(root=root, warm=os.sync)
+        new_folder=bench.new_folder, tree=SimpleNamespace(root=root, warm=lambda: warm(root))
     )
     for count in (files // 5, files):
         for number in range(made, count):

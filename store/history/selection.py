@@ -145,7 +145,8 @@ def _moved_since(workspace: Workspace, taken: Snapshot) -> tuple[str, ...]:
     """A bare undo passes over a switch, a pull or a rebase."""
     moves = "seq > ? AND json_extract(record, '$.divider') != ''"
     return tuple(
-        f"Git has moved since, in {one.id} ({one.divider}). Use git to take that back."
+        f"Git has moved since ({one.divider}), and this passes over that. To take back what it "
+        f"did to the files, run `tm undo {one.id}`."
         for one in islice(_standing(workspace, moves, taken.seq), 1)
     )
 

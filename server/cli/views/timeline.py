@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from agent_time_machine.resources import timeline
 from agent_time_machine.resources.escaping import printable
 from agent_time_machine.resources.models import StatusResult
+from agent_time_machine.resources.results import NOT_IN_USE
 from agent_time_machine.resources.timeline import Event, Group
 from agent_time_machine.resources.wording import ago, count, first_line
 from agent_time_machine.server.cli.terminal import (
@@ -40,7 +41,8 @@ def protection(status: StatusResult) -> str:
         return yellow("not recorded")
     if agents := [printable(each["agent"]) for each in status["agents"] if each["last_event"]]:
         return f"{green('recording')} {', '.join(agents)}"
-    return green("recording") if status["recorder"]["running"] else "recorded on request"
+    attended = status["recorder"]["running"] and status["recorder"]["fallback_reason"] != NOT_IN_USE
+    return green("recording") if attended else "recorded on request"
 
 
 def header(status: StatusResult) -> str:

@@ -76,7 +76,7 @@ def describe(job: Job) -> str | None:
             if watcher is None:
                 return ""
             return watcher.failure or None
-    return None if job.pool.home.config().of(job.root).watch else ""
+    return results.NOT_IN_USE if job.pool.home.config().of(job.root).watch else ""
 
 
 def _make_room(station: Station, progress: Progress | None, *, now: bool = False) -> bool:

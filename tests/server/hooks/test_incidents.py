@@ -559,7 +559,7 @@ def test_an_undo_of_work_that_is_on_another_branch_says_so(claude, any_project):
 
     plan = plans.undo(any_project.ctx, scope="turn", by_person=True)
 
-    assert plan["warnings"][0].endswith("(feature → trunk). Use git to take that back.")
+    assert plan["warnings"][0].startswith("Git has moved since (feature → trunk)")
 
 
 @needs_git

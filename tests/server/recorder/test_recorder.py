@@ -205,3 +205,16 @@ def test_an_answer_that_was_given_up_on_is_not_taken_for_the_next(live_project):
         pass
 
     assert saved(project, project.snapshot({"a": "2"}), "a") == b"2"
+
+
+def test_a_folder_that_a_new_recorder_has_not_met_is_not_said_to_be_watched(live_project, tmp_path):
+    project = live_project
+    project.snapshot({"a": "1"})
+    recording.stop(project.ctx)
+    (tmp_path / "other").mkdir()
+    recording.snapshot(project.ctx.of(tmp_path.resolve() / "other"), by_person=True)
+
+    said = project.tm("status").stdout
+
+    assert "recorded on request" in said and "this folder is not in use" in said
+    assert "· recording" in project.tm().stdout
