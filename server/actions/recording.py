@@ -24,10 +24,18 @@ def snapshot(
 ) -> TakenResult:
     if label is not None:
         _check_label(label)
+    earlier = ctx.workspace.snapshots.labelled(label) if label and ctx.recorded else None
     snapshot_id, created, gaps, gap_count = ctx.ask(
         "recording.snapshot", label=label, pinned=by_person, progress=progress
     )
     warnings = []
+    if label and earlier and earlier.id != snapshot_id:
+        moved = ctx.workspace.snapshots.labelled(label) != earlier
+        warnings.append(
+            f"That label meant {earlier.id} until now. Use its id to reach that state."
+            if moved
+            else f"That label still means {earlier.id}, where a person put it."
+        )
     if ctx.home.registry.never_scanned(ctx.root):
         warnings.append(
             f"{ctx.root} is never scanned: only paths that an agent's calls name are saved. "

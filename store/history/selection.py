@@ -9,10 +9,11 @@ from typing import Any, Literal, NamedTuple
 
 from agent_time_machine.store.errors import BadInput
 from agent_time_machine.store.history.points import Point
-from agent_time_machine.store.ledger.snapshots import touching
+from agent_time_machine.store.ledger.snapshots import one_of, touching_any
 from agent_time_machine.store.model import Call, Cause, Snapshot
 from agent_time_machine.store.paths import path_text
 from agent_time_machine.store.plans.plan import REDO, Status
+from agent_time_machine.store.scanning.sqlite_files import with_logs
 from agent_time_machine.store.workspace import Workspace
 
 Scope = Literal["call", "turn", "session"]
@@ -92,7 +93,10 @@ def candidates(
             )
         # A client may know its session by a name that its hooks do not use.
         session = session if session in names else names.pop() if len(names) == 1 else None
-    condition, values = _touching(chosen)
+    condition = _touching(chosen)
+    values: list[str] = []
+    # A change to ignored files alone is meant only by one who names such a file.
+    meant = f"(NOT churn OR seq IN (SELECT seq FROM changes WHERE {one_of(with_logs(chosen))}))"
     if not known:
         if scope != "call":
             raise BadInput(
@@ -101,7 +105,7 @@ def candidates(
             )
         condition += " AND cause IN ('outside', 'manual')"
     elif session is not None:
-        condition, values = f"{condition} AND session = ?", [*values, session]
+        condition, values = f"{condition} AND session = ?", [session]
     else:
         condition += " AND cause = 'call'"
         active = [
@@ -109,12 +113,12 @@ def candidates(
             for one in known
             if one.last_event > time.time() - _ACTIVE_SECONDS
             for newest in islice(
-                _undoable(workspace, f"{condition} AND session = ?", *values, one.session), 1
+                _undoable(workspace, f"{meant} AND {condition} AND session = ?", one.session), 1
             )
         ]
         if len(active) > 1:
             raise SeveralSessions(active)
-    for snapshot in _undoable(workspace, condition, *values):
+    for snapshot in _undoable(workspace, f"{meant} AND {condition}", *values):
         if snapshot.uncertain and scope == "call":
             raise BadInput(
                 f"It is not certain who made the newest change, {snapshot.id}.",
@@ -209,18 +213,14 @@ def _standing(workspace: Workspace, condition: str, *values: Any) -> Iterator[Sn
 
 
 def _undoable(workspace: Workspace, condition: str, *values: Any) -> Iterator[Snapshot]:
-    standing = _standing(workspace, f"NOT churn AND {condition}", *values)
-    return (snapshot for snapshot in standing if not snapshot.divider)
+    return (one for one in _standing(workspace, condition, *values) if not one.divider)
 
 
-def _touching(chosen: Sequence[bytes]) -> tuple[str, list[Any]]:
+def _touching(chosen: Sequence[bytes]) -> str:
     """Snapshots that changed one of these paths on disk, and not only in our knowledge."""
-    conditions = [touching(path) for path in chosen or (b"",)]
-    any_path = " OR ".join(f"({condition})" for condition, _ in conditions)
     return (
         "EXISTS (SELECT 1 FROM changes WHERE changes.seq = snapshots.seq "
-        f"AND change != 'saved' AND ({any_path}))",
-        [value for _, values in conditions for value in values],
+        f"AND change != 'saved' AND ({touching_any(chosen)}))"
     )
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from agent_time_machine.store import paths, records
@@ -157,3 +157,22 @@ def touching(path: bytes) -> tuple[str, list[bytes]]:
         f"path = ? OR (path > ? AND path < ?) OR (path IN ({marks}) AND change LIKE '%saved')",
         [path, path + b"/", path + b"0", *above],
     )
+
+
+def touching_any(chosen: Collection[bytes]) -> str:
+    """As `touching`, for more paths than SQLite takes as parameters or joins with OR."""
+    if not chosen or b"" in chosen:
+        return "1"
+    above = {up for path in chosen for up in paths.parents(path)}
+    spans = ",".join(f"({_spelt([path + b'/', path + b'0'])})" for path in chosen)
+    under = f"EXISTS (SELECT 1 FROM (VALUES {spans}) WHERE path > column1 AND path < column2)"
+    return f"{one_of(chosen)} OR ({one_of(above)} AND change LIKE '%saved') OR {under}"
+
+
+def one_of(chosen: Iterable[bytes]) -> str:
+    """A condition on `changes`: exactly one of these paths."""
+    return f"path IN ({_spelt(chosen)})"
+
+
+def _spelt(blobs: Iterable[bytes]) -> str:
+    return ",".join(f"x'{blob.hex()}'" for blob in blobs)

@@ -36,6 +36,16 @@ def test_too_many_paths_are_refused(project):
         plans.restore(project.ctx, first, paths=["a"] * (MOST_PATHS + 1))
 
 
+def test_an_undo_takes_as_many_paths_as_a_request_may_name(project):
+    project.snapshot({"src/a": "1", "b": "1"})
+    project.edit({"src/a": "2"})
+    project.edit({"b": "2"})
+
+    project.undo(paths=["src", *(f"lib/deep/{number}" for number in range(MOST_PATHS - 1))])
+
+    assert project.files() == {"src/a": "1", "b": "2"}
+
+
 def test_a_folder_past_the_file_limit_is_a_gap_until_there_is_room(any_project, monkeypatch):
     project = any_project
     monkeypatch.setattr(scan, "MOST_ENTRIES", 10)

@@ -262,6 +262,18 @@ def test_what_changes_while_a_command_stays_open_is_still_saved(
     assert any_project.files() == {"draft": "first"}
 
 
+@pytest.mark.parametrize("scope", ["call", "turn"])
+def test_naming_an_ignored_file_takes_back_the_call_that_changed_only_that(project, scope):
+    project.snapshot({".gitignore": "*.db\n", "app.py": "old", "dev.db": "rows"})
+    project.edit({"app.py": "new"})
+    with project.call("./reset"):
+        project.write({"dev.db": "empty"})
+
+    project.undo(scope=scope, paths=["dev.db"])
+
+    assert (project.files()["app.py"], project.files()["dev.db"]) == ("new", "rows")
+
+
 def test_bytecode_is_left_out_where_git_ignores_the_files_and_not_their_folder(project):
     project.snapshot({".gitignore": "*.py[co]\n", "app.py": ""})
 

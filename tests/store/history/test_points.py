@@ -36,6 +36,16 @@ def test_a_time_means_the_state_at_that_time(project):
     assert "in the future" in refusal(project, "2999-01-01")
 
 
+@pytest.mark.parametrize(("by_person", "said"), [(True, "meant"), (False, "still means")])
+def test_using_a_label_again_says_what_became_of_it(project, by_person, said):
+    first = project.snapshot({"a": "1"}, "good")
+    project.write({"a": "2"})
+
+    (warning,) = recording.snapshot(project.ctx, "good", by_person=by_person)["warnings"]
+
+    assert f"label {said} {first}" in warning
+
+
 def test_a_label_wins_over_a_prefix(project):
     first = project.snapshot({"a": "1"})
     project.write({"a": "2"})
