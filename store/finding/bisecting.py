@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from agent_time_machine.store.finding.code.behaviour import Nature
@@ -17,6 +17,7 @@ from agent_time_machine.store.finding.code.files import is_test_file
 from agent_time_machine.store.finding.code.reach import Reach
 from agent_time_machine.store.finding.index import Stamp, stamps
 from agent_time_machine.store.finding.reverting import Piece, Reverted, pieces_of, reversal
+from agent_time_machine.store.finding.shrinking import fewest
 from agent_time_machine.store.finding.suspects import Ranking
 from agent_time_machine.store.finding.trials import Flaky, Outcome, Trials
 from agent_time_machine.store.history.points import resolve
@@ -27,8 +28,6 @@ from agent_time_machine.store.workspace import Workspace
 Verdict = Literal["found", "passes", "flaky", "not-testing-the-copy", "never-passed", "unproven"]
 
 _MOST_RUNS = 45
-# Narrowing gets this many runs, or enough to pick this many pieces out of a sweeping change.
-_NARROWING_RUNS, _NARROWED_TO = 14, 2
 _MOST_TAKEN_OUT_BLINDLY = 8
 _MOST_OTHER_IN_A_ROW = 6
 _LONGEST_DETOUR, _MOST_COMPARED = 50, 200
@@ -290,19 +289,11 @@ class Bisection:
         if suspect is not None:
             best = suspect.edit.path, suspect.evidence.hunk
             placed.sort(key=lambda each: (each[0].path != best[0], each[1] != best[1]))
-        pieces = [piece for piece, _ in placed]
-        # Each piece that has to go costs a binary search.
-        runs = max(_NARROWING_RUNS, _NARROWED_TO * (len(pieces).bit_length() + 1))
-        limit = len(self._trials.done) + runs
 
         def enough(some: list[Piece]) -> bool:
             return self._passes(found._replace(pieces=some), part="part of ")
 
-        for fewer in _fewer(pieces, enough):
-            pieces = fewer
-            if len(self._trials.done) >= limit:
-                break
-        return found._replace(pieces=pieces)
+        return found._replace(pieces=fewest([piece for piece, _ in placed], enough))
 
     def _sources(self) -> list[str]:
         """Recently changed files and those that the failure imports, apart from tests."""
@@ -351,25 +342,6 @@ class Bisection:
         spread = _DOUBT / (sum(ages) or 1)
         shares = {seq: suspect.share for seq, suspect in self._suspects.items()}
         return [shares.get(c.seq, 0) + age * spread for c, age in zip(changes, ages, strict=True)]
-
-
-def _fewer(pieces: list[Piece], enough: Callable[[list[Piece]], bool]) -> Iterator[list[Piece]]:
-    """After each question, the fewest that are known to be enough. The likeliest come first."""
-    needed: list[Piece] = []
-    while pieces:
-        low, high = 0, len(pieces)
-        if needed:
-            if enough(needed):
-                yield needed
-                return
-            yield pieces + needed
-        while high - low > 1:
-            middle = (low + high) // 2 if low or needed else 1
-            low, high = (low, middle) if enough(pieces[:middle] + needed) else (middle, high)
-            yield pieces[:high] + needed
-        # The last of the shortest stretch that is enough is needed, and nothing after it.
-        *pieces, last = pieces[:high]
-        needed.insert(0, last)
 
 
 def _involves_chance(reach: Reach) -> bool:

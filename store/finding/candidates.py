@@ -1,0 +1,111 @@
+"""The recent edits that could be behind a failure, before any is judged."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from agent_time_machine.store.finding.code.source import NAME
+from agent_time_machine.store.finding.edits import Edit, is_cache
+from agent_time_machine.store.finding.index import Index, Stamp, stamps
+from agent_time_machine.store.paths import stored, unstored
+from agent_time_machine.store.workspace import Workspace
+
+# The newest snapshots, and older ones that touched a file in which it fails.
+_RECENT, _OLDER = 150, 30
+MOST_EDITS = 400
+_MOST_EDITS_OF_A_SNAPSHOT = 40
+
+
+class Candidate(NamedTuple):
+    stamp: Stamp
+    edit: Edit
+    path: str
+    # What it did to a file whose content is not looked at.
+    verb: str = ""
+    # It brought back what the file had held before.
+    goes_back: bool = False
+    # It was gone for a while, until the snapshot with this number.
+    back_since: int = 0
+
+
+def candidates(workspace: Workspace, in_output: set[str], session: str | None) -> list[Candidate]:
+    """Newest first."""
+    with Index(workspace) as index:
+        found = _recent(workspace, index, in_output, session)
+        return _without_detours(list(itertools.islice(found, MOST_EDITS)))
+
+
+def _recent(
+    workspace: Workspace, index: Index, in_output: set[str], session: str | None
+) -> Iterator[Candidate]:
+    chosen, values = "NOT churn", []
+    if session is not None:
+        chosen, values = "NOT churn AND session = ?", [session]
+    newest = f"seq IN (SELECT seq FROM snapshots WHERE {chosen} ORDER BY seq DESC LIMIT {_RECENT})"
+    wanted = stamps(workspace, newest, *values)
+    if len(wanted) == _RECENT and in_output:
+        named = [unstored(path) for path in sorted(in_output)]
+        touched = f"SELECT seq FROM changes WHERE path IN ({','.join('?' * len(named))})"
+        older = f"{chosen} AND seq < ? AND seq IN ({touched})"
+        wanted += stamps(workspace, older, *values, wanted[-1].seq, *named)[:_OLDER]
+    names_today: dict[bytes, bytes] = {}
+    for stamp, parts in index.read(wanted):
+        edits = [edit for part in parts for edit in part.edits()]
+        own = [Candidate(stamp, e, stored(names_today.get(e.path, e.path))) for e in edits]
+        names_today |= {e.old_path: names_today.get(e.path, e.path) for e in edits}
+        if not workspace.snapshots.undone(stamp.id):
+            own += _by_name_only(workspace, stamp, edits)
+            if workspace.sql.value("SELECT 1 FROM undoings WHERE seq = ?", stamp.seq):
+                own = [each._replace(goes_back=True) for each in own]
+            yield from _likeliest([c for c in own if not is_cache(c.edit.path)], in_output)
+
+
+def _without_detours(candidates: list[Candidate]) -> list[Candidate]:
+    """A file that comes back to an earlier version has the edits that made that version.
+
+    So nothing is left of those in between, and `git stash pop` brings back what the stash took.
+    """
+    standing: dict[str, tuple[int, ...]] = {}
+    versions: dict[tuple[str, bytes], tuple[int, ...]] = {}
+    found = candidates[::-1]
+    for number, each in enumerate(candidates[::-1]):
+        edit, edits = each.edit, standing.get(each.path, ())
+        if edit.before != edit.after:
+            versions.setdefault((each.path, edit.before), edits)
+            if (earlier := versions.get((each.path, edit.after))) is not None:
+                found[number] = each._replace(goes_back=True)
+                for back in set(earlier) - set(edits):
+                    found[back] = found[back]._replace(back_since=each.stamp.seq)
+                edits = earlier
+        standing[each.path] = (*edits, number)
+    return [found[n] for n in sorted(itertools.chain(*standing.values()), reverse=True)]
+
+
+def _likeliest(own: list[Candidate], in_output: set[str]) -> list[Candidate]:
+    """Of a sweeping change: the files in the output, then those with names like theirs."""
+    if len(own) <= _MOST_EDITS_OF_A_SNAPSHOT:
+        return own
+    known = {word for path in in_output for word in NAME.findall(path.replace("_", " "))}
+
+    def likeness(each: Candidate) -> tuple[bool, int]:
+        return each.path in in_output, len(known & set(NAME.findall(each.path.replace("_", " "))))
+
+    return sorted(own, key=likeness, reverse=True)[:_MOST_EDITS_OF_A_SNAPSHOT]
+
+
+def _by_name_only(workspace: Workspace, stamp: Stamp, edits: Sequence[Edit]) -> list[Candidate]:
+    """Ignored files, links and changes of mode."""
+    rows = workspace.sql.query(
+        "SELECT path, change FROM changes WHERE seq = ? AND kind IN ('file', 'link') "
+        "AND change IN ('modified', 'deleted') AND (ignored OR kind = 'link' OR added = 0) LIMIT ?",
+        *(stamp.seq, MOST_EDITS),
+    )
+    read = {path for edit in edits for path in (edit.path, edit.old_path)}
+    verbs = {"modified": "changes", "deleted": "deletes"}
+    return [
+        Candidate(stamp, Edit(path, path, b"", b""), stored(path), verbs[change])
+        for path, change in rows
+        if path not in read
+    ]
