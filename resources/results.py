@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from agent_time_machine.resources.escaping import path_text, valid_text
 from agent_time_machine.store.history.coverage import gaps_in
+from agent_time_machine.store.history.selection import is_uncertain
 from agent_time_machine.store.history.versions import last_saved_in, last_whole
 from agent_time_machine.store.ledger.snapshots import ChangeRow
 from agent_time_machine.store.model import ROUTINE_GAPS, Entry, Reason, Run, Snapshot
@@ -141,7 +142,7 @@ def snapshot_result(
         "lines_removed": totals.removed,
         "mass_deletion": totals.deleted >= MASS_DELETION and not snapshot.divider,
         "churn": snapshot.churn,
-        "uncertain": snapshot.uncertain,
+        "uncertain": is_uncertain(workspace, snapshot),
         "partly_protected": bool(call and call.partial),
         "branch": _text(snapshot.position.branch),
         "head": _text(snapshot.position.head),

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agent_time_machine.resources.escaping import valid_text
-from agent_time_machine.server.hooks.events import Event, Tool
+from agent_time_machine.server.hooks.events import Event, Moment, Tool
 from agent_time_machine.server.hooks.routing import Routes, real_paths
 from agent_time_machine.server.hooks.shell.targets import Targets, find_targets
 from agent_time_machine.store.home import Home
@@ -79,7 +79,7 @@ def describe(home: Home, routes: Routes, agent: str, event: Event, tool: Tool) -
         tool=name_text(tool.name),
         effect=effect,
         command=valid_text(head(command, _LONGEST_COMMAND)),
-        exit_status=tool.exit_status,
+        exit_status=tool.exit_status if event.moment is Moment.AFTER else None,
         not_covered=tuple(valid_text(head(remark, 300)) for remark in remarks[:_MOST_REMARKS]),
     )
 

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 from agent_time_machine.store.errors import BadInput
 from agent_time_machine.store.history.points import Point
 from agent_time_machine.store.ledger.snapshots import one_of, touching_any
-from agent_time_machine.store.model import Call, Cause, Snapshot
+from agent_time_machine.store.model import Call, Cause, Effect, Snapshot
 from agent_time_machine.store.paths import path_text
 from agent_time_machine.store.plans.plan import REDO, Status
 from agent_time_machine.store.scanning.sqlite_files import with_logs
@@ -73,7 +73,7 @@ def around(workspace: Workspace, point: Point, scope: Scope) -> Selection:
         title = f'undo the work for "{_short(call.prompt)}"' if call.prompt else "undo a turn"
     standing = list(_standing(workspace, condition, *values))
     moves = ", ".join(f"{one.id} ({one.divider})" for one in standing if one.divider)
-    skipped = [f"Skipped where git moved: {moves}. Use git to go back."] if moves else []
+    skipped = [f"Skipped where git moved: {moves}. Name it to take it back."] if moves else []
     turn = call.turn if scope == "turn" else None
     warnings = (*skipped, *_wrote_elsewhere(workspace, call, turn=turn))
     return Selection(title, [one for one in standing if not one.divider], warnings)
@@ -119,7 +119,7 @@ def candidates(
         if len(active) > 1:
             raise SeveralSessions(active)
     for snapshot in _undoable(workspace, f"{meant} AND {condition}", *values):
-        if snapshot.uncertain and scope == "call":
+        if scope == "call" and is_uncertain(workspace, snapshot):
             raise BadInput(
                 f"It is not certain who made the newest change, {snapshot.id}.",
                 hint=f"Look at it with `tm show {snapshot.id}`, then name it: "
@@ -131,6 +131,15 @@ def candidates(
             later += _changed_ignored(workspace, snapshot, condition, values)
             selected = selected._replace(warnings=(*selected.warnings, *later))
         yield selected._replace(warnings=(*selected.warnings, *_moved_since(workspace, snapshot)))
+
+
+def is_uncertain(workspace: Workspace, snapshot: Snapshot) -> bool:
+    """Whether someone else may have made it. A command that is still open may never have run."""
+    call = snapshot.call
+    if snapshot.uncertain or call is None or call.effect is not Effect.SHELL:
+        return snapshot.uncertain
+    run = workspace.runs.get(call.id) if call.exit_status is None else None
+    return run is not None and run.ended is None
 
 
 def last_restore(workspace: Workspace) -> Selection:

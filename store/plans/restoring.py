@@ -153,7 +153,7 @@ def _surroundings(
     now = repository.position().head if repository else ""
     if not (whole and now and then.position.head) or now == then.position.head:
         return warnings
-    divider = next((snapshot for snapshot in later if snapshot.divider), None)
+    divider = _lasting_move(tracker, later)
     if divider is not None and not force:
         raise NeedsForce(
             f"Your repository has moved since {point.id} (git: {divider.divider}), so this would "
@@ -162,6 +162,18 @@ def _surroundings(
             "state out with --to DIR, switch back with git first, or add --force.",
         )
     return [*warnings, head_moved(then.position.head, now)]
+
+
+def _lasting_move(tracker: Tracker, later: list[Snapshot]) -> Snapshot | None:
+    """The newest of git's moves, unless each was followed by one that brought the files back."""
+    moves = [snapshot for snapshot in later if snapshot.divider]
+    left: Entry | None = None
+    for move in reversed(moves):
+        left = left or tracker.trees.root(move.before)
+        changes = tracker.trees.diff(left, tracker.trees.root(move.after))
+        if move.before != move.after and all(change.ignored for change in changes):
+            left = None
+    return moves[0] if left else None
 
 
 def head_moved(old: str, new: str) -> str:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from agent_time_machine.store import paths
 from agent_time_machine.store.errors import Damaged
 from agent_time_machine.store.history.moves import Moves
+from agent_time_machine.store.history.selection import is_uncertain
 from agent_time_machine.store.model import (
     Area,
     Cause,
@@ -30,10 +32,13 @@ from agent_time_machine.store.plans.plan import CHANGED_DURING, REDO, Plan
 from agent_time_machine.store.plans.restoring import head_moved
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.scanning.sqlite_files import database_name
+from agent_time_machine.store.text.close_merge import merge_closely
 from agent_time_machine.store.text.merge import first_conflict, merge
 
 # Saying why a merge fails takes more merges, so only so many files and changes are looked at.
 _MOST_EXPLAINED = 20
+_BY_WORDS = functools.partial(merge_closely, override=False)
+_OVERRIDING = functools.partial(merge_closely, override=True)
 
 
 def plan_undo(
@@ -47,6 +52,7 @@ def plan_undo(
 ) -> Plan:
     """`snapshots` are newest first, the order in which they are taken back."""
     only = set() if b"" in chosen else set(chosen)
+    asked_for = set(chosen) - {b""}
     moves = Moves(tracker.workspace)
     # Where nothing but ignored files changed, an undo can mean nothing else.
     all_ignored = all(snapshot.churn for snapshot in snapshots)
@@ -56,7 +62,7 @@ def plan_undo(
         undone = []
         for snapshot in snapshots:
             left = len(remains.ignored)
-            _Undoing(draft, snapshot, only, moves, remains, all_ignored).run()
+            _Undoing(draft, snapshot, only, asked_for, moves, remains, all_ignored).run()
             draft.warnings += _cautions(tracker, snapshot)
             if not (only or (snapshot.churn and len(remains.ignored) > left)):
                 undone.append(snapshot.id)
@@ -104,6 +110,7 @@ class _Undoing:
         draft: Draft,
         snapshot: Snapshot,
         only: set[bytes],
+        asked_for: set[bytes],
         moves: Moves,
         remains: _Remains,
         all_ignored: bool,
@@ -114,6 +121,7 @@ class _Undoing:
         self._draft = draft
         self._snapshot = snapshot
         self._only = only
+        self._asked_for = asked_for
         self._before = draft.trees.root(snapshot.before)
         self._after = draft.trees.root(snapshot.after)
         self._named = set(snapshot.call.named if snapshot.call else ())
@@ -182,7 +190,7 @@ class _Undoing:
             or snapshot.cause is Cause.RESTORE
             or self._all_ignored
             or _among(change.path, self._named)
-            or _among(change.path, self._only)
+            or _among(change.path, self._asked_for)
             or (
                 is_folder(change.after)
                 and any(change.path in paths.parents(p) for p in self._named)
@@ -215,10 +223,13 @@ class _Undoing:
             self._edited[path] = after
         elif after is None:
             self._conflict(path, "something else has been put there since", want)
-        elif draft.force and (merged := self._merged(after, current, before, theirs_win=True)):
-            self._conflict(path, "", want._replace(entry=merged, merged=merged.oid != before.oid))
+        elif not draft.force:
+            draft.conflict(path, self._why_not_merged(change, current))
+        elif merged := self._merged(after, current, before, _BY_WORDS):
+            draft.want(path, want._replace(entry=merged, merged=True))
         else:
-            self._conflict(path, self._why_not_merged(change, current), want)
+            merged = self._merged(after, current, before, _OVERRIDING) or before
+            self._conflict(path, "", want._replace(entry=merged, merged=merged.oid != before.oid))
 
     def _conflict(self, path: bytes, reason: str, forced: Want) -> None:
         if self._draft.force:
@@ -243,7 +254,8 @@ class _Undoing:
                     which = f"a later change, {snapshot.id},"
                     break
         line = first_conflict(*texts)
-        return f"{which} cannot be merged" + f" at line {line}" * bool(line)
+        reason = f"{which} cannot be merged" + f" at line {line}" * bool(line)
+        return reason + "; --force joins the two word by word" * (_BY_WORDS(*texts) is not None)
 
     def _database_moved_on(self, path: bytes) -> bool:
         draft = self._draft
@@ -256,10 +268,14 @@ class _Undoing:
         return False
 
     def _merged(
-        self, base: Entry | None, ours: Entry, theirs: Entry | None, *, theirs_win: bool = False
+        self,
+        base: Entry | None,
+        ours: Entry,
+        theirs: Entry | None,
+        how: Callable[..., bytes | None] = merge,
     ) -> Entry | None:
         texts = self._texts(base, ours, theirs)
-        data = merge(*texts, theirs_win=theirs_win) if texts else None
+        data = how(*texts) if texts else None
         if base is None or theirs is None or data is None:
             return None
         mode = theirs.mode if ours.mode == base.mode else ours.mode
@@ -290,7 +306,7 @@ def _among(path: bytes, named: set[bytes]) -> bool:
 def _cautions(tracker: Tracker, snapshot: Snapshot) -> list[str]:
     cautions = []
     call = snapshot.call
-    if snapshot.uncertain:
+    if is_uncertain(tracker.workspace, snapshot):
         cautions.append(f"Another call, or a person, may have made some of {snapshot.id}.")
     if call and call.partial:
         cautions.append(f"{snapshot.id} was only partly protected: it may have changed more.")

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from agent_time_machine.store.text.lines import hunks, is_binary, split_lines
 
 
-def merge(base: bytes, ours: bytes, theirs: bytes, *, theirs_win: bool = False) -> bytes | None:
+def merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
     """`base` with the changes of both sides, or None if they cannot be combined.
 
     As in git, changes that overlap or touch conflict unless they are the same. Binary data
@@ -18,10 +18,10 @@ def merge(base: bytes, ours: bytes, theirs: bytes, *, theirs_win: bool = False) 
     if ours == base:
         return theirs
     if any(map(is_binary, (base, ours, theirs))):
-        return theirs if theirs_win else None
+        return None
     merged: list[bytes] = []
     for lines, conflict in _stretches(base, ours, theirs):
-        if conflict is not None and not theirs_win:
+        if conflict is not None:
             return None
         merged += lines
     return b"".join(merged)
@@ -35,7 +35,7 @@ def first_conflict(base: bytes, ours: bytes, theirs: bytes) -> int | None:
 
 
 def _stretches(base: bytes, ours: bytes, theirs: bytes) -> Iterator[tuple[list[bytes], int | None]]:
-    """The merged lines. A conflict has those of `theirs`, and its place in `ours`."""
+    """The merged lines, a stretch at a time. One that conflicts comes with its place in `ours`."""
     lines = split_lines(base)
     sides = (split_lines(ours), split_lines(theirs))
     changes = sorted(

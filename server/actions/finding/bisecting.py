@@ -18,15 +18,19 @@ from agent_time_machine.store.errors import BadInput
 from agent_time_machine.store.finding import commands, suspects
 from agent_time_machine.store.finding.bisecting import Bisection, Finding, OldFailures
 from agent_time_machine.store.finding.code.files import Files
+from agent_time_machine.store.finding.edits import is_ordinary, read_lines
+from agent_time_machine.store.finding.placing import moved
 from agent_time_machine.store.finding.reverting import covers, pieces_of
 from agent_time_machine.store.finding.scene import place_cases
 from agent_time_machine.store.finding.scratch import Scratch, scratch_folder
 from agent_time_machine.store.finding.trials import Runner, Trial, Trials
 from agent_time_machine.store.history.points import resolve
+from agent_time_machine.store.history.versions import entry_at
 from agent_time_machine.store.model import Snapshot
 from agent_time_machine.store.paths import stored
 from agent_time_machine.store.plans.draft import some_names
 from agent_time_machine.store.scanning.scan import Progress
+from agent_time_machine.store.text.lines import Hunk, hunks
 
 _TESTS_NAMED = 5
 _SUMMARIES = {
@@ -130,8 +134,15 @@ def _name_the_culprit(
     assert culprit is not None
     workspace, warnings = ctx.workspace, result["warnings"]
     placed = pieces_of(workspace, culprit)
+
+    def line_today(path: bytes, hunk: Hunk) -> int:
+        entries = [entry_at(workspace, state, path) for state in (culprit.after, today.after)]
+        texts = [read_lines(workspace, e.oid) for e in entries if e and is_ordinary(e)]
+        since = hunks(texts[0], texts[1]) if len(texts) == 2 else []
+        return moved(since, hunk.new_start, hunk.new_end).start + 1
+
     places: list[PlaceResult] = [
-        {"path": path_text(piece.path), "line": hunk and hunk.new_start + 1}
+        {"path": path_text(piece.path), "line": hunk and line_today(piece.path, hunk)}
         for piece, hunk in placed
         if piece in found.pieces
     ]

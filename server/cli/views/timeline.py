@@ -39,7 +39,8 @@ def protection(status: StatusResult) -> str:
         return yellow("paused")
     if not status["recorded"]:
         return yellow("not recorded")
-    if agents := [printable(each["agent"]) for each in status["agents"] if each["last_event"]]:
+    heard = (each for each in status["agents"] if each["last_event"] and each["last_fired"])
+    if agents := [printable(each["agent"]) for each in heard]:
         return f"{green('recording')} {', '.join(agents)}"
     attended = status["recorder"]["running"] and status["recorder"]["fallback_reason"] != NOT_IN_USE
     return green("recording") if attended else "recorded on request"

@@ -19,6 +19,7 @@ from agent_time_machine.store.recording.tracker import Tracker
 
 # A bare undo passes over this many calls whose changes are already gone.
 _MOST_PASSED_OVER = 50
+_PAUSED = "Recording is paused, but making this plan has saved the files as they are."
 
 
 def restore(
@@ -125,6 +126,8 @@ def apply(job: Job, plan_id: str) -> str:
 
 def keep(tracker: Tracker, plan: Plan, by_person: bool = False) -> str:
     plan = plan if by_person else sealed.withheld(plan)
+    if tracker.workspace.facts.get("paused"):
+        plan = plan._replace(warnings=(*dict.fromkeys([*plan.warnings, _PAUSED]),))
     if any(step.merged for step in plan.steps):
         tracker.writer.commit()  # A merged file is in no snapshot yet.
     return tracker.workspace.plans.add(plan)

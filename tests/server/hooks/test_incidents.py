@@ -223,6 +223,57 @@ def test_force_overrides_the_lines_that_conflict_and_keeps_all_other_later_work(
     assert forced["warnings"][-1].endswith("after being saved: b.")
 
 
+def test_force_keeps_a_later_change_to_other_words_of_the_line(project):
+    project.snapshot({"a": "if x:\n    y = 1\n    z = 2\n"})
+    call = project.edit({"a": "if x:\n    y = 9\n    z = 2\n"})
+    project.edit({"a": "if x:\n\ty = 9\n\tz = 2\n"})
+
+    (conflict,) = plans.undo(project.ctx, call, by_person=True)["conflicts"]
+    forced = project.undo(call, force=True)
+
+    assert conflict["reason"].endswith("--force joins the two word by word")
+    assert (project.files(), forced["warnings"]) == ({"a": "if x:\n\ty = 1\n\tz = 2\n"}, [])
+
+
+def test_a_command_that_is_still_open_has_no_status_and_a_bare_undo_does_not_guess(
+    claude, any_project
+):
+    call = claude.begin_shell("make docs")
+    any_project.write({"mine": "the person's"})
+
+    with pytest.raises(BadInput, match="not certain who"):
+        any_project.undo()
+
+    assert [(each["uncertain"], each["exit_status"]) for each in claude.calls()] == [(True, None)]
+    claude.end(call)
+    assert [(each["uncertain"], each["exit_status"]) for each in claude.calls()] == [(False, 0)]
+
+
+@needs_git
+def test_a_restore_is_not_stopped_by_a_switch_that_came_back(claude, any_project):
+    any_project.write({"app.py": "old"})
+    person(any_project, f"{COMMIT} && git branch other")
+    claude.shell("echo good > app.py && git commit -qam good")
+    good = claude.calls()[0]["id"]
+    claude.shell("git switch -q other")
+    with pytest.raises(NeedsForce):
+        any_project.restore(good)
+    claude.shell("git switch -q -")
+    claude.shell("echo bad > app.py && git commit -qam bad")
+
+    any_project.restore(good)
+
+    assert any_project.files() == {"app.py": "good\n"}
+
+
+def test_a_plan_that_is_made_in_a_pause_says_that_it_saved_the_files(project):
+    project.snapshot({"a": "1"})
+    project.edit({"a": "2"})
+    project.tm("pause")
+
+    assert "Recording is paused, but" in project.json("undo", "--dry-run")["warnings"][-1]
+
+
 @needs_git
 def test_only_the_command_that_moved_head_is_said_to_have(claude, any_project):
     any_project.write({"app.py": "old"})
@@ -272,6 +323,16 @@ def test_naming_an_ignored_file_takes_back_the_call_that_changed_only_that(proje
     project.undo(scope=scope, paths=["dev.db"])
 
     assert (project.files()["app.py"], project.files()["dev.db"]) == ("new", "rows")
+
+
+def test_an_ignored_file_can_be_named_beside_the_whole_workspace(project):
+    project.snapshot({".gitignore": "*.db\n", "app.py": "old", "dev.db": "rows"})
+    with project.call("./reset"):
+        project.write({"app.py": "new", "dev.db": "empty"})
+
+    project.undo(paths=[".", "dev.db"])
+
+    assert (project.files()["app.py"], project.files()["dev.db"]) == ("old", "rows")
 
 
 def test_bytecode_is_left_out_where_git_ignores_the_files_and_not_their_folder(project):

@@ -76,6 +76,14 @@ def test_it_narrows_to_the_hunks_that_have_to_go(project):
     assert project.files() == {"rate": kept, "other": "b\n"}
 
 
+def test_the_line_is_given_as_it_is_today(project):
+    project.snapshot({"rate": "-\n-\ngood\n"})
+    project.edit({"rate": "-\n-\nbad\n"})
+    project.edit({"rate": "new\nnew\n-\n-\nbad\n"})
+
+    assert run(project)["places"] == [{"path": "rate", "line": 5}]
+
+
 def test_two_files_are_picked_out_of_a_deletion_of_hundreds(project):
     project.snapshot({f"data/{number:03}": "x" for number in range(600)})
     with project.call("tidy up"):
