@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
@@ -72,8 +72,7 @@ def around(workspace: Workspace, point: Point, scope: Scope) -> Selection:
         condition, values = f"{condition} AND turn = ?", [*values, call.turn]
         title = f'undo the work for "{_short(call.prompt)}"' if call.prompt else "undo a turn"
     standing = list(_standing(workspace, condition, *values))
-    moves = ", ".join(f"{one.id} ({one.divider})" for one in standing if one.divider)
-    skipped = [f"Skipped where git moved: {moves}. Name it to take it back."] if moves else []
+    skipped = _skipped(one for one in standing if one.divider)
     turn = call.turn if scope == "turn" else None
     warnings = (*skipped, *_wrote_elsewhere(workspace, call, turn=turn))
     return Selection(title, [one for one in standing if not one.divider], warnings)
@@ -130,7 +129,8 @@ def candidates(
             later = _wrote_elsewhere(workspace, snapshot.call, since=snapshot.time)
             later += _changed_ignored(workspace, snapshot, condition, values)
             selected = selected._replace(warnings=(*selected.warnings, *later))
-        yield selected._replace(warnings=(*selected.warnings, *_moved_since(workspace, snapshot)))
+        passed_over = (*selected.warnings, *_moved_since(workspace, snapshot))
+        yield selected._replace(warnings=tuple(dict.fromkeys(passed_over)))
 
 
 def is_uncertain(workspace: Workspace, snapshot: Snapshot) -> bool:
@@ -156,12 +156,14 @@ def last_restore(workspace: Workspace) -> Selection:
 
 def _moved_since(workspace: Workspace, taken: Snapshot) -> tuple[str, ...]:
     """A bare undo passes over a switch, a pull or a rebase."""
-    moves = "seq > ? AND json_extract(record, '$.divider') != ''"
-    return tuple(
-        f"Git has moved since ({one.divider}), and this passes over that. To take back what it "
-        f"did to the files, run `tm undo {one.id}`."
-        for one in islice(_standing(workspace, moves, taken.seq), 1)
-    )
+    later = _standing(workspace, "seq > ? AND json_extract(record, '$.divider') != ''", taken.seq)
+    return _skipped(islice(later, _PASSED_OVER_NAMED))
+
+
+def _skipped(dividers: Iterable[Snapshot]) -> tuple[str, ...]:
+    moves = ", ".join(f"{one.id} ({one.divider})" for one in dividers)
+    how = "`tm undo ID` takes back what a move did to the files"
+    return (f"Skipped where git moved: {moves}. {how}.",) if moves else ()
 
 
 def _whole_call(workspace: Workspace, snapshot: Snapshot) -> Selection:

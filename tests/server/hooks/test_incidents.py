@@ -632,7 +632,7 @@ def test_an_undo_of_work_that_is_on_another_branch_says_so(claude, any_project):
 
     plan = plans.undo(any_project.ctx, scope="turn", by_person=True)
 
-    assert plan["warnings"][0].startswith("Git has moved since (feature → trunk)")
+    assert f"git moved: {claude.calls()[-1]['id']} (feature → trunk)" in plan["warnings"][0]
 
 
 @needs_git
