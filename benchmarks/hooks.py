@@ -44,4 +44,4 @@ def measure(bench, tm, work):
         for call, (path, data) in zip(calls[-8:], written[-8:], strict=True):
             whole = not call["partly_protected"] and tm.read(call["id"], path) == data
             check(whole, f"{call['id']} missed the edit to {path}.")
-    return map(statistics.median, zip(*rounds[WARM_UP_ROUNDS:], strict=True))
+    return [*map(statistics.median, zip(*rounds[WARM_UP_ROUNDS:], strict=True))]

@@ -1,10 +1,11 @@
 """The first snapshot, and a one-file snapshot with the watcher and without it."""
 
 import itertools
+from functools import partial
 
 from benchmarks import hooks
 from benchmarks.harness.hermes import checkpoints
-from benchmarks.harness.measure import Row, check, timed
+from benchmarks.harness.measure import Row, check, in_turn, timed
 from benchmarks.harness.peers import Jujutsu, MonitoredGit, ShadowGit
 from benchmarks.harness.product import Product
 
@@ -12,22 +13,30 @@ from benchmarks.harness.product import Product
 def run(bench):
     with Product(bench) as tm:
         first = first_snapshot(bench, tm)
-        watching = one_file(bench, tm)
-        _, hooked, _ = hooks.measure(bench, tm, "a command")
-        check(tm.recorder()["mode"] == "watching", "The recorder is not watching.")
-    with Product(bench, "watch = false\n") as tm:
-        scanning = one_file(bench, tm)
-        check(tm.recorder()["mode"] == "scanning", "The recorder is not scanning.")
-
     peers = bench.peers(ShadowGit, MonitoredGit, Jujutsu, *checkpoints(bench))
     yield Row("first snapshot", first, {peer.name: first_snapshot(bench, peer) for peer in peers})
-    theirs = {peer.name: one_file(bench, peer) for peer in peers}
+
+    # Ours has a tree of its own, so that no watcher is busy with another tool's edits.
+    apart = bench.on_a_copy()
+    theirs = {peer.name: partial(one_file, bench, peer) for peer in peers}
+    with Product(apart) as tm:
+        ours = {
+            "session": partial(one_file, apart, tm),
+            "hook": lambda: hooks.measure(apart, tm, "a command")[1],
+        }
+        figures = in_turn(ours | theirs)
+        check(tm.recorder()["mode"] == "watching", "The recorder is not watching.")
     for peer in bench.peers(MonitoredGit, Jujutsu):
         peer.check_watching()
-    yield Row("one-file snapshot, warm MCP session", watching, theirs)
-    yield Row("one-file snapshot, installed hook", hooked, theirs)
+    watching, hooked = figures.pop("session"), figures.pop("hook")
+    yield Row("one-file snapshot, warm MCP session", watching, figures)
+    yield Row("one-file snapshot, installed hook", hooked, figures)
+
     scanners = {peer.name: theirs[peer.name] for peer in bench.peers(ShadowGit)}
-    yield Row("one-file snapshot, scanning path", scanning, scanners)
+    with Product(apart, "watch = false\n") as tm:
+        figures = in_turn({"scanning": partial(one_file, apart, tm)} | scanners)
+        check(tm.recorder()["mode"] == "scanning", "The recorder is not scanning.")
+    yield Row("one-file snapshot, scanning path", figures.pop("scanning"), figures)
 
 
 def first_snapshot(bench, tool):

@@ -53,6 +53,7 @@ def open_bench(name, rounds, *, with_peers):
     CACHE.mkdir(parents=True, exist_ok=True)
     with open(CACHE / f"{name}.lock", "wb") as lock, ExitStack() as cleanup:
         fcntl.flock(lock, fcntl.LOCK_EX)  # runs edit the tree, so they take turns
+        shutil.rmtree(CACHE / name / ".jj", ignore_errors=True)  # left by a run that was killed
         # Beside the tree, since the system's temporary folder may be memory, where syncing is free.
         scratch = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="run-", dir=CACHE))
         yield Bench(Tree(name), rounds, with_peers, scratch, cleanup)

@@ -1,5 +1,6 @@
 """Timing, checking that the work was done, and the rows that report it."""
 
+import statistics
 import subprocess
 import time
 from dataclasses import dataclass, field
@@ -36,6 +37,12 @@ def timed(work, *arguments):
     start = time.perf_counter()
     result = work(*arguments)
     return (time.perf_counter() - start) * 1000, result
+
+
+def in_turn(measurements, passes=5):
+    """The median of each, taken in turns, since a shared machine's speed drifts."""
+    figures = [[measure() for measure in measurements.values()] for _ in range(passes)]
+    return dict(zip(measurements, map(statistics.median, zip(*figures, strict=True)), strict=True))
 
 
 def output(*command, **options):

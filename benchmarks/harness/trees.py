@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import shutil
 import sys
 import tempfile
 import zipfile
@@ -56,7 +55,6 @@ class Tree:
             print(f"Fetching the {name} tree into {self.root}", file=sys.stderr)
             with tempfile.TemporaryDirectory(dir=CACHE) as folder:
                 TREES[name](Path(folder)).rename(self.root)
-        shutil.rmtree(self.root / ".jj", ignore_errors=True)
         self.files = sorted(
             os.path.relpath(os.path.join(folder, name), self.root)
             for folder, _, names in os.walk(self.root)

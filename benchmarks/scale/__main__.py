@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 from agent_time_machine.server.hooks.forwarder import WAIT_SECONDS
 from benchmarks.harness.bench import open_bench
-from benchmarks.harness.measure import Failed, Row, check, timed
+from benchmarks.harness.measure import Failed, Row, check, in_turn, timed
 from benchmarks.harness.product import Hook, Product
 from benchmarks.harness.trees import warm
 from benchmarks.recorder import memory_mb
@@ -31,14 +31,14 @@ def history(bench, snapshots):
     with Product(short) as young, Product(long) as old:
         lengthen(short, young, 50)
         costs = lengthen(long, old, snapshots)
-        pairs = [(one_file(long, old), one_file(short, young)) for _ in range(9)]
-        late, early = map(statistics.median, zip(*pairs, strict=True))
+        both = {"old": lambda: one_file(long, old), "young": lambda: one_file(short, young)}
+        late, early = in_turn(both, 9).values()
         yield Row(f"one-file snapshot after {snapshots:,}", late, {"after 50": early})
         first, last = statistics.mean(costs[:1000]), statistics.mean(costs[-1000:])
         yield Row("mean of the last 1,000, upkeep included", last, {"of the first": first})
         for command in (["list"], ["undo", "--dry-run"]):
-            pairs = [[timed(tm.run, *command)[0] for tm in (old, young)] for _ in range(15)]
-            late, early = map(statistics.median, zip(*pairs, strict=True))
+            both = {tm: lambda tm=tm, c=command: timed(tm.run, *c)[0] for tm in (old, young)}
+            late, early = in_turn(both, 15).values()
             yield Row(f"tm {' '.join(command)} after {snapshots:,}", late, {"after 50": early})
         yield Row("the store then", old.json("status")["store_bytes"] / 2**20, unit="MB")
 

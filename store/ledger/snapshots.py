@@ -37,12 +37,14 @@ class Snapshots:
     def put(self, snapshot: Snapshot, commit: bytes, changes: Iterable[ChangeRow] = ()) -> None:
         """Add a snapshot, or update one that was written again. Needs a transaction."""
         call, seq = snapshot.call, snapshot.seq
+        record = json.dumps(records.snapshot_record(snapshot))
+        self._latest = record, snapshot
         self._sql.query(
             "INSERT INTO snapshots VALUES (?,?,?,?,?,?,?,?,?,?,?) ON CONFLICT (seq) DO UPDATE "
             "SET git_commit = excluded.git_commit, record = excluded.record",
             *(seq, snapshot.id, snapshot.time, snapshot.cause),
             *((call.agent, call.session, call.turn, call.id) if call else (None,) * 4),
-            *(snapshot.churn, commit, json.dumps(records.snapshot_record(snapshot))),
+            *(snapshot.churn, commit, record),
         )
         insert = self._sql.insert_many
         insert("REPLACE INTO changes VALUES (?,?,?,?,?,?,?)", ((seq, *row) for row in changes))

@@ -36,10 +36,9 @@ class Trees:
         newest = self._newest
         return newest[1] if state == newest[0] else layout.decode_state(state, self._read)
 
-    def state(self, root: Entry | None, add: Add) -> bytes:
-        """Store a root. The writer's next look starts from it."""
-        self._newest = (state := layout.encode_state(root, add)), root
-        return state
+    def note_newest(self, state: bytes, root: Entry | None) -> None:
+        """Spares reading back what was just written, which is what is asked for next."""
+        self._newest = state, root
 
     def children(self, folder: Entry | None) -> Children:
         """What a folder lists; nothing for any other entry. The result must not be changed."""

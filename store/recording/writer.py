@@ -57,7 +57,9 @@ class Writer:
         **details: Any,
     ) -> Snapshot:
         seq = self._workspace.snapshots.next_seq() + len(self._queued)
-        states = encode_state(before, self.add), self.trees.state(after, self.add)
+        states = encode_state(before, self.add), encode_state(after, self.add)
+        for trees in (self.trees, self._workspace.trees):
+            trees.note_newest(states[1], after)
         snapshot = Snapshot(new_id(), seq, time.time(), cause, *states, **details)
         self._queued.append((snapshot, change_rows(changes, self.batch.read)))
         return snapshot
