@@ -57,10 +57,11 @@ class Registry:
 
     def find(self, root: Path) -> Registration | None:
         """The timeline of this very folder, following it if it was moved here."""
-        if pulled := [known for known in self.all() if known.origin and known.path == str(root)]:
+        everything, path = self.all(), str(root)
+        if pulled := [known for known in everything if known.origin and known.path == path]:
             return pulled[0]
-        known = [known for known in self.all() if not known.origin]
-        here = next((r for r in known if r.path == str(root)), None)
+        known = [known for known in everything if not known.origin]
+        here = next((r for r in known if r.path == path), None)
         inode = _inode(root)
         if not inode or (here is not None and here.inode == inode):
             return here
@@ -72,9 +73,6 @@ class Registry:
 
     def register(self, root: Path, prepare: Callable[[Path], None]) -> Registration:
         """Find or make this folder's timeline. `prepare` fills a new timeline's folder."""
-        found = self.find(root)
-        if found is not None and found in self.all():
-            return found
         with file_lock(self.folder.parent / "registry.lock", 30):
             self._cached = None
             found = self.find(root)

@@ -75,6 +75,8 @@ class Workspace:
 
 def register(home: Home, root: Path) -> Registration:
     found = home.registry.find(root)
+    if found is not None and found in home.registry.all():
+        return found
     if found is None:
         if not root.is_dir():
             raise BadInput(

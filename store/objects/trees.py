@@ -16,6 +16,7 @@ _CACHED_ENTRIES = 30_000
 # Reading a tree back costs about as much as spelling this many entries.
 _PATCHED_FROM = 30
 _PATCHED_BYTES = 512 << 10
+_PATCHES_KEPT = 16
 _FOLDER = Kind.FOLDER  # Before Python 3.12, an enum's member is slow to reach.
 
 # The names below a path that were asked for. The key b"" marks the path itself.
@@ -29,6 +30,8 @@ class Trees:
         self._cached_entries = 0
         # The next edit is likely to be in a folder that was just patched.
         self._patched: dict[bytes, bytes] = {}
+        # For the folders that were patched last: what each was before, and the names that differ.
+        self._patches: dict[bytes, tuple[bytes, list[bytes]]] = {}
         self._newest: tuple[bytes | None, Entry | None] = None, None
         self._lock = threading.Lock()
 
@@ -103,8 +106,11 @@ class Trees:
                 return
         old, new = self.children(before), self.children(after)
         old_rest, new_rest = unlisted(before), unlisted(after)
-        names = [name for name, entry in new.items() if old.get(name, old_rest) != entry]
-        for name in sorted([*names, *(old.keys() - new.keys())]):
+        source, names = self._patches.get(after.oid if after else b"", (None, []))
+        if before is None or source != before.oid:
+            names = [name for name, entry in new.items() if old.get(name, old_rest) != entry]
+            names += old.keys() - new.keys()
+        for name in sorted(names):
             yield from self.diff(
                 old.get(name, old_rest),
                 new.get(name, new_rest),
@@ -142,6 +148,7 @@ class Trees:
         if handle is None:
             return None
         self._remember(handle, old | changes)
+        self._note_patch(handle, folder.oid, [*changes])
         return folder._replace(oid=handle)
 
     def graft(
@@ -184,6 +191,15 @@ class Trees:
         assert base is not None
         # A folder stays for as long as anything in it waits for another owner.
         return self.folder(children, base.mode, base.area, base.reason, add)
+
+    def _note_patch(self, handle: bytes, source: bytes, names: list[bytes]) -> None:
+        """A folder's old versions leave the cache first, or a run of edits would empty it."""
+        with self._lock:
+            self._patches[handle] = source, names
+            if len(self._patches) > _PATCHES_KEPT:
+                oldest, _ = self._patches.pop(next(iter(self._patches)))
+                if oldest not in self._patches and (gone := self._cache.pop(oldest, None)):
+                    self._cached_entries -= len(gone) + 1
 
     def _remember(self, handle: bytes, children: Children) -> Children:
         with self._lock:

@@ -62,6 +62,18 @@ class Folder(NamedTuple):
     def entries(self) -> int:
         return len(self.stamps) // 8
 
+    def lists(self, names: Iterable[bytes], stamps: list[int]) -> bool:
+        """Whether these are all of its names, and none has changed."""
+        return array("q", stamps).tobytes() == self.stamps and b"/".join(names) == self.names
+
+    def has_folders(self, names: list[bytes], stamps: list[int]) -> bool:
+        """Whether each of these names was a folder, and still is."""
+        if stamps.count(FOLDER) != len(names):
+            return False
+        listed, known = b"/%s/" % self.names, memoryview(self.stamps).cast("q")
+        places = (listed.find(b"/%s/" % name) for name in names)
+        return all(at >= 0 and known[listed.count(b"/", 0, at)] == FOLDER for at in places)
+
     def unpacked(self) -> dict[bytes, int]:
         return dict(zip(self.names.split(b"/"), array("q", self.stamps), strict=False))
 

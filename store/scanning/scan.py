@@ -10,7 +10,6 @@ import errno
 import os
 import stat
 import time
-from array import array
 from collections.abc import Callable
 from typing import Protocol
 
@@ -215,20 +214,22 @@ class Scan:
             inherited &= DEEP
 
         stamps = index.stamps_of(statuses.values())
-        found: Children = {}
+        if listing:
+            same_names = not (wanted.below or inherited & NAMED) and known.lists(statuses, stamps)
+        else:  # On the way to a change further down.
+            same_names = chosen is None and known.has_folders(names, stamps)
         if (
-            listing
+            same_names
             and current
-            and not (wanted.below or inherited & NAMED or known.reason or known.mode != mode)
-            and tracked == known.tracked
-            and array("q", stamps).tobytes() == known.stamps
-            and b"/".join(statuses) == known.names
+            and not (known.reason or known.mode != mode or tracked != known.tracked)
             and not (self._stop and self._stop())
         ):
+            found: Children = {}
             for name, stamp in zip(statuses, stamps, strict=True) if FOLDER in stamps else ():
                 if stamp == FOLDER:
-                    below = paths.join(path, name)
-                    entry = self._folder(below, fd, name, statuses[name], scope, _NOTHING, DEEP)
+                    node = wanted.below.get(name, _NOTHING)
+                    below, own = paths.join(path, name), inherited | node.flags
+                    entry = self._folder(below, fd, name, statuses[name], scope, node, own)
                     if entry is not _SAME:
                         found[name] = entry
             if None in found.values():
@@ -283,6 +284,14 @@ class Scan:
     ) -> Entry:
         before = self._before(path)
         old = self._trees.children(before)
+        shape = (Kind.FOLDER, mode, scope.area, reason)
+        same_shape = before and (before.kind, before.mode, before.area, before.reason) == shape
+        if before and same_shape and not reason:
+            found = {name: entry for name, entry in found.items() if old.get(name) != entry}
+            if not found:
+                return before
+            if patched := self._trees.patched(before, found, self._add):
+                return patched
         children = old | found
         if reason:
             rest = Entry(Kind.GAP, area=scope.area, reason=reason)
@@ -294,15 +303,8 @@ class Scan:
             if not children:
                 self._index.drop(path)
                 return rest
-        elif None in children.values():
-            children = {name: entry for name, entry in children.items() if entry is not None}
-        shape = (Kind.FOLDER, mode, scope.area, reason)
-        was = before and (before.kind, before.mode, before.area, before.reason)
-        if before and was == shape and children == old:
-            return before
-        whole = before and was == shape and not reason
-        if before and whole and (patched := self._trees.patched(before, found, self._add)):
-            return patched
+            if before and same_shape and children == old:
+                return before
         return self._trees.folder(children, mode, scope.area, reason, self._add)
 
     def _subfolder(
