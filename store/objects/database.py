@@ -29,8 +29,7 @@ def object_id(kind: int, data: bytes) -> bytes:
 
 
 def loose_form(kind: int, data: bytes) -> bytes:
-    # The others are mostly ids, which hardly shrink, and are packed later in any case.
-    return isal_zlib.compress(_header(kind, data) + data, 1 if kind == BLOB else 0)
+    return isal_zlib.compress(_header(kind, data) + data, 1)
 
 
 def _header(kind: int, data: bytes) -> bytes:
