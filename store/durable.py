@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 TEMPORARY_PREFIX = "tmp_"
+_FIRST_READ = 32 << 10
 _FEW_FILES = 8
 # About what a disk writes in the time of one fsync.
 _KB_IN_ONE_WAIT = 300
@@ -20,6 +21,18 @@ def write_all(fd: int, data: bytes) -> None:
     view = memoryview(data)
     while view:
         view = view[os.write(fd, view) :]
+
+
+def read(path: str | Path) -> bytes:
+    """A whole file. Every request reads several small ones, and `open` doubles the cost."""
+    fd = os.open(path, os.O_RDONLY)
+    try:
+        data = os.read(fd, _FIRST_READ)
+        while len(data) >= _FIRST_READ and (more := os.read(fd, len(data))):
+            data += more
+        return data
+    finally:
+        os.close(fd)
 
 
 def start_writing(fd: int, offset: int, length: int) -> None:

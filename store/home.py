@@ -31,7 +31,7 @@ class Home:
     def check_format(self) -> None:
         marker = f"{self.path}/format"
         try:
-            text = _read(marker).strip()
+            text = durable.read(marker).strip()
         except FileNotFoundError:
             return
         except OSError as error:
@@ -81,7 +81,7 @@ class Home:
     def config(self) -> settings.Config:
         """The settings as they are on disk now. They are parsed again only when edited."""
         try:
-            text = _read(self.config_file)
+            text = durable.read(self.config_file)
         except FileNotFoundError:
             text = b""
         except OSError:
@@ -90,11 +90,6 @@ class Home:
         if cached is None or cached[0] != text:
             self._config = cached = (text, settings.load(self.config_file, self.user_home))
         return cached[1]
-
-
-def _read(path: str | Path) -> bytes:
-    with open(path, "rb", buffering=0) as file:
-        return file.readall()
 
 
 def cannot_write(place: Path, error: Exception) -> CannotWrite:

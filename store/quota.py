@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from agent_time_machine.store import durable
 from agent_time_machine.store.settings import MB
 
 # Content may fill this much of the quota. The rest is for the records that name the gaps.
@@ -47,8 +48,7 @@ class Meter:
 
     def read(self) -> Usage:
         try:
-            with open(self._path, "rb", buffering=0) as file:
-                return _unpacked(file.read(_FIELDS.size))
+            return _unpacked(durable.read(self._path)[: _FIELDS.size])
         except OSError:
             return Usage()
 

@@ -28,7 +28,7 @@ def gaps_in(workspace: Workspace, state: bytes) -> Gaps:
     trees = workspace.trees
     root = trees.root(state)
     try:
-        known_root, known = _parsed((workspace.folder / CACHE).read_bytes())
+        known_root, known = _parsed(durable.read(f"{workspace.folder}/{CACHE}"))
         if same_notes(root, known_root):
             return known
         gone = {path for path, _ in trees.gaps(known_root, apart_from=root)}

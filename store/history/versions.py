@@ -24,16 +24,18 @@ def entry_at(workspace: Workspace, state: bytes, path: bytes) -> Entry | None:
 
 def last_saved_in(workspace: Workspace, path: bytes) -> str | None:
     """The ID of the newest state that holds this file or folder."""
+    never = _never_saved.setdefault(workspace, {})
+    if (known := never.get(path)) is not None:
+        condition, values = touching(path)
+        since = f"SELECT 1 FROM changes WHERE seq > ? AND ({condition})"
+        untouched = f"SELECT max(seq) FROM snapshots WHERE NOT EXISTS ({since})"
+        if seq := workspace.sql.value(untouched, known, *values):
+            never[path] = seq
+            return None
+        never.pop(path, None)
     latest = workspace.snapshots.latest()
     if latest is None or not path:
         return None
-    never = _never_saved.setdefault(workspace, {})
-    if path in never:
-        condition, values = touching(path)
-        since = f"SELECT 1 FROM changes WHERE seq > ? AND ({condition}) LIMIT 1"
-        if not workspace.sql.value(since, never.pop(path), *values):
-            never[path] = latest.seq
-            return None
     if _saved(workspace, Point(latest, False), path):
         return latest.id
     for snapshot in _turning_points(workspace, path):

@@ -102,8 +102,7 @@ class Database:
         if not os.access(path := self.loose_path(oid), os.F_OK):
             return None
         try:
-            with open(path, "rb", buffering=0) as file:
-                return _from_loose(oid, file.readall())
+            return _from_loose(oid, durable.read(path))
         except OSError:
             return None
 

@@ -24,6 +24,7 @@ MAX_DEPTH = 128
 # Folders that are not listed, though single paths in them can be saved.
 CLOSED = (Reason.REGENERABLE, Reason.UNWALKED)
 _VERSION_CONTROL = frozenset({b".git", b".jj", b".hg"})
+_RULE_NAMES = (b".git", b".gitignore")
 _FOLDS_CASE = sys.platform == "darwin"
 _WILDCARD = re.compile(rb"[*?[\\]")
 _LARGEST_IGNORE_FILE = 4 << 20
@@ -161,8 +162,11 @@ class Rules:
     def enter(self, scope: Scope, path: bytes, listed: Container[bytes] | None) -> Scope:
         """Add what the folder's own `.git` and `.gitignore` say."""
         folder = self.absolute(path)
-        has_git = path and (listed is None or b".git" in listed)
-        if has_git and repository.checkout_kind(folder) == "worktree":
+        if listed is None:
+            listed = [name for name in _RULE_NAMES if os.access(folder + b"/" + name, os.F_OK)]
+            if b".git" not in listed:
+                self._checkouts.pop(folder, None)
+        if path and b".git" in listed and repository.checkout_kind(folder) == "worktree":
             return scope._replace(reason=Reason.WORKTREE)
         return self._enter(scope, folder, listed)
 
