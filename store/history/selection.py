@@ -25,9 +25,9 @@ _PASSED_OVER_NAMED = 3
 
 
 class SeveralSessions(BadInput):
-    def __init__(self, sessions: list[tuple[str, str, str]]) -> None:
-        """Each is an agent, its session, and the call that an undo there would take."""
-        calls = "; ".join(f"{agent}'s last call is {call}" for agent, _, call in sessions)
+    def __init__(self, sessions: list[tuple[str, str, str, float]]) -> None:
+        """Each is an agent, its session, and the call that an undo would take, with its time."""
+        calls = "; ".join(f"{agent}'s last call is {call}" for agent, _, call, _ in sessions)
         super().__init__(
             f"More than one session is at work here: {calls}.",
             hint="Name the snapshot to take back. `tm list` shows more.",
@@ -108,7 +108,7 @@ def candidates(
     else:
         condition += " AND cause = 'call'"
         active = [
-            (one.agent, one.session, described(workspace, newest))
+            (one.agent, one.session, described(workspace, newest), newest.time)
             for one in known
             if one.last_event > time.time() - _ACTIVE_SECONDS
             for newest in islice(
@@ -129,7 +129,7 @@ def candidates(
             later = _wrote_elsewhere(workspace, snapshot.call, since=snapshot.time)
             later += _changed_ignored(workspace, snapshot, condition, values)
             selected = selected._replace(warnings=(*selected.warnings, *later))
-        passed_over = (*selected.warnings, *_moved_since(workspace, snapshot))
+        passed_over = (*selected.warnings, *moved_since(workspace, snapshot.seq, chosen))
         yield selected._replace(warnings=tuple(dict.fromkeys(passed_over)))
 
 
@@ -154,10 +154,10 @@ def last_restore(workspace: Workspace) -> Selection:
     )
 
 
-def _moved_since(workspace: Workspace, taken: Snapshot) -> tuple[str, ...]:
+def moved_since(workspace: Workspace, seq: int, chosen: Sequence[bytes] = ()) -> tuple[str, ...]:
     """A bare undo passes over a switch, a pull or a rebase."""
-    later = _standing(workspace, "seq > ? AND json_extract(record, '$.divider') != ''", taken.seq)
-    return _skipped(islice(later, _PASSED_OVER_NAMED))
+    moves = f"seq > ? AND json_extract(record, '$.divider') != '' AND {_touching(chosen)}"
+    return _skipped(islice(_standing(workspace, moves, seq), _PASSED_OVER_NAMED))
 
 
 def _skipped(dividers: Iterable[Snapshot]) -> tuple[str, ...]:

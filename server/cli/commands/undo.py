@@ -5,6 +5,8 @@ import click
 
 from agent_time_machine.resources.escaping import printable
 from agent_time_machine.resources.models import PlanResult
+from agent_time_machine.resources.results import iso
+from agent_time_machine.resources.wording import ago
 from agent_time_machine.server.actions import plans
 from agent_time_machine.server.cli import asking
 from agent_time_machine.server.cli.approval import carry_out, plan_options
@@ -12,7 +14,7 @@ from agent_time_machine.server.cli.arguments import refuse_path
 from agent_time_machine.server.cli.completing import complete_id, complete_session
 from agent_time_machine.server.cli.failures import Declined
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
-from agent_time_machine.server.cli.terminal import clip, cyan, say
+from agent_time_machine.server.cli.terminal import clip, cyan, dim, say
 from agent_time_machine.store.history.selection import SeveralSessions
 
 
@@ -65,8 +67,8 @@ def command(
             raise
         say("More than one session is at work here.", err=True)
         rows = [
-            [cyan(printable(agent)), clip(printable(call), 60)]
-            for agent, _, call in several.sessions
+            [cyan(printable(agent)), clip(printable(call), 48), dim(ago(iso(when)))]
+            for agent, _, call, when in several.sessions
         ]
         chosen = asking.choose_one("Undo in which?", rows)
         if chosen is None:

@@ -106,7 +106,11 @@ def _lone_line(event: Event, when: str, edge: int | None) -> str:
     assert snapshot is not None
     if snapshot["divider"]:
         rule = dim(f"──── {printable(timeline.divider(snapshot))} ────")
-        return _spread("  ".join([rule, ident(snapshot["id"]), *_labels(event)]), when, edge)
+        start = "  ".join([rule, ident(snapshot["id"]), *_labels(event)])
+        # It tells a plain switch from one that threw work away.
+        command = _fit(action_text(event), edge, start, when) if snapshot["command"] else ""
+        fits = edge is None or width(start + command + when) + 4 <= edge
+        return _spread(f"{start}  {command}" if command and fits else start, when, edge)
     start = f"{pad(bold(snapshot['cause']), _WHO)}  {ident(snapshot['id'])}"
     remarks = _remarks_that_fit(event, edge, start, when)
     action = _fit(action_text(event), edge, start, remarks, when)

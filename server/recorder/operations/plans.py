@@ -1,7 +1,10 @@
 """Making plans and applying them. Each function returns the plan's id."""
 
 import itertools
+import time
 
+from agent_time_machine.resources.results import iso
+from agent_time_machine.resources.wording import ago
 from agent_time_machine.server.recorder.operations import Job
 from agent_time_machine.store.errors import BadInput
 from agent_time_machine.store.history import selection
@@ -19,6 +22,8 @@ from agent_time_machine.store.recording.tracker import Tracker
 
 # A bare undo passes over this many calls whose changes are already gone.
 _MOST_PASSED_OVER = 50
+# Whoever asks for a redo may not have an older restore than this in mind.
+_RECENT_SECONDS = 3600
 _PAUSED = "Recording is paused, but making this plan has saved the files as they are."
 
 
@@ -70,17 +75,23 @@ def undo(
             plan = _undo(tracker, present, selected, chosen, force)
             if not plan.is_empty or scope != "call":
                 return keep(tracker, plan, by_person)
+        moves = selection.moved_since(workspace, 0, chosen)
+    advice = "`tm list` shows every change, and `tm undo ID` takes back any one of them."
     raise BadInput(
         f"There is no call left to undo{' in those paths' if paths else ''}.",
-        hint="`tm list` shows every change, and `tm undo ID` takes back any one of them.",
+        hint=moves[0] if moves else advice,
     )
 
 
 def redo(job: Job, force: bool, by_person: bool) -> str:
     with job.writer() as tracker:
         present = _present(job, tracker)
-        plan = _undo(tracker, present, selection.last_restore(tracker.workspace), [], force)
-        return keep(tracker, plan, by_person)
+        selected = selection.last_restore(tracker.workspace)
+        newest = selected.snapshots[0]
+        if time.time() - newest.time > _RECENT_SECONDS:
+            age = ago(iso(newest.time))
+            selected = selected._replace(warnings=(f"This restore is from {age}.",))
+        return keep(tracker, _undo(tracker, present, selected, [], force), by_person)
 
 
 def narrow(job: Job, plan_id: str, paths: list[str]) -> str:

@@ -1,5 +1,7 @@
 """restore, undo, redo and approve with no terminal: what is written, and the exit status."""
 
+import time
+
 import pytest
 
 from tests.project import picture
@@ -217,3 +219,15 @@ def test_exclude_takes_several_paths_and_refuses_a_pattern(project, tm):
     assert tm("--json", "exclude", "a.log", "b.log").json["paths"] == ["a.log", "b.log"]
 
     assert [gap["path"] for gap in tm("--json", "snapshot").json["gaps"]] == ["a.log", "b.log"]
+
+
+def test_redo_gives_the_age_of_a_restore_that_is_not_recent(project, tm, broken, monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr(time, "time", lambda now=time.time: now() - 3.5 * 86400)
+        project.undo()
+
+    assert "This restore is from 3 days ago." in tm("redo", "--dry-run").out
+    project.redo()
+    project.edit({"a": "again\n"})
+    project.undo()
+    assert "This restore is from" not in tm("redo", "--dry-run").out

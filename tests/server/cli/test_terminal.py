@@ -76,6 +76,7 @@ def test_bare_undo_asks_which_of_two_active_sessions(project, terminal):
 
     with terminal("undo") as tm:
         tm.answer("Undo in which?", "2\n")
+        assert tm.text.count("just now") == 2
         tm.answer(APPLY, "y\n")
         assert tm.finish() == 0
 

@@ -636,6 +636,22 @@ def test_an_undo_of_work_that_is_on_another_branch_says_so(claude, any_project):
 
 
 @needs_git
+def test_with_nothing_else_to_undo_the_switch_that_threw_work_away_is_named(claude, any_project):
+    any_project.write({"app.py": "old"})
+    person(any_project, f"{COMMIT} && git branch other && git commit -qm next --allow-empty")
+    claude.write("app.py", "work")
+    claude.shell("git checkout -qf other")
+    switch = claude.calls()[-1]["id"]
+
+    with pytest.raises(BadInput, match="no call left") as refusal:
+        any_project.undo()
+
+    assert f"{switch} (main → other)" in refusal.value.hint
+    any_project.undo(switch)
+    assert any_project.files() == {"app.py": "work"}
+
+
+@needs_git
 def test_an_id_from_another_worktree_is_refused_with_its_workspace(claude, any_project):
     any_project.write({"app.py": "committed"})
     person(any_project, f"{COMMIT} && git worktree add -q tree")
