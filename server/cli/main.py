@@ -15,6 +15,7 @@ from agent_time_machine.server.cli.failures import Failure
 from agent_time_machine.server.cli.invocation import Invocation, TmGroup
 from agent_time_machine.server.cli.shells import COMPLETION_VARIABLE, candidates
 from agent_time_machine.server.cli.terminal import is_terminal, say
+from agent_time_machine.server.version import VERSION
 from agent_time_machine.store.errors import TimeMachineError
 
 # Only the order of the help. A command that is not named here is listed last.
@@ -114,10 +115,7 @@ def root(context: click.Context, version: bool) -> int | None:
     or a time ("10 min ago", 14:30, ISO 8601).
     """
     if version:
-        from importlib import metadata
-
-        number = metadata.version("agent-time-machine")
-        context.ensure_object(Invocation).report({"version": number}, [f"tm {number}"])
+        context.ensure_object(Invocation).report({"version": VERSION}, [f"tm {VERSION}"])
         context.exit()
     if context.invoked_subcommand is not None:
         return None

@@ -7,7 +7,6 @@ listing, and has no subscriptions for handshake-era clients.
 import base64
 import logging
 from collections.abc import Callable
-from importlib.metadata import version
 from typing import Any, TypeVar
 
 import anyio.to_thread
@@ -24,6 +23,7 @@ from agent_time_machine.server.mcp.notices import Notices
 from agent_time_machine.server.mcp.registry import Content, Registry, discover
 from agent_time_machine.server.mcp.schemas import suggestion
 from agent_time_machine.server.mcp.workspaces import Workspaces
+from agent_time_machine.server.version import VERSION
 from agent_time_machine.store.errors import BadInput, TimeMachineError
 
 logger = logging.getLogger(__name__)
@@ -55,7 +55,7 @@ class TimeMachineServer(Server[Any]):
         super().__init__(
             _NAME,
             title="Time machine",
-            version=version("agent-time-machine"),
+            version=VERSION,
             instructions=" ".join([_INSTRUCTIONS, *registry.instructions]),
             lifespan=self._notices.running,
             get_tool_input_schema=self._input_schema,

@@ -116,8 +116,10 @@ class Recorder:
         except (OSError, ValueError, KeyError):
             pass  # The caller left, or is not one of ours.
         finally:
-            self._publish()
-            self._threads.discard(threading.current_thread())
+            try:
+                self._publish()
+            finally:
+                self._threads.discard(threading.current_thread())
 
     def _publish(self) -> None:
         for station in self._pool.stations():
