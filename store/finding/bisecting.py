@@ -15,6 +15,7 @@ from typing import Literal, NamedTuple
 from agent_time_machine.store.finding.code.behaviour import Nature
 from agent_time_machine.store.finding.code.files import is_test_file
 from agent_time_machine.store.finding.code.reach import Reach
+from agent_time_machine.store.finding.failures import TestId
 from agent_time_machine.store.finding.index import Stamp, stamps
 from agent_time_machine.store.finding.reverting import Piece, Reverted, pieces_of, reversal
 from agent_time_machine.store.finding.shrinking import fewest
@@ -58,7 +59,7 @@ class Finding(NamedTuple):
 class OldFailures(Exception):
     """Some of today's failing tests failed in every state. The others have a culprit to find."""
 
-    def __init__(self, tests: set[str]) -> None:
+    def __init__(self, tests: set[TestId]) -> None:
         self.tests = tests
 
 

@@ -96,7 +96,9 @@ class _Walk:
         ahead: list[tuple[Stamp, Edit]] = []
         while ahead := [*ahead, *itertools.islice(edits, _LONGEST_DETOUR - len(ahead))]:
             stamp, edit = ahead.pop(0)
-            befores = [older.before for _, older in ahead]
+            # No detour reaches over a move, which the walk has to follow.
+            in_place = itertools.takewhile(lambda one: one[1].old_path == one[1].path, ahead)
+            befores = [older.before for _, older in in_place]
             comes_back = edit.after and edit.old_path == edit.path and edit.after in befores
             if comes_back and not self._is_deliberate(stamp):
                 del ahead[: befores.index(edit.after) + 1]

@@ -99,6 +99,10 @@ _XML_PROBLEM = re.compile(r"<(?:failure|error)\b((?:[^<>\"']++|\"[^\"<]*+\"|'[^'
 _XML_ATTRIBUTE = re.compile(r"(?<!\w)(\w++)=(?:\"([^\"]*+)\"|'([^']*+)')")
 
 
+# A test's name, and its file, module or class.
+TestId = tuple[str, str]
+
+
 class Frame(NamedTuple):
     # As the tool spelt it, but with forward slashes.
     path: str
@@ -115,6 +119,12 @@ class Case:
     frames: list[Frame] = field(default_factory=list)
     said: list[str] = field(default_factory=list)
     error: str = ""
+    # pytest heads a report with the name alone, so namesakes in other files share this case.
+    namesakes: set[str] = field(default_factory=set)
+
+    @property
+    def ids(self) -> set[TestId]:
+        return {(self.name, where) for where in (self.where, *self.namesakes) if self.name}
 
     @property
     def function(self) -> str:
@@ -275,6 +285,8 @@ class _Reader:
         if key in self.cases or len(self.cases) < _MOST_CASES:
             self._case = self.cases.setdefault(key, Case(name))
             self._case.where = self._case.where or where
+            if where and len(self._case.namesakes) < _MOST_CASES:
+                self._case.namesakes.add(where)
         else:
             self._quiet = True
 

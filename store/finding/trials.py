@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple
 
 from agent_time_machine.store.finding import failures
-from agent_time_machine.store.finding.failures import Failure
+from agent_time_machine.store.finding.failures import Failure, TestId
 from agent_time_machine.store.finding.reverting import Reverted
 from agent_time_machine.store.finding.scratch import Scratch
 
@@ -50,7 +50,7 @@ class Trials:
         self._seconds = seconds
         self._tell = tell
         # Tests whose failing does not count.
-        self.aside: set[str] = set()
+        self.aside: set[TestId] = set()
         # For each state, the number of its first trial.
         self._seen: dict[object, int] = {}
 
@@ -81,13 +81,14 @@ class Trials:
             raise Flaky(name)
         return trial.outcome
 
-    def always_failed(self) -> set[str]:
+    def always_failed(self) -> set[TestId]:
         """The tests that failed wherever today's did, if they are not all that fail today."""
-        today, *others = (set(each.failure.tests) for each in self.done if each.outcome == "fail")
+        failed = (each.failure.cases for each in self.done if each.outcome == "fail")
+        today, *others = ({one for case in cases for one in case.ids} for cases in failed)
         old = today.intersection(*others)
         return set() if self.aside or old == today else old
 
-    def leave_aside(self, tests: set[str]) -> None:
+    def leave_aside(self, tests: set[TestId]) -> None:
         """Judge every trial, past and to come, by the other tests."""
         self.aside = tests
         done, self.done = self.done, []
@@ -96,7 +97,7 @@ class Trials:
 
     def _add(self, trial: Trial) -> Trial:
         status, failure = trial.exit_status, trial.failure
-        counted = [case for case in failure.cases if case.name not in self.aside]
+        counted = [case for case in failure.cases if not case.ids or case.ids - self.aside]
         # Another status means that the run was cut short, perhaps before the tests that count.
         if failure.cases and not counted and status == self.done[0].exit_status:
             status = 0

@@ -90,7 +90,7 @@ def bisect(
         warnings.append(
             "Today's files ran out of time, which counted as the failure. See --timeout."
         )
-    if aside := sorted(trials.aside):
+    if aside := sorted(name for name, _ in trials.aside):
         names = ", ".join(map(recovering.quoted, aside[:_TESTS_NAMED]))
         warnings.append(
             f"{count(len(aside), 'test')} failed as far back as the history goes, so a run counted "

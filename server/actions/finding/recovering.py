@@ -55,7 +55,9 @@ def recover(
         failure = failures.parse(run.output)
     else:
         failure = failures.parse(output)
-        if failures.has_failed(None, output) is False and not (failure.error or failure.tests):
+        # A linter that runs after the tests may say no more than a place and a remark.
+        complains = failure.error or failure.tests or any(case.frames for case in failure.cases)
+        if failures.has_failed(None, output) is False and not complains:
             raise BadInput(
                 "That is the output of a run that passed.",
                 hint="Give that of the command that fails: `COMMAND 2>&1 | tm recover -`.",

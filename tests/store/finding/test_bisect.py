@@ -112,6 +112,18 @@ exit 1
 """
 
 
+def test_a_namesake_of_a_test_that_always_failed_still_counts(project):
+    suite = (
+        "grep -q good rate || echo FAILED test_rate.py::test_basic; "
+        "echo FAILED test_online.py::test_basic; exit 1"
+    )
+    project.snapshot({"rate": "good\n"})
+    fault = project.edit({"rate": "bad\n"})
+    busy(project, 2)
+
+    assert run(project, suite)["culprit"] == fault
+
+
 @pytest.mark.parametrize("before", [0, 6])
 def test_a_test_that_always_failed_is_left_aside(project, before):
     project.snapshot({"rate": "good\n"})

@@ -91,6 +91,15 @@ def test_a_command_that_only_brings_a_file_back_wrote_none_of_it(project, meanwh
     assert owners(project, "f") == [first, edit]
 
 
+def test_a_move_is_followed_though_a_command_took_back_the_edit_that_came_with_it(project):
+    first = project.snapshot({"old": TEXT})
+    project.edit({"old": None, "new": TEXT.replace("3", "three")})
+    with project.call("sed -i s/three/3/ new") as call:
+        project.write({"new": TEXT})
+
+    assert owners(project, "new") == [first, first, first, call.id]
+
+
 def test_a_file_that_was_made_again_starts_afresh(project):
     project.snapshot({"f": TEXT})
     project.edit({"f": None})

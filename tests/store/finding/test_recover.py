@@ -190,6 +190,15 @@ def test_the_output_of_a_run_that_passed_is_refused(project):
         recover(project.ctx, "....\n4 passed in 0.02s\n")
 
 
+def test_a_linters_complaint_after_tests_that_passed_is_a_failure(project):
+    project.snapshot({"a.py": "x = 1\n"})
+    fault = project.edit({"a.py": "x = 1\nimport os\n"})
+
+    result = recover(project.ctx, "5 passed in 0.1s\na.py:2:1: F401 os imported but unused\n")
+
+    assert result["suspects"][0]["id"] == fault
+
+
 def test_an_old_failure_of_the_same_test_with_another_error_clears_no_later_edit(project):
     project.snapshot(SHOP.files)
     run_tests(project, "pytest", output=FAILURE.replace("125", "0"), status=1)
