@@ -34,7 +34,9 @@ def consent_options(function: Function) -> Function:
 def plan_options(function: Function) -> Function:
     """Adds `yes`, `dry_run` and `force`."""
     force = click.option(
-        "--force", is_flag=True, help="Override conflicts. What is overwritten is saved first."
+        "--force",
+        is_flag=True,
+        help="Join or override what conflicts. What is overwritten is saved first.",
     )
     return consent_options(force(function))
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from agent_time_machine.store import paths
-from agent_time_machine.store.model import Snapshot
+from agent_time_machine.store.model import Change, Snapshot
 from agent_time_machine.store.workspace import Workspace
 
 _DELETED = "seq > ? AND seq IN (SELECT seq FROM changes WHERE path = ? AND change = 'deleted')"
@@ -17,22 +17,26 @@ class Moves:
         self._known: dict[int, dict[bytes, bytes]] = {}
 
     def made_by(self, snapshot: Snapshot) -> dict[bytes, bytes]:
-        """The new path for each old one."""
         if snapshot.seq not in self._known:
-            from agent_time_machine.store.finding.edits import changes_of, edits_in
+            from agent_time_machine.store.finding.edits import changes_of
 
-            workspace = self._workspace
-            self._known[snapshot.seq] = {
-                edit.old_path: edit.path
-                for edit in edits_in(workspace, changes_of(workspace, snapshot))
-                if edit.old_path != edit.path
-                # All empty files are alike, so only a name ties two of them together.
-                and (
-                    paths.split(edit.old_path)[1] == paths.split(edit.path)[1]
-                    or workspace.objects.read(edit.after)
-                )
-            }
+            self._known[snapshot.seq] = self.among(changes_of(self._workspace, snapshot))
         return self._known[snapshot.seq]
+
+    def among(self, changes: Iterable[Change]) -> dict[bytes, bytes]:
+        """The new path for each old one."""
+        from agent_time_machine.store.finding.edits import edits_in
+
+        return {
+            edit.old_path: edit.path
+            for edit in edits_in(self._workspace, changes)
+            if edit.old_path != edit.path
+            # All empty files are alike, so only a name ties two of them together.
+            and (
+                paths.split(edit.old_path)[1] == paths.split(edit.path)[1]
+                or self._workspace.objects.read(edit.after)
+            )
+        }
 
     def since(self, snapshot: Snapshot, path: bytes) -> Iterator[bytes]:
         """Each later name of a file that is no longer at this path, oldest first."""

@@ -9,8 +9,9 @@ from typing import Any, Literal, NamedTuple
 
 from agent_time_machine.store.errors import BadInput
 from agent_time_machine.store.history.points import Point
+from agent_time_machine.store.history.versions import entry_at
 from agent_time_machine.store.ledger.snapshots import one_of, touching_any
-from agent_time_machine.store.model import Call, Cause, Effect, Snapshot
+from agent_time_machine.store.model import Call, Cause, Effect, Snapshot, is_folder, is_ignored
 from agent_time_machine.store.paths import path_text
 from agent_time_machine.store.plans.plan import REDO, Status
 from agent_time_machine.store.scanning.sqlite_files import with_logs
@@ -94,8 +95,7 @@ def candidates(
         session = session if session in names else names.pop() if len(names) == 1 else None
     condition = _touching(chosen)
     values: list[str] = []
-    # A change to ignored files alone is meant only by one who names such a file.
-    meant = f"(NOT churn OR seq IN (SELECT seq FROM changes WHERE {one_of(with_logs(chosen))}))"
+    meant = _meant(workspace, chosen)
     if not known:
         if scope != "call":
             raise BadInput(
@@ -196,7 +196,8 @@ def _changed_ignored(
     workspace: Workspace, taken: Snapshot, condition: str, values: list[Any]
 ) -> list[str]:
     """A bare undo passes over such a call. It may have fed a log, or emptied a database."""
-    later = _standing(workspace, f"churn AND seq > ? AND {condition}", taken.seq, *values)
+    others = f"churn AND seq > ? AND call IS NOT ? AND {condition}"
+    later = _standing(workspace, others, taken.seq, taken.call and taken.call.id, *values)
     return [
         f"A later call, {described(workspace, one)}, changed only what git ignores: "
         f"{_files(workspace, one)}. To take that back, run `tm undo {one.id}`."
@@ -225,6 +226,15 @@ def _standing(workspace: Workspace, condition: str, *values: Any) -> Iterator[Sn
 
 def _undoable(workspace: Workspace, condition: str, *values: Any) -> Iterator[Snapshot]:
     return (one for one in _standing(workspace, condition, *values) if not one.divider)
+
+
+def _meant(workspace: Workspace, chosen: Sequence[bytes]) -> str:
+    """A change to ignored files alone is meant only by one who names such a file or folder."""
+    named, head = one_of(with_logs(chosen)), workspace.snapshots.latest()
+    entries = {path: entry_at(workspace, head.after, path) for path in chosen} if head else {}
+    if folders := [path for path, one in entries.items() if is_folder(one) and is_ignored(one)]:
+        named += f" OR {touching_any(folders)}"
+    return f"(NOT churn OR seq IN (SELECT seq FROM changes WHERE {named}))"
 
 
 def _touching(chosen: Sequence[bytes]) -> str:

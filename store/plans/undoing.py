@@ -28,6 +28,7 @@ from agent_time_machine.store.model import (
 from agent_time_machine.store.objects.database import BLOB
 from agent_time_machine.store.plans import databases
 from agent_time_machine.store.plans.draft import Draft, Want, drafted, left_out, some_names
+from agent_time_machine.store.plans.parts import Whole, detours, joined
 from agent_time_machine.store.plans.plan import CHANGED_DURING, REDO, Plan
 from agent_time_machine.store.plans.restoring import head_moved
 from agent_time_machine.store.recording.tracker import Tracker
@@ -37,6 +38,7 @@ from agent_time_machine.store.text.merge import first_conflict, merge
 
 # Saying why a merge fails takes more merges, so only so many files and changes are looked at.
 _MOST_EXPLAINED = 20
+_Merge = Callable[[bytes, bytes, bytes], bytes | None]
 _BY_WORDS = functools.partial(merge_closely, override=False)
 _OVERRIDING = functools.partial(merge_closely, override=True)
 
@@ -60,14 +62,19 @@ def plan_undo(
     def make(draft: Draft) -> Plan:
         remains = _Remains([], [], [], [])
         undone = []
-        for snapshot in snapshots:
+        wholes = list(joined(tracker, snapshots))
+        for whole, passing in zip(wholes, detours(tracker, wholes), strict=True):
             left = len(remains.ignored)
-            _Undoing(draft, snapshot, only, asked_for, moves, remains, all_ignored).run()
-            draft.warnings += _cautions(tracker, snapshot)
-            if not (only or (snapshot.churn and len(remains.ignored) > left)):
-                undone.append(snapshot.id)
-        draft.warnings += remains.warnings()
-        return draft.finish(title)._replace(undoes=tuple(undone))
+            _Undoing(draft, whole, only, asked_for, moves, remains, all_ignored).run(passing)
+            for part in whole.parts:
+                draft.warnings += _cautions(tracker, part)
+            churn = all(part.churn for part in whole.parts)
+            if not (only or (churn and len(remains.ignored) > left)):
+                undone += [part.id for part in whole.parts]
+        plan = draft.finish(title)
+        return plan._replace(
+            undoes=tuple(undone), warnings=(*plan.warnings, *remains.warnings(plan))
+        )
 
     return drafted(tracker, present, make, force=force)._replace(
         note=REDO if all(s.cause is Cause.RESTORE and s.note != REDO for s in snapshots) else "",
@@ -83,9 +90,9 @@ class _Remains(NamedTuple):
     moved: list[bytes]
     overridden: list[bytes]
 
-    def warnings(self) -> Iterator[str]:
-        if self.overridden:
-            names = some_names(sorted(set(self.overridden)))
+    def warnings(self, plan: Plan) -> Iterator[str]:
+        if overridden := {step.path for step in plan.steps}.intersection(self.overridden):
+            names = some_names(sorted(overridden))
             yield f"Later work is overwritten where it conflicts, after being saved: {names}."
         for kind, names in left_out(self.ignored):
             yield (
@@ -108,7 +115,7 @@ class _Undoing:
     def __init__(
         self,
         draft: Draft,
-        snapshot: Snapshot,
+        whole: Whole,
         only: set[bytes],
         asked_for: set[bytes],
         moves: Moves,
@@ -119,21 +126,21 @@ class _Undoing:
         self._remains = remains
         self._all_ignored = all_ignored
         self._draft = draft
-        self._snapshot = snapshot
+        self._snapshot = snapshot = whole.parts[0]
         self._only = only
         self._asked_for = asked_for
-        self._before = draft.trees.root(snapshot.before)
+        self._before = whole.before
         self._after = draft.trees.root(snapshot.after)
         self._named = set(snapshot.call.named if snapshot.call else ())
         # What it deleted and now brings back, and what it created that has been edited since.
         self._brought_back: dict[bytes, Want] = {}
         self._edited: dict[bytes, Entry | None] = {}
 
-    def run(self) -> None:
+    def run(self, passing: set[bytes]) -> None:
         draft = self._draft
         for change in draft.trees.diff(self._before, self._after):
             path, before, after = change
-            if alike(before, after):
+            if alike(before, after) or path in passing:
                 continue
             place = self._place_now(change)
             if place in draft.conflicts or not self._is_chosen(change, place):
@@ -166,12 +173,13 @@ class _Undoing:
     def _move_back_edited(self) -> None:
         """A file that this change moved takes its later edits back to its old path."""
         draft = self._draft
-        moved = self._moves.made_by(self._snapshot) if self._edited and self._brought_back else {}
+        changes = draft.trees.diff(self._before, self._after)
+        moved = self._moves.among(changes) if self._edited and self._brought_back else {}
         sources = {new: old for old, new in moved.items()}
         for path, after in self._edited.items():
             source, current = sources.get(path, b""), draft.current(path)
             want = self._brought_back.get(source)
-            if want and current and (merged := self._merged(after, current, want.entry)):
+            if want and current and (merged := self._joined(source, after, current, want.entry)):
                 draft.want(source, want._replace(entry=merged, merged=True))
                 draft.want(path, want._replace(entry=None))
             else:
@@ -207,7 +215,9 @@ class _Undoing:
         if is_gap(current):
             draft.want(path, want)
         elif is_folder(current) and is_folder(before) and not alike(current, after):
-            return  # Made again since, or given another mode, which is later work.
+            # Made again since, or given another mode, which is later work.
+            if draft.force and is_folder(after):
+                self._conflict(path, "", want)
         elif not is_folder(current) and self._database_moved_on(path):
             self._conflict(path, "this database has changed since", want)
         elif alike(current, after) or (is_folder(current) and is_folder(after)):
@@ -217,19 +227,27 @@ class _Undoing:
         elif current is None:
             if not is_folder(before):
                 self._conflict(path, "it has been deleted or moved since", want)
-        elif (merged := self._merged(after, current, before)) is not None:
-            draft.want(path, want._replace(entry=merged, merged=merged.oid != current.oid))
+        elif (merged := self._joined(path, after, current, before)) is not None:
+            # Not `current`, which may itself be a merge that no snapshot holds.
+            is_new = merged.oid not in [one.oid for one in (draft.now(path), before) if one]
+            draft.want(path, want._replace(entry=merged, merged=is_new))
         elif before is None:
             self._edited[path] = after
         elif after is None:
             self._conflict(path, "something else has been put there since", want)
-        elif not draft.force:
-            draft.conflict(path, self._why_not_merged(change, current))
-        elif merged := self._merged(after, current, before, _BY_WORDS):
-            draft.want(path, want._replace(entry=merged, merged=True))
         else:
-            merged = self._merged(after, current, before, _OVERRIDING) or before
-            self._conflict(path, "", want._replace(entry=merged, merged=merged.oid != before.oid))
+            self._conflict(path, "" if draft.force else self._why_not_merged(change, current), want)
+
+    def _joined(
+        self, path: bytes, base: Entry | None, ours: Entry, theirs: Entry | None
+    ) -> Entry | None:
+        """As git would merge them; under force, as closely as can be."""
+        for how in (merge, _BY_WORDS, _OVERRIDING) if self._draft.force else (merge,):
+            if merged := self._merged(base, ours, theirs, how):
+                if how is _OVERRIDING:
+                    self._remains.overridden.append(path)
+                return merged
+        return None
 
     def _conflict(self, path: bytes, reason: str, forced: Want) -> None:
         if self._draft.force:
@@ -255,7 +273,7 @@ class _Undoing:
                     break
         line = first_conflict(*texts)
         reason = f"{which} cannot be merged" + f" at line {line}" * bool(line)
-        return reason + "; --force joins the two word by word" * (_BY_WORDS(*texts) is not None)
+        return reason + "; --force joins the two" * (_BY_WORDS(*texts) is not None)
 
     def _database_moved_on(self, path: bytes) -> bool:
         draft = self._draft
@@ -268,11 +286,7 @@ class _Undoing:
         return False
 
     def _merged(
-        self,
-        base: Entry | None,
-        ours: Entry,
-        theirs: Entry | None,
-        how: Callable[..., bytes | None] = merge,
+        self, base: Entry | None, ours: Entry, theirs: Entry | None, how: _Merge
     ) -> Entry | None:
         texts = self._texts(base, ours, theirs)
         data = how(*texts) if texts else None

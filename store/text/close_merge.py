@@ -8,7 +8,11 @@ from collections.abc import Callable
 from agent_time_machine.store.text.lines import hunks, is_binary, split_lines
 
 _WORD = re.compile(rb"[\w\x80-\xff]++|[ \t]++|\r\n|.", re.DOTALL)
+_BLANK_LINES = re.compile(rb"((?:^[ \t]*+\r?\n)++)", re.MULTILINE)
 _LARGEST_BY_WORDS = 200_000
+# From this share of their characters in common, in percent, one line is a version of another.
+_ALIKE = 60
+_MOST_COMPARED = 100_000
 
 
 def merge_closely(base: bytes, ours: bytes, theirs: bytes, *, override: bool) -> bytes | None:
@@ -18,15 +22,63 @@ def merge_closely(base: bytes, ours: bytes, theirs: bytes, *, override: bool) ->
     """
     if any(map(is_binary, (base, ours, theirs))):
         return None
+    ending = b"\r\n" if b"\r\n" in ours else b"\n"
 
-    def by_words(*texts: bytes) -> bytes | None:
-        if max(map(len, texts)) <= _LARGEST_BY_WORDS:
-            words = [_WORD.findall(text) for text in texts]
-            if (merged := _join(words[0], words[1], words[2], lambda *_: None)) is not None:
-                return merged
-        return texts[2] if override else None
+    def ended(text: bytes) -> bytes:
+        return text if text.endswith(b"\n") else text + ending
 
-    return _join(split_lines(base), split_lines(ours), split_lines(theirs), by_words)
+    def settle(was: bytes, mine: bytes, wanted: bytes) -> bytes | None:
+        if not was and b"\n" + ended(wanted) in b"\n" + ended(mine):
+            return mine
+        if not was and not _likeness(mine, wanted):
+            return ended(mine) + wanted
+        if (merged := _by_words(was, mine, wanted)) is not None or not override:
+            return merged
+        before, after = _around_conflict(was, mine, wanted)
+        return before + (ended(wanted) if after and wanted else wanted) + after
+
+    pieces = _join(split_lines(base), split_lines(ours), split_lines(theirs), settle)
+    # One side's last line, which has no ending, may no longer be the last.
+    return None if pieces is None else b"".join([*map(ended, pieces[:-1]), *pieces[-1:]])
+
+
+def _by_words(*texts: bytes) -> bytes | None:
+    if max(map(len, texts)) > _LARGEST_BY_WORDS:
+        return None
+    base, ours, theirs = (_WORD.findall(text) for text in texts)
+    pieces = _join(base, ours, theirs, lambda *_: None)
+    if pieces is None:
+        return None
+    merged = b"".join(pieces)
+    # Two words that meet would make a third, which nobody wrote.
+    words = [word for piece in pieces for word in _WORD.findall(piece)]
+    return merged if _WORD.findall(merged) == words else None
+
+
+def _around_conflict(was: bytes, mine: bytes, wanted: bytes) -> tuple[bytes, bytes]:
+    """What was added beside the paragraph in dispute, such as a new function below it."""
+    if _BLANK_LINES.search(was.strip()):
+        return b"", b""
+    cut = _BLANK_LINES.split(mine)
+    scores = [_likeness(paragraph, was + b"\n" + wanted) for paragraph in cut[::2]]
+    if not max(scores):
+        return b"", b""
+    at = 2 * scores.index(max(scores))
+    return b"".join(cut[:at]), b"".join(cut[at + 1 :])
+
+
+def _likeness(one: bytes, other: bytes) -> float:
+    """That of the two lines that are most alike, or nought if none is a version of another."""
+    from rapidfuzz.fuzz import ratio
+
+    these, those = (
+        # A lone bracket is like every other.
+        {line.strip()[:200] for line in split_lines(text) if re.search(rb"[\w\x80-\xff]", line)}
+        for text in (one, other)
+    )
+    if len(these) * len(those) > _MOST_COMPARED:
+        return 100 * bool(these & those)
+    return max((ratio(a, b, score_cutoff=_ALIKE) for a in these for b in those), default=0)
 
 
 def _join(
@@ -34,7 +86,7 @@ def _join(
     ours: list[bytes],
     theirs: list[bytes],
     settle: Callable[[bytes, bytes, bytes], bytes | None],
-) -> bytes | None:
+) -> list[bytes] | None:
     sides = (ours, theirs)
     changes = sorted((hunk, side) for side in (0, 1) for hunk in hunks(base, sides[side]))
     merged: list[bytes] = []
@@ -43,8 +95,12 @@ def _join(
         group = [changes[at]]
         start, end = changes[at][0][:2]
         at += 1
-        while at < len(changes) and changes[at][0].old_start < end:
-            end = max(end, changes[at][0].old_end)
+        # Those that overlap, and two insertions at one place.
+        while at < len(changes):
+            hunk = changes[at][0]
+            if hunk.old_start >= end and hunk.old_end != start:
+                break
+            end = max(end, hunk.old_end)
             group.append(changes[at])
             at += 1
         texts = []
@@ -60,8 +116,6 @@ def _join(
             text = settle(b"".join(base[start:end]), *texts)
         if text is None:
             return None
-        # Both sides put the same thing in the same place.
-        twice = start == end == done and at > 1 and merged[-1:] == [text]
-        merged += [*base[done:start], text] * (not twice)
+        merged += [*base[done:start], text]
         done = end
-    return b"".join(merged + base[done:])
+    return [*filter(None, merged + base[done:])]

@@ -231,8 +231,55 @@ def test_force_keeps_a_later_change_to_other_words_of_the_line(project):
     (conflict,) = plans.undo(project.ctx, call, by_person=True)["conflicts"]
     forced = project.undo(call, force=True)
 
-    assert conflict["reason"].endswith("--force joins the two word by word")
+    assert conflict["reason"].endswith("--force joins the two")
     assert (project.files(), forced["warnings"]) == ({"a": "if x:\n\ty = 1\n\tz = 2\n"}, [])
+
+
+def test_force_keeps_the_other_edits_of_a_file_that_it_moves_back(project):
+    project.snapshot({"old": LINES})
+    call = project.edit({"old": None, "new": LINES.replace("one", "agent")})
+    project.write({"new": LINES.replace("one", "other") + "mine\n"})
+
+    forced = project.undo(call, force=True)
+
+    assert project.files() == {"old": LINES + "mine\n"}
+    assert forced["warnings"][-1].endswith("after being saved: old.")
+
+
+def test_only_force_takes_back_a_folders_mode_that_has_changed_again(project):
+    project.snapshot({"dir/a": ""})
+    folder = project.root / "dir"
+    original = folder.stat().st_mode
+    with project.call("chmod 700 dir") as call:
+        folder.chmod(0o700)
+    folder.chmod(0o710)
+
+    assert plans.undo(project.ctx, call.id, by_person=True)["writes"] == []
+    project.undo(call.id, force=True)
+
+    assert folder.stat().st_mode == original
+
+
+def test_a_turn_is_merged_though_its_first_edit_was_already_taken_back_by_hand(project):
+    project.snapshot({"a": LINES})
+    project.prompt("go")
+    project.edit({"a": LINES.replace("one", "1")})
+    project.edit({"a": LINES.replace("one", "1").replace("three", "3")})
+    project.write({"a": LINES.replace("three", "3") + "mine\n"})
+
+    project.undo(scope="turn")
+
+    assert project.files() == {"a": LINES + "mine\n"}
+
+
+def test_naming_an_ignored_folder_takes_back_the_call_that_changed_only_that(project):
+    project.snapshot({".gitignore": "data/\n", "data/rows": "all"})
+    with project.call("./reset"):
+        project.write({"data/rows": "none"})
+
+    project.undo(paths=["data"])
+
+    assert project.files()["data/rows"] == "all"
 
 
 def test_a_command_that_is_still_open_has_no_status_and_a_bare_undo_does_not_guess(
