@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
@@ -43,8 +43,22 @@ class Selection(NamedTuple):
     warnings: tuple[str, ...] = ()
 
 
-def around(workspace: Workspace, point: Point, scope: Scope) -> Selection:
-    """The snapshot's call, turn or session."""
+def left_over(workspace: Workspace) -> dict[str, tuple[bytes, ...]]:
+    """If the newest undo or redo met conflicts: their paths, for each snapshot that it took back.
+
+    Whoever asks again, with force, means those, and not the work before them.
+    """
+    newest = next(_standing(workspace, "cause = 'restore'"), None)
+    stored = workspace.plans.get(newest.plan) if newest else None
+    if newest is None or stored is None or not stored.plan.conflicts:
+        return {}
+    return dict.fromkeys(newest.undoes, tuple(path for path, _ in stored.plan.conflicts))
+
+
+def around(
+    workspace: Workspace, point: Point, scope: Scope, again: Container[str] = ()
+) -> Selection:
+    """The snapshot's call, turn or session. Those in `again` count, though they were undone."""
     snapshot = point.snapshot
     if point.before:
         raise BadInput(
@@ -59,7 +73,7 @@ def around(workspace: Workspace, point: Point, scope: Scope) -> Selection:
     call = snapshot.call
     if scope == "call":
         selection = _whole_call(workspace, snapshot)
-        if workspace.snapshots.undone(snapshot.id):
+        if workspace.snapshots.undone(snapshot.id) and snapshot.id not in again:
             return selection._replace(warnings=(f"{snapshot.id} has been taken back before.",))
         return selection
     if call is None:
@@ -72,15 +86,21 @@ def around(workspace: Workspace, point: Point, scope: Scope) -> Selection:
     if scope == "turn":
         condition, values = f"{condition} AND turn = ?", [*values, call.turn]
         title = f'undo the work for "{_short(call.prompt)}"' if call.prompt else "undo a turn"
-    standing = list(_standing(workspace, condition, *values))
+    standing = list(_standing(workspace, condition, *values, again=again))
     skipped = _skipped(one for one in standing if one.divider)
     turn = call.turn if scope == "turn" else None
     warnings = (*skipped, *_wrote_elsewhere(workspace, call, turn=turn))
+    if standing and _follows_pruned(workspace, standing[-1]):
+        warnings += (f"The history before {standing[-1].id} is pruned, so this may not be all.",)
     return Selection(title, [one for one in standing if not one.divider], warnings)
 
 
 def candidates(
-    workspace: Workspace, scope: Scope, session: str | None, chosen: Sequence[bytes]
+    workspace: Workspace,
+    scope: Scope,
+    session: str | None,
+    chosen: Sequence[bytes],
+    again: Container[str] = (),
 ) -> Iterator[Selection]:
     """What an undo with no id could mean, likeliest first."""
     known = workspace.runs.sessions()
@@ -112,19 +132,22 @@ def candidates(
             for one in known
             if one.last_event > time.time() - _ACTIVE_SECONDS
             for newest in islice(
-                _undoable(workspace, f"{meant} AND {condition} AND session = ?", one.session), 1
+                _undoable(
+                    workspace, f"{meant} AND {condition} AND session = ?", one.session, again=again
+                ),
+                1,
             )
         ]
         if len(active) > 1:
             raise SeveralSessions(active)
-    for snapshot in _undoable(workspace, f"{meant} AND {condition}", *values):
+    for snapshot in _undoable(workspace, f"{meant} AND {condition}", *values, again=again):
         if scope == "call" and is_uncertain(workspace, snapshot):
             raise BadInput(
                 f"It is not certain who made the newest change, {snapshot.id}.",
                 hint=f"Look at it with `tm show {snapshot.id}`, then name it: "
                 f"`tm undo {snapshot.id}`.",
             )
-        selected = around(workspace, Point(snapshot, False), scope)
+        selected = around(workspace, Point(snapshot, False), scope, again)
         if scope == "call" and snapshot.call:
             later = _wrote_elsewhere(workspace, snapshot.call, since=snapshot.time)
             later += _changed_ignored(workspace, snapshot, condition, values)
@@ -142,8 +165,8 @@ def is_uncertain(workspace: Workspace, snapshot: Snapshot) -> bool:
     return run is not None and run.ended is None
 
 
-def last_restore(workspace: Workspace) -> Selection:
-    for snapshot in _standing(workspace, "cause = 'restore'"):
+def last_restore(workspace: Workspace, again: Container[str] = ()) -> Selection:
+    for snapshot in _standing(workspace, "cause = 'restore'", again=again):
         stored = workspace.plans.get(snapshot.plan) if snapshot.interrupted else None
         unfinished = stored is not None and stored.status is Status.INTERRUPTED
         if unfinished or (snapshot.note != REDO and snapshot.before != snapshot.after):
@@ -219,13 +242,23 @@ def _wrote_elsewhere(
     ]
 
 
-def _standing(workspace: Workspace, condition: str, *values: Any) -> Iterator[Snapshot]:
-    snapshots = workspace.snapshots
-    return (s for s in snapshots.where(condition, *values, page=20) if not snapshots.undone(s.id))
+def _follows_pruned(workspace: Workspace, snapshot: Snapshot) -> bool:
+    seq = snapshot.seq
+    earlier = workspace.snapshots.newest("seq < ? AND (call IS NOT NULL OR seq = ?)", seq, seq - 1)
+    return seq > 1 and earlier is None
 
 
-def _undoable(workspace: Workspace, condition: str, *values: Any) -> Iterator[Snapshot]:
-    return (one for one in _standing(workspace, condition, *values) if not one.divider)
+def _standing(
+    workspace: Workspace, condition: str, *values: Any, again: Container[str] = ()
+) -> Iterator[Snapshot]:
+    found = workspace.snapshots.where(condition, *values, page=20)
+    return (one for one in found if one.id in again or not workspace.snapshots.undone(one.id))
+
+
+def _undoable(
+    workspace: Workspace, condition: str, *values: Any, again: Container[str] = ()
+) -> Iterator[Snapshot]:
+    return (s for s in _standing(workspace, condition, *values, again=again) if not s.divider)
 
 
 def _meant(workspace: Workspace, chosen: Sequence[bytes]) -> str:

@@ -88,6 +88,9 @@ class Draft:
         return databases.database_of(self.tracker, path, (self.present, source), not self._copy)
 
     def finish(self, title: str, *, replace_parents: bool = False) -> Plan:
+        """It can be called again, after more conflicts."""
+        self._steps.clear()
+        warnings = [*self.warnings]
         self._complete_databases()
         if self.force:
             self._clear_folders_in_the_way()
@@ -102,15 +105,13 @@ class Draft:
             self._refuse(path, "its folder is read-only")
         outermost = [path for path in kept if path not in self.conflicts and path]
         if outermost := [p for p in outermost if paths.split(p)[0] not in outermost]:
-            self.warnings.append(
-                f"Folders that hold other files stay: {some_names(sorted(outermost))}."
-            )
+            warnings.append(f"Folders that hold other files stay: {some_names(sorted(outermost))}.")
         return Plan(
             title,
             tuple(step for _, step in sorted(self._steps.items())),
             tuple(sorted(self.conflicts.items())),
             tuple(sorted(self.gaps.items())),
-            tuple(dict.fromkeys(self.warnings)),
+            tuple(dict.fromkeys(warnings)),
         )
 
     def _consider(self, path: bytes, want: Want) -> None:

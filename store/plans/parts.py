@@ -5,10 +5,11 @@ A long command is saved in parts, and a turn may put a file aside and bring it b
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from agent_time_machine.store.model import Change, Entry, Snapshot, alike, is_folder, is_gap
+from agent_time_machine.store.model import Change, Entry, Snapshot, alike, is_gap
 from agent_time_machine.store.recording.tracker import Tracker
 
 
@@ -17,53 +18,55 @@ class Whole(NamedTuple):
     parts: list[Snapshot]
     # The newest part's after-state, without the changes of any of them.
     before: Entry | None
+    changes: list[Change]
+
+    @property
+    def is_churn(self) -> bool:
+        """Whether, in sum, it only changed or made ignored files."""
+        in_sum = len(self.parts) > 1 and all(c.ignored and c.after for c in self.changes)
+        return in_sum or all(part.churn for part in self.parts)
 
 
 def joined(tracker: Tracker, snapshots: Sequence[Snapshot]) -> Iterator[Whole]:
     """Both are newest first. Parts stay apart where someone else changed their paths between."""
-    whole = None
-    for snapshot in snapshots:
-        if whole and (longer := _extended(tracker, whole, snapshot)):
-            whole = longer
-            continue
-        if whole:
-            yield whole
-        whole = Whole([snapshot], tracker.trees.root(snapshot.before))
-    if whole:
-        yield whole
+    trees, waiting = tracker.trees, deque(snapshots)
+    while waiting:
+        parts = [newest := waiting.popleft()]
+        before = trees.root(newest.before)
+        while waiting and newest.call and (call := waiting[0].call) and call.id == newest.call.id:
+            start, end = trees.root(waiting[0].before), trees.root(waiting[0].after)
+            if end != before:
+                changes = list(trees.diff(start, end))
+                if not all(alike(trees.lookup(before, c.path), c.after) for c in changes):
+                    break
+                start = trees.graft(before, start, (c.path for c in changes), tracker.writer.add)
+            before = start
+            parts.append(waiting.popleft())
+        yield Whole(parts, before, list(trees.diff(before, trees.root(newest.after))))
 
 
-def detours(tracker: Tracker, wholes: Sequence[Whole]) -> list[set[bytes]]:
-    """For each, the files that it changed only on a way that led back, as a stash does."""
-    trees = tracker.trees
+def detours(wholes: Sequence[Whole], now: Callable[[bytes], Entry | None]) -> list[set[bytes]]:
+    """For each, the paths that it changed only on a way that led back, as a stash does."""
     found: list[set[bytes]] = [set() for _ in wholes]
-    # For each file, the changes that followed one another with nobody else's between.
+    # For each path, the changes that followed one another with nobody else's between.
     ways: dict[bytes, list[tuple[int, Change]]] = {}
     for number, whole in reversed([*enumerate(wholes)]) if len(wholes) > 1 else ():
-        for change in trees.diff(whole.before, trees.root(whole.parts[0].after)):
-            way = ways.setdefault(change.path, [])
-            if way and not alike(way[-1][1].after, change.before):
+        for change in whole.changes:
+            path, before, after = change
+            way = ways.setdefault(path, [])
+            if way and not alike(way[-1][1].after, before):
                 way.clear()
-            if any(is_folder(side) or is_gap(side) for side in (change.before, change.after)):
+            if is_gap(before) or is_gap(after):
                 way.clear()
                 continue
             way.append((number, change))
-            left = next(
-                (at for at, (_, c) in enumerate(way) if alike(c.before, change.after)), None
-            )
-            while left is not None and len(way) > left:
-                found[way.pop()[0]].add(change.path)
+            left = next((at for at, (_, c) in enumerate(way) if alike(c.before, after)), None)
+            # A name that came and went may be a step of a move.
+            if left is None or after is None:
+                continue
+            # What was put aside and is there again has been brought back by someone else.
+            if not any(c.after and alike(c.after, now(path)) for _, c in way[left:-1]):
+                for passing, _ in way[left:]:
+                    found[passing].add(path)
+                del way[left:]
     return found
-
-
-def _extended(tracker: Tracker, whole: Whole, older: Snapshot) -> Whole | None:
-    trees, call = tracker.trees, whole.parts[0].call
-    if call is None or older.call is None or older.call.id != call.id:
-        return None
-    before, after = trees.root(older.before), trees.root(older.after)
-    if after != whole.before:
-        changes = list(trees.diff(before, after))
-        if not all(alike(trees.lookup(whole.before, c.path), c.after) for c in changes):
-            return None
-        before = trees.graft(whole.before, before, (c.path for c in changes), tracker.writer.add)
-    return Whole([*whole.parts, older], before)

@@ -2,45 +2,19 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
-import itertools
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
 
 from agent_time_machine.store import paths
-from agent_time_machine.store.errors import Damaged
 from agent_time_machine.store.history.moves import Moves
-from agent_time_machine.store.history.selection import is_uncertain
-from agent_time_machine.store.model import (
-    Area,
-    Cause,
-    Change,
-    Effect,
-    Entry,
-    Kind,
-    Reason,
-    Snapshot,
-    alike,
-    is_folder,
-    is_gap,
-)
-from agent_time_machine.store.objects.database import BLOB
-from agent_time_machine.store.plans import databases
-from agent_time_machine.store.plans.draft import Draft, Want, drafted, left_out, some_names
+from agent_time_machine.store.model import Cause, Entry, Snapshot, is_folder
+from agent_time_machine.store.paths import path_text
+from agent_time_machine.store.plans.draft import Draft, drafted
 from agent_time_machine.store.plans.parts import Whole, detours, joined
-from agent_time_machine.store.plans.plan import CHANGED_DURING, REDO, Plan
-from agent_time_machine.store.plans.restoring import head_moved
+from agent_time_machine.store.plans.plan import REDO, Plan
+from agent_time_machine.store.plans.remains import Remains, cautions
+from agent_time_machine.store.plans.reversing import Reach, Reversing
 from agent_time_machine.store.recording.tracker import Tracker
-from agent_time_machine.store.scanning.sqlite_files import database_name
-from agent_time_machine.store.text.close_merge import merge_closely
-from agent_time_machine.store.text.merge import first_conflict, merge
-
-# Saying why a merge fails takes more merges, so only so many files and changes are looked at.
-_MOST_EXPLAINED = 20
-_Merge = Callable[[bytes, bytes, bytes], bytes | None]
-_BY_WORDS = functools.partial(merge_closely, override=False)
-_OVERRIDING = functools.partial(merge_closely, override=True)
 
 
 def plan_undo(
@@ -51,285 +25,82 @@ def plan_undo(
     chosen: Sequence[bytes] = (),
     *,
     force: bool = False,
+    left_over: Mapping[str, Sequence[bytes]] | None = None,
 ) -> Plan:
-    """`snapshots` are newest first, the order in which they are taken back."""
-    only = set() if b"" in chosen else set(chosen)
-    asked_for = set(chosen) - {b""}
+    """`snapshots` are newest first, the order in which they are taken back.
+
+    `left_over` has, for those that were taken back before, the paths that conflicted then.
+    """
     moves = Moves(tracker.workspace)
-    # Where nothing but ignored files changed, an undo can mean nothing else.
-    all_ignored = all(snapshot.churn for snapshot in snapshots)
+    named = () if b"" in chosen else chosen
 
     def make(draft: Draft) -> Plan:
-        remains = _Remains([], [], [], [])
-        undone = []
         wholes = list(joined(tracker, snapshots))
-        for whole, passing in zip(wholes, detours(tracker, wholes), strict=True):
+        earlier_names = functools.cache(lambda: _earlier_names(wholes, moves))
+        asked_for = {*chosen, *_deleted_though_ignored(wholes)} - {b""}
+        # Where nothing but ignored files changed, an undo can mean nothing else.
+        all_ignored = all(whole.is_churn for whole in wholes)
+        remains, undone = Remains(), []
+        for whole, passing in zip(wholes, detours(wholes, draft.now), strict=True):
             left = len(remains.ignored)
-            _Undoing(draft, whole, only, asked_for, moves, remains, all_ignored).run(passing)
+            only = set(named or (left_over or {}).get(whole.parts[0].id, ()))
+            # Without its old path, taking back a moved file would only delete it.
+            for path, earlier in earlier_names().items() if only else ():
+                only.update(earlier if paths.within(path, only) else ())
+            reach = Reach(only, asked_for, all_ignored)
+            Reversing(draft, whole, reach, moves, remains).run(passing)
             for part in whole.parts:
-                draft.warnings += _cautions(tracker, part)
-            churn = all(part.churn for part in whole.parts)
-            if not (only or (churn and len(remains.ignored) > left)):
+                draft.warnings += cautions(tracker, part)
+            if not (named or (whole.is_churn and len(remains.ignored) > left)):
                 undone += [part.id for part in whole.parts]
         plan = draft.finish(title)
-        return plan._replace(
-            undoes=tuple(undone), warnings=(*plan.warnings, *remains.warnings(plan))
-        )
+        while (plan.conflicts or plan.gaps) and _keep_stranded(draft, plan, earlier_names()):
+            plan = draft.finish(title)
+        # A file that stands where a folder has to be made is later work too.
+        made_way = (step for step in plan.steps if is_folder(step.wanted) and step.expected)
+        remains.overridden += [s.path for s in made_way if not is_folder(draft.current(s.path))]
+        warnings = (*plan.warnings, *remains.warnings(plan))
+        return plan._replace(undoes=tuple(undone), warnings=warnings)
 
     return drafted(tracker, present, make, force=force)._replace(
         note=REDO if all(s.cause is Cause.RESTORE and s.note != REDO for s in snapshots) else "",
     )
 
 
-class _Remains(NamedTuple):
-    """What an undo has to own up to, though it is no conflict."""
-
-    ignored: list[bytes]
-    regenerable: list[bytes]
-    # Files that the change created, under the names that someone has given them since.
-    moved: list[bytes]
-    overridden: list[bytes]
-
-    def warnings(self, plan: Plan) -> Iterator[str]:
-        if overridden := {step.path for step in plan.steps}.intersection(self.overridden):
-            names = some_names(sorted(overridden))
-            yield f"Later work is overwritten where it conflicts, after being saved: {names}."
-        for kind, names in left_out(self.ignored):
-            yield (
-                f"{kind} changed meanwhile, and stay as they are: {names}. "
-                "To take them back too, name them after `--`."
-            )
-        if self.regenerable:
-            yield (
-                "What git ignores and a tool can make again was not saved, and does not come "
-                f"back: {some_names(sorted(set(self.regenerable)))}."
-            )
-        if self.moved:
-            yield (
-                "Files that this change created have been moved since, and stay: "
-                f"{some_names(sorted(self.moved))}."
-            )
+def _deleted_though_ignored(wholes: Sequence[Whole]) -> Iterator[bytes]:
+    """These come back even if a later call made another in their place."""
+    for whole in wholes:
+        for change in whole.changes:
+            if change.ignored and change.after is None and _content(change.before):
+                yield change.path
 
 
-class _Undoing:
-    def __init__(
-        self,
-        draft: Draft,
-        whole: Whole,
-        only: set[bytes],
-        asked_for: set[bytes],
-        moves: Moves,
-        remains: _Remains,
-        all_ignored: bool,
-    ) -> None:
-        self._moves = moves
-        self._remains = remains
-        self._all_ignored = all_ignored
-        self._draft = draft
-        self._snapshot = snapshot = whole.parts[0]
-        self._only = only
-        self._asked_for = asked_for
-        self._before = whole.before
-        self._after = draft.trees.root(snapshot.after)
-        self._named = set(snapshot.call.named if snapshot.call else ())
-        # What it deleted and now brings back, and what it created that has been edited since.
-        self._brought_back: dict[bytes, Want] = {}
-        self._edited: dict[bytes, Entry | None] = {}
-
-    def run(self, passing: set[bytes]) -> None:
-        draft = self._draft
-        for change in draft.trees.diff(self._before, self._after):
-            path, before, after = change
-            if alike(before, after) or path in passing:
-                continue
-            place = self._place_now(change)
-            if place in draft.conflicts or not self._is_chosen(change, place):
-                continue
-            if path in draft.gaps and not is_gap(before) and draft.current(path) is None:
-                # What was never saved came and went within the work that is taken back.
-                del draft.gaps[path]
-                draft.want(path, Want(before, self._before, self._note(change)))
-            elif change.ignored and not self._takes_ignored(change):
-                if not is_folder(after) and not is_gap(after):
-                    self._remains.ignored.append(path)
-            elif before is not None and before.kind is Kind.GAP:
-                if not alike(draft.current(path), before) or not before.mark:
-                    draft.lost(path, before)
-                if before.reason is Reason.REGENERABLE and draft.current(path) is None:
-                    self._remains.regenerable.append(path)
-            elif before is None and place != path:
-                self._remains.moved.append(place)
-            else:
-                self._take_back(change._replace(path=place), self._note(change))
-        self._move_back_edited()
-
-    def _place_now(self, change: Change) -> bytes:
-        """The file's path, after any later moves."""
-        path, current = change.path, self._draft.current
-        if change.after is None or not change.after.is_content or current(path) is not None:
-            return path
-        return next((new for new in self._moves.since(self._snapshot, path) if current(new)), path)
-
-    def _move_back_edited(self) -> None:
-        """A file that this change moved takes its later edits back to its old path."""
-        draft = self._draft
-        changes = draft.trees.diff(self._before, self._after)
-        moved = self._moves.among(changes) if self._edited and self._brought_back else {}
-        sources = {new: old for old, new in moved.items()}
-        for path, after in self._edited.items():
-            source, current = sources.get(path, b""), draft.current(path)
-            want = self._brought_back.get(source)
-            if want and current and (merged := self._joined(source, after, current, want.entry)):
-                draft.want(source, want._replace(entry=merged, merged=True))
-                draft.want(path, want._replace(entry=None))
-            else:
-                reason = "it was created by this change, and has been edited since"
-                self._conflict(path, reason, Want(None, self._before))
-
-    def _is_chosen(self, change: Change, place: bytes) -> bool:
-        if not self._only or _among(change.path, self._only) or _among(place, self._only):
-            return True
-        return is_gap(change.before) and any(change.path in paths.parents(p) for p in self._only)
-
-    def _takes_ignored(self, change: Change) -> bool:
-        snapshot = self._snapshot
-        return (
-            change.after is None
-            or snapshot.cause is Cause.RESTORE
-            or self._all_ignored
-            or _among(change.path, self._named)
-            or _among(change.path, self._asked_for)
-            or (
-                is_folder(change.after)
-                and any(change.path in paths.parents(p) for p in self._named)
-            )
-        )
-
-    def _take_back(self, change: Change, note: str) -> None:
-        draft = self._draft
-        path, before, after = change
-        current = draft.current(path)
-        want = Want(before, self._before, note)
-        if alike(current, before):
-            return
-        if is_gap(current):
-            draft.want(path, want)
-        elif is_folder(current) and is_folder(before) and not alike(current, after):
-            # Made again since, or given another mode, which is later work.
-            if draft.force and is_folder(after):
-                self._conflict(path, "", want)
-        elif not is_folder(current) and self._database_moved_on(path):
-            self._conflict(path, "this database has changed since", want)
-        elif alike(current, after) or (is_folder(current) and is_folder(after)):
-            draft.want(path, want)
-            if after is None:
-                self._brought_back[path] = want
-        elif current is None:
-            if not is_folder(before):
-                self._conflict(path, "it has been deleted or moved since", want)
-        elif (merged := self._joined(path, after, current, before)) is not None:
-            # Not `current`, which may itself be a merge that no snapshot holds.
-            is_new = merged.oid not in [one.oid for one in (draft.now(path), before) if one]
-            draft.want(path, want._replace(entry=merged, merged=is_new))
-        elif before is None:
-            self._edited[path] = after
-        elif after is None:
-            self._conflict(path, "something else has been put there since", want)
-        else:
-            self._conflict(path, "" if draft.force else self._why_not_merged(change, current), want)
-
-    def _joined(
-        self, path: bytes, base: Entry | None, ours: Entry, theirs: Entry | None
-    ) -> Entry | None:
-        """As git would merge them; under force, as closely as can be."""
-        for how in (merge, _BY_WORDS, _OVERRIDING) if self._draft.force else (merge,):
-            if merged := self._merged(base, ours, theirs, how):
-                if how is _OVERRIDING:
-                    self._remains.overridden.append(path)
-                return merged
-        return None
-
-    def _conflict(self, path: bytes, reason: str, forced: Want) -> None:
-        if self._draft.force:
-            self._draft.want(path, forced)
-            self._remains.overridden.append(path)
-        else:
-            self._draft.conflict(path, reason)
-
-    def _why_not_merged(self, change: Change, current: Entry) -> str:
-        """With the line, and the later change that got in the way."""
-        draft, (path, before, after) = self._draft, change
-        texts = self._texts(after, current, before)
-        if texts is None or len(draft.conflicts) >= _MOST_EXPLAINED:
-            return "a later change to it cannot be merged"
-        touched = "seq > ? AND seq IN (SELECT seq FROM changes WHERE path = ?)"
-        later = draft.tracker.workspace.snapshots.where(touched, self._snapshot.seq, path)
-        which = "a later change"
-        for snapshot in itertools.islice(later, _MOST_EXPLAINED):
-            with contextlib.suppress(Damaged):
-                was = draft.trees.lookup(draft.trees.root(snapshot.before), path)
-                if (earlier := self._texts(after, was, before)) and merge(*earlier) is not None:
-                    which = f"a later change, {snapshot.id},"
-                    break
-        line = first_conflict(*texts)
-        reason = f"{which} cannot be merged" + f" at line {line}" * bool(line)
-        return reason + "; --force joins the two" * (_BY_WORDS(*texts) is not None)
-
-    def _database_moved_on(self, path: bytes) -> bool:
-        draft = self._draft
-        database = draft.database_of(path, self._before)
-        for member in databases.members(database) if database else ():
-            now = draft.current(member)
-            sides = (draft.trees.lookup(root, member) for root in (self._after, self._before))
-            if not any(alike(now, side) for side in sides):
-                return True
-        return False
-
-    def _merged(
-        self, base: Entry | None, ours: Entry, theirs: Entry | None, how: _Merge
-    ) -> Entry | None:
-        texts = self._texts(base, ours, theirs)
-        data = how(*texts) if texts else None
-        if base is None or theirs is None or data is None:
-            return None
-        mode = theirs.mode if ours.mode == base.mode else ours.mode
-        return ours._replace(oid=self._draft.tracker.writer.add(BLOB, data), mode=mode)
-
-    def _texts(self, *sides: Entry | None) -> list[bytes] | None:
-        """If all are files that may be read."""
-        files = [s for s in sides if s and s.kind is Kind.FILE and s.area is not Area.SEALED]
-        read = self._draft.tracker.writer.batch.read
-        return [read(file.oid) for file in files] if len(files) == len(sides) else None
-
-    def _note(self, change: Change) -> str:
-        call = self._snapshot.call
-        if (
-            call is None
-            or call.effect is not Effect.SHELL
-            or is_folder(change.before or change.after)
-        ):
-            return ""
-        return "" if _among(change.path, self._named) else CHANGED_DURING
+def _keep_stranded(draft: Draft, plan: Plan, earlier_names: dict[bytes, list[bytes]]) -> bool:
+    """A moved file that cannot go back stays where it is. Says whether there was one."""
+    blocked = {path for path, _ in (*plan.conflicts, *plan.gaps)}
+    stranded = [
+        step.path
+        for step in plan.steps
+        if _content(step.expected) and not blocked.isdisjoint(earlier_names.get(step.path, ()))
+    ]
+    for path in stranded:
+        draft.conflict(path, f"it cannot be moved back to {path_text(earlier_names[path][0])}")
+    return bool(stranded)
 
 
-def _among(path: bytes, named: set[bytes]) -> bool:
-    """Naming a database names its log, which is all that changes while it is held open."""
-    return paths.within(path, named) or database_name(path) in named
+def _earlier_names(wholes: Sequence[Whole], moves: Moves) -> dict[bytes, list[bytes]]:
+    """For each path that this work moved a file to, the names that it had before, oldest first."""
+    names: dict[bytes, list[bytes]] = {}
+    for whole in reversed(wholes):
+        # Ignored files are not compared, but the very same bytes tie two of them together.
+        ignored = [change for change in whole.changes if change.ignored]
+        came = {_content(c.after): c.path for c in ignored if c.before is None}
+        went = {_content(c.before): c.path for c in ignored if c.after is None}
+        same = {went[oid]: came[oid] for oid in came.keys() & went.keys() if oid}
+        for old, new in (same | moves.among(whole.changes)).items():
+            names[new] = [*names.pop(old, ()), old]
+    return names
 
 
-def _cautions(tracker: Tracker, snapshot: Snapshot) -> list[str]:
-    cautions = []
-    call = snapshot.call
-    if is_uncertain(tracker.workspace, snapshot):
-        cautions.append(f"Another call, or a person, may have made some of {snapshot.id}.")
-    if call and call.partial:
-        cautions.append(f"{snapshot.id} was only partly protected: it may have changed more.")
-    for root in call.elsewhere if call else ():
-        cautions.append(f"{snapshot.id} also wrote in {root}. Undo that part from there.")
-    if (call and call.effect is Effect.SHELL) or snapshot.divider:
-        previous = tracker.workspace.snapshots.newest("seq < ?", snapshot.seq)
-        old = (call and call.head) or (previous.position.head if previous else "")
-        new = snapshot.position.head
-        if old and new and old != new:
-            cautions.append(head_moved(old, new))
-    return cautions
+def _content(entry: Entry | None) -> bytes:
+    return entry.oid if entry is not None and entry.is_content else b""

@@ -67,10 +67,11 @@ def undo(
     chosen = [*map(unstored, paths)]
     with job.writer() as tracker:
         workspace, present = tracker.workspace, _present(job, tracker)
+        again = selection.left_over(workspace) if force else {}
         if id is not None:
-            selected = selection.around(workspace, resolve(workspace, id), scope)
+            selected = selection.around(workspace, resolve(workspace, id), scope, again)
             return keep(tracker, _undo(tracker, present, selected, chosen, force), by_person)
-        candidates = selection.candidates(workspace, scope, session, chosen)
+        candidates = selection.candidates(workspace, scope, session, chosen, again)
         for selected in itertools.islice(candidates, _MOST_PASSED_OVER):
             plan = _undo(tracker, present, selected, chosen, force)
             if not plan.is_empty or scope != "call":
@@ -86,7 +87,8 @@ def undo(
 def redo(job: Job, force: bool, by_person: bool) -> str:
     with job.writer() as tracker:
         present = _present(job, tracker)
-        selected = selection.last_restore(tracker.workspace)
+        again = selection.left_over(tracker.workspace) if force else {}
+        selected = selection.last_restore(tracker.workspace, again)
         newest = selected.snapshots[0]
         if time.time() - newest.time > _RECENT_SECONDS:
             age = ago(iso(newest.time))
@@ -151,7 +153,9 @@ def _present(job: Job, tracker: Tracker) -> Entry | None:
 def _undo(
     tracker: Tracker, present: Entry | None, selected: Selection, chosen: list[bytes], force: bool
 ) -> Plan:
-    plan = plan_undo(tracker, present, selected.title, selected.snapshots, chosen, force=force)
+    title, snapshots, _ = selected
+    again = selection.left_over(tracker.workspace) if force else None
+    plan = plan_undo(tracker, present, title, snapshots, chosen, force=force, left_over=again)
     warnings = (*selected.warnings, *plan.warnings)
     if plan.is_empty:
         where = " in those paths" if chosen else ""

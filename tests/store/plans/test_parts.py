@@ -123,3 +123,40 @@ def test_a_random_turn_is_taken_back_as_a_model_of_separate_settings_says(projec
     wanted = spelt(original | mine) | {name: spelt(settings)[name] for name in conflicts}
 
     assert project.files() == wanted
+
+
+def test_work_that_the_turn_stashed_and_the_person_popped_is_taken_back(project):
+    project.snapshot({"a": "old"})
+    project.prompt("go")
+    project.edit({"a": "new"})
+    with project.call("git stash"):
+        project.write({"a": "old"})
+    project.write({"a": "new"})
+
+    project.undo(scope="turn")
+
+    assert project.files() == {"a": "old"}
+
+
+def test_a_stashed_folder_that_the_person_has_deleted_stays_deleted(project):
+    project.snapshot({"dir/a": "1"})
+    project.prompt("go")
+    for command, files in (("git stash -u", {"dir": None}), ("git stash pop", {"dir/a": "1"})):
+        with project.call(command):
+            project.write(files)
+    project.write({"dir": None})
+
+    project.undo(scope="turn")
+
+    assert not (project.root / "dir").exists()
+
+
+def test_a_command_that_only_made_an_ignored_file_again_is_taken_back_by_its_id(project, part):
+    project.snapshot({".gitignore": "dev.db\n", "dev.db": "rows"})
+    with project.call("./reset") as call:
+        part({"dev.db": None})
+        project.write({"dev.db": "empty"})
+
+    project.undo(call.id)
+
+    assert project.files()["dev.db"] == "rows"

@@ -7,9 +7,11 @@ import pytest
 
 from agent_time_machine.server.actions import plans
 from agent_time_machine.store.errors import BadInput
+from tests.store.upkeep.stores import prune
 
 LINES = "".join(f"line {number}\n" for number in range(20))
 MISTAKE = LINES.replace("line 2\n", "mistake\n")
+MINE = LINES.replace("line 2\n", "mine\n")
 
 
 def move(project, old, new):
@@ -152,3 +154,141 @@ def test_two_sessions_are_told_apart_by_the_call_that_each_would_lose(project):
 
     assert f"claude-code's last call is {one} (Edit a)" in refused.value.message
     assert f"codex's last call is {other} (Edit b)" in refused.value.message
+
+
+def conflicts(plan):
+    return {each["path"]: each["reason"] for each in plan["conflicts"]}
+
+
+def test_a_file_whose_edit_conflicts_is_not_lost_between_its_two_names(project):
+    project.snapshot({"a": LINES})
+    project.prompt("go")
+    project.edit({"a": MISTAKE})
+    move(project, "a", "b")
+    move(project, "b", "c")
+    project.write({"c": MINE + "later\n"})
+
+    assert conflicts(project.undo(scope="turn"))["c"] == "it cannot be moved back to a"
+    assert project.files() == {"c": MINE + "later\n"}
+    project.undo(scope="turn", force=True)
+    assert project.files() == {"a": LINES + "later\n"}
+
+
+@pytest.mark.parametrize("ignored", ["", "a\nb\n"], ids=["ordinary", "ignored"])
+def test_a_moved_file_whose_old_path_is_taken_stays(project, ignored):
+    project.snapshot({".gitignore": ignored, "a": LINES})
+    moved = move(project, "a", "b")
+    project.edit({"a": "from b import *\n"})
+    before = project.files()
+
+    assert conflicts(project.undo(moved)).keys() == {"a", "b"}
+    assert project.files() == before
+
+
+def test_a_moved_file_whose_old_folder_has_become_a_link_stays(project):
+    project.snapshot({"lib/a": LINES, "lib/b": "b"})
+    moved = move(project, "lib/a", "a")
+    (project.root / "lib").rename(project.root / "src")
+    (project.root / "lib").symlink_to("src")
+
+    project.undo(moved)
+
+    assert project.files() == {"a": LINES, "src/b": "b"}
+
+
+def test_naming_the_new_path_of_a_move_moves_the_file_back(project):
+    project.snapshot({"a": LINES})
+
+    project.undo(move(project, "a", "b"), paths=["b"])
+
+    assert project.files() == {"a": LINES}
+
+
+def test_a_file_that_was_moved_twice_goes_back_with_its_later_edits(project):
+    project.snapshot({"a": LINES})
+    project.prompt("go")
+    move(project, "a", "b")
+    move(project, "b", "c")
+    project.write({"c": MINE})
+
+    project.undo(scope="turn")
+
+    assert project.files() == {"a": MINE}
+
+
+@pytest.mark.parametrize("scope", ["call", "turn", "session"])
+@pytest.mark.parametrize("by_id", [False, True])
+def test_asking_again_with_force_settles_the_conflict_and_no_older_work(project, scope, by_id):
+    project.snapshot({"a": LINES, "b": "0", "c": "0"})
+    project.prompt("first")
+    project.edit({"c": "good"})
+    project.prompt("second")
+    call = project.edit({"a": MISTAKE, "b": "1"})
+    project.write({"a": MINE})
+    asked = {"snapshot": call} if by_id else {"session": "s1"}
+
+    assert conflicts(project.undo(scope=scope, **asked)).keys() == {"a"}
+    project.write({"b": "mine"})
+    project.undo(scope=scope, **asked, force=True)
+
+    assert project.files() == {"a": LINES, "b": "mine", "c": "0" if scope == "session" else "good"}
+
+
+def test_a_redo_with_force_settles_the_conflict_of_the_redo_before_it(project):
+    project.snapshot({"a": LINES, "b": "0", "c": "0"})
+    for work in ({"c": "bad"}, {"a": MISTAKE, "b": "1"}):
+        project.edit(work)
+        project.undo()
+    project.write({"a": MINE})
+
+    assert conflicts(project.redo()).keys() == {"a"}
+    project.redo(force=True)
+
+    assert project.files() == {"a": MISTAKE, "b": "1", "c": "0"}
+
+
+@pytest.mark.parametrize(("name", "new"), [("dev.db", "x" * 2000), (".env", "KEY=other")])
+def test_an_ignored_file_that_changed_and_is_not_saved_is_named(project, name, new):
+    project.configure("max_file_mb = 0.001")
+    project.snapshot({".gitignore": f"{name}\n", name: "KEY=1", "a": "0"})
+    with project.call("./setup"):
+        project.write({name: new, "a": "1"})
+
+    (warning,) = project.undo()["warnings"]
+
+    assert f"stay as they are: {name}." in warning
+
+
+def test_an_ignored_file_that_a_turn_deleted_and_made_again_comes_back(project):
+    project.snapshot({".gitignore": "dev.db\n", "dev.db": "rows"})
+    project.prompt("go")
+    for command, content in (("./drop", None), ("./migrate", "empty")):
+        with project.call(command):
+            project.write({"dev.db": content})
+
+    project.undo(scope="turn")
+
+    assert project.files()["dev.db"] == "rows"
+
+
+def test_a_turn_whose_start_is_pruned_says_so(project):
+    project.snapshot(dict.fromkeys("abc", "0"))
+    project.prompt("go")
+    _, second, _ = (project.edit({name: "1"}) for name in "abc")
+    project.configure("keep_last = 2\nretention_days = 0")
+    prune(project)
+
+    (warning,) = project.undo(scope="turn")["warnings"]
+
+    assert warning.startswith(f"The history before {second} is pruned")
+
+
+def test_force_names_a_later_file_that_it_replaces_with_a_folder(project):
+    project.snapshot({"lib/a": "a", "lib/b": "b"})
+    call = project.edit({"lib/a": None})
+    project.write({"lib": None})
+    project.write({"lib": "mine"})
+
+    (warning,) = project.undo(call, force=True)["warnings"]
+
+    assert warning.endswith("after being saved: lib.")
