@@ -23,6 +23,7 @@ _ACTIVE_SECONDS = 30 * 60
 _TITLE_LENGTH = 60
 _FILES_LOOKED_AT = 20
 _PASSED_OVER_NAMED = 3
+_RESTORES_LOOKED_AT = 20
 
 
 class SeveralSessions(BadInput):
@@ -44,15 +45,26 @@ class Selection(NamedTuple):
 
 
 def left_over(workspace: Workspace) -> dict[str, tuple[bytes, ...]]:
-    """If the newest undo or redo met conflicts: their paths, for each snapshot that it took back.
+    """For each snapshot that a session's newest undo took back, the conflicts that are still open.
 
     Whoever asks again, with force, means those, and not the work before them.
     """
-    newest = next(_standing(workspace, "cause = 'restore'"), None)
-    stored = workspace.plans.get(newest.plan) if newest else None
-    if newest is None or stored is None or not stored.plan.conflicts:
-        return {}
-    return dict.fromkeys(newest.undoes, tuple(path for path, _ in stored.plan.conflicts))
+    found: dict[str, tuple[bytes, ...]] = {}
+    settled: set[bytes] = set()
+    sessions = set()
+    for restore in islice(_standing(workspace, "cause = 'restore'"), _RESTORES_LOOKED_AT):
+        if (stored := workspace.plans.get(restore.plan)) is None:
+            break
+        taken = workspace.snapshots.get(restore.undoes[0]) if restore.undoes else None
+        # Restores and outside changes have no session, and each kind counts as one.
+        whose = taken and (taken.call.session if taken.call else (taken.cause,))
+        if taken and whose not in sessions:
+            sessions.add(whose)
+            if still := tuple(path for path, _ in stored.plan.conflicts if path not in settled):
+                found |= dict.fromkeys(restore.undoes, still)
+        if not restore.undoes:
+            settled.update(step.path for step in stored.plan.steps)
+    return found
 
 
 def around(

@@ -18,6 +18,7 @@ from agent_time_machine.store.objects.packs import PackReader
 COMMIT, TREE, BLOB = 1, 2, 3
 _TYPE_NAMES = {COMMIT: b"commit", TREE: b"tree", BLOB: b"blob"}
 _TYPES = {name: kind for kind, name in _TYPE_NAMES.items()}
+EMPTY_BLOB = bytes.fromhex("e69de29bb2d1d6434b8b29ae775ad8c2e48c5391")
 
 Object = tuple[int, bytes]
 

@@ -4,18 +4,33 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from agent_time_machine.store.model import Entry, Kind
+from agent_time_machine.store.model import Change, Entry, Kind
+from agent_time_machine.store.objects.database import EMPTY_BLOB
+from agent_time_machine.store.objects.trees import Trees
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.scanning import reading, sqlite_files
 from agent_time_machine.store.scanning.sqlite_files import MAGIC, in_use, members
 
-__all__ = ["HELD", "database_of", "in_use", "is_database", "members"]
+__all__ = ["HELD", "database_of", "in_use", "is_checkpointed", "is_database", "members", "telling"]
 
 HELD = "another program has this database open; stop it and try again"
 
 
 def is_database(absolute: bytes) -> bool:
     return reading.read_start(None, absolute, len(MAGIC)) == MAGIC
+
+
+def telling(path: bytes, entry: Entry | None) -> Entry | None:
+    """A reader leaves an empty log, which says the same as none."""
+    is_log = sqlite_files.database_name(path) != path
+    return None if is_log and entry is not None and entry.oid == EMPTY_BLOB else entry
+
+
+def is_checkpointed(trees: Trees, change: Change, root: Entry | None) -> bool:
+    """Whether this is a log that went while its database stayed, which is no deletion."""
+    database = sqlite_files.database_name(change.path)
+    gone = database != change.path and change.after is None
+    return gone and trees.lookup(root, database) is not None
 
 
 def database_of(

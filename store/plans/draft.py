@@ -30,6 +30,7 @@ from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.scanning.names import is_credential
 from agent_time_machine.store.scanning.rules import is_version_control
 from agent_time_machine.store.scanning.scan import Progress
+from agent_time_machine.store.scanning.sqlite_files import database_name
 
 # Gaps that close when the path is named.
 _SAVED_IF_NAMED = (Reason.IGNORED_LIMIT, Reason.UNWALKED, Reason.PENDING, Reason.REGENERABLE)
@@ -73,6 +74,8 @@ class Draft:
         return self.now(path) if want is None else want.entry
 
     def want(self, path: bytes, want: Want) -> None:
+        # The latest word on a database decides which state all of its files come from.
+        self._wants.pop(path, None)
         self._wants[path] = want
 
     def conflict(self, path: bytes, reason: str) -> None:
@@ -182,24 +185,31 @@ class Draft:
                     self._wants.setdefault(below, Want(None, want.source))
 
     def _complete_databases(self) -> None:
-        units = {}
+        units, latest = set(), {}
         for path, want in self._wants.items():
+            if path in databases.members(name := database_name(path)):
+                latest[name] = path, want
             changes = not alike(self.now(path), want.entry) and not is_folder(want.entry)
             if changes and (database := self.database_of(path, want.source)):
-                units[database] = want.source
-        for database, source in units.items():
+                units.add(database)
+        for database in sorted(units):
             members = databases.members(database)
+            path, want = latest[database]
+            source = want.source
             sides = {m: (self.now(m), self.trees.lookup(source, m)) for m in members}
             gap = next((e for pair in sides.values() for e in pair if is_gap(e)), None)
             held = not self._copy and databases.in_use(self.tracker.rules.absolute(database))
             conflict = next((self.conflicts[m] for m in members if m in self.conflicts), None)
+            if not alike(want.entry, sides[path][1]):
+                conflict = conflict or "this database has been moved since"
             for member, (now, wanted) in sides.items():
                 if gap or held or conflict:
                     self._wants.pop(member, None)
                     if now is not None and now.reason in _SAVED_IF_NAMED:
                         self.unsaved.append(member)
                 else:
-                    self._wants.setdefault(member, Want(wanted, source))
+                    own = self._wants.get(member)
+                    self._wants[member] = Want(wanted, source, own.note if own else "")
             if held or conflict:
                 self.conflicts[database] = conflict or databases.HELD
             elif gap:

@@ -18,6 +18,7 @@ class Whole(NamedTuple):
     parts: list[Snapshot]
     # The newest part's after-state, without the changes of any of them.
     before: Entry | None
+    after: Entry | None
     changes: list[Change]
 
     @property
@@ -42,7 +43,8 @@ def joined(tracker: Tracker, snapshots: Sequence[Snapshot]) -> Iterator[Whole]:
                 start = trees.graft(before, start, (c.path for c in changes), tracker.writer.add)
             before = start
             parts.append(waiting.popleft())
-        yield Whole(parts, before, list(trees.diff(before, trees.root(newest.after))))
+        after = trees.root(newest.after)
+        yield Whole(parts, before, after, list(trees.diff(before, after)))
 
 
 def detours(wholes: Sequence[Whole], now: Callable[[bytes], Entry | None]) -> list[set[bytes]]:

@@ -24,10 +24,11 @@ class Remains:
     overridden: list[bytes] = field(default_factory=list)
 
     def warnings(self, plan: Plan) -> Iterator[str]:
-        if overridden := {step.path for step in plan.steps}.intersection(self.overridden):
+        written = {step.path for step in plan.steps}
+        if overridden := written.intersection(self.overridden):
             names = some_names(sorted(overridden))
             yield f"Later work is overwritten where it conflicts, after being saved: {names}."
-        for kind, names in left_out(self.ignored):
+        for kind, names in left_out(set(self.ignored) - written):
             yield (
                 f"{kind} changed meanwhile, and stay as they are: {names}. "
                 "To take them back too, name them after `--`."

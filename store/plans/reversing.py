@@ -25,6 +25,7 @@ from agent_time_machine.store.model import (
     is_gap,
 )
 from agent_time_machine.store.objects.database import BLOB
+from agent_time_machine.store.objects.trees import Trees
 from agent_time_machine.store.plans import databases
 from agent_time_machine.store.plans.draft import Draft, Want
 from agent_time_machine.store.plans.parts import Whole
@@ -36,6 +37,7 @@ from agent_time_machine.store.text.merge import first_conflict, merge
 
 # Saying why a merge fails takes more merges, so only so many files and changes are looked at.
 _MOST_EXPLAINED = 20
+_DATABASE_CHANGED = "this database has changed since"
 _Merge = Callable[[bytes, bytes, bytes], bytes | None]
 _BY_WORDS = functools.partial(merge_closely, override=False)
 _OVERRIDING = functools.partial(merge_closely, override=True)
@@ -58,9 +60,9 @@ class Reversing:
         self._moves = moves
         self._remains = remains
         self._snapshot = snapshot = whole.parts[0]
-        self._changes = whole.changes
+        self._whole = whole
         self._before = whole.before
-        self._after = draft.trees.root(snapshot.after)
+        self._after = whole.after
         self._named = set(snapshot.call.named if snapshot.call else ())
         # What it deleted and now brings back, and what it created that has been edited since.
         self._brought_back: dict[bytes, Want] = {}
@@ -68,7 +70,7 @@ class Reversing:
 
     def run(self, passing: set[bytes]) -> None:
         draft = self._draft
-        for change in self._changes:
+        for change in self._whole.changes:
             path, before, after = change
             if alike(before, after) or path in passing:
                 continue
@@ -111,7 +113,9 @@ class Reversing:
     def _move_back_edited(self) -> None:
         """A file that this change moved takes its later edits back to its old path."""
         draft = self._draft
-        moved = self._moves.among(self._changes) if self._edited and self._brought_back else {}
+        moved = (
+            self._moves.among(self._whole.changes) if self._edited and self._brought_back else {}
+        )
         sources = {new: old for old, new in moved.items()}
         for path, after in self._edited.items():
             source, current = sources.get(path, b""), draft.current(path)
@@ -131,10 +135,9 @@ class Reversing:
     def _takes_ignored(self, change: Change) -> bool:
         snapshot = self._snapshot
         return (
-            change.after is None
+            is_meant(self._draft.trees, self._whole, change, self._named)
             or snapshot.cause is Cause.RESTORE
             or self._all_ignored
-            or _among(change.path, self._named)
             or _among(change.path, self._asked_for)
             or (
                 is_folder(change.after)
@@ -148,6 +151,11 @@ class Reversing:
         current = draft.current(path)
         want = Want(before, self._before, note)
         if alike(current, before):
+            # What a log held may have gone into its database since.
+            main = database_name(path)
+            if main != path and databases.telling(path, after) and self._database_moved_on(path):
+                want = want._replace(entry=draft.trees.lookup(self._before, main))
+                self._conflict(main, _DATABASE_CHANGED, want)
             return
         if is_gap(current):
             draft.want(path, want)
@@ -156,7 +164,7 @@ class Reversing:
             if draft.force and is_folder(after):
                 self._conflict(path, "", want)
         elif not is_folder(current) and self._database_moved_on(path):
-            self._conflict(path, "this database has changed since", want)
+            self._conflict(path, _DATABASE_CHANGED, want)
         elif alike(current, after) or (is_folder(current) and is_folder(after)):
             draft.want(path, want)
             if after is None:
@@ -216,9 +224,9 @@ class Reversing:
         draft = self._draft
         database = draft.database_of(path, self._before)
         for member in databases.members(database) if database else ():
-            now = draft.current(member)
+            now = databases.telling(member, draft.current(member))
             sides = (draft.trees.lookup(root, member) for root in (self._after, self._before))
-            if not any(alike(now, side) for side in sides):
+            if not any(alike(now, databases.telling(member, side)) for side in sides):
                 return True
         return False
 
@@ -247,6 +255,12 @@ class Reversing:
         ):
             return ""
         return "" if _among(change.path, self._named) else CHANGED_DURING
+
+
+def is_meant(trees: Trees, whole: Whole, change: Change, named: set[bytes]) -> bool:
+    """Whether the call named or deleted this ignored path, which did not just change meanwhile."""
+    deleted = change.after is None and not databases.is_checkpointed(trees, change, whole.after)
+    return deleted or _among(change.path, named)
 
 
 def _among(path: bytes, named: set[bytes]) -> bool:

@@ -33,7 +33,8 @@ def withheld(plan: Plan) -> Plan:
     advice = (
         "Credentials are restored only when the user runs `tm undo` or `tm restore` themselves."
     )
-    return plan._replace(steps=steps, gaps=gaps, warnings=(*plan.warnings, advice))
+    # The call still stands, so that the person's own undo comes upon it.
+    return plan._replace(steps=steps, gaps=gaps, undoes=(), warnings=(*plan.warnings, advice))
 
 
 class Opener:

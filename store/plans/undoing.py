@@ -7,14 +7,17 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from agent_time_machine.store import paths
 from agent_time_machine.store.history.moves import Moves
-from agent_time_machine.store.model import Cause, Entry, Snapshot, is_folder
+from agent_time_machine.store.model import Cause, Change, Entry, Snapshot, is_folder
+from agent_time_machine.store.objects.database import EMPTY_BLOB
 from agent_time_machine.store.paths import path_text
 from agent_time_machine.store.plans.draft import Draft, drafted
 from agent_time_machine.store.plans.parts import Whole, detours, joined
 from agent_time_machine.store.plans.plan import REDO, Plan
 from agent_time_machine.store.plans.remains import Remains, cautions
-from agent_time_machine.store.plans.reversing import Reach, Reversing
+from agent_time_machine.store.plans.reversing import Reach, Reversing, is_meant
 from agent_time_machine.store.recording.tracker import Tracker
+from agent_time_machine.store.scanning.names import is_credential
+from agent_time_machine.store.scanning.sqlite_files import database_name
 
 
 def plan_undo(
@@ -37,7 +40,7 @@ def plan_undo(
     def make(draft: Draft) -> Plan:
         wholes = list(joined(tracker, snapshots))
         earlier_names = functools.cache(lambda: _earlier_names(wholes, moves))
-        asked_for = {*chosen, *_deleted_though_ignored(wholes)} - {b""}
+        asked_for = {*chosen, *_meant_though_ignored(draft, wholes)} - {b""}
         # Where nothing but ignored files changed, an undo can mean nothing else.
         all_ignored = all(whole.is_churn for whole in wholes)
         remains, undone = Remains(), []
@@ -67,12 +70,14 @@ def plan_undo(
     )
 
 
-def _deleted_though_ignored(wholes: Sequence[Whole]) -> Iterator[bytes]:
-    """These come back even if a later call made another in their place."""
-    for whole in wholes:
+def _meant_though_ignored(draft: Draft, wholes: Sequence[Whole]) -> Iterator[bytes]:
+    """What one call named or deleted goes back whole, with what the others did to it."""
+    for whole in wholes if len(wholes) > 1 else ():
+        named = set(call.named if (call := whole.parts[0].call) else ())
         for change in whole.changes:
-            if change.ignored and change.after is None and _content(change.before):
-                yield change.path
+            is_file = _content(change.before) or _content(change.after)
+            if change.ignored and is_file and is_meant(draft.trees, whole, change, named):
+                yield database_name(change.path)
 
 
 def _keep_stranded(draft: Draft, plan: Plan, earlier_names: dict[bytes, list[bytes]]) -> bool:
@@ -92,14 +97,23 @@ def _earlier_names(wholes: Sequence[Whole], moves: Moves) -> dict[bytes, list[by
     """For each path that this work moved a file to, the names that it had before, oldest first."""
     names: dict[bytes, list[bytes]] = {}
     for whole in reversed(wholes):
-        # Ignored files are not compared, but the very same bytes tie two of them together.
-        ignored = [change for change in whole.changes if change.ignored]
-        came = {_content(c.after): c.path for c in ignored if c.before is None}
-        went = {_content(c.before): c.path for c in ignored if c.after is None}
-        same = {went[oid]: came[oid] for oid in came.keys() & went.keys() if oid}
-        for old, new in (same | moves.among(whole.changes)).items():
+        for old, new in _likely_moves(whole.changes, moves).items():
             names[new] = [*names.pop(old, ()), old]
     return names
+
+
+def _likely_moves(changes: Sequence[Change], moves: Moves) -> dict[bytes, bytes]:
+    """Also those that cannot be followed: over a file, or of what is ignored or not saved."""
+    found = moves.among(changes)
+    arrived = set(found.values())
+    came = [c for c in changes if _content(c.after) and c.path not in arrived]
+    went = [c for c in changes if c.before and c.after is None and c.path not in found]
+    holding = {_content(c.after): c.path for c in came if _content(c.after) != EMPTY_BLOB}
+    found |= {c.path: holding[oid] for c in went if (oid := _content(c.before)) in holding}
+    # A credential cannot be compared. If one went and one file came, it is likely to be that.
+    secret = [c.path for c in went if is_credential(c.path)]
+    new = [c.path for c in came if c.before is None]
+    return ({secret[0]: new[0]} if len(secret) == len(new) == 1 else {}) | found
 
 
 def _content(entry: Entry | None) -> bytes:

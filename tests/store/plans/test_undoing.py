@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from agent_time_machine.server.actions import plans
+from agent_time_machine.server.actions import plans, vault
 from agent_time_machine.store.errors import BadInput
 from tests.store.upkeep.stores import prune
 
@@ -174,9 +174,10 @@ def test_a_file_whose_edit_conflicts_is_not_lost_between_its_two_names(project):
     assert project.files() == {"a": LINES + "later\n"}
 
 
-@pytest.mark.parametrize("ignored", ["", "a\nb\n"], ids=["ordinary", "ignored"])
-def test_a_moved_file_whose_old_path_is_taken_stays(project, ignored):
-    project.snapshot({".gitignore": ignored, "a": LINES})
+@pytest.mark.parametrize("ignored", ["", "a", "b", "a\nb"])
+@pytest.mark.parametrize("beside", [{}, {"b": "replaced"}])
+def test_a_moved_file_whose_old_path_is_taken_stays(project, ignored, beside):
+    project.snapshot({".gitignore": ignored, "a": LINES, **beside})
     moved = move(project, "a", "b")
     project.edit({"a": "from b import *\n"})
     before = project.files()
@@ -292,3 +293,45 @@ def test_force_names_a_later_file_that_it_replaces_with_a_folder(project):
     (warning,) = project.undo(call, force=True)["warnings"]
 
     assert warning.endswith("after being saved: lib.")
+
+
+def test_the_only_copy_of_a_credential_that_was_renamed_stays(project):
+    project.snapshot({".env": "KEY=1"})
+
+    undone = project.undo(move(project, ".env", "settings.old"))
+
+    assert conflicts(undone) == {"settings.old": "it cannot be moved back to .env"}
+    assert project.files() == {"settings.old": "KEY=1"}
+
+
+def test_a_call_whose_credential_a_model_could_not_bring_back_is_still_the_persons_next(project):
+    vault.init(project.ctx)
+    project.snapshot({".env": "KEY=1", "a": "0", "c": "0"})
+    project.edit({"c": "good"})
+    project.edit({".env": None, "a": "1"})
+
+    project.apply(plans.undo(project.ctx))
+    project.undo()
+
+    assert project.files() == {".env": "KEY=1", "a": "0", "c": "good"}
+
+
+@pytest.mark.parametrize("meanwhile", ["one is settled", "force is taken back", "another session"])
+def test_force_still_means_the_conflicts_that_are_open(project, meanwhile):
+    project.snapshot({"a": LINES, "b": LINES + "old", "c": "0"})
+    project.edit({"b": LINES + "good"})
+    project.edit({"a": MISTAKE, "b": MISTAKE + "good", "d": "1"})
+    project.edit({"c": "1"}, session="s2")
+    project.write({"a": MINE, "b": MINE + "good"})
+    project.undo(session="s1")
+
+    if meanwhile == "one is settled":
+        project.undo(session="s1", force=True, paths=["a"])
+    elif meanwhile == "force is taken back":
+        project.undo(session="s1", force=True)
+        project.redo()
+    else:
+        project.undo(session="s2")
+    project.undo(session="s1", force=True)
+
+    assert (project.files()["a"], project.files()["b"]) == (LINES, LINES + "good")
