@@ -182,7 +182,8 @@ class Draft:
         for path, want in [*self._wants.items()]:
             if want.entry is not None and want.entry.is_content and is_folder(self.now(path)):
                 for below, _ in self.trees.walk(self.now(path), path):
-                    self._wants.setdefault(below, Want(None, want.source))
+                    if below not in self.conflicts:
+                        self._wants.setdefault(below, Want(None, want.source))
 
     def _complete_databases(self) -> None:
         units, latest = set(), {}

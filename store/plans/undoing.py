@@ -7,16 +7,14 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from agent_time_machine.store import paths
 from agent_time_machine.store.history.moves import Moves
-from agent_time_machine.store.model import Cause, Change, Entry, Snapshot, is_folder
-from agent_time_machine.store.objects.database import EMPTY_BLOB
-from agent_time_machine.store.paths import path_text
+from agent_time_machine.store.model import Cause, Entry, Snapshot, is_folder
+from agent_time_machine.store.plans import moved
 from agent_time_machine.store.plans.draft import Draft, drafted
 from agent_time_machine.store.plans.parts import Whole, detours, joined
 from agent_time_machine.store.plans.plan import REDO, Plan
 from agent_time_machine.store.plans.remains import Remains, cautions
 from agent_time_machine.store.plans.reversing import Reach, Reversing, is_meant
 from agent_time_machine.store.recording.tracker import Tracker
-from agent_time_machine.store.scanning.names import is_credential
 from agent_time_machine.store.scanning.sqlite_files import database_name
 
 
@@ -39,7 +37,7 @@ def plan_undo(
 
     def make(draft: Draft) -> Plan:
         wholes = list(joined(tracker, snapshots))
-        earlier_names = functools.cache(lambda: _earlier_names(wholes, moves))
+        earlier_names = functools.cache(functools.partial(moved.earlier_names, wholes, moves))
         asked_for = {*chosen, *_meant_though_ignored(draft, wholes)} - {b""}
         # Where nothing but ignored files changed, an undo can mean nothing else.
         all_ignored = all(whole.is_churn for whole in wholes)
@@ -48,7 +46,7 @@ def plan_undo(
             left = len(remains.ignored)
             only = set(named or (left_over or {}).get(whole.parts[0].id, ()))
             # Without its old path, taking back a moved file would only delete it.
-            for path, earlier in earlier_names().items() if only else ():
+            for path, earlier in earlier_names(reused=False).items() if only else ():
                 only.update(earlier if paths.within(path, only) else ())
             reach = Reach(only, asked_for, all_ignored)
             Reversing(draft, whole, reach, moves, remains).run(passing)
@@ -57,7 +55,9 @@ def plan_undo(
             if not (named or (whole.is_churn and len(remains.ignored) > left)):
                 undone += [part.id for part in whole.parts]
         plan = draft.finish(title)
-        while (plan.conflicts or plan.gaps) and _keep_stranded(draft, plan, earlier_names()):
+        while plan.conflicts or plan.gaps:
+            if not moved.keep_stranded(draft, plan, earlier_names(reused=True)):
+                break
             plan = draft.finish(title)
         # A file that stands where a folder has to be made is later work too.
         made_way = (step for step in plan.steps if is_folder(step.wanted) and step.expected)
@@ -75,46 +75,6 @@ def _meant_though_ignored(draft: Draft, wholes: Sequence[Whole]) -> Iterator[byt
     for whole in wholes if len(wholes) > 1 else ():
         named = set(call.named if (call := whole.parts[0].call) else ())
         for change in whole.changes:
-            is_file = _content(change.before) or _content(change.after)
+            is_file = any(side and side.is_content for side in (change.before, change.after))
             if change.ignored and is_file and is_meant(draft.trees, whole, change, named):
                 yield database_name(change.path)
-
-
-def _keep_stranded(draft: Draft, plan: Plan, earlier_names: dict[bytes, list[bytes]]) -> bool:
-    """A moved file that cannot go back stays where it is. Says whether there was one."""
-    blocked = {path for path, _ in (*plan.conflicts, *plan.gaps)}
-    stranded = [
-        step.path
-        for step in plan.steps
-        if _content(step.expected) and not blocked.isdisjoint(earlier_names.get(step.path, ()))
-    ]
-    for path in stranded:
-        draft.conflict(path, f"it cannot be moved back to {path_text(earlier_names[path][0])}")
-    return bool(stranded)
-
-
-def _earlier_names(wholes: Sequence[Whole], moves: Moves) -> dict[bytes, list[bytes]]:
-    """For each path that this work moved a file to, the names that it had before, oldest first."""
-    names: dict[bytes, list[bytes]] = {}
-    for whole in reversed(wholes):
-        for old, new in _likely_moves(whole.changes, moves).items():
-            names[new] = [*names.pop(old, ()), old]
-    return names
-
-
-def _likely_moves(changes: Sequence[Change], moves: Moves) -> dict[bytes, bytes]:
-    """Also those that cannot be followed: over a file, or of what is ignored or not saved."""
-    found = moves.among(changes)
-    arrived = set(found.values())
-    came = [c for c in changes if _content(c.after) and c.path not in arrived]
-    went = [c for c in changes if c.before and c.after is None and c.path not in found]
-    holding = {_content(c.after): c.path for c in came if _content(c.after) != EMPTY_BLOB}
-    found |= {c.path: holding[oid] for c in went if (oid := _content(c.before)) in holding}
-    # A credential cannot be compared. If one went and one file came, it is likely to be that.
-    secret = [c.path for c in went if is_credential(c.path)]
-    new = [c.path for c in came if c.before is None]
-    return ({secret[0]: new[0]} if len(secret) == len(new) == 1 else {}) | found
-
-
-def _content(entry: Entry | None) -> bytes:
-    return entry.oid if entry is not None and entry.is_content else b""

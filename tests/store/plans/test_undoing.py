@@ -186,6 +186,16 @@ def test_a_moved_file_whose_old_path_is_taken_stays(project, ignored, beside):
     assert project.files() == before
 
 
+def test_a_moved_file_stays_while_the_shim_that_the_call_left_conflicts(project):
+    project.snapshot({"a": LINES})
+    moved = project.edit({"a": "from b import *\n", "b": LINES})
+    project.write({"a": "from b import mine\n"})
+
+    assert conflicts(project.undo(moved)).keys() == {"a", "b"}
+    project.undo(moved, force=True)
+    assert project.files() == {"a": LINES}
+
+
 def test_a_moved_file_whose_old_folder_has_become_a_link_stays(project):
     project.snapshot({"lib/a": LINES, "lib/b": "b"})
     moved = move(project, "lib/a", "a")
