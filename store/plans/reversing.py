@@ -96,9 +96,9 @@ class Reversing:
 
     def _leave_ignored(self, change: Change) -> None:
         path, before, after = change
-        if after is None or is_folder(after) or after.reason in ROUTINE_GAPS:
+        if after is None or after.reason in ROUTINE_GAPS:
             return
-        if not is_gap(after) or (before and before.is_content):
+        if after.is_content or (before and before.is_content):
             self._remains.ignored.append(path)
         elif after.mark:  # Its size or time differs, and not only what we know of it.
             self._remains.unsaved.append(path)
