@@ -64,7 +64,13 @@ def _around_conflict(was: bytes, mine: bytes, wanted: bytes) -> tuple[bytes, byt
     if not max(scores):
         return b"", b""
     at = 2 * scores.index(max(scores))
-    return b"".join(cut[:at]), b"".join(cut[at + 1 :])
+    before, after = cut[:at], cut[at + 1 :]
+    # Blank lines that came with the paragraph go with it.
+    edges = _BLANK_LINES.split(was)
+    if len(edges) > 1:
+        before = before if edges[0] else before[:-1]
+        after = after if edges[-1] else after[1:]
+    return b"".join(before), b"".join(after)
 
 
 def _likeness(one: bytes, other: bytes) -> float:

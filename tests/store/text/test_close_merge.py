@@ -34,8 +34,9 @@ def test_what_is_joined(agents, edited, original, joined):
         (b"y\n", b"timeout = 60\ny\n", b"timeout = 30\ny\n", b"timeout = 30\ny\n"),
         (b"  return 2\n", b"  return 3\n" + MINE, b"  return 1\n", b"  return 1\n" + MINE),
         (b"n = 2\n", b"n = sum(\n  a,\n)\n", b"n = 1\n", b"n = 1\n"),
+        (b"# Shop\n\nMade on demand.\n", b"# Shop\n\nMade by hand.\n", b"# Shop\n", b"# Shop\n"),
+        (b"Made on demand.\n\nEnd\n", b"Made by hand.\n\nEnd\n", b"End\n", b"End\n"),
     ],
-    ids=["one place", "words that meet", "two values", "a new function below", "a longer one"],
 )
 def test_what_only_an_override_settles(agents, edited, original, overridden):
     assert merge_closely(agents, edited, original, override=False) is None
