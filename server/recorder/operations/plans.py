@@ -2,6 +2,7 @@
 
 import itertools
 import time
+from collections.abc import Mapping, Sequence
 
 from agent_time_machine.resources.results import iso
 from agent_time_machine.resources.wording import ago
@@ -70,10 +71,10 @@ def undo(
         again = selection.left_over(workspace) if force else {}
         if id is not None:
             selected = selection.around(workspace, resolve(workspace, id), scope, again)
-            return keep(tracker, _undo(tracker, present, selected, chosen, force), by_person)
+            return keep(tracker, _undo(tracker, present, selected, chosen, force, again), by_person)
         candidates = selection.candidates(workspace, scope, session, chosen, again)
         for selected in itertools.islice(candidates, _MOST_PASSED_OVER):
-            plan = _undo(tracker, present, selected, chosen, force)
+            plan = _undo(tracker, present, selected, chosen, force, again)
             if not plan.is_empty or scope != "call":
                 return keep(tracker, plan, by_person)
         moves = selection.moved_since(workspace, 0, chosen)
@@ -93,7 +94,7 @@ def redo(job: Job, force: bool, by_person: bool) -> str:
         if time.time() - newest.time > _RECENT_SECONDS:
             age = ago(iso(newest.time))
             selected = selected._replace(warnings=(f"This restore is from {age}.",))
-        return keep(tracker, _undo(tracker, present, selected, [], force), by_person)
+        return keep(tracker, _undo(tracker, present, selected, [], force, again), by_person)
 
 
 def narrow(job: Job, plan_id: str, paths: list[str]) -> str:
@@ -151,10 +152,14 @@ def _present(job: Job, tracker: Tracker) -> Entry | None:
 
 
 def _undo(
-    tracker: Tracker, present: Entry | None, selected: Selection, chosen: list[bytes], force: bool
+    tracker: Tracker,
+    present: Entry | None,
+    selected: Selection,
+    chosen: list[bytes],
+    force: bool,
+    again: Mapping[str, Sequence[bytes]],
 ) -> Plan:
     title, snapshots, _ = selected
-    again = selection.left_over(tracker.workspace) if force else None
     plan = plan_undo(tracker, present, title, snapshots, chosen, force=force, left_over=again)
     warnings = (*selected.warnings, *plan.warnings)
     if plan.is_empty:
