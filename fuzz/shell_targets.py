@@ -12,8 +12,8 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["agent_time_machine"]):
-    from agent_time_machine.server.hooks.shell import programs
-    from agent_time_machine.server.hooks.shell.targets import find_targets
+    from agent_time_machine.store.shell import programs
+    from agent_time_machine.store.shell.targets import find_targets
 
 # Each byte from 128 up stands for one of these, which mutation alone would be slow to find.
 SYNTAX = r"""

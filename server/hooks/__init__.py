@@ -4,7 +4,6 @@ forwarder    the installed hook: a standalone file that only moves bytes
 protocol     what it, or a plugin, writes to the recorder's socket
 answering    one request in, one reply out, whatever goes wrong
 adapters/    one for each agent: its payloads as `events.Event`, and its spelling of a reply
-shell/       what a command names, worked out without running it
 routing      the workspaces that a call's paths belong to
 recording    an event as calls on those workspaces
 listeners/   what else wants to hear of events

@@ -10,11 +10,11 @@ from typing import NamedTuple
 from agent_time_machine.resources.escaping import valid_text
 from agent_time_machine.server.hooks.events import Event, Moment, Tool
 from agent_time_machine.server.hooks.routing import Routes, real_paths
-from agent_time_machine.server.hooks.shell.targets import Targets, find_targets
 from agent_time_machine.store.home import Home
 from agent_time_machine.store.ids import new_id
 from agent_time_machine.store.locating import relative
 from agent_time_machine.store.model import Call, Effect
+from agent_time_machine.store.shell.targets import Targets, find_targets
 from agent_time_machine.store.text.redaction import REDACTED, head, tail
 
 _LONGEST_NAME = 200

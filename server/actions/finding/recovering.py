@@ -14,7 +14,6 @@ from agent_time_machine.resources.origins import origin_result
 from agent_time_machine.resources.results import root_text
 from agent_time_machine.server.actions import plans
 from agent_time_machine.server.actions.context import Context
-from agent_time_machine.server.hooks.shell.targets import find_targets
 from agent_time_machine.store.errors import BadInput, Busy, CannotWrite
 from agent_time_machine.store.finding import commands, failures, suspects
 from agent_time_machine.store.finding.code.files import Files
@@ -27,6 +26,7 @@ from agent_time_machine.store.history.filters import require_session
 from agent_time_machine.store.history.points import resolve
 from agent_time_machine.store.model import Effect, Run, Snapshot
 from agent_time_machine.store.paths import stored, unstored
+from agent_time_machine.store.shell.targets import find_targets
 from agent_time_machine.store.text.redaction import REDACTED, head
 
 _SUSPECTS_SHOWN = 5

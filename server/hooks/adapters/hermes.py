@@ -7,9 +7,9 @@ from collections.abc import Mapping
 
 from agent_time_machine.server.hooks.adapters import _shared
 from agent_time_machine.server.hooks.events import Event, Moment, Tool
-from agent_time_machine.server.hooks.patches import envelope_paths
 from agent_time_machine.server.hooks.payloads import Payload
 from agent_time_machine.store.model import Effect
+from agent_time_machine.store.shell.patches import envelope_paths
 
 HOME = ".hermes"
 _EVENTS = {

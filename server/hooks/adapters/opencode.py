@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from agent_time_machine.server.hooks.adapters import _shared
 from agent_time_machine.server.hooks.events import Event, Moment, Tool
-from agent_time_machine.server.hooks.patches import envelope_paths
 from agent_time_machine.server.hooks.payloads import Payload
+from agent_time_machine.store.shell.patches import envelope_paths
 
 HOME = ".local/share/opencode"
 _EVENTS = {

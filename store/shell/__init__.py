@@ -7,5 +7,6 @@ syntax       text as commands and words
 expanding    a word as the strings that it stands for: variables, braces, globs
 programs     what each known program does to its arguments
 reading      the programs that only read or test
+patches      the paths in a patch that is about to be applied
 targets      all of that, along a command line
 """

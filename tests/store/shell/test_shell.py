@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from agent_time_machine.server.hooks.shell.targets import find_targets
+from agent_time_machine.store.shell.targets import find_targets
 from tests.project import picture
 from tests.server.hooks.dialects import bash
 

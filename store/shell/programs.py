@@ -10,9 +10,9 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from agent_time_machine.server.hooks.patches import envelope_paths, unified_paths
-from agent_time_machine.server.hooks.shell.arguments import Arguments
-from agent_time_machine.server.hooks.shell.expanding import UNKNOWN
+from agent_time_machine.store.shell.arguments import Arguments
+from agent_time_machine.store.shell.expanding import UNKNOWN
+from agent_time_machine.store.shell.patches import envelope_paths, unified_paths
 
 _LONGEST_PATCH = 1 << 20
 _MOST_SEARCHED = 20_000

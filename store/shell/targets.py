@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from agent_time_machine.server.hooks.shell import programs, reading
-from agent_time_machine.server.hooks.shell.arguments import Arguments
-from agent_time_machine.server.hooks.shell.expanding import UNKNOWN, Expander
-from agent_time_machine.server.hooks.shell.programs import Use, Writes
-from agent_time_machine.server.hooks.shell.syntax import Command, Kind, TooComplex, Word, parse
 from agent_time_machine.store.scanning.names import is_credential
+from agent_time_machine.store.shell import programs, reading
+from agent_time_machine.store.shell.arguments import Arguments
+from agent_time_machine.store.shell.expanding import UNKNOWN, Expander
+from agent_time_machine.store.shell.programs import Use, Writes
+from agent_time_machine.store.shell.syntax import Command, Kind, TooComplex, Word, parse
 
 _LONGEST_COMMAND = 500_000
 _MOST_PATHS = 2000

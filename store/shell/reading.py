@@ -6,8 +6,8 @@ import os
 import re
 from collections.abc import Sequence
 
-from agent_time_machine.server.hooks.shell.arguments import Arguments
-from agent_time_machine.server.hooks.shell.programs import git_command
+from agent_time_machine.store.shell.arguments import Arguments
+from agent_time_machine.store.shell.programs import git_command
 
 
 def _words(text: str) -> frozenset[str]:

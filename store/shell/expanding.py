@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Mapping
 
-from agent_time_machine.server.hooks.shell.syntax import Kind, TooComplex, Word
+from agent_time_machine.store.shell.syntax import Kind, TooComplex, Word
 
 # Stands for a part that only running the command would tell. No real argument holds it.
 UNKNOWN = "\0"
