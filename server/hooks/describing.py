@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,15 +13,16 @@ from agent_time_machine.store.home import Home
 from agent_time_machine.store.ids import new_id
 from agent_time_machine.store.locating import relative
 from agent_time_machine.store.model import Call, Effect
+from agent_time_machine.store.shell.blanking import blanked
+from agent_time_machine.store.shell.credentials import reads_credential
 from agent_time_machine.store.shell.targets import Targets, find_targets
-from agent_time_machine.store.text.redaction import REDACTED, head, tail
+from agent_time_machine.store.text.redaction import head, tail
 
 _LONGEST_NAME = 200
 _LONGEST_PROMPT = 2000
 _LONGEST_COMMAND = 2000
 _LONGEST_OUTPUT = 16_000
 _MOST_REMARKS = 10
-_MOST_PIECES = 200
 _UNQUOTED = "some of its paths are known only once it runs"
 
 
@@ -39,7 +39,7 @@ class Described(NamedTuple):
     call: Call
     shares: dict[Path, Share]
     output: str
-    tests: bool
+    targets: Targets
 
 
 def name_text(text: str) -> str:
@@ -63,7 +63,9 @@ def describe(home: Home, routes: Routes, agent: str, event: Event, tool: Tool) -
     swept = [real for path in targets.swept for real in real_paths(cwd, path)]
     roots = {path: routes.workspace(path) for path in (*named, *swept)}
     own = tuple(path for path, root in roots.items() if not root and routes.in_agent_home(path))
-    unknown = [_UNQUOTED] if targets.secrets and targets.not_covered else targets.not_covered
+    # What a command puts into a credential file is secret, whatever it looks like.
+    secrets = targets.contents if targets.writes_credential else ()
+    unknown = [_UNQUOTED] if secrets and targets.not_covered else targets.not_covered
     remarks = [*tool.not_covered, *unknown]
     remarks += [f"{p}: in no workspace" for p, root in roots.items() if not root and p not in own]
     # Where nothing is ever scanned, a folder is not read merely because a call may reach into it.
@@ -73,7 +75,7 @@ def describe(home: Home, routes: Routes, agent: str, event: Event, tool: Tool) -
             remarks.append(f"{path}: in no project, where only what a call names is saved")
     swept = [path for path in swept if path in roots]
 
-    command = _without(tool.command, targets.secrets)
+    command = blanked(tool.command, secrets)
     call = Call(
         *(new_id(), agent, name_text(event.session), name_text(event.turn), ""),
         tool=name_text(tool.name),
@@ -96,7 +98,7 @@ def describe(home: Home, routes: Routes, agent: str, event: Event, tool: Tool) -
             named=_below(root, [path for path in named if roots[path] == root]),
         )
         shares[root] = Share(share, _below(root, [path for path in swept if roots[path] == root]))
-    return Described(call, shares, _output(tool, targets), targets.tests)
+    return Described(call, shares, _output(tool, targets), targets)
 
 
 def _below(root: Path, absolute: list[str]) -> tuple[bytes, ...]:
@@ -104,23 +106,9 @@ def _below(root: Path, absolute: list[str]) -> tuple[bytes, ...]:
     return tuple(dict.fromkeys(path for path in found if path is not None))
 
 
-def _without(command: str, secrets: tuple[str, ...]) -> str:
-    """What a command puts into a credential file is secret, whatever it looks like."""
-    pieces = sorted(set(filter(str.strip, secrets)), key=len, reverse=True)
-    # Inside `sh -c "..."`, a piece is spelt otherwise than on the line.
-    if len(pieces) > _MOST_PIECES or not all(piece in command for piece in pieces):
-        return REDACTED
-    for piece in pieces:
-        if piece.isalnum():  # It may also be a part of other words.
-            command = re.sub(rf"\b{piece}\b", REDACTED, command)
-        else:
-            command = command.replace(piece, REDACTED)
-    return command
-
-
 def _output(tool: Tool, targets: Targets) -> str:
-    """Only what may explain a failure is kept, and not what may be a file's content."""
-    shows_files = targets.harmless or targets.reads_credential
-    if targets.checks or (tool.exit_status != 0 and not shows_files):
-        return valid_text(tail(tool.output, _LONGEST_OUTPUT))
-    return ""
+    """Only what may explain a failure is kept, and not what may be a credential's content."""
+    explains = targets.checks or (tool.exit_status != 0 and not targets.harmless)
+    if not (tool.output and explains) or reads_credential(targets):
+        return ""
+    return valid_text(tail(tool.output, _LONGEST_OUTPUT))

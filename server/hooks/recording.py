@@ -45,7 +45,7 @@ def record(pool: Pool, request: Request, event: Event) -> str:
     heard, described = Heard(pool, request.agent, event, routes.root), None
     if event.tool and event.tool.effect:
         described = describe(pool.home, routes, request.agent, event, event.tool)
-        heard = heard._replace(call=described.call, tests=described.tests)
+        heard = heard._replace(call=described.call, tests=described.targets.tests)
     lines = []
     if routes.root is not None:
         recording = _Recording(pool, request, event, routes.root)

@@ -6,7 +6,10 @@ bounded, because it runs inside the recorder on text that a model wrote.
 syntax       text as commands and words
 expanding    a word as the strings that it stands for: variables, braces, globs
 programs     what each known program does to its arguments
+flows        where each known program sends the content of its files
 reading      the programs that only read or test
 patches      the paths in a patch that is about to be applied
 targets      all of that, along a command line
+credentials  whether a command line opens a credential file
+blanking     a command with pieces of its text taken out
 """

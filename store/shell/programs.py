@@ -28,6 +28,7 @@ class Use(NamedTuple):
     # Its standard input, as far as it is written out or comes from named files.
     documents: Sequence[str] = ()
     inputs: Sequence[str] = ()
+    piped: bool = False
 
 
 class Writes(NamedTuple):
@@ -49,7 +50,7 @@ def _outputs(options: str) -> Rule:
     )
 
 
-def _copied(use: Use, arguments: Arguments) -> tuple[list[str], list[str]]:
+def copied(use: Use, arguments: Arguments) -> tuple[list[str], list[str]]:
     """The sources, and the paths that they land on."""
     sources, folders = arguments.operands, arguments.values("-t --target-directory")
     if not folders:
@@ -63,14 +64,14 @@ def _copied(use: Use, arguments: Arguments) -> tuple[list[str], list[str]]:
 
 def _copy(use: Use) -> Writes:
     arguments = Arguments(use.words, "-t --target-directory -S --suffix -m -o -g")
-    landed = _copied(use, arguments)[1]
+    landed = copied(use, arguments)[1]
     # A copy onto a folder that is there leaves most of it alone.
     merged = [one for one in landed if os.path.isdir(os.path.join(use.cwd, one))]
     return Writes([one for one in landed if one not in merged], merged)
 
 
 def _move(use: Use) -> Writes:
-    sources, landed = _copied(use, Arguments(use.words, "-t --target-directory -S --suffix"))
+    sources, landed = copied(use, Arguments(use.words, "-t --target-directory -S --suffix"))
     return Writes([*sources, *landed])
 
 
@@ -79,7 +80,7 @@ def _link(use: Use) -> Writes:
     if len(arguments.operands) == 1:
         arguments.operands.append(".")
     replaces = arguments.has("-n -h --no-dereference")
-    return Writes(arguments.operands[-1:] if replaces else _copied(use, arguments)[1])
+    return Writes(arguments.operands[-1:] if replaces else copied(use, arguments)[1])
 
 
 def _make_folder(use: Use) -> Writes:
@@ -121,9 +122,13 @@ def _compress(suffix: str) -> Rule:
     return rule
 
 
+def tar_arguments(words: list[str]) -> Arguments:
+    dashed = [f"-{word.removeprefix('-')}" for word in words[:1]] + words[1:]
+    return Arguments(dashed, "-f --file -C --directory --exclude")
+
+
 def _tar(use: Use) -> Writes:
-    words = [f"-{word.removeprefix('-')}" for word in use.words[:1]] + use.words[1:]
-    arguments = Arguments(words, "-f --file -C --directory")
+    arguments = tar_arguments(use.words)
     if arguments.has("-x --extract"):
         return Writes(swept=arguments.values("-C --directory"))
     archives = arguments.values("-f --file") * arguments.has("-c -r -u --create")
@@ -157,6 +162,16 @@ def found_by(find: Use) -> list[str]:
             if seen > _MOST_SEARCHED:
                 return [*found, UNKNOWN]
     return found
+
+
+def run_by_find(find: Use) -> list[list[str]]:
+    """The command of its first `-exec`, with what it finds in place of `{}`."""
+    rest = [*itertools.dropwhile(lambda word: not word.startswith("-exec"), find.words)][1:]
+    words = [*itertools.takewhile(lambda word: word not in (";", "+"), rest)]
+    if "{}" not in words[1:]:
+        return [words] if words else []
+    at = words.index("{}", 1)
+    return [[*words[:at], *found_by(find), *words[at + 1 :]]]
 
 
 def _find(use: Use) -> Writes:

@@ -10,26 +10,26 @@ from agent_time_machine.store.shell.arguments import Arguments
 from agent_time_machine.store.shell.programs import git_command
 
 
-def _words(text: str) -> frozenset[str]:
+def words_of(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_READERS = _words("""
+_READERS = words_of("""
     ls cat head tail less more grep egrep fgrep rg ag wc stat file du df pwd echo printf which type
     whoami id date uname hostname printenv env true false : test [ [[ sleep wait exit set diff cmp
     comm cut tr nl tac seq sort uniq column basename dirname realpath readlink jq od hexdump strings
     md5sum sha1sum sha256sum shasum ps pgrep lsof tree bat tm
 """)
-CHECKERS = _words("mypy pyright flake8 pylint shellcheck")
-_GIT_READERS = _words("""
+CHECKERS = words_of("mypy pyright flake8 pylint shellcheck")
+_GIT_READERS = words_of("""
     status diff log show blame grep ls-files ls-tree rev-parse rev-list describe shortlog cat-file
     branch remote tag reflog fetch push add check-ignore merge-base
 """)
-_TEST_RUNNERS = _words("""
+_TEST_RUNNERS = words_of("""
     pytest py.test unittest nose2 tox nox jest vitest mocha ava rspec phpunit pest ctest bats
 """)
 # These run tests when their first operand says so.
-_TASK_RUNNERS = _words("""
+_TASK_RUNNERS = words_of("""
     npm pnpm yarn bun deno cargo go make just mvn mvnw gradle gradlew dotnet swift mix rake rails
     zig flutter dart playwright hatch manage.py
 """)
@@ -93,5 +93,5 @@ def only_reads(name: str, words: Sequence[str]) -> bool:
     if name == "sed":
         return words[:1] == ["-n"] and bool(re.fullmatch(r"[0-9,$;p]+", "".join(words[1:2])))
     if name == "tm":
-        return _words("export bisect setup uninstall --to").isdisjoint(words)
+        return words_of("export bisect setup uninstall --to").isdisjoint(words)
     return name in _READERS or name in CHECKERS

@@ -1,16 +1,16 @@
-"""The paths that a command line will change, followed through `cd`, variables and loops."""
+"""The paths that a command line reads and changes, followed through `cd`, variables and loops."""
 
 from __future__ import annotations
 
 import itertools
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from agent_time_machine.store.scanning.names import is_credential
-from agent_time_machine.store.shell import programs, reading
+from agent_time_machine.store.shell import flows, programs, reading
 from agent_time_machine.store.shell.arguments import Arguments
 from agent_time_machine.store.shell.expanding import UNKNOWN, Expander
 from agent_time_machine.store.shell.programs import Use, Writes
@@ -23,6 +23,9 @@ _DEEPEST = 8
 # It may walk a tree, so one line gets only a few.
 _FIND_COST = 2000
 _KEYWORDS = ("if", "then", "elif", "else", "fi", "while", "until", "do", "done", "{", "}", "!")
+_GROUP_STARTS = ("{", "if", "for", "while", "until", "case")
+_GROUP_ENDS = ("}", "fi", "done", "esac")
+_PIPES = ("|", "|&")
 _CLOSING = ("fi", "}", "esac")
 _DECLARING = ("export", "local", "declare", "readonly", "esac")
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
@@ -46,11 +49,27 @@ class Targets(NamedTuple):
     # It runs tests or a linter, so its result says something of the files as they are.
     checks: bool = False
     not_covered: tuple[str, ...] = ()
-    # The pieces of its text that may end up in a credential file.
-    secrets: tuple[str, ...] = ()
-    reads_credential: bool = False
+    # Whatever a program is given that could be a file. `*` stands for a part that is not known.
+    reads: tuple[str, ...] = ()
+    # Those that a program prints from. A folder stands for any file below it.
+    shows: tuple[str, ...] = ()
+    # Source and destination, where content flows within one simple command or pipeline.
+    copies: tuple[tuple[str, str], ...] = ()
+    # The pieces of its text that may end up in the files that it writes.
+    contents: tuple[str, ...] = ()
+    # One of those files may be a credential, going by its name.
+    writes_credential: bool = False
     # It can exit with 0 though its tests failed, or with no tests its last real program.
     hides_status: bool = False
+
+
+class _Flow(NamedTuple):
+    """The files whose content reaches a command."""
+
+    # On its standard input.
+    incoming: list[str]
+    # Printed by its `$(...)`, or by the subshell or group that it closes.
+    substituted: list[str]
 
 
 @dataclass
@@ -73,7 +92,9 @@ def find_targets(command: str, cwd: str, user_home: str) -> Targets:
     except TooComplex:
         walk.not_covered["the command is too long or too deeply nested to follow"] = None
         walk.folders[cwd] = None
-    secret = walk.writes_credential or any(map(_is_credential, walk.paths))
+        names = dict.fromkeys(re.findall(r"[\w./~-]+", command[:_LONGEST_COMMAND]))
+        credentials = itertools.islice(filter(_is_credential, names), _MOST_PATHS)
+        walk.reads |= dict.fromkeys(_absolute(name, cwd) or cwd for name in credentials)
     changes = walk.writes or walk.swept or walk.not_covered or (walk.paths and not walk.checks)
     return Targets(
         paths=tuple(walk.paths),
@@ -83,8 +104,11 @@ def find_targets(command: str, cwd: str, user_home: str) -> Targets:
         tests=walk.tests,
         checks=walk.checks,
         not_covered=tuple(walk.not_covered),
-        secrets=tuple(walk.contents) if secret else (),
-        reads_credential=walk.reads_credential,
+        reads=tuple(walk.reads),
+        shows=tuple(walk.shows),
+        copies=tuple(walk.copies),
+        contents=tuple(walk.contents),
+        writes_credential=walk.writes_credential or any(map(_is_credential, walk.paths)),
         hides_status=walk.hides_status,
     )
 
@@ -97,31 +121,76 @@ class _Walk:
         self.not_covered: dict[str, None] = {}
         self.contents: list[str] = []
         self.writes = self.tests = self.checks = False
-        self.reads_credential = self.writes_credential = False
+        self.reads: dict[str, None] = {}
+        self.shows: dict[str, None] = {}
+        self.copies: dict[tuple[str, str], None] = {}
+        self.writes_credential = False
         self.hides_status = False
         # The status that matters is that of a command which has been met already.
         self._status_due = False
         self._expander = Expander()
         # The `find` earlier in this pipeline.
         self._finding: Use | None = None
+        # What the command before this one in the pipeline printed: its arguments, if it is `echo`.
+        self._echoed: list[str] = []
 
-    def script(self, commands: list[Command], shell: _Shell, depth: int) -> None:
+    def script(
+        self, commands: list[Command], shell: _Shell, depth: int, incoming: Iterable[str] = ()
+    ) -> list[str]:
+        """Returns the files whose content it prints. `incoming` are those on its input."""
         separator = "&&"
+        printed: list[str] = []
+        # For each `{`, `if` or loop that is open, how much had been printed before it.
+        groups: list[int] = []
+        flow = _Flow(list(incoming), [])
         for command in commands:
             if command.unread:
                 raise TooComplex
-            if command.words and command.words[0].raw not in _CLOSING and separator != "&&":
+            first = command.words[0].raw if command.words else ""
+            if first and first not in _CLOSING and separator != "&&":
                 self.hides_status |= self._status_due
-            piped = separator in ("|", "|&")
+            piped = separator in _PIPES
             self._expander.spend(1 + len(shell.variables) // 10 + len(shell.earlier) // 10)
             for inner in command.inner:
-                self.script(inner, shell.copy(), depth + 1)
-            self._finding = self._finding if piped else None
-            apart = piped or command.separator in ("|", "|&", "&")
-            self._command(command, shell.copy() if apart else shell, depth)
+                flow.substituted.extend(self.script(inner, shell.copy(), depth + 1, flow.incoming))
+            groups += [len(printed)] * (first in _GROUP_STARTS)
+            if first in _GROUP_ENDS and groups:
+                start = groups.pop()
+                flow.substituted.extend(printed[start:])
+                del printed[start:]
+            if not piped:
+                self._finding, self._echoed = None, []
+            apart = piped or command.separator in (*_PIPES, "&")
+            output = self._command(command, shell.copy() if apart else shell, depth, flow, piped)
+            self._expander.spend(len(output) // 10)
             separator = command.separator
+            flow = _Flow(output if separator in _PIPES else [], [])
+            printed += [] if separator in _PIPES else output
+        return printed
 
-    def _command(self, command: Command, shell: _Shell, depth: int) -> None:
+    def read(self, typed: Iterable[str], cwd: str, *, shown: bool = False) -> list[str]:
+        """Note files that a program is given, and return their absolute paths."""
+        paths = [path for one in typed if (path := _absolute(one, cwd))]
+        self._expander.spend(len(paths) // 20)
+        for path in paths:
+            for found in (self.reads, self.shows)[: 1 + shown]:
+                if len(found) < _MOST_PATHS or _is_credential(path):
+                    found[path] = None
+        return paths
+
+    def _copy(self, pairs: Iterable[tuple[str, str]], cwd: str) -> None:
+        for count, (typed, landing) in enumerate(pairs, 1):
+            self._expander.spend(count % 10 == 0)
+            source, destination = _absolute(typed, cwd), _absolute(landing, cwd)
+            known = source and destination and UNKNOWN not in landing and source != destination
+            if known and (len(self.copies) < _MOST_PATHS or _is_credential(source)):
+                self.copies[source, destination] = None
+
+    def _command(
+        self, command: Command, shell: _Shell, depth: int, flow: _Flow, piped: bool
+    ) -> list[str]:
+        """Returns the files whose content it prints, as `_run` does."""
+        printed: list[str] = []
         self.contents += command.documents
         words, start = command.words, 0
         while start < len(words) and (
@@ -131,7 +200,7 @@ class _Walk:
         words = words[start:]
         head = [word.raw for word in words[:3]]
         if head[:1] == ["function"]:
-            self._command(Command(words[2:]), shell, _deeper(depth))
+            self._command(Command(words[2:]), shell, _deeper(depth), flow, piped)
         elif head[:1] == ["for"] and head[2:] == ["in"]:
             shell.variables[head[1]] = self._fields(words[3:], shell)
         elif head[:1] in (["cd"], ["pushd"], ["popd"]):
@@ -141,9 +210,14 @@ class _Walk:
             words = [] if head[:1] in (["for"], ["case"]) else words
             for each in self._rounds([*words, *command.written], shell):
                 cwd, inputs = each.folders[0], self._fields(command.read, each)
-                self._note(Writes(self._fields(command.written, each)), cwd, command)
-                use = Use(self._fields(words, each), cwd, command.documents, inputs)
-                self._run(use, command, each, depth)
+                written = self._fields(command.written, each)
+                self._note(Writes(written), cwd, command)
+                use = Use(self._fields(words, each), cwd, command.documents, inputs, piped)
+                fed = flow._replace(incoming=[*flow.incoming, *self.read(inputs, cwd)])
+                output = self._run(use, command, each, depth, fed)
+                self._copy(itertools.product(output, written), cwd)
+                printed += output
+        return printed
 
     def _rounds(self, words: list[Word], shell: _Shell) -> Iterator[_Shell]:
         """The shell once for each folder that it may be in, and each round of a loop."""
@@ -194,44 +268,38 @@ class _Walk:
             shell.folders = [UNKNOWN]
         shell.earlier.append(before)
 
-    def _run(self, use: Use, command: Command, shell: _Shell, depth: int) -> None:
+    def _run(self, use: Use, command: Command, shell: _Shell, depth: int, flow: _Flow) -> list[str]:
         self._expander.spend(len(use.words) // 10)
         start = next((at for at, w in enumerate(use.words) if not _ASSIGNMENT.match(w)), None)
         if start is None:
-            return
+            return [*flow.substituted, *flow.incoming]
         name, words = os.path.basename(use.words[start]), use.words[start + 1 :]
         use = use._replace(words=words)
         if started := reading.started_by(name, words):
-            self._run(use._replace(words=started), command, shell, _deeper(depth))
-            return
+            self.read(flows.named_files(words[: len(words) - len(started)]), use.cwd)
+            return self._run(use._replace(words=started), command, shell, _deeper(depth), flow)
         if name == "xargs":
             options = Arguments(words, "-I -n -P -L -d -s -E", leading=True)
             holes = options.values("-I") or ["{}"]
-            started, given = options.operands or ["echo"], [UNKNOWN]
-            if self._finding and started[0] in programs.RULES:
+            started, given = options.operands or ["echo"], self._echoed or [UNKNOWN]
+            if self._finding:
                 self._expander.spend(_FIND_COST)
                 given = programs.found_by(self._finding)
             at = started.index(holes[0]) if holes[0] in started else len(started)
             started = [*started[:at], *given, *started[at + 1 :]]
             started = [word.replace(holes[0], UNKNOWN) for word in started]
-            self._run(use._replace(words=started), command, shell, _deeper(depth))
-            return
+            self.read(flows.named_files(words[: len(words) - len(options.operands)]), use.cwd)
+            flow = _Flow([], flow.incoming)  # Its input becomes arguments.
+            return self._run(use._replace(words=started), command, shell, _deeper(depth), flow)
         if scripts := _scripts(name, use):
+            printed = []
             for text in scripts:
                 self._expander.spend(len(text) // 10)
                 inner = shell if name == "eval" else shell.copy()
-                self.script(parse(text), inner, _deeper(depth))
-            return
+                printed += self.script(parse(text), inner, _deeper(depth), flow.incoming)
+            return printed
         if name in _PRINTING:
             self.contents += [word.raw for word in command.words[1:] if _is_content(word)]
-        self.reads_credential |= any(map(_is_credential, [*words[:100], *use.inputs]))
-        # A program that is written out on the line names its files in its own language.
-        inline = [word.raw for word in command.words[1:] if "(" in word.raw]
-        for text in (*inline, *command.documents):
-            self._expander.spend(len(text) // 100)
-            if any(map(_is_credential, _QUOTED_NAME.findall(text[1:])[:1000])):
-                self.reads_credential = self.writes_credential = True
-                self.contents.append(text)
         if name == "find":
             self._finding = use
             self._expander.spend(_FIND_COST)
@@ -247,6 +315,46 @@ class _Walk:
         self.writes |= writes
         if tests or writes:
             self.folders[_known_part(use.cwd) or "/"] = None
+        return self._follow_content(name, use, flow) + self._follow_inline(use, command, shell)
+
+    def _follow_content(self, name: str, use: Use, flow: _Flow) -> list[str]:
+        """Note what one program reads and copies. Returns the files whose content it prints."""
+        self._echoed = use.words if name in flows.ECHOING else []
+        if name in flows.ECHOING:
+            return flow.substituted
+        self.read(flows.named_files(use.words), use.cwd)
+        printed = []
+        for run, *arguments in programs.run_by_find(use) if name == "find" else ():
+            self._expander.spend(_FIND_COST // 4)
+            printed += self._follow_content(
+                os.path.basename(run), use._replace(words=arguments), flow
+            )
+        if name == "find":
+            return printed
+        self._copy(flows.copied_files(name, use, [*flow.incoming, *flow.substituted]), use.cwd)
+        printed = self.read(flows.printed_files(name, use), use.cwd, shown=True)
+        if flows.passes_input_on(name, use.words):
+            self.read(use.inputs, use.cwd, shown=flows.is_filter(name))
+            printed += flow.incoming + flow.substituted * flows.is_filter(name)
+        return printed
+
+    def _follow_inline(self, use: Use, command: Command, shell: _Shell) -> list[str]:
+        """A program that is written out on the line names its files in its own language."""
+        printed = []
+        inline = [word.raw for word in command.words[1:] if "(" in word.raw]
+        home = shell.variables.get("HOME", [UNKNOWN])[:1] or [UNKNOWN]
+        for text in (*inline, *command.documents):
+            self._expander.spend(len(text) // 100)
+            names = _QUOTED_NAME.findall(text[1:])[:1000]
+            names = [home[0] + name[1:] if name[:2] == "~/" else name for name in names]
+            files = [name for name in names if name.strip("./")]
+            shown = flows.script_prints_files(text)
+            printed += self.read(files, use.cwd, shown=shown) * shown
+            self._copy(flows.copied_by_script(text), use.cwd)
+            if any(map(_is_credential, files)):
+                self.writes_credential = True
+                self.contents.append(text)
+        return printed
 
     def _note(self, writes: Writes, cwd: str, command: Command) -> None:
         self._expander.spend(len(writes.paths) + len(writes.swept))
@@ -285,6 +393,17 @@ def _is_content(word: Word) -> bool:
 
 def _is_credential(name: str) -> bool:
     return is_credential(os.fsencode(name[-200:]))
+
+
+def _absolute(typed: str, cwd: str) -> str:
+    """Empty for what is no file. `logs/$x` is some file in `logs`, so it gives that folder."""
+    folder, name = os.path.split(typed)
+    if name == UNKNOWN:
+        typed = "" if UNKNOWN in folder else folder
+    if typed in ("", "-"):
+        return ""
+    path = os.path.normpath(os.path.join("/", cwd, typed).replace(UNKNOWN, "*"))
+    return "" if path.startswith("/dev/") else path
 
 
 def _known_part(path: str) -> str:

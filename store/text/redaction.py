@@ -70,6 +70,16 @@ def redact(text: str) -> str:
     return text
 
 
+def secret_values(text: str) -> list[str]:
+    """The values that `redact` hides, without their quotes."""
+    shapes, named = _patterns()
+    found = [match[0] for match in shapes.finditer(text)]
+    for pattern in named:
+        values = (match["value"] for match in pattern.finditer(text))
+        found += [value.strip("\\\"'") for value in values if not _NO_SECRET.fullmatch(value)]
+    return [value for value in dict.fromkeys(found) if value and value != REDACTED]
+
+
 def head(text: str, length: int) -> str:
     """The start of the text, redacted."""
     kept = redact(text[: length + _MARGIN])

@@ -1,0 +1,29 @@
+"""Whether a command line opens a credential file, so that its output may show one."""
+
+from __future__ import annotations
+
+import os
+
+from agent_time_machine.store.scanning.names import is_credential
+from agent_time_machine.store.shell.targets import Targets
+
+_CREDENTIAL_FOLDERS = (".aws", ".ssh", ".gnupg", ".kube", ".docker")
+_NOT_SEARCHED = (".git", "node_modules", ".venv")
+_MOST_SEARCHED = 20_000
+
+
+def reads_credential(targets: Targets) -> bool:
+    """By name, or by printing from a folder that holds one, as `grep -r KEY .` may."""
+    if any(is_credential(os.fsencode(path)) for path in targets.reads):
+        return True
+    seen = 0
+    for shown in targets.shows:
+        if os.path.basename(shown) in _CREDENTIAL_FOLDERS:
+            return True
+        for folder, folders, files in os.walk(shown):
+            folders[:] = [name for name in folders if name not in _NOT_SEARCHED]
+            seen += len(folders) + len(files)
+            paths = (os.fsencode(os.path.join(folder, name)) for name in files)
+            if seen > _MOST_SEARCHED or any(map(is_credential, paths)):
+                return True
+    return False
