@@ -9,11 +9,11 @@ from agent_time_machine.resources.results import snapshot_result
 from agent_time_machine.resources.wording import first_line
 from agent_time_machine.store.finding.searching import excerpt
 from agent_time_machine.store.model import Snapshot
-from agent_time_machine.store.workspace import Workspace
+from agent_time_machine.store.privacy.rule import Privacy
 
 
-def origin_result(workspace: Workspace, snapshot: Snapshot) -> OriginResult:
-    whole = snapshot_result(workspace, snapshot, 0)
+def origin_result(privacy: Privacy, snapshot: Snapshot) -> OriginResult:
+    whole = snapshot_result(privacy, snapshot, 0)
     return {
         "id": whole["id"],
         "time": whole["time"],

@@ -8,6 +8,8 @@ from agent_time_machine.resources import results
 from agent_time_machine.resources.escaping import path_text
 from agent_time_machine.store.model import is_ignored
 from agent_time_machine.store.plans.plan import Status, Step, StoredPlan, only_mode_differs
+from agent_time_machine.store.privacy.calls import public_title
+from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -25,7 +27,7 @@ def plan_result(workspace: Workspace, stored: StoredPlan) -> PlanResult:
     return {
         "workspace": results.root_text(workspace),
         "id": stored.id,
-        "title": plan.title,
+        "title": public_title(Privacy(workspace), plan.title, (step.path for step in plan.steps)),
         "time": results.iso(stored.time),
         "status": stored.status.value,
         "applied": applied,

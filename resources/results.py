@@ -11,6 +11,8 @@ from agent_time_machine.store.history.selection import is_uncertain
 from agent_time_machine.store.history.versions import last_saved_in, last_whole
 from agent_time_machine.store.ledger.snapshots import ChangeRow
 from agent_time_machine.store.model import ROUTINE_GAPS, Entry, Reason, Run, Snapshot
+from agent_time_machine.store.privacy.calls import public_call, public_snapshot
+from agent_time_machine.store.privacy.rule import Privacy, Private
 from agent_time_machine.store.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -45,8 +47,15 @@ _WHY_NOT_SAVED = {
     Reason.QUOTA: "the store was at its quota",
     Reason.FORGOTTEN: "erased from the history on request",
     Reason.NOT_BRAIN: "in an agent's home, only memories, skills and the like are saved",
-    Reason.NOT_PUSHED: "git-ignored, so it stayed on the machine that pushed this timeline",
+    Reason.NOT_PUSHED: "private, so it stayed on the machine that pushed this timeline",
     Reason.DAMAGED: "its saved copy is damaged",
+}
+# Each follows "PATH is".
+WHY_PRIVATE = {
+    Private.CREDENTIAL: "a credential",
+    Private.SECRET: "holding a secret from a credential file",
+    Private.EXCLUDED: "excluded in config.toml",
+    Private.IGNORED: "git-ignored",
 }
 _NOTES = {"paused": "recording paused", "resumed": "recording resumed"}
 
@@ -110,9 +119,10 @@ def change_result(row: ChangeRow) -> ChangeResult:
 
 
 def snapshot_result(
-    workspace: Workspace, snapshot: Snapshot, max_changes: int = 200, under: bytes = b""
+    privacy: Privacy, snapshot: Snapshot, max_changes: int = 200, under: bytes = b""
 ) -> SnapshotResult:
     """With `under`, the changes at that path come first, so that a cut list still has them."""
+    workspace, snapshot = privacy.workspace, public_snapshot(privacy, snapshot)
     snapshots, call = workspace.snapshots, snapshot.call
     totals = snapshots.totals(snapshot)
     rows = snapshots.changes(snapshot, max_changes, under) if totals.changes else []
@@ -153,8 +163,8 @@ def snapshot_result(
     }
 
 
-def run_result(run: Run) -> RunResult:
-    call = run.call
+def run_result(privacy: Privacy, run: Run) -> RunResult:
+    call = public_call(privacy, run.call)
     return {
         "id": call.id,
         "time": iso(run.ended or run.started),

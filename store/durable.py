@@ -125,6 +125,16 @@ def replace(
         sync(folder)
 
 
+def append(path: str | Path, data: bytes) -> None:
+    """Add to the end of a file. Several processes may do so at once."""
+    fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+    try:
+        write_all(fd, data)
+        os.fsync(fd)
+    finally:
+        os.close(fd)
+
+
 def make_folder(path: Path) -> None:
     if not path.is_dir():
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -14,6 +14,8 @@ from agent_time_machine.server.actions.recording import keep_recording
 from agent_time_machine.server.actions.status import status
 from agent_time_machine.store.errors import BadInput, Busy, CannotWrite
 from agent_time_machine.store.history import activity
+from agent_time_machine.store.privacy.calls import public_output
+from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.workspace import Workspace
 
 _SPANS = 96
@@ -38,7 +40,7 @@ def run_output(ctx: Context, call_id: str) -> str:
     run = ctx.workspace.runs.get(valid_text(call_id))
     if run is None:
         raise BadInput(f"The output of the call {call_id[:40]!r} is not kept.")
-    return valid_text(run.output)
+    return valid_text(public_output(Privacy(ctx.workspace), run))
 
 
 @lru_cache(maxsize=4)
@@ -55,12 +57,13 @@ def _activity(workspace: Workspace, version: object) -> dict[str, Any]:
         }
         for span in activity.spans(workspace, _SPANS, MASS_DELETION)
     ]
+    known = Privacy(workspace).fingerprints
     sessions = [
         {
             "agent": valid_text(each.agent),
             "session": valid_text(each.session),
             "snapshots": each.snapshots,
-            "prompt": valid_text(each.first_prompt[:_PROMPT_LENGTH]),
+            "prompt": valid_text(known.masked(each.first_prompt)[:_PROMPT_LENGTH]),
             "last": iso(each.last),
         }
         for each in activity.session_summaries(workspace, _SESSIONS)

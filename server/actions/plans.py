@@ -26,6 +26,7 @@ from agent_time_machine.store.plans.lookup import (
     waiting,
 )
 from agent_time_machine.store.plans.plan import Status, StoredPlan
+from agent_time_machine.store.privacy.rule import Privacy
 
 if TYPE_CHECKING:
     from agent_time_machine.resources.models import PlanResult, PlansResult
@@ -181,7 +182,9 @@ def patch(ctx: Context, plan_id: str, *, ignored: bool = False) -> Iterator[byte
 
     steps = find_plan(ctx.workspace, plan_id).plan.steps
     changes = (Change(step.path, step.expected, step.wanted) for step in steps)
-    return patch_of(ctx.workspace, (c for c in changes if ignored or not c.ignored), binary=False)
+    privacy = Privacy(ctx.workspace)
+    shown = (change for change in changes if not privacy.withholds(change, asked=ignored))
+    return patch_of(ctx.workspace, shown, binary=False)
 
 
 def _ask(

@@ -58,9 +58,10 @@ def push(
             hint="Give the remote's URL or path. The names of git's own remotes are not read.",
         )
     warnings = token_warnings(address, token)
-    present = bytes.fromhex("" if ctx.pulled else ctx.ask("sharing.present", progress=progress))
+    if not ctx.pulled:
+        ctx.ask("sharing.catch_up", progress=progress)
     there = connect(address, str(token) if token else None, workspace.folder, create=True)
-    sent, count, more = pushing.push(workspace, there, present, progress)
+    sent, count, more = pushing.push(workspace, there, progress)
     return {
         "workspace": valid_text(str(ctx.root)),
         "remote": address,

@@ -21,8 +21,11 @@ from agent_time_machine.server.hooks.restores import restores_text
 from agent_time_machine.server.hooks.routing import Routes
 from agent_time_machine.server.recorder.stations import Pool, Station
 from agent_time_machine.store.errors import BadInput, Busy, TimeMachineError
-from agent_time_machine.store.model import Call, Effect
+from agent_time_machine.store.model import Call, Effect, Run
+from agent_time_machine.store.privacy.calls import public_output
+from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.recording import calls
+from agent_time_machine.store.recording.credentials import learn_from_command
 from agent_time_machine.store.recording.pausing import is_paused
 from agent_time_machine.store.recording.taking import record_burst
 from agent_time_machine.store.recording.tracker import Tracker
@@ -111,9 +114,7 @@ class _Recording:
                     written.append(root)
         with station.use() as tracker:
             call = call._replace(elsewhere=tuple(written))
-            calls.end_call(
-                tracker, call, self._key, described.output, stop=self._gives_way(station)
-            )
+            self._end_call(station, tracker, call, described)
             self._tell(tracker)
         return opened.call._replace(exit_status=call.exit_status) if opened else call
 
@@ -123,8 +124,15 @@ class _Recording:
             if opened is None:
                 return False
             call = opened.call._replace(exit_status=described.call.exit_status)
-            stop = self._gives_way(station)
-            return bool(calls.end_call(tracker, call, self._key, described.output, stop=stop))
+            return self._end_call(station, tracker, call, described)
+
+    def _end_call(
+        self, station: Station, tracker: Tracker, call: Call, described: Described
+    ) -> bool:
+        """Says whether it changed anything there."""
+        learn_from_command(tracker, described.targets)
+        output = public_output(Privacy(tracker.workspace), Run(call, 0, output=described.output))
+        return bool(calls.end_call(tracker, call, self._key, output, stop=self._gives_way(station)))
 
     def _mark_turn(self) -> None:
         event, station = self._event, self._pool.station(self._root)

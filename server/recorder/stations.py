@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 from agent_time_machine.store.errors import Busy, TimeMachineError
 from agent_time_machine.store.home import Home
 from agent_time_machine.store.plans.applying import recover_interrupted
+from agent_time_machine.store.privacy import scrubbing
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.scanning.scan import Progress
 from agent_time_machine.store.workspace import Workspace, register
@@ -42,6 +43,7 @@ class Station:
         self._turn = threading.Lock()
         self._queue: list[object] = []
         self._closed = False
+        self._scrubbed = False
 
     @contextlib.contextmanager
     def use(self, timeout: float = PATIENCE_SECONDS) -> Iterator[Tracker]:
@@ -60,6 +62,9 @@ class Station:
                 )
             with self.tracker.locked(max(deadline - time.monotonic(), 0)) as tracker:
                 recover_interrupted(tracker)
+                if not self._scrubbed and not scrubbing.was_ever_scrubbed(self.workspace):
+                    scrubbing.scrub(self.workspace)
+                self._scrubbed = True
                 yield tracker
                 if self.background is not None:
                     self.background.after_use()

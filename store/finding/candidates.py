@@ -10,6 +10,7 @@ from agent_time_machine.store.finding.code.source import NAME
 from agent_time_machine.store.finding.edits import Edit, is_cache
 from agent_time_machine.store.finding.index import Index, Stamp, stamps
 from agent_time_machine.store.paths import stored, unstored
+from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.workspace import Workspace
 
 # The newest snapshots, and older ones that touched a file in which it fails.
@@ -30,11 +31,26 @@ class Candidate(NamedTuple):
     back_since: int = 0
 
 
-def candidates(workspace: Workspace, in_output: set[str], session: str | None) -> list[Candidate]:
+def candidates(privacy: Privacy, in_output: set[str], session: str | None) -> list[Candidate]:
     """Newest first."""
-    with Index(workspace) as index:
-        found = _recent(workspace, index, in_output, session)
-        return _without_detours(list(itertools.islice(found, MOST_EDITS)))
+    with Index(privacy.workspace) as index:
+        found = _recent(privacy.workspace, index, in_output, session)
+        recent = _without_detours(list(itertools.islice(found, MOST_EDITS)))
+    return [_without_private_lines(privacy, candidate) for candidate in recent]
+
+
+def _without_private_lines(privacy: Privacy, candidate: Candidate) -> Candidate:
+    """A private file can be a suspect, but only its name is evidence: the reasons quote lines."""
+    edit = candidate.edit
+    versions = {
+        (path, oid)
+        for path in (edit.old_path, edit.path, unstored(candidate.path))
+        for oid in (edit.before, edit.after)
+    }
+    if not any(privacy.of_version(*version) for version in versions):
+        return candidate
+    verb = "changes" if edit.after else "deletes"
+    return candidate._replace(edit=Edit(edit.path, edit.old_path, b"", b""), verb=verb)
 
 
 def _recent(

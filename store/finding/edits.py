@@ -1,6 +1,6 @@
 """What a snapshot did to each ordinary text file, with renames followed.
 
-Everything in this package reads content through here, so ignored and sealed files stay out.
+Files that a state holds as ignored or sealed stay out. Whoever shows a line still asks `Privacy`.
 """
 
 from __future__ import annotations

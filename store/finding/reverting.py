@@ -9,15 +9,16 @@ from agent_time_machine.store.finding.edits import changes_of, edits_in, is_cach
 from agent_time_machine.store.history.versions import entry_at
 from agent_time_machine.store.model import (
     Area,
+    Change,
     Entry,
     Kind,
     Snapshot,
     alike,
     is_folder,
     is_gap,
-    is_ignored,
 )
 from agent_time_machine.store.objects.layout import git_mode
+from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.text.close_merge import merge_closely
 from agent_time_machine.store.text.lines import Hunk, hunks, is_binary, split_lines
 from agent_time_machine.store.text.merge import merge
@@ -113,7 +114,8 @@ def reversal(
 
 
 def patch_of_reversal(workspace: Workspace, today: bytes, found: Reversal) -> Iterator[bytes]:
-    """Ignored files are left out."""
+    """Private files are left out."""
+    privacy = Privacy(workspace)
 
     def version(entry: Entry | None, data: bytes | None = None) -> Version | None:
         if entry is None:
@@ -123,7 +125,8 @@ def patch_of_reversal(workspace: Workspace, today: bytes, found: Reversal) -> It
 
     for path, (entry, data) in sorted(found.files.items()):
         now = entry_at(workspace, today, path)
-        if not is_ignored(now) and not is_ignored(entry):
+        merged_secret = data is not None and privacy.fingerprints.has_secret(data)
+        if not privacy.withholds(Change(path, now, entry)) and not merged_secret:
             yield file_patch(path, version(now), version(entry, data), binary=False)
 
 

@@ -12,7 +12,8 @@ from agent_time_machine.store.finding.index import Index, Part, stamps
 from agent_time_machine.store.finding.queries import Query
 from agent_time_machine.store.ledger.snapshots import touching
 from agent_time_machine.store.model import Call
-from agent_time_machine.store.workspace import Workspace
+from agent_time_machine.store.privacy.calls import public_call
+from agent_time_machine.store.privacy.rule import Privacy
 
 _LONGEST_EXCERPT = 300
 _LEAD = 80
@@ -44,7 +45,7 @@ class Mention(NamedTuple):
 
 
 def matches(
-    workspace: Workspace,
+    privacy: Privacy,
     index: Index,
     query: Query,
     within: Sequence[bytes] = (),
@@ -53,21 +54,23 @@ def matches(
 ) -> Iterator[Match]:
     """Newest first, from the snapshot with the sequence number `newest`."""
     condition, values = _chosen(within, session)
-    folders = set(within)
+    folders, workspace = set(within), privacy.workspace
     for stamp, parts in index.sifted(
         stamps(workspace, f"seq <= ? AND {condition}", newest, *values), query.may_match
     ):
         for part in parts:
             if found := list(query.in_lines(part.lines)):
-                for path, line, change, text in _placed(part, found):
-                    if not folders or paths.within(path, folders):
+                for path, oid, line, change, text in _placed(part, found):
+                    chosen = not folders or paths.within(path, folders)
+                    if chosen and not privacy.of_version(path, oid):
                         yield Match(stamp.seq, stamp.id, path, line, change, text)
 
 
 def mentions(
-    workspace: Workspace, query: Query, within: Sequence[bytes] = (), session: str | None = None
+    privacy: Privacy, query: Query, within: Sequence[bytes] = (), session: str | None = None
 ) -> list[Mention]:
     """Newest first. A prompt is given once, however many calls it led to."""
+    workspace = privacy.workspace
     chosen, values = _chosen(within, session)
     sieve, needle = _sieve(query)
     tables = {"snapshots": ("$.call", "time, id", "call IS NOT NULL")}
@@ -95,13 +98,18 @@ def mentions(
                 places[text] = query.in_prose(text)
             if places[text] < 0:
                 continue
+            # The stored text matches. What may be shown of it has to match too.
+            public = public_call(privacy, records.call_from(fields))
+            text = getattr(public, where)
+            if (place := query.in_prose(text)) < 0:
+                continue
             key = (
                 (fields["id"],) if where == "command" else (fields["session"], fields["turn"], text)
             )
             known = found.get(key)
             if known is None or (snapshot and not known.snapshot):
-                shown = _line_with(query, text) or excerpt(text, places[text])
-                found[key] = Mention(where, shown, records.call_from(fields), time, snapshot)
+                shown = _line_with(query, text) or excerpt(text, place)
+                found[key] = Mention(where, shown, public, time, snapshot)
     return sorted(found.values(), key=lambda mention: mention.time, reverse=True)
 
 
@@ -151,17 +159,18 @@ def _sieve(query: Query) -> tuple[str, list[str]]:
 
 def _placed(
     part: Part, found: list[tuple[int, str, int]]
-) -> Iterator[tuple[bytes, int, Side, str]]:
+) -> Iterator[tuple[bytes, bytes, int, Side, str]]:
+    """Each found line's path, blob, number, side and text."""
     runs = (run for edit in part.edits() for run in _runs(edit))
     end = 0
     for number, text, at in found:
         while number >= end:
-            path, change, first, length = next(runs)
+            path, oid, change, first, length = next(runs)
             end += length
-        yield path, first + number - (end - length) + 1, change, excerpt(text, at)
+        yield path, oid, first + number - (end - length) + 1, change, excerpt(text, at)
 
 
-def _runs(edit: Edit) -> Iterator[tuple[bytes, Side, int, int]]:
+def _runs(edit: Edit) -> Iterator[tuple[bytes, bytes, Side, int, int]]:
     for old_start, old_end, new_start, new_end in edit.hunks:
-        yield edit.old_path, "removed", old_start, old_end - old_start
-        yield edit.path, "added", new_start, new_end - new_start
+        yield edit.old_path, edit.before, "removed", old_start, old_end - old_start
+        yield edit.path, edit.after, "added", new_start, new_end - new_start

@@ -55,7 +55,7 @@ def rank(
     session: str | None = None,
 ) -> Ranking:
     in_output = {place.path for each in failing for place in each.places}
-    recent = candidates(workspace, in_output, session)
+    recent = candidates(files.privacy, in_output, session)
     scene = Scene(files, failing, dict.fromkeys(each.path for each in recent))
     judge = Judge(scene)
     passed, failed = (_seq_at(workspace, run) for run in (window.passed, window.failed))

@@ -9,6 +9,8 @@ from agent_time_machine.store import paths
 from agent_time_machine.store.history.patches import is_opaque
 from agent_time_machine.store.model import ROUTINE_GAPS, Change, Entry, alike, is_folder
 from agent_time_machine.store.objects.trees import Trees, unlisted
+from agent_time_machine.store.privacy.rule import Privacy, Private
+from agent_time_machine.store.workspace import Workspace
 
 
 class Comparison(NamedTuple):
@@ -16,14 +18,20 @@ class Comparison(NamedTuple):
     changes: list[Change]
     # Paths that one side or both did not save, each with the entry that says why.
     gaps: list[tuple[bytes, Entry]]
-    # Git-ignored paths that differ and were not asked for.
-    ignored: list[bytes]
+    # Private paths that differ and are not shown, each with the reason.
+    withheld: list[tuple[bytes, Private]]
 
 
 def compare(
-    trees: Trees, old: bytes, new: bytes, within: Sequence[bytes] = (), *, ignored: bool = False
+    workspace: Workspace,
+    old: bytes,
+    new: bytes,
+    within: Sequence[bytes] = (),
+    *,
+    private: bool = False,
 ) -> Comparison:
-    found = Comparison([], [], [])
+    """With `private`, a person has asked for private content too."""
+    found, trees, privacy = Comparison([], [], []), workspace.trees, Privacy(workspace)
     for change in _differences(trees, old, new, within):
         path, before, after = change
         if alike(before, after) and not (is_opaque(before) and path in within):
@@ -35,8 +43,8 @@ def compare(
                 found.gaps.append((path, hidden))
         elif _is_implied(trees, change):
             continue
-        elif change.ignored and not ignored:
-            found.ignored.append(path)
+        elif why := privacy.withholds(change, asked=private):
+            found.withheld.append((path, why))
         else:
             found.changes.append(change)
     return found

@@ -14,6 +14,8 @@ from agent_time_machine.store.ledger.snapshots import one_of, touching_any
 from agent_time_machine.store.model import Call, Cause, Effect, Snapshot, is_folder, is_ignored
 from agent_time_machine.store.paths import path_text
 from agent_time_machine.store.plans.plan import REDO, Status
+from agent_time_machine.store.privacy.calls import public_call
+from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.scanning.sqlite_files import with_logs
 from agent_time_machine.store.workspace import Workspace
 
@@ -97,7 +99,8 @@ def around(
     title = f"undo {call.agent}'s session {_short(call.session)}"
     if scope == "turn":
         condition, values = f"{condition} AND turn = ?", [*values, call.turn]
-        title = f'undo the work for "{_short(call.prompt)}"' if call.prompt else "undo a turn"
+        prompt = Privacy(workspace).fingerprints.masked(call.prompt)
+        title = f'undo the work for "{_short(prompt)}"' if prompt else "undo a turn"
     standing = list(_standing(workspace, condition, *values, again=again))
     skipped = _skipped(one for one in standing if one.divider)
     turn = call.turn if scope == "turn" else None
@@ -217,7 +220,8 @@ def described(workspace: Workspace, snapshot: Snapshot) -> str:
     """Its id, with its call's command, or tool and files."""
     if snapshot.call is None:
         return snapshot.id
-    words = snapshot.call.command or f"{snapshot.call.tool} {_files(workspace, snapshot)}"
+    call = public_call(Privacy(workspace), snapshot.call)
+    words = call.command or f"{call.tool} {_files(workspace, snapshot)}"
     return f"{snapshot.id} ({_short(words)})"
 
 

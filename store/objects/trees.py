@@ -83,7 +83,7 @@ class Trees:
             return
         if rest := unlisted(entry):
             yield path, entry if entry.kind is Kind.GAP else rest
-        if entry.kind is Kind.FOLDER and not entry.oid.endswith(layout.NO_TREE):
+        if entry.kind is Kind.FOLDER and has_notes(entry):
             others = self.children(apart_from)
             for name, child in sorted(self.children(entry).items()):
                 if child is not None and not child.is_content:
@@ -221,6 +221,11 @@ def unlisted(entry: Entry | None) -> Entry | None:
 @functools.cache
 def _plain_gap(area: Area, reason: Reason) -> Entry:
     return Entry(Kind.GAP, area=area, reason=reason)
+
+
+def has_notes(folder: Entry) -> bool:
+    """Whether there may be a gap, a sealed file or an unusual mode anywhere under it."""
+    return not folder.oid.endswith(layout.NO_TREE)
 
 
 def same_notes(one: Entry | None, other: Entry | None) -> bool:

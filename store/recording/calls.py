@@ -26,7 +26,7 @@ _MOST_PASSED_AGAIN = 50
 def begin_turn(tracker: Tracker, agent: str, session: str, turn: str, prompt: str) -> None:
     """`turn` is the agent's own id for it, if it has one."""
     end_turn(tracker, agent, session)
-    prompt = "" if is_paused(tracker) else prompt
+    prompt = "" if is_paused(tracker) else tracker.rules.fingerprints.masked(prompt)
     known = _heard(tracker, agent, session)
     # A prompt typed while the agent works comes with the id of the turn that it interrupts.
     if not turn or tracker.workspace.snapshots.newest("session = ? AND turn = ?", session, turn):
@@ -166,6 +166,7 @@ def _in_session(tracker: Tracker, call: Call) -> Call:
     """A call belongs to its session's last prompt, unless it says otherwise."""
     known = _heard(tracker, call.agent, call.session)
     tracker.workspace.runs.put_session(known)
+    call = call._replace(command=tracker.rules.fingerprints.masked(call.command))
     if call.turn and call.prompt:
         return call
     turn = known.turn if known.prompt else call.turn or known.turn

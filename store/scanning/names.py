@@ -67,7 +67,7 @@ def is_credential(path: bytes) -> bool:
         if name in _CREDENTIAL_NAMES:
             return True
         if dot and extension in _CREDENTIAL_EXTENSIONS:
-            return extension != b"env" or not _is_shared(name)
+            return extension != b"env" or not is_template(name)
         if name in _PLACED_NAMES:
             return b"/".join((b"", folder, name)).endswith(_CREDENTIAL_PLACES)
         if not stem or not (extension in _BACKUP_EXTENSIONS or extension.isdigit()):
@@ -80,12 +80,13 @@ def is_credential(path: bytes) -> bool:
         name.startswith(_FAMILY_PREFIXES)
         and extension not in _HARMLESS_EXTENSIONS
         and _FAMILIES.fullmatch(name) is not None
-        and not _is_shared(name)
+        and not is_template(name)
     )
 
 
-def _is_shared(name: bytes) -> bool:
-    return not _SHARED.isdisjoint(re.split(rb"[._-]", name))
+def is_template(name: bytes) -> bool:
+    """Whether a file is named like `.env.example`, which is meant to be shared."""
+    return not _SHARED.isdisjoint(re.split(rb"[._-]", name.lower()))
 
 
 def may_ignore_itself(name: bytes) -> bool:

@@ -62,7 +62,7 @@ def read_resting(folder: int, name: bytes, size: int, stamp: int) -> bytes | Non
         os.close(fd)
 
 
-def read_once(folder: int, name: bytes, limit: int) -> Contents:
+def read_once(folder: int | None, name: bytes, limit: int) -> Contents:
     fd = os.open(name, FILE_FLAGS, dir_fd=folder)
     try:
         return _read(fd, limit)

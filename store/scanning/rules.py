@@ -16,6 +16,7 @@ from agent_time_machine.store.brain.allowing import allows
 from agent_time_machine.store.home import Home
 from agent_time_machine.store.model import Area, Reason
 from agent_time_machine.store.scanning import index, names, repository
+from agent_time_machine.store.scanning.fingerprints import Fingerprints
 from agent_time_machine.store.scanning.gitignore import IgnoreFile
 from agent_time_machine.store.scanning.repository import Repository
 from agent_time_machine.store.settings import Settings
@@ -100,6 +101,13 @@ class Rules:
             os.fsencode(home.user_home), os.fsencode(home.config_home)
         )
 
+    @functools.cached_property
+    def fingerprints(self) -> Fingerprints:
+        """What is known of credentials' content, for the files that no name gives away."""
+        registry = self._home.registry
+        registration = registry.find(Path(os.fsdecode(self.root)))
+        return Fingerprints(registry.folder / (registration.id if registration else "none"))
+
     def absolute(self, path: bytes) -> bytes:
         return self._prefix + path if path else self.root
 
@@ -110,14 +118,14 @@ class Rules:
         bare = Scope(self._key, reason=Reason.UNWALKED if self.never_scanned else None)
         top = self._enclosing_checkout()
         if top is None:
-            return self._with_file(bare, self.root, _read(self._global))
+            return self.with_ignore_file(bare, self.root, _read(self._global))
         scope, folder = bare, top
         for name in self.root[len(top) + 1 :].split(b"/") if top != self.root else ():
             scope = self._enter(scope, folder, None)
             folder += b"/" + name
             if _matches(scope, folder, True):
                 # Whoever records an ignored folder means to record what is in it.
-                return self._with_file(bare, self.root, _read(self._global))
+                return self.with_ignore_file(bare, self.root, _read(self._global))
         return scope
 
     def repository(self) -> Repository | None:
@@ -176,9 +184,12 @@ class Rules:
 
     def judge_file(self, scope: Scope, path: bytes) -> tuple[bool, Reason | None]:
         """Whether the patterns ignore it, and why it must not be read, if so."""
-        included = scope.included or bool(self._include and self._include.match(path, False))
+        included = self.is_included(scope, path)
         ignored = not included and (scope.ignored or _matches(scope, self._prefix + path, False))
         return ignored, self._refusal(path, False)
+
+    def is_included(self, scope: Scope, path: bytes) -> bool:
+        return scope.included or bool(self._include and self._include.match(path, False))
 
     def tracked_names(self, scope: Scope, path: bytes) -> bytes:
         return scope.checkout.names(self.absolute(path)) if scope.checkout else b""
@@ -216,13 +227,15 @@ class Rules:
             else:
                 scope = scope._replace(checkout=checkout, files=(), key=hash((scope.key, 2)))
                 for source in (self._global, *reversed(checkout.repository.ignore_files)):
-                    scope = self._with_file(scope, folder, _read(source))
+                    scope = self.with_ignore_file(scope, folder, _read(source))
         if not scope.ignored and (listed is None or b".gitignore" in listed):
-            scope = self._with_file(scope, folder, _read(folder + b"/.gitignore", os.O_NOFOLLOW))
+            scope = self.with_ignore_file(
+                scope, folder, _read(folder + b"/.gitignore", os.O_NOFOLLOW)
+            )
         return scope
 
     @staticmethod
-    def _with_file(scope: Scope, folder: bytes, data: bytes) -> Scope:
+    def with_ignore_file(scope: Scope, folder: bytes, data: bytes) -> Scope:
         if not data:
             return scope
         return scope._replace(

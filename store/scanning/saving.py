@@ -11,10 +11,12 @@ import zlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from agent_time_machine.store.model import Area, Entry, Kind, Reason
+from agent_time_machine.store.errors import Damaged
+from agent_time_machine.store.model import Area, Entry, Kind, Reason, is_sealed
 from agent_time_machine.store.objects.batch import Batch
 from agent_time_machine.store.objects.database import BLOB, object_id
 from agent_time_machine.store.scanning import index, names, reading, sqlite_files
+from agent_time_machine.store.scanning.fingerprints import Fingerprints
 from agent_time_machine.store.scanning.index import Index
 from agent_time_machine.store.scanning.reading import Contents
 from agent_time_machine.store.settings import MB, Settings
@@ -43,7 +45,11 @@ Saved = dict[bytes, tuple[Entry, os.stat_result] | None]
 
 
 class Saver:
-    def __init__(self, settings: Settings, known: Index, batch: Batch) -> None:
+    def __init__(
+        self, settings: Settings, fingerprints: Fingerprints, known: Index, batch: Batch
+    ) -> None:
+        fingerprints.refresh()
+        self._fingerprints = fingerprints
         self.limit = int(settings.max_file_mb * MB)
         self._recipients = settings.vault_recipients
         self._index = known
@@ -79,6 +85,8 @@ class Saver:
             return {name: None}
         except (reading.Changing, OSError) as error:
             return {name: _gap(_reason_for(error), area, status)}
+        if not is_link and self._became_credential(file.before, contents.data):
+            return {name: self._seal(file)}
         # A large ignored file that a call once named stays saved until it changes.
         if reason and file.before and object_id(BLOB, contents.data) == file.before.oid:
             reason = None
@@ -87,13 +95,13 @@ class Saver:
         return {name: _gap(reason, area, status) if reason else self._content(file, contents)}
 
     def save_plain(
-        self, folder: int, absolute: bytes, files: dict[bytes, os.stat_result]
+        self, folder: int, files: dict[bytes, os.stat_result]
     ) -> Iterator[tuple[bytes, Entry, int]]:
         """What `save` gives for those of these ordinary files that are at rest, with their stamps.
 
         It passes over any that needs more care.
         """
-        now, limit, prefix = time.time_ns(), self.limit, absolute + b"/"
+        now, limit, credential_sizes = time.time_ns(), self.limit, self._fingerprints.sizes
         plain = [
             (name, status, index.stamp(status))
             for name, status in files.items()
@@ -101,7 +109,7 @@ class Saver:
             and status.st_size <= limit
             and not name.endswith(sqlite_files.SUFFIXES)
             and not index.is_fresh(status, now)
-            and not names.is_credential(prefix + name)
+            and status.st_size not in credential_sizes
         ]
         for name, status, stamp in plain if not self._batch.refused else ():
             data = reading.read_resting(folder, name, status.st_size, stamp)
@@ -109,6 +117,25 @@ class Saver:
                 if (oid := self._batch.keep(data)) is None:
                     return
                 yield name, Entry(_FILE, stat.S_IMODE(status.st_mode), oid), stamp
+
+    def _became_credential(self, before: Entry | None, data: bytes) -> bool:
+        """Whether a file with an ordinary name is a copy of a credential.
+
+        After `cp dev.conf .env` it is the credential that is the copy. The store has `dev.conf` in
+        the clear already, so it goes on being saved, through later edits too.
+        """
+        is_copy = self._fingerprints.is_copy
+        was_one = before is not None and (is_sealed(before) or before.reason is Reason.CREDENTIAL)
+        if not is_copy(data, was_one=was_one):
+            return False
+        if was_one:
+            return True
+        saved = [object_id(BLOB, data), *([before.oid] if before and before.is_content else [])]
+        for oid in saved:
+            with contextlib.suppress(Damaged):
+                if is_copy(self._batch.read(oid)):
+                    return False
+        return True
 
     def _seal(self, file: Found) -> tuple[Entry, os.stat_result] | None:
         if not self._recipients:

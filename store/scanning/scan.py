@@ -20,6 +20,7 @@ from agent_time_machine.store.objects.layout import Children
 from agent_time_machine.store.objects.trees import Trees, unlisted
 from agent_time_machine.store.scanning import index, reading, sqlite_files
 from agent_time_machine.store.scanning.index import DOUBTED, FOLDER, Folder, Index
+from agent_time_machine.store.scanning.names import is_credential
 from agent_time_machine.store.scanning.rules import CLOSED, Rules, Scope
 from agent_time_machine.store.scanning.saving import PASSING, Found, Saver
 from agent_time_machine.store.scanning.wanted import ABOVE_NAMED, DEEP, NAMED, REREAD, Wanted
@@ -72,7 +73,7 @@ class Scan:
         self._index = known
         self._trees = trees
         self._add = batch.add
-        self._saver = Saver(rules.settings, known, batch)
+        self._saver = Saver(rules.settings, rules.fingerprints, known, batch)
         self._watches = watches
         self._stop = stop
         self._progress = progress
@@ -237,8 +238,9 @@ class Scan:
             return self._rebuilt(path, found, mode, scope, None) if found else _SAME
 
         visit = _Visit(path, fd, scope, known)
+        credentials = self._learn_credentials(visit, statuses, stamps)
         if known is _UNKNOWN and listing and not (scope.ignored or (self._stop and self._stop())):
-            self._plain_files(visit, statuses)
+            self._plain_files(visit, statuses, credentials)
         for name, stamp in zip(statuses, stamps, strict=True):
             if name in visit.found:
                 continue
@@ -365,17 +367,34 @@ class Scan:
                 self.left.add(paths.join(visit.path, member), REREAD)
         self._count_file()
 
-    def _plain_files(self, visit: _Visit, statuses: dict[bytes, os.stat_result]) -> None:
+    def _learn_credentials(
+        self, visit: _Visit, statuses: dict[bytes, os.stat_result], stamps: list[int]
+    ) -> set[bytes]:
+        """Note the new and changed credentials first, so that a copy beside one is known."""
+        prefix, known = self._rules.absolute(visit.path) + b"/", visit.stamps
+        found = {
+            name
+            for name, stamp in zip(statuses, stamps, strict=True)
+            if stamp != FOLDER and stamp != known.get(name) and is_credential(prefix + name)
+        }
+        if found:
+            self._rules.fingerprints.learn_files(prefix + name for name in found)
+        return found
+
+    def _plain_files(
+        self, visit: _Visit, statuses: dict[bytes, os.stat_result], credentials: set[bytes]
+    ) -> None:
         """Most of a first snapshot: the files in a new folder that need none of `_file`'s care."""
         below = visit.path + b"/" if visit.path else b""
         judge, scope = self._rules.judge_file, visit.scope
         ordinary = {
             name: status
             for name, status in statuses.items()
-            if stat.S_ISREG(status.st_mode) and not any(judge(scope, below + name))
+            if stat.S_ISREG(status.st_mode)
+            and name not in credentials
+            and not any(judge(scope, below + name))
         }
-        absolute = self._rules.absolute(visit.path)
-        for name, entry, stamp in self._saver.save_plain(visit.fd, absolute, ordinary):
+        for name, entry, stamp in self._saver.save_plain(visit.fd, ordinary):
             visit.found[name], visit.stamps[name] = entry, stamp
             self._count_file()
             if self._stop is not None and self._stop():

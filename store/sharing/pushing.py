@@ -13,12 +13,13 @@ from typing import Any, NamedTuple
 
 from agent_time_machine.store import records
 from agent_time_machine.store.errors import BadInput, Damaged
-from agent_time_machine.store.history.versions import entry_at
 from agent_time_machine.store.locking import file_lock
 from agent_time_machine.store.model import Reason, Snapshot
 from agent_time_machine.store.objects.commits import commit_text, snapshot_message
 from agent_time_machine.store.objects.database import BLOB, COMMIT
 from agent_time_machine.store.paths import path_text, unstored
+from agent_time_machine.store.privacy.calls import public_snapshot
+from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.remote.memory import Memory, Sent, free_branch
 from agent_time_machine.store.remote.packs import Parcel
 from agent_time_machine.store.remote.remotes import Remote, branch_word
@@ -38,10 +39,8 @@ class Pushed(NamedTuple):
     warnings: list[str]
 
 
-def push(
-    workspace: Workspace, remote: Remote, present: bytes = b"", progress: Progress | None = None
-) -> Pushed:
-    """What the state `present` ignores or excludes stays home, in every snapshot."""
+def push(workspace: Workspace, remote: Remote, progress: Progress | None = None) -> Pushed:
+    """What is private stays home, as a gap."""
     name = hashlib.sha256(remote.address.encode()).hexdigest()[:16]
     memory = Memory(workspace.folder / f"pushed-{name}.json")
     with file_lock(workspace.folder / "push.lock", _PATIENCE_SECONDS):
@@ -56,7 +55,7 @@ def push(
                 raise BadInput("There is no snapshot to push.", hint="Take one: `tm snapshot`.")
             return Pushed(ours, 0, [])
         scan = Scan(workspace.home, remote.token)
-        load = _Load(workspace, scan, ours, present or snapshots[-1].after)
+        load = _Load(workspace, scan, ours)
         for done, snapshot in enumerate(snapshots):
             load.add(snapshot)
             if progress is not None:
@@ -73,14 +72,15 @@ def push(
 class _Load:
     """The objects of one push, each scanned as it is taken on."""
 
-    def __init__(self, workspace: Workspace, scan: Scan, ours: Sent | None, present: bytes) -> None:
+    def __init__(self, workspace: Workspace, scan: Scan, ours: Sent | None) -> None:
         self.parcels: dict[bytes, Parcel] = {}
         self.tip = ours.commit if ours else b""
         self.warnings: list[str] = []
         self._read = workspace.objects.read
         self._scan = scan
         self._is_secret = functools.cache(lambda text: scan.holds_secret(unstored(text)))
-        self._sieve = Sieve(self._read, self._add, self._carry, present)
+        self._privacy = Privacy(workspace)
+        self._sieve = Sieve(self._read, self._add, self._carry, self._privacy)
         self._tree = bytes.fromhex(ours.notes["tree"]) if ours else b""
         there = base64.b64decode(ours.notes["objects"]) if ours else b""
         self._there = {there[at : at + 20] for at in range(0, len(there), 20)}
@@ -88,11 +88,11 @@ class _Load:
         # What the scan found in each blob, and the first such finding for each file.
         self._secrets: dict[bytes, Finding] = {}
         self._guilty: dict[bytes, Finding] = {}
-        self._workspace, self._present = workspace, present
+        self._workspace = workspace
         self._snapshot: Snapshot
 
     def add(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
+        self._snapshot = snapshot = public_snapshot(self._privacy, snapshot)
         before, after = self._sieve.state(snapshot.before), self._sieve.state(snapshot.after)
         record = records.snapshot_record(snapshot._replace(before=before, after=after))
         if (cleaned := _mapped(record, self._cleaned)) != record:
@@ -107,23 +107,24 @@ class _Load:
         names = self._scan.names(sorted(self._sieve.paths))
         if findings := [*names, *self._guilty.values()]:
             raise refusal(findings, self._way_on(unnameable=bool(names)))
+        self.warnings += [
+            f"{self._scan.shown(path)} held a secret from a credential file, and stayed home."
+            for path in sorted(self._sieve.holding_secrets)
+        ]
 
     def _way_on(self, *, unnameable: bool) -> str:
-        """Commands that let the next push through. Excluding works only on what is still there."""
-        here: list[str] = []
-        gone: list[str] = []
-        for path, finding in sorted(self._guilty.items()):
-            if finding.path == path_text(path):
-                word = shlex.quote("./" * path.startswith(b"-") + finding.path)
-                (here if entry_at(self._workspace, self._present, path) else gone).append(word)
-        tm = f"tm -C {shlex.quote(str(self._workspace.root))}"
-        commands = [f"{tm} exclude {' '.join(here)}"] if here else []
-        commands += [f"{tm} forget {word}" for word in gone]
+        """How to let the next push through."""
+        words = [
+            shlex.quote("./" * path.startswith(b"-") + finding.path)
+            for path, finding in sorted(self._guilty.items())
+            if finding.path == path_text(path)
+        ]
         advice = []
-        if commands:
+        if words:
+            tm = f"tm -C {shlex.quote(str(self._workspace.root))}"
             advice.append(
-                f"To push without these files, run `{' && '.join(commands)}`. They are then no "
-                "longer saved here either."
+                f"To push without these files, run `{tm} exclude {' '.join(words)}`. They are then "
+                "no longer saved here either."
             )
         if unnameable:
             advice.append("Erase each file that has a secret in its name with `tm forget PATH`.")

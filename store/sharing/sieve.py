@@ -15,6 +15,7 @@ from agent_time_machine.store.model import Area, Entry, Kind, Reason, is_ignored
 from agent_time_machine.store.objects import layout
 from agent_time_machine.store.objects.layout import Add, Children, Read
 from agent_time_machine.store.objects.trees import Trees
+from agent_time_machine.store.privacy.rule import Privacy, Private
 from agent_time_machine.store.scanning.names import is_credential
 from agent_time_machine.store.scanning.rules import MAX_DEPTH
 
@@ -26,25 +27,31 @@ _MOST_PATHS = 2_000_000
 
 # Takes a file's path and blob across. It may answer with why that cannot be done.
 Carry = Callable[[bytes, bytes], Reason | None]
+_GAPS = {
+    Private.CREDENTIAL: Entry(Kind.GAP, area=Area.IGNORED, reason=Reason.CREDENTIAL),
+    Private.SECRET: Entry(Kind.GAP, reason=Reason.NOT_PUSHED),
+    Private.EXCLUDED: Entry(Kind.GAP, reason=Reason.EXCLUDED),
+    Private.IGNORED: Entry(Kind.GAP, area=Area.IGNORED, reason=Reason.NOT_PUSHED),
+}
 
 
 class Sieve:
-    def __init__(self, read: Read, add: Add, carry: Carry, newest: bytes = b"") -> None:
-        """What the state `newest` ignores or excludes is held back in earlier states too."""
+    def __init__(self, read: Read, add: Add, carry: Carry, privacy: Privacy | None = None) -> None:
+        """A push gives the `privacy` of its workspace. A pull has only names and areas to go by."""
         self._trees = Trees(read)
         self._add = add
         self._carry = carry
-        self._newest = self._trees.root(newest) if newest else None
-        self._done: dict[tuple[bytes, bytes, bytes, int], tuple[bytes, int]] = {}
+        self._privacy = privacy
+        self._done: dict[tuple[bytes, bytes, int], tuple[bytes, int]] = {}
         self.paths: set[bytes] = set()
+        # Files that stayed home though no rule names them, and that the person may miss.
+        self.holding_secrets: set[bytes] = set()
 
     def state(self, state: bytes) -> bytes:
         root = self._trees.root(state)
-        return layout.encode_state(self._entry(b"", root, self._newest)[0], self._add)
+        return layout.encode_state(self._entry(b"", root)[0], self._add)
 
-    def _entry(
-        self, path: bytes, entry: Entry | None, now: Entry | None
-    ) -> tuple[Entry | None, int]:
+    def _entry(self, path: bytes, entry: Entry | None) -> tuple[Entry | None, int]:
         """What takes its place, and how many paths that is."""
         if entry is None:
             return None, 1
@@ -52,12 +59,10 @@ class Sieve:
             return _gap(Reason.VERSION_CONTROL), 1
         if entry.kind is Kind.GAP:
             return entry._replace(mark=entry.mark[:16]), 1
-        if entry.area is Area.SEALED or (entry.kind is Kind.FILE and is_credential(path)):
-            return _gap(Reason.CREDENTIAL, Area.IGNORED), 1
-        if path and (is_ignored(entry) or is_ignored(now)):
-            return _gap(Reason.NOT_PUSHED, Area.IGNORED), 1
-        if now is not None and now.reason is Reason.EXCLUDED:
-            return _gap(Reason.EXCLUDED), 1
+        if why := self._why_private(path, entry):
+            if why is Private.SECRET:
+                self.holding_secrets.add(path)
+            return _GAPS[why], 1
         if path.count(b"/") > MAX_DEPTH:
             return _gap(Reason.TOO_DEEP), 1
         # No setuid bit, and nothing that other users could write to.
@@ -67,19 +72,30 @@ class Sieve:
             return _gap(refused) if refused else Entry(entry.kind, mode, entry.oid), 1
         # Copies of one folder are sieved once. Some credentials are known by their folder's name.
         # A push goes by the whole path, since it has to name every file that holds a secret.
-        place = path if self._newest else paths.split(path)[1]
-        key = entry.oid, now.oid if now else b"", place, path.count(b"/")
+        place = path if self._privacy else paths.split(path)[1]
+        key = entry.oid, place, path.count(b"/")
         if key not in self._done:
-            self._done[key] = self._folder(path, entry, now)
+            self._done[key] = self._folder(path, entry)
         handle, count = self._done[key]
         return layout.folder_entry(handle, mode, entry.reason), count
 
-    def _folder(self, path: bytes, folder: Entry, now: Entry | None) -> tuple[bytes, int]:
+    def _why_private(self, path: bytes, entry: Entry) -> Private | None:
+        if entry.area is Area.SEALED or (entry.kind is Kind.FILE and is_credential(path)):
+            return Private.CREDENTIAL
+        if path and is_ignored(entry):
+            return Private.IGNORED
+        if self._privacy is None or not path:
+            return None
+        if entry.is_content:
+            return self._privacy.of_entry(path, entry)
+        return self._privacy.of_folder(path)
+
+    def _folder(self, path: bytes, folder: Entry) -> tuple[bytes, int]:
         children: Children = {}
-        total, later = 1, self._trees.children(now)
+        total = 1
         for name, child in self._trees.children(folder).items():
             self.paths.add(below := paths.join(path, name))
-            children[name], count = self._entry(below, child, later.get(name))
+            children[name], count = self._entry(below, child)
             total += count
         if total > _MOST_PATHS:
             raise Damaged(
@@ -88,5 +104,5 @@ class Sieve:
         return layout.encode_folder(children, Area.FILES, self._add), total
 
 
-def _gap(reason: Reason, area: Area = Area.FILES) -> Entry:
-    return Entry(Kind.GAP, area=area, reason=reason)
+def _gap(reason: Reason) -> Entry:
+    return Entry(Kind.GAP, reason=reason)

@@ -29,6 +29,7 @@ from agent_time_machine.store.history.versions import entry_at
 from agent_time_machine.store.model import Snapshot
 from agent_time_machine.store.paths import stored
 from agent_time_machine.store.plans.draft import some_names
+from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.scanning.scan import Progress
 from agent_time_machine.store.text.lines import Hunk, hunks
 
@@ -159,7 +160,7 @@ def _name_the_culprit(
         f"{culprit.id} broke it: today's files fail, and pass without {part}{apart}. "
         f"That took {count(result['runs'], 'run')}."
     )
-    result["snapshot"] = origin_result(workspace, culprit)
+    result["snapshot"] = origin_result(Privacy(workspace), culprit)
     result["places"], result["plan"], result["diff"] = places, plan, diff
     staged = plan and plan["approve_command"]
     result["undo_command"] = staged or recovering.undo_command(ctx, culprit, found.pieces)

@@ -8,7 +8,7 @@ import shlex
 from agent_time_machine.resources.escaping import path_text
 from agent_time_machine.resources.finding_models import BlameResult, LineResult, OriginResult
 from agent_time_machine.resources.origins import damage_warnings, origin_result
-from agent_time_machine.resources.results import gap_detail, root_text
+from agent_time_machine.resources.results import WHY_PRIVATE, gap_detail, root_text
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.store.errors import BadInput
 from agent_time_machine.store.finding import blaming
@@ -18,8 +18,8 @@ from agent_time_machine.store.finding.searching import excerpt
 from agent_time_machine.store.history.patches import is_opaque
 from agent_time_machine.store.history.versions import entry_at
 from agent_time_machine.store.model import Entry, Kind
+from agent_time_machine.store.privacy.rule import Privacy, Private
 from agent_time_machine.store.text.lines import is_binary
-from agent_time_machine.store.workspace import Workspace
 
 
 def blame(
@@ -33,8 +33,9 @@ def blame(
     located = ctx.path(path)
     warnings = ctx.catch_up([located] if located else [])
     workspace, name = ctx.workspace, path_text(located)
+    privacy = Privacy(workspace)
     with Index(workspace) as index:
-        oid, texts = _text_of(workspace, located, path)
+        oid, texts = _text_of(privacy, located, path)
         wanted = _range(name, len(texts), start, end)
         owners = blaming.blame(workspace, index, located, oid, len(texts), wanted)
 
@@ -46,7 +47,7 @@ def blame(
             warnings.append(f"The reply is full. For more, repeat with start_line={number + 1}.")
             break
         if owner and owner not in origins and (snapshot := workspace.snapshots.get(owner)):
-            origins[owner] = snapshot.seq, origin_result(workspace, snapshot)
+            origins[owner] = snapshot.seq, origin_result(privacy, snapshot)
             room -= len(json.dumps(origins[owner]))
         known = owner if owner in origins else None
         lines.append({"line": number + 1, "id": known, "text": excerpt(texts[number].decode())})
@@ -62,11 +63,13 @@ def blame(
     }
 
 
-def _text_of(workspace: Workspace, path: bytes, typed: str) -> tuple[bytes, list[bytes]]:
+def _text_of(privacy: Privacy, path: bytes, typed: str) -> tuple[bytes, list[bytes]]:
+    workspace = privacy.workspace
     latest = workspace.snapshots.latest()
     entry = latest and entry_at(workspace, latest.after, path)
-    problem = _why_not(entry)
-    if entry and is_ordinary(entry):
+    private = privacy.of_entry(path, entry)
+    problem = _why_not(entry, private)
+    if entry and is_ordinary(entry) and not private:
         data = workspace.objects.read(entry.oid)
         lines = text_lines(data)
         if lines or not is_binary(data):
@@ -77,14 +80,14 @@ def _text_of(workspace: Workspace, path: bytes, typed: str) -> tuple[bytes, list
     )
 
 
-def _why_not(entry: Entry | None) -> str:
+def _why_not(entry: Entry | None, private: Private | None) -> str:
     if entry is None:
         return "does not exist"
     if is_opaque(entry):
         return f"cannot be shown: {gap_detail(entry)}"
     if entry.kind is not Kind.FILE:
         return f"is a {entry.kind}"
-    return "is binary" if is_ordinary(entry) else "is git-ignored, so its lines are not shown"
+    return f"is {WHY_PRIVATE[private]}, so its lines are not shown" if private else "is binary"
 
 
 def _range(name: str, length: int, start: int | None, end: int | None) -> range:

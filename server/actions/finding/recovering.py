@@ -24,8 +24,10 @@ from agent_time_machine.store.finding.searching import excerpt
 from agent_time_machine.store.finding.verifying import verify_words
 from agent_time_machine.store.history.filters import require_session
 from agent_time_machine.store.history.points import resolve
-from agent_time_machine.store.model import Effect, Run, Snapshot
+from agent_time_machine.store.model import Call, Effect, Snapshot
 from agent_time_machine.store.paths import stored, unstored
+from agent_time_machine.store.privacy.calls import public_call, public_output
+from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.shell.targets import find_targets
 from agent_time_machine.store.text.redaction import REDACTED, head
 
@@ -43,6 +45,7 @@ def recover(
     if session is not None:
         session = require_session(workspace, session)
     today = resolve(workspace, "last").snapshot.after
+    files = Files(workspace, today)
     runs, read = commands.recent_commands(workspace), command_reader(ctx)
     if output is None:
         run = commands.last_failed(commands.recent_commands(workspace, session), read)
@@ -52,7 +55,7 @@ def recover(
                 hint="Give the failure's output: `COMMAND 2>&1 | tm recover -`, or as "
                 "`error_summary`. Commands are recorded once `tm setup` has installed the hooks.",
             )
-        failure = failures.parse(run.output)
+        failure = failures.parse(public_output(files.privacy, run))
     else:
         failure = failures.parse(output)
         # A linter that runs after the tests may say no more than a place and a remark.
@@ -64,7 +67,6 @@ def recover(
             )
         run = commands.run_that_gave(runs, failure)
 
-    files = Files(workspace, today)
     failing = place_cases(files, failure, stored(run.call.cwd) if run else _folder(ctx))
     tested = [each.file for each in failing if each.file]
     window = commands.window(runs, run, failure, tested, read)
@@ -82,13 +84,19 @@ def recover(
         if plan is None:
             warnings.append(f"To take it back: {undo_command(ctx, first.snapshot, pieces)}")
     words = verify_words(files, failure.runner, failing)
-    verify = _recorded(run) or (words and shlex.join(words)) or None
+    verify = (
+        _recorded(run and public_call(files.privacy, run.call))
+        or (words and shlex.join(words))
+        or None
+    )
     weak = ranking.confidence in ("low", "none")
     return {
         "workspace": root_text(workspace),
         "error": quoted(failure.error) or None,
         "failed_tests": [quoted(name) for name in failure.tests[:_TESTS_SHOWN]],
-        "suspects": [_suspect_result(ctx, each) for each in ranking.suspects[:_SUSPECTS_SHOWN]],
+        "suspects": [
+            _suspect_result(files.privacy, each) for each in ranking.suspects[:_SUSPECTS_SHOWN]
+        ],
         "confidence": ranking.confidence,
         "plan": plan,
         "diff": diff,
@@ -149,14 +157,14 @@ def _folder(ctx: Context) -> str:
     return stored(ctx.path("."))
 
 
-def _recorded(run: Run | None) -> str | None:
+def _recorded(call: Call | None) -> str | None:
     """The agent's own command knows the right interpreter. One that also writes is not offered."""
-    if run is None or run.call.effect is not Effect.CHECK or run.call.named:
+    if call is None or call.effect is not Effect.CHECK or call.named:
         return None
-    command = commands.without_pipe(run.call.command)
+    command = commands.without_pipe(call.command)
     if REDACTED in command or command.endswith("…") or not command.isprintable():
         return None
-    folder = stored(run.call.cwd)
+    folder = stored(call.cwd)
     return f"cd {shlex.quote(f'./{folder}')} && {command}" if folder else command
 
 
@@ -177,9 +185,9 @@ def quoted(text: str) -> str:
     return valid_text(excerpt(head(text, 600)))
 
 
-def _suspect_result(ctx: Context, suspect: suspects.Suspect) -> SuspectResult:
+def _suspect_result(privacy: Privacy, suspect: suspects.Suspect) -> SuspectResult:
     return {
-        **origin_result(ctx.workspace, suspect.snapshot),
+        **origin_result(privacy, suspect.snapshot),
         "path": path_text(unstored(suspect.path)),
         "line": suspect.evidence.line,
         "reasons": [valid_text(excerpt(reason)) for reason in suspect.evidence.reasons],

@@ -21,11 +21,12 @@ from agent_time_machine.store.finding import searching
 from agent_time_machine.store.finding.index import Index
 from agent_time_machine.store.finding.queries import Query
 from agent_time_machine.store.history.filters import require_session
+from agent_time_machine.store.privacy.rule import Privacy
 
 _NEWEST = 1 << 62
 _WHAT_IS_SEARCHED = (
     "Only changes are searched, in the exact case: not text that was there when recording began, "
-    "nor git-ignored, binary or credential files."
+    "nor git-ignored, excluded, binary or credential files."
 )
 
 
@@ -44,7 +45,7 @@ def search(
     query, within = Query(text, regex=regex), ctx.paths(paths)
     newest, seen, mentions_seen = _position(cursor)
     warnings = [] if cursor else ctx.catch_up()
-    workspace = ctx.workspace
+    workspace, privacy = ctx.workspace, Privacy(ctx.workspace)
     if session is not None:
         session = require_session(workspace, session)
     room = float("inf") if max_chars is None else max_chars
@@ -54,7 +55,7 @@ def search(
     # Where the next page begins: a snapshot, and how many of its matches were given.
     seq, given, more = newest, 0, False
     with Index(workspace) as index:
-        for match in searching.matches(workspace, index, query, within, session, newest):
+        for match in searching.matches(privacy, index, query, within, session, newest):
             if match.seq != seq:
                 seq, given, seen = match.seq, 0, 0
             if given >= seen:
@@ -62,13 +63,13 @@ def search(
                     break
                 if match.snapshot not in origins:
                     snapshot = workspace.snapshots.get(match.snapshot)
-                    origins[match.snapshot] = snapshot and origin_result(workspace, snapshot)
+                    origins[match.snapshot] = snapshot and origin_result(privacy, snapshot)
                 if origin := origins[match.snapshot]:
                     matches.append(_match_result(origin, match))
                     room -= len(json.dumps(matches[-1]))
             given += 1
 
-    every = searching.mentions(workspace, query, within, session)
+    every = searching.mentions(privacy, query, within, session)
     mentions: list[MentionResult] = []
     for mention in every[mentions_seen:][:limit]:
         if room < 0:

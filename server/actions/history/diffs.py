@@ -68,7 +68,7 @@ def diff(
         old, new, warnings = _sides(ctx, id, other, within, own)
         place = _Place(old.id, new.id)
     workspace = ctx.workspace
-    found = compare(workspace.trees, old.state, new.state, within, ignored=ignored)
+    found = compare(workspace, old.state, new.state, within, private=ignored)
     if cursor and place.file >= len(found.changes):
         raise _bad_cursor(cursor)
     files, patch, following = _page(workspace, found.changes, place, stat, max_chars)
@@ -98,7 +98,7 @@ def streamed(
     within = ctx.paths(paths)
     old, new, warnings = _sides(ctx, id, other, within, own)
     workspace = ctx.workspace
-    found = compare(workspace.trees, old.state, new.state, within, ignored=ignored)
+    found = compare(workspace, old.state, new.state, within, private=ignored)
     unspelt = [path_text(change.path) for change in found.changes if not has_patch(change)]
     warnings += _left_out(found)
     if unspelt:
@@ -172,8 +172,9 @@ def _file(workspace: Workspace, change: Change) -> ChangeResult:
 
 
 def _left_out(found: Comparison) -> Iterator[str]:
-    if found.ignored:
-        yield f"Changed, but git-ignored and left out: {_some([*map(path_text, found.ignored)])}."
+    for why, words in results.WHY_PRIVATE.items():
+        if names := [path_text(path) for path, reason in found.withheld if reason is why]:
+            yield f"Changed, but {words} and left out: {_some(names)}."
     if len(found.gaps) > _GAPS_LISTED:
         yield f"{count(len(found.gaps) - _GAPS_LISTED, 'more path')} could not be compared."
 

@@ -17,6 +17,7 @@ from agent_time_machine.server.actions.health import not_recorded
 from agent_time_machine.store.errors import BadInput
 from agent_time_machine.store.history.filters import Filter, find_session
 from agent_time_machine.store.history.times import require_time
+from agent_time_machine.store.privacy.rule import Privacy
 
 _Item = TypeVar("_Item")
 
@@ -62,7 +63,8 @@ def list_snapshots(
     wanted = Filter(under, session, agent, start, deleted)
 
     found = list(islice(wanted.snapshots(workspace, snapshots_below, limit + 1), limit + 1))
-    results = (snapshot_result(workspace, each, max_changes, under) for each in found[:limit])
+    privacy = Privacy(workspace)
+    results = (snapshot_result(privacy, each, max_changes, under) for each in found[:limit])
     snapshots = _fitting(results, max_chars and max_chars * 3 // 4)
     more = len(found) > len(snapshots)
 
@@ -70,7 +72,7 @@ def list_snapshots(
     oldest = found[len(snapshots) - 1].time if more else 0.0
     among = list(takewhile(lambda run: (run.ended or 0) >= oldest, ran))
     room = max_chars and max(max_chars - len(json.dumps(snapshots)), 1)
-    runs = _fitting(map(run_result, among[: limit * _RUNS_PER_SNAPSHOT]), room)
+    runs = _fitting((run_result(privacy, run) for run in among[: limit * _RUNS_PER_SNAPSHOT]), room)
 
     next_cursor = None
     if more or len(ran) > len(runs):

@@ -12,9 +12,10 @@ from agent_time_machine.server.actions.context import Context
 from agent_time_machine.store.errors import BadInput
 from agent_time_machine.store.history import versions as saved
 from agent_time_machine.store.history.comparison import compare
-from agent_time_machine.store.history.patches import is_opaque, patch_of
+from agent_time_machine.store.history.patches import patch_of
 from agent_time_machine.store.history.points import Point, resolve
-from agent_time_machine.store.model import Kind, Reason, Snapshot, is_folder, is_gap, is_ignored
+from agent_time_machine.store.model import Kind, Reason, Snapshot, is_folder, is_gap
+from agent_time_machine.store.privacy.rule import Privacy, Private
 from agent_time_machine.store.workspace import Workspace
 
 _MOST_VERSIONS = 100
@@ -31,10 +32,10 @@ def show(ctx: Context, id: str, *, patch: bool = False, max_changes: int = 200) 
     if call and (run := workspace.runs.get(call.id)):
         call = call._replace(elsewhere=call.elsewhere or run.call.elsewhere)
     if patch:
-        changes = compare(workspace.trees, snapshot.before, snapshot.after).changes
+        changes = compare(workspace, snapshot.before, snapshot.after).changes
         text = b"".join(patch_of(workspace, changes)).decode()
     return {
-        **results.snapshot_result(workspace, snapshot, max_changes),
+        **results.snapshot_result(Privacy(workspace), snapshot, max_changes),
         "workspace": results.root_text(workspace),
         "gaps": gaps,
         "gap_count": gap_count,
@@ -90,7 +91,8 @@ def file_bytes(ctx: Context, id: str, path: str, *, for_model: bool = True) -> b
             f"{name} is a folder in {point.id}.",
             hint=f"Name a file in it, or see its changes with `tm list {shlex.quote(path)}`.",
         )
-    if entry is not None and is_opaque(entry) and entry.reason is None:
+    private = Privacy(workspace).of_entry(located, entry)
+    if private is Private.CREDENTIAL:
         raise BadInput(
             f"{name} is a credential, and is never shown.",
             hint=f"To get it back: `tm restore {point.id} {shlex.quote(path)}`.",
@@ -104,9 +106,9 @@ def file_bytes(ctx: Context, id: str, path: str, *, for_model: bool = True) -> b
             if last
             else "No snapshot holds it. `tm status` shows what is left out.",
         )
-    if for_model and is_ignored(entry):
+    if for_model and private:
         raise BadInput(
-            f"{name} is git-ignored, so its content is not served.",
+            f"{name} is {results.WHY_PRIVATE[private]}, so its content is not served.",
             hint="It is saved, and a restore that names it brings it back.",
         )
     return workspace.objects.read(entry.oid)
@@ -116,9 +118,9 @@ def versions(ctx: Context, path: str) -> list[tuple[str, SnapshotResult]]:
     """The newest different versions: the ID that holds each, and that ID's snapshot."""
     located = ctx.path(path)
     ctx.catch_up([located])
-    workspace = ctx.workspace
+    workspace, privacy = ctx.workspace, Privacy(ctx.workspace)
     return [
-        (point.id, results.snapshot_result(workspace, point.snapshot, 20, located))
+        (point.id, results.snapshot_result(privacy, point.snapshot, 20, located))
         for point in islice(saved.versions(workspace, located), _MOST_VERSIONS)
     ]
 

@@ -14,6 +14,7 @@ from agent_time_machine.store.finding.code.source import Source
 from agent_time_machine.store.finding.edits import is_ordinary, read_lines
 from agent_time_machine.store.model import Entry, is_folder, is_ignored
 from agent_time_machine.store.paths import stored, unstored
+from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.workspace import Workspace
 
 _INSTALLED = re.compile(r".*/(?:site|dist)-packages/")
@@ -37,6 +38,7 @@ def is_test_file(path: str) -> bool:
 class Files:
     def __init__(self, workspace: Workspace, state: bytes) -> None:
         self._workspace = workspace
+        self.privacy = Privacy(workspace)
         self._root = workspace.trees.root(state)
         self._sources: dict[tuple[str, bytes], Source] = {}
         self._located: dict[tuple[str, str], str | None] = {}
@@ -48,14 +50,15 @@ class Files:
         return is_ordinary(self.entry(path))
 
     def source(self, path: str) -> Source:
-        """Empty if it is no ordinary text file."""
+        """Empty if it is private, or no ordinary text file."""
         entry = self.entry(path)
         return self.version(path, entry.oid if entry and is_ordinary(entry) else b"")
 
     def version(self, path: str, oid: bytes) -> Source:
         if (path, oid) not in self._sources:
             try:
-                lines = read_lines(self._workspace, oid)
+                private = self.privacy.of_version(unstored(path), oid)
+                lines = [] if private else read_lines(self._workspace, oid)
             except Damaged:
                 lines = []
             source = self._sources[path, oid] = Source(path, lines)

@@ -1,0 +1,68 @@
+"""Calls can hold private content too: a command spells it out, or its output shows it."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+
+from agent_time_machine.store.locating import relative
+from agent_time_machine.store.model import Call, Run, Snapshot
+from agent_time_machine.store.privacy.rule import Privacy
+from agent_time_machine.store.scanning import reading
+from agent_time_machine.store.shell.blanking import blanked
+from agent_time_machine.store.shell.credentials import reads_credential
+from agent_time_machine.store.shell.recorded import targets_of
+
+# A command without any of these spells out no content, and need not be parsed.
+_MAY_SPELL_CONTENT = re.compile(r"<<|\b(?:echo|printf|g?sed|perl|apply_patch)\b")
+_START_OF_A_FILE = 256 << 10
+
+
+def public_call(privacy: Privacy, call: Call) -> Call:
+    """`echo PIN > notes.txt` becomes `echo [redacted] > notes.txt` once that file is private."""
+    command, known = call.command, privacy.fingerprints
+    if _writes_private_text(privacy, command, call.named):
+        command = blanked(command, targets_of(privacy.workspace, call).contents)
+    return call._replace(command=known.masked(command), prompt=known.masked(call.prompt))
+
+
+def public_snapshot(privacy: Privacy, snapshot: Snapshot) -> Snapshot:
+    title = snapshot.title
+    if _MAY_SPELL_CONTENT.search(title):
+        changed = (row.path for row in privacy.workspace.snapshots.changes(snapshot))
+        title = public_title(privacy, title, changed)
+    return snapshot._replace(
+        call=snapshot.call and public_call(privacy, snapshot.call), title=title
+    )
+
+
+def public_title(privacy: Privacy, title: str, written: Iterable[bytes]) -> str:
+    """An undo's title quotes the command: "undo k7qm (echo PIN > notes.txt)"."""
+    if _writes_private_text(privacy, title, written):
+        return title.partition(" (")[0]
+    return privacy.fingerprints.masked(title)
+
+
+def public_output(privacy: Privacy, run: Run) -> str:
+    """A run's output, or none of it if it may show private content."""
+    if not run.output or privacy.fingerprints.is_shown_in(run.output):
+        return ""
+    targets = targets_of(privacy.workspace, run.call)
+    # In `pytest > out.log; tail out.log`, the file holds only the command's own output.
+    shown = set(targets.shows) - set(targets.paths)
+    shows_private = any(_is_private_on_disk(privacy, path) for path in shown)
+    return "" if shows_private or reads_credential(targets) else run.output
+
+
+def _writes_private_text(privacy: Privacy, command: str, written: Iterable[bytes]) -> bool:
+    return bool(_MAY_SPELL_CONTENT.search(command)) and any(map(privacy.of_any_version, written))
+
+
+def _is_private_on_disk(privacy: Privacy, absolute: str) -> bool:
+    """A folder that was searched whole may hold anything."""
+    file = os.fsencode(os.path.realpath(absolute))
+    path = relative(bytes(privacy.workspace.root), file)
+    if path is not None and (os.path.isdir(file) or privacy.of_any_version(path)):
+        return True
+    return privacy.fingerprints.is_copy(reading.read_start(None, file, _START_OF_A_FILE))

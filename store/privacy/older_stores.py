@@ -1,0 +1,67 @@
+"""The credentials of a timeline that began before they were fingerprinted."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+from collections.abc import Iterator
+
+from agent_time_machine.store import paths
+from agent_time_machine.store.errors import Damaged
+from agent_time_machine.store.history.versions import entry_at
+from agent_time_machine.store.locating import relative
+from agent_time_machine.store.model import Reason, Snapshot, is_folder, is_sealed
+from agent_time_machine.store.objects.trees import has_notes
+from agent_time_machine.store.scanning.fingerprints import Fingerprints
+from agent_time_machine.store.scanning.names import is_credential, is_template
+from agent_time_machine.store.shell.recorded import targets_of
+from agent_time_machine.store.workspace import Workspace
+
+# The fact that says how much of the fingerprints' file the stored output was checked against.
+# A timeline that lacks it has not been searched for credentials yet.
+SCRUBBED = "scrubbed"
+_FILE_NAME = re.compile(r"[\w./~-]{1,200}")
+
+
+def known_credentials(workspace: Workspace) -> Fingerprints:
+    known = Fingerprints(workspace.folder)
+    if workspace.facts.get(SCRUBBED) is None:
+        with contextlib.suppress(Damaged):
+            known.learn_files(_credential_files(workspace))
+        for snapshot in workspace.snapshots.where("call IS NOT NULL"):
+            with contextlib.suppress(Damaged):
+                for oid in _copies_made_by(workspace, snapshot):
+                    known.learn(workspace.objects.read(oid))
+    return known
+
+
+def _credential_files(workspace: Workspace) -> Iterator[bytes]:
+    """A scan would pass over these, since they have not changed. Each has a note in `meta/`."""
+    latest, trees = workspace.snapshots.latest(), workspace.trees
+    folders = [(bytes(workspace.root), latest and trees.root(latest.after))]
+    for folder, entry in folders:
+        for name, child in trees.children(entry).items():
+            if child is not None and is_folder(child) and has_notes(child):
+                folders.append((paths.join(folder, name), child))
+            elif child is not None and (child.reason is Reason.CREDENTIAL or is_sealed(child)):
+                yield paths.join(folder, name)
+
+
+def _copies_made_by(workspace: Workspace, snapshot: Snapshot) -> Iterator[bytes]:
+    """After `cp .env backup`, the saved `backup` may be all that is left of that `.env`."""
+    call = snapshot.call
+    if call is None or not any(map(_is_credential, _FILE_NAME.findall(call.command))):
+        return
+    for source, destination in targets_of(workspace, call).copies:
+        path = relative(bytes(workspace.root), os.fsencode(destination))
+        if path and _is_credential(source) and not is_template(paths.split(path)[1]):
+            before, after = (
+                entry_at(workspace, s, path) for s in (snapshot.before, snapshot.after)
+            )
+            if before is None and after is not None and after.is_content and not is_sealed(after):
+                yield after.oid
+
+
+def _is_credential(path: str) -> bool:
+    return is_credential(os.fsencode(path))

@@ -1,0 +1,120 @@
+"""Whether a path's content is private.
+
+It is if it was ignored, excluded or a credential when it was saved, or is so by today's rules,
+whether or not the path still exists. Names are not private, and neither is when a path changed.
+"""
+
+from __future__ import annotations
+
+from enum import StrEnum
+from functools import cached_property
+
+from agent_time_machine.store.model import Area, Change, Entry
+from agent_time_machine.store.privacy.earlier import IgnoredEarlier
+from agent_time_machine.store.privacy.older_stores import known_credentials
+from agent_time_machine.store.privacy.today import TodaysRules
+from agent_time_machine.store.scanning.fingerprints import Fingerprints
+from agent_time_machine.store.scanning.names import is_credential
+from agent_time_machine.store.scanning.sqlite_files import database_name
+from agent_time_machine.store.workspace import Workspace
+
+
+class Private(StrEnum):
+    """Why content is withheld. A person who asks for it by name gets all but a credential."""
+
+    CREDENTIAL = "credential"
+    # An ordinary file, with a key or password in it that a credential file has too.
+    SECRET = "secret"
+    EXCLUDED = "excluded"
+    IGNORED = "ignored"
+
+
+class Privacy:
+    """It remembers its answers, so make one for each request."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self._paths: dict[bytes, Private | None] = {}
+        self._contents: dict[bytes, Private | None] = {}
+
+    @cached_property
+    def fingerprints(self) -> Fingerprints:
+        return known_credentials(self.workspace)
+
+    def withholds(self, change: Change, *, asked: bool = False) -> Private | None:
+        """Why a diff must leave this out. `asked` says that a person wants private content too."""
+        sides = [self.of_entry(change.path, side) for side in (change.before, change.after)]
+        reasons = [Private.CREDENTIAL] if asked else Private
+        return next((why for why in reasons if why in sides), None)
+
+    def of_entry(self, path: bytes, entry: Entry | None) -> Private | None:
+        if entry is None:
+            return None
+        if entry.area is Area.SEALED:
+            return Private.CREDENTIAL
+        why = self.of_version(path, entry.oid) if entry.is_content else None
+        return why or (Private.IGNORED if entry.area is Area.IGNORED else None)
+
+    def of_version(self, path: bytes, oid: bytes) -> Private | None:
+        """For the blob that a file held. An empty id stands for no file."""
+        if not oid:
+            return None
+        by_content = self._of_content(oid)
+        if by_content is Private.CREDENTIAL:
+            return by_content
+        return self.of_path(path) or self._as_it_was_saved(path, oid) or by_content
+
+    def of_path(self, path: bytes) -> Private | None:
+        """What holds for every version of a file."""
+        if path not in self._paths:
+            # A database's log holds its rows, whatever the rules say of the log's own name.
+            self._paths[path] = self._by_todays_rules(path) or (
+                self._by_todays_rules(main) if (main := database_name(path)) != path else None
+            )
+        return self._paths[path]
+
+    def of_any_version(self, path: bytes) -> Private | None:
+        """For text that came from a file, or went into it, at a time that is not known."""
+        earlier = self._earlier.began_ignored(path) and not self._today.is_included(path)
+        return self.of_path(path) or (Private.IGNORED if earlier else None)
+
+    def of_folder(self, path: bytes) -> Private | None:
+        """What holds for everything in a folder. An ignored one may have tracked files."""
+        return Private.EXCLUDED if self._today.is_excluded_folder(path) else None
+
+    @cached_property
+    def _today(self) -> TodaysRules:
+        return TodaysRules(self.workspace)
+
+    @cached_property
+    def _earlier(self) -> IgnoredEarlier:
+        return IgnoredEarlier(self.workspace)
+
+    def _by_todays_rules(self, path: bytes) -> Private | None:
+        today = self._today
+        if is_credential(b"%s/%s" % (bytes(self.workspace.root), path)):
+            return Private.CREDENTIAL
+        if today.is_excluded(path):
+            return Private.EXCLUDED
+        if today.is_ignored(path):
+            return Private.IGNORED
+        gone = not today.exists(path) and not today.is_included(path)
+        return Private.IGNORED if gone and self._earlier.was_ignored_at_its_end(path) else None
+
+    def _as_it_was_saved(self, path: bytes, oid: bytes) -> Private | None:
+        """`include` shares a file that was ignored. So does `git add`, from its next edit on."""
+        earlier, today = self._earlier, self._today
+        ignored = earlier.was_saved_ignored(path, oid) or (
+            earlier.keeps_ignored_lines(path, oid) and not today.is_tracked(path)
+        )
+        return Private.IGNORED if ignored and not today.is_included(path) else None
+
+    def _of_content(self, oid: bytes) -> Private | None:
+        known = self.fingerprints
+        if known.sizes and oid not in self._contents:
+            _, data = self.workspace.objects.find(oid) or (0, b"")
+            if known.is_copy(data):
+                self._contents[oid] = Private.CREDENTIAL
+            else:
+                self._contents[oid] = Private.SECRET if known.has_secret(data) else None
+        return self._contents.get(oid)
