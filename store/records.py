@@ -1,4 +1,7 @@
-"""Model values as JSON. Commits and the ledger share this spelling, and it is the format."""
+"""Model values as JSON. Commits and the ledger share this spelling, and it is the format.
+
+Text is redacted as it is read, so that what was stored under weaker rules is covered by today's.
+"""
 
 from __future__ import annotations
 
@@ -17,6 +20,7 @@ from agent_time_machine.store.model import (
     Snapshot,
 )
 from agent_time_machine.store.paths import stored, unstored
+from agent_time_machine.store.text.redaction import redact
 
 Record = dict[str, Any]
 
@@ -30,6 +34,11 @@ def call_from(record: Record) -> Call:
     fields["effect"] = Effect(record["effect"])
     fields["cwd"] = unstored(record["cwd"])
     fields["named"] = tuple(map(unstored, record["named"]))
+    command = _text(record.get("command", ""))
+    fields["prompt"], fields["command"] = redact(_text(record["prompt"])), redact(command)
+    fields["not_covered"] = tuple(
+        redact(_text(one), command) for one in fields.get("not_covered", ())
+    )
     return Call(**fields)
 
 
@@ -52,6 +61,8 @@ def snapshot_from(record: Record) -> Snapshot:
     fields["after"] = bytes.fromhex(record["after"])
     if "call" in record:
         fields["call"] = call_from(record["call"])
+    if "title" in record:
+        fields["title"] = redact(_text(record["title"]))
     if "labels" in record:
         fields["labels"] = tuple(Label(**label) for label in record["labels"])
     if "position" in record:
@@ -70,6 +81,12 @@ def entry_from(record: list[Any] | None) -> Entry | None:
         return None
     kind, mode, oid, area, reason, mark = record
     return Entry(Kind(kind), mode, bytes.fromhex(oid), Area(area), reason and Reason(reason), mark)
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"Expected text, and found {type(value).__name__}.")
+    return value
 
 
 def _set_fields(value: Call | Snapshot) -> Record:

@@ -22,6 +22,7 @@ _LONGEST_NAME = 200
 _LONGEST_PROMPT = 2000
 _LONGEST_COMMAND = 2000
 _LONGEST_OUTPUT = 16_000
+_LONGEST_SEARCHED = 50_000
 _MOST_REMARKS = 10
 _UNQUOTED = "some of its paths are known only once it runs"
 
@@ -76,13 +77,14 @@ def describe(home: Home, routes: Routes, agent: str, event: Event, tool: Tool) -
     swept = [path for path in swept if path in roots]
 
     command = blanked(tool.command, secrets)
+    kept_remarks = (head(one, 300, _searched(tool)) for one in remarks[:_MOST_REMARKS])
     call = Call(
         *(new_id(), agent, name_text(event.session), name_text(event.turn), ""),
         tool=name_text(tool.name),
         effect=effect,
         command=valid_text(head(command, _LONGEST_COMMAND)),
         exit_status=tool.exit_status if event.moment is Moment.AFTER else None,
-        not_covered=tuple(valid_text(head(remark, 300)) for remark in remarks[:_MOST_REMARKS]),
+        not_covered=tuple(map(valid_text, kept_remarks)),
     )
 
     # The call may change anything where its programs run, and elsewhere only what it names.
@@ -106,9 +108,14 @@ def _below(root: Path, absolute: list[str]) -> tuple[bytes, ...]:
     return tuple(dict.fromkeys(path for path in found if path is not None))
 
 
+def _searched(tool: Tool) -> str:
+    """The part of the command whose secrets are also taken out of what is kept beside it."""
+    return tool.command[:_LONGEST_SEARCHED]
+
+
 def _output(tool: Tool, targets: Targets) -> str:
     """Only what may explain a failure is kept, and not what may be a credential's content."""
     explains = targets.checks or (tool.exit_status != 0 and not targets.harmless)
     if not (tool.output and explains) or reads_credential(targets):
         return ""
-    return valid_text(tail(tool.output, _LONGEST_OUTPUT))
+    return valid_text(tail(tool.output, _LONGEST_OUTPUT, _searched(tool)))

@@ -14,6 +14,7 @@ from agent_time_machine.store.ledger.snapshots import touching
 from agent_time_machine.store.model import Call
 from agent_time_machine.store.privacy.calls import public_call
 from agent_time_machine.store.privacy.rule import Privacy
+from agent_time_machine.store.text.redaction import redact
 
 _LONGEST_EXCERPT = 300
 _LEAD = 80
@@ -83,7 +84,9 @@ def mentions(
         # Calls share their prompts, so the few different texts are tried before any call is read.
         texts = f"CAST(json_extract(record, '{call}.prompt', '{call}.command') AS BLOB)"
         for (pair,) in workspace.sql.query(f"SELECT DISTINCT {texts} {source}", *values, *needle):
-            places |= {text: query.in_prose(text) for text in json.loads(pair) if text}
+            places |= {
+                text: query.in_prose(text) for text in map(redact, filter(None, json.loads(pair)))
+            }
         if max(places.values(), default=-1) >= 0:
             whole = f"CAST(json_extract(record, '{call}') AS BLOB), {columns}"
             rows += workspace.sql.query(f"SELECT {whole} {source}", *values, *needle)
@@ -92,7 +95,7 @@ def mentions(
     for record, time, snapshot in sorted(rows, key=lambda row: row[1], reverse=True):
         fields = json.loads(record)
         for where in wheres:
-            if not (text := fields.get(where)):
+            if not (text := redact(fields.get(where, ""))):
                 continue
             if text not in places:
                 places[text] = query.in_prose(text)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from agent_time_machine.store import records
 from agent_time_machine.store.ledger.connection import Connection
 from agent_time_machine.store.model import Run
+from agent_time_machine.store.text.redaction import redact
 
 
 class Session(NamedTuple):
@@ -54,19 +55,32 @@ class Runs:
             f"WHERE {condition} ORDER BY seq DESC LIMIT ?",
             *(*values, limit),
         )
-        return [Run(records.call_from(json.loads(row[0])), *row[1:]) for row in rows]
+        return [_run_from(*row) for row in rows]
 
     def session(self, agent: str, session: str) -> Session | None:
         rows = self._sql.query(
             "SELECT * FROM sessions WHERE agent = ? AND session = ?", agent, session
         )
-        return Session(*rows[0]) if rows else None
+        return _session_from(rows[0]) if rows else None
 
     def sessions(self) -> list[Session]:
         """The most recently active first."""
         rows = self._sql.query("SELECT * FROM sessions ORDER BY last_event DESC")
-        return [Session(*row) for row in rows]
+        return [_session_from(row) for row in rows]
 
     def put_session(self, session: Session) -> None:
         with self._sql.transaction(synced=False):
             self._sql.query("REPLACE INTO sessions VALUES (?,?,?,?,?,?)", *session)
+
+
+def _run_from(
+    record: str, started: float, ended: float | None, snapshot: str, output: str, seq: int
+) -> Run:
+    fields = json.loads(record)
+    output = redact(output, fields.get("command", ""))
+    return Run(records.call_from(fields), started, ended, snapshot, output, seq)
+
+
+def _session_from(row: tuple[Any, ...]) -> Session:
+    session = Session(*row)
+    return session._replace(prompt=redact(session.prompt))

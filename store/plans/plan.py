@@ -8,6 +8,7 @@ from typing import NamedTuple
 from agent_time_machine.store.model import Entry, alike
 from agent_time_machine.store.paths import stored, unstored
 from agent_time_machine.store.records import Record, entry_from, entry_record
+from agent_time_machine.store.text.redaction import redact
 
 REDO = "redo"
 # The note on a path that changed while a command ran, and that the command did not name.
@@ -77,14 +78,14 @@ def plan_record(plan: Plan) -> Record:
 
 def plan_from(record: Record) -> Plan:
     return Plan(
-        record["title"],
+        redact(record["title"]),
         tuple(
             Step(unstored(path), entry_from(expected), entry_from(wanted), note, merged)
             for path, expected, wanted, note, merged in record["steps"]
         ),
         tuple((unstored(path), reason) for path, reason in record["conflicts"]),
         tuple((unstored(path), gap) for path, row in record["gaps"] if (gap := entry_from(row))),
-        tuple(record["warnings"]),
+        tuple(map(redact, record["warnings"])),
         tuple(record["undoes"]),
         unstored(record["destination"]),
         record["note"],

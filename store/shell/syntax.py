@@ -46,6 +46,7 @@ class Command:
     read: list[Word] = field(default_factory=list)
     # Here-documents and here-strings.
     documents: list[str] = field(default_factory=list)
+    here_strings: list[Word] = field(default_factory=list)
     # Subshells and substitutions.
     inner: list[list[Command]] = field(default_factory=list)
     # What follows it: "&&", "|" and so on.
@@ -117,6 +118,7 @@ class _Parser:
             self._awaited.append((command, end, operator == "<<-"))
         elif operator == "<<<":
             command.documents.append(word.raw)
+            command.here_strings.append(word)
         elif operator in ("<", "<&"):
             command.read.append(word)
         elif operator != ">&" or not re.fullmatch(r"[0-9]*-?", word.raw):

@@ -42,6 +42,9 @@ def test_a_prompt_a_command_and_its_output_are_redacted(project):
         f"""bash -c "echo \\"MAIL={SECRET}\\" > .env\"""",
         f"""python3 -c "open('.env', 'w').write('MAIL={SECRET}')\"""",
         "cat .env; false",
+        "cat .env && pytest --version",
+        "grep -rh MAIL . ; mypy --version",
+        f"echo {SECRET} | tee /dev/stderr | ./missing --password-stdin $x > $y",
         "./missing < .env; cat < .env; false",
     ],
 )

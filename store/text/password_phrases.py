@@ -1,0 +1,83 @@
+"""Passwords that a sentence gives away: "the password for admin is hunter".
+
+Any word can be a password, so the word after "is" counts as one unless it is plainly a part of
+the sentence, as in "the password is wrong" or "the password is hashed with bcrypt".
+"""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Iterator
+
+_ORDINARY = """
+    a an the this that these those it its it's my your our their his her some any no not never
+    none nothing null nil undefined true false one two all both each either same different other
+    in on at to of for from by with without within into inside under over as like than about via
+    and or but if when where what which whatever how why who so too very more less only also now
+    is are was be been being has have had does did will can must should there here above below
+    already always still just often sometimes again then yet up out off set unset reset kept sent
+    wrong incorrect invalid valid correct right ok okay fine good bad weak strong short long
+    shorter longer empty blank missing required optional mandatory needed necessary present absent
+    expired changed stored saved hashed salted encrypted encoded hidden shown visible masked
+    redacted leaked exposed logged printed displayed checked verified validated accepted rejected
+    refused denied ignored used unused reused given provided supplied specified entered typed
+    passed read written taken known unknown forgotten lost stolen broken compromised generated
+    created updated removed deleted rotated configured defined hardcoded hard-coded disabled
+    enabled locked protected requested returned included available unavailable secure insecure
+    safe unsafe plain plaintext cleartext clear random unique common simple complex easy hard
+    old new stale outdated temporary sensitive case-sensitive confidential private public equal
+    identical similar successful unsuccessful important enough part something anything going
+    working failing getting coming showing fails failed works page form flow command step first
+    method token error please because before after
+"""
+_PHRASE = r"""
+    (?<![a-z])(?P<noun>pass[ ]?(?:word|phrase|code)|passwd|pwd?(?=[ ]is:|[ ]for)|(?<=my[ ])pwd?)
+    (?:[ ]+(?:for|of|to|on|in|at|I|we|you)(?:[ ]+[^\s,;]{0,80}[^\s,;.]){1,5}?)??
+    (?:[ ]+(?:is|was|will[ ]be|should[ ]be)(?![\w-])|['’]s\b)
+    (?:[ ]+(?:now|still|just|also|actually|currently|simply|always|set[ ]to|changed[ ]to)\b){0,3}+
+    (?:(?P<colon>[ ]?[:=]|[ ][-–—](?=[ ]))\s{0,8}|[ \t]{1,8})
+    (?:
+        \\?(?P<quote>["'`])(?P<quoted>[^\n]{1,200}?)\\?(?P=quote)(?!\w)
+      | [“‘](?P<curly>[^\n”’]{1,200})[”’]
+      | (?P<bare>\S{1,500}+)(?=(?P<rest>(?:[ ][a-z]{1,30}\b){0,8}))
+    )
+"""
+_PLACEHOLDER = re.compile(r"\$\{?\w+\}?|<[\w -]+>|\{\w*\}|\[redacted\].*|\W+|\d\d?")
+_JOINING = ("and", "for", "so", "but", "if", "please", "now", "then", "use")
+
+
+def is_ordinary_word(word: str) -> bool:
+    return word.lower() in _ordinary_words()
+
+
+def phrase_spans(text: str) -> Iterator[tuple[int, int]]:
+    """Where each such password starts and ends."""
+    for match in _phrase().finditer(text):
+        if match["bare"] is None:
+            group = "quoted" if match["quoted"] else "curly"
+            if not _PLACEHOLDER.fullmatch(match[group]):
+                yield match.span(group)
+            continue
+        start, word, rest = match.start("bare"), match["bare"], match["rest"].split()
+        value = word.rstrip(".,;:)\\\"'`")
+        goes_on = bool(rest) and value == word
+        if not value or _PLACEHOLDER.fullmatch(value):
+            continue
+        several = goes_on and "phrase" in match["noun"].lower() and len(rest) > 1
+        if several and not any(map(is_ordinary_word, rest)):
+            yield start, match.end("rest")
+            continue
+        is_verb = goes_on and rest[0] not in _JOINING and re.fullmatch("[a-z]+(ed|ing|ly)", value)
+        if not is_ordinary_word(value.strip("!?*(")) and (match["colon"] or not is_verb):
+            yield start, start + len(value)
+
+
+@functools.cache
+def _ordinary_words() -> frozenset[str]:
+    return frozenset(_ORDINARY.split())
+
+
+@functools.cache
+def _phrase() -> re.Pattern[str]:
+    return re.compile(_PHRASE, re.VERBOSE | re.IGNORECASE)

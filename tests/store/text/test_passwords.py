@@ -1,0 +1,128 @@
+import pytest
+
+from agent_time_machine.store.text.redaction import redact, secret_values
+
+COMMANDS = r"""
+echo PW | sudo -S apt update
+echo "PW" | sudo -u root -kS ls
+echo -n 'PW' | /usr/bin/sudo --stdin ls
+printf '%s\n' PW | docker login -u me --password-stdin
+printf 'PW\nPW\n' | passwd bob
+sudo -S ls <<< PW
+sudo -S ls <<< "PW"
+sudo -S ls < <(echo PW)
+X=PW; echo "$X" | sudo -S ls
+yes PW | passwd
+(echo PW; echo PW) | smbpasswd -s -a bob
+{ echo PW; echo PW; } | sudo passwd bob
+echo bob:PW | sudo chpasswd
+printf '%s:%s' bob PW | chpasswd
+echo PW | ssh host sudo -S ls
+echo PW | ssh host 'sudo -S ls'
+gh secret set X --body PW
+gh secret set X -b PW -R a/b
+echo PW | gh auth login --with-token
+htpasswd -bc users bob PW
+echo PW | gpg --batch --passphrase-fd 0 -d a.gpg
+openssl rsa -in a -passin pass:PW
+openssl enc -aes-256-cbc -k PW -in a
+ssh-keygen -t ed25519 -N PW -f id
+zip -rP PW a.zip src
+7z a -pPW a.7z src
+sqlcmd -S db -U sa -P PW
+ldapsearch -x -w PW -b dc=x
+smbclient //h/s -U bob%PW
+keytool -list -storepass PW
+aws configure set aws_secret_access_key PW --profile x
+kubectl create secret generic db --from-literal=a=PW --from-literal b=PW
+echo PW | vercel env add X production
+echo PW | npx wrangler secret put X
+fly secrets set A=PW -a shop
+heroku config:set A=PW
+vault login PW
+sshpass -p PW ssh -p 22 host
+redis-cli -a PW ping
+mongosh -u me -p PW
+psql -c "ALTER USER bob WITH PASSWORD 'PW'"
+""".strip().splitlines()
+SETTINGS = [
+    "{}",
+    "cd app && {} && ls",
+    "I don't know why, but `{}` fails",
+    "it's simple: run {}",
+    "can't open it\n+ {}\ndone",
+]
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_password_that_a_program_is_given_goes_and_the_rest_stays(command):
+    for setting in SETTINGS:
+        for password in ("correcthorse", "zebra"):
+            text = setting.format(command)
+            hidden = redact(text.replace("PW", password))
+
+            assert hidden == text.replace("PW", "[redacted]")
+            assert redact(hidden) == hidden
+            assert password in secret_values(text.replace("PW", password))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "sudo -S ls <<EOF\nzebra\nEOF",
+        "cat <<EOF | chpasswd\nann:zebra\nbob:zebras\nEOF",
+        "ssh host 'echo zebra | sudo -S ls'",
+        r'''sh -c "ssh host \"echo 'zebra one' | sudo -S ls\""''',
+        r"echo zebra\$one\ two | sudo -S ls",
+        r"echo 'zebra'\''s' | sudo -S ls",
+        """subprocess.run("echo zebra | sudo -S ls", shell=True)""",
+        "echo zebra \\\n  | sudo -S ls",
+        "CREATE ROLE bob LOGIN PASSWORD 'zebra';",
+        "ALTER USER 'bob'@'%' IDENTIFIED WITH caching_sha2_password BY 'zebra'",
+        "undo abcd (printf %s zebra | docker login -u me --passw…)",
+        "the password is zebra",
+        "My sudo password is: zebra. Go on",
+        "the password for admin is zebra, I think",
+        "The password for the staging database is now zebra",
+        "passphrase is 'a zebra'",
+        "the passphrase is correct horse zebra staple",
+        "the password is “zebra”",
+        "the password is zebrafly and the user is bob",
+    ],
+)
+def test_other_spellings(text):
+    assert "zebra" not in redact(text)
+    assert redact(redact(text)) == redact(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "the password is wrong",
+        "sudo: a password is required",
+        "the password is compared with the hash, and the password is too short.",
+        "the password is in .env",
+        "if password is None:",
+        "echo y | sudo apt install jq",
+        "echo core | sudo pacman -S jq",
+        "echo text | sudo tee /etc/passwd",
+        'echo "$PW" | sudo -S ls',
+        "cat file | docker login --password-stdin",
+        "mkdir -p a && zip -r a.zip a",
+        "ssh-keygen -N '' -f id",
+        "openssl req -key a.pem -passin env:X",
+        "the vault login fails",
+        "vault login -method=userpass username=bob",
+        "aws configure set region eu-west-1",
+    ],
+)
+def test_what_is_no_password_stays(text):
+    assert redact(text) == text
+
+
+def test_a_password_in_a_command_goes_from_its_output():
+    output = "sh: zebra: not found\n1 failed"
+
+    hidden = redact(output, "echo zebra | sudo -S env TOKEN=1 pytest")
+
+    assert hidden == "sh: [redacted]: not found\n1 failed"
