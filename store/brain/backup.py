@@ -2,21 +2,22 @@
 
 There is no local clone. A commit is built in memory once the scan has passed, so nothing that the
 scan stopped can be sent later by accident.
+
+A backup sends only what changed here, on top of whatever other machines have sent. It never writes
+in the agent's home, so a file that changed on both sides waits for a restore to merge it.
 """
 
 from __future__ import annotations
 
-import hashlib
-import json
-import shlex
 import time
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from agent_time_machine.store import paths, sealing, vault
-from agent_time_machine.store.brain import layout
+from agent_time_machine.store.brain import ancestry, layout
 from agent_time_machine.store.brain.brain import Brain
-from agent_time_machine.store.brain.collecting import NOT_SEEN, Collected, collect
+from agent_time_machine.store.brain.collecting import Collected, Content, collect, deleted
+from agent_time_machine.store.brain.merging import calm_digest
 from agent_time_machine.store.brain.profiles import Profile
 from agent_time_machine.store.errors import BadInput, RemoteFailed
 from agent_time_machine.store.objects.database import BLOB, object_id
@@ -30,6 +31,8 @@ from agent_time_machine.store.remote.remotes import Remote
 from agent_time_machine.store.remote.scan import Scan, refusal
 
 _NAMED_IN_MESSAGE = 50
+# Daily jobs start at the same minute on every machine, and only one push can win.
+_ATTEMPTS = 3
 
 
 class Outcome(NamedTuple):
@@ -40,6 +43,8 @@ class Outcome(NamedTuple):
     collected: Collected
     # What it follows on from.
     base: Sent | None
+    # Changed both here and on the remote, and so not sent.
+    diverged: list[bytes]
 
 
 class Wanted(NamedTuple):
@@ -50,65 +55,91 @@ class Wanted(NamedTuple):
     # For a file whose id does not tell whether it has really changed.
     marks: dict[str, str]
     changes: dict[bytes, str]
+    bases: Files
+    diverged: list[bytes]
 
 
 def back_up(brain: Brain) -> Outcome:
-    with brain.running(brain.files):
-        collected, remote = collect(brain), brain.remote()
-        branch, base = _base(brain, remote)
+    """The caller holds the turn, with `Brain.running`."""
+    collected, remote, attempts = collect(brain), brain.remote(), _ATTEMPTS
+    while True:
+        branch, base = _tip(brain, remote)
         if not collected.files and (base is None or layout.brain_part(base.files)):
             raise BadInput(
                 f"{brain.root} holds nothing to back up, so the remote was left as it is.",
                 hint="If its files were lost, `tm brain restore` brings them back.",
             )
-        wanted = compare(brain, collected, base)
+        wanted, parent = compare(brain, collected, base), base.commit if base else b""
         if base is not None and not wanted.changes:
-            brain.files.keep(base)
-            return Outcome(base, {}, False, collected, base)
+            brain.files.keep(sent := base._replace(notes=wanted.marks, bases=wanted.bases))
+            return Outcome(sent, {}, False, collected, base, wanted.diverged)
         _scan(brain, remote, collected)
         _refuse_forbidden(brain, wanted.files, "Nothing was sent")
-        built = commits.build(wanted.files, base.commit if base else b"", _message(brain, wanted))
-        sent = Sent(branch, built[-1].oid, time.time(), wanted.files, wanted.marks)
-        brain.files.send(remote, sent, base, [*wanted.parcels, *built])
+        built = commits.build(wanted.files, parent, _message(brain, wanted))
+        sent = Sent(branch, built[-1].oid, time.time(), wanted.files, wanted.marks, wanted.bases)
+        try:
+            brain.files.send(remote, sent, base, [*wanted.parcels, *built])
+        except RemoteFailed:
+            attempts -= 1
+            if attempts and remote.branches().get(branch, b"") not in (parent, sent.commit):
+                continue
+            raise
         with remote.fetch(sent.commit, large=False) as objects:
             _refuse_forbidden(brain, commits.files_in(objects, sent.commit), "Remove it there")
-        return Outcome(sent, wanted.changes, True, collected, base)
+        return Outcome(sent, wanted.changes, True, collected, base, wanted.diverged)
 
 
-def compare(brain: Brain, collected: Collected, base: Sent | None) -> Wanted:
+def compare(brain: Brain, collected: Collected, tip: Sent | None) -> Wanted:
+    """The remote's files, with each change made here to a file that has not changed there."""
     profile, recipients = brain.profile, brain.policy.recipients
-    old, old_marks = (base.files, base.notes) if base else ({}, {})
-    unseen = {path for path, reason in collected.left_out.items() if reason in NOT_SEEN}
-    files = {
-        path: file
-        for path, file in old.items()
-        if layout.is_furniture(path) or paths.within(path.removesuffix(layout.SEALED), unseen)
-    }
+    old, bases, marks = (tip.files, ancestry.bases(tip), dict(tip.notes)) if tip else ({}, {}, {})
     about = Parcel.of(BLOB, layout.about(profile))
-    files[layout.ABOUT] = File(PLAIN, about.oid)
-    parcels, marks, quiet = [about], {}, set()
-    there = {file.oid for file in old.values()}
-    for path, (data, executable) in collected.files.items():
+    files = old | {layout.ABOUT: File(PLAIN, about.oid)}
+    parcels, there = [about], {file.oid for file in old.values()}
+    changes: dict[bytes, str] = {}
+    diverged: list[bytes] = []
+    quiet: dict[bytes, Content] = {}
+
+    def put(name: bytes, content: Content) -> None:
+        files[name] = bases[name] = _file(content)
+        if files[name].oid not in there:
+            parcels.append(Parcel.of(BLOB, content.data))
+
+    names = {layout.source_of(profile, name) or name: name for name in bases}
+    for name in map(names.__getitem__, deleted(brain, collected, names)):
+        # A file that another machine has edited since is not deleted.
+        if old.get(name) in (None, bases[name]):
+            del bases[name]
+            marks.pop(stored(name), None)
+            if files.pop(name, None):
+                changes[name] = "deleted"
+    folders = {folder for name in files for folder in paths.parents(name)}
+    for path, content in collected.files.items():
         sealed = stored(path) in profile.sealed
-        mark = vault.mark_of(data, recipients) if sealed else _calm_digest(profile, path, data)
-        path += layout.SEALED if sealed else b""
-        if mark:
-            marks[stored(path)] = mark
-            if path in old and old_marks.get(stored(path)) == mark:
-                quiet.add(path)
-        if sealed and path in quiet:
-            files[path] = old[path]
+        name = path + layout.SEALED * sealed
+        theirs, base, noted = old.get(name), bases.get(name), marks.get(stored(name), "")
+        if sealed:
+            mark = vault.mark_of(content.data, recipients)
+            edited = not noted or vault.mark_like(content.data, noted) != noted
+        else:
+            mark = calm_digest(profile, path, content.data)
+            edited = _file(content) != base and not (mark and mark == noted)
+        if not sealed and _file(content) == theirs:
+            bases[name] = theirs
+        elif theirs != base or name in folders or not files.keys().isdisjoint(paths.parents(name)):
+            diverged += [path] * edited
             continue
-        data = sealing.seal(data, recipients) if sealed else data
-        files[path] = File(EXECUTABLE if executable else PLAIN, object_id(BLOB, data))
-        if files[path].oid not in there:
-            parcels.append(Parcel.of(BLOB, data))
-    changes = {
-        path: "added" if path not in old else "modified" if path in files else "deleted"
-        for path in sorted(layout.brain_part(old | files))
-        if old.get(path) != files.get(path) and path not in quiet
-    }
-    return Wanted(files, parcels, marks, changes)
+        elif not edited and mark == noted:
+            quiet |= {} if sealed else {name: content}
+        else:
+            put(name, Content(sealing.seal(content.data, recipients), False) if sealed else content)
+            changes[name] = "modified" if theirs else "added"
+        marks.pop(stored(name), None)
+        marks |= {stored(name): mark} if mark else {}
+    if changes:  # A job's last run is not worth a commit, but goes along with one.
+        for name, content in quiet.items():
+            put(name, content)
+    return Wanted(files, parcels, marks, dict(sorted(changes.items())), bases, sorted(diverged))
 
 
 def find_main(
@@ -126,16 +157,11 @@ def find_main(
     return branch, files
 
 
-def our_base(brain: Brain, branch: str, commit: bytes, files: Files) -> Sent | None:
-    """The branch as something to build on: only if no brain file there is news to us."""
-    theirs = layout.brain_part(files)
-    for known in brain.files.candidates():
-        if layout.brain_part(known.files) == theirs:
-            return known._replace(branch=branch, commit=commit, files=files)
-    return None if theirs else Sent(branch, commit, time.time(), files, {})
+def _file(content: Content) -> File:
+    return File(EXECUTABLE if content.executable else PLAIN, object_id(BLOB, content.data))
 
 
-def _base(brain: Brain, remote: Remote) -> tuple[str, Sent | None]:
+def _tip(brain: Brain, remote: Remote) -> tuple[str, Sent | None]:
     branches = remote.branches()
     if (standing := brain.files.standing(branches)) is not None:
         _refuse_forbidden(brain, standing.files, "Remove it there")
@@ -144,14 +170,8 @@ def _base(brain: Brain, remote: Remote) -> tuple[str, Sent | None]:
     if files is None:
         return branch, None
     _refuse_forbidden(brain, files, "Remove it there, or use a repository of its own")
-    if (base := our_base(brain, branch, branches[branch], files)) is None:
-        raise RemoteFailed(
-            f"{branch} on {remote.address} has diverged: it holds changes that did not come from "
-            "here. Nothing was sent.",
-            hint=f"Take them in with `{brain.command('restore')} {shlex.quote(remote.address)}`, "
-            "then back up again. If another machine writes there, give each its own repository.",
-        )
-    return branch, base
+    with remote.fetch(branches[branch], history=True) as objects:
+        return branch, ancestry.read_tip(brain, objects, branch, branches[branch])
 
 
 def _scan(brain: Brain, remote: Remote, collected: Collected) -> None:
@@ -175,21 +195,6 @@ def _refuse_forbidden(brain: Brain, files: Files, advice: str) -> None:
             f"{some_names(found)}.",
             hint=f"{advice}. If it is a credential, revoke it.",
         )
-
-
-def _calm_digest(profile: Profile, path: bytes, data: bytes) -> str:
-    """Of a JSON file, without the fields that change by themselves."""
-    restless = dict(profile.restless).get(stored(path))
-    if restless is None:
-        return ""
-
-    def calm(fields: dict[str, Any]) -> dict[str, Any]:
-        return {name: value for name, value in fields.items() if name not in restless}
-
-    try:
-        return hashlib.sha256(json.dumps(json.loads(data, object_hook=calm)).encode()).hexdigest()
-    except (ValueError, RecursionError):
-        return ""
 
 
 def _message(brain: Brain, wanted: Wanted) -> str:

@@ -1,9 +1,14 @@
-"""The durable state of an agent, read from its home as it is now."""
+"""The durable state of an agent, read from its home as it is now.
+
+`collect` alone decides which files leave the machine. One that it leaves out is neither sent nor
+taken for deleted, so whatever the remote holds under that name stays.
+"""
 
 from __future__ import annotations
 
 import os
 import stat
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from agent_time_machine.store import paths
@@ -16,8 +21,6 @@ from agent_time_machine.store.scanning.gitignore import IgnoreFile
 from agent_time_machine.store.settings import MB
 
 TOO_LARGE = "larger than max_file_mb"
-# These may still be there as they were, so the last copy that was sent stays.
-NOT_SEEN = (UNREADABLE, TOO_LARGE)
 # Clutter, unless it is a skill that goes by such a name.
 _CLUTTER = (b"logs", b"cache", b"caches", b"pairing")
 
@@ -33,12 +36,34 @@ class Collected(NamedTuple):
     left_out: dict[bytes, str]
     # Skills that came from elsewhere, and can be had from there again.
     stock_skills: int
+    # The folders that hold them.
+    stock: frozenset[bytes] = frozenset()
+
+
+def exclusions(brain: Brain) -> Callable[[bytes], bool]:
+    """Tells whether this machine keeps a file out of backup and restore. It need not exist."""
+    exclude = _excluded(brain)
+    return lambda path: bool(
+        exclude.match(path, False)
+        or any(exclude.match(folder, True) for folder in paths.parents(path) if folder)
+    )
+
+
+def deleted(brain: Brain, collected: Collected, known: Iterable[bytes]) -> set[bytes]:
+    """Those of the `known` files that are gone from the home, and not merely left out."""
+    excluded, unseen = exclusions(brain), collected.left_out.keys() | collected.stock
+    return {
+        path
+        for path in known
+        if not (path in collected.files or paths.within(path, unseen) or excluded(path))
+        and not os.path.isfile(brain.root / os.fsdecode(path))
+    }
 
 
 def collect(brain: Brain) -> Collected:
     profile, root = brain.profile, os.fsencode(brain.root)
     settings = brain.home.config().of(brain.root)
-    exclude = IgnoreFile(os.fsencode("\n".join(settings.exclude)))
+    exclude, stock = _excluded(brain), set[bytes]()
     limit, skills = int(settings.max_file_mb * MB), Skills(brain.root, profile)
     top_files = walking.other_files(brain.root)
     files: dict[bytes, Content] = {}
@@ -54,6 +79,7 @@ def collect(brain: Brain) -> Collected:
             reason = "excluded in config.toml"
         elif is_dir:
             if skills.is_stock(path, status):
+                stock.add(path)
                 return False
             if seen.name in _CLUTTER and not os.path.exists(b"/".join((root, path, MANUAL))):
                 reason = "logs or a cache"
@@ -86,4 +112,8 @@ def collect(brain: Brain) -> Collected:
         folder, name = paths.split(path)
         if name == b"DESCRIPTION.md" and folder not in used and folder.count(b"/") == 1:
             del files[path]
-    return Collected(files, left_out, skills.stock)
+    return Collected(files, left_out, skills.stock, frozenset(stock))
+
+
+def _excluded(brain: Brain) -> IgnoreFile:
+    return IgnoreFile(os.fsencode("\n".join(brain.home.config().of(brain.root).exclude)))

@@ -7,9 +7,9 @@ import os
 import shutil
 import sqlite3
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from agent_time_machine.store import durable
 from agent_time_machine.store.errors import Busy, CannotWrite, Damaged
@@ -82,6 +82,41 @@ def check(connection: sqlite3.Connection, what: str, hint: str) -> dict[str, int
 def check_file(path: Path, what: str, hint: str) -> None:
     with contextlib.closing(sqlite3.connect(path)) as connection:
         check(connection, what, hint)
+
+
+def has_own_messages(path: Path, fill: Callable[[IO[bytes]], object], scratch: Path) -> bool:
+    """Whether the database holds a message that the one which `fill` writes does not.
+
+    One that is damaged or has no messages holds none: that is when an archive is needed.
+    """
+    try:
+        with _reading(path) as ours:
+            rows = ours.execute("SELECT * FROM messages")
+            columns = ", ".join('"{}"'.format(c[0].replace('"', '""')) for c in rows.description)
+            ours.text_factory = bytes
+            own = {hash(row) for row in rows}
+    except sqlite3.Error as error:
+        return error.sqlite_errorname.startswith(("SQLITE_BUSY", "SQLITE_LOCKED"))
+    if not own:
+        return False
+    fd, name = tempfile.mkstemp(prefix=durable.TEMPORARY_PREFIX, dir=scratch)
+    with os.fdopen(fd, "wb") as file, contextlib.ExitStack() as stack:
+        try:
+            theirs = stack.enter_context(_reading(Path(name)))
+        finally:
+            os.unlink(name)
+        fill(file)
+        file.flush()
+        theirs.text_factory = bytes
+        with contextlib.suppress(sqlite3.Error):
+            own.difference_update(map(hash, theirs.execute(f"SELECT {columns} FROM messages")))
+    return bool(own)
+
+
+def stamp(path: Path) -> list[tuple[int, int]]:
+    """Differs once the database has been written to."""
+    found = (file.stat() for file in (path, Path(f"{path}-wal")) if file.exists())
+    return [(status.st_size, status.st_mtime_ns) for status in found if status.st_size]
 
 
 def swap(new: Path, path: Path, keep: Path) -> bool:

@@ -19,6 +19,9 @@ class Profile(NamedTuple):
     # The folder of skills. Its hidden entries are the agent's bookkeeping, apart from `archive`.
     skills: str = "skills"
     archive: str = ""
+    # Lists of notes, which two machines can each start on their own, and the line between notes.
+    memories: tuple[str, ...] = ("memories",)
+    separator: str = ""
     # JSON files with fields that change at every run, which alone is not worth a commit.
     restless: tuple[tuple[str, tuple[str, ...]], ...] = ()
     # Its conversations: one SQLite database, or files that are only added to.
@@ -37,6 +40,7 @@ HERMES = Profile(
     saved=("SOUL.md", "memories", "skills", "cron/jobs.json", "scripts", "hooks"),
     sealed=("webhook_subscriptions.json",),
     archive=".archive",
+    separator="§\n",
     restless=(
         (
             "cron/jobs.json",
@@ -58,6 +62,7 @@ CLAUDE_CODE = Profile(
         *("CLAUDE.md", "projects/*/memory", "agent-memory", "rules", "skills", "commands"),
         *("agents", "output-styles", "hooks"),
     ),
+    memories=("projects/*/memory/MEMORY.md", "agent-memory/*/MEMORY.md"),
     transcripts=("projects/*/*.jsonl", "projects/*/*/subagents", "projects/*/*/tool-results"),
     pid_files=("sessions/*.json",),
 )

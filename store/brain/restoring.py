@@ -1,4 +1,4 @@
-"""From a remote back into an agent's home. It adds and replaces, and never deletes.
+"""From a remote back into an agent's home. `incoming` decides what each file becomes.
 
 All is downloaded, decrypted and checked before the preview. Plain files then go through an ordinary
 plan, so what they replace is in the local history. What that history never holds in the clear, the
@@ -9,49 +9,44 @@ from __future__ import annotations
 
 import contextlib
 import os
-import stat
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO
 
 from agent_time_machine.store import durable, paths
-from agent_time_machine.store.brain import database, layout
+from agent_time_machine.store.brain import ancestry, database, layout
 from agent_time_machine.store.brain.backup import find_main
 from agent_time_machine.store.brain.brain import Brain
 from agent_time_machine.store.brain.finding import Archive, choose_archive
+from agent_time_machine.store.brain.incoming import MINE, THEIRS, Choices, Incoming, Write, obstacle
 from agent_time_machine.store.brain.running import refuse_while_running
 from agent_time_machine.store.errors import BadInput, StalePlan, WrongKey
 from agent_time_machine.store.home import cannot_write
 from agent_time_machine.store.model import Entry, Kind
 from agent_time_machine.store.objects.database import BLOB
 from agent_time_machine.store.paths import path_text
-from agent_time_machine.store.plans.draft import Draft, Want
+from agent_time_machine.store.plans.draft import Draft, Want, some_names
 from agent_time_machine.store.plans.plan import Plan
 from agent_time_machine.store.recording.capture import Occasion, capture
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.remote import commits
-from agent_time_machine.store.remote.commits import EXECUTABLE
-from agent_time_machine.store.remote.memory import Sent
 from agent_time_machine.store.remote.packs import Objects
 from agent_time_machine.store.remote.remotes import Remote
 from agent_time_machine.store.sealing import Key
 
 _SHORTEST_PREFIX = 7
-
-
-class Write(NamedTuple):
-    data: bytes
-    mode: int
-    # What the path held at the preview, if anything.
-    replaces: bytes | None
+_OWN_MESSAGES = "holds conversations that the archive lacks"
 
 
 class Restore:
-    def __init__(self, brain: Brain, key: Key | None) -> None:
+    def __init__(self, brain: Brain, key: Key | None, choices: Choices, *, key_named: bool) -> None:
         self.brain = brain
         self._key = key
-        self.base: Sent | None = None
+        self._choices = choices
+        self._remembered = self._memory()
+        self._database_stamp: list[tuple[int, int]] = []
+        self.files = Incoming(brain, key, choices, key_named=key_named)
         self.plain: dict[bytes, Write] = {}
         self.sealed: dict[bytes, Write] = {}
         self.archive: Archive | None = None
@@ -59,43 +54,51 @@ class Restore:
         self.archived: dict[bytes, bool] = {}
         self.conflicts: dict[bytes, str] = {}
         self.refused: list[bytes] = []
-        self.locked: list[bytes] = []
         self.other_archives: list[str] = []
         stamp = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
         self.aside = brain.root / f"before-restore-{stamp}"
 
     def read_files(self, remote: Remote, branch: str, commit: bytes, at: str | None) -> None:
         profile = self.brain.profile
-        with remote.fetch(commit, history=at is not None) as objects:
-            files = commits.files_in(objects, commit)
-            self.base = Sent(branch, commit, time.time(), files, {})
-            if at is not None:
-                files = commits.files_in(objects, _older(objects, commit, at))
-            self.refused = layout.forbidden(profile, files)
-            for name, file in layout.brain_part(files).items():
-                path = layout.source_of(profile, name)
-                if path is None or name in self.refused:
-                    continue
-                data = objects.read(file.oid)
-                if path != name:
-                    if self._key is None:
-                        self.locked.append(path)
-                        continue
-                    data = self._key.unseal(data, path_text(name))
-                write = self._write(path, data, file.mode == EXECUTABLE)
-                if write is not None:
-                    (self.plain if path == name else self.sealed)[path] = write
+        has_bases = bool(self._remembered)
+        with remote.fetch(commit, history=has_bases or at is not None) as objects:
+            tip = ancestry.read_tip(self.brain, objects, branch, commit)
+            older = None if at is None else commits.files_in(objects, _older(objects, commit, at))
+            self.refused = layout.forbidden(profile, tip.files if older is None else older)
+            self.files.read(objects, tip, older)
+        self.conflicts |= self.files.conflicts
+        for path, write in self.files.writes.items():
+            (self.sealed if paths.stored(path) in profile.sealed else self.plain)[path] = write
 
-    def read_archive(self, archive: Archive) -> None:
+    def read_archive(self, archive: Archive, scratch: Path) -> None:
         self.archive = archive
         for path in archive.files:
-            exists = os.path.lexists(self._place(path))
-            # A transcript that is here is at least as long as its copy.
-            if exists and path != self.brain.profile.database.encode():
+            place, side = self._place(path), self._choices.side(path, conflict=False)
+            exists, is_database = (
+                os.path.lexists(place),
+                path == self.brain.profile.database.encode(),
+            )
+            # A transcript that is here may have gone on since its copy was made.
+            if side == MINE or (exists and not is_database and side != THEIRS):
                 continue
-            if self._is_clear(path):
-                archive.open(path, self._key)
-                self.archived[path] = exists
+            if not self._is_clear(path):
+                continue
+            archive.open(path, self._key)
+            if is_database:
+                side = self._choices.side(path, conflict=True)
+                self._database_stamp = database.stamp(place)
+                at_risk = exists and side != THEIRS
+                if at_risk and database.has_own_messages(place, self._unpacking(path), scratch):
+                    self.conflicts |= {} if side == MINE else {path: _OWN_MESSAGES}
+                    continue
+            self.archived[path] = exists
+
+    def refuse_unmatched(self) -> None:
+        if unmatched := sorted(self._choices.unmatched):
+            raise BadInput(
+                f"This restore has nothing at {some_names(unmatched)}; nothing was written.",
+                hint="Give each path as the plan shows it, from the agent's home.",
+            )
 
     def plan(self, tracker: Tracker, title: str) -> Plan:
         """For the plain files. Needs the lock."""
@@ -104,8 +107,17 @@ class Restore:
         for path, write in self.plain.items():
             if self._held_by(path) != write.replaces:
                 raise _stale(path)
-            entry = Entry(Kind.FILE, write.mode, tracker.writer.add(BLOB, write.data))
+            entry = None
+            if write.data is not None:
+                entry = Entry(Kind.FILE, write.mode, tracker.writer.add(BLOB, write.data))
             draft.want(path, Want(entry, None))
+        # A deleted skill's folder goes too, if that leaves it empty.
+        emptied, needed = set[bytes](), set[bytes]()
+        for path, write in self.plain.items():
+            (emptied if write.data is None else needed).update(paths.parents(path))
+        for folder in emptied - needed:
+            if folder.startswith(self.brain.profile.skills.encode() + b"/"):
+                draft.want(folder, Want(None, None))
         plan = draft.finish(title)
         tracker.writer.commit()
         return plan
@@ -119,6 +131,15 @@ class Restore:
             if self._held_by(path) != write.replaces:
                 raise _stale(path)
         name = brain.profile.database.encode()
+        for path, existed in self.archived.items():
+            written = path == name and database.stamp(self._place(path)) != self._database_stamp
+            if written or os.path.lexists(self._place(path)) != existed:
+                raise _stale(path)
+        if self._memory() != self._remembered:
+            raise StalePlan(
+                "A backup has run since the preview; nothing was written.",
+                hint="Run the restore again.",
+            )
         try:
             durable.make_folder(brain.root)
             with contextlib.ExitStack() as stack:
@@ -131,16 +152,23 @@ class Restore:
                     refuse_while_running(brain.root, brain.profile)
                     database.swap(new, self._place(name), self.aside)
             for path, write in self.sealed.items():
-                self._put(path, lambda out, data=write.data: out.write(data))  # type: ignore[misc]
+                if write.data is None:
+                    database.put_aside(self._place(path), self.aside / os.fsdecode(path))
+                    self._place(path).unlink()
+                else:
+                    self._put(path, lambda out, data=write.data: out.write(data))  # type: ignore[misc]
             for path in self.archived.keys() - {name}:
                 self._put(path, self._unpacking(path))
         except OSError as error:
             raise cannot_write(brain.root, error) from error
 
-    def adopt(self) -> None:
-        """The branch is now known here, so the next backup may follow on from it."""
-        if self.base is not None and not (self.conflicts or self.locked):
-            self.brain.files.keep(self.base)
+    def adopt(self, missed: Collection[str]) -> None:
+        """Notes what was taken in, so that the next backup may build on it."""
+        if (sent := self.files.taken_in(missed)) is not None:
+            self.brain.files.keep(sent)
+
+    def _memory(self) -> list[bytes]:
+        return [sent.commit for sent in self.brain.files.candidates()]
 
     def _unpacking(self, path: bytes) -> Callable[[IO[bytes]], object]:
         archive = self.archive
@@ -158,29 +186,10 @@ class Restore:
                 os.replace(new, place)
             durable.sync(place.parent)
 
-    def _write(self, path: bytes, data: bytes, executable: bool) -> Write | None:
-        if not self._is_clear(path):
-            return None
-        held, mode = self._held_by(path), 0o700 if executable else 0o600
-        if held is not None:
-            now = stat.S_IMODE(self._place(path).stat().st_mode)
-            mode = now if bool(now & 0o100) == executable else mode
-            if (held, now) == (data, mode):
-                return None
-        return Write(data, mode, held)
-
     def _is_clear(self, path: bytes) -> bool:
-        """Whether a file can be written there without following a link or removing a folder."""
-        for part in (path, *filter(None, paths.parents(path))):
-            try:
-                mode = os.lstat(self._place(part)).st_mode
-            except (FileNotFoundError, NotADirectoryError):
-                continue
-            if not (stat.S_ISREG if part == path else stat.S_ISDIR)(mode):
-                kind = "a symlink" if stat.S_ISLNK(mode) else "something of another kind"
-                self.conflicts[path] = f"{kind} stands at {path_text(part)}"
-                return False
-        return True
+        if problem := obstacle(self.brain.root, path):
+            self.conflicts[path] = problem
+        return not problem
 
     def _held_by(self, path: bytes) -> bytes | None:
         try:
@@ -197,7 +206,10 @@ def prepared(
     brain: Brain,
     remote: Remote,
     key: Key | None,
+    choices: Choices,
+    scratch: Path,
     *,
+    key_named: bool,
     sessions: bool,
     archive: str | None,
     at: str | None,
@@ -206,7 +218,7 @@ def prepared(
     refuse_while_running(brain.root, brain.profile)
     if sessions and key is None:
         raise WrongKey("The sessions are encrypted.", hint="Name the key with --identity FILE.")
-    restore, branches = Restore(brain, key), remote.branches()
+    restore, branches = Restore(brain, key, choices, key_named=key_named), remote.branches()
     branch, files = find_main(remote, branches, brain.profile)
     if files and (
         layout.ABOUT in files or len(layout.forbidden(brain.profile, files)) < len(files)
@@ -218,11 +230,14 @@ def prepared(
             hint="Check the address and --agent.",
         )
     if not sessions:
+        restore.refuse_unmatched()
         yield restore
         return
     branch, restore.other_archives = choose_archive(remote, branches, brain.profile, archive)
     with remote.fetch(branches[branch]) as objects:
-        restore.read_archive(Archive.read(brain.profile, branch, objects, branches[branch]))
+        found = Archive.read(brain.profile, branch, objects, branches[branch])
+        restore.read_archive(found, scratch)
+        restore.refuse_unmatched()
         yield restore
 
 

@@ -36,8 +36,6 @@ def _files(
         return
     if forbidden := layout.forbidden(brain.profile, files):
         yield f"{branch} tracks what a backup must not: {some_names(forbidden)}."
-    elif backup.our_base(brain, branch, branches[branch], files) is None:
-        yield f"{branch} holds changes that did not come from here."
     with remote.fetch(branches[branch]) as objects:
         for name, file in commits.files_in(objects, branches[branch]).items():
             if name not in forbidden:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from agent_time_machine.store import paths
@@ -18,6 +18,7 @@ PLAIN, EXECUTABLE = 0o100644, 0o100755
 _FOLDER = 0o40000
 _MOST_FILES = 1_000_000
 _HEAD = re.compile(rb"tree ([0-9a-f]{40})\n(?:parent ([0-9a-f]{40})\n)?")
+_PARENT = re.compile(rb"(?m)^parent ([0-9a-f]{40})$")
 
 
 class File(NamedTuple):
@@ -54,6 +55,17 @@ def parse(objects: Objects, oid: bytes) -> Commit:
         raise damaged(oid)
     tree, parent = (bytes.fromhex((group or b"").decode()) for group in head.groups())
     return Commit(tree, parent, data.partition(b"\n\n")[2])
+
+
+def ancestors(objects: Objects, commit: bytes) -> Iterator[bytes]:
+    """The commit and all that it comes from, through both sides of a merge."""
+    waiting, seen = [commit], {commit}
+    for oid in waiting:
+        yield oid
+        header = objects.read(oid).partition(b"\n\n")[0]
+        parents = {bytes.fromhex(found.decode()) for found in _PARENT.findall(header)} - seen
+        waiting += parents
+        seen |= parents
 
 
 def files_in(objects: Objects, commit: bytes) -> Files:

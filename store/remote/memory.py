@@ -26,6 +26,8 @@ class Sent(NamedTuple):
     files: Files
     # Whatever else the sender needs to know next time, as JSON.
     notes: dict[str, Any]
+    # On a branch that others write too: the versions that our own files come from, if not `files`.
+    bases: Files | None = None
 
 
 class Memory:
@@ -83,15 +85,23 @@ def free_branch(branches: Mapping[str, bytes], *wishes: str) -> str:
 
 
 def _record(sent: Sent) -> dict[str, Any]:
-    files = {stored(path): [mode, oid.hex()] for path, (mode, oid) in sent.files.items()}
-    return sent._asdict() | {"commit": sent.commit.hex(), "files": files}
+    bases = None if sent.bases is None else _rows(sent.bases)
+    fields = {"commit": sent.commit.hex(), "files": _rows(sent.files), "bases": bases}
+    return sent._asdict() | fields
 
 
 def _from_record(record: Any) -> Sent | None:
     try:
-        rows = record["files"].items()
-        files = {unstored(path): File(mode, bytes.fromhex(oid)) for path, (mode, oid) in rows}
-        commit = bytes.fromhex(record["commit"])
-        return Sent(record["branch"], commit, record["time"], files, record["notes"])
+        commit, files = bytes.fromhex(record["commit"]), _files(record["files"])
+        bases = None if record.get("bases") is None else _files(record["bases"])
+        return Sent(record["branch"], commit, record["time"], files, record["notes"], bases)
     except (KeyError, TypeError, ValueError, AttributeError):
         return None
+
+
+def _rows(files: Files) -> dict[str, Any]:
+    return {stored(path): [mode, oid.hex()] for path, (mode, oid) in files.items()}
+
+
+def _files(rows: dict[str, Any]) -> Files:
+    return {unstored(path): File(mode, bytes.fromhex(oid)) for path, (mode, oid) in rows.items()}

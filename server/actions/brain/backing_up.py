@@ -17,10 +17,11 @@ from agent_time_machine.resources.backups import (
 from agent_time_machine.resources.escaping import path_text, valid_text
 from agent_time_machine.server.actions import recording
 from agent_time_machine.server.actions.context import Context
-from agent_time_machine.store.brain import layout
+from agent_time_machine.store.brain import ancestry, layout
 from agent_time_machine.store.brain.backup import back_up
 from agent_time_machine.store.brain.brain import Brain, configured
-from agent_time_machine.store.errors import BadInput, TimeMachineError
+from agent_time_machine.store.errors import BadInput, RemoteFailed, TimeMachineError
+from agent_time_machine.store.plans.draft import some_names
 from agent_time_machine.store.remote.memory import Sent
 
 if TYPE_CHECKING:
@@ -29,19 +30,38 @@ if TYPE_CHECKING:
 
 def backup(ctx: Context, brain: Brain) -> BackupResult:
     warnings = record_locally(ctx, brain) if brain.has_policy else []
-    sent, changes, pushed, collected, base = back_up(brain)
-    gone = [*changes.values()].count("deleted")
-    if base is not None and gone * 2 > len(layout.brain_part(base.files)):
-        again = f"{brain.command('restore')} {shlex.quote(brain.policy.remote)}"
-        warnings.append(
-            f"Most files are gone. To get them back: `{again} --at {base.commit.hex()[:10]}`."
-        )
+    with brain.running(brain.files):
+        sent, changes, pushed, collected, base, diverged = back_up(brain)
+        restore = restore_command(brain)
+        gone = [*changes.values()].count("deleted")
+        if base is not None and gone * 2 > len(ancestry.bases(base)):
+            warnings.append(
+                f"Most files are gone. To get them back: `{restore} --at {base.commit.hex()[:10]}`."
+            )
+        if diverged:
+            raise RemoteFailed(
+                f"Changed both here and on {brain.policy.remote}, so diverged and not sent: "
+                f"{some_names(diverged)}. All else is backed up.",
+                hint=" ".join([f"Merge with `{restore}`, then back up again.", *warnings]),
+            )
+    warnings += incoming_warnings(brain, sent)
     return {
         **_pushed(brain, sent, pushed, collected.left_out, warnings),
         "file_count": len(layout.brain_part(sent.files)),
         "changes": change_results(changes),
         "change_count": len(changes),
     }
+
+
+def restore_command(brain: Brain) -> str:
+    return f"{brain.command('restore')} {shlex.quote(brain.policy.remote)}"
+
+
+def incoming_warnings(brain: Brain, sent: Sent) -> list[str]:
+    if not (news := ancestry.not_taken_in(brain, sent)):
+        return []
+    advice = f"A person takes that in with `{restore_command(brain)}`."
+    return [f"Another machine has changed {some_names(news)}. {advice}"]
 
 
 def backup_all(ctx: Context) -> BackupsResult:

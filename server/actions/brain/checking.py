@@ -9,7 +9,11 @@ from agent_time_machine.resources.backups import BrainStatus, Saved, VerifyResul
 from agent_time_machine.resources.escaping import path_text, valid_text
 from agent_time_machine.resources.results import iso
 from agent_time_machine.resources.wording import ago
-from agent_time_machine.server.actions.brain.backing_up import change_results, left_out_results
+from agent_time_machine.server.actions.brain.backing_up import (
+    change_results,
+    incoming_warnings,
+    left_out_results,
+)
 from agent_time_machine.server.actions.brain.choosing import real
 from agent_time_machine.store.brain import backup, layout
 from agent_time_machine.store.brain.brain import Brain
@@ -40,6 +44,8 @@ def status(brain: Brain) -> BrainStatus:
     if not brain.root.is_dir():
         warnings.append(f"{brain.root} no longer exists. `tm brain restore` brings it back.")
     base, archive = brain.files.last if saved["backup"] else None, brain.sessions.last
+    warnings += incoming_warnings(brain, base) if base else []
+    wanted = backup.compare(brain, collected, base)
     return {
         "agent": brain.profile.agent,
         "dir": valid_text(str(brain.root)),
@@ -49,7 +55,7 @@ def status(brain: Brain) -> BrainStatus:
         "sessions": saved["sessions"],
         "manifest": archive.notes["manifest"] if archive and saved["sessions"] else {},
         "files": [*map(path_text, collected.files)],
-        "changes": change_results(backup.compare(brain, collected, base).changes),
+        "changes": change_results(wanted.changes | dict.fromkeys(wanted.diverged, "modified")),
         "left_out": left_out_results(collected.left_out),
         "stock_skill_count": collected.stock_skills,
         "stale": stale,

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +19,19 @@ from agent_time_machine.server.actions.context import Context
 from agent_time_machine.store.brain import restoring
 from agent_time_machine.store.brain.brain import configured
 from agent_time_machine.store.brain.finding import agent_on
+from agent_time_machine.store.brain.incoming import Choices, Write
 from agent_time_machine.store.brain.restoring import Restore
+from agent_time_machine.store.errors import BadInput
 from agent_time_machine.store.ids import new_id
 from agent_time_machine.store.plans.draft import some_names
 from agent_time_machine.store.remote.remotes import check_address, connect
 from agent_time_machine.store.sealing import Key
+
+_KEPT = "Changed only here, so kept: {}. For the backup's version, add --take-theirs PATH."
+_SETTLE = (
+    "To settle a conflict, run this again with --keep-mine PATH or --take-theirs PATH. "
+    "What is replaced is saved first."
+)
 
 
 @contextlib.contextmanager
@@ -37,6 +46,8 @@ def prepare(
     sessions: bool = False,
     archive: str | None = None,
     at: str | None = None,
+    keep_mine: Sequence[str] = (),
+    take_theirs: Sequence[str] = (),
 ) -> Iterator[tuple[Restore, PlanResult]]:
     """The checked download, and its preview."""
     address = check_address(remote)
@@ -56,16 +67,28 @@ def prepare(
         agent = profile.agent
     brain = choosing.existing(ctx, agent, directory)
     sessions = sessions or archive is not None
+    choices = Choices(
+        *([_path(brain.root, one) for one in side] for side in (keep_mine, take_theirs))
+    )
     with restoring.prepared(
-        brain, there, key, sessions=sessions, archive=archive, at=at
+        *(brain, there, key, choices, scratch),
+        key_named=identity is not None,
+        sessions=sessions,
+        archive=archive,
+        at=at,
     ) as restore:
         yield restore, _preview(restore, address)
 
 
 def apply(ctx: Context, restore: Restore, preview: PlanResult) -> PlanResult:
     """Call this only with a person's approval."""
+    restore.brain.declare()
+    with restore.brain.turn(restore.brain.files):
+        return _apply(ctx, restore, preview)
+
+
+def _apply(ctx: Context, restore: Restore, preview: PlanResult) -> PlanResult:
     result, brain = preview.copy(), restore.brain
-    brain.declare()
     with restore.the_rest():
         if restore.plain:
             # The files' content is in this process, so it is the writer for a moment.
@@ -76,9 +99,9 @@ def apply(ctx: Context, restore: Restore, preview: PlanResult) -> PlanResult:
                 result[name] = done[name]
             result["conflicts"] = [*preview["conflicts"], *done["conflicts"]]
     missed = {one["path"] for one in (*result["conflicts"], *result["gaps"])}
-    if not missed:
-        restore.adopt()
-    result["writes"] = [step for step in preview["writes"] if step["path"] not in missed]
+    restore.adopt(missed)
+    for steps in ("writes", "deletes"):
+        result[steps] = [step for step in preview[steps] if step["path"] not in missed]
     if restore.aside.exists():
         kept = f"What was replaced and is in no history is in {restore.aside}; delete it when sure."
         result["warnings"] = [*preview["warnings"], kept]
@@ -87,11 +110,22 @@ def apply(ctx: Context, restore: Restore, preview: PlanResult) -> PlanResult:
 
 
 def _preview(restore: Restore, address: str) -> PlanResult:
-    files = restore.plain | restore.sealed
-    replaces = {path: write.replaces is not None for path, write in files.items()}
-    writes = [_step(*pair) for pair in sorted((replaces | restore.archived).items())]
-    conflicts = restore.conflicts | dict.fromkeys(restore.locked, "encrypted: add --identity FILE")
-    warnings = []
+    files, conflicts = restore.files, restore.conflicts
+    steps = [_file_step(path, write) for path, write in files.writes.items()]
+    steps += [
+        _step(path, "overwrite" if old else "create") for path, old in restore.archived.items()
+    ]
+    steps.sort(key=lambda step: step["path"])
+    warnings = [
+        text.format(some_names(found))
+        for found, text in (
+            (files.kept, _KEPT),
+            (files.superseded, "The next backup replaces another machine's version of {}."),
+            (files.excluded, "Excluded on this machine, so left alone: {}."),
+            ([*conflicts], _SETTLE),
+        )
+        if found
+    ]
     if restore.refused:
         warnings.append(f"No part of a brain, so never restored: {some_names(restore.refused)}.")
     if (archive := restore.archive) is not None:
@@ -107,8 +141,8 @@ def _preview(restore: Restore, address: str) -> PlanResult:
             "time": iso(time.time()),
             "status": "previewed",
             "applied": False,
-            "writes": writes,
-            "deletes": [],
+            "writes": [step for step in steps if step["action"] != "delete"],
+            "deletes": [step for step in steps if step["action"] == "delete"],
             "conflicts": [{"path": path_text(p), "reason": why} for p, why in conflicts.items()],
             "gaps": [],
             "destination": None,
@@ -127,14 +161,29 @@ def _counted(plan: Any) -> PlanResult:
     return counted
 
 
-def _step(path: bytes, replaces: bool) -> StepResult:
+def _file_step(path: bytes, write: Write) -> StepResult:
+    if write.data is None:
+        return _step(path, "delete", write.note)
+    action = "create" if write.replaces is None else "merge" if write.merged else "overwrite"
+    return _step(path, action, write.note)
+
+
+def _step(path: bytes, action: Any, note: str = "") -> StepResult:
     return {
         "path": path_text(path),
         "kind": "file",
-        "action": "overwrite" if replaces else "create",
+        "action": action,
         "ignored": False,
-        "note": None,
+        "note": note or None,
     }
+
+
+def _path(root: Path, typed: str) -> bytes:
+    """From the agent's home, which is itself the empty path."""
+    if not typed:
+        raise BadInput("A path is empty.", hint="Name a file, or `.` for every conflict.")
+    path = os.path.relpath(root / os.path.expanduser(typed), root)
+    return b"" if path == "." else os.fsencode(path)
 
 
 def _is_writable(folder: Path) -> bool:

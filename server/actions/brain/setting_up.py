@@ -103,10 +103,11 @@ def token_warnings(address: str, token: Path | None) -> list[str]:
 def _look(brain: Brain, remote: Remote) -> list[str]:
     branches = remote.branches()
     branch, files = backup.find_main(remote, branches, brain.profile)
-    if files and backup.our_base(brain, branch, branches[branch], files) is None:
+    held = layout.brain_part(files or {})
+    if held and all(layout.brain_part(sent.files) != held for sent in brain.files.candidates()):
         return [
             f"{branch} there already holds other files, and is never overwritten. If they are this "
-            "agent's, take them in with `tm brain restore` before the first backup."
+            "agent's, merge them into this home with `tm brain restore`."
         ]
     if branch != layout.MAIN:
         return [f"{layout.MAIN} there is another agent's, so this one uses {branch}."]

@@ -203,7 +203,10 @@ def log(tm: Invocation, path: str | None, agent: str | None, place: str | None, 
 @tm_command(
     "restore",
     group=command,
-    examples=["tm brain restore git@example.com:me/brain.git --identity brain.key --sessions"],
+    examples=[
+        "tm brain restore git@example.com:me/brain.git --identity brain.key --sessions",
+        "tm brain restore git@example.com:me/brain.git --take-theirs SOUL.md",
+    ],
 )
 @click.argument("remote")
 @_which
@@ -211,22 +214,35 @@ def log(tm: Invocation, path: str | None, agent: str | None, place: str | None, 
 @click.option("--sessions", is_flag=True, help="Bring the conversations back too.")
 @click.option("--at", metavar="COMMIT", help="Take the files from this older backup.")
 @click.option("--archive", metavar="BRANCH", help="Take them from this archive, not the newest.")
+@click.option(
+    "--keep-mine",
+    metavar="PATH",
+    multiple=True,
+    help="Keep this machine's version of a file, or of each conflict in a folder (`.` for all).",
+)
+@click.option(
+    "--take-theirs",
+    metavar="PATH",
+    multiple=True,
+    help="Take the backup's version instead. What it replaces is saved first.",
+)
 @token_option
 @consent_options
 def restore(
     tm: Invocation, remote: str, place: str | None, yes: bool, dry_run: bool, **options: Any
 ) -> int:
-    """Bring a backup into an agent's home, which need not exist.
+    """Merge a backup into an agent's home, which need not exist.
 
-    It shows the plan first, deletes nothing, restores no credentials, and refuses while the agent
-    is running.
+    Missing files come back, and changes that are not backed up stay. A conflict is left alone, and
+    the exit status is 4. It shows the plan first, restores no credentials, and refuses while the
+    agent is running.
     """
     from agent_time_machine.server.actions.brain import restoring
 
     with restoring.prepare(tm.ctx, remote, directory=place, **options) as (prepared, plan):
         lines = view.plan_lines(plan, elsewhere=True)
         # With nothing to write, all that is left is to note that the remote's files are known.
-        agreed = yes or not plan["writes"]
+        agreed = yes or not view.has_steps(plan)
         confirm(tm, plan, lines, yes=agreed, dry_run=dry_run, question="Apply?")
         done = restoring.apply(tm.ctx, prepared, plan)
     lines = [*view.surprise_lines(plan, done), *view.outcome_lines(done)]

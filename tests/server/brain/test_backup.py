@@ -131,19 +131,19 @@ def test_an_emptied_home_does_not_empty_the_backup(backups, hermes):
     assert len(backups.history()) == 1
 
 
-def test_diverged_history_is_left_until_it_has_been_taken_in(backups, hermes):
+def test_a_commit_made_by_hand_is_built_on_and_then_taken_in(backups, hermes):
     backups.run("backup")
     commit_files(backups.remote, "main", {"SOUL.md": b"From elsewhere.\n"})
     theirs = backups.history()
     hermes.write({"memories/USER.md": "From here.\n"})
 
-    assert "diverged" in backups.fails("backup")["message"]
-    assert backups.history() == theirs
+    assert "changed SOUL.md" in backups.run("backup")["warnings"][0]
+    assert backups.history()[1:] == theirs and backups.run("verify")["ok"]
+    assert backups.files()["SOUL.md"] == b"From elsewhere.\n"
 
     backups.run("restore", backups.remote, "--yes")
-    backups.run("backup")
-    assert backups.history()[1:] == theirs
-    assert backups.files()["SOUL.md"] == b"From elsewhere.\n"
+    assert hermes.files()["SOUL.md"] == "From elsewhere.\n"
+    assert not backups.run("backup")["pushed"]
 
 
 def test_a_readme_on_the_remote_is_kept_and_a_credential_there_is_an_error(backups, hermes):

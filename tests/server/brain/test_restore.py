@@ -46,8 +46,9 @@ def test_what_a_restore_replaces_is_kept(saved, hermes, tmp_path):
         shutil.copy(tmp_path / name, hermes.root)
     live.close()
     hermes.write({"SOUL.md": "Newer.\n", "webhook_subscriptions.json": "{}", "memories/a.md": "a"})
+    theirs = [f"--take-theirs={path}" for path in ("SOUL.md", "state.db", *SEALED)]
 
-    saved.run("restore", saved.remote, "--sessions", "--yes")
+    saved.run("restore", saved.remote, "--sessions", "--yes", *theirs)
 
     (aside,) = hermes.root.glob("before-restore-*")
     assert sorted(os.listdir(aside)) == [
@@ -58,6 +59,25 @@ def test_what_a_restore_replaces_is_kept(saved, hermes, tmp_path):
     assert hermes.files().items() >= (SAVED | SEALED | {"memories/a.md": "a"}).items()
     hermes.redo()
     assert hermes.files()["SOUL.md"] == "Newer.\n"
+
+
+def test_a_database_is_replaced_only_by_one_that_has_all_its_messages(saved, hermes, tmp_path):
+    new = tmp_path / "new"
+    saved.restore(new, "--sessions", "--yes")
+    database(hermes.root / "state.db", ["later"]).close()
+    saved.run("sessions")
+    saved.restore(new, "--sessions", "--yes")
+    assert messages(new / "state.db") == ["saved", "later"]
+    database(new / "state.db", ["only here"]).close()
+
+    done = saved.restore(new, "--sessions", "--yes", status=4)
+    saved.restore(new, "--sessions", "--yes", "--keep-mine", ".")
+
+    assert [one["path"] for one in done["conflicts"]] == ["state.db"]
+    assert messages(new / "state.db") == ["saved", "later", "only here"]
+    (new / "state.db").write_bytes(b"damaged" * 100)
+    saved.restore(new, "--sessions", "--yes")
+    assert messages(new / "state.db") == ["saved", "later"]
 
 
 def test_a_wrong_key_or_a_damaged_archive_writes_nothing(saved, hermes, tmp_path):
@@ -120,7 +140,7 @@ def test_a_remote_cannot_plant_credentials_or_links_or_write_through_one(saved, 
 
 
 def test_a_file_edited_while_the_question_is_open_is_not_overwritten(saved, hermes, terminal):
-    hermes.write({"SOUL.md": "Newer.\n"})
+    commit_files(saved.remote, "main", {"SOUL.md": b"From elsewhere.\n"})
     with terminal("brain", "restore", str(saved.remote)) as session:
         session.answer("Apply?", "")
         hermes.write({"SOUL.md": "Newest.\n"})

@@ -1,0 +1,275 @@
+"""What a restore does with each of the backup's files: a three-way merge into the agent's home."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Collection
+from pathlib import Path
+from typing import NamedTuple
+
+from agent_time_machine.store import paths, vault
+from agent_time_machine.store.brain import ancestry, collecting, layout
+from agent_time_machine.store.brain.brain import Brain
+from agent_time_machine.store.brain.collecting import Content
+from agent_time_machine.store.brain.merging import calm_digest, merge_file
+from agent_time_machine.store.errors import BadInput, Damaged, WrongKey
+from agent_time_machine.store.paths import path_text, stored, unstored
+from agent_time_machine.store.remote.commits import EXECUTABLE, File, Files
+from agent_time_machine.store.remote.memory import Sent
+from agent_time_machine.store.remote.packs import Objects
+from agent_time_machine.store.sealing import Key
+
+MINE, THEIRS = "mine", "theirs"
+LOCKED = "encrypted: add --identity FILE"
+_BOTH_CHANGED = "changed here and in the backup, in ways that do not merge"
+_NO_BASE = "differs from the backup's, and the two have no common version"
+_DELETED_THERE = "changed here, and deleted in the backup"
+_BROUGHT_BACK = "deleted here, but changed in the backup"
+_NOT_BACKED_UP = "has changes that are not backed up"
+
+
+class Write(NamedTuple):
+    # None to delete the file.
+    data: bytes | None
+    mode: int
+    # What the path held at the preview, if anything.
+    replaces: bytes | None
+    merged: bool = False
+    note: str = ""
+
+
+class Choices:
+    """The person's word on which side wins.
+
+    A file that is named takes that side in any case. A folder settles only the conflicts in it.
+    """
+
+    def __init__(self, mine: Collection[bytes] = (), theirs: Collection[bytes] = ()) -> None:
+        if both := sorted({*mine} & {*theirs}):
+            raise BadInput(
+                f"{path_text(both[0]) or '.'} is named for both sides.", hint="Choose one of them."
+            )
+        self._sides = dict.fromkeys(mine, MINE) | dict.fromkeys(theirs, THEIRS)
+        self.unmatched = {*self._sides} - {b""}
+
+    def side(self, path: bytes, *, conflict: bool) -> str | None:
+        nearest_first = (path, *paths.parents(path), b"")
+        self.unmatched.difference_update(nearest_first)
+        named = nearest_first if conflict else (path,)
+        return next((self._sides[one] for one in named if one in self._sides), None)
+
+
+class Incoming:
+    def __init__(self, brain: Brain, key: Key | None, choices: Choices, *, key_named: bool) -> None:
+        """A key that does not fit is an error if it was named, and else leaves the file locked."""
+        self._brain, self._key, self._choices, self._key_named = brain, key, choices, key_named
+        self._tip: Sent | None = None
+        self._bases: Files = {}
+        # Most of the files that this home had are gone.
+        self._wiped = False
+        # Skills that are as they were installed, and so hold no work of this machine's.
+        self._pristine: set[bytes] = set()
+        # For each path that is dealt with: its name on the remote, and the mark of its new base.
+        self._taken: dict[bytes, tuple[bytes, str]] = {}
+        self.writes: dict[bytes, Write] = {}
+        self.conflicts: dict[bytes, str] = {}
+        self.excluded: list[bytes] = []
+        # Changed only here, and so left as they are.
+        self.kept: list[bytes] = []
+        # Another machine's newer version will give way to ours at the next backup.
+        self.superseded: list[bytes] = []
+
+    def read(self, objects: Objects, tip: Sent, older: Files | None) -> None:
+        """With `older`, those files are brought back in place of a merge, and none is deleted."""
+        brain, excluded = self._brain, collecting.exclusions(self._brain)
+        self._tip, self._bases = tip, ancestry.bases(tip)
+        self._look_at_home()
+        source = layout.brain_part(tip.files if older is None else older)
+        names = source.keys() | (self._bases.keys() if older is None else set())
+        for name in sorted(names - {*layout.forbidden(brain.profile, source)}):
+            if (path := layout.source_of(brain.profile, name)) is None:
+                continue
+            if excluded(path):
+                self.excluded.append(path)
+            else:
+                versions = source.get(name), tip.files.get(name)
+                self._take(objects, name, path, *versions, merge=older is None)
+
+    def _look_at_home(self) -> None:
+        brain = self._brain
+        if brain.root.is_dir():
+            collected = collecting.collect(brain)
+            known = {layout.source_of(brain.profile, name) or name for name in self._bases}
+            self._wiped = len(collecting.deleted(brain, collected, known)) * 2 > len(known)
+            self._pristine = {one for one in collected.stock if _is_writable(brain.root, one)}
+
+    def _take(
+        self,
+        objects: Objects,
+        name: bytes,
+        path: bytes,
+        wanted: File | None,
+        newest: File | None,
+        *,
+        merge: bool,
+    ) -> None:
+        """`wanted` is the version that is restored, and `newest` the one at the branch's tip."""
+        base, side = self._bases.get(name), self._choices.side(path, conflict=False)
+        problem = obstacle(self._brain.root, path)
+        ours = None if problem else _content(self._brain.root, path)
+        if wanted is None and ours is None:
+            self._taken[path] = name, ""
+            return
+        theirs = self._open(objects, name, path, wanted, required=True)
+        if wanted is not None and theirs is None:
+            if ours is not None and wanted == base and side is None:
+                return
+            problem = problem or LOCKED
+        was = self._open(objects, name, path, base)
+        if self._wiped and was and ours and not self._same(path, ours, was):
+            # A new install's MEMORY.md is not the old one with every line deleted.
+            del self._bases[name]
+            base = was = None
+        latest = theirs if merge else self._open(objects, name, path, newest)
+        result: Content | str | None
+        if problem:
+            result = problem
+        elif ours is None or (theirs is not None and paths.within(path, self._pristine)):
+            result = theirs
+        elif merge:
+            result = self._merge(path, was, ours, theirs)
+        elif any(self._same(path, ours, saved) for saved in (was, latest, theirs)):
+            result = theirs
+        else:
+            result = _NOT_BACKED_UP
+        side = self._choices.side(path, conflict=isinstance(result, str))
+        changed_there = newest not in (None, base)
+        note = _BROUGHT_BACK if merge and ours is None and base and changed_there else ""
+        if side == MINE:
+            result = ours
+        elif side == THEIRS and not problem and result != theirs:
+            result, note = theirs, "replaces changes that are not backed up"
+        if isinstance(result, str):
+            self.conflicts[path] = result
+            return
+        self._taken[path] = name, self._mark(name, path, latest)
+        if result != ours:
+            self._write(path, ours, result, merged=result != theirs, note=note)
+        elif side is None and newest == base and not self._same(path, ours, theirs):
+            self.kept.append(path)
+        if (side == MINE or not merge) and changed_there and result != latest:
+            self.superseded.append(path)
+
+    def taken_in(self, missed: Collection[str]) -> Sent | None:
+        """The branch with its new bases. A path that was `missed` keeps its old one."""
+        if (tip := self._tip) is None:
+            return None
+        bases = dict(self._bases)
+        marks = {name: mark for name, mark in tip.notes.items() if unstored(name) in bases}
+        for path, (name, mark) in self._taken.items():
+            if path_text(path) not in missed:
+                bases.pop(name, None)
+                marks.pop(stored(name), None)
+                if name in tip.files:
+                    bases[name] = tip.files[name]
+                if mark:
+                    marks[stored(name)] = mark
+        return tip._replace(bases=bases, notes=marks)
+
+    def _merge(
+        self, path: bytes, base: Content | None, ours: Content, theirs: Content | None
+    ) -> Content | str | None:
+        """The file as it should be, None if it should go, or the reason for a conflict."""
+        if theirs is None:
+            return None if self._same(path, ours, base) else _DELETED_THERE
+        was = base.data if base else None
+        data = merge_file(self._brain.profile, path, was, ours.data, theirs.data)
+        if data is None:
+            return _BOTH_CHANGED if base else _NO_BASE
+        changed_here = ours.executable != (base is not None and base.executable)
+        return Content(data, ours.executable if changed_here else theirs.executable)
+
+    def _same(self, path: bytes, one: Content | None, other: Content | None) -> bool:
+        if one is None or other is None or one == other:
+            return one == other
+        digest = calm_digest(self._brain.profile, path, one.data)
+        return bool(digest) and digest == calm_digest(self._brain.profile, path, other.data)
+
+    def _open(
+        self,
+        objects: Objects,
+        name: bytes,
+        path: bytes,
+        file: File | None,
+        *,
+        required: bool = False,
+    ) -> Content | None:
+        """None if there is no such version, or if it cannot be had."""
+        if file is None:
+            return None
+        try:
+            data = objects.read(file.oid)
+        except Damaged:
+            if not required:
+                return None  # A base, from a history that has been rewritten since.
+            raise
+        if name == path:
+            return Content(data, file.mode == EXECUTABLE)
+        if self._key is None:
+            return None
+        try:
+            return Content(self._key.unseal(data, path_text(name)), False)
+        except WrongKey:
+            if required and self._key_named:
+                raise
+            return None
+
+    def _mark(self, name: bytes, path: bytes, base: Content | None) -> str:
+        """As a backup would note it. A mark for other recipients makes it seal the file anew."""
+        if base is None:
+            return ""
+        if name == path or self._key is None:
+            return calm_digest(self._brain.profile, path, base.data)
+        ours = self._brain.policy.recipients if self._brain.has_policy else []
+        opener = self._key.recipients
+        return vault.mark_of(base.data, opener if {*opener}.isdisjoint(ours) else ours)
+
+    def _write(
+        self, path: bytes, ours: Content | None, new: Content | None, *, merged: bool, note: str
+    ) -> None:
+        mode = 0o700 if new and new.executable else 0o600
+        if ours and new and ours.executable == new.executable:
+            mode = stat.S_IMODE((self._brain.root / os.fsdecode(path)).stat().st_mode)
+        held = ours.data if ours else None
+        self.writes[path] = Write(new.data if new else None, mode, held, merged, note)
+
+
+def obstacle(root: Path, path: bytes) -> str:
+    """Why a file cannot be written there without following a link or removing a folder."""
+    for part in (path, *filter(None, paths.parents(path))):
+        try:
+            mode = os.lstat(root / os.fsdecode(part)).st_mode
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except PermissionError:
+            return "it cannot be read"
+        if not (stat.S_ISREG if part == path else stat.S_ISDIR)(mode):
+            kind = "a symlink" if stat.S_ISLNK(mode) else "something of another kind"
+            return f"{kind} stands at {path_text(part)}"
+        if not os.access(root / os.fsdecode(part), os.R_OK):
+            return "it cannot be read"
+    return ""
+
+
+def _is_writable(root: Path, folder: bytes) -> bool:
+    place = root / os.fsdecode(folder)
+    return bool(place.stat().st_mode & 0o222) and os.access(place, os.W_OK)
+
+
+def _content(root: Path, path: bytes) -> Content | None:
+    place = root / os.fsdecode(path)
+    try:
+        return Content(place.read_bytes(), bool(place.stat().st_mode & 0o100))
+    except FileNotFoundError:
+        return None
