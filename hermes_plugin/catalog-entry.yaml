@@ -2,7 +2,7 @@
 # It goes into Hermes' repository as plugin-catalog/agent-time-machine.yaml. No commit can hold its
 # own id, so fill in `repo`, `sha` and `maintainer` there.
 name: agent-time-machine
-version: "0.1.1"
+version: "0.2.0"
 description: Records what the agent does to your files, and takes back any one change.
 requires_hermes: ">=0.19.0"
 repo: ""

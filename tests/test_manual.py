@@ -6,7 +6,12 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CONTRIBUTING.md",
+    ROOT / "CHANGELOG.md",
+    *sorted(ROOT.glob("docs/*.md")),
+]
 
 
 def anchors(page):
@@ -24,7 +29,7 @@ def test_every_link_leads_somewhere(page):
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
 
-    assert [page.name for page in PAGES[2:] if f"(docs/{page.name})" not in readme] == []
+    assert [page.name for page in PAGES[3:] if f"(docs/{page.name})" not in readme] == []
 
 
 def test_every_test_that_a_guarantee_names_exists():

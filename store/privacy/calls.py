@@ -30,8 +30,9 @@ def public_call(privacy: Privacy, call: Call) -> Call:
 def public_snapshot(privacy: Privacy, snapshot: Snapshot) -> Snapshot:
     title = snapshot.title
     if _MAY_SPELL_CONTENT.search(title):
-        changed = (row.path for row in privacy.workspace.snapshots.changes(snapshot))
-        title = public_title(privacy, title, changed)
+        stored = privacy.workspace.plans.get(snapshot.plan)
+        written = [step.path for step in stored.plan.steps] if stored else []
+        title = public_title(privacy, title, written) if stored else _without_command(title)
     return snapshot._replace(
         call=snapshot.call and public_call(privacy, snapshot.call), title=title
     )
@@ -40,7 +41,7 @@ def public_snapshot(privacy: Privacy, snapshot: Snapshot) -> Snapshot:
 def public_title(privacy: Privacy, title: str, written: Iterable[bytes]) -> str:
     """An undo's title quotes the command: "undo k7qm (echo PIN > notes.txt)"."""
     if _writes_private_text(privacy, title, written):
-        return title.partition(" (")[0]
+        return _without_command(title)
     return privacy.fingerprints.masked(title)
 
 
@@ -53,6 +54,10 @@ def public_output(privacy: Privacy, run: Run) -> str:
     shown = set(targets.shows) - set(targets.paths)
     shows_private = any(_is_private_on_disk(privacy, path) for path in shown)
     return "" if shows_private or reads_credential(targets) else run.output
+
+
+def _without_command(title: str) -> str:
+    return title.partition(" (")[0]
 
 
 def _writes_private_text(privacy: Privacy, command: str, written: Iterable[bytes]) -> bool:

@@ -21,7 +21,7 @@ from agent_time_machine.server.cli.views.patch import write_patch
 @click.argument("id", shell_complete=complete_id)
 @click.argument("other", metavar="[ID2]", required=False, shell_complete=complete_id)
 @click.option("--stat", is_flag=True, help="List the files and count their lines instead.")
-@click.option("--ignored", is_flag=True, help="Include files that git ignores.")
+@click.option("--ignored", is_flag=True, help="Include files that are git-ignored or excluded.")
 def command(
     tm: Invocation, id: str, other: str | None, stat: bool, ignored: bool, paths: tuple[str, ...]
 ) -> None:

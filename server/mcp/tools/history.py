@@ -68,7 +68,7 @@ def diff(
 ) -> DiffResult:
     """Show a unified diff from a snapshot to the files as they are now, or to another snapshot.
     For one snapshot's own change, pass snapshot_id="ID^" and compare_to_id="ID". The content of
-    git-ignored files is never shown."""
+    ignored, excluded and credential files is never shown."""
 
     def fetch(max_chars: int) -> DiffResult:
         return history.diff(

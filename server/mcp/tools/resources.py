@@ -63,7 +63,7 @@ def diff(call: Call, id: str) -> str:
 
 
 def file(call: Call, id: str, path: str) -> Content:
-    """A file as it was at a snapshot. Git-ignored files are not served."""
+    """A file as it was at a snapshot. Ignored, excluded and credential files are not served."""
     data = history.file_bytes(call.ctx, id, path, for_model=True)
     guessed = _file_types().guess_type(f"/{path}")[0] or ""
     if b"\0" not in data:

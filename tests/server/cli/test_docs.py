@@ -19,7 +19,7 @@ RECIPES = dict(
         r"^## ([^\n]*)\n(?:(?!^## ).)*?```console\n(.*?)```",
         "".join(
             (DOCS / page).read_text(encoding="utf-8")
-            for page in ("recipes.md", "upkeep.md", "agents.md", "finding.md")
+            for page in ("recipes.md", "upkeep.md", "agents.md", "finding.md", "privacy.md")
         ),
         re.MULTILINE | re.DOTALL,
     )
