@@ -45,6 +45,7 @@ _WHY_NOT_SAVED = {
     Reason.STORE: "the store itself",
     Reason.SHARED_MEMORY: "SQLite's shared memory, which it rebuilds",
     Reason.QUOTA: "the store was at its quota",
+    Reason.EVICTED: "this old version was evicted to keep the quota",
     Reason.FORGOTTEN: "erased from the history on request",
     Reason.NOT_BRAIN: "in an agent's home, only memories, skills and the like are saved",
     Reason.NOT_PUSHED: "private, so it stayed on the machine that pushed this timeline",

@@ -45,6 +45,7 @@ class Reason(StrEnum):
     STORE = "store"
     SHARED_MEMORY = "shared-memory"
     QUOTA = "quota"
+    EVICTED = "evicted"
     FORGOTTEN = "forgotten"
     DAMAGED = "damaged"
     NOT_BRAIN = "not-brain"
