@@ -23,6 +23,9 @@ class LossResult(TypedDict):
     expired: list[str]
     # Dropped to keep the quota.
     evicted: list[str]
+    # Old versions that became gaps to keep the quota, and some of the paths that lost the most.
+    evicted_version_count: int
+    evicted_paths: list[str]
     # The folder has been gone for all of `retention_days`, so its whole timeline goes.
     erased: bool
 
@@ -89,6 +92,8 @@ def prune_result(report: Report, *, applied: bool) -> PruneResult:
                 "workspace": valid_text(loss.registration.path),
                 "expired": loss.expired,
                 "evicted": loss.evicted,
+                "evicted_version_count": loss.versions.total(),
+                "evicted_paths": [path_text(path) for path, _ in loss.versions.most_common(_SHOWN)],
                 "erased": loss.erased,
             }
             for loss in report.losses
@@ -108,8 +113,11 @@ def loss_lines(result: PruneResult) -> list[str]:
         parts = ["its whole timeline, since the folder is long gone"] if loss["erased"] else []
         if loss["expired"] and not loss["erased"]:
             parts.append(f"{count(len(loss['expired']), 'snapshot')} past retention")
+        most = "" if result["applied"] else "up to "
+        if versions := loss["evicted_version_count"]:
+            names = printable(", ".join(loss["evicted_paths"]))
+            parts.append(f"{most}{count(versions, 'old version')} of bulky files, such as {names}")
         if loss["evicted"]:
-            most = "" if result["applied"] else "up to "
             parts.append(f"{most}{count(len(loss['evicted']), 'snapshot')} over the quota")
         lines.append(f"  {printable(loss['workspace'])}: {', and '.join(parts)}")
     return ["Erased:" if result["applied"] else "To be erased:", *lines] if lines else []

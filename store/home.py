@@ -9,6 +9,7 @@ from pathlib import Path
 
 from agent_time_machine.store import durable, settings
 from agent_time_machine.store.errors import BadInput, CannotWrite, Damaged, NewerFormat
+from agent_time_machine.store.notices import Notices
 from agent_time_machine.store.quota import Meter
 from agent_time_machine.store.registry import Registry
 
@@ -27,6 +28,7 @@ class Home:
         self.check_format()
         self.registry = Registry(self.path / "workspaces", self.user_home)
         self.meter = Meter(self.path / "usage")
+        self.notices = Notices(self.path, self.registry.folder)
 
     def check_format(self) -> None:
         marker = f"{self.path}/format"

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_time_machine.store import durable
+from agent_time_machine.store import durable, mounts
 from agent_time_machine.store.brain.allowing import allows
 from agent_time_machine.store.brain.homes import profile_at
 from agent_time_machine.store.brain.profiles import Profile
@@ -32,6 +32,9 @@ class Registration(NamedTuple):
     replaced_at: float = 0.0
     # Set on a timeline that was pulled. It is read-only, and its path is a folder of ours.
     origin: str = ""
+    # The mount point and the id of the file system that the folder was last seen on, if known.
+    mount: str = ""
+    file_system: int = 0
 
 
 class Registry:
@@ -68,7 +71,7 @@ class Registry:
         for moved in known:
             arrived = moved.inode == inode and _inode(moved.path) != inode
             if arrived and moved.born_ns and moved.born_ns == _born_ns(root):
-                return moved._replace(path=str(root))
+                return moved._replace(path=str(root), mount="")
         return here
 
     def register(self, root: Path, prepare: Callable[[Path], None]) -> Registration:
@@ -80,6 +83,7 @@ class Registry:
                 found = Registration(os.urandom(8).hex(), str(root), *identity(root))
                 durable.make_folder(self.folder / found.id)
                 prepare(self.folder / found.id)
+            found = found if found.mount else with_mount(found)
             self.save(found)  # The workspace exists from this line on.
         return found
 
@@ -109,6 +113,24 @@ class Registry:
 
     def spare(self, workspace_id: str) -> Registration | None:
         return self._read(workspace_id, _SPARE)
+
+    def is_unmounted(self, known: Registration) -> bool:
+        """Whether the folder is missing or empty only because its disk is not there."""
+        if known.origin or known.mount == "/" or _inode(known.path) == known.inode:
+            return False
+        try:
+            with os.scandir(known.path) as entries:
+                if any(entries):
+                    return False
+            if not known.mount:
+                # An empty folder that was there before the recorded one was is its mount point.
+                recorded = os.stat(self.folder / known.id / RECORD).st_mtime_ns
+                return os.stat(known.path).st_ctime_ns < recorded
+        except OSError:
+            pass
+        if not known.mount:
+            return False
+        return not Path(mounts.mount_point(Path(known.path))).is_relative_to(known.mount)
 
     def never_scanned(self, root: Path) -> bool:
         return str(root) in self._never_scanned
@@ -143,6 +165,12 @@ class Registry:
             return Registration(name, **{k: fields[k] for k in Registration._fields if k in fields})
         except (OSError, ValueError, TypeError):
             return None  # Still being made, or damaged: `tm doctor` tells them apart.
+
+
+def with_mount(known: Registration) -> Registration:
+    """With the file system that its folder is on now."""
+    mount = mounts.mount_point(Path(known.path))
+    return known._replace(mount=mount, file_system=mounts.file_system_id(mount))
 
 
 def identity(root: Path) -> tuple[int, int]:

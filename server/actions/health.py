@@ -6,16 +6,21 @@ A check takes the context and the status so far, and yields sentences. To add on
 
 from __future__ import annotations
 
+import contextlib
 import shlex
 import time
 from collections.abc import Callable, Iterable, Iterator
 
-from agent_time_machine.resources.escaping import valid_text
+from agent_time_machine.resources.escaping import path_text, valid_text
 from agent_time_machine.resources.models import StatusResult
+from agent_time_machine.resources.notices import no_room_text, notice_text
 from agent_time_machine.resources.results import iso, root_gone
 from agent_time_machine.resources.wording import ago, moment
 from agent_time_machine.server.actions.context import Context
+from agent_time_machine.store.errors import Damaged
+from agent_time_machine.store.history.coverage import gaps_in
 from agent_time_machine.store.model import Reason
+from agent_time_machine.store.notices import Topic
 from agent_time_machine.store.workspace import Workspace
 
 Check = Callable[[Context, StatusResult], Iterable[str]]
@@ -58,6 +63,8 @@ def by_design(ctx: Context) -> list[str]:
 def _root(ctx: Context, status: StatusResult) -> Iterator[str]:
     if known := by_design(ctx):
         yield from known
+    elif ctx.home.registry.is_unmounted(ctx.workspace.registration):
+        yield f"{ctx.root} is on a disk that is not mounted. Its timeline is kept until it is back."
     elif not status["exists"]:
         yield root_gone(ctx.workspace)
     elif time.time() - (since := ctx.workspace.registration.replaced_at) < _REPLACED_IS_NEWS:
@@ -74,10 +81,15 @@ def _pause(ctx: Context, status: StatusResult) -> Iterator[str]:
         yield f"Recording is paused{ending}. Go on with `tm resume`."
 
 
-def _failure(ctx: Context, status: StatusResult) -> Iterator[str]:
-    if failure := ctx.workspace.facts.get("failure"):
-        when = ago(iso(failure["time"]))
-        yield f"Recording failed {when}: {failure['message']} {failure['hint']}".rstrip()
+def _notices(ctx: Context, status: StatusResult) -> Iterator[str]:
+    """Each stands until its trouble ends. Lost history is news for as long as it was to be kept."""
+    workspace = ctx.workspace
+    for topic in (Topic.FAILURE, Topic.EVICTED):
+        notice = ctx.home.notices.get(workspace.id, topic)
+        if notice is not None and not notice.ended:
+            days = max(workspace.settings().retention_days, 1)
+            if topic is Topic.FAILURE or time.time() - notice.latest < days * 86400:
+                yield notice_text(notice)
 
 
 def _first_snapshot(ctx: Context, status: StatusResult) -> Iterator[str]:
@@ -120,17 +132,17 @@ def _watcher(ctx: Context, status: StatusResult) -> Iterator[str]:
 
 
 def _quota(ctx: Context, status: StatusResult) -> Iterator[str]:
-    if any(gap["reason"] == Reason.QUOTA for gap in status["gaps"]):
-        yield (
-            "The store is at its quota, so new content is not being saved. Run `tm prune`, raise "
-            "`quota_mb` in config.toml, or leave something out with `tm exclude`."
-        )
+    if status["gap_count"] and (latest := ctx.workspace.snapshots.latest()):
+        with contextlib.suppress(Damaged):
+            gaps = gaps_in(ctx.workspace, latest.after)
+            if path := next((path for path, gap in gaps if gap.reason is Reason.QUOTA), None):
+                yield no_room_text(path_text(path))
 
 
 CHECKS: tuple[Check, ...] = (
     _root,
     _pause,
-    _failure,
+    _notices,
     _first_snapshot,
     _watcher,
     _quota,

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,8 +28,9 @@ _LONGEST_FAILURE = 600
 
 def answer(pool: Pool, raw: bytes) -> bytes:
     from agent_time_machine.server.hooks.recording import record
+    from agent_time_machine.server.hooks.telling import take_notices
 
-    return _answer(pool.home.path, raw, lambda request, event: record(pool, request, event))
+    return _answer(pool.home.path, raw, partial(record, pool), partial(take_notices, pool.home))
 
 
 def refuse(home: Path, raw: bytes, error: TimeMachineError) -> bytes:
@@ -36,10 +39,15 @@ def refuse(home: Path, raw: bytes, error: TimeMachineError) -> bytes:
     def fail(request: Request, event: Event) -> str:
         raise error
 
-    return _answer(home, raw, fail)
+    return _answer(home, raw, fail, lambda request, event: [])
 
 
-def _answer(home: Path, raw: bytes, work: Callable[[Request, Event], str]) -> bytes:
+def _answer(
+    home: Path,
+    raw: bytes,
+    work: Callable[[Request, Event], str],
+    take_notices: Callable[[Request, Event], list[str]],
+) -> bytes:
     try:
         request = protocol.decode(raw)
         adapter = adapters()[request.agent]
@@ -64,7 +72,11 @@ def _answer(home: Path, raw: bytes, work: Callable[[Request, Event], str]) -> by
     else:
         untold = ""
     start = "tm is not recording." if failure else "tm's hook failed earlier."
-    notices = Notices(to_model, untold and f"{start} {untold}")
+    lines = [f"{start} {untold}"] if untold else []
+    if event.reaches_person and not failure:
+        with contextlib.suppress(TimeMachineError, OSError):  # They wait for the next event.
+            lines += take_notices(request, event)
+    notices = Notices(to_model, "\n".join(lines))
     return json.dumps(adapter.reply(event, notices)).encode()
 
 

@@ -17,6 +17,7 @@ from agent_time_machine.server.recorder.operations.recording import POLL_SHARE
 from agent_time_machine.server.recorder.stations import Station
 from agent_time_machine.server.recorder.trigger import Trigger
 from agent_time_machine.store.errors import Busy, TimeMachineError
+from agent_time_machine.store.notices import Topic
 from agent_time_machine.store.recording import survey
 from agent_time_machine.store.recording.taking import record_burst
 from agent_time_machine.store.scanning.scan import Progress
@@ -161,8 +162,7 @@ class Background:
                     self._note_activity()
                     if head and not head.churn:
                         station.last_wanted = time.monotonic()
-                if tracker.workspace.facts.get("failure"):
-                    tracker.workspace.facts.put("failure", None)
+                tracker.workspace.home.notices.end(tracker.workspace.id, Topic.FAILURE)
 
         failed = not self._attempt(record)
         now = time.monotonic()
@@ -224,7 +224,7 @@ class Background:
             workspace.log.settle(workspace.objects, synced)
 
     def _attempt(self, work: Callable[[], None]) -> bool:
-        """Nobody is there to see a failure, so it is kept for `tm status`."""
+        """Nobody is there to see a failure, so it becomes a notice."""
         try:
             work()
             self._station.publish()
@@ -233,9 +233,11 @@ class Background:
         except Exception as error:
             known = error if isinstance(error, TimeMachineError) else TimeMachineError(repr(error))
             log.note(f"{self._station.workspace.root}: {error}", with_traceback=known != error)
-            failure = {"time": time.time(), "message": known.message, "hint": known.hint}
-            with contextlib.suppress(Exception):
-                self._station.workspace.facts.put("failure", failure)
+            workspace, failure = (
+                self._station.workspace,
+                {"message": known.message, "hint": known.hint},
+            )
+            workspace.home.notices.post(workspace.id, Topic.FAILURE, failure)
             return False
         return True
 

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-import sys
 from pathlib import Path
 
 from agent_time_machine.store.objects.database import BLOB, Database, Object, loose_form, object_id
 from agent_time_machine.store.objects.packing import LARGEST_PACK, PackWriter
+from agent_time_machine.store.quota import Room
 
 # Past either limit, a pack is cheaper than loose files and the log.
 _MOST_LOOSE = 400
 _MOST_LOOSE_BYTES = 512 << 10
 _MOST_REMEMBERED_BYTES = 8 << 20
 _BLOCK = 4096
+# More new files than this in one change may be a data set.
+_FEW = 16
 
 
 class Batch:
@@ -34,7 +36,9 @@ class Batch:
         # Set where the store is known to hold nothing that is worth a search.
         self.is_first = pack_folder is not None
         # What the quota has left, for `keep`, and whether that has turned anything away.
-        self.room = sys.maxsize
+        self.room = Room()
+        # The bytes kept beyond `room.bulk`, and the files offered beyond `room.small`.
+        self.past_bulk = self._past_small = 0
         self.refused = False
 
     def add(self, kind: int, data: bytes) -> bytes:
@@ -43,15 +47,25 @@ class Batch:
             self._put(oid, kind, data)
         return oid
 
-    def keep(self, data: bytes) -> bytes | None:
-        """Add a file's content, unless it is new and the quota has no room for it."""
+    def keep(self, data: bytes, *, is_edit: bool = False) -> bytes | None:
+        """Add a file's content, unless it is new and the quota has no room for it.
+
+        `is_edit` says that it replaces a version that is saved.
+        """
         oid = object_id(BLOB, data)
         if not self._has(oid, BLOB):
-            if self._offered + len(data) > self.room and not self._fits(data):
-                self.refused = True
-                return None
+            if self._offered + len(data) > self.room.bulk:
+                if not self._admit(data, is_edit):
+                    self.refused = True
+                    return None
+                self.past_bulk += len(data)
             self._put(oid, BLOB, data)
         return oid
+
+    def has_room_for(self, size: int) -> bool:
+        """Whether a file fits with no compression, and with no claim to be an ordinary edit."""
+        limit = self.room.small if size <= self.room.small_file else self.room.bulk
+        return size <= limit - self._taken()
 
     def read(self, oid: bytes) -> bytes:
         if oid in self._held:
@@ -79,20 +93,38 @@ class Batch:
             self._database.reopen_packs()
         loose = [(oid, loose_form(*held)) for oid, held in self._take_held().items()]
         size += sum(len(compressed) + _BLOCK for _, compressed in loose)
-        self.room -= size
+        self.room = self.room.less(size)
+        self.past_bulk = self._past_small = 0
         self.is_first = False
         return loose, size
 
     def abandon(self) -> None:
         self._read, self._read_bytes, self.is_first = {}, 0, False
-        self._offered = 0
+        self._offered = self.past_bulk = self._past_small = 0
         self._take_held()
         while self._packs:
             self._packs.pop().abandon()
 
-    def _fits(self, data: bytes) -> bool:
-        left = self.room - self._held_bytes - sum(pack.size for pack in self._packs)
+    def _admit(self, data: bytes, is_edit: bool) -> bool:
+        room = self.room
+        if len(data) > room.small_file:
+            return self._fits(data, room.bulk)
+        if is_edit:
+            return self._fits(data, room.edits)
+        if self._fits(data, room.small):
+            return True
+        self._past_small += 1
+        return self._past_small <= _FEW and self._fits(data, room.few)
+
+    def _fits(self, data: bytes, limit: int) -> bool:
+        # The records of a data set's gaps must not crowd out the edit that is read after them.
+        if self.past_bulk + len(data) <= limit - max(self.room.bulk, 0):
+            return True
+        left = limit - self._taken()
         return len(data) <= left or (left > 0 and len(loose_form(BLOB, data)) <= left)
+
+    def _taken(self) -> int:
+        return self._held_bytes + sum(pack.size for pack in self._packs)
 
     def _has(self, oid: bytes, kind: int) -> bool:
         if oid in self._held or oid in self._read:

@@ -55,7 +55,7 @@ def escape(name: bytes) -> bytes:
     return name
 
 
-def _unescape(name: bytes) -> bytes:
+def unescape(name: bytes) -> bytes:
     if name.startswith(_ESCAPED):
         return _PERCENT.sub(lambda match: bytes([int(match[1], 16)]), name[len(_ESCAPED) :])
     return name
@@ -143,12 +143,12 @@ def decode_folder(handle: bytes, read: Read) -> Children:
         for slot, tree in _trees_of(handle):
             for mode, name, oid in tree_rows(read(tree)):
                 if mode == b"40000":
-                    folders.setdefault(_unescape(name), [NO_TREE] * 4)[slot] = oid
+                    folders.setdefault(unescape(name), [NO_TREE] * 4)[slot] = oid
                 elif slot == _META:
                     notes = json.loads(read(oid))
                 else:
                     kind, bits = _MODES[mode]
-                    children[_unescape(name)] = Entry(kind, bits, oid, _AREAS[slot])
+                    children[unescape(name)] = Entry(kind, bits, oid, _AREAS[slot])
         for name, trees in folders.items():
             children[name] = folder_entry(b"".join(trees))
         for text, note in notes.items():

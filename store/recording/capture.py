@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from agent_time_machine.store import paths
-from agent_time_machine.store.errors import Damaged
+from agent_time_machine.store.errors import Damaged, NotRecorded
 from agent_time_machine.store.model import (
     Call,
     Cause,
@@ -97,6 +97,8 @@ class _Capture:
 
     def run(self) -> Captured:
         tracker, occasion = self._tracker, self._occasion
+        if tracker.is_unmounted():
+            return self._without_disk()
         state = tracker.recorded()
         try:
             seen, changes = self._look(state)
@@ -150,6 +152,19 @@ class _Capture:
             along_with()
         tracker.settle([change.path for change in waiting])
         return Captured(made, seen)
+
+    def _without_disk(self) -> Captured:
+        """Nothing was deleted, so nothing is recorded. Whoever needs the files is refused."""
+        occasion = self._occasion
+        self._tracker.forget()
+        restoring = occasion.missing_root and not occasion.ending
+        if restoring or occasion.claim or occasion.outside is Cause.MANUAL:
+            raise NotRecorded(
+                f"{self._workspace.root} is on a disk that is not mounted.",
+                hint="Mount it, then try again. Its timeline is kept meanwhile.",
+            )
+        self._close_runs()
+        return Captured([], None)
 
     def _look(self, state: Entry | None) -> tuple[Entry | None, list[Change]]:
         occasion = self._occasion

@@ -149,7 +149,7 @@ def _read(
     index, trees = Index(), Trees(batch.read)
     index.entries = MOST_ENTRIES - MOST_ENTRIES // parts
     index.ignored_bytes = IGNORED_TOTAL_LIMIT - IGNORED_TOTAL_LIMIT // parts
-    batch.room //= parts
+    batch.room = batch.room.divided(parts)
     scan = Scan(rules, index, trees, batch, progress=progress)
     root: Entry | None = NOT_SCANNED
     entries = {}

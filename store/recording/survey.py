@@ -46,7 +46,7 @@ def survey(workspace: Workspace, progress: Progress | None = None) -> None:
     shutil.rmtree(incoming, ignore_errors=True)
     incoming.mkdir(0o700)
     rules = Rules(workspace.home, workspace.root, workspace.settings())
-    room = workspace.home.meter.read().room(rules.settings.quota_mb)
+    room = workspace.home.meter.read().room(rules.settings.quota_mb, workspace.id)
 
     def new_batch() -> Batch:
         batch = Batch(workspace.objects, incoming)
@@ -57,7 +57,7 @@ def survey(workspace: Workspace, progress: Progress | None = None) -> None:
     for read in [*shares.read_all(rules, new_batch, progress)]:
         ready.update(read.entries)
         index.absorb(read.folders, read.linked)
-        room -= read.size
+        room = room.less(read.size)
     batch = new_batch()
     progress = None if ready else progress  # Little is left, and its count would start again.
     scan = Scan(rules, index, Trees(batch.read), batch, progress=progress, ready=ready)
@@ -73,9 +73,9 @@ def adopt(tracker: Tracker) -> None:
     objects, incoming = tracker.workspace.objects, tracker.workspace.folder / INCOMING
     index = Index.load(incoming / INDEX)
     if index.state:
-        size = disk_usage(incoming)
-        tracker.workspace.home.meter.add(size)
-        tracker.writer.batch.room -= size
+        size, batch = disk_usage(incoming), tracker.writer.batch
+        tracker.workspace.home.meter.add(tracker.workspace.id, size, max(size - batch.room.bulk, 0))
+        batch.room = batch.room.less(size)
         for file in (*incoming.glob("*.pack"), *incoming.glob("*.idx")):
             os.replace(file, objects.pack_folder / file.name)
         durable.sync(objects.pack_folder)

@@ -164,9 +164,13 @@ class Tracker:
         """The folder at the workspace's path is one that we made, and no stranger."""
         self._check_identity(flag=False)
 
+    def is_unmounted(self) -> bool:
+        return self.workspace.home.registry.is_unmounted(self.workspace.registration)
+
     def wants_upkeep(self) -> bool:
         """Whether pruning and packing should not wait for a quiet time."""
-        return self.workspace.home.meter.read().is_pressing(self.rules.settings.quota_mb)
+        usage, quota_mb = self.workspace.home.meter.read(), self.rules.settings.quota_mb
+        return usage.is_pressing(quota_mb) or usage.is_cramped(quota_mb, self.workspace.id)
 
     def rest(self, synced: list[bytes] | None = None) -> None:
         """Put away what would otherwise be done again. Needs the lock."""
@@ -202,7 +206,7 @@ class Tracker:
         # Upkeep may have deleted packs, and nothing may count on what they held.
         workspace.objects.reopen_packs()
         self.writer.abandon()
-        self.writer.batch.room = workspace.home.meter.read().room(settings.quota_mb)
+        self.writer.batch.room = workspace.home.meter.read().room(settings.quota_mb, workspace.id)
         unfinished = False
         if self._first_lock:
             self._first_lock = False
@@ -254,10 +258,10 @@ class Tracker:
             self._watcher_was = now
 
     def _check_identity(self, *, flag: bool = True) -> None:
-        known = self.workspace.registration
-        inode, born_ns = registry.identity(self.workspace.root)
-        if inode and (inode, born_ns) != (known.inode, known.born_ns):
-            replaced_at = time.time() if flag else known.replaced_at
-            self.workspace.home.registry.save(
-                known._replace(inode=inode, born_ns=born_ns, replaced_at=replaced_at)
-            )
+        known, root = self.workspace.registration, self.workspace.root
+        inode, born_ns = registry.identity(root)
+        replaced = (inode, born_ns) != (known.inode, known.born_ns)
+        if inode and (replaced or not known.mount) and not self.is_unmounted():
+            replaced_at = time.time() if flag and replaced else known.replaced_at
+            found = known._replace(inode=inode, born_ns=born_ns, replaced_at=replaced_at)
+            self.workspace.home.registry.save(registry.with_mount(found))

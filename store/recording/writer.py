@@ -19,11 +19,13 @@ from typing import Any
 from agent_time_machine.store.errors import Damaged
 from agent_time_machine.store.ids import new_id
 from agent_time_machine.store.ledger.snapshots import ChangeRow
-from agent_time_machine.store.model import Area, Cause, Change, Entry, Kind, Snapshot
+from agent_time_machine.store.model import Area, Cause, Change, Entry, Kind, Reason, Snapshot
+from agent_time_machine.store.notices import Topic
 from agent_time_machine.store.objects.batch import Batch
 from agent_time_machine.store.objects.commits import write_commit
 from agent_time_machine.store.objects.layout import encode_state
-from agent_time_machine.store.objects.trees import Trees
+from agent_time_machine.store.objects.trees import Trees, same_notes
+from agent_time_machine.store.paths import stored
 from agent_time_machine.store.text.lines import count_lines
 from agent_time_machine.store.workspace import Workspace
 
@@ -44,6 +46,8 @@ class Writer:
         # Unlike the workspace's own, these can open what is not committed yet.
         self.trees = Trees(self.batch.read)
         self._queued: list[tuple[Snapshot, list[ChangeRow]]] = []
+        # Before and after, for the new snapshots among those whose gaps differ.
+        self._states: list[tuple[Entry | None, Entry | None]] = []
         # Set by an owner that calls `publish` itself, once nobody is waiting.
         self.publishes_later = False
         self._unpublished: deque[tuple[list[bytes], list[str]]] = deque(maxlen=_MOST_UNPUBLISHED)
@@ -62,6 +66,8 @@ class Writer:
             trees.note_newest(states[1], after)
         snapshot = Snapshot(new_id(), seq, time.time(), cause, *states, **details)
         self._queued.append((snapshot, change_rows(changes, self.batch.read)))
+        if not same_notes(before, after):
+            self._states.append((before, after))
         return snapshot
 
     def requeue(self, snapshot: Snapshot) -> None:
@@ -72,7 +78,9 @@ class Writer:
         """`along_with` writes to the ledger in the same transaction."""
         workspace = self._workspace
         queued, self._queued = self._queued, []
+        states, self._states = self._states, []
         refs = {snapshot.id: write_commit(snapshot, self.add) for snapshot, _ in queued}
+        bulk, past_bulk = max(self.batch.room.bulk, 0), self.batch.past_bulk
         loose, size = self.batch.flush()
         with workspace.sql.transaction(synced=True):
             workspace.log.append(loose, refs)
@@ -83,7 +91,11 @@ class Writer:
             if along_with is not None:
                 along_with()
         with contextlib.suppress(OSError):
-            workspace.home.meter.add(size)
+            # Only content draws on the reserve. Naming a data set's gaps must not use it up.
+            workspace.home.meter.add(workspace.id, size, min(past_bulk, max(size - bulk, 0)))
+        for before, after in states:
+            with contextlib.suppress(Damaged):
+                self._note_refusals(before, after)
         self._unpublished.append(([oid for oid, _ in loose], [*refs]))
         if not self.publishes_later:
             self.publish()
@@ -102,7 +114,22 @@ class Writer:
 
     def abandon(self) -> None:
         self._queued.clear()
+        self._states.clear()
         self.batch.abandon()
+
+    def _note_refusals(self, before: Entry | None, after: Entry | None) -> None:
+        """The notice stands from the first gap that the quota makes until the last one closes."""
+
+        def refused(root: Entry | None, apart_from: Entry | None = None) -> bytes | None:
+            gaps = self.trees.gaps(root, apart_from=apart_from)
+            return next((path for path, gap in gaps if gap.reason is Reason.QUOTA), None)
+
+        workspace, notices = self._workspace, self._workspace.home.notices
+        if path := refused(after, before):
+            details = {"path": stored(path), "quota_mb": workspace.settings().quota_mb}
+            notices.post(workspace.id, Topic.NO_ROOM, details)
+        elif refused(before, after) and not refused(after):
+            notices.end(workspace.id, Topic.NO_ROOM, withdraw=True)
 
 
 def change_rows(changes: Sequence[Change], read: Callable[[bytes], bytes]) -> list[ChangeRow]:

@@ -191,7 +191,14 @@ class Saver:
         if largest > self.limit:
             return Reason.TOO_LARGE
         # It was turned away before, and reading it again at every scan would be in vain.
-        if self._batch.room <= 0 and file.before and file.before.reason is Reason.QUOTA:
+        before = file.before
+        if (
+            before is not None
+            and before.reason is Reason.QUOTA
+            and before == _gap(Reason.QUOTA, file.area, file.status)[0]
+            and not (file.named or self._batch.has_room_for(largest))
+        ):
+            self._batch.refused = True
             return Reason.QUOTA
         if file.area is not Area.IGNORED or file.named:
             return None
@@ -201,7 +208,8 @@ class Saver:
 
     def _content(self, file: Found, contents: Contents) -> tuple[Entry, os.stat_result]:
         data, status = contents
-        if (oid := self._batch.keep(data)) is None:
+        is_edit = file.before is not None and file.before.is_content
+        if (oid := self._batch.keep(data, is_edit=is_edit)) is None:
             return _gap(Reason.QUOTA, file.area, status)
         if stat.S_ISLNK(status.st_mode):
             return Entry(Kind.LINK, 0, oid, file.area), status

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import time
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,25 +14,23 @@ from agent_time_machine.store import quota
 from agent_time_machine.store.errors import TimeMachineError
 from agent_time_machine.store.finding.index import drop_index
 from agent_time_machine.store.home import Home, cannot_write
-from agent_time_machine.store.plans.plan import Status
+from agent_time_machine.store.notices import Topic
+from agent_time_machine.store.paths import stored
 from agent_time_machine.store.registry import Registration
 from agent_time_machine.store.scanning.scan import Progress
 from agent_time_machine.store.settings import MB
-from agent_time_machine.store.upkeep import compacting, derived, retention, sweeping
+from agent_time_machine.store.upkeep import compacting, derived, evicting, retention, sweeping
 from agent_time_machine.store.upkeep.dropping import DROPPED, drop_records, drop_snapshots
+from agent_time_machine.store.upkeep.evicting import weigh
 from agent_time_machine.store.upkeep.forgetting import finish_forgetting
-from agent_time_machine.store.upkeep.inventory import take_inventory
 from agent_time_machine.store.upkeep.locks import sole_upkeep
-from agent_time_machine.store.upkeep.reach import Reach
-from agent_time_machine.store.upkeep.retention import Row
 from agent_time_machine.store.workspace import Workspace, disk_usage
 
 # Sizes are estimates, since deltas depend on each other, so eviction measures and tries again.
-_MOST_ROUNDS = 6
+_MOST_ROUNDS = 8
 # While idle, a store is compacted once it has this many loose objects or small packs, or has
 # dropped a tenth of its snapshots.
 _MOST_LOOSE, _MOST_PACKS = 1000, 12
-_EMPTY_LEDGER = 110_000
 
 
 @dataclass
@@ -41,6 +40,8 @@ class Loss:
     registration: Registration
     expired: list[str] = field(default_factory=list)
     evicted: list[str] = field(default_factory=list)
+    # How many old versions of each path became gaps in snapshots that stay.
+    versions: Counter[bytes] = field(default_factory=Counter)
     erased: bool = False
 
 
@@ -52,15 +53,6 @@ class Report:
     losses: list[Loss] = field(default_factory=list)
     # One workspace's trouble does not keep the others from being pruned.
     problems: list[TimeMachineError] = field(default_factory=list)
-
-
-@dataclass
-class _Weight:
-    """What dropping a snapshot frees, once all that go before it have gone."""
-
-    loss: Loss
-    row: Row
-    size: int
 
 
 def preview(home: Home, progress: Progress | None = None) -> Report:
@@ -87,7 +79,6 @@ class _Pruning:
     def __init__(self, home: Home, progress: Progress | None) -> None:
         self._home = home
         self._progress = progress
-        self._began = home.meter.read()
         self._now = time.time()
         used = disk_usage(home.path)
         self._report = Report(int(home.config().shared.quota_mb * MB), used, used)
@@ -95,23 +86,31 @@ class _Pruning:
         self._failed: set[str] = set()
 
     def preview(self) -> Report:
-        report, weights = self._report, list[_Weight]()
+        report = self._report
+        used, floors = self._measure()
 
-        def estimate(loss: Loss, workspace: Workspace) -> None:
+        def expire(loss: Loss, workspace: Workspace) -> None:
             verdict = retention.judge(workspace, self._now)
             loss.erased = verdict.aged_out
             loss.expired = [row.id for row in verdict.expired]
-            if loss.erased:
-                report.after -= disk_usage(workspace.folder)
-            else:
-                waste, some = _weigh(loss, workspace, verdict)
-                report.after -= waste
-                weights.extend(some)
+            waste, weights = (used[workspace.id], []) if loss.erased else weigh(workspace, verdict)
+            used[workspace.id] -= waste
+            floors[workspace.id] = used[workspace.id] - sum(weight.size for weight in weights)
+            report.after -= waste
 
-        self._in_each(estimate)
-        for weight in self._to_evict(weights):
-            weight.loss.evicted.append(weight.row.id)
-            report.after -= weight.size
+        def evict(excess: dict[str, int], loss: Loss, workspace: Workspace) -> None:
+            if (owed := excess.get(workspace.id, 0)) > 0:
+                verdict = retention.judge(workspace, self._now)
+                versions = self._versions_to_evict(workspace, verdict, owed)
+                freed = sum(version.size for version in versions)
+                weights = weigh(workspace, verdict, versions)[1]
+                weights = weights[: evicting.enough(weights, owed - freed)]
+                loss.versions.update(version.path for version in versions)
+                loss.evicted = [weight.row.id for weight in weights]
+                report.after -= freed + sum(weight.size for weight in weights)
+
+        self._in_each(expire)
+        self._in_each(partial(evict, self._excess(used, floors)))
         return self._finished()
 
     def run(self, *, thorough: bool) -> Report:
@@ -119,19 +118,47 @@ class _Pruning:
         sweeping.sweep_home(self._home)
         # Packing alone may make the room, so it comes before any eviction.
         self._in_each(partial(self._expire, thorough or report.before > report.quota))
-        floor = report.after = disk_usage(self._home.path)
-        for _ in range(_MOST_ROUNDS if report.after > report.quota // 2 else 0):
-            weights = self._weigh_all()
-            floor = report.after - sum(weight.size for weight in weights)
-            if not (going := self._to_evict(weights)):
+        for rounds_left in reversed(range(_MOST_ROUNDS + 1)):
+            began = self._home.meter.read()
+            used, floors = self._measure()
+            if report.after > report.quota // 2:
+                self._in_each(partial(self._find_floor, used, floors))
+            if not rounds_left or not (excess := self._excess(used, floors)):
                 break
-            self._in_each(partial(self._evict, going))
-            report.after = disk_usage(self._home.path)
+            versions = sum(loss.versions.total() for loss in report.losses)
+            # Sizes are only estimates, so the home is measured again before any snapshot goes.
+            self._in_each(partial(self._evict_versions, excess))
+            if sum(loss.versions.total() for loss in report.losses) == versions:
+                self._in_each(partial(self._evict_snapshots, excess))
         if report.after > report.quota:
             self._in_each(lambda _, workspace: drop_index(workspace))
-            floor = report.after = disk_usage(self._home.path)
-        self._home.meter.measured(report.after, max(floor, 0), self._began, self._now)
+            used = self._measure()[0]
+            floors = {name: min(size, floors.get(name, size)) for name, size in used.items()}
+        self._home.meter.measured(report.after, floors, began, self._now)
         return self._finished()
+
+    def _measure(self) -> tuple[dict[str, int], dict[str, int]]:
+        """What each workspace takes, and a copy to lower to its floor. "" is the home's own."""
+        home = self._home
+        used = {one.id: disk_usage(home.registry.folder / one.id) for one in home.registry.all()}
+        self._report.after = disk_usage(home.path)
+        used[""] = max(self._report.after - sum(used.values()), 0)
+        return used, dict(used)
+
+    def _find_floor(
+        self, used: dict[str, int], floors: dict[str, int], loss: Loss, workspace: Workspace
+    ) -> None:
+        weights = weigh(workspace, retention.judge(workspace, self._now))[1]
+        evictable = sum(weight.size for weight in weights)
+        floors[workspace.id] = max(used.get(workspace.id, 0) - evictable, 0)
+
+    def _excess(self, used: dict[str, int], floors: dict[str, int]) -> dict[str, int]:
+        """By how much each workspace that has something to give is over its share."""
+        if self._report.after <= self._report.quota:
+            return {}
+        shares = quota.fair_shares(used, floors, self._report.quota)
+        over = {name: size - max(shares[name], floors[name]) for name, size in used.items()}
+        return {name: size for name, size in over.items() if size > 0}
 
     def _in_each(self, work: Callable[[Loss, Workspace], object]) -> None:
         """A workspace that fails is reported once, and is left out from then on."""
@@ -147,19 +174,11 @@ class _Pruning:
                     cannot_write(self._home.path, error) if isinstance(error, OSError) else error
                 )
 
-    def _to_evict(self, weights: list[_Weight]) -> list[_Weight]:
-        if self._report.after <= self._report.quota:
-            return []
-        going, excess = [], self._report.after - self._report.quota * quota.FILL
-        for weight in sorted(weights, key=lambda one: retention.eviction_order(one.row)):
-            if excess > 0:
-                going.append(weight)
-                excess -= weight.size
-        return going
-
     def _finished(self) -> Report:
         report = self._report
-        report.losses = [one for one in report.losses if one.expired or one.evicted or one.erased]
+        report.losses = [
+            one for one in report.losses if one.expired or one.evicted or one.versions or one.erased
+        ]
         return report
 
     def _expire(self, thorough: bool, loss: Loss, workspace: Workspace) -> None:
@@ -180,22 +199,47 @@ class _Pruning:
         else:
             workspace.sql.shrink()
 
-    def _weigh_all(self) -> list[_Weight]:
-        weights: list[_Weight] = []
+    def _versions_to_evict(
+        self, workspace: Workspace, verdict: retention.Verdict, owed: int
+    ) -> list[evicting.Version]:
+        versions = evicting.bulky_versions(workspace, verdict, self._report.quota)
+        return versions[: evicting.enough(versions, owed)]
 
-        def add(loss: Loss, workspace: Workspace) -> None:
-            weights.extend(_weigh(loss, workspace, retention.judge(workspace, self._now))[1])
+    def _evict_versions(self, excess: dict[str, int], loss: Loss, workspace: Workspace) -> None:
+        if not (owed := excess.get(workspace.id)):
+            return
+        verdict = retention.judge(workspace, self._now)
+        if versions := self._versions_to_evict(workspace, verdict, owed):
+            if young := [version for version in versions if version.time > verdict.cutoff]:
+                self._post(workspace, path=stored(young[0].path))
+            evicting.evict_versions(workspace, verdict, versions, self._progress)
+            loss.versions.update(version.path for version in versions)
+            self._free(workspace, verdict)
 
-        self._in_each(add)
-        return weights
+    def _evict_snapshots(self, excess: dict[str, int], loss: Loss, workspace: Workspace) -> None:
+        if not (owed := excess.get(workspace.id)):
+            return
+        verdict = retention.judge(workspace, self._now)
+        weights = weigh(workspace, verdict)[1]
+        rows = [weight.row for weight in weights[: evicting.enough(weights, owed)]]
+        if any(row.time > verdict.cutoff for row in rows):
+            self._post(workspace, snapshots=True)
+        loss.evicted += drop_snapshots(workspace, [row.id for row in rows])
+        self._free(workspace, verdict)
 
-    def _evict(self, going: list[_Weight], loss: Loss, workspace: Workspace) -> None:
-        if ids := [weight.row.id for weight in going if weight.loss is loss]:
-            loss.evicted += drop_snapshots(workspace, ids)
-            cutoff = self._now - workspace.settings().retention_days * retention.DAY
-            # A preview holds content too, and can always be asked for again.
-            drop_records(workspace, self._now, cutoff, self._now)
-            self._compact(workspace, compacting.THOROUGH)
+    def _free(self, workspace: Workspace, verdict: retention.Verdict) -> None:
+        # A preview holds content too, and can always be asked for again.
+        drop_records(workspace, self._now, verdict.cutoff, self._now)
+        self._compact(workspace, compacting.THOROUGH)
+
+    def _post(self, workspace: Workspace, **lost: object) -> None:
+        """Call it before evicting, so that no crash leaves a loss that nobody hears of."""
+        notices, details = self._home.notices, {"path": "", "snapshots": False}
+        # One notice sums up the evictions of a day.
+        earlier = notices.get(workspace.id, Topic.EVICTED)
+        if earlier is not None and self._now - earlier.began < retention.DAY:
+            details = earlier.details
+        notices.post(workspace.id, Topic.EVICTED, details | lost, lasts=retention.DAY)
 
     def _compact(self, workspace: Workspace, effort: compacting.Effort) -> None:
         compacting.compact(workspace, effort, self._progress)
@@ -203,26 +247,6 @@ class _Pruning:
         sweeping.sweep_workspace(workspace)
         derived.trim(workspace)
         workspace.sql.shrink()
-
-
-def _weigh(
-    loss: Loss, workspace: Workspace, verdict: retention.Verdict
-) -> tuple[int, list[_Weight]]:
-    """The space that nothing kept needs, and the weight of each snapshot that may go."""
-    inventory = take_inventory(workspace.objects)
-    sizes, reach = inventory.sizes(), Reach(workspace)
-    for row in verdict.protected:
-        reach.commit(row.commit)
-    reach.plans(workspace.plans.with_status(Status.STAGED, Status.APPLYING, Status.INTERRUPTED))
-    count = len(verdict.protected) + len(verdict.evictable) + len(verdict.expired)
-    indexes = workspace.sql.path.stat().st_size + derived.search_bytes(workspace)
-    ledger = max(indexes - _EMPTY_LEDGER, 0) // max(count, 1)
-    weights = [
-        _Weight(loss, row, ledger + sum(sizes.get(oid, 0) for oid in reach.commit(row.commit)))
-        for row in sorted(verdict.evictable, key=retention.eviction_order, reverse=True)
-    ]
-    waste = sum(size for oid, size in sizes.items() if oid not in reach.found)
-    return waste + ledger * len(verdict.expired), weights
 
 
 def _is_untidy(workspace: Workspace) -> bool:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import itertools
+from collections.abc import Iterable, Iterator
 
 from agent_time_machine.store.objects.database import BLOB, COMMIT, TREE
-from agent_time_machine.store.objects.layout import tree_rows
+from agent_time_machine.store.objects.layout import tree_rows, unescape
 from agent_time_machine.store.plans.plan import Status, StoredPlan
 from agent_time_machine.store.scanning.scan import Progress
 from agent_time_machine.store.workspace import Workspace
@@ -23,6 +24,7 @@ class Reach:
         # Commits and trees that could not be opened. Blobs are not read.
         self.unreadable: set[bytes] = set()
         self._places: dict[tuple[int, int, bytes], int] = {}
+        self._place_list: list[tuple[int, int, bytes]] = []
 
     def everything(self, progress: Progress | None = None) -> list[bytes]:
         """All that the ledger names now, newest first."""
@@ -42,6 +44,20 @@ class Reach:
 
     def commit(self, commit: bytes) -> list[bytes]:
         return self._walk([(commit, COMMIT, 0, b"")])
+
+    def files(self, oids: Iterable[bytes]) -> Iterator[tuple[bytes, bytes]]:
+        """Those that are the content of a file, each with the path at which it was first found."""
+        known = self._place_list
+        newer = itertools.islice(reversed(self._places), len(self._places) - len(known))
+        known += [*newer][::-1]
+        for oid in oids:
+            kind, parent, name = known[self.found[oid] - 1]
+            names = []
+            while kind == BLOB and parent:
+                names.append(name)
+                _, parent, name = known[parent - 1]
+            if names and names.pop() in (b"files", b"ignored"):
+                yield oid, b"/".join(map(unescape, reversed(names)))
 
     def _walk(self, todo: list[tuple[bytes, int, int, bytes]]) -> list[bytes]:
         found, places, new = self.found, self._places, []

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from agent_time_machine.store.model import Cause
 from agent_time_machine.store.plans.plan import Status
+from agent_time_machine.store.upkeep import whereabouts
 from agent_time_machine.store.workspace import Workspace
 
 DAY = 86400
@@ -29,7 +30,7 @@ class Verdict(NamedTuple):
     expired: list[Row]
     # Whatever is older than this has outlived `retention_days`.
     cutoff: float
-    # When the folder was first found missing; None if it is there.
+    # When the folder was first found deleted; None if it is there, or may be on another disk.
     vanished: float | None
     # It has been missing for all of `retention_days`, and nobody has labelled anything in it.
     aged_out: bool
@@ -46,10 +47,13 @@ def judge(workspace: Workspace, now: float) -> Verdict:
         for stored in workspace.plans.with_status(Status.APPLYING, Status.INTERRUPTED)
         for snapshot in (stored.safety, stored.snapshot)
     }
-    vanished = None
-    if not workspace.registration.origin and not workspace.root.is_dir():
+    known, vanished = workspace.registration, None
+    missing = not known.origin and not workspace.root.is_dir()
+    if missing and whereabouts.disk_is_here(known):
         vanished = workspace.facts.get(VANISHED) or now
-    last_state = _last_whole(workspace) if vanished else rows[0].seq if rows else 0
+        if vanished < cutoff and whereabouts.was_moved(known, workspace.home.user_home):
+            vanished = now  # The wait starts again, so that the search is seldom made.
+    last_state = _last_whole(workspace) if missing else rows[0].seq if rows else 0
 
     aged_out = vanished is not None and vanished < cutoff and not pinned
     verdict, counted = Verdict([], [], [], cutoff, vanished, aged_out), 0

@@ -20,11 +20,16 @@ Rewrite = Callable[[Writer, Snapshot], Snapshot]
 
 
 def rewrite_snapshots(
-    workspace: Workspace, rewrite: Rewrite, progress: Progress | None = None
+    workspace: Workspace,
+    rewrite: Rewrite,
+    progress: Progress | None = None,
+    *,
+    spares_newest: bool = False,
 ) -> list[str]:
     """Returns the ids of those that changed. It is safe to run again after a crash.
 
-    The newest go first, so that no snapshot recorded meanwhile starts from an old state.
+    The newest go first, so that no snapshot recorded meanwhile starts from an old state. If
+    `rewrite` `spares_newest`, the scan's index stays true, and is kept.
     """
     changed: list[str] = []
     writer, below, total = Writer(workspace), 1 << 62, workspace.snapshots.count()
@@ -39,7 +44,7 @@ def rewrite_snapshots(
             finally:
                 writer.abandon()
             below = some[-1].seq
-            if changed:
+            if changed and not spares_newest:
                 (workspace.folder / INDEX).unlink(missing_ok=True)
         if progress is not None:
             progress("rewriting history", done, total)

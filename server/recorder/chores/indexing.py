@@ -8,5 +8,5 @@ from agent_time_machine.store.finding.index import Index, update_index
 def run(station: Station) -> None:
     with Index(station.workspace) as index:
         current = index.is_current()
-    if not current and station.tracker.writer.batch.room > 0:
+    if not current and station.tracker.writer.batch.room.bulk > 0:
         run_niced(update_index, station.workspace)

@@ -1,7 +1,9 @@
 import shutil
 import time
+from unittest import mock
 
 from agent_time_machine.server.actions.status import status, workspaces
+from agent_time_machine.store.notices import Topic
 from tests.project import Project
 
 
@@ -42,8 +44,9 @@ def test_a_pause_is_a_warning_until_it_ends(project):
 
 def test_a_failure_in_the_background_is_told_with_its_hint(project):
     project.snapshot({"a": "1"})
-    failure = {"time": time.time() - 130, "message": "The disk is full.", "hint": "Free some."}
-    project.ctx.workspace.facts.put("failure", failure)
+    failure = {"message": "The disk is full.", "hint": "Free some."}
+    with mock.patch("time.time", return_value=time.time() - 130):
+        project.home.notices.post(project.ctx.workspace.id, Topic.FAILURE, failure)
 
     assert warnings(project) == "Recording failed 2 min ago: The disk is full. Free some."
 

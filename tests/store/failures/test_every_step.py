@@ -104,6 +104,19 @@ def test_a_prune(project, after_each_fault):
         assert leftovers(reopened) == []
 
 
+def test_an_eviction_of_versions(project, after_each_fault):
+    made = [project.snapshot({"big": noise(n, 400_000), "a": str(n)}) for n in range(5)]
+    prune(project)
+    project.configure("quota_mb = 2")
+
+    for reopened, step in after_each_fault(prune):
+        assert_sound(reopened)
+        prune(reopened)
+        assert [saved(reopened, one, "a") for one in made] == [b"%d" % n for n in range(5)]
+        assert not holds(reopened, noise(0, 400_000)) and holds(reopened, noise(4, 400_000))
+        assert leftovers(reopened) == [], f"step {step}"
+
+
 def test_a_forget(project, after_each_fault):
     first = project.snapshot({"a": "1", "secret": "s3cret"})
     prune(project)

@@ -5,7 +5,7 @@ import pytest
 from agent_time_machine.server.actions import plans, recording, upkeep
 from agent_time_machine.server.actions.status import status, workspaces
 from agent_time_machine.store.errors import BadInput
-from tests.project import Project, picture
+from tests.project import picture
 from tests.store.upkeep.stores import (
     MB,
     assert_sound,
@@ -107,19 +107,6 @@ def test_a_dry_run_names_what_would_go_and_changes_nothing(project):
     done = project.json("prune", "--yes")
     assert abs(done["bytes_after"] - preview["bytes_after"]) < MB
     assert used(project) < done["bytes_before"] - 3 * MB
-
-
-def test_the_quota_takes_the_oldest_of_the_whole_home(project, tmp_path):
-    with Project(tmp_path / "other") as other:
-        older = [other.snapshot({"a": noise(100 + number)}) for number in range(5)]
-        newer = versions(project, 4, noise)
-        project.configure("quota_mb = 7")
-
-        result = prune(project)
-
-        assert used(project) <= 7 * MB and not result["warnings"]
-        assert ids(other) == older[-1:] and ids(project) == newer
-        assert_sound(project)
 
 
 def test_the_quota_spares_labels_safety_snapshots_and_staged_plans(project):
