@@ -25,6 +25,8 @@ FILL = 0.95
 _BULK = 0.8
 # Of the quota: a workspace's reserve where the home is past all limits, as after a large pull.
 _LEAST_RESERVE = 0.01
+# Of the quota: the most that one workspace's small files may take beyond its room for bulk.
+_MOST_DRAWN = 0.08
 _LARGEST_SMALL_FILE = 256 << 10
 # Even far below the quota, this much in loose objects and small packs starts to slow reads.
 _MOST_UNTIDY = 64 << 20
@@ -86,8 +88,16 @@ class Usage(NamedTuple):
         free = quota * FILL - taken
         bulk = max(quota * FILL * _BULK - taken, (free - own) / 2, 0)
         reserve = max((free - bulk + account.drawn) / 3, quota * _LEAST_RESERVE)
+        # A reserve shrinks as others fill the home, even below what was drawn on it. Ordinary
+        # work then goes on, a little at a time, in the part of the quota above FILL.
+        spare = min(
+            quota * _LEAST_RESERVE,
+            quota * _MOST_DRAWN - account.drawn,
+            (quota - taken - account.drawn / 2) / 2,
+        )
         small, few, edits = (
-            int(bulk + max(reserve * part - account.drawn, 0)) for part in (0.5, 0.75, 1)
+            int(bulk + max(reserve * part - account.drawn, least, 0))
+            for part, least in ((0.5, 0), (0.75, spare - quota * _LEAST_RESERVE / 2), (1, spare))
         )
         return Room(int(bulk), small, few, edits, min(_LARGEST_SMALL_FILE, int(quota / 50)))
 

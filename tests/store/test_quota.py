@@ -36,6 +36,15 @@ def test_workspaces_that_take_all_they_are_offered_leave_room_for_the_next(tmp_p
     assert meter.read().grown <= 100 * MB
 
 
+def test_a_workspace_that_drew_on_its_reserve_keeps_room_for_edits_when_another_fills_up(tmp_path):
+    meter = Meter(tmp_path / "usage")
+    for hog in ("0" * 16, "1" * 16, "2" * 16):
+        room = meter.read().room(100, hog)
+        meter.add(hog, room.small, room.small - room.bulk)
+    room = meter.read().room(100, "0" * 16)
+    assert room.small == 0 and room.few >= MB // 2 and room.edits >= MB
+
+
 def test_a_meter_with_no_accounts_is_read(tmp_path):
     (tmp_path / "usage").write_bytes(struct.pack("<qqqd", 95 * MB, 95 * MB, 0, 1.0))
     assert Meter(tmp_path / "usage").read().room(100, "0" * 16)[:4:3] == (0, MB)

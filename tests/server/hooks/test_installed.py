@@ -93,7 +93,8 @@ def test_with_no_recorder_hooks_keep_the_quota_and_do_not_wait_for_the_pruning(p
 
     with sole_upkeep(project.home):
         write(8)
-    assert saved(project, ids(project)[-1], "a") == noise(8) and warnings(project) == ""
+    assert saved(project, ids(project)[-1], "a") == noise(8)
+    assert "lost history" in warnings(project) and "not being saved" not in warnings(project)
 
 
 def test_a_recorder_that_was_killed_during_a_call_is_replaced(live_project):

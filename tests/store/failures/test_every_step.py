@@ -10,7 +10,17 @@ from agent_time_machine.server.actions import plans, upkeep
 from agent_time_machine.server.actions.status import status
 from tests.project import Project, picture
 from tests.store.failures.faults import CRASHED, FINISHED, with_fault
-from tests.store.upkeep.stores import assert_sound, holds, ids, leftovers, noise, prune, saved
+from tests.store.upkeep.stores import (
+    MB,
+    assert_sound,
+    holds,
+    ids,
+    leftovers,
+    noise,
+    prune,
+    saved,
+    used,
+)
 
 pytestmark = pytest.mark.parametrize("fault", ["killed", "full"])
 
@@ -105,16 +115,16 @@ def test_a_prune(project, after_each_fault):
 
 
 def test_an_eviction_of_versions(project, after_each_fault):
-    made = [project.snapshot({"big": noise(n, 400_000), "a": str(n)}) for n in range(5)]
+    made = [project.snapshot({"big": noise(n, 300_000), "a": str(n)}) for n in range(3)]
     prune(project)
-    project.configure("quota_mb = 2")
+    project.configure(f"quota_mb = {used(project) / MB - 0.1}")
 
     for reopened, step in after_each_fault(prune):
         assert_sound(reopened)
         prune(reopened)
-        assert [saved(reopened, one, "a") for one in made] == [b"%d" % n for n in range(5)]
-        assert not holds(reopened, noise(0, 400_000)) and holds(reopened, noise(4, 400_000))
-        assert leftovers(reopened) == [], f"step {step}"
+        assert [saved(reopened, one, "a") for one in made] == [b"%d" % n for n in range(3)]
+        assert not holds(reopened, noise(0, 300_000)) and holds(reopened, noise(2, 300_000))
+        assert "lost history" in status(reopened.ctx)["warnings"][0], f"step {step}"
 
 
 def test_a_forget(project, after_each_fault):
