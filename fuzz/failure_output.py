@@ -17,6 +17,7 @@ with atheris.instrument_imports(include=["agent_time_machine.store.finding"]):
     from agent_time_machine.store.finding.code.files import Files
     from agent_time_machine.store.finding.scene import place_cases
     from agent_time_machine.store.finding.verifying import verify_words
+    from agent_time_machine.store.shell.summaries import output_verdict
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
@@ -40,7 +41,7 @@ def one_input(data):
     data = re.sub(rb"(?s)\xff(.{1,3})", lambda run: run[1] * 5000, data, count=2)
     output = data.decode(errors="surrogateescape")
 
-    failures.has_failed(None, output)
+    output_verdict(output)
     failure = failures.parse(output)
     failing = place_cases(FILES, failure)
     words = verify_words(FILES, failure.runner, failing) or []

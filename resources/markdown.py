@@ -72,8 +72,9 @@ def _item(event: timeline.Event) -> Iterator[str]:
     record, snapshot, _ = event
     what = record["command"] or record["tool"] or (snapshot and snapshot["title"])
     words = [code(what)] if what else []
-    if record["exit_status"]:
-        words.append(f"failed with status {record['exit_status']}")
+    if record["verdict"] == "failed":
+        status = record["exit_status"]
+        words.append(f"failed with status {status}" if status else "failed")
     if snapshot is None:
         yield f"- {', '.join([*words, 'changed nothing'])}"
         return

@@ -41,6 +41,10 @@ class SnapshotResult(TypedDict):
     prompt: str | None
     command: str | None
     exit_status: int | None
+    # How its command went, whatever a pipe did to the status. None if it ran no command.
+    verdict: Literal["passed", "failed", "unknown"] | None
+    # The command runs tests, a linter or a build.
+    is_check: bool
     labels: list[str]
     # What a restore did, or what the recorder did ("paused").
     title: str | None
@@ -76,6 +80,10 @@ class RunResult(TypedDict):
     prompt: str | None
     command: str | None
     exit_status: int | None
+    # How its command went, whatever a pipe did to the status. None if it ran no command.
+    verdict: Literal["passed", "failed", "unknown"] | None
+    # The command runs tests, a linter or a build.
+    is_check: bool
     # The state that it ran against.
     snapshot: str | None
     partly_protected: bool

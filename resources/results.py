@@ -10,9 +10,10 @@ from agent_time_machine.store.history.coverage import gaps_in
 from agent_time_machine.store.history.selection import is_uncertain
 from agent_time_machine.store.history.versions import last_saved_in, last_whole
 from agent_time_machine.store.ledger.snapshots import ChangeRow
-from agent_time_machine.store.model import ROUTINE_GAPS, Entry, Reason, Run, Snapshot
+from agent_time_machine.store.model import ROUTINE_GAPS, Call, Entry, Reason, Run, Snapshot
 from agent_time_machine.store.privacy.calls import public_call, public_snapshot
 from agent_time_machine.store.privacy.rule import Privacy, Private
+from agent_time_machine.store.verdicts import judged
 from agent_time_machine.store.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -129,9 +130,7 @@ def snapshot_result(
     rows = snapshots.changes(snapshot, max_changes, under) if totals.changes else []
     if under and len(rows) < min(max_changes, totals.changes):
         rows = list(dict.fromkeys([*rows, *snapshots.changes(snapshot, max_changes)]))[:max_changes]
-    exit_status = call.exit_status if call else None
-    if call and exit_status is None and (run := workspace.runs.get(call.id)):
-        exit_status = run.call.exit_status
+    call = call and _with_outcome(workspace, call)
     return {
         "id": snapshot.id,
         "time": iso(snapshot.time),
@@ -143,7 +142,9 @@ def snapshot_result(
         "tool": _text(call and call.tool),
         "prompt": _text(call and call.prompt),
         "command": _text(call and call.command),
-        "exit_status": exit_status,
+        "exit_status": call.exit_status if call else None,
+        "verdict": cast(Any, call.verdict.value) if call and call.verdict else None,
+        "is_check": bool(call and call.is_check),
         "labels": [valid_text(label.name) for label in snapshot.labels],
         "title": _text(_title(snapshot)),
         "changes": [change_result(row) for row in rows],
@@ -165,7 +166,7 @@ def snapshot_result(
 
 
 def run_result(privacy: Privacy, run: Run) -> RunResult:
-    call = public_call(privacy, run.call)
+    call = public_call(privacy, judged(run.call, run.output))
     return {
         "id": call.id,
         "time": iso(run.ended or run.started),
@@ -176,10 +177,19 @@ def run_result(privacy: Privacy, run: Run) -> RunResult:
         "prompt": _text(call.prompt),
         "command": _text(call.command),
         "exit_status": call.exit_status,
+        "verdict": cast(Any, call.verdict.value) if call.verdict else None,
+        "is_check": call.is_check,
         "snapshot": run.snapshot or None,
         "partly_protected": call.partial,
         "elsewhere": [*map(valid_text, call.elsewhere)],
     }
+
+
+def _with_outcome(workspace: Workspace, call: Call) -> Call:
+    """A snapshot may be made before its call has ended. Then only the run knows how that went."""
+    settled = call.verdict is not None or (call.exit_status is not None and not call.command)
+    run = None if settled else workspace.runs.get(call.id)
+    return call.ended_as(judged(run.call, run.output)) if run else judged(call)
 
 
 def _title(snapshot: Snapshot) -> str | None:

@@ -131,6 +131,7 @@ def counted(number: int, noun: str) -> str:
 def _snapshot(snapshot: SnapshotResult) -> Iterator[str]:
     marks = {
         f"exit {snapshot['exit_status']}": bool(snapshot["exit_status"]),
+        _verdict_mark(snapshot): bool(_verdict_mark(snapshot)),
         f"mass deletion of {snapshot['deleted_count']:,}": snapshot["mass_deletion"],
         f"git: {snapshot['divider']}": bool(snapshot["divider"]),
         f"undoes {', '.join(snapshot['undoes'])}": bool(snapshot["undoes"]),
@@ -151,7 +152,14 @@ def _run(run: RunResult) -> str:
     command = f" {_quoted(run['command'])}" if run["command"] else ""
     outcome = "unknown" if run["exit_status"] is None else run["exit_status"]
     state = f" on {run['snapshot']}" if run["snapshot"] else ""
-    return f"(ran{state})  {run['time']}  {run['agent']} {run['tool']}{command} [exit {outcome}]"
+    marks = " ".join(f"[{mark}]" for mark in (f"exit {outcome}", _verdict_mark(run)) if mark)
+    return f"(ran{state})  {run['time']}  {run['agent']} {run['tool']}{command} {marks}"
+
+
+def _verdict_mark(call: RunResult | SnapshotResult) -> str:
+    if call["is_check"] or (call["verdict"] == "failed" and not call["exit_status"]):
+        return "result unknown" if call["verdict"] == "unknown" else str(call["verdict"])
+    return ""
 
 
 def _change(change: ChangeResult) -> str:

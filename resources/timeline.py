@@ -99,7 +99,8 @@ def _worth_showing(calls: Sequence[Event]) -> list[Event]:
         if event.snapshot is None:
             # Only a command's latest result is news.
             command = event.record["command"]
-            if event.record["exit_status"] and command not in seen and failures < _FAILURES_SHOWN:
+            failed = event.record["verdict"] == "failed"
+            if failed and command not in seen and failures < _FAILURES_SHOWN:
                 failures += 1
                 shown.append(event)
             elif run_cautions(event):

@@ -149,6 +149,14 @@ class Effect(StrEnum):
     CHECK = "check"  # a command known only to read or test, apart from the paths that it names
 
 
+class Verdict(StrEnum):
+    """How a command's run went. The values are stored, so they never change."""
+
+    PASSED = "passed"
+    FAILED = "failed"
+    UNKNOWN = "unknown"
+
+
 class Call(NamedTuple):
     """One tool call of an agent. All of its text is already redacted."""
 
@@ -172,6 +180,16 @@ class Call(NamedTuple):
     elsewhere: tuple[str, ...] = ()
     # Git's HEAD when a command began.
     head: str = ""
+    # Set when a command ends. Read both through `verdicts.judged`, which fills in what is missing.
+    verdict: Verdict | None = None
+    # It runs tests, a linter or a build.
+    is_check: bool = False
+
+    def ended_as(self, told: Call) -> Call:
+        """With the outcome of `told`, which is this call as its after-event gave it."""
+        return self._replace(
+            exit_status=told.exit_status, verdict=told.verdict, is_check=told.is_check
+        )
 
 
 class Run(NamedTuple):

@@ -18,6 +18,7 @@ from agent_time_machine.store.model import (
     Position,
     Reason,
     Snapshot,
+    Verdict,
 )
 from agent_time_machine.store.paths import stored, unstored
 from agent_time_machine.store.text.redaction import redact
@@ -34,6 +35,8 @@ def call_from(record: Record) -> Call:
     fields["effect"] = Effect(record["effect"])
     fields["cwd"] = unstored(record["cwd"])
     fields["named"] = tuple(map(unstored, record["named"]))
+    if "verdict" in record:
+        fields["verdict"] = Verdict(record["verdict"])
     command = _text(record.get("command", ""))
     fields["prompt"], fields["command"] = redact(_text(record["prompt"])), redact(command)
     fields["not_covered"] = tuple(

@@ -12,11 +12,12 @@ from agent_time_machine.server.hooks.routing import Routes, real_paths
 from agent_time_machine.store.home import Home
 from agent_time_machine.store.ids import new_id
 from agent_time_machine.store.locating import relative
-from agent_time_machine.store.model import Call, Effect
+from agent_time_machine.store.model import Call, Effect, Verdict
 from agent_time_machine.store.shell.blanking import blanked
 from agent_time_machine.store.shell.credentials import reads_credential
 from agent_time_machine.store.shell.targets import Targets, find_targets
 from agent_time_machine.store.text.redaction import head, tail
+from agent_time_machine.store.verdicts import judge
 
 _LONGEST_NAME = 200
 _LONGEST_PROMPT = 2000
@@ -86,6 +87,9 @@ def describe(home: Home, routes: Routes, agent: str, event: Event, tool: Tool) -
         exit_status=tool.exit_status if event.moment is Moment.AFTER else None,
         not_covered=tuple(map(valid_text, kept_remarks)),
     )
+    if tool.command and event.moment is Moment.AFTER:
+        verdict = judge(targets, tool.exit_status, tool.output)
+        call = call._replace(verdict=verdict, is_check=targets.judges)
 
     # The call may change anything where its programs run, and elsewhere only what it names.
     at_large = [routes.root, *(roots[path] for path in swept)]
@@ -100,7 +104,7 @@ def describe(home: Home, routes: Routes, agent: str, event: Event, tool: Tool) -
             named=_below(root, [path for path in named if roots[path] == root]),
         )
         shares[root] = Share(share, _below(root, [path for path in swept if roots[path] == root]))
-    return Described(call, shares, _output(tool, targets), targets)
+    return Described(call, shares, _output(tool, targets, call.verdict), targets)
 
 
 def _below(root: Path, absolute: list[str]) -> tuple[bytes, ...]:
@@ -113,9 +117,10 @@ def _searched(tool: Tool) -> str:
     return tool.command[:_LONGEST_SEARCHED]
 
 
-def _output(tool: Tool, targets: Targets) -> str:
+def _output(tool: Tool, targets: Targets, verdict: Verdict | None) -> str:
     """Only what may explain a failure is kept, and not what may be a credential's content."""
-    explains = targets.checks or (tool.exit_status != 0 and not targets.harmless)
+    doubtful = tool.exit_status != 0 or verdict is Verdict.FAILED
+    explains = targets.checks or (doubtful and not targets.harmless)
     if not (tool.output and explains) or reads_credential(targets):
         return ""
     return valid_text(tail(tool.output, _LONGEST_OUTPUT, _searched(tool)))

@@ -116,14 +116,14 @@ class _Recording:
             call = call._replace(elsewhere=tuple(written))
             self._end_call(station, tracker, call, described)
             self._tell(tracker)
-        return opened.call._replace(exit_status=call.exit_status) if opened else call
+        return opened.call.ended_as(call) if opened else call
 
     def _end_elsewhere(self, station: Station, described: Described) -> bool:
         with station.use() as tracker:
             opened = calls.open_run(station.workspace, *self._who, self._key)
             if opened is None:
                 return False
-            call = opened.call._replace(exit_status=described.call.exit_status)
+            call = opened.call.ended_as(described.call)
             return self._end_call(station, tracker, call, described)
 
     def _end_call(

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from agent_time_machine.store.finding import failures
 from agent_time_machine.store.finding.failures import Failure
-from agent_time_machine.store.model import Run
+from agent_time_machine.store.model import Run, Verdict
+from agent_time_machine.store.verdicts import read_command, verdict_of
 from agent_time_machine.store.workspace import Workspace
 
 _MOST_RUNS = 300
@@ -16,18 +17,6 @@ _MOST_RUNS = 300
 _DRESSING = re.compile(r" (?:-[qvxs]{1,3}|--tb=\w+|--color\S*|--no-header)(?= |$)")
 _ADDRESS = re.compile(r"0x[0-9a-f]++|pytest-\d++|/tmp\w++")
 _SHORTENED = re.compile(r"(?: 2>&1)?(?: ?\| ?(?:tail|head|cat)(?: -?\w++)*+)*+$")
-
-
-class Reading(Protocol):
-    """What a command line does. Reading shell syntax is the hooks' work."""
-
-    @property
-    def tests(self) -> bool: ...
-    @property
-    def hides_status(self) -> bool: ...
-
-
-Reader = Callable[[str], Reading]
 
 
 class Window(NamedTuple):
@@ -47,17 +36,17 @@ def recent_commands(workspace: Workspace, session: str | None = None) -> list[Ru
     return workspace.runs.where(f"{ran} AND session = ?", session, limit=_MOST_RUNS)
 
 
-def last_failed(runs: Sequence[Run], read: Reader) -> Run | None:
+def last_failed(runs: Sequence[Run]) -> Run | None:
     """The newest failure that has not passed since. A `grep` that found nothing is none."""
     others: dict[object, list[Run]] = {}
     unread = None
     for run in runs:
         since = others.setdefault(_identity(run), [])
-        if not failures.has_failed(run.call.exit_status, run.output):
+        if not _failed(run):
             since.append(run)
-        elif not re.match(r"tm\s", run.call.command) and not any(_passed(s, read) for s in since):
+        elif not re.match(r"tm\s", run.call.command) and not any(_passed(s) for s in since):
             cases = failures.parse(run.output).cases
-            if read(run.call.command).tests or any(case.frames for case in cases):
+            if read_command(run.call.command).tests or any(case.frames for case in cases):
                 return run
             unread = unread or (run if cases else None)
     return unread
@@ -74,7 +63,6 @@ def window(
     failing: Run | None,
     failure: Failure,
     test_files: Sequence[str],
-    read: Reader,
 ) -> Window:
     first_failure = failing if failing and _fails_alike(failing, failure, closely=True) else None
     other_pass = None
@@ -82,13 +70,14 @@ def window(
         if failing is not None and run.seq >= failing.seq:
             continue
         if failing is not None and _identity(run) == _identity(failing):
-            if _passed(run, read):
+            if _passed(run):
                 return Window(run, True, first_failure)
-            failed = failures.has_failed(run.call.exit_status, run.output)
-            if failed and other_pass is None and _fails_alike(run, failure, closely=True):
+            if _failed(run) and other_pass is None and _fails_alike(run, failure, closely=True):
                 first_failure = run
-        elif other_pass is None and _covers(run, test_files) and read(run.call.command).tests:
-            other_pass = run if _passed(run, read) else None
+        elif (
+            other_pass is None and _covers(run, test_files) and read_command(run.call.command).tests
+        ):
+            other_pass = run if _passed(run) else None
     return Window(other_pass, False, first_failure)
 
 
@@ -97,12 +86,12 @@ def without_pipe(command: str) -> str:
     return _SHORTENED.sub("", command.strip())
 
 
-def _passed(run: Run, read: Reader) -> bool:
-    """After `| tail` or `; echo`, a status of 0 proves nothing, and the output has to say so."""
-    status = run.call.exit_status
-    if status == 0 and read(run.call.command).hides_status:
-        status = None
-    return failures.has_failed(status, run.output) is False
+def _passed(run: Run) -> bool:
+    return verdict_of(run) is Verdict.PASSED
+
+
+def _failed(run: Run) -> bool:
+    return verdict_of(run) is Verdict.FAILED
 
 
 def _identity(run: Run) -> tuple[str, bytes]:

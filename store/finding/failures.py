@@ -12,17 +12,12 @@ from dataclasses import dataclass, field
 from typing import IO, NamedTuple
 
 from agent_time_machine.store.text.decoding import decoded
+from agent_time_machine.store.text.logs import LONGEST_LOG, plain_lines
 
-_LONGEST_TEXT = 4 << 20
 _LONGEST_LINE = 600
 _MOST_CASES = 2000
 _MOST_LINES_IN_A_CASE = 200
 
-_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)?|[(#]?.)")
-# What CI logs, Docker builds and Compose put before every line.
-_PREFIX = re.compile(
-    r"(?:\d{4}-\d\d-\d\dT[\d:.]++Z |#\d++ \d++\.\d++ |[a-z][\w.-]*[_-]\d++ ++\| )(?:##\[error\])?"
-)
 _PYTHON_FRAME = re.compile(r'File "([^"]++)", line (\d{1,9})')
 _JAVA_FRAME = re.compile(r"\s*+at (?:[^\s/(]*+/){0,2}([\w$.<>]++)\((\w++\.\w++):(\d{1,9})\)")
 _PLACE = re.compile(r"\.[A-Za-z][\w+]{0,7}(?::(\d{1,9})(?!\d)|\((\d{1,9})(?:,\d++)?\)(?=:)|:\(\.)")
@@ -81,17 +76,6 @@ _TOOLS = [
     ("node", r"\.[cm]?[jt]sx?:\d"),
 ]  # fmt: skip
 _TOOL = [(runner, re.compile(pattern)) for runner, pattern in _TOOLS]
-_FAILED = re.compile(
-    r"^(?:FAILED|FAIL|ERROR)\b|^ FAIL |\b[1-9]\d*+ (?:failed|failing)\b|^(?:#|ℹ) fail ++[1-9]"
-    r"|^(?:not ok|panic:|Traceback \(|FAILURES!!!|Node\.js v|error(?:\[\w++\])?:)|BUILD FAIL"
-    r"|\b[1-9]\d*+ errors? in \d|error TS\d|\d: (?:fatal )?error: |^make.{0,9}: \*\*\*"
-    r"|^\S+\.go:\d+:\d+: |^E   \w",
-    re.MULTILINE,
-)
-_PASSED = re.compile(
-    r"\b[1-9]\d*+ (?:passed|passing)\b|^OK\b|^ok\s|^PASS\b|^(?:#|ℹ) (?:ok$|fail 0)|BUILD SUCCESS",
-    re.MULTILINE,
-)
 _SOME_PASSED = re.compile(r"\b[1-9]\d*+ (?:passed|passing)\b|pass ++[1-9]|^Ran (?!1 )\d++ tests")
 _SUMMARY_LINES = 30
 _XML_CASE = re.compile(r"<testcase\b((?:[^<>\"']++|\"[^\"<]*+\"|'[^'<]*+')*+)>")
@@ -149,48 +133,22 @@ class Failure(NamedTuple):
 
 def read_log(stream: IO[bytes]) -> str:
     """Of a long log, its start and its end."""
-    half = _LONGEST_TEXT // 2
+    half = LONGEST_LOG // 2
     start, end = stream.read(half), b""
     while more := stream.read(half):
         end = (end + more)[-half:]
     return decoded(start + end)
 
 
-def has_failed(exit_status: int | None, output: str) -> bool | None:
-    """None if it cannot be told. Some agents give no status, and a pipe hides the real one."""
-    if exit_status:
-        return True
-    text = "\n".join(_lines(output))
-    failed, passed = (
-        max((m.start() for m in p.finditer(text)), default=-1) for p in (_FAILED, _PASSED)
-    )
-    # A run that passed may well print a traceback before its summary.
-    summary = text[text.rfind("\n", 0, max(passed, 0)) + 1 :]
-    if failed >= 0 and (
-        _FAILED.search(summary) or re.search(r"(?m)^(?:FAIL\b|not ok (?!.*# TODO))", text)
-    ):
-        return True
-    return False if passed >= 0 or exit_status == 0 else None
-
-
 def parse(output: str) -> Failure:
     reader = _Reader()
-    lines = _lines(output)
+    lines = plain_lines(output)
     if any("<testcase" in line for line in lines):
         reader.read_xml("\n".join(lines))
     if not reader.cases:
         reader.read(lines)
     passes = (_SOME_PASSED.search(line[:_LONGEST_LINE]) for line in lines[-_SUMMARY_LINES:])
     return reader.finish()._replace(some_passed=any(passes))
-
-
-def _lines(output: str) -> list[str]:
-    if len(output) > _LONGEST_TEXT:
-        output = f"{output[: _LONGEST_TEXT // 2]}\n{output[-_LONGEST_TEXT // 2 :]}"
-    output = _ESCAPES.sub("", output.lstrip("\ufeff")).replace("\0", "")
-    output = re.sub("[\ud800-\udfff]", "\ufffd", output)  # JSON can carry them, and no path can.
-    lines = (line.rstrip() for line in re.split(r"\r*\n|\r", output.replace("\r\r", "\r")))
-    return [line[found.end() :] if (found := _PREFIX.match(line)) else line for line in lines]
 
 
 class _Reader:

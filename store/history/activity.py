@@ -39,10 +39,7 @@ def spans(workspace: Workspace, most: int, mass_deletion: int) -> list[Span]:
     """Oldest first, and of one length. Idle time is left out, since agents work in bursts."""
     query = workspace.sql.query
     snapshots = query("SELECT seq, time, cause = 'restore' FROM snapshots")
-    runs = query(
-        "SELECT seq, ended, coalesce(json_extract(record, '$.exit_status'), 0) != 0 FROM runs "
-        "WHERE changed = 0 AND ended IS NOT NULL"
-    )
+    runs = workspace.runs.endings()
     emptying = query(
         "SELECT seq FROM snapshots WHERE seq IN (SELECT seq FROM changes WHERE change = 'deleted' "
         "AND kind != 'folder' GROUP BY seq HAVING count(*) >= ?) "

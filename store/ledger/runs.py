@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 from agent_time_machine.store import records
 from agent_time_machine.store.ledger.connection import Connection
-from agent_time_machine.store.model import Run
+from agent_time_machine.store.model import Run, Verdict
 from agent_time_machine.store.text.redaction import redact
+from agent_time_machine.store.verdicts import judge, read_command
 
 
 class Session(NamedTuple):
@@ -57,6 +58,22 @@ class Runs:
         )
         return [_run_from(*row) for row in rows]
 
+    def endings(self) -> list[tuple[int, float, bool]]:
+        """For each run that ended and changed nothing: its number, its end, and if it failed."""
+        ended = "FROM runs WHERE changed = 0 AND ended IS NOT NULL"
+        verdict, status = (
+            "json_extract(record, '$.verdict')",
+            "json_extract(record, '$.exit_status')",
+        )
+        # Without a stored verdict, only a status or some output can show a failure.
+        unjudged = self._sql.query(
+            f"SELECT seq, coalesce(json_extract(record, '$.command'), ''), {status}, output "
+            f"{ended} AND {verdict} IS NULL AND ({status} != 0 OR output != '')"
+        )
+        worked_out = {seq: _verdict(*run) for seq, *run in unjudged}
+        rows = self._sql.query(f"SELECT seq, ended, {verdict} {ended}")
+        return [(seq, end, worked_out.get(seq, own) == Verdict.FAILED) for seq, end, own in rows]
+
     def session(self, agent: str, session: str) -> Session | None:
         rows = self._sql.query(
             "SELECT * FROM sessions WHERE agent = ? AND session = ?", agent, session
@@ -71,6 +88,10 @@ class Runs:
     def put_session(self, session: Session) -> None:
         with self._sql.transaction(synced=False):
             self._sql.query("REPLACE INTO sessions VALUES (?,?,?,?,?,?)", *session)
+
+
+def _verdict(command: str, exit_status: int | None, output: str) -> Verdict:
+    return judge(read_command(command), exit_status, output)
 
 
 def _run_from(

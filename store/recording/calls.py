@@ -97,9 +97,9 @@ def end_call(
         return None
     unconfirmed = False
     if run := open_run(workspace, call.agent, call.session, key):
-        call = run.call._replace(exit_status=call.exit_status, elsewhere=call.elsewhere)
+        call = run.call.ended_as(call)._replace(elsewhere=call.elsewhere)
     elif run := _ended_run(workspace, call, key):  # Told twice, or after we had given it up.
-        call, unconfirmed = run.call._replace(exit_status=call.exit_status), True
+        call, unconfirmed = run.call.ended_as(call), True
     else:  # Its before-event was lost.
         call = call._replace(partial=True)
         run = Run(call, time.time())

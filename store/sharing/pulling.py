@@ -16,7 +16,7 @@ from agent_time_machine.store import durable
 from agent_time_machine.store.errors import CannotWrite, Damaged
 from agent_time_machine.store.home import Home, cannot_write
 from agent_time_machine.store.ids import ID_PREFIX
-from agent_time_machine.store.model import Call, Label, Position, Reason, Snapshot
+from agent_time_machine.store.model import Call, Label, Position, Reason, Snapshot, Verdict
 from agent_time_machine.store.objects.commits import read_commit, write_commit
 from agent_time_machine.store.objects.layout import Read
 from agent_time_machine.store.recording.tracker import Tracker
@@ -164,6 +164,8 @@ def _checked(snapshot: Snapshot) -> Snapshot:
             *(_text(call.prompt), _text(call.tool), call.effect, _text(call.command)),
             *(call.cwd, call.named, None if status is None else _whole(status, -(2**31), 2**32)),
             partial=bool(call.partial),
+            verdict=None if call.verdict is None else Verdict(call.verdict),
+            is_check=bool(call.is_check),
             not_covered=tuple(map(_text, call.not_covered)),
             elsewhere=tuple(map(_text, call.elsewhere)),
         )

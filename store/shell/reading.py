@@ -35,6 +35,13 @@ _TASK_RUNNERS = words_of("""
 """)
 _TEST_TASK = re.compile(r"(?:t|tests?|nextest)(?:[:_-].*)?")
 _TEST_SCRIPT = re.compile(r"(?:test_.*|.*_test|(?:run_?)?tests?)\.(?:py|sh)|.*\.test\.[cm]?js")
+# With one of these, a runner or a linter only says something of itself or lists the tests.
+_QUESTIONS = words_of("""
+    --version --help -h --collect-only --co --fixtures --markers --setup-plan --listTests
+    --showConfig --list-tests --list -list --no-run --dry-run --show-only --listenvs
+""")
+_LINTERS = words_of("ruff eslint tsc biome stylelint rubocop golangci-lint")
+_CHECK_TASK = re.compile(r"(?:lint|check|typecheck|build|clippy|vet|verify|spec)(?:[:_-].*)?")
 _REWRITES = re.compile(r"-u|--?(?:\w+-)*(?:update|fix|write|bless|regen|accept).*|.*[:_-]update.*")
 
 # For each: the options that take a value, and how many operands come before the command.
@@ -71,9 +78,33 @@ def started_by(name: str, words: Sequence[str]) -> list[str]:
     return []
 
 
+def only_asks(name: str, words: Sequence[str]) -> bool:
+    """As `pytest --version` does."""
+    known = _is_test_command(name, words) or name in CHECKERS or name in _LINTERS
+    return known and (not _QUESTIONS.isdisjoint(words) or list(words) == ["-V"])
+
+
+def judges(name: str, words: Sequence[str]) -> bool:
+    """Whether it runs tests, a linter or a build, whose result is a verdict on the files."""
+    if only_asks(name, words):
+        return False
+    task = _task(words)
+    if name in _TASK_RUNNERS and (_CHECK_TASK.fullmatch(task) or task in _LINTERS):
+        return _QUESTIONS.isdisjoint(words)
+    return runs_tests(name, words) or name in CHECKERS or (name in _LINTERS and task != "format")
+
+
 def runs_tests(name: str, words: Sequence[str]) -> bool:
+    return _is_test_command(name, words) and not only_asks(name, words)
+
+
+def _task(words: Sequence[str]) -> str:
     operands = [one for one in Arguments(words, "-C --prefix --filter").operands if one != "run"]
-    first = os.path.basename("".join(operands[:1]))
+    return os.path.basename("".join(operands[:1]))
+
+
+def _is_test_command(name: str, words: Sequence[str]) -> bool:
+    first = _task(words)
     if name in _TASK_RUNNERS:
         return bool(_TEST_TASK.fullmatch(first)) or first in _TEST_RUNNERS
     if name in ("node", "sh", "bash"):
@@ -83,7 +114,7 @@ def runs_tests(name: str, words: Sequence[str]) -> bool:
 
 def only_reads(name: str, words: Sequence[str]) -> bool:
     """Apart from what `programs` finds in its arguments."""
-    if runs_tests(name, words):
+    if _is_test_command(name, words):
         return not any(map(_REWRITES.fullmatch, words))
     if name == "git":
         _, command, rest = git_command(words)

@@ -14,6 +14,7 @@ from agent_time_machine.store.shell import flows, programs, reading
 from agent_time_machine.store.shell.arguments import Arguments
 from agent_time_machine.store.shell.expanding import UNKNOWN, Expander
 from agent_time_machine.store.shell.programs import Use, Writes
+from agent_time_machine.store.shell.status import Status
 from agent_time_machine.store.shell.syntax import Command, Kind, TooComplex, Word, parse
 
 _LONGEST_COMMAND = 500_000
@@ -59,8 +60,11 @@ class Targets(NamedTuple):
     contents: tuple[str, ...] = ()
     # One of those files may be a credential, going by its name.
     writes_credential: bool = False
-    # It can exit with 0 though its tests failed, or with no tests its last real program.
+    # What its exit status is evidence of. `Status` explains these four.
+    judges: bool = False
+    works: bool = False
     hides_status: bool = False
+    status_from_search: bool = False
 
 
 class _Flow(NamedTuple):
@@ -92,6 +96,7 @@ def find_targets(command: str, cwd: str, user_home: str) -> Targets:
     except TooComplex:
         walk.not_covered["the command is too long or too deeply nested to follow"] = None
         walk.folders[cwd] = None
+        walk.status.works = walk.status.hidden = True
         names = dict.fromkeys(re.findall(r"[\w./~-]+", command[:_LONGEST_COMMAND]))
         credentials = itertools.islice(filter(_is_credential, names), _MOST_PATHS)
         walk.reads |= dict.fromkeys(_absolute(name, cwd) or cwd for name in credentials)
@@ -109,7 +114,10 @@ def find_targets(command: str, cwd: str, user_home: str) -> Targets:
         copies=tuple(walk.copies),
         contents=tuple(walk.contents),
         writes_credential=walk.writes_credential or any(map(_is_credential, walk.paths)),
-        hides_status=walk.hides_status,
+        judges=walk.status.judges,
+        works=walk.status.works,
+        hides_status=walk.status.hidden,
+        status_from_search=walk.status.from_search,
     )
 
 
@@ -125,9 +133,7 @@ class _Walk:
         self.shows: dict[str, None] = {}
         self.copies: dict[tuple[str, str], None] = {}
         self.writes_credential = False
-        self.hides_status = False
-        # The status that matters is that of a command which has been met already.
-        self._status_due = False
+        self.status = Status()
         self._expander = Expander()
         # The `find` earlier in this pipeline.
         self._finding: Use | None = None
@@ -147,12 +153,15 @@ class _Walk:
             if command.unread:
                 raise TooComplex
             first = command.words[0].raw if command.words else ""
-            if first and first not in _CLOSING and separator != "&&":
-                self.hides_status |= self._status_due
+            if (first or command.inner) and first not in _CLOSING:
+                self.status.follows(separator)
+            judged = self.status.judges
             piped = separator in _PIPES
             self._expander.spend(1 + len(shell.variables) // 10 + len(shell.earlier) // 10)
             for inner in command.inner:
                 flow.substituted.extend(self.script(inner, shell.copy(), depth + 1, flow.incoming))
+            if first and self.status.judges and not judged:  # As in `echo $(pytest)`.
+                self.status.is_lost()
             groups += [len(printed)] * (first in _GROUP_STARTS)
             if first in _GROUP_ENDS and groups:
                 start = groups.pop()
@@ -163,6 +172,9 @@ class _Walk:
             apart = piped or command.separator in (*_PIPES, "&")
             output = self._command(command, shell.copy() if apart else shell, depth, flow, piped)
             self._expander.spend(len(output) // 10)
+            # `! pytest`, `pytest &`, and `true || pytest`, which may not run at all.
+            if first == "!" or command.separator == "&" or separator == "||":
+                self.status.is_lost()
             separator = command.separator
             flow = _Flow(output if separator in _PIPES else [], [])
             printed += [] if separator in _PIPES else output
@@ -293,6 +305,7 @@ class _Walk:
             return self._run(use._replace(words=started), command, shell, _deeper(depth), flow)
         if scripts := _scripts(name, use):
             printed = []
+            self.status.takes_options(words)
             for text in scripts:
                 self._expander.spend(len(text) // 10)
                 inner = shell if name == "eval" else shell.copy()
@@ -308,8 +321,7 @@ class _Walk:
         if rule := programs.RULES.get(name):
             self._note(rule(use), use.cwd, command)
         tests, writes = reading.runs_tests(name, words), not reading.only_reads(name, words)
-        if not self.tests and (tests or writes):
-            self._status_due, self.hides_status = True, False
+        self.status.runs(name, words)
         self.tests |= tests
         self.checks |= tests or name in reading.CHECKERS
         self.writes |= writes

@@ -18,6 +18,8 @@ def outside(*changes, **fields):
     marks = "mass_deletion churn uncertain partly_protected undone interrupted"
     return {
         **dict.fromkeys(nothing.split()),
+        "verdict": None,
+        "is_check": False,
         **dict.fromkeys(marks.split(), False),
         "id": f"s{next(_NUMBERS):07}",
         "time": NOON,
@@ -49,6 +51,8 @@ def run(prompt, command, exit_status, after, **fields):
         "tool": "Bash",
         "command": command,
         "exit_status": exit_status,
+        "verdict": {0: "passed", None: "unknown"}.get(exit_status, "failed"),
+        "is_check": False,
         "snapshot": after and after["id"],
         "partly_protected": False,
         "elsewhere": [],

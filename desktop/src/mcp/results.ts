@@ -27,6 +27,9 @@ export interface Entry {
   prompt: string | null;
   command: string | null;
   exit_status: number | null;
+  verdict: "passed" | "failed" | "unknown" | null;
+  /** It runs tests, a linter or a build. */
+  is_check: boolean;
 }
 
 export interface Run extends Entry {

@@ -4,7 +4,7 @@ import { memo } from "react";
 import type { Snapshot } from "../mcp/results";
 import { Badge, Lines } from "../parts/controls";
 import { author, clock, count, headline, moment, oneLine, touched } from "../wording";
-import { isCheck, isSnapshot, type Event } from "./rows";
+import { isSnapshot, type Event } from "./rows";
 
 const CAUSES = { outside: User, manual: Bookmark, restore: RotateCcw, safety: Shield };
 
@@ -40,9 +40,9 @@ export const EventLine = memo(({ event }: { event: Event }) => {
 });
 
 export function Outcome({ event }: { event: Event }) {
-  if (event.exit_status) return <Badge tone="bad">failed</Badge>;
-  if (!isCheck(event)) return null;
-  return event.exit_status === 0 ? (
+  if (event.verdict === "failed") return <Badge tone="bad">failed</Badge>;
+  if (!event.is_check) return null;
+  return event.verdict === "passed" ? (
     <Badge tone="good">passed</Badge>
   ) : (
     <Badge>result unknown</Badge>
@@ -84,8 +84,8 @@ function detailOf(snapshot: Snapshot): string {
 
 function iconOf(event: Event) {
   if (!isSnapshot(event)) {
-    if (event.exit_status) return [CircleX, "bad"] as const;
-    if (event.exit_status === 0 && isCheck(event)) return [CircleCheck, "good"] as const;
+    if (event.verdict === "failed") return [CircleX, "bad"] as const;
+    if (event.verdict === "passed" && event.is_check) return [CircleCheck, "good"] as const;
     return [SquareTerminal, "faint"] as const;
   }
   if (event.divider) return [GitBranch, "info"] as const;

@@ -1,6 +1,6 @@
 // How a listing reads: grouped by session and prompt, with the noise folded.
 
-import type { Entry, Listing, Run, Snapshot } from "../mcp/results";
+import type { Listing, Run, Snapshot } from "../mcp/results";
 import { day, touched } from "../wording";
 import { instant } from "./useStretch";
 
@@ -13,15 +13,9 @@ export type Row = { key: string; time: string } & (
   | { is: "fold"; words: string; count: number; inTurn: boolean }
 );
 
-const CHECKS = /\b(\w*tests?|jest|rspec|spec|tox|nox|check|lint|eslint|mypy|tsc|clippy|build)\b/;
-// These take such a word as the name of a file or a branch.
-const FILE_WORK =
-  /^\s*(cat|cd|chmod|cp|echo|find|git|grep|head|ln|ls|mkdir|mv|rg|rm|rmdir|sed|tail|tee|test|touch|wc)\s/;
 const FOLD_FROM = 3;
 
 export const isSnapshot = (event: Event): event is Snapshot => "cause" in event;
-export const isCheck = ({ command }: Entry) =>
-  (command ?? "").split(/[;&|\n]/).some((part) => CHECKS.test(part) && !FILE_WORK.test(part));
 
 /** `unfolded` holds the keys of the folds that were opened. */
 export function timelineRows(listing: Listing, unfolded: Set<string>): Row[] {
@@ -80,7 +74,7 @@ function turnOf(event: Event): string {
 /** Equal for events that say nothing new one after the other, and empty for all others. */
 function noiseOf(event: Event): string {
   if (!isSnapshot(event)) {
-    const tells = event.exit_status || isCheck(event) || event.elsewhere.length;
+    const tells = event.verdict === "failed" || event.is_check || event.elsewhere.length;
     return tells ? "" : "that changed nothing";
   }
   const standsOut = event.deleted_count || event.labels.length || event.undone || event.title;

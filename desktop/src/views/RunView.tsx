@@ -26,7 +26,7 @@ export function RunView({ run }: { run: Run }) {
         ))}
       </Facts>
       <div className="actions">
-        {!!run.exit_status && (
+        {run.verdict === "failed" && (
           <Button
             icon={Stethoscope}
             look="primary"

@@ -123,7 +123,7 @@ def _search(ctx: Context, today: Snapshot, trials: Trials) -> Finding:
     runs = commands.recent_commands(workspace)
     tested = [each.file for each in failing if each.file]
     run = commands.run_that_gave(runs, failure)
-    window = commands.window(runs, run, failure, tested, recovering.command_reader(ctx))
+    window = commands.window(runs, run, failure, tested)
     ranking = suspects.rank(workspace, files, today.after, failing, window)
     return Bisection(workspace, today, trials, ranking).run()
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import os
 import shlex
 from collections.abc import Sequence
@@ -17,18 +16,17 @@ from agent_time_machine.server.actions.context import Context
 from agent_time_machine.store.errors import BadInput, Busy, CannotWrite
 from agent_time_machine.store.finding import commands, failures, suspects
 from agent_time_machine.store.finding.code.files import Files
-from agent_time_machine.store.finding.commands import Reader
 from agent_time_machine.store.finding.reverting import Piece, patch_of_reversal, pieces_of, reversal
 from agent_time_machine.store.finding.scene import place_cases
 from agent_time_machine.store.finding.searching import excerpt
 from agent_time_machine.store.finding.verifying import verify_words
 from agent_time_machine.store.history.filters import require_session
 from agent_time_machine.store.history.points import resolve
-from agent_time_machine.store.model import Call, Effect, Snapshot
+from agent_time_machine.store.model import Call, Effect, Snapshot, Verdict
 from agent_time_machine.store.paths import stored, unstored
 from agent_time_machine.store.privacy.calls import public_call, public_output
 from agent_time_machine.store.privacy.rule import Privacy
-from agent_time_machine.store.shell.targets import find_targets
+from agent_time_machine.store.shell.summaries import output_verdict
 from agent_time_machine.store.text.redaction import REDACTED, head
 
 _SUSPECTS_SHOWN = 5
@@ -46,9 +44,9 @@ def recover(
         session = require_session(workspace, session)
     today = resolve(workspace, "last").snapshot.after
     files = Files(workspace, today)
-    runs, read = commands.recent_commands(workspace), command_reader(ctx)
+    runs = commands.recent_commands(workspace)
     if output is None:
-        run = commands.last_failed(commands.recent_commands(workspace, session), read)
+        run = commands.last_failed(commands.recent_commands(workspace, session))
         if run is None:
             raise BadInput(
                 "No failed command is on record, or each has passed since.",
@@ -60,7 +58,7 @@ def recover(
         failure = failures.parse(output)
         # A linter that runs after the tests may say no more than a place and a remark.
         complains = failure.error or failure.tests or any(case.frames for case in failure.cases)
-        if failures.has_failed(None, output) is False and not complains:
+        if output_verdict(output) is Verdict.PASSED and not complains:
             raise BadInput(
                 "That is the output of a run that passed.",
                 hint="Give that of the command that fails: `COMMAND 2>&1 | tm recover -`.",
@@ -69,7 +67,7 @@ def recover(
 
     failing = place_cases(files, failure, stored(run.call.cwd) if run else _folder(ctx))
     tested = [each.file for each in failing if each.file]
-    window = commands.window(runs, run, failure, tested, read)
+    window = commands.window(runs, run, failure, tested)
     ranking = suspects.rank(workspace, files, today, failing, window, session)
     if not any(each.places or each.file for each in failing):
         warnings.append(
@@ -104,12 +102,6 @@ def recover(
         "suggested_bisect_command": valid_text(_bisect_command(verify)) if weak else None,
         "warnings": warnings,
     }
-
-
-def command_reader(ctx: Context) -> Reader:
-    """The hooks' own reading of a command line."""
-    read = functools.partial(find_targets, cwd=str(ctx.root), user_home=str(ctx.home.user_home))
-    return functools.cache(read)
 
 
 def take_back(

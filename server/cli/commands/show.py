@@ -83,6 +83,7 @@ def _lines(shown: ShowResult) -> list[str]:
         "tool": shown["tool"],
         "command": shown["command"],
         "exit status": None if status is None else str(status),
+        "result": shown["verdict"] if shown["is_check"] or shown["verdict"] == "failed" else None,
         "git": shown["divider"] or f"{shown['branch'] or ''} {(shown['head'] or '')[:10]}".strip(),
         "takes back": " ".join(shown["undoes"]),
     }

@@ -145,7 +145,7 @@ def _remarks(event: Event, *, brief: bool) -> str:
             remarks.append(line_counts(snapshot["lines_added"], snapshot["lines_removed"]))
         remarks += map(yellow, timeline.cautions(snapshot))
     remarks += (yellow(printable(words)) for words in timeline.run_cautions(event))
-    if event.record["exit_status"]:
+    if event.record["verdict"] == "failed":
         remarks.append(red("failed"))
     return "  ".join(filter(None, [*remarks, *_labels(event)]))
 

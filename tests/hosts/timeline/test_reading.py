@@ -41,6 +41,23 @@ def test_the_timeline_groups_work_by_prompt_and_shows_new_work_as_it_happens(vis
     person.inspect("page-status")
 
 
+def test_a_run_is_green_only_if_its_tests_are_known_to_have_passed(visit, project, shop):
+    for command, output in [
+        ("pytest | tail -20", story.FAILURE),
+        ("pytest || true", ""),
+        ("which pytest", ""),
+    ]:
+        with project.call(command, output=output, **story.CLAUDE):
+            pass
+    person = visit()
+
+    expect(person.row("pytest || true")).to_contain_text("result unknown")
+    expect(person.row("which pytest")).not_to_contain_text("passed")
+    expect(person.row("tail -20")).to_contain_text("failed")
+    person.row("tail -20").click()
+    person.sees("1 failed, 11 passed", "Find the cause")
+
+
 def test_filters_history_blame_and_comparing(visit, shop):
     person = visit()
     rows = person.timeline.get_by_role("option")

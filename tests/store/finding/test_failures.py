@@ -2,7 +2,8 @@ import io
 
 import pytest
 
-from agent_time_machine.store.finding.failures import Frame, has_failed, parse, read_log
+from agent_time_machine.store.finding.failures import Frame, parse, read_log
+from agent_time_machine.store.shell.summaries import output_verdict
 from tests.store.finding.broken_projects import OUTPUTS, PROJECTS
 
 NAMES = {
@@ -108,14 +109,13 @@ def test_a_log_is_read_as_it_was_saved_and_a_huge_one_keeps_its_end(encoding):
 
 @pytest.mark.parametrize("name", sorted(set(PROJECTS) - {"junit-xml"}))
 def test_a_failure_is_told_from_its_output_alone(name):
-    assert has_failed(None, output_of(name))
-    assert has_failed(0, output_of(name))
+    assert output_verdict(output_of(name)) == "failed"
 
 
 def test_a_conftest_that_cannot_be_imported_is_a_failure_though_it_has_no_summary():
     output = "tests/conftest.py:1: in <module>\n    import shop\nE   ImportError: no cart\n"
 
-    assert has_failed(0, output)
+    assert output_verdict(output) == "failed"
 
 
 @pytest.mark.parametrize(
@@ -129,5 +129,5 @@ def test_a_conftest_that_cannot_be_imported_is_a_failure_though_it_has_no_summar
     ],
 )
 def test_a_pass_is_told_too(output):
-    assert has_failed(None, output) is False
-    assert has_failed(None, "") is None
+    assert output_verdict(output) == "passed"
+    assert output_verdict("") == "unknown"
