@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import os
+from typing import TYPE_CHECKING
 
 from agent_time_machine.store.scanning.names import is_credential
-from agent_time_machine.store.shell.targets import Targets
+
+if TYPE_CHECKING:
+    from agent_time_machine.store.shell.targets import Targets
 
 _CREDENTIAL_FOLDERS = (".aws", ".ssh", ".gnupg", ".kube", ".docker")
 _NOT_SEARCHED = (".git", "node_modules", ".venv")

@@ -150,6 +150,7 @@ def test_a_secret_in_a_prompt_and_a_file_that_is_ignored_later_stay_home(project
     project.snapshot({"app.py": "one", "notes.txt": "private"})
     project.prompt(line)
     project.edit({".gitignore": "notes.txt\n"})
+    project.edit({"app.py": "two"}, session=secret)  # Redaction reads no id, and the push does.
 
     assert "stayed home" in tm("--json", "push", remote).json["warnings"][0]
     assert not any(sign in everything_on(remote) for sign in (secret.encode(), b"private"))
