@@ -1,5 +1,7 @@
 """`project` is a small, quiet workspace, and `hog` one that writes a lot."""
 
+import subprocess
+
 import pytest
 
 from agent_time_machine.server.actions import upkeep
@@ -144,3 +146,22 @@ def test_a_home_that_is_over_its_quota_for_good_still_protects_a_small_workspace
     later = project.edit({"src/app.py": "later"})
 
     assert_all_undone(project, [*earlier, later])
+
+
+def test_a_pulled_timeline_pays_like_any_other(project, tmp_path):
+    remote = tmp_path / "remote.git"
+    subprocess.run(["git", "init", "-q", "--bare", remote], check=True)
+    with Project(tmp_path / "far", home=tmp_path / "far-home") as far:
+        for number in range(6):
+            far.snapshot({"data.bin": noise(number, 200 * KB), "a": str(number)})
+        far.tm("--home", str(far.home.path), "push", str(remote))
+    quiet = edits(project)
+    project.tm("pull", str(remote))
+    project.configure(f"quota_mb = {prune(project)['bytes_after'] / MB - 0.2}")
+
+    (loss,) = prune(project)["workspaces"]
+
+    assert loss["workspace"] != str(project.root)
+    assert loss["evicted_paths"] == ["data.bin"] and not loss["evicted"]
+    assert_all_undone(project, quiet)
+    assert_sound(project)
