@@ -150,7 +150,7 @@ def test_a_secret_in_a_prompt_and_a_file_that_is_ignored_later_stay_home(project
     project.snapshot({"app.py": "one", "notes.txt": "private"})
     project.prompt(line)
     project.edit({".gitignore": "notes.txt\n"})
-    project.edit({"app.py": "two"}, session=secret)  # Redaction reads no id, and the push does.
+    project.edit({"app.py": "two"}, session=line)  # Redaction reads no id, and the push does.
 
     assert "stayed home" in tm("--json", "push", remote).json["warnings"][0]
     assert not any(sign in everything_on(remote) for sign in (secret.encode(), b"private"))
@@ -226,6 +226,10 @@ def test_a_pull_writes_nothing_outside_the_workspace_or_into_git(remote, laptop,
     }
 
 
+CALL = dict.fromkeys(("id", "agent", "session", "turn", "prompt", "tool", "cwd"), "x")
+CALL |= {"effect": "shell", "named": []}
+
+
 def doubling(forged):
     row = forged.file(b"a")
     for _ in range(40):
@@ -246,6 +250,7 @@ def doubling(forged):
         lambda f: f.send(f.file(b"a"), time=float("nan")),
         lambda f: f.send(f.file(b"a"), title={"not": "text"}),
         lambda f: f.send(f.file(b"a"), call={"effect": "shell", "cwd": "", "named": [1]}),
+        lambda f: f.send(f.file(b"a"), call=CALL | {"verdict": "<b>green</b>"}),
     ],
 )
 def test_a_malformed_timeline_is_refused_and_leaves_nothing(remote, laptop, forge):
