@@ -25,6 +25,8 @@ _LONGEST_VALUE = 10_000
 _OPENINGS = ("'", '"', "`", "(", "{ ")
 _CONTRACTION = re.compile(r"(?<=[A-Za-z])'(?=(?:s|t|m|d|re|ve|ll) )")
 _ECHOING = ("echo", "printf", "yes")
+# A program's name among their arguments is only text, as in `| grep passwd`.
+_TAKE_TEXT = ("grep", "egrep", "fgrep", "rg", "sed", "awk", "tee")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.ASCII | re.DOTALL)
 _VARIABLE = re.compile(r"\$\{?(\w+)\}?")
 _WORD = re.compile(r"[\w./-]+=?")
@@ -117,6 +119,8 @@ class _Reader:
         return value
 
     def _command(self, words: list[str], fed: list[str]) -> None:
+        if words and words[0] in _TAKE_TEXT:
+            return
         seen = set()
         for at, word in enumerate(words):
             # `/etc/passwd` is a file, and `/usr/bin/passwd` a program.

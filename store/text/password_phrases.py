@@ -29,7 +29,7 @@ _ORDINARY = """
     old new stale outdated temporary sensitive case-sensitive confidential private public equal
     identical similar successful unsuccessful important enough part something anything going
     working failing getting coming showing fails failed works page form flow command step first
-    method token error please because before after
+    mismatched malformed method token error please because before after
 """
 _PHRASE = r"""
     (?<![a-z])(?P<noun>pass[ ]?(?:word|phrase|code)|passwd|pwd?(?=[ ]is:|[ ]for)|(?<=my[ ])pwd?)

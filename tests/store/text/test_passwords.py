@@ -112,6 +112,7 @@ def test_other_spellings(text):
         "ssh-keygen -N '' -f id",
         "openssl req -key a.pem -passin env:X",
         "the vault login fails",
+        "echo text | grep passwd",
         "vault login -method=userpass username=bob",
         "aws configure set region eu-west-1",
     ],
