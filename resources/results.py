@@ -73,8 +73,10 @@ def root_text(workspace: Workspace) -> str:
 def root_gone(workspace: Workspace) -> str:
     import shlex
 
-    root, last = root_text(workspace), last_whole(workspace)
-    if last is None:
+    root = root_text(workspace)
+    if workspace.home.registry.is_unmounted(workspace.registration):
+        return f"{root} is on a disk that is not mounted. Its timeline is kept until it is back."
+    if (last := last_whole(workspace)) is None:
         return f"{root} no longer exists."
     command = f"tm -C {shlex.quote(root)} restore {last.id} --ignored"
     return f"{root} no longer exists. To bring it back, run `{command}`."

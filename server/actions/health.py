@@ -63,9 +63,7 @@ def by_design(ctx: Context) -> list[str]:
 def _root(ctx: Context, status: StatusResult) -> Iterator[str]:
     if known := by_design(ctx):
         yield from known
-    elif ctx.home.registry.is_unmounted(ctx.workspace.registration):
-        yield f"{ctx.root} is on a disk that is not mounted. Its timeline is kept until it is back."
-    elif not status["exists"]:
+    elif not status["exists"] or ctx.home.registry.is_unmounted(ctx.workspace.registration):
         yield root_gone(ctx.workspace)
     elif time.time() - (since := ctx.workspace.registration.replaced_at) < _REPLACED_IS_NEWS:
         yield (

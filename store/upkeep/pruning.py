@@ -16,6 +16,7 @@ from agent_time_machine.store.finding.index import drop_index
 from agent_time_machine.store.home import Home, cannot_write
 from agent_time_machine.store.notices import Topic
 from agent_time_machine.store.paths import stored
+from agent_time_machine.store.privacy.scrubbing import scrub
 from agent_time_machine.store.registry import Registration
 from agent_time_machine.store.scanning.scan import Progress
 from agent_time_machine.store.settings import MB
@@ -184,6 +185,7 @@ class _Pruning:
     def _expire(self, thorough: bool, loss: Loss, workspace: Workspace) -> None:
         sweeping.sweep_workspace(workspace)
         finish_forgetting(workspace, self._progress)
+        scrub(workspace)
         verdict = retention.judge(workspace, self._now)
         if verdict.aged_out:
             sweeping.erase_workspace(workspace)

@@ -8,6 +8,7 @@ from agent_time_machine.server.actions.finding import recovering, searching
 from agent_time_machine.store.errors import BadInput
 from agent_time_machine.store.privacy.older_stores import SCRUBBED
 from agent_time_machine.store.scanning import fingerprints
+from agent_time_machine.store.upkeep import pruning
 from tests.server.cli.test_push_and_pull import everything_on
 from tests.server.hooks.dialects import bash
 from tests.server.privacy.ways_out import stored
@@ -283,3 +284,12 @@ def test_an_older_stores_output_that_shows_a_credential_is_erased_at_its_first_u
     outputs = [run.output for run in older_store.ctx.workspace.runs.where("output != ''")]
     assert outputs == ["ok"]
     assert b"ok" in ledger and KEY.encode() not in ledger and MARK.encode() not in ledger
+
+
+def test_output_that_turns_out_to_show_a_secret_is_erased_by_the_next_prune(project, claude):
+    claude.end(claude.begin_shell("./make-key.sh"), 1, f"made {KEY}")
+    project.snapshot({".env": ENV})
+
+    pruning.prune(project.home)
+
+    assert KEY not in stored(project)
