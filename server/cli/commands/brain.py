@@ -246,6 +246,8 @@ def restore(
         confirm(tm, plan, lines, yes=agreed, dry_run=dry_run, question="Apply?")
         done = restoring.apply(tm.ctx, prepared, plan)
     lines = [*view.surprise_lines(plan, done), *view.outcome_lines(done)]
+    if prepared.files.superseded and not (view.has_steps(done) or view.falls_short(done)):
+        lines = [f"Settled. Send it with `{printable(prepared.brain.command('backup'))}`."]
     if not prepared.brain.has_policy:
         again = printable(prepared.brain.command("init"))
         lines.append(f"Sign the agent in again, and go on backing up with `{again} --remote URL`.")
