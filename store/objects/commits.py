@@ -7,12 +7,29 @@ this change, and dropping one snapshot rewrites no other.
 from __future__ import annotations
 
 import json
+from typing import NamedTuple
+
+from dulwich import objects
+from dulwich.errors import ObjectFormatException
 
 from agent_time_machine.store import records
 from agent_time_machine.store.errors import Damaged
 from agent_time_machine.store.model import Snapshot
 from agent_time_machine.store.objects.database import COMMIT
 from agent_time_machine.store.objects.layout import Add, Read
+
+_AUTHOR = b"time-machine <time-machine@localhost>"
+
+
+class Commit(NamedTuple):
+    tree: bytes
+    parents: list[bytes]
+    message: bytes
+
+    @property
+    def parent(self) -> bytes:
+        """The first parent. Empty for a root commit."""
+        return self.parents[0] if self.parents else b""
 
 
 def write_commit(snapshot: Snapshot, add: Add) -> bytes:
@@ -29,7 +46,8 @@ def snapshot_message(snapshot: Snapshot) -> str:
 
 def read_commit(commit: bytes, read: Read) -> Snapshot:
     try:
-        return records.snapshot_from(json.loads(read(commit).split(b"\n\n", 2)[2]))
+        _, record = parse_commit(read(commit)).message.split(b"\n\n", 1)
+        return records.snapshot_from(json.loads(record))
     except (IndexError, KeyError, ValueError, TypeError, AttributeError) as error:
         raise Damaged(
             f"Commit {commit.hex()} does not describe a snapshot.",
@@ -38,7 +56,21 @@ def read_commit(commit: bytes, read: Read) -> Snapshot:
 
 
 def commit_text(tree: bytes, parent: bytes, time: float, message: str) -> bytes:
-    signature = f"time-machine <time-machine@localhost> {int(time)} +0000"
-    parents = f"parent {parent.hex()}\n" if parent else ""
-    people = f"author {signature}\ncommitter {signature}\n"
-    return f"tree {tree.hex()}\n{parents}{people}\n{message}\n".encode()
+    commit = objects.Commit()
+    commit.tree = tree.hex().encode()
+    commit.parents = [objects.ObjectID(parent.hex().encode())] if parent else []
+    commit.author = commit.committer = _AUTHOR
+    commit.author_time = commit.commit_time = int(time)
+    commit.author_timezone = commit.commit_timezone = 0
+    commit.message = f"{message}\n".encode()
+    return commit.as_raw_string()
+
+
+def parse_commit(data: bytes) -> Commit:
+    """Raises ValueError if it is not a commit."""
+    try:
+        commit = objects.Commit.from_string(data)
+    except (ObjectFormatException, IndexError) as error:
+        raise ValueError(error) from error
+    tree, *parents = map(objects.hex_to_sha, [commit.tree, *commit.parents])
+    return Commit(tree, [*parents], commit.message or b"")

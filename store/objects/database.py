@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
+from dulwich.objects import Blob, Commit, Tree, object_header
 from isal import isal_zlib
 
 from agent_time_machine.store import durable
@@ -15,26 +16,28 @@ from agent_time_machine.store.errors import Damaged
 from agent_time_machine.store.objects import refs
 from agent_time_machine.store.objects.packs import PackReader
 
-COMMIT, TREE, BLOB = 1, 2, 3
-_TYPE_NAMES = {COMMIT: b"commit", TREE: b"tree", BLOB: b"blob"}
-_TYPES = {name: kind for kind, name in _TYPE_NAMES.items()}
+COMMIT, TREE, BLOB = Commit.type_num, Tree.type_num, Blob.type_num
+_KINDS = {kind.type_name: kind.type_num for kind in (Commit, Tree, Blob)}
 EMPTY_BLOB = bytes.fromhex("e69de29bb2d1d6434b8b29ae775ad8c2e48c5391")
 
 Object = tuple[int, bytes]
 
 
+class _Unparsed(Blob):
+    """An object of any kind, held as bytes. `Tree` and `Commit` would parse what they are given."""
+
+
 def object_id(kind: int, data: bytes) -> bytes:
-    digest = hashlib.sha1(_header(kind, data), usedforsecurity=False)
+    digest = hashlib.sha1(object_header(kind, len(data)), usedforsecurity=False)
     digest.update(data)
     return digest.digest()
 
 
 def loose_form(kind: int, data: bytes) -> bytes:
-    return isal_zlib.compress(_header(kind, data) + data, 1)
-
-
-def _header(kind: int, data: bytes) -> bytes:
-    return b"%s %d\0" % (_TYPE_NAMES[kind], len(data))
+    held = _Unparsed.from_string(data)
+    held.type_num = kind
+    # A tree is mostly hashes, which do not compress.
+    return held.as_legacy_object(compression_level=0 if kind == TREE else 1)
 
 
 def _from_loose(oid: bytes, compressed: bytes | None) -> Object | None:
@@ -45,11 +48,11 @@ def _from_loose(oid: bytes, compressed: bytes | None) -> Object | None:
     if hashlib.sha1(raw, usedforsecurity=False).digest() != oid:
         return None
     header, _, data = raw.partition(b"\0")
-    return _TYPES[header.partition(b" ")[0]], data
+    return _KINDS[header.partition(b" ")[0]], data
 
 
 def _sound(oid: bytes, found: Object | None) -> Object | None:
-    return found if found and found[0] in _TYPE_NAMES and object_id(*found) == oid else None
+    return found if found and found[0] in _KINDS.values() and object_id(*found) == oid else None
 
 
 class Database:

@@ -10,8 +10,13 @@ from __future__ import annotations
 import json
 import operator
 import re
+from binascii import hexlify, unhexlify
 from collections.abc import Callable
+from stat import S_IFDIR, S_IFLNK
 from typing import Any
+
+from dulwich.errors import ObjectFormatException
+from dulwich.objects import parse_tree, serialize_tree, sorted_tree_items
 
 from agent_time_machine.store.errors import Damaged
 from agent_time_machine.store.model import Area, Entry, Kind, Reason
@@ -22,6 +27,8 @@ from agent_time_machine.store.paths import stored, unstored
 Children = dict[bytes, Entry | None]
 Read = Callable[[bytes], bytes]
 Add = Callable[[int, bytes], bytes]
+# A git tree as dulwich takes it: each name's mode, and its id in hex.
+_Rows = dict[bytes, tuple[int, Any]]
 
 NO_TREE = bytes(20)
 _AREAS = (Area.FILES, Area.IGNORED, Area.SEALED)
@@ -30,7 +37,6 @@ _META = 3
 _TOPS = (b"files", b"ignored", b"sealed", b"meta")
 _ROOT_NOTES = b"root"
 _ESCAPED = b"%tm%"  # Alone, it names the notes; as a prefix, a name that git would reject.
-_ROW = re.compile(rb"([0-7]+) ([^\0]+)\0(.{20})", re.DOTALL)
 _HIDDEN_ON_HFS = re.compile(rb"\xe2\x80[\x8c-\x8f\xaa-\xae]|\xe2\x81[\xaa-\xaf]|\xef\xbb\xbf")
 # fsck rejects every spelling of .git, and judges the contents of the other two.
 _REJECTED = re.compile(
@@ -40,7 +46,8 @@ _REJECTED = re.compile(
 )
 _ODD_BYTE = re.compile(rb"[^\w.-]")
 _PERCENT = re.compile(rb"%([0-9a-f]{2})")
-_MODES = {b"100644": (Kind.FILE, 0o644), b"100755": (Kind.FILE, 0o755), b"120000": (Kind.LINK, 0)}
+_PLAIN, _EXECUTABLE = 0o100644, 0o100755
+_MODES = {_PLAIN: (Kind.FILE, 0o644), _EXECUTABLE: (Kind.FILE, 0o755), S_IFLNK: (Kind.LINK, 0)}
 
 _MAY_BE_REJECTED = re.compile(rb"[%\\~\x80-\xff]|/\.[gG][iI][tT](?!ignore/)")
 _SHAPE = operator.itemgetter(0, 1, 3, 4, 5)
@@ -61,27 +68,21 @@ def unescape(name: bytes) -> bytes:
     return name
 
 
-def tree_rows(data: bytes) -> list[tuple[bytes, bytes, bytes]]:
+def tree_rows(data: bytes) -> list[tuple[int, bytes, bytes]]:
     """The mode, name and id of each entry in a raw git tree."""
-    return _ROW.findall(data)
+    try:
+        return [(mode, name, unhexlify(oid)) for name, mode, oid in parse_tree(data, 20)]
+    except (ObjectFormatException, ValueError) as error:
+        raise _malformed() from error
 
 
-def _tree(rows: list[tuple[bytes, bytes]], add: Add) -> bytes:
-    rows.sort()
-    return add(TREE, b"".join([row for _, row in rows]))
-
-
-def _folder_row(name: bytes, oid: bytes) -> tuple[bytes, bytes]:
-    return name + b"/", b"40000 %s\0%s" % (name, oid)
-
-
-def _blob_row(mode: bytes, name: bytes, oid: bytes) -> tuple[bytes, bytes]:
-    return name, b"%s %s\0%s" % (mode, name, oid)
+def _tree(rows: _Rows) -> bytes:
+    return b"".join(serialize_tree(sorted_tree_items(rows, False)))
 
 
 def encode_folder(children: Children, area: Area, add: Add) -> bytes:
     """Store a folder, and return its handle: the four tree ids."""
-    rows: list[list[tuple[bytes, bytes]]] = [[], [], [], []]
+    rows: list[_Rows] = [{}, {}, {}, {}]
     notes = {}
     ordinary, plain = rows[0], not _MAY_BE_REJECTED.search(b"/".join([b"", *children]))
     for name, entry in children.items():
@@ -89,10 +90,10 @@ def encode_folder(children: Children, area: Area, add: Add) -> bytes:
         if entry is not None and (plain or not _REJECTED.search(name)):
             shape, oid = _SHAPE(entry), entry.oid
             if mode := _PLAIN_FILES.get(shape):
-                ordinary.append((name, b"%s %s\0%s" % (mode, name, oid)))
+                ordinary[name] = mode, hexlify(oid)
                 continue
             if shape == _PLAIN_FOLDER and oid.endswith(_NO_OTHER_TREES):
-                ordinary.append((name + b"/", b"40000 %s\0%s" % (name, oid[:20])))
+                ordinary[name] = S_IFDIR, hexlify(oid[:20])
                 continue
         if note := _note(entry):
             notes[stored(name)] = note
@@ -101,14 +102,14 @@ def encode_folder(children: Children, area: Area, add: Add) -> bytes:
         name = escape(name)
         if entry.kind is Kind.FOLDER:
             for slot, oid in _trees_of(entry.oid):
-                rows[slot].append(_folder_row(name, oid))
+                rows[slot][name] = S_IFDIR, hexlify(oid)
         else:
-            rows[_SLOT[entry.area]].append(_blob_row(git_mode(entry), name, entry.oid))
+            rows[_SLOT[entry.area]][name] = _mode(entry), hexlify(entry.oid)
     if notes:
-        rows[_META].append(_blob_row(b"100644", _ESCAPED, _add_notes(notes, add)))
+        rows[_META][_ESCAPED] = _PLAIN, hexlify(_add_notes(notes, add))
     own = _SLOT[area]
     return b"".join(
-        [_tree(some, add) if some or n == own else NO_TREE for n, some in enumerate(rows)]
+        [add(TREE, _tree(some)) if some or n == own else NO_TREE for n, some in enumerate(rows)]
     )
 
 
@@ -125,8 +126,8 @@ def patch_folder(
             return None
         if new.area is not Area.FILES or new.kind is Kind.GAP:
             return None
-        start = b"%s %s\0" % (b"40000" if new.kind is Kind.FOLDER else git_mode(new), escape(name))
-        swaps.append((start + was.oid[:20], start + new.oid[:20]))
+        key, mode = escape(name), _mode(new)
+        swaps.append([_tree({key: (mode, hexlify(one.oid[:20]))}) for one in (was, new)])
     tree = read(handle[:20])
     for row, new_row in swaps:
         if tree.count(row) != 1:  # It is also the end of a longer name's row.
@@ -142,7 +143,7 @@ def decode_folder(handle: bytes, read: Read) -> Children:
     try:
         for slot, tree in _trees_of(handle):
             for mode, name, oid in tree_rows(read(tree)):
-                if mode == b"40000":
+                if mode == S_IFDIR:
                     folders.setdefault(unescape(name), [NO_TREE] * 4)[slot] = oid
                 elif slot == _META:
                     notes = json.loads(read(oid))
@@ -165,12 +166,12 @@ def decode_folder(handle: bytes, read: Read) -> Children:
 
 def encode_state(root: Entry | None, add: Add) -> bytes:
     """Store the tree that a commit points at."""
-    rows = []
+    rows: _Rows = {}
     if root is not None and root.kind is Kind.FOLDER:
-        rows = [_folder_row(_TOPS[slot], oid) for slot, oid in _trees_of(root.oid)]
+        rows = {_TOPS[slot]: (S_IFDIR, hexlify(oid)) for slot, oid in _trees_of(root.oid)}
     if note := _note(root):
-        rows.append(_blob_row(b"100644", _ROOT_NOTES, _add_notes(note, add)))
-    return _tree(rows, add)
+        rows[_ROOT_NOTES] = _PLAIN, hexlify(_add_notes(note, add))
+    return add(TREE, _tree(rows))
 
 
 def decode_state(state: bytes, read: Read) -> Entry | None:
@@ -188,9 +189,13 @@ def folder_entry(handle: bytes, mode: int = 0o755, reason: Reason | None = None)
 
 
 def git_mode(entry: Entry) -> bytes:
-    if entry.kind is Kind.LINK:
-        return b"120000"
-    return b"100755" if entry.mode & 0o100 else b"100644"
+    return b"%o" % _mode(entry)
+
+
+def _mode(entry: Entry) -> int:
+    if entry.kind is Kind.FILE:
+        return _EXECUTABLE if entry.mode & 0o100 else _PLAIN
+    return S_IFLNK if entry.kind is Kind.LINK else S_IFDIR
 
 
 def _trees_of(handle: bytes) -> list[tuple[int, bytes]]:

@@ -1,11 +1,10 @@
-"""Git's pack index, version 2. Importing dulwich for it would take a tenth of a first snapshot."""
+"""A pack's index. dulwich writes it; `packs.py` says why we look objects up in it ourselves."""
 
 from __future__ import annotations
 
-import hashlib
 import mmap
 import struct
-from bisect import bisect_left
+from io import BytesIO
 
 _MAGIC = b"\xfftOc\0\0\0\2"
 _COUNTS = struct.Struct(">256I")
@@ -15,14 +14,10 @@ _FAR = 1 << 31
 
 def encode(rows: list[tuple[bytes, int, int]], pack_checksum: bytes) -> bytes:
     """Each row is an object's id, its offset and its CRC."""
-    oids, offsets, sums = zip(*sorted(rows), strict=True) if rows else ((), (), ())
-    counts = [bisect_left(oids, bytes([first])) for first in range(1, 256)]
-    # An offset past 2 GB stands in a table of its own.
-    far = {offset: n for n, offset in enumerate(each for each in offsets if each >= _FAR)}
-    near = [_FAR + far[offset] if offset in far else offset for offset in offsets]
-    numbers = struct.pack(f">{2 * len(rows)}I{len(far)}Q", *sums, *near, *far)
-    body = b"".join([_MAGIC, _COUNTS.pack(*counts, len(rows)), *oids, numbers, pack_checksum])
-    return body + hashlib.sha1(body, usedforsecurity=False).digest()
+    from dulwich.pack import write_pack_index_v2
+
+    write_pack_index_v2(index := BytesIO(), sorted(rows), pack_checksum)
+    return index.getvalue()
 
 
 class PackIndex:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
-import struct
 from pathlib import Path
 
+from dulwich.object_format import SHA1
+from dulwich.pack import OFS_DELTA, pack_header_chunks, pack_object_header
 from isal import isal_zlib
 
 from agent_time_machine.store import durable
@@ -15,8 +16,7 @@ from agent_time_machine.store.objects import pack_index
 
 # Packs are cut at this size, so that rewriting one needs no more scratch space than this.
 LARGEST_PACK = 64 << 20
-_HEADER = struct.Struct(">4sII")
-_DELTA_BY_OFFSET = 6
+_HEADER_BYTES = 12
 _CHUNK_BYTES = 1 << 20
 
 
@@ -26,8 +26,8 @@ class PackWriter:
         self._folder = folder
         self._temporary = durable.temporary_name(folder)
         self._file = os.fdopen(durable.create(self._temporary), "w+b", buffering=0)
-        os.lseek(self._file.fileno(), _HEADER.size, os.SEEK_SET)
-        self.size = self._written = _HEADER.size
+        os.lseek(self._file.fileno(), _HEADER_BYTES, os.SEEK_SET)
+        self.size = self._written = _HEADER_BYTES
         # For each object: its offset, CRC, and the span of its compressed data.
         self._entries: dict[bytes, tuple[int, int, int, int]] = {}
         self._unwritten: list[bytes] = []
@@ -36,9 +36,8 @@ class PackWriter:
         return oid in self._entries
 
     def add(self, oid: bytes, kind: int, data: bytes, base: bytes = b"") -> None:
-        header = entry_header(kind, len(data))
-        if base:
-            header += _distance(self.size - self._entries[base][0])
+        distance = self.size - self._entries[base][0] if base else None
+        header = bytes(pack_object_header(kind, distance, len(data), SHA1))
         compressed = isal_zlib.compress(data, self._level)
         crc = isal_zlib.crc32(compressed, isal_zlib.crc32(header))
         self._entries[oid] = (self.size, crc, len(header), len(compressed))
@@ -49,7 +48,7 @@ class PackWriter:
 
     def add_delta(self, oid: bytes, base: bytes, delta: bytes) -> None:
         """`base` is already in this pack. An object added so cannot be `read` back."""
-        self.add(oid, _DELTA_BY_OFFSET, delta, base)
+        self.add(oid, OFS_DELTA, delta, base)
 
     def read(self, oid: bytes) -> bytes:
         offset, _, skip, length = self._entries[oid]
@@ -62,7 +61,7 @@ class PackWriter:
         self._write()
         file = self._file
         file.seek(0)
-        durable.write_all(file.fileno(), _HEADER.pack(b"PACK", 2, len(self._entries)))
+        durable.write_all(file.fileno(), b"".join(pack_header_chunks(len(self._entries))))
         file.seek(0)
         checksum = hashlib.file_digest(file, "sha1").digest()
         durable.write_all(file.fileno(), checksum)
@@ -84,22 +83,3 @@ class PackWriter:
         durable.write_all(self._file.fileno(), b"".join(self._unwritten))
         durable.start_writing(self._file.fileno(), self._written, self.size - self._written)
         self._unwritten, self._written = [], self.size
-
-
-def _distance(back: int) -> bytes:
-    spelt = [back & 127]
-    while back := back >> 7:
-        back -= 1
-        spelt.append(128 | back & 127)
-    return bytes(spelt[::-1])
-
-
-def entry_header(kind: int, size: int) -> bytes:
-    """dulwich's does the same at five times the cost, which shows on a first snapshot."""
-    header = bytearray([kind << 4 | size & 15])
-    size >>= 4
-    while size:
-        header[-1] |= 128
-        header.append(size & 127)
-        size >>= 7
-    return bytes(header)

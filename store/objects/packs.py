@@ -19,7 +19,11 @@ _LARGEST_READ = 32 << 20
 
 
 class PackReader:
-    """dulwich is imported only for a delta or an unusual pack, which most commands never meet."""
+    """dulwich reads deltas and unusual packs. A whole object is read here, with `pread`.
+
+    dulwich maps the pack into memory, and importing `dulwich.pack` would slow `tm list`.
+    docs/architecture.md has the figures.
+    """
 
     def __init__(self, stem: str) -> None:
         self._stem = stem

@@ -1,23 +1,34 @@
-"""The ref of each snapshot: a file of its own when new, and later a line in `packed-refs`."""
+"""The ref of each snapshot: a file of its own when new, and later a line in `packed-refs`.
+
+dulwich's `set_if_equals` syncs a ref before its objects are synced, and its `add_packed_refs`
+deletes loose refs before the packed ones are durable. So we call the writers beneath them.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import os
 import re
+from binascii import hexlify, unhexlify
 from collections.abc import Mapping
+from io import BytesIO
 from pathlib import Path
+
+from dulwich.file import FileLocked, GitFile
+from dulwich.objects import ObjectID
+from dulwich.refs import Ref, write_packed_refs
 
 from agent_time_machine.store import durable
 
 FOLDER = "refs/time-machine"
-_PACKED = re.compile(rf"^([0-9a-f]{{40}}) {FOLDER}/(\w+)$", re.MULTILINE | re.ASCII)
-_LOOSE = re.compile(r"[0-9a-f]{40}\n?")
+# dulwich's reader is ten times slower, and gives up at the first damaged line.
+_PACKED = re.compile(rb"(?m)^([0-9a-f]{40}) (%s/\w+)\r?$" % FOLDER.encode())
+_LOOSE = re.compile(rb"[0-9a-f]{40}\r?\n?")
+_LOCK = ".lock"
 
 
 class Refs:
     def __init__(self, repository: Path) -> None:
-        self._repository = repository
         self._folder = f"{repository}/{FOLDER}"
         self._packed = f"{repository}/packed-refs"
 
@@ -25,43 +36,55 @@ class Refs:
         return os.path.exists(f"{self._folder}/{snapshot_id}")
 
     def write(self, snapshot_id: str, commit: bytes) -> None:
-        """Not synced: the ledger's log holds the ref until it is packed."""
-        path, line = f"{self._folder}/{snapshot_id}", commit.hex().encode() + b"\n"
-        try:
-            durable.replace(path, line, synced=False, scratch=self._repository)
-        except FileNotFoundError:  # Stock git removes the folder when it packs.
-            os.makedirs(self._folder, exist_ok=True)
-            durable.replace(path, line, synced=False, scratch=self._repository)
+        """Needs the lock. Not synced: the ledger's log holds the ref until it is packed."""
+        path = f"{self._folder}/{snapshot_id}"
+        os.makedirs(self._folder, exist_ok=True)  # Stock git removes the folder when it packs.
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(path + _LOCK)  # Left by a writer that was killed.
+        with (
+            contextlib.suppress(FileLocked),  # Stock git has just taken it.
+            GitFile(path, "wb", bufsize=0, mask=0o600, fsync=False) as file,
+        ):
+            file.write(hexlify(commit) + b"\n")
 
     def all(self) -> dict[str, bytes]:
         """Each snapshot's commit. What cannot be read is left out."""
-        return {name: bytes.fromhex(commit) for name, commit in self._spelt().items()}
+        return {ref[len(FOLDER) + 1 :].decode(): unhexlify(oid) for ref, oid in self._all().items()}
 
     def pack(self, changes: Mapping[str, bytes]) -> None:
         """Make every ref durable, with these changes; an empty one deletes. Needs the lock."""
-        refs = self._spelt() | {name: commit.hex() for name, commit in changes.items()}
-        lines = [f"{commit} {FOLDER}/{name}\n" for name, commit in sorted(refs.items()) if commit]
-        durable.replace(self._packed, "".join(["# pack-refs with: sorted \n", *lines]).encode())
-        if loose := self._loose_names():
+        refs = self._all() | {_ref(name): ObjectID(hexlify(oid)) for name, oid in changes.items()}
+        packed = BytesIO()
+        packed.write(b"# pack-refs with: sorted \n")
+        write_packed_refs(packed, {ref: oid for ref, oid in refs.items() if oid})
+        durable.replace(self._packed, packed.getvalue())
+        if loose := [name for name in self._files() if _is_id(name.removesuffix(_LOCK))]:
             for name in loose:
                 os.unlink(f"{self._folder}/{name}")
             durable.sync(self._folder)
 
-    def _spelt(self) -> dict[str, str]:
+    def _all(self) -> dict[Ref, ObjectID]:
         # The loose ones first: packing may move them while we read.
-        loose = {name: _read(f"{self._folder}/{name}") for name in self._loose_names()}
-        packed = {name: commit for commit, name in _PACKED.findall(_read(self._packed))}
-        return packed | {name: text[:40] for name, text in loose.items() if _LOOSE.fullmatch(text)}
+        texts = {name: _read(f"{self._folder}/{name}") for name in filter(_is_id, self._files())}
+        loose = {_ref(name): text[:40] for name, text in texts.items() if _LOOSE.fullmatch(text)}
+        packed = {ref: oid for oid, ref in _PACKED.findall(_read(self._packed))}
+        return packed | {ref: ObjectID(oid) for ref, oid in loose.items()}
 
-    def _loose_names(self) -> list[str]:
+    def _files(self) -> list[str]:
         with contextlib.suppress(FileNotFoundError):
-            return [name for name in os.listdir(self._folder) if name.isascii() and name.isalnum()]
+            return os.listdir(self._folder)
         return []
 
 
-def _read(path: str) -> str:
-    try:
-        with open(path, encoding="ascii", errors="replace") as file:
-            return file.read()
-    except FileNotFoundError:
-        return ""
+def _ref(snapshot_id: str) -> Ref:
+    return Ref(f"{FOLDER}/{snapshot_id}".encode())
+
+
+def _is_id(name: str) -> bool:
+    return name.isascii() and name.isalnum()
+
+
+def _read(path: str) -> bytes:
+    with contextlib.suppress(FileNotFoundError):
+        return durable.read(path)
+    return b""

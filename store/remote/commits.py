@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
 import time
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from agent_time_machine.store import paths
-from agent_time_machine.store.objects.commits import commit_text
+from agent_time_machine.store.errors import Damaged
+from agent_time_machine.store.objects.commits import Commit, commit_text, parse_commit
 from agent_time_machine.store.objects.database import COMMIT, TREE
 from agent_time_machine.store.objects.layout import tree_rows
 from agent_time_machine.store.remote.packs import Objects, Parcel, damaged, hex_id
@@ -17,8 +17,6 @@ from agent_time_machine.store.scanning.rules import MAX_DEPTH
 PLAIN, EXECUTABLE = 0o100644, 0o100755
 _FOLDER = 0o40000
 _MOST_FILES = 1_000_000
-_HEAD = re.compile(rb"tree ([0-9a-f]{40})\n(?:parent ([0-9a-f]{40})\n)?")
-_PARENT = re.compile(rb"(?m)^parent ([0-9a-f]{40})$")
 
 
 class File(NamedTuple):
@@ -27,13 +25,6 @@ class File(NamedTuple):
 
 
 Files = dict[bytes, File]
-
-
-class Commit(NamedTuple):
-    tree: bytes
-    # The first one, or none.
-    parent: bytes
-    message: bytes
 
 
 def build(files: Mapping[bytes, File], parent: bytes, message: str) -> list[Parcel]:
@@ -49,12 +40,10 @@ def build(files: Mapping[bytes, File], parent: bytes, message: str) -> list[Parc
 
 
 def parse(objects: Objects, oid: bytes) -> Commit:
-    data = objects.read(oid)
-    head = _HEAD.match(data)
-    if head is None:
-        raise damaged(oid)
-    tree, parent = (bytes.fromhex((group or b"").decode()) for group in head.groups())
-    return Commit(tree, parent, data.partition(b"\n\n")[2])
+    try:
+        return parse_commit(objects.read(oid))
+    except ValueError as error:
+        raise damaged(oid) from error
 
 
 def ancestors(objects: Objects, commit: bytes) -> Iterator[bytes]:
@@ -62,8 +51,7 @@ def ancestors(objects: Objects, commit: bytes) -> Iterator[bytes]:
     waiting, seen = [commit], {commit}
     for oid in waiting:
         yield oid
-        header = objects.read(oid).partition(b"\n\n")[0]
-        parents = {bytes.fromhex(found.decode()) for found in _PARENT.findall(header)} - seen
+        parents = set(parse(objects, oid).parents) - seen
         waiting += parents
         seen |= parents
 
@@ -74,13 +62,21 @@ def files_in(objects: Objects, commit: bytes) -> Files:
     folders, seen = [(b"", parse(objects, commit).tree)], 0
     while folders:
         folder, tree = folders.pop()
-        for mode, name, oid in tree_rows(objects.read(tree)):
+        for mode, name, oid in _rows(objects, tree):
             seen += 1
             odd = b"/" in name or name in (b".", b"..")
             if odd or seen > _MOST_FILES or folder.count(b"/") > MAX_DEPTH:
                 raise damaged(tree)
-            if int(mode, 8) == _FOLDER:
+            if mode == _FOLDER:
                 folders.append((paths.join(folder, name), oid))
             else:
-                found[paths.join(folder, name)] = File(int(mode, 8), oid)
+                found[paths.join(folder, name)] = File(mode, oid)
     return found
+
+
+def _rows(objects: Objects, tree: bytes) -> list[tuple[int, bytes, bytes]]:
+    data = objects.read(tree)
+    try:
+        return tree_rows(data)
+    except Damaged as error:
+        raise damaged(tree) from error

@@ -16,7 +16,6 @@ from isal import isal_zlib
 
 from agent_time_machine.store.errors import Damaged
 from agent_time_machine.store.objects.database import BLOB, COMMIT, TREE, object_id
-from agent_time_machine.store.objects.packing import entry_header
 
 if TYPE_CHECKING:
     from dulwich.objects import ObjectID
@@ -51,7 +50,10 @@ class Parcel(NamedTuple):
         return record
 
     def _entry(self) -> Iterator[bytes]:
-        yield entry_header(self.kind, self.size)
+        from dulwich.object_format import SHA1
+        from dulwich.pack import pack_object_header
+
+        yield bytes(pack_object_header(self.kind, None, self.size, SHA1))
         deflate = isal_zlib.compressobj(1) if self.compressible else zlib.compressobj(0)
         yield from filter(None, map(deflate.compress, self.chunks()))
         yield deflate.flush()

@@ -1,4 +1,7 @@
-"""The names in git's index. dulwich builds an object for each entry, which is far slower."""
+"""The names in git's index.
+
+dulwich builds an object for each entry, which is five times slower, and cannot read a split index.
+"""
 
 from __future__ import annotations
 

@@ -10,12 +10,14 @@ import re
 import stat
 from typing import Literal
 
+from dulwich.refs import HEADREF, DiskRefsContainer, Ref, SymrefLoop
+
 from agent_time_machine.store.model import Position
 from agent_time_machine.store.scanning.git_index import tracked_paths
 
 _OBJECT_ID = re.compile(rb"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 _REFTABLE_HEAD = b"refs/heads/.invalid"
-_MAX_DEPTH = 5  # of symbolic refs, and of included configuration
+_MAX_DEPTH = 5  # of included configuration
 
 
 def checkout_kind(folder: bytes) -> Literal["main", "submodule", "worktree"] | None:
@@ -49,7 +51,7 @@ class Repository:
         self._git_dir = git_dir
         common = _read(git_dir + b"/commondir").rstrip(b"\r\n").partition(b"\0")[0]
         self._common = os.path.realpath(os.path.join(git_dir, common)) if common else git_dir
-        self._packed: tuple[object, bytes] = (None, b"")
+        self._refs = _Refs(self._common, git_dir)
         self.index_file = git_dir + b"/index"
         own = _excludes_file(self._common + b"/config", None)
         # The first that has a verdict decides.
@@ -70,21 +72,18 @@ class Repository:
 
     def position(self) -> Position:
         """Where HEAD stands. A detached one has no branch, and an unborn one no commit."""
-        branch = b""
-        value = _read(self._git_dir + b"/HEAD").strip()
-        for _ in range(_MAX_DEPTH):
-            if not value.startswith(b"ref:"):
-                break
-            ref = value[4:].strip()
-            if ref == _REFTABLE_HEAD or not ref.startswith(b"refs/"):
-                return Position()
-            branch = ref.removeprefix(b"refs/heads/")
-            value = _read(self._common + b"/" + ref).strip() or self._packed_ref(ref)
+        try:
+            (_, *names), value = self._refs.follow(HEADREF)
+        except SymrefLoop:
+            return Position()
+        if _REFTABLE_HEAD in names or not all(name.startswith(b"refs/") for name in names):
+            return Position()
+        branch = names[-1].removeprefix(b"refs/heads/") if names else b""
         try:
             log_size = os.stat(self._git_dir + b"/logs/HEAD").st_size
         except OSError:
             log_size = 0
-        head = value.decode() if _OBJECT_ID.fullmatch(value) else ""
+        head = value.decode() if value and _OBJECT_ID.fullmatch(value) else ""
         return Position(branch.decode(errors="replace"), head, log_size)
 
     def moved_since(self, old: Position, new: Position) -> str:
@@ -142,8 +141,21 @@ class Repository:
                 return ref.removeprefix(b"refs/heads/").decode(errors="replace")
         return ""
 
+
+class _Refs(DiskRefsContainer):
+    """dulwich's own `read_ref` would block on a pipe, and parse and keep every packed ref."""
+
+    _packed: tuple[object, bytes] = (None, b"")
+
+    def read_ref(self, refname: Ref) -> bytes:
+        if refname != HEADREF and not refname.startswith(b"refs/"):
+            return b""
+        value = _read(self.refpath(refname)).strip() or self._packed_ref(refname)
+        # Git allows any spacing here, and dulwich only one space.
+        return b"ref: " + value[4:].strip() if value.startswith(b"ref:") else value
+
     def _packed_ref(self, ref: bytes) -> bytes:
-        path = self._common + b"/packed-refs"
+        path = self.path + b"/packed-refs"
         try:
             status = os.stat(path)
         except OSError:

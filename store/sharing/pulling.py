@@ -148,10 +148,10 @@ def _snapshots(objects: Objects, tip: bytes, last: bytes) -> list[Snapshot]:
 
 def _chain(objects: Objects, commit: bytes, last: bytes) -> Iterator[bytes]:
     while commit and commit != last:
-        _, parent, message = commits.parse(objects, commit)
-        if not message.startswith(b"before "):
+        parsed = commits.parse(objects, commit)
+        if not parsed.message.startswith(b"before "):
             yield commit
-        commit = parent
+        commit = parsed.parent
 
 
 def _checked(snapshot: Snapshot) -> Snapshot:

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Iterator
+from stat import S_IFDIR
 
+from agent_time_machine.store.errors import Damaged
+from agent_time_machine.store.objects.commits import parse_commit
 from agent_time_machine.store.objects.database import BLOB, COMMIT, TREE
 from agent_time_machine.store.objects.layout import tree_rows, unescape
 from agent_time_machine.store.plans.plan import Status, StoredPlan
@@ -70,20 +73,20 @@ class Reach:
             if kind == BLOB:
                 continue
             held = self._workspace.objects.find(oid)
-            if held is None or held[0] != kind:
+            try:
+                if held is None or held[0] != kind:
+                    self.unreadable.add(oid)
+                elif kind == TREE:
+                    todo += [
+                        (below, TREE if mode == S_IFDIR else BLOB, place, name)
+                        for mode, name, below in tree_rows(held[1])
+                        if below not in found
+                    ]
+                else:
+                    # Last in, first out: the after-state is found first, and so is a delta's base.
+                    commit = parse_commit(held[1])
+                    todo += [(one, COMMIT, 0, b"parent") for one in reversed(commit.parents)]
+                    todo.append((commit.tree, TREE, 0, b""))
+            except (Damaged, ValueError):
                 self.unreadable.add(oid)
-            elif kind == TREE:
-                todo += [
-                    (below, TREE if mode == b"40000" else BLOB, place, name)
-                    for mode, name, below in tree_rows(held[1])
-                    if below not in found
-                ]
-            else:
-                # Last in, first out: the after-state is found first, and so is a delta's base.
-                for line in held[1].partition(b"\n\n")[0].split(b"\n")[::-1]:
-                    field, _, value = line.partition(b" ")
-                    if field == b"tree":
-                        todo.append((bytes.fromhex(value.decode()), TREE, 0, b""))
-                    elif field == b"parent":
-                        todo.append((bytes.fromhex(value.decode()), COMMIT, 0, field))
         return new
