@@ -12,7 +12,7 @@ from typing import Any, Literal
 import anyio
 import anyio.from_thread
 from mcp import MCPError, types
-from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import ValidationError
 
 from agent_time_machine.resources import text

@@ -47,6 +47,13 @@ class _Listener:
         return not (self.uris or self.wants_list or self.has_listed)
 
 
+def _connection(request: ServerRequestContext[Any]) -> object:
+    """The same for all requests of one client: its HTTP session, or else the server's run."""
+    if request.request is None:
+        return request.lifespan_context
+    return request.request.headers.get("mcp-session-id")
+
+
 class Notices:
     def __init__(self, workspaces: Workspaces, registry: Registry) -> None:
         self._workspaces = workspaces
@@ -55,10 +62,11 @@ class Notices:
         self._wake: anyio.Event | None = None
 
     @asynccontextmanager
-    async def running(self, _: object) -> AsyncIterator[None]:
+    async def running(self, _: object) -> AsyncIterator[object]:
+        """The server's lifespan. Its value is new for each run: see `_connection`."""
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(self._poll)
-            yield
+            yield object()
             tasks.cancel_scope.cancel()
 
     async def listen(
@@ -78,6 +86,15 @@ class Notices:
             return await ListenHandler(bus)(request, params)
         finally:
             del self._listeners[bus]
+
+    async def forget_when_closed(
+        self, request: ServerRequestContext[Any], params: types.NotificationParams
+    ) -> None:
+        """Handles `notifications/initialized`. The SDK cancels it when the connection closes."""
+        try:
+            await anyio.sleep_forever()
+        finally:
+            self._listeners.pop(_connection(request), None)
 
     async def subscribe(
         self, request: ServerRequestContext[Any], params: types.SubscribeRequestParams
@@ -99,7 +116,6 @@ class Notices:
 
     async def _of_connection(self, request: ServerRequestContext[Any]) -> _Listener:
         session = request.session
-        connection = session._connection  # the SDK has no public handle that outlives a request
 
         async def send(event: _Event) -> None:
             if isinstance(event, ResourceUpdated):
@@ -108,10 +124,7 @@ class Notices:
                 await session.send_resource_list_changed()
 
         version = await self._version()
-        if connection not in self._listeners:
-            self._listeners[connection] = _Listener(send, version)
-            connection.exit_stack.callback(self._listeners.pop, connection)
-        listener = self._listeners[connection]
+        listener = self._listeners.setdefault(_connection(request), _Listener(send, version))
         if listener.idle:
             listener.seen = version
         return listener

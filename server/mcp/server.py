@@ -15,7 +15,7 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import NotificationOptions, Server
 from mcp.server.models import InitializationOptions
 from mcp.server.request_state import RequestStateBoundary, RequestStateSecurity
-from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from agent_time_machine.server.mcp import approval, failures, fitting
 from agent_time_machine.server.mcp.call import Call
@@ -70,6 +70,9 @@ class TimeMachineServer(Server[Any]):
             on_list_prompts=self._list_prompts,
             on_get_prompt=self._get_prompt,
             on_completion=self._complete,
+        )
+        self.add_notification_handler(
+            "notifications/initialized", types.NotificationParams, self._notices.forget_when_closed
         )
         self.extensions.update(registry.extensions)
         # This replaces the SDK's tracing middleware, which costs every call and has no reader.

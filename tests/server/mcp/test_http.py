@@ -10,7 +10,7 @@ from mcp.client.streamable_http import streamable_http_client
 from agent_time_machine.server.environment import find_home
 from agent_time_machine.server.mcp import http
 from agent_time_machine.store.errors import BadInput
-from tests.server.mcp.clients import PATIENCE, YES, Agent, http_server
+from tests.server.mcp.clients import HANDSHAKE, PATIENCE, YES, Agent, http_server
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +53,23 @@ def test_a_person_approves_a_restore_over_http(served, mode):
         agent.call("restore", snapshot_id=saved, file_path=file.name, dry_run=False)
 
     assert (len(agent.questions), file.read_text()) == (1, "kept")
+
+
+@pytest.mark.filterwarnings("ignore:.*subscribe")
+def test_each_handshake_session_keeps_its_own_subscriptions(served):
+    def connect():
+        authorised = {"Authorization": f"Bearer {served.token}"}
+        web = httpx2.AsyncClient(headers=authorised, timeout=PATIENCE, trust_env=False)
+        return Agent(streamable_http_client(served.url, http_client=web), HANDSHAKE)
+
+    with connect() as staying:
+        with connect() as leaving:
+            leaving.run(leaving.client.subscribe_resource, "tm://plans")
+            staying.run(staying.client.subscribe_resource, "tm://timeline")
+        (served.root / "news.txt").write_text("new")
+        staying.call("snapshot")
+
+        assert staying.notices.get(timeout=PATIENCE).params.uri == "tm://timeline"
 
 
 def test_the_server_listens_on_loopback(served):
