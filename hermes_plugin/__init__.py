@@ -4,8 +4,7 @@ It needs only the standard library, and decides nothing about files or history.
 
 host           what it asks of Hermes, in every version
 link           where `tm` and its home are
-client         MCP with `tm serve`, for the tools, `/tm` and the dashboard
-recorder       one event to the recorder's socket
+client         MCP with `tm serve`, for the hooks, the tools, `/tm` and the dashboard
 conversations  which folder each conversation works in
 hooks, tools, slash    what Hermes calls
 """
@@ -22,10 +21,10 @@ from .tools import TOOLSET, Tool, schemas
 
 
 def register(ctx: Any) -> None:
-    """Starts no process: the server and the recorder wait until they are needed."""
-    servers = Servers(lambda: link.find(host.home()).server)
+    """Starts no process: the server waits until it is needed."""
+    servers = Servers(lambda: link.server_command(host.home()))
     conversations = Conversations(ctx)
-    hooks = Hooks(conversations)
+    hooks = Hooks(servers, conversations)
     for name in HOOKS:
         ctx.register_hook(name, hooks.guarded(name))
     for schema in schemas():

@@ -1,4 +1,4 @@
-"""MCP with `tm serve`, over its standard input and output.
+"""The plugin's one way to `tm`: MCP with `tm serve`, over its standard input and output.
 
 Hermes pins its own release of the `mcp` package or has none, so the few lines are written here.
 The dashboard loads this file alone, so it imports nothing else of the plugin's.
@@ -8,19 +8,21 @@ import contextlib
 import itertools
 import json
 import os
-import select
+import queue
 import subprocess
 import tempfile
 import threading
 import time
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import IO, Any
 
 MISSING = (
     "Time machine is not recording: its `tm` command was not found. In a clone of "
     "agent-time-machine, run `pipx install .` and then `tm setup hermes`."
 )
-SECONDS = 300.0
+HOOK = "tm/hook"
+# A server is taken to hang after this long on a request, or this long past a hook's deadline.
+SECONDS, GRACE_SECONDS = 300.0, 10.0
 
 _HELLO = {
     "protocolVersion": "2025-06-18",
@@ -44,129 +46,119 @@ class Servers:
     def __init__(self, command: Callable[[], tuple[str, ...]]) -> None:
         self._command = command
         self._running: dict[tuple[str, ...], _Server] = {}
+        self._starting = threading.Lock()
 
     def request(
-        self, method: str, params: Mapping[str, Any], *, approved: bool = False
+        self, method: str, params: Mapping[str, Any], *, approved: bool = False, deadline: float = 0
     ) -> dict[str, Any]:
-        """`approved` says that a person did this. Nothing in `params` can say so."""
+        """`approved` says that a person did this. Nothing in `params` can say so.
+
+        At the monotonic `deadline` it raises TimeoutError, and leaves the server to finish.
+        """
         if not (command := self._command()):
             raise Unreachable(MISSING)
-        meta = {**params.get("_meta", {}), "tm/approved": approved}
-        server = self._running.setdefault(command, _Server(command))
-        return server.request(method, {**params, "_meta": meta}, repeatable=not approved)
+        params = {**params, "_meta": {**params.get("_meta", {}), "tm/approved": approved}}
+        # A request that the server died on is sent again, unless it may have changed files.
+        for _ in range(1 if approved else 2):
+            server = self._started(command)
+            if reply := server.ask(method, params, deadline):
+                if "error" in reply:
+                    raise Refused(reply["error"]["message"])
+                return dict(reply["result"])
+            if server.hung:
+                break
+        raise Unreachable(
+            f"`tm serve` gave no answer: {server.ended}. The next request starts it again; "
+            "`/tm list` shows what was done, and `tm doctor` what is wrong."
+        )
 
     def close(self) -> None:
         while self._running:
             self._running.popitem()[1].stop()
 
+    def _started(self, command: tuple[str, ...]) -> "_Server":
+        with self._starting:
+            server = self._running.get(command)
+            if server is None or server.ended or server.process.poll() is not None:
+                try:
+                    server = self._running[command] = _Server(command)
+                except OSError as error:
+                    raise Unreachable(f"`tm serve` cannot start: {error}.") from error
+            return server
+
 
 class _Server:
+    """One process. Threads work its pipes, so that a hook never waits behind a tool's call."""
+
     def __init__(self, command: tuple[str, ...]) -> None:
-        self._command = command
-        self._process: subprocess.Popen[bytes] | None = None
-        self._turn = threading.Lock()
+        self.ended, self.hung = "", False  # `ended` says why
+        self._greeted = False
         self._ids = itertools.count(1)
-        self._unread = bytearray()
+        self._unsent: queue.SimpleQueue[str] = queue.SimpleQueue()
+        self._replies: dict[object, dict[str, Any]] = {}
+        self._news = threading.Condition()
+        log, pipe = tempfile.TemporaryFile(), subprocess.PIPE  # noqa: SIM115 - `_read` closes it
+        # It ends with its input, so with Hermes. A Ctrl-C in Hermes' terminal does not reach it.
+        self.process = subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, stderr=log, cwd="/", start_new_session=True
+        )
+        threading.Thread(target=self._write, args=(self.process.stdin,), daemon=True).start()
+        threading.Thread(target=self._read, args=(self.process.stdout, log), daemon=True).start()
 
-    def request(self, method: str, params: object, *, repeatable: bool) -> dict[str, Any]:
-        if not self._turn.acquire(timeout=SECONDS):
-            raise Unreachable("`tm serve` is busy with another request. Try again later.")
-        deadline = time.monotonic() + SECONDS
+    def ask(self, method: str, params: object, deadline: float) -> dict[str, Any] | None:
+        """The reply, or None if the server has ended."""
+        with self._news:
+            # Hooks need no handshake, and until there is one the server stays small.
+            if method != HOOK and not self._greeted:
+                self._send(id=0, method="initialize", params=_HELLO)
+                self._send(method="notifications/initialized")
+                self._greeted = True
+            self._send(id=(number := next(self._ids)), method=method, params=params)
+        if deadline and not self._wait(number, deadline - time.monotonic()):
+            threading.Thread(target=self._take, args=(number, GRACE_SECONDS), daemon=True).start()
+            raise TimeoutError
         try:
-            if repeatable:
-                with contextlib.suppress(EOFError, ConnectionError):
-                    return self._attempt(method, params, deadline)
-            return self._attempt(method, params, deadline)
-        except (EOFError, OSError) as error:
-            raise Unreachable(
-                f"`tm serve` gave no answer: {error}. The next request starts it again; "
-                "`/tm list` shows what was done, and `tm doctor` what is wrong."
-            ) from error
-        finally:
-            self._turn.release()
-
-    def stop(self) -> None:
-        process, self._process = self._process, None
-        if process is not None:
-            process.kill()
-            process.communicate()
-            self._log.close()
-
-    def _attempt(self, method: str, params: object, deadline: float) -> dict[str, Any]:
-        try:
-            if self._process is None or self._process.poll() is not None:
-                self._start(deadline)
-            return self._exchange(method, params, deadline)
-        except Refused:
-            raise
-        except BaseException:  # Ctrl-C too: half a request may be in the pipe.
+            return self._take(number, SECONDS)
+        except KeyboardInterrupt:  # Or else the next request would wait for this one.
             self.stop()
             raise
 
-    def _start(self, deadline: float) -> None:
+    def stop(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+    def _send(self, **message: object) -> None:
+        self._unsent.put(json.dumps({"jsonrpc": "2.0", **message}))
+
+    def _wait(self, number: int, seconds: float) -> bool:
+        with self._news:
+            return bool(self._news.wait_for(lambda: number in self._replies or self.ended, seconds))
+
+    def _take(self, number: int, seconds: float) -> dict[str, Any] | None:
+        if not self._wait(number, seconds):
+            self.ended, self.hung = "it ran out of time", True
+            self.stop()
+        return self._replies.pop(number, None)
+
+    def _write(self, pipe: IO[bytes]) -> None:
+        with contextlib.suppress(OSError), pipe:
+            while line := self._unsent.get():
+                pipe.write(line.encode() + b"\n")
+                pipe.flush()
+
+    def _read(self, pipe: IO[bytes], log: IO[bytes]) -> None:
+        with pipe, log:
+            for line in pipe:
+                # A wrapper around `tm` may print lines that are no replies.
+                with contextlib.suppress(ValueError, LookupError, TypeError), self._news:
+                    reply = json.loads(line)
+                    self._replies[reply["id"]] = reply
+                    self._news.notify_all()
+            log.seek(max(log.seek(0, os.SEEK_END) - 400, 0))
+            last_line = log.read().decode(errors="replace").strip().rpartition("\n")[2]
+        self._unsent.put("")
+        with self._news:
+            said = "".join(filter(str.isprintable, last_line)).rstrip(".")
+            self.ended = self.ended or said or "it has ended"
+            self._news.notify_all()
         self.stop()
-        self._unread.clear()
-        self._log = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the process
-        # It ends with its input, so with Hermes. A Ctrl-C in Hermes' terminal does not reach it.
-        self._process = subprocess.Popen(
-            self._command,
-            bufsize=0,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._log,
-            cwd="/",
-            start_new_session=True,
-        )
-        os.set_blocking(self._pipes[0], False)
-        self._exchange("initialize", _HELLO, deadline)
-        self._send({"method": "notifications/initialized"}, deadline)
-
-    def _exchange(self, method: str, params: object, deadline: float) -> dict[str, Any]:
-        number = next(self._ids)
-        self._send({"id": number, "method": method, "params": params}, deadline)
-        while True:
-            try:
-                reply = json.loads(self._line(deadline))
-            except ValueError:  # A wrapper around `tm` has printed something.
-                continue
-            # The server cannot name a request that it could not read.
-            if isinstance(reply, dict) and reply.get("id") in (number, None):
-                if "error" in reply:
-                    raise Refused(reply["error"]["message"])
-                if "result" in reply:
-                    return dict(reply["result"])
-
-    def _send(self, message: Mapping[str, object], deadline: float) -> None:
-        left = memoryview(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
-        while left:
-            _wait(self._pipes[0], select.POLLOUT, deadline)
-            left = left[os.write(self._pipes[0], left) :]
-
-    def _line(self, deadline: float) -> bytes:
-        while (end := self._unread.find(b"\n")) < 0:
-            _wait(self._pipes[1], select.POLLIN, deadline)
-            if not (more := os.read(self._pipes[1], 1 << 20)):
-                raise EOFError(self._last_words() or "it has ended")
-            self._unread += more
-        line = bytes(self._unread[:end])
-        del self._unread[: end + 1]
-        return line
-
-    def _last_words(self) -> str:
-        self._log.seek(max(self._log.seek(0, os.SEEK_END) - 400, 0))
-        said = self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
-        return "".join(filter(str.isprintable, said)).rstrip(".")
-
-    @property
-    def _pipes(self) -> tuple[int, int]:
-        process = self._process
-        if process is None or process.stdin is None or process.stdout is None:
-            raise OSError("it was stopped")
-        return process.stdin.fileno(), process.stdout.fileno()
-
-
-def _wait(descriptor: int, event: int, deadline: float) -> None:
-    waiting = select.poll()
-    waiting.register(descriptor, event)
-    if not waiting.poll(max(deadline - time.monotonic(), 0) * 1000):
-        raise TimeoutError("it ran out of time")

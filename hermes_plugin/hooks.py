@@ -3,10 +3,12 @@
 import json
 import logging
 import sys
+import time
 from collections.abc import Callable
 from typing import Any
 
-from . import host, link, recorder
+from . import host
+from .client import HOOK, MISSING, Refused, Servers, Unreachable
 from .conversations import REVIEW, Conversation, Conversations
 
 logger = logging.getLogger(__name__)
@@ -22,6 +24,12 @@ HOOKS = (
     "on_session_end",
     "on_session_finalize",
 )
+# Newer Hermes blocks a tool whose hook takes 30 s.
+WAIT_SECONDS = 6.0
+
+_LATE = "tm's hook ran out of time, so a call may be only partly protected. See `/tm status`."
+_SILENT = "tm is not recording: its hook gave no answer. Run `tm doctor` in a terminal."
+_REFUSED = "tm is not recording: it refused this plugin's event. Upgrade it; run `tm setup hermes`."
 _RUNNERS = ("terminal", "process", "execute_code")
 _WRITERS = ("write_file", "patch", "memory", "skill_manage", *_RUNNERS)
 # The recorder reads files from the disk, so their content need not travel.
@@ -37,7 +45,8 @@ def remote_notice() -> str:
 
 
 class Hooks:
-    def __init__(self, conversations: Conversations) -> None:
+    def __init__(self, servers: Servers, conversations: Conversations) -> None:
+        self._servers = servers
         self._conversations = conversations
         # For the model, from a call's `post_tool_call` until its `transform_tool_result`.
         self._remarks: dict[tuple[str, str], str] = {}
@@ -135,12 +144,26 @@ class Hooks:
         self, hook: str, conversation: Conversation, payload: dict[str, Any], **more: object
     ) -> str:
         """Returns what the model should be told."""
-        home = host.home()
         event = {name: payload.get(name) for name in ("task_id", "tool_call_id", "status")}
         event |= {"hook": hook, "session_id": conversation.id, "folder": conversation.folder}
-        reply = recorder.send(link.find(home), {**event, "hermes_home": home, **more})
+        reply = self._record({**event, "hermes_home": host.home(), **more})
         self._tell_person(conversation.main, _text(reply, "to_person"))
         return _text(reply, "to_model")
+
+    def _record(self, event: dict[str, Any]) -> dict[str, Any]:
+        """The reply may have `to_model` and `to_person`."""
+        params = {"agent": "hermes", "since": time.time(), "wait": WAIT_SECONDS}
+        params |= {"payload": json.dumps(event, default=str)}
+        deadline = time.monotonic() + WAIT_SECONDS
+        try:
+            reply = self._servers.request(HOOK, params, deadline=deadline)["reply"]
+        except TimeoutError:
+            return {"to_person": _LATE}
+        except Refused:
+            return {"to_person": _REFUSED}
+        except Unreachable as error:
+            return {"to_person": MISSING if str(error) == MISSING else _SILENT}
+        return _object(reply) if reply else {"to_person": _SILENT}
 
     def _tell_person(self, conversation: Conversation, notice: str) -> None:
         if not notice or notice in conversation.told:

@@ -18,7 +18,7 @@ def eventually(condition, seconds=120):
 
 
 def let_wait(installed, seconds):
-    """How long this installed hook, or Hermes' installed `recorder.py`, holds its agent back."""
+    """How long this installed hook, or Hermes' installed `hooks.py`, holds its agent back."""
     text, found = re.subn(
         r"(?m)^WAIT_SECONDS = .*$", f"WAIT_SECONDS = {seconds}", installed.read_text("utf-8")
     )

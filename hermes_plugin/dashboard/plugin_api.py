@@ -24,7 +24,7 @@ def _sibling(name: str) -> Any:
 client, host, link = map(_sibling, ("client", "host", "link"))
 router = APIRouter()
 
-_servers = client.Servers(lambda: link.find(host.home()).server)
+_servers = client.Servers(lambda: link.server_command(host.home()))
 _default_workspaces: dict[str, str] = {}
 _MOST_CHARS = 2_000_000
 _PLANNERS = ("time_machine_restore", "time_machine_undo")
@@ -32,24 +32,19 @@ _PLANNERS = ("time_machine_restore", "time_machine_undo")
 _FOR_A_PERSON = ("time_machine_apply", "time_machine_dismiss", "time_machine_snapshot")
 
 
-@router.get("/status")
-def status(request: Request) -> Any:
-    return _tool("status", _query(request))
+def _add_reader(route: str, tool: str) -> None:
+    @router.get(f"/{route}", name=route)
+    def read(request: Request) -> Any:
+        given: dict[str, Any] = dict(request.query_params)
+        if "file_paths" in given:
+            given["file_paths"] = request.query_params.getlist("file_paths")
+        return _tool(tool, given)
 
 
-@router.get("/snapshots")
-def snapshots(request: Request) -> Any:
-    return _tool("list_snapshots", _query(request))
-
-
-@router.get("/diff")
-def diff(request: Request) -> Any:
-    return _tool("diff", _query(request))
-
-
-@router.get("/search")
-def search(request: Request) -> Any:
-    return _tool("search", _query(request))
+_add_reader("status", "status")
+_add_reader("snapshots", "list_snapshots")
+_add_reader("diff", "diff")
+_add_reader("search", "search")
 
 
 @router.post("/recover")
@@ -61,8 +56,8 @@ def recover(body: dict[str, Any] | None = None) -> Any:
 def restore(body: dict[str, Any]) -> Any:
     """Previews. With the preview's id as `plan_id` and `dry_run` false, it applies that plan."""
     if "plan_id" not in body:
-        wishes = {f"tm/{name}": body.pop(name, False) for name in ("force", "ignored")}
-        return _tool("restore", body, wishes, approved=True)
+        wishes = {name: body.pop(name, False) for name in ("force", "ignored")}
+        return _tool("restore", body, approved=True, **wishes)
     if body.pop("dry_run", True) is not False:
         raise HTTPException(400, 'Nothing was written. To apply the plan, add "dry_run": false.')
     return _tool("apply", body, approved=True)
@@ -77,21 +72,8 @@ def mcp(body: dict[str, Any]) -> Any:
     return _forward(method, params, approved=body.get("approved") is True)
 
 
-def _query(request: Request) -> dict[str, Any]:
-    given: dict[str, Any] = dict(request.query_params)
-    if "file_paths" in given:
-        given["file_paths"] = request.query_params.getlist("file_paths")
-    return given
-
-
-def _tool(
-    name: str,
-    arguments: dict[str, Any],
-    wishes: dict[str, Any] | None = None,
-    *,
-    approved: bool = False,
-) -> Any:
-    meta = {"tm/max_chars": _MOST_CHARS, **(wishes or {})}
+def _tool(name: str, arguments: dict[str, Any], *, approved: bool = False, **wishes: Any) -> Any:
+    meta = {f"tm/{key}": value for key, value in {"max_chars": _MOST_CHARS, **wishes}.items()}
     params = {"name": f"time_machine_{name}", "arguments": arguments, "_meta": meta}
     result = _forward("tools/call", params, approved=approved)
     if result.get("isError"):

@@ -7,7 +7,6 @@ any order, and crosses threads three times for each. This one answers every requ
 import asyncio
 import codecs
 import json
-import os
 import re
 import threading
 from collections import deque
@@ -27,13 +26,8 @@ from agent_time_machine.server.mcp.fitting import LONGEST_MESSAGE
 _OUT_OF_TURN = {"ping", "subscriptions/listen"}
 
 
-def serve(server: Server[Any]) -> None:
+def serve(server: Server[Any], incoming: BinaryIO, outgoing: BinaryIO) -> None:
     """Serves until the input has ended and all of it is answered."""
-    # The wire moves to private descriptors, out of reach of stray prints and child processes.
-    incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    with open(os.devnull, "rb") as nothing:
-        os.dup2(nothing.fileno(), 0)
-    os.dup2(2, 1)
     anyio.run(serve_streams, server, incoming, outgoing)
 
 

@@ -27,7 +27,7 @@ class Hermes:
         spec = importlib.util.spec_from_file_location(PACKAGE, start)
         self.plugin = sys.modules[PACKAGE] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(self.plugin)
-        self.plugin.recorder.WAIT_SECONDS = 120  # A busy machine must not decide a test.
+        self.plugin.hooks.WAIT_SECONDS = 120  # A busy machine must not decide a test.
         self.plugin.register(self)
 
     def modules(self):

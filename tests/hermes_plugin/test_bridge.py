@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -27,8 +28,8 @@ def test_the_model_only_stages_and_the_person_applies(hermes, live_project, tmp_
     assert live_project.files()["cart.py"] == "broken\n"
 
     [server] = hermes.servers._running.values()
-    server._process.kill()
-    server._process.wait()
+    server.process.kill()
+    server.process.wait()
     assert hermes.slash(approve[4:]).startswith(f"Workspace: {live_project.root}\n")
     assert live_project.files()["cart.py"] == "adds up\n"
 
@@ -69,10 +70,9 @@ def test_each_profile_is_linked_to_its_own_home(tmp_path):
         (tmp_path / name / "plugins" / link.NAME).mkdir(parents=True)
         (tmp_path / name / "plugins" / link.NAME / link.FILE).write_text(json.dumps(places))
 
-    assert [link.find(str(tmp_path / name)).hook[-1] for name in ("work", "play")] == [
-        "/work",
-        "/play",
-    ]
+    commands = [link.server_command(str(tmp_path / name)) for name in ("work", "play")]
+
+    assert [words[words.index("--home") + 1] for words in commands] == ["/work", "/play"]
 
 
 @pytest.mark.parametrize(("approved", "tries"), [(False, 2), (True, 1)])
@@ -96,7 +96,7 @@ def test_a_server_that_hangs_is_ended(monkeypatch):
     with pytest.raises(client.Unreachable, match="ran out of time"):
         servers.request("tools/call", {})
 
-    assert [server._process for server in servers._running.values()] == [None]
+    assert [server.process.poll() for server in servers._running.values()] == [-signal.SIGKILL]
 
 
 def test_where_one_process_has_several_folders_a_command_knows_when_it_guesses(

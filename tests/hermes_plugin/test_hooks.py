@@ -4,7 +4,6 @@ import itertools
 import os
 import signal
 import sys
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from agent_time_machine.server.actions import history
@@ -173,18 +172,58 @@ def test_a_recorder_that_died_is_started_again_without_losing_the_call(hermes, l
 
 
 def test_a_recorder_that_hangs_lets_the_call_go_on_and_is_ended(hermes, live_project, monkeypatch):
+    hermes.prompt("build it")
     hung = starting.running(live_project.home)
     with live_project.pool.use(live_project.root):  # So that it is not stopped in a write.
         os.kill(hung, signal.SIGSTOP)
-        monkeypatch.setattr(hermes.plugin.recorder, "WAIT_SECONDS", 0.05)
-        before = set(threading.enumerate())
+        monkeypatch.setattr(hermes.plugin.hooks, "WAIT_SECONDS", 0.05)
         hermes.fire("pre_tool_call", tool_name="terminal", args={"command": "make"})
 
     assert "ran out of time" in hermes.fire("transform_llm_output", response_text="Done.")
-    for thread in set(threading.enumerate()) - before:
-        thread.join()
     # None takes its place unasked: `tm stop` or `tm uninstall` may have come meanwhile.
     eventually(lambda: starting.running(live_project.home) is None)
+
+
+def test_a_server_that_died_is_started_again_without_losing_the_call(hermes, live_project):
+    hermes.prompt("break it")
+    [server] = hermes.servers._running.values()
+    server.process.kill()
+
+    hermes.write("cart.py", "broken\n")
+
+    assert hermes.answer() == "Done."
+    assert [(paths(c), c["prompt"]) for c in calls(live_project)] == [(["cart.py"], "break it")]
+
+
+def test_a_server_that_hangs_lets_the_call_go_on_and_is_replaced(hermes, live_project, monkeypatch):
+    hermes.prompt("break it")
+    [server] = hermes.servers._running.values()
+    server.process.send_signal(signal.SIGSTOP)
+    with monkeypatch.context() as hurried:
+        hurried.setattr(hermes.plugin.hooks, "WAIT_SECONDS", 0.05)
+        hurried.setattr(hermes.plugin.client, "GRACE_SECONDS", 0.05)
+        more_than_a_pipe_holds = {"command": "x" * 1_000_000}
+        hermes.fire("pre_tool_call", tool_name="terminal", args=more_than_a_pipe_holds)
+
+    assert "ran out of time" in hermes.fire("transform_llm_output", response_text="Done.")
+    eventually(lambda: server.process.poll() is not None)
+    hermes.write("cart.py", "broken\n")
+    assert [paths(one) for one in calls(live_project)] == [["cart.py"]]
+
+
+def test_a_hook_does_not_wait_for_a_tool_that_is_at_work(hermes, live_project):
+    hermes.tool("status")
+    [server] = hermes.servers._running.values()
+    with live_project.pool.use(live_project.root):  # The snapshot has to wait for this lock.
+        snapshot = {"name": "time_machine_snapshot", "_meta": {"tm/workspace": str(hermes.folder)}}
+        server._send(id="slow", method="tools/call", params=snapshot)
+        hermes.session, hermes.folder = "s2", live_project.root.with_name("other")
+        hermes.folder.mkdir()
+        hermes.write("new.py", "new\n")
+
+        assert "slow" not in server._replies
+    other = live_project.ctx.of(hermes.folder)
+    assert [paths(one) for one in calls(live_project, other)] == [["new.py"]]
 
 
 def test_no_payload_makes_a_hook_raise_or_block(hermes):
@@ -211,6 +250,6 @@ def test_newer_hermes_gives_the_folder_and_may_hide_where_the_shell_is(live_proj
     assert "put back  sub/tax.py" in hermes.slash("undo")
     assert live_project.files() == {"sub/tax.py": "rate = 1\n"}
     [server] = hermes.servers._running.values()
-    process = server._process
+    process = server.process
     hermes.unload()
     assert process.poll() is not None

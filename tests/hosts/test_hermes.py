@@ -67,7 +67,7 @@ def shop(live_project):
 @pytest.fixture
 def hermes(bare_hermes, shop):
     shop.tm("setup", "hermes", "--yes", env=bare_hermes.environment)
-    let_wait(bare_hermes.home / "plugins/agent-time-machine/recorder.py", 120)
+    let_wait(bare_hermes.home / "plugins/agent-time-machine/hooks.py", 120)
     return bare_hermes
 
 

@@ -1,11 +1,17 @@
 import logging
+import os
 import signal
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
 from agent_time_machine.server.cli.terminal import folder
+from agent_time_machine.server.environment import home_path
+
+if TYPE_CHECKING:
+    from agent_time_machine.server.mcp.workspaces import Workspaces
 
 DEFAULT_PORT = 8477
 
@@ -51,16 +57,13 @@ def command(
     workspaces = Workspaces(tm.home, tm.directory, allow)
     # Recording starts first, because importing mcp takes a second in which files can be lost.
     with workspaces.recording():
+        if not http:
+            _serve_stdio(workspaces, tm.home, client_approves=approve == "client")
+            return
+        from agent_time_machine.server.mcp import http as web
         from agent_time_machine.server.mcp.server import build_server
 
         server = build_server(workspaces, client_approves=approve == "client")
-        if not http:
-            from agent_time_machine.server.mcp import stdio
-
-            stdio.serve(server)
-            return
-        from agent_time_machine.server.mcp import http as web
-
         with web.listen(DEFAULT_PORT if port is None else port) as listener:
             token = web.saved_token(tm.ctx.home)
             url, file = web.origin(listener) + web.PATH, str(tm.ctx.home.path / web.TOKEN_FILE)
@@ -70,3 +73,21 @@ def command(
             )
             signal.signal(signal.SIGTERM, signal.default_int_handler)
             web.serve(server, listener, token)
+
+
+def _serve_stdio(workspaces: "Workspaces", home: str | None, *, client_approves: bool) -> None:
+    # The wire moves to private descriptors, out of reach of stray prints and child processes.
+    incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    os.dup2(2, 1)
+    if client_approves:
+        from agent_time_machine.server.mcp.hooks import answer_hooks
+
+        incoming = answer_hooks(incoming, outgoing, home_path(home))
+        if not incoming.peek(1):  # A client that sends only hooks never needs the SDK.
+            return
+    from agent_time_machine.server.mcp import stdio
+    from agent_time_machine.server.mcp.server import build_server
+
+    stdio.serve(build_server(workspaces, client_approves=client_approves), incoming, outgoing)

@@ -65,6 +65,9 @@ def pieces(site: Site) -> list[Piece]:
     }
     texts = {name: path.read_bytes().decode() for name, path in sources.items()}
     texts |= {name: path.read_bytes().decode() for name, path in desktop.hermes_files().items()}
+    # An upgrade deletes the module that 0.1.1 had. A Hermes that still runs it needs the socket.
+    if (folder / "recorder.py").exists():
+        texts["recorder.py"] = ""
     places = {"python": python(), "home": str(home), "socket": str(socket_path(home))}
     texts[link.FILE] = json.dumps(places, indent=1) + "\n"
     files = [_file(folder, name, text) for name, text in texts.items()]

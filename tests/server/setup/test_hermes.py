@@ -73,6 +73,16 @@ def test_it_enables_the_plugin_and_a_removal_puts_every_byte_back(project, home,
     assert picture(home) == before
 
 
+@pytest.mark.parametrize("removing", [False, True])
+def test_a_module_that_only_an_earlier_release_had_is_deleted(project, home, removing):
+    run(project)
+    (old := home / "plugins" / NAME / "recorder.py").write_text("WAIT_SECONDS = 6.0\n")
+
+    assert not run(project, removing=removing)
+
+    assert (old.exists(), old.parent.exists()) == (False, not removing)
+
+
 def test_it_takes_the_plugin_off_the_list_of_disabled_ones(project, home):
     config = f"plugins:\n  disabled:\n  - {NAME}\n  - other\n"
     (home / "config.yaml").write_text(config)

@@ -1,0 +1,116 @@
+"""`tm/hook`: a hook's event, from a plugin that speaks to `tm serve` for everything else too.
+
+It is answered before the SDK sees it. So it needs no handshake, never waits behind a tool, and
+does not pay the second that importing the SDK takes. The event goes on to the recorder in the
+bytes of hooks/protocol.py, so a server that runs for months still records after an upgrade.
+"""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from io import BufferedReader
+from pathlib import Path
+from typing import BinaryIO
+
+from agent_time_machine.server.environment import recorder_wanted
+from agent_time_machine.server.hooks import protocol
+from agent_time_machine.server.mcp.fitting import LONGEST_MESSAGE
+from agent_time_machine.server.recorder import address
+from agent_time_machine.store.errors import BadInput
+
+# From the request's params. `payload` is the event as JSON text.
+_REQUEST = "hook\0agent={agent}\0since={since}\0wait={wait}\0\0{payload}"
+
+
+def answer_hooks(incoming: BinaryIO, outgoing: BinaryIO, home: Path) -> BufferedReader:
+    """Answers them from now on, and returns a stream of the other messages.
+
+    Only for a client that started the server itself, since an event may name any folder.
+    """
+    reading, writing = os.pipe()
+
+    def answer(id: object, request: bytes, wait: float) -> None:
+        result = {"reply": _forward(home, request, wait).decode()}
+        line = json.dumps({"jsonrpc": "2.0", "id": id, "result": result}) + "\n"
+        with suppress(OSError):
+            outgoing.write(line.encode())  # One write, so that no other reply comes inside it.
+            outgoing.flush()
+
+    def sort() -> None:
+        with suppress(OSError), open(writing, "wb") as others:
+            while line := incoming.readline(LONGEST_MESSAGE):
+                if hook := _parse(line):
+                    threading.Thread(target=answer, args=hook, daemon=False).start()
+                else:
+                    others.write(line)
+                    others.flush()
+
+    threading.Thread(target=sort, daemon=True).start()
+    return open(reading, "rb")
+
+
+def _parse(line: bytes) -> tuple[object, bytes, float] | None:
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
+        if b'"tm/hook"' in line and (message := json.loads(line))["method"] == "tm/hook":
+            request = _REQUEST.format_map(message["params"]).encode()
+            return message["id"], request, protocol.decode(request).wait
+    return None
+
+
+def _forward(home: Path, request: bytes, wait: float) -> bytes:
+    """The hook's reply, or nothing if there is none in time."""
+    deadline = time.monotonic() + wait
+    try:
+        return _ask_recorder(home, request, wait) or _ask_helper(home, request, deadline)
+    except (TimeoutError, subprocess.TimeoutExpired):
+        # So that the next event starts another recorder, and does not wait as long.
+        with suppress(OSError):
+            _leave_to_finish(_start_helper(home, "--end-if-hung"))
+    except OSError:
+        pass
+    return b""
+
+
+def _ask_recorder(home: Path, request: bytes, wait: float) -> bytes:
+    """Empty if no recorder of the user's own listens."""
+    path, reply = address.socket_path(home), b""
+    with suppress(BadInput, FileNotFoundError, ConnectionError, BlockingIOError, PermissionError):
+        if recorder_wanted() and address.is_private(path.parent):
+            with socket.socket(socket.AF_UNIX) as recorder:
+                recorder.settimeout(wait)
+                recorder.connect(os.fsencode(path))
+                recorder.sendall(request)
+                recorder.shutdown(socket.SHUT_WR)
+                while more := recorder.recv(1 << 16):
+                    reply += more
+    return reply if reply.endswith(b"}") else b""
+
+
+def _ask_helper(home: Path, request: bytes, deadline: float) -> bytes:
+    """The helper starts a recorder if it may, and else records the event itself."""
+    helper = _start_helper(home)
+    try:
+        return helper.communicate(request, deadline - time.monotonic())[0]
+    except subprocess.TimeoutExpired:
+        _leave_to_finish(helper)  # It may be in the middle of saving files.
+        raise
+
+
+def _start_helper(home: Path, *flags: str) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        [sys.executable, "-P", "-Xutf8", "-m", "agent_time_machine.server.hooks", home, *flags],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        cwd="/",
+        start_new_session=True,
+    )
+
+
+def _leave_to_finish(helper: subprocess.Popen[bytes]) -> None:
+    threading.Thread(target=helper.communicate, daemon=True).start()
