@@ -1,7 +1,7 @@
 """Git deltas, in time linear in their input.
 
-dulwich's matcher takes about half a second for each megabyte, too slow for a thousand versions of
-a file. Edits keep most lines whole, so this one looks only for runs that start at a line.
+dulwich's matcher is quick on a small edit, but slows sharply when a block is rewritten. Edits keep
+most lines whole, so this one looks only for runs that start at a line.
 """
 
 from __future__ import annotations
