@@ -5,8 +5,8 @@ import shutil
 
 from agent_time_machine.server.actions import recording, upkeep
 from agent_time_machine.server.actions.context import Context
-from agent_time_machine.server.recorder.link import Link
-from agent_time_machine.store.home import Home
+from agent_time_machine.server.recorder.client import Link
+from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.workspace import disk_usage
 from benchmarks.harness.measure import Row, check, output, timed
 

@@ -12,13 +12,13 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["agent_time_machine"]):
-    from agent_time_machine.server.hooks import describing, protocol
-    from agent_time_machine.server.hooks.adapters import adapters
-    from agent_time_machine.server.hooks.events import Notices
-    from agent_time_machine.server.hooks.payloads import Payload
-    from agent_time_machine.server.hooks.routing import Routes
-    from agent_time_machine.store.errors import BadInput
-    from agent_time_machine.store.home import Home
+    from agent_time_machine.server.events import describing, protocol
+    from agent_time_machine.server.events.adapters import adapters
+    from agent_time_machine.server.events.events import Notices
+    from agent_time_machine.server.events.payloads import Payload
+    from agent_time_machine.server.events.routing import Routes
+    from agent_time_machine.store.home.home import Home
+    from agent_time_machine.store.model.errors import BadInput
     from agent_time_machine.store.records import call_record
 
     AGENTS = sorted(adapters())

@@ -11,11 +11,11 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["agent_time_machine"]):
-    from agent_time_machine.store import paths
-    from agent_time_machine.store.errors import BadInput
     from agent_time_machine.store.history.points import resolve
-    from agent_time_machine.store.home import Home
-    from agent_time_machine.store.model import Label
+    from agent_time_machine.store.home.home import Home
+    from agent_time_machine.store.model import paths
+    from agent_time_machine.store.model.errors import BadInput
+    from agent_time_machine.store.model.timeline import Label
     from agent_time_machine.store.plans.lookup import find_plan
     from agent_time_machine.store.recording.taking import take
     from agent_time_machine.store.recording.tracker import Tracker

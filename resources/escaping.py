@@ -2,7 +2,7 @@
 
 import re
 
-from agent_time_machine.store.paths import path_bytes, path_text
+from agent_time_machine.store.model.paths import path_bytes, path_text
 
 __all__ = ["path_bytes", "path_text", "printable", "valid_text"]
 

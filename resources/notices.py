@@ -5,8 +5,8 @@ from __future__ import annotations
 from agent_time_machine.resources.escaping import path_text
 from agent_time_machine.resources.results import iso
 from agent_time_machine.resources.wording import ago
-from agent_time_machine.store.notices import Notice, Topic
-from agent_time_machine.store.paths import unstored
+from agent_time_machine.store.home.notices import Notice, Topic
+from agent_time_machine.store.model.paths import unstored
 
 _MAKE_ROOM = "Raise `quota_mb` in config.toml, or leave bulky files out with `tm exclude`."
 

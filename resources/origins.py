@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from agent_time_machine.resources.finding_models import OriginResult
 from agent_time_machine.resources.results import snapshot_result
 from agent_time_machine.resources.wording import first_line
-from agent_time_machine.store.finding.searching import excerpt
-from agent_time_machine.store.model import Snapshot
+from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.privacy.rule import Privacy
+from agent_time_machine.store.search.searching import excerpt
 
 
 def origin_result(privacy: Privacy, snapshot: Snapshot) -> OriginResult:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from agent_time_machine.resources import results
 from agent_time_machine.resources.escaping import path_text
-from agent_time_machine.store.model import is_ignored
-from agent_time_machine.store.plans.plan import Status, Step, StoredPlan, only_mode_differs
+from agent_time_machine.store.model.entries import is_ignored
+from agent_time_machine.store.model.plans import Status, Step, StoredPlan, only_mode_differs
 from agent_time_machine.store.privacy.calls import public_title
 from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.workspace import Workspace

@@ -10,10 +10,11 @@ from agent_time_machine.store.history.coverage import gaps_in
 from agent_time_machine.store.history.selection import is_uncertain
 from agent_time_machine.store.history.versions import last_saved_in, last_whole
 from agent_time_machine.store.ledger.snapshots import ChangeRow
-from agent_time_machine.store.model import ROUTINE_GAPS, Call, Entry, Reason, Run, Snapshot
+from agent_time_machine.store.model.entries import ROUTINE_GAPS, Entry, Reason
+from agent_time_machine.store.model.timeline import Call, Run, Snapshot
 from agent_time_machine.store.privacy.calls import public_call, public_snapshot
 from agent_time_machine.store.privacy.rule import Privacy, Private
-from agent_time_machine.store.verdicts import judged
+from agent_time_machine.store.shell.verdicts import judged
 from agent_time_machine.store.workspace import Workspace
 
 if TYPE_CHECKING:

@@ -1,6 +1,6 @@
 """`tm`, which is also `python -m agent_time_machine.server`."""
 
-from agent_time_machine.server import collector
+from agent_time_machine.server.runtime import collector
 
 
 def main() -> None:

@@ -7,21 +7,19 @@ from __future__ import annotations
 
 from typing import Any
 
-from agent_time_machine.store.model import (
-    Area,
+from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason
+from agent_time_machine.store.model.paths import stored, unstored
+from agent_time_machine.store.model.plans import Plan, Step
+from agent_time_machine.store.model.timeline import (
     Call,
     Cause,
     Effect,
-    Entry,
-    Kind,
     Label,
     Position,
-    Reason,
     Snapshot,
     Verdict,
 )
-from agent_time_machine.store.paths import stored, unstored
-from agent_time_machine.store.text.redaction import redact
+from agent_time_machine.store.redaction.redacting import redact
 
 Record = dict[str, Any]
 
@@ -84,6 +82,34 @@ def entry_from(record: list[Any] | None) -> Entry | None:
         return None
     kind, mode, oid, area, reason, mark = record
     return Entry(Kind(kind), mode, bytes.fromhex(oid), Area(area), reason and Reason(reason), mark)
+
+
+def plan_record(plan: Plan) -> Record:
+    return plan._asdict() | {
+        "steps": [
+            [stored(path), entry_record(expected), entry_record(wanted), *rest]
+            for path, expected, wanted, *rest in plan.steps
+        ],
+        "conflicts": [[stored(path), reason] for path, reason in plan.conflicts],
+        "gaps": [[stored(path), entry_record(entry)] for path, entry in plan.gaps],
+        "destination": stored(plan.destination),
+    }
+
+
+def plan_from(record: Record) -> Plan:
+    return Plan(
+        redact(record["title"]),
+        tuple(
+            Step(unstored(path), entry_from(expected), entry_from(wanted), note, merged)
+            for path, expected, wanted, note, merged in record["steps"]
+        ),
+        tuple((unstored(path), reason) for path, reason in record["conflicts"]),
+        tuple((unstored(path), gap) for path, row in record["gaps"] if (gap := entry_from(row))),
+        tuple(map(redact, record["warnings"])),
+        tuple(record["undoes"]),
+        unstored(record["destination"]),
+        record["note"],
+    )
 
 
 def _text(value: object) -> str:

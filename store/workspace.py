@@ -5,18 +5,18 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from agent_time_machine.store.errors import BadInput, NotRecorded
-from agent_time_machine.store.home import Home, cannot_write
+from agent_time_machine.store.home.home import Home
+from agent_time_machine.store.home.registry import Registration
+from agent_time_machine.store.home.settings import Settings, follow_move
 from agent_time_machine.store.ledger.connection import Connection
 from agent_time_machine.store.ledger.facts import Facts
 from agent_time_machine.store.ledger.log import Log
 from agent_time_machine.store.ledger.plans import Plans
 from agent_time_machine.store.ledger.runs import Runs
 from agent_time_machine.store.ledger.snapshots import Snapshots
+from agent_time_machine.store.model.errors import BadInput, NotRecorded, cannot_write
 from agent_time_machine.store.objects.database import Database
 from agent_time_machine.store.objects.trees import Trees
-from agent_time_machine.store.registry import Registration
-from agent_time_machine.store.settings import Settings, follow_move
 
 LEDGER = "ledger.db"
 STORE = "store"

@@ -12,11 +12,11 @@ from types import SimpleNamespace
 
 from agent_time_machine.server.actions import plans, recording
 from agent_time_machine.server.actions.context import Context
-from agent_time_machine.server.environment import find_home
-from agent_time_machine.server.recorder.link import Link
-from agent_time_machine.server.recorder.stations import Pool
-from agent_time_machine.store.ids import new_id
-from agent_time_machine.store.model import Call, Effect
+from agent_time_machine.server.handles import Pool
+from agent_time_machine.server.recorder.client import Link
+from agent_time_machine.server.runtime.environment import find_home
+from agent_time_machine.store.model.ids import new_id
+from agent_time_machine.store.model.timeline import Call, Effect
 from agent_time_machine.store.recording import calls
 
 TM = [sys.executable, "-m", "agent_time_machine.server"]

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.actions.finding.recovering import recover
-from agent_time_machine.server.recorder.link import Link
-from agent_time_machine.store.home import Home
+from agent_time_machine.server.recorder.client import Link
+from agent_time_machine.store.home.home import Home
 from benchmarks.accuracy.edits import applied
 from benchmarks.harness.history import Agent
 from benchmarks.harness.product import TM

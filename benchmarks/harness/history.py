@@ -9,10 +9,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_time_machine.server.recorder.stations import Pool
-from agent_time_machine.store.home import Home
-from agent_time_machine.store.ids import new_id
-from agent_time_machine.store.model import Call, Effect
+from agent_time_machine.server.handles import Pool
+from agent_time_machine.store.home.home import Home
+from agent_time_machine.store.model.ids import new_id
+from agent_time_machine.store.model.timeline import Call, Effect
 from agent_time_machine.store.recording import calls, taking
 from benchmarks.harness.measure import output
 from benchmarks.harness.product import TM

@@ -9,16 +9,16 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from agent_time_machine.server.environment import find_home, recorder_wanted
-from agent_time_machine.server.recorder.link import Link
-from agent_time_machine.store.errors import BadInput, Busy, CannotWrite, NotRecorded
-from agent_time_machine.store.home import Home
-from agent_time_machine.store.locating import locate
-from agent_time_machine.store.paths import path_bytes, stored
+from agent_time_machine.server.recorder.client import Link
+from agent_time_machine.server.runtime.environment import find_home, recorder_wanted
+from agent_time_machine.store.home.home import Home
+from agent_time_machine.store.model.errors import BadInput, Busy, CannotWrite, NotRecorded
+from agent_time_machine.store.model.paths import path_bytes, stored
+from agent_time_machine.store.platform.locating import locate
 from agent_time_machine.store.workspace import Workspace
 
 if TYPE_CHECKING:
-    from agent_time_machine.store.scanning.scan import Progress
+    from agent_time_machine.store.model.progress import Progress
 
 MOST_PATHS = 10_000
 

@@ -12,7 +12,7 @@ from agent_time_machine.resources.upkeep import DoctorResult, fault_result, prob
 from agent_time_machine.server.actions import health, hook_health
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.actions.status import status
-from agent_time_machine.store.errors import (
+from agent_time_machine.store.model.errors import (
     BadSettings,
     CannotWrite,
     Damaged,
@@ -24,7 +24,7 @@ from agent_time_machine.store.upkeep.checking import Fault, Flaw
 from agent_time_machine.store.upkeep.locks import sole_upkeep
 
 if TYPE_CHECKING:
-    from agent_time_machine.store.scanning.scan import Progress
+    from agent_time_machine.store.model.progress import Progress
 
 
 def doctor(ctx: Context, *, repair: bool = False, progress: Progress | None = None) -> DoctorResult:

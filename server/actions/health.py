@@ -17,10 +17,10 @@ from agent_time_machine.resources.notices import no_room_text, notice_text
 from agent_time_machine.resources.results import iso, root_gone
 from agent_time_machine.resources.wording import ago, moment
 from agent_time_machine.server.actions.context import Context
-from agent_time_machine.store.errors import Damaged
 from agent_time_machine.store.history.coverage import gaps_in
-from agent_time_machine.store.model import Reason
-from agent_time_machine.store.notices import Topic
+from agent_time_machine.store.home.notices import Topic
+from agent_time_machine.store.model.entries import Reason
+from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.workspace import Workspace
 
 Check = Callable[[Context, StatusResult], Iterable[str]]
@@ -112,7 +112,7 @@ def _plans(ctx: Context, status: StatusResult) -> Iterator[str]:
 def _vault(ctx: Context, status: StatusResult) -> Iterator[str]:
     recipients = ctx.home.config().shared.vault_recipients
     if recipients and any(gap["reason"] == Reason.CREDENTIAL for gap in status["gaps"]):
-        from agent_time_machine.store import vault
+        from agent_time_machine.store.home import vault
 
         if problem := vault.problem(recipients):
             yield f"The vault seals nothing. {problem} Mend `vault_recipients` in config.toml."

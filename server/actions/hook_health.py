@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from agent_time_machine.resources.escaping import valid_text
 from agent_time_machine.resources.results import iso
 from agent_time_machine.resources.wording import ago
-from agent_time_machine.server.hooks.pulse import pulse, pulses
+from agent_time_machine.server.events.hook_status import pulse, pulses
 from agent_time_machine.server.setup import manifest
 from agent_time_machine.server.setup.site import names_hook
 

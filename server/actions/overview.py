@@ -12,8 +12,8 @@ from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.actions.history.listing import cursor_at
 from agent_time_machine.server.actions.recording import keep_recording
 from agent_time_machine.server.actions.status import status
-from agent_time_machine.store.errors import BadInput, Busy, CannotWrite
 from agent_time_machine.store.history import activity
+from agent_time_machine.store.model.errors import BadInput, Busy, CannotWrite
 from agent_time_machine.store.privacy.calls import public_output
 from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.workspace import Workspace

@@ -6,8 +6,8 @@ from typing_extensions import TypedDict
 
 from agent_time_machine.resources.results import iso, root_text
 from agent_time_machine.server.actions.context import Context
-from agent_time_machine.store.errors import BadInput
 from agent_time_machine.store.history.times import parse_span
+from agent_time_machine.store.model.errors import BadInput
 
 _LONGEST_SECONDS = 366 * 86400
 

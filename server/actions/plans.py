@@ -14,10 +14,11 @@ from typing import TYPE_CHECKING, Any, Literal
 from agent_time_machine.resources.escaping import path_bytes
 from agent_time_machine.resources.plan_results import plan_result
 from agent_time_machine.server.actions.context import Context
-from agent_time_machine.store.errors import BadInput, Damaged
 from agent_time_machine.store.history.versions import last_whole
-from agent_time_machine.store.model import Change
-from agent_time_machine.store.paths import stored
+from agent_time_machine.store.model.entries import Change
+from agent_time_machine.store.model.errors import BadInput, Damaged
+from agent_time_machine.store.model.paths import stored
+from agent_time_machine.store.model.plans import Status, StoredPlan
 from agent_time_machine.store.plans.lookup import (
     find_plan,
     is_overtaken,
@@ -25,12 +26,11 @@ from agent_time_machine.store.plans.lookup import (
     plans_named,
     waiting,
 )
-from agent_time_machine.store.plans.plan import Status, StoredPlan
 from agent_time_machine.store.privacy.rule import Privacy
 
 if TYPE_CHECKING:
     from agent_time_machine.resources.models import PlanResult, PlansResult
-    from agent_time_machine.store.scanning.scan import Progress
+    from agent_time_machine.store.model.progress import Progress
 
 _WAITING = (Status.STAGED, Status.APPLYING, Status.INTERRUPTED)
 

@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING
 
 from agent_time_machine.resources.escaping import path_text, valid_text
 from agent_time_machine.server.actions.context import Context
-from agent_time_machine.store import settings
-from agent_time_machine.store.errors import BadInput
-from agent_time_machine.store.home import cannot_write
+from agent_time_machine.store.home import settings
+from agent_time_machine.store.model.errors import BadInput, cannot_write
 
 if TYPE_CHECKING:
     from agent_time_machine.resources.models import TakenResult
-    from agent_time_machine.store.scanning.scan import Progress
+    from agent_time_machine.store.model.progress import Progress
 
 LONGEST_LABEL = 200
 

@@ -8,12 +8,12 @@ from agent_time_machine.resources.escaping import valid_text
 from agent_time_machine.server.actions.brain.choosing import real
 from agent_time_machine.server.actions.brain.setting_up import token_warnings
 from agent_time_machine.server.actions.context import Context
-from agent_time_machine.store.errors import BadInput, Damaged
+from agent_time_machine.store.model.errors import BadInput, Damaged
 from agent_time_machine.store.remote.remotes import check_address, connect
 from agent_time_machine.store.sharing import BRANCHES, pulling, pushing
 
 if TYPE_CHECKING:
-    from agent_time_machine.store.scanning.scan import Progress
+    from agent_time_machine.store.model.progress import Progress
 
 
 class PushResult(TypedDict):

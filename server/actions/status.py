@@ -15,12 +15,12 @@ from agent_time_machine.resources.models import (
 from agent_time_machine.resources.results import iso, state_gaps
 from agent_time_machine.server.actions import health, hook_health
 from agent_time_machine.server.actions.context import Context
-from agent_time_machine.store.errors import Damaged
-from agent_time_machine.store.home import Home
+from agent_time_machine.store.git.repository import Repository
+from agent_time_machine.store.home.home import Home
+from agent_time_machine.store.home.registry import Registration
+from agent_time_machine.store.model.errors import Damaged
+from agent_time_machine.store.model.plans import Status
 from agent_time_machine.store.plans.lookup import waiting
-from agent_time_machine.store.plans.plan import Status
-from agent_time_machine.store.registry import Registration
-from agent_time_machine.store.scanning.repository import Repository
 from agent_time_machine.store.workspace import Workspace, disk_usage
 
 

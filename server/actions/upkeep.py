@@ -9,11 +9,11 @@ from agent_time_machine.resources.escaping import path_text, valid_text
 from agent_time_machine.resources.upkeep import ForgetResult, PruneResult, prune_result
 from agent_time_machine.server.actions import recording
 from agent_time_machine.server.actions.context import Context
-from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.upkeep import forgetting, pruning
 
 if TYPE_CHECKING:
-    from agent_time_machine.store.scanning.scan import Progress
+    from agent_time_machine.store.model.progress import Progress
 
 
 def prune(ctx: Context, *, apply: bool, progress: Progress | None = None) -> PruneResult:

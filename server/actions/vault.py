@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import TypedDict
 
 from agent_time_machine.server.actions.context import Context
-from agent_time_machine.store import sealing, settings, vault
-from agent_time_machine.store.errors import BadInput
-from agent_time_machine.store.home import Home, cannot_write
-from agent_time_machine.store.sealing import Key
+from agent_time_machine.store.home import sealing, settings, vault
+from agent_time_machine.store.home.home import Home
+from agent_time_machine.store.home.sealing import Key
+from agent_time_machine.store.model.errors import BadInput, cannot_write
 
 
 class VaultResult(TypedDict):

@@ -17,7 +17,7 @@ from agent_time_machine.server.cli.progress import progress_bar
 from agent_time_machine.server.cli.terminal import dim, is_terminal, say
 from agent_time_machine.server.cli.views import plan as view
 from agent_time_machine.server.cli.views.patch import patch_lines
-from agent_time_machine.store.plans.plan import REDO
+from agent_time_machine.store.model.plans import REDO
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -11,7 +11,7 @@ from agent_time_machine.resources.escaping import printable
 from agent_time_machine.server.actions import history
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.cli.invocation import PAST_DASHES, Invocation
-from agent_time_machine.store.errors import TimeMachineError
+from agent_time_machine.store.model.errors import TimeMachineError
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem

@@ -8,7 +8,7 @@ import click
 from agent_time_machine.resources.escaping import printable
 from agent_time_machine.server.cli.invocation import Invocation
 from agent_time_machine.server.cli.terminal import cyan, red, say
-from agent_time_machine.store import errors
+from agent_time_machine.store.model import errors
 
 DONE = 0
 FAILED = 1

@@ -16,7 +16,7 @@ from agent_time_machine.server.cli.invocation import Invocation, TmGroup
 from agent_time_machine.server.cli.shells import COMPLETION_VARIABLE, candidates
 from agent_time_machine.server.cli.terminal import is_terminal, say
 from agent_time_machine.server.version import VERSION
-from agent_time_machine.store.errors import TimeMachineError
+from agent_time_machine.store.model.errors import TimeMachineError
 
 # Only the order of the help. A command that is not named here is listed last.
 _SECTIONS = {

@@ -13,8 +13,8 @@ from pathlib import Path
 from types import FrameType
 from typing import IO
 
-from agent_time_machine.store.errors import BadInput
 from agent_time_machine.store.finding.failures import read_log
+from agent_time_machine.store.model.errors import BadInput
 
 _NOT_FOUND = 127
 _ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)

@@ -11,7 +11,7 @@ from agent_time_machine.server.actions import recording
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.demo import scenes
 from agent_time_machine.server.demo.stage import TM, Narrate, Stage, environment
-from agent_time_machine.store.errors import TimeMachineError
+from agent_time_machine.store.model.errors import TimeMachineError
 
 
 class SceneResult(TypedDict):

@@ -11,7 +11,7 @@ from typing import Any
 
 from mcp import Client, types
 
-from agent_time_machine.store.errors import TimeMachineError
+from agent_time_machine.store.model.errors import TimeMachineError
 
 # Takes a line, and whether it is a heading.
 Narrate = Callable[[str, bool], None]

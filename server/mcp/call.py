@@ -14,7 +14,7 @@ from mcp.server.context import ServerRequestContext
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.mcp import fitting
 from agent_time_machine.server.mcp.workspaces import Workspaces
-from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.recording.calls import undoing_session
 
 Result = TypeVar("Result", bound=Mapping[str, Any])

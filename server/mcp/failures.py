@@ -8,7 +8,7 @@ from collections.abc import Container
 from mcp import MCPError, types
 
 from agent_time_machine.resources.escaping import printable
-from agent_time_machine.store.errors import BadInput, NotRecorded, TimeMachineError
+from agent_time_machine.store.model.errors import BadInput, NotRecorded, TimeMachineError
 
 _LONGEST = 4_000
 _COMMAND = re.compile(r"`tm ([^`]+)`")

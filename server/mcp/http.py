@@ -17,9 +17,9 @@ from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from agent_time_machine.server.mcp.fitting import LONGEST_MESSAGE
-from agent_time_machine.store import durable
-from agent_time_machine.store.errors import BadInput
-from agent_time_machine.store.home import Home, cannot_write
+from agent_time_machine.store.home.home import Home
+from agent_time_machine.store.model.errors import BadInput, cannot_write
+from agent_time_machine.store.platform import durable
 
 PATH = "/mcp"
 TOKEN_FILE = "http-token"

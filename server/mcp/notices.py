@@ -22,7 +22,7 @@ from mcp.server.subscriptions import (
 
 from agent_time_machine.server.mcp.registry import Registry
 from agent_time_machine.server.mcp.workspaces import Workspaces
-from agent_time_machine.store.errors import TimeMachineError
+from agent_time_machine.store.model.errors import TimeMachineError
 
 logger = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, get_type_hints
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError, create_model
 
-from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.model.errors import BadInput
 
 # Gemini CLI adds this argument to every tool, and forwards it.
 _ADDED_BY_CLIENTS = {"wait_for_previous"}

@@ -24,7 +24,7 @@ from agent_time_machine.server.mcp.registry import Content, Registry, discover
 from agent_time_machine.server.mcp.schemas import suggestion
 from agent_time_machine.server.mcp.workspaces import Workspaces
 from agent_time_machine.server.version import VERSION
-from agent_time_machine.store.errors import BadInput, TimeMachineError
+from agent_time_machine.store.model.errors import BadInput, TimeMachineError
 
 logger = logging.getLogger(__name__)
 

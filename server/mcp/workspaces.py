@@ -12,7 +12,7 @@ from agent_time_machine.resources.escaping import path_bytes
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.actions.recording import keep_recording
 from agent_time_machine.server.recorder import starting
-from agent_time_machine.store.errors import BadInput, TimeMachineError
+from agent_time_machine.store.model.errors import BadInput, TimeMachineError
 
 logger = logging.getLogger(__name__)
 

@@ -5,11 +5,10 @@ import socket
 import sys
 import time
 
-from agent_time_machine.server import collector
-from agent_time_machine.server.recorder import address
 from agent_time_machine.server.recorder.starting import home_from
-from agent_time_machine.store.errors import Busy
-from agent_time_machine.store.locking import file_lock
+from agent_time_machine.server.runtime import address, collector
+from agent_time_machine.store.model.errors import Busy
+from agent_time_machine.store.platform.locking import file_lock
 
 _HANDOVER_SECONDS = 10
 

@@ -10,17 +10,17 @@ import threading
 import time
 from collections.abc import Callable
 
-from agent_time_machine.server.recorder import log
+from agent_time_machine.server.handles import Station
+from agent_time_machine.server.operations.recording import POLL_SHARE
 from agent_time_machine.server.recorder.children import run_niced
 from agent_time_machine.server.recorder.chores import chores
-from agent_time_machine.server.recorder.operations.recording import POLL_SHARE
-from agent_time_machine.server.recorder.stations import Station
-from agent_time_machine.server.recorder.trigger import Trigger
-from agent_time_machine.store.errors import Busy, TimeMachineError
-from agent_time_machine.store.notices import Topic
+from agent_time_machine.server.recorder.portable_watcher import Trigger
+from agent_time_machine.server.runtime import log
+from agent_time_machine.store.home.notices import Topic
+from agent_time_machine.store.model.errors import Busy, TimeMachineError
+from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.recording import survey
 from agent_time_machine.store.recording.taking import record_burst
-from agent_time_machine.store.scanning.scan import Progress
 
 # A burst ends with this much quiet, or at this age.
 _QUIET_SECONDS = 0.5

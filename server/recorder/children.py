@@ -9,12 +9,11 @@ import sys
 import threading
 from collections.abc import Callable
 
-from agent_time_machine.server import collector
 from agent_time_machine.server.recorder import wire
 from agent_time_machine.server.recorder.starting import child_command, home_from
-from agent_time_machine.store.errors import TimeMachineError
-from agent_time_machine.store.home import cannot_write
-from agent_time_machine.store.scanning.scan import Progress
+from agent_time_machine.server.runtime import collector
+from agent_time_machine.store.model.errors import TimeMachineError, cannot_write
+from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.workspace import Workspace
 
 Work = Callable[[Workspace, Progress | None], object]

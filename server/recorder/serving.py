@@ -14,12 +14,14 @@ import time
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from agent_time_machine.server.recorder import log, operations, wire
+from agent_time_machine.server import operations
+from agent_time_machine.server.handles import Pool
+from agent_time_machine.server.recorder import wire
 from agent_time_machine.server.recorder.background import Background
-from agent_time_machine.server.recorder.stations import Pool
+from agent_time_machine.server.runtime import log
 from agent_time_machine.server.version import VERSION
-from agent_time_machine.store.errors import TimeMachineError
-from agent_time_machine.store.home import Home
+from agent_time_machine.store.home.home import Home
+from agent_time_machine.store.model.errors import TimeMachineError
 
 IDLE_SECONDS = 30 * 60
 _CHECK_SECONDS = 60
@@ -108,7 +110,7 @@ class Recorder:
                         while self._answer(connection, lines) and self._asks_again(connection):
                             self._last_heard = time.monotonic()
                 elif first == b"h":
-                    from agent_time_machine.server.hooks import answering
+                    from agent_time_machine.server.events import answering
 
                     with connection.makefile("rb") as stream:
                         request = stream.read()

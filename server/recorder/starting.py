@@ -5,10 +5,10 @@ import os
 import signal
 import sys
 
-from agent_time_machine.server.recorder import address
-from agent_time_machine.store.errors import Busy
-from agent_time_machine.store.home import Home
-from agent_time_machine.store.locking import file_lock
+from agent_time_machine.server.runtime import address
+from agent_time_machine.store.home.home import Home
+from agent_time_machine.store.model.errors import Busy
+from agent_time_machine.store.platform.locking import file_lock
 
 _START_SECONDS = 20
 # What Python needs to find us and to spell file names. An agent's secrets are not passed on.

@@ -10,7 +10,7 @@ import importlib
 import json
 from typing import Any
 
-from agent_time_machine.store.errors import TimeMachineError
+from agent_time_machine.store.model.errors import TimeMachineError
 
 STOP = "stop"
 

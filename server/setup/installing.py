@@ -10,15 +10,15 @@ from codecs import BOM_UTF8
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_time_machine.server.hooks import forwarder, pulse
-from agent_time_machine.server.recorder.address import socket_path
+from agent_time_machine.server.events import forwarder, hook_status
+from agent_time_machine.server.runtime.address import socket_path
 from agent_time_machine.server.setup import manifest, traces
 from agent_time_machine.server.setup.agents import targets
 from agent_time_machine.server.setup.manifest import Installation
 from agent_time_machine.server.setup.pieces import Piece
 from agent_time_machine.server.setup.site import Site, hook_script, names_hook, python
-from agent_time_machine.store import durable
-from agent_time_machine.store.home import Home
+from agent_time_machine.store.home.home import Home
+from agent_time_machine.store.platform import durable
 
 
 class FileChange(NamedTuple):
@@ -85,7 +85,7 @@ def carry_out(work: Work) -> Work:
             with contextlib.suppress(OSError):  # Others have put things in it since.
                 os.rmdir(folder)
         if all(one.agent != work.agent for one in others):
-            pulse.forget(home.path, work.agent)
+            hook_status.forget(home.path, work.agent)
         if others != known:
             manifest.write(home.path, others)
     return work._replace(files=files)

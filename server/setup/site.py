@@ -11,8 +11,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_time_machine.server.hooks.pulse import FOLDER
-from agent_time_machine.store.home import Home
+from agent_time_machine.server.events.hook_status import FOLDER
+from agent_time_machine.store.home.home import Home
 
 SERVER_NAME = "tm"
 SERVER_MODULE = "agent_time_machine.server"

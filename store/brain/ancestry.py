@@ -13,7 +13,7 @@ from agent_time_machine.store.brain import layout
 from agent_time_machine.store.brain.brain import Brain
 from agent_time_machine.store.brain.collecting import exclusions
 from agent_time_machine.store.brain.merging import calm_digest
-from agent_time_machine.store.paths import unstored
+from agent_time_machine.store.model.paths import unstored
 from agent_time_machine.store.remote import commits
 from agent_time_machine.store.remote.commits import Files
 from agent_time_machine.store.remote.memory import Sent

@@ -9,11 +9,11 @@ from typing import IO, Any, NamedTuple
 
 import zstandard
 
-from agent_time_machine.store import sealing
-from agent_time_machine.store.errors import Damaged
+from agent_time_machine.store.home import sealing
+from agent_time_machine.store.home.sealing import Key
+from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.objects.database import BLOB
 from agent_time_machine.store.remote.packs import CHUNK, Parcel
-from agent_time_machine.store.sealing import Key
 
 _LEVEL = 3
 # Each thread takes about 25 MB, and costs more than it saves on a small file.

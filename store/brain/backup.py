@@ -13,15 +13,16 @@ import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from agent_time_machine.store import paths, sealing, vault
 from agent_time_machine.store.brain import ancestry, layout
 from agent_time_machine.store.brain.brain import Brain
 from agent_time_machine.store.brain.collecting import Collected, Content, collect, deleted
 from agent_time_machine.store.brain.merging import calm_digest
-from agent_time_machine.store.brain.profiles import Profile
-from agent_time_machine.store.errors import BadInput, RemoteFailed
+from agent_time_machine.store.home import sealing, vault
+from agent_time_machine.store.home.profiles import Profile
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.errors import BadInput, RemoteFailed
+from agent_time_machine.store.model.paths import path_text, stored
 from agent_time_machine.store.objects.database import BLOB, object_id
-from agent_time_machine.store.paths import path_text, stored
 from agent_time_machine.store.plans.draft import some_names
 from agent_time_machine.store.remote import commits
 from agent_time_machine.store.remote.commits import EXECUTABLE, PLAIN, File, Files

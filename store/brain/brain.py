@@ -15,12 +15,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agent_time_machine.store import durable
-from agent_time_machine.store.brain import homes
-from agent_time_machine.store.brain.profiles import PROFILES, Profile
-from agent_time_machine.store.errors import BadInput, Damaged, TimeMachineError
-from agent_time_machine.store.home import Home, cannot_write
-from agent_time_machine.store.locking import file_lock
+from agent_time_machine.store.home import agent_homes
+from agent_time_machine.store.home.home import Home
+from agent_time_machine.store.home.profiles import PROFILES, Profile
+from agent_time_machine.store.model.errors import BadInput, Damaged, TimeMachineError, cannot_write
+from agent_time_machine.store.platform import durable
+from agent_time_machine.store.platform.locking import file_lock
 from agent_time_machine.store.remote.memory import Memory
 from agent_time_machine.store.remote.remotes import Remote, connect
 
@@ -61,7 +61,7 @@ class Brain:
         self.home = home
         self.root = root
         self.profile = profile
-        self.folder = homes.folder_for(home.path, root)
+        self.folder = agent_homes.folder_for(home.path, root)
         self.files = Memory(self.folder / "files.json")
         self.sessions = Memory(self.folder / "sessions.json")
 
@@ -89,7 +89,7 @@ class Brain:
         try:
             durable.make_folder(self.folder.parent)
             durable.make_folder(self.folder)
-            homes.declare(self.home.path, self.home.user_home, self.root, self.profile)
+            agent_homes.declare(self.home.path, self.home.user_home, self.root, self.profile)
         except OSError as error:
             raise cannot_write(self.home.path, error) from error
 
@@ -124,7 +124,7 @@ class Brain:
 
 
 def configured(home: Home) -> list[Brain]:
-    found = [_read(path) for path in (home.path / homes.BRAINS).glob(f"*/{_POLICY}")]
+    found = [_read(path) for path in (home.path / agent_homes.BRAINS).glob(f"*/{_POLICY}")]
     return [Brain(home, root, profile) for root, profile, _ in sorted(found, key=lambda r: r[0])]
 
 

@@ -11,14 +11,16 @@ import stat
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from agent_time_machine.store import paths
-from agent_time_machine.store.brain import allowing, walking
+from agent_time_machine.store.brain import walking
 from agent_time_machine.store.brain.brain import Brain
 from agent_time_machine.store.brain.skills import MANUAL, Skills
 from agent_time_machine.store.brain.walking import UNREADABLE, Seen
-from agent_time_machine.store.scanning import names, reading, sqlite_files
-from agent_time_machine.store.scanning.gitignore import IgnoreFile
-from agent_time_machine.store.settings import MB
+from agent_time_machine.store.git.ignore import IgnoreFile
+from agent_time_machine.store.home import brain_paths
+from agent_time_machine.store.home.settings import MB
+from agent_time_machine.store.model import file_names, paths
+from agent_time_machine.store.platform import reading
+from agent_time_machine.store.scanning import sqlite_files
 
 TOO_LARGE = "larger than max_file_mb"
 # Clutter, unless it is a skill that goes by such a name.
@@ -72,7 +74,7 @@ def collect(brain: Brain) -> Collected:
     def wanted(seen: Seen, is_dir: bool) -> bool:
         path, status = seen.path, seen.status
         link = stat.S_ISLNK(status.st_mode)
-        if not allowing.allows(profile, path, is_dir=is_dir or link):
+        if not brain_paths.allows(profile, path, is_dir=is_dir or link):
             return False
         reason = ""
         if exclude.match(path, is_dir):
@@ -83,9 +85,9 @@ def collect(brain: Brain) -> Collected:
                 return False
             if seen.name in _CLUTTER and not os.path.exists(b"/".join((root, path, MANUAL))):
                 reason = "logs or a cache"
-        elif link or allowing.matches(profile.sealed, path):
+        elif link or brain_paths.matches(profile.sealed, path):
             pass
-        elif names.is_credential(path):
+        elif file_names.is_credential(path):
             reason = "a credential"
         elif b"/" in path and (status.st_dev, status.st_ino) in top_files:
             reason = "another name for a file that is not saved"

@@ -11,9 +11,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from agent_time_machine.store import durable
-from agent_time_machine.store.errors import Busy, CannotWrite, Damaged
-from agent_time_machine.store.home import cannot_write
+from agent_time_machine.store.model.errors import Busy, CannotWrite, Damaged, cannot_write
+from agent_time_machine.store.platform import durable
 
 _COMPANIONS = ("-wal", "-shm", "-journal")
 _COUNTED = ("sessions", "messages")

@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import IO, NamedTuple
 
-from agent_time_machine.store.brain import allowing, archives, layout
-from agent_time_machine.store.brain.profiles import PROFILES, Profile
-from agent_time_machine.store.errors import BadInput, Damaged
-from agent_time_machine.store.paths import path_text
+from agent_time_machine.store.brain import archives, layout
+from agent_time_machine.store.home import brain_paths
+from agent_time_machine.store.home.profiles import PROFILES, Profile
+from agent_time_machine.store.home.sealing import Key
+from agent_time_machine.store.model.errors import BadInput, Damaged
+from agent_time_machine.store.model.file_names import is_credential
+from agent_time_machine.store.model.paths import path_text
 from agent_time_machine.store.remote import commits
 from agent_time_machine.store.remote.commits import PLAIN, Files
 from agent_time_machine.store.remote.packs import Objects
 from agent_time_machine.store.remote.remotes import Remote
-from agent_time_machine.store.scanning.names import is_credential
-from agent_time_machine.store.sealing import Key
 
 
 class Archive(NamedTuple):
@@ -30,7 +31,7 @@ class Archive(NamedTuple):
         files = {}
         for name, file in found.items():
             path = name.removeprefix(layout.SESSIONS).removesuffix(layout.ARCHIVED)
-            transcript = allowing.is_transcript(profile, path) and not is_credential(path)
+            transcript = brain_paths.is_transcript(profile, path) and not is_credential(path)
             spelt = name == layout.SESSIONS + path + layout.ARCHIVED and file.mode == PLAIN
             if spelt and path and (transcript or path == profile.database.encode()):
                 files[path] = file

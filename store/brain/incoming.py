@@ -8,17 +8,18 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_time_machine.store import paths, vault
 from agent_time_machine.store.brain import ancestry, collecting, layout
 from agent_time_machine.store.brain.brain import Brain
 from agent_time_machine.store.brain.collecting import Content
 from agent_time_machine.store.brain.merging import calm_digest, merge_file
-from agent_time_machine.store.errors import BadInput, Damaged, WrongKey
-from agent_time_machine.store.paths import path_text, stored, unstored
+from agent_time_machine.store.home import vault
+from agent_time_machine.store.home.sealing import Key
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.errors import BadInput, Damaged, WrongKey
+from agent_time_machine.store.model.paths import path_text, stored, unstored
 from agent_time_machine.store.remote.commits import EXECUTABLE, File, Files
 from agent_time_machine.store.remote.memory import Sent
 from agent_time_machine.store.remote.packs import Objects
-from agent_time_machine.store.sealing import Key
 
 MINE, THEIRS = "mine", "theirs"
 LOCKED = "encrypted: add --identity FILE"

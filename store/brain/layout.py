@@ -10,12 +10,12 @@ import json
 import re
 from collections.abc import Mapping
 
-from agent_time_machine.store.brain import allowing
-from agent_time_machine.store.brain.profiles import Profile
-from agent_time_machine.store.errors import NewerFormat
+from agent_time_machine.store.home import brain_paths
+from agent_time_machine.store.home.profiles import Profile
+from agent_time_machine.store.model.errors import NewerFormat
+from agent_time_machine.store.model.file_names import is_credential
 from agent_time_machine.store.remote.commits import EXECUTABLE, PLAIN, Files
 from agent_time_machine.store.remote.packs import Objects
-from agent_time_machine.store.scanning.names import is_credential
 
 FORMAT = 1
 MAIN = "main"
@@ -51,9 +51,9 @@ def second_main(profile: Profile) -> str:
 def source_of(profile: Profile, path: bytes) -> bytes | None:
     """The file in the agent's home that this one on the remote stands for, if it may."""
     plain = path.removesuffix(SEALED)
-    if allowing.matches(profile.sealed, plain):
+    if brain_paths.matches(profile.sealed, plain):
         return plain if plain != path and plain.decode(errors="replace") in profile.sealed else None
-    return path if allowing.allows(profile, path) and not is_credential(path) else None
+    return path if brain_paths.allows(profile, path) and not is_credential(path) else None
 
 
 def brain_part(files: Files) -> Files:

@@ -10,9 +10,9 @@ import tomllib
 import warnings
 from codecs import BOM_UTF8
 
-from agent_time_machine.store.brain import allowing
-from agent_time_machine.store.brain.profiles import Profile
-from agent_time_machine.store.paths import stored
+from agent_time_machine.store.home import brain_paths
+from agent_time_machine.store.home.profiles import Profile
+from agent_time_machine.store.model.paths import stored
 from agent_time_machine.store.text.json_merge import merge_json, without
 from agent_time_machine.store.text.lines import is_binary
 from agent_time_machine.store.text.merge import merge
@@ -37,7 +37,7 @@ def merge_file(
     if any(map(is_binary, (base or b"", ours, theirs))):
         return None
     was, mine, other = map(_clean, (base or b"", ours, theirs))
-    name, is_memory = path.lower(), allowing.matches(profile.memories, path)
+    name, is_memory = path.lower(), brain_paths.matches(profile.memories, path)
     merged: bytes | None
     if mine == other or not (was or mine):
         merged = other

@@ -14,26 +14,26 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import IO
 
-from agent_time_machine.store import durable, paths
 from agent_time_machine.store.brain import ancestry, database, layout
 from agent_time_machine.store.brain.backup import find_main
 from agent_time_machine.store.brain.brain import Brain
 from agent_time_machine.store.brain.finding import Archive, choose_archive
 from agent_time_machine.store.brain.incoming import MINE, THEIRS, Choices, Incoming, Write, obstacle
 from agent_time_machine.store.brain.running import refuse_while_running
-from agent_time_machine.store.errors import BadInput, StalePlan, WrongKey
-from agent_time_machine.store.home import cannot_write
-from agent_time_machine.store.model import Entry, Kind
+from agent_time_machine.store.home.sealing import Key
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.entries import Entry, Kind
+from agent_time_machine.store.model.errors import BadInput, StalePlan, WrongKey, cannot_write
+from agent_time_machine.store.model.paths import path_text
+from agent_time_machine.store.model.plans import Plan
 from agent_time_machine.store.objects.database import BLOB
-from agent_time_machine.store.paths import path_text
 from agent_time_machine.store.plans.draft import Draft, Want, some_names
-from agent_time_machine.store.plans.plan import Plan
+from agent_time_machine.store.platform import durable
 from agent_time_machine.store.recording.capture import Occasion, capture
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.remote import commits
 from agent_time_machine.store.remote.packs import Objects
 from agent_time_machine.store.remote.remotes import Remote
-from agent_time_machine.store.sealing import Key
 
 _SHORTEST_PREFIX = 7
 _OWN_MESSAGES = "holds conversations that the archive lacks"

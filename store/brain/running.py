@@ -6,9 +6,10 @@ import fcntl
 import os
 from pathlib import Path
 
-from agent_time_machine.store.brain.profiles import Profile
-from agent_time_machine.store.errors import Busy
-from agent_time_machine.store.scanning import reading, sqlite_files
+from agent_time_machine.store.home.profiles import Profile
+from agent_time_machine.store.model.errors import Busy
+from agent_time_machine.store.platform import reading
+from agent_time_machine.store.scanning import sqlite_files
 
 
 def refuse_while_running(root: Path, profile: Profile) -> None:

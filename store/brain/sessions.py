@@ -15,18 +15,20 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Any, NamedTuple
 
-from agent_time_machine.store.brain import allowing, archives, database, layout, walking
+from agent_time_machine.store.brain import archives, database, layout, walking
 from agent_time_machine.store.brain.brain import Brain
-from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.home import brain_paths
+from agent_time_machine.store.model import file_names
+from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.model.paths import stored
+from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.objects.database import BLOB
-from agent_time_machine.store.paths import stored
+from agent_time_machine.store.platform import reading
 from agent_time_machine.store.remote import commits
 from agent_time_machine.store.remote.commits import PLAIN, File, Files
 from agent_time_machine.store.remote.memory import Sent, free_branch
 from agent_time_machine.store.remote.packs import Parcel
 from agent_time_machine.store.remote.remotes import Move, branch_word
-from agent_time_machine.store.scanning import names, reading
-from agent_time_machine.store.scanning.scan import Progress
 
 
 class Outcome(NamedTuple):
@@ -121,8 +123,8 @@ def _of_transcripts(
 
     def wanted(seen: walking.Seen, is_dir: bool) -> bool:
         is_dir = is_dir or (stat.S_ISLNK(seen.status.st_mode) and b"/" not in seen.path)
-        allowed = allowing.is_transcript(brain.profile, seen.path, is_dir=is_dir)
-        return allowed and (is_dir or not names.is_credential(seen.path))
+        allowed = brain_paths.is_transcript(brain.profile, seen.path, is_dir=is_dir)
+        return allowed and (is_dir or not file_names.is_credential(seen.path))
 
     for done, seen in enumerate(walking.walk(brain.root, wanted, left_out)):
         name = layout.SESSIONS + seen.path + layout.ARCHIVED

@@ -8,9 +8,9 @@ import os
 import re
 from pathlib import Path
 
-from agent_time_machine.store import paths
-from agent_time_machine.store.brain.profiles import Profile
-from agent_time_machine.store.scanning import reading
+from agent_time_machine.store.home.profiles import Profile
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.platform import reading
 from agent_time_machine.store.text.decoding import decoded
 
 MANUAL = b"SKILL.md"

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Mapping
 from agent_time_machine.store.brain import backup, layout
 from agent_time_machine.store.brain.brain import Brain
 from agent_time_machine.store.brain.finding import Archive
-from agent_time_machine.store.errors import Damaged, WrongKey
-from agent_time_machine.store.paths import path_text
+from agent_time_machine.store.home.sealing import Key
+from agent_time_machine.store.model.errors import Damaged, WrongKey
+from agent_time_machine.store.model.paths import path_text
 from agent_time_machine.store.plans.draft import some_names
 from agent_time_machine.store.remote import commits
 from agent_time_machine.store.remote.remotes import Remote
-from agent_time_machine.store.sealing import Key
 
 
 def problems(brain: Brain, key: Key | None) -> list[str]:

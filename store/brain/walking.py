@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_time_machine.store import paths
-from agent_time_machine.store.errors import BadInput
-from agent_time_machine.store.scanning import reading
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.platform import reading
 
 LINK = "a symlink, which is never followed"
 UNREADABLE = "could not be read"

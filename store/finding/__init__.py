@@ -1,1 +1,1 @@
-"""Which change did this: search, blame, and the way from a failure to the edit behind it."""
+"""The way from a failure to the edit behind it: recover and bisect."""

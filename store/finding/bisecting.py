@@ -14,16 +14,17 @@ from typing import Literal, NamedTuple
 
 from agent_time_machine.store.finding.code.behaviour import Nature
 from agent_time_machine.store.finding.code.files import is_test_file
-from agent_time_machine.store.finding.code.reach import Reach
+from agent_time_machine.store.finding.code.proximity import Reach
 from agent_time_machine.store.finding.failures import TestId
-from agent_time_machine.store.finding.index import Stamp, stamps
 from agent_time_machine.store.finding.reverting import Piece, Reverted, pieces_of, reversal
 from agent_time_machine.store.finding.shrinking import fewest
 from agent_time_machine.store.finding.suspects import Ranking
 from agent_time_machine.store.finding.trials import Flaky, Outcome, Trials
 from agent_time_machine.store.history.points import resolve
-from agent_time_machine.store.model import Entry, Snapshot
-from agent_time_machine.store.paths import stored, unstored
+from agent_time_machine.store.model.entries import Entry
+from agent_time_machine.store.model.paths import stored, unstored
+from agent_time_machine.store.model.timeline import Snapshot
+from agent_time_machine.store.search.index import Stamp, stamps
 from agent_time_machine.store.workspace import Workspace
 
 Verdict = Literal["found", "passes", "flaky", "not-testing-the-copy", "never-passed", "unproven"]

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from agent_time_machine.store.finding.code.source import NAME
-from agent_time_machine.store.finding.edits import Edit, is_cache
-from agent_time_machine.store.finding.index import Index, Stamp, stamps
-from agent_time_machine.store.paths import stored, unstored
+from agent_time_machine.store.history.edits import Edit, is_cache
+from agent_time_machine.store.model.paths import stored, unstored
 from agent_time_machine.store.privacy.rule import Privacy
+from agent_time_machine.store.search.index import Index, Stamp, stamps
 from agent_time_machine.store.workspace import Workspace
 
 # The newest snapshots, and older ones that touched a file in which it fails.

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from agent_time_machine.store.finding import failures
 from agent_time_machine.store.finding.failures import Failure
-from agent_time_machine.store.model import Run, Verdict
-from agent_time_machine.store.verdicts import read_command, verdict_of
+from agent_time_machine.store.model.timeline import Run, Verdict
+from agent_time_machine.store.shell.verdicts import read_command, verdict_of
 from agent_time_machine.store.workspace import Workspace
 
 _MOST_RUNS = 300

@@ -13,16 +13,16 @@ from typing import NamedTuple
 
 from agent_time_machine.store.finding.code.behaviour import Nature, Region, regions
 from agent_time_machine.store.finding.code.files import is_test_file
-from agent_time_machine.store.finding.code.reach import Reach
+from agent_time_machine.store.finding.code.proximity import Reach
 from agent_time_machine.store.finding.code.source import Definition, Source
-from agent_time_machine.store.finding.echoes import NAMED_IN_ERROR, Echoes
-from agent_time_machine.store.finding.edits import Edit
 from agent_time_machine.store.finding.impact import impact
+from agent_time_machine.store.finding.name_matches import NAMED_IN_ERROR, Echoes
 from agent_time_machine.store.finding.placing import Changed, changed_by, moved
 from agent_time_machine.store.finding.scene import Failing, Scene, conditions, statement_at
 from agent_time_machine.store.finding.topics import Topics
 from agent_time_machine.store.finding.whole_files import PROSE, WholeFiles
-from agent_time_machine.store.paths import stored
+from agent_time_machine.store.history.edits import Edit
+from agent_time_machine.store.model.paths import stored
 from agent_time_machine.store.text.lines import Hunk, hunks
 
 _LIKELIHOOD = {

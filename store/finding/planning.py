@@ -6,10 +6,11 @@ from collections.abc import Sequence
 
 from agent_time_machine.store.finding.reverting import Piece, covers, pieces_of, reversal
 from agent_time_machine.store.history.selection import described
-from agent_time_machine.store.model import Entry, Snapshot
+from agent_time_machine.store.model.entries import Entry
+from agent_time_machine.store.model.plans import Plan
+from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.objects.database import BLOB
 from agent_time_machine.store.plans.draft import Draft, Want, drafted, some_names
-from agent_time_machine.store.plans.plan import Plan
 from agent_time_machine.store.plans.undoing import plan_undo
 from agent_time_machine.store.recording.tracker import Tracker
 

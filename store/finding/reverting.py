@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from agent_time_machine.store.finding.edits import changes_of, edits_in, is_cache, is_ordinary
+from agent_time_machine.store.history.edits import changes_of, edits_in, is_cache, is_ordinary
 from agent_time_machine.store.history.versions import entry_at
-from agent_time_machine.store.model import (
+from agent_time_machine.store.model.entries import (
     Area,
     Change,
     Entry,
     Kind,
-    Snapshot,
     alike,
     is_folder,
     is_gap,
 )
+from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.objects.layout import git_mode
 from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.text.close_merge import merge_closely

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypeVar
 
 from agent_time_machine.store.finding.code.files import Files, is_test_file
-from agent_time_machine.store.finding.code.reach import Graph, Reach
+from agent_time_machine.store.finding.code.proximity import Graph, Reach
 from agent_time_machine.store.finding.code.source import NAME, Definition, depth, references
 from agent_time_machine.store.finding.failures import Case, Failure
 

@@ -15,14 +15,15 @@ import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from agent_time_machine.store import locating, paths
-from agent_time_machine.store.errors import Busy
-from agent_time_machine.store.finding.edits import CACHES, is_cache
 from agent_time_machine.store.finding.reverting import Reverted
-from agent_time_machine.store.locking import file_lock
-from agent_time_machine.store.model import Area, Entry, Kind, Reason, is_folder, is_ignored
+from agent_time_machine.store.history.edits import CACHES, is_cache
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason, is_folder, is_ignored
+from agent_time_machine.store.model.errors import Busy
+from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.objects.trees import unlisted
-from agent_time_machine.store.scanning.scan import Progress
+from agent_time_machine.store.platform import locating
+from agent_time_machine.store.platform.locking import file_lock
 from agent_time_machine.store.workspace import Workspace
 
 _NEVER_COPIED = (

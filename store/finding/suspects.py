@@ -6,19 +6,19 @@ import contextlib
 import os
 from typing import Literal, NamedTuple
 
-from agent_time_machine.store.errors import Damaged
 from agent_time_machine.store.finding.candidates import MOST_EDITS, Candidate, candidates
 from agent_time_machine.store.finding.code.behaviour import Nature
 from agent_time_machine.store.finding.code.files import Files
 from agent_time_machine.store.finding.code.source import NAME, Source
 from agent_time_machine.store.finding.commands import Window
-from agent_time_machine.store.finding.edits import Edit
 from agent_time_machine.store.finding.evidence import Evidence, Judge
-from agent_time_machine.store.finding.index import Index, Stamp, stamps
 from agent_time_machine.store.finding.reverting import Piece, reversal
 from agent_time_machine.store.finding.scene import Failing, Scene
-from agent_time_machine.store.model import Run, Snapshot
-from agent_time_machine.store.paths import parents, stored, within
+from agent_time_machine.store.history.edits import Edit
+from agent_time_machine.store.model.errors import Damaged
+from agent_time_machine.store.model.paths import parents, stored, within
+from agent_time_machine.store.model.timeline import Run, Snapshot
+from agent_time_machine.store.search.index import Index, Stamp, stamps
 from agent_time_machine.store.workspace import Workspace
 
 Confidence = Literal["high", "medium", "low", "none"]

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from agent_time_machine.store.finding.code.source import Definition, Source
-from agent_time_machine.store.finding.echoes import NAMED_IN_ERROR
+from agent_time_machine.store.finding.name_matches import NAMED_IN_ERROR
 from agent_time_machine.store.finding.scene import Scene
 
 PROSE, _DATA, _SETTINGS = 0.0002, 0.01, 0.05

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from agent_time_machine.store import paths
 from agent_time_machine.store.history.patches import is_opaque
-from agent_time_machine.store.model import ROUTINE_GAPS, Change, Entry, alike, is_folder
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.entries import ROUTINE_GAPS, Change, Entry, alike, is_folder
 from agent_time_machine.store.objects.trees import Trees, unlisted
 from agent_time_machine.store.privacy.rule import Privacy, Private
 from agent_time_machine.store.workspace import Workspace

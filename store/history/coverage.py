@@ -11,11 +11,12 @@ import contextlib
 import functools
 import json
 
-from agent_time_machine.store import durable, records
-from agent_time_machine.store.errors import Damaged
-from agent_time_machine.store.model import Entry
+from agent_time_machine.store import records
+from agent_time_machine.store.model.entries import Entry
+from agent_time_machine.store.model.errors import Damaged
+from agent_time_machine.store.model.paths import stored, unstored
 from agent_time_machine.store.objects.trees import same_notes
-from agent_time_machine.store.paths import stored, unstored
+from agent_time_machine.store.platform import durable
 from agent_time_machine.store.workspace import Workspace
 
 CACHE = "gaps.json"

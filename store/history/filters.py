@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from agent_time_machine.store.errors import BadInput
 from agent_time_machine.store.ledger.snapshots import touching
-from agent_time_machine.store.model import Run, Snapshot
+from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.model.timeline import Run, Snapshot
 from agent_time_machine.store.workspace import Workspace
 
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from agent_time_machine.store import paths
-from agent_time_machine.store.model import Change, Snapshot
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.entries import Change
+from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.workspace import Workspace
 
 _DELETED = "seq > ? AND seq IN (SELECT seq FROM changes WHERE path = ? AND change = 'deleted')"
@@ -18,14 +19,14 @@ class Moves:
 
     def made_by(self, snapshot: Snapshot) -> dict[bytes, bytes]:
         if snapshot.seq not in self._known:
-            from agent_time_machine.store.finding.edits import changes_of
+            from agent_time_machine.store.history.edits import changes_of
 
             self._known[snapshot.seq] = self.among(changes_of(self._workspace, snapshot))
         return self._known[snapshot.seq]
 
     def among(self, changes: Iterable[Change]) -> dict[bytes, bytes]:
         """The new path for each old one."""
-        from agent_time_machine.store.finding.edits import edits_in
+        from agent_time_machine.store.history.edits import edits_in
 
         return {
             edit.old_path: edit.path

@@ -7,10 +7,10 @@ import time
 from datetime import datetime
 from typing import NamedTuple
 
-from agent_time_machine.store.errors import BadInput, TimeMachineError
 from agent_time_machine.store.history.times import parse_span, parse_time
-from agent_time_machine.store.ids import ID_PREFIX
-from agent_time_machine.store.model import Snapshot
+from agent_time_machine.store.model.errors import BadInput, TimeMachineError
+from agent_time_machine.store.model.ids import ID_PREFIX
+from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.workspace import Workspace
 
 _CANDIDATES = 8

@@ -7,13 +7,14 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
-from agent_time_machine.store.errors import BadInput
 from agent_time_machine.store.history.points import Point
 from agent_time_machine.store.history.versions import entry_at
 from agent_time_machine.store.ledger.snapshots import one_of, touching_any
-from agent_time_machine.store.model import Call, Cause, Effect, Snapshot, is_folder, is_ignored
-from agent_time_machine.store.paths import path_text
-from agent_time_machine.store.plans.plan import REDO, Status
+from agent_time_machine.store.model.entries import is_folder, is_ignored
+from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.model.paths import path_text
+from agent_time_machine.store.model.plans import REDO, Status
+from agent_time_machine.store.model.timeline import Call, Cause, Effect, Snapshot
 from agent_time_machine.store.privacy.calls import public_call
 from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.scanning.sqlite_files import with_logs

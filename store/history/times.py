@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from datetime import datetime, time, timedelta
 
-from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.model.errors import BadInput
 
 _UNITS = {
     1: "s sec secs second seconds",

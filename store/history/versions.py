@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from weakref import WeakKeyDictionary
 
-from agent_time_machine.store import paths
 from agent_time_machine.store.history.points import Point
 from agent_time_machine.store.ledger.snapshots import touching
-from agent_time_machine.store.model import Cause, Entry, Kind, Snapshot, is_folder, is_gap
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.entries import Entry, Kind, is_folder, is_gap
+from agent_time_machine.store.model.timeline import Cause, Snapshot
 from agent_time_machine.store.workspace import Workspace
 
 # The longest pause between two snapshots of one `rm -r`.

@@ -10,9 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from agent_time_machine.store import durable
-from agent_time_machine.store.errors import Damaged, TimeMachineError
-from agent_time_machine.store.home import cannot_write
+from agent_time_machine.store.model.errors import Damaged, TimeMachineError, cannot_write
+from agent_time_machine.store.platform import durable
 
 _SCHEMA = """
 PRAGMA auto_vacuum = INCREMENTAL;

@@ -9,9 +9,9 @@ from __future__ import annotations
 
 import os
 
-from agent_time_machine.store import durable
 from agent_time_machine.store.ledger.connection import Connection
 from agent_time_machine.store.objects.database import Database
+from agent_time_machine.store.platform import durable
 
 Loose = list[tuple[bytes, bytes]]
 

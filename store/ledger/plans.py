@@ -7,9 +7,10 @@ import json
 import time
 from typing import Any
 
-from agent_time_machine.store.ids import new_id
 from agent_time_machine.store.ledger.connection import Connection
-from agent_time_machine.store.plans.plan import Plan, Status, StoredPlan, plan_from, plan_record
+from agent_time_machine.store.model.ids import new_id
+from agent_time_machine.store.model.plans import Plan, Status, StoredPlan
+from agent_time_machine.store.records import plan_from, plan_record
 
 _PREVIEWS_KEPT = 100
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from agent_time_machine.store import records
 from agent_time_machine.store.ledger.connection import Connection
-from agent_time_machine.store.model import Run, Verdict
-from agent_time_machine.store.text.redaction import redact
-from agent_time_machine.store.verdicts import judge, read_command
+from agent_time_machine.store.model.timeline import Run, Verdict
+from agent_time_machine.store.redaction.redacting import redact
+from agent_time_machine.store.shell.verdicts import judge, read_command
 
 
 class Session(NamedTuple):

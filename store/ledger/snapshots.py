@@ -6,9 +6,10 @@ import json
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from agent_time_machine.store import paths, records
+from agent_time_machine.store import records
 from agent_time_machine.store.ledger.connection import Connection
-from agent_time_machine.store.model import Snapshot
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.timeline import Snapshot
 
 _PAGE = 200
 

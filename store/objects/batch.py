@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from agent_time_machine.store.home.quota import Room
 from agent_time_machine.store.objects.database import BLOB, Database, Object, loose_form, object_id
 from agent_time_machine.store.objects.packing import LARGEST_PACK, PackWriter
-from agent_time_machine.store.quota import Room
 
 # Past either limit, a pack is cheaper than loose files and the log.
 _MOST_LOOSE = 400

@@ -13,8 +13,8 @@ from dulwich import objects
 from dulwich.errors import ObjectFormatException
 
 from agent_time_machine.store import records
-from agent_time_machine.store.errors import Damaged
-from agent_time_machine.store.model import Snapshot
+from agent_time_machine.store.model.errors import Damaged
+from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.objects.database import COMMIT
 from agent_time_machine.store.objects.layout import Add, Read
 

@@ -11,10 +11,10 @@ from pathlib import Path
 from dulwich.objects import Blob, Commit, Tree, object_header
 from isal import isal_zlib
 
-from agent_time_machine.store import durable
-from agent_time_machine.store.errors import Damaged
+from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.objects import refs
 from agent_time_machine.store.objects.packs import PackReader
+from agent_time_machine.store.platform import durable
 
 COMMIT, TREE, BLOB = Commit.type_num, Tree.type_num, Blob.type_num
 _KINDS = {kind.type_name: kind.type_num for kind in (Commit, Tree, Blob)}

@@ -18,10 +18,10 @@ from typing import Any
 from dulwich.errors import ObjectFormatException
 from dulwich.objects import parse_tree, serialize_tree, sorted_tree_items
 
-from agent_time_machine.store.errors import Damaged
-from agent_time_machine.store.model import Area, Entry, Kind, Reason
+from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason
+from agent_time_machine.store.model.errors import Damaged
+from agent_time_machine.store.model.paths import stored, unstored
 from agent_time_machine.store.objects.database import BLOB, TREE
-from agent_time_machine.store.paths import stored, unstored
 
 # None marks a name that is known to be absent from a folder that was not listed whole.
 Children = dict[bytes, Entry | None]

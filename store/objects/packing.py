@@ -11,8 +11,8 @@ from dulwich.object_format import SHA1
 from dulwich.pack import OFS_DELTA, pack_header_chunks, pack_object_header
 from isal import isal_zlib
 
-from agent_time_machine.store import durable
 from agent_time_machine.store.objects import pack_index
+from agent_time_machine.store.platform import durable
 
 # Packs are cut at this size, so that rewriting one needs no more scratch space than this.
 LARGEST_PACK = 64 << 20

@@ -18,7 +18,7 @@ from dulwich.file import FileLocked, GitFile
 from dulwich.objects import ObjectID
 from dulwich.refs import Ref, write_packed_refs
 
-from agent_time_machine.store import durable
+from agent_time_machine.store.platform import durable
 
 FOLDER = "refs/time-machine"
 # dulwich's reader is ten times slower, and gives up at the first damaged line.

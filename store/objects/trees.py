@@ -7,8 +7,8 @@ import threading
 from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 
-from agent_time_machine.store import paths
-from agent_time_machine.store.model import Area, Change, Entry, Kind, Reason, is_gap
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.entries import Area, Change, Entry, Kind, Reason, is_gap
 from agent_time_machine.store.objects import layout
 from agent_time_machine.store.objects.layout import Add, Children, Read
 

@@ -15,29 +15,28 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from agent_time_machine.store import paths
-from agent_time_machine.store.errors import RestoreInterrupted, StalePlan, TimeMachineError
-from agent_time_machine.store.model import (
-    Cause,
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.entries import (
     Change,
     Entry,
-    Snapshot,
     alike,
     is_folder,
     is_gap,
     is_sealed,
 )
-from agent_time_machine.store.paths import path_text
+from agent_time_machine.store.model.errors import RestoreInterrupted, StalePlan, TimeMachineError
+from agent_time_machine.store.model.paths import path_text
+from agent_time_machine.store.model.plans import Status, Step, StoredPlan
+from agent_time_machine.store.model.progress import Progress
+from agent_time_machine.store.model.timeline import Cause, Snapshot
 from agent_time_machine.store.plans import databases
 from agent_time_machine.store.plans.disk import Disk
 from agent_time_machine.store.plans.lookup import spent
-from agent_time_machine.store.plans.plan import Status, Step, StoredPlan
 from agent_time_machine.store.plans.restoring import check_destination
 from agent_time_machine.store.plans.sealed import Opener
 from agent_time_machine.store.recording.capture import Claim, Occasion, capture
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.scanning import sqlite_files
-from agent_time_machine.store.scanning.scan import Progress
 
 _NOT_AS_PLANNED = "it was changed again before it could be checked"
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from agent_time_machine.store.model import Change, Entry, Kind
+from agent_time_machine.store.model.entries import Change, Entry, Kind
 from agent_time_machine.store.objects.database import EMPTY_BLOB
 from agent_time_machine.store.objects.trees import Trees
+from agent_time_machine.store.platform import reading
 from agent_time_machine.store.recording.tracker import Tracker
-from agent_time_machine.store.scanning import reading, sqlite_files
+from agent_time_machine.store.scanning import sqlite_files
 from agent_time_machine.store.scanning.sqlite_files import MAGIC, in_use, members
 
 __all__ = ["HELD", "database_of", "in_use", "is_checkpointed", "is_database", "members", "telling"]

@@ -15,12 +15,13 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 
-from agent_time_machine.store import durable, paths, vault
-from agent_time_machine.store.model import Area, Entry, Kind, alike, is_folder
+from agent_time_machine.store.home import vault
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.entries import Area, Entry, Kind, alike, is_folder
+from agent_time_machine.store.model.plans import Step, only_mode_differs
+from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.objects.database import BLOB, object_id
-from agent_time_machine.store.plans.plan import Step, only_mode_differs
-from agent_time_machine.store.scanning import reading
-from agent_time_machine.store.scanning.scan import Progress
+from agent_time_machine.store.platform import durable, reading
 
 CHANGED = "it changed while the plan was being applied"
 _UNKNOWN = Entry(Kind.GAP, mark="unreadable")

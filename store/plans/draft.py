@@ -10,8 +10,8 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from agent_time_machine.store import paths
-from agent_time_machine.store.model import (
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.entries import (
     ROUTINE_GAPS,
     Entry,
     Kind,
@@ -21,15 +21,15 @@ from agent_time_machine.store.model import (
     is_gap,
     is_ignored,
 )
+from agent_time_machine.store.model.file_names import is_credential
+from agent_time_machine.store.model.paths import path_text
+from agent_time_machine.store.model.plans import Plan, Step, only_mode_differs
+from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.objects.trees import unlisted
-from agent_time_machine.store.paths import path_text
 from agent_time_machine.store.plans import databases
-from agent_time_machine.store.plans.plan import Plan, Step, only_mode_differs
 from agent_time_machine.store.recording.capture import Occasion, capture
 from agent_time_machine.store.recording.tracker import Tracker
-from agent_time_machine.store.scanning.names import is_credential
 from agent_time_machine.store.scanning.rules import is_version_control
-from agent_time_machine.store.scanning.scan import Progress
 from agent_time_machine.store.scanning.sqlite_files import database_name
 
 # Gaps that close when the path is named.

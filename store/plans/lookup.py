@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from agent_time_machine.store.errors import BadInput, StalePlan
 from agent_time_machine.store.history.versions import entry_at
-from agent_time_machine.store.ids import ID_PREFIX
-from agent_time_machine.store.model import alike
-from agent_time_machine.store.plans.plan import Status, StoredPlan
+from agent_time_machine.store.model.entries import alike
+from agent_time_machine.store.model.errors import BadInput, StalePlan
+from agent_time_machine.store.model.ids import ID_PREFIX
+from agent_time_machine.store.model.plans import Status, StoredPlan
 from agent_time_machine.store.workspace import Workspace
 
 

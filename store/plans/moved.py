@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from agent_time_machine.store.history.moves import Moves
-from agent_time_machine.store.model import Change, Entry
+from agent_time_machine.store.model.entries import Change, Entry
+from agent_time_machine.store.model.file_names import is_credential
+from agent_time_machine.store.model.paths import path_text
+from agent_time_machine.store.model.plans import Plan
 from agent_time_machine.store.objects.database import EMPTY_BLOB
-from agent_time_machine.store.paths import path_text
 from agent_time_machine.store.plans.draft import Draft
 from agent_time_machine.store.plans.parts import Whole
-from agent_time_machine.store.plans.plan import Plan
-from agent_time_machine.store.scanning.names import is_credential
 
 
 def keep_stranded(draft: Draft, plan: Plan, names: dict[bytes, list[bytes]]) -> bool:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from agent_time_machine.store import paths
-from agent_time_machine.store.model import is_folder
-from agent_time_machine.store.plans.plan import Plan
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.entries import is_folder
+from agent_time_machine.store.model.plans import Plan
 from agent_time_machine.store.scanning.sqlite_files import database_name
 
 

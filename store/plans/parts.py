@@ -9,7 +9,8 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from agent_time_machine.store.model import Change, Entry, Snapshot, alike, is_gap
+from agent_time_machine.store.model.entries import Change, Entry, alike, is_gap
+from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.recording.tracker import Tracker
 
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from agent_time_machine.store.history.selection import is_uncertain
-from agent_time_machine.store.model import Effect, Snapshot
+from agent_time_machine.store.model.plans import Plan
+from agent_time_machine.store.model.timeline import Effect, Snapshot
 from agent_time_machine.store.plans.draft import left_out, some_names
-from agent_time_machine.store.plans.plan import Plan
 from agent_time_machine.store.plans.restoring import head_moved
 from agent_time_machine.store.recording.tracker import Tracker
 

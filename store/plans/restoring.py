@@ -5,20 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from agent_time_machine.store import locating, paths
-from agent_time_machine.store.errors import BadInput, NeedsForce
 from agent_time_machine.store.history.points import Point
-from agent_time_machine.store.model import (
-    ROUTINE_GAPS,
-    Cause,
-    Entry,
-    Kind,
-    Reason,
-    Snapshot,
-    is_sealed,
-)
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.entries import ROUTINE_GAPS, Entry, Kind, Reason, is_sealed
+from agent_time_machine.store.model.errors import BadInput, NeedsForce
+from agent_time_machine.store.model.paths import path_text
+from agent_time_machine.store.model.plans import Plan
+from agent_time_machine.store.model.timeline import Cause, Snapshot
 from agent_time_machine.store.objects.trees import unlisted
-from agent_time_machine.store.paths import path_text
 from agent_time_machine.store.plans.draft import (
     Draft,
     Want,
@@ -27,7 +21,7 @@ from agent_time_machine.store.plans.draft import (
     some_names,
     stays_out,
 )
-from agent_time_machine.store.plans.plan import Plan
+from agent_time_machine.store.platform import locating
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.scanning.rules import is_version_control
 

@@ -8,15 +8,12 @@ import itertools
 from collections.abc import Callable
 from typing import NamedTuple
 
-from agent_time_machine.store import paths
-from agent_time_machine.store.errors import Damaged
 from agent_time_machine.store.history.moves import Moves
-from agent_time_machine.store.model import (
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.entries import (
     ROUTINE_GAPS,
     Area,
-    Cause,
     Change,
-    Effect,
     Entry,
     Kind,
     Reason,
@@ -24,12 +21,14 @@ from agent_time_machine.store.model import (
     is_folder,
     is_gap,
 )
+from agent_time_machine.store.model.errors import Damaged
+from agent_time_machine.store.model.plans import CHANGED_DURING
+from agent_time_machine.store.model.timeline import Cause, Effect
 from agent_time_machine.store.objects.database import BLOB
 from agent_time_machine.store.objects.trees import Trees
 from agent_time_machine.store.plans import databases
 from agent_time_machine.store.plans.draft import Draft, Want
 from agent_time_machine.store.plans.parts import Whole
-from agent_time_machine.store.plans.plan import CHANGED_DURING
 from agent_time_machine.store.plans.remains import Remains
 from agent_time_machine.store.scanning.sqlite_files import database_name
 from agent_time_machine.store.text.close_merge import merge_closely

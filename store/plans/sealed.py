@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from agent_time_machine.store import paths, vault
-from agent_time_machine.store.errors import WrongKey
-from agent_time_machine.store.model import Entry, is_folder, is_sealed
-from agent_time_machine.store.plans.plan import Plan
-from agent_time_machine.store.sealing import Key
+from agent_time_machine.store.home import vault
+from agent_time_machine.store.home.sealing import Key
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.entries import Entry, is_folder, is_sealed
+from agent_time_machine.store.model.errors import WrongKey
+from agent_time_machine.store.model.plans import Plan
 from agent_time_machine.store.workspace import Workspace
 
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterator, Mapping, Sequence
 
-from agent_time_machine.store import paths
 from agent_time_machine.store.history.moves import Moves
-from agent_time_machine.store.model import Cause, Entry, Snapshot, is_folder
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.entries import Entry, is_folder
+from agent_time_machine.store.model.plans import REDO, Plan
+from agent_time_machine.store.model.timeline import Cause, Snapshot
 from agent_time_machine.store.plans import moved
 from agent_time_machine.store.plans.draft import Draft, drafted
 from agent_time_machine.store.plans.parts import Whole, detours, joined
-from agent_time_machine.store.plans.plan import REDO, Plan
 from agent_time_machine.store.plans.remains import Remains, cautions
 from agent_time_machine.store.plans.reversing import Reach, Reversing, is_meant
 from agent_time_machine.store.recording.tracker import Tracker

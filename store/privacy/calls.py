@@ -6,13 +6,13 @@ import os
 import re
 from collections.abc import Iterable
 
-from agent_time_machine.store.locating import relative
-from agent_time_machine.store.model import Call, Run, Snapshot
+from agent_time_machine.store.model.timeline import Call, Run, Snapshot
+from agent_time_machine.store.platform import reading
+from agent_time_machine.store.platform.locating import relative
+from agent_time_machine.store.privacy.recorded_commands import targets_of
 from agent_time_machine.store.privacy.rule import Privacy
-from agent_time_machine.store.scanning import reading
-from agent_time_machine.store.shell.blanking import blanked
+from agent_time_machine.store.redaction.blanking import blanked
 from agent_time_machine.store.shell.credentials import reads_credential
-from agent_time_machine.store.shell.recorded import targets_of
 
 # A command without any of these spells out no content, and need not be parsed.
 _MAY_SPELL_CONTENT = re.compile(r"<<|\b(?:echo|printf|g?sed|perl|apply_patch)\b")

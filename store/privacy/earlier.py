@@ -9,10 +9,11 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterator
 
-from agent_time_machine.store import paths
-from agent_time_machine.store.errors import Damaged
 from agent_time_machine.store.ledger.ignored import IgnoredChange, ignored_changes
-from agent_time_machine.store.model import Area, Entry, Snapshot
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.entries import Area, Entry
+from agent_time_machine.store.model.errors import Damaged
+from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.workspace import Workspace
 
 # A shorter line is in any two files by chance.

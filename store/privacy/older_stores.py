@@ -7,15 +7,16 @@ import os
 import re
 from collections.abc import Iterator
 
-from agent_time_machine.store import paths
-from agent_time_machine.store.errors import Damaged
 from agent_time_machine.store.history.versions import entry_at
-from agent_time_machine.store.locating import relative
-from agent_time_machine.store.model import Reason, Snapshot, is_folder, is_sealed
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.entries import Reason, is_folder, is_sealed
+from agent_time_machine.store.model.errors import Damaged
+from agent_time_machine.store.model.file_names import is_credential, is_template
+from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.objects.trees import has_notes
+from agent_time_machine.store.platform.locating import relative
+from agent_time_machine.store.privacy.recorded_commands import targets_of
 from agent_time_machine.store.scanning.fingerprints import Fingerprints
-from agent_time_machine.store.scanning.names import is_credential, is_template
-from agent_time_machine.store.shell.recorded import targets_of
 from agent_time_machine.store.workspace import Workspace
 
 # The fact that says how much of the fingerprints' file the stored output was checked against.

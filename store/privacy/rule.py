@@ -9,12 +9,12 @@ from __future__ import annotations
 from enum import StrEnum
 from functools import cached_property
 
-from agent_time_machine.store.model import Area, Change, Entry
+from agent_time_machine.store.model.entries import Area, Change, Entry
+from agent_time_machine.store.model.file_names import is_credential
 from agent_time_machine.store.privacy.earlier import IgnoredEarlier
 from agent_time_machine.store.privacy.older_stores import known_credentials
 from agent_time_machine.store.privacy.today import TodaysRules
 from agent_time_machine.store.scanning.fingerprints import Fingerprints
-from agent_time_machine.store.scanning.names import is_credential
 from agent_time_machine.store.scanning.sqlite_files import database_name
 from agent_time_machine.store.workspace import Workspace
 

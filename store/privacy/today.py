@@ -5,11 +5,11 @@ from __future__ import annotations
 import contextlib
 import os
 
-from agent_time_machine.store import paths
-from agent_time_machine.store.errors import Damaged
 from agent_time_machine.store.history.points import resolve
 from agent_time_machine.store.history.versions import entry_at, last_saved_in
-from agent_time_machine.store.model import Reason
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.entries import Reason
+from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.scanning.rules import Rules, Scope
 from agent_time_machine.store.workspace import Workspace
 

@@ -5,18 +5,17 @@ from __future__ import annotations
 from collections.abc import Container, Sequence
 from typing import NamedTuple
 
-from agent_time_machine.store import paths
-from agent_time_machine.store.model import (
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.entries import (
     ROUTINE_GAPS,
-    Call,
     Change,
-    Effect,
     Entry,
     Reason,
     alike,
     is_folder,
     is_gap,
 )
+from agent_time_machine.store.model.timeline import Call, Effect
 from agent_time_machine.store.scanning.sqlite_files import with_logs
 
 _UNSEEN = (Reason.PENDING, Reason.UNWALKED)

@@ -6,9 +6,9 @@ import json
 import time
 from collections.abc import Callable, Sequence
 
-from agent_time_machine.store.ids import new_id
 from agent_time_machine.store.ledger.runs import Session
-from agent_time_machine.store.model import Call, Effect, Position, Run, Snapshot
+from agent_time_machine.store.model.ids import new_id
+from agent_time_machine.store.model.timeline import Call, Effect, Position, Run, Snapshot
 from agent_time_machine.store.recording.capture import LONGEST_CALL_SECONDS, Occasion, capture
 from agent_time_machine.store.recording.pausing import is_paused
 from agent_time_machine.store.recording.tracker import Tracker

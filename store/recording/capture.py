@@ -6,22 +6,14 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from agent_time_machine.store import paths
-from agent_time_machine.store.errors import Damaged, NotRecorded
-from agent_time_machine.store.model import (
-    Call,
-    Cause,
-    Change,
-    Effect,
-    Entry,
-    Position,
-    Run,
-    Snapshot,
-    is_folder,
-)
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.entries import Change, Entry, is_folder
+from agent_time_machine.store.model.errors import Damaged, NotRecorded
+from agent_time_machine.store.model.progress import Progress
+from agent_time_machine.store.model.timeline import Call, Cause, Effect, Position, Run, Snapshot
 from agent_time_machine.store.recording.attribution import OUTSIDE, Attribution, Owner, is_minor
 from agent_time_machine.store.recording.tracker import Tracker
-from agent_time_machine.store.scanning.scan import NOT_SCANNED, Progress
+from agent_time_machine.store.scanning.scan import NOT_SCANNED
 from agent_time_machine.store.scanning.sqlite_files import with_logs
 from agent_time_machine.store.scanning.wanted import DEEP, NAMED, REREAD, Wanted
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 
-from agent_time_machine.store import paths
-from agent_time_machine.store.locating import relative
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.file_names import is_credential, is_template
+from agent_time_machine.store.platform.locating import relative
 from agent_time_machine.store.recording.tracker import Tracker
-from agent_time_machine.store.scanning.names import is_credential, is_template
 from agent_time_machine.store.shell.targets import Targets
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from agent_time_machine.store.model import Cause, Snapshot
+from agent_time_machine.store.model.timeline import Cause, Snapshot
 from agent_time_machine.store.recording.capture import Claim, Occasion, capture
 from agent_time_machine.store.recording.tracker import Tracker
 

@@ -9,17 +9,18 @@ from __future__ import annotations
 import os
 import shutil
 
-from agent_time_machine.store import durable
-from agent_time_machine.store.model import Reason
+from agent_time_machine.store.model.entries import Reason
+from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.objects.batch import Batch
 from agent_time_machine.store.objects.layout import encode_state
 from agent_time_machine.store.objects.trees import Trees
-from agent_time_machine.store.recording import shares
+from agent_time_machine.store.platform import durable
+from agent_time_machine.store.recording import parallel_scan
 from agent_time_machine.store.recording.capture import Occasion, capture
 from agent_time_machine.store.recording.tracker import INDEX, Tracker
 from agent_time_machine.store.scanning.index import Index
 from agent_time_machine.store.scanning.rules import Rules
-from agent_time_machine.store.scanning.scan import NOT_SCANNED, Progress, Scan
+from agent_time_machine.store.scanning.scan import NOT_SCANNED, Scan
 from agent_time_machine.store.scanning.wanted import DEEP, Wanted
 from agent_time_machine.store.workspace import Workspace, disk_usage
 
@@ -34,7 +35,7 @@ def is_needed(tracker: Tracker) -> bool:
         return False
     count, folders = 0, [tracker.rules.root]
     while folders and count < _LARGE:
-        names, below = shares.listed(folders.pop())
+        names, below = parallel_scan.listed(folders.pop())
         count += names
         folders += below
     return count >= _LARGE
@@ -54,7 +55,7 @@ def survey(workspace: Workspace, progress: Progress | None = None) -> None:
         return batch
 
     index, ready = Index(), {}
-    for read in [*shares.read_all(rules, new_batch, progress)]:
+    for read in [*parallel_scan.read_all(rules, new_batch, progress)]:
         ready.update(read.entries)
         index.absorb(read.folders, read.linked)
         room = room.less(read.size)

@@ -5,12 +5,12 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 
-from agent_time_machine.store.errors import BadInput
-from agent_time_machine.store.model import Cause, Effect, Label, Snapshot
+from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.model.progress import Progress
+from agent_time_machine.store.model.timeline import Cause, Effect, Label, Snapshot
 from agent_time_machine.store.recording.capture import LONGEST_CALL_SECONDS, Occasion, capture
 from agent_time_machine.store.recording.pausing import is_paused
 from agent_time_machine.store.recording.tracker import Tracker
-from agent_time_machine.store.scanning.scan import Progress
 
 # A command's changes wait for its end, but no longer than this. It may have been refused or
 # interrupted with no word to us, and then they are the person's.

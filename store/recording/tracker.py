@@ -11,16 +11,23 @@ import time
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from agent_time_machine.store import registry
-from agent_time_machine.store.errors import BadInput, Damaged, NotRecorded, TimeMachineError
-from agent_time_machine.store.home import cannot_write
-from agent_time_machine.store.locking import file_lock
-from agent_time_machine.store.model import Entry, Kind, Reason, Snapshot
+from agent_time_machine.store.home import registry
+from agent_time_machine.store.model.entries import Entry, Kind, Reason
+from agent_time_machine.store.model.errors import (
+    BadInput,
+    Damaged,
+    NotRecorded,
+    TimeMachineError,
+    cannot_write,
+)
+from agent_time_machine.store.model.progress import Progress
+from agent_time_machine.store.model.timeline import Snapshot
+from agent_time_machine.store.platform.locking import file_lock
 from agent_time_machine.store.recording.writer import Writer
 from agent_time_machine.store.scanning.index import Index
 from agent_time_machine.store.scanning.polling import Poller
 from agent_time_machine.store.scanning.rules import Rules
-from agent_time_machine.store.scanning.scan import NOT_SCANNED, Progress, Scan
+from agent_time_machine.store.scanning.scan import NOT_SCANNED, Scan
 from agent_time_machine.store.scanning.wanted import DEEP, REREAD, Wanted
 from agent_time_machine.store.workspace import Workspace
 

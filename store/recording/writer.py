@@ -16,16 +16,17 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from agent_time_machine.store.errors import Damaged
-from agent_time_machine.store.ids import new_id
+from agent_time_machine.store.home.notices import Topic
 from agent_time_machine.store.ledger.snapshots import ChangeRow
-from agent_time_machine.store.model import Area, Cause, Change, Entry, Kind, Reason, Snapshot
-from agent_time_machine.store.notices import Topic
+from agent_time_machine.store.model.entries import Area, Change, Entry, Kind, Reason
+from agent_time_machine.store.model.errors import Damaged
+from agent_time_machine.store.model.ids import new_id
+from agent_time_machine.store.model.paths import stored
+from agent_time_machine.store.model.timeline import Cause, Snapshot
 from agent_time_machine.store.objects.batch import Batch
 from agent_time_machine.store.objects.commits import write_commit
 from agent_time_machine.store.objects.layout import encode_state
 from agent_time_machine.store.objects.trees import Trees, same_notes
-from agent_time_machine.store.paths import stored
 from agent_time_machine.store.text.lines import count_lines
 from agent_time_machine.store.workspace import Workspace
 

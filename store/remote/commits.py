@@ -6,8 +6,8 @@ import time
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from agent_time_machine.store import paths
-from agent_time_machine.store.errors import Damaged
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.objects.commits import Commit, commit_text, parse_commit
 from agent_time_machine.store.objects.database import COMMIT, TREE
 from agent_time_machine.store.objects.layout import tree_rows

@@ -20,9 +20,9 @@ from dulwich.pack import PackChunkGenerator, write_pack_index_v2
 from dulwich.refs import Ref
 from dulwich.repo import Repo
 
-from agent_time_machine.store import durable
-from agent_time_machine.store.errors import RemoteFailed
+from agent_time_machine.store.model.errors import RemoteFailed
 from agent_time_machine.store.objects.database import BLOB
+from agent_time_machine.store.platform import durable
 from agent_time_machine.store.remote import packs
 from agent_time_machine.store.remote.packs import Inflating, Objects, Parcel, hex_id
 from agent_time_machine.store.remote.remotes import HEADS, Move, Remote

@@ -12,8 +12,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agent_time_machine.store import durable
-from agent_time_machine.store.paths import stored, unstored
+from agent_time_machine.store.model.paths import stored, unstored
+from agent_time_machine.store.platform import durable
 from agent_time_machine.store.remote.commits import File, Files
 from agent_time_machine.store.remote.packs import Parcel
 from agent_time_machine.store.remote.remotes import Move, Remote

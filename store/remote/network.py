@@ -15,8 +15,7 @@ import urllib3
 from dulwich import client, errors
 from dulwich.object_store import ObjectStoreGraphWalker
 
-from agent_time_machine.store.errors import RemoteFailed, TimeMachineError
-from agent_time_machine.store.home import cannot_write
+from agent_time_machine.store.model.errors import RemoteFailed, TimeMachineError, cannot_write
 from agent_time_machine.store.remote.packs import Objects, Parcel, Received, hex_id
 from agent_time_machine.store.remote.remotes import HEADS, Move, Remote
 

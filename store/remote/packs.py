@@ -14,7 +14,7 @@ from typing import IO, TYPE_CHECKING, NamedTuple, Protocol, cast
 
 from isal import isal_zlib
 
-from agent_time_machine.store.errors import Damaged
+from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.objects.database import BLOB, COMMIT, TREE, object_id
 
 if TYPE_CHECKING:

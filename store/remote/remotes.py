@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from agent_time_machine.store.errors import BadInput, RemoteFailed
+from agent_time_machine.store.model.errors import BadInput, RemoteFailed
 from agent_time_machine.store.remote.packs import Objects, Parcel
 from agent_time_machine.store.text.decoding import decoded
 

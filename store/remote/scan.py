@@ -11,10 +11,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from agent_time_machine.store import paths
-from agent_time_machine.store.errors import SecretsFound
-from agent_time_machine.store.home import Home
-from agent_time_machine.store.paths import path_text
+from agent_time_machine.store.home.home import Home
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.errors import SecretsFound
+from agent_time_machine.store.model.paths import path_text
 from agent_time_machine.store.remote import shapes, unpacking
 
 if TYPE_CHECKING:

@@ -15,10 +15,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_time_machine.store import durable
-from agent_time_machine.store.scanning import names, reading
+from agent_time_machine.store.model import file_names
+from agent_time_machine.store.platform import durable, reading
+from agent_time_machine.store.redaction.redacting import REDACTED, secret_values
 from agent_time_machine.store.text.decoding import decoded
-from agent_time_machine.store.text.redaction import REDACTED, secret_values
 
 FILE = "fingerprints"
 # A larger file is a key store or an archive. Only an exact copy of it is recognised.
@@ -187,7 +187,7 @@ def _secret_words(text: str) -> set[str]:
 
 def _template_lines(folder: bytes) -> set[str]:
     try:
-        templates = filter(names.is_template, os.listdir(folder))
+        templates = filter(file_names.is_template, os.listdir(folder))
         return {line for name in templates for line in _lines(_content(folder + b"/" + name))}
     except OSError:
         return set()

@@ -15,7 +15,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_time_machine.store import durable, paths
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.platform import durable
 
 DOUBTED = 0
 FOLDER = 1

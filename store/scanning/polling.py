@@ -11,7 +11,7 @@ import time
 from array import array
 from stat import S_IFDIR
 
-from agent_time_machine.store import paths
+from agent_time_machine.store.model import paths
 from agent_time_machine.store.scanning import index
 from agent_time_machine.store.scanning.index import DOUBTED, FOLDER, Folder, Index
 from agent_time_machine.store.scanning.wanted import DEEP, REREAD, Wanted

@@ -11,15 +11,16 @@ from collections.abc import Container
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_time_machine.store import paths
-from agent_time_machine.store.brain.allowing import allows
-from agent_time_machine.store.home import Home
-from agent_time_machine.store.model import Area, Reason
-from agent_time_machine.store.scanning import index, names, repository
+from agent_time_machine.store.git import repository
+from agent_time_machine.store.git.ignore import IgnoreFile
+from agent_time_machine.store.git.repository import Repository
+from agent_time_machine.store.home.brain_paths import allows
+from agent_time_machine.store.home.home import Home
+from agent_time_machine.store.home.settings import Settings
+from agent_time_machine.store.model import file_names, paths
+from agent_time_machine.store.model.entries import Area, Reason
+from agent_time_machine.store.scanning import index
 from agent_time_machine.store.scanning.fingerprints import Fingerprints
-from agent_time_machine.store.scanning.gitignore import IgnoreFile
-from agent_time_machine.store.scanning.repository import Repository
-from agent_time_machine.store.settings import Settings
 
 MAX_DEPTH = 128
 # Folders that are not listed, though single paths in them can be saved.
@@ -156,9 +157,9 @@ class Rules:
         elif outer.reason is Reason.REGENERABLE:
             reason = outer.reason
         # Once regenerable, always: an older .gitignore must not flood the history with builds.
-        elif (
-            ignored or was == Reason.REGENERABLE or _ignores_itself(folder)
-        ) and names.is_regenerable(folder):
+        elif (ignored or was == Reason.REGENERABLE or _ignores_itself(folder)) and _is_regenerable(
+            folder
+        ):
             reason, ignored = Reason.REGENERABLE, True
         elif outer.reason is Reason.UNWALKED and was:
             reason = outer.reason if not named or self._holds_user_home(folder) else None
@@ -273,8 +274,18 @@ def _matches(scope: Scope, absolute: bytes, is_dir: bool) -> bool:
     return False
 
 
+def _is_regenerable(folder: bytes) -> bool:
+    """Whether a tool made this git-ignored folder and can make it again."""
+    name = os.path.basename(folder)
+    if file_names.sounds_regenerable(name):
+        return True
+    return name not in file_names.NEVER_REGENERABLE and any(
+        os.access(folder + b"/" + marker, os.F_OK) for marker in file_names.REGENERABLE_MARKERS
+    )
+
+
 def _ignores_itself(folder: bytes) -> bool:
-    if not names.may_ignore_itself(folder.rpartition(b"/")[2]):
+    if not file_names.may_ignore_itself(folder.rpartition(b"/")[2]):
         return False
     lines = _read(folder + b"/.gitignore", os.O_NOFOLLOW).splitlines()
     return [line for line in lines if line and not line.startswith(b"#")] == [b"*"]

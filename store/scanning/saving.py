@@ -11,15 +11,17 @@ import zlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from agent_time_machine.store.errors import Damaged
-from agent_time_machine.store.model import Area, Entry, Kind, Reason, is_sealed
+from agent_time_machine.store.home.settings import MB, Settings
+from agent_time_machine.store.model import file_names
+from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason, is_sealed
+from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.objects.batch import Batch
 from agent_time_machine.store.objects.database import BLOB, object_id
-from agent_time_machine.store.scanning import index, names, reading, sqlite_files
+from agent_time_machine.store.platform import reading
+from agent_time_machine.store.platform.reading import Contents
+from agent_time_machine.store.scanning import index, sqlite_files
 from agent_time_machine.store.scanning.fingerprints import Fingerprints
 from agent_time_machine.store.scanning.index import Index
-from agent_time_machine.store.scanning.reading import Contents
-from agent_time_machine.store.settings import MB, Settings
 
 IGNORED_FILE_LIMIT = 5 * MB
 IGNORED_TOTAL_LIMIT = 256 * MB
@@ -63,7 +65,7 @@ class Saver:
         if not is_link:
             if not stat.S_ISREG(status.st_mode):
                 return {name: (Entry(Kind.GAP, area=area, reason=Reason.SPECIAL), status)}
-            if names.is_credential(file.absolute):
+            if file_names.is_credential(file.absolute):
                 return {name: self._seal(file)}
             database = sqlite_files.database_name(name)
             if database != name and sqlite_files.is_database(file.folder, database):
@@ -140,7 +142,7 @@ class Saver:
     def _seal(self, file: Found) -> tuple[Entry, os.stat_result] | None:
         if not self._recipients:
             return _gap(Reason.CREDENTIAL, file.area, file.status)
-        from agent_time_machine.store import sealing, vault
+        from agent_time_machine.store.home import sealing, vault
 
         before, size = file.before, file.status.st_size
         if reason := self._over_limit(file, size, 0):

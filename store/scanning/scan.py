@@ -13,19 +13,19 @@ import time
 from collections.abc import Callable
 from typing import Protocol
 
-from agent_time_machine.store import paths
-from agent_time_machine.store.model import Area, Entry, Kind, Reason
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason
+from agent_time_machine.store.model.file_names import is_credential
+from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.objects.batch import Batch
 from agent_time_machine.store.objects.layout import Children
 from agent_time_machine.store.objects.trees import Trees, unlisted
-from agent_time_machine.store.scanning import index, reading, sqlite_files
+from agent_time_machine.store.platform import reading
+from agent_time_machine.store.scanning import index, sqlite_files
 from agent_time_machine.store.scanning.index import DOUBTED, FOLDER, Folder, Index
-from agent_time_machine.store.scanning.names import is_credential
 from agent_time_machine.store.scanning.rules import CLOSED, Rules, Scope
 from agent_time_machine.store.scanning.saving import PASSING, Found, Saver
 from agent_time_machine.store.scanning.wanted import ABOVE_NAMED, DEEP, NAMED, REREAD, Wanted
-
-Progress = Callable[[str, int, int | None], None]
 
 MOST_ENTRIES = 2_000_000
 NOT_SCANNED = Entry(Kind.GAP, reason=Reason.PENDING)

@@ -9,8 +9,8 @@ import struct
 import sys
 from collections.abc import Iterable
 
-from agent_time_machine.store.scanning import reading
-from agent_time_machine.store.scanning.reading import Changing, Contents
+from agent_time_machine.store.platform import reading
+from agent_time_machine.store.platform.reading import Changing, Contents
 
 MAGIC = b"SQLite format 3\0"
 WAL, JOURNAL, SHARED_MEMORY = b"-wal", b"-journal", b"-shm"

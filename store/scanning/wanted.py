@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from agent_time_machine.store import paths
+from agent_time_machine.store.model import paths
 
 # With no flag, a file is read only if its stamp changed, and a folder is not listed.
 DEEP = 1  # Everything under it too.

@@ -13,7 +13,7 @@ import time
 import inotify_simple
 from inotify_simple import INotify, flags
 
-from agent_time_machine.store import paths
+from agent_time_machine.store.model import paths
 from agent_time_machine.store.scanning.wanted import DEEP, REREAD, Wanted
 
 # Left to itself, it runs ldconfig to find the C library that is already loaded.

@@ -5,15 +5,15 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Sequence
 
-from agent_time_machine.store.errors import BadInput, TimeMachineError
 from agent_time_machine.store.history.points import Point, resolve
-from agent_time_machine.store.home import Home
-from agent_time_machine.store.ids import ID_PREFIX
-from agent_time_machine.store.model import Entry
-from agent_time_machine.store.plans.plan import Plan
+from agent_time_machine.store.home.home import Home
+from agent_time_machine.store.home.registry import Registration
+from agent_time_machine.store.model.entries import Entry
+from agent_time_machine.store.model.errors import BadInput, TimeMachineError
+from agent_time_machine.store.model.ids import ID_PREFIX
+from agent_time_machine.store.model.plans import Plan
 from agent_time_machine.store.plans.restoring import plan_restore
 from agent_time_machine.store.recording.tracker import Tracker
-from agent_time_machine.store.registry import Registration
 from agent_time_machine.store.workspace import Workspace
 
 _TELLING_PREFIX = 4

@@ -12,20 +12,21 @@ import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from agent_time_machine.store import durable
-from agent_time_machine.store.errors import CannotWrite, Damaged
-from agent_time_machine.store.home import Home, cannot_write
-from agent_time_machine.store.ids import ID_PREFIX
-from agent_time_machine.store.model import Call, Label, Position, Reason, Snapshot, Verdict
+from agent_time_machine.store.home.home import Home
+from agent_time_machine.store.home.registry import Registration
+from agent_time_machine.store.model.entries import Reason
+from agent_time_machine.store.model.errors import CannotWrite, Damaged, cannot_write
+from agent_time_machine.store.model.ids import ID_PREFIX
+from agent_time_machine.store.model.progress import Progress
+from agent_time_machine.store.model.timeline import Call, Label, Position, Snapshot, Verdict
 from agent_time_machine.store.objects.commits import read_commit, write_commit
 from agent_time_machine.store.objects.layout import Read
+from agent_time_machine.store.platform import durable
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.recording.writer import Writer
-from agent_time_machine.store.registry import Registration
 from agent_time_machine.store.remote import commits
 from agent_time_machine.store.remote.packs import Objects
 from agent_time_machine.store.remote.remotes import Remote, branch_word
-from agent_time_machine.store.scanning.scan import Progress
 from agent_time_machine.store.sharing import BRANCHES
 from agent_time_machine.store.sharing.sieve import Sieve
 from agent_time_machine.store.upkeep.rebuilding import index_commits

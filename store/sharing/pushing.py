@@ -12,19 +12,20 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from agent_time_machine.store import records
-from agent_time_machine.store.errors import BadInput, Damaged
-from agent_time_machine.store.locking import file_lock
-from agent_time_machine.store.model import Reason, Snapshot
+from agent_time_machine.store.model.entries import Reason
+from agent_time_machine.store.model.errors import BadInput, Damaged
+from agent_time_machine.store.model.paths import path_text, unstored
+from agent_time_machine.store.model.progress import Progress
+from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.objects.commits import commit_text, snapshot_message
 from agent_time_machine.store.objects.database import BLOB, COMMIT
-from agent_time_machine.store.paths import path_text, unstored
+from agent_time_machine.store.platform.locking import file_lock
 from agent_time_machine.store.privacy.calls import public_snapshot
 from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.remote.memory import Memory, Sent, free_branch
 from agent_time_machine.store.remote.packs import Parcel
 from agent_time_machine.store.remote.remotes import Remote, branch_word
 from agent_time_machine.store.remote.scan import Finding, Scan, refusal
-from agent_time_machine.store.scanning.scan import Progress
 from agent_time_machine.store.sharing import BRANCHES
 from agent_time_machine.store.sharing.sieve import Sieve
 from agent_time_machine.store.workspace import Workspace

@@ -9,14 +9,14 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from agent_time_machine.store import paths
-from agent_time_machine.store.errors import Damaged
-from agent_time_machine.store.model import Area, Entry, Kind, Reason, is_ignored
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason, is_ignored
+from agent_time_machine.store.model.errors import Damaged
+from agent_time_machine.store.model.file_names import is_credential
 from agent_time_machine.store.objects import layout
 from agent_time_machine.store.objects.layout import Add, Children, Read
 from agent_time_machine.store.objects.trees import Trees
 from agent_time_machine.store.privacy.rule import Privacy, Private
-from agent_time_machine.store.scanning.names import is_credential
 from agent_time_machine.store.scanning.rules import MAX_DEPTH
 
 # Every spelling that some file system takes for these folders, once invisible characters are gone.

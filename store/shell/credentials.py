@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from agent_time_machine.store.scanning.names import is_credential
+from agent_time_machine.store.model.file_names import is_credential
 
 if TYPE_CHECKING:
     from agent_time_machine.store.shell.targets import Targets

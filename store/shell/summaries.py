@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from agent_time_machine.store.model import Verdict
+from agent_time_machine.store.model.timeline import Verdict
 from agent_time_machine.store.text.logs import plain_lines
 
 # A runner's summary is at the end.

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from agent_time_machine.store.scanning.names import is_credential
+from agent_time_machine.store.model.file_names import is_credential
 from agent_time_machine.store.shell import flows, programs, reading
 from agent_time_machine.store.shell.arguments import Arguments
 from agent_time_machine.store.shell.expanding import UNKNOWN, Expander

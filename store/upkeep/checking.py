@@ -8,10 +8,10 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_time_machine.store.errors import Damaged
-from agent_time_machine.store.home import Home
-from agent_time_machine.store.registry import Registration
-from agent_time_machine.store.scanning.scan import Progress
+from agent_time_machine.store.home.home import Home
+from agent_time_machine.store.home.registry import Registration
+from agent_time_machine.store.model.errors import Damaged
+from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.upkeep.forgetting import FORGETTING
 from agent_time_machine.store.upkeep.locks import settled
 from agent_time_machine.store.upkeep.salvage import Salvage

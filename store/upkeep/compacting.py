@@ -14,13 +14,13 @@ import os
 from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
-from agent_time_machine.store.errors import Damaged
+from agent_time_machine.store.model.errors import Damaged
+from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.objects.deltas import make_delta
 from agent_time_machine.store.objects.packing import LARGEST_PACK, PackWriter
-from agent_time_machine.store.scanning.scan import Progress
 from agent_time_machine.store.upkeep.inventory import LOOSE, Holder, Inventory, take_inventory
 from agent_time_machine.store.upkeep.locks import no_writer, settled
-from agent_time_machine.store.upkeep.reach import Reach
+from agent_time_machine.store.upkeep.reachability import Reach
 from agent_time_machine.store.workspace import Workspace
 
 # Versions of a path form chains of this length, whose first links form one such chain themselves.

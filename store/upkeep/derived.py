@@ -2,10 +2,10 @@
 
 import shutil
 
-from agent_time_machine.store.finding import index as search
 from agent_time_machine.store.history import coverage
 from agent_time_machine.store.recording.survey import INCOMING
 from agent_time_machine.store.recording.tracker import INDEX
+from agent_time_machine.store.search import index as search
 from agent_time_machine.store.workspace import Workspace
 
 

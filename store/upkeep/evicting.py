@@ -6,13 +6,14 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from agent_time_machine.store.model import Area, Entry, Kind, Reason, Snapshot
-from agent_time_machine.store.plans.plan import Status
+from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason
+from agent_time_machine.store.model.plans import Status
+from agent_time_machine.store.model.progress import Progress
+from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.recording.writer import Writer
-from agent_time_machine.store.scanning.scan import Progress
 from agent_time_machine.store.upkeep import derived, retention
 from agent_time_machine.store.upkeep.inventory import take_inventory
-from agent_time_machine.store.upkeep.reach import Reach
+from agent_time_machine.store.upkeep.reachability import Reach
 from agent_time_machine.store.upkeep.retention import Row, Verdict
 from agent_time_machine.store.upkeep.rewriting import rewrite_snapshots, with_roots
 from agent_time_machine.store.workspace import Workspace

@@ -10,10 +10,11 @@ import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from agent_time_machine.store import paths
-from agent_time_machine.store.model import Area, Call, Entry, Kind, Reason, Snapshot, is_folder
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason, is_folder
+from agent_time_machine.store.model.progress import Progress
+from agent_time_machine.store.model.timeline import Call, Snapshot
 from agent_time_machine.store.recording.writer import Writer
-from agent_time_machine.store.scanning.scan import Progress
 from agent_time_machine.store.upkeep import compacting, derived, sweeping
 from agent_time_machine.store.upkeep.locks import no_writer, sole_upkeep
 from agent_time_machine.store.upkeep.rewriting import rewrite_snapshots, with_roots

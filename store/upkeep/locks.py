@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
-from agent_time_machine.store.home import Home, cannot_write
-from agent_time_machine.store.locking import file_lock
+from agent_time_machine.store.home.home import Home
+from agent_time_machine.store.model.errors import cannot_write
+from agent_time_machine.store.platform.locking import file_lock
 from agent_time_machine.store.recording.tracker import LOCK
 from agent_time_machine.store.workspace import Workspace
 

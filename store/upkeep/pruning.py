@@ -10,16 +10,16 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from agent_time_machine.store import quota
-from agent_time_machine.store.errors import TimeMachineError
-from agent_time_machine.store.finding.index import drop_index
-from agent_time_machine.store.home import Home, cannot_write
-from agent_time_machine.store.notices import Topic
-from agent_time_machine.store.paths import stored
+from agent_time_machine.store.home import quota
+from agent_time_machine.store.home.home import Home
+from agent_time_machine.store.home.notices import Topic
+from agent_time_machine.store.home.registry import Registration
+from agent_time_machine.store.home.settings import MB
+from agent_time_machine.store.model.errors import TimeMachineError, cannot_write
+from agent_time_machine.store.model.paths import stored
+from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.privacy.scrubbing import scrub
-from agent_time_machine.store.registry import Registration
-from agent_time_machine.store.scanning.scan import Progress
-from agent_time_machine.store.settings import MB
+from agent_time_machine.store.search.index import drop_index
 from agent_time_machine.store.upkeep import compacting, derived, evicting, retention, sweeping
 from agent_time_machine.store.upkeep.dropping import DROPPED, drop_records, drop_snapshots
 from agent_time_machine.store.upkeep.evicting import weigh

@@ -7,17 +7,17 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from agent_time_machine.store import durable
-from agent_time_machine.store.errors import Damaged
 from agent_time_machine.store.ledger.connection import Connection
 from agent_time_machine.store.ledger.runs import Runs
 from agent_time_machine.store.ledger.snapshots import Snapshots
-from agent_time_machine.store.model import Run, Snapshot
+from agent_time_machine.store.model.errors import Damaged
+from agent_time_machine.store.model.progress import Progress
+from agent_time_machine.store.model.timeline import Run, Snapshot
 from agent_time_machine.store.objects.commits import read_commit
 from agent_time_machine.store.objects.database import Database
 from agent_time_machine.store.objects.trees import Trees
+from agent_time_machine.store.platform import durable
 from agent_time_machine.store.recording.writer import change_rows
-from agent_time_machine.store.scanning.scan import Progress
 from agent_time_machine.store.workspace import LEDGER, STORE
 
 

@@ -10,26 +10,27 @@ import os
 from collections.abc import Set
 from pathlib import Path
 
-from agent_time_machine.store import durable
-from agent_time_machine.store.errors import Damaged
-from agent_time_machine.store.home import Home
-from agent_time_machine.store.locking import file_lock
-from agent_time_machine.store.model import Snapshot
+from agent_time_machine.store.home.home import Home
+from agent_time_machine.store.home.registry import Registration
+from agent_time_machine.store.model.errors import Damaged
+from agent_time_machine.store.model.progress import Progress
+from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.objects.database import Database
 from agent_time_machine.store.objects.layout import encode_state
+from agent_time_machine.store.platform import durable
+from agent_time_machine.store.platform.locking import file_lock
 from agent_time_machine.store.recording.tracker import LOCK
 from agent_time_machine.store.recording.writer import Writer
-from agent_time_machine.store.registry import Registration
 from agent_time_machine.store.scanning.index import Index
 from agent_time_machine.store.scanning.rules import Rules
-from agent_time_machine.store.scanning.scan import NOT_SCANNED, Progress, Scan
+from agent_time_machine.store.scanning.scan import NOT_SCANNED, Scan
 from agent_time_machine.store.scanning.wanted import DEEP, Wanted
 from agent_time_machine.store.upkeep import checking, compacting, derived, rebuilding
 from agent_time_machine.store.upkeep.checking import Fault, Flaw
 from agent_time_machine.store.upkeep.forgetting import finish_forgetting
 from agent_time_machine.store.upkeep.inventory import take_inventory
 from agent_time_machine.store.upkeep.locks import PATIENCE_SECONDS, no_writer, settled
-from agent_time_machine.store.upkeep.reach import Reach
+from agent_time_machine.store.upkeep.reachability import Reach
 from agent_time_machine.store.upkeep.rewriting import rewrite_snapshots, with_roots
 from agent_time_machine.store.upkeep.salvage import Salvage
 from agent_time_machine.store.upkeep.verifying import Findings, find_lost, verify

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from agent_time_machine.store.model import Cause
-from agent_time_machine.store.plans.plan import Status
+from agent_time_machine.store.model.plans import Status
+from agent_time_machine.store.model.timeline import Cause
 from agent_time_machine.store.upkeep import whereabouts
 from agent_time_machine.store.workspace import Workspace
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Iterable
 
-from agent_time_machine.store.model import Entry, Snapshot
+from agent_time_machine.store.model.entries import Entry
+from agent_time_machine.store.model.progress import Progress
+from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.objects.layout import encode_state
 from agent_time_machine.store.recording.tracker import INDEX
 from agent_time_machine.store.recording.writer import Writer
-from agent_time_machine.store.scanning.scan import Progress
 from agent_time_machine.store.upkeep.locks import no_writer
 from agent_time_machine.store.workspace import Workspace
 

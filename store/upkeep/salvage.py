@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Set
 
-from agent_time_machine.store import paths
-from agent_time_machine.store.errors import Damaged
-from agent_time_machine.store.model import Area, Entry, Kind, Reason, Snapshot
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason
+from agent_time_machine.store.model.errors import Damaged
+from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.objects import layout
 from agent_time_machine.store.objects.database import object_id
 from agent_time_machine.store.objects.layout import Add

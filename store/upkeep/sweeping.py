@@ -8,11 +8,11 @@ import shutil
 import time
 from pathlib import Path
 
-from agent_time_machine.store import durable
-from agent_time_machine.store.home import Home
+from agent_time_machine.store.home.home import Home
+from agent_time_machine.store.home.registry import RECORD
 from agent_time_machine.store.objects.refs import Refs
+from agent_time_machine.store.platform import durable
 from agent_time_machine.store.recording.survey import INCOMING
-from agent_time_machine.store.registry import RECORD
 from agent_time_machine.store.upkeep.inventory import fan_out_folders
 from agent_time_machine.store.upkeep.locks import no_writer
 from agent_time_machine.store.workspace import STORE, Workspace

@@ -7,10 +7,10 @@ from collections.abc import Set
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_time_machine.store.scanning.scan import Progress
+from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.upkeep.inventory import take_inventory
 from agent_time_machine.store.upkeep.locks import no_writer
-from agent_time_machine.store.upkeep.reach import Reach
+from agent_time_machine.store.upkeep.reachability import Reach
 from agent_time_machine.store.workspace import Workspace
 
 

@@ -7,8 +7,8 @@ import os
 from collections import deque
 from pathlib import Path
 
-from agent_time_machine.store import mounts
-from agent_time_machine.store.registry import Registration, identity
+from agent_time_machine.store.home.registry import Registration, identity
+from agent_time_machine.store.platform import mounts
 
 _MOST_SEARCHED = 20_000
 _LEVELS_UP = 3

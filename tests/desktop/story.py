@@ -2,7 +2,7 @@
 
 from types import SimpleNamespace
 
-from agent_time_machine.store.ids import new_id
+from agent_time_machine.store.model.ids import new_id
 
 HISTORY_SECONDS = 11 * 86400
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from agent_time_machine.store.errors import CannotWrite, RestoreInterrupted
+from agent_time_machine.store.model.errors import CannotWrite, RestoreInterrupted
 from tests.hosts.installs import unavailable
 from tests.project import Project
 from tests.store.upkeep.stores import assert_sound, ids, leftovers, noise, prune, saved

@@ -6,7 +6,7 @@ import pytest
 from agent_time_machine.server.actions import history, plans
 from agent_time_machine.server.actions.context import MOST_PATHS
 from agent_time_machine.server.mcp.fitting import LONGEST_MESSAGE
-from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.scanning import scan
 from agent_time_machine.store.scanning.rules import MAX_DEPTH
 from tests.project import TM

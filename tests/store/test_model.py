@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
 
 from agent_time_machine.server.actions import plans
-from agent_time_machine.store.model import Kind
+from agent_time_machine.store.model.entries import Kind
 from tests.project import ODD_NAME, Project, picture
 
 NAMES = st.sampled_from(["a", "b", "c.log", f"é {ODD_NAME}"])

@@ -1,7 +1,7 @@
 import random
 import struct
 
-from agent_time_machine.store.quota import Meter, fair_shares
+from agent_time_machine.store.home.quota import Meter, fair_shares
 
 MB = 1 << 20
 

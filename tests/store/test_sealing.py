@@ -3,9 +3,9 @@ import io
 
 import pytest
 
-from agent_time_machine.store import sealing
-from agent_time_machine.store.errors import BadInput, Damaged, WrongKey
-from agent_time_machine.store.sealing import Key
+from agent_time_machine.store.home import sealing
+from agent_time_machine.store.home.sealing import Key
+from agent_time_machine.store.model.errors import BadInput, Damaged, WrongKey
 
 
 def test_every_recipient_opens_it_and_nobody_else():

@@ -2,8 +2,8 @@ import pytest
 
 from agent_time_machine.server.actions.history.listing import list_snapshots
 from agent_time_machine.store.history.activity import spans
-from agent_time_machine.store.verdicts import judge, read_command
-from tests.server.hooks.dialects import Claude
+from agent_time_machine.store.shell.verdicts import judge, read_command
+from tests.server.events.dialects import Claude
 
 BAD, GOOD = "1 failed, 2 passed in 0.1s\n", "3 passed in 0.1s\n"
 

@@ -20,12 +20,12 @@ from agent_time_machine.server.actions.context import Context
 from agent_time_machine.store.brain import ancestry, layout
 from agent_time_machine.store.brain.backup import back_up
 from agent_time_machine.store.brain.brain import Brain, configured
-from agent_time_machine.store.errors import BadInput, RemoteFailed, TimeMachineError
+from agent_time_machine.store.model.errors import BadInput, RemoteFailed, TimeMachineError
 from agent_time_machine.store.plans.draft import some_names
 from agent_time_machine.store.remote.memory import Sent
 
 if TYPE_CHECKING:
-    from agent_time_machine.store.scanning.scan import Progress
+    from agent_time_machine.store.model.progress import Progress
 
 
 def backup(ctx: Context, brain: Brain) -> BackupResult:

@@ -18,8 +18,8 @@ from agent_time_machine.server.actions.brain.choosing import real
 from agent_time_machine.store.brain import backup, layout
 from agent_time_machine.store.brain.brain import Brain
 from agent_time_machine.store.brain.collecting import Collected, collect
+from agent_time_machine.store.home.sealing import Key
 from agent_time_machine.store.remote.memory import Memory
-from agent_time_machine.store.sealing import Key
 
 # A daily job may miss one run.
 STALE_SECONDS = 2 * 86400

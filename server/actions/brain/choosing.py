@@ -6,10 +6,10 @@ import os
 from pathlib import Path
 
 from agent_time_machine.server.actions.context import Context
-from agent_time_machine.server.environment import usual_root
+from agent_time_machine.server.runtime.environment import usual_root
 from agent_time_machine.store.brain.brain import Brain, configured
-from agent_time_machine.store.brain.profiles import HERMES, PROFILES
-from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.home.profiles import HERMES, PROFILES
+from agent_time_machine.store.model.errors import BadInput
 
 
 def existing(ctx: Context, agent: str | None = None, directory: str | None = None) -> Brain:

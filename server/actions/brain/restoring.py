@@ -21,11 +21,11 @@ from agent_time_machine.store.brain.brain import configured
 from agent_time_machine.store.brain.finding import agent_on
 from agent_time_machine.store.brain.incoming import Choices, Write
 from agent_time_machine.store.brain.restoring import Restore
-from agent_time_machine.store.errors import BadInput
-from agent_time_machine.store.ids import new_id
+from agent_time_machine.store.home.sealing import Key
+from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.model.ids import new_id
 from agent_time_machine.store.plans.draft import some_names
 from agent_time_machine.store.remote.remotes import check_address, connect
-from agent_time_machine.store.sealing import Key
 
 _KEPT = "Changed only here, so kept: {}. For the backup's version, add --take-theirs PATH."
 _SETTLE = (

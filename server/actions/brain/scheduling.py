@@ -10,10 +10,10 @@ import subprocess
 import sys
 from typing import TypedDict
 
-from agent_time_machine.store import durable
 from agent_time_machine.store.brain.brain import Brain
-from agent_time_machine.store.brain.profiles import HERMES
-from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.home.profiles import HERMES
+from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.platform import durable
 
 _WHEN = "17 3 * * *"
 _NAME = "time-machine-backup"

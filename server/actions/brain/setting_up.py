@@ -13,12 +13,12 @@ from urllib.parse import urlsplit
 from agent_time_machine.server.actions.brain.backing_up import record_locally
 from agent_time_machine.server.actions.brain.choosing import real
 from agent_time_machine.server.actions.context import Context
-from agent_time_machine.store import sealing
 from agent_time_machine.store.brain import backup, layout
 from agent_time_machine.store.brain.brain import Brain, Policy
-from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.home import sealing
+from agent_time_machine.store.home.sealing import Key
+from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.remote.remotes import Remote, check_address, connect
-from agent_time_machine.store.sealing import Key
 
 
 class Proposal(NamedTuple):

@@ -14,23 +14,23 @@ from agent_time_machine.resources.results import root_text
 from agent_time_machine.resources.wording import count
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.actions.finding import recovering
-from agent_time_machine.store.errors import BadInput
 from agent_time_machine.store.finding import commands, suspects
 from agent_time_machine.store.finding.bisecting import Bisection, Finding, OldFailures
 from agent_time_machine.store.finding.code.files import Files
-from agent_time_machine.store.finding.edits import is_ordinary, read_lines
 from agent_time_machine.store.finding.placing import moved
 from agent_time_machine.store.finding.reverting import covers, pieces_of
 from agent_time_machine.store.finding.scene import place_cases
 from agent_time_machine.store.finding.scratch import Scratch, scratch_folder
 from agent_time_machine.store.finding.trials import Runner, Trial, Trials
+from agent_time_machine.store.history.edits import is_ordinary, read_lines
 from agent_time_machine.store.history.points import resolve
 from agent_time_machine.store.history.versions import entry_at
-from agent_time_machine.store.model import Snapshot
-from agent_time_machine.store.paths import stored
+from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.model.paths import stored
+from agent_time_machine.store.model.progress import Progress
+from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.plans.draft import some_names
 from agent_time_machine.store.privacy.rule import Privacy
-from agent_time_machine.store.scanning.scan import Progress
 from agent_time_machine.store.text.lines import Hunk, hunks
 
 _TESTS_NAMED = 5

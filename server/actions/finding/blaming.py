@@ -10,15 +10,15 @@ from agent_time_machine.resources.finding_models import BlameResult, LineResult,
 from agent_time_machine.resources.origins import damage_warnings, origin_result
 from agent_time_machine.resources.results import WHY_PRIVATE, gap_detail, root_text
 from agent_time_machine.server.actions.context import Context
-from agent_time_machine.store.errors import BadInput
-from agent_time_machine.store.finding import blaming
-from agent_time_machine.store.finding.edits import is_ordinary, text_lines
-from agent_time_machine.store.finding.index import Index
-from agent_time_machine.store.finding.searching import excerpt
+from agent_time_machine.store.history.edits import is_ordinary, text_lines
 from agent_time_machine.store.history.patches import is_opaque
 from agent_time_machine.store.history.versions import entry_at
-from agent_time_machine.store.model import Entry, Kind
+from agent_time_machine.store.model.entries import Entry, Kind
+from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.privacy.rule import Privacy, Private
+from agent_time_machine.store.search import blaming
+from agent_time_machine.store.search.index import Index
+from agent_time_machine.store.search.searching import excerpt
 from agent_time_machine.store.text.lines import is_binary
 
 

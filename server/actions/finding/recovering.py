@@ -13,21 +13,21 @@ from agent_time_machine.resources.origins import origin_result
 from agent_time_machine.resources.results import root_text
 from agent_time_machine.server.actions import plans
 from agent_time_machine.server.actions.context import Context
-from agent_time_machine.store.errors import BadInput, Busy, CannotWrite
 from agent_time_machine.store.finding import commands, failures, suspects
 from agent_time_machine.store.finding.code.files import Files
 from agent_time_machine.store.finding.reverting import Piece, patch_of_reversal, pieces_of, reversal
 from agent_time_machine.store.finding.scene import place_cases
-from agent_time_machine.store.finding.searching import excerpt
 from agent_time_machine.store.finding.verifying import verify_words
 from agent_time_machine.store.history.filters import require_session
 from agent_time_machine.store.history.points import resolve
-from agent_time_machine.store.model import Call, Effect, Snapshot, Verdict
-from agent_time_machine.store.paths import stored, unstored
+from agent_time_machine.store.model.errors import BadInput, Busy, CannotWrite
+from agent_time_machine.store.model.paths import stored, unstored
+from agent_time_machine.store.model.timeline import Call, Effect, Snapshot, Verdict
 from agent_time_machine.store.privacy.calls import public_call, public_output
 from agent_time_machine.store.privacy.rule import Privacy
+from agent_time_machine.store.redaction.redacting import REDACTED, head
+from agent_time_machine.store.search.searching import excerpt
 from agent_time_machine.store.shell.summaries import output_verdict
-from agent_time_machine.store.text.redaction import REDACTED, head
 
 _SUSPECTS_SHOWN = 5
 _TESTS_SHOWN = 5

@@ -16,12 +16,12 @@ from agent_time_machine.resources.finding_models import (
 from agent_time_machine.resources.origins import damage_warnings, origin_result
 from agent_time_machine.resources.results import iso, root_text
 from agent_time_machine.server.actions.context import Context
-from agent_time_machine.store.errors import BadInput
-from agent_time_machine.store.finding import searching
-from agent_time_machine.store.finding.index import Index
-from agent_time_machine.store.finding.queries import Query
 from agent_time_machine.store.history.filters import require_session
+from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.privacy.rule import Privacy
+from agent_time_machine.store.search import searching
+from agent_time_machine.store.search.index import Index
+from agent_time_machine.store.search.queries import Query
 
 _NEWEST = 1 << 62
 _WHAT_IS_SEARCHED = (

@@ -14,13 +14,13 @@ from agent_time_machine.resources.models import ChangeResult, DiffResult, GapRes
 from agent_time_machine.resources.wording import count
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.actions.history.showing import is_fixed, snapshot_at
-from agent_time_machine.store.errors import BadInput
 from agent_time_machine.store.history.comparison import Comparison, compare
 from agent_time_machine.store.history.patches import has_patch, lines_of, patch_of
 from agent_time_machine.store.history.points import Point, resolve
 from agent_time_machine.store.history.versions import entry_at, last_saved_in
 from agent_time_machine.store.ledger.snapshots import ChangeRow
-from agent_time_machine.store.model import Change
+from agent_time_machine.store.model.entries import Change
+from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.workspace import Workspace
 
 _GAPS_LISTED = 50

@@ -14,9 +14,9 @@ from agent_time_machine.resources.models import ListResult
 from agent_time_machine.resources.results import root_text, run_result, snapshot_result
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.actions.health import not_recorded
-from agent_time_machine.store.errors import BadInput
 from agent_time_machine.store.history.filters import Filter, find_session
 from agent_time_machine.store.history.times import require_time
+from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.privacy.rule import Privacy
 
 _Item = TypeVar("_Item")

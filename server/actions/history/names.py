@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from agent_time_machine.resources.escaping import path_bytes, path_text, valid_text
 from agent_time_machine.server.actions.context import Context
-from agent_time_machine.store.errors import BadInput
 from agent_time_machine.store.history import filters
 from agent_time_machine.store.history.points import resolve
 from agent_time_machine.store.history.versions import entry_at
-from agent_time_machine.store.model import is_folder, is_gap
+from agent_time_machine.store.model.entries import is_folder, is_gap
+from agent_time_machine.store.model.errors import BadInput
 
 _IDS_OFFERED = 50
 

@@ -9,12 +9,13 @@ from agent_time_machine.resources import results
 from agent_time_machine.resources.escaping import path_text, valid_text
 from agent_time_machine.resources.models import ShowResult, SnapshotResult
 from agent_time_machine.server.actions.context import Context
-from agent_time_machine.store.errors import BadInput
 from agent_time_machine.store.history import versions as saved
 from agent_time_machine.store.history.comparison import compare
 from agent_time_machine.store.history.patches import patch_of
 from agent_time_machine.store.history.points import Point, resolve
-from agent_time_machine.store.model import Kind, Reason, Snapshot, is_folder, is_gap
+from agent_time_machine.store.model.entries import Kind, Reason, is_folder, is_gap
+from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.privacy.rule import Privacy, Private
 from agent_time_machine.store.workspace import Workspace
 

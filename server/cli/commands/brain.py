@@ -13,7 +13,7 @@ from agent_time_machine.server.cli.invocation import Invocation, limit_option, t
 from agent_time_machine.server.cli.progress import progress_bar
 from agent_time_machine.server.cli.terminal import folder, red, warning
 from agent_time_machine.server.cli.views import plan as view
-from agent_time_machine.store.brain.profiles import PROFILES
+from agent_time_machine.store.home.profiles import PROFILES
 
 if TYPE_CHECKING:
     from agent_time_machine.store.brain.brain import Brain

@@ -5,7 +5,7 @@ from agent_time_machine.server.actions import recording
 from agent_time_machine.server.cli.arguments import on_disk
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
 from agent_time_machine.server.cli.terminal import folder
-from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.model.errors import BadInput
 
 
 @tm_command("exclude", examples=["tm exclude data/dumps"])

@@ -19,10 +19,10 @@ def command(tm: Invocation, words: tuple[str, ...]) -> None:
 
     It prints JSON and exits with 0 whatever happens. `tm setup` installs a quicker form of it.
     """
-    from agent_time_machine.server.environment import home_path
-    from agent_time_machine.server.hooks import forwarder
-    from agent_time_machine.server.hooks.adapters import adapters
-    from agent_time_machine.server.recorder.address import socket_path
+    from agent_time_machine.server.events import forwarder
+    from agent_time_machine.server.events.adapters import adapters
+    from agent_time_machine.server.runtime.address import socket_path
+    from agent_time_machine.server.runtime.environment import home_path
 
     if not words or words[0] not in adapters():
         print(f"tm hook: name one of {', '.join(adapters())}.", file=sys.stderr)

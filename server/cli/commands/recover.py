@@ -7,7 +7,7 @@ import click
 from agent_time_machine.server.cli.completing import complete_session
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
 from agent_time_machine.server.cli.terminal import warn
-from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.model.errors import BadInput
 
 
 @tm_command(

@@ -17,7 +17,7 @@ from agent_time_machine.server.cli.progress import progress_bar
 from agent_time_machine.server.cli.terminal import clip, dim, ident, say, table
 from agent_time_machine.server.cli.views.plan import falls_short, has_steps
 from agent_time_machine.server.cli.views.timeline import action_text
-from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.model.errors import BadInput
 
 _VERSIONS_OFFERED = 20
 

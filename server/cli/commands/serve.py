@@ -8,7 +8,7 @@ import click
 
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
 from agent_time_machine.server.cli.terminal import folder
-from agent_time_machine.server.environment import home_path
+from agent_time_machine.server.runtime.environment import home_path
 
 if TYPE_CHECKING:
     from agent_time_machine.server.mcp.workspaces import Workspaces

@@ -8,7 +8,7 @@ import click
 
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
 from agent_time_machine.server.cli.terminal import folder
-from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.model.errors import BadInput
 
 DEFAULT_PORT = 8478
 

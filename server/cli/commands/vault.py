@@ -7,7 +7,7 @@ import click
 from agent_time_machine.server.cli import asking
 from agent_time_machine.server.cli.invocation import Invocation, tm_command, tm_group
 from agent_time_machine.server.cli.terminal import folder, warning
-from agent_time_machine.store.errors import TimeMachineError
+from agent_time_machine.store.model.errors import TimeMachineError
 
 if TYPE_CHECKING:
     from agent_time_machine.server.actions.vault import VaultResult

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from agent_time_machine.resources.escaping import printable
 from agent_time_machine.resources.models import GapResult
 from agent_time_machine.server.cli.terminal import dim, table
-from agent_time_machine.store.model import ROUTINE_GAPS
+from agent_time_machine.store.model.entries import ROUTINE_GAPS
 
 
 def notable(gaps: Sequence[GapResult]) -> list[GapResult]:

@@ -21,7 +21,7 @@ from agent_time_machine.server.cli.terminal import (
     yellow,
 )
 from agent_time_machine.server.cli.views.gaps import gap_reason
-from agent_time_machine.store.plans.plan import CHANGED_DURING
+from agent_time_machine.store.model.plans import CHANGED_DURING
 
 _ROWS = 16
 _VERBS = {

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from agent_time_machine.server.cli import typed
-from agent_time_machine.server.cli.typed import CommandResult
+from agent_time_machine.server.cli import slash_commands
+from agent_time_machine.server.cli.slash_commands import CommandResult
 from agent_time_machine.server.mcp.call import Call
 from agent_time_machine.server.mcp.registry import Registry
 
@@ -27,7 +27,7 @@ def command(
     """Run a `/tm` command that a person typed, and give the reply to show them. Typing it is
     their approval. `help` lists the commands; none of them runs a command of the project's."""
     call.require_person()
-    return typed.run(
+    return slash_commands.run(
         call.ctx, line, reach=call.reach, session=call.session, guessed=guessed, chat=chat
     )
 

@@ -11,7 +11,7 @@ from agent_time_machine.server.mcp import approval
 from agent_time_machine.server.mcp.arguments import DryRun, FilePaths, SnapshotId
 from agent_time_machine.server.mcp.call import Call
 from agent_time_machine.server.mcp.registry import Registry
-from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.model.errors import BadInput
 
 
 def register(registry: Registry) -> None:

@@ -15,7 +15,7 @@ from agent_time_machine.server.mcp import fitting
 from agent_time_machine.server.mcp.call import Call
 from agent_time_machine.server.mcp.registry import Content, Registry
 from agent_time_machine.server.mcp.tools.history import list_snapshots
-from agent_time_machine.store.errors import BadInput, TimeMachineError
+from agent_time_machine.store.model.errors import BadInput, TimeMachineError
 
 _JSON = "application/json"
 _LISTED = 50

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from agent_time_machine.server.recorder.stations import Station
+    from agent_time_machine.server.handles import Station
 
 
 def chores() -> Iterator[Callable[[Station], None]]:

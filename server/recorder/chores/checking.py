@@ -1,6 +1,6 @@
 """Find the writes that raised no event, then put the log and the index away."""
 
-from agent_time_machine.server.recorder.stations import Station
+from agent_time_machine.server.handles import Station
 from agent_time_machine.store.recording.taking import record_burst
 
 

@@ -1,8 +1,8 @@
 """Index the new snapshots, so that a search need not work out their edits."""
 
+from agent_time_machine.server.handles import Station
 from agent_time_machine.server.recorder.children import run_niced
-from agent_time_machine.server.recorder.stations import Station
-from agent_time_machine.store.finding.index import Index, update_index
+from agent_time_machine.store.search.index import Index, update_index
 
 
 def run(station: Station) -> None:

@@ -1,7 +1,7 @@
 """Retention, packing and the quota."""
 
+from agent_time_machine.server.handles import Station
 from agent_time_machine.server.recorder.children import run_niced
-from agent_time_machine.server.recorder.stations import Station
 from agent_time_machine.store.recording.taking import record_burst
 from agent_time_machine.store.upkeep.pruning import keep_up
 

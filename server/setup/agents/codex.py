@@ -1,4 +1,4 @@
-from agent_time_machine.server.hooks.adapters.codex import EVENTS, HOME
+from agent_time_machine.server.events.adapters.codex import EVENTS, HOME
 from agent_time_machine.server.setup.agents import TIMEOUT_SECONDS
 from agent_time_machine.server.setup.pieces import Piece, command_and_args, json_hooks, toml_server
 from agent_time_machine.server.setup.site import Site

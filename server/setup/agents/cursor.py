@@ -1,4 +1,4 @@
-from agent_time_machine.server.hooks.adapters.cursor import EVENTS, HOME
+from agent_time_machine.server.events.adapters.cursor import EVENTS, HOME
 from agent_time_machine.server.setup.agents import TIMEOUT_SECONDS
 from agent_time_machine.server.setup.pieces import Piece, command_and_args, json_hooks, json_server
 from agent_time_machine.server.setup.site import Site

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from urllib.parse import unquote
 
-from agent_time_machine.store import paths
-from agent_time_machine.store.errors import Damaged
 from agent_time_machine.store.finding.code.source import Source
-from agent_time_machine.store.finding.edits import is_ordinary, read_lines
-from agent_time_machine.store.model import Entry, is_folder, is_ignored
-from agent_time_machine.store.paths import stored, unstored
+from agent_time_machine.store.history.edits import is_ordinary, read_lines
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.entries import Entry, is_folder, is_ignored
+from agent_time_machine.store.model.errors import Damaged
+from agent_time_machine.store.model.paths import stored, unstored
 from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.workspace import Workspace
 

@@ -1,7 +1,7 @@
 import pytest
 
 from agent_time_machine.server.actions import history
-from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.model.errors import BadInput
 
 
 def refusal(project, id, path, for_model=False):

@@ -3,7 +3,7 @@ import time
 from unittest import mock
 
 from agent_time_machine.server.actions.status import status, workspaces
-from agent_time_machine.store.notices import Topic
+from agent_time_machine.store.home.notices import Topic
 from tests.project import Project
 
 

@@ -5,9 +5,9 @@ import pytest
 
 from agent_time_machine.server.actions import plans, vault
 from agent_time_machine.server.actions.status import status
-from agent_time_machine.store.errors import BadInput, WrongKey
+from agent_time_machine.store.home.sealing import Key
+from agent_time_machine.store.model.errors import BadInput, WrongKey
 from agent_time_machine.store.objects.database import BLOB, object_id
-from agent_time_machine.store.sealing import Key
 
 SECRET = "PASSWORD=correct-horse\n"
 START = {".gitignore": ".env\n", ".env": SECRET, "certs/dev.pem": "pem", "app.py": "one"}

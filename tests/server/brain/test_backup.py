@@ -6,8 +6,8 @@ import time
 
 import pytest
 
+from agent_time_machine.store.home.sealing import Key
 from agent_time_machine.store.remote.remotes import Remote
-from agent_time_machine.store.sealing import Key
 from tests.project import Project
 from tests.server.brain.homes import SAVED, SEALED, commit_files, database
 from tests.store.remote.planted import keys

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from agent_time_machine.store.brain.profiles import PROFILES
+from agent_time_machine.store.home.profiles import PROFILES
 from tests.project import Project
 from tests.server.brain.homes import database
 

@@ -1,7 +1,7 @@
 from agent_time_machine.server.actions.status import status
 from tests.project import Project, picture
 from tests.server.brain.homes import SAVED
-from tests.server.hooks.dialects import Claude
+from tests.server.events.dialects import Claude
 
 MEMORY = "memories/MEMORY.md"
 

@@ -4,8 +4,8 @@ import subprocess
 import pytest
 from dulwich.repo import Repo
 
+from agent_time_machine.store.home.sealing import Key
 from agent_time_machine.store.remote.remotes import read_token
-from agent_time_machine.store.sealing import Key
 from tests.project import picture
 from tests.server.brain.homes import Backups, commit_files, database
 from tests.store.remote.planted import keys

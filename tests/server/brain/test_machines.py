@@ -8,8 +8,8 @@ import shutil
 import pytest
 
 from agent_time_machine.server.cli.main import run
+from agent_time_machine.store.home.sealing import Key
 from agent_time_machine.store.remote.remotes import Remote
-from agent_time_machine.store.sealing import Key
 from tests.server.brain.homes import SAVED, SEALED, Backups
 
 MEMORY, SOUL, HOOKS = "memories/MEMORY.md", "SOUL.md", "webhook_subscriptions.json"

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from agent_time_machine.store.brain.merging import merge_file
-from agent_time_machine.store.brain.profiles import HERMES
+from agent_time_machine.store.home.profiles import HERMES
 
 MEMORY, SKILL, BOM = "memories/MEMORY.md", "skills/a/SKILL.md", "\ufeff"
 

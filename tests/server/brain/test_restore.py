@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from agent_time_machine.store.sealing import Key
+from agent_time_machine.store.home.sealing import Key
 from tests.project import Project, picture
 from tests.server.brain.homes import SAVED, SEALED, commit_files, database, messages
 

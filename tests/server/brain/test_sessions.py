@@ -9,7 +9,7 @@ import threading
 import pytest
 import zstandard
 
-from agent_time_machine.store.sealing import Key
+from agent_time_machine.store.home.sealing import Key
 from tests.project import Project, picture
 from tests.server.brain.homes import commit_files, database, messages
 

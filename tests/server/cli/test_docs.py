@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from agent_time_machine.store import settings
+from agent_time_machine.store.home import settings
 from tests.project import Project
 
 DOCS = Path(__file__).parents[3] / "docs"

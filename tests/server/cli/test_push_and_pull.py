@@ -8,7 +8,7 @@ import pytest
 from dulwich.repo import Repo
 
 from agent_time_machine.server.actions import plans, vault
-from agent_time_machine.store.errors import TimeMachineError
+from agent_time_machine.store.model.errors import TimeMachineError
 from agent_time_machine.store.objects.commits import commit_text
 from agent_time_machine.store.objects.database import BLOB, COMMIT, TREE
 from agent_time_machine.store.remote.folder import FolderRemote

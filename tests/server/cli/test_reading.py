@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from agent_time_machine.resources import models
-from agent_time_machine.server.hooks import pulse
+from agent_time_machine.server.events import hook_status
 from tests.project import ODD_NAME, TM
 
 
@@ -26,7 +26,7 @@ def test_bare_tm_tells_the_story_newest_first(project, tm):
     with project.call("pytest -q", exit_status=1):
         pass
     assert "recording claude-code" not in tm().out  # As after `tm uninstall`.
-    pulse.fired(project.home.path, "claude-code", 0.01)
+    hook_status.fired(project.home.path, "claude-code", 0.01)
 
     lines = plain(tm().out)
 

@@ -4,7 +4,7 @@ import pytest
 
 from agent_time_machine.server.demo import scenes
 from agent_time_machine.server.demo.run import run_demo
-from agent_time_machine.store.errors import TimeMachineError
+from agent_time_machine.store.model.errors import TimeMachineError
 from tests.project import picture
 
 

@@ -7,9 +7,9 @@ import httpx2
 import pytest
 from mcp.client.streamable_http import streamable_http_client
 
-from agent_time_machine.server.environment import find_home
 from agent_time_machine.server.mcp import http
-from agent_time_machine.store.errors import BadInput
+from agent_time_machine.server.runtime.environment import find_home
+from agent_time_machine.store.model.errors import BadInput
 from tests.server.mcp.clients import HANDSHAKE, PATIENCE, YES, Agent, http_server
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.server.cli.conftest import tm  # noqa: F401
-from tests.server.hooks.dialects import Claude
+from tests.server.events.dialects import Claude
 from tests.server.privacy.ways_out import WaysOut
 
 

@@ -5,12 +5,12 @@ import pytest
 from agent_time_machine.server.actions import history, overview, plans, recording, sharing, vault
 from agent_time_machine.server.actions.export import export
 from agent_time_machine.server.actions.finding import recovering, searching
-from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.privacy.older_stores import SCRUBBED
 from agent_time_machine.store.scanning import fingerprints
 from agent_time_machine.store.upkeep import pruning
 from tests.server.cli.test_push_and_pull import everything_on
-from tests.server.hooks.dialects import bash
+from tests.server.events.dialects import bash
 from tests.server.privacy.ways_out import stored
 
 MARK = "plum-tree-avenue"

@@ -8,8 +8,8 @@ import pytest
 
 from agent_time_machine.server.actions import export, history
 from agent_time_machine.server.actions.status import status
-from agent_time_machine.server.hooks.answering import answer
-from agent_time_machine.server.recorder.address import socket_path
+from agent_time_machine.server.events.answering import answer
+from agent_time_machine.server.runtime.address import socket_path
 from tests.project import Project
 from tests.store.failures.faults import forked, status_of
 from tests.store.upkeep.stores import assert_sound, prune, saved

@@ -12,7 +12,8 @@ import pytest
 
 from agent_time_machine.server.actions import doctor, recording
 from agent_time_machine.server.actions.status import status
-from agent_time_machine.server.recorder import lines, link, starting
+from agent_time_machine.server.recorder import client as link
+from agent_time_machine.server.recorder import connections, starting
 from agent_time_machine.server.recorder.chores import chores
 from agent_time_machine.store.recording import survey
 from tests.project import picture
@@ -62,7 +63,7 @@ def test_a_hung_recorder_is_named_and_then_replaced(live_project, monkeypatch):
         return real_kill(home)
 
     with monkeypatch.context() as impatient:
-        impatient.setattr(lines, "_ANSWER_SECONDS", 1)
+        impatient.setattr(connections, "_ANSWER_SECONDS", 1)
         impatient.setattr(starting, "kill", kill)
 
         eventually(lambda: project.ctx.link.condition() == "hung")

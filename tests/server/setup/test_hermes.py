@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from agent_time_machine.server.actions import setup
-from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.model.errors import BadInput
 from tests.project import picture
 
 NAME = "agent-time-machine"

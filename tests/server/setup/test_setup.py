@@ -9,7 +9,7 @@ import pytest
 
 from agent_time_machine.server.setup.jsonc import Document
 from tests.project import Project, picture
-from tests.server.hooks.dialects import Codex
+from tests.server.events.dialects import Codex
 
 AGENTS = ["claude-code", "codex", "cursor", "gemini-cli", "opencode"]
 THEIRS = """\

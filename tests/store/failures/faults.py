@@ -9,9 +9,9 @@ import sys
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 
-from agent_time_machine.store import durable
-from agent_time_machine.store.errors import TimeMachineError
 from agent_time_machine.store.ledger.connection import Connection
+from agent_time_machine.store.model.errors import TimeMachineError
+from agent_time_machine.store.platform import durable
 
 FINISHED, KILLED, REFUSED, SURVIVED, CRASHED = range(10, 15)
 

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from agent_time_machine.server.actions import history, plans
-from agent_time_machine.store.errors import CannotWrite
+from agent_time_machine.store.model.errors import CannotWrite
 from tests.project import Project
 from tests.store.failures.faults import as_an_ordinary_user
 from tests.store.upkeep.stores import assert_sound, saved

@@ -13,7 +13,7 @@ import pytest
 
 from agent_time_machine.server.actions import plans
 from agent_time_machine.server.recorder import starting
-from agent_time_machine.store.errors import TimeMachineError
+from agent_time_machine.store.model.errors import TimeMachineError
 from agent_time_machine.store.upkeep.locks import sole_upkeep
 from tests.project import Project
 from tests.store.failures.faults import forked, status_of

@@ -3,8 +3,8 @@ import random
 import pytest
 
 from agent_time_machine.server.actions.finding.blaming import blame
-from agent_time_machine.store.errors import BadInput
-from agent_time_machine.store.finding.index import update_index
+from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.search.index import update_index
 
 TEXT = "".join(f"line number {number}\n" for number in range(4))
 

@@ -6,8 +6,8 @@ import pytest
 
 from agent_time_machine.server.actions import plans
 from agent_time_machine.server.actions.finding.recovering import recover
-from agent_time_machine.store.errors import BadInput
-from agent_time_machine.store.model import Effect
+from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.model.timeline import Effect
 from tests.store.finding.broken_projects import OUTPUTS, PROJECTS
 
 

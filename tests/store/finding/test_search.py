@@ -5,8 +5,8 @@ import pytest
 
 from agent_time_machine.server.actions.finding.searching import search
 from agent_time_machine.server.recorder.chores import indexing
-from agent_time_machine.store.errors import BadInput
-from agent_time_machine.store.finding import index
+from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.search import index
 
 
 def found(project, text, **options):

@@ -2,8 +2,8 @@ import pytest
 
 from agent_time_machine.resources.results import iso
 from agent_time_machine.server.actions import recording
-from agent_time_machine.store.errors import BadInput
 from agent_time_machine.store.history.points import resolve
+from agent_time_machine.store.model.errors import BadInput
 from tests.project import Project
 
 

@@ -3,8 +3,8 @@ from datetime import datetime
 
 import pytest
 
-from agent_time_machine.store.errors import BadInput
 from agent_time_machine.store.history.times import parse_span, parse_time, require_time
+from agent_time_machine.store.model.errors import BadInput
 
 
 @pytest.fixture(autouse=True)

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from agent_time_machine.store.errors import Damaged
+from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.objects.commits import commit_text, parse_commit, read_commit
 from agent_time_machine.store.objects.layout import tree_rows
 

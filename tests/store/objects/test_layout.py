@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent_time_machine.store.model import Area, Entry, Kind, Reason
+from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason
 from agent_time_machine.store.objects import layout
 from agent_time_machine.store.objects.database import object_id
 from tests.waiting import UNHURRIED

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from agent_time_machine.server.actions import plans, vault
-from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.model.errors import BadInput
 from tests.store.upkeep.stores import prune
 
 LINES = "".join(f"line {number}\n" for number in range(20))

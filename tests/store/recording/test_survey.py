@@ -7,9 +7,10 @@ from contextlib import closing
 
 import pytest
 
-from agent_time_machine.store.model import Reason
-from agent_time_machine.store.recording import shares, survey
-from agent_time_machine.store.scanning import index, reading, saving
+from agent_time_machine.store.model.entries import Reason
+from agent_time_machine.store.platform import reading
+from agent_time_machine.store.recording import parallel_scan, survey
+from agent_time_machine.store.scanning import index, saving
 from tests.project import ODD_NAME, Project
 from tests.store.stock_git import git
 
@@ -44,7 +45,7 @@ def hurried(monkeypatch):
     def take(project):
         with monkeypatch.context() as patch:
             patch.setattr(index, "COARSEST_TICK_NS", 0)
-            patch.setattr(shares, "cores", lambda: 2)
+            patch.setattr(parallel_scan, "cores", lambda: 2)
             station = project.pool.station(project.root)
             survey.survey(station.workspace)
             surveyed = index.Index.load(station.workspace.folder / survey.INCOMING / "index")
@@ -115,7 +116,7 @@ def test_the_folders_of_a_process_that_dies_are_still_read(project, hurried, tmp
 def test_ignored_files_get_their_whole_limit_and_no_more(
     project, hurried, monkeypatch, files, left_out
 ):
-    for module in (saving, shares):
+    for module in (saving, parallel_scan):
         monkeypatch.setattr(module, "IGNORED_TOTAL_LIMIT", 1000)
     project.write({".gitignore": "*.csv\n", "src/a": "1"})
     project.write({f"data/{n}.csv": f"{n:100}" for n in range(files)})

@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from agent_time_machine.store.errors import Damaged, RemoteFailed
+from agent_time_machine.store.model.errors import Damaged, RemoteFailed
 from agent_time_machine.store.remote.network import NetworkRemote
 from agent_time_machine.store.remote.packs import Received
 

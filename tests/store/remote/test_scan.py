@@ -8,7 +8,7 @@ import zipfile
 import pytest
 import zstandard
 
-from agent_time_machine.store.errors import SecretsFound
+from agent_time_machine.store.model.errors import SecretsFound
 from agent_time_machine.store.remote import scan as scanning
 from agent_time_machine.store.remote.scan import Scan
 from tests.store.remote.planted import keys

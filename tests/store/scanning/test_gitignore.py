@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from agent_time_machine.store.scanning.gitignore import IgnoreFile
+from agent_time_machine.store.git.ignore import IgnoreFile
 from tests.store.stock_git import git, run_git
 
 FOLDERS = [b"a", b"b", b"ab", b"a.o", b"x y"]

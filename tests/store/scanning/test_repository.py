@@ -4,12 +4,8 @@ import shutil
 
 import pytest
 
-from agent_time_machine.store.model import Position
-from agent_time_machine.store.scanning.repository import (
-    Repository,
-    checkout_kind,
-    global_ignore_file,
-)
+from agent_time_machine.store.git.repository import Repository, checkout_kind, global_ignore_file
+from agent_time_machine.store.model.timeline import Position
 from tests.store.stock_git import git, run_git
 
 

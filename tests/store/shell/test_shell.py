@@ -7,7 +7,7 @@ import pytest
 
 from agent_time_machine.store.shell.targets import find_targets
 from tests.project import picture
-from tests.server.hooks.dialects import bash
+from tests.server.events.dialects import bash
 
 FILES = ["a", "b c", ".hidden", "x.log", "y.log", "*", "é", "d/one", "d/two.log", "d/e/deep", "f/a"]
 

@@ -1,6 +1,6 @@
 import pytest
 
-from agent_time_machine.store.text.redaction import redact, secret_values
+from agent_time_machine.store.redaction.redacting import redact, secret_values
 
 COMMANDS = r"""
 echo PW | sudo -S apt update

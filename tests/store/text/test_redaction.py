@@ -1,6 +1,6 @@
 import pytest
 
-from agent_time_machine.store.text.redaction import head, redact, tail
+from agent_time_machine.store.redaction.redacting import head, redact, tail
 
 # Built here, so that no scanner takes this file for a leak.
 RANDOM = "q7Zt" + "4Lm9Xc2V" * 5

@@ -8,8 +8,8 @@ import time
 from unittest import mock
 
 from agent_time_machine.server.actions import doctor, history, upkeep
-from agent_time_machine.store.locking import file_lock
 from agent_time_machine.store.objects.database import BLOB, object_id
+from agent_time_machine.store.platform.locking import file_lock
 from agent_time_machine.store.upkeep.locks import sole_upkeep
 from agent_time_machine.store.workspace import Workspace, disk_usage
 from tests.store.stock_git import run_git

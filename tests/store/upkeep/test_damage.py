@@ -5,10 +5,10 @@ import pytest
 
 from agent_time_machine.server.actions import history, plans
 from agent_time_machine.server.actions.doctor import doctor
-from agent_time_machine.store.errors import Damaged
+from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.upkeep.inventory import take_inventory
 from tests.project import Project, picture
-from tests.server.hooks.dialects import Claude, Codex
+from tests.server.events.dialects import Claude, Codex
 from tests.store.upkeep.stores import (
     assert_sound,
     flip_byte,

@@ -4,8 +4,8 @@ import pytest
 
 from agent_time_machine.server.actions import plans, upkeep
 from agent_time_machine.server.actions.status import workspaces
-from agent_time_machine.store.errors import BadInput
-from agent_time_machine.store.finding.index import update_index
+from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.search.index import update_index
 from tests.project import Project
 from tests.store.upkeep.stores import assert_sound, holds, ids, prune, saved
 

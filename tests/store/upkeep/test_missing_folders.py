@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from agent_time_machine.server.actions.status import status
-from agent_time_machine.store.errors import NotRecorded
+from agent_time_machine.store.model.errors import NotRecorded
 from tests.project import Project
 from tests.store.upkeep.stores import days_later, ids, prune
 

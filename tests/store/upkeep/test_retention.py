@@ -4,7 +4,7 @@ import pytest
 
 from agent_time_machine.server.actions import plans, recording, upkeep
 from agent_time_machine.server.actions.status import status, workspaces
-from agent_time_machine.store.errors import BadInput
+from agent_time_machine.store.model.errors import BadInput
 from tests.project import picture
 from tests.store.upkeep.stores import (
     MB,

@@ -1,0 +1,298 @@
+"""`/tm`: a command that a person typed into an agent's chat, where nothing can be asked back.
+
+It runs the real command, so that the two cannot differ. Typing it is the approval.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import click
+from typing_extensions import TypedDict
+
+from agent_time_machine.resources.escaping import printable, valid_text
+from agent_time_machine.server.actions import plans
+from agent_time_machine.server.actions.context import Context
+from agent_time_machine.server.cli import commands, failures
+from agent_time_machine.server.cli.invocation import Invocation
+from agent_time_machine.server.cli.terminal import folder, table
+from agent_time_machine.store.model.errors import BadInput, Damaged, TimeMachineError
+
+OFFERED = {
+    "list": ("[PATH]", "what happened, newest first; also bare /tm"),
+    "show": ("ID [-p] [PATH]", "one change, or a file as it was"),
+    "diff": ("ID [ID2] [-- PATH…]", "against the files now, or another snapshot"),
+    "undo": ("[ID] [--turn]", "take back one call or prompt, and keep later work"),
+    "redo": ("", "take back the last undo or restore"),
+    "restore": ("ID [PATH…]", "go back to a state"),
+    "approve": ("[PLAN]", "apply a plan that the model staged"),
+    "recover": ("[ERROR]", "find the edit that broke a test, and stage its undo"),
+    "search": ("QUERY [PATH…]", "the change that added or removed a text"),
+    "blame": ("PATH [-L A,B]", "the call and prompt behind each line"),
+    "export": ("", "the history as Markdown"),
+    "status": ("", "what is protected, and what is not"),
+    "prune": ("", "drop what is past retention"),
+    "backup": ("", "push memories and skills to their remote"),
+}
+_PLANNERS = ("restore", "undo", "redo", "approve")
+_ROOM_IN_CHAT = 3_500
+_ROOM_IN_TERMINAL = 100_000
+_LAST_LINES = 4
+# A command in our own advice, and the lines that give advice. Others may quote users' text.
+_ADVISED = re.compile(rf"(?:(?<=`)|(?<=: )|(?<=  ))tm (?=(?:-C|{'|'.join(OFFERED)})\b)")
+_ADVICE = re.compile(
+    r"(error|hint|warning|(A plan waits|[\d,]+ plans wait) for you): "
+    r"|waiting  | *To take it back|\d[\w ,]+ and checked\b"
+)
+
+
+class CommandResult(TypedDict):
+    workspace: str
+    exit_status: int
+    # For the person, as it is.
+    reply: str
+
+
+class _Run(NamedTuple):
+    ctx: Context
+    words: list[str]
+    stdin: str = ""
+
+
+def run(
+    ctx: Context,
+    line: str,
+    *,
+    reach: Callable[[str], Context],
+    session: str | None,
+    guessed: bool,
+    chat: bool,
+) -> CommandResult:
+    """`reach` opens another folder, if that is permitted. `guessed` says that the person may have
+    meant another workspace than `ctx`, so that no file is changed on its word alone."""
+    room = _ROOM_IN_CHAT if chat else _ROOM_IN_TERMINAL
+    try:
+        words = _split(line)
+        if (directory := _take(words, "-C")) is not None:
+            ctx, guessed = reach(str(ctx.root / os.path.expanduser(directory))), False
+        name = words.pop(0) if words and not words[0].startswith("-") else "list"
+        if name == "help" or (name == "list" and words in (["-h"], ["--help"])):
+            status, lines = failures.DONE, _help()
+        else:
+            prepared = _prepare(ctx, name, words, reach, session, guessed)
+            ctx = prepared.ctx
+            status, lines = _execute(prepared, room)
+            lines = [_advise(one) if _ADVICE.match(one) else one for one in lines]
+    except (TimeMachineError, click.ClickException) as error:
+        failure = failures.explain(error)
+        hint = "See `/tm help`." if isinstance(error, click.UsageError) else failure.hint
+        status = failure.status
+        lines = [_advise(f"error: {failure.message}"), *[_advise(f"hint: {hint}")] * bool(hint)]
+    body = "\n".join([f"Workspace: {folder(str(ctx.root))}", *_fitted(lines, room)])
+    reply = _fenced(body) if chat else body
+    return {"workspace": valid_text(str(ctx.root)), "exit_status": status, "reply": reply}
+
+
+def _split(line: str) -> list[str]:
+    # Phones curl quotes and join two dashes.
+    line = re.sub(r"(?<!\S)[—–](?=[a-z]|\s)", "--", line).translate({0x201C: '"', 0x201D: '"'})
+    if "\0" in line:
+        raise click.UsageError("The line holds a NUL character.")
+    reader = shlex.shlex(line, posix=True)
+    reader.whitespace_split, reader.commenters, reader.escape = True, "", ""
+    try:
+        return list(reader)
+    except ValueError:  # An apostrophe.
+        return line.split()
+
+
+def _take(words: list[str], option: str) -> str | None:
+    """Removes an option from the words, and gives its value."""
+    if option not in (words[: words.index("--")] if "--" in words else words):
+        return None
+    at = words.index(option)
+    if not "".join(words[at + 1 : at + 2]):
+        raise click.UsageError(f"{option} needs a value.")
+    value = words[at + 1]
+    del words[at : at + 2]
+    return value
+
+
+def _prepare(
+    ctx: Context,
+    name: str,
+    words: list[str],
+    reach: Callable[[str], Context],
+    session: str | None,
+    guessed: bool,
+) -> _Run:
+    if name not in OFFERED:
+        raise BadInput(
+            f"There is no /tm {name[:40]}.",
+            hint=f"It has {', '.join(OFFERED)}. Other commands are for a terminal.",
+        )
+    if name == "backup":
+        return _backup(ctx, words)
+    if name == "recover" and words and not _are_arguments(ctx, words):
+        return _Run(ctx, [name, "-"], " ".join(words))
+    if name == "restore" and (files := _take(words, "--files")) is not None:
+        words += files.split(",")
+    if name == "search" and "--" not in words:
+        words = _paths_apart(ctx, words)
+    given = _parameters(name, words)
+    if given.get("help"):
+        return _Run(ctx, [name, "--help"])
+    if guessed and (holder := _holder(ctx, given.get("id"))):
+        ctx, guessed = reach(holder), False
+    if name == "approve" and given["plan_id"]:
+        ctx, guessed = reach(str(plans.locate(ctx, given["plan_id"])[0].root)), False
+    if guessed and name in _PLANNERS and not given["dry_run"]:
+        again = shlex.join(["tm", "-C", str(ctx.root), name, *words])
+        raise BadInput(
+            "It is not certain which project this was typed in, so nothing was written.",
+            hint=f"Name a snapshot or a plan by its id, or the project, as in `{again}`.",
+        )
+    if name == "approve" and not given["plan_id"]:
+        words = [*words, _only_plan(ctx)]
+    if name == "undo" and session and not given["id"] and not given["session"]:
+        return _Run(ctx, _undo_within(ctx, session, given))
+    return _Run(ctx, [name, *["--yes"] * ("yes" in given), *words])
+
+
+def _parameters(name: str, words: list[str]) -> dict[str, Any]:
+    """As the command itself will read them."""
+    if {"-h", "--help"} & set(words[: words.index("--")] if "--" in words else words):
+        return {"help": True}
+    command, tm = import_module(f"{commands.__name__}.{name}").command, Invocation()
+    given: dict[str, Any] = command.make_context(name, list(words), obj=tm).params
+    if tm.home or tm.directory or given.get("to"):
+        raise click.UsageError("--home and --to are for a terminal, and -C takes a separate word.")
+    return given
+
+
+def _are_arguments(ctx: Context, words: list[str]) -> bool:
+    """Whatever else follows `recover` is the failure itself."""
+    is_file = len(words) == 1 and os.path.isfile(ctx.root / words[0])
+    return is_file or words[0] in ("--session", "--json", "-h", "--help")
+
+
+def _paths_apart(ctx: Context, words: list[str]) -> list[str]:
+    """Nobody quotes in a chat: `/tm search def total cart.py`."""
+    options = [word for word in words if word == "--regex"]
+    plain = [word for word in words if word not in options]
+    if not plain or any(word.startswith("-") for word in plain):
+        return words
+    paths = [plain.pop()] if len(plain) > 1 and os.path.lexists(ctx.root / plain[-1]) else []
+    return [*options, " ".join(plain), "--", *paths]
+
+
+def _backup(ctx: Context, words: list[str]) -> _Run:
+    if words:
+        raise click.UsageError("/tm backup takes nothing after it; nothing was sent.")
+    if not (home := os.environ.get("HERMES_HOME")):
+        return _Run(ctx, ["brain", "backup"])
+    return _Run(ctx.of(Path(home)), ["brain", "backup", "--agent", "hermes", "--dir", home])
+
+
+def _holder(ctx: Context, id: str | None) -> str | None:
+    """The workspace with a snapshot of exactly this id. No two have the same."""
+    for registration in ctx.home.registry.all() if id else ():
+        with contextlib.suppress(Damaged):
+            there = ctx.of(Path(registration.path))
+            if not registration.origin and there.workspace.snapshots.get(str(id).rstrip("^")):
+                return registration.path
+    return None
+
+
+def _only_plan(ctx: Context) -> str:
+    """The person has not been shown which is the newest, so that is not guessed."""
+    waiting = plans.staged(ctx)["plans"]
+    if len(waiting) == 1:
+        return waiting[0]["id"]
+    if not waiting:
+        raise BadInput("No plan is waiting here.", hint="Make one with `tm undo` or `tm restore`.")
+    choices = "; ".join(f"`{plan['approve_command']}` to {plan['title']}" for plan in waiting[:10])
+    raise BadInput(
+        f"{len(waiting)} plans are waiting, so nothing was written.",
+        hint=f"Choose one, with --dry-run to see it first: {choices}.",
+    )
+
+
+def _undo_within(ctx: Context, session: str, given: dict[str, Any]) -> list[str]:
+    """A bare undo stays in the conversation that it was typed in, which no flag can ask for."""
+    plan = plans.undo(
+        ctx,
+        scope="turn" if given["turn"] else "call",
+        session=session,
+        paths=given["paths"],
+        force=given["force"],
+        by_person=True,
+    )
+    return ["approve", plan["id"], "--dry-run" if given["dry_run"] else "--yes"]
+
+
+def _execute(run: _Run, room: int) -> tuple[int, list[str]]:
+    ctx = run.ctx
+    tm = [sys.executable, "-P", "-Xutf8", "-m", "agent_time_machine.server"]
+    # Run from inside, its advice needs no -C.
+    inside = ctx.root.is_dir() and ctx.at(ctx.root).root == ctx.root
+    place = [] if inside else ["-C", str(ctx.root)]
+    with tempfile.TemporaryFile() as output:
+        done = subprocess.run(
+            [*tm, "--home", str(ctx.home.path), *place, *run.words],
+            input=run.stdin.encode(errors="replace"),
+            stdout=output,
+            stderr=output,
+            cwd=ctx.root if inside else "/",
+        )
+        size, most = output.seek(0, os.SEEK_END), 4 * room
+        output.seek(0)
+        printed = output.read(most)
+        output.seek(max(size - most, len(printed)))
+        printed += output.read()
+    text = printed.decode(errors="backslashreplace").replace("\r\n", "\n").rstrip("\n")
+    return done.returncode, text.split("\n") if text else ["Nothing to show."]
+
+
+def _advise(line: str) -> str:
+    return _ADVISED.sub("/tm ", line)
+
+
+def _fitted(lines: list[str], room: int) -> list[str]:
+    """The start, and the last lines, which say what came of it."""
+    lines = [printable(line.expandtabs(4)) for line in lines]
+    if sum(len(line) + 1 for line in lines) <= room:
+        return lines
+    lines = [line if len(line) < room // 12 else f"{line[: room // 12]}…" for line in lines]
+    end = ["… cut to fit. For all of it, run this in a terminal.", *lines[1:][-_LAST_LINES:]]
+    room -= sum(len(line) + 1 for line in end)
+    start = []
+    for line in lines[: max(len(lines) - _LAST_LINES, 1)]:
+        if (room := room - len(line) - 1) < 0:
+            break
+        start.append(line)
+    return [*start, *end]
+
+
+def _fenced(text: str) -> str:
+    """Chats read Markdown, and not all of them know a fence longer than three."""
+    return "```\n" + re.sub("`(?=``)", "`\u200b", text) + "\n```"
+
+
+def _help() -> list[str]:
+    return [
+        *table([f"/tm {name} {usage}".rstrip(), does] for name, (usage, does) in OFFERED.items()),
+        "",
+        "Typing one is your approval. --dry-run only shows, and --force overrides conflicts.",
+        "-C FOLDER names another project, and `/tm COMMAND --help` has every option.",
+    ]

@@ -1,0 +1,84 @@
+"""What several agents have in common."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+
+from agent_time_machine.server.events.events import Event, Moment, Notices, Tool
+from agent_time_machine.server.events.payloads import Payload
+from agent_time_machine.store.model.timeline import Effect
+
+_READING = frozenset(
+    {"read", "get", "list", "search", "find", "fetch", "query", "view", "describe", "resolve"}
+)
+_WRITING = frozenset(
+    {"write", "edit", "create", "delete", "remove", "move", "rename", "replace", "insert", "patch"}
+)
+_PATH_FIELDS = ("path", "file_path", "filePath", "relative_path", "source", "destination")
+
+
+def file_tool(name: str, key: str, *paths: str) -> Tool:
+    named = tuple(filter(None, paths))
+    # If the agent has renamed the field, the call could have changed anything.
+    return Tool(name, key, Effect.FILES if named else Effect.SHELL, named)
+
+
+def shell_tool(name: str, key: str, command: str) -> Tool:
+    return Tool(name, key, Effect.SHELL, command=command)
+
+
+def mcp_tool(name: str, key: str, arguments: Payload) -> Tool:
+    """Another server's tool is known only by its name. Ours record their own work."""
+    words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+", name[:200])}
+    writes = not words.isdisjoint(_WRITING)
+    if "time_machine_" in name or (not writes and not words.isdisjoint(_READING)):
+        return Tool(name, key)
+    named = filter(None, map(arguments.text, _PATH_FIELDS)) if writes else ()
+    return Tool(name, key, Effect.SHELL, tuple(named))
+
+
+def status_in(text: str, pattern: str) -> int | None:
+    """The last number that the pattern finds: what a command prints comes before it."""
+    found = re.findall(pattern, text, re.MULTILINE)
+    return int(found[-1]) if found else None
+
+
+def under(folder: str, other: str) -> str:
+    """The folder that a call names, which may be relative or missing."""
+    return os.path.join(folder, other) if other else folder
+
+
+def base_event(
+    payload: Payload, fields: Mapping[str, str], moments: Mapping[str, Moment]
+) -> Event | None:
+    """The fields that Codex and Gemini CLI took over from Claude Code."""
+    name = payload.text("hook_event_name")
+    last = name == "SessionEnd"
+    moment = Moment.STOP if last else moments.get(name)
+    if moment is None:
+        return None
+    cwd = payload.text("cwd") or fields.get("cwd", "")
+    session, prompt = payload.text("session_id"), payload.text("prompt")
+    return Event(moment, session, cwd, cwd, prompt=prompt, name=name, reaches_person=not last)
+
+
+def with_tool(event: Event, tool: Tool) -> Event:
+    return event._replace(tool=tool) if event.moment in (Moment.BEFORE, Moment.AFTER) else event
+
+
+def reply(event: Event, notices: Notices) -> dict[str, object]:
+    """Claude Code's spelling, which Codex and Gemini CLI took over."""
+    answer: dict[str, object] = {}
+    if notices.to_model:
+        context = {"hookEventName": event.name, "additionalContext": notices.to_model}
+        answer["hookSpecificOutput"] = context
+    if notices.to_person:
+        answer["systemMessage"] = notices.to_person
+    return answer
+
+
+def plugin_reply(event: Event, notices: Notices) -> dict[str, object]:
+    """For a plugin of our own, which finds the way to the model and the person."""
+    return {name: text for name, text in notices._asdict().items() if text}

@@ -1,0 +1,57 @@
+"""Claude Code."""
+
+from collections.abc import Mapping
+
+from agent_time_machine.server.events.adapters import _shared
+from agent_time_machine.server.events.events import Event, Moment, Tool
+from agent_time_machine.server.events.payloads import Payload
+
+HOME = ".claude"
+EVENTS = {
+    "SessionStart": Moment.START,
+    "UserPromptSubmit": Moment.PROMPT,
+    "PreToolUse": Moment.BEFORE,
+    "PostToolUse": Moment.AFTER,
+    "PostToolUseFailure": Moment.AFTER,
+    # The only word of a call that the person refused.
+    "PostToolBatch": Moment.SETTLED,
+    "Stop": Moment.STOP,
+}
+reply = _shared.reply
+
+
+def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
+    event = _shared.base_event(payload, fields, EVENTS)
+    # Cursor runs Claude Code's hooks as well as its own.
+    if event is None or "cursor_version" in payload:
+        return None
+    # What a subagent hears, the main conversation never does.
+    unheard = event.moment in (Moment.STOP, Moment.SETTLED) or "agent_id" in payload
+    event = event._replace(
+        moment=Moment.OTHER if event.prompt.startswith("<task-notification>") else event.moment,
+        root=fields.get("CLAUDE_PROJECT_DIR") or event.cwd,
+        turn=payload.text("prompt_id"),
+        settled=tuple(call.text("tool_use_id") for call in payload.parts("tool_calls")),
+        reaches_model=not unheard,
+        agent_home=fields.get("CLAUDE_CONFIG_DIR", ""),
+    )
+    return _shared.with_tool(event, _tool(payload, failed=event.name == "PostToolUseFailure"))
+
+
+def _tool(payload: Payload, *, failed: bool) -> Tool:
+    name, key = payload.text("tool_name"), payload.text("tool_use_id")
+    arguments, response = payload.part("tool_input"), payload.part("tool_response")
+    if name in ("Bash", "Monitor"):
+        tool = _shared.shell_tool(name, key, arguments.text("command"))
+        if failed:
+            error = payload.text("error")
+            status = _shared.status_in(error, r"\AExit code (\d{1,9})")
+            output = error if status is None else error.partition("\n")[2]
+            return tool._replace(exit_status=status, output=output)
+        running = "backgroundTaskId" in response or arguments.flag("run_in_background")
+        unknown = running or name == "Monitor" or response.flag("interrupted")
+        output = "\n".join(filter(None, map(response.text, ("stdout", "stderr"))))
+        return tool._replace(exit_status=None if unknown else 0, output=output)
+    if name in ("Write", "Edit", "MultiEdit", "NotebookEdit"):
+        return _shared.file_tool(name, key, arguments.text("file_path", "notebook_path"))
+    return _shared.mcp_tool(name, key, arguments) if name.startswith("mcp__") else Tool(name, key)

@@ -1,0 +1,45 @@
+"""Codex. It does not tell its hooks a command's exit status."""
+
+from collections.abc import Mapping
+
+from agent_time_machine.server.events.adapters import _shared
+from agent_time_machine.server.events.events import Event, Moment, Tool
+from agent_time_machine.server.events.payloads import Payload
+from agent_time_machine.store.shell.patches import envelope_paths
+
+HOME = ".codex"
+EVENTS = {
+    "SessionStart": Moment.START,
+    "UserPromptSubmit": Moment.PROMPT,
+    "PreToolUse": Moment.BEFORE,
+    "PostToolUse": Moment.AFTER,
+    "Stop": Moment.STOP,
+}
+reply = _shared.reply
+
+
+def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
+    if (event := _shared.base_event(payload, fields, EVENTS)) is None:
+        return None
+    # On a call, `cwd` is that call's. The hook itself always runs in the session's folder.
+    moves = event.moment in (Moment.BEFORE, Moment.AFTER)
+    event = event._replace(
+        root=(moves and fields.get("cwd")) or event.cwd,
+        turn=payload.text("turn_id"),
+        reaches_model=event.moment is not Moment.STOP,
+        agent_home=fields.get("CODEX_HOME", ""),
+    )
+    return _shared.with_tool(event, _tool(payload))
+
+
+def _tool(payload: Payload) -> Tool:
+    name, key = payload.text("tool_name"), payload.text("tool_use_id")
+    arguments = payload.part("tool_input")
+    if payload.flag("tool_target_is_remote"):
+        return Tool(name, key)
+    if name == "apply_patch":
+        return _shared.file_tool(name, key, *envelope_paths(arguments.text("command")))
+    if name == "Bash":
+        tool = _shared.shell_tool(name, key, arguments.text("command"))
+        return tool._replace(output=payload.text("tool_response"))
+    return _shared.mcp_tool(name, key, arguments) if name.startswith("mcp__") else Tool(name, key)

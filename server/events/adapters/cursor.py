@@ -1,0 +1,65 @@
+"""Cursor, as its documentation describes it."""
+
+from collections.abc import Mapping
+
+from agent_time_machine.server.events.adapters import _shared
+from agent_time_machine.server.events.events import Event, Moment, Notices, Tool
+from agent_time_machine.server.events.payloads import Payload
+
+HOME = ".cursor"
+EVENTS = {
+    "sessionStart": Moment.START,
+    "beforeSubmitPrompt": Moment.PROMPT,
+    "preToolUse": Moment.BEFORE,
+    "postToolUse": Moment.AFTER,
+    "postToolUseFailure": Moment.AFTER,
+    "stop": Moment.STOP,
+}
+
+
+def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
+    name = payload.text("hook_event_name")
+    moment = Moment.STOP if name == "sessionEnd" else EVENTS.get(name)
+    # A user's hooks run in ~/.cursor, so the hook's own folder says nothing.
+    roots = [*payload.texts("workspace_roots"), fields.get("CURSOR_PROJECT_DIR", "")]
+    root = roots[0] or payload.text("cwd")
+    if moment is None or not root:
+        return None
+    folder = payload.part("tool_input").text("working_directory", "cwd")
+    heard = name in ("sessionStart", "postToolUse")
+    event = Event(
+        moment,
+        payload.text("conversation_id", "session_id"),
+        root=root,
+        cwd=_shared.under(payload.text("cwd") or root, folder),
+        turn=payload.text("generation_id"),
+        prompt=payload.text("prompt"),
+        name=name,
+        reaches_model=heard,
+        reaches_person=heard,
+    )
+    return _shared.with_tool(event, _tool(payload))
+
+
+def reply(event: Event, notices: Notices) -> dict[str, object]:
+    # Cursor shows a hook's message only when the hook blocks, so the model has to pass it on.
+    relayed = notices.to_person and f"Tell the user: {notices.to_person}"
+    text = "\n".join(filter(None, (notices.to_model, relayed)))
+    return {"additional_context": text} if text else {}
+
+
+def _tool(payload: Payload) -> Tool:
+    name, key = payload.text("tool_name"), payload.text("tool_use_id")
+    arguments, result = payload.part("tool_input"), payload.part("tool_output")
+    if name == "Shell":
+        error = payload.text("error_message")
+        status = result.number("exitCode", "exit_code")
+        if status is None:
+            status = _shared.status_in(error, r"(?i)exit code:? (\d{1,9})")
+        output = "\n".join(filter(None, map(result.text, ("output", "stdout", "stderr"))))
+        tool = _shared.shell_tool(name, key, arguments.text("command"))
+        return tool._replace(exit_status=status, output=output or error)
+    if name in ("Write", "Edit", "StrReplace", "Delete", "EditNotebook"):
+        path = arguments.text("file_path", "path", "target_file", "target_notebook")
+        return _shared.file_tool(name, key, path)
+    return _shared.mcp_tool(name, key, arguments) if name.startswith("MCP:") else Tool(name, key)

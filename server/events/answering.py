@@ -1,0 +1,94 @@
+"""One request in and one reply out. Whatever goes wrong, the agent gets JSON that lets it go on."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from agent_time_machine.resources.escaping import printable
+from agent_time_machine.server.events import hook_status, protocol
+from agent_time_machine.server.events.adapters import adapters
+from agent_time_machine.server.events.events import Event, Moment, Notices
+from agent_time_machine.server.events.payloads import Payload
+from agent_time_machine.server.events.protocol import Request
+from agent_time_machine.server.runtime import log
+from agent_time_machine.store.model.errors import NewerFormat, TimeMachineError
+
+if TYPE_CHECKING:
+    from agent_time_machine.server.handles import Pool
+
+NOTHING = b"{}"
+_LONGEST_FAILURE = 600
+
+
+def answer(pool: Pool, raw: bytes) -> bytes:
+    from agent_time_machine.server.events.recording import record
+    from agent_time_machine.server.events.telling import take_notices
+
+    return _answer(pool.home.path, raw, partial(record, pool), partial(take_notices, pool.home))
+
+
+def refuse(home: Path, raw: bytes, error: TimeMachineError) -> bytes:
+    """The reply where the home or its settings cannot be used at all."""
+
+    def fail(request: Request, event: Event) -> str:
+        raise error
+
+    return _answer(home, raw, fail, lambda request, event: [])
+
+
+def _answer(
+    home: Path,
+    raw: bytes,
+    work: Callable[[Request, Event], str],
+    take_notices: Callable[[Request, Event], list[str]],
+) -> bytes:
+    try:
+        request = protocol.decode(raw)
+        adapter = adapters()[request.agent]
+    except (ValueError, KeyError):
+        return NOTHING
+    event, to_model, failure, noted = None, "", "", True
+    try:
+        event = adapter.parse(Payload.read(request.payload), request.fields)
+        if event is None:
+            return NOTHING
+        to_model = work(request, event)
+        hook_status.fired(home, request.agent, time.time() - request.since)
+    except Exception as error:
+        failure = _explain(home, error)
+        noted = not isinstance(error, NewerFormat) and hook_status.failed(
+            home, request.agent, failure
+        )
+    if event is None or time.time() >= request.released:
+        return NOTHING
+    if not noted:  # With nowhere to remember having said it, say it once a turn.
+        untold = failure if event.moment is Moment.PROMPT else ""
+    elif event.reaches_person:
+        untold = hook_status.take_untold(home, request.agent, event.session, lasting=bool(failure))
+    else:
+        untold = ""
+    start = "tm is not recording." if failure else "tm's hook failed earlier."
+    lines = [f"{start} {untold}"] if untold else []
+    if event.reaches_person and not failure:
+        with contextlib.suppress(TimeMachineError, OSError):  # They wait for the next event.
+            lines += take_notices(request, event)
+    notices = Notices(to_model, "\n".join(lines))
+    return json.dumps(adapter.reply(event, notices)).encode()
+
+
+def _explain(home: Path, error: Exception) -> str:
+    if isinstance(error, TimeMachineError):
+        text = f"{error.message} {error.hint}"
+    elif isinstance(error, OSError):
+        text = f"{error.strerror}: {error.filename or home}. See `tm doctor`."
+    else:
+        log.note("a hook failed", with_traceback=True)
+        # Only its kind: its text may quote a command that is not redacted yet.
+        text = f"{type(error).__name__}. This is a bug; report it with {home}/run/recorder.log."
+    return printable(text.strip())[:_LONGEST_FAILURE]

@@ -1,0 +1,126 @@
+"""A tool call as the timeline keeps it: redacted, and split among the workspaces that it names."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from agent_time_machine.resources.escaping import valid_text
+from agent_time_machine.server.events.events import Event, Moment, Tool
+from agent_time_machine.server.events.routing import Routes, real_paths
+from agent_time_machine.store.home.home import Home
+from agent_time_machine.store.model.ids import new_id
+from agent_time_machine.store.model.timeline import Call, Effect, Verdict
+from agent_time_machine.store.platform.locating import relative
+from agent_time_machine.store.redaction.blanking import blanked
+from agent_time_machine.store.redaction.redacting import head, tail
+from agent_time_machine.store.shell.credentials import reads_credential
+from agent_time_machine.store.shell.targets import Targets, find_targets
+from agent_time_machine.store.shell.verdicts import judge
+
+_LONGEST_NAME = 200
+_LONGEST_PROMPT = 2000
+_LONGEST_COMMAND = 2000
+_LONGEST_OUTPUT = 16_000
+_LONGEST_SEARCHED = 50_000
+_MOST_REMARKS = 10
+_UNQUOTED = "some of its paths are known only once it runs"
+
+
+class Share(NamedTuple):
+    """One workspace's part in a call."""
+
+    call: Call
+    # Folders in which it may remove anything. They are saved, but it does not own them for that.
+    swept: tuple[bytes, ...] = ()
+
+
+class Described(NamedTuple):
+    # With no paths yet.
+    call: Call
+    shares: dict[Path, Share]
+    output: str
+    targets: Targets
+
+
+def name_text(text: str) -> str:
+    return valid_text(text[:_LONGEST_NAME])
+
+
+def prompt_text(text: str) -> str:
+    return valid_text(head(text, _LONGEST_PROMPT))
+
+
+def describe(home: Home, routes: Routes, agent: str, event: Event, tool: Tool) -> Described:
+    assert tool.effect is not None
+    cwd = os.path.realpath(os.path.join(event.root, event.cwd))
+    targets, effect = Targets(folders=(cwd,)), tool.effect
+    if tool.command:
+        targets = find_targets(tool.command, cwd, str(home.user_home))
+        if targets.harmless:  # One that only reads names nothing, and so needs no scan.
+            effect = Effect.CHECK if targets.checks else Effect.FILES
+    typed = [f"{home.user_home}{path[1:]}" if path[:2] == "~/" else path for path in tool.paths]
+    named = [real for path in (*typed, *targets.paths) for real in real_paths(cwd, path)]
+    swept = [real for path in targets.swept for real in real_paths(cwd, path)]
+    roots = {path: routes.workspace(path) for path in (*named, *swept)}
+    own = tuple(path for path, root in roots.items() if not root and routes.in_agent_home(path))
+    # What a command puts into a credential file is secret, whatever it looks like.
+    secrets = targets.contents if targets.writes_credential else ()
+    unknown = [_UNQUOTED] if secrets and targets.not_covered else targets.not_covered
+    remarks = [*tool.not_covered, *unknown]
+    remarks += [f"{p}: in no workspace" for p, root in roots.items() if not root and p not in own]
+    # Where nothing is ever scanned, a folder is not read merely because a call may reach into it.
+    for path in dict.fromkeys(swept):
+        if (root := roots[path]) and home.registry.never_scanned(root) and path not in named:
+            del roots[path]
+            remarks.append(f"{path}: in no project, where only what a call names is saved")
+    swept = [path for path in swept if path in roots]
+
+    command = blanked(tool.command, secrets)
+    kept_remarks = (head(one, 300, _searched(tool)) for one in remarks[:_MOST_REMARKS])
+    call = Call(
+        *(new_id(), agent, name_text(event.session), name_text(event.turn), ""),
+        tool=name_text(tool.name),
+        effect=effect,
+        command=valid_text(head(command, _LONGEST_COMMAND)),
+        exit_status=tool.exit_status if event.moment is Moment.AFTER else None,
+        not_covered=tuple(map(valid_text, kept_remarks)),
+    )
+    if tool.command and event.moment is Moment.AFTER:
+        verdict = judge(targets, tool.exit_status, tool.output)
+        call = call._replace(verdict=verdict, is_check=targets.judges)
+
+    # The call may change anything where its programs run, and elsewhere only what it names.
+    at_large = [routes.root, *(roots[path] for path in swept)]
+    if effect is not Effect.FILES:
+        running_in = (routes.workspace(os.path.realpath(folder)) for folder in targets.folders)
+        at_large += [root for root in running_in if root and not home.registry.never_scanned(root)]
+    shares = {}
+    for root in filter(None, dict.fromkeys([*at_large, *roots.values()])):
+        share = call._replace(
+            effect=effect if root in at_large else Effect.FILES,
+            cwd=next(iter(_below(root, [cwd])), b""),
+            named=_below(root, [path for path in named if roots[path] == root]),
+        )
+        shares[root] = Share(share, _below(root, [path for path in swept if roots[path] == root]))
+    return Described(call, shares, _output(tool, targets, call.verdict), targets)
+
+
+def _below(root: Path, absolute: list[str]) -> tuple[bytes, ...]:
+    found = (relative(os.fsencode(root), os.fsencode(path)) for path in absolute)
+    return tuple(dict.fromkeys(path for path in found if path is not None))
+
+
+def _searched(tool: Tool) -> str:
+    """The part of the command whose secrets are also taken out of what is kept beside it."""
+    return tool.command[:_LONGEST_SEARCHED]
+
+
+def _output(tool: Tool, targets: Targets, verdict: Verdict | None) -> str:
+    """Only what may explain a failure is kept, and not what may be a credential's content."""
+    doubtful = tool.exit_status != 0 or verdict is Verdict.FAILED
+    explains = targets.checks or (doubtful and not targets.harmless)
+    if not (tool.output and explains) or reads_credential(targets):
+        return ""
+    return valid_text(tail(tool.output, _LONGEST_OUTPUT, _searched(tool)))

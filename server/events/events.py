@@ -1,0 +1,61 @@
+"""The one event that every agent's hooks are translated into."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from agent_time_machine.store.model.timeline import Effect
+
+
+class Moment(StrEnum):
+    START = "start"  # a session begins
+    PROMPT = "prompt"  # a person begins a turn
+    BEFORE = "before"
+    AFTER = "after"
+    SETTLED = "settled"  # the calls in `Event.settled` are over, with or without an after-event
+    STOP = "stop"  # the turn ends
+    OTHER = "other"  # nothing to record, but a chance to tell the agent something
+
+
+class Tool(NamedTuple):
+    """A call, as the agent spelt it. Nothing here is redacted or resolved yet."""
+
+    name: str
+    # Pairs the before-event with the after-event.
+    key: str
+    # FILES changes only `paths`. SHELL may change anything. None changes nothing.
+    effect: Effect | None = None
+    # Absolute, or relative to the event's `cwd`.
+    paths: tuple[str, ...] = ()
+    # Shell syntax, which is read for the paths that it names.
+    command: str = ""
+    exit_status: int | None = None
+    output: str = ""
+    # What the adapter knows that no snapshot will cover, in words.
+    not_covered: tuple[str, ...] = ()
+
+
+class Event(NamedTuple):
+    moment: Moment
+    session: str
+    # The agent's project, which stays put, and the folder of this call, which moves.
+    root: str
+    cwd: str
+    # The agent's own id for the turn, if it has one.
+    turn: str = ""
+    prompt: str = ""
+    tool: Tool | None = None
+    settled: tuple[str, ...] = ()
+    # The agent's own name for the event.
+    name: str = ""
+    # Whether the reply to this event can carry text for the model, and for the person.
+    reaches_model: bool = False
+    reaches_person: bool = False
+    # Where this agent keeps its own state, if that is not its adapter's `HOME`.
+    agent_home: str = ""
+
+
+class Notices(NamedTuple):
+    to_model: str = ""
+    to_person: str = ""

@@ -1,0 +1,14 @@
+"""After a test command fails, tell the model that the edit behind it can be found."""
+
+from agent_time_machine.server.events.listeners import Heard
+from agent_time_machine.store.model.timeline import Verdict
+
+HINT = (
+    "tm: if this passed before, time_machine_recover (or `tm recover`) names the edit that most "
+    "likely broke it."
+)
+
+
+def hear(heard: Heard) -> str | None:
+    failed = heard.call is not None and heard.call.verdict is Verdict.FAILED
+    return HINT if failed and heard.tests and heard.root else None

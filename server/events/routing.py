@@ -1,0 +1,141 @@
+"""The workspace that each of a call's paths belongs to."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from agent_time_machine.server.events.adapters import adapters
+from agent_time_machine.server.events.events import Event
+from agent_time_machine.store.git.repository import checkout_kind
+from agent_time_machine.store.home.agent_homes import declare
+from agent_time_machine.store.home.brain_paths import allows
+from agent_time_machine.store.home.home import Home
+from agent_time_machine.store.home.profiles import PROFILES, Profile
+from agent_time_machine.store.platform.locating import relative
+
+_NO_FILES = ("/dev", "/proc", "/sys")
+_TEMPORARY = ("/tmp", "/var/tmp", "/private/tmp", "/private/var/tmp", "/private/var/folders")
+_LONGEST_PATH = 4096
+
+
+def real_paths(cwd: str, typed: str) -> list[str]:
+    """Where a path is, and where a write through it lands if it is a link."""
+    if "\0" in typed or "\0" in cwd or len(typed) + len(cwd) > _LONGEST_PATH:
+        return []
+    path = os.path.join(cwd, typed)
+    if not os.path.isabs(path) or _inside(os.path.normpath(path), *_NO_FILES):
+        return []
+    folder, name = os.path.split(path)
+    if name in ("", ".", ".."):
+        return [os.path.realpath(path)]
+    path = os.path.join(os.path.realpath(folder), name)
+    # Removing or replacing a link to a folder leaves that folder alone.
+    if os.path.islink(path) and not os.path.isdir(path):
+        return [one for one in (path, os.path.realpath(path)) if not _inside(one, *_NO_FILES)]
+    return [path]
+
+
+class Routes:
+    def __init__(self, home: Home, event: Event, workspace: str = "", agent: str = "") -> None:
+        self._home = home
+        self._registry = home.registry
+        self._own_home = os.path.realpath(event.agent_home) if event.agent_home else ""
+        self._agent_homes = [*_usual_homes(home), *filter(None, [self._own_home])]
+        self._profile = PROFILES.get(agent)
+        self._around: dict[str, Path | None] = {}
+        start = Path(os.path.realpath(workspace or event.root))
+        root = start if workspace else self._project(str(start)) or start
+        # None in the home of an agent whose brain is not known to us.
+        self.root = self._brain(str(root)) if self.in_agent_home(str(root)) else root
+
+    def workspace(self, path: str) -> Path | None:
+        """The root that records this real path. None if it is left to nobody."""
+        root = self.root
+        if _inside(path, str(self._home.path)):
+            return None
+        in_project = root and not (
+            self._registry.never_scanned(root) or self._registry.brain_at(root)
+        )
+        if root and in_project and _inside(path, str(root)):
+            return self._worktree(root, path) or root
+        if self.in_agent_home(path):
+            return self._brain(path, only_if_saved=True)
+        if project := self._project(path):
+            return project
+        if _inside(path, str(self._home.user_home)):
+            return self._home.user_home
+        return None if self._is_scratch(path) else Path("/")
+
+    def in_agent_home(self, path: str) -> bool:
+        """Agents also keep worktrees there, and those are projects like any other."""
+        around = next((one for one in self._agent_homes if _inside(path, one)), None)
+        if around is None:
+            return False
+        project = self._project(path)
+        return project is None or not _inside(str(project.parent), around)
+
+    def _brain(self, path: str, *, only_if_saved: bool = False) -> Path | None:
+        """The agent's home around this path, if we know which part of it is worth recording."""
+        home = self._home
+        for folder in (Path(path), *Path(path).parents):
+            if self._registry.never_scanned(folder):
+                break
+            profile = self._registry.brain_at(folder)
+            if profile is None and self._profile and self._is_own_home(folder, self._profile):
+                profile = self._profile
+                home.create()
+                declare(home.path, home.user_home, folder, profile)
+            if profile is not None:
+                below = relative(os.fsencode(folder), os.fsencode(path)) or b""
+                saved = not only_if_saved or allows(profile, below, is_dir=True)
+                return folder if saved and folder.is_dir() else None
+        return None
+
+    def _is_own_home(self, folder: Path, profile: Profile) -> bool:
+        """A variable or a link may put it anywhere, but a recorded project stays a project."""
+        usual = os.path.realpath(self._home.user_home / profile.homes[0])
+        return str(folder) == (self._own_home or usual) and not self._registry.find(folder)
+
+    def _project(self, path: str) -> Path | None:
+        is_file = os.path.islink(path) or os.path.isfile(path)
+        folder = os.path.dirname(path) if is_file else path
+        if folder not in self._around:
+            self._around[folder] = self._registry.enclosing(Path(folder))
+        return self._around[folder]
+
+    @staticmethod
+    def _worktree(root: Path, path: str) -> Path | None:
+        folder = os.path.dirname(path) if os.path.islink(path) else path
+        while folder != str(root):
+            if (
+                os.path.isfile(f"{folder}/.git")
+                and checkout_kind(os.fsencode(folder)) == "worktree"
+            ):
+                return Path(folder)
+            folder = os.path.dirname(folder)
+        return None
+
+    def _is_scratch(self, path: str) -> bool:
+        """In a temporary folder, and not beside a project that lives in one."""
+        for temporary in _TEMPORARY:
+            if _inside(path, temporary):
+                top = path[len(temporary) + 1 :].partition("/")[0]
+                return not (top and _inside(str(self.root), f"{temporary}/{top}"))
+        return False
+
+
+def _usual_homes(home: Home) -> Iterator[str]:
+    """The user's home is a real path already, and resolving it again would show in every hook."""
+    for adapter in adapters().values():
+        path = str(home.user_home).rstrip("/")
+        for name in adapter.HOME.split("/"):
+            path += f"/{name}"
+            if os.path.islink(path):
+                path = os.path.realpath(path)
+        yield path
+
+
+def _inside(path: str, *folders: str) -> bool:
+    return any(path == folder or path.startswith(folder.rstrip("/") + "/") for folder in folders)

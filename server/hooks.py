@@ -1,0 +1,33 @@
+"""Answers one hook that found no recorder: `python -m agent_time_machine.server.hooks HOME`."""
+
+import contextlib
+import os
+import sys
+from pathlib import Path
+
+from agent_time_machine.server.recorder import pruning
+from agent_time_machine.server.recorder.client import Link
+from agent_time_machine.server.runtime.environment import find_home, recorder_wanted
+from agent_time_machine.store.model.errors import TimeMachineError
+
+
+def main() -> None:
+    if "--end-if-hung" in sys.argv[2:]:
+        Link(find_home(sys.argv[1]), use_recorder=True).end_if_hung()
+        return
+    request = sys.stdin.buffer.read()
+    try:
+        link = Link(find_home(sys.argv[1]), use_recorder=recorder_wanted())
+        with contextlib.closing(link):
+            reply = link.ask("hooks.answer", Path(), {"request": request.decode("latin-1")})
+            pruning.start_if_needed(link.pool.stations())
+    except TimeMachineError as error:
+        from agent_time_machine.server.events.answering import refuse
+
+        reply = refuse(Path(sys.argv[1]), request, error).decode()
+    os.write(1, reply.encode())
+    os._exit(0)  # The agent is waiting, and nothing is left to put away.
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,143 @@
+"""The way to a workspace's writer: the recorder where one can be had, else this process."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from agent_time_machine.server.recorder import starting, wire
+from agent_time_machine.server.recorder.connections import Line, Lines, Unheard
+from agent_time_machine.server.version import VERSION
+from agent_time_machine.store.home.home import Home
+from agent_time_machine.store.model.errors import Busy, TimeMachineError
+
+if TYPE_CHECKING:
+    from agent_time_machine.resources.models import RecorderResult
+    from agent_time_machine.server.handles import Pool
+    from agent_time_machine.store.model.progress import Progress
+
+_STOP_SECONDS = 60.0
+_RETRY_SECONDS = 30.0
+
+
+class Link:
+    def __init__(self, home: Home, *, use_recorder: bool, pool: Pool | None = None) -> None:
+        self._home = home
+        self._use_recorder = use_recorder
+        self._pool = pool
+        self._lines = Lines(home.path)
+        self._lock = threading.Lock()
+        self._retry_at = 0.0
+
+    def ask(
+        self,
+        operation: str,
+        root: Path,
+        arguments: Mapping[str, Any],
+        progress: Progress | None = None,
+    ) -> Any:
+        wanted = self._use_recorder and self._home.config().shared.recorder
+        if wanted and time.monotonic() >= self._retry_at:
+            for _ in range(3):
+                try:
+                    return self._request(operation, root, arguments, progress)[1]
+                except Unheard as unheard:
+                    if not self._replace(unheard):
+                        break
+            self._retry_at = time.monotonic() + _RETRY_SECONDS
+        from agent_time_machine.server import operations
+
+        return operations.run(operation, operations.Job(self.pool, root, progress), arguments)
+
+    @property
+    def pool(self) -> Pool:
+        """This process's own writers."""
+        from agent_time_machine.server.handles import Pool
+
+        with self._lock:
+            if self._pool is None:
+                self._pool = Pool(self._home)
+            return self._pool
+
+    def describe(self, root: Path) -> RecorderResult:
+        """Never starts a recorder."""
+        try:
+            pid, why = self._request("recording.describe", root, {}, None)
+        except (Unheard, TimeMachineError):
+            return {"running": False, "pid": None, "mode": "scanning", "fallback_reason": None}
+        if why is None:
+            return {"running": True, "pid": pid, "mode": "watching", "fallback_reason": None}
+        return {"running": True, "pid": pid, "mode": "scanning", "fallback_reason": why or None}
+
+    def condition(self) -> str:
+        """Whether the recorder answers. Never starts one."""
+        try:
+            with self._exchange("recording.describe", Path("/"), {}):
+                return "running"
+        except Unheard as unheard:
+            return "hung" if unheard.hung else "not running"
+
+    def stop(self) -> bool:
+        """End the recorder once it has finished what it is doing. Says whether there was one."""
+        try:
+            with self._exchange(wire.STOP, Path(), {}):
+                pass
+        except Unheard as unheard:
+            return unheard.hung and starting.kill(self._home)
+        return starting.has_ended(self._home, _STOP_SECONDS) or starting.kill(self._home)
+
+    def end_if_hung(self) -> None:
+        """Never starts a recorder: whoever next needs one does."""
+        try:
+            with self._exchange("recording.describe", Path(), {}):
+                pass
+        except Unheard as unheard:
+            if unheard.hung:
+                starting.kill(self._home)
+
+    def close(self) -> None:
+        self._lines.close()
+        if self._pool is not None:
+            self._pool.close()
+
+    def _replace(self, unheard: Unheard) -> bool:
+        """Put a recorder of our version in place of a missing, hung or older one."""
+        if unheard.version:
+            if _ordered(unheard.version) > _ordered(VERSION):
+                return False
+            self.stop()
+        elif unheard.hung:
+            starting.kill(self._home)
+        return starting.start(self._home)
+
+    def _request(
+        self, operation: str, root: Path, arguments: Mapping[str, Any], progress: Progress | None
+    ) -> tuple[int, Any]:
+        with self._exchange(operation, root, arguments) as line:
+            if line.heard["version"] != VERSION:
+                raise Unheard(version=line.heard["version"])
+            for reply in line.replies():
+                if "result" in reply:
+                    return line.heard["pid"], reply["result"]
+                if "error" in reply:
+                    raise wire.error_from(reply)
+                if progress is not None:
+                    progress(*reply["progress"])
+        raise Busy(
+            "The recorder ended before it had answered.",
+            hint="Try again; `tm status` says if a restore was cut short.",
+        )
+
+    def _exchange(
+        self, operation: str, root: Path, arguments: Mapping[str, Any]
+    ) -> AbstractContextManager[Line]:
+        request = {"operation": operation, "root": str(root), "arguments": arguments}
+        return self._lines.exchange({"version": VERSION, **request})
+
+
+def _ordered(version: str) -> list[int]:
+    return [int(part) if part.isdigit() else 0 for part in version.split(".")]

@@ -1,0 +1,38 @@
+"""Where there is no inotify: a portable watcher, which only says when a scan is worth while."""
+
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from agent_time_machine.server.runtime import log
+
+
+class Trigger:
+    def __init__(self, root: Path, home: Path, wake: Callable[[], None]) -> None:
+        # On the monotonic clock: the first and last event since `first_event` was cleared.
+        self.first_event = self.last_event = 0.0
+        self.works = True
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._watch, args=(root, home, wake), daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self._closing.set()
+        self._thread.join()
+
+    def _watch(self, root: Path, home: Path, wake: Callable[[], None]) -> None:
+        import watchfiles
+
+        def matters(_: object, path: str) -> bool:
+            return "/.git/" not in path and not path.startswith(f"{home}/")
+
+        try:
+            for _ in watchfiles.watch(root, watch_filter=matters, stop_event=self._closing):
+                self.last_event = time.monotonic()
+                self.first_event = self.first_event or self.last_event
+                wake()
+        except (OSError, RuntimeError) as error:
+            log.note(f"not watching {root}: {error}")
+        self.works = False
+        wake()

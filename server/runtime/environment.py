@@ -1,0 +1,49 @@
+"""All that the environment decides: our home, each agent's, and whether to use the recorder."""
+
+import os
+from pathlib import Path
+
+from agent_time_machine.store.home.home import Home
+from agent_time_machine.store.home.profiles import Profile
+from agent_time_machine.store.model.errors import BadInput
+
+_ON, _OFF = ("", "1", "true", "yes", "on"), ("0", "false", "no", "off")
+
+
+def home_path(named: str | None = None) -> Path:
+    path = named or os.environ.get("TM_HOME")
+    if not path:
+        import platformdirs
+
+        path = platformdirs.user_data_dir("time-machine", appauthor=False)
+    return Path(os.path.realpath(os.path.expanduser(path)))
+
+
+def find_home(named: str | None = None) -> Home:
+    config_home = os.environ.get("XDG_CONFIG_HOME")
+    return Home(
+        home_path(named),
+        user_home=Path.home(),
+        config_home=Path(config_home) if config_home else None,
+    )
+
+
+def usual_root(home: Home, profile: Profile) -> Path:
+    """Where the agent would look, if it were started from this shell."""
+    from agent_time_machine.store.platform import reading
+    from agent_time_machine.store.text.decoding import decoded
+
+    if chosen := os.environ.get(profile.variable, "").strip():
+        return Path(os.path.realpath(os.path.expanduser(chosen)))
+    root = home.user_home / profile.homes[0]
+    active = decoded(reading.read_start(None, os.fsencode(root / "active_profile"), 100)).strip()
+    if active.replace("-", "").replace("_", "").isalnum() and (root / "profiles" / active).is_dir():
+        root = root / "profiles" / active
+    return Path(os.path.realpath(root))
+
+
+def recorder_wanted() -> bool:
+    value = os.environ.get("TM_RECORDER", "")
+    if value.lower() not in (*_ON, *_OFF):
+        raise BadInput(f"TM_RECORDER is {value!r}.", hint="Set it to true or false, or unset it.")
+    return value.lower() in _ON

@@ -1,0 +1,224 @@
+"""What the user's own git repository says, read from its files.
+
+Nothing here writes or runs git, and a damaged repository reads as one with nothing to say.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import stat
+from typing import Literal
+
+from dulwich.refs import HEADREF, DiskRefsContainer, Ref, SymrefLoop
+
+from agent_time_machine.store.git.index import tracked_paths
+from agent_time_machine.store.model.timeline import Position
+
+_OBJECT_ID = re.compile(rb"[0-9a-f]{40}(?:[0-9a-f]{24})?")
+_REFTABLE_HEAD = b"refs/heads/.invalid"
+_MAX_DEPTH = 5  # of included configuration
+
+
+def checkout_kind(folder: bytes) -> Literal["main", "submodule", "worktree"] | None:
+    """What the `.git` in this folder makes of it, if there is one."""
+    git_dir = _git_dir(folder)
+    if git_dir is None:
+        return None
+    if git_dir == os.path.join(folder, b".git"):
+        return "main"
+    if os.path.exists(git_dir + b"/commondir"):
+        return "worktree"
+    parents = git_dir.split(b"/")[:-1]
+    if parents[-1:] == [b"worktrees"] and not os.path.exists(git_dir + b"/objects"):
+        return "worktree"
+    # A repository made with --separate-git-dir has a `.git` file too, but belongs to no other.
+    return "submodule" if b"modules" in parents else "main"
+
+
+def global_ignore_file(user_home: bytes, config_home: bytes) -> bytes:
+    """The ignore file that git applies to all of a user's repositories. It may not exist."""
+    for config in (user_home + b"/.gitconfig", config_home + b"/git/config"):
+        if (path := _excludes_file(config, user_home)) is not None:
+            return path
+    return config_home + b"/git/ignore"
+
+
+class Repository:
+    """The repository of one checkout."""
+
+    def __init__(self, folder: bytes, git_dir: bytes) -> None:
+        self._git_dir = git_dir
+        common = _read(git_dir + b"/commondir").rstrip(b"\r\n").partition(b"\0")[0]
+        self._common = os.path.realpath(os.path.join(git_dir, common)) if common else git_dir
+        self._refs = _Refs(self._common, git_dir)
+        self.index_file = git_dir + b"/index"
+        own = _excludes_file(self._common + b"/config", None)
+        # The first that has a verdict decides.
+        self.ignore_files: tuple[bytes, ...] = (
+            self._common + b"/info/exclude",
+            *([os.path.join(folder, own)] if own else []),
+        )
+
+    @classmethod
+    def at(cls, folder: bytes) -> Repository | None:
+        """The repository checked out in exactly this folder."""
+        git_dir = _git_dir(folder)
+        return None if git_dir is None else cls(folder, git_dir)
+
+    def busy(self) -> bool:
+        """Whether git is at work on the checkout, or died while it was."""
+        return os.access(self.index_file + b".lock", os.F_OK)
+
+    def position(self) -> Position:
+        """Where HEAD stands. A detached one has no branch, and an unborn one no commit."""
+        try:
+            (_, *names), value = self._refs.follow(HEADREF)
+        except SymrefLoop:
+            return Position()
+        if _REFTABLE_HEAD in names or not all(name.startswith(b"refs/") for name in names):
+            return Position()
+        branch = names[-1].removeprefix(b"refs/heads/") if names else b""
+        try:
+            log_size = os.stat(self._git_dir + b"/logs/HEAD").st_size
+        except OSError:
+            log_size = 0
+        head = value.decode() if value and _OBJECT_ID.fullmatch(value) else ""
+        return Position(branch.decode(errors="replace"), head, log_size)
+
+    def moved_since(self, old: Position, new: Position) -> str:
+        """The switch, pull, merge or rebase that led from `old` to `new`, in words; else ""."""
+        if not old.head or not new.head or old.head == new.head:
+            return ""
+        switch = f"{old.branch or old.head[:7]} → {new.branch or new.head[:7]}"
+        if new.log_size <= old.log_size:
+            return switch if old.branch != new.branch else ""
+        log = _read(self._git_dir + b"/logs/HEAD", old.log_size)[: new.log_size - old.log_size]
+        action = ""
+        checkouts: list[list[bytes]] = []
+        for line in log.split(b"\n"):
+            header, _, message = line.partition(b"\t")
+            command = message.partition(b":")[0].partition(b" ")[0]
+            commits = header.split(b" ")[:2]
+            if command in (b"pull", b"rebase", b"merge"):
+                action = command.decode()
+            elif command == b"checkout" and commits[0] != commits[-1]:
+                checkouts.append(commits)
+        if checkouts and (old.branch != new.branch or not new.branch):
+            return switch
+        if not action and checkouts and checkouts[0][0] != checkouts[-1][1]:
+            action = "checkout"
+        if not action:
+            return ""
+        return f"{action} on {new.branch or self._rebasing() or old.branch or new.head[:7]}"
+
+    def tracked(self) -> dict[bytes, bytes]:
+        """For each folder with tracked files in or below it, its tracked names as b"/a/b/"."""
+        config = _read(self._common + b"/config")
+        sha256 = re.search(rb'(?im)^\s*objectformat\s*=\s*"?sha256', config)
+        paths = tracked_paths(
+            _read(self.index_file),
+            32 if sha256 else 20,
+            lambda name: _read(self._git_dir + b"/" + name),
+        )
+        folders: dict[bytes, dict[bytes, None]] = {}
+        for path in paths:
+            folder, _, name = path.rpartition(b"/")
+            while folder not in folders:
+                folders[folder] = {name: None} if name else {}
+                if not folder:
+                    break
+                folder, _, name = folder.rpartition(b"/")
+            else:
+                folders[folder][name] = None
+        return {folder: b"/" + b"/".join(names) + b"/" for folder, names in folders.items()}
+
+    def _rebasing(self) -> str:
+        """The branch of an unfinished rebase, during which HEAD is detached."""
+        for folder in (b"/rebase-merge", b"/rebase-apply"):
+            ref = _read(self._git_dir + folder + b"/head-name").strip()
+            if ref.startswith(b"refs/heads/"):
+                return ref.removeprefix(b"refs/heads/").decode(errors="replace")
+        return ""
+
+
+class _Refs(DiskRefsContainer):
+    """dulwich's own `read_ref` would block on a pipe, and parse and keep every packed ref."""
+
+    _packed: tuple[object, bytes] = (None, b"")
+
+    def read_ref(self, refname: Ref) -> bytes:
+        if refname != HEADREF and not refname.startswith(b"refs/"):
+            return b""
+        value = _read(self.refpath(refname)).strip() or self._packed_ref(refname)
+        # Git allows any spacing here, and dulwich only one space.
+        return b"ref: " + value[4:].strip() if value.startswith(b"ref:") else value
+
+    def _packed_ref(self, ref: bytes) -> bytes:
+        path = self.path + b"/packed-refs"
+        try:
+            status = os.stat(path)
+        except OSError:
+            return b""
+        key = (ref, status.st_ino, status.st_size, status.st_ctime_ns)
+        if key != self._packed[0]:
+            before, found, _ = _read(path).partition(b" " + ref + b"\n")
+            self._packed = (key, before.rpartition(b"\n")[2] if found else b"")
+        return self._packed[1]
+
+
+def _git_dir(folder: bytes) -> bytes | None:
+    path = os.path.join(folder, b".git")
+    try:
+        if stat.S_ISDIR(os.stat(path).st_mode):
+            return path
+    except OSError:
+        return None
+    pointer = _read(path)
+    if not pointer.startswith(b"gitdir: ") or b"\0" in pointer:
+        return None
+    return os.path.realpath(os.path.join(folder, pointer[8:].rstrip(b"\r\n")))
+
+
+def _excludes_file(config: bytes, user_home: bytes | None, depth: int = 0) -> bytes | None:
+    """core.excludesFile as one configuration file, and those that it includes, leave it."""
+    data = _read(config)
+    if depth > _MAX_DEPTH or not re.search(rb"(?i)excludesfile|\[include\]", data):
+        return None
+    from io import BytesIO
+
+    from dulwich.config import ConfigFile
+
+    try:
+        # dulwich would look for an included file's `~` in the environment.
+        parsed = ConfigFile.from_file(BytesIO(data), file_opener=lambda _: BytesIO())
+    except (ValueError, IndexError):
+        return None
+    found = None
+    for section in parsed.sections():
+        for name, path in parsed.items(section):
+            if b"\0" in path or (path.startswith(b"~") and user_home is None):
+                continue
+            if user_home is not None and path.startswith(b"~/"):
+                path = user_home + path[1:]
+            key = b".".join((*section, name)).lower()
+            if key == b"core.excludesfile":
+                found = path
+            elif key == b"include.path":
+                included = os.path.join(os.path.dirname(config), path)
+                found = _excludes_file(included, user_home, depth + 1) or found
+    return found
+
+
+def _read(path: bytes, offset: int = 0) -> bytes:
+    """A file's bytes, or none if it cannot be read. A pipe in its place does not block."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    except (OSError, ValueError):
+        return b""
+    try:
+        return os.pread(descriptor, max(os.fstat(descriptor).st_size - offset, 0), offset)
+    except OSError:
+        return b""
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,1 @@
+"""What all workspaces share: the registry, settings, the quota and the vault."""

@@ -1,0 +1,100 @@
+"""The home: settings, the registry, and one folder for each workspace."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import stat
+from pathlib import Path
+
+from agent_time_machine.store.home import settings
+from agent_time_machine.store.home.notices import Notices
+from agent_time_machine.store.home.quota import Meter
+from agent_time_machine.store.home.registry import Registry
+from agent_time_machine.store.model.errors import (
+    BadInput,
+    Damaged,
+    NewerFormat,
+    cannot_write,
+)
+from agent_time_machine.store.platform import durable
+
+FORMAT = 1
+_RESERVE, _RESERVE_BYTES = "reserve", 256 << 10
+
+
+class Home:
+    def __init__(self, path: Path, *, user_home: Path, config_home: Path | None = None) -> None:
+        """`user_home` is never scanned. It and `config_home` hold git's global ignore rules."""
+        self.path = Path(os.path.realpath(path))
+        self.user_home = Path(os.path.realpath(user_home))
+        self.config_home = config_home or self.user_home / ".config"
+        self.config_file = self.path / "config.toml"
+        self._config: tuple[bytes | None, settings.Config] | None = None
+        self.check_format()
+        self.registry = Registry(self.path / "workspaces", self.user_home)
+        self.meter = Meter(self.path / "usage")
+        self.notices = Notices(self.path, self.registry.folder)
+
+    def check_format(self) -> None:
+        marker = f"{self.path}/format"
+        try:
+            text = durable.read(marker).strip()
+        except FileNotFoundError:
+            return
+        except OSError as error:
+            raise BadInput(
+                f"{self.path} cannot be used as the home: {error.strerror}.",
+                hint="Point --home or TM_HOME at a folder of your own.",
+            ) from error
+        if not text.isdigit():
+            raise Damaged(
+                f"{marker} does not hold a format number.",
+                hint=f"If this release made the home, write {FORMAT} in that file.",
+            )
+        if int(text) > FORMAT:
+            raise NewerFormat(
+                f"{self.path} has format {int(text)}, and this release reads format {FORMAT}.",
+                hint="Upgrade agent-time-machine. Nothing was changed.",
+            )
+
+    def create(self) -> None:
+        if (self.path / "format").exists():
+            return
+        try:
+            durable.make_folder(self.path)
+            mode = self.path.stat().st_mode
+            # A folder that everyone shares, such as /tmp, is not ours to close.
+            if mode & 0o077 and not mode & stat.S_ISVTX:
+                self.path.chmod(0o700)
+            durable.make_folder(self.path / "workspaces")
+            durable.replace(self.path / "format", b"%d\n" % FORMAT)
+        except OSError as error:
+            raise cannot_write(self.path, error) from error
+        self.keep_reserve()
+
+    def keep_reserve(self) -> None:
+        """Hold back a little space, since even pruning has to write before it can delete."""
+        with contextlib.suppress(OSError):
+            if not (self.path / _RESERVE).exists():
+                durable.replace(self.path / _RESERVE, os.urandom(_RESERVE_BYTES), synced=False)
+
+    def spend_reserve(self) -> None:
+        """Only if the disk is full."""
+        with contextlib.suppress(OSError):
+            disk = os.statvfs(self.path)
+            if disk.f_bavail * disk.f_frsize < _RESERVE_BYTES:
+                (self.path / _RESERVE).unlink()
+
+    def config(self) -> settings.Config:
+        """The settings as they are on disk now. They are parsed again only when edited."""
+        try:
+            text = durable.read(self.config_file)
+        except FileNotFoundError:
+            text = b""
+        except OSError:
+            text = None
+        cached = self._config
+        if cached is None or cached[0] != text:
+            self._config = cached = (text, settings.load(self.config_file, self.user_home))
+        return cached[1]

@@ -1,0 +1,99 @@
+"""What the person must hear once, and can look up afterwards.
+
+A workspace has at most one notice of each topic, as a file in its timeline's folder. A new episode
+also leaves an empty file in `<home>/untold/`, and whoever deletes that tells the person. So a hook
+with nothing to tell pays for one look at that folder. These are plain files, since they matter
+most when a ledger cannot be written. Failing to write one never stops the work that it is about.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import math
+import os
+import time
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from agent_time_machine.store.platform import durable
+
+# The same trouble, back within this long of its start, is still the same episode.
+_RELAPSE_SECONDS = 3600
+
+
+class Topic(StrEnum):
+    EVICTED = "evicted"  # history went to keep the quota, though it was inside `retention_days`
+    NO_ROOM = "no-room"  # the quota turned new content away
+    FAILURE = "failure"  # the recorder failed with nobody asking
+
+
+class Notice(NamedTuple):
+    topic: Topic
+    # When the episode began, and when the trouble was last met.
+    began: float
+    latest: float
+    details: dict[str, Any]
+    ended: bool = False
+
+
+class Notices:
+    def __init__(self, home: Path, timelines: Path) -> None:
+        self._untold = f"{home}/untold"
+        self._timelines = timelines
+
+    def get(self, workspace_id: str, topic: Topic) -> Notice | None:
+        try:
+            return Notice(topic, *json.loads(durable.read(self._file(workspace_id, topic))))
+        except (OSError, ValueError, TypeError):
+            return None
+
+    def post(
+        self, workspace_id: str, topic: Topic, details: dict[str, Any], *, lasts: float = math.inf
+    ) -> None:
+        """Begin an episode, or update the one under way. It is over at `end`, or after `lasts`."""
+        now, old = time.time(), self.get(workspace_id, topic)
+        began = now
+        if old is not None and now - old.began < lasts:
+            relapse = old.details == details and now - old.began < _RELAPSE_SECONDS
+            began = old.began if relapse or not old.ended else now
+        with contextlib.suppress(OSError):
+            self._write(workspace_id, Notice(topic, began, now, details))
+            if began == now:
+                os.makedirs(self._untold, 0o700, exist_ok=True)
+                Path(self._marker(workspace_id, topic)).touch(0o600)
+
+    def end(self, workspace_id: str, topic: Topic, *, withdraw: bool = False) -> None:
+        """With `withdraw`, a person who has not heard of it yet never will."""
+        if (notice := self.get(workspace_id, topic)) and not notice.ended:
+            with contextlib.suppress(OSError):
+                if withdraw and self.claim(workspace_id, topic):
+                    os.unlink(self._file(workspace_id, topic))
+                else:
+                    self._write(workspace_id, notice._replace(ended=True))
+
+    def untold(self) -> list[tuple[str, Topic]]:
+        try:
+            names = [name.partition(".") for name in sorted(os.listdir(self._untold))]
+        except OSError:
+            return []
+        return [(owner, topic) for owner, _, name in names for topic in Topic if topic == name]
+
+    def claim(self, workspace_id: str, topic: Topic) -> bool:
+        """True for one caller in each episode, who must then tell it."""
+        try:
+            os.unlink(self._marker(workspace_id, topic))
+        except OSError:
+            return False
+        return True
+
+    def _write(self, workspace_id: str, notice: Notice) -> None:
+        record = json.dumps(notice[1:]).encode()
+        durable.replace(self._file(workspace_id, notice.topic), record, synced=False)
+
+    def _file(self, workspace_id: str, topic: Topic) -> str:
+        return f"{self._timelines}/{workspace_id}/{topic}.notice"
+
+    def _marker(self, workspace_id: str, topic: Topic) -> str:
+        return f"{self._untold}/{workspace_id}.{topic}"

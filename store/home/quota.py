@@ -1,0 +1,192 @@
+"""How the quota is shared between workspaces, and how much of it is taken.
+
+Upkeep measures the home. In between, every writer adds what it wrote to the meter, so nobody
+walks the home to learn how much room there is. The meter is an estimate, and is never synced.
+"""
+
+from __future__ import annotations
+
+import bisect
+import contextlib
+import fcntl
+import os
+import struct
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from agent_time_machine.store.home.settings import MB
+from agent_time_machine.store.platform import durable
+
+# Content may fill this much of the quota. The rest is for the records that name the gaps.
+FILL = 0.95
+# Bulk may fill this much of that. The rest is a reserve for small files.
+_BULK = 0.8
+# Of the quota: a workspace's reserve where the home is past all limits, as after a large pull.
+_LEAST_RESERVE = 0.01
+# Of the quota: the most that one workspace's small files may take beyond its room for bulk.
+_MOST_DRAWN = 0.08
+_LARGEST_SMALL_FILE = 256 << 10
+# Even far below the quota, this much in loose objects and small packs starts to slow reads.
+_MOST_UNTIDY = 64 << 20
+_TOTALS = struct.Struct("<qqqd")
+_ACCOUNT = struct.Struct("<16sqqq")
+
+
+class Room(NamedTuple):
+    """How many more bytes a workspace may save. Each limit includes those before it.
+
+    A data set stops at `bulk`, or at `small` if its files are small. That leaves room for the
+    source file that an agent creates next, and after that for edits to the ones that are saved.
+    """
+
+    bulk: int = sys.maxsize
+    small: int = sys.maxsize
+    # For the first few small files of one change.
+    few: int = sys.maxsize
+    # For new versions of small files that are saved.
+    edits: int = sys.maxsize
+    # The size up to which a file counts as small.
+    small_file: int = 0
+
+    def less(self, size: int) -> Room:
+        bulk, small, few, edits = (limit - size for limit in self[:-1])
+        return Room(bulk, small, few, edits, self.small_file)
+
+    def divided(self, parts: int) -> Room:
+        bulk, small, few, edits = (limit // parts for limit in self[:-1])
+        return Room(bulk, small, few, edits, self.small_file)
+
+
+class Account(NamedTuple):
+    """One workspace's part of the usage."""
+
+    floor: int = 0
+    grown: int = 0
+    # How much of those two came out of the reserve.
+    drawn: int = 0
+
+
+class Usage(NamedTuple):
+    # At the last measurement: the whole home, and the part of it that no pruning may remove.
+    used: int
+    floor: int
+    # Written since.
+    grown: int
+    measured_at: float
+    accounts: dict[str, Account]
+
+    def room(self, quota_mb: float, workspace_id: str) -> Room:
+        """What fits once all that can go has gone. Nobody is ever offered all that is free.
+
+        With 100 MB, a lone workspace gets 76 MB for bulk and 6 MB of reserve. If it takes both,
+        the next one still gets 6 MB for bulk and 2 MB of reserve.
+        """
+        quota, account = quota_mb * MB, self.accounts.get(workspace_id, Account())
+        own, taken = account.floor + account.grown, self.floor + self.grown
+        free = quota * FILL - taken
+        bulk = max(quota * FILL * _BULK - taken, (free - own) / 2, 0)
+        reserve = max((free - bulk + account.drawn) / 3, quota * _LEAST_RESERVE)
+        # A reserve shrinks as others fill the home, even below what was drawn on it. Ordinary
+        # work then goes on, a little at a time, in the part of the quota above FILL.
+        spare = min(
+            quota * _LEAST_RESERVE,
+            quota * _MOST_DRAWN - account.drawn,
+            (quota - taken - account.drawn / 2) / 2,
+        )
+        small, few, edits = (
+            int(bulk + max(reserve * part - account.drawn, least, 0))
+            for part, least in ((0.5, 0), (0.75, spare - quota * _LEAST_RESERVE / 2), (1, spare))
+        )
+        return Room(int(bulk), small, few, edits, min(_LARGEST_SMALL_FILE, int(quota / 50)))
+
+    def is_cramped(self, quota_mb: float, workspace_id: str) -> bool:
+        """Whether a workspace has used half its room for edits, which pruning gives back."""
+        grown = self.accounts.get(workspace_id, Account()).grown
+        least = quota_mb * MB * _LEAST_RESERVE / 4
+        return grown > max(self.room(quota_mb, workspace_id).edits, least)
+
+    def is_pressing(self, quota_mb: float) -> bool:
+        """Whether to prune now: much was written, or the quota or half its room is used up."""
+        quota = quota_mb * MB
+        room = quota * FILL * _BULK - self.floor - self.grown
+        crowded = self.used + self.grown > quota or self.grown > room
+        return self.grown > (min(quota * (1 - FILL) / 2, _MOST_UNTIDY) if crowded else _MOST_UNTIDY)
+
+
+def fair_shares(used: Mapping[str, int], floors: Mapping[str, int], quota: int) -> dict[str, int]:
+    """What each workspace may keep, by max-min fairness: the largest are cut to one level.
+
+    Of 90, workspaces that use 5, 60 and 200 keep 5, 42 and 42. Nobody is cut below its floor, so
+    the others make up for that. Where the floors alone break the quota, no sacrifice would mend
+    it, and only those above an equal share are cut.
+    """
+    least = sum(floors.values())
+    if least < quota:
+        capacity = max(quota * FILL, (least + quota) / 2 if least > quota * FILL else 0)
+    else:
+        capacity, floors = quota * FILL, {}
+
+    def shares(level: int) -> dict[str, int]:
+        return {name: max(min(size, level), floors.get(name, 0)) for name, size in used.items()}
+
+    levels = range(1, max(used.values(), default=0) + 1)
+    return shares(bisect.bisect(levels, capacity, key=lambda level: sum(shares(level).values())))
+
+
+class Meter:
+    def __init__(self, path: Path) -> None:
+        self._path = os.fspath(path)
+
+    def read(self) -> Usage:
+        try:
+            return _unpacked(durable.read(self._path))
+        except OSError:
+            return _unpacked(b"")
+
+    def add(self, workspace_id: str, written: int, from_reserve: int) -> None:
+        with self._editing() as (usage, fd):
+            floor, grown, drawn = usage.accounts.get(workspace_id, Account())
+            usage.accounts[workspace_id] = Account(floor, grown + written, drawn + from_reserve)
+            os.pwrite(fd, _packed(usage._replace(grown=usage.grown + written)), 0)
+
+    def measured(self, used: int, floors: Mapping[str, int], began: Usage, now: float) -> None:
+        """`began` was read before measuring: what has been written since may have been missed.
+
+        The floor under the name "" is of the home's own files.
+        """
+        with self._editing() as (usage, fd):
+            accounts = {}
+            for name in (floors.keys() | (usage.accounts.keys() - began.accounts.keys())) - {""}:
+                was, floor = usage.accounts.get(name, Account()), floors.get(name, 0)
+                grown = max(was.grown - began.accounts.get(name, Account()).grown, 0)
+                # What has turned out to be evictable goes back to the reserve.
+                freed = max(was.floor + was.grown - floor - grown, 0)
+                accounts[name] = Account(floor, grown, max(was.drawn - freed, 0))
+            grown = max(usage.grown - began.grown, 0)
+            data = _packed(Usage(used, sum(floors.values()), grown, now, accounts))
+            os.ftruncate(fd, os.pwrite(fd, data, 0))
+
+    @contextlib.contextmanager
+    def _editing(self) -> Iterator[tuple[Usage, int]]:
+        fd = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600)
+        try:
+            fcntl.flock(fd, fcntl.LOCK_EX)
+            yield _unpacked(os.pread(fd, os.fstat(fd).st_size, 0)), fd
+        finally:
+            os.close(fd)
+
+
+def _packed(usage: Usage) -> bytes:
+    rows = (_ACCOUNT.pack(name.encode(), *account) for name, account in usage.accounts.items())
+    return _TOTALS.pack(*usage[:-1]) + b"".join(rows)
+
+
+def _unpacked(data: bytes) -> Usage:
+    if len(data) < _TOTALS.size or (len(data) - _TOTALS.size) % _ACCOUNT.size:
+        return Usage(0, 0, 0, 0.0, {})
+    rows = _ACCOUNT.iter_unpack(data[_TOTALS.size :])
+    accounts = {name.decode(errors="replace"): Account(*sizes) for name, *sizes in rows}
+    used, floor, grown, measured_at = _TOTALS.unpack_from(data)
+    return Usage(used, floor, grown, measured_at, accounts)

@@ -1,0 +1,65 @@
+"""Credential files, kept encrypted. Saving one takes only the public key.
+
+Sealing the same bytes twice gives two blobs, so a sealed entry carries a mark that tells versions
+apart: "SALT.DIGEST". The digest is slow to compute, since whoever copies the store can test guesses
+at a whole file against it. The salt follows the recipients, so a new key seals everything again.
+"""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from agent_time_machine.store.home import sealing
+from agent_time_machine.store.home.home import Home
+from agent_time_machine.store.home.sealing import Key
+from agent_time_machine.store.model.errors import BadInput, WrongKey
+
+_WHERE_IS_THE_KEY = (
+    "Put the vault's key there, or say where it is: `tm vault init --identity FILE`."
+)
+
+
+def mark_of(data: bytes, recipients: Sequence[str]) -> str:
+    return _mark(hashlib.sha256(data).digest(), _salt(recipients))
+
+
+def mark_like(data: bytes, other: str) -> str:
+    """The mark that these bytes would have had when `other` was made."""
+    return _mark(hashlib.sha256(data).digest(), other.partition(".")[0])
+
+
+def key_file(home: Home) -> Path:
+    named = home.config().shared.vault_key
+    if named.startswith("~/"):
+        named = f"{home.user_home}{named[1:]}"
+    return Path(named) if named else home.config_home / "time-machine" / "vault.key"
+
+
+def load_key(home: Home) -> Key:
+    try:
+        return Key.load(key_file(home))
+    except WrongKey as error:
+        raise WrongKey(f"{error.message} Nothing was written.", hint=_WHERE_IS_THE_KEY) from None
+
+
+def problem(recipients: Sequence[str]) -> str:
+    """Why nothing can be sealed to these, if that is so."""
+    try:
+        for recipient in recipients:
+            sealing.check_recipient(recipient)
+    except BadInput as error:
+        return error.message
+    return ""
+
+
+def _salt(recipients: Sequence[str]) -> str:
+    return hashlib.sha256("\n".join(sorted(recipients)).encode()).hexdigest()[:16]
+
+
+@functools.lru_cache(maxsize=256)
+def _mark(digest: bytes, salt: str) -> str:
+    slow = hashlib.scrypt(digest, salt=salt.encode(), n=2048, r=8, p=1, dklen=16)
+    return f"{salt}.{slow.hex()}"

@@ -1,0 +1,1 @@
+"""Values only: entries, snapshots, plans, errors and paths. Nothing here touches the disk."""

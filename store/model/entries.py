@@ -1,0 +1,133 @@
+"""What a path holds in a state, and how that changes.
+
+Paths are bytes, relative to the workspace and joined by "/"; the root is b"". Object ids are
+the 20 raw bytes. An absent path is None wherever an entry could stand.
+"""
+
+from __future__ import annotations
+
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class Kind(StrEnum):
+    FILE = "file"
+    LINK = "link"
+    FOLDER = "folder"
+    GAP = "gap"
+
+
+class Area(StrEnum):
+    """Which tree of a commit holds an entry."""
+
+    FILES = "files"
+    IGNORED = "ignored"
+    SEALED = "sealed"
+
+
+class Reason(StrEnum):
+    """Why a path was not saved. The values are stored, so they never change."""
+
+    PENDING = "not-scanned"
+    UNWALKED = "never-scanned"
+    TOO_LARGE = "too-large"
+    IGNORED_LIMIT = "ignored-limit"
+    UNREADABLE = "unreadable"
+    CHANGING = "changing"
+    SPECIAL = "special"
+    TOO_DEEP = "too-deep"
+    TOO_MANY = "too-many"
+    CREDENTIAL = "credential"
+    REGENERABLE = "regenerable"
+    EXCLUDED = "excluded"
+    VERSION_CONTROL = "version-control"
+    WORKTREE = "worktree"
+    STORE = "store"
+    SHARED_MEMORY = "shared-memory"
+    QUOTA = "quota"
+    EVICTED = "evicted"
+    FORGOTTEN = "forgotten"
+    DAMAGED = "damaged"
+    NOT_BRAIN = "not-brain"
+    NOT_PUSHED = "not-pushed"
+
+
+# Gaps that every project has and nobody needs to hear about while they stay in place.
+ROUTINE_GAPS = frozenset(
+    {
+        Reason.REGENERABLE,
+        Reason.VERSION_CONTROL,
+        Reason.STORE,
+        Reason.SHARED_MEMORY,
+        Reason.NOT_BRAIN,
+    }
+)
+
+
+class Entry(NamedTuple):
+    """What one path holds."""
+
+    kind: Kind
+    mode: int = 0
+    # A blob for a file or link. For a folder, a handle that only `Trees` can open.
+    oid: bytes = b""
+    area: Area = Area.FILES
+    # Why a gap was not saved. On a folder: the names that it does not list are gaps too.
+    reason: Reason | None = None
+    # Tells two versions apart where the id cannot: of a gap, or of a sealed file.
+    mark: str = ""
+
+    @property
+    def is_content(self) -> bool:
+        return self.kind is Kind.FILE or self.kind is Kind.LINK
+
+
+def is_folder(entry: Entry | None) -> bool:
+    return entry is not None and entry.kind is Kind.FOLDER
+
+
+def is_gap(entry: Entry | None) -> bool:
+    return entry is not None and entry.kind is Kind.GAP
+
+
+def is_ignored(entry: Entry | None) -> bool:
+    """A sealed credential counts: it too stays out of whatever does not name it."""
+    return entry is not None and entry.area is not Area.FILES
+
+
+def is_sealed(entry: Entry | None) -> bool:
+    return entry is not None and entry.area is Area.SEALED
+
+
+def alike(one: Entry | None, other: Entry | None) -> bool:
+    """Whether the disk looks the same in both, leaving aside what a folder contains."""
+    if one is None or other is None:
+        return one is other
+    if one.kind is not other.kind or one.mode != other.mode or one.mark != other.mark:
+        return False
+    return not one.is_content or one.oid == other.oid or one.area is Area.SEALED
+
+
+class Change(NamedTuple):
+    path: bytes
+    before: Entry | None
+    after: Entry | None
+
+    @property
+    def name(self) -> str:
+        """added, deleted or modified; or saved and unsaved, where only our knowledge changed."""
+        before, after = self.before, self.after
+        if before is None:
+            return "added"
+        if after is None:
+            # Looking for the first time and finding nothing is no deletion.
+            return "saved" if before.reason in (Reason.PENDING, Reason.UNWALKED) else "deleted"
+        if before.kind is Kind.GAP and after.kind is not Kind.GAP:
+            return "saved"
+        if before.kind is not Kind.GAP and after.kind is Kind.GAP:
+            return "unsaved"
+        return "modified"
+
+    @property
+    def ignored(self) -> bool:
+        return is_ignored(self.before) or is_ignored(self.after)

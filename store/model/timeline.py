@@ -1,0 +1,121 @@
+"""What a timeline is made of: snapshots, and the calls behind them."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class Cause(StrEnum):
+    CALL = "call"
+    OUTSIDE = "outside"
+    MANUAL = "manual"
+    RESTORE = "restore"
+    SAFETY = "safety"
+
+
+class Effect(StrEnum):
+    """What a call may do to files, which decides the changes that it owns."""
+
+    FILES = "files"  # only the paths that it names
+    SHELL = "shell"  # anything
+    CHECK = "check"  # a command known only to read or test, apart from the paths that it names
+
+
+class Verdict(StrEnum):
+    """How a command's run went. The values are stored, so they never change."""
+
+    PASSED = "passed"
+    FAILED = "failed"
+    UNKNOWN = "unknown"
+
+
+class Call(NamedTuple):
+    """One tool call of an agent. All of its text is already redacted."""
+
+    id: str
+    agent: str
+    session: str
+    turn: str
+    prompt: str
+    tool: str
+    effect: Effect
+    command: str = ""
+    cwd: bytes = b""
+    named: tuple[bytes, ...] = ()
+    # None while the call runs, and where the agent does not say.
+    exit_status: int | None = None
+    # The hook had to let the call run before everything was saved.
+    partial: bool = False
+    # What the call may have touched that nobody could work out beforehand, in words.
+    not_covered: tuple[str, ...] = ()
+    # Roots of the other workspaces that it wrote into.
+    elsewhere: tuple[str, ...] = ()
+    # Git's HEAD when a command began.
+    head: str = ""
+    # Set when a command ends. Read both through `verdicts.judged`, which fills in what is missing.
+    verdict: Verdict | None = None
+    # It runs tests, a linter or a build.
+    is_check: bool = False
+
+    def ended_as(self, told: Call) -> Call:
+        """With the outcome of `told`, which is this call as its after-event gave it."""
+        return self._replace(
+            exit_status=told.exit_status, verdict=told.verdict, is_check=told.is_check
+        )
+
+
+class Run(NamedTuple):
+    """A call as it happened, whether or not it changed anything."""
+
+    call: Call
+    started: float
+    # None while the call is open.
+    ended: float | None = None
+    # The newest snapshot when the call ended: the state that its result speaks of.
+    snapshot: str = ""
+    output: str = ""
+    seq: int = 0
+
+
+class Label(NamedTuple):
+    name: str
+    # Only a person's labels keep a snapshot from being pruned.
+    pinned: bool
+
+
+class Position(NamedTuple):
+    """Where the user's own repository stood."""
+
+    branch: str = ""
+    head: str = ""
+    # The length of HEAD's reflog, from which to read what moved it since.
+    log_size: int = 0
+
+
+class Snapshot(NamedTuple):
+    """One change with one cause. `before` and `after` are ids of state trees."""
+
+    id: str
+    seq: int
+    time: float
+    cause: Cause
+    before: bytes
+    after: bytes
+    call: Call | None = None
+    labels: tuple[Label, ...] = ()
+    position: Position = Position()
+    # How the repository moved, if this was a switch, pull or rebase: "main → feat/tax".
+    divider: str = ""
+    # Another call, or a person, may have made some of these changes.
+    uncertain: bool = False
+    # Only ignored files changed, and no call named or deleted them.
+    churn: bool = False
+    # On a restore or safety snapshot: its plan, and that plan's title.
+    plan: str = ""
+    title: str = ""
+    # The snapshots that this restore took back.
+    undoes: tuple[str, ...] = ()
+    interrupted: bool = False
+    # What the recorder itself did at this point: "paused" or "resumed".
+    note: str = ""

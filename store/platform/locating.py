@@ -1,0 +1,54 @@
+"""From a path as someone typed it to a path in the workspace."""
+
+import os
+from pathlib import Path
+
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.model.paths import path_text
+
+_LONGEST = 4096
+
+
+def locate(root: Path, base: Path, typed: bytes) -> bytes:
+    """A link at the end is the path itself. One on the way is refused, never followed."""
+    if not typed and base != root:
+        typed = b"."
+    if b"\0" in typed or len(typed) > _LONGEST:
+        raise BadInput(
+            f"That is not a path: it holds a NUL, or is over {_LONGEST} bytes.",
+            hint="Name a file or folder in the workspace.",
+        )
+    top = os.fsencode(root)
+    absolute = os.path.normpath(os.path.join(os.fsencode(base), typed))
+    path = relative(top, absolute)
+    if path is None:
+        path = _by_another_name(top, absolute)
+    if path is None:
+        raise BadInput(
+            f"{path_text(typed)} is outside the workspace {root}.",
+            hint="Name a path inside it, or choose that path's workspace with `tm -C DIR`.",
+        )
+    for folder in paths.parents(path):
+        if folder and os.path.islink(paths.join(top, folder)):
+            raise BadInput(
+                f"{path_text(typed)} leads through the symlink {path_text(folder)}.",
+                hint=f"Name the real path, or {path_text(folder)} to mean the link itself.",
+            )
+    return path
+
+
+def relative(root: bytes, absolute: bytes) -> bytes | None:
+    """The path below `root`, if it is there. Both must be normalised."""
+    prefix = root.rstrip(b"/") + b"/"
+    if absolute == root:
+        return b""
+    return absolute[len(prefix) :] if absolute.startswith(prefix) else None
+
+
+def _by_another_name(root: bytes, absolute: bytes) -> bytes | None:
+    """The workspace itself may be reached through a link, as /tmp is on macOS."""
+    for folder in reversed([absolute, *paths.parents(absolute)]):
+        if folder and os.path.realpath(folder) == root:
+            return relative(folder, absolute)
+    return None

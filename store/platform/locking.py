@@ -1,0 +1,31 @@
+"""File locks. They die with their process, so none is ever stale."""
+
+import fcntl
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from agent_time_machine.store.model.errors import Busy
+
+
+@contextmanager
+def file_lock(path: Path, timeout: float) -> Iterator[int]:
+    fd = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        deadline = time.monotonic() + timeout
+        while True:
+            try:
+                fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            except BlockingIOError:
+                if time.monotonic() >= deadline:
+                    raise Busy(
+                        f"Another process has held {path} for over {timeout:.0f} s.",
+                        hint="Try again when it has finished; `tm stop` ends the recorder.",
+                    ) from None
+                time.sleep(0.003)
+        yield fd
+    finally:
+        os.close(fd)

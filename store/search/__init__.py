@@ -1,0 +1,1 @@
+"""Which change added or removed a text, and which one wrote a line."""

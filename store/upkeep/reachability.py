@@ -1,0 +1,92 @@
+"""Which objects the snapshots and plans of a workspace need."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator
+from stat import S_IFDIR
+
+from agent_time_machine.store.model.errors import Damaged
+from agent_time_machine.store.model.plans import Status, StoredPlan
+from agent_time_machine.store.model.progress import Progress
+from agent_time_machine.store.objects.commits import parse_commit
+from agent_time_machine.store.objects.database import BLOB, COMMIT, TREE
+from agent_time_machine.store.objects.layout import tree_rows, unescape
+from agent_time_machine.store.workspace import Workspace
+
+UNSPENT = (Status.PREVIEWED, Status.STAGED, Status.APPLYING, Status.INTERRUPTED)
+
+
+class Reach:
+    """Each method returns the objects that it found for the first time."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        # In the order found. Objects with the same number stood at the same path.
+        self.found: dict[bytes, int] = {}
+        # Commits and trees that could not be opened. Blobs are not read.
+        self.unreadable: set[bytes] = set()
+        self._places: dict[tuple[int, int, bytes], int] = {}
+        self._place_list: list[tuple[int, int, bytes]] = []
+
+    def everything(self, progress: Progress | None = None) -> list[bytes]:
+        """All that the ledger names now, newest first."""
+        new = []
+        commits = self._workspace.snapshots.commits().values()
+        for done, commit in enumerate(commits):
+            if commit not in self.found:
+                new += self.commit(commit)
+                if progress is not None:
+                    progress("finding what is needed", done, len(commits))
+        return new + self.plans(self._workspace.plans.with_status(*UNSPENT))
+
+    def plans(self, plans: Iterable[StoredPlan]) -> list[bytes]:
+        steps = (step for stored in plans for step in stored.plan.steps)
+        entries = (entry for step in steps for entry in (step.expected, step.wanted))
+        return self._walk([(one.oid, BLOB, 0, b"") for one in entries if one and one.is_content])
+
+    def commit(self, commit: bytes) -> list[bytes]:
+        return self._walk([(commit, COMMIT, 0, b"")])
+
+    def files(self, oids: Iterable[bytes]) -> Iterator[tuple[bytes, bytes]]:
+        """Those that are the content of a file, each with the path at which it was first found."""
+        known = self._place_list
+        newer = itertools.islice(reversed(self._places), len(self._places) - len(known))
+        known += [*newer][::-1]
+        for oid in oids:
+            kind, parent, name = known[self.found[oid] - 1]
+            names = []
+            while kind == BLOB and parent:
+                names.append(name)
+                _, parent, name = known[parent - 1]
+            if names and names.pop() in (b"files", b"ignored"):
+                yield oid, b"/".join(map(unescape, reversed(names)))
+
+    def _walk(self, todo: list[tuple[bytes, int, int, bytes]]) -> list[bytes]:
+        found, places, new = self.found, self._places, []
+        while todo:
+            oid, kind, parent, name = todo.pop()
+            if oid in found:
+                continue
+            found[oid] = place = places.setdefault((kind, parent, name), len(places) + 1)
+            new.append(oid)
+            if kind == BLOB:
+                continue
+            held = self._workspace.objects.find(oid)
+            try:
+                if held is None or held[0] != kind:
+                    self.unreadable.add(oid)
+                elif kind == TREE:
+                    todo += [
+                        (below, TREE if mode == S_IFDIR else BLOB, place, name)
+                        for mode, name, below in tree_rows(held[1])
+                        if below not in found
+                    ]
+                else:
+                    # Last in, first out: the after-state is found first, and so is a delta's base.
+                    commit = parse_commit(held[1])
+                    todo += [(one, COMMIT, 0, b"parent") for one in reversed(commit.parents)]
+                    todo.append((commit.tree, TREE, 0, b""))
+            except (Damaged, ValueError):
+                self.unreadable.add(oid)
+        return new
