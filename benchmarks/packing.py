@@ -5,7 +5,7 @@ import shutil
 
 from agent_time_machine.server.actions import recording, upkeep
 from agent_time_machine.server.actions.context import Context
-from agent_time_machine.server.recorder.client import Link
+from agent_time_machine.server.recorder.client import RecorderClient
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.workspace import disk_usage
 from benchmarks.harness.measure import Row, check, output, timed
@@ -20,7 +20,7 @@ def run(bench):
     home = Home(folder / "home", user_home=folder / "user")
     text = b"".join(map(bench.tree.read, bench.tree.sample(100)))[:SIZE]
     lines, rng = text.split(b"\n"), random.Random(0)
-    with Context(home, root, root, Link(home, use_recorder=False)) as ctx:
+    with Context(home, root, root, RecorderClient(home, use_recorder=False)) as ctx:
         for number in range(EDITS):
             lines[rng.randrange(len(lines))] += b"  # %d" % number
             (root / "file").write_bytes(b"\n".join(lines))

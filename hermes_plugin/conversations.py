@@ -78,8 +78,8 @@ class Conversations:
         guessed = False
         if not folder:
             # A chat's conversations begin in the gateway's folder; the TUI's may begin anywhere.
-            unheard = "" if many else host.agent_folder()
-            folders = [one.folder or unheard for one in latest_first] or [unheard]
+            unavailable = "" if many else host.agent_folder()
+            folders = [one.folder or unavailable for one in latest_first] or [unavailable]
             folder = next(filter(None, folders), "") or host.agent_folder()
             guessed = set(folders) != {folder}
         sessions = {one.id for one in latest_first if one.folder == folder}

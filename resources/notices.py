@@ -6,7 +6,7 @@ from agent_time_machine.resources.escaping import path_text
 from agent_time_machine.resources.results import iso
 from agent_time_machine.resources.wording import ago
 from agent_time_machine.store.home.notices import Notice, Topic
-from agent_time_machine.store.model.paths import unstored
+from agent_time_machine.store.model.paths import encode_path
 
 _MAKE_ROOM = "Raise `quota_mb` in config.toml, or leave bulky files out with `tm exclude`."
 
@@ -16,10 +16,12 @@ def notice_text(notice: Notice) -> str:
     if notice.topic is Topic.FAILURE:
         return f"Recording failed {when}: {details['message']} {details['hint']}".rstrip()
     if notice.topic is Topic.NO_ROOM:
-        return no_room_text(path_text(unstored(details["path"])))
+        return no_room_text(path_text(encode_path(details["path"])))
     lost = []
     if details["path"]:
-        lost.append(f"old versions of bulky files, such as {path_text(unstored(details['path']))}")
+        lost.append(
+            f"old versions of bulky files, such as {path_text(encode_path(details['path']))}"
+        )
     if details["snapshots"]:
         lost.append("its oldest snapshots")
     return (

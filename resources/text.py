@@ -117,8 +117,8 @@ def status(result: StatusResult) -> str:
     if reason := result["recorder"]["fallback_reason"]:
         lines.append(f"Not watching: {reason}")
     for agent in result["agents"]:
-        unheard = "in another project only" if agent["last_fired"] else "never"
-        lines.append(f"Hooks of {agent['agent']} last fired: {agent['last_event'] or unheard}")
+        unavailable = "in another project only" if agent["last_fired"] else "never"
+        lines.append(f"Hooks of {agent['agent']} last fired: {agent['last_event'] or unavailable}")
     lines += [f"Waiting for the user: tm approve {id}" for id in result["staged_plans"]]
     lines += _gaps("Not saved", result["gaps"], result["gap_count"])
     return _joined([*lines, *_warnings(result["warnings"])])

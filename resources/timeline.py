@@ -129,7 +129,7 @@ def _fold_repeats(events: Sequence[Event]) -> list[Event]:
 
 
 def _repeat_key(event: Event) -> object:
-    """Equal for saves of the same files, and for churn among ignored files."""
+    """Equal for saves of the same files, and for changes to ignored files alone."""
     snapshot = event.snapshot
     if (
         snapshot is None
@@ -212,7 +212,7 @@ def deletion(snapshot: SnapshotResult, *, brief: bool = False) -> str:
     return words
 
 
-def divider(snapshot: SnapshotResult) -> str:
+def git_move(snapshot: SnapshotResult) -> str:
     files = _file_count(snapshot)
     return f"git: {snapshot['divider']}" + (f", {count(files, 'file')}" if files else "")
 

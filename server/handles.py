@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 PATIENCE_SECONDS = 60.0
 
 
-class Station:
+class WorkspaceHandle:
     def __init__(self, workspace: Workspace, *, watching: bool) -> None:
         self.workspace = workspace
         self.watching = watching
@@ -96,25 +96,25 @@ class Station:
                 self.tracker.close()
 
 
-class Pool:
-    """The stations of one home. The recorder has one; so has a caller that does its own work."""
+class HandlePool:
+    """The handles of one home. The recorder has one; so has a caller that does its own work."""
 
     def __init__(
         self,
         home: Home,
         *,
         watching: bool = False,
-        attend: Callable[[Station], Background] | None = None,
+        attend: Callable[[WorkspaceHandle], Background] | None = None,
     ) -> None:
-        """`attend` gives a new station the thread that records with nobody asking."""
+        """`attend` gives a new handle the thread that records with nobody asking."""
         self.home = home
         self._watching = watching
         self._attend = attend
-        self._stations: dict[str, Station] = {}
+        self._handles: dict[str, WorkspaceHandle] = {}
         self._opening: dict[str, threading.Lock] = {}
 
-    def station(self, root: Path) -> Station:
-        """The folder's station. Its timeline begins here, if it has none."""
+    def handle(self, root: Path) -> WorkspaceHandle:
+        """The folder's handle. Its timeline begins here, if it has none."""
         registration = register(self.home, root)
         watching = (
             self._watching
@@ -123,32 +123,32 @@ class Pool:
             and not self.home.registry.never_scanned(root)
         )
         with self._opening.setdefault(registration.id, threading.Lock()):
-            station = self._stations.get(registration.id)
-            if station is not None:
-                same = station.workspace.root == root and station.watching == watching
-                if same and not station.workspace.sql.replaced():
-                    station.last_wanted = time.monotonic()
-                    return station
-                self._stations.pop(registration.id).close()
-            station = Station(Workspace(self.home, registration), watching=watching)
+            handle = self._handles.get(registration.id)
+            if handle is not None:
+                same = handle.workspace.root == root and handle.watching == watching
+                if same and not handle.workspace.sql.replaced():
+                    handle.last_wanted = time.monotonic()
+                    return handle
+                self._handles.pop(registration.id).close()
+            handle = WorkspaceHandle(Workspace(self.home, registration), watching=watching)
             if self._attend is not None and not registration.origin:
-                station.tracker.writer.publishes_later = True
-                station.background = self._attend(station)
-            self._stations[registration.id] = station
-            return station
+                handle.tracker.writer.publishes_later = True
+                handle.background = self._attend(handle)
+            self._handles[registration.id] = handle
+            return handle
 
     def use(self, root: Path, timeout: float = PATIENCE_SECONDS) -> AbstractContextManager[Tracker]:
-        return self.station(root).use(timeout)
+        return self.handle(root).use(timeout)
 
-    def stations(self) -> list[Station]:
-        return [*self._stations.values()]
+    def handles(self) -> list[WorkspaceHandle]:
+        return [*self._handles.values()]
 
-    def retire(self, station: Station) -> None:
-        with self._opening[station.workspace.id]:
-            if self._stations.get(station.workspace.id) is station:
-                del self._stations[station.workspace.id]
-            station.close()
+    def retire(self, handle: WorkspaceHandle) -> None:
+        with self._opening[handle.workspace.id]:
+            if self._handles.get(handle.workspace.id) is handle:
+                del self._handles[handle.workspace.id]
+            handle.close()
 
     def close(self) -> None:
-        for station in self.stations():
-            self.retire(station)
+        for handle in self.handles():
+            self.retire(handle)

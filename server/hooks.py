@@ -6,21 +6,21 @@ import sys
 from pathlib import Path
 
 from agent_time_machine.server.recorder import pruning
-from agent_time_machine.server.recorder.client import Link
+from agent_time_machine.server.recorder.client import RecorderClient
 from agent_time_machine.server.runtime.environment import find_home, recorder_wanted
 from agent_time_machine.store.model.errors import TimeMachineError
 
 
 def main() -> None:
     if "--end-if-hung" in sys.argv[2:]:
-        Link(find_home(sys.argv[1]), use_recorder=True).end_if_hung()
+        RecorderClient(find_home(sys.argv[1]), use_recorder=True).end_if_hung()
         return
     request = sys.stdin.buffer.read()
     try:
-        link = Link(find_home(sys.argv[1]), use_recorder=recorder_wanted())
-        with contextlib.closing(link):
-            reply = link.ask("hooks.answer", Path(), {"request": request.decode("latin-1")})
-            pruning.start_if_needed(link.pool.stations())
+        recorder = RecorderClient(find_home(sys.argv[1]), use_recorder=recorder_wanted())
+        with contextlib.closing(recorder):
+            reply = recorder.ask("hooks.answer", Path(), {"request": request.decode("latin-1")})
+            pruning.start_if_needed(recorder.pool.handles())
     except TimeMachineError as error:
         from agent_time_machine.server.events.answering import refuse
 

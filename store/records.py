@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import Any
 
 from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason
-from agent_time_machine.store.model.paths import stored, unstored
+from agent_time_machine.store.model.paths import decode_path, encode_path
 from agent_time_machine.store.model.plans import Plan, Step
 from agent_time_machine.store.model.timeline import (
     Call,
@@ -22,17 +22,23 @@ from agent_time_machine.store.model.timeline import (
 from agent_time_machine.store.redaction.redacting import redact
 
 Record = dict[str, Any]
+# The fields whose stored names differ from the model's.
+_STORED_NAMES = {"ignored_only": "churn", "git_move": "divider"}
+_FIELD_NAMES = {stored: field for field, stored in _STORED_NAMES.items()}
 
 
 def call_record(call: Call) -> Record:
-    return _set_fields(call) | {"cwd": stored(call.cwd), "named": [stored(p) for p in call.named]}
+    return _set_fields(call) | {
+        "cwd": decode_path(call.cwd),
+        "named": [decode_path(p) for p in call.named],
+    }
 
 
 def call_from(record: Record) -> Call:
     fields = _known_fields(Call, record)
     fields["effect"] = Effect(record["effect"])
-    fields["cwd"] = unstored(record["cwd"])
-    fields["named"] = tuple(map(unstored, record["named"]))
+    fields["cwd"] = encode_path(record["cwd"])
+    fields["named"] = tuple(map(encode_path, record["named"]))
     if "verdict" in record:
         fields["verdict"] = Verdict(record["verdict"])
     command = _text(record.get("command", ""))
@@ -87,12 +93,12 @@ def entry_from(record: list[Any] | None) -> Entry | None:
 def plan_record(plan: Plan) -> Record:
     return plan._asdict() | {
         "steps": [
-            [stored(path), entry_record(expected), entry_record(wanted), *rest]
+            [decode_path(path), entry_record(expected), entry_record(wanted), *rest]
             for path, expected, wanted, *rest in plan.steps
         ],
-        "conflicts": [[stored(path), reason] for path, reason in plan.conflicts],
-        "gaps": [[stored(path), entry_record(entry)] for path, entry in plan.gaps],
-        "destination": stored(plan.destination),
+        "conflicts": [[decode_path(path), reason] for path, reason in plan.conflicts],
+        "gaps": [[decode_path(path), entry_record(entry)] for path, entry in plan.gaps],
+        "destination": decode_path(plan.destination),
     }
 
 
@@ -100,14 +106,14 @@ def plan_from(record: Record) -> Plan:
     return Plan(
         redact(record["title"]),
         tuple(
-            Step(unstored(path), entry_from(expected), entry_from(wanted), note, merged)
+            Step(encode_path(path), entry_from(expected), entry_from(wanted), note, merged)
             for path, expected, wanted, note, merged in record["steps"]
         ),
-        tuple((unstored(path), reason) for path, reason in record["conflicts"]),
-        tuple((unstored(path), gap) for path, row in record["gaps"] if (gap := entry_from(row))),
+        tuple((encode_path(path), reason) for path, reason in record["conflicts"]),
+        tuple((encode_path(path), gap) for path, row in record["gaps"] if (gap := entry_from(row))),
         tuple(map(redact, record["warnings"])),
         tuple(record["undoes"]),
-        unstored(record["destination"]),
+        encode_path(record["destination"]),
         record["note"],
     )
 
@@ -120,13 +126,17 @@ def _text(value: object) -> str:
 
 def _set_fields(value: Call | Snapshot) -> Record:
     defaults = value._field_defaults
-    return {k: v for k, v in value._asdict().items() if k not in defaults or v != defaults[k]}
+    return {
+        _STORED_NAMES.get(name, name): field
+        for name, field in value._asdict().items()
+        if name not in defaults or field != defaults[name]
+    }
 
 
 def _known_fields(kind: type[Call] | type[Snapshot], record: Record) -> Record:
     """Fields that a later release added are passed over, so that it need not raise the format."""
     return {
-        key: tuple(value) if isinstance(value, list) else value
+        name: tuple(value) if isinstance(value, list) else value
         for key, value in record.items()
-        if key in kind._fields
+        if (name := _FIELD_NAMES.get(key, key)) in kind._fields
     }

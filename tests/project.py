@@ -12,8 +12,8 @@ from types import SimpleNamespace
 
 from agent_time_machine.server.actions import plans, recording
 from agent_time_machine.server.actions.context import Context
-from agent_time_machine.server.handles import Pool
-from agent_time_machine.server.recorder.client import Link
+from agent_time_machine.server.handles import HandlePool
+from agent_time_machine.server.recorder.client import RecorderClient
 from agent_time_machine.server.runtime.environment import find_home
 from agent_time_machine.store.model.ids import new_id
 from agent_time_machine.store.model.timeline import Call, Effect
@@ -46,9 +46,9 @@ class Project:
         root.mkdir(parents=True, exist_ok=True)
         self.root = root.resolve()
         self.home = find_home(home and str(home))
-        self.pool = Pool(self.home, watching=watching)
-        link = Link(self.home, use_recorder=recorder, pool=self.pool)
-        self.ctx = Context(self.home, self.root, self.root, link)
+        self.pool = HandlePool(self.home, watching=watching)
+        recorder = RecorderClient(self.home, use_recorder=recorder, pool=self.pool)
+        self.ctx = Context(self.home, self.root, self.root, recorder)
         self._recorder = recorder
 
     def __enter__(self):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.actions.finding.recovering import recover
-from agent_time_machine.server.recorder.client import Link
+from agent_time_machine.server.recorder.client import RecorderClient
 from agent_time_machine.store.home.home import Home
 from benchmarks.accuracy.edits import applied
 from benchmarks.harness.history import Agent
@@ -46,7 +46,7 @@ def recorded(project, case):
 
 def recovered(root, home, output):
     opened = Home(home, user_home=home.parent / "user")
-    with Context(opened, root, root, Link(opened, use_recorder=False)) as ctx:
+    with Context(opened, root, root, RecorderClient(opened, use_recorder=False)) as ctx:
         return recover(ctx, output)
 
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_time_machine.server.handles import Pool
+from agent_time_machine.server.handles import HandlePool
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.model.ids import new_id
 from agent_time_machine.store.model.timeline import Call, Effect
@@ -36,7 +36,7 @@ class Agent:
     def __init__(self, root, home):
         self.root = root
         self.session = "session-0"
-        self._pool = Pool(Home(home, user_home=home.parent / "user"))
+        self._pool = HandlePool(Home(home, user_home=home.parent / "user"))
         with self._pool.use(root) as tracker:
             taking.take(tracker, None, None)
 

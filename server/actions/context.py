@@ -9,11 +9,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from agent_time_machine.server.recorder.client import Link
+from agent_time_machine.server.recorder.client import RecorderClient
 from agent_time_machine.server.runtime.environment import find_home, recorder_wanted
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.model.errors import BadInput, Busy, CannotWrite, NotRecorded
-from agent_time_machine.store.model.paths import path_bytes, stored
+from agent_time_machine.store.model.paths import decode_path, path_bytes
 from agent_time_machine.store.platform.locating import locate
 from agent_time_machine.store.workspace import Workspace
 
@@ -26,24 +26,24 @@ MOST_PATHS = 10_000
 class Context:
     """Safe to share between threads. Those made by `at` and `rooted` close with their source."""
 
-    def __init__(self, home: Home, root: Path, base: Path, link: Link) -> None:
+    def __init__(self, home: Home, root: Path, base: Path, recorder: RecorderClient) -> None:
         self.home = home
         self.root = root
         # Typed paths are relative to this folder.
         self.base = base
-        self.link = link
+        self.recorder = recorder
         self._opened: dict[Path, Workspace] = {}
         self._lock = threading.Lock()
 
     @classmethod
     def open(cls, home: str | None = None, directory: str | None = None) -> Context:
         found = find_home(home)
-        link = Link(found, use_recorder=recorder_wanted())
+        recorder = RecorderClient(found, use_recorder=recorder_wanted())
         if directory is not None:
             root = Path(os.path.realpath(os.path.expanduser(directory)))
-            return cls(found, root, root, link)
+            return cls(found, root, root, recorder)
         here = _current_folder()
-        return cls(found, found.registry.enclosing(here) or here, here, link)
+        return cls(found, found.registry.enclosing(here) or here, here, recorder)
 
     def at(self, folder: Path) -> Context:
         """The workspace that holds this folder."""
@@ -89,7 +89,7 @@ class Context:
 
     def ask(self, operation: str, *, progress: Progress | None = None, **arguments: Any) -> Any:
         """Run a function of `recorder.operations`, named "module.function", as the writer."""
-        return self.link.ask(operation, self.root, arguments, progress)
+        return self.recorder.ask(operation, self.root, arguments, progress)
 
     def catch_up(self, paths: Iterable[bytes] = (), *, flush: bool = True) -> list[str]:
         """Record what is new before reading. Returns warnings if that could not be done.
@@ -99,7 +99,9 @@ class Context:
         if not self.recorded or self.pulled:
             return []
         try:
-            return list(self.ask("recording.catch_up", paths=[*map(stored, paths)], flush=flush))
+            return list(
+                self.ask("recording.catch_up", paths=[*map(decode_path, paths)], flush=flush)
+            )
         except (Busy, CannotWrite) as error:
             return [f"The newest changes are not recorded yet. {error.message} {error.hint}"]
 
@@ -118,7 +120,7 @@ class Context:
         with self._lock:
             while self._opened:
                 self._opened.popitem()[1].close()
-        self.link.close()
+        self.recorder.close()
 
     def __enter__(self) -> Context:
         return self
@@ -127,7 +129,7 @@ class Context:
         self.close()
 
     def _derived(self, root: Path) -> Context:
-        derived = Context(self.home, root, root, self.link)
+        derived = Context(self.home, root, root, self.recorder)
         derived._opened, derived._lock = self._opened, self._lock
         return derived
 

@@ -37,13 +37,13 @@ def doctor(ctx: Context, *, repair: bool = False, progress: Progress | None = No
         "workspace_count": 0,
         "snapshot_count": 0,
         "object_count": 0,
-        "recorder": ctx.link.condition(),
+        "recorder": ctx.recorder.condition(),
         "agents": [],
         "warnings": [],
     }
     if result["recorder"] == "hung":
         hint = "The next command replaces it, and so does `tm doctor --repair`."
-        ended = repair and ctx.link.stop()
+        ended = repair and ctx.recorder.stop()
         hung = problem("recorder", "The recorder does not answer.", hint)
         (result["repaired"] if ended else result["problems"]).append(hung)
     try:
@@ -55,7 +55,7 @@ def doctor(ctx: Context, *, repair: bool = False, progress: Progress | None = No
         if result["repaired"]:
             with contextlib.suppress(TimeMachineError):  # A problem that remains says why.
                 ctx.catch_up()
-            result["recorder"] = ctx.link.condition()
+            result["recorder"] = ctx.recorder.condition()
         _protection(ctx, result)
     except BadSettings as error:
         result["problems"].append(problem("settings", error.message, error.hint))
@@ -81,7 +81,7 @@ def _stores(ctx: Context, result: DoctorResult, repair: bool, progress: Progress
         checked = checking.check(ctx.home, registration, progress)
         found = checked.faults
         if found and repair:
-            ctx.link.stop()  # It may hold a damaged ledger open.
+            ctx.recorder.stop()  # It may hold a damaged ledger open.
             ctx.close()
             gone = repairing.repair(ctx.home, registration, checked.findings, progress)
             result["gone"] += [fault_result(fault, gone=True) for fault in gone]

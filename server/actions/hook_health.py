@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from agent_time_machine.resources.escaping import valid_text
 from agent_time_machine.resources.results import iso
 from agent_time_machine.resources.wording import ago
-from agent_time_machine.server.events.hook_status import pulse, pulses
+from agent_time_machine.server.events.hook_status import status_of, statuses
 from agent_time_machine.server.setup import manifest
 from agent_time_machine.server.setup.site import names_hook
 
@@ -34,15 +34,15 @@ def agents(ctx: Context) -> list[AgentResult]:
         heard.setdefault(installation.agent, None)
     results: list[AgentResult] = []
     for agent, when in heard.items():
-        beat = pulse(ctx.home.path, agent)
+        status = status_of(ctx.home.path, agent)
         results.append(
             {
                 "agent": agent,
                 "last_event": iso(when) if when else None,
-                "last_fired": iso(beat.fired) if beat.fired else None,
-                "last_failed": iso(beat.failed) if beat.failed else None,
-                "failure": valid_text(beat.failure) or None,
-                "hook_ms": beat.milliseconds,
+                "last_fired": iso(status.fired) if status.fired else None,
+                "last_failed": iso(status.failed) if status.failed else None,
+                "failure": valid_text(status.failure) or None,
+                "hook_ms": status.milliseconds,
             }
         )
     return results
@@ -53,14 +53,14 @@ def warnings(ctx: Context) -> list[str]:
 
 
 def _warnings(ctx: Context) -> Iterator[str]:
-    beats = pulses(ctx.home.path)
-    for agent, beat in beats.items():
-        if beat.failed and (beat.failing or time.time() - beat.failed < _NEWS_SECONDS):
-            since = "" if beat.failing else ", and has worked since"
-            yield f"The {agent} hook failed {ago(iso(beat.failed))}{since}: {beat.failure}"
+    by_agent = statuses(ctx.home.path)
+    for agent, status in by_agent.items():
+        if status.failed and (status.failing or time.time() - status.failed < _NEWS_SECONDS):
+            since = "" if status.failing else ", and has worked since"
+            yield f"The {agent} hook failed {ago(iso(status.failed))}{since}: {status.failure}"
     silent = []
     for one in _installations(ctx):
-        known = beats.get(one.agent)
+        known = by_agent.get(one.agent)
         again = f"`tm setup {one.agent}{' --project' * bool(one.project)}`"
         if not os.path.exists(one.python):
             yield f"The {one.agent} hook runs {one.python}, which is gone. Run {again}."

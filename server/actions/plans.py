@@ -17,7 +17,7 @@ from agent_time_machine.server.actions.context import Context
 from agent_time_machine.store.history.versions import last_whole
 from agent_time_machine.store.model.entries import Change
 from agent_time_machine.store.model.errors import BadInput, Damaged
-from agent_time_machine.store.model.paths import stored
+from agent_time_machine.store.model.paths import decode_path
 from agent_time_machine.store.model.plans import Status, StoredPlan
 from agent_time_machine.store.plans.lookup import (
     find_plan,
@@ -49,8 +49,8 @@ def restore(
     if to is not None:
         if not to or "\0" in to:
             raise BadInput("--to needs a folder's name.", hint="Give a new or empty folder.")
-        to = stored(os.fsencode(os.path.realpath(os.path.expanduser(to))))
-    chosen = [*map(stored, ctx.paths(paths))]
+        to = decode_path(os.fsencode(os.path.realpath(os.path.expanduser(to))))
+    chosen = [*map(decode_path, ctx.paths(paths))]
     if id == "last" and ctx.recorded and not ctx.root.is_dir():
         # The newest snapshot may be of the deletion, or of half of it.
         id = whole.id if (whole := last_whole(ctx.workspace)) else id
@@ -96,7 +96,7 @@ def undo(
     force: bool = False,
     by_person: bool = False,
 ) -> PlanResult:
-    chosen = [*map(stored, ctx.paths(paths))]
+    chosen = [*map(decode_path, ctx.paths(paths))]
     return _ask(
         ctx,
         "undo",
@@ -115,7 +115,7 @@ def redo(ctx: Context, *, force: bool = False, by_person: bool = False) -> PlanR
 
 def narrow(ctx: Context, plan_id: str, paths: Iterable[str]) -> PlanResult:
     """`paths` are spelt as the plan gives them."""
-    return _ask(ctx, "narrow", plan_id=plan_id, paths=[stored(path_bytes(p)) for p in paths])
+    return _ask(ctx, "narrow", plan_id=plan_id, paths=[decode_path(path_bytes(p)) for p in paths])
 
 
 def stage(ctx: Context, plan_id: str) -> PlanResult:

@@ -79,7 +79,7 @@ def exclude(ctx: Context, typed: str) -> dict[str, str]:
 
 
 def stop(ctx: Context) -> dict[str, bool]:
-    return {"stopped": ctx.link.stop()}
+    return {"stopped": ctx.recorder.stop()}
 
 
 def _check_label(name: str) -> None:

@@ -39,7 +39,7 @@ def status(ctx: Context, *, measure: bool = True) -> StatusResult:
         "latest": None,
         "snapshot_count": 0,
         "store_bytes": 0,
-        "recorder": ctx.link.describe(ctx.root),
+        "recorder": ctx.recorder.describe(ctx.root),
         "agents": hook_health.agents(ctx),
         "gaps": [],
         "gap_count": 0,

@@ -7,6 +7,5 @@ adapters/    one for each agent: its payloads as `events.Event`, and its spellin
 routing      the workspaces that a call's paths belong to
 recording    an event as calls on those workspaces
 listeners/   what else wants to hear of events
-pruning      the quota, where there is no recorder
-pulse        when each agent's hook last fired and failed
+hook_status  when each agent's hook last fired and failed
 """

@@ -20,13 +20,13 @@ from agent_time_machine.server.runtime import log
 from agent_time_machine.store.model.errors import NewerFormat, TimeMachineError
 
 if TYPE_CHECKING:
-    from agent_time_machine.server.handles import Pool
+    from agent_time_machine.server.handles import HandlePool
 
 NOTHING = b"{}"
 _LONGEST_FAILURE = 600
 
 
-def answer(pool: Pool, raw: bytes) -> bytes:
+def answer(pool: HandlePool, raw: bytes) -> bytes:
     from agent_time_machine.server.events.recording import record
     from agent_time_machine.server.events.telling import take_notices
 

@@ -28,7 +28,7 @@ _MOST_REMARKS = 10
 _UNQUOTED = "some of its paths are known only once it runs"
 
 
-class Share(NamedTuple):
+class WorkspaceCall(NamedTuple):
     """One workspace's part in a call."""
 
     call: Call
@@ -36,10 +36,10 @@ class Share(NamedTuple):
     swept: tuple[bytes, ...] = ()
 
 
-class Described(NamedTuple):
+class DescribedCall(NamedTuple):
     # With no paths yet.
     call: Call
-    shares: dict[Path, Share]
+    shares: dict[Path, WorkspaceCall]
     output: str
     targets: Targets
 
@@ -52,7 +52,7 @@ def prompt_text(text: str) -> str:
     return valid_text(head(text, _LONGEST_PROMPT))
 
 
-def describe(home: Home, routes: Routes, agent: str, event: Event, tool: Tool) -> Described:
+def describe(home: Home, routes: Routes, agent: str, event: Event, tool: Tool) -> DescribedCall:
     assert tool.effect is not None
     cwd = os.path.realpath(os.path.join(event.root, event.cwd))
     targets, effect = Targets(folders=(cwd,)), tool.effect
@@ -103,8 +103,10 @@ def describe(home: Home, routes: Routes, agent: str, event: Event, tool: Tool) -
             cwd=next(iter(_below(root, [cwd])), b""),
             named=_below(root, [path for path in named if roots[path] == root]),
         )
-        shares[root] = Share(share, _below(root, [path for path in swept if roots[path] == root]))
-    return Described(call, shares, _output(tool, targets, call.verdict), targets)
+        shares[root] = WorkspaceCall(
+            share, _below(root, [path for path in swept if roots[path] == root])
+        )
+    return DescribedCall(call, shares, _output(tool, targets, call.verdict), targets)
 
 
 def _below(root: Path, absolute: list[str]) -> tuple[bytes, ...]:

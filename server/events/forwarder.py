@@ -119,7 +119,7 @@ def _read_all(fd: int) -> bytes:
 
 
 def _note_failure(home: bytes, agent: bytes, message: bytes) -> None:
-    """As `pulse.failed` would, if it could be reached."""
+    """As `hook_status.failed` would, if it could be reached."""
     try:
         flags = posix.O_WRONLY | posix.O_CREAT | posix.O_TRUNC
         fd = posix.open(home + b"/hooks/" + agent + b".failed", flags, 0o600)

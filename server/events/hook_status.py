@@ -17,7 +17,7 @@ FOLDER = "hooks"
 _COSTS_KEPT = 25
 
 
-class Pulse(NamedTuple):
+class HookStatus(NamedTuple):
     # The last event that was handled without a failure.
     fired: float | None
     failed: float | None
@@ -30,21 +30,21 @@ class Pulse(NamedTuple):
         return self.failed is not None and self.failed >= (self.fired or 0)
 
 
-def pulses(home: Path) -> dict[str, Pulse]:
+def statuses(home: Path) -> dict[str, HookStatus]:
     """For each agent whose hook has ever run."""
     try:
         names = os.listdir(home / FOLDER)
     except OSError:
         return {}
     agents = {name.rpartition(".")[0] for name in names if name.endswith((".fired", ".failed"))}
-    return {agent: pulse(home, agent) for agent in sorted(agents)}
+    return {agent: status_of(home, agent) for agent in sorted(agents)}
 
 
-def pulse(home: Path, agent: str) -> Pulse:
+def status_of(home: Path, agent: str) -> HookStatus:
     fired, text = _read(home, agent, "fired")
     costs = sorted(int(word) for word in text.split() if word.isascii() and word.isdigit())
     median = round(costs[len(costs) // 2] / 1000, 1) if costs else None
-    return Pulse(fired, *_read(home, agent, "failed"), median)
+    return HookStatus(fired, *_read(home, agent, "failed"), median)
 
 
 def fired(home: Path, agent: str, seconds: float) -> None:

@@ -8,13 +8,18 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from agent_time_machine.server.events.describing import Described, describe, name_text, prompt_text
+from agent_time_machine.server.events.describing import (
+    DescribedCall,
+    describe,
+    name_text,
+    prompt_text,
+)
 from agent_time_machine.server.events.events import Event, Moment
-from agent_time_machine.server.events.listeners import Heard, listeners
+from agent_time_machine.server.events.listeners import RecordedEvent, listeners
 from agent_time_machine.server.events.protocol import Request
 from agent_time_machine.server.events.restores import restores_text
 from agent_time_machine.server.events.routing import Routes
-from agent_time_machine.server.handles import Pool, Station
+from agent_time_machine.server.handles import HandlePool, WorkspaceHandle
 from agent_time_machine.store.model.errors import BadInput, Busy, TimeMachineError
 from agent_time_machine.store.model.timeline import Call, Effect, Run
 from agent_time_machine.store.privacy.calls import public_output
@@ -31,7 +36,7 @@ _READING_SHARE = 0.6
 _PASSING_SECONDS = 0.2
 
 
-def record(pool: Pool, request: Request, event: Event) -> str:
+def record(pool: HandlePool, request: Request, event: Event) -> str:
     """Returns what the model should be told."""
     workspace = request.fields.get("workspace", "")
     if not os.path.isabs(workspace or event.root):
@@ -40,7 +45,7 @@ def record(pool: Pool, request: Request, event: Event) -> str:
             hint="If that goes on, upgrade agent-time-machine and run `tm setup`.",
         )
     routes = Routes(pool.home, event, workspace, request.agent)
-    heard, described = Heard(pool, request.agent, event, routes.root), None
+    heard, described = RecordedEvent(pool, request.agent, event, routes.root), None
     if event.tool and event.tool.effect:
         described = describe(pool.home, routes, request.agent, event, event.tool)
         heard = heard._replace(call=described.call, tests=described.targets.tests)
@@ -54,7 +59,7 @@ def record(pool: Pool, request: Request, event: Event) -> str:
 
 
 class _Recording:
-    def __init__(self, pool: Pool, request: Request, event: Event, root: Path) -> None:
+    def __init__(self, pool: HandlePool, request: Request, event: Event, root: Path) -> None:
         self._pool = pool
         self._request = request
         self._event = event
@@ -64,7 +69,7 @@ class _Recording:
         self._failure: TimeMachineError | None = None
         self.told = ""
 
-    def run(self, described: Described | None) -> Call | None:
+    def run(self, described: DescribedCall | None) -> Call | None:
         moment, call = self._event.moment, None
         if described is not None:
             call = self._begin(described) if moment is Moment.BEFORE else self._end(described)
@@ -76,19 +81,19 @@ class _Recording:
             raise self._failure
         return call
 
-    def _begin(self, described: Described) -> Call:
+    def _begin(self, described: DescribedCall) -> Call:
         shares = dict(described.shares)
         own = shares.pop(self._root)
-        station = self._pool.station(self._root)
+        handle = self._pool.handle(self._root)
         if own.call.effect is Effect.SHELL:
-            while station.tracker.surveying and not self._is_past(_SURVEY_SHARE):
+            while handle.tracker.surveying and not self._is_past(_SURVEY_SHARE):
                 time.sleep(0.02)
 
         def begin(tracker: Tracker, call: Call, swept: tuple[bytes, ...]) -> Call:
             late = self._is_past(1)
             return calls.begin_call(tracker, call, self._key, swept, stop=self._stop, late=late)
 
-        with station.use() as tracker:
+        with handle.use() as tracker:
             call = begin(tracker, own.call._replace(elsewhere=(*map(str, shares),)), own.swept)
             self._tell(tracker)
             if is_paused(tracker):
@@ -98,66 +103,66 @@ class _Recording:
                 begin(tracker, share.call._replace(turn=call.turn, prompt=call.prompt), share.swept)
         return call
 
-    def _end(self, described: Described) -> Call:
-        station, call = self._pool.station(self._root), described.shares[self._root].call
+    def _end(self, described: DescribedCall) -> Call:
+        handle, call = self._pool.handle(self._root), described.shares[self._root].call
         # The call has changed what its paths mean, so only the before-event knows where it wrote.
-        opened = calls.open_run(station.workspace, *self._who, self._key)
+        opened = calls.open_run(handle.workspace, *self._who, self._key)
         written = []
         for root in opened.call.elsewhere if opened else ():
             with self._aside():
-                if self._end_elsewhere(self._pool.station(Path(root)), described):
+                if self._end_elsewhere(self._pool.handle(Path(root)), described):
                     written.append(root)
-        with station.use() as tracker:
+        with handle.use() as tracker:
             call = call._replace(elsewhere=tuple(written))
-            self._end_call(station, tracker, call, described)
+            self._end_call(handle, tracker, call, described)
             self._tell(tracker)
         return opened.call.ended_as(call) if opened else call
 
-    def _end_elsewhere(self, station: Station, described: Described) -> bool:
-        with station.use() as tracker:
-            opened = calls.open_run(station.workspace, *self._who, self._key)
+    def _end_elsewhere(self, handle: WorkspaceHandle, described: DescribedCall) -> bool:
+        with handle.use() as tracker:
+            opened = calls.open_run(handle.workspace, *self._who, self._key)
             if opened is None:
                 return False
             call = opened.call.ended_as(described.call)
-            return self._end_call(station, tracker, call, described)
+            return self._end_call(handle, tracker, call, described)
 
     def _end_call(
-        self, station: Station, tracker: Tracker, call: Call, described: Described
+        self, handle: WorkspaceHandle, tracker: Tracker, call: Call, described: DescribedCall
     ) -> bool:
         """Says whether it changed anything there."""
         learn_from_command(tracker, described.targets)
         output = public_output(Privacy(tracker.workspace), Run(call, 0, output=described.output))
-        return bool(calls.end_call(tracker, call, self._key, output, stop=self._gives_way(station)))
+        return bool(calls.end_call(tracker, call, self._key, output, stop=self._gives_way(handle)))
 
     def _mark_turn(self) -> None:
-        event, station = self._event, self._pool.station(self._root)
+        event, handle = self._event, self._pool.handle(self._root)
         if event.moment is not Moment.START:
             keys = [*map(name_text, event.settled)] if event.moment is Moment.SETTLED else None
-            left = calls.open_runs(station.workspace, *self._who, keys)
+            left = calls.open_runs(handle.workspace, *self._who, keys)
             if keys is not None and not left:
                 return
             for root in dict.fromkeys(root for run in left for root in run.call.elsewhere):
                 with self._aside(), self._pool.use(Path(root)) as tracker:
                     calls.end_turn(tracker, *self._who, keys, stop=self._stop)
-            with station.use() as tracker:
+            with handle.use() as tracker:
                 calls.end_turn(tracker, *self._who, keys, stop=self._stop)
                 if event.moment is Moment.PROMPT:
                     turn, prompt = name_text(event.turn), prompt_text(event.prompt)
                     calls.begin_turn(tracker, *self._who, turn, prompt)
             if keys is not None:
                 return
-        with station.use() as tracker:
+        with handle.use() as tracker:
             record_burst(tracker, self._stop)
             self._tell(tracker)
 
     def _pass_by(self) -> None:
         """An event that changes no file. It never waits long for the lock."""
-        event, station = self._event, self._pool.station(self._root)
+        event, handle = self._event, self._pool.handle(self._root)
         if event.tool and event.tool.name.endswith("time_machine_undo"):
             session = self._who[1] if event.moment is Moment.BEFORE else None
-            calls.note_undoing(station.workspace, session)
+            calls.note_undoing(handle.workspace, session)
         if event.reaches_model:
-            with contextlib.suppress(Busy), station.use(_PASSING_SECONDS) as tracker:
+            with contextlib.suppress(Busy), handle.use(_PASSING_SECONDS) as tracker:
                 self._tell(tracker)
 
     def _tell(self, tracker: Tracker) -> None:
@@ -173,9 +178,9 @@ class _Recording:
         except TimeMachineError as error:
             self._failure = error
 
-    def _gives_way(self, station: Station) -> calls.Stop:
+    def _gives_way(self, handle: WorkspaceHandle) -> calls.Stop:
         """After a call, the recorder may read on without the agent, until the next call comes."""
-        return lambda: self._stop() and (station.background is None or station.is_wanted())
+        return lambda: self._stop() and (handle.background is None or handle.is_wanted())
 
     def _stop(self) -> bool:
         return self._is_past(_READING_SHARE)

@@ -13,25 +13,25 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
-    from agent_time_machine.server.handles import Pool, Station
+    from agent_time_machine.server.handles import HandlePool, WorkspaceHandle
     from agent_time_machine.store.model.progress import Progress
     from agent_time_machine.store.recording.tracker import Tracker
 
 
 class Job(NamedTuple):
-    pool: Pool
+    pool: HandlePool
     root: Path
     progress: Progress | None = None
 
     @property
-    def station(self) -> Station:
-        return self.pool.station(self.root)
+    def handle(self) -> WorkspaceHandle:
+        return self.pool.handle(self.root)
 
     def writer(self) -> AbstractContextManager[Tracker]:
         """The locked writer, once the whole tree has been read."""
-        station = self.station
-        station.wait_until_whole(self.progress)
-        return station.use()
+        handle = self.handle
+        handle.wait_until_whole(self.progress)
+        return handle.use()
 
 
 def run(operation: str, job: Job, arguments: Mapping[str, Any]) -> Any:

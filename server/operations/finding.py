@@ -5,20 +5,20 @@ from agent_time_machine.server.operations.plans import keep
 from agent_time_machine.store.finding.planning import plan_reversal
 from agent_time_machine.store.finding.reverting import Piece
 from agent_time_machine.store.history.points import resolve
-from agent_time_machine.store.model.paths import unstored
+from agent_time_machine.store.model.paths import encode_path
 from agent_time_machine.store.model.plans import Status
 from agent_time_machine.store.plans.lookup import find_plan
-from agent_time_machine.store.recording.capture import Occasion, capture
+from agent_time_machine.store.recording.capture import CaptureRequest, capture
 
 _STAGED = "staged by finding"
 
 
 def stage(job: Job, id: str, pieces: list[tuple[str, int | None]], override: bool) -> str:
     """Only the newest of these waits for the person. An older one can still be named."""
-    chosen = [Piece(unstored(path), hunk) for path, hunk in pieces]
+    chosen = [Piece(encode_path(path), hunk) for path, hunk in pieces]
     with job.writer() as tracker:
         workspace = tracker.workspace
-        present = capture(tracker, Occasion(flush=True, progress=job.progress)).present
+        present = capture(tracker, CaptureRequest(flush=True, progress=job.progress)).present
         snapshot = resolve(workspace, id).snapshot
         plan_id = keep(
             tracker, plan_reversal(tracker, present, snapshot, chosen, override=override)

@@ -12,13 +12,13 @@ from agent_time_machine.store.history.points import Point, resolve
 from agent_time_machine.store.history.selection import Scope, Selection
 from agent_time_machine.store.model.entries import Entry
 from agent_time_machine.store.model.errors import BadInput
-from agent_time_machine.store.model.paths import unstored
+from agent_time_machine.store.model.paths import encode_path
 from agent_time_machine.store.model.plans import Plan, Status
 from agent_time_machine.store.plans import applying, narrowing, sealed
 from agent_time_machine.store.plans.lookup import find_plan
 from agent_time_machine.store.plans.restoring import plan_copy, plan_restore
 from agent_time_machine.store.plans.undoing import plan_undo
-from agent_time_machine.store.recording.capture import Occasion, capture
+from agent_time_machine.store.recording.capture import CaptureRequest, capture
 from agent_time_machine.store.recording.tracker import Tracker
 
 # A bare undo passes over this many calls whose changes are already gone.
@@ -31,16 +31,16 @@ _PAUSED = "Recording is paused, but making this plan has saved the files as they
 def restore(
     job: Job, id: str, paths: list[str], ignored: bool, to: str | None, force: bool, by_person: bool
 ) -> str:
-    chosen = [*map(unstored, paths)]
+    chosen = [*map(encode_path, paths)]
     with job.writer() as tracker:
         head = tracker.head
         present = None
         if to is None or not tracker.workspace.origin:
-            present = capture(tracker, Occasion(flush=True, progress=job.progress)).present
+            present = capture(tracker, CaptureRequest(flush=True, progress=job.progress)).present
         # Whoever says "last" cannot mean a snapshot that this very request has just made.
         point = Point(head, False) if head and id == "last" else resolve(tracker.workspace, id)
         if to is not None:
-            plan = plan_copy(tracker, point, chosen, unstored(to), ignored=ignored)
+            plan = plan_copy(tracker, point, chosen, encode_path(to), ignored=ignored)
         else:
             plan = plan_restore(tracker, present, point, chosen, ignored=ignored, force=force)
         return keep(tracker, plan, by_person)
@@ -49,9 +49,9 @@ def restore(
 def restore_pulled(job: Job, id: str, paths: list[str], force: bool) -> str:
     from agent_time_machine.store.sharing.borrowing import plan_from_pulled
 
-    chosen = [*map(unstored, paths)]
+    chosen = [*map(encode_path, paths)]
     with job.writer() as tracker:
-        present = capture(tracker, Occasion(flush=True, progress=job.progress)).present
+        present = capture(tracker, CaptureRequest(flush=True, progress=job.progress)).present
         plan = plan_from_pulled(tracker, present, id, chosen, force=force)
         return keep(tracker, plan, by_person=True)
 
@@ -65,7 +65,7 @@ def undo(
     force: bool,
     by_person: bool,
 ) -> str:
-    chosen = [*map(unstored, paths)]
+    chosen = [*map(encode_path, paths)]
     with job.writer() as tracker:
         workspace, present = tracker.workspace, _present(job, tracker)
         again = selection.left_over(workspace) if force else {}
@@ -98,13 +98,13 @@ def redo(job: Job, force: bool, by_person: bool) -> str:
 
 
 def narrow(job: Job, plan_id: str, paths: list[str]) -> str:
-    with job.station.use() as tracker:
+    with job.handle.use() as tracker:
         whole = find_plan(tracker.workspace, plan_id).plan
-        return keep(tracker, narrowing.narrow(whole, map(unstored, paths)), by_person=True)
+        return keep(tracker, narrowing.narrow(whole, map(encode_path, paths)), by_person=True)
 
 
 def stage(job: Job, plan_id: str) -> str:
-    with job.station.use() as tracker:
+    with job.handle.use() as tracker:
         stored = find_plan(tracker.workspace, plan_id)
         if stored.status is Status.PREVIEWED and stored.plan.steps:
             tracker.workspace.plans.update(stored._replace(status=Status.STAGED))
@@ -112,7 +112,7 @@ def stage(job: Job, plan_id: str) -> str:
 
 
 def dismiss(job: Job, plan_id: str) -> str:
-    with job.station.use() as tracker:
+    with job.handle.use() as tracker:
         stored = find_plan(tracker.workspace, plan_id)
         if stored.status is Status.STAGED:
             tracker.workspace.plans.update(stored._replace(status=Status.PREVIEWED))
@@ -148,7 +148,9 @@ def keep(tracker: Tracker, plan: Plan, by_person: bool = False) -> str:
 
 
 def _present(job: Job, tracker: Tracker) -> Entry | None:
-    return capture(tracker, Occasion(flush=True, missing_root=True, progress=job.progress)).present
+    return capture(
+        tracker, CaptureRequest(flush=True, missing_root=True, progress=job.progress)
+    ).present
 
 
 def _undo(

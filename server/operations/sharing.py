@@ -1,7 +1,7 @@
 """What a push needs from the writer."""
 
 from agent_time_machine.server.operations import Job
-from agent_time_machine.store.recording.capture import Occasion, capture
+from agent_time_machine.store.recording.capture import CaptureRequest, capture
 from agent_time_machine.store.recording.pausing import is_paused
 
 
@@ -9,4 +9,4 @@ def catch_up(job: Job) -> None:
     """Unlike a reader, a push waits for the writer, and for the first reading of a large tree."""
     with job.writer() as tracker:
         if not is_paused(tracker):
-            capture(tracker, Occasion(flush=True, progress=job.progress))
+            capture(tracker, CaptureRequest(flush=True, progress=job.progress))

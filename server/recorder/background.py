@@ -10,11 +10,11 @@ import threading
 import time
 from collections.abc import Callable
 
-from agent_time_machine.server.handles import Station
+from agent_time_machine.server.handles import WorkspaceHandle
 from agent_time_machine.server.operations.recording import POLL_SHARE
 from agent_time_machine.server.recorder.children import run_niced
 from agent_time_machine.server.recorder.chores import chores
-from agent_time_machine.server.recorder.portable_watcher import Trigger
+from agent_time_machine.server.recorder.portable_watcher import PortableWatcher
 from agent_time_machine.server.runtime import log
 from agent_time_machine.store.home.notices import Topic
 from agent_time_machine.store.model.errors import Busy, TimeMachineError
@@ -41,18 +41,20 @@ class _Closing(Exception):
 
 
 class Background:
-    def __init__(self, station: Station) -> None:
-        self._station = station
-        self._watcher = station.tracker.watcher
+    def __init__(self, handle: WorkspaceHandle) -> None:
+        self._handle = handle
+        self._watcher = handle.tracker.watcher
         self._woken, self._waker = os.pipe()
         os.set_blocking(self._waker, False)
         self._closing = threading.Event()
         self._surveyed = threading.Event()
         self._survey_progress: tuple[str, int, int | None] = ("reading files", 0, None)
-        self._trigger = None
-        if station.watching and self._watcher is None:
-            self._trigger = Trigger(station.workspace.root, station.workspace.home.path, self._wake)
-        # All on the monotonic clock. Whoever asked for the station gets the first look.
+        self._portable_watcher = None
+        if handle.watching and self._watcher is None:
+            self._portable_watcher = PortableWatcher(
+                handle.workspace.root, handle.workspace.home.path, self._wake
+            )
+        # All on the monotonic clock. Whoever asked for the handle gets the first look.
         self._retry_at = time.monotonic() + _QUIET_SECONDS
         self._not_before = 0.0
         self._urgent_not_before = 0.0
@@ -60,8 +62,8 @@ class Background:
         self._active_since: float | None = time.monotonic()
         self._last_active = time.monotonic()
         self._worker: threading.Thread | None = None
-        station.tracker.surveying = survey.is_needed(station.tracker)
-        if station.tracker.surveying:
+        handle.tracker.surveying = survey.is_needed(handle.tracker)
+        if handle.tracker.surveying:
             self._start_worker(self._survey)
         else:
             self._surveyed.set()
@@ -84,13 +86,13 @@ class Background:
         self._closing.set()
         self._wake()
         self._thread.join()
-        if self._trigger is not None:
-            self._trigger.close()
+        if self._portable_watcher is not None:
+            self._portable_watcher.close()
         if self._worker is not None:
             self._worker.join(_FAILURE_SECONDS)
         os.close(self._woken)
         os.close(self._waker)
-        with contextlib.suppress(TimeMachineError), self._station.use(_RETRY_SECONDS) as tracker:
+        with contextlib.suppress(TimeMachineError), self._handle.use(_RETRY_SECONDS) as tracker:
             tracker.rest()
 
     def _wake(self) -> None:
@@ -123,16 +125,16 @@ class Background:
         self._active_since = self._active_since or self._last_active
 
     def _burst_due(self) -> float:
-        if self._station.tracker.rules.never_scanned:
+        if self._handle.tracker.rules.never_scanned:
             return math.inf
         due = self._retry_at
-        source = self._watcher or self._trigger
+        source = self._watcher or self._portable_watcher
         if source is not None and (first := source.first_event):
             due = min(due, source.last_event + _QUIET_SECONDS, first + _LONGEST_BURST_SECONDS)
         if self._watcher is not None:
             reliable = not self._watcher.failure and self._watcher.has_root
         else:
-            reliable = self._trigger is not None and self._trigger.works
+            reliable = self._portable_watcher is not None and self._portable_watcher.works
         if not reliable and self._poll_at:
             due = min(due, self._poll_at)
         return max(due, self._not_before)
@@ -143,25 +145,25 @@ class Background:
         return min(self._last_active + _IDLE_SECONDS, self._active_since + _LONGEST_DELAY_SECONDS)
 
     def _burst(self) -> None:
-        station, started = self._station, time.monotonic()
-        source = self._watcher or self._trigger
+        handle, started = self._handle, time.monotonic()
+        source = self._watcher or self._portable_watcher
         young = source is not None and started - source.first_event < _LONGEST_BURST_SECONDS
         done = False
 
         def record() -> None:
             nonlocal done
-            with station.use() as tracker:
+            with handle.use() as tracker:
                 repository = tracker.rules.repository()
                 if tracker.surveying or (young and repository and repository.busy()):
                     return
-                if self._trigger is not None:
-                    self._trigger.first_event = 0.0
+                if self._portable_watcher is not None:
+                    self._portable_watcher.first_event = 0.0
                 before = tracker.head
-                done = record_burst(tracker, lambda: station.is_wanted() or self._closing.is_set())
+                done = record_burst(tracker, lambda: handle.is_wanted() or self._closing.is_set())
                 if (head := tracker.head) != before:
                     self._note_activity()
-                    if head and not head.churn:
-                        station.last_wanted = time.monotonic()
+                    if head and not head.ignored_only:
+                        handle.last_wanted = time.monotonic()
                 tracker.workspace.home.notices.end(tracker.workspace.id, Topic.FAILURE)
 
         failed = not self._attempt(record)
@@ -189,28 +191,28 @@ class Background:
                 raise _Closing
 
         def work() -> None:
-            run_niced(survey.survey, self._station.workspace, progress)
-            with self._station.use() as tracker:
+            run_niced(survey.survey, self._handle.workspace, progress)
+            with self._handle.use() as tracker:
                 survey.adopt(tracker)
 
         self._attempt(work)
-        self._station.tracker.surveying = False
+        self._handle.tracker.surveying = False
         self._surveyed.set()
 
     def _chores(self) -> None:
         for chore in chores():
             if not self._closing.is_set():
-                self._attempt(lambda: chore(self._station))  # noqa: B023
+                self._attempt(lambda: chore(self._handle))  # noqa: B023
 
     def _urgent_work(self) -> Callable[[], None] | None:
-        station = self._station
+        handle = self._handle
         if self._closing.is_set() or time.monotonic() < self._urgent_not_before:
             return None
-        if station.tracker.wants_upkeep():
+        if handle.tracker.wants_upkeep():
             from agent_time_machine.server.recorder.chores import upkeep
 
-            return lambda: upkeep.run(station)
-        return self._settle if station.workspace.log.length() > _LONG_LOG else None
+            return lambda: upkeep.run(handle)
+        return self._settle if handle.workspace.log.length() > _LONG_LOG else None
 
     def _urgently(self) -> None:
         while work := self._urgent_work():
@@ -218,23 +220,23 @@ class Background:
                 self._urgent_not_before = time.monotonic() + _FAILURE_SECONDS
 
     def _settle(self) -> None:
-        workspace = self._station.workspace
+        workspace = self._handle.workspace
         synced = workspace.log.sync_objects(workspace.objects)
-        with self._station.use():
+        with self._handle.use():
             workspace.log.settle(workspace.objects, synced)
 
     def _attempt(self, work: Callable[[], None]) -> bool:
         """Nobody is there to see a failure, so it becomes a notice."""
         try:
             work()
-            self._station.publish()
+            self._handle.publish()
         except (Busy, _Closing):
             return False
         except Exception as error:
             known = error if isinstance(error, TimeMachineError) else TimeMachineError(repr(error))
-            log.note(f"{self._station.workspace.root}: {error}", with_traceback=known != error)
+            log.note(f"{self._handle.workspace.root}: {error}", with_traceback=known != error)
             workspace, failure = (
-                self._station.workspace,
+                self._handle.workspace,
                 {"message": known.message, "hint": known.hint},
             )
             workspace.home.notices.post(workspace.id, Topic.FAILURE, failure)

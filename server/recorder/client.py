@@ -10,26 +10,30 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from agent_time_machine.server.recorder import starting, wire
-from agent_time_machine.server.recorder.connections import Line, Lines, Unheard
+from agent_time_machine.server.recorder.connections import (
+    Connection,
+    Connections,
+    RecorderUnavailable,
+)
 from agent_time_machine.server.version import VERSION
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.model.errors import Busy, TimeMachineError
 
 if TYPE_CHECKING:
     from agent_time_machine.resources.models import RecorderResult
-    from agent_time_machine.server.handles import Pool
+    from agent_time_machine.server.handles import HandlePool
     from agent_time_machine.store.model.progress import Progress
 
 _STOP_SECONDS = 60.0
 _RETRY_SECONDS = 30.0
 
 
-class Link:
-    def __init__(self, home: Home, *, use_recorder: bool, pool: Pool | None = None) -> None:
+class RecorderClient:
+    def __init__(self, home: Home, *, use_recorder: bool, pool: HandlePool | None = None) -> None:
         self._home = home
         self._use_recorder = use_recorder
         self._pool = pool
-        self._lines = Lines(home.path)
+        self._connections = Connections(home.path)
         self._lock = threading.Lock()
         self._retry_at = 0.0
 
@@ -45,8 +49,8 @@ class Link:
             for _ in range(3):
                 try:
                     return self._request(operation, root, arguments, progress)[1]
-                except Unheard as unheard:
-                    if not self._replace(unheard):
+                except RecorderUnavailable as unavailable:
+                    if not self._replace(unavailable):
                         break
             self._retry_at = time.monotonic() + _RETRY_SECONDS
         from agent_time_machine.server import operations
@@ -54,20 +58,20 @@ class Link:
         return operations.run(operation, operations.Job(self.pool, root, progress), arguments)
 
     @property
-    def pool(self) -> Pool:
+    def pool(self) -> HandlePool:
         """This process's own writers."""
-        from agent_time_machine.server.handles import Pool
+        from agent_time_machine.server.handles import HandlePool
 
         with self._lock:
             if self._pool is None:
-                self._pool = Pool(self._home)
+                self._pool = HandlePool(self._home)
             return self._pool
 
     def describe(self, root: Path) -> RecorderResult:
         """Never starts a recorder."""
         try:
             pid, why = self._request("recording.describe", root, {}, None)
-        except (Unheard, TimeMachineError):
+        except (RecorderUnavailable, TimeMachineError):
             return {"running": False, "pid": None, "mode": "scanning", "fallback_reason": None}
         if why is None:
             return {"running": True, "pid": pid, "mode": "watching", "fallback_reason": None}
@@ -78,16 +82,16 @@ class Link:
         try:
             with self._exchange("recording.describe", Path("/"), {}):
                 return "running"
-        except Unheard as unheard:
-            return "hung" if unheard.hung else "not running"
+        except RecorderUnavailable as unavailable:
+            return "hung" if unavailable.hung else "not running"
 
     def stop(self) -> bool:
         """End the recorder once it has finished what it is doing. Says whether there was one."""
         try:
             with self._exchange(wire.STOP, Path(), {}):
                 pass
-        except Unheard as unheard:
-            return unheard.hung and starting.kill(self._home)
+        except RecorderUnavailable as unavailable:
+            return unavailable.hung and starting.kill(self._home)
         return starting.has_ended(self._home, _STOP_SECONDS) or starting.kill(self._home)
 
     def end_if_hung(self) -> None:
@@ -95,34 +99,34 @@ class Link:
         try:
             with self._exchange("recording.describe", Path(), {}):
                 pass
-        except Unheard as unheard:
-            if unheard.hung:
+        except RecorderUnavailable as unavailable:
+            if unavailable.hung:
                 starting.kill(self._home)
 
     def close(self) -> None:
-        self._lines.close()
+        self._connections.close()
         if self._pool is not None:
             self._pool.close()
 
-    def _replace(self, unheard: Unheard) -> bool:
+    def _replace(self, unavailable: RecorderUnavailable) -> bool:
         """Put a recorder of our version in place of a missing, hung or older one."""
-        if unheard.version:
-            if _ordered(unheard.version) > _ordered(VERSION):
+        if unavailable.version:
+            if _ordered(unavailable.version) > _ordered(VERSION):
                 return False
             self.stop()
-        elif unheard.hung:
+        elif unavailable.hung:
             starting.kill(self._home)
         return starting.start(self._home)
 
     def _request(
         self, operation: str, root: Path, arguments: Mapping[str, Any], progress: Progress | None
     ) -> tuple[int, Any]:
-        with self._exchange(operation, root, arguments) as line:
-            if line.heard["version"] != VERSION:
-                raise Unheard(version=line.heard["version"])
-            for reply in line.replies():
+        with self._exchange(operation, root, arguments) as connection:
+            if connection.heard["version"] != VERSION:
+                raise RecorderUnavailable(version=connection.heard["version"])
+            for reply in connection.replies():
                 if "result" in reply:
-                    return line.heard["pid"], reply["result"]
+                    return connection.heard["pid"], reply["result"]
                 if "error" in reply:
                     raise wire.error_from(reply)
                 if progress is not None:
@@ -134,9 +138,9 @@ class Link:
 
     def _exchange(
         self, operation: str, root: Path, arguments: Mapping[str, Any]
-    ) -> AbstractContextManager[Line]:
+    ) -> AbstractContextManager[Connection]:
         request = {"operation": operation, "root": str(root), "arguments": arguments}
-        return self._lines.exchange({"version": VERSION, **request})
+        return self._connections.exchange({"version": VERSION, **request})
 
 
 def _ordered(version: str) -> list[int]:

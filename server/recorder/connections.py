@@ -16,7 +16,7 @@ from agent_time_machine.server.runtime import address
 _ANSWER_SECONDS = 8.0
 
 
-class Unheard(Exception):
+class RecorderUnavailable(Exception):
     """The request was not taken up, so it can be made again."""
 
     def __init__(self, *, hung: bool = False, version: str = "") -> None:
@@ -24,7 +24,7 @@ class Unheard(Exception):
         self.version = version
 
 
-class Line:
+class Connection:
     def __init__(self, socket_id: object) -> None:
         self.socket_id = socket_id
         # The recorder's version and process id.
@@ -34,8 +34,8 @@ class Line:
         try:
             self._socket = socket.socket(socket.AF_UNIX)
         except OSError as error:  # A sandbox may forbid it.
-            raise Unheard from error
-        self._lines = self._socket.makefile("rb")
+            raise RecorderUnavailable from error
+        self._reader = self._socket.makefile("rb")
 
     def send(self, path: Path, request: bytes) -> None:
         try:
@@ -44,68 +44,70 @@ class Line:
                 self._socket.connect(str(path))
             self.answered = False
             self._socket.sendall(request)
-            self.heard = json.loads(self._lines.readline())
+            self.heard = json.loads(self._reader.readline())
         except (OSError, ValueError) as error:
-            raise Unheard(hung=isinstance(error, TimeoutError | BlockingIOError)) from error
+            raise RecorderUnavailable(
+                hung=isinstance(error, TimeoutError | BlockingIOError)
+            ) from error
         self._socket.settimeout(None)
 
     def replies(self) -> Iterator[dict[str, Any]]:
         with contextlib.suppress(ConnectionError):
-            while (line := self._lines.readline()).endswith(b"\n"):
+            while (line := self._reader.readline()).endswith(b"\n"):
                 reply = json.loads(line)
                 self.answered = "progress" not in reply
                 yield reply
 
     def close(self) -> None:
-        self._lines.close()
+        self._reader.close()
         self._socket.close()
 
 
-class Lines:
+class Connections:
     """Safe to share between threads."""
 
     def __init__(self, home: Path) -> None:
         self._path = address.socket_path(home)
         self._folder = self._path.parent
-        self._kept: list[Line] = []
+        self._kept: list[Connection] = []
 
     @contextlib.contextmanager
-    def exchange(self, request: dict[str, Any]) -> Iterator[Line]:
-        """A line on which the recorder has heard this request."""
-        line = self._sent(wire.line(request))
+    def exchange(self, request: dict[str, Any]) -> Iterator[Connection]:
+        """A connection on which the recorder has heard this request."""
+        connection = self._sent(wire.line(request))
         try:
-            yield line
+            yield connection
         finally:
-            if line.answered and not self._kept:
-                self._kept.append(line)
+            if connection.answered and not self._kept:
+                self._kept.append(connection)
             else:
-                line.close()
+                connection.close()
 
     def close(self) -> None:
-        while line := self._take():
-            line.close()
+        while connection := self._take():
+            connection.close()
 
-    def _sent(self, request: bytes) -> Line:
+    def _sent(self, request: bytes) -> Connection:
         try:
             status = self._path.stat()
         except OSError as error:
-            raise Unheard from error
+            raise RecorderUnavailable from error
         if not address.is_private(self._folder):
-            raise Unheard
+            raise RecorderUnavailable
         socket_id = status.st_ino, status.st_ctime_ns
         kept = self._take()
         if kept is not None and kept.socket_id != socket_id:  # Another recorder has taken over.
             kept.close()
             kept = None
-        line = kept or Line(socket_id)
+        connection = kept or Connection(socket_id)
         try:
-            line.send(self._path, request)
+            connection.send(self._path, request)
         except BaseException:
-            line.close()
+            connection.close()
             raise
-        return line
+        return connection
 
-    def _take(self) -> Line | None:
+    def _take(self) -> Connection | None:
         try:
             return self._kept.pop()
         except IndexError:

@@ -8,7 +8,7 @@ from pathlib import Path
 from agent_time_machine.server.runtime import log
 
 
-class Trigger:
+class PortableWatcher:
     def __init__(self, root: Path, home: Path, wake: Callable[[], None]) -> None:
         # On the monotonic clock: the first and last event since `first_event` was cleared.
         self.first_event = self.last_event = 0.0

@@ -14,21 +14,21 @@ from agent_time_machine.store.model.errors import TimeMachineError
 from agent_time_machine.store.workspace import Workspace
 
 if TYPE_CHECKING:
-    from agent_time_machine.server.handles import Station
+    from agent_time_machine.server.handles import WorkspaceHandle
 
 _NICENESS = 10
 # A home in which nothing may go refuses content at every call.
 _AGAIN_SECONDS = 60
 
 
-def start_if_needed(stations: list[Station]) -> None:
-    """Given the stations that this process has written through."""
-    if station := next(filter(_needs_room, stations), None):
+def start_if_needed(handles: list[WorkspaceHandle]) -> None:
+    """Given the handles that this process has written through."""
+    if handle := next(filter(_needs_room, handles), None):
         import subprocess
 
         with contextlib.suppress(OSError):  # The next hook tries again.
             subprocess.Popen(
-                child_command(__name__, station.workspace.home, str(station.workspace.root)),
+                child_command(__name__, handle.workspace.home, str(handle.workspace.root)),
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
@@ -37,12 +37,12 @@ def start_if_needed(stations: list[Station]) -> None:
             )
 
 
-def _needs_room(station: Station) -> bool:
-    if station.tracker.writer.batch.refused:
-        usage = station.workspace.home.meter.read()
+def _needs_room(handle: WorkspaceHandle) -> bool:
+    if handle.tracker.writer.batch.refused:
+        usage = handle.workspace.home.meter.read()
         if usage.grown and time.time() - usage.measured_at > _AGAIN_SECONDS:
             return True
-    return station.tracker.wants_upkeep()
+    return handle.tracker.wants_upkeep()
 
 
 def _main() -> None:

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from agent_time_machine.server import operations
-from agent_time_machine.server.handles import Pool
+from agent_time_machine.server.handles import HandlePool
 from agent_time_machine.server.recorder import wire
 from agent_time_machine.server.recorder.background import Background
 from agent_time_machine.server.runtime import log
@@ -38,7 +38,7 @@ class Recorder:
         self._listener = listener
         self._path = path
         self._inode = path.stat().st_ino
-        self._pool = Pool(home, watching=True, attend=Background)
+        self._pool = HandlePool(home, watching=True, attend=Background)
         self._stopping, self._stop = os.pipe()
         self._threads: set[threading.Thread] = set()
         # Those of them whose caller has had its answer, and is still connected.
@@ -83,15 +83,15 @@ class Recorder:
 
     def _is_needed(self) -> bool:
         idle_since = time.monotonic() - IDLE_SECONDS
-        for station in self._pool.stations():
-            if station.last_wanted < idle_since and not self._threads - self._resting:
-                self._pool.retire(station)
+        for handle in self._pool.handles():
+            if handle.last_wanted < idle_since and not self._threads - self._resting:
+                self._pool.retire(handle)
                 gc.collect()  # It and its background thread refer to each other.
         with contextlib.suppress(TimeMachineError):
             if not self._home.config().shared.recorder:
                 return False
         working = self._threads - self._resting
-        in_use = working or self._pool.stations() or self._last_heard > idle_since
+        in_use = working or self._pool.handles() or self._last_heard > idle_since
         return bool(in_use) and self._is_reachable()
 
     def _is_reachable(self) -> bool:
@@ -124,8 +124,8 @@ class Recorder:
                 self._threads.discard(threading.current_thread())
 
     def _publish(self) -> None:
-        for station in self._pool.stations():
-            station.publish()
+        for handle in self._pool.handles():
+            handle.publish()
 
     def _asks_again(self, connection: socket.socket) -> bool:
         """Waits until the caller speaks or leaves. False if the recorder is stopping."""

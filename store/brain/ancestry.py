@@ -13,7 +13,7 @@ from agent_time_machine.store.brain import layout
 from agent_time_machine.store.brain.brain import Brain
 from agent_time_machine.store.brain.collecting import exclusions
 from agent_time_machine.store.brain.merging import calm_digest
-from agent_time_machine.store.model.paths import unstored
+from agent_time_machine.store.model.paths import encode_path
 from agent_time_machine.store.remote import commits
 from agent_time_machine.store.remote.commits import Files
 from agent_time_machine.store.remote.memory import Sent
@@ -48,7 +48,7 @@ def read_tip(brain: Brain, objects: Objects, branch: str, commit: bytes) -> Sent
     found = bases(known)
     for name, _ in brain.profile.restless:
         # That a job has run on another machine is no change to the list of jobs.
-        path, mark = unstored(name), known.notes.get(name)
+        path, mark = encode_path(name), known.notes.get(name)
         moved = mark and path in files and found.get(path) != files[path]
         if moved and calm_digest(brain.profile, path, objects.read(files[path].oid)) == mark:
             found[path] = files[path]

@@ -21,7 +21,7 @@ from agent_time_machine.store.home import sealing, vault
 from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.errors import BadInput, RemoteFailed
-from agent_time_machine.store.model.paths import path_text, stored
+from agent_time_machine.store.model.paths import decode_path, path_text
 from agent_time_machine.store.objects.database import BLOB, object_id
 from agent_time_machine.store.plans.draft import some_names
 from agent_time_machine.store.remote import commits
@@ -111,14 +111,14 @@ def compare(brain: Brain, collected: Collected, tip: Sent | None) -> Wanted:
         # A file that another machine has edited since is not deleted.
         if old.get(name) in (None, bases[name]):
             del bases[name]
-            marks.pop(stored(name), None)
+            marks.pop(decode_path(name), None)
             if files.pop(name, None):
                 changes[name] = "deleted"
     folders = {folder for name in files for folder in paths.parents(name)}
     for path, content in collected.files.items():
-        sealed = stored(path) in profile.sealed
+        sealed = decode_path(path) in profile.sealed
         name = path + layout.SEALED * sealed
-        theirs, base, noted = old.get(name), bases.get(name), marks.get(stored(name), "")
+        theirs, base, noted = old.get(name), bases.get(name), marks.get(decode_path(name), "")
         if sealed:
             mark = vault.mark_of(content.data, recipients)
             edited = not noted or vault.mark_like(content.data, noted) != noted
@@ -135,8 +135,8 @@ def compare(brain: Brain, collected: Collected, tip: Sent | None) -> Wanted:
         else:
             put(name, Content(sealing.seal(content.data, recipients), False) if sealed else content)
             changes[name] = "modified" if theirs else "added"
-        marks.pop(stored(name), None)
-        marks |= {stored(name): mark} if mark else {}
+        marks.pop(decode_path(name), None)
+        marks |= {decode_path(name): mark} if mark else {}
     if changes:  # A job's last run is not worth a commit, but goes along with one.
         for name, content in quiet.items():
             put(name, content)
@@ -179,7 +179,7 @@ def _scan(brain: Brain, remote: Remote, collected: Collected) -> None:
     scan = Scan(brain.home, remote.token)
     findings = scan.names(collected.files)
     for path, content in collected.files.items():
-        if stored(path) not in brain.profile.sealed:
+        if decode_path(path) not in brain.profile.sealed:
             findings += scan.file(path, content.data)
     if findings:
         raise refusal(

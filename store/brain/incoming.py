@@ -16,7 +16,7 @@ from agent_time_machine.store.home import vault
 from agent_time_machine.store.home.sealing import Key
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.errors import BadInput, Damaged, WrongKey
-from agent_time_machine.store.model.paths import path_text, stored, unstored
+from agent_time_machine.store.model.paths import decode_path, encode_path, path_text
 from agent_time_machine.store.remote.commits import EXECUTABLE, File, Files
 from agent_time_machine.store.remote.memory import Sent
 from agent_time_machine.store.remote.packs import Objects
@@ -167,15 +167,15 @@ class Incoming:
         if (tip := self._tip) is None:
             return None
         bases = dict(self._bases)
-        marks = {name: mark for name, mark in tip.notes.items() if unstored(name) in bases}
+        marks = {name: mark for name, mark in tip.notes.items() if encode_path(name) in bases}
         for path, (name, mark) in self._taken.items():
             if path_text(path) not in missed:
                 bases.pop(name, None)
-                marks.pop(stored(name), None)
+                marks.pop(decode_path(name), None)
                 if name in tip.files:
                     bases[name] = tip.files[name]
                 if mark:
-                    marks[stored(name)] = mark
+                    marks[decode_path(name)] = mark
         return tip._replace(bases=bases, notes=marks)
 
     def _merge(

@@ -12,7 +12,7 @@ from codecs import BOM_UTF8
 
 from agent_time_machine.store.home import brain_paths
 from agent_time_machine.store.home.profiles import Profile
-from agent_time_machine.store.model.paths import stored
+from agent_time_machine.store.model.paths import decode_path
 from agent_time_machine.store.text.json_merge import merge_json, without
 from agent_time_machine.store.text.lines import is_binary
 from agent_time_machine.store.text.merge import merge
@@ -42,7 +42,7 @@ def merge_file(
     if mine == other or not (was or mine):
         merged = other
     elif name.endswith(b".json"):
-        volatile = dict(profile.restless).get(stored(path), ())
+        volatile = dict(profile.restless).get(decode_path(path), ())
         merged = merge_json(was or None, mine, other, volatile)
     elif name.endswith(_NOTES) and (was or is_memory):
         merged = merge_notes(was, mine, other, profile.separator.encode())
@@ -57,7 +57,7 @@ def merge_file(
 
 def calm_digest(profile: Profile, path: bytes, data: bytes) -> str:
     """Of a JSON file, without the fields that change by themselves. Empty for any other file."""
-    restless = dict(profile.restless).get(stored(path))
+    restless = dict(profile.restless).get(decode_path(path))
     if restless is None:
         return ""
     try:

@@ -29,7 +29,7 @@ from agent_time_machine.store.model.plans import Plan
 from agent_time_machine.store.objects.database import BLOB
 from agent_time_machine.store.plans.draft import Draft, Want, some_names
 from agent_time_machine.store.platform import durable
-from agent_time_machine.store.recording.capture import Occasion, capture
+from agent_time_machine.store.recording.capture import CaptureRequest, capture
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.remote import commits
 from agent_time_machine.store.remote.packs import Objects
@@ -68,7 +68,7 @@ class Restore:
             self.files.read(objects, tip, older)
         self.conflicts |= self.files.conflicts
         for path, write in self.files.writes.items():
-            (self.sealed if paths.stored(path) in profile.sealed else self.plain)[path] = write
+            (self.sealed if paths.decode_path(path) in profile.sealed else self.plain)[path] = write
 
     def read_archive(self, archive: Archive, scratch: Path) -> None:
         self.archive = archive
@@ -102,7 +102,7 @@ class Restore:
 
     def plan(self, tracker: Tracker, title: str) -> Plan:
         """For the plain files. Needs the lock."""
-        present = capture(tracker, Occasion(touched=[*self.plain], flush=True)).present
+        present = capture(tracker, CaptureRequest(touched=[*self.plain], flush=True)).present
         draft = Draft(tracker, present)
         for path, write in self.plain.items():
             if self._held_by(path) != write.replaces:

@@ -20,7 +20,7 @@ from agent_time_machine.store.brain.brain import Brain
 from agent_time_machine.store.home import brain_paths
 from agent_time_machine.store.model import file_names
 from agent_time_machine.store.model.errors import BadInput
-from agent_time_machine.store.model.paths import stored
+from agent_time_machine.store.model.paths import decode_path
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.objects.database import BLOB
 from agent_time_machine.store.platform import reading
@@ -105,7 +105,7 @@ def _of_database(brain: Brain, spool: IO[bytes], tell: Progress) -> _Archive:
         "encrypted_sha256": sums.encrypted_sha256,
     }
     return _Archive(
-        {name: File(PLAIN, parcel.oid)}, [parcel], manifest, {stored(name): sums.sha256}
+        {name: File(PLAIN, parcel.oid)}, [parcel], manifest, {decode_path(name): sums.sha256}
     )
 
 
@@ -129,7 +129,7 @@ def _of_transcripts(
     for done, seen in enumerate(walking.walk(brain.root, wanted, left_out)):
         name = layout.SESSIONS + seen.path + layout.ARCHIVED
         stamp = f"{seen.status.st_size} {seen.status.st_mtime_ns}"
-        if stamps.get(stored(name)) == stamp:
+        if stamps.get(decode_path(name)) == stamp:
             continue
         try:
             fd = os.open(seen.name, reading.FILE_FLAGS, dir_fd=seen.folder)
@@ -141,7 +141,7 @@ def _of_transcripts(
         with contextlib.closing(os.fdopen(fd, "rb")):
             size, recipients = seen.status.st_size, brain.policy.recipients
             parcel, _ = archives.pack(fd, size, spool, recipients, lambda _: None)
-        files[name], stamps[stored(name)] = File(PLAIN, parcel.oid), stamp
+        files[name], stamps[decode_path(name)] = File(PLAIN, parcel.oid), stamp
         parcels.append(parcel)
         tell("encrypting transcripts", done, None)
     if not files:

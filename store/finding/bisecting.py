@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 
 from agent_time_machine.store.finding.code.behaviour import Nature
 from agent_time_machine.store.finding.code.files import is_test_file
-from agent_time_machine.store.finding.code.proximity import Reach
+from agent_time_machine.store.finding.code.proximity import Proximity
 from agent_time_machine.store.finding.failures import TestId
 from agent_time_machine.store.finding.reverting import Piece, Reverted, pieces_of, reversal
 from agent_time_machine.store.finding.shrinking import fewest
@@ -22,7 +22,7 @@ from agent_time_machine.store.finding.suspects import Ranking
 from agent_time_machine.store.finding.trials import Flaky, Outcome, Trials
 from agent_time_machine.store.history.points import resolve
 from agent_time_machine.store.model.entries import Entry
-from agent_time_machine.store.model.paths import stored, unstored
+from agent_time_machine.store.model.paths import decode_path, encode_path
 from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.search.index import Stamp, stamps
 from agent_time_machine.store.workspace import Workspace
@@ -218,7 +218,7 @@ class Bisection:
         leaving = self._snapshot(left)
         # Otherwise it mended something, and the fault is to have lost that.
         stashed = leaving.call is not None and "git stash" in leaving.call.command
-        set_aside = leaving.divider or stashed or held(leaving.after) in befores[:at]
+        set_aside = leaving.git_move or stashed or held(leaving.after) in befores[:at]
         if not (left and set_aside) or self._try(left) != "fail":
             return None
         later, self._changes = self._outcomes, changes[:left]
@@ -232,7 +232,7 @@ class Bisection:
 
     def _behind_a_new_test(self, number: int, found: Finding) -> Finding | None:
         """Taking a test out mends anything. It may only have brought an older fault to light."""
-        if not all(is_test_file(stored(piece.path)) for piece in found.pieces):
+        if not all(is_test_file(decode_path(piece.path)) for piece in found.pieces):
             return None
         if not self._depends_on([path for path in self._sources() if self._is_imported(path)]):
             return Finding("not-testing-the-copy")
@@ -310,7 +310,7 @@ class Bisection:
         """Whether spoiling these files in the copy makes any difference."""
         if not sources:
             return True
-        entries = {unstored(path): self._scene.files.entry(path) for path in sources}
+        entries = {encode_path(path): self._scene.files.entry(path) for path in sources}
         spoilt = {path: Reverted(entry, _WRECKED) for path, entry in entries.items()}
         if self._trials.outcome("today with its sources spoilt", None, spoilt) != "fail":
             return True
@@ -346,7 +346,7 @@ class Bisection:
         return [shares.get(c.seq, 0) + age * spread for c, age in zip(changes, ages, strict=True)]
 
 
-def _involves_chance(reach: Reach) -> bool:
+def _involves_chance(reach: Proximity) -> bool:
     near = (each for each, weight in reach.definitions.items() if weight > _NEAR_THE_TEST)
     return any(_CHANCE.search(each.source.code[line]) for each in near for line in each.own_lines)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from agent_time_machine.store.finding.code.source import NAME
 from agent_time_machine.store.history.edits import Edit, is_cache
-from agent_time_machine.store.model.paths import stored, unstored
+from agent_time_machine.store.model.paths import decode_path, encode_path
 from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.search.index import Index, Stamp, stamps
 from agent_time_machine.store.workspace import Workspace
@@ -44,7 +44,7 @@ def _without_private_lines(privacy: Privacy, candidate: Candidate) -> Candidate:
     edit = candidate.edit
     versions = {
         (path, oid)
-        for path in (edit.old_path, edit.path, unstored(candidate.path))
+        for path in (edit.old_path, edit.path, encode_path(candidate.path))
         for oid in (edit.before, edit.after)
     }
     if not any(privacy.of_version(*version) for version in versions):
@@ -62,14 +62,14 @@ def _recent(
     newest = f"seq IN (SELECT seq FROM snapshots WHERE {chosen} ORDER BY seq DESC LIMIT {_RECENT})"
     wanted = stamps(workspace, newest, *values)
     if len(wanted) == _RECENT and in_output:
-        named = [unstored(path) for path in sorted(in_output)]
+        named = [encode_path(path) for path in sorted(in_output)]
         touched = f"SELECT seq FROM changes WHERE path IN ({','.join('?' * len(named))})"
         older = f"{chosen} AND seq < ? AND seq IN ({touched})"
         wanted += stamps(workspace, older, *values, wanted[-1].seq, *named)[:_OLDER]
     names_today: dict[bytes, bytes] = {}
     for stamp, parts in index.read(wanted):
         edits = [edit for part in parts for edit in part.edits()]
-        own = [Candidate(stamp, e, stored(names_today.get(e.path, e.path))) for e in edits]
+        own = [Candidate(stamp, e, decode_path(names_today.get(e.path, e.path))) for e in edits]
         names_today |= {e.old_path: names_today.get(e.path, e.path) for e in edits}
         if not workspace.snapshots.undone(stamp.id):
             own += _by_name_only(workspace, stamp, edits)
@@ -121,7 +121,7 @@ def _by_name_only(workspace: Workspace, stamp: Stamp, edits: Sequence[Edit]) -> 
     read = {path for edit in edits for path in (edit.path, edit.old_path)}
     verbs = {"modified": "changes", "deleted": "deletes"}
     return [
-        Candidate(stamp, Edit(path, path, b"", b""), stored(path), verbs[change])
+        Candidate(stamp, Edit(path, path, b"", b""), decode_path(path), verbs[change])
         for path, change in rows
         if path not in read
     ]

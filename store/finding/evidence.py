@@ -13,16 +13,16 @@ from typing import NamedTuple
 
 from agent_time_machine.store.finding.code.behaviour import Nature, Region, regions
 from agent_time_machine.store.finding.code.files import is_test_file
-from agent_time_machine.store.finding.code.proximity import Reach
+from agent_time_machine.store.finding.code.proximity import Proximity
 from agent_time_machine.store.finding.code.source import Definition, Source
 from agent_time_machine.store.finding.impact import impact
-from agent_time_machine.store.finding.name_matches import NAMED_IN_ERROR, Echoes
+from agent_time_machine.store.finding.name_matches import NAMED_IN_ERROR, NameMatches
 from agent_time_machine.store.finding.placing import Changed, changed_by, moved
 from agent_time_machine.store.finding.scene import Failing, Scene, conditions, statement_at
 from agent_time_machine.store.finding.topics import Topics
 from agent_time_machine.store.finding.whole_files import PROSE, WholeFiles
 from agent_time_machine.store.history.edits import Edit
-from agent_time_machine.store.model.paths import stored
+from agent_time_machine.store.model.paths import decode_path
 from agent_time_machine.store.text.lines import Hunk, hunks
 
 _LIKELIHOOD = {
@@ -72,7 +72,7 @@ class Evidence(NamedTuple):
 class Judge:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
-        self._echoes = Echoes(scene)
+        self._name_matches = NameMatches(scene)
         tests = " ".join(" ".join(each.test.names) for each in scene.failing if each.test)
         self._about_errors = not tests or _EXPECTS_AN_ERROR.search(tests) is not None
         self._topics = Topics(scene)
@@ -90,7 +90,7 @@ class Judge:
             return Evidence(_UNREAD)
         old, new = files.version(today, edit.before), files.version(today, edit.after)
         if edit.old_path != edit.path or not edit.after:
-            gone = self.path(stored(edit.old_path), "renames" if edit.after else "deletes")
+            gone = self.path(decode_path(edit.old_path), "renames" if edit.after else "deletes")
             if not edit.after or not edit.hunks:
                 return gone
         else:
@@ -118,7 +118,7 @@ class Judge:
     def _data(self, whole: Evidence, old: Source, new: Source, own: Sequence[Hunk]) -> Evidence:
         found = [whole] * (not own)
         for region in regions(old, new, own[:_MOST_HUNKS], self._is_used):
-            factor, reason = self._echoes.of(region)
+            factor, reason = self._name_matches.of(region)
             found.append(
                 whole._replace(
                     score=whole.score * factor * _LIKELIHOOD[region.nature],
@@ -136,10 +136,12 @@ class Judge:
         alike, said_reason = self._by_subject(changed)
         score *= alike * impact(changed, region, self._scene.said)
         reasons = reasons or [*filter(None, [said_reason])]
-        told, told_reason = self._echoes.of(region)
+        told, told_reason = self._name_matches.of(region)
         # A new file adds every name in it, and a check that had fired would be quoted or framed.
         is_new = len(lines) == len(now.lines) and not changed.was
-        is_silent = region.nature is Nature.GUARD and not self._echoes.message_in(changed.became)
+        is_silent = region.nature is Nature.GUARD and not self._name_matches.message_in(
+            changed.became
+        )
         if is_new or is_silent:
             told, told_reason = 1.0, ""
         connected = bool(reasons) or told > 1
@@ -199,7 +201,7 @@ class Judge:
             alike = min(alike, _MOST_LIKE_ITSELF)
             return alike * (_IN_A_TEST if in_test else 1) * (_NEW_DEFINITION if is_new else 1), ""
         alike *= self._unshared(changed.owners)
-        if message := self._echoes.message_from(owner):
+        if message := self._name_matches.message_from(owner):
             return alike * _WROTE_THE_MESSAGE, f'it changes {owner.name}, which says "{message}"'
         return alike, ""
 
@@ -224,14 +226,14 @@ class Judge:
 
     def _is_used(self, name: str) -> bool:
         fails = any(each.test and each.test.name == name for each in self._scene.failing)
-        return fails or name in self._echoes.subjects or self._scene.graph.is_written(name, 2)
+        return fails or name in self._name_matches.subjects or self._scene.graph.is_written(name, 2)
 
 
 def _score(evidence: Evidence) -> float:
     return evidence.score
 
 
-def _reached(reach: Reach, definition: Definition) -> float:
+def _reached(reach: Proximity, definition: Definition) -> float:
     """A method counts for less if nothing leads to its class."""
     own, parent = reach.definitions.get(definition, 0.0), definition.parent
     if own and parent and parent.kind == "type" and definition in reach.came_from:
@@ -263,7 +265,7 @@ def _framed(failing: Failing, changed: Changed) -> tuple[float, str]:
     return max(found, default=(1.0, ""))
 
 
-def _route(reach: Reach, owner: Definition) -> Iterator[str]:
+def _route(reach: Proximity, owner: Definition) -> Iterator[str]:
     if owner.kind == "module" or reach.definitions.get(owner, 0) < 0.1:
         return
     steps = [owner]

@@ -22,7 +22,7 @@ _SUBJECT = re.compile(
 )
 
 
-class Echoes:
+class NameMatches:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
         subjects = (name for found in _SUBJECT.findall(scene.complaints) for name in found)

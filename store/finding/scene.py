@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypeVar
 
 from agent_time_machine.store.finding.code.files import Files, is_test_file
-from agent_time_machine.store.finding.code.proximity import Graph, Reach
+from agent_time_machine.store.finding.code.proximity import Graph, Proximity
 from agent_time_machine.store.finding.code.source import NAME, Definition, depth, references
 from agent_time_machine.store.finding.failures import Case, Failure
 
@@ -71,7 +71,7 @@ class Scene:
             for test in _spread(_passed_before(failing), _MOST_PASSING)
         ]
 
-    def _reach(self, failing: Failing) -> Reach:
+    def _reach(self, failing: Failing) -> Proximity:
         entered: dict[Definition, float] = {}
         mentions: list[tuple[Definition, str, float]] = []
         weight = 1.0

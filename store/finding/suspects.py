@@ -16,7 +16,7 @@ from agent_time_machine.store.finding.reverting import Piece, reversal
 from agent_time_machine.store.finding.scene import Failing, Scene
 from agent_time_machine.store.history.edits import Edit
 from agent_time_machine.store.model.errors import Damaged
-from agent_time_machine.store.model.paths import parents, stored, within
+from agent_time_machine.store.model.paths import decode_path, parents, within
 from agent_time_machine.store.model.timeline import Run, Snapshot
 from agent_time_machine.store.search.index import Index, Stamp, stamps
 from agent_time_machine.store.workspace import Workspace
@@ -115,8 +115,8 @@ def pieces_to_take_back(workspace: Workspace, files: Files, suspect: Suspect) ->
 def _names_changed(files: Files, edit: Edit) -> tuple[set[str], set[str]]:
     """The names whose definitions it made, removed or gave other parameters, and all it changed."""
     defined, used = set(), set()
-    old = files.version(stored(edit.old_path), edit.before)
-    new = files.version(stored(edit.path), edit.after)
+    old = files.version(decode_path(edit.old_path), edit.before)
+    new = files.version(decode_path(edit.path), edit.after)
     if edit.old_path != edit.path or not edit.before or not edit.after:
         defined |= {old.stem, new.stem}
     for hunk in edit.hunks:

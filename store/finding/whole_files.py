@@ -22,7 +22,7 @@ _BUILD_FILES = re.compile(r"package\.json|tsconfig|go\.mod|Makefile|pom\.xml|CMa
 _QUOTED_PATH = re.compile(r"""["'`]([\w./%{}$*-]{1,200}+)(?=["'`])""")
 
 
-class Link(NamedTuple):
+class FileEvidence(NamedTuple):
     score: float
     reason: str = ""
     # The output itself names the file.
@@ -35,29 +35,33 @@ class WholeFiles:
         graph = scene.graph
         self._nearby = [source for path, source in graph.sources.items() if path in graph.distance]
 
-    def link(self, path: str, verb: str) -> Link:
+    def link(self, path: str, verb: str) -> FileEvidence:
         scene, source = self._scene, Source(path, [])
         name = source.stem if source.is_code else posixpath.basename(path)
         spelt = rf"(?<![\w-]){re.escape(name)}(?![\w-])"
         if name and (verb != "changes" or not source.is_code) and re.search(spelt, scene.said):
-            return Link(NAMED_IN_ERROR, f"it {verb} {path}, which the output names", direct=True)
+            return FileEvidence(
+                NAMED_IN_ERROR, f"it {verb} {path}, which the output names", direct=True
+            )
         # A message that says "see README.md" does not open that file.
         used = re.compile(spelt + r"[\"'`]" * (source.language == "prose"))
         if name and (
             path in scene.graph.distance or any(used.search(each.text) for each in self._nearby)
         ):
             reason = f"it {verb} {path}, which the failing code refers to"
-            return Link(max(self._reach_of(source.stem), _REFERRED_TO), reason)
+            return FileEvidence(max(self._reach_of(source.stem), _REFERRED_TO), reason)
         if source.is_code:
-            return Link(_SETTINGS)
+            return FileEvidence(_SETTINGS)
         missed = _MISSED if verb != "changes" and _MISSING.search(scene.errors) else 1
         if named := [(self._folders[up], up) for up in path.split("/")[:-1] if up in self._folders]:
             weight, folder = max(named)
             score = missed * weight * (_DATA if source.language == "prose" else _FOLDER_NAMED)
-            return Link(score, f"it {verb} {path}, and the failing code looks in {folder}")
+            return FileEvidence(score, f"it {verb} {path}, and the failing code looks in {folder}")
         if source.language == "prose":
-            return Link(PROSE)
-        return Link(missed * (_SETTINGS if source.language or _BUILD_FILES.search(path) else _DATA))
+            return FileEvidence(PROSE)
+        return FileEvidence(
+            missed * (_SETTINGS if source.language or _BUILD_FILES.search(path) else _DATA)
+        )
 
     def _reach_of(self, name: str) -> float:
         return max((weight for each, weight in self._reached if name in each.names), default=0.0)

@@ -14,7 +14,7 @@ import json
 from agent_time_machine.store import records
 from agent_time_machine.store.model.entries import Entry
 from agent_time_machine.store.model.errors import Damaged
-from agent_time_machine.store.model.paths import stored, unstored
+from agent_time_machine.store.model.paths import decode_path, encode_path
 from agent_time_machine.store.objects.trees import same_notes
 from agent_time_machine.store.platform import durable
 from agent_time_machine.store.workspace import Workspace
@@ -50,14 +50,14 @@ def _parsed(text: bytes) -> tuple[Entry | None, Gaps]:
     gaps = []
     for record, names in groups:
         if entry := records.entry_from(record):
-            gaps += [(unstored(name), entry) for name in names]
+            gaps += [(encode_path(name), entry) for name in names]
     return records.entry_from(root), sorted(gaps)
 
 
 def _keep(workspace: Workspace, root: Entry | None, gaps: Gaps) -> None:
     alike: dict[Entry, list[str]] = {}
     for path, entry in gaps:
-        alike.setdefault(entry, []).append(stored(path))
+        alike.setdefault(entry, []).append(decode_path(path))
     groups = [(records.entry_record(entry), names) for entry, names in alike.items()]
     text = json.dumps([records.entry_record(root), groups])
     with contextlib.suppress(OSError):  # A reader in a sandbox does without.

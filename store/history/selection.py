@@ -103,12 +103,12 @@ def around(
         prompt = Privacy(workspace).fingerprints.masked(call.prompt)
         title = f'undo the work for "{_short(prompt)}"' if prompt else "undo a turn"
     standing = list(_standing(workspace, condition, *values, again=again))
-    skipped = _skipped(one for one in standing if one.divider)
+    skipped = _skipped(one for one in standing if one.git_move)
     turn = call.turn if scope == "turn" else None
     warnings = (*skipped, *_wrote_elsewhere(workspace, call, turn=turn))
     if standing and _follows_pruned(workspace, standing[-1]):
         warnings += (f"The history before {standing[-1].id} is pruned, so this may not be all.",)
-    return Selection(title, [one for one in standing if not one.divider], warnings)
+    return Selection(title, [one for one in standing if not one.git_move], warnings)
 
 
 def candidates(
@@ -199,8 +199,8 @@ def moved_since(workspace: Workspace, seq: int, chosen: Sequence[bytes] = ()) ->
     return _skipped(islice(_standing(workspace, moves, seq), _PASSED_OVER_NAMED))
 
 
-def _skipped(dividers: Iterable[Snapshot]) -> tuple[str, ...]:
-    moves = ", ".join(f"{one.id} ({one.divider})" for one in dividers)
+def _skipped(git_moves: Iterable[Snapshot]) -> tuple[str, ...]:
+    moves = ", ".join(f"{one.id} ({one.git_move})" for one in git_moves)
     how = "`tm undo ID` takes back what a move did to the files"
     return (f"Skipped where git moved: {moves}. {how}.",) if moves else ()
 
@@ -275,7 +275,7 @@ def _standing(
 def _undoable(
     workspace: Workspace, condition: str, *values: Any, again: Container[str] = ()
 ) -> Iterator[Snapshot]:
-    return (s for s in _standing(workspace, condition, *values, again=again) if not s.divider)
+    return (s for s in _standing(workspace, condition, *values, again=again) if not s.git_move)
 
 
 def _meant(workspace: Workspace, chosen: Sequence[bytes]) -> str:

@@ -120,7 +120,7 @@ def _turning_points(workspace: Workspace, path: bytes) -> Iterator[Snapshot]:
 
 def _is_mid_deletion(workspace: Workspace, snapshot: Snapshot, path: bytes) -> bool:
     """A call is recorded when it ends. Only an outside change can be caught part way."""
-    if snapshot.cause is not Cause.OUTSIDE or snapshot.divider:
+    if snapshot.cause is not Cause.OUTSIDE or snapshot.git_move:
         return False
     rows = workspace.snapshots.changes(snapshot, under=path)
     gone = {paths.split(row.path)[1] for row in rows if row.change == "deleted"}

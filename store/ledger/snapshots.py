@@ -45,7 +45,7 @@ class Snapshots:
             "SET git_commit = excluded.git_commit, record = excluded.record",
             *(seq, snapshot.id, snapshot.time, snapshot.cause),
             *((call.agent, call.session, call.turn, call.id) if call else (None,) * 4),
-            *(snapshot.churn, commit, record),
+            *(snapshot.ignored_only, commit, record),
         )
         insert = self._sql.insert_many
         insert("REPLACE INTO changes VALUES (?,?,?,?,?,?,?)", ((seq, *row) for row in changes))

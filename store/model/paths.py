@@ -47,10 +47,10 @@ def path_bytes(text: str) -> bytes:
     return b"" if raw == b"." else _ESCAPE.sub(lambda match: bytes([int(match[1], 16)]), raw)
 
 
-def stored(path: bytes) -> str:
-    """A path as our JSON holds it: exact, since json escapes the surrogates."""
+def decode_path(path: bytes) -> str:
+    """A path as JSON can hold it exactly. Unlike `os.fsdecode`, it ignores the locale."""
     return path.decode("utf-8", "surrogateescape")
 
 
-def unstored(text: str) -> bytes:
+def encode_path(text: str) -> bytes:
     return text.encode("utf-8", "surrogateescape")

@@ -106,11 +106,11 @@ class Snapshot(NamedTuple):
     labels: tuple[Label, ...] = ()
     position: Position = Position()
     # How the repository moved, if this was a switch, pull or rebase: "main → feat/tax".
-    divider: str = ""
+    git_move: str = ""
     # Another call, or a person, may have made some of these changes.
     uncertain: bool = False
     # Only ignored files changed, and no call named or deleted them.
-    churn: bool = False
+    ignored_only: bool = False
     # On a restore or safety snapshot: its plan, and that plan's title.
     plan: str = ""
     title: str = ""

@@ -20,7 +20,7 @@ from dulwich.objects import parse_tree, serialize_tree, sorted_tree_items
 
 from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason
 from agent_time_machine.store.model.errors import Damaged
-from agent_time_machine.store.model.paths import stored, unstored
+from agent_time_machine.store.model.paths import decode_path, encode_path
 from agent_time_machine.store.objects.database import BLOB, TREE
 
 # None marks a name that is known to be absent from a folder that was not listed whole.
@@ -96,7 +96,7 @@ def encode_folder(children: Children, area: Area, add: Add) -> bytes:
                 ordinary[name] = S_IFDIR, hexlify(oid[:20])
                 continue
         if note := _note(entry):
-            notes[stored(name)] = note
+            notes[decode_path(name)] = note
         if entry is None or entry.kind is Kind.GAP:
             continue
         name = escape(name)
@@ -153,7 +153,7 @@ def decode_folder(handle: bytes, read: Read) -> Children:
         for name, trees in folders.items():
             children[name] = folder_entry(b"".join(trees))
         for text, note in notes.items():
-            name = unstored(text)
+            name = encode_path(text)
             children[name] = _noted(children.get(name), note)
     except (KeyError, ValueError, TypeError, AttributeError) as error:
         raise _malformed() from error

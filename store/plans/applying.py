@@ -34,7 +34,7 @@ from agent_time_machine.store.plans.disk import Disk
 from agent_time_machine.store.plans.lookup import spent
 from agent_time_machine.store.plans.restoring import check_destination
 from agent_time_machine.store.plans.sealed import Opener
-from agent_time_machine.store.recording.capture import Claim, Occasion, capture
+from agent_time_machine.store.recording.capture import CaptureRequest, Claim, capture
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.scanning import sqlite_files
 
@@ -98,8 +98,8 @@ def _disk(tracker: Tracker, stored: StoredPlan) -> Disk:
 
 def _read_again(tracker: Tracker, stored: StoredPlan, progress: Progress | None) -> Entry | None:
     touched = [step.path for step in stored.plan.steps]
-    occasion = Occasion(touched=touched, flush=True, missing_root=True, progress=progress)
-    return capture(tracker, occasion).present
+    request = CaptureRequest(touched=touched, flush=True, missing_root=True, progress=progress)
+    return capture(tracker, request).present
 
 
 def _check_objects(tracker: Tracker, steps: Sequence[Step], progress: Progress | None) -> None:
@@ -205,8 +205,8 @@ def _record(
                 workspace.plans.remove(other.id)
 
     claim = Claim(Cause.RESTORE, owns, details, then)
-    occasion = Occasion(touched=[*steps], flush=True, missing_root=True, claim=claim)
-    capture(tracker, occasion._replace(progress=progress))
+    request = CaptureRequest(touched=[*steps], flush=True, missing_root=True, claim=claim)
+    capture(tracker, request._replace(progress=progress))
 
 
 def _copy(tracker: Tracker, stored: StoredPlan, progress: Progress | None) -> None:

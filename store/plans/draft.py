@@ -27,7 +27,7 @@ from agent_time_machine.store.model.plans import Plan, Step, only_mode_differs
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.objects.trees import unlisted
 from agent_time_machine.store.plans import databases
-from agent_time_machine.store.recording.capture import Occasion, capture
+from agent_time_machine.store.recording.capture import CaptureRequest, capture
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.scanning.rules import is_version_control
 from agent_time_machine.store.scanning.sqlite_files import database_name
@@ -229,8 +229,8 @@ def drafted(
     draft = Draft(tracker, present, force=force)
     plan = make(draft)
     if draft.unsaved:
-        occasion = Occasion(named=draft.unsaved, flush=True, progress=progress)
-        plan = make(Draft(tracker, capture(tracker, occasion).present, force=force))
+        request = CaptureRequest(named=draft.unsaved, flush=True, progress=progress)
+        plan = make(Draft(tracker, capture(tracker, request).present, force=force))
     return plan
 
 

@@ -11,7 +11,7 @@ from agent_time_machine.store.model.paths import path_text
 from agent_time_machine.store.model.plans import Plan
 from agent_time_machine.store.objects.database import EMPTY_BLOB
 from agent_time_machine.store.plans.draft import Draft
-from agent_time_machine.store.plans.parts import Whole
+from agent_time_machine.store.plans.parts import JoinedCall
 
 
 def keep_stranded(draft: Draft, plan: Plan, names: dict[bytes, list[bytes]]) -> bool:
@@ -29,7 +29,9 @@ def keep_stranded(draft: Draft, plan: Plan, names: dict[bytes, list[bytes]]) -> 
     return bool(stranded)
 
 
-def earlier_names(wholes: Sequence[Whole], moves: Moves, reused: bool) -> dict[bytes, list[bytes]]:
+def earlier_names(
+    wholes: Sequence[JoinedCall], moves: Moves, reused: bool
+) -> dict[bytes, list[bytes]]:
     """For each path that this work moved a file to, the names that it had before, oldest first.
 
     With `reused`, also where it put something else at the old name, which looks like a copy.

@@ -14,7 +14,7 @@ from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.recording.tracker import Tracker
 
 
-class Whole(NamedTuple):
+class JoinedCall(NamedTuple):
     # Newest first.
     parts: list[Snapshot]
     # The newest part's after-state, without the changes of any of them.
@@ -23,13 +23,13 @@ class Whole(NamedTuple):
     changes: list[Change]
 
     @property
-    def is_churn(self) -> bool:
+    def is_ignored_only(self) -> bool:
         """Whether, in sum, it only changed or made ignored files."""
         in_sum = len(self.parts) > 1 and all(c.ignored and c.after for c in self.changes)
-        return in_sum or all(part.churn for part in self.parts)
+        return in_sum or all(part.ignored_only for part in self.parts)
 
 
-def joined(tracker: Tracker, snapshots: Sequence[Snapshot]) -> Iterator[Whole]:
+def joined(tracker: Tracker, snapshots: Sequence[Snapshot]) -> Iterator[JoinedCall]:
     """Both are newest first. Parts stay apart where someone else changed their paths between."""
     trees, waiting = tracker.trees, deque(snapshots)
     while waiting:
@@ -45,10 +45,10 @@ def joined(tracker: Tracker, snapshots: Sequence[Snapshot]) -> Iterator[Whole]:
             before = start
             parts.append(waiting.popleft())
         after = trees.root(newest.after)
-        yield Whole(parts, before, after, list(trees.diff(before, after)))
+        yield JoinedCall(parts, before, after, list(trees.diff(before, after)))
 
 
-def detours(wholes: Sequence[Whole], now: Callable[[bytes], Entry | None]) -> list[set[bytes]]:
+def detours(wholes: Sequence[JoinedCall], now: Callable[[bytes], Entry | None]) -> list[set[bytes]]:
     """For each, the paths that it changed only on a way that led back, as a stash does."""
     found: list[set[bytes]] = [set() for _ in wholes]
     # For each path, the changes that followed one another with nobody else's between.

@@ -14,7 +14,7 @@ from agent_time_machine.store.recording.tracker import Tracker
 
 
 @dataclass
-class Remains:
+class LeftAlone:
     ignored: list[bytes] = field(default_factory=list)
     # Ignored too, and with no earlier copy to go back to.
     unsaved: list[bytes] = field(default_factory=list)
@@ -57,7 +57,7 @@ def cautions(tracker: Tracker, snapshot: Snapshot) -> list[str]:
         found.append(f"{snapshot.id} was only partly protected: it may have changed more.")
     for root in call.elsewhere if call else ():
         found.append(f"{snapshot.id} also wrote in {root}. Undo that part from there.")
-    if (call and call.effect is Effect.SHELL) or snapshot.divider:
+    if (call and call.effect is Effect.SHELL) or snapshot.git_move:
         previous = tracker.workspace.snapshots.newest("seq < ?", snapshot.seq)
         old = (call and call.head) or (previous.position.head if previous else "")
         new = snapshot.position.head

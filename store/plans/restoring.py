@@ -142,15 +142,15 @@ def _surroundings(
         )
     repository = tracker.rules.repository()
     then = point.snapshot
-    if point.before and then.divider:
+    if point.before and then.git_move:
         then = workspace.snapshots.newest("seq < ?", then.seq) or then
     now = repository.position().head if repository else ""
     if not (whole and now and then.position.head) or now == then.position.head:
         return warnings
-    divider = _lasting_move(tracker, later)
-    if divider is not None and not force:
+    git_move = _lasting_move(tracker, later)
+    if git_move is not None and not force:
         raise NeedsForce(
-            f"Your repository has moved since {point.id} (git: {divider.divider}), so this would "
+            f"Your repository has moved since {point.id} (git: {git_move.git_move}), so this would "
             "put old files over the present checkout. Nothing was written.",
             hint="Name the paths to restore, take back one change with `tm undo ID`, copy the "
             "state out with --to DIR, switch back with git first, or add --force.",
@@ -160,7 +160,7 @@ def _surroundings(
 
 def _lasting_move(tracker: Tracker, later: list[Snapshot]) -> Snapshot | None:
     """The newest of git's moves, unless each was followed by one that brought the files back."""
-    moves = [snapshot for snapshot in later if snapshot.divider]
+    moves = [snapshot for snapshot in later if snapshot.git_move]
     left: Entry | None = None
     for move in reversed(moves):
         left = left or tracker.trees.root(move.before)

@@ -28,8 +28,8 @@ from agent_time_machine.store.objects.database import BLOB
 from agent_time_machine.store.objects.trees import Trees
 from agent_time_machine.store.plans import databases
 from agent_time_machine.store.plans.draft import Draft, Want
-from agent_time_machine.store.plans.parts import Whole
-from agent_time_machine.store.plans.remains import Remains
+from agent_time_machine.store.plans.parts import JoinedCall
+from agent_time_machine.store.plans.remains import LeftAlone
 from agent_time_machine.store.scanning.sqlite_files import database_name
 from agent_time_machine.store.text.close_merge import merge_closely
 from agent_time_machine.store.text.merge import first_conflict, merge
@@ -42,7 +42,7 @@ _BY_WORDS = functools.partial(merge_closely, override=False)
 _OVERRIDING = functools.partial(merge_closely, override=True)
 
 
-class Reach(NamedTuple):
+class UndoScope(NamedTuple):
     # With none, every path is taken back.
     only: set[bytes]
     # These are taken back even if git ignores them.
@@ -52,10 +52,10 @@ class Reach(NamedTuple):
 
 class Reversing:
     def __init__(
-        self, draft: Draft, whole: Whole, reach: Reach, moves: Moves, remains: Remains
+        self, draft: Draft, whole: JoinedCall, scope: UndoScope, moves: Moves, remains: LeftAlone
     ) -> None:
         self._draft = draft
-        self._only, self._asked_for, self._all_ignored = reach
+        self._only, self._asked_for, self._all_ignored = scope
         self._moves = moves
         self._remains = remains
         self._snapshot = snapshot = whole.parts[0]
@@ -256,7 +256,7 @@ class Reversing:
         return "" if _among(change.path, self._named) else CHANGED_DURING
 
 
-def is_meant(trees: Trees, whole: Whole, change: Change, named: set[bytes]) -> bool:
+def is_meant(trees: Trees, whole: JoinedCall, change: Change, named: set[bytes]) -> bool:
     """Whether the call named or deleted this ignored path, which did not just change meanwhile."""
     deleted = change.after is None and not databases.is_checkpointed(trees, change, whole.after)
     return deleted or _among(change.path, named)

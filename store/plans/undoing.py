@@ -12,9 +12,9 @@ from agent_time_machine.store.model.plans import REDO, Plan
 from agent_time_machine.store.model.timeline import Cause, Snapshot
 from agent_time_machine.store.plans import moved
 from agent_time_machine.store.plans.draft import Draft, drafted
-from agent_time_machine.store.plans.parts import Whole, detours, joined
-from agent_time_machine.store.plans.remains import Remains, cautions
-from agent_time_machine.store.plans.reversing import Reach, Reversing, is_meant
+from agent_time_machine.store.plans.parts import JoinedCall, detours, joined
+from agent_time_machine.store.plans.remains import LeftAlone, cautions
+from agent_time_machine.store.plans.reversing import Reversing, UndoScope, is_meant
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.scanning.sqlite_files import database_name
 
@@ -41,19 +41,19 @@ def plan_undo(
         earlier_names = functools.cache(functools.partial(moved.earlier_names, wholes, moves))
         asked_for = {*chosen, *_meant_though_ignored(draft, wholes)} - {b""}
         # Where nothing but ignored files changed, an undo can mean nothing else.
-        all_ignored = all(whole.is_churn for whole in wholes)
-        remains, undone = Remains(), []
+        all_ignored = all(whole.is_ignored_only for whole in wholes)
+        remains, undone = LeftAlone(), []
         for whole, passing in zip(wholes, detours(wholes, draft.now), strict=True):
             left = len(remains.ignored)
             only = set(named or (left_over or {}).get(whole.parts[0].id, ()))
             # Without its old path, taking back a moved file would only delete it.
             for path, earlier in earlier_names(reused=False).items() if only else ():
                 only.update(earlier if paths.within(path, only) else ())
-            reach = Reach(only, asked_for, all_ignored)
-            Reversing(draft, whole, reach, moves, remains).run(passing)
+            scope = UndoScope(only, asked_for, all_ignored)
+            Reversing(draft, whole, scope, moves, remains).run(passing)
             for part in whole.parts:
                 draft.warnings += cautions(tracker, part)
-            if not (named or (whole.is_churn and len(remains.ignored) > left)):
+            if not (named or (whole.is_ignored_only and len(remains.ignored) > left)):
                 undone += [part.id for part in whole.parts]
         plan = draft.finish(title)
         while plan.conflicts or plan.gaps:
@@ -71,7 +71,7 @@ def plan_undo(
     )
 
 
-def _meant_though_ignored(draft: Draft, wholes: Sequence[Whole]) -> Iterator[bytes]:
+def _meant_though_ignored(draft: Draft, wholes: Sequence[JoinedCall]) -> Iterator[bytes]:
     """What one call named or deleted goes back whole, with what the others did to it."""
     for whole in wholes if len(wholes) > 1 else ():
         named = set(call.named if (call := whole.parts[0].call) else ())

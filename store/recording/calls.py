@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from agent_time_machine.store.ledger.runs import Session
 from agent_time_machine.store.model.ids import new_id
 from agent_time_machine.store.model.timeline import Call, Effect, Position, Run, Snapshot
-from agent_time_machine.store.recording.capture import LONGEST_CALL_SECONDS, Occasion, capture
+from agent_time_machine.store.recording.capture import LONGEST_CALL_SECONDS, CaptureRequest, capture
 from agent_time_machine.store.recording.pausing import is_paused
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.workspace import Workspace
@@ -42,8 +42,8 @@ def end_turn(
     if left := open_runs(tracker.workspace, agent, session, keys):
         cheap = all(run.call.effect is Effect.FILES for run in left)
         gone = any(b"" in run.call.named for run in left)
-        occasion = Occasion(ending=left, unconfirmed=True, cheap=cheap, missing_root=gone)
-        capture(tracker, occasion._replace(stop=stop))
+        request = CaptureRequest(ending=left, unconfirmed=True, cheap=cheap, missing_root=gone)
+        capture(tracker, request._replace(stop=stop))
 
 
 def begin_call(
@@ -75,8 +75,8 @@ def begin_call(
             if run.call.command == call.command and run.call.named == call.named
         ]
         cheap = call.effect is not Effect.SHELL
-        occasion = Occasion(swept, opening=call, ending=twins, unconfirmed=True, cheap=cheap)
-        capture(tracker, occasion._replace(stop=stop))
+        request = CaptureRequest(swept, opening=call, ending=twins, unconfirmed=True, cheap=cheap)
+        capture(tracker, request._replace(stop=stop))
         if twins and workspace.runs.where("id = ? AND NOT changed", twins[0].call.id):
             call = call._replace(id=twins[0].call.id)
         if call.effect is Effect.SHELL:
@@ -104,14 +104,14 @@ def end_call(
         call = call._replace(partial=True)
         run = Run(call, time.time())
         workspace.runs.put(run, key)
-    occasion = Occasion(
+    request = CaptureRequest(
         ending=[run._replace(call=call, output=output)],
         unconfirmed=unconfirmed,
         cheap=call.effect is Effect.FILES,
         missing_root=call.effect is Effect.SHELL or b"" in call.named,
         stop=stop,
     )
-    made = capture(tracker, occasion).snapshots
+    made = capture(tracker, request).snapshots
     return next((one for one in made if one.call and one.call.id == call.id), None)
 
 

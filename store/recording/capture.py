@@ -19,7 +19,7 @@ from agent_time_machine.store.scanning.wanted import DEEP, NAMED, REREAD, Wanted
 
 # A call with no after-event, in a turn that never ends, cannot own changes for ever.
 LONGEST_CALL_SECONDS = 30 * 60
-_CHURN_SECONDS = 60
+_IGNORED_ONLY_SECONDS = 60
 _MOST_MINOR = 20
 _OF_CALL = "session = ? AND call = ?"
 
@@ -35,7 +35,7 @@ class Claim(NamedTuple):
     then: Callable[[Snapshot], None] = lambda _: None
 
 
-class Occasion(NamedTuple):
+class CaptureRequest(NamedTuple):
     """Why the disk is looked at, which decides how hard, and what may wait."""
 
     # Paths to read again, each with all that is under it, even if ignored.
@@ -66,29 +66,29 @@ class Captured(NamedTuple):
     present: Entry | None
 
 
-def capture(tracker: Tracker, occasion: Occasion) -> Captured:
+def capture(tracker: Tracker, request: CaptureRequest) -> Captured:
     open_runs = tracker.workspace.runs.open()
-    if not occasion.ending:
+    if not request.ending:
         oldest = time.time() - LONGEST_CALL_SECONDS
         if expired := [run for run in open_runs if run.started < oldest]:
-            _Capture(tracker, Occasion(ending=expired, unconfirmed=True), open_runs).run()
+            _Capture(tracker, CaptureRequest(ending=expired, unconfirmed=True), open_runs).run()
             open_runs = tracker.workspace.runs.open()
-    return _Capture(tracker, occasion, open_runs).run()
+    return _Capture(tracker, request, open_runs).run()
 
 
 class _Capture:
-    def __init__(self, tracker: Tracker, occasion: Occasion, open_runs: list[Run]) -> None:
+    def __init__(self, tracker: Tracker, request: CaptureRequest, open_runs: list[Run]) -> None:
         self._tracker = tracker
         self._workspace = tracker.workspace
-        self._occasion = occasion
-        self._ending = {run.call.id: run.call for run in occasion.ending}
+        self._request = request
+        self._ending = {run.call.id: run.call for run in request.ending}
         calls = {run.call.id: run.call for run in open_runs} | self._ending
         self._attribution = Attribution([*calls.values()], self._ending)
-        self._opening_names = with_logs(occasion.opening.named if occasion.opening else ())
-        self._position, self._divider, self._moved = _repository_moves(tracker)
+        self._opening_names = with_logs(request.opening.named if request.opening else ())
+        self._position, self._git_move, self._moved = _repository_moves(tracker)
 
     def run(self) -> Captured:
-        tracker, occasion = self._tracker, self._occasion
+        tracker, request = self._tracker, self._request
         if tracker.is_unmounted():
             return self._without_disk()
         state = tracker.recorded()
@@ -98,35 +98,35 @@ class _Capture:
             tracker.discard_index()
             state = NOT_SCANNED
             seen, changes = self._look(state)
-        if seen is None and not occasion.missing_root:
+        if seen is None and not request.missing_root:
             tracker.settle([b""])
             self._close_runs()
             return Captured([], None)
         claimed, minor, groups, waiting = self._split(changes, state)
-        if len(minor) > _MOST_MINOR and not groups and not occasion.claim:
+        if len(minor) > _MOST_MINOR and not groups and not request.claim:
             groups, minor = {OUTSIDE: minor}, []
         made: list[Snapshot] = []
 
         def record(cause: Cause, own: list[Change], **details: Any) -> None:
             nonlocal state
             before = state
-            last = len(made) + 1 == len(groups) + bool(occasion.claim)
+            last = len(made) + 1 == len(groups) + bool(request.claim)
             state = seen if last and not waiting else self._graft(before, seen, own)
             position = self._position
             made.append(
                 tracker.writer.queue(cause, before, state, own, position=position, **details)
             )
 
-        if groups or occasion.claim:
+        if groups or request.claim:
             # Between one snapshot's after-state and the next one's before-state, nobody owns them.
             state = self._graft(state, seen, minor)
         else:
             waiting += minor
         # The call that ends comes last, so that its result speaks of its own snapshot's state.
         for owner in sorted(groups, key=lambda o: (bool(o.call), self._ends(o))):
-            cause = Cause.CALL if owner.call else occasion.outside
+            cause = Cause.CALL if owner.call else request.outside
             record(cause, groups[owner], **self._details(owner, groups[owner]))
-        if claim := occasion.claim:
+        if claim := request.claim:
             record(claim.cause, claimed, **claim.details(seen))
 
         doubted = self._doubt_earlier_parts()
@@ -147,10 +147,10 @@ class _Capture:
 
     def _without_disk(self) -> Captured:
         """Nothing was deleted, so nothing is recorded. Whoever needs the files is refused."""
-        occasion = self._occasion
+        request = self._request
         self._tracker.forget()
-        restoring = occasion.missing_root and not occasion.ending
-        if restoring or occasion.claim or occasion.outside is Cause.MANUAL:
+        restoring = request.missing_root and not request.ending
+        if restoring or request.claim or request.outside is Cause.MANUAL:
             raise NotRecorded(
                 f"{self._workspace.root} is on a disk that is not mounted.",
                 hint="Mount it, then try again. Its timeline is kept meanwhile.",
@@ -159,17 +159,17 @@ class _Capture:
         return Captured([], None)
 
     def _look(self, state: Entry | None) -> tuple[Entry | None, list[Change]]:
-        occasion = self._occasion
-        calls = [*self._ending.values(), *filter(None, [occasion.opening])]
-        named = [*occasion.named, *(path for call in calls for path in call.named)]
+        request = self._request
+        calls = [*self._ending.values(), *filter(None, [request.opening])]
+        named = [*request.named, *(path for call in calls for path in call.named)]
         wanted = Wanted.of(named, NAMED | DEEP | REREAD)
-        wanted.merge(Wanted.of(occasion.touched, NAMED | REREAD))
+        wanted.merge(Wanted.of(request.touched, NAMED | REREAD))
         seen = self._tracker.look(
             state,
             wanted,
-            cheap=occasion.cheap and not self._divider,
-            stop=occasion.stop,
-            progress=occasion.progress,
+            cheap=request.cheap and not self._git_move,
+            stop=request.stop,
+            progress=request.progress,
         )
         return seen, list(self._tracker.trees.diff(state, seen))
 
@@ -177,7 +177,7 @@ class _Capture:
         self, changes: list[Change], state: Entry | None
     ) -> tuple[list[Change], list[Change], dict[Owner, list[Change]], list[Change]]:
         """The claimed, the minor, those of each owner, and those that wait."""
-        claim, trees = self._occasion.claim, self._tracker.trees
+        claim, trees = self._request.claim, self._tracker.trees
         claimed, minor, waiting = [], [], []
         groups: dict[Owner, list[Change]] = {}
         for change in changes:
@@ -192,19 +192,19 @@ class _Capture:
         # One call is one snapshot, which is uncertain if any part of it is.
         for owner in [owner for owner in groups if owner.uncertain]:
             groups[owner] = sorted(groups[owner] + groups.pop(Owner(owner.call), []))
-        for owner in [*groups] if self._occasion.background else ():
-            recent = "churn AND time > ?", time.time() - _CHURN_SECONDS
-            if self._is_churn(owner.call, groups[owner]) and (
+        for owner in [*groups] if self._request.background else ():
+            recent = "churn AND time > ?", time.time() - _IGNORED_ONLY_SECONDS
+            if self._is_ignored_only(owner.call, groups[owner]) and (
                 owner.call or self._workspace.snapshots.newest(*recent)
             ):
                 waiting += groups.pop(owner)
         return claimed, minor, groups, waiting
 
     def _waits(self, change: Change, owner: Owner) -> bool:
-        occasion = self._occasion
-        if owner.call is None or self._ends(owner) or occasion.flush or self._divider:
+        request = self._request
+        if owner.call is None or self._ends(owner) or request.flush or self._git_move:
             return False
-        opening = occasion.opening
+        opening = request.opening
         if opening is None:
             return True
         # What the new call could be blamed for must be settled before it starts.
@@ -221,13 +221,13 @@ class _Capture:
             call = call._replace(partial=True)
         return {
             "call": call,
-            "uncertain": owner.uncertain or (self._occasion.unconfirmed and self._ends(owner)),
-            "churn": self._is_churn(call, changes),
-            "divider": self._divider if call is None or call.effect is Effect.SHELL else "",
+            "uncertain": owner.uncertain or (self._request.unconfirmed and self._ends(owner)),
+            "ignored_only": self._is_ignored_only(call, changes),
+            "git_move": self._git_move if call is None or call.effect is Effect.SHELL else "",
         }
 
     @staticmethod
-    def _is_churn(call: Call | None, changes: list[Change]) -> bool:
+    def _is_ignored_only(call: Call | None, changes: list[Change]) -> bool:
         named = with_logs(call.named if call else ())
         return all(
             is_minor(change)
@@ -243,7 +243,7 @@ class _Capture:
 
     def _doubt_earlier_parts(self) -> bool:
         """What was given to a command whose end was never reported may be somebody else's."""
-        runs = self._occasion.ending if self._occasion.unconfirmed else ()
+        runs = self._request.ending if self._request.unconfirmed else ()
         parts = [
             part
             for run in runs
@@ -256,15 +256,15 @@ class _Capture:
         return bool(parts)
 
     def _close_runs(self) -> None:
-        if self._occasion.ending:
+        if self._request.ending:
             head = self._tracker.head
-            for run in self._occasion.ending:
+            for run in self._request.ending:
                 ended = run._replace(ended=time.time(), snapshot=head.id if head else "")
                 self._workspace.runs.put(ended)
 
 
 def _repository_moves(tracker: Tracker) -> tuple[Position, str, bool]:
-    """Where the user's repository stands, the divider if one is due, and whether it moved."""
+    """Where git's HEAD stands, the switch, pull or rebase behind that, and whether it is new."""
     repository = tracker.rules.repository()
     if repository is None:
         return Position(), "", False

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 
 from agent_time_machine.store.model.timeline import Cause, Snapshot
-from agent_time_machine.store.recording.capture import Claim, Occasion, capture
+from agent_time_machine.store.recording.capture import CaptureRequest, Claim, capture
 from agent_time_machine.store.recording.tracker import Tracker
 
 
@@ -39,4 +39,6 @@ def _mark(tracker: Tracker, note: str, fact: object) -> None:
 
     claim = Claim(Cause.MANUAL, lambda _: False, lambda _: {"note": note}, then)
     ending = tracker.workspace.runs.open()
-    capture(tracker, Occasion(ending=ending, unconfirmed=True, missing_root=True, claim=claim))
+    capture(
+        tracker, CaptureRequest(ending=ending, unconfirmed=True, missing_root=True, claim=claim)
+    )

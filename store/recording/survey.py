@@ -16,7 +16,7 @@ from agent_time_machine.store.objects.layout import encode_state
 from agent_time_machine.store.objects.trees import Trees
 from agent_time_machine.store.platform import durable
 from agent_time_machine.store.recording import parallel_scan
-from agent_time_machine.store.recording.capture import Occasion, capture
+from agent_time_machine.store.recording.capture import CaptureRequest, capture
 from agent_time_machine.store.recording.tracker import INDEX, Tracker
 from agent_time_machine.store.scanning.index import Index
 from agent_time_machine.store.scanning.rules import Rules
@@ -83,5 +83,5 @@ def adopt(tracker: Tracker) -> None:
         objects.reopen_packs()
         index.unsaved = True
         tracker.start_from(tracker.trees.root(index.state), index)
-        capture(tracker, Occasion(flush=True))
+        capture(tracker, CaptureRequest(flush=True))
     shutil.rmtree(incoming, ignore_errors=True)

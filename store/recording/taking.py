@@ -8,7 +8,7 @@ from collections.abc import Callable
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.timeline import Cause, Effect, Label, Snapshot
-from agent_time_machine.store.recording.capture import LONGEST_CALL_SECONDS, Occasion, capture
+from agent_time_machine.store.recording.capture import LONGEST_CALL_SECONDS, CaptureRequest, capture
 from agent_time_machine.store.recording.pausing import is_paused
 from agent_time_machine.store.recording.tracker import Tracker
 
@@ -22,8 +22,8 @@ def take(
 ) -> tuple[Snapshot, bool]:
     """The snapshot of the present state, and whether it is new."""
     labels = (label,) if label else ()
-    occasion = Occasion(flush=True, outside=Cause.MANUAL, progress=progress)
-    made, present = capture(tracker, occasion)
+    request = CaptureRequest(flush=True, outside=Cause.MANUAL, progress=progress)
+    made, present = capture(tracker, request)
     if present is None:
         raise BadInput(
             f"{tracker.workspace.root} no longer exists.",
@@ -52,5 +52,5 @@ def record_burst(tracker: Tracker, stop: Callable[[], bool] | None = None) -> bo
         recorded_lately = head is not None and 0 <= now - head.time < PART_SECONDS
         if min(running) < PART_SECONDS or recorded_lately:
             return False
-    capture(tracker, Occasion(background=True, flush=bool(running), stop=stop))
+    capture(tracker, CaptureRequest(background=True, flush=bool(running), stop=stop))
     return not tracker.fell_short

@@ -21,7 +21,7 @@ from agent_time_machine.store.ledger.snapshots import ChangeRow
 from agent_time_machine.store.model.entries import Area, Change, Entry, Kind, Reason
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.ids import new_id
-from agent_time_machine.store.model.paths import stored
+from agent_time_machine.store.model.paths import decode_path
 from agent_time_machine.store.model.timeline import Cause, Snapshot
 from agent_time_machine.store.objects.batch import Batch
 from agent_time_machine.store.objects.commits import write_commit
@@ -127,7 +127,7 @@ class Writer:
 
         workspace, notices = self._workspace, self._workspace.home.notices
         if path := refused(after, before):
-            details = {"path": stored(path), "quota_mb": workspace.settings().quota_mb}
+            details = {"path": decode_path(path), "quota_mb": workspace.settings().quota_mb}
             notices.post(workspace.id, Topic.NO_ROOM, details)
         elif refused(before, after) and not refused(after):
             notices.end(workspace.id, Topic.NO_ROOM, withdraw=True)

@@ -12,7 +12,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agent_time_machine.store.model.paths import stored, unstored
+from agent_time_machine.store.model.paths import decode_path, encode_path
 from agent_time_machine.store.platform import durable
 from agent_time_machine.store.remote.commits import File, Files
 from agent_time_machine.store.remote.packs import Parcel
@@ -100,8 +100,8 @@ def _from_record(record: Any) -> Sent | None:
 
 
 def _rows(files: Files) -> dict[str, Any]:
-    return {stored(path): [mode, oid.hex()] for path, (mode, oid) in files.items()}
+    return {decode_path(path): [mode, oid.hex()] for path, (mode, oid) in files.items()}
 
 
 def _files(rows: dict[str, Any]) -> Files:
-    return {unstored(path): File(mode, bytes.fromhex(oid)) for path, (mode, oid) in rows.items()}
+    return {encode_path(path): File(mode, bytes.fromhex(oid)) for path, (mode, oid) in rows.items()}

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 from agent_time_machine.store.history.edits import Edit, changes_of, compared, edits_in
 from agent_time_machine.store.model.errors import Damaged
-from agent_time_machine.store.model.paths import stored, unstored
+from agent_time_machine.store.model.paths import decode_path, encode_path
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.text.lines import Hunk
 from agent_time_machine.store.workspace import Workspace
@@ -63,7 +63,7 @@ class Part(NamedTuple):
     def edits(self) -> list[Edit]:
         return [
             Edit(
-                *(unstored(path), unstored(path if old_path is None else old_path)),
+                *(encode_path(path), encode_path(path if old_path is None else old_path)),
                 *(bytes.fromhex(before), bytes.fromhex(after)),
                 tuple(Hunk(*hunk) for hunk in hunks),
             )
@@ -195,8 +195,8 @@ class Index:
                 listed, texts, size = [], [], 0
             with self._noting_damage(stamp):
                 (path, old_path, before, after, hunks), old, new = compared(workspace, bare)
-                renamed = None if old_path == path else stored(old_path)
-                listed.append([stored(path), renamed, before.hex(), after.hex(), hunks])
+                renamed = None if old_path == path else decode_path(old_path)
+                listed.append([decode_path(path), renamed, before.hex(), after.hex(), hunks])
                 size += len(path) + 100
                 for old_start, old_end, new_start, new_end in hunks:
                     texts.append(

@@ -45,7 +45,7 @@ def plan_from_pulled(
     force: bool,
 ) -> Plan:
     """The state is copied into this workspace's store, so the plan is like any other."""
-    from agent_time_machine.store.sharing.pulling import sieve_into
+    from agent_time_machine.store.sharing.pulling import filter_into
 
     home = tracker.workspace.home
     registration = pulled_with(home, text)
@@ -53,7 +53,7 @@ def plan_from_pulled(
         raise BadInput(f"No pulled timeline has {text}.", hint="Run `tm pull` again.")
     with contextlib.closing(Workspace(home, registration)) as pulled:
         point = resolve(pulled, text)
-        state = sieve_into(tracker.writer, pulled.objects.read).state(point.state)
+        state = filter_into(tracker.writer, pulled.objects.read).state(point.state)
     tracker.writer.commit()
     point = Point(point.snapshot._replace(before=state, after=state), point.before)
     plan = plan_restore(tracker, present, point, chosen, force=force, foreign=True)

@@ -28,7 +28,7 @@ from agent_time_machine.store.remote import commits
 from agent_time_machine.store.remote.packs import Objects
 from agent_time_machine.store.remote.remotes import Remote, branch_word
 from agent_time_machine.store.sharing import BRANCHES
-from agent_time_machine.store.sharing.sieve import Sieve
+from agent_time_machine.store.sharing.sieve import StateFilter
 from agent_time_machine.store.upkeep.rebuilding import index_commits
 from agent_time_machine.store.upkeep.sweeping import erase_workspace
 from agent_time_machine.store.workspace import Workspace, prepare_folder
@@ -86,7 +86,7 @@ def _update(tracker: Tracker, remote: Remote, tip: bytes, progress: Progress | N
     return fetch(b"")
 
 
-def sieve_into(writer: Writer, read: Read) -> Sieve:
+def filter_into(writer: Writer, read: Read) -> StateFilter:
     """Copies states into this writer's store, within the quota."""
     carried: set[bytes] = set()
 
@@ -103,7 +103,7 @@ def sieve_into(writer: Writer, read: Read) -> Sieve:
             carried.add(oid)
         return None
 
-    return Sieve(read, writer.add, carry)
+    return StateFilter(read, writer.add, carry)
 
 
 def _take(
@@ -117,7 +117,7 @@ def _take(
         except Damaged:
             return workspace.objects.read(oid)
 
-    sieve, new = sieve_into(writer, read), {}
+    sieve, new = filter_into(writer, read), {}
     for done, snapshot in enumerate(arrived):
         if (known := workspace.snapshots.get(snapshot.id)) is not None:
             writer.requeue(known._replace(labels=snapshot.labels))
@@ -185,9 +185,9 @@ def _checked(snapshot: Snapshot) -> Snapshot:
             Label(name, False) for name in {_text(one.name): 0 for one in snapshot.labels}
         ),
         position=Position(_text(branch), _text(head)),
-        divider=_text(snapshot.divider),
+        git_move=_text(snapshot.git_move),
         uncertain=bool(snapshot.uncertain),
-        churn=bool(snapshot.churn),
+        ignored_only=bool(snapshot.ignored_only),
         title=_text(snapshot.title),
         undoes=tuple(dict.fromkeys(map(_id, snapshot.undoes))),
         interrupted=bool(snapshot.interrupted),

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from agent_time_machine.store import records
 from agent_time_machine.store.model.entries import Reason
 from agent_time_machine.store.model.errors import BadInput, Damaged
-from agent_time_machine.store.model.paths import path_text, unstored
+from agent_time_machine.store.model.paths import encode_path, path_text
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.objects.commits import commit_text, snapshot_message
@@ -27,7 +27,7 @@ from agent_time_machine.store.remote.packs import Parcel
 from agent_time_machine.store.remote.remotes import Remote, branch_word
 from agent_time_machine.store.remote.scan import Finding, Scan, refusal
 from agent_time_machine.store.sharing import BRANCHES
-from agent_time_machine.store.sharing.sieve import Sieve
+from agent_time_machine.store.sharing.sieve import StateFilter
 from agent_time_machine.store.workspace import Workspace
 
 WITHHELD = "[withheld by the secret scan]"
@@ -79,9 +79,9 @@ class _Load:
         self.warnings: list[str] = []
         self._read = workspace.objects.read
         self._scan = scan
-        self._is_secret = functools.cache(lambda text: scan.holds_secret(unstored(text)))
+        self._is_secret = functools.cache(lambda text: scan.holds_secret(encode_path(text)))
         self._privacy = Privacy(workspace)
-        self._sieve = Sieve(self._read, self._add, self._carry, self._privacy)
+        self._sieve = StateFilter(self._read, self._add, self._carry, self._privacy)
         self._tree = bytes.fromhex(ours.notes["tree"]) if ours else b""
         there = base64.b64decode(ours.notes["objects"]) if ours else b""
         self._there = {there[at : at + 20] for at in range(0, len(there), 20)}

@@ -35,7 +35,7 @@ _GAPS = {
 }
 
 
-class Sieve:
+class StateFilter:
     def __init__(self, read: Read, add: Add, carry: Carry, privacy: Privacy | None = None) -> None:
         """A push gives the `privacy` of its workspace. A pull has only names and areas to go by."""
         self._trees = Trees(read)

@@ -20,7 +20,7 @@ from agent_time_machine.store.objects.deltas import make_delta
 from agent_time_machine.store.objects.packing import LARGEST_PACK, PackWriter
 from agent_time_machine.store.upkeep.inventory import LOOSE, Holder, Inventory, take_inventory
 from agent_time_machine.store.upkeep.locks import no_writer, settled
-from agent_time_machine.store.upkeep.reachability import Reach
+from agent_time_machine.store.upkeep.reachability import ReachableObjects
 from agent_time_machine.store.workspace import Workspace
 
 # Versions of a path form chains of this length, whose first links form one such chain themselves.
@@ -57,18 +57,20 @@ def compact(
         refs = database.refs.all()
     inventory = take_inventory(database)
     database.reopen_packs()
-    reach = Reach(workspace)
-    reach.everything(progress)
+    reachable = ReachableObjects(workspace)
+    reachable.everything(progress)
     for commit in refs.values():  # Git is the truth, should the ledger have lost a row.
-        reach.commit(commit)
+        reachable.commit(commit)
     held = inventory.sizes()
-    if reach.unreadable or any(oid not in held and not database.find(oid) for oid in reach.found):
+    if reachable.unreadable or any(
+        oid not in held and not database.find(oid) for oid in reachable.found
+    ):
         raise _damaged(workspace)
     del held
-    chosen = _choose(inventory, reach, effort, bad_packs)
+    chosen = _choose(inventory, reachable, effort, bad_packs)
     staying = [pack for pack in inventory.packs if all(pack is not one for one in chosen)]
-    compaction = _Compaction(workspace, reach, staying, progress)
-    for group in _groups(chosen, reach):
+    compaction = _Compaction(workspace, reachable, staying, progress)
+    for group in _groups(chosen, reachable):
         compaction.rewrite(group)
     if inventory.broken:
         with no_writer(workspace):  # A writer's pack has no index for a moment.
@@ -79,13 +81,13 @@ def compact(
 
 
 def _choose(
-    inventory: Inventory, reach: Reach, effort: Effort, bad_packs: Container[str]
+    inventory: Inventory, reachable: ReachableObjects, effort: Effort, bad_packs: Container[str]
 ) -> list[Holder]:
     chosen = [*_split(inventory.loose)]
     small: list[Holder] = []
     seen: set[bytes] = set()
     for pack in sorted(inventory.packs, key=lambda pack: -pack.size):
-        waste = sum(n for oid, n in pack.sizes.items() if oid not in reach.found or oid in seen)
+        waste = sum(n for oid, n in pack.sizes.items() if oid not in reachable.found or oid in seen)
         seen.update(pack.sizes)
         is_small = pack.size < SMALL_PACK
         allowed = 0 if is_small and effort.merge_all else effort.waste * pack.size
@@ -113,11 +115,13 @@ def _split(loose: Holder) -> Iterator[Holder]:
         yield Holder(LOOSE, sizes)
 
 
-def _groups(chosen: list[Holder], reach: Reach) -> Iterator[list[Holder]]:
+def _groups(chosen: list[Holder], reachable: ReachableObjects) -> Iterator[list[Holder]]:
     """Those with the least to copy go first: on a full disk, they make room for the rest."""
     group: list[Holder] = []
     total = 0
-    needs = [(sum(n for oid, n in one.sizes.items() if oid in reach.found), one) for one in chosen]
+    needs = [
+        (sum(n for oid, n in one.sizes.items() if oid in reachable.found), one) for one in chosen
+    ]
     for needed, holder in sorted(needs, key=lambda pair: pair[0]):
         if group and (total + needed > LARGEST_PACK or (needed and not total)):
             yield group
@@ -130,11 +134,15 @@ def _groups(chosen: list[Holder], reach: Reach) -> Iterator[list[Holder]]:
 
 class _Compaction:
     def __init__(
-        self, workspace: Workspace, reach: Reach, staying: list[Holder], progress: Progress | None
+        self,
+        workspace: Workspace,
+        reachable: ReachableObjects,
+        staying: list[Holder],
+        progress: Progress | None,
     ) -> None:
         self._workspace = workspace
         self._database = workspace.objects
-        self._reach = reach
+        self._reachable = reachable
         self._staying = staying
         self._progress = progress
         self._written: set[bytes] = set()
@@ -142,13 +150,13 @@ class _Compaction:
 
     def rewrite(self, group: list[Holder]) -> None:
         members = {oid for holder in group for oid in holder.sizes}
-        self._pack(oid for oid in self._reach.found if oid in members)
+        self._pack(oid for oid in self._reachable.found if oid in members)
         loose = [oid for holder in group if holder.name == LOOSE for oid in holder.sizes]
         # These are in a pack now, so no writer can miss them.
         self._delete_loose(oid for oid in loose if oid in self._written)
         with no_writer(self._workspace):
-            self._pack(oid for oid in self._reach.everything() if oid in members)
-            if self._reach.unreadable:
+            self._pack(oid for oid in self._reachable.everything() if oid in members)
+            if self._reachable.unreadable:
                 raise _damaged(self._workspace)
             self._delete_loose(oid for oid in loose if oid not in self._written)
             for holder in group:
@@ -167,7 +175,7 @@ class _Compaction:
                 os.unlink(self._database.loose_path(oid))
 
     def _pack(self, candidates: Iterable[bytes]) -> None:
-        places = self._reach.found
+        places = self._reachable.found
         oids = sorted(filter(self._needs_copy, candidates), key=places.__getitem__)
         if not oids:
             return

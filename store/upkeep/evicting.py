@@ -13,7 +13,7 @@ from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.recording.writer import Writer
 from agent_time_machine.store.upkeep import derived, retention
 from agent_time_machine.store.upkeep.inventory import take_inventory
-from agent_time_machine.store.upkeep.reachability import Reach
+from agent_time_machine.store.upkeep.reachability import ReachableObjects
 from agent_time_machine.store.upkeep.retention import Row, Verdict
 from agent_time_machine.store.upkeep.rewriting import rewrite_snapshots, with_roots
 from agent_time_machine.store.workspace import Workspace
@@ -46,17 +46,17 @@ def weigh(
     workspace: Workspace, verdict: Verdict, without: Collection[Version] = ()
 ) -> tuple[int, list[Weight]]:
     """The space that nothing kept needs, and the evictable snapshots in the order that they go."""
-    sizes, reach = take_inventory(workspace.objects).sizes(), _protected(workspace, verdict)
+    sizes, reachable = take_inventory(workspace.objects).sizes(), _protected(workspace, verdict)
     for version in without:
         sizes.pop(version.oid, None)
     count = len(verdict.protected) + len(verdict.evictable) + len(verdict.expired)
     indexes = workspace.sql.path.stat().st_size + derived.search_bytes(workspace)
     ledger = max(indexes - _EMPTY_LEDGER, 0) // max(count, 1)
     weights = [
-        Weight(row, ledger + sum(sizes.get(oid, 0) for oid in reach.commit(row.commit)))
+        Weight(row, ledger + sum(sizes.get(oid, 0) for oid in reachable.commit(row.commit)))
         for row in sorted(verdict.evictable, key=retention.eviction_order, reverse=True)
     ]
-    waste = sum(size for oid, size in sizes.items() if oid not in reach.found)
+    waste = sum(size for oid, size in sizes.items() if oid not in reachable.found)
     return waste + ledger * len(verdict.expired), weights[::-1]
 
 
@@ -67,14 +67,14 @@ def bulky_versions(workspace: Workspace, verdict: Verdict, quota: int) -> list[V
     of the heaviest file goes first, and a source file, whose versions are small deltas, never
     ranks at all. The files of a data set count as one file.
     """
-    sizes, reach = take_inventory(workspace.objects).sizes(), _protected(workspace, verdict)
+    sizes, reachable = take_inventory(workspace.objects).sizes(), _protected(workspace, verdict)
     bulky = min(_BULKY, quota // 100)
     taken = Counter[bytes | tuple[bytes, bytes]]()
     ranked = []
     for row in verdict.evictable:
         versions = [
             Version(oid, path, sizes.get(oid, 0), row.time)
-            for oid, path in reach.files(reach.commit(row.commit))
+            for oid, path in reachable.files(reachable.commit(row.commit))
         ]
         alike = Counter(_family(version.path) for version in versions)
         for version in versions:
@@ -142,12 +142,12 @@ class _Eviction:
                 yield name, new
 
 
-def _protected(workspace: Workspace, verdict: Verdict) -> Reach:
-    reach = Reach(workspace)
+def _protected(workspace: Workspace, verdict: Verdict) -> ReachableObjects:
+    reachable = ReachableObjects(workspace)
     for row in verdict.protected:
-        reach.commit(row.commit)
-    reach.plans(workspace.plans.with_status(Status.STAGED, Status.APPLYING, Status.INTERRUPTED))
-    return reach
+        reachable.commit(row.commit)
+    reachable.plans(workspace.plans.with_status(Status.STAGED, Status.APPLYING, Status.INTERRUPTED))
+    return reachable
 
 
 def _family(path: bytes) -> tuple[bytes, bytes]:

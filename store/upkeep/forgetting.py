@@ -71,7 +71,7 @@ def forget(workspace: Workspace, path: bytes, progress: Progress | None = None) 
     with sole_upkeep(workspace.home):
         with workspace.sql.transaction(synced=True):
             begun = workspace.facts.get(FORGETTING) or []
-            workspace.facts.put(FORGETTING, [*begun, paths.stored(path)])
+            workspace.facts.put(FORGETTING, [*begun, paths.decode_path(path)])
         finish_forgetting(workspace, progress)
 
 
@@ -84,7 +84,7 @@ def finish_forgetting(workspace: Workspace, progress: Progress | None = None) ->
     """Needs `sole_upkeep`."""
     if not (begun := workspace.facts.get(FORGETTING)):
         return
-    for path in map(paths.unstored, begun):
+    for path in map(paths.encode_path, begun):
         rewrite_snapshots(workspace, _Erasure(path).rewrite, progress)
         _erase_records(workspace, path)
     derived.discard(workspace)

@@ -16,7 +16,7 @@ from agent_time_machine.store.home.notices import Topic
 from agent_time_machine.store.home.registry import Registration
 from agent_time_machine.store.home.settings import MB
 from agent_time_machine.store.model.errors import TimeMachineError, cannot_write
-from agent_time_machine.store.model.paths import stored
+from agent_time_machine.store.model.paths import decode_path
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.privacy.scrubbing import scrub
 from agent_time_machine.store.search.index import drop_index
@@ -213,7 +213,7 @@ class _Pruning:
         verdict = retention.judge(workspace, self._now)
         if versions := self._versions_to_evict(workspace, verdict, owed):
             if young := [version for version in versions if version.time > verdict.cutoff]:
-                self._post(workspace, path=stored(young[0].path))
+                self._post(workspace, path=decode_path(young[0].path))
             evicting.evict_versions(workspace, verdict, versions, self._progress)
             loss.versions.update(version.path for version in versions)
             self._free(workspace, verdict)

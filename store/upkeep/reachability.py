@@ -17,7 +17,7 @@ from agent_time_machine.store.workspace import Workspace
 UNSPENT = (Status.PREVIEWED, Status.STAGED, Status.APPLYING, Status.INTERRUPTED)
 
 
-class Reach:
+class ReachableObjects:
     """Each method returns the objects that it found for the first time."""
 
     def __init__(self, workspace: Workspace) -> None:

@@ -30,7 +30,7 @@ from agent_time_machine.store.upkeep.checking import Fault, Flaw
 from agent_time_machine.store.upkeep.forgetting import finish_forgetting
 from agent_time_machine.store.upkeep.inventory import take_inventory
 from agent_time_machine.store.upkeep.locks import PATIENCE_SECONDS, no_writer, settled
-from agent_time_machine.store.upkeep.reachability import Reach
+from agent_time_machine.store.upkeep.reachability import ReachableObjects
 from agent_time_machine.store.upkeep.rewriting import rewrite_snapshots, with_roots
 from agent_time_machine.store.upkeep.salvage import Salvage
 from agent_time_machine.store.upkeep.verifying import Findings, find_lost, verify
@@ -132,5 +132,5 @@ def _give_up(workspace: Workspace, lost: Set[bytes], progress: Progress | None) 
     rewrite_snapshots(workspace, rewrite, progress)
     with no_writer(workspace):
         for stored in workspace.plans.all():
-            if not lost.isdisjoint(Reach(workspace).plans([stored])):
+            if not lost.isdisjoint(ReachableObjects(workspace).plans([stored])):
                 workspace.plans.remove(stored.id)

@@ -19,7 +19,7 @@ class Row(NamedTuple):
     id: str
     time: float
     cause: str
-    churn: bool
+    ignored_only: bool
     commit: bytes
 
 
@@ -60,11 +60,11 @@ def judge(workspace: Workspace, now: float) -> Verdict:
     for row in rows:
         young = row.time > cutoff
         among_last = counted < settings.keep_last
-        counted += not row.churn
+        counted += not row.ignored_only
         way_back = young and row.cause in (Cause.SAFETY, Cause.RESTORE)
         if row.seq >= last_state or row.seq in pinned or row.id in unfinished or way_back:
             verdict.protected.append(row)
-        elif young or (among_last and not row.churn):
+        elif young or (among_last and not row.ignored_only):
             verdict.evictable.append(row)
         else:
             verdict.expired.append(row)
@@ -73,7 +73,7 @@ def judge(workspace: Workspace, now: float) -> Verdict:
 
 def eviction_order(row: Row) -> tuple[bool, float]:
     """Least first: changes to ignored files alone, then the oldest."""
-    return not row.churn, row.time
+    return not row.ignored_only, row.time
 
 
 def _last_whole(workspace: Workspace) -> int:

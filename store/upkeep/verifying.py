@@ -10,7 +10,7 @@ from typing import NamedTuple
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.upkeep.inventory import take_inventory
 from agent_time_machine.store.upkeep.locks import no_writer
-from agent_time_machine.store.upkeep.reachability import Reach
+from agent_time_machine.store.upkeep.reachability import ReachableObjects
 from agent_time_machine.store.workspace import Workspace
 
 
@@ -56,10 +56,12 @@ def find_lost(
     workspace: Workspace, sound: Set[bytes], progress: Progress | None = None
 ) -> tuple[int, set[bytes]]:
     """How many objects are needed, and those that are lost. No `sound` blob is read again."""
-    reach = Reach(workspace)
-    reach.everything(progress)
-    missing = {oid for oid in reach.found if oid not in sound and not workspace.objects.find(oid)}
-    return len(reach.found), missing | reach.unreadable
+    reachable = ReachableObjects(workspace)
+    reachable.everything(progress)
+    missing = {
+        oid for oid in reachable.found if oid not in sound and not workspace.objects.find(oid)
+    }
+    return len(reachable.found), missing | reachable.unreadable
 
 
 def _matches_its_checksum(pack: Path) -> bool:

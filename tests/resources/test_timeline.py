@@ -88,7 +88,7 @@ def test_a_branch_switch_divides_the_prompt_that_made_it():
     groups = timeline.group([call("tax", "a"), switch, call("tax", "b")], [])
 
     assert [group.is_prompt for group in groups] == [True, False, True]
-    assert timeline.divider(switch) == "git: main → tax, 3 files"
+    assert timeline.git_move(switch) == "git: main → tax, 3 files"
 
 
 def test_a_deletion_names_the_ignored_file_that_went_with_it():

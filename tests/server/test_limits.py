@@ -56,7 +56,7 @@ def test_a_folder_past_the_file_limit_is_a_gap_until_there_is_room(any_project, 
 
     assert gaps(project, crowded) == {"many": "too-many"} and len(project.files()) == 21
     project.write({f"many/{number}": None for number in range(18)})
-    project.pool.station(project.root).tracker.doubt_everything()
+    project.pool.handle(project.root).tracker.doubt_everything()
     assert gaps(project, project.snapshot()) == {}
 
 

@@ -92,7 +92,7 @@ def _apply(ctx: Context, restore: Restore, preview: PlanResult) -> PlanResult:
     with restore.the_rest():
         if restore.plain:
             # The files' content is in this process, so it is the writer for a moment.
-            with ctx.link.pool.use(brain.root) as tracker:
+            with ctx.recorder.pool.use(brain.root) as tracker:
                 plan_id = tracker.workspace.plans.add(restore.plan(tracker, preview["title"]))
             done = plans.apply(ctx.of(brain.root), plan_id)
             for name in ("id", "safety_snapshot", "snapshot", "gaps"):

@@ -26,7 +26,7 @@ from agent_time_machine.store.history.edits import is_ordinary, read_lines
 from agent_time_machine.store.history.points import resolve
 from agent_time_machine.store.history.versions import entry_at
 from agent_time_machine.store.model.errors import BadInput
-from agent_time_machine.store.model.paths import stored
+from agent_time_machine.store.model.paths import decode_path
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.plans.draft import some_names
@@ -119,7 +119,7 @@ def _find(ctx: Context, today: Snapshot, trials: Trials) -> Finding:
 def _search(ctx: Context, today: Snapshot, trials: Trials) -> Finding:
     workspace, failure = ctx.workspace, trials.done[0].failure
     files = Files(workspace, today.after)
-    failing = place_cases(files, failure, stored(ctx.path(".")))
+    failing = place_cases(files, failure, decode_path(ctx.path(".")))
     runs = commands.recent_commands(workspace)
     tested = [each.file for each in failing if each.file]
     run = commands.run_that_gave(runs, failure)

@@ -21,7 +21,7 @@ from agent_time_machine.store.finding.verifying import verify_words
 from agent_time_machine.store.history.filters import require_session
 from agent_time_machine.store.history.points import resolve
 from agent_time_machine.store.model.errors import BadInput, Busy, CannotWrite
-from agent_time_machine.store.model.paths import stored, unstored
+from agent_time_machine.store.model.paths import decode_path, encode_path
 from agent_time_machine.store.model.timeline import Call, Effect, Snapshot, Verdict
 from agent_time_machine.store.privacy.calls import public_call, public_output
 from agent_time_machine.store.privacy.rule import Privacy
@@ -65,7 +65,7 @@ def recover(
             )
         run = commands.run_that_gave(runs, failure)
 
-    failing = place_cases(files, failure, stored(run.call.cwd) if run else _folder(ctx))
+    failing = place_cases(files, failure, decode_path(run.call.cwd) if run else _folder(ctx))
     tested = [each.file for each in failing if each.file]
     window = commands.window(runs, run, failure, tested)
     ranking = suspects.rank(workspace, files, today, failing, window, session)
@@ -116,7 +116,7 @@ def take_back(
     """A staged plan and its diff. Where the store cannot be written, only the diff."""
     workspace, plan = ctx.workspace, None
     try:
-        spelt = [(stored(path), hunk) for path, hunk in pieces]
+        spelt = [(decode_path(path), hunk) for path, hunk in pieces]
         plan = plans.get(
             ctx, ctx.ask("finding.stage", id=snapshot.id, pieces=spelt, override=override)
         )
@@ -146,7 +146,7 @@ def undo_command(ctx: Context, snapshot: Snapshot, pieces: Sequence[Piece]) -> s
 
 
 def _folder(ctx: Context) -> str:
-    return stored(ctx.path("."))
+    return decode_path(ctx.path("."))
 
 
 def _recorded(call: Call | None) -> str | None:
@@ -156,7 +156,7 @@ def _recorded(call: Call | None) -> str | None:
     command = commands.without_pipe(call.command)
     if REDACTED in command or command.endswith("…") or not command.isprintable():
         return None
-    folder = stored(call.cwd)
+    folder = decode_path(call.cwd)
     return f"cd {shlex.quote(f'./{folder}')} && {command}" if folder else command
 
 
@@ -180,7 +180,7 @@ def quoted(text: str) -> str:
 def _suspect_result(privacy: Privacy, suspect: suspects.Suspect) -> SuspectResult:
     return {
         **origin_result(privacy, suspect.snapshot),
-        "path": path_text(unstored(suspect.path)),
+        "path": path_text(encode_path(suspect.path)),
         "line": suspect.evidence.line,
         "reasons": [valid_text(excerpt(reason)) for reason in suspect.evidence.reasons],
     }

@@ -105,7 +105,7 @@ def _lone_line(event: Event, when: str, edge: int | None) -> str:
     snapshot = event.snapshot
     assert snapshot is not None
     if snapshot["divider"]:
-        rule = dim(f"──── {printable(timeline.divider(snapshot))} ────")
+        rule = dim(f"──── {printable(timeline.git_move(snapshot))} ────")
         start = "  ".join([rule, ident(snapshot["id"]), *_labels(event)])
         # It tells a plain switch from one that threw work away.
         command = _fit(action_text(event), edge, start, when) if snapshot["command"] else ""

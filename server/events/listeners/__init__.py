@@ -15,12 +15,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from agent_time_machine.server.events.events import Event
-    from agent_time_machine.server.handles import Pool
+    from agent_time_machine.server.handles import HandlePool
     from agent_time_machine.store.model.timeline import Call
 
 
-class Heard(NamedTuple):
-    pool: Pool
+class RecordedEvent(NamedTuple):
+    pool: HandlePool
     agent: str
     event: Event
     # The workspace. None in the home of an agent whose brain is not known to us.
@@ -32,6 +32,6 @@ class Heard(NamedTuple):
 
 
 @functools.cache
-def listeners() -> list[Callable[[Heard], str | None]]:
+def listeners() -> list[Callable[[RecordedEvent], str | None]]:
     names = [f"{__name__}.{found.name}" for found in pkgutil.iter_modules(__path__)]
     return [importlib.import_module(name).hear for name in names]

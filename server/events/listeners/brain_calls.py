@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from agent_time_machine.server.events.events import Moment
-from agent_time_machine.server.events.listeners import Heard
+from agent_time_machine.server.events.listeners import RecordedEvent
 from agent_time_machine.store.model.timeline import Effect
 
 
-def hear(heard: Heard) -> None:
+def hear(heard: RecordedEvent) -> None:
     call, root = heard.call, heard.root
     if heard.event.moment is not Moment.BEFORE or not (root and call and call.elsewhere):
         return
@@ -15,4 +15,4 @@ def hear(heard: Heard) -> None:
     alone = call.effect is Effect.FILES and not call.named
     if alone and all(brain_at(Path(other)) for other in call.elsewhere):
         # The project's own record stays, unlisted: it leads the after-event to the brain.
-        heard.pool.station(root).workspace.runs.mark_changed(call.id)
+        heard.pool.handle(root).workspace.runs.mark_changed(call.id)

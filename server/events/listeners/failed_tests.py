@@ -1,6 +1,6 @@
 """After a test command fails, tell the model that the edit behind it can be found."""
 
-from agent_time_machine.server.events.listeners import Heard
+from agent_time_machine.server.events.listeners import RecordedEvent
 from agent_time_machine.store.model.timeline import Verdict
 
 HINT = (
@@ -9,6 +9,6 @@ HINT = (
 )
 
 
-def hear(heard: Heard) -> str | None:
+def hear(heard: RecordedEvent) -> str | None:
     failed = heard.call is not None and heard.call.verdict is Verdict.FAILED
     return HINT if failed and heard.tests and heard.root else None

@@ -1,13 +1,13 @@
 """Find the writes that raised no event, then put the log and the index away."""
 
-from agent_time_machine.server.handles import Station
+from agent_time_machine.server.handles import WorkspaceHandle
 from agent_time_machine.store.recording.taking import record_burst
 
 
-def run(station: Station) -> None:
-    with station.use() as tracker:
+def run(handle: WorkspaceHandle) -> None:
+    with handle.use() as tracker:
         tracker.doubt_everything()
-        record_burst(tracker, station.is_wanted)
-    synced = station.workspace.log.sync_objects(station.workspace.objects)
-    with station.use() as tracker:
+        record_burst(tracker, handle.is_wanted)
+    synced = handle.workspace.log.sync_objects(handle.workspace.objects)
+    with handle.use() as tracker:
         tracker.rest(synced)

@@ -1,16 +1,16 @@
 """Retention, packing and the quota."""
 
-from agent_time_machine.server.handles import Station
+from agent_time_machine.server.handles import WorkspaceHandle
 from agent_time_machine.server.recorder.children import run_niced
 from agent_time_machine.store.recording.taking import record_burst
 from agent_time_machine.store.upkeep.pruning import keep_up
 
 
-def run(station: Station) -> None:
-    run_niced(keep_up, station.workspace)
-    if not station.workspace.sql.replaced():  # Unless it aged out.
-        with station.use() as tracker:
+def run(handle: WorkspaceHandle) -> None:
+    run_niced(keep_up, handle.workspace)
+    if not handle.workspace.sql.replaced():  # Unless it aged out.
+        with handle.use() as tracker:
             if tracker.writer.batch.refused:  # There may be room for it now.
                 tracker.writer.batch.refused = False
                 tracker.doubt_everything()
-                record_burst(tracker, station.is_wanted)
+                record_burst(tracker, handle.is_wanted)

@@ -13,7 +13,7 @@ from agent_time_machine.store.history.edits import is_ordinary, read_lines
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Entry, is_folder, is_ignored
 from agent_time_machine.store.model.errors import Damaged
-from agent_time_machine.store.model.paths import stored, unstored
+from agent_time_machine.store.model.paths import decode_path, encode_path
 from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.workspace import Workspace
 
@@ -44,7 +44,7 @@ class Files:
         self._located: dict[tuple[str, str], str | None] = {}
 
     def entry(self, path: str) -> Entry | None:
-        return self._workspace.trees.lookup(self._root, unstored(path))
+        return self._workspace.trees.lookup(self._root, encode_path(path))
 
     def has(self, path: str) -> bool:
         return is_ordinary(self.entry(path))
@@ -57,7 +57,7 @@ class Files:
     def version(self, path: str, oid: bytes) -> Source:
         if (path, oid) not in self._sources:
             try:
-                private = self.privacy.of_version(unstored(path), oid)
+                private = self.privacy.of_version(encode_path(path), oid)
                 lines = [] if private else read_lines(self._workspace, oid)
             except Damaged:
                 lines = []
@@ -69,7 +69,7 @@ class Files:
     def beside(self, folder: str) -> list[str]:
         children = self._workspace.trees.children(self.entry(folder))
         names = sorted(name for name, entry in children.items() if is_ordinary(entry))
-        return [posixpath.join(folder, stored(name)) for name in names]
+        return [posixpath.join(folder, decode_path(name)) for name in names]
 
     def ending_with(self, tail: str) -> list[str]:
         named = self._by_name.get(posixpath.basename(tail).lower(), ())
@@ -121,7 +121,7 @@ class Files:
         for path, folder in folders:
             for name, entry in self._workspace.trees.children(folder).items():
                 if is_ordinary(entry):
-                    yield stored(paths.join(path, name))
+                    yield decode_path(paths.join(path, name))
                 elif is_folder(entry) and not is_ignored(entry):
                     folders.append((paths.join(path, name), entry))
 

@@ -29,7 +29,7 @@ _OTHER_MEMBER = 0.15
 _CONSTRUCTORS = ("__init__", "__new__", "__post_init__", "__call__", "constructor", "new", "setUp")
 
 
-class Reach(NamedTuple):
+class Proximity(NamedTuple):
     """From 0 to 1."""
 
     definitions: dict[Definition, float]
@@ -85,9 +85,9 @@ class Graph:
 
     def reach(
         self, entered: Mapping[Definition, float], mentions: Iterable[tuple[Definition, str, float]]
-    ) -> Reach:
+    ) -> Proximity:
         """`entered` are known to have run, and only `mentions` lead on from them."""
-        found = Reach(dict(entered), {}, {})
+        found = Proximity(dict(entered), {}, {})
         order = itertools.count()
         waiting: list[tuple[float, int, Definition]] = []
 

@@ -784,16 +784,16 @@ def test_a_link_that_took_a_paths_place_is_replaced_and_not_followed(
 
 
 @pytest.mark.parametrize("occasion", ["prompt", "read", "edit"])
-def test_the_models_next_call_or_prompt_tells_it_what_a_person_undid(claude, any_project, occasion):
+def test_the_models_next_call_or_prompt_tells_it_what_a_person_undid(claude, any_project, request):
     any_project.write({"app.py": "old", "gone.py": "old"})
     claude.prompt("go")
     claude.shell("echo new | tee app.py made.py; rm gone.py")
     any_project.undo()
 
-    if occasion == "prompt":
+    if request == "prompt":
         claude.prompt("next")
     else:
-        claude.begin("Read" if occasion == "read" else "Edit", {"file_path": "other.py"})
+        claude.begin("Read" if request == "read" else "Edit", {"file_path": "other.py"})
 
     (reply,) = claude.replies
     told = reply["hookSpecificOutput"]["additionalContext"]

@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from agent_time_machine.server.actions import setup, status
-from agent_time_machine.server.events.hook_status import pulses
+from agent_time_machine.server.events.hook_status import statuses
 from agent_time_machine.server.setup.site import hook_script
 from agent_time_machine.store.upkeep.locks import sole_upkeep
 from tests.project import TM, Project, picture
@@ -160,7 +160,7 @@ def test_a_damaged_ledger_is_told_once(project):
     claude.shell("touch a")
 
     assert ["tm doctor" in reply["systemMessage"] for reply in claude.replies] == [True]
-    assert pulses(project.home.path)["claude-code"].failing
+    assert statuses(project.home.path)["claude-code"].failing
 
 
 def test_tm_hook_takes_an_event_and_never_gives_a_usage_error(project):
@@ -196,7 +196,7 @@ def test_whatever_it_is_fed_it_answers_and_goes_on_recording(project, kind):
         for tool, field in ((agent.shell_tool, "command"), (agent.writing("", "")[0], "file_path")):
             for arguments in (odd, dict.fromkeys((field, "path", "command"), odd)):
                 agent.send(agent.before(odd, tool, arguments))
-                assert "bug" not in pulses(project.home.path)[agent.name].failure
+                assert "bug" not in statuses(project.home.path)[agent.name].failure
         agent.stop()
 
     agent.write("a", "a")

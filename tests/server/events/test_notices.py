@@ -81,7 +81,7 @@ def test_a_failure_of_the_recorder_is_told_once(project):
 
     with mock.patch("agent_time_machine.server.recorder.background.record_burst") as burst:
         burst.side_effect = error
-        background = Background(project.pool.station(project.root))
+        background = Background(project.pool.handle(project.root))
         eventually(project.home.notices.untold)
         background.close()
 

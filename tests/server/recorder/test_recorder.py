@@ -66,7 +66,7 @@ def test_a_hung_recorder_is_named_and_then_replaced(live_project, monkeypatch):
         impatient.setattr(connections, "_ANSWER_SECONDS", 1)
         impatient.setattr(starting, "kill", kill)
 
-        eventually(lambda: project.ctx.link.condition() == "hung")
+        eventually(lambda: project.ctx.recorder.condition() == "hung")
         assert saved(project, project.snapshot({"a": "2"}), "a") == b"2"
     assert pid(project) not in (None, first) and doctor.doctor(project.ctx)["ok"]
 
@@ -83,7 +83,7 @@ def test_a_newer_release_replaces_the_recorder_and_an_older_one_does_not(live_pr
 
     with monkeypatch.context() as newer:
         newer.setattr(link, "VERSION", "999.0")
-        newer.setattr(project.ctx.link, "_retry_at", 0)
+        newer.setattr(project.ctx.recorder, "_retry_at", 0)
         assert saved(project, project.snapshot({"a": "3"}), "a") == b"3"
     assert pid(project) != first
 
@@ -110,7 +110,7 @@ def test_idle_chores_apply_retention_and_find_a_write_that_raised_no_event(any_p
         mapped[:] = b"1111"
 
         for chore in chores():
-            chore(project.pool.station(project.root))
+            chore(project.pool.handle(project.root))
 
         (only,) = ids(project)
         assert saved(project, only, "a") == b"1111"
@@ -173,13 +173,13 @@ def test_stock_git_sees_a_snapshot_soon_after_the_reply(live_project):
 
 def test_what_was_forgotten_before_git_got_it_does_not_come_back(project):
     project.snapshot({"a": "1"})
-    station = project.pool.station(project.root)
-    station.tracker.writer.publishes_later = True
+    handle = project.pool.handle(project.root)
+    handle.tracker.writer.publishes_later = True
     project.snapshot({"secret": "forget me"})
     assert holds(project, "forget me")
     project.tm("forget", "secret", "--yes")
 
-    station.publish()
+    handle.publish()
 
     assert not holds(project, "forget me")
     assert_sound(project)
@@ -202,7 +202,7 @@ def test_an_answer_that_was_given_up_on_is_not_taken_for_the_next(live_project):
     project.snapshot({"a": "1"})
     request = {"version": link.VERSION, "operation": "recording.describe", "arguments": {}}
 
-    with project.ctx.link._lines.exchange(request | {"root": "/"}):
+    with project.ctx.recorder._connections.exchange(request | {"root": "/"}):
         pass
 
     assert saved(project, project.snapshot({"a": "2"}), "a") == b"2"

@@ -14,4 +14,4 @@ def test_a_write_that_reaches_only_the_log_belongs_to_the_call_that_names_the_da
     snapshots = project.ctx.workspace.snapshots
     made = snapshots.get(call.id)
     assert [row.path for row in snapshots.changes(made)] == [b"dev.db-wal"]
-    assert not made.churn
+    assert not made.ignored_only

@@ -46,10 +46,10 @@ def hurried(monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(index, "COARSEST_TICK_NS", 0)
             patch.setattr(parallel_scan, "cores", lambda: 2)
-            station = project.pool.station(project.root)
-            survey.survey(station.workspace)
-            surveyed = index.Index.load(station.workspace.folder / survey.INCOMING / "index")
-            with station.use() as tracker:
+            handle = project.pool.handle(project.root)
+            survey.survey(handle.workspace)
+            surveyed = index.Index.load(handle.workspace.folder / survey.INCOMING / "index")
+            with handle.use() as tracker:
                 survey.adopt(tracker)
         return surveyed.state
 

@@ -36,7 +36,7 @@ def test_it_is_found_in_a_tree_that_has_long_been_still(project, monkeypatch, tm
     monkeypatch.setattr(index, "COARSEST_TICK_NS", 20_000_000)
     (project.root / "empty").mkdir()
     project.snapshot({"src/a": "1", "src/deep/b": "1"})
-    tracker = project.pool.station(project.root).tracker
+    tracker = project.pool.handle(project.root).tracker
     while project.snapshot() and len(tracker._poller._listed) < 4:
         pass
 
