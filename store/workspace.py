@@ -8,6 +8,7 @@ from pathlib import Path
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.home.registry import Registration
 from agent_time_machine.store.home.settings import Settings, follow_move
+from agent_time_machine.store.ledger.changes import Changes
 from agent_time_machine.store.ledger.connection import Connection
 from agent_time_machine.store.ledger.facts import Facts
 from agent_time_machine.store.ledger.log import Log
@@ -31,6 +32,7 @@ class Workspace:
         self.folder = home.registry.folder / self.id
         self.sql = Connection(self.folder / LEDGER)
         self.snapshots = Snapshots(self.sql)
+        self.changes = Changes(self.sql)
         self.runs = Runs(self.sql)
         self.plans = Plans(self.sql)
         self.facts = Facts(self.sql)

@@ -113,7 +113,7 @@ class Context:
             return None
         workspace.objects.release_packs()  # A server asks this every few seconds.
         latest = workspace.snapshots.latest()
-        ended = workspace.sql.value("SELECT max(ended) FROM runs")
+        ended = workspace.runs.last_end()
         return hash((latest, ended, workspace.snapshots.count())), workspace.plans.version()
 
     def close(self) -> None:

@@ -68,5 +68,5 @@ def _activity(workspace: Workspace, version: object) -> dict[str, Any]:
         }
         for each in activity.session_summaries(workspace, _SESSIONS)
     ]
-    undone_by = activity.undone_by(workspace, _UNDONE)
+    undone_by = workspace.snapshots.undone_by(_UNDONE)
     return {"spans": spans, "sessions": sessions, "undone_by": undone_by}

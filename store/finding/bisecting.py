@@ -21,10 +21,11 @@ from agent_time_machine.store.finding.shrinking import fewest
 from agent_time_machine.store.finding.suspects import Ranking
 from agent_time_machine.store.finding.trials import Flaky, Outcome, Trials
 from agent_time_machine.store.history.points import resolve
+from agent_time_machine.store.ledger.queries import Changed, How, SnapshotQuery
+from agent_time_machine.store.ledger.snapshots import Outline
 from agent_time_machine.store.model.entries import Entry
 from agent_time_machine.store.model.paths import decode_path, encode_path
 from agent_time_machine.store.model.timeline import Snapshot
-from agent_time_machine.store.search.index import Stamp, stamps
 from agent_time_machine.store.workspace import Workspace
 
 Verdict = Literal["found", "passes", "flaky", "not-testing-the-copy", "never-passed", "unproven"]
@@ -72,10 +73,9 @@ class Bisection:
         self._trials = trials
         self._scene = ranking.scene
         self._suspects = {each.snapshot.seq: each for each in ranking.suspects}
-        changed = (
-            "seq IN (SELECT seq FROM changes WHERE kind != 'gap' AND change NOT LIKE '%saved')"
-        )
-        self._changes = stamps(workspace, f"NOT churn AND seq <= ? AND {changed}", today.seq)[::-1]
+        changed = Changed(how=How.COMPARABLE)
+        query = SnapshotQuery(before_seq=today.seq + 1, ignored_only=False, changed=changed)
+        self._changes = workspace.snapshots.outlines(query)[::-1]
         self._weights = self._weighed(self._changes)
         # Place n is the state just before change n, and the last place is today.
         self._outcomes: dict[int, Outcome] = {len(self._changes): "fail"}
@@ -238,8 +238,8 @@ class Bisection:
             return Finding("not-testing-the-copy")
         earlier = [
             other
-            for other, stamp in enumerate(self._changes)
-            if other != number and (suspect := self._suspects.get(stamp.seq))
+            for other, outline in enumerate(self._changes)
+            if other != number and (suspect := self._suspects.get(outline.seq))
             if suspect.evidence.connected and not is_test_file(suspect.path)
         ]
         for other in sorted(earlier, key=self._weights.__getitem__, reverse=True)[:3]:
@@ -328,18 +328,14 @@ class Bisection:
     def _next_to_touch(self, number: int, like: Snapshot | None = None) -> int:
         """The next change to one of the same files, or the number past the last."""
         seq = self._changes[number].seq
-        later = self._workspace.sql.value(
-            "SELECT min(seq) FROM changes WHERE seq > ? AND kind != 'folder' "
-            "AND path IN (SELECT path FROM changes WHERE seq = ?)",
-            *(seq, like.seq if like else seq),
-        )
-        found = (n for n, stamp in enumerate(self._changes) if later and stamp.seq >= later)
+        later = self._workspace.changes.next_to_the_files_of(like.seq if like else seq, seq)
+        found = (n for n, outline in enumerate(self._changes) if later and outline.seq >= later)
         return next(found, len(self._changes))
 
     def _snapshot(self, number: int) -> Snapshot:
         return resolve(self._workspace, self._changes[number].id).snapshot
 
-    def _weighed(self, changes: list[Stamp]) -> list[float]:
+    def _weighed(self, changes: list[Outline]) -> list[float]:
         ages = [1 / (30 + age) for age in range(len(changes), 0, -1)]
         spread = _DOUBT / (sum(ages) or 1)
         shares = {seq: suspect.share for seq, suspect in self._suspects.items()}

@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 from agent_time_machine.store.finding.code.source import NAME
 from agent_time_machine.store.history.edits import Edit, is_cache
+from agent_time_machine.store.ledger.queries import Changed, SnapshotQuery
+from agent_time_machine.store.ledger.snapshots import Outline
 from agent_time_machine.store.model.paths import decode_path, encode_path
 from agent_time_machine.store.privacy.rule import Privacy
-from agent_time_machine.store.search.index import Index, Stamp, stamps
+from agent_time_machine.store.search.index import Index
 from agent_time_machine.store.workspace import Workspace
 
 # The newest snapshots, and older ones that touched a file in which it fails.
@@ -20,7 +22,7 @@ _MOST_EDITS_OF_A_SNAPSHOT = 40
 
 
 class Candidate(NamedTuple):
-    stamp: Stamp
+    outline: Outline
     edit: Edit
     path: str
     # What it did to a file whose content is not looked at.
@@ -56,24 +58,20 @@ def _without_private_lines(privacy: Privacy, candidate: Candidate) -> Candidate:
 def _recent(
     workspace: Workspace, index: Index, in_output: set[str], session: str | None
 ) -> Iterator[Candidate]:
-    chosen, values = "NOT churn", []
-    if session is not None:
-        chosen, values = "NOT churn AND session = ?", [session]
-    newest = f"seq IN (SELECT seq FROM snapshots WHERE {chosen} ORDER BY seq DESC LIMIT {_RECENT})"
-    wanted = stamps(workspace, newest, *values)
+    chosen = SnapshotQuery(ignored_only=False, session=session)
+    wanted = workspace.snapshots.outlines(chosen, _RECENT)
     if len(wanted) == _RECENT and in_output:
-        named = [encode_path(path) for path in sorted(in_output)]
-        touched = f"SELECT seq FROM changes WHERE path IN ({','.join('?' * len(named))})"
-        older = f"{chosen} AND seq < ? AND seq IN ({touched})"
-        wanted += stamps(workspace, older, *values, wanted[-1].seq, *named)[:_OLDER]
+        touched = Changed(exactly=[*map(encode_path, in_output)])
+        older = chosen._replace(before_seq=wanted[-1].seq, changed=touched)
+        wanted += workspace.snapshots.outlines(older, _OLDER)
     names_today: dict[bytes, bytes] = {}
-    for stamp, parts in index.read(wanted):
+    for outline, parts in index.read(wanted):
         edits = [edit for part in parts for edit in part.edits()]
-        own = [Candidate(stamp, e, decode_path(names_today.get(e.path, e.path))) for e in edits]
+        own = [Candidate(outline, e, decode_path(names_today.get(e.path, e.path))) for e in edits]
         names_today |= {e.old_path: names_today.get(e.path, e.path) for e in edits}
-        if not workspace.snapshots.undone(stamp.id):
-            own += _by_name_only(workspace, stamp, edits)
-            if workspace.sql.value("SELECT 1 FROM undoings WHERE seq = ?", stamp.seq):
+        if not workspace.snapshots.undone(outline.id):
+            own += _by_name_only(workspace, outline, edits)
+            if workspace.snapshots.undoes_any(outline.seq):
                 own = [each._replace(goes_back=True) for each in own]
             yield from _likeliest([c for c in own if not is_cache(c.edit.path)], in_output)
 
@@ -93,7 +91,7 @@ def _without_detours(candidates: list[Candidate]) -> list[Candidate]:
             if (earlier := versions.get((each.path, edit.after))) is not None:
                 found[number] = each._replace(goes_back=True)
                 for back in set(earlier) - set(edits):
-                    found[back] = found[back]._replace(back_since=each.stamp.seq)
+                    found[back] = found[back]._replace(back_since=each.outline.seq)
                 edits = earlier
         standing[each.path] = (*edits, number)
     return [found[n] for n in sorted(itertools.chain(*standing.values()), reverse=True)]
@@ -111,17 +109,13 @@ def _likeliest(own: list[Candidate], in_output: set[str]) -> list[Candidate]:
     return sorted(own, key=likeness, reverse=True)[:_MOST_EDITS_OF_A_SNAPSHOT]
 
 
-def _by_name_only(workspace: Workspace, stamp: Stamp, edits: Sequence[Edit]) -> list[Candidate]:
+def _by_name_only(workspace: Workspace, outline: Outline, edits: Sequence[Edit]) -> list[Candidate]:
     """Ignored files, links and changes of mode."""
-    rows = workspace.sql.query(
-        "SELECT path, change FROM changes WHERE seq = ? AND kind IN ('file', 'link') "
-        "AND change IN ('modified', 'deleted') AND (ignored OR kind = 'link' OR added = 0) LIMIT ?",
-        *(stamp.seq, MOST_EDITS),
-    )
+    rows = workspace.changes.without_lines(outline.seq, MOST_EDITS)
     read = {path for edit in edits for path in (edit.path, edit.old_path)}
     verbs = {"modified": "changes", "deleted": "deletes"}
     return [
-        Candidate(stamp, Edit(path, path, b"", b""), decode_path(path), verbs[change])
-        for path, change in rows
+        Candidate(outline, Edit(path, path, b"", b""), decode_path(path), verbs[change])
+        for _, path, change in rows
         if path not in read
     ]

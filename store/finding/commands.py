@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from agent_time_machine.store.finding import failures
 from agent_time_machine.store.finding.failures import Failure
+from agent_time_machine.store.ledger.queries import RunQuery
 from agent_time_machine.store.model.timeline import Run, Verdict
 from agent_time_machine.store.shell.verdicts import read_command, verdict_of
 from agent_time_machine.store.workspace import Workspace
@@ -30,10 +31,8 @@ class Window(NamedTuple):
 
 def recent_commands(workspace: Workspace, session: str | None = None) -> list[Run]:
     """Newest first."""
-    ran = "ended IS NOT NULL AND instr(record, '\"command\": ')"
-    if session is None:
-        return workspace.runs.where(ran, limit=_MOST_RUNS)
-    return workspace.runs.where(f"{ran} AND session = ?", session, limit=_MOST_RUNS)
+    query = RunQuery(session=session, is_open=False, has_command=True)
+    return workspace.runs.where(query, _MOST_RUNS)
 
 
 def last_failed(runs: Sequence[Run]) -> Run | None:

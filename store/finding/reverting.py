@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from agent_time_machine.store.history.edits import changes_of, edits_in, is_cache, is_ordinary
+from agent_time_machine.store.history.moves import deletions
 from agent_time_machine.store.history.versions import entry_at
 from agent_time_machine.store.model.entries import (
     Area,
@@ -136,15 +137,12 @@ def _is_text_file(entry: Entry) -> bool:
 
 def _moved_to(workspace: Workspace, since: Snapshot, path: bytes) -> bytes | None:
     seq, start = since.seq, path
-    while deleted := workspace.sql.value(
-        "SELECT min(seq) FROM changes WHERE path = ? AND seq > ? AND change = 'deleted'", path, seq
-    ):
-        snapshot = workspace.snapshots.newest("seq = ?", deleted)
-        edits = edits_in(workspace, changes_of(workspace, snapshot)) if snapshot else []
+    while snapshot := workspace.snapshots.oldest(deletions(path, seq)):
+        edits = edits_in(workspace, changes_of(workspace, snapshot))
         moved = next((e.path for e in edits if e.old_path == path != e.path), None)
         if moved is None:
             return None
-        seq, path = deleted, moved
+        seq, path = snapshot.seq, moved
     return None if path == start else path
 
 

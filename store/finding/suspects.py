@@ -15,10 +15,12 @@ from agent_time_machine.store.finding.evidence import Evidence, Judge
 from agent_time_machine.store.finding.reverting import Piece, reversal
 from agent_time_machine.store.finding.scene import Failing, Scene
 from agent_time_machine.store.history.edits import Edit
+from agent_time_machine.store.ledger.queries import SnapshotQuery
+from agent_time_machine.store.ledger.snapshots import Outline
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.paths import decode_path, parents, within
 from agent_time_machine.store.model.timeline import Run, Snapshot
-from agent_time_machine.store.search.index import Index, Stamp, stamps
+from agent_time_machine.store.search.index import Index
 from agent_time_machine.store.workspace import Workspace
 
 Confidence = Literal["high", "medium", "low", "none"]
@@ -59,11 +61,11 @@ def rank(
     scene = Scene(files, failing, dict.fromkeys(each.path for each in recent))
     judge = Judge(scene)
     passed, failed = (_seq_at(workspace, run) for run in (window.passed, window.failed))
-    best: dict[Stamp, tuple[Evidence, Candidate]] = {}
+    best: dict[Outline, tuple[Evidence, Candidate]] = {}
     for candidate in recent:
-        stamp, edit, path, verb, *_ = candidate
+        outline, edit, path, verb, *_ = candidate
         evidence = judge.path(path, verb) if verb else judge.edit(edit, path)
-        age = len(best) - (stamp in best)
+        age = len(best) - (outline in best)
         if candidate.goes_back:
             evidence = evidence._replace(score=evidence.score * _GOING_BACK)
         factor, reason = _timing(candidate, passed, failed, window)
@@ -71,11 +73,13 @@ def rank(
             score=evidence.score * factor / (1 + age / _HALF_AGE),
             reasons=(*evidence.reasons, *filter(None, [reason])) or ("it is a recent change",),
         )
-        if stamp not in best or evidence.score > best[stamp][0].score:
-            best[stamp] = evidence, candidate
+        if outline not in best or evidence.score > best[outline][0].score:
+            best[outline] = evidence, candidate
     standing: list[Suspect] = []
-    for evidence, (stamp, edit, path, *_) in sorted(best.values(), key=lambda each: -each[0].score):
-        if snapshot := workspace.snapshots.get(stamp.id):
+    for evidence, (outline, edit, path, *_) in sorted(
+        best.values(), key=lambda each: -each[0].score
+    ):
+        if snapshot := workspace.snapshots.get(outline.id):
             suspect = Suspect(snapshot, edit, path, evidence, 0)
             if len(standing) >= 8 or _stands(workspace, today, suspect):
                 standing.append(suspect)
@@ -87,7 +91,8 @@ def rank(
 def pieces_to_take_back(workspace: Workspace, files: Files, suspect: Suspect) -> list[Piece]:
     """Its file, and those others of the snapshot that changed the same definitions."""
     with Index(workspace) as index:
-        ((_, parts),) = index.read(stamps(workspace, "id = ?", suspect.snapshot.id))
+        own = SnapshotQuery(before_seq=suspect.snapshot.seq + 1)
+        ((_, parts),) = index.read(workspace.snapshots.outlines(own, 1))
         edits = [edit for part in parts for edit in part.edits()]
     chosen = [suspect.edit]
     if 1 < len(edits) <= MOST_EDITS:
@@ -134,14 +139,14 @@ def _seq_at(workspace: Workspace, run: Run | None) -> int | None:
     if run is None:
         return None
     snapshots = workspace.snapshots
-    newest = snapshots.get(run.snapshot) or snapshots.newest("time <= ?", run.ended)
+    newest = snapshots.get(run.snapshot) or snapshots.newest(SnapshotQuery(until=run.ended))
     return newest.seq if newest else 0
 
 
 def _timing(
     candidate: Candidate, passed: int | None, failed: int | None, window: Window
 ) -> tuple[float, str]:
-    seq = candidate.stamp.seq
+    seq = candidate.outline.seq
     subject = "the same command" if window.same_command else "a test command"
     if passed is not None and max(seq, candidate.back_since) <= passed:
         factor = _BEFORE_IT_PASSED if window.same_command else _BEFORE_TESTS_PASSED

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
+from agent_time_machine.store.ledger.queries import SnapshotQuery
+from agent_time_machine.store.model.timeline import Cause
 from agent_time_machine.store.workspace import Workspace
 
 _MINUTE, _HOUR, _DAY = 60, 3600, 86400
@@ -37,17 +39,10 @@ class SessionSummary(NamedTuple):
 
 def spans(workspace: Workspace, most: int, mass_deletion: int) -> list[Span]:
     """Oldest first, and of one length. Idle time is left out, since agents work in bursts."""
-    query = workspace.sql.query
-    snapshots = query("SELECT seq, time, cause = 'restore' FROM snapshots")
-    runs = workspace.runs.endings()
-    emptying = query(
-        "SELECT seq FROM snapshots WHERE seq IN (SELECT seq FROM changes WHERE change = 'deleted' "
-        "AND kind != 'folder' GROUP BY seq HAVING count(*) >= ?) "
-        "AND coalesce(json_extract(record, '$.divider'), '') = ''",
-        mass_deletion,
-    )
-    emptied = {seq for (seq,) in emptying}
-    width = _width({int(row[1]) for row in (*snapshots, *runs)}, most)
+    snapshots, runs = workspace.snapshots.outlines(), workspace.runs.endings()
+    by_git = workspace.snapshots.outlines(SnapshotQuery(git_move=True))
+    emptied = workspace.changes.mass_deletions(mass_deletion) - {one.seq for one in by_git}
+    width = _width({int(one.time) for one in snapshots} | {int(run[1]) for run in runs}, most)
     found: dict[int, Span] = {}
 
     def span_at(time: float) -> Span:
@@ -56,10 +51,10 @@ def spans(workspace: Workspace, most: int, mass_deletion: int) -> list[Span]:
         span.first, span.last = min(span.first, time), max(span.last, time)
         return span
 
-    for seq, time, is_restore in snapshots:
+    for seq, _, _, time, cause, _ in snapshots:
         span = span_at(time)
         span.snapshots += 1
-        span.restores += is_restore
+        span.restores += cause == Cause.RESTORE
         span.mass_deletions += seq in emptied
         span.snapshot_seq = max(span.snapshot_seq, seq)
     for seq, time, failed in runs:
@@ -75,26 +70,12 @@ def spans(workspace: Workspace, most: int, mass_deletion: int) -> list[Span]:
 
 def session_summaries(workspace: Workspace, most: int) -> list[SessionSummary]:
     """The sessions that changed something, the most recently active first."""
-    rows = workspace.sql.query(
-        "SELECT agent, session, count(*), min(seq), max(time) FROM snapshots "
-        "WHERE session IS NOT NULL AND session != '' GROUP BY agent, session "
-        "ORDER BY max(seq) DESC LIMIT ?",
-        most,
-    )
     summaries = []
-    for agent, session, count, first_seq, last in rows:
-        first = workspace.snapshots.newest("seq = ?", first_seq)
+    for agent, session, count, first_seq, last in workspace.snapshots.sessions(most):
+        first = workspace.snapshots.at(first_seq)
         prompt = first.call.prompt if first and first.call else ""
         summaries.append(SessionSummary(agent, session, count, prompt, last))
     return summaries
-
-
-def undone_by(workspace: Workspace, most: int) -> dict[str, str]:
-    """For the snapshots that were taken back most recently, the newest restore that did so."""
-    rows = workspace.sql.query(
-        "SELECT target, id FROM undoings JOIN snapshots USING (seq) ORDER BY seq DESC LIMIT ?", most
-    )
-    return dict(reversed(rows))
 
 
 def _width(seconds: set[int], most: int) -> int:

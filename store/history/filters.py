@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from agent_time_machine.store.ledger.snapshots import touching
+from agent_time_machine.store.ledger.queries import Changed, How, RunQuery, SnapshotQuery
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.model.timeline import Run, Snapshot
 from agent_time_machine.store.workspace import Workspace
@@ -20,37 +20,30 @@ class Filter(NamedTuple):
 
     def snapshots(self, workspace: Workspace, below: int, page: int) -> Iterator[Snapshot]:
         """Newest first, from the one before the sequence number `below`."""
-        terms, values = self._terms("time", below)
-        if self.path or self.deleted:
-            condition, paths = touching(self.path)
-            gone = " AND change = 'deleted'" * self.deleted
-            terms.append(f"seq IN (SELECT seq FROM changes WHERE ({condition}){gone})")
-            values += paths
-        found = workspace.snapshots.where(" AND ".join(terms), *values, page=page)
+        changed = Changed(within=[self.path], how=How.DELETED if self.deleted else How.ANY)
+        query = SnapshotQuery(
+            before_seq=below,
+            since=self.since,
+            agent_family=self.agent,
+            session=self.session,
+            changed=changed if self.path or self.deleted else None,
+        )
+        found = workspace.snapshots.where(query, page)
         return (each for each in found if self._really_touches(workspace, each))
 
     def runs(self, workspace: Workspace, below: int, limit: int) -> list[Run]:
         """The finished calls that changed nothing, newest first."""
         if self.path or self.deleted:
             return []
-        terms, values = self._terms("ended", below)
-        terms.append("changed = 0 AND ended IS NOT NULL")
-        return workspace.runs.where(" AND ".join(terms), *values, limit=limit)
-
-    def _terms(self, time_column: str, below: int) -> tuple[list[str], list[Any]]:
-        terms = ["seq < ?"]
-        values: list[Any] = [below]
-        if self.session is not None:
-            terms.append("session = ?")
-            values.append(_storable(self.session))
-        if self.agent is not None:
-            # "claude" finds "claude-code".
-            terms.append("instr(agent || '-', ?) = 1")
-            values.append(_storable(self.agent) + "-")
-        if self.since is not None:
-            terms.append(f"{time_column} >= ?")
-            values.append(self.since)
-        return terms, values
+        query = RunQuery(
+            before_seq=below,
+            ended_since=self.since,
+            agent_family=self.agent,
+            session=self.session,
+            is_open=False,
+            changed=False,
+        )
+        return workspace.runs.where(query, limit)
 
     def _really_touches(self, workspace: Workspace, snapshot: Snapshot) -> bool:
         """A folder that was saved whole stands for every path below it, existing or not."""
@@ -66,11 +59,8 @@ class Filter(NamedTuple):
 
 def sessions(workspace: Workspace) -> list[str]:
     """The most recently active first. A rebuilt ledger knows some only from their snapshots."""
-    older = workspace.sql.query(
-        "SELECT session FROM snapshots WHERE session IS NOT NULL "
-        "GROUP BY session ORDER BY max(seq) DESC"
-    )
-    names = [each.session for each in workspace.runs.sessions()] + [row[0] for row in older]
+    names = [one.session for one in workspace.runs.sessions()]
+    names += [one.session for one in workspace.snapshots.sessions()]
     return [name for name in dict.fromkeys(names) if name]
 
 
@@ -99,7 +89,3 @@ def require_session(workspace: Workspace, text: str) -> str:
             else "Sessions come from agents' hooks, which `tm setup` installs.",
         )
     return found
-
-
-def _storable(text: str) -> str:
-    return text.encode(errors="backslashreplace").decode()

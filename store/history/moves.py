@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
+from agent_time_machine.store.history.edits import changes_of, edits_in
+from agent_time_machine.store.ledger.queries import Changed, How, SnapshotQuery
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Change
 from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.workspace import Workspace
 
-_DELETED = "seq > ? AND seq IN (SELECT seq FROM changes WHERE path = ? AND change = 'deleted')"
+
+def deletions(path: bytes, after_seq: int) -> SnapshotQuery:
+    return SnapshotQuery(after_seq=after_seq, changed=Changed(exactly=[path], how=How.DELETED))
 
 
 class Moves:
@@ -19,15 +23,11 @@ class Moves:
 
     def made_by(self, snapshot: Snapshot) -> dict[bytes, bytes]:
         if snapshot.seq not in self._known:
-            from agent_time_machine.store.history.edits import changes_of
-
             self._known[snapshot.seq] = self.among(changes_of(self._workspace, snapshot))
         return self._known[snapshot.seq]
 
     def among(self, changes: Iterable[Change]) -> dict[bytes, bytes]:
         """The new path for each old one."""
-        from agent_time_machine.store.history.edits import edits_in
-
         return {
             edit.old_path: edit.path
             for edit in edits_in(self._workspace, changes)
@@ -41,7 +41,7 @@ class Moves:
 
     def since(self, snapshot: Snapshot, path: bytes) -> Iterator[bytes]:
         """Each later name of a file that is no longer at this path, oldest first."""
-        while leaving := self._workspace.snapshots.newest(_DELETED, snapshot.seq, path):
+        while leaving := self._workspace.snapshots.newest(deletions(path, snapshot.seq)):
             snapshot, path = leaving, self.made_by(leaving).get(path, b"")
             if not path:
                 return

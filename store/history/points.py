@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from agent_time_machine.store.history.times import parse_span, parse_time
+from agent_time_machine.store.ledger.queries import SnapshotQuery
 from agent_time_machine.store.model.errors import BadInput, TimeMachineError
 from agent_time_machine.store.model.ids import ID_PREFIX
 from agent_time_machine.store.model.timeline import Snapshot
@@ -63,9 +64,9 @@ def _at(workspace: Workspace, text: str, moment: float, now: float) -> Snapshot:
             f"{text!r} is in the future.", hint="Name an earlier time, or `last` for the newest."
         )
     snapshots = workspace.snapshots
-    if found := snapshots.newest("time < ?", moment + _TICK):
+    if found := snapshots.newest(SnapshotQuery(until=moment + _TICK)):
         return found
-    oldest = snapshots.newest("seq = (SELECT min(seq) FROM snapshots)")
+    oldest = snapshots.oldest()
     if oldest is None:
         raise _empty(workspace)
     raise BadInput(

@@ -5,11 +5,11 @@ from __future__ import annotations
 import time
 from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import islice
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from agent_time_machine.store.history.points import Point
 from agent_time_machine.store.history.versions import entry_at
-from agent_time_machine.store.ledger.snapshots import one_of, touching_any
+from agent_time_machine.store.ledger.queries import Changed, How, RunQuery, SnapshotQuery
 from agent_time_machine.store.model.entries import is_folder, is_ignored
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.model.paths import path_text
@@ -27,6 +27,7 @@ _TITLE_LENGTH = 60
 _FILES_LOOKED_AT = 20
 _PASSED_OVER_NAMED = 3
 _RESTORES_LOOKED_AT = 20
+_RESTORES = SnapshotQuery(causes=[Cause.RESTORE])
 
 
 class SeveralSessions(BadInput):
@@ -55,7 +56,7 @@ def left_over(workspace: Workspace) -> dict[str, tuple[bytes, ...]]:
     found: dict[str, tuple[bytes, ...]] = {}
     settled: set[bytes] = set()
     sessions = set()
-    for restore in islice(_standing(workspace, "cause = 'restore'"), _RESTORES_LOOKED_AT):
+    for restore in islice(_standing(workspace, _RESTORES), _RESTORES_LOOKED_AT):
         if (stored := workspace.plans.get(restore.plan)) is None:
             break
         taken = workspace.snapshots.get(restore.undoes[0]) if restore.undoes else None
@@ -96,15 +97,14 @@ def around(
             f"{snapshot.id} was not made by an agent's call, so it has no {scope}.",
             hint=f"Take back that change alone with `tm undo {snapshot.id}`.",
         )
-    condition, values = "session = ? AND agent = ?", [call.session, call.agent]
+    turn = call.turn if scope == "turn" else None
     title = f"undo {call.agent}'s session {_short(call.session)}"
     if scope == "turn":
-        condition, values = f"{condition} AND turn = ?", [*values, call.turn]
         prompt = Privacy(workspace).fingerprints.masked(call.prompt)
         title = f'undo the work for "{_short(prompt)}"' if prompt else "undo a turn"
-    standing = list(_standing(workspace, condition, *values, again=again))
+    query = SnapshotQuery(agent=call.agent, session=call.session, turn=turn)
+    standing = list(_standing(workspace, query, again))
     skipped = _skipped(one for one in standing if one.git_move)
-    turn = call.turn if scope == "turn" else None
     warnings = (*skipped, *_wrote_elsewhere(workspace, call, turn=turn))
     if standing and _follows_pruned(workspace, standing[-1]):
         warnings += (f"The history before {standing[-1].id} is pruned, so this may not be all.",)
@@ -129,34 +129,34 @@ def candidates(
             )
         # A client may know its session by a name that its hooks do not use.
         session = session if session in names else names.pop() if len(names) == 1 else None
-    condition = _touching(chosen)
-    values: list[str] = []
-    meant = _meant(workspace, chosen)
+    query = SnapshotQuery(
+        changed=Changed(within=chosen, how=How.ON_DISK),
+        git_move=False,
+        ignored_only=False,
+        or_changed=_named_though_ignored(workspace, chosen),
+    )
     if not known:
         if scope != "call":
             raise BadInput(
                 f"No agent's calls are recorded here, so there is no {scope} to take back.",
                 hint="Use `tm undo` for the last change, and `tm setup` to record calls.",
             )
-        condition += " AND cause IN ('outside', 'manual')"
+        query = query._replace(causes=[Cause.OUTSIDE, Cause.MANUAL])
     elif session is not None:
-        condition, values = f"{condition} AND session = ?", [session]
+        query = query._replace(session=session)
     else:
-        condition += " AND cause = 'call'"
+        query = query._replace(causes=[Cause.CALL])
         active = [
             (one.agent, one.session, described(workspace, newest), newest.time)
             for one in known
             if one.last_event > time.time() - _ACTIVE_SECONDS
             for newest in islice(
-                _undoable(
-                    workspace, f"{meant} AND {condition} AND session = ?", one.session, again=again
-                ),
-                1,
+                _standing(workspace, query._replace(session=one.session), again), 1
             )
         ]
         if len(active) > 1:
             raise SeveralSessions(active)
-    for snapshot in _undoable(workspace, f"{meant} AND {condition}", *values, again=again):
+    for snapshot in _standing(workspace, query, again):
         if scope == "call" and is_uncertain(workspace, snapshot):
             raise BadInput(
                 f"It is not certain who made the newest change, {snapshot.id}.",
@@ -166,7 +166,7 @@ def candidates(
         selected = around(workspace, Point(snapshot, False), scope, again)
         if scope == "call" and snapshot.call:
             later = _wrote_elsewhere(workspace, snapshot.call, since=snapshot.time)
-            later += _changed_ignored(workspace, snapshot, condition, values)
+            later += _changed_ignored(workspace, snapshot, query)
             selected = selected._replace(warnings=(*selected.warnings, *later))
         passed_over = (*selected.warnings, *moved_since(workspace, snapshot.seq, chosen))
         yield selected._replace(warnings=tuple(dict.fromkeys(passed_over)))
@@ -182,7 +182,7 @@ def is_uncertain(workspace: Workspace, snapshot: Snapshot) -> bool:
 
 
 def last_restore(workspace: Workspace, again: Container[str] = ()) -> Selection:
-    for snapshot in _standing(workspace, "cause = 'restore'", again=again):
+    for snapshot in _standing(workspace, _RESTORES, again=again):
         stored = workspace.plans.get(snapshot.plan) if snapshot.interrupted else None
         unfinished = stored is not None and stored.status is Status.INTERRUPTED
         if unfinished or (snapshot.note != REDO and snapshot.before != snapshot.after):
@@ -195,8 +195,9 @@ def last_restore(workspace: Workspace, again: Container[str] = ()) -> Selection:
 
 def moved_since(workspace: Workspace, seq: int, chosen: Sequence[bytes] = ()) -> tuple[str, ...]:
     """A bare undo passes over a switch, a pull or a rebase."""
-    moves = f"seq > ? AND json_extract(record, '$.divider') != '' AND {_touching(chosen)}"
-    return _skipped(islice(_standing(workspace, moves, seq), _PASSED_OVER_NAMED))
+    changed = Changed(within=chosen, how=How.ON_DISK)
+    moves = SnapshotQuery(after_seq=seq, git_move=True, changed=changed)
+    return _skipped(islice(_standing(workspace, moves), _PASSED_OVER_NAMED))
 
 
 def _skipped(git_moves: Iterable[Snapshot]) -> tuple[str, ...]:
@@ -209,10 +210,10 @@ def _whole_call(workspace: Workspace, snapshot: Snapshot) -> Selection:
     """A long call, or a restore that was cut short, can have several snapshots."""
     where = workspace.snapshots.where
     if call := snapshot.call:
-        parts = list(where("session = ? AND call = ?", call.session, call.id))
+        parts = list(where(SnapshotQuery(session=call.session, call=call.id)))
         return Selection(f"undo {described(workspace, snapshot)}", parts)
     if snapshot.cause is Cause.RESTORE:
-        parts = [one for one in where("cause = 'restore'") if one.plan == snapshot.plan]
+        parts = [one for one in where(_RESTORES) if one.plan == snapshot.plan]
         return Selection(f"take back {snapshot.id} ({_short(snapshot.title)})", parts)
     return Selection(f"undo {snapshot.id} (outside change)", [snapshot])
 
@@ -232,12 +233,11 @@ def _files(workspace: Workspace, snapshot: Snapshot) -> str:
     return ", ".join(names[:2]) + " and more" * (len(names) > 2)
 
 
-def _changed_ignored(
-    workspace: Workspace, taken: Snapshot, condition: str, values: list[Any]
-) -> list[str]:
+def _changed_ignored(workspace: Workspace, taken: Snapshot, query: SnapshotQuery) -> list[str]:
     """A bare undo passes over such a call. It may have fed a log, or emptied a database."""
-    others = f"churn AND seq > ? AND call IS NOT ? AND {condition}"
-    later = _standing(workspace, others, taken.seq, taken.call and taken.call.id, *values)
+    query = query._replace(after_seq=taken.seq, git_move=None, ignored_only=True, or_changed=None)
+    own = taken.call and taken.call.id
+    later = (one for one in _standing(workspace, query) if not one.call or one.call.id != own)
     return [
         f"A later call, {described(workspace, one)}, changed only what git ignores: "
         f"{_files(workspace, one)}. To take that back, run `tm undo {one.id}`."
@@ -250,8 +250,8 @@ def _wrote_elsewhere(
     workspace: Workspace, call: Call, *, turn: str | None = None, since: float = 0
 ) -> list[str]:
     """Calls of the same session that have no snapshot here, since all they changed is not here."""
-    condition = "ended > ? AND session = ? AND NOT changed AND record LIKE '%\"elsewhere\"%'"
-    runs = workspace.runs.where(condition, since, call.session)
+    query = RunQuery(ended_since=since, session=call.session, changed=False, wrote_elsewhere=True)
+    runs = workspace.runs.where(query)
     roots = (root for run in runs if turn in (None, run.call.turn) for root in run.call.elsewhere)
     return [
         f"{'A later' if since else 'Another'} call wrote in {root}. Undo that from there."
@@ -260,39 +260,24 @@ def _wrote_elsewhere(
 
 
 def _follows_pruned(workspace: Workspace, snapshot: Snapshot) -> bool:
-    seq = snapshot.seq
-    earlier = workspace.snapshots.newest("seq < ? AND (call IS NOT NULL OR seq = ?)", seq, seq - 1)
+    snapshots, seq = workspace.snapshots, snapshot.seq
+    earlier = snapshots.at(seq - 1) or snapshots.newest(SnapshotQuery(before_seq=seq, by_call=True))
     return seq > 1 and earlier is None
 
 
 def _standing(
-    workspace: Workspace, condition: str, *values: Any, again: Container[str] = ()
+    workspace: Workspace, query: SnapshotQuery, again: Container[str] = ()
 ) -> Iterator[Snapshot]:
-    found = workspace.snapshots.where(condition, *values, page=20)
+    found = workspace.snapshots.where(query, page=20)
     return (one for one in found if one.id in again or not workspace.snapshots.undone(one.id))
 
 
-def _undoable(
-    workspace: Workspace, condition: str, *values: Any, again: Container[str] = ()
-) -> Iterator[Snapshot]:
-    return (s for s in _standing(workspace, condition, *values, again=again) if not s.git_move)
-
-
-def _meant(workspace: Workspace, chosen: Sequence[bytes]) -> str:
-    """A change to ignored files alone is meant only by one who names such a file or folder."""
-    named, head = one_of(with_logs(chosen)), workspace.snapshots.latest()
+def _named_though_ignored(workspace: Workspace, chosen: Sequence[bytes]) -> Changed | None:
+    """An undo passes over a change to ignored files alone, unless it names one of them."""
+    head = workspace.snapshots.latest()
     entries = {path: entry_at(workspace, head.after, path) for path in chosen} if head else {}
-    if folders := [path for path, one in entries.items() if is_folder(one) and is_ignored(one)]:
-        named += f" OR {touching_any(folders)}"
-    return f"(NOT churn OR seq IN (SELECT seq FROM changes WHERE {named}))"
-
-
-def _touching(chosen: Sequence[bytes]) -> str:
-    """Snapshots that changed one of these paths on disk, and not only in our knowledge."""
-    return (
-        "EXISTS (SELECT 1 FROM changes WHERE changes.seq = snapshots.seq "
-        f"AND change != 'saved' AND ({touching_any(chosen)}))"
-    )
+    folders = [path for path, one in entries.items() if is_folder(one) and is_ignored(one)]
+    return Changed(within=folders, exactly=with_logs(chosen)) if chosen else None
 
 
 def _short(text: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from weakref import WeakKeyDictionary
 
 from agent_time_machine.store.history.points import Point
-from agent_time_machine.store.ledger.snapshots import touching
+from agent_time_machine.store.ledger.queries import Changed, How, SnapshotQuery
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Entry, Kind, is_folder, is_gap
 from agent_time_machine.store.model.timeline import Cause, Snapshot
@@ -27,10 +27,7 @@ def last_saved_in(workspace: Workspace, path: bytes) -> str | None:
     """The ID of the newest state that holds this file or folder."""
     never = _never_saved.setdefault(workspace, {})
     if (known := never.get(path)) is not None:
-        condition, values = touching(path)
-        since = f"SELECT 1 FROM changes WHERE seq > ? AND ({condition})"
-        untouched = f"SELECT max(seq) FROM snapshots WHERE NOT EXISTS ({since})"
-        if seq := workspace.sql.value(untouched, known, *values):
+        if seq := workspace.changes.untouched_until(path, known):
             never[path] = seq
             return None
         never.pop(path, None)
@@ -49,9 +46,9 @@ def last_saved_in(workspace: Workspace, path: bytes) -> str | None:
 
 def last_gap(workspace: Workspace, path: bytes) -> Entry | None:
     """The gap that last stood for this path, even if the file is gone by now."""
-    named = "seq IN (SELECT seq FROM changes WHERE path = ?)"
+    named = SnapshotQuery(changed=Changed(exactly=[path]))
     snapshots = workspace.snapshots
-    for snapshot in filter(None, (snapshots.latest(), snapshots.newest(named, path))):
+    for snapshot in filter(None, (snapshots.latest(), snapshots.newest(named))):
         for state in (snapshot.after, snapshot.before):
             if is_gap(entry := entry_at(workspace, state, path)):
                 return entry
@@ -109,13 +106,11 @@ def versions(workspace: Workspace, path: bytes) -> Iterator[Point]:
 
 def _turning_points(workspace: Workspace, path: bytes) -> Iterator[Snapshot]:
     """The snapshots that changed the path, and the oldest, which speaks for those pruned."""
-    condition, values = touching(path)
-    return workspace.snapshots.where(
-        f"seq IN (SELECT seq FROM changes WHERE ({condition}) "
-        "AND (kind != 'gap' OR change = 'unsaved') UNION SELECT min(seq) FROM snapshots)",
-        *values,
-        page=50,
-    )
+    snapshots, last = workspace.snapshots, None
+    for last in snapshots.where(SnapshotQuery(changed=Changed([path], how=How.VERSIONED)), 50):
+        yield last
+    if (oldest := snapshots.oldest()) is not None and oldest != last:
+        yield oldest
 
 
 def _is_mid_deletion(workspace: Workspace, snapshot: Snapshot, path: bytes) -> bool:

@@ -54,6 +54,15 @@ class Plans:
         with self._sql.transaction(synced=False):
             self._sql.query("DELETE FROM plans WHERE id = ?", plan_id)
 
+    def drop(self, *, previewed: float, staged: float, applied: float) -> None:
+        """Drop those of each status from before its time. Needs a transaction."""
+        self._sql.query(
+            "DELETE FROM plans WHERE (status = 'previewed' AND time < ?) "
+            "OR (status = 'staged' AND time < ?) "
+            "OR (status = 'applied' AND time < ? AND snapshot NOT IN (SELECT id FROM snapshots))",
+            *(previewed, staged, applied),
+        )
+
     def get(self, plan_id: str) -> StoredPlan | None:
         return next(iter(self._where("id = ?", plan_id)), None)
 

@@ -7,9 +7,12 @@ from typing import Any, NamedTuple
 
 from agent_time_machine.store import records
 from agent_time_machine.store.ledger.connection import Connection
+from agent_time_machine.store.ledger.queries import RunQuery, condition_of
 from agent_time_machine.store.model.timeline import Run, Verdict
 from agent_time_machine.store.redaction.redacting import redact
 from agent_time_machine.store.shell.verdicts import judge, read_command
+
+_EVERY = RunQuery()
 
 
 class Session(NamedTuple):
@@ -43,14 +46,19 @@ class Runs:
         self._sql.query("UPDATE runs SET changed = 1 WHERE id = ?", call_id)
 
     def get(self, call_id: str) -> Run | None:
-        return next(iter(self.where("id = ?", call_id)), None)
+        return next(iter(self.where(RunQuery(id=call_id))), None)
 
     def open(self) -> list[Run]:
         """Oldest first."""
-        return self.where("ended IS NULL")[::-1]
+        return self.where(RunQuery(is_open=True))[::-1]
 
-    def where(self, condition: str, *values: Any, limit: int = -1) -> list[Run]:
-        """Newest first. `condition` is our own SQL, never input."""
+    def last_end(self) -> float | None:
+        ended: float | None = self._sql.value("SELECT max(ended) FROM runs")
+        return ended
+
+    def where(self, query: RunQuery = _EVERY, limit: int = -1) -> list[Run]:
+        """Newest first."""
+        condition, values = condition_of(query)
         rows = self._sql.query(
             "SELECT record, started, ended, snapshot, output, seq FROM runs "
             f"WHERE {condition} ORDER BY seq DESC LIMIT ?",
@@ -88,6 +96,24 @@ class Runs:
     def put_session(self, session: Session) -> None:
         with self._sql.transaction(synced=False):
             self._sql.query("REPLACE INTO sessions VALUES (?,?,?,?,?,?)", *session)
+
+    def drop(self, before: float, expired: float) -> None:
+        """Drop the runs that ended `before` and have no snapshot. Needs a transaction.
+
+        A run whose result speaks of a state that is still kept stays until it has `expired`. So
+        does a session, and each agent's last one stays for good.
+        """
+        self._sql.query(
+            "DELETE FROM runs WHERE ended < ? AND id NOT IN "
+            "(SELECT call FROM snapshots WHERE call IS NOT NULL) "
+            "AND (changed OR snapshot NOT IN (SELECT id FROM snapshots) OR ended < ?)",
+            *(before, expired),
+        )
+        self._sql.query(
+            "DELETE FROM sessions WHERE last_event < ? AND last_event < "
+            "(SELECT max(last_event) FROM sessions other WHERE other.agent = sessions.agent)",
+            expired,
+        )
 
 
 def _verdict(command: str, exit_status: int | None, output: str) -> Verdict:

@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from agent_time_machine.store import records
 from agent_time_machine.store.ledger.connection import Connection
-from agent_time_machine.store.model import paths
+from agent_time_machine.store.ledger.queries import (
+    Changed,
+    SnapshotQuery,
+    change_condition,
+    condition_of,
+)
 from agent_time_machine.store.model.timeline import Snapshot
 
 _PAGE = 200
+_EVERY = SnapshotQuery()
 
 
 class ChangeRow(NamedTuple):
@@ -28,6 +34,25 @@ class Totals(NamedTuple):
     deleted: int
     added: int
     removed: int
+
+
+class Outline(NamedTuple):
+    """A snapshot, as far as the ledger can name it without decoding its record."""
+
+    seq: int
+    id: str
+    commit: bytes
+    time: float
+    cause: str
+    ignored_only: bool
+
+
+class SessionOutline(NamedTuple):
+    agent: str
+    session: str
+    snapshots: int
+    first_seq: int
+    last: float
 
 
 class Snapshots:
@@ -78,7 +103,13 @@ class Snapshots:
         return known[1]
 
     def get(self, snapshot_id: str) -> Snapshot | None:
-        return self.newest("id = ?", snapshot_id)
+        return self._one("id = ?", snapshot_id)
+
+    def at(self, seq: int) -> Snapshot | None:
+        return self._one("seq = ?", seq)
+
+    def before(self, seq: int) -> Snapshot | None:
+        return self.newest(SnapshotQuery(before_seq=seq))
 
     def commit_of(self, snapshot: Snapshot) -> bytes:
         return bytes(self._sql.value("SELECT git_commit FROM snapshots WHERE id = ?", snapshot.id))
@@ -93,17 +124,47 @@ class Snapshots:
     def labelled(self, name: str) -> Snapshot | None:
         """A person's label wins over an agent's of the same name; then the newest does."""
         best = "SELECT seq FROM labels WHERE name = ? ORDER BY pinned DESC, seq DESC LIMIT 1"
-        return self.newest(f"seq = ({best})", name)
+        return self._one(f"seq = ({best})", name)
 
     def labels(self) -> list[str]:
         found = self._sql.query("SELECT name FROM labels GROUP BY name ORDER BY max(seq) DESC")
         return [row[0] for row in found]
 
-    def newest(self, condition: str, *values: Any) -> Snapshot | None:
-        return next(self.where(condition, *values, page=1), None)
+    def pinned(self) -> set[str]:
+        """The ids of those that a person labelled."""
+        rows = self._sql.query("SELECT id FROM labels JOIN snapshots USING (seq) WHERE pinned")
+        return {row[0] for row in rows}
 
-    def where(self, condition: str, *values: Any, page: int = _PAGE) -> Iterator[Snapshot]:
-        """Newest first, read a page at a time. `condition` is our own SQL, never input."""
+    def newest(self, query: SnapshotQuery) -> Snapshot | None:
+        return next(self.where(query, page=1), None)
+
+    def oldest(self, query: SnapshotQuery = _EVERY) -> Snapshot | None:
+        condition, values = condition_of(query)
+        return self._one(f"{condition} ORDER BY seq", *values)
+
+    def outlines(self, query: SnapshotQuery = _EVERY, limit: int = -1) -> list[Outline]:
+        """Newest first."""
+        condition, values = condition_of(query)
+        rows = self._sql.query(
+            "SELECT seq, id, git_commit, time, cause, churn FROM snapshots "
+            f"WHERE {condition} ORDER BY seq DESC LIMIT ?",
+            *(*values, limit),
+        )
+        return [*map(Outline._make, rows)]
+
+    def sessions(self, limit: int = -1) -> list[SessionOutline]:
+        """Those that changed something, the most recently active first."""
+        rows = self._sql.query(
+            "SELECT agent, session, count(*), min(seq), max(time) FROM snapshots "
+            "WHERE session IS NOT NULL AND session != '' GROUP BY agent, session "
+            "ORDER BY max(seq) DESC LIMIT ?",
+            limit,
+        )
+        return [*map(SessionOutline._make, rows)]
+
+    def where(self, query: SnapshotQuery = _EVERY, page: int = _PAGE) -> Iterator[Snapshot]:
+        """Newest first, read a page at a time."""
+        condition, values = condition_of(query)
         below = 1 << 62
         while True:
             rows = self._sql.query(
@@ -118,11 +179,10 @@ class Snapshots:
             below = rows[-1][0]
 
     def changes(self, snapshot: Snapshot, limit: int = -1, under: bytes = b"") -> list[ChangeRow]:
-        condition, values = touching(under)
         rows = self._sql.query(
             "SELECT path, change, kind, ignored, added, removed FROM changes "
-            f"WHERE seq = ? AND ({condition}) ORDER BY path LIMIT ?",
-            *(snapshot.seq, *values, limit),
+            f"WHERE seq = ? AND {change_condition(Changed(within=[under]))} ORDER BY path LIMIT ?",
+            *(snapshot.seq, limit),
         )
         return [ChangeRow(row[0], row[1], row[2], bool(row[3]), row[4], row[5]) for row in rows]
 
@@ -149,33 +209,17 @@ class Snapshots:
                 undone.add(target)
         return snapshot_id in undone
 
+    def undone_by(self, limit: int) -> dict[str, str]:
+        """For the snapshots that were taken back most recently, the newest restore that did so."""
+        rows = self._sql.query(
+            "SELECT target, id FROM undoings JOIN snapshots USING (seq) ORDER BY seq DESC LIMIT ?",
+            limit,
+        )
+        return dict(reversed(rows))
 
-def touching(path: bytes) -> tuple[str, list[bytes]]:
-    """A condition on `changes`: this path, one under it, or a folder above that was saved whole."""
-    if not path:
-        return "1", []
-    above = list(paths.parents(path))
-    marks = ",".join("?" * len(above))
-    return (
-        f"path = ? OR (path > ? AND path < ?) OR (path IN ({marks}) AND change LIKE '%saved')",
-        [path, path + b"/", path + b"0", *above],
-    )
+    def undoes_any(self, seq: int) -> bool:
+        return bool(self._sql.value("SELECT 1 FROM undoings WHERE seq = ?", seq))
 
-
-def touching_any(chosen: Collection[bytes]) -> str:
-    """As `touching`, for more paths than SQLite takes as parameters or joins with OR."""
-    if not chosen or b"" in chosen:
-        return "1"
-    above = {up for path in chosen for up in paths.parents(path)}
-    spans = ",".join(f"({_spelt([path + b'/', path + b'0'])})" for path in chosen)
-    under = f"EXISTS (SELECT 1 FROM (VALUES {spans}) WHERE path > column1 AND path < column2)"
-    return f"{one_of(chosen)} OR ({one_of(above)} AND change LIKE '%saved') OR {under}"
-
-
-def one_of(chosen: Iterable[bytes]) -> str:
-    """A condition on `changes`: exactly one of these paths."""
-    return f"path IN ({_spelt(chosen)})"
-
-
-def _spelt(blobs: Iterable[bytes]) -> str:
-    return ",".join(f"x'{blob.hex()}'" for blob in blobs)
+    def _one(self, condition: str, *values: Any) -> Snapshot | None:
+        record = self._sql.value(f"SELECT record FROM snapshots WHERE {condition} LIMIT 1", *values)
+        return None if record is None else records.snapshot_from(json.loads(record))

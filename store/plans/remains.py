@@ -58,7 +58,7 @@ def cautions(tracker: Tracker, snapshot: Snapshot) -> list[str]:
     for root in call.elsewhere if call else ():
         found.append(f"{snapshot.id} also wrote in {root}. Undo that part from there.")
     if (call and call.effect is Effect.SHELL) or snapshot.git_move:
-        previous = tracker.workspace.snapshots.newest("seq < ?", snapshot.seq)
+        previous = tracker.workspace.snapshots.before(snapshot.seq)
         old = (call and call.head) or (previous.position.head if previous else "")
         new = snapshot.position.head
         if old and new and old != new:

@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 
 from agent_time_machine.store.history.points import Point
+from agent_time_machine.store.ledger.queries import SnapshotQuery
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import ROUTINE_GAPS, Entry, Kind, Reason, is_sealed
 from agent_time_machine.store.model.errors import BadInput, NeedsForce
@@ -127,7 +128,8 @@ def _same_bytes(on_disk: Entry | None, wanted: Entry) -> bool:
 
 def _later(tracker: Tracker, point: Point) -> list[Snapshot]:
     first = point.snapshot.seq + (not point.before)
-    return list(tracker.workspace.snapshots.where("seq >= ? AND cause != ?", first, Cause.SAFETY))
+    later = tracker.workspace.snapshots.where(SnapshotQuery(after_seq=first - 1))
+    return [snapshot for snapshot in later if snapshot.cause is not Cause.SAFETY]
 
 
 def _surroundings(
@@ -143,7 +145,7 @@ def _surroundings(
     repository = tracker.rules.repository()
     then = point.snapshot
     if point.before and then.git_move:
-        then = workspace.snapshots.newest("seq < ?", then.seq) or then
+        then = workspace.snapshots.before(then.seq) or then
     now = repository.position().head if repository else ""
     if not (whole and now and then.position.head) or now == then.position.head:
         return warnings

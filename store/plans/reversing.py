@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from agent_time_machine.store.history.moves import Moves
+from agent_time_machine.store.ledger.queries import Changed, SnapshotQuery
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import (
     ROUTINE_GAPS,
@@ -206,8 +207,8 @@ class Reversing:
         texts = self._texts(after, current, before)
         if texts is None or len(draft.conflicts) >= _MOST_EXPLAINED:
             return "a later change to it cannot be merged"
-        touched = "seq > ? AND seq IN (SELECT seq FROM changes WHERE path = ?)"
-        later = draft.tracker.workspace.snapshots.where(touched, self._snapshot.seq, path)
+        touched = SnapshotQuery(after_seq=self._snapshot.seq, changed=Changed(exactly=[path]))
+        later = draft.tracker.workspace.snapshots.where(touched)
         which = "a later change"
         for snapshot in itertools.islice(later, _MOST_EXPLAINED):
             with contextlib.suppress(Damaged):

@@ -9,7 +9,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Iterator
 
-from agent_time_machine.store.ledger.ignored import IgnoredChange, ignored_changes
+from agent_time_machine.store.ledger.changes import PathChange
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Area, Entry
 from agent_time_machine.store.model.errors import Damaged
@@ -23,11 +23,11 @@ _SHORTEST_TELLING_LINE = 8
 class IgnoredEarlier:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._changes: dict[bytes, list[IgnoredChange]] = {}
-        for change in ignored_changes(workspace.sql):
+        self._changes: dict[bytes, list[PathChange]] = {}
+        for change in workspace.changes.while_ignored():
             self._changes.setdefault(change.path, []).append(change)
-        self._oldest = workspace.snapshots.newest("seq = (SELECT min(seq) FROM snapshots)")
-        self._snapshot = functools.cache(lambda seq: workspace.snapshots.newest("seq = ?", seq))
+        self._oldest = workspace.snapshots.oldest()
+        self._snapshot = functools.cache(workspace.snapshots.at)
         self._root = functools.cache(workspace.trees.root)
         self._versions = functools.cache(self._saved_while_ignored)
 

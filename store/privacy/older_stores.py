@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 
 from agent_time_machine.store.history.versions import entry_at
+from agent_time_machine.store.ledger.queries import SnapshotQuery
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Reason, is_folder, is_sealed
 from agent_time_machine.store.model.errors import Damaged
@@ -30,7 +31,7 @@ def known_credentials(workspace: Workspace) -> Fingerprints:
     if workspace.facts.get(SCRUBBED) is None:
         with contextlib.suppress(Damaged):
             known.learn_files(_credential_files(workspace))
-        for snapshot in workspace.snapshots.where("call IS NOT NULL"):
+        for snapshot in workspace.snapshots.where(SnapshotQuery(by_call=True)):
             with contextlib.suppress(Damaged):
                 for oid in _copies_made_by(workspace, snapshot):
                     known.learn(workspace.objects.read(oid))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from agent_time_machine.store.ledger.queries import RunQuery
 from agent_time_machine.store.privacy.calls import public_output
 from agent_time_machine.store.privacy.older_stores import SCRUBBED
 from agent_time_machine.store.privacy.rule import Privacy
@@ -20,7 +21,9 @@ def scrub(workspace: Workspace) -> None:
     if workspace.facts.get(SCRUBBED) == known.version:
         return
     showing = [
-        run for run in workspace.runs.where("output != ''") if not public_output(privacy, run)
+        run
+        for run in workspace.runs.where(RunQuery(has_output=True))
+        if not public_output(privacy, run)
     ]
     for run in showing:
         workspace.runs.put(run._replace(output=""))

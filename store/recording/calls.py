@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import time
 from collections.abc import Callable, Sequence
 
+from agent_time_machine.store.ledger.queries import RunQuery, SnapshotQuery
 from agent_time_machine.store.ledger.runs import Session
 from agent_time_machine.store.model.ids import new_id
-from agent_time_machine.store.model.timeline import Call, Effect, Position, Run, Snapshot
+from agent_time_machine.store.model.timeline import Call, Cause, Effect, Position, Run, Snapshot
 from agent_time_machine.store.recording.capture import LONGEST_CALL_SECONDS, CaptureRequest, capture
 from agent_time_machine.store.recording.pausing import is_paused
 from agent_time_machine.store.recording.tracker import Tracker
@@ -29,7 +29,7 @@ def begin_turn(tracker: Tracker, agent: str, session: str, turn: str, prompt: st
     prompt = "" if is_paused(tracker) else tracker.rules.fingerprints.masked(prompt)
     known = _heard(tracker, agent, session)
     # A prompt typed while the agent works comes with the id of the turn that it interrupts.
-    if not turn or tracker.workspace.snapshots.newest("session = ? AND turn = ?", session, turn):
+    if not turn or tracker.workspace.snapshots.newest(SnapshotQuery(session=session, turn=turn)):
         turn = new_id()
     tracker.workspace.runs.put_session(known._replace(turn=turn, prompt=prompt))
 
@@ -77,7 +77,7 @@ def begin_call(
         cheap = call.effect is not Effect.SHELL
         request = CaptureRequest(swept, opening=call, ending=twins, unconfirmed=True, cheap=cheap)
         capture(tracker, request._replace(stop=stop))
-        if twins and workspace.runs.where("id = ? AND NOT changed", twins[0].call.id):
+        if twins and workspace.runs.where(RunQuery(id=twins[0].call.id, changed=False)):
             call = call._replace(id=twins[0].call.id)
         if call.effect is Effect.SHELL:
             call = call._replace(head=Position(*workspace.facts.get("position") or ()).head)
@@ -117,11 +117,7 @@ def end_call(
 
 def open_runs(workspace: Workspace, agent: str, session: str, keys: Keys = None) -> list[Run]:
     """Newest first. Needs no lock."""
-    condition = "ended IS NULL AND agent = ? AND session = ?"
-    if keys is None:
-        return workspace.runs.where(condition, agent, session)
-    among = f"{condition} AND key IN (SELECT value FROM json_each(?))"
-    return workspace.runs.where(among, agent, session, json.dumps(keys))
+    return workspace.runs.where(RunQuery(is_open=True, agent=agent, session=session, keys=keys))
 
 
 def open_run(workspace: Workspace, agent: str, session: str, key: str) -> Run | None:
@@ -130,9 +126,9 @@ def open_run(workspace: Workspace, agent: str, session: str, key: str) -> Run | 
 
 
 def _ended_run(workspace: Workspace, call: Call, key: str) -> Run | None:
-    condition = "ended > ? AND agent = ? AND session = ? AND key = ?"
     recent = time.time() - LONGEST_CALL_SECONDS
-    for run in workspace.runs.where(condition, recent, call.agent, call.session, key, limit=1):
+    query = RunQuery(ended_since=recent, agent=call.agent, session=call.session, keys=[key])
+    for run in workspace.runs.where(query, limit=1):
         same = run.call.command == call.command and (call.command or run.call.named == call.named)
         if same and run.call.turn == call.turn:
             return run
@@ -144,7 +140,9 @@ def take_restores(workspace: Workspace, agent: str, session: str) -> list[Snapsh
     known = workspace.runs.session(agent, session)
     if known is None:
         return []
-    restores = list(workspace.snapshots.where("seq > ? AND cause = 'restore'", known.told_seq))
+    restores = [
+        *workspace.snapshots.where(SnapshotQuery(after_seq=known.told_seq, causes=[Cause.RESTORE]))
+    ]
     newest = workspace.snapshots.next_seq() - 1
     if restores or newest > known.told_seq + _MOST_PASSED_AGAIN:
         workspace.runs.put_session(known._replace(told_seq=newest))

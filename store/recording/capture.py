@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
+from agent_time_machine.store.ledger.queries import SnapshotQuery
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Change, Entry, is_folder
 from agent_time_machine.store.model.errors import Damaged, NotRecorded
@@ -21,7 +22,6 @@ from agent_time_machine.store.scanning.wanted import DEEP, NAMED, REREAD, Wanted
 LONGEST_CALL_SECONDS = 30 * 60
 _IGNORED_ONLY_SECONDS = 60
 _MOST_MINOR = 20
-_OF_CALL = "session = ? AND call = ?"
 
 
 class Claim(NamedTuple):
@@ -193,9 +193,9 @@ class _Capture:
         for owner in [owner for owner in groups if owner.uncertain]:
             groups[owner] = sorted(groups[owner] + groups.pop(Owner(owner.call), []))
         for owner in [*groups] if self._request.background else ():
-            recent = "churn AND time > ?", time.time() - _IGNORED_ONLY_SECONDS
+            recent = SnapshotQuery(ignored_only=True, since=time.time() - _IGNORED_ONLY_SECONDS)
             if self._is_ignored_only(owner.call, groups[owner]) and (
-                owner.call or self._workspace.snapshots.newest(*recent)
+                owner.call or self._workspace.snapshots.newest(recent)
             ):
                 waiting += groups.pop(owner)
         return claimed, minor, groups, waiting
@@ -248,7 +248,9 @@ class _Capture:
             part
             for run in runs
             if run.ended is None
-            for part in self._workspace.snapshots.where(_OF_CALL, run.call.session, run.call.id)
+            for part in self._workspace.snapshots.where(
+                SnapshotQuery(session=run.call.session, call=run.call.id)
+            )
             if not part.uncertain
         ]
         for part in parts:

@@ -17,10 +17,11 @@ from agent_time_machine.store.history.edits import (
     read_lines,
 )
 from agent_time_machine.store.history.versions import entry_at
-from agent_time_machine.store.ledger.snapshots import touching
+from agent_time_machine.store.ledger.queries import Changed, SnapshotQuery
+from agent_time_machine.store.ledger.snapshots import Outline
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.timeline import Cause, Effect
-from agent_time_machine.store.search.index import Index, Stamp, stamps
+from agent_time_machine.store.search.index import Index
 from agent_time_machine.store.text.lines import Hunk, hunks
 from agent_time_machine.store.workspace import Workspace
 
@@ -59,62 +60,63 @@ class _Walk:
 
     def follow(self, path: bytes, below: int) -> tuple[bytes, int] | None:
         """Walks back under one name. Returns the name before it, and where to go on from."""
-        for stamp, edit in self._without_detours(self._edits(path, below)):
+        for outline, edit in self._without_detours(self._edits(path, below)):
             if not edit.after:  # Whatever made the file again was pruned.
                 return None
             try:
                 self._reach(edit.after, None)
-                if not edit.before and (moved := self._moved_from(stamp, edit)):
-                    self._reach(moved[2], stamp.id)
+                if not edit.before and (moved := self._moved_from(outline, edit)):
+                    self._reach(moved[2], outline.id)
                     return moved[:2]
             except Damaged:
-                self._index.damaged.append(stamp.id)
+                self._index.damaged.append(outline.id)
                 return None
-            self._step(edit.hunks, edit.before, stamp.id)
+            self._step(edit.hunks, edit.before, outline.id)
             if len(self.owners) == self._wanted:
                 return None
             if edit.old_path != path:
-                return edit.old_path, stamp.seq
+                return edit.old_path, outline.seq
         return None
 
-    def _edits(self, path: bytes, below: int) -> Iterator[tuple[Stamp, Edit]]:
+    def _edits(self, path: bytes, below: int) -> Iterator[tuple[Outline, Edit]]:
         """Newest first, as far as they can be read."""
-        condition, values = touching(path)
-        touched = f"seq < ? AND seq IN (SELECT seq FROM changes WHERE {condition})"
-        for stamp, parts in self._index.indexed(stamps(self._workspace, touched, below, *values)):
+        touched = SnapshotQuery(before_seq=below, changed=Changed(within=[path]))
+        for outline, parts in self._index.indexed(self._workspace.snapshots.outlines(touched)):
             try:
                 edits = (edit for part in parts or () for edit in part.edits())
-                edit = next((e for e in edits if e.path == path), None) or self._edit(stamp, path)
+                edit = next((e for e in edits if e.path == path), None) or self._edit(outline, path)
             except Damaged:
-                self._index.damaged.append(stamp.id)
+                self._index.damaged.append(outline.id)
                 return
             if edit is not None:
-                yield stamp, edit
+                yield outline, edit
 
-    def _without_detours(self, edits: Iterator[tuple[Stamp, Edit]]) -> Iterator[tuple[Stamp, Edit]]:
+    def _without_detours(
+        self, edits: Iterator[tuple[Outline, Edit]]
+    ) -> Iterator[tuple[Outline, Edit]]:
         """Whatever brought the file back as it was, such as `git stash pop`, wrote none of it."""
-        ahead: list[tuple[Stamp, Edit]] = []
+        ahead: list[tuple[Outline, Edit]] = []
         while ahead := [*ahead, *itertools.islice(edits, _LONGEST_DETOUR - len(ahead))]:
-            stamp, edit = ahead.pop(0)
+            outline, edit = ahead.pop(0)
             # No detour reaches over a move, which the walk has to follow.
             in_place = itertools.takewhile(lambda one: one[1].old_path == one[1].path, ahead)
             befores = [older.before for _, older in in_place]
             comes_back = edit.after and edit.old_path == edit.path and edit.after in befores
-            if comes_back and not self._is_deliberate(stamp):
+            if comes_back and not self._is_deliberate(outline):
                 del ahead[: befores.index(edit.after) + 1]
             else:
-                yield stamp, edit
+                yield outline, edit
 
-    def _is_deliberate(self, stamp: Stamp) -> bool:
+    def _is_deliberate(self, outline: Outline) -> bool:
         """An undo, or a file tool's edit."""
-        snapshot = self._workspace.snapshots.get(stamp.id)
+        snapshot = self._workspace.snapshots.get(outline.id)
         by_tool = snapshot and snapshot.call and snapshot.call.effect is Effect.FILES
         return snapshot is None or snapshot.cause is Cause.RESTORE or bool(by_tool)
 
-    def _edit(self, stamp: Stamp, path: bytes) -> Edit | None:
+    def _edit(self, outline: Outline, path: bytes) -> Edit | None:
         """What the index cannot say. A file that was first saved here counts as written here."""
         workspace = self._workspace
-        snapshot = workspace.snapshots.get(stamp.id)
+        snapshot = workspace.snapshots.get(outline.id)
         if snapshot is None:
             return None
         before, after = (entry_at(workspace, s, path) for s in (snapshot.before, snapshot.after))
@@ -141,23 +143,19 @@ class _Walk:
             self._lines[new_start:new_end] = [_SETTLED] * (old_end - old_start)
         self._oid = oid
 
-    def _moved_from(self, stamp: Stamp, made: Edit) -> tuple[bytes, int, bytes] | None:
+    def _moved_from(self, outline: Outline, made: Edit) -> tuple[bytes, int, bytes] | None:
         """A like file that was deleted or emptied at about this time: its path, number, content."""
         workspace = self._workspace
-        gone = workspace.sql.query(
-            "SELECT seq, path FROM changes WHERE seq BETWEEN ? AND ? "
-            "AND (change = 'deleted' OR change = 'modified' AND removed > 2 * added) "
-            "AND kind = 'file' AND NOT ignored AND path != ? ORDER BY abs(seq - ?) LIMIT ?",
-            *(stamp.seq - _MOVE_WITHIN, stamp.seq + _MOVE_WITHIN, made.path),
-            *(stamp.seq, _MOST_MOVES_COMPARED),
+        gone = workspace.changes.emptied_near(
+            outline.seq, _MOVE_WITHIN, made.path, _MOST_MOVES_COMPARED
         )
-        own = workspace.snapshots.get(stamp.id)
+        own = workspace.snapshots.get(outline.id)
         if not gone or own is None or entry_at(workspace, own.before, made.path) is not None:
             return None
         lines = Counter(read_lines(workspace, made.after))
 
         def like(seq: int, path: bytes, *, before: bool) -> tuple[float, bytes]:
-            snapshot = workspace.snapshots.newest("seq = ?", seq)
+            snapshot = workspace.snapshots.at(seq)
             state = snapshot and (snapshot.before if before else snapshot.after)
             entry = entry_at(workspace, state, path) if state else None
             if entry is None or not is_ordinary(entry):
@@ -165,9 +163,9 @@ class _Walk:
             return likeness(lines, Counter(read_lines(workspace, entry.oid))), entry.oid
 
         rated = []
-        for seq, path in gone:
-            share, oid = like(min(seq, stamp.seq), path, before=True)
+        for seq, path, _ in gone:
+            share, oid = like(min(seq, outline.seq), path, before=True)
             # What stayed where it was has been copied, not moved.
             if share >= LEAST_LIKENESS > like(seq, path, before=False)[0]:
-                rated.append((share, path, min(seq, stamp.seq), oid))
+                rated.append((share, path, min(seq, outline.seq), oid))
         return max(rated)[1:] if rated else None

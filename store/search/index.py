@@ -17,6 +17,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from agent_time_machine.store.history.edits import Edit, changes_of, compared, edits_in
+from agent_time_machine.store.ledger.snapshots import Outline
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.paths import decode_path, encode_path
 from agent_time_machine.store.model.progress import Progress
@@ -45,14 +46,6 @@ _WAIT_SECONDS = 0.25
 _Row = tuple[int, int, int, bytes, bytes]
 
 
-class Stamp(NamedTuple):
-    """A snapshot, as cheaply as the ledger can name it."""
-
-    seq: int
-    id: str
-    commit: bytes
-
-
 class Part(NamedTuple):
     """Some of one snapshot's edits."""
 
@@ -71,14 +64,6 @@ class Part(NamedTuple):
         ]
 
 
-def stamps(workspace: Workspace, condition: str = "1", *values: Any) -> list[Stamp]:
-    """Newest first. `condition` is our own SQL, never input."""
-    rows = workspace.sql.query(
-        f"SELECT seq, id, git_commit FROM snapshots WHERE {condition} ORDER BY seq DESC", *values
-    )
-    return list(map(Stamp._make, rows))
-
-
 def drop_index(workspace: Workspace) -> None:
     """Erase the index. Do it after rewriting history, to be rid of the old text at once."""
     for name in (FILE, f"{FILE}-journal"):
@@ -89,7 +74,7 @@ def drop_index(workspace: Workspace) -> None:
 def update_index(workspace: Workspace, progress: Progress | None = None) -> None:
     """Index every snapshot, and let go of those that were pruned."""
     with Index(workspace) as index:
-        every = stamps(workspace)
+        every = workspace.snapshots.outlines()
         index.keep_only(every)
         for done, (_, parts) in enumerate(index.read(every)):
             for _ in parts:
@@ -117,83 +102,84 @@ class Index:
         self._flush()
         self._close()
 
-    def read(self, wanted: Sequence[Stamp]) -> Iterator[tuple[Stamp, Iterator[Part]]]:
+    def read(self, wanted: Sequence[Outline]) -> Iterator[tuple[Outline, Iterator[Part]]]:
         """The parts of each snapshot. Those that are not indexed yet are worked out, and kept."""
-        for stamp, row in self._first_rows(wanted):
-            yield stamp, self._parts(stamp, row)
+        for outline, row in self._first_rows(wanted):
+            yield outline, self._parts(outline, row)
 
     def sifted(
-        self, wanted: Sequence[Stamp], may_match: Callable[[bytes], bool]
-    ) -> Iterator[tuple[Stamp, Iterator[Part]]]:
+        self, wanted: Sequence[Outline], may_match: Callable[[bytes], bool]
+    ) -> Iterator[tuple[Outline, Iterator[Part]]]:
         """As `read`, but it tries a page of snapshots' lines at once, and most can be left out."""
         for page in self._pages(wanted):
             small = {
-                stamp.seq: row[4]
-                for stamp, row in page
-                if row and not row[2] and _is_sound(stamp, row) and len(row[4]) < _SIFTED_BYTES
+                outline.seq: row[4]
+                for outline, row in page
+                if row and not row[2] and _is_sound(outline, row) and len(row[4]) < _SIFTED_BYTES
             }
             if not may_match(b"".join(map(_unpacked, small.values()))):
                 page = [each for each in page if each[0].seq not in small]
-            for stamp, row in page:
-                yield stamp, self._parts(stamp, row)
+            for outline, row in page:
+                yield outline, self._parts(outline, row)
 
-    def indexed(self, wanted: Sequence[Stamp]) -> Iterator[tuple[Stamp, Iterator[Part] | None]]:
+    def indexed(self, wanted: Sequence[Outline]) -> Iterator[tuple[Outline, Iterator[Part] | None]]:
         """As `read`, but with None for a snapshot that would have to be worked out."""
-        for stamp, row in self._first_rows(wanted):
-            yield stamp, self._parts(stamp, row) if row else None
+        for outline, row in self._first_rows(wanted):
+            yield outline, self._parts(outline, row) if row else None
 
     def is_current(self) -> bool:
         """A quick look, which trusts the rows that it counts."""
         ours = f"SELECT count(*), max(place >> {_PART_BITS}) FROM parts WHERE place & ? = 0"
-        theirs = self._workspace.sql.query("SELECT count(*), max(seq) FROM snapshots")
+        snapshots = self._workspace.snapshots
+        theirs = [(snapshots.count(), latest.seq if (latest := snapshots.latest()) else None)]
         return self._query(ours, (1 << _PART_BITS) - 1) == theirs
 
-    def keep_only(self, kept: Sequence[Stamp]) -> None:
-        numbers = json.dumps([stamp.seq for stamp in kept])
+    def keep_only(self, kept: Sequence[Outline]) -> None:
+        numbers = json.dumps([outline.seq for outline in kept])
         unwanted = f"place >> {_PART_BITS} NOT IN (SELECT value FROM json_each(?))"
         self._query(f"DELETE FROM parts WHERE {unwanted}", numbers)
 
-    def _first_rows(self, wanted: Sequence[Stamp]) -> Iterator[tuple[Stamp, _Row | None]]:
+    def _first_rows(self, wanted: Sequence[Outline]) -> Iterator[tuple[Outline, _Row | None]]:
         return itertools.chain.from_iterable(self._pages(wanted))
 
-    def _pages(self, wanted: Sequence[Stamp]) -> Iterator[list[tuple[Stamp, _Row | None]]]:
+    def _pages(self, wanted: Sequence[Outline]) -> Iterator[list[tuple[Outline, _Row | None]]]:
         for start in range(0, len(wanted), _PAGE):
             page = wanted[start : start + _PAGE]
-            places = [stamp.seq << _PART_BITS for stamp in page]
+            places = [outline.seq << _PART_BITS for outline in page]
             marks = ",".join("?" * len(page))
             found = self._query(f"SELECT * FROM parts WHERE place IN ({marks})", *places)
             rows = {row[0]: row for row in found}
             yield list(zip(page, map(rows.get, places), strict=True))
 
-    def _parts(self, stamp: Stamp, row: _Row | None) -> Iterator[Part]:
+    def _parts(self, outline: Outline, row: _Row | None) -> Iterator[Part]:
         given = 0
-        while row is not None and _is_sound(stamp, row):
+        while row is not None and _is_sound(outline, row):
             yield Part(_unpacked(row[3]), _unpacked(row[4]))
             given += 1
             if not row[2]:
                 return
             row = next(iter(self._query("SELECT * FROM parts WHERE place = ?", row[0] + 1)), None)
-        first = stamp.seq << _PART_BITS
-        for number, (part, more) in enumerate(self._worked_out(stamp)):
+        first = outline.seq << _PART_BITS
+        for number, (part, more) in enumerate(self._worked_out(outline)):
             if number >= given:
-                if stamp.id not in self.damaged:  # It may be mended.
-                    self._keep(stamp, first + number, more, part)
+                if outline.id not in self.damaged:  # It may be mended.
+                    self._keep(outline, first + number, more, part)
                 yield part
 
-    def _worked_out(self, stamp: Stamp) -> Iterator[tuple[Part, bool]]:
+    def _worked_out(self, outline: Outline) -> Iterator[tuple[Part, bool]]:
         workspace = self._workspace
         listed: list[object] = []
         texts: list[bytes] = []
         size = 0
         edits: list[Edit] = []
-        with self._noting_damage(stamp):
-            if snapshot := workspace.snapshots.get(stamp.id):
+        with self._noting_damage(outline):
+            if snapshot := workspace.snapshots.get(outline.id):
                 edits = edits_in(workspace, changes_of(workspace, snapshot))
         for bare in edits:
             if size > _PART_BYTES:
                 yield _part(listed, texts), True
                 listed, texts, size = [], [], 0
-            with self._noting_damage(stamp):
+            with self._noting_damage(outline):
                 (path, old_path, before, after, hunks), old, new = compared(workspace, bare)
                 renamed = None if old_path == path else decode_path(old_path)
                 listed.append([decode_path(path), renamed, before.hex(), after.hex(), hunks])
@@ -206,17 +192,17 @@ class Index:
         yield _part(listed, texts), False
 
     @contextlib.contextmanager
-    def _noting_damage(self, stamp: Stamp) -> Iterator[None]:
+    def _noting_damage(self, outline: Outline) -> Iterator[None]:
         try:
             yield
         except Damaged:
             # One that was pruned while we read it is not damaged.
-            if stamp.id not in self.damaged and self._workspace.snapshots.get(stamp.id):
-                self.damaged.append(stamp.id)
+            if outline.id not in self.damaged and self._workspace.snapshots.get(outline.id):
+                self.damaged.append(outline.id)
 
-    def _keep(self, stamp: Stamp, place: int, more: bool, part: Part) -> None:
+    def _keep(self, outline: Outline, place: int, more: bool, part: Part) -> None:
         edits, lines = _packed(part.listed), _packed(part.lines)
-        self._unwritten.append((place, _checksum(stamp, more, edits, lines), more, edits, lines))
+        self._unwritten.append((place, _checksum(outline, more, edits, lines), more, edits, lines))
         self._unwritten_bytes += len(edits) + len(lines)
         if self._unwritten_bytes > _PART_BYTES:
             self._flush()
@@ -283,12 +269,12 @@ def _unpacked(data: bytes) -> bytes:
     return zlib.decompress(data[1:]) if data[0] == ord("z") else data[1:]
 
 
-def _checksum(stamp: Stamp, more: int, edits: bytes, lines: bytes) -> int:
-    return zlib.crc32(lines, zlib.crc32(edits, zlib.crc32(stamp.commit, 2 * _FORMAT + more)))
+def _checksum(outline: Outline, more: int, edits: bytes, lines: bytes) -> int:
+    return zlib.crc32(lines, zlib.crc32(edits, zlib.crc32(outline.commit, 2 * _FORMAT + more)))
 
 
-def _is_sound(stamp: Stamp, row: _Row) -> bool:
+def _is_sound(outline: Outline, row: _Row) -> bool:
     try:
-        return row[1] == _checksum(stamp, row[2], row[3], row[4])
+        return row[1] == _checksum(outline, row[2], row[3], row[4])
     except TypeError:  # Damage can change even a value's type.
         return False

@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-import json
+import functools
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-from agent_time_machine.store import records
 from agent_time_machine.store.history.edits import Edit
-from agent_time_machine.store.ledger.snapshots import touching
+from agent_time_machine.store.ledger.call_texts import CallTexts
+from agent_time_machine.store.ledger.queries import Changed, RunQuery, SnapshotQuery
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.timeline import Call
 from agent_time_machine.store.privacy.calls import public_call
 from agent_time_machine.store.privacy.rule import Privacy
-from agent_time_machine.store.redaction.redacting import redact
-from agent_time_machine.store.search.index import Index, Part, stamps
+from agent_time_machine.store.search.index import Index, Part
 from agent_time_machine.store.search.queries import Query
 
 _LONGEST_EXCERPT = 300
 _LEAD = 80
-_MOST_PATHS_IN_SQL = 50
 
 Side = Literal["added", "removed"]
 Where = Literal["prompt", "command"]
@@ -55,65 +53,48 @@ def matches(
     newest: int = 1 << 62,
 ) -> Iterator[Match]:
     """Newest first, from the snapshot with the sequence number `newest`."""
-    condition, values = _chosen(within, session)
     folders, workspace = set(within), privacy.workspace
-    for stamp, parts in index.sifted(
-        stamps(workspace, f"seq <= ? AND {condition}", newest, *values), query.may_match
-    ):
+    outlines = workspace.snapshots.outlines(
+        _chosen(within, session)._replace(before_seq=newest + 1)
+    )
+    for outline, parts in index.sifted(outlines, query.may_match):
         for part in parts:
             if found := list(query.in_lines(part.lines)):
                 for path, oid, line, change, text in _placed(part, found):
                     chosen = not folders or paths.within(path, folders)
                     if chosen and not privacy.of_version(path, oid):
-                        yield Match(stamp.seq, stamp.id, path, line, change, text)
+                        yield Match(outline.seq, outline.id, path, line, change, text)
 
 
 def mentions(
     privacy: Privacy, query: Query, within: Sequence[bytes] = (), session: str | None = None
 ) -> list[Mention]:
     """Newest first. A prompt is given once, however many calls it led to."""
-    workspace = privacy.workspace
-    chosen, values = _chosen(within, session)
-    sieve, needle = _sieve(query)
-    tables = {"snapshots": ("$.call", "time, id", "call IS NOT NULL")}
+    sources: list[SnapshotQuery | RunQuery] = [_chosen(within, session)]
     if not any(within):
-        tables["runs"] = "$", "started, NULL", "changed = 0"
-    places: dict[str, int] = {}
+        sources.append(RunQuery(session=session, changed=False))
     rows = []
-    for table, (call, columns, own) in tables.items():
-        source = f"FROM {table} WHERE {own} AND {chosen} AND {sieve}"
-        # Calls share their prompts, so the few different texts are tried before any call is read.
-        texts = f"CAST(json_extract(record, '{call}.prompt', '{call}.command') AS BLOB)"
-        for (pair,) in workspace.sql.query(f"SELECT DISTINCT {texts} {source}", *values, *needle):
-            places |= {
-                text: query.in_prose(text) for text in map(redact, filter(None, json.loads(pair)))
-            }
-        if max(places.values(), default=-1) >= 0:
-            whole = f"CAST(json_extract(record, '{call}') AS BLOB), {columns}"
-            rows += workspace.sql.query(f"SELECT {whole} {source}", *values, *needle)
+    for source in sources:
+        texts = CallTexts(privacy.workspace.sql, source, query.required)
+        rows += texts.calls_with({text for text in texts.distinct() if query.in_prose(text) >= 0})
     found: dict[tuple[str, ...], Mention] = {}
-    wheres: tuple[Where, ...] = ("command", "prompt")
-    for record, time, snapshot in sorted(rows, key=lambda row: row[1], reverse=True):
-        fields = json.loads(record)
-        for where in wheres:
-            if not (text := redact(fields.get(where, ""))):
-                continue
-            if text not in places:
-                places[text] = query.in_prose(text)
-            if places[text] < 0:
-                continue
-            # The stored text matches. What may be shown of it has to match too.
-            public = public_call(privacy, records.call_from(fields))
-            text = getattr(public, where)
-            if (place := query.in_prose(text)) < 0:
-                continue
-            key = (
-                (fields["id"],) if where == "command" else (fields["session"], fields["turn"], text)
-            )
+    place_in = functools.cache(query.in_prose)
+    for stored, time, snapshot in sorted(rows, key=lambda row: row.time, reverse=True):
+        # The stored text matches. What may be shown of it has to match too.
+        call = public_call(privacy, stored)
+        places: list[tuple[Where, str, tuple[str, ...]]] = [
+            ("command", call.command, (call.id,)),
+            ("prompt", call.prompt, (call.session, call.turn, call.prompt)),
+        ]
+        for where, text, key in places:
             known = found.get(key)
-            if known is None or (snapshot and not known.snapshot):
-                shown = _line_with(query, text) or excerpt(text, place)
-                found[key] = Mention(where, shown, public, time, snapshot)
+            if (
+                text
+                and place_in(text) >= 0
+                and (known is None or (snapshot and not known.snapshot))
+            ):
+                shown = _line_with(query, text) or excerpt(text, place_in(text))
+                found[key] = Mention(where, shown, call, time, snapshot)
     return sorted(found.values(), key=lambda mention: mention.time, reverse=True)
 
 
@@ -138,27 +119,10 @@ def _line_with(query: Query, text: str) -> str:
     return ""
 
 
-def _chosen(within: Sequence[bytes], session: str | None) -> tuple[str, list[Any]]:
-    terms = ["1"]
-    values: list[Any] = []
-    if session is not None:
-        terms.append("session = ?")
-        values.append(session)
-    if within and all(within) and len(within) <= _MOST_PATHS_IN_SQL:
-        each = [touching(path) for path in within]
-        terms.append(f"seq IN (SELECT seq FROM changes WHERE {' OR '.join(c for c, _ in each)})")
-        values += [value for _, own in each for value in own]
-    return " AND ".join(terms), values
-
-
-def _sieve(query: Query) -> tuple[str, list[str]]:
-    """SQL that passes every record that could match. LIKE ignores the case of ASCII."""
-    if not query.required:
-        return "1", []
-    if not query.required.isascii():
-        return r"instr(record, '\u')", []
-    spelt = json.dumps(query.required)[1:-1]
-    return "record LIKE ?", [f"%{spelt}%"]  # Its own % and _ only let more through.
+def _chosen(within: Sequence[bytes], session: str | None) -> SnapshotQuery:
+    return SnapshotQuery(
+        session=session, changed=Changed(within) if all(within) and within else None
+    )
 
 
 def _placed(

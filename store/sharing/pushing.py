@@ -12,6 +12,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from agent_time_machine.store import records
+from agent_time_machine.store.ledger.queries import SnapshotQuery
 from agent_time_machine.store.model.entries import Reason
 from agent_time_machine.store.model.errors import BadInput, Damaged
 from agent_time_machine.store.model.paths import encode_path, path_text
@@ -48,7 +49,7 @@ def push(workspace: Workspace, remote: Remote, progress: Progress | None = None)
         branches = remote.branches()
         ours = memory.standing(branches)
         known = ours.notes if ours else {"seq": 0}
-        snapshots = [*workspace.snapshots.where("seq >= ?", known["seq"])][::-1]
+        snapshots = [*workspace.snapshots.where(SnapshotQuery(after_seq=known["seq"] - 1))][::-1]
         # The newest of last time goes again only if it has gained a label since.
         snapshots = [one for one in snapshots if _digest(one) != known.get("digest")]
         if not snapshots:

@@ -73,9 +73,9 @@ def open_sound(home: Home, registration: Registration) -> Workspace:
     workspace = Workspace(home, registration)
     try:
         workspace.sql.check()
-        for _ in workspace.snapshots.where("1"):
+        for _ in workspace.snapshots.where():
             pass
-        workspace.runs.where("1")
+        workspace.runs.where()
         workspace.plans.all()
     except (Damaged, ValueError, KeyError, TypeError) as error:
         workspace.close()
@@ -103,7 +103,7 @@ def harm_done(workspace: Workspace, lost: Set[bytes]) -> Fault:
     salvage, commits = Salvage(workspace, lost), workspace.snapshots.commits()
     harmed = tuple(
         snapshot.id
-        for snapshot in workspace.snapshots.where("1")
+        for snapshot in workspace.snapshots.where()
         if not salvage.is_whole(snapshot) or commits.get(snapshot.id) in lost
     )
     return Fault(Flaw.LOST, str(workspace.root), harmed, tuple(sorted(salvage.paths)), len(lost))

@@ -18,7 +18,7 @@ def trim(workspace: Workspace) -> None:
     """Let go of what is cached for snapshots that were dropped."""
     if search_bytes(workspace):
         with search.Index(workspace) as index:
-            index.keep_only(search.stamps(workspace))
+            index.keep_only(workspace.snapshots.outlines())
 
 
 def discard(workspace: Workspace) -> None:

@@ -23,8 +23,7 @@ def drop_snapshots(workspace: Workspace, ids: Sequence[str]) -> list[str]:
     sql, dropped = workspace.sql, []
     for start in range(0, len(ids), _AT_ONCE):
         with no_writer(workspace), sql.transaction(synced=True):
-            labelled = "SELECT id FROM labels JOIN snapshots USING (seq) WHERE pinned"
-            pinned = {row[0] for row in sql.query(labelled)}
+            pinned = workspace.snapshots.pinned()
             some = [one for one in ids[start : start + _AT_ONCE] if one not in pinned]
             workspace.snapshots.remove(some)
             workspace.log.append([], dict.fromkeys(some, b""))
@@ -41,22 +40,7 @@ def drop_records(workspace: Workspace, before: float, cutoff: float, now: float)
 
     A staged plan goes only once it is older than `cutoff`, and never on its first day.
     """
-    sql = workspace.sql
-    with no_writer(workspace), sql.transaction(synced=False):
-        sql.query(
-            "DELETE FROM runs WHERE ended < ? AND id NOT IN "
-            "(SELECT call FROM snapshots WHERE call IS NOT NULL) "
-            "AND (changed OR snapshot NOT IN (SELECT id FROM snapshots) OR ended < ?)",
-            *(before, min(cutoff, now - DAY)),
-        )
-        sql.query(
-            "DELETE FROM sessions WHERE last_event < ? AND last_event < "
-            "(SELECT max(last_event) FROM sessions other WHERE other.agent = sessions.agent)",
-            min(cutoff, now - DAY),
-        )
-        sql.query(
-            "DELETE FROM plans WHERE (status = 'previewed' AND time < ?) "
-            "OR (status = 'staged' AND time < ?) "
-            "OR (status = 'applied' AND time < ? AND snapshot NOT IN (SELECT id FROM snapshots))",
-            *(max(before, now - DAY), min(cutoff, now - DAY), before),
-        )
+    expired = min(cutoff, now - DAY)
+    with no_writer(workspace), workspace.sql.transaction(synced=False):
+        workspace.runs.drop(before, expired)
+        workspace.plans.drop(previewed=max(before, now - DAY), staged=expired, applied=before)

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
+from agent_time_machine.store.ledger.snapshots import Outline
 from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason
 from agent_time_machine.store.model.plans import Status
 from agent_time_machine.store.model.progress import Progress
@@ -14,7 +15,7 @@ from agent_time_machine.store.recording.writer import Writer
 from agent_time_machine.store.upkeep import derived, retention
 from agent_time_machine.store.upkeep.inventory import take_inventory
 from agent_time_machine.store.upkeep.reachability import ReachableObjects
-from agent_time_machine.store.upkeep.retention import Row, Verdict
+from agent_time_machine.store.upkeep.retention import Verdict
 from agent_time_machine.store.upkeep.rewriting import rewrite_snapshots, with_roots
 from agent_time_machine.store.workspace import Workspace
 
@@ -38,7 +39,7 @@ class Version(NamedTuple):
 class Weight(NamedTuple):
     """What dropping a snapshot frees, once all that go before it have gone."""
 
-    row: Row
+    row: Outline
     size: int
 
 

@@ -36,7 +36,7 @@ class Traces(NamedTuple):
 def traces_of(workspace: Workspace, path: bytes) -> Traces:
     trees, count = workspace.trees, 0
     contents: dict[Entry | None, set[bytes]] = {}
-    for snapshot in workspace.snapshots.where("1"):
+    for snapshot in workspace.snapshots.where():
         sides = [trees.lookup(trees.root(s), path) for s in (snapshot.before, snapshot.after)]
         for side in sides:
             if side not in contents:
@@ -52,7 +52,7 @@ def copies_of(workspace: Workspace, contents: set[bytes], apart_from: bytes) -> 
     contents = {oid for oid in contents if (held := workspace.objects.find(oid)) and held[1]}
     todo = [
         (b"", trees.root(state))
-        for snapshot in (workspace.snapshots.where("1") if contents else ())
+        for snapshot in (workspace.snapshots.where() if contents else ())
         for state in (snapshot.before, snapshot.after)
     ]
     while todo and len(found) < _MOST_COPIES:
@@ -135,13 +135,11 @@ def _mentions(path: bytes, texts: Iterable[str]) -> bool:
 
 
 def _erase_records(workspace: Workspace, path: bytes) -> None:
-    sql = workspace.sql
-    with no_writer(workspace), sql.transaction(synced=True):
-        for run in workspace.runs.where("1"):
+    with no_writer(workspace), workspace.sql.transaction(synced=True):
+        for run in workspace.runs.where():
             if _mentions(path, [run.call.command, run.output]):
                 workspace.runs.put(run._replace(call=_unsaid(run.call, path), output=""))
         for stored in workspace.plans.all():
             if any(paths.within(step.path, [path]) for step in stored.plan.steps):
                 workspace.plans.remove(stored.id)
-        sql.query("DELETE FROM changes WHERE path > ? AND path < ?", path + b"/", path + b"0")
-        sql.query("UPDATE changes SET added = NULL, removed = NULL WHERE path = ?", path)
+        workspace.changes.forget(path)

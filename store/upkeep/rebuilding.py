@@ -62,7 +62,7 @@ def index_commits(
     snapshots, runs, trees = Snapshots(sql), Runs(sql), Trees(database.read)
     with sql.transaction(synced=True):
         for done, (snapshot, commit) in enumerate(sorted(found, key=lambda pair: pair[0][1:3])):
-            if snapshots.newest("seq = ?", snapshot.seq):
+            if snapshots.at(snapshot.seq):
                 snapshot = snapshot._replace(seq=snapshots.next_seq())
             rows = []
             with contextlib.suppress(Damaged):  # Its other paths may still be restored.

@@ -118,7 +118,7 @@ def _derive(workspace: Workspace, progress: Progress | None) -> None:
             scan = Scan(rules, Index(), writer.trees, writer.batch, progress=progress)
             encode_state(scan.run(NOT_SCANNED, Wanted(DEEP)), writer.add)
         encode_state(NOT_SCANNED, writer.add)
-        for snapshot in workspace.snapshots.where("1"):
+        for snapshot in workspace.snapshots.where():
             writer.requeue(snapshot)
         writer.commit()
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from agent_time_machine.store.ledger.snapshots import Outline
 from agent_time_machine.store.model.plans import Status
 from agent_time_machine.store.model.timeline import Cause
 from agent_time_machine.store.upkeep import whereabouts
@@ -14,20 +15,11 @@ DAY = 86400
 VANISHED = "vanished"
 
 
-class Row(NamedTuple):
-    seq: int
-    id: str
-    time: float
-    cause: str
-    ignored_only: bool
-    commit: bytes
-
-
 class Verdict(NamedTuple):
-    protected: list[Row]
+    protected: list[Outline]
     # Kept while there is room, newest first.
-    evictable: list[Row]
-    expired: list[Row]
+    evictable: list[Outline]
+    expired: list[Outline]
     # Whatever is older than this has outlived `retention_days`.
     cutoff: float
     # When the folder was first found deleted; None if it is there, or may be on another disk.
@@ -37,11 +29,9 @@ class Verdict(NamedTuple):
 
 
 def judge(workspace: Workspace, now: float) -> Verdict:
-    settings, sql = workspace.settings(), workspace.sql
+    settings = workspace.settings()
     cutoff = now - settings.retention_days * DAY
-    query = "SELECT seq, id, time, cause, churn, git_commit FROM snapshots ORDER BY seq DESC"
-    rows = [Row(*row) for row in sql.query(query)]
-    pinned = {seq for (seq,) in sql.query("SELECT seq FROM labels WHERE pinned")}
+    rows, pinned = workspace.snapshots.outlines(), workspace.snapshots.pinned()
     unfinished = {
         snapshot
         for stored in workspace.plans.with_status(Status.APPLYING, Status.INTERRUPTED)
@@ -53,7 +43,9 @@ def judge(workspace: Workspace, now: float) -> Verdict:
         vanished = workspace.facts.get(VANISHED) or now
         if vanished < cutoff and whereabouts.was_moved(known, workspace.home.user_home):
             vanished = now  # The wait starts again, so that the search is seldom made.
-    last_state = _last_whole(workspace) if missing else rows[0].seq if rows else 0
+    last_state = (
+        workspace.changes.last_that_did_not_only_delete() if missing else rows[0].seq if rows else 0
+    )
 
     aged_out = vanished is not None and vanished < cutoff and not pinned
     verdict, counted = Verdict([], [], [], cutoff, vanished, aged_out), 0
@@ -62,7 +54,7 @@ def judge(workspace: Workspace, now: float) -> Verdict:
         among_last = counted < settings.keep_last
         counted += not row.ignored_only
         way_back = young and row.cause in (Cause.SAFETY, Cause.RESTORE)
-        if row.seq >= last_state or row.seq in pinned or row.id in unfinished or way_back:
+        if row.seq >= last_state or row.id in pinned or row.id in unfinished or way_back:
             verdict.protected.append(row)
         elif young or (among_last and not row.ignored_only):
             verdict.evictable.append(row)
@@ -71,17 +63,6 @@ def judge(workspace: Workspace, now: float) -> Verdict:
     return verdict
 
 
-def eviction_order(row: Row) -> tuple[bool, float]:
+def eviction_order(row: Outline) -> tuple[bool, float]:
     """Least first: changes to ignored files alone, then the oldest."""
     return not row.ignored_only, row.time
-
-
-def _last_whole(workspace: Workspace) -> int:
-    """Deleting a large folder can take several snapshots. This is the last one before them."""
-    return int(
-        workspace.sql.value(
-            "SELECT seq FROM snapshots WHERE seq <= coalesce((SELECT seq FROM changes "
-            "WHERE change != 'deleted' ORDER BY seq DESC LIMIT 1), 0) ORDER BY seq DESC LIMIT 1"
-        )
-        or 0
-    )

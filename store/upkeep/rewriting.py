@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Iterable
 
+from agent_time_machine.store.ledger.queries import SnapshotQuery
 from agent_time_machine.store.model.entries import Entry
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.timeline import Snapshot
@@ -37,7 +38,11 @@ def rewrite_snapshots(
     for done in itertools.count(step=_AT_ONCE):
         with no_writer(workspace):
             workspace.objects.reopen_packs()
-            some = [*itertools.islice(workspace.snapshots.where("seq < ?", below), _AT_ONCE)]
+            some = [
+                *itertools.islice(
+                    workspace.snapshots.where(SnapshotQuery(before_seq=below)), _AT_ONCE
+                )
+            ]
             if not some:
                 break
             try:

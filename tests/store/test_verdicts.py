@@ -70,6 +70,6 @@ def test_a_call_that_was_stored_without_one_is_judged_as_it_is_read(project):
 
     listed = list_snapshots(project.ctx)
 
-    assert [run.call.verdict for run in project.ctx.workspace.runs.where("1")] == [None, None]
+    assert [run.call.verdict for run in project.ctx.workspace.runs.where()] == [None, None]
     assert [listed[kind][0]["verdict"] for kind in ("runs", "snapshots")] == ["failed", "failed"]
     assert failures(project) == 1

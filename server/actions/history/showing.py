@@ -70,7 +70,7 @@ def snapshot_at(workspace: Workspace, point: Point) -> Snapshot:
     """The snapshot that led to this point."""
     if not point.before:
         return point.snapshot
-    earlier = workspace.snapshots.newest("seq < ?", point.snapshot.seq)
+    earlier = workspace.snapshots.before(point.snapshot.seq)
     if earlier is None or earlier.after != point.state:
         raise BadInput(
             f"No snapshot on the timeline led to {point.id}.",

@@ -4,6 +4,7 @@ import zlib
 
 import pytest
 
+from agent_time_machine.store.ledger.queries import RunQuery
 from tests.server.events.dialects import Claude
 
 SECRET = "plain-words-that-no-pattern-knows"
@@ -54,7 +55,7 @@ def test_the_content_of_a_credential_file_is_not_kept_by_way_of_a_command(projec
 
     claude.shell(command)
 
-    assert len(project.ctx.workspace.runs.where("ended")) == 1
+    assert len(project.ctx.workspace.runs.where(RunQuery(is_open=False))) == 1
     assert SECRET.encode() not in stored(project)
 
 

@@ -5,6 +5,7 @@ import pytest
 from agent_time_machine.server.actions import history, overview, plans, recording, sharing, vault
 from agent_time_machine.server.actions.export import export
 from agent_time_machine.server.actions.finding import recovering, searching
+from agent_time_machine.store.ledger.queries import RunQuery
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.privacy.older_stores import SCRUBBED
 from agent_time_machine.store.scanning import fingerprints
@@ -207,7 +208,7 @@ def test_output_that_shows_a_private_file_is_not_kept(project, claude, command):
     output = "a note" if "notes" in command else ENV
     claude.end(claude.begin_shell(command), 1, f"{output}\n1 failed")
 
-    assert [run.output for run in project.ctx.workspace.runs.where("1")] == [""]
+    assert [run.output for run in project.ctx.workspace.runs.where()] == [""]
 
 
 def test_the_output_of_a_test_run_that_goes_through_an_ignored_log_is_kept(project, claude):
@@ -215,7 +216,7 @@ def test_the_output_of_a_test_run_that_goes_through_an_ignored_log_is_kept(proje
 
     claude.end(claude.begin_shell("pytest > out.log; tail out.log"), 0, "1 failed")
 
-    assert [run.output for run in project.ctx.workspace.runs.where("1")] == ["1 failed"]
+    assert [run.output for run in project.ctx.workspace.runs.where()] == ["1 failed"]
 
 
 def test_a_secret_value_is_taken_out_of_prompts_and_commands(project, claude):
@@ -271,7 +272,7 @@ def older_store(project, monkeypatch):
 def test_an_older_store_is_covered_as_it_is_read(older_store):
     project, workspace = older_store, older_store.ctx.workspace
     newest = workspace.snapshots.latest().id
-    runs = workspace.runs.where("output != ''")
+    runs = workspace.runs.where(RunQuery(has_output=True))
 
     assert all("credential" in served(project, path, newest) for path in ("backup", "old/saved"))
     assert [overview.run_output(project.ctx, run.call.id) for run in runs] == ["ok", "", ""]
@@ -281,7 +282,9 @@ def test_an_older_stores_output_that_shows_a_credential_is_erased_at_its_first_u
     older_store.snapshot()
 
     ledger = b"".join(f.read_bytes() for f in older_store.ctx.workspace.folder.glob("ledger.db*"))
-    outputs = [run.output for run in older_store.ctx.workspace.runs.where("output != ''")]
+    outputs = [
+        run.output for run in older_store.ctx.workspace.runs.where(RunQuery(has_output=True))
+    ]
     assert outputs == ["ok"]
     assert b"ok" in ledger and KEY.encode() not in ledger and MARK.encode() not in ledger
 

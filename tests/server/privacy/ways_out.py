@@ -65,7 +65,7 @@ class WaysOut:
             "query": [self._query],
             "session session_id": ["one"],
             "plan plan_id": [plan.id for plan in workspace.plans.all()][:8],
-            "run": [each.call.id for each in workspace.runs.where("1")],
+            "run": [each.call.id for each in workspace.runs.where()],
             "scope": ["turn"],
             "error_summary": ["".join(f'  File "{path}", line 1, in f\n' for path in self._paths)],
             "remote": [next(self._remotes)],

@@ -10,6 +10,8 @@ from agent_time_machine.server.actions import export, history
 from agent_time_machine.server.actions.status import status
 from agent_time_machine.server.events.answering import answer
 from agent_time_machine.server.runtime.address import socket_path
+from agent_time_machine.store.ledger.queries import SnapshotQuery
+from agent_time_machine.store.model.timeline import Cause
 from tests.project import Project
 from tests.store.failures.faults import forked, status_of
 from tests.store.upkeep.stores import assert_sound, prune, saved
@@ -86,11 +88,11 @@ def test_every_call_is_on_the_timeline(live_project, tmp_path):
     snapshots = project.ctx.workspace.snapshots
     recorded = [
         (snapshot.call.session, saved(project, snapshot.id, row.path.decode()).decode())
-        for snapshot in snapshots.where("cause = 'call'")
+        for snapshot in snapshots.where(SnapshotQuery(causes=[Cause.CALL]))
         for row in snapshots.changes(snapshot)
     ]
     made = {(f"session-{w}", f"{w}-{n}") for w in range(WRITERS) for n in range(CALLS // WRITERS)}
     # A reader may catch a file between its creation and its first byte.
     assert {pair for pair in recorded if pair[1]} == made
-    assert snapshots.newest("cause != 'call'").seq == 1
+    assert snapshots.newest(SnapshotQuery(by_call=False)).seq == 1
     assert_sound(project)

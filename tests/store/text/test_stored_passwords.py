@@ -29,7 +29,7 @@ def old(project):
 def test_calls_outputs_titles_and_sessions_are_redacted(old):
     workspace = old.ctx.workspace
 
-    read = [workspace.runs.where("1"), workspace.runs.sessions(), workspace.snapshots.newest("1")]
+    read = [workspace.runs.where(), workspace.runs.sessions(), workspace.snapshots.latest()]
 
     assert "zebra" not in repr(read)
     assert read[0][0].output == "[redacted]: not found"

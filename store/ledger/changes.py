@@ -1,0 +1,87 @@
+"""Questions about the paths that snapshots changed, across the whole timeline."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from agent_time_machine.store.ledger.connection import Connection
+from agent_time_machine.store.ledger.queries import Changed, change_condition
+
+
+class PathChange(NamedTuple):
+    seq: int
+    path: bytes
+    change: str
+
+
+class Changes:
+    def __init__(self, sql: Connection) -> None:
+        self._sql = sql
+
+    def while_ignored(self) -> list[PathChange]:
+        """Oldest first. A folder that was read for the first time may hold ignored files too."""
+        return self._rows(
+            "(ignored AND kind != 'folder') OR (change = 'saved' AND kind = 'folder') ORDER BY seq"
+        )
+
+    def without_lines(self, seq: int, limit: int) -> list[PathChange]:
+        """A snapshot's changes to ignored files, to links, and to modes."""
+        return self._rows(
+            "seq = ? AND kind IN ('file', 'link') AND change IN ('modified', 'deleted') "
+            "AND (ignored OR kind = 'link' OR added = 0) LIMIT ?",
+            *(seq, limit),
+        )
+
+    def emptied_near(
+        self, seq: int, distance: int, apart_from: bytes, limit: int
+    ) -> list[PathChange]:
+        """Files that were deleted or lost most of their lines, nearest to this snapshot first."""
+        return self._rows(
+            "seq BETWEEN ? AND ? AND kind = 'file' AND NOT ignored AND path != ? "
+            "AND (change = 'deleted' OR change = 'modified' AND removed > 2 * added) "
+            "ORDER BY abs(seq - ?) LIMIT ?",
+            *(seq - distance, seq + distance, apart_from, seq, limit),
+        )
+
+    def next_to_the_files_of(self, seq: int, after_seq: int) -> int | None:
+        """The first snapshot after `after_seq` that changed a file which `seq` changed."""
+        found: int | None = self._sql.value(
+            "SELECT min(seq) FROM changes WHERE seq > ? AND kind != 'folder' "
+            "AND path IN (SELECT path FROM changes WHERE seq = ?)",
+            *(after_seq, seq),
+        )
+        return found
+
+    def untouched_until(self, path: bytes, after_seq: int) -> int | None:
+        """The newest snapshot's number, unless one after `after_seq` changed the path."""
+        touched = (
+            f"SELECT 1 FROM changes WHERE seq > ? AND {change_condition(Changed(within=[path]))}"
+        )
+        found: int | None = self._sql.value(
+            f"SELECT max(seq) FROM snapshots WHERE NOT EXISTS ({touched})",
+            after_seq,
+        )
+        return found
+
+    def mass_deletions(self, least: int) -> set[int]:
+        """The snapshots that deleted this many files or more."""
+        rows = self._sql.query(
+            "SELECT seq FROM changes WHERE change = 'deleted' AND kind != 'folder' "
+            "GROUP BY seq HAVING count(*) >= ?",
+            least,
+        )
+        return {seq for (seq,) in rows}
+
+    def last_that_did_not_only_delete(self) -> int:
+        """Deleting a large folder can take several snapshots. This is the last one before them."""
+        newest = "SELECT seq FROM changes WHERE change != 'deleted' ORDER BY seq DESC LIMIT 1"
+        return int(self._sql.value(newest) or 0)
+
+    def forget(self, path: bytes) -> None:
+        """Erase the names under a path, and its line counts. Needs a transaction."""
+        self._sql.query("DELETE FROM changes WHERE path > ? AND path < ?", path + b"/", path + b"0")
+        self._sql.query("UPDATE changes SET added = NULL, removed = NULL WHERE path = ?", path)
+
+    def _rows(self, condition: str, *values: object) -> list[PathChange]:
+        rows = self._sql.query(f"SELECT seq, path, change FROM changes WHERE {condition}", *values)
+        return [*map(PathChange._make, rows)]
