@@ -29,7 +29,7 @@ from agent_time_machine.store.remote.commits import EXECUTABLE, PLAIN, File, Fil
 from agent_time_machine.store.remote.memory import Sent
 from agent_time_machine.store.remote.packs import Parcel
 from agent_time_machine.store.remote.remotes import Remote
-from agent_time_machine.store.remote.scan import Scan, refusal
+from agent_time_machine.store.remote.scan import Finding, Scan, refusal
 
 _NAMED_IN_MESSAGE = 50
 # Daily jobs start at the same minute on every machine, and only one push can win.
@@ -180,7 +180,10 @@ def _scan(brain: Brain, remote: Remote, collected: Collected) -> None:
     findings = scan.names(collected.files)
     for path, content in collected.files.items():
         if decode_path(path) not in brain.profile.sealed:
-            findings += scan.file(path, content.data)
+            findings += scan.file(path, content.data) or [
+                Finding(scan.shown(path), line, "a secret from a credential file")
+                for line in collected.credentials.lines_with_secrets(content.data)
+            ]
     if findings:
         raise refusal(
             findings,

@@ -21,8 +21,10 @@ from agent_time_machine.store.home.settings import MB
 from agent_time_machine.store.model import file_names, paths
 from agent_time_machine.store.platform import reading
 from agent_time_machine.store.scanning import sqlite_files
+from agent_time_machine.store.scanning.fingerprints import Fingerprints
 
 TOO_LARGE = "larger than max_file_mb"
+_CREDENTIAL = "a credential"
 # Clutter, unless it is a skill that goes by such a name.
 _CLUTTER = (b"logs", b"cache", b"caches", b"pairing")
 
@@ -39,7 +41,8 @@ class Collected(NamedTuple):
     # Skills that came from elsewhere, and can be had from there again.
     stock_skills: int
     # The folders that hold them.
-    stock: frozenset[bytes] = frozenset()
+    stock: frozenset[bytes]
+    credentials: Fingerprints
 
 
 def exclusions(brain: Brain) -> Callable[[bytes], bool]:
@@ -88,7 +91,7 @@ def collect(brain: Brain) -> Collected:
         elif link or brain_paths.matches(profile.sealed, path):
             pass
         elif file_names.is_credential(path):
-            reason = "a credential"
+            reason = _CREDENTIAL
         elif b"/" in path and (status.st_dev, status.st_ino) in top_files:
             reason = "another name for a file that is not saved"
         if reason:
@@ -108,13 +111,28 @@ def collect(brain: Brain) -> Collected:
                 continue
             except (OSError, reading.Changing):
                 left_out[seen.path] = UNREADABLE
+    credentials = _credentials(brain, left_out)
+    for path, content in [*files.items()]:
+        if not brain_paths.matches(profile.sealed, path) and credentials.is_copy(content.data):
+            del files[path]
+            left_out[path] = _CREDENTIAL
     # A category's description comes with the bundled skills, and is ours only if one of them is.
     used = {up for path in files if path.endswith(b"/" + MANUAL) for up in paths.parents(path)}
     for path in [path for path in files if path.startswith(skills.folder + b"/")]:
         folder, name = paths.split(path)
         if name == b"DESCRIPTION.md" and folder not in used and folder.count(b"/") == 1:
             del files[path]
-    return Collected(files, left_out, skills.stock, frozenset(stock))
+    return Collected(files, left_out, skills.stock, frozenset(stock), credentials)
+
+
+def _credentials(brain: Brain, left_out: dict[bytes, str]) -> Fingerprints:
+    """Those at the top of the home and among its skills, with all that its timeline has met."""
+    registry, root = brain.home.registry, os.fsencode(brain.root)
+    recorded = registry.find(brain.root)
+    known = Fingerprints(registry.folder / recorded.id if recorded else brain.folder)
+    names = filter(file_names.is_credential, [*os.listdir(root), *left_out])
+    known.learn_files(paths.join(root, name) for name in names)
+    return known
 
 
 def _excluded(brain: Brain) -> IgnoreFile:

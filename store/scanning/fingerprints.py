@@ -108,6 +108,11 @@ class Fingerprints:
         """Whether a file holds a secret value from a credential."""
         return bool(self._secrets and self._secrets_in(decoded(data)))
 
+    def lines_with_secrets(self, data: bytes) -> list[int]:
+        """Their numbers, from 1."""
+        lines = decoded(data).split("\n") if self.has_secret(data) else []
+        return [number for number, line in enumerate(lines, 1) if self._secrets_in(line)]
+
     def is_shown_in(self, output: str) -> bool:
         """Whether a command has printed a secret value, or a line of a credential."""
         lines = (line.strip() for line in output.splitlines() if self._by_line)

@@ -110,6 +110,19 @@ def test_every_planted_key_stops_the_backup_by_file_and_line_and_is_not_shown(ba
     assert backups.run("backup")["pushed"] and len(backups.history()) == 2
 
 
+def test_a_copy_of_a_credential_stays_home_and_its_secret_stops_the_backup(backups, hermes):
+    env = "STREET=plum-tree-avenue\nSHOP_PASSWORD=q7Lm2Xv9Rt4Zw\n"
+    hermes.write({".env": env, "memories/settings.md": env, "scripts/deploy": f"{env}PORT=80\n"})
+
+    left_out = {one["path"]: one["reason"] for one in backups.run("backup")["left_out"]}
+    hermes.write({".env": None, "SOUL.md": "Be kind.\nBe brief.\nThe way in: q7Lm2Xv9Rt4Zw\n"})
+    error = backups.fails("backup")
+
+    assert left_out["memories/settings.md"] == left_out["scripts/deploy"] == "a credential"
+    assert "SOUL.md:3 " in error["message"] and "q7Lm2" not in json.dumps(error)
+    assert not any(b"plum-tree" in data or b"q7Lm2" in data for data in backups.files().values())
+
+
 def test_a_file_that_cannot_be_saved_keeps_its_last_copy(backups, hermes):
     backups.run("backup")
     hermes.configure("max_file_mb = 0.001")
