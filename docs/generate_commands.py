@@ -51,7 +51,7 @@ Under `--json`, stdout holds exactly one object. Its fields are defined in
 gives the first 10,000 paths of each snapshot, and `show` gives them all. A failure is
 `{{"error": {{"kind": ..., "message": ..., "hint": ...}}}}`. The kind is `usage`, `declined`,
 `interrupted`, `system`, `internal`, `failed`, or the name of a class in
-[store/errors.py](../store/errors.py), spelt like `bad-input` and `stale-plan`.
+[store/model/errors.py](../store/model/errors.py), spelt like `bad-input` and `stale-plan`.
 
 A pipe gets no colours, no progress bar and no lines cut to fit. `NO_COLOR` turns colours off in a
 terminal. Control characters in names, prompts and commands are always shown as escapes. File

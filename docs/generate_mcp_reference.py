@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from agent_time_machine.server.mcp.registry import Prompt, Tool, discover
+from agent_time_machine.server.cli.mcp_server import offered
+from agent_time_machine.server.mcp.registry import Prompt, Tool
 
 PAGE = Path(__file__).with_name("mcp-reference.md")
 
@@ -30,7 +31,7 @@ EFFECTS = {
 
 
 def page() -> str:
-    everything, for_agents = discover(client_approves=True), discover(client_approves=False)
+    everything, for_agents = offered(client_approves=True), offered(client_approves=False)
     blocks = [INTRODUCTION, "## Tools"]
     for name, tool in everything.tools.items():
         blocks += _tool(name, tool, for_agents=name in for_agents.tools)

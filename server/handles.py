@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.model.errors import Busy, TimeMachineError
@@ -20,10 +20,15 @@ from agent_time_machine.store.privacy import scrubbing
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.workspace import Workspace, register
 
-if TYPE_CHECKING:
-    from agent_time_machine.server.recorder.background import Background
-
 PATIENCE_SECONDS = 60.0
+
+
+class Background(Protocol):
+    """What records a workspace with nobody asking. Only the recorder has one."""
+
+    def after_use(self) -> None: ...
+    def wait_for_survey(self, progress: Progress | None) -> None: ...
+    def close(self) -> None: ...
 
 
 class WorkspaceHandle:

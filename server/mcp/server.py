@@ -20,7 +20,7 @@ from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from agent_time_machine.server.mcp import approval, failures, fitting
 from agent_time_machine.server.mcp.call import Call
 from agent_time_machine.server.mcp.notices import Notices
-from agent_time_machine.server.mcp.registry import Content, Registry, discover
+from agent_time_machine.server.mcp.registry import Content, Registry
 from agent_time_machine.server.mcp.schemas import suggestion
 from agent_time_machine.server.mcp.workspaces import Workspaces
 from agent_time_machine.server.version import VERSION
@@ -41,10 +41,6 @@ _INSTRUCTIONS = (
     "delete and what git does not track. When files were lost or broken, use it instead of "
     "rewriting them from memory or running git checkout or reset."
 )
-
-
-def build_server(workspaces: Workspaces, *, client_approves: bool = False) -> Server[Any]:
-    return TimeMachineServer(workspaces, discover(client_approves=client_approves))
 
 
 class TimeMachineServer(Server[Any]):

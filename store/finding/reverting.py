@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from agent_time_machine.store.history.edits import changes_of, edits_in, is_cache, is_ordinary
 from agent_time_machine.store.history.moves import deletions
-from agent_time_machine.store.history.versions import entry_at
 from agent_time_machine.store.model.entries import (
     Area,
     Change,
@@ -125,7 +124,7 @@ def patch_of_reversal(workspace: Workspace, today: bytes, found: Reversal) -> It
         return Version(content, int(git_mode(entry), 8))
 
     for path, (entry, data) in sorted(found.files.items()):
-        now = entry_at(workspace, today, path)
+        now = workspace.trees.at(today, path)
         merged_secret = data is not None and privacy.fingerprints.has_secret(data)
         if not privacy.withholds(Change(path, now, entry)) and not merged_secret:
             yield file_patch(path, version(now), version(entry, data), binary=False)

@@ -8,7 +8,6 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from agent_time_machine.store.history.points import Point
-from agent_time_machine.store.history.versions import entry_at
 from agent_time_machine.store.ledger.queries import Changed, How, RunQuery, SnapshotQuery
 from agent_time_machine.store.model.entries import is_folder, is_ignored
 from agent_time_machine.store.model.errors import BadInput
@@ -275,7 +274,7 @@ def _standing(
 def _named_though_ignored(workspace: Workspace, chosen: Sequence[bytes]) -> Changed | None:
     """An undo passes over a change to ignored files alone, unless it names one of them."""
     head = workspace.snapshots.latest()
-    entries = {path: entry_at(workspace, head.after, path) for path in chosen} if head else {}
+    entries = {path: workspace.trees.at(head.after, path) for path in chosen} if head else {}
     folders = [path for path, one in entries.items() if is_folder(one) and is_ignored(one)]
     return Changed(within=folders, exactly=with_logs(chosen)) if chosen else None
 

@@ -19,10 +19,6 @@ _IGNORE_RULES = (b".gitignore", b".git")
 _never_saved: WeakKeyDictionary[Workspace, dict[bytes, int]] = WeakKeyDictionary()
 
 
-def entry_at(workspace: Workspace, state: bytes, path: bytes) -> Entry | None:
-    return workspace.trees.lookup(workspace.trees.root(state), path)
-
-
 def last_saved_in(workspace: Workspace, path: bytes) -> str | None:
     """The ID of the newest state that holds this file or folder."""
     never = _never_saved.setdefault(workspace, {})
@@ -50,7 +46,7 @@ def last_gap(workspace: Workspace, path: bytes) -> Entry | None:
     snapshots = workspace.snapshots
     for snapshot in filter(None, (snapshots.latest(), snapshots.newest(named))):
         for state in (snapshot.after, snapshot.before):
-            if is_gap(entry := entry_at(workspace, state, path)):
+            if is_gap(entry := workspace.trees.at(state, path)):
                 return entry
     return None
 
@@ -127,7 +123,7 @@ def _is_mid_deletion(workspace: Workspace, snapshot: Snapshot, path: bytes) -> b
 
 
 def _saved(workspace: Workspace, point: Point, path: bytes) -> Entry | None:
-    entry = entry_at(workspace, point.state, path)
+    entry = workspace.trees.at(point.state, path)
     return entry if entry is not None and entry.reason is None else None
 
 

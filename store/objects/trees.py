@@ -65,6 +65,9 @@ class Trees:
             root = children[name] if name in children else unlisted(root)
         return root
 
+    def at(self, state: bytes, path: bytes) -> Entry | None:
+        return self.lookup(self.root(state), path)
+
     def walk(self, entry: Entry | None, path: bytes = b"") -> Iterator[tuple[bytes, Entry]]:
         """The entry and everything under it, parents first."""
         if entry is not None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from agent_time_machine.store.history.versions import entry_at
 from agent_time_machine.store.model.entries import alike
 from agent_time_machine.store.model.errors import BadInput, StalePlan
 from agent_time_machine.store.model.ids import ID_PREFIX
@@ -27,7 +26,7 @@ def is_overtaken(workspace: Workspace, stored: StoredPlan) -> bool:
     if stored.status is not Status.STAGED or stored.plan.destination or latest is None:
         return False
     return latest.time > stored.time and any(
-        not alike(entry_at(workspace, latest.after, step.path), step.expected)
+        not alike(workspace.trees.at(latest.after, step.path), step.expected)
         for step in stored.plan.steps
     )
 

@@ -8,7 +8,7 @@ import stat
 import time
 from typing import NamedTuple
 
-from agent_time_machine.store.scanning import index
+from agent_time_machine.store.platform.stamps import is_fresh, stamp_of
 
 ATTEMPTS = 3
 FOLDER_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
@@ -31,7 +31,7 @@ def read_steady(folder: int, name: bytes, limit: int) -> Contents:
     try:
         for attempt in range(1, ATTEMPTS + 1):
             first = _read(fd, limit)
-            if not index.is_fresh(os.fstat(fd), time.time_ns()):
+            if not is_fresh(os.fstat(fd), time.time_ns()):
                 return first
             # A read during a write can be torn with the same stat before and after.
             _wait_for_writes(fd)
@@ -55,7 +55,7 @@ def read_resting(folder: int, name: bytes, size: int, stamp: int) -> bytes | Non
         return None
     try:
         data = os.pread(fd, size, 0)
-        return data if len(data) == size and index.stamp(os.fstat(fd)) == stamp else None
+        return data if len(data) == size and stamp_of(os.fstat(fd)) == stamp else None
     except OSError:
         return None
     finally:

@@ -7,7 +7,6 @@ import os
 import re
 from collections.abc import Iterator
 
-from agent_time_machine.store.history.versions import entry_at
 from agent_time_machine.store.ledger.queries import SnapshotQuery
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Reason, is_folder, is_sealed
@@ -58,9 +57,7 @@ def _copies_made_by(workspace: Workspace, snapshot: Snapshot) -> Iterator[bytes]
     for source, destination in targets_of(workspace, call).copies:
         path = relative(bytes(workspace.root), os.fsencode(destination))
         if path and _is_credential(source) and not is_template(paths.split(path)[1]):
-            before, after = (
-                entry_at(workspace, s, path) for s in (snapshot.before, snapshot.after)
-            )
+            before, after = (workspace.trees.at(s, path) for s in (snapshot.before, snapshot.after))
             if before is None and after is not None and after.is_content and not is_sealed(after):
                 yield after.oid
 

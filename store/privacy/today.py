@@ -5,8 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 
-from agent_time_machine.store.history.points import resolve
-from agent_time_machine.store.history.versions import entry_at, last_saved_in
+from agent_time_machine.store.ledger.queries import Changed, How, SnapshotQuery
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Reason
 from agent_time_machine.store.model.errors import Damaged
@@ -66,9 +65,12 @@ class TodaysRules:
 
     def _last_ignore_file(self, folder: bytes) -> bytes:
         workspace, path = self._workspace, paths.join(folder, b".gitignore")
-        with contextlib.suppress(Damaged):
-            if point := last_saved_in(workspace, path):
-                entry = entry_at(workspace, resolve(workspace, point).state, path)
-                if entry is not None and entry.is_content:
+        snapshots = workspace.snapshots
+        # The folder may have gone since the last snapshot, or its deletion is on the timeline.
+        deletion = snapshots.newest(SnapshotQuery(changed=Changed(exactly=[path], how=How.DELETED)))
+        latest = snapshots.latest()
+        for state in filter(None, (latest and latest.after, deletion and deletion.before)):
+            with contextlib.suppress(Damaged):
+                if (entry := workspace.trees.at(state, path)) and entry.is_content:
                     return workspace.objects.read(entry.oid)
         return b""

@@ -7,7 +7,6 @@ third of the memory that an object for each file would.
 from __future__ import annotations
 
 import marshal
-import os
 import sys
 import zlib
 from array import array
@@ -17,34 +16,11 @@ from typing import NamedTuple
 
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.platform import durable
+from agent_time_machine.store.platform.stamps import FOLDER
 
 DOUBTED = 0
-FOLDER = 1
-# Two writes in one clock tick share a time, and some file systems tick every two seconds.
-COARSEST_TICK_NS = 2_000_000_000
 # Stamps are Python's own hashes, which may differ between versions.
 _TAG = f"index 1 {sys.version_info[:2]}\n".encode()
-
-
-def stamp(status: os.stat_result) -> int:
-    return hash((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
-
-
-def stamps_of(statuses: Iterable[os.stat_result]) -> list[int]:
-    """As the index keeps them. This is the scan's inner loop, so `stamp` is inlined."""
-    return [
-        FOLDER
-        if s.st_mode & 0o170000 == 0o040000
-        else hash((s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns))
-        for s in statuses
-    ]
-
-
-def is_fresh(status: os.stat_result, now_ns: int) -> bool:
-    return (
-        abs(now_ns - status.st_ctime_ns) < COARSEST_TICK_NS
-        or abs(now_ns - status.st_mtime_ns) < COARSEST_TICK_NS
-    )
 
 
 class Folder(NamedTuple):

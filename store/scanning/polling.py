@@ -12,8 +12,8 @@ from array import array
 from stat import S_IFDIR
 
 from agent_time_machine.store.model import paths
-from agent_time_machine.store.scanning import index
-from agent_time_machine.store.scanning.index import DOUBTED, FOLDER, Folder, Index
+from agent_time_machine.store.platform.stamps import FOLDER, is_fresh, stamp_of, stamps_of
+from agent_time_machine.store.scanning.index import DOUBTED, Folder, Index
 from agent_time_machine.store.scanning.wanted import DEEP, REREAD, Wanted
 
 
@@ -50,13 +50,13 @@ class Poller:
         names = known.names.split(b"/") if known.names else []
         prefix, below, lstat = absolute + b"/", path + b"/" if path else b"", os.lstat
         try:
-            if self._listed.get(path) != index.stamp(status):
+            if self._listed.get(path) != stamp_of(status):
                 names = self._list(path, absolute, status, names)
             statuses = [lstat(prefix + name) for name in names]
         except OSError:
             self._wanted.add(path, DEEP)
             return
-        stamps = index.stamps_of(statuses)
+        stamps = stamps_of(statuses)
         if array("q", stamps).tobytes() != known.stamps:
             self._compare(path, known, names, stamps)
         if FOLDER in stamps:
@@ -75,8 +75,8 @@ class Poller:
             for name in differing:
                 self._wanted.add(paths.join(path, name), DEEP)
             return [name for name in names if name in present]
-        if not index.is_fresh(status, self._now):
-            self._listed[path] = index.stamp(status)
+        if not is_fresh(status, self._now):
+            self._listed[path] = stamp_of(status)
         return names
 
     def _compare(self, path: bytes, known: Folder, names: list[bytes], stamps: list[int]) -> None:

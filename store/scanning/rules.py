@@ -19,7 +19,7 @@ from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.home.settings import Settings
 from agent_time_machine.store.model import file_names, paths
 from agent_time_machine.store.model.entries import Area, Reason
-from agent_time_machine.store.scanning import index
+from agent_time_machine.store.platform.stamps import stamp_of
 from agent_time_machine.store.scanning.fingerprints import Fingerprints
 
 MAX_DEPTH = 128
@@ -50,7 +50,7 @@ class Checkout:
     def refresh(self) -> bool:
         """Says whether git's index changed."""
         try:
-            now = index.stamp(os.stat(self.repository.index_file))
+            now = stamp_of(os.stat(self.repository.index_file))
         except OSError:
             now = 0
         changed, self.stamp = now != self.stamp, now

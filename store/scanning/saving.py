@@ -19,7 +19,8 @@ from agent_time_machine.store.objects.batch import Batch
 from agent_time_machine.store.objects.database import BLOB, object_id
 from agent_time_machine.store.platform import reading
 from agent_time_machine.store.platform.reading import Contents
-from agent_time_machine.store.scanning import index, sqlite_files
+from agent_time_machine.store.platform.stamps import is_fresh, stamp_of
+from agent_time_machine.store.scanning import sqlite_files
 from agent_time_machine.store.scanning.fingerprints import Fingerprints
 from agent_time_machine.store.scanning.index import Index
 
@@ -105,12 +106,12 @@ class Saver:
         """
         now, limit, credential_sizes = time.time_ns(), self.limit, self._fingerprints.sizes
         plain = [
-            (name, status, index.stamp(status))
+            (name, status, stamp_of(status))
             for name, status in files.items()
             if status.st_nlink == 1
             and status.st_size <= limit
             and not name.endswith(sqlite_files.SUFFIXES)
-            and not index.is_fresh(status, now)
+            and not is_fresh(status, now)
             and status.st_size not in credential_sizes
         ]
         for name, status, stamp in plain if not self._batch.refused else ():

@@ -21,8 +21,9 @@ from agent_time_machine.store.objects.batch import Batch
 from agent_time_machine.store.objects.layout import Children
 from agent_time_machine.store.objects.trees import Trees, unlisted
 from agent_time_machine.store.platform import reading
+from agent_time_machine.store.platform.stamps import FOLDER, is_fresh, stamp_of, stamps_of
 from agent_time_machine.store.scanning import index, sqlite_files
-from agent_time_machine.store.scanning.index import DOUBTED, FOLDER, Folder, Index
+from agent_time_machine.store.scanning.index import DOUBTED, Folder, Index
 from agent_time_machine.store.scanning.rules import CLOSED, Rules, Scope
 from agent_time_machine.store.scanning.saving import PASSING, Found, Saver
 from agent_time_machine.store.scanning.wanted import ABOVE_NAMED, DEEP, NAMED, REREAD, Wanted
@@ -214,7 +215,7 @@ class Scan:
         if chosen is not None:
             inherited &= DEEP
 
-        stamps = index.stamps_of(statuses.values())
+        stamps = stamps_of(statuses.values())
         if listing:
             same_names = not (wanted.below or inherited & NAMED) and known.lists(statuses, stamps)
         else:  # On the way to a change further down.
@@ -344,14 +345,12 @@ class Scan:
             ignored = b"/%s/" % judged not in self._rules.tracked_names(visit.scope, visit.path)
         area = Area.IGNORED if ignored else Area.FILES
         if refusal:
-            self._settle(
-                visit, name, Entry(Kind.GAP, area=area, reason=refusal), index.stamp(status)
-            )
+            self._settle(visit, name, Entry(Kind.GAP, area=area, reason=refusal), stamp_of(status))
             return
         before = self._before(path) if self._root is not NOT_SCANNED else None
         plain = before is not None and before.is_content and before.area is not Area.SEALED
         if unchanged and before and plain and status.st_size <= self._saver.limit:
-            self._settle(visit, name, before._replace(area=area), index.stamp(status), status)
+            self._settle(visit, name, before._replace(area=area), stamp_of(status), status)
             return
         self._index.ignored_bytes -= visit.ignored.pop(name, 0)
         file = Found(visit.fd, name, self._rules.absolute(path), status, area, named, before)
@@ -361,8 +360,8 @@ class Scan:
                 self._settle(visit, member, None, None)
                 continue
             entry, read = saved
-            doubted = entry.reason in PASSING or index.is_fresh(read, now)
-            self._settle(visit, member, entry, DOUBTED if doubted else index.stamp(read), read)
+            doubted = entry.reason in PASSING or is_fresh(read, now)
+            self._settle(visit, member, entry, DOUBTED if doubted else stamp_of(read), read)
             if entry.reason is Reason.CHANGING:
                 self.left.add(paths.join(visit.path, member), REREAD)
         self._count_file()

@@ -16,7 +16,6 @@ from agent_time_machine.store.history.edits import (
     likeness,
     read_lines,
 )
-from agent_time_machine.store.history.versions import entry_at
 from agent_time_machine.store.ledger.queries import Changed, SnapshotQuery
 from agent_time_machine.store.ledger.snapshots import Outline
 from agent_time_machine.store.model.errors import Damaged
@@ -119,7 +118,7 @@ class _Walk:
         snapshot = workspace.snapshots.get(outline.id)
         if snapshot is None:
             return None
-        before, after = (entry_at(workspace, s, path) for s in (snapshot.before, snapshot.after))
+        before, after = (workspace.trees.at(s, path) for s in (snapshot.before, snapshot.after))
         if after is None and before and is_ordinary(before):
             return Edit(path, path, before.oid, b"")
         if after is None or not is_ordinary(after):
@@ -150,14 +149,14 @@ class _Walk:
             outline.seq, _MOVE_WITHIN, made.path, _MOST_MOVES_COMPARED
         )
         own = workspace.snapshots.get(outline.id)
-        if not gone or own is None or entry_at(workspace, own.before, made.path) is not None:
+        if not gone or own is None or workspace.trees.at(own.before, made.path) is not None:
             return None
         lines = Counter(read_lines(workspace, made.after))
 
         def like(seq: int, path: bytes, *, before: bool) -> tuple[float, bytes]:
             snapshot = workspace.snapshots.at(seq)
             state = snapshot and (snapshot.before if before else snapshot.after)
-            entry = entry_at(workspace, state, path) if state else None
+            entry = workspace.trees.at(state, path) if state else None
             if entry is None or not is_ordinary(entry):
                 return 0, b""
             return likeness(lines, Counter(read_lines(workspace, entry.oid))), entry.oid

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 import uvicorn
 
+from agent_time_machine.server.cli.mcp_server import build_server
 from agent_time_machine.server.mcp import http
-from agent_time_machine.server.mcp.server import build_server
 from agent_time_machine.server.mcp.workspaces import Workspaces
 from tests.hosts import installs
 from tests.hosts.network import loopback_only

@@ -20,6 +20,7 @@ from agent_time_machine.store.brain.brain import Brain
 from agent_time_machine.store.brain.collecting import Collected, collect
 from agent_time_machine.store.home.sealing import Key
 from agent_time_machine.store.remote.memory import Memory
+from agent_time_machine.store.scanning.fingerprints import Fingerprints
 
 # A daily job may miss one run.
 STALE_SECONDS = 2 * 86400
@@ -40,7 +41,11 @@ def status(brain: Brain) -> BrainStatus:
             stale = True
             how = f"were last backed up {ago(last['checked'])}" if last else "are not backed up"
             warnings.append(f"The {what} {how}. Run `{brain.command(verb)}`.")
-    collected = collect(brain) if brain.root.is_dir() else Collected({}, {}, 0)
+    collected = (
+        collect(brain)
+        if brain.root.is_dir()
+        else Collected({}, {}, 0, frozenset(), Fingerprints(brain.folder))
+    )
     if not brain.root.is_dir():
         warnings.append(f"{brain.root} no longer exists. `tm brain restore` brings it back.")
     base, archive = brain.files.last if saved["backup"] else None, brain.sessions.last

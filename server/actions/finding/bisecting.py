@@ -24,7 +24,6 @@ from agent_time_machine.store.finding.scratch import Scratch, scratch_folder
 from agent_time_machine.store.finding.trials import Runner, Trial, Trials
 from agent_time_machine.store.history.edits import is_ordinary, read_lines
 from agent_time_machine.store.history.points import resolve
-from agent_time_machine.store.history.versions import entry_at
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.model.paths import decode_path
 from agent_time_machine.store.model.progress import Progress
@@ -137,7 +136,7 @@ def _name_the_culprit(
     placed = pieces_of(workspace, culprit)
 
     def line_today(path: bytes, hunk: Hunk) -> int:
-        entries = [entry_at(workspace, state, path) for state in (culprit.after, today.after)]
+        entries = [workspace.trees.at(state, path) for state in (culprit.after, today.after)]
         texts = [read_lines(workspace, e.oid) for e in entries if e and is_ordinary(e)]
         since = hunks(texts[0], texts[1]) if len(texts) == 2 else []
         return moved(since, hunk.new_start, hunk.new_end).start + 1

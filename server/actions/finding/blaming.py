@@ -12,7 +12,6 @@ from agent_time_machine.resources.results import WHY_PRIVATE, gap_detail, root_t
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.store.history.edits import is_ordinary, text_lines
 from agent_time_machine.store.history.patches import is_opaque
-from agent_time_machine.store.history.versions import entry_at
 from agent_time_machine.store.model.entries import Entry, Kind
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.privacy.rule import Privacy, Private
@@ -66,7 +65,7 @@ def blame(
 def _text_of(privacy: Privacy, path: bytes, typed: str) -> tuple[bytes, list[bytes]]:
     workspace = privacy.workspace
     latest = workspace.snapshots.latest()
-    entry = latest and entry_at(workspace, latest.after, path)
+    entry = latest and workspace.trees.at(latest.after, path)
     private = privacy.of_entry(path, entry)
     problem = _why_not(entry, private)
     if entry and is_ordinary(entry) and not private:

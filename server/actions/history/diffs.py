@@ -17,7 +17,7 @@ from agent_time_machine.server.actions.history.showing import is_fixed, snapshot
 from agent_time_machine.store.history.comparison import Comparison, compare
 from agent_time_machine.store.history.patches import has_patch, lines_of, patch_of
 from agent_time_machine.store.history.points import Point, resolve
-from agent_time_machine.store.history.versions import entry_at, last_saved_in
+from agent_time_machine.store.history.versions import last_saved_in
 from agent_time_machine.store.ledger.snapshots import ChangeRow
 from agent_time_machine.store.model.entries import Change
 from agent_time_machine.store.model.errors import BadInput
@@ -124,7 +124,7 @@ def _sides(
     else:
         new = Point(workspace.snapshots.latest() or old.snapshot, False)
     for path in within:
-        known = any(entry_at(workspace, side.state, path) for side in (old, new))
+        known = any(workspace.trees.at(side.state, path) for side in (old, new))
         on_disk = os.path.lexists(workspace.root / os.fsdecode(path))
         if path and not (known or on_disk or last_saved_in(workspace, path)):
             raise BadInput(

@@ -6,7 +6,6 @@ from agent_time_machine.resources.escaping import path_bytes, path_text, valid_t
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.store.history import filters
 from agent_time_machine.store.history.points import resolve
-from agent_time_machine.store.history.versions import entry_at
 from agent_time_machine.store.model.entries import is_folder, is_gap
 from agent_time_machine.store.model.errors import BadInput
 
@@ -38,7 +37,7 @@ def complete_paths(ctx: Context, id: str, prefix: str) -> list[str]:
         return []
     workspace = ctx.workspace
     typed_folder, slash, start = prefix.rpartition("/")
-    folder = entry_at(workspace, resolve(workspace, id).state, path_bytes(typed_folder))
+    folder = workspace.trees.at(resolve(workspace, id).state, path_bytes(typed_folder))
     return [
         f"{typed_folder}{slash}{path_text(name)}{'/' * is_folder(entry)}"
         for name, entry in sorted(workspace.trees.children(folder).items())

@@ -86,7 +86,7 @@ def file_bytes(ctx: Context, id: str, path: str, *, for_model: bool = True) -> b
         ctx.catch_up([located])
     workspace = ctx.workspace
     point = resolve(workspace, id)
-    entry, name = saved.entry_at(workspace, point.state, located), path_text(located)
+    entry, name = workspace.trees.at(point.state, located), path_text(located)
     if is_folder(entry):
         raise BadInput(
             f"{name} is a folder in {point.id}.",

@@ -37,9 +37,9 @@ def command(tm: Invocation, port: int | None, no_open: bool) -> None:
         raise BadInput(not_recorded(tm.ctx))
     workspaces = Workspaces(tm.home, tm.directory)
     with workspaces.recording():
+        from agent_time_machine.server.cli.mcp_server import build_server
         from agent_time_machine.server.mcp import http
         from agent_time_machine.server.mcp.page import Page
-        from agent_time_machine.server.mcp.server import build_server
 
         server, page = build_server(workspaces, client_approves=True), Page()
         try:

@@ -783,17 +783,19 @@ def test_a_link_that_took_a_paths_place_is_replaced_and_not_followed(
 # The agent is confused.
 
 
-@pytest.mark.parametrize("occasion", ["prompt", "read", "edit"])
-def test_the_models_next_call_or_prompt_tells_it_what_a_person_undid(claude, any_project, request):
+@pytest.mark.parametrize("next_event", ["prompt", "read", "edit"])
+def test_the_models_next_call_or_prompt_tells_it_what_a_person_undid(
+    claude, any_project, next_event
+):
     any_project.write({"app.py": "old", "gone.py": "old"})
     claude.prompt("go")
     claude.shell("echo new | tee app.py made.py; rm gone.py")
     any_project.undo()
 
-    if request == "prompt":
+    if next_event == "prompt":
         claude.prompt("next")
     else:
-        claude.begin("Read" if request == "read" else "Edit", {"file_path": "other.py"})
+        claude.begin("Read" if next_event == "read" else "Edit", {"file_path": "other.py"})
 
     (reply,) = claude.replies
     told = reply["hookSpecificOutput"]["additionalContext"]

@@ -9,7 +9,7 @@ from functools import cache, partial
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, types
 
-from agent_time_machine.server.mcp.registry import discover
+from agent_time_machine.server.cli.mcp_server import offered
 from agent_time_machine.server.mcp.server import TimeMachineServer
 from agent_time_machine.server.mcp.workspaces import Workspaces
 from tests.project import TM
@@ -23,7 +23,7 @@ YES = types.ElicitResult(action="accept", content={"approve": True})
 DECLINE = types.ElicitResult(action="decline")
 
 # Schemas take longer to build than most tests take to run.
-registry = cache(discover)
+registry = cache(offered)
 
 
 class Agent:

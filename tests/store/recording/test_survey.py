@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from agent_time_machine.store.model.entries import Reason
-from agent_time_machine.store.platform import reading
+from agent_time_machine.store.platform import reading, stamps
 from agent_time_machine.store.recording import parallel_scan, survey
 from agent_time_machine.store.scanning import index, saving
 from tests.project import ODD_NAME, Project
@@ -44,7 +44,7 @@ def hurried(monkeypatch):
 
     def take(project):
         with monkeypatch.context() as patch:
-            patch.setattr(index, "COARSEST_TICK_NS", 0)
+            patch.setattr(stamps, "COARSEST_TICK_NS", 0)
             patch.setattr(parallel_scan, "cores", lambda: 2)
             handle = project.pool.handle(project.root)
             survey.survey(handle.workspace)
@@ -140,7 +140,7 @@ def test_a_folder_gets_the_whole_quota(project, hurried):
 
 def test_a_file_that_changes_after_it_is_listed_is_saved_as_it_is_read(project, monkeypatch):
     project.write({"a": "old"})
-    monkeypatch.setattr(index, "COARSEST_TICK_NS", 0)
+    monkeypatch.setattr(stamps, "COARSEST_TICK_NS", 0)
     read = reading.read_resting
 
     def late(*arguments):

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from agent_time_machine.store.scanning import index
+from agent_time_machine.store.platform import stamps
 from tests.project import picture
 
 
@@ -33,7 +33,7 @@ CHANGES = {
 
 @pytest.mark.parametrize("change", CHANGES)
 def test_it_is_found_in_a_tree_that_has_long_been_still(project, monkeypatch, tmp_path, change):
-    monkeypatch.setattr(index, "COARSEST_TICK_NS", 20_000_000)
+    monkeypatch.setattr(stamps, "COARSEST_TICK_NS", 20_000_000)
     (project.root / "empty").mkdir()
     project.snapshot({"src/a": "1", "src/deep/b": "1"})
     tracker = project.pool.handle(project.root).tracker

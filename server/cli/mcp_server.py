@@ -1,4 +1,4 @@
-"""`/tm`, for a host that passes on what a person typed."""
+"""The MCP server as `tm` runs it: its own tools, and `/tm`, which runs this package's commands."""
 
 from typing import Annotated
 
@@ -7,13 +7,21 @@ from pydantic import Field
 from agent_time_machine.server.cli import slash_commands
 from agent_time_machine.server.cli.slash_commands import CommandResult
 from agent_time_machine.server.mcp.call import Call
-from agent_time_machine.server.mcp.registry import Registry
+from agent_time_machine.server.mcp.registry import Registry, discover
+from agent_time_machine.server.mcp.server import TimeMachineServer
+from agent_time_machine.server.mcp.workspaces import Workspaces
 
 
-def register(registry: Registry) -> None:
-    if registry.client_approves:
+def build_server(workspaces: Workspaces, *, client_approves: bool = False) -> TimeMachineServer:
+    return TimeMachineServer(workspaces, offered(client_approves=client_approves))
+
+
+def offered(*, client_approves: bool) -> Registry:
+    registry = discover(client_approves=client_approves)
+    if client_approves:
         name = "time_machine_command"
         registry.tool(name, command, title="Run /tm", render=_reply, effect="destroys")
+    return registry
 
 
 def command(
