@@ -157,7 +157,7 @@ class Rules:
         elif outer.reason is Reason.REGENERABLE:
             reason = outer.reason
         # Once regenerable, always: an older .gitignore must not flood the history with builds.
-        elif (ignored or was == Reason.REGENERABLE or _ignores_itself(folder)) and _is_regenerable(
+        elif (ignored or was == Reason.REGENERABLE or _ignores_itself(folder)) and is_regenerable(
             folder
         ):
             reason, ignored = Reason.REGENERABLE, True
@@ -274,7 +274,7 @@ def _matches(scope: Scope, absolute: bytes, is_dir: bool) -> bool:
     return False
 
 
-def _is_regenerable(folder: bytes) -> bool:
+def is_regenerable(folder: bytes) -> bool:
     """Whether a tool made this git-ignored folder and can make it again."""
     name = os.path.basename(folder)
     if file_names.sounds_regenerable(name):

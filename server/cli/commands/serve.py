@@ -60,8 +60,8 @@ def command(
         if not http:
             _serve_stdio(workspaces, tm.home, client_approves=approve == "client")
             return
-        from agent_time_machine.server.mcp import http as web
         from agent_time_machine.server.cli.mcp_server import build_server
+        from agent_time_machine.server.mcp import http as web
 
         server = build_server(workspaces, client_approves=approve == "client")
         with web.listen(DEFAULT_PORT if port is None else port) as listener:
@@ -87,7 +87,7 @@ def _serve_stdio(workspaces: "Workspaces", home: str | None, *, client_approves:
         incoming = answer_hooks(incoming, outgoing, home_path(home))
         if not incoming.peek(1):  # A client that sends only hooks never needs the SDK.
             return
-    from agent_time_machine.server.mcp import stdio
     from agent_time_machine.server.cli.mcp_server import build_server
+    from agent_time_machine.server.mcp import stdio
 
     stdio.serve(build_server(workspaces, client_approves=client_approves), incoming, outgoing)

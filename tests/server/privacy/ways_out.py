@@ -33,7 +33,7 @@ LEFT_OUT = {
     *("workspace", "cursor", "limit", "label", "since", "agent", "deleted", "start_line", "span"),
     *("end_line", "dry_run", "yes", "dismiss", "repair", "force", "to", "token_file", "timeout"),
     *("json", "home", "directory", "place", "name", "regex", "file", "recipients", "identity"),
-    *("at", "archive", "sessions", "failure", "dashed"),
+    *("at", "archive", "sessions", "failure", "dashed", "keep_mine", "take_theirs"),
 }
 
 

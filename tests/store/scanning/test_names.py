@@ -1,6 +1,7 @@
 import pytest
 
-from agent_time_machine.store.model.file_names import is_credential, is_regenerable
+from agent_time_machine.store.model.file_names import is_credential
+from agent_time_machine.store.scanning.rules import is_regenerable
 
 CREDENTIALS = """
     .env .ENV api/.env.local .env.production.local .env-prod prod.env .envrc .envrc.local
