@@ -47,8 +47,8 @@ class Project:
         self.root = root.resolve()
         self.home = find_home(home and str(home))
         self.pool = HandlePool(self.home, watching=watching)
-        recorder = RecorderClient(self.home, use_recorder=recorder, pool=self.pool)
-        self.ctx = Context(self.home, self.root, self.root, recorder)
+        client = RecorderClient(self.home, use_recorder=recorder, pool=self.pool)
+        self.ctx = Context(self.home, self.root, self.root, client)
         self._recorder = recorder
 
     def __enter__(self):
