@@ -12,10 +12,10 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["agent_time_machine"]):
+    from agent_time_machine.server.agents import adapters
+    from agent_time_machine.server.agents.base.events import Notices
+    from agent_time_machine.server.agents.base.payloads import Payload
     from agent_time_machine.server.events import describing, protocol
-    from agent_time_machine.server.events.adapters import adapters
-    from agent_time_machine.server.events.events import Notices
-    from agent_time_machine.server.events.payloads import Payload
     from agent_time_machine.server.events.routing import Routes
     from agent_time_machine.store.home.home import Home
     from agent_time_machine.store.model.errors import BadInput

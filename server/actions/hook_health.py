@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 from agent_time_machine.resources.escaping import valid_text
 from agent_time_machine.resources.results import iso
 from agent_time_machine.resources.wording import ago
+from agent_time_machine.server.agents.base.scope import names_hook
 from agent_time_machine.server.events.hook_status import status_of, statuses
 from agent_time_machine.server.setup import manifest
-from agent_time_machine.server.setup.site import names_hook
 
 if TYPE_CHECKING:
     from agent_time_machine.resources.models import AgentResult

@@ -14,14 +14,13 @@ from agent_time_machine.resources.escaping import valid_text
 from agent_time_machine.resources.setup_models import FileResult, FirstSnapshotResult, InstallResult
 from agent_time_machine.server.actions import recording
 from agent_time_machine.server.actions.context import Context
-from agent_time_machine.server.events import hook_status
-from agent_time_machine.server.events.events import Event, Moment
+from agent_time_machine.server.agents.base.events import Event, Moment
+from agent_time_machine.server.agents.base.scope import FOLDER, Site, names_hook
 from agent_time_machine.server.events.routing import Routes
 from agent_time_machine.server.runtime import address
 from agent_time_machine.server.setup import installing, manifest
 from agent_time_machine.server.setup.agents import hermes, targets
 from agent_time_machine.server.setup.installing import FileChange, Work
-from agent_time_machine.server.setup.site import Site, names_hook
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.workspace import disk_usage
 
@@ -132,7 +131,7 @@ def clear_home(ctx: Context, *, purge: bool) -> list[str]:
     with contextlib.suppress(OSError):  # A long home's socket has a folder elsewhere.
         address.socket_path(home).unlink(missing_ok=True)
         address.socket_path(home).parent.rmdir()
-    for pattern in (hook_status.FOLDER, address.run_folder(home).name, *_IN_A_HOME.split() * purge):
+    for pattern in (FOLDER, address.run_folder(home).name, *_IN_A_HOME.split() * purge):
         for path in home.glob(pattern):
             if path.is_dir() and not path.is_symlink():
                 shutil.rmtree(path)

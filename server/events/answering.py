@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agent_time_machine.resources.escaping import printable
+from agent_time_machine.server.agents import adapters
+from agent_time_machine.server.agents.base.events import Event, Moment, Notices
+from agent_time_machine.server.agents.base.payloads import Payload
 from agent_time_machine.server.events import hook_status, protocol
-from agent_time_machine.server.events.adapters import adapters
-from agent_time_machine.server.events.events import Event, Moment, Notices
-from agent_time_machine.server.events.payloads import Payload
 from agent_time_machine.server.events.protocol import Request
 from agent_time_machine.server.runtime import log
 from agent_time_machine.store.model.errors import NewerFormat, TimeMachineError
@@ -27,8 +27,8 @@ _LONGEST_FAILURE = 600
 
 
 def answer(pool: HandlePool, raw: bytes) -> bytes:
+    from agent_time_machine.server.events.notices import take_notices
     from agent_time_machine.server.events.recording import record
-    from agent_time_machine.server.events.telling import take_notices
 
     return _answer(pool.home.path, raw, partial(record, pool), partial(take_notices, pool.home))
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agent_time_machine.resources.escaping import valid_text
-from agent_time_machine.server.events.events import Event, Moment, Tool
+from agent_time_machine.server.agents.base.events import Event, Moment, Tool
 from agent_time_machine.server.events.routing import Routes, real_paths
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.model.ids import new_id

@@ -13,7 +13,8 @@ import zlib
 from pathlib import Path
 from typing import NamedTuple
 
-FOLDER = "hooks"
+from agent_time_machine.server.agents.base.scope import FOLDER
+
 _COSTS_KEPT = 25
 
 

@@ -8,13 +8,13 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from agent_time_machine.server.agents.base.events import Event, Moment
 from agent_time_machine.server.events.describing import (
     DescribedCall,
     describe,
     name_text,
     prompt_text,
 )
-from agent_time_machine.server.events.events import Event, Moment
 from agent_time_machine.server.events.listeners import RecordedEvent, listeners
 from agent_time_machine.server.events.protocol import Request
 from agent_time_machine.server.events.restores import restores_text

@@ -6,8 +6,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from agent_time_machine.server.events.adapters import adapters
-from agent_time_machine.server.events.events import Event
+from agent_time_machine.server.agents import adapters
+from agent_time_machine.server.agents.base.events import Event
 from agent_time_machine.store.git.repository import checkout_kind
 from agent_time_machine.store.home.agent_homes import declare
 from agent_time_machine.store.home.brain_paths import allows

@@ -10,13 +10,13 @@ from codecs import BOM_UTF8
 from pathlib import Path
 from typing import NamedTuple
 
+from agent_time_machine.server.agents.base.scope import Site, hook_script, names_hook, python
 from agent_time_machine.server.events import forwarder, hook_status
 from agent_time_machine.server.runtime.address import socket_path
-from agent_time_machine.server.setup import manifest, traces
+from agent_time_machine.server.setup import formatting, manifest
 from agent_time_machine.server.setup.agents import targets
+from agent_time_machine.server.setup.edits import Piece
 from agent_time_machine.server.setup.manifest import Installation
-from agent_time_machine.server.setup.pieces import Piece
-from agent_time_machine.server.setup.site import Site, hook_script, names_hook, python
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.platform import durable
 
@@ -105,12 +105,12 @@ def _change(path: Path, pieces: list[Piece], record: Installation, removing: boo
         if removing:
             text = _without(pieces, old)
             if found := record.traces.get(str(path)):
-                text = traces.erase(found, text)
+                text = formatting.erase(found, text)
         else:
             for piece in pieces:
                 text = piece.add(text)
             if before is not None and _without(pieces, old) == old:
-                record.traces[str(path)] = traces.find(old, _without(pieces, text))
+                record.traces[str(path)] = formatting.find(old, _without(pieces, text))
         if text == old:
             return change
         if before is not None and not os.access(path, os.W_OK):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_time_machine.server.events.hook_status import FOLDER
+from agent_time_machine.server.agents.base.scope import FOLDER
 from agent_time_machine.store.platform import durable
 
 # The digest of what a removal leaves of a file, and the edits that make the original of that.

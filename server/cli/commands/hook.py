@@ -19,8 +19,8 @@ def command(tm: Invocation, words: tuple[str, ...]) -> None:
 
     It prints JSON and exits with 0 whatever happens. `tm setup` installs a quicker form of it.
     """
+    from agent_time_machine.server.agents import adapters
     from agent_time_machine.server.events import forwarder
-    from agent_time_machine.server.events.adapters import adapters
     from agent_time_machine.server.runtime.address import socket_path
     from agent_time_machine.server.runtime.environment import home_path
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from agent_time_machine.server.events.events import Event
+    from agent_time_machine.server.agents.base.events import Event
     from agent_time_machine.server.handles import HandlePool
     from agent_time_machine.store.model.timeline import Call
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from agent_time_machine.server.events.events import Moment
+from agent_time_machine.server.agents.base.events import Moment
 from agent_time_machine.server.events.listeners import RecordedEvent
 from agent_time_machine.store.model.timeline import Effect
 

@@ -15,8 +15,8 @@ import pkgutil
 from typing import TYPE_CHECKING, Protocol, cast
 
 if TYPE_CHECKING:
-    from agent_time_machine.server.setup.pieces import Piece
-    from agent_time_machine.server.setup.site import Site
+    from agent_time_machine.server.agents.base.scope import Site
+    from agent_time_machine.server.setup.edits import Piece
 
 # The hook lets go well before this. It only matters if the interpreter itself hangs.
 TIMEOUT_SECONDS = 15

@@ -1,7 +1,7 @@
-from agent_time_machine.server.events.adapters.cursor import EVENTS, HOME
+from agent_time_machine.server.agents.base.scope import Site
+from agent_time_machine.server.agents.cursor import EVENTS, HOME
 from agent_time_machine.server.setup.agents import TIMEOUT_SECONDS
-from agent_time_machine.server.setup.pieces import Piece, command_and_args, json_hooks, json_server
-from agent_time_machine.server.setup.site import Site
+from agent_time_machine.server.setup.edits import Piece, command_and_args, json_hooks, json_server
 
 VARIABLES = ()
 

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from agent_time_machine import desktop
 from agent_time_machine.hermes_plugin import link
+from agent_time_machine.server.agents.base.scope import Site, python
 from agent_time_machine.server.runtime.address import socket_path
 from agent_time_machine.server.runtime.environment import find_home, usual_root
 from agent_time_machine.server.setup import yaml_lists
-from agent_time_machine.server.setup.pieces import Piece
-from agent_time_machine.server.setup.site import Site, python
+from agent_time_machine.server.setup.edits import Piece
 from agent_time_machine.store.home.profiles import HERMES
 from agent_time_machine.store.model.errors import BadInput
 

@@ -1,9 +1,9 @@
 import json
 from pathlib import Path
 
+from agent_time_machine.server.agents.base.scope import Site
 from agent_time_machine.server.setup.agents import TIMEOUT_SECONDS
-from agent_time_machine.server.setup.pieces import Piece, json_server, whole_file
-from agent_time_machine.server.setup.site import Site
+from agent_time_machine.server.setup.edits import Piece, json_server, whole_file
 
 VARIABLES = ("XDG_CONFIG_HOME",)
 
@@ -13,7 +13,7 @@ def is_present(site: Site) -> bool:
 
 
 def pieces(site: Site) -> list[Piece]:
-    source = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
+    source = (Path(__file__).parents[2] / "agents/opencode.js").read_text(encoding="utf-8")
     settings = {"command": site.hook_words("opencode"), "timeout": TIMEOUT_SECONDS * 1000}
     plugin = source.replace("{ command: [], timeout: 0 }", json.dumps(settings))
     config = (site.project or _folder(site)) / "opencode.jsonc"

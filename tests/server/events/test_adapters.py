@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from agent_time_machine.server.events.adapters import adapters
-from agent_time_machine.server.events.payloads import Payload
+from agent_time_machine.server.agents import adapters
+from agent_time_machine.server.agents.base.payloads import Payload
 from agent_time_machine.store.model.timeline import Effect
 from tests.server.events.dialects import DIALECTS, Claude, Codex, Cursor, Gemini, OpenCode1, changed
 

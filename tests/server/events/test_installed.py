@@ -10,8 +10,8 @@ import sys
 import pytest
 
 from agent_time_machine.server.actions import setup, status
+from agent_time_machine.server.agents.base.scope import hook_script
 from agent_time_machine.server.events.hook_status import statuses
-from agent_time_machine.server.setup.site import hook_script
 from agent_time_machine.store.upkeep.locks import sole_upkeep
 from tests.project import TM, Project, picture
 from tests.server.events.dialects import DIALECTS, Claude, changed

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from agent_time_machine.server.events.adapters import _shared
-from agent_time_machine.server.events.events import Event, Moment, Tool
-from agent_time_machine.server.events.payloads import Payload
+from agent_time_machine.server.agents.base import parsing
+from agent_time_machine.server.agents.base.events import Event, Moment, Tool
+from agent_time_machine.server.agents.base.payloads import Payload
 from agent_time_machine.store.shell.patches import envelope_paths
 
 HOME = ".local/share/opencode"
@@ -22,7 +22,7 @@ _EVENTS = {
     "session.execution.failed": Moment.STOP,
     "session.execution.interrupted": Moment.STOP,
 }
-reply = _shared.plugin_reply
+reply = parsing.plugin_reply
 
 
 def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
@@ -54,13 +54,13 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
         _EVENTS[name],
         session,
         root=root,
-        cwd=_shared.under(root, arguments.text("workdir")),
+        cwd=parsing.under(root, arguments.text("workdir")),
         prompt=prompt,
         name=name,
         reaches_model=heard,
         reaches_person=heard,
     )
-    return _shared.with_tool(event, tool)
+    return parsing.with_tool(event, tool)
 
 
 def _tool(call: Payload, arguments: Payload, result: Payload) -> Tool:
@@ -68,12 +68,12 @@ def _tool(call: Payload, arguments: Payload, result: Payload) -> Tool:
     # The calls inside an `execute` script share its id.
     key = f"{call.text('callID', 'id')} {name}"
     if name in ("bash", "shell"):
-        return _shared.shell_tool(name, key, arguments.text("command"))._replace(
+        return parsing.shell_tool(name, key, arguments.text("command"))._replace(
             exit_status=result.part("metadata").number("exit"),
             output=result.text("output") or result.part("output").text("output"),
         )
     if name in ("write", "edit", "multiedit"):
-        return _shared.file_tool(name, key, arguments.text("filePath", "path"))
+        return parsing.file_tool(name, key, arguments.text("filePath", "path"))
     if name in ("patch", "apply_patch"):
-        return _shared.file_tool(name, key, *envelope_paths(arguments.text("patchText", "patch")))
-    return _shared.mcp_tool(name, key, arguments) if "_" in name else Tool(name, key)
+        return parsing.file_tool(name, key, *envelope_paths(arguments.text("patchText", "patch")))
+    return parsing.mcp_tool(name, key, arguments) if "_" in name else Tool(name, key)

@@ -6,8 +6,8 @@ import os
 import re
 from collections.abc import Mapping
 
-from agent_time_machine.server.events.events import Event, Moment, Notices, Tool
-from agent_time_machine.server.events.payloads import Payload
+from agent_time_machine.server.agents.base.events import Event, Moment, Notices, Tool
+from agent_time_machine.server.agents.base.payloads import Payload
 from agent_time_machine.store.model.timeline import Effect
 
 _READING = frozenset(

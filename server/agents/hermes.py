@@ -5,9 +5,9 @@ import os
 import zlib
 from collections.abc import Mapping
 
-from agent_time_machine.server.events.adapters import _shared
-from agent_time_machine.server.events.events import Event, Moment, Tool
-from agent_time_machine.server.events.payloads import Payload
+from agent_time_machine.server.agents.base import parsing
+from agent_time_machine.server.agents.base.events import Event, Moment, Tool
+from agent_time_machine.server.agents.base.payloads import Payload
 from agent_time_machine.store.model.timeline import Effect
 from agent_time_machine.store.shell.patches import envelope_paths
 
@@ -18,7 +18,7 @@ _EVENTS = {
     "post_tool_call": Moment.AFTER,
     "on_session_end": Moment.STOP,
 }
-reply = _shared.plugin_reply
+reply = parsing.plugin_reply
 
 
 def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
@@ -26,7 +26,7 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
     if name not in _EVENTS:
         return None
     root, tool = payload.text("folder"), _tool(payload)
-    cwd = _shared.under(payload.text("shell_folder") or root, payload.part("args").text("workdir"))
+    cwd = parsing.under(payload.text("shell_folder") or root, payload.part("args").text("workdir"))
     # No plugin can add to these results, and one from inside `execute_code` goes to a script.
     sealed = tool.name == "memory" or payload.text("status") not in ("ok", "error")
     amendable = name == "post_tool_call" and bool(payload.text("tool_call_id")) and not sealed
@@ -41,18 +41,18 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
         reaches_person=name != "on_session_end",
         agent_home=payload.text("hermes_home"),
     )
-    return _shared.with_tool(event, tool)
+    return parsing.with_tool(event, tool)
 
 
 def _tool(payload: Payload) -> Tool:
     name, arguments, key = payload.text("tool_name"), payload.part("args"), _key(payload)
     home = payload.text("hermes_home")
     if name == "memory":
-        return _shared.file_tool(name, key, home and f"{home}/memories")
+        return parsing.file_tool(name, key, home and f"{home}/memories")
     if name == "skill_manage":  # Hermes finds a skill by its name, in any category's folder.
-        return _shared.file_tool(name, key, home and f"{home}/skills")
+        return parsing.file_tool(name, key, home and f"{home}/skills")
     if name.startswith("mcp_"):
-        return _shared.mcp_tool(name, key, arguments)
+        return parsing.mcp_tool(name, key, arguments)
     if name == "process" and arguments.text("action") in ("list", "log"):
         return Tool(name, key)
     if backend := payload.text("remote_backend"):
@@ -78,9 +78,9 @@ def _key(payload: Payload) -> str:
 def _file_tool(name: str, key: str, payload: Payload) -> Tool:
     arguments = payload.part("args")
     if name == "patch" and arguments.text("mode") == "patch":
-        tool = _shared.file_tool(name, key, *envelope_paths(arguments.text("patch")))
+        tool = parsing.file_tool(name, key, *envelope_paths(arguments.text("patch")))
     else:
-        tool = _shared.file_tool(name, key, arguments.text("path"))
+        tool = parsing.file_tool(name, key, arguments.text("path"))
     relative = any(not os.path.isabs(path) for path in tool.paths)
     # Without the shell's folder, a relative path could be anywhere in the project.
     return (
@@ -96,4 +96,4 @@ def _runner(name: str, key: str, payload: Payload) -> Tool:
     if (name == "terminal" and arguments.flag("background")) or status == -1:
         status = None
     output = result.text("output", "output_preview", "error")
-    return _shared.shell_tool(name, key, command)._replace(exit_status=status, output=output)
+    return parsing.shell_tool(name, key, command)._replace(exit_status=status, output=output)

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from agent_time_machine.server.agents.base.scope import SERVER_MODULE, SERVER_NAME, is_our_hook
 from agent_time_machine.server.setup import toml
 from agent_time_machine.server.setup.jsonc import Document, Key
-from agent_time_machine.server.setup.site import SERVER_MODULE, SERVER_NAME, is_our_hook
 
 
 class Piece(NamedTuple):

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from agent_time_machine.server.events.adapters import _shared
-from agent_time_machine.server.events.events import Event, Moment, Tool
-from agent_time_machine.server.events.payloads import Payload
+from agent_time_machine.server.agents.base import parsing
+from agent_time_machine.server.agents.base.events import Event, Moment, Tool
+from agent_time_machine.server.agents.base.payloads import Payload
 
 HOME = ".claude"
 EVENTS = {
@@ -17,11 +17,11 @@ EVENTS = {
     "PostToolBatch": Moment.SETTLED,
     "Stop": Moment.STOP,
 }
-reply = _shared.reply
+reply = parsing.reply
 
 
 def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
-    event = _shared.base_event(payload, fields, EVENTS)
+    event = parsing.base_event(payload, fields, EVENTS)
     # Cursor runs Claude Code's hooks as well as its own.
     if event is None or "cursor_version" in payload:
         return None
@@ -35,17 +35,17 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
         reaches_model=not unheard,
         agent_home=fields.get("CLAUDE_CONFIG_DIR", ""),
     )
-    return _shared.with_tool(event, _tool(payload, failed=event.name == "PostToolUseFailure"))
+    return parsing.with_tool(event, _tool(payload, failed=event.name == "PostToolUseFailure"))
 
 
 def _tool(payload: Payload, *, failed: bool) -> Tool:
     name, key = payload.text("tool_name"), payload.text("tool_use_id")
     arguments, response = payload.part("tool_input"), payload.part("tool_response")
     if name in ("Bash", "Monitor"):
-        tool = _shared.shell_tool(name, key, arguments.text("command"))
+        tool = parsing.shell_tool(name, key, arguments.text("command"))
         if failed:
             error = payload.text("error")
-            status = _shared.status_in(error, r"\AExit code (\d{1,9})")
+            status = parsing.status_in(error, r"\AExit code (\d{1,9})")
             output = error if status is None else error.partition("\n")[2]
             return tool._replace(exit_status=status, output=output)
         running = "backgroundTaskId" in response or arguments.flag("run_in_background")
@@ -53,5 +53,5 @@ def _tool(payload: Payload, *, failed: bool) -> Tool:
         output = "\n".join(filter(None, map(response.text, ("stdout", "stderr"))))
         return tool._replace(exit_status=None if unknown else 0, output=output)
     if name in ("Write", "Edit", "MultiEdit", "NotebookEdit"):
-        return _shared.file_tool(name, key, arguments.text("file_path", "notebook_path"))
-    return _shared.mcp_tool(name, key, arguments) if name.startswith("mcp__") else Tool(name, key)
+        return parsing.file_tool(name, key, arguments.text("file_path", "notebook_path"))
+    return parsing.mcp_tool(name, key, arguments) if name.startswith("mcp__") else Tool(name, key)

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from agent_time_machine.server.events.adapters import _shared
-from agent_time_machine.server.events.events import Event, Moment, Tool
-from agent_time_machine.server.events.payloads import Payload
+from agent_time_machine.server.agents.base import parsing
+from agent_time_machine.server.agents.base.events import Event, Moment, Tool
+from agent_time_machine.server.agents.base.payloads import Payload
 from agent_time_machine.store.shell.patches import envelope_paths
 
 HOME = ".codex"
@@ -15,11 +15,11 @@ EVENTS = {
     "PostToolUse": Moment.AFTER,
     "Stop": Moment.STOP,
 }
-reply = _shared.reply
+reply = parsing.reply
 
 
 def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
-    if (event := _shared.base_event(payload, fields, EVENTS)) is None:
+    if (event := parsing.base_event(payload, fields, EVENTS)) is None:
         return None
     # On a call, `cwd` is that call's. The hook itself always runs in the session's folder.
     moves = event.moment in (Moment.BEFORE, Moment.AFTER)
@@ -29,7 +29,7 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
         reaches_model=event.moment is not Moment.STOP,
         agent_home=fields.get("CODEX_HOME", ""),
     )
-    return _shared.with_tool(event, _tool(payload))
+    return parsing.with_tool(event, _tool(payload))
 
 
 def _tool(payload: Payload) -> Tool:
@@ -38,8 +38,8 @@ def _tool(payload: Payload) -> Tool:
     if payload.flag("tool_target_is_remote"):
         return Tool(name, key)
     if name == "apply_patch":
-        return _shared.file_tool(name, key, *envelope_paths(arguments.text("command")))
+        return parsing.file_tool(name, key, *envelope_paths(arguments.text("command")))
     if name == "Bash":
-        tool = _shared.shell_tool(name, key, arguments.text("command"))
+        tool = parsing.shell_tool(name, key, arguments.text("command"))
         return tool._replace(output=payload.text("tool_response"))
-    return _shared.mcp_tool(name, key, arguments) if name.startswith("mcp__") else Tool(name, key)
+    return parsing.mcp_tool(name, key, arguments) if name.startswith("mcp__") else Tool(name, key)

@@ -15,8 +15,8 @@ import pkgutil
 from collections.abc import Mapping
 from typing import Protocol, cast
 
-from agent_time_machine.server.events.events import Event, Notices
-from agent_time_machine.server.events.payloads import Payload
+from agent_time_machine.server.agents.base.events import Event, Notices
+from agent_time_machine.server.agents.base.payloads import Payload
 
 
 class Adapter(Protocol):
@@ -28,7 +28,7 @@ class Adapter(Protocol):
 
 @functools.cache
 def adapters() -> dict[str, Adapter]:
-    names = [found.name for found in pkgutil.iter_modules(__path__) if found.name[0] != "_"]
+    names = [found.name for found in pkgutil.iter_modules(__path__) if not found.ispkg]
     return {
         name.replace("_", "-"): cast(Adapter, importlib.import_module(f"{__name__}.{name}"))
         for name in names

@@ -6,7 +6,7 @@ import time
 
 from agent_time_machine.resources.escaping import printable, valid_text
 from agent_time_machine.resources.notices import notice_text
-from agent_time_machine.server.events.events import Event
+from agent_time_machine.server.agents.base.events import Event
 from agent_time_machine.server.events.protocol import Request
 from agent_time_machine.server.events.routing import Routes
 from agent_time_machine.store.home.home import Home

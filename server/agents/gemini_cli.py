@@ -3,9 +3,9 @@
 import zlib
 from collections.abc import Mapping
 
-from agent_time_machine.server.events.adapters import _shared
-from agent_time_machine.server.events.events import Event, Moment, Tool
-from agent_time_machine.server.events.payloads import Payload
+from agent_time_machine.server.agents.base import parsing
+from agent_time_machine.server.agents.base.events import Event, Moment, Tool
+from agent_time_machine.server.agents.base.payloads import Payload
 
 HOME = ".gemini"
 EVENTS = {
@@ -15,23 +15,23 @@ EVENTS = {
     "AfterTool": Moment.AFTER,
     "AfterAgent": Moment.STOP,
 }
-reply = _shared.reply
+reply = parsing.reply
 
 
 def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
-    if (event := _shared.base_event(payload, fields, EVENTS)) is None:
+    if (event := parsing.base_event(payload, fields, EVENTS)) is None:
         return None
     tool = _tool(payload)
     event = event._replace(
         root=fields.get("GEMINI_PROJECT_DIR") or event.cwd,
-        cwd=_shared.under(event.cwd, tool.command and payload.part("tool_input").text("dir_path")),
+        cwd=parsing.under(event.cwd, tool.command and payload.part("tool_input").text("dir_path")),
         # What other hooks add at the start of a session is put before the first prompt.
         prompt=event.prompt.rpartition("</hook_context>")[2].strip(),
         reaches_model=event.moment in (Moment.PROMPT, Moment.AFTER),
     )
     # The content is left out of the key, since the person may edit it before approving.
     digest = zlib.crc32(ascii((tool.name, tool.command, tool.paths)).encode())
-    return _shared.with_tool(event, tool._replace(key=f"{digest:08x}"))
+    return parsing.with_tool(event, tool._replace(key=f"{digest:08x}"))
 
 
 def _tool(payload: Payload) -> Tool:
@@ -39,12 +39,12 @@ def _tool(payload: Payload) -> Tool:
     arguments, response = payload.part("tool_input"), payload.part("tool_response")
     if name == "run_shell_command":
         said = response.text("llmContent")
-        status = _shared.status_in(said, r"^Exit Code: (\d{1,9})$")
+        status = parsing.status_in(said, r"^Exit Code: (\d{1,9})$")
         finished = "Output: " in said[:40] and "\nSignal: " not in said
         if status is None and finished and "error" not in response:
             status = 0
-        tool = _shared.shell_tool(name, "", arguments.text("command"))
+        tool = parsing.shell_tool(name, "", arguments.text("command"))
         return tool._replace(exit_status=status, output=response.text("returnDisplay") or said)
     if name in ("write_file", "replace"):
-        return _shared.file_tool(name, "", arguments.text("file_path"))
-    return _shared.mcp_tool(name, "", arguments) if name.startswith("mcp_") else Tool(name, "")
+        return parsing.file_tool(name, "", arguments.text("file_path"))
+    return parsing.mcp_tool(name, "", arguments) if name.startswith("mcp_") else Tool(name, "")

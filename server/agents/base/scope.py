@@ -11,9 +11,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_time_machine.server.events.hook_status import FOLDER
 from agent_time_machine.store.home.home import Home
 
+# In our home: the installed script, and what is known of each agent's hook.
+FOLDER = "hooks"
 SERVER_NAME = "tm"
 SERVER_MODULE = "agent_time_machine.server"
 _SCRIPT = "tm-hook.py"

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from agent_time_machine.server.events.adapters import _shared
-from agent_time_machine.server.events.events import Event, Moment, Notices, Tool
-from agent_time_machine.server.events.payloads import Payload
+from agent_time_machine.server.agents.base import parsing
+from agent_time_machine.server.agents.base.events import Event, Moment, Notices, Tool
+from agent_time_machine.server.agents.base.payloads import Payload
 
 HOME = ".cursor"
 EVENTS = {
@@ -31,14 +31,14 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
         moment,
         payload.text("conversation_id", "session_id"),
         root=root,
-        cwd=_shared.under(payload.text("cwd") or root, folder),
+        cwd=parsing.under(payload.text("cwd") or root, folder),
         turn=payload.text("generation_id"),
         prompt=payload.text("prompt"),
         name=name,
         reaches_model=heard,
         reaches_person=heard,
     )
-    return _shared.with_tool(event, _tool(payload))
+    return parsing.with_tool(event, _tool(payload))
 
 
 def reply(event: Event, notices: Notices) -> dict[str, object]:
@@ -55,11 +55,11 @@ def _tool(payload: Payload) -> Tool:
         error = payload.text("error_message")
         status = result.number("exitCode", "exit_code")
         if status is None:
-            status = _shared.status_in(error, r"(?i)exit code:? (\d{1,9})")
+            status = parsing.status_in(error, r"(?i)exit code:? (\d{1,9})")
         output = "\n".join(filter(None, map(result.text, ("output", "stdout", "stderr"))))
-        tool = _shared.shell_tool(name, key, arguments.text("command"))
+        tool = parsing.shell_tool(name, key, arguments.text("command"))
         return tool._replace(exit_status=status, output=output or error)
     if name in ("Write", "Edit", "StrReplace", "Delete", "EditNotebook"):
         path = arguments.text("file_path", "path", "target_file", "target_notebook")
-        return _shared.file_tool(name, key, path)
-    return _shared.mcp_tool(name, key, arguments) if name.startswith("MCP:") else Tool(name, key)
+        return parsing.file_tool(name, key, path)
+    return parsing.mcp_tool(name, key, arguments) if name.startswith("MCP:") else Tool(name, key)

@@ -1,0 +1,1 @@
+"""What the agents' files are written with: `Agent`, and the values that it holds."""
