@@ -16,7 +16,7 @@ with atheris.instrument_imports(include=["agent_time_machine"]):
     from agent_time_machine.server.agents.base.events import Notices
     from agent_time_machine.server.agents.base.payloads import Payload
     from agent_time_machine.server.events import describing, protocol
-    from agent_time_machine.server.events.routing import Routes
+    from agent_time_machine.server.events.routing import Router
     from agent_time_machine.store.home.home import Home
     from agent_time_machine.store.model.errors import BadInput
     from agent_time_machine.store.records import call_record
@@ -80,9 +80,9 @@ def one_input(data):
     texts = [describing.prompt_text(event.prompt), describing.name_text(event.session)]
     if event.tool and event.tool.effect:
         event = event._replace(root=ROOT)
-        described = describing.describe(HOME, Routes(HOME, event), agent, event, event.tool)
+        described = describing.describe(HOME, Router(HOME, event), agent, event, event.tool)
         texts += [described.output, described.call.command, *described.call.not_covered]
-        for share in described.shares.values():
+        for share in described.by_workspace.values():
             json.dumps(call_record(share.call))
             for path in (*share.call.named, *share.swept):
                 parts = set(path.split(b"/")) if path else set()

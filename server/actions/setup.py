@@ -14,13 +14,13 @@ from agent_time_machine.resources.escaping import valid_text
 from agent_time_machine.resources.setup_models import FileResult, FirstSnapshotResult, InstallResult
 from agent_time_machine.server.actions import recording
 from agent_time_machine.server.actions.context import Context
-from agent_time_machine.server.agents.base.events import Event, Moment
-from agent_time_machine.server.agents.base.scope import FOLDER, Site, names_hook
-from agent_time_machine.server.events.routing import Routes
+from agent_time_machine.server.agents.base.events import Event, EventKind
+from agent_time_machine.server.agents.base.scope import FOLDER, Scope, names_hook
+from agent_time_machine.server.events.routing import Router
 from agent_time_machine.server.runtime import address
 from agent_time_machine.server.setup import installing, manifest
 from agent_time_machine.server.setup.agents import hermes, targets
-from agent_time_machine.server.setup.installing import FileChange, Work
+from agent_time_machine.server.setup.installing import FileChange, InstallPlan
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.workspace import disk_usage
 
@@ -42,7 +42,7 @@ def plan_setup(
     removing: bool,
     profile: str | None = None,
     private: bool = False,
-) -> list[Work]:
+) -> list[InstallPlan]:
     """No `agents` means those that the user has, or in a removal, that we are in. `profile` and
     `private` are Hermes'."""
     if project and "hermes" in agents:
@@ -54,12 +54,12 @@ def plan_setup(
             f"{ctx.root} is not a project.",
             hint="Run this inside one, or leave out --project to install for every project.",
         )
-    users = Site(ctx.home, None, os.environ)
-    site = users._replace(project=ctx.root) if project else users
+    users = Scope(ctx.home, None, os.environ)
+    scope = users._replace(project=ctx.root) if project else users
     chosen = list(dict.fromkeys(agents)) or [
         name
         for name, target in targets().items()
-        if (removing or target.is_present(users) or target.is_present(site))
+        if (removing or target.is_present(users) or target.is_present(scope))
         and not (project and name == "hermes")
     ]
     if not chosen:
@@ -67,40 +67,40 @@ def plan_setup(
             "No coding agent was found on this machine.",
             hint=f"Name yours, as in `tm setup codex`. These are known: {', '.join(targets())}.",
         )
-    sites = dict.fromkeys(chosen, site)
-    if "hermes" in sites:
-        sites["hermes"] = hermes.for_profile(site, profile, private=private)
-    works = [installing.plan(one, name, removing=removing) for name, one in sites.items()]
-    return [work for work in works if agents or not removing or _holds_ours(work)]
+    scopes = dict.fromkeys(chosen, scope)
+    if "hermes" in scopes:
+        scopes["hermes"] = hermes.for_profile(scope, profile, private=private)
+    plans = [installing.make_plan(one, name, removing=removing) for name, one in scopes.items()]
+    return [plan for plan in plans if agents or not removing or _holds_ours(plan)]
 
 
-def plan_uninstall(ctx: Context) -> list[Work]:
+def plan_uninstall(ctx: Context) -> list[InstallPlan]:
     places = [
-        (one.agent, Site(ctx.home, Path(one.project) if one.project else None, one.environment))
+        (one.agent, Scope(ctx.home, Path(one.project) if one.project else None, one.environment))
         for one in manifest.read(ctx.home.path)
         if one.agent in targets()
     ]
     # The list of installations may be lost, so also look where one would be.
     for project in (None, ctx.root):
-        places += [(name, Site(ctx.home, project, os.environ)) for name in targets()]
-    places += [("hermes", one) for one in hermes.every_profile(Site(ctx.home, None, os.environ))]
-    works: list[Work] = []
+        places += [(name, Scope(ctx.home, project, os.environ)) for name in targets()]
+    places += [("hermes", one) for one in hermes.every_profile(Scope(ctx.home, None, os.environ))]
+    plans: list[InstallPlan] = []
     seen: set[Path] = set()
-    for agent, site in places:
-        work = installing.plan(site, agent, removing=True)
-        paths = {change.path for change in work.files}
-        if _holds_ours(work) and not paths <= seen:
-            works.append(work)
+    for agent, scope in places:
+        plan = installing.make_plan(scope, agent, removing=True)
+        paths = {change.path for change in plan.files}
+        if _holds_ours(plan) and not paths <= seen:
+            plans.append(plan)
             seen |= paths
-    return works
+    return plans
 
 
-def carry_out(works: Iterable[Work]) -> list[Work]:
-    return [installing.carry_out(work) for work in works]
+def carry_out(plans: Iterable[InstallPlan]) -> list[InstallPlan]:
+    return [installing.carry_out(plan) for plan in plans]
 
 
-def changes_files(works: Iterable[Work]) -> bool:
-    return any(change.before != change.after for work in works for change in work.files)
+def changes_files(plans: Iterable[InstallPlan]) -> bool:
+    return any(change.before != change.after for plan in plans for change in plan.files)
 
 
 def is_project(ctx: Context) -> bool:
@@ -111,7 +111,7 @@ def is_project(ctx: Context) -> bool:
     unsuited = registry.never_scanned(root) or root == Path(tempfile.gettempdir()).resolve()
     if unsuited or not root.is_dir() or root.is_relative_to(ctx.home.path):
         return False
-    in_agent_home = Routes(ctx.home, Event(Moment.START, "", str(root), "")).in_agent_home(
+    in_agent_home = Router(ctx.home, Event(EventKind.START, "", str(root), "")).in_agent_home(
         str(root)
     )
     return not in_agent_home and not any(root.glob("*/.git"))
@@ -145,23 +145,23 @@ def clear_home(ctx: Context, *, purge: bool) -> list[str]:
     return []
 
 
-def install_results(works: Iterable[Work]) -> list[InstallResult]:
+def install_results(plans: Iterable[InstallPlan]) -> list[InstallResult]:
     return [
         {
-            "agent": work.agent,
-            "project": valid_text(str(work.site.project)) if work.site.project else None,
-            "files": [*map(_file_result, work.files)],
-            "steps": [] if work.removing else targets()[work.agent].steps(work.site),
+            "agent": plan.agent,
+            "project": valid_text(str(plan.scope.project)) if plan.scope.project else None,
+            "files": [*map(_file_result, plan.files)],
+            "steps": [] if plan.removing else targets()[plan.agent].steps(plan.scope),
         }
-        for work in works
+        for plan in plans
     ]
 
 
-def _holds_ours(work: Work) -> bool:
+def _holds_ours(plan: InstallPlan) -> bool:
     # A broken file counts only if we may have written in it.
-    return bool(work.record.time) or any(
+    return bool(plan.record.time) or any(
         change.before != change.after or (change.problem and names_hook(change.before))
-        for change in work.files
+        for change in plan.files
     )
 
 

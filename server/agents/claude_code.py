@@ -3,19 +3,19 @@
 from collections.abc import Mapping
 
 from agent_time_machine.server.agents.base import parsing
-from agent_time_machine.server.agents.base.events import Event, Moment, Tool
+from agent_time_machine.server.agents.base.events import Event, EventKind, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
 
 HOME = ".claude"
 EVENTS = {
-    "SessionStart": Moment.START,
-    "UserPromptSubmit": Moment.PROMPT,
-    "PreToolUse": Moment.BEFORE,
-    "PostToolUse": Moment.AFTER,
-    "PostToolUseFailure": Moment.AFTER,
+    "SessionStart": EventKind.START,
+    "UserPromptSubmit": EventKind.PROMPT,
+    "PreToolUse": EventKind.BEFORE,
+    "PostToolUse": EventKind.AFTER,
+    "PostToolUseFailure": EventKind.AFTER,
     # The only word of a call that the person refused.
-    "PostToolBatch": Moment.SETTLED,
-    "Stop": Moment.STOP,
+    "PostToolBatch": EventKind.SETTLED,
+    "Stop": EventKind.STOP,
 }
 reply = parsing.reply
 
@@ -26,9 +26,9 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
     if event is None or "cursor_version" in payload:
         return None
     # What a subagent hears, the main conversation never does.
-    unheard = event.moment in (Moment.STOP, Moment.SETTLED) or "agent_id" in payload
+    unheard = event.kind in (EventKind.STOP, EventKind.SETTLED) or "agent_id" in payload
     event = event._replace(
-        moment=Moment.OTHER if event.prompt.startswith("<task-notification>") else event.moment,
+        kind=EventKind.OTHER if event.prompt.startswith("<task-notification>") else event.kind,
         root=fields.get("CLAUDE_PROJECT_DIR") or event.cwd,
         turn=payload.text("prompt_id"),
         settled=tuple(call.text("tool_use_id") for call in payload.parts("tool_calls")),

@@ -3,17 +3,17 @@
 from collections.abc import Mapping
 
 from agent_time_machine.server.agents.base import parsing
-from agent_time_machine.server.agents.base.events import Event, Moment, Tool
+from agent_time_machine.server.agents.base.events import Event, EventKind, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
 from agent_time_machine.store.shell.patches import envelope_paths
 
 HOME = ".codex"
 EVENTS = {
-    "SessionStart": Moment.START,
-    "UserPromptSubmit": Moment.PROMPT,
-    "PreToolUse": Moment.BEFORE,
-    "PostToolUse": Moment.AFTER,
-    "Stop": Moment.STOP,
+    "SessionStart": EventKind.START,
+    "UserPromptSubmit": EventKind.PROMPT,
+    "PreToolUse": EventKind.BEFORE,
+    "PostToolUse": EventKind.AFTER,
+    "Stop": EventKind.STOP,
 }
 reply = parsing.reply
 
@@ -22,11 +22,11 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
     if (event := parsing.base_event(payload, fields, EVENTS)) is None:
         return None
     # On a call, `cwd` is that call's. The hook itself always runs in the session's folder.
-    moves = event.moment in (Moment.BEFORE, Moment.AFTER)
+    moves = event.kind in (EventKind.BEFORE, EventKind.AFTER)
     event = event._replace(
         root=(moves and fields.get("cwd")) or event.cwd,
         turn=payload.text("turn_id"),
-        reaches_model=event.moment is not Moment.STOP,
+        reaches_model=event.kind is not EventKind.STOP,
         agent_home=fields.get("CODEX_HOME", ""),
     )
     return parsing.with_tool(event, _tool(payload))

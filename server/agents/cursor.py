@@ -3,32 +3,32 @@
 from collections.abc import Mapping
 
 from agent_time_machine.server.agents.base import parsing
-from agent_time_machine.server.agents.base.events import Event, Moment, Notices, Tool
+from agent_time_machine.server.agents.base.events import Event, EventKind, Notices, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
 
 HOME = ".cursor"
 EVENTS = {
-    "sessionStart": Moment.START,
-    "beforeSubmitPrompt": Moment.PROMPT,
-    "preToolUse": Moment.BEFORE,
-    "postToolUse": Moment.AFTER,
-    "postToolUseFailure": Moment.AFTER,
-    "stop": Moment.STOP,
+    "sessionStart": EventKind.START,
+    "beforeSubmitPrompt": EventKind.PROMPT,
+    "preToolUse": EventKind.BEFORE,
+    "postToolUse": EventKind.AFTER,
+    "postToolUseFailure": EventKind.AFTER,
+    "stop": EventKind.STOP,
 }
 
 
 def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
     name = payload.text("hook_event_name")
-    moment = Moment.STOP if name == "sessionEnd" else EVENTS.get(name)
+    kind = EventKind.STOP if name == "sessionEnd" else EVENTS.get(name)
     # A user's hooks run in ~/.cursor, so the hook's own folder says nothing.
     roots = [*payload.texts("workspace_roots"), fields.get("CURSOR_PROJECT_DIR", "")]
     root = roots[0] or payload.text("cwd")
-    if moment is None or not root:
+    if kind is None or not root:
         return None
     folder = payload.part("tool_input").text("working_directory", "cwd")
     heard = name in ("sessionStart", "postToolUse")
     event = Event(
-        moment,
+        kind,
         payload.text("conversation_id", "session_id"),
         root=root,
         cwd=parsing.under(payload.text("cwd") or root, folder),

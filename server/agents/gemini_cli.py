@@ -4,16 +4,16 @@ import zlib
 from collections.abc import Mapping
 
 from agent_time_machine.server.agents.base import parsing
-from agent_time_machine.server.agents.base.events import Event, Moment, Tool
+from agent_time_machine.server.agents.base.events import Event, EventKind, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
 
 HOME = ".gemini"
 EVENTS = {
-    "SessionStart": Moment.START,
-    "BeforeAgent": Moment.PROMPT,
-    "BeforeTool": Moment.BEFORE,
-    "AfterTool": Moment.AFTER,
-    "AfterAgent": Moment.STOP,
+    "SessionStart": EventKind.START,
+    "BeforeAgent": EventKind.PROMPT,
+    "BeforeTool": EventKind.BEFORE,
+    "AfterTool": EventKind.AFTER,
+    "AfterAgent": EventKind.STOP,
 }
 reply = parsing.reply
 
@@ -27,7 +27,7 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
         cwd=parsing.under(event.cwd, tool.command and payload.part("tool_input").text("dir_path")),
         # What other hooks add at the start of a session is put before the first prompt.
         prompt=event.prompt.rpartition("</hook_context>")[2].strip(),
-        reaches_model=event.moment in (Moment.PROMPT, Moment.AFTER),
+        reaches_model=event.kind in (EventKind.PROMPT, EventKind.AFTER),
     )
     # The content is left out of the key, since the person may edit it before approving.
     digest = zlib.crc32(ascii((tool.name, tool.command, tool.paths)).encode())

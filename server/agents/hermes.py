@@ -6,17 +6,17 @@ import zlib
 from collections.abc import Mapping
 
 from agent_time_machine.server.agents.base import parsing
-from agent_time_machine.server.agents.base.events import Event, Moment, Tool
+from agent_time_machine.server.agents.base.events import Event, EventKind, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
 from agent_time_machine.store.model.timeline import Effect
 from agent_time_machine.store.shell.patches import envelope_paths
 
 HOME = ".hermes"
 _EVENTS = {
-    "pre_llm_call": Moment.PROMPT,
-    "pre_tool_call": Moment.BEFORE,
-    "post_tool_call": Moment.AFTER,
-    "on_session_end": Moment.STOP,
+    "pre_llm_call": EventKind.PROMPT,
+    "pre_tool_call": EventKind.BEFORE,
+    "post_tool_call": EventKind.AFTER,
+    "on_session_end": EventKind.STOP,
 }
 reply = parsing.plugin_reply
 

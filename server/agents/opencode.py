@@ -3,24 +3,24 @@
 from collections.abc import Mapping
 
 from agent_time_machine.server.agents.base import parsing
-from agent_time_machine.server.agents.base.events import Event, Moment, Tool
+from agent_time_machine.server.agents.base.events import Event, EventKind, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
 from agent_time_machine.store.shell.patches import envelope_paths
 
 HOME = ".local/share/opencode"
 _EVENTS = {
-    "chat.message": Moment.PROMPT,
-    "tool.execute.before": Moment.BEFORE,
-    "tool.execute.after": Moment.AFTER,
-    "message.part.updated": Moment.AFTER,
-    "session.idle": Moment.STOP,
+    "chat.message": EventKind.PROMPT,
+    "tool.execute.before": EventKind.BEFORE,
+    "tool.execute.after": EventKind.AFTER,
+    "message.part.updated": EventKind.AFTER,
+    "session.idle": EventKind.STOP,
     # Version 2.
-    "prompt": Moment.PROMPT,
-    "execute.before": Moment.BEFORE,
-    "execute.after": Moment.AFTER,
-    "session.execution.succeeded": Moment.STOP,
-    "session.execution.failed": Moment.STOP,
-    "session.execution.interrupted": Moment.STOP,
+    "prompt": EventKind.PROMPT,
+    "execute.before": EventKind.BEFORE,
+    "execute.after": EventKind.AFTER,
+    "session.execution.succeeded": EventKind.STOP,
+    "session.execution.failed": EventKind.STOP,
+    "session.execution.interrupted": EventKind.STOP,
 }
 reply = parsing.plugin_reply
 

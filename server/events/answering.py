@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from agent_time_machine.resources.escaping import printable
 from agent_time_machine.server.agents import adapters
-from agent_time_machine.server.agents.base.events import Event, Moment, Notices
+from agent_time_machine.server.agents.base.events import Event, EventKind, Notices
 from agent_time_machine.server.agents.base.payloads import Payload
 from agent_time_machine.server.events import hook_status, protocol
 from agent_time_machine.server.events.protocol import Request
@@ -68,7 +68,7 @@ def _answer(
     if event is None or time.time() >= request.released:
         return NOTHING
     if not noted:  # With nowhere to remember having said it, say it once a turn.
-        untold = failure if event.moment is Moment.PROMPT else ""
+        untold = failure if event.kind is EventKind.PROMPT else ""
     elif event.reaches_person:
         untold = hook_status.take_untold(home, request.agent, event.session, lasting=bool(failure))
     else:

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agent_time_machine.resources.escaping import valid_text
-from agent_time_machine.server.agents.base.events import Event, Moment, Tool
-from agent_time_machine.server.events.routing import Routes, real_paths
+from agent_time_machine.server.agents.base.events import Event, EventKind, Tool
+from agent_time_machine.server.events.routing import Router, real_paths
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.model.ids import new_id
 from agent_time_machine.store.model.timeline import Call, Effect, Verdict
@@ -32,14 +32,15 @@ class WorkspaceCall(NamedTuple):
     """One workspace's part in a call."""
 
     call: Call
-    # Folders in which it may remove anything. They are saved, but it does not own them for that.
+    # Folders in which it may remove anything, as `git clean` does. They are saved first, but a
+    # change in them is not attributed to the call for that reason alone.
     swept: tuple[bytes, ...] = ()
 
 
 class DescribedCall(NamedTuple):
     # With no paths yet.
     call: Call
-    shares: dict[Path, WorkspaceCall]
+    by_workspace: dict[Path, WorkspaceCall]
     output: str
     targets: Targets
 
@@ -52,7 +53,7 @@ def prompt_text(text: str) -> str:
     return valid_text(head(text, _LONGEST_PROMPT))
 
 
-def describe(home: Home, routes: Routes, agent: str, event: Event, tool: Tool) -> DescribedCall:
+def describe(home: Home, router: Router, agent: str, event: Event, tool: Tool) -> DescribedCall:
     assert tool.effect is not None
     cwd = os.path.realpath(os.path.join(event.root, event.cwd))
     targets, effect = Targets(folders=(cwd,)), tool.effect
@@ -63,8 +64,8 @@ def describe(home: Home, routes: Routes, agent: str, event: Event, tool: Tool) -
     typed = [f"{home.user_home}{path[1:]}" if path[:2] == "~/" else path for path in tool.paths]
     named = [real for path in (*typed, *targets.paths) for real in real_paths(cwd, path)]
     swept = [real for path in targets.swept for real in real_paths(cwd, path)]
-    roots = {path: routes.workspace(path) for path in (*named, *swept)}
-    own = tuple(path for path, root in roots.items() if not root and routes.in_agent_home(path))
+    roots = {path: router.workspace(path) for path in (*named, *swept)}
+    own = tuple(path for path, root in roots.items() if not root and router.in_agent_home(path))
     # What a command puts into a credential file is secret, whatever it looks like.
     secrets = targets.contents if targets.writes_credential else ()
     unknown = [_UNQUOTED] if secrets and targets.not_covered else targets.not_covered
@@ -84,29 +85,29 @@ def describe(home: Home, routes: Routes, agent: str, event: Event, tool: Tool) -
         tool=name_text(tool.name),
         effect=effect,
         command=valid_text(head(command, _LONGEST_COMMAND)),
-        exit_status=tool.exit_status if event.moment is Moment.AFTER else None,
+        exit_status=tool.exit_status if event.kind is EventKind.AFTER else None,
         not_covered=tuple(map(valid_text, kept_remarks)),
     )
-    if tool.command and event.moment is Moment.AFTER:
+    if tool.command and event.kind is EventKind.AFTER:
         verdict = judge(targets, tool.exit_status, tool.output)
         call = call._replace(verdict=verdict, is_check=targets.judges)
 
     # The call may change anything where its programs run, and elsewhere only what it names.
-    at_large = [routes.root, *(roots[path] for path in swept)]
+    unbounded = [router.root, *(roots[path] for path in swept)]
     if effect is not Effect.FILES:
-        running_in = (routes.workspace(os.path.realpath(folder)) for folder in targets.folders)
-        at_large += [root for root in running_in if root and not home.registry.never_scanned(root)]
-    shares = {}
-    for root in filter(None, dict.fromkeys([*at_large, *roots.values()])):
-        share = call._replace(
-            effect=effect if root in at_large else Effect.FILES,
+        running_in = (router.workspace(os.path.realpath(folder)) for folder in targets.folders)
+        unbounded += [root for root in running_in if root and not home.registry.never_scanned(root)]
+    by_workspace = {}
+    for root in filter(None, dict.fromkeys([*unbounded, *roots.values()])):
+        part = call._replace(
+            effect=effect if root in unbounded else Effect.FILES,
             cwd=next(iter(_below(root, [cwd])), b""),
             named=_below(root, [path for path in named if roots[path] == root]),
         )
-        shares[root] = WorkspaceCall(
-            share, _below(root, [path for path in swept if roots[path] == root])
+        by_workspace[root] = WorkspaceCall(
+            part, _below(root, [path for path in swept if roots[path] == root])
         )
-    return DescribedCall(call, shares, _output(tool, targets, call.verdict), targets)
+    return DescribedCall(call, by_workspace, _output(tool, targets, call.verdict), targets)
 
 
 def _below(root: Path, absolute: list[str]) -> tuple[bytes, ...]:

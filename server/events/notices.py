@@ -8,7 +8,7 @@ from agent_time_machine.resources.escaping import printable, valid_text
 from agent_time_machine.resources.notices import notice_text
 from agent_time_machine.server.agents.base.events import Event
 from agent_time_machine.server.events.protocol import Request
-from agent_time_machine.server.events.routing import Routes
+from agent_time_machine.server.events.routing import Router
 from agent_time_machine.store.home.home import Home
 
 # A notice waits this long for a session in its own workspace. Then any session tells it.
@@ -18,7 +18,7 @@ _OWN_SESSION_SECONDS = 600
 def take_notices(home: Home, request: Request, event: Event) -> list[str]:
     if not (untold := home.notices.untold()):
         return []
-    root = Routes(home, event, request.fields.get("workspace", ""), request.agent).root
+    root = Router(home, event, request.fields.get("workspace", ""), request.agent).root
     folders = {known.id: known.path for known in home.registry.all()}
     lines = []
     for owner, topic in untold:

@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from agent_time_machine.server.agents.base.events import Event, Moment
+from agent_time_machine.server.agents.base.events import Event, EventKind
 from agent_time_machine.server.events.describing import (
     DescribedCall,
     describe,
@@ -18,7 +18,7 @@ from agent_time_machine.server.events.describing import (
 from agent_time_machine.server.events.listeners import RecordedEvent, listeners
 from agent_time_machine.server.events.protocol import Request
 from agent_time_machine.server.events.restores import restores_text
-from agent_time_machine.server.events.routing import Routes
+from agent_time_machine.server.events.routing import Router
 from agent_time_machine.server.handles import HandlePool, WorkspaceHandle
 from agent_time_machine.store.model.errors import BadInput, Busy, TimeMachineError
 from agent_time_machine.store.model.timeline import Call, Effect, Run
@@ -30,7 +30,7 @@ from agent_time_machine.store.recording.pausing import is_paused
 from agent_time_machine.store.recording.taking import record_burst
 from agent_time_machine.store.recording.tracker import Tracker
 
-# Parts of the agent's wait: for a first reading to end, and for reading. The rest is for writing.
+# Fractions of the agent's wait: until a first scan must end, and until all reading must stop.
 _SURVEY_SHARE = 0.25
 _READING_SHARE = 0.6
 _PASSING_SECONDS = 0.2
@@ -44,17 +44,17 @@ def record(pool: HandlePool, request: Request, event: Event) -> str:
             "Its event named no project folder.",
             hint="If that goes on, upgrade agent-time-machine and run `tm setup`.",
         )
-    routes = Routes(pool.home, event, workspace, request.agent)
-    heard, described = RecordedEvent(pool, request.agent, event, routes.root), None
+    router = Router(pool.home, event, workspace, request.agent)
+    recorded, described = RecordedEvent(pool, request.agent, event, router.root), None
     if event.tool and event.tool.effect:
-        described = describe(pool.home, routes, request.agent, event, event.tool)
-        heard = heard._replace(call=described.call, tests=described.targets.tests)
+        described = describe(pool.home, router, request.agent, event, event.tool)
+        recorded = recorded._replace(call=described.call, tests=described.targets.tests)
     lines = []
-    if routes.root is not None:
-        recording = _Recording(pool, request, event, routes.root)
-        heard = heard._replace(call=recording.run(described))
-        lines.append(recording.told)
-    lines += [hear(heard) or "" for hear in listeners()]
+    if router.root is not None:
+        recording = _Recording(pool, request, event, router.root)
+        recorded = recorded._replace(call=recording.run(described))
+        lines.append(recording.restores)
+    lines += [on_event(recorded) or "" for on_event in listeners()]
     return "\n".join(filter(None, lines)) if event.reaches_model else ""
 
 
@@ -67,23 +67,23 @@ class _Recording:
         self._who = request.agent, name_text(event.session)
         self._key = name_text(event.tool.key) if event.tool else ""
         self._failure: TimeMachineError | None = None
-        self.told = ""
+        self.restores = ""
 
     def run(self, described: DescribedCall | None) -> Call | None:
-        moment, call = self._event.moment, None
+        kind, call = self._event.kind, None
         if described is not None:
-            call = self._begin(described) if moment is Moment.BEFORE else self._end(described)
-        elif moment in (Moment.START, Moment.PROMPT, Moment.STOP, Moment.SETTLED):
+            call = self._begin(described) if kind is EventKind.BEFORE else self._end(described)
+        elif kind in (EventKind.START, EventKind.PROMPT, EventKind.STOP, EventKind.SETTLED):
             self._mark_turn()
         elif self._pool.home.registry.find(self._root):
-            self._pass_by()
+            self._record_read_only()
         if self._failure is not None:
             raise self._failure
         return call
 
     def _begin(self, described: DescribedCall) -> Call:
-        shares = dict(described.shares)
-        own = shares.pop(self._root)
+        by_workspace = dict(described.by_workspace)
+        own = by_workspace.pop(self._root)
         handle = self._pool.handle(self._root)
         if own.call.effect is Effect.SHELL:
             while handle.tracker.surveying and not self._is_past(_SURVEY_SHARE):
@@ -94,28 +94,30 @@ class _Recording:
             return calls.begin_call(tracker, call, self._key, swept, stop=self._stop, late=late)
 
         with handle.use() as tracker:
-            call = begin(tracker, own.call._replace(elsewhere=(*map(str, shares),)), own.swept)
-            self._tell(tracker)
+            call = begin(
+                tracker, own.call._replace(elsewhere=(*map(str, by_workspace),)), own.swept
+            )
+            self._take_restores(tracker)
             if is_paused(tracker):
                 return call
-        for root, share in shares.items():
-            with self._aside(), self._pool.use(root) as tracker:
-                begin(tracker, share.call._replace(turn=call.turn, prompt=call.prompt), share.swept)
+        for root, part in by_workspace.items():
+            with self._deferring_errors(), self._pool.use(root) as tracker:
+                begin(tracker, part.call._replace(turn=call.turn, prompt=call.prompt), part.swept)
         return call
 
     def _end(self, described: DescribedCall) -> Call:
-        handle, call = self._pool.handle(self._root), described.shares[self._root].call
-        # The call has changed what its paths mean, so only the before-event knows where it wrote.
+        handle, call = self._pool.handle(self._root), described.by_workspace[self._root].call
+        # The call may have moved links or folders, so use the workspaces found before it ran.
         opened = calls.open_run(handle.workspace, *self._who, self._key)
         written = []
         for root in opened.call.elsewhere if opened else ():
-            with self._aside():
+            with self._deferring_errors():
                 if self._end_elsewhere(self._pool.handle(Path(root)), described):
                     written.append(root)
         with handle.use() as tracker:
             call = call._replace(elsewhere=tuple(written))
             self._end_call(handle, tracker, call, described)
-            self._tell(tracker)
+            self._take_restores(tracker)
         return opened.call.ended_as(call) if opened else call
 
     def _end_elsewhere(self, handle: WorkspaceHandle, described: DescribedCall) -> bool:
@@ -132,54 +134,56 @@ class _Recording:
         """Says whether it changed anything there."""
         learn_from_command(tracker, described.targets)
         output = public_output(Privacy(tracker.workspace), Run(call, 0, output=described.output))
-        return bool(calls.end_call(tracker, call, self._key, output, stop=self._gives_way(handle)))
+        return bool(
+            calls.end_call(tracker, call, self._key, output, stop=self._stop_if_wanted(handle))
+        )
 
     def _mark_turn(self) -> None:
         event, handle = self._event, self._pool.handle(self._root)
-        if event.moment is not Moment.START:
-            keys = [*map(name_text, event.settled)] if event.moment is Moment.SETTLED else None
+        if event.kind is not EventKind.START:
+            keys = [*map(name_text, event.settled)] if event.kind is EventKind.SETTLED else None
             left = calls.open_runs(handle.workspace, *self._who, keys)
             if keys is not None and not left:
                 return
             for root in dict.fromkeys(root for run in left for root in run.call.elsewhere):
-                with self._aside(), self._pool.use(Path(root)) as tracker:
+                with self._deferring_errors(), self._pool.use(Path(root)) as tracker:
                     calls.end_turn(tracker, *self._who, keys, stop=self._stop)
             with handle.use() as tracker:
                 calls.end_turn(tracker, *self._who, keys, stop=self._stop)
-                if event.moment is Moment.PROMPT:
+                if event.kind is EventKind.PROMPT:
                     turn, prompt = name_text(event.turn), prompt_text(event.prompt)
                     calls.begin_turn(tracker, *self._who, turn, prompt)
             if keys is not None:
                 return
         with handle.use() as tracker:
             record_burst(tracker, self._stop)
-            self._tell(tracker)
+            self._take_restores(tracker)
 
-    def _pass_by(self) -> None:
+    def _record_read_only(self) -> None:
         """An event that changes no file. It never waits long for the lock."""
         event, handle = self._event, self._pool.handle(self._root)
         if event.tool and event.tool.name.endswith("time_machine_undo"):
-            session = self._who[1] if event.moment is Moment.BEFORE else None
+            session = self._who[1] if event.kind is EventKind.BEFORE else None
             calls.note_undoing(handle.workspace, session)
         if event.reaches_model:
             with contextlib.suppress(Busy), handle.use(_PASSING_SECONDS) as tracker:
-                self._tell(tracker)
+                self._take_restores(tracker)
 
-    def _tell(self, tracker: Tracker) -> None:
+    def _take_restores(self, tracker: Tracker) -> None:
         if self._event.reaches_model and not self._is_past(0.9):
             workspace = tracker.workspace
-            self.told = restores_text(workspace, calls.take_restores(workspace, *self._who))
+            self.restores = restores_text(workspace, calls.take_restores(workspace, *self._who))
 
     @contextlib.contextmanager
-    def _aside(self) -> Iterator[None]:
-        """Trouble in another workspace must not cost this one its record."""
+    def _deferring_errors(self) -> Iterator[None]:
+        """An error in another workspace is raised only after this one is recorded."""
         try:
             yield
         except TimeMachineError as error:
             self._failure = error
 
-    def _gives_way(self, handle: WorkspaceHandle) -> calls.Stop:
-        """After a call, the recorder may read on without the agent, until the next call comes."""
+    def _stop_if_wanted(self, handle: WorkspaceHandle) -> calls.Stop:
+        """After a call, the recorder keeps reading past the deadline unless another call waits."""
         return lambda: self._stop() and (handle.background is None or handle.is_wanted())
 
     def _stop(self) -> bool:

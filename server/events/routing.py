@@ -37,7 +37,9 @@ def real_paths(cwd: str, typed: str) -> list[str]:
     return [path]
 
 
-class Routes:
+class Router:
+    """Maps paths to workspaces, for one event."""
+
     def __init__(self, home: Home, event: Event, workspace: str = "", agent: str = "") -> None:
         self._home = home
         self._registry = home.registry
@@ -47,11 +49,11 @@ class Routes:
         self._around: dict[str, Path | None] = {}
         start = Path(os.path.realpath(workspace or event.root))
         root = start if workspace else self._project(str(start)) or start
-        # None in the home of an agent whose brain is not known to us.
+        # None in the home of an agent that has no brain profile.
         self.root = self._brain(str(root)) if self.in_agent_home(str(root)) else root
 
     def workspace(self, path: str) -> Path | None:
-        """The root that records this real path. None if it is left to nobody."""
+        """The root that records this real path. None if no workspace does."""
         root = self.root
         if _inside(path, str(self._home.path)):
             return None

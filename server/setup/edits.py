@@ -13,7 +13,7 @@ from agent_time_machine.server.setup import toml
 from agent_time_machine.server.setup.jsonc import Document, Key
 
 
-class Piece(NamedTuple):
+class Edit(NamedTuple):
     path: Path
     # For the person: "hooks", "MCP server".
     what: str
@@ -25,7 +25,7 @@ class Piece(NamedTuple):
     blank: str = ""
 
 
-def whole_file(path: Path, what: str, text: str, mark: str) -> Piece:
+def whole_file(path: Path, what: str, text: str, mark: str) -> Edit:
     """A file of our own, which is known by a `mark` that every version of it holds."""
 
     def add(old: str) -> str:
@@ -33,7 +33,7 @@ def whole_file(path: Path, what: str, text: str, mark: str) -> Piece:
             raise ValueError("tm did not write it")
         return text
 
-    return Piece(path, what, add, lambda old: "" if mark in old else old)
+    return Edit(path, what, add, lambda old: "" if mark in old else old)
 
 
 def json_hooks(
@@ -43,7 +43,7 @@ def json_hooks(
     *,
     grouped: bool = True,
     beside: Mapping[str, object] | None = None,
-) -> Piece:
+) -> Edit:
     """`beside` is what a file needs at its top level before it can have hooks."""
 
     def add(document: Document) -> None:
@@ -64,10 +64,10 @@ def json_hooks(
                 _remove(document, place[:3] if alone else place)
 
     blank = json.dumps(beside or {}, separators=(",", ":"))
-    return Piece(path, "hooks", _on_text(add), _on_text(remove), blank)
+    return Edit(path, "hooks", _on_text(add), _on_text(remove), blank)
 
 
-def json_server(path: Path, section: str, entry: Mapping[str, Any]) -> Piece:
+def json_server(path: Path, section: str, entry: Mapping[str, Any]) -> Edit:
     def add(document: Document) -> None:
         found = document.get(section, SERVER_NAME)
         if found is None:
@@ -79,10 +79,10 @@ def json_server(path: Path, section: str, entry: Mapping[str, Any]) -> Piece:
         if SERVER_MODULE in _words(document.get(section, SERVER_NAME)):
             _remove(document, [section, SERVER_NAME])
 
-    return Piece(path, "MCP server", _on_text(add), _on_text(remove), "{}")
+    return Edit(path, "MCP server", _on_text(add), _on_text(remove), "{}")
 
 
-def toml_server(path: Path, section: str, entry: Mapping[str, Any]) -> Piece:
+def toml_server(path: Path, section: str, entry: Mapping[str, Any]) -> Edit:
     def add(text: str) -> str:
         found = toml.table(text, section, SERVER_NAME)
         values = entry if found is None else _updates(found, entry)
@@ -92,7 +92,7 @@ def toml_server(path: Path, section: str, entry: Mapping[str, Any]) -> Piece:
         ours = SERVER_MODULE in _words(toml.table(text, section, SERVER_NAME))
         return toml.remove(text, section, SERVER_NAME) if ours else text
 
-    return Piece(path, "MCP server", add, remove)
+    return Edit(path, "MCP server", add, remove)
 
 
 def command_and_args(words: Sequence[str]) -> dict[str, Any]:

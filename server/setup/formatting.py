@@ -8,10 +8,10 @@ import hashlib
 
 from rapidfuzz.distance import Levenshtein
 
-from agent_time_machine.server.setup.manifest import Traces
+from agent_time_machine.server.setup.manifest import FormattingPatch
 
 
-def find(original: str, left: str) -> Traces:
+def find(original: str, left: str) -> FormattingPatch:
     edits = [
         (step.src_start, step.src_end, original[step.dest_start : step.dest_end])
         for step in Levenshtein.opcodes(left, original, score_hint=1)
@@ -20,7 +20,7 @@ def find(original: str, left: str) -> Traces:
     return _digest(left), edits
 
 
-def erase(traces: Traces, left: str) -> str:
+def erase(traces: FormattingPatch, left: str) -> str:
     """A file that has been edited since stays as it is."""
     digest, edits = traces
     for start, end, old in reversed(edits) if digest == _digest(left) else ():

@@ -10,12 +10,12 @@ from codecs import BOM_UTF8
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_time_machine.server.agents.base.scope import Site, hook_script, names_hook, python
+from agent_time_machine.server.agents.base.scope import Scope, hook_script, names_hook, python
 from agent_time_machine.server.events import forwarder, hook_status
 from agent_time_machine.server.runtime.address import socket_path
 from agent_time_machine.server.setup import formatting, manifest
 from agent_time_machine.server.setup.agents import targets
-from agent_time_machine.server.setup.edits import Piece
+from agent_time_machine.server.setup.edits import Edit
 from agent_time_machine.server.setup.manifest import Installation
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.platform import durable
@@ -31,36 +31,36 @@ class FileChange(NamedTuple):
     problem: str = ""
 
 
-class Work(NamedTuple):
-    """All that is to be done for one agent at one site."""
+class InstallPlan(NamedTuple):
+    """The changes that install or remove one agent in one scope."""
 
     agent: str
-    site: Site
+    scope: Scope
     removing: bool
     files: list[FileChange]
     record: Installation
 
 
-def plan(site: Site, agent: str, *, removing: bool) -> Work:
-    target, project = targets()[agent], str(site.project or "")
-    environment = {k: v for k, v in site.environment.items() if k in target.VARIABLES}
+def make_plan(scope: Scope, agent: str, *, removing: bool) -> InstallPlan:
+    target, project = targets()[agent], str(scope.project or "")
+    environment = {k: v for k, v in scope.environment.items() if k in target.VARIABLES}
     record = Installation(agent, project, 0, python(), environment, {}, [])
-    record = next((one for one in manifest.read(site.home.path) if _same(one, record)), record)
-    by_file: dict[Path, list[Piece]] = {}
-    for piece in target.pieces(site):
-        by_file.setdefault(piece.path, []).append(piece)
-    files = [_change(path, pieces, record, removing) for path, pieces in by_file.items()]
-    return Work(agent, site, removing, files, record)
+    record = next((one for one in manifest.read(scope.home.path) if _same(one, record)), record)
+    by_file: dict[Path, list[Edit]] = {}
+    for edit in target.edits(scope):
+        by_file.setdefault(edit.path, []).append(edit)
+    files = [_change(path, edits, record, removing) for path, edits in by_file.items()]
+    return InstallPlan(agent, scope, removing, files, record)
 
 
-def carry_out(work: Work) -> Work:
+def carry_out(plan: InstallPlan) -> InstallPlan:
     """The files are read again: an agent may have written one while the person was deciding."""
-    home = work.site.home
-    if not work.removing:
+    home = plan.scope.home
+    if not plan.removing:
         _install_script(home)
-    work = plan(work.site, work.agent, removing=work.removing)
-    record, files = work.record, []
-    for change in work.files:
+    plan = make_plan(plan.scope, plan.agent, removing=plan.removing)
+    record, files = plan.record, []
+    for change in plan.files:
         try:
             if not change.problem and change.after != change.before:
                 _write(change, record.folders)
@@ -73,49 +73,49 @@ def carry_out(work: Work) -> Work:
     paths = {str(change.path) for change in files}
     others = [one for one in known if not _same(one, record) and paths.isdisjoint(one.hooked)]
     failed = [change for change in files if change.problem]
-    if not work.removing and len(failed) < len(files):
-        step = " ".join(targets()[work.agent].steps(work.site)[:1])
+    if not plan.removing and len(failed) < len(files):
+        step = " ".join(targets()[plan.agent].steps(plan.scope)[:1])
         hooked = [str(one.path) for one in files if names_hook(one.after) and not one.problem]
         record = record._replace(python=python(), step=step, hooked=hooked)
         manifest.write(home.path, [*others, record])
-    elif work.removing and not failed:
-        if tidy := getattr(targets()[work.agent], "tidy", None):
-            tidy(work.site)
+    elif plan.removing and not failed:
+        if tidy := getattr(targets()[plan.agent], "tidy", None):
+            tidy(plan.scope)
         for folder in sorted(record.folders, reverse=True):
             with contextlib.suppress(OSError):  # Others have put things in it since.
                 os.rmdir(folder)
-        if all(one.agent != work.agent for one in others):
-            hook_status.forget(home.path, work.agent)
+        if all(one.agent != plan.agent for one in others):
+            hook_status.forget(home.path, plan.agent)
         if others != known:
             manifest.write(home.path, others)
-    return work._replace(files=files)
+    return plan._replace(files=files)
 
 
 def _same(one: Installation, other: Installation) -> bool:
-    same_site = one.project == other.project and one.environment == other.environment
-    return one.agent == other.agent and same_site
+    same_scope = one.project == other.project and one.environment == other.environment
+    return one.agent == other.agent and same_scope
 
 
-def _change(path: Path, pieces: list[Piece], record: Installation, removing: bool) -> FileChange:
-    change = FileChange(path, " and ".join(piece.what for piece in pieces), None, None)
+def _change(path: Path, edits: list[Edit], record: Installation, removing: bool) -> FileChange:
+    change = FileChange(path, " and ".join(edit.what for edit in edits), None, None)
     try:
         before = _read(path)
         change = change._replace(before=before, after=before)
         old = text = (before or b"").decode("utf-8-sig")
         if removing:
-            text = _without(pieces, old)
+            text = _without(edits, old)
             if found := record.traces.get(str(path)):
                 text = formatting.erase(found, text)
         else:
-            for piece in pieces:
-                text = piece.add(text)
-            if before is not None and _without(pieces, old) == old:
-                record.traces[str(path)] = formatting.find(old, _without(pieces, text))
+            for edit in edits:
+                text = edit.add(text)
+            if before is not None and _without(edits, old) == old:
+                record.traces[str(path)] = formatting.find(old, _without(edits, text))
         if text == old:
             return change
         if before is not None and not os.access(path, os.W_OK):
             raise ValueError("it is read-only")
-        blank = any("".join(text.split()) in ("", piece.blank) for piece in pieces)
+        blank = any("".join(text.split()) in ("", edit.blank) for edit in edits)
         if blank and str(path) not in record.traces and not path.is_symlink():
             return change._replace(after=None)
         marked = (before or b"").startswith(BOM_UTF8)
@@ -128,9 +128,9 @@ def _change(path: Path, pieces: list[Piece], record: Installation, removing: boo
         return change._replace(problem=f"it cannot be read: {error.strerror}")
 
 
-def _without(pieces: list[Piece], text: str) -> str:
-    for piece in pieces:
-        text = piece.remove(text)
+def _without(edits: list[Edit], text: str) -> str:
+    for edit in edits:
+        text = edit.remove(text)
     return text
 
 

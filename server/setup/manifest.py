@@ -11,7 +11,7 @@ from agent_time_machine.server.agents.base.scope import FOLDER
 from agent_time_machine.store.platform import durable
 
 # The digest of what a removal leaves of a file, and the edits that make the original of that.
-Traces = tuple[str, list[tuple[int, int, str]]]
+FormattingPatch = tuple[str, list[tuple[int, int, str]]]
 
 
 class Installation(NamedTuple):
@@ -24,7 +24,7 @@ class Installation(NamedTuple):
     # The variables that said where its files are.
     environment: dict[str, str]
     # For each file that was there before.
-    traces: dict[str, Traces]
+    traces: dict[str, FormattingPatch]
     # The folders that were made for it.
     folders: list[str]
     # What the person has to do before the hook can fire.

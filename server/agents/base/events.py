@@ -8,7 +8,7 @@ from typing import NamedTuple
 from agent_time_machine.store.model.timeline import Effect
 
 
-class Moment(StrEnum):
+class EventKind(StrEnum):
     START = "start"  # a session begins
     PROMPT = "prompt"  # a person begins a turn
     BEFORE = "before"
@@ -37,7 +37,7 @@ class Tool(NamedTuple):
 
 
 class Event(NamedTuple):
-    moment: Moment
+    kind: EventKind
     session: str
     # The agent's project, which stays put, and the folder of this call, which moves.
     root: str

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Mapping
 
-from agent_time_machine.server.agents.base.events import Event, Moment, Notices, Tool
+from agent_time_machine.server.agents.base.events import Event, EventKind, Notices, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
 from agent_time_machine.store.model.timeline import Effect
 
@@ -51,21 +51,21 @@ def under(folder: str, other: str) -> str:
 
 
 def base_event(
-    payload: Payload, fields: Mapping[str, str], moments: Mapping[str, Moment]
+    payload: Payload, fields: Mapping[str, str], kinds: Mapping[str, EventKind]
 ) -> Event | None:
     """The fields that Codex and Gemini CLI took over from Claude Code."""
     name = payload.text("hook_event_name")
     last = name == "SessionEnd"
-    moment = Moment.STOP if last else moments.get(name)
-    if moment is None:
+    kind = EventKind.STOP if last else kinds.get(name)
+    if kind is None:
         return None
     cwd = payload.text("cwd") or fields.get("cwd", "")
     session, prompt = payload.text("session_id"), payload.text("prompt")
-    return Event(moment, session, cwd, cwd, prompt=prompt, name=name, reaches_person=not last)
+    return Event(kind, session, cwd, cwd, prompt=prompt, name=name, reaches_person=not last)
 
 
 def with_tool(event: Event, tool: Tool) -> Event:
-    return event._replace(tool=tool) if event.moment in (Moment.BEFORE, Moment.AFTER) else event
+    return event._replace(tool=tool) if event.kind in (EventKind.BEFORE, EventKind.AFTER) else event
 
 
 def reply(event: Event, notices: Notices) -> dict[str, object]:

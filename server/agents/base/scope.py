@@ -20,7 +20,7 @@ SERVER_MODULE = "agent_time_machine.server"
 _SCRIPT = "tm-hook.py"
 
 
-class Site(NamedTuple):
+class Scope(NamedTuple):
     home: Home
     # None for the user's own settings.
     project: Path | None

@@ -50,13 +50,13 @@ def command(
 
     if (private or profile is not None) and set(agents) != {"hermes"}:
         raise click.UsageError("--profile and --private go with `tm setup hermes` alone.")
-    works = setup.plan_setup(
+    plans = setup.plan_setup(
         tm.ctx, agents, project=project, removing=remove, profile=profile, private=private
     )
-    if len(works) == 1 and works[0].site.home.path != tm.ctx.home.path:
+    if len(plans) == 1 and plans[0].scope.home.path != tm.ctx.home.path:
         tm.close()  # The first snapshot belongs in the private home too.
-        tm.home = str(works[0].site.home.path)
-    planned = setup.install_results(works)
+        tm.home = str(plans[0].scope.home.path)
+    planned = setup.install_results(plans)
     result: SetupResult = {
         "applied": False,
         "agents": planned,
@@ -67,11 +67,11 @@ def command(
     snapshot = not remove and (project or setup.is_project(tm.ctx))
     if snapshot and not tm.ctx.recorded:
         lines.append(f"Then: take the first snapshot of {folder(str(tm.ctx.root))}.")
-    if setup.changes_files(works) or dry_run:
+    if setup.changes_files(plans) or dry_run:
         confirm(tm, result, lines, yes=yes, dry_run=dry_run)
     elif not tm.json:
         say(*lines)
-    done = setup.install_results(setup.carry_out(works))
+    done = setup.install_results(setup.carry_out(plans))
     result.update({"applied": True, "agents": done, "warnings": problems(done)})
     if not (remove or yes or tm.json) and asking.can_ask():
         offer_vault(tm)  # Before the first snapshot, so that it holds the credentials too.

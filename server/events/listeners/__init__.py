@@ -1,7 +1,7 @@
-"""What else wants to hear of agents' events.
+"""Code that reacts to agents' events.
 
-A listener is a module here with `hear(heard)`. It runs once the event is recorded, with no lock
-held and while the agent waits, so it must be quick. It may return one line for the model.
+A listener is a module here with `on_event(recorded)`. It runs once the event is recorded, with no
+lock held and while the agent waits, so it must be quick. It may return one line for the model.
 """
 
 from __future__ import annotations
@@ -34,4 +34,4 @@ class RecordedEvent(NamedTuple):
 @functools.cache
 def listeners() -> list[Callable[[RecordedEvent], str | None]]:
     names = [f"{__name__}.{found.name}" for found in pkgutil.iter_modules(__path__)]
-    return [importlib.import_module(name).hear for name in names]
+    return [importlib.import_module(name).on_event for name in names]

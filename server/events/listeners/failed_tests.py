@@ -9,6 +9,6 @@ HINT = (
 )
 
 
-def hear(heard: RecordedEvent) -> str | None:
-    failed = heard.call is not None and heard.call.verdict is Verdict.FAILED
-    return HINT if failed and heard.tests and heard.root else None
+def on_event(recorded: RecordedEvent) -> str | None:
+    failed = recorded.call is not None and recorded.call.verdict is Verdict.FAILED
+    return HINT if failed and recorded.tests and recorded.root else None
