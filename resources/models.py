@@ -144,6 +144,8 @@ class StepResult(TypedDict):
 
 class ConflictResult(TypedDict):
     path: str
+    # Such as "same-lines". Unlike the reason, it is the same for every reader and release.
+    kind: str
     reason: str
 
 

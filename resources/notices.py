@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from agent_time_machine.resources.escaping import path_text
+from agent_time_machine.resources.messages import worded
 from agent_time_machine.resources.results import iso
 from agent_time_machine.resources.wording import ago
 from agent_time_machine.store.home.notices import Notice, Topic
@@ -14,7 +15,8 @@ _MAKE_ROOM = "Raise `quota_mb` in config.toml, or leave bulky files out with `tm
 def notice_text(notice: Notice) -> str:
     details, when = notice.details, ago(iso(notice.latest))
     if notice.topic is Topic.FAILURE:
-        return f"Recording failed {when}: {details['message']} {details['hint']}".rstrip()
+        hint = worded(details["hint"])
+        return f"Recording failed {when}: {details['message']} {hint}".rstrip()
     if notice.topic is Topic.NO_ROOM:
         return no_room_text(path_text(encode_path(details["path"])))
     lost = []

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from agent_time_machine.resources import results
 from agent_time_machine.resources.escaping import path_text
+from agent_time_machine.resources.messages import worded
+from agent_time_machine.resources.readers import Command, Reader
 from agent_time_machine.store.model.entries import is_ignored
 from agent_time_machine.store.model.plans import Status, Step, StoredPlan, only_mode_differs
 from agent_time_machine.store.privacy.calls import public_title
@@ -19,11 +21,12 @@ if TYPE_CHECKING:
 _MOST_GAPS = 1000
 
 
-def plan_result(workspace: Workspace, stored: StoredPlan) -> PlanResult:
+def plan_result(workspace: Workspace, stored: StoredPlan, reader: Reader) -> PlanResult:
     plan = stored.plan
     writes = [_step(step) for step in plan.steps if step.wanted is not None]
     deletes = [_step(step) for step in plan.steps if step.wanted is None]
     applied = stored.status is Status.APPLIED
+    approve = Command("approve", stored.id).line(reader)
     return {
         "workspace": results.root_text(workspace),
         "id": stored.id,
@@ -33,7 +36,10 @@ def plan_result(workspace: Workspace, stored: StoredPlan) -> PlanResult:
         "applied": applied,
         "writes": writes,
         "deletes": deletes,
-        "conflicts": [{"path": path_text(path), "reason": why} for path, why in plan.conflicts],
+        "conflicts": [
+            {"path": path_text(path), "kind": why.kind, "reason": worded(why, reader)}
+            for path, why in plan.conflicts
+        ],
         "gaps": [results.gap_result(workspace, *gap) for gap in plan.gaps[:_MOST_GAPS]],
         "write_count": len(writes),
         "delete_count": len(deletes),
@@ -42,8 +48,8 @@ def plan_result(workspace: Workspace, stored: StoredPlan) -> PlanResult:
         "destination": path_text(plan.destination) if plan.destination else None,
         "safety_snapshot": stored.safety or None,
         "snapshot": stored.snapshot or None,
-        "warnings": [*plan.warnings],
-        "approve_command": f"tm approve {stored.id}" if plan.steps and not applied else None,
+        "warnings": [worded(warning, reader) for warning in plan.warnings],
+        "approve_command": approve if plan.steps and not applied else None,
     }
 
 
@@ -63,5 +69,5 @@ def _step(step: Step) -> StepResult:
         "kind": kind,
         "action": action,
         "ignored": is_ignored(step.wanted) or is_ignored(step.expected),
-        "note": step.note or None,
+        "note": step.note and step.note.value,
     }

@@ -11,7 +11,9 @@ from agent_time_machine.store.history.selection import is_uncertain
 from agent_time_machine.store.history.versions import last_saved_in, last_whole
 from agent_time_machine.store.ledger.snapshots import ChangeRow
 from agent_time_machine.store.model.entries import ROUTINE_GAPS, Entry, Reason
-from agent_time_machine.store.model.timeline import Call, Run, Snapshot
+from agent_time_machine.store.model.kinds import Warn
+from agent_time_machine.store.model.messages import Text
+from agent_time_machine.store.model.timeline import Call, Marker, Run, Snapshot
 from agent_time_machine.store.privacy.calls import public_call, public_snapshot
 from agent_time_machine.store.privacy.rule import Privacy, Private
 from agent_time_machine.store.shell.verdicts import judged
@@ -60,7 +62,7 @@ WHY_PRIVATE = {
     Private.EXCLUDED: "excluded in config.toml",
     Private.IGNORED: "git-ignored",
 }
-_NOTES = {"paused": "recording paused", "resumed": "recording resumed"}
+_MARKERS = {Marker.PAUSED: "recording paused", Marker.RESUMED: "recording resumed"}
 
 
 def iso(time: float) -> str:
@@ -71,16 +73,13 @@ def root_text(workspace: Workspace) -> str:
     return valid_text(str(workspace.root))
 
 
-def root_gone(workspace: Workspace) -> str:
-    import shlex
-
+def root_gone(workspace: Workspace) -> Text:
     root = root_text(workspace)
     if workspace.home.registry.is_unmounted(workspace.registration):
         return f"{root} is on a disk that is not mounted. Its timeline is kept until it is back."
     if (last := last_whole(workspace)) is None:
         return f"{root} no longer exists."
-    command = f"tm -C {shlex.quote(root)} restore {last.id} --ignored"
-    return f"{root} no longer exists. To bring it back, run `{command}`."
+    return Warn.ROOT_GONE(root, last.id)
 
 
 def gap_detail(entry: Entry) -> str:
@@ -197,7 +196,8 @@ def _with_outcome(workspace: Workspace, call: Call) -> Call:
 
 def _title(snapshot: Snapshot) -> str | None:
     first = snapshot.seq == 1 and snapshot.call is None
-    return snapshot.title or _NOTES.get(snapshot.note) or ("first snapshot" if first else None)
+    marked = snapshot.marker and _MARKERS[snapshot.marker]
+    return snapshot.title or marked or ("first snapshot" if first else None)
 
 
 def _text(value: object) -> str | None:

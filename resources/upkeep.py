@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from typing_extensions import TypedDict
 
 from agent_time_machine.resources.escaping import path_text, printable, valid_text
+from agent_time_machine.resources.messages import error_text
 from agent_time_machine.resources.models import AgentResult
 from agent_time_machine.resources.wording import count, size
 
@@ -78,7 +79,7 @@ class DoctorResult(TypedDict):
 
 
 def prune_result(report: Report, *, applied: bool) -> PruneResult:
-    warnings = [valid_text(f"{error.message} {error.hint}") for error in report.problems]
+    warnings = [valid_text(error_text(error)) for error in report.problems]
     if applied and report.after > report.quota:
         warnings.append(
             f"The home takes {size(report.after)}, over its quota of {size(report.quota)}, and "

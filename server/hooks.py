@@ -5,6 +5,7 @@ import os
 import sys
 from pathlib import Path
 
+from agent_time_machine.server.operations.requests import AnswerHook
 from agent_time_machine.server.recorder import pruning
 from agent_time_machine.server.recorder.client import RecorderClient
 from agent_time_machine.server.runtime.environment import find_home, recorder_wanted
@@ -19,13 +20,13 @@ def main() -> None:
     try:
         recorder = RecorderClient(find_home(sys.argv[1]), use_recorder=recorder_wanted())
         with contextlib.closing(recorder):
-            reply = recorder.ask("hooks.answer", Path(), {"request": request.decode("latin-1")})
+            reply = recorder.ask(AnswerHook(event=request), Path())
             pruning.start_if_needed(recorder.pool.handles())
     except TimeMachineError as error:
         from agent_time_machine.server.events.answering import refuse
 
-        reply = refuse(Path(sys.argv[1]), request, error).decode()
-    os.write(1, reply.encode())
+        reply = refuse(Path(sys.argv[1]), request, error)
+    os.write(1, reply)
     os._exit(0)  # The agent is waiting, and nothing is left to put away.
 
 

@@ -7,14 +7,18 @@ from __future__ import annotations
 
 from typing import Any
 
+from agent_time_machine.store.model.codec import decode, encode
 from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason
+from agent_time_machine.store.model.kinds import Conflict
+from agent_time_machine.store.model.messages import Message, Text
 from agent_time_machine.store.model.paths import decode_path, encode_path
-from agent_time_machine.store.model.plans import Plan, Step
+from agent_time_machine.store.model.plans import Plan, Step, StepNote
 from agent_time_machine.store.model.timeline import (
     Call,
     Cause,
     Effect,
     Label,
+    Marker,
     Position,
     Snapshot,
     Verdict,
@@ -25,6 +29,10 @@ Record = dict[str, Any]
 # The fields whose stored names differ from the model's.
 _STORED_NAMES = {"ignored_only": "churn", "git_move": "divider"}
 _FIELD_NAMES = {stored: field for field, stored in _STORED_NAMES.items()}
+# A record's "note" is either this or a marker.
+_REDO = "redo"
+_NOTES = {note.value: note for note in StepNote}
+_MARKERS = {marker.value: marker for marker in Marker}
 
 
 def call_record(call: Call) -> Record:
@@ -58,6 +66,8 @@ def snapshot_record(snapshot: Snapshot) -> Record:
         record["labels"] = [label._asdict() for label in snapshot.labels]
     if "position" in record:
         record["position"] = snapshot.position._asdict()
+    if note := _REDO if record.pop("is_redo", False) else record.pop("marker", None):
+        record["note"] = note
     return record
 
 
@@ -74,6 +84,8 @@ def snapshot_from(record: Record) -> Snapshot:
         fields["labels"] = tuple(Label(**label) for label in record["labels"])
     if "position" in record:
         fields["position"] = Position(**record["position"])
+    note = _text(record.get("note", ""))
+    fields["is_redo"], fields["marker"] = note == _REDO, _MARKERS.get(note)
     return Snapshot(**fields)
 
 
@@ -91,14 +103,18 @@ def entry_from(record: list[Any] | None) -> Entry | None:
 
 
 def plan_record(plan: Plan) -> Record:
-    return plan._asdict() | {
+    return {
+        "title": plan.title,
         "steps": [
-            [decode_path(path), entry_record(expected), entry_record(wanted), *rest]
-            for path, expected, wanted, *rest in plan.steps
+            [decode_path(path), entry_record(expected), entry_record(wanted), note or "", merged]
+            for path, expected, wanted, note, merged in plan.steps
         ],
-        "conflicts": [[decode_path(path), reason] for path, reason in plan.conflicts],
+        "conflicts": [[decode_path(path), encode(reason)] for path, reason in plan.conflicts],
         "gaps": [[decode_path(path), entry_record(entry)] for path, entry in plan.gaps],
+        "warnings": encode(plan.warnings),
+        "undoes": plan.undoes,
         "destination": decode_path(plan.destination),
+        "note": _REDO if plan.is_redo else "",
     }
 
 
@@ -106,16 +122,33 @@ def plan_from(record: Record) -> Plan:
     return Plan(
         redact(record["title"]),
         tuple(
-            Step(encode_path(path), entry_from(expected), entry_from(wanted), note, merged)
+            Step(
+                encode_path(path),
+                entry_from(expected),
+                entry_from(wanted),
+                _NOTES.get(note),
+                merged,
+            )
             for path, expected, wanted, note, merged in record["steps"]
         ),
-        tuple((encode_path(path), reason) for path, reason in record["conflicts"]),
+        tuple((encode_path(path), _conflict(decode(why))) for path, why in record["conflicts"]),
         tuple((encode_path(path), gap) for path, row in record["gaps"] if (gap := entry_from(row))),
-        tuple(map(redact, record["warnings"])),
+        tuple(map(_redacted, decode(record["warnings"]))),
         tuple(record["undoes"]),
         encode_path(record["destination"]),
-        record["note"],
+        record["note"] == _REDO,
     )
+
+
+def _conflict(reason: Text) -> Message:
+    return Conflict.OTHER(reason) if isinstance(reason, str) else reason
+
+
+def _redacted(text: Text) -> Text:
+    if isinstance(text, str):
+        return redact(text)
+    fields = ((name, redact(one) if isinstance(one, str) else one) for name, one in text.fields)
+    return Message(text.kind, tuple(fields))
 
 
 def _text(value: object) -> str:

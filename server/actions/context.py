@@ -7,13 +7,17 @@ import os
 import threading
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from agent_time_machine.resources.messages import error_text, worded
+from agent_time_machine.resources.readers import Reader
+from agent_time_machine.server.operations.requests import Answer, CatchUp, Request
 from agent_time_machine.server.recorder.client import RecorderClient
 from agent_time_machine.server.runtime.environment import find_home, recorder_wanted
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.model.errors import BadInput, Busy, CannotWrite, NotRecorded
-from agent_time_machine.store.model.paths import decode_path, path_bytes
+from agent_time_machine.store.model.messages import Text
+from agent_time_machine.store.model.paths import path_bytes
 from agent_time_machine.store.platform.locating import locate
 from agent_time_machine.store.workspace import Workspace
 
@@ -32,6 +36,8 @@ class Context:
         # Typed paths are relative to this folder.
         self.base = base
         self.recorder = recorder
+        # Warnings and hints are worded for this reader.
+        self.reader = Reader.TERMINAL
         self._opened: dict[Path, Workspace] = {}
         self._lock = threading.Lock()
 
@@ -56,6 +62,12 @@ class Context:
     def rooted(self) -> Context:
         """The same workspace, with typed paths relative to its root."""
         return self._derived(self.root)
+
+    def read_by(self, reader: Reader) -> Context:
+        """The same workspace, with warnings and hints worded for this reader."""
+        derived = self._derived(self.root)
+        derived.base, derived.reader = self.base, reader
+        return derived
 
     @property
     def workspace(self) -> Workspace:
@@ -87,9 +99,12 @@ class Context:
             )
         return list(dict.fromkeys(map(self.path, typed)))
 
-    def ask(self, operation: str, *, progress: Progress | None = None, **arguments: Any) -> Any:
-        """Run a function of `recorder.operations`, named "module.function", as the writer."""
-        return self.recorder.ask(operation, self.root, arguments, progress)
+    def ask(self, request: Request[Answer], progress: Progress | None = None) -> Answer:
+        """Have the workspace's writer carry out a request."""
+        return self.recorder.ask(request, self.root, progress)
+
+    def worded(self, text: Text) -> str:
+        return worded(text, self.reader)
 
     def catch_up(self, paths: Iterable[bytes] = (), *, flush: bool = True) -> list[str]:
         """Record what is new before reading. Returns warnings if that could not be done.
@@ -99,11 +114,9 @@ class Context:
         if not self.recorded or self.pulled:
             return []
         try:
-            return list(
-                self.ask("recording.catch_up", paths=[*map(decode_path, paths)], flush=flush)
-            )
+            return [*map(self.worded, self.ask(CatchUp(paths=[*paths], flush=flush)))]
         except (Busy, CannotWrite) as error:
-            return [f"The newest changes are not recorded yet. {error.message} {error.hint}"]
+            return [f"The newest changes are not recorded yet. {error_text(error, self.reader)}"]
 
     def version(self) -> tuple[int, ...] | None:
         """Differs whenever the timeline or its plans do."""
@@ -131,6 +144,7 @@ class Context:
     def _derived(self, root: Path) -> Context:
         derived = Context(self.home, root, root, self.recorder)
         derived._opened, derived._lock = self._opened, self._lock
+        derived.reader = self.reader
         return derived
 
 

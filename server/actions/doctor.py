@@ -58,9 +58,9 @@ def doctor(ctx: Context, *, repair: bool = False, progress: Progress | None = No
             result["recorder"] = ctx.recorder.condition()
         _protection(ctx, result)
     except BadSettings as error:
-        result["problems"].append(problem("settings", error.message, error.hint))
+        result["problems"].append(problem("settings", error.message, ctx.worded(error.hint)))
     except CannotWrite as error:
-        result["problems"].append(problem("home", error.message, error.hint))
+        result["problems"].append(problem("home", error.message, ctx.worded(error.hint)))
     result["workspace_count"] = len(home.registry.all())
     result["ok"] = not result["problems"]
     return result

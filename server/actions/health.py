@@ -64,7 +64,7 @@ def _root(ctx: Context, status: StatusResult) -> Iterator[str]:
     if known := by_design(ctx):
         yield from known
     elif not status["exists"] or ctx.home.registry.is_unmounted(ctx.workspace.registration):
-        yield root_gone(ctx.workspace)
+        yield ctx.worded(root_gone(ctx.workspace))
     elif time.time() - (since := ctx.workspace.registration.replaced_at) < _REPLACED_IS_NEWS:
         yield (
             f"Another folder took this one's place {ago(iso(since))}. "

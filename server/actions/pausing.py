@@ -6,6 +6,7 @@ from typing_extensions import TypedDict
 
 from agent_time_machine.resources.results import iso, root_text
 from agent_time_machine.server.actions.context import Context
+from agent_time_machine.server.operations.requests import Pause, Resume
 from agent_time_machine.store.history.times import parse_span
 from agent_time_machine.store.model.errors import BadInput
 
@@ -29,7 +30,7 @@ def pause(ctx: Context, span: str | None) -> PauseResult:
                 hint='Write one such as "30 min" or 2h, or leave it out and use `tm resume`.',
             )
         until = time.time() + seconds
-    was_paused = ctx.ask("hooks.pause", until=until)
+    was_paused = ctx.ask(Pause(until=until))
     return {
         "workspace": root_text(ctx.workspace),
         "paused": True,
@@ -40,5 +41,5 @@ def pause(ctx: Context, span: str | None) -> PauseResult:
 
 def resume(ctx: Context) -> PauseResult:
     root = root_text(ctx.workspace)  # A folder with no timeline is refused, and is not given one.
-    was_paused = ctx.ask("hooks.resume")
+    was_paused = ctx.ask(Resume())
     return {"workspace": root, "paused": False, "was_paused": was_paused, "until": None}

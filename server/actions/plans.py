@@ -9,15 +9,26 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 from agent_time_machine.resources.escaping import path_bytes
 from agent_time_machine.resources.plan_results import plan_result
 from agent_time_machine.server.actions.context import Context
+from agent_time_machine.server.operations.requests import (
+    Apply,
+    Check,
+    Dismiss,
+    Narrow,
+    Redo,
+    Request,
+    Restore,
+    RestorePulled,
+    Stage,
+    Undo,
+)
 from agent_time_machine.store.history.versions import last_whole
 from agent_time_machine.store.model.entries import Change
 from agent_time_machine.store.model.errors import BadInput, Damaged
-from agent_time_machine.store.model.paths import decode_path
 from agent_time_machine.store.model.plans import Status, StoredPlan
 from agent_time_machine.store.plans.lookup import (
     find_plan,
@@ -46,11 +57,12 @@ def restore(
     by_person: bool = False,
     progress: Progress | None = None,
 ) -> PlanResult:
+    destination = None
     if to is not None:
         if not to or "\0" in to:
             raise BadInput("--to needs a folder's name.", hint="Give a new or empty folder.")
-        to = decode_path(os.fsencode(os.path.realpath(os.path.expanduser(to))))
-    chosen = [*map(decode_path, ctx.paths(paths))]
+        destination = os.fsencode(os.path.realpath(os.path.expanduser(to)))
+    chosen = ctx.paths(paths)
     if id == "last" and ctx.recorded and not ctx.root.is_dir():
         # The newest snapshot may be of the deletion, or of half of it.
         id = whole.id if (whole := last_whole(ctx.workspace)) else id
@@ -58,21 +70,11 @@ def restore(
         if to is not None:  # The folder that we stand in has no part in this.
             ctx = ctx.of(pulled)
         else:
-            made = ctx.ask(
-                "plans.restore_pulled", progress=progress, id=id, paths=chosen, force=force
-            )
-            return get(ctx, made)
-    return _ask(
-        ctx,
-        "restore",
-        progress,
-        id=id,
-        paths=chosen,
-        ignored=ignored,
-        to=to,
-        force=force,
-        by_person=by_person,
+            return get(ctx, ctx.ask(RestorePulled(id=id, paths=chosen, force=force), progress))
+    request = Restore(
+        id=id, paths=chosen, ignored=ignored, to=destination, force=force, by_person=by_person
     )
+    return _ask(ctx, request, progress)
 
 
 def pulled_source(ctx: Context, id: str) -> Path | None:
@@ -96,54 +98,52 @@ def undo(
     force: bool = False,
     by_person: bool = False,
 ) -> PlanResult:
-    chosen = [*map(decode_path, ctx.paths(paths))]
-    return _ask(
-        ctx,
-        "undo",
+    request = Undo(
         id=id,
         scope=scope,
         session=session,
-        paths=chosen,
+        paths=ctx.paths(paths),
         force=force,
         by_person=by_person,
     )
+    return _ask(ctx, request)
 
 
 def redo(ctx: Context, *, force: bool = False, by_person: bool = False) -> PlanResult:
-    return _ask(ctx, "redo", force=force, by_person=by_person)
+    return _ask(ctx, Redo(force=force, by_person=by_person))
 
 
 def narrow(ctx: Context, plan_id: str, paths: Iterable[str]) -> PlanResult:
     """`paths` are spelt as the plan gives them."""
-    return _ask(ctx, "narrow", plan_id=plan_id, paths=[decode_path(path_bytes(p)) for p in paths])
+    return _ask(ctx, Narrow(plan_id=plan_id, paths=[*map(path_bytes, paths)]))
 
 
 def stage(ctx: Context, plan_id: str) -> PlanResult:
-    return _ask(ctx, "stage", plan_id=plan_id)
+    return _ask(ctx, Stage(plan_id=plan_id))
 
 
 def dismiss(ctx: Context, plan_id: str) -> PlanResult:
     """It no longer waits for approval."""
-    return _ask(ctx, "dismiss", plan_id=plan_id)
+    return _ask(ctx, Dismiss(plan_id=plan_id))
 
 
 def check(ctx: Context, plan_id: str) -> PlanResult:
     """As `get`, but raises `StalePlan` if one of the plan's paths has changed."""
-    return _ask(ctx, "check", plan_id=plan_id)
+    return _ask(ctx, Check(plan_id=plan_id))
 
 
 def apply(ctx: Context, plan_id: str, *, progress: Progress | None = None) -> PlanResult:
     """Call this only with a person's approval."""
-    return _ask(ctx, "apply", progress, plan_id=plan_id)
+    return _ask(ctx, Apply(plan_id=plan_id), progress)
 
 
 def get(ctx: Context, plan_id: str) -> PlanResult:
-    return plan_result(ctx.workspace, find_plan(ctx.workspace, plan_id))
+    return plan_result(ctx.workspace, find_plan(ctx.workspace, plan_id), ctx.reader)
 
 
 def staged(ctx: Context) -> PlansResult:
     found = waiting(ctx.workspace, *_WAITING) if ctx.recorded else []
-    return {"plans": [plan_result(ctx.workspace, one) for one in found]}
+    return {"plans": [plan_result(ctx.workspace, one, ctx.reader) for one in found]}
 
 
 def locate(ctx: Context, plan_id: str | None) -> tuple[Context, PlanResult]:
@@ -173,7 +173,7 @@ def locate(ctx: Context, plan_id: str | None) -> tuple[Context, PlanResult]:
         return place.root == ctx.root, not is_overtaken(place.workspace, plan), plan.time
 
     other, one = max(found, key=rank)
-    return other, plan_result(other.workspace, one)
+    return other, plan_result(other.workspace, one, ctx.reader)
 
 
 def patch(ctx: Context, plan_id: str, *, ignored: bool = False) -> Iterator[bytes]:
@@ -187,9 +187,6 @@ def patch(ctx: Context, plan_id: str, *, ignored: bool = False) -> Iterator[byte
     return patch_of(ctx.workspace, shown, binary=False)
 
 
-def _ask(
-    ctx: Context, operation: str, progress: Progress | None = None, **arguments: Any
-) -> PlanResult:
+def _ask(ctx: Context, request: Request[str], progress: Progress | None = None) -> PlanResult:
     workspace = ctx.workspace  # A folder with no timeline is refused, and is not given one.
-    plan_id = ctx.ask(f"plans.{operation}", progress=progress, **arguments)
-    return plan_result(workspace, find_plan(workspace, plan_id))
+    return plan_result(workspace, find_plan(workspace, ctx.ask(request, progress)), ctx.reader)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from agent_time_machine.resources.escaping import path_text, valid_text
 from agent_time_machine.server.actions.context import Context
+from agent_time_machine.server.operations.requests import KeepRecording, TakeSnapshot
 from agent_time_machine.store.home import settings
 from agent_time_machine.store.model.errors import BadInput, cannot_write
 
@@ -25,7 +26,7 @@ def snapshot(
         _check_label(label)
     earlier = ctx.workspace.snapshots.labelled(label) if label and ctx.recorded else None
     snapshot_id, created, gaps, gap_count = ctx.ask(
-        "recording.snapshot", label=label, pinned=by_person, progress=progress
+        TakeSnapshot(label=label, pinned=by_person), progress
     )
     warnings = []
     if label and earlier and earlier.id != snapshot_id:
@@ -44,7 +45,7 @@ def snapshot(
         "workspace": valid_text(str(ctx.root)),
         "id": snapshot_id,
         "created": created,
-        "gaps": gaps,
+        "gaps": [*gaps],
         "gap_count": gap_count,
         "warnings": warnings,
     }
@@ -52,9 +53,7 @@ def snapshot(
 
 def keep_recording(ctx: Context) -> bool:
     """Records changes with no hook. Call it every few seconds, until it says a recorder does."""
-    if not ctx.pulled:
-        return bool(ctx.ask("recording.keep"))
-    return False
+    return not ctx.pulled and ctx.ask(KeepRecording())
 
 
 def exclude(ctx: Context, typed: str) -> dict[str, str]:

@@ -8,6 +8,7 @@ from agent_time_machine.resources.escaping import valid_text
 from agent_time_machine.server.actions.brain.choosing import real
 from agent_time_machine.server.actions.brain.setting_up import token_warnings
 from agent_time_machine.server.actions.context import Context
+from agent_time_machine.server.operations.requests import CatchUpForPush
 from agent_time_machine.store.model.errors import BadInput, Damaged
 from agent_time_machine.store.remote.remotes import check_address, connect
 from agent_time_machine.store.sharing import BRANCHES, pulling, pushing
@@ -59,7 +60,7 @@ def push(
         )
     warnings = token_warnings(address, token)
     if not ctx.pulled:
-        ctx.ask("sharing.catch_up", progress=progress)
+        ctx.ask(CatchUpForPush(), progress)
     there = connect(address, str(token) if token else None, workspace.folder, create=True)
     sent, count, more = pushing.push(workspace, there, progress)
     return {

@@ -9,6 +9,7 @@ from agent_time_machine.resources.escaping import path_text, valid_text
 from agent_time_machine.resources.upkeep import ForgetResult, PruneResult, prune_result
 from agent_time_machine.server.actions import recording
 from agent_time_machine.server.actions.context import Context
+from agent_time_machine.server.operations.requests import Release
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.upkeep import forgetting, pruning
 
@@ -59,6 +60,6 @@ def forget(
         forgetting.forget(workspace, path, progress)
         ctx.catch_up()  # The recorder lets go of the old packs when it next looks.
     else:
-        ctx.ask("recording.release")
+        ctx.ask(Release())
         forgetting.forget_workspace(workspace)
     return {**previewed, "applied": True}

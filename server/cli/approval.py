@@ -17,7 +17,6 @@ from agent_time_machine.server.cli.progress import progress_bar
 from agent_time_machine.server.cli.terminal import dim, is_terminal, say
 from agent_time_machine.server.cli.views import plan as view
 from agent_time_machine.server.cli.views.patch import patch_lines
-from agent_time_machine.store.model.plans import REDO
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -135,7 +134,7 @@ def _way_back(tm: Invocation, ctx: Context, applied: PlanResult) -> str:
     if tm.directory and not place:
         place = f" -C {shlex.quote(tm.directory)}"
     # A second redo would go on to an older restore.
-    action = f"undo {recorded.id}" if recorded and recorded.note == REDO else "redo"
+    action = f"undo {recorded.id}" if recorded and recorded.is_redo else "redo"
     return f"tm{place} {action}"
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import click
 
 from agent_time_machine.resources.escaping import printable
+from agent_time_machine.resources.messages import worded
 from agent_time_machine.server.cli.invocation import Invocation
 from agent_time_machine.server.cli.terminal import cyan, red, say
 from agent_time_machine.store.model import errors
@@ -33,10 +34,10 @@ class Failure(NamedTuple):
 
 def explain(error: errors.TimeMachineError | click.ClickException | OSError) -> Failure:
     if isinstance(error, Declined):
-        return Failure("declined", error.message, error.hint, NOT_APPROVED)
+        return Failure("declined", error.message, worded(error.hint), NOT_APPROVED)
     if isinstance(error, errors.TimeMachineError):
         status = NOT_APPROVED if isinstance(error, errors.StalePlan) else FAILED
-        return Failure(_kind(error), error.message, error.hint, status)
+        return Failure(_kind(error), error.message, worded(error.hint), status)
     if isinstance(error, click.UsageError):
         command = error.ctx.command_path if error.ctx else "tm"
         return Failure("usage", error.format_message(), f"See `{command} --help`.", USAGE)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agent_time_machine.resources.escaping import printable
+from agent_time_machine.resources.messages import error_text
 from agent_time_machine.server.agents import adapters
 from agent_time_machine.server.agents.base.events import Event, EventKind, Notices
 from agent_time_machine.server.agents.base.payloads import Payload
@@ -84,7 +85,7 @@ def _answer(
 
 def _explain(home: Path, error: Exception) -> str:
     if isinstance(error, TimeMachineError):
-        text = f"{error.message} {error.hint}"
+        text = error_text(error)
     elif isinstance(error, OSError):
         text = f"{error.strerror}: {error.filename or home}. See `tm doctor`."
     else:

@@ -17,6 +17,7 @@ from pydantic import ValidationError
 
 from agent_time_machine.resources import text
 from agent_time_machine.resources.models import PlanResult
+from agent_time_machine.resources.readers import Reader
 from agent_time_machine.server.actions import plans
 from agent_time_machine.server.mcp.call import Call
 
@@ -49,7 +50,8 @@ def carry_out(call: Call, plan: PlanResult) -> PlanResult:
         return plans.apply(call.ctx, plan["id"], progress=call.progress)  # refuses a spent one
     if not plan["write_count"] and not plan["delete_count"]:
         return plan
-    match _ask(call, plan["id"], text.question(plan)):
+    for_the_person = plans.get(call.ctx.read_by(Reader.TERMINAL), plan["id"])
+    match _ask(call, plan["id"], text.question(for_the_person)):
         case "yes":
             return plans.apply(call.ctx, plan["id"], progress=call.progress)
         case "no":

@@ -11,6 +11,7 @@ import anyio.lowlevel
 from mcp import types
 from mcp.server.context import ServerRequestContext
 
+from agent_time_machine.resources.readers import Reader
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.mcp import fitting
 from agent_time_machine.server.mcp.workspaces import Workspaces
@@ -50,7 +51,7 @@ class Call:
 
     @cached_property
     def ctx(self) -> Context:
-        return self._workspaces.context(self.workspace)
+        return self._workspaces.context(self.workspace).read_by(self.reader)
 
     def reach(self, folder: str) -> Context:
         """The workspace that a request would get by naming this folder."""
@@ -67,6 +68,13 @@ class Call:
     @property
     def by_person(self) -> bool:
         return self._trusted.get("tm/approved") is True
+
+    @property
+    def reader(self) -> Reader:
+        """Who reads the answer. It changes only words, so any client may say."""
+        if (named := self._meta.get("tm/reader")) in (Reader.PAGE, Reader.APP):
+            return Reader(named)
+        return Reader.TERMINAL if self.by_person else Reader.MODEL
 
     def require_person(self) -> None:
         if not self.by_person:

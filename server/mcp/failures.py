@@ -8,6 +8,7 @@ from collections.abc import Container
 from mcp import MCPError, types
 
 from agent_time_machine.resources.escaping import printable
+from agent_time_machine.resources.messages import worded
 from agent_time_machine.store.model.errors import BadInput, NotRecorded, TimeMachineError
 
 _LONGEST = 4_000
@@ -31,7 +32,7 @@ def tool_error(error: TimeMachineError, tools: Container[str]) -> types.CallTool
         content=[types.TextContent(text=_explained(error, tools))],
         is_error=True,
         # As the command line words it, for a client that shows the error to a person.
-        _meta={"tm/error": {"message": _safe(error.message), "hint": _safe(error.hint)}},
+        _meta={"tm/error": {"message": _safe(error.message), "hint": _safe(worded(error.hint))}},
     )
 
 
@@ -67,7 +68,7 @@ def _as_call(command: str, tools: Container[str]) -> str | None:
 
 
 def _explained(error: TimeMachineError, tools: Container[str]) -> str:
-    hint = f"\nNext: {_safe(translated(error.hint, tools))}" if error.hint else ""
+    hint = f"\nNext: {_safe(translated(worded(error.hint), tools))}" if error.hint else ""
     return _safe(error.message) + hint
 
 

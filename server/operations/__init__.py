@@ -1,16 +1,13 @@
-"""What a writer can be asked to do.
-
-An operation is a function in a module here, named "module.function". It takes a `Job` and JSON
-values, returns a JSON value, and runs alike in the recorder and in a caller that has none.
-"""
+"""The handlers of requests.py. Each runs alike in the recorder and in a caller that has none."""
 
 from __future__ import annotations
 
 import importlib
-from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+from agent_time_machine.server.operations.requests import HANDLERS, Answer, Request
 
 if TYPE_CHECKING:
     from agent_time_machine.server.handles import HandlePool, WorkspaceHandle
@@ -34,6 +31,7 @@ class Job(NamedTuple):
         return handle.use()
 
 
-def run(operation: str, job: Job, arguments: Mapping[str, Any]) -> Any:
-    module, _, function = operation.partition(".")
-    return getattr(importlib.import_module(f"{__name__}.{module}"), function)(job, **arguments)
+def run(request: Request[Answer], job: Job) -> Answer:
+    importlib.import_module(f"{__name__}.{request.module}")
+    answer: Answer = HANDLERS[type(request)](job, request)
+    return answer

@@ -2,10 +2,10 @@
 
 from agent_time_machine.server.operations import Job
 from agent_time_machine.server.operations.plans import keep
+from agent_time_machine.server.operations.requests import StageReversal
 from agent_time_machine.store.finding.planning import plan_reversal
 from agent_time_machine.store.finding.reverting import Piece
 from agent_time_machine.store.history.points import resolve
-from agent_time_machine.store.model.paths import encode_path
 from agent_time_machine.store.model.plans import Status
 from agent_time_machine.store.plans.lookup import find_plan
 from agent_time_machine.store.recording.capture import CaptureRequest, capture
@@ -13,15 +13,16 @@ from agent_time_machine.store.recording.capture import CaptureRequest, capture
 _STAGED = "staged by finding"
 
 
-def stage(job: Job, id: str, pieces: list[tuple[str, int | None]], override: bool) -> str:
+@StageReversal.handler
+def stage(job: Job, request: StageReversal) -> str:
     """Only the newest of these waits for the person. An older one can still be named."""
-    chosen = [Piece(encode_path(path), hunk) for path, hunk in pieces]
+    chosen = [Piece(*piece) for piece in request.pieces]
     with job.writer() as tracker:
         workspace = tracker.workspace
         present = capture(tracker, CaptureRequest(flush=True, progress=job.progress)).present
-        snapshot = resolve(workspace, id).snapshot
+        snapshot = resolve(workspace, request.id).snapshot
         plan_id = keep(
-            tracker, plan_reversal(tracker, present, snapshot, chosen, override=override)
+            tracker, plan_reversal(tracker, present, snapshot, chosen, override=request.override)
         )
         earlier = workspace.plans.get(workspace.facts.get(_STAGED) or "")
         if earlier is not None and earlier.status is Status.STAGED:

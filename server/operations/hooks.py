@@ -1,23 +1,26 @@
 """Hooks that come by way of another process, and pauses."""
 
 from agent_time_machine.server.operations import Job
+from agent_time_machine.server.operations.requests import AnswerHook, Pause, Resume
 from agent_time_machine.store.recording import pausing
 
 
-def answer(job: Job, request: str) -> str:
+@AnswerHook.handler
+def answer(job: Job, request: AnswerHook) -> bytes:
     from agent_time_machine.server.events import answering
 
-    return answering.answer(job.pool, request.encode("latin-1")).decode()
+    return answering.answer(job.pool, request.event)
 
 
-def pause(job: Job, until: float | None) -> bool:
-    """Like `resume`, it says whether recording was paused before."""
+@Pause.handler
+def pause(job: Job, request: Pause) -> bool:
     with job.writer() as tracker:
         paused = pausing.is_paused(tracker)
-        pausing.pause(tracker, until)
+        pausing.pause(tracker, request.until)
     return paused
 
 
-def resume(job: Job) -> bool:
+@Resume.handler
+def resume(job: Job, request: Resume) -> bool:
     with job.writer() as tracker:
         return pausing.resume(tracker)

@@ -1,32 +1,47 @@
 """Taking snapshots, and keeping a workspace recorded."""
 
+from __future__ import annotations
+
 import contextlib
 import time
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from agent_time_machine.resources import results
 from agent_time_machine.server.handles import WorkspaceHandle
 from agent_time_machine.server.operations import Job
+from agent_time_machine.server.operations.requests import (
+    CatchUp,
+    Describe,
+    KeepRecording,
+    Release,
+    TakeSnapshot,
+)
 from agent_time_machine.store.model.errors import TimeMachineError
-from agent_time_machine.store.model.paths import encode_path
+from agent_time_machine.store.model.kinds import Warn
+from agent_time_machine.store.model.messages import Text
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.timeline import Label, Snapshot
 from agent_time_machine.store.recording import taking
 from agent_time_machine.store.recording.capture import CaptureRequest, capture
 from agent_time_machine.store.recording.pausing import is_paused
 
+if TYPE_CHECKING:
+    from agent_time_machine.resources.models import GapResult
+
 _READER_PATIENCE_SECONDS = 5.0
 # Polling may use one part in so many of a processor.
 POLL_SHARE = 20
 
 
-def snapshot(job: Job, label: str | None, pinned: bool) -> tuple[str, bool, Sequence[object], int]:
-    """Its id, whether it is new, and its gaps, which the writer has at hand."""
+@TakeSnapshot.handler
+def snapshot(job: Job, request: TakeSnapshot) -> tuple[str, bool, Sequence[GapResult], int]:
+    label = Label(request.label, request.pinned) if request.label else None
 
     def take() -> tuple[Snapshot, bool]:
         with handle.use() as tracker:
             batch.refused = False
-            return taking.take(tracker, Label(label, pinned) if label else None, job.progress)
+            return taking.take(tracker, label, job.progress)
 
     handle = job.handle
     handle.wait_until_whole(job.progress)
@@ -38,20 +53,21 @@ def snapshot(job: Job, label: str | None, pinned: bool) -> tuple[str, bool, Sequ
     return taken.id, created, *results.state_gaps(handle.workspace, taken.after)
 
 
-def catch_up(job: Job, paths: list[str], flush: bool = True) -> list[str]:
+@CatchUp.handler
+def catch_up(job: Job, request: CatchUp) -> list[Text]:
     with job.handle.use(_READER_PATIENCE_SECONDS) as tracker:
         if is_paused(tracker):
-            return ["Recording is paused, so newer changes are not shown. Run `tm resume`."]
-        request = CaptureRequest(
-            named=[*map(encode_path, paths)], flush=flush, background=not flush
+            return [Warn.PAUSED_NOT_SHOWN()]
+        wanted = CaptureRequest(
+            named=request.paths, flush=request.flush, background=not request.flush
         )
-        if capture(tracker, request).present is None:
+        if capture(tracker, wanted).present is None:
             return [results.root_gone(tracker.workspace)]
     return []
 
 
-def keep(job: Job) -> bool:
-    """For whoever wants a timeline without hooks. Says whether a recorder sees to it."""
+@KeepRecording.handler
+def keep(job: Job, request: KeepRecording) -> bool:
     handle = job.handle
     polled = handle.background is None and time.monotonic() >= handle.next_poll
     if polled or handle.workspace.snapshots.latest() is None:
@@ -63,15 +79,15 @@ def keep(job: Job) -> bool:
     return handle.background is not None
 
 
-def release(job: Job) -> None:
-    """Stop watching a workspace whose timeline is about to be erased."""
+@Release.handler
+def release(job: Job, request: Release) -> None:
     for handle in job.pool.handles():
         if handle.workspace.root == job.root:
             job.pool.retire(handle)
 
 
-def describe(job: Job) -> str | None:
-    """Why changes here are found by scanning: None if they are not, "" if that is as set."""
+@Describe.handler
+def describe(job: Job, request: Describe) -> str | None:
     for handle in job.pool.handles():
         if handle.workspace.root == job.root:
             watcher = handle.tracker.watcher

@@ -9,6 +9,8 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from agent_time_machine.server import operations
+from agent_time_machine.server.operations.requests import Answer, Describe, Request
 from agent_time_machine.server.recorder import starting, wire
 from agent_time_machine.server.recorder.connections import (
     Connection,
@@ -17,6 +19,7 @@ from agent_time_machine.server.recorder.connections import (
 )
 from agent_time_machine.server.version import VERSION
 from agent_time_machine.store.home.home import Home
+from agent_time_machine.store.model.codec import decode, encode
 from agent_time_machine.store.model.errors import Busy, TimeMachineError
 
 if TYPE_CHECKING:
@@ -37,25 +40,17 @@ class RecorderClient:
         self._lock = threading.Lock()
         self._retry_at = 0.0
 
-    def ask(
-        self,
-        operation: str,
-        root: Path,
-        arguments: Mapping[str, Any],
-        progress: Progress | None = None,
-    ) -> Any:
+    def ask(self, request: Request[Answer], root: Path, progress: Progress | None = None) -> Answer:
         wanted = self._use_recorder and self._home.config().shared.recorder
         if wanted and time.monotonic() >= self._retry_at:
             for _ in range(3):
                 try:
-                    return self._request(operation, root, arguments, progress)[1]
+                    return self._request(request, root, progress)[1]
                 except RecorderUnavailable as unavailable:
                     if not self._replace(unavailable):
                         break
             self._retry_at = time.monotonic() + _RETRY_SECONDS
-        from agent_time_machine.server import operations
-
-        return operations.run(operation, operations.Job(self.pool, root, progress), arguments)
+        return operations.run(request, operations.Job(self.pool, root, progress))
 
     @property
     def pool(self) -> HandlePool:
@@ -70,7 +65,7 @@ class RecorderClient:
     def describe(self, root: Path) -> RecorderResult:
         """Never starts a recorder."""
         try:
-            pid, why = self._request("recording.describe", root, {}, None)
+            pid, why = self._request(Describe(), root, None)
         except (RecorderUnavailable, TimeMachineError):
             return {"running": False, "pid": None, "mode": "scanning", "fallback_reason": None}
         if why is None:
@@ -80,7 +75,7 @@ class RecorderClient:
     def condition(self) -> str:
         """Whether the recorder answers. Never starts one."""
         try:
-            with self._exchange("recording.describe", Path("/"), {}):
+            with self._exchange(Describe.__name__, Path("/"), {}):
                 return "running"
         except RecorderUnavailable as unavailable:
             return "hung" if unavailable.hung else "not running"
@@ -97,7 +92,7 @@ class RecorderClient:
     def end_if_hung(self) -> None:
         """Never starts a recorder: whoever next needs one does."""
         try:
-            with self._exchange("recording.describe", Path(), {}):
+            with self._exchange(Describe.__name__, Path(), {}):
                 pass
         except RecorderUnavailable as unavailable:
             if unavailable.hung:
@@ -119,14 +114,14 @@ class RecorderClient:
         return starting.start(self._home)
 
     def _request(
-        self, operation: str, root: Path, arguments: Mapping[str, Any], progress: Progress | None
-    ) -> tuple[int, Any]:
-        with self._exchange(operation, root, arguments) as connection:
+        self, request: Request[Answer], root: Path, progress: Progress | None
+    ) -> tuple[int, Answer]:
+        with self._exchange(type(request).__name__, root, encode(vars(request))) as connection:
             if connection.heard["version"] != VERSION:
                 raise RecorderUnavailable(version=connection.heard["version"])
             for reply in connection.replies():
                 if "result" in reply:
-                    return connection.heard["pid"], reply["result"]
+                    return connection.heard["pid"], decode(reply["result"])
                 if "error" in reply:
                     raise wire.error_from(reply)
                 if progress is not None:

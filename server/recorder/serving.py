@@ -21,6 +21,7 @@ from agent_time_machine.server.recorder.background import Background
 from agent_time_machine.server.runtime import log
 from agent_time_machine.server.version import VERSION
 from agent_time_machine.store.home.home import Home
+from agent_time_machine.store.model.codec import encode
 from agent_time_machine.store.model.errors import TimeMachineError
 
 IDLE_SECONDS = 30 * 60
@@ -166,7 +167,7 @@ class Recorder:
 
         job = operations.Job(self._pool, Path(request["root"]), progress)
         try:
-            return {"result": operations.run(request["operation"], job, request["arguments"])}
+            return {"result": encode(operations.run(wire.request_from(request), job))}
         except TimeMachineError as error:
             return wire.error_message(error)
         except Exception as error:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from agent_time_machine.store.finding.reverting import Piece, covers, pieces_of, reversal
 from agent_time_machine.store.history.selection import described
 from agent_time_machine.store.model.entries import Entry
+from agent_time_machine.store.model.kinds import Conflict, Warn
 from agent_time_machine.store.model.plans import Plan
 from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.objects.database import BLOB
@@ -45,10 +46,9 @@ def plan_reversal(
                 entry = entry._replace(oid=tracker.writer.add(BLOB, data))
             draft.want(path, Want(entry, before, merged=data is not None))
         for path in found.conflicts:
-            draft.conflict(path, "a later change to it cannot be merged")
+            draft.conflict(path, Conflict.CANNOT_MERGE())
         if found.overridden:
-            names = some_names(found.overridden)
-            draft.warnings.append(f"Later changes to the same lines of {names} go too.")
+            draft.warnings.append(Warn.LATER_LINES_GO(some_names(found.overridden)))
         return draft.finish(title)
 
     plan = drafted(tracker, present, make, force=False)

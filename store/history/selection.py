@@ -11,8 +11,10 @@ from agent_time_machine.store.history.points import Point
 from agent_time_machine.store.ledger.queries import Changed, How, RunQuery, SnapshotQuery
 from agent_time_machine.store.model.entries import is_folder, is_ignored
 from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.model.kinds import Warn
+from agent_time_machine.store.model.messages import Message
 from agent_time_machine.store.model.paths import path_text
-from agent_time_machine.store.model.plans import REDO, Status
+from agent_time_machine.store.model.plans import Status
 from agent_time_machine.store.model.timeline import Call, Cause, Effect, Snapshot
 from agent_time_machine.store.privacy.calls import public_call
 from agent_time_machine.store.privacy.rule import Privacy
@@ -44,7 +46,7 @@ class Selection(NamedTuple):
     title: str
     # Newest first.
     snapshots: list[Snapshot]
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Message, ...] = ()
 
 
 def left_over(workspace: Workspace) -> dict[str, tuple[bytes, ...]]:
@@ -89,7 +91,7 @@ def around(
     if scope == "call":
         selection = _whole_call(workspace, snapshot)
         if workspace.snapshots.undone(snapshot.id) and snapshot.id not in again:
-            return selection._replace(warnings=(f"{snapshot.id} has been taken back before.",))
+            return selection._replace(warnings=(Warn.ALREADY_UNDONE(snapshot.id),))
         return selection
     if call is None:
         raise BadInput(
@@ -106,7 +108,7 @@ def around(
     skipped = _skipped(one for one in standing if one.git_move)
     warnings = (*skipped, *_wrote_elsewhere(workspace, call, turn=turn))
     if standing and _follows_pruned(workspace, standing[-1]):
-        warnings += (f"The history before {standing[-1].id} is pruned, so this may not be all.",)
+        warnings += (Warn.HISTORY_PRUNED(standing[-1].id),)
     return Selection(title, [one for one in standing if not one.git_move], warnings)
 
 
@@ -184,7 +186,7 @@ def last_restore(workspace: Workspace, again: Container[str] = ()) -> Selection:
     for snapshot in _standing(workspace, _RESTORES, again=again):
         stored = workspace.plans.get(snapshot.plan) if snapshot.interrupted else None
         unfinished = stored is not None and stored.status is Status.INTERRUPTED
-        if unfinished or (snapshot.note != REDO and snapshot.before != snapshot.after):
+        if unfinished or (not snapshot.is_redo and snapshot.before != snapshot.after):
             return _whole_call(workspace, snapshot)
     raise BadInput(
         "There is no restore or undo to take back.",
@@ -192,17 +194,18 @@ def last_restore(workspace: Workspace, again: Container[str] = ()) -> Selection:
     )
 
 
-def moved_since(workspace: Workspace, seq: int, chosen: Sequence[bytes] = ()) -> tuple[str, ...]:
+def moved_since(
+    workspace: Workspace, seq: int, chosen: Sequence[bytes] = ()
+) -> tuple[Message, ...]:
     """A bare undo passes over a switch, a pull or a rebase."""
     changed = Changed(within=chosen, how=How.ON_DISK)
     moves = SnapshotQuery(after_seq=seq, git_move=True, changed=changed)
     return _skipped(islice(_standing(workspace, moves), _PASSED_OVER_NAMED))
 
 
-def _skipped(git_moves: Iterable[Snapshot]) -> tuple[str, ...]:
+def _skipped(git_moves: Iterable[Snapshot]) -> tuple[Message, ...]:
     moves = ", ".join(f"{one.id} ({one.git_move})" for one in git_moves)
-    how = "`tm undo ID` takes back what a move did to the files"
-    return (f"Skipped where git moved: {moves}. {how}.",) if moves else ()
+    return (Warn.GIT_MOVES_SKIPPED(moves),) if moves else ()
 
 
 def _whole_call(workspace: Workspace, snapshot: Snapshot) -> Selection:
@@ -232,14 +235,13 @@ def _files(workspace: Workspace, snapshot: Snapshot) -> str:
     return ", ".join(names[:2]) + " and more" * (len(names) > 2)
 
 
-def _changed_ignored(workspace: Workspace, taken: Snapshot, query: SnapshotQuery) -> list[str]:
+def _changed_ignored(workspace: Workspace, taken: Snapshot, query: SnapshotQuery) -> list[Message]:
     """A bare undo passes over such a call. It may have fed a log, or emptied a database."""
     query = query._replace(after_seq=taken.seq, git_move=None, ignored_only=True, or_changed=None)
     own = taken.call and taken.call.id
     later = (one for one in _standing(workspace, query) if not one.call or one.call.id != own)
     return [
-        f"A later call, {described(workspace, one)}, changed only what git ignores: "
-        f"{_files(workspace, one)}. To take that back, run `tm undo {one.id}`."
+        Warn.IGNORED_CALL_SKIPPED(one.id, described(workspace, one), _files(workspace, one))
         for one in islice(later, _PASSED_OVER_NAMED)
         if one.call
     ]
@@ -247,15 +249,12 @@ def _changed_ignored(workspace: Workspace, taken: Snapshot, query: SnapshotQuery
 
 def _wrote_elsewhere(
     workspace: Workspace, call: Call, *, turn: str | None = None, since: float = 0
-) -> list[str]:
+) -> list[Message]:
     """Calls of the same session that have no snapshot here, since all they changed is not here."""
     query = RunQuery(ended_since=since, session=call.session, changed=False, wrote_elsewhere=True)
     runs = workspace.runs.where(query)
     roots = (root for run in runs if turn in (None, run.call.turn) for root in run.call.elsewhere)
-    return [
-        f"{'A later' if since else 'Another'} call wrote in {root}. Undo that from there."
-        for root in dict.fromkeys(roots)
-    ]
+    return [Warn.OTHER_CALL_WROTE_ELSEWHERE(bool(since), root) for root in dict.fromkeys(roots)]
 
 
 def _follows_pruned(workspace: Workspace, snapshot: Snapshot) -> bool:

@@ -17,6 +17,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from agent_time_machine.store.model.codec import decode, encode
 from agent_time_machine.store.platform import durable
 
 # The same trouble, back within this long of its start, is still the same episode.
@@ -45,7 +46,7 @@ class Notices:
 
     def get(self, workspace_id: str, topic: Topic) -> Notice | None:
         try:
-            return Notice(topic, *json.loads(durable.read(self._file(workspace_id, topic))))
+            return Notice(topic, *decode(json.loads(durable.read(self._file(workspace_id, topic)))))
         except (OSError, ValueError, TypeError):
             return None
 
@@ -89,7 +90,7 @@ class Notices:
         return True
 
     def _write(self, workspace_id: str, notice: Notice) -> None:
-        record = json.dumps(notice[1:]).encode()
+        record = json.dumps(encode(notice[1:])).encode()
         durable.replace(self._file(workspace_id, notice.topic), record, synced=False)
 
     def _file(self, workspace_id: str, topic: Topic) -> str:

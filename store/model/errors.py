@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+from agent_time_machine.store.model.messages import Text
+
 
 class TimeMachineError(Exception):
-    def __init__(self, message: str, *, hint: str = "") -> None:
+    def __init__(self, message: str, *, hint: Text = "") -> None:
         super().__init__(message)
         self.message = message
         self.hint = hint
@@ -55,7 +57,7 @@ class StalePlan(TimeMachineError):
 
 
 class NeedsForce(TimeMachineError):
-    """The request is probably a mistake, and only --force carries it out."""
+    """The request is probably a mistake, and is carried out only when forced."""
 
 
 class RestoreInterrupted(TimeMachineError):

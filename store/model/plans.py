@@ -6,10 +6,14 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from agent_time_machine.store.model.entries import Entry, alike
+from agent_time_machine.store.model.messages import Message, Text
 
-REDO = "redo"
-# The note on a path that changed while a command ran, and that the command did not name.
-CHANGED_DURING = "changed during"
+
+class StepNote(StrEnum):
+    """The values are stored, and given in JSON."""
+
+    # The path changed while a command ran, and the command did not name it.
+    CHANGED_DURING = "changed during"
 
 
 class Step(NamedTuple):
@@ -18,7 +22,7 @@ class Step(NamedTuple):
     path: bytes
     expected: Entry | None
     wanted: Entry | None
-    note: str = ""
+    note: StepNote | None = None
     merged: bool = False
 
 
@@ -31,13 +35,14 @@ class Plan(NamedTuple):
     title: str
     # Sorted by path, so a folder comes before what is in it.
     steps: tuple[Step, ...] = ()
-    conflicts: tuple[tuple[bytes, str], ...] = ()
+    conflicts: tuple[tuple[bytes, Message], ...] = ()
     gaps: tuple[tuple[bytes, Entry], ...] = ()
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Text, ...] = ()
     undoes: tuple[str, ...] = ()
     # The folder that is written instead of the workspace.
     destination: bytes = b""
-    note: str = ""
+    # It takes back a restore or an undo.
+    is_redo: bool = False
 
     @property
     def is_empty(self) -> bool:

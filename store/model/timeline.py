@@ -30,6 +30,13 @@ class Verdict(StrEnum):
     UNKNOWN = "unknown"
 
 
+class Marker(StrEnum):
+    """A snapshot that marks where recording stopped or went on. The values are stored."""
+
+    PAUSED = "paused"
+    RESUMED = "resumed"
+
+
 class Call(NamedTuple):
     """One tool call of an agent. All of its text is already redacted."""
 
@@ -117,5 +124,6 @@ class Snapshot(NamedTuple):
     # The snapshots that this restore took back.
     undoes: tuple[str, ...] = ()
     interrupted: bool = False
-    # What the recorder itself did at this point: "paused" or "resumed".
-    note: str = ""
+    # This restore took back a restore or an undo.
+    is_redo: bool = False
+    marker: Marker | None = None

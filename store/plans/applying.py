@@ -25,6 +25,8 @@ from agent_time_machine.store.model.entries import (
     is_sealed,
 )
 from agent_time_machine.store.model.errors import RestoreInterrupted, StalePlan, TimeMachineError
+from agent_time_machine.store.model.kinds import Conflict
+from agent_time_machine.store.model.messages import Message
 from agent_time_machine.store.model.paths import path_text
 from agent_time_machine.store.model.plans import Status, Step, StoredPlan
 from agent_time_machine.store.model.progress import Progress
@@ -37,8 +39,6 @@ from agent_time_machine.store.plans.sealed import Opener
 from agent_time_machine.store.recording.capture import CaptureRequest, Claim, capture
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.scanning import sqlite_files
-
-_NOT_AS_PLANNED = "it was changed again before it could be checked"
 
 
 def apply(tracker: Tracker, stored: StoredPlan, progress: Progress | None = None) -> None:
@@ -150,13 +150,13 @@ def _stale(tracker: Tracker, stored: StoredPlan, path: bytes) -> StalePlan:
     )
 
 
-def _held_databases(tracker: Tracker, steps: Sequence[Step]) -> dict[bytes, str]:
-    held = {}
+def _held_databases(tracker: Tracker, steps: Sequence[Step]) -> dict[bytes, Message]:
+    held: set[bytes] = set()
     for database in {sqlite_files.database_name(step.path) for step in steps}:
         absolute = tracker.rules.absolute(database)
         if databases.is_database(absolute) and databases.in_use(absolute):
-            held.update(dict.fromkeys(databases.members(database), databases.HELD))
-    return {step.path: held[step.path] for step in steps if step.path in held}
+            held.update(databases.members(database))
+    return {step.path: Conflict.DATABASE_IN_USE() for step in steps if step.path in held}
 
 
 def _journal(tracker: Tracker, stored: StoredPlan, present: Entry | None) -> StoredPlan:
@@ -192,10 +192,10 @@ def _record(
             now = tracker.trees.lookup(seen, path)
             unseen = is_gap(now) or is_sealed(now)
             if not (disk.holds(path, step.wanted) if unseen else alike(now, step.wanted)):
-                disk.refused.setdefault(path, _NOT_AS_PLANNED)
+                disk.refused.setdefault(path, Conflict.CHANGED_BEFORE_CHECK())
         disk.close()
         outcome = {"undoes": plan.undoes} if finished else {"interrupted": True}
-        return {"plan": stored.id, "title": plan.title, "note": plan.note, **outcome}
+        return {"plan": stored.id, "title": plan.title, "is_redo": plan.is_redo, **outcome}
 
     def then(snapshot: Snapshot) -> None:
         ended = _outcome(stored, disk) if finished else stored._replace(status=Status.INTERRUPTED)
@@ -224,7 +224,7 @@ def _copy(tracker: Tracker, stored: StoredPlan, progress: Progress | None) -> No
         ) from error
     for step in stored.plan.steps:
         if not disk.holds(step.path, step.wanted):
-            disk.refused.setdefault(step.path, _NOT_AS_PLANNED)
+            disk.refused.setdefault(step.path, Conflict.CHANGED_BEFORE_CHECK())
     disk.close()
     tracker.workspace.plans.update(_outcome(stored, disk))
 

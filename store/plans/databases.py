@@ -12,9 +12,7 @@ from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.scanning import sqlite_files
 from agent_time_machine.store.scanning.sqlite_files import MAGIC, in_use, members
 
-__all__ = ["HELD", "database_of", "in_use", "is_checkpointed", "is_database", "members", "telling"]
-
-HELD = "another program has this database open; stop it and try again"
+__all__ = ["database_of", "in_use", "is_checkpointed", "is_database", "members", "telling"]
 
 
 def is_database(absolute: bytes) -> bool:

@@ -18,12 +18,13 @@ from collections.abc import Callable, Iterator, Sequence
 from agent_time_machine.store.home import vault
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Area, Entry, Kind, alike, is_folder
+from agent_time_machine.store.model.kinds import Conflict
+from agent_time_machine.store.model.messages import Message
 from agent_time_machine.store.model.plans import Step, only_mode_differs
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.objects.database import BLOB, object_id
 from agent_time_machine.store.platform import durable, reading
 
-CHANGED = "it changed while the plan was being applied"
 _UNKNOWN = Entry(Kind.GAP, mark="unreadable")
 _LARGEST = 1 << 30
 _BATCH_FILES, _BATCH_BYTES = 100, 32 << 20
@@ -42,7 +43,7 @@ class Disk:
         self._prefix = f".tm-{plan_id}-".encode()
         self._read = read
         # What was left alone, and why.
-        self.refused: dict[bytes, str] = {}
+        self.refused: dict[bytes, Message] = {}
         self._open: tuple[bytes, int] | None = None
         # Written and not yet in place: each path's step, temporary name and descriptor.
         self._written: dict[bytes, tuple[Step, bytes, int | None]] = {}
@@ -118,14 +119,14 @@ class Disk:
         try:
             act(step)
         except _Changed:
-            self.refused.setdefault(step.path, CHANGED)
+            self.refused.setdefault(step.path, Conflict.CHANGED_WHILE_APPLYING())
         except OSError as error:
             if error.errno == errno.ENOTEMPTY:
-                reason = "something new is in this folder"
+                reason = Conflict.FOLDER_NOT_EMPTY()
             elif error.errno in _MOVED_ON:
-                reason = CHANGED
+                reason = Conflict.CHANGED_WHILE_APPLYING()
             elif error.errno in _OWN_FAULT:
-                reason = f"it cannot be written: {error.strerror}"
+                reason = Conflict.CANNOT_WRITE(str(error.strerror))
             else:
                 raise
             self.refused.setdefault(step.path, reason)

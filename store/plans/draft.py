@@ -22,8 +22,10 @@ from agent_time_machine.store.model.entries import (
     is_ignored,
 )
 from agent_time_machine.store.model.file_names import is_credential
+from agent_time_machine.store.model.kinds import Conflict, Warn
+from agent_time_machine.store.model.messages import Message, Text
 from agent_time_machine.store.model.paths import path_text
-from agent_time_machine.store.model.plans import Plan, Step, only_mode_differs
+from agent_time_machine.store.model.plans import Plan, Step, StepNote, only_mode_differs
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.objects.trees import unlisted
 from agent_time_machine.store.plans import databases
@@ -42,7 +44,7 @@ class Want(NamedTuple):
     entry: Entry | None
     # The root that the entry came from, which knows its parents and a database's other files.
     source: Entry | None
-    note: str = ""
+    note: StepNote | None = None
     merged: bool = False
 
 
@@ -55,8 +57,8 @@ class Draft:
         self.trees = tracker.trees
         self.present = present
         self.force = force
-        self.warnings: list[str] = []
-        self.conflicts: dict[bytes, str] = {}
+        self.warnings: list[Text] = []
+        self.conflicts: dict[bytes, Message] = {}
         self.gaps: dict[bytes, Entry] = {}
         # In the way only because they were not saved, and worth another try.
         self.unsaved: list[bytes] = []
@@ -78,7 +80,7 @@ class Draft:
         self._wants.pop(path, None)
         self._wants[path] = want
 
-    def conflict(self, path: bytes, reason: str) -> None:
+    def conflict(self, path: bytes, reason: Message) -> None:
         self._wants.pop(path, None)
         self.conflicts[path] = reason
 
@@ -105,10 +107,10 @@ class Draft:
             if path in self._steps and want.entry is not None:
                 self._make_way(path, want, replace_parents or self.force)
         for path in [path for path in self._steps if path and not self._can_write(path)]:
-            self._refuse(path, "its folder is read-only")
+            self._refuse(path, Conflict.READ_ONLY_FOLDER())
         outermost = [path for path in kept if path not in self.conflicts and path]
         if outermost := [p for p in outermost if paths.split(p)[0] not in outermost]:
-            warnings.append(f"Folders that hold other files stay: {some_names(sorted(outermost))}.")
+            warnings.append(Warn.FOLDERS_STAY(some_names(sorted(outermost))))
         return Plan(
             title,
             tuple(step for _, step in sorted(self._steps.items())),
@@ -127,7 +129,7 @@ class Draft:
                 if now.reason in _SAVED_IF_NAMED:
                     self.unsaved.append(path)
         elif any(map(is_version_control, paths.parts(path))):
-            self.conflicts[path] = "it belongs to version control"
+            self.conflicts[path] = Conflict.VERSION_CONTROL()
         else:
             self._steps[path] = Step(path, _bare(now), _bare(wanted), want.note, want.merged)
 
@@ -143,7 +145,7 @@ class Draft:
             return True
         del self._steps[path]
         if step.wanted is not None:
-            self.conflicts[path] = "a folder with other files in it stands there now"
+            self.conflicts[path] = Conflict.FOLDER_IN_THE_WAY()
         return False
 
     def _make_way(self, path: bytes, want: Want, replace_parents: bool) -> None:
@@ -154,7 +156,7 @@ class Draft:
             if is_folder(entry):
                 break
             if parent in self.conflicts or is_gap(entry) or (entry and not replace_parents):
-                self._refuse(path, f"{path_text(parent)} is no longer a folder")
+                self._refuse(path, Conflict.NOT_A_FOLDER(path_text(parent)))
                 return
             missing.append(parent)
         for parent in missing:
@@ -174,7 +176,7 @@ class Draft:
             self._writable[parent] = os.access(self.tracker.rules.absolute(parent), os.W_OK)
         return self._writable[parent]
 
-    def _refuse(self, path: bytes, reason: str) -> None:
+    def _refuse(self, path: bytes, reason: Message) -> None:
         self._steps.pop(path, None)
         self.conflicts[path] = reason
 
@@ -202,7 +204,7 @@ class Draft:
             held = not self._copy and databases.in_use(self.tracker.rules.absolute(database))
             conflict = next((self.conflicts[m] for m in members if m in self.conflicts), None)
             if not alike(want.entry, sides[path][1]):
-                conflict = conflict or "this database has been moved since"
+                conflict = conflict or Conflict.DATABASE_MOVED()
             for member, (now, wanted) in sides.items():
                 if gap or held or conflict:
                     self._wants.pop(member, None)
@@ -210,9 +212,9 @@ class Draft:
                         self.unsaved.append(member)
                 else:
                     own = self._wants.get(member)
-                    self._wants[member] = Want(wanted, source, own.note if own else "")
+                    self._wants[member] = Want(wanted, source, own.note if own else None)
             if held or conflict:
-                self.conflicts[database] = conflict or databases.HELD
+                self.conflicts[database] = conflict or Conflict.DATABASE_IN_USE()
             elif gap:
                 self.gaps[database] = gap
 
@@ -239,12 +241,12 @@ def stays_out(now: Entry | None, wanted: Entry | None) -> bool:
     return is_ignored(wanted or now)
 
 
-def left_out(chosen: Iterable[bytes]) -> Iterator[tuple[str, str]]:
-    """What a plan leaves alone unless it is named: each kind, and some of the names."""
+def left_out(chosen: Iterable[bytes]) -> Iterator[tuple[bool, str]]:
+    """What a plan leaves alone unless it is named: whether they are credentials, and some names."""
     ordered = sorted(set(chosen))
-    for kind, secret in (("Git-ignored files", False), ("Credentials", True)):
+    for secret in (False, True):
         if some := [path for path in ordered if is_credential(path) == secret]:
-            yield kind, some_names(some)
+            yield secret, some_names(some)
 
 
 def some_names(chosen: list[bytes]) -> str:

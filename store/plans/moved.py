@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from agent_time_machine.store.history.moves import Moves
 from agent_time_machine.store.model.entries import Change, Entry
 from agent_time_machine.store.model.file_names import is_credential
+from agent_time_machine.store.model.kinds import Conflict
 from agent_time_machine.store.model.paths import path_text
 from agent_time_machine.store.model.plans import Plan
 from agent_time_machine.store.objects.database import EMPTY_BLOB
@@ -25,7 +26,7 @@ def keep_stranded(draft: Draft, plan: Plan, names: dict[bytes, list[bytes]]) -> 
         and not blocked.isdisjoint(names.get(step.path, ()))
     ]
     for path in stranded:
-        draft.conflict(path, f"it cannot be moved back to {path_text(names[path][0])}")
+        draft.conflict(path, Conflict.CANNOT_MOVE_BACK(path_text(names[path][0])))
     return bool(stranded)
 
 

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from agent_time_machine.store.history.selection import is_uncertain
+from agent_time_machine.store.model.kinds import Warn
+from agent_time_machine.store.model.messages import Message
 from agent_time_machine.store.model.plans import Plan
 from agent_time_machine.store.model.timeline import Effect, Snapshot
 from agent_time_machine.store.plans.draft import left_out, some_names
-from agent_time_machine.store.plans.restoring import head_moved
 from agent_time_machine.store.recording.tracker import Tracker
 
 
@@ -23,44 +24,33 @@ class LeftAlone:
     moved: list[bytes] = field(default_factory=list)
     overridden: list[bytes] = field(default_factory=list)
 
-    def warnings(self, plan: Plan) -> Iterator[str]:
+    def warnings(self, plan: Plan) -> Iterator[Message]:
         written = {step.path for step in plan.steps}
         if overridden := written.intersection(self.overridden):
-            names = some_names(sorted(overridden))
-            yield f"Later work is overwritten where it conflicts, after being saved: {names}."
-        for kind, names in left_out(set(self.ignored) - written):
-            yield (
-                f"{kind} changed meanwhile, and stay as they are: {names}. "
-                "To take them back too, name them after `--`."
-            )
+            yield Warn.LATER_WORK_OVERWRITTEN(some_names(sorted(overridden)))
+        for credentials, names in left_out(set(self.ignored) - written):
+            yield Warn.IGNORED_NOT_UNDONE(credentials, names)
         if self.unsaved:
-            names = some_names(sorted(set(self.unsaved)))
-            yield f"Files that are not saved changed meanwhile, and stay as they are: {names}."
+            yield Warn.UNSAVED_NOT_UNDONE(some_names(sorted(set(self.unsaved))))
         if self.regenerable:
-            yield (
-                "What git ignores and a tool can make again was not saved, and does not come "
-                f"back: {some_names(sorted(set(self.regenerable)))}."
-            )
+            yield Warn.REGENERABLE_NOT_SAVED(some_names(sorted(set(self.regenerable))))
         if self.moved:
-            yield (
-                "Files that this change created have been moved since, and stay: "
-                f"{some_names(sorted(self.moved))}."
-            )
+            yield Warn.MOVED_FILES_STAY(some_names(sorted(self.moved)))
 
 
-def cautions(tracker: Tracker, snapshot: Snapshot) -> list[str]:
+def cautions(tracker: Tracker, snapshot: Snapshot) -> list[Message]:
     found = []
     call = snapshot.call
     if is_uncertain(tracker.workspace, snapshot):
-        found.append(f"Another call, or a person, may have made some of {snapshot.id}.")
+        found.append(Warn.UNCERTAIN_AUTHOR(snapshot.id))
     if call and call.partial:
-        found.append(f"{snapshot.id} was only partly protected: it may have changed more.")
+        found.append(Warn.PARTLY_PROTECTED(snapshot.id))
     for root in call.elsewhere if call else ():
-        found.append(f"{snapshot.id} also wrote in {root}. Undo that part from there.")
+        found.append(Warn.WROTE_ELSEWHERE(snapshot.id, root))
     if (call and call.effect is Effect.SHELL) or snapshot.git_move:
         previous = tracker.workspace.snapshots.before(snapshot.seq)
         old = (call and call.head) or (previous.position.head if previous else "")
         new = snapshot.position.head
         if old and new and old != new:
-            found.append(head_moved(old, new))
+            found.append(Warn.HEAD_MOVED(old, new))
     return found

@@ -10,6 +10,8 @@ from agent_time_machine.store.ledger.queries import SnapshotQuery
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import ROUTINE_GAPS, Entry, Kind, Reason, is_sealed
 from agent_time_machine.store.model.errors import BadInput, NeedsForce
+from agent_time_machine.store.model.kinds import Warn
+from agent_time_machine.store.model.messages import Message
 from agent_time_machine.store.model.paths import path_text
 from agent_time_machine.store.model.plans import Plan
 from agent_time_machine.store.model.timeline import Cause, Snapshot
@@ -49,9 +51,8 @@ def plan_restore(
 
     plan = drafted(tracker, present, make, force=force)
     if plan.is_empty and not foreign:
-        advice = f"To take back the change that {point.snapshot.id} made, use `tm undo`."
         return plan._replace(
-            warnings=(*plan.warnings, f"This is already as at {point.id}. {advice}")
+            warnings=(*plan.warnings, Warn.ALREADY_RESTORED(point.id, point.snapshot.id))
         )
     return plan if chosen else plan._replace(undoes=tuple(one.id for one in later))
 
@@ -115,11 +116,7 @@ def _want_state(draft: Draft, point: Point, chosen: Sequence[bytes], ignored: bo
                     draft.lost(path, wanted if wanted.kind is Kind.GAP else rest)
             if wanted is None or wanted.kind is not Kind.GAP:
                 draft.want(path, Want(wanted, target))
-    for kind, names in left_out(skipped):
-        draft.warnings.append(
-            f"{kind} were left as they are: {names}. "
-            "To put them back too, name them or add --ignored."
-        )
+    draft.warnings += [Warn.IGNORED_NOT_RESTORED(*some) for some in left_out(skipped)]
 
 
 def _same_bytes(on_disk: Entry | None, wanted: Entry) -> bool:
@@ -134,14 +131,11 @@ def _later(tracker: Tracker, point: Point) -> list[Snapshot]:
 
 def _surroundings(
     tracker: Tracker, point: Point, later: list[Snapshot], *, whole: bool, force: bool
-) -> list[str]:
+) -> list[Message]:
     """Warnings of what else has changed since the point. Some of it stops a whole restore."""
     workspace, warnings = tracker.workspace, []
     if workspace.registration.replaced_at > point.snapshot.time:
-        warnings.append(
-            f"Another folder has taken the place of {workspace.root} since {point.id}. "
-            "Check that this history belongs to it."
-        )
+        warnings.append(Warn.FOLDER_REPLACED(str(workspace.root), point.id))
     repository = tracker.rules.repository()
     then = point.snapshot
     if point.before and then.git_move:
@@ -157,7 +151,7 @@ def _surroundings(
             hint="Name the paths to restore, take back one change with `tm undo ID`, copy the "
             "state out with --to DIR, switch back with git first, or add --force.",
         )
-    return [*warnings, head_moved(then.position.head, now)]
+    return [*warnings, Warn.HEAD_MOVED(then.position.head, now)]
 
 
 def _lasting_move(tracker: Tracker, later: list[Snapshot]) -> Snapshot | None:
@@ -170,10 +164,6 @@ def _lasting_move(tracker: Tracker, later: list[Snapshot]) -> Snapshot | None:
         if move.before != move.after and all(change.ignored for change in changes):
             left = None
     return moves[0] if left else None
-
-
-def head_moved(old: str, new: str) -> str:
-    return f"Git's HEAD moved from {old[:10]} to {new[:10]}. It stays there; only files go back."
 
 
 def _title(verb: str, point: Point, chosen: Sequence[bytes]) -> str:

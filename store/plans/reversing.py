@@ -23,7 +23,9 @@ from agent_time_machine.store.model.entries import (
     is_gap,
 )
 from agent_time_machine.store.model.errors import Damaged
-from agent_time_machine.store.model.plans import CHANGED_DURING
+from agent_time_machine.store.model.kinds import Conflict
+from agent_time_machine.store.model.messages import Message
+from agent_time_machine.store.model.plans import StepNote
 from agent_time_machine.store.model.timeline import Cause, Effect
 from agent_time_machine.store.objects.database import BLOB
 from agent_time_machine.store.objects.trees import Trees
@@ -37,7 +39,6 @@ from agent_time_machine.store.text.merge import first_conflict, merge
 
 # Saying why a merge fails takes more merges, so only so many files and changes are looked at.
 _MOST_EXPLAINED = 20
-_DATABASE_CHANGED = "this database has changed since"
 _Merge = Callable[[bytes, bytes, bytes], bytes | None]
 _BY_WORDS = functools.partial(merge_closely, override=False)
 _OVERRIDING = functools.partial(merge_closely, override=True)
@@ -124,7 +125,7 @@ class Reversing:
                 draft.want(source, want._replace(entry=merged, merged=True))
                 draft.want(path, want._replace(entry=None))
             else:
-                reason = "it was created by this change, and has been edited since"
+                reason = Conflict.CREATED_THEN_EDITED()
                 self._conflict(path, reason, Want(None, self._before))
 
     def _is_chosen(self, change: Change, place: bytes) -> bool:
@@ -145,7 +146,7 @@ class Reversing:
             )
         )
 
-    def _take_back(self, change: Change, note: str) -> None:
+    def _take_back(self, change: Change, note: StepNote | None) -> None:
         draft = self._draft
         path, before, after = change
         current = draft.current(path)
@@ -155,23 +156,23 @@ class Reversing:
             main = database_name(path)
             if main != path and databases.telling(path, after) and self._database_moved_on(path):
                 want = want._replace(entry=draft.trees.lookup(self._before, main))
-                self._conflict(main, _DATABASE_CHANGED, want)
+                self._conflict(main, Conflict.DATABASE_CHANGED(), want)
             return
         if is_gap(current):
             draft.want(path, want)
         elif is_folder(current) and is_folder(before) and not alike(current, after):
             # Made again since, or given another mode, which is later work.
             if draft.force and is_folder(after):
-                self._conflict(path, "", want)
+                self._conflict(path, Conflict.REPLACED_SINCE(), want)
         elif not is_folder(current) and self._database_moved_on(path):
-            self._conflict(path, _DATABASE_CHANGED, want)
+            self._conflict(path, Conflict.DATABASE_CHANGED(), want)
         elif alike(current, after) or (is_folder(current) and is_folder(after)):
             draft.want(path, want)
             if after is None:
                 self._brought_back[path] = want
         elif current is None:
             if not is_folder(before):
-                self._conflict(path, "it has been deleted or moved since", want)
+                self._conflict(path, Conflict.DELETED_SINCE(), want)
         elif (merged := self._joined(path, after, current, before)) is not None:
             # Not `current`, which may itself be a merge that no snapshot holds.
             is_new = merged.oid not in [one.oid for one in (draft.now(path), before) if one]
@@ -179,9 +180,9 @@ class Reversing:
         elif before is None:
             self._edited[path] = after
         elif after is None:
-            self._conflict(path, "something else has been put there since", want)
+            self._conflict(path, Conflict.REPLACED_SINCE(), want)
         else:
-            self._conflict(path, "" if draft.force else self._why_not_merged(change, current), want)
+            self._conflict(path, self._why_not_merged(change, current), want)
 
     def _joined(
         self, path: bytes, base: Entry | None, ours: Entry, theirs: Entry | None
@@ -194,31 +195,30 @@ class Reversing:
                 return merged
         return None
 
-    def _conflict(self, path: bytes, reason: str, forced: Want) -> None:
+    def _conflict(self, path: bytes, reason: Message, forced: Want) -> None:
         if self._draft.force:
             self._draft.want(path, forced)
             self._remains.overridden.append(path)
         else:
             self._draft.conflict(path, reason)
 
-    def _why_not_merged(self, change: Change, current: Entry) -> str:
+    def _why_not_merged(self, change: Change, current: Entry) -> Message:
         """With the line, and the later change that got in the way."""
         draft, (path, before, after) = self._draft, change
-        texts = self._texts(after, current, before)
+        texts = None if draft.force else self._texts(after, current, before)
         if texts is None or len(draft.conflicts) >= _MOST_EXPLAINED:
-            return "a later change to it cannot be merged"
+            return Conflict.CANNOT_MERGE()
         touched = SnapshotQuery(after_seq=self._snapshot.seq, changed=Changed(exactly=[path]))
         later = draft.tracker.workspace.snapshots.where(touched)
-        which = "a later change"
+        caused_by = ""
         for snapshot in itertools.islice(later, _MOST_EXPLAINED):
             with contextlib.suppress(Damaged):
                 was = draft.trees.lookup(draft.trees.root(snapshot.before), path)
                 if (earlier := self._texts(after, was, before)) and merge(*earlier) is not None:
-                    which = f"a later change, {snapshot.id},"
+                    caused_by = snapshot.id
                     break
-        line = first_conflict(*texts)
-        reason = f"{which} cannot be merged" + f" at line {line}" * bool(line)
-        return reason + "; --force joins the two" * (_BY_WORDS(*texts) is not None)
+        joins = _BY_WORDS(*texts) is not None
+        return Conflict.SAME_LINES(first_conflict(*texts) or 0, caused_by, joins)
 
     def _database_moved_on(self, path: bytes) -> bool:
         draft = self._draft
@@ -246,15 +246,15 @@ class Reversing:
         read = self._draft.tracker.writer.batch.read
         return [read(file.oid) for file in files] if len(files) == len(sides) else None
 
-    def _note(self, change: Change) -> str:
+    def _note(self, change: Change) -> StepNote | None:
         call = self._snapshot.call
         if (
             call is None
             or call.effect is not Effect.SHELL
             or is_folder(change.before or change.after)
         ):
-            return ""
-        return "" if _among(change.path, self._named) else CHANGED_DURING
+            return None
+        return None if _among(change.path, self._named) else StepNote.CHANGED_DURING
 
 
 def is_meant(trees: Trees, whole: JoinedCall, change: Change, named: set[bytes]) -> bool:

@@ -9,6 +9,7 @@ from agent_time_machine.store.home.sealing import Key
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Entry, is_folder, is_sealed
 from agent_time_machine.store.model.errors import WrongKey
+from agent_time_machine.store.model.kinds import Warn
 from agent_time_machine.store.model.plans import Plan
 from agent_time_machine.store.workspace import Workspace
 
@@ -31,9 +32,7 @@ def withheld(plan: Plan) -> Plan:
         and (step.path not in above or is_folder(step.wanted))
     )
     gaps = tuple(sorted((dict(plan.gaps) | sealed).items()))
-    advice = (
-        "Credentials are restored only when the user runs `tm undo` or `tm restore` themselves."
-    )
+    advice = Warn.CREDENTIALS_WITHHELD()
     # The call still stands, so that the person's own undo comes upon it.
     return plan._replace(steps=steps, gaps=gaps, undoes=(), warnings=(*plan.warnings, advice))
 

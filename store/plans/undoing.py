@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from agent_time_machine.store.history.moves import Moves
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Entry, is_folder
-from agent_time_machine.store.model.plans import REDO, Plan
+from agent_time_machine.store.model.plans import Plan
 from agent_time_machine.store.model.timeline import Cause, Snapshot
 from agent_time_machine.store.plans import moved
 from agent_time_machine.store.plans.draft import Draft, drafted
@@ -67,7 +67,7 @@ def plan_undo(
         return plan._replace(undoes=tuple(undone), warnings=warnings)
 
     return drafted(tracker, present, make, force=force)._replace(
-        note=REDO if all(s.cause is Cause.RESTORE and s.note != REDO for s in snapshots) else "",
+        is_redo=all(s.cause is Cause.RESTORE and not s.is_redo for s in snapshots)
     )
 
 

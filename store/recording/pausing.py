@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from agent_time_machine.store.model.timeline import Cause, Snapshot
+from agent_time_machine.store.model.timeline import Cause, Marker, Snapshot
 from agent_time_machine.store.recording.capture import CaptureRequest, Claim, capture
 from agent_time_machine.store.recording.tracker import Tracker
 
@@ -22,22 +22,22 @@ def pause(tracker: Tracker, until: float | None) -> None:
     if is_paused(tracker):
         tracker.workspace.facts.put("paused", {"until": until})
     else:
-        _mark(tracker, "paused", {"until": until})
+        _mark(tracker, Marker.PAUSED, {"until": until})
 
 
 def resume(tracker: Tracker) -> bool:
     """Says whether it was paused."""
     paused = bool(tracker.workspace.facts.get("paused"))
     if paused:
-        _mark(tracker, "resumed", None)
+        _mark(tracker, Marker.RESUMED, None)
     return paused
 
 
-def _mark(tracker: Tracker, note: str, fact: object) -> None:
+def _mark(tracker: Tracker, marker: Marker, fact: object) -> None:
     def then(_: Snapshot) -> None:
         tracker.workspace.facts.put("paused", fact)
 
-    claim = Claim(Cause.MANUAL, lambda _: False, lambda _: {"note": note}, then)
+    claim = Claim(Cause.MANUAL, lambda _: False, lambda _: {"marker": marker}, then)
     ending = tracker.workspace.runs.open()
     capture(
         tracker, CaptureRequest(ending=ending, unconfirmed=True, missing_root=True, claim=claim)

@@ -11,6 +11,7 @@ from agent_time_machine.store.home.registry import Registration
 from agent_time_machine.store.model.entries import Entry
 from agent_time_machine.store.model.errors import BadInput, TimeMachineError
 from agent_time_machine.store.model.ids import ID_PREFIX
+from agent_time_machine.store.model.kinds import Warn
 from agent_time_machine.store.model.plans import Plan
 from agent_time_machine.store.plans.restoring import plan_restore
 from agent_time_machine.store.recording.tracker import Tracker
@@ -57,5 +58,5 @@ def plan_from_pulled(
     tracker.writer.commit()
     point = Point(point.snapshot._replace(before=state, after=state), point.before)
     plan = plan_restore(tracker, present, point, chosen, force=force, foreign=True)
-    caution = f"{point.id} was pulled from {registration.origin}. Read it before you run it."
+    caution = Warn.PULLED(point.id, registration.origin)
     return plan._replace(warnings=(caution, *plan.warnings))

@@ -191,7 +191,8 @@ def _checked(snapshot: Snapshot) -> Snapshot:
         title=_text(snapshot.title),
         undoes=tuple(dict.fromkeys(map(_id, snapshot.undoes))),
         interrupted=bool(snapshot.interrupted),
-        note=_text(snapshot.note),
+        is_redo=snapshot.is_redo,
+        marker=snapshot.marker,
     )
 
 

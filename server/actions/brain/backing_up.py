@@ -15,6 +15,7 @@ from agent_time_machine.resources.backups import (
     SessionsResult,
 )
 from agent_time_machine.resources.escaping import path_text, valid_text
+from agent_time_machine.resources.messages import error_text
 from agent_time_machine.server.actions import recording
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.store.brain import ancestry, layout
@@ -105,7 +106,7 @@ def record_locally(ctx: Context, brain: Brain) -> list[str]:
             recording.snapshot(there, by_person=False)
         return there.catch_up(flush=False)
     except TimeMachineError as error:
-        return [f"The local history is behind. {error.message} {error.hint}"]
+        return [f"The local history is behind. {error_text(error, ctx.reader)}"]
 
 
 def change_results(changes: Mapping[bytes, str]) -> list[FileChange]:

@@ -24,6 +24,7 @@ from agent_time_machine.store.brain.restoring import Restore
 from agent_time_machine.store.home.sealing import Key
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.model.ids import new_id
+from agent_time_machine.store.model.kinds import Conflict
 from agent_time_machine.store.plans.draft import some_names
 from agent_time_machine.store.remote.remotes import check_address, connect
 
@@ -143,7 +144,10 @@ def _preview(restore: Restore, address: str) -> PlanResult:
             "applied": False,
             "writes": [step for step in steps if step["action"] != "delete"],
             "deletes": [step for step in steps if step["action"] == "delete"],
-            "conflicts": [{"path": path_text(p), "reason": why} for p, why in conflicts.items()],
+            "conflicts": [
+                {"path": path_text(p), "kind": Conflict.OTHER.name, "reason": why}
+                for p, why in conflicts.items()
+            ],
             "gaps": [],
             "destination": None,
             "safety_snapshot": None,

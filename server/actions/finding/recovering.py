@@ -13,6 +13,7 @@ from agent_time_machine.resources.origins import origin_result
 from agent_time_machine.resources.results import root_text
 from agent_time_machine.server.actions import plans
 from agent_time_machine.server.actions.context import Context
+from agent_time_machine.server.operations.requests import StageReversal
 from agent_time_machine.store.finding import commands, failures, suspects
 from agent_time_machine.store.finding.code.files import Files
 from agent_time_machine.store.finding.reverting import Piece, patch_of_reversal, pieces_of, reversal
@@ -116,9 +117,8 @@ def take_back(
     """A staged plan and its diff. Where the store cannot be written, only the diff."""
     workspace, plan = ctx.workspace, None
     try:
-        spelt = [(decode_path(path), hunk) for path, hunk in pieces]
         plan = plans.get(
-            ctx, ctx.ask("finding.stage", id=snapshot.id, pieces=spelt, override=override)
+            ctx, ctx.ask(StageReversal(id=snapshot.id, pieces=pieces, override=override))
         )
         chunks = plans.patch(ctx, plan["id"])
     except (Busy, CannotWrite) as error:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from agent_time_machine.resources.messages import error_text
 from agent_time_machine.server.cli import asking
 from agent_time_machine.server.cli.invocation import Invocation, tm_command, tm_group
 from agent_time_machine.server.cli.terminal import folder, warning
@@ -60,7 +61,7 @@ def offer_vault(tm: Invocation) -> None:
     try:
         asking.present(tm, vault_lines(vault.init(tm.ctx)))
     except TimeMachineError as error:  # The rest of the setup does not depend on it.
-        asking.present(tm, [warning(f"The vault is still off. {error.message} {error.hint}")])
+        asking.present(tm, [warning(f"The vault is still off. {error_text(error)}")])
 
 
 def vault_lines(result: VaultResult) -> list[str]:

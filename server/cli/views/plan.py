@@ -21,7 +21,7 @@ from agent_time_machine.server.cli.terminal import (
     yellow,
 )
 from agent_time_machine.server.cli.views.gaps import gap_reason
-from agent_time_machine.store.model.plans import CHANGED_DURING
+from agent_time_machine.store.model.plans import StepNote
 
 _ROWS = 16
 _VERBS = {
@@ -105,7 +105,7 @@ def plan_lines(plan: PlanResult, *, elsewhere: bool = False) -> list[str]:
     rows: list[list[str]] = []
     groups = fold(plan)
     files = [step for group in groups for step in group.steps if step["kind"] != "folder"]
-    unnamed = sum(step["note"] == CHANGED_DURING for step in files)
+    unnamed = sum(step["note"] == StepNote.CHANGED_DURING for step in files)
     for action, verb in _VERBS.items():
         alike = [group for group in groups if group.steps[0]["action"] == action]
         # When some must go unnamed, it should not be those that carry a note.
@@ -117,7 +117,9 @@ def plan_lines(plan: PlanResult, *, elsewhere: bool = False) -> list[str]:
     rows += _obstacle_rows(plan["conflicts"], plan["gaps"])
     lines += table(rows, indent="  ")
     if unnamed:
-        which = f'those marked "{CHANGED_DURING}"' if unnamed < len(files) else "these files"
+        which = (
+            f'those marked "{StepNote.CHANGED_DURING}"' if unnamed < len(files) else "these files"
+        )
         lines.append(
             yellow(f"The command did not name {which}: if you saved one meanwhile, that goes too.")
         )

@@ -130,7 +130,7 @@ def test_a_remote_cannot_plant_credentials_or_links_or_write_through_one(saved, 
     done = saved.restore(new, "--yes", status=4)
 
     assert done["conflicts"] == [
-        {"path": "scripts/report.sh", "reason": "a symlink stands at scripts"}
+        {"path": "scripts/report.sh", "kind": "other", "reason": "a symlink stands at scripts"}
     ]
     files = {name for name, seen in picture(new).items() if seen[0] != "folder"}
     assert files == SAVED.keys() - {"scripts/report.sh"} | {"scripts", *SEALED}

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from agent_time_machine.resources.messages import worded
 from agent_time_machine.server.actions import history, plans, status
 from agent_time_machine.store.model.errors import BadInput, Damaged, NeedsForce
 from agent_time_machine.store.objects.database import BLOB, object_id
@@ -694,7 +695,7 @@ def test_with_nothing_else_to_undo_the_switch_that_threw_work_away_is_named(clau
     with pytest.raises(BadInput, match="no call left") as refusal:
         any_project.undo()
 
-    assert f"{switch} (main → other)" in refusal.value.hint
+    assert f"{switch} (main → other)" in worded(refusal.value.hint)
     any_project.undo(switch)
     assert any_project.files() == {"app.py": "work"}
 

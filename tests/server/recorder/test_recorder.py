@@ -200,7 +200,7 @@ def test_a_caller_that_stays_connected_holds_up_neither_git_nor_a_stop(live_proj
 def test_an_answer_that_was_given_up_on_is_not_taken_for_the_next(live_project):
     project = live_project
     project.snapshot({"a": "1"})
-    request = {"version": link.VERSION, "operation": "recording.describe", "arguments": {}}
+    request = {"version": link.VERSION, "operation": "Describe", "arguments": {}}
 
     with project.ctx.recorder._connections.exchange(request | {"root": "/"}):
         pass

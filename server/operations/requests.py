@@ -1,0 +1,144 @@
+"""Everything that a workspace's writer can be asked, with the type of each answer.
+
+Whoever only sends a request imports this module, and none of those that do the work.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar, dataclass_transform
+
+from agent_time_machine.store.model.messages import Text
+
+if TYPE_CHECKING:
+    from agent_time_machine.resources.models import GapResult
+    from agent_time_machine.server.operations import Job
+    from agent_time_machine.store.history.selection import Scope
+
+Answer = TypeVar("Answer")
+
+REQUESTS: dict[str, type[Request[Any]]] = {}
+HANDLERS: dict[type[Request[Any]], Callable[[Job, Any], Any]] = {}
+
+
+@dataclass_transform(kw_only_default=True)
+class Request(Generic[Answer]):
+    """To mypy each is a dataclass. Real ones would slow the start of every command."""
+
+    # The module beside this one that has its handler.
+    module: ClassVar[str]
+
+    def __init_subclass__(cls, module: str) -> None:
+        super().__init_subclass__()
+        cls.module = module
+        REQUESTS[cls.__name__] = cls
+
+    def __init__(self, **fields: object) -> None:
+        vars(self).update(fields)
+
+    @classmethod
+    def handler(cls, function: Callable[[Job, Self], Answer]) -> Callable[[Job, Self], Answer]:
+        HANDLERS[cls] = function
+        return function
+
+
+# Each request about a plan is answered with that plan's id.
+class Restore(Request[str], module="plans"):
+    id: str
+    paths: Sequence[bytes]
+    ignored: bool
+    to: bytes | None
+    force: bool
+    by_person: bool
+
+
+class RestorePulled(Request[str], module="plans"):
+    id: str
+    paths: Sequence[bytes]
+    force: bool
+
+
+class Undo(Request[str], module="plans"):
+    id: str | None
+    scope: Scope
+    session: str | None
+    paths: Sequence[bytes]
+    force: bool
+    by_person: bool
+
+
+class Redo(Request[str], module="plans"):
+    force: bool
+    by_person: bool
+
+
+class Narrow(Request[str], module="plans"):
+    plan_id: str
+    paths: Sequence[bytes]
+
+
+class Stage(Request[str], module="plans"):
+    plan_id: str
+
+
+class Dismiss(Request[str], module="plans"):
+    plan_id: str
+
+
+class Check(Request[str], module="plans"):
+    plan_id: str
+
+
+class Apply(Request[str], module="plans"):
+    plan_id: str
+
+
+class StageReversal(Request[str], module="finding"):
+    id: str
+    # Each is a path and the number of a hunk, or None for the whole file.
+    pieces: Sequence[tuple[bytes, int | None]]
+    override: bool
+
+
+class TakeSnapshot(Request[tuple[str, bool, Sequence["GapResult"], int]], module="recording"):
+    """Answered with its id, whether it is new, its first gaps, and the number of all of them."""
+
+    label: str | None
+    pinned: bool
+
+
+class CatchUp(Request[Sequence[Text]], module="recording"):
+    """Record what is new, for a reader. Answered with warnings."""
+
+    paths: Sequence[bytes]
+    flush: bool
+
+
+class CatchUpForPush(Request[None], module="sharing"):
+    """Unlike a reader, a push waits for the writer, and for the first reading of a large tree."""
+
+
+class KeepRecording(Request[bool], module="recording"):
+    """For whoever wants a timeline without hooks. Says whether a recorder sees to it."""
+
+
+class Release(Request[None], module="recording"):
+    """Stop watching a workspace whose timeline is about to be erased."""
+
+
+class Describe(Request[str | None], module="recording"):
+    """Why changes here are found by scanning: None if they are not, "" if that is as set."""
+
+
+class AnswerHook(Request[bytes], module="hooks"):
+    event: bytes
+
+
+class Pause(Request[bool], module="hooks"):
+    """Says whether recording was paused before."""
+
+    until: float | None
+
+
+class Resume(Request[bool], module="hooks"):
+    """Says whether recording was paused before."""
