@@ -12,7 +12,7 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["agent_time_machine"]):
-    from agent_time_machine.server.agents import adapters
+    from agent_time_machine.server.agents import agents, brain_profiles
     from agent_time_machine.server.agents.base.events import Notices
     from agent_time_machine.server.agents.base.payloads import Payload
     from agent_time_machine.server.events import describing, protocol
@@ -21,7 +21,7 @@ with atheris.instrument_imports(include=["agent_time_machine"]):
     from agent_time_machine.store.model.errors import BadInput
     from agent_time_machine.store.records import call_record
 
-    AGENTS = sorted(adapters())
+    AGENTS = sorted(agents())
 
 EVENTS = """
     UserPromptSubmit PreToolUse PostToolUse PostToolUseFailure PostToolBatch BeforeTool AfterTool
@@ -71,12 +71,12 @@ def one_input(data):
     except ValueError:
         return
     try:
-        event = adapters()[agent].parse(Payload.read(request.payload), request.fields)
+        event = agents()[agent].parse(Payload.read(request.payload), request.fields)
     except BadInput:
         return
     if event is None:
         return
-    json.dumps(adapters()[agent].reply(event, Notices("model", "person")))
+    json.dumps(agents()[agent].reply(event, Notices("model", "person")))
     texts = [describing.prompt_text(event.prompt), describing.name_text(event.session)]
     if event.tool and event.tool.effect:
         event = event._replace(root=ROOT)
@@ -94,7 +94,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         ROOT = os.path.join(os.path.realpath(scratch), "project")
         os.mkdir(ROOT)
-        HOME = Home(Path(scratch, "tm"), user_home=Path(scratch))
+        HOME = Home(Path(scratch, "tm"), user_home=Path(scratch), profiles=brain_profiles())
         defaults = ["-max_total_time=30", "-timeout=5", "-len_control=0", "-max_len=400"]
         defaults += [f"-artifact_prefix={scratch}-"]
         atheris.Setup([sys.argv[0], *defaults, *sys.argv[1:]], one_input)

@@ -3,6 +3,7 @@ import signal
 
 import pytest
 
+from agent_time_machine.server.agents import agents
 from tests.project import Project
 
 # A shell's `&` ignores Ctrl-C, and the programs that the tests interrupt would inherit that.
@@ -14,7 +15,8 @@ def scratch_environment(tmp_path_factory, monkeypatch):
     """No test sees the real home, and none starts a recorder unless it asks for one."""
     scratch = tmp_path_factory.mktemp("user")
     # Agents' variables would point `tm setup` at their real settings.
-    leading = ("GIT_", "XDG_", "TM_", "CLAUDE_", "CODEX_", "GEMINI_", "HERMES_")
+    theirs = [n for one in agents().values() for n in one.settings_variables + one.hook_variables]
+    leading = ("GIT_", "XDG_", "TM_", *(name.partition("_")[0] + "_" for name in theirs))
     for name in [n for n in os.environ if n.startswith(leading)]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(scratch))

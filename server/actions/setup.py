@@ -14,12 +14,13 @@ from agent_time_machine.resources.escaping import valid_text
 from agent_time_machine.resources.setup_models import FileResult, FirstSnapshotResult, InstallResult
 from agent_time_machine.server.actions import recording
 from agent_time_machine.server.actions.context import Context
+from agent_time_machine.server.agents import agents
+from agent_time_machine.server.agents.base.agent import Agent
 from agent_time_machine.server.agents.base.events import Event, EventKind
 from agent_time_machine.server.agents.base.scope import FOLDER, Scope, names_hook
 from agent_time_machine.server.events.routing import Router
 from agent_time_machine.server.runtime import address
 from agent_time_machine.server.setup import installing, manifest
-from agent_time_machine.server.setup.agents import hermes, targets
 from agent_time_machine.server.setup.installing import FileChange, InstallPlan
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.workspace import disk_usage
@@ -36,54 +37,60 @@ _IN_A_HOME = """
 
 def plan_setup(
     ctx: Context,
-    agents: Sequence[str],
+    names: Sequence[str],
     *,
     project: bool,
     removing: bool,
     profile: str | None = None,
     private: bool = False,
 ) -> list[InstallPlan]:
-    """No `agents` means those that the user has, or in a removal, that we are in. `profile` and
-    `private` are Hermes'."""
-    if project and "hermes" in agents:
-        raise BadInput(
-            "Hermes' plugins belong to a profile, not to a project.", hint="Leave out --project."
-        )
+    """No `names` means the agents that the user has, or in a removal, those that are set up."""
+    chosen = [agents()[name] for name in dict.fromkeys(names)]
+    for agent in chosen:
+        if project and agent.no_project:
+            raise BadInput(agent.no_project, hint="Leave out --project.")
     if project and (ctx.home.registry.never_scanned(ctx.root) or not ctx.root.is_dir()):
         raise BadInput(
             f"{ctx.root} is not a project.",
             hint="Run this inside one, or leave out --project to install for every project.",
         )
-    users = Scope(ctx.home, None, os.environ)
-    scope = users._replace(project=ctx.root) if project else users
-    chosen = list(dict.fromkeys(agents)) or [
-        name
-        for name, target in targets().items()
-        if (removing or target.is_present(users) or target.is_present(scope))
-        and not (project and name == "hermes")
-    ]
+    scope = Scope(ctx.home, ctx.root if project else None, os.environ)
+    chosen = chosen or [one for one in _agents_for(scope) if removing or _is_present(one, scope)]
     if not chosen:
         raise BadInput(
             "No coding agent was found on this machine.",
-            hint=f"Name yours, as in `tm setup codex`. These are known: {', '.join(targets())}.",
+            hint=f"Name yours, as in `tm setup codex`. These are known: {', '.join(agents())}.",
         )
-    scopes = dict.fromkeys(chosen, scope)
-    if "hermes" in scopes:
-        scopes["hermes"] = hermes.for_profile(scope, profile, private=private)
-    plans = [installing.make_plan(one, name, removing=removing) for name, one in scopes.items()]
-    return [plan for plan in plans if agents or not removing or _holds_ours(plan)]
+    plans = []
+    for agent in chosen:
+        own = agent.profile_scope(scope, profile, private) if agent.profile_scope else scope
+        plans.append(installing.make_plan(own, agent.name, removing=removing))
+    return [plan for plan in plans if names or not removing or _holds_ours(plan)]
+
+
+def _agents_for(scope: Scope) -> list[Agent]:
+    return [agent for agent in agents().values() if not (scope.project and agent.no_project)]
+
+
+def _is_present(agent: Agent, scope: Scope) -> bool:
+    folders = (agent.setup(one).folder for one in (scope._replace(project=None), scope))
+    programs = (shutil.which(name, path=os.environ.get("PATH", "")) for name in agent.programs)
+    return any(map(os.path.isdir, folders)) or any(programs)
 
 
 def plan_uninstall(ctx: Context) -> list[InstallPlan]:
     places = [
         (one.agent, Scope(ctx.home, Path(one.project) if one.project else None, one.environment))
         for one in manifest.read(ctx.home.path)
-        if one.agent in targets()
+        if one.agent in agents()
     ]
-    # The list of installations may be lost, so also look where one would be.
-    for project in (None, ctx.root):
-        places += [(name, Scope(ctx.home, project, os.environ)) for name in targets()]
-    places += [("hermes", one) for one in hermes.every_profile(Scope(ctx.home, None, os.environ))]
+    # The list of installations may be lost, and omits those with a private home. So look around.
+    user = Scope(ctx.home, None, os.environ)
+    for scope in (user, user._replace(project=ctx.root)):
+        places += [(agent.name, scope) for agent in _agents_for(scope)]
+    places += [
+        (name, one) for name, agent in agents().items() for one in agent.profile_scopes(user)
+    ]
     plans: list[InstallPlan] = []
     seen: set[Path] = set()
     for agent, scope in places:
@@ -151,7 +158,7 @@ def install_results(plans: Iterable[InstallPlan]) -> list[InstallResult]:
             "agent": plan.agent,
             "project": valid_text(str(plan.scope.project)) if plan.scope.project else None,
             "files": [*map(_file_result, plan.files)],
-            "steps": [] if plan.removing else targets()[plan.agent].steps(plan.scope),
+            "steps": [] if plan.removing else [*plan.setup.steps],
         }
         for plan in plans
     ]

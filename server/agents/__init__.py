@@ -1,35 +1,29 @@
-"""One module for each agent, found by its name: `gemini-cli` is gemini_cli.py. It has
+"""One file for each coding agent, which declares it as `AGENT`. See `base.agent.Agent`.
 
-    HOME                      the agent's own folder, relative to the user's home
-    parse(payload, fields)    its JSON and the request's fields as an Event; None to pass it over
-    reply(event, notices)     the JSON object to answer with
-
-Modules that start with "_" hold what several of them share.
+Every command imports these files, so they import nothing heavy.
 """
-
-from __future__ import annotations
 
 import functools
 import importlib
 import pkgutil
-from collections.abc import Mapping
-from typing import Protocol, cast
 
-from agent_time_machine.server.agents.base.events import Event, Notices
-from agent_time_machine.server.agents.base.payloads import Payload
-
-
-class Adapter(Protocol):
-    HOME: str
-
-    def parse(self, payload: Payload, fields: Mapping[str, str]) -> Event | None: ...
-    def reply(self, event: Event, notices: Notices) -> Mapping[str, object]: ...
+from agent_time_machine.server.agents.base.agent import Agent
+from agent_time_machine.store.home.profiles import Profile
 
 
 @functools.cache
-def adapters() -> dict[str, Adapter]:
+def agents() -> dict[str, Agent]:
     names = [found.name for found in pkgutil.iter_modules(__path__) if not found.ispkg]
-    return {
-        name.replace("_", "-"): cast(Adapter, importlib.import_module(f"{__name__}.{name}"))
-        for name in names
-    }
+    declared = (importlib.import_module(f"{__name__}.{name}").AGENT for name in names)
+    return {agent.name: agent for agent in declared}
+
+
+def brain_profiles() -> dict[str, Profile]:
+    """By agent, with the default one first."""
+    ordered = sorted(agents().values(), key=lambda agent: not agent.default_brain)
+    return {agent.name: agent.brain for agent in ordered if agent.brain}
+
+
+def hook_variables() -> list[bytes]:
+    """All agents share one installed script, so it passes on the variables of each."""
+    return [name.encode() for agent in agents().values() for name in agent.hook_variables]

@@ -3,37 +3,39 @@
 from collections.abc import Mapping
 
 from agent_time_machine.server.agents.base import parsing
+from agent_time_machine.server.agents.base.agent import Agent
 from agent_time_machine.server.agents.base.events import Event, EventKind, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
+from agent_time_machine.server.agents.base.scope import JsonHooks, McpServer, Scope, Setup
+from agent_time_machine.store.home.profiles import Profile
 
-HOME = ".claude"
-EVENTS = {
+_HOME, _VARIABLE = ".claude", "CLAUDE_CONFIG_DIR"
+_EVENTS = {
     "SessionStart": EventKind.START,
     "UserPromptSubmit": EventKind.PROMPT,
     "PreToolUse": EventKind.BEFORE,
     "PostToolUse": EventKind.AFTER,
     "PostToolUseFailure": EventKind.AFTER,
-    # The only word of a call that the person refused.
+    # The only event that follows a call which the person refused.
     "PostToolBatch": EventKind.SETTLED,
     "Stop": EventKind.STOP,
 }
-reply = parsing.reply
 
 
 def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
-    event = parsing.base_event(payload, fields, EVENTS)
+    event = parsing.base_event(payload, fields, _EVENTS)
     # Cursor runs Claude Code's hooks as well as its own.
     if event is None or "cursor_version" in payload:
         return None
-    # What a subagent hears, the main conversation never does.
-    unheard = event.kind in (EventKind.STOP, EventKind.SETTLED) or "agent_id" in payload
+    # A reply to a subagent's hook never reaches the main conversation.
+    unseen = event.kind in (EventKind.STOP, EventKind.SETTLED) or "agent_id" in payload
     event = event._replace(
         kind=EventKind.OTHER if event.prompt.startswith("<task-notification>") else event.kind,
         root=fields.get("CLAUDE_PROJECT_DIR") or event.cwd,
         turn=payload.text("prompt_id"),
         settled=tuple(call.text("tool_use_id") for call in payload.parts("tool_calls")),
-        reaches_model=not unheard,
-        agent_home=fields.get("CLAUDE_CONFIG_DIR", ""),
+        reaches_model=not unseen,
+        agent_home=fields.get(_VARIABLE, ""),
     )
     return parsing.with_tool(event, _tool(payload, failed=event.name == "PostToolUseFailure"))
 
@@ -55,3 +57,39 @@ def _tool(payload: Payload, *, failed: bool) -> Tool:
     if name in ("Write", "Edit", "MultiEdit", "NotebookEdit"):
         return parsing.file_tool(name, key, arguments.text("file_path", "notebook_path"))
     return parsing.mcp_tool(name, key, arguments) if name.startswith("mcp__") else Tool(name, key)
+
+
+def setup(scope: Scope) -> Setup:
+    folder = scope.folder(_HOME, _VARIABLE)
+    servers = scope.folder("", _VARIABLE) / (".mcp.json" if scope.project else ".claude.json")
+    hooks = JsonHooks(folder / "settings.json", _EVENTS, scope.hook("claude-code"))
+    steps = (
+        ["Trust this folder and its `tm` server when Claude Code asks."] if scope.project else []
+    )
+    return Setup(folder, [hooks, McpServer(servers, "mcpServers", scope.server())], steps)
+
+
+AGENT = Agent(
+    "claude-code",
+    home=_HOME,
+    programs=("claude",),
+    parse=parse,
+    reply=parsing.reply,
+    setup=setup,
+    settings_variables=(_VARIABLE,),
+    hook_variables=("CLAUDE_PROJECT_DIR", _VARIABLE),
+    shell_session_variable="CLAUDE_CODE_SESSION_ID",
+    server_session_variable="CLAUDE_CODE_SESSION_ID",
+    brain=Profile(
+        "claude-code",
+        homes=(_HOME,),
+        variable=_VARIABLE,
+        saved=(
+            *("CLAUDE.md", "projects/*/memory", "agent-memory", "rules", "skills", "commands"),
+            *("agents", "output-styles", "hooks"),
+        ),
+        memories=("projects/*/memory/MEMORY.md", "agent-memory/*/MEMORY.md"),
+        transcripts=("projects/*/*.jsonl", "projects/*/*/subagents", "projects/*/*/tool-results"),
+        pid_files=("sessions/*.json",),
+    ),
+)

@@ -3,23 +3,25 @@
 from collections.abc import Mapping
 
 from agent_time_machine.server.agents.base import parsing
+from agent_time_machine.server.agents.base.agent import Agent
 from agent_time_machine.server.agents.base.events import Event, EventKind, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
+from agent_time_machine.server.agents.base.scope import JsonHooks, McpServer, Scope, Setup
+from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.shell.patches import envelope_paths
 
-HOME = ".codex"
-EVENTS = {
+_HOME, _VARIABLE = ".codex", "CODEX_HOME"
+_EVENTS = {
     "SessionStart": EventKind.START,
     "UserPromptSubmit": EventKind.PROMPT,
     "PreToolUse": EventKind.BEFORE,
     "PostToolUse": EventKind.AFTER,
     "Stop": EventKind.STOP,
 }
-reply = parsing.reply
 
 
 def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
-    if (event := parsing.base_event(payload, fields, EVENTS)) is None:
+    if (event := parsing.base_event(payload, fields, _EVENTS)) is None:
         return None
     # On a call, `cwd` is that call's. The hook itself always runs in the session's folder.
     moves = event.kind in (EventKind.BEFORE, EventKind.AFTER)
@@ -27,7 +29,7 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
         root=(moves and fields.get("cwd")) or event.cwd,
         turn=payload.text("turn_id"),
         reaches_model=event.kind is not EventKind.STOP,
-        agent_home=fields.get("CODEX_HOME", ""),
+        agent_home=fields.get(_VARIABLE, ""),
     )
     return parsing.with_tool(event, _tool(payload))
 
@@ -43,3 +45,42 @@ def _tool(payload: Payload) -> Tool:
         tool = parsing.shell_tool(name, key, arguments.text("command"))
         return tool._replace(output=payload.text("tool_response"))
     return parsing.mcp_tool(name, key, arguments) if name.startswith("mcp__") else Tool(name, key)
+
+
+def setup(scope: Scope) -> Setup:
+    folder = scope.folder(_HOME, _VARIABLE)
+    hooks = JsonHooks(folder / "hooks.json", _EVENTS, scope.hook("codex"))
+    server = McpServer(folder / "config.toml", "mcp_servers", scope.server())
+    project = "trust this project, then " if scope.project else ""
+    step = f"In Codex, {project}open /hooks and trust tm's hooks. It skips them until you do."
+    return Setup(folder, [hooks, server], [step])
+
+
+AGENT = Agent(
+    "codex",
+    home=_HOME,
+    programs=("codex",),
+    parse=parse,
+    reply=parsing.reply,
+    setup=setup,
+    settings_variables=(_VARIABLE,),
+    hook_variables=(_VARIABLE,),
+    shell_session_variable="CODEX_THREAD_ID",
+    request_session_key="sessionId",
+    brain=Profile(
+        "codex",
+        homes=(_HOME,),
+        variable=_VARIABLE,
+        saved=(
+            "AGENTS.md",
+            "AGENTS.override.md",
+            "memories",
+            "skills",
+            "prompts",
+            "rules",
+            "agents",
+        ),
+        transcripts=("sessions", "archived_sessions"),
+        held=("*.sqlite",),
+    ),
+)

@@ -3,11 +3,19 @@
 from collections.abc import Mapping
 
 from agent_time_machine.server.agents.base import parsing
+from agent_time_machine.server.agents.base.agent import Agent
 from agent_time_machine.server.agents.base.events import Event, EventKind, Notices, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
+from agent_time_machine.server.agents.base.scope import (
+    TIMEOUT_SECONDS,
+    JsonHooks,
+    McpServer,
+    Scope,
+    Setup,
+)
 
-HOME = ".cursor"
-EVENTS = {
+_HOME = ".cursor"
+_EVENTS = {
     "sessionStart": EventKind.START,
     "beforeSubmitPrompt": EventKind.PROMPT,
     "preToolUse": EventKind.BEFORE,
@@ -19,14 +27,14 @@ EVENTS = {
 
 def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
     name = payload.text("hook_event_name")
-    kind = EventKind.STOP if name == "sessionEnd" else EVENTS.get(name)
+    kind = EventKind.STOP if name == "sessionEnd" else _EVENTS.get(name)
     # A user's hooks run in ~/.cursor, so the hook's own folder says nothing.
     roots = [*payload.texts("workspace_roots"), fields.get("CURSOR_PROJECT_DIR", "")]
     root = roots[0] or payload.text("cwd")
     if kind is None or not root:
         return None
     folder = payload.part("tool_input").text("working_directory", "cwd")
-    heard = name in ("sessionStart", "postToolUse")
+    delivered = name in ("sessionStart", "postToolUse")
     event = Event(
         kind,
         payload.text("conversation_id", "session_id"),
@@ -35,8 +43,8 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
         turn=payload.text("generation_id"),
         prompt=payload.text("prompt"),
         name=name,
-        reaches_model=heard,
-        reaches_person=heard,
+        reaches_model=delivered,
+        reaches_person=delivered,
     )
     return parsing.with_tool(event, _tool(payload))
 
@@ -63,3 +71,25 @@ def _tool(payload: Payload) -> Tool:
         path = arguments.text("file_path", "path", "target_file", "target_notebook")
         return parsing.file_tool(name, key, path)
     return parsing.mcp_tool(name, key, arguments) if name.startswith("MCP:") else Tool(name, key)
+
+
+def setup(scope: Scope) -> Setup:
+    folder = scope.folder(_HOME)
+    hook = {"command": scope.hook_command("cursor"), "timeout": TIMEOUT_SECONDS}
+    hooks = JsonHooks(folder / "hooks.json", _EVENTS, hook, grouped=False, required={"version": 1})
+    # Cursor may start a server in the user's home.
+    server = {"type": "stdio", **scope.server("-C", "${workspaceFolder}")}
+    steps = ["Trust this workspace in Cursor."] if scope.project else []
+    steps.append("Cursor's hooks follow its docs and are untested: check `tm` after an edit.")
+    return Setup(folder, [hooks, McpServer(folder / "mcp.json", "mcpServers", server)], steps)
+
+
+AGENT = Agent(
+    "cursor",
+    home=_HOME,
+    programs=("cursor", "cursor-agent"),
+    parse=parse,
+    reply=reply,
+    setup=setup,
+    hook_variables=("CURSOR_PROJECT_DIR",),
+)

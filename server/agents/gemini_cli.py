@@ -4,22 +4,29 @@ import zlib
 from collections.abc import Mapping
 
 from agent_time_machine.server.agents.base import parsing
+from agent_time_machine.server.agents.base.agent import Agent
 from agent_time_machine.server.agents.base.events import Event, EventKind, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
+from agent_time_machine.server.agents.base.scope import (
+    TIMEOUT_SECONDS,
+    JsonHooks,
+    McpServer,
+    Scope,
+    Setup,
+)
 
-HOME = ".gemini"
-EVENTS = {
+_HOME, _VARIABLE = ".gemini", "GEMINI_CLI_HOME"
+_EVENTS = {
     "SessionStart": EventKind.START,
     "BeforeAgent": EventKind.PROMPT,
     "BeforeTool": EventKind.BEFORE,
     "AfterTool": EventKind.AFTER,
     "AfterAgent": EventKind.STOP,
 }
-reply = parsing.reply
 
 
 def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
-    if (event := parsing.base_event(payload, fields, EVENTS)) is None:
+    if (event := parsing.base_event(payload, fields, _EVENTS)) is None:
         return None
     tool = _tool(payload)
     event = event._replace(
@@ -48,3 +55,23 @@ def _tool(payload: Payload) -> Tool:
     if name in ("write_file", "replace"):
         return parsing.file_tool(name, "", arguments.text("file_path"))
     return parsing.mcp_tool(name, "", arguments) if name.startswith("mcp_") else Tool(name, "")
+
+
+def setup(scope: Scope) -> Setup:
+    settings = scope.folder("", _VARIABLE) / _HOME / "settings.json"
+    hook = {"name": "tm", **scope.hook("gemini-cli", TIMEOUT_SECONDS * 1000)}
+    server = McpServer(settings, "mcpServers", scope.server())
+    steps = ["Trust this folder when Gemini CLI asks."] if scope.project else []
+    return Setup(settings.parent, [JsonHooks(settings, _EVENTS, hook), server], steps)
+
+
+AGENT = Agent(
+    "gemini-cli",
+    home=_HOME,
+    programs=("gemini",),
+    parse=parse,
+    reply=parsing.reply,
+    setup=setup,
+    settings_variables=(_VARIABLE,),
+    hook_variables=("GEMINI_PROJECT_DIR",),
+)

@@ -1,24 +1,31 @@
 """Hermes Agent. Our plugin passes on each hook's arguments, and adds the folders that they lack."""
 
+import contextlib
 import json
 import os
+import shlex
 import zlib
 from collections.abc import Mapping
+from pathlib import Path
 
 from agent_time_machine.server.agents.base import parsing
+from agent_time_machine.server.agents.base.agent import Agent, Scheduler, current_home
 from agent_time_machine.server.agents.base.events import Event, EventKind, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
+from agent_time_machine.server.agents.base.scope import PluginFolder, Scope, Setup
+from agent_time_machine.store.home.profiles import Profile
+from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.model.timeline import Effect
 from agent_time_machine.store.shell.patches import envelope_paths
 
-HOME = ".hermes"
+_HOME = ".hermes"
+_PLUGIN_SUFFIXES = (".py", ".json", ".yaml", ".md")
 _EVENTS = {
     "pre_llm_call": EventKind.PROMPT,
     "pre_tool_call": EventKind.BEFORE,
     "post_tool_call": EventKind.AFTER,
     "on_session_end": EventKind.STOP,
 }
-reply = parsing.plugin_reply
 
 
 def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
@@ -97,3 +104,119 @@ def _runner(name: str, key: str, payload: Payload) -> Tool:
         status = None
     output = result.text("output", "output_preview", "error")
     return parsing.shell_tool(name, key, command)._replace(exit_status=status, output=output)
+
+
+def setup(scope: Scope) -> Setup:
+    """A plugin, which brings the hooks and the tools. Each profile has its own."""
+    from agent_time_machine import desktop
+    from agent_time_machine.hermes_plugin import link
+
+    home, source = scope.folder(_HOME, BRAIN.variable), Path(link.__file__).parent
+    folder = home / "plugins" / link.NAME
+    found = (path for path in sorted(source.rglob("*")) if path.suffix in _PLUGIN_SUFFIXES)
+    files: dict[str, Path | None] = {str(path.relative_to(source)): path for path in found}
+    files |= desktop.hermes_files()
+    # An upgrade deletes the module that 0.1.1 had. A Hermes that still runs it needs the socket.
+    if os.path.exists(folder / "recorder.py"):
+        files["recorder.py"] = None
+    steps = ["Restart Hermes and its gateway; then `/tm` shows what is recorded."]
+    if scope.home.path == Path(os.path.realpath(home / link.PRIVATE_HOME)):
+        quoted = shlex.quote(str(scope.home.path))
+        steps.append(f"In a terminal, this history needs `tm --home {quoted}`.")
+    return Setup(home, [PluginFolder(folder, files, link.FILE, home / "config.yaml")], steps)
+
+
+def _profile_scope(scope: Scope, profile: str | None, private: bool = False) -> Scope:
+    """By default the one that Hermes would use. A private installation stays private."""
+    from agent_time_machine.hermes_plugin import link
+
+    home = current_home(scope.home.user_home, BRAIN)
+    if profile is not None:
+        root = _default_home(scope)
+        home = root if profile == "default" else root / "profiles" / profile
+        if profile in ("", ".", "..") or "/" in profile or not os.path.isdir(home):
+            raise BadInput(
+                f"Hermes has no profile {profile!r} in {root}.",
+                hint="`hermes profile list` shows them.",
+            )
+    scope = scope._replace(environment={**scope.environment, BRAIN.variable: str(home)})
+    own = scope.home.at(home / link.PRIVATE_HOME)
+    with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+        linked = json.loads((home / "plugins" / link.NAME / link.FILE).read_bytes())["home"]
+        # The link of a profile that was cloned or moved still names the old place.
+        private = private or str(linked).endswith(link.PRIVATE_HOME) or linked == str(own.path)
+    return scope._replace(home=own) if private else scope
+
+
+def _profile_scopes(scope: Scope) -> list[Scope]:
+    root = _default_home(scope)
+    names = [path.name for path in root.glob("profiles/*") if path.is_dir()]
+    return [_profile_scope(scope, name) for name in ("default", *names)] if root.is_dir() else []
+
+
+def _default_home(scope: Scope) -> Path:
+    """The default profile's home, which holds the others."""
+    current = current_home(scope.home.user_home, BRAIN)
+    return current.parents[1] if current.parent.name == "profiles" else current
+
+
+def _add_job(home: Path, when: str, name: str, script: str) -> list[str]:
+    # Without --profile, Hermes would follow `active_profile` into another home.
+    profile = ["--profile", "default"] if (home / BRAIN.active).exists() else []
+    return [*profile, "cron", "create", when, "--name", name, "--script", script, "--no-agent"]
+
+
+def _has_job(home: Path, script: str) -> bool:
+    try:
+        jobs = json.loads((home / "cron" / "jobs.json").read_bytes())["jobs"]
+        return any(job.get("script") == script for job in jobs)
+    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+        return False
+
+
+BRAIN = Profile(
+    "hermes",
+    homes=(".hermes", ".hermes/profiles/*"),
+    variable="HERMES_HOME",
+    active="active_profile",
+    saved=("SOUL.md", "memories", "skills", "cron/jobs.json", "scripts", "hooks"),
+    sealed=("webhook_subscriptions.json",),
+    archive=".archive",
+    separator="§\n",
+    restless=(
+        (
+            "cron/jobs.json",
+            (
+                *("updated_at", "next_run_at", "last_run_at", "last_status", "last_error"),
+                *("last_delivery_error", "completed", "run_claim", "fire_claim"),
+            ),
+        ),
+    ),
+    database="state.db",
+    held=("state.db",),
+    locks=("gateway.lock",),
+)
+AGENT = Agent(
+    "hermes",
+    home=_HOME,
+    programs=("hermes",),
+    parse=parse,
+    reply=parsing.plugin_reply,
+    setup=setup,
+    settings_variables=(BRAIN.variable,),
+    no_project="Hermes' plugins belong to a profile, not to a project.",
+    profile_scope=_profile_scope,
+    profile_scopes=_profile_scopes,
+    brain=BRAIN,
+    default_brain=True,
+    scheduler=Scheduler(
+        "scripts",
+        _add_job,
+        _has_job,
+        accepted=(
+            "Hermes now runs both backups daily, with no model, while its gateway is running.",
+            "If you run no gateway, add this line with `crontab -e`:",
+        ),
+        refused="Hermes did not take the job",
+    ),
+)

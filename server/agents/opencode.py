@@ -1,13 +1,23 @@
 """OpenCode 1 and 2. Our plugin passes on each hook's name and arguments as they are."""
 
+import json
+import os
 from collections.abc import Mapping
+from pathlib import Path
 
 from agent_time_machine.server.agents.base import parsing
+from agent_time_machine.server.agents.base.agent import Agent
 from agent_time_machine.server.agents.base.events import Event, EventKind, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
+from agent_time_machine.server.agents.base.scope import (
+    TIMEOUT_SECONDS,
+    McpServer,
+    PluginFile,
+    Scope,
+    Setup,
+)
 from agent_time_machine.store.shell.patches import envelope_paths
 
-HOME = ".local/share/opencode"
 _EVENTS = {
     "chat.message": EventKind.PROMPT,
     "tool.execute.before": EventKind.BEFORE,
@@ -22,7 +32,6 @@ _EVENTS = {
     "session.execution.failed": EventKind.STOP,
     "session.execution.interrupted": EventKind.STOP,
 }
-reply = parsing.plugin_reply
 
 
 def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
@@ -40,7 +49,7 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
         if name == "event":
             name, call = call.text("type"), call.part("properties")
         session = call.text("sessionID")
-        if name == "message.part.updated":  # The only word of a tool that failed.
+        if name == "message.part.updated":  # The only event that follows a tool which failed.
             call = call.part("part")
             if call.part("state").text("status") != "error":
                 return None
@@ -49,7 +58,7 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
         return None
     root = payload.text("directory") or fields.get("cwd", "")
     tool = _tool(call, arguments, result)
-    heard = name in ("chat.message", "prompt", "tool.execute.after") or "result" in call
+    delivered = name in ("chat.message", "prompt", "tool.execute.after") or "result" in call
     event = Event(
         _EVENTS[name],
         session,
@@ -57,8 +66,8 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
         cwd=parsing.under(root, arguments.text("workdir")),
         prompt=prompt,
         name=name,
-        reaches_model=heard,
-        reaches_person=heard,
+        reaches_model=delivered,
+        reaches_person=delivered,
     )
     return parsing.with_tool(event, tool)
 
@@ -77,3 +86,28 @@ def _tool(call: Payload, arguments: Payload, result: Payload) -> Tool:
     if name in ("patch", "apply_patch"):
         return parsing.file_tool(name, key, *envelope_paths(arguments.text("patchText", "patch")))
     return parsing.mcp_tool(name, key, arguments) if "_" in name else Tool(name, key)
+
+
+def setup(scope: Scope) -> Setup:
+    user_folder = scope.folder(".config", "XDG_CONFIG_HOME") / "opencode"
+    folder = scope.project / ".opencode" if scope.project else user_folder
+    source = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
+    settings = {"command": scope.hook_words("opencode"), "timeout": TIMEOUT_SECONDS * 1000}
+    text = source.replace("{ command: [], timeout: 0 }", json.dumps(settings))
+    plugin = PluginFile(folder / "plugins" / "tm.js", text, mark="agent-time-machine")
+    config = (scope.project or folder) / "opencode.jsonc"
+    config = config if os.path.exists(config) else config.with_suffix(".json")
+    server = McpServer(config, "mcp", {"type": "local", "command": scope.server_words()})
+    return Setup(folder, [plugin, server])
+
+
+AGENT = Agent(
+    "opencode",
+    home=".local/share/opencode",
+    programs=("opencode",),
+    parse=parse,
+    reply=parsing.plugin_reply,
+    setup=setup,
+    settings_variables=("XDG_CONFIG_HOME",),
+    request_session_key="ai.opencode/sessionID",
+)

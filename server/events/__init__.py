@@ -3,9 +3,8 @@
 forwarder    the installed hook: a standalone file that only moves bytes
 protocol     what it, or a plugin, writes to the recorder's socket
 answering    one request in, one reply out, whatever goes wrong
-adapters/    one for each agent: its payloads as `events.Event`, and its spelling of a reply
 routing      the workspaces that a call's paths belong to
 recording    an event as calls on those workspaces
-listeners/   what else wants to hear of events
+listeners/   other code that reacts to events
 hook_status  when each agent's hook last fired and failed
 """

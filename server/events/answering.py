@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from agent_time_machine.resources.escaping import printable
 from agent_time_machine.resources.messages import error_text
-from agent_time_machine.server.agents import adapters
+from agent_time_machine.server.agents import agents
 from agent_time_machine.server.agents.base.events import Event, EventKind, Notices
 from agent_time_machine.server.agents.base.payloads import Payload
 from agent_time_machine.server.events import hook_status, protocol
@@ -51,12 +51,12 @@ def _answer(
 ) -> bytes:
     try:
         request = protocol.decode(raw)
-        adapter = adapters()[request.agent]
+        agent = agents()[request.agent]
     except (ValueError, KeyError):
         return NOTHING
     event, to_model, failure, noted = None, "", "", True
     try:
-        event = adapter.parse(Payload.read(request.payload), request.fields)
+        event = agent.parse(Payload.read(request.payload), request.fields)
         if event is None:
             return NOTHING
         to_model = work(request, event)
@@ -80,7 +80,7 @@ def _answer(
         with contextlib.suppress(TimeMachineError, OSError):  # They wait for the next event.
             lines += take_notices(request, event)
     notices = Notices(to_model, "\n".join(lines))
-    return json.dumps(adapter.reply(event, notices)).encode()
+    return json.dumps(agent.reply(event, notices)).encode()
 
 
 def _explain(home: Path, error: Exception) -> str:

@@ -12,26 +12,21 @@ import sys
 import time
 
 WAIT_SECONDS = 6
-_PASSED_ON = (
-    b"CLAUDE_PROJECT_DIR",
-    b"GEMINI_PROJECT_DIR",
-    b"CURSOR_PROJECT_DIR",
-    b"CLAUDE_CONFIG_DIR",
-    b"CODEX_HOME",
-)
 
 
 class _TimeIsUp(BaseException):
     pass
 
 
-def main(home: bytes, address: bytes, agent: bytes, workspace: bytes = b"") -> None:
+def main(
+    variables: list[bytes], home: bytes, address: bytes, agent: bytes, workspace: bytes = b""
+) -> None:
     reply = b""
     try:
         _signal.signal(_signal.SIGALRM, _time_is_up)
         _signal.alarm(WAIT_SECONDS)
         try:
-            reply = _forward(home, address, _request(agent, workspace))
+            reply = _forward(home, address, _request(variables, agent, workspace))
         finally:
             _signal.alarm(0)
         if not reply:
@@ -48,10 +43,10 @@ def _time_is_up(*_: object) -> None:
     raise _TimeIsUp
 
 
-def _request(agent: bytes, workspace: bytes) -> bytes:
+def _request(variables: list[bytes], agent: bytes, workspace: bytes) -> bytes:
     fields = [b"hook", b"agent=" + agent, b"since=%f" % time.time(), b"wait=%d" % WAIT_SECONDS]
     fields += [b"workspace=" + workspace, b"cwd=" + _current_folder()]
-    fields += [name + b"=" + posix.environ[name] for name in _PASSED_ON if name in posix.environ]
+    fields += [name + b"=" + posix.environ[name] for name in variables if name in posix.environ]
     return b"\0".join(fields) + b"\0\0" + _read_all(0)
 
 

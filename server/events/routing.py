@@ -6,13 +6,12 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from agent_time_machine.server.agents import adapters
+from agent_time_machine.server.agents import agents
 from agent_time_machine.server.agents.base.events import Event
 from agent_time_machine.store.git.repository import checkout_kind
-from agent_time_machine.store.home.agent_homes import declare
 from agent_time_machine.store.home.brain_paths import allows
 from agent_time_machine.store.home.home import Home
-from agent_time_machine.store.home.profiles import PROFILES, Profile
+from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.platform.locating import relative
 
 _NO_FILES = ("/dev", "/proc", "/sys")
@@ -45,7 +44,7 @@ class Router:
         self._registry = home.registry
         self._own_home = os.path.realpath(event.agent_home) if event.agent_home else ""
         self._agent_homes = [*_usual_homes(home), *filter(None, [self._own_home])]
-        self._profile = PROFILES.get(agent)
+        self._profile = home.profiles.get(agent)
         self._around: dict[str, Path | None] = {}
         start = Path(os.path.realpath(workspace or event.root))
         root = start if workspace else self._project(str(start)) or start
@@ -88,7 +87,7 @@ class Router:
             if profile is None and self._profile and self._is_own_home(folder, self._profile):
                 profile = self._profile
                 home.create()
-                declare(home.path, home.user_home, folder, profile)
+                home.agent_homes.declare(folder, profile)
             if profile is not None:
                 below = relative(os.fsencode(folder), os.fsencode(path)) or b""
                 saved = not only_if_saved or allows(profile, below, is_dir=True)
@@ -130,9 +129,9 @@ class Router:
 
 def _usual_homes(home: Home) -> Iterator[str]:
     """The user's home is a real path already, and resolving it again would show in every hook."""
-    for adapter in adapters().values():
+    for agent in agents().values():
         path = str(home.user_home).rstrip("/")
-        for name in adapter.HOME.split("/"):
+        for name in agent.home.split("/"):
             path += f"/{name}"
             if os.path.islink(path):
                 path = os.path.realpath(path)

@@ -13,6 +13,7 @@ from mcp.server.context import ServerRequestContext
 
 from agent_time_machine.resources.readers import Reader
 from agent_time_machine.server.actions.context import Context
+from agent_time_machine.server.agents import agents
 from agent_time_machine.server.mcp import fitting
 from agent_time_machine.server.mcp.workspaces import Workspaces
 from agent_time_machine.store.model.errors import BadInput
@@ -20,8 +21,6 @@ from agent_time_machine.store.recording.calls import undoing_session
 
 Result = TypeVar("Result", bound=Mapping[str, Any])
 
-# Ours, then Codex's and OpenCode's.
-_SESSION_KEYS = ("tm/session", "sessionId", "ai.opencode/sessionID")
 _PROGRESS_SECONDS = 0.1
 
 
@@ -90,7 +89,8 @@ class Call:
     @property
     def session(self) -> str | None:
         """The agent's session, where its host tells."""
-        for key in _SESSION_KEYS:
+        keys = (agent.request_session_key for agent in agents().values())
+        for key in ("tm/session", *filter(None, keys)):
             if (session := self._meta.get(key)) and isinstance(session, str):
                 return session
         # Before the environment, which still names the old session after Claude Code's /clear.
@@ -99,7 +99,8 @@ class Call:
             return seen
         # Over HTTP the environment is that of whoever started the server, not the caller's.
         if self.request.request is None:
-            return os.environ.get("CLAUDE_CODE_SESSION_ID") or None
+            names = (agent.server_session_variable for agent in agents().values())
+            return next(filter(None, map(os.environ.get, names)), None)
         return None
 
     @property

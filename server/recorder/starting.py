@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 
+from agent_time_machine.server.agents import brain_profiles
 from agent_time_machine.server.runtime import address
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.model.errors import Busy
@@ -26,7 +27,7 @@ def home_from(arguments: list[str]) -> Home:
     from pathlib import Path
 
     path, user_home, config_home = map(Path, arguments[:3])
-    return Home(path, user_home=user_home, config_home=config_home)
+    return Home(path, user_home=user_home, config_home=config_home, profiles=brain_profiles())
 
 
 def start(home: Home) -> bool:

@@ -1,10 +1,10 @@
-"""All that the environment decides: our home, each agent's, and whether to use the recorder."""
+"""All that the environment decides: our home, and whether to use the recorder."""
 
 import os
 from pathlib import Path
 
+from agent_time_machine.server.agents import brain_profiles
 from agent_time_machine.store.home.home import Home
-from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.model.errors import BadInput
 
 _ON, _OFF = ("", "1", "true", "yes", "on"), ("0", "false", "no", "off")
@@ -25,21 +25,8 @@ def find_home(named: str | None = None) -> Home:
         home_path(named),
         user_home=Path.home(),
         config_home=Path(config_home) if config_home else None,
+        profiles=brain_profiles(),
     )
-
-
-def usual_root(home: Home, profile: Profile) -> Path:
-    """Where the agent would look, if it were started from this shell."""
-    from agent_time_machine.store.platform import reading
-    from agent_time_machine.store.text.decoding import decoded
-
-    if chosen := os.environ.get(profile.variable, "").strip():
-        return Path(os.path.realpath(os.path.expanduser(chosen)))
-    root = home.user_home / profile.homes[0]
-    active = decoded(reading.read_start(None, os.fsencode(root / "active_profile"), 100)).strip()
-    if active.replace("-", "").replace("_", "").isalnum() and (root / "profiles" / active).is_dir():
-        root = root / "profiles" / active
-    return Path(os.path.realpath(root))
 
 
 def recorder_wanted() -> bool:

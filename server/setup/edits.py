@@ -4,12 +4,23 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agent_time_machine.server.agents.base.scope import SERVER_MODULE, SERVER_NAME, is_our_hook
-from agent_time_machine.server.setup import toml
+from agent_time_machine.server.agents.base.scope import (
+    SERVER_MODULE,
+    SERVER_NAME,
+    JsonHooks,
+    McpServer,
+    PluginFile,
+    PluginFolder,
+    Setup,
+    is_our_hook,
+    python,
+)
+from agent_time_machine.server.runtime.address import socket_path
+from agent_time_machine.server.setup import toml, yaml_lists
 from agent_time_machine.server.setup.jsonc import Document, Key
 
 
@@ -17,7 +28,7 @@ class Edit(NamedTuple):
     path: Path
     # For the person: "hooks", "MCP server".
     what: str
-    # A missing file is "". Adding to text that has the piece leaves it as it is.
+    # A missing file is "". Adding to text that has our part leaves it as it is.
     add: Callable[[str], str]
     # With the lists and tables that this leaves empty.
     remove: Callable[[str], str]
@@ -25,29 +36,60 @@ class Edit(NamedTuple):
     blank: str = ""
 
 
-def whole_file(path: Path, what: str, text: str, mark: str) -> Edit:
-    """A file of our own, which is known by a `mark` that every version of it holds."""
+def edits_for(setup: Setup, home: Path) -> Iterator[Edit]:
+    for entry in setup.entries:
+        match entry:
+            case JsonHooks():
+                yield _json_hooks(entry)
+            case McpServer():
+                yield (_toml_server if entry.path.suffix == ".toml" else _json_server)(*entry)
+            case PluginFile():
+                yield _plugin_file(*entry)
+            case PluginFolder():
+                yield from _plugin_folder(entry, home)
 
+
+def _plugin_file(path: Path, text: str, mark: str) -> Edit:
     def add(old: str) -> str:
         if old and mark not in old:
             raise ValueError("tm did not write it")
         return text
 
-    return Edit(path, what, add, lambda old: "" if mark in old else old)
+    return Edit(path, "plugin", add, lambda old: "" if mark in old else old)
 
 
-def json_hooks(
-    path: Path,
-    events: Iterable[str],
-    hook: Mapping[str, object],
-    *,
-    grouped: bool = True,
-    beside: Mapping[str, object] | None = None,
-) -> Edit:
-    """`beside` is what a file needs at its top level before it can have hooks."""
+def _plugin_folder(plugin: PluginFolder, home: Path) -> list[Edit]:
+    folder = plugin.path
+
+    def checked(text: str) -> str:
+        if folder.is_symlink():  # It may lead into a clone of this project.
+            raise ValueError(f"{folder} is a link")
+        return text
+
+    def file(name: str, text: str) -> Edit:
+        return Edit(
+            folder / name, "plugin", lambda _: checked(text), lambda old: old and checked("")
+        )
+
+    def enable(text: str) -> str:
+        text = yaml_lists.add(text, "plugins", "enabled", folder.name)
+        return yaml_lists.remove(text, "plugins", "disabled", folder.name)
+
+    def unlist(text: str) -> str:
+        return yaml_lists.remove(text, "plugins", "enabled", folder.name)
+
+    texts = {name: at.read_bytes().decode() if at else "" for name, at in plugin.files.items()}
+    places = {"python": python(), "home": str(home), "socket": str(socket_path(home))}
+    texts[plugin.link] = json.dumps(places, indent=1) + "\n"
+    listing = Edit(plugin.config, "the plugin's name", enable, unlist)
+    return [*map(file, texts, texts.values()), listing]
+
+
+def _json_hooks(entry: JsonHooks) -> Edit:
+    path, events, hook, grouped, required = entry
 
     def add(document: Document) -> None:
-        for name, value in (beside or {}).items():
+        for name, value in required.items():
             if document.get(name) is None:
                 document.put([name], value)
         for event in events:
@@ -63,11 +105,11 @@ def json_hooks(
                 alone = len(place) > 3 and len(document.get(*place[:-1])) == 1
                 _remove(document, place[:3] if alone else place)
 
-    blank = json.dumps(beside or {}, separators=(",", ":"))
+    blank = json.dumps(required, separators=(",", ":"))
     return Edit(path, "hooks", _on_text(add), _on_text(remove), blank)
 
 
-def json_server(path: Path, section: str, entry: Mapping[str, Any]) -> Edit:
+def _json_server(path: Path, section: str, entry: Mapping[str, Any]) -> Edit:
     def add(document: Document) -> None:
         found = document.get(section, SERVER_NAME)
         if found is None:
@@ -82,7 +124,7 @@ def json_server(path: Path, section: str, entry: Mapping[str, Any]) -> Edit:
     return Edit(path, "MCP server", _on_text(add), _on_text(remove), "{}")
 
 
-def toml_server(path: Path, section: str, entry: Mapping[str, Any]) -> Edit:
+def _toml_server(path: Path, section: str, entry: Mapping[str, Any]) -> Edit:
     def add(text: str) -> str:
         found = toml.table(text, section, SERVER_NAME)
         values = entry if found is None else _updates(found, entry)
@@ -95,10 +137,6 @@ def toml_server(path: Path, section: str, entry: Mapping[str, Any]) -> Edit:
     return Edit(path, "MCP server", add, remove)
 
 
-def command_and_args(words: Sequence[str]) -> dict[str, Any]:
-    return {"command": words[0], "args": list(words[1:])}
-
-
 def _updates(found: Any, entry: Mapping[str, Any]) -> dict[str, Any]:
     """What to change in a server that is there already. Options that were added to it stay."""
     words, wanted = _words(found), _words(entry)
@@ -108,7 +146,8 @@ def _updates(found: Any, entry: Mapping[str, Any]) -> dict[str, Any]:
     if SERVER_MODULE not in words:
         raise ValueError(f'it has another MCP server named "{SERVER_NAME}"')
     added = words[words.index("serve") + 1 :] if "serve" in words else []
-    return command_and_args(wanted + added) if "args" in entry else {"command": wanted + added}
+    words = wanted + added
+    return {"command": words[0], "args": words[1:]} if "args" in entry else {"command": words}
 
 
 def _words(server: Any) -> list[Any]:

@@ -1,6 +1,6 @@
 """What adding our part to a file and removing it again would change: an empty list, some spaces.
 
-It is noted at the installation, so that a removal can give back the very bytes. No copy of the file
+It is noted at the installation, so that a removal can give back the same bytes. No copy of the file
 is kept, since agents' settings hold tokens.
 """
 
@@ -20,9 +20,9 @@ def find(original: str, left: str) -> FormattingPatch:
     return _digest(left), edits
 
 
-def erase(traces: FormattingPatch, left: str) -> str:
+def apply(patch: FormattingPatch, left: str) -> str:
     """A file that has been edited since stays as it is."""
-    digest, edits = traces
+    digest, edits = patch
     for start, end, old in reversed(edits) if digest == _digest(left) else ():
         left = left[:start] + old + left[end:]
     return left

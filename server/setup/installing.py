@@ -4,18 +4,26 @@ from __future__ import annotations
 
 import contextlib
 import os
+import shutil
 import stat
 import time
 from codecs import BOM_UTF8
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_time_machine.server.agents.base.scope import Scope, hook_script, names_hook, python
+from agent_time_machine.server.agents import agents, hook_variables
+from agent_time_machine.server.agents.base.scope import (
+    PluginFolder,
+    Scope,
+    Setup,
+    hook_script,
+    names_hook,
+    python,
+)
 from agent_time_machine.server.events import forwarder, hook_status
 from agent_time_machine.server.runtime.address import socket_path
 from agent_time_machine.server.setup import formatting, manifest
-from agent_time_machine.server.setup.agents import targets
-from agent_time_machine.server.setup.edits import Edit
+from agent_time_machine.server.setup.edits import Edit, edits_for
 from agent_time_machine.server.setup.manifest import Installation
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.platform import durable
@@ -39,18 +47,21 @@ class InstallPlan(NamedTuple):
     removing: bool
     files: list[FileChange]
     record: Installation
+    setup: Setup
 
 
 def make_plan(scope: Scope, agent: str, *, removing: bool) -> InstallPlan:
-    target, project = targets()[agent], str(scope.project or "")
-    environment = {k: v for k, v in scope.environment.items() if k in target.VARIABLES}
+    setup, project = agents()[agent].setup(scope), str(scope.project or "")
+    environment = {
+        k: v for k, v in scope.environment.items() if k in agents()[agent].settings_variables
+    }
     record = Installation(agent, project, 0, python(), environment, {}, [])
     record = next((one for one in manifest.read(scope.home.path) if _same(one, record)), record)
     by_file: dict[Path, list[Edit]] = {}
-    for edit in target.edits(scope):
+    for edit in edits_for(setup, scope.home.path):
         by_file.setdefault(edit.path, []).append(edit)
     files = [_change(path, edits, record, removing) for path, edits in by_file.items()]
-    return InstallPlan(agent, scope, removing, files, record)
+    return InstallPlan(agent, scope, removing, files, record, setup)
 
 
 def carry_out(plan: InstallPlan) -> InstallPlan:
@@ -74,13 +85,14 @@ def carry_out(plan: InstallPlan) -> InstallPlan:
     others = [one for one in known if not _same(one, record) and paths.isdisjoint(one.hooked)]
     failed = [change for change in files if change.problem]
     if not plan.removing and len(failed) < len(files):
-        step = " ".join(targets()[plan.agent].steps(plan.scope)[:1])
+        step = " ".join(plan.setup.steps[:1])
         hooked = [str(one.path) for one in files if names_hook(one.after) and not one.problem]
         record = record._replace(python=python(), step=step, hooked=hooked)
         manifest.write(home.path, [*others, record])
     elif plan.removing and not failed:
-        if tidy := getattr(targets()[plan.agent], "tidy", None):
-            tidy(plan.scope)
+        for entry in plan.setup.entries:
+            if isinstance(entry, PluginFolder) and not entry.path.is_symlink():
+                _remove_leftovers(entry.path)
         for folder in sorted(record.folders, reverse=True):
             with contextlib.suppress(OSError):  # Others have put things in it since.
                 os.rmdir(folder)
@@ -89,6 +101,15 @@ def carry_out(plan: InstallPlan) -> InstallPlan:
         if others != known:
             manifest.write(home.path, others)
     return plan._replace(files=files)
+
+
+def _remove_leftovers(plugin: Path) -> None:
+    """Python's caches, and the folders that then hold nothing."""
+    for folder, _, _ in os.walk(plugin, topdown=False):
+        if os.path.basename(folder) == "__pycache__":
+            shutil.rmtree(folder, ignore_errors=True)
+        with contextlib.suppress(OSError):
+            os.rmdir(folder)
 
 
 def _same(one: Installation, other: Installation) -> bool:
@@ -105,7 +126,7 @@ def _change(path: Path, edits: list[Edit], record: Installation, removing: bool)
         if removing:
             text = _without(edits, old)
             if found := record.traces.get(str(path)):
-                text = formatting.erase(found, text)
+                text = formatting.apply(found, text)
         else:
             for edit in edits:
                 text = edit.add(text)
@@ -161,7 +182,7 @@ def _write(change: FileChange, made: list[str]) -> None:
 
 def _install_script(home: Home) -> None:
     places = ", ".join(repr(os.fsencode(path)) for path in (home.path, socket_path(home.path)))
-    start = f"\n\nmain({places}, sys.argv[1].encode())\nposix._exit(0)\n"
+    start = f"\n\nmain({hook_variables()}, {places}, sys.argv[1].encode())\nposix._exit(0)\n"
     home.create()
     script = hook_script(home.path)
     durable.make_folder(script.parent)

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 from agent_time_machine.store.home import agent_homes
 from agent_time_machine.store.home.home import Home
-from agent_time_machine.store.home.profiles import PROFILES, Profile
+from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.model.errors import BadInput, Damaged, TimeMachineError, cannot_write
 from agent_time_machine.store.platform import durable
 from agent_time_machine.store.platform.locking import file_lock
@@ -37,7 +37,6 @@ def _is_path(value: object) -> bool:
 
 
 _FIELDS: dict[str, tuple[str, Callable[[Any], bool]]] = {
-    "agent": (f"one of {', '.join(PROFILES)}", lambda value: value in [*PROFILES]),
     "dir": ("an absolute path", _is_path),
     "remote": ("a git remote's address", _is_text),
     "recipients": (
@@ -76,7 +75,7 @@ class Brain:
                 f"No backup is set up for {self.root}.",
                 hint=f"A person sets one up with `{self.command('init')} --remote URL`.",
             )
-        return _read(self.folder / _POLICY)[2]
+        return _read(self.home, self.folder / _POLICY)[2]
 
     def command(self, verb: str) -> str:
         """The command line that means this brain wherever it is typed."""
@@ -89,7 +88,7 @@ class Brain:
         try:
             durable.make_folder(self.folder.parent)
             durable.make_folder(self.folder)
-            agent_homes.declare(self.home.path, self.home.user_home, self.root, self.profile)
+            self.home.agent_homes.declare(self.root, self.profile)
         except OSError as error:
             raise cannot_write(self.home.path, error) from error
 
@@ -124,11 +123,11 @@ class Brain:
 
 
 def configured(home: Home) -> list[Brain]:
-    found = [_read(path) for path in (home.path / agent_homes.BRAINS).glob(f"*/{_POLICY}")]
+    found = [_read(home, path) for path in (home.path / agent_homes.BRAINS).glob(f"*/{_POLICY}")]
     return [Brain(home, root, profile) for root, profile, _ in sorted(found, key=lambda r: r[0])]
 
 
-def _read(path: Path) -> tuple[Path, Profile, Policy]:
+def _read(home: Home, path: Path) -> tuple[Path, Profile, Policy]:
     def damaged(problem: str) -> Damaged:
         return Damaged(
             f"{path} is damaged: {problem}.",
@@ -141,8 +140,10 @@ def _read(path: Path) -> tuple[Path, Profile, Policy]:
         raise damaged(f"it is not valid JSON ({error})") from error
     if not isinstance(fields, dict):
         raise damaged("it does not hold a JSON object")
+    if fields.get("agent") not in [*home.profiles]:
+        raise damaged(f"`agent` must be one of {', '.join(home.profiles)}")
     for name, (wanted, fits) in _FIELDS.items():
         if not fits(fields.get(name)):
             raise damaged(f"`{name}` must be {wanted}")
     policy = Policy._make(map(fields.get, Policy._fields))
-    return Path(fields["dir"]), PROFILES[fields["agent"]], policy
+    return Path(fields["dir"]), home.profiles[fields["agent"]], policy

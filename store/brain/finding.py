@@ -7,7 +7,7 @@ from typing import IO, NamedTuple
 
 from agent_time_machine.store.brain import archives, layout
 from agent_time_machine.store.home import brain_paths
-from agent_time_machine.store.home.profiles import PROFILES, Profile
+from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.home.sealing import Key
 from agent_time_machine.store.model.errors import BadInput, Damaged
 from agent_time_machine.store.model.file_names import is_credential
@@ -56,12 +56,12 @@ class Archive(NamedTuple):
             )
 
 
-def agent_on(remote: Remote, branches: Mapping[str, bytes]) -> Profile | None:
+def agent_on(remote: Remote, branches: Mapping[str, bytes]) -> str:
     if layout.MAIN not in branches:
-        return None
+        return ""
     with remote.fetch(branches[layout.MAIN], large=False) as objects:
         files = commits.files_in(objects, branches[layout.MAIN])
-        return PROFILES.get(layout.agent_of(objects, files))
+        return layout.agent_of(objects, files)
 
 
 def choose_archive(

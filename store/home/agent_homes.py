@@ -6,9 +6,10 @@ import contextlib
 import functools
 import hashlib
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
-from agent_time_machine.store.home.profiles import PROFILES, Profile
+from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.platform import durable
 
 BRAINS = "brains"
@@ -21,25 +22,24 @@ def folder_for(home: Path, root: Path) -> Path:
     return home / BRAINS / hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
 
 
-def profile_at(home: Path, user_home: Path, root: Path) -> Profile | None:
-    """Every hook asks this of its project."""
-    marker = f"{folder_for(home, root)}/{_MARKER}"
-    if os.access(marker, os.F_OK):
-        with contextlib.suppress(OSError):
-            return PROFILES.get(Path(marker).read_text("ascii", "replace"))
-    places = _usual_places(user_home)
-    return places.get(str(root)) or places.get(f"{os.path.dirname(root)}/*")
+class AgentHomes:
+    def __init__(self, home: Path, user_home: Path, profiles: Mapping[str, Profile]) -> None:
+        self._home = home
+        self._profiles = profiles
+        self._usual = {f"{user_home}/{at}": one for one in profiles.values() for at in one.homes}
 
+    def profile_at(self, root: Path) -> Profile | None:
+        """Every hook asks this of its project, so it must be quick."""
+        marker = f"{folder_for(self._home, root)}/{_MARKER}"
+        if os.access(marker, os.F_OK):
+            with contextlib.suppress(OSError):
+                return self._profiles.get(Path(marker).read_text("ascii", "replace"))
+        return self._usual.get(str(root)) or self._usual.get(f"{os.path.dirname(root)}/*")
 
-@functools.lru_cache(8)
-def _usual_places(user_home: Path) -> dict[str, Profile]:
-    return {f"{user_home}/{usual}": one for one in PROFILES.values() for usual in one.homes}
-
-
-def declare(home: Path, user_home: Path, root: Path, profile: Profile) -> None:
-    """From now on, only the brain is recorded in this folder."""
-    if profile_at(home, user_home, root) != profile:
-        folder = folder_for(home, root)
-        durable.make_folder(folder.parent)
-        durable.make_folder(folder)
-        durable.replace(folder / _MARKER, profile.agent.encode())
+    def declare(self, root: Path, profile: Profile) -> None:
+        """From now on, only the brain is recorded in this folder."""
+        if self.profile_at(root) != profile:
+            folder = folder_for(self._home, root)
+            durable.make_folder(folder.parent)
+            durable.make_folder(folder)
+            durable.replace(folder / _MARKER, profile.agent.encode())

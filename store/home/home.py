@@ -5,10 +5,13 @@ from __future__ import annotations
 import contextlib
 import os
 import stat
+from collections.abc import Mapping
 from pathlib import Path
 
 from agent_time_machine.store.home import settings
+from agent_time_machine.store.home.agent_homes import AgentHomes
 from agent_time_machine.store.home.notices import Notices
+from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.home.quota import Meter
 from agent_time_machine.store.home.registry import Registry
 from agent_time_machine.store.model.errors import (
@@ -24,7 +27,14 @@ _RESERVE, _RESERVE_BYTES = "reserve", 256 << 10
 
 
 class Home:
-    def __init__(self, path: Path, *, user_home: Path, config_home: Path | None = None) -> None:
+    def __init__(
+        self,
+        path: Path,
+        *,
+        user_home: Path,
+        config_home: Path | None = None,
+        profiles: Mapping[str, Profile] | None = None,
+    ) -> None:
         """`user_home` is never scanned. It and `config_home` hold git's global ignore rules."""
         self.path = Path(os.path.realpath(path))
         self.user_home = Path(os.path.realpath(user_home))
@@ -32,9 +42,17 @@ class Home:
         self.config_file = self.path / "config.toml"
         self._config: tuple[bytes | None, settings.Config] | None = None
         self.check_format()
-        self.registry = Registry(self.path / "workspaces", self.user_home)
+        # The brain profile of each agent that has one, by the agent's name.
+        self.profiles = profiles or {}
+        self.agent_homes = AgentHomes(self.path, self.user_home, self.profiles)
+        self.registry = Registry(self.path / "workspaces", self.user_home, self.agent_homes)
         self.meter = Meter(self.path / "usage")
         self.notices = Notices(self.path, self.registry.folder)
+
+    def at(self, path: Path) -> Home:
+        """Another home of the same user."""
+        user_home, config_home = self.user_home, self.config_home
+        return Home(path, user_home=user_home, config_home=config_home, profiles=self.profiles)
 
     def check_format(self) -> None:
         marker = f"{self.path}/format"

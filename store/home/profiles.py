@@ -1,9 +1,7 @@
-"""What each agent keeps in its home. Whatever is not listed here is neither recorded nor sent.
+"""What an agent keeps in its home. Whatever its profile omits is neither recorded nor sent.
 
 A pattern is a path from the agent's home, with `*` for part of one name. It covers all under it.
 """
-
-from __future__ import annotations
 
 from typing import NamedTuple
 
@@ -14,6 +12,8 @@ class Profile(NamedTuple):
     homes: tuple[str, ...]
     variable: str
     saved: tuple[str, ...]
+    # A file in the first home. It holds the name that stands for `*` in the home now in use.
+    active: str = ""
     # These hold secrets by design, so they go encrypted.
     sealed: tuple[str, ...] = ()
     # The folder of skills. Its hidden entries are the agent's bookkeeping, apart from `archive`.
@@ -31,47 +31,3 @@ class Profile(NamedTuple):
     held: tuple[str, ...] = ()
     locks: tuple[str, ...] = ()
     pid_files: tuple[str, ...] = ()
-
-
-HERMES = Profile(
-    "hermes",
-    homes=(".hermes", ".hermes/profiles/*"),
-    variable="HERMES_HOME",
-    saved=("SOUL.md", "memories", "skills", "cron/jobs.json", "scripts", "hooks"),
-    sealed=("webhook_subscriptions.json",),
-    archive=".archive",
-    separator="§\n",
-    restless=(
-        (
-            "cron/jobs.json",
-            (
-                *("updated_at", "next_run_at", "last_run_at", "last_status", "last_error"),
-                *("last_delivery_error", "completed", "run_claim", "fire_claim"),
-            ),
-        ),
-    ),
-    database="state.db",
-    held=("state.db",),
-    locks=("gateway.lock",),
-)
-CLAUDE_CODE = Profile(
-    "claude-code",
-    homes=(".claude",),
-    variable="CLAUDE_CONFIG_DIR",
-    saved=(
-        *("CLAUDE.md", "projects/*/memory", "agent-memory", "rules", "skills", "commands"),
-        *("agents", "output-styles", "hooks"),
-    ),
-    memories=("projects/*/memory/MEMORY.md", "agent-memory/*/MEMORY.md"),
-    transcripts=("projects/*/*.jsonl", "projects/*/*/subagents", "projects/*/*/tool-results"),
-    pid_files=("sessions/*.json",),
-)
-CODEX = Profile(
-    "codex",
-    homes=(".codex",),
-    variable="CODEX_HOME",
-    saved=("AGENTS.md", "AGENTS.override.md", "memories", "skills", "prompts", "rules", "agents"),
-    transcripts=("sessions", "archived_sessions"),
-    held=("*.sqlite",),
-)
-PROFILES = {profile.agent: profile for profile in (HERMES, CLAUDE_CODE, CODEX)}

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_time_machine.store.home.agent_homes import profile_at
+from agent_time_machine.store.home.agent_homes import AgentHomes
 from agent_time_machine.store.home.brain_paths import allows
 from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.platform import durable, mounts
@@ -38,9 +38,9 @@ class Registration(NamedTuple):
 
 
 class Registry:
-    def __init__(self, folder: Path, user_home: Path) -> None:
+    def __init__(self, folder: Path, user_home: Path, agent_homes: AgentHomes) -> None:
         self.folder = folder
-        self._user_home = user_home
+        self._agent_homes = agent_homes
         self._never_scanned = {str(folder) for folder in (user_home, *user_home.parents)}
         self._cached: tuple[int, list[Registration]] | None = None
 
@@ -137,7 +137,7 @@ class Registry:
 
     def brain_at(self, root: Path) -> Profile | None:
         """Whose home this is, if it is an agent's."""
-        return profile_at(self.folder.parent, self._user_home, root)
+        return self._agent_homes.profile_at(root)
 
     def enclosing(self, start: Path) -> Path | None:
         """The nearest folder upward that is recorded or is a checkout."""

@@ -2,8 +2,7 @@
 
 import pytest
 
-from agent_time_machine.server.agents.base.scope import hook_script
-from agent_time_machine.server.setup.agents import TIMEOUT_SECONDS
+from agent_time_machine.server.agents.base.scope import TIMEOUT_SECONDS, hook_script
 from tests.hosts.agents import AGENTS, ClaudeCode, GeminiCli
 from tests.hosts.models import Model
 from tests.hosts.network import loopback_only

@@ -6,9 +6,8 @@ import os
 from pathlib import Path
 
 from agent_time_machine.server.actions.context import Context
-from agent_time_machine.server.runtime.environment import usual_root
+from agent_time_machine.server.agents.base.agent import current_home
 from agent_time_machine.store.brain.brain import Brain, configured
-from agent_time_machine.store.home.profiles import HERMES, PROFILES
 from agent_time_machine.store.model.errors import BadInput
 
 
@@ -19,7 +18,7 @@ def existing(ctx: Context, agent: str | None = None, directory: str | None = Non
     directory = _here(ctx, agent) if directory is None else directory
     if directory is not None or not known:
         return named(ctx, agent, directory)
-    current = [one for one in known if one.root == usual_root(home, one.profile)]
+    current = [one for one in known if one.root == current_home(home.user_home, one.profile)]
     for fitting in (known, current):
         if len(fitting) == 1:
             return fitting[0]
@@ -32,15 +31,18 @@ def existing(ctx: Context, agent: str | None = None, directory: str | None = Non
 def named(ctx: Context, agent: str | None, directory: str | None) -> Brain:
     """The folder need not exist, or be set up."""
     home = ctx.home
-    profile = PROFILES[agent] if agent else None
+    profile = home.profiles[agent] if agent else None
+    default = next(iter(home.profiles.values()))
     directory = _here(ctx, agent) if directory is None else directory
     if directory is not None:
         root = real(directory)
-        profile = profile or home.registry.brain_at(root) or HERMES
+        profile = profile or home.registry.brain_at(root) or default
     else:
-        installed = (one for one in PROFILES.values() if usual_root(home, one).is_dir())
-        profile = profile or next(installed, HERMES)
-        root = usual_root(home, profile)
+        installed = (
+            one for one in home.profiles.values() if current_home(home.user_home, one).is_dir()
+        )
+        profile = profile or next(installed, default)
+        root = current_home(home.user_home, profile)
     if home.registry.never_scanned(root) or root.is_relative_to(home.path) or root.is_file():
         raise BadInput(
             f"{root} cannot be an agent's home.",

@@ -64,7 +64,7 @@ def prepare(
     roomy = next(folder for folder in (ctx.home.path, *ctx.home.path.parents) if folder.is_dir())
     scratch = roomy if _is_writable(roomy) else Path(tempfile.gettempdir())
     there = connect(address, token, scratch)
-    if agent is None and (profile := agent_on(there, there.branches())):
+    if agent is None and (profile := ctx.home.profiles.get(agent_on(there, there.branches()))):
         agent = profile.agent
     brain = choosing.existing(ctx, agent, directory)
     sessions = sessions or archive is not None

@@ -1,8 +1,7 @@
-"""One daily job for both backups: Hermes' own script-only cron, or else a line for crontab."""
+"""One daily job for both backups: in the agent's own cron, or else a line for crontab."""
 
 from __future__ import annotations
 
-import json
 import os
 import shlex
 import shutil
@@ -10,8 +9,9 @@ import subprocess
 import sys
 from typing import TypedDict
 
+from agent_time_machine.server.agents import agents
+from agent_time_machine.server.agents.base.agent import Scheduler
 from agent_time_machine.store.brain.brain import Brain
-from agent_time_machine.store.home.profiles import HERMES
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.platform import durable
 
@@ -30,19 +30,20 @@ class ScheduleResult(TypedDict):
 
 def schedule(brain: Brain) -> ScheduleResult:
     _ = brain.policy
-    hermes = shutil.which("hermes") if brain.profile == HERMES and brain.root.is_dir() else None
-    # Hermes runs only what is in its own scripts/, and a script there can name nothing but `tm`.
-    script = (brain.root / "scripts" if hermes else brain.folder) / f"{_NAME}.sh"
+    agent = agents()[brain.profile.agent]
+    program = shutil.which(agent.programs[0]) if brain.root.is_dir() else None
+    scheduler = agent.scheduler if program else None
+    script = (brain.root / scheduler.scripts if scheduler else brain.folder) / f"{_NAME}.sh"
     if not str(script).isprintable():
         raise BadInput("A cron line cannot name this folder.", hint="Give it a plainer name.")
     durable.make_folder(script.parent)
     durable.replace(script, _script(brain).encode(errors="surrogateescape"))
-    problem = _create_job(brain, hermes, script.name) if hermes else ""
+    warnings = _create_job(brain, scheduler, program, script.name) if scheduler and program else []
     return {
-        "scheduled": bool(hermes) and not problem,
+        "scheduled": bool(scheduler) and not warnings,
         "cron_line": f"{_WHEN} sh {shlex.quote(str(script))}".replace("%", r"\%"),
         "script": str(script),
-        "warnings": [f"Hermes did not take the job: {problem}"] if problem else [],
+        "warnings": warnings,
     }
 
 
@@ -61,17 +62,14 @@ def _script(brain: Brain) -> str:
     )
 
 
-def _create_job(brain: Brain, hermes: str, script: str) -> str:
-    """What went wrong, if anything. Hermes' own command takes the lock on its list of jobs."""
-    if _has_job(brain, script):
-        return ""
-    # Without --profile, Hermes would follow `active_profile` into another home.
-    profile = ["--profile", "default"] if (brain.root / "active_profile").exists() else []
-    job = ["cron", "create", _WHEN, "--name", _NAME, "--script", script, "--no-agent"]
+def _create_job(brain: Brain, scheduler: Scheduler, program: str, script: str) -> list[str]:
+    """Returns warnings. The agent's own command takes the lock on its list of jobs."""
+    if scheduler.has_job(brain.root, script):
+        return []
     try:
         done = subprocess.run(
-            [hermes, *profile, *job],
-            env=os.environ | {HERMES.variable: str(brain.root)},
+            [program, *scheduler.add_job(brain.root, _WHEN, _NAME, script)],
+            env=os.environ | {brain.profile.variable: str(brain.root)},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -79,14 +77,6 @@ def _create_job(brain: Brain, hermes: str, script: str) -> str:
             timeout=_SECONDS,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
-        return str(error)
-    said = " ".join((done.stdout + done.stderr).split())[-300:]
-    return "" if _has_job(brain, script) else said or "it said nothing"
-
-
-def _has_job(brain: Brain, script: str) -> bool:
-    try:
-        jobs = json.loads((brain.root / "cron" / "jobs.json").read_bytes())["jobs"]
-        return any(job.get("script") == script for job in jobs)
-    except (OSError, ValueError, KeyError, TypeError, AttributeError):
-        return False
+        return [f"{scheduler.refused}: {error}"]
+    said = " ".join((done.stdout + done.stderr).split())[-300:] or "it said nothing"
+    return [] if scheduler.has_job(brain.root, script) else [f"{scheduler.refused}: {said}"]

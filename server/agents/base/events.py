@@ -32,7 +32,7 @@ class Tool(NamedTuple):
     command: str = ""
     exit_status: int | None = None
     output: str = ""
-    # What the adapter knows that no snapshot will cover, in words.
+    # What no snapshot will cover, in words.
     not_covered: tuple[str, ...] = ()
 
 
@@ -52,7 +52,7 @@ class Event(NamedTuple):
     # Whether the reply to this event can carry text for the model, and for the person.
     reaches_model: bool = False
     reaches_person: bool = False
-    # Where this agent keeps its own state, if that is not its adapter's `HOME`.
+    # Where this agent keeps its own state, if that is not its usual `home`.
     agent_home: str = ""
 
 

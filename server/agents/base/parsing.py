@@ -1,4 +1,4 @@
-"""What several agents have in common."""
+"""The parts of `parse` and `reply` that several agents share."""
 
 from __future__ import annotations
 
@@ -80,5 +80,5 @@ def reply(event: Event, notices: Notices) -> dict[str, object]:
 
 
 def plugin_reply(event: Event, notices: Notices) -> dict[str, object]:
-    """For a plugin of our own, which finds the way to the model and the person."""
+    """For a plugin of our own, which passes the text on to the model and the person."""
     return {name: text for name, text in notices._asdict().items() if text}

@@ -1,13 +1,10 @@
-"""Where an installation goes, and the commands that it installs."""
-
-from __future__ import annotations
+"""An installation as plain values: where it goes, and what goes into which of the agent's files."""
 
 import os
 import re
 import shlex
-import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,9 +15,13 @@ FOLDER = "hooks"
 SERVER_NAME = "tm"
 SERVER_MODULE = "agent_time_machine.server"
 _SCRIPT = "tm-hook.py"
+# The hook gives up well before this. It only matters if the interpreter itself hangs.
+TIMEOUT_SECONDS = 15
 
 
 class Scope(NamedTuple):
+    """The settings of the user, or of one project."""
+
     home: Home
     # None for the user's own settings.
     project: Path | None
@@ -34,10 +35,6 @@ class Scope(NamedTuple):
         moved = self.environment.get(variable)
         return Path(os.path.abspath(moved)) if moved else self.home.user_home / name
 
-    def finds(self, folder: Path, *programs: str) -> bool:
-        path = self.environment.get("PATH", "")
-        return folder.is_dir() or any(shutil.which(name, path=path) for name in programs)
-
     def hook_words(self, agent: str) -> list[str]:
         return [python(), "-I", "-S", str(hook_script(self.home.path)), agent]
 
@@ -45,8 +42,60 @@ class Scope(NamedTuple):
         """A missing interpreter or script would otherwise block the agent."""
         return f"{shlex.join(self.hook_words(agent))} 2>/dev/null || echo '{{}}'"
 
+    def hook(self, agent: str, timeout: int = TIMEOUT_SECONDS) -> dict[str, object]:
+        """As Claude Code spells one."""
+        return {"type": "command", "command": self.hook_command(agent), "timeout": timeout}
+
     def server_words(self) -> list[str]:
         return [python(), "-P", "-m", SERVER_MODULE, "--home", str(self.home.path), "serve"]
+
+    def server(self, *options: str) -> dict[str, object]:
+        command, *args = self.server_words()
+        return {"command": command, "args": [*args, *options]}
+
+
+class JsonHooks(NamedTuple):
+    """`{"hooks": {EVENT: [{"hooks": [HOOK]}]}}`, or `{EVENT: [HOOK]}` inside if not `grouped`."""
+
+    path: Path
+    events: Iterable[str]
+    hook: Mapping[str, object]
+    grouped: bool = True
+    # What the file needs at its top level before it can have hooks.
+    required: Mapping[str, object] = {}
+
+
+class McpServer(NamedTuple):
+    """The server named "tm", in a section of a JSON or TOML file."""
+
+    path: Path
+    section: str
+    entry: Mapping[str, object]
+
+
+class PluginFile(NamedTuple):
+    path: Path
+    text: str
+    # Every version of the file holds this. A file without it is someone else's.
+    mark: str
+
+
+class PluginFolder(NamedTuple):
+    path: Path
+    # The source of each file, by its name in the folder. None makes it empty.
+    files: Mapping[str, Path | None]
+    # The name of a JSON file that says where tm is.
+    link: str
+    # The YAML file whose `plugins.enabled` must list the folder's name.
+    config: Path
+
+
+class Setup(NamedTuple):
+    # If it exists, the user has the agent.
+    folder: Path
+    entries: Sequence[JsonHooks | McpServer | PluginFile | PluginFolder]
+    # What only the person can do afterwards, in sentences.
+    steps: Sequence[str] = ()
 
 
 def python() -> str:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from agent_time_machine.resources.escaping import printable
+from agent_time_machine.server.agents import agents, brain_profiles
 from agent_time_machine.server.cli import asking
 from agent_time_machine.server.cli.approval import Function, confirm, consent_options
 from agent_time_machine.server.cli.failures import DONE, FAILED, PARTLY_DONE
@@ -13,7 +14,6 @@ from agent_time_machine.server.cli.invocation import Invocation, limit_option, t
 from agent_time_machine.server.cli.progress import progress_bar
 from agent_time_machine.server.cli.terminal import folder, red, warning
 from agent_time_machine.server.cli.views import plan as view
-from agent_time_machine.store.home.profiles import PROFILES
 
 if TYPE_CHECKING:
     from agent_time_machine.store.brain.brain import Brain
@@ -29,7 +29,7 @@ token_option = click.option(
 
 
 def _which(function: Function) -> Function:
-    agent = click.option("--agent", type=click.Choice([*PROFILES]), help="Whose brain.")
+    agent = click.option("--agent", type=click.Choice([*brain_profiles()]), help="Whose brain.")
     place = click.option(
         "--dir",
         "place",
@@ -144,12 +144,10 @@ def schedule(tm: Invocation, agent: str | None, place: str | None) -> None:
     """Run both backups every day, by Hermes' own cron or a line for yours."""
     from agent_time_machine.server.actions.brain import scheduling
 
-    result = scheduling.schedule(_brain(tm, agent, place))
-    lines = ["Add this line with `crontab -e`:", result["cron_line"]]
-    if result["scheduled"]:
-        lines = ["Hermes now runs both backups daily, with no model, while its gateway is running."]
-        lines += ["If you run no gateway, add this line with `crontab -e`:", result["cron_line"]]
-    _report(tm, result, lines)
+    result = scheduling.schedule(brain := _brain(tm, agent, place))
+    scheduler = agents()[brain.profile.agent].scheduler if result["scheduled"] else None
+    lines = scheduler.accepted if scheduler else ["Add this line with `crontab -e`:"]
+    _report(tm, result, [*lines, result["cron_line"]])
 
 
 @tm_command("status", group=command)

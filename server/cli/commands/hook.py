@@ -19,16 +19,16 @@ def command(tm: Invocation, words: tuple[str, ...]) -> None:
 
     It prints JSON and exits with 0 whatever happens. `tm setup` installs a quicker form of it.
     """
-    from agent_time_machine.server.agents import adapters
+    from agent_time_machine.server.agents import agents, hook_variables
     from agent_time_machine.server.events import forwarder
     from agent_time_machine.server.runtime.address import socket_path
     from agent_time_machine.server.runtime.environment import home_path
 
-    if not words or words[0] not in adapters():
-        print(f"tm hook: name one of {', '.join(adapters())}.", file=sys.stderr)
+    if not words or words[0] not in agents():
+        print(f"tm hook: name one of {', '.join(agents())}.", file=sys.stderr)
         print("{}")
         return
     home = home_path(tm.home)
     workspace = os.path.realpath(os.path.expanduser(tm.directory)) if tm.directory else ""
     arguments = str(home), str(socket_path(home)), words[0], workspace
-    forwarder.main(*map(os.fsencode, arguments))
+    forwarder.main(hook_variables(), *map(os.fsencode, arguments))

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from agent_time_machine.resources.wording import size
+from agent_time_machine.server.agents import agents as known_agents
 from agent_time_machine.server.cli import asking
 from agent_time_machine.server.cli.approval import confirm, consent_options
 from agent_time_machine.server.cli.commands.vault import offer_vault
@@ -14,10 +15,12 @@ from agent_time_machine.server.cli.progress import progress_bar
 from agent_time_machine.server.cli.terminal import bold, folder, ident, say, warning, yellow
 from agent_time_machine.server.cli.views.gaps import gap_lines, notable
 from agent_time_machine.server.cli.views.setup import install_lines, problems
-from agent_time_machine.server.setup.agents import names
 
 if TYPE_CHECKING:
     from agent_time_machine.resources.setup_models import SetupResult
+
+_WITH_PROFILES = [name for name, agent in known_agents().items() if agent.profile_scope]
+_WHO = " or ".join(_WITH_PROFILES)
 
 
 @tm_command(
@@ -25,11 +28,11 @@ if TYPE_CHECKING:
     usage="[OPTIONS] [AGENT...]",
     examples=["tm setup", "tm setup claude-code codex --project", "tm setup cursor --remove"],
 )
-@click.argument("agents", nargs=-1, type=click.Choice(names()), metavar="AGENT")
+@click.argument("agents", nargs=-1, type=click.Choice([*known_agents()]), metavar="AGENT")
 @click.option("--project", is_flag=True, help="Use this project's settings, not your own.")
 @click.option("--remove", is_flag=True, help="Take the hooks and the server out again.")
-@click.option("--profile", metavar="NAME", help="For hermes: this profile, not the active one.")
-@click.option("--private", is_flag=True, help="For hermes: keep the history inside its profile.")
+@click.option("--profile", metavar="NAME", help=f"For {_WHO}: this profile, not the active one.")
+@click.option("--private", is_flag=True, help=f"For {_WHO}: keep the history inside its profile.")
 @consent_options
 def command(
     tm: Invocation,
@@ -48,8 +51,8 @@ def command(
     """
     from agent_time_machine.server.actions import setup
 
-    if (private or profile is not None) and set(agents) != {"hermes"}:
-        raise click.UsageError("--profile and --private go with `tm setup hermes` alone.")
+    if (private or profile is not None) and set(agents) not in [{name} for name in _WITH_PROFILES]:
+        raise click.UsageError(f"--profile and --private go with `tm setup {_WHO}` alone.")
     plans = setup.plan_setup(
         tm.ctx, agents, project=project, removing=remove, profile=profile, private=private
     )

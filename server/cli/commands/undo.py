@@ -8,6 +8,7 @@ from agent_time_machine.resources.models import PlanResult
 from agent_time_machine.resources.results import iso
 from agent_time_machine.resources.wording import ago
 from agent_time_machine.server.actions import plans
+from agent_time_machine.server.agents import agents
 from agent_time_machine.server.cli import asking
 from agent_time_machine.server.cli.approval import carry_out, plan_options
 from agent_time_machine.server.cli.arguments import refuse_path
@@ -79,6 +80,6 @@ def command(
 
 def _callers_session(tm: Invocation) -> str | None:
     """Set where an agent's shell runs this command."""
-    named = {os.environ.get(name) for name in ("CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID")}
+    named = {os.environ.get(agent.shell_session_variable) for agent in agents().values()}
     known = tm.ctx.workspace.runs.sessions()
     return next((one.session for one in known if one.session in named), None)

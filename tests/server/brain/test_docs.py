@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from agent_time_machine.store.home.profiles import PROFILES
+from agent_time_machine.server.agents import brain_profiles
 from tests.project import Project
 from tests.server.brain.homes import database
 
@@ -41,9 +41,9 @@ def test_a_session_runs_as_printed(session, hermes, tm, scratch_environment, mon
         assert re.fullmatch(pattern, said, re.DOTALL), f"$ {line}\n{said}"
 
 
-@pytest.mark.parametrize("agent", PROFILES)
+@pytest.mark.parametrize("agent", brain_profiles())
 def test_the_page_lists_all_that_is_saved(agent):
-    page, profile = (DOCS / "backup.md").read_text(encoding="utf-8"), PROFILES[agent]
+    page, profile = (DOCS / "backup.md").read_text(encoding="utf-8"), brain_profiles()[agent]
     plain = re.search(rf"(?m)^\| `{agent}` \|(.*?)\|", page)[1]
 
     assert re.findall(r"`(.*?)/?`", plain) == [*profile.saved]

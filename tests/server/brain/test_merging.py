@@ -2,14 +2,14 @@ import json
 
 import pytest
 
+from agent_time_machine.server.agents import hermes
 from agent_time_machine.store.brain.merging import merge_file
-from agent_time_machine.store.home.profiles import HERMES
 
 MEMORY, SKILL, BOM = "memories/MEMORY.md", "skills/a/SKILL.md", "\ufeff"
 
 
 def merged(path, *texts):
-    found = merge_file(HERMES, path.encode(), *(text and text.encode() for text in texts))
+    found = merge_file(hermes.BRAIN, path.encode(), *(text and text.encode() for text in texts))
     return found and found.decode()
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from agent_time_machine.server.agents import adapters
+from agent_time_machine.server.agents import agents
 from agent_time_machine.server.agents.base.payloads import Payload
 from agent_time_machine.store.model.timeline import Effect
 from tests.server.events.dialects import DIALECTS, Claude, Codex, Cursor, Gemini, OpenCode1, changed
@@ -159,6 +159,6 @@ PATCH = "*** Update File: a\r\n*** Move to: b c\n+*** Add File: no\n*** Delete F
 def test_what_a_tool_may_change(project, tool, arguments, effect, paths):
     payload = Payload(Codex(project).before("k", tool, arguments))
 
-    parsed = adapters()["codex"].parse(payload, {}).tool
+    parsed = agents()["codex"].parse(payload, {}).tool
 
     assert (parsed.effect, parsed.paths) == (effect, paths)

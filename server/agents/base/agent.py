@@ -1,0 +1,67 @@
+"""All that tm knows about one coding agent."""
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from agent_time_machine.server.agents.base.events import Event, Notices
+from agent_time_machine.server.agents.base.payloads import Payload
+from agent_time_machine.server.agents.base.scope import Scope, Setup
+from agent_time_machine.store.home.profiles import Profile
+
+
+class Scheduler(NamedTuple):
+    """An agent's own cron, for `tm brain schedule`. Its functions take the agent's home first."""
+
+    # The folder in that home from which it runs scripts.
+    scripts: str
+    # The program's arguments that add a job, given a cron time, a name and a script.
+    add_job: Callable[[Path, str, str, str], list[str]]
+    has_job: Callable[[Path, str], bool]
+    # What the person is told if it took the job, and if it did not.
+    accepted: tuple[str, ...]
+    refused: str
+
+
+class Agent(NamedTuple):
+    name: str
+    # Its own folder, relative to the user's home, and its commands.
+    home: str
+    programs: tuple[str, ...]
+    # A hook's JSON and the request's fields as an event, or None to ignore it.
+    parse: Callable[[Payload, Mapping[str, str]], Event | None]
+    reply: Callable[[Event, Notices], Mapping[str, object]]
+    setup: Callable[[Scope], Setup]
+    # Environment variables: those that move its settings, and those that `parse` finds in fields.
+    settings_variables: tuple[str, ...] = ()
+    hook_variables: tuple[str, ...] = ()
+    # Where it names the session: to its shell, to an MCP server, and in an MCP request's `_meta`.
+    shell_session_variable: str = ""
+    server_session_variable: str = ""
+    request_session_key: str = ""
+    # Why it cannot be set up for one project, if it cannot.
+    no_project: str = ""
+    # If each of its profiles has its own settings: the scope for --profile and --private, and all.
+    profile_scope: Callable[[Scope, str | None, bool], Scope] | None = None
+    profile_scopes: Callable[[Scope], list[Scope]] = lambda scope: []
+    brain: Profile | None = None
+    # Whether `tm brain` tries this agent first.
+    default_brain: bool = False
+    scheduler: Scheduler | None = None
+
+
+def current_home(user_home: Path, profile: Profile) -> Path:
+    """The home that the agent would use if it were started from this shell."""
+    from agent_time_machine.store.platform import reading
+    from agent_time_machine.store.text.decoding import decoded
+
+    if chosen := os.environ.get(profile.variable, "").strip():
+        return Path(os.path.realpath(os.path.expanduser(chosen)))
+    root = user_home / profile.homes[0]
+    if profile.active:
+        name = decoded(reading.read_start(None, os.fsencode(root / profile.active), 100)).strip()
+        chosen_home = user_home / profile.homes[-1].replace("*", name)
+        if name.replace("-", "").replace("_", "").isalnum() and chosen_home.is_dir():
+            root = chosen_home
+    return Path(os.path.realpath(root))
