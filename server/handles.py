@@ -37,7 +37,7 @@ class WorkspaceHandle:
         self.watching = watching
         self.tracker = Tracker(workspace)
         if watching and sys.platform == "linux":
-            from agent_time_machine.store.scanning.watcher import Watcher
+            from agent_time_machine.store.platform.inotify import Watcher
 
             self.tracker.watcher = Watcher(os.fsencode(workspace.root))
         self.background: Background | None = None

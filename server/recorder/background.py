@@ -14,11 +14,11 @@ from agent_time_machine.server.handles import WorkspaceHandle
 from agent_time_machine.server.operations.recording import POLL_SHARE
 from agent_time_machine.server.recorder.children import run_niced
 from agent_time_machine.server.recorder.chores import chores
-from agent_time_machine.server.recorder.portable_watcher import PortableWatcher
 from agent_time_machine.server.runtime import log
 from agent_time_machine.store.home.notices import Topic
 from agent_time_machine.store.model.errors import Busy, TimeMachineError
 from agent_time_machine.store.model.progress import Progress
+from agent_time_machine.store.platform.watching import PortableWatcher
 from agent_time_machine.store.recording import survey
 from agent_time_machine.store.recording.taking import record_burst
 
@@ -52,7 +52,7 @@ class Background:
         self._portable_watcher = None
         if handle.watching and self._watcher is None:
             self._portable_watcher = PortableWatcher(
-                handle.workspace.root, handle.workspace.home.path, self._wake
+                handle.workspace.root, handle.workspace.home.path, self._wake, log.note
             )
         # All on the monotonic clock. Whoever asked for the handle gets the first look.
         self._retry_at = time.monotonic() + _QUIET_SECONDS

@@ -12,11 +12,11 @@ from agent_time_machine.store.model.entries import Change, Entry, is_folder
 from agent_time_machine.store.model.errors import Damaged, NotRecorded
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.timeline import Call, Cause, Effect, Position, Run, Snapshot
+from agent_time_machine.store.model.wanted import DEEP, NAMED, REREAD, Wanted
 from agent_time_machine.store.recording.attribution import OUTSIDE, Attribution, Owner, is_minor
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.scanning.scan import NOT_SCANNED
 from agent_time_machine.store.scanning.sqlite_files import with_logs
-from agent_time_machine.store.scanning.wanted import DEEP, NAMED, REREAD, Wanted
 
 # A call with no after-event, in a turn that never ends, cannot own changes for ever.
 LONGEST_CALL_SECONDS = 30 * 60

@@ -14,13 +14,13 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 from agent_time_machine.store.model import file_names, paths
 from agent_time_machine.store.model.entries import Entry, is_folder
 from agent_time_machine.store.model.progress import Progress
+from agent_time_machine.store.model.wanted import DEEP, Wanted
 from agent_time_machine.store.objects.batch import Batch
 from agent_time_machine.store.objects.trees import Trees
 from agent_time_machine.store.scanning.index import Folder, Index
 from agent_time_machine.store.scanning.rules import Rules, is_version_control
 from agent_time_machine.store.scanning.saving import IGNORED_TOTAL_LIMIT
 from agent_time_machine.store.scanning.scan import MOST_ENTRIES, NOT_SCANNED, Scan
-from agent_time_machine.store.scanning.wanted import DEEP, Wanted
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection

@@ -11,6 +11,7 @@ import shutil
 
 from agent_time_machine.store.model.entries import Reason
 from agent_time_machine.store.model.progress import Progress
+from agent_time_machine.store.model.wanted import DEEP, Wanted
 from agent_time_machine.store.objects.batch import Batch
 from agent_time_machine.store.objects.layout import encode_state
 from agent_time_machine.store.objects.trees import Trees
@@ -21,7 +22,6 @@ from agent_time_machine.store.recording.tracker import INDEX, Tracker
 from agent_time_machine.store.scanning.index import Index
 from agent_time_machine.store.scanning.rules import Rules
 from agent_time_machine.store.scanning.scan import NOT_SCANNED, Scan
-from agent_time_machine.store.scanning.wanted import DEEP, Wanted
 from agent_time_machine.store.workspace import Workspace, disk_usage
 
 INCOMING = "incoming"

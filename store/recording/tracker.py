@@ -22,17 +22,17 @@ from agent_time_machine.store.model.errors import (
 )
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.timeline import Snapshot
+from agent_time_machine.store.model.wanted import DEEP, REREAD, Wanted
 from agent_time_machine.store.platform.locking import file_lock
 from agent_time_machine.store.recording.writer import Writer
 from agent_time_machine.store.scanning.index import Index
 from agent_time_machine.store.scanning.polling import Poller
 from agent_time_machine.store.scanning.rules import Rules
 from agent_time_machine.store.scanning.scan import NOT_SCANNED, Scan
-from agent_time_machine.store.scanning.wanted import DEEP, REREAD, Wanted
 from agent_time_machine.store.workspace import Workspace
 
 if TYPE_CHECKING:
-    from agent_time_machine.store.scanning.watcher import Watcher
+    from agent_time_machine.store.platform.inotify import Watcher
 
 LOCK = "lock"
 INDEX = "index"

@@ -12,9 +12,9 @@ from array import array
 from stat import S_IFDIR
 
 from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.wanted import DEEP, REREAD, Wanted
 from agent_time_machine.store.platform.stamps import FOLDER, is_fresh, stamp_of, stamps_of
 from agent_time_machine.store.scanning.index import DOUBTED, Folder, Index
-from agent_time_machine.store.scanning.wanted import DEEP, REREAD, Wanted
 
 
 class Poller:

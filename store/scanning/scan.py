@@ -17,6 +17,7 @@ from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason
 from agent_time_machine.store.model.file_names import is_credential
 from agent_time_machine.store.model.progress import Progress
+from agent_time_machine.store.model.wanted import ABOVE_NAMED, DEEP, NAMED, REREAD, Wanted
 from agent_time_machine.store.objects.batch import Batch
 from agent_time_machine.store.objects.layout import Children
 from agent_time_machine.store.objects.trees import Trees, unlisted
@@ -26,7 +27,6 @@ from agent_time_machine.store.scanning import index, sqlite_files
 from agent_time_machine.store.scanning.index import DOUBTED, Folder, Index
 from agent_time_machine.store.scanning.rules import CLOSED, Rules, Scope
 from agent_time_machine.store.scanning.saving import PASSING, Found, Saver
-from agent_time_machine.store.scanning.wanted import ABOVE_NAMED, DEEP, NAMED, REREAD, Wanted
 
 MOST_ENTRIES = 2_000_000
 NOT_SCANNED = Entry(Kind.GAP, reason=Reason.PENDING)

@@ -15,6 +15,7 @@ from agent_time_machine.store.home.registry import Registration
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.timeline import Snapshot
+from agent_time_machine.store.model.wanted import DEEP, Wanted
 from agent_time_machine.store.objects.database import Database
 from agent_time_machine.store.objects.layout import encode_state
 from agent_time_machine.store.platform import durable
@@ -24,7 +25,6 @@ from agent_time_machine.store.recording.writer import Writer
 from agent_time_machine.store.scanning.index import Index
 from agent_time_machine.store.scanning.rules import Rules
 from agent_time_machine.store.scanning.scan import NOT_SCANNED, Scan
-from agent_time_machine.store.scanning.wanted import DEEP, Wanted
 from agent_time_machine.store.upkeep import checking, compacting, derived, rebuilding
 from agent_time_machine.store.upkeep.checking import Fault, Flaw
 from agent_time_machine.store.upkeep.forgetting import finish_forgetting

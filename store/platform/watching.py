@@ -5,11 +5,12 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from agent_time_machine.server.runtime import log
-
 
 class PortableWatcher:
-    def __init__(self, root: Path, home: Path, wake: Callable[[], None]) -> None:
+    def __init__(
+        self, root: Path, home: Path, wake: Callable[[], None], log: Callable[[str], None]
+    ) -> None:
+        self._log = log
         # On the monotonic clock: the first and last event since `first_event` was cleared.
         self.first_event = self.last_event = 0.0
         self.works = True
@@ -33,6 +34,6 @@ class PortableWatcher:
                 self.first_event = self.first_event or self.last_event
                 wake()
         except (OSError, RuntimeError) as error:
-            log.note(f"not watching {root}: {error}")
+            self._log(f"not watching {root}: {error}")
         self.works = False
         wake()

@@ -14,7 +14,7 @@ import inotify_simple
 from inotify_simple import INotify, flags
 
 from agent_time_machine.store.model import paths
-from agent_time_machine.store.scanning.wanted import DEEP, REREAD, Wanted
+from agent_time_machine.store.model.wanted import DEEP, REREAD, Wanted
 
 # Left to itself, it runs ldconfig to find the C library that is already loaded.
 inotify_simple._libc = ctypes.CDLL(None, use_errno=True)
