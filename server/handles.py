@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import os
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -16,6 +14,7 @@ from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.model.errors import Busy, TimeMachineError
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.plans.applying import recover_interrupted
+from agent_time_machine.store.platform.watching import exact_watcher
 from agent_time_machine.store.privacy import scrubbing
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.workspace import Workspace, register
@@ -36,10 +35,8 @@ class WorkspaceHandle:
         self.workspace = workspace
         self.watching = watching
         self.tracker = Tracker(workspace)
-        if watching and sys.platform == "linux":
-            from agent_time_machine.store.platform.inotify import Watcher
-
-            self.tracker.watcher = Watcher(os.fsencode(workspace.root))
+        if watching:
+            self.tracker.watcher = exact_watcher(workspace.root)
         self.background: Background | None = None
         # On the monotonic clock.
         self.last_wanted = time.monotonic()

@@ -18,6 +18,7 @@ from agent_time_machine.store.ledger.snapshots import Snapshots
 from agent_time_machine.store.model.errors import BadInput, NotRecorded, cannot_write
 from agent_time_machine.store.objects.database import Database
 from agent_time_machine.store.objects.trees import Trees
+from agent_time_machine.store.platform import mounts
 
 LEDGER = "ledger.db"
 STORE = "store"
@@ -114,7 +115,7 @@ def disk_usage(folder: str | Path) -> int:
         with os.scandir(folder) as entries:
             for entry in entries:
                 try:
-                    total += entry.stat(follow_symlinks=False).st_blocks * 512
+                    total += mounts.space_taken(entry.stat(follow_symlinks=False))
                 except FileNotFoundError:
                     continue
                 if entry.is_dir(follow_symlinks=False):

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agent_time_machine.server.agents.base.scope import FOLDER
+from agent_time_machine.store.platform import durable
 
 _COSTS_KEPT = 25
 
@@ -92,7 +93,7 @@ def _write(home: Path, agent: str, kind: str, text: str) -> bool:
         with contextlib.suppress(FileExistsError):
             os.mkdir(f"{home}/{FOLDER}", 0o700)
         # In place: emptying the file first would make ext4 flush it, and fail on a full disk.
-        fd = os.open(f"{home}/{FOLDER}/{agent}.{kind}", os.O_WRONLY | os.O_CREAT, 0o600)
+        fd = durable.open_private(f"{home}/{FOLDER}/{agent}.{kind}")
         try:
             os.ftruncate(fd, os.write(fd, data))
         finally:

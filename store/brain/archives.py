@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import IO, Any, NamedTuple
 
@@ -13,6 +12,7 @@ from agent_time_machine.store.home import sealing
 from agent_time_machine.store.home.sealing import Key
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.objects.database import BLOB
+from agent_time_machine.store.platform.reading import read_at
 from agent_time_machine.store.remote.packs import CHUNK, Parcel
 
 _LEVEL = 3
@@ -80,7 +80,7 @@ def unpack(
 
 def span(fd: int, start: int, size: int) -> Iterator[bytes]:
     end = start + size
-    while start < end and (chunk := os.pread(fd, min(CHUNK, end - start), start)):
+    while start < end and (chunk := read_at(fd, min(CHUNK, end - start), start)):
         start += len(chunk)
         yield chunk
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import shutil
 import sqlite3
 import tempfile
 from collections.abc import Callable, Iterator
@@ -49,7 +48,7 @@ def copy_of(path: Path, scratch: Path) -> Iterator[Copy]:
             raise _failure(path, scratch, error) from error
         # Marked as a database with no WAL, it is whole as one file. The agent turns WAL on again.
         if size := os.fstat(fd).st_size:
-            os.pwrite(fd, b"\1\1", _JOURNAL_MODE_OFFSET)
+            durable.write_at(fd, b"\1\1", _JOURNAL_MODE_OFFSET)
         yield Copy(fd, size, reader)
 
 
@@ -125,7 +124,7 @@ def swap(new: Path, path: Path, keep: Path) -> bool:
     """
     old = [p for p in (path, *(Path(f"{path}{end}") for end in _COMPANIONS)) if os.path.lexists(p)]
     for file in old:
-        put_aside(file, keep / file.name)
+        durable.link_or_copy(file, keep / file.name)
     try:
         for file in old:
             if file != path:  # SQLite would play the old log over the new database.
@@ -146,16 +145,6 @@ def swap(new: Path, path: Path, keep: Path) -> bool:
             hint="Check the folder's disk and permissions, then try again.",
         ) from error
     return bool(old)
-
-
-def put_aside(file: Path, place: Path) -> None:
-    durable.make_folder(place.parent)
-    try:
-        os.link(file, place, follow_symlinks=False)
-    except OSError:
-        shutil.copy2(file, place, follow_symlinks=False)
-        durable.sync(place)
-    durable.sync(place.parent)
 
 
 def _reading(path: Path) -> contextlib.closing[sqlite3.Connection]:

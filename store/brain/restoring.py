@@ -153,7 +153,7 @@ class Restore:
                     database.swap(new, self._place(name), self.aside)
             for path, write in self.sealed.items():
                 if write.data is None:
-                    database.put_aside(self._place(path), self.aside / os.fsdecode(path))
+                    durable.link_or_copy(self._place(path), self.aside / os.fsdecode(path))
                     self._place(path).unlink()
                 else:
                     self._put(path, lambda out, data=write.data: out.write(data))  # type: ignore[misc]
@@ -182,7 +182,7 @@ class Restore:
                 durable.make_folder(self._place(folder))
             with _beside(place, fill) as new:
                 if place.exists():
-                    database.put_aside(place, self.aside / os.fsdecode(path))
+                    durable.link_or_copy(place, self.aside / os.fsdecode(path))
                 os.replace(new, place)
             durable.sync(place.parent)
 
@@ -261,7 +261,7 @@ def _beside(place: Path, fill: Callable[[IO[bytes]], object]) -> Iterator[Path]:
         with os.fdopen(durable.create(temporary), "wb") as out:
             fill(out)
             out.flush()
-            os.fsync(out.fileno())
+            durable.sync_file(out.fileno())
         yield temporary
     finally:
         temporary.unlink(missing_ok=True)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import fcntl
 import os
 from pathlib import Path
 
 from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.model.errors import Busy
-from agent_time_machine.store.platform import reading
+from agent_time_machine.store.platform import holders
 from agent_time_machine.store.scanning import sqlite_files
 
 
@@ -28,17 +27,7 @@ def _is_held(path: Path) -> bool:
 
 
 def _is_locked(path: Path) -> bool:
-    try:
-        fd = os.open(path, reading.FILE_FLAGS)
-    except OSError:
-        return False
-    try:
-        fcntl.flock(fd, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    finally:
-        os.close(fd)
-    return False
+    return holders.is_locked(os.fsencode(path))
 
 
 def _is_alive(path: Path) -> bool:

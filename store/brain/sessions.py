@@ -132,7 +132,7 @@ def _of_transcripts(
         if stamps.get(decode_path(name)) == stamp:
             continue
         try:
-            fd = os.open(seen.name, reading.FILE_FLAGS, dir_fd=seen.folder)
+            fd = reading.open_file(seen.folder, seen.name)
         except FileNotFoundError:
             continue
         except OSError:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.model import paths
-from agent_time_machine.store.platform import reading
+from agent_time_machine.store.platform import mounts, reading
 from agent_time_machine.store.text.decoding import decoded
 
 MANUAL = b"SKILL.md"
@@ -38,8 +38,7 @@ class Skills:
         if self.folder not in paths.parents(path):
             return False
         folder = self._root / os.fsdecode(path)
-        mounted = os.path.ismount(folder) and os.statvfs(folder).f_flag & os.ST_RDONLY
-        if mounted or not status.st_mode & 0o222:
+        if mounts.is_read_only_mount(folder) or not status.st_mode & 0o222:
             self.stock += (found := sum(1 for _ in folder.rglob(MANUAL.decode())))
             return found > 0
         if not (manual := _text(folder / MANUAL.decode())):

@@ -1,16 +1,17 @@
-"""Going through an agent's home by descriptors, so that no link is ever followed."""
+"""Going through an agent's home folder by folder, so that no link is ever followed."""
 
 from __future__ import annotations
 
 import os
 import stat
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.errors import BadInput
-from agent_time_machine.store.platform import reading
+from agent_time_machine.store.platform.folders import OpenFolder
 
 LINK = "a symlink, which is never followed"
 UNREADABLE = "could not be read"
@@ -19,7 +20,7 @@ UNREADABLE = "could not be read"
 class Seen(NamedTuple):
     path: bytes
     # Open only until the next one is asked for.
-    folder: int
+    folder: OpenFolder
     name: bytes
     status: os.stat_result
 
@@ -29,11 +30,11 @@ def walk(
 ) -> Iterator[Seen]:
     """The regular files that are `wanted`, which is also asked of each folder before it opens."""
 
-    def under(path: bytes, folder: int) -> Iterator[Seen]:
-        for name in sorted(map(os.fsencode, os.listdir(folder))):
+    def under(path: bytes, folder: OpenFolder) -> Iterator[Seen]:
+        for name in folder.names():
             below = paths.join(path, name)
             try:
-                seen = Seen(below, folder, name, os.lstat(name, dir_fd=folder))
+                seen = Seen(below, folder, name, folder.status(name))
                 mode = seen.status.st_mode
                 if stat.S_ISLNK(mode):
                     if wanted(seen, False):
@@ -42,27 +43,22 @@ def walk(
                     if wanted(seen, False):
                         yield seen
                 elif stat.S_ISDIR(mode) and wanted(seen, True):
-                    fd = os.open(name, reading.FOLDER_FLAGS, dir_fd=folder)
-                    try:
-                        yield from under(below, fd)
-                    finally:
-                        os.close(fd)
+                    with closing(OpenFolder(name, folder)) as inner:
+                        yield from under(below, inner)
             except FileNotFoundError:
                 continue
             except OSError:
                 left_out[below] = UNREADABLE
 
     try:
-        top = os.open(root, os.O_RDONLY | os.O_DIRECTORY)
+        top = OpenFolder(os.path.realpath(os.fsencode(root)))
     except OSError as error:
         raise BadInput(
             f"{root} cannot be read: {error.strerror}. The last backup stays as it is.",
             hint="To bring the folder back, use `tm brain restore`.",
         ) from error
-    try:
+    with closing(top):
         yield from under(b"", top)
-    finally:
-        os.close(top)
 
 
 def other_files(root: Path) -> set[tuple[int, int]]:

@@ -22,7 +22,7 @@ from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason, is
 from agent_time_machine.store.model.errors import Busy
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.objects.trees import unlisted
-from agent_time_machine.store.platform import locating
+from agent_time_machine.store.platform import durable, locating, system
 from agent_time_machine.store.platform.locking import file_lock
 from agent_time_machine.store.workspace import Workspace
 
@@ -56,7 +56,7 @@ class Scratch:
         # In a monorepo, Node finds dependencies in a folder above the project.
         above = (folder / "node_modules" for folder in self._workspace.root.parents)
         if (hoisted := next(filter(Path.is_dir, above), None)) and self.root.name != hoisted.name:
-            (self.root.parent / hoisted.name).symlink_to(hoisted)
+            durable.make_link(self.root.parent / hoisted.name, hoisted)
         room = min(_MOST_COPIED_BYTES, shutil.disk_usage(self._top).free // 2)
         unsaved = [
             path
@@ -144,11 +144,11 @@ class Scratch:
         with contextlib.suppress(FileNotFoundError):
             os.unlink(target)  # It lies in a folder that was copied.
         if entry.kind is Kind.LINK:
-            os.symlink(self._relinked(path, data), target)
+            durable.make_link(target, self._relinked(path, data))
         else:
-            with open(os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            with open(durable.create(target), "wb") as file:
                 file.write(data)
-                os.fchmod(file.fileno(), entry.mode & 0o777)
+                durable.set_mode(file.fileno(), entry.mode & 0o777)
             # Whatever was built must look older than its sources, to be built again.
             os.utime(target, (_LONG_AGO if is_ignored(entry) else time.time(),) * 2)
         self._written[path] = want, self._stamp(path)
@@ -158,7 +158,7 @@ class Scratch:
         if stat.S_ISDIR(status.st_mode):
             os.mkdir(target)
         elif stat.S_ISLNK(status.st_mode):
-            os.symlink(self._relinked(path, os.readlink(source)), target)
+            durable.make_link(target, self._relinked(path, os.readlink(source)))
         elif stat.S_ISREG(status.st_mode):
             shutil.copyfile(source, target)
             os.chmod(target, status.st_mode & 0o777)
@@ -187,7 +187,7 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
     for old in parent.glob(f"{_PREFIX}*"):
         with contextlib.suppress(OSError, Busy):
             status = old.lstat()
-            ours = stat.S_ISDIR(status.st_mode) and status.st_uid == os.geteuid()
+            ours = stat.S_ISDIR(status.st_mode) and system.is_mine(status)
             if ours and (old / _IN_USE).exists():
                 with file_lock(old / _LOCK, 0):
                     _remove_tree(os.fsencode(old))

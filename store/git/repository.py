@@ -14,6 +14,7 @@ from dulwich.refs import HEADREF, DiskRefsContainer, Ref, SymrefLoop
 
 from agent_time_machine.store.git.index import tracked_paths
 from agent_time_machine.store.model.timeline import Position
+from agent_time_machine.store.platform.reading import read_or_empty
 
 _OBJECT_ID = re.compile(rb"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 _REFTABLE_HEAD = b"refs/heads/.invalid"
@@ -49,7 +50,7 @@ class Repository:
 
     def __init__(self, folder: bytes, git_dir: bytes) -> None:
         self._git_dir = git_dir
-        common = _read(git_dir + b"/commondir").rstrip(b"\r\n").partition(b"\0")[0]
+        common = read_or_empty(git_dir + b"/commondir").rstrip(b"\r\n").partition(b"\0")[0]
         self._common = os.path.realpath(os.path.join(git_dir, common)) if common else git_dir
         self._refs = _Refs(self._common, git_dir)
         self.index_file = git_dir + b"/index"
@@ -93,7 +94,9 @@ class Repository:
         switch = f"{old.branch or old.head[:7]} → {new.branch or new.head[:7]}"
         if new.log_size <= old.log_size:
             return switch if old.branch != new.branch else ""
-        log = _read(self._git_dir + b"/logs/HEAD", old.log_size)[: new.log_size - old.log_size]
+        log = read_or_empty(self._git_dir + b"/logs/HEAD", offset=old.log_size)[
+            : new.log_size - old.log_size
+        ]
         action = ""
         checkouts: list[list[bytes]] = []
         for line in log.split(b"\n"):
@@ -114,12 +117,12 @@ class Repository:
 
     def tracked(self) -> dict[bytes, bytes]:
         """For each folder with tracked files in or below it, its tracked names as b"/a/b/"."""
-        config = _read(self._common + b"/config")
+        config = read_or_empty(self._common + b"/config")
         sha256 = re.search(rb'(?im)^\s*objectformat\s*=\s*"?sha256', config)
         paths = tracked_paths(
-            _read(self.index_file),
+            read_or_empty(self.index_file),
             32 if sha256 else 20,
-            lambda name: _read(self._git_dir + b"/" + name),
+            lambda name: read_or_empty(self._git_dir + b"/" + name),
         )
         folders: dict[bytes, dict[bytes, None]] = {}
         for path in paths:
@@ -136,7 +139,7 @@ class Repository:
     def _rebasing(self) -> str:
         """The branch of an unfinished rebase, during which HEAD is detached."""
         for folder in (b"/rebase-merge", b"/rebase-apply"):
-            ref = _read(self._git_dir + folder + b"/head-name").strip()
+            ref = read_or_empty(self._git_dir + folder + b"/head-name").strip()
             if ref.startswith(b"refs/heads/"):
                 return ref.removeprefix(b"refs/heads/").decode(errors="replace")
         return ""
@@ -150,7 +153,7 @@ class _Refs(DiskRefsContainer):
     def read_ref(self, refname: Ref) -> bytes:
         if refname != HEADREF and not refname.startswith(b"refs/"):
             return b""
-        value = _read(self.refpath(refname)).strip() or self._packed_ref(refname)
+        value = read_or_empty(self.refpath(refname)).strip() or self._packed_ref(refname)
         # Git allows any spacing here, and dulwich only one space.
         return b"ref: " + value[4:].strip() if value.startswith(b"ref:") else value
 
@@ -162,7 +165,7 @@ class _Refs(DiskRefsContainer):
             return b""
         key = (ref, status.st_ino, status.st_size, status.st_ctime_ns)
         if key != self._packed[0]:
-            before, found, _ = _read(path).partition(b" " + ref + b"\n")
+            before, found, _ = read_or_empty(path).partition(b" " + ref + b"\n")
             self._packed = (key, before.rpartition(b"\n")[2] if found else b"")
         return self._packed[1]
 
@@ -174,7 +177,7 @@ def _git_dir(folder: bytes) -> bytes | None:
             return path
     except OSError:
         return None
-    pointer = _read(path)
+    pointer = read_or_empty(path)
     if not pointer.startswith(b"gitdir: ") or b"\0" in pointer:
         return None
     return os.path.realpath(os.path.join(folder, pointer[8:].rstrip(b"\r\n")))
@@ -182,7 +185,7 @@ def _git_dir(folder: bytes) -> bytes | None:
 
 def _excludes_file(config: bytes, user_home: bytes | None, depth: int = 0) -> bytes | None:
     """core.excludesFile as one configuration file, and those that it includes, leave it."""
-    data = _read(config)
+    data = read_or_empty(config)
     if depth > _MAX_DEPTH or not re.search(rb"(?i)excludesfile|\[include\]", data):
         return None
     from io import BytesIO
@@ -208,17 +211,3 @@ def _excludes_file(config: bytes, user_home: bytes | None, depth: int = 0) -> by
                 included = os.path.join(os.path.dirname(config), path)
                 found = _excludes_file(included, user_home, depth + 1) or found
     return found
-
-
-def _read(path: bytes, offset: int = 0) -> bytes:
-    """A file's bytes, or none if it cannot be read. A pipe in its place does not block."""
-    try:
-        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
-    except (OSError, ValueError):
-        return b""
-    try:
-        return os.pread(descriptor, max(os.fstat(descriptor).st_size - offset, 0), offset)
-    except OSError:
-        return b""
-    finally:
-        os.close(descriptor)

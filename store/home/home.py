@@ -20,7 +20,7 @@ from agent_time_machine.store.model.errors import (
     NewerFormat,
     cannot_write,
 )
-from agent_time_machine.store.platform import durable
+from agent_time_machine.store.platform import durable, mounts
 
 FORMAT = 1
 _RESERVE, _RESERVE_BYTES = "reserve", 256 << 10
@@ -100,8 +100,7 @@ class Home:
     def spend_reserve(self) -> None:
         """Only if the disk is full."""
         with contextlib.suppress(OSError):
-            disk = os.statvfs(self.path)
-            if disk.f_bavail * disk.f_frsize < _RESERVE_BYTES:
+            if mounts.free_space(self.path) < _RESERVE_BYTES:
                 (self.path / _RESERVE).unlink()
 
     def config(self) -> settings.Config:

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import bisect
 import contextlib
-import fcntl
 import os
 import struct
 import sys
@@ -18,6 +17,8 @@ from typing import NamedTuple
 
 from agent_time_machine.store.home.settings import MB
 from agent_time_machine.store.platform import durable
+from agent_time_machine.store.platform.locking import file_lock
+from agent_time_machine.store.platform.reading import read_at
 
 # Content may fill this much of the quota. The rest is for the records that name the gaps.
 FILL = 0.95
@@ -149,7 +150,7 @@ class Meter:
         with self._editing() as (usage, fd):
             floor, grown, drawn = usage.accounts.get(workspace_id, Account())
             usage.accounts[workspace_id] = Account(floor, grown + written, drawn + from_reserve)
-            os.pwrite(fd, _packed(usage._replace(grown=usage.grown + written)), 0)
+            durable.write_at(fd, _packed(usage._replace(grown=usage.grown + written)), 0)
 
     def measured(self, used: int, floors: Mapping[str, int], began: Usage, now: float) -> None:
         """`began` was read before measuring: what has been written since may have been missed.
@@ -166,16 +167,12 @@ class Meter:
                 accounts[name] = Account(floor, grown, max(was.drawn - freed, 0))
             grown = max(usage.grown - began.grown, 0)
             data = _packed(Usage(used, sum(floors.values()), grown, now, accounts))
-            os.ftruncate(fd, os.pwrite(fd, data, 0))
+            os.ftruncate(fd, durable.write_at(fd, data, 0))
 
     @contextlib.contextmanager
     def _editing(self) -> Iterator[tuple[Usage, int]]:
-        fd = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600)
-        try:
-            fcntl.flock(fd, fcntl.LOCK_EX)
-            yield _unpacked(os.pread(fd, os.fstat(fd).st_size, 0)), fd
-        finally:
-            os.close(fd)
+        with file_lock(self._path, None) as fd:
+            yield _unpacked(read_at(fd, os.fstat(fd).st_size, 0)), fd
 
 
 def _packed(usage: Usage) -> bytes:

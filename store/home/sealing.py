@@ -83,7 +83,7 @@ class Key:
         fd = durable.create(path)
         try:
             durable.write_all(fd, text.encode())
-            os.fsync(fd)
+            durable.sync_file(fd)
         except OSError:
             path.unlink()
             raise

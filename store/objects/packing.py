@@ -13,6 +13,7 @@ from isal import isal_zlib
 
 from agent_time_machine.store.objects import pack_index
 from agent_time_machine.store.platform import durable
+from agent_time_machine.store.platform.reading import read_at
 
 # Packs are cut at this size, so that rewriting one needs no more scratch space than this.
 LARGEST_PACK = 64 << 20
@@ -54,7 +55,7 @@ class PackWriter:
         offset, _, skip, length = self._entries[oid]
         if offset >= self._written:
             self._write()
-        return isal_zlib.decompress(os.pread(self._file.fileno(), length, offset + skip))
+        return isal_zlib.decompress(read_at(self._file.fileno(), length, offset + skip))
 
     def finish(self) -> str:
         """Make the pack durable, and return its name. It exists once its index does."""
@@ -65,7 +66,7 @@ class PackWriter:
         file.seek(0)
         checksum = hashlib.file_digest(file, "sha1").digest()
         durable.write_all(file.fileno(), checksum)
-        os.fsync(file.fileno())
+        durable.sync_file(file.fileno())
         file.close()
         name = f"pack-{checksum.hex()}"
         os.replace(self._temporary, self._folder / f"{name}.pack")

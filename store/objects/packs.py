@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import contextlib
-import os
 from typing import TYPE_CHECKING, BinaryIO
 
 from isal import isal_zlib
 
 from agent_time_machine.store.objects.pack_index import PackIndex
+from agent_time_machine.store.platform.reading import read_at
 
 if TYPE_CHECKING:
     from dulwich.pack import Pack
@@ -53,7 +53,7 @@ class PackReader:
     def _whole(self, offset: int) -> tuple[int, bytes] | None:
         if self._file is None:
             self._file = open(f"{self._stem}.pack", "rb", buffering=0)  # noqa: SIM115
-        raw = os.pread(self._file.fileno(), _FIRST_READ, offset)
+        raw = read_at(self._file.fileno(), _FIRST_READ, offset)
         kind, size, used = raw[0] >> 4 & 7, raw[0] & 15, 1
         while raw[used - 1] & 128:
             size |= (raw[used] & 127) << 7 * used - 3
@@ -62,7 +62,7 @@ class PackReader:
             return None
         # Compression can make data a little longer.
         if (longest := size + size // 4 + 512) > _FIRST_READ:
-            raw = os.pread(self._file.fileno(), longest, offset)
+            raw = read_at(self._file.fileno(), longest, offset)
         inflater = isal_zlib.decompressobj()
         data = inflater.decompress(memoryview(raw)[used:], size + 1)
         return (kind, data) if inflater.eof else None

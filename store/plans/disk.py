@@ -1,6 +1,6 @@
 """The only code that writes in a person's folder.
 
-Every path is reached from the root by descriptors, so no link is followed. A file is written
+Every path is reached from the root folder by folder, so no link is followed. A file is written
 beside its place, synced, and renamed over what stands there once that is checked again. Files go
 through this in batches, since the disk syncs a hundred together nearly as fast as one.
 """
@@ -11,7 +11,6 @@ import contextlib
 import errno
 import os
 import stat
-import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 
@@ -24,6 +23,7 @@ from agent_time_machine.store.model.plans import Step, only_mode_differs
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.objects.database import BLOB, object_id
 from agent_time_machine.store.platform import durable, reading
+from agent_time_machine.store.platform.folders import OpenFolder
 
 _UNKNOWN = Entry(Kind.GAP, mark="unreadable")
 _LARGEST = 1 << 30
@@ -44,7 +44,7 @@ class Disk:
         self._read = read
         # What was left alone, and why.
         self.refused: dict[bytes, Message] = {}
-        self._open: tuple[bytes, int] | None = None
+        self._open: tuple[bytes, OpenFolder] | None = None
         # Written and not yet in place: each path's step, temporary name and descriptor.
         self._written: dict[bytes, tuple[Step, bytes, int | None]] = {}
         self._written_bytes = 0
@@ -104,15 +104,15 @@ class Disk:
         """Remove the temporary files that a killed restore left."""
         for folder in {paths.split(step.path)[0] for step in steps}:
             with contextlib.suppress(OSError):
-                fd = self._folder(folder)
-                for name in map(os.fsencode, os.listdir(fd)):
+                opened = self._folder(folder)
+                for name in opened.names():
                     if name.startswith(self._prefix):
-                        os.unlink(name, dir_fd=fd)
+                        opened.remove(name)
         self.close()
 
     def close(self) -> None:
         if self._open is not None:
-            os.close(self._open[1])
+            self._open[1].close()
             self._open = None
 
     def _attempt(self, act: Callable[[Step], None], step: Step) -> None:
@@ -134,20 +134,20 @@ class Disk:
     def _open_up(self, step: Step) -> None:
         assert step.expected is not None
         if step.expected.mode & 0o700 != 0o700:
-            self._chmod(step.path, step.expected.mode | 0o700)
+            self._folder(step.path).set_mode(step.expected.mode | 0o700)
 
     def _close_up(self, step: Step) -> None:
         final = step.expected if step.path in self.refused else step.wanted
         if final is not None and final.kind is Kind.FOLDER:
-            self._chmod(step.path, final.mode)
+            self._folder(step.path).set_mode(final.mode)
 
     def _remove(self, step: Step) -> None:
         folder, name = self._place(step.path)
         if is_folder(step.expected):
-            os.rmdir(name, dir_fd=folder)
+            folder.remove_folder(name)
         else:
             _expect(folder, name, step.expected)
-            os.unlink(name, dir_fd=folder)
+            folder.remove(name)
 
     def _put(self, step: Step) -> None:
         wanted = step.wanted
@@ -157,35 +157,35 @@ class Disk:
                 os.makedirs(self._root, exist_ok=True)
             elif not is_folder(step.expected):
                 folder, name = self._place(step.path)
-                os.mkdir(name, 0o700, dir_fd=folder)
-                _give_to(os.fstat(folder), name, folder)
+                folder.make_folder(name)
+                folder.set_owner(name, folder.status())
             return
         folder, name = self._place(step.path)
         if only_mode_differs(step):
             _expect(folder, name, step.expected)
-            with _opened(name, reading.FILE_FLAGS, folder) as fd:
-                os.fchmod(fd, wanted.mode)
+            with reading.opened(folder, name) as fd:
+                durable.set_mode(fd, wanted.mode)
             return
         self._write_temporary(step, folder, name, wanted)
 
-    def _write_temporary(self, step: Step, folder: int, name: bytes, wanted: Entry) -> None:
+    def _write_temporary(self, step: Step, folder: OpenFolder, name: bytes, wanted: Entry) -> None:
         data = self._read(wanted)
         try:
-            like = os.lstat(name, dir_fd=folder)
+            like = folder.status(name)
         except FileNotFoundError:
-            like = os.fstat(folder)
+            like = folder.status()
         temporary = b"%s%d.tmp" % (self._prefix, len(self._written))
         if wanted.kind is Kind.LINK:
-            os.symlink(data, temporary, dir_fd=folder)
+            folder.make_link(temporary, data)
             self._written[step.path] = step, temporary, None
-            _give_to(like, temporary, folder)
+            folder.set_owner(temporary, like)
             return
-        fd = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder)
+        fd = folder.create(temporary)
         self._written[step.path] = step, temporary, fd
         self._written_bytes += len(data)
         durable.write_all(fd, data)
-        _give_to(like, temporary, folder)
-        os.fchmod(fd, wanted.mode)
+        folder.set_owner(temporary, like)
+        durable.set_mode(fd, wanted.mode)
 
     def _put_in_place(self) -> None:
         durable.sync_open([fd for _, _, fd in self._written.values() if fd is not None])
@@ -200,15 +200,9 @@ class Disk:
         folder, name = self._place(step.path)
         _expect(folder, name, None if _is_removed_first(step) else step.expected)
         held = self._replaced
-        if (
-            sys.platform == "linux"
-            and held is not None
-            and step.expected
-            and len(held) < _BATCH_FILES
-        ):
-            with contextlib.suppress(OSError):
-                held.append(os.open(name, os.O_PATH | os.O_NOFOLLOW, dir_fd=folder))
-        os.rename(temporary, name, src_dir_fd=folder, dst_dir_fd=folder)
+        if held is not None and step.expected and len(held) < _BATCH_FILES:
+            held += folder.pin(name)
+        folder.rename(temporary, name)
         self._written[step.path] = step, b"", fd
 
     def _discard(self, path: bytes) -> None:
@@ -217,28 +211,22 @@ class Disk:
             os.close(fd)
         if temporary:
             with contextlib.suppress(OSError):
-                os.unlink(temporary, dir_fd=self._place(path)[0])
+                self._place(path)[0].remove(temporary)
 
-    def _chmod(self, path: bytes, mode: int) -> None:
-        os.fchmod(self._folder(path), mode)
-
-    def _place(self, path: bytes) -> tuple[int, bytes]:
+    def _place(self, path: bytes) -> tuple[OpenFolder, bytes]:
         if not path:
             return self._folder(b""), b"."
         folder, name = paths.split(path)
         return self._folder(folder), name
 
-    def _folder(self, path: bytes) -> int:
+    def _folder(self, path: bytes) -> OpenFolder:
         if self._open is None or self._open[0] != path:
             self.close()
-            fd = os.open(self._root, reading.FOLDER_FLAGS)
+            folder = OpenFolder(self._root)
             for name in paths.parts(path):
-                try:
-                    below = os.open(name, reading.FOLDER_FLAGS, dir_fd=fd)
-                finally:
-                    os.close(fd)
-                fd = below
-            self._open = path, fd
+                with contextlib.closing(folder) as parent:
+                    folder = OpenFolder(name, parent)
+            self._open = path, folder
         return self._open[1]
 
 
@@ -249,18 +237,18 @@ def _is_removed_first(step: Step) -> bool:
     return step.wanted is None or is_folder(step.expected) != is_folder(step.wanted)
 
 
-def _expect(folder: int, name: bytes, expected: Entry | None) -> None:
+def _expect(folder: OpenFolder, name: bytes, expected: Entry | None) -> None:
     if not alike(_entry_at(folder, name, expected), expected):
         raise _Changed
 
 
-def _entry_at(folder: int, name: bytes, like: Entry | None) -> Entry | None:
+def _entry_at(folder: OpenFolder, name: bytes, like: Entry | None) -> Entry | None:
     try:
-        mode = os.lstat(name, dir_fd=folder).st_mode
+        mode = folder.status(name).st_mode
         if stat.S_ISDIR(mode):
             return Entry(Kind.FOLDER, stat.S_IMODE(mode))
         if stat.S_ISLNK(mode):
-            return Entry(Kind.LINK, 0, object_id(BLOB, os.readlink(name, dir_fd=folder)))
+            return Entry(Kind.LINK, 0, object_id(BLOB, folder.read_link(name)))
         data = reading.read_once(folder, name, _LARGEST).data
     except FileNotFoundError:
         return None
@@ -270,19 +258,3 @@ def _entry_at(folder: int, name: bytes, like: Entry | None) -> Entry | None:
         mark = vault.mark_like(data, like.mark)
         return Entry(Kind.FILE, stat.S_IMODE(mode), area=Area.SEALED, mark=mark)
     return Entry(Kind.FILE, stat.S_IMODE(mode), object_id(BLOB, data))
-
-
-def _give_to(like: os.stat_result, name: bytes, folder: int) -> None:
-    """Root, as in a container, must not take a person's files from them."""
-    if os.geteuid() == 0 and (like.st_uid or like.st_gid):
-        with contextlib.suppress(OSError):
-            os.chown(name, like.st_uid, like.st_gid, dir_fd=folder, follow_symlinks=False)
-
-
-@contextlib.contextmanager
-def _opened(name: bytes, flags: int, folder: int) -> Iterator[int]:
-    fd = os.open(name, flags, 0o600, dir_fd=folder)
-    try:
-        yield fd
-    finally:
-        os.close(fd)

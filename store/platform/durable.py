@@ -13,8 +13,21 @@ _FEW_FILES = 8
 _KB_IN_ONE_WAIT = 300
 
 
-def create(path: str | Path) -> int:
+def create(path: str | bytes | Path) -> int:
     return os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
+
+
+def open_private(path: str | Path, flags: int = os.O_RDWR | os.O_CREAT) -> int:
+    """Creates the file if need be. It also serves as the `opener` of `open`."""
+    return os.open(path, flags, 0o600)
+
+
+def set_mode(fd: int, mode: int) -> None:
+    os.fchmod(fd, mode)
+
+
+def write_at(fd: int, data: bytes, offset: int) -> int:
+    return os.pwrite(fd, data, offset)
 
 
 def write_all(fd: int, data: bytes) -> None:
@@ -40,6 +53,10 @@ def start_writing(fd: int, offset: int, length: int) -> None:
     if sys.platform == "linux" and length:
         with contextlib.suppress(OSError):
             os.posix_fadvise(fd, offset, length, os.POSIX_FADV_DONTNEED)
+
+
+def sync_file(fd: int) -> None:
+    os.fsync(fd)
 
 
 def sync(path: str | Path) -> None:
@@ -140,3 +157,19 @@ def make_folder(path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.mkdir(mode=0o700, exist_ok=True)
         sync(path.parent)
+
+
+def make_link(path: bytes | Path, target: bytes | Path) -> None:
+    os.symlink(target, path)
+
+
+def link_or_copy(file: Path, place: Path) -> None:
+    make_folder(place.parent)
+    try:
+        os.link(file, place, follow_symlinks=False)
+    except OSError:
+        import shutil
+
+        shutil.copy2(file, place, follow_symlinks=False)
+        sync(place)
+    sync(place.parent)

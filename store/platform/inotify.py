@@ -15,6 +15,7 @@ from inotify_simple import INotify, flags
 
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.wanted import DEEP, REREAD, Wanted
+from agent_time_machine.store.platform import mounts
 
 # Left to itself, it runs ldconfig to find the C library that is already loaded.
 inotify_simple._libc = ctypes.CDLL(None, use_errno=True)
@@ -35,9 +36,7 @@ _MASK = int(
 )
 _IS_FOLDER, _OVERFLOW, _REMOVED = int(flags.ISDIR), int(flags.Q_OVERFLOW), int(flags.IGNORED)
 # Another machine, or the host of a container, can write to these without any event.
-_SILENT = re.compile(
-    rb"nfs|cifs|smb|9p|fuse(?!blk)|virtiofs|vboxsf|drvfs|ceph|lustre|afs|fakeowner"
-)
+_SILENT = re.compile(r"nfs|cifs|smb|9p|fuse(?!blk)|virtiofs|vboxsf|drvfs|ceph|lustre|afs|fakeowner")
 # Past this many events, one scan of everything is cheaper than remembering each.
 _MOST_EVENTS = 100_000
 
@@ -53,7 +52,7 @@ class Watcher:
         self._inode = 0
         self._inotify: INotify | None = None
         # Why events cannot be relied on. Once set, every look scans.
-        self.failure = _silent_file_system(root)
+        self.failure = _silent_file_system(os.fsdecode(root))
         self.overflows = 0
         # On the monotonic clock: the first and last event since `take`.
         self.first_event = self.last_event = 0.0
@@ -166,19 +165,11 @@ class Watcher:
                 self._inotify.rm_watch(watch)
 
 
-def _silent_file_system(root: bytes) -> str:
-    try:
-        with open("/proc/self/mounts", "rb") as file:
-            mounts = [line.split(b" ")[1:3] for line in file]
-    except OSError:
-        return ""
-    kinds = {
-        re.sub(rb"\\([0-7]{3})", lambda m: bytes([int(m[1], 8)]), place).rstrip(b"/") + b"/": kind
-        for place, kind in mounts
-    }
-    root = root.rstrip(b"/") + b"/"
+def _silent_file_system(root: str) -> str:
+    kinds = {place.rstrip("/") + "/": kind for place, kind in mounts.mount_table().items()}
+    root = root.rstrip("/") + "/"
     own = max((place for place in kinds if root.startswith(place)), key=len, default=None)
     for place, kind in kinds.items():
         if (place == own or place.startswith(root)) and _SILENT.match(kind):
-            return f"a {kind.decode(errors='replace')} file system does not report every change"
+            return f"a {kind} file system does not report every change"
     return ""

@@ -11,13 +11,14 @@ from agent_time_machine.store.model.errors import Busy
 
 
 @contextmanager
-def file_lock(path: Path, timeout: float) -> Iterator[int]:
+def file_lock(path: str | Path, timeout: float | None) -> Iterator[int]:
+    """With no timeout, it waits its turn. The file stays, and may hold data."""
     fd = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     try:
-        deadline = time.monotonic() + timeout
+        deadline = time.monotonic() + (timeout or 0)
         while True:
             try:
-                fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                fcntl.flock(fd, fcntl.LOCK_EX | (0 if timeout is None else fcntl.LOCK_NB))
                 break
             except BlockingIOError:
                 if time.monotonic() >= deadline:

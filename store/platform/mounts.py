@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import sys
 from pathlib import Path
 
 _OCTAL_ESCAPE = re.compile(rb"\\([0-7]{3})")
@@ -12,7 +11,7 @@ _OCTAL_ESCAPE = re.compile(rb"\\([0-7]{3})")
 
 def mount_point(path: Path) -> str:
     """Of the file system that holds this path, or that would hold it if it were made now."""
-    listed = _listed()
+    listed = mount_table()
     return next(str(up) for up in (path, *path.parents) if str(up) in listed or os.path.ismount(up))
 
 
@@ -24,15 +23,27 @@ def file_system_id(path: str | Path) -> int:
         return 0
 
 
-def _listed() -> set[str]:
-    """Linux's own list, which unlike `ismount` has the bind mounts within one file system."""
-    if sys.platform != "linux":
-        return set()
+def is_read_only_mount(folder: Path) -> bool:
+    return os.path.ismount(folder) and bool(os.statvfs(folder).f_flag & os.ST_RDONLY)
+
+
+def free_space(path: Path) -> int:
+    disk = os.statvfs(path)
+    return disk.f_bavail * disk.f_frsize
+
+
+def space_taken(status: os.stat_result) -> int:
+    return status.st_blocks * 512
+
+
+def mount_table() -> dict[str, str]:
+    """Each mount point's kind of file system, on Linux. Unlike `ismount`, it has bind mounts."""
     try:
         lines = Path("/proc/thread-self/mountinfo").read_bytes().splitlines()
     except OSError:
-        return set()
-    return {
-        os.fsdecode(_OCTAL_ESCAPE.sub(lambda code: bytes([int(code[1], 8)]), line.split(b" ")[4]))
-        for line in lines
-    }
+        return {}
+    table = {}
+    for line in lines:
+        place = _OCTAL_ESCAPE.sub(lambda code: bytes([int(code[1], 8)]), line.split(b" ")[4])
+        table[os.fsdecode(place)] = os.fsdecode(line.partition(b" - ")[2].split(b" ")[0])
+    return table

@@ -6,13 +6,16 @@ import contextlib
 import os
 import stat
 import time
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from agent_time_machine.store.platform.folders import OpenFolder
 from agent_time_machine.store.platform.stamps import is_fresh, stamp_of
 
 ATTEMPTS = 3
-FOLDER_FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
-FILE_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+# (descriptor, size, offset). It leaves the descriptor's position alone.
+read_at = os.pread
 
 
 class Changing(Exception):
@@ -25,9 +28,22 @@ class Contents(NamedTuple):
     status: os.stat_result
 
 
-def read_steady(folder: int, name: bytes, limit: int) -> Contents:
+def open_file(folder: OpenFolder | None, name: bytes) -> int:
+    return os.open(name, _FLAGS, dir_fd=folder.fd if folder else None)
+
+
+@contextlib.contextmanager
+def opened(folder: OpenFolder | None, name: bytes) -> Iterator[int]:
+    fd = open_file(folder, name)
+    try:
+        yield fd
+    finally:
+        os.close(fd)
+
+
+def read_steady(folder: OpenFolder, name: bytes, limit: int) -> Contents:
     """Bytes that the file held at one moment."""
-    fd = os.open(name, FILE_FLAGS, dir_fd=folder)
+    fd = os.open(name, _FLAGS, dir_fd=folder.fd)
     try:
         for attempt in range(1, ATTEMPTS + 1):
             first = _read(fd, limit)
@@ -47,10 +63,10 @@ def read_steady(folder: int, name: bytes, limit: int) -> Contents:
         os.close(fd)
 
 
-def read_resting(folder: int, name: bytes, size: int, stamp: int) -> bytes | None:
+def read_resting(folder: OpenFolder, name: bytes, size: int, stamp: int) -> bytes | None:
     """The bytes of a file that was not fresh when it had this stamp, unless it has changed."""
     try:
-        fd = os.open(name, FILE_FLAGS, dir_fd=folder)
+        fd = os.open(name, _FLAGS, dir_fd=folder.fd)
     except OSError:
         return None
     try:
@@ -62,22 +78,28 @@ def read_resting(folder: int, name: bytes, size: int, stamp: int) -> bytes | Non
         os.close(fd)
 
 
-def read_once(folder: int | None, name: bytes, limit: int) -> Contents:
-    fd = os.open(name, FILE_FLAGS, dir_fd=folder)
-    try:
+def read_once(folder: OpenFolder | None, name: bytes, limit: int) -> Contents:
+    with opened(folder, name) as fd:
         return _read(fd, limit)
-    finally:
-        os.close(fd)
 
 
-def read_start(folder: int | None, name: bytes, size: int) -> bytes:
+def read_start(folder: OpenFolder | None, name: bytes, size: int) -> bytes:
     """The first bytes of a file, or none if it cannot be read."""
+    with contextlib.suppress(OSError), opened(folder, name) as fd:
+        return os.pread(fd, size, 0)
+    return b""
+
+
+def read_or_empty(
+    path: bytes, limit: int = 1 << 62, *, offset: int = 0, follow: bool = True
+) -> bytes:
+    """A file's bytes, or none if it cannot be read."""
     try:
-        fd = os.open(name, FILE_FLAGS, dir_fd=folder)
-    except OSError:
+        fd = os.open(path, _FLAGS & ~os.O_NOFOLLOW if follow else _FLAGS)
+    except (OSError, ValueError):
         return b""
     try:
-        return os.pread(fd, size, 0)
+        return os.pread(fd, min(max(os.fstat(fd).st_size - offset, 0), limit), offset)
     except OSError:
         return b""
     finally:

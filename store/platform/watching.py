@@ -1,12 +1,30 @@
-"""Where there is no inotify: a portable watcher, which only says when a scan is worth while."""
+"""Hearing of changes: each one by name on Linux, and elsewhere only that there was one."""
 
+from __future__ import annotations
+
+import os
+import sys
 import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from agent_time_machine.store.platform.inotify import Watcher as Watcher
+
+
+def exact_watcher(root: Path) -> Watcher | None:
+    if sys.platform != "linux":
+        return None
+    from agent_time_machine.store.platform.inotify import Watcher
+
+    return Watcher(os.fsencode(root))
 
 
 class PortableWatcher:
+    """It only says when a scan is worth while."""
+
     def __init__(
         self, root: Path, home: Path, wake: Callable[[], None], log: Callable[[str], None]
     ) -> None:

@@ -32,7 +32,7 @@ from agent_time_machine.store.scanning.scan import NOT_SCANNED, Scan
 from agent_time_machine.store.workspace import Workspace
 
 if TYPE_CHECKING:
-    from agent_time_machine.store.platform.inotify import Watcher
+    from agent_time_machine.store.platform.watching import Watcher
 
 LOCK = "lock"
 INDEX = "index"

@@ -91,7 +91,7 @@ class FolderRemote(Remote):
                         rows = sorted((oid, *entry) for oid, entry in chunks.entries.items())
                         write_pack_index_v2(file, rows, chunks.sha1digest())
                     file.flush()
-                    os.fsync(file.fileno())
+                    durable.sync_file(file.fileno())
                 os.replace(temporary, self._packs / f"{name}.{suffix}")
             finally:
                 Path(temporary).unlink(missing_ok=True)

@@ -6,7 +6,6 @@ dulwich holds each object whole, several times over, and a session archive can b
 from __future__ import annotations
 
 import hashlib
-import os
 import zlib
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
@@ -16,6 +15,7 @@ from isal import isal_zlib
 
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.objects.database import BLOB, COMMIT, TREE, object_id
+from agent_time_machine.store.platform.reading import read_at
 
 if TYPE_CHECKING:
     from dulwich.objects import ObjectID
@@ -104,7 +104,7 @@ class Received:
 
     def _index(self) -> None:
         offset, deltas = 12, dict[int | bytes, list[int]]()
-        for _ in range(int.from_bytes(os.pread(self._fd, 4, 8))):
+        for _ in range(int.from_bytes(read_at(self._fd, 4, 8))):
             entry = entry_at(self._fd, offset)
             data = Inflating(self._fd, entry.start, entry.size)
             if entry.base is None:
@@ -171,7 +171,7 @@ class Inflating:
         while not inflate.eof:
             data = inflate.unconsumed_tail
             if not data:
-                data = os.pread(self._fd, step, self.end)
+                data = read_at(self._fd, step, self.end)
                 self.end += len(data)
             try:
                 chunk = inflate.decompress(data, CHUNK)
@@ -185,7 +185,7 @@ class Inflating:
 
 
 def entry_at(fd: int, offset: int) -> Entry:
-    head = os.pread(fd, 40, offset)
+    head = read_at(fd, 40, offset)
     kind, size, used = head[0] >> 4 & 7, head[0] & 15, 1
     while head[used - 1] & 128:
         size |= (head[used] & 127) << (7 * used - 3)

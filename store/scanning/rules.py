@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import os
 import re
-import sys
 import zlib
 from collections.abc import Container
 from pathlib import Path
@@ -19,7 +18,9 @@ from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.home.settings import Settings
 from agent_time_machine.store.model import file_names, paths
 from agent_time_machine.store.model.entries import Area, Reason
+from agent_time_machine.store.platform import reading
 from agent_time_machine.store.platform.stamps import stamp_of
+from agent_time_machine.store.platform.system import FOLDS_CASE
 from agent_time_machine.store.scanning.fingerprints import Fingerprints
 
 MAX_DEPTH = 128
@@ -27,7 +28,6 @@ MAX_DEPTH = 128
 CLOSED = (Reason.REGENERABLE, Reason.UNWALKED)
 _VERSION_CONTROL = frozenset({b".git", b".jj", b".hg"})
 _RULE_NAMES = (b".git", b".gitignore")
-_FOLDS_CASE = sys.platform == "darwin"
 _WILDCARD = re.compile(rb"[*?[\\]")
 _LARGEST_IGNORE_FILE = 4 << 20
 
@@ -35,7 +35,7 @@ _parsed = functools.lru_cache(maxsize=1024)(IgnoreFile)
 
 
 def is_version_control(name: bytes) -> bool:
-    return (name.lower() if _FOLDS_CASE else name) in _VERSION_CONTROL
+    return (name.lower() if FOLDS_CASE else name) in _VERSION_CONTROL
 
 
 class Checkout:
@@ -231,7 +231,7 @@ class Rules:
                     scope = self.with_ignore_file(scope, folder, _read(source))
         if not scope.ignored and (listed is None or b".gitignore" in listed):
             scope = self.with_ignore_file(
-                scope, folder, _read(folder + b"/.gitignore", os.O_NOFOLLOW)
+                scope, folder, _read(folder + b"/.gitignore", follow=False)
             )
         return scope
 
@@ -287,7 +287,7 @@ def is_regenerable(folder: bytes) -> bool:
 def _ignores_itself(folder: bytes) -> bool:
     if not file_names.may_ignore_itself(folder.rpartition(b"/")[2]):
         return False
-    lines = _read(folder + b"/.gitignore", os.O_NOFOLLOW).splitlines()
+    lines = _read(folder + b"/.gitignore", follow=False).splitlines()
     return [line for line in lines if line and not line.startswith(b"#")] == [b"*"]
 
 
@@ -308,14 +308,5 @@ def _spelt_out(patterns: tuple[str, ...]) -> dict[bytes, set[bytes]]:
     return found
 
 
-def _read(path: bytes, flags: int = 0) -> bytes:
-    try:
-        fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK | flags)
-    except (OSError, ValueError):
-        return b""
-    try:
-        return os.read(fd, min(os.fstat(fd).st_size, _LARGEST_IGNORE_FILE))
-    except OSError:
-        return b""
-    finally:
-        os.close(fd)
+def _read(path: bytes, *, follow: bool = True) -> bytes:
+    return reading.read_or_empty(path, _LARGEST_IGNORE_FILE, follow=follow)

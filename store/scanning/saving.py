@@ -18,6 +18,7 @@ from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.objects.batch import Batch
 from agent_time_machine.store.objects.database import BLOB, object_id
 from agent_time_machine.store.platform import reading
+from agent_time_machine.store.platform.folders import OpenFolder
 from agent_time_machine.store.platform.reading import Contents
 from agent_time_machine.store.platform.stamps import is_fresh, stamp_of
 from agent_time_machine.store.scanning import sqlite_files
@@ -34,7 +35,7 @@ _FILE = Kind.FILE  # Before Python 3.12, an enum's member is slow to reach.
 class Found(NamedTuple):
     """A file as the scan came upon it."""
 
-    folder: int
+    folder: OpenFolder
     name: bytes
     absolute: bytes
     status: os.stat_result
@@ -81,7 +82,7 @@ class Saver:
                 return {name: _gap(reason, area, status)}
         try:
             if is_link:
-                contents = Contents(os.readlink(name, dir_fd=file.folder), status)
+                contents = Contents(file.folder.read_link(name), status)
             else:
                 contents = reading.read_steady(file.folder, name, self.limit)
         except FileNotFoundError:
@@ -98,7 +99,7 @@ class Saver:
         return {name: _gap(reason, area, status) if reason else self._content(file, contents)}
 
     def save_plain(
-        self, folder: int, files: dict[bytes, os.stat_result]
+        self, folder: OpenFolder, files: dict[bytes, os.stat_result]
     ) -> Iterator[tuple[bytes, Entry, int]]:
         """What `save` gives for those of these ordinary files that are at rest, with their stamps.
 
@@ -171,7 +172,7 @@ class Saver:
         for name in sqlite_files.members(database):
             saved[name] = None
             with contextlib.suppress(OSError):
-                status = os.lstat(name, dir_fd=file.folder)
+                status = file.folder.status(name)
                 if stat.S_ISREG(status.st_mode):
                     statuses[name] = status
                 else:

@@ -1,12 +1,11 @@
 """One look at the disk: from a known state and the paths in doubt to the present state.
 
 A folder whose stamps all match is passed without opening its tree, and only the folders above a
-change are written again. Folders are opened by descriptor, so no link is ever followed.
+change are written again. Each folder is opened from its parent, so no link is ever followed.
 """
 
 from __future__ import annotations
 
-import errno
 import os
 import stat
 import time
@@ -21,7 +20,7 @@ from agent_time_machine.store.model.wanted import ABOVE_NAMED, DEEP, NAMED, RERE
 from agent_time_machine.store.objects.batch import Batch
 from agent_time_machine.store.objects.layout import Children
 from agent_time_machine.store.objects.trees import Trees, unlisted
-from agent_time_machine.store.platform import reading
+from agent_time_machine.store.platform.folders import OpenFolder
 from agent_time_machine.store.platform.stamps import FOLDER, is_fresh, stamp_of, stamps_of
 from agent_time_machine.store.scanning import index, sqlite_files
 from agent_time_machine.store.scanning.index import DOUBTED, Folder, Index
@@ -43,11 +42,11 @@ class Watches(Protocol):
 class _Visit:
     """The work in hand in one folder."""
 
-    __slots__ = ("consulted", "fd", "found", "ignored", "path", "scope", "stamps", "unfinished")
+    __slots__ = ("consulted", "folder", "found", "ignored", "path", "scope", "stamps", "unfinished")
 
-    def __init__(self, path: bytes, fd: int, scope: Scope, known: Folder) -> None:
+    def __init__(self, path: bytes, folder: OpenFolder, scope: Scope, known: Folder) -> None:
         self.path = path
-        self.fd = fd
+        self.folder = folder
         self.scope = scope
         self.stamps = known.unpacked() if known.names else {}
         self.ignored = dict(known.ignored or ())
@@ -106,7 +105,7 @@ class Scan:
     def _folder(
         self,
         path: bytes,
-        parent: int | None,
+        parent: OpenFolder | None,
         name: bytes,
         status: os.stat_result,
         outer: Scope,
@@ -132,16 +131,16 @@ class Scan:
             return self._gap(path, known, scope.reason, scope)
         mode = stat.S_IMODE(status.st_mode)
         try:
-            fd = os.open(name, reading.FOLDER_FLAGS, dir_fd=parent)
+            folder = OpenFolder(name, parent)
         except FileNotFoundError:
             self._index.drop(path)
             return None
         except OSError:
             return self._gap(path, known, Reason.UNREADABLE, scope)
         try:
-            return self._open_folder(path, fd, mode, scope, chosen, wanted, flags)
+            return self._open_folder(path, folder, mode, scope, chosen, wanted, flags)
         finally:
-            os.close(fd)
+            folder.close()
 
     def _chosen(
         self, path: bytes, scope: Scope, known: Folder | None, was: str, wanted: Wanted
@@ -173,7 +172,7 @@ class Scan:
     def _open_folder(
         self,
         path: bytes,
-        fd: int,
+        folder: OpenFolder,
         mode: int,
         judged: Scope,
         chosen: set[bytes] | None,
@@ -195,7 +194,7 @@ class Scan:
                 names = sorted(chosen if flags & DEEP else chosen & wanted.below.keys())
             else:
                 names = sorted(wanted.below)
-            statuses = _statuses(fd, names)
+            statuses = folder.statuses(names)
         except (FileNotFoundError, NotADirectoryError):
             self._index.drop(path)
             self.left.add(path, DEEP)
@@ -210,7 +209,7 @@ class Scan:
             known.rules == scope.key and (tracked or (0, 0))[1] == (known.tracked or (0, 0))[1]
         )
         if not current and not flags & DEEP and not self._only:
-            return self._open_folder(path, fd, mode, judged, chosen, wanted, DEEP)
+            return self._open_folder(path, folder, mode, judged, chosen, wanted, DEEP)
         inherited = flags & (DEEP | NAMED) if flags & DEEP else 0
         if chosen is not None:
             inherited &= DEEP
@@ -231,14 +230,14 @@ class Scan:
                 if stamp == FOLDER:
                     node = wanted.below.get(name, _NOTHING)
                     below, own = paths.join(path, name), inherited | node.flags
-                    entry = self._folder(below, fd, name, statuses[name], scope, node, own)
+                    entry = self._folder(below, folder, name, statuses[name], scope, node, own)
                     if entry is not _SAME:
                         found[name] = entry
             if None in found.values():
                 self._index.doubt([paths.join(path, n) for n in found if found[n] is None])
             return self._rebuilt(path, found, mode, scope, None) if found else _SAME
 
-        visit = _Visit(path, fd, scope, known)
+        visit = _Visit(path, folder, scope, known)
         credentials = self._learn_credentials(visit, statuses, stamps)
         if known is _UNKNOWN and listing and not (scope.ignored or (self._stop and self._stop())):
             self._plain_files(visit, statuses, credentials)
@@ -316,7 +315,7 @@ class Scan:
         path = paths.join(visit.path, name)
         self._index.ignored_bytes -= visit.ignored.pop(name, 0)
         entry = self._ready.pop(path, None) or self._folder(
-            path, visit.fd, name, status, visit.scope, wanted, flags
+            path, visit.folder, name, status, visit.scope, wanted, flags
         )
         visit.stamps[name] = DOUBTED if entry is None else FOLDER
         if entry is not _SAME:
@@ -337,7 +336,7 @@ class Scan:
         path = paths.join(visit.path, name)
         # A database's log is kept wherever the database is.
         judged = sqlite_files.database_name(name)
-        if judged != name and not sqlite_files.is_database(visit.fd, judged):
+        if judged != name and not sqlite_files.is_database(visit.folder, judged):
             judged = name
         ignored, refusal = self._rules.judge_file(visit.scope, paths.join(visit.path, judged))
         if ignored:
@@ -353,7 +352,7 @@ class Scan:
             self._settle(visit, name, before._replace(area=area), stamp_of(status), status)
             return
         self._index.ignored_bytes -= visit.ignored.pop(name, 0)
-        file = Found(visit.fd, name, self._rules.absolute(path), status, area, named, before)
+        file = Found(visit.folder, name, self._rules.absolute(path), status, area, named, before)
         now = time.time_ns()
         for member, saved in self._saver.save(file).items():
             if saved is None:
@@ -393,7 +392,7 @@ class Scan:
             and name not in credentials
             and not any(judge(scope, below + name))
         }
-        for name, entry, stamp in self._saver.save_plain(visit.fd, ordinary):
+        for name, entry, stamp in self._saver.save_plain(visit.folder, ordinary):
             visit.found[name], visit.stamps[name] = entry, stamp
             self._count_file()
             if self._stop is not None and self._stop():
@@ -432,20 +431,3 @@ class Scan:
             known.linked.add(path)
             if not was_linked:
                 self.left.add(b"", DEEP)  # Its other names may be here too.
-
-
-def _statuses(folder: int, names: list[bytes]) -> dict[bytes, os.stat_result]:
-    lstat = os.lstat
-    try:
-        return {name: lstat(name, dir_fd=folder) for name in names}
-    except (OSError, ValueError):
-        found = {}
-        for name in names:
-            try:
-                found[name] = lstat(name, dir_fd=folder)
-            except (FileNotFoundError, ValueError):
-                continue
-            except OSError as error:
-                if error.errno != errno.ENAMETOOLONG:
-                    raise
-        return found

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import fcntl
-import os
-import struct
-import sys
 from collections.abc import Iterable
 
-from agent_time_machine.store.platform import reading
+from agent_time_machine.store.platform import holders, reading
+from agent_time_machine.store.platform.folders import OpenFolder
 from agent_time_machine.store.platform.reading import Changing, Contents
 
 MAGIC = b"SQLite format 3\0"
@@ -32,11 +29,11 @@ def with_logs(named: Iterable[bytes]) -> set[bytes]:
     return {member for path in named for member in members(path)}
 
 
-def is_database(folder: int, name: bytes) -> bool:
+def is_database(folder: OpenFolder, name: bytes) -> bool:
     return reading.read_start(folder, name, len(MAGIC)) == MAGIC
 
 
-def read_unit(folder: int, database: bytes, limit: int) -> dict[bytes, Contents]:
+def read_unit(folder: OpenFolder, database: bytes, limit: int) -> dict[bytes, Contents]:
     """The members that exist, as a copy that SQLite can open."""
     _, wal, journal = members(database)
     for _ in range(reading.ATTEMPTS):
@@ -55,37 +52,6 @@ def read_unit(folder: int, database: bytes, limit: int) -> dict[bytes, Contents]
 
 def in_use(database: bytes) -> bool:
     """Whether another process has the database, given by its absolute path, locked or open."""
-    return any(map(_locked, (database, database + SHARED_MEMORY))) or _opened(database)
-
-
-def _locked(path: bytes) -> bool:
-    try:
-        fd = os.open(path, reading.FILE_FLAGS)
-    except OSError:
-        return False
-    # struct flock has its fields in another order on the BSDs.
-    layout, at = ("hhqqi", 0) if sys.platform == "linux" else ("qqihh", 3)
-    fields = [0] * 5
-    fields[at] = fcntl.F_WRLCK
-    try:
-        answer = fcntl.fcntl(fd, fcntl.F_GETLK, struct.pack(layout, *fields) + bytes(8))
-        return bool(struct.unpack_from(layout, answer)[at] != fcntl.F_UNLCK)
-    except OSError:
-        return False
-    finally:
-        os.close(fd)
-
-
-def _opened(path: bytes) -> bool:
-    """Outside WAL mode an idle connection holds no lock, and would keep the replaced file."""
-    try:
-        others = [pid for pid in os.listdir(b"/proc") if pid.isdigit() and int(pid) != os.getpid()]
-    except OSError:
-        return False
-    for pid in others:
-        with contextlib.suppress(OSError):
-            for fd in os.listdir(b"/proc/%s/fd" % pid):
-                with contextlib.suppress(OSError):
-                    if os.readlink(b"/proc/%s/fd/%s" % (pid, fd)) == path:
-                        return True
-    return False
+    locked = any(map(holders.is_range_locked, (database, database + SHARED_MEMORY)))
+    # Outside WAL mode an idle connection holds no lock, and would keep the replaced file.
+    return locked or holders.is_open(database)

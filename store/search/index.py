@@ -21,6 +21,7 @@ from agent_time_machine.store.ledger.snapshots import Outline
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.paths import decode_path, encode_path
 from agent_time_machine.store.model.progress import Progress
+from agent_time_machine.store.platform import durable
 from agent_time_machine.store.text.lines import Hunk
 from agent_time_machine.store.workspace import Workspace
 
@@ -228,7 +229,7 @@ class Index:
         writable = os.access(path.parent, os.W_OK)
         with self._tolerating(mend=mend):
             if writable and not path.exists():
-                os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
+                os.close(durable.open_private(path))
             uri = f"{path.as_uri()}?mode={'rw' if writable else 'ro'}"
             self._sql = sqlite3.connect(uri, _WAIT_SECONDS, isolation_level=None, uri=True)
             if writable:

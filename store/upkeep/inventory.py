@@ -8,6 +8,7 @@ import re
 from typing import NamedTuple
 
 from agent_time_machine.store.objects.database import Database
+from agent_time_machine.store.platform.mounts import space_taken
 
 LOOSE = ""
 _FAN_OUT = re.compile("[0-9a-f]{2}")
@@ -62,7 +63,7 @@ def _loose(database: Database) -> dict[bytes, int]:
         for entry in [*os.scandir(folder)]:
             if _REST.fullmatch(entry.name):
                 with contextlib.suppress(FileNotFoundError):
-                    sizes[bytes.fromhex(folder[-2:] + entry.name)] = entry.stat().st_blocks * 512
+                    sizes[bytes.fromhex(folder[-2:] + entry.name)] = space_taken(entry.stat())
     return sizes
 
 

@@ -1,7 +1,5 @@
 import logging
-import os
 import signal
-import sys
 import threading
 
 import click
@@ -9,6 +7,7 @@ import click
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
 from agent_time_machine.server.cli.terminal import folder
 from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.platform import system
 
 DEFAULT_PORT = 8478
 
@@ -62,8 +61,6 @@ def command(tm: Invocation, port: int | None, no_open: bool) -> None:
 def _open_browser(url: str) -> None:
     import webbrowser
 
-    # With no screen, Python would start a text browser in this terminal.
-    wanted = any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
-    if wanted or sys.platform != "linux":
+    if system.has_browser():
         # Some browsers do not return until they are closed.
         threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
