@@ -1,12 +1,12 @@
 """Questions for the person at the terminal. They go to stderr, so stdout stays a result."""
 
 import re
-import select
 import sys
 from collections.abc import Sequence
 
 from agent_time_machine.server.cli.invocation import Invocation
 from agent_time_machine.server.cli.terminal import bold, is_terminal, say, table
+from agent_time_machine.store.platform.waiting import wait_for_typing
 
 
 def can_ask() -> bool:
@@ -22,9 +22,7 @@ def present(tm: Invocation, lines: Sequence[str]) -> None:
 def ask(question: str) -> str:
     """The answer in lower case; empty for Enter or the end of input."""
     say(bold(question), err=True, end=" ")
-    # Python would not see a Ctrl-C that came just as a read began until that read ended.
-    while not select.select([sys.stdin], [], [], 0.5)[0]:
-        pass
+    wait_for_typing()
     answer = sys.stdin.buffer.readline()
     if not answer.endswith(b"\n"):
         say("", err=True)

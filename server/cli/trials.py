@@ -5,19 +5,17 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-import signal
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from types import FrameType
 from typing import IO
 
 from agent_time_machine.store.finding.failures import read_log
 from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.platform import processes
 
 _NOT_FOUND = 127
-_ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 class Command:
@@ -60,20 +58,15 @@ class Command:
             return status, read_log(log)
 
     def _run(self, log: IO[bytes], seconds: float) -> int | None:
-        signalled: list[int] = []
+        signalled: list[bool] = []
         with contextlib.ExitStack() as stack:
             # An interruption in the middle of starting it would leave it running.
-            with _handling(lambda number, _: signalled.append(number)):
-                child = subprocess.Popen(
-                    self._words,
-                    cwd=self._folder,
-                    env=self._environment,
-                    stdin=subprocess.DEVNULL,
-                    stdout=log,
-                    stderr=subprocess.STDOUT,
-                    start_new_session=True,
+            with processes.on_any_ending(lambda: signalled.append(True)):
+                child = processes.start_detached(
+                    self._words, cwd=self._folder, env=self._environment, stdout=log, stderr=log
                 )
-                stack.callback(_end, child)
+                # Whatever it left running would disturb the next state.
+                stack.callback(processes.end_detached, child)
             if signalled:
                 raise KeyboardInterrupt
             try:
@@ -84,22 +77,4 @@ class Command:
 
 def ending_tidily() -> contextlib.AbstractContextManager[None]:
     """An agent's terminal ends a slow command with SIGTERM. The copy must still be removed."""
-    return _handling(signal.default_int_handler)
-
-
-@contextlib.contextmanager
-def _handling(handler: Callable[[int, FrameType | None], object]) -> Iterator[None]:
-    heeded = [each for each in _ENDINGS if signal.getsignal(each) != signal.SIG_IGN]
-    earlier = {each: signal.signal(each, handler) for each in heeded}
-    try:
-        yield
-    finally:
-        for each, previous in earlier.items():
-            signal.signal(each, previous)
-
-
-def _end(child: subprocess.Popen[bytes]) -> None:
-    """Whatever it left running would disturb the next state."""
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(child.pid, signal.SIGKILL)
-    child.wait()
+    return processes.on_any_ending(processes.interrupt)

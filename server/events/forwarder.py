@@ -12,6 +12,7 @@ import sys
 import time
 
 WAIT_SECONDS = 6
+HELPER = (sys.executable, "-P", "-Xutf8", "-m", "agent_time_machine.server.hooks")
 
 
 class _TimeIsUp(BaseException):
@@ -47,7 +48,7 @@ def _request(variables: list[bytes], agent: bytes, workspace: bytes) -> bytes:
     fields = [b"hook", b"agent=" + agent, b"since=%f" % time.time(), b"wait=%d" % WAIT_SECONDS]
     fields += [b"workspace=" + workspace, b"cwd=" + _current_folder()]
     fields += [name + b"=" + posix.environ[name] for name in variables if name in posix.environ]
-    return b"\0".join(fields) + b"\0\0" + _read_all(0)
+    return b"\0".join(fields) + b"\0\0" + b"".join(iter(lambda: posix.read(0, 1 << 16), b""))
 
 
 def _current_folder() -> bytes:
@@ -58,25 +59,37 @@ def _current_folder() -> bytes:
 
 
 def _forward(home: bytes, address: bytes, request: bytes) -> bytes:
-    if posix.environ.get(b"TM_RECORDER", b"").lower() not in (b"0", b"false", b"no", b"off"):
-        try:
-            folder = posix.lstat(address.rpartition(b"/")[0])
-            if folder.st_uid == posix.getuid() and not folder.st_mode & 0o077:
-                recorder = _socket.socket(_socket.AF_UNIX)
-                recorder.connect(address)
-                if reply := _exchange(recorder, request):
-                    return reply
-        except OSError:
-            pass
+    wanted = posix.environ.get(b"TM_RECORDER", b"").lower() not in (b"0", b"false", b"no", b"off")
+    if wanted and (reply := ask_recorder(address, request)):
+        return reply
     helper = _start_helper(home)
     return _exchange(helper, request) if helper else b""
+
+
+def ask_recorder(address: bytes, request: bytes, timeout: float | None = None) -> bytes:
+    """The reply, which is empty if no recorder of the user's own listens."""
+    try:
+        folder = posix.lstat(address.rpartition(b"/")[0])
+        if folder.st_uid != posix.getuid() or folder.st_mode & 0o077:
+            return b""
+        recorder = _socket.socket(_socket.AF_UNIX)
+        try:
+            recorder.settimeout(timeout)
+            recorder.connect(address)
+            return _exchange(recorder, request)
+        finally:
+            recorder.close()
+    except TimeoutError:
+        raise
+    except OSError:
+        return b""
 
 
 def _exchange(connection: _socket.socket, request: bytes) -> bytes:
     try:
         connection.sendall(request)
         connection.shutdown(_socket.SHUT_WR)
-        reply = _read_all(connection.fileno())
+        reply = b"".join(iter(lambda: connection.recv(1 << 16), b""))
     except ConnectionError:
         return b""
     finally:
@@ -86,7 +99,6 @@ def _exchange(connection: _socket.socket, request: bytes) -> bytes:
 
 def _start_helper(home: bytes, *flags: str) -> "_socket.socket | None":
     """The package itself, in a process that holds none of the agent's pipes."""
-    command = (sys.executable, "-P", "-Xutf8", "-m", "agent_time_machine.server.hooks", home)
     # A project's own modules must not stand in for ours.
     unwanted = (b"PYTHONPATH", b"PYTHONHOME")
     environment = {name: value for name, value in posix.environ.items() if name not in unwanted}
@@ -98,19 +110,12 @@ def _start_helper(home: bytes, *flags: str) -> "_socket.socket | None":
             (posix.POSIX_SPAWN_OPEN, 2, "/dev/null", posix.O_WRONLY, 0),
         ]
         posix.posix_spawn(
-            sys.executable, (*command, *flags), environment, file_actions=actions, setpgroup=0
+            sys.executable, (*HELPER, home, *flags), environment, file_actions=actions, setpgroup=0
         )
     except OSError:
         return None
     theirs.close()
     return ours
-
-
-def _read_all(fd: int) -> bytes:
-    chunks = []
-    while chunk := posix.read(fd, 1 << 16):
-        chunks.append(chunk)
-    return b"".join(chunks)
 
 
 def _note_failure(home: bytes, agent: bytes, message: bytes) -> None:

@@ -2,14 +2,12 @@
 
 It is answered before the SDK sees it. So it needs no handshake, never waits behind a tool, and
 does not pay the second that importing the SDK takes. The event goes on to the recorder in the
-bytes of hooks/protocol.py, so a server that runs for months still records after an upgrade.
+bytes of events/protocol.py, so a server that runs for months still records after an upgrade.
 """
 
 import json
 import os
-import socket
 import subprocess
-import sys
 import threading
 import time
 from contextlib import suppress
@@ -17,11 +15,12 @@ from io import BufferedReader
 from pathlib import Path
 from typing import BinaryIO
 
-from agent_time_machine.server.events import protocol
+from agent_time_machine.server.events import forwarder, protocol
 from agent_time_machine.server.mcp.fitting import LONGEST_MESSAGE
 from agent_time_machine.server.runtime import address
 from agent_time_machine.server.runtime.environment import recorder_wanted
 from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.platform import processes
 
 # From the request's params. `payload` is the event as JSON text.
 _REQUEST = "hook\0agent={agent}\0since={since}\0wait={wait}\0\0{payload}"
@@ -77,18 +76,10 @@ def _forward(home: Path, request: bytes, wait: float) -> bytes:
 
 
 def _ask_recorder(home: Path, request: bytes, wait: float) -> bytes:
-    """Empty if no recorder of the user's own listens."""
-    path, reply = address.socket_path(home), b""
-    with suppress(BadInput, FileNotFoundError, ConnectionError, BlockingIOError, PermissionError):
-        if recorder_wanted() and address.is_private(path.parent):
-            with socket.socket(socket.AF_UNIX) as recorder:
-                recorder.settimeout(wait)
-                recorder.connect(os.fsencode(path))
-                recorder.sendall(request)
-                recorder.shutdown(socket.SHUT_WR)
-                while more := recorder.recv(1 << 16):
-                    reply += more
-    return reply if reply.endswith(b"}") else b""
+    with suppress(BadInput):
+        if recorder_wanted():
+            return forwarder.ask_recorder(os.fsencode(address.socket_path(home)), request, wait)
+    return b""
 
 
 def _ask_helper(home: Path, request: bytes, deadline: float) -> bytes:
@@ -102,14 +93,8 @@ def _ask_helper(home: Path, request: bytes, deadline: float) -> bytes:
 
 
 def _start_helper(home: Path, *flags: str) -> subprocess.Popen[bytes]:
-    return subprocess.Popen(
-        [sys.executable, "-P", "-Xutf8", "-m", "agent_time_machine.server.hooks", home, *flags],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        cwd="/",
-        start_new_session=True,
-    )
+    command = (*forwarder.HELPER, str(home), *flags)
+    return processes.start_detached(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
 
 def _leave_to_finish(helper: subprocess.Popen[bytes]) -> None:

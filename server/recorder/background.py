@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import math
-import os
-import select
 import threading
 import time
 from collections.abc import Callable
@@ -18,6 +16,7 @@ from agent_time_machine.server.runtime import log
 from agent_time_machine.store.home.notices import Topic
 from agent_time_machine.store.model.errors import Busy, TimeMachineError
 from agent_time_machine.store.model.progress import Progress
+from agent_time_machine.store.platform.waiting import Waker
 from agent_time_machine.store.platform.watching import PortableWatcher
 from agent_time_machine.store.recording import survey
 from agent_time_machine.store.recording.taking import record_burst
@@ -44,15 +43,14 @@ class Background:
     def __init__(self, handle: WorkspaceHandle) -> None:
         self._handle = handle
         self._watcher = handle.tracker.watcher
-        self._woken, self._waker = os.pipe()
-        os.set_blocking(self._waker, False)
+        self._waker = Waker()
         self._closing = threading.Event()
         self._surveyed = threading.Event()
         self._survey_progress: tuple[str, int, int | None] = ("reading files", 0, None)
         self._portable_watcher = None
         if handle.watching and self._watcher is None:
             self._portable_watcher = PortableWatcher(
-                handle.workspace.root, handle.workspace.home.path, self._wake, log.note
+                handle.workspace.root, handle.workspace.home.path, self._waker.wake, log.note
             )
         # All on the monotonic clock. Whoever asked for the handle gets the first look.
         self._retry_at = time.monotonic() + _QUIET_SECONDS
@@ -84,26 +82,18 @@ class Background:
         if self._closing.is_set():
             return
         self._closing.set()
-        self._wake()
+        self._waker.wake()
         self._thread.join()
         if self._portable_watcher is not None:
             self._portable_watcher.close()
         if self._worker is not None:
             self._worker.join(_FAILURE_SECONDS)
-        os.close(self._woken)
-        os.close(self._waker)
+        self._waker.close()
         with contextlib.suppress(TimeMachineError), self._handle.use(_RETRY_SECONDS) as tracker:
             tracker.rest()
 
-    def _wake(self) -> None:
-        with contextlib.suppress(OSError):
-            os.write(self._waker, b".")
-
     def _run(self) -> None:
-        waiter = select.poll()
-        waiter.register(self._woken, select.POLLIN)
-        if self._watcher is not None and (events := self._watcher.fileno()) is not None:
-            waiter.register(events, select.POLLIN)
+        events = None if self._watcher is None else self._watcher.fileno()
         while not self._closing.is_set():
             now = time.monotonic()
             if now >= self._burst_due():
@@ -112,9 +102,11 @@ class Background:
                 self._active_since = None
                 if not self._start_worker(self._chores):
                     self._note_activity()
-            elif ready := waiter.poll(_milliseconds(min(self._burst_due(), self._chores_due()))):
-                if any(fd == self._woken for fd, _ in ready):
-                    os.read(self._woken, 4096)
+            elif ready := self._waker.wait(
+                events, min(self._burst_due(), self._chores_due()) - now
+            ):
+                if self._waker.source in ready:
+                    self._waker.clear()
                 if self._watcher is not None:
                     self._watcher.drain()
                 self._note_activity()
@@ -242,7 +234,3 @@ class Background:
             workspace.home.notices.post(workspace.id, Topic.FAILURE, failure)
             return False
         return True
-
-
-def _milliseconds(due: float) -> int | None:
-    return None if due == math.inf else max(math.ceil((due - time.monotonic()) * 1000), 0)

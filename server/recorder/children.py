@@ -14,11 +14,18 @@ from agent_time_machine.server.recorder.starting import child_command, home_from
 from agent_time_machine.server.runtime import collector
 from agent_time_machine.store.model.errors import TimeMachineError, cannot_write
 from agent_time_machine.store.model.progress import Progress
+from agent_time_machine.store.platform import processes
 from agent_time_machine.store.workspace import Workspace
 
 Work = Callable[[Workspace, Progress | None], object]
 
-_NICENESS = 10
+_DETACHED = "detached"
+
+
+def start_niced(module: str, function: str, workspace: Workspace) -> None:
+    """Like `run_niced`, but nobody waits, and the child outlives this process."""
+    names = workspace.id, module, function, _DETACHED
+    processes.start_detached(child_command(__name__, workspace.home, *names))
 
 
 def run_niced(work: Work, workspace: Workspace, progress: Progress | None = None) -> None:
@@ -51,10 +58,11 @@ def _main() -> None:
         os.write(1, wire.line({"progress": [what, done, total]}))
 
     collector.collect_rarely()
-    os.nice(_NICENESS)
-    threading.Thread(target=end_with_parent, daemon=True).start()
+    processes.lower_priority()
+    if _DETACHED not in sys.argv[7:]:
+        threading.Thread(target=end_with_parent, daemon=True).start()
     home = home_from(sys.argv[1:])
-    workspace_id, module, function = sys.argv[4:]
+    workspace_id, module, function = sys.argv[4:7]
     try:
         for registration in home.registry.all():
             if registration.id == workspace_id:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import json
-import socket
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from agent_time_machine.server.recorder import wire
 from agent_time_machine.server.runtime import address
+from agent_time_machine.store.platform import sockets
 
 # A recorder says that it has heard before it does any work. One that takes longer is hung.
 _ANSWER_SECONDS = 8.0
@@ -24,31 +24,31 @@ class RecorderUnavailable(Exception):
         self.version = version
 
 
+def _unavailable(error: Exception) -> RecorderUnavailable:
+    return RecorderUnavailable(hung=isinstance(error, TimeoutError | BlockingIOError))
+
+
 class Connection:
-    def __init__(self, socket_id: object) -> None:
+    def __init__(self, path: Path, socket_id: object) -> None:
         self.socket_id = socket_id
         # The recorder's version and process id.
         self.heard: dict[str, Any] = {}
         # Nothing more is due, so the next request may go the same way.
         self.answered = False
         try:
-            self._socket = socket.socket(socket.AF_UNIX)
-        except OSError as error:  # A sandbox may forbid it.
-            raise RecorderUnavailable from error
+            self._socket = sockets.connect(path, _ANSWER_SECONDS)
+        except OSError as error:  # Nobody listens, or a sandbox forbids it.
+            raise _unavailable(error) from error
         self._reader = self._socket.makefile("rb")
 
-    def send(self, path: Path, request: bytes) -> None:
+    def send(self, request: bytes) -> None:
         try:
             self._socket.settimeout(_ANSWER_SECONDS)
-            if not self.answered:
-                self._socket.connect(str(path))
             self.answered = False
             self._socket.sendall(request)
             self.heard = json.loads(self._reader.readline())
         except (OSError, ValueError) as error:
-            raise RecorderUnavailable(
-                hung=isinstance(error, TimeoutError | BlockingIOError)
-            ) from error
+            raise _unavailable(error) from error
         self._socket.settimeout(None)
 
     def replies(self) -> Iterator[dict[str, Any]]:
@@ -68,7 +68,6 @@ class Connections:
 
     def __init__(self, home: Path) -> None:
         self._path = address.socket_path(home)
-        self._folder = self._path.parent
         self._kept: list[Connection] = []
 
     @contextlib.contextmanager
@@ -88,20 +87,16 @@ class Connections:
             connection.close()
 
     def _sent(self, request: bytes) -> Connection:
-        try:
-            status = self._path.stat()
-        except OSError as error:
-            raise RecorderUnavailable from error
-        if not address.is_private(self._folder):
+        socket_id = sockets.identity(self._path)
+        if socket_id is None or not sockets.is_private(self._path):
             raise RecorderUnavailable
-        socket_id = status.st_ino, status.st_ctime_ns
         kept = self._take()
         if kept is not None and kept.socket_id != socket_id:  # Another recorder has taken over.
             kept.close()
             kept = None
-        connection = kept or Connection(socket_id)
+        connection = kept or Connection(self._path, socket_id)
         try:
-            connection.send(self._path, request)
+            connection.send(request)
         except BaseException:
             connection.close()
             raise

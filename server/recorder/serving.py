@@ -6,9 +6,6 @@ import contextlib
 import gc
 import json
 import os
-import select
-import signal
-import socket
 import threading
 import time
 from pathlib import Path
@@ -23,36 +20,36 @@ from agent_time_machine.server.version import VERSION
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.model.codec import encode
 from agent_time_machine.store.model.errors import TimeMachineError
+from agent_time_machine.store.platform import processes
+from agent_time_machine.store.platform.sockets import Listener, LocalSocket
+from agent_time_machine.store.platform.waiting import Waker
 
 IDLE_SECONDS = 30 * 60
 _CHECK_SECONDS = 60
 _READ_SECONDS = 10
 _PROGRESS_SECONDS = 0.1
 # A caller that stays connected may ask again at once. Git's own files wait this long for that.
-_PUBLISH_MILLISECONDS = 20
+_PUBLISH_SECONDS = 0.02
 _LONGEST_REQUEST = 64 << 20
 
 
 class Recorder:
-    def __init__(self, home: Home, listener: socket.socket, path: Path) -> None:
+    def __init__(self, home: Home, listener: Listener) -> None:
         self._home = home
         self._listener = listener
-        self._path = path
-        self._inode = path.stat().st_ino
         self._pool = HandlePool(home, watching=True, attend=Background)
-        self._stopping, self._stop = os.pipe()
+        self._stopping = Waker()
         self._threads: set[threading.Thread] = set()
         # Those of them whose caller has had its answer, and is still connected.
         self._resting: set[threading.Thread] = set()
         self._last_heard = time.monotonic()
 
     def serve(self) -> None:
-        signal.signal(signal.SIGTERM, lambda *_: self.stop())
+        processes.on_terminate(self.stop)
         due = time.monotonic() + _CHECK_SECONDS
         while True:
-            sources = [self._listener.fileno(), self._stopping]
-            ready = select.select(sources, [], [], _CHECK_SECONDS)[0]
-            if self._stopping in ready:
+            ready = self._stopping.wait(self._listener.socket.fileno(), _CHECK_SECONDS)
+            if self._stopping.source in ready:
                 break
             if ready:
                 self._accept()
@@ -60,8 +57,6 @@ class Recorder:
                 due = time.monotonic() + _CHECK_SECONDS
                 if not self._is_needed():
                     break
-        if self._is_reachable():
-            self._path.unlink()
         self._listener.close()
         self.stop()
         for thread in [*self._threads]:
@@ -69,11 +64,11 @@ class Recorder:
         self._pool.close()
 
     def stop(self) -> None:
-        os.write(self._stop, b".")
+        self._stopping.wake()
 
     def _accept(self) -> None:
         try:
-            connection, _ = self._listener.accept()
+            connection, _ = self._listener.socket.accept()
         except OSError:  # Out of descriptors, for now.
             time.sleep(0.05)
             return
@@ -93,29 +88,20 @@ class Recorder:
                 return False
         working = self._threads - self._resting
         in_use = working or self._pool.handles() or self._last_heard > idle_since
-        return bool(in_use) and self._is_reachable()
+        return bool(in_use) and self._listener.is_reachable()
 
-    def _is_reachable(self) -> bool:
+    def _converse(self, connection: LocalSocket) -> None:
         try:
-            return self._path.stat().st_ino == self._inode
-        except OSError:
-            return False
-
-    def _converse(self, connection: socket.socket) -> None:
-        try:
-            with connection:
+            with connection, connection.makefile("rb") as stream:
                 connection.settimeout(_READ_SECONDS)
-                first = connection.recv(1, socket.MSG_PEEK)
+                first = stream.peek(1)[:1]
                 if first == b"{":
-                    with connection.makefile("rb") as lines:
-                        while self._answer(connection, lines) and self._asks_again(connection):
-                            self._last_heard = time.monotonic()
+                    while self._answer(connection, stream) and self._asks_again(connection):
+                        self._last_heard = time.monotonic()
                 elif first == b"h":
                     from agent_time_machine.server.events import answering
 
-                    with connection.makefile("rb") as stream:
-                        request = stream.read()
-                    connection.sendall(answering.answer(self._pool, request))
+                    connection.sendall(answering.answer(self._pool, stream.read()))
         except (OSError, ValueError, KeyError):
             pass  # The caller left, or is not one of ours.
         finally:
@@ -128,19 +114,16 @@ class Recorder:
         for handle in self._pool.handles():
             handle.publish()
 
-    def _asks_again(self, connection: socket.socket) -> bool:
+    def _asks_again(self, connection: LocalSocket) -> bool:
         """Waits until the caller speaks or leaves. False if the recorder is stopping."""
-        waiter = select.poll()
-        waiter.register(connection, select.POLLIN)
-        waiter.register(self._stopping, select.POLLIN)
-        if not (ready := waiter.poll(_PUBLISH_MILLISECONDS)):
+        if not (ready := self._stopping.wait(connection.fileno(), _PUBLISH_SECONDS)):
             self._publish()
             self._resting.add(threading.current_thread())
-            ready = waiter.poll()
+            ready = self._stopping.wait(connection.fileno())
             self._resting.discard(threading.current_thread())
-        return all(fd != self._stopping for fd, _ in ready)
+        return self._stopping.source not in ready
 
-    def _answer(self, connection: socket.socket, lines: BinaryIO) -> bool:
+    def _answer(self, connection: LocalSocket, lines: BinaryIO) -> bool:
         """Says whether the caller may ask again."""
         if not (line := lines.readline(_LONGEST_REQUEST)):
             return False
@@ -153,7 +136,7 @@ class Recorder:
             return True
         return False
 
-    def _run(self, request: dict[str, Any], connection: socket.socket) -> dict[str, Any]:
+    def _run(self, request: dict[str, Any], connection: LocalSocket) -> dict[str, Any]:
         due = time.monotonic() + _PROGRESS_SECONDS
 
         def progress(what: str, done: int, total: int | None) -> None:

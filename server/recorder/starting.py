@@ -2,13 +2,13 @@
 
 import contextlib
 import os
-import signal
 import sys
 
 from agent_time_machine.server.agents import brain_profiles
 from agent_time_machine.server.runtime import address
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.model.errors import Busy
+from agent_time_machine.store.platform import durable, processes
 from agent_time_machine.store.platform.locking import file_lock
 
 _START_SECONDS = 20
@@ -41,20 +41,17 @@ def start(home: Home) -> bool:
         address.socket_path(home.path).parent.mkdir(0o700, exist_ok=True)
         log = folder / "recorder.log"
         too_long = log.exists() and log.stat().st_size > _LONGEST_LOG
-        with open(log, "wb" if too_long else "ab", opener=_private) as errors:
-            starter = subprocess.run(
-                child_command(__package__, home),
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=errors,
-                cwd="/",
-                env={name: os.environ[name] for name in _PASSED_ON if name in os.environ},
-                start_new_session=True,
-                timeout=_START_SECONDS,
-            )
-    except (OSError, subprocess.TimeoutExpired):
-        return False
-    return starter.returncode == 0
+        with open(log, "wb" if too_long else "ab", opener=durable.open_private) as errors:
+            environment = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+            command = child_command(__package__, home)
+            starter = processes.start_detached(command, stderr=errors, env=environment)
+        return starter.wait(_START_SECONDS) == 0
+    except subprocess.TimeoutExpired:
+        starter.kill()
+        starter.wait()
+    except OSError:
+        pass
+    return False
 
 
 def has_ended(home: Home, patience: float) -> bool:
@@ -79,10 +76,5 @@ def kill(home: Home) -> bool:
     if has_ended(home, 0):
         return False
     if pid := running(home):
-        with contextlib.suppress(OSError):
-            os.kill(pid, signal.SIGKILL)
+        processes.kill(pid)
     return has_ended(home, 2)
-
-
-def _private(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.model.errors import Busy
-from agent_time_machine.store.platform import holders
+from agent_time_machine.store.platform import holders, processes
 from agent_time_machine.store.scanning import sqlite_files
 
 
@@ -31,9 +31,4 @@ def _is_locked(path: Path) -> bool:
 
 
 def _is_alive(path: Path) -> bool:
-    try:
-        if (pid := int(path.stem)) > 0:
-            os.kill(pid, 0)
-    except (ValueError, OverflowError, OSError):  # Another user's process is not our agent.
-        return False
-    return pid > 0
+    return path.stem.isdecimal() and processes.is_alive(int(path.stem))

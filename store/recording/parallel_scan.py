@@ -9,7 +9,7 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import NamedTuple
 
 from agent_time_machine.store.model import file_names, paths
 from agent_time_machine.store.model.entries import Entry, is_folder
@@ -17,18 +17,16 @@ from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.wanted import DEEP, Wanted
 from agent_time_machine.store.objects.batch import Batch
 from agent_time_machine.store.objects.trees import Trees
+from agent_time_machine.store.platform import workers
+from agent_time_machine.store.platform.workers import cores
 from agent_time_machine.store.scanning.index import Folder, Index
 from agent_time_machine.store.scanning.rules import Rules, is_version_control
 from agent_time_machine.store.scanning.saving import IGNORED_TOTAL_LIMIT
 from agent_time_machine.store.scanning.scan import MOST_ENTRIES, NOT_SCANNED, Scan
 
-if TYPE_CHECKING:
-    from multiprocessing.connection import Connection
-
 _MOST_PROCESSES = 4
-# Several shares for each process even out the work. A share's number has to fit in a byte.
+# Several shares for each process even out the work.
 _SHARES_EACH = 8
-_MOST_SHARES = 256
 
 
 class Read(NamedTuple):
@@ -38,11 +36,6 @@ class Read(NamedTuple):
     folders: dict[bytes, Folder]
     linked: set[bytes]
     size: int
-
-
-def cores() -> int:
-    usable = getattr(os, "sched_getaffinity", None)
-    return len(usable(0)) if usable else os.cpu_count() or 1
 
 
 def listed(folder: bytes) -> tuple[int, list[bytes]]:
@@ -66,40 +59,22 @@ def read_all(
     rules: Rules, new_batch: Callable[[], Batch], progress: Progress | None
 ) -> Iterator[Read]:
     """Forks, so it is for a process that does nothing else."""
-    import multiprocessing
-
     count = min(cores(), _MOST_PROCESSES)
     if count < 2:
         return
-    shares = _divide(rules.root, count * _SHARES_EACH)
-    tickets, issuer = os.pipe()
-    os.write(issuer, bytes(range(len(shares))))
-    os.close(issuer)
-    files_read: dict[Connection, int] = {}
 
-    def work(pipe: Connection) -> None:
-        for inherited in files_read:  # So that sending fails once the parent is gone.
-            inherited.close()
-        taken = (shares[ticket[0]] for ticket in iter(lambda: os.read(tickets, 1), b""))
-        with contextlib.suppress(OSError):  # The parent meets a full disk too, and reports it.
-            pipe.send(_read(rules, new_batch(), taken, count, lambda _, n, __: pipe.send(n)))
+    def work(shares: Iterator[list[bytes]], send: Callable[[Read | int], None]) -> None:
+        send(_read(rules, new_batch(), shares, count, lambda _, done, __: send(done)))
 
-    fork = multiprocessing.get_context("fork")
-    processes = []
-    try:
-        for _ in range(count):
-            receiver, sender = fork.Pipe(duplex=False)
-            files_read[receiver] = 0
-            processes.append(fork.Process(target=work, args=(sender,), daemon=True))
-            processes[-1].start()
-            sender.close()
-        yield from _gather(files_read, progress)
-    finally:
-        os.close(tickets)
-        for process in processes:
-            if process.is_alive():
-                process.kill()
-                process.join()
+    files_read = [0] * count
+    messages = workers.run(work, _divide(rules.root, count * _SHARES_EACH), count)
+    with contextlib.closing(messages):
+        for worker, message in messages:
+            if isinstance(message, Read):
+                yield message
+            elif progress is not None:
+                files_read[worker] = message
+                progress("reading files", sum(files_read), None)
 
 
 def _divide(root: bytes, parts: int) -> list[list[bytes]]:
@@ -119,28 +94,9 @@ def _divide(root: bytes, parts: int) -> list[list[bytes]]:
         else:
             chosen.append(folder)
     chosen.sort(key=weights.__getitem__, reverse=True)
-    cut, step = len(root.rstrip(b"/")) + 1, len(chosen) // _MOST_SHARES + 1
+    cut, step = len(root.rstrip(b"/")) + 1, len(chosen) // workers.MOST_TASKS + 1
     chosen = [folder[cut:] for folder in chosen]
     return [chosen[at : at + step] for at in range(0, len(chosen), step)]
-
-
-def _gather(files_read: dict[Connection, int], progress: Progress | None) -> Iterator[Read]:
-    from multiprocessing.connection import wait
-
-    working = [*files_read]
-    while working:
-        for pipe in cast("list[Connection]", wait(working)):
-            try:
-                message = pipe.recv()
-            except (EOFError, OSError):
-                working.remove(pipe)
-                pipe.close()
-                continue
-            if isinstance(message, Read):
-                yield message
-            elif progress is not None:
-                files_read[pipe] = message
-                progress("reading files", sum(files_read.values()), None)
 
 
 def _read(

@@ -1,6 +1,5 @@
 import logging
 import os
-import signal
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,6 +8,7 @@ import click
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
 from agent_time_machine.server.cli.terminal import folder
 from agent_time_machine.server.runtime.environment import home_path
+from agent_time_machine.store.platform import processes
 
 if TYPE_CHECKING:
     from agent_time_machine.server.mcp.workspaces import Workspaces
@@ -71,7 +71,7 @@ def command(
                 {"url": url, "token_file": file},
                 [url, f"Send `Authorization: Bearer TOKEN`, with the token in {folder(file)}"],
             )
-            signal.signal(signal.SIGTERM, signal.default_int_handler)
+            processes.on_terminate(processes.interrupt)
             web.serve(server, listener, token)
 
 

@@ -1,5 +1,4 @@
 import logging
-import signal
 import threading
 
 import click
@@ -7,7 +6,7 @@ import click
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
 from agent_time_machine.server.cli.terminal import folder
 from agent_time_machine.store.model.errors import BadInput
-from agent_time_machine.store.platform import system
+from agent_time_machine.store.platform import processes, system
 
 DEFAULT_PORT = 8478
 
@@ -51,7 +50,7 @@ def command(tm: Invocation, port: int | None, no_open: bool) -> None:
             # Browsers keep what follows the # to themselves, so it reaches no log.
             url = f"{http.origin(listener)}/#token={page.token}"
             about = f"The timeline of {folder(str(tm.ctx.root))}. Stop with Ctrl-C."
-            signal.signal(signal.SIGTERM, signal.default_int_handler)
+            processes.on_terminate(processes.interrupt)
             tm.report({"url": url}, [url, about])
             if not no_open:
                 _open_browser(f"{http.origin(listener)}/#ticket={page.ticket}")
