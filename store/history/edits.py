@@ -5,7 +5,6 @@ Files that a state holds as ignored or sealed stay out. Whoever shows a line sti
 
 from __future__ import annotations
 
-import codecs
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -13,8 +12,8 @@ from typing import NamedTuple
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Area, Change, Entry, Kind, is_gap
 from agent_time_machine.store.model.timeline import Snapshot
+from agent_time_machine.store.text.decoding import WINDOWS_1252, decoded, is_utf16
 from agent_time_machine.store.text.lines import Hunk, hunks, is_binary
-from agent_time_machine.store.text.patch import is_utf8
 from agent_time_machine.store.workspace import Workspace
 
 # As in git, a file that keeps half of its content was renamed.
@@ -22,7 +21,6 @@ LEAST_LIKENESS = 0.5
 _MOST_COMPARED = 2500
 CACHES = {b"__pycache__", b".pytest_cache", b".mypy_cache", b".ruff_cache", b".hypothesis"}
 CACHES |= {b".cache", b".vite", b".turbo"}
-_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 class Edit(NamedTuple):
@@ -46,17 +44,16 @@ def is_cache(path: bytes) -> bool:
 
 def text_lines(data: bytes) -> list[bytes]:
     """The lines in UTF-8, with no ends and no byte order mark. Binary data has none."""
-    if data.startswith(_UTF16_MARKS):
-        data = data.decode("utf-16", "replace").encode()
+    if is_utf16(data) or not is_binary(data):
+        data = decoded(data, WINDOWS_1252).encode()
     if is_binary(data):
         return []
-    data = data.removeprefix(codecs.BOM_UTF8)
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n")
     lines = data.split(b"\n")
     if not lines[-1]:
         lines.pop()
-    return lines if data.isascii() or is_utf8(data) else [*map(_in_utf8, lines)]
+    return lines
 
 
 def read_lines(workspace: Workspace, oid: bytes) -> list[bytes]:
@@ -133,7 +130,3 @@ def _renames(
         if share >= LEAST_LIKENESS and path in new and source in old:
             yield path, source
             del new[path], old[source]
-
-
-def _in_utf8(line: bytes) -> bytes:
-    return line if is_utf8(line) else line.decode("cp1252", "replace").encode()

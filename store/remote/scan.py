@@ -16,6 +16,7 @@ from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.errors import SecretsFound
 from agent_time_machine.store.model.paths import path_text
 from agent_time_machine.store.remote import shapes, unpacking
+from agent_time_machine.store.text.decoding import decoded, is_utf16
 
 if TYPE_CHECKING:
     from kingfisher_sdk import Scanner
@@ -77,8 +78,8 @@ class Scan:
                 yield 0, kind if kind == _UNSCANNABLE or depth else f"{kind}, in the archive"
 
     def _plain(self, data: bytes) -> Iterator[tuple[int, str]]:
-        if data.startswith((b"\xff\xfe", b"\xfe\xff")):
-            yield from self._plain(data.decode("utf-16", "replace").lstrip("\ufffe\ufeff").encode())
+        if is_utf16(data):
+            yield from self._plain(decoded(data).lstrip("\ufffe\ufeff").encode())
         for offset, kind in shapes.find(data):
             yield data.count(b"\n", 0, offset) + 1, kind
         if len(self._token) >= 8 and (offset := data.find(self._token)) >= 0:

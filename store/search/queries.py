@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.text.decoding import WINDOWS_1252, decoded
 
 LONGEST_QUERY = 2000
 _PATTERN_SECONDS = 1.0
@@ -123,4 +124,4 @@ def _folded(text: str) -> str:
 
 
 def _stray_byte(found: re.Match[str]) -> str:
-    return bytes([ord(found[0]) & 0xFF]).decode("cp1252", "replace")
+    return decoded(bytes([ord(found[0]) & 0xFF]), WINDOWS_1252)
