@@ -6,7 +6,7 @@ import sys
 import time
 from types import SimpleNamespace
 
-from agent_time_machine.server.events.forwarder import WAIT_SECONDS
+from agent_time_machine.store.platform.forwarder import WAIT_SECONDS
 from benchmarks.harness.bench import open_bench
 from benchmarks.harness.measure import Failed, Row, check, in_turn, timed
 from benchmarks.harness.product import Hook, Product

@@ -1,7 +1,6 @@
 """From an agent's hook to the timeline, and back with whatever the agent should be told.
 
-forwarder    the installed hook: a standalone file that only moves bytes
-protocol     what it, or a plugin, writes to the recorder's socket
+protocol     what the installed hook, or a plugin, writes to the recorder's socket
 answering    one request in, one reply out, whatever goes wrong
 routing      the workspaces that a call's paths belong to
 recording    an event as calls on those workspaces

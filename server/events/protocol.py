@@ -22,7 +22,7 @@ import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from agent_time_machine.server.events.forwarder import WAIT_SECONDS
+from agent_time_machine.store.platform.forwarder import WAIT_SECONDS
 
 
 class Request(NamedTuple):

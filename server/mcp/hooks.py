@@ -15,12 +15,12 @@ from io import BufferedReader
 from pathlib import Path
 from typing import BinaryIO
 
-from agent_time_machine.server.events import forwarder, protocol
+from agent_time_machine.server.events import protocol
 from agent_time_machine.server.mcp.fitting import LONGEST_MESSAGE
 from agent_time_machine.server.runtime import address
 from agent_time_machine.server.runtime.environment import recorder_wanted
 from agent_time_machine.store.model.errors import BadInput
-from agent_time_machine.store.platform import processes
+from agent_time_machine.store.platform import forwarder, processes
 
 # From the request's params. `payload` is the event as JSON text.
 _REQUEST = "hook\0agent={agent}\0since={since}\0wait={wait}\0\0{payload}"

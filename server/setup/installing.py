@@ -20,13 +20,13 @@ from agent_time_machine.server.agents.base.scope import (
     names_hook,
     python,
 )
-from agent_time_machine.server.events import forwarder, hook_status
+from agent_time_machine.server.events import hook_status
 from agent_time_machine.server.runtime.address import socket_path
 from agent_time_machine.server.setup import formatting, manifest
 from agent_time_machine.server.setup.edits import Edit, edits_for
 from agent_time_machine.server.setup.manifest import Installation
 from agent_time_machine.store.home.home import Home
-from agent_time_machine.store.platform import durable
+from agent_time_machine.store.platform import durable, forwarder
 
 
 class FileChange(NamedTuple):

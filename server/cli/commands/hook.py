@@ -20,9 +20,9 @@ def command(tm: Invocation, words: tuple[str, ...]) -> None:
     It prints JSON and exits with 0 whatever happens. `tm setup` installs a quicker form of it.
     """
     from agent_time_machine.server.agents import agents, hook_variables
-    from agent_time_machine.server.events import forwarder
     from agent_time_machine.server.runtime.address import socket_path
     from agent_time_machine.server.runtime.environment import home_path
+    from agent_time_machine.store.platform import forwarder
 
     if not words or words[0] not in agents():
         print(f"tm hook: name one of {', '.join(agents())}.", file=sys.stderr)
