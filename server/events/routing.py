@@ -13,9 +13,8 @@ from agent_time_machine.store.home.brain_paths import allows
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.platform.locating import relative
+from agent_time_machine.store.platform.system import DEVICE_FOLDERS, TEMPORARY_FOLDERS
 
-_NO_FILES = ("/dev", "/proc", "/sys")
-_TEMPORARY = ("/tmp", "/var/tmp", "/private/tmp", "/private/var/tmp", "/private/var/folders")
 _LONGEST_PATH = 4096
 
 
@@ -24,7 +23,7 @@ def real_paths(cwd: str, typed: str) -> list[str]:
     if "\0" in typed or "\0" in cwd or len(typed) + len(cwd) > _LONGEST_PATH:
         return []
     path = os.path.join(cwd, typed)
-    if not os.path.isabs(path) or _inside(os.path.normpath(path), *_NO_FILES):
+    if not os.path.isabs(path) or _inside(os.path.normpath(path), *DEVICE_FOLDERS):
         return []
     folder, name = os.path.split(path)
     if name in ("", ".", ".."):
@@ -32,7 +31,7 @@ def real_paths(cwd: str, typed: str) -> list[str]:
     path = os.path.join(os.path.realpath(folder), name)
     # Removing or replacing a link to a folder leaves that folder alone.
     if os.path.islink(path) and not os.path.isdir(path):
-        return [one for one in (path, os.path.realpath(path)) if not _inside(one, *_NO_FILES)]
+        return [one for one in (path, os.path.realpath(path)) if not _inside(one, *DEVICE_FOLDERS)]
     return [path]
 
 
@@ -120,7 +119,7 @@ class Router:
 
     def _is_scratch(self, path: str) -> bool:
         """In a temporary folder, and not beside a project that lives in one."""
-        for temporary in _TEMPORARY:
+        for temporary in TEMPORARY_FOLDERS:
             if _inside(path, temporary):
                 top = path[len(temporary) + 1 :].partition("/")[0]
                 return not (top and _inside(str(self.root), f"{temporary}/{top}"))

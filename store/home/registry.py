@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -15,6 +14,7 @@ from agent_time_machine.store.home.brain_paths import allows
 from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.platform import durable, mounts
 from agent_time_machine.store.platform.locking import file_lock
+from agent_time_machine.store.platform.stamps import born_ns
 
 RECORD = "workspace.json"
 # Nothing else says which folder a timeline is of, so it is written twice.
@@ -70,7 +70,7 @@ class Registry:
             return here
         for moved in known:
             arrived = moved.inode == inode and _inode(moved.path) != inode
-            if arrived and moved.born_ns and moved.born_ns == _born_ns(root):
+            if arrived and moved.born_ns and moved.born_ns == born_ns(root):
                 return moved._replace(path=str(root), mount="")
         return here
 
@@ -174,7 +174,7 @@ def with_mount(known: Registration) -> Registration:
 
 
 def identity(root: Path) -> tuple[int, int]:
-    return _inode(root), _born_ns(root)
+    return _inode(root), born_ns(root)
 
 
 def _inode(path: str | Path) -> int:
@@ -182,25 +182,3 @@ def _inode(path: str | Path) -> int:
         return os.stat(path).st_ino
     except OSError:
         return 0
-
-
-def _born_ns(path: Path) -> int:
-    """When the folder was created, or 0 where the system does not say."""
-    if sys.platform != "linux":
-        try:
-            return int(getattr(os.stat(path), "st_birthtime", 0) * 1e9)
-        except OSError:
-            return 0
-    import ctypes
-    import struct
-
-    # Python has no statx, the only call on Linux that reports a birth time.
-    at_cwd, birth_time, birth_time_offset = -100, 0x800, 80
-    statx = getattr(ctypes.CDLL(None), "statx", None)
-    result = ctypes.create_string_buffer(256)
-    if statx is None or statx(at_cwd, os.fsencode(path), 0, birth_time, result) != 0:
-        return 0
-    if not struct.unpack_from("I", result)[0] & birth_time:
-        return 0
-    seconds, nanoseconds = struct.unpack_from("qI", result, birth_time_offset)
-    return int(seconds * 10**9 + nanoseconds)

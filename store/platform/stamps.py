@@ -1,9 +1,11 @@
-"""Telling from a file's status whether it may have changed."""
+"""Telling from a file's status whether it may have changed, or is another file."""
 
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterable
+from pathlib import Path
 
 # The stamp of every folder. What is in one is judged by its own stamps.
 FOLDER = 1
@@ -30,3 +32,25 @@ def is_fresh(status: os.stat_result, now_ns: int) -> bool:
         abs(now_ns - status.st_ctime_ns) < COARSEST_TICK_NS
         or abs(now_ns - status.st_mtime_ns) < COARSEST_TICK_NS
     )
+
+
+def born_ns(path: Path) -> int:
+    """When the folder was created, or 0 where the system does not say."""
+    if sys.platform != "linux":
+        try:
+            return int(getattr(os.stat(path), "st_birthtime", 0) * 1e9)
+        except OSError:
+            return 0
+    import ctypes
+    import struct
+
+    # Python has no statx, the only call on Linux that reports a birth time.
+    at_cwd, birth_time, birth_time_offset = -100, 0x800, 80
+    statx = getattr(ctypes.CDLL(None), "statx", None)
+    result = ctypes.create_string_buffer(256)
+    if statx is None or statx(at_cwd, os.fsencode(path), 0, birth_time, result) != 0:
+        return 0
+    if not struct.unpack_from("I", result)[0] & birth_time:
+        return 0
+    seconds, nanoseconds = struct.unpack_from("qI", result, birth_time_offset)
+    return int(seconds * 10**9 + nanoseconds)

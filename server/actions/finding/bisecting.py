@@ -29,6 +29,7 @@ from agent_time_machine.store.model.paths import decode_path
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.plans.draft import some_names
+from agent_time_machine.store.platform.system import TEMPORARY_FOLDERS
 from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.text.lines import Hunk, hunks
 
@@ -166,7 +167,7 @@ def _name_the_culprit(
 
 
 def _temporary_folder(ctx: Context) -> Path:
-    for parent in (tempfile.gettempdir(), "/tmp", "/var/tmp"):
+    for parent in (tempfile.gettempdir(), *TEMPORARY_FOLDERS):
         place = Path(os.path.realpath(parent))
         if not place.is_relative_to(ctx.root) and os.access(place, os.W_OK):
             return place
