@@ -74,6 +74,8 @@ def collect(brain: Brain) -> Collected:
     files: dict[bytes, Content] = {}
     left_out: dict[bytes, str] = {}
 
+    ignore_files: dict[bytes, IgnoreFile] = {}
+
     def wanted(seen: Seen, is_dir: bool) -> bool:
         path, status = seen.path, seen.status
         link = stat.S_ISLNK(status.st_mode)
@@ -82,7 +84,11 @@ def collect(brain: Brain) -> Collected:
         reason = ""
         if exclude.match(path, is_dir):
             reason = "excluded in config.toml"
+        elif _is_git_ignored(ignore_files, path, is_dir):
+            reason = "git-ignored"
         elif is_dir:
+            ignore_file = reading.read_start(None, b"/".join((root, path, b".gitignore")), limit)
+            ignore_files[path] = IgnoreFile(ignore_file)
             if skills.is_stock(path, status):
                 stock.add(path)
                 return False
@@ -123,6 +129,14 @@ def collect(brain: Brain) -> Collected:
         if name == b"DESCRIPTION.md" and folder not in used and folder.count(b"/") == 1:
             del files[path]
     return Collected(files, left_out, skills.stock, frozenset(stock), credentials)
+
+
+def _is_git_ignored(ignore_files: dict[bytes, IgnoreFile], path: bytes, is_dir: bool) -> bool:
+    """The home's own `.gitignore` does not count: in a repository of dotfiles it ignores it all."""
+    for folder in filter(None, paths.parents(path)):
+        if (verdict := ignore_files[folder].match(path[len(folder) + 1 :], is_dir)) is not None:
+            return verdict
+    return False
 
 
 def _credentials(brain: Brain, left_out: dict[bytes, str]) -> Fingerprints:

@@ -19,9 +19,15 @@ class Changes:
         self._sql = sql
 
     def while_ignored(self) -> list[PathChange]:
-        """Oldest first. A folder that was read for the first time may hold ignored files too."""
+        """Every change that may have to do with an ignored file, oldest first.
+
+        A folder that was read for the first time may hold some. A file that came as another went
+        may be an ignored one under a new name.
+        """
         return self._rows(
-            "(ignored AND kind != 'folder') OR (change = 'saved' AND kind = 'folder') ORDER BY seq"
+            "(ignored AND kind != 'folder') OR (change = 'saved' AND kind = 'folder') "
+            "OR (change = 'added' AND kind = 'file' AND seq IN (SELECT seq FROM changes "
+            "WHERE change = 'deleted' AND kind != 'folder')) ORDER BY seq"
         )
 
     def without_lines(self, seq: int, limit: int) -> list[PathChange]:

@@ -30,6 +30,7 @@ _CREDENTIAL_PLACES = (
     b"/gh/hosts.yml",
     b"/huggingface/token",
 )
+_NO_SSH_KEYS = (b"config", b"known_hosts", b"authorized_keys", b"allowed_signers", b"rc")
 _PLACED_NAMES = frozenset(place.rpartition(b"/")[2] for place in _CREDENTIAL_PLACES)
 _FAMILY_PREFIXES = (b".env", b".dev.vars.", b"id_", b"ssh_host_", b"client_secret", b"service")
 _FAMILIES = re.compile(
@@ -60,6 +61,8 @@ NEVER_REGENERABLE = _words(b"data out tmp logs notes")
 def is_credential(path: bytes) -> bool:
     """Whether a file is named like one that holds secrets, or like an editor's copy of one."""
     folder, _, name = path.lower().rpartition(b"/")
+    if folder.endswith(b"/.ssh") and b"." not in name:  # A key can have any name.
+        return not name.startswith(_NO_SSH_KEYS)
     while True:
         name = name.strip(b"#~").replace(b".~", b".")  # Emacs numbers its copies: name.~1~
         stem, dot, extension = name.rpartition(b".")

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterable
 
+from agent_time_machine.store.model.entries import ROUTINE_GAPS, is_ignored
 from agent_time_machine.store.model.timeline import Call, Run, Snapshot
 from agent_time_machine.store.platform import reading
 from agent_time_machine.store.platform.locating import relative
@@ -46,14 +47,16 @@ def public_title(privacy: Privacy, title: str, written: Iterable[bytes]) -> str:
 
 
 def public_output(privacy: Privacy, run: Run) -> str:
-    """A run's output, or none of it if it may show private content."""
-    if not run.output or privacy.fingerprints.is_shown_in(run.output):
+    """A run's output without any secret value, or none of it if it may show a private file."""
+    if not run.output or privacy.fingerprints.is_printed_in(run.output):
         return ""
     targets = targets_of(privacy.workspace, run.call)
     # In `pytest > out.log; tail out.log`, the file holds only the command's own output.
     shown = set(targets.shows) - set(targets.paths)
     shows_private = any(_is_private_on_disk(privacy, path) for path in shown)
-    return "" if shows_private or reads_credential(targets) else run.output
+    if shows_private or reads_credential(targets):
+        return ""
+    return privacy.fingerprints.masked(run.output)
 
 
 def _without_command(title: str) -> str:
@@ -65,9 +68,15 @@ def _writes_private_text(privacy: Privacy, command: str, written: Iterable[bytes
 
 
 def _is_private_on_disk(privacy: Privacy, absolute: str) -> bool:
-    """A folder that was searched whole may hold anything."""
-    file = os.fsencode(os.path.realpath(absolute))
-    path = relative(bytes(privacy.workspace.root), file)
-    if path is not None and (os.path.isdir(file) or privacy.of_any_version(path)):
+    workspace, file = privacy.workspace, os.fsencode(os.path.realpath(absolute))
+    path = relative(bytes(workspace.root), file)
+    if path is not None and os.path.isdir(file):  # As in `grep -r`.
+        latest = workspace.snapshots.latest()
+        below = workspace.trees.walk(latest and workspace.trees.at(latest.after, path))
+        return any(
+            (is_ignored(entry) or entry.reason) and entry.reason not in ROUTINE_GAPS
+            for _, entry in below
+        )
+    if path is not None and privacy.of_any_version(path):
         return True
     return privacy.fingerprints.is_copy(reading.read_start(None, file, _START_OF_A_FILE))

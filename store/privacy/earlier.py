@@ -7,17 +7,29 @@ content among the ordinary files.
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator
+from typing import NamedTuple
 
 from agent_time_machine.store.ledger.changes import PathChange
 from agent_time_machine.store.model import paths
-from agent_time_machine.store.model.entries import Area, Entry
+from agent_time_machine.store.model.entries import Area, Entry, Reason
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.timeline import Snapshot
+from agent_time_machine.store.objects.database import EMPTY_BLOB
 from agent_time_machine.store.workspace import Workspace
 
 # A shorter line is in any two files by chance.
 _SHORTEST_TELLING_LINE = 8
+# Stands for the content of an excluded path. It was never read, so any new file may have it.
+_EXCLUDED = b"excluded"
+
+
+class _Version(NamedTuple):
+    """A version of a file whose content was ignored when it was first saved."""
+
+    # The file had no content before it.
+    is_first: bool
+    # It came from an ignored file of another name, as in `mv private public`.
+    moved_here: bool
 
 
 class IgnoredEarlier:
@@ -30,20 +42,23 @@ class IgnoredEarlier:
         self._snapshot = functools.cache(workspace.snapshots.at)
         self._root = functools.cache(workspace.trees.root)
         self._versions = functools.cache(self._saved_while_ignored)
+        self._departures = functools.cache(self._departures_in)
 
     def was_saved_ignored(self, path: bytes, oid: bytes) -> bool:
-        """Whether this version of the file was ignored when it was saved."""
-        return oid in self._versions(path)
+        """Whether this version was ignored, under this name, when it was saved."""
+        version = self._versions(path).get(oid)
+        return version is not None and not version.moved_here
 
-    def keeps_ignored_lines(self, path: bytes, oid: bytes) -> bool:
+    def comes_from_ignored(self, path: bytes, oid: bytes) -> bool:
         """Whether the file began as an ignored one, and this version still has a line from then."""
-        if not self.began_ignored(path):
-            return False
+        versions = self._versions(path)
+        if oid in versions or not self.began_ignored(path):
+            return oid in versions
         lines = self._lines(oid)
-        return any(not lines.isdisjoint(self._lines(old)) for old in reversed(self._versions(path)))
+        return any(not lines.isdisjoint(self._lines(old)) for old in reversed(versions))
 
     def began_ignored(self, path: bytes) -> bool:
-        return any(self._versions(path).values())
+        return any(version.is_first for version in self._versions(path).values())
 
     def was_ignored_at_its_end(self, path: bytes) -> bool:
         """For a file that is gone, perhaps along with the `.gitignore` that named it."""
@@ -52,24 +67,42 @@ class IgnoredEarlier:
         latest = self._workspace.snapshots.latest()
         return latest is not None and _is_ignored(self._entry(latest.after, path))
 
-    def _saved_while_ignored(self, path: bytes) -> dict[bytes, bool]:
-        """For each such version, oldest first: whether it was the file's first."""
-        versions: dict[bytes, bool] = {}
-        for before, after in self._transitions(path):
+    def _saved_while_ignored(self, path: bytes, below: int = 1 << 62) -> dict[bytes, _Version]:
+        """Oldest first, as far as the snapshots before the number `below` tell."""
+        versions: dict[bytes, _Version] = {}
+        # The oldest state speaks for the snapshots that were pruned.
+        first = self._oldest and self._entry(self._oldest.before, path)
+        if first is not None and _is_ignored(first):
+            versions[first.oid] = _Version(True, False)
+        changes = (one for at in (path, *paths.parents(path)) for one in self._changes.get(at, ()))
+        seqs = sorted({change.seq for change in changes if change.seq < below})
+        for snapshot in filter(None, map(self._snapshot, seqs)):
+            before, after = self._entry(snapshot.before, path), self._entry(snapshot.after, path)
             earlier = before.oid if before is not None and before.is_content else None
             # An unchanged file that a new rule ignores was saved before, as an ordinary one.
-            if after is not None and _is_ignored(after) and after.oid != earlier:
-                versions.setdefault(after.oid, earlier is None)
+            if after is None or not after.is_content or after.oid == earlier:
+                continue
+            moved = self._moved_from_ignored(snapshot, after.oid) if before is None else None
+            if moved or (moved is None and _is_ignored(after)):
+                versions.setdefault(after.oid, _Version(not earlier, not _is_ignored(after)))
         return versions
 
-    def _transitions(self, path: bytes) -> Iterator[tuple[Entry | None, Entry | None]]:
-        if self._oldest is not None:  # It speaks for the snapshots that were pruned.
-            yield None, self._entry(self._oldest.before, path)
-        changes = (one for at in (path, *paths.parents(path)) for one in self._changes.get(at, ()))
-        for seq in sorted({change.seq for change in changes}):
-            snapshot: Snapshot | None = self._snapshot(seq)
-            if snapshot is not None:
-                yield self._entry(snapshot.before, path), self._entry(snapshot.after, path)
+    def _moved_from_ignored(self, snapshot: Snapshot, oid: bytes) -> bool | None:
+        """A file that is moved stays as private as it was. None if it was not moved."""
+        departures = self._departures(snapshot.seq)
+        if (source := departures.get(oid)) is not None:
+            return oid in self._versions(source, snapshot.seq)
+        return True if _EXCLUDED in departures else None
+
+    def _departures_in(self, seq: int) -> dict[bytes, bytes]:
+        """The path of each blob that a snapshot deleted."""
+        snapshot, found = self._snapshot(seq), {}
+        for row in self._workspace.snapshots.changes(snapshot) if snapshot else ():
+            entry = snapshot and row.change == "deleted" and self._entry(snapshot.before, row.path)
+            if entry and (entry.is_content or entry.reason is Reason.EXCLUDED):
+                found[entry.oid or _EXCLUDED] = row.path
+        found.pop(EMPTY_BLOB, None)
+        return found
 
     def _entry(self, state: bytes, path: bytes) -> Entry | None:
         """Damage to an old state must not block a request that does not need that state."""

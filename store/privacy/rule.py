@@ -9,8 +9,9 @@ from __future__ import annotations
 from enum import StrEnum
 from functools import cached_property
 
+from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Area, Change, Entry
-from agent_time_machine.store.model.file_names import is_credential
+from agent_time_machine.store.model.file_names import is_credential, is_template
 from agent_time_machine.store.privacy.earlier import IgnoredEarlier
 from agent_time_machine.store.privacy.older_stores import known_credentials
 from agent_time_machine.store.privacy.today import TodaysRules
@@ -35,7 +36,7 @@ class Privacy:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self._paths: dict[bytes, Private | None] = {}
-        self._contents: dict[bytes, Private | None] = {}
+        self._contents: dict[tuple[bytes, bool], Private | None] = {}
 
     @cached_property
     def fingerprints(self) -> Fingerprints:
@@ -59,7 +60,7 @@ class Privacy:
         """For the blob that a file held. An empty id stands for no file."""
         if not oid:
             return None
-        by_content = self._of_content(oid)
+        by_content = self._of_content(oid, is_template(paths.split(path)[1]))
         if by_content is Private.CREDENTIAL:
             return by_content
         return self.of_path(path) or self._as_it_was_saved(path, oid) or by_content
@@ -105,16 +106,18 @@ class Privacy:
         """`include` shares a file that was ignored. So does `git add`, from its next edit on."""
         earlier, today = self._earlier, self._today
         ignored = earlier.was_saved_ignored(path, oid) or (
-            earlier.keeps_ignored_lines(path, oid) and not today.is_tracked(path)
+            earlier.comes_from_ignored(path, oid) and not today.is_tracked(path)
         )
         return Private.IGNORED if ignored and not today.is_included(path) else None
 
-    def _of_content(self, oid: bytes) -> Private | None:
+    def _of_content(self, oid: bytes, in_template: bool) -> Private | None:
         known = self.fingerprints
-        if known.sizes and oid not in self._contents:
+        if known.sizes and (oid, in_template) not in self._contents:
             _, data = self.workspace.objects.find(oid) or (0, b"")
             if known.is_copy(data):
-                self._contents[oid] = Private.CREDENTIAL
+                self._contents[oid, in_template] = Private.CREDENTIAL
+            elif known.has_secret(data) or (not in_template and known.resembles(data)):
+                self._contents[oid, in_template] = Private.SECRET
             else:
-                self._contents[oid] = Private.SECRET if known.has_secret(data) else None
-        return self._contents.get(oid)
+                self._contents[oid, in_template] = None
+        return self._contents.get((oid, in_template))

@@ -20,13 +20,11 @@ def scrub(workspace: Workspace) -> None:
     known.refresh()
     if workspace.facts.get(SCRUBBED) == known.version:
         return
-    showing = [
-        run
-        for run in workspace.runs.where(RunQuery(has_output=True))
-        if not public_output(privacy, run)
-    ]
-    for run in showing:
-        workspace.runs.put(run._replace(output=""))
-    if showing:
+    changed = False
+    for run in workspace.runs.where(RunQuery(has_output=True)):
+        if (output := public_output(privacy, run)) != run.output:
+            workspace.runs.put(run._replace(output=output))
+            changed = True
+    if changed:
         workspace.sql.shrink(wholly=True)
     workspace.facts.put(SCRUBBED, known.version)

@@ -8,6 +8,7 @@ from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.file_names import is_credential, is_template
 from agent_time_machine.store.platform.locating import relative
 from agent_time_machine.store.recording.tracker import Tracker
+from agent_time_machine.store.shell.credentials import holds_credential
 from agent_time_machine.store.shell.targets import Targets
 
 
@@ -15,12 +16,13 @@ def learn_from_command(tracker: Tracker, targets: Targets) -> None:
     """Call it before the look that follows the command.
 
     A credential that it read may lie outside the workspace, as in `cp ~/.aws/credentials x`. And
-    a new file that it made of one may look nothing like it, as after `base64 .env > x`.
+    a new file that it made of one may look nothing like it, as after `base64 .env > x` or
+    `tar czf site.tgz .`.
     """
     files = [os.fsencode(os.path.realpath(one)) for one in targets.reads if _is_credential(one)]
     for source, destination in targets.copies:
         made = os.fsencode(destination)
-        if _is_credential(source) and _is_new(tracker, made):
+        if os.path.isfile(made) and _is_new(tracker, made) and holds_credential(source):
             files.append(made)
     tracker.rules.fingerprints.learn_files(files)
 

@@ -26,11 +26,18 @@ _LARGEST_BY_LINE = 64 << 10
 _LARGEST = 20 << 20
 # A credential that says less than this in all gives nothing away: `A=1`.
 _LEAST_SAID = 6
-# In a command's output, a shorter line may be there by chance.
-_SHORTEST_TELLING_LINE = 12
-_WORD = re.compile(r"""[^\s"'`=:,;.@<>()\[\]{}&|\\/]{8,}""")
+# A secret may have punctuation in it, or stand inside a URL, so text is split in both ways.
+_WORDS = (re.compile(r"""[^\s"'`=]{8,}"""), re.compile(r"""[^\s"'`=:,;.@<>()\[\]{}&|\\/]{8,}"""))
 _RANDOM = re.compile(r"(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z0-9]{20}")
-_PLACEHOLDER = re.compile(r"(?i)your[_-]|change[_-]?(?:me|this)|placeholder|replace[_-]|xxxx")
+# Values that guard nothing, and that a project's own sources are full of.
+_NO_SECRET = re.compile(
+    r"(?i)your[_-]|change[_-]?(?:me|this)|placeholder|replace[_-]|xxxx|example|localhost|^\.{0,2}/"
+    r"|^(?:(?:my|super|password|postgres|admin|minio|secret|test|dev|local|root|default)[_-]?)+\d*$"
+)
+# In a shell, JSON or YAML.
+_SETTING = re.compile(r"""(?:export +)?["']?([\w.-]+)["']? *[=:] *["']?(.*?)["']?,?""")
+_PLAIN_VALUE = re.compile(r"\d{0,5}|[A-Za-z]{1,12}")
+_SECRET_NAME = re.compile(r"(?i)pass|pw|pin|secret|token|key|auth|login|cred")
 _PUBLIC_BLOCK = re.compile(r"-----BEGIN (CERTIFICATE|PUBLIC KEY)-----[^-]*-----END \1-----")
 
 
@@ -39,8 +46,10 @@ class _Credential(NamedTuple):
 
     size: int
     lines: frozenset[str]
-    # The lines that no template beside it has. `.env` often begins as a copy of `.env.example`.
-    own_lines: frozenset[str]
+    # Those that give something away: not `PORT=3000`, nor what a template beside it has too.
+    telling: frozenset[str]
+    # The names that its lines set.
+    names: frozenset[str]
     # Each is "LENGTH:HASH", so that a word of any other length need not be hashed.
     secrets: frozenset[str]
 
@@ -56,6 +65,7 @@ class Fingerprints:
         self.sizes: set[int] = set()
         self._known: set[_Credential] = set()
         self._by_line: dict[str, list[_Credential]] = {}
+        self._names: set[str] = set()
         self._secrets: set[str] = set()
         self._secret_lengths: set[int] = set()
         self.refresh()
@@ -90,19 +100,26 @@ class Fingerprints:
     def is_copy(self, data: bytes, *, was_one: bool = False) -> bool:
         """Whether a file is a credential under another name, even one that was edited a little.
 
-        At least half of its lines must be the credential's, and it must have either all of that
-        one's own lines or one of its secrets. So a template that is written after `.env`, with
-        the same port and with the key left blank, is no copy. A file that `was_one` stays one for
-        as long as it has any such line.
+        At least half of its lines must be the credential's, and it must have one of its secrets or
+        all of its telling lines. So a template that is written after `.env`, with the same port
+        and with the key left blank, is no copy. If the file `was_one`, any telling line does.
         """
-        if len(data) not in self.sizes and len(data) > 2 * max(self.sizes, default=-512) + 1024:
+        if len(data) not in self.sizes and not self._is_small(data):
             return False
         lines = {*map(self._hash, _lines(data))}
-        for credential in {one for line in lines for one in self._by_line.get(line, ())}:
-            mostly = 2 * len(lines & credential.lines) >= len(lines)
-            if was_one or (mostly and (credential.own_lines <= lines or self.has_secret(data))):
+        for one in {credential for line in lines for credential in self._by_line.get(line, ())}:
+            shared = one.telling & lines
+            enough = (shared and (was_one or shared == one.telling)) or self.has_secret(data)
+            if lines == one.lines or (enough and 2 * len(lines & one.lines) >= len(lines)):
                 return True
         return False
+
+    def resembles(self, data: bytes) -> bool:
+        """Whether a file sets what a credential sets, to other values, as an older copy would."""
+        lines = _lines(data) if self._is_small(data) else set()
+        ours = [line for line in lines if "=" in line and self._hash(_name(line)) in self._names]
+        secret = any(_is_telling(line) and _SECRET_NAME.search(_name(line)) for line in ours)
+        return 2 * len(ours) > len(lines) and (secret or all(map(_is_telling, ours)))
 
     def has_secret(self, data: bytes) -> bool:
         """Whether a file holds a secret value from a credential."""
@@ -113,23 +130,27 @@ class Fingerprints:
         lines = decoded(data).split("\n") if self.has_secret(data) else []
         return [number for number, line in enumerate(lines, 1) if self._secrets_in(line)]
 
-    def is_shown_in(self, output: str) -> bool:
-        """Whether a command has printed a secret value, or a line of a credential."""
-        lines = (line.strip() for line in output.splitlines() if self._by_line)
-        telling = (line for line in lines if len(line) >= _SHORTEST_TELLING_LINE)
-        return bool(self._secrets_in(output)) or any(
-            self._hash(line) in self._by_line for line in telling
-        )
+    def is_printed_in(self, output: str) -> bool:
+        """Whether a command has printed a credential: a telling line of it, or several others."""
+        if not self._known:
+            return False
+        lines = {*map(self._hash, _normalised(output))} & self._by_line.keys()
+        printed = {credential for line in lines for credential in self._by_line[line]}
+        return any(lines & one.telling or len(lines & one.lines) > 2 for one in printed)
 
     def masked(self, text: str) -> str:
-        """A prompt or a command without the secret values in it."""
-        if found := self._secrets_in(text):
-            return _WORD.sub(lambda word: REDACTED if word[0] in found else word[0], text)
+        """A prompt, a command or its output, without the secret values in it."""
+        for secret in sorted(self._secrets_in(text), key=len, reverse=True):
+            text = text.replace(secret, REDACTED)
         return text
+
+    def _is_small(self, data: bytes) -> bool:
+        """Whether half of it could come from one credential."""
+        return bool(self.sizes) and len(data) <= 2 * max(self.sizes) + 1024
 
     def _secrets_in(self, text: str) -> set[str]:
         lengths = self._secret_lengths
-        words = {word for word in _WORD.findall(text) if len(word) in lengths} if lengths else ()
+        words = {word for word in _words(text) if len(word) in lengths} if lengths else ()
         return {word for word in words if self._secret_hash(word) in self._secrets}
 
     def _hashed(self, data: bytes, template: set[str]) -> _Credential | None:
@@ -138,11 +159,12 @@ class Fingerprints:
         if sum(map(len, own)) < _LEAST_SAID:
             return None
         text = _PUBLIC_BLOCK.sub("", decoded(data)) if len(data) <= _LARGEST_BY_LINE else ""
-        secrets = _secret_words(text) - {*_WORD.findall("\n".join(template))}
+        secrets = _secret_words(text) - _words("\n".join(template))
         return _Credential(
             len(data),
             frozenset(map(self._hash, lines)),
-            frozenset(map(self._hash, own)),
+            frozenset(map(self._hash, filter(_is_telling, own))),
+            frozenset(self._hash(_name(line)) for line in lines if "=" in line),
             frozenset(map(self._secret_hash, secrets)),
         )
 
@@ -163,7 +185,8 @@ class Fingerprints:
             self.sizes.add(credential.size)
             self._secrets |= credential.secrets
             self._secret_lengths |= {int(one.partition(":")[0]) for one in credential.secrets}
-            for line in credential.own_lines:
+            self._names |= credential.names
+            for line in credential.lines:
                 self._by_line.setdefault(line, []).append(credential)
 
     def _hash(self, text: str) -> str:
@@ -178,16 +201,43 @@ def _lines(data: bytes) -> set[str]:
     """What a file says, whatever its encoding, line ends, indentation and comments."""
     if len(data) > _LARGEST_BY_LINE:
         return {hashlib.sha256(data).hexdigest()}
-    stripped = map(str.strip, _PUBLIC_BLOCK.sub("", decoded(data)).splitlines())
-    return {line for line in stripped if line and not line.startswith("#")}
+    return _normalised(_PUBLIC_BLOCK.sub("", decoded(data)))
+
+
+def _normalised(text: str) -> set[str]:
+    """`export A="b"` and `"A": "b",` both become `A=b`. A lone bracket says nothing."""
+    lines = set()
+    for line in map(str.strip, text.splitlines()):
+        if line.strip("{}[],") and not line.startswith("#"):
+            setting = _SETTING.fullmatch(line) if len(line) < 4096 else None
+            lines.add(f"{setting[1]}={setting[2]}" if setting else line)
+    return lines
+
+
+def _name(line: str) -> str:
+    return line.partition("=")[0]
+
+
+def _is_telling(line: str) -> bool:
+    name, is_setting, value = line.partition("=")
+    if not is_setting:
+        return len(line) >= 8 and not line.startswith(("[", "-----"))
+    plain = _PLAIN_VALUE.fullmatch(value) and not (value and _SECRET_NAME.search(name))
+    return not plain and ("@" in value or not _NO_SECRET.search(value))
+
+
+def _words(text: str) -> set[str]:
+    return {word for pattern in _WORDS for word in pattern.findall(text)}
 
 
 def _secret_words(text: str) -> set[str]:
     """`hunter2abc` in `PASSWORD=hunter2abc`, and anything random. Not `postgres` or `us-east-1`."""
-    named = (word for value in secret_values(text) for word in _WORD.findall(value))
-    words = {word for word in named if len(word) >= 16 or any(map(str.isdigit, word))}
-    words |= {word for word in _WORD.findall(text) if _RANDOM.search(word[:200])}
-    return {word for word in words if not _PLACEHOLDER.search(word)}
+    values = set(secret_values(text))
+    # Of a long value such as a URL, a host's or a database's name is no secret by itself.
+    parts = (part for value in values for part in _words(value))
+    words = {word for word in parts if word in values or any(map(str.isdigit, word))}
+    words |= {word for word in _WORDS[1].findall(text) if _RANDOM.search(word[:200])}
+    return {word for word in words if not _NO_SECRET.search(word)}
 
 
 def _template_lines(folder: bytes) -> set[str]:

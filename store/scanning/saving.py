@@ -89,7 +89,7 @@ class Saver:
             return {name: None}
         except (reading.Changing, OSError) as error:
             return {name: _gap(_reason_for(error), area, status)}
-        if not is_link and self._became_credential(file.before, contents.data):
+        if not is_link and self._became_credential(file, contents.data):
             return {name: self._seal(file)}
         # A large ignored file that a call once named stays saved until it changes.
         if reason and file.before and object_id(BLOB, contents.data) == file.before.oid:
@@ -122,15 +122,15 @@ class Saver:
                     return
                 yield name, Entry(_FILE, stat.S_IMODE(status.st_mode), oid), stamp
 
-    def _became_credential(self, before: Entry | None, data: bytes) -> bool:
+    def _became_credential(self, file: Found, data: bytes) -> bool:
         """Whether a file with an ordinary name is a copy of a credential.
 
         After `cp dev.conf .env` it is the credential that is the copy. The store has `dev.conf` in
         the clear already, so it goes on being saved, through later edits too.
         """
-        is_copy = self._fingerprints.is_copy
+        is_copy, before = self._fingerprints.is_copy, file.before
         was_one = before is not None and (is_sealed(before) or before.reason is Reason.CREDENTIAL)
-        if not is_copy(data, was_one=was_one):
+        if not is_copy(data, was_one=was_one and not file_names.is_template(file.name)):
             return False
         if was_one:
             return True

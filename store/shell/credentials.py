@@ -19,14 +19,18 @@ def reads_credential(targets: Targets) -> bool:
     """By name, or by printing from a folder that holds one, as `grep -r KEY .` may."""
     if any(is_credential(os.fsencode(path)) for path in targets.reads):
         return True
+    return any(map(holds_credential, targets.shows))
+
+
+def holds_credential(path: str) -> bool:
+    """Whether it is a credential file, or a folder with one somewhere in it."""
+    if is_credential(os.fsencode(path)) or os.path.basename(path) in _CREDENTIAL_FOLDERS:
+        return True
     seen = 0
-    for shown in targets.shows:
-        if os.path.basename(shown) in _CREDENTIAL_FOLDERS:
+    for folder, folders, files in os.walk(path):
+        folders[:] = [name for name in folders if name not in _NOT_SEARCHED]
+        seen += len(folders) + len(files)
+        paths = (os.fsencode(os.path.join(folder, name)) for name in files)
+        if seen > _MOST_SEARCHED or any(map(is_credential, paths)):
             return True
-        for folder, folders, files in os.walk(shown):
-            folders[:] = [name for name in folders if name not in _NOT_SEARCHED]
-            seen += len(folders) + len(files)
-            paths = (os.fsencode(os.path.join(folder, name)) for name in files)
-            if seen > _MOST_SEARCHED or any(map(is_credential, paths)):
-                return True
     return False

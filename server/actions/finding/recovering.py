@@ -54,7 +54,8 @@ def recover(
                 hint="Give the failure's output: `COMMAND 2>&1 | tm recover -`, or as "
                 "`error_summary`. Commands are recorded once `tm setup` has installed the hooks.",
             )
-        failure = failures.parse(public_output(files.privacy, run))
+        output = public_output(files.privacy, run)
+        failure = failures.parse(output)
     else:
         failure = failures.parse(output)
         # A linter that runs after the tests may say no more than a place and a remark.
@@ -70,7 +71,10 @@ def recover(
     tested = [each.file for each in failing if each.file]
     window = commands.window(runs, run, failure, tested)
     ranking = suspects.rank(workspace, files, today, failing, window, session)
-    if not any(each.places or each.file for each in failing):
+    if not output:
+        ranking = ranking._replace(confidence="low" if ranking.suspects else "none")
+        warnings.append("That command's output is not kept. Run it again, and give its output.")
+    elif not any(each.places or each.file for each in failing):
         warnings.append(
             "The output names no file of this project. Give all of it, if there is more."
         )

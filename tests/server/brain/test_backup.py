@@ -110,6 +110,18 @@ def test_every_planted_key_stops_the_backup_by_file_and_line_and_is_not_shown(ba
     assert backups.run("backup")["pushed"] and len(backups.history()) == 2
 
 
+def test_what_a_skill_has_git_ignore_stays_home(backups, hermes):
+    skill = {".gitignore": "notes.txt\n", "SKILL.md": "Deploys.\n", "a/notes.txt": "private"}
+    hermes.write({f"skills/s/{name}": text for name, text in skill.items()} | {".gitignore": "*\n"})
+
+    left_out = backups.run("backup")["left_out"]
+
+    assert {"path": "skills/s/a/notes.txt", "reason": "git-ignored"} in left_out
+    assert {"skills/s/SKILL.md", "skills/s/a/notes.txt"} & backups.files().keys() == {
+        "skills/s/SKILL.md"
+    }
+
+
 def test_a_copy_of_a_credential_stays_home_and_its_secret_stops_the_backup(backups, hermes):
     env = "STREET=plum-tree-avenue\nSHOP_PASSWORD=q7Lm2Xv9Rt4Zw\n"
     hermes.write({".env": env, "memories/settings.md": env, "scripts/deploy": f"{env}PORT=80\n"})

@@ -125,6 +125,8 @@ def test_a_file_that_was_ignored_can_be_shared_on_purpose(project, how):
         "sed 's/$/\\r/' .env > backup",
         "base64 .env > backup",
         "tar cf backup .env",
+        "tar cf backup --exclude=backup .",
+        "sh -c 'sed \"s/^/export /\" .e*v' > x; mv x backup",
         "python3 -c \"import shutil; shutil.copy('.e' + 'nv', 'backup')\"",
     ],
 )
@@ -138,13 +140,14 @@ def test_a_copy_of_a_credential_is_a_credential(project, claude, command):
     assert MARK not in stored(project) and KEY not in stored(project)
 
 
-def test_a_copy_of_a_credential_from_outside_the_project_is_one_too(project, claude):
-    secrets = project.home.user_home / ".aws/credentials"
+@pytest.mark.parametrize("name", [".aws/credentials", ".ssh/deploy"])
+def test_a_copy_of_a_credential_from_outside_the_project_is_one_too(project, claude, name):
+    secrets = project.home.user_home / name
     secrets.parent.mkdir()
     secrets.write_text(f"[default]\nstreet = {MARK}\n")
     project.snapshot({"app.py": ""})
 
-    claude.shell("cp ~/.aws/credentials profile.ini")
+    claude.shell(f"cp ~/{name} profile.ini")
 
     assert MARK not in stored(project)
 
@@ -178,6 +181,62 @@ def test_templates_and_the_file_that_a_credential_was_made_from_go_on_being_save
     assert served(project, "docs/settings.txt").startswith("NODE_ENV")
     assert project.undo(scope="session", session="one")["conflicts"] == []
     assert project.files()["dev.conf"] == "region = us-east-1\n"
+
+
+def test_a_file_that_shares_only_harmless_lines_with_a_credential_is_ordinary(project, claude):
+    project.snapshot(
+        {"a/.env": "NODE_ENV=development\n", ".env": f"{ENV}DB_PASSWORD=password123\n"}
+    )
+    claude.shell("cp .env .env.example")
+    files = {
+        "deploy.conf": "NODE_ENV=development\nLOG=debug\n",
+        ".env.example": f"NODE_ENV=development\nPORT=3000\nSTREET={MARK}\nSHOP_PASSWORD=\n",
+        "test_login.py": "login('password123')\n",
+    }
+    project.snapshot(files)
+    output = "NODE_ENV=development\nlogin('password123') failed"
+    claude.end(claude.begin_shell("grep -rn login a.py tests; pytest"), 1, output)
+
+    assert {path: served(project, path) for path in files} == files
+    assert project.ctx.workspace.runs.where()[0].output == output
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'export SMTP_PASSWORD="correcthorse"\nexport DB_PASSWORD="Xk4.p@9w;Lq2"\n',
+        '{"smtp": "correcthorse"}',
+        "connect(password='Xk4.p@9w;Lq2')\n",
+        "SMTP_PASSWORD=the-one-before\nDB_PASSWORD=older-still\n",
+    ],
+)
+def test_a_credential_in_another_form_is_not_served(project, text):
+    project.snapshot({".env": "SMTP_PASSWORD=correcthorse\nDB_PASSWORD='Xk4.p@9w;Lq2'\n"})
+    project.snapshot({"other": text})
+
+    assert "credential" in served(project, "other")
+
+
+@pytest.mark.parametrize("rule", ["ignore", "exclude"])
+def test_a_private_file_that_is_moved_stays_private(project, claude, pushed, rule):
+    project.configure('exclude = ["private/"]' * (rule == "exclude"))
+    project.snapshot({".gitignore": "private/\n" * (rule == "ignore"), "private/a": f"{MARK}\n"})
+
+    claude.shell("mv private old")
+    claude.shell("mv old older")
+    claude.shell("echo more >> older/a")
+
+    assert "not served" in served(project, "old/a", claude.calls()[0]["id"])
+    assert MARK not in pushed()
+
+
+def test_a_file_that_was_put_aside_under_an_ignored_name_is_shown_once_it_is_back(project, claude):
+    project.snapshot({".gitignore": "*.bak\n", "app.py": f"{MARK}\n"})
+
+    claude.shell("mv app.py app.bak")
+    claude.shell("mv app.bak app.py")
+
+    assert served(project, "app.py") == f"{MARK}\n"
 
 
 def test_a_source_file_with_a_credentials_secret_is_saved_and_stays_home(project, claude, tmp_path):
@@ -262,7 +321,7 @@ def older_store(project, monkeypatch):
             project.write({"backup": ENV})
         with project.call("mv old/.env old/saved"):
             project.write({"old/.env": None, "old/saved": "OLD=first-of-may\n"})
-        for command, output in (("cat .env && pytest", MARK), ("./a.sh", KEY), ("pytest", "ok")):
+        for command, output in (("cat .env && pytest", MARK), ("./a.sh", ENV), ("pytest", "ok")):
             project.end(project.begin(command), 1, output)
     project.ctx.workspace.facts.put(SCRUBBED, None)
     project.pool.close()
