@@ -84,8 +84,11 @@ class Disk:
                     if len(self._written) >= _BATCH_FILES or self._written_bytes >= _BATCH_BYTES:
                         self._put_in_place()
                 self._put_in_place()
+            # A folder that was replaced by a link must not be opened through it.
+            replaced = {step.path for step in steps if not is_folder(step.wanted)}
             folders = {paths.split(step.path)[0] for step in steps}
-            durable.sync_all([os.fsdecode(paths.join(self._root, one)) for one in folders])
+            kept = (folder for folder in folders if not paths.within(folder, replaced))
+            durable.sync_all([os.fsdecode(paths.join(self._root, folder)) for folder in kept])
         finally:
             for path in [*self._written]:
                 self._discard(path)
