@@ -24,6 +24,7 @@ jobs:
           python-version: ${{ matrix.python }}
       - run: ./dev check
       - run: ./dev test
+      - run: ./dev slow
       - run: ./dev demo
 
   hosts:

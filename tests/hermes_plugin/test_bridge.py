@@ -76,6 +76,7 @@ def test_each_profile_is_linked_to_its_own_home(tmp_path):
 
 
 @pytest.mark.parametrize(("approved", "tries"), [(False, 2), (True, 1)])
+@pytest.mark.slow
 def test_a_request_that_the_server_died_on_is_repeated_unless_it_could_write(
     tmp_path, approved, tries
 ):
@@ -89,6 +90,7 @@ def test_a_request_that_the_server_died_on_is_repeated_unless_it_could_write(
     assert (tmp_path / "tries").read_text().count(".") == tries
 
 
+@pytest.mark.slow
 def test_a_server_that_hangs_is_ended(monkeypatch):
     monkeypatch.setattr(client, "SECONDS", 0.05)
     servers = client.Servers(lambda: ("sleep", "600"))

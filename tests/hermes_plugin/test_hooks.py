@@ -6,6 +6,8 @@ import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from agent_time_machine.server.actions import history
 from agent_time_machine.server.actions.status import status
 from agent_time_machine.server.recorder import starting
@@ -160,6 +162,7 @@ def test_on_a_remote_backend_the_person_is_told_once_and_no_local_file_is_blamed
     assert "not covered" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_recorder_that_died_is_started_again_without_losing_the_call(hermes, live_project):
     killed = status(live_project.ctx)["recorder"]["pid"]
     os.kill(killed, signal.SIGKILL)
@@ -171,6 +174,7 @@ def test_a_recorder_that_died_is_started_again_without_losing_the_call(hermes, l
     assert live_project.files()["cart.py"] == "adds up\n"
 
 
+@pytest.mark.slow
 def test_a_recorder_that_hangs_lets_the_call_go_on_and_is_ended(hermes, live_project, monkeypatch):
     hermes.prompt("build it")
     hung = starting.running(live_project.home)
@@ -184,6 +188,7 @@ def test_a_recorder_that_hangs_lets_the_call_go_on_and_is_ended(hermes, live_pro
     eventually(lambda: starting.running(live_project.home) is None)
 
 
+@pytest.mark.slow
 def test_a_server_that_died_is_started_again_without_losing_the_call(hermes, live_project):
     hermes.prompt("break it")
     [server] = hermes.servers._running.values()
@@ -195,6 +200,7 @@ def test_a_server_that_died_is_started_again_without_losing_the_call(hermes, liv
     assert [(paths(c), c["prompt"]) for c in calls(live_project)] == [(["cart.py"], "break it")]
 
 
+@pytest.mark.slow
 def test_a_server_that_hangs_lets_the_call_go_on_and_is_replaced(hermes, live_project, monkeypatch):
     hermes.prompt("break it")
     [server] = hermes.servers._running.values()

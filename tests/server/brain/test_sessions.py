@@ -156,6 +156,7 @@ def test_verify_finds_a_wrong_key_and_a_damaged_archive(backups, hermes, tmp_pat
     assert "MANIFEST" in backups.run("verify", status=1)["problems"][1]
 
 
+@pytest.mark.slow
 def test_a_kill_in_the_middle_leaves_no_copy_and_the_next_run_works(backups, hermes):
     database(hermes.root / "state.db", ["first words"]).close()
     script = (

@@ -38,6 +38,7 @@ def sizes(project):
 
 
 @pytest.mark.parametrize("recorder", [True, False])
+@pytest.mark.slow
 def test_a_second_workspace_still_undoes_yesterdays_call_and_todays(
     project, tmp_path, monkeypatch, sizes, recorder
 ):

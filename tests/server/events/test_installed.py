@@ -76,6 +76,7 @@ def test_with_no_recorder_the_hook_does_the_work_itself(project):
     assert not status.status(project.ctx)["recorder"]["running"]
 
 
+@pytest.mark.slow
 def test_with_no_recorder_hooks_keep_the_quota_and_do_not_wait_for_the_pruning(project):
     project.configure("quota_mb = 6\nrecorder = false")
     claude, meter = Installed(project), project.home.meter
@@ -97,6 +98,7 @@ def test_with_no_recorder_hooks_keep_the_quota_and_do_not_wait_for_the_pruning(p
     assert "lost history" in warnings(project) and "not being saved" not in warnings(project)
 
 
+@pytest.mark.slow
 def test_a_recorder_that_was_killed_during_a_call_is_replaced(live_project):
     live_project.write({"a": "old"})
     claude = Installed(live_project)
@@ -107,6 +109,7 @@ def test_a_recorder_that_was_killed_during_a_call_is_replaced(live_project):
     assert [changed(each) for each in claude.calls()] == [["a"]]
 
 
+@pytest.mark.slow
 def test_the_agent_is_let_go_when_the_store_stays_locked_and_hears_of_it_later(live_project):
     claude = Installed(live_project)
     claude.prompt("go")

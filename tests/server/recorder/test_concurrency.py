@@ -74,6 +74,7 @@ OTHERS = [
 
 
 @pytest.mark.timeout(180 + CALLS)
+@pytest.mark.slow
 def test_every_call_is_on_the_timeline(live_project, tmp_path):
     project, root, done = live_project, live_project.root, tmp_path / "done"
     project.snapshot({f"w{writer}/0": "" for writer in range(WRITERS)}, label="first")

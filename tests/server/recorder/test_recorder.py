@@ -50,6 +50,7 @@ def test_a_dead_recorder_is_replaced_and_what_it_missed_is_found(live_project):
     assert pid(project) not in (None, first)
 
 
+@pytest.mark.slow
 def test_a_hung_recorder_is_named_and_then_replaced(live_project, monkeypatch):
     project = live_project
     project.snapshot({"a": "1"})
