@@ -5,8 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from agent_time_machine.resources.finding_models import OriginResult
+from agent_time_machine.resources.messages import worded
+from agent_time_machine.resources.readers import Reader
 from agent_time_machine.resources.results import snapshot_result
 from agent_time_machine.resources.wording import first_line
+from agent_time_machine.store.model.kinds import Warn
 from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.search.searching import excerpt
@@ -35,8 +38,8 @@ def what(origin: OriginResult) -> str:
     return first_line(origin["command"] or "") or origin["tool"] or origin["title"] or ""
 
 
-def damage_warnings(ids: Sequence[str]) -> list[str]:
+def damage_warnings(ids: Sequence[str], reader: Reader) -> list[str]:
     if not ids:
         return []
     more = f" and {len(ids) - 3:,} more" if len(ids) > 3 else ""
-    return [f"Could not read all of {', '.join(ids[:3])}{more}. Run `tm doctor`."]
+    return [worded(Warn.SNAPSHOTS_DAMAGED(", ".join(ids[:3]) + more), reader)]

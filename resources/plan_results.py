@@ -9,13 +9,15 @@ from agent_time_machine.resources.escaping import path_text
 from agent_time_machine.resources.messages import worded
 from agent_time_machine.resources.readers import Command, Reader
 from agent_time_machine.store.model.entries import is_ignored
+from agent_time_machine.store.model.kinds import Conflict
+from agent_time_machine.store.model.messages import Text
 from agent_time_machine.store.model.plans import Status, Step, StoredPlan, only_mode_differs
 from agent_time_machine.store.privacy.calls import public_title
 from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.workspace import Workspace
 
 if TYPE_CHECKING:
-    from agent_time_machine.resources.models import PlanResult, StepResult
+    from agent_time_machine.resources.models import ConflictResult, PlanResult, StepResult
 
 # Each one costs a search for the last snapshot that has the file.
 _MOST_GAPS = 1000
@@ -36,10 +38,7 @@ def plan_result(workspace: Workspace, stored: StoredPlan, reader: Reader) -> Pla
         "applied": applied,
         "writes": writes,
         "deletes": deletes,
-        "conflicts": [
-            {"path": path_text(path), "kind": why.kind, "reason": worded(why, reader)}
-            for path, why in plan.conflicts
-        ],
+        "conflicts": [conflict_result(path, why, reader) for path, why in plan.conflicts],
         "gaps": [results.gap_result(workspace, *gap) for gap in plan.gaps[:_MOST_GAPS]],
         "write_count": len(writes),
         "delete_count": len(deletes),
@@ -51,6 +50,11 @@ def plan_result(workspace: Workspace, stored: StoredPlan, reader: Reader) -> Pla
         "warnings": [worded(warning, reader) for warning in plan.warnings],
         "approve_command": approve if plan.steps and not applied else None,
     }
+
+
+def conflict_result(path: bytes, why: Text, reader: Reader = Reader.TERMINAL) -> ConflictResult:
+    kind = Conflict.OTHER.name if isinstance(why, str) else why.kind
+    return {"path": path_text(path), "kind": kind, "reason": worded(why, reader)}
 
 
 def _step(step: Step) -> StepResult:

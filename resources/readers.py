@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import shlex
-from collections.abc import Mapping
 from enum import StrEnum
 
 
@@ -40,24 +39,17 @@ class Command:
         self.words = words
         self.root = root
 
-    def filled(self, fields: Mapping[str, object]) -> Command:
-        """With each "{name}" replaced. A word that is only a name takes all of a tuple."""
-        words: list[str] = []
-        for word in self.words:
-            many = fields.get(word[1:-1]) if word.startswith("{") else None
-            words += many if isinstance(many, tuple) else [word.format_map(fields)]
-        return Command(*words, root=self.root.format_map(fields))
-
     def line(self, reader: Reader) -> str:
         """As a person types it."""
-        in_chat = self.words[0] in CHAT_COMMANDS and "--to" not in self.words
+        name = self.words[0] if self.words else "list"
+        in_chat = name in CHAT_COMMANDS and "--to" not in self.words
         program = "/tm" if reader is Reader.CHAT and in_chat else "tm"
         place = ["-C", self.root] if self.root else []
         return " ".join([program, *map(_quoted, [*place, *self.words])])
 
     def tool_call(self) -> str | None:
         """As a model calls it, if a tool does the same."""
-        name, *words = self.words
+        name, *words = self.words or [""]
         tool, parameters = TOOLS.get(name, ("", []))
         if not tool or len(words) > len(parameters) or any(word[:1] == "-" for word in words):
             return None

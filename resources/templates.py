@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from string import Formatter
 from typing import Any
 
@@ -18,31 +19,39 @@ class Sentence:
     """
 
     def __init__(
-        self,
-        text: str,
-        *commands: Command,
-        model: str | None = None,
-        page: str | None = None,
-        app: str | None = None,
+        self, text: str, *commands: Command, model: str = "", page: str = "", app: str = ""
     ) -> None:
         self.text = text
         self.commands = commands
         self.own = {Reader.MODEL: model, Reader.PAGE: page, Reader.APP: app or page}
 
-    def worded(self, fields: dict[str, Any], reader: Reader) -> str:
-        commands = [command.filled(fields) for command in self.commands]
-        calls = [command.tool_call() if reader is Reader.MODEL else None for command in commands]
-        lines = [f"`{command.line(reader)}`" for command in commands]
-        spelt = [call or line for call, line in zip(calls, lines, strict=True)]
-        own = self.own.get(reader)
-        text = _Choosing().format(own or self.text, *spelt, **fields)
-        needs_user = reader is Reader.MODEL and not own and not all(calls)
-        return text + _FOR_THE_USER * needs_user
+    def worded(self, fields: Mapping[str, Any], reader: Reader) -> str:
+        values, needs_user = dict(fields), " --" in self.text
+        for number, pattern in enumerate(self.commands):
+            command = _filled_command(pattern, fields)
+            call = command.tool_call() if reader is Reader.MODEL else None
+            values[str(number)] = call or f"`{command.line(reader)}`"
+            needs_user |= call is None
+        if own := self.own.get(reader):
+            return _filled(own, values)
+        return _filled(self.text, values) + _FOR_THE_USER * (needs_user and reader is Reader.MODEL)
 
 
-class _Choosing(Formatter):
-    def format_field(self, value: Any, format_spec: str) -> Any:
-        if not format_spec.startswith("?"):
-            return super().format_field(value, format_spec)
-        yes, _, no = format_spec[1:].partition("|")
-        return yes if value else no
+def _filled(text: str, values: Mapping[str, Any]) -> str:
+    parts = []
+    for literal, name, spec, _ in Formatter().parse(text):
+        parts.append(literal)
+        if name and spec and spec.startswith("?"):
+            yes, _, no = spec[1:].partition("|")
+            parts.append(_filled(yes if values[name] else no, values))
+        elif name:
+            parts.append(format(values[name], spec or ""))
+    return "".join(parts)
+
+
+def _filled_command(pattern: Command, fields: Mapping[str, Any]) -> Command:
+    """A word that comes out empty is dropped, and "*name" stands for each item of a field."""
+    words: list[str] = []
+    for word in pattern.words:
+        words += fields[word[1:]] if word.startswith("*") else [_filled(word, fields)]
+    return Command(*filter(None, words), root=_filled(pattern.root, fields))

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 from typing_extensions import TypedDict
 
 from agent_time_machine.resources.escaping import path_text, printable, valid_text
-from agent_time_machine.resources.messages import error_text
+from agent_time_machine.resources.messages import error_text, worded
 from agent_time_machine.resources.models import AgentResult
+from agent_time_machine.resources.readers import Reader
 from agent_time_machine.resources.wording import count, size
+from agent_time_machine.store.model.kinds import Warn
 
 if TYPE_CHECKING:
     from agent_time_machine.store.upkeep.checking import Fault
@@ -78,14 +80,10 @@ class DoctorResult(TypedDict):
     warnings: list[str]
 
 
-def prune_result(report: Report, *, applied: bool) -> PruneResult:
-    warnings = [valid_text(error_text(error)) for error in report.problems]
+def prune_result(report: Report, reader: Reader, *, applied: bool) -> PruneResult:
+    warnings = [valid_text(error_text(error, reader)) for error in report.problems]
     if applied and report.after > report.quota:
-        warnings.append(
-            f"The home takes {size(report.after)}, over its quota of {size(report.quota)}, and "
-            "nothing more may go. Raise `quota_mb` in config.toml, or erase something with "
-            "`tm forget`."
-        )
+        warnings.append(worded(Warn.OVER_QUOTA(size(report.after), size(report.quota)), reader))
     return {
         "applied": applied,
         "workspaces": [

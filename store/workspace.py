@@ -16,6 +16,7 @@ from agent_time_machine.store.ledger.plans import Plans
 from agent_time_machine.store.ledger.runs import Runs
 from agent_time_machine.store.ledger.snapshots import Snapshots
 from agent_time_machine.store.model.errors import BadInput, NotRecorded, cannot_write
+from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.objects.database import Database
 from agent_time_machine.store.objects.trees import Trees
 from agent_time_machine.store.platform import mounts
@@ -51,7 +52,7 @@ class Workspace:
                 f"Nothing has been recorded in {root}.",
                 hint=f"It lies in the workspace {around}; name that one."
                 if recorded
-                else "Start with `tm snapshot`, or see what is recorded with `tm workspaces`.",
+                else Hint.START_RECORDING(),
             )
         return cls(home, registration)
 
@@ -64,9 +65,7 @@ class Workspace:
         for registration in self.home.registry.all():
             if registration.id == self.id:
                 return registration
-        raise NotRecorded(
-            f"The timeline of {self.root} was erased.", hint="Start a new one with `tm snapshot`."
-        )
+        raise NotRecorded(f"The timeline of {self.root} was erased.", hint=Hint.START_AGAIN())
 
     def settings(self) -> Settings:
         return self.home.config().of(self.root)
@@ -84,7 +83,7 @@ def register(home: Home, root: Path) -> Registration:
         if not root.is_dir():
             raise BadInput(
                 f"{root} is not a folder, and was never recorded.",
-                hint="Check the path, or see what is recorded with `tm workspaces`.",
+                hint=Hint.SEE_WORKSPACES(),
             )
         if root.is_relative_to(home.path):
             raise BadInput(

@@ -16,6 +16,7 @@ from agent_time_machine.server.recorder.client import RecorderClient
 from agent_time_machine.server.runtime.environment import find_home, recorder_wanted
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.model.errors import BadInput, Busy, CannotWrite, NotRecorded
+from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.messages import Text
 from agent_time_machine.store.model.paths import path_bytes
 from agent_time_machine.store.platform.locating import locate
@@ -156,6 +157,6 @@ def _current_folder() -> Path:
     if not os.path.isabs(remembered):
         raise BadInput(
             "The current folder no longer exists.",
-            hint="Name the workspace with `tm -C DIR`; `tm workspaces` lists them.",
+            hint=Hint.NAME_THE_WORKSPACE(),
         )
     return Path(os.path.realpath(remembered))

@@ -106,8 +106,8 @@ def _protection(ctx: Context, result: DoctorResult) -> None:
         with contextlib.suppress(Damaged, NotRecorded):  # The store's own check has said so.
             state = status(there := ctx.of(Path(registration.path)), measure=False)
             heard += state["agents"]
-            said = [*of_hooks, *map(valid_text, health.by_design(there))]
-            for message, hint in health.unfinished_plans(there.workspace):
+            said = [*of_hooks, *(valid_text(ctx.worded(one)) for one in health.by_design(there))]
+            for message, hint in health.unfinished_plans(there):
                 result["problems"].append(problem("interrupted", message, hint, registration.path))
                 said.append(valid_text(f"{message} {hint}"))
             for warning in state["warnings"]:

@@ -14,6 +14,8 @@ from agent_time_machine.resources.wording import ago
 from agent_time_machine.server.agents.base.scope import names_hook
 from agent_time_machine.server.events.hook_status import status_of, statuses
 from agent_time_machine.server.setup import manifest
+from agent_time_machine.store.model.kinds import Warn
+from agent_time_machine.store.model.messages import Text
 
 if TYPE_CHECKING:
     from agent_time_machine.resources.models import AgentResult
@@ -49,10 +51,10 @@ def agents(ctx: Context) -> list[AgentResult]:
 
 
 def warnings(ctx: Context) -> list[str]:
-    return [*map(valid_text, dict.fromkeys(_warnings(ctx)))]
+    return [valid_text(ctx.worded(one)) for one in dict.fromkeys(_warnings(ctx))]
 
 
-def _warnings(ctx: Context) -> Iterator[str]:
+def _warnings(ctx: Context) -> Iterator[Text]:
     by_agent = statuses(ctx.home.path)
     for agent, status in by_agent.items():
         if status.failed and (status.failing or time.time() - status.failed < _NEWS_SECONDS):
@@ -61,11 +63,10 @@ def _warnings(ctx: Context) -> Iterator[str]:
     silent = []
     for one in _installations(ctx):
         known = by_agent.get(one.agent)
-        again = f"`tm setup {one.agent}{' --project' * bool(one.project)}`"
         if not os.path.exists(one.python):
-            yield f"The {one.agent} hook runs {one.python}, which is gone. Run {again}."
+            yield Warn.HOOK_PYTHON_GONE(one.agent, bool(one.project), one.python)
         elif lost := [path for path in one.hooked if not _has_hook(path)]:
-            yield f"The {one.agent} hook is no longer in {lost[0]}. Run {again}, or add --remove."
+            yield Warn.HOOK_REMOVED(one.agent, bool(one.project), lost[0])
         elif known is None and not one.step:
             silent.append(one.agent)
         elif known is None:

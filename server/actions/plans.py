@@ -29,6 +29,7 @@ from agent_time_machine.server.operations.requests import (
 from agent_time_machine.store.history.versions import last_whole
 from agent_time_machine.store.model.entries import Change
 from agent_time_machine.store.model.errors import BadInput, Damaged
+from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.plans import Status, StoredPlan
 from agent_time_machine.store.plans.lookup import (
     find_plan,
@@ -163,9 +164,7 @@ def locate(ctx: Context, plan_id: str | None) -> tuple[Context, PlanResult]:
     if plan_id is not None and len(found) != 1:
         raise no_such_plan(plan_id, [one.id for _, one in found])
     if not found:
-        raise BadInput(
-            "No plan is waiting for approval.", hint="Make one with `tm undo` or `tm restore`."
-        )
+        raise BadInput("No plan is waiting for approval.", hint=Hint.MAKE_A_PLAN())
 
     def rank(pair: tuple[Context, StoredPlan]) -> tuple[bool, bool, float]:
         # A stale plan here still comes before another project's, so that its refusal is seen.

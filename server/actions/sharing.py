@@ -70,7 +70,7 @@ def push(
         "branch": sent.branch,
         "commit": sent.commit.hex(),
         "snapshot_count": count,
-        "warnings": [*dict.fromkeys(warnings + more)],
+        "warnings": [*dict.fromkeys([*warnings, *map(ctx.worded, more)])],
     }
 
 

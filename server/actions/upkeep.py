@@ -11,6 +11,7 @@ from agent_time_machine.server.actions import recording
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.operations.requests import Release
 from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.upkeep import forgetting, pruning
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 def prune(ctx: Context, *, apply: bool, progress: Progress | None = None) -> PruneResult:
     report = (pruning.prune if apply else pruning.preview)(ctx.home, progress)
-    return prune_result(report, applied=apply)
+    return prune_result(report, ctx.reader, applied=apply)
 
 
 def preview_forget(ctx: Context, typed: str) -> ForgetResult:
@@ -38,7 +39,7 @@ def preview_forget(ctx: Context, typed: str) -> ForgetResult:
         if not result["snapshot_count"] and not workspace.facts.get(forgetting.FORGETTING):
             raise BadInput(
                 f"No snapshot holds {path_text(path)}, so there is nothing to forget.",
-                hint="Check the spelling; `tm list PATH` shows when a path changed.",
+                hint=Hint.CHECK_PATH(),
             )
         result["excluded"] = os.path.lexists(ctx.root / os.fsdecode(path))
         if copies := forgetting.copies_of(workspace, contents, path):

@@ -1,6 +1,5 @@
 """Show, ask, apply: the one way in which a command comes to change files or erase history."""
 
-import shlex
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
@@ -130,12 +129,10 @@ def _apply(tm: Invocation, ctx: Context, plan: PlanResult, lines: list[str]) -> 
 def _way_back(tm: Invocation, ctx: Context, applied: PlanResult) -> str:
     """The command that takes this very plan back, from where the person stands."""
     recorded = ctx.workspace.snapshots.get(applied["snapshot"] or "")
-    place = "" if ctx.root == tm.ctx.root else f" -C {shlex.quote(str(ctx.root))}"
-    if tm.directory and not place:
-        place = f" -C {shlex.quote(tm.directory)}"
+    root = (tm.directory or "") if ctx.root == tm.ctx.root else str(ctx.root)
     # A second redo would go on to an older restore.
-    action = f"undo {recorded.id}" if recorded and recorded.is_redo else "redo"
-    return f"tm{place} {action}"
+    action = ["undo", recorded.id] if recorded and recorded.is_redo else ["redo"]
+    return tm.command(*action, root=root)
 
 
 def _show_patch(tm: Invocation, ctx: Context, plan: PlanResult) -> None:

@@ -15,4 +15,4 @@ def on_disk(tm: Invocation, word: str) -> bool:
 def refuse_path(tm: Invocation, word: str | None, usage: str) -> None:
     """Say where a path goes, when one stands in an ID's place."""
     if word and on_disk(tm, word) and tm.ctx.recorded and not history.is_id(tm.ctx, word):
-        raise click.UsageError(f"{word!r} is a path, not an ID. Write `{usage}`.")
+        raise click.UsageError(f"{word!r} is a path, not an ID. Write `{tm.command()} {usage}`.")

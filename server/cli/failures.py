@@ -7,6 +7,7 @@ import click
 
 from agent_time_machine.resources.escaping import printable
 from agent_time_machine.resources.messages import worded
+from agent_time_machine.resources.readers import Command, Reader
 from agent_time_machine.server.cli.invocation import Invocation
 from agent_time_machine.server.cli.terminal import cyan, red, say
 from agent_time_machine.store.model import errors
@@ -32,15 +33,18 @@ class Failure(NamedTuple):
     status: int = FAILED
 
 
-def explain(error: errors.TimeMachineError | click.ClickException | OSError) -> Failure:
+def explain(
+    error: errors.TimeMachineError | click.ClickException | OSError, reader: Reader
+) -> Failure:
     if isinstance(error, Declined):
-        return Failure("declined", error.message, worded(error.hint), NOT_APPROVED)
+        return Failure("declined", error.message, worded(error.hint, reader), NOT_APPROVED)
     if isinstance(error, errors.TimeMachineError):
         status = NOT_APPROVED if isinstance(error, errors.StalePlan) else FAILED
-        return Failure(_kind(error), error.message, worded(error.hint), status)
+        return Failure(_kind(error), error.message, worded(error.hint, reader), status)
     if isinstance(error, click.UsageError):
-        command = error.ctx.command_path if error.ctx else "tm"
-        return Failure("usage", error.format_message(), f"See `{command} --help`.", USAGE)
+        words = error.ctx.command_path.split()[1:] if error.ctx else []
+        command = Command(*words, "--help").line(reader)
+        return Failure("usage", error.format_message(), f"See `{command}`.", USAGE)
     if isinstance(error, click.ClickException):
         return Failure("failed", error.format_message(), status=error.exit_code)
     place = f": {error.filename}" if error.filename else ""

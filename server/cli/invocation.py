@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from agent_time_machine.resources.readers import Command, Reader
 from agent_time_machine.server.cli.terminal import is_terminal, say
 
 if TYPE_CHECKING:
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
 
 # In click's `meta` once the command line has reached its "--".
 PAST_DASHES = "tm.past_dashes"
+# Set to "chat" for the command that `/tm` runs.
+READER_VARIABLE = "TM_READER"
 _PATH_PARAMETERS = ("path", "paths", "more_paths", "to")
 
 
@@ -29,6 +33,8 @@ class Invocation:
         self.home: str | None = None
         self.directory: str | None = None
         self.reported = False
+        in_chat = os.environ.get(READER_VARIABLE) == Reader.CHAT
+        self.reader = Reader.CHAT if in_chat else Reader.TERMINAL
         self._ctx: Context | None = None
 
     @property
@@ -37,8 +43,12 @@ class Invocation:
         if self._ctx is None:
             from agent_time_machine.server.actions.context import Context
 
-            self._ctx = Context.open(self.home, self.directory)
+            self._ctx = Context.open(self.home, self.directory).read_by(self.reader)
         return self._ctx
+
+    def command(self, *words: str, root: str = "") -> str:
+        """A command to advise, as the reader would type it."""
+        return Command(*words, root=root).line(self.reader)
 
     def report(self, result: Mapping[str, object], lines: Iterable[str] = ()) -> None:
         """Print the command's one result: the object under --json, otherwise the lines."""

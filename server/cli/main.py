@@ -149,7 +149,7 @@ def run(arguments: Sequence[str]) -> int:
         if isinstance(error, click.UsageError):
             # Parsing may have stopped before it came to the flag.
             tm.json |= "--json" in takewhile(lambda word: word != "--", arguments)
-        failure = failures.explain(error)
+        failure = failures.explain(error, tm.reader)
         failures.tell(tm, failure)
         return failure.status
     except (KeyboardInterrupt, click.Abort):

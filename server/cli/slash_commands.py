@@ -21,12 +21,14 @@ import click
 from typing_extensions import TypedDict
 
 from agent_time_machine.resources.escaping import printable, valid_text
+from agent_time_machine.resources.readers import Command, Reader
 from agent_time_machine.server.actions import plans
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.cli import commands, failures
-from agent_time_machine.server.cli.invocation import Invocation
+from agent_time_machine.server.cli.invocation import READER_VARIABLE, Invocation
 from agent_time_machine.server.cli.terminal import folder, table
 from agent_time_machine.store.model.errors import BadInput, Damaged, TimeMachineError
+from agent_time_machine.store.model.kinds import Hint
 
 OFFERED = {
     "list": ("[PATH]", "what happened, newest first; also bare /tm"),
@@ -48,12 +50,6 @@ _PLANNERS = ("restore", "undo", "redo", "approve")
 _ROOM_IN_CHAT = 3_500
 _ROOM_IN_TERMINAL = 100_000
 _LAST_LINES = 4
-# A command in our own advice, and the lines that give advice. Others may quote users' text.
-_ADVISED = re.compile(rf"(?:(?<=`)|(?<=: )|(?<=  ))tm (?=(?:-C|{'|'.join(OFFERED)})\b)")
-_ADVICE = re.compile(
-    r"(error|hint|warning|(A plan waits|[\d,]+ plans wait) for you): "
-    r"|waiting  | *To take it back|\d[\w ,]+ and checked\b"
-)
 
 
 class CommandResult(TypedDict):
@@ -92,12 +88,11 @@ def run(
             prepared = _prepare(ctx, name, words, reach, session, guessed)
             ctx = prepared.ctx
             status, lines = _execute(prepared, room)
-            lines = [_advise(one) if _ADVICE.match(one) else one for one in lines]
     except (TimeMachineError, click.ClickException) as error:
-        failure = failures.explain(error)
+        failure = failures.explain(error, Reader.CHAT)
         hint = "See `/tm help`." if isinstance(error, click.UsageError) else failure.hint
         status = failure.status
-        lines = [_advise(f"error: {failure.message}"), *[_advise(f"hint: {hint}")] * bool(hint)]
+        lines = [f"error: {failure.message}", *[f"hint: {hint}"] * bool(hint)]
     body = "\n".join([f"Workspace: {folder(str(ctx.root))}", *_fitted(lines, room)])
     reply = _fenced(body) if chat else body
     return {"workspace": valid_text(str(ctx.root)), "exit_status": status, "reply": reply}
@@ -157,7 +152,7 @@ def _prepare(
     if name == "approve" and given["plan_id"]:
         ctx, guessed = reach(str(plans.locate(ctx, given["plan_id"])[0].root)), False
     if guessed and name in _PLANNERS and not given["dry_run"]:
-        again = shlex.join(["tm", "-C", str(ctx.root), name, *words])
+        again = Command(name, *words, root=str(ctx.root)).line(Reader.CHAT)
         raise BadInput(
             "It is not certain which project this was typed in, so nothing was written.",
             hint=f"Name a snapshot or a plan by its id, or the project, as in `{again}`.",
@@ -216,11 +211,11 @@ def _holder(ctx: Context, id: str | None) -> str | None:
 
 def _only_plan(ctx: Context) -> str:
     """The person has not been shown which is the newest, so that is not guessed."""
-    waiting = plans.staged(ctx)["plans"]
+    waiting = plans.staged(ctx.read_by(Reader.CHAT))["plans"]
     if len(waiting) == 1:
         return waiting[0]["id"]
     if not waiting:
-        raise BadInput("No plan is waiting here.", hint="Make one with `tm undo` or `tm restore`.")
+        raise BadInput("No plan is waiting here.", hint=Hint.MAKE_A_PLAN())
     choices = "; ".join(f"`{plan['approve_command']}` to {plan['title']}" for plan in waiting[:10])
     raise BadInput(
         f"{len(waiting)} plans are waiting, so nothing was written.",
@@ -253,6 +248,7 @@ def _execute(run: _Run, room: int) -> tuple[int, list[str]]:
             input=run.stdin.encode(errors="replace"),
             stdout=output,
             stderr=output,
+            env=os.environ | {READER_VARIABLE: Reader.CHAT},
             cwd=ctx.root if inside else "/",
         )
         size, most = output.seek(0, os.SEEK_END), 4 * room
@@ -262,10 +258,6 @@ def _execute(run: _Run, room: int) -> tuple[int, list[str]]:
         printed += output.read()
     text = printed.decode(errors="backslashreplace").replace("\r\n", "\n").rstrip("\n")
     return done.returncode, text.split("\n") if text else ["Nothing to show."]
-
-
-def _advise(line: str) -> str:
-    return _ADVISED.sub("/tm ", line)
 
 
 def _fitted(lines: list[str], room: int) -> list[str]:

@@ -24,6 +24,14 @@ Result = TypeVar("Result", bound=Mapping[str, Any])
 _PROGRESS_SECONDS = 0.1
 
 
+def reader_of(request: ServerRequestContext[Any], by_person: bool = False) -> Reader:
+    """Who reads the answer. It changes only words, so any client may say."""
+    meta: Mapping[str, Any] = request.meta or {}
+    if (named := meta.get("tm/reader")) in (Reader.PAGE, Reader.APP):
+        return Reader(named)
+    return Reader.TERMINAL if by_person else Reader.MODEL
+
+
 class Call:
     """Use it on the handler's own thread."""
 
@@ -50,7 +58,9 @@ class Call:
 
     @cached_property
     def ctx(self) -> Context:
-        return self._workspaces.context(self.workspace).read_by(self.reader)
+        return self._workspaces.context(self.workspace).read_by(
+            reader_of(self.request, self.by_person)
+        )
 
     def reach(self, folder: str) -> Context:
         """The workspace that a request would get by naming this folder."""
@@ -67,13 +77,6 @@ class Call:
     @property
     def by_person(self) -> bool:
         return self._trusted.get("tm/approved") is True
-
-    @property
-    def reader(self) -> Reader:
-        """Who reads the answer. It changes only words, so any client may say."""
-        if (named := self._meta.get("tm/reader")) in (Reader.PAGE, Reader.APP):
-            return Reader(named)
-        return Reader.TERMINAL if self.by_person else Reader.MODEL
 
     def require_person(self) -> None:
         if not self.by_person:

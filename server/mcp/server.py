@@ -18,13 +18,14 @@ from mcp.server.request_state import RequestStateBoundary, RequestStateSecurity
 from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from agent_time_machine.server.mcp import approval, failures, fitting
-from agent_time_machine.server.mcp.call import Call
+from agent_time_machine.server.mcp.call import Call, reader_of
 from agent_time_machine.server.mcp.notices import Notices
 from agent_time_machine.server.mcp.registry import Content, Registry
 from agent_time_machine.server.mcp.schemas import suggestion
 from agent_time_machine.server.mcp.workspaces import Workspaces
 from agent_time_machine.server.version import VERSION
 from agent_time_machine.store.model.errors import BadInput, TimeMachineError
+from agent_time_machine.store.model.kinds import Hint
 
 logger = logging.getLogger(__name__)
 
@@ -136,7 +137,7 @@ class TimeMachineServer(Server[Any]):
         except approval.Question as question:
             return question.result
         except TimeMachineError as error:
-            return failures.tool_error(error, tools)
+            return failures.tool_error(error, reader_of(request))
 
     async def _list_resources(self, request: _Request, params: _Page) -> types.ListResourcesResult:
         cursor = params.cursor if params else None
@@ -189,7 +190,7 @@ class TimeMachineServer(Server[Any]):
             if len(data) > fitting.LARGEST_RESOURCE:
                 raise BadInput(
                     f"{uri} is over {fitting.LARGEST_RESOURCE >> 20} MB.",
-                    hint="Use time_machine_diff, which pages, or `tm show` or `tm export`.",
+                    hint=Hint.TOO_LARGE_TO_READ(),
                 )
             about: dict[str, Any] = {"uri": uri, "mime_type": mime_type, "_meta": resource.meta}
             if isinstance(data, str):
@@ -263,7 +264,7 @@ class TimeMachineServer(Server[Any]):
         try:
             return await self._on_thread(request, params or types.RequestParams(), work)
         except TimeMachineError as error:
-            raise failures.protocol_error(error, self._registry.tools, error_data) from error
+            raise failures.protocol_error(error, reader_of(request), error_data) from error
 
     async def _on_thread(
         self, request: _Request, params: types.RequestParams, work: Callable[[Call], _Answer]
@@ -278,5 +279,5 @@ class TimeMachineServer(Server[Any]):
             logger.exception("%s failed", request.method)
             raise TimeMachineError(
                 f"Unexpected {type(error).__name__}: {error}",
-                hint="The server's log has the traceback. `tm status` tells what is recorded.",
+                hint=Hint.SEE_SERVER_LOG(),
             ) from error

@@ -91,7 +91,7 @@ class Workspaces:
                 except FileNotFoundError as error:
                     raise BadInput(
                         "The folder that this server was started in no longer exists.",
-                        hint="Start it as `tm -C DIR serve`.",
+                        hint="Ask the user to start it as `tm -C DIR serve`.",
                     ) from error
                 self._own = self._opened.rooted()
             return self._own

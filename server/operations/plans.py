@@ -23,7 +23,7 @@ from agent_time_machine.store.history.points import Point, resolve
 from agent_time_machine.store.history.selection import Selection
 from agent_time_machine.store.model.entries import Entry
 from agent_time_machine.store.model.errors import BadInput
-from agent_time_machine.store.model.kinds import Warn
+from agent_time_machine.store.model.kinds import Hint, Warn
 from agent_time_machine.store.model.plans import Plan, Status
 from agent_time_machine.store.plans import applying, narrowing, sealed
 from agent_time_machine.store.plans.lookup import find_plan
@@ -82,10 +82,9 @@ def undo(job: Job, request: Undo) -> str:
             if not plan.is_empty or scope != "call":
                 return keep(tracker, plan, by_person)
         moves = selection.moved_since(workspace, 0, chosen)
-    advice = "`tm list` shows every change, and `tm undo ID` takes back any one of them."
     raise BadInput(
         f"There is no call left to undo{' in those paths' if chosen else ''}.",
-        hint=moves[0] if moves else advice,
+        hint=moves[0] if moves else Hint.NOTHING_TO_UNDO(),
     )
 
 
@@ -127,7 +126,7 @@ def dismiss(job: Job, request: Dismiss) -> str:
         elif stored.status is not Status.PREVIEWED:
             raise BadInput(
                 f"Plan {stored.id} has already written files, so it cannot be dismissed.",
-                hint="Take it back with `tm redo`.",
+                hint=Hint.CANNOT_DISMISS(),
             )
         return stored.id
 

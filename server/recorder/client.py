@@ -21,6 +21,7 @@ from agent_time_machine.server.version import VERSION
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.model.codec import decode, encode
 from agent_time_machine.store.model.errors import Busy, TimeMachineError
+from agent_time_machine.store.model.kinds import Hint
 
 if TYPE_CHECKING:
     from agent_time_machine.resources.models import RecorderResult
@@ -128,7 +129,7 @@ class RecorderClient:
                     progress(*reply["progress"])
         raise Busy(
             "The recorder ended before it had answered.",
-            hint="Try again; `tm status` says if a restore was cut short.",
+            hint=Hint.RECORDER_ENDED(),
         )
 
     def _exchange(

@@ -21,6 +21,7 @@ from agent_time_machine.store.home import sealing, vault
 from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.errors import BadInput, RemoteFailed
+from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.paths import decode_path, path_text
 from agent_time_machine.store.objects.database import BLOB, object_id
 from agent_time_machine.store.plans.draft import some_names
@@ -68,7 +69,7 @@ def back_up(brain: Brain) -> Outcome:
         if not collected.files and (base is None or layout.brain_part(base.files)):
             raise BadInput(
                 f"{brain.root} holds nothing to back up, so the remote was left as it is.",
-                hint="If its files were lost, `tm brain restore` brings them back.",
+                hint=Hint.RESTORE_LOST_FILES(),
             )
         wanted, parent = compare(brain, collected, base), base.commit if base else b""
         if base is not None and not wanted.changes:

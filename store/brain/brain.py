@@ -9,7 +9,6 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-import shlex
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -19,6 +18,7 @@ from agent_time_machine.store.home import agent_homes
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.model.errors import BadInput, Damaged, TimeMachineError, cannot_write
+from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.platform import durable
 from agent_time_machine.store.platform.locking import file_lock
 from agent_time_machine.store.remote.memory import Memory
@@ -73,15 +73,15 @@ class Brain:
         if not self.has_policy:
             raise BadInput(
                 f"No backup is set up for {self.root}.",
-                hint=f"A person sets one up with `{self.command('init')} --remote URL`.",
+                hint=Hint.SET_UP_BACKUP(*self.address),
             )
         return _read(self.home, self.folder / _POLICY)[2]
 
-    def command(self, verb: str) -> str:
-        """The command line that means this brain wherever it is typed."""
+    @property
+    def address(self) -> tuple[str, str]:
+        """What names this brain from anywhere: its agent, and its folder unless that is usual."""
         usual = self.root == self.home.user_home / self.profile.homes[0]
-        place = "" if usual else f" --dir {shlex.quote(str(self.root))}"
-        return f"tm brain {verb} --agent {self.profile.agent}{place}"
+        return self.profile.agent, "" if usual else str(self.root)
 
     def declare(self) -> None:
         self.home.create()
@@ -131,7 +131,7 @@ def _read(home: Home, path: Path) -> tuple[Path, Profile, Policy]:
     def damaged(problem: str) -> Damaged:
         return Damaged(
             f"{path} is damaged: {problem}.",
-            hint="Mend that, or delete the file and run `tm brain init` again.",
+            hint=Hint.SET_UP_BACKUP_AGAIN(),
         )
 
     try:

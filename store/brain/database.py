@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from agent_time_machine.store.model.errors import Busy, CannotWrite, Damaged, cannot_write
+from agent_time_machine.store.model.kinds import Hint
+from agent_time_machine.store.model.messages import Text
 from agent_time_machine.store.platform import durable
 
 _COMPANIONS = ("-wal", "-shm", "-journal")
@@ -52,7 +54,7 @@ def copy_of(path: Path, scratch: Path) -> Iterator[Copy]:
         yield Copy(fd, size, reader)
 
 
-def check(connection: sqlite3.Connection, what: str, hint: str) -> dict[str, int]:
+def check(connection: sqlite3.Connection, what: str, hint: Text) -> dict[str, int]:
     """SQLite's integrity check. Returns the number of sessions and messages."""
     try:
         tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0"
@@ -77,7 +79,7 @@ def check(connection: sqlite3.Connection, what: str, hint: str) -> dict[str, int
     raise Damaged(f"{what} fails SQLite's integrity check: {' '.join(problem.split())}.", hint=hint)
 
 
-def check_file(path: Path, what: str, hint: str) -> None:
+def check_file(path: Path, what: str, hint: Text) -> None:
     with contextlib.closing(sqlite3.connect(path)) as connection:
         check(connection, what, hint)
 
@@ -162,5 +164,5 @@ def _failure(path: Path, scratch: Path, error: sqlite3.Error) -> Exception:
         return Busy(f"{path} stayed locked, and was not copied.", hint="Try again in a moment.")
     return Damaged(
         f"{path} cannot be copied: {error}. The last archive stays as it is.",
-        hint="If the database is damaged, `tm brain restore --sessions` brings that archive back.",
+        hint=Hint.RESTORE_DAMAGED_DATABASE(),
     )

@@ -11,6 +11,7 @@ from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.home.sealing import Key
 from agent_time_machine.store.model.errors import BadInput, Damaged
 from agent_time_machine.store.model.file_names import is_credential
+from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.paths import path_text
 from agent_time_machine.store.remote import commits
 from agent_time_machine.store.remote.commits import PLAIN, Files
@@ -39,7 +40,7 @@ class Archive(NamedTuple):
         if not files or not manifest:
             raise Damaged(
                 f"The branch {branch} is not an archive of {profile.agent}'s sessions.",
-                hint="Make a new one with `tm brain sessions`, or choose another with --archive.",
+                hint=Hint.CHOOSE_ARCHIVE(),
             )
         return cls(branch, objects, manifest, files)
 
@@ -80,6 +81,6 @@ def choose_archive(
     if not found or (named is not None and named not in found):
         raise BadInput(
             f"{remote.address} has no archive {named or f'of {profile.agent}'}.",
-            hint=f"It has {', '.join(found)}." if found else "Leave out --sessions.",
+            hint=f"It has {', '.join(found)}." if found else Hint.WITHOUT_SESSIONS(),
         )
     return named or found[0], [] if named else found[1:]

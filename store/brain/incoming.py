@@ -16,13 +16,14 @@ from agent_time_machine.store.home import vault
 from agent_time_machine.store.home.sealing import Key
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.errors import BadInput, Damaged, WrongKey
+from agent_time_machine.store.model.kinds import Conflict
+from agent_time_machine.store.model.messages import Text
 from agent_time_machine.store.model.paths import decode_path, encode_path, path_text
 from agent_time_machine.store.remote.commits import EXECUTABLE, File, Files
 from agent_time_machine.store.remote.memory import Sent
 from agent_time_machine.store.remote.packs import Objects
 
 MINE, THEIRS = "mine", "theirs"
-LOCKED = "encrypted: add --identity FILE"
 _BOTH_CHANGED = "changed here and in the backup, in ways that do not merge"
 _NO_BASE = "differs from the backup's, and the two have no common version"
 _DELETED_THERE = "changed here, and deleted in the backup"
@@ -74,7 +75,7 @@ class Incoming:
         # For each path that is dealt with: its name on the remote, and the mark of its new base.
         self._taken: dict[bytes, tuple[bytes, str]] = {}
         self.writes: dict[bytes, Write] = {}
-        self.conflicts: dict[bytes, str] = {}
+        self.conflicts: dict[bytes, Text] = {}
         self.excluded: list[bytes] = []
         # Changed only here, and so left as they are.
         self.kept: list[bytes] = []
@@ -117,7 +118,7 @@ class Incoming:
     ) -> None:
         """`wanted` is the version that is restored, and `newest` the one at the branch's tip."""
         base, side = self._bases.get(name), self._choices.side(path, conflict=False)
-        problem = obstacle(self._brain.root, path)
+        problem: Text = obstacle(self._brain.root, path)
         ours = None if problem else _content(self._brain.root, path)
         if wanted is None and ours is None:
             self._taken[path] = name, ""
@@ -126,14 +127,14 @@ class Incoming:
         if wanted is not None and theirs is None:
             if ours is not None and wanted == base and side is None:
                 return
-            problem = problem or LOCKED
+            problem = problem or Conflict.ENCRYPTED()
         was = self._open(objects, name, path, base)
         if self._wiped and was and ours and not self._same(path, ours, was):
             # A new install's MEMORY.md is not the old one with every line deleted.
             del self._bases[name]
             base = was = None
         latest = theirs if merge else self._open(objects, name, path, newest)
-        result: Content | str | None
+        result: Content | Text | None
         if problem:
             result = problem
         elif ours is None or (theirs is not None and paths.within(path, self._pristine)):
@@ -144,14 +145,14 @@ class Incoming:
             result = theirs
         else:
             result = _NOT_BACKED_UP
-        side = self._choices.side(path, conflict=isinstance(result, str))
+        side = self._choices.side(path, conflict=isinstance(result, Text))
         changed_there = newest not in (None, base)
         note = _BROUGHT_BACK if merge and ours is None and base and changed_there else ""
         if side == MINE:
             result = ours
         elif side == THEIRS and not problem and result != theirs:
             result, note = theirs, "replaces changes that are not backed up"
-        if isinstance(result, str):
+        if isinstance(result, Text):
             self.conflicts[path] = result
             return
         self._taken[path] = name, self._mark(name, path, latest)

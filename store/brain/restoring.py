@@ -24,6 +24,8 @@ from agent_time_machine.store.home.sealing import Key
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Entry, Kind
 from agent_time_machine.store.model.errors import BadInput, StalePlan, WrongKey, cannot_write
+from agent_time_machine.store.model.kinds import Hint
+from agent_time_machine.store.model.messages import Text
 from agent_time_machine.store.model.paths import path_text
 from agent_time_machine.store.model.plans import Plan
 from agent_time_machine.store.objects.database import BLOB
@@ -52,7 +54,7 @@ class Restore:
         self.archive: Archive | None = None
         # For each path of the archive that is written: whether it replaces a file.
         self.archived: dict[bytes, bool] = {}
-        self.conflicts: dict[bytes, str] = {}
+        self.conflicts: dict[bytes, Text] = {}
         self.refused: list[bytes] = []
         self.other_archives: list[str] = []
         stamp = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
@@ -217,7 +219,7 @@ def prepared(
     """Writes nothing in the agent's home."""
     refuse_while_running(brain.root, brain.profile)
     if sessions and key is None:
-        raise WrongKey("The sessions are encrypted.", hint="Name the key with --identity FILE.")
+        raise WrongKey("The sessions are encrypted.", hint=Hint.GIVE_IDENTITY())
     restore, branches = Restore(brain, key, choices, key_named=key_named), remote.branches()
     branch, files = find_main(remote, branches, brain.profile)
     if files and (
@@ -227,7 +229,7 @@ def prepared(
     elif not sessions:
         raise BadInput(
             f"{remote.address} holds no backup of {brain.profile.agent}'s files.",
-            hint="Check the address and --agent.",
+            hint=Hint.CHECK_AGENT(),
         )
     if not sessions:
         restore.refuse_unmatched()

@@ -20,6 +20,7 @@ from agent_time_machine.store.brain.brain import Brain
 from agent_time_machine.store.home import brain_paths
 from agent_time_machine.store.model import file_names
 from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.paths import decode_path
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.objects.database import BLOB
@@ -85,7 +86,7 @@ def _of_database(brain: Brain, spool: IO[bytes], tell: Progress) -> _Archive:
     path = brain.root / brain.profile.database
     if not path.is_file():
         raise _nothing(brain)
-    hint = "The last archive stays as it is; `tm brain restore --sessions` brings it back."
+    hint = Hint.LAST_ARCHIVE_STAYS()
     tell("copying the database", 0, None)
     with database.copy_of(path, brain.folder) as copy, ThreadPoolExecutor(1) as beside:
         checking = beside.submit(database.check, copy.connection, str(path), hint)
@@ -181,5 +182,5 @@ def _about(brain: Brain) -> dict[str, Any]:
 def _nothing(brain: Brain) -> BadInput:
     return BadInput(
         f"{brain.root} holds no conversations, so the remote was left as it is.",
-        hint="If they were lost, `tm brain restore --sessions` brings them back.",
+        hint=Hint.RESTORE_LOST_SESSIONS(),
     )

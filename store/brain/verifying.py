@@ -9,16 +9,18 @@ from agent_time_machine.store.brain.brain import Brain
 from agent_time_machine.store.brain.finding import Archive
 from agent_time_machine.store.home.sealing import Key
 from agent_time_machine.store.model.errors import Damaged, WrongKey
+from agent_time_machine.store.model.kinds import Warn
+from agent_time_machine.store.model.messages import Text
 from agent_time_machine.store.model.paths import path_text
 from agent_time_machine.store.plans.draft import some_names
 from agent_time_machine.store.remote import commits
 from agent_time_machine.store.remote.remotes import Remote
 
 
-def problems(brain: Brain, key: Key | None) -> list[str]:
+def problems(brain: Brain, key: Key | None) -> list[Text]:
     remote = brain.remote()
     branches = remote.branches()
-    found: list[str] = []
+    found: list[Text] = []
     for check in (_files, _sessions):
         try:
             found.extend(check(brain, remote, branches, key))
@@ -29,10 +31,10 @@ def problems(brain: Brain, key: Key | None) -> list[str]:
 
 def _files(
     brain: Brain, remote: Remote, branches: Mapping[str, bytes], key: Key | None
-) -> Iterator[str]:
+) -> Iterator[Text]:
     branch, files = backup.find_main(remote, branches, brain.profile)
     if files is None or not layout.brain_part(files):
-        yield f"The remote has no backup on {branch}. Run `{brain.command('backup')}`."
+        yield Warn.BACKUP_NEEDED(*brain.address, "backup", f"The remote has no backup on {branch}.")
         return
     if forbidden := layout.forbidden(brain.profile, files):
         yield f"{branch} tracks what a backup must not: {some_names(forbidden)}."
@@ -46,15 +48,13 @@ def _files(
 
 def _sessions(
     brain: Brain, remote: Remote, branches: Mapping[str, bytes], key: Key | None
-) -> Iterator[str]:
+) -> Iterator[Text]:
     sent = brain.sessions.standing(branches) or brain.sessions.last
     if sent is None:
         return
     if (commit := branches.get(sent.branch)) != sent.commit:
-        yield (
-            f"{sent.branch} is no longer the archive that was sent from here. "
-            f"Run `{brain.command('sessions')}`."
-        )
+        problem = f"{sent.branch} is no longer the archive that was sent from here."
+        yield Warn.BACKUP_NEEDED(*brain.address, "sessions", problem)
     if commit is not None:
         try:
             with remote.fetch(commit) as objects:
@@ -66,4 +66,4 @@ def _sessions(
             with brain.turn(brain.sessions):
                 if (last := brain.sessions.last) and last.commit == commit:
                     brain.sessions.keep(last._replace(notes=last.notes | {"stamps": {}}))
-            yield f"{error.message} Run `{brain.command('sessions')}`."
+            yield Warn.BACKUP_NEEDED(*brain.address, "sessions", error.message)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.platform.folders import OpenFolder
 
 LINK = "a symlink, which is never followed"
@@ -55,7 +56,7 @@ def walk(
     except OSError as error:
         raise BadInput(
             f"{root} cannot be read: {error.strerror}. The last backup stays as it is.",
-            hint="To bring the folder back, use `tm brain restore`.",
+            hint=Hint.RESTORE_LOST_FOLDER(),
         ) from error
     with closing(top):
         yield from under(b"", top)

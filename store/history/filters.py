@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from agent_time_machine.store.ledger.queries import Changed, How, RunQuery, SnapshotQuery
 from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.timeline import Run, Snapshot
 from agent_time_machine.store.workspace import Workspace
 
@@ -86,6 +87,6 @@ def require_session(workspace: Workspace, text: str) -> str:
             f"No session {text[:80]!r} was recorded in {workspace.root}.",
             hint=f"The newest sessions are {', '.join(known)}."
             if known
-            else "Sessions come from agents' hooks, which `tm setup` installs.",
+            else Hint.SESSIONS_NEED_HOOKS(),
         )
     return found

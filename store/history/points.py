@@ -11,6 +11,8 @@ from agent_time_machine.store.history.times import parse_span, parse_time
 from agent_time_machine.store.ledger.queries import SnapshotQuery
 from agent_time_machine.store.model.errors import BadInput, TimeMachineError
 from agent_time_machine.store.model.ids import ID_PREFIX
+from agent_time_machine.store.model.kinds import Hint
+from agent_time_machine.store.model.messages import Text
 from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.workspace import Workspace
 
@@ -84,29 +86,27 @@ def _by_prefix(workspace: Workspace, prefix: str) -> Snapshot | None:
         more = " and more" * (len(ids) > _CANDIDATES)
         raise BadInput(
             f"{prefix!r} is ambiguous: it begins {', '.join(ids[:_CANDIDATES])}{more}.",
-            hint="Give more of the id. `tm list` shows what each one did.",
+            hint=Hint.LONGER_ID(),
         )
     return workspace.snapshots.get(ids[0]) if ids else None
 
 
 def _unknown(workspace: Workspace, text: str) -> BadInput:
     if other := _workspace_holding(workspace, text):
-        import shlex
-
         return BadInput(
             f"{text} is a snapshot of the workspace {other}, not of {workspace.root}.",
-            hint=f"Name that workspace: `tm -C {shlex.quote(other)} show {text}`.",
+            hint=Hint.NAME_ITS_WORKSPACE(other, text),
         )
     import difflib
 
-    hint = "`tm list` shows the ids. A label, `last`, ID^ or a time also works."
+    hint: Text = Hint.SEE_IDS()
     if text.endswith("^"):
         text += "^"  # As it was typed.
-        hint = "One ^ means just before a snapshot. To go further back, pick one from `tm list`."
+        hint = Hint.ONE_CARET()
     elif parse_span(text) is not None:
         hint = f'For a time, write "{text} ago".'
     elif near := difflib.get_close_matches(text[:200], [*workspace.snapshots.labels(), "last"], 1):
-        hint = f"Did you mean {near[0]!r}? `tm list` shows the ids and labels."
+        hint = Hint.DID_YOU_MEAN(repr(near[0]))
     return BadInput(f"There is no snapshot {text[:80]!r} in {workspace.root}.", hint=hint)
 
 
@@ -126,4 +126,4 @@ def _workspace_holding(workspace: Workspace, prefix: str) -> str | None:
 
 
 def _empty(workspace: Workspace) -> BadInput:
-    return BadInput(f"{workspace.root} has no snapshot yet.", hint="Take one with `tm snapshot`.")
+    return BadInput(f"{workspace.root} has no snapshot yet.", hint=Hint.TAKE_A_SNAPSHOT())

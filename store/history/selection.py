@@ -11,7 +11,7 @@ from agent_time_machine.store.history.points import Point
 from agent_time_machine.store.ledger.queries import Changed, How, RunQuery, SnapshotQuery
 from agent_time_machine.store.model.entries import is_folder, is_ignored
 from agent_time_machine.store.model.errors import BadInput
-from agent_time_machine.store.model.kinds import Warn
+from agent_time_machine.store.model.kinds import Hint, Warn
 from agent_time_machine.store.model.messages import Message
 from agent_time_machine.store.model.paths import path_text
 from agent_time_machine.store.model.plans import Status
@@ -37,7 +37,7 @@ class SeveralSessions(BadInput):
         calls = "; ".join(f"{agent}'s last call is {call}" for agent, _, call, _ in sessions)
         super().__init__(
             f"More than one session is at work here: {calls}.",
-            hint="Name the snapshot to take back. `tm list` shows more.",
+            hint=Hint.NAME_THE_SNAPSHOT(),
         )
         self.sessions = sessions
 
@@ -80,12 +80,12 @@ def around(
     if point.before:
         raise BadInput(
             f"{point.id} is a state, and undo takes back a change.",
-            hint=f"Use `tm undo {snapshot.id}`, or go back with `tm restore {point.id}`.",
+            hint=Hint.UNDO_OR_RESTORE(snapshot.id, point.id),
         )
     if snapshot.cause is Cause.SAFETY:
         raise BadInput(
             f"{snapshot.id} is a safety snapshot, which changed nothing.",
-            hint=f"Use `tm redo`, or go back to it with `tm restore {snapshot.id}`.",
+            hint=Hint.REDO_OR_RESTORE(snapshot.id),
         )
     call = snapshot.call
     if scope == "call":
@@ -96,7 +96,7 @@ def around(
     if call is None:
         raise BadInput(
             f"{snapshot.id} was not made by an agent's call, so it has no {scope}.",
-            hint=f"Take back that change alone with `tm undo {snapshot.id}`.",
+            hint=Hint.UNDO_ALONE(snapshot.id),
         )
     turn = call.turn if scope == "turn" else None
     title = f"undo {call.agent}'s session {_short(call.session)}"
@@ -126,7 +126,7 @@ def candidates(
         if session not in names and len(names) != 1 and scope != "call":
             raise BadInput(
                 f"{'More than one' if names else 'No'} session here is named {session!r}.",
-                hint="`tm show ID` gives a snapshot's session.",
+                hint=Hint.SEE_SESSION(),
             )
         # A client may know its session by a name that its hooks do not use.
         session = session if session in names else names.pop() if len(names) == 1 else None
@@ -140,7 +140,7 @@ def candidates(
         if scope != "call":
             raise BadInput(
                 f"No agent's calls are recorded here, so there is no {scope} to take back.",
-                hint="Use `tm undo` for the last change, and `tm setup` to record calls.",
+                hint=Hint.UNDO_WITHOUT_CALLS(),
             )
         query = query._replace(causes=[Cause.OUTSIDE, Cause.MANUAL])
     elif session is not None:
@@ -161,8 +161,7 @@ def candidates(
         if scope == "call" and is_uncertain(workspace, snapshot):
             raise BadInput(
                 f"It is not certain who made the newest change, {snapshot.id}.",
-                hint=f"Look at it with `tm show {snapshot.id}`, then name it: "
-                f"`tm undo {snapshot.id}`.",
+                hint=Hint.LOOK_THEN_UNDO(snapshot.id),
             )
         selected = around(workspace, Point(snapshot, False), scope, again)
         if scope == "call" and snapshot.call:
@@ -190,7 +189,7 @@ def last_restore(workspace: Workspace, again: Container[str] = ()) -> Selection:
             return _whole_call(workspace, snapshot)
     raise BadInput(
         "There is no restore or undo to take back.",
-        hint="`tm list` shows what happened, and `tm undo ID` takes back any change.",
+        hint=Hint.NOTHING_TO_REDO(),
     )
 
 

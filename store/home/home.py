@@ -20,6 +20,7 @@ from agent_time_machine.store.model.errors import (
     NewerFormat,
     cannot_write,
 )
+from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.platform import durable, mounts
 
 FORMAT = 1
@@ -63,7 +64,7 @@ class Home:
         except OSError as error:
             raise BadInput(
                 f"{self.path} cannot be used as the home: {error.strerror}.",
-                hint="Point --home or TM_HOME at a folder of your own.",
+                hint=Hint.CHOOSE_HOME(),
             ) from error
         if not text.isdigit():
             raise Damaged(

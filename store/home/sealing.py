@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from agent_time_machine.store.model.errors import BadInput, Damaged, WrongKey
+from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.platform import durable
 from agent_time_machine.store.text.decoding import decoded
 
@@ -137,7 +138,7 @@ def recipients_with(key: Key | None, typed: Sequence[str]) -> list[str]:
     if not key.recipients:
         raise WrongKey(
             f"{key.place} is an SSH key, so its public half must be given too.",
-            hint="Add --recipient, with the line from its .pub file.",
+            hint=Hint.GIVE_RECIPIENT(),
         )
     return [key.recipients[0], *wanted]
 

@@ -16,10 +16,7 @@ from agent_time_machine.store.home import sealing
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.home.sealing import Key
 from agent_time_machine.store.model.errors import BadInput, WrongKey
-
-_WHERE_IS_THE_KEY = (
-    "Put the vault's key there, or say where it is: `tm vault init --identity FILE`."
-)
+from agent_time_machine.store.model.kinds import Hint
 
 
 def mark_of(data: bytes, recipients: Sequence[str]) -> str:
@@ -42,7 +39,9 @@ def load_key(home: Home) -> Key:
     try:
         return Key.load(key_file(home))
     except WrongKey as error:
-        raise WrongKey(f"{error.message} Nothing was written.", hint=_WHERE_IS_THE_KEY) from None
+        raise WrongKey(
+            f"{error.message} Nothing was written.", hint=Hint.GIVE_VAULT_KEY()
+        ) from None
 
 
 def problem(recipients: Sequence[str]) -> str:

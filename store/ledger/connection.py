@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from agent_time_machine.store.model.errors import Damaged, TimeMachineError, cannot_write
+from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.platform import durable
 
 _SCHEMA = """
@@ -125,7 +126,7 @@ class Connection:
     def damaged(self, problem: str) -> Damaged:
         return Damaged(
             f"The ledger {self.path} {problem}.",
-            hint="Run `tm doctor --repair` to rebuild it from the git store.",
+            hint=Hint.REBUILD_LEDGER(),
         )
 
     def shrink(self, *, wholly: bool = False) -> None:

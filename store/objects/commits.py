@@ -14,6 +14,7 @@ from dulwich.errors import ObjectFormatException
 
 from agent_time_machine.store import records
 from agent_time_machine.store.model.errors import Damaged
+from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.objects.database import COMMIT
 from agent_time_machine.store.objects.layout import Add, Read
@@ -51,7 +52,7 @@ def read_commit(commit: bytes, read: Read) -> Snapshot:
     except (IndexError, KeyError, ValueError, TypeError, AttributeError) as error:
         raise Damaged(
             f"Commit {commit.hex()} does not describe a snapshot.",
-            hint="Run `tm doctor` to check the store.",
+            hint=Hint.CHECK_STORE(),
         ) from error
 
 

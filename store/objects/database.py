@@ -12,6 +12,7 @@ from dulwich.objects import Blob, Commit, Tree, object_header
 from isal import isal_zlib
 
 from agent_time_machine.store.model.errors import Damaged
+from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.objects import refs
 from agent_time_machine.store.objects.packs import PackReader
 from agent_time_machine.store.platform import durable
@@ -87,7 +88,7 @@ class Database:
         if found is None:
             raise Damaged(
                 f"Object {oid.hex()} is missing from the store, or is damaged.",
-                hint="Run `tm doctor` to see which snapshots need it.",
+                hint=Hint.SEE_WHO_NEEDS(),
             )
         return found[1]
 

@@ -20,6 +20,7 @@ from dulwich.objects import parse_tree, serialize_tree, sorted_tree_items
 
 from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason
 from agent_time_machine.store.model.errors import Damaged
+from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.paths import decode_path, encode_path
 from agent_time_machine.store.objects.database import BLOB, TREE
 
@@ -241,5 +242,5 @@ def _noted(entry: Entry | None, note: dict[str, Any]) -> Entry | None:
 def _malformed() -> Damaged:
     return Damaged(
         "A folder in the store is not one that this program wrote.",
-        hint="Run `tm doctor` to see which snapshots hold it.",
+        hint=Hint.SEE_WHO_HOLDS(),
     )

@@ -25,7 +25,7 @@ from agent_time_machine.store.model.entries import (
     is_sealed,
 )
 from agent_time_machine.store.model.errors import RestoreInterrupted, StalePlan, TimeMachineError
-from agent_time_machine.store.model.kinds import Conflict
+from agent_time_machine.store.model.kinds import Conflict, Hint
 from agent_time_machine.store.model.messages import Message
 from agent_time_machine.store.model.paths import path_text
 from agent_time_machine.store.model.plans import Status, Step, StoredPlan
@@ -69,8 +69,7 @@ def _write(
         reason = error.strerror if isinstance(error, OSError) else error.message
         raise RestoreInterrupted(
             f"Plan {stored.id} stopped part way: {reason}. Every file is whole.",
-            hint=f"Mend that, then finish with `tm approve {stored.id}` or take it back with "
-            "`tm redo`.",
+            hint=Hint.MEND_THEN_FINISH(stored.id),
         ) from error
     if any(not step.path and step.expected is None for step in steps):
         tracker.accept_root()

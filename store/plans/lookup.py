@@ -5,6 +5,7 @@ from __future__ import annotations
 from agent_time_machine.store.model.entries import alike
 from agent_time_machine.store.model.errors import BadInput, StalePlan
 from agent_time_machine.store.model.ids import ID_PREFIX
+from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.plans import Status, StoredPlan
 from agent_time_machine.store.workspace import Workspace
 
@@ -40,7 +41,7 @@ def waiting(workspace: Workspace, *statuses: Status) -> list[StoredPlan]:
 def spent(plan_id: str) -> StalePlan:
     return StalePlan(
         f"Plan {plan_id} has already been applied; nothing was written.",
-        hint="To take it back, run `tm redo`.",
+        hint=Hint.ALREADY_APPLIED(),
     )
 
 
@@ -52,5 +53,5 @@ def no_such_plan(typed: str, matches: list[str]) -> BadInput:
         )
     return BadInput(
         f"There is no plan {typed[:40]!r}; nothing was written.",
-        hint="`tm status` lists the plans that wait. A restore or an undo makes a new one.",
+        hint=Hint.SEE_PLANS(),
     )

@@ -10,7 +10,7 @@ from agent_time_machine.store.ledger.queries import SnapshotQuery
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import ROUTINE_GAPS, Entry, Kind, Reason, is_sealed
 from agent_time_machine.store.model.errors import BadInput, NeedsForce
-from agent_time_machine.store.model.kinds import Warn
+from agent_time_machine.store.model.kinds import Hint, Warn
 from agent_time_machine.store.model.messages import Message
 from agent_time_machine.store.model.paths import path_text
 from agent_time_machine.store.model.plans import Plan
@@ -82,7 +82,7 @@ def check_destination(tracker: Tracker, destination: bytes) -> None:
     if problem:
         raise BadInput(
             f"{path_text(destination)} {problem}; nothing was written.",
-            hint="Give --to a new or empty folder.",
+            hint=Hint.EMPTY_DESTINATION(),
         )
 
 
@@ -95,7 +95,7 @@ def _want_state(draft: Draft, point: Point, chosen: Sequence[bytes], ignored: bo
         if chosen and now is None and then is None:
             raise BadInput(
                 f"{path_text(top)} is neither in {point.id} nor in the workspace.",
-                hint="Check the spelling; `tm list PATH` shows when a path changed.",
+                hint=Hint.CHECK_PATH(),
             )
         if chosen and then is not None and then.kind is Kind.GAP:
             draft.gaps[top] = then
@@ -148,8 +148,7 @@ def _surroundings(
         raise NeedsForce(
             f"Your repository has moved since {point.id} (git: {git_move.git_move}), so this would "
             "put old files over the present checkout. Nothing was written.",
-            hint="Name the paths to restore, take back one change with `tm undo ID`, copy the "
-            "state out with --to DIR, switch back with git first, or add --force.",
+            hint=Hint.REPOSITORY_MOVED(),
         )
     return [*warnings, Warn.HEAD_MOVED(then.position.head, now)]
 

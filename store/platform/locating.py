@@ -5,6 +5,7 @@ from pathlib import Path
 
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.paths import path_text
 
 _LONGEST = 4096
@@ -27,7 +28,7 @@ def locate(root: Path, base: Path, typed: bytes) -> bytes:
     if path is None:
         raise BadInput(
             f"{path_text(typed)} is outside the workspace {root}.",
-            hint="Name a path inside it, or choose that path's workspace with `tm -C DIR`.",
+            hint=Hint.PATH_OUTSIDE(),
         )
     for folder in paths.parents(path):
         if folder and os.path.islink(paths.join(top, folder)):

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from agent_time_machine.store.model.errors import Busy
+from agent_time_machine.store.model.kinds import Hint
 
 
 @contextmanager
@@ -24,7 +25,7 @@ def file_lock(path: str | Path, timeout: float | None) -> Iterator[int]:
                 if time.monotonic() >= deadline:
                     raise Busy(
                         f"Another process has held {path} for over {timeout:.0f} s.",
-                        hint="Try again when it has finished; `tm stop` ends the recorder.",
+                        hint=Hint.WAIT_OR_STOP(),
                     ) from None
                 time.sleep(0.003)
         yield fd

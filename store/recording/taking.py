@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 
 from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.timeline import Cause, Effect, Label, Snapshot
 from agent_time_machine.store.recording.capture import LONGEST_CALL_SECONDS, CaptureRequest, capture
@@ -27,7 +28,7 @@ def take(
     if present is None:
         raise BadInput(
             f"{tracker.workspace.root} no longer exists.",
-            hint="To bring it back, run `tm restore last` with `-C` and that path.",
+            hint=Hint.RESTORE_ROOT(),
         )
     head = tracker.head
     if head is None:  # A folder that is never scanned, before any call has named a path in it.

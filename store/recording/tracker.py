@@ -20,6 +20,7 @@ from agent_time_machine.store.model.errors import (
     TimeMachineError,
     cannot_write,
 )
+from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.model.wanted import DEEP, REREAD, Wanted
@@ -101,8 +102,7 @@ class Tracker:
         if origin := self.workspace.origin:
             raise BadInput(
                 f"This timeline was pulled from {origin}, and is read-only.",
-                hint="Run `tm restore ID` in the workspace that should get the files, or copy them "
-                "out with `tm restore ID --to DIR`.",
+                hint=Hint.RESTORE_ELSEWHERE(),
             )
         root, index = self._survey or (recorded, self._current_index())
         self._index, self._survey, self._ahead = index, None, True

@@ -21,6 +21,7 @@ from dulwich.refs import Ref
 from dulwich.repo import Repo
 
 from agent_time_machine.store.model.errors import RemoteFailed
+from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.objects.database import BLOB
 from agent_time_machine.store.platform import durable
 from agent_time_machine.store.remote import packs
@@ -52,7 +53,7 @@ class FolderRemote(Remote):
             if not repository.bare or ".git" in self._path.resolve().parts:
                 raise RemoteFailed(
                     f"{self.address} is a checkout, and is never written to.",
-                    hint="Name a new folder, or a repository made by `git init --bare`.",
+                    hint=Hint.USE_BARE_REPOSITORY(),
                 )
             self._write_pack(parcels)
             for branch, (old, new) in moves.items():

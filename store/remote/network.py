@@ -16,6 +16,7 @@ from dulwich import client, errors
 from dulwich.object_store import ObjectStoreGraphWalker
 
 from agent_time_machine.store.model.errors import RemoteFailed, TimeMachineError, cannot_write
+from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.remote.packs import Objects, Parcel, Received, hex_id
 from agent_time_machine.store.remote.remotes import HEADS, Move, Remote
 
@@ -124,7 +125,7 @@ class NetworkRemote(Remote):
         if isinstance(error, client.HTTPUnauthorized) or "http resp 403" in str(error):
             return RemoteFailed(
                 f"{self.address} refused {'the token' if self.token else 'us without a token'}.",
-                hint="Name a file with a token that may read and write it: --token-file FILE.",
+                hint=Hint.GIVE_TOKEN(),
             )
         if isinstance(error, errors.NotGitRepository):
             return RemoteFailed(

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from agent_time_machine.store.model.errors import BadInput, RemoteFailed
+from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.remote.packs import Objects, Parcel
 from agent_time_machine.store.text.decoding import decoded
 
@@ -83,7 +84,7 @@ def check_address(typed: str) -> str:
     if url.password or url.query or _LIKE_A_TOKEN.fullmatch(url.username or ""):
         raise BadInput(
             "The address holds a password or token, which would be stored and shown with it.",
-            hint="Take it out, put it in a file, and name that with --token-file.",
+            hint=Hint.MOVE_TOKEN(),
         )
     return os.path.abspath(unquote(url.path)) if url.scheme == "file" else url.geturl()
 

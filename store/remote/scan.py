@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.errors import SecretsFound
+from agent_time_machine.store.model.messages import Text
 from agent_time_machine.store.model.paths import path_text
 from agent_time_machine.store.remote import shapes, unpacking
 from agent_time_machine.store.text.decoding import decoded, is_utf16
@@ -96,7 +97,7 @@ class Scan:
                 yield finding.location["line"], finding.rule_id.partition(".")[2]
 
 
-def refusal(findings: list[Finding], hint: str) -> SecretsFound:
+def refusal(findings: list[Finding], hint: Text) -> SecretsFound:
     more = f"; and {len(findings) - _SHOWN:,} more" if len(findings) > _SHOWN else ""
     listed = "; ".join(map(str, findings[:_SHOWN]))
     return SecretsFound(

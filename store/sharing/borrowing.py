@@ -11,7 +11,7 @@ from agent_time_machine.store.home.registry import Registration
 from agent_time_machine.store.model.entries import Entry
 from agent_time_machine.store.model.errors import BadInput, TimeMachineError
 from agent_time_machine.store.model.ids import ID_PREFIX
-from agent_time_machine.store.model.kinds import Warn
+from agent_time_machine.store.model.kinds import Hint, Warn
 from agent_time_machine.store.model.plans import Plan
 from agent_time_machine.store.plans.restoring import plan_restore
 from agent_time_machine.store.recording.tracker import Tracker
@@ -51,7 +51,7 @@ def plan_from_pulled(
     home = tracker.workspace.home
     registration = pulled_with(home, text)
     if registration is None:
-        raise BadInput(f"No pulled timeline has {text}.", hint="Run `tm pull` again.")
+        raise BadInput(f"No pulled timeline has {text}.", hint=Hint.PULL_AGAIN())
     with contextlib.closing(Workspace(home, registration)) as pulled:
         point = resolve(pulled, text)
         state = filter_into(tracker.writer, pulled.objects.read).state(point.state)

@@ -17,6 +17,7 @@ from agent_time_machine.store.home.registry import Registration
 from agent_time_machine.store.model.entries import Reason
 from agent_time_machine.store.model.errors import CannotWrite, Damaged, cannot_write
 from agent_time_machine.store.model.ids import ID_PREFIX
+from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.timeline import Call, Label, Position, Snapshot, Verdict
 from agent_time_machine.store.objects.commits import read_commit, write_commit
@@ -96,7 +97,7 @@ def filter_into(writer: Writer, read: Read) -> StateFilter:
             if kept is None:
                 raise CannotWrite(
                     "This timeline does not fit in the store's quota.",
-                    hint="Run `tm prune`, or raise `quota_mb` in config.toml.",
+                    hint=Hint.MAKE_ROOM(),
                 )
             if kept != oid:
                 return Reason.DAMAGED  # It is not a file at all.

@@ -6,7 +6,6 @@ import base64
 import functools
 import hashlib
 import json
-import shlex
 import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -15,6 +14,8 @@ from agent_time_machine.store import records
 from agent_time_machine.store.ledger.queries import SnapshotQuery
 from agent_time_machine.store.model.entries import Reason
 from agent_time_machine.store.model.errors import BadInput, Damaged
+from agent_time_machine.store.model.kinds import Hint, Warn
+from agent_time_machine.store.model.messages import Text
 from agent_time_machine.store.model.paths import encode_path, path_text
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.timeline import Snapshot
@@ -38,7 +39,7 @@ _PATIENCE_SECONDS = 120
 class Pushed(NamedTuple):
     sent: Sent
     added: int
-    warnings: list[str]
+    warnings: list[Text]
 
 
 def push(workspace: Workspace, remote: Remote, progress: Progress | None = None) -> Pushed:
@@ -54,7 +55,7 @@ def push(workspace: Workspace, remote: Remote, progress: Progress | None = None)
         snapshots = [one for one in snapshots if _digest(one) != known.get("digest")]
         if not snapshots:
             if ours is None:
-                raise BadInput("There is no snapshot to push.", hint="Take one: `tm snapshot`.")
+                raise BadInput("There is no snapshot to push.", hint=Hint.SNAPSHOT_BEFORE_PUSH())
             return Pushed(ours, 0, [])
         scan = Scan(workspace.home, remote.token)
         load = _Load(workspace, scan, ours)
@@ -77,7 +78,7 @@ class _Load:
     def __init__(self, workspace: Workspace, scan: Scan, ours: Sent | None) -> None:
         self.parcels: dict[bytes, Parcel] = {}
         self.tip = ours.commit if ours else b""
-        self.warnings: list[str] = []
+        self.warnings: list[Text] = []
         self._read = workspace.objects.read
         self._scan = scan
         self._is_secret = functools.cache(lambda text: scan.holds_secret(encode_path(text)))
@@ -114,27 +115,14 @@ class _Load:
             for path in sorted(self._sieve.holding_secrets)
         ]
 
-    def _way_on(self, *, unnameable: bool) -> str:
+    def _way_on(self, *, unnameable: bool) -> Text:
         """How to let the next push through."""
         words = [
-            shlex.quote("./" * path.startswith(b"-") + finding.path)
+            "./" * path.startswith(b"-") + finding.path
             for path, finding in sorted(self._guilty.items())
             if finding.path == path_text(path)
         ]
-        advice = []
-        if words:
-            tm = f"tm -C {shlex.quote(str(self._workspace.root))}"
-            advice.append(
-                f"To push without these files, run `{tm} exclude {' '.join(words)}`. They are then "
-                "no longer saved here either."
-            )
-        if unnameable:
-            advice.append("Erase each file that has a secret in its name with `tm forget PATH`.")
-        advice.append(
-            "If a key is real, take it out and erase its older versions with `tm forget PATH`. "
-            "Nothing skips the scan, even for a made-up key."
-        )
-        return " ".join(advice)
+        return Hint.REMOVE_SECRETS(str(self._workspace.root), tuple(words), unnameable)
 
     def notes(self, last: Snapshot) -> dict[str, Any]:
         return {
@@ -160,9 +148,7 @@ class _Load:
             try:
                 data = self._read(oid)
             except Damaged:
-                self.warnings.append(
-                    f"A copy of {self._scan.shown(path)} is damaged; see `tm doctor`."
-                )
+                self.warnings.append(Warn.COPY_DAMAGED(self._scan.shown(path)))
                 return Reason.DAMAGED
             if findings := self._scan.file(path, data):
                 first, *others = findings

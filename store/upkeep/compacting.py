@@ -15,6 +15,7 @@ from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
 from agent_time_machine.store.model.errors import Damaged
+from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.objects.deltas import make_delta
 from agent_time_machine.store.objects.packing import LARGEST_PACK, PackWriter
@@ -219,5 +220,5 @@ class _Compaction:
 def _damaged(workspace: Workspace) -> Damaged:
     return Damaged(
         f"Part of the history of {workspace.root} cannot be read, so its space was not freed.",
-        hint="Run `tm doctor` to see what is damaged.",
+        hint=Hint.SEE_DAMAGE(),
     )

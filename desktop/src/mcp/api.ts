@@ -1,5 +1,5 @@
 import type * as results from "./results";
-import { Failure, refusal, type Params, type Transport } from "./transport";
+import { Failure, NeedsForce, refusal, type Params, type Transport } from "./transport";
 
 // Only a server that trusts the page grants this. Elsewhere pages are smaller, and more.
 const MAX_CHARS = 2_000_000;
@@ -89,7 +89,8 @@ export class Api {
     const result = await this.transport.request("tools/call", params, byPerson);
     if (!result.isError) return result.structuredContent as T;
     const error = result._meta?.["tm/error"];
-    throw error ? new Failure(error.message, error.hint) : refusal(result.content[0].text);
+    if (!error) throw refusal(result.content[0].text);
+    throw new (result._meta["tm/needs_force"] ? NeedsForce : Failure)(error.message, error.hint);
   }
 
   private async read(uri: string): Promise<string> {
@@ -104,7 +105,10 @@ export class Api {
   }
 
   private meta(wishes: object) {
-    const all = Object.entries({ workspace: this.workspace, max_chars: MAX_CHARS, ...wishes });
+    // The server words its advice for the buttons and boxes that this page has.
+    const reader = this.approves ? "page" : "app";
+    const always = { workspace: this.workspace, max_chars: MAX_CHARS, reader };
+    const all = Object.entries({ ...always, ...wishes });
     return Object.fromEntries(all.filter(([, value]) => value).map(([k, v]) => [`tm/${k}`, v]));
   }
 }

@@ -24,6 +24,9 @@ export class Failure extends Error {
   }
 }
 
+/** The server would do it only if forced. */
+export class NeedsForce extends Failure {}
+
 /** The server gave no answer, so a write may or may not have happened. */
 export class Disconnected extends Failure {}
 

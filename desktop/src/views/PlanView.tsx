@@ -2,7 +2,7 @@ import { Redo2 } from "lucide-react";
 import { useState } from "react";
 import type { Api, Wishes } from "../mcp/api";
 import type { Plan, Step } from "../mcp/results";
-import { Disconnected, asFailure, type Failure } from "../mcp/transport";
+import { Disconnected, NeedsForce, asFailure, type Failure } from "../mcp/transport";
 import { Button, Check } from "../parts/controls";
 import { useLoaded } from "../parts/loading";
 import { Panel } from "../parts/Panel";
@@ -21,7 +21,7 @@ export function PlanView({ intent }: { intent: Intent }) {
     <Panel title="Plan">
       {failure ? (
         <Failed failure={failure} retry={retry}>
-          {api.approves && failure.hint.includes("--force") && (
+          {api.approves && failure instanceof NeedsForce && (
             <Button onClick={() => setWishes({ ...wishes, force: true })}>Plan it anyway</Button>
           )}
         </Failed>

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, cast
 
@@ -16,12 +15,15 @@ from agent_time_machine.resources.backups import (
 )
 from agent_time_machine.resources.escaping import path_text, valid_text
 from agent_time_machine.resources.messages import error_text
+from agent_time_machine.resources.readers import Command, Reader
 from agent_time_machine.server.actions import recording
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.store.brain import ancestry, layout
 from agent_time_machine.store.brain.backup import back_up
 from agent_time_machine.store.brain.brain import Brain, configured
 from agent_time_machine.store.model.errors import BadInput, RemoteFailed, TimeMachineError
+from agent_time_machine.store.model.kinds import Hint, Warn
+from agent_time_machine.store.model.messages import Text
 from agent_time_machine.store.plans.draft import some_names
 from agent_time_machine.store.remote.memory import Sent
 
@@ -33,19 +35,17 @@ def backup(ctx: Context, brain: Brain) -> BackupResult:
     warnings = record_locally(ctx, brain) if brain.has_policy else []
     with brain.running(brain.files):
         sent, changes, pushed, collected, base, diverged = back_up(brain)
-        restore = restore_command(brain)
+        source = *brain.address, brain.policy.remote
         gone = [*changes.values()].count("deleted")
         if base is not None and gone * 2 > len(ancestry.bases(base)):
-            warnings.append(
-                f"Most files are gone. To get them back: `{restore} --at {base.commit.hex()[:10]}`."
-            )
+            warnings.append(ctx.worded(Warn.BACKUP_MOSTLY_GONE(*source, base.commit.hex())))
         if diverged:
             raise RemoteFailed(
                 f"Changed both here and on {brain.policy.remote}, so diverged and not sent: "
                 f"{some_names(diverged)}. All else is backed up.",
-                hint=" ".join([f"Merge with `{restore}`, then back up again.", *warnings]),
+                hint=Hint.MERGE_BACKUP(*source, " ".join(warnings)),
             )
-    warnings += incoming_warnings(brain, sent)
+    warnings += map(ctx.worded, incoming_warnings(brain, sent))
     return {
         **_pushed(brain, sent, pushed, collected.left_out, warnings),
         "file_count": len(layout.brain_part(sent.files)),
@@ -54,15 +54,17 @@ def backup(ctx: Context, brain: Brain) -> BackupResult:
     }
 
 
-def restore_command(brain: Brain) -> str:
-    return f"{brain.command('restore')} {shlex.quote(brain.policy.remote)}"
+def command_line(brain: Brain, verb: str, *words: str) -> str:
+    """The command that means this brain wherever it is typed."""
+    agent, folder = brain.address
+    place = ["--dir", folder] if folder else []
+    return Command("brain", verb, "--agent", agent, *place, *words).line(Reader.TERMINAL)
 
 
-def incoming_warnings(brain: Brain, sent: Sent) -> list[str]:
+def incoming_warnings(brain: Brain, sent: Sent) -> list[Text]:
     if not (news := ancestry.not_taken_in(brain, sent)):
         return []
-    advice = f"A person takes that in with `{restore_command(brain)}`."
-    return [f"Another machine has changed {some_names(news)}. {advice}"]
+    return [Warn.BACKUP_CHANGED_ELSEWHERE(*brain.address, brain.policy.remote, some_names(news))]
 
 
 def backup_all(ctx: Context) -> BackupsResult:
@@ -71,7 +73,7 @@ def backup_all(ctx: Context) -> BackupsResult:
     if not brains:
         raise BadInput(
             "No backup is set up.",
-            hint="Ask the user to run `tm brain init --remote URL` in their own terminal.",
+            hint=Hint.SET_UP_ANY_BACKUP(),
         )
     done, failures = [], []
     for brain in brains:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from agent_time_machine.resources.backups import BrainStatus, Saved, VerifyResult
 from agent_time_machine.resources.escaping import path_text, valid_text
+from agent_time_machine.resources.messages import worded
 from agent_time_machine.resources.results import iso
 from agent_time_machine.resources.wording import ago
 from agent_time_machine.server.actions.brain.backing_up import (
@@ -19,6 +20,7 @@ from agent_time_machine.store.brain import backup, layout
 from agent_time_machine.store.brain.brain import Brain
 from agent_time_machine.store.brain.collecting import Collected, collect
 from agent_time_machine.store.home.sealing import Key
+from agent_time_machine.store.model.kinds import Warn
 from agent_time_machine.store.remote.memory import Memory
 from agent_time_machine.store.scanning.fingerprints import Fingerprints
 
@@ -40,7 +42,7 @@ def status(brain: Brain) -> BrainStatus:
         if (last := saved[verb]) is None or time.time() - memory.get("checked") > STALE_SECONDS:
             stale = True
             how = f"were last backed up {ago(last['checked'])}" if last else "are not backed up"
-            warnings.append(f"The {what} {how}. Run `{brain.command(verb)}`.")
+            warnings.append(worded(Warn.BACKUP_NEEDED(*brain.address, verb, f"The {what} {how}.")))
     collected = (
         collect(brain)
         if brain.root.is_dir()
@@ -49,7 +51,7 @@ def status(brain: Brain) -> BrainStatus:
     if not brain.root.is_dir():
         warnings.append(f"{brain.root} no longer exists. `tm brain restore` brings it back.")
     base, archive = brain.files.last if saved["backup"] else None, brain.sessions.last
-    warnings += incoming_warnings(brain, base) if base else []
+    warnings += map(worded, incoming_warnings(brain, base)) if base else []
     wanted = backup.compare(brain, collected, base)
     return {
         "agent": brain.profile.agent,
@@ -76,7 +78,7 @@ def verify(brain: Brain, identity: str | None = None) -> VerifyResult:
         key = Key.load(real(identity))
     elif own is not None and Path(own).exists():
         key = Key.load(Path(own))
-    problems, known = verifying.problems(brain, key), status(brain)
+    problems, known = [*map(worded, verifying.problems(brain, key))], status(brain)
     if key is None:
         known["warnings"].append("Nothing was decrypted. To try a key, add --identity FILE.")
     return {**known, "ok": not problems, "decrypted": key is not None, "problems": problems}

@@ -12,6 +12,7 @@ from typing import Any
 
 from agent_time_machine.resources.escaping import path_text
 from agent_time_machine.resources.models import PlanResult, StepResult
+from agent_time_machine.resources.plan_results import conflict_result
 from agent_time_machine.resources.results import iso
 from agent_time_machine.server.actions import plans
 from agent_time_machine.server.actions.brain import choosing
@@ -24,7 +25,6 @@ from agent_time_machine.store.brain.restoring import Restore
 from agent_time_machine.store.home.sealing import Key
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.model.ids import new_id
-from agent_time_machine.store.model.kinds import Conflict
 from agent_time_machine.store.plans.draft import some_names
 from agent_time_machine.store.remote.remotes import check_address, connect
 
@@ -144,10 +144,7 @@ def _preview(restore: Restore, address: str) -> PlanResult:
             "applied": False,
             "writes": [step for step in steps if step["action"] != "delete"],
             "deletes": [step for step in steps if step["action"] == "delete"],
-            "conflicts": [
-                {"path": path_text(p), "kind": Conflict.OTHER.name, "reason": why}
-                for p, why in conflicts.items()
-            ],
+            "conflicts": [conflict_result(path, why) for path, why in conflicts.items()],
             "gaps": [],
             "destination": None,
             "safety_snapshot": None,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import shlex
 
 from agent_time_machine.resources.escaping import path_text
 from agent_time_machine.resources.finding_models import BlameResult, LineResult, OriginResult
@@ -14,6 +13,7 @@ from agent_time_machine.store.history.edits import is_ordinary, text_lines
 from agent_time_machine.store.history.patches import is_opaque
 from agent_time_machine.store.model.entries import Entry, Kind
 from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.privacy.rule import Privacy, Private
 from agent_time_machine.store.search import blaming
 from agent_time_machine.store.search.index import Index
@@ -58,7 +58,7 @@ def blame(
         "lines": lines,
         "line_count": len(texts),
         "snapshots": [origin for _, origin in sorted(origins.values(), reverse=True)],
-        "warnings": warnings + damage_warnings(index.damaged),
+        "warnings": warnings + damage_warnings(index.damaged, ctx.reader),
     }
 
 
@@ -75,7 +75,7 @@ def _text_of(privacy: Privacy, path: bytes, typed: str) -> tuple[bytes, list[byt
             return entry.oid, lines
     raise BadInput(
         f"{path_text(path)} {problem}.",
-        hint=f"Name a text file. `tm list {shlex.quote(typed)}` shows any changes to this path.",
+        hint=Hint.NAME_A_TEXT_FILE(typed),
     )
 
 

@@ -10,6 +10,7 @@ from agent_time_machine.resources.escaping import path_text, valid_text
 from agent_time_machine.resources.finding_models import RecoverResult, SuspectResult
 from agent_time_machine.resources.models import PlanResult
 from agent_time_machine.resources.origins import origin_result
+from agent_time_machine.resources.readers import Command
 from agent_time_machine.resources.results import root_text
 from agent_time_machine.server.actions import plans
 from agent_time_machine.server.actions.context import Context
@@ -22,6 +23,7 @@ from agent_time_machine.store.finding.verifying import verify_words
 from agent_time_machine.store.history.filters import require_session
 from agent_time_machine.store.history.points import resolve
 from agent_time_machine.store.model.errors import BadInput, Busy, CannotWrite
+from agent_time_machine.store.model.kinds import Hint, Warn
 from agent_time_machine.store.model.paths import decode_path, encode_path
 from agent_time_machine.store.model.timeline import Call, Effect, Snapshot, Verdict
 from agent_time_machine.store.privacy.calls import public_call, public_output
@@ -51,8 +53,7 @@ def recover(
         if run is None:
             raise BadInput(
                 "No failed command is on record, or each has passed since.",
-                hint="Give the failure's output: `COMMAND 2>&1 | tm recover -`, or as "
-                "`error_summary`. Commands are recorded once `tm setup` has installed the hooks.",
+                hint=Hint.GIVE_FAILURE(),
             )
         output = public_output(files.privacy, run)
         failure = failures.parse(output)
@@ -63,7 +64,7 @@ def recover(
         if output_verdict(output) is Verdict.PASSED and not complains:
             raise BadInput(
                 "That is the output of a run that passed.",
-                hint="Give that of the command that fails: `COMMAND 2>&1 | tm recover -`.",
+                hint=Hint.GIVE_FAILING_OUTPUT(),
             )
         run = commands.run_that_gave(runs, failure)
 
@@ -132,7 +133,7 @@ def take_back(
     diff = bytearray()
     for chunk in chunks:
         if len(diff) + len(chunk) > _LONGEST_DIFF:
-            warnings.append(f"The diff is too long to give whole. See `tm show {snapshot.id} -p`.")
+            warnings.append(ctx.worded(Warn.DIFF_TOO_LONG(snapshot.id)))
             break
         diff += chunk
     return plan, diff.decode(errors="backslashreplace")
@@ -141,12 +142,12 @@ def take_back(
 def undo_command(ctx: Context, snapshot: Snapshot, pieces: Sequence[Piece]) -> str:
     """To be typed where the caller stands."""
     chosen = {piece.path for piece in pieces}
-    words = ["tm", "undo", snapshot.id]
+    words = ["undo", snapshot.id]
     if any(piece.path not in chosen for piece, _ in pieces_of(ctx.workspace, snapshot)):
         here = os.fsencode(ctx.base)
         absolute = (os.path.join(os.fsencode(ctx.root), path) for path in sorted(chosen))
         words += ["--", *(path_text(os.path.relpath(path, here)) for path in absolute)]
-    return shlex.join(words)
+    return Command(*words).line(ctx.reader)
 
 
 def _folder(ctx: Context) -> str:

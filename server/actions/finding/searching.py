@@ -88,7 +88,7 @@ def search(
         "matches": matches,
         "mentions": mentions,
         "next_cursor": next_cursor,
-        "warnings": warnings + damage_warnings(index.damaged),
+        "warnings": warnings + damage_warnings(index.damaged, ctx.reader),
     }
 
 

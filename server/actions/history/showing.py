@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from itertools import islice
 
 from agent_time_machine.resources import results
@@ -15,6 +14,7 @@ from agent_time_machine.store.history.patches import patch_of
 from agent_time_machine.store.history.points import Point, resolve
 from agent_time_machine.store.model.entries import Kind, Reason, is_folder, is_gap
 from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.privacy.rule import Privacy, Private
 from agent_time_machine.store.workspace import Workspace
@@ -74,7 +74,7 @@ def snapshot_at(workspace: Workspace, point: Point) -> Snapshot:
     if earlier is None or earlier.after != point.state:
         raise BadInput(
             f"No snapshot on the timeline led to {point.id}.",
-            hint=f"Name {point.snapshot.id} itself, or compare states with `tm diff {point.id}`.",
+            hint=Hint.NAME_SNAPSHOT_OR_DIFF(point.snapshot.id, point.id),
         )
     return earlier
 
@@ -90,22 +90,20 @@ def file_bytes(ctx: Context, id: str, path: str, *, for_model: bool = True) -> b
     if is_folder(entry):
         raise BadInput(
             f"{name} is a folder in {point.id}.",
-            hint=f"Name a file in it, or see its changes with `tm list {shlex.quote(path)}`.",
+            hint=Hint.NAME_A_FILE(path),
         )
     private = Privacy(workspace).of_entry(located, entry)
     if private is Private.CREDENTIAL:
         raise BadInput(
             f"{name} is a credential, and is never shown.",
-            hint=f"To get it back: `tm restore {point.id} {shlex.quote(path)}`.",
+            hint=Hint.RESTORE_CREDENTIAL(point.id, path),
         )
     if entry is None or entry.reason:
         problem = f"was not saved in {point.id}: {results.gap_detail(entry)}" if entry else ""
         last = saved.last_saved_in(workspace, located)
         raise BadInput(
             f"{name} {problem or f'does not exist in {point.id}'}.",
-            hint=f"It was last saved in {last}."
-            if last
-            else "No snapshot holds it. `tm status` shows what is left out.",
+            hint=f"It was last saved in {last}." if last else Hint.NEVER_SAVED(),
         )
     if for_model and private:
         raise BadInput(

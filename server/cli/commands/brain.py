@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from agent_time_machine.resources.escaping import printable
+from agent_time_machine.server.actions.brain.backing_up import command_line
 from agent_time_machine.server.agents import agents, brain_profiles
 from agent_time_machine.server.cli import asking
 from agent_time_machine.server.cli.approval import Function, confirm, consent_options
@@ -245,9 +246,9 @@ def restore(
         done = restoring.apply(tm.ctx, prepared, plan)
     lines = [*view.surprise_lines(plan, done), *view.outcome_lines(done)]
     if prepared.files.superseded and not (view.has_steps(done) or view.falls_short(done)):
-        lines = [f"Settled. Send it with `{printable(prepared.brain.command('backup'))}`."]
+        lines = [f"Settled. Send it with `{printable(command_line(prepared.brain, 'backup'))}`."]
     if not prepared.brain.has_policy:
-        again = printable(prepared.brain.command("init"))
+        again = printable(command_line(prepared.brain, "init"))
         lines.append(f"Sign the agent in again, and go on backing up with `{again} --remote URL`.")
     tm.report(done, lines)
     return PARTLY_DONE if view.falls_short(done) else DONE

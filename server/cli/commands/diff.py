@@ -31,7 +31,7 @@ def command(
     were not saved, are named on stderr.
     """
     for word in (id, other):
-        refuse_path(tm, word, "tm diff ID -- PATH")
+        refuse_path(tm, word, "diff ID -- PATH")
     if tm.json or stat:
         result = history.diff(tm.ctx, id, other, paths=paths, ignored=ignored, stat=stat)
         files, gaps, warnings = result["files"], result["gaps"], result["warnings"]

@@ -57,7 +57,11 @@ def command(
         # A listing that could not catch up because of a pause says what the status has said.
         own = [] if state["paused"] else listing["warnings"]
         warnings = dict.fromkeys([*state["warnings"], *own])
-        lines = [header(state), *map(warning, warnings), *waiting_lines(state["staged_plans"])]
+        lines = [
+            header(state),
+            *map(warning, warnings),
+            *waiting_lines(state["staged_plans"], tm.command("approve")),
+        ]
         if not state["recorded"]:
             tm.report(listing, lines)
             return

@@ -86,7 +86,7 @@ def command(
         why = history.why_unsaved(tm.ctx, paths[0])
         raise BadInput(
             f"No version of {paths[0]} was saved{f': {why}' if why else ''}.",
-            hint="`tm status` shows what is left out.",
+            hint=f"`{tm.command('status')}` shows what is left out.",
         )
     plan, versions = _newest_that_differs(versions, plan_for)
     if len(versions) > 1 and not yes:

@@ -37,7 +37,7 @@ def command(tm: Invocation, id: str, path: str | None, patch: bool) -> None:
     A pipe gets a file's exact bytes. Under --json they are in `base64`, and also in `text` if
     they are UTF-8.
     """
-    refuse_path(tm, id, "tm show ID PATH")
+    refuse_path(tm, id, "show ID PATH")
     if path is not None and not patch:
         _show_file(tm, id, path)
         return

@@ -25,7 +25,9 @@ def command(tm: Invocation) -> None:
         ("recorder", _recorder(state["recorder"])),
     ]
     facts += [("agent", _agent(agent)) for agent in state["agents"]]
-    facts += [("waiting", f"tm approve {ident(plan)}") for plan in state["staged_plans"]]
+    facts += [
+        ("waiting", f"{tm.command('approve')} {ident(plan)}") for plan in state["staged_plans"]
+    ]
     lines = table([dim(name), value] for name, value in facts)
     if gaps := state["gaps"]:
         unlisted = state["gap_count"] - len(gaps)

@@ -51,9 +51,10 @@ def command(
     """
     if id is not None and session is not None:
         raise click.UsageError("Name an ID or a --session, not both.")
-    refuse_path(tm, id, "tm undo [ID] -- PATH")
+    refuse_path(tm, id, "undo [ID] -- PATH")
     if session == "":
-        raise click.UsageError("--session needs a session's name; `tm show ID` gives it.")
+        show = tm.command("show", "ID")
+        raise click.UsageError(f"--session needs a session's name; `{show}` gives it.")
     scope: Literal["call", "turn", "session"] = "turn" if turn else "session" if session else "call"
 
     def plan_in(session: str | None) -> PlanResult:

@@ -59,11 +59,11 @@ def header(status: StatusResult) -> str:
     return dim(" · ").join(parts)
 
 
-def waiting_lines(plans: Sequence[str]) -> list[str]:
+def waiting_lines(plans: Sequence[str], approve: str) -> list[str]:
     if not plans:
         return []
     waits = "A plan waits" if len(plans) == 1 else f"{len(plans):,} plans wait"
-    return [f"{yellow(f'{waits} for you:')} tm approve {ident(plans[0])}"]
+    return [f"{yellow(f'{waits} for you:')} {approve} {ident(plans[0])}"]
 
 
 def timeline_lines(groups: Sequence[Group], columns: int | None) -> list[str]:

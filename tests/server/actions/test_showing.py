@@ -1,5 +1,6 @@
 import pytest
 
+from agent_time_machine.resources.messages import error_text
 from agent_time_machine.server.actions import history
 from agent_time_machine.store.model.errors import BadInput
 
@@ -7,7 +8,7 @@ from agent_time_machine.store.model.errors import BadInput
 def refusal(project, id, path, for_model=False):
     with pytest.raises(BadInput) as refused:
         history.file_bytes(project.ctx, id, path, for_model=for_model)
-    return f"{refused.value.message} {refused.value.hint}"
+    return error_text(refused.value)
 
 
 def test_a_snapshot_shows_its_patch_and_its_gaps_with_the_notable_first(project):

@@ -623,7 +623,7 @@ def test_a_restore_across_a_switch_and_a_pull_is_stopped(claude, any_project, tm
         any_project.restore(earlier)
 
     assert "pull on feature" in refusal.value.message
-    assert "--force" in refusal.value.hint
+    assert "--force" in worded(refusal.value.hint)
     any_project.undo(earlier, scope="turn")
     assert any_project.files() == {"a": "2\n"}
 
@@ -711,7 +711,7 @@ def test_an_id_from_another_worktree_is_refused_with_its_workspace(claude, any_p
     assert (theirs["cause"], changed(theirs)) == ("call", ["app.py"])
     with pytest.raises(BadInput) as refusal:
         any_project.undo(theirs["id"])
-    assert str(claude.cwd) in refusal.value.message + refusal.value.hint
+    assert str(claude.cwd) in refusal.value.message + worded(refusal.value.hint)
 
 
 # The repository is damaged.

@@ -13,7 +13,7 @@ import pytest
 from agent_time_machine.server.actions import doctor, recording
 from agent_time_machine.server.actions.status import status
 from agent_time_machine.server.recorder import client as link
-from agent_time_machine.server.recorder import connections, starting
+from agent_time_machine.server.recorder import connections, starting, wire
 from agent_time_machine.server.recorder.chores import chores
 from agent_time_machine.store.recording import survey
 from tests.project import picture
@@ -207,6 +207,17 @@ def test_an_answer_that_was_given_up_on_is_not_taken_for_the_next(live_project):
         pass
 
     assert saved(project, project.snapshot({"a": "2"}), "a") == b"2"
+
+
+def test_the_recorder_runs_only_the_requests_that_it_knows(live_project):
+    project = live_project
+    project.snapshot({"a": "1"})
+    request = {"version": link.VERSION, "operation": "plans.keep", "root": "/", "arguments": {}}
+
+    with project.ctx.recorder._connections.exchange(request) as connection:
+        error = wire.error_from(next(connection.replies()))
+
+    assert error.message == "The recorder knows no request 'plans.keep'."
 
 
 def test_a_folder_that_a_new_recorder_has_not_met_is_not_said_to_be_watched(live_project, tmp_path):

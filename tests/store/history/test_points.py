@@ -1,5 +1,6 @@
 import pytest
 
+from agent_time_machine.resources.messages import error_text
 from agent_time_machine.resources.results import iso
 from agent_time_machine.server.actions import recording
 from agent_time_machine.store.history.points import resolve
@@ -10,7 +11,7 @@ from tests.project import Project
 def refusal(project, text, **options):
     with pytest.raises(BadInput) as refused:
         resolve(project.ctx.workspace, text, **options)
-    return f"{refused.value.message} {refused.value.hint}"
+    return error_text(refused.value)
 
 
 def test_every_kind_of_id_finds_its_snapshot_and_takes_a_caret(project):
