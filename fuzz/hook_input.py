@@ -94,7 +94,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         ROOT = os.path.join(os.path.realpath(scratch), "project")
         os.mkdir(ROOT)
-        HOME = Home(Path(scratch, "tm"), user_home=Path(scratch), profiles=brain_profiles())
+        HOME = Home(Path(scratch, "tm"), user_home=Path(scratch), profiles=brain_profiles)
         defaults = ["-max_total_time=30", "-timeout=5", "-len_control=0", "-max_len=400"]
         defaults += [f"-artifact_prefix={scratch}-"]
         atheris.Setup([sys.argv[0], *defaults, *sys.argv[1:]], one_input)

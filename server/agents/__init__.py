@@ -1,14 +1,18 @@
 """One file for each coding agent, which declares it as `AGENT`. See `base.agent.Agent`.
 
-Every command imports these files, so they import nothing heavy.
+Every hook imports these files, so they import nothing heavy.
 """
+
+from __future__ import annotations
 
 import functools
 import importlib
 import pkgutil
+from typing import TYPE_CHECKING
 
-from agent_time_machine.server.agents.base.agent import Agent
-from agent_time_machine.store.home.profiles import Profile
+if TYPE_CHECKING:
+    from agent_time_machine.server.agents.base.agent import Agent
+    from agent_time_machine.store.home.profiles import Profile
 
 
 @functools.cache

@@ -72,12 +72,7 @@ AGENT = Agent(
         homes=(_HOME,),
         variable=_VARIABLE,
         saved=(
-            "AGENTS.md",
-            "AGENTS.override.md",
-            "memories",
-            "skills",
-            "prompts",
-            "rules",
+            *("AGENTS.md", "AGENTS.override.md", "memories", "skills", "prompts", "rules"),
             "agents",
         ),
         transcripts=("sessions", "archived_sessions"),

@@ -27,7 +27,7 @@ def home_from(arguments: list[str]) -> Home:
     from pathlib import Path
 
     path, user_home, config_home = map(Path, arguments[:3])
-    return Home(path, user_home=user_home, config_home=config_home, profiles=brain_profiles())
+    return Home(path, user_home=user_home, config_home=config_home, profiles=brain_profiles)
 
 
 def start(home: Home) -> bool:

@@ -25,7 +25,7 @@ def find_home(named: str | None = None) -> Home:
         home_path(named),
         user_home=Path.home(),
         config_home=Path(config_home) if config_home else None,
-        profiles=brain_profiles(),
+        profiles=brain_profiles,
     )
 
 

@@ -6,7 +6,7 @@ import contextlib
 import functools
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from agent_time_machine.store.home.profiles import Profile
@@ -14,6 +14,8 @@ from agent_time_machine.store.platform import durable
 
 BRAINS = "brains"
 _MARKER = "agent"
+# Returns the brain profile of each agent that has one, by the agent's name.
+LoadProfiles = Callable[[], Mapping[str, Profile]]
 
 
 @functools.lru_cache(256)
@@ -23,18 +25,27 @@ def folder_for(home: Path, root: Path) -> Path:
 
 
 class AgentHomes:
-    def __init__(self, home: Path, user_home: Path, profiles: Mapping[str, Profile]) -> None:
+    def __init__(self, home: Path, user_home: Path, load: LoadProfiles) -> None:
         self._home = home
-        self._profiles = profiles
-        self._usual = {f"{user_home}/{at}": one for one in profiles.values() for at in one.homes}
+        self._user_home = user_home
+        self._load = load
+
+    @functools.cached_property
+    def profiles(self) -> Mapping[str, Profile]:
+        return self._load()
 
     def profile_at(self, root: Path) -> Profile | None:
         """Every hook asks this of its project, so it must be quick."""
         marker = f"{folder_for(self._home, root)}/{_MARKER}"
         if os.access(marker, os.F_OK):
             with contextlib.suppress(OSError):
-                return self._profiles.get(Path(marker).read_text("ascii", "replace"))
-        return self._usual.get(str(root)) or self._usual.get(f"{os.path.dirname(root)}/*")
+                return self.profiles.get(Path(marker).read_text("ascii", "replace"))
+        # Usual homes are hidden folders, so an ordinary project needs no profile loaded.
+        if not str(root).startswith(f"{self._user_home}/."):
+            return None
+        below = str(root).removeprefix(f"{self._user_home}/")
+        names = {below, f"{os.path.dirname(below)}/*"}
+        return next((one for one in self.profiles.values() if names & {*one.homes}), None)
 
     def declare(self, root: Path, profile: Profile) -> None:
         """From now on, only the brain is recorded in this folder."""

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from agent_time_machine.store.home import settings
-from agent_time_machine.store.home.agent_homes import AgentHomes
+from agent_time_machine.store.home.agent_homes import AgentHomes, LoadProfiles
 from agent_time_machine.store.home.notices import Notices
 from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.home.quota import Meter
@@ -34,7 +34,7 @@ class Home:
         *,
         user_home: Path,
         config_home: Path | None = None,
-        profiles: Mapping[str, Profile] | None = None,
+        profiles: LoadProfiles = dict,
     ) -> None:
         """`user_home` is never scanned. It and `config_home` hold git's global ignore rules."""
         self.path = Path(os.path.realpath(path))
@@ -43,17 +43,19 @@ class Home:
         self.config_file = self.path / "config.toml"
         self._config: tuple[bytes | None, settings.Config] | None = None
         self.check_format()
-        # The brain profile of each agent that has one, by the agent's name.
-        self.profiles = profiles or {}
-        self.agent_homes = AgentHomes(self.path, self.user_home, self.profiles)
+        self.agent_homes = AgentHomes(self.path, self.user_home, profiles)
         self.registry = Registry(self.path / "workspaces", self.user_home, self.agent_homes)
         self.meter = Meter(self.path / "usage")
         self.notices = Notices(self.path, self.registry.folder)
 
+    @property
+    def profiles(self) -> Mapping[str, Profile]:
+        return self.agent_homes.profiles
+
     def at(self, path: Path) -> Home:
         """Another home of the same user."""
-        user_home, config_home = self.user_home, self.config_home
-        return Home(path, user_home=user_home, config_home=config_home, profiles=self.profiles)
+        user, config = self.user_home, self.config_home
+        return Home(path, user_home=user, config_home=config, profiles=lambda: self.profiles)
 
     def check_format(self) -> None:
         marker = f"{self.path}/format"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 class Profile(NamedTuple):
     agent: str
-    # Its usual homes, from the user's own, and the variable that names another.
+    # Its usual homes, in a hidden folder of the user's, and the variable that names another.
     homes: tuple[str, ...]
     variable: str
     saved: tuple[str, ...]

@@ -13,6 +13,4 @@ targets      all of that, along a command line
 credentials  whether a command line opens a credential file
 status       what a command line's exit status is evidence of
 summaries    what the output of tests says of how they went
-passwords    the passwords that programs are given, by the table in password_programs
-blanking     a command with pieces of its text taken out
 """
