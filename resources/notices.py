@@ -1,7 +1,5 @@
 """How a notice reads, both when a hook tells it and in the status."""
 
-from __future__ import annotations
-
 from agent_time_machine.resources.escaping import path_text
 from agent_time_machine.resources.messages import worded
 from agent_time_machine.resources.readers import Reader

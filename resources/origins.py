@@ -1,7 +1,5 @@
 """Who made a snapshot and why, briefly enough to stand beside every line."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from agent_time_machine.resources.finding_models import OriginResult

@@ -1,7 +1,5 @@
 """Who reads a message, and how each of them runs a command."""
 
-from __future__ import annotations
-
 import json
 import shlex
 from enum import StrEnum

@@ -1,7 +1,5 @@
 """One message's sentence, with its fields and commands still to be filled in."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from string import Formatter
 from typing import Any

@@ -1,7 +1,5 @@
 """Each workspace's writer, and the turns that threads take with it."""
 
-from __future__ import annotations
-
 import contextlib
 import threading
 import time

@@ -3,8 +3,6 @@
 Text is redacted as it is read, so that what was stored under weaker rules is covered by today's.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 from agent_time_machine.store.model.codec import decode, encode

@@ -7,7 +7,6 @@ import os
 import threading
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from agent_time_machine.resources.messages import error_text, worded
 from agent_time_machine.resources.readers import Reader
@@ -19,11 +18,9 @@ from agent_time_machine.store.model.errors import BadInput, Busy, CannotWrite, N
 from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.messages import Text
 from agent_time_machine.store.model.paths import path_bytes
+from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.platform.locating import locate
 from agent_time_machine.store.workspace import Workspace
-
-if TYPE_CHECKING:
-    from agent_time_machine.store.model.progress import Progress
 
 MOST_PATHS = 10_000
 

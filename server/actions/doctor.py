@@ -1,10 +1,7 @@
 """Checking the whole home, and repairing it."""
 
-from __future__ import annotations
-
 import contextlib
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from agent_time_machine.resources.escaping import valid_text
 from agent_time_machine.resources.models import AgentResult
@@ -19,12 +16,10 @@ from agent_time_machine.store.model.errors import (
     NotRecorded,
     TimeMachineError,
 )
+from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.upkeep import checking, repairing
 from agent_time_machine.store.upkeep.checking import Fault, Flaw
 from agent_time_machine.store.upkeep.locks import sole_upkeep
-
-if TYPE_CHECKING:
-    from agent_time_machine.store.model.progress import Progress
 
 
 def doctor(ctx: Context, *, repair: bool = False, progress: Progress | None = None) -> DoctorResult:

@@ -4,8 +4,6 @@ A check takes the context and the status so far, and yields warnings. To add one
 `CHECKS`. They run for every bare `tm`, so they must be quick.
 """
 
-from __future__ import annotations
-
 import contextlib
 import time
 from collections.abc import Callable, Iterable, Iterator

@@ -1,7 +1,5 @@
 """What the timeline interface polls: enough to tell whether anything else must be read again."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any

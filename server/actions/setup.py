@@ -1,14 +1,11 @@
 """Installing into agents, and taking everything out again."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from agent_time_machine.resources.escaping import valid_text
 from agent_time_machine.resources.setup_models import FileResult, FirstSnapshotResult, InstallResult
@@ -23,10 +20,8 @@ from agent_time_machine.server.runtime import address
 from agent_time_machine.server.setup import installing, manifest
 from agent_time_machine.server.setup.installing import FileChange, InstallPlan
 from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.workspace import disk_usage
-
-if TYPE_CHECKING:
-    from agent_time_machine.store.model.progress import Progress
 
 # A home may be a folder that holds other things too, so only these are ever erased from it.
 _IN_A_HOME = """

@@ -1,8 +1,6 @@
 """Carrying a timeline through a git remote."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, TypedDict
+from typing import TypedDict
 
 from agent_time_machine.resources.escaping import valid_text
 from agent_time_machine.server.actions.brain.choosing import real
@@ -10,11 +8,9 @@ from agent_time_machine.server.actions.brain.setting_up import token_warnings
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.operations.requests import CatchUpForPush
 from agent_time_machine.store.model.errors import BadInput, Damaged
+from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.remote.remotes import check_address, connect
 from agent_time_machine.store.sharing import BRANCHES, pulling, pushing
-
-if TYPE_CHECKING:
-    from agent_time_machine.store.model.progress import Progress
 
 
 class PushResult(TypedDict):

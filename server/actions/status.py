@@ -1,17 +1,11 @@
 """What is protected, here and in the whole home. Asking starts nothing and records nothing."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import time
 
 from agent_time_machine.resources.escaping import valid_text
-from agent_time_machine.resources.models import (
-    StatusResult,
-    WorkspaceResult,
-    WorkspacesResult,
-)
+from agent_time_machine.resources.models import StatusResult, WorkspaceResult, WorkspacesResult
 from agent_time_machine.resources.results import iso, state_gaps
 from agent_time_machine.server.actions import health, hook_health
 from agent_time_machine.server.actions.context import Context

@@ -1,9 +1,6 @@
 """Erasing history. Call these with `apply` only with a person's approval."""
 
-from __future__ import annotations
-
 import os
-from typing import TYPE_CHECKING
 
 from agent_time_machine.resources.escaping import path_text, valid_text
 from agent_time_machine.resources.upkeep import ForgetResult, PruneResult, prune_result
@@ -12,10 +9,8 @@ from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.operations.requests import Release
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.model.kinds import Hint
+from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.upkeep import forgetting, pruning
-
-if TYPE_CHECKING:
-    from agent_time_machine.store.model.progress import Progress
 
 
 def prune(ctx: Context, *, apply: bool, progress: Progress | None = None) -> PruneResult:

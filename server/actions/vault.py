@@ -1,7 +1,5 @@
 """Turning the vault on, and saying where its key is."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from pathlib import Path

@@ -3,8 +3,6 @@
 It runs the real command, so that the two cannot differ. Typing it is the approval.
 """
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re

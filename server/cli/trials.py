@@ -1,7 +1,5 @@
 """Running the person's command in a scratch copy. This is the only place that runs one."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re

@@ -1,7 +1,5 @@
 """A tool call as the timeline keeps it: redacted, and split among the workspaces that it names."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 from typing import NamedTuple

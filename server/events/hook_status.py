@@ -5,8 +5,6 @@ AGENT.fired holds the latest costs, AGENT.failed a message, and AGENT.told the s
 shown it. A file's own time says when.
 """
 
-from __future__ import annotations
-
 import contextlib
 import os
 import zlib

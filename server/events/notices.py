@@ -1,7 +1,5 @@
 """The notices that this hook should pass on to the person."""
 
-from __future__ import annotations
-
 import time
 
 from agent_time_machine.resources.escaping import printable, valid_text

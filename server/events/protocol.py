@@ -15,8 +15,6 @@ Where nobody listens, `python -m agent_time_machine.server.hooks HOME` takes the
 stdin, and starts the recorder if it may.
 """
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Mapping

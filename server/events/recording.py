@@ -1,7 +1,5 @@
 """An event as calls on the workspaces that it concerns, within the time that the agent waits."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import time

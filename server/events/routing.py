@@ -1,7 +1,5 @@
 """The workspace that each of a call's paths belongs to."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Recording with nobody asking: bursts of changes, the first reading of a large tree, chores."""
 
-from __future__ import annotations
-
 import contextlib
 import math
 import threading

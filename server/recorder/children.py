@@ -1,7 +1,5 @@
 """Heavy work runs in a niced process: a busy thread beside the hooks would make them slow."""
 
-from __future__ import annotations
-
 import importlib
 import json
 import os

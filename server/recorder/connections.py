@@ -1,7 +1,5 @@
 """Connections to the recorder. One is kept between requests, which spares it a new thread."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """The recorder's socket: a thread for each connection, until it is idle or asked to stop."""
 
-from __future__ import annotations
-
 import contextlib
 import gc
 import json

@@ -1,7 +1,5 @@
 """Our part of one file, as a way to add it and a way to remove it. Both raise ValueError."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence

@@ -1,7 +1,5 @@
 """The plan of an installation or a removal, and carrying it out."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import shutil

@@ -1,7 +1,5 @@
 """What is installed where. Removal also works without it, only less tidily."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from pathlib import Path

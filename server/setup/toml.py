@@ -1,7 +1,5 @@
 """Adding one table to a TOML file, and removing it again."""
 
-from __future__ import annotations
-
 import re
 import tomllib
 from collections.abc import Mapping

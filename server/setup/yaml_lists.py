@@ -3,8 +3,6 @@
 The list is `SECTION: {KEY: [...]}`. Everything here raises ValueError.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import yaml

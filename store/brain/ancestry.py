@@ -5,8 +5,6 @@ base moves only when this machine sends that file or takes it in. So if another 
 SOUL.md, a backup from here builds on that commit, and SOUL.md keeps its old base until a restore.
 """
 
-from __future__ import annotations
-
 import time
 
 from agent_time_machine.store.brain import layout

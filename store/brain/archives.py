@@ -1,7 +1,5 @@
 """zstd inside age, as streams. The ciphertext waits in a file that has no name."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import IO, Any, NamedTuple

@@ -7,8 +7,6 @@ A backup sends only what changed here, on top of whatever other machines have se
 in the agent's home, so a file that changed on both sides waits for a restore to merge it.
 """
 
-from __future__ import annotations
-
 import time
 from collections.abc import Mapping
 from typing import NamedTuple

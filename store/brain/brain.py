@@ -4,8 +4,6 @@ The policy is written only by `tm brain init`, and lies outside the folder that 
 The memory says what we last sent, which is how our own work on a remote is told from another's.
 """
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os

@@ -4,8 +4,6 @@
 taken for deleted, so whatever the remote holds under that name stays.
 """
 
-from __future__ import annotations
-
 import os
 import stat
 from collections.abc import Callable, Iterable

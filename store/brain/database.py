@@ -1,7 +1,5 @@
 """The agent's SQLite database: a steady copy while it runs, and a swap that can be taken back."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import sqlite3

@@ -1,7 +1,5 @@
 """What a restore does with each of the backup's files: a three-way merge into the agent's home."""
 
-from __future__ import annotations
-
 import os
 import stat
 from collections.abc import Collection

@@ -4,8 +4,6 @@
 An archive's branch has one commit, with `sessions/MANIFEST` and the encrypted conversations.
 """
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Mapping

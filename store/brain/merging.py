@@ -1,7 +1,5 @@
 """Combining two machines' versions of one file. A wrong merge is worse than a conflict."""
 
-from __future__ import annotations
-
 import ast
 import hashlib
 import json

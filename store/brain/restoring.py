@@ -5,8 +5,6 @@ plan, so what they replace is in the local history. What that history never hold
 sealed files and the database, is put aside in a folder of the agent's home instead.
 """
 
-from __future__ import annotations
-
 import contextlib
 import os
 import time

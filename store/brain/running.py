@@ -1,7 +1,5 @@
 """Whether the agent is at work in its home, as far as it leaves signs of that."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 

@@ -4,8 +4,6 @@ Ciphertext does not compress against its older versions, so history would grow b
 every night. A branch is replaced only while it holds the very commit that we sent.
 """
 
-from __future__ import annotations
-
 import contextlib
 import os
 import socket

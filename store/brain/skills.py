@@ -1,7 +1,5 @@
 """Which skills the agent neither wrote nor changed. In any doubt, a skill counts as its own."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os

@@ -1,7 +1,5 @@
 """Downloading a backup whole, to see that it could be restored."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 
 from agent_time_machine.store.brain import backup, layout

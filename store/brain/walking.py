@@ -1,7 +1,5 @@
 """Going through an agent's home folder by folder, so that no link is ever followed."""
 
-from __future__ import annotations
-
 import os
 import stat
 from collections.abc import Callable, Iterator

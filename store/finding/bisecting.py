@@ -5,8 +5,6 @@ is found: each trial splits the suspicion that is left, not the number of snapsh
 costs two trials and a bad one little more than a binary search.
 """
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Iterable, Sequence

@@ -1,7 +1,5 @@
 """The recent edits that could be behind a failure, before any is judged."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple

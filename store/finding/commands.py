@@ -1,7 +1,5 @@
 """What the recorded commands say: which failed last, and since when it has been failing."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import NamedTuple

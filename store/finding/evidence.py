@@ -3,8 +3,6 @@
 Each signal multiplies a score, and those that count for much give a reason in words.
 """
 
-from __future__ import annotations
-
 import math
 import re
 import statistics

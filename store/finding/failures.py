@@ -4,8 +4,6 @@ The text is anyone's. Lines are cut before a pattern sees them, and nothing here
 a path or a name.
 """
 
-from __future__ import annotations
-
 import html
 import re
 from dataclasses import dataclass, field

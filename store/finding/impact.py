@@ -4,8 +4,6 @@ A flipped test upsets them all and a moved boundary almost none, so a failure is
 come from the first.
 """
 
-from __future__ import annotations
-
 import re
 
 from agent_time_machine.store.finding.code.behaviour import Nature, Region

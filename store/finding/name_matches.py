@@ -1,7 +1,5 @@
 """Whether the output speaks of the very names and values that an edit changed."""
 
-from __future__ import annotations
-
 import math
 import re
 

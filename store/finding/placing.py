@@ -1,7 +1,5 @@
 """Where an earlier hunk stands in today's file."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """A plan that takes back some pieces of one snapshot."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from agent_time_machine.store.finding.reverting import Piece, covers, pieces_of, reversal

@@ -1,7 +1,5 @@
 """Today's files without one change, or without some hunks of it. Nothing here writes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 

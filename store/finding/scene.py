@@ -1,7 +1,5 @@
 """A failure placed in today's files: where its frames are, and what each failing test leads to."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections.abc import Iterable, Iterator

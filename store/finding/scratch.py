@@ -4,8 +4,6 @@ Saved files come from the store. What was never saved, such as dependencies, is 
 workspace once, so that nothing a command does in the copy can reach the originals.
 """
 
-from __future__ import annotations
-
 import contextlib
 import os
 import shutil

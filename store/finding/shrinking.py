@@ -1,7 +1,5 @@
 """The few parts of a change that matter, found by asking a slow question a few times."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Iterator
 from typing import TypeVar

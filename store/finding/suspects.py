@@ -1,7 +1,5 @@
 """The recent changes, ranked by how well each explains a failure."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from typing import Literal, NamedTuple

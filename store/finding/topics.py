@@ -1,7 +1,5 @@
 """Whether a failing test and an edit are about the same thing, going by their rarer words."""
 
-from __future__ import annotations
-
 import functools
 import math
 import re

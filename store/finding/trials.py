@@ -1,7 +1,5 @@
 """Running one command on states of the scratch copy, and telling its outcomes apart."""
 
-from __future__ import annotations
-
 import re
 import time
 from collections.abc import Callable, Mapping

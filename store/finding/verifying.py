@@ -3,8 +3,6 @@
 Its words are fixed ones, files that exist, and names of plain characters. They are quoted too.
 """
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """How well a file's name and place explain a failure, where its lines say nothing."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The verdicts of one ignore file, as git would give them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -3,8 +3,6 @@
 dulwich builds an object for each entry, which is five times slower, and cannot read a split index.
 """
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Callable, Iterator
 

@@ -1,7 +1,5 @@
 """The whole timeline at a glance: when things happened, and in which sessions."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple

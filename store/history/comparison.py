@@ -1,7 +1,5 @@
 """What differs between two states, sorted by whether it can be shown."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 

@@ -5,8 +5,6 @@ newest answer is kept beside the ledger with the tree that it is true of. That f
 anyone may write it, and without it the whole tree is walked.
 """
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import json

@@ -3,8 +3,6 @@
 Files that a state holds as ignored or sealed stay out. Whoever shows a line still asks `Privacy`.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Which snapshots and runs a listing is about."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

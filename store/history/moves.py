@@ -1,7 +1,5 @@
 """Where files have been moved to."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 
 from agent_time_machine.store.history.edits import changes_of, edits_in

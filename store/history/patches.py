@@ -1,7 +1,5 @@
 """Changes between states as patches and line counts."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 
 from agent_time_machine.store.model.entries import Area, Change, Entry, Kind

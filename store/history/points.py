@@ -1,7 +1,5 @@
 """From an ID as someone typed it to a point on the timeline."""
 
-from __future__ import annotations
-
 import contextlib
 import time
 from datetime import datetime

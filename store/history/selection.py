@@ -1,7 +1,5 @@
 """Which snapshots an undo or a redo means."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Container, Iterable, Iterator, Sequence
 from itertools import islice

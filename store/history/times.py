@@ -1,7 +1,5 @@
 """Times and spans as people type them. A time with no offset is local."""
 
-from __future__ import annotations
-
 import re
 from datetime import datetime, time, timedelta
 

@@ -1,7 +1,5 @@
 """The saved versions of one path."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from weakref import WeakKeyDictionary
 

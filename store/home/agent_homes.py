@@ -1,7 +1,5 @@
 """Which folders are agents' homes: the usual places, and any other that we have been told of."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import hashlib

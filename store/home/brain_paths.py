@@ -1,7 +1,5 @@
 """Whether a path in an agent's home is part of its brain. The name alone decides."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase

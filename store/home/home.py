@@ -14,12 +14,7 @@ from agent_time_machine.store.home.notices import Notices
 from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.home.quota import Meter
 from agent_time_machine.store.home.registry import Registry
-from agent_time_machine.store.model.errors import (
-    BadInput,
-    Damaged,
-    NewerFormat,
-    cannot_write,
-)
+from agent_time_machine.store.model.errors import BadInput, Damaged, NewerFormat, cannot_write
 from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.platform import durable, mounts
 

@@ -6,8 +6,6 @@ with nothing to tell pays for one look at that folder. These are plain files, si
 most when a ledger cannot be written. Failing to write one never stops the work that it is about.
 """
 
-from __future__ import annotations
-
 import contextlib
 import json
 import math

@@ -1,7 +1,5 @@
 """Which folder each timeline belongs to, and which workspace a folder belongs to."""
 
-from __future__ import annotations
-
 import json
 import os
 import time

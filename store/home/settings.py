@@ -1,7 +1,5 @@
 """config.toml: the only place that settings come from."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Iterator

@@ -5,8 +5,6 @@ apart: "SALT.DIGEST". The digest is slow to compute, since whoever copies the st
 at a whole file against it. The salt follows the recipients, so a new key seals everything again.
 """
 
-from __future__ import annotations
-
 import functools
 import hashlib
 from collections.abc import Sequence

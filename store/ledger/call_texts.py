@@ -1,7 +1,5 @@
 """The prompts and commands of all calls, sifted in SQL so that a search decodes few records."""
 
-from __future__ import annotations
-
 import json
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Questions about the paths that snapshots changed, across the whole timeline."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from agent_time_machine.store.ledger.connection import Connection

@@ -1,7 +1,5 @@
 """The SQLite file, its schema, and its two kinds of transaction."""
 
-from __future__ import annotations
-
 import os
 import sqlite3
 import threading

@@ -5,8 +5,6 @@ twenty waits on the disk. They go instead into the ledger transaction that creat
 are then written to git without waiting, and leave the log once `settle` has synced them there.
 """
 
-from __future__ import annotations
-
 import os
 
 from agent_time_machine.store.ledger.connection import Connection

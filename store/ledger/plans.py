@@ -1,7 +1,5 @@
 """Plans, from preview to outcome. A row in the state "applying" is the journal of a restore."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import time

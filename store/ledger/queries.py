@@ -4,8 +4,6 @@ SnapshotQuery(session="s1", changed=Changed(within=[b"src"]))
 RunQuery(is_open=True)
 """
 
-from __future__ import annotations
-
 import json
 from collections.abc import Collection, Iterable
 from enum import Enum

@@ -1,7 +1,5 @@
 """Agents' calls and sessions."""
 
-from __future__ import annotations
-
 import json
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """The timeline's index: snapshots, and the paths that each one changed."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -110,9 +108,6 @@ class Snapshots:
 
     def before(self, seq: int) -> Snapshot | None:
         return self.newest(SnapshotQuery(before_seq=seq))
-
-    def commit_of(self, snapshot: Snapshot) -> bytes:
-        return bytes(self._sql.value("SELECT git_commit FROM snapshots WHERE id = ?", snapshot.id))
 
     def ids(self, prefix: str, limit: int) -> list[str]:
         found = self._sql.query(

@@ -4,8 +4,6 @@ Paths are bytes, relative to the workspace and joined by "/"; the root is b"". O
 the 20 raw bytes. An absent path is None wherever an entry could stand.
 """
 
-from __future__ import annotations
-
 from enum import StrEnum
 from typing import NamedTuple
 

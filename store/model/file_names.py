@@ -1,7 +1,5 @@
 """What a name gives away: that a file holds credentials, or that a tool can rebuild a folder."""
 
-from __future__ import annotations
-
 import re
 
 

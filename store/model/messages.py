@@ -1,7 +1,5 @@
 """What there is to tell, as a kind and its fields. The words are in resources/sentences.py."""
 
-from __future__ import annotations
-
 from typing import Any, Generic, NamedTuple, TypeVarTuple
 
 Fields = TypeVarTuple("Fields")

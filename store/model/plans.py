@@ -1,7 +1,5 @@
 """A plan is a value: what will be written, and what each path must hold for that to be right."""
 
-from __future__ import annotations
-
 from enum import StrEnum
 from typing import NamedTuple
 

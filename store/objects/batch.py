@@ -1,7 +1,5 @@
 """New objects on their way into the store."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from agent_time_machine.store.home.quota import Room

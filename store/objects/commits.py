@@ -4,8 +4,6 @@ The pair hangs from the snapshot's own ref and from nothing else. So `git show` 
 this change, and dropping one snapshot rewrites no other.
 """
 
-from __future__ import annotations
-
 import json
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """A bare git repository: its objects, verified on every read, and its refs."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import threading

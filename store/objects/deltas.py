@@ -4,8 +4,6 @@ dulwich's matcher is quick on a small edit, but slows sharply when a block is re
 most lines whole, so this one looks only for runs that start at a line.
 """
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterator
 

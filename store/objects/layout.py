@@ -5,8 +5,6 @@ The last holds a JSON blob of notes for what a git tree cannot say: exact modes,
 known to be absent. A folder with nothing to note has no blob, so a change costs only its path.
 """
 
-from __future__ import annotations
-
 import json
 import operator
 import re

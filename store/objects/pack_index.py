@@ -1,7 +1,5 @@
 """A pack's index. dulwich writes it; `packs.py` says why we look objects up in it ourselves."""
 
-from __future__ import annotations
-
 import mmap
 import struct
 from io import BytesIO

@@ -1,7 +1,5 @@
 """Writing a pack as a stream, in memory that does not grow with its contents."""
 
-from __future__ import annotations
-
 import contextlib
 import hashlib
 import os

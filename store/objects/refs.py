@@ -4,8 +4,6 @@ dulwich's `set_if_equals` syncs a ref before its objects are synced, and its `ad
 deletes loose refs before the packed ones are durable. So we call the writers beneath them.
 """
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re

@@ -1,7 +1,5 @@
 """States as trees of entries: looking up, comparing and combining them."""
 
-from __future__ import annotations
-
 import functools
 import threading
 from collections import OrderedDict

@@ -8,8 +8,6 @@ The order, and what a crash leaves:
 4. Read the paths back, and record the restore along with the plan's outcome.
 """
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Which paths of a plan make up a SQLite database."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from agent_time_machine.store.model.entries import Change, Entry, Kind

@@ -5,8 +5,6 @@ beside its place, synced, and renamed over what stands there once that is checke
 through this in batches, since the disk syncs a hundred together nearly as fast as one.
 """
 
-from __future__ import annotations
-
 import contextlib
 import errno
 import os

@@ -4,8 +4,6 @@ Restore and undo say only what they want. The rules that both must keep are here
 is touched, a folder goes only when it is empty, parents come first, and a database is one unit.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple

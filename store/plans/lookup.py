@@ -1,7 +1,5 @@
 """Finding stored plans: by what someone typed, and those that wait."""
 
-from __future__ import annotations
-
 from agent_time_machine.store.model.entries import alike
 from agent_time_machine.store.model.errors import BadInput, StalePlan
 from agent_time_machine.store.model.ids import ID_PREFIX

@@ -1,7 +1,5 @@
 """An undo plans each path alone, and must not lose a moved file between its two names."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from agent_time_machine.store.history.moves import Moves

@@ -1,7 +1,5 @@
 """Part of a plan, as a person picked it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from agent_time_machine.store.model import paths

@@ -3,8 +3,6 @@
 A long command is saved in parts, and a turn may put a file aside and bring it back.
 """
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """What an undo has to own up to, though it is no conflict."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 

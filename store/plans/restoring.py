@@ -1,7 +1,5 @@
 """Plans that go back to a state: the whole workspace, some paths, or a copy elsewhere."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 

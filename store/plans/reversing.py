@@ -1,7 +1,5 @@
 """Taking one call's changes back in a draft, path by path, and merging with what came later."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import itertools

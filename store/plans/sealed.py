@@ -1,7 +1,5 @@
 """What a plan may do with sealed credentials: nothing, unless a person asked for it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from agent_time_machine.store.home import vault

@@ -1,7 +1,5 @@
 """Plans that take back some changes and keep all that was done since."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Iterator, Mapping, Sequence
 

@@ -1,7 +1,5 @@
 """inotify. Emptying its queue is a barrier: every ordinary write before it has been seen."""
 
-from __future__ import annotations
-
 import contextlib
 import ctypes
 import errno

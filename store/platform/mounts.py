@@ -1,7 +1,5 @@
 """Which file system a folder is on, so that an unplugged disk is not taken for a deletion."""
 
-from __future__ import annotations
-
 import os
 import re
 from pathlib import Path

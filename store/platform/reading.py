@@ -1,7 +1,5 @@
 """Reading a file that someone may be writing, without following a link or blocking on a pipe."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import stat

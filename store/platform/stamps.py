@@ -1,7 +1,5 @@
 """Telling from a file's status whether it may have changed, or is another file."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Iterable

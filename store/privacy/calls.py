@@ -1,7 +1,5 @@
 """Calls can hold private content too: a command spells it out, or its output shows it."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable

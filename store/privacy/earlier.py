@@ -4,8 +4,6 @@ A state cannot say this by itself. Overwrite `.gitignore`, and the next snapshot
 content among the ordinary files.
 """
 
-from __future__ import annotations
-
 import functools
 from typing import NamedTuple
 

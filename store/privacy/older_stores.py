@@ -1,7 +1,5 @@
 """The credentials of a timeline that began before they were fingerprinted."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re

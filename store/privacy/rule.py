@@ -4,8 +4,6 @@ It is if it was ignored, excluded or a credential when it was saved, or is so by
 whether or not the path still exists. Names are not private, and neither is when a path changed.
 """
 
-from __future__ import annotations
-
 from enum import StrEnum
 from functools import cached_property
 

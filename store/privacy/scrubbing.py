@@ -1,7 +1,5 @@
 """Erasing stored output that has turned out to show a credential, or other private content."""
 
-from __future__ import annotations
-
 from agent_time_machine.store.ledger.queries import RunQuery
 from agent_time_machine.store.privacy.calls import public_output
 from agent_time_machine.store.privacy.older_stores import SCRUBBED

@@ -1,7 +1,5 @@
 """What today's ignore rules and settings say of a path, whether or not it still exists."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 

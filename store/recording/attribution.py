@@ -1,7 +1,5 @@
 """Who made a change, as far as the calls that were open can tell."""
 
-from __future__ import annotations
-
 from collections.abc import Container, Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """What agents tell us: prompts, calls and the ends of turns. Every function needs the lock."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Sequence
 

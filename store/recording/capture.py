@@ -1,7 +1,5 @@
 """Look at the disk, split what is new by its owner, and record one snapshot for each."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """What a command tells of credentials that a scan cannot see for itself."""
 
-from __future__ import annotations
-
 import os
 
 from agent_time_machine.store.model import paths

@@ -4,8 +4,6 @@ Each process gets an equal part of every limit. What a part turns away is left i
 next scan judges it against the whole. A process that fails leaves its folders unread.
 """
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Callable, Iterator

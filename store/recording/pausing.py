@@ -1,7 +1,5 @@
 """While recording is paused, only what a person asks for is recorded. Needs the lock."""
 
-from __future__ import annotations
-
 import time
 
 from agent_time_machine.store.model.timeline import Cause, Marker, Snapshot

@@ -4,8 +4,6 @@ A survey leaves packs and an index in a folder of its own. The writer then adopt
 once more, which finds whatever changed meanwhile. A survey that dies leaves only that folder.
 """
 
-from __future__ import annotations
-
 import os
 import shutil
 

@@ -1,7 +1,5 @@
 """Snapshots that no call is behind: one that is asked for, and a burst of outside changes."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable
 

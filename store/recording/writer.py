@@ -8,8 +8,6 @@ The order of writes, and what a crash leaves:
    them in the log, where readers find them, until `Log.settle` writes them again.
 """
 
-from __future__ import annotations
-
 import contextlib
 import time
 from collections import deque

@@ -1,7 +1,5 @@
 """A command with some pieces of its text taken out."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 

@@ -4,8 +4,6 @@ Any word can be a password, so the word after "is" counts as one unless it is pl
 the sentence, as in "the password is wrong" or "the password is hashed with bcrypt".
 """
 
-from __future__ import annotations
-
 import functools
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """The programs that take a password or another secret, and where each takes it."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 

@@ -4,8 +4,6 @@ The text may be a command, or a prompt or output that quotes one. So a program i
 every word, which also finds it after `ssh host` or `docker exec box`, and inside every quotation.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """Ordinary git commits of ordinary files, which is all that a remote's branch holds."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple

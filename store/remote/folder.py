@@ -4,8 +4,6 @@ The pack is synced, then its index, and only then does a branch move. A crash le
 branch, and perhaps a file that `git gc` removes.
 """
 
-from __future__ import annotations
-
 import contextlib
 import hashlib
 import os

@@ -4,8 +4,6 @@ A push can land although its answer is lost. So what is about to be sent is writ
 and counts as ours too. With this file lost, nothing on the remote counts as ours.
 """
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """A remote behind HTTP or ssh. dulwich speaks the protocol; no git configuration is read."""
 
-from __future__ import annotations
-
 import base64
 import contextlib
 import logging

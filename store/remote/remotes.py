@@ -1,7 +1,5 @@
 """A git remote: its address, its token, and the three things that are asked of it."""
 
-from __future__ import annotations
-
 import os
 import re
 from abc import ABC, abstractmethod

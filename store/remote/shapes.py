@@ -4,8 +4,6 @@ Nothing waives a finding, so a rule must let through the text that only talks ab
 placeholders, variables' names, and code that fetches one.
 """
 
-from __future__ import annotations
-
 import math
 import re
 from collections import Counter

@@ -1,7 +1,5 @@
 """What a compressed file holds, for the scan. Kingfisher's extractors skip what is hard."""
 
-from __future__ import annotations
-
 import bz2
 import gzip
 import io

@@ -4,8 +4,6 @@ Every credential file that is met leaves short salted hashes of its lines, and o
 that look secret. They outlive the file, so `mv .env backup` still makes `backup` a credential.
 """
 
-from __future__ import annotations
-
 import contextlib
 import hashlib
 import json

@@ -4,8 +4,6 @@ It costs one `lstat` for each path and judges no rules, which a scan does in eve
 is listed only when its own stamp has changed.
 """
 
-from __future__ import annotations
-
 import os
 import time
 from array import array

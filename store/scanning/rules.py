@@ -1,7 +1,5 @@
 """Whether a path is ordinary, ignored or left out, as far as its name and place decide."""
 
-from __future__ import annotations
-
 import functools
 import os
 import re

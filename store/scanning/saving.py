@@ -1,7 +1,5 @@
 """Turning one file on disk into an entry: its content, or a gap with the reason."""
 
-from __future__ import annotations
-
 import contextlib
 import errno
 import os

@@ -4,8 +4,6 @@ A folder whose stamps all match is passed without opening its tree, and only the
 change are written again. Each folder is opened from its parent, so no link is ever followed.
 """
 
-from __future__ import annotations
-
 import os
 import stat
 import time

@@ -1,7 +1,5 @@
 """A SQLite database and its log are one unit: either without the other can be corrupt."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterable
 

@@ -1,7 +1,5 @@
 """The snapshot that wrote each line of a file, found by walking its edits backwards."""
 
-from __future__ import annotations
-
 import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """What is searched for: a text, or a pattern that may take only so long."""
 
-from __future__ import annotations
-
 import re
 import time
 import unicodedata

@@ -1,7 +1,5 @@
 """Which changes added or removed a text, and which prompts and commands hold it."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple

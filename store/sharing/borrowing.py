@@ -1,7 +1,5 @@
 """Restoring a workspace from a timeline that was pulled."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Sequence
 

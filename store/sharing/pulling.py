@@ -4,8 +4,6 @@ No object is stored as it came: states go through the sieve and records through 
 both are written anew. Objects are durable first, then refs, and the ledger makes them exist.
 """
 
-from __future__ import annotations
-
 import contextlib
 import re
 import time

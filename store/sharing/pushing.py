@@ -1,7 +1,5 @@
 """Adding a workspace's newer snapshots to its branch on a remote."""
 
-from __future__ import annotations
-
 import base64
 import functools
 import hashlib

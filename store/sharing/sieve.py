@@ -4,8 +4,6 @@ Push and pull use the same sieve, so a pull trusts nothing that a push would hav
 held back becomes a gap, and so is never deleted on the other side.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 

@@ -1,7 +1,5 @@
 """A program's arguments, split into options and operands as getopt would."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 

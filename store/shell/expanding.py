@@ -1,7 +1,5 @@
 """A word as the strings that it stands for. Globs read folders, and nothing else is touched."""
 
-from __future__ import annotations
-
 import fnmatch
 import itertools
 import os

@@ -3,8 +3,6 @@
 Paths are as they were typed, so they may be relative.
 """
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Callable, Sequence

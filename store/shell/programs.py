@@ -1,7 +1,5 @@
 """What the programs that change files do to their arguments."""
 
-from __future__ import annotations
-
 import contextlib
 import fnmatch
 import itertools

@@ -1,7 +1,5 @@
 """The programs that only read or test, and those that only start another."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """What a command line's exit status is evidence of, followed from one command to the next."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from agent_time_machine.store.shell import reading

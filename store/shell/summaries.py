@@ -1,7 +1,5 @@
 """What the output of tests, a linter or a build says of how it went."""
 
-from __future__ import annotations
-
 import re
 
 from agent_time_machine.store.model.timeline import Verdict

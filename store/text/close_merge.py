@@ -1,7 +1,5 @@
 """Joining changes that git's merge calls a conflict, for results that a person will look at."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 

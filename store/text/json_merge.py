@@ -1,7 +1,5 @@
 """Three-way merging of JSON by its structure, so that the result is always valid."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Collection
 from typing import Any

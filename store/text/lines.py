@@ -1,7 +1,5 @@
 """Which lines differ between two texts."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence

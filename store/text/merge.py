@@ -1,7 +1,5 @@
 """Three-way merging of text."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from agent_time_machine.store.text.lines import hunks, is_binary, split_lines

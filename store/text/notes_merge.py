@@ -3,8 +3,6 @@
 git calls that a conflict, and rightly for code. In a list of memories it is the usual case.
 """
 
-from __future__ import annotations
-
 import re
 
 from agent_time_machine.store.text.lines import hunks, split_lines

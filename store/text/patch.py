@@ -1,7 +1,5 @@
 """Patches in git's format, which `git apply` accepts."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 import stat

@@ -4,8 +4,6 @@ The choice follows git's: join neighbouring changes, face a change on the other 
 is one in reach, and otherwise cut where blank lines and indentation suggest that a block ends.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 
 _MAX_SLIDE = 100

@@ -1,7 +1,5 @@
 """Finding what is wrong with a timeline. Needs `sole_upkeep`."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator, Set
 from enum import StrEnum

@@ -7,8 +7,6 @@ For each group of old packs or loose objects, of about one pack's size in all:
 `sweeping` and the next run clear away whatever a crash left.
 """
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Container, Iterable, Iterator

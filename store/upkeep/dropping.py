@@ -4,8 +4,6 @@ One synced transaction deletes the rows and logs the deletion of the refs. A cra
 the refs for `Log.settle`. Their objects wait for `compacting`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from agent_time_machine.store.upkeep.locks import no_writer, settled

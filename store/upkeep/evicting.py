@@ -1,7 +1,5 @@
 """What one workspace can give up for the quota: old versions of bulky files, then snapshots."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple

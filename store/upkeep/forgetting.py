@@ -4,8 +4,6 @@ The wish is made durable first, and is cleared only when the last old object is 
 crash leaves in between, the next prune or repair finishes.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Which objects a store holds, where, and how much space each takes."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re

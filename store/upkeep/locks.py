@@ -1,7 +1,5 @@
 """Upkeep's two locks. It holds the home's throughout, and a writer's only for moments."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 

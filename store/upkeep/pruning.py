@@ -1,7 +1,5 @@
 """Holding the whole home to its retention and its quota."""
 
-from __future__ import annotations
-
 import contextlib
 import time
 from collections import Counter

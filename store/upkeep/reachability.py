@@ -1,7 +1,5 @@
 """Which objects the snapshots and plans of a workspace need."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterable, Iterator
 from stat import S_IFDIR

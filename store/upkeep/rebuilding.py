@@ -1,7 +1,5 @@
 """A ledger made from the git store alone, for one that is lost or a timeline that was pulled."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Mapping

@@ -3,8 +3,6 @@
 Needs `sole_upkeep`. Each step is safe to run again, so a repair that is killed is just repeated.
 """
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Set

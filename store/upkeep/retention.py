@@ -1,7 +1,5 @@
 """What must stay, what has expired, and what the quota may take. Nothing here writes."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from agent_time_machine.store.ledger.snapshots import Outline

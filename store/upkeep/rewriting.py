@@ -1,7 +1,5 @@
 """Writing snapshots again with some of their entries turned into gaps. Ids stay as they are."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Iterable
 

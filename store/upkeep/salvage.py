@@ -1,7 +1,5 @@
 """What is left of a state when some of its objects are lost: the rest, and gaps for those."""
 
-from __future__ import annotations
-
 from collections.abc import Set
 
 from agent_time_machine.store.model import paths

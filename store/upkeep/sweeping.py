@@ -1,7 +1,5 @@
 """Clearing away what killed processes left. Needs `sole_upkeep`."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import shutil

@@ -1,7 +1,5 @@
 """Reading every object of a store, to find what is damaged and what is gone."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Set
 from pathlib import Path

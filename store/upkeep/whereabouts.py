@@ -1,7 +1,5 @@
 """Whether a folder that is missing was really deleted. In doubt, it was not."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections import deque

@@ -118,7 +118,7 @@ def lengthen(project, count, first_span=7200):
     snapshots = project.ctx.workspace.snapshots
     first = snapshots.latest()
     model = snapshots.get(project.edit({"log.txt": "two\n"}))
-    commit, changes = snapshots.commit_of(model), snapshots.changes(model)
+    commit, changes = snapshots.commits()[model.id], snapshots.changes(model)
     start = (model.time - HISTORY_SECONDS) // 86400 * 86400 - first_span
     with project.ctx.workspace.sql.transaction(synced=False):
         project.ctx.workspace.sql.query("DELETE FROM snapshots")

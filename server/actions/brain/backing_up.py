@@ -1,9 +1,7 @@
 """The two backups. Neither asks anything, and neither takes a say over what goes or where."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from agent_time_machine.resources.backups import (
     BackupResult,
@@ -24,11 +22,9 @@ from agent_time_machine.store.brain.brain import Brain, configured
 from agent_time_machine.store.model.errors import BadInput, RemoteFailed, TimeMachineError
 from agent_time_machine.store.model.kinds import Hint, Warn
 from agent_time_machine.store.model.messages import Text
+from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.plans.draft import some_names
 from agent_time_machine.store.remote.memory import Sent
-
-if TYPE_CHECKING:
-    from agent_time_machine.store.model.progress import Progress
 
 
 def backup(ctx: Context, brain: Brain) -> BackupResult:

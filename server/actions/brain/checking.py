@@ -1,7 +1,5 @@
 """What is saved: as this machine remembers it, or as the remote proves it."""
 
-from __future__ import annotations
-
 import time
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Which agent's home a command means."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 

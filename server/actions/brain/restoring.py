@@ -1,7 +1,5 @@
 """Bringing a brain back from a remote. Only a person's command does this."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import tempfile

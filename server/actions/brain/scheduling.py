@@ -1,7 +1,5 @@
 """One daily job for both backups: in the agent's own cron, or else a line for crontab."""
 
-from __future__ import annotations
-
 import os
 import shlex
 import shutil

@@ -1,7 +1,5 @@
 """A backup's policy: where it goes, and who can read it. Only a person's command sets one."""
 
-from __future__ import annotations
-
 import ipaddress
 import os
 import tempfile

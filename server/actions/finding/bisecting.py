@@ -1,7 +1,5 @@
 """Proving the culprit on a scratch copy. Only `tm bisect` calls this, and runs the command."""
 
-from __future__ import annotations
-
 import os
 import tempfile
 from collections.abc import Callable

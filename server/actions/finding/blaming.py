@@ -1,7 +1,5 @@
 """The call and the prompt behind each line of a file."""
 
-from __future__ import annotations
-
 import json
 
 from agent_time_machine.resources.escaping import path_text

@@ -1,7 +1,5 @@
 """From failure output to suspects, and a staged plan for the first. It runs no command."""
 
-from __future__ import annotations
-
 import os
 import shlex
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Searching the history, a page at a time."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterable

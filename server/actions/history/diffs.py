@@ -1,7 +1,5 @@
 """Comparing two states, whole or in pages."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

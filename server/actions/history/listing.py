@@ -1,7 +1,5 @@
 """The timeline, a page at a time."""
 
-from __future__ import annotations
-
 import json
 import re
 import time

@@ -1,7 +1,5 @@
 """Recognising and completing IDs, paths and sessions. Nothing here records, so a Tab is quick."""
 
-from __future__ import annotations
-
 from agent_time_machine.resources.escaping import path_bytes, path_text, valid_text
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.store.history import filters

@@ -1,7 +1,5 @@
 """One snapshot, one file as it was, and one file's versions."""
 
-from __future__ import annotations
-
 from itertools import islice
 
 from agent_time_machine.resources import results

@@ -1,7 +1,5 @@
 """The one event that every agent's hooks are translated into."""
 
-from __future__ import annotations
-
 from enum import StrEnum
 from typing import NamedTuple
 

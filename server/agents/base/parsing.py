@@ -1,7 +1,5 @@
 """The parts of `parse` and `reply` that several agents share."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Mapping

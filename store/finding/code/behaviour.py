@@ -1,7 +1,5 @@
 """Whether an edit could change what code does, or only how it reads."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence

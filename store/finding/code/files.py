@@ -1,7 +1,5 @@
 """Today's ordinary files, found by the many ways in which tools and imports spell them."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections.abc import Iterator

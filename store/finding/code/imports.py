@@ -1,7 +1,5 @@
 """The project's files that one file brings in."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """How directly a failing test leads to each definition, going by the names that code mentions."""
 
-from __future__ import annotations
-
 import heapq
 import itertools
 import re

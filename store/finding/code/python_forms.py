@@ -1,7 +1,5 @@
 """Python, brought to one form where the language has several ways to say the same thing."""
 
-from __future__ import annotations
-
 import ast
 import warnings
 from typing import cast
