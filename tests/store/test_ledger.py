@@ -1,0 +1,19 @@
+import re
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+# The search index and the copy of an agent's database are databases of their own.
+OWN_SQL = ("store/ledger/", "store/search/index.py", "store/brain/database.py")
+
+
+def test_only_the_ledger_speaks_sql():
+    sources = (
+        file for top in ("store", "server", "resources") for file in ROOT.glob(f"{top}/**/*.py")
+    )
+    sql = re.compile(r"\b(?:SELECT|DELETE FROM|INSERT INTO)\b|\bsql\.(?:query|value)\(")
+
+    speaking = [
+        str(file.relative_to(ROOT)) for file in sources if sql.search(file.read_text("utf-8"))
+    ]
+
+    assert speaking and [name for name in speaking if not name.startswith(OWN_SQL)] == []
