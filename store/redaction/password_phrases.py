@@ -2,9 +2,11 @@
 
 Any word can be a password, so the word after "is" counts as one unless it is plainly a part of
 the sentence, as in "the password is wrong" or "the password is hashed with bcrypt".
+Several words in a row that are no part of a sentence are one password: "correct horse battery".
 """
 
 import functools
+import itertools
 import re
 from collections.abc import Iterator
 
@@ -27,22 +29,26 @@ _ORDINARY = """
     old new stale outdated temporary sensitive case-sensitive confidential private public equal
     identical similar successful unsuccessful important enough part something anything going
     working failing getting coming showing fails failed works page form flow command step first
-    mismatched malformed method token error please because before after
+    mismatched malformed method token error please because before after least most using
 """
 _PHRASE = r"""
-    (?<![a-z])(?P<noun>pass[ ]?(?:word|phrase|code)|passwd|pwd?(?=[ ]is:|[ ]for)|(?<=my[ ])pwd?)
+    (?<![a-z])(?:pass[ ]?(?:word|phrase|code)|passwd|pwd?(?=[ ]is:|[ ]for)|(?<=my[ ])pwd?)
     (?:[ ]+(?:for|of|to|on|in|at|I|we|you)(?:[ ]+[^\s,;]{0,80}[^\s,;.]){1,5}?)??
     (?:[ ]+(?:is|was|will[ ]be|should[ ]be)(?![\w-])|['’]s\b)
     (?:[ ]+(?:now|still|just|also|actually|currently|simply|always|set[ ]to|changed[ ]to)\b){0,3}+
-    (?:(?P<colon>[ ]?[:=]|[ ][-–—](?=[ ]))\s{0,8}|[ \t]{1,8})
+    (?:(?P<colon>[ ]?[:=]|[ ][-–—](?=[ ]))\s{0,16}|\s{1,16})
+    (?:```\w{0,12}\r?\n\s{0,16})?
     (?:
         \\?(?P<quote>["'`])(?P<quoted>[^\n]{1,200}?)\\?(?P=quote)(?!\w)
       | [“‘](?P<curly>[^\n”’]{1,200})[”’]
-      | (?P<bare>\S{1,500}+)(?=(?P<rest>(?:[ ][a-z]{1,30}\b){0,8}))
+      | (?P<bare>\S{1,500}+)(?=(?P<rest>(?:[ ][a-z]\w{0,29}\b){0,24}))
     )
 """
 _PLACEHOLDER = re.compile(r"\$\{?\w+\}?|<[\w -]+>|\{\w*\}|\[redacted\].*|\W+|\d\d?")
 _JOINING = ("and", "for", "so", "but", "if", "please", "now", "then", "use")
+_BEFORE_NOUN = ("a", "an", "the", "in", "on", "at", "from", "not", "my", "your", "our")
+# As in "base64-encoded" and "auto-generated".
+_COMPOUND = re.compile(r"[A-Za-z]+-?\d{0,3}-([a-z]+ed)")
 
 
 def is_ordinary_word(word: str) -> bool:
@@ -51,6 +57,14 @@ def is_ordinary_word(word: str) -> bool:
 
 def phrase_spans(text: str) -> Iterator[tuple[int, int]]:
     """Where each such password starts and ends."""
+    done = 0
+    for start, end in _spans(text):
+        if end > done:  # A password of several words may run into the next such sentence.
+            yield max(start, done), end
+            done = end
+
+
+def _spans(text: str) -> Iterator[tuple[int, int]]:
     for match in _phrase().finditer(text):
         if match["bare"] is None:
             group = "quoted" if match["quoted"] else "curly"
@@ -62,12 +76,17 @@ def phrase_spans(text: str) -> Iterator[tuple[int, int]]:
         goes_on = bool(rest) and value == word
         if not value or _PLACEHOLDER.fullmatch(value):
             continue
-        several = goes_on and "phrase" in match["noun"].lower() and len(rest) > 1
-        if several and not any(map(is_ordinary_word, rest)):
-            yield start, match.end("rest")
+        if (compound := _COMPOUND.fullmatch(value)) and is_ordinary_word(compound[1]):
             continue
         is_verb = goes_on and rest[0] not in _JOINING and re.fullmatch("[a-z]+(ed|ing|ly)", value)
-        if not is_ordinary_word(value.strip("!?*(")) and (match["colon"] or not is_verb):
+        is_password = not is_ordinary_word(value.strip("!?*(")) and (match["colon"] or not is_verb)
+        # "zebra crossing" is a password of two words, but "a bcrypt hash" is none of three.
+        needed = 1 if is_password else 3 if value.lower() in _BEFORE_NOUN else 2
+        several = len(rest) >= needed and not any(map(is_ordinary_word, rest[:needed]))
+        if goes_on and several and value.isalpha() and rest[0] not in _JOINING:
+            words = itertools.takewhile(lambda one: one not in _JOINING, rest)
+            yield start, start + len(" ".join([value, *words]))
+        elif is_password:
             yield start, start + len(value)
 
 

@@ -27,6 +27,7 @@ _ALL = 1000
 _EVERY, _FIRST, _SECOND, _LAST = slice(None), slice(1), slice(1, 2), slice(-1, None)
 _CONTAINERS = "docker podman buildah skopeo nerdctl helm oras crane cosign"
 _LDAP = "ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami ldapcompare ldapmodrdn ldappasswd"
+_REDIS = "redis-cli valkey-cli"
 _SAMBA = "smbclient rpcclient smbget smbcacls smbtree"
 _KEYTOOL = "-storepass -keypass -srcstorepass -deststorepass -srckeypass -destkeypass -new"
 _AWS_KEYS = "aws_secret_access_key|aws_session_token"
@@ -61,7 +62,14 @@ PROGRAMS = (
     Program("sqlcmd bcp osql isql tsql mosquitto_pub mosquitto_sub ipmitool", options="-P"),
     Program("mysql mysqldump mysqladmin mariadb", options="-p+"),
     Program("mongo mongosh mongodump mongorestore mongoimport mongoexport cqlsh", options="-p"),
-    Program("redis-cli valkey-cli", options="-a"),
+    Program(_REDIS, options="-a"),
+    Program(_REDIS, "AUTH|auth|Auth", operands=_LAST, valued="-h -p -n -u"),
+    Program(_REDIS, "requirepass|masterauth|REQUIREPASS|MASTERAUTH", operands=_FIRST),
+    Program(_REDIS, "SETUSER|setuser", operands=_EVERY, after=">"),
+    Program(_REDIS, lines=_ALL, after="AUTH "),
+    Program(_REDIS, lines=_ALL, after="auth "),
+    Program("redis-server valkey-server", options="--requirepass --masterauth"),
+    Program("mysqladmin mariadb-admin nmcli", "password", operands=_FIRST),
     Program("mosquitto_passwd", "-b", operands=_LAST),
     Program("rabbitmqctl", "add_user|change_password|authenticate_user", operands=_SECOND),
     Program(_LDAP, options="-w"),

@@ -57,20 +57,30 @@ _NAME = r"""(?:
 _VALUE = r"""(?P<value>
     \\?"[^"\n]*+"? | '[^'\n]*+'? | [^\s"'`;&|<>(){}\[\],=$][^\s"'`;&|<>]*+
 )"""
+# Code that fetches a secret: `get_token()`, `load(path)`, `request.form["password"]`.
+_CALL = r"""[a-z_][a-z_.]{0,80}+(?:\(\)|\([a-z_.]{1,40}+[,)](?![\w!])|[(\[]["'][a-z_]{1,40}+["'])"""
+# "token: refresh on expiry" is a topic and a sentence. A token is never one short word.
+_TOPIC = r"(?<![\w-])token:[ ](?-i:[a-z]{2,12}[ ](?!and\b|for\b)[a-z]{1,20})(?![\w=:])"
+# As in "base64-encoded".
+_TREATED = r"[a-z]{1,20}-?\d{1,3}-(?:encoded|encrypted|hashed|salted)(?![\w-])"
 _SQL_VALUE = r"""[ \t(]{0,8}[NE]?[\\'"]{1,8}+(?P<value>[^\n\\'"]++)"""
 # Cues in lower case, and a pattern in which `value` is the secret.
 _NAMED = (
     ("bearer", r"\bbearer[ ](?P<value>[\w.~+/=-]{12,})"),
-    (_NAME_CUES, rf"""{_NAME}(?:_(?:base|id|\d+))?\\?["']?
-        [ \t]{{0,8}}(?:=>|:=|=(?!=)|:(?!:))[ \t]{{0,8}}{_VALUE}"""),
+    (_NAME_CUES, rf"""(?!{_TOPIC}){_NAME}(?:_(?:base|id|\d+))?\\?["']?
+        [ \t]{{0,8}}(?:=>|:=|=(?!=)|:(?!:))[ \t]{{0,8}}(?!{_CALL}){_VALUE}"""),
+    # Alone on the next line. With a colon at its end, it would be a key of nested YAML.
+    ("passw passp", r"""pass(?:word|wd|phrase):[ \t\r]{0,8}\n\s{0,16}
+        (?P<value>\S{1,200}+)(?<!:)(?=[ \t\r]{0,8}(?:\n|\Z))"""),
     (_NAME_CUES, rf"(?<![\w-])--?[\w-]{{0,30}}?{_NAME}[ \t]+(?!-){_VALUE}"),
     (_NAME_CUES, rf"(?<=_){_NAME}[ \t]+(?=[^\s\d]{{0,60}}\d)(?=\S{{12}}){_VALUE}"),
     ("password identified", rf"""\b(?:alter|create|grant)\s[^;]{{0,200}}?
         \b(?:password|identified[ ](?:with[ ]\w{{1,40}}[ ])?by){_SQL_VALUE}"""),
     ("password", rf"\bset[ ]password\b[^;=\n]{{0,100}}=(?:[ ]?password)?{_SQL_VALUE}"),
-    (_NAME_CUES, rf"""{_NAME}[ ](?:is[ ]|to[ ])?(?=[^\s\d]{{0,60}}\d|["'])(?=\S{{6}}){_VALUE}"""),
+    (_NAME_CUES, rf"""{_NAME}[ ](?:is[ ]|to[ ])?(?!{_TREATED})
+        (?=[^\s\d]{{0,60}}\d|["'])(?=\S{{6}}){_VALUE}"""),
     ("authorization cookie", r"""(?:authorization|cookie)\\?["']?:[ \t]{0,8}\\?["']?
-        (?:(?:bearer|basic|token)[ ])?(?P<value>[^\n"']+)"""),
+        (?:(?:bearer|basic|token)[ ])?(?P<value>[^\s"'][^\n"']*)"""),
     ("://", r"://[^\s/:@]{0,200}+:(?P<value>[^\s/]{1,500})@"),
     ("://", r"://(?P<value>[\w-]{20,200}+)@"),
     ("key= sig= signature=", r"[?&](?:key|sig|signature|x-amz-signature)=(?P<value>[^\s&\"']+)"),
@@ -156,11 +166,25 @@ def _shape_spans(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _value_spans(pattern: str, text: str) -> Iterator[tuple[int, int]]:
-    for match in re.finditer(pattern, text, re.VERBOSE | re.ASCII | re.IGNORECASE):
-        value = match["value"]
+    compiled, done = re.compile(pattern, re.VERBOSE | re.ASCII | re.IGNORECASE), 0
+    while match := compiled.search(text, done):
+        if _closes_quotation(text, match.start("value")):
+            done = match.start("value") + 1
+            continue
+        value, done = match["value"], match.end()
         hidden = value.strip("\\\"' ") == REDACTED
         if not hidden and not re.fullmatch(_NO_SECRET, value, re.IGNORECASE):
             yield match.span("value")
+
+
+def _closes_quotation(text: str, at: int) -> bool:
+    """As the second quote of `grep "password=" src` does, which so begins no value."""
+    closing = re.match(r"""\\?(["'])(?:[\s;|)]|\Z)""", text[at : at + 3])
+    if closing is None:
+        return False
+    opening = text.rfind(closing[1], max(at - 200, 0), at)
+    before = text[max(opening - 2, 0) : max(opening, 0)].removesuffix("\\")[-1:]
+    return opening >= 0 and before in " \t\n=(" and "\n" not in text[opening:at]
 
 
 @functools.cache

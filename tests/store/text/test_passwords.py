@@ -42,6 +42,12 @@ heroku config:set A=PW
 vault login PW
 sshpass -p PW ssh -p 22 host
 redis-cli -a PW ping
+redis-cli AUTH PW
+redis-cli -h db auth bob PW
+redis-cli config set requirepass PW
+echo AUTH PW | redis-cli
+redis-server --requirepass PW
+mysqladmin -u root password PW
 mongosh -u me -p PW
 psql -c "ALTER USER bob WITH PASSWORD 'PW'"
 """.strip().splitlines()
@@ -87,6 +93,21 @@ def test_a_password_that_a_program_is_given_goes_and_the_rest_stays(command):
         "passphrase is 'a zebra'",
         "the passphrase is correct horse zebra staple",
         "the password is “zebra”",
+        "the password is\nzebra",
+        "the password is \r\n\r\n  zebra\r\nthanks",
+        "the password is:\n```\nzebra\n```",
+        "Password:\nzebra\n",
+        "my password is correct horse battery zebra",
+        "my password is purple zebra and the user is bob",
+        "my password is purple monkey in zebra",
+        "my password is purple monkey password is zebra",
+        'grep "password=" a; TOKEN=zebra make',
+        'login --password=" zebra"',
+        '{"password": " zebra"}',
+        "sed 's/token = get()/token=zebra1/' a",
+        "password = zebra(2024)",
+        "password: zebra on staging",
+        "token: zebra",
         "the password is zebrafly and the user is bob",
     ],
 )
@@ -103,6 +124,16 @@ def test_other_spellings(text):
         "the password is compared with the hash, and the password is too short.",
         "the password is in .env",
         "if password is None:",
+        "the password is base64-encoded",
+        "the password is a bcrypt hash",
+        "check that the password is at least 8 characters",
+        'grep -rn "password=" src/ tests/',
+        "grep -rn 'api_key: ' src/ | grep -v 'test'",
+        'grep -rn "Authorization:" src/ tests/',
+        'git commit -m "token: refresh on expiry"',
+        "sed -i 's/token = get_token()/token = fetch()/' a.py",
+        'password = request.form["password"]',
+        "password:\n  file:\n    path: x",
         "echo y | sudo apt install jq",
         "echo core | sudo pacman -S jq",
         "echo text | sudo tee /etc/passwd",
