@@ -6,6 +6,7 @@ from agent_time_machine.store.shell.verdicts import judge, read_command
 from tests.server.events.dialects import Claude
 
 BAD, GOOD = "1 failed, 2 passed in 0.1s\n", "3 passed in 0.1s\n"
+CLEAN = "All checks passed!\n"
 
 
 @pytest.mark.parametrize(
@@ -37,6 +38,9 @@ BAD, GOOD = "1 failed, 2 passed in 0.1s\n", "3 passed in 0.1s\n"
         ("npm run lint", 0, "", "passed"),
         ("ruff check | tail", 0, "Found 2 errors.", "failed"),
         ("rspec | tail", 0, "3 examples, 1 failure", "failed"),
+        ("pytest | tail", 0, f"!!! KeyboardInterrupt !!!\n{GOOD}", "failed"),
+        ("ruff check && pytest | tail", 0, f"{CLEAN}python3: No module named pytest", "failed"),
+        ("ruff check && pytest x | tail", 0, f"{CLEAN}== no tests ran in 0.1s ==", "failed"),
         ("python app.py", 0, "", "passed"),
         ("git commit -m 'mend 2 failed tests'", 0, "[main 1] mend 2 failed tests", "unknown"),
     ],
