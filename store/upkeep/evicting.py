@@ -1,10 +1,12 @@
 """What one workspace can give up for the quota: old versions of bulky files, then snapshots."""
 
+import os
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from agent_time_machine.store.ledger.snapshots import Outline
+from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason
 from agent_time_machine.store.model.plans import Status
 from agent_time_machine.store.model.progress import Progress
@@ -18,10 +20,8 @@ from agent_time_machine.store.upkeep.rewriting import rewrite_snapshots, with_ro
 from agent_time_machine.store.workspace import Workspace
 
 _EMPTY_LEDGER = 110_000
-# A file is bulky once its old versions take this much, or a hundredth of the quota.
+# Content is bulky once its old versions take this much, or a hundredth of the quota.
 _BULKY = 1 << 20
-# This many files of one type, replaced together under one top folder, may be a data set.
-_DATA_SET = 8
 
 
 class Version(NamedTuple):
@@ -48,9 +48,7 @@ def weigh(
     sizes, reachable = take_inventory(workspace.objects).sizes(), _protected(workspace, verdict)
     for version in without:
         sizes.pop(version.oid, None)
-    count = len(verdict.protected) + len(verdict.evictable) + len(verdict.expired)
-    indexes = workspace.sql.path.stat().st_size + derived.search_bytes(workspace)
-    ledger = max(indexes - _EMPTY_LEDGER, 0) // max(count, 1)
+    ledger = _ledger_share(workspace, verdict)
     weights = [
         Weight(row, ledger + sum(sizes.get(oid, 0) for oid in reachable.commit(row.commit)))
         for row in sorted(verdict.evictable, key=retention.eviction_order, reverse=True)
@@ -62,27 +60,38 @@ def weigh(
 def bulky_versions(workspace: Workspace, verdict: Verdict, quota: int) -> list[Version]:
     """In the order that they go.
 
-    A version ranks by the space that it and the newer old versions of its file take. So the oldest
-    of the heaviest file goes first, and a source file, whose versions are small deltas, never
-    ranks at all. The files of a data set count as one file.
+    A version ranks by the space that it and the newer old versions like it take: those of its
+    file, or those of its size and type in its folder, whatever their names. So the oldest of the
+    heaviest go first, be they one log or a build's hashed files. Versions that are lighter than
+    their snapshot's own records, as the deltas of a source edit are, do not add up across files.
     """
     sizes, reachable = take_inventory(workspace.objects).sizes(), _protected(workspace, verdict)
-    bulky = min(_BULKY, quota // 100)
-    taken = Counter[bytes | tuple[bytes, bytes]]()
-    ranked = []
+    bulky, ledger = min(_BULKY, quota // 100), _ledger_share(workspace, verdict)
+    snapshots: list[tuple[int, list[Version]]] = []
     for row in verdict.evictable:
+        found = reachable.commit(row.commit)
         versions = [
-            Version(oid, path, sizes.get(oid, 0), row.time)
-            for oid, path in reachable.files(reachable.commit(row.commit))
+            Version(oid, path, sizes.get(oid, 0), row.time) for oid, path in reachable.files(found)
         ]
-        alike = Counter(_family(version.path) for version in versions)
+        records = sum(sizes.get(oid, 0) for oid in found) - sum(one.size for one in versions)
+        snapshots.append((ledger + records, versions))
+    rewritten = _rewritten_folders([versions for _, versions in snapshots])
+    by_path, by_scale = Counter[bytes](), Counter[int]()
+    by_likeness = Counter[tuple[bytes, bytes, int]]()
+    ranked = []
+    for records, versions in snapshots:
+        together = Counter[int]()
         for version in versions:
-            family = _family(version.path)
-            in_set = alike[family] >= _DATA_SET and alike[family] * version.size >= bulky / 8
-            whole = family if in_set else version.path
-            taken[whole] += version.size
-            if taken[whole] >= bulky:
-                ranked.append((taken[whole], version))
+            together[_scale(version)] += version.size
+        for version in versions:
+            path, scale = version.path, _scale(version)
+            heavy = together[scale] > records
+            likeness = _folder(path, rewritten), _extension(path), scale
+            by_path[path] += version.size
+            by_scale[scale] += version.size * heavy
+            by_likeness[likeness] += version.size * heavy
+            if by_path[path] >= bulky or (heavy and by_scale[scale] >= bulky):
+                ranked.append((max(by_path[path], by_likeness[likeness] * heavy), version))
     return [version for _, version in sorted(ranked, reverse=True)]
 
 
@@ -149,8 +158,32 @@ def _protected(workspace: Workspace, verdict: Verdict) -> ReachableObjects:
     return reachable
 
 
-def _family(path: bytes) -> tuple[bytes, bytes]:
-    """The top folder and the extension: (b"data", b"csv") for data/2024/a.csv."""
-    name = path.rpartition(b"/")[2]
-    top = path.partition(b"/")[0] if name != path else b""
-    return top, name.rpartition(b".")[2] if b"." in name else b""
+def _ledger_share(workspace: Workspace, verdict: Verdict) -> int:
+    """What one snapshot takes in the ledger and the indexes."""
+    count = len(verdict.protected) + len(verdict.evictable) + len(verdict.expired)
+    indexes = workspace.sql.path.stat().st_size + derived.search_bytes(workspace)
+    return max(indexes - _EMPTY_LEDGER, 0) // max(count, 1)
+
+
+def _rewritten_folders(snapshots: list[list[Version]]) -> set[bytes]:
+    """Those under which more than one snapshot holds old versions."""
+    counts = Counter[bytes]()
+    for versions in snapshots:
+        counts.update({folder for one in versions for folder in paths.parents(one.path)})
+    return {folder for folder, count in counts.items() if count > 1}
+
+
+def _folder(path: bytes, rewritten: set[bytes]) -> bytes:
+    """b"builds" for builds/3f9a/main.js, if each build has a folder of its own."""
+    return max(rewritten.intersection(paths.parents(path)), key=len, default=b"")
+
+
+def _extension(path: bytes) -> bytes:
+    """Empty for an ending that is a number or a hash, as in run.log.7."""
+    ending = os.path.splitext(path)[1][1:]
+    return ending if ending.isalpha() else b""
+
+
+def _scale(version: Version) -> int:
+    """Goes up by one each time that the size grows fourfold."""
+    return version.size.bit_length() // 2

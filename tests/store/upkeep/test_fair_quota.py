@@ -67,6 +67,32 @@ def test_the_hog_pays_with_its_bulk_and_all_source_history_stays(project, hog, b
     assert_sound(project)
 
 
+@pytest.mark.parametrize(
+    ("name", "count", "size"),
+    [
+        ("assets/chunk{n}-{build}.js", 7, 55),
+        ("src/{build}.py", 1, 400),
+        ("builds/{build}/{n}/main.js", 7, 55),
+        ("out-{build}.{n}", 40, 10),
+        ("src/state.json", 1, 500),
+    ],
+)
+def test_churn_goes_before_source_history_whatever_its_names(project, name, count, size):
+    source, last = edits(project), {}
+    for build in range(12):
+        new = {
+            name.format(n=n, build=build): noise(build * 99 + n, size * KB) for n in range(count)
+        }
+        project.snapshot(dict.fromkeys(last) | new)
+        last = new
+    project.configure("quota_mb = 2")
+
+    (loss,) = prune(project)["workspaces"]
+
+    assert used(project) <= 2 * MB and loss["evicted_version_count"] and not loss["evicted"]
+    assert_all_undone(project, source)
+
+
 def test_two_hogs_are_cut_to_one_level(project, hog, tmp_path):
     with Project(tmp_path / "third") as third:
         quiet = edits(project)
@@ -103,10 +129,10 @@ def test_an_undo_names_the_version_that_it_lacks_and_takes_back_the_rest(project
 
 def test_with_no_bulky_file_the_hog_loses_its_oldest_snapshots(project, hog):
     quiet = edits(project)
-    made = []
+    made = [hog.snapshot({"kept.bin": noise(99, 600 * KB)})]
     for number in range(60):
         made += [
-            hog.snapshot({str(number): noise(number, 8 * KB)}),
+            hog.snapshot({str(number): noise(number, 100)}),
             hog.snapshot({str(number): None}),
         ]
     project.configure(f"quota_mb = {prune(project)['bytes_after'] / MB - 0.01}")
