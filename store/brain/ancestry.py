@@ -3,6 +3,7 @@
 Backup and restore both compare three versions of a file: the base, ours and the remote's. A file's
 base moves only when this machine sends that file or takes it in. So if another machine changes
 SOUL.md, a backup from here builds on that commit, and SOUL.md keeps its old base until a restore.
+If that restore is taken back with `tm redo`, the base goes back too: see `taken_back`.
 """
 
 import time

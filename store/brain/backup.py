@@ -11,7 +11,7 @@ import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from agent_time_machine.store.brain import ancestry, layout
+from agent_time_machine.store.brain import ancestry, layout, taken_back
 from agent_time_machine.store.brain.brain import Brain
 from agent_time_machine.store.brain.collecting import Collected, Content, collect, deleted
 from agent_time_machine.store.brain.merging import calm_digest
@@ -92,6 +92,7 @@ def back_up(brain: Brain) -> Outcome:
 def compare(brain: Brain, collected: Collected, tip: Sent | None) -> Wanted:
     """The remote's files, with each change made here to a file that has not changed there."""
     profile, recipients = brain.profile, brain.policy.recipients
+    tip = tip and taken_back.with_old_bases(brain, tip)
     old, bases, marks = (tip.files, ancestry.bases(tip), dict(tip.notes)) if tip else ({}, {}, {})
     about = Parcel.of(BLOB, layout.about(profile))
     files = old | {layout.ABOUT: File(PLAIN, about.oid)}

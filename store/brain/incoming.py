@@ -6,7 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_time_machine.store.brain import ancestry, collecting, layout
+from agent_time_machine.store.brain import ancestry, collecting, layout, taken_back
 from agent_time_machine.store.brain.brain import Brain
 from agent_time_machine.store.brain.collecting import Content
 from agent_time_machine.store.brain.merging import calm_digest, merge_file
@@ -25,6 +25,7 @@ MINE, THEIRS = "mine", "theirs"
 _BOTH_CHANGED = "changed here and in the backup, in ways that do not merge"
 _NO_BASE = "differs from the backup's, and the two have no common version"
 _DELETED_THERE = "changed here, and deleted in the backup"
+_WIPED_THERE = "changed or deleted in a backup that has lost many of its files"
 _BROUGHT_BACK = "deleted here, but changed in the backup"
 _NOT_BACKED_UP = "has changes that are not backed up"
 
@@ -68,6 +69,8 @@ class Incoming:
         self._bases: Files = {}
         # Most of the files that this home had are gone.
         self._wiped = False
+        # A third or more are gone from the backup, which may come from a home that was wiped.
+        self._wiped_there = False
         # Skills that are as they were installed, and so hold no work of this machine's.
         self._pristine: set[bytes] = set()
         # For each path that is dealt with: its name on the remote, and the mark of its new base.
@@ -83,9 +86,12 @@ class Incoming:
     def read(self, objects: Objects, tip: Sent, older: Files | None) -> None:
         """With `older`, those files are brought back in place of a merge, and none is deleted."""
         brain, excluded = self._brain, collecting.exclusions(self._brain)
+        tip = taken_back.with_old_bases(brain, tip)
         self._tip, self._bases = tip, ancestry.bases(tip)
         self._look_at_home()
         source = layout.brain_part(tip.files if older is None else older)
+        gone = len(self._bases.keys() - source.keys())
+        self._wiped_there = older is None and gone > 1 and gone * 3 >= len(self._bases)
         names = source.keys() | (self._bases.keys() if older is None else set())
         for name in sorted(names - {*layout.forbidden(brain.profile, source)}):
             if (path := layout.source_of(brain.profile, name)) is None:
@@ -143,6 +149,8 @@ class Incoming:
             result = theirs
         else:
             result = _NOT_BACKED_UP
+        if self._wiped_there and ours and base and result != ours and not isinstance(result, str):
+            result = _WIPED_THERE
         side = self._choices.side(path, conflict=isinstance(result, Text))
         changed_there = newest not in (None, base)
         note = _BROUGHT_BACK if merge and ours is None and base and changed_there else ""
@@ -162,7 +170,10 @@ class Incoming:
             self.superseded.append(path)
 
     def taken_in(self, missed: Collection[str]) -> Sent | None:
-        """The branch with its new bases. A path that was `missed` keeps its old one."""
+        """The branch with its new bases. A path that was `missed` keeps its old one.
+
+        The old bases are noted, in case the restore is taken back.
+        """
         if (tip := self._tip) is None:
             return None
         bases = dict(self._bases)
@@ -175,6 +186,13 @@ class Incoming:
                     bases[name] = tip.files[name]
                 if mark:
                     marks[decode_path(name)] = mark
+        settled = {path for path in self._taken if path_text(path) not in missed}
+        moved = {
+            path: taken_back.Moved(self._bases.get(path), write.replaces, write.data)
+            for path, write in self.writes.items()
+            if path in settled and bases.get(path) != self._bases.get(path)
+        }
+        taken_back.note_restore(self._brain, moved, settled)
         return tip._replace(bases=bases, notes=marks)
 
     def _merge(

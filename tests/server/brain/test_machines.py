@@ -124,6 +124,45 @@ def test_a_deletion_travels_once_it_is_backed_up(a, b, remote):
     assert [*b.root.glob(f"before-restore-*/{HOOKS}")] and not b.backup()["pushed"]
 
 
+@pytest.mark.parametrize("backs_up_first", [False, True])
+@pytest.mark.parametrize("edits_after", [False, True])
+def test_a_restore_that_is_taken_back_removes_nothing_from_the_remote(
+    a, b, remote, backs_up_first, edits_after
+):
+    a.add(MEMORY, "From A.")
+    a.write({"scripts/new.sh": "echo a\n"})
+    a.backup()
+    b.add(MEMORY, "From B.")
+    b.restore()
+    if backs_up_first:
+        b.backup()
+    assert run(["--home", str(b.home), "-C", str(b.root), "redo", "--yes"]) == 0
+    if edits_after:
+        b.write({MEMORY: "Later.\n" + b.files()[MEMORY]})
+
+    assert b.status_of("backup") == 1
+
+    assert b"From A." in remote.files()[MEMORY] and "scripts/new.sh" in remote.files()
+    assert b.status_of("restore", remote.remote, "--yes") == 0
+    assert "From A." in b.files()[MEMORY] and "From B." in b.files()[MEMORY]
+    b.write({"scripts/new.sh": None})
+    assert b.status_of("backup") == 0 and "scripts/new.sh" not in remote.files()
+
+
+@pytest.mark.parametrize("option", ["--keep-mine", "--take-theirs"])
+def test_a_backup_of_a_half_wiped_home_costs_another_machine_nothing_unasked(a, b, option):
+    lost = sorted(SAVED.keys() - {SOUL})[: len(SAVED) // 2 + 1]
+    a.write(dict.fromkeys(lost) | {SOUL: "The default.\n"})
+    a.backup()
+
+    assert sorted(b.conflicts()) == sorted([*lost, SOUL]) and b.files() == SAVED | SEALED
+
+    b.restore(option, ".")
+    b.backup()
+    a.restore()
+    assert a.files() == b.files() and (lost[0] in b.files()) == (option == "--keep-mine")
+
+
 def test_a_deletion_does_not_remove_what_the_other_has_edited(a, b, remote):
     a.write({SOUL: "Edited.\n"})
     a.backup()
