@@ -163,16 +163,16 @@ def fault_result(fault: Fault, *, gone: bool = False) -> ProblemResult:
         "bad-copies": f"The git store has {count(fault.number, 'damaged file')}.",
         "lost": f"No sound copy is left of {count(fault.number, 'object')}{harm}.",
         "unfinished-forget": "`tm forget` was cut short, so the content may still be stored.",
-    }[fault.flaw]
+    }[fault.kind]
     hint = "Run `tm doctor --repair`."
     if gone:
         hint = "These paths are now gaps, which no restore deletes." if paths else ""
-    elif fault.flaw == "lost":
+    elif fault.kind == "lost":
         hint = (
             "If you have a backup of the home, copy its objects back. Otherwise `tm doctor "
             "--repair` takes what it can from the workspace, and marks the rest as not saved."
         )
-    named: ProblemResult = problem(fault.flaw.value, message, hint, fault.place)
+    named: ProblemResult = problem(fault.kind.value, message, hint, fault.place)
     named["snapshots"], named["paths"] = [*fault.snapshots], paths
     return named
 

@@ -18,8 +18,8 @@ from agent_time_machine.store.model.errors import (
 )
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.upkeep import checking, repairing
-from agent_time_machine.store.upkeep.checking import Fault, Flaw
-from agent_time_machine.store.upkeep.locks import sole_upkeep
+from agent_time_machine.store.upkeep.checking import Fault, FaultKind
+from agent_time_machine.store.upkeep.locks import upkeep_lock
 
 
 def doctor(ctx: Context, *, repair: bool = False, progress: Progress | None = None) -> DoctorResult:
@@ -44,14 +44,14 @@ def doctor(ctx: Context, *, repair: bool = False, progress: Progress | None = No
     try:
         home.config()
         if home.registry.folder.is_dir():
-            with sole_upkeep(home):
-                _registrations(ctx, result, repair)
-                _stores(ctx, result, repair, progress)
+            with upkeep_lock(home):
+                _check_registrations(ctx, result, repair)
+                _check_stores(ctx, result, repair, progress)
         if result["repaired"]:
             with contextlib.suppress(TimeMachineError):  # A problem that remains says why.
                 ctx.catch_up()
             result["recorder"] = ctx.recorder.condition()
-        _protection(ctx, result)
+        _check_protection(ctx, result)
     except BadSettings as error:
         result["problems"].append(problem("settings", error.message, ctx.worded(error.hint)))
     except CannotWrite as error:
@@ -61,17 +61,21 @@ def doctor(ctx: Context, *, repair: bool = False, progress: Progress | None = No
     return result
 
 
-def _registrations(ctx: Context, result: DoctorResult, repair: bool) -> None:
+def _check_registrations(ctx: Context, result: DoctorResult, repair: bool) -> None:
     def faults() -> list[Fault]:
-        return [Fault(Flaw.REGISTRATION, str(folder)) for folder in checking.unregistered(ctx.home)]
+        return [
+            Fault(FaultKind.REGISTRATION, str(folder)) for folder in checking.unregistered(ctx.home)
+        ]
 
     found = faults()
     for fault in found if repair else ():
         repairing.register_again(ctx.home, Path(fault.place))
-    _note(result, found, faults())
+    _add_faults(result, found, faults())
 
 
-def _stores(ctx: Context, result: DoctorResult, repair: bool, progress: Progress | None) -> None:
+def _check_stores(
+    ctx: Context, result: DoctorResult, repair: bool, progress: Progress | None
+) -> None:
     for registration in ctx.home.registry.all():
         checked = checking.check(ctx.home, registration, progress)
         found = checked.faults
@@ -81,17 +85,17 @@ def _stores(ctx: Context, result: DoctorResult, repair: bool, progress: Progress
             gone = repairing.repair(ctx.home, registration, checked.findings, progress)
             result["gone"] += [fault_result(fault, gone=True) for fault in gone]
             checked = checking.check(ctx.home, registration, progress)
-        _note(result, found, checked.faults)
+        _add_faults(result, found, checked.faults)
         result["snapshot_count"] += checked.snapshots
         result["object_count"] += checked.findings.needed if checked.findings else 0
 
 
-def _note(result: DoctorResult, found: list[Fault], left: list[Fault]) -> None:
+def _add_faults(result: DoctorResult, found: list[Fault], left: list[Fault]) -> None:
     result["repaired"] += [fault_result(fault) for fault in found if fault not in left]
     result["problems"] += map(fault_result, left)
 
 
-def _protection(ctx: Context, result: DoctorResult) -> None:
+def _check_protection(ctx: Context, result: DoctorResult) -> None:
     """What `tm status` would say in each workspace, with unfinished plans as problems."""
     heard: list[AgentResult] = []
     places: dict[str, list[str]] = {}

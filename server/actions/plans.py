@@ -83,7 +83,7 @@ def pulled_source(ctx: Context, id: str) -> Path | None:
     if not any(one.origin for one in ctx.home.registry.all()):
         return None
     from agent_time_machine.server.actions.history import is_id
-    from agent_time_machine.store.sharing.borrowing import pulled_with
+    from agent_time_machine.store.sharing.restoring import pulled_with
 
     found = None if ctx.recorded and is_id(ctx, id) else pulled_with(ctx.home, id)
     return Path(found.path) if found else None

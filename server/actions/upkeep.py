@@ -30,7 +30,7 @@ def preview_forget(ctx: Context, typed: str) -> ForgetResult:
     }
     if path:
         ctx.catch_up()
-        result["snapshot_count"], contents = forgetting.traces_of(workspace, path)
+        result["snapshot_count"], contents = forgetting.history_of(workspace, path)
         if not result["snapshot_count"] and not workspace.facts.get(forgetting.FORGETTING):
             raise BadInput(
                 f"No snapshot holds {path_text(path)}, so there is nothing to forget.",

@@ -59,7 +59,7 @@ def restore(job: Job, request: Restore) -> str:
 
 @RestorePulled.handler
 def restore_pulled(job: Job, request: RestorePulled) -> str:
-    from agent_time_machine.store.sharing.borrowing import plan_from_pulled
+    from agent_time_machine.store.sharing.restoring import plan_from_pulled
 
     with job.writer() as tracker:
         present = capture(tracker, CaptureRequest(flush=True, progress=job.progress)).present

@@ -3,7 +3,7 @@
 Backup and restore both compare three versions of a file: the base, ours and the remote's. A file's
 base moves only when this machine sends that file or takes it in. So if another machine changes
 SOUL.md, a backup from here builds on that commit, and SOUL.md keeps its old base until a restore.
-If that restore is taken back with `tm redo`, the base goes back too: see `taken_back`.
+If that restore is taken back with `tm redo`, the base goes back too: see `undone_restores`.
 """
 
 import time
@@ -11,19 +11,19 @@ import time
 from agent_time_machine.store.brain import layout
 from agent_time_machine.store.brain.brain import Brain
 from agent_time_machine.store.brain.collecting import exclusions
-from agent_time_machine.store.brain.merging import calm_digest
+from agent_time_machine.store.brain.merging import stable_digest
 from agent_time_machine.store.model.paths import encode_path
 from agent_time_machine.store.remote import commits
 from agent_time_machine.store.remote.commits import Files
-from agent_time_machine.store.remote.memory import Sent
-from agent_time_machine.store.remote.packs import Objects
+from agent_time_machine.store.remote.packs import FetchedObjects
+from agent_time_machine.store.remote.push_journal import BranchState
 
 
-def bases(sent: Sent) -> Files:
+def bases(sent: BranchState) -> Files:
     return layout.brain_part(sent.files if sent.bases is None else sent.bases)
 
 
-def not_taken_in(brain: Brain, sent: Sent) -> list[bytes]:
+def not_taken_in(brain: Brain, sent: BranchState) -> list[bytes]:
     """The files that other machines have added, changed or deleted since our bases."""
     theirs, ours, excluded = layout.brain_part(sent.files), bases(sent), exclusions(brain)
     changed = (name for name in theirs | ours if theirs.get(name) != ours.get(name))
@@ -31,7 +31,7 @@ def not_taken_in(brain: Brain, sent: Sent) -> list[bytes]:
     return sorted(path for path in found if path and not excluded(path))
 
 
-def read_tip(brain: Brain, objects: Objects, branch: str, commit: bytes) -> Sent:
+def read_tip(brain: Brain, objects: FetchedObjects, branch: str, commit: bytes) -> BranchState:
     """The branch as it stands, with our bases and their marks. `objects` must hold its history.
 
     What we remember counts only if the branch comes from it. Otherwise, on an unrelated or
@@ -43,12 +43,12 @@ def read_tip(brain: Brain, objects: Objects, branch: str, commit: bytes) -> Sent
         if same or known.commit in commits.ancestors(objects, commit):
             break
     else:
-        return Sent(branch, commit, time.time(), files, {}, {})
+        return BranchState(branch, commit, time.time(), files, {}, {})
     found = bases(known)
     for name, _ in brain.profile.restless:
         # That a job has run on another machine is no change to the list of jobs.
         path, mark = encode_path(name), known.notes.get(name)
         moved = mark and path in files and found.get(path) != files[path]
-        if moved and calm_digest(brain.profile, path, objects.read(files[path].oid)) == mark:
+        if moved and stable_digest(brain.profile, path, objects.read(files[path].oid)) == mark:
             found[path] = files[path]
     return known._replace(branch=branch, commit=commit, files=files, bases=found)

@@ -11,14 +11,14 @@ from agent_time_machine.store.home.sealing import Key
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.objects.database import BLOB
 from agent_time_machine.store.platform.reading import read_at
-from agent_time_machine.store.remote.packs import CHUNK, Parcel
+from agent_time_machine.store.remote.packs import CHUNK, OutgoingObject
 
 _LEVEL = 3
 # Each thread takes about 25 MB, and costs more than it saves on a small file.
 _THREADS, _THREADED_FROM = 2, 16 << 20
 
 
-class Sums(NamedTuple):
+class Checksums(NamedTuple):
     size: int
     sha256: str
     encrypted_size: int
@@ -26,15 +26,15 @@ class Sums(NamedTuple):
 
 
 def pack(
-    fd: int, size: int, spool: IO[bytes], recipients: Sequence[str], tell: Callable[[int], None]
-) -> tuple[Parcel, Sums]:
+    fd: int, size: int, spool: IO[bytes], recipients: Sequence[str], report: Callable[[int], None]
+) -> tuple[OutgoingObject, Checksums]:
     """Add the first `size` bytes of a file to the spool, and prove that they come back from it."""
-    plain = _Tally(span(fd, 0, size), tell)
+    plain = _HashingStream(span(fd, 0, size), report)
     compressor = zstandard.ZstdCompressor(
         _LEVEL, write_checksum=True, threads=_THREADS * (size >= _THREADED_FROM)
     )
     start = spool.tell()
-    compressed = _Tally(compressor.read_to_iter(plain, read_size=CHUNK, write_size=CHUNK))  # type: ignore[arg-type]
+    compressed = _HashingStream(compressor.read_to_iter(plain, read_size=CHUNK, write_size=CHUNK))  # type: ignore[arg-type]
     witness = sealing.seal_stream(compressed, spool, recipients)
     spool.flush()
     length = spool.tell() - start
@@ -54,14 +54,14 @@ def pack(
             "The new archive does not decrypt to what went in, and was not sent.",
             hint="Check this machine's disk and memory, then try again.",
         )
-    return Parcel(BLOB, oid.digest(), length, written, compressible=False), sums
+    return OutgoingObject(BLOB, oid.digest(), length, written, compressible=False), sums
 
 
 def unpack(
     chunks: Iterable[bytes], key: Key | None, what: str, out: IO[bytes] | None = None
-) -> Sums:
+) -> Checksums:
     """With no key, only the ciphertext is measured. With no `out`, the text goes nowhere."""
-    encrypted, plain = _Tally(chunks), _Tally((), out=out)
+    encrypted, plain = _HashingStream(chunks), _HashingStream((), out=out)
     if key is not None:
         sink: Any = plain
         try:
@@ -73,7 +73,9 @@ def unpack(
             ) from error
     while encrypted.read(CHUNK):
         pass
-    return Sums(plain.size, plain.digest.hexdigest(), encrypted.size, encrypted.digest.hexdigest())
+    return Checksums(
+        plain.size, plain.digest.hexdigest(), encrypted.size, encrypted.digest.hexdigest()
+    )
 
 
 def span(fd: int, start: int, size: int) -> Iterator[bytes]:
@@ -83,20 +85,20 @@ def span(fd: int, start: int, size: int) -> Iterator[bytes]:
         yield chunk
 
 
-class _Tally:
+class _HashingStream:
     """A file that counts and hashes what passes through it, either way."""
 
     def __init__(
         self,
         chunks: Iterable[bytes],
-        tell: Callable[[int], None] | None = None,
+        report: Callable[[int], None] | None = None,
         out: IO[bytes] | None = None,
     ) -> None:
         self.size = 0
         self.digest = hashlib.sha256()
         self._chunks = filter(None, chunks)
         self._rest = memoryview(b"")
-        self._tell = tell
+        self._report = report
         self._out = out
 
     def read(self, size: int) -> bytes:
@@ -111,6 +113,6 @@ class _Tally:
         self.digest.update(data)
         if self._out is not None:
             self._out.write(data)
-        if self._tell is not None:
-            self._tell(self.size)
+        if self._report is not None:
+            self._report(self.size)
         return len(data)

@@ -11,10 +11,10 @@ import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from agent_time_machine.store.brain import ancestry, layout, taken_back
+from agent_time_machine.store.brain import ancestry, layout, undone_restores
 from agent_time_machine.store.brain.brain import Brain
 from agent_time_machine.store.brain.collecting import Collected, Content, collect, deleted
-from agent_time_machine.store.brain.merging import calm_digest
+from agent_time_machine.store.brain.merging import stable_digest
 from agent_time_machine.store.home import sealing, vault
 from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.model import paths
@@ -25,10 +25,10 @@ from agent_time_machine.store.objects.database import BLOB, object_id
 from agent_time_machine.store.plans.draft import some_names
 from agent_time_machine.store.remote import commits
 from agent_time_machine.store.remote.commits import EXECUTABLE, PLAIN, File, Files
-from agent_time_machine.store.remote.memory import Sent
-from agent_time_machine.store.remote.packs import Parcel
+from agent_time_machine.store.remote.packs import OutgoingObject
+from agent_time_machine.store.remote.push_journal import BranchState
 from agent_time_machine.store.remote.remotes import Remote
-from agent_time_machine.store.remote.scan import Finding, Scan, refusal
+from agent_time_machine.store.remote.scan import Finding, SecretScan, refusal
 
 _NAMED_IN_MESSAGE = 50
 # Daily jobs start at the same minute on every machine, and only one push can win.
@@ -36,22 +36,22 @@ _ATTEMPTS = 3
 
 
 class Outcome(NamedTuple):
-    sent: Sent
+    sent: BranchState
     # Each path as the remote spells it: added, modified or deleted.
     changes: dict[bytes, str]
     pushed: bool
     collected: Collected
     # What it follows on from.
-    base: Sent | None
+    base: BranchState | None
     # Changed both here and on the remote, and so not sent.
     diverged: list[bytes]
 
 
-class Wanted(NamedTuple):
+class NextCommit(NamedTuple):
     """What the branch should hold."""
 
     files: Files
-    parcels: list[Parcel]
+    outgoing: list[OutgoingObject]
     # For a file whose id does not tell whether it has really changed.
     marks: dict[str, str]
     changes: dict[bytes, str]
@@ -76,9 +76,11 @@ def back_up(brain: Brain) -> Outcome:
         _scan(brain, remote, collected)
         _refuse_forbidden(brain, wanted.files, "Nothing was sent")
         built = commits.build(wanted.files, parent, _message(brain, wanted))
-        sent = Sent(branch, built[-1].oid, time.time(), wanted.files, wanted.marks, wanted.bases)
+        sent = BranchState(
+            branch, built[-1].oid, time.time(), wanted.files, wanted.marks, wanted.bases
+        )
         try:
-            brain.files.send(remote, sent, base, [*wanted.parcels, *built])
+            brain.files.send(remote, sent, base, [*wanted.outgoing, *built])
         except RemoteFailed:
             attempts -= 1
             if attempts and remote.branches().get(branch, b"") not in (parent, sent.commit):
@@ -89,22 +91,22 @@ def back_up(brain: Brain) -> Outcome:
         return Outcome(sent, wanted.changes, True, collected, base, wanted.diverged)
 
 
-def compare(brain: Brain, collected: Collected, tip: Sent | None) -> Wanted:
+def compare(brain: Brain, collected: Collected, tip: BranchState | None) -> NextCommit:
     """The remote's files, with each change made here to a file that has not changed there."""
     profile, recipients = brain.profile, brain.policy.recipients
-    tip = tip and taken_back.with_old_bases(brain, tip)
+    tip = tip and undone_restores.with_old_bases(brain, tip)
     old, bases, marks = (tip.files, ancestry.bases(tip), dict(tip.notes)) if tip else ({}, {}, {})
-    about = Parcel.of(BLOB, layout.about(profile))
+    about = OutgoingObject.of(BLOB, layout.about(profile))
     files = old | {layout.ABOUT: File(PLAIN, about.oid)}
-    parcels, there = [about], {file.oid for file in old.values()}
+    outgoing, there = [about], {file.oid for file in old.values()}
     changes: dict[bytes, str] = {}
     diverged: list[bytes] = []
-    quiet: dict[bytes, Content] = {}
+    volatile_only: dict[bytes, Content] = {}
 
     def put(name: bytes, content: Content) -> None:
         files[name] = bases[name] = _file(content)
         if files[name].oid not in there:
-            parcels.append(Parcel.of(BLOB, content.data))
+            outgoing.append(OutgoingObject.of(BLOB, content.data))
 
     names = {layout.source_of(profile, name) or name: name for name in bases}
     for name in map(names.__getitem__, deleted(brain, collected, names)):
@@ -123,7 +125,7 @@ def compare(brain: Brain, collected: Collected, tip: Sent | None) -> Wanted:
             mark = vault.mark_of(content.data, recipients)
             edited = not noted or vault.mark_like(content.data, noted) != noted
         else:
-            mark = calm_digest(profile, path, content.data)
+            mark = stable_digest(profile, path, content.data)
             edited = _file(content) != base and not (mark and mark == noted)
         if not sealed and _file(content) == theirs:
             bases[name] = theirs
@@ -131,16 +133,18 @@ def compare(brain: Brain, collected: Collected, tip: Sent | None) -> Wanted:
             diverged += [path] * edited
             continue
         elif not edited and mark == noted:
-            quiet |= {} if sealed else {name: content}
+            volatile_only |= {} if sealed else {name: content}
         else:
             put(name, Content(sealing.seal(content.data, recipients), False) if sealed else content)
             changes[name] = "modified" if theirs else "added"
         marks.pop(decode_path(name), None)
         marks |= {decode_path(name): mark} if mark else {}
     if changes:  # A job's last run is not worth a commit, but goes along with one.
-        for name, content in quiet.items():
+        for name, content in volatile_only.items():
             put(name, content)
-    return Wanted(files, parcels, marks, dict(sorted(changes.items())), bases, sorted(diverged))
+    return NextCommit(
+        files, outgoing, marks, dict(sorted(changes.items())), bases, sorted(diverged)
+    )
 
 
 def find_main(
@@ -162,11 +166,11 @@ def _file(content: Content) -> File:
     return File(EXECUTABLE if content.executable else PLAIN, object_id(BLOB, content.data))
 
 
-def _tip(brain: Brain, remote: Remote) -> tuple[str, Sent | None]:
+def _tip(brain: Brain, remote: Remote) -> tuple[str, BranchState | None]:
     branches = remote.branches()
-    if (standing := brain.files.standing(branches)) is not None:
-        _refuse_forbidden(brain, standing.files, "Remove it there")
-        return standing.branch, standing
+    if (find_on_remote := brain.files.find_on_remote(branches)) is not None:
+        _refuse_forbidden(brain, find_on_remote.files, "Remove it there")
+        return find_on_remote.branch, find_on_remote
     branch, files = find_main(remote, branches, brain.profile)
     if files is None:
         return branch, None
@@ -176,7 +180,7 @@ def _tip(brain: Brain, remote: Remote) -> tuple[str, Sent | None]:
 
 
 def _scan(brain: Brain, remote: Remote, collected: Collected) -> None:
-    scan = Scan(brain.home, remote.token)
+    scan = SecretScan(brain.home, remote.token)
     findings = scan.names(collected.files)
     for path, content in collected.files.items():
         if decode_path(path) not in brain.profile.sealed:
@@ -201,7 +205,7 @@ def _refuse_forbidden(brain: Brain, files: Files, advice: str) -> None:
         )
 
 
-def _message(brain: Brain, wanted: Wanted) -> str:
+def _message(brain: Brain, wanted: NextCommit) -> str:
     count = len(wanted.changes)
     lines = [f"{change} {path_text(path)}" for path, change in wanted.changes.items()]
     body = "\n".join(lines[:_NAMED_IN_MESSAGE])

@@ -19,11 +19,11 @@ from agent_time_machine.store.model.errors import BadInput, Damaged, TimeMachine
 from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.platform import durable
 from agent_time_machine.store.platform.locking import file_lock
-from agent_time_machine.store.remote.memory import Memory
+from agent_time_machine.store.remote.push_journal import PushJournal
 from agent_time_machine.store.remote.remotes import Remote, connect
 
 _POLICY = "policy.json"
-_PATIENCE_SECONDS = 120
+_LOCK_TIMEOUT_SECONDS = 120
 
 
 def _is_text(value: object) -> bool:
@@ -59,8 +59,8 @@ class Brain:
         self.root = root
         self.profile = profile
         self.folder = agent_homes.folder_for(home.path, root)
-        self.files = Memory(self.folder / "files.json")
-        self.sessions = Memory(self.folder / "sessions.json")
+        self.files = PushJournal(self.folder / "files.json")
+        self.sessions = PushJournal(self.folder / "sessions.json")
 
     @property
     def has_policy(self) -> bool:
@@ -99,15 +99,15 @@ class Brain:
         policy = self.policy
         return connect(policy.remote, policy.token_file, self.folder)
 
-    def turn(self, memory: Memory) -> contextlib.AbstractContextManager[int]:
+    def lock(self, journal: PushJournal) -> contextlib.AbstractContextManager[int]:
         """One backup of a kind at a time."""
-        return file_lock(memory.path.with_suffix(".lock"), _PATIENCE_SECONDS)
+        return file_lock(journal.path.with_suffix(".lock"), _LOCK_TIMEOUT_SECONDS)
 
     @contextlib.contextmanager
-    def running(self, memory: Memory) -> Iterator[None]:
+    def running(self, journal: PushJournal) -> Iterator[None]:
         """Nobody watches a scheduled backup, so its end is noted."""
         _ = self.policy
-        with self.turn(memory):
+        with self.lock(journal):
             try:
                 try:
                     yield
@@ -115,9 +115,9 @@ class Brain:
                     raise cannot_write(self.home.path, error) from error
             except TimeMachineError as error:
                 with contextlib.suppress(OSError):
-                    memory.note(failure={"time": time.time(), "message": error.message})
+                    journal.note(failure={"time": time.time(), "message": error.message})
                 raise
-            memory.note(failure=None, checked=time.time(), remote=self.policy.remote)
+            journal.note(failure=None, checked=time.time(), remote=self.policy.remote)
 
 
 def configured(home: Home) -> list[Brain]:

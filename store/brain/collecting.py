@@ -12,7 +12,7 @@ from typing import NamedTuple
 from agent_time_machine.store.brain import walking
 from agent_time_machine.store.brain.brain import Brain
 from agent_time_machine.store.brain.skills import MANUAL, Skills
-from agent_time_machine.store.brain.walking import UNREADABLE, Seen
+from agent_time_machine.store.brain.walking import UNREADABLE, WalkEntry
 from agent_time_machine.store.git.ignore import IgnoreFile
 from agent_time_machine.store.home import brain_paths
 from agent_time_machine.store.home.settings import MB
@@ -68,14 +68,14 @@ def collect(brain: Brain) -> Collected:
     settings = brain.home.config().of(brain.root)
     exclude, stock = _excluded(brain), set[bytes]()
     limit, skills = int(settings.max_file_mb * MB), Skills(brain.root, profile)
-    top_files = walking.other_files(brain.root)
+    top_files = walking.top_level_inodes(brain.root)
     files: dict[bytes, Content] = {}
     left_out: dict[bytes, str] = {}
 
     ignore_files: dict[bytes, IgnoreFile] = {}
 
-    def wanted(seen: Seen, is_dir: bool) -> bool:
-        path, status = seen.path, seen.status
+    def wanted(entry: WalkEntry, is_dir: bool) -> bool:
+        path, status = entry.path, entry.status
         link = stat.S_ISLNK(status.st_mode)
         if not brain_paths.allows(profile, path, is_dir=is_dir or link):
             return False
@@ -90,7 +90,7 @@ def collect(brain: Brain) -> Collected:
             if skills.is_stock(path, status):
                 stock.add(path)
                 return False
-            if seen.name in _CLUTTER and not os.path.exists(b"/".join((root, path, MANUAL))):
+            if entry.name in _CLUTTER and not os.path.exists(b"/".join((root, path, MANUAL))):
                 reason = "logs or a cache"
         elif link or brain_paths.matches(profile.sealed, path):
             pass
@@ -102,19 +102,19 @@ def collect(brain: Brain) -> Collected:
             left_out[path] = reason
         return not reason
 
-    for seen in walking.walk(brain.root, wanted, left_out):
-        if sqlite_files.is_database(seen.folder, seen.name):
-            left_out[seen.path] = "a database"
-        elif seen.status.st_size > limit:
-            left_out[seen.path] = TOO_LARGE
+    for entry in walking.walk(brain.root, wanted, left_out):
+        if sqlite_files.is_database(entry.folder, entry.name):
+            left_out[entry.path] = "a database"
+        elif entry.status.st_size > limit:
+            left_out[entry.path] = TOO_LARGE
         else:
             try:
-                data, status = reading.read_steady(seen.folder, seen.name, limit)
-                files[seen.path] = Content(data, bool(status.st_mode & 0o100))
+                data, status = reading.read_steady(entry.folder, entry.name, limit)
+                files[entry.path] = Content(data, bool(status.st_mode & 0o100))
             except FileNotFoundError:
                 continue
             except (OSError, reading.Changing):
-                left_out[seen.path] = UNREADABLE
+                left_out[entry.path] = UNREADABLE
     credentials = _credentials(brain, left_out)
     for path, content in [*files.items()]:
         if not brain_paths.matches(profile.sealed, path) and credentials.is_copy(content.data):

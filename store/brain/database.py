@@ -15,7 +15,7 @@ from agent_time_machine.store.platform import durable
 
 _COMPANIONS = ("-wal", "-shm", "-journal")
 _COUNTED = ("sessions", "messages")
-_PATIENCE_SECONDS = 60
+_LOCK_TIMEOUT_SECONDS = 60
 _JOURNAL_MODE_OFFSET = 18
 
 
@@ -150,7 +150,7 @@ def swap(new: Path, path: Path, keep: Path) -> bool:
 def _reading(path: Path) -> contextlib.closing[sqlite3.Connection]:
     uri = f"{path.as_uri()}?mode=ro"
     return contextlib.closing(
-        sqlite3.connect(uri, _PATIENCE_SECONDS, uri=True, check_same_thread=False)
+        sqlite3.connect(uri, _LOCK_TIMEOUT_SECONDS, uri=True, check_same_thread=False)
     )
 
 

@@ -15,19 +15,19 @@ from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.paths import path_text
 from agent_time_machine.store.remote import commits
 from agent_time_machine.store.remote.commits import PLAIN, Files
-from agent_time_machine.store.remote.packs import Objects
+from agent_time_machine.store.remote.packs import FetchedObjects
 from agent_time_machine.store.remote.remotes import Remote
 
 
 class Archive(NamedTuple):
     branch: str
-    objects: Objects
+    objects: FetchedObjects
     manifest: dict[str, str]
     # By their paths in the agent's home.
     files: Files
 
     @classmethod
-    def read(cls, profile: Profile, branch: str, objects: Objects, commit: bytes) -> Archive:
+    def read(cls, profile: Profile, branch: str, objects: FetchedObjects, commit: bytes) -> Archive:
         found = commits.files_in(objects, commit)
         files = {}
         for name, file in found.items():

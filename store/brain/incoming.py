@@ -6,10 +6,10 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_time_machine.store.brain import ancestry, collecting, layout, taken_back
+from agent_time_machine.store.brain import ancestry, collecting, layout, undone_restores
 from agent_time_machine.store.brain.brain import Brain
 from agent_time_machine.store.brain.collecting import Content
-from agent_time_machine.store.brain.merging import calm_digest, merge_file
+from agent_time_machine.store.brain.merging import merge_file, stable_digest
 from agent_time_machine.store.home import vault
 from agent_time_machine.store.home.sealing import Key
 from agent_time_machine.store.model import paths
@@ -18,8 +18,8 @@ from agent_time_machine.store.model.kinds import Conflict
 from agent_time_machine.store.model.messages import Text
 from agent_time_machine.store.model.paths import decode_path, encode_path, path_text
 from agent_time_machine.store.remote.commits import EXECUTABLE, File, Files
-from agent_time_machine.store.remote.memory import Sent
-from agent_time_machine.store.remote.packs import Objects
+from agent_time_machine.store.remote.packs import FetchedObjects
+from agent_time_machine.store.remote.push_journal import BranchState
 
 MINE, THEIRS = "mine", "theirs"
 _BOTH_CHANGED = "changed here and in the backup, in ways that do not merge"
@@ -65,7 +65,7 @@ class Incoming:
     def __init__(self, brain: Brain, key: Key | None, choices: Choices, *, key_named: bool) -> None:
         """A key that does not fit is an error if it was named, and else leaves the file locked."""
         self._brain, self._key, self._choices, self._key_named = brain, key, choices, key_named
-        self._tip: Sent | None = None
+        self._tip: BranchState | None = None
         self._bases: Files = {}
         # Most of the files that this home had are gone.
         self._wiped = False
@@ -83,10 +83,10 @@ class Incoming:
         # Another machine's newer version will give way to ours at the next backup.
         self.superseded: list[bytes] = []
 
-    def read(self, objects: Objects, tip: Sent, older: Files | None) -> None:
+    def read(self, objects: FetchedObjects, tip: BranchState, older: Files | None) -> None:
         """With `older`, those files are brought back in place of a merge, and none is deleted."""
         brain, excluded = self._brain, collecting.exclusions(self._brain)
-        tip = taken_back.with_old_bases(brain, tip)
+        tip = undone_restores.with_old_bases(brain, tip)
         self._tip, self._bases = tip, ancestry.bases(tip)
         self._look_at_home()
         source = layout.brain_part(tip.files if older is None else older)
@@ -112,7 +112,7 @@ class Incoming:
 
     def _take(
         self,
-        objects: Objects,
+        objects: FetchedObjects,
         name: bytes,
         path: bytes,
         wanted: File | None,
@@ -169,7 +169,7 @@ class Incoming:
         if (side == MINE or not merge) and changed_there and result != latest:
             self.superseded.append(path)
 
-    def taken_in(self, missed: Collection[str]) -> Sent | None:
+    def taken_in(self, missed: Collection[str]) -> BranchState | None:
         """The branch with its new bases. A path that was `missed` keeps its old one.
 
         The old bases are noted, in case the restore is taken back.
@@ -188,11 +188,11 @@ class Incoming:
                     marks[decode_path(name)] = mark
         settled = {path for path in self._taken if path_text(path) not in missed}
         moved = {
-            path: taken_back.Moved(self._bases.get(path), write.replaces, write.data)
+            path: undone_restores.Moved(self._bases.get(path), write.replaces, write.data)
             for path, write in self.writes.items()
             if path in settled and bases.get(path) != self._bases.get(path)
         }
-        taken_back.note_restore(self._brain, moved, settled)
+        undone_restores.note_restore(self._brain, moved, settled)
         return tip._replace(bases=bases, notes=marks)
 
     def _merge(
@@ -211,12 +211,12 @@ class Incoming:
     def _same(self, path: bytes, one: Content | None, other: Content | None) -> bool:
         if one is None or other is None or one == other:
             return one == other
-        digest = calm_digest(self._brain.profile, path, one.data)
-        return bool(digest) and digest == calm_digest(self._brain.profile, path, other.data)
+        digest = stable_digest(self._brain.profile, path, one.data)
+        return bool(digest) and digest == stable_digest(self._brain.profile, path, other.data)
 
     def _open(
         self,
-        objects: Objects,
+        objects: FetchedObjects,
         name: bytes,
         path: bytes,
         file: File | None,
@@ -248,7 +248,7 @@ class Incoming:
         if base is None:
             return ""
         if name == path or self._key is None:
-            return calm_digest(self._brain.profile, path, base.data)
+            return stable_digest(self._brain.profile, path, base.data)
         ours = self._brain.policy.recipients if self._brain.has_policy else []
         opener = self._key.recipients
         return vault.mark_of(base.data, opener if {*opener}.isdisjoint(ours) else ours)

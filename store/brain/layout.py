@@ -13,7 +13,7 @@ from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.model.errors import NewerFormat
 from agent_time_machine.store.model.file_names import is_credential
 from agent_time_machine.store.remote.commits import EXECUTABLE, PLAIN, Files
-from agent_time_machine.store.remote.packs import Objects
+from agent_time_machine.store.remote.packs import FetchedObjects
 
 FORMAT = 1
 MAIN = "main"
@@ -24,14 +24,14 @@ SESSIONS = b"sessions/"
 MANIFEST = b"sessions/MANIFEST"
 ARCHIVED = b".zst.age"
 # What a host puts in a new repository, or a person adds to explain it. It is kept as it is.
-_FURNITURE = re.compile(rb"(?:readme|licen[cs]e)(?:\.\w+)?|\.gitignore|\.gitattributes", re.I)
+_BOILERPLATE = re.compile(rb"(?:readme|licen[cs]e)(?:\.\w+)?|\.gitignore|\.gitattributes", re.I)
 
 
 def about(profile: Profile) -> bytes:
     return json.dumps({"format": FORMAT, "agent": profile.agent}).encode() + b"\n"
 
 
-def agent_of(objects: Objects, files: Files) -> str:
+def agent_of(objects: FetchedObjects, files: Files) -> str:
     """Empty if the branch does not say."""
     try:
         fields = json.loads(objects.read(files[ABOUT].oid))
@@ -55,11 +55,13 @@ def source_of(profile: Profile, path: bytes) -> bytes | None:
 
 
 def brain_part(files: Files) -> Files:
-    return {path: file for path, file in files.items() if path != ABOUT and not is_furniture(path)}
+    return {
+        path: file for path, file in files.items() if path != ABOUT and not is_boilerplate(path)
+    }
 
 
-def is_furniture(path: bytes) -> bool:
-    return _FURNITURE.fullmatch(path) is not None
+def is_boilerplate(path: bytes) -> bool:
+    return _BOILERPLATE.fullmatch(path) is not None
 
 
 def forbidden(profile: Profile, files: Files) -> list[bytes]:
@@ -78,7 +80,7 @@ def manifest_text(fields: Mapping[str, object]) -> bytes:
     return "".join(f"{key}={value}\n" for key, value in fields.items()).encode()
 
 
-def manifest_of(objects: Objects, files: Files) -> dict[str, str]:
+def manifest_of(objects: FetchedObjects, files: Files) -> dict[str, str]:
     text = objects.read(files[MANIFEST].oid).decode(errors="replace") if MANIFEST in files else ""
     fields = {k.strip(): v.strip() for k, _, v in (ln.partition("=") for ln in text.splitlines())}
     if re.fullmatch(r"[0-9]{1,9}", fields.get("format", "")):

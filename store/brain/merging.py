@@ -53,7 +53,7 @@ def merge_file(
     return ours if merged == mine else _styled(merged, ours or theirs)
 
 
-def calm_digest(profile: Profile, path: bytes, data: bytes) -> str:
+def stable_digest(profile: Profile, path: bytes, data: bytes) -> str:
     """Of a JSON file, without the fields that change by themselves. Empty for any other file."""
     restless = dict(profile.restless).get(decode_path(path))
     if restless is None:

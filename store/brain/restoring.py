@@ -32,7 +32,7 @@ from agent_time_machine.store.platform import durable
 from agent_time_machine.store.recording.capture import CaptureRequest, capture
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.remote import commits
-from agent_time_machine.store.remote.packs import Objects
+from agent_time_machine.store.remote.packs import FetchedObjects
 from agent_time_machine.store.remote.remotes import Remote
 
 _SHORTEST_PREFIX = 7
@@ -44,7 +44,7 @@ class Restore:
         self.brain = brain
         self._key = key
         self._choices = choices
-        self._remembered = self._memory()
+        self._commits_at_preview = self._journal_commits()
         self._database_stamp: list[tuple[int, int]] = []
         self.files = Incoming(brain, key, choices, key_named=key_named)
         self.plain: dict[bytes, Write] = {}
@@ -60,10 +60,12 @@ class Restore:
 
     def read_files(self, remote: Remote, branch: str, commit: bytes, at: str | None) -> None:
         profile = self.brain.profile
-        has_bases = bool(self._remembered)
+        has_bases = bool(self._commits_at_preview)
         with remote.fetch(commit, history=has_bases or at is not None) as objects:
             tip = ancestry.read_tip(self.brain, objects, branch, commit)
-            older = None if at is None else commits.files_in(objects, _older(objects, commit, at))
+            older = (
+                None if at is None else commits.files_in(objects, _find_commit(objects, commit, at))
+            )
             self.refused = layout.forbidden(profile, tip.files if older is None else older)
             self.files.read(objects, tip, older)
         self.conflicts |= self.files.conflicts
@@ -88,7 +90,7 @@ class Restore:
                 side = self._choices.side(path, conflict=True)
                 self._database_stamp = database.stamp(place)
                 at_risk = exists and side != THEIRS
-                if at_risk and database.has_own_messages(place, self._unpacking(path), scratch):
+                if at_risk and database.has_own_messages(place, self._unpacker(path), scratch):
                     self.conflicts |= {} if side == MINE else {path: _OWN_MESSAGES}
                     continue
             self.archived[path] = exists
@@ -105,7 +107,7 @@ class Restore:
         present = capture(tracker, CaptureRequest(touched=[*self.plain], flush=True)).present
         draft = Draft(tracker, present)
         for path, write in self.plain.items():
-            if self._held_by(path) != write.replaces:
+            if self._read(path) != write.replaces:
                 raise _stale(path)
             entry = None
             if write.data is not None:
@@ -123,19 +125,19 @@ class Restore:
         return plan
 
     @contextlib.contextmanager
-    def the_rest(self) -> Iterator[None]:
+    def writing_sealed_and_sessions(self) -> Iterator[None]:
         """Readies the sealed files and the archive, and puts them in place after the block."""
         brain = self.brain
         refuse_while_running(brain.root, brain.profile)
         for path, write in self.sealed.items():
-            if self._held_by(path) != write.replaces:
+            if self._read(path) != write.replaces:
                 raise _stale(path)
         name = brain.profile.database.encode()
         for path, existed in self.archived.items():
             written = path == name and database.stamp(self._place(path)) != self._database_stamp
             if written or os.path.lexists(self._place(path)) != existed:
                 raise _stale(path)
-        if self._memory() != self._remembered:
+        if self._journal_commits() != self._commits_at_preview:
             raise StalePlan(
                 "A backup has run since the preview; nothing was written.",
                 hint="Run the restore again.",
@@ -145,7 +147,9 @@ class Restore:
             with contextlib.ExitStack() as stack:
                 new = None
                 if name in self.archived:
-                    new = stack.enter_context(_beside(self._place(name), self._unpacking(name)))
+                    new = stack.enter_context(
+                        _temporary_beside(self._place(name), self._unpacker(name))
+                    )
                     database.check_file(new, "The archived database", "Nothing was written.")
                 yield
                 if new is not None:
@@ -158,7 +162,7 @@ class Restore:
                 else:
                     self._put(path, lambda out, data=write.data: out.write(data))  # type: ignore[misc]
             for path in self.archived.keys() - {name}:
-                self._put(path, self._unpacking(path))
+                self._put(path, self._unpacker(path))
         except OSError as error:
             raise cannot_write(brain.root, error) from error
 
@@ -167,10 +171,10 @@ class Restore:
         if (sent := self.files.taken_in(missed)) is not None:
             self.brain.files.keep(sent)
 
-    def _memory(self) -> list[bytes]:
+    def _journal_commits(self) -> list[bytes]:
         return [sent.commit for sent in self.brain.files.candidates()]
 
-    def _unpacking(self, path: bytes) -> Callable[[IO[bytes]], object]:
+    def _unpacker(self, path: bytes) -> Callable[[IO[bytes]], object]:
         archive = self.archive
         assert archive is not None
         return lambda out: archive.open(path, self._key, out)
@@ -180,7 +184,7 @@ class Restore:
         if self._is_clear(path):
             for folder in reversed([*paths.parents(path)]):
                 durable.make_folder(self._place(folder))
-            with _beside(place, fill) as new:
+            with _temporary_beside(place, fill) as new:
                 if place.exists():
                     durable.link_or_copy(place, self.aside / os.fsdecode(path))
                 os.replace(new, place)
@@ -191,7 +195,7 @@ class Restore:
             self.conflicts[path] = problem
         return not problem
 
-    def _held_by(self, path: bytes) -> bytes | None:
+    def _read(self, path: bytes) -> bytes | None:
         try:
             return self._place(path).read_bytes()
         except FileNotFoundError:
@@ -241,7 +245,7 @@ def prepared(
         yield restore
 
 
-def _older(objects: Objects, commit: bytes, prefix: str) -> bytes:
+def _find_commit(objects: FetchedObjects, commit: bytes, prefix: str) -> bytes:
     while commit and len(prefix) >= _SHORTEST_PREFIX:
         if commit.hex().startswith(prefix.lower()):
             return commit
@@ -253,7 +257,7 @@ def _older(objects: Objects, commit: bytes, prefix: str) -> bytes:
 
 
 @contextlib.contextmanager
-def _beside(place: Path, fill: Callable[[IO[bytes]], object]) -> Iterator[Path]:
+def _temporary_beside(place: Path, fill: Callable[[IO[bytes]], object]) -> Iterator[Path]:
     """A whole, synced file, ready to be renamed. One that a kill left is written over."""
     temporary = place.with_name(f".{place.name[:200]}.tm-restore.tmp")
     temporary.unlink(missing_ok=True)

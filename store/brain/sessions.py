@@ -25,13 +25,13 @@ from agent_time_machine.store.objects.database import BLOB
 from agent_time_machine.store.platform import reading
 from agent_time_machine.store.remote import commits
 from agent_time_machine.store.remote.commits import PLAIN, File, Files
-from agent_time_machine.store.remote.memory import Sent, free_branch
-from agent_time_machine.store.remote.packs import Parcel
-from agent_time_machine.store.remote.remotes import Move, branch_word
+from agent_time_machine.store.remote.packs import OutgoingObject
+from agent_time_machine.store.remote.push_journal import BranchState, free_branch
+from agent_time_machine.store.remote.remotes import RefUpdate, slug
 
 
 class Outcome(NamedTuple):
-    sent: Sent
+    sent: BranchState
     pushed: bool
     warnings: list[str]
     left_out: dict[bytes, str]
@@ -39,59 +39,59 @@ class Outcome(NamedTuple):
 
 class _Archive(NamedTuple):
     files: Files
-    parcels: list[Parcel]
+    outgoing: list[OutgoingObject]
     manifest: dict[str, Any]
     # For each path: what its plain text was like, to tell next time whether it has changed.
     stamps: dict[str, str]
 
 
 def archive(brain: Brain, progress: Progress | None = None) -> Outcome:
-    tell = progress or (lambda *_: None)
+    report = progress or (lambda *_: None)
     with brain.running(brain.sessions), tempfile.TemporaryFile(dir=brain.folder) as spool:
         remote, recipients = brain.remote(), brain.policy.recipients
         branches = remote.branches()
-        ours = brain.sessions.standing(branches)
+        ours = brain.sessions.find_on_remote(branches)
         same_keys = ours is not None and ours.notes["recipients"] == recipients
         stamps = ours.notes["stamps"] if ours and same_keys else {}
         left_out: dict[bytes, str] = {}
         if brain.profile.database:
-            made = _of_database(brain, spool, tell)
+            made = _of_database(brain, spool, report)
         else:
-            made = _of_transcripts(brain, spool, ours, stamps, left_out, tell)
+            made = _of_transcripts(brain, spool, ours, stamps, left_out, report)
         if ours is not None and made.stamps == stamps:
             brain.sessions.keep(ours)
             return Outcome(ours, False, [], left_out)
         branch, warnings = (ours.branch, []) if ours else _new_branch(brain, branches)
         also = {}
-        if ours is not None and (why := _worth_keeping(ours, made)):
+        if ours is not None and (why := _reason_to_keep_old(ours, made)):
             aside = f"{branch}-before-{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}"
-            also[aside] = Move(b"", ours.commit)
+            also[aside] = RefUpdate(b"", ours.commit)
             warnings.append(f"{why}, so the last archive was kept as the branch {aside}.")
         manifest = _about(brain) | made.manifest
-        text = Parcel.of(BLOB, layout.manifest_text(manifest))
+        text = OutgoingObject.of(BLOB, layout.manifest_text(manifest))
         files = made.files | {layout.MANIFEST: File(PLAIN, text.oid)}
         built = commits.build(files, b"", f"{brain.profile.agent}: sessions")
         notes = {"manifest": manifest, "stamps": made.stamps, "recipients": recipients}
-        sent = Sent(branch, built[-1].oid, time.time(), files, notes)
-        tell("sending the archive", 0, None)
-        brain.sessions.send(remote, sent, ours, [*made.parcels, text, *built], also)
+        sent = BranchState(branch, built[-1].oid, time.time(), files, notes)
+        report("sending the archive", 0, None)
+        brain.sessions.send(remote, sent, ours, [*made.outgoing, text, *built], also)
         if ours is not None:
             remote.release(ours.commit, {file.oid for file in files.values()})
         return Outcome(sent, True, warnings, left_out)
 
 
-def _of_database(brain: Brain, spool: IO[bytes], tell: Progress) -> _Archive:
+def _of_database(brain: Brain, spool: IO[bytes], report: Progress) -> _Archive:
     path = brain.root / brain.profile.database
     if not path.is_file():
         raise _nothing(brain)
     hint = Hint.LAST_ARCHIVE_STAYS()
-    tell("copying the database", 0, None)
+    report("copying the database", 0, None)
     with database.copy_of(path, brain.folder) as copy, ThreadPoolExecutor(1) as beside:
         checking = beside.submit(database.check, copy.connection, str(path), hint)
         try:
-            parcel, sums = archives.pack(
+            item, sums = archives.pack(
                 *(copy.fd, copy.size, spool, brain.policy.recipients),
-                lambda done: tell("encrypting (MB)", done >> 20, copy.size >> 20),
+                lambda done: report("encrypting (MB)", done >> 20, copy.size >> 20),
             )
             counts = checking.result()
         finally:
@@ -104,53 +104,53 @@ def _of_database(brain: Brain, spool: IO[bytes], tell: Progress) -> _Archive:
         "encrypted_sha256": sums.encrypted_sha256,
     }
     return _Archive(
-        {name: File(PLAIN, parcel.oid)}, [parcel], manifest, {decode_path(name): sums.sha256}
+        {name: File(PLAIN, item.oid)}, [item], manifest, {decode_path(name): sums.sha256}
     )
 
 
 def _of_transcripts(
     brain: Brain,
     spool: IO[bytes],
-    ours: Sent | None,
+    ours: BranchState | None,
     known: dict[str, str],
     left_out: dict[bytes, str],
-    tell: Progress,
+    report: Progress,
 ) -> _Archive:
     """One blob each. The remote has those of last time, so one that was purged here just stays."""
     files = {p: f for p, f in (ours.files if ours else {}).items() if p != layout.MANIFEST}
-    stamps, parcels = dict(known), []
+    stamps, outgoing = dict(known), []
 
-    def wanted(seen: walking.Seen, is_dir: bool) -> bool:
-        is_dir = is_dir or (stat.S_ISLNK(seen.status.st_mode) and b"/" not in seen.path)
-        allowed = brain_paths.is_transcript(brain.profile, seen.path, is_dir=is_dir)
-        return allowed and (is_dir or not file_names.is_credential(seen.path))
+    def wanted(entry: walking.WalkEntry, is_dir: bool) -> bool:
+        is_dir = is_dir or (stat.S_ISLNK(entry.status.st_mode) and b"/" not in entry.path)
+        allowed = brain_paths.is_transcript(brain.profile, entry.path, is_dir=is_dir)
+        return allowed and (is_dir or not file_names.is_credential(entry.path))
 
-    for done, seen in enumerate(walking.walk(brain.root, wanted, left_out)):
-        name = layout.SESSIONS + seen.path + layout.ARCHIVED
-        stamp = f"{seen.status.st_size} {seen.status.st_mtime_ns}"
+    for done, entry in enumerate(walking.walk(brain.root, wanted, left_out)):
+        name = layout.SESSIONS + entry.path + layout.ARCHIVED
+        stamp = f"{entry.status.st_size} {entry.status.st_mtime_ns}"
         if stamps.get(decode_path(name)) == stamp:
             continue
         try:
-            fd = reading.open_file(seen.folder, seen.name)
+            fd = reading.open_file(entry.folder, entry.name)
         except FileNotFoundError:
             continue
         except OSError:
-            left_out[seen.path] = walking.UNREADABLE
+            left_out[entry.path] = walking.UNREADABLE
             continue
         with contextlib.closing(os.fdopen(fd, "rb")):
-            size, recipients = seen.status.st_size, brain.policy.recipients
-            parcel, _ = archives.pack(fd, size, spool, recipients, lambda _: None)
-        files[name], stamps[decode_path(name)] = File(PLAIN, parcel.oid), stamp
-        parcels.append(parcel)
-        tell("encrypting transcripts", done, None)
+            size, recipients = entry.status.st_size, brain.policy.recipients
+            item, _ = archives.pack(fd, size, spool, recipients, lambda _: None)
+        files[name], stamps[decode_path(name)] = File(PLAIN, item.oid), stamp
+        outgoing.append(item)
+        report("encrypting transcripts", done, None)
     if not files:
         raise _nothing(brain)
-    return _Archive(files, parcels, {"transcripts": len(files)}, stamps)
+    return _Archive(files, outgoing, {"transcripts": len(files)}, stamps)
 
 
 def _new_branch(brain: Brain, branches: dict[str, bytes]) -> tuple[str, list[str]]:
     last = brain.sessions.last
-    own = f"{layout.ARCHIVES}-{brain.profile.agent}-{branch_word(socket.gethostname())}"
+    own = f"{layout.ARCHIVES}-{brain.profile.agent}-{slug(socket.gethostname())}"
     first = last.branch if last else layout.ARCHIVES
     branch = free_branch(branches, first, own)
     if branch == first:
@@ -158,7 +158,7 @@ def _new_branch(brain: Brain, branches: dict[str, bytes]) -> tuple[str, list[str
     return branch, [f"{first} holds an archive that is not ours, so this one went to {branch}."]
 
 
-def _worth_keeping(ours: Sent, made: _Archive) -> str:
+def _reason_to_keep_old(ours: BranchState, made: _Archive) -> str:
     """An agent that has lost its database starts an empty one, which must not erase the backup."""
     old, new = ours.notes["manifest"], made.manifest
     if any(new.get(key, 0) * 2 < old.get(key, 0) for key in ("messages", "sqlite_bytes")):
@@ -170,7 +170,7 @@ def _about(brain: Brain) -> dict[str, Any]:
     return {
         "format": layout.FORMAT,
         "agent": brain.profile.agent,
-        "machine": branch_word(socket.gethostname()),
+        "machine": slug(socket.gethostname()),
         "snapshot_utc": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
         "compression": "zstd",
         "encryption": "age",

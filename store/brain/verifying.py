@@ -47,7 +47,7 @@ def _files(
 def _sessions(
     brain: Brain, remote: Remote, branches: Mapping[str, bytes], key: Key | None
 ) -> Iterator[Text]:
-    sent = brain.sessions.standing(branches) or brain.sessions.last
+    sent = brain.sessions.find_on_remote(branches) or brain.sessions.last
     if sent is None:
         return
     if (commit := branches.get(sent.branch)) != sent.commit:
@@ -61,7 +61,7 @@ def _sessions(
                     archive.open(path, key)
         except Damaged as error:
             # The next run must send it all again, though nothing has changed here.
-            with brain.turn(brain.sessions):
+            with brain.lock(brain.sessions):
                 if (last := brain.sessions.last) and last.commit == commit:
                     brain.sessions.keep(last._replace(notes=last.notes | {"stamps": {}}))
             yield Warn.BACKUP_NEEDED(*brain.address, "sessions", error.message)

@@ -16,7 +16,7 @@ LINK = "a symlink, which is never followed"
 UNREADABLE = "could not be read"
 
 
-class Seen(NamedTuple):
+class WalkEntry(NamedTuple):
     path: bytes
     # Open only until the next one is asked for.
     folder: OpenFolder
@@ -25,23 +25,23 @@ class Seen(NamedTuple):
 
 
 def walk(
-    root: Path, wanted: Callable[[Seen, bool], bool], left_out: dict[bytes, str]
-) -> Iterator[Seen]:
+    root: Path, wanted: Callable[[WalkEntry, bool], bool], left_out: dict[bytes, str]
+) -> Iterator[WalkEntry]:
     """The regular files that are `wanted`, which is also asked of each folder before it opens."""
 
-    def under(path: bytes, folder: OpenFolder) -> Iterator[Seen]:
+    def under(path: bytes, folder: OpenFolder) -> Iterator[WalkEntry]:
         for name in folder.names():
             below = paths.join(path, name)
             try:
-                seen = Seen(below, folder, name, folder.status(name))
-                mode = seen.status.st_mode
+                entry = WalkEntry(below, folder, name, folder.status(name))
+                mode = entry.status.st_mode
                 if stat.S_ISLNK(mode):
-                    if wanted(seen, False):
+                    if wanted(entry, False):
                         left_out[below] = LINK
                 elif stat.S_ISREG(mode):
-                    if wanted(seen, False):
-                        yield seen
-                elif stat.S_ISDIR(mode) and wanted(seen, True):
+                    if wanted(entry, False):
+                        yield entry
+                elif stat.S_ISDIR(mode) and wanted(entry, True):
                     with closing(OpenFolder(name, folder)) as inner:
                         yield from under(below, inner)
             except FileNotFoundError:
@@ -60,7 +60,7 @@ def walk(
         yield from under(b"", top)
 
 
-def other_files(root: Path) -> set[tuple[int, int]]:
+def top_level_inodes(root: Path) -> set[tuple[int, int]]:
     """The identity of each file at the top, where the credentials are. A hard link shares it."""
     found = set()
     for path in root.glob("*"):

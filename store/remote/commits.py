@@ -9,12 +9,12 @@ from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.objects.commits import Commit, commit_text, parse_commit
 from agent_time_machine.store.objects.database import COMMIT, TREE
 from agent_time_machine.store.objects.layout import tree_rows
-from agent_time_machine.store.remote.packs import Objects, Parcel, damaged, hex_id
+from agent_time_machine.store.remote.packs import FetchedObjects, OutgoingObject, damaged, hex_id
 from agent_time_machine.store.scanning.rules import MAX_DEPTH
 
 PLAIN, EXECUTABLE = 0o100644, 0o100755
 _FOLDER = 0o40000
-_MOST_FILES = 1_000_000
+_MAX_FILES = 1_000_000
 
 
 class File(NamedTuple):
@@ -25,7 +25,7 @@ class File(NamedTuple):
 Files = dict[bytes, File]
 
 
-def build(files: Mapping[bytes, File], parent: bytes, message: str) -> list[Parcel]:
+def build(files: Mapping[bytes, File], parent: bytes, message: str) -> list[OutgoingObject]:
     """The trees, and last the commit."""
     from dulwich.index import commit_tree
     from dulwich.object_store import MemoryObjectStore
@@ -33,18 +33,18 @@ def build(files: Mapping[bytes, File], parent: bytes, message: str) -> list[Parc
     trees = MemoryObjectStore()
     rows = [(path, hex_id(file.oid), file.mode) for path, file in files.items()]
     root = bytes.fromhex(commit_tree(trees, rows).decode())
-    parcels = [Parcel.of(TREE, trees[oid].as_raw_string()) for oid in trees]
-    return [*parcels, Parcel.of(COMMIT, commit_text(root, parent, time.time(), message))]
+    outgoing = [OutgoingObject.of(TREE, trees[oid].as_raw_string()) for oid in trees]
+    return [*outgoing, OutgoingObject.of(COMMIT, commit_text(root, parent, time.time(), message))]
 
 
-def parse(objects: Objects, oid: bytes) -> Commit:
+def parse(objects: FetchedObjects, oid: bytes) -> Commit:
     try:
         return parse_commit(objects.read(oid))
     except ValueError as error:
         raise damaged(oid) from error
 
 
-def ancestors(objects: Objects, commit: bytes) -> Iterator[bytes]:
+def ancestors(objects: FetchedObjects, commit: bytes) -> Iterator[bytes]:
     """The commit and all that it comes from, through both sides of a merge."""
     waiting, seen = [commit], {commit}
     for oid in waiting:
@@ -54,7 +54,7 @@ def ancestors(objects: Objects, commit: bytes) -> Iterator[bytes]:
         seen |= parents
 
 
-def files_in(objects: Objects, commit: bytes) -> Files:
+def files_in(objects: FetchedObjects, commit: bytes) -> Files:
     """Links and submodules too. No path can lead out of the folder that it is joined to."""
     found: Files = {}
     folders, seen = [(b"", parse(objects, commit).tree)], 0
@@ -63,7 +63,7 @@ def files_in(objects: Objects, commit: bytes) -> Files:
         for mode, name, oid in _rows(objects, tree):
             seen += 1
             odd = b"/" in name or name in (b".", b"..")
-            if odd or seen > _MOST_FILES or folder.count(b"/") > MAX_DEPTH:
+            if odd or seen > _MAX_FILES or folder.count(b"/") > MAX_DEPTH:
                 raise damaged(tree)
             if mode == _FOLDER:
                 folders.append((paths.join(folder, name), oid))
@@ -72,7 +72,7 @@ def files_in(objects: Objects, commit: bytes) -> Files:
     return found
 
 
-def _rows(objects: Objects, tree: bytes) -> list[tuple[int, bytes, bytes]]:
+def _rows(objects: FetchedObjects, tree: bytes) -> list[tuple[int, bytes, bytes]]:
     data = objects.read(tree)
     try:
         return tree_rows(data)

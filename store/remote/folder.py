@@ -23,8 +23,8 @@ from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.objects.database import BLOB
 from agent_time_machine.store.platform import durable
 from agent_time_machine.store.remote import packs
-from agent_time_machine.store.remote.packs import Inflating, Objects, Parcel, hex_id
-from agent_time_machine.store.remote.remotes import HEADS, Move, Remote
+from agent_time_machine.store.remote.packs import FetchedObjects, OutgoingObject, ZlibStream, hex_id
+from agent_time_machine.store.remote.remotes import HEADS, RefUpdate, Remote
 
 
 class FolderRemote(Remote):
@@ -42,19 +42,19 @@ class FolderRemote(Remote):
     @contextlib.contextmanager
     def fetch(
         self, commit: bytes, *, history: bool = False, have: bytes = b"", large: bool = True
-    ) -> Iterator[Objects]:
+    ) -> Iterator[FetchedObjects]:
         with self._repository() as repository:
-            yield _InPlace(repository)
+            yield _RepositoryObjects(repository)
 
-    def _send(self, moves: Mapping[str, Move], parcels: Sequence[Parcel]) -> None:
+    def _send(self, updates: Mapping[str, RefUpdate], outgoing: Sequence[OutgoingObject]) -> None:
         with self._opened() as repository:
             if not repository.bare or ".git" in self._path.resolve().parts:
                 raise RemoteFailed(
                     f"{self.address} is a checkout, and is never written to.",
                     hint=Hint.USE_BARE_REPOSITORY(),
                 )
-            self._write_pack(parcels)
-            for branch, (old, new) in moves.items():
+            self._write_pack(outgoing)
+            for branch, (old, new) in updates.items():
                 name = Ref((HEADS + branch).encode())
                 if not repository.refs.set_if_equals(name, hex_id(old) or ZERO_SHA, hex_id(new)):
                     raise self.moved(branch)
@@ -72,12 +72,12 @@ class FolderRemote(Remote):
                     index.unlink()
                     index.with_suffix(".pack").unlink()
 
-    def _write_pack(self, parcels: Sequence[Parcel]) -> None:
+    def _write_pack(self, outgoing: Sequence[OutgoingObject]) -> None:
         self._packs.mkdir(exist_ok=True)
-        records = (parcel.record() for parcel in parcels)
-        chunks = PackChunkGenerator(SHA1, len(parcels), records)
+        records = (item.record() for item in outgoing)
+        chunks = PackChunkGenerator(SHA1, len(outgoing), records)
         # Named for its last object, the commit, so that `release` can tell it from git's own.
-        name = f"pack-{parcels[-1].oid.hex()}"
+        name = f"pack-{outgoing[-1].oid.hex()}"
         if (self._packs / f"{name}.idx").exists():
             return
         for suffix in ("pack", "idx"):
@@ -124,7 +124,7 @@ class FolderRemote(Remote):
             ) from None
 
 
-class _InPlace:
+class _RepositoryObjects:
     def __init__(self, repository: Repo) -> None:
         self._store = repository.object_store
 
@@ -155,7 +155,7 @@ class _InPlace:
         loose = Path(self._store.path, name[:2], name[2:])
         if loose.exists():
             with loose.open("rb") as file:
-                yield from Inflating(file.fileno(), 0, None)
+                yield from ZlibStream(file.fileno(), 0, None)
             return
         for pack in self._store.packs:
             if hex_id(oid) in pack:
@@ -166,7 +166,7 @@ class _InPlace:
                         raise packs.damaged(oid) from None
                     if entry.kind == BLOB:
                         yield b"blob %d\0" % entry.size
-                        yield from Inflating(file.fileno(), entry.start, entry.size)
+                        yield from ZlibStream(file.fileno(), entry.start, entry.size)
                         return
         data = self.read(oid)
         yield b"blob %d\0" % len(data)

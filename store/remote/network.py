@@ -15,14 +15,19 @@ from dulwich.object_store import ObjectStoreGraphWalker
 
 from agent_time_machine.store.model.errors import RemoteFailed, TimeMachineError, cannot_write
 from agent_time_machine.store.model.kinds import Hint
-from agent_time_machine.store.remote.packs import Objects, Parcel, Received, hex_id
-from agent_time_machine.store.remote.remotes import HEADS, Move, Remote
+from agent_time_machine.store.remote.packs import (
+    FetchedObjects,
+    OutgoingObject,
+    ReceivedPack,
+    hex_id,
+)
+from agent_time_machine.store.remote.remotes import HEADS, RefUpdate, Remote
 
 # A server is silent while it checks a large pack.
 _SILENCE_SECONDS = 600
 # A backup asks nothing, and a dead link must not hang it.
 _SSH = "ssh -o BatchMode=yes -o ConnectTimeout=30 -o ServerAliveInterval=30"
-_UNTOUCHED = "What it held before is still there."
+_NOTHING_LOST = "What it held before is still there."
 
 # Otherwise their remarks on retries and missing features go to stderr.
 for _library in ("dulwich", "urllib3"):
@@ -37,7 +42,7 @@ class NetworkRemote(Remote):
         self._user = (urlsplit(address).username if self._is_http else None) or "x-access-token"
 
     def branches(self) -> dict[str, bytes]:
-        with self._talking() as (git, path):
+        with self._connection() as (git, path):
             refs = git.get_refs(path, ref_prefix=[HEADS.encode()]).refs
             return {
                 name.decode(errors="replace").removeprefix(HEADS): bytes.fromhex(oid.decode())
@@ -48,7 +53,7 @@ class NetworkRemote(Remote):
     @contextlib.contextmanager
     def fetch(
         self, commit: bytes, *, history: bool = False, have: bytes = b"", large: bool = True
-    ) -> Iterator[Objects]:
+    ) -> Iterator[FetchedObjects]:
         with tempfile.TemporaryFile(dir=self._scratch) as file:
 
             def keep(data: bytes) -> int:
@@ -57,7 +62,7 @@ class NetworkRemote(Remote):
                 except OSError as error:
                     raise cannot_write(self._scratch, error) from error
 
-            with self._talking() as (git, path):
+            with self._connection() as (git, path):
                 git.fetch_pack(
                     path,
                     lambda refs, depth=None: [hex_id(commit)],
@@ -67,32 +72,34 @@ class NetworkRemote(Remote):
                     ref_prefix=[HEADS.encode()],
                     filter_spec=None if large else b"blob:limit=4096",
                 )
-            yield Received(file)
+            yield ReceivedPack(file)
 
-    def _send(self, moves: Mapping[str, Move], parcels: Sequence[Parcel]) -> None:
+    def _send(self, updates: Mapping[str, RefUpdate], outgoing: Sequence[OutgoingObject]) -> None:
         def update(refs: dict[bytes, bytes]) -> dict[bytes, bytes]:
             # dulwich would overwrite anything. The server holds us to what it has just told us.
-            for branch, move in moves.items():
-                if refs.get((HEADS + branch).encode(), b"") != hex_id(move.old):
+            for branch, change in updates.items():
+                if refs.get((HEADS + branch).encode(), b"") != hex_id(change.old):
                     raise self.moved(branch)
-            return {(HEADS + branch).encode(): hex_id(move.new) for branch, move in moves.items()}
+            return {
+                (HEADS + branch).encode(): hex_id(change.new) for branch, change in updates.items()
+            }
 
         def pack(*_: object, **__: object) -> tuple[int, Iterator[object]]:
-            return len(parcels), (parcel.record() for parcel in parcels)
+            return len(outgoing), (item.record() for item in outgoing)
 
         said: list[bytes] = []
-        with self._talking() as (git, path):
+        with self._connection() as (git, path):
             statuses = git.send_pack(path, update, pack, progress=said.append).ref_status or {}
         if refusals := [why for why in statuses.values() if why]:
             remarks = b"".join(line for line in said if not line.endswith(b"\r"))
             reason = self._scrubbed(f"{refusals[0]}. {remarks[-600:].decode(errors='replace')}")
             raise RemoteFailed(
                 f"{self.address} refused the push: {reason}",
-                hint=f"Check the repository's branch rules and size limits. {_UNTOUCHED}",
+                hint=f"Check the repository's branch rules and size limits. {_NOTHING_LOST}",
             )
 
     @contextlib.contextmanager
-    def _talking(self) -> Iterator[tuple[Any, Any]]:
+    def _connection(self) -> Iterator[tuple[Any, Any]]:
         options: dict[str, Any] = {"thin_packs": False}
         pool: Any = None
         if self._is_http:
@@ -133,12 +140,12 @@ class NetworkRemote(Remote):
         if "http resp 413" in str(error):
             return RemoteFailed(
                 f"{self.address} refused the push as too large.",
-                hint=f"Raise the server's limit, or use ssh. {_UNTOUCHED}",
+                hint=f"Raise the server's limit, or use ssh. {_NOTHING_LOST}",
             )
         check = "the address and the network" if self._is_http else "that `ssh` asks you nothing"
         return RemoteFailed(
             f"The connection to {self.address} failed: {self._scrubbed(_root_cause(error))}",
-            hint=f"Check {check}, then try again. {_UNTOUCHED}",
+            hint=f"Check {check}, then try again. {_NOTHING_LOST}",
         )
 
     def _scrubbed(self, text: str) -> str:

@@ -23,13 +23,13 @@ if TYPE_CHECKING:
 
 CHUNK = 1 << 20
 # The most that is ever held whole: the largest `max_file_mb`.
-LARGEST = 500 << 20
+MAX_OBJECT_BYTES = 500 << 20
 _NAMES = {COMMIT: b"commit", TREE: b"tree", BLOB: b"blob", 4: b"tag"}
 _OFFSET_DELTA, _ID_DELTA = 6, 7
 _CACHED_BYTES = 32 << 20
 
 
-class Parcel(NamedTuple):
+class OutgoingObject(NamedTuple):
     """An object to send. Its bytes are read only as they go out."""
 
     kind: int
@@ -39,7 +39,7 @@ class Parcel(NamedTuple):
     compressible: bool = True
 
     @classmethod
-    def of(cls, kind: int, data: bytes) -> Parcel:
+    def of(cls, kind: int, data: bytes) -> OutgoingObject:
         return cls(kind, object_id(kind, data), len(data), lambda: [data])
 
     def record(self) -> UnpackedObject:
@@ -59,14 +59,14 @@ class Parcel(NamedTuple):
         yield deflate.flush()
 
 
-class Objects(Protocol):
+class FetchedObjects(Protocol):
     """What a remote gave. Every object is checked against its id."""
 
     def read(self, oid: bytes) -> bytes: ...
     def stream(self, oid: bytes) -> Iterator[bytes]: ...
 
 
-class Entry(NamedTuple):
+class PackEntry(NamedTuple):
     kind: int
     size: int
     start: int
@@ -74,7 +74,7 @@ class Entry(NamedTuple):
     base: int | bytes | None
 
 
-class Received:
+class ReceivedPack:
     """A pack in a temporary file."""
 
     def __init__(self, file: IO[bytes]) -> None:
@@ -89,12 +89,12 @@ class Received:
             raise damaged() from error
 
     def read(self, oid: bytes) -> bytes:
-        return self._whole(self._offset(oid))[1]
+        return self._resolve(self._offset(oid))[1]
 
     def stream(self, oid: bytes) -> Iterator[bytes]:
         entry = entry_at(self._fd, self._offset(oid))
         if entry.base is None:
-            return iter(Inflating(self._fd, entry.start, entry.size))
+            return iter(ZlibStream(self._fd, entry.start, entry.size))
         return iter([self.read(oid)])
 
     def _offset(self, oid: bytes) -> int:
@@ -106,7 +106,7 @@ class Received:
         offset, deltas = 12, dict[int | bytes, list[int]]()
         for _ in range(int.from_bytes(read_at(self._fd, 4, 8))):
             entry = entry_at(self._fd, offset)
-            data = Inflating(self._fd, entry.start, entry.size)
+            data = ZlibStream(self._fd, entry.start, entry.size)
             if entry.base is None:
                 self._offsets[id_of(entry.kind, entry.size, data)] = offset
             else:
@@ -117,39 +117,39 @@ class Received:
         while known and deltas:
             oid, base = known.pop()
             for offset in (*deltas.pop(oid, ()), *deltas.pop(base, ())):
-                kind, whole = self._whole(offset)
+                kind, whole = self._resolve(offset)
                 made = id_of(kind, len(whole), [whole])
                 self._offsets.setdefault(made, offset)
                 known.append((made, offset))
 
-    def _whole(self, offset: int) -> tuple[int, bytes]:
+    def _resolve(self, offset: int) -> tuple[int, bytes]:
         from dulwich.errors import ApplyDeltaError
         from dulwich.pack import apply_delta
 
         chain = []
         while (found := self._cache.get(offset)) is None:
             entry = entry_at(self._fd, offset)
-            if entry.size > LARGEST:
+            if entry.size > MAX_OBJECT_BYTES:
                 raise damaged()
-            data = b"".join(Inflating(self._fd, entry.start, entry.size))
+            data = b"".join(ZlibStream(self._fd, entry.start, entry.size))
             if entry.base is None:
                 found = entry.kind, data
                 break
             chain.append((offset, data))
             offset = entry.base if isinstance(entry.base, int) else self._offset(entry.base)
         kind, data = found
-        self._remember(offset, kind, data)
+        self._add_to_cache(offset, kind, data)
         for offset, delta in reversed(chain):
             try:
-                if _result_size(delta) > LARGEST:
+                if _result_size(delta) > MAX_OBJECT_BYTES:
                     raise damaged()
                 data = b"".join(apply_delta(data, delta))
             except ApplyDeltaError as error:
                 raise damaged() from error
-            self._remember(offset, kind, data)
+            self._add_to_cache(offset, kind, data)
         return kind, data
 
-    def _remember(self, offset: int, kind: int, data: bytes) -> None:
+    def _add_to_cache(self, offset: int, kind: int, data: bytes) -> None:
         if offset not in self._cache:
             self._cache[offset] = kind, data
             self._cached_bytes += len(data) + 200
@@ -157,7 +157,7 @@ class Received:
             self._cached_bytes -= len(self._cache.popitem(last=False)[1][1]) + 200
 
 
-class Inflating:
+class ZlibStream:
     """The zlib stream at an offset. Afterwards `end` is the offset that follows it."""
 
     def __init__(self, fd: int, start: int, size: int | None) -> None:
@@ -184,21 +184,21 @@ class Inflating:
         self.end -= len(inflate.unused_data)
 
 
-def entry_at(fd: int, offset: int) -> Entry:
+def entry_at(fd: int, offset: int) -> PackEntry:
     head = read_at(fd, 40, offset)
     kind, size, used = head[0] >> 4 & 7, head[0] & 15, 1
     while head[used - 1] & 128:
         size |= (head[used] & 127) << (7 * used - 3)
         used += 1
     if kind == _ID_DELTA:
-        return Entry(kind, size, offset + used + 20, head[used : used + 20])
+        return PackEntry(kind, size, offset + used + 20, head[used : used + 20])
     if kind != _OFFSET_DELTA:
-        return Entry(kind, size, offset + used, None)
+        return PackEntry(kind, size, offset + used, None)
     back = head[used] & 127
     while head[used] & 128:
         used += 1
         back = (back + 1) << 7 | head[used] & 127
-    return Entry(kind, size, offset + used + 1, offset - back)
+    return PackEntry(kind, size, offset + used + 1, offset - back)
 
 
 def id_of(kind: int, size: int, chunks: Iterable[bytes]) -> bytes:

@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 
 from agent_time_machine.store.model.errors import BadInput, RemoteFailed
 from agent_time_machine.store.model.kinds import Hint
-from agent_time_machine.store.remote.packs import Objects, Parcel
+from agent_time_machine.store.remote.packs import FetchedObjects, OutgoingObject
 from agent_time_machine.store.text.decoding import decoded
 
 HEADS = "refs/heads/"
@@ -21,7 +21,7 @@ _LIKE_A_TOKEN = re.compile(r"(?=.*\d)[\w-]{20,}")
 _FORMS = "Give https://HOST/PATH, ssh://HOST/PATH, USER@HOST:PATH, or a folder."
 
 
-class Move(NamedTuple):
+class RefUpdate(NamedTuple):
     """A branch goes to `new` only if it still stands at `old`, which is empty for a new one."""
 
     old: bytes
@@ -39,18 +39,20 @@ class Remote(ABC):
     @abstractmethod
     def fetch(
         self, commit: bytes, *, history: bool = False, have: bytes = b"", large: bool = True
-    ) -> AbstractContextManager[Objects]:
+    ) -> AbstractContextManager[FetchedObjects]:
         """A branch's tip. What `have` reaches may be left out, and without `large`, large files."""
 
     @abstractmethod
-    def _send(self, moves: Mapping[str, Move], parcels: Sequence[Parcel]) -> None: ...
+    def _send(
+        self, updates: Mapping[str, RefUpdate], outgoing: Sequence[OutgoingObject]
+    ) -> None: ...
 
-    def push(self, moves: Mapping[str, Move], parcels: Sequence[Parcel]) -> None:
+    def push(self, updates: Mapping[str, RefUpdate], outgoing: Sequence[OutgoingObject]) -> None:
         """Returns only once the remote, asked afresh, says that the branches are ours."""
-        self._send(moves, [*{parcel.oid: parcel for parcel in parcels}.values()])
+        self._send(updates, [*{item.oid: item for item in outgoing}.values()])
         now = self.branches()
-        for branch, move in moves.items():
-            if now.get(branch) != move.new:
+        for branch, change in updates.items():
+            if now.get(branch) != change.new:
                 raise RemoteFailed(
                     f"{self.address} accepted the push, but its {branch} is not what was sent.",
                     hint="Something else writes to that branch. Look at it, then try again.",
@@ -112,6 +114,6 @@ def connect(address: str, token_file: str | None, scratch: Path, *, create: bool
     return NetworkRemote(address, read_token(Path(token_file)) if token_file else "", scratch)
 
 
-def branch_word(text: str, longest: int = 30) -> str:
+def slug(text: str, longest: int = 30) -> str:
     """Text as part of a branch's name."""
     return re.sub(r"[^a-z0-9]+", "-", text.lower())[:longest].strip("-") or "x"

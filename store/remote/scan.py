@@ -16,14 +16,14 @@ from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.errors import SecretsFound
 from agent_time_machine.store.model.messages import Text
 from agent_time_machine.store.model.paths import path_text
-from agent_time_machine.store.remote import shapes, unpacking
+from agent_time_machine.store.remote import secret_patterns, unpacking
 from agent_time_machine.store.text.decoding import decoded, is_utf16
 
 if TYPE_CHECKING:
     from kingfisher_sdk import Scanner
 
 _UNSCANNABLE = "an archive that cannot be scanned"
-_DEEPEST = 4
+_MAX_NESTING = 4
 _SHOWN = 20
 # Compiling the rules takes seconds, so a process does it once, and the home keeps the result.
 _loaded: list[Scanner] = []
@@ -39,25 +39,25 @@ class Finding(NamedTuple):
         return f"{self.path}{f':{self.line}' if self.line else ''} ({self.kind})"
 
 
-class Scan:
+class SecretScan:
     def __init__(self, home: Home, token: str = "") -> None:
         """`token` is the remote's own, which is a secret whatever it looks like."""
         self._folder = home.path / "scanner"
         self._token = token.encode()
 
     def file(self, path: bytes, data: bytes) -> list[Finding]:
-        found = sorted(dict(self._lines(data, 0)).items())
+        found = sorted(dict(self._scan_with_members(data, 0)).items())
         return [Finding(self.shown(path), line, kind) for line, kind in found]
 
     def names(self, chosen: Iterable[bytes]) -> list[Finding]:
         listed = [*chosen]
         if not self.holds_secret(b"\n".join(listed)):
             return []
-        guilty = filter(self.holds_secret, listed)
-        return [Finding(self.shown(path), 0, "a secret in its name") for path in guilty]
+        with_secrets = filter(self.holds_secret, listed)
+        return [Finding(self.shown(path), 0, "a secret in its name") for path in with_secrets]
 
     def holds_secret(self, text: bytes) -> bool:
-        return any(self._plain(text))
+        return any(self._scan_bytes(text))
 
     def shown(self, path: bytes) -> str:
         if self.holds_secret(path):
@@ -65,23 +65,23 @@ class Scan:
             path = b"/".join(parts) if b"[secret]" in parts else b"[secret]"
         return path_text(path)
 
-    def _lines(self, data: bytes, depth: int) -> Iterator[tuple[int, str]]:
-        yield from self._plain(data)
+    def _scan_with_members(self, data: bytes, depth: int) -> Iterator[tuple[int, str]]:
+        yield from self._scan_bytes(data)
         try:
             members = unpacking.members(data)
         except unpacking.Unreadable:
             members = None
-        if members is None or (members and depth == _DEEPEST):
+        if members is None or (members and depth == _MAX_NESTING):
             yield 0, _UNSCANNABLE
             return
         for member in members:
-            for _, kind in self._lines(member, depth + 1):
+            for _, kind in self._scan_with_members(member, depth + 1):
                 yield 0, kind if kind == _UNSCANNABLE or depth else f"{kind}, in the archive"
 
-    def _plain(self, data: bytes) -> Iterator[tuple[int, str]]:
+    def _scan_bytes(self, data: bytes) -> Iterator[tuple[int, str]]:
         if is_utf16(data):
-            yield from self._plain(decoded(data).lstrip("\ufffe\ufeff").encode())
-        for offset, kind in shapes.find(data):
+            yield from self._scan_bytes(decoded(data).lstrip("\ufffe\ufeff").encode())
+        for offset, kind in secret_patterns.find(data):
             yield data.count(b"\n", 0, offset) + 1, kind
         if len(self._token) >= 8 and (offset := data.find(self._token)) >= 0:
             yield data.count(b"\n", 0, offset) + 1, "the remote's token"
@@ -93,7 +93,7 @@ class Scan:
                 hint="Install agent-time-machine again, which brings the scanner with it.",
             ) from None
         for finding in found:
-            if finding.visible and not shapes.is_placeholder(finding.secret.encode()):
+            if finding.visible and not secret_patterns.is_placeholder(finding.secret.encode()):
                 yield finding.location["line"], finding.rule_id.partition(".")[2]
 
 

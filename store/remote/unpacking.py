@@ -9,7 +9,7 @@ import zipfile
 import zlib
 from typing import IO, Any
 
-_MOST_BYTES = 256 << 20
+_MAX_BYTES = 256 << 20
 _STREAMS: dict[bytes, Any] = {b"\x1f\x8b\x08": gzip, b"\xfd7zXZ\0": lzma} | {
     b"BZh%d1AY&SY" % level: bz2 for level in range(1, 10)
 }
@@ -30,7 +30,7 @@ def members(data: bytes) -> list[bytes]:
     if data.startswith(_UNKNOWN):
         raise Unreadable
     found: list[bytes] = []
-    room = _MOST_BYTES
+    room = _MAX_BYTES
 
     def take(file: IO[bytes] | None) -> None:
         nonlocal room

@@ -1,6 +1,6 @@
 """A remote's timeline as a separate, read-only one here. Nothing that arrives is trusted.
 
-No object is stored as it came: states go through the sieve and records through `_checked`, and
+No object is stored as it came: states go through the sieve and records through `_validated`, and
 both are written anew. Objects are durable first, then refs, and the ledger makes them exist.
 """
 
@@ -24,16 +24,16 @@ from agent_time_machine.store.platform import durable
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.recording.writer import Writer
 from agent_time_machine.store.remote import commits
-from agent_time_machine.store.remote.packs import Objects
-from agent_time_machine.store.remote.remotes import Remote, branch_word
+from agent_time_machine.store.remote.packs import FetchedObjects
+from agent_time_machine.store.remote.remotes import Remote, slug
 from agent_time_machine.store.sharing import BRANCHES
-from agent_time_machine.store.sharing.sieve import StateFilter
+from agent_time_machine.store.sharing.state_filter import StateFilter
 from agent_time_machine.store.upkeep.rebuilding import index_commits
 from agent_time_machine.store.upkeep.sweeping import erase_workspace
 from agent_time_machine.store.workspace import Workspace, prepare_folder
 
 PULLED = "pulled"
-_PATIENCE_SECONDS = 120
+_LOCK_TIMEOUT_SECONDS = 120
 _LONGEST_TEXT = 20_000
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -72,8 +72,8 @@ def _update(tracker: Tracker, remote: Remote, tip: bytes, progress: Progress | N
     def fetch(have: bytes) -> int:
         with remote.fetch(tip, history=True, have=have) as objects:
             arrived = _snapshots(objects, tip, last)
-            with tracker.locked(_PATIENCE_SECONDS):
-                count = _take(tracker, objects, arrived, progress)
+            with tracker.locked(_LOCK_TIMEOUT_SECONDS):
+                count = _import_snapshots(tracker, objects, arrived, progress)
                 facts.put(PULLED, tip.hex())
         return count
 
@@ -87,10 +87,10 @@ def _update(tracker: Tracker, remote: Remote, tip: bytes, progress: Progress | N
 
 def filter_into(writer: Writer, read: Read) -> StateFilter:
     """Copies states into this writer's store, within the quota."""
-    carried: set[bytes] = set()
+    copied: set[bytes] = set()
 
-    def carry(path: bytes, oid: bytes) -> Reason | None:
-        if oid not in carried:
+    def copy_blob(path: bytes, oid: bytes) -> Reason | None:
+        if oid not in copied:
             kept = writer.batch.keep(read(oid))
             if kept is None:
                 raise CannotWrite(
@@ -99,14 +99,14 @@ def filter_into(writer: Writer, read: Read) -> StateFilter:
                 )
             if kept != oid:
                 return Reason.DAMAGED  # It is not a file at all.
-            carried.add(oid)
+            copied.add(oid)
         return None
 
-    return StateFilter(read, writer.add, carry)
+    return StateFilter(read, writer.add, copy_blob)
 
 
-def _take(
-    tracker: Tracker, objects: Objects, arrived: list[Snapshot], progress: Progress | None
+def _import_snapshots(
+    tracker: Tracker, objects: FetchedObjects, arrived: list[Snapshot], progress: Progress | None
 ) -> int:
     workspace, writer = tracker.workspace, tracker.writer
 
@@ -116,12 +116,12 @@ def _take(
         except Damaged:
             return workspace.objects.read(oid)
 
-    sieve, new = filter_into(writer, read), {}
+    state_filter, new = filter_into(writer, read), {}
     for done, snapshot in enumerate(arrived):
         if (known := workspace.snapshots.get(snapshot.id)) is not None:
             writer.requeue(known._replace(labels=snapshot.labels))
             continue
-        before, after = sieve.state(snapshot.before), sieve.state(snapshot.after)
+        before, after = state_filter.state(snapshot.before), state_filter.state(snapshot.after)
         new[snapshot.id] = write_commit(snapshot._replace(before=before, after=after), writer.add)
         if progress is not None:
             progress("checking snapshots", done, len(arrived))
@@ -132,13 +132,13 @@ def _take(
     return len(new)
 
 
-def _snapshots(objects: Objects, tip: bytes, last: bytes) -> list[Snapshot]:
+def _snapshots(objects: FetchedObjects, tip: bytes, last: bytes) -> list[Snapshot]:
     """Oldest first. Of two commits for one snapshot, the newer counts."""
     found: dict[str, Snapshot] = {}
-    for commit in _chain(objects, tip, last):
+    for commit in _snapshot_commits(objects, tip, last):
         snapshot = read_commit(commit, objects.read)
         try:
-            found.setdefault(snapshot.id, _checked(snapshot))
+            found.setdefault(snapshot.id, _validated(snapshot))
         except (TypeError, ValueError) as error:
             raise Damaged(f"Commit {commit.hex()} does not describe a snapshot.") from error
     if not found:
@@ -146,7 +146,7 @@ def _snapshots(objects: Objects, tip: bytes, last: bytes) -> list[Snapshot]:
     return [*found.values()][::-1]
 
 
-def _chain(objects: Objects, commit: bytes, last: bytes) -> Iterator[bytes]:
+def _snapshot_commits(objects: FetchedObjects, commit: bytes, last: bytes) -> Iterator[bytes]:
     while commit and commit != last:
         parsed = commits.parse(objects, commit)
         if not parsed.message.startswith(b"before "):
@@ -154,7 +154,7 @@ def _chain(objects: Objects, commit: bytes, last: bytes) -> Iterator[bytes]:
         commit = parsed.parent
 
 
-def _checked(snapshot: Snapshot) -> Snapshot:
+def _validated(snapshot: Snapshot) -> Snapshot:
     """With every field of the kind that the rest of the program counts on."""
     call, (branch, head, _) = snapshot.call, snapshot.position
     if call is not None:
@@ -162,7 +162,11 @@ def _checked(snapshot: Snapshot) -> Snapshot:
         call = Call(
             *(_text(call.id), _text(call.agent), _text(call.session), _text(call.turn)),
             *(_text(call.prompt), _text(call.tool), call.effect, _text(call.command)),
-            *(call.cwd, call.named, None if status is None else _whole(status, -(2**31), 2**32)),
+            *(
+                call.cwd,
+                call.named,
+                None if status is None else _int_between(status, -(2**31), 2**32),
+            ),
             partial=bool(call.partial),
             verdict=None if call.verdict is None else Verdict(call.verdict),
             is_check=bool(call.is_check),
@@ -173,7 +177,7 @@ def _checked(snapshot: Snapshot) -> Snapshot:
         raise ValueError
     return Snapshot(
         _id(snapshot.id),
-        _whole(snapshot.seq, 1, 2**40),
+        _int_between(snapshot.seq, 1, 2**40),
         min(snapshot.time, time.time()),
         snapshot.cause,
         snapshot.before,
@@ -205,7 +209,7 @@ def _id(value: Any) -> str:
     return str(value)
 
 
-def _whole(value: Any, low: int, high: int) -> int:
+def _int_between(value: Any, low: int, high: int) -> int:
     if type(value) is not int or not low <= value <= high:
         raise ValueError
     return value
@@ -217,7 +221,7 @@ def _register(home: Home, origin: str, name: str) -> Registration:
     home.create()
     try:
         registration = home.registry.register_pulled(
-            origin, home.path / PULLED / branch_word(name, 40), prepare_folder
+            origin, home.path / PULLED / slug(name, 40), prepare_folder
         )
         durable.make_folder(home.path / PULLED)
         durable.make_folder(home.path / PULLED / registration.path.rpartition("/")[2])

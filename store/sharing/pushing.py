@@ -22,20 +22,20 @@ from agent_time_machine.store.objects.database import BLOB, COMMIT
 from agent_time_machine.store.platform.locking import file_lock
 from agent_time_machine.store.privacy.calls import public_snapshot
 from agent_time_machine.store.privacy.rule import Privacy
-from agent_time_machine.store.remote.memory import Memory, Sent, free_branch
-from agent_time_machine.store.remote.packs import Parcel
-from agent_time_machine.store.remote.remotes import Remote, branch_word
-from agent_time_machine.store.remote.scan import Finding, Scan, refusal
+from agent_time_machine.store.remote.packs import OutgoingObject
+from agent_time_machine.store.remote.push_journal import BranchState, PushJournal, free_branch
+from agent_time_machine.store.remote.remotes import Remote, slug
+from agent_time_machine.store.remote.scan import Finding, SecretScan, refusal
 from agent_time_machine.store.sharing import BRANCHES
-from agent_time_machine.store.sharing.sieve import StateFilter
+from agent_time_machine.store.sharing.state_filter import StateFilter
 from agent_time_machine.store.workspace import Workspace
 
 WITHHELD = "[withheld by the secret scan]"
-_PATIENCE_SECONDS = 120
+_LOCK_TIMEOUT_SECONDS = 120
 
 
 class Pushed(NamedTuple):
-    sent: Sent
+    sent: BranchState
     added: int
     warnings: list[Text]
 
@@ -43,10 +43,10 @@ class Pushed(NamedTuple):
 def push(workspace: Workspace, remote: Remote, progress: Progress | None = None) -> Pushed:
     """What is private stays home, as a gap."""
     name = hashlib.sha256(remote.address.encode()).hexdigest()[:16]
-    memory = Memory(workspace.folder / f"pushed-{name}.json")
-    with file_lock(workspace.folder / "push.lock", _PATIENCE_SECONDS):
+    journal = PushJournal(workspace.folder / f"pushed-{name}.json")
+    with file_lock(workspace.folder / "push.lock", _LOCK_TIMEOUT_SECONDS):
         branches = remote.branches()
-        ours = memory.standing(branches)
+        ours = journal.find_on_remote(branches)
         known = ours.notes if ours else {"seq": 0}
         snapshots = [*workspace.snapshots.where(SnapshotQuery(after_seq=known["seq"] - 1))][::-1]
         # The newest of last time goes again only if it has gained a label since.
@@ -55,48 +55,48 @@ def push(workspace: Workspace, remote: Remote, progress: Progress | None = None)
             if ours is None:
                 raise BadInput("There is no snapshot to push.", hint=Hint.SNAPSHOT_BEFORE_PUSH())
             return Pushed(ours, 0, [])
-        scan = Scan(workspace.home, remote.token)
-        load = _Load(workspace, scan, ours)
+        scan = SecretScan(workspace.home, remote.token)
+        builder = _PushBuilder(workspace, scan, ours)
         for done, snapshot in enumerate(snapshots):
-            load.add(snapshot)
+            builder.add(snapshot)
             if progress is not None:
                 progress("scanning for secrets", done, len(snapshots))
-        load.finish()
-        own = f"{BRANCHES}{branch_word(workspace.root.name)}-{workspace.id[:6]}"
+        builder.finish()
+        own = f"{BRANCHES}{slug(workspace.root.name)}-{workspace.id[:6]}"
         # A sandbox that was cloned has the same id as its twin, and must not write over it.
         branch = ours.branch if ours else free_branch(branches, own)
-        sent = Sent(branch, load.tip, time.time(), {}, load.notes(snapshots[-1]))
-        memory.send(remote, sent, ours, [*load.parcels.values()])
-        return Pushed(sent, len(snapshots), load.warnings)
+        sent = BranchState(branch, builder.tip, time.time(), {}, builder.notes(snapshots[-1]))
+        journal.send(remote, sent, ours, [*builder.outgoing.values()])
+        return Pushed(sent, len(snapshots), builder.warnings)
 
 
-class _Load:
+class _PushBuilder:
     """The objects of one push, each scanned as it is taken on."""
 
-    def __init__(self, workspace: Workspace, scan: Scan, ours: Sent | None) -> None:
-        self.parcels: dict[bytes, Parcel] = {}
+    def __init__(self, workspace: Workspace, scan: SecretScan, ours: BranchState | None) -> None:
+        self.outgoing: dict[bytes, OutgoingObject] = {}
         self.tip = ours.commit if ours else b""
         self.warnings: list[Text] = []
         self._read = workspace.objects.read
         self._scan = scan
         self._is_secret = functools.cache(lambda text: scan.holds_secret(encode_path(text)))
         self._privacy = Privacy(workspace)
-        self._sieve = StateFilter(self._read, self._add, self._carry, self._privacy)
+        self._filter = StateFilter(self._read, self._add, self._add_blob, self._privacy)
         self._tree = bytes.fromhex(ours.notes["tree"]) if ours else b""
         there = base64.b64decode(ours.notes["objects"]) if ours else b""
-        self._there = {there[at : at + 20] for at in range(0, len(there), 20)}
+        self._on_remote = {there[at : at + 20] for at in range(0, len(there), 20)}
         self._used: set[bytes] = set()
         # What the scan found in each blob, and the first such finding for each file.
         self._secrets: dict[bytes, Finding] = {}
-        self._guilty: dict[bytes, Finding] = {}
+        self._findings_by_path: dict[bytes, Finding] = {}
         self._workspace = workspace
         self._snapshot: Snapshot
 
     def add(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot = public_snapshot(self._privacy, snapshot)
-        before, after = self._sieve.state(snapshot.before), self._sieve.state(snapshot.after)
+        before, after = self._filter.state(snapshot.before), self._filter.state(snapshot.after)
         record = records.snapshot_record(snapshot._replace(before=before, after=after))
-        if (cleaned := _mapped(record, self._cleaned)) != record:
+        if (cleaned := _map_strings(record, self._withhold_secret)) != record:
             self.warnings.append(
                 f"Part of what caused {snapshot.id} looks secret, and stayed home."
             )
@@ -105,19 +105,19 @@ class _Load:
         self._commit(after, snapshot_message(records.snapshot_from(cleaned)))
 
     def finish(self) -> None:
-        names = self._scan.names(sorted(self._sieve.paths))
-        if findings := [*names, *self._guilty.values()]:
-            raise refusal(findings, self._way_on(unnameable=bool(names)))
+        names = self._scan.names(sorted(self._filter.paths))
+        if findings := [*names, *self._findings_by_path.values()]:
+            raise refusal(findings, self._refusal_hint(unnameable=bool(names)))
         self.warnings += [
             f"{self._scan.shown(path)} held a secret from a credential file, and stayed home."
-            for path in sorted(self._sieve.holding_secrets)
+            for path in sorted(self._filter.holding_secrets)
         ]
 
-    def _way_on(self, *, unnameable: bool) -> Text:
+    def _refusal_hint(self, *, unnameable: bool) -> Text:
         """How to let the next push through."""
         words = [
             "./" * path.startswith(b"-") + finding.path
-            for path, finding in sorted(self._guilty.items())
+            for path, finding in sorted(self._findings_by_path.items())
             if finding.path == path_text(path)
         ]
         return Hint.REMOVE_SECRETS(str(self._workspace.root), tuple(words), unnameable)
@@ -135,14 +135,14 @@ class _Load:
         self.tip, self._tree = self._add(COMMIT, text), tree
 
     def _add(self, kind: int, data: bytes) -> bytes:
-        parcel = Parcel.of(kind, data)
-        self._used.add(parcel.oid)
-        if parcel.oid not in self._there:
-            self.parcels.setdefault(parcel.oid, parcel)
-        return parcel.oid
+        item = OutgoingObject.of(kind, data)
+        self._used.add(item.oid)
+        if item.oid not in self._on_remote:
+            self.outgoing.setdefault(item.oid, item)
+        return item.oid
 
-    def _carry(self, path: bytes, oid: bytes) -> Reason | None:
-        if oid not in self._there and oid not in self.parcels:
+    def _add_blob(self, path: bytes, oid: bytes) -> Reason | None:
+        if oid not in self._on_remote and oid not in self.outgoing:
             try:
                 data = self._read(oid)
             except Damaged:
@@ -152,23 +152,23 @@ class _Load:
                 first, *others = findings
                 more = f", and {len(others):,} more" if others else ""
                 self._secrets[oid] = first._replace(kind=first.kind + more)
-            self.parcels[oid] = Parcel(BLOB, oid, len(data), lambda: [self._read(oid)])
-        if (found := self._secrets.get(oid)) and path not in self._guilty:
+            self.outgoing[oid] = OutgoingObject(BLOB, oid, len(data), lambda: [self._read(oid)])
+        if (found := self._secrets.get(oid)) and path not in self._findings_by_path:
             kind = f"{found.kind}, in {self._snapshot.id}"
-            self._guilty[path] = found._replace(path=self._scan.shown(path), kind=kind)
+            self._findings_by_path[path] = found._replace(path=self._scan.shown(path), kind=kind)
         self._used.add(oid)
         return None
 
-    def _cleaned(self, text: str) -> str:
+    def _withhold_secret(self, text: str) -> str:
         """Unlike a file, a prompt or command cannot be mended or forgotten, so it is left out."""
         return WITHHELD if self._is_secret(text) else text
 
 
-def _mapped(value: Any, change: Callable[[str], str]) -> Any:
+def _map_strings(value: Any, change: Callable[[str], str]) -> Any:
     if isinstance(value, dict):
-        return {key: _mapped(item, change) for key, item in value.items()}
+        return {key: _map_strings(item, change) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return type(value)(_mapped(item, change) for item in value)
+        return type(value)(_map_strings(item, change) for item in value)
     return change(value) if isinstance(value, str) else value
 
 

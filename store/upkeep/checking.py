@@ -1,4 +1,4 @@
-"""Finding what is wrong with a timeline. Needs `sole_upkeep`."""
+"""Finding what is wrong with a timeline. Needs `upkeep_lock`."""
 
 import contextlib
 from collections.abc import Iterator, Set
@@ -18,7 +18,7 @@ from agent_time_machine.store.upkeep.verifying import Findings, verify
 from agent_time_machine.store.workspace import Workspace
 
 
-class Flaw(StrEnum):
+class FaultKind(StrEnum):
     REGISTRATION = "registration"
     LEDGER = "ledger"
     REPOSITORY = "repository"
@@ -30,7 +30,7 @@ class Flaw(StrEnum):
 
 
 class Fault(NamedTuple):
-    flaw: Flaw
+    kind: FaultKind
     # The workspace's path, or its folder in the home if that is not known.
     place: str
     snapshots: tuple[str, ...] = ()
@@ -54,19 +54,19 @@ def unregistered(home: Home) -> list[Path]:
 
 def check(home: Home, registration: Registration, progress: Progress | None = None) -> Checked:
     try:
-        with contextlib.closing(open_sound(home, registration)) as workspace:
+        with contextlib.closing(open_checked(home, registration)) as workspace:
             faults = [*_structure_faults(workspace)]
             findings = verify(workspace, progress)
             if bad := findings.bad_loose + len(findings.bad_packs):
-                faults.append(Fault(Flaw.BAD_COPIES, registration.path, number=bad))
+                faults.append(Fault(FaultKind.BAD_COPIES, registration.path, number=bad))
             if findings.lost:
-                faults.append(harm_done(workspace, findings.lost))
+                faults.append(lost_objects_fault(workspace, findings.lost))
             return Checked(faults, workspace.snapshots.count(), findings)
     except Damaged:
-        return Checked([Fault(Flaw.LEDGER, registration.path)])
+        return Checked([Fault(FaultKind.LEDGER, registration.path)])
 
 
-def open_sound(home: Home, registration: Registration) -> Workspace:
+def open_checked(home: Home, registration: Registration) -> Workspace:
     """Raises `Damaged` unless every page and row of the ledger can be read."""
     workspace = Workspace(home, registration)
     try:
@@ -84,19 +84,19 @@ def open_sound(home: Home, registration: Registration) -> Workspace:
 def _structure_faults(workspace: Workspace) -> Iterator[Fault]:
     place, database = str(workspace.root), workspace.objects
     if not database.is_repository():
-        yield Fault(Flaw.REPOSITORY, place)
+        yield Fault(FaultKind.REPOSITORY, place)
         return
     with settled(workspace):  # What a crash left in the log is no fault.
         refs, commits = database.refs.all(), workspace.snapshots.commits()
     if wrong := tuple(one for one, commit in commits.items() if refs.get(one) != commit):
-        yield Fault(Flaw.REFS, place, wrong)
+        yield Fault(FaultKind.REFS, place, wrong)
     if extra := tuple(refs.keys() - commits.keys()):
-        yield Fault(Flaw.UNINDEXED, place, extra)
+        yield Fault(FaultKind.UNINDEXED, place, extra)
     if workspace.facts.get(FORGETTING):
-        yield Fault(Flaw.UNFINISHED_FORGET, place)
+        yield Fault(FaultKind.UNFINISHED_FORGET, place)
 
 
-def harm_done(workspace: Workspace, lost: Set[bytes]) -> Fault:
+def lost_objects_fault(workspace: Workspace, lost: Set[bytes]) -> Fault:
     """The snapshots and paths that need these objects."""
     salvage, commits = Salvage(workspace, lost), workspace.snapshots.commits()
     harmed = tuple(
@@ -104,4 +104,6 @@ def harm_done(workspace: Workspace, lost: Set[bytes]) -> Fault:
         for snapshot in workspace.snapshots.where()
         if not salvage.is_whole(snapshot) or commits.get(snapshot.id) in lost
     )
-    return Fault(Flaw.LOST, str(workspace.root), harmed, tuple(sorted(salvage.paths)), len(lost))
+    return Fault(
+        FaultKind.LOST, str(workspace.root), harmed, tuple(sorted(salvage.paths)), len(lost)
+    )

@@ -17,8 +17,8 @@ from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.objects.deltas import make_delta
 from agent_time_machine.store.objects.packing import LARGEST_PACK, PackWriter
-from agent_time_machine.store.upkeep.inventory import LOOSE, Holder, Inventory, take_inventory
-from agent_time_machine.store.upkeep.locks import no_writer, settled
+from agent_time_machine.store.upkeep.inventory import LOOSE, Inventory, ObjectGroup, take_inventory
+from agent_time_machine.store.upkeep.locks import settled, writer_lock
 from agent_time_machine.store.upkeep.reachability import ReachableObjects
 from agent_time_machine.store.workspace import Workspace
 
@@ -50,7 +50,7 @@ def compact(
     progress: Progress | None = None,
     bad_packs: Container[str] = (),
 ) -> None:
-    """Needs `sole_upkeep`. Deletes nothing while anything that is needed cannot be found."""
+    """Needs `upkeep_lock`. Deletes nothing while anything that is needed cannot be found."""
     database = workspace.objects
     with settled(workspace):
         refs = database.refs.all()
@@ -69,10 +69,10 @@ def compact(
     chosen = _choose(inventory, reachable, effort, bad_packs)
     staying = [pack for pack in inventory.packs if all(pack is not one for one in chosen)]
     compaction = _Compaction(workspace, reachable, staying, progress)
-    for group in _groups(chosen, reachable):
-        compaction.rewrite(group)
+    for batch in _batches(chosen, reachable):
+        compaction.rewrite(batch)
     if inventory.broken:
-        with no_writer(workspace):  # A writer's pack has no index for a moment.
+        with writer_lock(workspace):  # A writer's pack has no index for a moment.
             for name in take_inventory(database).broken:
                 if name in inventory.broken:
                     compaction.delete_pack(name)
@@ -81,9 +81,9 @@ def compact(
 
 def _choose(
     inventory: Inventory, reachable: ReachableObjects, effort: Effort, bad_packs: Container[str]
-) -> list[Holder]:
+) -> list[ObjectGroup]:
     chosen = [*_split(inventory.loose)]
-    small: list[Holder] = []
+    small: list[ObjectGroup] = []
     seen: set[bytes] = set()
     for pack in sorted(inventory.packs, key=lambda pack: -pack.size):
         waste = sum(n for oid, n in pack.sizes.items() if oid not in reachable.found or oid in seen)
@@ -102,33 +102,33 @@ def _choose(
     return chosen + small[:merged]
 
 
-def _split(loose: Holder) -> Iterator[Holder]:
+def _split(loose: ObjectGroup) -> Iterator[ObjectGroup]:
     sizes: dict[bytes, int] = {}
     total = 0
     for oid, size in loose.sizes.items():
         sizes[oid], total = size, total + size
         if total >= LARGEST_PACK:
-            yield Holder(LOOSE, sizes)
+            yield ObjectGroup(LOOSE, sizes)
             sizes, total = {}, 0
     if sizes:
-        yield Holder(LOOSE, sizes)
+        yield ObjectGroup(LOOSE, sizes)
 
 
-def _groups(chosen: list[Holder], reachable: ReachableObjects) -> Iterator[list[Holder]]:
+def _batches(chosen: list[ObjectGroup], reachable: ReachableObjects) -> Iterator[list[ObjectGroup]]:
     """Those with the least to copy go first: on a full disk, they make room for the rest."""
-    group: list[Holder] = []
+    batch: list[ObjectGroup] = []
     total = 0
     needs = [
         (sum(n for oid, n in one.sizes.items() if oid in reachable.found), one) for one in chosen
     ]
-    for needed, holder in sorted(needs, key=lambda pair: pair[0]):
-        if group and (total + needed > LARGEST_PACK or (needed and not total)):
-            yield group
-            group, total = [], 0
-        group.append(holder)
+    for needed, group in sorted(needs, key=lambda pair: pair[0]):
+        if batch and (total + needed > LARGEST_PACK or (needed and not total)):
+            yield batch
+            batch, total = [], 0
+        batch.append(group)
         total += needed
-    if group:
-        yield group
+    if batch:
+        yield batch
 
 
 class _Compaction:
@@ -136,7 +136,7 @@ class _Compaction:
         self,
         workspace: Workspace,
         reachable: ReachableObjects,
-        staying: list[Holder],
+        staying: list[ObjectGroup],
         progress: Progress | None,
     ) -> None:
         self._workspace = workspace
@@ -147,20 +147,20 @@ class _Compaction:
         self._written: set[bytes] = set()
         self._new_packs: set[str] = set()
 
-    def rewrite(self, group: list[Holder]) -> None:
-        members = {oid for holder in group for oid in holder.sizes}
+    def rewrite(self, batch: list[ObjectGroup]) -> None:
+        members = {oid for group in batch for oid in group.sizes}
         self._pack(oid for oid in self._reachable.found if oid in members)
-        loose = [oid for holder in group if holder.name == LOOSE for oid in holder.sizes]
+        loose = [oid for group in batch if group.name == LOOSE for oid in group.sizes]
         # These are in a pack now, so no writer can miss them.
         self._delete_loose(oid for oid in loose if oid in self._written)
-        with no_writer(self._workspace):
+        with writer_lock(self._workspace):
             self._pack(oid for oid in self._reachable.everything() if oid in members)
             if self._reachable.unreadable:
                 raise _damaged(self._workspace)
             self._delete_loose(oid for oid in loose if oid not in self._written)
-            for holder in group:
-                if holder.name != LOOSE:
-                    self.delete_pack(holder.name)
+            for group in batch:
+                if group.name != LOOSE:
+                    self.delete_pack(group.name)
 
     def delete_pack(self, name: str) -> None:
         if name not in self._new_packs:  # The same objects give a pack of the same name.

@@ -12,10 +12,10 @@ from agent_time_machine.store.model.plans import Status
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.recording.writer import Writer
-from agent_time_machine.store.upkeep import derived, retention
+from agent_time_machine.store.upkeep import caches, retention
 from agent_time_machine.store.upkeep.inventory import take_inventory
 from agent_time_machine.store.upkeep.reachability import ReachableObjects
-from agent_time_machine.store.upkeep.retention import Verdict
+from agent_time_machine.store.upkeep.retention import Classification
 from agent_time_machine.store.upkeep.rewriting import rewrite_snapshots, with_roots
 from agent_time_machine.store.workspace import Workspace
 
@@ -34,30 +34,30 @@ class Version(NamedTuple):
     time: float
 
 
-class Weight(NamedTuple):
+class SnapshotSize(NamedTuple):
     """What dropping a snapshot frees, once all that go before it have gone."""
 
     row: Outline
     size: int
 
 
-def weigh(
-    workspace: Workspace, verdict: Verdict, without: Collection[Version] = ()
-) -> tuple[int, list[Weight]]:
+def measure_snapshots(
+    workspace: Workspace, classified: Classification, without: Collection[Version] = ()
+) -> tuple[int, list[SnapshotSize]]:
     """The space that nothing kept needs, and the evictable snapshots in the order that they go."""
-    sizes, reachable = take_inventory(workspace.objects).sizes(), _protected(workspace, verdict)
+    sizes, reachable = take_inventory(workspace.objects).sizes(), _protected(workspace, classified)
     for version in without:
         sizes.pop(version.oid, None)
-    ledger = _ledger_share(workspace, verdict)
-    weights = [
-        Weight(row, ledger + sum(sizes.get(oid, 0) for oid in reachable.commit(row.commit)))
-        for row in sorted(verdict.evictable, key=retention.eviction_order, reverse=True)
+    ledger = _ledger_share(workspace, classified)
+    snapshot_sizes = [
+        SnapshotSize(row, ledger + sum(sizes.get(oid, 0) for oid in reachable.commit(row.commit)))
+        for row in sorted(classified.evictable, key=retention.eviction_order, reverse=True)
     ]
     waste = sum(size for oid, size in sizes.items() if oid not in reachable.found)
-    return waste + ledger * len(verdict.expired), weights[::-1]
+    return waste + ledger * len(classified.expired), snapshot_sizes[::-1]
 
 
-def bulky_versions(workspace: Workspace, verdict: Verdict, quota: int) -> list[Version]:
+def bulky_versions(workspace: Workspace, classified: Classification, quota: int) -> list[Version]:
     """In the order that they go.
 
     A version ranks by the space that it and the newer old versions like it take: those of its
@@ -65,10 +65,10 @@ def bulky_versions(workspace: Workspace, verdict: Verdict, quota: int) -> list[V
     heaviest go first, be they one log or a build's hashed files. Versions that are lighter than
     their snapshot's own records, as the deltas of a source edit are, do not add up across files.
     """
-    sizes, reachable = take_inventory(workspace.objects).sizes(), _protected(workspace, verdict)
-    bulky, ledger = min(_BULKY, quota // 100), _ledger_share(workspace, verdict)
+    sizes, reachable = take_inventory(workspace.objects).sizes(), _protected(workspace, classified)
+    bulky, ledger = min(_BULKY, quota // 100), _ledger_share(workspace, classified)
     snapshots: list[tuple[int, list[Version]]] = []
-    for row in verdict.evictable:
+    for row in classified.evictable:
         found = reachable.commit(row.commit)
         versions = [
             Version(oid, path, sizes.get(oid, 0), row.time) for oid, path in reachable.files(found)
@@ -95,7 +95,7 @@ def bulky_versions(workspace: Workspace, verdict: Verdict, quota: int) -> list[V
     return [version for _, version in sorted(ranked, reverse=True)]
 
 
-def enough(candidates: Sequence[Version | Weight], excess: int) -> int:
+def count_to_free(candidates: Sequence[Version | SnapshotSize], excess: int) -> int:
     """How many from the start of the list it takes to free that much."""
     for count, candidate in enumerate(candidates):
         if excess <= 0:
@@ -105,10 +105,15 @@ def enough(candidates: Sequence[Version | Weight], excess: int) -> int:
 
 
 def evict_versions(
-    workspace: Workspace, verdict: Verdict, versions: list[Version], progress: Progress | None
+    workspace: Workspace,
+    classified: Classification,
+    versions: list[Version],
+    progress: Progress | None,
 ) -> None:
     """Turn them into gaps. A crash leaves some snapshots rewritten, and every one of them sound."""
-    eviction = _Eviction({version.oid for version in versions}, {r.id for r in verdict.evictable})
+    eviction = _Eviction(
+        {version.oid for version in versions}, {r.id for r in classified.evictable}
+    )
     rewrite_snapshots(workspace, eviction.rewrite, progress, spares_newest=True)
 
 
@@ -150,18 +155,18 @@ class _Eviction:
                 yield name, new
 
 
-def _protected(workspace: Workspace, verdict: Verdict) -> ReachableObjects:
+def _protected(workspace: Workspace, classified: Classification) -> ReachableObjects:
     reachable = ReachableObjects(workspace)
-    for row in verdict.protected:
+    for row in classified.protected:
         reachable.commit(row.commit)
     reachable.plans(workspace.plans.with_status(Status.STAGED, Status.APPLYING, Status.INTERRUPTED))
     return reachable
 
 
-def _ledger_share(workspace: Workspace, verdict: Verdict) -> int:
+def _ledger_share(workspace: Workspace, classified: Classification) -> int:
     """What one snapshot takes in the ledger and the indexes."""
-    count = len(verdict.protected) + len(verdict.evictable) + len(verdict.expired)
-    indexes = workspace.sql.path.stat().st_size + derived.search_bytes(workspace)
+    count = len(classified.protected) + len(classified.evictable) + len(classified.expired)
+    indexes = workspace.sql.path.stat().st_size + caches.search_bytes(workspace)
     return max(indexes - _EMPTY_LEDGER, 0) // max(count, 1)
 
 

@@ -13,25 +13,25 @@ from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason, is
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.timeline import Call, Snapshot
 from agent_time_machine.store.recording.writer import Writer
-from agent_time_machine.store.upkeep import compacting, derived, sweeping
-from agent_time_machine.store.upkeep.locks import no_writer, sole_upkeep
+from agent_time_machine.store.upkeep import caches, compacting, sweeping
+from agent_time_machine.store.upkeep.locks import upkeep_lock, writer_lock
 from agent_time_machine.store.upkeep.rewriting import rewrite_snapshots, with_roots
 from agent_time_machine.store.workspace import Workspace
 
 # The fact that lists the paths whose erasure has begun.
 FORGETTING = "forgetting"
 _ERASED_TEXT = "(forgotten)"
-_MOST_COPIES = 5
+_MAX_COPIES = 5
 
 
-class Traces(NamedTuple):
+class PathHistory(NamedTuple):
     """What the history holds of a path."""
 
     snapshots: int
     contents: set[bytes]
 
 
-def traces_of(workspace: Workspace, path: bytes) -> Traces:
+def history_of(workspace: Workspace, path: bytes) -> PathHistory:
     trees, count = workspace.trees, 0
     contents: dict[Entry | None, set[bytes]] = {}
     for snapshot in workspace.snapshots.where():
@@ -40,7 +40,7 @@ def traces_of(workspace: Workspace, path: bytes) -> Traces:
             if side not in contents:
                 contents[side] = {one.oid for _, one in trees.walk(side) if one.is_content}
         count += any(side and side.kind is not Kind.GAP for side in sides)
-    return Traces(count, set().union(*contents.values()))
+    return PathHistory(count, set().union(*contents.values()))
 
 
 def copies_of(workspace: Workspace, contents: set[bytes], apart_from: bytes) -> list[bytes]:
@@ -53,7 +53,7 @@ def copies_of(workspace: Workspace, contents: set[bytes], apart_from: bytes) -> 
         for snapshot in (workspace.snapshots.where() if contents else ())
         for state in (snapshot.before, snapshot.after)
     ]
-    while todo and len(found) < _MOST_COPIES:
+    while todo and len(found) < _MAX_COPIES:
         path, entry = todo.pop()
         if path == apart_from:
             continue
@@ -66,7 +66,7 @@ def copies_of(workspace: Workspace, contents: set[bytes], apart_from: bytes) -> 
 
 
 def forget(workspace: Workspace, path: bytes, progress: Progress | None = None) -> None:
-    with sole_upkeep(workspace.home):
+    with upkeep_lock(workspace.home):
         with workspace.sql.transaction(synced=True):
             begun = workspace.facts.get(FORGETTING) or []
             workspace.facts.put(FORGETTING, [*begun, paths.decode_path(path)])
@@ -74,18 +74,18 @@ def forget(workspace: Workspace, path: bytes, progress: Progress | None = None) 
 
 
 def forget_workspace(workspace: Workspace) -> None:
-    with sole_upkeep(workspace.home):
+    with upkeep_lock(workspace.home):
         sweeping.erase_workspace(workspace)
 
 
 def finish_forgetting(workspace: Workspace, progress: Progress | None = None) -> None:
-    """Needs `sole_upkeep`."""
+    """Needs `upkeep_lock`."""
     if not (begun := workspace.facts.get(FORGETTING)):
         return
     for path in map(paths.encode_path, begun):
         rewrite_snapshots(workspace, _Erasure(path).rewrite, progress)
         _erase_records(workspace, path)
-    derived.discard(workspace)
+    caches.discard(workspace)
     compacting.compact(workspace, compacting.EXACT, progress)
     sweeping.sweep_workspace(workspace)
     workspace.sql.shrink(wholly=True)
@@ -101,7 +101,7 @@ class _Erasure:
         def root_of(state: bytes) -> Entry | None:
             return self._without(writer, writer.trees.root(state), paths.parts(self._path))
 
-        call = snapshot.call and _unsaid(snapshot.call, self._path)
+        call = snapshot.call and _without_command(snapshot.call, self._path)
         return with_roots(writer, snapshot, root_of)._replace(call=call)
 
     def _without(self, writer: Writer, entry: Entry | None, names: list[bytes]) -> Entry | None:
@@ -122,7 +122,7 @@ class _Erasure:
         return self._done[key]
 
 
-def _unsaid(call: Call, path: bytes) -> Call:
+def _without_command(call: Call, path: bytes) -> Call:
     """A command that names the file may spell out its content too."""
     return call._replace(command=_ERASED_TEXT) if _mentions(path, [call.command]) else call
 
@@ -133,10 +133,10 @@ def _mentions(path: bytes, texts: Iterable[str]) -> bool:
 
 
 def _erase_records(workspace: Workspace, path: bytes) -> None:
-    with no_writer(workspace), workspace.sql.transaction(synced=True):
+    with writer_lock(workspace), workspace.sql.transaction(synced=True):
         for run in workspace.runs.where():
             if _mentions(path, [run.call.command, run.output]):
-                workspace.runs.put(run._replace(call=_unsaid(run.call, path), output=""))
+                workspace.runs.put(run._replace(call=_without_command(run.call, path), output=""))
         for stored in workspace.plans.all():
             if any(paths.within(step.path, [path]) for step in stored.plan.steps):
                 workspace.plans.remove(stored.id)

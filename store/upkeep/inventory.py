@@ -14,7 +14,7 @@ _REST = re.compile("[0-9a-f]{38}")
 _INDEX_ROW, _CHECKSUM = 28, 20
 
 
-class Holder(NamedTuple):
+class ObjectGroup(NamedTuple):
     """One pack, or some loose objects."""
 
     name: str
@@ -26,8 +26,8 @@ class Holder(NamedTuple):
 
 
 class Inventory(NamedTuple):
-    loose: Holder
-    packs: list[Holder]
+    loose: ObjectGroup
+    packs: list[ObjectGroup]
     # Packs whose index is missing or cannot be read, and indexes whose pack is missing.
     broken: list[str]
 
@@ -43,10 +43,10 @@ def take_inventory(database: Database) -> Inventory:
     files = os.listdir(database.pack_folder) if database.pack_folder.is_dir() else []
     for name in sorted({file.rpartition(".")[0] for file in files if file.startswith("pack-")}):
         try:
-            packs.append(Holder(name, _packed(f"{database.pack_folder}/{name}")))
+            packs.append(ObjectGroup(name, _packed(f"{database.pack_folder}/{name}")))
         except Exception:  # A damaged index can fail in any way.
             broken.append(name)
-    return Inventory(Holder(LOOSE, _loose(database)), packs, broken)
+    return Inventory(ObjectGroup(LOOSE, _loose(database)), packs, broken)
 
 
 def fan_out_folders(database: Database) -> list[str]:

@@ -9,30 +9,30 @@ from agent_time_machine.store.platform.locking import file_lock
 from agent_time_machine.store.recording.tracker import LOCK
 from agent_time_machine.store.workspace import Workspace
 
-PATIENCE_SECONDS = 600.0
+LOCK_TIMEOUT_SECONDS = 600.0
 
 
 @contextmanager
-def sole_upkeep(home: Home, patience: float = PATIENCE_SECONDS) -> Iterator[None]:
+def upkeep_lock(home: Home, timeout: float = LOCK_TIMEOUT_SECONDS) -> Iterator[None]:
     """Only whoever holds this deletes objects."""
     home.check_format()
     home.spend_reserve()
     try:
-        with file_lock(home.path / "upkeep.lock", patience):
+        with file_lock(home.path / "upkeep.lock", timeout):
             yield
             home.keep_reserve()
     except OSError as error:
         raise cannot_write(home.path, error) from error
 
 
-def no_writer(workspace: Workspace) -> AbstractContextManager[int]:
-    return file_lock(workspace.folder / LOCK, PATIENCE_SECONDS)
+def writer_lock(workspace: Workspace) -> AbstractContextManager[int]:
+    return file_lock(workspace.folder / LOCK, LOCK_TIMEOUT_SECONDS)
 
 
 @contextmanager
 def settled(workspace: Workspace) -> Iterator[None]:
     """The writer's lock, with every ref in git. The slow syncing is done before it is taken."""
     synced = workspace.log.sync_objects(workspace.objects)
-    with no_writer(workspace):
+    with writer_lock(workspace):
         workspace.log.settle(workspace.objects, synced)
         yield

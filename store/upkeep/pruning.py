@@ -18,22 +18,22 @@ from agent_time_machine.store.model.paths import decode_path
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.privacy.scrubbing import scrub
 from agent_time_machine.store.search.index import drop_index
-from agent_time_machine.store.upkeep import compacting, derived, evicting, retention, sweeping
+from agent_time_machine.store.upkeep import caches, compacting, evicting, retention, sweeping
 from agent_time_machine.store.upkeep.dropping import DROPPED, drop_records, drop_snapshots
-from agent_time_machine.store.upkeep.evicting import weigh
+from agent_time_machine.store.upkeep.evicting import measure_snapshots
 from agent_time_machine.store.upkeep.forgetting import finish_forgetting
-from agent_time_machine.store.upkeep.locks import sole_upkeep
+from agent_time_machine.store.upkeep.locks import upkeep_lock
 from agent_time_machine.store.workspace import Workspace, disk_usage
 
 # Sizes are estimates, since deltas depend on each other, so eviction measures and tries again.
-_MOST_ROUNDS = 8
+_MAX_ROUNDS = 8
 # While idle, a store is compacted once it has this many loose objects or small packs, or has
 # dropped a tenth of its snapshots.
-_MOST_LOOSE, _MOST_PACKS = 1000, 12
+_MAX_LOOSE, _MAX_PACKS = 1000, 12
 
 
 @dataclass
-class Loss:
+class WorkspaceLoss:
     """What one workspace gives up."""
 
     registration: Registration
@@ -49,7 +49,7 @@ class Report:
     quota: int
     before: int
     after: int
-    losses: list[Loss] = field(default_factory=list)
+    losses: list[WorkspaceLoss] = field(default_factory=list)
     # One workspace's trouble does not keep the others from being pruned.
     problems: list[TimeMachineError] = field(default_factory=list)
 
@@ -62,13 +62,13 @@ def preview(home: Home, progress: Progress | None = None) -> Report:
 def prune(home: Home, progress: Progress | None = None) -> Report:
     if not home.registry.folder.is_dir():
         return preview(home)
-    with sole_upkeep(home):
+    with upkeep_lock(home):
         return _Pruning(home, progress).run(thorough=True)
 
 
 def keep_up(workspace: Workspace, progress: Progress | None = None, patience: float = 0) -> None:
     """Prune the home with nobody asking, so pack only what is worth it."""
-    with sole_upkeep(workspace.home, patience):
+    with upkeep_lock(workspace.home, patience):
         report = _Pruning(workspace.home, progress).run(thorough=False)
     if report.problems:
         raise report.problems[0]
@@ -81,32 +81,38 @@ class _Pruning:
         self._now = time.time()
         used = disk_usage(home.path)
         self._report = Report(int(home.config().shared.quota_mb * MB), used, used)
-        self._report.losses = [*map(Loss, home.registry.all())]
+        self._report.losses = [*map(WorkspaceLoss, home.registry.all())]
         self._failed: set[str] = set()
 
     def preview(self) -> Report:
         report = self._report
         used, floors = self._measure()
 
-        def expire(loss: Loss, workspace: Workspace) -> None:
-            verdict = retention.judge(workspace, self._now)
-            loss.erased = verdict.aged_out
-            loss.expired = [row.id for row in verdict.expired]
-            waste, weights = (used[workspace.id], []) if loss.erased else weigh(workspace, verdict)
+        def expire(loss: WorkspaceLoss, workspace: Workspace) -> None:
+            classified = retention.classify(workspace, self._now)
+            loss.erased = classified.aged_out
+            loss.expired = [row.id for row in classified.expired]
+            waste, snapshot_sizes = (
+                (used[workspace.id], [])
+                if loss.erased
+                else measure_snapshots(workspace, classified)
+            )
             used[workspace.id] -= waste
-            floors[workspace.id] = used[workspace.id] - sum(weight.size for weight in weights)
+            floors[workspace.id] = used[workspace.id] - sum(one.size for one in snapshot_sizes)
             report.after -= waste
 
-        def evict(excess: dict[str, int], loss: Loss, workspace: Workspace) -> None:
+        def evict(excess: dict[str, int], loss: WorkspaceLoss, workspace: Workspace) -> None:
             if (owed := excess.get(workspace.id, 0)) > 0:
-                verdict = retention.judge(workspace, self._now)
-                versions = self._versions_to_evict(workspace, verdict, owed)
+                classified = retention.classify(workspace, self._now)
+                versions = self._versions_to_evict(workspace, classified, owed)
                 freed = sum(version.size for version in versions)
-                weights = weigh(workspace, verdict, versions)[1]
-                weights = weights[: evicting.enough(weights, owed - freed)]
+                snapshot_sizes = measure_snapshots(workspace, classified, versions)[1]
+                snapshot_sizes = snapshot_sizes[
+                    : evicting.count_to_free(snapshot_sizes, owed - freed)
+                ]
                 loss.versions.update(version.path for version in versions)
-                loss.evicted = [weight.row.id for weight in weights]
-                report.after -= freed + sum(weight.size for weight in weights)
+                loss.evicted = [one.row.id for one in snapshot_sizes]
+                report.after -= freed + sum(one.size for one in snapshot_sizes)
 
         self._in_each(expire)
         self._in_each(partial(evict, self._excess(used, floors)))
@@ -117,7 +123,7 @@ class _Pruning:
         sweeping.sweep_home(self._home)
         # Packing alone may make the room, so it comes before any eviction.
         self._in_each(partial(self._expire, thorough or report.before > report.quota))
-        for rounds_left in reversed(range(_MOST_ROUNDS + 1)):
+        for rounds_left in reversed(range(_MAX_ROUNDS + 1)):
             began = self._home.meter.read()
             used, floors = self._measure()
             if report.after > report.quota // 2:
@@ -145,10 +151,14 @@ class _Pruning:
         return used, dict(used)
 
     def _find_floor(
-        self, used: dict[str, int], floors: dict[str, int], loss: Loss, workspace: Workspace
+        self,
+        used: dict[str, int],
+        floors: dict[str, int],
+        loss: WorkspaceLoss,
+        workspace: Workspace,
     ) -> None:
-        weights = weigh(workspace, retention.judge(workspace, self._now))[1]
-        evictable = sum(weight.size for weight in weights)
+        snapshot_sizes = measure_snapshots(workspace, retention.classify(workspace, self._now))[1]
+        evictable = sum(one.size for one in snapshot_sizes)
         floors[workspace.id] = max(used.get(workspace.id, 0) - evictable, 0)
 
     def _excess(self, used: dict[str, int], floors: dict[str, int]) -> dict[str, int]:
@@ -159,7 +169,7 @@ class _Pruning:
         over = {name: size - max(shares[name], floors[name]) for name, size in used.items()}
         return {name: size for name, size in over.items() if size > 0}
 
-    def _in_each(self, work: Callable[[Loss, Workspace], object]) -> None:
+    def _in_each(self, work: Callable[[WorkspaceLoss, Workspace], object]) -> None:
         """A workspace that fails is reported once, and is left out from then on."""
         for loss in self._report.losses:
             if loss.erased or loss.registration.id in self._failed:
@@ -180,59 +190,63 @@ class _Pruning:
         ]
         return report
 
-    def _expire(self, thorough: bool, loss: Loss, workspace: Workspace) -> None:
+    def _expire(self, thorough: bool, loss: WorkspaceLoss, workspace: Workspace) -> None:
         sweeping.sweep_workspace(workspace)
         finish_forgetting(workspace, self._progress)
         scrub(workspace)
-        verdict = retention.judge(workspace, self._now)
-        if verdict.aged_out:
+        classified = retention.classify(workspace, self._now)
+        if classified.aged_out:
             sweeping.erase_workspace(workspace)
             loss.erased = True
             return
-        workspace.facts.put(retention.VANISHED, verdict.vanished)
-        loss.expired = drop_snapshots(workspace, [row.id for row in verdict.expired])
-        drop_records(workspace, verdict.cutoff, verdict.cutoff, self._now)
+        workspace.facts.put(retention.VANISHED, classified.vanished)
+        loss.expired = drop_snapshots(workspace, [row.id for row in classified.expired])
+        drop_records(workspace, classified.cutoff, classified.cutoff, self._now)
         if thorough:
             self._compact(workspace, compacting.THOROUGH)
-        elif _is_untidy(workspace):
+        elif _needs_compaction(workspace):
             self._compact(workspace, compacting.IDLE)
         else:
             workspace.sql.shrink()
 
     def _versions_to_evict(
-        self, workspace: Workspace, verdict: retention.Verdict, owed: int
+        self, workspace: Workspace, classified: retention.Classification, owed: int
     ) -> list[evicting.Version]:
-        versions = evicting.bulky_versions(workspace, verdict, self._report.quota)
-        return versions[: evicting.enough(versions, owed)]
+        versions = evicting.bulky_versions(workspace, classified, self._report.quota)
+        return versions[: evicting.count_to_free(versions, owed)]
 
-    def _evict_versions(self, excess: dict[str, int], loss: Loss, workspace: Workspace) -> None:
+    def _evict_versions(
+        self, excess: dict[str, int], loss: WorkspaceLoss, workspace: Workspace
+    ) -> None:
         if not (owed := excess.get(workspace.id)):
             return
-        verdict = retention.judge(workspace, self._now)
-        if versions := self._versions_to_evict(workspace, verdict, owed):
-            if young := [version for version in versions if version.time > verdict.cutoff]:
-                self._post(workspace, path=decode_path(young[0].path))
-            evicting.evict_versions(workspace, verdict, versions, self._progress)
+        classified = retention.classify(workspace, self._now)
+        if versions := self._versions_to_evict(workspace, classified, owed):
+            if young := [version for version in versions if version.time > classified.cutoff]:
+                self._post_notice(workspace, path=decode_path(young[0].path))
+            evicting.evict_versions(workspace, classified, versions, self._progress)
             loss.versions.update(version.path for version in versions)
-            self._free(workspace, verdict)
+            self._free(workspace, classified)
 
-    def _evict_snapshots(self, excess: dict[str, int], loss: Loss, workspace: Workspace) -> None:
+    def _evict_snapshots(
+        self, excess: dict[str, int], loss: WorkspaceLoss, workspace: Workspace
+    ) -> None:
         if not (owed := excess.get(workspace.id)):
             return
-        verdict = retention.judge(workspace, self._now)
-        weights = weigh(workspace, verdict)[1]
-        rows = [weight.row for weight in weights[: evicting.enough(weights, owed)]]
-        if any(row.time > verdict.cutoff for row in rows):
-            self._post(workspace, snapshots=True)
+        classified = retention.classify(workspace, self._now)
+        snapshot_sizes = measure_snapshots(workspace, classified)[1]
+        rows = [one.row for one in snapshot_sizes[: evicting.count_to_free(snapshot_sizes, owed)]]
+        if any(row.time > classified.cutoff for row in rows):
+            self._post_notice(workspace, snapshots=True)
         loss.evicted += drop_snapshots(workspace, [row.id for row in rows])
-        self._free(workspace, verdict)
+        self._free(workspace, classified)
 
-    def _free(self, workspace: Workspace, verdict: retention.Verdict) -> None:
+    def _free(self, workspace: Workspace, classified: retention.Classification) -> None:
         # A preview holds content too, and can always be asked for again.
-        drop_records(workspace, self._now, verdict.cutoff, self._now)
+        drop_records(workspace, self._now, classified.cutoff, self._now)
         self._compact(workspace, compacting.THOROUGH)
 
-    def _post(self, workspace: Workspace, **lost: object) -> None:
+    def _post_notice(self, workspace: Workspace, **lost: object) -> None:
         """Call it before evicting, so that no crash leaves a loss that nobody hears of."""
         notices, details = self._home.notices, {"path": "", "snapshots": False}
         # One notice sums up the evictions of a day.
@@ -245,16 +259,16 @@ class _Pruning:
         compacting.compact(workspace, effort, self._progress)
         workspace.facts.put(DROPPED, None)
         sweeping.sweep_workspace(workspace)
-        derived.trim(workspace)
+        caches.trim(workspace)
         workspace.sql.shrink()
 
 
-def _is_untidy(workspace: Workspace) -> bool:
+def _needs_compaction(workspace: Workspace) -> bool:
     if (workspace.facts.get(DROPPED) or 0) * 10 > workspace.snapshots.count():
         return True
     # Objects spread evenly, so a sixteenth of the folders stands for all.
     sample = workspace.objects.path.glob("objects/?0/*")
-    return 16 * sum(1 for _ in sample) > _MOST_LOOSE or len(_small_packs(workspace)) > _MOST_PACKS
+    return 16 * sum(1 for _ in sample) > _MAX_LOOSE or len(_small_packs(workspace)) > _MAX_PACKS
 
 
 def _small_packs(workspace: Workspace) -> list[Path]:

@@ -12,7 +12,7 @@ from agent_time_machine.store.objects.database import BLOB, COMMIT, TREE
 from agent_time_machine.store.objects.layout import tree_rows, unescape
 from agent_time_machine.store.workspace import Workspace
 
-UNSPENT = (Status.PREVIEWED, Status.STAGED, Status.APPLYING, Status.INTERRUPTED)
+_UNFINISHED = (Status.PREVIEWED, Status.STAGED, Status.APPLYING, Status.INTERRUPTED)
 
 
 class ReachableObjects:
@@ -36,7 +36,7 @@ class ReachableObjects:
                 new += self.commit(commit)
                 if progress is not None:
                     progress("finding what is needed", done, len(commits))
-        return new + self.plans(self._workspace.plans.with_status(*UNSPENT))
+        return new + self.plans(self._workspace.plans.with_status(*_UNFINISHED))
 
     def plans(self, plans: Iterable[StoredPlan]) -> list[bytes]:
         steps = (step for stored in plans for step in stored.plan.steps)

@@ -1,6 +1,6 @@
 """Mending a timeline: first all that can be derived, and only then gaps for what is gone.
 
-Needs `sole_upkeep`. Each step is safe to run again, so a repair that is killed is just repeated.
+Needs `upkeep_lock`. Each step is safe to run again, so a repair that is killed is just repeated.
 """
 
 import contextlib
@@ -23,11 +23,11 @@ from agent_time_machine.store.recording.writer import Writer
 from agent_time_machine.store.scanning.index import Index
 from agent_time_machine.store.scanning.rules import Rules
 from agent_time_machine.store.scanning.scan import NOT_SCANNED, Scan
-from agent_time_machine.store.upkeep import checking, compacting, derived, rebuilding
-from agent_time_machine.store.upkeep.checking import Fault, Flaw
+from agent_time_machine.store.upkeep import caches, checking, compacting, rebuilding
+from agent_time_machine.store.upkeep.checking import Fault, FaultKind
 from agent_time_machine.store.upkeep.forgetting import finish_forgetting
 from agent_time_machine.store.upkeep.inventory import take_inventory
-from agent_time_machine.store.upkeep.locks import PATIENCE_SECONDS, no_writer, settled
+from agent_time_machine.store.upkeep.locks import LOCK_TIMEOUT_SECONDS, settled, writer_lock
 from agent_time_machine.store.upkeep.reachability import ReachableObjects
 from agent_time_machine.store.upkeep.rewriting import rewrite_snapshots, with_roots
 from agent_time_machine.store.upkeep.salvage import Salvage
@@ -54,29 +54,29 @@ def repair(
 ) -> list[Fault]:
     """Returns what is gone for good: snapshots that were dropped, and paths that became gaps.
 
-    `findings` are those of a check under the same `sole_upkeep`, so what was sound still is.
+    `findings` are those of a check under the same `upkeep_lock`, so what was sound still is.
     """
     folder = home.registry.folder / registration.id
-    with file_lock(folder / LOCK, PATIENCE_SECONDS):
+    with file_lock(folder / LOCK, LOCK_TIMEOUT_SECONDS):
         Database.create(folder / STORE)
         _index_packs(Database(folder / STORE, lambda _: None))
         try:
-            workspace = checking.open_sound(home, registration)
+            workspace = checking.open_checked(home, registration)
         except Damaged:
             rebuilding.rebuild_ledger(folder, progress)
             workspace = Workspace(home, registration)
     with contextlib.closing(workspace):
-        derived.discard(workspace)
+        caches.discard(workspace)
         gone = _reconcile(workspace, progress)
         findings = findings or verify(workspace, progress)
         # The steps above may have found some objects, and snapshots that need others.
         _, lost = find_lost(workspace, findings.sound, progress)
         if lost:
-            _derive(workspace, progress)
+            _recover_objects(workspace, progress)
             _, lost = find_lost(workspace, findings.sound, progress)
         if lost:
-            gone.append(checking.harm_done(workspace, lost))
-            _give_up(workspace, lost, progress)
+            gone.append(checking.lost_objects_fault(workspace, lost))
+            _replace_with_gaps(workspace, lost, progress)
         compacting.compact(workspace, compacting.THOROUGH, progress, findings.bad_packs)
         finish_forgetting(workspace, progress)
     return [fault for fault in gone if fault.snapshots]
@@ -103,13 +103,13 @@ def _reconcile(workspace: Workspace, progress: Progress | None) -> list[Fault]:
         extra = {one: commit for one, commit in refs.items() if one not in commits}
         unreadable = rebuilding.index_commits(workspace.sql, database, extra, progress)
         database.refs.pack(commits | dict.fromkeys(unreadable, b""))
-    return [Fault(Flaw.UNINDEXED, str(workspace.root), tuple(unreadable))]
+    return [Fault(FaultKind.UNINDEXED, str(workspace.root), tuple(unreadable))]
 
 
-def _derive(workspace: Workspace, progress: Progress | None) -> None:
+def _recover_objects(workspace: Workspace, progress: Progress | None) -> None:
     """Store again what the workspace still has on disk, and the commits that the ledger spells."""
     writer = Writer(workspace)
-    with no_writer(workspace), contextlib.ExitStack() as cleanup:
+    with writer_lock(workspace), contextlib.ExitStack() as cleanup:
         cleanup.callback(writer.abandon)
         rules = Rules(workspace.home, workspace.root, workspace.settings())
         if not workspace.registration.origin and not rules.never_scanned:
@@ -121,14 +121,14 @@ def _derive(workspace: Workspace, progress: Progress | None) -> None:
         writer.commit()
 
 
-def _give_up(workspace: Workspace, lost: Set[bytes], progress: Progress | None) -> None:
+def _replace_with_gaps(workspace: Workspace, lost: Set[bytes], progress: Progress | None) -> None:
     salvage = Salvage(workspace, lost)
 
     def rewrite(writer: Writer, snapshot: Snapshot) -> Snapshot:
         return with_roots(writer, snapshot, lambda state: salvage.root(state, writer.add))
 
     rewrite_snapshots(workspace, rewrite, progress)
-    with no_writer(workspace):
+    with writer_lock(workspace):
         for stored in workspace.plans.all():
             if not lost.isdisjoint(ReachableObjects(workspace).plans([stored])):
                 workspace.plans.remove(stored.id)

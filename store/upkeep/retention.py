@@ -5,7 +5,7 @@ from typing import NamedTuple
 from agent_time_machine.store.ledger.snapshots import Outline
 from agent_time_machine.store.model.plans import Status
 from agent_time_machine.store.model.timeline import Cause
-from agent_time_machine.store.upkeep import whereabouts
+from agent_time_machine.store.upkeep import missing_folders
 from agent_time_machine.store.workspace import Workspace
 
 DAY = 86400
@@ -13,7 +13,7 @@ DAY = 86400
 VANISHED = "vanished"
 
 
-class Verdict(NamedTuple):
+class Classification(NamedTuple):
     protected: list[Outline]
     # Kept while there is room, newest first.
     evictable: list[Outline]
@@ -26,7 +26,7 @@ class Verdict(NamedTuple):
     aged_out: bool
 
 
-def judge(workspace: Workspace, now: float) -> Verdict:
+def classify(workspace: Workspace, now: float) -> Classification:
     settings = workspace.settings()
     cutoff = now - settings.retention_days * DAY
     rows, pinned = workspace.snapshots.outlines(), workspace.snapshots.pinned()
@@ -37,28 +37,28 @@ def judge(workspace: Workspace, now: float) -> Verdict:
     }
     known, vanished = workspace.registration, None
     missing = not known.origin and not workspace.root.is_dir()
-    if missing and whereabouts.disk_is_here(known):
+    if missing and missing_folders.disk_is_here(known):
         vanished = workspace.facts.get(VANISHED) or now
-        if vanished < cutoff and whereabouts.was_moved(known, workspace.home.user_home):
+        if vanished < cutoff and missing_folders.was_moved(known, workspace.home.user_home):
             vanished = now  # The wait starts again, so that the search is seldom made.
     last_state = (
         workspace.changes.last_that_did_not_only_delete() if missing else rows[0].seq if rows else 0
     )
 
     aged_out = vanished is not None and vanished < cutoff and not pinned
-    verdict, counted = Verdict([], [], [], cutoff, vanished, aged_out), 0
+    classified, counted = Classification([], [], [], cutoff, vanished, aged_out), 0
     for row in rows:
         young = row.time > cutoff
         among_last = counted < settings.keep_last
         counted += not row.ignored_only
-        way_back = young and row.cause in (Cause.SAFETY, Cause.RESTORE)
-        if row.seq >= last_state or row.id in pinned or row.id in unfinished or way_back:
-            verdict.protected.append(row)
+        needed_for_redo = young and row.cause in (Cause.SAFETY, Cause.RESTORE)
+        if row.seq >= last_state or row.id in pinned or row.id in unfinished or needed_for_redo:
+            classified.protected.append(row)
         elif young or (among_last and not row.ignored_only):
-            verdict.evictable.append(row)
+            classified.evictable.append(row)
         else:
-            verdict.expired.append(row)
-    return verdict
+            classified.expired.append(row)
+    return classified
 
 
 def eviction_order(row: Outline) -> tuple[bool, float]:

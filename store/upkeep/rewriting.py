@@ -10,11 +10,11 @@ from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.objects.layout import encode_state
 from agent_time_machine.store.recording.tracker import INDEX
 from agent_time_machine.store.recording.writer import Writer
-from agent_time_machine.store.upkeep.locks import no_writer
+from agent_time_machine.store.upkeep.locks import writer_lock
 from agent_time_machine.store.workspace import Workspace
 
 # So that a hook never waits long for the lock.
-_AT_ONCE = 200
+_BATCH_SIZE = 200
 
 Rewrite = Callable[[Writer, Snapshot], Snapshot]
 
@@ -33,12 +33,12 @@ def rewrite_snapshots(
     """
     changed: list[str] = []
     writer, below, total = Writer(workspace), 1 << 62, workspace.snapshots.count()
-    for done in itertools.count(step=_AT_ONCE):
-        with no_writer(workspace):
+    for done in itertools.count(step=_BATCH_SIZE):
+        with writer_lock(workspace):
             workspace.objects.reopen_packs()
             some = [
                 *itertools.islice(
-                    workspace.snapshots.where(SnapshotQuery(before_seq=below)), _AT_ONCE
+                    workspace.snapshots.where(SnapshotQuery(before_seq=below)), _BATCH_SIZE
                 )
             ]
             if not some:

@@ -1,4 +1,4 @@
-"""Clearing away what killed processes left. Needs `sole_upkeep`."""
+"""Clearing away what killed processes left. Needs `upkeep_lock`."""
 
 import contextlib
 import os
@@ -12,7 +12,7 @@ from agent_time_machine.store.objects.refs import Refs
 from agent_time_machine.store.platform import durable
 from agent_time_machine.store.recording.survey import INCOMING
 from agent_time_machine.store.upkeep.inventory import fan_out_folders
-from agent_time_machine.store.upkeep.locks import no_writer
+from agent_time_machine.store.upkeep.locks import writer_lock
 from agent_time_machine.store.workspace import STORE, Workspace
 
 # Some files are written under no lock that we could take. At this age, their writer is gone.
@@ -22,7 +22,7 @@ _ERASED = "erased_"
 
 def sweep_workspace(workspace: Workspace) -> None:
     database = workspace.objects
-    with no_writer(workspace):
+    with writer_lock(workspace):
         fan_out = fan_out_folders(database)
         for folder in (str(database.path), str(database.pack_folder), *fan_out):
             for path in _temporaries(folder):
@@ -54,7 +54,7 @@ def erase_workspace(workspace: Workspace) -> None:
     """The rename erases it. A crash after that leaves a folder for the next sweep."""
     folder = workspace.folder
     doomed = folder.with_name(_ERASED + folder.name)
-    with no_writer(workspace):
+    with writer_lock(workspace):
         folder.rename(doomed)
     durable.sync(folder.parent)
     shutil.rmtree(doomed)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.upkeep.inventory import take_inventory
-from agent_time_machine.store.upkeep.locks import no_writer
+from agent_time_machine.store.upkeep.locks import writer_lock
 from agent_time_machine.store.upkeep.reachability import ReachableObjects
 from agent_time_machine.store.workspace import Workspace
 
@@ -22,7 +22,7 @@ class Findings(NamedTuple):
 
 
 def verify(workspace: Workspace, progress: Progress | None = None) -> Findings:
-    """Needs `sole_upkeep`."""
+    """Needs `upkeep_lock`."""
     database = workspace.objects
     inventory = take_inventory(database)
     database.reopen_packs()
@@ -42,7 +42,7 @@ def verify(workspace: Workspace, progress: Progress | None = None) -> Findings:
             bad_packs.append(pack.name)
     needed, lost = find_lost(workspace, sound, progress)
     if inventory.broken:
-        with no_writer(workspace):
+        with writer_lock(workspace):
             broken = take_inventory(database).broken
         # A pack that never got its index is what a crash leaves, unless something is missing.
         indexed = (name for name in broken if (database.pack_folder / f"{name}.idx").exists())

@@ -24,7 +24,7 @@ from agent_time_machine.store.model.kinds import Hint, Warn
 from agent_time_machine.store.model.messages import Text
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.plans.draft import some_names
-from agent_time_machine.store.remote.memory import Sent
+from agent_time_machine.store.remote.push_journal import BranchState
 
 
 def backup(ctx: Context, brain: Brain) -> BackupResult:
@@ -57,7 +57,7 @@ def command_line(brain: Brain, verb: str, *words: str) -> str:
     return Command("brain", verb, "--agent", agent, *place, *words).line(Reader.TERMINAL)
 
 
-def incoming_warnings(brain: Brain, sent: Sent) -> list[Text]:
+def incoming_warnings(brain: Brain, sent: BranchState) -> list[Text]:
     if not (news := ancestry.not_taken_in(brain, sent)):
         return []
     return [Warn.BACKUP_CHANGED_ELSEWHERE(*brain.address, brain.policy.remote, some_names(news))]
@@ -116,7 +116,11 @@ def left_out_results(left_out: Mapping[bytes, str]) -> list[LeftOut]:
 
 
 def _pushed(
-    brain: Brain, sent: Sent, pushed: bool, left_out: Mapping[bytes, str], warnings: list[str]
+    brain: Brain,
+    sent: BranchState,
+    pushed: bool,
+    left_out: Mapping[bytes, str],
+    warnings: list[str],
 ) -> Pushed:
     return {
         "agent": brain.profile.agent,

@@ -19,7 +19,7 @@ from agent_time_machine.store.brain.brain import Brain
 from agent_time_machine.store.brain.collecting import Collected, collect
 from agent_time_machine.store.home.sealing import Key
 from agent_time_machine.store.model.kinds import Warn
-from agent_time_machine.store.remote.memory import Memory
+from agent_time_machine.store.remote.push_journal import PushJournal
 from agent_time_machine.store.scanning.fingerprints import Fingerprints
 
 # A daily job may miss one run.
@@ -30,14 +30,14 @@ def status(brain: Brain) -> BrainStatus:
     """Asks no remote."""
     policy, warnings, stale = brain.policy, [], False
     saved = {"backup": _saved(brain, brain.files), "sessions": _saved(brain, brain.sessions)}
-    for verb, what, memory in (
+    for verb, what, journal in (
         ("backup", "files", brain.files),
         ("sessions", "sessions", brain.sessions),
     ):
-        if failure := memory.get("failure"):
+        if failure := journal.get("failure"):
             when = ago(iso(failure["time"]))
             warnings.append(f"The last backup of the {what} failed {when}: {failure['message']}")
-        if (last := saved[verb]) is None or time.time() - memory.get("checked") > STALE_SECONDS:
+        if (last := saved[verb]) is None or time.time() - journal.get("checked") > STALE_SECONDS:
             stale = True
             how = f"were last backed up {ago(last['checked'])}" if last else "are not backed up"
             warnings.append(worded(Warn.BACKUP_NEEDED(*brain.address, verb, f"The {what} {how}.")))
@@ -82,14 +82,14 @@ def verify(brain: Brain, identity: str | None = None) -> VerifyResult:
     return {**known, "ok": not problems, "decrypted": key is not None, "problems": problems}
 
 
-def _saved(brain: Brain, memory: Memory) -> Saved | None:
-    sent = memory.last
-    if sent is None or memory.get("remote") != brain.policy.remote:
+def _saved(brain: Brain, journal: PushJournal) -> Saved | None:
+    sent = journal.last
+    if sent is None or journal.get("remote") != brain.policy.remote:
         return None
     return {
         "branch": sent.branch,
         "commit": sent.commit.hex(),
         "time": iso(sent.time),
-        "checked": iso(memory.get("checked")),
+        "checked": iso(journal.get("checked")),
         "file_count": len(layout.brain_part(sent.files).keys() - {layout.MANIFEST}),
     }

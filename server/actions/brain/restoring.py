@@ -82,13 +82,13 @@ def prepare(
 def apply(ctx: Context, restore: Restore, preview: PlanResult) -> PlanResult:
     """Call this only with a person's approval."""
     restore.brain.declare()
-    with restore.brain.turn(restore.brain.files):
+    with restore.brain.lock(restore.brain.files):
         return _apply(ctx, restore, preview)
 
 
 def _apply(ctx: Context, restore: Restore, preview: PlanResult) -> PlanResult:
     result, brain = preview.copy(), restore.brain
-    with restore.the_rest():
+    with restore.writing_sealed_and_sessions():
         if restore.plain:
             # The files' content is in this process, so it is the writer for a moment.
             with ctx.recorder.pool.use(brain.root) as tracker:

@@ -71,7 +71,9 @@ def propose(
     policy = Policy(address, wanted, *(str(path) if path else None for path in (key_file, token)))
     warnings = token_warnings(address, token)
     if not os.path.isabs(address) or os.path.exists(os.path.join(address, "HEAD")):
-        warnings += _look(brain, connect(address, policy.token_file, Path(tempfile.gettempdir())))
+        warnings += _remote_warnings(
+            brain, connect(address, policy.token_file, Path(tempfile.gettempdir()))
+        )
     return Proposal(brain, policy, new_key, not old or old.recipients != wanted, warnings)
 
 
@@ -98,7 +100,7 @@ def token_warnings(address: str, token: Path | None) -> list[str]:
     return warnings
 
 
-def _look(brain: Brain, remote: Remote) -> list[str]:
+def _remote_warnings(brain: Brain, remote: Remote) -> list[str]:
     branches = remote.branches()
     branch, files = backup.find_main(remote, branches, brain.profile)
     held = layout.brain_part(files or {})

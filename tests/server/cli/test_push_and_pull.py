@@ -12,8 +12,8 @@ from agent_time_machine.store.model.errors import TimeMachineError
 from agent_time_machine.store.objects.commits import commit_text
 from agent_time_machine.store.objects.database import BLOB, COMMIT, TREE
 from agent_time_machine.store.remote.folder import FolderRemote
-from agent_time_machine.store.remote.packs import Parcel
-from agent_time_machine.store.remote.remotes import Move
+from agent_time_machine.store.remote.packs import OutgoingObject
+from agent_time_machine.store.remote.remotes import RefUpdate
 from tests.project import Project, picture
 from tests.store.remote.planted import keys
 
@@ -179,7 +179,7 @@ class Forged:
         self.remote, self.parcels = FolderRemote(remote, create=True), []
 
     def add(self, kind, data):
-        self.parcels.append(Parcel.of(kind, data))
+        self.parcels.append(OutgoingObject.of(kind, data))
         return self.parcels[-1].oid
 
     def tree(self, *rows):
@@ -196,7 +196,7 @@ class Forged:
         record = {"id": "ggggg222", "seq": 1, "time": 1, "cause": "manual"}
         record |= {"before": state.hex(), "after": state.hex()} | fields
         tip = self.add(COMMIT, commit_text(state, b"", 1, f"manual\n\n{json.dumps(record)}"))
-        self.remote.push({"time-machine/forged": Move(b"", tip)}, self.parcels)
+        self.remote.push({"time-machine/forged": RefUpdate(b"", tip)}, self.parcels)
 
 
 def test_a_pull_writes_nothing_outside_the_workspace_or_into_git(remote, laptop, tmp_path):

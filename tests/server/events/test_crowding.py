@@ -11,7 +11,7 @@ import time
 
 import pytest
 
-from agent_time_machine.store.upkeep.locks import sole_upkeep
+from agent_time_machine.store.upkeep.locks import upkeep_lock
 from tests.project import Project
 from tests.server.events.dialects import Claude
 from tests.server.events.test_installed import Installed
@@ -57,7 +57,7 @@ def test_a_second_workspace_still_undoes_yesterdays_call_and_todays(
             heard.append(busy.end(call))
         quiet.write("b.py", "today")
         eventually(lambda: not hog.home.meter.read().is_pressing(QUOTA))
-        with sole_upkeep(hog.home):
+        with upkeep_lock(hog.home):
             final = used(hog)
         seconds = time.monotonic() - started
 

@@ -12,7 +12,7 @@ import pytest
 from agent_time_machine.server.actions import setup, status
 from agent_time_machine.server.agents.base.scope import hook_script
 from agent_time_machine.server.events.hook_status import statuses
-from agent_time_machine.store.upkeep.locks import sole_upkeep
+from agent_time_machine.store.upkeep.locks import upkeep_lock
 from tests.project import TM, Project, picture
 from tests.server.events.dialects import DIALECTS, Claude, changed
 from tests.store.upkeep.stores import MB, ids, noise, saved, used
@@ -89,10 +89,10 @@ def test_with_no_recorder_hooks_keep_the_quota_and_do_not_wait_for_the_pruning(p
         write(number)
         assert saved(project, ids(project)[-1], "a") == noise(number)
         eventually(lambda: not meter.read().is_pressing(6))
-        with sole_upkeep(project.home):
+        with upkeep_lock(project.home):
             assert used(project) <= 6 * MB
 
-    with sole_upkeep(project.home):
+    with upkeep_lock(project.home):
         write(8)
     assert saved(project, ids(project)[-1], "a") == noise(8)
     assert "lost history" in warnings(project) and "not being saved" not in warnings(project)

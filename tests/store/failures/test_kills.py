@@ -14,7 +14,7 @@ import pytest
 from agent_time_machine.server.actions import plans
 from agent_time_machine.server.recorder import starting
 from agent_time_machine.store.model.errors import TimeMachineError
-from agent_time_machine.store.upkeep.locks import sole_upkeep
+from agent_time_machine.store.upkeep.locks import upkeep_lock
 from tests.project import Project
 from tests.store.failures.faults import forked, status_of
 from tests.store.upkeep.stores import assert_sound, ids, prune, saved
@@ -96,6 +96,6 @@ def test_nothing_that_was_acknowledged_is_lost(request, victims):
         for plan in plans.staged(project.ctx)["plans"]:
             assert (project.apply(plan) if seed % 2 else project.redo())["applied"]
         assert all(map(is_whole, project.files().values()))
-        with sole_upkeep(project.home):  # The recorder prunes too.
+        with upkeep_lock(project.home):  # The recorder prunes too.
             check(project, acknowledged, order)
         assert_sound(project)

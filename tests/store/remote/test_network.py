@@ -13,7 +13,7 @@ import pytest
 
 from agent_time_machine.store.model.errors import Damaged, RemoteFailed
 from agent_time_machine.store.remote.network import NetworkRemote
-from agent_time_machine.store.remote.packs import Received
+from agent_time_machine.store.remote.packs import ReceivedPack
 
 TOKEN = "not-a-real-token"
 
@@ -101,7 +101,7 @@ def test_a_pack_from_stock_git_is_read_and_a_damaged_one_gives_no_wrong_bytes(tm
     def read_all(pack):
         with tempfile.TemporaryFile() as file:
             shutil.copyfileobj(io.BytesIO(pack), file)
-            received = Received(file)
+            received = ReceivedPack(file)
             return {name: b"".join(received.stream(bytes.fromhex(name.decode()))) for name in blobs}
 
     dice, lines = random.Random(0), [b"line %d\n" % number for number in range(500)]

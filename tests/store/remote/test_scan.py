@@ -10,7 +10,7 @@ import zstandard
 
 from agent_time_machine.store.model.errors import SecretsFound
 from agent_time_machine.store.remote import scan as scanning
-from agent_time_machine.store.remote.scan import Scan
+from agent_time_machine.store.remote.scan import SecretScan
 from tests.store.remote.planted import keys
 
 KEY = keys()["github"][0].encode()
@@ -43,7 +43,7 @@ See the task-management-and-risk-assessment-2026-edition skill.
 @pytest.fixture
 def scan(project):
     project.home.create()
-    return Scan(project.home, token="plainlookingwords")
+    return SecretScan(project.home, token="plainlookingwords")
 
 
 @pytest.mark.parametrize("kind", keys())

@@ -10,7 +10,7 @@ from unittest import mock
 from agent_time_machine.server.actions import doctor, history, upkeep
 from agent_time_machine.store.objects.database import BLOB, object_id
 from agent_time_machine.store.platform.locking import file_lock
-from agent_time_machine.store.upkeep.locks import sole_upkeep
+from agent_time_machine.store.upkeep.locks import upkeep_lock
 from agent_time_machine.store.workspace import Workspace, disk_usage
 from tests.store.stock_git import run_git
 
@@ -71,7 +71,7 @@ def assert_sound(project):
     assert doctor.doctor(project.ctx)["problems"] == []
     for registration in project.home.registry.all() if shutil.which("git") else ():
         store = project.home.registry.folder / registration.id / "store"
-        with sole_upkeep(project.home), file_lock(store.with_name("lock"), 60):
+        with upkeep_lock(project.home), file_lock(store.with_name("lock"), 60):
             judged = run_git(store, "fsck", "--strict", "--no-dangling", "--no-progress")
         complaints = [line for line in judged.stderr.splitlines() if not line.startswith(b"notice")]
         assert (judged.returncode, judged.stdout, complaints) == (0, b"", []), judged

@@ -8,7 +8,7 @@ from pathlib import Path
 from agent_time_machine.store.home.registry import Registration, identity
 from agent_time_machine.store.platform import mounts
 
-_MOST_SEARCHED = 20_000
+_MAX_SEARCHED = 20_000
 _LEVELS_UP = 3
 
 
@@ -26,7 +26,7 @@ def was_moved(known: Registration, user_home: Path) -> bool:
     near = [up for up in Path(known.path).parents[:_LEVELS_UP] if up.is_relative_to(known.mount)]
     todo = deque(str(folder) for folder in (*near, user_home))
     seen = set(todo)
-    for _ in range(_MOST_SEARCHED):
+    for _ in range(_MAX_SEARCHED):
         if not todo:
             break
         with contextlib.suppress(OSError), os.scandir(todo.popleft()) as entries:

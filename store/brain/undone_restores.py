@@ -16,7 +16,7 @@ from agent_time_machine.store.model.paths import decode_path, encode_path
 from agent_time_machine.store.model.plans import Status, StoredPlan
 from agent_time_machine.store.objects.database import BLOB, object_id
 from agent_time_machine.store.remote.commits import File
-from agent_time_machine.store.remote.memory import Sent
+from agent_time_machine.store.remote.push_journal import BranchState
 from agent_time_machine.store.workspace import Workspace
 
 _RESTORES_KEPT = 50
@@ -49,7 +49,7 @@ def note_restore(brain: Brain, moved: Mapping[bytes, Moved], settled: set[bytes]
     brain.files.note(restores=[one for one in restores if one["files"]][-_RESTORES_KEPT:])
 
 
-def with_old_bases(brain: Brain, sent: Sent) -> Sent:
+def with_old_bases(brain: Brain, sent: BranchState) -> BranchState:
     """Each file whose restore was taken back gets the base that it had before."""
     if not (restores := brain.files.get("restores")):
         return sent

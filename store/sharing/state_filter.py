@@ -21,10 +21,10 @@ from agent_time_machine.store.scanning.rules import MAX_DEPTH
 _VERSION_CONTROL = re.compile(rb"(?:\.git|\.jj|\.hg|git~\d)[ .]*(?:[:\\].*)?", re.I | re.S)
 _INVISIBLE = re.compile(rb"\xe2\x80[\x8c-\x8f\xaa-\xae]|\xe2\x81[\xaa-\xaf]|\xef\xbb\xbf")
 # A few trees that name each other twice can stand for more files than there are atoms.
-_MOST_PATHS = 2_000_000
+_MAX_PATHS = 2_000_000
 
 # Takes a file's path and blob across. It may answer with why that cannot be done.
-Carry = Callable[[bytes, bytes], Reason | None]
+CopyBlob = Callable[[bytes, bytes], Reason | None]
 _GAPS = {
     Private.CREDENTIAL: Entry(Kind.GAP, area=Area.IGNORED, reason=Reason.CREDENTIAL),
     Private.SECRET: Entry(Kind.GAP, reason=Reason.NOT_PUSHED),
@@ -34,11 +34,13 @@ _GAPS = {
 
 
 class StateFilter:
-    def __init__(self, read: Read, add: Add, carry: Carry, privacy: Privacy | None = None) -> None:
+    def __init__(
+        self, read: Read, add: Add, copy_blob: CopyBlob, privacy: Privacy | None = None
+    ) -> None:
         """A push gives the `privacy` of its workspace. A pull has only names and areas to go by."""
         self._trees = Trees(read)
         self._add = add
-        self._carry = carry
+        self._copy_blob = copy_blob
         self._privacy = privacy
         self._done: dict[tuple[bytes, bytes, int], tuple[bytes, int]] = {}
         self.paths: set[bytes] = set()
@@ -66,7 +68,7 @@ class StateFilter:
         # No setuid bit, and nothing that other users could write to.
         mode = entry.mode & 0o775
         if entry.is_content:
-            refused = self._carry(path, entry.oid)
+            refused = self._copy_blob(path, entry.oid)
             return _gap(refused) if refused else Entry(entry.kind, mode, entry.oid), 1
         # Copies of one folder are sieved once. Some credentials are known by their folder's name.
         # A push goes by the whole path, since it has to name every file that holds a secret.
@@ -95,9 +97,9 @@ class StateFilter:
             self.paths.add(below := paths.join(path, name))
             children[name], count = self._entry(below, child)
             total += count
-        if total > _MOST_PATHS:
+        if total > _MAX_PATHS:
             raise Damaged(
-                f"A snapshot claims over {_MOST_PATHS:,} paths.", hint="It cannot be carried."
+                f"A snapshot claims over {_MAX_PATHS:,} paths.", hint="It cannot be carried."
             )
         return layout.encode_folder(children, Area.FILES, self._add), total
 

@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 from agent_time_machine.store.model.paths import decode_path, encode_path
 from agent_time_machine.store.platform import durable
 from agent_time_machine.store.remote.commits import File, Files
-from agent_time_machine.store.remote.packs import Parcel
-from agent_time_machine.store.remote.remotes import Move, Remote
+from agent_time_machine.store.remote.packs import OutgoingObject
+from agent_time_machine.store.remote.remotes import RefUpdate, Remote
 
 
-class Sent(NamedTuple):
+class BranchState(NamedTuple):
     branch: str
     commit: bytes
     time: float
@@ -28,7 +28,7 @@ class Sent(NamedTuple):
     bases: Files | None = None
 
 
-class Memory:
+class PushJournal:
     def __init__(self, path: Path) -> None:
         self.path = path
 
@@ -39,33 +39,33 @@ class Memory:
         durable.replace(self.path, json.dumps(self._load() | values).encode())
 
     @property
-    def last(self) -> Sent | None:
+    def last(self) -> BranchState | None:
         return _from_record(self.get("sent"))
 
-    def candidates(self) -> list[Sent]:
+    def candidates(self) -> list[BranchState]:
         """What a remote of ours may hold, newest first."""
         known = self._load()
         return [sent for key in ("sending", "sent") if (sent := _from_record(known.get(key)))]
 
-    def standing(self, branches: Mapping[str, bytes]) -> Sent | None:
+    def find_on_remote(self, branches: Mapping[str, bytes]) -> BranchState | None:
         """What we sent, if its branch still stands there."""
         return next((s for s in self.candidates() if branches.get(s.branch) == s.commit), None)
 
-    def keep(self, sent: Sent) -> None:
+    def keep(self, sent: BranchState) -> None:
         self.note(sent=_record(sent), sending=None)
 
     def send(
         self,
         remote: Remote,
-        sent: Sent,
-        over: Sent | None,
-        parcels: Sequence[Parcel],
-        also: Mapping[str, Move] | None = None,
+        sent: BranchState,
+        over: BranchState | None,
+        outgoing: Sequence[OutgoingObject],
+        also: Mapping[str, RefUpdate] | None = None,
     ) -> None:
         """`over` is what the branch holds now."""
         self.note(sending=_record(sent), **({"sent": _record(over)} if over else {}))
-        move = Move(over.commit if over else b"", sent.commit)
-        remote.push({**(also or {}), sent.branch: move}, parcels)
+        change = RefUpdate(over.commit if over else b"", sent.commit)
+        remote.push({**(also or {}), sent.branch: change}, outgoing)
         self.keep(sent)
 
     def _load(self) -> dict[str, Any]:
@@ -76,23 +76,23 @@ class Memory:
         return known if isinstance(known, dict) else {}
 
 
-def free_branch(branches: Mapping[str, bytes], *wishes: str) -> str:
+def free_branch(branches: Mapping[str, bytes], *preferred: str) -> str:
     """The first of these names that nobody has, or else the last with a random ending."""
-    free = (name for name in wishes if name not in branches)
-    return next(free, f"{wishes[-1]}-{os.urandom(3).hex()}")
+    free = (name for name in preferred if name not in branches)
+    return next(free, f"{preferred[-1]}-{os.urandom(3).hex()}")
 
 
-def _record(sent: Sent) -> dict[str, Any]:
+def _record(sent: BranchState) -> dict[str, Any]:
     bases = None if sent.bases is None else _rows(sent.bases)
     fields = {"commit": sent.commit.hex(), "files": _rows(sent.files), "bases": bases}
     return sent._asdict() | fields
 
 
-def _from_record(record: Any) -> Sent | None:
+def _from_record(record: Any) -> BranchState | None:
     try:
         commit, files = bytes.fromhex(record["commit"]), _files(record["files"])
         bases = None if record.get("bases") is None else _files(record["bases"])
-        return Sent(record["branch"], commit, record["time"], files, record["notes"], bases)
+        return BranchState(record["branch"], commit, record["time"], files, record["notes"], bases)
     except (KeyError, TypeError, ValueError, AttributeError):
         return None
 

@@ -15,13 +15,13 @@ from agent_time_machine.store.plans.restoring import plan_restore
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.workspace import Workspace
 
-_TELLING_PREFIX = 4
+_SHORTEST_PREFIX = 4
 
 
 def pulled_with(home: Home, text: str) -> Registration | None:
     """The pulled timeline that has a snapshot with this id or prefix."""
     prefix = text.removesuffix("^")
-    if len(prefix) < _TELLING_PREFIX or not ID_PREFIX.fullmatch(prefix):
+    if len(prefix) < _SHORTEST_PREFIX or not ID_PREFIX.fullmatch(prefix):
         return None
     found: dict[str, Registration] = {}
     for registration in filter(lambda one: one.origin, home.registry.all()):
