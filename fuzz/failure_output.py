@@ -15,7 +15,7 @@ import atheris
 with atheris.instrument_imports(include=["agent_time_machine.store.finding"]):
     from agent_time_machine.store.finding import commands, failures, suspects
     from agent_time_machine.store.finding.code.files import Files
-    from agent_time_machine.store.finding.scene import place_cases
+    from agent_time_machine.store.finding.failure_context import place_cases
     from agent_time_machine.store.finding.verifying import verify_words
     from agent_time_machine.store.shell.summaries import output_verdict
 

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
-from agent_time_machine.store.finding.code.behaviour import Nature
+from agent_time_machine.store.finding.code.behaviour import EditKind
 from agent_time_machine.store.finding.code.files import is_test_file
 from agent_time_machine.store.finding.code.proximity import Proximity
 from agent_time_machine.store.finding.failures import TestId
@@ -265,7 +265,7 @@ class Bisection:
         if suspect is None:
             return _REPEATS_UNSUPPORTED
         evidence = suspect.evidence
-        if evidence.nature not in (Nature.CHANGE, Nature.ADDITION) and not evidence.direct:
+        if evidence.edit_kind not in (EditKind.CHANGE, EditKind.ADDITION) and not evidence.direct:
             return _REPEATS_HARMLESS
         if not evidence.connected and not self._is_imported(suspect.path):
             return _REPEATS_UNSUPPORTED

@@ -9,30 +9,35 @@ import statistics
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from agent_time_machine.store.finding.code.behaviour import Nature, Region, regions
+from agent_time_machine.store.finding.code.behaviour import EditKind, Region, regions
 from agent_time_machine.store.finding.code.files import is_test_file
 from agent_time_machine.store.finding.code.proximity import Proximity
 from agent_time_machine.store.finding.code.source import Definition, Source
+from agent_time_machine.store.finding.failure_context import (
+    FailureContext,
+    LocatedCase,
+    conditions,
+    statement_at,
+)
 from agent_time_machine.store.finding.impact import impact
 from agent_time_machine.store.finding.name_matches import NAMED_IN_ERROR, NameMatches
-from agent_time_machine.store.finding.placing import Changed, changed_by, moved
-from agent_time_machine.store.finding.scene import Failing, Scene, conditions, statement_at
-from agent_time_machine.store.finding.topics import Topics
+from agent_time_machine.store.finding.placing import PlacedHunk, moved, place_hunk
+from agent_time_machine.store.finding.shared_words import SharedWords
 from agent_time_machine.store.finding.whole_files import PROSE, WholeFiles
 from agent_time_machine.store.history.edits import Edit
 from agent_time_machine.store.model.paths import decode_path
 from agent_time_machine.store.text.lines import Hunk, hunks
 
 _LIKELIHOOD = {
-    Nature.COSMETIC: 0.0004,
-    Nature.EQUIVALENT: 0.003,
-    Nature.UNUSED: 0.003,
-    Nature.GUARD: 0.008,
-    Nature.ADDITION: 0.7,
-    Nature.CHANGE: 1.0,
+    EditKind.COSMETIC: 0.0004,
+    EditKind.EQUIVALENT: 0.003,
+    EditKind.UNUSED: 0.003,
+    EditKind.GUARD: 0.008,
+    EditKind.ADDITION: 0.7,
+    EditKind.CHANGE: 1.0,
 }
 # Where the output points right at a harmless-looking edit, and at a check that raises.
-_LIKELIHOOD_AT_THE_SCENE = 0.02, 0.7
+_LIKELIHOOD_IF_POINTED_AT = 0.02, 0.7
 
 # The reach of what no name leads to. Code is left unread only when much else has changed.
 _MODULE_LEVEL, _IMPORTED, _UNCONNECTED, _UNREAD = 0.08, 0.02, 0.005, 0.002
@@ -58,7 +63,7 @@ class Evidence(NamedTuple):
     reasons: tuple[str, ...] = ()
     # In today's file, from 1.
     line: int | None = None
-    nature: Nature = Nature.CHANGE
+    edit_kind: EditKind = EditKind.CHANGE
     # The output itself points at the edit.
     direct: bool = False
     # The failing code leads to it.
@@ -67,14 +72,14 @@ class Evidence(NamedTuple):
     hunk: Hunk | None = None
 
 
-class Judge:
-    def __init__(self, scene: Scene) -> None:
-        self._scene = scene
-        self._name_matches = NameMatches(scene)
-        tests = " ".join(" ".join(each.test.names) for each in scene.failing if each.test)
+class EditScorer:
+    def __init__(self, context: FailureContext) -> None:
+        self._context = context
+        self._name_matches = NameMatches(context)
+        tests = " ".join(" ".join(each.test.names) for each in context.failing if each.test)
         self._about_errors = not tests or _EXPECTS_AN_ERROR.search(tests) is not None
-        self._topics = Topics(scene)
-        self._whole_files = WholeFiles(scene)
+        self._shared_words = SharedWords(context)
+        self._whole_files = WholeFiles(context)
 
     def edit(self, edit: Edit, today: str) -> Evidence:
         """`today` is the name that the file has now."""
@@ -82,7 +87,7 @@ class Judge:
         return best if edit.before else best._replace(score=best.score * _NEW_FILE)
 
     def _edit(self, edit: Edit, today: str) -> Evidence:
-        files, graph = self._scene.files, self._scene.graph
+        files, graph = self._context.files, self._context.graph
         modifies = edit.before and edit.after and edit.old_path == edit.path
         if modifies and today not in graph.sources and Source(today, []).is_code:
             return Evidence(_UNREAD)
@@ -94,7 +99,7 @@ class Judge:
         else:
             gone = Evidence(0)
         now = files.source(today)
-        error = self._scene.errors.partition("\n")[0]
+        error = self._context.errors.partition("\n")[0]
         if not now.language and len(error) > _SHORTEST_ERROR and error in now.text:
             return Evidence(PROSE)  # The failure's own log, saved in the project.
         if not now.is_code or not edit.hunks:
@@ -105,7 +110,7 @@ class Judge:
         for region in regions(old, new, edit.hunks[:_MOST_HUNKS], self._is_used):
             for hunk in region.hunks:
                 lines = moved(since, hunk.new_start, hunk.new_end)
-                found.append(self._hunk(changed_by(old, new, hunk, now, lines), region))
+                found.append(self._hunk(place_hunk(old, new, hunk, now, lines), region))
         return max(found, key=_score)
 
     def path(self, path: str, verb: str) -> Evidence:
@@ -119,57 +124,59 @@ class Judge:
             factor, reason = self._name_matches.of(region)
             found.append(
                 whole._replace(
-                    score=whole.score * factor * _LIKELIHOOD[region.nature],
+                    score=whole.score * factor * _LIKELIHOOD[region.edit_kind],
                     reasons=(*whole.reasons, *filter(None, [reason])),
                     line=region.hunks[0].new_start + 1,
-                    nature=region.nature,
+                    edit_kind=region.edit_kind,
                     hunk=region.hunks[0],
                 )
             )
         return max(found, key=_score)
 
-    def _hunk(self, changed: Changed, region: Region) -> Evidence:
+    def _hunk(self, changed: PlacedHunk, region: Region) -> Evidence:
         now, lines = changed.now, changed.lines
         score, reasons, direct = self._by_place(changed, region)
         alike, said_reason = self._by_subject(changed)
-        score *= alike * impact(changed, region, self._scene.said)
+        score *= alike * impact(changed, region, self._context.said)
         reasons = reasons or [*filter(None, [said_reason])]
-        told, told_reason = self._name_matches.of(region)
+        named, named_reason = self._name_matches.of(region)
         # A new file adds every name in it, and a check that had fired would be quoted or framed.
         is_new = len(lines) == len(now.lines) and not changed.was
-        is_silent = region.nature is Nature.GUARD and not self._name_matches.message_in(
+        is_silent = region.edit_kind is EditKind.GUARD and not self._name_matches.message_in(
             changed.became
         )
         if is_new or is_silent:
-            told, told_reason = 1.0, ""
-        connected = bool(reasons) or told > 1
-        direct |= told >= NAMED_IN_ERROR and region.nature is not Nature.COSMETIC
-        likelihood = _LIKELIHOOD[region.nature]
-        if direct and region.nature is not Nature.COSMETIC:
-            likelihood = max(likelihood, _LIKELIHOOD_AT_THE_SCENE[region.nature is Nature.GUARD])
-        elif told == 1:
+            named, named_reason = 1.0, ""
+        connected = bool(reasons) or named > 1
+        direct |= named >= NAMED_IN_ERROR and region.edit_kind is not EditKind.COSMETIC
+        likelihood = _LIKELIHOOD[region.edit_kind]
+        if direct and region.edit_kind is not EditKind.COSMETIC:
+            likelihood = max(
+                likelihood, _LIKELIHOOD_IF_POINTED_AT[region.edit_kind is EditKind.GUARD]
+            )
+        elif named == 1:
             score *= self._chance_of_running(changed)
-        if not reasons and (steps := self._scene.graph.distance.get(now.path)) is not None:
+        if not reasons and (steps := self._context.graph.distance.get(now.path)) is not None:
             how = "is in" if steps == 0 else "imports" if steps == 1 else "indirectly imports"
             reasons.append(f"the failing code {how} {now.path}")
-        if likelihood < _LIKELIHOOD[Nature.ADDITION]:
-            reasons.append(f"but {region.nature.value}")
+        if likelihood < _LIKELIHOOD[EditKind.ADDITION]:
+            reasons.append(f"but {region.edit_kind.value}")
         return Evidence(
-            score * told * likelihood,
-            tuple(filter(None, [told_reason, *reasons])),
+            score * named * likelihood,
+            tuple(filter(None, [named_reason, *reasons])),
             min(lines.start, max(len(now.lines) - 1, 0)) + 1,
-            region.nature,
+            region.edit_kind,
             direct,
             connected,
             changed.hunk,
         )
 
-    def _by_place(self, changed: Changed, region: Region) -> tuple[float, list[str], bool]:
+    def _by_place(self, changed: PlacedHunk, region: Region) -> tuple[float, list[str], bool]:
         """From where it lies: a score, the reasons, and whether a frame is on its very lines."""
-        scene, now, owners = self._scene, changed.now, changed.owners
+        context, now, owners = self._context, changed.now, changed.owners
         at_top = owners[0].kind == "module"
         floor = _UNCONNECTED
-        if now.path in scene.graph.distance:
+        if now.path in context.graph.distance:
             floor = _MODULE_LEVEL if at_top else _IMPORTED
         # Names that it imported, or took away, and that other code may want.
         names = [*region.removed, *region.added] if at_top else []
@@ -178,10 +185,10 @@ class Judge:
         names += changed.undefined
         reasons: list[str] = []
         logs, direct = [], False
-        for failing, reach in zip(scene.failing, scene.reaches, strict=True):
+        for failing, reach in zip(context.failing, context.reaches, strict=True):
             owner = max(owners, key=lambda each: _reached(reach, each))
             near = max([_reached(reach, owner), *(reach.names.get(name, 0) for name in names)])
-            framed, frame_reason = _framed(failing, changed)
+            framed, frame_reason = _frame_factor(failing, changed)
             logs.append(math.log((near + floor) * framed))
             direct |= framed > _NEAR_THE_FRAME
             reasons += [frame_reason] if frame_reason else _route(reach, owner)
@@ -189,31 +196,33 @@ class Judge:
         score = math.exp(sum(logs) / len(logs)) if logs else floor
         return score, reasons[:1], direct
 
-    def _by_subject(self, changed: Changed) -> tuple[float, str]:
+    def _by_subject(self, changed: PlacedHunk) -> tuple[float, str]:
         """From what it is about: a factor, and the reason if there is one to tell."""
-        owner, alike = changed.owners[0], self._topics.likeness(changed)
-        in_test = is_test_file(owner.source.path) or owner in [f.test for f in self._scene.failing]
+        owner, alike = changed.owners[0], self._shared_words.likeness(changed)
+        in_test = is_test_file(owner.source.path) or owner in [
+            f.test for f in self._context.failing
+        ]
         # Taking away a whole definition that the failing code needs would mend nothing.
         is_new = not changed.was and changed.defines
         if in_test or is_new:  # Either is bound to share words with the test.
             alike = min(alike, _MOST_LIKE_ITSELF)
             return alike * (_IN_A_TEST if in_test else 1) * (_NEW_DEFINITION if is_new else 1), ""
-        alike *= self._unshared(changed.owners)
+        alike *= self._passing_tests_factor(changed.owners)
         if message := self._name_matches.message_from(owner):
             return alike * _WROTE_THE_MESSAGE, f'it changes {owner.name}, which says "{message}"'
         return alike, ""
 
-    def _unshared(self, owners: list[Definition]) -> float:
+    def _passing_tests_factor(self, owners: list[Definition]) -> float:
         """Code that the passing tests lead to as well is less likely to be broken."""
-        if not self._scene.passing:
+        if not self._context.passing:
             return 1.0
         failing, passing = (
             statistics.fmean(max(_reached(reach, each) for each in owners) for reach in reaches)
-            for reaches in (self._scene.reaches, self._scene.passing)
+            for reaches in (self._context.reaches, self._context.passing)
         )
         return math.pow((failing + _FAINT) / (passing + _FAINT), _TRUST_IN_PASSING)
 
-    def _chance_of_running(self, changed: Changed) -> float:
+    def _chance_of_running(self, changed: PlacedHunk) -> float:
         """That these lines ran, given that their function did."""
         start = changed.lines.start
         opened = conditions(changed.owners[0], start)
@@ -223,8 +232,10 @@ class Judge:
         return _PER_CONDITION ** len(opened) * unseen
 
     def _is_used(self, name: str) -> bool:
-        fails = any(each.test and each.test.name == name for each in self._scene.failing)
-        return fails or name in self._name_matches.subjects or self._scene.graph.is_written(name, 2)
+        fails = any(each.test and each.test.name == name for each in self._context.failing)
+        return (
+            fails or name in self._name_matches.subjects or self._context.graph.is_written(name, 2)
+        )
 
 
 def _score(evidence: Evidence) -> float:
@@ -239,7 +250,7 @@ def _reached(reach: Proximity, definition: Definition) -> float:
     return own
 
 
-def _framed(failing: Failing, changed: Changed) -> tuple[float, str]:
+def _frame_factor(failing: LocatedCase, changed: PlacedHunk) -> tuple[float, str]:
     source, lines = changed.now, changed.lines
     found: list[tuple[float, str]] = []
     for number, place in enumerate(failing.places):

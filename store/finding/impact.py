@@ -6,8 +6,8 @@ come from the first.
 
 import re
 
-from agent_time_machine.store.finding.code.behaviour import Nature, Region
-from agent_time_machine.store.finding.placing import Changed
+from agent_time_machine.store.finding.code.behaviour import EditKind, Region
+from agent_time_machine.store.finding.placing import PlacedHunk
 
 _NEW_EXIT, _EXIT_WITH_NOTHING = 4.0, 10.0
 _FLIPPED, _DELETED = 2.5, 2.0
@@ -21,10 +21,13 @@ _NOTHING = re.compile(r"None|undefined|\bnull\b|\bnil\b")
 _RETURNS_NOTHING = re.compile(r"\breturn(?: (?:None|undefined|null|nil))?;?\s*+$")
 
 
-def impact(changed: Changed, region: Region, said: str) -> float:
+def impact(changed: PlacedHunk, region: Region, said: str) -> float:
     """A factor for its score. `said` is the failure's own words."""
     tokens = {*region.removed, *region.added}
-    if region.nature not in (Nature.CHANGE, Nature.ADDITION) or not 0 < len(tokens) <= _MOST_TOKENS:
+    if (
+        region.edit_kind not in (EditKind.CHANGE, EditKind.ADDITION)
+        or not 0 < len(tokens) <= _MOST_TOKENS
+    ):
         return 1.0
     if not _EXITS.isdisjoint(region.added) and not changed.defines:
         empty = any(map(_RETURNS_NOTHING.search, changed.became)) and _NOTHING.search(said)

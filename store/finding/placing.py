@@ -9,7 +9,7 @@ from agent_time_machine.store.text.lines import Hunk
 _MOST_LINES = 200
 
 
-class Changed(NamedTuple):
+class PlacedHunk(NamedTuple):
     """One hunk, and where it stands in today's file."""
 
     hunk: Hunk
@@ -27,14 +27,14 @@ class Changed(NamedTuple):
         return any(each.kind != "module" and each.start in self.lines for each in self.owners)
 
 
-def changed_by(old: Source, new: Source, hunk: Hunk, now: Source, lines: range) -> Changed:
+def place_hunk(old: Source, new: Source, hunk: Hunk, now: Source, lines: range) -> PlacedHunk:
     was, became = old.code[hunk.old_start : hunk.old_end], new.code[hunk.new_start : hunk.new_end]
     headings = (old.heading(at) for at in range(hunk.old_start, hunk.old_end)[:_MOST_LINES])
     kept = set(NAME.findall(" ".join(became)))
     undefined = [
         name for name, kind in filter(None, headings) if kind != "value" and name not in kept
     ]
-    return Changed(hunk, was, became, undefined, now, lines, _owners(now, lines, was))
+    return PlacedHunk(hunk, was, became, undefined, now, lines, _owners(now, lines, was))
 
 
 def moved(since: Sequence[Hunk], start: int, end: int) -> range:

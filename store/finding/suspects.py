@@ -5,13 +5,13 @@ import os
 from typing import Literal, NamedTuple
 
 from agent_time_machine.store.finding.candidates import MOST_EDITS, Candidate, candidates
-from agent_time_machine.store.finding.code.behaviour import Nature
+from agent_time_machine.store.finding.code.behaviour import EditKind
 from agent_time_machine.store.finding.code.files import Files
 from agent_time_machine.store.finding.code.source import NAME, Source
 from agent_time_machine.store.finding.commands import Window
-from agent_time_machine.store.finding.evidence import Evidence, Judge
+from agent_time_machine.store.finding.evidence import EditScorer, Evidence
+from agent_time_machine.store.finding.failure_context import FailureContext, LocatedCase
 from agent_time_machine.store.finding.reverting import Piece, reversal
-from agent_time_machine.store.finding.scene import Failing, Scene
 from agent_time_machine.store.history.edits import Edit
 from agent_time_machine.store.ledger.queries import SnapshotQuery
 from agent_time_machine.store.ledger.snapshots import Outline
@@ -43,21 +43,21 @@ class Ranking(NamedTuple):
     # One for each snapshot, best first.
     suspects: list[Suspect]
     confidence: Confidence
-    scene: Scene
+    scene: FailureContext
 
 
 def rank(
     workspace: Workspace,
     files: Files,
     today: bytes,
-    failing: list[Failing],
+    failing: list[LocatedCase],
     window: Window,
     session: str | None = None,
 ) -> Ranking:
     in_output = {place.path for each in failing for place in each.places}
     recent = candidates(files.privacy, in_output, session)
-    scene = Scene(files, failing, dict.fromkeys(each.path for each in recent))
-    judge = Judge(scene)
+    scene = FailureContext(files, failing, dict.fromkeys(each.path for each in recent))
+    judge = EditScorer(scene)
     passed, failed = (_seq_at(workspace, run) for run in (window.passed, window.failed))
     best: dict[Outline, tuple[Evidence, Candidate]] = {}
     for candidate in recent:
@@ -171,7 +171,7 @@ def _confidence(
     first = suspects[0]
     evidence = first.evidence
     since_pass = window.same_command and passed is not None and first.snapshot.seq > passed
-    acts = evidence.nature in (Nature.CHANGE, Nature.ADDITION)
+    acts = evidence.edit_kind in (EditKind.CHANGE, EditKind.ADDITION)
     grounded = evidence.direct or (acts and (evidence.connected or since_pass))
     too_late = failed is not None and first.snapshot.seq > failed
     if not grounded or too_late or first.share < 0.5:

@@ -87,7 +87,7 @@ class Trials:
         return set() if self.aside or old == today else old
 
     def leave_aside(self, tests: set[TestId]) -> None:
-        """Judge every trial, past and to come, by the other tests."""
+        """Decide every trial, past and to come, by the other tests."""
         self.aside = tests
         done, self.done = self.done, []
         for trial in done:

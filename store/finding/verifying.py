@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from agent_time_machine.store.finding.code.files import Files
 from agent_time_machine.store.finding.code.source import Definition
-from agent_time_machine.store.finding.scene import Failing
+from agent_time_machine.store.finding.failure_context import LocatedCase
 
 _PLAIN = re.compile(r"\w+(?:(?:::|\.)\w+)*")
 _MOST_TESTS = 5
@@ -20,7 +20,7 @@ _JAVASCRIPT = {
 }
 
 
-def verify_words(files: Files, runner: str, failing: Sequence[Failing]) -> list[str] | None:
+def verify_words(files: Files, runner: str, failing: Sequence[LocatedCase]) -> list[str] | None:
     tested = [_operand(each.file) for each in failing if each.file and each.file.isprintable()]
     tested = list(dict.fromkeys(tested))[:_MOST_TESTS]
     names = [each.case.function for each in failing if _PLAIN.fullmatch(each.case.function)]
@@ -75,7 +75,7 @@ def _python(files: Files) -> str:
     return next((f"{name}/bin/python" for name in (".venv", "venv") if files.entry(name)), "python")
 
 
-def _pytest_id(failing: Failing) -> str:
+def _pytest_id(failing: LocatedCase) -> str:
     names: list[str] = []
     definition: Definition | None = failing.test
     while definition is not None and definition.parent is not None:
@@ -88,7 +88,7 @@ def _pytest_id(failing: Failing) -> str:
     return "::".join([_operand(failing.file or ""), *names * sure])
 
 
-def _unittest_id(failing: Failing) -> str:
+def _unittest_id(failing: LocatedCase) -> str:
     name, where = failing.case.name, failing.case.where
     if where.startswith(("unittest.loader", "__main__")) or not failing.file:
         return (failing.file or "").removesuffix(".py").replace("/", ".")

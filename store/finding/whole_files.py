@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from agent_time_machine.store.finding.code.source import Definition, Source
+from agent_time_machine.store.finding.failure_context import FailureContext
 from agent_time_machine.store.finding.name_matches import NAMED_IN_ERROR
-from agent_time_machine.store.finding.scene import Scene
 
 PROSE, _DATA, _SETTINGS = 0.0002, 0.01, 0.05
 _FOLDER_NAMED, _REFERRED_TO = 0.2, 0.3
@@ -28,29 +28,29 @@ class FileEvidence(NamedTuple):
 
 
 class WholeFiles:
-    def __init__(self, scene: Scene) -> None:
-        self._scene = scene
-        graph = scene.graph
+    def __init__(self, context: FailureContext) -> None:
+        self._context = context
+        graph = context.graph
         self._nearby = [source for path, source in graph.sources.items() if path in graph.distance]
 
     def link(self, path: str, verb: str) -> FileEvidence:
-        scene, source = self._scene, Source(path, [])
+        context, source = self._context, Source(path, [])
         name = source.stem if source.is_code else posixpath.basename(path)
         spelt = rf"(?<![\w-]){re.escape(name)}(?![\w-])"
-        if name and (verb != "changes" or not source.is_code) and re.search(spelt, scene.said):
+        if name and (verb != "changes" or not source.is_code) and re.search(spelt, context.said):
             return FileEvidence(
                 NAMED_IN_ERROR, f"it {verb} {path}, which the output names", direct=True
             )
         # A message that says "see README.md" does not open that file.
         used = re.compile(spelt + r"[\"'`]" * (source.language == "prose"))
         if name and (
-            path in scene.graph.distance or any(used.search(each.text) for each in self._nearby)
+            path in context.graph.distance or any(used.search(each.text) for each in self._nearby)
         ):
             reason = f"it {verb} {path}, which the failing code refers to"
             return FileEvidence(max(self._reach_of(source.stem), _REFERRED_TO), reason)
         if source.is_code:
             return FileEvidence(_SETTINGS)
-        missed = _MISSED if verb != "changes" and _MISSING.search(scene.errors) else 1
+        missed = _MISSED if verb != "changes" and _MISSING.search(context.errors) else 1
         if named := [(self._folders[up], up) for up in path.split("/")[:-1] if up in self._folders]:
             weight, folder = max(named)
             score = missed * weight * (_DATA if source.language == "prose" else _FOLDER_NAMED)
@@ -67,7 +67,7 @@ class WholeFiles:
     @cached_property
     def _reached(self) -> list[tuple[Definition, float]]:
         """The nearest last."""
-        reached = (each for reach in self._scene.reaches for each in reach.definitions.items())
+        reached = (each for reach in self._context.reaches for each in reach.definitions.items())
         return sorted(reached, key=lambda each: each[1])
 
     @cached_property

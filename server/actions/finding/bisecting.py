@@ -15,9 +15,9 @@ from agent_time_machine.server.actions.finding import recovering
 from agent_time_machine.store.finding import commands, suspects
 from agent_time_machine.store.finding.bisecting import Bisection, Finding, OldFailures
 from agent_time_machine.store.finding.code.files import Files
+from agent_time_machine.store.finding.failure_context import place_cases
 from agent_time_machine.store.finding.placing import moved
 from agent_time_machine.store.finding.reverting import covers, pieces_of
-from agent_time_machine.store.finding.scene import place_cases
 from agent_time_machine.store.finding.scratch import Scratch, scratch_folder
 from agent_time_machine.store.finding.trials import Runner, Trial, Trials
 from agent_time_machine.store.history.edits import is_ordinary, read_lines

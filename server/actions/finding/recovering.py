@@ -15,8 +15,8 @@ from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.operations.requests import StageReversal
 from agent_time_machine.store.finding import commands, failures, suspects
 from agent_time_machine.store.finding.code.files import Files
+from agent_time_machine.store.finding.failure_context import place_cases
 from agent_time_machine.store.finding.reverting import Piece, patch_of_reversal, pieces_of, reversal
-from agent_time_machine.store.finding.scene import place_cases
 from agent_time_machine.store.finding.verifying import verify_words
 from agent_time_machine.store.history.filters import require_session
 from agent_time_machine.store.history.points import resolve

@@ -37,7 +37,7 @@ _JOINING = ("+", "&&", "||", "?", ".", "=")
 _LONGEST_REGION = 400
 
 
-class Nature(Enum):
+class EditKind(Enum):
     COSMETIC = "it changes only comments or layout"
     EQUIVALENT = "it rewrites code in a way that should do the same"
     UNUSED = "it touches only logging, or code that has no effect"
@@ -50,7 +50,7 @@ class Region(NamedTuple):
     """Hunks that are judged together, since they lie in one function."""
 
     hunks: list[Hunk]
-    nature: Nature
+    edit_kind: EditKind
     # The tokens that only one side has.
     removed: list[str]
     added: list[str]
@@ -108,7 +108,7 @@ def _judged(
     is_used: Callable[[str], bool],
 ) -> Region:
     if was == now:
-        return Region(hunks, Nature.COSMETIC, [], [])
+        return Region(hunks, EditKind.COSMETIC, [], [])
     python = source.language == "python"
     old, new = _statements(was, python), _statements(now, python)
     before, after = (Counter(t for each in side for t in each.tokens) for side in (old, new))
@@ -119,13 +119,13 @@ def _judged(
     )
     indented = python or source.language == "settings"
     if _flat(old, indented) == _flat(new, indented):
-        nature = Nature.COSMETIC
+        edit_kind = EditKind.COSMETIC
     elif not source.is_code or not whole or len(was) + len(now) > 6 * _LONGEST_REGION:
-        nature = Nature.CHANGE
+        edit_kind = EditKind.CHANGE
     else:
         fresh = {token for token in added if token not in before and NAME.fullmatch(token)}
-        nature = _nature(source, old, new, fresh, is_used)
-    return Region(hunks, nature, removed, added)
+        edit_kind = _nature(source, old, new, fresh, is_used)
+    return Region(hunks, edit_kind, removed, added)
 
 
 def _nature(
@@ -134,7 +134,7 @@ def _nature(
     new: list[_Statement],
     fresh: set[str],
     is_used: Callable[[str], bool],
-) -> Nature:
+) -> EditKind:
     python = source.language == "python"
 
     def same(one: list[_Statement], other: list[_Statement]) -> bool:
@@ -144,10 +144,10 @@ def _nature(
         return python and python_forms.equivalent(_spelt(one), _spelt(other))
 
     if same(old, new) or same(old, _inlined(new, fresh)):
-        return Nature.EQUIVALENT
+        return EditKind.EQUIVALENT
     old, new = _acting(source, old, set(), is_used), _acting(source, new, fresh, is_used)
     if same(old, new) or same(old, _inlined(new, fresh)):
-        return Nature.UNUSED
+        return EditKind.UNUSED
     left, extra = [each.tokens for each in reversed(old)], []
     for statement in new:
         if left and left[-1] == statement.tokens:
@@ -155,11 +155,11 @@ def _nature(
         else:
             extra.append(" ".join(statement.tokens))
     if left or not extra:
-        return Nature.CHANGE
+        return EditKind.CHANGE
     leaves = [bool(_LEAVES.search(text)) for text in extra]
     heads = [bool(_GUARD.match(text)) and text.endswith((":", "{")) for text in extra]
     raises = any(leaving and text != "}" for leaving, text in zip(leaves, extra, strict=True))
-    return Nature.GUARD if raises and all(map(max, leaves, heads)) else Nature.ADDITION
+    return EditKind.GUARD if raises and all(map(max, leaves, heads)) else EditKind.ADDITION
 
 
 def _statements(lines: list[str], python: bool) -> list[_Statement]:

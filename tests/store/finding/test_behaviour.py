@@ -2,7 +2,7 @@ import textwrap
 
 import pytest
 
-from agent_time_machine.store.finding.code.behaviour import Nature, regions
+from agent_time_machine.store.finding.code.behaviour import EditKind, regions
 from agent_time_machine.store.finding.code.source import Source
 from agent_time_machine.store.text.lines import hunks
 
@@ -108,20 +108,20 @@ HARMFUL = [
 ]
 
 
-def natures(extension, old, new):
+def edit_kinds(extension, old, new):
     text = FILES[extension]
     assert old in text
     before, after = (each.encode().split(b"\n") for each in (text, text.replace(old, new)))
     sources = (Source(f"cart.{extension}", lines) for lines in (before, after))
     found = regions(*sources, hunks(before, after), lambda name: name == "total")
-    return {region.nature for region in found}
+    return {region.edit_kind for region in found}
 
 
 @pytest.mark.parametrize(("extension", "old", "new"), HARMLESS)
 def test_an_edit_that_cannot_change_a_result_is_told_apart(extension, old, new):
-    assert natures(extension, old, new).isdisjoint({Nature.CHANGE, Nature.ADDITION})
+    assert edit_kinds(extension, old, new).isdisjoint({EditKind.CHANGE, EditKind.ADDITION})
 
 
 @pytest.mark.parametrize(("extension", "old", "new"), HARMFUL)
 def test_an_edit_that_can_is_not_mistaken_for_one(extension, old, new):
-    assert natures(extension, old, new) & {Nature.CHANGE, Nature.ADDITION}
+    assert edit_kinds(extension, old, new) & {EditKind.CHANGE, EditKind.ADDITION}

@@ -28,7 +28,7 @@ class Place(NamedTuple):
     line: int
 
 
-class Failing(NamedTuple):
+class LocatedCase(NamedTuple):
     """A case, with what could be found of it."""
 
     case: Case
@@ -40,7 +40,7 @@ class Failing(NamedTuple):
     among_passes: bool = False
 
 
-def place_cases(files: Files, failure: Failure, folder: str = "") -> list[Failing]:
+def place_cases(files: Files, failure: Failure, folder: str = "") -> list[LocatedCase]:
     """A spread of the cases. `folder` is where the command ran."""
     distinct: dict[object, Case] = {}
     for case in failure.cases:
@@ -51,8 +51,8 @@ def place_cases(files: Files, failure: Failure, folder: str = "") -> list[Failin
     return [each._replace(among_passes=among_passes) for each in placed]
 
 
-class Scene:
-    def __init__(self, files: Files, failing: list[Failing], changed: Iterable[str]) -> None:
+class FailureContext:
+    def __init__(self, files: Files, failing: list[LocatedCase], changed: Iterable[str]) -> None:
         self.files = files
         self.failing = failing
         starts = [each.file for each in failing if each.file]
@@ -62,14 +62,14 @@ class Scene:
         self.errors = "\n".join(each.case.error for each in failing)
         # What was said of crashes and by compilers. An assertion quotes values, not culprits.
         crashes = (each.case for each in failing if not _ASSERTION.search(each.case.error))
-        self.complaints = "\n".join(line for case in crashes for line in case.said)
+        self.crash_text = "\n".join(line for case in crashes for line in case.said)
         self.reaches = [self._reach(each) for each in failing]
         self.passing = [
-            self._reach(Failing(Case(), [], test.source.path, test))
+            self._reach(LocatedCase(Case(), [], test.source.path, test))
             for test in _spread(_passed_before(failing), _MOST_PASSING)
         ]
 
-    def _reach(self, failing: Failing) -> Proximity:
+    def _reach(self, failing: LocatedCase) -> Proximity:
         entered: dict[Definition, float] = {}
         mentions: list[tuple[Definition, str, float]] = []
         weight = 1.0
@@ -97,7 +97,7 @@ class Scene:
         return self.graph.reach(entered, mentions)
 
 
-def _passed_before(failing: list[Failing]) -> list[Definition]:
+def _passed_before(failing: list[LocatedCase]) -> list[Definition]:
     """A run may stop at a failure, so nothing is known of the tests below the last."""
     failed = [each.test for each in failing if each.test and each.among_passes]
     names = {each.case.function for each in failing}
@@ -156,7 +156,7 @@ def _set_up(definition: Definition) -> Iterator[tuple[Definition, str, float]]:
         outer = outer.parent
 
 
-def _placed(files: Files, case: Case, folder: str) -> Failing:
+def _placed(files: Files, case: Case, folder: str) -> LocatedCase:
     near = folder or (case.where if "/" in case.where else "")
     places = []
     for frame in dict.fromkeys(case.frames):
@@ -167,7 +167,7 @@ def _placed(files: Files, case: Case, folder: str) -> Failing:
     file = _file_of(files, case, folder) or next(filter(is_test_file, outermost), None)
     tests = (_test_in(files, path, case) for path in [file, *outermost] if path)
     test = next(filter(None, tests), None) if case.name else None
-    return Failing(case, places, file or (test.source.path if test else None), test)
+    return LocatedCase(case, places, file or (test.source.path if test else None), test)
 
 
 def _file_of(files: Files, case: Case, folder: str) -> str | None:

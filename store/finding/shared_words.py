@@ -6,8 +6,8 @@ import re
 from collections import Counter
 
 from agent_time_machine.store.finding.code.source import Definition, Source
-from agent_time_machine.store.finding.placing import Changed
-from agent_time_machine.store.finding.scene import Scene, conditions
+from agent_time_machine.store.finding.failure_context import FailureContext, conditions
+from agent_time_machine.store.finding.placing import PlacedHunk
 
 # What a shared word adds to the logarithm of a score: between the test's body and the edit, its
 # title and that of the edited function, and its title and that function's body.
@@ -29,15 +29,15 @@ def _vocabulary(definition: Definition) -> set[str]:
     return set().union(*map(_words_of_name, definition.names))
 
 
-class Topics:
-    def __init__(self, scene: Scene) -> None:
+class SharedWords:
+    def __init__(self, context: FailureContext) -> None:
         # For each failing case: the words of its title, and all of its words.
         self._cases: list[tuple[set[str], set[str]]] = []
-        for case, _, file, test, _ in scene.failing:
+        for case, _, file, test, _ in context.failing:
             title = _words(f"{case.name} {Source(file or '', []).stem}")
             body = title | _words(case.error) | (_vocabulary(test) if test else set())
             self._cases.append((title, body))
-        imported = (s for s in scene.graph.sources.values() if s.path in scene.graph.distance)
+        imported = (s for s in context.graph.sources.values() if s.path in context.graph.distance)
         spread = Counter(
             word
             for source in imported
@@ -47,7 +47,7 @@ class Topics:
         total = max(spread.values(), default=0) + 4
         self._rarity = {w: 1 - math.log(1 + n) / math.log(total) for w, n in spread.items()}
 
-    def likeness(self, changed: Changed) -> float:
+    def likeness(self, changed: PlacedHunk) -> float:
         """A factor for the edit's score."""
         owner = changed.owners[0]
         lines = [*changed.was[:_LINES_READ], *changed.became[:_LINES_READ]]
