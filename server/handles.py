@@ -37,7 +37,7 @@ class WorkspaceHandle:
             self.tracker.watcher = exact_watcher(workspace.root)
         self.background: Background | None = None
         # On the monotonic clock.
-        self.last_wanted = time.monotonic()
+        self.last_used = time.monotonic()
         # Until then, a caller that polls should not scan again.
         self.next_poll = 0.0
         self._turn = threading.Lock()
@@ -76,13 +76,13 @@ class WorkspaceHandle:
         """Do what was put off until the reply was sent. Whoever is in the way does it instead."""
         if self.tracker.writer.has_unpublished:
             with contextlib.suppress(TimeMachineError), self.use(0) as tracker:
-                tracker.writer.publish(self.is_wanted)
+                tracker.writer.publish(self.has_waiters)
 
-    def is_wanted(self) -> bool:
+    def has_waiters(self) -> bool:
         """Whether a thread is waiting for its turn. Work that nobody asked for then gives way."""
         return bool(self._queue)
 
-    def wait_until_whole(self, progress: Progress | None = None) -> None:
+    def wait_for_survey(self, progress: Progress | None = None) -> None:
         """Wait for the first reading of a large tree, if that is under way."""
         if self.background is not None:
             self.background.wait_for_survey(progress)
@@ -104,12 +104,12 @@ class HandlePool:
         home: Home,
         *,
         watching: bool = False,
-        attend: Callable[[WorkspaceHandle], Background] | None = None,
+        start_background: Callable[[WorkspaceHandle], Background] | None = None,
     ) -> None:
-        """`attend` gives a new handle the thread that records with nobody asking."""
+        """`start_background` gives a new handle the thread that records with nobody asking."""
         self.home = home
         self._watching = watching
-        self._attend = attend
+        self._start_background = start_background
         self._handles: dict[str, WorkspaceHandle] = {}
         self._opening: dict[str, threading.Lock] = {}
 
@@ -127,13 +127,13 @@ class HandlePool:
             if handle is not None:
                 same = handle.workspace.root == root and handle.watching == watching
                 if same and not handle.workspace.sql.replaced():
-                    handle.last_wanted = time.monotonic()
+                    handle.last_used = time.monotonic()
                     return handle
                 self._handles.pop(registration.id).close()
             handle = WorkspaceHandle(Workspace(self.home, registration), watching=watching)
-            if self._attend is not None and not registration.origin:
+            if self._start_background is not None and not registration.origin:
                 handle.tracker.writer.publishes_later = True
-                handle.background = self._attend(handle)
+                handle.background = self._start_background(handle)
             self._handles[registration.id] = handle
             return handle
 

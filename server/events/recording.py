@@ -182,7 +182,7 @@ class _Recording:
 
     def _stop_if_wanted(self, handle: WorkspaceHandle) -> calls.Stop:
         """After a call, the recorder keeps reading past the deadline unless another call waits."""
-        return lambda: self._stop() and (handle.background is None or handle.is_wanted())
+        return lambda: self._stop() and (handle.background is None or handle.has_waiters())
 
     def _stop(self) -> bool:
         return self._is_past(_READING_SHARE)

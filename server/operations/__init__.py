@@ -27,7 +27,7 @@ class Job(NamedTuple):
     def writer(self) -> AbstractContextManager[Tracker]:
         """The locked writer, once the whole tree has been read."""
         handle = self.handle
-        handle.wait_until_whole(self.progress)
+        handle.wait_for_survey(self.progress)
         return handle.use()
 
 

@@ -44,7 +44,7 @@ def snapshot(job: Job, request: TakeSnapshot) -> tuple[str, bool, Sequence[GapRe
             return taking.take(tracker, label, job.progress)
 
     handle = job.handle
-    handle.wait_until_whole(job.progress)
+    handle.wait_for_survey(job.progress)
     batch = handle.tracker.writer.batch
     taken, created = take()
     if _make_room(handle, job.progress, now=batch.refused) and batch.refused:

@@ -27,7 +27,7 @@ def main() -> int:
             with file_lock(address.lock_path(home.path), 0.05) as lock:
                 os.ftruncate(lock, 0)
                 listener = sockets.Listener(path)
-                processes.go_on_in_background()
+                processes.daemonize()
                 os.write(lock, b"%d" % os.getpid())
                 from agent_time_machine.server.recorder.serving import Recorder
 

@@ -149,11 +149,11 @@ class Background:
                 if self._portable_watcher is not None:
                     self._portable_watcher.first_event = 0.0
                 before = tracker.head
-                done = record_burst(tracker, lambda: handle.is_wanted() or self._closing.is_set())
+                done = record_burst(tracker, lambda: handle.has_waiters() or self._closing.is_set())
                 if (head := tracker.head) != before:
                     self._note_activity()
                     if head and not head.ignored_only:
-                        handle.last_wanted = time.monotonic()
+                        handle.last_used = time.monotonic()
                 tracker.workspace.home.notices.end(tracker.workspace.id, Topic.FAILURE)
 
         failed = not self._attempt(record)

@@ -107,7 +107,7 @@ class RecorderClient:
     def _replace(self, unavailable: RecorderUnavailable) -> bool:
         """Put a recorder of our version in place of a missing, hung or older one."""
         if unavailable.version:
-            if _ordered(unavailable.version) > _ordered(VERSION):
+            if _version_key(unavailable.version) > _version_key(VERSION):
                 return False
             self.stop()
         elif unavailable.hung:
@@ -118,11 +118,11 @@ class RecorderClient:
         self, request: Request[Answer], root: Path, progress: Progress | None
     ) -> tuple[int, Answer]:
         with self._exchange(type(request).__name__, root, encode(vars(request))) as connection:
-            if connection.heard["version"] != VERSION:
-                raise RecorderUnavailable(version=connection.heard["version"])
+            if connection.handshake["version"] != VERSION:
+                raise RecorderUnavailable(version=connection.handshake["version"])
             for reply in connection.replies():
                 if "result" in reply:
-                    return connection.heard["pid"], decode(reply["result"])
+                    return connection.handshake["pid"], decode(reply["result"])
                 if "error" in reply:
                     raise wire.error_from(reply)
                 if progress is not None:
@@ -139,5 +139,5 @@ class RecorderClient:
         return self._connections.exchange({"version": VERSION, **request})
 
 
-def _ordered(version: str) -> list[int]:
+def _version_key(version: str) -> list[int]:
     return [int(part) if part.isdigit() else 0 for part in version.split(".")]

@@ -30,7 +30,7 @@ class Connection:
     def __init__(self, path: Path, socket_id: object) -> None:
         self.socket_id = socket_id
         # The recorder's version and process id.
-        self.heard: dict[str, Any] = {}
+        self.handshake: dict[str, Any] = {}
         # Nothing more is due, so the next request may go the same way.
         self.answered = False
         try:
@@ -44,7 +44,7 @@ class Connection:
             self._socket.settimeout(_ANSWER_SECONDS)
             self.answered = False
             self._socket.sendall(request)
-            self.heard = json.loads(self._reader.readline())
+            self.handshake = json.loads(self._reader.readline())
         except (OSError, ValueError) as error:
             raise _unavailable(error) from error
         self._socket.settimeout(None)

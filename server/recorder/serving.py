@@ -35,12 +35,12 @@ class Recorder:
     def __init__(self, home: Home, listener: Listener) -> None:
         self._home = home
         self._listener = listener
-        self._pool = HandlePool(home, watching=True, attend=Background)
+        self._pool = HandlePool(home, watching=True, start_background=Background)
         self._stopping = Waker()
         self._threads: set[threading.Thread] = set()
         # Those of them whose caller has had its answer, and is still connected.
-        self._resting: set[threading.Thread] = set()
-        self._last_heard = time.monotonic()
+        self._idle: set[threading.Thread] = set()
+        self._last_request = time.monotonic()
 
     def serve(self) -> None:
         processes.on_terminate(self.stop)
@@ -70,32 +70,32 @@ class Recorder:
         except OSError:  # Out of descriptors, for now.
             time.sleep(0.05)
             return
-        self._last_heard = time.monotonic()
-        thread = threading.Thread(target=self._converse, args=(connection,), daemon=True)
+        self._last_request = time.monotonic()
+        thread = threading.Thread(target=self._serve_connection, args=(connection,), daemon=True)
         self._threads.add(thread)
         thread.start()
 
     def _is_needed(self) -> bool:
         idle_since = time.monotonic() - IDLE_SECONDS
         for handle in self._pool.handles():
-            if handle.last_wanted < idle_since and not self._threads - self._resting:
+            if handle.last_used < idle_since and not self._threads - self._idle:
                 self._pool.retire(handle)
                 gc.collect()  # It and its background thread refer to each other.
         with contextlib.suppress(TimeMachineError):
             if not self._home.config().shared.recorder:
                 return False
-        working = self._threads - self._resting
-        in_use = working or self._pool.handles() or self._last_heard > idle_since
+        working = self._threads - self._idle
+        in_use = working or self._pool.handles() or self._last_request > idle_since
         return bool(in_use) and self._listener.is_reachable()
 
-    def _converse(self, connection: LocalSocket) -> None:
+    def _serve_connection(self, connection: LocalSocket) -> None:
         try:
             with connection, connection.makefile("rb") as stream:
                 connection.settimeout(_READ_SECONDS)
                 first = stream.peek(1)[:1]
                 if first == b"{":
                     while self._answer(connection, stream) and self._asks_again(connection):
-                        self._last_heard = time.monotonic()
+                        self._last_request = time.monotonic()
                 elif first == b"h":
                     from agent_time_machine.server.events import answering
 
@@ -116,9 +116,9 @@ class Recorder:
         """Waits until the caller speaks or leaves. False if the recorder is stopping."""
         if not (ready := self._stopping.wait(connection.fileno(), _PUBLISH_SECONDS)):
             self._publish()
-            self._resting.add(threading.current_thread())
+            self._idle.add(threading.current_thread())
             ready = self._stopping.wait(connection.fileno())
-            self._resting.discard(threading.current_thread())
+            self._idle.discard(threading.current_thread())
         return self._stopping.source not in ready
 
     def _answer(self, connection: LocalSocket, lines: BinaryIO) -> bool:

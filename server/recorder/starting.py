@@ -54,9 +54,9 @@ def start(home: Home) -> bool:
     return False
 
 
-def has_ended(home: Home, patience: float) -> bool:
+def has_ended(home: Home, timeout: float) -> bool:
     try:
-        with file_lock(address.lock_path(home.path), patience):
+        with file_lock(address.lock_path(home.path), timeout):
             return True
     except Busy:
         return False

@@ -35,7 +35,7 @@ def pack(
     )
     start = spool.tell()
     compressed = _HashingStream(compressor.read_to_iter(plain, read_size=CHUNK, write_size=CHUNK))  # type: ignore[arg-type]
-    witness = sealing.seal_stream(compressed, spool, recipients)
+    check_key = sealing.seal_stream(compressed, spool, recipients)
     spool.flush()
     length = spool.tell() - start
     oid = hashlib.sha1(b"blob %d\0" % length, usedforsecurity=False)
@@ -48,7 +48,7 @@ def pack(
             oid.update(chunk)
             yield chunk
 
-    sums = unpack(named(), witness, "The new archive")
+    sums = unpack(named(), check_key, "The new archive")
     if (sums.size, sums.sha256) != (plain.size, plain.digest.hexdigest()):
         raise Damaged(
             "The new archive does not decrypt to what went in, and was not sent.",

@@ -12,7 +12,7 @@ from agent_time_machine.store.home import settings
 from agent_time_machine.store.home.agent_homes import AgentHomes, LoadProfiles
 from agent_time_machine.store.home.notices import Notices
 from agent_time_machine.store.home.profiles import Profile
-from agent_time_machine.store.home.quota import Meter
+from agent_time_machine.store.home.quota import UsageMeter
 from agent_time_machine.store.home.registry import Registry
 from agent_time_machine.store.model.errors import BadInput, Damaged, NewerFormat, cannot_write
 from agent_time_machine.store.model.kinds import Hint
@@ -40,7 +40,7 @@ class Home:
         self.check_format()
         self.agent_homes = AgentHomes(self.path, self.user_home, profiles)
         self.registry = Registry(self.path / "workspaces", self.user_home, self.agent_homes)
-        self.meter = Meter(self.path / "usage")
+        self.meter = UsageMeter(self.path / "usage")
         self.notices = Notices(self.path, self.registry.folder)
 
     @property

@@ -30,12 +30,12 @@ _LEAST_RESERVE = 0.01
 _MOST_DRAWN = 0.08
 _LARGEST_SMALL_FILE = 256 << 10
 # Even far below the quota, this much in loose objects and small packs starts to slow reads.
-_MOST_UNTIDY = 64 << 20
+_MOST_UNPACKED = 64 << 20
 _TOTALS = struct.Struct("<qqqd")
 _ACCOUNT = struct.Struct("<16sqqq")
 
 
-class Room(NamedTuple):
+class RoomLeft(NamedTuple):
     """How many more bytes a workspace may save. Each limit includes those before it.
 
     A data set stops at `bulk`, or at `small` if its files are small. That leaves room for the
@@ -51,13 +51,13 @@ class Room(NamedTuple):
     # The size up to which a file counts as small.
     small_file: int = 0
 
-    def less(self, size: int) -> Room:
+    def less(self, size: int) -> RoomLeft:
         bulk, small, few, edits = (limit - size for limit in self[:-1])
-        return Room(bulk, small, few, edits, self.small_file)
+        return RoomLeft(bulk, small, few, edits, self.small_file)
 
-    def divided(self, parts: int) -> Room:
+    def divided(self, parts: int) -> RoomLeft:
         bulk, small, few, edits = (limit // parts for limit in self[:-1])
-        return Room(bulk, small, few, edits, self.small_file)
+        return RoomLeft(bulk, small, few, edits, self.small_file)
 
 
 class Account(NamedTuple):
@@ -78,7 +78,7 @@ class Usage(NamedTuple):
     measured_at: float
     accounts: dict[str, Account]
 
-    def room(self, quota_mb: float, workspace_id: str) -> Room:
+    def room(self, quota_mb: float, workspace_id: str) -> RoomLeft:
         """What fits once all that can go has gone. Nobody is ever offered all that is free.
 
         With 100 MB, a lone workspace gets 76 MB for bulk and 6 MB of reserve. If it takes both,
@@ -100,7 +100,7 @@ class Usage(NamedTuple):
             int(bulk + max(reserve * part - account.drawn, least, 0))
             for part, least in ((0.5, 0), (0.75, spare - quota * _LEAST_RESERVE / 2), (1, spare))
         )
-        return Room(int(bulk), small, few, edits, min(_LARGEST_SMALL_FILE, int(quota / 50)))
+        return RoomLeft(int(bulk), small, few, edits, min(_LARGEST_SMALL_FILE, int(quota / 50)))
 
     def is_cramped(self, quota_mb: float, workspace_id: str) -> bool:
         """Whether a workspace has used half its room for edits, which pruning gives back."""
@@ -113,7 +113,9 @@ class Usage(NamedTuple):
         quota = quota_mb * MB
         room = quota * FILL * _BULK - self.floor - self.grown
         crowded = self.used + self.grown > quota or self.grown > room
-        return self.grown > (min(quota * (1 - FILL) / 2, _MOST_UNTIDY) if crowded else _MOST_UNTIDY)
+        return self.grown > (
+            min(quota * (1 - FILL) / 2, _MOST_UNPACKED) if crowded else _MOST_UNPACKED
+        )
 
 
 def fair_shares(used: Mapping[str, int], floors: Mapping[str, int], quota: int) -> dict[str, int]:
@@ -136,7 +138,7 @@ def fair_shares(used: Mapping[str, int], floors: Mapping[str, int], quota: int) 
     return shares(bisect.bisect(levels, capacity, key=lambda level: sum(shares(level).values())))
 
 
-class Meter:
+class UsageMeter:
     def __init__(self, path: Path) -> None:
         self._path = os.fspath(path)
 

@@ -1,7 +1,7 @@
 """Encryption with age. Stock `age` opens what is sealed here, and the other way round.
 
 Whatever is sealed is opened again before it counts as saved. The person's key may be on another
-machine, so the proof uses a witness: one more key, made for the purpose and then thrown away.
+machine, so the check uses one more key, made for the purpose and then thrown away.
 """
 
 from __future__ import annotations
@@ -146,23 +146,23 @@ def recipients_with(key: Key | None, typed: Sequence[str]) -> list[str]:
 def seal(data: bytes, recipients: Sequence[str]) -> bytes:
     import pyrage
 
-    witness = Key.new()
-    sealed = bytes(pyrage.encrypt(data, _parsed(recipients, witness)))
-    if witness.unseal(sealed, "What was just encrypted") != data:
+    check_key = Key.new()
+    sealed = bytes(pyrage.encrypt(data, _parsed(recipients, check_key)))
+    if check_key.unseal(sealed, "What was just encrypted") != data:
         raise Damaged("What was just encrypted came back changed.", hint="Try again.")
     return sealed
 
 
 def seal_stream(source: Source, sink: Sink, recipients: Sequence[str]) -> Key:
-    """Returns the witness. The caller must read back what was written, and open it with that."""
+    """Returns the check key. The caller must read back what was written, and open it with that."""
     import pyrage
 
-    witness, guarded = Key.new(), _Guarded(source, sink)
+    check_key, guarded = Key.new(), _Guarded(source, sink)
     try:
-        pyrage.encrypt_io(guarded, guarded, _parsed(recipients, witness))
+        pyrage.encrypt_io(guarded, guarded, _parsed(recipients, check_key))
     finally:
         guarded.check()
-    return witness
+    return check_key
 
 
 class _Guarded:
@@ -196,10 +196,10 @@ class _Guarded:
             raise self._failure
 
 
-def _parsed(recipients: Sequence[str], witness: Key) -> list[Any]:
-    if not recipients:  # The witness alone would seal it for nobody.
+def _parsed(recipients: Sequence[str], check_key: Key) -> list[Any]:
+    if not recipients:  # The check key alone would seal it for nobody.
         raise BadInput("There is no key to encrypt to.", hint="Give a recipient.")
-    return [_recipient(text) for text in (*recipients, *witness.recipients)]
+    return [_recipient(text) for text in (*recipients, *check_key.recipients)]
 
 
 def _recipient(text: str) -> Any:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from agent_time_machine.store.home.quota import Room
+from agent_time_machine.store.home.quota import RoomLeft
 from agent_time_machine.store.objects.database import BLOB, Database, Object, loose_form, object_id
 from agent_time_machine.store.objects.packing import LARGEST_PACK, PackWriter
 
@@ -34,7 +34,7 @@ class Batch:
         # Set where the store is known to hold nothing that is worth a search.
         self.is_first = pack_folder is not None
         # What the quota has left, for `keep`, and whether that has turned anything away.
-        self.room = Room()
+        self.room = RoomLeft()
         # The bytes kept beyond `room.bulk`, and the files offered beyond `room.small`.
         self.past_bulk = self._past_small = 0
         self.refused = False

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from subprocess import Popen
 
-_ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_EXIT_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def start_detached(command: Sequence[str], **options: Any) -> Popen[bytes]:
@@ -29,7 +29,7 @@ def end_detached(child: Popen[bytes]) -> None:
     child.wait()
 
 
-def go_on_in_background() -> None:
+def daemonize() -> None:
     """Whoever started this process sees it exit with 0, and is left with no child to reap."""
     if os.fork():
         os._exit(0)
@@ -63,8 +63,8 @@ def on_terminate(action: Callable[[], object]) -> None:
 @contextlib.contextmanager
 def on_any_ending(action: Callable[[], object]) -> Iterator[None]:
     """On Ctrl-C, a request to end, or a closed terminal. One that is ignored stays ignored."""
-    heeded = [each for each in _ENDINGS if signal.getsignal(each) != signal.SIG_IGN]
-    earlier = {each: signal.signal(each, lambda *_: action()) for each in heeded}
+    handled = [each for each in _EXIT_SIGNALS if signal.getsignal(each) != signal.SIG_IGN]
+    earlier = {each: signal.signal(each, lambda *_: action()) for each in handled}
     try:
         yield
     finally:

@@ -61,7 +61,7 @@ def read_steady(folder: OpenFolder, name: bytes, limit: int) -> Contents:
         os.close(fd)
 
 
-def read_resting(folder: OpenFolder, name: bytes, size: int, stamp: int) -> bytes | None:
+def read_if_unchanged(folder: OpenFolder, name: bytes, size: int, stamp: int) -> bytes | None:
     """The bytes of a file that was not fresh when it had this stamp, unless it has changed."""
     try:
         fd = os.open(name, _FLAGS, dir_fd=folder.fd)

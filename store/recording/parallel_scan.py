@@ -112,7 +112,7 @@ def _read(
         for path in share:
             if (entry := trees.lookup(root, path)) and is_folder(entry) and not entry.reason:
                 entries[path] = entry
-    index.doubt(
+    index.invalidate(
         [
             paths.join(path, name)
             for path, folder in index.folders.items()

@@ -238,7 +238,7 @@ class Tracker:
         return index
 
     def _doubt(self, index: Index, doubted: list[bytes]) -> None:
-        index.doubt(doubted)
+        index.invalidate(doubted)
         for path in doubted:
             self._dirty.add(path, DEEP)
 

@@ -78,7 +78,7 @@ class Fingerprints:
                 for line in data.splitlines():
                     with contextlib.suppress(ValueError, TypeError):  # A crash cut it short.
                         size, *sets = json.loads(line)
-                        self._take_in(_Credential(size, *map(frozenset, sets)))
+                        self._add(_Credential(size, *map(frozenset, sets)))
                 self.version = len(data)
 
     def learn_files(self, files: Iterable[bytes]) -> None:
@@ -171,13 +171,13 @@ class Fingerprints:
         if not new:
             return
         for one in new:
-            self._take_in(one)
+            self._add(one)
         records = (json.dumps([one.size, *map(sorted, one[1:])]) for one in new)
         # A reader in a sandbox, or on a full disk, knows them for as long as it runs.
         with contextlib.suppress(OSError):
             durable.append(self._file, "".join(f"\n{record}" for record in records).encode())
 
-    def _take_in(self, credential: _Credential) -> None:
+    def _add(self, credential: _Credential) -> None:
         if credential not in self._known:
             self._known.add(credential)
             self.sizes.add(credential.size)

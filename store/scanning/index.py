@@ -18,7 +18,7 @@ from agent_time_machine.store.model import paths
 from agent_time_machine.store.platform import durable
 from agent_time_machine.store.platform.stamps import FOLDER
 
-DOUBTED = 0
+STALE = 0
 # Stamps are Python's own hashes, which may differ between versions.
 _TAG = f"index 1 {sys.version_info[:2]}\n".encode()
 
@@ -96,17 +96,17 @@ class Index:
             for name in folder.names.split(b"/") if folder.names else ():
                 self.drop(paths.join(path, name))
 
-    def doubt(self, doubted: list[bytes]) -> None:
+    def invalidate(self, stale: list[bytes]) -> None:
         """The state no longer says of these paths what the scan found there."""
         by_parent: dict[bytes, list[bytes]] = {}
-        for path in doubted:
+        for path in stale:
             self.drop(path)
             if path:
                 parent, name = paths.split(path)
                 by_parent.setdefault(parent, []).append(name)
         for parent, names in by_parent.items():
             if (folder := self.folders.get(parent)) is not None:
-                listed, stamps = packed(folder.unpacked() | dict.fromkeys(names, DOUBTED))
+                listed, stamps = packed(folder.unpacked() | dict.fromkeys(names, STALE))
                 self.put(parent, folder._replace(names=listed, stamps=stamps))
 
     def save(self, path: Path) -> None:

@@ -12,7 +12,7 @@ from stat import S_IFDIR
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.wanted import DEEP, REREAD, Wanted
 from agent_time_machine.store.platform.stamps import FOLDER, is_fresh, stamp_of, stamps_of
-from agent_time_machine.store.scanning.index import DOUBTED, Folder, Index
+from agent_time_machine.store.scanning.index import STALE, Folder, Index
 
 
 class Poller:
@@ -80,5 +80,5 @@ class Poller:
     def _compare(self, path: bytes, known: Folder, names: list[bytes], stamps: list[int]) -> None:
         before = known.unpacked()
         for name, stamp in zip(names, stamps, strict=True):
-            if before.get(name, DOUBTED) != stamp:
+            if before.get(name, STALE) != stamp:
                 self._wanted.add(paths.join(path, name), DEEP)

@@ -23,7 +23,7 @@ from agent_time_machine.store.scanning.fingerprints import Fingerprints
 
 MAX_DEPTH = 128
 # Folders that are not listed, though single paths in them can be saved.
-CLOSED = (Reason.REGENERABLE, Reason.UNWALKED)
+NOT_LISTED = (Reason.REGENERABLE, Reason.UNWALKED)
 _VERSION_CONTROL = frozenset({b".git", b".jj", b".hg"})
 _RULE_NAMES = (b".git", b".gitignore")
 _WILDCARD = re.compile(rb"[*?[\\]")
@@ -92,7 +92,7 @@ class Rules:
         self._store = os.fsencode(home.path)
         self._exclude = _patterns(settings.exclude)
         self._include = _patterns(settings.include)
-        self._spelt_out = _spelt_out(settings.include)
+        self._literal_includes = _literal_includes(settings.include)
         self._key = zlib.crc32(repr((settings.max_file_mb, *settings[-4:], self._store)).encode())
         self._key += self.brain is not None
         self._checkouts: dict[bytes, Checkout] = {}
@@ -203,7 +203,7 @@ class Rules:
 
     def kept_names(self, scope: Scope, path: bytes) -> set[bytes]:
         """What is saved in a closed folder even when no call names it."""
-        kept = set(self._spelt_out.get(path, ()))
+        kept = set(self._literal_includes.get(path, ()))
         if scope.reason is Reason.REGENERABLE:
             kept.update(filter(None, self.tracked_names(scope, path).split(b"/")))
         return kept
@@ -293,7 +293,7 @@ def _patterns(lines: tuple[str, ...]) -> IgnoreFile | None:
     return IgnoreFile("\n".join(lines).encode()) if lines else None
 
 
-def _spelt_out(patterns: tuple[str, ...]) -> dict[bytes, set[bytes]]:
+def _literal_includes(patterns: tuple[str, ...]) -> dict[bytes, set[bytes]]:
     """For each folder, the names that `include` gives in full, and that need no listing."""
     found: dict[bytes, set[bytes]] = {}
     for pattern in patterns:

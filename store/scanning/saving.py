@@ -26,11 +26,11 @@ from agent_time_machine.store.scanning.index import Index
 IGNORED_FILE_LIMIT = 5 * MB
 IGNORED_TOTAL_LIMIT = 256 * MB
 # Gaps that may close without any change to the file.
-PASSING = (Reason.CHANGING, Reason.UNREADABLE, Reason.QUOTA)
+TRANSIENT = (Reason.CHANGING, Reason.UNREADABLE, Reason.QUOTA)
 _FILE = Kind.FILE  # Before Python 3.12, an enum's member is slow to reach.
 
 
-class Found(NamedTuple):
+class ScannedFile(NamedTuple):
     """A file as the scan came upon it."""
 
     folder: OpenFolder
@@ -57,7 +57,7 @@ class Saver:
         self._index = known
         self._batch = batch
 
-    def save(self, file: Found) -> Saved:
+    def save(self, file: ScannedFile) -> Saved:
         """Usually one name. A database settles its log as well."""
         name, status, area = file.name, file.status, file.area
         is_link = stat.S_ISLNK(status.st_mode)
@@ -114,13 +114,13 @@ class Saver:
             and status.st_size not in credential_sizes
         ]
         for name, status, stamp in plain if not self._batch.refused else ():
-            data = reading.read_resting(folder, name, status.st_size, stamp)
+            data = reading.read_if_unchanged(folder, name, status.st_size, stamp)
             if data is not None and not data.startswith(sqlite_files.MAGIC):
                 if (oid := self._batch.keep(data)) is None:
                     return
                 yield name, Entry(_FILE, stat.S_IMODE(status.st_mode), oid), stamp
 
-    def _became_credential(self, file: Found, data: bytes) -> bool:
+    def _became_credential(self, file: ScannedFile, data: bytes) -> bool:
         """Whether a file with an ordinary name is a copy of a credential.
 
         After `cp dev.conf .env` it is the credential that is the copy. The store has `dev.conf` in
@@ -139,7 +139,7 @@ class Saver:
                     return False
         return True
 
-    def _seal(self, file: Found) -> tuple[Entry, os.stat_result] | None:
+    def _seal(self, file: ScannedFile) -> tuple[Entry, os.stat_result] | None:
         if not self._recipients:
             return _gap(Reason.CREDENTIAL, file.area, file.status)
         from agent_time_machine.store.home import sealing, vault
@@ -164,7 +164,7 @@ class Saver:
             return _gap(Reason.QUOTA, file.area, status)
         return Entry(Kind.FILE, stat.S_IMODE(status.st_mode), oid, Area.SEALED, mark=mark), status
 
-    def _save_database(self, file: Found, database: bytes) -> Saved:
+    def _save_database(self, file: ScannedFile, database: bytes) -> Saved:
         saved: Saved = {}
         statuses = {}
         for name in sqlite_files.members(database):
@@ -189,7 +189,7 @@ class Saver:
                 reason = Reason.QUOTA
         return saved | {name: _gap(reason, file.area, one) for name, one in statuses.items()}
 
-    def _over_limit(self, file: Found, largest: int, total: int) -> Reason | None:
+    def _over_limit(self, file: ScannedFile, largest: int, total: int) -> Reason | None:
         if largest > self.limit:
             return Reason.TOO_LARGE
         # It was turned away before, and reading it again at every scan would be in vain.
@@ -208,7 +208,7 @@ class Saver:
             return Reason.IGNORED_LIMIT
         return None
 
-    def _content(self, file: Found, contents: Contents) -> tuple[Entry, os.stat_result]:
+    def _content(self, file: ScannedFile, contents: Contents) -> tuple[Entry, os.stat_result]:
         data, status = contents
         is_edit = file.before is not None and file.before.is_content
         if (oid := self._batch.keep(data, is_edit=is_edit)) is None:

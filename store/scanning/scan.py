@@ -21,9 +21,9 @@ from agent_time_machine.store.objects.trees import Trees, unlisted
 from agent_time_machine.store.platform.folders import OpenFolder
 from agent_time_machine.store.platform.stamps import FOLDER, is_fresh, stamp_of, stamps_of
 from agent_time_machine.store.scanning import index, sqlite_files
-from agent_time_machine.store.scanning.index import DOUBTED, Folder, Index
-from agent_time_machine.store.scanning.rules import CLOSED, Rules, Scope
-from agent_time_machine.store.scanning.saving import PASSING, Found, Saver
+from agent_time_machine.store.scanning.index import STALE, Folder, Index
+from agent_time_machine.store.scanning.rules import NOT_LISTED, Rules, Scope
+from agent_time_machine.store.scanning.saving import TRANSIENT, Saver, ScannedFile
 
 MOST_ENTRIES = 2_000_000
 NOT_SCANNED = Entry(Kind.GAP, reason=Reason.PENDING)
@@ -123,8 +123,8 @@ class Scan:
         whole = bool(wanted.flags & NAMED and wanted.flags & DEEP)
         scope = self._rules.judge_folder(outer, path, was, whole)
         chosen = None
-        if scope.reason in CLOSED:
-            chosen = self._chosen(path, scope, known, was, wanted)
+        if scope.reason in NOT_LISTED:
+            chosen = self._names_to_visit(path, scope, known, was, wanted)
         if scope.reason and not chosen:
             return self._gap(path, known, scope.reason, scope)
         mode = stat.S_IMODE(status.st_mode)
@@ -140,7 +140,7 @@ class Scan:
         finally:
             folder.close()
 
-    def _chosen(
+    def _names_to_visit(
         self, path: bytes, scope: Scope, known: Folder | None, was: str, wanted: Wanted
     ) -> set[bytes]:
         """The names to look at in a folder that is not listed."""
@@ -232,7 +232,7 @@ class Scan:
                     if entry is not _SAME:
                         found[name] = entry
             if None in found.values():
-                self._index.doubt([paths.join(path, n) for n in found if found[n] is None])
+                self._index.invalidate([paths.join(path, n) for n in found if found[n] is None])
             return self._rebuilt(path, found, mode, scope, None) if found else _SAME
 
         visit = _Visit(path, folder, scope, known)
@@ -249,7 +249,7 @@ class Scan:
             if settled and stamp != FOLDER:
                 continue
             if self._stop is not None and (self.stopped or self._stop()):
-                self._put_off(visit, name, node, own)
+                self._defer(visit, name, node, own)
             elif stamp == FOLDER:
                 self._subfolder(visit, name, statuses[name], node, own)
             else:
@@ -259,7 +259,7 @@ class Scan:
             names = [*self._trees.children(before), *visit.stamps]
         for name in names:
             if name not in statuses and name not in visit.found:
-                self._settle(visit, name, None, DOUBTED if chosen is not None else None)
+                self._set_entry(visit, name, None, STALE if chosen is not None else None)
 
         reason = scope.reason
         if not reason and (not listing or visit.unfinished) and unlisted(before):
@@ -315,15 +315,15 @@ class Scan:
         entry = self._ready.pop(path, None) or self._folder(
             path, visit.folder, name, status, visit.scope, wanted, flags
         )
-        visit.stamps[name] = DOUBTED if entry is None else FOLDER
+        visit.stamps[name] = STALE if entry is None else FOLDER
         if entry is not _SAME:
             visit.found[name] = entry
 
-    def _put_off(self, visit: _Visit, name: bytes, wanted: Wanted, flags: int) -> None:
+    def _defer(self, visit: _Visit, name: bytes, wanted: Wanted, flags: int) -> None:
         self.stopped = visit.unfinished = True
         path = paths.join(visit.path, name)
         self.left.add(path, flags).merge(wanted)
-        visit.stamps[name] = DOUBTED
+        visit.stamps[name] = STALE
         if self._before(path) is None:
             visit.found[name] = NOT_SCANNED
             self.left.add(path, DEEP)
@@ -342,23 +342,27 @@ class Scan:
             ignored = b"/%s/" % judged not in self._rules.tracked_names(visit.scope, visit.path)
         area = Area.IGNORED if ignored else Area.FILES
         if refusal:
-            self._settle(visit, name, Entry(Kind.GAP, area=area, reason=refusal), stamp_of(status))
+            self._set_entry(
+                visit, name, Entry(Kind.GAP, area=area, reason=refusal), stamp_of(status)
+            )
             return
         before = self._before(path) if self._root is not NOT_SCANNED else None
         plain = before is not None and before.is_content and before.area is not Area.SEALED
         if unchanged and before and plain and status.st_size <= self._saver.limit:
-            self._settle(visit, name, before._replace(area=area), stamp_of(status), status)
+            self._set_entry(visit, name, before._replace(area=area), stamp_of(status), status)
             return
         self._index.ignored_bytes -= visit.ignored.pop(name, 0)
-        file = Found(visit.folder, name, self._rules.absolute(path), status, area, named, before)
+        file = ScannedFile(
+            visit.folder, name, self._rules.absolute(path), status, area, named, before
+        )
         now = time.time_ns()
         for member, saved in self._saver.save(file).items():
             if saved is None:
-                self._settle(visit, member, None, None)
+                self._set_entry(visit, member, None, None)
                 continue
             entry, read = saved
-            doubted = entry.reason in PASSING or is_fresh(read, now)
-            self._settle(visit, member, entry, DOUBTED if doubted else stamp_of(read), read)
+            stale = entry.reason in TRANSIENT or is_fresh(read, now)
+            self._set_entry(visit, member, entry, STALE if stale else stamp_of(read), read)
             if entry.reason is Reason.CHANGING:
                 self.left.add(paths.join(visit.path, member), REREAD)
         self._count_file()
@@ -401,7 +405,7 @@ class Scan:
         if self._progress is not None and not self._files_read % 256:
             self._progress("reading files", self._files_read, None)
 
-    def _settle(
+    def _set_entry(
         self,
         visit: _Visit,
         name: bytes,

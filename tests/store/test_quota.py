@@ -1,7 +1,7 @@
 import random
 import struct
 
-from agent_time_machine.store.home.quota import Meter, fair_shares
+from agent_time_machine.store.home.quota import UsageMeter, fair_shares
 
 MB = 1 << 20
 
@@ -26,7 +26,7 @@ def test_shares_keep_the_quota_and_spare_whoever_is_under_an_equal_part():
 
 
 def test_workspaces_that_take_all_they_are_offered_leave_room_for_the_next(tmp_path):
-    meter = Meter(tmp_path / "usage")
+    meter = UsageMeter(tmp_path / "usage")
     assert meter.read().room(100, "0" * 16).bulk >= 75 * MB
     for hog in (digit * 16 for digit in "0123"):
         for _ in range(20):
@@ -37,7 +37,7 @@ def test_workspaces_that_take_all_they_are_offered_leave_room_for_the_next(tmp_p
 
 
 def test_a_workspace_that_drew_on_its_reserve_keeps_room_for_edits_when_another_fills_up(tmp_path):
-    meter = Meter(tmp_path / "usage")
+    meter = UsageMeter(tmp_path / "usage")
     for hog in ("0" * 16, "1" * 16, "2" * 16):
         room = meter.read().room(100, hog)
         meter.add(hog, room.small, room.small - room.bulk)
@@ -47,4 +47,4 @@ def test_a_workspace_that_drew_on_its_reserve_keeps_room_for_edits_when_another_
 
 def test_a_meter_with_no_accounts_is_read(tmp_path):
     (tmp_path / "usage").write_bytes(struct.pack("<qqqd", 95 * MB, 95 * MB, 0, 1.0))
-    assert Meter(tmp_path / "usage").read().room(100, "0" * 16)[:4:3] == (0, MB)
+    assert UsageMeter(tmp_path / "usage").read().room(100, "0" * 16)[:4:3] == (0, MB)

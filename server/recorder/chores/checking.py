@@ -7,7 +7,7 @@ from agent_time_machine.store.recording.taking import record_burst
 def run(handle: WorkspaceHandle) -> None:
     with handle.use() as tracker:
         tracker.doubt_everything()
-        record_burst(tracker, handle.is_wanted)
+        record_burst(tracker, handle.has_waiters)
     synced = handle.workspace.log.sync_objects(handle.workspace.objects)
     with handle.use() as tracker:
         tracker.rest(synced)

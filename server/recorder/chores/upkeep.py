@@ -13,4 +13,4 @@ def run(handle: WorkspaceHandle) -> None:
             if tracker.writer.batch.refused:  # There may be room for it now.
                 tracker.writer.batch.refused = False
                 tracker.doubt_everything()
-                record_burst(tracker, handle.is_wanted)
+                record_burst(tracker, handle.has_waiters)

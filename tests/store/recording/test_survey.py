@@ -100,14 +100,14 @@ def test_a_survey_in_several_processes_finds_the_same_state(
 def test_the_folders_of_a_process_that_dies_are_still_read(project, hurried, tmp_path, monkeypatch):
     fill(project)
     project.configure(SETTINGS)
-    parent, read = os.getpid(), reading.read_resting
+    parent, read = os.getpid(), reading.read_if_unchanged
 
     def dying(folder, name, *rest):
         if name == b"kept" and os.getpid() != parent:
             os.kill(os.getpid(), signal.SIGKILL)
         return read(folder, name, *rest)
 
-    monkeypatch.setattr(reading, "read_resting", dying)
+    monkeypatch.setattr(reading, "read_if_unchanged", dying)
 
     assert hurried(project) == careful_state(project, tmp_path, monkeypatch)
 
@@ -141,13 +141,13 @@ def test_a_folder_gets_the_whole_quota(project, hurried):
 def test_a_file_that_changes_after_it_is_listed_is_saved_as_it_is_read(project, monkeypatch):
     project.write({"a": "old"})
     monkeypatch.setattr(stamps, "COARSEST_TICK_NS", 0)
-    read = reading.read_resting
+    read = reading.read_if_unchanged
 
     def late(*arguments):
         project.write({"a": "new and longer"})
         return read(*arguments)
 
-    monkeypatch.setattr(reading, "read_resting", late)
+    monkeypatch.setattr(reading, "read_if_unchanged", late)
     first = project.snapshot()
 
     assert project.tm("show", first, "a").stdout == "new and longer"
