@@ -7,20 +7,21 @@ branch, and perhaps a file that `git gc` removes.
 import contextlib
 import hashlib
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from dulwich.errors import NotGitRepository
 from dulwich.file import FileLocked
 from dulwich.object_format import SHA1
 from dulwich.objects import ZERO_SHA
-from dulwich.pack import PackChunkGenerator, write_pack_index_v2
+from dulwich.pack import PackChunkGenerator
 from dulwich.refs import Ref
 from dulwich.repo import Repo
 
 from agent_time_machine.store.model.errors import RemoteFailed
 from agent_time_machine.store.model.kinds import Hint
-from agent_time_machine.store.objects.database import BLOB
+from agent_time_machine.store.objects import pack_index
+from agent_time_machine.store.objects.database import BLOB, object_id
 from agent_time_machine.store.platform import durable
 from agent_time_machine.store.remote import packs
 from agent_time_machine.store.remote.packs import FetchedObjects, OutgoingObject, ZlibStream, hex_id
@@ -80,20 +81,9 @@ class FolderRemote(Remote):
         name = f"pack-{outgoing[-1].oid.hex()}"
         if (self._packs / f"{name}.idx").exists():
             return
-        for suffix in ("pack", "idx"):
-            temporary = durable.temporary_name(self._packs)
-            try:
-                with open(temporary, "xb") as file:
-                    if suffix == "pack":
-                        file.writelines(chunks)
-                    else:
-                        rows = sorted((oid, *entry) for oid, entry in chunks.entries.items())
-                        write_pack_index_v2(file, rows, chunks.sha1digest())
-                    file.flush()
-                    durable.sync_file(file.fileno())
-                os.replace(temporary, self._packs / f"{name}.{suffix}")
-            finally:
-                Path(temporary).unlink(missing_ok=True)
+        _write_file(self._packs / f"{name}.pack", chunks)
+        rows = [(bytes(oid), *entry) for oid, entry in chunks.entries.items()]
+        _write_file(self._packs / f"{name}.idx", [pack_index.encode(rows, chunks.sha1digest())])
         durable.sync(self._packs)
 
     @contextlib.contextmanager
@@ -124,6 +114,19 @@ class FolderRemote(Remote):
             ) from None
 
 
+def _write_file(path: Path, chunks: Iterable[bytes]) -> None:
+    """Unlike `durable.replace`, it streams, and leaves the file's mode to the umask as git does."""
+    temporary = Path(durable.temporary_name(path.parent))
+    try:
+        with temporary.open("xb") as file:
+            file.writelines(chunks)
+            file.flush()
+            durable.sync_file(file.fileno())
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
 class _RepositoryObjects:
     def __init__(self, repository: Repo) -> None:
         self._store = repository.object_store
@@ -131,7 +134,7 @@ class _RepositoryObjects:
     def read(self, oid: bytes) -> bytes:
         try:
             kind, data = self._store.get_raw(hex_id(oid))
-            sound = packs.id_of(kind, len(data), [data]) == oid
+            sound = object_id(kind, data) == oid
         except Exception:  # A damaged pack can fail in any way.
             sound = False
         if not sound:

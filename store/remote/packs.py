@@ -9,22 +9,21 @@ import hashlib
 import zlib
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
-from typing import IO, TYPE_CHECKING, NamedTuple, Protocol, cast
+from typing import IO, TYPE_CHECKING, NamedTuple, Protocol
 
+from dulwich.objects import ObjectID, object_header
 from isal import isal_zlib
 
 from agent_time_machine.store.model.errors import Damaged
-from agent_time_machine.store.objects.database import BLOB, COMMIT, TREE, object_id
+from agent_time_machine.store.objects.database import BLOB, object_id
 from agent_time_machine.store.platform.reading import read_at
 
 if TYPE_CHECKING:
-    from dulwich.objects import ObjectID
     from dulwich.pack import UnpackedObject
 
 CHUNK = 1 << 20
 # The most that is ever held whole: the largest `max_file_mb`.
 MAX_OBJECT_BYTES = 500 << 20
-_NAMES = {COMMIT: b"commit", TREE: b"tree", BLOB: b"blob", 4: b"tag"}
 _OFFSET_DELTA, _ID_DELTA = 6, 7
 _CACHED_BYTES = 32 << 20
 
@@ -85,7 +84,7 @@ class ReceivedPack:
         self._cached_bytes = 0
         try:
             self._index()
-        except (IndexError, KeyError, ValueError) as error:
+        except (IndexError, ValueError, AssertionError) as error:  # dulwich asserts a known kind.
             raise damaged() from error
 
     def read(self, oid: bytes) -> bytes:
@@ -108,17 +107,17 @@ class ReceivedPack:
             entry = entry_at(self._fd, offset)
             data = ZlibStream(self._fd, entry.start, entry.size)
             if entry.base is None:
-                self._offsets[id_of(entry.kind, entry.size, data)] = offset
+                self._offsets[_streamed_id(entry.kind, entry.size, data)] = offset
             else:
                 deltas.setdefault(entry.base, []).append(offset)
-                id_of(BLOB, entry.size, data)  # Only to find where it ends.
+                _streamed_id(BLOB, entry.size, data)  # Only to find where it ends.
             offset = data.end
         known = [*self._offsets.items()]
         while known and deltas:
             oid, base = known.pop()
             for offset in (*deltas.pop(oid, ()), *deltas.pop(base, ())):
                 kind, whole = self._resolve(offset)
-                made = id_of(kind, len(whole), [whole])
+                made = object_id(kind, whole)
                 self._offsets.setdefault(made, offset)
                 known.append((made, offset))
 
@@ -201,8 +200,8 @@ def entry_at(fd: int, offset: int) -> PackEntry:
     return PackEntry(kind, size, offset + used + 1, offset - back)
 
 
-def id_of(kind: int, size: int, chunks: Iterable[bytes]) -> bytes:
-    digest = hashlib.sha1(b"%s %d\0" % (_NAMES[kind], size), usedforsecurity=False)
+def _streamed_id(kind: int, size: int, chunks: Iterable[bytes]) -> bytes:
+    digest = hashlib.sha1(object_header(kind, size), usedforsecurity=False)
     for chunk in chunks:
         digest.update(chunk)
     return digest.digest()
@@ -210,7 +209,7 @@ def id_of(kind: int, size: int, chunks: Iterable[bytes]) -> bytes:
 
 def hex_id(oid: bytes) -> ObjectID:
     """As dulwich spells it."""
-    return cast("ObjectID", oid.hex().encode())
+    return ObjectID(oid.hex().encode())
 
 
 def damaged(oid: bytes = b"") -> Damaged:
@@ -221,10 +220,9 @@ def damaged(oid: bytes = b"") -> Damaged:
 
 
 def _result_size(delta: bytes) -> int:
-    sizes, size, shift = [], 0, 0
-    for byte in delta[:20]:
-        size, shift = size | (byte & 127) << shift, shift + 7
-        if not byte & 128:
-            sizes.append(size)
-            size = shift = 0
-    return sizes[1]
+    """A delta starts with two sizes, seven bits to a byte: its base's, then its result's."""
+    from dulwich.pack import take_msb_bytes_at
+
+    _, offset, _ = take_msb_bytes_at(head := delta[:20], 0)
+    digits = take_msb_bytes_at(head, offset)[0]
+    return sum((byte & 127) << 7 * place for place, byte in enumerate(digits))

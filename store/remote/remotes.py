@@ -103,7 +103,9 @@ def read_token(path: Path) -> str:
     return token
 
 
-def connect(address: str, token_file: str | None, scratch: Path, *, create: bool = False) -> Remote:
+def connect(
+    address: str, token_file: str | Path | None, scratch: Path, *, create: bool = False
+) -> Remote:
     """Downloads go to nameless files in `scratch`. With `create`, a folder is made a repository."""
     if os.path.isabs(address):
         from agent_time_machine.store.remote.folder import FolderRemote
