@@ -57,7 +57,7 @@ def push(
     warnings = token_warnings(address, token)
     if not ctx.pulled:
         ctx.ask(CatchUpForPush(), progress)
-    there = connect(address, str(token) if token else None, workspace.folder, create=True)
+    there = connect(address, token, workspace.folder, create=True)
     sent, count, more = pushing.push(workspace, there, progress)
     return {
         "workspace": valid_text(str(ctx.root)),
@@ -80,7 +80,7 @@ def pull(
     """With no name, every timeline that the remote has."""
     address, token = check_address(remote), None if token_file is None else real(token_file)
     ctx.home.create()
-    there = connect(address, str(token) if token else None, ctx.home.path)
+    there = connect(address, token, ctx.home.path)
     branches = sorted(there.branches().items())
     tips = {
         valid_text(b.removeprefix(BRANCHES)): tip for b, tip in branches if b.startswith(BRANCHES)

@@ -12,22 +12,18 @@ from typing import Any, NamedTuple
 
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.home.registry import Registration
-from agent_time_machine.store.model.entries import Reason
-from agent_time_machine.store.model.errors import CannotWrite, Damaged, cannot_write
+from agent_time_machine.store.model.errors import Damaged, cannot_write
 from agent_time_machine.store.model.ids import ID_PREFIX
-from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.timeline import Call, Label, Position, Snapshot, Verdict
 from agent_time_machine.store.objects.commits import read_commit, write_commit
-from agent_time_machine.store.objects.layout import Read
 from agent_time_machine.store.platform import durable
 from agent_time_machine.store.recording.tracker import Tracker
-from agent_time_machine.store.recording.writer import Writer
 from agent_time_machine.store.remote import commits
 from agent_time_machine.store.remote.packs import FetchedObjects
 from agent_time_machine.store.remote.remotes import Remote, slug
 from agent_time_machine.store.sharing import BRANCHES
-from agent_time_machine.store.sharing.state_filter import StateFilter
+from agent_time_machine.store.sharing.state_filter import filter_into
 from agent_time_machine.store.upkeep.rebuilding import index_commits
 from agent_time_machine.store.upkeep.sweeping import erase_workspace
 from agent_time_machine.store.workspace import Workspace, prepare_folder
@@ -83,26 +79,6 @@ def _update(tracker: Tracker, remote: Remote, tip: bytes, progress: Progress | N
         with contextlib.suppress(Damaged):  # What we had may have been pruned here since.
             return fetch(last)
     return fetch(b"")
-
-
-def filter_into(writer: Writer, read: Read) -> StateFilter:
-    """Copies states into this writer's store, within the quota."""
-    copied: set[bytes] = set()
-
-    def copy_blob(path: bytes, oid: bytes) -> Reason | None:
-        if oid not in copied:
-            kept = writer.batch.keep(read(oid))
-            if kept is None:
-                raise CannotWrite(
-                    "This timeline does not fit in the store's quota.",
-                    hint=Hint.MAKE_ROOM(),
-                )
-            if kept != oid:
-                return Reason.DAMAGED  # It is not a file at all.
-            copied.add(oid)
-        return None
-
-    return StateFilter(read, writer.add, copy_blob)
 
 
 def _import_snapshots(

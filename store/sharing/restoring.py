@@ -13,6 +13,7 @@ from agent_time_machine.store.model.kinds import Hint, Warn
 from agent_time_machine.store.model.plans import Plan
 from agent_time_machine.store.plans.restoring import plan_restore
 from agent_time_machine.store.recording.tracker import Tracker
+from agent_time_machine.store.sharing.state_filter import filter_into
 from agent_time_machine.store.workspace import Workspace
 
 _SHORTEST_PREFIX = 4
@@ -44,8 +45,6 @@ def plan_from_pulled(
     force: bool,
 ) -> Plan:
     """The state is copied into this workspace's store, so the plan is like any other."""
-    from agent_time_machine.store.sharing.pulling import filter_into
-
     home = tracker.workspace.home
     registration = pulled_with(home, text)
     if registration is None:

@@ -9,12 +9,14 @@ from collections.abc import Callable
 
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason, is_ignored
-from agent_time_machine.store.model.errors import Damaged
+from agent_time_machine.store.model.errors import CannotWrite, Damaged
 from agent_time_machine.store.model.file_names import is_credential
+from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.objects import layout
 from agent_time_machine.store.objects.layout import Add, Children, Read
 from agent_time_machine.store.objects.trees import Trees
 from agent_time_machine.store.privacy.rule import Privacy, Private
+from agent_time_machine.store.recording.writer import Writer
 from agent_time_machine.store.scanning.rules import MAX_DEPTH
 
 # Every spelling that some file system takes for these folders, once invisible characters are gone.
@@ -102,6 +104,26 @@ class StateFilter:
                 f"A snapshot claims over {_MAX_PATHS:,} paths.", hint="It cannot be carried."
             )
         return layout.encode_folder(children, Area.FILES, self._add), total
+
+
+def filter_into(writer: Writer, read: Read) -> StateFilter:
+    """Copies states into this writer's store, within the quota."""
+    copied: set[bytes] = set()
+
+    def copy_blob(path: bytes, oid: bytes) -> Reason | None:
+        if oid not in copied:
+            kept = writer.batch.keep(read(oid))
+            if kept is None:
+                raise CannotWrite(
+                    "This timeline does not fit in the store's quota.",
+                    hint=Hint.MAKE_ROOM(),
+                )
+            if kept != oid:
+                return Reason.DAMAGED  # It is not a file at all.
+            copied.add(oid)
+        return None
+
+    return StateFilter(read, writer.add, copy_blob)
 
 
 def _gap(reason: Reason) -> Entry:
