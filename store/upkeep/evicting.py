@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from agent_time_machine.store.ledger.snapshots import Outline
@@ -136,23 +136,21 @@ class _Eviction:
         if entry.kind is Kind.FOLDER:
             if entry not in self._folders:
                 old = writer.trees.children(entry)
-                changed = dict(self._changed(writer, old))
+                changed = {
+                    name: new
+                    for name, child in old.items()
+                    if (new := self._without(writer, child)) != child
+                }
                 shape = entry.mode, entry.area, entry.reason, writer.add
-                new = writer.trees.folder(old | changed, *shape) if changed else entry
-                self._folders[entry] = new
+                self._folders[entry] = (
+                    writer.trees.folder(old | changed, *shape) if changed else entry
+                )
             return self._folders[entry]
         if entry.oid not in self._oids or entry.area is Area.SEALED:
             return entry
         # Without a mark, a call that replaced one evicted version with another changed nothing.
         mark = f"{entry.oid[:6].hex()}{entry.mode:o}"
         return Entry(Kind.GAP, area=entry.area, reason=Reason.EVICTED, mark=mark)
-
-    def _changed(
-        self, writer: Writer, children: dict[bytes, Entry | None]
-    ) -> Iterator[tuple[bytes, Entry | None]]:
-        for name, child in children.items():
-            if (new := self._without(writer, child)) != child:
-                yield name, new
 
 
 def _protected(workspace: Workspace, classified: Classification) -> ReachableObjects:

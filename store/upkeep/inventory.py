@@ -5,6 +5,9 @@ import os
 import re
 from typing import NamedTuple
 
+from dulwich.object_format import SHA1
+from dulwich.pack import load_pack_index
+
 from agent_time_machine.store.objects.database import Database
 from agent_time_machine.store.platform.mounts import space_taken
 
@@ -66,9 +69,6 @@ def _loose(database: Database) -> dict[bytes, int]:
 
 
 def _packed(stem: str) -> dict[bytes, int]:
-    from dulwich.object_format import SHA1
-    from dulwich.pack import load_pack_index
-
     end = os.path.getsize(f"{stem}.pack") - _CHECKSUM
     with contextlib.closing(load_pack_index(f"{stem}.idx", SHA1)) as index:
         index.check()

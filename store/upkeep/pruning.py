@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 
 from agent_time_machine.store.home import quota
 from agent_time_machine.store.home.home import Home
@@ -268,9 +267,7 @@ def _needs_compaction(workspace: Workspace) -> bool:
         return True
     # Objects spread evenly, so a sixteenth of the folders stands for all.
     sample = workspace.objects.path.glob("objects/?0/*")
-    return 16 * sum(1 for _ in sample) > _MAX_LOOSE or len(_small_packs(workspace)) > _MAX_PACKS
-
-
-def _small_packs(workspace: Workspace) -> list[Path]:
+    if 16 * sum(1 for _ in sample) > _MAX_LOOSE:
+        return True
     packs = workspace.objects.pack_folder.glob("*.pack")
-    return [pack for pack in packs if pack.stat().st_size < compacting.SMALL_PACK]
+    return sum(pack.stat().st_size < compacting.SMALL_PACK for pack in packs) > _MAX_PACKS

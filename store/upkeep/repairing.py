@@ -8,6 +8,9 @@ import os
 from collections.abc import Set
 from pathlib import Path
 
+from dulwich.object_format import SHA1
+from dulwich.pack import PackData
+
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.home.registry import Registration
 from agent_time_machine.store.model.errors import Damaged
@@ -83,9 +86,6 @@ def repair(
 
 
 def _index_packs(database: Database) -> None:
-    from dulwich.object_format import SHA1
-    from dulwich.pack import PackData
-
     for name in take_inventory(database).broken:
         stem, temporary = database.pack_folder / name, durable.temporary_name(database.pack_folder)
         # If the pack is damaged too, its objects count as lost.

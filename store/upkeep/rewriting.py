@@ -1,7 +1,7 @@
 """Writing snapshots again with some of their entries turned into gaps. Ids stay as they are."""
 
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from agent_time_machine.store.ledger.queries import SnapshotQuery
 from agent_time_machine.store.model.entries import Entry
@@ -25,26 +25,26 @@ def rewrite_snapshots(
     progress: Progress | None = None,
     *,
     spares_newest: bool = False,
-) -> list[str]:
-    """Returns the ids of those that changed. It is safe to run again after a crash.
+) -> None:
+    """It is safe to run again after a crash.
 
     The newest go first, so that no snapshot recorded meanwhile starts from an old state. If
     `rewrite` `spares_newest`, the scan's index stays true, and is kept.
     """
-    changed: list[str] = []
+    changed = False
     writer, below, total = Writer(workspace), 1 << 62, workspace.snapshots.count()
     for done in itertools.count(step=_BATCH_SIZE):
         with writer_lock(workspace):
             workspace.objects.reopen_packs()
-            some = [
-                *itertools.islice(
-                    workspace.snapshots.where(SnapshotQuery(before_seq=below)), _BATCH_SIZE
-                )
-            ]
+            older = SnapshotQuery(before_seq=below)
+            some = [*itertools.islice(workspace.snapshots.where(older), _BATCH_SIZE)]
             if not some:
                 break
             try:
-                changed += _commit(writer, ((one, rewrite(writer, one)) for one in some))
+                for snapshot in [new for old in some if (new := rewrite(writer, old)) != old]:
+                    writer.requeue(snapshot)
+                    changed = True
+                writer.commit()
             finally:
                 writer.abandon()
             below = some[-1].seq
@@ -52,7 +52,6 @@ def rewrite_snapshots(
                 (workspace.folder / INDEX).unlink(missing_ok=True)
         if progress is not None:
             progress("rewriting history", done, total)
-    return changed
 
 
 def with_roots(
@@ -63,11 +62,3 @@ def with_roots(
         encode_state(root_of(s), writer.add) for s in (snapshot.before, snapshot.after)
     )
     return snapshot._replace(before=before, after=after)
-
-
-def _commit(writer: Writer, pairs: Iterable[tuple[Snapshot, Snapshot]]) -> list[str]:
-    changed = [new for old, new in pairs if new != old]
-    for snapshot in changed:
-        writer.requeue(snapshot)
-    writer.commit()
-    return [snapshot.id for snapshot in changed]

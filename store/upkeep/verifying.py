@@ -1,9 +1,12 @@
 """Reading every object of a store, to find what is damaged and what is gone."""
 
+import functools
 import hashlib
 from collections.abc import Set
 from pathlib import Path
 from typing import NamedTuple
+
+from dulwich.pack import compute_file_sha
 
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.upkeep.inventory import take_inventory
@@ -63,13 +66,10 @@ def find_lost(
 
 
 def _matches_its_checksum(pack: Path) -> bool:
-    digest = hashlib.sha1(usedforsecurity=False)
+    """A pack ends with the SHA-1 of all that comes before it."""
+    sha1 = functools.partial(hashlib.sha1, usedforsecurity=False)
     try:
         with open(pack, "rb") as file:
-            left = pack.stat().st_size - digest.digest_size
-            while left > 0 and (data := file.read(min(left, 1 << 20))):
-                digest.update(data)
-                left -= len(data)
-            return file.read() == digest.digest()
-    except OSError:
+            return compute_file_sha(file, sha1, end_ofs=-20).digest() == file.read()
+    except (OSError, AssertionError):  # dulwich asserts that the file is long enough.
         return False
