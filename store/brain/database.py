@@ -117,12 +117,13 @@ def stamp(path: Path) -> list[tuple[int, int]]:
     return [(status.st_size, status.st_mtime_ns) for status in found if status.st_size]
 
 
-def swap(new: Path, path: Path, keep: Path) -> bool:
-    """Put a checked file in the database's place. Says whether an old one went to `keep`.
+def swap(new: Path, path: Path, keep: Path) -> None:
+    """Put a checked file in the database's place. The old one goes to the folder `keep`.
 
     The old files get their second names first, so a crash at any point leaves them whole there.
     """
-    old = [p for p in (path, *(Path(f"{path}{end}") for end in _COMPANIONS)) if os.path.lexists(p)]
+    files = [path, *(Path(f"{path}{end}") for end in _COMPANIONS)]
+    old = [file for file in files if os.path.lexists(file)]
     for file in old:
         durable.link_or_copy(file, keep / file.name)
     try:
@@ -135,7 +136,7 @@ def swap(new: Path, path: Path, keep: Path) -> bool:
         with contextlib.closing(sqlite3.connect(path)) as connection:
             connection.execute("SELECT count(*) FROM sqlite_master").fetchone()
     except (OSError, sqlite3.Error) as error:
-        for file in (path, *(Path(f"{path}{end}") for end in _COMPANIONS)):
+        for file in files:
             if file in old:
                 os.replace(keep / file.name, file)
             else:
@@ -144,7 +145,6 @@ def swap(new: Path, path: Path, keep: Path) -> bool:
             f"The restored {path.name} could not be put in place ({error}), and the old one stays.",
             hint="Check the folder's disk and permissions, then try again.",
         ) from error
-    return bool(old)
 
 
 def _reading(path: Path) -> contextlib.closing[sqlite3.Connection]:

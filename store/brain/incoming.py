@@ -178,15 +178,15 @@ class Incoming:
             return None
         bases = dict(self._bases)
         marks = {name: mark for name, mark in tip.notes.items() if encode_path(name) in bases}
-        for path, (name, mark) in self._taken.items():
-            if path_text(path) not in missed:
-                bases.pop(name, None)
-                marks.pop(decode_path(name), None)
-                if name in tip.files:
-                    bases[name] = tip.files[name]
-                if mark:
-                    marks[decode_path(name)] = mark
         settled = {path for path in self._taken if path_text(path) not in missed}
+        for path in sorted(settled):
+            name, mark = self._taken[path]
+            bases.pop(name, None)
+            marks.pop(decode_path(name), None)
+            if name in tip.files:
+                bases[name] = tip.files[name]
+            if mark:
+                marks[decode_path(name)] = mark
         moved = {
             path: undone_restores.Moved(self._bases.get(path), write.replaces, write.data)
             for path, write in self.writes.items()

@@ -76,10 +76,8 @@ class Restore:
         self.archive = archive
         for path in archive.files:
             place, side = self._place(path), self._choices.side(path, conflict=False)
-            exists, is_database = (
-                os.path.lexists(place),
-                path == self.brain.profile.database.encode(),
-            )
+            exists = os.path.lexists(place)
+            is_database = path == self.brain.profile.database.encode()
             # A transcript that is here may have gone on since its copy was made.
             if side == MINE or (exists and not is_database and side != THEIRS):
                 continue

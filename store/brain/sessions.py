@@ -4,7 +4,6 @@ Ciphertext does not compress against its older versions, so history would grow b
 every night. A branch is replaced only while it holds the very commit that we sent.
 """
 
-import contextlib
 import os
 import socket
 import stat
@@ -137,7 +136,7 @@ def _of_transcripts(
         except OSError:
             left_out[entry.path] = walking.UNREADABLE
             continue
-        with contextlib.closing(os.fdopen(fd, "rb")):
+        with os.fdopen(fd, "rb"):
             size, recipients = entry.status.st_size, brain.policy.recipients
             item, _ = archives.pack(fd, size, spool, recipients, lambda _: None)
         files[name], stamps[decode_path(name)] = File(PLAIN, item.oid), stamp

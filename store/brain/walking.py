@@ -3,7 +3,7 @@
 import os
 import stat
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,12 +35,10 @@ def walk(
             try:
                 entry = WalkEntry(below, folder, name, folder.status(name))
                 mode = entry.status.st_mode
-                if stat.S_ISLNK(mode):
-                    if wanted(entry, False):
-                        left_out[below] = LINK
-                elif stat.S_ISREG(mode):
-                    if wanted(entry, False):
-                        yield entry
+                if stat.S_ISLNK(mode) and wanted(entry, False):
+                    left_out[below] = LINK
+                elif stat.S_ISREG(mode) and wanted(entry, False):
+                    yield entry
                 elif stat.S_ISDIR(mode) and wanted(entry, True):
                     with closing(OpenFolder(name, folder)) as inner:
                         yield from under(below, inner)
@@ -64,9 +62,7 @@ def top_level_inodes(root: Path) -> set[tuple[int, int]]:
     """The identity of each file at the top, where the credentials are. A hard link shares it."""
     found = set()
     for path in root.glob("*"):
-        try:
+        with suppress(OSError):
             status = path.stat()
-        except OSError:
-            continue
-        found.add((status.st_dev, status.st_ino))
+            found.add((status.st_dev, status.st_ino))
     return found

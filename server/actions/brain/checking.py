@@ -41,12 +41,10 @@ def status(brain: Brain) -> BrainStatus:
             stale = True
             how = f"were last backed up {ago(last['checked'])}" if last else "are not backed up"
             warnings.append(worded(Warn.BACKUP_NEEDED(*brain.address, verb, f"The {what} {how}.")))
-    collected = (
-        collect(brain)
-        if brain.root.is_dir()
-        else Collected({}, {}, 0, frozenset(), Fingerprints(brain.folder))
-    )
-    if not brain.root.is_dir():
+    if brain.root.is_dir():
+        collected = collect(brain)
+    else:
+        collected = Collected({}, {}, 0, frozenset(), Fingerprints(brain.folder))
         warnings.append(f"{brain.root} no longer exists. `tm brain restore` brings it back.")
     base, archive = brain.files.last if saved["backup"] else None, brain.sessions.last
     warnings += map(worded, incoming_warnings(brain, base)) if base else []

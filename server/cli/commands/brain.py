@@ -1,23 +1,27 @@
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from agent_time_machine.resources.backups import backup_lines, sessions_lines, status_lines
 from agent_time_machine.resources.escaping import printable
+from agent_time_machine.server.actions.brain import (
+    backing_up,
+    checking,
+    choosing,
+    scheduling,
+    setting_up,
+)
 from agent_time_machine.server.actions.brain.backing_up import command_line
 from agent_time_machine.server.agents import agents, brain_profiles
 from agent_time_machine.server.cli import asking
 from agent_time_machine.server.cli.approval import Function, confirm, consent_options
+from agent_time_machine.server.cli.commands.list import command as list_command
 from agent_time_machine.server.cli.failures import DONE, FAILED, PARTLY_DONE
 from agent_time_machine.server.cli.invocation import Invocation, limit_option, tm_command, tm_group
 from agent_time_machine.server.cli.progress import progress_bar
 from agent_time_machine.server.cli.terminal import folder, red, warning
 from agent_time_machine.server.cli.views import plan as view
-
-if TYPE_CHECKING:
-    from agent_time_machine.store.brain.brain import Brain
 
 command = tm_group(
     "brain", "Back up an agent's memories, skills and conversations to a git remote."
@@ -39,12 +43,6 @@ def _which(function: Function) -> Function:
         help="The agent's home, if it is not in the usual place.",
     )
     return agent(place(function))
-
-
-def _brain(tm: Invocation, agent: str | None, place: str | None) -> Brain:
-    from agent_time_machine.server.actions.brain import choosing
-
-    return choosing.existing(tm.ctx, agent, place)
 
 
 def _report(tm: Invocation, result: Mapping[str, Any], lines: Iterable[str]) -> None:
@@ -87,8 +85,6 @@ def init(
 
     With no key given, it makes one. Run it again to change the remote, the keys or the token.
     """
-    from agent_time_machine.server.actions.brain import choosing, setting_up
-
     brain = choosing.named(tm.ctx, agent, place)
     proposal = setting_up.propose(brain, remote, recipients, identity, token_file)
     policy = proposal.policy
@@ -120,10 +116,7 @@ def init(
 @_which
 def backup(tm: Invocation, agent: str | None, place: str | None) -> None:
     """Scan the memories, skills, jobs and scripts for secrets, and push what has changed."""
-    from agent_time_machine.resources.backups import backup_lines
-    from agent_time_machine.server.actions.brain import backing_up
-
-    result = backing_up.backup(tm.ctx, _brain(tm, agent, place))
+    result = backing_up.backup(tm.ctx, choosing.existing(tm.ctx, agent, place))
     _report(tm, result, backup_lines(result))
 
 
@@ -131,11 +124,8 @@ def backup(tm: Invocation, agent: str | None, place: str | None) -> None:
 @_which
 def sessions(tm: Invocation, agent: str | None, place: str | None) -> None:
     """Push an encrypted archive of the conversations. The agent can keep running."""
-    from agent_time_machine.resources.backups import sessions_lines
-    from agent_time_machine.server.actions.brain import backing_up
-
     with progress_bar() as progress:
-        result = backing_up.sessions(_brain(tm, agent, place), progress)
+        result = backing_up.sessions(choosing.existing(tm.ctx, agent, place), progress)
     _report(tm, result, sessions_lines(result))
 
 
@@ -143,9 +133,7 @@ def sessions(tm: Invocation, agent: str | None, place: str | None) -> None:
 @_which
 def schedule(tm: Invocation, agent: str | None, place: str | None) -> None:
     """Run both backups every day, by Hermes' own cron or a line for yours."""
-    from agent_time_machine.server.actions.brain import scheduling
-
-    result = scheduling.schedule(brain := _brain(tm, agent, place))
+    result = scheduling.schedule(brain := choosing.existing(tm.ctx, agent, place))
     scheduler = agents()[brain.profile.agent].scheduler if result["scheduled"] else None
     lines = scheduler.accepted if scheduler else ["Add this line with `crontab -e`:"]
     _report(tm, result, [*lines, result["cron_line"]])
@@ -155,10 +143,7 @@ def schedule(tm: Invocation, agent: str | None, place: str | None) -> None:
 @_which
 def status(tm: Invocation, agent: str | None, place: str | None) -> None:
     """Say what is saved and what is not, without asking the remote."""
-    from agent_time_machine.resources.backups import status_lines
-    from agent_time_machine.server.actions.brain import checking
-
-    result = checking.status(_brain(tm, agent, place))
+    result = checking.status(choosing.existing(tm.ctx, agent, place))
     _report(tm, result, status_lines(result))
 
 
@@ -167,10 +152,7 @@ def status(tm: Invocation, agent: str | None, place: str | None) -> None:
 @click.option("--identity", help="Prove that this private key opens the backup.", **_FILE)
 def verify(tm: Invocation, agent: str | None, place: str | None, identity: str | None) -> int:
     """Download the backup and check all of it. Exits with 1 if it could not be restored."""
-    from agent_time_machine.resources.backups import status_lines
-    from agent_time_machine.server.actions.brain import checking
-
-    result = checking.verify(_brain(tm, agent, place), identity)
+    result = checking.verify(choosing.existing(tm.ctx, agent, place), identity)
     lines = [*map(printable, status_lines(result)), *map(warning, result["warnings"])]
     lines += [f"{red('problem:')} {printable(problem)}" for problem in result["problems"]]
     if result["ok"]:
@@ -188,10 +170,7 @@ def log(tm: Invocation, path: str | None, agent: str | None, place: str | None, 
 
     That home is a workspace like any other: `tm -C ~/.hermes diff|blame|undo` work on it.
     """
-    from agent_time_machine.server.actions.brain import backing_up
-    from agent_time_machine.server.cli.commands.list import command as list_command
-
-    brain = _brain(tm, agent, place)
+    brain = choosing.existing(tm.ctx, agent, place)
     if place is None or tm.ctx.home.registry.brain_at(brain.root):
         backing_up.record_locally(tm.ctx, brain)
     tm.close()

@@ -1,17 +1,11 @@
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import click
 
 from agent_time_machine.resources.messages import error_text
+from agent_time_machine.server.actions import vault
 from agent_time_machine.server.cli import asking
 from agent_time_machine.server.cli.invocation import Invocation, tm_command, tm_group
 from agent_time_machine.server.cli.terminal import folder, warning
 from agent_time_machine.store.model.errors import TimeMachineError
-
-if TYPE_CHECKING:
-    from agent_time_machine.server.actions.vault import VaultResult
 
 command = tm_group("vault", "Keep credential files, such as .env, encrypted in the history.")
 
@@ -40,8 +34,6 @@ def init(tm: Invocation, identity: str | None, recipients: tuple[str, ...]) -> N
     From now on, files named like credentials are saved encrypted with age. Only your own
     `tm restore` and `tm undo` bring them back, and nothing ever shows their content.
     """
-    from agent_time_machine.server.actions import vault
-
     if identity == "":
         raise click.UsageError("--identity needs a file's name.")
     result = vault.init(tm.ctx, identity, recipients)
@@ -50,8 +42,6 @@ def init(tm: Invocation, identity: str | None, recipients: tuple[str, ...]) -> N
 
 def offer_vault(tm: Invocation) -> None:
     """For `tm setup`, in a terminal."""
-    from agent_time_machine.server.actions import vault
-
     if vault.is_on(tm.ctx.home):
         return
     asking.present(tm, ["Files such as .env are not saved, so one that is deleted is gone."])
@@ -64,7 +54,7 @@ def offer_vault(tm: Invocation) -> None:
         asking.present(tm, [warning(f"The vault is still off. {error_text(error)}")])
 
 
-def vault_lines(result: VaultResult) -> list[str]:
+def vault_lines(result: vault.VaultResult) -> list[str]:
     lines = ["The vault is on: files such as .env are saved, encrypted."]
     if key := result["identity"]:
         lines.append(
