@@ -101,7 +101,7 @@ def pull(
             registration, count, latest = pulling.pull(
                 ctx.home, there, BRANCHES + one, tips[one], progress
             )
-        except Damaged as error:  # It must not keep the others out.
+        except Damaged as error:  # The other timelines are still pulled.
             failures.append(error)
             continue
         result["timelines"].append(

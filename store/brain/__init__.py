@@ -1,1 +1,1 @@
-"""An agent's own state: what of it is worth keeping, its backup, and the way back."""
+"""Backing up and restoring an agent's "brain": its memories, skills, jobs and conversations."""

@@ -3,7 +3,11 @@
 Backup and restore both compare three versions of a file: the base, ours and the remote's. A file's
 base moves only when this machine sends that file or takes it in. So if another machine changes
 SOUL.md, a backup from here builds on that commit, and SOUL.md keeps its old base until a restore.
-If that restore is taken back with `tm redo`, the base goes back too: see `undone_restores`.
+If that restore is undone with `tm redo`, the base goes back too: see `undone_restores`.
+
+Some files cannot be compared by blob id: an encrypted one gets a new id each time, and a list of
+jobs changes whenever a job runs. For those, the journal's `notes` hold a "mark": a digest of the
+content that matters.
 """
 
 import time
@@ -32,9 +36,9 @@ def not_taken_in(brain: Brain, sent: BranchState) -> list[bytes]:
 
 
 def read_tip(brain: Brain, objects: FetchedObjects, branch: str, commit: bytes) -> BranchState:
-    """The branch as it stands, with our bases and their marks. `objects` must hold its history.
+    """The branch's tip, with our bases and their marks. `objects` must hold its history.
 
-    What we remember counts only if the branch comes from it. Otherwise, on an unrelated or
+    The journal counts only if the tip descends from our push. Otherwise, on an unrelated or
     rewound remote, every file that it lacks would look as if it had been deleted.
     """
     files = commits.files_in(objects, commit)

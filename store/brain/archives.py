@@ -1,4 +1,4 @@
-"""zstd inside age, as streams. The ciphertext waits in a file that has no name."""
+"""Compressing with zstd, then encrypting with age, as streams into an unnamed temporary file."""
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -28,7 +28,7 @@ class Checksums(NamedTuple):
 def pack(
     fd: int, size: int, spool: IO[bytes], recipients: Sequence[str], report: Callable[[int], None]
 ) -> tuple[OutgoingObject, Checksums]:
-    """Add the first `size` bytes of a file to the spool, and prove that they come back from it."""
+    """Encrypt the first `size` bytes of a file onto the spool, and check that they decrypt."""
     plain = _HashingStream(span(fd, 0, size), report)
     compressor = zstandard.ZstdCompressor(
         _LEVEL, write_checksum=True, threads=_THREADS * (size >= _THREADED_FROM)
@@ -60,7 +60,7 @@ def pack(
 def unpack(
     chunks: Iterable[bytes], key: Key | None, what: str, out: IO[bytes] | None = None
 ) -> Checksums:
-    """With no key, only the ciphertext is measured. With no `out`, the text goes nowhere."""
+    """With no key, only the ciphertext is measured. With no `out`, the text is discarded."""
     encrypted, plain = _HashingStream(chunks), _HashingStream((), out=out)
     if key is not None:
         sink: Any = plain
@@ -86,7 +86,7 @@ def span(fd: int, start: int, size: int) -> Iterator[bytes]:
 
 
 class _HashingStream:
-    """A file that counts and hashes what passes through it, either way."""
+    """A file-like object that counts and hashes the bytes read from it or written to it."""
 
     def __init__(
         self,

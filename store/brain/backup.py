@@ -1,4 +1,4 @@
-"""The durable state, as one more commit on the remote's `main`.
+"""Backing up an agent's files as one more commit on the remote's `main`.
 
 There is no local clone. A commit is built in memory once the scan has passed, so nothing that the
 scan stopped can be sent later by accident.
@@ -37,22 +37,22 @@ _ATTEMPTS = 3
 
 class Outcome(NamedTuple):
     sent: BranchState
-    # Each path as the remote spells it: added, modified or deleted.
+    # For each path on the remote: added, modified or deleted.
     changes: dict[bytes, str]
     pushed: bool
     collected: Collected
-    # What it follows on from.
+    # The branch before this backup.
     base: BranchState | None
     # Changed both here and on the remote, and so not sent.
     diverged: list[bytes]
 
 
 class NextCommit(NamedTuple):
-    """What the branch should hold."""
+    """What the branch should hold after the backup."""
 
     files: Files
     outgoing: list[OutgoingObject]
-    # For a file whose id does not tell whether it has really changed.
+    # Digests of the files that cannot be compared by blob id: see `ancestry`.
     marks: dict[str, str]
     changes: dict[bytes, str]
     bases: Files
@@ -60,7 +60,7 @@ class NextCommit(NamedTuple):
 
 
 def back_up(brain: Brain) -> Outcome:
-    """The caller holds the turn, with `Brain.running`."""
+    """The caller holds the lock, with `Brain.running`."""
     collected, remote, attempts = collect(brain), brain.remote(), _ATTEMPTS
     while True:
         branch, base = _tip(brain, remote)
@@ -139,7 +139,7 @@ def compare(brain: Brain, collected: Collected, tip: BranchState | None) -> Next
             changes[name] = "modified" if theirs else "added"
         marks.pop(decode_path(name), None)
         marks |= {decode_path(name): mark} if mark else {}
-    if changes:  # A job's last run is not worth a commit, but goes along with one.
+    if changes:  # A job's last run time is sent only along with a real change.
         for name, content in volatile_only.items():
             put(name, content)
     return NextCommit(

@@ -1,7 +1,7 @@
-"""One agent's home as our own home knows it: where its backups go, and what has gone there.
+"""The backup settings and push journals of one agent's home, which are kept in TM_HOME.
 
-The policy is written only by `tm brain init`, and lies outside the folder that the agent edits.
-The memory says what we last sent, which is how our own work on a remote is told from another's.
+The policy says where backups go and who can decrypt them. Only `tm brain init` writes it, and it
+lies outside the folder that the agent edits. The journals say what was last pushed.
 """
 
 import contextlib
@@ -77,7 +77,7 @@ class Brain:
 
     @property
     def address(self) -> tuple[str, str]:
-        """What names this brain from anywhere: its agent, and its folder unless that is usual."""
+        """The values for `--agent` and `--dir`. The second is empty for the default folder."""
         usual = self.root == self.home.user_home / self.profile.homes[0]
         return self.profile.agent, "" if usual else str(self.root)
 
@@ -100,13 +100,13 @@ class Brain:
         return connect(policy.remote, policy.token_file, self.folder)
 
     def lock(self, journal: PushJournal) -> contextlib.AbstractContextManager[int]:
-        """One backup of a kind at a time."""
+        """Lets only one backup of the files, and one of the sessions, run at a time."""
         return file_lock(journal.path.with_suffix(".lock"), _LOCK_TIMEOUT_SECONDS)
 
     @contextlib.contextmanager
     def running(self, journal: PushJournal) -> Iterator[None]:
-        """Nobody watches a scheduled backup, so its end is noted."""
-        _ = self.policy
+        """Holds the lock, and records success or failure: nobody watches a scheduled backup."""
+        _ = self.policy  # Raises if no backup is set up.
         with self.lock(journal):
             try:
                 try:

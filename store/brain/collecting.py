@@ -1,4 +1,4 @@
-"""The durable state of an agent, read from its home as it is now.
+"""Reading the files to back up from an agent's home.
 
 `collect` alone decides which files leave the machine. One that it leaves out is neither sent nor
 taken for deleted, so whatever the remote holds under that name stays.
@@ -36,7 +36,7 @@ class Collected(NamedTuple):
     files: dict[bytes, Content]
     # What one might expect to be saved and is not, with the reason.
     left_out: dict[bytes, str]
-    # Skills that came from elsewhere, and can be had from there again.
+    # How many bundled or installed skills are unchanged. They can be installed again.
     stock_skills: int
     # The folders that hold them.
     stock: frozenset[bytes]
@@ -138,7 +138,7 @@ def _is_git_ignored(ignore_files: dict[bytes, IgnoreFile], path: bytes, is_dir: 
 
 
 def _credentials(brain: Brain, left_out: dict[bytes, str]) -> Fingerprints:
-    """Those at the top of the home and among its skills, with all that its timeline has met."""
+    """Fingerprints of the credential files at the top, among the skills, and in the timeline."""
     registry, root = brain.home.registry, os.fsencode(brain.root)
     recorded = registry.find(brain.root)
     known = Fingerprints(registry.folder / recorded.id if recorded else brain.folder)

@@ -1,4 +1,4 @@
-"""The agent's SQLite database: a steady copy while it runs, and a swap that can be taken back."""
+"""The agent's SQLite database: copying it while the agent runs, and replacing it safely."""
 
 import contextlib
 import os
@@ -27,7 +27,7 @@ class Copy(NamedTuple):
 
 @contextlib.contextmanager
 def copy_of(path: Path, scratch: Path) -> Iterator[Copy]:
-    """The file loses its name before it gets any content, so not even a kill leaves it behind."""
+    """A consistent copy. Its file is unlinked while still empty, so a kill leaves no data."""
     with contextlib.ExitStack() as stack:
         fd, name = tempfile.mkstemp(prefix=durable.TEMPORARY_PREFIX, dir=scratch)
         stack.callback(os.close, fd)
@@ -120,7 +120,7 @@ def stamp(path: Path) -> list[tuple[int, int]]:
 def swap(new: Path, path: Path, keep: Path) -> None:
     """Put a checked file in the database's place. The old one goes to the folder `keep`.
 
-    The old files get their second names first, so a crash at any point leaves them whole there.
+    The old files are hard-linked there first, so a crash at any point leaves them whole there.
     """
     files = [path, *(Path(f"{path}{end}") for end in _COMPANIONS)]
     old = [file for file in files if os.path.lexists(file)]

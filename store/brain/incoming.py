@@ -41,7 +41,7 @@ class Write(NamedTuple):
 
 
 class Choices:
-    """The person's word on which side wins.
+    """Which side wins, as the user said with `--keep-mine` and `--take-theirs`.
 
     A file that is named takes that side in any case. A folder settles only the conflicts in it.
     """
@@ -223,7 +223,7 @@ class Incoming:
         *,
         required: bool = False,
     ) -> Content | None:
-        """None if there is no such version, or if it cannot be had."""
+        """None if there is no such version, or if it cannot be read or decrypted."""
         if file is None:
             return None
         try:
@@ -244,7 +244,7 @@ class Incoming:
             return None
 
     def _mark(self, name: bytes, path: bytes, base: Content | None) -> str:
-        """As a backup would note it. A mark for other recipients makes it seal the file anew."""
+        """The mark that a backup would record. One for other recipients makes it encrypt again."""
         if base is None:
             return ""
         if name == path or self._key is None:

@@ -1,4 +1,4 @@
-"""How a brain is spelt on the remote. Stock git, age and zstd can read all of it.
+"""The layout of a backup on the remote. Stock git, age and zstd can read all of it.
 
 `main` has the files as the agent's home has them, with `.age` after those that are encrypted.
 An archive's branch has one commit, with `sessions/MANIFEST` and the encrypted conversations.
@@ -42,12 +42,12 @@ def agent_of(objects: FetchedObjects, files: Files) -> str:
 
 
 def second_main(profile: Profile) -> str:
-    """The branch of an agent that finds `main` taken by another."""
+    """The branch to use when `main` holds another agent's backup, such as `main-codex`."""
     return f"{MAIN}-{profile.agent}"
 
 
 def source_of(profile: Profile, path: bytes) -> bytes | None:
-    """The file in the agent's home that this one on the remote stands for, if it may."""
+    """The path in the agent's home for a path on the remote. None if no backup may hold it."""
     plain = path.removesuffix(SEALED)
     if brain_paths.matches(profile.sealed, plain):
         return plain if plain != path and plain.decode(errors="replace") in profile.sealed else None

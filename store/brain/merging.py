@@ -54,7 +54,7 @@ def merge_file(
 
 
 def stable_digest(profile: Profile, path: bytes, data: bytes) -> str:
-    """Of a JSON file, without the fields that change by themselves. Empty for any other file."""
+    """A JSON file's digest without volatile fields, such as a job's last run. Else empty."""
     restless = dict(profile.restless).get(decode_path(path))
     if restless is None:
         return ""

@@ -1,4 +1,4 @@
-"""From a remote back into an agent's home. `incoming` decides what each file becomes.
+"""Restoring a backup into an agent's home. `incoming` decides what each file becomes.
 
 All is downloaded, decrypted and checked before the preview. Plain files then go through an ordinary
 plan, so what they replace is in the local history. What that history never holds in the clear, the
@@ -124,7 +124,7 @@ class Restore:
 
     @contextlib.contextmanager
     def writing_sealed_and_sessions(self) -> Iterator[None]:
-        """Readies the sealed files and the archive, and puts them in place after the block."""
+        """Prepares the sealed files and the archive, and puts them in place after the block."""
         brain = self.brain
         refuse_while_running(brain.root, brain.profile)
         for path, write in self.sealed.items():
@@ -165,7 +165,7 @@ class Restore:
             raise cannot_write(brain.root, error) from error
 
     def adopt(self, missed: Collection[str]) -> None:
-        """Notes what was taken in, so that the next backup may build on it."""
+        """Records the new merge bases, so that the next backup may build on it."""
         if (sent := self.files.taken_in(missed)) is not None:
             self.brain.files.keep(sent)
 
@@ -256,7 +256,7 @@ def _find_commit(objects: FetchedObjects, commit: bytes, prefix: str) -> bytes:
 
 @contextlib.contextmanager
 def _temporary_beside(place: Path, fill: Callable[[IO[bytes]], object]) -> Iterator[Path]:
-    """A whole, synced file, ready to be renamed. One that a kill left is written over."""
+    """A synced temporary file, ready to be renamed. It replaces one that a kill left behind."""
     temporary = place.with_name(f".{place.name[:200]}.tm-restore.tmp")
     temporary.unlink(missing_ok=True)
     try:

@@ -1,4 +1,4 @@
-"""Whether the agent is at work in its home, as far as it leaves signs of that."""
+"""Whether the agent is running, judged by its open databases, lock files and pid files."""
 
 import os
 from pathlib import Path

@@ -1,7 +1,7 @@
-"""The conversations, as one parentless commit that takes the place of our last.
+"""Backing up the conversations as one parentless commit, which replaces the previous one.
 
 Ciphertext does not compress against its older versions, so history would grow by a whole archive
-every night. A branch is replaced only while it holds the very commit that we sent.
+every night. A branch is replaced only while it points at the commit that we sent.
 """
 
 import os
@@ -40,7 +40,7 @@ class _Archive(NamedTuple):
     files: Files
     outgoing: list[OutgoingObject]
     manifest: dict[str, Any]
-    # For each path: what its plain text was like, to tell next time whether it has changed.
+    # For each path: its digest, or its size and mtime, to tell next time whether it has changed.
     stamps: dict[str, str]
 
 
@@ -115,7 +115,7 @@ def _of_transcripts(
     left_out: dict[bytes, str],
     report: Progress,
 ) -> _Archive:
-    """One blob each. The remote has those of last time, so one that was purged here just stays."""
+    """One blob for each transcript. One that was archived before stays, even if deleted here."""
     files = {p: f for p, f in (ours.files if ours else {}).items() if p != layout.MANIFEST}
     stamps, outgoing = dict(known), []
 

@@ -1,4 +1,4 @@
-"""A restore that is taken back takes its bases back with it.
+"""Undoing a restore also resets the merge bases that the restore moved.
 
 A restore brings in another machine's line, and `tm redo` takes it out again. With the new base,
 that would look like a deletion made here, and the next backup would send it. So each restore notes

@@ -18,7 +18,7 @@ UNREADABLE = "could not be read"
 
 class WalkEntry(NamedTuple):
     path: bytes
-    # Open only until the next one is asked for.
+    # Its folder, which may be closed once the walk moves on.
     folder: OpenFolder
     name: bytes
     status: os.stat_result
@@ -27,7 +27,7 @@ class WalkEntry(NamedTuple):
 def walk(
     root: Path, wanted: Callable[[WalkEntry, bool], bool], left_out: dict[bytes, str]
 ) -> Iterator[WalkEntry]:
-    """The regular files that are `wanted`, which is also asked of each folder before it opens."""
+    """The regular files for which `wanted(entry, is_dir)` is true. It also prunes folders."""
 
     def under(path: bytes, folder: OpenFolder) -> Iterator[WalkEntry]:
         for name in folder.names():
@@ -59,7 +59,7 @@ def walk(
 
 
 def top_level_inodes(root: Path) -> set[tuple[int, int]]:
-    """The identity of each file at the top, where the credentials are. A hard link shares it."""
+    """Device and inode of each file at the top, where the credentials are, to spot hard links."""
     found = set()
     for path in root.glob("*"):
         with suppress(OSError):

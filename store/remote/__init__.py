@@ -1,1 +1,1 @@
-"""What leaves the machine: the secret scan, and the way to a git remote and back."""
+"""Pushing to and fetching from a git remote, and the secret scan that comes before a push."""

@@ -1,4 +1,4 @@
-"""Ordinary git commits of ordinary files, which is all that a remote's branch holds."""
+"""Building and reading the plain git commits on a remote's branch."""
 
 import time
 from collections.abc import Iterator, Mapping
@@ -26,7 +26,7 @@ Files = dict[bytes, File]
 
 
 def build(files: Mapping[bytes, File], parent: bytes, message: str) -> list[OutgoingObject]:
-    """The trees, and last the commit."""
+    """The trees for these files, followed by their commit. The blobs are not included."""
     from dulwich.index import commit_tree
     from dulwich.object_store import MemoryObjectStore
 
@@ -45,7 +45,7 @@ def parse(objects: FetchedObjects, oid: bytes) -> Commit:
 
 
 def ancestors(objects: FetchedObjects, commit: bytes) -> Iterator[bytes]:
-    """The commit and all that it comes from, through both sides of a merge."""
+    """The commit and its ancestors, through every parent of a merge."""
     waiting, seen = [commit], {commit}
     for oid in waiting:
         yield oid
@@ -55,7 +55,7 @@ def ancestors(objects: FetchedObjects, commit: bytes) -> Iterator[bytes]:
 
 
 def files_in(objects: FetchedObjects, commit: bytes) -> Files:
-    """Links and submodules too. No path can lead out of the folder that it is joined to."""
+    """Every entry that is not a folder. A name such as `..` or `a/b` raises `Damaged`."""
     found: Files = {}
     folders, seen = [(b"", parse(objects, commit).tree)], 0
     while folders:

@@ -62,7 +62,7 @@ class FolderRemote(Remote):
                 durable.sync((self._path / HEADS / branch).parent)
 
     def release(self, commit: bytes, still_used: set[bytes]) -> None:
-        """Nobody runs `git gc` on a backup disk, where old archives would pile up."""
+        """Delete the commit's pack if nothing needs it: nobody runs `git gc` on a backup disk."""
         with contextlib.suppress(Exception), self._repository() as repository:
             tips = [repository.get_peeled(name) for name in repository.get_refs()]
             if any(step.commit.id == hex_id(commit) for step in repository.get_walker(tips)):

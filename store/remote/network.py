@@ -25,11 +25,11 @@ from agent_time_machine.store.remote.remotes import HEADS, RefUpdate, Remote
 
 # A server is silent while it checks a large pack.
 _SILENCE_SECONDS = 600
-# A backup asks nothing, and a dead link must not hang it.
+# A backup runs unattended, so ssh must not prompt or hang on a dead connection.
 _SSH = "ssh -o BatchMode=yes -o ConnectTimeout=30 -o ServerAliveInterval=30"
 _NOTHING_LOST = "What it held before is still there."
 
-# Otherwise their remarks on retries and missing features go to stderr.
+# Otherwise their log messages about retries and missing features go to stderr.
 for _library in ("dulwich", "urllib3"):
     logging.getLogger(_library).addHandler(logging.NullHandler())
 
@@ -76,7 +76,7 @@ class NetworkRemote(Remote):
 
     def _send(self, updates: Mapping[str, RefUpdate], outgoing: Sequence[OutgoingObject]) -> None:
         def update(refs: dict[bytes, bytes]) -> dict[bytes, bytes]:
-            # dulwich would overwrite anything. The server holds us to what it has just told us.
+            # dulwich always forces, so compare here. The server refuses if a ref moves after this.
             for branch, change in updates.items():
                 if refs.get((HEADS + branch).encode(), b"") != hex_id(change.old):
                     raise self.moved(branch)
@@ -120,7 +120,7 @@ class NetworkRemote(Remote):
             yield git, path if self._is_http else path.encode()
         except TimeMachineError:
             raise
-        except Exception as error:  # A broken conversation can fail in any way.
+        except Exception as error:  # A broken connection can fail in any way.
             raise self._failure(error) from None
         finally:
             if pool is not None:
@@ -149,7 +149,7 @@ class NetworkRemote(Remote):
         )
 
     def _scrubbed(self, text: str) -> str:
-        """A server may repeat what it was sent."""
+        """The text on one line and without the token, which a server's error may quote."""
         if self.token:
             header = base64.b64encode(f"{self._user}:{self.token}".encode()).decode()
             text = text.replace(header, "[token]").replace(self.token, "[token]")

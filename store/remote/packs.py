@@ -1,4 +1,4 @@
-"""Git objects on the move, in memory that does not grow with their size.
+"""Sending and reading git objects as streams, so that memory does not grow with their size.
 
 dulwich holds each object whole, several times over, and a session archive can be a gigabyte.
 """
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from dulwich.pack import UnpackedObject
 
 CHUNK = 1 << 20
-# The most that is ever held whole: the largest `max_file_mb`.
+# The largest object that is ever held in memory: the largest `max_file_mb`.
 MAX_OBJECT_BYTES = 500 << 20
 _OFFSET_DELTA, _ID_DELTA = 6, 7
 _CACHED_BYTES = 32 << 20
@@ -59,7 +59,7 @@ class OutgoingObject(NamedTuple):
 
 
 class FetchedObjects(Protocol):
-    """What a remote gave. Every object is checked against its id."""
+    """The objects of one fetch. Every object is checked against its id."""
 
     def read(self, oid: bytes) -> bytes: ...
     def stream(self, oid: bytes) -> Iterator[bytes]: ...
@@ -74,7 +74,7 @@ class PackEntry(NamedTuple):
 
 
 class ReceivedPack:
-    """A pack in a temporary file."""
+    """A fetched pack in a temporary file, indexed in memory."""
 
     def __init__(self, file: IO[bytes]) -> None:
         file.flush()
@@ -122,6 +122,7 @@ class ReceivedPack:
                 known.append((made, offset))
 
     def _resolve(self, offset: int) -> tuple[int, bytes]:
+        """The kind and content of the object at this offset, with its deltas applied."""
         from dulwich.errors import ApplyDeltaError
         from dulwich.pack import apply_delta
 
@@ -184,6 +185,7 @@ class ZlibStream:
 
 
 def entry_at(fd: int, offset: int) -> PackEntry:
+    """Reads only the entry's header. dulwich's `unpack_object` would inflate all its data too."""
     head = read_at(fd, 40, offset)
     kind, size, used = head[0] >> 4 & 7, head[0] & 15, 1
     while head[used - 1] & 128:
@@ -208,7 +210,7 @@ def _streamed_id(kind: int, size: int, chunks: Iterable[bytes]) -> bytes:
 
 
 def hex_id(oid: bytes) -> ObjectID:
-    """As dulwich spells it."""
+    """The id as dulwich takes it: 40 hex digits, as bytes."""
     return ObjectID(oid.hex().encode())
 
 

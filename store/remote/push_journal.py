@@ -1,7 +1,8 @@
-"""What we last sent to a branch, so that our own work there can be told from anyone else's.
+"""A JSON file of what this machine last pushed, much like git's remote-tracking branch.
 
-A push can land although its answer is lost. So what is about to be sent is written down first,
-and counts as ours too. With this file lost, nothing on the remote counts as ours.
+It tells our own commits on a remote from anyone else's. A push can succeed although its reply is
+lost, so the commit is saved under "sending" before the push, and under "sent" after it. Both count
+as ours. If the file is lost, nothing on the remote counts as ours.
 """
 
 import json
@@ -18,13 +19,15 @@ from agent_time_machine.store.remote.remotes import RefUpdate, Remote
 
 
 class BranchState(NamedTuple):
+    """A remote branch at one commit. The field names are the keys in the journal."""
+
     branch: str
     commit: bytes
     time: float
     files: Files
     # Whatever else the sender needs to know next time, as JSON.
     notes: dict[str, Any]
-    # On a branch that others write too: the versions that our own files come from, if not `files`.
+    # Each file's merge base, on a branch that other machines write too. None means `files`.
     bases: Files | None = None
 
 
@@ -43,12 +46,12 @@ class PushJournal:
         return _from_record(self.get("sent"))
 
     def candidates(self) -> list[BranchState]:
-        """What a remote of ours may hold, newest first."""
+        """The push that may have been cut short, if any, and then the last one that finished."""
         known = self._load()
         return [sent for key in ("sending", "sent") if (sent := _from_record(known.get(key)))]
 
     def find_on_remote(self, branches: Mapping[str, bytes]) -> BranchState | None:
-        """What we sent, if its branch still stands there."""
+        """Our last push, if its branch on the remote still points at that commit."""
         return next((s for s in self.candidates() if branches.get(s.branch) == s.commit), None)
 
     def keep(self, sent: BranchState) -> None:
@@ -62,7 +65,7 @@ class PushJournal:
         outgoing: Sequence[OutgoingObject],
         also: Mapping[str, RefUpdate] | None = None,
     ) -> None:
-        """`over` is what the branch holds now."""
+        """Push `sent`. `over` is the branch's present state, or None for a new branch."""
         self.note(sending=_record(sent), **({"sent": _record(over)} if over else {}))
         change = RefUpdate(over.commit if over else b"", sent.commit)
         remote.push({**(also or {}), sent.branch: change}, outgoing)
@@ -77,7 +80,7 @@ class PushJournal:
 
 
 def free_branch(branches: Mapping[str, bytes], *preferred: str) -> str:
-    """The first of these names that nobody has, or else the last with a random ending."""
+    """The first of these names that is not taken, or else the last with a random suffix."""
     free = (name for name in preferred if name not in branches)
     return next(free, f"{preferred[-1]}-{os.urandom(3).hex()}")
 

@@ -1,4 +1,4 @@
-"""A git remote: its address, its token, and the three things that are asked of it."""
+"""A git remote: its address, its token, and listing, fetching and pushing its branches."""
 
 import os
 import re
@@ -22,7 +22,7 @@ _FORMS = "Give https://HOST/PATH, ssh://HOST/PATH, USER@HOST:PATH, or a folder."
 
 
 class RefUpdate(NamedTuple):
-    """A branch goes to `new` only if it still stands at `old`, which is empty for a new one."""
+    """Move a branch to `new` only if it still points at `old`, which is empty for a new branch."""
 
     old: bytes
     new: bytes
@@ -40,7 +40,10 @@ class Remote(ABC):
     def fetch(
         self, commit: bytes, *, history: bool = False, have: bytes = b"", large: bool = True
     ) -> AbstractContextManager[FetchedObjects]:
-        """A branch's tip. What `have` reaches may be left out, and without `large`, large files."""
+        """The objects of a branch's tip, and with `history` those of its ancestors too.
+
+        Objects reachable from `have` may be left out. So may large blobs, if `large` is false.
+        """
 
     @abstractmethod
     def _send(
@@ -48,7 +51,7 @@ class Remote(ABC):
     ) -> None: ...
 
     def push(self, updates: Mapping[str, RefUpdate], outgoing: Sequence[OutgoingObject]) -> None:
-        """Returns only once the remote, asked afresh, says that the branches are ours."""
+        """Push, then list the branches again to confirm that each points at what was sent."""
         self._send(updates, [*{item.oid: item for item in outgoing}.values()])
         now = self.branches()
         for branch, change in updates.items():
@@ -59,7 +62,7 @@ class Remote(ABC):
                 )
 
     def release(self, commit: bytes, still_used: set[bytes]) -> None:  # noqa: B027
-        """No branch of ours needs this commit now. A server collects its own garbage."""
+        """Free a commit that we have replaced. By default nothing: a server runs its own gc."""
 
     def moved(self, branch: str) -> RemoteFailed:
         return RemoteFailed(
@@ -68,7 +71,7 @@ class Remote(ABC):
 
 
 def check_address(typed: str) -> str:
-    """The address as it is kept. One that is refused is never repeated: it may hold a token."""
+    """The address in its stored form. An error never quotes it, since it may hold a token."""
     if not typed or not typed.isprintable() or typed.startswith("-"):
         raise BadInput("That is not the address of a git remote.", hint=_FORMS)
     scheme = _SCHEME.match(typed)
@@ -117,5 +120,5 @@ def connect(
 
 
 def slug(text: str, longest: int = 30) -> str:
-    """Text as part of a branch's name."""
+    """Text made safe for a branch's name: "My Laptop.local" becomes "my-laptop-local"."""
     return re.sub(r"[^a-z0-9]+", "-", text.lower())[:longest].strip("-") or "x"

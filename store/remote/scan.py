@@ -60,6 +60,7 @@ class SecretScan:
         return any(self._scan_bytes(text))
 
     def shown(self, path: bytes) -> str:
+        """The path for a message, with `[secret]` for each part that holds one."""
         if self.holds_secret(path):
             parts = [b"[secret]" if self.holds_secret(p) else p for p in paths.parts(path)]
             path = b"/".join(parts) if b"[secret]" in parts else b"[secret]"

@@ -1,6 +1,6 @@
 """Secrets that are known by their surroundings, such as `password: …`, and not by their form.
 
-Nothing waives a finding, so a rule must let through the text that only talks about secrets:
+A user cannot override a finding, so a rule must let through the text that only talks about secrets:
 placeholders, variables' names, and code that fetches one.
 """
 
@@ -94,7 +94,7 @@ def _is_password(value: bytes) -> bool:
 
 
 def _is_key(value: bytes) -> bool:
-    """Whether it looks drawn at random, and not written by someone."""
+    """Whether it looks randomly generated, and not like words."""
     if not _KEY_LIKE.fullmatch(value) or is_placeholder(value) or _EXPRESSION.search(value):
         return False
     if not _has(rb"[A-Za-z]", value) or _entropy(value) < 3:
@@ -107,7 +107,7 @@ def _is_key(value: bytes) -> bool:
 
 
 def _is_random(run: bytes) -> bool:
-    """Random text turns between digits and the two cases far more often than a name does."""
+    """Random text switches between digits and the two cases far more often than a name does."""
     pieces = re.findall(rb"\d+|[A-Z]?[a-z]+|[A-Z]+", run)
     if run.islower() or run.isupper():
         return len(pieces) >= 4

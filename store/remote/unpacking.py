@@ -1,4 +1,4 @@
-"""What a compressed file holds, for the scan. Kingfisher's extractors skip what is hard."""
+"""Unpacking archives for the secret scan. Kingfisher's extractors skip the hard cases."""
 
 import bz2
 import gzip

@@ -1,7 +1,8 @@
 """A remote's timeline as a separate, read-only one here. Nothing that arrives is trusted.
 
-No object is stored as it came: states go through the sieve and records through `_validated`, and
-both are written anew. Objects are durable first, then refs, and the ledger makes them exist.
+No tree or commit is stored as it came: states pass through `StateFilter` and records through
+`_validated`, and both are encoded again. Objects are synced first, then refs. A snapshot exists
+once the ledger has its row.
 """
 
 import contextlib
@@ -131,7 +132,7 @@ def _snapshot_commits(objects: FetchedObjects, commit: bytes, last: bytes) -> It
 
 
 def _validated(snapshot: Snapshot) -> Snapshot:
-    """With every field of the kind that the rest of the program counts on."""
+    """A copy with each field's type and range checked. Raises `TypeError` or `ValueError`."""
     call, (branch, head, _) = snapshot.call, snapshot.position
     if call is not None:
         status = call.exit_status
@@ -192,7 +193,7 @@ def _int_between(value: Any, low: int, high: int) -> int:
 
 
 def _register(home: Home, origin: str, name: str) -> Registration:
-    """Its path is an empty folder of ours, so that `tm -C` can name it."""
+    """A pulled timeline's path is an empty folder in the home, so that `tm -C` can name it."""
     home.config()
     home.create()
     try:

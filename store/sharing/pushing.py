@@ -41,7 +41,7 @@ class Pushed(NamedTuple):
 
 
 def push(workspace: Workspace, remote: Remote, progress: Progress | None = None) -> Pushed:
-    """What is private stays home, as a gap."""
+    """Private files are not sent. Each becomes a gap in the pushed snapshots."""
     name = hashlib.sha256(remote.address.encode()).hexdigest()[:16]
     journal = PushJournal(workspace.folder / f"pushed-{name}.json")
     with file_lock(workspace.folder / "push.lock", _LOCK_TIMEOUT_SECONDS):
@@ -49,7 +49,7 @@ def push(workspace: Workspace, remote: Remote, progress: Progress | None = None)
         ours = journal.find_on_remote(branches)
         known = ours.notes if ours else {"seq": 0}
         snapshots = [*workspace.snapshots.where(SnapshotQuery(after_seq=known["seq"] - 1))][::-1]
-        # The newest of last time goes again only if it has gained a label since.
+        # The last snapshot of the previous push is sent again only if its labels have changed.
         snapshots = [one for one in snapshots if _digest(one) != known.get("digest")]
         if not snapshots:
             if ours is None:
@@ -63,7 +63,7 @@ def push(workspace: Workspace, remote: Remote, progress: Progress | None = None)
                 progress("scanning for secrets", done, len(snapshots))
         builder.finish()
         own = f"{BRANCHES}{slug(workspace.root.name)}-{workspace.id[:6]}"
-        # A sandbox that was cloned has the same id as its twin, and must not write over it.
+        # A cloned sandbox has the same workspace id as the original, and needs its own branch.
         branch = ours.branch if ours else free_branch(branches, own)
         sent = BranchState(branch, builder.tip, time.time(), {}, builder.notes(snapshots[-1]))
         journal.send(remote, sent, ours, [*builder.outgoing.values()])
@@ -71,7 +71,7 @@ def push(workspace: Workspace, remote: Remote, progress: Progress | None = None)
 
 
 class _PushBuilder:
-    """The objects of one push, each scanned as it is taken on."""
+    """Collects the objects of one push, and scans each for secrets as it is added."""
 
     def __init__(self, workspace: Workspace, scan: SecretScan, ours: BranchState | None) -> None:
         self.outgoing: dict[bytes, OutgoingObject] = {}
@@ -114,7 +114,7 @@ class _PushBuilder:
         ]
 
     def _refusal_hint(self, *, unnameable: bool) -> Text:
-        """How to let the next push through."""
+        """Says which files to fix or forget so that the next push passes the scan."""
         words = [
             "./" * path.startswith(b"-") + finding.path
             for path, finding in sorted(self._findings_by_path.items())
@@ -160,7 +160,7 @@ class _PushBuilder:
         return None
 
     def _withhold_secret(self, text: str) -> str:
-        """Unlike a file, a prompt or command cannot be mended or forgotten, so it is left out."""
+        """Unlike a file, a prompt or command cannot be edited or forgotten, so it is left out."""
         return WITHHELD if self._is_secret(text) else text
 
 

@@ -1,7 +1,7 @@
-"""Copying states from one store to another, with only what may travel.
+"""Copying states from one store to another, without private files or version control folders.
 
-Push and pull use the same sieve, so a pull trusts nothing that a push would have done. Whatever is
-held back becomes a gap, and so is never deleted on the other side.
+Push and pull use the same filter, so a pull need not trust that the pushing side ran it. Whatever
+is left out becomes a gap, which a restore on the other side never deletes.
 """
 
 import re
@@ -22,10 +22,10 @@ from agent_time_machine.store.scanning.rules import MAX_DEPTH
 # Every spelling that some file system takes for these folders, once invisible characters are gone.
 _VERSION_CONTROL = re.compile(rb"(?:\.git|\.jj|\.hg|git~\d)[ .]*(?:[:\\].*)?", re.I | re.S)
 _INVISIBLE = re.compile(rb"\xe2\x80[\x8c-\x8f\xaa-\xae]|\xe2\x81[\xaa-\xaf]|\xef\xbb\xbf")
-# A few trees that name each other twice can stand for more files than there are atoms.
+# Bounds a "git bomb": 40 trees, each of which lists the next twice, stand for 2**40 files.
 _MAX_PATHS = 2_000_000
 
-# Takes a file's path and blob across. It may answer with why that cannot be done.
+# Copies one blob, given its path and id. Returns None, or the reason that it was not copied.
 CopyBlob = Callable[[bytes, bytes], Reason | None]
 _GAPS = {
     Private.CREDENTIAL: Entry(Kind.GAP, area=Area.IGNORED, reason=Reason.CREDENTIAL),
@@ -46,7 +46,7 @@ class StateFilter:
         self._privacy = privacy
         self._done: dict[tuple[bytes, bytes, int], tuple[bytes, int]] = {}
         self.paths: set[bytes] = set()
-        # Files that stayed home though no rule names them, and that the person may miss.
+        # Files left out for their content and not their name, which the user is warned about.
         self.holding_secrets: set[bytes] = set()
 
     def state(self, state: bytes) -> bytes:
@@ -54,7 +54,7 @@ class StateFilter:
         return layout.encode_state(self._entry(b"", root)[0], self._add)
 
     def _entry(self, path: bytes, entry: Entry | None) -> tuple[Entry | None, int]:
-        """What takes its place, and how many paths that is."""
+        """The filtered entry, and the number of paths in it."""
         if entry is None:
             return None, 1
         if _VERSION_CONTROL.fullmatch(_INVISIBLE.sub(b"", paths.split(path)[1])):
@@ -72,7 +72,7 @@ class StateFilter:
         if entry.is_content:
             refused = self._copy_blob(path, entry.oid)
             return _gap(refused) if refused else Entry(entry.kind, mode, entry.oid), 1
-        # Copies of one folder are sieved once. Some credentials are known by their folder's name.
+        # Copies of one folder are filtered once. Some credentials are known by their folder's name.
         # A push goes by the whole path, since it has to name every file that holds a secret.
         place = path if self._privacy else paths.split(path)[1]
         key = entry.oid, place, path.count(b"/")

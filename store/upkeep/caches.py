@@ -15,7 +15,7 @@ def search_bytes(workspace: Workspace) -> int:
 
 
 def trim(workspace: Workspace) -> None:
-    """Let go of what is cached for snapshots that were dropped."""
+    """Remove dropped snapshots from the search index."""
     if search_bytes(workspace):
         with search.Index(workspace) as index:
             index.keep_only(workspace.snapshots.outlines())

@@ -86,7 +86,7 @@ def _structure_faults(workspace: Workspace) -> Iterator[Fault]:
     if not database.is_repository():
         yield Fault(FaultKind.REPOSITORY, place)
         return
-    with settled(workspace):  # What a crash left in the log is no fault.
+    with settled(workspace):  # First write out the refs that a crash left in the log.
         refs, commits = database.refs.all(), workspace.snapshots.commits()
     if wrong := tuple(one for one, commit in commits.items() if refs.get(one) != commit):
         yield Fault(FaultKind.REFS, place, wrong)

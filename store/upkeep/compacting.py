@@ -1,9 +1,9 @@
 """Packing what is needed and deleting the rest, beside a writer that goes on recording.
 
-For each group of old packs or loose objects, of about one pack's size in all:
+For each batch of old packs or loose objects, of about one pack's size in all:
 1. Write what is needed of it to a new, synced pack. A crash leaves a temporary file, or copies.
 2. Under the writer's lock, find what has come to be needed meanwhile, and pack that too.
-3. Delete the group, each index before its pack. A crash leaves a pack with no index.
+3. Delete the batch, each index before its pack. A crash leaves a pack with no index.
 `sweeping` and the next run clear away whatever a crash left.
 """
 
@@ -32,7 +32,8 @@ _SMALLEST_COMPRESSION = 3
 class Effort(NamedTuple):
     # The share of a large pack that may be waste before it is worth rewriting.
     waste: float
-    # Merge every small pack, and not only those that are outgrown by the smaller ones together.
+    # Merge every small pack. Otherwise, as in `git repack --geometric=2`, a pack is merged only
+    # if it is less than twice the size of all the smaller ones together.
     merge_all: bool
 
 
@@ -58,7 +59,7 @@ def compact(
     database.reopen_packs()
     reachable = ReachableObjects(workspace)
     reachable.everything(progress)
-    for commit in refs.values():  # Git is the truth, should the ledger have lost a row.
+    for commit in refs.values():  # In case the ledger has lost a row that git still has.
         reachable.commit(commit)
     held = inventory.sizes()
     if reachable.unreadable or any(
@@ -203,7 +204,7 @@ class _Compaction:
         self._new_packs.add(name)
         self._database.close()  # It may have taken the name of a damaged pack that is still open.
         self._database.reopen_packs()
-        # The old copies go next, so the new ones are proved first.
+        # The old copies go next, so the new ones are read back first.
         if not all(self._database.find_in_pack(name, oid) for oid in oids):
             raise _damaged(self._workspace)
         self._written.update(oids)

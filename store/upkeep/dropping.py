@@ -1,4 +1,4 @@
-"""Taking snapshots, and what hangs on them, out of the ledger and the refs.
+"""Deleting snapshots, runs and plans from the ledger, and the snapshots' refs.
 
 One synced transaction deletes the rows and logs the deletion of the refs. A crash after it leaves
 the refs for `Log.settle`. Their objects wait for `compacting`.
@@ -17,7 +17,7 @@ _BATCH_SIZE = 500
 
 
 def drop_snapshots(workspace: Workspace, ids: Sequence[str]) -> list[str]:
-    """Returns those that went: a person may have labelled one since it was chosen."""
+    """Returns the ids that were dropped. One that was pinned since it was chosen stays."""
     sql, dropped = workspace.sql, []
     for start in range(0, len(ids), _BATCH_SIZE):
         with writer_lock(workspace), sql.transaction(synced=True):
@@ -34,7 +34,7 @@ def drop_snapshots(workspace: Workspace, ids: Sequence[str]) -> list[str]:
 
 
 def drop_records(workspace: Workspace, before: float, cutoff: float, now: float) -> None:
-    """Drop the runs, sessions and plans from `before`, unless a snapshot still speaks of them.
+    """Drop the runs, sessions and plans from `before`, unless a snapshot still refers to them.
 
     A staged plan goes only once it is older than `cutoff`, and never on its first day.
     """

@@ -1,4 +1,4 @@
-"""What one workspace can give up for the quota: old versions of bulky files, then snapshots."""
+"""What to evict from a workspace for the quota: old versions of bulky files, then snapshots."""
 
 import os
 from collections import Counter
@@ -35,7 +35,7 @@ class Version(NamedTuple):
 
 
 class SnapshotSize(NamedTuple):
-    """What dropping a snapshot frees, once all that go before it have gone."""
+    """The bytes that dropping a snapshot frees, once those ahead of it in the order are gone."""
 
     row: Outline
     size: int
@@ -44,7 +44,7 @@ class SnapshotSize(NamedTuple):
 def measure_snapshots(
     workspace: Workspace, classified: Classification, without: Collection[Version] = ()
 ) -> tuple[int, list[SnapshotSize]]:
-    """The space that nothing kept needs, and the evictable snapshots in the order that they go."""
+    """The bytes that no kept snapshot needs, and the evictable snapshots in eviction order."""
     sizes, reachable = take_inventory(workspace.objects).sizes(), _protected(workspace, classified)
     for version in without:
         sizes.pop(version.oid, None)
@@ -58,7 +58,7 @@ def measure_snapshots(
 
 
 def bulky_versions(workspace: Workspace, classified: Classification, quota: int) -> list[Version]:
-    """In the order that they go.
+    """The old versions of bulky files, in eviction order.
 
     A version ranks by the space that it and the newer old versions like it take: those of its
     file, or those of its size and type in its folder, whatever their names. So the oldest of the

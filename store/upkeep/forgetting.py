@@ -1,7 +1,7 @@
 """Erasing a path from all of a workspace's history.
 
-The wish is made durable first, and is cleared only when the last old object is gone. Whatever a
-crash leaves in between, the next prune or repair finishes.
+The path is saved in the ledger first, and cleared only when the last old object is gone. After a
+crash in between, the next prune or repair finishes the job.
 """
 
 import os
@@ -25,7 +25,7 @@ _MAX_COPIES = 5
 
 
 class PathHistory(NamedTuple):
-    """What the history holds of a path."""
+    """How many snapshots hold a path, and the ids of all its blobs."""
 
     snapshots: int
     contents: set[bytes]
@@ -123,7 +123,7 @@ class _Erasure:
 
 
 def _without_command(call: Call, path: bytes) -> Call:
-    """A command that names the file may spell out its content too."""
+    """Erase a command that names the file: `echo hunter2 > notes.txt` holds its content too."""
     return call._replace(command=_ERASED_TEXT) if _mentions(path, [call.command]) else call
 
 

@@ -1,4 +1,4 @@
-"""Upkeep's two locks. It holds the home's throughout, and a writer's only for moments."""
+"""Upkeep holds the home's upkeep lock throughout, and a workspace's writer lock only briefly."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -14,7 +14,7 @@ LOCK_TIMEOUT_SECONDS = 600.0
 
 @contextmanager
 def upkeep_lock(home: Home, timeout: float = LOCK_TIMEOUT_SECONDS) -> Iterator[None]:
-    """Only whoever holds this deletes objects."""
+    """Objects may be deleted only under this lock."""
     home.check_format()
     home.spend_reserve()
     try:
@@ -31,7 +31,7 @@ def writer_lock(workspace: Workspace) -> AbstractContextManager[int]:
 
 @contextmanager
 def settled(workspace: Workspace) -> Iterator[None]:
-    """The writer's lock, with every ref in git. The slow syncing is done before it is taken."""
+    """The writer lock, with the log's refs written to git. The slow sync comes before the lock."""
     synced = workspace.log.sync_objects(workspace.objects)
     with writer_lock(workspace):
         workspace.log.settle(workspace.objects, synced)

@@ -1,4 +1,7 @@
-"""Whether a folder that is missing was really deleted. In doubt, it was not."""
+"""Telling a deleted workspace from one that was moved or is on an unmounted disk.
+
+In doubt, it counts as not deleted, so that its timeline is kept.
+"""
 
 import contextlib
 import os
@@ -13,7 +16,7 @@ _LEVELS_UP = 3
 
 
 def disk_is_here(known: Registration) -> bool:
-    """Whether the very file system that held the folder is mounted where it was."""
+    """Whether the same file system that held the folder is mounted where it was."""
     return (
         bool(known.mount)
         and mounts.mount_point(Path(known.path)) == known.mount

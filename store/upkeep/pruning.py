@@ -1,4 +1,4 @@
-"""Holding the whole home to its retention and its quota."""
+"""Applying the retention settings and the quota to every workspace in the home."""
 
 import contextlib
 import time
@@ -33,7 +33,7 @@ _MAX_LOOSE, _MAX_PACKS = 1000, 12
 
 @dataclass
 class WorkspaceLoss:
-    """What one workspace gives up."""
+    """What a prune removes from one workspace."""
 
     registration: Registration
     expired: list[str] = field(default_factory=list)
@@ -66,7 +66,7 @@ def prune(home: Home, progress: Progress | None = None) -> Report:
 
 
 def keep_up(workspace: Workspace, progress: Progress | None = None, patience: float = 0) -> None:
-    """Prune the home with nobody asking, so pack only what is worth it."""
+    """The automatic prune, like `git gc --auto`: it repacks only where that is worth the time."""
     with upkeep_lock(workspace.home, patience):
         report = _Pruning(workspace.home, progress).run(thorough=False)
     if report.problems:
@@ -142,7 +142,10 @@ class _Pruning:
         return self._finished()
 
     def _measure(self) -> tuple[dict[str, int], dict[str, int]]:
-        """What each workspace takes, and a copy to lower to its floor. "" is the home's own."""
+        """Bytes used by workspace id, with "" for the rest of the home, and a copy for the floors.
+
+        A workspace's floor is what it would still use with all that is evictable gone.
+        """
         home = self._home
         used = {one.id: disk_usage(home.registry.folder / one.id) for one in home.registry.all()}
         self._report.after = disk_usage(home.path)
@@ -161,7 +164,7 @@ class _Pruning:
         floors[workspace.id] = max(used.get(workspace.id, 0) - evictable, 0)
 
     def _excess(self, used: dict[str, int], floors: dict[str, int]) -> dict[str, int]:
-        """By how much each workspace that has something to give is over its share."""
+        """How many bytes each workspace must free to reach its fair share, or its floor."""
         if self._report.after <= self._report.quota:
             return {}
         shares = quota.fair_shares(used, floors, self._report.quota)
@@ -241,12 +244,12 @@ class _Pruning:
         self._free(workspace, classified)
 
     def _free(self, workspace: Workspace, classified: retention.Classification) -> None:
-        # A preview holds content too, and can always be asked for again.
+        # Previewed plans keep objects alive too, and can always be made again.
         drop_records(workspace, self._now, classified.cutoff, self._now)
         self._compact(workspace, compacting.THOROUGH)
 
     def _post_notice(self, workspace: Workspace, **lost: object) -> None:
-        """Call it before evicting, so that no crash leaves a loss that nobody hears of."""
+        """Call it before evicting, so that the user is told even if we crash halfway."""
         notices, details = self._home.notices, {"path": "", "snapshots": False}
         # One notice sums up the evictions of a day.
         earlier = notices.get(workspace.id, Topic.EVICTED)

@@ -20,10 +20,11 @@ class ReachableObjects:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        # In the order found. Objects with the same number stood at the same path.
+        # Each object's place, in the order found. Versions of one path share a place number.
         self.found: dict[bytes, int] = {}
         # Commits and trees that could not be opened. Blobs are not read.
         self.unreadable: set[bytes] = set()
+        # The number of each place, by its kind, its parent's number and its name.
         self._places: dict[tuple[int, int, bytes], int] = {}
         self._place_list: list[tuple[int, int, bytes]] = []
 

@@ -1,4 +1,4 @@
-"""Mending a timeline: first all that can be derived, and only then gaps for what is gone.
+"""Repairing a timeline: rebuild all that can be, then turn what is still lost into gaps.
 
 Needs `upkeep_lock`. Each step is safe to run again, so a repair that is killed is just repeated.
 """
@@ -107,7 +107,7 @@ def _reconcile(workspace: Workspace, progress: Progress | None) -> list[Fault]:
 
 
 def _recover_objects(workspace: Workspace, progress: Progress | None) -> None:
-    """Store again what the workspace still has on disk, and the commits that the ledger spells."""
+    """Store the workspace's present files again, and rebuild the commits from the ledger."""
     writer = Writer(workspace)
     with writer_lock(workspace), contextlib.ExitStack() as cleanup:
         cleanup.callback(writer.abandon)

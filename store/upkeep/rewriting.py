@@ -26,10 +26,10 @@ def rewrite_snapshots(
     *,
     spares_newest: bool = False,
 ) -> None:
-    """It is safe to run again after a crash.
+    """Apply `rewrite` to every snapshot. It is safe to run again after a crash.
 
-    The newest go first, so that no snapshot recorded meanwhile starts from an old state. If
-    `rewrite` `spares_newest`, the scan's index stays true, and is kept.
+    The newest go first, so that no snapshot recorded meanwhile starts from an old state. Pass
+    `spares_newest` if `rewrite` never changes the newest one: the scan's index is then kept.
     """
     changed = False
     writer, below, total = Writer(workspace), 1 << 62, workspace.snapshots.count()

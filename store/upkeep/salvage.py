@@ -1,4 +1,4 @@
-"""What is left of a state when some of its objects are lost: the rest, and gaps for those."""
+"""Rebuilding a state that has lost objects, with a gap in place of each."""
 
 from collections.abc import Set
 
@@ -55,7 +55,7 @@ class Salvage:
         except Damaged:
             return self._gap(path, folder.area)
         if self._misses > misses:
-            # The lost tree may have held names or gaps at any depth. None may pass for absent.
+            # The lost tree may have held names or gaps at any depth. They must not look deleted.
             self.paths.add(path)
             doubtful = True
         new = {n: self._entry(paths.join(path, n), one, doubtful, add) for n, one in old.items()}

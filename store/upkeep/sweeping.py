@@ -46,12 +46,12 @@ def sweep_home(home: Home) -> None:
 
 
 def is_half_made(folder: Path) -> bool:
-    """A timeline's folder whose making was cut short, so that nothing was ever recorded in it."""
+    """A timeline's folder whose creation was cut short, so that nothing was ever recorded in it."""
     return not (folder / RECORD).exists() and not Refs(folder / STORE).all()
 
 
 def erase_workspace(workspace: Workspace) -> None:
-    """The rename erases it. A crash after that leaves a folder for the next sweep."""
+    """The timeline is gone once its folder is renamed. A sweep deletes what a crash leaves."""
     folder = workspace.folder
     doomed = folder.with_name(_ERASED + folder.name)
     with writer_lock(workspace):

@@ -1,4 +1,4 @@
-"""The two backups. Neither asks anything, and neither takes a say over what goes or where."""
+"""Backing up the files and the sessions. Neither prompts: the policy decides what goes where."""
 
 from collections.abc import Mapping
 from typing import Any, cast
@@ -51,7 +51,7 @@ def backup(ctx: Context, brain: Brain) -> BackupResult:
 
 
 def command_line(brain: Brain, verb: str, *words: str) -> str:
-    """The command that means this brain wherever it is typed."""
+    """A `tm brain` command with the options that select this brain from any folder."""
     agent, folder = brain.address
     place = ["--dir", folder] if folder else []
     return Command("brain", verb, "--agent", agent, *place, *words).line(Reader.TERMINAL)
@@ -64,7 +64,7 @@ def incoming_warnings(brain: Brain, sent: BranchState) -> list[Text]:
 
 
 def backup_all(ctx: Context) -> BackupsResult:
-    """One that fails does not keep the others from their turn."""
+    """Back up every brain that is set up. If one fails, the others still run."""
     brains = configured(ctx.home)
     if not brains:
         raise BadInput(
@@ -94,7 +94,7 @@ def sessions(brain: Brain, progress: Progress | None = None) -> SessionsResult:
 
 
 def record_locally(ctx: Context, brain: Brain) -> list[str]:
-    """Trouble with the local history must not keep the brain from leaving the machine."""
+    """Trouble with the local history must not stop the backup, so it becomes a warning."""
     if not brain.root.is_dir():
         return []
     try:

@@ -1,4 +1,4 @@
-"""What is saved: as this machine remembers it, or as the remote proves it."""
+"""`status` reads the local journals, and `verify` downloads the backup to check it."""
 
 import time
 from pathlib import Path

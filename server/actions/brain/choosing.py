@@ -10,7 +10,7 @@ from agent_time_machine.store.model.errors import BadInput
 
 
 def existing(ctx: Context, agent: str | None = None, directory: str | None = None) -> Brain:
-    """One that is set up, if that is enough to tell which."""
+    """Like `named`, but with no folder given it prefers a brain whose backup is set up."""
     home = ctx.home
     known = [one for one in configured(home) if agent in (None, one.profile.agent)]
     directory = _here(ctx, agent) if directory is None else directory

@@ -178,7 +178,7 @@ def _step(path: bytes, action: Any, note: str = "") -> StepResult:
 
 
 def _path(root: Path, typed: str) -> bytes:
-    """From the agent's home, which is itself the empty path."""
+    """The path relative to the agent's home. The home itself is the empty path."""
     if not typed:
         raise BadInput("A path is empty.", hint="Name a file, or `.` for every conflict.")
     path = os.path.relpath(root / os.path.expanduser(typed), root)

@@ -24,7 +24,7 @@ class Proposal(NamedTuple):
     policy: Policy
     # A key that is not on disk yet.
     new_key: Key | None
-    # The person has not yet vouched for these keys.
+    # The user has not yet confirmed that one of these keys is kept off this machine.
     keys_changed: bool
     warnings: list[str]
 
