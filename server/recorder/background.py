@@ -1,15 +1,19 @@
-"""Recording with nobody asking: bursts of changes, the first reading of a large tree, chores."""
+"""The work that the recorder does for one workspace without a request.
+
+It records each burst of file events as a snapshot, runs the survey (the first scan of a large
+tree), and starts maintenance when the workspace is idle.
+"""
 
 import contextlib
 import math
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 
 from agent_time_machine.server.handles import WorkspaceHandle
 from agent_time_machine.server.operations.recording import POLL_SHARE
 from agent_time_machine.server.recorder.children import run_niced
-from agent_time_machine.server.recorder.chores import chores
 from agent_time_machine.server.runtime import log
 from agent_time_machine.store.home.notices import Topic
 from agent_time_machine.store.model.errors import Busy, TimeMachineError
@@ -19,13 +23,13 @@ from agent_time_machine.store.platform.watching import PortableWatcher
 from agent_time_machine.store.recording import survey
 from agent_time_machine.store.recording.taking import record_burst
 
-# A burst ends with this much quiet, or at this age.
+# Events are recorded together once none has come for this long, or the first is this old.
 _QUIET_SECONDS = 0.5
 _LONGEST_BURST_SECONDS = 10.0
 _POLL_SECONDS = 2.0
 _RETRY_SECONDS = 1.0
 _FAILURE_SECONDS = 10.0
-# Chores follow activity by this much, and are put off for no longer than that.
+# Maintenance starts after this long without activity, or after this long with it.
 _IDLE_SECONDS = 65.0
 _LONGEST_DELAY_SECONDS = 300.0
 # Events gather for this long between two drains, which leaves the interpreter to the hooks.
@@ -50,7 +54,7 @@ class Background:
             self._portable_watcher = PortableWatcher(
                 handle.workspace.root, handle.workspace.home.path, self._waker.wake, log.note
             )
-        # All on the monotonic clock. Whoever asked for the handle gets the first look.
+        # All on the monotonic clock. The request that opened the handle scans before we do.
         self._retry_at = time.monotonic() + _QUIET_SECONDS
         self._not_before = 0.0
         self._urgent_not_before = 0.0
@@ -74,7 +78,7 @@ class Background:
     def after_use(self) -> None:
         """Start what cannot wait for a quiet time. A busy agent may never leave one."""
         if self._urgent_work():
-            self._start_worker(self._urgently)
+            self._start_worker(self._do_urgent_work)
 
     def close(self) -> None:
         if self._closing.is_set():
@@ -95,13 +99,13 @@ class Background:
         while not self._closing.is_set():
             now = time.monotonic()
             if now >= self._burst_due():
-                self._burst()
-            elif now >= self._chores_due():
+                self._record_burst()
+            elif now >= self._maintenance_due():
                 self._active_since = None
-                if not self._start_worker(self._chores):
+                if not self._start_worker(self._maintain):
                     self._note_activity()
             elif ready := self._waker.wait(
-                events, min(self._burst_due(), self._chores_due()) - now
+                events, min(self._burst_due(), self._maintenance_due()) - now
             ):
                 if self._waker.source in ready:
                     self._waker.clear()
@@ -129,12 +133,12 @@ class Background:
             due = min(due, self._poll_at)
         return max(due, self._not_before)
 
-    def _chores_due(self) -> float:
+    def _maintenance_due(self) -> float:
         if self._active_since is None:
             return math.inf
         return min(self._last_active + _IDLE_SECONDS, self._active_since + _LONGEST_DELAY_SECONDS)
 
-    def _burst(self) -> None:
+    def _record_burst(self) -> None:
         handle, started = self._handle, time.monotonic()
         source = self._watcher or self._portable_watcher
         young = source is not None and started - source.first_event < _LONGEST_BURST_SECONDS
@@ -159,7 +163,7 @@ class Background:
         failed = not self._attempt(record)
         now = time.monotonic()
         self._retry_at = math.inf if done else now
-        # Events that were left in the queue, as in a pause, must not keep this thread turning.
+        # Events that were left in the queue, as in a pause, must not make this thread spin.
         pending = source is not None and 0 < source.first_event < started
         delay = _FAILURE_SECONDS if failed else _RETRY_SECONDS if pending or not done else 0
         self._not_before = now + delay
@@ -189,34 +193,37 @@ class Background:
         self._handle.tracker.surveying = False
         self._surveyed.set()
 
-    def _chores(self) -> None:
-        for chore in chores():
+    def _maintain(self) -> None:
+        # Imported late, so that a new recorder's first hook does not wait for pruning and search.
+        from agent_time_machine.server.recorder import maintenance
+
+        for task in maintenance.TASKS:
             if not self._closing.is_set():
-                self._attempt(lambda: chore(self._handle))  # noqa: B023
+                self._attempt(partial(task, self._handle))
 
     def _urgent_work(self) -> Callable[[], None] | None:
         handle = self._handle
         if self._closing.is_set() or time.monotonic() < self._urgent_not_before:
             return None
         if handle.tracker.wants_upkeep():
-            from agent_time_machine.server.recorder.chores import upkeep
+            from agent_time_machine.server.recorder import maintenance
 
-            return lambda: upkeep.run(handle)
-        return self._settle if handle.workspace.log.length() > _LONG_LOG else None
+            return partial(maintenance.prune, handle)
+        return self._settle_log if handle.workspace.log.length() > _LONG_LOG else None
 
-    def _urgently(self) -> None:
+    def _do_urgent_work(self) -> None:
         while work := self._urgent_work():
             if not self._attempt(work):
                 self._urgent_not_before = time.monotonic() + _FAILURE_SECONDS
 
-    def _settle(self) -> None:
+    def _settle_log(self) -> None:
         workspace = self._handle.workspace
         synced = workspace.log.sync_objects(workspace.objects)
         with self._handle.use():
             workspace.log.settle(workspace.objects, synced)
 
     def _attempt(self, work: Callable[[], None]) -> bool:
-        """Nobody is there to see a failure, so it becomes a notice."""
+        """Says whether it succeeded. No caller would see a failure, so it becomes a notice."""
         try:
             work()
             self._handle.publish()
@@ -224,11 +231,9 @@ class Background:
             return False
         except Exception as error:
             known = error if isinstance(error, TimeMachineError) else TimeMachineError(repr(error))
-            log.note(f"{self._handle.workspace.root}: {error}", with_traceback=known != error)
-            workspace, failure = (
-                self._handle.workspace,
-                {"message": known.message, "hint": known.hint},
-            )
+            workspace = self._handle.workspace
+            log.note(f"{workspace.root}: {error}", with_traceback=known != error)
+            failure = {"message": known.message, "hint": known.hint}
             workspace.home.notices.post(workspace.id, Topic.FAILURE, failure)
             return False
         return True

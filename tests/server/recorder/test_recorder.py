@@ -13,8 +13,7 @@ import pytest
 from agent_time_machine.server.actions import doctor, recording
 from agent_time_machine.server.actions.status import status
 from agent_time_machine.server.recorder import client as link
-from agent_time_machine.server.recorder import connections, starting, wire
-from agent_time_machine.server.recorder.chores import chores
+from agent_time_machine.server.recorder import connections, maintenance, starting, wire
 from agent_time_machine.store.recording import survey
 from tests.project import picture
 from tests.store.stock_git import run_git
@@ -102,7 +101,7 @@ def test_the_recorder_keeps_the_quota_with_no_command_to_prune(live_project):
     assert_sound(project)
 
 
-def test_idle_chores_apply_retention_and_find_a_write_that_raised_no_event(any_project):
+def test_maintenance_applies_retention_and_finds_a_write_that_raised_no_event(any_project):
     project = any_project
     project.configure("keep_last = 1\nretention_days = 0")
     project.snapshot({"a": "0000"})
@@ -110,8 +109,8 @@ def test_idle_chores_apply_retention_and_find_a_write_that_raised_no_event(any_p
         project.snapshot({"b": "1"})
         mapped[:] = b"1111"
 
-        for chore in chores():
-            chore(project.pool.handle(project.root))
+        for task in maintenance.TASKS:
+            task(project.pool.handle(project.root))
 
         (only,) = ids(project)
         assert saved(project, only, "a") == b"1111"

@@ -4,7 +4,7 @@ import sqlite3
 import pytest
 
 from agent_time_machine.server.actions.finding.searching import search
-from agent_time_machine.server.recorder.chores import indexing
+from agent_time_machine.server.recorder import maintenance
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.search import index
 
@@ -184,7 +184,7 @@ def test_pages_give_every_match_once_while_the_history_grows(project, monkeypatc
 def test_the_idle_chore_indexes_and_what_came_since_is_still_found(project):
     project.snapshot({"f": ""})
     old = project.edit({"f": "needle\n"})
-    indexing.run(project.pool.handle(project.root))
+    maintenance.index_for_search(project.pool.handle(project.root))
     assert b"needle" in index_file(project).read_bytes()
 
     project.write({"g": "needle\n"})
