@@ -19,7 +19,7 @@ with atheris.instrument_imports(include=["agent_time_machine"]):
     from agent_time_machine.store.plans.lookup import find_plan
     from agent_time_machine.store.recording.taking import take
     from agent_time_machine.store.recording.tracker import Tracker
-    from agent_time_machine.store.workspace import Workspace
+    from agent_time_machine.store.workspace import Workspace, register
 
 WORDS = (
     *("last", "good", "^", " ", " ago", "min", "h", "days", "weeks", "yesterday", "now", "pm"),
@@ -40,7 +40,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         (root := Path(scratch, "project").resolve()).mkdir()
         home = Home(Path(scratch, "home"), user_home=Path(scratch, "user"))
-        workspace = Workspace.open_or_create(home, root)
+        workspace = Workspace(home, register(home, root))
         with Tracker(workspace).locked(0) as tracker:
             for label in ("good", "14:30"):
                 (root / "file").write_text(label)

@@ -56,10 +56,6 @@ class Workspace:
             )
         return cls(home, registration)
 
-    @classmethod
-    def open_or_create(cls, home: Home, root: Path) -> Workspace:
-        return cls(home, register(home, root))
-
     @property
     def registration(self) -> Registration:
         for registration in self.home.registry.all():

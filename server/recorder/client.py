@@ -91,13 +91,9 @@ class RecorderClient:
         return starting.has_ended(self._home, _STOP_SECONDS) or starting.kill(self._home)
 
     def end_if_hung(self) -> None:
-        """Never starts a recorder: whoever next needs one does."""
-        try:
-            with self._exchange(Describe.__name__, Path(), {}):
-                pass
-        except RecorderUnavailable as unavailable:
-            if unavailable.hung:
-                starting.kill(self._home)
+        """Starts no new recorder. The next request does that."""
+        if self.condition() == "hung":
+            starting.kill(self._home)
 
     def close(self) -> None:
         self._connections.close()

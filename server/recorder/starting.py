@@ -3,6 +3,7 @@
 import contextlib
 import os
 import sys
+from pathlib import Path
 
 from agent_time_machine.server.agents import brain_profiles
 from agent_time_machine.server.runtime import address
@@ -24,8 +25,6 @@ def child_command(module: str, home: Home, *arguments: str) -> list[str]:
 
 
 def home_from(arguments: list[str]) -> Home:
-    from pathlib import Path
-
     path, user_home, config_home = map(Path, arguments[:3])
     return Home(path, user_home=user_home, config_home=config_home, profiles=brain_profiles)
 

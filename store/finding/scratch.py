@@ -22,6 +22,7 @@ from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.objects.trees import unlisted
 from agent_time_machine.store.platform import durable, locating, system
 from agent_time_machine.store.platform.locking import file_lock
+from agent_time_machine.store.platform.stamps import stamp_of
 from agent_time_machine.store.workspace import Workspace
 
 _NEVER_COPIED = (
@@ -33,8 +34,6 @@ _MOST_COPIED_BYTES = 4 << 30
 _PREFIX, _LOCK, _IN_USE = "tm-bisect-", "lock", "copy"
 _LONG_AGO = 946_684_800
 
-_Stamp = tuple[int, ...]
-
 
 class Scratch:
     def __init__(self, workspace: Workspace, today: bytes, folder: Path) -> None:
@@ -45,7 +44,7 @@ class Scratch:
         self._today = workspace.trees.root(today)
         self._todays = {p: Reverted(e) for p, e in workspace.trees.walk(self._today) if _is_ours(e)}
         self._copied: set[bytes] = set()
-        self._written: dict[bytes, tuple[Reverted, _Stamp]] = {}
+        self._written: dict[bytes, tuple[Reverted, int | None]] = {}
         # What was never saved, and is too large or could not be read.
         self.left_out: list[bytes] = []
 
@@ -171,12 +170,11 @@ class Scratch:
             return absolute
         return paths.join(self._top, inside) if os.path.isabs(target) else target
 
-    def _stamp(self, path: bytes) -> _Stamp:
+    def _stamp(self, path: bytes) -> int | None:
         try:
-            status = os.lstat(paths.join(self._top, path))
+            return stamp_of(os.lstat(paths.join(self._top, path)))
         except OSError:
-            return ()
-        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+            return None
 
 
 @contextlib.contextmanager

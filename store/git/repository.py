@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import re
 import stat
+from io import BytesIO
 from typing import Literal
 
 from dulwich.refs import HEADREF, DiskRefsContainer, Ref, SymrefLoop
@@ -188,8 +189,6 @@ def _excludes_file(config: bytes, user_home: bytes | None, depth: int = 0) -> by
     data = read_or_empty(config)
     if depth > _MAX_DEPTH or not re.search(rb"(?i)excludesfile|\[include\]", data):
         return None
-    from io import BytesIO
-
     from dulwich.config import ConfigFile
 
     try:

@@ -41,7 +41,7 @@ def opened(folder: OpenFolder | None, name: bytes) -> Iterator[int]:
 
 def read_steady(folder: OpenFolder, name: bytes, limit: int) -> Contents:
     """Bytes that the file held at one moment."""
-    fd = os.open(name, _FLAGS, dir_fd=folder.fd)
+    fd = open_file(folder, name)
     try:
         for attempt in range(1, ATTEMPTS + 1):
             first = _read(fd, limit)

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
+from itertools import islice
 from urllib.parse import unquote
 
 from agent_time_machine.store.finding.code.source import Source
@@ -109,7 +110,7 @@ class Files:
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
         named: dict[str, list[str]] = {}
-        for _, path in zip(range(_MOST_LISTED), self._every(), strict=False):
+        for path in islice(self._every(), _MOST_LISTED):
             named.setdefault(posixpath.basename(path).lower(), []).append(path)
         return named
 
