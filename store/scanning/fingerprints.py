@@ -24,19 +24,21 @@ _LARGEST_BY_LINE = 64 << 10
 _LARGEST = 20 << 20
 # A credential that says less than this in all gives nothing away: `A=1`.
 _LEAST_SAID = 6
+# `re` compiles these patterns on first use. Every listing imports this file, and few need them.
 # A secret may have punctuation in it, or stand inside a URL, so text is split in both ways.
-_WORDS = (re.compile(r"""[^\s"'`=]{8,}"""), re.compile(r"""[^\s"'`=:,;.@<>()\[\]{}&|\\/]{8,}"""))
-_RANDOM = re.compile(r"(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z0-9]{20}")
+_WORD = r"""[^\s"'`=]{8,}"""
+_WORD_PART = r"""[^\s"'`=:,;.@<>()\[\]{}&|\\/]{8,}"""
+_RANDOM = r"(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z0-9]{20}"
 # Values that guard nothing, and that a project's own sources are full of.
-_NO_SECRET = re.compile(
+_NO_SECRET = (
     r"(?i)your[_-]|change[_-]?(?:me|this)|placeholder|replace[_-]|xxxx|example|localhost|^\.{0,2}/"
     r"|^(?:(?:my|super|password|postgres|admin|minio|secret|test|dev|local|root|default)[_-]?)+\d*$"
 )
 # In a shell, JSON or YAML.
-_SETTING = re.compile(r"""(?:export +)?["']?([\w.-]+)["']? *[=:] *["']?(.*?)["']?,?""")
-_PLAIN_VALUE = re.compile(r"\d{0,5}|[A-Za-z]{1,12}")
-_SECRET_NAME = re.compile(r"(?i)pass|pw|pin|secret|token|key|auth|login|cred")
-_PUBLIC_BLOCK = re.compile(r"-----BEGIN (CERTIFICATE|PUBLIC KEY)-----[^-]*-----END \1-----")
+_SETTING = r"""(?:export +)?["']?([\w.-]+)["']? *[=:] *["']?(.*?)["']?,?"""
+_PLAIN_VALUE = r"\d{0,5}|[A-Za-z]{1,12}"
+_SECRET_NAME = r"(?i)pass|pw|pin|secret|token|key|auth|login|cred"
+_PUBLIC_BLOCK = r"-----BEGIN (CERTIFICATE|PUBLIC KEY)-----[^-]*-----END \1-----"
 
 
 class _Credential(NamedTuple):
@@ -116,7 +118,7 @@ class Fingerprints:
         """Whether a file sets what a credential sets, to other values, as an older copy would."""
         lines = _lines(data) if self._is_small(data) else set()
         ours = [line for line in lines if "=" in line and self._hash(_name(line)) in self._names]
-        secret = any(_is_telling(line) and _SECRET_NAME.search(_name(line)) for line in ours)
+        secret = any(_is_telling(line) and re.search(_SECRET_NAME, _name(line)) for line in ours)
         return 2 * len(ours) > len(lines) and (secret or all(map(_is_telling, ours)))
 
     def has_secret(self, data: bytes) -> bool:
@@ -156,7 +158,7 @@ class Fingerprints:
         own = lines - template
         if sum(map(len, own)) < _LEAST_SAID:
             return None
-        text = _PUBLIC_BLOCK.sub("", decoded(data)) if len(data) <= _LARGEST_BY_LINE else ""
+        text = re.sub(_PUBLIC_BLOCK, "", decoded(data)) if len(data) <= _LARGEST_BY_LINE else ""
         secrets = _secret_words(text) - _words("\n".join(template))
         return _Credential(
             len(data),
@@ -199,15 +201,15 @@ def _lines(data: bytes) -> set[str]:
     """What a file says, whatever its encoding, line ends, indentation and comments."""
     if len(data) > _LARGEST_BY_LINE:
         return {hashlib.sha256(data).hexdigest()}
-    return _normalised(_PUBLIC_BLOCK.sub("", decoded(data)))
+    return _normalised(re.sub(_PUBLIC_BLOCK, "", decoded(data)))
 
 
 def _normalised(text: str) -> set[str]:
     """`export A="b"` and `"A": "b",` both become `A=b`. A lone bracket says nothing."""
-    lines = set()
+    lines, as_setting = set(), re.compile(_SETTING).fullmatch
     for line in map(str.strip, text.splitlines()):
         if line.strip("{}[],") and not line.startswith("#"):
-            setting = _SETTING.fullmatch(line) if len(line) < 4096 else None
+            setting = as_setting(line) if len(line) < 4096 else None
             lines.add(f"{setting[1]}={setting[2]}" if setting else line)
     return lines
 
@@ -220,12 +222,12 @@ def _is_telling(line: str) -> bool:
     name, is_setting, value = line.partition("=")
     if not is_setting:
         return len(line) >= 8 and not line.startswith(("[", "-----"))
-    plain = _PLAIN_VALUE.fullmatch(value) and not (value and _SECRET_NAME.search(name))
-    return not plain and ("@" in value or not _NO_SECRET.search(value))
+    plain = re.fullmatch(_PLAIN_VALUE, value) and not (value and re.search(_SECRET_NAME, name))
+    return not plain and ("@" in value or not re.search(_NO_SECRET, value))
 
 
 def _words(text: str) -> set[str]:
-    return {word for pattern in _WORDS for word in pattern.findall(text)}
+    return {*re.findall(_WORD, text), *re.findall(_WORD_PART, text)}
 
 
 def _secret_words(text: str) -> set[str]:
@@ -234,8 +236,8 @@ def _secret_words(text: str) -> set[str]:
     # Of a long value such as a URL, a host's or a database's name is no secret by itself.
     parts = (part for value in values for part in _words(value))
     words = {word for word in parts if word in values or any(map(str.isdigit, word))}
-    words |= {word for word in _WORDS[1].findall(text) if _RANDOM.search(word[:200])}
-    return {word for word in words if not _NO_SECRET.search(word)}
+    words |= {word for word in re.findall(_WORD_PART, text) if re.search(_RANDOM, word[:200])}
+    return {word for word in words if not re.search(_NO_SECRET, word)}
 
 
 def _template_lines(folder: bytes) -> set[str]:
