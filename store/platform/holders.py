@@ -10,7 +10,7 @@ from agent_time_machine.store.platform.reading import opened
 
 
 def is_locked(path: bytes) -> bool:
-    """As a whole, by `flock`."""
+    """Whether the whole file is locked, by `flock`."""
     try:
         with opened(None, path) as fd:
             fcntl.flock(fd, fcntl.LOCK_SH | fcntl.LOCK_NB)
@@ -20,7 +20,7 @@ def is_locked(path: bytes) -> bool:
 
 
 def is_range_locked(path: bytes) -> bool:
-    """In any part, as SQLite locks."""
+    """Whether any range of its bytes is locked, which is how SQLite locks."""
     # struct flock has its fields in another order on the BSDs.
     layout, at = ("hhqqi", 0) if sys.platform == "linux" else ("qqihh", 3)
     fields = [0] * 5
@@ -34,6 +34,7 @@ def is_range_locked(path: bytes) -> bool:
 
 
 def is_open(path: bytes) -> bool:
+    """By another process, on Linux. One that holds a deleted file of this name does not count."""
     try:
         others = [pid for pid in os.listdir(b"/proc") if pid.isdigit() and int(pid) != os.getpid()]
     except OSError:
