@@ -1,4 +1,4 @@
-"""Each workspace's writer, and the turns that threads take with it."""
+"""Each workspace's writer, behind a lock that lets one thread use it at a time."""
 
 import contextlib
 import threading
@@ -21,7 +21,7 @@ PATIENCE_SECONDS = 60.0
 
 
 class Background(Protocol):
-    """What records a workspace with nobody asking. Only the recorder has one."""
+    """The thread that records a workspace's changes without a request. Only in the recorder."""
 
     def after_use(self) -> None: ...
     def wait_for_survey(self, progress: Progress | None) -> None: ...
@@ -40,7 +40,7 @@ class WorkspaceHandle:
         self.last_used = time.monotonic()
         # Until then, a caller that polls should not scan again.
         self.next_poll = 0.0
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self._queue: list[object] = []
         self._closed = False
         self._scrubbed = False
@@ -51,7 +51,7 @@ class WorkspaceHandle:
         deadline = time.monotonic() + timeout
         self._queue.append(ticket := object())
         try:
-            mine = self._turn.acquire(timeout=max(timeout, 0))
+            mine = self._lock.acquire(timeout=max(timeout, 0))
         finally:
             self._queue.remove(ticket)
         try:
@@ -70,27 +70,30 @@ class WorkspaceHandle:
                     self.background.after_use()
         finally:
             if mine:
-                self._turn.release()
+                self._lock.release()
 
     def publish(self) -> None:
-        """Do what was put off until the reply was sent. Whoever is in the way does it instead."""
+        """Write the git files that were deferred until after the reply, unless the lock is busy.
+
+        In that case, the thread that holds the lock writes them when it is done.
+        """
         if self.tracker.writer.has_unpublished:
             with contextlib.suppress(TimeMachineError), self.use(0) as tracker:
                 tracker.writer.publish(self.has_waiters)
 
     def has_waiters(self) -> bool:
-        """Whether a thread is waiting for its turn. Work that nobody asked for then gives way."""
+        """Whether a thread is waiting for the lock. Background work stops early if so."""
         return bool(self._queue)
 
     def wait_for_survey(self, progress: Progress | None = None) -> None:
-        """Wait for the first reading of a large tree, if that is under way."""
+        """Wait for the first scan of a large tree, if that is under way."""
         if self.background is not None:
             self.background.wait_for_survey(progress)
 
     def close(self) -> None:
         if self.background is not None:
             self.background.close()
-        with self._turn:
+        with self._lock:
             if not self._closed:
                 self._closed = True
                 self.tracker.close()
@@ -106,7 +109,7 @@ class HandlePool:
         watching: bool = False,
         start_background: Callable[[WorkspaceHandle], Background] | None = None,
     ) -> None:
-        """`start_background` gives a new handle the thread that records with nobody asking."""
+        """`start_background` is called for each new handle, to start its background thread."""
         self.home = home
         self._watching = watching
         self._start_background = start_background
@@ -114,7 +117,7 @@ class HandlePool:
         self._opening: dict[str, threading.Lock] = {}
 
     def handle(self, root: Path) -> WorkspaceHandle:
-        """The folder's handle. Its timeline begins here, if it has none."""
+        """The folder's handle. A folder with no timeline is registered first."""
         registration = register(self.home, root)
         watching = (
             self._watching

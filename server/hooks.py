@@ -27,7 +27,7 @@ def main() -> None:
 
         reply = refuse(Path(sys.argv[1]), request, error)
     os.write(1, reply)
-    os._exit(0)  # The agent is waiting, and nothing is left to put away.
+    os._exit(0)  # The agent is waiting, so skip Python's slow shutdown.
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from agent_time_machine.server.recorder import wire
 from agent_time_machine.server.runtime import address
 from agent_time_machine.store.platform import sockets
 
-# A recorder says that it has heard before it does any work. One that takes longer is hung.
+# A recorder sends its handshake before it does any work. One that takes longer is hung.
 _ANSWER_SECONDS = 8.0
 
 
@@ -31,7 +31,7 @@ class Connection:
         self.socket_id = socket_id
         # The recorder's version and process id.
         self.handshake: dict[str, Any] = {}
-        # Nothing more is due, so the next request may go the same way.
+        # The last reply has been read, so the connection can be reused.
         self.answered = False
         try:
             self._socket = sockets.connect(path, _ANSWER_SECONDS)
@@ -70,7 +70,7 @@ class Connections:
 
     @contextlib.contextmanager
     def exchange(self, request: dict[str, Any]) -> Iterator[Connection]:
-        """A connection on which the recorder has heard this request."""
+        """A connection on which this request was sent, and the handshake received."""
         connection = self._sent(wire.line(request))
         try:
             yield connection

@@ -1,4 +1,4 @@
-"""The quota where no recorder keeps it. A hook starts the pruning, and the agent does not wait."""
+"""Keeping the quota without a recorder: a hook starts pruning in a detached process."""
 
 from __future__ import annotations
 
@@ -10,12 +10,12 @@ if TYPE_CHECKING:
     from agent_time_machine.server.handles import WorkspaceHandle
 
 _PRUNING = "agent_time_machine.store.upkeep.pruning"
-# A home in which nothing may go refuses content at every call.
+# If nothing can be pruned, every call has content refused. Prune no more often than this.
 _AGAIN_SECONDS = 60
 
 
 def start_if_needed(handles: list[WorkspaceHandle]) -> None:
-    """Given the handles that this process has written through."""
+    """`handles` are those that this process has written through."""
     if handle := next(filter(_needs_room, handles), None):
         from agent_time_machine.server.recorder.children import start_niced
 

@@ -26,7 +26,7 @@ IDLE_SECONDS = 30 * 60
 _CHECK_SECONDS = 60
 _READ_SECONDS = 10
 _PROGRESS_SECONDS = 0.1
-# A caller that stays connected may ask again at once. Git's own files wait this long for that.
+# Git's loose objects and refs are written this long after a reply, unless a new request comes.
 _PUBLISH_SECONDS = 0.02
 _LONGEST_REQUEST = 64 << 20
 
@@ -38,7 +38,7 @@ class Recorder:
         self._pool = HandlePool(home, watching=True, start_background=Background)
         self._stopping = Waker()
         self._threads: set[threading.Thread] = set()
-        # Those of them whose caller has had its answer, and is still connected.
+        # The threads whose caller has had its answer, and is still connected.
         self._idle: set[threading.Thread] = set()
         self._last_request = time.monotonic()
 
@@ -143,7 +143,7 @@ class Recorder:
                 due = time.monotonic() + _PROGRESS_SECONDS
                 try:
                     connection.sendall(wire.line({"progress": [what, done, total]}))
-                except OSError:  # The work goes on: half a restore helps nobody.
+                except OSError:  # The work goes on: a restore must not stop halfway.
                     due = float("inf")
 
         job = operations.Job(self._pool, Path(request["root"]), progress)

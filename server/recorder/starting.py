@@ -71,7 +71,7 @@ def running(home: Home) -> int | None:
 
 
 def kill(home: Home) -> bool:
-    """The id is in the lock that the recorder still holds, so it is no other process's."""
+    """Says whether it ended one. The pid comes from a lock that is held, so it is not stale."""
     if has_ended(home, 0):
         return False
     if pid := running(home):

@@ -12,10 +12,10 @@ from agent_time_machine.store.shell.verdicts import read_command, verdict_of
 from agent_time_machine.store.workspace import Workspace
 
 _MOST_RUNS = 300
-# What changes how a command's output is shown, and not what it runs.
-_DRESSING = re.compile(r" (?:-[qvxs]{1,3}|--tb=\w+|--color\S*|--no-header)(?= |$)")
+# Options that change how a command's output is shown, and not what it runs.
+_DISPLAY_OPTIONS = re.compile(r" (?:-[qvxs]{1,3}|--tb=\w+|--color\S*|--no-header)(?= |$)")
 _ADDRESS = re.compile(r"0x[0-9a-f]++|pytest-\d++|/tmp\w++")
-_SHORTENED = re.compile(r"(?: 2>&1)?(?: ?\| ?(?:tail|head|cat)(?: -?\w++)*+)*+$")
+_TRAILING_PIPE = re.compile(r"(?: 2>&1)?(?: ?\| ?(?:tail|head|cat)(?: -?\w++)*+)*+$")
 
 
 class Window(NamedTuple):
@@ -80,7 +80,7 @@ def window(
 
 def without_pipe(command: str) -> str:
     """Without the `| tail` that hides its exit status."""
-    return _SHORTENED.sub("", command.strip())
+    return _TRAILING_PIPE.sub("", command.strip())
 
 
 def _passed(run: Run) -> bool:
@@ -92,7 +92,7 @@ def _failed(run: Run) -> bool:
 
 
 def _identity(run: Run) -> tuple[str, bytes]:
-    return _DRESSING.sub("", without_pipe(" ".join(run.call.command.split()))), run.call.cwd
+    return _DISPLAY_OPTIONS.sub("", without_pipe(" ".join(run.call.command.split()))), run.call.cwd
 
 
 def _fails_alike(run: Run, failure: Failure, *, closely: bool = False) -> bool:

@@ -36,10 +36,11 @@ _LIKELIHOOD = {
     EditKind.ADDITION: 0.7,
     EditKind.CHANGE: 1.0,
 }
-# Where the output points right at a harmless-looking edit, and at a check that raises.
+# The least likelihood if the output points right at an edit: for any kind, and for a GUARD.
 _LIKELIHOOD_IF_POINTED_AT = 0.02, 0.7
 
-# The reach of what no name leads to. Code is left unread only when much else has changed.
+# Base scores for code that the failure does not lead to by name.
+# Code is left unread only when much else has changed.
 _MODULE_LEVEL, _IMPORTED, _UNCONNECTED, _UNREAD = 0.08, 0.02, 0.005, 0.002
 
 # Factors, by where an edit lies from the frames, and by what it is.
@@ -114,7 +115,7 @@ class EditScorer:
         return max(found, key=_score)
 
     def path(self, path: str, verb: str) -> Evidence:
-        """Going by a file's name alone."""
+        """Score a change by the file's name alone."""
         score, reason, direct = self._whole_files.link(path, verb)
         return Evidence(score, (reason,) * bool(reason), direct=direct, connected=bool(reason))
 
@@ -140,7 +141,8 @@ class EditScorer:
         score *= alike * impact(changed, region, self._context.said)
         reasons = reasons or [*filter(None, [said_reason])]
         named, named_reason = self._name_matches.of(region)
-        # A new file adds every name in it, and a check that had fired would be quoted or framed.
+        # Matching names prove nothing in a new file, which adds every name in it. Nor do they in
+        # a new check whose message is not in the output, since that check did not fire.
         is_new = len(lines) == len(now.lines) and not changed.was
         is_silent = region.edit_kind is EditKind.GUARD and not self._name_matches.message_in(
             changed.became
@@ -172,7 +174,7 @@ class EditScorer:
         )
 
     def _by_place(self, changed: PlacedHunk, region: Region) -> tuple[float, list[str], bool]:
-        """From where it lies: a score, the reasons, and whether a frame is on its very lines."""
+        """Score by location. Also gives the reasons, and whether a frame is on the hunk's lines."""
         context, now, owners = self._context, changed.now, changed.owners
         at_top = owners[0].kind == "module"
         floor = _UNCONNECTED
@@ -197,7 +199,7 @@ class EditScorer:
         return score, reasons[:1], direct
 
     def _by_subject(self, changed: PlacedHunk) -> tuple[float, str]:
-        """From what it is about: a factor, and the reason if there is one to tell."""
+        """A factor for the words that the hunk shares with the failure, and a reason if any."""
         owner, alike = changed.owners[0], self._shared_words.likeness(changed)
         in_test = is_test_file(owner.source.path) or owner in [
             f.test for f in self._context.failing
@@ -223,7 +225,7 @@ class EditScorer:
         return math.pow((failing + _FAINT) / (passing + _FAINT), _TRUST_IN_PASSING)
 
     def _chance_of_running(self, changed: PlacedHunk) -> float:
-        """That these lines ran, given that their function did."""
+        """The chance that these lines ran, given that their function did."""
         start = changed.lines.start
         opened = conditions(changed.owners[0], start)
         statements = [*opened[:1], *changed.now.code[start : start + 1]]

@@ -29,7 +29,7 @@ class Place(NamedTuple):
 
 
 class LocatedCase(NamedTuple):
-    """A case, with what could be found of it."""
+    """A failed test, with its frames and its definition located in today's files."""
 
     case: Case
     # Innermost first.
@@ -41,7 +41,7 @@ class LocatedCase(NamedTuple):
 
 
 def place_cases(files: Files, failure: Failure, folder: str = "") -> list[LocatedCase]:
-    """A spread of the cases. `folder` is where the command ran."""
+    """Locate an even sample of the cases. `folder` is where the command ran."""
     distinct: dict[object, Case] = {}
     for case in failure.cases:
         key = case.name.partition("[")[0], tuple(case.frames[:3])
@@ -52,6 +52,8 @@ def place_cases(files: Files, failure: Failure, folder: str = "") -> list[Locate
 
 
 class FailureContext:
+    """What edits are scored against: the failed tests, their output and the code they reach."""
+
     def __init__(self, files: Files, failing: list[LocatedCase], changed: Iterable[str]) -> None:
         self.files = files
         self.failing = failing
@@ -60,7 +62,7 @@ class FailureContext:
         self.graph = Graph(files, starts, changed)
         self.said = "\n".join(line for each in failing for line in each.case.said)
         self.errors = "\n".join(each.case.error for each in failing)
-        # What was said of crashes and by compilers. An assertion quotes values, not culprits.
+        # The output of crashes and compilers. It names the faulty code; an assertion does not.
         crashes = (each.case for each in failing if not _ASSERTION.search(each.case.error))
         self.crash_text = "\n".join(line for case in crashes for line in case.said)
         self.reaches = [self._reach(each) for each in failing]

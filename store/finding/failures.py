@@ -1,6 +1,6 @@
 """Failure output, read as the tests that failed, their frames, and what was said.
 
-The text is anyone's. Lines are cut before a pattern sees them, and nothing here is trusted to be
+The text is untrusted. Lines are cut before a pattern sees them, and nothing here is trusted to be
 a path or a name.
 """
 
@@ -53,13 +53,13 @@ _HEADINGS = [
 ]  # fmt: skip
 _HEADING = [(runner, re.compile(pattern)) for runner, pattern in _HEADINGS]
 _COULD_BE_HEADING = re.compile(r"FAIL|ERROR|^_|^----|●|✖|not ok |\d\) ")
-# After these, places belong to nothing that failed.
-_QUIET = re.compile(
+# These begin sections about nothing that failed. Lines are skipped until `_RESUME_AT`.
+_SKIP_FROM = re.compile(
     r"=++ (?:warnings summary|PASSES|slowest|tests coverage)|\s*+--- (?:PASS|SKIP)|=== RUN"
     r"|\s++(?:● Console|console\.\w++)$|std(?:out|err) \| "
 )
 _PASSING = re.compile(r"\s*+(?:ok \d|PASS |✔ |✓ )|# |TAP version|1\.\.\d|(?:ok|\?) ++\t")
-_LOUD = re.compile(
+_RESUME_AT = re.compile(
     r"Traceback \(most|panic: |error\b|\s*+FAIL\b|=++ (?:FAILURES|ERRORS|short test)"
 )
 _TOOLS = [
@@ -99,6 +99,7 @@ class Case:
     where: str = ""
     # Innermost first.
     frames: list[Frame] = field(default_factory=list)
+    # Its lines of output, without frames and quoted source.
     said: list[str] = field(default_factory=list)
     error: str = ""
     # pytest heads a report with the name alone, so namesakes in other files share this case.
@@ -155,7 +156,7 @@ class _Reader:
         self._runner = ""
         self._tools: set[str] = set()
         self._outside = self._case = Case()
-        self._quiet = self._warned = self._after_frame = self._chained = self._unbuilt = False
+        self._skipping = self._warned = self._after_frame = self._chained = self._unbuilt = False
         self._file = self._title = ""
         self._outermost_first: set[int] = set()
 
@@ -170,11 +171,11 @@ class _Reader:
                 if line.startswith("# "):
                     self._title = line[2:].removeprefix("Subtest: ")
                 continue
-            if _QUIET.match(line):
-                self._quiet = True
-            elif _LOUD.match(line):
-                self._quiet = False
-            if not self._quiet:
+            if _SKIP_FROM.match(line):
+                self._skipping = True
+            elif _RESUME_AT.match(line):
+                self._skipping = False
+            if not self._skipping:
                 self._body(line)
 
     def read_xml(self, text: str) -> None:
@@ -229,7 +230,7 @@ class _Reader:
 
     def _begin(self, runner: str, name: str, where: str) -> None:
         self._runner = self._runner or runner
-        self._quiet = self._warned = False
+        self._skipping = self._warned = False
         where = where[:_LONGEST_LINE].replace("\\", "/")
         if runner == "pytest":
             stem, bracket, rest = name.partition("[")
@@ -244,7 +245,7 @@ class _Reader:
             if where and len(self._case.namesakes) < _MOST_CASES:
                 self._case.namesakes.add(where)
         else:
-            self._quiet = True
+            self._skipping = True
 
     def _body(self, line: str) -> None:
         case = self._case

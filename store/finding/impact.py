@@ -1,7 +1,7 @@
-"""How many of the inputs that reach an edit it is apt to upset.
+"""How likely an edit is to change the result for any one input.
 
-A flipped test upsets them all and a moved boundary almost none, so a failure is far likelier to
-come from the first.
+`==` to `!=` changes it for every input, and `<` to `<=` for almost none. So a failure is far
+likelier to come from the first.
 """
 
 import re

@@ -42,7 +42,9 @@ class Scratch:
         self._workspace = workspace
         self._top, self._original = os.fsencode(self.root), os.fsencode(workspace.root)
         self._today = workspace.trees.root(today)
-        self._todays = {p: Reverted(e) for p, e in workspace.trees.walk(self._today) if _is_ours(e)}
+        self._todays = {
+            p: Reverted(e) for p, e in workspace.trees.walk(self._today) if _is_stored(e)
+        }
         self._copied: set[bytes] = set()
         self._written: dict[bytes, tuple[Reverted, int | None]] = {}
         # What was never saved, and is too large or could not be read.
@@ -58,7 +60,7 @@ class Scratch:
         unsaved = [
             path
             for path, entry in self._workspace.trees.walk(self._today)
-            if path and (entry.reason or entry.area is Area.SEALED) and not _is_ours(entry)
+            if path and (entry.reason or entry.area is Area.SEALED) and not _is_stored(entry)
             if entry.reason not in _NEVER_COPIED and not is_cache(path)
         ]
         for path in sorted(unsaved, key=lambda path: paths.split(path)[1] not in _DEPENDENCIES):
@@ -89,7 +91,7 @@ class Scratch:
             for path, _, then in trees.diff(self._today, trees.root(state)):
                 if then is None:
                     wanted.pop(path, None)
-                elif _is_ours(then):  # Where the past was not saved, today's file stands in.
+                elif _is_stored(then):  # Where the past was not saved, today's file stands in.
                     wanted[path] = Reverted(then)
         wanted |= changed
         wanted = {p: w for p, w in wanted.items() if w.entry and p not in self._copied}
@@ -208,7 +210,7 @@ def _remove_tree(folder: bytes) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
-def _is_ours(entry: Entry) -> bool:
+def _is_stored(entry: Entry) -> bool:
     """Whether the store can supply it."""
     return unlisted(entry) is None and entry.area is not Area.SEALED
 

@@ -11,7 +11,12 @@ _QUESTIONS, _PICKED = 14, 2
 
 
 def fewest(parts: list[_Part], enough: Callable[[list[_Part]], bool]) -> list[_Part]:
-    """`parts` are enough, with the likeliest first. So is the answer, which may not be least."""
+    """A subset of `parts` for which `enough` still holds, as in delta debugging.
+
+    `enough(parts)` must hold, and the likeliest parts come first. If only undoing `b` and `d`
+    together makes a test pass, [a, b, c, d] gives [b, d]. The number of calls to `enough` is
+    limited, so the result may not be minimal.
+    """
     most = max(_QUESTIONS, _PICKED * (len(parts).bit_length() + 1))
     return [parts, *itertools.islice(_fewer(parts, enough), most)][-1]
 

@@ -1,8 +1,8 @@
-"""What the person must hear once, and can look up afterwards.
+"""Notices: problems that are reported to the user once, and can be looked up afterwards.
 
 A workspace has at most one notice of each topic, as a file in its timeline's folder. A new episode
-also leaves an empty file in `<home>/untold/`, and whoever deletes that tells the person. So a hook
-with nothing to tell pays for one look at that folder. These are plain files, since they matter
+also leaves an empty file in `<home>/untold/`, and the process that deletes it reports it. So a hook
+with nothing to report only lists that one folder. These are plain files, since they matter
 most when a ledger cannot be written. Failing to write one never stops the work that it is about.
 """
 
@@ -25,7 +25,7 @@ _RELAPSE_SECONDS = 3600
 class Topic(StrEnum):
     EVICTED = "evicted"  # history went to keep the quota, though it was inside `retention_days`
     NO_ROOM = "no-room"  # the quota turned new content away
-    FAILURE = "failure"  # the recorder failed with nobody asking
+    FAILURE = "failure"  # the recorder's background work failed
 
 
 class Notice(NamedTuple):
@@ -64,7 +64,7 @@ class Notices:
                 Path(self._marker(workspace_id, topic)).touch(0o600)
 
     def end(self, workspace_id: str, topic: Topic, *, withdraw: bool = False) -> None:
-        """With `withdraw`, a person who has not heard of it yet never will."""
+        """With `withdraw`, a notice that has not been reported yet is deleted."""
         if (notice := self.get(workspace_id, topic)) and not notice.ended:
             with contextlib.suppress(OSError):
                 if withdraw and self.claim(workspace_id, topic):

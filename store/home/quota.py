@@ -63,7 +63,9 @@ class RoomLeft(NamedTuple):
 class Account(NamedTuple):
     """One workspace's part of the usage."""
 
+    # Bytes that no pruning may remove, at the last measurement.
     floor: int = 0
+    # Bytes written since.
     grown: int = 0
     # How much of those two came out of the reserve.
     drawn: int = 0
@@ -79,7 +81,7 @@ class Usage(NamedTuple):
     accounts: dict[str, Account]
 
     def room(self, quota_mb: float, workspace_id: str) -> RoomLeft:
-        """What fits once all that can go has gone. Nobody is ever offered all that is free.
+        """What fits once all that can go has gone. One workspace never gets all the space.
 
         With 100 MB, a lone workspace gets 76 MB for bulk and 6 MB of reserve. If it takes both,
         the next one still gets 6 MB for bulk and 2 MB of reserve.
@@ -122,8 +124,8 @@ def fair_shares(used: Mapping[str, int], floors: Mapping[str, int], quota: int) 
     """What each workspace may keep, by max-min fairness: the largest are cut to one level.
 
     Of 90, workspaces that use 5, 60 and 200 keep 5, 42 and 42. Nobody is cut below its floor, so
-    the others make up for that. Where the floors alone break the quota, no sacrifice would mend
-    it, and only those above an equal share are cut.
+    the others make up for that. Where the floors alone break the quota, no pruning can meet
+    it, so only those above an equal share are cut.
     """
     least = sum(floors.values())
     if least < quota:
@@ -139,6 +141,8 @@ def fair_shares(used: Mapping[str, int], floors: Mapping[str, int], quota: int) 
 
 
 class UsageMeter:
+    """The file `<home>/usage`: the last measurement, and what each workspace has written since."""
+
     def __init__(self, path: Path) -> None:
         self._path = os.fspath(path)
 

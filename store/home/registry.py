@@ -88,7 +88,7 @@ class Registry:
     def register_pulled(
         self, origin: str, path: Path, prepare: Callable[[Path], None]
     ) -> Registration:
-        """Find or make the timeline that came from there. `path` is a wish for its name."""
+        """Find or make the timeline that came from there. A taken `path` gets a suffix."""
         with file_lock(self.folder.parent / "registry.lock", 30):
             self._cached = None
             found = next((known for known in self.all() if known.origin == origin), None)
@@ -146,7 +146,7 @@ class Registry:
             if self.never_scanned(folder):
                 break
             if (brain := self.brain_at(folder)) is not None:
-                # It claims no project that is kept in it, since it would not record one.
+                # A project kept in an agent's home is not recorded with it, so is no part of it.
                 below = b"/".join(map(os.fsencode, start.relative_to(folder).parts))
                 return folder if allows(brain, below, is_dir=True) else submodule
             if self.find(folder):

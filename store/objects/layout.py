@@ -1,4 +1,4 @@
-"""How one folder is spelt in git trees.
+"""How one folder is encoded as git trees.
 
 A folder is up to four trees at the same place under `files/`, `ignored/`, `sealed/` and `meta/`.
 The last holds a JSON blob of notes for what a git tree cannot say: exact modes, gaps, and names
@@ -85,7 +85,7 @@ def encode_folder(children: Children, area: Area, add: Add) -> bytes:
     notes = {}
     ordinary, plain = rows[0], not _MAY_BE_REJECTED.search(b"/".join([b"", *children]))
     for name, entry in children.items():
-        # Nearly every entry is one of these two, and every change spells its folders whole.
+        # Nearly every entry is one of these two, and every change encodes its folders whole.
         if entry is not None and (plain or not _REJECTED.search(name)):
             shape, oid = _SHAPE(entry), entry.oid
             if mode := _PLAIN_FILES.get(shape):

@@ -11,7 +11,7 @@ from agent_time_machine.store.objects import layout
 from agent_time_machine.store.objects.layout import Add, Children, Read
 
 _CACHED_ENTRIES = 30_000
-# Reading a tree back costs about as much as spelling this many entries.
+# Reading a tree back costs about as much as encoding this many entries.
 _PATCHED_FROM = 30
 _PATCHED_BYTES = 512 << 10
 _PATCHES_KEPT = 16
@@ -190,7 +190,7 @@ class Trees:
         elif (chosen and not any(children.values())) or base is None or not base.oid:
             return source
         assert base is not None
-        # A folder stays for as long as anything in it waits for another owner.
+        # A deleted folder stays while it holds files whose deletion was not chosen.
         return self.folder(children, base.mode, base.area, base.reason, add)
 
     def _note_patch(self, handle: bytes, source: bytes, names: list[bytes]) -> None:

@@ -71,7 +71,7 @@ class Watcher:
             except OSError as error:
                 if error.errno in (errno.ENOSPC, errno.ENOMEM):
                     self.failure = "the system's watches are used up; raise max_user_watches"
-                    self._drop(b"")  # Other programs need them more than half a watcher does.
+                    self._drop(b"")  # A partial watch is of no use, so free them for others.
                 return
             # The same folder under a new name: its move is still in the queue.
             self._watches.pop(self._paths.get(watch, path), None)
@@ -114,7 +114,7 @@ class Watcher:
                 self._inotify = None
 
     def _drain(self) -> None:
-        # Bounded, or a writer that never rests would hold the barrier for ever.
+        # Bounded, or a program that keeps writing would keep us here for ever.
         for _ in range(4):
             events = self._inotify.read(timeout=0) if self._inotify else []
             if not events:

@@ -12,7 +12,7 @@ _LONGEST = 4096
 
 
 def locate(root: Path, base: Path, typed: bytes) -> bytes:
-    """A link at the end is the path itself. One on the way is refused, never followed."""
+    """Symlinks are never followed: `link` means the link itself, and `link/file` is refused."""
     if not typed and base != root:
         typed = b"."
     if b"\0" in typed or len(typed) > _LONGEST:

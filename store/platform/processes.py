@@ -30,7 +30,7 @@ def end_detached(child: Popen[bytes]) -> None:
 
 
 def daemonize() -> None:
-    """Whoever started this process sees it exit with 0, and is left with no child to reap."""
+    """Fork and go on as the child. The caller sees an exit status of 0, and has nothing to reap."""
     if os.fork():
         os._exit(0)
 

@@ -52,7 +52,7 @@ def read_steady(folder: OpenFolder, name: bytes, limit: int) -> Contents:
             again = _read(fd, limit)
             if again.data == first.data and again.status.st_mtime_ns == first.status.st_mtime_ns:
                 return first
-            # A log never rests, and is whole as far as it went.
+            # A log that keeps growing never reads the same twice, but what was read is valid.
             grew = len(again.data) > len(first.data) and again.data.startswith(first.data)
             if grew and attempt == ATTEMPTS:
                 return first

@@ -26,6 +26,7 @@ def stamps_of(statuses: Iterable[os.stat_result]) -> list[int]:
 
 
 def is_fresh(status: os.stat_result, now_ns: int) -> bool:
+    """Whether it changed so recently that another write could keep the stamp: git's "racy"."""
     return (
         abs(now_ns - status.st_ctime_ns) < COARSEST_TICK_NS
         or abs(now_ns - status.st_mtime_ns) < COARSEST_TICK_NS

@@ -23,7 +23,7 @@ def exact_watcher(root: Path) -> Watcher | None:
 
 
 class PortableWatcher:
-    """It only says when a scan is worth while."""
+    """Reports that something changed, but not what. A scan then finds out."""
 
     def __init__(
         self, root: Path, home: Path, wake: Callable[[], None], log: Callable[[str], None]

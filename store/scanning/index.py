@@ -18,6 +18,7 @@ from agent_time_machine.store.model import paths
 from agent_time_machine.store.platform import durable
 from agent_time_machine.store.platform.stamps import FOLDER
 
+# The stamp of a path that the next scan must read again, whatever its status.
 STALE = 0
 # Stamps are Python's own hashes, which may differ between versions.
 _TAG = f"index 1 {sys.version_info[:2]}\n".encode()
@@ -97,7 +98,7 @@ class Index:
                 self.drop(paths.join(path, name))
 
     def invalidate(self, stale: list[bytes]) -> None:
-        """The state no longer says of these paths what the scan found there."""
+        """Mark these paths as stale, so that the next scan reads them again."""
         by_parent: dict[bytes, list[bytes]] = {}
         for path in stale:
             self.drop(path)
@@ -117,7 +118,7 @@ class Index:
 
     @classmethod
     def load(cls, path: Path) -> Index:
-        """The saved index, or an empty one if there is any doubt about it."""
+        """The saved index, or an empty one if it is missing, damaged or of another version."""
         index = cls()
         try:
             data = path.read_bytes()

@@ -123,7 +123,7 @@ class Rules:
             scope = self._enter(scope, folder, None)
             folder += b"/" + name
             if _matches(scope, folder, True):
-                # Whoever records an ignored folder means to record what is in it.
+                # The workspace is itself ignored, as `repo/tmp` may be. Record it all the same.
                 return self.with_ignore_file(bare, self.root, _read(self._global))
         return scope
 
@@ -154,7 +154,7 @@ class Rules:
             reason = Reason.TOO_DEEP
         elif outer.reason is Reason.REGENERABLE:
             reason = outer.reason
-        # Once regenerable, always: an older .gitignore must not flood the history with builds.
+        # A regenerable folder stays so: an older .gitignore must not flood the history with builds.
         elif (ignored or was == Reason.REGENERABLE or _ignores_itself(folder)) and is_regenerable(
             folder
         ):
@@ -202,7 +202,7 @@ class Rules:
         return now, zlib.crc32(self.tracked_names(scope, path))
 
     def kept_names(self, scope: Scope, path: bytes) -> set[bytes]:
-        """What is saved in a closed folder even when no call names it."""
+        """What is saved in a folder that is not listed, even when no call names it."""
         kept = set(self._literal_includes.get(path, ()))
         if scope.reason is Reason.REGENERABLE:
             kept.update(filter(None, self.tracked_names(scope, path).split(b"/")))

@@ -25,13 +25,13 @@ from agent_time_machine.store.scanning.index import Index
 
 IGNORED_FILE_LIMIT = 5 * MB
 IGNORED_TOTAL_LIMIT = 256 * MB
-# Gaps that may close without any change to the file.
+# Reasons for a gap that can end while the file stays the same, so the next scan tries again.
 TRANSIENT = (Reason.CHANGING, Reason.UNREADABLE, Reason.QUOTA)
 _FILE = Kind.FILE  # Before Python 3.12, an enum's member is slow to reach.
 
 
 class ScannedFile(NamedTuple):
-    """A file as the scan came upon it."""
+    """A file that the scan is about to save."""
 
     folder: OpenFolder
     name: bytes
@@ -42,7 +42,7 @@ class ScannedFile(NamedTuple):
     before: Entry | None
 
 
-# For each name that was settled: its entry, and the status that the entry goes with.
+# For each name that was handled: its entry, and the status that the entry goes with.
 Saved = dict[bytes, tuple[Entry, os.stat_result] | None]
 
 
@@ -58,7 +58,7 @@ class Saver:
         self._batch = batch
 
     def save(self, file: ScannedFile) -> Saved:
-        """Usually one name. A database settles its log as well."""
+        """Usually gives one name. A SQLite database gives its log files as well."""
         name, status, area = file.name, file.status, file.area
         is_link = stat.S_ISLNK(status.st_mode)
         reason = None
@@ -99,7 +99,7 @@ class Saver:
     def save_plain(
         self, folder: OpenFolder, files: dict[bytes, os.stat_result]
     ) -> Iterator[tuple[bytes, Entry, int]]:
-        """What `save` gives for those of these ordinary files that are at rest, with their stamps.
+        """What `save` gives for the ordinary files that are not fresh, with their stamps.
 
         It passes over any that needs more care.
         """

@@ -1,4 +1,4 @@
-"""One look at the disk: from a known state and the paths in doubt to the present state.
+"""One scan: given the last state and the paths that may have changed, find the present state.
 
 A folder whose stamps all match is passed without opening its tree, and only the folders above a
 change are written again. Each folder is opened from its parent, so no link is ever followed.
@@ -38,7 +38,7 @@ class Watches(Protocol):
 
 
 class _Visit:
-    """The work in hand in one folder."""
+    """What the scan has found so far in one folder."""
 
     __slots__ = ("consulted", "folder", "found", "ignored", "path", "scope", "stamps", "unfinished")
 
@@ -79,12 +79,12 @@ class Scan:
         self._root: Entry | None = None
         self._only = False
         self._files_read = 0
-        # What `stop` kept the scan from, and what changed under its hands.
+        # For the next scan: the paths that `stop` cut off, and those that changed while read.
         self.left = Wanted()
         self.stopped = False
 
     def run(self, before: Entry | None, wanted: Wanted, *, only: bool = False) -> Entry | None:
-        """The root as it is now. With `only`, changed rules do not widen the look."""
+        """The root as it is now. With `only`, just `wanted` is read, even if rules changed."""
         self._root, self._only = before, only
         try:
             status = os.lstat(self._rules.root)

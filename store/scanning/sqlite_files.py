@@ -23,7 +23,7 @@ def members(database: bytes) -> tuple[bytes, bytes, bytes]:
 
 
 def with_logs(named: Iterable[bytes]) -> set[bytes]:
-    """Whoever names a database means its log too, which may be all that a write changes."""
+    """Add `app.db-wal` and `app.db-journal` to `app.db`: a write may change only the log."""
     return {member for path in named for member in members(path)}
 
 
