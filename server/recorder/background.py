@@ -206,15 +206,18 @@ class Background:
         if self._closing.is_set() or time.monotonic() < self._urgent_not_before:
             return None
         if handle.tracker.wants_upkeep():
-            from agent_time_machine.server.recorder import maintenance
-
-            return partial(maintenance.prune, handle)
+            return self._prune
         return self._settle_log if handle.workspace.log.length() > _LONG_LOG else None
 
     def _do_urgent_work(self) -> None:
         while work := self._urgent_work():
             if not self._attempt(work):
                 self._urgent_not_before = time.monotonic() + _FAILURE_SECONDS
+
+    def _prune(self) -> None:
+        from agent_time_machine.server.recorder import maintenance
+
+        maintenance.prune(self._handle)
 
     def _settle_log(self) -> None:
         workspace = self._handle.workspace
