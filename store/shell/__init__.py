@@ -4,6 +4,7 @@ It may name too much, which costs a read, and says what it could not work out. I
 bounded, because it runs inside the recorder on text that a model wrote.
 
 syntax       text as commands and words
+arguments    a program's arguments as options and operands
 expanding    a word as the strings that it stands for: variables, braces, globs
 programs     what each known program does to its arguments
 flows        where each known program sends the content of its files
@@ -13,4 +14,5 @@ targets      all of that, along a command line
 credentials  whether a command line opens a credential file
 status       what a command line's exit status is evidence of
 summaries    what the output of tests says of how they went
+verdicts     passed, failed or unknown, from the status and the output together
 """

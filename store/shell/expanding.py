@@ -21,7 +21,7 @@ Variables = Mapping[str, list[str]]
 
 
 class Expander:
-    """Has one allowance of work for a whole command line."""
+    """Expands the words of one command line, within one limit on work for all of them."""
 
     def __init__(self) -> None:
         self._allowance = 20_000

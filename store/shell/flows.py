@@ -94,7 +94,7 @@ def is_filter(name: str) -> bool:
 
 
 def copied_files(name: str, use: Use, incoming: Sequence[str]) -> list[Copy]:
-    """Apart from redirections. `incoming` are the files whose content is on its standard input."""
+    """The copies that the program itself makes. `incoming` are the files piped into it."""
     if name == "git":
         _, command, rest = programs.git_command(use.words)
         return _placed(use._replace(words=rest)) if command == "mv" else []

@@ -204,7 +204,7 @@ def _spelt(statements: list[_Statement]) -> str:
 
 
 def _commuted(tokens: list[str]) -> list[str]:
-    """With the two sides of every test for equality in one order."""
+    """Put the two sides of each equality in one order, so that `b == a` matches `a == b`."""
     tokens = list(tokens)
 
     def edge(at: int, step: int) -> int:
@@ -285,7 +285,7 @@ def _assignment(statement: _Statement) -> tuple[str, list[str]]:
 
 
 def _inlined(statements: list[_Statement], fresh: set[str]) -> list[_Statement]:
-    """With each new variable put back where it is used."""
+    """Inline each new variable, so that `x = f(); return x` matches `return f()`."""
     values: dict[str, list[str]] = {}
     kept = []
     for statement in statements:

@@ -28,7 +28,7 @@ _CONSTRUCTORS = ("__init__", "__new__", "__post_init__", "__call__", "constructo
 
 
 class Proximity(NamedTuple):
-    """From 0 to 1."""
+    """How directly a failure leads to each definition and name, from 0 to 1."""
 
     definitions: dict[Definition, float]
     # Also those that nothing defines any more.

@@ -100,7 +100,7 @@ class _Plain(ast.NodeTransformer):
 
 
 def _nested(block: list[ast.stmt]) -> list[ast.stmt]:
-    """What follows an `if` that leaves is its `else`."""
+    """Rewrite `if a: return 1` and then `return 2` as one `if` with an `else`."""
     for at, each in enumerate(block):
         if isinstance(each, ast.If) and isinstance(each.body[-1], _LEAVING):
             return [*block[:at], ast.If(each.test, each.body, each.orelse + block[at + 1 :])]
