@@ -9,15 +9,15 @@ conversations  which folder each conversation works in
 hooks, tools, slash    what Hermes calls
 """
 
+import json
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from . import host, link
+from . import host, link, slash, tools
 from .client import Servers
 from .conversations import Conversations
 from .hooks import HOOKS, Hooks
-from .slash import Slash
-from .tools import TOOLSET, Tool, schemas
 
 
 def register(ctx: Any) -> None:
@@ -27,14 +27,15 @@ def register(ctx: Any) -> None:
     hooks = Hooks(servers, conversations)
     for name in HOOKS:
         ctx.register_hook(name, hooks.guarded(name))
-    for schema in schemas():
-        tool = Tool(schema["name"], servers, conversations)
-        ctx.register_tool(schema["name"], TOOLSET, schema, tool.call, emoji="⏪")
+    # docs/generate_hermes_plugin.py writes this file from the server's own schemas.
+    for schema in json.loads(Path(__file__).with_name("tools.json").read_bytes()):
+        handler = partial(tools.call, servers, conversations, schema["name"])
+        ctx.register_tool(schema["name"], "time_machine", schema, handler, emoji="⏪")
     # Nobody can type under `hermes -z`, and a command would make it load its terminal library.
     if not host.is_one_shot():
         ctx.register_command(
             "tm",
-            Slash(servers, conversations).handle,
+            partial(slash.handle, servers, conversations),
             description="See and take back changes to files",
             args_hint="[list|show|diff|undo|redo|restore|approve|recover|help]",
         )

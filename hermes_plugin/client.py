@@ -32,11 +32,11 @@ _HELLO = {
 }
 
 
-class Refused(Exception):
-    """The server said no."""
+class Failed(Exception):
+    """The server answered with an error."""
 
 
-class Unreachable(Exception):
+class Unreachable(Failed):
     """The server gave no answer."""
 
 
@@ -63,7 +63,7 @@ class Servers:
             server = self._started(command)
             if reply := server.ask(method, params, deadline):
                 if "error" in reply:
-                    raise Refused(reply["error"]["message"])
+                    raise Failed(reply["error"]["message"])
                 return dict(reply["result"])
             if server.hung:
                 break
@@ -71,6 +71,17 @@ class Servers:
             f"`tm serve` gave no answer: {server.ended}. The next request starts it again; "
             "`/tm list` shows what was done, and `tm doctor` what is wrong."
         )
+
+    def call_tool(
+        self, name: str, arguments: object, *, approved: bool = False, **meta: object
+    ) -> tuple[str, dict[str, Any]]:
+        """The result as text and as an object. `meta` goes into `_meta`, as `tm/KEY`."""
+        tagged = {f"tm/{key}": value for key, value in meta.items()}
+        params = {"name": name, "arguments": arguments, "_meta": tagged}
+        result = self.request("tools/call", params, approved=approved)
+        if result.get("isError"):
+            raise Failed(result["content"][0]["text"])
+        return result["content"][0]["text"], result["structuredContent"]
 
     def close(self) -> None:
         while self._running:

@@ -8,22 +8,11 @@ from collections.abc import Callable
 from typing import Any
 
 from . import host
-from .client import HOOK, MISSING, Refused, Servers, Unreachable
+from .client import HOOK, MISSING, Failed, Servers, Unreachable
 from .conversations import REVIEW, Conversation, Conversations
 
 logger = logging.getLogger(__name__)
 
-HOOKS = (
-    "on_session_reset",
-    "subagent_start",
-    "pre_llm_call",
-    "pre_tool_call",
-    "post_tool_call",
-    "transform_tool_result",
-    "transform_llm_output",
-    "on_session_end",
-    "on_session_finalize",
-)
 # Newer Hermes blocks a tool whose hook takes 30 s.
 WAIT_SECONDS = 6.0
 
@@ -71,9 +60,6 @@ class Hooks:
         """The only word of a conversation that is open in the TUI, but has had no turn."""
         self._conversations.opened(_text(payload, "session_id"))
 
-    def on_session_finalize(self, payload: dict[str, Any]) -> None:
-        self._conversations.close(_text(payload, "session_id"))
-
     def subagent_start(self, payload: dict[str, Any]) -> None:
         parent, child = _text(payload, "parent_session_id"), _text(payload, "child_session_id")
         self._conversations.branch(parent, child)
@@ -119,6 +105,9 @@ class Hooks:
         if conversation and conversation.folder:
             self._send("on_session_end", conversation, payload)
 
+    def on_session_finalize(self, payload: dict[str, Any]) -> None:
+        self._conversations.close(_text(payload, "session_id"))
+
     def _send_call(self, hook: str, payload: dict[str, Any]) -> str:
         tool, given = _text(payload, "tool_name"), payload.get("args")
         if tool not in _WRITERS and not tool.startswith("mcp_"):
@@ -159,10 +148,10 @@ class Hooks:
             reply = self._servers.request(HOOK, params, deadline=deadline)["reply"]
         except TimeoutError:
             return {"to_person": _LATE}
-        except Refused:
-            return {"to_person": _REFUSED}
         except Unreachable as error:
             return {"to_person": MISSING if str(error) == MISSING else _SILENT}
+        except Failed:
+            return {"to_person": _REFUSED}
         return _object(reply) if reply else {"to_person": _SILENT}
 
     def _tell_person(self, conversation: Conversation, notice: str) -> None:
@@ -178,6 +167,10 @@ class Hooks:
     def _conversation(self, payload: dict[str, Any], *, new_turn: bool = False) -> Conversation:
         session, task = _text(payload, "session_id"), _text(payload, "task_id")
         return self._conversations.at_work(session, task, new_turn=new_turn)
+
+
+# Each public method but `guarded` handles the Hermes hook of the same name.
+HOOKS = [name for name in vars(Hooks) if not name.startswith("_") and name != "guarded"]
 
 
 def _call(payload: dict[str, Any]) -> tuple[str, str]:

@@ -94,10 +94,9 @@ def _forward(method: str, params: dict[str, Any], *, approved: bool) -> Any:
         if not arguments.get("workspace") and not meta.get("tm/workspace"):
             meta = {**meta, "tm/workspace": _default_workspace()}
         return _servers.request(method, {**params, "_meta": meta}, approved=approved)
-    except client.Refused as error:
-        raise HTTPException(400, str(error)) from error
-    except client.Unreachable as error:
-        raise HTTPException(503, str(error)) from error
+    except client.Failed as error:
+        status = 503 if isinstance(error, client.Unreachable) else 400
+        raise HTTPException(status, str(error)) from error
 
 
 def _default_workspace() -> str:

@@ -51,7 +51,7 @@ class Hermes:
 
     @property
     def servers(self):
-        return self.tools["time_machine_status"].__self__._servers
+        return self.tools["time_machine_status"].args[0]
 
     def close(self):
         self.servers.close()
