@@ -22,11 +22,11 @@ MISSING = (
 )
 HOOK = "tm/hook"
 # A server is taken to hang after this long on a request, or this long past a hook's deadline.
-SECONDS, GRACE_SECONDS = 300.0, 10.0
+TIMEOUT_SECONDS, GRACE_SECONDS = 300.0, 10.0
 
-_HELLO = {
+_INITIALIZE = {
     "protocolVersion": "2025-06-18",
-    # With no way to be asked, the server leaves a model's plan staged.
+    # No elicitation, so the server stages a model's plan and does not ask for approval.
     "capabilities": {},
     "clientInfo": {"name": "hermes-plugin", "version": "1"},
 }
@@ -60,7 +60,7 @@ class Servers:
         params = {**params, "_meta": {**params.get("_meta", {}), "tm/approved": approved}}
         # A request that the server died on is sent again, unless it may have changed files.
         for _ in range(1 if approved else 2):
-            server = self._started(command)
+            server = self._server_for(command)
             if reply := server.ask(method, params, deadline):
                 if "error" in reply:
                     raise Failed(reply["error"]["message"])
@@ -87,7 +87,7 @@ class Servers:
         while self._running:
             self._running.popitem()[1].stop()
 
-    def _started(self, command: tuple[str, ...]) -> "_Server":
+    def _server_for(self, command: tuple[str, ...]) -> "_Server":
         with self._starting:
             server = self._running.get(command)
             if server is None or server.ended or server.process.poll() is not None:
@@ -99,15 +99,15 @@ class Servers:
 
 
 class _Server:
-    """One process. Threads work its pipes, so that a hook never waits behind a tool's call."""
+    """One process. Threads read and write its pipes, so a hook never waits for a tool call."""
 
     def __init__(self, command: tuple[str, ...]) -> None:
         self.ended, self.hung = "", False  # `ended` says why
-        self._greeted = False
+        self._initialized = False
         self._ids = itertools.count(1)
         self._unsent: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._replies: dict[object, dict[str, Any]] = {}
-        self._news = threading.Condition()
+        self._changed = threading.Condition()
         log, pipe = tempfile.TemporaryFile(), subprocess.PIPE  # noqa: SIM115 - `_read` closes it
         # It ends with its input, so with Hermes. A Ctrl-C in Hermes' terminal does not reach it.
         self.process = subprocess.Popen(
@@ -118,18 +118,18 @@ class _Server:
 
     def ask(self, method: str, params: object, deadline: float) -> dict[str, Any] | None:
         """The reply, or None if the server has ended."""
-        with self._news:
-            # Hooks need no handshake, and until there is one the server stays small.
-            if method != HOOK and not self._greeted:
-                self._send(id=0, method="initialize", params=_HELLO)
+        with self._changed:
+            # Hooks need no handshake, and the server imports the MCP SDK only for one.
+            if method != HOOK and not self._initialized:
+                self._send(id=0, method="initialize", params=_INITIALIZE)
                 self._send(method="notifications/initialized")
-                self._greeted = True
+                self._initialized = True
             self._send(id=(number := next(self._ids)), method=method, params=params)
         if deadline and not self._wait(number, deadline - time.monotonic()):
             threading.Thread(target=self._take, args=(number, GRACE_SECONDS), daemon=True).start()
             raise TimeoutError
         try:
-            return self._take(number, SECONDS)
+            return self._take(number, TIMEOUT_SECONDS)
         except KeyboardInterrupt:  # Or else the next request would wait for this one.
             self.stop()
             raise
@@ -142,8 +142,10 @@ class _Server:
         self._unsent.put(json.dumps({"jsonrpc": "2.0", **message}))
 
     def _wait(self, number: int, seconds: float) -> bool:
-        with self._news:
-            return bool(self._news.wait_for(lambda: number in self._replies or self.ended, seconds))
+        with self._changed:
+            return bool(
+                self._changed.wait_for(lambda: number in self._replies or self.ended, seconds)
+            )
 
     def _take(self, number: int, seconds: float) -> dict[str, Any] | None:
         if not self._wait(number, seconds):
@@ -161,15 +163,15 @@ class _Server:
         with pipe, log:
             for line in pipe:
                 # A wrapper around `tm` may print lines that are no replies.
-                with contextlib.suppress(ValueError, LookupError, TypeError), self._news:
+                with contextlib.suppress(ValueError, LookupError, TypeError), self._changed:
                     reply = json.loads(line)
                     self._replies[reply["id"]] = reply
-                    self._news.notify_all()
+                    self._changed.notify_all()
             log.seek(max(log.seek(0, os.SEEK_END) - 400, 0))
             last_line = log.read().decode(errors="replace").strip().rpartition("\n")[2]
         self._unsent.put("")
-        with self._news:
+        with self._changed:
             said = "".join(filter(str.isprintable, last_line)).rstrip(".")
             self.ended = self.ended or said or "it has ended"
-            self._news.notify_all()
+            self._changed.notify_all()
         self.stop()

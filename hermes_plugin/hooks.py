@@ -38,17 +38,17 @@ class Hooks:
         self._servers = servers
         self._conversations = conversations
         # For the model, from a call's `post_tool_call` until its `transform_tool_result`.
-        self._remarks: dict[tuple[str, str], str] = {}
+        self._notes: dict[tuple[str, str], str] = {}
 
     def guarded(self, name: str) -> Callable[..., object]:
-        """Newer Hermes blocks a tool whose hook raises."""
+        """The named hook, made never to raise: newer Hermes would block the tool."""
 
         def hook(**payload: Any) -> object:
             try:
                 if host.is_reviewing():
                     borrowed = _text(payload, "session_id")
                     payload["session_id"] = borrowed + REVIEW
-                    self._conversations.branch(borrowed, borrowed + REVIEW)
+                    self._conversations.add_subagent(borrowed, borrowed + REVIEW)
                 return getattr(self, name)(payload)
             except Exception:
                 logger.exception("agent-time-machine: %s failed", name)
@@ -57,12 +57,12 @@ class Hooks:
         return hook
 
     def on_session_reset(self, payload: dict[str, Any]) -> None:
-        """The only word of a conversation that is open in the TUI, but has had no turn."""
-        self._conversations.opened(_text(payload, "session_id"))
+        """The only hook that fires for a TUI conversation before its first turn."""
+        self._conversations.open(_text(payload, "session_id"))
 
     def subagent_start(self, payload: dict[str, Any]) -> None:
         parent, child = _text(payload, "parent_session_id"), _text(payload, "child_session_id")
-        self._conversations.branch(parent, child)
+        self._conversations.add_subagent(parent, child)
 
     def pre_llm_call(self, payload: dict[str, Any]) -> dict[str, str] | None:
         conversation = self._conversation(payload, new_turn=True)
@@ -72,36 +72,36 @@ class Hooks:
         if isinstance(prompt, list):  # It has pictures too.
             parts = (_text(part, "text") for part in prompt if isinstance(part, dict))
             prompt = "\n".join(filter(None, parts))
-        told = self._send("pre_llm_call", conversation, payload, user_message=prompt)
-        return {"context": told} if told else None
+        note = self._send("pre_llm_call", conversation, payload, user_message=prompt)
+        return {"context": note} if note else None
 
     def pre_tool_call(self, payload: dict[str, Any]) -> None:
         self._send_call("pre_tool_call", payload)
 
     def post_tool_call(self, payload: dict[str, Any]) -> None:
-        if told := self._send_call("post_tool_call", payload):
-            self._remarks[_call(payload)] = told
+        if note := self._send_call("post_tool_call", payload):
+            self._notes[_call_key(payload)] = note
 
     def transform_tool_result(self, payload: dict[str, Any]) -> str | None:
-        told, result = self._remarks.pop(_call(payload), ""), _text(payload, "result")
-        if not told:
+        note, result = self._notes.pop(_call_key(payload), ""), _text(payload, "result")
+        if not note:
             return None
         # Hermes goes on to read the exit code from it, so JSON has to stay JSON.
         if fields := _object(result):
-            return json.dumps({**fields, "time_machine": told}, ensure_ascii=False)
-        return f"{result}\n\n{told}"
+            return json.dumps({**fields, "time_machine": note}, ensure_ascii=False)
+        return f"{result}\n\n{note}"
 
     def transform_llm_output(self, payload: dict[str, Any]) -> str | None:
-        conversation = self._conversations.known(_text(payload, "session_id"))
+        conversation = self._conversations.get(_text(payload, "session_id"))
         if conversation is None:
             return None
-        untold, conversation.untold = conversation.untold, []
-        return "\n\n".join([_text(payload, "response_text"), *untold]) if untold else None
+        pending, conversation.notices_pending = conversation.notices_pending, []
+        return "\n\n".join([_text(payload, "response_text"), *pending]) if pending else None
 
     def on_session_end(self, payload: dict[str, Any]) -> None:
-        """The end of a turn, whatever its name says."""
-        known = self._conversations.known
-        conversation = known(_text(payload, "session_id")) or known(_text(payload, "task_id"))
+        """Hermes fires this at the end of every turn, not of the session."""
+        get = self._conversations.get
+        conversation = get(_text(payload, "session_id")) or get(_text(payload, "task_id"))
         if conversation and conversation.folder:
             self._send("on_session_end", conversation, payload)
 
@@ -132,7 +132,7 @@ class Hooks:
     def _send(
         self, hook: str, conversation: Conversation, payload: dict[str, Any], **more: object
     ) -> str:
-        """Returns what the model should be told."""
+        """Returns what the model should be note."""
         event = {name: payload.get(name) for name in ("task_id", "tool_call_id", "status")}
         event |= {"hook": hook, "session_id": conversation.id, "folder": conversation.folder}
         reply = self._record({**event, "hermes_home": host.home(), **more})
@@ -155,25 +155,25 @@ class Hooks:
         return _object(reply) if reply else {"to_person": _SILENT}
 
     def _tell_person(self, conversation: Conversation, notice: str) -> None:
-        if not notice or notice in conversation.told:
+        if not notice or notice in conversation.notices_seen:
             return
-        conversation.told.add(notice)
+        conversation.notices_seen.add(notice)
         # The classic CLI has shown a streamed answer before a plugin can add to it.
         if conversation.platform == "cli":
             print(notice, file=sys.stderr, flush=True)
         else:
-            conversation.untold.append(notice)
+            conversation.notices_pending.append(notice)
 
     def _conversation(self, payload: dict[str, Any], *, new_turn: bool = False) -> Conversation:
         session, task = _text(payload, "session_id"), _text(payload, "task_id")
-        return self._conversations.at_work(session, task, new_turn=new_turn)
+        return self._conversations.for_call(session, task, new_turn=new_turn)
 
 
 # Each public method but `guarded` handles the Hermes hook of the same name.
 HOOKS = [name for name in vars(Hooks) if not name.startswith("_") and name != "guarded"]
 
 
-def _call(payload: dict[str, Any]) -> tuple[str, str]:
+def _call_key(payload: dict[str, Any]) -> tuple[str, str]:
     return _text(payload, "task_id"), _text(payload, "tool_call_id")
 
 

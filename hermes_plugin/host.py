@@ -1,4 +1,4 @@
-"""What the plugin asks of Hermes. Its versions differ, so each question has a way to go without.
+"""What the plugin asks of Hermes. Its versions differ, so each function has a fallback.
 
 The dashboard loads this file alone, so it imports nothing else of the plugin's.
 """
@@ -12,7 +12,7 @@ from typing import Any
 
 def home() -> str:
     """Asked at each use, since one process can switch between profiles."""
-    found = _ask("hermes_constants", "get_hermes_home") or os.getenv("HERMES_HOME")
+    found = _try_call("hermes_constants", "get_hermes_home") or os.getenv("HERMES_HOME")
     return os.path.realpath(found or os.path.expanduser("~/.hermes"))
 
 
@@ -24,12 +24,12 @@ def session_folder(ctx: Any) -> str:
 
 
 def agent_folder() -> str:
-    """Right during a turn. Outside one, it is right only where a process has one folder."""
-    if found := _ask("agent.runtime_cwd", "resolve_agent_cwd"):
+    """The current turn's folder. Between turns it is the process's, which may be another."""
+    if found := _try_call("agent.runtime_cwd", "resolve_agent_cwd"):
         return os.path.abspath(str(found))
     with contextlib.suppress(OSError):
         return os.getcwd()
-    # It has been deleted, which is when `/tm` is needed most.
+    # The folder was deleted, and `/tm` must still be able to restore it.
     return os.getenv("TERMINAL_CWD") or os.getenv("PWD") or ""
 
 
@@ -42,7 +42,7 @@ def shell_folder(tool: str, task: str) -> str | None:
     if "tools.terminal_tool" not in sys.modules:
         return None
     if tool == "terminal":
-        task = _ask("tools.approval", "get_current_session_key", default="") or task
+        task = _try_call("tools.approval", "get_current_session_key", default="") or task
     with contextlib.suppress(Exception):
         return str(sys.modules["tools.terminal_tool"].get_session_cwd(task) or "")
     return None
@@ -60,7 +60,7 @@ def is_one_shot() -> bool:
 
 def is_reviewing() -> bool:
     """Whether this is the agent that updates memories and skills in the background."""
-    return _ask("tools.skill_provenance", "is_background_review") is True
+    return _try_call("tools.skill_provenance", "is_background_review") is True
 
 
 def serves_many_folders(ctx: Any) -> bool:
@@ -68,7 +68,7 @@ def serves_many_folders(ctx: Any) -> bool:
     return "tui_gateway.server" in sys.modules or hasattr(ctx, "session_cwd")
 
 
-def _ask(module: str, function: str, **arguments: object) -> Any:
+def _try_call(module: str, function: str, **arguments: object) -> Any:
     with contextlib.suppress(Exception):
         return getattr(importlib.import_module(module), function)(**arguments)
     return None

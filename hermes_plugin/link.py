@@ -17,7 +17,7 @@ PRIVATE_HOME = "plugin-data/time-machine"
 
 def server_command(hermes_home: str) -> tuple[str, ...]:
     """What starts `tm serve` for this profile. Empty where there is no `tm` to run."""
-    python, home = _written(hermes_home)
+    python, home = _read_link(hermes_home)
     tm: tuple[str, ...]
     if os.path.exists(python):
         tm = (python, "-P", "-Xutf8", "-m", "agent_time_machine.server")
@@ -35,7 +35,7 @@ def server_command(hermes_home: str) -> tuple[str, ...]:
     return (*clean, *tm, *(("--home", home) if home else ()), *serve)
 
 
-def _written(hermes_home: str) -> tuple[str, str]:
+def _read_link(hermes_home: str) -> tuple[str, str]:
     for folder in (os.path.join(hermes_home, "plugins", NAME), os.path.dirname(__file__)):
         with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
             written = json.loads(Path(folder, FILE).read_bytes())

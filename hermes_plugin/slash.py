@@ -17,7 +17,7 @@ def handle(
     import asyncio  # Here, so that loading the plugin does not pay for it.
 
     def run(*, chat: bool) -> str:
-        folder, session, guessed = conversations.behind_command(session_id or "", chat=chat)
+        folder, session, guessed = conversations.locate_command(session_id or "", chat=chat)
         arguments = {"line": raw_args or "", "chat": chat, "guessed": guessed}
         meta = {"workspace": folder, "session": session, "max_chars": _MOST_CHARS}
         try:

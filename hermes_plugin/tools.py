@@ -16,7 +16,7 @@ def call(
             raise Failed("The arguments must be an object; nothing was done.")
         if args.get("workspace"):
             raise Failed("Leave `workspace` out: it is always this conversation's project.")
-        found = conversations.at_work(ids.get("session_id") or "", ids.get("task_id") or "")
+        found = conversations.for_call(ids.get("session_id") or "", ids.get("task_id") or "")
         reply = _for_model(*servers.call_tool(tool, args, workspace=found.folder, session=found.id))
     except Failed as error:
         reply = {"error": str(error)}

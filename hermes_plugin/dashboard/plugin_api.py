@@ -29,7 +29,7 @@ _default_workspaces: dict[str, str] = {}
 _MOST_CHARS = 2_000_000
 _PLANNERS = ("time_machine_restore", "time_machine_undo")
 # Of these, only `apply` changes a file, and it takes nothing but the id of a plan.
-_FOR_A_PERSON = ("time_machine_apply", "time_machine_dismiss", "time_machine_snapshot")
+_APPROVABLE = ("time_machine_apply", "time_machine_dismiss", "time_machine_snapshot")
 
 
 def _add_reader(route: str, tool: str) -> None:
@@ -56,8 +56,8 @@ def recover(body: dict[str, Any] | None = None) -> Any:
 def restore(body: dict[str, Any]) -> Any:
     """Previews. With the preview's id as `plan_id` and `dry_run` false, it applies that plan."""
     if "plan_id" not in body:
-        wishes = {name: body.pop(name, False) for name in ("force", "ignored")}
-        return _tool("restore", body, approved=True, **wishes)
+        flags = {name: body.pop(name, False) for name in ("force", "ignored")}
+        return _tool("restore", body, approved=True, **flags)
     if body.pop("dry_run", True) is not False:
         raise HTTPException(400, 'Nothing was written. To apply the plan, add "dry_run": false.')
     return _tool("apply", body, approved=True)
@@ -72,8 +72,8 @@ def mcp(body: dict[str, Any]) -> Any:
     return _forward(method, params, approved=body.get("approved") is True)
 
 
-def _tool(name: str, arguments: dict[str, Any], *, approved: bool = False, **wishes: Any) -> Any:
-    meta = {f"tm/{key}": value for key, value in {"max_chars": _MOST_CHARS, **wishes}.items()}
+def _tool(name: str, arguments: dict[str, Any], *, approved: bool = False, **flags: Any) -> Any:
+    meta = {f"tm/{key}": value for key, value in {"max_chars": _MOST_CHARS, **flags}.items()}
     params = {"name": f"time_machine_{name}", "arguments": arguments, "_meta": meta}
     result = _forward("tools/call", params, approved=approved)
     if result.get("isError"):
@@ -86,7 +86,7 @@ def _forward(method: str, params: dict[str, Any], *, approved: bool) -> Any:
     if not isinstance(arguments, dict) or not isinstance(meta, dict):
         raise HTTPException(400, '"arguments" and "_meta" must be objects.')
     previews = params.get("name") in _PLANNERS and arguments.get("dry_run", True) is True
-    if approved and not (previews or params.get("name") in _FOR_A_PERSON):
+    if approved and not (previews or params.get("name") in _APPROVABLE):
         raise HTTPException(
             400, "Nothing was written. Preview first, then apply that plan by its `plan_id`."
         )

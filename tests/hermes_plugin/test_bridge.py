@@ -92,7 +92,7 @@ def test_a_request_that_the_server_died_on_is_repeated_unless_it_could_write(
 
 @pytest.mark.slow
 def test_a_server_that_hangs_is_ended(monkeypatch):
-    monkeypatch.setattr(client, "SECONDS", 0.05)
+    monkeypatch.setattr(client, "TIMEOUT_SECONDS", 0.05)
     servers = client.Servers(lambda: ("sleep", "600"))
 
     with pytest.raises(client.Unreachable, match="ran out of time"):
@@ -108,16 +108,16 @@ def test_where_one_process_has_several_folders_a_command_knows_when_it_guesses(
     here, known = os.getcwd(), Conversations(ctx=None)
 
     def behind(session="", chat=False):
-        return known.behind_command(session, chat=chat)
+        return known.locate_command(session, chat=chat)
 
     assert behind() == behind(chat=True) == (here, "", False)
     monkeypatch.setitem(sys.modules, "tui_gateway.server", object())
     assert behind() == (here, "", True)
-    known.opened("a").folder = "/shop"
+    known.open("a").folder = "/shop"
     assert behind() == ("/shop", "a", False)
-    known.opened("b")
+    known.open("b")
     assert behind() == ("/shop", "a", True)
-    known.opened("b").folder = "/blog"
+    known.open("b").folder = "/blog"
     assert behind() == ("/blog", "b", True)
     assert behind("a") == ("/shop", "a", False)
     known.close("b")
