@@ -1,14 +1,8 @@
 """Puts a conflict, a warning or a hint into words for its reader."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from agent_time_machine.resources.readers import Reader
+from agent_time_machine.store.model.errors import TimeMachineError
 from agent_time_machine.store.model.messages import Text
-
-if TYPE_CHECKING:
-    from agent_time_machine.store.model.errors import TimeMachineError
 
 
 def worded(text: Text, reader: Reader = Reader.TERMINAL) -> str:

@@ -51,19 +51,22 @@ class Context:
 
     def at(self, folder: Path) -> Context:
         """The workspace that holds this folder."""
-        return self._derived(self.home.registry.enclosing(folder) or folder)
+        return self.of(self.home.registry.enclosing(folder) or folder)
 
     def of(self, root: Path) -> Context:
         """The workspace whose root this is."""
-        return self._derived(root)
+        derived = Context(self.home, root, root, self.recorder)
+        derived._opened, derived._lock = self._opened, self._lock
+        derived.reader = self.reader
+        return derived
 
     def rooted(self) -> Context:
         """The same workspace, with typed paths relative to its root."""
-        return self._derived(self.root)
+        return self.of(self.root)
 
     def read_by(self, reader: Reader) -> Context:
         """The same workspace, with warnings and hints worded for this reader."""
-        derived = self._derived(self.root)
+        derived = self.rooted()
         derived.base, derived.reader = self.base, reader
         return derived
 
@@ -138,12 +141,6 @@ class Context:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def _derived(self, root: Path) -> Context:
-        derived = Context(self.home, root, root, self.recorder)
-        derived._opened, derived._lock = self._opened, self._lock
-        derived.reader = self.reader
-        return derived
 
 
 def _current_folder() -> Path:

@@ -1,5 +1,6 @@
 """The MCP server as `tm` runs it: its own tools, and `/tm`, which runs this package's commands."""
 
+from operator import itemgetter
 from typing import Annotated
 
 from pydantic import Field
@@ -20,7 +21,7 @@ def offered(*, client_approves: bool) -> Registry:
     registry = discover(client_approves=client_approves)
     if client_approves:
         name = "time_machine_command"
-        registry.tool(name, command, title="Run /tm", render=_reply, effect="destroys")
+        registry.tool(name, command, title="Run /tm", render=itemgetter("reply"), effect="destroys")
     return registry
 
 
@@ -38,7 +39,3 @@ def command(
     return slash_commands.run(
         call.ctx, line, reach=call.reach, session=call.session, guessed=guessed, chat=chat
     )
-
-
-def _reply(result: CommandResult) -> str:
-    return result["reply"]

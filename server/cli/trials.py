@@ -71,8 +71,3 @@ class Command:
                 return child.wait(seconds)
             except subprocess.TimeoutExpired:
                 return None
-
-
-def ending_tidily() -> contextlib.AbstractContextManager[None]:
-    """An agent's terminal ends a slow command with SIGTERM. The copy must still be removed."""
-    return processes.on_any_ending(processes.interrupt)

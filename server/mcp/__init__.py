@@ -23,6 +23,6 @@ It must write nothing before that line: under the 2026 protocol the tool runs ag
 has answered. A tool for people alone starts with `call.require_person()`.
 
 `Registry` also takes resources, prompts, completions, extensions and `_meta` for existing tools
-(an MCP App uses `resource`, `extension` and `annotate`). `http.serve` takes
+(an MCP App uses `resource`, `extensions` and `annotate`). `http.serve` takes
 extra Starlette routes.
 """

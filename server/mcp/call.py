@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import anyio.from_thread
 import anyio.lowlevel
@@ -15,11 +15,10 @@ from agent_time_machine.resources.readers import Reader
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.agents import agents
 from agent_time_machine.server.mcp import fitting
+from agent_time_machine.server.mcp.fitting import Result
 from agent_time_machine.server.mcp.workspaces import Workspaces
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.recording.calls import undoing_session
-
-Result = TypeVar("Result", bound=Mapping[str, Any])
 
 _PROGRESS_SECONDS = 0.1
 

@@ -11,7 +11,8 @@ from mcp import types
 from mcp.shared.uri_template import UriTemplate
 
 from agent_time_machine.server.mcp import tools
-from agent_time_machine.server.mcp.call import Call, Result
+from agent_time_machine.server.mcp.call import Call
+from agent_time_machine.server.mcp.fitting import Result
 from agent_time_machine.server.mcp.schemas import Signature
 
 # "records" adds to the timeline or the plans; "destroys" can change files or erase history.
@@ -113,9 +114,6 @@ class Registry:
     ) -> None:
         """`write` takes string arguments, and returns the text of one user message."""
         self.prompts[name] = Prompt(title, _described(write), write, Signature(name, write))
-
-    def extension(self, identifier: str, settings: Mapping[str, Any] | None = None) -> None:
-        self.extensions[identifier] = dict(settings or {})
 
     def find_resource(self, uri: str) -> tuple[Resource, Mapping[str, object]] | None:
         for resource in self.resources:

@@ -9,6 +9,7 @@ from agent_time_machine.server.cli.invocation import Invocation, tm_command
 from agent_time_machine.server.cli.progress import progress_bar
 from agent_time_machine.server.cli.terminal import dim, green, is_terminal, red, say, warn, yellow
 from agent_time_machine.store.history.times import parse_span
+from agent_time_machine.store.platform import processes
 
 _OUTCOMES = {"pass": green("passes"), "fail": red("fails"), "other": yellow("fails another way")}
 
@@ -35,7 +36,7 @@ def command(tm: Invocation, timeout: str, command: tuple[str, ...]) -> int:
     culprit is named only if today's files pass without it; otherwise the exit status is 1.
     """
     from agent_time_machine.server.actions.finding.bisecting import bisect
-    from agent_time_machine.server.cli.trials import Command, ending_tidily
+    from agent_time_machine.server.cli.trials import Command
     from agent_time_machine.server.cli.views.finding import bisect_lines
 
     if not command:
@@ -50,7 +51,8 @@ def command(tm: Invocation, timeout: str, command: tuple[str, ...]) -> int:
         took = dim(f"{trial['seconds']:.1f} s")
         say(f"{erase}run {next(numbers)}: {trial['state']} {outcome}  {took}", err=True)
 
-    with ending_tidily(), progress_bar() as progress:
+    # An agent's terminal ends a slow command with SIGTERM. The copy must still be removed.
+    with processes.on_any_ending(processes.interrupt), progress_bar() as progress:
         result = bisect(
             ctx,
             lambda copy: Command(command, ctx.root, ctx.base, copy),

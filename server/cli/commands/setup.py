@@ -1,9 +1,6 @@
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import click
 
+from agent_time_machine.resources.setup_models import SetupResult
 from agent_time_machine.resources.wording import size
 from agent_time_machine.server.agents import agents as known_agents
 from agent_time_machine.server.cli import asking
@@ -15,9 +12,6 @@ from agent_time_machine.server.cli.progress import progress_bar
 from agent_time_machine.server.cli.terminal import bold, folder, ident, say, warning, yellow
 from agent_time_machine.server.cli.views.gaps import gap_lines, notable
 from agent_time_machine.server.cli.views.setup import install_lines, problems
-
-if TYPE_CHECKING:
-    from agent_time_machine.resources.setup_models import SetupResult
 
 _WITH_PROFILES = [name for name, agent in known_agents().items() if agent.profile_scope]
 _WHO = " or ".join(_WITH_PROFILES)

@@ -1,18 +1,12 @@
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import click
 
 from agent_time_machine.resources.escaping import valid_text
+from agent_time_machine.resources.setup_models import UninstallResult
 from agent_time_machine.server.cli.approval import confirm, consent_options
 from agent_time_machine.server.cli.failures import DONE, FAILED
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
 from agent_time_machine.server.cli.terminal import folder, red, warning
 from agent_time_machine.server.cli.views.setup import install_lines, problems
-
-if TYPE_CHECKING:
-    from agent_time_machine.resources.setup_models import UninstallResult
 
 
 @tm_command("uninstall", examples=["tm uninstall", "tm uninstall --purge"])

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from agent_time_machine.resources.escaping import printable
 from agent_time_machine.server.cli.terminal import bold, cyan, dim, green, is_terminal, red, say
@@ -57,14 +58,9 @@ def _split(chunks: Iterable[bytes]) -> Iterator[bytes]:
         yield rest
 
 
-def _write_lines(lines: Iterable[str]) -> None:
-    batch: list[str] = []
-    for line in lines:
-        batch.append(line)
-        if len(batch) == 200:
-            say(*batch)
-            batch.clear()
-    say(*batch)
+def _write_lines(lines: Iterator[str]) -> None:
+    while batch := list(islice(lines, 200)):
+        say(*batch)
 
 
 def _write_exactly(chunks: Iterable[bytes]) -> None:

@@ -22,7 +22,7 @@ _JSON = "application/json"
 
 def register(registry: Registry) -> None:
     add = registry.resource
-    registry.extension("io.modelcontextprotocol/ui")
+    registry.extensions["io.modelcontextprotocol/ui"] = {}
     add(_APP, app, name="timeline-app", mime_type=_APP_TYPE, meta={"ui": {"prefersBorder": True}})
     registry.annotate("time_machine_list_snapshots", {"ui": {"resourceUri": _APP}})
     add("tm://ui/overview", read_overview, name="ui-overview", mime_type=_JSON)
