@@ -1,4 +1,4 @@
-"""Users' text stays text, wherever it is shown."""
+"""Escapes control characters and invalid Unicode in paths, commands and prompts."""
 
 import re
 
@@ -14,15 +14,15 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 def printable(text: str) -> str:
     """One line, with control characters and direction overrides spelt out."""
-    return _UNPRINTABLE.sub(_spell, text)
+    return _UNPRINTABLE.sub(_escape, text)
 
 
 def valid_text(text: str) -> str:
     """Text that can be encoded: a lone surrogate would end an MCP server."""
-    return text if text.isascii() else _SURROGATE.sub(_spell, text)
+    return text if text.isascii() else _SURROGATE.sub(_escape, text)
 
 
-def _spell(match: re.Match[str]) -> str:
+def _escape(match: re.Match[str]) -> str:
     code = ord(match[0])
     if 0xDC80 <= code <= 0xDCFF:  # A byte that was not UTF-8.
         return f"\\x{code - 0xDC00:02x}"

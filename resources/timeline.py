@@ -21,7 +21,7 @@ class Event(NamedTuple):
     record: SnapshotResult | RunResult
     # The same record again, if it is a snapshot.
     snapshot: SnapshotResult | None
-    # How many like it this one stands for, itself included. It is the newest of them.
+    # Three saves of one file in a row are folded into the newest, with `repeats` 3.
     repeats: int = 1
 
 
@@ -40,7 +40,11 @@ def group(
     snapshots: Sequence[SnapshotResult], runs: Sequence[RunResult], *, fold: bool = True
 ) -> list[Group]:
     """Both lists and the answer are newest first. Grouping never reorders what happened."""
-    events = [each for each in _interleave(snapshots, runs) if not (fold and _is_silent(each))]
+    events = [
+        each
+        for each in _interleave(snapshots, runs)
+        if not (fold and _is_empty_safety_snapshot(each))
+    ]
     groups = []
     for prompt, members in groupby(events, _prompt_key):
         together = list(members)
@@ -48,7 +52,7 @@ def group(
             alone = _fold_repeats(together) if fold else together
             groups += [Group([event], event.record, is_prompt=False) for event in alone]
         else:
-            shown = _worth_showing(together) if fold else together
+            shown = _calls_to_show(together) if fold else together
             groups.append(Group(shown, together[0].record, True, len(together) - len(shown)))
     return groups
 
@@ -69,7 +73,7 @@ def _interleave(snapshots: Sequence[SnapshotResult], runs: Sequence[RunResult]) 
             yield Event(snapshots[index], snapshots[index])
 
 
-def _is_silent(event: Event) -> bool:
+def _is_empty_safety_snapshot(event: Event) -> bool:
     """A safety snapshot that found nothing new says no more than the restore above it."""
     snapshot = event.snapshot
     return (
@@ -90,14 +94,14 @@ def _stands_out(snapshot: SnapshotResult) -> bool:
     return bool(snapshot["deleted_count"] or snapshot["labels"] or cautions(snapshot))
 
 
-def _worth_showing(calls: Sequence[Event]) -> list[Event]:
+def _calls_to_show(calls: Sequence[Event]) -> list[Event]:
     shown = []
     changes = failures = 0
     seen: set[str | None] = set()
     ignored: set[str] = set()
     for event in calls:
         if event.snapshot is None:
-            # Only a command's latest result is news.
+            # Show a failure only if it is that command's latest run.
             command = event.record["command"]
             failed = event.record["verdict"] == "failed"
             if failed and command not in seen and failures < _FAILURES_SHOWN:

@@ -146,7 +146,7 @@ class Context:
 def _current_folder() -> Path:
     with contextlib.suppress(FileNotFoundError):
         return Path.cwd()
-    # The shell is standing in a folder that was deleted, which is when we are needed most.
+    # The current folder was deleted. `tm restore` must still work there, and $PWD still names it.
     remembered = os.environ.get("PWD", "")
     if not os.path.isabs(remembered):
         raise BadInput(

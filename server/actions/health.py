@@ -1,4 +1,4 @@
-"""Every way in which protection is less than whole, each with its next step.
+"""The warnings of `tm status`: what is not protected, and what to do about it.
 
 A check takes the context and the status so far, and yields warnings. To add one, list it in
 `CHECKS`. They run for every bare `tm`, so they must be quick.
@@ -24,8 +24,8 @@ from agent_time_machine.store.model.messages import Text
 Check = Callable[[Context, StatusResult], Iterable[Text]]
 
 # After this long, the folder that took another's place is simply the workspace.
-_REPLACED_IS_NEWS = 86400
-_OVERFLOW_IS_NEWS = 3600
+_WARN_REPLACED_SECONDS = 86400
+_WARN_OVERFLOW_SECONDS = 3600
 
 
 def not_recorded(ctx: Context) -> str:
@@ -45,7 +45,7 @@ def _why_not_recorded(ctx: Context) -> Text:
 
 
 def by_design(ctx: Context) -> list[Text]:
-    """Worth knowing for someone who stands there, but nothing to mend."""
+    """Warnings that need no fix: the timeline was pulled, or the folder is never scanned."""
     if origin := ctx.workspace.origin:
         return [f"This timeline was pulled from {origin}, and is read-only."]
     return [Warn.NEVER_SCANNED(str(ctx.root))] if ctx.home.registry.never_scanned(ctx.root) else []
@@ -56,7 +56,7 @@ def _root(ctx: Context, status: StatusResult) -> Iterator[Text]:
         yield from known
     elif not status["exists"] or ctx.home.registry.is_unmounted(ctx.workspace.registration):
         yield root_gone(ctx.workspace)
-    elif time.time() - (since := ctx.workspace.registration.replaced_at) < _REPLACED_IS_NEWS:
+    elif time.time() - (since := ctx.workspace.registration.replaced_at) < _WARN_REPLACED_SECONDS:
         yield (
             f"Another folder took this one's place {ago(iso(since))}. "
             "Older snapshots are of the one before; check a restore's plan with care."
@@ -70,7 +70,7 @@ def _pause(ctx: Context, status: StatusResult) -> Iterator[Text]:
 
 
 def _notices(ctx: Context, status: StatusResult) -> Iterator[Text]:
-    """Each stands until its trouble ends. Lost history is news for as long as it was to be kept."""
+    """A failure is shown until it ends. An eviction is shown for `retention_days` at most."""
     workspace = ctx.workspace
     for topic in (Topic.FAILURE, Topic.EVICTED):
         notice = ctx.home.notices.get(workspace.id, topic)
@@ -112,7 +112,7 @@ def _watcher(ctx: Context, status: StatusResult) -> Iterator[Text]:
     trouble = ctx.workspace.facts.get("watcher")
     if trouble and trouble["failure"]:
         yield f"Changes are found by scanning, which is slower: {trouble['failure']}."
-    elif trouble and time.time() - trouble["time"] < _OVERFLOW_IS_NEWS:
+    elif trouble and time.time() - trouble["time"] < _WARN_OVERFLOW_SECONDS:
         yield (
             f"The watcher's queue overflowed {ago(iso(trouble['time']))}, so the folder was "
             "scanned instead. Nothing was missed; if it recurs, raise max_queued_events."

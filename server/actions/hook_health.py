@@ -16,21 +16,21 @@ from agent_time_machine.server.setup import manifest
 from agent_time_machine.store.model.kinds import Warn
 from agent_time_machine.store.model.messages import Text
 
-# A failure that the hook has got over is news for this long.
-_NEWS_SECONDS = 86400
+# How long a failure is still reported after the hook has worked again.
+_WARN_SECONDS = 86400
 # A file's time can lag this far behind the clock.
 _CLOCK_TICK = 0.02
 
 
 def agents(ctx: Context) -> list[AgentResult]:
-    """Those heard in this workspace, the latest first, then the others that are set up for it."""
-    heard: dict[str, float | None] = {}
+    """Agents with events in this workspace, the latest first, then the others set up for it."""
+    last_events: dict[str, float | None] = {}
     for session in ctx.workspace.runs.sessions() if ctx.recorded else ():
-        heard.setdefault(session.agent, session.last_event)
+        last_events.setdefault(session.agent, session.last_event)
     for installation in _installations(ctx):
-        heard.setdefault(installation.agent, None)
+        last_events.setdefault(installation.agent, None)
     results: list[AgentResult] = []
-    for agent, when in heard.items():
+    for agent, when in last_events.items():
         status = status_of(ctx.home.path, agent)
         results.append(
             {
@@ -52,7 +52,7 @@ def warnings(ctx: Context) -> list[str]:
 def _warnings(ctx: Context) -> Iterator[Text]:
     by_agent = statuses(ctx.home.path)
     for agent, status in by_agent.items():
-        if status.failed and (status.failing or time.time() - status.failed < _NEWS_SECONDS):
+        if status.failed and (status.failing or time.time() - status.failed < _WARN_SECONDS):
             since = "" if status.failing else ", and has worked since"
             yield f"The {agent} hook failed {ago(iso(status.failed))}{since}: {status.failure}"
     silent = []

@@ -25,7 +25,7 @@ _PROMPT_LENGTH = 120
 def overview(ctx: Context) -> dict[str, Any]:
     # Not `catch_up`: at every poll, that would cut a checkout or a running call's work in two.
     if ctx.recorded and not ctx.home.registry.never_scanned(ctx.root):
-        with suppress(Busy, CannotWrite):  # The status tells of what lasts.
+        with suppress(Busy, CannotWrite):  # If it lasts, the status warns of it.
             keep_recording(ctx)
     version = ctx.version()
     now = status(ctx, measure=False)

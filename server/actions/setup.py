@@ -24,7 +24,7 @@ from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.workspace import disk_usage
 
 # A home may be a folder that holds other things too, so only these are ever erased from it.
-_IN_A_HOME = """
+_HOME_ENTRIES = """
     workspaces pulled brains scanner usage reserve http-token config.toml registry.lock upkeep.lock
     tmp_obj_* format
 """
@@ -60,7 +60,7 @@ def plan_setup(
     for agent in chosen:
         own = agent.profile_scope(scope, profile, private) if agent.profile_scope else scope
         plans.append(installing.make_plan(own, agent.name, removing=removing))
-    return [plan for plan in plans if names or not removing or _holds_ours(plan)]
+    return [plan for plan in plans if names or not removing or _is_installed(plan)]
 
 
 def _agents_for(scope: Scope) -> list[Agent]:
@@ -91,7 +91,7 @@ def plan_uninstall(ctx: Context) -> list[InstallPlan]:
     for agent, scope in places:
         plan = installing.make_plan(scope, agent, removing=True)
         paths = {change.path for change in plan.files}
-        if _holds_ours(plan) and not paths <= seen:
+        if _is_installed(plan) and not paths <= seen:
             plans.append(plan)
             seen |= paths
     return plans
@@ -133,7 +133,7 @@ def clear_home(ctx: Context, *, purge: bool) -> list[str]:
     with contextlib.suppress(OSError):  # A long home's socket has a folder elsewhere.
         address.socket_path(home).unlink(missing_ok=True)
         address.socket_path(home).parent.rmdir()
-    for pattern in (FOLDER, address.run_folder(home).name, *_IN_A_HOME.split() * purge):
+    for pattern in (FOLDER, address.run_folder(home).name, *_HOME_ENTRIES.split() * purge):
         for path in home.glob(pattern):
             if path.is_dir() and not path.is_symlink():
                 shutil.rmtree(path)
@@ -159,7 +159,7 @@ def install_results(plans: Iterable[InstallPlan]) -> list[InstallResult]:
     ]
 
 
-def _holds_ours(plan: InstallPlan) -> bool:
+def _is_installed(plan: InstallPlan) -> bool:
     # A broken file counts only if we may have written in it.
     return bool(plan.record.time) or any(
         change.before != change.after or (change.problem and names_hook(change.before))

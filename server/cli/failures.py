@@ -63,7 +63,7 @@ def _kind(error: errors.TimeMachineError) -> str:
     return re.sub(r"(?<=.)(?=[A-Z])", "-", public.__name__).lower()
 
 
-def tell(tm: Invocation, failure: Failure) -> None:
+def report(tm: Invocation, failure: Failure) -> None:
     if tm.json and not tm.reported:
         kind, message, hint, _ = failure
         tm.report({"error": {"kind": kind, "message": message, "hint": hint}})

@@ -26,7 +26,7 @@ _SECTIONS = {
     "Keep": "prune forget doctor vault push pull brain",
 }
 # What people type out of habit from other tools.
-_HABITS = {
+_SUGGESTIONS = {
     "log": "list",
     "ls": "list",
     "history": "list",
@@ -66,8 +66,8 @@ class Root(TmGroup):
         from difflib import get_close_matches
 
         near = (
-            [_HABITS[name]]
-            if name in _HABITS
+            [_SUGGESTIONS[name]]
+            if name in _SUGGESTIONS
             else [each for each in names if name and each.startswith(name)]
             or get_close_matches(name, names, n=1)
         )
@@ -131,7 +131,7 @@ def main() -> NoReturn:
     try:
         sys.exit(run(sys.argv[1:]))
     except BrokenPipeError:
-        # The reader has had enough. Python would fail again when it flushes on the way out.
+        # As in `tm list | head`. Python would fail again when it flushes stdout at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(failures.PIPE_CLOSED)
 
@@ -150,17 +150,17 @@ def run(arguments: Sequence[str]) -> int:
             # Parsing may have stopped before it came to the flag.
             tm.json |= "--json" in takewhile(lambda word: word != "--", arguments)
         failure = failures.explain(error, tm.reader)
-        failures.tell(tm, failure)
+        failures.report(tm, failure)
         return failure.status
     except (KeyboardInterrupt, click.Abort):
         if tm.json:
-            failures.tell(tm, Failure("interrupted", "Interrupted.", "See `tm status`."))
+            failures.report(tm, Failure("interrupted", "Interrupted.", "See `tm status`."))
         elif is_terminal(sys.stderr):
             say("", err=True)
         return failures.INTERRUPTED
     except Exception as bug:
         if tm.json:
-            failures.tell(tm, Failure("internal", repr(bug), "This is a bug; see stderr."))
+            failures.report(tm, Failure("internal", repr(bug), "This is a bug; see stderr."))
         raise
     finally:
         tm.close()

@@ -37,5 +37,10 @@ def command(
     their approval. `help` lists the commands; none of them runs a command of the project's."""
     call.require_person()
     return slash_commands.run(
-        call.ctx, line, reach=call.reach, session=call.session, guessed=guessed, chat=chat
+        call.ctx,
+        line,
+        context_for=call.context_for,
+        session=call.session,
+        guessed=guessed,
+        chat=chat,
     )

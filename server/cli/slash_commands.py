@@ -44,7 +44,7 @@ OFFERED = {
     "prune": ("", "drop what is past retention"),
     "backup": ("", "push memories and skills to their remote"),
 }
-_PLANNERS = ("restore", "undo", "redo", "approve")
+_WRITE_COMMANDS = ("restore", "undo", "redo", "approve")
 _ROOM_IN_CHAT = 3_500
 _ROOM_IN_TERMINAL = 100_000
 _LAST_LINES = 4
@@ -67,23 +67,23 @@ def run(
     ctx: Context,
     line: str,
     *,
-    reach: Callable[[str], Context],
+    context_for: Callable[[str], Context],
     session: str | None,
     guessed: bool,
     chat: bool,
 ) -> CommandResult:
-    """`reach` opens another folder, if that is permitted. `guessed` says that the person may have
-    meant another workspace than `ctx`, so that no file is changed on its word alone."""
+    """`context_for` opens another folder, if that is permitted. `guessed` says that the person
+    may have meant another workspace than `ctx`, so a write needs an id or -C."""
     room = _ROOM_IN_CHAT if chat else _ROOM_IN_TERMINAL
     try:
         words = _split(line)
-        if (directory := _take(words, "-C")) is not None:
-            ctx, guessed = reach(str(ctx.root / os.path.expanduser(directory))), False
+        if (directory := _pop_option(words, "-C")) is not None:
+            ctx, guessed = context_for(str(ctx.root / os.path.expanduser(directory))), False
         name = words.pop(0) if words and not words[0].startswith("-") else "list"
         if name == "help" or (name == "list" and words in (["-h"], ["--help"])):
             status, lines = failures.DONE, _help()
         else:
-            prepared = _prepare(ctx, name, words, reach, session, guessed)
+            prepared = _prepare(ctx, name, words, context_for, session, guessed)
             ctx = prepared.ctx
             status, lines = _execute(prepared, room)
     except (TimeMachineError, click.ClickException) as error:
@@ -91,7 +91,7 @@ def run(
         hint = "See `/tm help`." if isinstance(error, click.UsageError) else failure.hint
         status = failure.status
         lines = [f"error: {failure.message}", *[f"hint: {hint}"] * bool(hint)]
-    body = "\n".join([f"Workspace: {folder(str(ctx.root))}", *_fitted(lines, room)])
+    body = "\n".join([f"Workspace: {folder(str(ctx.root))}", *_truncated(lines, room)])
     reply = _fenced(body) if chat else body
     return {"workspace": valid_text(str(ctx.root)), "exit_status": status, "reply": reply}
 
@@ -109,7 +109,7 @@ def _split(line: str) -> list[str]:
         return line.split()
 
 
-def _take(words: list[str], option: str) -> str | None:
+def _pop_option(words: list[str], option: str) -> str | None:
     """Removes an option from the words, and gives its value."""
     if option not in (words[: words.index("--")] if "--" in words else words):
         return None
@@ -125,7 +125,7 @@ def _prepare(
     ctx: Context,
     name: str,
     words: list[str],
-    reach: Callable[[str], Context],
+    context_for: Callable[[str], Context],
     session: str | None,
     guessed: bool,
 ) -> _Run:
@@ -138,18 +138,18 @@ def _prepare(
         return _backup(ctx, words)
     if name == "recover" and words and not _are_arguments(ctx, words):
         return _Run(ctx, [name, "-"], " ".join(words))
-    if name == "restore" and (files := _take(words, "--files")) is not None:
+    if name == "restore" and (files := _pop_option(words, "--files")) is not None:
         words += files.split(",")
     if name == "search" and "--" not in words:
-        words = _paths_apart(ctx, words)
+        words = _split_query(ctx, words)
     given = _parameters(name, words)
     if given.get("help"):
         return _Run(ctx, [name, "--help"])
-    if guessed and (holder := _holder(ctx, given.get("id"))):
-        ctx, guessed = reach(holder), False
+    if guessed and (found := _workspace_with(ctx, given.get("id"))):
+        ctx, guessed = context_for(found), False
     if name == "approve" and given["plan_id"]:
-        ctx, guessed = reach(str(plans.locate(ctx, given["plan_id"])[0].root)), False
-    if guessed and name in _PLANNERS and not given["dry_run"]:
+        ctx, guessed = context_for(str(plans.locate(ctx, given["plan_id"])[0].root)), False
+    if guessed and name in _WRITE_COMMANDS and not given["dry_run"]:
         again = Command(name, *words, root=str(ctx.root)).line(Reader.CHAT)
         raise BadInput(
             "It is not certain which project this was typed in, so nothing was written.",
@@ -179,7 +179,7 @@ def _are_arguments(ctx: Context, words: list[str]) -> bool:
     return is_file or words[0] in ("--session", "--json", "-h", "--help")
 
 
-def _paths_apart(ctx: Context, words: list[str]) -> list[str]:
+def _split_query(ctx: Context, words: list[str]) -> list[str]:
     """Nobody quotes in a chat: `/tm search def total cart.py`."""
     options = [word for word in words if word == "--regex"]
     plain = [word for word in words if word not in options]
@@ -197,7 +197,7 @@ def _backup(ctx: Context, words: list[str]) -> _Run:
     return _Run(ctx.of(Path(home)), ["brain", "backup", "--agent", "hermes", "--dir", home])
 
 
-def _holder(ctx: Context, id: str | None) -> str | None:
+def _workspace_with(ctx: Context, id: str | None) -> str | None:
     """The workspace with a snapshot of exactly this id. No two have the same."""
     for registration in ctx.home.registry.all() if id else ():
         with contextlib.suppress(Damaged):
@@ -208,7 +208,7 @@ def _holder(ctx: Context, id: str | None) -> str | None:
 
 
 def _only_plan(ctx: Context) -> str:
-    """The person has not been shown which is the newest, so that is not guessed."""
+    """The one staged plan. With several, the person must choose: the newest may be unseen."""
     waiting = plans.staged(ctx.read_by(Reader.CHAT))["plans"]
     if len(waiting) == 1:
         return waiting[0]["id"]
@@ -258,7 +258,7 @@ def _execute(run: _Run, room: int) -> tuple[int, list[str]]:
     return done.returncode, text.split("\n") if text else ["Nothing to show."]
 
 
-def _fitted(lines: list[str], room: int) -> list[str]:
+def _truncated(lines: list[str], room: int) -> list[str]:
     """The start, and the last lines, which say what came of it."""
     lines = [printable(line.expandtabs(4)) for line in lines]
     if sum(len(line) + 1 for line in lines) <= room:

@@ -61,7 +61,7 @@ class Call:
             reader_of(self.request, self.by_person)
         )
 
-    def reach(self, folder: str) -> Context:
+    def context_for(self, folder: str) -> Context:
         """The workspace that a request would get by naming this folder."""
         return self._workspaces.context(folder)
 

@@ -19,9 +19,9 @@ from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from agent_time_machine.server.mcp import approval, failures, fitting
 from agent_time_machine.server.mcp.call import Call, reader_of
-from agent_time_machine.server.mcp.notices import Notices
 from agent_time_machine.server.mcp.registry import Content, Registry
 from agent_time_machine.server.mcp.schemas import suggestion
+from agent_time_machine.server.mcp.subscriptions import Subscriptions
 from agent_time_machine.server.mcp.workspaces import Workspaces
 from agent_time_machine.server.version import VERSION
 from agent_time_machine.store.model.errors import BadInput, TimeMachineError
@@ -48,28 +48,30 @@ class TimeMachineServer(Server[Any]):
     def __init__(self, workspaces: Workspaces, registry: Registry) -> None:
         self._workspaces = workspaces
         self._registry = registry
-        self._notices = Notices(workspaces, registry)
+        self._subscriptions = Subscriptions(workspaces, registry)
         super().__init__(
             _NAME,
             title="Time machine",
             version=VERSION,
             instructions=" ".join([_INSTRUCTIONS, *registry.instructions]),
-            lifespan=self._notices.running,
+            lifespan=self._subscriptions.running,
             get_tool_input_schema=self._input_schema,
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
             on_list_resources=self._list_resources,
             on_list_resource_templates=self._list_templates,
             on_read_resource=self._read_resource,
-            on_subscribe_resource=self._notices.subscribe,
-            on_unsubscribe_resource=self._notices.unsubscribe,
-            on_subscriptions_listen=self._notices.listen,
+            on_subscribe_resource=self._subscriptions.subscribe,
+            on_unsubscribe_resource=self._subscriptions.unsubscribe,
+            on_subscriptions_listen=self._subscriptions.listen,
             on_list_prompts=self._list_prompts,
             on_get_prompt=self._get_prompt,
             on_completion=self._complete,
         )
         self.add_notification_handler(
-            "notifications/initialized", types.NotificationParams, self._notices.forget_when_closed
+            "notifications/initialized",
+            types.NotificationParams,
+            self._subscriptions.forget_when_closed,
         )
         self.extensions.update(registry.extensions)
         # This replaces the SDK's tracing middleware, which costs every call and has no reader.
@@ -155,7 +157,7 @@ class TimeMachineServer(Server[Any]):
         if (lister := self._registry.lister) is None:
             return types.ListResourcesResult(resources=fixed)
         if request.protocol_version not in MODERN_PROTOCOL_VERSIONS:
-            await self._notices.note_listing(request)
+            await self._subscriptions.note_listing(request)
         listed, more = await self._answer(request, params, lambda call: lister(call, cursor))
         return types.ListResourcesResult(resources=fixed + listed, next_cursor=more)
 

@@ -23,7 +23,7 @@ from agent_time_machine.resources.escaping import valid_text
 from agent_time_machine.server.mcp.fitting import LONGEST_MESSAGE
 
 # These neither wait for their turn nor hold up the next request.
-_OUT_OF_TURN = {"ping", "subscriptions/listen"}
+_UNQUEUED = {"ping", "subscriptions/listen"}
 
 
 def serve(server: Server[Any], incoming: BinaryIO, outgoing: BinaryIO) -> None:
@@ -32,24 +32,24 @@ def serve(server: Server[Any], incoming: BinaryIO, outgoing: BinaryIO) -> None:
 
 
 async def serve_streams(server: Server[Any], incoming: BinaryIO, outgoing: BinaryIO) -> None:
-    wire = _Wire(outgoing)
+    transport = _Transport(outgoing)
     loop = asyncio.get_running_loop()
 
     def read() -> None:
         with suppress(RuntimeError):  # the loop has closed
             with suppress(OSError):
                 while line := incoming.readline(LONGEST_MESSAGE + 1):
-                    loop.call_soon_threadsafe(wire.take, line)
+                    loop.call_soon_threadsafe(transport.take, line)
                     while len(line) > LONGEST_MESSAGE and not line.endswith(b"\n"):
                         line = incoming.readline(LONGEST_MESSAGE + 1)
-            loop.call_soon_threadsafe(wire.end_input)
+            loop.call_soon_threadsafe(transport.end_input)
 
     # A thread, because the input may be a file, which an event loop cannot wait on.
     threading.Thread(target=read, daemon=True).start()
-    await server.run(wire.to_server, wire, server.create_initialization_options())
+    await server.run(transport.to_server, transport, server.create_initialization_options())
 
 
-class _Wire:
+class _Transport:
     """Hands the server one request at a time, and is the stream that it writes to."""
 
     def __init__(self, outgoing: BinaryIO) -> None:
@@ -58,9 +58,9 @@ class _Wire:
             float("inf")
         )
         self._waiting: deque[types.JSONRPCRequest] = deque()
-        self._turn: types.RequestId | None = None
+        self._current: types.RequestId | None = None
         self._unanswered: set[types.RequestId] = set()
-        self._our_questions: set[types.RequestId] = set()
+        self._sent_requests: set[types.RequestId] = set()
         self._ended = False
 
     def take(self, line: bytes) -> None:
@@ -68,7 +68,7 @@ class _Wire:
             return
         message = _too_long(text) if len(line) > LONGEST_MESSAGE else _parse(text)
         match message:
-            case _Unreadable(reply=reply):
+            case _InvalidMessage(reply=reply):
                 self._write(reply)
             case types.JSONRPCRequest():
                 self._waiting.append(message)
@@ -78,7 +78,7 @@ class _Wire:
             case types.JSONRPCNotification():
                 self._deliver(message)
             case _:
-                self._our_questions.discard(message.id)
+                self._sent_requests.discard(message.id)
                 self._deliver(message)
         self._advance()
 
@@ -91,25 +91,25 @@ class _Wire:
         self._write(message)
         if isinstance(message, types.JSONRPCRequest):
             # A person may think for minutes, and the client's other requests need not wait.
-            self._our_questions.add(message.id)
+            self._sent_requests.add(message.id)
             if not self._ended:
-                self._turn = None
+                self._current = None
         elif not isinstance(message, types.JSONRPCNotification):
-            self._settle(message.id)
+            self._finish(message.id)
         self._advance()
 
     def _advance(self) -> None:
-        for request in list(self._waiting) if self._turn is not None else ():
-            if request.method in _OUT_OF_TURN:
+        for request in list(self._waiting) if self._current is not None else ():
+            if request.method in _UNQUEUED:
                 self._waiting.remove(request)
                 self._start(request)
-        while self._waiting and self._turn is None:
+        while self._waiting and self._current is None:
             self._start(self._waiting.popleft())
         if not self._ended:
             return
-        while self._our_questions:
+        while self._sent_requests:
             error = types.ErrorData(code=types.CONNECTION_CLOSED, message="The input has ended")
-            asked = self._our_questions.pop()
+            asked = self._sent_requests.pop()
             self._deliver(types.JSONRPCError(jsonrpc="2.0", id=asked, error=error))
         if not self._waiting and not self._unanswered:
             self._inbox.close()
@@ -117,20 +117,20 @@ class _Wire:
     def _start(self, request: types.JSONRPCRequest) -> None:
         if request.method != "subscriptions/listen":  # which is answered only when it ends
             self._unanswered.add(request.id)
-        if request.method not in _OUT_OF_TURN:
-            self._turn = request.id
+        if request.method not in _UNQUEUED:
+            self._current = request.id
         self._deliver(request)
 
     def _cancel(self, id: object) -> None:
         """A cancelled request is never answered."""
         self._waiting = deque(each for each in self._waiting if str(each.id) != str(id))
         for running in [each for each in self._unanswered if str(each) == str(id)]:
-            self._settle(running)
+            self._finish(running)
 
-    def _settle(self, id: types.RequestId | None) -> None:
+    def _finish(self, id: types.RequestId | None) -> None:
         self._unanswered.discard(id)
-        if self._turn == id:
-            self._turn = None
+        if self._current == id:
+            self._current = None
 
     def _deliver(self, message: types.JSONRPCMessage) -> None:
         with suppress(anyio.ClosedResourceError, anyio.BrokenResourceError):
@@ -140,7 +140,7 @@ class _Wire:
         try:
             line = message.model_dump_json(by_alias=True, exclude_unset=True).encode()
         except ValueError:  # a lone surrogate, which must not be the end of the server
-            line = _spelt_out(message.model_dump(by_alias=True, exclude_unset=True))
+            line = _escape_surrogates(message.model_dump(by_alias=True, exclude_unset=True))
         try:
             self._outgoing.write(line + b"\n")
             self._outgoing.flush()
@@ -159,7 +159,7 @@ class _Wire:
         await self.aclose()
 
 
-class _Unreadable:
+class _InvalidMessage:
     def __init__(self, id: object, code: int, message: str) -> None:
         usable = type(id) is int or (isinstance(id, str) and id.isprintable())
         self.reply = types.JSONRPCError.model_validate(
@@ -171,16 +171,16 @@ class _Unreadable:
         )
 
 
-def _too_long(start: bytes) -> _Unreadable:
+def _too_long(start: bytes) -> _InvalidMessage:
     found = re.search(rb'"id"\s*:\s*(?:([0-9]{1,18})|"([\w .:-]{1,200})")', start[:1000])
-    return _Unreadable(
+    return _InvalidMessage(
         found and (int(found[1]) if found[1] else found[2].decode()),
         types.INVALID_REQUEST,
         f"The message is over {LONGEST_MESSAGE >> 20} MB. Send less, such as the end of a log.",
     )
 
 
-def _parse(line: bytes) -> types.JSONRPCMessage | _Unreadable:
+def _parse(line: bytes) -> types.JSONRPCMessage | _InvalidMessage:
     with suppress(ValidationError):
         message = types.jsonrpc_message_adapter.validate_json(line, by_name=False)
         # A request with an unusable id passes for a notification, and would get no reply.
@@ -192,9 +192,9 @@ def _parse(line: bytes) -> types.JSONRPCMessage | _Unreadable:
     try:
         decoded = json.loads(line)
     except (ValueError, RecursionError):
-        return _Unreadable(None, types.PARSE_ERROR, "Not JSON. Send one message on each line.")
+        return _InvalidMessage(None, types.PARSE_ERROR, "Not JSON. Send one message on each line.")
     id = decoded.get("id") if isinstance(decoded, dict) else None
-    return _Unreadable(
+    return _InvalidMessage(
         id,
         types.INVALID_REQUEST,
         'Not a JSON-RPC request. Send one object with "jsonrpc": "2.0", "id", "method" and '
@@ -202,7 +202,7 @@ def _parse(line: bytes) -> types.JSONRPCMessage | _Unreadable:
     )
 
 
-def _spelt_out(message: dict[str, Any]) -> bytes:
+def _escape_surrogates(message: dict[str, Any]) -> bytes:
     text = json.dumps(message, ensure_ascii=False)
     # Inside a JSON string, the backslash of a surrogate's spelling needs an escape of its own.
     return re.sub("[\ud800-\udfff]", lambda found: "\\" + valid_text(found[0]), text).encode()

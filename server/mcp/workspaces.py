@@ -17,9 +17,9 @@ from agent_time_machine.store.model.errors import BadInput, TimeMachineError
 logger = logging.getLogger(__name__)
 
 _RECORDING_SECONDS = 2.0
-# A recorder that is at work on our folder is woken only this seldom, to keep it interested.
-_ROUNDS_ASLEEP = 60
-_PATIENCE_SECONDS = 5.0
+# Once a recorder watches our folder, it only needs a rare request so that it does not go idle.
+_ROUNDS_PER_KEEPALIVE = 60
+_WAIT_SECONDS = 5.0
 
 
 class Workspaces:
@@ -41,7 +41,7 @@ class Workspaces:
     def context(self, workspace: str | None = None) -> Context:
         """The server's own workspace, or the permitted one that holds the folder `workspace`."""
         # A call that comes with the handshake should find the timeline begun.
-        if not self._first_round_over.wait(_PATIENCE_SECONDS):
+        if not self._first_round_over.wait(_WAIT_SECONDS):
             self._first_round_over.set()
         own = self._open()
         if not workspace:
@@ -73,7 +73,7 @@ class Workspaces:
             yield
         finally:
             stopping.set()
-            thread.join(_PATIENCE_SECONDS)
+            thread.join(_WAIT_SECONDS)
             if not thread.is_alive():
                 self.close()
 
@@ -106,7 +106,7 @@ class Workspaces:
             )
 
     def _record(self, stopping: threading.Event) -> None:
-        last_complaint, attended_by = "", None
+        last_error, recorded_by = "", None
         for number in itertools.count():
             try:
                 ctx = self._open()
@@ -114,14 +114,14 @@ class Workspaces:
                 if ctx.home.user_home.is_relative_to(ctx.root):
                     return
                 recorder = starting.running(ctx.home)
-                if not recorder or recorder != attended_by or number % _ROUNDS_ASLEEP == 0:
-                    attended_by = recorder if keep_recording(ctx) else None
-                last_complaint = ""
+                if not recorder or recorder != recorded_by or number % _ROUNDS_PER_KEEPALIVE == 0:
+                    recorded_by = recorder if keep_recording(ctx) else None
+                last_error = ""
             except Exception as error:  # whatever went wrong, the next round may go right
-                if str(error) != last_complaint:
+                if str(error) != last_error:
                     bug = not isinstance(error, TimeMachineError | OSError)
                     logger.warning("not recording: %s", error, exc_info=bug)
-                last_complaint = str(error)
+                last_error = str(error)
             finally:
                 self._first_round_over.set()
             if stopping.wait(_RECORDING_SECONDS):

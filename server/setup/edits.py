@@ -94,11 +94,11 @@ def _json_hooks(entry: JsonHooks) -> Edit:
             if place := next(_our_hooks(document, event), None):
                 document.put([*place, "command"], hook["command"])
             else:
-                end = len(_listed(document.get("hooks", event)))
+                end = len(_as_list(document.get("hooks", event)))
                 document.put(["hooks", event, end], {"hooks": [hook]} if grouped else hook)
 
     def remove(document: Document) -> None:
-        for event in _names(document.get("hooks")):
+        for event in _keys(document.get("hooks")):
             while place := next(_our_hooks(document, event), None):
                 alone = len(place) > 3 and len(document.get(*place[:-1])) == 1
                 _remove(document, place[:3] if alone else place)
@@ -116,7 +116,7 @@ def _json_server(path: Path, section: str, entry: Mapping[str, Any]) -> Edit:
             document.put([section, SERVER_NAME, name], value)
 
     def remove(document: Document) -> None:
-        if SERVER_MODULE in _words(document.get(section, SERVER_NAME)):
+        if SERVER_MODULE in _command_line(document.get(section, SERVER_NAME)):
             _remove(document, [section, SERVER_NAME])
 
     return Edit(path, "MCP server", _on_text(add), _on_text(remove), "{}")
@@ -129,7 +129,7 @@ def _toml_server(path: Path, section: str, entry: Mapping[str, Any]) -> Edit:
         return toml.put(text, section, SERVER_NAME, values) if values else text
 
     def remove(text: str) -> str:
-        ours = SERVER_MODULE in _words(toml.table(text, section, SERVER_NAME))
+        ours = SERVER_MODULE in _command_line(toml.table(text, section, SERVER_NAME))
         return toml.remove(text, section, SERVER_NAME) if ours else text
 
     return Edit(path, "MCP server", add, remove)
@@ -137,7 +137,7 @@ def _toml_server(path: Path, section: str, entry: Mapping[str, Any]) -> Edit:
 
 def _updates(found: Any, entry: Mapping[str, Any]) -> dict[str, Any]:
     """What to change in a server that is there already. Options that were added to it stay."""
-    words, wanted = _words(found), _words(entry)
+    words, wanted = _command_line(found), _command_line(entry)
     by_hand = "serve" in words and any(os.path.basename(str(word)) == "tm" for word in words)
     if found is None or words[: len(wanted)] == wanted or (by_hand and SERVER_MODULE not in words):
         return {}
@@ -148,11 +148,11 @@ def _updates(found: Any, entry: Mapping[str, Any]) -> dict[str, Any]:
     return {"command": words[0], "args": words[1:]} if "args" in entry else {"command": words}
 
 
-def _words(server: Any) -> list[Any]:
+def _command_line(server: Any) -> list[Any]:
     if not isinstance(server, Mapping):
         return []
     command = server.get("command")
-    return command if isinstance(command, list) else [command, *_listed(server.get("args"))]
+    return command if isinstance(command, list) else [command, *_as_list(server.get("args"))]
 
 
 def _on_text(edit: Callable[[Document], None]) -> Callable[[str], str]:
@@ -166,9 +166,9 @@ def _on_text(edit: Callable[[Document], None]) -> Callable[[str], str]:
 
 
 def _our_hooks(document: Document, event: str) -> Iterator[list[Key]]:
-    for index, entry in enumerate(_listed(document.get("hooks", event))):
+    for index, entry in enumerate(_as_list(document.get("hooks", event))):
         place: list[Key] = ["hooks", event, index]
-        inner = _listed(entry.get("hooks")) if isinstance(entry, dict) else []
+        inner = _as_list(entry.get("hooks")) if isinstance(entry, dict) else []
         for one in (place, *([*place, "hooks", number] for number in range(len(inner)))):
             if is_our_hook(document.get(*one, "command")):
                 yield one
@@ -182,9 +182,9 @@ def _remove(document: Document, path: Sequence[Key]) -> None:
         _remove(document, above)
 
 
-def _listed(value: object) -> list[Any]:
+def _as_list(value: object) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
-def _names(value: object) -> list[str]:
+def _keys(value: object) -> list[str]:
     return list(value) if isinstance(value, dict) else []

@@ -129,7 +129,7 @@ def _change(path: Path, edits: list[Edit], record: Installation, removing: bool)
             for edit in edits:
                 text = edit.add(text)
             if before is not None and _without(edits, old) == old:
-                record.traces[str(path)] = formatting.find(old, _without(edits, text))
+                record.traces[str(path)] = formatting.diff(old, _without(edits, text))
         if text == old:
             return change
         if before is not None and not os.access(path, os.W_OK):
@@ -137,8 +137,8 @@ def _change(path: Path, edits: list[Edit], record: Installation, removing: bool)
         blank = any("".join(text.split()) in ("", edit.blank) for edit in edits)
         if blank and str(path) not in record.traces and not path.is_symlink():
             return change._replace(after=None)
-        marked = (before or b"").startswith(BOM_UTF8)
-        return change._replace(after=text.encode("utf-8-sig" if marked else "utf-8"))
+        has_bom = (before or b"").startswith(BOM_UTF8)
+        return change._replace(after=text.encode("utf-8-sig" if has_bom else "utf-8"))
     except UnicodeError:
         return change._replace(problem="it, or a path that goes into it, is not UTF-8")
     except ValueError as error:

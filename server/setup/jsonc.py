@@ -49,7 +49,9 @@ class Document:
         node = self._find(path)
         if node is not None:
             if node.value != value:
-                self._splice((node.opening, node.end, self._spell(value, self._margin(node.start))))
+                self._splice(
+                    (node.opening, node.end, self._serialize(value, self._margin(node.start)))
+                )
             return
         parent, key = self._find(path[:-1]), path[-1]
         if parent is None or parent.value is None:
@@ -90,7 +92,7 @@ class Document:
         else:
             own_line = last and "\n" in text[parent.opening : last.start]
             margin = self._margin(last.start) if last and own_line else outer + self._indent
-            addition = f"{self._newline}{margin}{label}{self._spell(value, margin)}"
+            addition = f"{self._newline}{margin}{label}{self._serialize(value, margin)}"
         if last is None:
             closing = "" if "\n" in text[at : parent.end] else self._newline + outer
             self._splice((at, at, addition + closing))
@@ -99,7 +101,7 @@ class Document:
         else:
             self._splice((last.end, at, "," + text[last.end : at] + addition))
 
-    def _spell(self, value: object, margin: str) -> str:
+    def _serialize(self, value: object, margin: str) -> str:
         text = json.dumps(value, indent=self._indent, ensure_ascii=False)
         return text.replace("\n", self._newline + margin)
 

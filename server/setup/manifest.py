@@ -8,7 +8,7 @@ from typing import NamedTuple
 from agent_time_machine.server.agents.base.scope import FOLDER
 from agent_time_machine.store.platform import durable
 
-# The digest of what a removal leaves of a file, and the edits that make the original of that.
+# The SHA-256 of a file with our entries removed, and the edits that turn it into the original.
 FormattingPatch = tuple[str, list[tuple[int, int, str]]]
 
 
@@ -21,7 +21,7 @@ class Installation(NamedTuple):
     python: str
     # The variables that said where its files are.
     environment: dict[str, str]
-    # For each file that was there before.
+    # By path, for each file that existed before setup. See formatting.py.
     traces: dict[str, FormattingPatch]
     # The folders that were made for it.
     folders: list[str]

@@ -39,7 +39,7 @@ def remove(text: str, section: str, key: str, name: str) -> str:
         outer = _pair(root, section)
         inner = _pair(outer[1], key) if outer else None
         if outer is None or inner is None:
-            raise ValueError(_by_hand(section, key))
+            raise ValueError(_cannot_edit(section, key))
         item = next(one for one in inner[1].value if one.value == name)
         if len(names) > 1:
             edited = _cut(text, inner[1], item, item)
@@ -153,8 +153,8 @@ def _checked(text: str, edited: str, section: str, key: str, names: list[Any]) -
             return edited
     except ValueError:
         pass
-    raise ValueError(_by_hand(section, key))
+    raise ValueError(_cannot_edit(section, key))
 
 
-def _by_hand(section: str, key: str) -> str:
+def _cannot_edit(section: str, key: str) -> str:
     return f"its `{section}.{key}` is written in a way that cannot be edited safely"

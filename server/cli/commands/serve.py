@@ -76,7 +76,7 @@ def command(
 
 
 def _serve_stdio(workspaces: "Workspaces", home: str | None, *, client_approves: bool) -> None:
-    # The wire moves to private descriptors, out of reach of stray prints and child processes.
+    # MCP gets its own descriptors, so that a stray print or a child process cannot corrupt it.
     incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     with open(os.devnull, "rb") as nothing:
         os.dup2(nothing.fileno(), 0)

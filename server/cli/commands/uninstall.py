@@ -20,8 +20,8 @@ def command(tm: Invocation, purge: bool, yes: bool, dry_run: bool) -> int:
     """
     from agent_time_machine.server.actions import setup
 
-    works, home = setup.plan_uninstall(tm.ctx), str(tm.ctx.home.path)
-    planned = setup.install_results(works)
+    plans, home = setup.plan_uninstall(tm.ctx), str(tm.ctx.home.path)
+    planned = setup.install_results(plans)
     result: UninstallResult = {
         "applied": False,
         "agents": planned,
@@ -33,7 +33,7 @@ def command(tm: Invocation, purge: bool, yes: bool, dry_run: bool) -> int:
     if purge:
         lines.append(red(f"! This erases all history in {folder(home)}. It cannot be undone."))
     confirm(tm, result, lines, yes=yes, dry_run=dry_run)
-    done = setup.install_results(setup.carry_out(works))
+    done = setup.install_results(setup.carry_out(plans))
     result.update({"applied": True, "agents": done, "warnings": problems(done)})
     if result["warnings"]:  # The home still says what is left to remove.
         tm.report(result, map(warning, result["warnings"]))

@@ -25,11 +25,11 @@ from agent_time_machine.server.cli.views.changes import line_counts
 from agent_time_machine.server.cli.views.gaps import notable
 
 _WIDEST = 100
-_WHO = 8
-_ACTION = 28
-# For the action: with less than the first, details make way. It never gets less than the second.
-_FAIR_ROOM = 16
-_LEAST_ROOM = 8
+_WHO_WIDTH = 8
+_ACTION_WIDTH = 28
+# In a narrow terminal, the remarks are shortened to leave the action this much room.
+_PREFERRED_ACTION_WIDTH = 16
+_MIN_ACTION_WIDTH = 8
 
 
 def protection(status: StatusResult) -> str:
@@ -42,8 +42,8 @@ def protection(status: StatusResult) -> str:
     heard = (each for each in status["agents"] if each["last_event"] and each["last_fired"])
     if agents := [printable(each["agent"]) for each in heard]:
         return f"{green('recording')} {', '.join(agents)}"
-    attended = status["recorder"]["running"] and status["recorder"]["fallback_reason"] != NOT_IN_USE
-    return green("recording") if attended else "recorded on request"
+    watched = status["recorder"]["running"] and status["recorder"]["fallback_reason"] != NOT_IN_USE
+    return green("recording") if watched else "recorded on request"
 
 
 def header(status: StatusResult) -> str:
@@ -68,53 +68,53 @@ def waiting_lines(plans: Sequence[str], approve: str) -> list[str]:
 
 def timeline_lines(groups: Sequence[Group], columns: int | None) -> list[str]:
     """With `columns`, users' text is cut to fit. Ids and warnings never are."""
-    edge = min(columns, _WIDEST) - 1 if columns else None
+    max_width = min(columns, _WIDEST) - 1 if columns else None
     lines = []
     for group in groups:
         when = dim(ago(group.newest["time"]))
         if group.is_prompt:
-            lines.append(_prompt_line(group, when, edge))
-            lines += [_call_line(event, edge) for event in group.events]
+            lines.append(_prompt_line(group, when, max_width))
+            lines += [_call_line(event, max_width) for event in group.events]
             if group.folded_calls:
                 words = "more call" if group.events else "call"
                 lines.append(
                     dim(f"  {'and ' * bool(group.events)}{count(group.folded_calls, words)}")
                 )
         else:
-            lines.append(_lone_line(group.events[0], when, edge))
+            lines.append(_snapshot_line(group.events[0], when, max_width))
     return lines
 
 
-def _prompt_line(group: Group, when: str, edge: int | None) -> str:
-    who = pad(bold(cyan(printable(group.newest["agent"] or "agent"))), _WHO)
+def _prompt_line(group: Group, when: str, max_width: int | None) -> str:
+    who = pad(bold(cyan(printable(group.newest["agent"] or "agent"))), _WHO_WIDTH)
     prompt = printable(" ".join((group.newest["prompt"] or "").split()))
-    prompt = _fit(prompt, edge, who, when, " ")
-    return _spread(f'{who}  "{prompt}"' if prompt else who, when, edge)
+    prompt = _fit(prompt, max_width, who, when, " ")
+    return _justify(f'{who}  "{prompt}"' if prompt else who, when, max_width)
 
 
-def _call_line(event: Event, edge: int | None) -> str:
-    start = f"  {pad(ident(event.record['id']) if event.snapshot else '', _WHO)}"
-    remarks = _remarks_that_fit(event, edge, start)
-    action = _fit(action_text(event), edge, start, remarks)
-    if remarks and (edge is None or width(start + remarks) + _ACTION + 4 <= edge):
-        action = pad(action, _ACTION)
+def _call_line(event: Event, max_width: int | None) -> str:
+    start = f"  {pad(ident(event.record['id']) if event.snapshot else '', _WHO_WIDTH)}"
+    remarks = _remarks_that_fit(event, max_width, start)
+    action = _fit(action_text(event), max_width, start, remarks)
+    if remarks and (max_width is None or width(start + remarks) + _ACTION_WIDTH + 4 <= max_width):
+        action = pad(action, _ACTION_WIDTH)
     return f"{start}  {action if event.snapshot else dim(action)}  {remarks}".rstrip()
 
 
-def _lone_line(event: Event, when: str, edge: int | None) -> str:
+def _snapshot_line(event: Event, when: str, max_width: int | None) -> str:
     snapshot = event.snapshot
     assert snapshot is not None
     if snapshot["divider"]:
         rule = dim(f"──── {printable(timeline.git_move(snapshot))} ────")
         start = "  ".join([rule, ident(snapshot["id"]), *_labels(event)])
         # It tells a plain switch from one that threw work away.
-        command = _fit(action_text(event), edge, start, when) if snapshot["command"] else ""
-        fits = edge is None or width(start + command + when) + 4 <= edge
-        return _spread(f"{start}  {command}" if command and fits else start, when, edge)
-    start = f"{pad(bold(snapshot['cause']), _WHO)}  {ident(snapshot['id'])}"
-    remarks = _remarks_that_fit(event, edge, start, when)
-    action = _fit(action_text(event), edge, start, remarks, when)
-    return _spread(f"{start}  {action}  {remarks}".rstrip(), when, edge)
+        command = _fit(action_text(event), max_width, start, when) if snapshot["command"] else ""
+        fits = max_width is None or width(start + command + when) + 4 <= max_width
+        return _justify(f"{start}  {command}" if command and fits else start, when, max_width)
+    start = f"{pad(bold(snapshot['cause']), _WHO_WIDTH)}  {ident(snapshot['id'])}"
+    remarks = _remarks_that_fit(event, max_width, start, when)
+    action = _fit(action_text(event), max_width, start, remarks, when)
+    return _justify(f"{start}  {action}  {remarks}".rstrip(), when, max_width)
 
 
 def action_text(event: Event) -> str:
@@ -122,11 +122,11 @@ def action_text(event: Event) -> str:
     return printable(first_line(action) if event.record["command"] else action)
 
 
-def _remarks_that_fit(event: Event, edge: int | None, *beside: str) -> str:
+def _remarks_that_fit(event: Event, max_width: int | None, *beside: str) -> str:
     full = _remarks(event, brief=False)
-    action = min(width(action_text(event)), _FAIR_ROOM)
+    action = min(width(action_text(event)), _PREFERRED_ACTION_WIDTH)
     needed = action + sum(width(each) + 2 for each in (*beside, full))
-    return full if edge is None or needed <= edge else _remarks(event, brief=True)
+    return full if max_width is None or needed <= max_width else _remarks(event, brief=True)
 
 
 def _remarks(event: Event, *, brief: bool) -> str:
@@ -155,11 +155,13 @@ def _labels(event: Event) -> list[str]:
     return [green(f"[{printable(label)}]") for label in labels]
 
 
-def _fit(text: str, edge: int | None, *beside: str) -> str:
-    if edge is None:
+def _fit(text: str, max_width: int | None, *beside: str) -> str:
+    if max_width is None:
         return text
-    return clip(text, max(_LEAST_ROOM, edge - sum(width(each) + 2 for each in beside if each)))
+    return clip(
+        text, max(_MIN_ACTION_WIDTH, max_width - sum(width(each) + 2 for each in beside if each))
+    )
 
 
-def _spread(left: str, right: str, edge: int | None) -> str:
-    return f"{pad(left, (edge or 79) - width(right) - 2)}  {right}"
+def _justify(left: str, right: str, max_width: int | None) -> str:
+    return f"{pad(left, (max_width or 79) - width(right) - 2)}  {right}"

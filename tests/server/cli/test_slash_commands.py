@@ -14,7 +14,7 @@ def say(project, line, *, session=None, guessed=False, chat=False):
     def reach(folder):
         return project.ctx.at(Path(folder).resolve())
 
-    options = {"reach": reach, "session": session, "guessed": guessed, "chat": chat}
+    options = {"context_for": reach, "session": session, "guessed": guessed, "chat": chat}
     return slash_commands.run(project.ctx, line, **options)["reply"]
 
 

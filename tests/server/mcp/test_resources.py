@@ -7,7 +7,7 @@ import pytest
 from mcp import MCPError, types
 
 from agent_time_machine.resources import uris
-from agent_time_machine.server.mcp import notices
+from agent_time_machine.server.mcp import subscriptions
 from agent_time_machine.server.mcp.tools import resources
 from tests.server.mcp.clients import HANDSHAKE, PATIENCE, paths
 
@@ -172,7 +172,7 @@ class TestNotices:
 
     @pytest.fixture(autouse=True)
     def quick_polls(self, monkeypatch):
-        monkeypatch.setattr(notices, "POLL_SECONDS", 0.01)
+        monkeypatch.setattr(subscriptions, "POLL_SECONDS", 0.01)
 
     @staticmethod
     def next_event(agent, stream):

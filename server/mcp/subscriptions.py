@@ -54,7 +54,7 @@ def _connection(request: ServerRequestContext[Any]) -> object:
     return request.request.headers.get("mcp-session-id")
 
 
-class Notices:
+class Subscriptions:
     def __init__(self, workspaces: Workspaces, registry: Registry) -> None:
         self._workspaces = workspaces
         self._registry = registry
@@ -78,7 +78,7 @@ class Notices:
         self._listeners[bus] = _Listener(
             bus.publish,
             await self._version(),
-            uris=set(filter(self._changes, wanted.resource_subscriptions or ())),
+            uris=set(filter(self._can_change, wanted.resource_subscriptions or ())),
             wants_list=bool(wanted.resources_list_changed),
         )
         self._start_polling()
@@ -99,22 +99,22 @@ class Notices:
     async def subscribe(
         self, request: ServerRequestContext[Any], params: types.SubscribeRequestParams
     ) -> types.EmptyResult:
-        if self._changes(params.uri):
-            (await self._of_connection(request)).uris.add(params.uri)
+        if self._can_change(params.uri):
+            (await self._listener_for(request)).uris.add(params.uri)
             self._start_polling()
         return types.EmptyResult()
 
     async def unsubscribe(
         self, request: ServerRequestContext[Any], params: types.UnsubscribeRequestParams
     ) -> types.EmptyResult:
-        (await self._of_connection(request)).uris.discard(params.uri)
+        (await self._listener_for(request)).uris.discard(params.uri)
         return types.EmptyResult()
 
     async def note_listing(self, request: ServerRequestContext[Any]) -> None:
-        (await self._of_connection(request)).has_listed = True
+        (await self._listener_for(request)).has_listed = True
         self._start_polling()
 
-    async def _of_connection(self, request: ServerRequestContext[Any]) -> _Listener:
+    async def _listener_for(self, request: ServerRequestContext[Any]) -> _Listener:
         session = request.session
 
         async def send(event: _Event) -> None:
@@ -129,7 +129,7 @@ class Notices:
             listener.seen = version
         return listener
 
-    def _changes(self, uri: str) -> bool:
+    def _can_change(self, uri: str) -> bool:
         found = self._registry.find_resource(uri)
         return found is not None and found[0].changes
 
@@ -148,9 +148,9 @@ class Notices:
                 for listener in listeners:
                     if listener.seen != version:
                         listener.seen = version
-                        await self._tell(listener)
+                        await self._notify(listener)
 
-    async def _tell(self, listener: _Listener) -> None:
+    async def _notify(self, listener: _Listener) -> None:
         events: list[_Event] = [ResourceUpdated(uri=uri) for uri in sorted(listener.uris)]
         if listener.wants_list or listener.has_listed:
             events.append(ResourcesListChanged())
