@@ -102,9 +102,9 @@ def _make_room(handle: WorkspaceHandle, progress: Progress | None, *, now: bool 
     overdue = handle.background is None and handle.tracker.wants_upkeep()
     if not (overdue or (now and handle.workspace.home.meter.read().grown)):
         return False
-    from agent_time_machine.store.upkeep.pruning import keep_up
+    from agent_time_machine.store.upkeep.pruning import auto_prune
 
     with contextlib.suppress(TimeMachineError):  # `tm prune` and `tm doctor` would say why.
-        keep_up(handle.workspace, progress, patience=_READER_PATIENCE_SECONDS)
+        auto_prune(handle.workspace, progress, patience=_READER_PATIENCE_SECONDS)
     handle.tracker.doubt_everything()
     return True

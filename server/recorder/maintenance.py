@@ -8,7 +8,7 @@ from agent_time_machine.server.handles import WorkspaceHandle
 from agent_time_machine.server.recorder.children import run_niced
 from agent_time_machine.store.recording.taking import record_burst
 from agent_time_machine.store.search.index import Index, update_index
-from agent_time_machine.store.upkeep.pruning import keep_up
+from agent_time_machine.store.upkeep.pruning import auto_prune
 
 
 def rescan(handle: WorkspaceHandle) -> None:
@@ -31,7 +31,7 @@ def index_for_search(handle: WorkspaceHandle) -> None:
 
 def prune(handle: WorkspaceHandle) -> None:
     """Apply retention and the quota, and pack. Then retry the files that the quota refused."""
-    run_niced(keep_up, handle.workspace)
+    run_niced(auto_prune, handle.workspace)
     if not handle.workspace.sql.replaced():  # Retention may have removed the whole timeline.
         with handle.use() as tracker:
             if tracker.writer.batch.refused:

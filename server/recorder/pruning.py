@@ -20,7 +20,7 @@ def start_if_needed(handles: list[WorkspaceHandle]) -> None:
         from agent_time_machine.server.recorder.children import start_niced
 
         with contextlib.suppress(OSError):  # The next hook tries again.
-            start_niced(_PRUNING, "keep_up", handle.workspace)
+            start_niced(_PRUNING, "auto_prune", handle.workspace)
 
 
 def _needs_room(handle: WorkspaceHandle) -> bool:

@@ -65,7 +65,7 @@ def prune(home: Home, progress: Progress | None = None) -> Report:
         return _Pruning(home, progress).run(thorough=True)
 
 
-def keep_up(workspace: Workspace, progress: Progress | None = None, patience: float = 0) -> None:
+def auto_prune(workspace: Workspace, progress: Progress | None = None, patience: float = 0) -> None:
     """The automatic prune, like `git gc --auto`: it repacks only where that is worth the time."""
     with upkeep_lock(workspace.home, patience):
         report = _Pruning(workspace.home, progress).run(thorough=False)
