@@ -2,8 +2,8 @@
 
 import os
 from collections import Counter
-from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from collections.abc import Collection
+from typing import NamedTuple, TypeVar
 
 from agent_time_machine.store.ledger.snapshots import Outline
 from agent_time_machine.store.model import paths
@@ -39,6 +39,9 @@ class SnapshotSize(NamedTuple):
 
     row: Outline
     size: int
+
+
+_Sized = TypeVar("_Sized", Version, SnapshotSize)
 
 
 def measure_snapshots(
@@ -95,13 +98,13 @@ def bulky_versions(workspace: Workspace, classified: Classification, quota: int)
     return [version for _, version in sorted(ranked, reverse=True)]
 
 
-def count_to_free(candidates: Sequence[Version | SnapshotSize], excess: int) -> int:
-    """How many from the start of the list it takes to free that much."""
+def enough_to_free(candidates: list[_Sized], excess: int) -> list[_Sized]:
+    """As many from the start of the list as it takes to free that many bytes."""
     for count, candidate in enumerate(candidates):
         if excess <= 0:
-            return count
+            return candidates[:count]
         excess -= candidate.size
-    return len(candidates)
+    return candidates
 
 
 def evict_versions(

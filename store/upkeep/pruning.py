@@ -19,9 +19,10 @@ from agent_time_machine.store.privacy.scrubbing import scrub
 from agent_time_machine.store.search.index import drop_index
 from agent_time_machine.store.upkeep import caches, compacting, evicting, retention, sweeping
 from agent_time_machine.store.upkeep.dropping import DROPPED, drop_records, drop_snapshots
-from agent_time_machine.store.upkeep.evicting import measure_snapshots
+from agent_time_machine.store.upkeep.evicting import enough_to_free, measure_snapshots
 from agent_time_machine.store.upkeep.forgetting import finish_forgetting
 from agent_time_machine.store.upkeep.locks import upkeep_lock
+from agent_time_machine.store.upkeep.retention import Classification
 from agent_time_machine.store.workspace import Workspace, disk_usage
 
 # Sizes are estimates, since deltas depend on each other, so eviction measures and tries again.
@@ -91,30 +92,27 @@ class _Pruning:
             classified = retention.classify(workspace, self._now)
             loss.erased = classified.aged_out
             loss.expired = [row.id for row in classified.expired]
-            waste, snapshot_sizes = (
+            waste, sizes = (
                 (used[workspace.id], [])
                 if loss.erased
                 else measure_snapshots(workspace, classified)
             )
             used[workspace.id] -= waste
-            floors[workspace.id] = used[workspace.id] - sum(one.size for one in snapshot_sizes)
+            floors[workspace.id] = used[workspace.id] - sum(one.size for one in sizes)
             report.after -= waste
 
-        def evict(excess: dict[str, int], loss: WorkspaceLoss, workspace: Workspace) -> None:
-            if (owed := excess.get(workspace.id, 0)) > 0:
-                classified = retention.classify(workspace, self._now)
-                versions = self._versions_to_evict(workspace, classified, owed)
-                freed = sum(version.size for version in versions)
-                snapshot_sizes = measure_snapshots(workspace, classified, versions)[1]
-                snapshot_sizes = snapshot_sizes[
-                    : evicting.count_to_free(snapshot_sizes, owed - freed)
-                ]
-                loss.versions.update(version.path for version in versions)
-                loss.evicted = [one.row.id for one in snapshot_sizes]
-                report.after -= freed + sum(one.size for one in snapshot_sizes)
+        def evict(loss: WorkspaceLoss, workspace: Workspace, owed: int) -> None:
+            classified = retention.classify(workspace, self._now)
+            versions = self._versions_to_evict(workspace, classified, owed)
+            freed = sum(version.size for version in versions)
+            sizes = measure_snapshots(workspace, classified, versions)[1]
+            evicted = enough_to_free(sizes, owed - freed)
+            loss.versions.update(version.path for version in versions)
+            loss.evicted = [one.row.id for one in evicted]
+            report.after -= freed + sum(one.size for one in evicted)
 
         self._in_each(expire)
-        self._in_each(partial(evict, self._excess(used, floors)))
+        self._in_each_over_share(self._excess(used, floors), evict)
         return self._finished()
 
     def run(self, *, thorough: bool) -> Report:
@@ -131,9 +129,9 @@ class _Pruning:
                 break
             versions = sum(loss.versions.total() for loss in report.losses)
             # Sizes are only estimates, so the home is measured again before any snapshot goes.
-            self._in_each(partial(self._evict_versions, excess))
+            self._in_each_over_share(excess, self._evict_versions)
             if sum(loss.versions.total() for loss in report.losses) == versions:
-                self._in_each(partial(self._evict_snapshots, excess))
+                self._in_each_over_share(excess, self._evict_snapshots)
         if report.after > report.quota:
             self._in_each(lambda _, workspace: drop_index(workspace))
             used = self._measure()[0]
@@ -159,8 +157,8 @@ class _Pruning:
         loss: WorkspaceLoss,
         workspace: Workspace,
     ) -> None:
-        snapshot_sizes = measure_snapshots(workspace, retention.classify(workspace, self._now))[1]
-        evictable = sum(one.size for one in snapshot_sizes)
+        sizes = measure_snapshots(workspace, retention.classify(workspace, self._now))[1]
+        evictable = sum(one.size for one in sizes)
         floors[workspace.id] = max(used.get(workspace.id, 0) - evictable, 0)
 
     def _excess(self, used: dict[str, int], floors: dict[str, int]) -> dict[str, int]:
@@ -184,6 +182,15 @@ class _Pruning:
                 self._report.problems.append(
                     cannot_write(self._home.path, error) if isinstance(error, OSError) else error
                 )
+
+    def _in_each_over_share(
+        self, excess: dict[str, int], work: Callable[[WorkspaceLoss, Workspace, int], None]
+    ) -> None:
+        def if_over(loss: WorkspaceLoss, workspace: Workspace) -> None:
+            if owed := excess.get(workspace.id):
+                work(loss, workspace, owed)
+
+        self._in_each(if_over)
 
     def _finished(self) -> Report:
         report = self._report
@@ -212,16 +219,12 @@ class _Pruning:
             workspace.sql.shrink()
 
     def _versions_to_evict(
-        self, workspace: Workspace, classified: retention.Classification, owed: int
+        self, workspace: Workspace, classified: Classification, owed: int
     ) -> list[evicting.Version]:
         versions = evicting.bulky_versions(workspace, classified, self._report.quota)
-        return versions[: evicting.count_to_free(versions, owed)]
+        return enough_to_free(versions, owed)
 
-    def _evict_versions(
-        self, excess: dict[str, int], loss: WorkspaceLoss, workspace: Workspace
-    ) -> None:
-        if not (owed := excess.get(workspace.id)):
-            return
+    def _evict_versions(self, loss: WorkspaceLoss, workspace: Workspace, owed: int) -> None:
         classified = retention.classify(workspace, self._now)
         if versions := self._versions_to_evict(workspace, classified, owed):
             if young := [version for version in versions if version.time > classified.cutoff]:
@@ -230,20 +233,16 @@ class _Pruning:
             loss.versions.update(version.path for version in versions)
             self._free(workspace, classified)
 
-    def _evict_snapshots(
-        self, excess: dict[str, int], loss: WorkspaceLoss, workspace: Workspace
-    ) -> None:
-        if not (owed := excess.get(workspace.id)):
-            return
+    def _evict_snapshots(self, loss: WorkspaceLoss, workspace: Workspace, owed: int) -> None:
         classified = retention.classify(workspace, self._now)
-        snapshot_sizes = measure_snapshots(workspace, classified)[1]
-        rows = [one.row for one in snapshot_sizes[: evicting.count_to_free(snapshot_sizes, owed)]]
+        sizes = measure_snapshots(workspace, classified)[1]
+        rows = [one.row for one in enough_to_free(sizes, owed)]
         if any(row.time > classified.cutoff for row in rows):
             self._post_notice(workspace, snapshots=True)
         loss.evicted += drop_snapshots(workspace, [row.id for row in rows])
         self._free(workspace, classified)
 
-    def _free(self, workspace: Workspace, classified: retention.Classification) -> None:
+    def _free(self, workspace: Workspace, classified: Classification) -> None:
         # Previewed plans keep objects alive too, and can always be made again.
         drop_records(workspace, self._now, classified.cutoff, self._now)
         self._compact(workspace, compacting.THOROUGH)
