@@ -14,7 +14,7 @@ from agent_time_machine.store.shell import flows, programs, reading
 from agent_time_machine.store.shell.arguments import Arguments
 from agent_time_machine.store.shell.expanding import UNKNOWN, Expander
 from agent_time_machine.store.shell.programs import Use, Writes
-from agent_time_machine.store.shell.status import Status
+from agent_time_machine.store.shell.status import Check, Status
 from agent_time_machine.store.shell.syntax import Command, Kind, TooComplex, Word, parse
 
 _LONGEST_COMMAND = 500_000
@@ -65,6 +65,8 @@ class Targets(NamedTuple):
     works: bool = False
     hides_status: bool = False
     status_from_search: bool = False
+    # Each run of tests, a linter or a build.
+    check_runs: tuple[Check, ...] = ()
 
 
 class _Flow(NamedTuple):
@@ -118,6 +120,7 @@ def find_targets(command: str, cwd: str, user_home: str) -> Targets:
         works=walk.status.works,
         hides_status=walk.status.hidden,
         status_from_search=walk.status.from_search,
+        check_runs=tuple(walk.status.checks),
     )
 
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def judge(targets: Targets, exit_status: int | None, output: str) -> Verdict:
     """A status of 0 proves nothing after `| tail` or `|| true`, so there the output decides."""
-    from agent_time_machine.store.shell.summaries import output_verdict
+    from agent_time_machine.store.shell.summaries import output_verdict, shows_passes
 
     if exit_status and not (exit_status == 1 and targets.status_from_search):
         return Verdict.FAILED
@@ -25,7 +25,11 @@ def judge(targets: Targets, exit_status: int | None, output: str) -> Verdict:
         return Verdict.UNKNOWN
     said = output_verdict(output)
     if exit_status != 0 or targets.hides_status:
-        return said
+        checks = targets.check_runs
+        if exit_status is None or not any(one.hidden for one in checks):
+            checks = tuple(one._replace(hidden=True) for one in checks)
+        unproven = said is Verdict.PASSED and not shows_passes(output, checks)
+        return Verdict.UNKNOWN if unproven else said
     if said is not Verdict.FAILED:
         return Verdict.PASSED
     # A script may swallow its tests' status, but `git commit` may only be quoting "2 failed".
