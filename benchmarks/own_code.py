@@ -13,10 +13,10 @@ from dulwich.object_format import SHA1
 from dulwich.objects import Blob
 from dulwich.pack import create_delta, write_pack
 
+from agent_time_machine.store.git.ignore import IgnoreFile
 from agent_time_machine.store.objects.database import BLOB, object_id
 from agent_time_machine.store.objects.deltas import make_delta
 from agent_time_machine.store.objects.packing import PackWriter
-from agent_time_machine.store.scanning.gitignore import IgnoreFile
 from agent_time_machine.store.text.lines import hunks
 from benchmarks import undo
 from benchmarks.harness.measure import Row, check, in_turn, output, timed

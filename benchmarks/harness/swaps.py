@@ -43,7 +43,7 @@ def reading_packed_refs():
 def reading_the_index():
     from dulwich.index import read_index
 
-    from agent_time_machine.store.scanning import repository
+    from agent_time_machine.store.git import repository
 
     repository.tracked_paths = lambda data, *_: [one.name for one in read_index(BytesIO(data))]
 
