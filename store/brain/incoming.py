@@ -149,7 +149,7 @@ class Incoming:
             result = theirs
         else:
             result = _NOT_BACKED_UP
-        if self._wiped_there and ours and base and result != ours and not isinstance(result, str):
+        if self._wiped_there and ours and base and result != ours and not isinstance(result, Text):
             result = _WIPED_THERE
         side = self._choices.side(path, conflict=isinstance(result, Text))
         changed_there = newest not in (None, base)

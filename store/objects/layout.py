@@ -36,11 +36,11 @@ _META = 3
 _TOPS = (b"files", b"ignored", b"sealed", b"meta")
 _ROOT_NOTES = b"root"
 _ESCAPED = b"%tm%"  # Alone, it names the notes; as a prefix, a name that git would reject.
-_HIDDEN_ON_HFS = re.compile(rb"\xe2\x80[\x8c-\x8f\xaa-\xae]|\xe2\x81[\xaa-\xaf]|\xef\xbb\xbf")
+HIDDEN_ON_HFS = re.compile(rb"\xe2\x80[\x8c-\x8f\xaa-\xae]|\xe2\x81[\xaa-\xaf]|\xef\xbb\xbf")
 # fsck rejects every spelling of .git, and judges the contents of the other two.
 _REJECTED = re.compile(
     rb"^%tm%|\\|^\.git(?:modules|attributes)?(?:[ .:\x80-\xff]|$)|^(?:g[^~]{0,5})?~\d|"
-    + _HIDDEN_ON_HFS.pattern,
+    + HIDDEN_ON_HFS.pattern,
     re.IGNORECASE,
 )
 _ODD_BYTE = re.compile(rb"[^\w.-]")

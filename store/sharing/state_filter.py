@@ -21,7 +21,6 @@ from agent_time_machine.store.scanning.rules import MAX_DEPTH
 
 # Every spelling that some file system takes for these folders, once invisible characters are gone.
 _VERSION_CONTROL = re.compile(rb"(?:\.git|\.jj|\.hg|git~\d)[ .]*(?:[:\\].*)?", re.I | re.S)
-_INVISIBLE = re.compile(rb"\xe2\x80[\x8c-\x8f\xaa-\xae]|\xe2\x81[\xaa-\xaf]|\xef\xbb\xbf")
 # Bounds a "git bomb": 40 trees, each of which lists the next twice, stand for 2**40 files.
 _MAX_PATHS = 2_000_000
 
@@ -57,7 +56,7 @@ class StateFilter:
         """The filtered entry, and the number of paths in it."""
         if entry is None:
             return None, 1
-        if _VERSION_CONTROL.fullmatch(_INVISIBLE.sub(b"", paths.split(path)[1])):
+        if _VERSION_CONTROL.fullmatch(layout.HIDDEN_ON_HFS.sub(b"", paths.split(path)[1])):
             return _gap(Reason.VERSION_CONTROL), 1
         if entry.kind is Kind.GAP:
             return entry._replace(mark=entry.mark[:16]), 1
