@@ -16,8 +16,13 @@ _NOT_UNDONE = (
     _IGNORED + " changed meanwhile, and stay as they are: {names}. To take them back too, "
 )
 _ALREADY = "This is already as at {point}. To take back the change that {id} made, "
+_IN_DOUBT = (
+    "Kept, since someone else may have changed them during {during}: {names}. "
+    "To take them back too, "
+)
+_CALL_BEFORE = "{id:? The call before it is {call}.}"
+_EARLIER_PROMPT = 'The one before it was "{prompt}". To take back its work, '
 _SKIPPED_MOVES = "Skipped where git moved: {moves}. "
-_SKIPPED_CALL = "A later call, {call}, changed only what git ignores: {names}. To take that back, "
 _MAKE_ROOM = "Raise `quota_mb` in config.toml, or leave bulky files out with {0}."
 _BRAIN = ("--agent", "{agent}", "{dir:?--dir}", "{dir}")
 _RESTORE_BRAIN = ("brain", "restore", *_BRAIN, "{remote}")
@@ -108,17 +113,13 @@ _WARNINGS: _Table = {
         _UNDO_ANY,
         page=_SKIPPED_MOVES + "To take back what a move did to the files, open it and undo it.",
     ),
-    Warn.IGNORED_CALL_SKIPPED: Sentence(
-        _SKIPPED_CALL + "run {0}.",
-        _UNDO_IT,
-        page=_SKIPPED_CALL + "open it and undo it.",
+    Warn.KEPT_IN_DOUBT: Sentence(
+        _IN_DOUBT + "run {0}.", _UNDO_IT, page=_IN_DOUBT + "open {id} and choose Undo."
     ),
     Warn.UNCERTAIN_AUTHOR: "Another call, or a person, may have made some of {id}.",
     Warn.PARTLY_PROTECTED: "{id} was only partly protected: it may have changed more.",
     Warn.WROTE_ELSEWHERE: "{id} also wrote in {root}. Undo that part from there.",
-    Warn.OTHER_CALL_WROTE_ELSEWHERE: (
-        "{later:?A later|Another} call wrote in {root}. Undo that from there."
-    ),
+    Warn.OTHER_CALL_WROTE_ELSEWHERE: ("Another call wrote in {root}. Undo that from there."),
     Warn.HISTORY_PRUNED: "The history before {id} is pruned, so this may not be all.",
     Warn.PULLED: "{point} was pulled from {origin}. Read it before you run it.",
     Warn.OLD_RESTORE: "This restore is from {age}.",
@@ -289,6 +290,32 @@ _HINTS: _Table = {
         Command("show", "{id}"),
         _UNDO_IT,
         model="Look at tm://snapshots/{id}/diff, then name it: {1}.",
+    ),
+    Hint.UNDO_EARLIER_CALL: Sentence(
+        "The call before it is {call}. To take that back, use {0}.", _UNDO_IT
+    ),
+    Hint.UNDO_EARLIER_PROMPT: Sentence(
+        _EARLIER_PROMPT + "use {0}.",
+        Command("undo", "{id}", "--turn"),
+        model=_EARLIER_PROMPT + 'use time_machine_undo(snapshot_id="{id}", scope="turn").',
+    ),
+    Hint.UNDO_THERE: Sentence(
+        "To take it back, use {0}." + _CALL_BEFORE, Command("undo", root="{root}")
+    ),
+    Hint.UNDO_GIT_MOVE: Sentence(
+        "Go back with git, or take back only what it did to the files with {0}." + _CALL_BEFORE,
+        Command("undo", "{move}"),
+    ),
+    Hint.SWITCH_BRANCH: Sentence(
+        "Switch to {branch} with git first. To go ahead on this branch, add --force.",
+        model="It can be taken back once git is on {branch} again.",
+        page="Switch to {branch} with git first.",
+    ),
+    Hint.SEE_CHANGED_PATHS: Sentence(
+        "Check the spelling; {0} lists what changed.",
+        Command("show", "{id}"),
+        model="Check the spelling; tm://snapshots/{id}/diff shows what changed.",
+        page="Check the spelling.",
     ),
     Hint.NOTHING_TO_REDO: Sentence(
         "{0} shows what happened, and {1} takes back any change.", _LIST, _UNDO_ANY

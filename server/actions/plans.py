@@ -7,7 +7,7 @@ sealed credential.
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -91,7 +91,7 @@ def pulled_source(ctx: Context, id: str) -> Path | None:
 
 def undo(
     ctx: Context,
-    id: str | None = None,
+    ids: str | Sequence[str] | None = None,
     *,
     scope: Literal["call", "turn", "session"] = "call",
     session: str | None = None,
@@ -100,7 +100,7 @@ def undo(
     by_person: bool = False,
 ) -> PlanResult:
     request = Undo(
-        id=id,
+        ids=[ids] if isinstance(ids, str) else [*(ids or ())],
         scope=scope,
         session=session,
         paths=ctx.paths(paths),

@@ -28,7 +28,8 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
     if event is None or "cursor_version" in payload:
         return None
     # A reply to a subagent's hook never reaches the main conversation.
-    unseen = event.kind in (EventKind.STOP, EventKind.SETTLED) or "agent_id" in payload
+    unseen = event.kind in (EventKind.STOP, EventKind.END, EventKind.SETTLED)
+    unseen |= "agent_id" in payload
     event = event._replace(
         kind=EventKind.OTHER if event.prompt.startswith("<task-notification>") else event.kind,
         root=fields.get("CLAUDE_PROJECT_DIR") or event.cwd,

@@ -28,7 +28,7 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
     event = event._replace(
         root=(moves and fields.get("cwd")) or event.cwd,
         turn=payload.text("turn_id"),
-        reaches_model=event.kind is not EventKind.STOP,
+        reaches_model=event.kind not in (EventKind.STOP, EventKind.END),
         agent_home=fields.get(_VARIABLE, ""),
     )
     return parsing.with_tool(event, _tool(payload))

@@ -27,7 +27,7 @@ _EVENTS = {
 
 def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
     name = payload.text("hook_event_name")
-    kind = EventKind.STOP if name == "sessionEnd" else _EVENTS.get(name)
+    kind = EventKind.END if name == "sessionEnd" else _EVENTS.get(name)
     # A user's hooks run in ~/.cursor, so the hook's own folder says nothing.
     roots = [*payload.texts("workspace_roots"), fields.get("CURSOR_PROJECT_DIR", "")]
     root = roots[0] or payload.text("cwd")

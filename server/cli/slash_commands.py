@@ -145,7 +145,8 @@ def _prepare(
     given = _parameters(name, words)
     if given.get("help"):
         return _Run(ctx, [name, "--help"])
-    if guessed and (found := _workspace_with(ctx, given.get("id"))):
+    named = next(iter(given.get("ids", ())), given.get("id"))
+    if guessed and (found := _workspace_with(ctx, named)):
         ctx, guessed = context_for(found), False
     if name == "approve" and given["plan_id"]:
         ctx, guessed = context_for(str(plans.locate(ctx, given["plan_id"])[0].root)), False
@@ -157,7 +158,7 @@ def _prepare(
         )
     if name == "approve" and not given["plan_id"]:
         words = [*words, _only_plan(ctx)]
-    if name == "undo" and session and not given["id"] and not given["session"]:
+    if name == "undo" and session and not given["ids"] and not given["session"]:
         return _Run(ctx, _undo_within(ctx, session, given))
     return _Run(ctx, [name, *["--yes"] * ("yes" in given), *words])
 

@@ -22,7 +22,7 @@ from agent_time_machine.store.model.errors import BadInput, Busy, TimeMachineErr
 from agent_time_machine.store.model.timeline import Call, Effect, Run
 from agent_time_machine.store.privacy.calls import public_output
 from agent_time_machine.store.privacy.rule import Privacy
-from agent_time_machine.store.recording import calls
+from agent_time_machine.store.recording import calls, sessions
 from agent_time_machine.store.recording.credentials import learn_from_command
 from agent_time_machine.store.recording.pausing import is_paused
 from agent_time_machine.store.recording.taking import record_burst
@@ -71,7 +71,7 @@ class _Recording:
         kind, call = self._event.kind, None
         if described is not None:
             call = self._begin(described) if kind is EventKind.BEFORE else self._end(described)
-        elif kind in (EventKind.START, EventKind.PROMPT, EventKind.STOP, EventKind.SETTLED):
+        elif kind not in (EventKind.BEFORE, EventKind.AFTER, EventKind.OTHER):
             self._mark_turn()
         elif self._pool.home.registry.find(self._root):
             self._record_read_only()
@@ -148,7 +148,10 @@ class _Recording:
                     calls.end_turn(tracker, *self._who, keys, stop=self._stop)
             with handle.use() as tracker:
                 calls.end_turn(tracker, *self._who, keys, stop=self._stop)
-                if event.kind is EventKind.PROMPT:
+                if event.kind in (EventKind.STOP, EventKind.END):
+                    closed = event.kind is EventKind.END
+                    sessions.note_stop(tracker.workspace, *self._who, closed=closed)
+                elif event.kind is EventKind.PROMPT:
                     turn, prompt = name_text(event.turn), prompt_text(event.prompt)
                     calls.begin_turn(tracker, *self._who, turn, prompt)
             if keys is not None:

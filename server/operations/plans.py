@@ -1,6 +1,5 @@
 """Making plans and applying them. Each function returns the plan's id."""
 
-import itertools
 import time
 from collections.abc import Mapping, Sequence
 
@@ -19,6 +18,8 @@ from agent_time_machine.server.operations.requests import (
     Undo,
 )
 from agent_time_machine.store.history import selection
+from agent_time_machine.store.history.choosing import plan_chosen
+from agent_time_machine.store.history.newest import Asked
 from agent_time_machine.store.history.points import Point, resolve
 from agent_time_machine.store.history.selection import Selection
 from agent_time_machine.store.model.entries import Entry
@@ -32,8 +33,6 @@ from agent_time_machine.store.plans.undoing import plan_undo
 from agent_time_machine.store.recording.capture import CaptureRequest, capture
 from agent_time_machine.store.recording.tracker import Tracker
 
-# A bare undo passes over this many calls whose changes are already gone.
-_MOST_PASSED_OVER = 50
 # Whoever asks for a redo may not have an older restore than this in mind.
 _RECENT_SECONDS = 3600
 
@@ -69,23 +68,15 @@ def restore_pulled(job: Job, request: RestorePulled) -> str:
 
 @Undo.handler
 def undo(job: Job, request: Undo) -> str:
-    scope, chosen, force, by_person = request.scope, request.paths, request.force, request.by_person
+    chosen, force, by_person = request.paths, request.force, request.by_person
     with job.writer() as tracker:
         workspace, present = tracker.workspace, _present(job, tracker)
         again = selection.left_over(workspace) if force else {}
-        if request.id is not None:
-            selected = selection.around(workspace, resolve(workspace, request.id), scope, again)
-            return keep(tracker, _undo(tracker, present, selected, chosen, force, again), by_person)
-        candidates = selection.candidates(workspace, scope, request.session, chosen, again)
-        for selected in itertools.islice(candidates, _MOST_PASSED_OVER):
-            plan = _undo(tracker, present, selected, chosen, force, again)
-            if not plan.is_empty or scope != "call":
-                return keep(tracker, plan, by_person)
-        moves = selection.moved_since(workspace, 0, chosen)
-    raise BadInput(
-        f"There is no call left to undo{' in those paths' if chosen else ''}.",
-        hint=moves[0] if moves else Hint.NOTHING_TO_UNDO(),
-    )
+        asked = Asked(request.ids, request.scope, request.session, chosen, force, by_person, again)
+        plan = plan_chosen(
+            workspace, asked, lambda work: _undo(tracker, present, work, chosen, force, again)
+        )
+        return keep(tracker, plan, by_person)
 
 
 @Redo.handler
@@ -172,8 +163,10 @@ def _undo(
     force: bool,
     again: Mapping[str, Sequence[bytes]],
 ) -> Plan:
-    title, snapshots, _ = selected
-    plan = plan_undo(tracker, present, title, snapshots, chosen, force=force, left_over=again)
+    title, snapshots, _, ignored = selected
+    plan = plan_undo(
+        tracker, present, title, snapshots, chosen, force=force, left_over=again, ignored=ignored
+    )
     warnings = (*selected.warnings, *plan.warnings)
     if plan.is_empty:
         warnings += (Warn.NOTHING_LEFT(bool(chosen)),)

@@ -59,7 +59,8 @@ class RestorePulled(Request[str], module="plans"):
 
 
 class Undo(Request[str], module="plans"):
-    id: str | None
+    # With none, the newest work.
+    ids: Sequence[str]
     scope: Scope
     session: str | None
     paths: Sequence[bytes]

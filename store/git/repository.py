@@ -90,11 +90,13 @@ class Repository:
 
     def moved_since(self, old: Position, new: Position) -> str:
         """The switch, pull, merge or rebase that led from `old` to `new`, in words; else ""."""
-        if not old.head or not new.head or old.head == new.head:
+        # Two branches can be at one commit with a commit and a switch between them:
+        # `git checkout -b f` at c0, then `git commit && git checkout main`.
+        if not old.head or not new.head or (old.head, old.branch) == (new.head, new.branch):
             return ""
         switch = f"{old.branch or old.head[:7]} → {new.branch or new.head[:7]}"
         if new.log_size <= old.log_size:
-            return switch if old.branch != new.branch else ""
+            return switch if old.branch != new.branch and old.head != new.head else ""
         log = read_or_empty(self._git_dir + b"/logs/HEAD", offset=old.log_size)[
             : new.log_size - old.log_size
         ]

@@ -51,6 +51,8 @@ class SnapshotQuery(NamedTuple):
     session: str | None = None
     turn: str | None = None
     call: str | None = None
+    # Outside changes that one of these calls may have made.
+    during: Collection[str] | None = None
     by_call: bool | None = None
     ignored_only: bool | None = None
     git_move: bool | None = None
@@ -62,6 +64,8 @@ class SnapshotQuery(NamedTuple):
 class RunQuery(NamedTuple):
     before_seq: int | None = None
     ended_since: float | None = None
+    # Still open, or ended since then.
+    active_since: float | None = None
     id: str | None = None
     agent: str | None = None
     agent_family: str | None = None
@@ -82,10 +86,11 @@ _COMPARISONS = {
     "since": "time >= ?",
     "until": "time < ?",
     "ended_since": "ended >= ?",
+    "active_since": "(ended >= ? OR ended IS NULL)",
     "agent_family": "instr(agent || '-', ? || '-') = 1",
     **{name: f"{name} = ?" for name in ("id", "agent", "session", "turn", "call")},
 }
-_AMONG = {"causes": "cause", "keys": "key"}
+_AMONG = {"causes": "cause", "keys": "key", "during": "json_extract(record, '$.during')"}
 _FLAGS = {
     "by_call": "call IS NOT NULL",
     "ignored_only": "churn",

@@ -51,6 +51,11 @@ _REGENERABLE_NAMES = _words(b"""
     target build _build .build dist dist-newstyle .stack-work .gradle .cxx .dart_tool .zig-cache
     zig-cache zig-out elm-stuff Pods DerivedData CMakeFiles .ccache .cache .direnv .terragrunt-cache
 """)
+_LOG_OR_CACHE = re.compile(
+    rb"(?:^|/)(?:logs?|[^/]*[._-]cache|caches?|__pycache__|\.hypothesis|\.nyc_output)(?:/|$)"
+    rb"|\.(?:log(?:\.[\d.-]+)?(?:\.gz)?|py[co]|pid|tsbuildinfo)$"
+    rb"|(?:^|/)(?:nohup\.out|\.coverage(?:\.[^/]+)?|\.[^/]*cache|\.DS_Store)$"
+)
 REGENERABLE_MARKERS = _words(b"pyvenv.cfg CACHEDIR.TAG conda-meta")
 # People keep their own work under these names, whatever a tool has left beside it.
 NEVER_REGENERABLE = _words(b"data out tmp logs notes")
@@ -87,6 +92,11 @@ def is_credential(path: bytes) -> bool:
 def is_template(name: bytes) -> bool:
     """Whether a file is named like `.env.example`, which is meant to be shared."""
     return not _SHARED.isdisjoint(re.split(rb"[._-]", name.lower()))
+
+
+def is_log_or_cache(path: bytes) -> bool:
+    """Whether a path is named like one that programs write as they run, and nobody wants back."""
+    return _LOG_OR_CACHE.search(path) is not None
 
 
 def may_ignore_itself(name: bytes) -> bool:

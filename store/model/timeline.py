@@ -127,3 +127,5 @@ class Snapshot(NamedTuple):
     # This restore took back a restore or an undo.
     is_redo: bool = False
     marker: Marker | None = None
+    # On an outside change: the id of a call that was open and may have made it, as a build may.
+    during: str = ""

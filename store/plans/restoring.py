@@ -12,7 +12,7 @@ from agent_time_machine.store.model.kinds import Hint, Warn
 from agent_time_machine.store.model.messages import Message
 from agent_time_machine.store.model.paths import path_text
 from agent_time_machine.store.model.plans import Plan
-from agent_time_machine.store.model.timeline import Cause, Snapshot
+from agent_time_machine.store.model.timeline import Cause, Position, Snapshot
 from agent_time_machine.store.objects.trees import unlisted
 from agent_time_machine.store.plans.draft import (
     Draft,
@@ -138,17 +138,19 @@ def _surroundings(
     then = point.snapshot
     if point.before and then.git_move:
         then = workspace.snapshots.before(then.seq) or then
-    now = repository.position().head if repository else ""
-    if not (whole and now and then.position.head) or now == then.position.head:
+    old, now = then.position, repository.position() if repository else Position()
+    # A branch that was made here and then left has this HEAD, and other files.
+    if not (whole and now.head and old.head) or (old.head, old.branch) == (now.head, now.branch):
         return warnings
     git_move = _lasting_move(tracker, later)
     if git_move is not None and not force:
+        there = f"That is on {old.branch}. " if old.branch not in ("", now.branch) else ""
         raise NeedsForce(
-            f"Your repository has moved since {point.id} (git: {git_move.git_move}), so this would "
-            "put old files over the present checkout. Nothing was written.",
+            f"{there}Your repository has moved since {point.id} (git: {git_move.git_move}), so "
+            "this would put old files over the present checkout. Nothing was written.",
             hint=Hint.REPOSITORY_MOVED(),
         )
-    return [*warnings, Warn.HEAD_MOVED(then.position.head, now)]
+    return warnings if old.head == now.head else [*warnings, Warn.HEAD_MOVED(old.head, now.head)]
 
 
 def _lasting_move(tracker: Tracker, later: list[Snapshot]) -> Snapshot | None:

@@ -26,10 +26,12 @@ def plan_undo(
     *,
     force: bool = False,
     left_over: Mapping[str, Sequence[bytes]] | None = None,
+    ignored: Sequence[bytes] = (),
 ) -> Plan:
     """`snapshots` are newest first, the order in which they are taken back.
 
     `left_over` has, for those that were taken back before, the paths that conflicted then.
+    The `ignored` files go back although git ignores them.
     """
     moves = Moves(tracker.workspace)
     named = () if b"" in chosen else chosen
@@ -37,7 +39,7 @@ def plan_undo(
     def make(draft: Draft) -> Plan:
         wholes = list(joined(tracker, snapshots))
         earlier_names = functools.cache(functools.partial(moved.earlier_names, wholes, moves))
-        asked_for = {*chosen, *_meant_though_ignored(draft, wholes)} - {b""}
+        asked_for = {*chosen, *ignored, *_meant_though_ignored(draft, wholes)} - {b""}
         # Where nothing but ignored files changed, an undo can mean nothing else.
         all_ignored = all(whole.is_ignored_only for whole in wholes)
         remains, undone = LeftAlone(), []

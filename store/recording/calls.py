@@ -7,6 +7,7 @@ from agent_time_machine.store.ledger.queries import RunQuery, SnapshotQuery
 from agent_time_machine.store.ledger.runs import Session
 from agent_time_machine.store.model.ids import new_id
 from agent_time_machine.store.model.timeline import Call, Cause, Effect, Position, Run, Snapshot
+from agent_time_machine.store.recording import sessions
 from agent_time_machine.store.recording.capture import LONGEST_CALL_SECONDS, CaptureRequest, capture
 from agent_time_machine.store.recording.pausing import is_paused
 from agent_time_machine.store.recording.tracker import Tracker
@@ -25,6 +26,7 @@ def begin_turn(tracker: Tracker, agent: str, session: str, turn: str, prompt: st
     """`turn` is the agent's own id for it, if it has one."""
     end_turn(tracker, agent, session)
     prompt = "" if is_paused(tracker) else tracker.rules.fingerprints.masked(prompt)
+    sessions.note_stop(tracker.workspace, agent, session)  # An interrupted turn reports no stop.
     known = _heard(tracker, agent, session)
     # A prompt typed while the agent works comes with the id of the turn that it interrupts.
     if not turn or tracker.workspace.snapshots.newest(SnapshotQuery(session=session, turn=turn)):

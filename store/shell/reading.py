@@ -23,6 +23,7 @@ _GIT_READERS = words_of("""
     status diff log show blame grep ls-files ls-tree rev-parse rev-list describe shortlog cat-file
     branch remote tag reflog fetch push add check-ignore merge-base
 """)
+_GIT_EDITS = words_of("add remove rm rename set-url set-head set-branches prune expire delete drop")
 _TEST_RUNNERS = words_of("""
     pytest py.test unittest nose2 tox nox jest vitest mocha ava rspec phpunit pest ctest bats
 """)
@@ -108,6 +109,33 @@ def _is_test_command(name: str, words: Sequence[str]) -> bool:
     if name in ("node", "sh", "bash"):
         return "--test" in words or bool(_TEST_SCRIPT.fullmatch(first))
     return name in _TEST_RUNNERS or bool(_TEST_SCRIPT.fullmatch(name))
+
+
+def only_looks(name: str, words: Sequence[str]) -> bool:
+    """Whether it leaves everything as it was, which is more than leaving the files alone.
+
+    `git branch` and `git branch -D f` both write no file here, and only the first only looks.
+    """
+    if list(words) in (["--version"], ["--help"]):
+        return True
+    if name == "git":
+        return _git_only_looks(*git_command(words)[1:])
+    return only_reads(name, words) or judges(name, words)
+
+
+def _git_only_looks(command: str, words: Sequence[str]) -> bool:
+    arguments = Arguments(words, "--contains --merged --no-merged --points-at --sort --format")
+    operands = arguments.operands
+    if command in ("branch", "tag"):
+        changes = arguments.has("-m -M -u --unset-upstream --set-upstream-to")
+        return not changes and (not operands or arguments.has("-l --list"))
+    if command in ("remote", "reflog"):
+        return not operands or operands[0] not in _GIT_EDITS
+    if command in ("stash", "worktree", "submodule"):
+        return operands[:1] in (["list"], ["show"], ["status"])
+    if command == "config":
+        return len(operands) < 2 and not arguments.has("--unset --unset-all --remove-section")
+    return command in _GIT_READERS and command not in ("add", "push")
 
 
 def only_reads(name: str, words: Sequence[str]) -> bool:

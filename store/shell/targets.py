@@ -46,6 +46,8 @@ class Targets(NamedTuple):
     folders: tuple[str, ...] = ()
     # It only reads, or runs tests and writes nothing but `paths`.
     harmless: bool = False
+    # It only reads, tests, lints or builds: it has no other effect, here or anywhere else.
+    only_looks: bool = False
     tests: bool = False
     # It runs tests or a linter, so its result says something of the files as they are.
     checks: bool = False
@@ -98,7 +100,7 @@ def find_targets(command: str, cwd: str, user_home: str) -> Targets:
     except TooComplex:
         walk.not_covered["the command is too long or too deeply nested to follow"] = None
         walk.folders[cwd] = None
-        walk.status.works = walk.status.hidden = True
+        walk.acts = walk.status.works = walk.status.hidden = True
         names = dict.fromkeys(re.findall(r"[\w./~-]+", command[:_LONGEST_COMMAND]))
         credentials = itertools.islice(filter(_is_credential, names), _MOST_PATHS)
         walk.reads |= dict.fromkeys(_absolute(name, cwd) or cwd for name in credentials)
@@ -108,6 +110,7 @@ def find_targets(command: str, cwd: str, user_home: str) -> Targets:
         swept=tuple(walk.swept),
         folders=tuple(walk.folders),
         harmless=not changes,
+        only_looks=not walk.acts and (walk.status.judges or not (walk.paths or walk.not_covered)),
         tests=walk.tests,
         checks=walk.checks,
         not_covered=tuple(walk.not_covered),
@@ -131,7 +134,7 @@ class _Walk:
         self.folders: dict[str, None] = {}
         self.not_covered: dict[str, None] = {}
         self.contents: list[str] = []
-        self.writes = self.tests = self.checks = False
+        self.writes = self.acts = self.tests = self.checks = False
         self.reads: dict[str, None] = {}
         self.shows: dict[str, None] = {}
         self.copies: dict[tuple[str, str], None] = {}
@@ -328,6 +331,7 @@ class _Walk:
         self.tests |= tests
         self.checks |= tests or name in reading.CHECKERS
         self.writes |= writes
+        self.acts |= not reading.only_looks(name, words)
         if tests or writes:
             self.folders[_known_part(use.cwd) or "/"] = None
         return self._follow_content(name, use, flow) + self._follow_inline(use, command, shell)

@@ -13,6 +13,7 @@ class EventKind(StrEnum):
     AFTER = "after"
     SETTLED = "settled"  # the calls in `Event.settled` are over, with or without an after-event
     STOP = "stop"  # the turn ends
+    END = "end"  # the session ends
     OTHER = "other"  # nothing to record, but a chance to tell the agent something
 
 

@@ -54,7 +54,7 @@ def base_event(
     """The fields that Codex and Gemini CLI took over from Claude Code."""
     name = payload.text("hook_event_name")
     last = name == "SessionEnd"
-    kind = EventKind.STOP if last else kinds.get(name)
+    kind = EventKind.END if last else kinds.get(name)
     if kind is None:
         return None
     cwd = payload.text("cwd") or fields.get("cwd", "")

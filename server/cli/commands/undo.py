@@ -16,16 +16,16 @@ from agent_time_machine.server.cli.completing import complete_id, complete_sessi
 from agent_time_machine.server.cli.failures import Declined
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
 from agent_time_machine.server.cli.terminal import clip, cyan, dim, say
-from agent_time_machine.store.history.selection import SeveralSessions
+from agent_time_machine.store.history.newest import SeveralSessions
 
 
 @tm_command(
     "undo",
-    usage="[OPTIONS] [ID] [-- PATH...]",
+    usage="[OPTIONS] [ID...] [-- PATH...]",
     after_dashes="paths",
     examples=["tm undo", "tm undo k7qm -- data/dev.db", "tm undo --turn"],
 )
-@click.argument("id", required=False, shell_complete=complete_id)
+@click.argument("ids", nargs=-1, shell_complete=complete_id)
 @click.option("--turn", is_flag=True, help="Take back all the work of the call's prompt.")
 @click.option(
     "--session",
@@ -36,7 +36,7 @@ from agent_time_machine.store.history.selection import SeveralSessions
 @plan_options
 def command(
     tm: Invocation,
-    id: str | None,
+    ids: tuple[str, ...],
     turn: bool,
     session: str | None,
     paths: tuple[str, ...],
@@ -47,11 +47,13 @@ def command(
     """Take back one call, prompt or session, and keep later work.
 
     With no ID it takes the newest agent call that is not yet undone, so repeating it walks back.
+    If that call cannot be taken back, it says so and takes nothing. Several IDs make one plan.
     Later edits to the same file are kept by merging; a file that cannot be merged is left alone.
     """
-    if id is not None and session is not None:
+    if ids and session is not None:
         raise click.UsageError("Name an ID or a --session, not both.")
-    refuse_path(tm, id, "undo [ID] -- PATH")
+    for id in ids:
+        refuse_path(tm, id, "undo [ID] -- PATH")
     if session == "":
         show = tm.command("show", "ID")
         raise click.UsageError(f"--session needs a session's name; `{show}` gives it.")
@@ -59,7 +61,7 @@ def command(
 
     def plan_in(session: str | None) -> PlanResult:
         return plans.undo(
-            tm.ctx, id, scope=scope, session=session, paths=paths, force=force, by_person=True
+            tm.ctx, ids, scope=scope, session=session, paths=paths, force=force, by_person=True
         )
 
     try:

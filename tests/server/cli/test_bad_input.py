@@ -21,7 +21,7 @@ from tests.project import picture
         ("show a", 2, "tm show ID PATH"),
         ("diff last a", 2, "tm diff ID -- PATH"),
         ("undo a --yes", 2, "tm undo [ID] -- PATH"),
-        ("undo last a --yes", 2, "Put `--` before the paths"),
+        ("undo last a --yes", 2, "is a path, not an ID"),
         ("undo last --session s1 --yes", 2, "not both"),
         ("undo --session nobody --yes", 1, "nobody"),
         ("undo zzzzzzzz --yes", 1, "no snapshot 'zzzzzzzz'"),

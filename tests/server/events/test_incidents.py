@@ -488,7 +488,9 @@ def test_a_write_into_a_sibling_project_is_recorded_there_and_pointed_to(
         (there,) = Claude(sibling).calls()
         assert (there["prompt"], changed(there)) == ("fix the library", ["lib.py"])
         assert [run["elsewhere"] for run in claude.listing()["runs"]] == [[str(sibling.root)]]
-        assert str(sibling.root) in " ".join(plans.undo(any_project.ctx)["warnings"])
+        with pytest.raises(BadInput, match="changed nothing here") as refusal:
+            any_project.undo()
+        assert f"tm -C {sibling.root} undo" in worded(refusal.value.hint)
         sibling.undo()
         assert sibling.files() == {"lib.py": "works"}
 
@@ -563,7 +565,7 @@ def test_an_agent_in_the_home_directory_causes_no_scan_of_it(scratch_environment
         assert not any(each["deleted_count"] for each in claude.timeline())
         recorded = {one.path for one in home.home.registry.all()}
         assert recorded == {str(home.root), str(home.root / "code/shop")}
-        home.undo()
+        home.undo(claude.calls()[0]["id"])
         assert (home.root / ".zshrc").read_text() == "old"
 
 
@@ -679,9 +681,10 @@ def test_an_undo_of_work_that_is_on_another_branch_says_so(claude, any_project):
     claude.prompt("go back")
     claude.shell("git switch -q trunk")
 
-    plan = plans.undo(any_project.ctx, scope="turn", by_person=True)
-
-    assert f"git moved: {claude.calls()[-1]['id']} (feature → trunk)" in plan["warnings"][0]
+    with pytest.raises(BadInput, match='"go back", changed nothing'):
+        any_project.undo(scope="turn")
+    with pytest.raises(NeedsForce, match="That is on feature"):
+        any_project.undo(claude.calls()[0]["id"], scope="turn")
 
 
 @needs_git
@@ -692,10 +695,10 @@ def test_with_nothing_else_to_undo_the_switch_that_threw_work_away_is_named(clau
     claude.shell("git checkout -qf other")
     switch = claude.calls()[-1]["id"]
 
-    with pytest.raises(BadInput, match="no call left") as refusal:
+    with pytest.raises(BadInput, match="main → other") as refusal:
         any_project.undo()
 
-    assert f"{switch} (main → other)" in worded(refusal.value.hint)
+    assert f"`tm undo {switch}`" in worded(refusal.value.hint)
     any_project.undo(switch)
     assert any_project.files() == {"app.py": "work"}
 

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from agent_time_machine.server.actions import history, plans
-from agent_time_machine.store.history.selection import SeveralSessions
+from agent_time_machine.store.history.newest import SeveralSessions
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.recording import calls
 from tests.server.events.dialects import Claude, Codex, Gemini, changed

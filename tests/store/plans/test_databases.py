@@ -81,17 +81,15 @@ def test_an_ignored_database_that_one_call_named_goes_back_with_the_whole_turn(p
     assert rows(project) == [0]
 
 
-def test_a_checkpoint_during_a_call_is_no_deletion_to_take_back(project):
+def test_an_ignored_database_that_a_call_checkpointed_goes_back_with_its_log(project):
     run(project, START, closes=False)
     project.snapshot({".gitignore": "x.db*\n", "a": "0"})
     with project.call("./format"):
         run(project, "insert into t values (1)")
         project.write({"a": "1"})
 
-    (warning,) = project.undo()["warnings"]
-
-    assert "stay as they are: x.db." in warning
-    assert rows(project) == [0, 1]
+    assert project.undo()["warnings"] == []
+    assert rows(project) == [0]
 
 
 def test_a_readers_empty_log_is_no_later_change(project):

@@ -58,8 +58,7 @@ def test_an_ignored_file_that_was_made_again_is_no_conflict(project, part):
 
     undone = project.undo()
 
-    assert (project.files()["a"], project.files()["out"], undone["conflicts"]) == ("old", "new", [])
-    assert [each[:17] for each in undone["warnings"]] == ["Git-ignored files"]
+    assert (project.files()["a"], project.files()["out"], undone["conflicts"]) == ("old", "old", [])
 
 
 def test_a_move_that_is_split_between_parts_takes_later_edits_back_with_it(project, part):

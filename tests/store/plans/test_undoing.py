@@ -97,21 +97,17 @@ def flushed(project):
     return call.id
 
 
-def test_a_bare_undo_names_the_later_call_that_changed_only_ignored_files(project, flushed):
-    (warning,) = plans.undo(project.ctx)["warnings"]
-    assert "dev.db" in warning and f"`tm undo {flushed}`" in warning
-
-    project.undo(flushed)
+def test_a_bare_undo_takes_the_newest_call_though_it_changed_only_ignored_files(project, flushed):
+    project.undo()
 
     assert (project.files()["dev.db"], project.files()["a"]) == ("rows", "2")
-    assert plans.undo(project.ctx)["warnings"] == []
 
 
-def test_a_call_whose_ignored_files_stay_is_not_marked_undone_with_its_turn(project, flushed):
+def test_a_turn_goes_back_with_the_ignored_files_that_its_calls_changed(project, flushed):
     project.undo(scope="turn")
 
-    assert (project.files()["dev.db"], project.files()["a"]) == ("", "1")
-    assert not project.ctx.workspace.snapshots.undone(flushed)
+    assert (project.files()["dev.db"], project.files()["a"]) == ("rows", "1")
+    assert project.ctx.workspace.snapshots.undone(flushed)
 
 
 def test_naming_a_database_names_its_log(project):

@@ -1,0 +1,107 @@
+"""From a request for an undo to the work that it means, and the plan for exactly that work."""
+
+from collections.abc import Callable, Sequence
+
+from agent_time_machine.store.history import ownership, selection
+from agent_time_machine.store.history.branches import refuse_other_branch
+from agent_time_machine.store.history.newest import Asked, NewestWork
+from agent_time_machine.store.history.points import Point, resolve
+from agent_time_machine.store.history.selection import Selection
+from agent_time_machine.store.ledger.queries import Changed, RunQuery, SnapshotQuery
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.model.kinds import Hint
+from agent_time_machine.store.model.plans import Plan
+from agent_time_machine.store.model.timeline import Call, Cause, Snapshot
+from agent_time_machine.store.scanning.sqlite_files import with_logs
+from agent_time_machine.store.workspace import Workspace
+
+Planner = Callable[[Selection], Plan]
+
+
+def plan_chosen(workspace: Workspace, asked: Asked, planner: Planner) -> Plan:
+    if asked.ids:
+        return _plan(workspace, asked, [resolve(workspace, id) for id in asked.ids], planner)
+    newest = NewestWork(workspace, asked)
+    for snapshot in newest.snapshots():
+        plan = _plan(workspace, asked, [Point(snapshot, False)], planner)
+        if not plan.is_empty or asked.scope != "call":
+            moves = selection.moved_since(workspace, snapshot.seq, asked.paths)
+            return plan._replace(warnings=tuple(dict.fromkeys([*moves, *plan.warnings])))
+        if not _was_taken_back(workspace, snapshot, asked.paths):
+            raise BadInput(
+                f"Nothing of the newest call, {selection.described(workspace, snapshot)}, is left "
+                f"to take back{' in those paths' if asked.paths else ''}.",
+                hint=newest.hint_before(snapshot),
+            )
+    moves = selection.moved_since(workspace, 0, asked.paths)
+    raise BadInput(
+        f"There is no call left to undo{' in those paths' if asked.paths else ''}.",
+        hint=moves[0] if moves else Hint.NOTHING_TO_UNDO(),
+    )
+
+
+def _plan(workspace: Workspace, asked: Asked, points: Sequence[Point], planner: Planner) -> Plan:
+    selected = selection.together(
+        [selection.around(workspace, point, asked.scope, asked.again) for point in points]
+    )
+    if not asked.force:
+        refuse_other_branch(workspace, selected.snapshots)
+    calls = [call for point in points for call in _calls(workspace, point.snapshot, asked)]
+    selected = ownership.with_ignored_files(workspace, selected)
+    plan = planner(ownership.with_changes_in_doubt(workspace, selected, calls, asked.paths))
+    _refuse_untouched_paths(workspace, asked, points, calls, plan)
+    return plan
+
+
+def _calls(workspace: Workspace, snapshot: Snapshot, asked: Asked) -> list[Call]:
+    """All the calls of the work, with those that have no snapshot."""
+    call = snapshot.call
+    if call is None or asked.scope == "call":
+        return [call] if call else []
+    runs = workspace.runs.where(RunQuery(agent=call.agent, session=call.session))
+    return [run.call for run in runs if asked.scope == "session" or run.call.turn == call.turn]
+
+
+def _refuse_untouched_paths(
+    workspace: Workspace, asked: Asked, points: Sequence[Point], calls: Sequence[Call], plan: Plan
+) -> None:
+    """A path counts if the work changed it, or if the plan has followed the work there."""
+    planned = [step.path for step in plan.steps] + [
+        path for path, _ in (*plan.conflicts, *plan.gaps)
+    ]
+    ids, call_ids = {point.snapshot.id for point in points}, {call.id for call in calls}
+    restores = {point.snapshot.plan for point in points} - {""}
+
+    def is_touched(path: bytes) -> bool:
+        if any(paths.within(one, [path]) for one in planned):
+            return True
+        changed = Changed(within=[path], exactly=with_logs([path]))
+        return any(
+            one.id in ids
+            or one.plan in restores
+            or (one.call.id if one.call else one.during) in call_ids
+            for one in workspace.snapshots.where(SnapshotQuery(changed=changed))
+        )
+
+    if untouched := [path for path in asked.paths if not is_touched(path)]:
+        first = points[0].snapshot.id
+        work = first if asked.scope == "call" and len(points) == 1 else "That work"
+        raise BadInput(
+            f"{work} did not change {', '.join(map(paths.path_text, untouched))}. "
+            "Nothing was written.",
+            hint=Hint.SEE_CHANGED_PATHS(first),
+        )
+
+
+def _was_taken_back(workspace: Workspace, snapshot: Snapshot, chosen: Sequence[bytes]) -> bool:
+    """Whether undos or restores, a few paths at a time, are why nothing of the call is left.
+
+    If a person took it out by hand, they may still think of it as the newest call.
+    """
+    rows = (
+        row for top in chosen or [b""] for row in workspace.snapshots.changes(snapshot, under=top)
+    )
+    own = Changed(exactly=[row.path for row in rows])
+    restores = SnapshotQuery(after_seq=snapshot.seq, causes=[Cause.RESTORE], changed=own)
+    return next(selection.standing(workspace, restores), None) is not None
