@@ -1,5 +1,6 @@
 """Claude Code."""
 
+import re
 from collections.abc import Mapping
 
 from agent_time_machine.server.agents.base import parsing
@@ -19,6 +20,7 @@ _EVENTS = {
     # The only event that follows a call which the person refused.
     "PostToolBatch": EventKind.SETTLED,
     "Stop": EventKind.STOP,
+    "SessionEnd": EventKind.END,
 }
 
 
@@ -31,14 +33,24 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
     unseen = event.kind in (EventKind.STOP, EventKind.END, EventKind.SETTLED)
     unseen |= "agent_id" in payload
     event = event._replace(
-        kind=EventKind.OTHER if event.prompt.startswith("<task-notification>") else event.kind,
         root=fields.get("CLAUDE_PROJECT_DIR") or event.cwd,
         turn=payload.text("prompt_id"),
         settled=tuple(call.text("tool_use_id") for call in payload.parts("tool_calls")),
         reaches_model=not unseen,
         agent_home=fields.get(_VARIABLE, ""),
     )
-    return parsing.with_tool(event, _tool(payload, failed=event.name == "PostToolUseFailure"))
+    if event.prompt.startswith("<task-notification>"):
+        ended = (
+            re.findall(r"<tool-use-id>([^<]{1,200})<", event.prompt)
+            if "<status>" in event.prompt
+            else []
+        )
+        kind = EventKind.JOBS_ENDED if ended else EventKind.OTHER
+        return event._replace(kind=kind, settled=tuple(ended))
+    tool = _tool(payload, failed=event.name == "PostToolUseFailure")
+    milliseconds = payload.number("duration_ms")
+    seconds = None if milliseconds is None else milliseconds / 1000
+    return parsing.with_tool(event, tool._replace(seconds=seconds))
 
 
 def _tool(payload: Payload, *, failed: bool) -> Tool:
@@ -52,9 +64,12 @@ def _tool(payload: Payload, *, failed: bool) -> Tool:
             output = error if status is None else error.partition("\n")[2]
             return tool._replace(exit_status=status, output=output)
         running = "backgroundTaskId" in response or arguments.flag("run_in_background")
-        unknown = running or name == "Monitor" or response.flag("interrupted")
+        running |= name == "Monitor"
+        unknown = running or response.flag("interrupted")
         output = "\n".join(filter(None, map(response.text, ("stdout", "stderr"))))
-        return tool._replace(exit_status=None if unknown else 0, output=output)
+        return tool._replace(
+            exit_status=None if unknown else 0, output=output, in_background=running
+        )
     if name in ("Write", "Edit", "MultiEdit", "NotebookEdit"):
         return parsing.file_tool(name, key, arguments.text("file_path", "notebook_path"))
     return parsing.mcp_tool(name, key, arguments) if name.startswith("mcp__") else Tool(name, key)

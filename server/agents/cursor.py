@@ -22,12 +22,13 @@ _EVENTS = {
     "postToolUse": EventKind.AFTER,
     "postToolUseFailure": EventKind.AFTER,
     "stop": EventKind.STOP,
+    "sessionEnd": EventKind.END,
 }
 
 
 def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
     name = payload.text("hook_event_name")
-    kind = EventKind.END if name == "sessionEnd" else _EVENTS.get(name)
+    kind = _EVENTS.get(name)
     # A user's hooks run in ~/.cursor, so the hook's own folder says nothing.
     roots = [*payload.texts("workspace_roots"), fields.get("CURSOR_PROJECT_DIR", "")]
     root = roots[0] or payload.text("cwd")

@@ -22,6 +22,7 @@ _EVENTS = {
     "BeforeTool": EventKind.BEFORE,
     "AfterTool": EventKind.AFTER,
     "AfterAgent": EventKind.STOP,
+    "SessionEnd": EventKind.END,
 }
 
 
@@ -51,7 +52,9 @@ def _tool(payload: Payload) -> Tool:
         if status is None and finished and "error" not in response:
             status = 0
         tool = parsing.shell_tool(name, "", arguments.text("command"))
-        return tool._replace(exit_status=status, output=response.text("returnDisplay") or said)
+        running = arguments.flag("is_background") or "moved to background" in said[:80]
+        output = response.text("returnDisplay") or said
+        return tool._replace(exit_status=status, output=output, in_background=running)
     if name in ("write_file", "replace"):
         return parsing.file_tool(name, "", arguments.text("file_path"))
     return parsing.mcp_tool(name, "", arguments) if name.startswith("mcp_") else Tool(name, "")

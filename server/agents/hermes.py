@@ -100,10 +100,12 @@ def _runner(name: str, key: str, payload: Payload) -> Tool:
     command = arguments.text("command") if name == "terminal" else payload.text("job")
     # A command that goes to the background reports 0, and one that never ran reports -1.
     status = result.number("exit_code")
-    if (name == "terminal" and arguments.flag("background")) or status == -1:
+    running = name == "terminal" and arguments.flag("background")
+    if running or status == -1:
         status = None
     output = result.text("output", "output_preview", "error")
-    return parsing.shell_tool(name, key, command)._replace(exit_status=status, output=output)
+    tool = parsing.shell_tool(name, key, command)
+    return tool._replace(exit_status=status, output=output, in_background=running)
 
 
 def setup(scope: Scope) -> Setup:

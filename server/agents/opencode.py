@@ -79,6 +79,7 @@ def _tool(call: Payload, arguments: Payload, result: Payload) -> Tool:
     if name in ("bash", "shell"):
         return parsing.shell_tool(name, key, arguments.text("command"))._replace(
             exit_status=result.part("metadata").number("exit"),
+            in_background=arguments.flag("background"),
             output=result.text("output") or result.part("output").text("output"),
         )
     if name in ("write", "edit", "multiedit"):

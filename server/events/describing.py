@@ -11,6 +11,7 @@ from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.model.ids import new_id
 from agent_time_machine.store.model.timeline import Call, Effect, Verdict
 from agent_time_machine.store.platform.locating import relative
+from agent_time_machine.store.recording.jobs import JobKind
 from agent_time_machine.store.redaction.blanking import blanked
 from agent_time_machine.store.redaction.redacting import head, tail
 from agent_time_machine.store.shell.credentials import reads_credential
@@ -41,6 +42,8 @@ class DescribedCall(NamedTuple):
     by_workspace: dict[Path, WorkspaceCall]
     output: str
     targets: Targets
+    # What may go on running once the call has returned.
+    job: JobKind | None
 
 
 def name_text(text: str) -> str:
@@ -85,10 +88,12 @@ def describe(home: Home, router: Router, agent: str, event: Event, tool: Tool) -
         command=valid_text(head(command, _LONGEST_COMMAND)),
         exit_status=tool.exit_status if event.kind is EventKind.AFTER else None,
         not_covered=tuple(map(valid_text, kept_remarks)),
+        is_check=targets.judges,
+        bounded=targets.bounded and effect is not Effect.FILES,
     )
     if tool.command and event.kind is EventKind.AFTER:
         verdict = judge(targets, tool.exit_status, tool.output)
-        call = call._replace(verdict=verdict, is_check=targets.judges)
+        call = call._replace(verdict=verdict)
 
     # The call may change anything where its programs run, and elsewhere only what it names.
     unbounded = [router.root, *(roots[path] for path in swept)]
@@ -105,7 +110,17 @@ def describe(home: Home, router: Router, agent: str, event: Event, tool: Tool) -
         by_workspace[root] = WorkspaceCall(
             part, _below(root, [path for path in swept if roots[path] == root])
         )
-    return DescribedCall(call, by_workspace, _output(tool, targets, call.verdict), targets)
+    job = None if effect is Effect.FILES else _job(tool, targets)
+    return DescribedCall(call, by_workspace, _output(tool, targets, call.verdict), targets, job)
+
+
+def _job(tool: Tool, targets: Targets) -> JobKind | None:
+    if not (tool.in_background or targets.detaches):
+        # A status of 1 is `rm` giving up. Any other may come from whatever cut the call short.
+        return JobKind.REMOVAL if targets.only_removes and tool.exit_status != 1 else None
+    if targets.serves:
+        return JobKind.SERVER
+    return JobKind.REWRITER if targets.rewrites else JobKind.OTHER
 
 
 def _below(root: Path, absolute: list[str]) -> tuple[bytes, ...]:

@@ -71,6 +71,8 @@ class _Recording:
         kind, call = self._event.kind, None
         if described is not None:
             call = self._begin(described) if kind is EventKind.BEFORE else self._end(described)
+        elif kind is EventKind.JOBS_ENDED:
+            self._end_jobs()
         elif kind not in (EventKind.BEFORE, EventKind.AFTER, EventKind.OTHER):
             self._mark_turn()
         elif self._pool.home.registry.find(self._root):
@@ -132,9 +134,18 @@ class _Recording:
         """Says whether it changed anything there."""
         learn_from_command(tracker, described.targets)
         output = public_output(Privacy(tracker.workspace), Run(call, 0, output=described.output))
+        seconds = self._event.tool.seconds if self._event.tool else None
+        began = None if seconds is None else self._request.since - seconds
+        stop, job = self._stop_if_wanted(handle), described.job
         return bool(
-            calls.end_call(tracker, call, self._key, output, stop=self._stop_if_wanted(handle))
+            calls.end_call(tracker, call, self._key, output, stop=stop, began=began, job=job)
         )
+
+    def _end_jobs(self) -> None:
+        keys = [*map(name_text, self._event.settled)]
+        with self._pool.use(self._root) as tracker:
+            calls.end_jobs(tracker, *self._who, keys, stop=self._stop)
+            self._take_restores(tracker)
 
     def _mark_turn(self) -> None:
         event, handle = self._event, self._pool.handle(self._root)
@@ -148,16 +159,17 @@ class _Recording:
                     calls.end_turn(tracker, *self._who, keys, stop=self._stop)
             with handle.use() as tracker:
                 calls.end_turn(tracker, *self._who, keys, stop=self._stop)
-                if event.kind in (EventKind.STOP, EventKind.END):
-                    closed = event.kind is EventKind.END
-                    sessions.note_stop(tracker.workspace, *self._who, closed=closed)
-                elif event.kind is EventKind.PROMPT:
+                if event.kind is EventKind.PROMPT:
                     turn, prompt = name_text(event.turn), prompt_text(event.prompt)
                     calls.begin_turn(tracker, *self._who, turn, prompt)
             if keys is not None:
                 return
         with handle.use() as tracker:
             record_burst(tracker, self._stop)
+            # Only now, since what a background job has written so far was written in this turn.
+            if event.kind in (EventKind.STOP, EventKind.END):
+                closed = event.kind is EventKind.END
+                sessions.note_stop(tracker.workspace, *self._who, closed=closed)
             self._take_restores(tracker)
 
     def _record_read_only(self) -> None:

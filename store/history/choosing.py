@@ -26,18 +26,21 @@ def plan_chosen(workspace: Workspace, asked: Asked, planner: Planner) -> Plan:
     for snapshot in newest.snapshots():
         plan = _plan(workspace, asked, [Point(snapshot, False)], planner)
         if not plan.is_empty or asked.scope != "call":
-            moves = selection.moved_since(workspace, snapshot.seq, asked.paths)
-            return plan._replace(warnings=tuple(dict.fromkeys([*moves, *plan.warnings])))
+            since = selection.moved_since(workspace, snapshot.seq, asked.paths)
+            own = {call.id for call in _calls(workspace, snapshot, asked)}
+            since += ownership.in_doubt_since(workspace, snapshot.seq, asked.paths, own)
+            return plan._replace(warnings=tuple(dict.fromkeys([*since, *plan.warnings])))
         if not _was_taken_back(workspace, snapshot, asked.paths):
             raise BadInput(
                 f"Nothing of the newest call, {selection.described(workspace, snapshot)}, is left "
                 f"to take back{' in those paths' if asked.paths else ''}.",
                 hint=newest.hint_before(snapshot),
             )
-    moves = selection.moved_since(workspace, 0, asked.paths)
+    passed_over = selection.moved_since(workspace, 0, asked.paths)
+    passed_over += ownership.in_doubt_since(workspace, 0, asked.paths)
     raise BadInput(
         f"There is no call left to undo{' in those paths' if asked.paths else ''}.",
-        hint=moves[0] if moves else Hint.NOTHING_TO_UNDO(),
+        hint=passed_over[0] if passed_over else Hint.NOTHING_TO_UNDO(),
     )
 
 

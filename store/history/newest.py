@@ -8,7 +8,7 @@ import heapq
 from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
-from agent_time_machine.store.history.ownership import only_logs_or_caches
+from agent_time_machine.store.history.ownership import in_doubt_since, only_logs_or_caches
 from agent_time_machine.store.history.selection import (
     Scope,
     described,
@@ -148,7 +148,8 @@ class NewestWork:
             if stop is None or self._has_changes(session, stop.turn):
                 return
         raise BadInput(
-            f"The last prompt{quoted} changed nothing here that can be taken back.",
+            f"The last prompt{quoted} changed nothing here that can be taken back."
+            + self._doubts_after(first),
             hint=self._hint(first),
         )
 
@@ -200,8 +201,16 @@ class NewestWork:
                 hint=Hint.UNDO_THERE(root, *self._in_words(before)),
             )
         return BadInput(
-            f"The newest call ({words}) changed nothing here that can be taken back.",
+            f"The newest call ({words}) changed nothing here that can be taken back."
+            + self._doubts_after(before),
             hint=self._hint(before),
+        )
+
+    def _doubts_after(self, before: Snapshot | None) -> str:
+        doubts = in_doubt_since(self._workspace, before.seq if before else 0, ())
+        return "".join(
+            " It is not certain who changed {names} ({id}).".format_map(dict(one.fields))
+            for one in doubts
         )
 
     def _hint(self, before: Snapshot | None) -> Message:

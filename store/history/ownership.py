@@ -1,6 +1,7 @@
 """What belongs to some calls beyond the files that git sees, and what may belong to them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
+from itertools import islice
 
 from agent_time_machine.store.history.selection import Selection, shortened, standing
 from agent_time_machine.store.ledger.queries import Changed, How, SnapshotQuery
@@ -15,6 +16,7 @@ from agent_time_machine.store.scanning.sqlite_files import with_logs
 from agent_time_machine.store.workspace import Workspace
 
 _NAMES_SHOWN = 10
+_LATER_NAMED = 5
 
 
 def only_logs_or_caches(workspace: Workspace, snapshot: Snapshot) -> bool:
@@ -61,15 +63,33 @@ def with_changes_in_doubt(
         if files and exact.issuperset(files):
             taken.append(snapshot)
         elif files:
-            call = public_call(Privacy(workspace), by_id[snapshot.during])
-            more = f" and {len(files) - _NAMES_SHOWN:,} more" * (len(files) > _NAMES_SHOWN)
-            names = ", ".join(map(path_text, files[:_NAMES_SHOWN])) + more
-            during = shortened(call.command or call.tool)
-            warnings.append(Warn.KEPT_IN_DOUBT(snapshot.id, f'"{during}"', names))
+            warnings.append(_kept(workspace, snapshot, by_id[snapshot.during], files))
     return selected._replace(
         snapshots=sorted([*selected.snapshots, *taken], key=lambda one: -one.seq),
         warnings=(*selected.warnings, *warnings),
     )
+
+
+def in_doubt_since(
+    workspace: Workspace, seq: int, chosen: Sequence[bytes], apart_from: Container[str] = ()
+) -> tuple[Message, ...]:
+    """What changed during the test runs, and the like, that an undo with no id passes over."""
+    changed = Changed(within=chosen, how=How.ON_DISK)
+    later = standing(workspace, SnapshotQuery(after_seq=seq, in_doubt=True, changed=changed))
+    return tuple(
+        _kept(workspace, snapshot, run.call, files)
+        for snapshot in islice(later, _LATER_NAMED)
+        if snapshot.during not in apart_from
+        and (run := workspace.runs.get(snapshot.during))
+        and (files := [*_files(workspace, snapshot, chosen)])
+    )
+
+
+def _kept(workspace: Workspace, snapshot: Snapshot, call: Call, files: list[bytes]) -> Message:
+    call = public_call(Privacy(workspace), call)
+    more = f" and {len(files) - _NAMES_SHOWN:,} more" * (len(files) > _NAMES_SHOWN)
+    names = ", ".join(map(path_text, files[:_NAMES_SHOWN])) + more
+    return Warn.KEPT_IN_DOUBT(snapshot.id, f'"{shortened(call.command or call.tool)}"', names)
 
 
 def _files(workspace: Workspace, snapshot: Snapshot, chosen: Sequence[bytes]) -> Iterator[bytes]:

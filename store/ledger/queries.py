@@ -53,6 +53,7 @@ class SnapshotQuery(NamedTuple):
     call: str | None = None
     # Outside changes that one of these calls may have made.
     during: Collection[str] | None = None
+    in_doubt: bool | None = None
     by_call: bool | None = None
     ignored_only: bool | None = None
     git_move: bool | None = None
@@ -93,6 +94,7 @@ _COMPARISONS = {
 _AMONG = {"causes": "cause", "keys": "key", "during": "json_extract(record, '$.during')"}
 _FLAGS = {
     "by_call": "call IS NOT NULL",
+    "in_doubt": "json_extract(record, '$.during') IS NOT NULL",
     "ignored_only": "churn",
     "git_move": "coalesce(json_extract(record, '$.divider'), '') != ''",
     "is_open": "ended IS NULL",

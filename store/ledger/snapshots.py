@@ -65,7 +65,9 @@ class Snapshots:
         self._latest = record, snapshot
         self._sql.query(
             "INSERT INTO snapshots VALUES (?,?,?,?,?,?,?,?,?,?,?) ON CONFLICT (seq) DO UPDATE "
-            "SET git_commit = excluded.git_commit, record = excluded.record",
+            "SET git_commit = excluded.git_commit, record = excluded.record, "
+            "cause = excluded.cause, agent = excluded.agent, session = excluded.session, "
+            "turn = excluded.turn, call = excluded.call",
             *(seq, snapshot.id, snapshot.time, snapshot.cause),
             *((call.agent, call.session, call.turn, call.id) if call else (None,) * 4),
             *(snapshot.ignored_only, commit, record),

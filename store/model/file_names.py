@@ -56,6 +56,18 @@ _LOG_OR_CACHE = re.compile(
     rb"|\.(?:log(?:\.[\d.-]+)?(?:\.gz)?|py[co]|pid|tsbuildinfo)$"
     rb"|(?:^|/)(?:nohup\.out|\.coverage(?:\.[^/]+)?|\.[^/]*cache|\.DS_Store)$"
 )
+_MADE_BY_CHECKS = re.compile(
+    # Golden files.
+    rb"(?:^|/)(?:__(?:\w+_)?snapshots__|[^/]+-snapshots|goldens?|cassettes)(?:/|$)"
+    rb"|\.(?:snap|snap\.new|ambr|golden)$|\.(?:golden|approved|received|verified)\.\w+$"
+    rb"|(?:^|/)(?:tests?|specs?|testdata)/(?:.*/)?snapshots(?:/|$)"
+    # Compiled code.
+    rb"|\.(?:o|obj|a|so|dylib|class|js\.map)$"
+    # Lock files.
+    rb"|\.lock(?:b|file)?$|[.-]lock\.(?:json|yaml)$|(?:^|/)go\.sum$"
+    # Databases.
+    rb"|\.(?:db|db3|sqlite3?|duckdb)(?:-wal|-shm|-journal)?$"
+)
 REGENERABLE_MARKERS = _words(b"pyvenv.cfg CACHEDIR.TAG conda-meta")
 # People keep their own work under these names, whatever a tool has left beside it.
 NEVER_REGENERABLE = _words(b"data out tmp logs notes")
@@ -97,6 +109,11 @@ def is_template(name: bytes) -> bool:
 def is_log_or_cache(path: bytes) -> bool:
     """Whether a path is named like one that programs write as they run, and nobody wants back."""
     return _LOG_OR_CACHE.search(path) is not None
+
+
+def is_made_by_checks(path: bytes) -> bool:
+    """Whether it is named like a golden file, compiled code, a lock file or a database."""
+    return _MADE_BY_CHECKS.search(path) is not None
 
 
 def may_ignore_itself(name: bytes) -> bool:

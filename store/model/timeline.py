@@ -64,6 +64,8 @@ class Call(NamedTuple):
     verdict: Verdict | None = None
     # It runs tests, a linter or a build.
     is_check: bool = False
+    # Its command changes only what it names, and what a build or a test run leaves behind.
+    bounded: bool = False
 
     def ended_as(self, told: Call) -> Call:
         """With the outcome of `told`, which is this call as its after-event gave it."""

@@ -1,9 +1,14 @@
-"""Who made a change, as far as the calls that were open can tell."""
+"""Who made a change, as far as the calls that were open, and their jobs, can tell.
 
-from collections.abc import Container, Sequence
+A change that a call may or may not have made is recorded as an outside change `during` that call.
+An undo of the call keeps it, and names it.
+"""
+
+import functools
+from collections.abc import Callable, Container, Sequence
 from typing import NamedTuple
 
-from agent_time_machine.store.model import paths
+from agent_time_machine.store.model import file_names, paths
 from agent_time_machine.store.model.entries import (
     ROUTINE_GAPS,
     Change,
@@ -14,6 +19,7 @@ from agent_time_machine.store.model.entries import (
     is_gap,
 )
 from agent_time_machine.store.model.timeline import Call, Effect
+from agent_time_machine.store.recording.jobs import Job, JobKind
 from agent_time_machine.store.scanning.sqlite_files import with_logs
 
 _UNSEEN = (Reason.PENDING, Reason.UNWALKED)
@@ -21,17 +27,28 @@ _QUIET = (*ROUTINE_GAPS, Reason.EXCLUDED, Reason.UNWALKED)
 
 
 class Owner(NamedTuple):
-    # None for a person or a background job.
+    # None for a person, or a program of theirs.
     call: Call | None = None
     uncertain: bool = False
+    # With no call: the id of one that may have made the change all the same.
+    during: str = ""
 
 
 OUTSIDE = Owner()
 
 
 class Attribution:
-    def __init__(self, calls: Sequence[Call], ending: Container[str]) -> None:
-        """`calls` are open, oldest first. `ending` has the ids of those that close now."""
+    def __init__(
+        self,
+        calls: Sequence[Call],
+        ending: Container[str],
+        jobs: Callable[[], list[Job]],
+        came_first: Callable[[Call, Change], bool],
+    ) -> None:
+        """`calls` are open, oldest first. `ending` has the ids of those that close now.
+
+        `came_first` says whether a change was made before a call's tool began to run.
+        """
         # Where several could own a change, the one that ends has the best claim, then the newest.
         ranked = sorted(calls, key=lambda call: call.id in ending)[::-1]
         self._namers = [
@@ -39,7 +56,12 @@ class Attribution:
             for call in ranked
             if call.named
         ]
-        self._shells = [call for call in ranked if call.effect is Effect.SHELL]
+        commands = [call for call in ranked if call.effect is not Effect.FILES]
+        self._unbounded = [call for call in commands if not _is_bounded(call)]
+        self._bounded = [call for call in commands if _is_bounded(call)]
+        self._overlap = sum(call.effect is Effect.SHELL for call in commands) > 1
+        self._read_jobs = jobs
+        self._came_first = came_first
 
     def namer(self, change: Change) -> Owner | None:
         came_or_went = is_folder(change.before) != is_folder(change.after)
@@ -54,12 +76,58 @@ class Attribution:
         return Owner(namers[0], len({(call.agent, call.session) for call in namers}) > 1)
 
     def owner(self, change: Change) -> Owner:
-        if (namer := self.namer(change)) is not None:
-            return namer
-        if not self._shells or is_coverage(change):
+        owner = self.namer(change) or self._unnamed(change)
+        if owner.call and self._came_first(owner.call, change):
+            return _in_doubt(owner.call, change)
+        return owner
+
+    def _unnamed(self, change: Change) -> Owner:
+        if is_coverage(change):
             return OUTSIDE
+        if job := next((job for job in self._jobs if job.named(change)), None):
+            return Owner(job.call)
         # After a hook that ran out of time, the change may be older than the call.
-        return Owner(self._shells[0], len(self._shells) > 1 or self._shells[0].partial)
+        if self._unbounded:
+            call = self._unbounded[0]
+            return Owner(call, self._overlap or call.partial)
+        if checks := [call for call in self._bounded if _leaves_behind(call, change)]:
+            return Owner(checks[0], checks[0].partial)
+        jobs = [job for job in self._jobs if job.kind is not JobKind.REMOVAL]
+        for job in jobs if not _is_log_or_cache(change) else ():
+            within_reach = not _is_bounded(job.call) or _leaves_behind(job.call, change)
+            if within_reach and job.may_have_made(change):
+                return Owner(job.call)
+        suspects = [*self._bounded, *(job.call for job in jobs)]
+        return _in_doubt(suspects[0], change) if suspects else OUTSIDE
+
+    @functools.cached_property
+    def _jobs(self) -> list[Job]:
+        """Not read for a change that an open call names, which is the usual one."""
+        return self._read_jobs()
+
+
+def _is_bounded(call: Call) -> bool:
+    return call.bounded or call.effect is Effect.CHECK
+
+
+def _in_doubt(call: Call, change: Change) -> Owner:
+    return OUTSIDE if _is_log_or_cache(change) else Owner(during=call.id)
+
+
+def _leaves_behind(call: Call, change: Change) -> bool:
+    """Whether the call builds or tests, and this is what such a run makes or spoils."""
+    path = change.path
+    if not (call.is_check or call.effect is Effect.CHECK) or _is_log_or_cache(change):
+        return False
+    if change.ignored:
+        return not file_names.is_credential(path)
+    is_output = change.before is None and any(map(file_names.sounds_regenerable, paths.parts(path)))
+    return is_output or file_names.is_made_by_checks(path)
+
+
+def _is_log_or_cache(change: Change) -> bool:
+    """Going by its name, which is not enough for a file that git sees: `src/cache/keys.py`."""
+    return (change.ignored or change.before is None) and file_names.is_log_or_cache(change.path)
 
 
 def is_coverage(change: Change) -> bool:

@@ -7,10 +7,13 @@ from agent_time_machine.store.ledger.queries import RunQuery, SnapshotQuery
 from agent_time_machine.store.ledger.runs import Session
 from agent_time_machine.store.model.ids import new_id
 from agent_time_machine.store.model.timeline import Call, Cause, Effect, Position, Run, Snapshot
-from agent_time_machine.store.recording import sessions
+from agent_time_machine.store.recording import jobs, sessions
 from agent_time_machine.store.recording.capture import LONGEST_CALL_SECONDS, CaptureRequest, capture
+from agent_time_machine.store.recording.jobs import JobKind
 from agent_time_machine.store.recording.pausing import is_paused
 from agent_time_machine.store.recording.tracker import Tracker
+from agent_time_machine.store.recording.waits import wait_before
+from agent_time_machine.store.shell.verdicts import read_command
 from agent_time_machine.store.workspace import Workspace
 
 Stop = Callable[[], bool] | None
@@ -37,13 +40,26 @@ def begin_turn(tracker: Tracker, agent: str, session: str, turn: str, prompt: st
 def end_turn(
     tracker: Tracker, agent: str, session: str, keys: Keys = None, *, stop: Stop = None
 ) -> None:
-    """Close the calls that had no after-event: all of them, or those with these keys."""
+    """Close the calls that had no after-event: all of them, or the refused ones with these keys."""
     tracker.workspace.runs.put_session(_heard(tracker, agent, session))
     if left := open_runs(tracker.workspace, agent, session, keys):
         cheap = all(run.call.effect is Effect.FILES for run in left)
         gone = any(b"" in run.call.named for run in left)
         request = CaptureRequest(ending=left, unconfirmed=True, cheap=cheap, missing_root=gone)
-        capture(tracker, request._replace(stop=stop))
+        capture(tracker, request._replace(stop=stop, refused=keys is not None))
+        for run in left if keys is None else ():
+            if run.call.command and read_command(run.call.command).only_removes:
+                _begin_job(tracker, run.call, JobKind.REMOVAL)
+
+
+def end_jobs(tracker: Tracker, agent: str, session: str, keys: list[str], *, stop: Stop) -> None:
+    """The background jobs of the calls with these keys have ended."""
+    ended = tracker.workspace.runs.where(RunQuery(agent=agent, session=session, keys=keys))
+    if ended and not is_paused(tracker):
+        capture(
+            tracker, CaptureRequest([path for run in ended for path in run.call.named], stop=stop)
+        )
+    jobs.end(tracker.workspace, [run.call.id for run in ended])
 
 
 def begin_call(
@@ -74,7 +90,7 @@ def begin_call(
             for run in open_runs(workspace, call.agent, call.session, [key])
             if run.call.command == call.command and run.call.named == call.named
         ]
-        cheap = call.effect is not Effect.SHELL
+        cheap = call.effect is Effect.FILES
         request = CaptureRequest(swept, opening=call, ending=twins, unconfirmed=True, cheap=cheap)
         capture(tracker, request._replace(stop=stop))
         if twins and workspace.runs.where(RunQuery(id=twins[0].call.id, changed=False)):
@@ -88,9 +104,19 @@ def begin_call(
 
 
 def end_call(
-    tracker: Tracker, call: Call, key: str, output: str = "", *, stop: Stop = None
+    tracker: Tracker,
+    call: Call,
+    key: str,
+    output: str = "",
+    *,
+    stop: Stop = None,
+    began: float | None = None,
+    job: JobKind | None = None,
 ) -> Snapshot | None:
-    """Record what the call did. `call` is as its after-event tells it."""
+    """Record what the call did. `call` is as its after-event tells it.
+
+    `began` is when its tool began to run, if the agent says. `job` is what may go on running.
+    """
     workspace = tracker.workspace
     call = _in_session(tracker, call)
     if is_paused(tracker):
@@ -107,12 +133,21 @@ def end_call(
     request = CaptureRequest(
         ending=[run._replace(call=call, output=output)],
         unconfirmed=unconfirmed,
+        wait=wait_before(run, began),
         cheap=call.effect is Effect.FILES,
         missing_root=call.effect is Effect.SHELL or b"" in call.named,
         stop=stop,
     )
     made = capture(tracker, request).snapshots
+    if job is not None:
+        _begin_job(tracker, call, job)
     return next((one for one in made if one.call and one.call.id == call.id), None)
+
+
+def _begin_job(tracker: Tracker, call: Call, kind: JobKind) -> None:
+    root = tracker.recorded()
+    if kind is not JobKind.REMOVAL or any(tracker.trees.lookup(root, one) for one in call.named):
+        jobs.begin(tracker.workspace, call, kind)
 
 
 def open_runs(workspace: Workspace, agent: str, session: str, keys: Keys = None) -> list[Run]:

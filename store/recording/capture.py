@@ -11,8 +11,10 @@ from agent_time_machine.store.model.errors import Damaged, NotRecorded
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.timeline import Call, Cause, Effect, Position, Run, Snapshot
 from agent_time_machine.store.model.wanted import DEEP, NAMED, REREAD, Wanted
+from agent_time_machine.store.recording import jobs
 from agent_time_machine.store.recording.attribution import OUTSIDE, Attribution, Owner, is_minor
 from agent_time_machine.store.recording.tracker import Tracker
+from agent_time_machine.store.recording.waits import Wait
 from agent_time_machine.store.scanning.scan import NOT_SCANNED
 from agent_time_machine.store.scanning.sqlite_files import with_logs
 
@@ -44,6 +46,9 @@ class CaptureRequest(NamedTuple):
     ending: Sequence[Run] = ()
     # The calls that end had no after-event, so others may have made their changes.
     unconfirmed: bool = False
+    # They never ran, as when the person refused them.
+    refused: bool = False
+    wait: Wait | None = None
     # Record even what an open call will own.
     flush: bool = False
     cheap: bool = False
@@ -81,7 +86,10 @@ class _Capture:
         self._request = request
         self._ending = {run.call.id: run.call for run in request.ending}
         calls = {run.call.id: run.call for run in open_runs} | self._ending
-        self._attribution = Attribution([*calls.values()], self._ending)
+        self._open = set(calls)
+        self._attribution = Attribution(
+            [*calls.values()], self._ending, lambda: jobs.running(self._workspace), self._came_first
+        )
         self._opening_names = with_logs(request.opening.named if request.opening else ())
         self._position, self._git_move, self._moved = _repository_moves(tracker)
 
@@ -198,9 +206,16 @@ class _Capture:
                 waiting += groups.pop(owner)
         return claimed, minor, groups, waiting
 
+    def _came_first(self, call: Call, change: Change) -> bool:
+        if self._request.refused:
+            return call.id in self._ending
+        wait, absolute = self._request.wait, self._tracker.rules.absolute
+        return wait is not None and wait.call == call.id and wait.saw_change(absolute, change.path)
+
     def _waits(self, change: Change, owner: Owner) -> bool:
         request = self._request
-        if owner.call is None or self._ends(owner) or request.flush or self._git_move:
+        is_open = owner.call is not None and owner.call.id in self._open
+        if not is_open or self._ends(owner) or request.flush or self._git_move:
             return False
         opening = request.opening
         if opening is None:
@@ -220,6 +235,7 @@ class _Capture:
         return {
             "call": call,
             "uncertain": owner.uncertain or (self._request.unconfirmed and self._ends(owner)),
+            "during": owner.during,
             "ignored_only": self._is_ignored_only(call, changes),
             "git_move": self._git_move if call is None or call.effect is Effect.SHELL else "",
         }
@@ -240,20 +256,19 @@ class _Capture:
         return self._tracker.trees.graft(base, seen, chosen, self._tracker.writer.add)
 
     def _doubt_earlier_parts(self) -> bool:
-        """What was given to a command whose end was never reported may be somebody else's."""
-        runs = self._request.ending if self._request.unconfirmed else ()
-        parts = [
-            part
-            for run in runs
-            if run.ended is None
-            for part in self._workspace.snapshots.where(
-                SnapshotQuery(session=run.call.session, call=run.call.id)
-            )
-            if not part.uncertain
-        ]
-        for part in parts:
-            self._tracker.writer.requeue(part._replace(uncertain=True))
-        return bool(parts)
+        """A long call is saved in parts, before we know when it began to run, or if it ever did."""
+        request, doubted = self._request, []
+        for run in request.ending if request.unconfirmed or request.wait else ():
+            own = SnapshotQuery(session=run.call.session, call=run.call.id)
+            for part in self._workspace.snapshots.where(own) if run.ended is None else ():
+                if request.refused or (request.wait and part.time < request.wait.end):
+                    outside = part._replace(cause=Cause.OUTSIDE, call=None, uncertain=False)
+                    doubted.append(outside._replace(during=run.call.id))
+                elif request.unconfirmed and not part.uncertain:
+                    doubted.append(part._replace(uncertain=True))
+        for part in doubted:
+            self._tracker.writer.requeue(part)
+        return bool(doubted)
 
     def _close_runs(self) -> None:
         if self._request.ending:

@@ -9,6 +9,7 @@ expanding    a word as the strings that it stands for: variables, braces, globs
 programs     what each known program does to its arguments
 flows        where each known program sends the content of its files
 reading      the programs that only read or test
+reach        what a program may change besides the files that it names
 patches      the paths in a patch that is about to be applied
 targets      all of that, along a command line
 credentials  whether a command line opens a credential file

@@ -41,7 +41,25 @@ _QUESTIONS = words_of("""
 """)
 _LINTERS = words_of("ruff eslint tsc biome stylelint rubocop golangci-lint")
 _CHECK_TASK = re.compile(r"(?:lint|check|typecheck|build|clippy|vet|verify|spec)(?:[:_-].*)?")
-_REWRITES = re.compile(r"-u|--?(?:\w+-)*(?:update|fix|write|bless|regen|accept).*|.*[:_-]update.*")
+_BUILDERS = words_of("webpack rollup esbuild ninja sphinx-build javac")
+# These build when their first operand says so.
+_FRAMEWORKS = words_of("vite next nuxt astro ng parcel gatsby mkdocs bazel turbo nx")
+_BUILD_TASK = re.compile(r"(?:build|compile|package|assemble|all)(?:[:_-].*)?")
+_REWRITES = re.compile(
+    r"-u|--?(?:\w+-)*(?:update|fix|write|bless|regen|accept|apply|auto-?correct).*|.*[:_-]update.*"
+)
+# As in `npm run lint:fix` and `make test format`.
+_REWRITING_TASK = re.compile(r"(?:[^/]*[:_-])?(?:format|fmt|fix|generate)(?:[:_-][^/]*)?")
+# An environment of tox or nox can run anything, so only these count as checks.
+_CHECKING_ENVIRONMENT = re.compile(
+    r"(?:py(?:py)?|[\d.]+|tests?|unit|integration|e2e|cov(?:erage)?|lint|flake8|mypy|typ(?:e|es|ing)"
+    r"|typecheck|docs?)[\d.]*(?:[-_(].*)?"
+)
+# As in `UPDATE_SNAPSHOTS=1 pytest`, `INSTA_UPDATE=always cargo test` and `TRYBUILD=overwrite`.
+_REWRITING_VARIABLE = re.compile(
+    r"(?i)(?:\w*_)?(?:update|regen|bless|accept|overwrite|rewrite|record|golden)\w*="
+    r"(?!(?:0|no|none|false|)$).*|\w+=(?:overwrite|update|record)"
+)
 
 # For each: the options that take a value, and how many operands come before the command.
 _STARTERS = {
@@ -88,9 +106,20 @@ def judges(name: str, words: Sequence[str]) -> bool:
     if only_asks(name, words):
         return False
     task = _task(words)
-    if name in _TASK_RUNNERS and (_CHECK_TASK.fullmatch(task) or task in _LINTERS):
+    if _builds(name, words) or (
+        name in _TASK_RUNNERS and (_CHECK_TASK.fullmatch(task) or task in _LINTERS)
+    ):
         return _QUESTIONS.isdisjoint(words)
     return runs_tests(name, words) or name in CHECKERS or (name in _LINTERS and task != "format")
+
+
+def _builds(name: str, words: Sequence[str]) -> bool:
+    task = _task(words)
+    if name in _TASK_RUNNERS or name in _FRAMEWORKS:
+        return bool(_BUILD_TASK.fullmatch(task)) or (
+            name == "make" and (not task or task.isdigit())
+        )
+    return name in _BUILDERS or (name == "cmake" and "--build" in words)
 
 
 def runs_tests(name: str, words: Sequence[str]) -> bool:
@@ -109,6 +138,24 @@ def _is_test_command(name: str, words: Sequence[str]) -> bool:
     if name in ("node", "sh", "bash"):
         return "--test" in words or bool(_TEST_SCRIPT.fullmatch(first))
     return name in _TEST_RUNNERS or bool(_TEST_SCRIPT.fullmatch(name))
+
+
+def asks_to_rewrite(name: str, words: Sequence[str]) -> bool:
+    """Whether these arguments make a test runner, a linter or a task runner change files."""
+    words = [word for word in words if len(word) < 200]
+    tasks = Arguments(words).operands * (name in _TASK_RUNNERS and name not in ("cargo", "go"))
+    if name in ("tox", "nox"):
+        options = "-e -s --session --sessions"
+        tasks = [
+            one for each in Arguments(words, options).values(options) for one in each.split(",")
+        ]
+        if not all(map(_CHECKING_ENVIRONMENT.fullmatch, tasks)):
+            return True
+    return any(map(_REWRITES.fullmatch, words)) or any(map(_REWRITING_TASK.fullmatch, tasks))
+
+
+def sets_rewriting(assignment: str) -> bool:
+    return len(assignment) < 200 and _REWRITING_VARIABLE.fullmatch(assignment) is not None
 
 
 def only_looks(name: str, words: Sequence[str]) -> bool:
@@ -141,7 +188,7 @@ def _git_only_looks(command: str, words: Sequence[str]) -> bool:
 def only_reads(name: str, words: Sequence[str]) -> bool:
     """Apart from what `programs` finds in its arguments."""
     if _is_test_command(name, words):
-        return not any(map(_REWRITES.fullmatch, words))
+        return not asks_to_rewrite(name, words)
     if name == "git":
         _, command, rest = git_command(words)
         return command in _GIT_READERS and not any(w.startswith("--output") for w in rest)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from agent_time_machine.store.model.file_names import is_credential
-from agent_time_machine.store.shell import flows, programs, reading
+from agent_time_machine.store.shell import flows, programs, reach, reading
 from agent_time_machine.store.shell.arguments import Arguments
 from agent_time_machine.store.shell.expanding import UNKNOWN, Expander
 from agent_time_machine.store.shell.programs import Use, Writes
@@ -33,6 +33,7 @@ _SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
 _VARIABLES = (Kind.VARIABLE, Kind.QUOTED_VARIABLE)
 _QUOTED_NAME = re.compile(r"""["']([\w./~-]{1,200})(?=\\?["'])""")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=", re.ASCII)
+_EXPANDS = re.compile(r"[*?\[{$`]")
 _PRINTING = ("echo", "printf", "sed", "gsed", "perl", "apply_patch")
 
 
@@ -48,6 +49,15 @@ class Targets(NamedTuple):
     harmless: bool = False
     # It only reads, tests, lints or builds: it has no other effect, here or anywhere else.
     only_looks: bool = False
+    # It changes only `paths`, and what a build or a test run leaves behind.
+    bounded: bool = False
+    # All that it does is to remove files.
+    only_removes: bool = False
+    # It runs a formatter or the like, or a server.
+    rewrites: bool = False
+    serves: bool = False
+    # It leaves something running, with `&`.
+    detaches: bool = False
     tests: bool = False
     # It runs tests or a linter, so its result says something of the files as they are.
     checks: bool = False
@@ -104,13 +114,27 @@ def find_targets(command: str, cwd: str, user_home: str) -> Targets:
         names = dict.fromkeys(re.findall(r"[\w./~-]+", command[:_LONGEST_COMMAND]))
         credentials = itertools.islice(filter(_is_credential, names), _MOST_PATHS)
         walk.reads |= dict.fromkeys(_absolute(name, cwd) or cwd for name in credentials)
-    changes = walk.writes or walk.swept or walk.not_covered or (walk.paths and not walk.checks)
+    walk.rewrites |= walk.told_to_rewrite and walk.status.judges
+    # A glob or a variable may stand for other files by the time that its command runs.
+    literal = walk.status.judges or not _EXPANDS.search(command)
+    changes = (
+        walk.writes
+        or walk.rewrites
+        or walk.swept
+        or walk.not_covered
+        or (walk.paths and not walk.checks)
+    )
     return Targets(
         paths=tuple(walk.paths),
         swept=tuple(walk.swept),
         folders=tuple(walk.folders),
         harmless=not changes,
         only_looks=not walk.acts and (walk.status.judges or not (walk.paths or walk.not_covered)),
+        bounded=literal and not (walk.roams or walk.rewrites or walk.swept or walk.not_covered),
+        only_removes=walk.removes and not (walk.keeps or walk.roams),
+        rewrites=walk.rewrites,
+        serves=walk.serves,
+        detaches=walk.detaches,
         tests=walk.tests,
         checks=walk.checks,
         not_covered=tuple(walk.not_covered),
@@ -135,6 +159,11 @@ class _Walk:
         self.not_covered: dict[str, None] = {}
         self.contents: list[str] = []
         self.writes = self.acts = self.tests = self.checks = False
+        self.rewrites = self.told_to_rewrite = self.serves = self.detaches = False
+        # A program may change files that it does not name.
+        self.roams = False
+        # A path is named by a program that removes it, and by any other.
+        self.removes = self.keeps = False
         self.reads: dict[str, None] = {}
         self.shows: dict[str, None] = {}
         self.copies: dict[tuple[str, str], None] = {}
@@ -182,6 +211,7 @@ class _Walk:
             if first == "!" or command.separator == "&" or separator == "||":
                 self.status.is_lost()
             separator = command.separator
+            self.detaches = (self.detaches or separator == "&") and first != "wait"
             flow = _Flow(output if separator in _PIPES else [], [])
             printed += [] if separator in _PIPES else output
         return printed
@@ -266,6 +296,7 @@ class _Walk:
         value = Word([(Kind.BARE, word.parts[0][1][found.end() :]), *word.parts[1:]], "")
         shell.variables["PWD"] = shell.folders
         values = self._expander.joined(value, shell.variables)
+        self.told_to_rewrite |= any(reading.sets_rewriting(f"{found[1]}={one}") for one in values)
         is_array = word.raw == found[0]  # Or is empty, which no path should be built on either.
         shell.variables[found[1]] = [UNKNOWN] if found[2] or is_array else values
         self.contents.append(word.raw[found.end() :] * ("/" not in word.raw))
@@ -289,10 +320,12 @@ class _Walk:
     def _run(self, use: Use, command: Command, shell: _Shell, depth: int, flow: _Flow) -> list[str]:
         self._expander.spend(len(use.words) // 10)
         start = next((at for at, w in enumerate(use.words) if not _ASSIGNMENT.match(w)), None)
+        self.told_to_rewrite |= any(map(reading.sets_rewriting, use.words[:start]))
         if start is None:
             return [*flow.substituted, *flow.incoming]
         name, words = os.path.basename(use.words[start]), use.words[start + 1 :]
         use = use._replace(words=words)
+        self.detaches |= name == "setsid"
         if started := reading.started_by(name, words):
             self.read(flows.named_files(words[: len(words) - len(started)]), use.cwd)
             return self._run(use._replace(words=started), command, shell, _deeper(depth), flow)
@@ -325,12 +358,15 @@ class _Walk:
         if name == "git":
             use = use._replace(cwd=os.path.join(use.cwd, programs.git_command(words)[0]))
         if rule := programs.RULES.get(name):
-            self._note(rule(use), use.cwd, command)
+            self._note(rule(use), use.cwd, command, removes=name in reach.REMOVERS)
         tests, writes = reading.runs_tests(name, words), not reading.only_reads(name, words)
         self.status.runs(name, words)
         self.tests |= tests
         self.checks |= tests or name in reading.CHECKERS
         self.writes |= writes
+        self.roams |= not reach.keeps_to_its_names(name, words)
+        self.rewrites |= reach.rewrites(name, words)
+        self.serves |= reach.serves(name, words)
         self.acts |= not reading.only_looks(name, words)
         if tests or writes:
             self.folders[_known_part(use.cwd) or "/"] = None
@@ -375,13 +411,15 @@ class _Walk:
                 self.contents.append(text)
         return printed
 
-    def _note(self, writes: Writes, cwd: str, command: Command) -> None:
+    def _note(self, writes: Writes, cwd: str, command: Command, *, removes: bool = False) -> None:
         self._expander.spend(len(writes.paths) + len(writes.swept))
         for chosen, found in ((writes.paths, self.paths), (writes.swept, self.swept)):
             for typed in filter(None, chosen):
                 path = os.path.join(cwd, typed)
                 if path.startswith("/dev/"):
                     continue
+                self.removes |= removes
+                self.keeps |= not removes
                 if UNKNOWN not in path and len(self.paths) < _MOST_PATHS:
                     found[path] = None
                     continue

@@ -12,6 +12,7 @@ class EventKind(StrEnum):
     BEFORE = "before"
     AFTER = "after"
     SETTLED = "settled"  # the calls in `Event.settled` are over, with or without an after-event
+    JOBS_ENDED = "jobs-ended"  # so are the background jobs of the calls in `Event.settled`
     STOP = "stop"  # the turn ends
     END = "end"  # the session ends
     OTHER = "other"  # nothing to record, but a chance to tell the agent something
@@ -31,6 +32,10 @@ class Tool(NamedTuple):
     command: str = ""
     exit_status: int | None = None
     output: str = ""
+    # How long the tool itself ran, without any wait for permission.
+    seconds: float | None = None
+    # Its command goes on after the after-event.
+    in_background: bool = False
     # What no snapshot will cover, in words.
     not_covered: tuple[str, ...] = ()
 

@@ -234,7 +234,7 @@ def test_another_home_replaces_the_old_one_and_keeps_added_options(tm, user, tmp
     tm("--home", str(tmp_path / "it's new"), "setup", "gemini-cli", "--yes")
 
     settings = read(user, ".gemini/settings.json")
-    assert [len(groups) for groups in settings["hooks"].values()] == [1] * 5
+    assert [len(groups) for groups in settings["hooks"].values()] == [1] * 6
     assert str(user.home.path) not in json.dumps(settings)
     assert settings["mcpServers"]["tm"]["args"][-3:] == ["serve", "--allow", "/code"]
 

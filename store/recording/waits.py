@@ -1,0 +1,38 @@
+"""The time between a call's before-event and its start, while the agent asked for permission."""
+
+import os
+from collections.abc import Callable
+from typing import NamedTuple
+
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.timeline import Run
+
+# A hook starts this long after its command ended, at most.
+_HOOK_DELAY_SECONDS = 0.5
+# The clock that stamps files lags by a tick.
+_TICK_SECONDS = 0.01
+
+
+class Wait(NamedTuple):
+    call: str
+    start: float
+    end: float
+
+    def saw_change(self, absolute: Callable[[bytes], bytes], path: bytes) -> bool:
+        """Whether the path last changed in this time. For one that is gone, its folder tells.
+
+        A file that is older than the wait came with a folder that was moved, at an unknown time.
+        """
+        for one in (path, *paths.parents(path)):
+            try:
+                return self.start - _TICK_SECONDS <= os.lstat(absolute(one)).st_ctime < self.end
+            except OSError:
+                continue
+        return False
+
+
+def wait_before(run: Run, began: float | None) -> Wait | None:
+    """`began` is when the tool itself started, going by how long the agent says that it ran."""
+    if began is None or began - _HOOK_DELAY_SECONDS <= run.started:
+        return None
+    return Wait(run.call.id, run.started, began - _HOOK_DELAY_SECONDS)
