@@ -31,6 +31,8 @@ async def main(command, *arguments):
         await session.subscribe_resource("tm://timeline")
         os.remove("cart.py")
         await asyncio.wait_for(notified.wait(), 60)
+        # This client fails on a notification that arrives while it closes.
+        await session.unsubscribe_resource("tm://timeline")
         read = await session.read_resource(f"tm://snapshots/{saved}/files/cart.py")
         wanted = {"snapshot_id": saved, "dry_run": False}
         plan = (await session.call_tool("time_machine_restore", wanted)).structuredContent

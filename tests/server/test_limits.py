@@ -41,7 +41,10 @@ def test_an_undo_takes_as_many_paths_as_a_request_may_name(project):
     project.edit({"src/a": "2"})
     project.edit({"b": "2"})
 
-    project.undo(paths=["src", *(f"lib/deep/{number}" for number in range(MOST_PATHS - 1))])
+    others = [f"lib/deep/{number}" for number in range(MOST_PATHS - 1)]
+    with pytest.raises(BadInput, match=r"did not change lib/deep/0, .* and 9,99\d more\."):
+        project.undo(paths=["src", *others])
+    project.undo(paths=["src"])
 
     assert project.files() == {"src/a": "1", "b": "2"}
 
