@@ -1,0 +1,1 @@
+"""How often an undo is right after later work, on real projects."""

@@ -1,0 +1,73 @@
+"""One model of change: undo, redo, recover, bisect, blame and a file's history all use it.
+
+A merge tool sees three versions of a file. We have every step in between, so an edit is carried
+through them one at a time, and each step is simple to cross:
+
+    step   did                    the file                  the undo of step 1, carried
+    1      the call to undo       a.py  tax(net, 0.5)       a.py:7  0.5 -> 0.2
+    2      renames a variable     a.py  tax(price, 0.5)     a.py:7  tax(price, 0.2)
+    3, 4   stash, then pop        a.py  tax(price, 0.5)     skipped: the same content again
+    5      moves the function     b.py  tax(price, 0.5)     b.py:31
+    6      edits the number       b.py  tax(price, 0.6)     a conflict, caused by step 6
+
+Everything here is a pure function of `Step`s and of the content that `Blobs` reads:
+
+    blobs = Blobs(objects.read)
+    steps = [Step("1", {b"a.py": (before, after)}), ...]      # oldest first, up to today
+    did, since = total(steps, {"1"}, blobs)                   # one call, or a turn's calls
+    carried = carry(did.inverse().select(ids=[...]), since)   # clean, conflicts, gone
+    resolve(carried, blobs, OnConflict.LEAVE).files           # what to write
+
+    blame(b"b.py", oid, [31], Lineage(steps, blobs))          # {31: Origin("6", ...)}
+
+A patch crosses a step if its own lines still say the same, apart from layout and renamed names.
+Two edits to one line are a conflict, even in different words: a wrong merge is worse than a
+refusal. Modes, folders and content that was never saved are the caller's business.
+
+    blobs, diffing, tokens     content, its changed lines, and its tokens
+    moves, renames             what moved, and what got another name
+    correspondence, lineage    where each line is after a step; which steps count
+    deltas, summing            what one step did, and several
+    patches, placing, restyling, crossing, checks, carrying
+                               a hunk's way to today
+    tying, resolving, blaming  what callers ask for
+"""
+
+from agent_time_machine.store.changes.blaming import Origin, blame
+from agent_time_machine.store.changes.blobs import Blobs, Oid
+from agent_time_machine.store.changes.carrying import Carried, CarriedHunk, carry
+from agent_time_machine.store.changes.deltas import Action, Delta, Hunk, delta
+from agent_time_machine.store.changes.lineage import Leg, Lineage, Step
+from agent_time_machine.store.changes.moves import FileChange, file_changes
+from agent_time_machine.store.changes.patches import ConflictKind
+from agent_time_machine.store.changes.resolving import OnConflict, Resolved, resolve
+from agent_time_machine.store.changes.summing import total
+from agent_time_machine.store.changes.tying import Tie, TieKind, held_back, ties
+
+__all__ = [
+    "Action",
+    "Blobs",
+    "Carried",
+    "CarriedHunk",
+    "ConflictKind",
+    "Delta",
+    "FileChange",
+    "Hunk",
+    "Leg",
+    "Lineage",
+    "Oid",
+    "OnConflict",
+    "Origin",
+    "Resolved",
+    "Step",
+    "Tie",
+    "TieKind",
+    "blame",
+    "carry",
+    "delta",
+    "file_changes",
+    "held_back",
+    "resolve",
+    "ties",
+    "total",
+]

@@ -1,0 +1,207 @@
+"""Where each line of a file is after a step: equal lines, moved blocks, then equal tokens."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+from agent_time_machine.store.changes.blobs import Blobs
+from agent_time_machine.store.changes.moves import FileChange, moved_blocks
+from agent_time_machine.store.changes.renames import Rename, Substitution, find_renames
+from agent_time_machine.store.changes.tokens import NAME, Text
+from agent_time_machine.store.text.lines import hunks
+
+# From this share of their characters in common, in percent, one line is a version of another.
+_ALIKE = 60
+_LONGEST_BLOCK = 100
+
+
+class Match(NamedTuple):
+    """Lines that say the same, but for layout and renamed names. A wrapped line is one to many."""
+
+    old: range
+    new: range
+    target: FileChange
+    is_moved: bool = False
+    # The line is still there, but says something else.
+    is_edited: bool = False
+
+
+class Correspondence(NamedTuple):
+    # By old line. Blank lines, and lines that went, have none.
+    matches: dict[int, Match]
+    renames: list[Rename]
+
+
+def correspondence(
+    change: FileChange, targets: Sequence[FileChange], blobs: Blobs
+) -> Correspondence:
+    """`targets` are the changes in which a block that left the file may have arrived."""
+    old, new = blobs.text(change.path, change.before), blobs.text(change.path, change.after)
+    moved = _moved(change, targets, blobs)
+    taken = {at for match in moved.values() if match.target == change for at in match.new}
+    sides = _Side(old, set(moved)), _Side(new, taken)
+    pairs = list(_align(*sides))
+    renames = find_renames(old, new, _substitutions(*sides, pairs))
+    if certain := [rename for rename in renames if rename.is_certain]:
+        for rename in certain:
+            sides[0].rename(rename, rename.old_lines)
+            sides[1].rename(rename, rename.new_lines)
+        pairs = list(_align(*sides))
+    matches = [Match(sides[0].span(a), sides[1].span(b), change) for a, b in pairs]
+    matches += [Match(a, b, change, is_edited=True) for a, b in _edited(*sides, pairs)]
+    return Correspondence({at: match for match in matches for at in match.old} | moved, renames)
+
+
+def _moved(change: FileChange, targets: Sequence[FileChange], blobs: Blobs) -> dict[int, Match]:
+    old, moves = blobs.text(change.path, change.before), moved_blocks(change, targets, blobs)
+    found: dict[int, Match] = {}
+    for _, start, target, to, size in moves:
+        for at, place in zip(range(start, start + size), range(to, to + size), strict=True):
+            if old.lines[at].strip():
+                found[at] = Match(range(at, at + 1), range(place, place + 1), target, True)
+    # A block that was formatted as it moved goes on for as long as its tokens do.
+    sides = {t: _Side(blobs.text(t.path, t.after), set()) for t in {move.target for move in moves}}
+    left = _Side(old, set())
+    for _, start, target, to, size in moves:
+        right = sides[target]
+        for a, b in _onward(left, start + size, right, to + size):
+            match = Match(left.span(a), right.span(b), target, True)
+            if any(at in found for at in match.old) or _is_unchanged(change, match, blobs):
+                break
+            found |= dict.fromkeys(match.old, match)
+    return found
+
+
+def _is_unchanged(change: FileChange, match: Match, blobs: Blobs) -> bool:
+    start = blobs.text(change.path, change.before).offsets[match.old.start]
+    return not any(s[0] <= start < s[1] for s in blobs.spans(change.before, change.after))
+
+
+class _Side:
+    """The lines that are neither blank nor moved. Ranges in this file count only those."""
+
+    def __init__(self, text: Text, moved: set[int]) -> None:
+        self.text = text
+        self.numbers = [at for at in text.solid if at not in moved]
+        kept, opened = text.essence
+        self.tokens = [text.tokens[at] for at in self.numbers]
+        self.essence = [kept[at] for at in self.numbers]
+        self.opened = [*(opened[at] for at in self.numbers), 0]
+
+    def span(self, lines: range) -> range:
+        return range(self.numbers[lines[0]], self.numbers[lines[-1]] + 1)
+
+    def rename(self, rename: Rename, scope: range) -> None:
+        names = {mark + rename.old: mark + rename.new for mark in (b"", b'"', b"#")}
+        for n, at in enumerate(self.numbers):
+            if at in scope and rename.old in self.text.lines[at]:
+                for table in (self.tokens, self.essence):
+                    table[n] = [names.get(token, token) for token in table[n]]
+
+    def flat(self, lines: range) -> list[bytes]:
+        return [token for n in lines for token in self.essence[n]]
+
+    def cuts(self, lines: range) -> dict[tuple[int, int], int]:
+        """Where a line starts, by the tokens before it and the brackets of layout open there."""
+        counts = accumulate((len(self.essence[n]) for n in lines), initial=0)
+        return {(count, self.opened[n]): n for n, count in enumerate(counts, lines.start)}
+
+
+_Pair = tuple[range, range]
+
+
+def _equal_runs(old: Sequence[bytes], new: Sequence[bytes]) -> Iterator[tuple[int, int, int]]:
+    a = b = 0
+    for hunk in [*hunks(old, new, by_indent=False), (len(old), 0, len(new), 0)]:
+        yield a, b, hunk[0] - a
+        a, b = hunk[1], hunk[3]
+
+
+def _align(old: _Side, new: _Side) -> Iterator[_Pair]:
+    """Between lines that each side has once, by lines or by tokens, whichever explains more."""
+    left, right = ([b"\0".join(tokens) for tokens in side.tokens] for side in (old, new))
+    counts = Counter(left + right)
+    equal = [(a + n, b + n) for a, b, size in _equal_runs(left, right) for n in range(size)]
+    by_lines: list[_Pair] = []
+    from_a = from_b = 0
+    for a, b in [*equal, (len(left), len(right))]:
+        pair = range(a, a + 1), range(b, b + 1)
+        if a < len(left) and not (
+            counts[left[a]] == 2 and old.opened[a] == new.opened[b] and NAME.search(left[a])
+        ):
+            by_lines.append(pair)
+            continue
+        by_tokens: list[_Pair] = []
+        if len(by_lines) < min(a - from_a, b - from_b):
+            by_tokens = list(_by_tokens(old, new, (range(from_a, a), range(from_b, b))))
+        yield from max(by_lines, by_tokens, key=lambda pairs: sum(len(p[0]) for p in pairs))
+        if a < len(left):
+            yield pair
+        by_lines, from_a, from_b = [], a + 1, b + 1
+
+
+def _by_tokens(old: _Side, new: _Side, within: _Pair) -> Iterator[_Pair]:
+    old_cuts, new_cuts = old.cuts(within[0]), new.cuts(within[1])
+    for a, b, size in _equal_runs(old.flat(within[0]), new.flat(within[1])):
+        shared = [
+            (line, new_cuts[count - a + b, opened])
+            for (count, opened), line in old_cuts.items()
+            if a <= count <= a + size and (count - a + b, opened) in new_cuts
+        ]
+        yield from ((range(p[0], q[0]), range(p[1], q[1])) for p, q in pairwise(shared) if size)
+
+
+def _onward(old: _Side, start: int, new: _Side, to: int) -> Iterator[_Pair]:
+    a, b = bisect_left(old.numbers, start), bisect_left(new.numbers, to)
+    within = (
+        range(len(old.numbers))[a:][:_LONGEST_BLOCK],
+        range(len(new.numbers))[b:][:_LONGEST_BLOCK],
+    )
+    for pair in _by_tokens(old, new, within):
+        if (pair[0].start, pair[1].start) != (a, b):
+            return
+        yield pair
+        a, b = pair[0].stop, pair[1].stop
+
+
+def _gaps(old: _Side, new: _Side, pairs: list[_Pair]) -> Iterator[_Pair]:
+    a = b = 0
+    for left, right in [*pairs, (range(len(old.numbers), 0), range(len(new.numbers), 0))]:
+        if a < left.start and b < right.start:
+            yield range(a, left.start), range(b, right.start)
+        a, b = left.stop, right.stop
+
+
+def _substitutions(old: _Side, new: _Side, pairs: list[_Pair]) -> Iterator[Substitution]:
+    for left, right in _gaps(old, new, pairs):
+        were, are = old.flat(left), new.flat(right)
+        old_lines = [old.numbers[n] for n in left for _ in old.essence[n]]
+        new_lines = [new.numbers[n] for n in right for _ in new.essence[n]]
+        for a, end, b, new_end in hunks(were, are, by_indent=False):
+            pair = list(zip(were[a:end], are[b:new_end], strict=False))
+            if end - a == new_end - b and all(NAME.fullmatch(x + y) for x, y in pair):
+                for n, (was, now) in enumerate(pair):
+                    yield Substitution(was, now, old_lines[a + n], new_lines[b + n])
+
+
+def _edited(old: _Side, new: _Side, pairs: list[_Pair]) -> Iterator[_Pair]:
+    """From each end of what is left, the lines that face a like one."""
+    from rapidfuzz.fuzz import ratio
+
+    for left, right in _gaps(old, new, pairs):
+        for end in (0, -1):
+            while left and right:
+                a, b = old.numbers[left[end]], new.numbers[right[end]]
+                line = old.text.lines[a].strip()
+                rivals = (
+                    new.text.lines[new.numbers[n]] for n in (right[-9:] if end else right[:9])
+                )
+                best = max(_ALIKE, *(ratio(line, rival.strip()) for rival in rivals))
+                if ratio(line, new.text.lines[b].strip()) < best:
+                    break
+                yield range(a, a + 1), range(b, b + 1)
+                left, right = (left[:-1], right[:-1]) if end else (left[1:], right[1:])

@@ -1,0 +1,196 @@
+"""Carries the patches of one file across one later step."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import pairwise
+
+from agent_time_machine.store.changes.correspondence import Correspondence, correspondence
+from agent_time_machine.store.changes.diffing import Span, line_end, line_start
+from agent_time_machine.store.changes.lineage import Leg, Lineage
+from agent_time_machine.store.changes.moves import FileChange, moved_blocks
+from agent_time_machine.store.changes.patches import (
+    ConflictKind,
+    Patch,
+    overlapping,
+    shifted,
+    touching,
+    widened,
+)
+from agent_time_machine.store.changes.placing import Placing, shape
+from agent_time_machine.store.changes.renames import replaced_words
+from agent_time_machine.store.changes.restyling import restyled, with_new_names
+from agent_time_machine.store.changes.tokens import NAME
+from agent_time_machine.store.text.lines import split_lines
+
+# How far from a patch a line may be that shows where its block went.
+_NEAR_BYTES = 2000
+
+
+class Crossing:
+    def __init__(self, leg: Leg, lineage: Lineage) -> None:
+        self._leg, self._lineage, self._blobs = leg, lineage, lineage.blobs
+        self._change = change = leg.change
+        self._step = lineage.steps[leg.at].id
+        self._old, self._new = self._blobs.data(change.before), self._blobs.data(change.after)
+        self._has_tokens = self._blobs.has_tokens(change.before, change.after)
+        self._spans = self._blobs.spans(change.before, change.after)
+        # The changes that patches end in, and the step after which each goes on.
+        self.targets = {change: leg.until}
+
+    def carry(self, patches: Sequence[Patch]) -> Iterator[tuple[FileChange, Patch]]:
+        """Live patches, gone ones and conflicts are never joined with one another."""
+        disputed = [patch for patch in patches if patch.conflict]
+        for is_gone in (False, True):
+            if some := [p for p in patches if p.is_gone == is_gone and not p.conflict]:
+                yield from self._carry(some)
+        for patch, _ in self._grown(disputed, self._spans):
+            now = self._new[patch.start : patch.end]
+            if now == patch.wanted and patch.conflict is not ConflictKind.MOVED:
+                patch = patch.applied_by(self._step)
+            elif now == patch.base and self._changes(now, patch, disputed):
+                patch = patch._replace(conflict=None, caused_by=None)
+            yield self._change, patch
+
+    def _changes(self, now: bytes, patch: Patch, before: list[Patch]) -> bool:
+        return not any(p.ids == patch.ids and self._old[p.start : p.end] == now for p in before)
+
+    def _carry(self, patches: list[Patch]) -> Iterator[tuple[FileChange, Patch]]:
+        near, hard = [], []
+        for patch in patches:
+            if self._is_disturbed(patch):
+                near.append(patch)
+            elif self._may_be_affected(patch):
+                hard.append(patch)
+            else:
+                yield self._change, shifted(patch, self._spans)
+        if not near and not hard:
+            return
+        if self._has_tokens:
+            lines = {line.strip() for patch in near for line in self._lines_near(patch)}
+            self.targets |= self._lineage.arrivals(self._leg, lines)
+        for grown, parts in self._grown(near, self._spans):
+            now = self._new[grown.start : grown.end]
+            is_done = now == grown.wanted or not (now or any(part.wanted for part in parts))
+            if is_done and not (self._has_tokens and any(map(self._has_left, parts))):
+                yield self._change, grown._replace(wanted=now).applied_by(self._step)
+            else:
+                hard += parts
+        failed = hard
+        if hard and self._has_tokens:
+            failed = []
+            for patch, _ in widened(hard, self._old, self._placing.extent):
+                target, placed = self._place(patch)
+                if placed.conflict:
+                    failed.append(placed)
+                else:
+                    yield target, placed
+        spans = self._fine_spans() if failed and self._has_tokens else self._spans
+        for patch, _ in self._grown(failed, spans):
+            if patch.is_gone:
+                # It stays gone, and there is nothing more to watch for.
+                yield self._change, patch._replace(conflict=ConflictKind.EDITED)
+            else:
+                kind = ConflictKind.EDITED if self._change.after else ConflictKind.DELETED
+                kind = patch.conflict if patch.conflict not in (None, ConflictKind.EDITED) else kind
+                yield self._change, patch._replace(conflict=kind, caused_by=self._step)
+
+    def _is_disturbed(self, patch: Patch) -> bool:
+        """By a change to its lines or to the nearest others, unless that keeps their shape."""
+        old, start, end = self._old, patch.start, patch.end
+        if not self._has_tokens:
+            return bool(touching(self._spans, start, end))
+        while start and not old[(above := line_start(old, start)) : start].strip():
+            start = above
+        while end < len(old) and not old[end : (below := line_end(old, end))].strip():
+            end = below
+        return any(
+            (span.old_start < patch.end and span.old_end > patch.start) or not self._is_plain(span)
+            for span in touching(self._spans, start, end)
+        )
+
+    def _is_plain(self, span: Span) -> bool:
+        """One line gave way to one that starts and ends as it did."""
+        was, now = self._old[slice(*span[:2])], self._new[slice(*span[2:])]
+        is_one = was.count(b"\n") == now.count(b"\n") == 1 and was[-1] == now[-1] == 10
+        ends = [
+            (line.split()[:1], line.endswith(b"\r\n"), line[-2:] == b";\n") for line in (was, now)
+        ]
+        return is_one and shape(was) == shape(now) and ends[0] == ends[1]
+
+    def _may_be_affected(self, patch: Patch) -> bool:
+        return self._has_tokens and (
+            (len(self._spans) > 1 and self._has_moves)
+            or bool(self._replaced and not self._replaced.isdisjoint(NAME.findall(patch.wanted)))
+        )
+
+    @cached_property
+    def _has_moves(self) -> bool:
+        return bool(moved_blocks(self._change, [self._change], self._blobs))
+
+    @cached_property
+    def _replaced(self) -> set[bytes]:
+        return replaced_words((self._old[a:b], self._new[c:d]) for a, b, c, d in self._spans)
+
+    @cached_property
+    def _found(self) -> Correspondence:
+        return correspondence(self._change, list(self.targets), self._blobs)
+
+    @cached_property
+    def _placing(self) -> Placing:
+        return Placing(self._change, self._found, self._blobs)
+
+    def _lines_near(self, patch: Patch) -> list[bytes]:
+        start = line_start(self._old, max(patch.start - _NEAR_BYTES, 0))
+        return split_lines(self._old[start : patch.end + _NEAR_BYTES])
+
+    def _has_left(self, patch: Patch) -> bool:
+        """Lines that are missing here may be somewhere else."""
+        if not patch.base.strip() or (len(self.targets) == 1 and len(self._spans) == 1):
+            return False
+        return self._placing.is_moved(patch)
+
+    def _place(self, patch: Patch) -> tuple[FileChange, Patch]:
+        placing, change = self._placing, self._change
+        lines, is_moved = placing.lines(patch), placing.is_moved(patch)
+        wanted = with_new_names(patch, placing.old, lines, self._found.renames)
+        if wanted is None:
+            return change, patch._replace(conflict=ConflictKind.RENAMED)
+        named = patch._replace(wanted=wanted)
+        if not is_moved and not self._is_disturbed(patch):
+            return change, shifted(named, self._spans)
+        if place := placing.place(named):
+            new = self._blobs.text(place.target.path, place.target.after)
+            if placed := restyled(named, placing.old, lines, new, place):
+                return place.target, placed
+        elif not is_moved and not patch.base.strip() and not touching(self._spans, *patch[1:3]):
+            return change, shifted(named, self._spans)
+        kind = ConflictKind.MOVED if is_moved else ConflictKind.EDITED
+        return change, named._replace(conflict=kind)
+
+    def _grown(
+        self, patches: list[Patch], spans: list[Span]
+    ) -> Iterator[tuple[Patch, list[Patch]]]:
+        """In the new version, each with all that the step changed at its place."""
+
+        def extent(patch: Patch) -> tuple[int, int]:
+            over = overlapping(spans, patch)
+            return min([patch.start, *(s[0] for s in over)]), max(
+                [patch.end, *(s[1] for s in over)]
+            )
+
+        for patch, parts in widened(patches, self._old, extent):
+            yield shifted(patch, spans), parts
+
+    def _fine_spans(self) -> list[Span]:
+        """Line by line, so that a conflict in a formatted file does not take in all of it."""
+        old, new = self._placing.old, self._blobs.text(self._change.path, self._change.after)
+        matches = dict.fromkeys(m for m in self._found.matches.values() if not m.is_moved)
+        cuts = {(0, 0), (len(old.data), len(new.data))}
+        for match in matches:
+            cuts.add((old.offsets[match.old.start], new.offsets[match.new.start]))
+            cuts.add((old.offsets[match.old.stop], new.offsets[match.new.stop]))
+        ordered = sorted(cuts)
+        spans = (Span(a, b, c, d) for (a, c), (b, d) in pairwise(ordered))
+        return [s for s in spans if old.data[s[0] : s[1]] != new.data[s[2] : s[3]]]

@@ -1,0 +1,120 @@
+"""The lines that differ, as byte ranges. What is equal is skipped without being split."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import NamedTuple
+
+from agent_time_machine.store.text.lines import hunks, split_lines
+
+_CONTEXT_LINES = 24
+_MOST_LINES = 5000
+_ANCHOR_BYTES = 400
+_MOST_EDITS = 300
+
+
+class Span(NamedTuple):
+    """`old[old_start:old_end]` became `new[new_start:new_end]`."""
+
+    old_start: int
+    old_end: int
+    new_start: int
+    new_end: int
+
+
+def changed_spans(old: bytes, new: bytes) -> list[Span]:
+    """In order, each of whole lines."""
+    if old == new:
+        return []
+    whole = Span(0, len(old), 0, len(new))
+    return list(_compare(old, new, whole)) if old and new else [whole]
+
+
+def line_end(data: bytes, at: int) -> int:
+    return data.find(b"\n", at) + 1 or len(data)
+
+
+def line_start(data: bytes, at: int) -> int:
+    """The start of the line that ends at `at`."""
+    return data.rfind(b"\n", 0, max(at - 1, 0)) + 1
+
+
+def _compare(old: bytes, new: bytes, within: Span) -> Iterator[Span]:
+    a, b, c, d = within
+    head = _equal_lines(old, new, within)
+    tail = _equal_bytes(old, new, b, d, min(b - a, d - c) - head, backwards=True)
+    tail = max(b - line_end(old, b - tail), 0)
+    if head == b - a == d - c:
+        return
+    core = Span(a + head, b - tail, c + head, d - tail)
+    if max(old.count(b"\n", *core[:2]), new.count(b"\n", *core[2:])) > _MOST_LINES:
+        if anchor := _anchor(old, new, core):
+            yield from _compare(old, new, Span(core[0], anchor[0], core[2], anchor[1]))
+            yield from _compare(old, new, Span(anchor[0], core[1], anchor[1], core[3]))
+            return
+        if (few := _few_edits(old, new, core)) is not None:
+            yield from few
+            return
+    # With context, a change among repeated lines goes where git's diff would show it.
+    start, end = core[:2]
+    for _ in range(_CONTEXT_LINES):
+        start, end = max(line_start(old, start), a), min(line_end(old, end), b)
+    sides = split_lines(old[start:end]), split_lines(new[start - a + c : end - b + d])
+    olds = list(accumulate(map(len, sides[0]), initial=start))
+    news = list(accumulate(map(len, sides[1]), initial=start - a + c))
+    for hunk in hunks(*sides):
+        yield Span(olds[hunk[0]], olds[hunk[1]], news[hunk[2]], news[hunk[3]])
+
+
+def _equal_bytes(old: bytes, new: bytes, x: int, y: int, limit: int, backwards: bool) -> int:
+    done, stride = 0, 64
+    while stride := min(stride, limit - done):
+        at = -done - stride if backwards else done
+        if old[x + at : x + at + stride] == new[y + at : y + at + stride]:
+            done, stride = done + stride, min(2 * stride, 1 << 16)
+        else:
+            limit, stride = done + stride - 1, stride // 2
+    return done
+
+
+def _equal_lines(old: bytes, new: bytes, within: Span) -> int:
+    """How many bytes of whole lines both ranges start with."""
+    a, b, c, d = within
+    size = _equal_bytes(old, new, a, c, min(b - a, d - c), backwards=False)
+    return size if size == b - a == d - c else max(old.rfind(b"\n", a, a + size) + 1 - a, 0)
+
+
+def _anchor(old: bytes, new: bytes, within: Span) -> tuple[int, int] | None:
+    """A line's start in each, near the middle, whose text each range has only once."""
+    a, b, c, d = within
+    for eighths in (4, 3, 5):
+        at = old.find(b"\n", a + (b - a) * eighths // 8, b - _ANCHOR_BYTES)
+        text = old[at : at + _ANCHOR_BYTES]
+        if at >= 0 and old.find(text, a, b) == at and old.find(text, at + 1, b) < 0:
+            place = new.find(text, c, d)
+            if place >= 0 and new.find(text, place + 1, d) < 0:
+                return at + 1, place + 1
+    return None
+
+
+def _few_edits(old: bytes, new: bytes, within: Span) -> list[Span] | None:
+    """Ukkonen's furthest-reaching paths, which need no line to be unique."""
+    a, b, c, d = within
+    reached: dict[int, tuple[int, int, tuple[Span, ...]]] = {0: (a, c, ())}
+    for _ in range(_MOST_EDITS):
+        further: dict[int, tuple[int, int, tuple[Span, ...]]] = {}
+        for diagonal, (x, y, spans) in reached.items():
+            same = _equal_lines(old, new, Span(x, b, y, d))
+            x, y = x + same, y + same
+            if (x, y) == (b, d):
+                return list(spans)
+            next_x, next_y = min(line_end(old, x), b), min(line_end(new, y), d)
+            start = spans[-1][::2] if spans and not same else (x, y)
+            kept = spans if same else spans[:-1]
+            for to_x, to_y in ((next_x, next_y), (next_x, y), (x, next_y)):
+                to = diagonal + (to_x > x) - (to_y > y)
+                if to not in further or further[to][0] < to_x:
+                    further[to] = to_x, to_y, (*kept, Span(start[0], to_x, start[1], to_y))
+        reached = further
+    return None

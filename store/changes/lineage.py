@@ -1,0 +1,120 @@
+"""The steps that came after. Only this file knows round trips, and moves made in two steps."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from agent_time_machine.store.changes.blobs import Blobs, Oid
+from agent_time_machine.store.changes.moves import Changes, FileChange, changed_lines, file_changes
+
+# Agents often move code in two calls: one writes it in the new place, and one deletes the old.
+_MOVE_WITHIN = 10
+
+
+class Step(NamedTuple):
+    # None for what no snapshot explains, such as pruned history.
+    id: str | None
+    changes: Changes
+
+
+class Leg(NamedTuple):
+    """What the step at `at` did to a file, whose story goes on after the step at `until`."""
+
+    at: int
+    until: int
+    change: FileChange
+    # It was moved over another file.
+    displaces: bool = False
+
+
+class Lineage:
+    """`steps` are oldest first, and the last leaves today's files."""
+
+    def __init__(self, steps: Sequence[Step], blobs: Blobs) -> None:
+        self.steps, self.blobs = steps, blobs
+        self.touching = cache(self._touching)
+        self._last_seen = cache(self._versions)
+        self._files = cache(lambda at: file_changes(steps[at].changes, blobs))
+        self._added = cache(lambda change: frozenset(changed_lines(change, blobs, added=True)))
+
+    def reversed(self) -> Lineage:
+        """Time runs backwards: a file that was created is now deleted."""
+        steps = [
+            Step(id, {path: (after, before) for path, (before, after) in changes.items()})
+            for id, changes in reversed(self.steps)
+        ]
+        return Lineage(steps, self.blobs)
+
+    def next_leg(self, path: bytes, oid: Oid, start: int) -> Leg | None:
+        """The first change to this version from step `start` on, if any.
+
+        Steps that end with the very same content are skipped, whatever they did on the way:
+        a stash and its pop, an undo and its redo, another branch and back.
+        """
+        touching = self.touching(path)
+        start = max(start, self._last_seen(path).get(oid, -1) + 1)
+        if (number := bisect_left(touching, start)) == len(touching):
+            return None
+        at = touching[number]
+        change = FileChange(path, path, oid, self.steps[at].changes[path][1])
+        return (self._renamed(at, change) if change.after is None else None) or Leg(at, at, change)
+
+    def history(self, path: bytes, oid: Oid) -> Iterator[Leg]:
+        """Each change to a file, under whatever name it has by then."""
+        start = 0
+        while leg := self.next_leg(path, oid, start):
+            yield leg
+            path, oid, start = leg.change.path, leg.change.after, leg.until + 1
+
+    def version(self, path: bytes, at: int, otherwise: Oid = None) -> Oid:
+        """After the step at `at`. `otherwise` is for a path that no step so far touched."""
+        number = bisect_left(self.touching(path), at + 1)
+        return self.steps[self.touching(path)[number - 1]].changes[path][1] if number else otherwise
+
+    def arrivals(self, leg: Leg, lines: set[bytes]) -> dict[FileChange, int]:
+        """Where these lines, which the leg removed, were added: in its own step, or the nearest."""
+        own = {leg.change: leg.until}
+        wanted = lines & changed_lines(leg.change, self.blobs, added=False).keys()
+        for at in self._around(leg.at) if wanted - self._added(leg.change) else ():
+            others = (c for c in self._files(at) if at != leg.at or c.path != leg.change.path)
+            if found := {c: at for c in others if not wanted.isdisjoint(self._added(c))}:
+                # Lines that an earlier step wrote here and this one removes have not moved.
+                is_there = at >= leg.at or all(
+                    self._holds(c.path, leg.at, wanted & self._added(c)) for c in found
+                )
+                if is_there:
+                    return found | own
+        return own
+
+    def _holds(self, path: bytes, at: int, lines: set[bytes]) -> bool:
+        data = self.blobs.data(self.version(path, at))
+        return all(line in data for line in lines)
+
+    def _touching(self, path: bytes) -> list[int]:
+        return [at for at, step in enumerate(self.steps) if path in step.changes]
+
+    def _versions(self, path: bytes) -> dict[Oid, int]:
+        return {self.steps[at].changes[path][1]: at for at in self.touching(path)}
+
+    def _around(self, at: int) -> list[int]:
+        near = range(max(at - _MOVE_WITHIN, 0), min(at + _MOVE_WITHIN + 1, len(self.steps)))
+        return sorted(near, key=lambda other: (abs(other - at), -other))
+
+    def _renamed(self, at: int, deletion: FileChange) -> Leg | None:
+        path, _, oid, _ = deletion
+        for other in self._around(at):
+            until = max(at, other)
+            changes = self._files(other)
+            if other != at:
+                made = {c.path: (None, c.after) for c in changes if c.before is None}
+                made = {p: sides for p, sides in made.items() if self.version(p, until)}
+                changes = file_changes(made | {path: (oid, None)}, self.blobs) if made else []
+            for change in changes:
+                displaces = other == at and change.after == oid and change.before != oid
+                if change.path != path and (change.old_path == path or displaces):
+                    now = FileChange(path, change.path, oid, self.version(change.path, until))
+                    return Leg(at, until, now, change.old_path != path)
+        return None

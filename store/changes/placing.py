@@ -1,0 +1,181 @@
+"""Where a patch goes after a step that changed its lines or their neighbours.
+
+Its own lines must all still be there, side by side, and say the same. Text that comes back
+needs a neighbour that leaves no doubt about its place.
+"""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+from typing import NamedTuple
+
+from agent_time_machine.store.changes.blobs import Blobs
+from agent_time_machine.store.changes.correspondence import Correspondence, Match
+from agent_time_machine.store.changes.moves import FileChange
+from agent_time_machine.store.changes.patches import Patch
+from agent_time_machine.store.changes.tokens import CLOSERS, OPENERS, Syntax, Text, indent_of, width
+from agent_time_machine.store.text.lines import split_lines
+
+_CONTINUES = re.compile(rb"\s*(?:[.(\[?:+&|`]|(?:\} )?(?:else|elif|except|finally|catch)\b)")
+_LEADS_IN = re.compile(rb"^\s*(?:@|#|//)|[:{(\[\\=+&|]\s*$")
+
+
+class Place(NamedTuple):
+    target: FileChange
+    lines: range
+    # Lines in it or beside it, which show how the step changed their layout.
+    guides: list[Match]
+
+
+def shape(line: bytes) -> tuple[bytes, int, bool]:
+    """What the lines round it depend on."""
+    opened = sum(map(line.count, OPENERS)) - sum(map(line.count, CLOSERS))
+    return indent_of(line), opened, line.rstrip().endswith((b":", b",", b"\\"))
+
+
+class Placing:
+    def __init__(self, change: FileChange, found: Correspondence, blobs: Blobs) -> None:
+        self._change, self._matches, self._blobs = change, found.matches, blobs
+        self.old = blobs.text(change.path, change.before)
+
+    def lines(self, patch: Patch) -> range:
+        return range(*(bisect_left(self.old.offsets, at) for at in (patch.start, patch.end)))
+
+    def extent(self, patch: Patch) -> tuple[int, int]:
+        """A statement that was wrapped anew is replaced whole, as is one that lost its comma."""
+        lines = self.lines(patch)
+        start, stop = lines.start, lines.stop
+        above = _neighbours(self.old, lines)[0]
+        if (match := self._matches.get(above)) and not match.is_edited:
+            last = self._new(match).tokens[match.new[-1]][-1:]
+            ends = {*last, *self.old.tokens[above][-1:]}
+            continues = any(_CONTINUES.match(text) for text in (patch.base, patch.wanted))
+            if match.old.stop > start or (len(ends) > 1 and (b"," in ends or continues)):
+                start, stop = match.old.start, max(stop, match.old.stop)
+        if stop > start and (match := self._matches.get(stop - 1)):
+            stop = max(stop, match.old.stop)
+        return self.old.offsets[start], self.old.offsets[stop]
+
+    def is_moved(self, patch: Patch) -> bool:
+        lines = self.lines(patch)
+        around = [at for at in lines if at in self._matches] or _neighbours(self.old, lines)
+        return any(at in self._matches and self._matches[at].is_moved for at in around)
+
+    def place(self, patch: Patch) -> Place | None:
+        lines = self.lines(patch)
+        solid = [at for at in lines if self.old.lines[at].strip()]
+        wanted = split_lines(patch.wanted)
+        return self._over(lines, solid, wanted) if solid else self._between(lines, wanted)
+
+    def _new(self, match: Match) -> Text:
+        return self._blobs.text(match.target.path, match.target.after)
+
+    def _over(self, lines: range, solid: list[int], wanted: list[bytes]) -> Place | None:
+        if any(at not in self._matches or self._matches[at].is_edited for at in solid):
+            return None
+        matches = list(dict.fromkeys(self._matches[at] for at in solid))
+        if not all(map(self._adjoin, matches, matches[1:])):
+            return None
+        new, core = self._new(matches[0]), range(matches[0].new.start, matches[-1].new.stop)
+        was = range(solid[0], solid[-1] + 1)
+        if self._is_built_on(was, new, core, [line for line in wanted if line.strip()]):
+            return None
+        # Blank lines at its edges: all that are there now, if it had all that were there.
+        had, free = _blanks(self.old, was), _blanks(new, core)
+        own = was.start - lines.start, lines.stop - was.stop
+        up, down = (f if 0 < o == h else min(o, f) for o, h, f in zip(own, had, free, strict=True))
+        if not wanted and any(own) and (core.start == 0 or core.stop == len(new.lines)):
+            up, down = free
+        return Place(matches[0].target, range(core.start - up, core.stop + down), matches)
+
+    def _adjoin(self, upper: Match, lower: Match) -> bool:
+        below = _neighbours(self._new(upper), upper.new)[1]
+        return upper.target == lower.target and below == lower.new.start
+
+    def _is_built_on(self, was: range, new: Text, core: range, wanted: list[bytes]) -> bool:
+        """A line added to the end of a block needs its `if`, and a decorator its function."""
+        base = [line for line in self.old.lines[was.start : was.stop] if line.strip()]
+        if wanted and all(shape(base[end]) == shape(wanted[end]) for end in (0, -1)):
+            return False
+        old_below = self._matches.get(_neighbours(self.old, was)[1])
+        above, below = _neighbours(new, core)
+        if below < len(new.lines) and not (old_below and below in old_below.new):
+            line, depth = (
+                new.lines[below],
+                min(width(new.lines[at]) for at in core if new.tokens[at]),
+            )
+            if width(line) > depth or (width(line) == depth and _CONTINUES.match(line)):
+                return True
+        is_new = above == core.start - 1 >= 0
+        is_new = is_new and not any(above in match.new for match in self._matches.values())
+        return is_new and not wanted and bool(_LEADS_IN.search(new.lines[above]))
+
+    def _neighbour(self, at: int) -> Match | None:
+        if not 0 <= at < len(self.old.lines):
+            end = len(self._blobs.text(self._change.path, self._change.after).lines) * (at >= 0)
+            return Match(range(0), range(end, end), self._change) if self._change.after else None
+        match = self._matches.get(at)
+        if match and match.is_edited:
+            same = shape(self.old.lines[at])[:2] == shape(self._new(match).lines[match.new[0]])[:2]
+            return match if same else None
+        return match
+
+    def _between(self, lines: range, wanted: list[bytes]) -> Place | None:
+        above, below = _neighbours(self.old, lines)
+        upper, lower = self._neighbour(above), self._neighbour(below)
+        up, down = _blanks(self.old, lines)
+        guides = [match for match in (upper, lower) if match and match.old]
+        if upper and lower and self._adjoin(upper, lower):
+            room = lower.new.start - upper.new.stop
+            start = min(up, room) if down or not up else max(room - len(lines), 0)
+            at = upper.new.stop + start
+            return Place(upper.target, range(at, min(at + len(lines), lower.new.start)), guides)
+        first = next((line for line in wanted if line.strip()), None)
+        if first is None or lines:
+            return None
+        following = self.old.lines[below] if below < len(self.old.lines) else b""
+        is_heading = self.old.syntax is Syntax.PROSE and following[:1] == b"#" != first[:1]
+        ends_block = width(first) > width(following) or is_heading
+        clings_up = above >= 0 and (ends_block or (not up and bool(wanted[0].strip())))
+        clings_down = not ends_block and not down and bool(wanted[-1].strip() and following)
+        if upper and clings_up and not clings_down:
+            new = self._new(upper)
+            after = _neighbours(new, upper.new)[1]
+            line = new.lines[after] if after < len(new.lines) else b""
+            is_last = line[:1] in b"#" if is_heading else width(line) < width(first)
+            if is_last if ends_block else not line or after > upper.new.stop:
+                room, at = after - upper.new.stop, upper.new.stop
+                return Place(upper.target, range(at + min(up, room), at + min(up, room)), [upper])
+        if lower and clings_down and not clings_up:
+            at = lower.new.start
+            if at == 0 or _blanks(self._new(lower), lower.new)[0]:
+                return Place(lower.target, range(at, at), [lower])
+        gone = [above] * (not up) + [below] * (not down)
+        return next(filter(None, (self._instead_of(at, first) for at in gone)), None)
+
+    def _instead_of(self, gone: int, first: bytes) -> Place | None:
+        """Of `a`, `c`, `d`, the step deleted `c`: `b` still goes between `a` and `d`."""
+        if gone in self._matches or not 0 <= gone < len(self.old.lines):
+            return None
+        line, lines = self.old.lines[gone], range(gone, gone + 1)
+        upper, lower = map(self._neighbour, _neighbours(self.old, lines))
+        is_sibling = shape(line)[:2] == (indent_of(first), 0) and not _LEADS_IN.search(line)
+        if not (upper and lower and is_sibling and self._adjoin(upper, lower)):
+            return None
+        at = min(upper.new.stop + _blanks(self.old, lines)[0], lower.new.start)
+        return Place(upper.target, range(at, at), [m for m in (upper, lower) if m.old])
+
+
+def _neighbours(text: Text, lines: range) -> tuple[int, int]:
+    """The nearest lines that are not blank. Beyond the text, -1 and its length."""
+    above, below = bisect_left(text.solid, lines.start), bisect_left(text.solid, lines.stop)
+    return (
+        text.solid[above - 1] if above else -1,
+        text.solid[below] if below < len(text.solid) else len(text.lines),
+    )
+
+
+def _blanks(text: Text, lines: range) -> tuple[int, int]:
+    above, below = _neighbours(text, lines)
+    return lines.start - above - 1, below - lines.stop

@@ -1,0 +1,108 @@
+"""The files to write, given what is to happen where there is a conflict."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from agent_time_machine.store.changes.blobs import Blobs, Oid
+from agent_time_machine.store.changes.carrying import Carried, CarriedHunk
+from agent_time_machine.store.changes.deltas import Action
+from agent_time_machine.store.changes.patches import BY_PLACE, ConflictKind, Patch, apply
+from agent_time_machine.store.changes.tying import Tie, TieKind, held_back, ties
+from agent_time_machine.store.text.close_merge import merge_closely
+
+
+class OnConflict(StrEnum):
+    LEAVE = "leave"  # A file that conflicts is not touched.
+    MINE = "mine"  # Its other hunks are applied, and the later work stays.
+    MARKERS = "markers"  # As MINE, with git's markers round each conflict between lines.
+    OVERRIDE = "override"  # The lines in dispute give way, and other later work stays.
+
+
+class Resolved(NamedTuple):
+    # What each path that changes is to hold. `Blobs.made` has the content that no store has.
+    files: dict[bytes, Oid]
+    # For a file that gets another name: new path to today's.
+    renamed: dict[bytes, bytes]
+    applied: list[CarriedHunk]
+    # Those of `applied` for which later work had to go.
+    overridden: list[CarriedHunk]
+    conflicts: list[CarriedHunk]
+    # Hunks with no conflict of their own that stay, by id.
+    held: dict[str, Tie]
+
+
+def resolve(carried: Carried, blobs: Blobs, how: OnConflict = OnConflict.LEAVE) -> Resolved:
+    forced = [one for one in carried.conflicts if how is OnConflict.OVERRIDE and _can_force(one)]
+    conflicts = [one for one in carried.conflicts if one not in forced]
+    held = _held(carried, [*carried.clean, *forced], conflicts, blobs, how)
+    applied = [one for one in (*carried.clean, *forced) if held.keys().isdisjoint(one.patch.ids)]
+    resolved = Resolved({}, {}, applied, [], conflicts, held)
+    edits: dict[tuple[bytes, Oid], list[Patch]] = {}
+    for one in applied:
+        patch, after = one.patch, one.hunks[0].file.after
+        if one.action is Action.EDIT and one.oid and not blobs.is_unit(one.oid):
+            texts = patch.base, one.today, patch.wanted
+            joined = merge_closely(*texts, override=False) if patch.conflict else patch.wanted
+            if joined is None:
+                joined = merge_closely(*texts, override=True)
+                resolved.overridden.append(one)
+            edits.setdefault((one.path, one.oid), []).append(patch._replace(wanted=joined or b""))
+            continue
+        if one.action is not Action.RENAME:
+            resolved.files[one.path] = after
+        resolved.overridden.extend([one] if patch.conflict else [])
+    for one in conflicts if how is OnConflict.MARKERS else ():
+        if one.action is Action.EDIT and one.oid and not blobs.is_unit(one.oid):
+            marked = _marked(one, b"\r\n" if b"\r\n" in blobs.data(one.oid) else b"\n")
+            edits.setdefault((one.path, one.oid), []).append(marked)
+    for (path, oid), patches in edits.items():
+        resolved.files.setdefault(path, blobs.keep(apply(blobs.data(oid), _apart(patches))))
+    for one in (one for one in applied if one.action is Action.RENAME):
+        _, to, _, after = one.hunks[0].file
+        resolved.files[to] = resolved.files.get(one.path) or one.oid or after
+        resolved.files[one.path], resolved.renamed[to] = None, one.path
+    return resolved
+
+
+def _can_force(one: CarriedHunk) -> bool:
+    """Lines that were moved and changed are not here to override: it would leave two copies."""
+    return one.action is not Action.EDIT or one.patch.conflict is not ConflictKind.MOVED
+
+
+def _held(
+    carried: Carried,
+    going: list[CarriedHunk],
+    conflicts: list[CarriedHunk],
+    blobs: Blobs,
+    how: OnConflict,
+) -> dict[str, Tie]:
+    staying = [*carried.unselected, *(hunk for one in conflicts for hunk in one.hunks)]
+    if not staying or not going:
+        return {}
+    among = ties([*staying, *(hunk for one in going for hunk in one.hunks)], blobs)
+    in_conflict = {one.path: one.patch.ids[0] for one in conflicts if how is OnConflict.LEAVE}
+    for one in going:
+        ids = one.patch.ids
+        among += [Tie(a, b, TieKind.FILE) for a in ids for b in ids if a != b]
+        if one.path in in_conflict:
+            among += [Tie(id, in_conflict[one.path], TieKind.FILE) for id in ids]
+    return held_back({hunk.id for hunk in staying}, among)
+
+
+def _marked(one: CarriedHunk, ending: bytes) -> Patch:
+    today, wanted = (
+        text if text[-1:] in b"\n" else text + ending for text in (one.today, one.patch.wanted)
+    )
+    parts = (b"<<<<<<< today", today + b"=======", wanted + b">>>>>>> " + one.patch.ids[0].encode())
+    return one.patch._replace(wanted=ending.join(parts) + ending)
+
+
+def _apart(patches: list[Patch]) -> list[Patch]:
+    """Where two claim the same lines, the second's text follows the first's."""
+    apart, done = [], 0
+    for patch in sorted(patches, key=BY_PLACE):
+        apart.append(patch._replace(start=max(patch.start, done), end=max(patch.end, done)))
+        done = apart[-1].end
+    return apart

@@ -1,0 +1,115 @@
+"""The text that comes back, in the names and the layout that its place has now."""
+
+from __future__ import annotations
+
+from codecs import BOM_UTF8
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+
+from agent_time_machine.store.changes.patches import Patch, apply
+from agent_time_machine.store.changes.placing import Place
+from agent_time_machine.store.changes.renames import Rename, binds, renamed
+from agent_time_machine.store.changes.tokens import NAME, Text, indent_of, width
+from agent_time_machine.store.text.close_merge import merge_closely
+from agent_time_machine.store.text.lines import split_lines
+
+
+def with_new_names(
+    patch: Patch, old: Text, lines: range, renames: Sequence[Rename]
+) -> bytes | None:
+    """None if a name is in doubt, or is the very thing that the patch changes."""
+    base, wanted = split_lines(patch.base), split_lines(patch.wanted)
+    first = next((line for line in wanted if line.strip()), b"")
+    in_scope = []
+    for rename in renames:
+        scope, name = rename.old_lines, rename.old
+        is_local = len(scope) < len(old.lines)
+        is_inside = scope.start < lines.start <= scope.stop
+        is_inside = is_inside and width(first) > width(old.lines[scope.start])
+        if is_local and not is_inside and scope.start not in lines:
+            continue
+        # The call wrote `RED` over `GREEN`, and later `RED` became `BLUE` everywhere.
+        is_changed = NAME.findall(patch.base).count(name) > NAME.findall(patch.wanted).count(name)
+        if is_changed and wanted and not rename.is_defined:
+            return None
+        if len(base) == len(wanted) and is_changed and any(binds(line, name) for line in base):
+            return None
+        in_scope.append(rename)
+    return renamed(patch.wanted, old, lines.start, in_scope)
+
+
+def restyled(patch: Patch, old: Text, lines: range, new: Text, place: Place) -> Patch | None:
+    """The patch for `new`. None if it cannot be made to say there what it says in `old`."""
+    start, end = new.offsets[place.lines.start], new.offsets[place.lines.stop]
+    now = new.data[start:end]
+    placed = patch._replace(start=start, end=end, base=now, is_adapted=True)
+    meant = Text(apply(old.data, [patch]), old.syntax)
+    size = len(split_lines(patch.wanted))
+    wanted = _laid_out(meant, range(lines.start, lines.start + size), old, new, place)
+    if start == 0 and new.data.startswith(BOM_UTF8):
+        start = placed.start if now else len(BOM_UTF8)
+        wanted = BOM_UTF8 * bool(now) + wanted
+        placed = placed._replace(start=start, end=max(start, end))
+    ending = b"\r\n" if b"\r\n" in new.data else b"\n"
+    if wanted and not wanted.endswith(b"\n") and (end < len(new.data) or now.endswith(b"\n")):
+        wanted += ending if end < len(new.data) or not old.data.endswith(b"\n") else b""
+    if end == len(new.data) and new.data[-1:] not in b"\n" and old.data.endswith(b"\n"):
+        wanted = wanted.removesuffix(ending)
+    if wanted and new.data[start - 1 : start] not in b"\n" + BOM_UTF8[-1:]:
+        wanted = ending + wanted
+    options: list[bytes | None] = [wanted]
+    if wanted and len(place.lines) == len(lines) and patch.base[-1:] == now[-1:] == b"\n":
+        # Word by word, the line keeps the quotes and spaces that it was given.
+        base = _laid_out(old, lines, old, new, place)
+        options.insert(0, merge_closely(base, now, wanted, override=False))
+    for option in dict.fromkeys(option for option in options if option is not None):
+        result = Text(apply(new.data, [placed._replace(wanted=option)]), new.syntax)
+        if not size or (
+            _essence(result, place.lines.start, len(split_lines(option)))
+            == _essence(meant, lines.start, size)
+        ):
+            return placed._replace(wanted=option)
+    return None
+
+
+def _essence(text: Text, start: int, size: int) -> list[bytes]:
+    return [token for line in text.essence[0][start : start + size] for token in line]
+
+
+def _laid_out(text: Text, lines: range, old: Text, new: Text, place: Place) -> bytes:
+    """These lines of `text`, indented and ended as the guides now are."""
+    pairs = [(old.lines[match.old.start], new.lines[match.new.start]) for match in place.guides]
+    indents = {indent_of(was): indent_of(now) for was, now in reversed(pairs)}
+    endings = {
+        (was.endswith(b"\r\n"), now.endswith(b"\r\n")) for was, now in pairs if now[-1] == 10
+    }
+    units = _unit(old), _unit(new)
+    if any(was != now for was, now in indents.items()) or (units[0] != units[1] and all(units)):
+        units = units[0] or b"    ", units[1] or units[0] or b"    "
+    else:
+        indents = {}
+    laid_out = []
+    for at in lines:
+        line = text.lines[at].removeprefix(BOM_UTF8)
+        if indents and line.strip() and not text.is_inside_string(at):
+            indent = indent_of(line)
+            near = min(indents, key=lambda known: abs(width(known) - width(indent)))
+            levels, rest = divmod(width(indent) - width(near), width(units[0]))
+            start = indents[near][: len(indents[near]) + min(levels, 0) * len(units[1])]
+            line = start + units[1] * levels + b" " * rest + line[len(indent) :]
+        if line.endswith(b"\n") and endings in ({(True, False)}, {(False, True)}):
+            line = line.rstrip(b"\r\n") + (b"\r\n" if (False, True) in endings else b"\n")
+        laid_out.append(line)
+    return b"".join(laid_out)
+
+
+def _unit(text: Text) -> bytes:
+    """One level of indentation."""
+    lines = (text.lines[at] for at in text.solid)
+    steps = Counter(
+        indent_of(lower)[len(indent_of(upper)) :]
+        for upper, lower in pairwise(lines)
+        if upper.rstrip().endswith((b":", b"{")) and width(lower) > width(upper)
+    )
+    return steps.most_common(1)[0][0] if steps else b""

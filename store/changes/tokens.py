@@ -1,0 +1,233 @@
+"""A text as tokens, so that two versions can be compared without their layout.
+
+A word in a string is marked `"word`, and one in a comment `#word`. Where indentation carries
+meaning, a statement starts with a token that holds its depth.
+"""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections.abc import Iterator
+from enum import Enum, auto
+from functools import cached_property
+from itertools import accumulate
+
+from agent_time_machine.store.text.lines import split_lines
+
+NAME = re.compile(rb"(?<![\w\x80-\xff])[A-Za-z_\x80-\xff][\w\x80-\xff]*")
+OPENERS, CLOSERS = (b"(", b"[", b"{"), (b")", b"]", b"}")
+_PIECE = re.compile(rb"[\w\x80-\xff]+|\s+|.", re.DOTALL)
+_QUOTED = rb""""(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+'"""
+_REST = rb"|[\w$\x80-\xff]+|=>|&&|\|\||\+\+|--|<<|>>+|\*\*|[=!<>:]=+|\\\r?\n|\n|\S"
+_BULLET = re.compile(rb"\s*(?:[-*+]|\d+[.)])\s")
+
+
+class Syntax(Enum):
+    PYTHON = auto()
+    SCRIPT = auto()  # JavaScript and its kin: braces, and two kinds of quotes that mean the same
+    BRACES = auto()
+    PROSE = auto()
+    LINES = auto()  # anything else: line breaks and indentation may carry meaning
+
+
+_SUFFIXES = {
+    Syntax.PYTHON: b"py pyi pyw bzl python",
+    Syntax.SCRIPT: b"js jsx mjs cjs ts tsx mts cts javascript typescript",
+    Syntax.BRACES: b"go rs c h cc cpp hpp java kt cs swift dart php zig proto json jsonc css scss",
+    Syntax.PROSE: b"md markdown mdx",
+}
+_SYNTAX = {suffix: syntax for syntax, all_ in _SUFFIXES.items() for suffix in all_.split()}
+_COMMENT = rb"(?P<comment>//[^\n]*|/\*.*?\*/)|(?P<string>`(?:\\.|[^`\\])*+`|" + _QUOTED
+_LEXERS = {
+    Syntax.PYTHON: rb"(?P<comment>#[^\n]*)|(?P<string>(?i:[rbuf]{0,2})"
+    rb"""(?:(?P<q>"{3}|'{3})(?:\\.|[^\\])*?(?P=q)|""" + _QUOTED + rb"))" + _REST,
+    Syntax.SCRIPT: _COMMENT + rb")|(?P<regex>(?:(?<=[(,=:!&|?\s]))/(?![\s=])"
+    rb"(?:\\.|\[(?:\\.|[^\]\\\n])*+\]|[^/\\\n\[])++/)" + _REST,
+    Syntax.BRACES: _COMMENT + rb")" + _REST,
+}
+# How tightly operators bind, where languages agree. Nought is for what ends an expression.
+_BINDING = {
+    token: level
+    for level, tokens in enumerate(
+        (
+            b"( [ { ) ] } , ; : = := => return",
+            b"? if else elif while lambda for yield assert with",
+            b"|| or",
+            b"&& and",
+            b"not",
+            b"== != === !== < > <= >= in is instanceof",
+            b"+ -",
+            b"* / %",
+        )
+    )
+    for token in tokens.split()
+}
+_TIGHTEST = 9
+_BEFORE_TUPLE = {b"import", b"return", b"="}
+_UNRANKED = {b"&", b"|", b"^", b"<<", b">>", b">>>", b"**", b"@", b"as", b"await", b"new"}
+
+
+def syntax_of(path: bytes) -> Syntax:
+    return _SYNTAX.get(path.rpartition(b".")[2].lower(), Syntax.LINES)
+
+
+def indent_of(line: bytes) -> bytes:
+    return line[: len(line) - len(line.lstrip(b" \t"))]
+
+
+def width(line: bytes) -> int:
+    return len(indent_of(line).expandtabs())
+
+
+class Text:
+    def __init__(self, data: bytes, syntax: Syntax) -> None:
+        self.data, self.syntax = data, syntax
+        self.lines = split_lines(data)
+        self.offsets = list(accumulate(map(len, self.lines), initial=0))
+        # The lines that are not blank.
+        self.solid = [at for at, line in enumerate(self.lines) if line.strip()]
+
+    @cached_property
+    def tokens(self) -> list[list[bytes]]:
+        """For each line."""
+        data = self.data.removeprefix(codecs.BOM_UTF8)
+        found: list[list[bytes]] = [[] for _ in range(len(self.lines) + 1)]
+        (_lex_code if self.syntax in _LEXERS else _lex_lines)(data, self.syntax, found)
+        return found
+
+    @cached_property
+    def essence(self) -> tuple[list[list[bytes]], list[int]]:
+        """Each line's tokens less those that are layout, and the brackets of layout open at it."""
+        flat = [(at, token) for at, line in enumerate(self.tokens) for token in line]
+        layout = _layout(flat, self.syntax) if self.syntax in _LEXERS else set()
+        kept: list[list[bytes]] = [[] for _ in self.tokens]
+        opened = [0] * len(self.tokens)
+        for number, (at, token) in enumerate(flat):
+            if number not in layout:
+                kept[at].append(token)
+            else:
+                opened[at] += (token == b"(") - (token == b")")
+        return kept, list(accumulate(opened, initial=0))
+
+    def is_inside_string(self, at: int) -> bool:
+        return at > 0 and self.tokens[at - 1][-1:] == [b'"\n']
+
+
+def _depth(widths: list[int], line: bytes) -> bytes:
+    while widths[-1] > width(line):
+        widths.pop()
+    if widths[-1] < width(line):
+        widths.append(width(line))
+    return b"\n%d" % len(widths)
+
+
+def _lex_lines(data: bytes, syntax: Syntax, found: list[list[bytes]]) -> None:
+    widths, lines = [0], split_lines(data)
+    code = dict(_fenced(lines)) if syntax is Syntax.PROSE else {}
+    for at, (line, tokens) in enumerate(zip(lines, found, strict=False)):
+        if at in code or not line.strip():
+            tokens += code.get(at, [])
+            continue
+        if syntax is Syntax.LINES:
+            tokens += [b"\n" + indent_of(line), *_PIECE.findall(line.strip())]
+            continue
+        if bullet := _BULLET.match(line):
+            tokens.append(_depth(widths, line) + b"-" * (bullet[0].strip() in b"-*+"))
+            line = line[bullet.end() :]
+        line = re.sub(rb"\\(?=\W|_)", b"", re.sub(rb"-{3,}", b"-", line))
+        line = re.sub(rb"\b_+|_+\b", lambda marks: b"*" * len(marks[0]), line)
+        tokens += [piece for piece in _PIECE.findall(line) if piece.strip()]
+
+
+def _fenced(lines: list[bytes]) -> Iterator[tuple[int, list[bytes]]]:
+    """Formatters of Markdown also format the code in it. Its layout is left out at once."""
+    fences = [at for at, line in enumerate(lines) if line.lstrip().startswith((b"```", b"~~~"))]
+    for start, end in zip(fences[::2], fences[1::2], strict=False):
+        syntax = syntax_of(b"." + lines[start].strip().strip(b"`~ "))
+        text = Text(b"".join(lines[start + 1 : end]), syntax)
+        yield from enumerate(text.essence[0][:-1], start + 1)
+
+
+def _lex_code(data: bytes, syntax: Syntax, found: list[list[bytes]]) -> None:
+    lines, widths = split_lines(data), [0]
+    at = brackets = 0
+    starts = True
+    for match in re.finditer(_LEXERS[syntax], data, re.DOTALL):
+        token, kind = match[0], match.lastgroup
+        if token[-1] == 10 and kind is None:
+            at, starts = at + 1, starts or (token == b"\n" and brackets <= 0)
+            continue
+        if starts and kind != "comment" and syntax is Syntax.PYTHON:
+            found[at].append(_depth(widths, lines[at]))
+            starts, kind = False, "comment" if match["q"] else kind
+        if kind is None or kind == "regex":
+            brackets += (token in OPENERS) - (token in CLOSERS)
+            found[at].append(token.lower() if token[:1].isdigit() else token)
+            at += token.count(b"\n")
+            continue
+        if syntax is not Syntax.BRACES:
+            token = re.sub(rb"""\\(['"])""", rb"\1", token.removeprefix(b"u")).replace(b"'", b'"')
+        is_key = syntax is Syntax.SCRIPT and data.startswith(b":", match.end())
+        if is_key and kind == "string" and NAME.fullmatch(token[1:-1]) and not found[at]:
+            found[at].append(token[1:-1])
+            continue
+        for number, part in enumerate(token.replace(b"\r\n", b"\n").split(b"\n")):
+            if number and kind == "string":
+                found[at].append(b'"\n')
+            at += number > 0
+            if kind == "string":
+                found[at] += [b'"' + piece for piece in _PIECE.findall(part)]
+            else:
+                found[at] += [b"#" + piece for piece in _PIECE.findall(part) if piece.strip()]
+
+
+def _layout(flat: list[tuple[int, bytes]], syntax: Syntax) -> set[int]:
+    """The commas, semicolons and brackets that a formatter may add or drop."""
+    code = [(n, at, token) for n, (at, token) in enumerate(flat) if token[0] != 35]
+    tokens = [*(token for _, _, token in code), b";"]
+    found: set[int] = set()
+    # For each open bracket: where it is, the loosest operator in it, and how many commas.
+    stack = [[-1, _TIGHTEST, 0]]
+    for i, (number, at, token) in enumerate(code):
+        top, following = stack[-1], tokens[i + 1]
+        if token in OPENERS:
+            stack.append([i, _TIGHTEST, 0])
+        elif token in CLOSERS and len(stack) > 1:
+            start, loosest, commas = stack.pop()
+            is_bare_tuple = syntax is Syntax.PYTHON and tokens[start - 1] in _BEFORE_TUPLE
+            is_bare_tuple &= following[:1] in b"\n;" and (commas > 1 or tokens[i - 1] != b",")
+            if token == b")" and (
+                is_bare_tuple if commas else _needless(tokens, start, i, loosest)
+            ):
+                found |= {code[start][0], number}
+        elif token == b",":
+            # In `(1,)` and `x[1,]` the comma makes a tuple.
+            is_call = tokens[top[0]] == b"(" and _is_operand(tokens[top[0] - 1])
+            is_list = tokens[top[0]] != b"(" and not _is_operand(tokens[top[0] - 1])
+            if following in CLOSERS and (top[2] or is_call or is_list or following == b"}"):
+                found.add(number)
+            top[2] += 1
+        elif token == b";" and syntax is Syntax.SCRIPT:
+            # Without it, a next line such as `.then()` or `[1].map()` would join the statement.
+            is_apart = following[:1].isalnum() or following[:1] in b'"$_'
+            if following in (b"}", b";") or (code[i + 1][1] > at and is_apart):
+                found.add(number)
+        elif token in _BINDING or token in _UNRANKED:
+            top[1] = min(top[1], _BINDING.get(token, 0))
+    return found
+
+
+def _is_operand(token: bytes) -> bool:
+    return token in CLOSERS or (token not in _BINDING and bool(NAME.match(token)))
+
+
+def _needless(tokens: list[bytes], start: int, end: int, loosest: int) -> bool:
+    """`x = (a + b)` and `(a * b) + c` say the same without brackets. `(a + b) * c` does not."""
+    before, after = tokens[start - 1], tokens[end + 1]
+    if after == b"=>":
+        return end == start + 2
+    if end == start + 1 or _is_operand(before) or after in OPENERS[:2]:
+        return False
+    around = max(0 if t[0] == 10 else _BINDING.get(t, _TIGHTEST) for t in (before, after))
+    return around == 0 or around < loosest < _TIGHTEST or around == 1 < loosest

@@ -1,0 +1,85 @@
+"""Hunks that go together or stay together. The two names of a renamed file are one hunk."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+from agent_time_machine.store import paths
+from agent_time_machine.store.changes.blobs import Blobs
+from agent_time_machine.store.changes.deltas import Action, Hunk
+from agent_time_machine.store.changes.moves import moved_blocks
+from agent_time_machine.store.changes.renames import defined_names
+from agent_time_machine.store.changes.tokens import NAME
+
+
+class TieKind(StrEnum):
+    MOVE = "move"  # The other hunk is the other end of a move.
+    MENTION = "mention"  # The other hunk's text has the name of what this one removes.
+    FILE = "file"  # The other hunk is in the same file, and conflicts.
+
+
+class Tie(NamedTuple):
+    """`hunk` may be applied only if `needs` is."""
+
+    hunk: str
+    needs: str
+    kind: TieKind
+    name: bytes = b""
+
+
+def ties(hunks: Sequence[Hunk], blobs: Blobs) -> list[Tie]:
+    """Among hunks in the direction in which they are applied: for an undo, the inverse's."""
+    found = [Tie(*pair, TieKind.MOVE) for a, b in _moves(hunks, blobs) for pair in ((a, b), (b, a))]
+    mentions: dict[bytes, list[Hunk]] = {}
+    for hunk in hunks:
+        for name in set(NAME.findall(hunk.removed)) - set(NAME.findall(hunk.added)):
+            mentions.setdefault(name, []).append(hunk)
+    for hunk in hunks:
+        names = defined_names(hunk.removed) - defined_names(hunk.added)
+        if hunk.action in (Action.DELETE, Action.RENAME):
+            folder, name = paths.split(hunk.file.old_path)
+            stem = name.lstrip(b".").partition(b".")[0]
+            stem = paths.split(folder)[1] if stem in (b"__init__", b"index", b"mod") else stem
+            names.add(stem)
+            users = (other for other in hunks if name in other.removed)
+            found += [Tie(hunk.id, other.id, TieKind.MENTION, name) for other in users]
+        for name in sorted(names):
+            found += [Tie(hunk.id, o.id, TieKind.MENTION, name) for o in mentions.get(name, ())]
+    return [tie for tie in dict.fromkeys(found) if tie.hunk != tie.needs]
+
+
+def held_back(staying: Collection[str], among: Sequence[Tie]) -> dict[str, Tie]:
+    """The hunks that have to stay because these do, each with its reason."""
+    needing: dict[str, list[Tie]] = {}
+    for tie in among:
+        needing.setdefault(tie.needs, []).append(tie)
+    held: dict[str, Tie] = {}
+    waiting = sorted(staying)
+    while waiting:
+        for tie in needing.get(waiting.pop(), ()):
+            if tie.hunk not in held and tie.hunk not in staying:
+                held[tie.hunk] = tie
+                waiting.append(tie.hunk)
+    return held
+
+
+def _moves(hunks: Sequence[Hunk], blobs: Blobs) -> Iterator[tuple[str, str]]:
+    files = list(dict.fromkeys(hunk.file for hunk in hunks))
+    own = {file: [hunk for hunk in hunks if hunk.file == file] for file in files}
+    # `mv a b`, with something else put at `a`: also for content that has no lines.
+    holding = {file.after: file for file in files if file.after and file.after != file.before}
+    for file in files:
+        if (other := holding.get(file.before or b"")) and (
+            blobs.is_unit(file.before) or blobs.data(file.before)
+        ):
+            yield from ((a.id, b.id) for a in own[file] for b in own[other])
+        for _, start, target, to, size in moved_blocks(file, files, blobs):
+            left = [h for h in own[file] if _meets(h.old_line, h.removed, start, size)]
+            arrived = [h for h in own[target] if _meets(h.line, h.added, to, size)]
+            yield from ((a.id, b.id) for a in left for b in arrived)
+
+
+def _meets(line: int, text: bytes, start: int, size: int) -> bool:
+    return bool(text) and line - 1 < start + size and start < line - 1 + len(text.splitlines())
