@@ -212,7 +212,7 @@ def _rename(tree, suffix, rng):
         first, last, _ = _unit(rows, start, end, suffix)
     text = "".join(line for tag, line in rows[first:last] if tag != BEFORE)
     if suffix == "md":
-        names = {word for word in re.findall(r"\b[A-Za-z]{6,}\b", text)}
+        names = set(re.findall(r"\b[A-Za-z]{6,}\b", text))
         names = {word for word in names if len(re.findall(rf"\b{word}\b", text)) > 1}
     else:
         found = re.findall(_DECLARED, text.partition("\n")[2] if is_local else text, re.MULTILINE)
@@ -247,7 +247,7 @@ def _move_to_file(tree, suffix, rng):
 
 
 def _rename_file(tree, suffix, rng):
-    path, rows, _, _ = _place(tree)
+    rows = _place(tree)[1]
     moved = {f"lib/renamed.{suffix}": rows}
     yield from rng.choice([[], [tree | moved], [{}]])
     yield moved

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -13,7 +14,7 @@ from agent_time_machine.store.changes.deltas import delta
 from agent_time_machine.store.changes.diffing import Span
 from agent_time_machine.store.changes.lineage import Leg, Lineage
 from agent_time_machine.store.changes.moves import FileChange
-from agent_time_machine.store.changes.tokens import NAME
+from agent_time_machine.store.changes.renames import replaced_words
 from agent_time_machine.store.text.lines import split_lines
 
 # How many changes to a file may lie between an undo and its redo.
@@ -85,10 +86,9 @@ def _sources(
         return
     text = blobs.text(change.path, change.before)
     targets = back.arrivals(leg, {text.lines[at].strip() for at in changed})
-    words = [NAME.findall(newer[slice(*spans[0][:2])]), NAME.findall(older[slice(*spans[0][2:])])]
-    is_one_edit = len(spans) == len(targets) == 1 and words[0] != words[1]
-    is_one_edit = is_one_edit and newer.count(b"\n", *spans[0][:2]) <= 1
-    matches = {} if is_one_edit else correspondence(change, list(targets), blobs).matches
+    edits = [(newer[a:b], older[c:d]) for a, b, c, d in spans]
+    is_plain = len(targets) == 1 and _is_all_new(edits)
+    matches = {} if is_plain else correspondence(change, list(targets), blobs).matches
     for at, (span, within) in changed.items():
         # A blank line goes with the line above it, if that only moved or was only formatted.
         solid = text.solid[max(bisect_left(text.solid, at + 1) - 1, 0)] if text.solid else at
@@ -99,6 +99,20 @@ def _sources(
             yield targets[match.target], match.target, line, at
         elif taken_out := _taken_out(leg, back, span):
             yield taken_out[0], taken_out[1], taken_out[2] + within, at
+
+
+def _is_all_new(edits: list[tuple[bytes, bytes]]) -> bool:
+    """A quick look, which spares most steps from being tokenized."""
+    removed = b"".join(_letters(older) for _, older in edits)
+    for newer, _ in edits:
+        lines = [*filter(None, map(_letters, split_lines(newer)))]
+        if (newer and not lines) or any(line in removed for line in lines):
+            return False
+    return not replaced_words(edits)
+
+
+def _letters(text: bytes) -> bytes:
+    return re.sub(rb"[^a-z0-9\x80-\xff]", b"", text.lower())
 
 
 def _taken_out(leg: Leg, back: Lineage, span: Span) -> tuple[int, FileChange, int] | None:

@@ -58,13 +58,14 @@ def stale_names(
     if syntax in (Syntax.PROSE, Syntax.LINES) or not coming.strip():
         return
     missing = {name for name in set(NAME.findall(coming)) if name not in data}
-    for other in sorted({p for step in lineage.steps for p in step.changes}) if missing else ():
+    since = [*lineage.between, *lineage.steps] if missing else []
+    for other in sorted({changed for step in since for changed in step.changes}):
         folder, name = paths.split(other)
         words = (name.partition(b".")[0], paths.split(folder)[1] or b"\0")
         is_related = folder == paths.split(path)[0] or any(w in data or w in coming for w in words)
         if other == path or syntax_of(other) is not syntax or not is_related:
             continue
-        steps = [lineage.steps[at] for at in lineage.touching(other)]
+        steps = [step for step in since if other in step.changes]
         whole = FileChange(other, other, steps[0].changes[other][0], steps[-1].changes[other][1])
         if not whole.before or not whole.after or not blobs.has_tokens(whole.before, whole.after):
             continue

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from agent_time_machine.store.changes.correspondence import Correspondence, correspondence
-from agent_time_machine.store.changes.diffing import Span, line_end, line_start
+from agent_time_machine.store.changes.diffing import Span, line_start, with_neighbours
 from agent_time_machine.store.changes.lineage import Leg, Lineage
 from agent_time_machine.store.changes.moves import FileChange, moved_blocks
 from agent_time_machine.store.changes.patches import (
@@ -101,13 +101,10 @@ class Crossing:
         old, start, end = self._old, patch.start, patch.end
         if not self._has_tokens:
             return bool(touching(self._spans, start, end))
-        while start and not old[(above := line_start(old, start)) : start].strip():
-            start = above
-        while end < len(old) and not old[end : (below := line_end(old, end))].strip():
-            end = below
+        start, end = with_neighbours(old, start, end)
         return any(
             (span.old_start < patch.end and span.old_end > patch.start) or not self._is_plain(span)
-            for span in touching(self._spans, start, end)
+            for span in touching(self._spans, start + (start > 0), end - (end < len(old)))
         )
 
     def _is_plain(self, span: Span) -> bool:

@@ -40,6 +40,16 @@ def line_start(data: bytes, at: int) -> int:
     return data.rfind(b"\n", 0, max(at - 1, 0)) + 1
 
 
+def with_neighbours(data: bytes, start: int, end: int) -> tuple[int, int]:
+    """The range with the nearest line on each side that is not blank."""
+    above, below = line_start(data, start), line_end(data, end)
+    while above and not data[above:start].strip():
+        above = line_start(data, above)
+    while below < len(data) and not data[end:below].strip():
+        below = line_end(data, below)
+    return above, below
+
+
 def _compare(old: bytes, new: bytes, within: Span) -> Iterator[Span]:
     a, b, c, d = within
     head = _equal_lines(old, new, within)

@@ -31,10 +31,13 @@ class Leg(NamedTuple):
 
 
 class Lineage:
-    """`steps` are oldest first, and the last leaves today's files."""
+    """`steps` are oldest first, and the last leaves today's files.
 
-    def __init__(self, steps: Sequence[Step], blobs: Blobs) -> None:
-        self.steps, self.blobs = steps, blobs
+    `between` are others' steps that a sum has crossed already, which may have renamed a name.
+    """
+
+    def __init__(self, steps: Sequence[Step], blobs: Blobs, between: Sequence[Step] = ()) -> None:
+        self.steps, self.blobs, self.between = steps, blobs, between
         self.touching = cache(self._touching)
         self._last_seen = cache(self._versions)
         self._files = cache(lambda at: file_changes(steps[at].changes, blobs))
@@ -91,7 +94,7 @@ class Lineage:
 
     def _holds(self, path: bytes, at: int, lines: set[bytes]) -> bool:
         data = self.blobs.data(self.version(path, at))
-        return all(line in data for line in lines)
+        return 2 * sum(line in data for line in lines) > len(lines)
 
     def _touching(self, path: bytes) -> list[int]:
         return [at for at, step in enumerate(self.steps) if path in step.changes]

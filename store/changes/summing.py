@@ -5,10 +5,14 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 
 from agent_time_machine.store.changes.blobs import Blobs, Oid
-from agent_time_machine.store.changes.carrying import carry
+from agent_time_machine.store.changes.carrying import CarriedHunk, carry
 from agent_time_machine.store.changes.deltas import Delta, delta
+from agent_time_machine.store.changes.diffing import with_neighbours
 from agent_time_machine.store.changes.lineage import Lineage, Step
-from agent_time_machine.store.changes.resolving import OnConflict, resolve
+from agent_time_machine.store.changes.renames import replaced_words
+from agent_time_machine.store.changes.resolving import resolve
+
+_Changes = dict[bytes, tuple[Oid, Oid]]
 
 
 def total(steps: Sequence[Step], chosen: Collection[str], blobs: Blobs) -> tuple[Delta, Lineage]:
@@ -18,38 +22,69 @@ def total(steps: Sequence[Step], chosen: Collection[str], blobs: Blobs) -> tuple
     not in the sum, nor is a file that was stashed and brought back.
     """
     # The files that differ: as they would be without the chosen steps, and as they are.
-    without: dict[bytes, Oid] = {}
-    with_them: dict[bytes, Oid] = {}
+    files: _Changes = {}
     barred = Delta(())
+    crossed: list[Step] = []
     later: list[Step] = []
     for own, others in _stretches(steps, set(chosen)):
-        if later:
-            # Only the files that others touched need carrying.
-            touched = {path for step in later for path in step.changes}
-            lineage, last = Lineage(later, blobs), len(later) - 1
-            whole = delta(without, with_them, blobs)
-            files = {h.file for h in whole.hunks if not touched.isdisjoint(h.file[:2])}
-            some = Delta(tuple(hunk for hunk in whole.hunks if hunk.file in files))
-            carried = carry(some.inverse(), lineage)
-            barred = _carried_on(barred, later, blobs)
-            barred = Delta(
-                (*barred.hunks, *(h.inverse() for one in carried.conflicts for h in one.hunks)),
-                barred=(*barred.barred, *((c.path, c.oid, c.patch) for c in carried.conflicts)),
-            )
-            ends = {p: with_them.pop(p, None) for file in files for p in file[:2] if p in with_them}
-            for path in ends:
-                del without[path]
-            clean = resolve(carried._replace(conflicts=[]), blobs, OnConflict.MINE)
-            for path, oid in clean.files.items():
-                without[path] = oid
-                with_them[path] = lineage.version(path, last, ends.get(path))
+        barred = _carried_on(barred, later, blobs)
+        if (quickly := _apart(files, later, blobs)) is not None:
+            files |= quickly
+        else:
+            files, conflicts = _across(files, Lineage(later, blobs))
+            stuck = (hunk.inverse() for one in conflicts for hunk in one.hunks)
+            places = ((one.path, one.oid, one.patch) for one in conflicts)
+            barred = Delta((*barred.hunks, *stuck), barred=(*barred.barred, *places))
         for path, (before, after) in own.items():
-            without.setdefault(path, before)
-            with_them[path] = after
+            files[path] = files[path][0] if path in files else before, after
+        crossed += later
         barred, later = _carried_on(barred, [Step(None, own)], blobs), others
-    hunks = (*delta(without, with_them, blobs).hunks, *barred.hunks)
-    ordered = sorted(hunks, key=lambda hunk: hunk.path)
-    return Delta(tuple(ordered), barred=barred.barred), Lineage(later, blobs)
+    hunks = sorted((*_delta(files, blobs).hunks, *barred.hunks), key=lambda hunk: hunk.path)
+    return Delta(tuple(hunks), barred=barred.barred), Lineage(later, blobs, crossed)
+
+
+def _delta(files: _Changes, blobs: Blobs) -> Delta:
+    before, after = ({path: sides[n] for path, sides in files.items()} for n in (0, 1))
+    return delta(before, after, blobs)
+
+
+def _across(files: _Changes, lineage: Lineage) -> tuple[_Changes, list[CarriedHunk]]:
+    touched = {path for step in lineage.steps for path in step.changes}
+    hunks = _delta(files, lineage.blobs).inverse().hunks
+    some = tuple(hunk for hunk in hunks if not touched.isdisjoint(hunk.file[:2]))
+    carried, replaced = carry(Delta(some), lineage), touched.union(*(h.file[:2] for h in some))
+    onward = {path: sides for path, sides in files.items() if path not in replaced}
+    for path, oid in resolve(carried._replace(conflicts=[]), lineage.blobs).files.items():
+        was = files[path][1] if path in files else None
+        onward[path] = oid, lineage.version(path, len(lineage.steps) - 1, was)
+    return onward, carried.conflicts
+
+
+def _apart(files: _Changes, steps: list[Step], blobs: Blobs) -> _Changes | None:
+    """A short cut for edits that come nowhere near the chosen work, so that it need not be carried.
+
+    Each must be found once, with the lines round it, in the file as it would be without that work.
+    """
+    onward: _Changes = {}
+    for step in steps:
+        for path in step.changes.keys() & files.keys():
+            (without, before), after = onward.get(path, files[path]), step.changes[path][1]
+            if not (without and before and after and blobs.has_tokens(without, before, after)):
+                return None
+            old, new, data = map(blobs.data, (before, after, without))
+            for a, b, c, d in blobs.spans(before, after):
+                start, end = with_neighbours(old, a, b)
+                was, now = old[start:end], old[start:a] + new[c:d] + old[b:end]
+                at = data.find(was)
+                is_found = old.count(was) == data.count(was) == 1 and data[at - 1 : at] in b"\n"
+                # At the edge of a file, no neighbour shows that nothing comes back there.
+                if not is_found or start == 0 or end == len(old):
+                    return None
+                if replaced_words([(old[a:b], new[c:d])]):
+                    return None
+                data = data.replace(was, now)
+            onward[path] = blobs.keep(data), after
+    return onward
 
 
 def _carried_on(barred: Delta, steps: list[Step], blobs: Blobs) -> Delta:
@@ -62,9 +97,6 @@ def _carried_on(barred: Delta, steps: list[Step], blobs: Blobs) -> Delta:
         places.append((one.path, one.oid, one.patch._replace(conflict=kind, caused_by=cause)))
     left = {id for _, _, patch in places for id in patch.ids}
     return Delta(tuple(hunk for hunk in barred.hunks if hunk.id in left), barred=tuple(places))
-
-
-_Changes = dict[bytes, tuple[Oid, Oid]]
 
 
 def _stretches(steps: Sequence[Step], chosen: set[str]) -> Iterator[tuple[_Changes, list[Step]]]:

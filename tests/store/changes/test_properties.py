@@ -73,6 +73,11 @@ def test_an_undo_and_its_redo_change_nothing():
         assert story.files == today, seed
 
 
+def waits(carried):
+    """Lines that a later call deleted come back with its undo, so that one has to go first."""
+    return carried.conflicts or carried.gone
+
+
 def test_undoing_everything_in_any_order_without_a_conflict_gives_the_start():
     finished = 0
     for seed in range(ROUNDS):
@@ -83,7 +88,7 @@ def test_undoing_everything_in_any_order_without_a_conflict_gives_the_start():
         }
         assert story.without(*ids) == start, seed
         rng.shuffle(ids)
-        while id := next((id for id in ids if not story.conflicts(id)), None):
+        while id := next((id for id in ids if not waits(story.carried(id))), None):
             story.undo(id)
             ids.remove(id)
         if not ids:
