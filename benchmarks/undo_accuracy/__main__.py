@@ -86,7 +86,7 @@ def report(name, some, verdicts):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("group", nargs="?", default="held-out", choices=corpus.PROJECTS)
-    parser.add_argument("--each", type=int, default=8, help="cases for each combination")
+    parser.add_argument("--each", type=int, default=12, help="cases for each combination")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", choices=UNDOERS)
     parser.add_argument("--misses", type=Path, help="write our misses there, to study them")

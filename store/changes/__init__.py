@@ -20,6 +20,8 @@ Everything here is a pure function of `Step`s and of the content that `Blobs` re
 
     blame(b"b.py", oid, [31], Lineage(steps, blobs))          # {31: Origin("6", ...)}
 
+Steps must leave nothing out. Where history was pruned, put in one whose id is None.
+
 A patch crosses a step if its own lines still say the same, apart from layout and renamed names.
 Two edits to one line are a conflict, even in different words: a wrong merge is worse than a
 refusal. Modes, folders and content that was never saved are the caller's business.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -15,6 +14,7 @@ from agent_time_machine.store.changes.diffing import Span
 from agent_time_machine.store.changes.lineage import Leg, Lineage
 from agent_time_machine.store.changes.moves import FileChange
 from agent_time_machine.store.changes.renames import replaced_words
+from agent_time_machine.store.changes.tokens import letters
 from agent_time_machine.store.text.lines import split_lines
 
 # How many changes to a file may lie between an undo and its redo.
@@ -103,16 +103,12 @@ def _sources(
 
 def _is_all_new(edits: list[tuple[bytes, bytes]]) -> bool:
     """A quick look, which spares most steps from being tokenized."""
-    removed = b"".join(_letters(older) for _, older in edits)
+    removed = b"".join(letters(older) for _, older in edits)
     for newer, _ in edits:
-        lines = [*filter(None, map(_letters, split_lines(newer)))]
+        lines = [*filter(None, map(letters, split_lines(newer)))]
         if (newer and not lines) or any(line in removed for line in lines):
             return False
     return not replaced_words(edits)
-
-
-def _letters(text: bytes) -> bytes:
-    return re.sub(rb"[^a-z0-9\x80-\xff]", b"", text.lower())
 
 
 def _taken_out(leg: Leg, back: Lineage, span: Span) -> tuple[int, FileChange, int] | None:

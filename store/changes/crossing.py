@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
@@ -26,6 +27,7 @@ from agent_time_machine.store.text.lines import split_lines
 
 # How far from a patch a line may be that shows where its block went.
 _NEAR_BYTES = 2000
+_TOP_LEVEL = re.compile(rb"^\w", re.MULTILINE)
 
 
 class Crossing:
@@ -38,6 +40,7 @@ class Crossing:
         self._spans = self._blobs.spans(change.before, change.after)
         # The changes that patches end in, and the step after which each goes on.
         self.targets = {change: leg.until}
+        self._left: set[str] = set()
 
     def carry(self, patches: Sequence[Patch]) -> Iterator[tuple[FileChange, Patch]]:
         """Live patches, gone ones and conflicts are never joined with one another."""
@@ -71,12 +74,13 @@ class Crossing:
             lines = {line.strip() for patch in near for line in self._lines_near(patch)}
             self.targets |= self._lineage.arrivals(self._leg, lines)
         for grown, parts in self._grown(near, self._spans):
-            now = self._new[grown.start : grown.end]
-            is_done = now == grown.wanted or not (now or any(part.wanted for part in parts))
-            if is_done and not (self._has_tokens and any(map(self._has_left, parts))):
-                yield self._change, grown._replace(wanted=now).applied_by(self._step)
-            else:
+            if self._new[grown.start : grown.end] != grown.wanted:
                 hard += parts
+            elif self._has_tokens and any(map(self._has_left, parts)):
+                hard += parts
+                self._left.update(grown.ids)
+            else:
+                yield self._change, grown.applied_by(self._step)
         failed = hard
         if hard and self._has_tokens:
             failed = []
@@ -99,6 +103,8 @@ class Crossing:
     def _is_disturbed(self, patch: Patch) -> bool:
         """By a change to its lines or to the nearest others, unless that keeps their shape."""
         old, start, end = self._old, patch.start, patch.end
+        if self._change.after is None:
+            return True
         if not self._has_tokens:
             return bool(touching(self._spans, start, end))
         start, end = with_neighbours(old, start, end)
@@ -144,15 +150,18 @@ class Crossing:
 
     def _has_left(self, patch: Patch) -> bool:
         """Lines that are missing here may be somewhere else."""
-        if not patch.base.strip() or (len(self.targets) == 1 and len(self._spans) == 1):
+        if not patch.base.strip():
             return False
-        return self._placing.is_moved(patch)
+        may_be_block = len(self.targets) > 1 or len(self._spans) > 1
+        is_block = may_be_block and self._placing.is_moved(patch)
+        return is_block or self._lineage.has_turned_up(self._leg, patch.base)
 
     def _place(self, patch: Patch) -> tuple[FileChange, Patch]:
         placing, change = self._placing, self._change
         lines, is_moved = placing.lines(patch), placing.is_moved(patch)
         wanted = with_new_names(patch, placing.old, lines, self._found.renames)
-        if wanted is None:
+        doubtful = self._replaced.intersection(NAME.findall(wanted or b""))
+        if wanted is None or any(self._is_extinct(word, patch) for word in doubtful):
             return change, patch._replace(conflict=ConflictKind.RENAMED)
         named = patch._replace(wanted=wanted)
         if not is_moved and not self._is_disturbed(patch):
@@ -161,10 +170,28 @@ class Crossing:
             new = self._blobs.text(place.target.path, place.target.after)
             if placed := restyled(named, placing.old, lines, new, place):
                 return place.target, placed
-        elif not is_moved and not patch.base.strip() and not touching(self._spans, *patch[1:3]):
+        elif change.after and not (
+            is_moved or patch.base.strip() or touching(self._spans, patch.start, patch.end)
+        ):
             return change, shifted(named, self._spans)
+        is_moved = is_moved or not self._left.isdisjoint(patch.ids)
         kind = ConflictKind.MOVED if is_moved else ConflictKind.EDITED
         return change, named._replace(conflict=kind)
+
+    def _is_extinct(self, word: bytes, patch: Patch) -> bool:
+        """It was replaced all over the file or the patch's block, in a way we cannot repeat."""
+        starts = [match.start() for match in _TOP_LEVEL.finditer(self._old)]
+        start = max((at for at in starts if at < patch.start), default=0)
+        end = min((at for at in starts if at >= patch.end), default=len(self._old))
+        for around in (
+            patch._replace(start=start, end=end),
+            Patch((), 0, len(self._old), b"", b""),
+        ):
+            [(now, _)] = self._grown([around], self._spans)
+            was = NAME.findall(self._old[around.start : around.end])
+            if was.count(word) > 1 and word not in NAME.findall(self._new[now.start : now.end]):
+                return True
+        return False
 
     def _grown(
         self, patches: list[Patch], spans: list[Span]

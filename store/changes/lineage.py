@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from agent_time_machine.store.changes.blobs import Blobs, Oid
 from agent_time_machine.store.changes.moves import Changes, FileChange, changed_lines, file_changes
+from agent_time_machine.store.changes.tokens import letters, syntax_of
+from agent_time_machine.store.text.lines import split_lines
 
 # Agents often move code in two calls: one writes it in the new place, and one deletes the old.
 _MOVE_WITHIN = 10
@@ -82,7 +84,7 @@ class Lineage:
         own = {leg.change: leg.until}
         wanted = lines & changed_lines(leg.change, self.blobs, added=False).keys()
         for at in self._around(leg.at) if wanted - self._added(leg.change) else ():
-            others = (c for c in self._files(at) if at != leg.at or c.path != leg.change.path)
+            others = (c for c in self._kin(at, leg) if at != leg.at or c.path != leg.change.path)
             if found := {c: at for c in others if not wanted.isdisjoint(self._added(c))}:
                 # Lines that an earlier step wrote here and this one removes have not moved.
                 is_there = at >= leg.at or all(
@@ -91,6 +93,23 @@ class Lineage:
                 if is_there:
                     return found | own
         return own
+
+    def has_turned_up(self, leg: Leg, block: bytes) -> bool:
+        """Whether most of a block that the leg removed was added about then, in any layout."""
+        lines = [*filter(None, map(letters, split_lines(block)))]
+        for at in self._around(leg.at) if len(lines) > 1 else ():
+            for change in self._kin(at, leg):
+                if at >= leg.at or change.path != leg.change.path:
+                    added = letters(b"".join(changed_lines(change, self.blobs, added=True)))
+                    if 2 * sum(len(line) for line in lines if line in added) > sum(map(len, lines)):
+                        return True
+        return False
+
+    def _kin(self, at: int, leg: Leg) -> Iterator[FileChange]:
+        """A block moves to a file of its own language, so no other is read."""
+        syntax = syntax_of(leg.change.path)
+        if any(syntax_of(path) is syntax for path in self.steps[at].changes):
+            yield from (change for change in self._files(at) if syntax_of(change.path) is syntax)
 
     def _holds(self, path: bytes, at: int, lines: set[bytes]) -> bool:
         data = self.blobs.data(self.version(path, at))

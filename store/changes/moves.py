@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from agent_time_machine.store import paths
 from agent_time_machine.store.changes.blobs import Blobs, Oid
-from agent_time_machine.store.changes.tokens import CLOSERS, NAME, width
+from agent_time_machine.store.changes.tokens import CLOSERS, NAME, letters, width
 from agent_time_machine.store.text.lines import split_lines
 
 # For each path that changed, its content before and after.
@@ -122,7 +122,9 @@ def moved_blocks(source: FileChange, targets: Sequence[FileChange], blobs: Blobs
         new = sides[seeds[line]]
         if old.places[line] >= floor:
             start, to, size = _grow(old, old.places[line], new, new.places[line], floor)
-            if len(b"".join(NAME.findall(b" ".join(old.bare[start:][:size])))) >= _LEAST_LETTERS:
+            block = [*filter(None, map(letters, old.bare[start : start + size]))]
+            # One line, such as an import, may well leave one file as it comes to another.
+            if sum(map(len, block)) >= _LEAST_LETTERS and (len(block) > 1 or seeds[line] == source):
                 moves.append(Move(source, start, seeds[line], to, size))
                 floor = start + size
     return moves

@@ -18,7 +18,9 @@ from agent_time_machine.store.changes.tokens import CLOSERS, OPENERS, Syntax, Te
 from agent_time_machine.store.text.lines import split_lines
 
 _CONTINUES = re.compile(rb"\s*(?:[.(\[?:+&|`]|(?:\} )?(?:else|elif|except|finally|catch)\b)")
-_LEADS_IN = re.compile(rb"^\s*(?:@|#|//)|[:{(\[\\=+&|]\s*$")
+_LEADS_IN = re.compile(
+    rb"^\s*(?:@|#|//)|[:{(\[\\=+&|]\s*$|^[\s}]*(?:if|for|while|else)\b[^;]*$|^\s*for\b.*\)\s*$"
+)
 
 
 class Place(NamedTuple):
@@ -26,6 +28,8 @@ class Place(NamedTuple):
     lines: range
     # Lines in it or beside it, which show how the step changed their layout.
     guides: list[Match]
+    # Whether a blank line that set the text apart above it, and below it, has to come back too.
+    spacing: tuple[bool, bool] = False, False
 
 
 def shape(line: bytes) -> tuple[bytes, int, bool]:
@@ -130,7 +134,11 @@ class Placing:
             room = lower.new.start - upper.new.stop
             start = min(up, room) if down or not up else max(room - len(lines), 0)
             at = upper.new.stop + start
-            return Place(upper.target, range(at, min(at + len(lines), lower.new.start)), guides)
+            place = range(at, min(at + len(lines), lower.new.start))
+            is_apart = up > 0 and not start, down > 0 and place.stop == lower.new.start
+            edges = (bool(wanted and wanted[end].strip()) for end in (0, -1))
+            top, bottom = (a and b for a, b in zip(is_apart, edges, strict=True))
+            return Place(upper.target, place, guides, (top, bottom))
         first = next((line for line in wanted if line.strip()), None)
         if first is None or lines:
             return None

@@ -144,7 +144,9 @@ def _scopes(text: Text, at: int) -> list[range]:
 
 
 def _opens(text: Text, at: int) -> bool:
-    return bool(text.tokens[at]) and text.tokens[at][0][:1] not in b')]}#"'
+    tokens = text.tokens[at]
+    is_label = tokens[1:] == [b":"]
+    return bool(tokens) and tokens[0][:1] not in b')]}#"' and not is_label
 
 
 def _roles(text: Text, lines: range, name: bytes) -> frozenset[str]:

@@ -52,6 +52,7 @@ def restyled(patch: Patch, old: Text, lines: range, new: Text, place: Place) -> 
         wanted = BOM_UTF8 * bool(now) + wanted
         placed = placed._replace(start=start, end=max(start, end))
     ending = b"\r\n" if b"\r\n" in new.data else b"\n"
+    wanted = ending * place.spacing[0] + wanted + ending * place.spacing[1]
     if wanted and not wanted.endswith(b"\n") and (end < len(new.data) or now.endswith(b"\n")):
         wanted += ending if end < len(new.data) or not old.data.endswith(b"\n") else b""
     if end == len(new.data) and new.data[-1:] not in b"\n" and old.data.endswith(b"\n"):

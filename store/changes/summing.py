@@ -32,9 +32,11 @@ def total(steps: Sequence[Step], chosen: Collection[str], blobs: Blobs) -> tuple
             files |= quickly
         else:
             files, conflicts = _across(files, Lineage(later, blobs))
-            stuck = (hunk.inverse() for one in conflicts for hunk in one.hunks)
-            places = ((one.path, one.oid, one.patch) for one in conflicts)
-            barred = Delta((*barred.hunks, *stuck), barred=(*barred.barred, *places))
+            for one in conflicts:
+                # A later call may make the very same change again, which then has the same id.
+                stuck = [h.inverse()._replace(id=f"{h.id}-{len(barred.hunks)}") for h in one.hunks]
+                place = one.path, one.oid, one.patch._replace(ids=tuple(h.id for h in stuck))
+                barred = Delta((*barred.hunks, *stuck), barred=(*barred.barred, place))
         for path, (before, after) in own.items():
             files[path] = files[path][0] if path in files else before, after
         crossed += later

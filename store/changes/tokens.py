@@ -72,6 +72,11 @@ def syntax_of(path: bytes) -> Syntax:
     return _SYNTAX.get(path.rpartition(b".")[2].lower(), Syntax.LINES)
 
 
+def letters(text: bytes) -> bytes:
+    """What no formatter changes, for a quick comparison."""
+    return re.sub(rb"[^a-z0-9\x80-\xff]", b"", text.lower())
+
+
 def indent_of(line: bytes) -> bytes:
     return line[: len(line) - len(line.lstrip(b" \t"))]
 
@@ -156,6 +161,8 @@ def _lex_code(data: bytes, syntax: Syntax, found: list[list[bytes]]) -> None:
     for match in re.finditer(_LEXERS[syntax], data, re.DOTALL):
         token, kind = match[0], match.lastgroup
         if token[-1] == 10 and kind is None:
+            if syntax is Syntax.SCRIPT and found[at][-1:] == [b"return"]:
+                found[at].append(b";")  # The line break ends the statement.
             at, starts = at + 1, starts or (token == b"\n" and brackets <= 0)
             continue
         if starts and kind != "comment" and syntax is Syntax.PYTHON:
@@ -167,7 +174,8 @@ def _lex_code(data: bytes, syntax: Syntax, found: list[list[bytes]]) -> None:
             at += token.count(b"\n")
             continue
         if syntax is not Syntax.BRACES:
-            token = re.sub(rb"""\\(['"])""", rb"\1", token.removeprefix(b"u")).replace(b"'", b'"')
+            token = re.sub(rb"""\\(['"])""", rb"\1", token.removeprefix(b"u"))
+            token = re.sub(rb"(?s)\A(\w*)('{3}|')(.*)\2\Z", _double_quoted, token)
         is_key = syntax is Syntax.SCRIPT and data.startswith(b":", match.end())
         if is_key and kind == "string" and NAME.fullmatch(token[1:-1]) and not found[at]:
             found[at].append(token[1:-1])
@@ -180,6 +188,11 @@ def _lex_code(data: bytes, syntax: Syntax, found: list[list[bytes]]) -> None:
                 found[at] += [b'"' + piece for piece in _PIECE.findall(part)]
             else:
                 found[at] += [b"#" + piece for piece in _PIECE.findall(part) if piece.strip()]
+
+
+def _double_quoted(match: re.Match[bytes]) -> bytes:
+    quotes = b'"' * len(match[2])
+    return match[1] + quotes + match[3] + quotes
 
 
 def _layout(flat: list[tuple[int, bytes]], syntax: Syntax) -> set[int]:
@@ -211,7 +224,8 @@ def _layout(flat: list[tuple[int, bytes]], syntax: Syntax) -> set[int]:
         elif token == b";" and syntax is Syntax.SCRIPT:
             # Without it, a next line such as `.then()` or `[1].map()` would join the statement.
             is_apart = following[:1].isalnum() or following[:1] in b'"$_'
-            if following in (b"}", b";") or (code[i + 1][1] > at and is_apart):
+            is_last = following in (b"}", b";") or (code[i + 1][1] > at and is_apart)
+            if is_last and tokens[i - 1] != b"return":
                 found.add(number)
         elif token in _BINDING or token in _UNRANKED:
             top[1] = min(top[1], _BINDING.get(token, 0))

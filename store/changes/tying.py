@@ -9,7 +9,7 @@ from typing import NamedTuple
 from agent_time_machine.store import paths
 from agent_time_machine.store.changes.blobs import Blobs
 from agent_time_machine.store.changes.deltas import Action, Hunk
-from agent_time_machine.store.changes.moves import moved_blocks
+from agent_time_machine.store.changes.moves import FileChange, changed_lines, moved_blocks
 from agent_time_machine.store.changes.renames import defined_names
 from agent_time_machine.store.changes.tokens import NAME
 
@@ -66,8 +66,14 @@ def held_back(staying: Collection[str], among: Sequence[Tie]) -> dict[str, Tie]:
 
 
 def _moves(hunks: Sequence[Hunk], blobs: Blobs) -> Iterator[tuple[str, str]]:
-    files = list(dict.fromkeys(hunk.file for hunk in hunks))
-    own = {file: [hunk for hunk in hunks if hunk.file == file] for file in files}
+    own: dict[FileChange, list[Hunk]] = {}
+    for hunk in hunks:
+        own.setdefault(hunk.file, []).append(hunk)
+    files = list(own)
+    adding: dict[bytes, list[FileChange]] = {}
+    for file in files:
+        for line in changed_lines(file, blobs, added=True):
+            adding.setdefault(line, []).append(file)
     # `mv a b`, with something else put at `a`: also for content that has no lines.
     holding = {file.after: file for file in files if file.after and file.after != file.before}
     for file in files:
@@ -75,7 +81,9 @@ def _moves(hunks: Sequence[Hunk], blobs: Blobs) -> Iterator[tuple[str, str]]:
             blobs.is_unit(file.before) or blobs.data(file.before)
         ):
             yield from ((a.id, b.id) for a in own[file] for b in own[other])
-        for _, start, target, to, size in moved_blocks(file, files, blobs):
+        lines = changed_lines(file, blobs, added=False)
+        targets = [*dict.fromkeys(each for line in lines for each in adding.get(line, ())[:2])]
+        for _, start, target, to, size in moved_blocks(file, targets, blobs):
             left = [h for h in own[file] if _meets(h.old_line, h.removed, start, size)]
             arrived = [h for h in own[target] if _meets(h.line, h.added, to, size)]
             yield from ((a.id, b.id) for a in left for b in arrived)

@@ -47,6 +47,31 @@ def test_an_added_function_that_moved_and_changed_is_not_gone():
     assert [kind for kind, *_ in story.conflicts(call)] == ["moved"]
 
 
+def test_an_added_function_that_was_formatted_as_it_moved_is_not_gone():
+    story = Story({"a.py": FEE})
+    call = story.step({"a.py": module(FEE, SHIP)})
+    story.step({"a.py": FEE, "b.py": SHIP.replace("(", "(\n        ")})
+
+    assert [kind for kind, *_ in story.conflicts(call)] == ["moved"]
+
+
+def test_an_import_that_was_undone_here_is_not_taken_from_another_file():
+    line = "from collections import defaultdict\n"
+    story = Story({"a.py": TAX, "b.py": SHIP})
+    call = story.step({"a.py": line + TAX})
+    story.undo(call)
+    story.step({"b.py": line + SHIP})
+
+    assert story.without(call) == story.files
+
+
+def test_text_does_not_come_back_to_an_emptied_file_that_was_deleted():
+    story = Story({"a": LINES})
+    call, removal = story.step({"a": ""}), story.step({"a": None})
+
+    assert story.conflicts(call) == [("deleted", "a", 1, removal)]
+
+
 def test_a_stash_and_its_pop_are_not_even_read():
     story, call = broken_tax(SHIP)
     story.step({"a.py": "other branch\n", "b.py": "too\n"})
