@@ -13,15 +13,24 @@ GO, PRETTIER, RUFF = "go-nocgo=1.24", "prettier@3.6.2", "ruff==0.17.8"
 PROJECTS = {
     # The rules were adjusted while looking at these.
     "tuning": {
-        "wheels": ["requests==2.32.3", "toolz==1.0.0", "bottle==0.13.2", "paramiko==3.5.0"],
-        "npm": ["express@4.21.2", "qs@6.13.0", "commander@12.1.0", "debug@4.3.7"],
-        "go": ["bufio", "text/template", "encoding/json"],
+        "wheels": [
+            *("requests==2.32.3", "toolz==1.0.0", "bottle==0.13.2", "paramiko==3.5.0"),
+            *("jinja2==3.1.4", "pyflakes==3.2.0", "oauthlib==3.2.2"),
+        ],
+        "npm": [
+            *("express@4.21.2", "qs@6.13.0", "commander@12.1.0", "debug@4.3.7"),
+            *("ws@8.18.0", "semver@7.6.3", "body-parser@1.20.3", "ini@4.1.3"),
+        ],
+        "go": [
+            *("bufio", "text/template", "encoding/json"),
+            *("archive/tar", "log/slog", "mime/multipart"),
+        ],
     },
     # They were not adjusted to these. Once a project's misses have been studied, move it above.
     "held-out": {
-        "wheels": ["jinja2==3.1.4", "pyflakes==3.2.0", "oauthlib==3.2.2"],
-        "npm": ["ws@8.18.0", "semver@7.6.3", "body-parser@1.20.3", "ini@4.1.3"],
-        "go": ["archive/tar", "log/slog", "mime/multipart"],
+        "wheels": ["werkzeug==3.0.4", "boltons==24.0.0"],
+        "npm": ["koa@2.15.3", "send@0.19.0", "cors@2.8.5", "morgan@1.10.0", "multer@2.0.2"],
+        "go": ["archive/zip", "image/png", "net/smtp"],
     },
 }
 LANGUAGES = {"py": "Python", "js": "JavaScript", "go": "Go", "md": "Markdown"}

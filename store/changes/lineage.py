@@ -83,7 +83,12 @@ class Lineage:
         """Where these lines, which the leg removed, were added: in its own step, or the nearest."""
         own = {leg.change: leg.until}
         wanted = lines & changed_lines(leg.change, self.blobs, added=False).keys()
-        for at in self._around(leg.at) if wanted - self._added(leg.change) else ():
+        old, new = self.blobs.data(leg.change.before), self.blobs.data(leg.change.after)
+        spans = self.blobs.spans(leg.change.before, leg.change.after)
+        # Lines that were rewritten in place did not leave in one step to arrive in another.
+        is_cut = any(old.count(b"\n", a, b) > new.count(b"\n", c, d) for a, b, c, d in spans)
+        near = self._around(leg.at) if is_cut else [leg.at]
+        for at in near if wanted - self._added(leg.change) else ():
             others = (c for c in self._kin(at, leg) if at != leg.at or c.path != leg.change.path)
             if found := {c: at for c in others if not wanted.isdisjoint(self._added(c))}:
                 # Lines that an earlier step wrote here and this one removes have not moved.

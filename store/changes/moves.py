@@ -104,8 +104,12 @@ def moved_blocks(source: FileChange, targets: Sequence[FileChange], blobs: Blobs
     left = changed_lines(source, blobs, added=False)
     arrived: dict[bytes, list[tuple[FileChange, int]]] = {}
     for target in targets if left else ():
+        # A look-alike that was only formatted has not arrived.
+        formatted = letters(b"".join(changed_lines(target, blobs, added=False)))
         for line, spans in changed_lines(target, blobs, added=True).items():
-            if len(left.get(line, ())) == 1:
+            if len(left.get(line, ())) == 1 and (
+                target == source or letters(line) not in formatted
+            ):
                 arrived.setdefault(line, []).extend((target, span) for span in spans)
     seeds = {
         line: places[0][0]

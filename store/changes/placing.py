@@ -88,7 +88,11 @@ class Placing:
         # Blank lines at its edges: all that are there now, if it had all that were there.
         had, free = _blanks(self.old, was), _blanks(new, core)
         own = was.start - lines.start, lines.stop - was.stop
-        up, down = (f if 0 < o == h else min(o, f) for o, h, f in zip(own, had, free, strict=True))
+        beyond = (self._neighbour(at) for at in _neighbours(self.old, was))
+        up, down = (
+            now if 0 < taken == then and neighbour else min(taken, now)
+            for taken, then, now, neighbour in zip(own, had, free, beyond, strict=True)
+        )
         if not wanted and any(own) and (core.start == 0 or core.stop == len(new.lines)):
             up, down = free
         return Place(matches[0].target, range(core.start - up, core.stop + down), matches)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Sequence
@@ -10,9 +11,11 @@ from itertools import pairwise
 from agent_time_machine.store.changes.patches import Patch, apply
 from agent_time_machine.store.changes.placing import Place
 from agent_time_machine.store.changes.renames import Rename, binds, renamed
-from agent_time_machine.store.changes.tokens import NAME, Text, indent_of, width
+from agent_time_machine.store.changes.tokens import NAME, Syntax, Text, indent_of, width
 from agent_time_machine.store.text.close_merge import merge_closely
 from agent_time_machine.store.text.lines import split_lines
+
+_BULLET = re.compile(rb"^[ \t]*([-*+]) ", re.MULTILINE)
 
 
 def with_new_names(
@@ -90,9 +93,14 @@ def _laid_out(text: Text, lines: range, old: Text, new: Text, place: Place) -> b
         units = units[0] or b"    ", units[1] or units[0] or b"    "
     else:
         indents = {}
+    # In Markdown, an item with another bullet would start a list of its own.
+    were, are = (_BULLET.findall(t.data) if t.syntax is Syntax.PROSE else [] for t in (old, new))
+    bullets = {was: now for was in {*were} - {*are} for now, _ in Counter(are).most_common(1)}
     laid_out = []
     for at in lines:
         line = text.lines[at].removeprefix(BOM_UTF8)
+        if (item := _BULLET.match(line)) and item[1] in bullets:
+            line = line.replace(item[1], bullets[item[1]], 1)
         if indents and line.strip() and not text.is_inside_string(at):
             indent = indent_of(line)
             near = min(indents, key=lambda known: abs(width(known) - width(indent)))

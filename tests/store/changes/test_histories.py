@@ -72,6 +72,15 @@ def test_text_does_not_come_back_to_an_emptied_file_that_was_deleted():
     assert story.conflicts(call) == [("deleted", "a", 1, removal)]
 
 
+def test_a_look_alike_that_a_formatter_touched_has_not_arrived():
+    story = Story({"a.py": module(TAX, SHIP), "b.py": BAD_TAX.replace("    ", "  ")})
+    call = story.edit("a.py", TAX, BAD_TAX)
+    deletion = story.step({"a.py": SHIP})
+    story.step({"b.py": BAD_TAX})
+
+    assert story.conflicts(call) == [("edited", "a.py", 1, deletion)]
+
+
 def test_a_stash_and_its_pop_are_not_even_read():
     story, call = broken_tax(SHIP)
     story.step({"a.py": "other branch\n", "b.py": "too\n"})

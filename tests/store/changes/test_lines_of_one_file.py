@@ -85,6 +85,14 @@ MERGED = {
         "def f(k):\n  g(k)\ndef h(n):\n  a\n  g(n)\n",
     ),
     "a paragraph": ("a.md", "a\n\nb\n\nc\n", "a\n\n\nc\n", "a\n\nc\n", "a\n\nb\n\nc\n"),
+    "bullets": ("a.md", "* a\n* b\n* c\n", "* a\n* c\n", "- a\n- c\n", "- a\n- b\n- c\n"),
+    "blank lines of others": (
+        "a.txt",
+        "a\n\nc\n\nd\n",
+        "a\n\nb\n\nc\n\nd\n",
+        "a\n\nb\n\n\nd\n",
+        "a\n\n\nd\n",
+    ),
     "filled prose": (
         "a.md",
         "one two\nthree\n",
