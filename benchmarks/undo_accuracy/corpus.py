@@ -20,6 +20,7 @@ PROJECTS = {
         "npm": [
             *("express@4.21.2", "qs@6.13.0", "commander@12.1.0", "debug@4.3.7"),
             *("ws@8.18.0", "semver@7.6.3", "body-parser@1.20.3", "ini@4.1.3"),
+            *("koa@2.15.3", "send@0.19.0", "cors@2.8.5", "morgan@1.10.0", "multer@2.0.2"),
         ],
         "go": [
             *("bufio", "text/template", "encoding/json"),
@@ -29,7 +30,13 @@ PROJECTS = {
     # They were not adjusted to these. Once a project's misses have been studied, move it above.
     "held-out": {
         "wheels": ["werkzeug==3.0.4", "boltons==24.0.0"],
-        "npm": ["koa@2.15.3", "send@0.19.0", "cors@2.8.5", "morgan@1.10.0", "multer@2.0.2"],
+        "npm": [
+            "cookies@0.9.1",
+            "serve-static@1.16.2",
+            "compression@1.8.0",
+            "node-fetch@2.7.0",
+            "cookie@0.7.2",
+        ],
         "go": ["archive/zip", "image/png", "net/smtp"],
     },
 }

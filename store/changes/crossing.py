@@ -118,7 +118,8 @@ class Crossing:
         was, now = self._old[slice(*span[:2])], self._new[slice(*span[2:])]
         is_one = was.count(b"\n") == now.count(b"\n") == 1 and was[-1] == now[-1] == 10
         ends = [
-            (line.split()[:1], line.endswith(b"\r\n"), line[-2:] == b";\n") for line in (was, now)
+            (line.split()[:1], line.endswith(b"\r\n"), line[-2:] in (b";\n", b" \n"))
+            for line in (was, now)
         ]
         return is_one and shape(was) == shape(now) and ends[0] == ends[1]
 

@@ -55,7 +55,15 @@ class Placing:
             last = self._new(match).tokens[match.new[-1]][-1:]
             ends = {*last, *self.old.tokens[above][-1:]}
             continues = any(_CONTINUES.match(text) for text in (patch.base, patch.wanted))
-            if match.old.stop > start or (len(ends) > 1 and (b"," in ends or continues)):
+            # In Markdown, two spaces at the end break the line, once another follows it.
+            both = self.old.lines[above], self._new(match).lines[match.new[-1]]
+            breaks = [line.rstrip(b"\r\n").endswith(b"  ") for line in both]
+            lost_break = self.old.syntax is Syntax.PROSE and breaks == [True, False]
+            if (
+                match.old.stop > start
+                or lost_break
+                or (len(ends) > 1 and (b"," in ends or continues))
+            ):
                 start, stop = match.old.start, max(stop, match.old.stop)
         if stop > start and (match := self._matches.get(stop - 1)):
             stop = max(stop, match.old.stop)

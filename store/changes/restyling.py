@@ -63,7 +63,13 @@ def restyled(patch: Patch, old: Text, lines: range, new: Text, place: Place) -> 
     if wanted and new.data[start - 1 : start] not in b"\n" + BOM_UTF8[-1:]:
         wanted = ending + wanted
     options: list[bytes | None] = [wanted]
-    if wanted and len(place.lines) == len(lines) and patch.base[-1:] == now[-1:] == b"\n":
+    has_break = old.syntax is Syntax.PROSE and re.search(rb"  \r?\n", wanted)
+    if (
+        wanted
+        and not has_break
+        and len(place.lines) == len(lines)
+        and patch.base[-1:] == now[-1:] == b"\n"
+    ):
         # Word by word, the line keeps the quotes and spaces that it was given.
         base = _laid_out(old, lines, old, new, place)
         options.insert(0, merge_closely(base, now, wanted, override=False))

@@ -93,6 +93,7 @@ MERGED = {
         "a\n\nb\n\n\nd\n",
         "a\n\n\nd\n",
     ),
+    "a hard break": ("a.md", "a  \nb\n", "a  \n", "a\n", "a  \nb\n"),
     "filled prose": (
         "a.md",
         "one two\nthree\n",
