@@ -21,6 +21,8 @@ PROJECTS = {
             *("express@4.21.2", "qs@6.13.0", "commander@12.1.0", "debug@4.3.7"),
             *("ws@8.18.0", "semver@7.6.3", "body-parser@1.20.3", "ini@4.1.3"),
             *("koa@2.15.3", "send@0.19.0", "cors@2.8.5", "morgan@1.10.0", "multer@2.0.2"),
+            *("cookies@0.9.1", "serve-static@1.16.2", "compression@1.8.0", "node-fetch@2.7.0"),
+            "cookie@0.7.2",
         ],
         "go": [
             *("bufio", "text/template", "encoding/json"),
@@ -31,11 +33,11 @@ PROJECTS = {
     "held-out": {
         "wheels": ["werkzeug==3.0.4", "boltons==24.0.0"],
         "npm": [
-            "cookies@0.9.1",
-            "serve-static@1.16.2",
-            "compression@1.8.0",
-            "node-fetch@2.7.0",
-            "cookie@0.7.2",
+            "http-errors@2.0.0",
+            "express-session@1.18.1",
+            "type-is@1.6.18",
+            "picomatch@4.0.2",
+            "accepts@1.3.8",
         ],
         "go": ["archive/zip", "image/png", "net/smtp"],
     },

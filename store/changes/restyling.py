@@ -62,18 +62,15 @@ def restyled(patch: Patch, old: Text, lines: range, new: Text, place: Place) -> 
         wanted = wanted.removesuffix(ending)
     if wanted and new.data[start - 1 : start] not in b"\n" + BOM_UTF8[-1:]:
         wanted = ending + wanted
-    options: list[bytes | None] = [wanted]
+    options = [wanted]
     has_break = old.syntax is Syntax.PROSE and re.search(rb"  \r?\n", wanted)
-    if (
-        wanted
-        and not has_break
-        and len(place.lines) == len(lines)
-        and patch.base[-1:] == now[-1:] == b"\n"
-    ):
-        # Word by word, the line keeps the quotes and spaces that it was given.
-        base = _laid_out(old, lines, old, new, place)
-        options.insert(0, merge_closely(base, now, wanted, override=False))
-    for option in dict.fromkeys(option for option in options if option is not None):
+    is_wrapped_anew = any(len(match.old) > 1 or len(match.new) > 1 for match in place.guides)
+    if wanted and not has_break and not is_wrapped_anew and len(place.lines) == len(lines):
+        # Word by word, the lines keep the quotes and spaces that they were given.
+        merged = merge_closely(_laid_out(old, lines, old, new, place), now, wanted, override=False)
+        if merged and merged.count(b"\n") == wanted.count(b"\n") and merged[-1] == wanted[-1]:
+            options.insert(0, merged)
+    for option in dict.fromkeys(options):
         result = Text(apply(new.data, [placed._replace(wanted=option)]), new.syntax)
         if not size or (
             _essence(result, place.lines.start, len(split_lines(option)))

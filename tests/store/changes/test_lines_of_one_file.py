@@ -94,6 +94,13 @@ MERGED = {
         "a\n\n\nd\n",
     ),
     "a hard break": ("a.md", "a  \nb\n", "a  \n", "a\n", "a  \nb\n"),
+    "the end of a filled paragraph": (
+        "a.md",
+        "a b\n\nz\n",
+        "a b\nc d\n\nz\n",
+        "a\nb c d\n\nz\n",
+        "a b\n\nz\n",
+    ),
     "filled prose": (
         "a.md",
         "one two\nthree\n",
