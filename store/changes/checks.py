@@ -8,13 +8,13 @@ import tomllib
 import warnings
 from collections.abc import Iterator, Sequence
 
-from agent_time_machine.store import paths
 from agent_time_machine.store.changes.correspondence import correspondence
 from agent_time_machine.store.changes.lineage import Lineage
 from agent_time_machine.store.changes.moves import FileChange
 from agent_time_machine.store.changes.patches import Patch
 from agent_time_machine.store.changes.renames import defined_names
 from agent_time_machine.store.changes.tokens import CLOSERS, NAME, OPENERS, Syntax, Text, syntax_of
+from agent_time_machine.store.model import paths
 
 
 def breaks_syntax(path: bytes, before: bytes, after: bytes) -> bool:

@@ -8,10 +8,10 @@ from collections.abc import Collection, Iterator, Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
-from agent_time_machine.store import paths
 from agent_time_machine.store.changes.blobs import Blobs, Oid
 from agent_time_machine.store.changes.moves import FileChange, file_changes
 from agent_time_machine.store.changes.patches import Patch
+from agent_time_machine.store.model import paths
 
 Files = Mapping[bytes, Oid]
 

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from agent_time_machine.store import paths
 from agent_time_machine.store.changes.blobs import Blobs, Oid
 from agent_time_machine.store.changes.tokens import CLOSERS, NAME, letters, width
+from agent_time_machine.store.model import paths
 from agent_time_machine.store.text.lines import split_lines
 
 # For each path that changed, its content before and after.
