@@ -10,7 +10,7 @@ from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason
 from agent_time_machine.store.model.kinds import Conflict
 from agent_time_machine.store.model.messages import Message, Text
 from agent_time_machine.store.model.paths import decode_path, encode_path
-from agent_time_machine.store.model.plans import Plan, Step, StepNote
+from agent_time_machine.store.model.plans import Clash, Excerpt, Plan, PlannedHunk, Step, StepNote
 from agent_time_machine.store.model.timeline import (
     Call,
     Cause,
@@ -113,6 +113,9 @@ def plan_record(plan: Plan) -> Record:
         "undoes": plan.undoes,
         "destination": decode_path(plan.destination),
         "note": _REDO if plan.is_redo else "",
+        "hunks": [*map(_place_record, plan.hunks)],
+        "clashes": [*map(_place_record, plan.clashes)],
+        "taken_back": plan.taken_back,
     }
 
 
@@ -135,7 +138,27 @@ def plan_from(record: Record) -> Plan:
         tuple(record["undoes"]),
         encode_path(record["destination"]),
         record["note"] == _REDO,
+        tuple(PlannedHunk(**_place_fields(PlannedHunk, one)) for one in record.get("hunks", ())),
+        tuple(Clash(**_place_fields(Clash, one)) for one in record.get("clashes", ())),
+        tuple(record.get("taken_back", ())),
     )
+
+
+def _place_record(place: PlannedHunk | Clash) -> Record:
+    record = _set_fields(place) | {"path": decode_path(place.path)}
+    for name, one in record.items():
+        if isinstance(one, Excerpt):
+            record[name] = one._asdict() | {"path": decode_path(one.path), "oid": one.oid.hex()}
+    return record
+
+
+def _place_fields(kind: type[PlannedHunk | Clash], record: Record) -> Record:
+    fields = _known_fields(kind, record) | {"path": encode_path(record["path"])}
+    for name, one in fields.items():
+        if isinstance(one, dict):
+            path, oid = encode_path(one["path"]), bytes.fromhex(one["oid"])
+            fields[name] = Excerpt(path, oid, one["start"], one["end"])
+    return fields
 
 
 def _conflict(reason: Text) -> Message:
@@ -155,7 +178,7 @@ def _text(value: object) -> str:
     return value
 
 
-def _set_fields(value: Call | Snapshot) -> Record:
+def _set_fields(value: Call | Snapshot | PlannedHunk | Clash) -> Record:
     defaults = value._field_defaults
     return {
         _STORED_NAMES.get(name, name): field
@@ -164,7 +187,7 @@ def _set_fields(value: Call | Snapshot) -> Record:
     }
 
 
-def _known_fields(kind: type[Call] | type[Snapshot], record: Record) -> Record:
+def _known_fields(kind: type[Call | Snapshot | PlannedHunk | Clash], record: Record) -> Record:
     """Fields that a later release added are passed over, so that it need not raise the format."""
     return {
         name: tuple(value) if isinstance(value, list) else value

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from agent_time_machine.resources.models import GapResult
     from agent_time_machine.server.operations import Job
     from agent_time_machine.store.history.selection import Scope
+    from agent_time_machine.store.model.plans import ConflictChoice
 
 Answer = TypeVar("Answer")
 
@@ -66,11 +67,19 @@ class Undo(Request[str], module="plans"):
     paths: Sequence[bytes]
     force: bool
     by_person: bool
+    # Only the hunks with these ids.
+    hunks: Sequence[str] = ()
+    # Only the hunk that wrote this line of today's file, from 1.
+    line: tuple[bytes, int] | None = None
+    conflicts: ConflictChoice = "leave"
 
 
 class Redo(Request[str], module="plans"):
     force: bool
     by_person: bool
+    # The call to bring back. With none, whatever the newest undo or restore took.
+    id: str | None = None
+    conflicts: ConflictChoice = "leave"
 
 
 class Narrow(Request[str], module="plans"):

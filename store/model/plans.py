@@ -1,7 +1,7 @@
 """A plan is a value: what will be written, and what each path must hold for that to be right."""
 
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from agent_time_machine.store.model.entries import Entry, alike
 from agent_time_machine.store.model.messages import Message, Text
@@ -29,6 +29,53 @@ def only_mode_differs(step: Step) -> bool:
     return bool(expected and wanted and alike(expected._replace(mode=wanted.mode), wanted))
 
 
+# What to do with a file that conflicts: nothing, take back its other hunks, or write markers too.
+ConflictChoice = Literal["leave", "mine", "markers"]
+
+
+class Excerpt(NamedTuple):
+    """Whole lines of one version of a file, as `data[start:end]` of the blob `oid`.
+
+    A plan holds no content. It is read when the plan is shown, under that day's privacy rule.
+    """
+
+    path: bytes
+    oid: bytes
+    start: int
+    end: int
+
+
+class PlannedHunk(NamedTuple):
+    """A piece of an undo that can be chosen alone. `added` and `removed` are what the undo does."""
+
+    id: str
+    path: bytes
+    # In today's file, from 1.
+    line: int = 1
+    # Counts of lines. Both are 0 for content that is one unit, and for a rename.
+    added: int = 0
+    removed: int = 0
+    # One of edit, create, delete, rename and replace.
+    action: str = "edit"
+    added_lines: Excerpt | None = None
+    removed_lines: Excerpt | None = None
+
+
+class Clash(NamedTuple):
+    """One place where later work is in the way. Its path is among the plan's `conflicts`."""
+
+    path: bytes
+    # In today's file, from 1. It is 0 if the conflict is about the whole file.
+    line: int = 0
+    # The snapshot that is in the way. Empty if that is not known.
+    caused_by: str = ""
+    hunks: tuple[str, ...] = ()
+    # The lines before the work that is undone, as that work left them, and today.
+    before: Excerpt | None = None
+    after: Excerpt | None = None
+    today: Excerpt | None = None
+
+
 class Plan(NamedTuple):
     title: str
     # Sorted by path, so a folder comes before what is in it.
@@ -41,6 +88,11 @@ class Plan(NamedTuple):
     destination: bytes = b""
     # It takes back a restore or an undo.
     is_redo: bool = False
+    # What the steps of an undo consist of, in file order.
+    hunks: tuple[PlannedHunk, ...] = ()
+    clashes: tuple[Clash, ...] = ()
+    # The ids of the hunks that are taken back once this is applied.
+    taken_back: tuple[str, ...] = ()
 
     @property
     def is_empty(self) -> bool:
