@@ -1,0 +1,126 @@
+"""A workspace's timeline as the `Step`s and `Blobs` that `store.changes` works on.
+
+A plain file's version goes by its blob's id. A link, a sealed file and a gap each go by a longer
+id that no store holds, so the engine takes them as one unit and never reads them. A folder has
+no version. Trees are opened only for the paths and steps that the engine asks about.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache, cached_property, partial
+
+from agent_time_machine.store.changes import Blobs, Oid, Step
+from agent_time_machine.store.ledger.queries import Changed, SnapshotQuery
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.entries import Entry, Kind, is_sealed
+from agent_time_machine.store.model.timeline import Snapshot
+from agent_time_machine.store.workspace import Workspace
+
+_OPAQUE = b"opaque version: "
+_BLOB_ID_BYTES = 20
+
+
+def is_opaque(oid: Oid) -> bool:
+    return oid is not None and len(oid) > _BLOB_ID_BYTES and oid.startswith(_OPAQUE)
+
+
+class Timeline:
+    """`read` is for content that the object store does not hold yet."""
+
+    def __init__(self, workspace: Workspace, read: Callable[[bytes], bytes] | None = None) -> None:
+        self.workspace = workspace
+        self.blobs = Blobs(read or workspace.objects.read, is_opaque)
+        # An entry for each version that was handed out. Its mode and area are those last seen.
+        self.entries: dict[bytes, Entry] = {}
+
+    def version(self, path: bytes, entry: Entry | None) -> Oid:
+        if entry is None or entry.kind is Kind.FOLDER:
+            return None
+        if entry.kind is Kind.GAP:
+            oid = _OPAQUE + b"gap %b %b" % (entry.mark.encode(), path)
+        elif is_sealed(entry) or entry.kind is Kind.LINK:
+            # Sealing the same bytes twice gives two blobs with one mark.
+            oid = _OPAQUE + b"%b %b" % (entry.kind.encode(), entry.mark.encode() or entry.oid)
+        else:
+            oid = entry.oid
+        self.entries[oid] = entry
+        return oid
+
+    def step(self, id: str | None, before: bytes, after: bytes) -> Step:
+        """From one state to another."""
+        return Step(id, _Changes(self, before, after))
+
+    def steps(self, first: Snapshot, today: bytes | None = None) -> list[Step]:
+        """From `first` itself to the state `today`, or else to the newest snapshot.
+
+        What lies between two snapshots, or after the last, is a step whose id is None.
+        """
+        snapshots, since = self.workspace.snapshots, first.seq - 1
+
+        @cache
+        def touching(path: bytes) -> set[int]:
+            changed = Changed(exactly=[b"", *paths.parents(path), path])
+            return {one.seq for one in snapshots.outlines(SnapshotQuery(since, changed=changed))}
+
+        def may_touch(seq: int, path: bytes) -> bool:
+            return seq in touching(path)
+
+        steps, state = [], first.before
+        for one in reversed([*snapshots.where(SnapshotQuery(after_seq=since))]):
+            if one.before != state:
+                steps.append(self.step(None, state, one.before))
+            changes = _Changes(self, one.before, one.after, partial(may_touch, one.seq))
+            steps.append(Step(one.id, changes))
+            state = one.after
+        if today is not None and today != state:
+            steps.append(self.step(None, state, today))
+        return steps
+
+
+class _Changes(Mapping[bytes, tuple[Oid, Oid]]):
+    """Each path whose version differs between two states."""
+
+    def __init__(
+        self,
+        timeline: Timeline,
+        before: bytes,
+        after: bytes,
+        may_touch: Callable[[bytes], bool] = lambda _: True,
+    ) -> None:
+        self._timeline, self._states, self._may_touch = timeline, (before, after), may_touch
+        self._trees = timeline.workspace.trees
+        self._known: dict[bytes, tuple[Oid, Oid]] = {}
+
+    def __contains__(self, path: object) -> bool:
+        assert isinstance(path, bytes)
+        if path not in self._known:
+            if not self._may_touch(path):
+                return False
+            self._note(path, *(self._trees.lookup(root, path) for root in self._roots))
+        before, after = self._known[path]
+        return before != after
+
+    def __getitem__(self, path: bytes) -> tuple[Oid, Oid]:
+        if path not in self:
+            raise KeyError(path)
+        return self._known[path]
+
+    def __iter__(self) -> Iterator[bytes]:
+        return iter(self._paths)
+
+    def __len__(self) -> int:
+        return len(self._paths)
+
+    @cached_property
+    def _roots(self) -> tuple[Entry | None, Entry | None]:
+        return self._trees.root(self._states[0]), self._trees.root(self._states[1])
+
+    @cached_property
+    def _paths(self) -> list[bytes]:
+        changes = [*self._trees.diff(*self._roots, expand=True)]
+        for change in changes:
+            self._note(*change)
+        return [change.path for change in changes if change.path in self]
+
+    def _note(self, path: bytes, before: Entry | None, after: Entry | None) -> None:
+        version = self._timeline.version
+        self._known[path] = version(path, before), version(path, after)
