@@ -26,7 +26,7 @@ A patch crosses a step if its own lines still say the same, apart from layout an
 Two edits to one line are a conflict, even in different words: a wrong merge is worse than a
 refusal. Modes, folders and content that was never saved are the caller's business.
 
-    blobs, diffing, tokens     content, its changed lines, and its tokens
+    blobs, tokens              content, and its tokens
     moves, renames             what moved, and what got another name
     correspondence, lineage    where each line is after a step; which steps count
     deltas, summing            what one step did, and several

@@ -10,11 +10,11 @@ from typing import NamedTuple
 from agent_time_machine.store.changes.blobs import Oid
 from agent_time_machine.store.changes.correspondence import correspondence
 from agent_time_machine.store.changes.deltas import delta
-from agent_time_machine.store.changes.diffing import Span
 from agent_time_machine.store.changes.lineage import Leg, Lineage
 from agent_time_machine.store.changes.moves import FileChange
 from agent_time_machine.store.changes.renames import replaced_words
 from agent_time_machine.store.changes.tokens import letters
+from agent_time_machine.store.text.diffing import Span
 from agent_time_machine.store.text.lines import split_lines
 
 # How many changes to a file may lie between an undo and its redo.

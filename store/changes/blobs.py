@@ -6,8 +6,8 @@ import hashlib
 from collections.abc import Callable
 from functools import lru_cache
 
-from agent_time_machine.store.changes.diffing import Span, changed_spans
 from agent_time_machine.store.changes.tokens import Text, syntax_of
+from agent_time_machine.store.text.diffing import Span, changed_spans
 from agent_time_machine.store.text.lines import is_binary
 
 # A blob's id, or None where there is no file.

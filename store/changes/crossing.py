@@ -8,7 +8,6 @@ from functools import cached_property
 from itertools import pairwise
 
 from agent_time_machine.store.changes.correspondence import Correspondence, correspondence
-from agent_time_machine.store.changes.diffing import Span, line_start, with_neighbours
 from agent_time_machine.store.changes.lineage import Leg, Lineage
 from agent_time_machine.store.changes.moves import FileChange, moved_blocks
 from agent_time_machine.store.changes.patches import (
@@ -23,6 +22,7 @@ from agent_time_machine.store.changes.placing import Placing, shape
 from agent_time_machine.store.changes.renames import replaced_words
 from agent_time_machine.store.changes.restyling import restyled, with_new_names
 from agent_time_machine.store.changes.tokens import NAME
+from agent_time_machine.store.text.diffing import Span, line_start, with_neighbours
 from agent_time_machine.store.text.lines import split_lines
 
 # How far from a patch a line may be that shows where its block went.

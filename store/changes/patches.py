@@ -8,7 +8,7 @@ from enum import StrEnum
 from operator import attrgetter
 from typing import NamedTuple
 
-from agent_time_machine.store.changes.diffing import Span
+from agent_time_machine.store.text.diffing import Span
 
 
 class ConflictKind(StrEnum):

@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterator, Sequence
 from agent_time_machine.store.changes.blobs import Blobs, Oid
 from agent_time_machine.store.changes.carrying import CarriedHunk, carry
 from agent_time_machine.store.changes.deltas import Delta, delta
-from agent_time_machine.store.changes.diffing import with_neighbours
 from agent_time_machine.store.changes.lineage import Lineage, Step
 from agent_time_machine.store.changes.renames import replaced_words
 from agent_time_machine.store.changes.resolving import resolve
+from agent_time_machine.store.text.diffing import with_neighbours
 
 _Changes = dict[bytes, tuple[Oid, Oid]]
 

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from agent_time_machine.store.changes import OnConflict
-from agent_time_machine.store.changes.diffing import changed_spans
+from agent_time_machine.store.text.diffing import changed_spans
 from tests.store.changes.story import Story, undone
 
 ROUNDS = int(os.environ.get("TM_ROUNDS", 150))
