@@ -142,11 +142,41 @@ class StepResult(TypedDict):
     note: str | None
 
 
+class HunkResult(TypedDict):
+    id: str
+    path: str
+    # In today's file.
+    line: int
+    # The lines that the plan puts back, and those that it takes out.
+    added: int
+    removed: int
+    # All but "edit" are about the whole file.
+    action: Literal["edit", "create", "delete", "rename", "replace"]
+
+
+class ClashResult(TypedDict):
+    """One place where later work is in the way."""
+
+    line: int | None
+    # That work's snapshot, and what it was in a few words.
+    caused_by: str | None
+    cause: str | None
+    # The lines before the change that is undone, as it left them, and today. Long ones are cut.
+    # Null where there is no file or no text, where it is private, and after a plan's first ten.
+    before: str | None
+    after: str | None
+    today: str | None
+
+
 class ConflictResult(TypedDict):
     path: str
     # Such as "same-lines". Unlike the reason, it is the same for every reader and release.
     kind: str
     reason: str
+    # Those of the first clash.
+    line: int | None
+    caused_by: str | None
+    clashes: list[ClashResult]
 
 
 class PlanResult(TypedDict):
@@ -160,11 +190,14 @@ class PlanResult(TypedDict):
     deletes: list[StepResult]
     conflicts: list[ConflictResult]
     gaps: list[GapResult]
+    # Of an undo, in file order.
+    hunks: list[HunkResult]
     # The full numbers, for when the lists above were cut to fit a reply.
     write_count: int
     delete_count: int
     conflict_count: int
     gap_count: int
+    hunk_count: int
     # The folder that is written instead of the workspace.
     destination: str | None
     safety_snapshot: str | None
@@ -173,6 +206,11 @@ class PlanResult(TypedDict):
     warnings: list[str]
     # "tm approve ID", while the plan can still be applied and has something to do.
     approve_command: str | None
+
+
+class UndoResult(PlanResult):
+    # What a plan that is not yet applied would do, without private files. A long one is cut.
+    diff: str
 
 
 class PlansResult(TypedDict):

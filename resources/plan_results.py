@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from agent_time_machine.resources import results
 from agent_time_machine.resources.escaping import path_text
+from agent_time_machine.resources.hunk_results import clash_results, hunk_results
 from agent_time_machine.resources.messages import worded
 from agent_time_machine.resources.readers import Command, Reader
 from agent_time_machine.store.model.entries import is_ignored
@@ -17,14 +19,20 @@ from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.workspace import Workspace
 
 if TYPE_CHECKING:
-    from agent_time_machine.resources.models import ConflictResult, PlanResult, StepResult
+    from agent_time_machine.resources.models import (
+        ClashResult,
+        ConflictResult,
+        PlanResult,
+        StepResult,
+    )
 
 # Each one costs a search for the last snapshot that has the file.
 _MOST_GAPS = 1000
 
 
 def plan_result(workspace: Workspace, stored: StoredPlan, reader: Reader) -> PlanResult:
-    plan = stored.plan
+    plan, privacy = stored.plan, Privacy(workspace)
+    clashes = clash_results(privacy, plan)
     writes = [_step(step) for step in plan.steps if step.wanted is not None]
     deletes = [_step(step) for step in plan.steps if step.wanted is None]
     applied = stored.status is Status.APPLIED
@@ -32,18 +40,23 @@ def plan_result(workspace: Workspace, stored: StoredPlan, reader: Reader) -> Pla
     return {
         "workspace": results.root_text(workspace),
         "id": stored.id,
-        "title": public_title(Privacy(workspace), plan.title, (step.path for step in plan.steps)),
+        "title": public_title(privacy, plan.title, (step.path for step in plan.steps)),
         "time": results.iso(stored.time),
         "status": stored.status.value,
         "applied": applied,
         "writes": writes,
         "deletes": deletes,
-        "conflicts": [conflict_result(path, why, reader) for path, why in plan.conflicts],
+        "conflicts": [
+            conflict_result(path, why, reader, clashes.get(path, ()))
+            for path, why in plan.conflicts
+        ],
         "gaps": [results.gap_result(workspace, *gap) for gap in plan.gaps[:_MOST_GAPS]],
+        "hunks": hunk_results(privacy, plan, reader),
         "write_count": len(writes),
         "delete_count": len(deletes),
         "conflict_count": len(plan.conflicts),
         "gap_count": len(plan.gaps),
+        "hunk_count": len(plan.hunks),
         "destination": path_text(plan.destination) if plan.destination else None,
         "safety_snapshot": stored.safety or None,
         "snapshot": stored.snapshot or None,
@@ -52,9 +65,18 @@ def plan_result(workspace: Workspace, stored: StoredPlan, reader: Reader) -> Pla
     }
 
 
-def conflict_result(path: bytes, why: Text, reader: Reader = Reader.TERMINAL) -> ConflictResult:
+def conflict_result(
+    path: bytes, why: Text, reader: Reader = Reader.TERMINAL, clashes: Sequence[ClashResult] = ()
+) -> ConflictResult:
     kind = Conflict.OTHER.name if isinstance(why, str) else why.kind
-    return {"path": path_text(path), "kind": kind, "reason": worded(why, reader)}
+    return {
+        "path": path_text(path),
+        "kind": kind,
+        "reason": worded(why, reader),
+        "line": clashes[0]["line"] if clashes else None,
+        "caused_by": clashes[0]["caused_by"] if clashes else None,
+        "clashes": [*clashes],
+    }
 
 
 def _step(step: Step) -> StepResult:

@@ -10,8 +10,10 @@ from datetime import datetime
 from agent_time_machine.resources.escaping import printable
 from agent_time_machine.resources.models import (
     ChangeResult,
+    ClashResult,
     DiffResult,
     GapResult,
+    HunkResult,
     ListResult,
     PlanResult,
     RunResult,
@@ -19,9 +21,18 @@ from agent_time_machine.resources.models import (
     StatusResult,
     StepResult,
     TakenResult,
+    UndoResult,
 )
 
 _LONGEST_QUOTE = 200
+_MANY_HUNKS = 16
+_WHOLE_FILE = {
+    "create": "bring back",
+    "delete": "delete",
+    "rename": "move back",
+    "replace": "put back whole",
+}
+_CAUSES = dict.fromkeys(("outside", "manual", "safety"), "saved outside any call")
 
 
 def timeline(result: ListResult) -> str:
@@ -47,6 +58,14 @@ def headline(snapshot: SnapshotResult) -> str:
     return printable(f"{caused}: {counted(snapshot['change_count'], 'path')} changed")
 
 
+def cause(snapshot: SnapshotResult) -> str:
+    """Who made a change, with what, and for which prompt."""
+    words = [snapshot["agent"] or _CAUSES.get(snapshot["cause"]), snapshot["tool"]]
+    words += [snapshot["title"], snapshot["command"] and _quoted(snapshot["command"], 60)]
+    prompt = f", for {_quoted(snapshot['prompt'], 60)}" if snapshot["prompt"] else ""
+    return (" ".join(word for word in words if word) or snapshot["cause"]) + prompt
+
+
 def taken(result: TakenResult) -> str:
     if result["created"]:
         first = f"Saved snapshot {result['id']} of {result['workspace']}."
@@ -68,6 +87,8 @@ def diff(result: DiffResult) -> str:
 
 def plan(result: PlanResult) -> str:
     lines = [f"Plan {result['id']}: {result['title']}", *_plan_body(result)]
+    if not result["applied"]:
+        lines += [*_hunks(result), *_clashes(result)]
     if result["applied"]:
         lines.append(_applied(result))
     elif result["status"] == "staged":
@@ -82,6 +103,56 @@ def plan(result: PlanResult) -> str:
     else:
         lines.append("Nothing was written.")
     return _joined(lines)
+
+
+def undo(result: UndoResult) -> str:
+    return plan(result) + (f"\n\n{result['diff']}" if result["diff"] else "")
+
+
+def worth_listing(hunks: Sequence[HunkResult]) -> Sequence[HunkResult]:
+    """One hunk leaves no choice, and many whole files are better chosen by their paths."""
+    if len(hunks) <= _MANY_HUNKS:
+        return hunks if len(hunks) > 1 else []
+    return [hunk for hunk in hunks if hunk["action"] == "edit"]
+
+
+def hunk_place(hunk: HunkResult) -> str:
+    return hunk["path"] + (f":{hunk['line']}" if hunk["action"] == "edit" else "")
+
+
+def hunk_effect(hunk: HunkResult) -> str:
+    return _WHOLE_FILE.get(hunk["action"]) or f"+{hunk['added']} -{hunk['removed']}"
+
+
+def clash_heading(path: str, clash: ClashResult) -> str:
+    place = path + (f":{clash['line']}" if clash["line"] else "")
+    what = f" ({clash['cause']})" if clash["cause"] else ""
+    return place + (
+        f" was changed since by {clash['caused_by']}{what}" if clash["caused_by"] else ""
+    )
+
+
+def clash_rows(clash: ClashResult) -> list[tuple[str, str]]:
+    """The lines of the three texts, with a label beside the first of each."""
+    texts = {"before": clash["before"], "the change": clash["after"], "today": clash["today"]}
+    return [
+        ("" if number else label, line)
+        for label, text in texts.items()
+        if text is not None
+        for number, line in enumerate(split_lines(text) or ["(no lines)"])
+    ]
+
+
+def split_lines(text: str) -> list[str]:
+    """Only at line feeds: any other control character is left for `printable` to spell out."""
+    lines = text.removesuffix("\n").split("\n") if text else []
+    return [line.removesuffix("\r").expandtabs(4) for line in lines]
+
+
+def partly_written(result: PlanResult) -> set[str]:
+    """The paths that have a conflict, and whose other hunks are taken back all the same."""
+    written = {step["path"] for step in result["writes"]}
+    return {each["path"] for each in result["conflicts"] if each["clashes"]} & written
 
 
 def question(result: PlanResult, shown: int = 12) -> str:
@@ -172,16 +243,32 @@ def _plan_body(result: PlanResult) -> Iterator[str]:
     if result["destination"]:
         yield f"Into the folder {result['destination']}"
     conflicts = [f"{each['path']}: {each['reason']}" for each in result["conflicts"]]
+    fate = "those lines are not taken back" if partly_written(result) else "left alone"
     for title, lines, count in (
         ("Write", [_step(step) for step in result["writes"]], result["write_count"]),
         ("Delete", [_step(step) for step in result["deletes"]], result["delete_count"]),
-        ("In conflict, and left alone", conflicts, result["conflict_count"]),
+        (f"In conflict, and {fate}", conflicts, result["conflict_count"]),
     ):
         if count:
             yield f"{title} ({count:,}):"
             yield from _listed(lines, count)
     yield from _gaps("Cannot be brought back", result["gaps"], result["gap_count"])
     yield from _warnings(result["warnings"])
+
+
+def _hunks(result: PlanResult) -> Iterator[str]:
+    if listed := worth_listing(result["hunks"]):
+        yield f"Hunks ({result['hunk_count']:,}):"
+        lines = [f"{one['id']} {hunk_place(one)} {hunk_effect(one)}" for one in listed]
+        yield from _listed(lines, result["hunk_count"])
+
+
+def _clashes(result: PlanResult) -> Iterator[str]:
+    for conflict in result["conflicts"]:
+        for clash in conflict["clashes"]:
+            if rows := clash_rows(clash):
+                yield f"{clash_heading(conflict['path'], clash)}:"
+                yield from (f"  {label:<10} | {line}" for label, line in rows)
 
 
 def _step(step: StepResult) -> str:
@@ -194,6 +281,8 @@ def _applied(result: PlanResult) -> str:
     if not result["write_count"] and not result["delete_count"]:
         return "No file needed to change."
     partly = " The paths left alone above are as they were."
+    if partly_written(result):
+        partly = " The conflicts above are still to be settled."
     line = "Applied and checked on disk; read these files again before editing them."
     line += partly if result["conflict_count"] or result["gap_count"] else ""
     if result["safety_snapshot"]:
@@ -228,8 +317,8 @@ def _warnings(warnings: Sequence[str]) -> list[str]:
     return [f"Note: {warning}" for warning in warnings]
 
 
-def _quoted(text: str) -> str:
-    return f'"{text}"' if len(text) <= _LONGEST_QUOTE else f'"{text[:_LONGEST_QUOTE]}…"'
+def _quoted(text: str, longest: int = _LONGEST_QUOTE) -> str:
+    return f'"{text}"' if len(text) <= longest else f'"{text[:longest]}…"'
 
 
 def _joined(lines: Iterable[str]) -> str:

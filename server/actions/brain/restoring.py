@@ -144,6 +144,7 @@ def _preview(restore: Restore, address: str) -> PlanResult:
             "deletes": [step for step in steps if step["action"] == "delete"],
             "conflicts": [conflict_result(path, why) for path, why in conflicts.items()],
             "gaps": [],
+            "hunks": [],
             "destination": None,
             "safety_snapshot": None,
             "snapshot": None,
@@ -155,7 +156,8 @@ def _preview(restore: Restore, address: str) -> PlanResult:
 
 def _counted(plan: Any) -> PlanResult:
     counted: PlanResult = plan | {
-        f"{name}_count": len(plan[f"{name}s"]) for name in ("write", "delete", "conflict", "gap")
+        f"{name}_count": len(plan[f"{name}s"])
+        for name in ("write", "delete", "conflict", "gap", "hunk")
     }
     return counted
 

@@ -2,12 +2,14 @@
 
 import posixpath
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from agent_time_machine.resources.escaping import printable
 from agent_time_machine.resources.models import ConflictResult, GapResult, PlanResult, StepResult
 from agent_time_machine.resources.results import MASS_DELETION
+from agent_time_machine.resources.text import partly_written
 from agent_time_machine.resources.wording import count
 from agent_time_machine.server.cli.terminal import (
     bold,
@@ -21,6 +23,7 @@ from agent_time_machine.server.cli.terminal import (
     yellow,
 )
 from agent_time_machine.server.cli.views.gaps import gap_reason
+from agent_time_machine.server.cli.views.hunks import clash_lines, hunk_list
 from agent_time_machine.store.model.plans import StepNote
 
 _ROWS = 16
@@ -50,7 +53,34 @@ def falls_short(plan: PlanResult) -> bool:
 
 def fold(plan: PlanResult, rows: int = _ROWS) -> list[Group]:
     """The steps in as much detail as fits in about `rows` lines."""
-    steps = [*plan["writes"], *plan["deletes"]]
+    return _folded([*plan["writes"], *plan["deletes"]], rows)
+
+
+def _deletions(steps: Sequence[StepResult]) -> list[Group]:
+    """Each has its own line, except in an ignored folder that goes whole, such as `build/`."""
+    parents = {step["path"].rpartition("/")[0] for step in steps}
+    whole = {step["path"] for step in steps if step["kind"] == "folder" and step["ignored"]}
+    whole -= {up for step in steps if not step["ignored"] for up in _folders_to(step["path"])}
+    found: dict[tuple[str, str], list[StepResult]] = {}
+    for step in steps:
+        path, is_folder = step["path"], step["kind"] == "folder"
+        top = next((up for up in _folders_to(path) if up in whole), None)
+        if top or not (is_folder and path in parents):
+            name = f"{top}/" if top else path + "/" * is_folder
+            found.setdefault((name, step["note"] or ""), []).append(step)
+    return [
+        Group(name, members)
+        for (name, _), members in sorted(found.items())
+        if any(step["path"] not in parents for step in members)
+    ]
+
+
+def _folders_to(path: str) -> Iterator[str]:
+    """For "a/b/c": "a", "a/b" and the path itself."""
+    return accumulate(path.split("/"), "{}/{}".format)
+
+
+def _folded(steps: Sequence[StepResult], rows: int) -> list[Group]:
     groups = _grouped(steps, 1)
     for depth in range(2, 2 + max((step["path"].count("/") for step in steps), default=0)):
         finer = _grouped(steps, depth)
@@ -103,19 +133,19 @@ def plan_lines(plan: PlanResult, *, elsewhere: bool = False) -> list[str]:
     elif elsewhere:
         lines[0] += f"  in {folder(plan['workspace'])}"
     rows: list[list[str]] = []
-    groups = fold(plan)
+    groups = [*_folded(plan["writes"], _ROWS), *_deletions(plan["deletes"])]
     files = [step for group in groups for step in group.steps if step["kind"] != "folder"]
     unnamed = sum(step["note"] == StepNote.CHANGED_DURING for step in files)
     for action, verb in _VERBS.items():
         alike = [group for group in groups if group.steps[0]["action"] == action]
         # When some must go unnamed, it should not be those that carry a note.
         alike.sort(key=lambda group: not group.steps[0]["note"])
-        shown = len(alike) if len(alike) <= _ROWS else _ROWS - 1
+        shown = len(alike) if len(alike) <= _ROWS or action == "delete" else _ROWS - 1
         rows += [group_row(group, noted=unnamed < len(files)) for group in alike[:shown]]
         if rest := [step for group in alike[shown:] for step in group.steps]:
             rows.append([verb, dim(f"and {_amount(rest)} more")])
     rows += _obstacle_rows(plan["conflicts"], plan["gaps"])
-    lines += table(rows, indent="  ")
+    lines += [*table(rows, indent="  "), *hunk_list(plan["hunks"]), *clash_lines(plan["conflicts"])]
     if unnamed:
         which = (
             f'those marked "{StepNote.CHANGED_DURING}"' if unnamed < len(files) else "these files"
@@ -157,7 +187,11 @@ def surprise_lines(previewed: PlanResult, applied: PlanResult) -> list[str]:
 
 def outcome_lines(plan: PlanResult, way_back: str = "") -> list[str]:
     missed = plan["conflict_count"] + plan["gap_count"]
-    left = f"{count(missed, 'path was', 'paths were')} left alone"
+    partly = len(partly_written(plan))
+    fates = [f"{count(partly, 'file still has', 'files still have')} a conflict"] * bool(partly)
+    if missed > partly:
+        fates.append(f"{count(missed - partly, 'path was', 'paths were')} left alone")
+    left = ", and ".join(fates)
     if not has_steps(plan):
         lines = [f"Nothing was written; {left}." if missed else "Nothing to do."]
     else:

@@ -129,8 +129,8 @@ def test_a_remote_cannot_plant_credentials_or_links_or_write_through_one(saved, 
 
     done = saved.restore(new, "--yes", status=4)
 
-    assert done["conflicts"] == [
-        {"path": "scripts/report.sh", "kind": "other", "reason": "a symlink stands at scripts"}
+    assert [(one["path"], one["kind"], one["reason"]) for one in done["conflicts"]] == [
+        ("scripts/report.sh", "other", "a symlink stands at scripts")
     ]
     files = {name for name, seen in picture(new).items() if seen[0] != "folder"}
     assert files == SAVED.keys() - {"scripts/report.sh"} | {"scripts", *SEALED}

@@ -190,14 +190,15 @@ def test_a_file_that_was_never_saved_is_refused_with_the_reason(project, tm):
 def test_a_plan_names_the_nearest_folder_of_each_group(project, tm):
     names = [f"{number}.py" for number in range(20)]
     project.snapshot({f"site/polls/{name}": name for name in names} | {"site/manage.py": ""})
+    project.snapshot({f"other/{name}/{each}": "" for name in names for each in "ab"})
     with project.call("mv polls surveys", named=["site", "other"]):
         (project.root / "site/polls").rename(project.root / "site/surveys")
         # So many lines that the plan is folded by its top folders.
-        project.write({f"other/{name}/{each}": "" for name in names for each in "ab"})
+        project.write({f"other/{name}": None for name in names})
 
     rows = [line.split() for line in tm("undo", "-n").out.splitlines()]
     assert ["bring", "back", "site/polls/", "20", "files"] in rows
-    assert ["delete", "site/surveys/", "20", "files"] in rows
+    assert all(["delete", f"site/surveys/{name}"] in rows for name in names)
 
 
 @pytest.mark.parametrize(("named", "marks"), [([], 0), (["a"], 2)])

@@ -22,9 +22,12 @@ def test_a_conflict_has_one_kind_and_each_readers_words(project, connect, meta, 
     reply = connect(client_approves=True).reply("undo", _meta=meta, snapshot_id=mistake)
 
     reason = f"a later change, {later}, cannot be merged at line 1{advice}"
-    assert reply.structured_content["conflicts"] == [
-        {"path": "a.py", "kind": "same-lines", "reason": reason}
-    ]
+    (conflict,) = reply.structured_content["conflicts"]
+    assert (conflict["path"], conflict["kind"], conflict["reason"]) == (
+        "a.py",
+        "same-lines",
+        reason,
+    )
 
 
 def test_the_page_gets_an_errors_hint_in_its_own_words(agent, good):

@@ -1,0 +1,45 @@
+"""A plan's hunks, and the lines of its conflicts."""
+
+from collections.abc import Iterator, Sequence
+
+from agent_time_machine.resources import text
+from agent_time_machine.resources.escaping import printable
+from agent_time_machine.resources.hunk_results import HunkText
+from agent_time_machine.resources.models import ConflictResult, HunkResult
+from agent_time_machine.server.cli.terminal import bold, dim, green, ident, red, table
+
+_ROWS = 40
+
+
+def hunk_list(hunks: Sequence[HunkResult]) -> list[str]:
+    rows = [[dim("hunk"), *_hunk_row(hunk)] for hunk in text.worth_listing(hunks)]
+    if len(rows) > _ROWS:
+        rows[_ROWS:] = [[dim("hunk"), dim(f"and {len(rows) - _ROWS:,} more, which --json lists")]]
+    return table(rows, indent="  ")
+
+
+def hunk_lines(hunk: HunkResult, shown: HunkText | None) -> list[str]:
+    """As a patch: what the undo takes out has a minus, and what it puts back has a plus."""
+    heading = "  ".join(_hunk_row(hunk))
+    if shown is None:
+        hidden = hunk["added"] or hunk["removed"]
+        return [heading, *[dim("Its lines are private, and are not shown.")] * bool(hidden)]
+    parts = zip(" -+ ", (str, red, green, str), shown, strict=True)
+    return [heading, *(paint(sign + line) for sign, paint, part in parts for line in _lines(part))]
+
+
+def clash_lines(conflicts: Sequence[ConflictResult]) -> Iterator[str]:
+    for conflict in conflicts:
+        for clash in conflict["clashes"]:
+            if rows := text.clash_rows(clash):
+                yield bold(printable(text.clash_heading(conflict["path"], clash)))
+                cells = ([dim(label), f"{dim('│')} {printable(line)}"] for label, line in rows)
+                yield from table(cells, indent="  ")
+
+
+def _hunk_row(hunk: HunkResult) -> list[str]:
+    return [ident(hunk["id"]), printable(text.hunk_place(hunk)), text.hunk_effect(hunk)]
+
+
+def _lines(part: str) -> list[str]:
+    return [*map(printable, text.split_lines(part))]
