@@ -24,8 +24,13 @@ def hunk_lines(hunk: HunkResult, shown: HunkText | None) -> list[str]:
     if shown is None:
         hidden = hunk["added"] or hunk["removed"]
         return [heading, *[dim("Its lines are private, and are not shown.")] * bool(hidden)]
-    parts = zip(" -+ ", (str, red, green, str), shown, strict=True)
-    return [heading, *(paint(sign + line) for sign, paint, part in parts for line in _lines(part))]
+    return [
+        heading,
+        *(f" {line}" for line in _lines(shown.above)),
+        *(red(f"-{line}") for line in _lines(shown.removed)),
+        *(green(f"+{line}") for line in _lines(shown.added)),
+        *(f" {line}" for line in _lines(shown.below)),
+    ]
 
 
 def clash_lines(conflicts: Sequence[ConflictResult]) -> Iterator[str]:
