@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from agent_time_machine.store.model.entries import Area, Change, Entry, Kind
 from agent_time_machine.store.objects.layout import git_mode
-from agent_time_machine.store.text.lines import count_lines
+from agent_time_machine.store.text.diffing import count_lines
 from agent_time_machine.store.text.patch import Version, file_patch
 from agent_time_machine.store.workspace import Workspace
 

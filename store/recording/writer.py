@@ -25,7 +25,7 @@ from agent_time_machine.store.objects.batch import Batch
 from agent_time_machine.store.objects.commits import write_commit
 from agent_time_machine.store.objects.layout import encode_state
 from agent_time_machine.store.objects.trees import Trees, same_notes
-from agent_time_machine.store.text.lines import count_lines
+from agent_time_machine.store.text.diffing import count_lines
 from agent_time_machine.store.workspace import Workspace
 
 # Counting lines is for the timeline's "+3 -5", and must not make a large change slow.

@@ -1,9 +1,10 @@
 """Joining changes that git's merge calls a conflict, for results that a person will look at."""
 
 import re
-from collections.abc import Callable
 
-from agent_time_machine.store.text.lines import hunks, is_binary, split_lines
+from agent_time_machine.store.text.diffing import changed_spans, spans_between
+from agent_time_machine.store.text.lines import is_binary, split_lines
+from agent_time_machine.store.text.merge import join
 
 _WORD = re.compile(rb"[\w\x80-\xff]++|[ \t]++|\r\n|.", re.DOTALL)
 _BLANK_LINES = re.compile(rb"((?:^[ \t]*+\r?\n)++)", re.MULTILINE)
@@ -35,7 +36,7 @@ def merge_closely(base: bytes, ours: bytes, theirs: bytes, *, override: bool) ->
         before, after = _around_conflict(was, mine, wanted)
         return before + (ended(wanted) if after and wanted else wanted) + after
 
-    pieces = _join(split_lines(base), split_lines(ours), split_lines(theirs), settle)
+    pieces = join(base, (ours, theirs), [changed_spans(base, ours), changed_spans(base, theirs)], settle)
     # One side's last line, which has no ending, may no longer be the last.
     return None if pieces is None else b"".join([*map(ended, pieces[:-1]), *pieces[-1:]])
 
@@ -43,8 +44,8 @@ def merge_closely(base: bytes, ours: bytes, theirs: bytes, *, override: bool) ->
 def _by_words(*texts: bytes) -> bytes | None:
     if max(map(len, texts)) > _LARGEST_BY_WORDS:
         return None
-    base, ours, theirs = (_WORD.findall(text) for text in texts)
-    pieces = _join(base, ours, theirs, lambda *_: None)
+    base, *sides = (_WORD.findall(text) for text in texts)
+    pieces = join(texts[0], texts[1:], [spans_between(base, side) for side in sides])
     if pieces is None:
         return None
     merged = b"".join(pieces)
@@ -83,43 +84,3 @@ def _likeness(one: bytes, other: bytes) -> float:
     if len(these) * len(those) > _MOST_COMPARED:
         return 100 * bool(these & those)
     return max((ratio(a, b, score_cutoff=_ALIKE) for a in these for b in those), default=0)
-
-
-def _join(
-    base: list[bytes],
-    ours: list[bytes],
-    theirs: list[bytes],
-    settle: Callable[[bytes, bytes, bytes], bytes | None],
-) -> list[bytes] | None:
-    sides = (ours, theirs)
-    changes = sorted((hunk, side) for side in (0, 1) for hunk in hunks(base, sides[side]))
-    merged: list[bytes] = []
-    done = at = 0
-    while at < len(changes):
-        group = [changes[at]]
-        start, end = changes[at][0][:2]
-        at += 1
-        # Those that overlap, and two insertions at one place.
-        while at < len(changes):
-            hunk = changes[at][0]
-            if hunk.old_start >= end and hunk.old_end != start:
-                break
-            end = max(end, hunk.old_end)
-            group.append(changes[at])
-            at += 1
-        texts = []
-        for side in (0, 1):
-            own = base[start:end]
-            for hunk in reversed([hunk for hunk, whose in group if whose == side]):
-                new = sides[side][hunk.new_start : hunk.new_end]
-                own[hunk.old_start - start : hunk.old_end - start] = new
-            texts.append(b"".join(own))
-        if len(group) == 1 or texts[0] == texts[1]:
-            text: bytes | None = texts[group[0][1]]
-        else:
-            text = settle(b"".join(base[start:end]), *texts)
-        if text is None:
-            return None
-        merged += [*base[done:start], text]
-        done = end
-    return [*filter(None, merged + base[done:])]

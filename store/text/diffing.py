@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
-from agent_time_machine.store.text.lines import hunks, split_lines
+from agent_time_machine.store.text.lines import Hunk, common_lines, hunks, is_binary, split_lines
 
 _CONTEXT_LINES = 24
 _MOST_LINES = 5000
@@ -23,12 +23,63 @@ class Span(NamedTuple):
     new_end: int
 
 
-def changed_spans(old: bytes, new: bytes) -> list[Span]:
-    """In order, each of whole lines."""
+def changed_spans(old: bytes, new: bytes, *, by_indent: bool = True) -> list[Span]:
+    """In order, each of whole lines. `by_indent` is as for `hunks`."""
     if old == new:
         return []
     whole = Span(0, len(old), 0, len(new))
-    return list(_compare(old, new, whole)) if old and new else [whole]
+    if not old or not new:
+        return [whole]
+    spans: list[Span] = []
+    for core, (a, b, c, d) in _regions(old, new, whole):
+        # With context, a change among repeated lines goes where git's diff would show it.
+        start, end = core[:2]
+        for _ in range(_CONTEXT_LINES):
+            start, end = max(line_start(old, start), a), min(line_end(old, end), b)
+        sides = split_lines(old[start:end]), split_lines(new[start - a + c : end - b + d])
+        spans += spans_between(*sides, start, start - a + c, by_indent=by_indent)
+    return spans
+
+
+def spans_between(
+    old: list[bytes], new: list[bytes], old_at: int = 0, new_at: int = 0, *, by_indent: bool = True
+) -> list[Span]:
+    """For texts that are cut into lines or words already, and start at these offsets."""
+    olds = list(accumulate(map(len, old), initial=old_at))
+    news = list(accumulate(map(len, new), initial=new_at))
+    found = hunks(old, new, by_indent=by_indent)
+    return [Span(olds[a], olds[b], news[c], news[d]) for a, b, c, d in found]
+
+
+def line_hunks(old: bytes, new: bytes, *, by_indent: bool = True) -> list[Hunk]:
+    """The same changes as `changed_spans`, counted in lines."""
+    found = []
+    old_line = new_line = done = 0
+    for a, b, c, d in changed_spans(old, new, by_indent=by_indent):
+        same = old.count(b"\n", done, a)
+        starts = old_line + same, new_line + same
+        old_line, new_line = starts[0] + _line_count(old[a:b]), starts[1] + _line_count(new[c:d])
+        found.append(Hunk(starts[0], old_line, starts[1], new_line))
+        done = b
+    return found
+
+
+def count_lines(old: bytes, new: bytes) -> tuple[int, int] | None:
+    """How many lines were added and removed, or None if either side is binary."""
+    if is_binary(old) or is_binary(new):
+        return None
+    if not old or not new:
+        return _line_count(new), _line_count(old)
+    added = removed = 0
+    for (a, b, c, d), _ in _regions(old, new, Span(0, len(old), 0, len(new))):
+        before, after = split_lines(old[a:b]), split_lines(new[c:d])
+        common = common_lines(before, after)
+        added, removed = added + len(after) - common, removed + len(before) - common
+    return added, removed
+
+
+def _line_count(data: bytes) -> int:
+    return data.count(b"\n") + (data[-1:] not in (b"", b"\n"))
 
 
 def line_end(data: bytes, at: int) -> int:
@@ -50,7 +101,8 @@ def with_neighbours(data: bytes, start: int, end: int) -> tuple[int, int]:
     return above, below
 
 
-def _compare(old: bytes, new: bytes, within: Span) -> Iterator[Span]:
+def _regions(old: bytes, new: bytes, within: Span) -> Iterator[tuple[Span, Span]]:
+    """The stretches to compare line by line, each with how far its context may reach."""
     a, b, c, d = within
     head = _equal_lines(old, new, within)
     tail = _equal_bytes(old, new, b, d, min(b - a, d - c) - head, backwards=True)
@@ -60,21 +112,13 @@ def _compare(old: bytes, new: bytes, within: Span) -> Iterator[Span]:
     core = Span(a + head, b - tail, c + head, d - tail)
     if max(old.count(b"\n", *core[:2]), new.count(b"\n", *core[2:])) > _MOST_LINES:
         if anchor := _anchor(old, new, core):
-            yield from _compare(old, new, Span(core[0], anchor[0], core[2], anchor[1]))
-            yield from _compare(old, new, Span(anchor[0], core[1], anchor[1], core[3]))
+            yield from _regions(old, new, Span(core[0], anchor[0], core[2], anchor[1]))
+            yield from _regions(old, new, Span(anchor[0], core[1], anchor[1], core[3]))
             return
         if (few := _few_edits(old, new, core)) is not None:
-            yield from few
+            yield from zip(few, few, strict=True)
             return
-    # With context, a change among repeated lines goes where git's diff would show it.
-    start, end = core[:2]
-    for _ in range(_CONTEXT_LINES):
-        start, end = max(line_start(old, start), a), min(line_end(old, end), b)
-    sides = split_lines(old[start:end]), split_lines(new[start - a + c : end - b + d])
-    olds = list(accumulate(map(len, sides[0]), initial=start))
-    news = list(accumulate(map(len, sides[1]), initial=start - a + c))
-    for hunk in hunks(*sides):
-        yield Span(olds[hunk[0]], olds[hunk[1]], news[hunk[2]], news[hunk[3]])
+    yield core, within
 
 
 def _equal_bytes(old: bytes, new: bytes, x: int, y: int, limit: int, backwards: bool) -> int:

@@ -1,4 +1,4 @@
-"""Which lines differ between two texts."""
+"""Which items differ between two lists of lines or words. For whole files, see `diffing`."""
 
 from bisect import bisect_left
 from collections import Counter
@@ -58,29 +58,8 @@ def hunks(old: Sequence[bytes], new: Sequence[bytes], *, by_indent: bool = True)
         at_old, at_new = hunk.old_end, hunk.new_end
 
 
-def count_lines(old: bytes, new: bytes) -> tuple[int, int] | None:
-    """How many lines were added and removed, or None if either side is binary."""
-    if is_binary(old) or is_binary(new):
-        return None
-    if not old or not new:
-        return _line_count(new), _line_count(old)
-    view, shorter = memoryview(old), min(len(old), len(new))
-    head = _longest(shorter, lambda low, high: new.startswith(view[low:high], low))
-    head = old.rfind(b"\n", 0, head) + 1
-    tail = _longest(
-        shorter - head,
-        lambda low, high: new.endswith(view[len(old) - high : len(old) - low], 0, len(new) - low),
-    )
-    newline = old.find(b"\n", len(old) - tail)
-    tail = len(old) - newline - 1 if newline >= 0 else 0
-    before = split_lines(old[head : len(old) - tail])
-    after = split_lines(new[head : len(new) - tail])
-    common = sum(size for _, _, size in _common_runs(before, after, _MAX_ANCHORINGS))
-    return len(after) - common, len(before) - common
-
-
-def _line_count(data: bytes) -> int:
-    return data.count(b"\n") + (data[-1:] not in (b"", b"\n"))
+def common_lines(old: Sequence[bytes], new: Sequence[bytes]) -> int:
+    return sum(size for _, _, size in _common_runs(old, new, _MAX_ANCHORINGS))
 
 
 def _longest(limit: int, same: Callable[[int, int], bool]) -> int:

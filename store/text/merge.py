@@ -1,8 +1,12 @@
 """Three-way merging of text."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 
-from agent_time_machine.store.text.lines import hunks, is_binary, split_lines
+from agent_time_machine.store.text.diffing import Span, changed_spans
+from agent_time_machine.store.text.lines import is_binary
+
+# Given the base's text and both sides' where they disagree: what to put there, if anything will do.
+Settle = Callable[[bytes, bytes, bytes], bytes | None]
 
 
 def merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
@@ -17,41 +21,66 @@ def merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
         return theirs
     if any(map(is_binary, (base, ours, theirs))):
         return None
-    merged: list[bytes] = []
-    for lines, conflict in _stretches(base, ours, theirs):
-        if conflict is not None:
-            return None
-        merged += lines
-    return b"".join(merged)
+    spans = [changed_spans(base, side, by_indent=False) for side in (ours, theirs)]
+    pieces = join(base, (ours, theirs), spans, touching=True)
+    return None if pieces is None else b"".join(pieces)
 
 
 def first_conflict(base: bytes, ours: bytes, theirs: bytes) -> int | None:
     """The line of `ours`, from 1, at which the two sides first disagree. Binary data has none."""
     if any(map(is_binary, (base, ours, theirs))):
         return None
-    return next((at + 1 for _, at in _stretches(base, ours, theirs) if at is not None), None)
+    spans = [changed_spans(base, side, by_indent=False) for side in (ours, theirs)]
+    for start, _, texts in _stretches(base, (ours, theirs), spans, True):
+        if len(set(texts)) > 1:
+            start += sum(d - c - b + a for a, b, c, d in spans[0] if b < start)
+            return ours.count(b"\n", 0, start) + 1
+    return None
 
 
-def _stretches(base: bytes, ours: bytes, theirs: bytes) -> Iterator[tuple[list[bytes], int | None]]:
-    """The merged lines, a stretch at a time. One that conflicts comes with its place in `ours`."""
-    lines = split_lines(base)
-    sides = (split_lines(ours), split_lines(theirs))
-    changes = sorted(
-        (hunk, side) for side in (0, 1) for hunk in hunks(lines, sides[side], by_indent=False)
-    )
-    shifts = [0, 0]  # how far each side's line numbers have drifted from the base's
-    done = at = 0
-    while at < len(changes):
-        start = end = changes[at][0].old_start
-        starts = [start + shift for shift in shifts]
-        changed = set()
-        while at < len(changes) and changes[at][0].old_start <= end:
-            hunk, side = changes[at]
-            end = max(end, hunk.old_end)
-            shifts[side] = hunk.new_end - hunk.old_end
-            changed.add(side)
-            at += 1
-        texts = [sides[side][starts[side] : end + shifts[side]] for side in sorted(changed)]
-        yield lines[done:start] + texts[-1], None if texts[0] == texts[-1] else starts[0]
+def join(
+    base: bytes,
+    sides: Sequence[bytes],
+    spans: Sequence[Sequence[Span]],
+    settle: Settle = lambda *_: None,
+    *,
+    touching: bool = False,
+) -> list[bytes] | None:
+    """The pieces of `base` with each side's `spans` applied. None if a dispute is not settled.
+
+    Changes that overlap are in dispute, as are two insertions at one place. With `touching`, so
+    are changes with nothing between them.
+    """
+    pieces, done = [], 0
+    for start, end, texts in _stretches(base, sides, spans, touching):
+        text = texts[0] if texts[0] == texts[-1] else settle(base[start:end], *texts)
+        if text is None:
+            return None
+        pieces += [base[done:start], text]
         done = end
-    yield lines[done:], None
+    return [*filter(None, [*pieces, base[done:]])]
+
+
+def _stretches(
+    base: bytes, sides: Sequence[bytes], spans: Sequence[Sequence[Span]], touching: bool
+) -> Iterator[tuple[int, int, list[bytes]]]:
+    """Each range of `base` that changed, with its text in each side that changed it."""
+    changes = sorted((span, side) for side in (0, 1) for span in spans[side])
+    at = 0
+    while at < len(changes):
+        start, end = changes[at][0][:2]
+        group: tuple[list[Span], list[Span]] = [], []
+        while at < len(changes):
+            span, side = changes[at]
+            if any(group) and span.old_start >= end + touching and span.old_end != start:
+                break
+            group[side].append(span)
+            at, end = at + 1, max(end, span.old_end)
+        texts = [
+            base[start : own[0].old_start]
+            + text[own[0].new_start : own[-1].new_end]
+            + base[own[-1].old_end : end]
+            for text, own in zip(sides, group, strict=True)
+            if own
+        ]
+        yield start, end, texts

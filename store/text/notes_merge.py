@@ -5,7 +5,8 @@ git calls that a conflict, and rightly for code. In a list of memories it is the
 
 import re
 
-from agent_time_machine.store.text.lines import hunks, split_lines
+from agent_time_machine.store.text.diffing import line_hunks
+from agent_time_machine.store.text.lines import split_lines
 
 # A line without this is a blank, a rule or a separator, such as `§`.
 _WORD = re.compile(r"\w")
@@ -23,7 +24,7 @@ def merge_notes(base: bytes, ours: bytes, theirs: bytes, separator: bytes = b"")
     edits = sorted(
         (hunk.old_start, hunk.old_end, order, side[hunk.new_start : hunk.new_end])
         for order, side in enumerate(sides)
-        for hunk in hunks(lines, side, by_indent=False)
+        for hunk in line_hunks(base, (theirs, ours)[order], by_indent=False)
     )
     merged: list[tuple[int, int, list[bytes]]] = []
     for start, end, _, new in edits:

@@ -8,7 +8,8 @@ from base64 import b85encode
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from agent_time_machine.store.text.lines import Hunk, hunks, is_binary, split_lines
+from agent_time_machine.store.text.diffing import line_hunks
+from agent_time_machine.store.text.lines import Hunk, is_binary, split_lines
 
 _CONTEXT = 3
 _NOWHERE = b"/dev/null"
@@ -64,7 +65,7 @@ def file_patch(
         patch.append(b"Binary files %s and %s differ\n" % (source, target))
     elif before != after:
         patch += [_label(b"---", source), _label(b"+++", target)]
-        patch += _unified(split_lines(before), split_lines(after))
+        patch += _unified(before, after)
     return b"".join(patch)
 
 
@@ -107,9 +108,10 @@ def _literal(data: bytes) -> Iterator[bytes]:
     yield b"\n"
 
 
-def _unified(old: list[bytes], new: list[bytes]) -> Iterator[bytes]:
+def _unified(before: bytes, after: bytes) -> Iterator[bytes]:
+    old, new = split_lines(before), split_lines(after)
     heading, searched = b"", 0
-    for group in _groups(hunks(old, new)):
+    for group in _groups(line_hunks(before, after)):
         first, last = group[0], group[-1]
         lead, trail = min(_CONTEXT, first.old_start), min(_CONTEXT, len(old) - last.old_end)
         at = first.old_start - lead

@@ -2,7 +2,8 @@ import random
 
 import pytest
 
-from agent_time_machine.store.text.lines import Hunk, count_lines, hunks, is_binary, split_lines
+from agent_time_machine.store.text.diffing import count_lines, line_hunks
+from agent_time_machine.store.text.lines import Hunk, hunks, is_binary, split_lines
 
 
 def replay(old, new, changes):
@@ -44,7 +45,7 @@ def test_hunks_and_counts_are_right_and_as_small_as_can_be():
 
         changes = hunks(old, new)
 
-        assert replay(old, new, changes) == new
+        assert replay(old, new, changes) == replay(old, new, line_hunks(before, after)) == new
         assert sum(hunk.old_end - hunk.old_start for hunk in changes) == len(old) - common
         assert count_lines(before, after) == (len(new) - common, len(old) - common)
 

@@ -1,7 +1,10 @@
 import random
 from collections import Counter
 
+from agent_time_machine.store.text.close_merge import merge_closely
+from agent_time_machine.store.text.diffing import count_lines
 from agent_time_machine.store.text.merge import merge
+from agent_time_machine.store.text.patch import Version, file_patch
 from tests.store.stock_git import run_git
 from tests.store.text.samples import code_lines, distinct_lines, edited, text
 
@@ -55,3 +58,15 @@ def test_line_ends_are_kept_as_they_are():
 def test_binary_data_is_never_combined():
     assert merge(b"a\n\0\nc\n", b"A\n\0\nc\n", b"a\n\0\nC\n") is None
     assert merge(b"\0", b"\0", b"\0new") == b"\0new"
+
+
+def test_a_table_of_repeated_rows_merges_and_shows_only_its_changed_rows():
+    def table(*changed):
+        return b"".join(b"%d,%d\n" % (n % 7, (n + (n in changed)) % 3) for n in range(60_000))
+
+    base, ours, theirs = table(), table(5, 59_990), table(100, 30_000)
+
+    assert merge(base, ours, theirs) == table(5, 100, 30_000, 59_990)
+    assert merge_closely(base, ours, theirs, override=False) == table(5, 100, 30_000, 59_990)
+    assert count_lines(base, ours) == (2, 2)
+    assert len(file_patch(b"t.csv", Version(base, 0o100644), Version(ours, 0o100644))) < 400
