@@ -35,8 +35,8 @@ refusal. Modes, folders and content that was never saved are the caller's busine
     tying, resolving, blaming  what callers ask for
 """
 
-from agent_time_machine.store.changes.blaming import Origin, blame
-from agent_time_machine.store.changes.blobs import Blobs, Oid
+from agent_time_machine.store.changes.blaming import Origin, blame, writers
+from agent_time_machine.store.changes.blobs import Blobs, Edits, Oid
 from agent_time_machine.store.changes.carrying import Carried, CarriedHunk, carry
 from agent_time_machine.store.changes.deltas import Action, Delta, Hunk, delta
 from agent_time_machine.store.changes.lineage import Leg, Lineage, Step
@@ -53,6 +53,7 @@ __all__ = [
     "CarriedHunk",
     "ConflictKind",
     "Delta",
+    "Edits",
     "FileChange",
     "Hunk",
     "Leg",
@@ -72,4 +73,5 @@ __all__ = [
     "resolve",
     "ties",
     "total",
+    "writers",
 ]

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 from agent_time_machine.store.changes.blobs import Oid
 from agent_time_machine.store.changes.correspondence import correspondence
 from agent_time_machine.store.changes.deltas import delta
-from agent_time_machine.store.changes.lineage import Leg, Lineage
+from agent_time_machine.store.changes.lineage import Leg, Lineage, MayChange
 from agent_time_machine.store.changes.moves import FileChange
 from agent_time_machine.store.changes.renames import replaced_words
 from agent_time_machine.store.changes.tokens import letters
-from agent_time_machine.store.text.diffing import Span
-from agent_time_machine.store.text.lines import split_lines
+from agent_time_machine.store.model.errors import Damaged
+from agent_time_machine.store.text.lines import Hunk, split_lines
 
 # How many changes to a file may lie between an undo and its redo.
 _LONGEST_DETOUR = 20
@@ -31,74 +32,140 @@ class Origin(NamedTuple):
     hunk: str | None = None
 
 
-# For a line of the version that the walk has reached, from 0, the lines of today that it became.
-_Lines = dict[int, list[int]]
+class Written(NamedTuple):
+    """Lines that one step wrote. With no `change`, they are older than the lineage."""
+
+    step: str | None
+    path: bytes
+    change: FileChange | None
+    # For each line of today, where the step left it. Both count from 1.
+    lines: dict[int, int]
+
+
+# For each line of the version that the walk has reached, the lines of today that it became.
+_Lines = list[tuple[int, ...]]
+# A version, and the step from which to go on looking.
+_Place = tuple[int, bytes, Oid]
 
 
 def blame(path: bytes, oid: Oid, lines: Iterable[int], lineage: Lineage) -> dict[int, Origin]:
     """For these lines of today's file, from 1. The lineage ends at today."""
-    back = lineage.reversed()
     origins: dict[int, Origin] = {}
-    waiting: list[tuple[int, bytes, Oid, _Lines]] = [(0, path, oid, {n - 1: [n] for n in lines})]
-    seen: set[tuple[int, bytes, int]] = set()
-    while waiting:
-        start, path, oid, pending = waiting.pop()
-        leg = back.next_leg(path, oid, start)
-        if leg is None:
-            origins |= {n: Origin(None, path, at + 1) for at, own in pending.items() for n in own}
-            continue
-        onward: dict[tuple[int, bytes, Oid], _Lines] = {}
-        for until, change, line, at in _sources(leg, back, sorted(pending)):
-            if until >= leg.at or (leg.at, path, at) not in seen:
-                seen.update([(leg.at, path, at)] * (until < leg.at))
-                there = onward.setdefault((until + 1, change.path, change.after), {})
-                there.setdefault(line, []).extend(pending.pop(at))
-        waiting += [(*place, some) for place, some in onward.items()]
-        if pending:
-            old_path, _, now, was = leg.change
-            hunks = delta({leg.change.path: was}, {old_path: now}, back.blobs).hunks
-            for at, own in pending.items():
-                hunk = next((h.id for h in reversed(hunks) if h.added and h.line <= at + 1), None)
-                origins |= dict.fromkeys(own, Origin(back.steps[leg.at].id, path, at + 1, hunk))
+    for step, there, change, written in writers(path, oid, lines, lineage):
+        sides = ({change.old_path: change.before}, {there: change.after}) if change else ({}, {})
+        hunks = delta(*sides, lineage.blobs).hunks
+        for number, line in written.items():
+            hunk = next((h.id for h in reversed(hunks) if h.added and h.line <= line), None)
+            origins[number] = Origin(step, there, line, hunk)
     return origins
 
 
-def _sources(
-    leg: Leg, back: Lineage, lines: list[int]
-) -> Iterator[tuple[int, FileChange, int, int]]:
-    """For those that are older than the step: the step to go on after, the change, both lines."""
-    blobs, change = back.blobs, leg.change
-    newer, older = blobs.data(change.before), blobs.data(change.after)
-    spans = blobs.spans(change.before, change.after)
-    changed: dict[int, tuple[Span, int]] = {}
-    shift = done = first = offset = 0
-    for span in [*spans, None]:
-        first += newer.count(b"\n", offset, span[0]) if span else len(newer) + 1
-        above = bisect_left(lines, first)
-        yield from ((leg.until, change, at + shift, at) for at in lines[done:above])
-        if span:
-            size = len(split_lines(newer[span[0] : span[1]]))
-            done = bisect_left(lines, first + size)
-            changed |= {at: (span, at - first) for at in lines[above:done]}
-            shift += len(split_lines(older[span[2] : span[3]])) - size
-            first, offset = first + size, span[1]
-    if not changed or not blobs.has_tokens(change.before, change.after):
-        return
-    text = blobs.text(change.path, change.before)
-    targets = back.arrivals(leg, {text.lines[at].strip() for at in changed})
-    edits = [(newer[a:b], older[c:d]) for a, b, c, d in spans]
-    is_plain = len(targets) == 1 and _is_all_new(edits)
-    matches = {} if is_plain else correspondence(change, list(targets), blobs).matches
-    for at, (span, within) in changed.items():
-        # A blank line goes with the line above it, if that only moved or was only formatted.
-        solid = text.solid[max(bisect_left(text.solid, at + 1) - 1, 0)] if text.solid else at
-        match = matches.get(solid)
-        is_spacing = not newer[span[0] : span[1]].strip() or solid in changed
-        if match and not match.is_edited and (solid == at or is_spacing):
-            line = match.new[min(max(at - match.old.start, 0), len(match.new) - 1)]
-            yield targets[match.target], match.target, line, at
-        elif taken_out := _taken_out(leg, back, span):
-            yield taken_out[0], taken_out[1], taken_out[2] + within, at
+def writers(
+    path: bytes,
+    oid: Oid,
+    lines: Iterable[int],
+    lineage: Lineage,
+    may_change: MayChange = lambda *_: True,
+) -> Iterator[Written]:
+    """As `blame`, a step at a time and without naming hunks."""
+    walk = _Walk(lineage.reversed(), may_change)
+    for number in lines:
+        walk.send((0, path, oid), number - 1, (number,))
+    while walk.waiting:
+        yield from walk.step_back()
+
+
+class _Walk:
+    def __init__(self, back: Lineage, may_change: MayChange) -> None:
+        self._back, self._blobs, self._may_change = back, back.blobs, may_change
+        self.waiting: dict[_Place, _Lines] = {}
+        # A block whose old copy went later sends its lines on to that step, but only once.
+        self._sent_on: set[tuple[int, bytes, int]] = set()
+        self._edits = lru_cache(2 * _LONGEST_DETOUR)(back.blobs.edits)
+
+    def send(self, place: _Place, line: int, today: tuple[int, ...]) -> None:
+        lines = self.waiting.setdefault(place, [])
+        lines += [()] * (line + 1 - len(lines))
+        lines[line] += today
+
+    def step_back(self) -> Iterator[Written]:
+        """Takes the lines that are nearest to today across one more step."""
+        start, path, oid = place = min(self.waiting, key=lambda place: place[0])
+        lines = self.waiting.pop(place)
+        if (leg := self._back.next_leg(path, oid, start)) is None:
+            yield Written(None, path, None, _numbered(enumerate(lines)))
+            return
+        _, old_path, _, older = leg.change
+        changed: dict[int, Hunk] = {}
+        pending: dict[int, tuple[int, ...]] = {}
+        for hunk in reversed(self._edits(older, oid)):
+            for at, today in enumerate(lines[hunk.new_start : hunk.new_end], hunk.new_start):
+                if today:
+                    changed[at], pending[at] = hunk, today
+            lines[hunk.new_start : hunk.new_end] = [()] * (hunk.old_end - hunk.old_start)
+        if (place := (leg.until + 1, old_path, older)) in self.waiting:
+            for at, today in enumerate(lines):
+                self.send(place, at, today)
+        elif any(lines):
+            self.waiting[place] = lines
+        # Damage to some other version only ends the search for an earlier writer.
+        with suppress(Damaged):
+            for until, change, line, at in self._sources(leg, changed):
+                if until >= leg.at or (leg.at, path, at) not in self._sent_on:
+                    self._sent_on.update([(leg.at, path, at)] * (until < leg.at))
+                    self.send((until + 1, change.path, change.after), line, pending.pop(at))
+        if pending:
+            change = FileChange(old_path, path, older, oid)
+            yield Written(self._back.steps[leg.at].id, path, change, _numbered(pending.items()))
+
+    def _sources(
+        self, leg: Leg, changed: dict[int, Hunk]
+    ) -> Iterator[tuple[int, FileChange, int, int]]:
+        """For changed lines that are older: the step to go on after, the change, and both lines."""
+        blobs, change = self._blobs, leg.change
+        if not changed:
+            return
+        edits, hunks = self._edits(change.after, change.before), set(changed.values())
+        targets = {change: leg.until}
+        # One line alone is no block, so the steps round about need not be read for it.
+        if any(hunk.new_end - hunk.new_start > 1 for hunk in hunks):
+            added = {hunk: split_lines(edits[hunk][1]) for hunk in hunks}
+            wanted = {added[hunk][at - hunk.new_start].strip() for at, hunk in changed.items()}
+            targets = self._back.arrivals(leg, wanted, self._may_change)
+        matches = {}
+        may_be_older = len(targets) > 1 or not _is_all_new([e[::-1] for e in edits.values()])
+        if may_be_older and blobs.has_tokens(change.before, change.after):
+            matches = correspondence(change, list(targets), blobs).matches
+        solids = blobs.text(change.path, change.before).solid if matches else []
+        taken_out = {hunk: self._taken_out(leg, *edits[hunk]) for hunk in hunks}
+        for at, hunk in changed.items():
+            # A blank line goes with the line above it, if that only moved or was only formatted.
+            solid = solids[max(bisect_left(solids, at + 1) - 1, 0)] if solids else at
+            match = matches.get(solid)
+            is_spacing = solid >= hunk.new_start or not edits[hunk][1].strip()
+            if match and not match.is_edited and (solid == at or is_spacing):
+                line = match.new[min(max(at - match.old.start, 0), len(match.new) - 1)]
+                yield targets[match.target], match.target, line, at
+            elif found := taken_out[hunk]:
+                yield found[0], found[1], found[2] + at - hunk.new_start, at
+
+    def _taken_out(
+        self, leg: Leg, put_out: bytes, put_in: bytes
+    ) -> tuple[int, FileChange, int] | None:
+        """An older step that did the exact opposite, as an undo before its redo, and the line."""
+        path = leg.change.path
+        touching = self._back.touching(path)
+        first = bisect_left(touching, leg.until + 1)
+        for at in touching[first : first + _LONGEST_DETOUR] if put_in.strip() else ():
+            newer, older = self._back.steps[at].changes[path]
+            for hunk, texts in self._edits(older, newer).items():
+                if texts == (put_in, put_out):
+                    return at, FileChange(path, path, newer, older), hunk.old_start
+        return None
+
+
+def _numbered(lines: Iterable[tuple[int, tuple[int, ...]]]) -> dict[int, int]:
+    return {number: at + 1 for at, today in lines for number in today}
 
 
 def _is_all_new(edits: list[tuple[bytes, bytes]]) -> bool:
@@ -109,16 +176,3 @@ def _is_all_new(edits: list[tuple[bytes, bytes]]) -> bool:
         if (newer and not lines) or any(line in removed for line in lines):
             return False
     return not replaced_words(edits)
-
-
-def _taken_out(leg: Leg, back: Lineage, span: Span) -> tuple[int, FileChange, int] | None:
-    """An older step that did the exact opposite, as an undo before its redo, and the line."""
-    blobs, (_, path, newer, older) = back.blobs, leg.change
-    put_in, put_out = blobs.data(newer)[slice(*span[:2])], blobs.data(older)[slice(*span[2:])]
-    for at in islice((at for at in back.touching(path) if at > leg.until), _LONGEST_DETOUR):
-        change = FileChange(path, path, *back.steps[at].changes[path])
-        after, before = blobs.data(change.before), blobs.data(change.after)
-        for a, b, c, d in blobs.spans(change.before, change.after) if put_in.strip() else ():
-            if before[c:d] == put_in and after[a:b] == put_out:
-                return at, change, before.count(b"\n", 0, c)
-    return None

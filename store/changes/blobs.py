@@ -7,11 +7,13 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from agent_time_machine.store.changes.tokens import Text, syntax_of
-from agent_time_machine.store.text.diffing import Span, changed_spans
-from agent_time_machine.store.text.lines import is_binary
+from agent_time_machine.store.text.diffing import Span, changed_spans, in_lines
+from agent_time_machine.store.text.lines import Hunk, is_binary
 
 # A blob's id, or None where there is no file.
 Oid = bytes | None
+# In order, each hunk with the text that it removed and the text that it added.
+Edits = dict[Hunk, tuple[bytes, bytes]]
 # Larger files are merged by their lines alone, as git does.
 _LARGEST_TOKENIZED = 1_000_000
 
@@ -46,6 +48,12 @@ class Blobs:
 
     def has_tokens(self, *oids: Oid) -> bool:
         return not any(self.is_unit(o) or len(self.data(o)) > _LARGEST_TOKENIZED for o in oids)
+
+    def edits(self, before: Oid, after: Oid) -> Edits:
+        old, new = self.data(before), self.data(after)
+        spans = self.spans(before, after)
+        texts = ((old[a:b], new[c:d]) for a, b, c, d in spans)
+        return dict(zip(in_lines(old, new, spans), texts, strict=True))
 
     def _spans(self, before: Oid, after: Oid) -> list[Span]:
         return changed_spans(self.data(before), self.data(after))

@@ -15,6 +15,9 @@ from agent_time_machine.store.model.entries import Entry, Kind, is_sealed
 from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.workspace import Workspace
 
+# The numbers of the snapshots that may have changed a path, each with its versions if known.
+Touching = dict[int, tuple[Oid, Oid] | None]
+
 _OPAQUE = b"opaque version: "
 _BLOB_ID_BYTES = 20
 
@@ -54,26 +57,21 @@ class Timeline:
 
         What lies between two snapshots, or after the last, is a step whose id is None.
         """
-        snapshots, since = self.workspace.snapshots, first.seq - 1
-
-        @cache
-        def touching(path: bytes) -> set[int]:
-            changed = Changed(exactly=[b"", *paths.parents(path), path])
-            return {one.seq for one in snapshots.outlines(SnapshotQuery(since, changed=changed))}
-
-        def may_touch(seq: int, path: bytes) -> bool:
-            return seq in touching(path)
-
+        touching = cache(partial(self.touching, first.seq - 1))
         steps, state = [], first.before
-        for one in reversed([*snapshots.where(SnapshotQuery(after_seq=since))]):
-            if one.before != state:
-                steps.append(self.step(None, state, one.before))
-            changes = _Changes(self, one.before, one.after, partial(may_touch, one.seq))
-            steps.append(Step(one.id, changes))
-            state = one.after
+        for seq, id, before, after in self.workspace.snapshots.states(first.seq - 1):
+            if before != state:
+                steps.append(self.step(None, state, before))
+            steps.append(Step(id, _Changes(self, before, after, seq, touching)))
+            state = after
         if today is not None and today != state:
             steps.append(self.step(None, state, today))
         return steps
+
+    def touching(self, after_seq: int, path: bytes) -> Touching:
+        changed = Changed(exactly=[b"", *paths.parents(path), path])
+        found = self.workspace.snapshots.outlines(SnapshotQuery(after_seq, changed=changed))
+        return dict.fromkeys(one.seq for one in found)
 
 
 class _Changes(Mapping[bytes, tuple[Oid, Oid]]):
@@ -84,18 +82,23 @@ class _Changes(Mapping[bytes, tuple[Oid, Oid]]):
         timeline: Timeline,
         before: bytes,
         after: bytes,
-        may_touch: Callable[[bytes], bool] = lambda _: True,
+        seq: int = 0,
+        touching: Callable[[bytes], Touching] = lambda _: {0: None},
     ) -> None:
-        self._timeline, self._states, self._may_touch = timeline, (before, after), may_touch
+        self._timeline, self._states = timeline, (before, after)
+        self._seq, self._touching = seq, touching
         self._trees = timeline.workspace.trees
         self._known: dict[bytes, tuple[Oid, Oid]] = {}
 
     def __contains__(self, path: object) -> bool:
         assert isinstance(path, bytes)
         if path not in self._known:
-            if not self._may_touch(path):
+            if self._seq not in (touching := self._touching(path)):
                 return False
-            self._note(path, *(self._trees.lookup(root, path) for root in self._roots))
+            if versions := touching[self._seq]:
+                self._known[path] = versions
+            else:
+                self._note(path, *(self._trees.lookup(root, path) for root in self._roots))
         before, after = self._known[path]
         return before != after
 

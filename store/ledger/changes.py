@@ -36,17 +36,6 @@ class Changes:
             *(seq, limit),
         )
 
-    def emptied_near(
-        self, seq: int, distance: int, apart_from: bytes, limit: int
-    ) -> list[PathChange]:
-        """Files that were deleted or lost most of their lines, nearest to this snapshot first."""
-        return self._rows(
-            "seq BETWEEN ? AND ? AND kind = 'file' AND NOT ignored AND path != ? "
-            "AND (change = 'deleted' OR change = 'modified' AND removed > 2 * added) "
-            "ORDER BY abs(seq - ?) LIMIT ?",
-            *(seq - distance, seq + distance, apart_from, seq, limit),
-        )
-
     def next_to_the_files_of(self, seq: int, after_seq: int) -> int | None:
         """The first snapshot after `after_seq` that changed a file which `seq` changed."""
         found: int | None = self._sql.value(

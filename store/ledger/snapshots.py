@@ -149,6 +149,15 @@ class Snapshots:
         )
         return [*map(Outline._make, rows)]
 
+    def states(self, after_seq: int) -> list[tuple[int, str, bytes, bytes]]:
+        """The number, id, `before` and `after` of each, oldest first. No record is decoded."""
+        rows = self._sql.query(
+            "SELECT seq, id, json_extract(record, '$.before'), json_extract(record, '$.after') "
+            "FROM snapshots WHERE seq > ? ORDER BY seq",
+            after_seq,
+        )
+        return [(seq, id, bytes.fromhex(old), bytes.fromhex(new)) for seq, id, old, new in rows]
+
     def sessions(self, limit: int = -1) -> list[SessionOutline]:
         """Those that changed something, the most recently active first."""
         rows = self._sql.query(

@@ -16,13 +16,14 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from agent_time_machine.store.changes import Edits
 from agent_time_machine.store.history.edits import Edit, changes_of, compared, edits_in
 from agent_time_machine.store.ledger.snapshots import Outline
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.paths import decode_path, encode_path
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.platform import durable
-from agent_time_machine.store.text.lines import Hunk
+from agent_time_machine.store.text.lines import Hunk, split_lines
 from agent_time_machine.store.workspace import Workspace
 
 FILE = "search.db"
@@ -63,6 +64,20 @@ class Part(NamedTuple):
             )
             for path, old_path, before, after, hunks in json.loads(self.listed)
         ]
+
+    def texts_in(self, path: bytes) -> Iterator[tuple[Edit, Edits]]:
+        """The edit to this file, if it is in this part, with the text of its hunks."""
+        lines = iter(split_lines(self.lines))
+        for edit in self.edits():
+            texts = {
+                hunk: (
+                    b"".join(itertools.islice(lines, hunk.old_end - hunk.old_start)),
+                    b"".join(itertools.islice(lines, hunk.new_end - hunk.new_start)),
+                )
+                for hunk in edit.hunks
+            }
+            if edit.path == path:
+                yield edit, texts
 
 
 def drop_index(workspace: Workspace) -> None:

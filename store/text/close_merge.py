@@ -36,7 +36,9 @@ def merge_closely(base: bytes, ours: bytes, theirs: bytes, *, override: bool) ->
         before, after = _around_conflict(was, mine, wanted)
         return before + (ended(wanted) if after and wanted else wanted) + after
 
-    pieces = join(base, (ours, theirs), [changed_spans(base, ours), changed_spans(base, theirs)], settle)
+    pieces = join(
+        base, (ours, theirs), [changed_spans(base, ours), changed_spans(base, theirs)], settle
+    )
     # One side's last line, which has no ending, may no longer be the last.
     return None if pieces is None else b"".join([*map(ended, pieces[:-1]), *pieces[-1:]])
 

@@ -53,9 +53,13 @@ def spans_between(
 
 def line_hunks(old: bytes, new: bytes, *, by_indent: bool = True) -> list[Hunk]:
     """The same changes as `changed_spans`, counted in lines."""
+    return in_lines(old, new, changed_spans(old, new, by_indent=by_indent))
+
+
+def in_lines(old: bytes, new: bytes, spans: list[Span]) -> list[Hunk]:
     found = []
     old_line = new_line = done = 0
-    for a, b, c, d in changed_spans(old, new, by_indent=by_indent):
+    for a, b, c, d in spans:
         same = old.count(b"\n", done, a)
         starts = old_line + same, new_line + same
         old_line, new_line = starts[0] + _line_count(old[a:b]), starts[1] + _line_count(new[c:d])

@@ -34,7 +34,7 @@ def blame(
     with Index(workspace) as index:
         oid, texts = _text_of(privacy, located, path)
         wanted = _range(name, len(texts), start, end)
-        owners = blaming.blame(workspace, index, located, oid, len(texts), wanted)
+        owners = blaming.blame(workspace, index, located, oid, wanted)
 
     lines: list[LineResult] = []
     origins: dict[str, tuple[int, OriginResult]] = {}

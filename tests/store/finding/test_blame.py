@@ -4,6 +4,7 @@ import pytest
 
 from agent_time_machine.server.actions.finding.blaming import blame
 from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.objects.database import BLOB, object_id
 from agent_time_machine.store.search.index import update_index
 
 TEXT = "".join(f"line number {number}\n" for number in range(4))
@@ -100,12 +101,134 @@ def test_a_move_is_followed_though_a_command_took_back_the_edit_that_came_with_i
     assert owners(project, "new") == [first, first, first, call.id]
 
 
-def test_a_file_that_was_made_again_starts_afresh(project):
-    project.snapshot({"f": TEXT})
+def test_a_file_that_was_made_again_starts_afresh_unless_it_is_the_same(project):
+    first = project.snapshot({"f": TEXT})
     project.edit({"f": None})
-    again = project.edit({"f": TEXT})
+    project.edit({"f": TEXT})
+    assert owners(project, "f") == [first] * 4
 
+    project.edit({"f": None})
+    again = project.edit({"f": TEXT.upper()})
     assert owners(project, "f") == [again] * 4
+
+
+TAX = "def tax(net):\n    share = lookup('rate', 0.2)\n    return round(net * share, 2)\n"
+TOTAL = "def total(items):\n    prices = [item.price for item in items]\n    return sum(prices)\n"
+RAISED = TAX.replace("0.2", "0.5")
+
+
+def cart(*blocks):
+    return "\n\n".join(blocks)
+
+
+def run(project, command, files):
+    with project.call(command):
+        project.write(files)
+
+
+def format_it(project, _):
+    wrapped = RAISED.replace("('rate', 0.5)", '(\n        "rate",\n        0.5,\n    )')
+    run(project, "ruff format", {"cart.py": cart(wrapped, TOTAL)})
+
+
+def undo_and_redo(project, call):
+    project.undo(call)
+    project.edit({"cart.py": cart(TAX, TOTAL, "print(total([]))\n")})
+    project.redo()
+
+
+def switch_and_back(project, _):
+    run(project, "git switch main", {"cart.py": "other = 1\n"})
+    project.edit({"cart.py": "other = 2\n"})
+    run(project, "git switch -", {"cart.py": cart(RAISED, TOTAL)})
+
+
+def stash_and_pop(project, _):
+    run(project, "git stash", {"cart.py": cart(TAX, TOTAL)})
+    project.edit({"cart.py": cart(TAX, TOTAL, "print(total([]))\n")})
+    run(project, "git stash pop", {"cart.py": cart(RAISED, TOTAL, "print(total([]))\n")})
+
+
+def rename_the_file(project, _):
+    run(project, "git mv cart.py shop.py", {"cart.py": None, "shop.py": cart(RAISED, TOTAL)})
+
+
+def rename_a_name(project, _):
+    project.edit({"cart.py": cart(RAISED.replace("share", "part"), TOTAL)})
+
+
+def move_down(project, _):
+    project.edit({"cart.py": cart(TOTAL, "LIMIT = 1\n", RAISED)})
+
+
+def move_up(project, call):
+    move_down(project, call)
+    project.edit({"cart.py": cart(RAISED, TOTAL, "LIMIT = 1\n")})
+
+
+def move_to_another_file(project, _):
+    project.edit({"cart.py": TOTAL, "shop.py": cart("import os\n", RAISED)})
+
+
+def move_in_two_calls(project, _):
+    project.edit({"shop.py": cart("import os\n", RAISED)})
+    project.edit({"cart.py": TOTAL})
+
+
+@pytest.mark.parametrize("indexed", [False, True], ids=["", "indexed"])
+@pytest.mark.parametrize(
+    "later",
+    [
+        *(format_it, undo_and_redo, switch_and_back, stash_and_pop, rename_the_file),
+        *(rename_a_name, move_down, move_up, move_to_another_file, move_in_two_calls),
+    ],
+)
+def test_a_line_goes_to_the_call_that_wrote_it_whatever_carried_it_since(project, later, indexed):
+    first = project.snapshot({"cart.py": cart(TAX, TOTAL)})
+    call = project.edit({"cart.py": cart(RAISED, TOTAL)})
+    later(project, call)
+    if indexed:
+        update_index(project.ctx.workspace)
+
+    path = "shop.py" if (project.root / "shop.py").exists() else "cart.py"
+    lines = blame(project.ctx, path)["lines"]
+
+    assert [line["id"] for line in lines if "0.5" in line["text"]] == [call]
+    assert [line["id"] for line in lines if "round" in line["text"]] == [first]
+
+
+def test_a_line_that_an_undo_brought_back_goes_to_the_call_that_wrote_it(project):
+    first = project.snapshot({"cart.py": cart(TAX, TOTAL)})
+    call = project.edit({"cart.py": cart(RAISED, TOTAL)})
+    project.edit({"cart.py": cart(RAISED, TOTAL, "LIMIT = 1\n")})
+    project.undo(call)
+
+    assert owners(project, "cart.py", 2, 2) == [first]
+
+
+def test_following_lines_out_of_an_ignored_file_shows_nothing_else_of_it(project):
+    project.snapshot({".gitignore": "local.py\n", "cart.py": TOTAL})
+    secret = "door = 'behind the blue heron'\n"
+    with project.call(f"cat > local.py <<END\n{cart(TAX, secret)}END", named=["local.py"]):
+        project.write({"local.py": cart(TAX, secret)})
+    project.edit({"local.py": secret, "cart.py": cart(TOTAL, TAX)})
+
+    assert "heron" not in str(blame(project.ctx, "cart.py"))
+
+
+def test_a_version_that_is_damaged_costs_only_the_lines_behind_it(project, monkeypatch):
+    project.snapshot({"f": "a\n"})
+    damaged = project.edit({"f": "a\nb\n"})
+    project.edit({"f": "a\nb\nc\n"})
+    last = project.edit({"f": "a\nb\nc\nd\n"})
+    objects, lost = project.ctx.workspace.objects, object_id(BLOB, b"a\nb\n")
+    find = objects.find
+    monkeypatch.setattr(objects, "find", lambda oid: None if oid == lost else find(oid))
+
+    blamed = blame(project.ctx, "f")
+
+    assert [line["id"] for line in blamed["lines"]] == [None, None, None, last]
+    assert damaged in str(blamed["warnings"])
 
 
 def test_the_lines_of_a_pruned_snapshot_go_to_nobody_else(project):
