@@ -55,6 +55,20 @@ _CONFLICTS: _Table = {
         page=_SAME_LINES + "{force_joins:?; “Overwrite conflicts” joins the two}",
         app=_SAME_LINES,
     ),
+    Conflict.MOVED_SINCE: (
+        "a later change{caused_by:?, {caused_by},} moved this where it cannot be followed whole"
+    ),
+    Conflict.NAME_REPLACED: (
+        "the old lines use a name that a later change{caused_by:?, {caused_by},} replaced"
+    ),
+    Conflict.WOULD_NOT_PARSE: (
+        "with a later change{caused_by:?, {caused_by},} in it, the file would no longer parse"
+    ),
+    Conflict.ALREADY_REVERSED: (
+        "a later call, {caused_by}, has reversed this already; undo the two together, or neither"
+    ),
+    Conflict.STILL_USED: "a change to {path} that stays still uses it",
+    Conflict.TIED_TO: "it goes back only together with {path}",
     Conflict.CHANGED_WHILE_APPLYING: "it changed while the plan was being applied",
     Conflict.CHANGED_BEFORE_CHECK: "it was changed again before it could be checked",
     Conflict.FOLDER_NOT_EMPTY: "something new is in this folder",
@@ -84,6 +98,9 @@ _WARNINGS: _Table = {
     ),
     Warn.MOVED_FILES_STAY: (
         "Files that this change created have been moved since, and stay: {names}."
+    ),
+    Warn.LAST_COPY: (
+        "This deletes the last copy of a file that is no longer where it was copied from: {names}."
     ),
     Warn.LATER_WORK_OVERWRITTEN: (
         "Later work is overwritten where it conflicts, after being saved: {names}."
@@ -316,6 +333,18 @@ _HINTS: _Table = {
         Command("show", "{id}"),
         model="Check the spelling; tm://snapshots/{id}/diff shows what changed.",
         page="Check the spelling.",
+    ),
+    Hint.SEE_HUNKS: Sentence(
+        "{0} lists the hunks that are left.",
+        Command("undo", "{id}", "--dry-run"),
+        model="Preview the undo without `hunk_ids` to see the hunks that are left.",
+        page="Preview the undo again to see the hunks that are left.",
+    ),
+    Hint.SEE_WHO_WROTE: Sentence(
+        "{0} shows each line, and the change that wrote it.",
+        Command("blame", "{path}"),
+        model="Read the file again, and give the number of a line that a call wrote.",
+        page="Choose a line that a call wrote.",
     ),
     Hint.NOTHING_TO_REDO: Sentence(
         "{0} shows what happened, and {1} takes back any change.", _LIST, _UNDO_ANY

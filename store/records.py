@@ -10,7 +10,15 @@ from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason
 from agent_time_machine.store.model.kinds import Conflict
 from agent_time_machine.store.model.messages import Message, Text
 from agent_time_machine.store.model.paths import decode_path, encode_path
-from agent_time_machine.store.model.plans import Clash, Excerpt, Plan, PlannedHunk, Step, StepNote
+from agent_time_machine.store.model.plans import (
+    Clash,
+    Excerpt,
+    Plan,
+    PlannedHunk,
+    Step,
+    StepNote,
+    TakenBack,
+)
 from agent_time_machine.store.model.timeline import (
     Call,
     Cause,
@@ -115,7 +123,8 @@ def plan_record(plan: Plan) -> Record:
         "note": _REDO if plan.is_redo else "",
         "hunks": [*map(_place_record, plan.hunks)],
         "clashes": [*map(_place_record, plan.clashes)],
-        "taken_back": plan.taken_back,
+        "taken_back": encode(plan.taken_back),
+        "moves": encode(plan.moves),
     }
 
 
@@ -140,7 +149,8 @@ def plan_from(record: Record) -> Plan:
         record["note"] == _REDO,
         tuple(PlannedHunk(**_place_fields(PlannedHunk, one)) for one in record.get("hunks", ())),
         tuple(Clash(**_place_fields(Clash, one)) for one in record.get("clashes", ())),
-        tuple(record.get("taken_back", ())),
+        tuple(map(TakenBack._make, decode(record.get("taken_back", [])))),
+        decode(record.get("moves", [])),
     )
 
 

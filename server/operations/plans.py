@@ -1,7 +1,6 @@
 """Making plans and applying them. Each function returns the plan's id."""
 
 import time
-from collections.abc import Mapping, Sequence
 
 from agent_time_machine.resources.results import iso
 from agent_time_machine.resources.wording import ago
@@ -17,8 +16,10 @@ from agent_time_machine.server.operations.requests import (
     Stage,
     Undo,
 )
-from agent_time_machine.store.history import selection
+from agent_time_machine.store.changes import OnConflict
+from agent_time_machine.store.history import ownership, selection
 from agent_time_machine.store.history.choosing import plan_chosen
+from agent_time_machine.store.history.lines import hunk_of_line
 from agent_time_machine.store.history.newest import Asked
 from agent_time_machine.store.history.points import Point, resolve
 from agent_time_machine.store.history.selection import Selection
@@ -30,6 +31,7 @@ from agent_time_machine.store.plans import applying, narrowing, sealed
 from agent_time_machine.store.plans.lookup import find_plan
 from agent_time_machine.store.plans.restoring import plan_copy, plan_restore
 from agent_time_machine.store.plans.undoing import plan_undo
+from agent_time_machine.store.plans.work import Choice
 from agent_time_machine.store.recording.capture import CaptureRequest, capture
 from agent_time_machine.store.recording.tracker import Tracker
 
@@ -71,25 +73,32 @@ def undo(job: Job, request: Undo) -> str:
     chosen, force, by_person = request.paths, request.force, request.by_person
     with job.writer() as tracker:
         workspace, present = tracker.workspace, _present(job, tracker)
-        again = selection.left_over(workspace) if force else {}
-        asked = Asked(request.ids, request.scope, request.session, chosen, force, by_person, again)
-        plan = plan_chosen(
-            workspace, asked, lambda work: _undo(tracker, present, work, chosen, force, again)
-        )
+        choice = Choice(chosen, request.hunks, _on_conflict(request))
+        if request.line:
+            snapshot, hunk = hunk_of_line(workspace, *request.line)
+            work = Selection(f"undo part of {selection.described(workspace, snapshot)}", [snapshot])
+            work = ownership.with_ignored_files(workspace, work)
+            choice = choice._replace(hunks=[hunk], ignored=[request.line[0]])
+            return keep(tracker, _undo(tracker, present, work, choice), by_person)
+        asked = Asked(request.ids, request.scope, request.session, chosen, force, by_person)
+        plan = plan_chosen(workspace, asked, lambda work: _undo(tracker, present, work, choice))
         return keep(tracker, plan, by_person)
 
 
 @Redo.handler
 def redo(job: Job, request: Redo) -> str:
-    force, by_person = request.force, request.by_person
     with job.writer() as tracker:
-        present = _present(job, tracker)
-        again = selection.left_over(tracker.workspace) if force else {}
-        selected = selection.last_restore(tracker.workspace, again)
-        newest = selected.snapshots[0]
-        if time.time() - newest.time > _RECENT_SECONDS:
-            selected = selected._replace(warnings=(Warn.OLD_RESTORE(ago(iso(newest.time))),))
-        return keep(tracker, _undo(tracker, present, selected, [], force, again), by_person)
+        workspace, present = tracker.workspace, _present(job, tracker)
+        choice = Choice(conflicts=_on_conflict(request), again=request.id is not None)
+        if request.id is not None:
+            selected = selection.undone_call(workspace, resolve(workspace, request.id))
+            selected = ownership.with_ignored_files(workspace, selected)
+        else:
+            selected = selection.last_restore(workspace)
+            newest = selected.snapshots[0]
+            if time.time() - newest.time > _RECENT_SECONDS:
+                selected = selected._replace(warnings=(Warn.OLD_RESTORE(ago(iso(newest.time))),))
+        return keep(tracker, _undo(tracker, present, selected, choice), request.by_person)
 
 
 @Narrow.handler
@@ -144,8 +153,8 @@ def keep(tracker: Tracker, plan: Plan, by_person: bool = False) -> str:
         plan = plan._replace(
             warnings=(*dict.fromkeys([*plan.warnings, Warn.SAVED_WHILE_PAUSED()]),)
         )
-    if any(step.merged for step in plan.steps):
-        tracker.writer.commit()  # A merged file is in no snapshot yet.
+    if plan.hunks or plan.clashes or any(step.merged for step in plan.steps):
+        tracker.writer.commit()  # What merging made is in no snapshot yet.
     return tracker.workspace.plans.add(plan)
 
 
@@ -155,19 +164,14 @@ def _present(job: Job, tracker: Tracker) -> Entry | None:
     ).present
 
 
-def _undo(
-    tracker: Tracker,
-    present: Entry | None,
-    selected: Selection,
-    chosen: Sequence[bytes],
-    force: bool,
-    again: Mapping[str, Sequence[bytes]],
-) -> Plan:
-    title, snapshots, _, ignored = selected
-    plan = plan_undo(
-        tracker, present, title, snapshots, chosen, force=force, left_over=again, ignored=ignored
-    )
+def _on_conflict(request: Undo | Redo) -> OnConflict:
+    return OnConflict.OVERRIDE if request.force else OnConflict(request.conflicts)
+
+
+def _undo(tracker: Tracker, present: Entry | None, selected: Selection, choice: Choice) -> Plan:
+    choice = choice._replace(ignored=(*choice.ignored, *selected.ignored))
+    plan = plan_undo(tracker, present, selected.title, selected.snapshots, choice)
     warnings = (*selected.warnings, *plan.warnings)
     if plan.is_empty:
-        warnings += (Warn.NOTHING_LEFT(bool(chosen)),)
+        warnings += (Warn.NOTHING_LEFT(bool(choice.paths)),)
     return plan._replace(warnings=warnings)

@@ -46,6 +46,9 @@ class Blobs:
             return True
         return is_binary(self.data(oid))
 
+    def is_empty(self, oid: Oid) -> bool:
+        return not self.is_unit(oid) and not self.data(oid)
+
     def has_tokens(self, *oids: Oid) -> bool:
         return not any(self.is_unit(o) or len(self.data(o)) > _LARGEST_TOKENIZED for o in oids)
 

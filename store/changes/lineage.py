@@ -163,6 +163,7 @@ class Lineage:
                 changes = file_changes(made | {path: (oid, None)}, self.blobs) if made else []
             for change in changes:
                 displaces = other == at and change.after == oid and change.before != oid
+                displaces = displaces and not self.blobs.is_empty(oid)
                 if change.path != path and (change.old_path == path or displaces):
                     now = FileChange(path, change.path, oid, self.version(change.path, until))
                     return Leg(at, until, now, change.old_path != path)

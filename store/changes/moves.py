@@ -52,13 +52,14 @@ def file_changes(changes: Changes, blobs: Blobs) -> list[FileChange]:
 def _renames(
     went: dict[bytes, bytes], came: dict[bytes, bytes], blobs: Blobs
 ) -> Iterator[tuple[bytes, bytes]]:
-    # Copies of one content pair by their own names first.
+    # Copies of one content pair by their own names first. Empty files pair by nothing else.
     for named in (True, False):
         sources: dict[tuple[bytes, bytes], list[bytes]] = {}
         for path, oid in sorted(went.items(), reverse=True):
             sources.setdefault((oid, paths.split(path)[1] * named), []).append(path)
         for path, oid in sorted(came.items()):
-            if same := sources.get((oid, paths.split(path)[1] * named)):
+            same = sources.get((oid, paths.split(path)[1] * named))
+            if same and (named or not blobs.is_empty(oid)):
                 yield path, same[-1]
                 del came[path], went[same.pop()]
     if len(came) * len(went) <= _MOST_COMPARED:

@@ -35,7 +35,9 @@ class Resolved(NamedTuple):
 
 def resolve(carried: Carried, blobs: Blobs, how: OnConflict = OnConflict.LEAVE) -> Resolved:
     forced = [one for one in carried.conflicts if how is OnConflict.OVERRIDE and _can_force(one)]
-    conflicts = [one for one in carried.conflicts if one not in forced]
+    conflicts = [
+        one for one in carried.conflicts if how is not OnConflict.OVERRIDE or not _can_force(one)
+    ]
     held = _held(carried, [*carried.clean, *forced], conflicts, blobs, how)
     applied = [one for one in (*carried.clean, *forced) if held.keys().isdisjoint(one.patch.ids)]
     resolved = Resolved({}, {}, applied, [], conflicts, held)
@@ -68,7 +70,10 @@ def resolve(carried: Carried, blobs: Blobs, how: OnConflict = OnConflict.LEAVE) 
 
 def _can_force(one: CarriedHunk) -> bool:
     """Lines that were moved and changed are not here to override: it would leave two copies."""
-    return one.action is not Action.EDIT or one.patch.conflict is not ConflictKind.MOVED
+    if one.patch.conflict is not ConflictKind.MOVED or one.action is Action.RENAME:
+        return True
+    # Nor is a new file that was moved over another: to delete it would delete that one.
+    return one.action is not Action.EDIT and (one.action is not Action.DELETE or not one.oid)
 
 
 def _held(

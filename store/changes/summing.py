@@ -26,7 +26,7 @@ def total(steps: Sequence[Step], chosen: Collection[str], blobs: Blobs) -> tuple
     barred = Delta(())
     crossed: list[Step] = []
     later: list[Step] = []
-    for own, others in _stretches(steps, set(chosen)):
+    for own, others in _stretches(_without_popped(steps, set(chosen)), set(chosen)):
         barred = _carried_on(barred, later, blobs)
         if (quickly := _apart(files, later, blobs)) is not None:
             files |= quickly
@@ -101,6 +101,23 @@ def _carried_on(barred: Delta, steps: list[Step], blobs: Blobs) -> Delta:
     return Delta(tuple(hunk for hunk in barred.hunks if hunk.id in left), barred=tuple(places))
 
 
+def _without_popped(steps: Sequence[Step], chosen: set[str]) -> Sequence[Step]:
+    """Where the chosen steps stashed their own edit and someone else popped it, the edit counts."""
+    left = [*steps]
+    versions: set[tuple[bytes, Oid]] = set()
+    for at, step in enumerate(steps):
+        for path, (before, after) in step.changes.items() if step.id in chosen else ():
+            if before and (path, after) in versions:
+                later = (n for n in range(at + 1, len(steps)) if path in steps[n].changes)
+                pop = next(later, at)
+                if steps[pop].id not in chosen and steps[pop].changes[path] == (after, before):
+                    for n in (at, pop):
+                        rest = {p: sides for p, sides in left[n].changes.items() if p != path}
+                        left[n] = Step(left[n].id, rest)
+            versions.add((path, before))
+    return left
+
+
 def _stretches(steps: Sequence[Step], chosen: set[str]) -> Iterator[tuple[_Changes, list[Step]]]:
     """Chosen steps run together, each run with the others' steps after it.
 
@@ -109,10 +126,11 @@ def _stretches(steps: Sequence[Step], chosen: set[str]) -> Iterator[tuple[_Chang
     own: _Changes = {}
     others: list[Step] = []
     theirs: set[bytes] = set()
-    for step in steps:
+    last = max((at for at, step in enumerate(steps) if step.id in chosen), default=0)
+    for at, step in enumerate(steps):
         if step.id not in chosen:
             others.append(step)
-            theirs.update(step.changes)
+            theirs.update(step.changes if at < last else ())
             continue
         if not theirs.isdisjoint(step.changes):
             yield own, others

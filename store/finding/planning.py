@@ -11,6 +11,7 @@ from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.objects.database import BLOB
 from agent_time_machine.store.plans.draft import Draft, Want, drafted, some_names
 from agent_time_machine.store.plans.undoing import plan_undo
+from agent_time_machine.store.plans.work import Choice
 from agent_time_machine.store.recording.tracker import Tracker
 
 
@@ -33,7 +34,7 @@ def plan_reversal(
     title = f"undo {'' if whole_files else 'part of '}{described(workspace, snapshot)}{part}"
     found = reversal(workspace, head.after, snapshot, pieces, override=override)
     if whole_files:
-        plan = plan_undo(tracker, present, title, [snapshot], () if whole else paths)
+        plan = plan_undo(tracker, present, title, [snapshot], Choice(() if whole else paths))
         if not plan.conflicts and found.files.keys() <= {step.path for step in plan.steps}:
             return plan
 

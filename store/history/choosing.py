@@ -48,7 +48,7 @@ def plan_chosen(workspace: Workspace, asked: Asked, planner: Planner) -> Plan:
 
 def _plan(workspace: Workspace, asked: Asked, points: Sequence[Point], planner: Planner) -> Plan:
     selected = selection.together(
-        [selection.around(workspace, point, asked.scope, asked.again) for point in points]
+        [selection.around(workspace, point, asked.scope) for point in points]
     )
     if not asked.force:
         refuse_other_branch(workspace, selected.snapshots)

@@ -5,7 +5,7 @@ Anything else that cannot be taken back stops it, with an error that names the w
 """
 
 import heapq
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from agent_time_machine.store.history.ownership import in_doubt_since, only_logs_or_caches
@@ -40,8 +40,6 @@ class Asked(NamedTuple):
     paths: Sequence[bytes]
     force: bool
     by_person: bool
-    # Snapshots that count as standing, though they were undone.
-    again: Container[str] = ()
 
 
 class SeveralSessions(BadInput):
@@ -117,7 +115,7 @@ class NewestWork:
         if asked.paths or not self._sessions:
             named = _named_though_ignored(workspace, asked.paths)
             query = query._replace(ignored_only=False, or_changed=named)
-        found = standing(workspace, query, asked.again)
+        found = standing(workspace, query)
         if not asked.paths:
             found = (one for one in found if not only_logs_or_caches(workspace, one))
         return _by_call(workspace, found)

@@ -1,6 +1,6 @@
 """The snapshots of one call, prompt or session, and those that a redo means."""
 
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Literal, NamedTuple
 
@@ -11,7 +11,7 @@ from agent_time_machine.store.model.kinds import Hint, Warn
 from agent_time_machine.store.model.messages import Message
 from agent_time_machine.store.model.paths import path_text
 from agent_time_machine.store.model.plans import Status
-from agent_time_machine.store.model.timeline import Call, Cause, Effect, Snapshot
+from agent_time_machine.store.model.timeline import Call, Cause, Effect, Snapshot, Standing
 from agent_time_machine.store.privacy.calls import public_call
 from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.workspace import Workspace
@@ -21,7 +21,6 @@ Scope = Literal["call", "turn", "session"]
 _TITLE_LENGTH = 60
 _FILES_LOOKED_AT = 20
 _PASSED_OVER_NAMED = 3
-_RESTORES_LOOKED_AT = 20
 _RESTORES = SnapshotQuery(causes=[Cause.RESTORE])
 
 
@@ -34,33 +33,8 @@ class Selection(NamedTuple):
     ignored: tuple[bytes, ...] = ()
 
 
-def left_over(workspace: Workspace) -> dict[str, tuple[bytes, ...]]:
-    """For each snapshot that a session's newest undo took back, the conflicts that are still open.
-
-    Whoever asks again, with force, means those, and not the work before them.
-    """
-    found: dict[str, tuple[bytes, ...]] = {}
-    settled: set[bytes] = set()
-    sessions = set()
-    for restore in islice(standing(workspace, _RESTORES), _RESTORES_LOOKED_AT):
-        if (stored := workspace.plans.get(restore.plan)) is None:
-            break
-        taken = workspace.snapshots.get(restore.undoes[0]) if restore.undoes else None
-        # Restores and outside changes have no session, and each kind counts as one.
-        whose = taken and (taken.call.session if taken.call else (taken.cause,))
-        if taken and whose not in sessions:
-            sessions.add(whose)
-            if still := tuple(path for path, _ in stored.plan.conflicts if path not in settled):
-                found |= dict.fromkeys(restore.undoes, still)
-        if not restore.undoes:
-            settled.update(step.path for step in stored.plan.steps)
-    return found
-
-
-def around(
-    workspace: Workspace, point: Point, scope: Scope, again: Container[str] = ()
-) -> Selection:
-    """The snapshot's call, turn or session. Those in `again` count, though they were undone."""
+def around(workspace: Workspace, point: Point, scope: Scope) -> Selection:
+    """The snapshot's call, turn or session."""
     snapshot = point.snapshot
     if point.before:
         raise BadInput(
@@ -75,7 +49,7 @@ def around(
     call = snapshot.call
     if scope == "call":
         selection = _whole_call(workspace, snapshot)
-        if workspace.snapshots.undone(snapshot.id) and snapshot.id not in again:
+        if workspace.snapshots.undone(snapshot.id):
             return selection._replace(warnings=(Warn.ALREADY_UNDONE(snapshot.id),))
         return selection
     if call is None:
@@ -89,7 +63,7 @@ def around(
         prompt = Privacy(workspace).fingerprints.masked(call.prompt)
         title = f'undo the work for "{shortened(prompt)}"' if prompt else "undo a turn"
     query = SnapshotQuery(agent=call.agent, session=call.session, turn=turn)
-    found = list(standing(workspace, query, again))
+    found = list(standing(workspace, query))
     skipped = _skipped(one for one in found if one.git_move)
     warnings = (*skipped, *_wrote_elsewhere(workspace, call, turn))
     if found and _follows_pruned(workspace, found[-1]):
@@ -118,8 +92,8 @@ def is_uncertain(workspace: Workspace, snapshot: Snapshot) -> bool:
     return run is not None and run.ended is None
 
 
-def last_restore(workspace: Workspace, again: Container[str] = ()) -> Selection:
-    for snapshot in standing(workspace, _RESTORES, again=again):
+def last_restore(workspace: Workspace) -> Selection:
+    for snapshot in standing(workspace, _RESTORES):
         stored = workspace.plans.get(snapshot.plan) if snapshot.interrupted else None
         unfinished = stored is not None and stored.status is Status.INTERRUPTED
         if unfinished or (not snapshot.is_redo and snapshot.before != snapshot.after):
@@ -128,6 +102,17 @@ def last_restore(workspace: Workspace, again: Container[str] = ()) -> Selection:
         "There is no restore or undo to take back.",
         hint=Hint.NOTHING_TO_REDO(),
     )
+
+
+def undone_call(workspace: Workspace, point: Point) -> Selection:
+    """The call that a redo is to bring back."""
+    snapshot, parts = point.snapshot, around(workspace, point, "call").snapshots
+    if all(workspace.snapshots.standing(part.id) is Standing.STANDING for part in parts):
+        raise BadInput(
+            f"{snapshot.id} has not been undone, so there is nothing to bring back.",
+            hint=Hint.NOTHING_TO_REDO(),
+        )
+    return Selection(f"redo {described(workspace, snapshot)}", parts)
 
 
 def moved_since(
@@ -184,12 +169,10 @@ def _follows_pruned(workspace: Workspace, snapshot: Snapshot) -> bool:
     return seq > 1 and earlier is None
 
 
-def standing(
-    workspace: Workspace, query: SnapshotQuery, again: Container[str] = ()
-) -> Iterator[Snapshot]:
+def standing(workspace: Workspace, query: SnapshotQuery) -> Iterator[Snapshot]:
     """Those that have not been taken back whole, newest first."""
     found = workspace.snapshots.where(query, page=20)
-    return (one for one in found if one.id in again or not workspace.snapshots.undone(one.id))
+    return (one for one in found if not workspace.snapshots.undone(one.id))
 
 
 def shortened(text: str) -> str:

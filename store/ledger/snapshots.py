@@ -12,7 +12,7 @@ from agent_time_machine.store.ledger.queries import (
     change_condition,
     condition_of,
 )
-from agent_time_machine.store.model.timeline import Snapshot
+from agent_time_machine.store.model.timeline import BROUGHT_BACK, Snapshot, Standing
 
 _PAGE = 200
 _EVERY = SnapshotQuery()
@@ -76,8 +76,8 @@ class Snapshots:
         insert("REPLACE INTO changes VALUES (?,?,?,?,?,?,?)", ((seq, *row) for row in changes))
         if snapshot.labels:
             insert("REPLACE INTO labels VALUES (?,?,?)", ((seq, *row) for row in snapshot.labels))
-        if snapshot.undoes:
-            insert("REPLACE INTO undoings VALUES (?,?)", ((seq, one) for one in snapshot.undoes))
+        if targets := (*snapshot.undoes, *snapshot.taken_back):
+            insert("REPLACE INTO undoings VALUES (?,?)", ((seq, one) for one in targets))
 
     def remove(self, ids: Iterable[str]) -> None:
         """Needs a transaction."""
@@ -200,25 +200,51 @@ class Snapshots:
         )
         return Totals(*map(int, row))
 
+    def standing(self, snapshot_id: str) -> Standing:
+        return self._undoings(snapshot_id)[0]
+
     def undone(self, snapshot_id: str) -> bool:
-        """Whether a restore that still stands took this snapshot back."""
-        # Each restore speaks only of earlier snapshots, so a chain is settled from its far end.
+        """Whether restores that still stand took all of this snapshot back."""
+        return self.standing(snapshot_id) is Standing.UNDONE
+
+    def taken_back(self, snapshot_id: str) -> set[str]:
+        """The marks of the hunks and files that restores which still stand took back of it."""
+        return self._undoings(snapshot_id)[1]
+
+    def _undoings(self, snapshot_id: str) -> tuple[Standing, set[str]]:
+        # A target is a snapshot's id, or "id:mark" for a piece of it. ";" sorts just after ":".
         rows = self._sql.query(
-            "WITH RECURSIVE chain (seq, id, target) AS (SELECT 0, ?, NULL UNION "
-            "SELECT s.seq, s.id, u.target FROM chain JOIN undoings u ON u.target = chain.id "
-            "JOIN snapshots s ON s.seq = u.seq) SELECT id, target FROM chain ORDER BY seq DESC",
+            "WITH RECURSIVE chain (seq, id) AS (SELECT 0, ? UNION SELECT s.seq, s.id FROM chain "
+            "JOIN undoings u ON u.target >= chain.id AND u.target < chain.id || ';' "
+            "JOIN snapshots s ON s.seq = u.seq) SELECT s.id, u.target FROM chain "
+            "JOIN undoings u ON u.target >= chain.id AND u.target < chain.id || ';' "
+            "JOIN snapshots s ON s.seq = u.seq ORDER BY u.seq DESC, u.target",
             snapshot_id,
         )
-        undone = set()
-        for restore, target in rows:
-            if restore not in undone:
-                undone.add(target)
-        return snapshot_id in undone
+        # Each restore speaks only of earlier snapshots, so a chain is settled from its far end.
+        states: dict[str, Standing] = {}
+        brought_back, marks = set(), set()
+        for restore, piece in rows:
+            target, is_piece, mark = piece.partition(":")
+            own = states.get(restore, Standing.STANDING)
+            if own is Standing.UNDONE or target in brought_back:
+                continue
+            is_whole = own is Standing.STANDING
+            if is_whole and mark == BROUGHT_BACK:
+                brought_back.add(target)
+            elif is_whole and not is_piece:
+                states[target] = Standing.UNDONE
+            else:
+                states.setdefault(target, Standing.PARTLY_UNDONE)
+                if is_whole and target == snapshot_id:
+                    marks.add(mark)
+        return states.get(snapshot_id, Standing.STANDING), marks
 
     def undone_by(self, limit: int) -> dict[str, str]:
         """For the snapshots that were taken back most recently, the newest restore that did so."""
         rows = self._sql.query(
-            "SELECT target, id FROM undoings JOIN snapshots USING (seq) ORDER BY seq DESC LIMIT ?",
+            "SELECT target, id FROM undoings JOIN snapshots USING (seq) "
+            "WHERE NOT instr(target, ':') ORDER BY seq DESC LIMIT ?",
             limit,
         )
         return dict(reversed(rows))

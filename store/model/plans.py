@@ -1,5 +1,6 @@
 """A plan is a value: what will be written, and what each path must hold for that to be right."""
 
+import hashlib
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
@@ -76,6 +77,22 @@ class Clash(NamedTuple):
     today: Excerpt | None = None
 
 
+class TakenBack(NamedTuple):
+    """A piece of a snapshot that a plan takes back."""
+
+    snapshot: str
+    # A hunk's id, a `file_mark`, or one of the two marks in `timeline`.
+    mark: str
+    path: bytes = b""
+    # It is of a later call, which had only reversed the work that the plan takes back.
+    is_cancelled: bool = False
+
+
+def file_mark(path: bytes) -> str:
+    """Stands for all that a snapshot did to this path."""
+    return "/" + hashlib.sha256(path).hexdigest()[:16]
+
+
 class Plan(NamedTuple):
     title: str
     # Sorted by path, so a folder comes before what is in it.
@@ -91,8 +108,9 @@ class Plan(NamedTuple):
     # What the steps of an undo consist of, in file order.
     hunks: tuple[PlannedHunk, ...] = ()
     clashes: tuple[Clash, ...] = ()
-    # The ids of the hunks that are taken back once this is applied.
-    taken_back: tuple[str, ...] = ()
+    taken_back: tuple[TakenBack, ...] = ()
+    # For each moved file, the path that is emptied and the one that its content goes back to.
+    moves: tuple[tuple[bytes, bytes], ...] = ()
 
     @property
     def is_empty(self) -> bool:

@@ -37,6 +37,20 @@ class Marker(StrEnum):
     RESUMED = "resumed"
 
 
+class Standing(StrEnum):
+    """How much of a snapshot the undos and restores since have left."""
+
+    STANDING = "standing"
+    PARTLY_UNDONE = "partly undone"
+    UNDONE = "undone"
+
+
+# Marks in `Snapshot.taken_back`, which are stored. A part went back, and it is not known which.
+SOME = ""
+# A redo brought the snapshot back, whatever was taken back of it before.
+BROUGHT_BACK = "~"
+
+
 class Call(NamedTuple):
     """One tool call of an agent. All of its text is already redacted."""
 
@@ -131,3 +145,5 @@ class Snapshot(NamedTuple):
     marker: Marker | None = None
     # On an outside change: the id of a call that was open and may have made it, as a build may.
     during: str = ""
+    # The pieces that this restore took back of other snapshots, each as "snapshot:mark".
+    taken_back: tuple[str, ...] = ()

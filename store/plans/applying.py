@@ -32,6 +32,7 @@ from agent_time_machine.store.model.timeline import Cause, Snapshot
 from agent_time_machine.store.plans import databases
 from agent_time_machine.store.plans.disk import Disk
 from agent_time_machine.store.plans.lookup import spent
+from agent_time_machine.store.plans.partial import limited, recorded
 from agent_time_machine.store.plans.restoring import check_destination
 from agent_time_machine.store.plans.sealed import Opener
 from agent_time_machine.store.recording.capture import CaptureRequest, Claim, capture
@@ -191,7 +192,7 @@ def _record(
             if not (disk.holds(path, step.wanted) if unseen else alike(now, step.wanted)):
                 disk.refused.setdefault(path, Conflict.CHANGED_BEFORE_CHECK())
         disk.close()
-        outcome = {"undoes": plan.undoes} if finished else {"interrupted": True}
+        outcome = recorded(_outcome(stored, disk).plan) if finished else {"interrupted": True}
         return {"plan": stored.id, "title": plan.title, "is_redo": plan.is_redo, **outcome}
 
     def then(snapshot: Snapshot) -> None:
@@ -228,8 +229,6 @@ def _copy(tracker: Tracker, stored: StoredPlan, progress: Progress | None) -> No
 
 def _outcome(stored: StoredPlan, disk: Disk) -> StoredPlan:
     """The plan as it turned out: what was left alone is a conflict, and no longer a step."""
-    plan = stored.plan._replace(
-        steps=tuple(step for step in stored.plan.steps if step.path not in disk.refused),
-        conflicts=tuple(sorted((*stored.plan.conflicts, *disk.refused.items()))),
-    )
+    plan = limited(stored.plan, [s for s in stored.plan.steps if s.path not in disk.refused])
+    plan = plan._replace(conflicts=tuple(sorted((dict(plan.conflicts) | disk.refused).items())))
     return stored._replace(status=Status.APPLIED, plan=plan)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import is_folder
 from agent_time_machine.store.model.plans import Plan
+from agent_time_machine.store.plans.partial import limited
 from agent_time_machine.store.scanning.sqlite_files import database_name
 
 
@@ -12,6 +13,9 @@ def narrow(plan: Plan, picked: Iterable[bytes]) -> Plan:
     """The picked steps, with those that they cannot do without."""
     units = set(map(database_name, picked))
     kept = {step.path for step in plan.steps if database_name(step.path) in units}
+    # A moved file leaves one path only if it arrives at the other.
+    while more := {path for move in plan.moves if kept & set(move) for path in move} - kept:
+        kept |= more
     # A file that takes a folder's place needs it emptied, and a new file needs its folders.
     emptied = {
         s.path for s in plan.steps if s.path in kept and s.wanted and not is_folder(s.wanted)
@@ -27,4 +31,4 @@ def narrow(plan: Plan, picked: Iterable[bytes]) -> Plan:
     if steps == plan.steps:
         return plan
     title = plan.title if plan.title.startswith("part of ") else f"part of {plan.title}"
-    return plan._replace(title=title, steps=steps, conflicts=(), gaps=(), undoes=())
+    return limited(plan, steps)._replace(title=title, conflicts=(), gaps=(), clashes=())

@@ -21,11 +21,14 @@ class LeftAlone:
     # Files that the change created, under the names that someone has given them since.
     moved: list[bytes] = field(default_factory=list)
     overridden: list[bytes] = field(default_factory=list)
+    last_copies: list[bytes] = field(default_factory=list)
 
     def warnings(self, plan: Plan) -> Iterator[Message]:
         written = {step.path for step in plan.steps}
         if overridden := written.intersection(self.overridden):
             yield Warn.LATER_WORK_OVERWRITTEN(some_names(sorted(overridden)))
+        if self.last_copies:
+            yield Warn.LAST_COPY(some_names(self.last_copies))
         for credentials, names in left_out(set(self.ignored) - written):
             yield Warn.IGNORED_NOT_UNDONE(credentials, names)
         if self.unsaved:

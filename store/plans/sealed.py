@@ -9,6 +9,7 @@ from agent_time_machine.store.model.entries import Entry, is_folder, is_sealed
 from agent_time_machine.store.model.errors import WrongKey
 from agent_time_machine.store.model.kinds import Warn
 from agent_time_machine.store.model.plans import Plan
+from agent_time_machine.store.plans.partial import limited
 from agent_time_machine.store.workspace import Workspace
 
 
@@ -23,16 +24,18 @@ def withheld(plan: Plan) -> Plan:
     if not sealed:
         return plan
     above = {parent for path in sealed for parent in paths.parents(path)}
+    stranded = {emptied for emptied, filled in plan.moves if filled in sealed}
     steps = tuple(
         step
         for step in plan.steps
         if not paths.within(step.path, sealed)
+        and step.path not in stranded
         and (step.path not in above or is_folder(step.wanted))
     )
     gaps = tuple(sorted((dict(plan.gaps) | sealed).items()))
     advice = Warn.CREDENTIALS_WITHHELD()
     # The call still stands, so that the person's own undo comes upon it.
-    return plan._replace(steps=steps, gaps=gaps, undoes=(), warnings=(*plan.warnings, advice))
+    return limited(plan, steps)._replace(gaps=gaps, warnings=(*plan.warnings, advice))
 
 
 class Opener:

@@ -1,20 +1,25 @@
 """Plans that take back some changes and keep all that was done since."""
 
-import functools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
-from agent_time_machine.store.history.moves import Moves
-from agent_time_machine.store.model import paths
+from agent_time_machine.store.changes import OnConflict
 from agent_time_machine.store.model.entries import Entry, is_folder
+from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.model.kinds import Conflict, Hint
+from agent_time_machine.store.model.paths import path_text
 from agent_time_machine.store.model.plans import Plan
 from agent_time_machine.store.model.timeline import Cause, Snapshot
-from agent_time_machine.store.plans import moved
+from agent_time_machine.store.objects.database import EMPTY_BLOB
+from agent_time_machine.store.plans.contents import Contents
 from agent_time_machine.store.plans.draft import Draft, drafted
-from agent_time_machine.store.plans.parts import JoinedCall, detours, joined
+from agent_time_machine.store.plans.marking import marked
+from agent_time_machine.store.plans.outcome import Outcome
 from agent_time_machine.store.plans.remains import LeftAlone, cautions
-from agent_time_machine.store.plans.reversing import Reversing, UndoScope, is_meant
+from agent_time_machine.store.plans.whole_entries import WholeEntries
+from agent_time_machine.store.plans.work import Choice, Work
 from agent_time_machine.store.recording.tracker import Tracker
-from agent_time_machine.store.scanning.sqlite_files import database_name
+
+_ALL = Choice()
 
 
 def plan_undo(
@@ -22,60 +27,114 @@ def plan_undo(
     present: Entry | None,
     title: str,
     snapshots: Sequence[Snapshot],
-    chosen: Sequence[bytes] = (),
-    *,
-    force: bool = False,
-    left_over: Mapping[str, Sequence[bytes]] | None = None,
-    ignored: Sequence[bytes] = (),
+    choice: Choice = _ALL,
 ) -> Plan:
-    """`snapshots` are newest first, the order in which they are taken back.
-
-    `left_over` has, for those that were taken back before, the paths that conflicted then.
-    The `ignored` files go back although git ignores them.
-    """
-    moves = Moves(tracker.workspace)
-    named = () if b"" in chosen else chosen
+    """`snapshots` are newest first."""
+    if not snapshots:
+        return Plan(title)
 
     def make(draft: Draft) -> Plan:
-        wholes = list(joined(tracker, snapshots))
-        earlier_names = functools.cache(functools.partial(moved.earlier_names, wholes, moves))
-        asked_for = {*chosen, *ignored, *_meant_though_ignored(draft, wholes)} - {b""}
-        # Where nothing but ignored files changed, an undo can mean nothing else.
-        all_ignored = all(whole.is_ignored_only for whole in wholes)
-        remains, undone = LeftAlone(), []
-        for whole, passing in zip(wholes, detours(wholes, draft.now), strict=True):
-            left = len(remains.ignored)
-            only = set(named or (left_over or {}).get(whole.parts[0].id, ()))
-            # Without its old path, taking back a moved file would only delete it.
-            for path, earlier in earlier_names(reused=False).items() if only else ():
-                only.update(earlier if paths.within(path, only) else ())
-            scope = UndoScope(only, asked_for, all_ignored)
-            Reversing(draft, whole, scope, moves, remains).run(passing)
-            for part in whole.parts:
-                draft.warnings += cautions(tracker, part)
-            if not (named or (whole.is_ignored_only and len(remains.ignored) > left)):
-                undone += [part.id for part in whole.parts]
-        plan = draft.finish(title)
-        while plan.conflicts or plan.gaps:
-            if not moved.keep_stranded(draft, plan, earlier_names(reused=True)):
-                break
-            plan = draft.finish(title)
-        # A file that stands where a folder has to be made is later work too.
-        made_way = (step for step in plan.steps if is_folder(step.wanted) and step.expected)
-        remains.overridden += [s.path for s in made_way if not is_folder(draft.current(s.path))]
-        warnings = (*plan.warnings, *remains.warnings(plan))
-        return plan._replace(undoes=tuple(undone), warnings=warnings)
+        for snapshot in snapshots:
+            draft.warnings += cautions(tracker, snapshot)
+        return _plan(Work(draft, snapshots, choice), title)
 
-    return drafted(tracker, present, make, force=force)._replace(
-        is_redo=all(s.cause is Cause.RESTORE and not s.is_redo for s in snapshots)
+    plan = drafted(tracker, present, make, force=choice.conflicts is OnConflict.OVERRIDE)
+    is_redo = choice.again or all(s.cause is Cause.RESTORE and not s.is_redo for s in snapshots)
+    return plan._replace(is_redo=is_redo)
+
+
+def _plan(work: Work, title: str) -> Plan:
+    draft, outcome, remains = work.draft, Outcome(), LeftAlone()
+    contents = Contents(work, outcome, remains)
+    earlier = set(outcome.settled)
+    contents.take_back()
+    WholeEntries(work, contents, outcome, remains).take_back()
+    _refuse_unknown_hunks(work, outcome, earlier)
+    outcome.moves += _same_content(work)
+    plan = _finished(draft, title, contents, outcome)
+    written = {step.path for step in plan.steps}
+    if not written and not draft.force:
+        # With nothing written, nothing is recorded, and the later call's undo brings this back.
+        reversed_by = {path: Conflict.ALREADY_REVERSED(id) for id, _, path in outcome.cancelled}
+        outcome.conflicts |= reversed_by
+    going = outcome.planned.keys() - _blocked(plan, outcome)
+    hunks = [h for id, (h, at) in outcome.planned.items() if id in going and written & set(at)]
+    # A file that stands where a folder has to be made is later work too, and the reverse.
+    for step in plan.steps:
+        if step.expected and step.wanted and is_folder(step.expected) != is_folder(step.wanted):
+            net = work.nets.get(step.path)
+            if not (net and net.change.after and net.change.after.kind is step.expected.kind):
+                remains.overridden.append(step.path)
+    remains.last_copies += _last_copies(work, plan)
+    plan = plan._replace(
+        conflicts=tuple(sorted((outcome.conflicts | dict(plan.conflicts)).items())),
+        warnings=(*plan.warnings, *remains.warnings(plan)),
+        hunks=tuple(sorted(hunks, key=lambda hunk: (hunk.path, hunk.line))),
+        clashes=tuple(outcome.clashes),
+        moves=tuple(move for move in dict.fromkeys(outcome.moves) if written.issuperset(move)),
     )
+    return marked(plan, work, outcome, going | outcome.settled)
 
 
-def _meant_though_ignored(draft: Draft, wholes: Sequence[JoinedCall]) -> Iterator[bytes]:
-    """What one call named or deleted goes back whole, with what the others did to it."""
-    for whole in wholes if len(wholes) > 1 else ():
-        named = set(call.named if (call := whole.parts[0].call) else ())
-        for change in whole.changes:
-            is_file = any(side and side.is_content for side in (change.before, change.after))
-            if change.ignored and is_file and is_meant(draft.trees, whole, change, named):
-                yield database_name(change.path)
+def _refuse_unknown_hunks(work: Work, outcome: Outcome, taken_back: set[str]) -> None:
+    left = outcome.hunks.keys() - taken_back
+    if unknown := [id for id in work.choice.hunks if id not in left]:
+        raise BadInput(
+            f"That work has no hunk {', '.join(unknown)} left to take back. Nothing was written.",
+            hint=Hint.SEE_HUNKS(work.parts[-1].snapshot.id),
+        )
+
+
+def _finished(draft: Draft, title: str, contents: Contents, outcome: Outcome) -> Plan:
+    """What the draft cannot write keeps back whatever is tied to it."""
+    while True:
+        plan = draft.finish(title)
+        blocked = {path for path, _ in (*plan.conflicts, *plan.gaps)}
+        held = dict(contents.held_by(_blocked(plan, outcome)))
+        for emptied, filled in outcome.moves if blocked else ():
+            if filled in blocked:
+                held[emptied] = Conflict.CANNOT_MOVE_BACK(path_text(filled))
+            elif emptied in blocked and contents.renamed.get(emptied) == filled:
+                held[filled] = Conflict.TIED_TO(path_text(emptied))
+        paths = held.keys() & {step.path for step in plan.steps} - blocked
+        if not paths:
+            return plan
+        for path in paths:
+            draft.conflict(path, held[path])
+
+
+def _blocked(plan: Plan, outcome: Outcome) -> set[str]:
+    blocked = {path for path, _ in (*plan.conflicts, *plan.gaps)}
+    return {id for id, (_, at) in outcome.planned.items() if not blocked.isdisjoint(at)}
+
+
+def _same_content(work: Work) -> Iterator[tuple[bytes, bytes]]:
+    """Moves that are no rename: over another file, or of a database."""
+    changes = [net.change for net in work.nets.values() if not net.is_nothing]
+    went = {c.before.oid: c.path for c in changes if c.before and c.before.is_content}
+    for path, _, after in changes:
+        if after and after.oid != EMPTY_BLOB and went.get(after.oid, path) != path:
+            yield path, went[after.oid]
+
+
+def _last_copies(work: Work, plan: Plan) -> Iterator[bytes]:
+    """Deleted files that hold what another path had before the work, and has no longer.
+
+    After `cp a b`, someone removed `a`. To take back the copy would leave neither.
+    """
+    kept = {step.wanted.oid for step in plan.steps if step.wanted} | {EMPTY_BLOB}
+    deleted = [
+        (step.path, step.expected.oid)
+        for step in plan.steps
+        if step.wanted is None and step.expected and step.expected.is_content
+        if step.expected.oid not in kept
+    ]
+    if not deleted:
+        return
+    draft, oids = work.draft, {oid for _, oid in deleted}
+    differing = draft.trees.diff(work.parts[0].before, draft.present)
+    originals = [c for c in differing if c.before and c.before.oid in oids]
+    lost = {c.before.oid for c in originals if c.before}
+    for path, oid in deleted:
+        if oid in lost:
+            yield path

@@ -82,7 +82,7 @@ def test_later_edits_that_cannot_be_carried_back_stay_where_they_are(project):
     project.snapshot({"new.py": mine})
 
     assert [each["path"] for each in project.undo(renamed)["conflicts"]] == ["new.py"]
-    assert project.files() == {"old.py": LINES, "new.py": mine}
+    assert project.files() == {"new.py": mine}
 
 
 @pytest.fixture
@@ -164,7 +164,7 @@ def test_a_file_whose_edit_conflicts_is_not_lost_between_its_two_names(project):
     move(project, "b", "c")
     project.write({"c": MINE + "later\n"})
 
-    assert conflicts(project.undo(scope="turn"))["c"] == "it cannot be moved back to a"
+    assert conflicts(project.undo(scope="turn"))["c"].endswith("cannot be merged at line 3")
     assert project.files() == {"c": MINE + "later\n"}
     project.undo(scope="turn", force=True)
     assert project.files() == {"a": LINES + "later\n"}

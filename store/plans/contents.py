@@ -1,0 +1,210 @@
+"""Takes back what some work did to files and links, hunk by hunk, by way of `store.changes`."""
+
+from collections.abc import Iterator
+
+from agent_time_machine.store.changes import (
+    Action,
+    Carried,
+    CarriedHunk,
+    ConflictKind,
+    Delta,
+    Hunk,
+    Oid,
+    Resolved,
+    TieKind,
+    carry,
+    delta,
+    held_back,
+    resolve,
+    ties,
+    total,
+)
+from agent_time_machine.store.history.steps import is_opaque
+from agent_time_machine.store.model.entries import Entry, Kind, is_folder, is_gap, is_sealed
+from agent_time_machine.store.model.kinds import Conflict
+from agent_time_machine.store.model.messages import Message
+from agent_time_machine.store.model.timeline import Cause
+from agent_time_machine.store.objects.database import BLOB
+from agent_time_machine.store.plans.describing import Describer, why_held
+from agent_time_machine.store.plans.draft import Want
+from agent_time_machine.store.plans.outcome import Outcome
+from agent_time_machine.store.plans.remains import LeftAlone
+from agent_time_machine.store.plans.work import Work
+
+
+class Contents:
+    def __init__(self, work: Work, outcome: Outcome, remains: LeftAlone) -> None:
+        self._work, self._outcome, self._remains = work, outcome, remains
+        self._draft, self._blobs = work.draft, work.timeline.blobs
+        self._describer = Describer(self._draft.tracker, self._blobs)
+        did, self.since = total(work.steps, work.files.keys(), self._blobs)
+        self._undo = did.inverse()
+        self.hunks = {hunk.id: hunk for hunk in self._undo.hunks}
+        outcome.hunks |= {id: hunk.file[:2] for id, hunk in self.hunks.items()}
+        outcome.settled |= set().union(*work.marks.values()) & self.hunks.keys()
+        # For a file that the draft renames: today's path to the one that it gets.
+        self.renamed: dict[bytes, bytes] = {}
+
+    def take_back(self) -> None:
+        carried = self._reconsidered(carry(self._chosen(), self.since))
+        resolved = resolve(carried, self._blobs, self._work.choice.conflicts)
+        self._want(resolved)
+        for one in resolved.conflicts:
+            self._outcome.clashes.append(self._describer.clash(one))
+            for path, reason in self._describer.reasons(one):
+                self._conflict(path, reason, resolved)
+        for one in (*carried.clean, *carried.conflicts):
+            for tie in filter(None, map(resolved.held.get, one.patch.ids)):
+                self._conflict(one.path, why_held(tie, self.hunks[tie.needs]), resolved)
+
+    def place_now(self, path: bytes, oid: Oid) -> bytes:
+        """Where the file is today that the work left at this path."""
+        legs = [*self.since.history(path, oid)] if oid else []
+        return legs[-1].change.path if legs else path
+
+    def held_by(self, staying: set[str]) -> Iterator[tuple[bytes, Message]]:
+        """The paths that have to stay too, if the draft cannot write these hunks."""
+        planned = self._outcome.planned
+        going = [hunk for id, hunk in self.hunks.items() if id in planned]
+        if staying & self.hunks.keys() and not self._draft.force:
+            for id, tie in held_back(staying, ties(going, self._blobs)).items():
+                yield planned[id][1][0], why_held(tie, self.hunks[tie.needs])
+
+    def _chosen(self) -> Delta:
+        work, settled = self._work, self._outcome.settled
+        left = [hunk for hunk in self._undo.hunks if hunk.id not in settled]
+        ids = {hunk.id for hunk in left}
+        if work.choice.hunks:
+            ids &= set(work.choice.hunks)
+        if work.named:
+            ids &= {
+                hunk.id
+                for hunk in left
+                if work.is_chosen(*hunk.file[:2])
+                or work.is_chosen(self.place_now(hunk.file.old_path, hunk.file.before))
+            }
+        if ids and len(ids) < len(left):
+            # To choose one end of a move is to choose the move.
+            moves = [tie for tie in ties(left, self._blobs) if tie.kind is TieKind.MOVE]
+            ids |= held_back(ids, moves).keys()
+        chosen = self._undo.select(ids=ids)
+        staying = (hunk for hunk in chosen.unselected if hunk.id not in settled)
+        return chosen._replace(unselected=() if self._draft.force else tuple(staying))
+
+    def _reconsidered(self, carried: Carried) -> Carried:
+        """With what the engine cannot know: who made a later step, and what was never saved."""
+        kept = Carried([], [], [], carried.unselected)
+        for one in carried.gone:
+            if self._work.choice.again and one.patch.conflict:
+                # Edited while it was undone, so nothing says that it is back.
+                patch = one.patch.applied_by(None)._replace(conflict=ConflictKind.EDITED)
+                kept.conflicts.append(one._replace(patch=patch))
+            else:
+                self._outcome.settled.update(one.patch.ids)
+                self._cancel_reversal(one)
+        for one in (*carried.clean, *carried.conflicts):
+            now, file = self._draft.now(one.path), one.hunks[0].file
+            if is_gap(now):
+                # The draft saves the path after all, or reports the gap.
+                self._draft.want(one.path, Want(self._entry(one.path, file.after, one.path), None))
+                if file.after is None:
+                    self._plan(one)
+            elif self._work.timeline.version(one.path, now) != one.oid:
+                self._draft.conflict(one.path, Conflict.CANNOT_MERGE())
+            elif one.action is Action.DELETE and self._was_adopted(one):
+                self._remains.moved.append(one.path)
+                self._outcome.settled.update(one.patch.ids)
+            elif one.action is Action.RENAME and one.oid is None:
+                self._moved_then_deleted(one, kept)
+            else:
+                (kept.conflicts if one.patch.conflict else kept.clean).append(one)
+        return kept
+
+    def _cause(self, step: str | None) -> Cause | None:
+        snapshot = self._draft.tracker.workspace.snapshots.get(step) if step else None
+        return snapshot.cause if snapshot else None
+
+    def _was_adopted(self, one: CarriedHunk) -> bool:
+        """Whether a person has moved a file that the work created, and so made it their own."""
+        file = one.hunks[0].file
+        if one.oid is None or one.path == file.old_path:
+            return False
+        legs = self.since.history(file.old_path, file.before)
+        moves = (leg for leg in legs if leg.change.old_path != leg.change.path)
+        causes = {self._cause(self.since.steps[leg.at].id) for leg in moves}
+        return not causes <= {Cause.CALL, Cause.RESTORE}
+
+    def _moved_then_deleted(self, one: CarriedHunk, kept: Carried) -> None:
+        """After `mv b c` and `rm c`, taking back the move brings back `b`."""
+        file, cause = one.hunks[0].file, one.patch.caused_by
+        legs = [*self.since.history(file.old_path, file.before)]
+        if self._cause(cause) is Cause.RESTORE:
+            # An undo took back the file's creation, so there is nothing left to move.
+            self._outcome.settled.update(one.patch.ids)
+        elif len(legs) == 1 and file.before == file.after and not self._draft.now(file.path):
+            kept.clean.append(one._replace(patch=one.patch._replace(conflict=None)))
+            self._cancel_reversal(one)
+        else:
+            kept.conflicts.append(one)
+
+    def _cancel_reversal(self, one: CarriedHunk) -> None:
+        """Notes the hunks of a later call that did what this undo would have done."""
+        cause, patch = one.patch.caused_by, one.patch
+        if not cause or self._work.choice.again or self._cause(cause) is not Cause.CALL:
+            return
+        changes = next(step.changes for step in self._work.steps if step.id == cause)
+        before, after = ({path: sides[n] for path, sides in changes.items()} for n in (0, 1))
+        for hunk in delta(before, after, self._blobs).hunks:
+            is_same = hunk.removed in patch.wanted and hunk.added in patch.base
+            is_whole = hunk.action is one.action or one.oid is None
+            if hunk.path == one.path and (is_same if hunk.action is Action.EDIT else is_whole):
+                self._outcome.cancelled.append((cause, hunk, one.path))
+
+    def _want(self, resolved: Resolved) -> None:
+        draft, nets = self._draft, self._work.nets
+        own = {one.path: one.hunks[0].path for one in resolved.applied}
+        for path, oid in resolved.files.items():
+            net = nets.get(own.get(path, path))
+            entry = self._entry(path, oid, resolved.renamed.get(path, path))
+            known = [side.oid for side in (draft.now(path), net and net.change.before) if side]
+            merged = entry is not None and oid in self._blobs.made and entry.oid not in known
+            source = net.parts[0].before if net else None
+            if oid or not is_folder(draft.now(path)):
+                draft.want(path, Want(entry, source, net.note if net else None, merged))
+        for one in resolved.applied:
+            self._plan(one)
+        self.renamed = {today: to for to, today in resolved.renamed.items()}
+        self._remains.overridden += [self.renamed.get(o.path, o.path) for o in resolved.overridden]
+        self._outcome.moves += self.renamed.items()
+
+    def _plan(self, one: CarriedHunk) -> None:
+        for hunk in one.hunks:
+            written = (one.path, hunk.path) if hunk.action is Action.RENAME else (one.path,)
+            self._outcome.planned[hunk.id] = self._describer.hunk(hunk, one), written
+
+    def _entry(self, path: bytes, oid: Oid, today_at: bytes) -> Entry | None:
+        """A file keeps today's mode. One that comes back has the mode that it had."""
+        if oid is None:
+            return None
+        timeline, net = self._work.timeline, self._work.nets.get(path)
+        sides = self._draft.now(today_at), net and net.change.before, timeline.entries.get(oid)
+        known = [side for side in sides if side]
+        if is_opaque(oid):
+            return next((s for s in known if timeline.version(path, s) == oid), known[-1])
+        if oid in self._blobs.made:
+            oid = self._draft.tracker.writer.add(BLOB, self._blobs.made[oid])
+        plain = (side for side in known if side.kind is Kind.FILE and not is_sealed(side))
+        return next(plain, Entry(Kind.FILE, 0o644))._replace(oid=oid)
+
+    def _conflict(self, path: bytes, reason: Message, resolved: Resolved) -> None:
+        if path in resolved.files:
+            self._outcome.conflicts.setdefault(self.renamed.get(path, path), reason)
+        elif path not in self._draft.conflicts:
+            self._draft.conflict(path, reason)
+
+
+def own_hunks(work: Work, snapshot: str, path: bytes) -> tuple[Hunk, ...]:
+    """What one snapshot of the work did to a path, apart from the others."""
+    changes = next(step.changes for step in work.steps if step.id == snapshot)
+    before, after = changes.get(path, (None, None))
+    return delta({path: before}, {path: after}, work.timeline.blobs).hunks

@@ -1,0 +1,76 @@
+"""What a plan will have taken back of each snapshot, from which that snapshot's state is read."""
+
+from collections.abc import Iterator
+
+from agent_time_machine.store.changes import delta
+from agent_time_machine.store.model.plans import Plan, TakenBack, file_mark
+from agent_time_machine.store.model.timeline import BROUGHT_BACK, SOME
+from agent_time_machine.store.plans.contents import own_hunks
+from agent_time_machine.store.plans.outcome import Outcome
+from agent_time_machine.store.plans.work import Work
+
+
+def marked(plan: Plan, work: Work, outcome: Outcome, done: set[str]) -> Plan:
+    """`done` are the hunks that are out of the files once the plan is applied."""
+    if work.choice.again:
+        marks = [BROUGHT_BACK, *([SOME] if outcome.hunks.keys() - done else [])]
+        return plan._replace(taken_back=tuple(TakenBack(id, m) for id in work.files for m in marks))
+    by_path: dict[bytes, set[str]] = {}
+    for id, names in outcome.hunks.items():
+        for path in names:
+            by_path.setdefault(path, set()).add(id)
+    taken: list[TakenBack] = []
+    unfinished: set[str] = set()
+    for path, ids in by_path.items():
+        parts = work.nets[path].parts if path in work.nets else work.parts
+        snapshots = [part.snapshot.id for part in parts]
+        if ids <= done:
+            taken += [TakenBack(one, file_mark(path), path) for one in snapshots]
+        elif len(snapshots) == 1 or not ids & done:
+            taken += [TakenBack(snapshots[0], id, path) for id in sorted(ids & done)]
+            unfinished.update(snapshots)
+        else:
+            own = {one: {hunk.id for hunk in own_hunks(work, one, path)} for one in snapshots}
+            unfinished.update(one for one in snapshots if not own[one] or own[one] - done)
+            # A hunk of the sum that is no one snapshot's comes from those that edited one another.
+            mixed = [one for one in snapshots if own[one] - ids] or snapshots
+            for id in sorted(ids & done):
+                owners = [one for one in snapshots if id in own[one]] or mixed
+                taken += [TakenBack(one, id, path) for one in owners]
+            if ids - done - set().union(*own.values()):
+                unfinished.update(mixed)
+    unfinished = _with_entangled(work, unfinished, by_path.keys() | work.ignored.keys())
+    undone = [id for id in reversed(work.files) if id not in unfinished]
+    for later, hunk, _ in outcome.cancelled:
+        taken.append(TakenBack(later, hunk.id, is_cancelled=True))
+    undone += _wholly_cancelled(work, outcome)
+    return plan._replace(undoes=tuple(undone), taken_back=tuple(dict.fromkeys(taken)))
+
+
+def _with_entangled(work: Work, unfinished: set[str], accounted: set[bytes]) -> set[str]:
+    """A path with no hunk was changed and changed back, or went by another name in the end.
+
+    Its snapshots are finished only together: the pop of a stash must not be left to undo alone.
+    """
+    groups = []
+    for path in {c.path for each in work.files.values() for c in each} - accounted:
+        net = work.nets[path]
+        groups.append({part.snapshot.id for part in net.parts})
+        if unfinished and not net.is_nothing:
+            unfinished = unfinished | groups[-1]
+    while more := [group for group in groups if group & unfinished and group - unfinished]:
+        unfinished = unfinished.union(*more)
+    return unfinished
+
+
+def _wholly_cancelled(work: Work, outcome: Outcome) -> Iterator[str]:
+    snapshots = work.draft.tracker.workspace.snapshots
+    for later in dict.fromkeys(id for id, _, _ in outcome.cancelled):
+        changes = next(step.changes for step in work.steps if step.id == later)
+        before, after = ({path: sides[n] for path, sides in changes.items()} for n in (0, 1))
+        marks = snapshots.taken_back(later) | {
+            h.id for id, h, _ in outcome.cancelled if id == later
+        }
+        hunks = delta(before, after, work.timeline.blobs).hunks
+        if all(hunk.id in marks or file_mark(hunk.path) in marks for hunk in hunks):
+            yield later

@@ -1,0 +1,34 @@
+"""What a plan counts as having taken back, when fewer steps are taken than it had."""
+
+from collections.abc import Sequence
+
+from agent_time_machine.store.model.plans import Plan, Step, TakenBack
+from agent_time_machine.store.model.timeline import BROUGHT_BACK, SOME
+
+
+def limited(plan: Plan, steps: Sequence[Step]) -> Plan:
+    """The plan with only these of its steps. Whatever it would have undone is partly undone."""
+    dropped = {step.path for step in plan.steps} - {step.path for step in steps}
+    if not dropped:
+        return plan
+    written = {step.path for step in steps}
+    # The work may know a dropped file by an earlier name, so only what is written counts.
+    kept = [one for one in plan.taken_back if one.path in written or one.mark == BROUGHT_BACK]
+    partly = {one.snapshot for one in kept} if plan.taken_back else plan.undoes
+    return plan._replace(
+        steps=tuple(steps),
+        hunks=tuple(hunk for hunk in plan.hunks if hunk.path not in dropped),
+        undoes=(),
+        taken_back=(*kept, *(TakenBack(id, SOME) for id in sorted(partly))),
+    )
+
+
+def recorded(plan: Plan) -> dict[str, tuple[str, ...]]:
+    """The fields of the restore's snapshot. An undo that wrote nothing changes no state."""
+    # A redo that finds all back already, as after an undo that was cut short at once, is done.
+    if not plan.steps and (plan.conflicts or plan.gaps or not plan.is_redo):
+        return {}
+    whole = set(plan.undoes)
+    marks = (one for one in plan.taken_back if one.snapshot not in whole or one.is_cancelled)
+    spelt = dict.fromkeys(f"{one.snapshot}:{one.mark}" for one in marks)
+    return {"undoes": plan.undoes, "taken_back": tuple(spelt)}

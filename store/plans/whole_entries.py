@@ -1,0 +1,208 @@
+"""Takes back what has no lines: modes, folders, databases, and what was never saved."""
+
+import hashlib
+
+from agent_time_machine.store.changes import Action, Lineage
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.entries import (
+    ROUTINE_GAPS,
+    Change,
+    Kind,
+    Reason,
+    alike,
+    is_folder,
+    is_gap,
+)
+from agent_time_machine.store.model.kinds import Conflict
+from agent_time_machine.store.model.messages import Message
+from agent_time_machine.store.model.paths import path_text
+from agent_time_machine.store.model.plans import PlannedHunk
+from agent_time_machine.store.plans import databases
+from agent_time_machine.store.plans.contents import Contents
+from agent_time_machine.store.plans.draft import Want
+from agent_time_machine.store.plans.outcome import Outcome
+from agent_time_machine.store.plans.remains import LeftAlone
+from agent_time_machine.store.plans.unsaved_moves import UnsavedMove
+from agent_time_machine.store.plans.work import Net, Part, Work
+from agent_time_machine.store.scanning.rules import is_version_control
+from agent_time_machine.store.scanning.sqlite_files import database_name
+
+
+class WholeEntries:
+    """Runs after `Contents`, and sees the files as that has left them in the draft."""
+
+    def __init__(
+        self, work: Work, contents: Contents, outcome: Outcome, remains: LeftAlone
+    ) -> None:
+        self._work, self._contents, self._outcome, self._remains = work, contents, outcome, remains
+        self._draft = work.draft
+
+    def take_back(self) -> None:
+        work = self._work
+        for change in work.ignored.values():
+            if work.is_chosen(change.path) and not alike(change.before, change.after):
+                self._leave_ignored(change)
+        for change in work.lost:
+            self._lose(change)
+        for move in work.moves:
+            self._move_back(move)
+        for part, change in reversed(work.databases):
+            self._database(part, change)
+        self._modes()
+        filled = {parent for path in work.nets for parent in paths.parents(path)}
+        written = (path for _, each in self._outcome.planned.values() for path in each)
+        needed = {parent for path in written for parent in paths.parents(path)}
+        for path, net in work.nets.items():
+            _, before, after = net.change
+            if path in work.ignored or work.has_moved_unsaved(path) or net.is_nothing:
+                continue
+            if is_folder(before) or (is_folder(after) and before is None):
+                # A folder that came or went with its files is no hunk of its own.
+                if path not in filled or (is_folder(before) and is_folder(after)):
+                    self._folder(net, self._offer("folder", net.change))
+                elif path in needed or (work.is_chosen(path) and not work.choice.hunks):
+                    self._folder(net, work.is_chosen(path))
+
+    def _offer(self, kind: str, change: Change, *others: bytes, at: bytes | None = None) -> bool:
+        """Makes the change a hunk, and says whether it is chosen."""
+        path, before, after = change
+        name = database_name(path) if kind == "database" else path
+        id = hashlib.sha256(kind.encode() + b"\0" + name).hexdigest()[:8]
+        work, outcome, at = self._work, self._outcome, path if at is None else at
+        outcome.hunks[id] = (*outcome.hunks.get(id, ()), path, *others)
+        if not work.is_chosen(name, at, *others) or id not in (work.choice.hunks or [id]):
+            return False
+        action = Action.REPLACE if before and after else Action.CREATE if before else Action.DELETE
+        written = databases.members(name) if kind == "database" else (at, *others)
+        outcome.planned[id] = PlannedHunk(id, written[0], action=action), written
+        return True
+
+    def _leave_ignored(self, change: Change) -> None:
+        path, before, after = change
+        if after is None or after.reason in ROUTINE_GAPS:
+            return
+        if after.is_content or (before and before.is_content):
+            self._remains.ignored.append(path)
+        elif after.mark:  # Its size or time differs, and not only what we know of it.
+            self._remains.unsaved.append(path)
+
+    def _lose(self, change: Change) -> None:
+        path, before, _ = change
+        assert before is not None
+        work, now = self._work, self._draft.now(path)
+        is_above = any(path in paths.parents(one) for one in work.named)
+        if alike(now, before) and before.mark:
+            return
+        is_told = before.reason not in ROUTINE_GAPS or before.reason is Reason.VERSION_CONTROL
+        if is_told:
+            self._outcome.hunks[f"lost {path_text(path)}"] = (path,)
+        if (work.is_chosen(path) or is_above) and not work.choice.hunks:
+            self._draft.lost(path, before)
+            if before.reason is Reason.REGENERABLE and now is None:
+                self._remains.regenerable.append(path)
+
+    def _move_back(self, move: UnsavedMove) -> None:
+        """All that is at the new path today goes back, or all of it stays."""
+        draft, (old, new, is_certain) = self._draft, move
+        net = self._work.nets[old]
+        found = [*draft.trees.walk(draft.now(new), new)]
+        if not self._offer("move", net.change, new):
+            return
+        is_whole = not any(entry.reason for _, entry in found)
+        is_free = draft.current(old) is None and not any(map(is_version_control, paths.parts(old)))
+        if found and is_certain and is_whole and is_free:
+            for path, entry in found:
+                draft.want(old + path[len(new) :], Want(entry, net.parts[0].before))
+                draft.want(path, Want(None, None))
+                self._outcome.moves.append((path, old + path[len(new) :]))
+            return
+        self._lose(net.change)
+        if found:
+            draft.conflict(new, Conflict.CANNOT_MOVE_BACK(path_text(old)))
+
+    def _modes(self) -> None:
+        work, draft, contents = self._work, self._draft, self._contents
+        renames = (h for h in contents.hunks.values() if h.action is Action.RENAME)
+        old_names = {hunk.file.old_path: hunk.path for hunk in renames}
+        for path in {change.path: None for each in work.files.values() for change in each}:
+            old = work.nets.get(old_names.get(path, path))
+            before, after = old and old.change.before, work.nets[path].change.after
+            if not (old and before and after and before.kind is after.kind is Kind.FILE):
+                continue
+            if before.mode == after.mode:
+                continue
+            today = contents.place_now(path, work.timeline.version(path, after))
+            place = contents.renamed.get(today, today)
+            is_chosen = self._offer("mode", Change(path, before, after), at=place)
+            now = draft.current(place)
+            if is_chosen and now and now.mode == after.mode and place not in draft.conflicts:
+                merged = now.oid not in (before.oid, after.oid) and now != draft.now(place)
+                entry = now._replace(mode=before.mode)
+                draft.want(place, Want(entry, old.parts[0].before, old.note, merged))
+
+    def _folder(self, net: Net, is_chosen: bool) -> None:
+        draft, (path, before, after) = self._draft, net.change
+        current, want = draft.current(path), Want(before, net.parts[0].before)
+        if not is_chosen or path in draft.conflicts or alike(current, before):
+            return
+        if is_gap(current):
+            draft.want(path, want)
+        elif before is None:
+            if is_folder(current):
+                draft.want(path, want)
+        elif current is None:
+            if not is_folder(after):
+                draft.want(path, want)
+        elif not is_folder(current):
+            if after is None or is_folder(after):
+                self._conflict(path, Conflict.REPLACED_SINCE(), want)
+        elif alike(current, after):
+            draft.want(path, want)
+        elif draft.force and is_folder(after):
+            # Otherwise it was made again since, or given another mode, which is later work.
+            self._conflict(path, Conflict.REPLACED_SINCE(), want)
+
+    def _database(self, part: Part, change: Change) -> None:
+        """A database and its log go back one snapshot at a time, newest first."""
+        draft, (path, before, after) = self._draft, change
+        net, main = self._work.nets[path], database_name(path)
+        if not self._offer("database", change) or path in draft.conflicts:
+            return
+        current, want = draft.current(path), Want(before, part.before, net.note)
+        if net.is_nothing and not any(m in self._work.nets for m in databases.members(main)[1:]):
+            return
+        if is_gap(current):
+            draft.want(path, want)
+        elif after and current is None and self._has_moved(part, main):
+            draft.conflict(main, Conflict.DATABASE_MOVED())
+        elif not self._has_changed_since(part, main):
+            draft.want(path, want)
+        elif not alike(current, before):
+            self._conflict(path, Conflict.DATABASE_CHANGED(), want)
+        elif main != path and databases.telling(path, after):
+            # What the log held may have gone into its database since.
+            want = want._replace(entry=draft.trees.lookup(part.before, main))
+            self._conflict(main, Conflict.DATABASE_CHANGED(), want)
+
+    def _has_moved(self, part: Part, path: bytes) -> bool:
+        timeline, steps = self._work.timeline, self._work.steps
+        at = next(at for at, step in enumerate(steps) if step.id == part.snapshot.id)
+        later = Lineage(steps[at:], timeline.blobs)
+        oid = timeline.version(path, self._draft.trees.lookup(part.after, path))
+        return oid is not None and any(leg.change.path != path for leg in later.history(path, oid))
+
+    def _has_changed_since(self, part: Part, database: bytes) -> bool:
+        draft = self._draft
+        for member in databases.members(database):
+            now = databases.telling(member, draft.current(member))
+            sides = (draft.trees.lookup(root, member) for root in (part.after, part.before))
+            if not any(alike(now, databases.telling(member, side)) for side in sides):
+                return True
+        return False
+
+    def _conflict(self, path: bytes, reason: Message, forced: Want) -> None:
+        if self._draft.force:
+            self._draft.want(path, forced)
+            self._remains.overridden.append(path)
+        else:
+            self._draft.conflict(path, reason)

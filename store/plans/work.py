@@ -1,0 +1,207 @@
+"""The work that an undo takes back, with each of its changes sorted by how it goes back.
+
+Files and links go to `store.changes`. Folders, databases and what was never saved go back whole.
+Ignored files that the work did not mean to change are left as they are.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from agent_time_machine.store.changes import OnConflict, Step
+from agent_time_machine.store.history.steps import Timeline
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.entries import Change, Entry, Kind, alike, is_folder, is_gap
+from agent_time_machine.store.model.plans import StepNote, file_mark
+from agent_time_machine.store.model.timeline import Cause, Effect, Snapshot
+from agent_time_machine.store.plans import databases
+from agent_time_machine.store.plans.draft import Draft
+from agent_time_machine.store.plans.unsaved_moves import UnsavedMove, unsaved_moves
+from agent_time_machine.store.scanning.sqlite_files import database_name
+
+
+class Choice(NamedTuple):
+    """Which part of the work is meant. With no paths and no hunks, all of it."""
+
+    paths: Sequence[bytes] = ()
+    hunks: Sequence[str] = ()
+    conflicts: OnConflict = OnConflict.LEAVE
+    # These go back although git ignores them.
+    ignored: Sequence[bytes] = ()
+    # The work was undone, and is to be done again.
+    again: bool = False
+
+
+class Part(NamedTuple):
+    """One snapshot of the work. For a redo, its two states are swapped."""
+
+    snapshot: Snapshot
+    before: Entry | None
+    after: Entry | None
+    changes: list[Change]
+
+
+class Net(NamedTuple):
+    """What the work did to a path in sum."""
+
+    change: Change
+    # Those that changed it, oldest first.
+    parts: list[Part]
+
+    @property
+    def is_nothing(self) -> bool:
+        return alike(self.change.before, self.change.after)
+
+    @property
+    def note(self) -> StepNote | None:
+        path, before, after = self.change
+        call = self.parts[0].snapshot.call
+        if call is None or call.effect is not Effect.SHELL or is_folder(before or after):
+            return None
+        return None if _among(path, set(call.named)) else StepNote.CHANGED_DURING
+
+
+class Work:
+    def __init__(self, draft: Draft, snapshots: Sequence[Snapshot], choice: Choice) -> None:
+        """`snapshots` are newest first."""
+        self.draft, self.choice = draft, choice
+        self.named = set() if b"" in choice.paths else set(choice.paths)
+        workspace = draft.tracker.workspace
+        self.timeline = Timeline(workspace, draft.tracker.writer.batch.read)
+        # For each snapshot, the files and hunks that earlier undos took back.
+        self.marks = {
+            one.id: set() if choice.again else workspace.snapshots.taken_back(one.id)
+            for one in snapshots
+        }
+        self.parts = [self._part(one) for one in reversed(snapshots)]
+        self.ignored = self._ignored()
+        if choice.again:
+            self.parts = [_inverse(part) for part in reversed(self.parts)]
+        self.nets = _nets(self.parts)
+        self.moves: list[UnsavedMove] = [
+            move
+            for part in self.parts
+            for move in unsaved_moves(part.snapshot, part.changes, draft.force)
+            if self.nets[move.old].parts[0] is part
+        ]
+        self.lost: list[Change] = []
+        self.databases: list[tuple[Part, Change]] = []
+        self.files: dict[str, list[Change]] = {part.snapshot.id: [] for part in self.parts}
+        self._sort()
+        self.steps = self._steps(snapshots)
+
+    def is_chosen(self, *names: bytes) -> bool:
+        return not self.named or any(_among(path, self.named) for path in names)
+
+    def has_moved_unsaved(self, path: bytes) -> bool:
+        return any(paths.within(path, (move.old, move.new)) for move in self.moves)
+
+    def _part(self, snapshot: Snapshot) -> Part:
+        trees, marks = self.draft.trees, self.marks[snapshot.id]
+        before, after = trees.root(snapshot.before), trees.root(snapshot.after)
+        changes = (c for c in trees.diff(before, after) if not alike(c.before, c.after))
+        left = [c for c in changes if not marks or file_mark(c.path) not in marks]
+        return Part(snapshot, before, after, left)
+
+    def _ignored(self) -> dict[bytes, Change]:
+        """The ignored paths that stay. What one call meant to change goes back in all of them."""
+        found = {p: net.change for p, net in _nets(self.parts).items() if net.change.ignored}
+        changes = [change for part in self.parts for change in part.changes]
+        calls = {part.snapshot.call.id if part.snapshot.call else None for part in self.parts}
+        in_sum = len(self.parts) > len(calls) == 1 and all(c.ignored for c in changes)
+        # Where nothing but ignored files changed, an undo can mean nothing else.
+        if in_sum or all(part.snapshot.ignored_only for part in self.parts):
+            return {}
+        asked_for = {*self.named, *self.choice.ignored}
+        meant = {database_name(path) for part in self.parts for path in self._meant(part)}
+        return {
+            path: change
+            for path, change in found.items()
+            if not _among(path, asked_for) and database_name(path) not in meant
+        }
+
+    def _meant(self, part: Part) -> Iterator[bytes]:
+        """What it named or deleted, and so did not just change while it ran."""
+        snapshot = part.snapshot
+        named = set(snapshot.call.named if snapshot.call else ())
+        above = {parent for path in named for parent in paths.parents(path)}
+        for change in part.changes:
+            path, _, after = change
+            if change.ignored and (
+                snapshot.cause is Cause.RESTORE
+                or _among(path, named)
+                or (is_folder(after) and path in above)
+                or not (after or databases.is_checkpointed(self.draft.trees, change, part.after))
+            ):
+                yield path
+
+    def _sort(self) -> None:
+        seen: set[bytes] = set()
+
+        @cache
+        def is_database(name: bytes) -> bool:
+            nets = (self.nets[one] for one in databases.members(name) if one in self.nets)
+            roots = (root for net in nets for root in (net.parts[0].before, net.parts[-1].after))
+            return any(self.draft.database_of(name, root) for root in roots)
+
+        for part in self.parts:
+            for change in part.changes:
+                path, before, after = change
+                if path in self.ignored or self.has_moved_unsaved(path):
+                    continue
+                # What was never saved is no loss if the work itself made it.
+                if is_gap(before) and (path not in seen or is_folder(after)):
+                    self.lost.append(change)
+                elif not any(side and not is_folder(side) for side in (before, after)):
+                    continue
+                elif path in databases.members(name := database_name(path)) and is_database(name):
+                    self.databases.append((part, change))
+                else:
+                    self.files[part.snapshot.id].append(change)
+                    seen.add(path)
+
+    def _steps(self, snapshots: Sequence[Snapshot]) -> list[Step]:
+        """Up to today. A step of the work keeps its id only for the changes in `files`."""
+        steps = self.timeline.steps(snapshots[-1])
+        if self.choice.again:
+            # To do work again is to take back an undo of it, imagined just before it was done.
+            last = next(at for at, step in enumerate(steps) if step.id == snapshots[0].id)
+            back = [
+                Step(id, {path: (after, before) for path, (before, after) in changes.items()})
+                for id, changes in reversed(steps[: last + 1])
+            ]
+            steps = [*back, *(s._replace(id=None) if s.id in self.files else s for s in steps)]
+        split = []
+        for step in steps:
+            if step.id is None or step.id not in self.files:
+                split.append(step)
+                continue
+            rest = dict(step.changes)
+            own = {c.path: rest.pop(c.path) for c in self.files[step.id] if c.path in rest}
+            split += [Step(step.id, own), *([Step(None, rest)] if rest else [])]
+        return split
+
+
+def _inverse(part: Part) -> Part:
+    changes = [Change(path, after, before) for path, before, after in part.changes]
+    return Part(part.snapshot, part.after, part.before, changes)
+
+
+def _nets(parts: Sequence[Part]) -> dict[bytes, Net]:
+    nets: dict[bytes, Net] = {}
+    for part in parts:
+        for change in part.changes:
+            net = nets.setdefault(change.path, Net(change, []))
+            _, first, last = net.change
+            sides = [s for s in (first, last, change.before) if s and s.kind is Kind.FILE]
+            # A mode that someone else set between two parts is not the work's.
+            if net.parts and len(sides) == 3 and sides[1].mode != sides[2].mode:
+                first = sides[0]._replace(mode=sides[2].mode)
+            net.parts.append(part)
+            nets[change.path] = Net(change._replace(before=first), net.parts)
+    return nets
+
+
+def _among(path: bytes, named: set[bytes]) -> bool:
+    """Naming a database names its log, which is all that changes while it is held open."""
+    return paths.within(path, named) or database_name(path) in named
