@@ -105,7 +105,6 @@ _WARNINGS: _Table = {
     Warn.LATER_WORK_OVERWRITTEN: (
         "Later work is overwritten where it conflicts, after being saved: {names}."
     ),
-    Warn.LATER_LINES_GO: "Later changes to the same lines of {names} go too.",
     Warn.CREDENTIALS_WITHHELD: Sentence(
         "Credentials are restored only when the user runs {0} or {1} themselves.",
         Command("undo"),

@@ -4,7 +4,6 @@ from agent_time_machine.server.operations import Job
 from agent_time_machine.server.operations.plans import keep
 from agent_time_machine.server.operations.requests import StageReversal
 from agent_time_machine.store.finding.planning import plan_reversal
-from agent_time_machine.store.finding.reverting import Piece
 from agent_time_machine.store.history.points import resolve
 from agent_time_machine.store.model.plans import Status
 from agent_time_machine.store.plans.lookup import find_plan
@@ -16,14 +15,13 @@ _STAGED = "staged by finding"
 @StageReversal.handler
 def stage(job: Job, request: StageReversal) -> str:
     """Only the newest of these waits for the person. An older one can still be named."""
-    chosen = [Piece(*piece) for piece in request.pieces]
     with job.writer() as tracker:
         workspace = tracker.workspace
         present = capture(tracker, CaptureRequest(flush=True, progress=job.progress)).present
         snapshot = resolve(workspace, request.id).snapshot
-        plan_id = keep(
-            tracker, plan_reversal(tracker, present, snapshot, chosen, override=request.override)
-        )
+        paths, kept = request.paths, request.kept
+        plan = plan_reversal(tracker, present, snapshot, paths, kept, override=request.override)
+        plan_id = keep(tracker, plan)
         earlier = workspace.plans.get(workspace.facts.get(_STAGED) or "")
         if earlier is not None and earlier.status is Status.STAGED:
             workspace.plans.update(earlier._replace(status=Status.PREVIEWED))

@@ -105,8 +105,9 @@ class Apply(Request[str], module="plans"):
 
 class StageReversal(Request[str], module="finding"):
     id: str
-    # Each is a path and the number of a hunk, or None for the whole file.
-    pieces: Sequence[tuple[bytes, int | None]]
+    paths: Sequence[bytes]
+    # The ids of hunks in those files that stay.
+    kept: Sequence[str]
     override: bool
 
 

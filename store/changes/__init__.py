@@ -44,7 +44,7 @@ from agent_time_machine.store.changes.moves import FileChange, file_changes
 from agent_time_machine.store.changes.patches import ConflictKind
 from agent_time_machine.store.changes.resolving import OnConflict, Resolved, resolve
 from agent_time_machine.store.changes.summing import total
-from agent_time_machine.store.changes.tying import Tie, TieKind, held_back, ties
+from agent_time_machine.store.changes.tying import Tie, TieKind, held_back, ties, whole_moves
 
 __all__ = [
     "Action",
@@ -73,5 +73,6 @@ __all__ = [
     "resolve",
     "ties",
     "total",
+    "whole_moves",
     "writers",
 ]

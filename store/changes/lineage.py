@@ -85,6 +85,10 @@ class Lineage:
         change = FileChange(path, path, oid, self.steps[at].changes[path][1])
         return (self._renamed(at, change) if change.after is None else None) or Leg(at, at, change)
 
+    def back_at(self, path: bytes, oid: Oid) -> int | None:
+        """The last step that ends with this version, if any: where a round trip from it ends."""
+        return self._last_seen(path).get(oid)
+
     def history(self, path: bytes, oid: Oid) -> Iterator[Leg]:
         """Each change to a file, under whatever name it has by then."""
         start = 0

@@ -65,6 +65,14 @@ def held_back(staying: Collection[str], among: Sequence[Tie]) -> dict[str, Tie]:
     return held
 
 
+def whole_moves(ids: set[str], hunks: Sequence[Hunk], blobs: Blobs) -> set[str]:
+    """To choose one end of a move is to choose the move."""
+    if not ids or len(ids) == len(hunks):
+        return ids
+    pairs = (pair for a, b in _moves(hunks, blobs) for pair in ((a, b), (b, a)))
+    return ids | held_back(ids, [Tie(*pair, TieKind.MOVE) for pair in pairs]).keys()
+
+
 def _moves(hunks: Sequence[Hunk], blobs: Blobs) -> Iterator[tuple[str, str]]:
     own: dict[FileChange, list[Hunk]] = {}
     for hunk in hunks:

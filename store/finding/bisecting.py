@@ -8,20 +8,22 @@ costs two trials and a bad one little more than a binary search.
 import itertools
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache, partial
 from typing import Literal, NamedTuple
 
+from agent_time_machine.store.changes import Lineage
 from agent_time_machine.store.finding.code.behaviour import EditKind
 from agent_time_machine.store.finding.code.files import is_test_file
 from agent_time_machine.store.finding.code.proximity import Proximity
 from agent_time_machine.store.finding.failures import TestId
-from agent_time_machine.store.finding.reverting import Piece, Reverted, pieces_of, reversal
 from agent_time_machine.store.finding.shrinking import fewest
 from agent_time_machine.store.finding.suspects import Ranking
+from agent_time_machine.store.finding.taking_out import Piece, Reverted, TakingOut, paths_of
 from agent_time_machine.store.finding.trials import Flaky, Outcome, Trials
 from agent_time_machine.store.history.points import resolve
+from agent_time_machine.store.history.steps import Timeline
 from agent_time_machine.store.ledger.queries import Changed, How, SnapshotQuery
 from agent_time_machine.store.ledger.snapshots import Outline
-from agent_time_machine.store.model.entries import Entry
 from agent_time_machine.store.model.paths import decode_path, encode_path
 from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.workspace import Workspace
@@ -78,6 +80,7 @@ class Bisection:
         # Place n is the state just before change n, and the last place is today.
         self._outcomes: dict[int, Outcome] = {len(self._changes): "fail"}
         self._cleared: set[int] = set()
+        self._taking_out = lru_cache(4)(partial(TakingOut, workspace, today.after))
 
     def run(self) -> Finding:
         try:
@@ -168,10 +171,10 @@ class Bisection:
     def _take_out_rewritten(self, number: int) -> Finding | None:
         """The lines that it broke were edited again, so it goes only together with that work."""
         snapshot = self._snapshot(number)
-        pieces = [piece for piece, _ in pieces_of(self._workspace, snapshot)]
-        if not reversal(self._workspace, self._today.after, snapshot, pieces).conflicts:
+        taking = self._taking_out(snapshot)
+        if not taking.without(taking.pieces).conflicts:
             return None
-        found = Finding("found", snapshot, pieces, override=True)
+        found = Finding("found", snapshot, taking.pieces, override=True)
         if not self._passes(found):
             return None
         # It is to blame only if no later edit of those files mended it for a while.
@@ -186,37 +189,28 @@ class Bisection:
     def _without(self, number: int) -> Finding | None:
         self._cleared.add(number)
         snapshot = self._snapshot(number)
-        pieces = [piece for piece, _ in pieces_of(self._workspace, snapshot)]
-        found = Finding("found", snapshot, pieces)
+        found = Finding("found", snapshot, self._taking_out(snapshot).pieces)
         return found if self._passes(found) else None
 
     def _passes(self, found: Finding, *, again: bool = False, part: str = "") -> bool:
         assert found.snapshot is not None
-        snapshot, pieces, today = found.snapshot, found.pieces, self._today.after
-        taken = reversal(self._workspace, today, snapshot, pieces, override=found.override)
+        taken = self._taking_out(found.snapshot).without(found.pieces, override=found.override)
         if not taken.files:
             return False
-        name = f"today without {part}{snapshot.id}"
+        name = f"today without {part}{found.snapshot.id}"
         return self._trials.outcome(name, None, taken.files, again=again) == "pass"
 
     def _before_a_detour(self, number: int, found: Finding) -> Finding | None:
         """It may only have brought the files back as they were, as `git stash pop` does."""
-        trees, changes = self._workspace.trees, self._changes
-        files = [piece.path for piece in found.pieces[:_MOST_COMPARED]]
-
-        def held(state: bytes) -> list[Entry | None]:
-            root = trees.root(state)
-            return [trees.lookup(root, path) for path in files]
-
-        recent = range(max(number - _LONGEST_DETOUR, 0), number)
-        befores = [held(self._snapshot(each).before) for each in recent]
-        if (back := held(self._snapshot(number).after)) not in befores:
+        changes, files = self._changes, paths_of(found.pieces)[:_MOST_COMPARED]
+        floor = max(number - _LONGEST_DETOUR, 0)
+        if (left := self._start_of_round_trip(floor, number, files)) is None:
             return None
-        left = recent[at := befores.index(back)]
         leaving = self._snapshot(left)
         # Otherwise it mended something, and the fault is to have lost that.
         stashed = leaving.call is not None and "git stash" in leaving.call.command
-        set_aside = leaving.git_move or stashed or held(leaving.after) in befores[:at]
+        goes_back = self._start_of_round_trip(floor, left, files) is not None
+        set_aside = leaving.git_move or stashed or goes_back
         if not (left and set_aside) or self._try(left) != "fail":
             return None
         later, self._changes = self._outcomes, changes[:left]
@@ -227,6 +221,16 @@ class Bisection:
             return self._take_out(range(low, high), _MOST_RUNS) if passed else None
         finally:
             self._outcomes, self._changes = later, changes
+
+    def _start_of_round_trip(self, floor: int, number: int, files: list[bytes]) -> int | None:
+        """The change, from `floor` on, that took away the versions which this one brings back."""
+        timeline = Timeline(self._workspace)
+        snapshots = [*map(self._snapshot, range(floor, number + 1))]
+        steps = [timeline.step(one.id, one.before, one.after) for one in snapshots]
+        back = Lineage(steps, timeline.blobs).reversed()
+        brought = [path for path in files if path in steps[-1].changes]
+        ends = [back.back_at(path, steps[-1].changes[path][1]) for path in brought]
+        return None if not ends or None in ends else number - min(filter(None, ends))
 
     def _behind_a_new_test(self, number: int, found: Finding) -> Finding | None:
         """Taking a test out mends anything. It may only have brought an older fault to light."""
@@ -284,16 +288,17 @@ class Bisection:
     def _narrowed(self, found: Finding) -> Finding:
         """The fewest pieces that have to go, as far as a few runs can tell."""
         assert found.snapshot is not None
-        placed = pieces_of(self._workspace, found.snapshot)
+        pieces = [*found.pieces]
         suspect = self._suspects.get(found.snapshot.seq)
         if suspect is not None:
-            best = suspect.edit.path, suspect.evidence.hunk
-            placed.sort(key=lambda each: (each[0].path != best[0], each[1] != best[1]))
+            path, hunk = suspect.edit.path, suspect.evidence.hunk
+            line = hunk and hunk.new_start + 1
+            pieces.sort(key=lambda piece: (piece.path != path, piece.line != line))
 
         def enough(some: list[Piece]) -> bool:
             return self._passes(found._replace(pieces=some), part="part of ")
 
-        return found._replace(pieces=fewest([piece for piece, _ in placed], enough))
+        return found._replace(pieces=fewest(pieces, enough))
 
     def _sources(self) -> list[str]:
         """Recently changed files and those that the failure imports, apart from tests."""

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from agent_time_machine.store.changes import Blobs, Lineage, Step
 from agent_time_machine.store.finding.code.source import NAME
 from agent_time_machine.store.history.edits import Edit, is_cache
 from agent_time_machine.store.ledger.queries import Changed, SnapshotQuery
@@ -79,20 +80,31 @@ def _without_detours(candidates: list[Candidate]) -> list[Candidate]:
 
     So nothing is left of those in between, and `git stash pop` brings back what the stash took.
     """
-    standing: dict[str, tuple[int, ...]] = {}
-    versions: dict[tuple[str, bytes], tuple[int, ...]] = {}
-    found = candidates[::-1]
-    for number, each in enumerate(candidates[::-1]):
-        edit, edits = each.edit, standing.get(each.path, ())
-        if edit.before != edit.after:
-            versions.setdefault((each.path, edit.before), edits)
-            if (earlier := versions.get((each.path, edit.after))) is not None:
-                found[number] = each._replace(goes_back=True)
-                for back in set(earlier) - set(edits):
-                    found[back] = found[back]._replace(back_since=each.outline.seq)
-                edits = earlier
-        standing[each.path] = (*edits, number)
-    return [found[n] for n in sorted(itertools.chain(*standing.values()), reverse=True)]
+    # Newest first, so each step leads from a version to the one before it.
+    edits = [each for each in candidates if each.edit.before != each.edit.after]
+    steps = [Step(None, {encode_path(c.path): (c.edit.after, c.edit.before)}) for c in edits]
+    back = Lineage(steps, Blobs(lambda _: b""))
+
+    def standing(path: bytes, start: int) -> dict[int, bool]:
+        """The edits that the file has from `start` back, and whether each ended a round trip."""
+        found: dict[int, bool] = {}
+        for at in back.touching(path):
+            if at >= start:
+                end = back.back_at(path, edits[at].edit.after) or 0
+                found[at], start = end > at, max(at, end) + 1
+        return found
+
+    kept: dict[Candidate, Candidate] = {}
+    for path in dict.fromkeys(encode_path(each.path) for each in edits):
+        own = standing(path, 0)
+        returns = [(at, standing(path, at + 1)) for at, goes_back in own.items() if goes_back]
+        for at, goes_back in own.items():
+            each = edits[at]
+            since = (edits[n].outline.seq for n, had in returns if n < at and at not in had)
+            kept[each] = each._replace(
+                goes_back=each.goes_back or goes_back, back_since=max(since, default=0)
+            )
+    return [kept.get(c, c) for c in candidates if c in kept or c.edit.before == c.edit.after]
 
 
 def _likeliest(own: list[Candidate], in_output: set[str]) -> list[Candidate]:

@@ -1,15 +1,14 @@
-"""A plan that takes back some pieces of one snapshot."""
+"""The undo that recover and bisect stage."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from agent_time_machine.store.finding.reverting import Piece, covers, pieces_of, reversal
+from agent_time_machine.store.changes import OnConflict
+from agent_time_machine.store.finding.taking_out import TakingOut, paths_of
 from agent_time_machine.store.history.selection import described
 from agent_time_machine.store.model.entries import Entry
-from agent_time_machine.store.model.kinds import Conflict, Warn
 from agent_time_machine.store.model.plans import Plan
 from agent_time_machine.store.model.timeline import Snapshot
-from agent_time_machine.store.objects.database import BLOB
-from agent_time_machine.store.plans.draft import Draft, Want, drafted, some_names
+from agent_time_machine.store.plans.draft import some_names
 from agent_time_machine.store.plans.undoing import plan_undo
 from agent_time_machine.store.plans.work import Choice
 from agent_time_machine.store.recording.tracker import Tracker
@@ -19,36 +18,37 @@ def plan_reversal(
     tracker: Tracker,
     present: Entry | None,
     snapshot: Snapshot,
-    pieces: Sequence[Piece],
+    paths: Sequence[bytes],
+    kept: Collection[str] = (),
     *,
     override: bool = False,
 ) -> Plan:
-    """An ordinary undo where that will do. Otherwise hunks are taken back, and merged closely."""
+    """Takes back what the snapshot did to these paths, but for the hunks that are `kept`.
+
+    It differs from `tm undo` in joining edits to different words of one line, as the trials do.
+    """
     workspace, head = tracker.workspace, tracker.head
     assert head is not None
-    every = [piece for piece, _ in pieces_of(workspace, snapshot)]
-    paths = sorted({piece.path for piece in pieces})
-    whole = covers(pieces, every)
-    whole_files = covers(pieces, [piece for piece in every if piece.path in paths])
-    part = "" if whole else f" in {some_names(paths)}"
-    title = f"undo {'' if whole_files else 'part of '}{described(workspace, snapshot)}{part}"
-    found = reversal(workspace, head.after, snapshot, pieces, override=override)
-    if whole_files:
-        plan = plan_undo(tracker, present, title, [snapshot], Choice(() if whole else paths))
-        if not plan.conflicts and found.files.keys() <= {step.path for step in plan.steps}:
-            return plan
+    every = TakingOut(workspace, head.after, snapshot)
+    whole = not kept and set(paths).issuperset(paths_of(every.pieces))
+    part = "" if whole else f" in {some_names([*paths])}"
+    title = f"undo {'part of ' if kept else ''}{described(workspace, snapshot)}{part}"
 
-    def make(draft: Draft) -> Plan:
-        before = draft.trees.root(snapshot.before)
-        for path, (entry, data) in found.files.items():
-            if entry is not None and data is not None:
-                entry = entry._replace(oid=tracker.writer.add(BLOB, data))
-            draft.want(path, Want(entry, before, merged=data is not None))
-        for path in found.conflicts:
-            draft.conflict(path, Conflict.CANNOT_MERGE())
-        if found.overridden:
-            draft.warnings.append(Warn.LATER_LINES_GO(some_names(found.overridden)))
-        return draft.finish(title)
+    def planned(choice: Choice, how: OnConflict) -> Plan:
+        return plan_undo(tracker, present, title, [snapshot], choice._replace(conflicts=how))
 
-    plan = drafted(tracker, present, make, force=False)
-    return plan._replace(undoes=(snapshot.id,) if whole and not plan.conflicts else ())
+    choice = Choice(() if whole else paths, ignored=paths)
+    if kept:
+        # The planner has hunks of its own, for modes and databases.
+        ids = [h.id for h in planned(choice, OnConflict.OVERRIDE).hunks if h.id not in kept]
+        if not ids:
+            return Plan(title)
+        choice = choice._replace(hunks=ids)
+    plan = planned(choice, OnConflict.LEAVE)
+    if not plan.conflicts:
+        return plan
+    pieces = [p for p in every.pieces if p.path in paths and p.hunk not in kept]
+    tried = every.without(pieces, override=override)
+    # Any other conflict, such as over a database, is not one that joining words would settle.
+    is_settled = not tried.conflicts and all(path in tried.files for path, _ in plan.conflicts)
+    return planned(choice, OnConflict.OVERRIDE) if is_settled else plan

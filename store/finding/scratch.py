@@ -13,7 +13,7 @@ import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from agent_time_machine.store.finding.reverting import Reverted
+from agent_time_machine.store.finding.taking_out import Reverted
 from agent_time_machine.store.history.edits import CACHES, is_cache
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason, is_folder, is_ignored

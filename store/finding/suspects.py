@@ -11,7 +11,7 @@ from agent_time_machine.store.finding.code.source import NAME, Source
 from agent_time_machine.store.finding.commands import Window
 from agent_time_machine.store.finding.evidence import EditScorer, Evidence
 from agent_time_machine.store.finding.failure_context import FailureContext, LocatedCase
-from agent_time_machine.store.finding.reverting import Piece, reversal
+from agent_time_machine.store.finding.taking_out import TakingOut
 from agent_time_machine.store.history.edits import Edit
 from agent_time_machine.store.ledger.queries import SnapshotQuery
 from agent_time_machine.store.ledger.snapshots import Outline
@@ -86,7 +86,7 @@ def rank(
     return Ranking(suspects, _confidence(suspects, passed, failed, window), scene)
 
 
-def pieces_to_take_back(workspace: Workspace, files: Files, suspect: Suspect) -> list[Piece]:
+def paths_to_take_back(workspace: Workspace, files: Files, suspect: Suspect) -> list[bytes]:
     """Its file, and those others of the snapshot that changed the same definitions."""
     with Index(workspace) as index:
         own = SnapshotQuery(before_seq=suspect.snapshot.seq + 1)
@@ -111,8 +111,7 @@ def pieces_to_take_back(workspace: Workspace, files: Files, suspect: Suspect) ->
     if not (suspect.edit.after or suspect.evidence.direct or Source(suspect.path, []).is_code):
         kind = os.path.splitext(suspect.edit.path)[1]
         chosen += [e for e in edits if not e.after and os.path.splitext(e.path)[1] == kind]
-    paths = dict.fromkeys(path for edit in chosen for path in (edit.path, edit.old_path))
-    return [Piece(path) for path in paths]
+    return sorted({path for edit in chosen for path in (edit.path, edit.old_path)})
 
 
 def _names_changed(files: Files, edit: Edit) -> tuple[set[str], set[str]]:
@@ -156,10 +155,10 @@ def _timing(
 
 def _stands(workspace: Workspace, today: bytes, suspect: Suspect) -> bool:
     """Whether anything of it is left in today's files."""
-    pieces = [Piece(suspect.edit.path), Piece(suspect.edit.old_path)]
     with contextlib.suppress(Damaged):
-        found = reversal(workspace, today, suspect.snapshot, pieces)
-        return bool(found.files or found.conflicts)
+        edit = suspect.edit
+        taking = TakingOut(workspace, today, suspect.snapshot, {edit.path, edit.old_path})
+        return any(taking.without(taking.pieces))
     return False
 
 

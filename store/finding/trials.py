@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 from agent_time_machine.store.finding import failures
 from agent_time_machine.store.finding.failures import Failure, TestId
-from agent_time_machine.store.finding.reverting import Reverted
 from agent_time_machine.store.finding.scratch import Scratch
+from agent_time_machine.store.finding.taking_out import Reverted
 
 Outcome = Literal["pass", "fail", "other"]
 # Runs the command in the copy for at most so many seconds. Gives its exit status, or None if it

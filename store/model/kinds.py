@@ -47,7 +47,6 @@ class Warn:
     MOVED_FILES_STAY = MessageKind[str]("names")
     LAST_COPY = MessageKind[str]("names")
     LATER_WORK_OVERWRITTEN = MessageKind[str]("names")
-    LATER_LINES_GO = MessageKind[str]("names")
     CREDENTIALS_WITHHELD = MessageKind[()]()
     ALREADY_RESTORED = MessageKind[str, str]("point", "id")
     ALREADY_UNDONE = MessageKind[str]("id")

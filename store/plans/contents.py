@@ -11,13 +11,13 @@ from agent_time_machine.store.changes import (
     Hunk,
     Oid,
     Resolved,
-    TieKind,
     carry,
     delta,
     held_back,
     resolve,
     ties,
     total,
+    whole_moves,
 )
 from agent_time_machine.store.history.steps import is_opaque
 from agent_time_machine.store.model.entries import Entry, Kind, is_folder, is_gap, is_sealed
@@ -83,11 +83,7 @@ class Contents:
                 if work.is_chosen(*hunk.file[:2])
                 or work.is_chosen(self.place_now(hunk.file.old_path, hunk.file.before))
             }
-        if ids and len(ids) < len(left):
-            # To choose one end of a move is to choose the move.
-            moves = [tie for tie in ties(left, self._blobs) if tie.kind is TieKind.MOVE]
-            ids |= held_back(ids, moves).keys()
-        chosen = self._undo.select(ids=ids)
+        chosen = self._undo.select(ids=whole_moves(ids, left, self._blobs))
         staying = (hunk for hunk in chosen.unselected if hunk.id not in settled)
         return chosen._replace(unselected=() if self._draft.force else tuple(staying))
 

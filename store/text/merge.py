@@ -26,18 +26,6 @@ def merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
     return None if pieces is None else b"".join(pieces)
 
 
-def first_conflict(base: bytes, ours: bytes, theirs: bytes) -> int | None:
-    """The line of `ours`, from 1, at which the two sides first disagree. Binary data has none."""
-    if any(map(is_binary, (base, ours, theirs))):
-        return None
-    spans = [changed_spans(base, side, by_indent=False) for side in (ours, theirs)]
-    for start, _, texts in _stretches(base, (ours, theirs), spans, True):
-        if len(set(texts)) > 1:
-            start += sum(d - c - b + a for a, b, c, d in spans[0] if b < start)
-            return ours.count(b"\n", 0, start) + 1
-    return None
-
-
 def join(
     base: bytes,
     sides: Sequence[bytes],

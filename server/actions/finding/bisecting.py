@@ -16,11 +16,9 @@ from agent_time_machine.store.finding import commands, suspects
 from agent_time_machine.store.finding.bisecting import Bisection, Finding, OldFailures
 from agent_time_machine.store.finding.code.files import Files
 from agent_time_machine.store.finding.failure_context import place_cases
-from agent_time_machine.store.finding.placing import moved
-from agent_time_machine.store.finding.reverting import covers, pieces_of
 from agent_time_machine.store.finding.scratch import Scratch, scratch_folder
+from agent_time_machine.store.finding.taking_out import TakingOut, paths_of
 from agent_time_machine.store.finding.trials import Runner, Trial, Trials
-from agent_time_machine.store.history.edits import is_ordinary, read_lines
 from agent_time_machine.store.history.points import resolve
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.model.paths import decode_path
@@ -29,7 +27,6 @@ from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.plans.draft import some_names
 from agent_time_machine.store.platform.system import TEMPORARY_FOLDERS
 from agent_time_machine.store.privacy.rule import Privacy
-from agent_time_machine.store.text.lines import Hunk, hunks
 
 _TESTS_NAMED = 5
 _SUMMARIES = {
@@ -132,23 +129,15 @@ def _name_the_culprit(
     culprit = found.snapshot
     assert culprit is not None
     workspace, warnings = ctx.workspace, result["warnings"]
-    placed = pieces_of(workspace, culprit)
-
-    def line_today(path: bytes, hunk: Hunk) -> int:
-        entries = [workspace.trees.at(state, path) for state in (culprit.after, today.after)]
-        texts = [read_lines(workspace, e.oid) for e in entries if e and is_ordinary(e)]
-        since = hunks(texts[0], texts[1]) if len(texts) == 2 else []
-        return moved(since, hunk.new_start, hunk.new_end).start + 1
-
+    taking = TakingOut(workspace, today.after, culprit)
     places: list[PlaceResult] = [
-        {"path": path_text(piece.path), "line": hunk and line_today(piece.path, hunk)}
-        for piece, hunk in placed
-        if piece in found.pieces
+        {"path": path_text(path), "line": line} for path, line in taking.places(found.pieces)
     ]
-    whole = covers(found.pieces, [piece for piece, _ in placed])
-    part = "it" if whole else f"{len(found.pieces):,} of its {len(placed):,} parts"
+    paths, others = paths_of(found.pieces), set(taking.pieces) - set(found.pieces)
+    part = f"{len(found.pieces):,} of its {len(taking.pieces):,} parts" if others else "it"
+    kept = sorted(piece.hunk for piece in others if piece.hunk and piece.path in paths)
     plan, diff = recovering.take_back(
-        ctx, today.after, culprit, found.pieces, warnings, override=found.override
+        ctx, today.after, culprit, paths, warnings, kept=kept, override=found.override
     )
     if resolve(workspace, "last").snapshot.after != today.after:
         warnings.append("Files changed while this ran. Run the command again after the undo.")
@@ -161,7 +150,7 @@ def _name_the_culprit(
     result["snapshot"] = origin_result(Privacy(workspace), culprit)
     result["places"], result["plan"], result["diff"] = places, plan, diff
     staged = plan and plan["approve_command"]
-    result["undo_command"] = staged or recovering.undo_command(ctx, culprit, found.pieces)
+    result["undo_command"] = staged or recovering.undo_command(ctx, today.after, culprit, paths)
 
 
 def _temporary_folder(ctx: Context) -> Path:

@@ -16,7 +16,7 @@ from agent_time_machine.server.operations.requests import StageReversal
 from agent_time_machine.store.finding import commands, failures, suspects
 from agent_time_machine.store.finding.code.files import Files
 from agent_time_machine.store.finding.failure_context import place_cases
-from agent_time_machine.store.finding.reverting import Piece, patch_of_reversal, pieces_of, reversal
+from agent_time_machine.store.finding.taking_out import TakingOut, paths_of
 from agent_time_machine.store.finding.verifying import verify_words
 from agent_time_machine.store.history.filters import require_session
 from agent_time_machine.store.history.points import resolve
@@ -81,10 +81,10 @@ def recover(
     plan, diff = None, ""
     if ranking.suspects:
         first = ranking.suspects[0]
-        pieces = suspects.pieces_to_take_back(workspace, files, first)
-        plan, diff = take_back(ctx, today, first.snapshot, pieces, warnings)
+        paths = suspects.paths_to_take_back(workspace, files, first)
+        plan, diff = take_back(ctx, today, first.snapshot, paths, warnings)
         if plan is None:
-            warnings.append(f"To take it back: {undo_command(ctx, first.snapshot, pieces)}")
+            warnings.append(f"To take it back: {undo_command(ctx, today, first.snapshot, paths)}")
     words = verify_words(files, failure.runner, failing)
     verify = (
         _recorded(run and public_call(files.privacy, run.call))
@@ -112,22 +112,24 @@ def take_back(
     ctx: Context,
     today: bytes,
     snapshot: Snapshot,
-    pieces: Sequence[Piece],
+    paths: Sequence[bytes],
     warnings: list[str],
     *,
+    kept: Sequence[str] = (),
     override: bool = False,
 ) -> tuple[PlanResult | None, str]:
     """A staged plan and its diff. Where the store cannot be written, only the diff."""
     workspace, plan = ctx.workspace, None
     try:
         plan = plans.get(
-            ctx, ctx.ask(StageReversal(id=snapshot.id, pieces=pieces, override=override))
+            ctx, ctx.ask(StageReversal(id=snapshot.id, paths=paths, kept=kept, override=override))
         )
         chunks = plans.patch(ctx, plan["id"])
     except (Busy, CannotWrite) as error:
         warnings.append(f"No plan was staged. {error.message}")
-        found = reversal(workspace, today, snapshot, pieces, override=override)
-        chunks = patch_of_reversal(workspace, today, found)
+        taking = TakingOut(workspace, today, snapshot, set(paths))
+        pieces = [piece for piece in taking.pieces if piece.hunk not in kept]
+        chunks = taking.patch(taking.without(pieces, override=override).files)
     diff = bytearray()
     for chunk in chunks:
         if len(diff) + len(chunk) > _LONGEST_DIFF:
@@ -137,13 +139,12 @@ def take_back(
     return plan, diff.decode(errors="backslashreplace")
 
 
-def undo_command(ctx: Context, snapshot: Snapshot, pieces: Sequence[Piece]) -> str:
+def undo_command(ctx: Context, today: bytes, snapshot: Snapshot, paths: Sequence[bytes]) -> str:
     """To be typed where the caller stands."""
-    chosen = {piece.path for piece in pieces}
     words = ["undo", snapshot.id]
-    if any(piece.path not in chosen for piece, _ in pieces_of(ctx.workspace, snapshot)):
+    if not set(paths).issuperset(paths_of(TakingOut(ctx.workspace, today, snapshot).pieces)):
         here = os.fsencode(ctx.base)
-        absolute = (os.path.join(os.fsencode(ctx.root), path) for path in sorted(chosen))
+        absolute = (os.path.join(os.fsencode(ctx.root), path) for path in paths)
         words += ["--", *(path_text(os.path.relpath(path, here)) for path in absolute)]
     return Command(*words).line(ctx.reader)
 

@@ -232,7 +232,7 @@ def test_a_fault_whose_very_words_were_rewritten_goes_with_a_warning(project):
     result = run(project)
 
     assert result["culprit"] == fault
-    assert "Later changes to the same lines" in result["plan"]["warnings"][0]
+    assert "Later work is overwritten" in result["plan"]["warnings"][0]
 
 
 def test_a_test_that_came_later_is_not_blamed_for_the_fault_that_it_shows(project):
