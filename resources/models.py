@@ -64,7 +64,9 @@ class SnapshotResult(TypedDict):
     # Set on a switch, pull or rebase of the user's repository: "main → feat/tax".
     divider: str | None
     undoes: list[str]
+    # All of it was taken back.
     undone: bool
+    state: Literal["standing", "partly undone", "undone"]
     interrupted: bool
 
 

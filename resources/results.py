@@ -13,7 +13,7 @@ from agent_time_machine.store.ledger.snapshots import ChangeRow
 from agent_time_machine.store.model.entries import ROUTINE_GAPS, Entry, Reason
 from agent_time_machine.store.model.kinds import Warn
 from agent_time_machine.store.model.messages import Text
-from agent_time_machine.store.model.timeline import Call, Marker, Run, Snapshot
+from agent_time_machine.store.model.timeline import Call, Marker, Run, Snapshot, Standing
 from agent_time_machine.store.privacy.calls import public_call, public_snapshot
 from agent_time_machine.store.privacy.rule import Privacy, Private
 from agent_time_machine.store.shell.verdicts import judged
@@ -132,7 +132,7 @@ def snapshot_result(
     rows = snapshots.changes(snapshot, max_changes, under) if totals.changes else []
     if under and len(rows) < min(max_changes, totals.changes):
         rows = list(dict.fromkeys([*rows, *snapshots.changes(snapshot, max_changes)]))[:max_changes]
-    call = call and _with_outcome(workspace, call)
+    call, standing = call and _with_outcome(workspace, call), snapshots.standing(snapshot.id)
     return {
         "id": snapshot.id,
         "time": iso(snapshot.time),
@@ -162,7 +162,8 @@ def snapshot_result(
         "head": _text(snapshot.position.head),
         "divider": _text(snapshot.git_move),
         "undoes": list(snapshot.undoes),
-        "undone": snapshots.undone(snapshot.id),
+        "undone": standing is Standing.UNDONE,
+        "state": cast(Any, standing.value),
         "interrupted": snapshot.interrupted,
     }
 

@@ -206,7 +206,7 @@ def _snapshot(snapshot: SnapshotResult) -> Iterator[str]:
         f"mass deletion of {snapshot['deleted_count']:,}": snapshot["mass_deletion"],
         f"git: {snapshot['divider']}": bool(snapshot["divider"]),
         f"undoes {', '.join(snapshot['undoes'])}": bool(snapshot["undoes"]),
-        "undone": snapshot["undone"],
+        snapshot["state"]: snapshot["state"] != "standing",
         "interrupted": snapshot["interrupted"],
         "cause uncertain": snapshot["uncertain"],
         "partly protected": snapshot["partly_protected"],

@@ -233,7 +233,7 @@ def run_cautions(event: Event) -> list[str]:
 def cautions(snapshot: SnapshotResult) -> list[str]:
     """What to know before relying on a snapshot."""
     marks = {
-        "undone": snapshot["undone"],
+        snapshot["state"]: snapshot["state"] != "standing",
         "interrupted": snapshot["interrupted"],
         "owner uncertain": snapshot["uncertain"],
         "partly protected": snapshot["partly_protected"],

@@ -7,11 +7,13 @@ sealed credential.
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from agent_time_machine.resources.escaping import path_bytes
+from agent_time_machine.resources.hunk_results import HunkText, hunk_text
 from agent_time_machine.resources.plan_results import plan_result
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.operations.requests import (
@@ -30,7 +32,7 @@ from agent_time_machine.store.history.versions import last_whole
 from agent_time_machine.store.model.entries import Change
 from agent_time_machine.store.model.errors import BadInput, Damaged
 from agent_time_machine.store.model.kinds import Hint
-from agent_time_machine.store.model.plans import Status, StoredPlan
+from agent_time_machine.store.model.plans import ConflictChoice, Status, StoredPlan
 from agent_time_machine.store.plans.lookup import (
     find_plan,
     is_overtaken,
@@ -38,6 +40,7 @@ from agent_time_machine.store.plans.lookup import (
     plans_named,
     waiting,
 )
+from agent_time_machine.store.privacy.excerpts import Excerpts
 from agent_time_machine.store.privacy.rule import Privacy
 
 if TYPE_CHECKING:
@@ -96,22 +99,67 @@ def undo(
     scope: Literal["call", "turn", "session"] = "call",
     session: str | None = None,
     paths: Iterable[str] = (),
+    hunks: Sequence[str] = (),
+    line: str | None = None,
+    conflicts: ConflictChoice = "leave",
     force: bool = False,
     by_person: bool = False,
 ) -> PlanResult:
+    """`line` is spelt PATH:N."""
+    _check_choice(conflicts, force)
+    chosen = ctx.paths(paths)
+    if line is not None and (ids or session or chosen or hunks or scope != "call"):
+        raise BadInput(
+            "A line already says which change is meant.",
+            hint="Give it alone, with no id, hunk, path, turn or session.",
+        )
+    if ids and not isinstance(ids, str) and "" in ids:
+        raise BadInput("An id is empty.", hint=Hint.SEE_IDS())
+    if "" in hunks:
+        raise BadInput("A hunk's id is empty.", hint="Preview the undo: its plan lists the ids.")
     request = Undo(
         ids=[ids] if isinstance(ids, str) else [*(ids or ())],
         scope=scope,
         session=session,
-        paths=ctx.paths(paths),
+        paths=chosen,
+        hunks=[*dict.fromkeys(hunks)],
+        line=None if line is None else _path_and_line(ctx, line),
+        conflicts=conflicts,
         force=force,
         by_person=by_person,
     )
     return _ask(ctx, request)
 
 
-def redo(ctx: Context, *, force: bool = False, by_person: bool = False) -> PlanResult:
-    return _ask(ctx, Redo(force=force, by_person=by_person))
+def redo(
+    ctx: Context,
+    id: str | None = None,
+    *,
+    conflicts: ConflictChoice = "leave",
+    force: bool = False,
+    by_person: bool = False,
+) -> PlanResult:
+    _check_choice(conflicts, force)
+    if id == "":
+        raise BadInput("The id is empty.", hint=Hint.SEE_IDS())
+    return _ask(ctx, Redo(id=id, conflicts=conflicts, force=force, by_person=by_person))
+
+
+def _check_choice(conflicts: ConflictChoice, force: bool) -> None:
+    if force and conflicts != "leave":
+        raise BadInput(
+            f'Forcing overrides later work, and "{conflicts}" keeps it.',
+            hint="Ask for one of the two.",
+        )
+
+
+def _path_and_line(ctx: Context, typed: str) -> tuple[bytes, int]:
+    if not (parts := re.fullmatch(r"(?s)(.+):0*([1-9][0-9]{0,11})", typed)):
+        raise BadInput(
+            f"{typed[:200]!r} does not name a line.",
+            hint="Give a file and a line from 1, as in src/cart.py:42.",
+        )
+    return ctx.path(parts[1]), int(parts[2])
 
 
 def narrow(ctx: Context, plan_id: str, paths: Iterable[str]) -> PlanResult:
@@ -184,6 +232,23 @@ def patch(ctx: Context, plan_id: str, *, ignored: bool = False) -> Iterator[byte
     privacy = Privacy(ctx.workspace)
     shown = (change for change in changes if not privacy.withholds(change, asked=ignored))
     return patch_of(ctx.workspace, shown, binary=False)
+
+
+def short_patch(ctx: Context, plan_id: str, room: int) -> tuple[str, bool]:
+    """As many whole lines of the patch as fit in `room` characters, and whether it was cut."""
+    text = ""
+    for chunk in patch(ctx, plan_id):
+        text += chunk.decode(errors="backslashreplace")
+        if len(text) > room:
+            return text[: text.rfind("\n", 0, room) + 1], True
+    return text, False
+
+
+def hunk_texts(ctx: Context, plan_id: str) -> Callable[[str], HunkText | None]:
+    """Gives the lines of one of the plan's hunks, by its id."""
+    plan = find_plan(ctx.workspace, plan_id).plan
+    excerpts, hunks = Excerpts(Privacy(ctx.workspace), plan), {one.id: one for one in plan.hunks}
+    return lambda id: hunk_text(excerpts, hunks[id])
 
 
 def _ask(ctx: Context, request: Request[str], progress: Progress | None = None) -> PlanResult:

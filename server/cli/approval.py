@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import click
 
@@ -12,10 +12,12 @@ from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.cli import asking
 from agent_time_machine.server.cli.failures import DONE, NOT_APPROVED, PARTLY_DONE
 from agent_time_machine.server.cli.invocation import Invocation
+from agent_time_machine.server.cli.picking import Replan, pick
 from agent_time_machine.server.cli.progress import progress_bar
 from agent_time_machine.server.cli.terminal import dim, is_terminal, say
 from agent_time_machine.server.cli.views import plan as view
 from agent_time_machine.server.cli.views.patch import patch_lines
+from agent_time_machine.store.model.plans import ConflictChoice
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -37,6 +39,15 @@ def plan_options(function: Function) -> Function:
         help="Join or override what conflicts. What is overwritten is saved first.",
     )
     return consent_options(force(function))
+
+
+conflicts_option = click.option(
+    "--conflicts",
+    type=click.Choice(get_args(ConflictChoice)),
+    default="leave",
+    help="For a file that conflicts: leave it (the default), take back its other hunks and keep "
+    "the later work (mine), or do that and write git's markers.",
+)
 
 
 def confirm(
@@ -71,25 +82,28 @@ def confirm(
 
 
 def carry_out(
-    tm: Invocation, plan: PlanResult, *, yes: bool, dry_run: bool, ctx: Context | None = None
+    tm: Invocation,
+    plan: PlanResult,
+    *,
+    yes: bool,
+    dry_run: bool,
+    ctx: Context | None = None,
+    replan: Replan | None = None,
 ) -> int:
     """Show the plan, get approval, apply it and report. Returns the exit status.
 
-    `ctx` is the plan's workspace, where that is not the command's own.
+    `ctx` is the plan's workspace, where that is not the command's own. With `replan`, the
+    person can pick hunks, and not only paths.
     """
     ctx = ctx or tm.ctx
     lines = view.plan_lines(plan, elsewhere=ctx.root != tm.ctx.root)
-    if plan["conflict_count"] and click.get_current_context().params.get("force") is False:
-        lines.append(dim("To override conflicts, add --force. What it overwrites is saved first."))
+    lines += map(dim, _ways_past_conflicts(plan))
     if dry_run:
         tm.report(plan, [*lines, f"Dry run. {NOTHING_WRITTEN}"])
         return DONE
     if yes:
         return _apply(tm, ctx, plan, lines)
     if not view.has_steps(plan):
-        if asking.can_ask() and not view.falls_short(plan):
-            # It touches no file, but marks the call as undone so that the next undo moves on.
-            return _apply(tm, ctx, plan, lines)
         tm.report(plan, [*lines, *view.outcome_lines(plan)])
         if not view.falls_short(plan):
             return DONE
@@ -110,8 +124,24 @@ def carry_out(
         if answer in ("d", "diff"):
             _show_patch(tm, ctx, plan)
         elif answer in ("p", "pick"):
-            plan = _pick(ctx, plan)
+            if (part := pick(ctx, plan, replan)) is None:
+                tm.report(plan, [f"No hunk was chosen. {NOTHING_WRITTEN}"])
+                return NOT_APPROVED
+            plan = part
             asking.present(tm, view.plan_lines(plan, elsewhere=ctx.root != tm.ctx.root))
+
+
+def _ways_past_conflicts(plan: PlanResult) -> list[str]:
+    """Only those that the running command has a flag for."""
+    given = click.get_current_context().params
+    if not plan["conflicts"] or given.get("force") is not False:
+        return []
+    if given.get("conflicts", "leave") != "leave":
+        return []
+    ways = ["To override conflicts, add --force. What it overwrites is saved first."]
+    if "conflicts" in given and any(each["line"] for each in plan["conflicts"]):
+        ways.append("To take back only the rest, add --conflicts mine, or --conflicts markers.")
+    return ways
 
 
 def _apply(tm: Invocation, ctx: Context, plan: PlanResult, lines: list[str]) -> int:
@@ -138,12 +168,3 @@ def _way_back(tm: Invocation, ctx: Context, applied: PlanResult) -> str:
 def _show_patch(tm: Invocation, ctx: Context, plan: PlanResult) -> None:
     lines = list(patch_lines(plans.patch(ctx, plan["id"], ignored=True)))
     asking.present(tm, lines or ["No file's content changes."])
-
-
-def _pick(ctx: Context, plan: PlanResult) -> PlanResult:
-    groups = view.fold(plan, rows=40)
-    chosen = asking.choose_some("Which of these?", [view.group_row(group) for group in groups])
-    if not chosen:
-        return plan
-    paths = [step["path"] for index in chosen for step in groups[index].steps]
-    return plans.narrow(ctx, plan["id"], paths)

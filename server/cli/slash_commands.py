@@ -32,8 +32,8 @@ OFFERED = {
     "list": ("[PATH]", "what happened, newest first; also bare /tm"),
     "show": ("ID [-p] [PATH]", "one change, or a file as it was"),
     "diff": ("ID [ID2] [-- PATH…]", "against the files now, or another snapshot"),
-    "undo": ("[ID] [--turn]", "take back one call or prompt, and keep later work"),
-    "redo": ("", "take back the last undo or restore"),
+    "undo": ("[ID…] [--turn] [--hunk H]", "take back calls, a prompt or a hunk; keep later work"),
+    "redo": ("[ID]", "take back the last undo or restore, or bring back a call"),
     "restore": ("ID [PATH…]", "go back to a state"),
     "approve": ("[PLAN]", "apply a plan that the model staged"),
     "recover": ("[ERROR]", "find the edit that broke a test, and stage its undo"),
@@ -158,7 +158,12 @@ def _prepare(
         )
     if name == "approve" and not given["plan_id"]:
         words = [*words, _only_plan(ctx)]
-    if name == "undo" and session and not given["ids"] and not given["session"]:
+    if (
+        name == "undo"
+        and session
+        and not (given["ids"] or given["session"])
+        and given["line"] is None
+    ):
         return _Run(ctx, _undo_within(ctx, session, given))
     return _Run(ctx, [name, *["--yes"] * ("yes" in given), *words])
 
@@ -229,6 +234,8 @@ def _undo_within(ctx: Context, session: str, given: dict[str, Any]) -> list[str]
         scope="turn" if given["turn"] else "call",
         session=session,
         paths=given["paths"],
+        hunks=given["hunks"],
+        conflicts=given["conflicts"],
         force=given["force"],
         by_person=True,
     )

@@ -24,6 +24,7 @@ def outside(*changes, **fields):
         "id": f"s{next(_NUMBERS):07}",
         "time": NOON,
         "cause": "outside",
+        "state": "standing",
         "labels": [],
         "undoes": [],
         "changes": changes,

@@ -1,10 +1,22 @@
+import click
+
 from agent_time_machine.server.actions import plans
-from agent_time_machine.server.cli.approval import carry_out, plan_options
+from agent_time_machine.server.cli.approval import carry_out, conflicts_option, plan_options
+from agent_time_machine.server.cli.completing import complete_id
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
+from agent_time_machine.store.model.plans import ConflictChoice
 
 
-@tm_command("redo", examples=["tm redo", "tm redo --dry-run"])
+@tm_command("redo", examples=["tm redo", "tm redo --dry-run", "tm redo k7qm"])
+@click.argument("id", required=False, shell_complete=complete_id)
+@conflicts_option
 @plan_options
-def command(tm: Invocation, yes: bool, dry_run: bool, force: bool) -> int:
-    """Take back the newest restore or undo that still stands."""
-    return carry_out(tm, plans.redo(tm.ctx, force=force, by_person=True), yes=yes, dry_run=dry_run)
+def command(
+    tm: Invocation, id: str | None, conflicts: ConflictChoice, yes: bool, dry_run: bool, force: bool
+) -> int:
+    """Take back the newest restore or undo that still stands.
+
+    With the ID of a call that was undone, it brings back that call alone.
+    """
+    plan = plans.redo(tm.ctx, id, conflicts=conflicts, force=force, by_person=True)
+    return carry_out(tm, plan, yes=yes, dry_run=dry_run)

@@ -1,4 +1,5 @@
 import os
+from collections.abc import Sequence
 from typing import Literal
 
 import click
@@ -10,20 +11,27 @@ from agent_time_machine.resources.wording import ago
 from agent_time_machine.server.actions import plans
 from agent_time_machine.server.agents import agents
 from agent_time_machine.server.cli import asking
-from agent_time_machine.server.cli.approval import carry_out, plan_options
+from agent_time_machine.server.cli.approval import carry_out, conflicts_option, plan_options
 from agent_time_machine.server.cli.arguments import refuse_path
 from agent_time_machine.server.cli.completing import complete_id, complete_session
 from agent_time_machine.server.cli.failures import Declined
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
 from agent_time_machine.server.cli.terminal import clip, cyan, dim, say
 from agent_time_machine.store.history.newest import SeveralSessions
+from agent_time_machine.store.model.plans import ConflictChoice
 
 
 @tm_command(
     "undo",
     usage="[OPTIONS] [ID...] [-- PATH...]",
     after_dashes="paths",
-    examples=["tm undo", "tm undo k7qm -- data/dev.db", "tm undo --turn"],
+    examples=[
+        "tm undo",
+        "tm undo k7qm -- data/dev.db",
+        "tm undo --turn",
+        "tm undo k7qm --hunk 3fa9c1d2",
+        "tm undo --line src/cart.py:42",
+    ],
 )
 @click.argument("ids", nargs=-1, shell_complete=complete_id)
 @click.option("--turn", is_flag=True, help="Take back all the work of the call's prompt.")
@@ -33,12 +41,24 @@ from agent_time_machine.store.history.newest import SeveralSessions
     shell_complete=complete_session,
     help="Take back all the work of session S; with --turn, only its newest prompt's.",
 )
+@click.option(
+    "--hunk",
+    "hunks",
+    metavar="H",
+    multiple=True,
+    help="Take back only the hunk with this id, from the plan. Repeat it for more.",
+)
+@click.option("--line", metavar="PATH:N", help="Take back the hunk that wrote this line.")
+@conflicts_option
 @plan_options
 def command(
     tm: Invocation,
     ids: tuple[str, ...],
     turn: bool,
     session: str | None,
+    hunks: tuple[str, ...],
+    line: str | None,
+    conflicts: ConflictChoice,
     paths: tuple[str, ...],
     yes: bool,
     dry_run: bool,
@@ -48,7 +68,8 @@ def command(
 
     With no ID it takes the newest agent call that is not yet undone, so repeating it walks back.
     If that call cannot be taken back, it says so and takes nothing. Several IDs make one plan.
-    Later edits to the same file are kept by merging; a file that cannot be merged is left alone.
+    The edit is followed through later formatting, renames and moves. A file in which later work
+    changed the same lines is left alone, and the exit status is 4.
     """
     if ids and session is not None:
         raise click.UsageError("Name an ID or a --session, not both.")
@@ -59,13 +80,25 @@ def command(
         raise click.UsageError(f"--session needs a session's name; `{show}` gives it.")
     scope: Literal["call", "turn", "session"] = "turn" if turn else "session" if session else "call"
 
-    def plan_in(session: str | None) -> PlanResult:
+    if line is None:
+        session = session or _callers_session(tm)
+
+    def plan_of(hunks: Sequence[str]) -> PlanResult:
         return plans.undo(
-            tm.ctx, ids, scope=scope, session=session, paths=paths, force=force, by_person=True
+            tm.ctx,
+            ids,
+            scope=scope,
+            session=session,
+            paths=paths,
+            hunks=hunks,
+            line=line,
+            conflicts=conflicts,
+            force=force,
+            by_person=True,
         )
 
     try:
-        plan = plan_in(session or _callers_session(tm))
+        plan = plan_of(hunks)
     except SeveralSessions as several:
         if not asking.can_ask():
             raise
@@ -77,8 +110,9 @@ def command(
         chosen = asking.choose_one("Undo in which?", rows)
         if chosen is None:
             raise Declined("No session was chosen; nothing was written.") from None
-        plan = plan_in(several.sessions[chosen][1])
-    return carry_out(tm, plan, yes=yes, dry_run=dry_run)
+        session = several.sessions[chosen][1]
+        plan = plan_of(hunks)
+    return carry_out(tm, plan, yes=yes, dry_run=dry_run, replan=None if line else plan_of)
 
 
 def _callers_session(tm: Invocation) -> str | None:

@@ -5,13 +5,17 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from agent_time_machine.resources import text
-from agent_time_machine.resources.models import PlanResult
+from agent_time_machine.resources.models import PlanResult, UndoResult
+from agent_time_machine.resources.readers import Reader
 from agent_time_machine.server.actions import plans
 from agent_time_machine.server.mcp import approval
 from agent_time_machine.server.mcp.arguments import DryRun, FilePaths, SnapshotId
 from agent_time_machine.server.mcp.call import Call
 from agent_time_machine.server.mcp.registry import Registry
 from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.model.plans import ConflictChoice
+
+_LONGEST_DIFF = 6_000
 
 
 def register(registry: Registry) -> None:
@@ -22,7 +26,7 @@ def register(registry: Registry) -> None:
     )
     tool, render = registry.tool, text.plan
     tool("time_machine_restore", restore, title="Restore", render=render, effect="destroys")
-    tool("time_machine_undo", undo, title="Undo", render=render, effect="destroys")
+    tool("time_machine_undo", undo, title="Undo", render=text.undo, effect="destroys")
     tool("time_machine_apply", apply, title="Apply a plan", render=render, effect="destroys")
 
 
@@ -61,22 +65,63 @@ def undo(
         Literal["call", "turn", "session"],
         Field(description="That one call, all the work for its prompt, or its whole session."),
     ] = "call",
+    snapshot_ids: Annotated[
+        list[str] | None, Field(min_length=1, description="Several changes, in one plan.")
+    ] = None,
     file_paths: FilePaths = None,
+    hunk_ids: Annotated[
+        list[str] | None, Field(min_length=1, description="Only these of a preview's `hunks`.")
+    ] = None,
+    line: Annotated[
+        str | None, Field(description='"PATH:N", alone: the hunk that wrote this line.')
+    ] = None,
+    conflicts: Annotated[
+        ConflictChoice,
+        Field(
+            description="For a file that conflicts: leave it, take back its other hunks (mine), "
+            "or also write git's markers."
+        ),
+    ] = "leave",
+    redo: Annotated[
+        bool, Field(description="Bring back `snapshot_id`, a call that was undone.")
+    ] = False,
     dry_run: DryRun = True,
-) -> PlanResult:
-    """Take back one change and keep everything done since, merging later edits to the same
-    files. A file that cannot be merged is left alone and reported. By default this writes
-    nothing and returns a plan for time_machine_apply."""
-    plan = plans.undo(
-        call.ctx,
-        snapshot_id or None,
-        scope=scope,
-        session=None if snapshot_id else call.session,
-        paths=_chosen(file_paths),
-        force=call.wishes("force"),
-        by_person=call.by_person,
-    )
-    return plan if dry_run else approval.carry_out(call, plan)
+) -> UndoResult:
+    """Take back one change, or some of its hunks, and keep everything done since. It follows the
+    edit through later formatting, renames and moves, and reports what conflicts. By default this
+    writes nothing and returns a plan for time_machine_apply, with its diff."""
+    ids = [*filter(None, [snapshot_id]), *(snapshot_ids or ())]
+    force, by_person = call.wishes("force"), call.by_person
+    if not redo:
+        plan = plans.undo(
+            call.ctx,
+            ids,
+            scope=scope,
+            session=None if ids or line is not None else call.session,
+            paths=_chosen(file_paths),
+            hunks=hunk_ids or (),
+            line=line,
+            conflicts=conflicts,
+            force=force,
+            by_person=by_person,
+        )
+    elif len(ids) == 1 and scope == "call" and (file_paths, hunk_ids, line) == (None,) * 3:
+        plan = plans.redo(call.ctx, ids[0], conflicts=conflicts, force=force, by_person=by_person)
+    else:
+        raise BadInput(
+            "`redo` brings back one whole call; nothing was done.",
+            hint="Give its `snapshot_id`, and no scope, paths, hunks or line.",
+        )
+    plan = plan if dry_run else approval.carry_out(call, plan)
+    return {**plan, "diff": _diff(call, plan)}
+
+
+def _diff(call: Call, plan: PlanResult) -> str:
+    # The timeline reads a longer one, from a resource.
+    if plan["applied"] or call.ctx.reader in (Reader.PAGE, Reader.APP):
+        return ""
+    diff, cut = plans.short_patch(call.ctx, plan["id"], _LONGEST_DIFF)
+    return diff + "The diff was cut here. To see more, preview fewer `file_paths`.\n" * cut
 
 
 def apply(

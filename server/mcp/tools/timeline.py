@@ -52,13 +52,8 @@ def read_overview(call: Call) -> str:
 
 def plan_diff(call: Call, plan: str) -> str:
     """For the timeline interface only: what applying a plan would do to each file."""
-    room = call.budget * 3 // 4
-    patch = ""
-    for chunk in plans.patch(call.ctx, plan):
-        patch += chunk.decode(errors="backslashreplace")
-        if len(patch) > room:
-            return json.dumps({"patch": patch[: patch.rfind("\n", 0, room) + 1], "cut": True})
-    return json.dumps({"patch": patch, "cut": False})
+    patch, cut = plans.short_patch(call.ctx, plan, call.budget * 3 // 4)
+    return json.dumps({"patch": patch, "cut": cut})
 
 
 def output(call: Call, run: str) -> str:

@@ -117,6 +117,16 @@ def test_a_files_text_stays_text_and_a_chat_gets_one_short_block(project):
     assert reply.endswith("line 4999\n```")
 
 
+def test_an_undo_within_a_conversation_keeps_its_hunks_and_its_line(shop):
+    first, _ = plans.undo(shop.ctx)["hunks"]
+
+    say(shop, f"undo --hunk {first['id']}", session="s1")
+    assert shop.files() == {"cart.py": "def total(): 1\n", "tax.py": "rate = 2\n"}
+
+    say(shop, "undo --line tax.py:1", session="s1")
+    assert shop.files()["tax.py"] == "rate = 1\n"
+
+
 def test_every_line_in_the_manuals_table_works(project):
     page = (Path(__file__).parents[3] / "docs/hermes.md").read_text(encoding="utf-8")
     rows = re.findall(r"(?m)^\| (`/tm.*?) \|", page)

@@ -36,8 +36,20 @@ def test_enter_ctrl_d_and_ctrl_c_write_nothing(project, terminal, broken, keys, 
     assert "Traceback" not in tm.text and project.files() == BROKEN
 
 
-def test_pick_narrows_the_plan_and_a_slip_chooses_nothing(project, terminal, broken):
+def test_pick_asks_about_each_hunk_of_an_undo(project, terminal, broken):
     with terminal("undo") as tm:
+        tm.answer(APPLY, "p\n")
+        tm.answer("(1/2) Take back this hunk? [y,n,a,d,q,?]:", "n\n")
+        tm.answer("(2/2) Take back this hunk?", "y\n")
+        tm.answer(APPLY, "y\n")
+        assert tm.finish() == 0
+
+    assert b"\x1b[31m-broken" in tm.raw and b"\x1b[32m+good" in tm.raw
+    assert project.files() == {"a": "broken\n", "b": "good\n"}
+
+
+def test_pick_narrows_a_restore_and_a_slip_chooses_nothing(project, terminal, broken):
+    with terminal("restore", "last^") as tm:
         tm.answer(APPLY, "p\n")
         tm.answer("Which of these?", "1 7\n")
         tm.answer("Which of these?", "2\n")

@@ -71,7 +71,7 @@ def test_a_removed_line_that_looks_like_a_header_is_coloured_as_removed():
 def test_a_row_gives_up_details_before_it_wraps():
     gone = [change("src/old.py", "deleted"), change("node_modules", "deleted", ignored=True)]
     snapshots = [
-        outside(*gone, change("new.py", "added"), undone=True),
+        outside(*gone, change("new.py", "added"), undone=True, state="undone"),
         outside("src/application/settings.js", "b", "c", cause="restore", title="restore " * 9),
     ]
 

@@ -59,6 +59,11 @@ class WaysOut:
         ids = [*workspace.snapshots.commits()]
         known = {
             "id snapshot_id": ids,
+            "ids snapshot_ids": [ids[-2:]],
+            "hunks": self._hunk_ids()[:4],
+            "hunk_ids": [[id] for id in self._hunk_ids()[:4]],
+            "line": [f"{path}:1" for path in self._paths],
+            "conflicts": ["markers"],
             "other compare_to_id": [ids[-1] + "^"],
             "path file_path": self._paths,
             "paths more_paths file_paths": [self._paths],
@@ -71,12 +76,17 @@ class WaysOut:
             "remote": [next(self._remotes)],
             "shell": ["bash"],
             "command": [["sh", "-c", f"test -e {self._paths[-1]}"]],
-            "patch stat ignored unfold turn": [True],
+            "patch stat ignored unfold turn redo": [True],
         }
         for names, values in known.items():
             if name in names.split():
                 return values
         raise AssertionError(f"Say what to pass as `{name}`, or leave it out.")
+
+    def _hunk_ids(self):
+        return [
+            hunk.id for one in self._project.ctx.workspace.plans.all() for hunk in one.plan.hunks
+        ]
 
     def _combinations(self, required, optional):
         """The required arguments in every way, alone and then with each optional one."""
