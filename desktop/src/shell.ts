@@ -6,6 +6,7 @@ import type { Overview, Plan, Run, Snapshot } from "./mcp/results";
 
 export type Intent =
   | { do: "undo"; id: string; scope: Scope; paths?: string[] }
+  | { do: "redo"; id: string }
   | { do: "restore"; id: string; paths?: string[] }
   | { do: "review"; plan: Plan };
 
@@ -51,4 +52,5 @@ export const useShell = () => useContext(ShellContext);
 export const plan = (intent: Intent): View => ({ is: "plan", intent });
 export const undo = (id: string, scope: Scope = "call", paths?: string[]) =>
   plan({ do: "undo", id, scope, paths });
+export const redo = (id: string) => plan({ do: "redo", id });
 export const restore = (id: string, paths?: string[]) => plan({ do: "restore", id, paths });

@@ -73,6 +73,11 @@ export class Api {
     return this.call<results.Plan>("undo", wanted, wishes, true);
   }
 
+  planRedo(id: string, wishes: Wishes) {
+    const wanted = { snapshot_id: id, redo: true, dry_run: true };
+    return this.call<results.Plan>("undo", wanted, wishes, true);
+  }
+
   /** The one call that writes files. Only the plan view's button makes it. */
   apply = (id: string) => this.call<results.Plan>("apply", { plan_id: id }, {}, true);
   dismiss = (id: string) => this.call<results.Plan>("dismiss", { plan_id: id }, {}, true);

@@ -54,6 +54,7 @@ export interface Snapshot extends Entry {
   divider: string | null;
   undoes: string[];
   undone: boolean;
+  state: "standing" | "partly undone" | "undone";
   interrupted: boolean;
 }
 
@@ -136,7 +137,6 @@ export interface Overview {
   /** Oldest first. */
   spans: Span[];
   /** For the snapshots that were taken back lately, the restore that did it. */
-  undone_by: Record<string, string>;
   sessions: { agent: string; session: string; snapshots: number; prompt: string; last: string }[];
 }
 

@@ -77,7 +77,8 @@ function noiseOf(event: Event): string {
     const tells = event.verdict === "failed" || event.is_check || event.elsewhere.length;
     return tells ? "" : "that changed nothing";
   }
-  const standsOut = event.deleted_count || event.labels.length || event.undone || event.title;
+  const standsOut =
+    event.deleted_count || event.labels.length || event.state !== "standing" || event.title;
   if (event.cause !== "outside" || event.divider || standsOut) return "";
   return event.churn ? "among ignored files" : `like it\0${touched(event)}`;
 }

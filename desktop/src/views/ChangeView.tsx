@@ -5,7 +5,7 @@ import { Button } from "../parts/controls";
 import { useLoaded } from "../parts/loading";
 import { Panel } from "../parts/Panel";
 import { Empty, Failed, Loading, Notice, Warnings } from "../parts/states";
-import { restore, undo, useShell, type Place } from "../shell";
+import { redo, restore, undo, useShell, type Place } from "../shell";
 import { Marks } from "../timeline/EventLine";
 import { author, count, headline, isUnder, oneLine, printable } from "../wording";
 import { Facts } from "./Facts";
@@ -30,10 +30,10 @@ export function ChangeView({ id, at, path }: { id: string; at?: Place; path?: st
       snapshot.changes.some((each) => each.path === "." || isUnder(each.path, wanted)));
   const only = concerned && !everything ? wanted : undefined;
   const paths = only ? [only] : undefined;
-  const { cause, change_count, undone, changes } = snapshot;
+  const { cause, change_count, undone, state, changes } = snapshot;
   const isFirst = snapshot.title === "first snapshot";
   const canUndo = change_count > 0 && cause !== "safety" && !isFirst;
-  const undoneBy = undone && cause !== "restore" && overview.undone_by[id];
+  const canRedo = state !== "standing" && cause !== "restore";
   const isFile = changes.some((each) => each.path === only && each.kind === "file");
   const restoring = only ? `Restore ${isFile ? "file" : "path"}` : "Restore";
   const warnings = [
@@ -48,18 +48,18 @@ export function ChangeView({ id, at, path }: { id: string; at?: Place; path?: st
         <Marks snapshot={snapshot} />
       </Facts>
       <div className="actions">
-        {undoneBy && (
+        {canRedo && (
           <Button
             icon={Redo2}
-            look="primary"
-            shortcut="u"
-            title="Take back the undo"
-            onClick={() => open(undo(undoneBy))}
+            look={undone ? "primary" : undefined}
+            shortcut={undone ? "u" : undefined}
+            title="Bring back what was undone of this change"
+            onClick={() => open(redo(id))}
           >
             Redo
           </Button>
         )}
-        {canUndo && !undoneBy && (
+        {canUndo && !(canRedo && undone) && (
           <Button
             icon={cause === "restore" ? Redo2 : Undo2}
             look={undone || snapshot.divider ? undefined : "primary"}

@@ -66,7 +66,8 @@ function described(plan: Plan, patch: string) {
     badges.set({ ...blank, ...about }, marks);
   }
   for (const { path, reason } of plan.conflicts) {
-    add(path, { note: `Left alone: ${reason}.`, urgent: true }, ["conflict", "warn"]);
+    const fate = plan.writes.some((step) => step.path === path) ? "Only in part" : "Left alone";
+    add(path, { note: `${fate}: ${reason}.`, urgent: true }, ["conflict", "warn"]);
   }
   for (const { path, detail, last_saved_in: last } of plan.gaps) {
     const note = `${capital(detail)}.${last ? ` It was last saved in ${last}.` : ""}`;

@@ -35,6 +35,7 @@ export function PlanView({ intent }: { intent: Intent }) {
 async function preview(api: Api, intent: Intent, wishes: Wishes): Promise<Plan> {
   if (intent.do === "review") return intent.plan;
   if (intent.do === "restore") return api.planRestore(intent.id, intent.paths, wishes);
+  if (intent.do === "redo") return api.planRedo(intent.id, wishes);
   return api.planUndo(intent.id, intent.scope, intent.paths, wishes);
 }
 
