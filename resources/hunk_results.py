@@ -103,7 +103,7 @@ def _shortened(data: bytes, most_lines: int) -> str:
         kept, rest = [*kept, rest], b""
     shown = "".join(
         line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}…\n"
-        for line in (each.decode(errors="backslashreplace") for each in kept)
+        for line in (each.decode("utf-8-sig", "backslashreplace") for each in kept)
     )
     more = rest.count(b"\n") + (not rest.endswith(b"\n"))
     return f"{shown}… and {text.counted(more, 'more line')}\n" if rest else shown

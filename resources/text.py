@@ -30,7 +30,7 @@ _WHOLE_FILE = {
     "create": "bring back",
     "delete": "delete",
     "rename": "move back",
-    "replace": "put back whole",
+    "replace": "put back",
 }
 _CAUSES = dict.fromkeys(("outside", "manual", "safety"), "saved outside any call")
 
@@ -135,6 +135,8 @@ def clash_heading(path: str, clash: ClashResult) -> str:
 def clash_rows(clash: ClashResult) -> list[tuple[str, str]]:
     """The lines of the three texts, with a label beside the first of each."""
     texts = {"before": clash["before"], "the change": clash["after"], "today": clash["today"]}
+    if not any(texts.values()):  # As for a move, where no line is in dispute.
+        return []
     return [
         ("" if number else label, line)
         for label, text in texts.items()

@@ -146,3 +146,13 @@ def test_redo_brings_back_one_call_of_several(project, tm, call):
     tm("redo", other, "--yes")
 
     assert standing(project) == ["z"]
+
+
+def test_a_move_that_cannot_go_back_shows_no_lines(project, tm):
+    project.snapshot({"a.py": numbered()})
+    moved = project.edit({"a.py": None, "b.py": numbered()})
+    project.snapshot({"a.py": "other\n"})
+
+    said = tm("undo", moved, "--yes", status=4).out
+
+    assert "conflict  b.py" in said and "no lines" not in said
