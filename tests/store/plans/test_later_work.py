@@ -1,0 +1,75 @@
+"""An edit is taken back where it is now, whatever was done round it since."""
+
+import pytest
+
+TAX = "def tax(net):\n    rate = lookup('vat', 2024)\n    return round(net * rate, {})\n"
+TOTAL = "def total(items):\n    return sum(item.price for item in items)\n"
+
+
+def moved_below(text):
+    return TOTAL + "\n\n" + text.replace("\n\n" + TOTAL, "")
+
+
+LATER = {
+    "formatter": [lambda t: {"a.py": t.replace("'", '"').replace("round(", "round(\n        ")}],
+    "rename": [lambda t: {"a.py": t.replace("net", "price")}],
+    "next line": [lambda t: {"a.py": t.replace("2024", "2025")}],
+    "moved within": [lambda t: {"a.py": moved_below(t)}],
+    "moved between": [lambda t: {"a.py": TOTAL, "b.py": t.replace("\n\n" + TOTAL, "")}],
+    "renamed in two steps": [lambda t: {"b.py": t}, lambda t: {"a.py": None}],
+}
+
+
+@pytest.mark.parametrize("later", LATER)
+def test_the_result_is_the_later_work_done_without_the_edit(project, later):
+    good, bad = (TAX.format(digits) + "\n\n" + TOTAL for digits in (2, 0))
+    project.snapshot({"a.py": good})
+    mistake = project.edit({"a.py": bad})
+    wanted = {"a.py": good}
+    for step in LATER[later]:
+        project.edit(step(bad))
+        wanted |= step(good)
+    today = project.files()
+
+    assert project.undo(mistake)["conflicts"] == []
+    assert project.files() == {path: text for path, text in wanted.items() if text}
+    project.redo()
+    assert project.files() == today
+
+
+def test_a_line_that_a_turn_changed_and_changed_back_is_no_conflict(project):
+    project.snapshot({"a": "x = 1\n\ny = 1\n"})
+    project.prompt("go")
+    project.edit({"a": "x = 2\n\ny = 2\n"})
+    project.edit({"a": "x = 1\n\ny = 2\n"})
+    project.write({"a": "x = 3\n\ny = 2\n"})
+
+    assert project.undo(scope="turn")["conflicts"] == []
+    assert project.files() == {"a": "x = 3\n\ny = 1\n"}
+
+
+def test_both_ends_of_a_table_of_repeated_rows_go_back_round_an_edit_to_its_middle(project):
+    def table(changed):
+        return {"t.csv": "".join(changed.get(at, f"{at % 3},0,0\n") for at in range(12_000))}
+
+    ends, middle = {1: "top,1,1\n", 11_998: "end,1,1\n"}, {6000: "mine,2,2\n"}
+    project.snapshot(table({}))
+    call = project.edit(table(ends))
+    project.write(table(ends | middle))
+
+    assert project.undo(call)["conflicts"] == []
+    assert project.files() == table(middle)
+
+
+def test_a_mode_goes_back_in_a_file_that_was_moved_and_edited_since(project):
+    project.snapshot({"a.py": TOTAL})
+    mode = (project.root / "a.py").stat().st_mode
+    with project.call("chmod +x a.py") as call:
+        (project.root / "a.py").chmod(0o755)
+    (project.root / "a.py").rename(project.root / "b.py")
+    project.write({"b.py": TOTAL + "x = 1\n"})
+
+    project.undo(call.id)
+
+    assert project.files() == {"b.py": TOTAL + "x = 1\n"}
+    assert (project.root / "b.py").stat().st_mode == mode
