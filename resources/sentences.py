@@ -100,7 +100,7 @@ _WARNINGS: _Table = {
         "Files that this change created have been moved since, and stay: {names}."
     ),
     Warn.LAST_COPY: (
-        "This deletes the last copy of a file that is no longer where it was copied from: {names}."
+        "This removes the last copy of a file that is no longer where it was copied from: {names}."
     ),
     Warn.LATER_WORK_OVERWRITTEN: (
         "Later work is overwritten where it conflicts, after being saved: {names}."

@@ -41,7 +41,7 @@ class Contents:
         self._undo = did.inverse()
         self.hunks = {hunk.id: hunk for hunk in self._undo.hunks}
         outcome.hunks |= {id: hunk.file[:2] for id, hunk in self.hunks.items()}
-        outcome.settled |= set().union(*work.marks.values()) & self.hunks.keys()
+        outcome.settled |= work.taken_back & self.hunks.keys()
         # For a file that the draft renames: today's path to the one that it gets.
         self.renamed: dict[bytes, bytes] = {}
 

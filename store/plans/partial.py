@@ -14,7 +14,9 @@ def limited(plan: Plan, steps: Sequence[Step]) -> Plan:
     written = {step.path for step in steps}
     # The work may know a dropped file by an earlier name, so only what is written counts.
     kept = [one for one in plan.taken_back if one.path in written or one.mark == BROUGHT_BACK]
-    partly = {one.snapshot for one in kept} if plan.taken_back else plan.undoes
+    # A restore does not know which of the snapshots after its point each step belongs to.
+    unmarked = set(plan.undoes) - {one.snapshot for one in plan.taken_back if one.mark != SOME}
+    partly = unmarked | {one.snapshot for one in kept}
     return plan._replace(
         steps=tuple(steps),
         hunks=tuple(hunk for hunk in plan.hunks if hunk.path not in dropped),

@@ -4,15 +4,15 @@ import os
 from collections.abc import Sequence
 
 from agent_time_machine.store.history.points import Point
-from agent_time_machine.store.ledger.queries import SnapshotQuery
+from agent_time_machine.store.ledger.queries import Changed, SnapshotQuery
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import ROUTINE_GAPS, Entry, Kind, Reason, is_sealed
 from agent_time_machine.store.model.errors import BadInput, NeedsForce
 from agent_time_machine.store.model.kinds import Hint, Warn
 from agent_time_machine.store.model.messages import Message
 from agent_time_machine.store.model.paths import path_text
-from agent_time_machine.store.model.plans import Plan
-from agent_time_machine.store.model.timeline import Cause, Position, Snapshot
+from agent_time_machine.store.model.plans import Plan, TakenBack
+from agent_time_machine.store.model.timeline import SOME, Cause, Position, Snapshot
 from agent_time_machine.store.objects.trees import unlisted
 from agent_time_machine.store.plans.draft import (
     Draft,
@@ -25,6 +25,7 @@ from agent_time_machine.store.plans.draft import (
 from agent_time_machine.store.platform import locating
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.scanning.rules import is_version_control
+from agent_time_machine.store.scanning.sqlite_files import with_logs
 
 
 def plan_restore(
@@ -52,7 +53,18 @@ def plan_restore(
         return plan._replace(
             warnings=(*plan.warnings, Warn.ALREADY_RESTORED(point.id, point.snapshot.id))
         )
-    return plan if chosen else plan._replace(undoes=tuple(one.id for one in later))
+    return plan if chosen else _undoing(tracker, plan, [one.id for one in later])
+
+
+def _undoing(tracker: Tracker, plan: Plan, later: Sequence[str]) -> Plan:
+    """A snapshot that changed a path which conflicts is only partly undone."""
+    changed = Changed(exactly=with_logs(path for path, _ in plan.conflicts))
+    query = SnapshotQuery(changed=changed)
+    stuck = {o.id for o in tracker.workspace.snapshots.outlines(query)} if plan.conflicts else ()
+    return plan._replace(
+        undoes=tuple(id for id in later if id not in stuck),
+        taken_back=tuple(TakenBack(id, SOME) for id in later if id in stuck),
+    )
 
 
 def plan_copy(

@@ -46,10 +46,9 @@ def plan_undo(
 def _plan(work: Work, title: str) -> Plan:
     draft, outcome, remains = work.draft, Outcome(), LeftAlone()
     contents = Contents(work, outcome, remains)
-    earlier = set(outcome.settled)
     contents.take_back()
     WholeEntries(work, contents, outcome, remains).take_back()
-    _refuse_unknown_hunks(work, outcome, earlier)
+    _refuse_unknown_hunks(work, outcome)
     outcome.moves += _same_content(work)
     plan = _finished(draft, title, contents, outcome)
     written = {step.path for step in plan.steps}
@@ -76,8 +75,8 @@ def _plan(work: Work, title: str) -> Plan:
     return marked(plan, work, outcome, going | outcome.settled)
 
 
-def _refuse_unknown_hunks(work: Work, outcome: Outcome, taken_back: set[str]) -> None:
-    left = outcome.hunks.keys() - taken_back
+def _refuse_unknown_hunks(work: Work, outcome: Outcome) -> None:
+    left = outcome.hunks.keys() - work.taken_back
     if unknown := [id for id in work.choice.hunks if id not in left]:
         raise BadInput(
             f"That work has no hunk {', '.join(unknown)} left to take back. Nothing was written.",
@@ -118,23 +117,17 @@ def _same_content(work: Work) -> Iterator[tuple[bytes, bytes]]:
 
 
 def _last_copies(work: Work, plan: Plan) -> Iterator[bytes]:
-    """Deleted files that hold what another path had before the work, and has no longer.
+    """Files that go, and hold what another path had before the work and has no longer.
 
     After `cp a b`, someone removed `a`. To take back the copy would leave neither.
     """
-    kept = {step.wanted.oid for step in plan.steps if step.wanted} | {EMPTY_BLOB}
-    deleted = [
-        (step.path, step.expected.oid)
-        for step in plan.steps
-        if step.wanted is None and step.expected and step.expected.is_content
-        if step.expected.oid not in kept
-    ]
-    if not deleted:
+    going = {s.path: s.expected.oid for s in plan.steps if s.expected and s.expected.is_content}
+    if not going:
         return
-    draft, oids = work.draft, {oid for _, oid in deleted}
-    differing = draft.trees.diff(work.parts[0].before, draft.present)
-    originals = [c for c in differing if c.before and c.before.oid in oids]
-    lost = {c.before.oid for c in originals if c.before}
-    for path, oid in deleted:
-        if oid in lost:
+    differing = [*work.draft.trees.diff(work.parts[0].before, work.draft.present)]
+    originals = {c.before.oid: c.path for c in differing if c.before}
+    kept = {c.after.oid for c in differing if c.after and c.path not in going}
+    kept |= {step.wanted.oid for step in plan.steps if step.wanted} | {EMPTY_BLOB}
+    for path, oid in going.items():
+        if oid not in kept and originals.get(oid, path) != path:
             yield path

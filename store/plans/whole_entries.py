@@ -70,6 +70,9 @@ class WholeEntries:
         id = hashlib.sha256(kind.encode() + b"\0" + name).hexdigest()[:8]
         work, outcome, at = self._work, self._outcome, path if at is None else at
         outcome.hunks[id] = (*outcome.hunks.get(id, ()), path, *others)
+        if id in work.taken_back:
+            outcome.settled.add(id)
+            return False
         if not work.is_chosen(name, at, *others) or id not in (work.choice.hunks or [id]):
             return False
         action = Action.REPLACE if before and after else Action.CREATE if before else Action.DELETE

@@ -69,10 +69,11 @@ class Work:
         workspace = draft.tracker.workspace
         self.timeline = Timeline(workspace, draft.tracker.writer.batch.read)
         # For each snapshot, the files and hunks that earlier undos took back.
-        self.marks = {
+        self._marks = {
             one.id: set() if choice.again else workspace.snapshots.taken_back(one.id)
             for one in snapshots
         }
+        self.taken_back: set[str] = set().union(*self._marks.values())
         self.parts = [self._part(one) for one in reversed(snapshots)]
         self.ignored = self._ignored()
         if choice.again:
@@ -97,7 +98,7 @@ class Work:
         return any(paths.within(path, (move.old, move.new)) for move in self.moves)
 
     def _part(self, snapshot: Snapshot) -> Part:
-        trees, marks = self.draft.trees, self.marks[snapshot.id]
+        trees, marks = self.draft.trees, self._marks[snapshot.id]
         before, after = trees.root(snapshot.before), trees.root(snapshot.after)
         changes = (c for c in trees.diff(before, after) if not alike(c.before, c.after))
         left = [c for c in changes if not marks or file_mark(c.path) not in marks]

@@ -2,8 +2,12 @@
 
 import pytest
 
-TAX = "def tax(net):\n    rate = lookup('vat', 2024)\n    return round(net * rate, {})\n"
+TAX = "def tax(net):\n    rate = lookup('vat', 2024)\n    return round(net*rate, {})\n"
 TOTAL = "def total(items):\n    return sum(item.price for item in items)\n"
+
+
+def formatted(text):
+    return text.replace("'", '"').replace("*", " * ")
 
 
 def moved_below(text):
@@ -11,7 +15,7 @@ def moved_below(text):
 
 
 LATER = {
-    "formatter": [lambda t: {"a.py": t.replace("'", '"').replace("round(", "round(\n        ")}],
+    "formatter": [lambda t: {"a.py": formatted(t)}],
     "rename": [lambda t: {"a.py": t.replace("net", "price")}],
     "next line": [lambda t: {"a.py": t.replace("2024", "2025")}],
     "moved within": [lambda t: {"a.py": moved_below(t)}],
