@@ -39,6 +39,21 @@ def test_restoring_one_file_a_turn_and_the_whole_project(visit, project, shop):
     assert project.files() == story.SHOP
 
 
+def test_redo_on_a_partly_undone_call_brings_back_that_call_alone(visit, project):
+    project.snapshot({"a.txt": "a\n", "b.txt": "b\n", "c.txt": "c\n"})
+    with project.call("rewrite-both", named=["a.txt", "b.txt"]) as first:
+        project.write({"a.txt": "A\n", "b.txt": "B\n"})
+    second = project.edit({"c.txt": "C\n"})
+    project.undo([first.id, second], paths=["a.txt", "c.txt"])
+    person = visit()
+
+    person.row("partly undone").click()
+    person.press("Redo")
+    person.apply()
+
+    assert project.files() == {"a.txt": "A\n", "b.txt": "B\n", "c.txt": "c\n"}
+
+
 def test_the_keyboard_is_enough(visit, project, shop, page):
     person = visit()
     person.sees("Fixtures are made on demand")
