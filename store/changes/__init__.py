@@ -39,7 +39,7 @@ from agent_time_machine.store.changes.blaming import Origin, blame, writers
 from agent_time_machine.store.changes.blobs import Blobs, Edits, Oid
 from agent_time_machine.store.changes.carrying import Carried, CarriedHunk, carry
 from agent_time_machine.store.changes.deltas import Action, Delta, Hunk, delta
-from agent_time_machine.store.changes.lineage import Leg, Lineage, Step
+from agent_time_machine.store.changes.lineage import MOVE_WITHIN, Leg, Lineage, Step
 from agent_time_machine.store.changes.moves import FileChange, file_changes
 from agent_time_machine.store.changes.patches import ConflictKind
 from agent_time_machine.store.changes.resolving import OnConflict, Resolved, resolve
@@ -47,6 +47,7 @@ from agent_time_machine.store.changes.summing import total
 from agent_time_machine.store.changes.tying import Tie, TieKind, held_back, ties, whole_moves
 
 __all__ = [
+    "MOVE_WITHIN",
     "Action",
     "Blobs",
     "Carried",

@@ -13,7 +13,7 @@ from agent_time_machine.store.changes.tokens import letters, syntax_of
 from agent_time_machine.store.text.lines import split_lines
 
 # Agents often move code in two calls: one writes it in the new place, and one deletes the old.
-_MOVE_WITHIN = 10
+MOVE_WITHIN = 10
 # A quick look at a step, by its id. False if it surely added and removed none of these lines.
 MayChange = Callable[[str | None, set[bytes]], bool]
 
@@ -153,7 +153,7 @@ class Lineage:
         return {self.steps[at].changes[path][1]: at for at in self.touching(path)}
 
     def _around(self, at: int) -> list[int]:
-        near = range(max(at - _MOVE_WITHIN, 0), min(at + _MOVE_WITHIN + 1, len(self.steps)))
+        near = range(max(at - MOVE_WITHIN, 0), min(at + MOVE_WITHIN + 1, len(self.steps)))
         return sorted(near, key=lambda other: (abs(other - at), -other))
 
     def _renamed(self, at: int, deletion: FileChange) -> Leg | None:

@@ -1,6 +1,8 @@
 """Which snapshots and runs a listing is about."""
 
+import heapq
 from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 from agent_time_machine.store.ledger.queries import Changed, How, RunQuery, SnapshotQuery
@@ -18,7 +20,24 @@ class Filter(NamedTuple):
     deleted: bool = False
 
     def snapshots(self, workspace: Workspace, below: int, page: int) -> Iterator[Snapshot]:
-        """Newest first, from the one before the sequence number `below`."""
+        """Newest first, from the one before the sequence number `below`.
+
+        A file's history goes on under the names that it had before.
+        """
+        names = {}
+        if self.path and not self.deleted:
+            # A plain `tm list` does not pay for importing the engine.
+            from agent_time_machine.store.history.earlier_names import earlier_names
+
+            names = earlier_names(workspace, self.path)
+        found = [
+            self._replace(path=name)._changing(workspace, min(below, until + 1), page)
+            for name, until in {self.path: below, **names}.items()
+        ]
+        newest_first = heapq.merge(*found, key=lambda snapshot: -snapshot.seq)
+        return (snapshot for snapshot, _ in groupby(newest_first))
+
+    def _changing(self, workspace: Workspace, below: int, page: int) -> Iterator[Snapshot]:
         changed = Changed(within=[self.path], how=How.DELETED if self.deleted else How.ANY)
         query = SnapshotQuery(
             before_seq=below,

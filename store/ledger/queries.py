@@ -22,6 +22,7 @@ class How(Enum):
 
     ANY = "1"
     DELETED = "change = 'deleted'"
+    FILE_ADDED = "change = 'added' AND kind = 'file'"
     # Not a path that was merely read for the first time.
     ON_DISK = "change != 'saved'"
     # Both sides were saved.
