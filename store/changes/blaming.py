@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
@@ -11,10 +11,10 @@ from typing import NamedTuple
 from agent_time_machine.store.changes.blobs import Oid
 from agent_time_machine.store.changes.correspondence import correspondence
 from agent_time_machine.store.changes.deltas import delta
-from agent_time_machine.store.changes.lineage import Leg, Lineage, MayChange
+from agent_time_machine.store.changes.lineage import MOVE_WITHIN, Leg, Lineage
 from agent_time_machine.store.changes.moves import FileChange
 from agent_time_machine.store.changes.renames import replaced_words
-from agent_time_machine.store.changes.tokens import letters
+from agent_time_machine.store.changes.tokens import NAME, letters
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.text.lines import Hunk, split_lines
 
@@ -46,6 +46,8 @@ class Written(NamedTuple):
 _Lines = list[tuple[int, ...]]
 # A version, and the step from which to go on looking.
 _Place = tuple[int, bytes, Oid]
+# A quick look at some steps, by id. False if none of them removed any of these stripped lines.
+MayRemove = Callable[[list[str | None], set[bytes]], bool]
 
 
 def blame(path: bytes, oid: Oid, lines: Iterable[int], lineage: Lineage) -> dict[int, Origin]:
@@ -65,10 +67,10 @@ def writers(
     oid: Oid,
     lines: Iterable[int],
     lineage: Lineage,
-    may_change: MayChange = lambda *_: True,
+    may_remove: MayRemove = lambda *_: True,
 ) -> Iterator[Written]:
     """As `blame`, a step at a time and without naming hunks."""
-    walk = _Walk(lineage.reversed(), may_change)
+    walk = _Walk(lineage.reversed(), may_remove)
     for number in lines:
         walk.send((0, path, oid), number - 1, (number,))
     while walk.waiting:
@@ -76,8 +78,8 @@ def writers(
 
 
 class _Walk:
-    def __init__(self, back: Lineage, may_change: MayChange) -> None:
-        self._back, self._blobs, self._may_change = back, back.blobs, may_change
+    def __init__(self, back: Lineage, may_remove: MayRemove) -> None:
+        self._back, self._blobs, self._may_remove = back, back.blobs, may_remove
         self.waiting: dict[_Place, _Lines] = {}
         # A block whose old copy went later sends its lines on to that step, but only once.
         self._sent_on: set[tuple[int, bytes, int]] = set()
@@ -131,7 +133,9 @@ class _Walk:
         if any(hunk.new_end - hunk.new_start > 1 for hunk in hunks):
             added = {hunk: split_lines(edits[hunk][1]) for hunk in hunks}
             wanted = {added[hunk][at - hunk.new_start].strip() for at, hunk in changed.items()}
-            targets = self._back.arrivals(leg, wanted, self._may_change)
+            near = self._back.steps[max(leg.at - MOVE_WITHIN, 0) : leg.at + MOVE_WITHIN + 1]
+            if self._may_remove([step.id for step in near], set(filter(NAME.search, wanted))):
+                targets = self._back.arrivals(leg, wanted)
         matches = {}
         may_be_older = len(targets) > 1 or not _is_all_new([e[::-1] for e in edits.values()])
         if may_be_older and blobs.has_tokens(change.before, change.after):

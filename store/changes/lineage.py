@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -14,8 +14,6 @@ from agent_time_machine.store.text.lines import split_lines
 
 # Agents often move code in two calls: one writes it in the new place, and one deletes the old.
 MOVE_WITHIN = 10
-# A quick look at a step, by its id. False if it surely added and removed none of these lines.
-MayChange = Callable[[str | None, set[bytes]], bool]
 
 
 class Step(NamedTuple):
@@ -101,9 +99,7 @@ class Lineage:
         number = bisect_left(self.touching(path), at + 1)
         return self.steps[self.touching(path)[number - 1]].changes[path][1] if number else otherwise
 
-    def arrivals(
-        self, leg: Leg, lines: set[bytes], may_change: MayChange = lambda *_: True
-    ) -> dict[FileChange, int]:
+    def arrivals(self, leg: Leg, lines: set[bytes]) -> dict[FileChange, int]:
         """Where these lines, which the leg removed, were added: in its own step, or the nearest."""
         own = {leg.change: leg.until}
         wanted = lines & changed_lines(leg.change, self.blobs, added=False).keys()
@@ -113,8 +109,6 @@ class Lineage:
         is_cut = any(old.count(b"\n", a, b) > new.count(b"\n", c, d) for a, b, c, d in spans)
         near = self._around(leg.at) if is_cut else [leg.at]
         for at in near if wanted - self._added(leg.change) else ():
-            if not may_change(self.steps[at].id, wanted):
-                continue
             others = (c for c in self._kin(at, leg) if at != leg.at or c.path != leg.change.path)
             if found := {c: at for c in others if not wanted.isdisjoint(self._added(c))}:
                 # Lines that an earlier step wrote here and this one removes have not moved.

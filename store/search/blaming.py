@@ -1,6 +1,6 @@
 """The snapshot that wrote each line of a file. The index spares the engine most of its reading."""
 
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 
 from agent_time_machine.store.changes import Blobs, Edits, Lineage, Oid, writers
 from agent_time_machine.store.history.edits import read_text
@@ -8,10 +8,8 @@ from agent_time_machine.store.history.steps import Timeline, Touching, is_opaque
 from agent_time_machine.store.ledger.queries import Changed, SnapshotQuery
 from agent_time_machine.store.ledger.snapshots import Outline
 from agent_time_machine.store.model.errors import Damaged
-from agent_time_machine.store.search.index import Index
+from agent_time_machine.store.search.index import Index, Part
 from agent_time_machine.store.workspace import Workspace
-
-_STEPS_KEPT = 32
 
 
 def blame(
@@ -25,7 +23,7 @@ def blame(
     lineage = Lineage(timeline.steps(first) if first else [], timeline.blobs)
     owners: dict[int, str | None] = {}
     try:
-        for written in writers(path, oid, (n + 1 for n in wanted), lineage, timeline.may_change):
+        for written in writers(path, oid, (n + 1 for n in wanted), lineage, timeline.may_remove):
             owners |= dict.fromkeys(written.lines, written.step)
     except Damaged:
         # The lines that are left go to nobody. Indexing notes which snapshots cannot be read.
@@ -51,29 +49,39 @@ class _IndexedTimeline(Timeline):
         super().__init__(workspace)
         self._index = index
         self.blobs = self._texts = _PlainTexts(workspace)
-        self._changed_text = lru_cache(_STEPS_KEPT)(self._changed_text_of)
+        self._parts: dict[str | None, list[Part] | None] = {}
 
     def touching(self, after_seq: int, path: bytes) -> Touching:
         found = super().touching(after_seq, path)
         outlines = self.workspace.snapshots.outlines(_changing(path))
         for outline, parts in self._index.indexed(outlines):
-            for edit, texts in (each for part in parts or () for each in part.texts_in(path)):
-                if edit.old_path == path and edit.before and edit.after:
+            for edit, texts in (each for part in parts or () for each in part.texts()):
+                if edit.path == edit.old_path == path and edit.before and edit.after:
                     found[outline.seq] = edit.before, edit.after
                     self._texts.indexed[edit.before, edit.after] = texts
         return found
 
-    def may_change(self, id: str | None, lines: set[bytes]) -> bool:
-        """The index holds no ignored file, so no line is followed into one."""
-        return id not in self._outlines or any(line in self._changed_text(id) for line in lines)
+    def may_remove(self, ids: list[str | None], lines: set[bytes]) -> bool:
+        """The index holds no ignored file, so a line that left one is taken to be new."""
+        if None in ids:
+            return True
+        known = {id: self._parts.get(id) for id in ids}
+        unread = [self._outlines[id] for id in ids if known[id] is None and id in self._outlines]
+        known |= {outline.id: [*parts] for outline, parts in self._index.read(unread)}
+        # The next question is about the same steps, or older ones.
+        self._parts = known
+        return any(
+            not lines.isdisjoint(map(bytes.strip, removed.split(b"\n")))
+            for parts in known.values()
+            for part in parts or ()
+            if any(line in part.lines for line in lines)
+            for _, texts in part.texts()
+            for removed, _ in texts.values()
+        )
 
     @cached_property
     def _outlines(self) -> dict[str | None, Outline]:
         return {outline.id: outline for outline in self.workspace.snapshots.outlines()}
-
-    def _changed_text_of(self, id: str | None) -> bytes:
-        ((_, parts),) = self._index.read([self._outlines[id]])
-        return b"".join(part.lines for part in parts)
 
 
 def _changing(path: bytes) -> SnapshotQuery:

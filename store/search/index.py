@@ -65,8 +65,8 @@ class Part(NamedTuple):
             for path, old_path, before, after, hunks in json.loads(self.listed)
         ]
 
-    def texts_in(self, path: bytes) -> Iterator[tuple[Edit, Edits]]:
-        """The edit to this file, if it is in this part, with the text of its hunks."""
+    def texts(self) -> Iterator[tuple[Edit, Edits]]:
+        """Each edit with the text of its hunks."""
         lines = iter(split_lines(self.lines))
         for edit in self.edits():
             texts = {
@@ -76,8 +76,7 @@ class Part(NamedTuple):
                 )
                 for hunk in edit.hunks
             }
-            if edit.path == path:
-                yield edit, texts
+            yield edit, texts
 
 
 def drop_index(workspace: Workspace) -> None:
