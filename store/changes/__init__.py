@@ -38,6 +38,7 @@ refusal. Modes, folders and content that was never saved are the caller's busine
 from agent_time_machine.store.changes.blaming import Origin, blame, writers
 from agent_time_machine.store.changes.blobs import Blobs, Edits, Oid
 from agent_time_machine.store.changes.carrying import Carried, CarriedHunk, carry
+from agent_time_machine.store.changes.correspondence import LineMap
 from agent_time_machine.store.changes.deltas import Action, Delta, Hunk, delta
 from agent_time_machine.store.changes.lineage import MOVE_WITHIN, Leg, Lineage, Step
 from agent_time_machine.store.changes.moves import FileChange, file_changes
@@ -58,6 +59,7 @@ __all__ = [
     "FileChange",
     "Hunk",
     "Leg",
+    "LineMap",
     "Lineage",
     "Oid",
     "OnConflict",

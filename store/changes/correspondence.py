@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -54,6 +55,37 @@ def correspondence(
     matches = [Match(sides[0].span(a), sides[1].span(b), change) for a, b in pairs]
     matches += [Match(a, b, change, is_edited=True) for a, b in _edited(*sides, pairs)]
     return Correspondence({at: match for match in matches for at in match.old} | moved, renames)
+
+
+class LineMap:
+    """From one version of a file to a later one, for callers that need no steps in between."""
+
+    def __init__(self, change: FileChange, blobs: Blobs) -> None:
+        self._change, self._blobs = change, blobs
+        self._hunks = [*blobs.edits(change.before, change.after)]
+
+    def place(self, start: int, end: int) -> range:
+        """Where these lines stand, from 0. Rewritten ones stand for all that replaced them."""
+        if any(hunk.old_start < end and start < hunk.old_end for hunk in self._hunks):
+            moved = [self._moved[at].new.start for at in range(start, end) if at in self._moved]
+            if 2 * len(moved) > end - start and max(moved) - min(moved) < end - start:
+                return range(min(moved), max(moved) + 1)
+        first = self._line(start, is_end=False)
+        return range(first, max(first, self._line(end, is_end=True)) if end > start else first)
+
+    @cached_property
+    def _moved(self) -> dict[int, Match]:
+        return _moved(self._change, [self._change], self._blobs)
+
+    def _line(self, line: int, *, is_end: bool) -> int:
+        shift = 0
+        for hunk in self._hunks:
+            if line < hunk.old_start + is_end:
+                break
+            if line < hunk.old_end + is_end:
+                return hunk.new_end if is_end else hunk.new_start
+            shift = hunk.new_end - hunk.old_end
+        return line + shift
 
 
 def _moved(change: FileChange, targets: Sequence[FileChange], blobs: Blobs) -> dict[int, Match]:

@@ -21,12 +21,12 @@ from agent_time_machine.store.finding.failure_context import (
 )
 from agent_time_machine.store.finding.impact import impact
 from agent_time_machine.store.finding.name_matches import NAMED_IN_ERROR, NameMatches
-from agent_time_machine.store.finding.placing import PlacedHunk, moved, place_hunk
+from agent_time_machine.store.finding.placing import PlacedHunk, line_map, place_hunk
 from agent_time_machine.store.finding.shared_words import SharedWords
 from agent_time_machine.store.finding.whole_files import PROSE, WholeFiles
 from agent_time_machine.store.history.edits import Edit
 from agent_time_machine.store.model.paths import decode_path
-from agent_time_machine.store.text.lines import Hunk, hunks
+from agent_time_machine.store.text.lines import Hunk
 
 _LIKELIHOOD = {
     EditKind.COSMETIC: 0.0004,
@@ -106,11 +106,11 @@ class EditScorer:
         if not now.is_code or not edit.hunks:
             whole = self.path(today, "changes")
             return max(gone, self._data(whole, old, new, edit.hunks), key=_score)
-        since = [] if now is new else hunks(new.lines, now.lines)
+        since = line_map(new, now)
         found = [gone]
         for region in regions(old, new, edit.hunks[:_MOST_HUNKS], self._is_used):
             for hunk in region.hunks:
-                lines = moved(since, hunk.new_start, hunk.new_end)
+                lines = since.place(hunk.new_start, hunk.new_end)
                 found.append(self._hunk(place_hunk(old, new, hunk, now, lines), region))
         return max(found, key=_score)
 

@@ -1,9 +1,10 @@
-"""Where an earlier hunk stands in today's file."""
+"""An earlier hunk, with the definitions that hold it in today's file."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
+from agent_time_machine.store.changes import Blobs, FileChange, LineMap
 from agent_time_machine.store.finding.code.source import NAME, Definition, Source
+from agent_time_machine.store.model.paths import encode_path
 from agent_time_machine.store.text.lines import Hunk
 
 _MOST_LINES = 200
@@ -37,21 +38,10 @@ def place_hunk(old: Source, new: Source, hunk: Hunk, now: Source, lines: range) 
     return PlacedHunk(hunk, was, became, undefined, now, lines, _owners(now, lines, was))
 
 
-def moved(since: Sequence[Hunk], start: int, end: int) -> range:
-    """Where these lines stand after later hunks."""
-
-    def place(line: int, last: bool) -> int:
-        shift = 0
-        for hunk in since:
-            if line < hunk.old_start + last:
-                break
-            if line < hunk.old_end + last:
-                return hunk.new_end if last else hunk.new_start
-            shift = hunk.new_end - hunk.old_end
-        return line + shift
-
-    first = place(start, False)
-    return range(first, max(first, place(end, True)) if end > start else first)
+def line_map(old: Source, new: Source) -> LineMap:
+    blobs, path = Blobs(lambda _: b""), encode_path(new.path)
+    before, after = (blobs.keep(b"\n".join([*each.lines, b""])) for each in (old, new))
+    return LineMap(FileChange(path, path, before, after), blobs)
 
 
 def _owners(source: Source, lines: range, removed: list[str]) -> list[Definition]:

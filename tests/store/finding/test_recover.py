@@ -442,3 +442,22 @@ def test_nothing_in_the_output_becomes_shell_syntax(project, name):
     assert not any(word.startswith("-$") for word in shlex.split(command))
     bisect = result["suggested_bisect_command"]
     assert shlex.split(bisect)[3:] in (shlex.split(command), ["sh", "-c", command], ["COMMAND"])
+
+
+def test_a_fault_is_followed_to_where_its_function_was_moved(project):
+    rate = "def rate(country):\n    known = {'de': 19}\n    return known[country]\n\n\n"
+    rest = "".join(f"def other_{n}():\n    return {n}\n\n\n" for n in range(4))
+    broken = rate.replace("[country]", "[country.upper()]")
+    project.snapshot({"tax.py": rate + rest})
+    fault = project.edit({"tax.py": broken + rest})
+    project.edit({"tax.py": rest + broken})
+    output = """Traceback (most recent call last):
+  File "tax.py", line 19, in rate
+KeyError: 'DE'
+"""
+
+    result = recover(project.ctx, output)
+
+    assert [(one["id"], one["line"]) for one in result["suspects"][:1]] == [(fault, 19)]
+    project.apply(result["plan"])
+    assert project.files() == {"tax.py": rest + rate}
