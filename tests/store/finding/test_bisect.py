@@ -5,9 +5,11 @@ import sys
 
 import pytest
 
+from agent_time_machine.server.actions.finding import recovering
 from agent_time_machine.server.actions.finding.bisecting import bisect
 from agent_time_machine.server.cli.trials import Command
 from agent_time_machine.store.finding.scratch import scratch_folder
+from agent_time_machine.store.model.errors import CannotWrite
 from tests.project import picture
 
 CHECK = "grep -q good rate"
@@ -373,3 +375,47 @@ def test_with_nothing_to_find_it_says_so(project, script, verdict):
     result = run(project, script)
 
     assert (result["verdict"], result["culprit"], result["plan"]) == (verdict, None, None)
+
+
+def test_a_fault_that_was_formatted_and_moved_to_another_file_goes_from_there(project):
+    tax = "def tax(net):\n    share = lookup('good', 2)\n    return round(net * share)\n"
+    other = "def total(items):\n    return sum(items)\n"
+    project.snapshot({"cart.py": f"{tax}\n\n{other}"})
+    fault = project.edit({"cart.py": f"{tax.replace('good', 'bad')}\n\n{other}"})
+    tax = tax.replace("'", '"')
+    project.edit({"cart.py": f"{tax.replace('good', 'bad')}\n\n{other}"})
+    project.edit({"cart.py": other, "tax.py": tax.replace("good", "bad")})
+
+    result = run(project, "cat *.py | grep -q good")
+
+    assert (result["culprit"], result["places"]) == (fault, [{"path": "tax.py", "line": 2}])
+    project.apply(result["plan"])
+    assert project.files() == {"cart.py": other, "tax.py": tax}
+
+
+def test_a_lost_executable_bit_comes_back_alone(project):
+    project.write({"check": "exit 0\n", "other": "a\n"})
+    (project.root / "check").chmod(0o755)
+    project.snapshot()
+    with project.call("tidy up"):
+        (project.root / "check").chmod(0o644)
+        project.write({"other": "b\n"})
+
+    project.apply(run(project, "test -x check")["plan"])
+
+    assert (project.root / "check").stat().st_mode & 0o777 == 0o755
+    assert project.files()["other"] == "b\n"
+
+
+def test_where_no_plan_can_be_staged_the_diff_is_given_without_private_files(project, monkeypatch):
+    project.snapshot({".gitignore": "local\n", "local": "heron\n", "rate": "good\n", "other": "a"})
+    fault = project.edit({"rate": "bad\n", "local": None, "other": "b"})
+
+    def refuse(*_):
+        raise CannotWrite("The store is read-only.", hint="Run it outside.")
+
+    monkeypatch.setattr(recovering.plans, "get", refuse)
+    result = run(project, "grep -q good rate && test -f local")
+
+    assert "-bad\n+good\n" in result["diff"] and "heron" not in result["diff"]
+    assert result["undo_command"] == f"tm undo {fault} -- local rate"
