@@ -26,6 +26,7 @@ from agent_time_machine.resources.models import (
 
 _LONGEST_QUOTE = 200
 _MANY_HUNKS = 16
+_DELETIONS_IN_A_DIALOG = 200
 _WHOLE_FILE = {
     "create": "bring back",
     "delete": "delete",
@@ -158,9 +159,15 @@ def partly_written(result: PlanResult) -> set[str]:
 
 
 def question(result: PlanResult, shown: int = 12) -> str:
-    """What a person reads before approving a plan. A dialog is small, so lists are cut."""
+    """What a person reads before approving a plan. A dialog is small, so lists are cut.
+
+    Deletions get far more room, since a file that goes unnamed is one that nobody agreed to lose.
+    """
     brief = result.copy()
-    brief["writes"], brief["deletes"] = result["writes"][:shown], result["deletes"][:shown]
+    brief["writes"], brief["deletes"] = (
+        result["writes"][:shown],
+        result["deletes"][:_DELETIONS_IN_A_DIALOG],
+    )
     brief["conflicts"], brief["gaps"] = result["conflicts"][:shown], result["gaps"][:shown]
     return _joined(
         [

@@ -94,7 +94,9 @@ def test_a_long_plan_names_every_file_that_it_deletes(project):
     made = [f"{folder}{n}.py" for folder in ("", "src/", "new/") for n in range(20)]
     project.snapshot({name: name for name in [*made, "dumps/a.sql", "dumps/deep/b.sql"]})
 
-    rows = [line.split() for line in shown(plans.restore(project.ctx, start, ignored=True))]
+    plan = plans.restore(project.ctx, start, ignored=True)
 
+    assert all(f"  delete {name}\n" in text.question(plan) for name in made)
+    rows = [line.split() for line in shown(plan)]
     named = [" ".join(row[1:]) for row in rows if row[0] == "delete"]
     assert sorted(named) == sorted([*made, "dumps/ 2 files, ignored"])
