@@ -103,6 +103,10 @@ def _carry_file(hunk: Hunk, patch: Patch, lineage: Lineage) -> tuple[bytes, Oid,
     blobs, last = lineage.blobs, len(lineage.steps) - 1
     path, wanted_path, oid, wanted = hunk.file
     legs = list(lineage.history(path, oid))
+    deleted = [at for at, leg in enumerate(legs) if leg.change.after is None]
+    if deleted and hunk.action is Action.RENAME:
+        # What was put at its path afterwards is another file, and must not get its old name.
+        legs = legs[: deleted[0] + 1]
     # What was put at a deleted file's path and then moved away is another file.
     if oid is None:
         now = lineage.version(path, last)
@@ -118,7 +122,7 @@ def _carry_file(hunk: Hunk, patch: Patch, lineage: Lineage) -> tuple[bytes, Oid,
         elif lineage.version(wanted_path, last):
             kind, causes = ConflictKind.OCCUPIED, lineage.touching(wanted_path)[-1:]
     elif oid is None:
-        kind = ConflictKind.OCCUPIED if now else None
+        kind, causes = ConflictKind.OCCUPIED if now else None, lineage.touching(path)[-1:]
     elif any(leg.displaces for leg in legs) and wanted is None:
         kind, causes = ConflictKind.MOVED, [leg.at for leg in legs if leg.displaces]
     elif now != oid and hunk.removed:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from codecs import BOM_UTF8
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -64,7 +65,8 @@ def resolve(carried: Carried, blobs: Blobs, how: OnConflict = OnConflict.LEAVE) 
     for one in (one for one in applied if one.action is Action.RENAME):
         _, to, _, after = one.hunks[0].file
         resolved.files[to] = resolved.files.get(one.path) or one.oid or after
-        resolved.files[one.path], resolved.renamed[to] = None, one.path
+        if one.oid:
+            resolved.files[one.path], resolved.renamed[to] = None, one.path
     return resolved
 
 
@@ -97,11 +99,12 @@ def _held(
 
 
 def _marked(one: CarriedHunk, ending: bytes) -> Patch:
-    today, wanted = (
-        text if text[-1:] in b"\n" else text + ending for text in (one.today, one.patch.wanted)
-    )
+    """A byte order mark stays at the start of the file."""
+    bom = BOM_UTF8 if one.patch.start == 0 and one.today.startswith(BOM_UTF8) else b""
+    texts = (text.removeprefix(bom) for text in (one.today, one.patch.wanted))
+    today, wanted = (text if text[-1:] in b"\n" else text + ending for text in texts)
     parts = (b"<<<<<<< today", today + b"=======", wanted + b">>>>>>> " + one.patch.ids[0].encode())
-    return one.patch._replace(wanted=ending.join(parts) + ending)
+    return one.patch._replace(wanted=bom + ending.join(parts) + ending)
 
 
 def _apart(patches: list[Patch]) -> list[Patch]:

@@ -31,6 +31,9 @@ def plan_chosen(workspace: Workspace, asked: Asked, planner: Planner) -> Plan:
             since = selection.moved_since(workspace, snapshot.seq, asked.paths)
             own = {call.id for call in _calls(workspace, snapshot, asked)}
             since += ownership.in_doubt_since(workspace, snapshot.seq, asked.paths, own)
+            if plan.gaps and not (plan.steps or plan.conflicts):
+                # What was never saved cannot come back, so asking again would end here for ever.
+                since += (newest.hint_before(snapshot),)
             return plan._replace(warnings=tuple(dict.fromkeys([*since, *plan.warnings])))
         if not _was_taken_back(workspace, snapshot, asked.paths):
             raise BadInput(

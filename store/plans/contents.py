@@ -8,11 +8,9 @@ from agent_time_machine.store.changes import (
     CarriedHunk,
     ConflictKind,
     Delta,
-    Hunk,
     Oid,
     Resolved,
     carry,
-    delta,
     held_back,
     resolve,
     ties,
@@ -23,7 +21,7 @@ from agent_time_machine.store.history.steps import is_opaque
 from agent_time_machine.store.model.entries import Entry, Kind, is_folder, is_gap, is_sealed
 from agent_time_machine.store.model.kinds import Conflict
 from agent_time_machine.store.model.messages import Message
-from agent_time_machine.store.model.timeline import Cause
+from agent_time_machine.store.model.timeline import Cause, Snapshot
 from agent_time_machine.store.objects.database import BLOB
 from agent_time_machine.store.plans.describing import Describer, why_held
 from agent_time_machine.store.plans.draft import Want
@@ -91,7 +89,7 @@ class Contents:
         """With what the engine cannot know: who made a later step, and what was never saved."""
         kept = Carried([], [], [], carried.unselected)
         for one in carried.gone:
-            if self._work.choice.again and one.patch.conflict:
+            if self._work.is_undone and one.patch.conflict:
                 # Edited while it was undone, so nothing says that it is back.
                 patch = one.patch.applied_by(None)._replace(conflict=ConflictKind.EDITED)
                 kept.conflicts.append(one._replace(patch=patch))
@@ -100,7 +98,9 @@ class Contents:
                 self._cancel_reversal(one)
         for one in (*carried.clean, *carried.conflicts):
             now, file = self._draft.now(one.path), one.hunks[0].file
-            if is_gap(now):
+            if one.action is Action.RENAME and one.oid is None:
+                self._moved_then_deleted(one, kept)
+            elif is_gap(now):
                 # The draft saves the path after all, or reports the gap.
                 self._draft.want(one.path, Want(self._entry(one.path, file.after, one.path), None))
                 if file.after is None:
@@ -110,15 +110,12 @@ class Contents:
             elif one.action is Action.DELETE and self._was_adopted(one):
                 self._remains.moved.append(one.path)
                 self._outcome.settled.update(one.patch.ids)
-            elif one.action is Action.RENAME and one.oid is None:
-                self._moved_then_deleted(one, kept)
             else:
                 (kept.conflicts if one.patch.conflict else kept.clean).append(one)
         return kept
 
-    def _cause(self, step: str | None) -> Cause | None:
-        snapshot = self._draft.tracker.workspace.snapshots.get(step) if step else None
-        return snapshot.cause if snapshot else None
+    def _snapshot(self, step: str | None) -> Snapshot | None:
+        return self._draft.tracker.workspace.snapshots.get(step) if step else None
 
     def _was_adopted(self, one: CarriedHunk) -> bool:
         """Whether a person has moved a file that the work created, and so made it their own."""
@@ -127,14 +124,14 @@ class Contents:
             return False
         legs = self.since.history(file.old_path, file.before)
         moves = (leg for leg in legs if leg.change.old_path != leg.change.path)
-        causes = {self._cause(self.since.steps[leg.at].id) for leg in moves}
-        return not causes <= {Cause.CALL, Cause.RESTORE}
+        movers = (self._snapshot(self.since.steps[leg.at].id) for leg in moves)
+        return not all(mover and mover.cause in (Cause.CALL, Cause.RESTORE) for mover in movers)
 
     def _moved_then_deleted(self, one: CarriedHunk, kept: Carried) -> None:
         """After `mv b c` and `rm c`, taking back the move brings back `b`."""
-        file, cause = one.hunks[0].file, one.patch.caused_by
+        file, cause = one.hunks[0].file, self._snapshot(one.patch.caused_by)
         legs = [*self.since.history(file.old_path, file.before)]
-        if self._cause(cause) is Cause.RESTORE:
+        if cause and cause.cause is Cause.RESTORE and not cause.is_redo:
             # An undo took back the file's creation, so there is nothing left to move.
             self._outcome.settled.update(one.patch.ids)
         elif len(legs) == 1 and file.before == file.after and not self._draft.now(file.path):
@@ -145,16 +142,29 @@ class Contents:
 
     def _cancel_reversal(self, one: CarriedHunk) -> None:
         """Notes the hunks of a later call that did what this undo would have done."""
-        cause, patch = one.patch.caused_by, one.patch
-        if not cause or self._work.choice.again or self._cause(cause) is not Cause.CALL:
+        cause = self._snapshot(one.patch.caused_by)
+        if cause is None or self._work.choice.again or not (cause.call or cause.is_redo):
             return
-        changes = next(step.changes for step in self._work.steps if step.id == cause)
-        before, after = ({path: sides[n] for path, sides in changes.items()} for n in (0, 1))
-        for hunk in delta(before, after, self._blobs).hunks:
-            is_same = hunk.removed in patch.wanted and hunk.added in patch.base
-            is_whole = hunk.action is one.action or one.oid is None
-            if hunk.path == one.path and (is_same if hunk.action is Action.EDIT else is_whole):
-                self._outcome.cancelled.append((cause, hunk, one.path))
+        # A redo stands for the call that it brought back, which is among the file's earlier steps.
+        touching = [self.since.steps[at] for at in reversed(self.since.touching(one.path))]
+        snapshots, patch = self._draft.tracker.workspace.snapshots, one.patch
+        for step in (step for step in touching if cause.is_redo or step.id == cause.id):
+            later = self._snapshot(step.id)
+            if later is None or not later.call or snapshots.undone(later.id):
+                continue
+            found = [
+                (later.id, hunk, one.path)
+                for hunk in self._work.hunks_of(later.id)
+                if hunk.path == one.path
+                if (
+                    hunk.removed in patch.wanted and hunk.added in patch.base
+                    if hunk.action is Action.EDIT
+                    else hunk.action is (one.action if one.oid else Action.DELETE)
+                )
+            ]
+            if found:
+                self._outcome.cancelled += found
+                return
 
     def _want(self, resolved: Resolved) -> None:
         draft, nets = self._draft, self._work.nets
@@ -197,10 +207,3 @@ class Contents:
             self._outcome.conflicts.setdefault(self.renamed.get(path, path), reason)
         elif path not in self._draft.conflicts:
             self._draft.conflict(path, reason)
-
-
-def own_hunks(work: Work, snapshot: str, path: bytes) -> tuple[Hunk, ...]:
-    """What one snapshot of the work did to a path, apart from the others."""
-    changes = next(step.changes for step in work.steps if step.id == snapshot)
-    before, after = changes.get(path, (None, None))
-    return delta({path: before}, {path: after}, work.timeline.blobs).hunks

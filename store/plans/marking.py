@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 
-from agent_time_machine.store.changes import delta
 from agent_time_machine.store.model.plans import Plan, TakenBack, file_mark
 from agent_time_machine.store.model.timeline import BROUGHT_BACK, SOME
-from agent_time_machine.store.plans.contents import own_hunks
 from agent_time_machine.store.plans.outcome import Outcome
 from agent_time_machine.store.plans.work import Work
 
@@ -30,7 +28,9 @@ def marked(plan: Plan, work: Work, outcome: Outcome, done: set[str]) -> Plan:
             taken += [TakenBack(snapshots[0], id, path) for id in sorted(ids & done)]
             unfinished.update(snapshots)
         else:
-            own = {one: {hunk.id for hunk in own_hunks(work, one, path)} for one in snapshots}
+            own = {
+                one: {h.id for h in work.hunks_of(one) if path in h.file[:2]} for one in snapshots
+            }
             unfinished.update(one for one in snapshots if not own[one] or own[one] - done)
             # A hunk of the sum that is no one snapshot's comes from those that edited one another.
             mixed = [one for one in snapshots if own[one] - ids] or snapshots
@@ -66,11 +66,8 @@ def _with_entangled(work: Work, unfinished: set[str], accounted: set[bytes]) -> 
 def _wholly_cancelled(work: Work, outcome: Outcome) -> Iterator[str]:
     snapshots = work.draft.tracker.workspace.snapshots
     for later in dict.fromkeys(id for id, _, _ in outcome.cancelled):
-        changes = next(step.changes for step in work.steps if step.id == later)
-        before, after = ({path: sides[n] for path, sides in changes.items()} for n in (0, 1))
         marks = snapshots.taken_back(later) | {
             h.id for id, h, _ in outcome.cancelled if id == later
         }
-        hunks = delta(before, after, work.timeline.blobs).hunks
-        if all(hunk.id in marks or file_mark(hunk.path) in marks for hunk in hunks):
+        if all(hunk.id in marks or file_mark(hunk.path) in marks for hunk in work.hunks_of(later)):
             yield later

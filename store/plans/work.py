@@ -8,8 +8,9 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from agent_time_machine.store.changes import OnConflict, Step
+from agent_time_machine.store.changes import Hunk, OnConflict, Step, delta
 from agent_time_machine.store.history.steps import Timeline
+from agent_time_machine.store.ledger.queries import Changed, SnapshotQuery
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Change, Entry, Kind, alike, is_folder, is_gap
 from agent_time_machine.store.model.plans import StepNote, file_mark
@@ -69,11 +70,9 @@ class Work:
         workspace = draft.tracker.workspace
         self.timeline = Timeline(workspace, draft.tracker.writer.batch.read)
         # For each snapshot, the files and hunks that earlier undos took back.
-        self._marks = {
-            one.id: set() if choice.again else workspace.snapshots.taken_back(one.id)
-            for one in snapshots
-        }
-        self.taken_back: set[str] = set().union(*self._marks.values())
+        self._marks = {one.id: workspace.snapshots.taken_back(one.id) for one in snapshots}
+        self.taken_back: set[str] = set() if choice.again else set().union(*self._marks.values())
+        self.is_undone = choice.again and all(workspace.snapshots.undone(s.id) for s in snapshots)
         self.parts = [self._part(one) for one in reversed(snapshots)]
         self.ignored = self._ignored()
         if choice.again:
@@ -90,9 +89,18 @@ class Work:
         self.files: dict[str, list[Change]] = {part.snapshot.id: [] for part in self.parts}
         self._sort()
         self.steps = self._steps(snapshots)
+        self._hunks: dict[str, tuple[Hunk, ...]] = {}
 
     def is_chosen(self, *names: bytes) -> bool:
         return not self.named or any(_among(path, self.named) for path in names)
+
+    def hunks_of(self, snapshot: str) -> tuple[Hunk, ...]:
+        """What one snapshot did, apart from all others. It is of the work, or later."""
+        if snapshot not in self._hunks:
+            changes = next(step.changes for step in self.steps if step.id == snapshot)
+            before, after = ({path: sides[n] for path, sides in changes.items()} for n in (0, 1))
+            self._hunks[snapshot] = delta(before, after, self.timeline.blobs).hunks
+        return self._hunks[snapshot]
 
     def has_moved_unsaved(self, path: bytes) -> bool:
         return any(paths.within(path, (move.old, move.new)) for move in self.moves)
@@ -101,8 +109,21 @@ class Work:
         trees, marks = self.draft.trees, self._marks[snapshot.id]
         before, after = trees.root(snapshot.before), trees.root(snapshot.after)
         changes = (c for c in trees.diff(before, after) if not alike(c.before, c.after))
-        left = [c for c in changes if not marks or file_mark(c.path) not in marks]
-        return Part(snapshot, before, after, left)
+        if not self.choice.again:
+            changes = (c for c in changes if not marks or file_mark(c.path) not in marks)
+        elif not self.is_undone:
+            changes = (c for c in changes if self._may_be_undone(snapshot, c))
+        return Part(snapshot, before, after, [*changes])
+
+    def _may_be_undone(self, snapshot: Snapshot, change: Change) -> bool:
+        """A redo of work that is partly undone leaves alone the files that no undo took."""
+        path, before, after = change
+        if file_mark(path) in self._marks[snapshot.id] or is_folder(before or after):
+            return True
+        changed = Changed(exactly=[path])
+        query = SnapshotQuery(after_seq=snapshot.seq, causes=[Cause.RESTORE], changed=changed)
+        has_moved = before and after and self.draft.now(path) is None
+        return bool(has_moved or self.draft.tracker.workspace.snapshots.newest(query))
 
     def _ignored(self) -> dict[bytes, Change]:
         """The ignored paths that stay. What one call meant to change goes back in all of them."""

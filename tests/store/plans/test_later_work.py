@@ -77,3 +77,14 @@ def test_a_mode_goes_back_in_a_file_that_was_moved_and_edited_since(project):
 
     assert project.files() == {"b.py": TOTAL + "x = 1\n"}
     assert (project.root / "b.py").stat().st_mode == mode
+
+
+def test_markers_leave_a_byte_order_mark_at_the_start(project):
+    project.snapshot({"a": "\ufeffold\r\nrest\r\n"})
+    call = project.edit({"a": "\ufeffnew\r\nrest\r\n"})
+    project.write({"a": "\ufeffmine\r\nrest\r\n"})
+
+    project.undo(call, conflicts="markers")
+
+    marked = "\ufeff<<<<<<< today\r\nmine\r\n=======\r\nold\r\n>>>>>>> "
+    assert project.files()["a"].startswith(marked)

@@ -154,6 +154,7 @@ STORIES = {
     "create, delete": [{"c": "new\n", "b": FIRST}, {"c": None}],
     "create, move": [{"c": "new\n"}, {"c": None, "d": "new\n"}],
     "move, move back": [{"b": None, "c": LINES, "d": "x"}, {"c": None, "b": LINES}],
+    "delete, create, move there": [{"b": None}, {"c": "new\n"}, {"c": None, "b": "new\n"}],
     "edit, move, edit": [{"b": FIRST}, {"b": None, "c": FIRST}, {"c": BOTH}],
 }
 
@@ -167,8 +168,13 @@ def test_undos_in_any_order_give_the_start(project, story, order):
     calls = [project.edit(files) for files in STORIES[story]]
 
     refused = [calls[at] for at in order if project.undo(calls[at])["conflicts"]]
-    # Alone, this undo would write nothing, and so could not keep the line from coming back.
-    assert bool(refused) == ((story, order) == ("add a line, delete it", (0, 1)))
+    if story == "add a line, delete it":
+        # Alone, the first undo would write nothing, and so could not keep the line out.
+        assert bool(refused) == (order == (0, 1))
+    elif story == "delete, create, move there":
+        assert bool(refused) == (order[0] == 0)
+    else:
+        assert not refused
     for call in refused:
         project.undo(call)
 
@@ -209,3 +215,39 @@ def test_redo_on_a_call_that_stands_is_an_error(project):
 
     with pytest.raises(BadInput, match="has not been undone"):
         plans.redo(project.ctx, project.edit({"a": FIRST}))
+
+
+def test_redo_on_a_partly_undone_call_brings_back_only_what_was_taken(project):
+    project.snapshot({"a": LINES})
+    call = project.edit({"a": BOTH, "new": "made\n"})
+    project.write({"a": BOTH.replace("second", "mine"), "new": "made\nmine\n"})
+    before = project.files()
+    project.undo(call, conflicts="mine")
+    assert "first" not in project.files()["a"]
+
+    assert project.apply(plans.redo(project.ctx, call))["conflicts"] == []
+    assert (project.files(), states(project, call)) == (before, ["standing"])
+
+
+@pytest.mark.parametrize("story", ["move, delete", "the same, with more", "create, delete"])
+def test_an_undo_and_its_redo_change_nothing_for_later_undos(project, story):
+    project.snapshot({"b": LINES})
+    calls = [project.edit(files) for files in STORIES[story]]
+    project.undo()
+    project.redo()
+
+    assert [project.undo(call)["conflicts"] for call in calls] == [[], []]
+    assert project.files() == {"b": LINES}
+
+
+def test_a_call_whose_rest_was_never_saved_names_the_call_before_it(project):
+    project.configure("max_file_mb = 0.001")
+    project.snapshot({"a": "0", "big": "x" * 2000})
+    good = project.edit({"a": "1"})
+    call = project.edit({"a": "2", "big": None})
+    project.undo()
+
+    again = project.undo()
+
+    assert good in again["warnings"][0]
+    assert (project.files(), states(project, call)) == ({"a": "1"}, ["partly undone"])
