@@ -31,11 +31,16 @@ class Tie(NamedTuple):
 
 def ties(hunks: Sequence[Hunk], blobs: Blobs) -> list[Tie]:
     """Among hunks in the direction in which they are applied: for an undo, the inverse's."""
-    found = [Tie(*pair, TieKind.MOVE) for a, b in _moves(hunks, blobs) for pair in ((a, b), (b, a))]
+    found = move_ties(hunks, blobs)
+    # By word: the hunks that remove text with it, and those that remove it for good.
+    having: dict[bytes, list[Hunk]] = {}
     mentions: dict[bytes, list[Hunk]] = {}
     for hunk in hunks:
-        for name in set(NAME.findall(hunk.removed)) - set(NAME.findall(hunk.added)):
-            mentions.setdefault(name, []).append(hunk)
+        added = set(NAME.findall(hunk.added))
+        for name in set(NAME.findall(hunk.removed)):
+            having.setdefault(name, []).append(hunk)
+            if name not in added:
+                mentions.setdefault(name, []).append(hunk)
     for hunk in hunks:
         names = defined_names(hunk.removed) - defined_names(hunk.added)
         if hunk.action in (Action.DELETE, Action.RENAME):
@@ -43,11 +48,17 @@ def ties(hunks: Sequence[Hunk], blobs: Blobs) -> list[Tie]:
             stem = name.lstrip(b".").partition(b".")[0]
             stem = paths.split(folder)[1] if stem in (b"__init__", b"index", b"mod") else stem
             names.add(stem)
-            users = (other for other in hunks if name in other.removed)
+            word = NAME.match(name)
+            likely = having.get(word[0], []) if word else hunks
+            users = (other for other in likely if name in other.removed)
             found += [Tie(hunk.id, other.id, TieKind.MENTION, name) for other in users]
         for name in sorted(names):
             found += [Tie(hunk.id, o.id, TieKind.MENTION, name) for o in mentions.get(name, ())]
     return [tie for tie in dict.fromkeys(found) if tie.hunk != tie.needs]
+
+
+def move_ties(hunks: Sequence[Hunk], blobs: Blobs) -> list[Tie]:
+    return [Tie(*pair, TieKind.MOVE) for a, b in _moves(hunks, blobs) for pair in ((a, b), (b, a))]
 
 
 def held_back(staying: Collection[str], among: Sequence[Tie]) -> dict[str, Tie]:
