@@ -45,14 +45,7 @@ from agent_time_machine.store.changes.moves import FileChange, file_changes
 from agent_time_machine.store.changes.patches import ConflictKind
 from agent_time_machine.store.changes.resolving import OnConflict, Resolved, resolve
 from agent_time_machine.store.changes.summing import total
-from agent_time_machine.store.changes.tying import (
-    Tie,
-    TieKind,
-    held_back,
-    move_ties,
-    ties,
-    whole_moves,
-)
+from agent_time_machine.store.changes.tying import Tie, TieKind, held_back, ties, whole_moves
 
 __all__ = [
     "MOVE_WITHIN",
@@ -80,7 +73,6 @@ __all__ = [
     "delta",
     "file_changes",
     "held_back",
-    "move_ties",
     "resolve",
     "ties",
     "total",

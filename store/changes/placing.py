@@ -183,6 +183,9 @@ class Placing:
         is_sibling = shape(line)[:2] == (indent_of(first), 0) and not _LEADS_IN.search(line)
         if not (upper and lower and is_sibling and self._adjoin(upper, lower)):
             return None
+        # One line in place of two may be a version of either, so the gap between them is lost.
+        if upper.is_edited or lower.is_edited:
+            return None
         at = min(upper.new.stop + _blanks(self.old, lines)[0], lower.new.start)
         return Place(upper.target, range(at, at), [m for m in (upper, lower) if m.old])
 

@@ -31,7 +31,7 @@ class Tie(NamedTuple):
 
 def ties(hunks: Sequence[Hunk], blobs: Blobs) -> list[Tie]:
     """Among hunks in the direction in which they are applied: for an undo, the inverse's."""
-    found = move_ties(hunks, blobs)
+    found = _move_ties(hunks, blobs)
     # By word: the hunks that remove text with it, and those that remove it for good.
     having: dict[bytes, list[Hunk]] = {}
     mentions: dict[bytes, list[Hunk]] = {}
@@ -57,8 +57,11 @@ def ties(hunks: Sequence[Hunk], blobs: Blobs) -> list[Tie]:
     return [tie for tie in dict.fromkeys(found) if tie.hunk != tie.needs]
 
 
-def move_ties(hunks: Sequence[Hunk], blobs: Blobs) -> list[Tie]:
-    return [Tie(*pair, TieKind.MOVE) for a, b in _moves(hunks, blobs) for pair in ((a, b), (b, a))]
+def _move_ties(hunks: Sequence[Hunk], blobs: Blobs) -> list[Tie]:
+    # When two blocks change places, a diff may take either as the one that moved, and the diff
+    # backwards the other. The hunks come from one of the two.
+    pairs = [*_moves(hunks, blobs), *_moves([hunk.inverse() for hunk in hunks], blobs)]
+    return [Tie(*pair, TieKind.MOVE) for a, b in pairs for pair in ((a, b), (b, a))]
 
 
 def held_back(staying: Collection[str], among: Sequence[Tie]) -> dict[str, Tie]:
@@ -80,8 +83,7 @@ def whole_moves(ids: set[str], hunks: Sequence[Hunk], blobs: Blobs) -> set[str]:
     """To choose one end of a move is to choose the move."""
     if not ids or len(ids) == len(hunks):
         return ids
-    pairs = (pair for a, b in _moves(hunks, blobs) for pair in ((a, b), (b, a)))
-    return ids | held_back(ids, [Tie(*pair, TieKind.MOVE) for pair in pairs]).keys()
+    return ids | held_back(ids, _move_ties(hunks, blobs)).keys()
 
 
 def _moves(hunks: Sequence[Hunk], blobs: Blobs) -> Iterator[tuple[str, str]]:

@@ -1,6 +1,7 @@
 """Takes back what some work did to files and links, hunk by hunk, by way of `store.changes`."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from agent_time_machine.store.changes import (
     Action,
@@ -96,7 +97,7 @@ class Contents:
             else:
                 self._outcome.settled.update(one.patch.ids)
                 self._cancel_reversal(one)
-        for one in (*carried.clean, *carried.conflicts):
+        for one in (*self._without_undone_blocks(carried), *carried.conflicts):
             now, file = self._draft.now(one.path), one.hunks[0].file
             if one.action is Action.RENAME and one.oid is None:
                 self._moved_then_deleted(one, kept)
@@ -117,6 +118,27 @@ class Contents:
     def _snapshot(self, step: str | None) -> Snapshot | None:
         return self._draft.tracker.workspace.snapshots.get(step) if step else None
 
+    def _undid_earlier_work(self, step: str | None) -> bool:
+        undo, first = self._snapshot(step), self._work.parts[0].snapshot
+        targets = (*undo.undoes, *undo.taken_back) if undo else ()
+        found = (self._snapshot(target.partition(":")[0]) for target in targets)
+        return any(target and target.seq < first.seq for target in found)
+
+    def _without_undone_blocks(self, carried: Carried) -> Iterator[CarriedHunk]:
+        """The clean hunks. Lines that the work moved do not return once their writing is undone."""
+        undid = cache(self._undid_earlier_work)
+        gone = [h for one in carried.gone if undid(one.patch.caused_by) for h in one.hunks]
+        tied = whole_moves({hunk.id for hunk in gone}, self._undo.hunks, self._blobs)
+        undone = {line for hunk in gone for line in _solid(hunk.removed) - _solid(hunk.added)}
+        for one in carried.clean:
+            coming = _solid(one.patch.wanted) - _solid(one.patch.base)
+            if tied.isdisjoint(one.patch.ids) or coming.isdisjoint(undone):
+                yield one
+            elif coming <= undone and not one.patch.base:
+                self._outcome.settled.update(one.patch.ids)
+            else:
+                yield one._replace(patch=one.patch._replace(conflict=ConflictKind.EDITED))
+
     def _was_adopted(self, one: CarriedHunk) -> bool:
         """Whether a person has moved a file that the work created, and so made it their own."""
         file = one.hunks[0].file
@@ -129,9 +151,9 @@ class Contents:
 
     def _moved_then_deleted(self, one: CarriedHunk, kept: Carried) -> None:
         """After `mv b c` and `rm c`, taking back the move brings back `b`."""
-        file, cause = one.hunks[0].file, self._snapshot(one.patch.caused_by)
+        file = one.hunks[0].file
         legs = [*self.since.history(file.old_path, file.before)]
-        if cause and cause.cause is Cause.RESTORE and not cause.is_redo:
+        if self._undid_earlier_work(one.patch.caused_by):
             # An undo took back the file's creation, so there is nothing left to move.
             self._outcome.settled.update(one.patch.ids)
         elif len(legs) == 1 and file.before == file.after and not self._draft.now(file.path):
@@ -207,3 +229,8 @@ class Contents:
             self._outcome.conflicts.setdefault(self.renamed.get(path, path), reason)
         elif path not in self._draft.conflicts:
             self._draft.conflict(path, reason)
+
+
+def _solid(text: bytes) -> set[bytes]:
+    """The lines that are not blank, stripped."""
+    return set(map(bytes.strip, text.splitlines())) - {b""}

@@ -2,6 +2,8 @@
 
 import pytest
 
+from agent_time_machine.server.actions import plans
+
 TAX = "def tax(net):\n    rate = lookup('vat', 2024)\n    return round(net*rate, {})\n"
 TOTAL = "def total(items):\n    return sum(item.price for item in items)\n"
 
@@ -88,3 +90,45 @@ def test_markers_leave_a_byte_order_mark_at_the_start(project):
 
     marked = "\ufeff<<<<<<< today\r\nmine\r\n=======\r\nold\r\n>>>>>>> "
     assert project.files()["a"].startswith(marked)
+
+
+def values(*numbers):
+    return "".join(f"value_{number} = read({number})\n" for number in numbers)
+
+
+def test_neither_end_of_a_moved_block_goes_back_alone(project):
+    project.snapshot({"a.py": values(*range(1, 13))})
+    call = project.edit({"a.py": values(6, 7, 8, 9, 10, 1, 2, 3, 4, 5, 11, 12)})
+
+    for hunk in plans.undo(project.ctx, call)["hunks"]:
+        project.undo(call, hunks=[hunk["id"]])
+        assert project.files() == {"a.py": values(*range(1, 13))}
+        project.redo()
+
+
+def test_lines_whose_place_was_inside_a_later_replacement_are_a_conflict(project):
+    project.snapshot({"a.py": values(19, 20, 21, 22, 23, 24)})
+    call = project.edit({"a.py": values(19, 20, 23, 24)})
+    project.edit({"a.py": values(19, 29, 24)})
+
+    assert project.undo(call)["conflicts"]
+
+
+def test_undoing_the_move_of_a_block_that_is_undone_does_not_bring_it_back(project):
+    start = {"a.py": values(1, 2, 3), "b.py": values(7, 8, 9)}
+    project.snapshot(start)
+    wrote = project.edit({"a.py": values(1, 2, 3, 4, 5, 6)})
+    moved = project.edit({"a.py": values(1, 2, 3), "b.py": values(7, 8, 9, 4, 5, 6)})
+
+    assert [project.undo(call)["conflicts"] for call in (wrote, moved)] == [[], []]
+    assert project.files() == start
+
+
+def test_a_moved_file_comes_back_though_a_restore_removed_its_new_path(project):
+    start = project.snapshot({"a.py": TOTAL})
+    moved = project.edit({"a.py": None, "b.py": TOTAL})
+    project.restore(start, paths=["b.py"])
+
+    project.undo(moved)
+
+    assert project.files() == {"a.py": TOTAL}
