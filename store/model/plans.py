@@ -81,11 +81,9 @@ class TakenBack(NamedTuple):
     """A piece of a snapshot that a plan takes back."""
 
     snapshot: str
-    # A hunk's id, a `file_mark`, or one of the two marks in `timeline`.
+    # A hunk's id, a `file_mark`, or one of the marks in `timeline`.
     mark: str
     path: bytes = b""
-    # It is of a later call, which had only reversed the work that the plan takes back.
-    is_cancelled: bool = False
 
 
 def file_mark(path: bytes) -> str:

@@ -47,6 +47,8 @@ class Standing(StrEnum):
 
 # Marks in `Snapshot.taken_back`, which are stored. A part went back, and it is not known which.
 SOME = ""
+# An undo took back all of it, apart from ignored files that it may have left.
+ALL = "*"
 # A redo brought the snapshot back, whatever was taken back of it before.
 BROUGHT_BACK = "~"
 

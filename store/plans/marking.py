@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from agent_time_machine.store.model.plans import Plan, TakenBack, file_mark
-from agent_time_machine.store.model.timeline import BROUGHT_BACK, SOME
+from agent_time_machine.store.model.timeline import ALL, BROUGHT_BACK, SOME
 from agent_time_machine.store.plans.outcome import Outcome
 from agent_time_machine.store.plans.work import Work
 
@@ -42,8 +42,9 @@ def marked(plan: Plan, work: Work, outcome: Outcome, done: set[str]) -> Plan:
     unfinished = _with_entangled(work, unfinished, by_path.keys() | work.ignored.keys())
     undone = [id for id in reversed(work.files) if id not in unfinished]
     for later, hunk, _ in outcome.cancelled:
-        taken.append(TakenBack(later, hunk.id, is_cancelled=True))
+        taken.append(TakenBack(later, hunk.id))
     undone += _wholly_cancelled(work, outcome)
+    taken += [TakenBack(id, ALL) for id in undone]
     return plan._replace(undoes=tuple(undone), taken_back=tuple(dict.fromkeys(taken)))
 
 
@@ -64,8 +65,13 @@ def _with_entangled(work: Work, unfinished: set[str], accounted: set[bytes]) -> 
 
 
 def _wholly_cancelled(work: Work, outcome: Outcome) -> Iterator[str]:
-    snapshots = work.draft.tracker.workspace.snapshots
+    snapshots, trees = work.draft.tracker.workspace.snapshots, work.draft.trees
     for later in dict.fromkeys(id for id, _, _ in outcome.cancelled):
+        snapshot = snapshots.get(later)
+        assert snapshot is not None
+        changes = trees.diff(trees.root(snapshot.before), trees.root(snapshot.after))
+        if any(c.before and c.after and c.before.mode != c.after.mode for c in changes):
+            continue
         marks = snapshots.taken_back(later) | {
             h.id for id, h, _ in outcome.cancelled if id == later
         }

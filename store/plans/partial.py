@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from agent_time_machine.store.model.plans import Plan, Step, TakenBack
-from agent_time_machine.store.model.timeline import BROUGHT_BACK, SOME
+from agent_time_machine.store.model.timeline import ALL, BROUGHT_BACK, SOME
 
 
 def limited(plan: Plan, steps: Sequence[Step]) -> Plan:
@@ -13,7 +13,11 @@ def limited(plan: Plan, steps: Sequence[Step]) -> Plan:
         return plan
     written = {step.path for step in steps}
     # The work may know a dropped file by an earlier name, so only what is written counts.
-    kept = [one for one in plan.taken_back if one.path in written or one.mark == BROUGHT_BACK]
+    kept = [
+        one
+        for one in plan.taken_back
+        if (one.path and one.path in written) or one.mark == BROUGHT_BACK
+    ]
     # A restore does not know which of the snapshots after its point each step belongs to.
     unmarked = set(plan.undoes) - {one.snapshot for one in plan.taken_back if one.mark != SOME}
     partly = unmarked | {one.snapshot for one in kept}
@@ -31,6 +35,6 @@ def recorded(plan: Plan) -> dict[str, tuple[str, ...]]:
     if not plan.steps and (plan.conflicts or plan.gaps or not plan.is_redo):
         return {}
     whole = set(plan.undoes)
-    marks = (one for one in plan.taken_back if one.snapshot not in whole or one.is_cancelled)
+    marks = (one for one in plan.taken_back if one.snapshot not in whole or one.mark == ALL)
     spelt = dict.fromkeys(f"{one.snapshot}:{one.mark}" for one in marks)
     return {"undoes": plan.undoes, "taken_back": tuple(spelt)}

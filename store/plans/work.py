@@ -14,7 +14,7 @@ from agent_time_machine.store.ledger.queries import Changed, SnapshotQuery
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Change, Entry, Kind, alike, is_folder, is_gap
 from agent_time_machine.store.model.plans import StepNote, file_mark
-from agent_time_machine.store.model.timeline import Cause, Effect, Snapshot
+from agent_time_machine.store.model.timeline import ALL, Cause, Effect, Snapshot
 from agent_time_machine.store.plans import databases
 from agent_time_machine.store.plans.draft import Draft
 from agent_time_machine.store.plans.unsaved_moves import UnsavedMove, unsaved_moves
@@ -109,7 +109,9 @@ class Work:
         trees, marks = self.draft.trees, self._marks[snapshot.id]
         before, after = trees.root(snapshot.before), trees.root(snapshot.after)
         changes = (c for c in trees.diff(before, after) if not alike(c.before, c.after))
-        if not self.choice.again:
+        if not self.choice.again and ALL in marks:
+            changes = (c for c in changes if c.ignored and c.after)
+        elif not self.choice.again:
             changes = (c for c in changes if not marks or file_mark(c.path) not in marks)
         elif not self.is_undone:
             changes = (c for c in changes if self._may_be_undone(snapshot, c))

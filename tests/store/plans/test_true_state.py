@@ -251,3 +251,26 @@ def test_a_call_whose_rest_was_never_saved_names_the_call_before_it(project):
 
     assert good in again["warnings"][0]
     assert (project.files(), states(project, call)) == ({"a": "1"}, ["partly undone"])
+
+
+def test_a_call_that_is_undone_is_not_undone_again(project):
+    project.snapshot({"a": LINES})
+    moved = project.edit({"a": None, "c": LINES})
+    copied = project.edit({"a": LINES})
+
+    for call in (copied, moved, copied):
+        project.undo(call)
+
+    assert project.files() == {"a": LINES}
+
+
+def test_a_log_that_an_undo_left_can_still_be_named(project):
+    project.snapshot({".gitignore": "*.log\n", "a": "0", "app.log": "old"})
+    with project.call("./run") as call:
+        project.write({"a": "1", "app.log": "new"})
+    project.undo(call.id)
+    assert project.files()["app.log"] == "new"
+
+    project.undo(call.id, paths=["app.log"])
+
+    assert project.files()["app.log"] == "old"
