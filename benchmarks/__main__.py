@@ -1,5 +1,6 @@
 import argparse
 import importlib
+import importlib.util
 import os
 import pkgutil
 import platform
@@ -19,13 +20,26 @@ def discover():
     }
 
 
+def programs():
+    """The benchmarks that bring their own projects and options, and so run alone."""
+    return {
+        found.name: importlib.import_module(f"benchmarks.{found.name}")
+        for found in pkgutil.iter_modules(benchmarks.__path__)
+        if found.ispkg and importlib.util.find_spec(f"benchmarks.{found.name}.__main__")
+    }
+
+
+def listed(modules):
+    return "\n".join(f"  {name:15}{each.__doc__.splitlines()[0]}" for name, each in modules.items())
+
+
 def main():
     modules = discover()
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks",
         description="Run tm and its peers in turn on the same trees, and print the ratios.",
-        epilog="benchmarks:\n"
-        + "\n".join(f"  {name:12}{each.__doc__.splitlines()[0]}" for name, each in modules.items()),
+        epilog=f"benchmarks:\n{listed(modules)}\n\n"
+        f"run alone, as `python -m benchmarks.NAME`:\n{listed(programs())}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("names", nargs="*", metavar="BENCHMARK", help="default: all")

@@ -9,7 +9,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+from agent_time_machine.server.actions import plans
+from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.handles import HandlePool
+from agent_time_machine.server.recorder.client import RecorderClient
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.model.ids import new_id
 from agent_time_machine.store.model.timeline import Call, Effect
@@ -36,9 +39,11 @@ class Agent:
     def __init__(self, root, home):
         self.root = root
         self.session = "session-0"
-        self._pool = HandlePool(Home(home, user_home=home.parent / "user"))
-        with self._pool.use(root) as tracker:
-            taking.take(tracker, None, None)
+        home = Home(home, user_home=home.parent / "user")
+        self._pool = HandlePool(home)
+        client = RecorderClient(home, use_recorder=False, pool=self._pool)
+        self._context = Context(home, root, root, client)
+        self.snapshot()
 
     def __enter__(self):
         return self
@@ -46,7 +51,18 @@ class Agent:
     def __exit__(self, *_):
         with self._pool.use(self.root) as tracker:
             tracker.rest()
-        self._pool.close()
+        self._context.close()
+
+    def snapshot(self):
+        """Records what has changed outside any call."""
+        with self._pool.use(self.root) as tracker:
+            taking.take(tracker, None, None)
+
+    def undo(self, id, scope="call"):
+        """Plans and applies, as `tm undo --yes` does. Returns whether all of it was done."""
+        plan = plans.undo(self._context, id, scope=scope, by_person=True)
+        done = plans.apply(self._context, plan["id"])
+        return not (done["conflict_count"] or done["gap_count"])
 
     def prompt(self, text):
         with self._pool.use(self.root) as tracker:

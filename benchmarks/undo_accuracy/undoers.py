@@ -1,31 +1,36 @@
 """Each takes the states of a project, and gives the last without the first change, or None."""
 
-import hashlib
 import itertools
 import subprocess
 import tempfile
 from pathlib import Path
 
-from agent_time_machine.store.changes import Blobs, Step, carry, resolve, total
+from benchmarks.harness.history import Agent
 
 
 def ours(states):
-    contents, trees = {}, []
-    for state in states:
-        oids = {path.encode(): hashlib.sha1(text.encode()).digest() for path, text in state.items()}
-        contents |= {oids[path.encode()]: text.encode() for path, text in state.items()}
-        trees.append(oids)
-    steps = [
-        Step(str(n), {p: (a.get(p), b.get(p)) for p in {*a, *b} if a.get(p) != b.get(p)})
-        for n, (a, b) in enumerate(itertools.pairwise(trees))
-    ]
-    blobs = Blobs(contents.__getitem__)
-    did, since = total(steps, {"0"}, blobs)
-    resolved = resolve(carry(did.inverse(), since), blobs)
-    if resolved.conflicts:
-        return None
-    files = trees[-1] | resolved.files
-    return {path.decode(): blobs.data(oid).decode() for path, oid in files.items() if oid}
+    """In a new workspace, an agent's call makes the first change, and the person the others."""
+    with tempfile.TemporaryDirectory() as folder:
+        root = Path(folder, "project").resolve()
+        _write(root, {}, states[0])
+        with Agent(root, Path(folder, "home")) as agent:
+            [(path, text)] = states[1].items()
+            call = agent.write(path, text.encode())
+            for before, after in itertools.pairwise(states[1:]):
+                _write(root, before, after)
+                agent.snapshot()
+            if not agent.undo(call):
+                return None
+        files = (path for path in root.rglob("*") if path.is_file())
+        return {path.relative_to(root).as_posix(): path.read_bytes().decode() for path in files}
+
+
+def _write(root, before, after):
+    for path in before.keys() - after.keys():
+        (root / path).unlink()
+    for path, text in after.items() - before.items():
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).write_bytes(text.encode())
 
 
 def git(states):
