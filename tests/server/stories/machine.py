@@ -116,6 +116,7 @@ class Machine:
             ]
         )
         words += rng.choice([[], [], ["--conflicts", "mine"]])
+        hunks = []
         if len(words) == 1 and rng.random() < 0.3 and (hunks := self._preview(one.id)["hunks"]):
             words += ["--hunk", hunks[int(rng.random() * len(hunks))]["id"]]
         before, gits = self.project.files(), self._gits_result(chosen, words)
@@ -127,7 +128,7 @@ class Machine:
         for path, text in gits.items():
             self.seen["merged as git does"] += 1
             assert (status, after.get(path)) == (0, text), f"git merges it cleanly:\n{text}"
-        is_whole = status == 0 and "--hunk" not in words
+        is_whole = status == 0 and len(hunks) <= 1
         if is_whole:
             self._check_all_was_done(chosen, after)
         for work in chosen if before != after else ():
