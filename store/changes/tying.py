@@ -61,6 +61,7 @@ def _move_ties(hunks: Sequence[Hunk], blobs: Blobs) -> list[Tie]:
     # When two blocks change places, a diff may take either as the one that moved, and the diff
     # backwards the other. The hunks come from one of the two.
     pairs = [*_moves(hunks, blobs), *_moves([hunk.inverse() for hunk in hunks], blobs)]
+    pairs += _moved_lines(hunks)
     return [Tie(*pair, TieKind.MOVE) for a, b in pairs for pair in ((a, b), (b, a))]
 
 
@@ -108,6 +109,20 @@ def _moves(hunks: Sequence[Hunk], blobs: Blobs) -> Iterator[tuple[str, str]]:
             left = [h for h in own[file] if _meets(h.old_line, h.removed, start, size)]
             arrived = [h for h in own[target] if _meets(h.line, h.added, to, size)]
             yield from ((a.id, b.id) for a in left for b in arrived)
+
+
+def _moved_lines(hunks: Sequence[Hunk]) -> Iterator[tuple[str, str]]:
+    """A move too short to count as a block: one hunk removes a line, and one other adds it."""
+    removing: dict[bytes, list[str]] = {}
+    adding: dict[bytes, list[str]] = {}
+    for hunk in hunks:
+        removed, added = set(hunk.removed.splitlines()), set(hunk.added.splitlines())
+        for found, lines in ((removing, removed - added), (adding, added - removed)):
+            for line in filter(NAME.search, lines) if len(lines) == 1 else ():
+                found.setdefault(line, []).append(hunk.id)
+    for line, ids in sorted(removing.items()):
+        if len(ids) == 1 == len(others := adding.get(line, ())):
+            yield ids[0], others[0]
 
 
 def _meets(line: int, text: bytes, start: int, size: int) -> bool:

@@ -14,7 +14,10 @@ import pytest
 from tests.project import Project
 from tests.server.stories.machine import Machine
 
-SEEDS = range(*map(int, os.environ.get("TM_STORIES", "0:5").split(":")))
+# In stories 243 and 268, a call moves a single line.
+SEEDS = [*range(5), 243, 268]
+if "TM_STORIES" in os.environ:
+    SEEDS = range(*map(int, os.environ["TM_STORIES"].split(":")))
 MOVES = {
     "call": 10,
     "by_hand": 4,
