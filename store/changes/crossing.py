@@ -21,7 +21,7 @@ from agent_time_machine.store.changes.patches import (
 from agent_time_machine.store.changes.placing import Placing, shape
 from agent_time_machine.store.changes.renames import replaced_words
 from agent_time_machine.store.changes.restyling import restyled, with_new_names
-from agent_time_machine.store.changes.tokens import NAME
+from agent_time_machine.store.changes.tokens import NAME, width
 from agent_time_machine.store.text.diffing import Span, line_start, with_neighbours
 from agent_time_machine.store.text.lines import split_lines
 
@@ -109,9 +109,16 @@ class Crossing:
             return bool(touching(self._spans, start, end))
         start, end = with_neighbours(old, start, end)
         return any(
-            (span.old_start < patch.end and span.old_end > patch.start) or not self._is_plain(span)
+            (span.old_start < patch.end and span.old_end > patch.start)
+            or not self._is_plain(span)
+            or self._heads(span, patch)
             for span in touching(self._spans, start + (start > 0), end - (end < len(old)))
         )
+
+    def _heads(self, span: Span, patch: Patch) -> bool:
+        """Whether the changed line is the one above, under which the wanted text is indented."""
+        is_above = span.old_end == patch.start and bool(patch.wanted.strip())
+        return is_above and width(self._old[slice(*span[:2])]) < width(patch.wanted)
 
     def _is_plain(self, span: Span) -> bool:
         """One line gave way to one that starts and ends as it did."""

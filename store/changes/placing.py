@@ -14,10 +14,19 @@ from agent_time_machine.store.changes.blobs import Blobs
 from agent_time_machine.store.changes.correspondence import Correspondence, Match
 from agent_time_machine.store.changes.moves import FileChange
 from agent_time_machine.store.changes.patches import Patch
-from agent_time_machine.store.changes.tokens import CLOSERS, OPENERS, Syntax, Text, indent_of, width
+from agent_time_machine.store.changes.tokens import (
+    CLOSERS,
+    NAME,
+    OPENERS,
+    Syntax,
+    Text,
+    indent_of,
+    width,
+)
 from agent_time_machine.store.text.lines import split_lines
 
 _CONTINUES = re.compile(rb"\s*(?:[.(\[?:+&|`]|(?:\} )?(?:else|elif|except|finally|catch)\b)")
+_COMMENT = re.compile(rb"\s*(?:#|//)")
 _LEADS_IN = re.compile(
     rb"^\s*(?:@|#|//)|[:{(\[\\=+&|]\s*$|^[\s}]*(?:if|for|while|else)\b[^;]*$|^\s*for\b.*\)\s*$"
 )
@@ -123,6 +132,9 @@ class Placing:
             )
             if width(line) > depth or (width(line) == depth and _CONTINUES.match(line)):
                 return True
+            # Without indentation to go by, a new line may belong to a section that these open.
+            if self.old.syntax is Syntax.LINES and (len(base) > 1 or base[0].startswith(b"[")):
+                return True
         is_new = above == core.start - 1 >= 0
         is_new = is_new and not any(above in match.new for match in self._matches.values())
         return is_new and not wanted and bool(_LEADS_IN.search(new.lines[above]))
@@ -133,6 +145,9 @@ class Placing:
             return Match(range(0), range(end, end), self._change) if self._change.after else None
         match = self._matches.get(at)
         if match and match.is_edited:
+            was, now = self.old.lines[at], self._new(match).lines[match.new[0]]
+            if _COMMENT.match(now) and not _COMMENT.match(was):
+                return None
             same = shape(self.old.lines[at])[:2] == shape(self._new(match).lines[match.new[0]])[:2]
             return match if same else None
         return match
@@ -142,6 +157,12 @@ class Placing:
         upper, lower = self._neighbour(above), self._neighbour(below)
         up, down = _blanks(self.old, lines)
         guides = [match for match in (upper, lower) if match and match.old]
+        if any(match.is_edited and self._bears_on(match, wanted) for match in guides):
+            return None
+        # Under `- name: a` or `Host a`, a line belongs to that name, and not to one in its place.
+        if upper and upper.is_edited and self.old.syntax is Syntax.LINES and wanted:
+            heads = width(self.old.lines[above]) < width(wanted[0])
+            upper = None if heads else upper
         if upper and lower and self._adjoin(upper, lower):
             room = lower.new.start - upper.new.stop
             start = min(up, room) if down or not up else max(room - len(lines), 0)
@@ -174,6 +195,16 @@ class Placing:
         gone = [above] * (not up) + [below] * (not down)
         return next(filter(None, (self._instead_of(at, first) for at in gone)), None)
 
+    def _bears_on(self, edited: Match, wanted: list[bytes]) -> bool:
+        """Whether the edit typed one of the wanted lines back, or replaced a name that they use."""
+        was = self.old.lines[edited.old.start : edited.old.stop]
+        now = self._new(edited).lines[edited.new.start : edited.new.stop]
+        if any(line.strip() and line in now and line not in was for line in wanted):
+            return True
+        were, are, used = (NAME.findall(b"".join(lines)) for lines in (was, now, wanted))
+        pairs = zip(were, are, strict=False)
+        return len(were) == len(are) and any(a != b and a in used for a, b in pairs)
+
     def _instead_of(self, gone: int, first: bytes) -> Place | None:
         """Of `a`, `c`, `d`, the step deleted `c`: `b` still goes between `a` and `d`."""
         if gone in self._matches or not 0 <= gone < len(self.old.lines):
@@ -181,6 +212,9 @@ class Placing:
         line, lines = self.old.lines[gone], range(gone, gone + 1)
         upper, lower = map(self._neighbour, _neighbours(self.old, lines))
         is_sibling = shape(line)[:2] == (indent_of(first), 0) and not _LEADS_IN.search(line)
+        # A decorator would land on the next function, and a key in the section before.
+        if _LEADS_IN.search(first) or self.old.syntax is Syntax.LINES:
+            return None
         if not (upper and lower and is_sibling and self._adjoin(upper, lower)):
             return None
         # One line in place of two may be a version of either, so the gap between them is lost.

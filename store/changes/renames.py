@@ -29,7 +29,8 @@ class Rename(NamedTuple):
     # The roles in which the name was replaced, and those in which it still stands.
     replaced: frozenset[str]
     kept: frozenset[str]
-    # Whether its definition was among the places, and whether more than one place shows it.
+    # Whether its definition was among the places, and whether that leaves no doubt. With doubt,
+    # as when every `TODO` became `DONE`, text that would come back with the name is a conflict.
     is_defined: bool
     is_certain: bool
 
@@ -74,6 +75,8 @@ def replaced_words(edits: Iterable[tuple[bytes, bytes]]) -> set[bytes]:
 
 
 def find_renames(old: Text, new: Text, found: Iterable[Substitution]) -> list[Rename]:
+    if old.syntax is Syntax.LINES:  # In a table or a setting, a word that changes is a value.
+        return []
     by_scope: dict[tuple[bytes, bytes, range, range], list[Substitution]] = {}
     for one in found:
         scopes = zip(_scopes(old, one.old_line), _scopes(new, one.new_line), strict=False)
@@ -94,7 +97,7 @@ def find_renames(old: Text, new: Text, found: Iterable[Substitution]) -> list[Re
             replaced = _roles(new, now, to) - _roles(old, was, to)
             if declared and "attribute" not in _roles(new, now, name):
                 replaced |= {"attribute"}
-            kept, certain = _roles(new, now, name), declared or len(places) > 1
+            kept, certain = _roles(new, now, name), defined and (declared or len(places) > 1)
             renames.append(Rename(name, to, was, now, replaced, kept, defined, certain))
     return renames
 
@@ -103,13 +106,22 @@ def renamed(data: bytes, around: Text, at: int, renames: Sequence[Rename]) -> by
     """`data`, which is to stand at line `at`, with the new names. None if that is in doubt."""
     for rename in renames:
         words = NAME.findall(data)
+        if rename.new in words:  # It would now mean the renamed thing.
+            return None
         if rename.old not in words:
             continue
+        # `os.environ.get` is not the `get` that this file defines.
+        of_another = re.search(rb"(?<!self)(?<!this)(?<!cls)(?<!\.)\.%s\b" % rename.old, data)
+        if not rename.is_certain or (of_another and "attribute" in rename.replaced):
+            return None
         text = Text(around.data[: around.offsets[at]] + data, around.syntax)
         whole = Text(text.data + around.data[around.offsets[at] :], around.syntax)
         roles = [*_uses(whole, range(at, len(text.lines)), rename.old)]
         sure = (rename.replaced | {"name", "comment"}) - rename.kept
-        if rename.new in words or len(roles) != words.count(rename.old):
+        in_braces = re.search(rb"\{[^{}\n]*\b%s\b" % rename.old, data)  # f"{len(items)}"
+        if len(roles) != words.count(rename.old) or (
+            in_braces and "string" in roles and "string" not in sure
+        ):
             return None
         if not set(roles) <= sure | (rename.kept - rename.replaced):
             return None
@@ -167,5 +179,8 @@ def _uses(text: Text, lines: range, name: bytes) -> Iterator[str]:
             elif token == name and before == b"." and tokens[n - 2] != b".":
                 yield "attribute"
             elif token == name:
+                if text.syntax is Syntax.SCRIPT and before == b"{" and after in (b"}", b","):
+                    yield "key"  # `{ name }` is short for `{ name: name }`.
+                    continue
                 key = b"=" if text.syntax is Syntax.PYTHON else b":"
                 yield "key" if after == key and before in (b"", b"(", b",", b"{") else "name"

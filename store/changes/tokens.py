@@ -34,7 +34,7 @@ class Syntax(Enum):
 _SUFFIXES = {
     Syntax.PYTHON: b"py pyi pyw bzl python",
     Syntax.SCRIPT: b"js jsx mjs cjs ts tsx mts cts javascript typescript",
-    Syntax.BRACES: b"go rs c h cc cpp hpp java kt cs swift dart php zig proto json jsonc css scss",
+    Syntax.BRACES: b"go rs c h cc cpp hpp java kt cs swift dart php zig proto json jsonc",
     Syntax.PROSE: b"md markdown mdx",
 }
 _SYNTAX = {suffix: syntax for syntax, all_ in _SUFFIXES.items() for suffix in all_.split()}

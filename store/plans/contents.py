@@ -29,6 +29,7 @@ from agent_time_machine.store.plans.draft import Want
 from agent_time_machine.store.plans.outcome import Outcome
 from agent_time_machine.store.plans.remains import LeftAlone
 from agent_time_machine.store.plans.work import Work
+from agent_time_machine.store.privacy.rule import Privacy
 
 
 class Contents:
@@ -45,7 +46,7 @@ class Contents:
         self.renamed: dict[bytes, bytes] = {}
 
     def take_back(self) -> None:
-        carried = self._reconsidered(carry(self._chosen(), self.since))
+        carried = self._reconsidered(self._without_refused(carry(self._chosen(), self.since)))
         resolved = resolve(carried, self._blobs, self._work.choice.conflicts)
         self._want(resolved)
         for one in resolved.conflicts:
@@ -85,6 +86,27 @@ class Contents:
         chosen = self._undo.select(ids=whole_moves(ids, left, self._blobs))
         staying = (hunk for hunk in chosen.unselected if hunk.id not in settled)
         return chosen._replace(unselected=() if self._draft.force else tuple(staying))
+
+    def _without_refused(self, carried: Carried) -> Carried:
+        """Files for which the engine's answer cannot be trusted are conflicts."""
+        work, privacy = self._work, Privacy(self._draft.tracker.workspace)
+        midway = set() if self._draft.force else work.undone_midway()
+        refused = {path: Conflict.UNDONE_MIDWAY() for path in midway if work.is_chosen(path)}
+        for one in (*carried.clean, *carried.conflicts, *carried.gone):
+            file = one.hunks[0].file
+            if not midway.isdisjoint(file[:2]):
+                refused[one.path] = Conflict.UNDONE_MIDWAY()
+            elif one.path not in file[:2] and one.patch.wanted:
+                net = work.nets.get(file.path)
+                if net and privacy.of_entry(file.path, net.change.before):
+                    refused[one.path] = Conflict.PRIVATE_LINES_MOVED()
+        for path, reason in refused.items():
+            self._draft.conflict(path, reason)
+        clean, conflicts, gone = (
+            [one for one in some if one.path not in refused]
+            for some in (carried.clean, carried.conflicts, carried.gone)
+        )
+        return carried._replace(clean=clean, conflicts=conflicts, gone=gone)
 
     def _reconsidered(self, carried: Carried) -> Carried:
         """With what the engine cannot know: who made a later step, and what was never saved."""
