@@ -121,7 +121,7 @@ def _moved_lines(hunks: Sequence[Hunk]) -> Iterator[tuple[str, str]]:
             for line in filter(NAME.search, lines) if len(lines) == 1 else ():
                 found.setdefault(line, []).append(hunk.id)
     for line, ids in sorted(removing.items()):
-        if len(ids) == 1 == len(others := adding.get(line, ())):
+        if len(ids) == 1 == len(others := adding.get(line, [])):
             yield ids[0], others[0]
 
 

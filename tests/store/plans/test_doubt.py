@@ -24,9 +24,9 @@ DOUBTFUL = {
     ),
     "a parameter took the name of its variable": (
         "a.py",
-        "def f(a):\n    go()\n    n = 1\n    go()\n    return a\n",
-        "def f(a):\n    go()\n    go()\n    return a\n",
-        "def f(n):\n    go()\n    go()\n    return n\n",
+        "def f(a):\n    n = 1\n    go()\n    return a\n",
+        "def f(a):\n    go()\n    return a\n",
+        "def f(n):\n    go()\n    return n\n",
     ),
     "the decorator's function is gone": (
         "a.py",
