@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from agent_time_machine.store.changes.blobs import Oid
@@ -157,10 +158,8 @@ class _Walk:
         self, leg: Leg, put_out: bytes, put_in: bytes
     ) -> tuple[int, FileChange, int] | None:
         """An older step that did the exact opposite, as an undo before its redo, and the line."""
-        path = leg.change.path
-        touching = self._back.touching(path)
-        first = bisect_left(touching, leg.until + 1)
-        for at in touching[first : first + _LONGEST_DETOUR] if put_in.strip() else ():
+        earlier = self._back.steps_of(leg.change.path, leg.until + 1)
+        for at, path in islice(earlier, _LONGEST_DETOUR) if put_in.strip() else ():
             newer, older = self._back.steps[at].changes[path]
             for hunk, texts in self._edits(older, newer).items():
                 if texts == (put_in, put_out):

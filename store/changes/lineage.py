@@ -94,6 +94,16 @@ class Lineage:
             yield leg
             path, oid, start = leg.change.path, leg.change.after, leg.until + 1
 
+    def steps_of(self, path: bytes, start: int) -> Iterator[tuple[int, bytes]]:
+        """Each step that touches a file, round trips too, with the file's name by then."""
+        while (number := bisect_left(self.touching(path), start)) < len(self.touching(path)):
+            at = self.touching(path)[number]
+            before, after = self.steps[at].changes[path]
+            leg = None if after else self._renamed(at, FileChange(path, path, before, None))
+            if leg is None:
+                yield at, path
+            path, start = (leg.change.path, leg.until + 1) if leg else (path, at + 1)
+
     def version(self, path: bytes, at: int, otherwise: Oid = None) -> Oid:
         """After the step at `at`. `otherwise` is for a path that no step so far touched."""
         number = bisect_left(self.touching(path), at + 1)

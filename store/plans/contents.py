@@ -37,7 +37,7 @@ class Contents:
         self._work, self._outcome, self._remains = work, outcome, remains
         self._draft, self._blobs = work.draft, work.timeline.blobs
         self._describer = Describer(self._draft.tracker, self._blobs)
-        did, self.since = total(work.steps, work.files.keys(), self._blobs)
+        did, self.since = total(work.steps, work.summed.keys(), self._blobs)
         self._undo = did.inverse()
         self.hunks = {hunk.id: hunk for hunk in self._undo.hunks}
         outcome.hunks |= {id: hunk.file[:2] for id, hunk in self.hunks.items()}
@@ -112,7 +112,7 @@ class Contents:
         """With what the engine cannot know: who made a later step, and what was never saved."""
         kept = Carried([], [], [], carried.unselected)
         for one in carried.gone:
-            if self._work.is_undone and one.patch.conflict:
+            if one.patch.conflict and self._is_still_undone(one):
                 # Edited while it was undone, so nothing says that it is back.
                 patch = one.patch.applied_by(None)._replace(conflict=ConflictKind.EDITED)
                 kept.conflicts.append(one._replace(patch=patch))
@@ -139,6 +139,20 @@ class Contents:
 
     def _snapshot(self, step: str | None) -> Snapshot | None:
         return self._draft.tracker.workspace.snapshots.get(step) if step else None
+
+    def _is_still_undone(self, one: CarriedHunk) -> bool:
+        """In a redo of partly undone work, it is if an undo reversed any of its lines."""
+        if self._work.is_undone or not self._work.choice.again:
+            return self._work.is_undone
+        later = (self._snapshot(self.since.steps[at].id) for at in self.since.touching(one.path))
+        return any(
+            _solid(back.removed) & _solid(hunk.added) or _solid(back.added) & _solid(hunk.removed)
+            for undo in later
+            if undo and undo.cause is Cause.RESTORE and not undo.is_redo
+            for back in self._work.hunks_of(undo.id)
+            if back.path == one.path
+            for hunk in one.hunks
+        )
 
     def _undid_earlier_work(self, step: str | None) -> bool:
         undo, first = self._snapshot(step), self._work.parts[0].snapshot

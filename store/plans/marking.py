@@ -31,13 +31,18 @@ def marked(plan: Plan, work: Work, outcome: Outcome, done: set[str]) -> Plan:
             own = {
                 one: {h.id for h in work.hunks_of(one) if path in h.file[:2]} for one in snapshots
             }
-            unfinished.update(one for one in snapshots if not own[one] or own[one] - done)
             # A hunk of the sum that is no one snapshot's comes from those that edited one another.
             mixed = [one for one in snapshots if own[one] - ids] or snapshots
             for id in sorted(ids & done):
                 owners = [one for one in snapshots if id in own[one]] or mixed
                 taken += [TakenBack(one, id, path) for one in owners]
-            if ids - done - set().union(*own.values()):
+            joint = ids.difference(*own.values())
+            # They are finished together, once their joint hunks and their separate ones are done.
+            needed = joint.union(*(own[one] & ids for one in mixed))
+            finished = mixed if joint and needed <= done else []
+            left = (one for one in snapshots if not own[one] or own[one] - done)
+            unfinished.update(one for one in left if one not in finished)
+            if joint - done:
                 unfinished.update(mixed)
     unfinished = _with_entangled(work, unfinished, by_path.keys() | work.ignored.keys())
     undone = [id for id in reversed(work.files) if id not in unfinished]

@@ -73,6 +73,8 @@ class Work:
         self._marks = {one.id: workspace.snapshots.taken_back(one.id) for one in snapshots}
         self.taken_back: set[str] = set() if choice.again else set().union(*self._marks.values())
         self.is_undone = choice.again and all(workspace.snapshots.undone(s.id) for s in snapshots)
+        # Those of which an earlier undo took back a whole file, which is left out here.
+        self._shortened: set[str] = set()
         self.parts = [self._part(one) for one in reversed(snapshots)]
         self.ignored = self._ignored()
         if choice.again:
@@ -88,6 +90,8 @@ class Work:
         self.databases: list[tuple[Part, Change]] = []
         self.files: dict[str, list[Change]] = {part.snapshot.id: [] for part in self.parts}
         self._sort()
+        # The steps to sum, by id: the work's own, and the undos and redos that count with them.
+        self.summed = {id: {c.path for c in changes} for id, changes in self.files.items()}
         self.steps = self._steps(snapshots)
         self._hunks: dict[str, tuple[Hunk, ...]] = {}
 
@@ -132,14 +136,17 @@ class Work:
     def _part(self, snapshot: Snapshot) -> Part:
         trees, marks = self.draft.trees, self._marks[snapshot.id]
         before, after = trees.root(snapshot.before), trees.root(snapshot.after)
-        changes = (c for c in trees.diff(before, after) if not alike(c.before, c.after))
+        every = [c for c in trees.diff(before, after) if not alike(c.before, c.after)]
+        changes = iter(every)
         if not self.choice.again and ALL in marks:
             changes = (c for c in changes if c.ignored and c.after)
         elif not self.choice.again:
             changes = (c for c in changes if not marks or file_mark(c.path) not in marks)
         elif not self.is_undone:
             changes = (c for c in changes if self._may_be_undone(snapshot, c))
-        return Part(snapshot, before, after, [*changes])
+        if len(left := [*changes]) < len(every):
+            self._shortened.add(snapshot.id)
+        return Part(snapshot, before, after, left)
 
     def _may_be_undone(self, snapshot: Snapshot, change: Change) -> bool:
         """A redo of work that is partly undone leaves alone the files that no undo took."""
@@ -219,15 +226,52 @@ class Work:
                 for id, changes in reversed(steps[: last + 1])
             ]
             steps = [*back, *(s._replace(id=None) if s.id in self.files else s for s in steps)]
+        else:
+            self.summed |= self._own_restores(steps)
         split = []
         for step in steps:
-            if step.id is None or step.id not in self.files:
+            if step.id is None or step.id not in self.summed:
                 split.append(step)
                 continue
             rest = dict(step.changes)
-            own = {c.path: rest.pop(c.path) for c in self.files[step.id] if c.path in rest}
+            own = {path: rest.pop(path) for path in sorted(self.summed[step.id]) if path in rest}
             split += [Step(step.id, own), *([Step(None, rest)] if rest else [])]
         return split
+
+    def _own_restores(self, steps: Sequence[Step]) -> dict[str, set[bytes]]:
+        """The undos and redos of this work alone, with their paths, if one came in its midst.
+
+        In "edit, undo, another edit, redo", it is the redo that wrote today's first edit.
+        """
+        first, last = self.parts[0].snapshot, self.parts[-1].snapshot
+        query = SnapshotQuery(after_seq=first.seq, causes=[Cause.RESTORE])
+        restores = [*self.draft.tracker.workspace.snapshots.where(query)][::-1]
+        # For each, the snapshots of the work that it is about, directly or through another restore.
+        about = {id: {id} for id in self.files}
+        shared: set[str] = set()
+        for one in restores:
+            targets = {target.partition(":")[0] for target in (*one.undoes, *one.taken_back)}
+            if targets and targets <= about.keys():
+                about.setdefault(one.id, set().union(*(about[id] for id in targets)))
+            else:
+                shared |= targets
+        # An undo that was taken back along with other work stays outside, as that redo does.
+        own = [one for one in restores if one.id in about.keys() - self.files.keys() - shared]
+        if not own or own[0].seq > last.seq:
+            return {}
+        changes = dict(steps)
+        return {
+            one.id: {
+                path for path in changes.get(one.id, ()) if self._is_summed(path, about[one.id])
+            }
+            for one in own
+        }
+
+    def _is_summed(self, path: bytes, snapshots: set[str]) -> bool:
+        """A path that the work never touched is a later name for one of its files."""
+        if not self._shortened.isdisjoint(snapshots):
+            return all(path in self.summed[id] for id in self._shortened & snapshots)
+        return path not in self.nets or any(path in each for each in self.summed.values())
 
 
 def _inverse(part: Part) -> Part:

@@ -1,0 +1,100 @@
+"""A turn that has undos and redos in it, and the state of its calls afterwards."""
+
+import pytest
+
+from agent_time_machine.server.actions import plans
+from agent_time_machine.server.actions.finding.blaming import blame
+
+START = "".join(f"line {n}\n" for n in range(20))
+
+
+@pytest.fixture
+def turn(project):
+    project.snapshot({"a": START, "b": START.upper()})
+    project.prompt("go")
+    return project
+
+
+def replace(project, old, new, path="a"):
+    return project.edit({path: project.files()[path].replace(old, new)})
+
+
+def states(project, *ids):
+    return [str(project.ctx.workspace.snapshots.standing(id)) for id in ids]
+
+
+def undo_first_hunk(project):
+    hunks = plans.undo(project.ctx, scope="turn")["hunks"]
+    project.undo(scope="turn", hunks=[hunks[0]["id"]])
+
+
+@pytest.mark.parametrize("by_id", [True, False])
+def test_a_call_that_was_undone_and_redone_goes_with_its_turn(turn, by_id):
+    first = replace(turn, "line 3\n", "A\n")
+    turn.undo(first)
+    replace(turn, "line 13\n", "B\n")
+    turn.redo(id=first) if by_id else turn.redo()
+    assert not turn.undo(scope="turn")["conflicts"]
+    assert turn.files()["a"] == START
+
+
+def test_an_undone_hunk_does_not_bring_back_its_neighbour(turn):
+    replace(turn, "line 3\n", "line 3\nA\n")
+    turn.edit({"a": turn.files()["a"].replace("A\n", "A\nB\n").replace("line 13\n", "C\n")})
+    turn.undo(line="a:6")
+    replace(turn, "A\n", "")
+    assert not turn.undo(scope="turn")["conflicts"]
+    assert turn.files()["a"] == START
+
+
+def test_a_file_that_was_undone_within_the_turn_stays_undone(turn):
+    start = turn.files()
+    turn.edit({"a": START + "A\n", "b": start["b"] + "B\n"})
+    turn.undo(line="a:21")
+    replace(turn, "line 3\n", "C\n")
+    assert not turn.undo(scope="turn")["conflicts"]
+    assert turn.files() == start
+
+
+def test_calls_that_share_a_hunk_are_undone_with_it(turn):
+    ids = [replace(turn, f"line {n}\n", f"new {n}\n") for n in (3, 4, 14)]
+    undo_first_hunk(turn)
+    assert states(turn, *ids) == ["undone", "undone", "standing"]
+
+
+@pytest.mark.parametrize("has_more", [False, True])
+def test_a_call_is_standing_after_a_redo_only_if_its_edit_is_back(turn, has_more):
+    replace(turn, "line 3\n", "A\n")
+    text = turn.files()["a"].replace("line 4\n", "B\n")
+    second = turn.edit({"a": text.replace("line 9\n", "D\n") if has_more else text})
+    replace(turn, "line 14\n", "C\n")
+    undo_first_hunk(turn)
+    is_refused = bool(turn.redo(id=second)["conflicts"])
+    assert ("B\n" in turn.files()["a"]) != is_refused
+    assert (states(turn, second) == ["standing"]) != is_refused
+
+
+def test_a_redo_leaves_alone_the_file_that_the_undo_left(turn):
+    call = turn.edit({"new": "one\n", "a": START + "A\n"})
+    turn.write({"new": "one\nmine\n"})
+    before = turn.files()
+    assert turn.undo(call)["conflicts"]
+    assert not turn.redo(id=call)["conflicts"]
+    assert turn.files() == before
+
+
+def test_a_redo_leaves_alone_the_hunk_that_the_undo_left(turn):
+    call = turn.edit({"a": START.replace("line 3\n", "A\n").replace("line 13\n", "B\n")})
+    turn.undo(line="a:4")
+    turn.write({"a": turn.files()["a"].replace("B\n", "mine\n")})
+    assert not turn.redo(id=call)["conflicts"]
+    assert turn.files()["a"] == START.replace("line 3\n", "A\n").replace("line 13\n", "mine\n")
+
+
+def test_blame_credits_the_call_when_its_file_moved_before_the_redo(turn):
+    call = replace(turn, "line 3\n", "line 3\nwritten by the call\n")
+    turn.undo(call)
+    with turn.call("mv a c"):
+        (turn.root / "a").rename(turn.root / "c")
+    turn.redo(id=call)
+    assert blame(turn.ctx, "c")["lines"][4]["id"] == call
