@@ -48,7 +48,6 @@ _CONFLICTS: _Table = {
     Conflict.DELETED_SINCE: "it has been deleted or moved since",
     Conflict.REPLACED_SINCE: "something else has been put there since",
     Conflict.CANNOT_MOVE_BACK: "it cannot be moved back to {path}",
-    Conflict.UNDONE_MIDWAY: "has an undo or redo among this work: undo its calls one at a time",
     Conflict.PRIVATE_LINES_MOVED: "would get lines that were only ever in a private file",
     Conflict.CANNOT_MERGE: "a later change to it cannot be merged",
     Conflict.SAME_LINES: Sentence(

@@ -18,7 +18,6 @@ class Conflict:
     REPLACED_SINCE = MessageKind[()]()
     CANNOT_MOVE_BACK = MessageKind[str]("path")
     CANNOT_MERGE = MessageKind[()]()
-    UNDONE_MIDWAY = MessageKind[()]()
     PRIVATE_LINES_MOVED = MessageKind[()]()
     # A line of 0, or an empty id, is not known.
     SAME_LINES = MessageKind[int, str, bool]("line", "caused_by", "force_joins")

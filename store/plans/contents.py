@@ -46,7 +46,7 @@ class Contents:
         self.renamed: dict[bytes, bytes] = {}
 
     def take_back(self) -> None:
-        carried = self._reconsidered(self._without_refused(carry(self._chosen(), self.since)))
+        carried = self._reconsidered(self._without_private_lines(carry(self._chosen(), self.since)))
         resolved = resolve(carried, self._blobs, self._work.choice.conflicts)
         self._want(resolved)
         for one in resolved.conflicts:
@@ -87,26 +87,32 @@ class Contents:
         staying = (hunk for hunk in chosen.unselected if hunk.id not in settled)
         return chosen._replace(unselected=() if self._draft.force else tuple(staying))
 
-    def _without_refused(self, carried: Carried) -> Carried:
-        """Files for which the engine's answer cannot be trusted are conflicts."""
-        work, privacy = self._work, Privacy(self._draft.tracker.workspace)
-        midway = set() if self._draft.force else work.undone_midway()
-        refused = {path: Conflict.UNDONE_MIDWAY() for path in midway if work.is_chosen(path)}
-        for one in (*carried.clean, *carried.conflicts, *carried.gone):
+    def _without_private_lines(self, carried: Carried) -> Carried:
+        """A private file's lines do not follow its text to another file. What needs them stays."""
+        privacy, staying = Privacy(self._draft.tracker.workspace), set[str]()
+        for one in (*carried.clean, *carried.conflicts):
             file = one.hunks[0].file
-            if not midway.isdisjoint(file[:2]):
-                refused[one.path] = Conflict.UNDONE_MIDWAY()
-            elif one.path not in file[:2] and one.patch.wanted:
-                net = work.nets.get(file.path)
-                if net and privacy.of_entry(file.path, net.change.before):
-                    refused[one.path] = Conflict.PRIVATE_LINES_MOVED()
-        for path, reason in refused.items():
-            self._draft.conflict(path, reason)
-        clean, conflicts, gone = (
-            [one for one in some if one.path not in refused]
-            for some in (carried.clean, carried.conflicts, carried.gone)
-        )
-        return carried._replace(clean=clean, conflicts=conflicts, gone=gone)
+            net = self._work.nets.get(file.path)
+            has_moved = one.path not in file[:2] and one.patch.wanted
+            if has_moved and net and privacy.of_entry(file.path, net.change.before):
+                self._draft.conflict(one.path, Conflict.PRIVATE_LINES_MOVED())
+                staying.update(one.patch.ids)
+        if not staying:
+            return carried
+        # A file that conflicts is not written, so its other hunks stay too.
+        among, going = ties([*self.hunks.values()], self._blobs), [*carried.clean]
+        while True:
+            held, blocked = held_back(staying, among), self._draft.conflicts
+            more = [one for one in going if one.path in blocked or held.keys() & one.patch.ids]
+            if not more:
+                conflicts = [one for one in carried.conflicts if one.path not in blocked]
+                return carried._replace(clean=going, conflicts=conflicts)
+            for one in more:
+                if one.path not in blocked:
+                    tie = next(filter(None, map(held.get, one.patch.ids)))
+                    self._draft.conflict(one.path, why_held(tie, self.hunks[tie.needs]))
+                staying.update(one.patch.ids)
+            going = [one for one in going if staying.isdisjoint(one.patch.ids)]
 
     def _reconsidered(self, carried: Carried) -> Carried:
         """With what the engine cannot know: who made a later step, and what was never saved."""

@@ -106,30 +106,6 @@ class Work:
             self._hunks[snapshot] = delta(before, after, self.timeline.blobs).hunks
         return self._hunks[snapshot]
 
-    def undone_midway(self) -> set[bytes]:
-        """Files in which a part of the work was undone before its end, and some of it stands.
-
-        After edit, undo, another edit and redo, the parts do not add up to what stands.
-        """
-        first, last = self.parts[0].snapshot.seq, self.parts[-1].snapshot.seq
-        if self.choice.again or first == last:
-            return set()
-        trees = self.draft.trees
-        midway: dict[bytes, list[str]] = {}
-        redone: set[bytes] = set()
-        query = SnapshotQuery(after_seq=first, causes=[Cause.RESTORE])
-        for restore in self.draft.tracker.workspace.snapshots.where(query):
-            if restore.id in self.files or not (restore.is_redo or restore.seq < last):
-                continue
-            for path, *sides in trees.diff(trees.root(restore.before), trees.root(restore.after)):
-                if path not in self.nets or any(map(is_folder, sides)):
-                    continue
-                if restore.is_redo:
-                    redone.add(path)
-                elif earlier := [p for p in self.nets[path].parts if p.snapshot.seq < restore.seq]:
-                    midway.setdefault(path, []).extend(part.snapshot.id for part in earlier)
-        return {p for p, ids in midway.items() if p in redone or any(map(self._marks.get, ids))}
-
     def has_moved_unsaved(self, path: bytes) -> bool:
         return any(paths.within(path, (move.old, move.new)) for move in self.moves)
 

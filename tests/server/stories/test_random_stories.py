@@ -14,8 +14,8 @@ import pytest
 from tests.project import Project
 from tests.server.stories.machine import Machine
 
-# In stories 243 and 268, a call moves a single line.
-SEEDS = [*range(5), 243, 268]
+# In stories 41 and 77, a turn has an undo and a redo in it. In 243 and 268, a single line moves.
+SEEDS = [*range(5), 41, 77, 243, 268]
 if "TM_STORIES" in os.environ:
     SEEDS = range(*map(int, os.environ["TM_STORIES"].split(":")))
 MOVES = {

@@ -82,18 +82,3 @@ def test_a_private_line_does_not_follow_its_file_to_a_shared_path(project):
 
     assert conflict["kind"] == "private-lines-moved"
     assert project.files()["shared"] == LINES
-
-
-def test_a_turn_with_an_undo_and_a_redo_among_its_calls_is_undone_call_by_call(project):
-    project.snapshot({"a": LINES})
-    project.prompt("edit twice")
-    first = project.edit({"a": LINES.replace("line 3\n", "three\n")})
-    project.undo(first)
-    second = project.edit({"a": LINES.replace("line 13\n", "thirteen\n")})
-    project.redo(id=first)
-
-    assert [one["kind"] for one in project.undo(scope="turn")["conflicts"]] == ["undone-midway"]
-
-    project.undo(second)
-    project.undo(first)
-    assert project.files() == {"a": LINES}
