@@ -20,9 +20,8 @@ from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.errors import BadInput, RemoteFailed
 from agent_time_machine.store.model.kinds import Hint
-from agent_time_machine.store.model.paths import decode_path, path_text
+from agent_time_machine.store.model.paths import decode_path, path_text, some_names
 from agent_time_machine.store.objects.database import BLOB, object_id
-from agent_time_machine.store.plans.draft import some_names
 from agent_time_machine.store.remote import commits
 from agent_time_machine.store.remote.commits import EXECUTABLE, PLAIN, File, Files
 from agent_time_machine.store.remote.packs import OutgoingObject

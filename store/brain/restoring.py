@@ -24,10 +24,10 @@ from agent_time_machine.store.model.entries import Entry, Kind
 from agent_time_machine.store.model.errors import BadInput, StalePlan, WrongKey, cannot_write
 from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.messages import Text
-from agent_time_machine.store.model.paths import path_text
+from agent_time_machine.store.model.paths import path_text, some_names
 from agent_time_machine.store.model.plans import Plan
 from agent_time_machine.store.objects.database import BLOB
-from agent_time_machine.store.plans.draft import Draft, Want, some_names
+from agent_time_machine.store.plans.draft import Draft, Want
 from agent_time_machine.store.platform import durable
 from agent_time_machine.store.recording.capture import CaptureRequest, capture
 from agent_time_machine.store.recording.tracker import Tracker

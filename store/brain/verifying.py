@@ -9,8 +9,7 @@ from agent_time_machine.store.home.sealing import Key
 from agent_time_machine.store.model.errors import Damaged, WrongKey
 from agent_time_machine.store.model.kinds import Warn
 from agent_time_machine.store.model.messages import Text
-from agent_time_machine.store.model.paths import path_text
-from agent_time_machine.store.plans.draft import some_names
+from agent_time_machine.store.model.paths import path_text, some_names
 from agent_time_machine.store.remote import commits
 from agent_time_machine.store.remote.remotes import Remote
 

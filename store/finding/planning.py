@@ -6,9 +6,9 @@ from agent_time_machine.store.changes import OnConflict
 from agent_time_machine.store.finding.taking_out import TakingOut, paths_of
 from agent_time_machine.store.history.selection import described
 from agent_time_machine.store.model.entries import Entry
+from agent_time_machine.store.model.paths import some_names
 from agent_time_machine.store.model.plans import Plan
 from agent_time_machine.store.model.timeline import Snapshot
-from agent_time_machine.store.plans.draft import some_names
 from agent_time_machine.store.plans.undoing import plan_undo
 from agent_time_machine.store.plans.work import Choice
 from agent_time_machine.store.recording.tracker import Tracker

@@ -18,8 +18,6 @@ from agent_time_machine.store.workspace import Workspace
 
 Planner = Callable[[Selection], Plan]
 
-_PATHS_NAMED = 5
-
 
 def plan_chosen(workspace: Workspace, asked: Asked, planner: Planner) -> Plan:
     if asked.ids:
@@ -95,11 +93,8 @@ def _refuse_untouched_paths(
     if untouched := [path for path in asked.paths if not is_touched(path)]:
         first = points[0].snapshot.id
         work = first if asked.scope == "call" and len(points) == 1 else "That work"
-        named = ", ".join(map(paths.path_text, untouched[:_PATHS_NAMED]))
-        if len(untouched) > _PATHS_NAMED:
-            named += f" and {len(untouched) - _PATHS_NAMED:,} more"
         raise BadInput(
-            f"{work} did not change {named}. Nothing was written.",
+            f"{work} did not change {paths.some_names(untouched)}. Nothing was written.",
             hint=Hint.SEE_CHANGED_PATHS(first),
         )
 

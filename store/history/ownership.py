@@ -8,7 +8,7 @@ from agent_time_machine.store.ledger.queries import Changed, How, SnapshotQuery
 from agent_time_machine.store.model.file_names import is_credential, is_log_or_cache
 from agent_time_machine.store.model.kinds import Warn
 from agent_time_machine.store.model.messages import Message
-from agent_time_machine.store.model.paths import path_text
+from agent_time_machine.store.model.paths import some_names
 from agent_time_machine.store.model.timeline import Call, Cause, Snapshot
 from agent_time_machine.store.privacy.calls import public_call
 from agent_time_machine.store.privacy.rule import Privacy
@@ -87,8 +87,7 @@ def in_doubt_since(
 
 def _kept(workspace: Workspace, snapshot: Snapshot, call: Call, files: list[bytes]) -> Message:
     call = public_call(Privacy(workspace), call)
-    more = f" and {len(files) - _NAMES_SHOWN:,} more" * (len(files) > _NAMES_SHOWN)
-    names = ", ".join(map(path_text, files[:_NAMES_SHOWN])) + more
+    names = some_names(files, _NAMES_SHOWN)
     return Warn.KEPT_IN_DOUBT(snapshot.id, f'"{shortened(call.command or call.tool)}"', names)
 
 

@@ -1,7 +1,7 @@
 """Workspace paths: bytes joined by "/", with b"" for the root."""
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 
 _LOOKS_ESCAPED = re.compile(rb"\\(?=x(?:5c|[89a-f][0-9a-f]))")
 _ESCAPE = re.compile(rb"\\x(5c|[89a-f][0-9a-f])")
@@ -37,6 +37,12 @@ def path_text(path: bytes) -> str:
     if b"\\" in path:
         path = _LOOKS_ESCAPED.sub(rb"\\x5c", path)
     return path.decode("utf-8", "backslashreplace") or "."
+
+
+def some_names(chosen: Sequence[bytes], most: int = 5) -> str:
+    """The first few, as in "a, b and 3 more"."""
+    more = len(chosen) - most
+    return ", ".join(map(path_text, chosen[:most])) + (f" and {more:,} more" if more > 0 else "")
 
 
 def path_bytes(text: str) -> bytes:

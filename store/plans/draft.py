@@ -22,7 +22,7 @@ from agent_time_machine.store.model.entries import (
 from agent_time_machine.store.model.file_names import is_credential
 from agent_time_machine.store.model.kinds import Conflict, Warn
 from agent_time_machine.store.model.messages import Message, Text
-from agent_time_machine.store.model.paths import path_text
+from agent_time_machine.store.model.paths import path_text, some_names
 from agent_time_machine.store.model.plans import Plan, Step, StepNote, only_mode_differs
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.objects.trees import unlisted
@@ -34,7 +34,6 @@ from agent_time_machine.store.scanning.sqlite_files import database_name
 
 # Gaps that close when the path is named.
 _SAVED_IF_NAMED = (Reason.IGNORED_LIMIT, Reason.UNWALKED, Reason.PENDING, Reason.REGENERABLE)
-_NAMES_SHOWN = 5
 _PLAIN_FOLDER = Entry(Kind.FOLDER, 0o755)
 
 
@@ -245,13 +244,6 @@ def left_out(chosen: Iterable[bytes]) -> Iterator[tuple[bool, str]]:
     for secret in (False, True):
         if some := [path for path in ordered if is_credential(path) == secret]:
             yield secret, some_names(some)
-
-
-def some_names(chosen: list[bytes]) -> str:
-    more = len(chosen) - _NAMES_SHOWN
-    return ", ".join(map(path_text, chosen[:_NAMES_SHOWN])) + (
-        f" and {more:,} more" if more > 0 else ""
-    )
 
 
 def _bare(entry: Entry | None) -> Entry | None:

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from agent_time_machine.store.history.selection import is_uncertain
 from agent_time_machine.store.model.kinds import Warn
 from agent_time_machine.store.model.messages import Message
+from agent_time_machine.store.model.paths import some_names
 from agent_time_machine.store.model.plans import Plan
 from agent_time_machine.store.model.timeline import Effect, Snapshot
-from agent_time_machine.store.plans.draft import left_out, some_names
+from agent_time_machine.store.plans.draft import left_out
 from agent_time_machine.store.recording.tracker import Tracker
 
 

@@ -10,18 +10,11 @@ from agent_time_machine.store.model.entries import ROUTINE_GAPS, Entry, Kind, Re
 from agent_time_machine.store.model.errors import BadInput, NeedsForce
 from agent_time_machine.store.model.kinds import Hint, Warn
 from agent_time_machine.store.model.messages import Message
-from agent_time_machine.store.model.paths import path_text
+from agent_time_machine.store.model.paths import path_text, some_names
 from agent_time_machine.store.model.plans import Plan, TakenBack
 from agent_time_machine.store.model.timeline import SOME, Cause, Position, Snapshot
 from agent_time_machine.store.objects.trees import unlisted
-from agent_time_machine.store.plans.draft import (
-    Draft,
-    Want,
-    drafted,
-    left_out,
-    some_names,
-    stays_out,
-)
+from agent_time_machine.store.plans.draft import Draft, Want, drafted, left_out, stays_out
 from agent_time_machine.store.platform import locating
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.scanning.rules import is_version_control

@@ -22,8 +22,8 @@ from agent_time_machine.store.brain.brain import Brain, configured
 from agent_time_machine.store.model.errors import BadInput, RemoteFailed, TimeMachineError
 from agent_time_machine.store.model.kinds import Hint, Warn
 from agent_time_machine.store.model.messages import Text
+from agent_time_machine.store.model.paths import some_names
 from agent_time_machine.store.model.progress import Progress
-from agent_time_machine.store.plans.draft import some_names
 from agent_time_machine.store.remote.push_journal import BranchState
 
 

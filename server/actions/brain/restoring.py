@@ -23,7 +23,7 @@ from agent_time_machine.store.brain.restoring import Restore
 from agent_time_machine.store.home.sealing import Key
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.model.ids import new_id
-from agent_time_machine.store.plans.draft import some_names
+from agent_time_machine.store.model.paths import some_names
 from agent_time_machine.store.remote.remotes import check_address, connect
 
 _KEPT = "Changed only here, so kept: {}. For the backup's version, add --take-theirs PATH."

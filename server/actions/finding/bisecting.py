@@ -21,10 +21,9 @@ from agent_time_machine.store.finding.taking_out import TakingOut, paths_of
 from agent_time_machine.store.finding.trials import Runner, Trial, Trials
 from agent_time_machine.store.history.points import resolve
 from agent_time_machine.store.model.errors import BadInput
-from agent_time_machine.store.model.paths import decode_path
+from agent_time_machine.store.model.paths import decode_path, some_names
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.timeline import Snapshot
-from agent_time_machine.store.plans.draft import some_names
 from agent_time_machine.store.platform.system import TEMPORARY_FOLDERS
 from agent_time_machine.store.privacy.rule import Privacy
 
