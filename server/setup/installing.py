@@ -24,7 +24,8 @@ from agent_time_machine.server.setup import formatting, manifest
 from agent_time_machine.server.setup.edits import Edit, edits_for
 from agent_time_machine.server.setup.manifest import Installation
 from agent_time_machine.store.home.home import Home
-from agent_time_machine.store.platform import durable, forwarder
+from agent_time_machine.store.platform import durable
+from agent_time_machine.store.platform.installed_commands import forwarder_script
 
 
 class FileChange(NamedTuple):
@@ -179,9 +180,7 @@ def _write(change: FileChange, made: list[str]) -> None:
 
 
 def _install_script(home: Home) -> None:
-    places = ", ".join(repr(os.fsencode(path)) for path in (home.path, socket_path(home.path)))
-    start = f"\n\nmain({hook_variables()}, {places}, sys.argv[1].encode())\nposix._exit(0)\n"
     home.create()
     script = hook_script(home.path)
     durable.make_folder(script.parent)
-    durable.replace(script, Path(forwarder.__file__).read_bytes() + start.encode())
+    durable.replace(script, forwarder_script(hook_variables(), home.path, socket_path(home.path)))

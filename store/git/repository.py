@@ -16,6 +16,7 @@ from dulwich.refs import HEADREF, DiskRefsContainer, Ref, SymrefLoop
 from agent_time_machine.store.git.index import tracked_paths
 from agent_time_machine.store.model.timeline import Position
 from agent_time_machine.store.platform.reading import read_or_empty
+from agent_time_machine.store.platform.stamps import stamp_of
 
 _OBJECT_ID = re.compile(rb"[0-9a-f]{40}(?:[0-9a-f]{24})?")
 _REFTABLE_HEAD = b"refs/heads/.invalid"
@@ -163,10 +164,9 @@ class _Refs(DiskRefsContainer):
     def _packed_ref(self, ref: bytes) -> bytes:
         path = self.path + b"/packed-refs"
         try:
-            status = os.stat(path)
+            key = ref, stamp_of(os.stat(path))
         except OSError:
             return b""
-        key = (ref, status.st_ino, status.st_size, status.st_ctime_ns)
         if key != self._packed[0]:
             before, found, _ = read_or_empty(path).partition(b" " + ref + b"\n")
             self._packed = (key, before.rpartition(b"\n")[2] if found else b"")

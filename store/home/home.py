@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import stat
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -79,10 +78,7 @@ class Home:
             return
         try:
             durable.make_folder(self.path)
-            mode = self.path.stat().st_mode
-            # A folder that everyone shares, such as /tmp, is not ours to close.
-            if mode & 0o077 and not mode & stat.S_ISVTX:
-                self.path.chmod(0o700)
+            durable.make_private(self.path)
             durable.make_folder(self.path / "workspaces")
             durable.replace(self.path / "format", b"%d\n" % FORMAT)
         except OSError as error:

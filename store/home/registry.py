@@ -12,7 +12,7 @@ from agent_time_machine.store.home.brain_paths import allows
 from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.platform import durable, mounts
 from agent_time_machine.store.platform.locking import file_lock
-from agent_time_machine.store.platform.stamps import born_ns
+from agent_time_machine.store.platform.stamps import born_ns, changed_ns, inode_of
 
 RECORD = "workspace.json"
 # Nothing else says which folder a timeline is of, so it is written twice.
@@ -63,11 +63,11 @@ class Registry:
             return pulled[0]
         known = [known for known in everything if not known.origin]
         here = next((r for r in known if r.path == path), None)
-        inode = _inode(root)
+        inode = inode_of(root)
         if not inode or (here is not None and here.inode == inode):
             return here
         for moved in known:
-            arrived = moved.inode == inode and _inode(moved.path) != inode
+            arrived = moved.inode == inode and inode_of(moved.path) != inode
             if arrived and moved.born_ns and moved.born_ns == born_ns(root):
                 return moved._replace(path=str(root), mount="")
         return here
@@ -114,7 +114,7 @@ class Registry:
 
     def is_unmounted(self, known: Registration) -> bool:
         """Whether the folder is missing or empty only because its disk is not there."""
-        if known.origin or known.mount == "/" or _inode(known.path) == known.inode:
+        if known.origin or known.mount == "/" or inode_of(known.path) == known.inode:
             return False
         try:
             with os.scandir(known.path) as entries:
@@ -123,7 +123,7 @@ class Registry:
             if not known.mount:
                 # An empty folder that was there before the recorded one was is its mount point.
                 recorded = os.stat(self.folder / known.id / RECORD).st_mtime_ns
-                return os.stat(known.path).st_ctime_ns < recorded
+                return changed_ns(known.path, follow=True) < recorded
         except OSError:
             pass
         if not known.mount:
@@ -172,11 +172,4 @@ def with_mount(known: Registration) -> Registration:
 
 
 def identity(root: Path) -> tuple[int, int]:
-    return _inode(root), born_ns(root)
-
-
-def _inode(path: str | Path) -> int:
-    try:
-        return os.stat(path).st_ino
-    except OSError:
-        return 0
+    return inode_of(root), born_ns(root)

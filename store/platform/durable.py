@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import stat
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -157,6 +158,13 @@ def make_folder(path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.mkdir(mode=0o700, exist_ok=True)
         sync(path.parent)
+
+
+def make_private(folder: Path) -> None:
+    """Close it to other users. A folder that everyone shares, such as /tmp, is left open."""
+    mode = folder.stat().st_mode
+    if mode & 0o077 and not mode & stat.S_ISVTX:
+        folder.chmod(0o700)
 
 
 def make_link(path: bytes | Path, target: bytes | Path) -> None:

@@ -14,6 +14,7 @@ from inotify_simple import INotify, flags
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.wanted import DEEP, REREAD, Wanted
 from agent_time_machine.store.platform import mounts
+from agent_time_machine.store.platform.stamps import inode_of
 
 # Left to itself, it runs ldconfig to find the C library that is already loaded.
 inotify_simple._libc = ctypes.CDLL(None, use_errno=True)
@@ -90,10 +91,7 @@ class Watcher:
         """Everything that may have changed since the last call."""
         with self._lock:
             self._drain()
-            try:
-                inode = os.lstat(self._root).st_ino
-            except OSError:
-                inode = 0
+            inode = inode_of(self._root, follow=False)
             if inode != self._inode:
                 self._inode = inode
                 self._drop(b"")

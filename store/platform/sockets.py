@@ -6,6 +6,7 @@ import stat
 import zlib
 from pathlib import Path
 
+from agent_time_machine.store.platform.stamps import inode_of
 from agent_time_machine.store.platform.system import is_mine
 
 # Callers use only accept, sendall, makefile, settimeout, fileno and close.
@@ -61,10 +62,7 @@ class Listener:
         self._path, self._inode = path, path.stat().st_ino
 
     def is_reachable(self) -> bool:
-        try:
-            return self._path.stat().st_ino == self._inode
-        except OSError:
-            return False
+        return inode_of(self._path) == self._inode
 
     def close(self) -> None:
         if self.is_reachable():

@@ -33,6 +33,19 @@ def is_fresh(status: os.stat_result, now_ns: int) -> bool:
     )
 
 
+def changed_ns(path: str | bytes, *, follow: bool = False) -> int:
+    """When its content, name or mode last changed. Unlike the mtime, no program can set it."""
+    return os.stat(path, follow_symlinks=follow).st_ctime_ns
+
+
+def inode_of(path: str | bytes | Path, *, follow: bool = True) -> int:
+    """0 if there is nothing at the path."""
+    try:
+        return os.stat(path, follow_symlinks=follow).st_ino
+    except OSError:
+        return 0
+
+
 def born_ns(path: Path) -> int:
     """When the folder was created, or 0 where the system does not say."""
     if sys.platform != "linux":

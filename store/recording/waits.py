@@ -1,11 +1,11 @@
 """The time between a call's before-event and its start, while the agent asked for permission."""
 
-import os
 from collections.abc import Callable
 from typing import NamedTuple
 
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.timeline import Run
+from agent_time_machine.store.platform.stamps import changed_ns
 
 # A hook starts this long after its command ended, at most.
 _HOOK_DELAY_SECONDS = 0.5
@@ -25,7 +25,7 @@ class Wait(NamedTuple):
         """
         for one in (path, *paths.parents(path)):
             try:
-                return self.start - _TICK_SECONDS <= os.lstat(absolute(one)).st_ctime < self.end
+                return self.start - _TICK_SECONDS <= changed_ns(absolute(one)) / 1e9 < self.end
             except OSError:
                 continue
         return False

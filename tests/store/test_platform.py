@@ -6,8 +6,8 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 # import-linter holds the modules that only store.platform may import.
 SYSTEM_SPECIFIC = re.compile(
-    r"""dir_fd=|AF_UNIX|start_new_session|\.st_(blocks|uid|gid)\b|\.(symlink|hardlink)_to\(
-    |\bsys\.platform|["']/(proc|tmp|var)\b
+    r"""dir_fd=|AF_UNIX|start_new_session|\.st_(blocks|uid|gid|ctime|ctime_ns)\b|\.(symlink|hardlink)_to\(
+    |\bposix\.|\#!/bin/sh|\bsys\.platform|["']/(proc|tmp|var)\b
     |\bos\.(O_(?!WRONLY)[A-Z]+|fork|nice|kill|killpg|fsync|pread|pwrite|statvfs|gete?uid
         |chown|fchmod|link|symlink|name)\b
     |^\s*(import|from)\ (filelock|psutil|pwd|resource|termios|msvcrt)\b""",

@@ -1,7 +1,6 @@
 """One daily job for both backups: in the agent's own cron, or else a line for crontab."""
 
 import os
-import shlex
 import shutil
 import subprocess
 import sys
@@ -11,7 +10,7 @@ from agent_time_machine.server.agents import agents
 from agent_time_machine.server.agents.base.agent import Scheduler
 from agent_time_machine.store.brain.brain import Brain
 from agent_time_machine.store.model.errors import BadInput
-from agent_time_machine.store.platform import durable
+from agent_time_machine.store.platform import durable, installed_commands
 
 _WHEN = "17 3 * * *"
 _NAME = "time-machine-backup"
@@ -31,7 +30,8 @@ def schedule(brain: Brain) -> ScheduleResult:
     agent = agents()[brain.profile.agent]
     program = shutil.which(agent.programs[0]) if brain.root.is_dir() else None
     scheduler = agent.scheduler if program else None
-    script = (brain.root / scheduler.scripts if scheduler else brain.folder) / f"{_NAME}.sh"
+    folder = brain.root / scheduler.scripts if scheduler else brain.folder
+    script = folder / f"{_NAME}{installed_commands.SCRIPT_SUFFIX}"
     if not str(script).isprintable():
         raise BadInput("A cron line cannot name this folder.", hint="Give it a plainer name.")
     durable.make_folder(script.parent)
@@ -39,24 +39,17 @@ def schedule(brain: Brain) -> ScheduleResult:
     warnings = _create_job(brain, scheduler, program, script.name) if scheduler and program else []
     return {
         "scheduled": bool(scheduler) and not warnings,
-        "cron_line": f"{_WHEN} sh {shlex.quote(str(script))}".replace("%", r"\%"),
+        "cron_line": installed_commands.cron_line(_WHEN, script),
         "script": str(script),
         "warnings": warnings,
     }
 
 
 def _script(brain: Brain) -> str:
-    program = [sys.executable, "-P", "-m", "agent_time_machine.server"]
-    start = shlex.join([*program, "--home", str(brain.home.path), "brain"])
-    place = shlex.quote(str(brain.root))
-    return (
-        "#!/bin/sh\n"
-        "# Written by `tm brain schedule`. It prints only when a backup fails.\n"
-        "status=0\n"
-        "for what in backup sessions; do\n"
-        f'    {start} "$what" --dir {place} >/dev/null || status=1\n'
-        "done\n"
-        'exit "$status"\n'
+    tm = [sys.executable, "-P", "-m", "agent_time_machine.server", "--home", str(brain.home.path)]
+    return installed_commands.quiet_script(
+        "Written by `tm brain schedule`. It prints only when a backup fails.",
+        ([*tm, "brain", what, "--dir", str(brain.root)] for what in ("backup", "sessions")),
     )
 
 

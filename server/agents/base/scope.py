@@ -1,14 +1,13 @@
 """An installation as plain values: where it goes, and what goes into which of the agent's files."""
 
 import os
-import re
-import shlex
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from agent_time_machine.store.home.home import Home
+from agent_time_machine.store.platform import installed_commands
 
 # In our home: the installed script, and what is known of each agent's hook.
 FOLDER = "hooks"
@@ -39,8 +38,7 @@ class Scope(NamedTuple):
         return [python(), "-I", "-S", str(hook_script(self.home.path)), agent]
 
     def hook_command(self, agent: str) -> str:
-        """A missing interpreter or script would otherwise block the agent."""
-        return f"{shlex.join(self.hook_words(agent))} 2>/dev/null || echo '{{}}'"
+        return installed_commands.hook_line(self.hook_words(agent))
 
     def hook(self, agent: str, timeout: int = TIMEOUT_SECONDS) -> dict[str, object]:
         """As Claude Code spells one."""
@@ -115,5 +113,4 @@ def names_hook(content: bytes | None) -> bool:
 
 def is_our_hook(command: object) -> bool:
     """Of any home and interpreter, so that a new installation replaces an old one."""
-    pattern = rf" -I -S .*/{re.escape(_SCRIPT)}'? "
-    return isinstance(command, str) and re.search(pattern, command, re.DOTALL) is not None
+    return isinstance(command, str) and installed_commands.runs_hook(command, _SCRIPT)
