@@ -45,6 +45,7 @@ _CONFLICTS: _Table = {
     Conflict.DATABASE_MOVED: "this database has been moved since",
     Conflict.DATABASE_CHANGED: "this database has changed since",
     Conflict.CREATED_THEN_EDITED: "it was created by this change, and has been edited since",
+    Conflict.CREATED_THEN_MOVED: "it was created by this change, and someone has moved it here",
     Conflict.DELETED_SINCE: "it has been deleted or moved since",
     Conflict.REPLACED_SINCE: "something else has been put there since",
     Conflict.CANNOT_MOVE_BACK: "it cannot be moved back to {path}",
@@ -96,9 +97,6 @@ _WARNINGS: _Table = {
     ),
     Warn.REGENERABLE_NOT_SAVED: (
         "What git ignores and a tool can make again was not saved, and does not come back: {names}."
-    ),
-    Warn.MOVED_FILES_STAY: (
-        "Files that this change created have been moved since, and stay: {names}."
     ),
     Warn.LAST_COPY: (
         "This removes the last copy of a file that is no longer where it was copied from: {names}."

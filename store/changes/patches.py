@@ -18,6 +18,8 @@ class ConflictKind(StrEnum):
     RENAMED = "renamed"  # The text that would come back has a name that was replaced since.
     OCCUPIED = "occupied"  # Something else is at the path.
     SYNTAX = "syntax"  # The file parses, and would not.
+    PRIVATE = "private"  # The text that would come back is private, and this file is not its own.
+    ADOPTED = "adopted"  # A person has moved the file that would be deleted, so they may want it.
 
 
 class Patch(NamedTuple):

@@ -57,7 +57,7 @@ def resolve(carried: Carried, blobs: Blobs, how: OnConflict = OnConflict.LEAVE) 
             resolved.files[one.path] = after
         resolved.overridden.extend([one] if patch.conflict else [])
     for one in conflicts if how is OnConflict.MARKERS else ():
-        if one.action is Action.EDIT and one.oid and not blobs.is_unit(one.oid):
+        if _needs_markers(one, blobs):
             marked = _marked(one, b"\r\n" if b"\r\n" in blobs.data(one.oid) else b"\n")
             edits.setdefault((one.path, one.oid), []).append(marked)
     for (path, oid), patches in edits.items():
@@ -72,6 +72,8 @@ def resolve(carried: Carried, blobs: Blobs, how: OnConflict = OnConflict.LEAVE) 
 
 def _can_force(one: CarriedHunk) -> bool:
     """Lines that were moved and changed are not here to override: it would leave two copies."""
+    if one.patch.conflict is ConflictKind.PRIVATE:
+        return False
     if one.patch.conflict is not ConflictKind.MOVED or one.action is Action.RENAME:
         return True
     # Nor is a new file that was moved over another: to delete it would delete that one.
@@ -96,6 +98,14 @@ def _held(
         if one.path in in_conflict:
             among += [Tie(id, in_conflict[one.path], TieKind.FILE) for id in ids]
     return held_back({hunk.id for hunk in staying}, among)
+
+
+def _needs_markers(one: CarriedHunk, blobs: Blobs) -> bool:
+    """A conflict that an earlier undo marked keeps the markers that it has."""
+    if one.action is not Action.EDIT or not one.oid or blobs.is_unit(one.oid):
+        return False
+    is_marked = any(b">>>>>>> " + id.encode() in blobs.data(one.oid) for id in one.patch.ids)
+    return not is_marked and one.patch.conflict is not ConflictKind.PRIVATE
 
 
 def _marked(one: CarriedHunk, ending: bytes) -> Patch:

@@ -18,6 +18,7 @@ class Conflict:
     REPLACED_SINCE = MessageKind[()]()
     CANNOT_MOVE_BACK = MessageKind[str]("path")
     CANNOT_MERGE = MessageKind[()]()
+    CREATED_THEN_MOVED = MessageKind[()]()
     PRIVATE_LINES_MOVED = MessageKind[()]()
     # A line of 0, or an empty id, is not known.
     SAME_LINES = MessageKind[int, str, bool]("line", "caused_by", "force_joins")
@@ -45,7 +46,6 @@ class Warn:
     IGNORED_NOT_UNDONE = MessageKind[bool, str]("credentials", "names")
     UNSAVED_NOT_UNDONE = MessageKind[str]("names")
     REGENERABLE_NOT_SAVED = MessageKind[str]("names")
-    MOVED_FILES_STAY = MessageKind[str]("names")
     LAST_COPY = MessageKind[str]("names")
     LATER_WORK_OVERWRITTEN = MessageKind[str]("names")
     CREDENTIALS_WITHHELD = MessageKind[()]()

@@ -31,12 +31,19 @@ from agent_time_machine.store.plans.remains import LeftAlone
 from agent_time_machine.store.plans.work import Work
 from agent_time_machine.store.privacy.rule import Privacy
 
+# Conflicts that have no lines to show.
+_REASONS: dict[ConflictKind | None, Message] = {
+    ConflictKind.PRIVATE: Conflict.PRIVATE_LINES_MOVED(),
+    ConflictKind.ADOPTED: Conflict.CREATED_THEN_MOVED(),
+}
+
 
 class Contents:
     def __init__(self, work: Work, outcome: Outcome, remains: LeftAlone) -> None:
         self._work, self._outcome, self._remains = work, outcome, remains
         self._draft, self._blobs = work.draft, work.timeline.blobs
         self._describer = Describer(self._draft.tracker, self._blobs)
+        self._privacy = Privacy(self._draft.tracker.workspace)
         did, self.since = total(work.steps, work.summed.keys(), self._blobs)
         self._undo = did.inverse()
         self.hunks = {hunk.id: hunk for hunk in self._undo.hunks}
@@ -46,10 +53,13 @@ class Contents:
         self.renamed: dict[bytes, bytes] = {}
 
     def take_back(self) -> None:
-        carried = self._reconsidered(self._without_private_lines(carry(self._chosen(), self.since)))
+        carried = self._reconsidered(carry(self._chosen(), self.since))
         resolved = resolve(carried, self._blobs, self._work.choice.conflicts)
         self._want(resolved)
         for one in resolved.conflicts:
+            if reason := _REASONS.get(one.patch.conflict):
+                self._conflict(one.path, reason, resolved)
+                continue
             self._outcome.clashes.append(self._describer.clash(one))
             for path, reason in self._describer.reasons(one):
                 self._conflict(path, reason, resolved)
@@ -87,32 +97,13 @@ class Contents:
         staying = (hunk for hunk in chosen.unselected if hunk.id not in settled)
         return chosen._replace(unselected=() if self._draft.force else tuple(staying))
 
-    def _without_private_lines(self, carried: Carried) -> Carried:
-        """A private file's lines do not follow its text to another file. What needs them stays."""
-        privacy, staying = Privacy(self._draft.tracker.workspace), set[str]()
-        for one in (*carried.clean, *carried.conflicts):
-            file = one.hunks[0].file
-            net = self._work.nets.get(file.path)
-            has_moved = one.path not in file[:2] and one.patch.wanted
-            if has_moved and net and privacy.of_entry(file.path, net.change.before):
-                self._draft.conflict(one.path, Conflict.PRIVATE_LINES_MOVED())
-                staying.update(one.patch.ids)
-        if not staying:
-            return carried
-        # A file that conflicts is not written, so its other hunks stay too.
-        among, going = ties([*self.hunks.values()], self._blobs), [*carried.clean]
-        while True:
-            held, blocked = held_back(staying, among), self._draft.conflicts
-            more = [one for one in going if one.path in blocked or held.keys() & one.patch.ids]
-            if not more:
-                conflicts = [one for one in carried.conflicts if one.path not in blocked]
-                return carried._replace(clean=going, conflicts=conflicts)
-            for one in more:
-                if one.path not in blocked:
-                    tie = next(filter(None, map(held.get, one.patch.ids)))
-                    self._draft.conflict(one.path, why_held(tie, self.hunks[tie.needs]))
-                staying.update(one.patch.ids)
-            going = [one for one in going if staying.isdisjoint(one.patch.ids)]
+    def _would_leak(self, one: CarriedHunk) -> bool:
+        """A private file's lines do not follow its text to another file."""
+        names = self._outcome.hunks[one.hunks[0].id]
+        if one.path in names or not one.patch.wanted:
+            return False
+        net = self._work.nets.get(names[-1])
+        return bool(net and self._privacy.of_entry(names[-1], net.change.before))
 
     def _reconsidered(self, carried: Carried) -> Carried:
         """With what the engine cannot know: who made a later step, and what was never saved."""
@@ -120,14 +111,17 @@ class Contents:
         for one in carried.gone:
             if one.patch.conflict and self._is_still_undone(one):
                 # Edited while it was undone, so nothing says that it is back.
-                patch = one.patch.applied_by(None)._replace(conflict=ConflictKind.EDITED)
-                kept.conflicts.append(one._replace(patch=patch))
+                out = one._replace(patch=one.patch.applied_by(None))
+                kind = ConflictKind.PRIVATE if self._would_leak(out) else ConflictKind.EDITED
+                kept.conflicts.append(_disputed(out, kind))
             else:
                 self._outcome.settled.update(one.patch.ids)
                 self._cancel_reversal(one)
         for one in (*self._without_undone_blocks(carried), *carried.conflicts):
             now, file = self._draft.now(one.path), one.hunks[0].file
-            if one.action is Action.RENAME and one.oid is None:
+            if self._would_leak(one):
+                kept.conflicts.append(_disputed(one, ConflictKind.PRIVATE))
+            elif one.action is Action.RENAME and one.oid is None:
                 self._moved_then_deleted(one, kept)
             elif is_gap(now):
                 # The draft saves the path after all, or reports the gap.
@@ -136,9 +130,8 @@ class Contents:
                     self._plan(one)
             elif self._work.timeline.version(one.path, now) != one.oid:
                 self._draft.conflict(one.path, Conflict.CANNOT_MERGE())
-            elif one.action is Action.DELETE and self._was_adopted(one):
-                self._remains.moved.append(one.path)
-                self._outcome.settled.update(one.patch.ids)
+            elif one.action is Action.DELETE and not one.patch.conflict and self._was_adopted(one):
+                kept.conflicts.append(_disputed(one, ConflictKind.ADOPTED))
             else:
                 (kept.conflicts if one.patch.conflict else kept.clean).append(one)
         return kept
@@ -179,7 +172,7 @@ class Contents:
             elif coming <= undone and not one.patch.base:
                 self._outcome.settled.update(one.patch.ids)
             else:
-                yield one._replace(patch=one.patch._replace(conflict=ConflictKind.EDITED))
+                yield _disputed(one, ConflictKind.EDITED)
 
     def _was_adopted(self, one: CarriedHunk) -> bool:
         """Whether a person has moved a file that the work created, and so made it their own."""
@@ -271,6 +264,10 @@ class Contents:
             self._outcome.conflicts.setdefault(self.renamed.get(path, path), reason)
         elif path not in self._draft.conflicts:
             self._draft.conflict(path, reason)
+
+
+def _disputed(one: CarriedHunk, kind: ConflictKind) -> CarriedHunk:
+    return one._replace(patch=one.patch._replace(conflict=kind))
 
 
 def _solid(text: bytes) -> set[bytes]:

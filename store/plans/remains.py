@@ -19,8 +19,6 @@ class LeftAlone:
     # Ignored too, and with no earlier copy to go back to.
     unsaved: list[bytes] = field(default_factory=list)
     regenerable: list[bytes] = field(default_factory=list)
-    # Files that the change created, under the names that someone has given them since.
-    moved: list[bytes] = field(default_factory=list)
     overridden: list[bytes] = field(default_factory=list)
     last_copies: list[bytes] = field(default_factory=list)
 
@@ -36,8 +34,6 @@ class LeftAlone:
             yield Warn.UNSAVED_NOT_UNDONE(some_names(sorted(set(self.unsaved))))
         if self.regenerable:
             yield Warn.REGENERABLE_NOT_SAVED(some_names(sorted(set(self.regenerable))))
-        if self.moved:
-            yield Warn.MOVED_FILES_STAY(some_names(sorted(self.moved)))
 
 
 def cautions(tracker: Tracker, snapshot: Snapshot) -> list[Message]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from agent_time_machine.store.changes import OnConflict
+from agent_time_machine.store.changes import Oid, OnConflict, file_changes
 from agent_time_machine.store.model.entries import Entry, is_folder
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.model.kinds import Conflict, Hint
@@ -119,7 +119,8 @@ def _same_content(work: Work) -> Iterator[tuple[bytes, bytes]]:
 def _last_copies(work: Work, plan: Plan) -> Iterator[bytes]:
     """Files that go, and hold what another path had before the work and has no longer.
 
-    After `cp a b`, someone removed `a`. To take back the copy would leave neither.
+    After `cp a b`, someone removed `a`. To take back the copy would leave neither, and
+    it is the same if `b` has been edited.
     """
     going = {s.path: s.expected.oid for s in plan.steps if s.expected and s.expected.is_content}
     if not going:
@@ -128,6 +129,15 @@ def _last_copies(work: Work, plan: Plan) -> Iterator[bytes]:
     originals = {c.before.oid: c.path for c in differing if c.before}
     kept = {c.after.oid for c in differing if c.after and c.path not in going}
     kept |= {step.wanted.oid for step in plan.steps if step.wanted} | {EMPTY_BLOB}
-    for path, oid in going.items():
-        if oid not in kept and originals.get(oid, path) != path:
-            yield path
+    unique = {path: oid for path, oid in going.items() if oid not in kept}
+    yield from (path for path, oid in unique.items() if originals.get(oid, path) != path)
+    version, steps = work.timeline.version, {step.path: step for step in plan.steps}
+    changes: dict[bytes, tuple[Oid, Oid]] = {
+        path: (version(path, before), None)
+        for path, before, after in differing
+        if before and before.is_content and not (after or before.oid in kept or path in steps)
+    }
+    for path in unique if changes else ():
+        if steps[path].wanted is None and unique[path] not in originals:
+            changes[path] = None, version(path, steps[path].expected)
+    yield from (c.path for c in file_changes(changes, work.timeline.blobs) if c.path != c.old_path)

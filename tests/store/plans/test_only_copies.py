@@ -55,10 +55,11 @@ def test_picking_one_path_of_a_move_moves_the_file_back(project, picked, edit):
     assert project.files() == {"a": LINES, "c": "1"}
 
 
+@pytest.mark.parametrize("command", ["cp a b", "cp a b; echo more >> b"])
 @pytest.mark.parametrize("is_removed", [False, True])
-def test_the_last_copy_is_named_before_it_goes(project, is_removed):
+def test_the_last_copy_is_named_before_it_goes(project, is_removed, command):
     project.snapshot({"a": LINES})
-    call = run(project, "cp a b")
+    call = run(project, command)
     project.write({"a": None} if is_removed else {})
 
     warnings = plans.undo(project.ctx, call)["warnings"]
@@ -72,7 +73,7 @@ def test_a_new_file_that_a_person_moved_over_another_stays_and_is_named(project,
     call = project.edit({"conf.new": LINES})
     (project.root / "conf.new").rename(project.root / "conf")
 
-    assert "moved since, and stay: conf." in project.undo(call, force=force)["warnings"][0]
+    assert [*conflicts(project.undo(call, force=force))] == ["conf"]
     assert project.files() == {"conf": LINES}
 
 
@@ -89,3 +90,21 @@ def test_a_file_stays_while_code_that_conflicts_still_reads_it(project):
 
     assert conflicts(undone)["c.json"] == "a change to app.py that stays still uses it"
     assert project.files() == before | {"notes": "old"}
+
+
+@pytest.mark.parametrize("how", [{}, {"force": True}, {"conflicts": "markers"}])
+def test_a_private_line_does_not_follow_its_file_and_what_it_needs_stays(project, how):
+    secret = "load_key('SECRET', 'keys.json')\n"
+    project.snapshot({".gitignore": "priv\n", "priv": LINES + secret, "other": "old"})
+    call = project.edit({"priv": LINES + "read('c.json')\n", "c.json": "{}", "other": "new"})
+    run(project, "mv priv pub")
+    before = project.files()
+
+    undone = project.undo(call, **how)
+
+    assert {one["path"]: one["kind"] for one in undone["conflicts"]} == {
+        "pub": "private-lines-moved",
+        "c.json": "still-used",
+    }
+    assert "SECRET" not in str(undone)
+    assert project.files() == before | {"other": "old"}

@@ -53,15 +53,29 @@ def test_an_edit_to_a_file_that_was_deleted_is_a_conflict_and_no_other_file_take
     assert project.files() == {"py.typed": ""}
 
 
-def test_a_file_that_the_call_created_and_someone_moved_stays_and_is_named(project):
+def test_a_file_that_the_call_created_and_someone_moved_is_a_conflict(project):
     project.snapshot({"a": "1"})
     made = project.edit({"a": "2", "draft.md": LINES})
     project.snapshot({"draft.md": None, "keep.md": LINES})
 
-    (warning,) = project.undo(made)["warnings"]
+    (conflict,) = project.undo(made)["conflicts"]
 
-    assert "moved since, and stay: keep.md" in warning
+    assert (conflict["path"], conflict["kind"]) == ("keep.md", "created-then-moved")
     assert project.files() == {"a": "1", "keep.md": LINES}
+    assert not project.undo(made, force=True)["conflicts"]
+    assert project.files() == {"a": "1"}
+
+
+def test_a_conflict_that_has_its_markers_gets_no_more(project):
+    project.snapshot({"a": "one\ntwo\nthree\n"})
+    call = project.edit({"a": "one\nTWO\nthree\n"})
+    project.snapshot({"a": "one\nmine\nthree\n"})
+    project.undo(call, conflicts="markers")
+    marked = project.files()
+
+    assert project.undo(call, conflicts="markers")["conflicts"]
+    assert project.files() == marked
+    assert marked["a"].count("<<<<<<<") == 1
 
 
 def test_undoing_a_move_carries_later_edits_back(project):
