@@ -88,7 +88,7 @@ def describe(home: Home, router: Router, agent: str, event: Event, tool: Tool) -
         command=valid_text(head(command, _LONGEST_COMMAND)),
         exit_status=tool.exit_status if event.kind is EventKind.AFTER else None,
         not_covered=tuple(map(valid_text, kept_remarks)),
-        is_check=targets.judges,
+        is_check=targets.status.has_check,
         bounded=targets.bounded and effect is not Effect.FILES,
     )
     if tool.command and event.kind is EventKind.AFTER:

@@ -1,5 +1,6 @@
 """What a name gives away: that a file holds credentials, or that a tool can rebuild a folder."""
 
+import os
 import re
 
 
@@ -99,6 +100,11 @@ def is_credential(path: bytes) -> bool:
         and _FAMILIES.fullmatch(name) is not None
         and not is_template(name)
     )
+
+
+def names_credential(path: str) -> bool:
+    """`is_credential`, for a path as a command spells it."""
+    return is_credential(os.fsencode(path))
 
 
 def is_template(name: bytes) -> bool:

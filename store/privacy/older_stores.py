@@ -9,7 +9,7 @@ from agent_time_machine.store.ledger.queries import SnapshotQuery
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Reason, is_folder, is_sealed
 from agent_time_machine.store.model.errors import Damaged
-from agent_time_machine.store.model.file_names import is_credential, is_template
+from agent_time_machine.store.model.file_names import is_template, names_credential
 from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.objects.trees import has_notes
 from agent_time_machine.store.platform.locating import relative
@@ -50,15 +50,11 @@ def _credential_files(workspace: Workspace) -> Iterator[bytes]:
 def _copies_made_by(workspace: Workspace, snapshot: Snapshot) -> Iterator[bytes]:
     """After `cp .env backup`, the saved `backup` may be all that is left of that `.env`."""
     call = snapshot.call
-    if call is None or not any(map(_is_credential, _FILE_NAME.findall(call.command))):
+    if call is None or not any(map(names_credential, _FILE_NAME.findall(call.command))):
         return
     for source, destination in targets_of(workspace, call).copies:
         path = relative(bytes(workspace.root), os.fsencode(destination))
-        if path and _is_credential(source) and not is_template(paths.split(path)[1]):
+        if path and names_credential(source) and not is_template(paths.split(path)[1]):
             before, after = (workspace.trees.at(s, path) for s in (snapshot.before, snapshot.after))
             if before is None and after is not None and after.is_content and not is_sealed(after):
                 yield after.oid
-
-
-def _is_credential(path: str) -> bool:
-    return is_credential(os.fsencode(path))

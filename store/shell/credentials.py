@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from typing import TYPE_CHECKING
 
-from agent_time_machine.store.model.file_names import is_credential
+from agent_time_machine.store.model.file_names import names_credential
 
 if TYPE_CHECKING:
     from agent_time_machine.store.shell.targets import Targets
@@ -17,20 +17,18 @@ _MOST_SEARCHED = 20_000
 
 def reads_credential(targets: Targets) -> bool:
     """By name, or by printing from a folder that holds one, as `grep -r KEY .` may."""
-    if any(is_credential(os.fsencode(path)) for path in targets.reads):
-        return True
-    return any(map(holds_credential, targets.shows))
+    return any(map(names_credential, targets.reads)) or any(map(holds_credential, targets.shows))
 
 
 def holds_credential(path: str) -> bool:
     """Whether it is a credential file, or a folder with one somewhere in it."""
-    if is_credential(os.fsencode(path)) or os.path.basename(path) in _CREDENTIAL_FOLDERS:
+    if names_credential(path) or os.path.basename(path) in _CREDENTIAL_FOLDERS:
         return True
     seen = 0
     for folder, folders, files in os.walk(path):
         folders[:] = [name for name in folders if name not in _NOT_SEARCHED]
         seen += len(folders) + len(files)
-        paths = (os.fsencode(os.path.join(folder, name)) for name in files)
-        if seen > _MOST_SEARCHED or any(map(is_credential, paths)):
+        paths = (os.path.join(folder, name) for name in files)
+        if seen > _MOST_SEARCHED or any(map(names_credential, paths)):
             return True
     return False

@@ -57,7 +57,7 @@ def printed_files(name: str, use: Use) -> list[str]:
         files = arguments.operands[0 if arguments.has("-e -f --regexp --file") else 1 :]
         if "grep" not in name or arguments.has("-r -R --recursive"):
             return files or ["."] * (not use.piped and not use.inputs)
-        return _without_folders(files, use)
+        return use.without_folders(files)
     if name in _SCRIPTED:
         if name in programs.RULES and programs.RULES[name](use).paths:  # It edits them in place.
             return []
@@ -68,10 +68,10 @@ def printed_files(name: str, use: Use) -> list[str]:
         valued = "-n -c" if name in ("head", "tail") else ""
         files = Arguments(words, valued).operands[: 1 if name in ("sqlite3", "duckdb") else None]
         files = [one for one in files if one not in _output_files(name, use)]
-        return files if "diff" in name else _without_folders(files, use)
+        return files if "diff" in name else use.without_folders(files)
     if name == "git":
         _, command, rest = programs.git_command(words)
-        return _without_folders(named_files(rest), use) if command in _GIT_PRINTERS else []
+        return use.without_folders(named_files(rest)) if command in _GIT_PRINTERS else []
     if name in _COMPRESSORS and Arguments(words).has("-c --stdout"):
         return Arguments(words).operands
     if name == "dd" and not _output_files(name, use):
@@ -101,9 +101,7 @@ def copied_files(name: str, use: Use, incoming: Sequence[str]) -> list[Copy]:
     if name in _COPIERS:
         return _COPIERS[name](use)
     if name in _COMPRESSORS:
-        suffix, files = _COMPRESSORS[name], Arguments(use.words).operands
-        files = [] if Arguments(use.words).has("-c --stdout -l -t") else files
-        return [(f, f.removesuffix(suffix) if f.endswith(suffix) else f + suffix) for f in files]
+        return programs.compressed(use, _COMPRESSORS[name])
     if name in ("sed", "gsed", "perl"):  # `sed -i.bak` keeps a copy.
         files = list(programs.RULES[name](use).paths[:40])
         return [(a, b) for a in files for b in files if b.startswith(a) and b not in use.words]
@@ -123,10 +121,6 @@ def script_prints_files(text: str) -> bool:
 def copied_by_script(text: str) -> list[Copy]:
     """As in `python -c "shutil.copy('a', 'b')"`."""
     return _COPYING_CALL.findall(text)[:100]
-
-
-def _without_folders(files: list[str], use: Use) -> list[str]:
-    return [one for one in files if not os.path.isdir(os.path.join(use.cwd, one))]
 
 
 def _output_files(name: str, use: Use) -> Sequence[str]:

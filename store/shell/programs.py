@@ -28,6 +28,12 @@ class Use(NamedTuple):
     inputs: Sequence[str] = ()
     piped: bool = False
 
+    def is_folder(self, typed: str) -> bool:
+        return os.path.isdir(os.path.join(self.cwd, typed))
+
+    def without_folders(self, typed: Sequence[str]) -> list[str]:
+        return [one for one in typed if not self.is_folder(one)]
+
 
 class Writes(NamedTuple):
     paths: Sequence[str] = ()
@@ -53,19 +59,22 @@ def copied(use: Use, arguments: Arguments) -> tuple[list[str], list[str]]:
     sources, folders = arguments.operands, arguments.values("-t --target-directory")
     if not folders:
         sources, folders = sources[:-1], sources[-1:]
-        into = folders and os.path.isdir(os.path.join(use.cwd, folders[0]))
+        into = folders and use.is_folder(folders[0])
         into = into or len(sources) > 1 or "".join(folders).endswith("/")
         if not into or arguments.has("-T --no-target-directory"):
             return sources, folders
     return sources, [os.path.join(folders[0], os.path.basename(s.rstrip("/"))) for s in sources]
 
 
+def _sweeping_folders(use: Use, chosen: list[str]) -> Writes:
+    folders = [one for one in chosen if use.is_folder(one)]
+    return Writes([one for one in chosen if one not in folders], folders)
+
+
 def _copy(use: Use) -> Writes:
     arguments = Arguments(use.words, "-t --target-directory -S --suffix -m -o -g")
-    landed = copied(use, arguments)[1]
     # A copy onto a folder that is there leaves most of it alone.
-    merged = [one for one in landed if os.path.isdir(os.path.join(use.cwd, one))]
-    return Writes([one for one in landed if one not in merged], merged)
+    return _sweeping_folders(use, copied(use, arguments)[1])
 
 
 def _move(use: Use) -> Writes:
@@ -91,8 +100,11 @@ def _change_mode(use: Use) -> Writes:
     words = [re.sub(r"^-(?=[rwxXst]+$)", "a-", word) for word in use.words]
     arguments = Arguments(words)
     chosen = arguments.operands[0 if arguments.has("--reference") else 1 :]
-    folders = [one for one in chosen if os.path.isdir(os.path.join(use.cwd, one))]
-    return Writes([one for one in chosen if one not in folders], folders * arguments.has("-R"))
+    return (
+        _sweeping_folders(use, chosen)
+        if arguments.has("-R")
+        else Writes(use.without_folders(chosen))
+    )
 
 
 def _in_place(scripts: str, valued: str = "") -> Rule:
@@ -110,12 +122,17 @@ def _in_place(scripts: str, valued: str = "") -> Rule:
     return rule
 
 
+def compressed(use: Use, suffix: str) -> list[tuple[str, str]]:
+    """Each file that `gzip` or `gunzip` is given, and the one that it becomes."""
+    arguments = Arguments(use.words)
+    files = [] if arguments.has("-c --stdout -l -t") else arguments.operands
+    return [(f, f.removesuffix(suffix) if f.endswith(suffix) else f + suffix) for f in files]
+
+
 def _compress(suffix: str) -> Rule:
     def rule(use: Use) -> Writes:
-        arguments = Arguments(use.words)
-        files = [] if arguments.has("-c --stdout -l -t") else arguments.operands
-        others = [n.removesuffix(suffix) if n.endswith(suffix) else n + suffix for n in files]
-        return Writes([*files, *others])
+        pairs = compressed(use, suffix)
+        return Writes([old for old, _ in pairs] + [new for _, new in pairs])
 
     return rule
 
@@ -137,8 +154,7 @@ def _rsync(use: Use) -> Writes:
     arguments = Arguments(use.words, "-e -f --exclude --include --filter")
     moved = arguments.operands[:-1] * arguments.has("--remove-source-files")
     chosen = [one for one in (*moved, *arguments.operands[-1:]) if not re.match(r"[^/]*:", one)]
-    folders = [one for one in chosen if os.path.isdir(os.path.join(use.cwd, one))]
-    return Writes([one for one in chosen if one not in folders], folders)
+    return _sweeping_folders(use, chosen)
 
 
 def found_by(find: Use) -> list[str]:
@@ -219,7 +235,7 @@ def _git(use: Use) -> Writes:
     if name == "mv":
         return _move(use._replace(words=words))
     if name in ("restore", "checkout"):
-        return Writes([one for one in here if not os.path.isdir(os.path.join(use.cwd, one))])
+        return Writes(use.without_folders(here))
     if name == "worktree" and operands[:1] == ["remove"]:
         return Writes(operands[1:])
     if name == "apply" and not arguments.has("--check --stat --cached"):

@@ -23,7 +23,7 @@ def keeps_to_its_names(name: str, words: Sequence[str]) -> bool:
     """Apart from what a build or a test run leaves behind."""
     if name in _NAMING or reading.only_reads(name, words):
         return True
-    return reading.judges(name, words) and not reading.asks_to_rewrite(name, words)
+    return reading.is_check(name, words) and not reading.asks_to_rewrite(name, words)
 
 
 def rewrites(name: str, words: Sequence[str]) -> bool:

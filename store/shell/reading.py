@@ -101,7 +101,7 @@ def only_asks(name: str, words: Sequence[str]) -> bool:
     return known and (not _QUESTIONS.isdisjoint(words) or list(words) == ["-V"])
 
 
-def judges(name: str, words: Sequence[str]) -> bool:
+def is_check(name: str, words: Sequence[str]) -> bool:
     """Whether it runs tests, a linter or a build, whose result is a verdict on the files."""
     if only_asks(name, words):
         return False
@@ -167,7 +167,7 @@ def only_looks(name: str, words: Sequence[str]) -> bool:
         return True
     if name == "git":
         return _git_only_looks(*git_command(words)[1:])
-    return only_reads(name, words) or judges(name, words)
+    return only_reads(name, words) or is_check(name, words)
 
 
 def _git_only_looks(command: str, words: Sequence[str]) -> bool:

@@ -36,9 +36,9 @@ class Status:
         self.checks: list[Check] = []
         self._piped = False
         # It runs tests, a linter or a build.
-        self.judges = False
+        self.has_check = False
         # It runs those, or any other program that does more than read.
-        self.works = False
+        self.does_work = False
         # It can be 0 though those failed, or with none of those though its last real program did.
         self.hidden = False
         # It is that of a search through their output: `pytest | grep FAILED` gives 1 if all pass.
@@ -53,17 +53,19 @@ class Status:
     def runs(self, name: str, words: Sequence[str]) -> None:
         if name == "set":
             self.takes_options(words)
-        judges = reading.judges(name, words)
-        works = judges or not (reading.only_reads(name, words) or reading.only_asks(name, words))
-        if works and not self.judges:
-            self.works, self.hidden = True, False
-        self.from_search = self.judges and name in _SEARCHERS
-        self.judges |= judges
+        is_check = reading.is_check(name, words)
+        does_work = is_check or not (
+            reading.only_reads(name, words) or reading.only_asks(name, words)
+        )
+        if does_work and not self.has_check:
+            self.does_work, self.hidden = True, False
+        self.from_search = self.has_check and name in _SEARCHERS
+        self.has_check |= is_check
         if self._piped and name not in _UNCUT:
             # A group may feed the pipe, as in `(a && b) | tail`, so every earlier check counts.
             cut = Cut.START if name == "tail" else Cut.ANYTHING
             self.checks = [one._replace(cut=max(one.cut, cut)) for one in self.checks]
-        if judges and len(self.checks) < _MOST_CHECKS:
+        if is_check and len(self.checks) < _MOST_CHECKS:
             self.checks.append(Check(name, reading.runs_tests(name, words)))
 
     def follows(self, separator: str) -> None:
@@ -73,5 +75,5 @@ class Status:
             self.is_lost()
 
     def is_lost(self) -> None:
-        self.hidden |= self.works
+        self.hidden |= self.does_work
         self.checks = [one._replace(hidden=True) for one in self.checks]

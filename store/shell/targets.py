@@ -6,15 +6,15 @@ import itertools
 import os
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from agent_time_machine.store.model.file_names import is_credential
+from agent_time_machine.store.model.file_names import names_credential
 from agent_time_machine.store.shell import flows, programs, reach, reading
 from agent_time_machine.store.shell.arguments import Arguments
 from agent_time_machine.store.shell.expanding import UNKNOWN, Expander
 from agent_time_machine.store.shell.programs import Use, Writes
-from agent_time_machine.store.shell.status import Check, Status
+from agent_time_machine.store.shell.status import Status
 from agent_time_machine.store.shell.syntax import Command, Kind, TooComplex, Word, parse
 
 _LONGEST_COMMAND = 500_000
@@ -37,8 +37,9 @@ _EXPANDS = re.compile(r"[*?\[{$`]")
 _PRINTING = ("echo", "printf", "sed", "gsed", "perl", "apply_patch")
 
 
-class Targets(NamedTuple):
-    """All paths are absolute."""
+@dataclass
+class Targets:
+    """What a command line names and does. All paths are absolute."""
 
     paths: tuple[str, ...] = ()
     # Folders in which it may change anything.
@@ -72,13 +73,8 @@ class Targets(NamedTuple):
     contents: tuple[str, ...] = ()
     # One of those files may be a credential, going by its name.
     writes_credential: bool = False
-    # What its exit status is evidence of. `Status` explains these four.
-    judges: bool = False
-    works: bool = False
-    hides_status: bool = False
-    status_from_search: bool = False
-    # Each run of tests, a linter or a build.
-    check_runs: tuple[Check, ...] = ()
+    # What its exit status is evidence of.
+    status: Status = field(default_factory=Status)
 
 
 class _Flow(NamedTuple):
@@ -103,6 +99,7 @@ class _Shell:
 
 def find_targets(command: str, cwd: str, user_home: str) -> Targets:
     walk = _Walk()
+    found, status = walk.found, walk.found.status
     try:
         walk.script(parse(command[:_LONGEST_COMMAND]), _Shell([cwd], {"HOME": [user_home]}, []), 0)
         if len(command) > _LONGEST_COMMAND:
@@ -110,65 +107,47 @@ def find_targets(command: str, cwd: str, user_home: str) -> Targets:
     except TooComplex:
         walk.not_covered["the command is too long or too deeply nested to follow"] = None
         walk.folders[cwd] = None
-        walk.acts = walk.status.works = walk.status.hidden = True
+        walk.has_effects = status.does_work = status.hidden = True
         names = dict.fromkeys(re.findall(r"[\w./~-]+", command[:_LONGEST_COMMAND]))
         credentials = itertools.islice(filter(_is_credential, names), _MOST_PATHS)
         walk.reads |= dict.fromkeys(_absolute(name, cwd) or cwd for name in credentials)
-    walk.rewrites |= walk.told_to_rewrite and walk.status.judges
+    found.paths = tuple(walk.paths)
+    found.swept = tuple(walk.swept)
+    found.folders = tuple(walk.folders)
+    found.not_covered = tuple(walk.not_covered)
+    found.reads = tuple(walk.reads)
+    found.shows = tuple(walk.shows)
+    found.copies = tuple(walk.copies)
+    found.contents = tuple(walk.contents)
+    found.rewrites |= walk.told_to_rewrite and status.has_check
+    found.writes_credential |= any(map(_is_credential, found.paths))
+    open_ended = found.rewrites or found.swept or found.not_covered
     # A glob or a variable may stand for other files by the time that its command runs.
-    literal = walk.status.judges or not _EXPANDS.search(command)
-    changes = (
-        walk.writes
-        or walk.rewrites
-        or walk.swept
-        or walk.not_covered
-        or (walk.paths and not walk.checks)
-    )
-    return Targets(
-        paths=tuple(walk.paths),
-        swept=tuple(walk.swept),
-        folders=tuple(walk.folders),
-        harmless=not changes,
-        only_looks=not walk.acts and (walk.status.judges or not (walk.paths or walk.not_covered)),
-        bounded=literal and not (walk.roams or walk.rewrites or walk.swept or walk.not_covered),
-        only_removes=walk.removes and not (walk.keeps or walk.roams),
-        rewrites=walk.rewrites,
-        serves=walk.serves,
-        detaches=walk.detaches,
-        tests=walk.tests,
-        checks=walk.checks,
-        not_covered=tuple(walk.not_covered),
-        reads=tuple(walk.reads),
-        shows=tuple(walk.shows),
-        copies=tuple(walk.copies),
-        contents=tuple(walk.contents),
-        writes_credential=walk.writes_credential or any(map(_is_credential, walk.paths)),
-        judges=walk.status.judges,
-        works=walk.status.works,
-        hides_status=walk.status.hidden,
-        status_from_search=walk.status.from_search,
-        check_runs=tuple(walk.status.checks),
-    )
+    literal = status.has_check or not _EXPANDS.search(command)
+    found.bounded = literal and not (walk.changes_unnamed or open_ended)
+    found.harmless = not (walk.writes or open_ended or (found.paths and not found.checks))
+    names_nothing = not (found.paths or found.not_covered)
+    found.only_looks = not walk.has_effects and (status.has_check or names_nothing)
+    found.only_removes = walk.removes and not (walk.writes_named or walk.changes_unnamed)
+    return found
 
 
 class _Walk:
     def __init__(self) -> None:
+        self.found = Targets()
+        self.status = self.found.status
+        # Ordered sets, for the fields of `found` that have the same names.
         self.paths: dict[str, None] = {}
         self.swept: dict[str, None] = {}
         self.folders: dict[str, None] = {}
         self.not_covered: dict[str, None] = {}
-        self.contents: list[str] = []
-        self.writes = self.acts = self.tests = self.checks = False
-        self.rewrites = self.told_to_rewrite = self.serves = self.detaches = False
-        # A program may change files that it does not name.
-        self.roams = False
-        # A path is named by a program that removes it, and by any other.
-        self.removes = self.keeps = False
         self.reads: dict[str, None] = {}
         self.shows: dict[str, None] = {}
         self.copies: dict[tuple[str, str], None] = {}
-        self.writes_credential = False
-        self.status = Status()
+        self.contents: list[str] = []
+        self.writes = self.has_effects = self.told_to_rewrite = self.changes_unnamed = False
+        # A path is named by a program that removes it, and by any other.
+        self.removes = self.writes_named = False
         self._expander = Expander()
         # The `find` earlier in this pipeline.
         self._finding: Use | None = None
@@ -190,12 +169,12 @@ class _Walk:
             first = command.words[0].raw if command.words else ""
             if (first or command.inner) and first not in _CLOSING:
                 self.status.follows(separator)
-            judged = self.status.judges
+            had_check = self.status.has_check
             piped = separator in _PIPES
             self._expander.spend(1 + len(shell.variables) // 10 + len(shell.earlier) // 10)
             for inner in command.inner:
                 flow.substituted.extend(self.script(inner, shell.copy(), depth + 1, flow.incoming))
-            if first and self.status.judges and not judged:  # As in `echo $(pytest)`.
+            if first and self.status.has_check and not had_check:  # As in `echo $(pytest)`.
                 self.status.is_lost()
             groups += [len(printed)] * (first in _GROUP_STARTS)
             if first in _GROUP_ENDS and groups:
@@ -211,7 +190,7 @@ class _Walk:
             if first == "!" or command.separator == "&" or separator == "||":
                 self.status.is_lost()
             separator = command.separator
-            self.detaches = (self.detaches or separator == "&") and first != "wait"
+            self.found.detaches = (self.found.detaches or separator == "&") and first != "wait"
             flow = _Flow(output if separator in _PIPES else [], [])
             printed += [] if separator in _PIPES else output
         return printed
@@ -325,7 +304,7 @@ class _Walk:
             return [*flow.substituted, *flow.incoming]
         name, words = os.path.basename(use.words[start]), use.words[start + 1 :]
         use = use._replace(words=words)
-        self.detaches |= name == "setsid"
+        self.found.detaches |= name == "setsid"
         if started := reading.started_by(name, words):
             self.read(flows.named_files(words[: len(words) - len(started)]), use.cwd)
             return self._run(use._replace(words=started), command, shell, _deeper(depth), flow)
@@ -361,13 +340,13 @@ class _Walk:
             self._note(rule(use), use.cwd, command, removes=name in reach.REMOVERS)
         tests, writes = reading.runs_tests(name, words), not reading.only_reads(name, words)
         self.status.runs(name, words)
-        self.tests |= tests
-        self.checks |= tests or name in reading.CHECKERS
+        self.found.tests |= tests
+        self.found.checks |= tests or name in reading.CHECKERS
         self.writes |= writes
-        self.roams |= not reach.keeps_to_its_names(name, words)
-        self.rewrites |= reach.rewrites(name, words)
-        self.serves |= reach.serves(name, words)
-        self.acts |= not reading.only_looks(name, words)
+        self.changes_unnamed |= not reach.keeps_to_its_names(name, words)
+        self.found.rewrites |= reach.rewrites(name, words)
+        self.found.serves |= reach.serves(name, words)
+        self.has_effects |= not reading.only_looks(name, words)
         if tests or writes:
             self.folders[_known_part(use.cwd) or "/"] = None
         return self._follow_content(name, use, flow) + self._follow_inline(use, command, shell)
@@ -407,7 +386,7 @@ class _Walk:
             printed += self.read(files, use.cwd, shown=shown) * shown
             self._copy(flows.copied_by_script(text), use.cwd)
             if any(map(_is_credential, files)):
-                self.writes_credential = True
+                self.found.writes_credential = True
                 self.contents.append(text)
         return printed
 
@@ -419,7 +398,7 @@ class _Walk:
                 if path.startswith("/dev/"):
                     continue
                 self.removes |= removes
-                self.keeps |= not removes
+                self.writes_named |= not removes
                 if UNKNOWN not in path and len(self.paths) < _MOST_PATHS:
                     found[path] = None
                     continue
@@ -449,7 +428,7 @@ def _is_content(word: Word) -> bool:
 
 
 def _is_credential(name: str) -> bool:
-    return is_credential(os.fsencode(name[-200:]))
+    return names_credential(name[-200:])
 
 
 def _absolute(typed: str, cwd: str) -> str:

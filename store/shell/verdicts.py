@@ -19,21 +19,22 @@ def judge(targets: Targets, exit_status: int | None, output: str) -> Verdict:
     """A status of 0 proves nothing after `| tail` or `|| true`, so there the output decides."""
     from agent_time_machine.store.shell.summaries import output_verdict, shows_passes
 
-    if exit_status and not (exit_status == 1 and targets.status_from_search):
+    status = targets.status
+    if exit_status and not (exit_status == 1 and status.from_search):
         return Verdict.FAILED
-    if not targets.works:  # What `cat test.log` prints is not about this run.
+    if not status.does_work:  # What `cat test.log` prints is not about this run.
         return Verdict.UNKNOWN
     said = output_verdict(output)
-    if exit_status != 0 or targets.hides_status:
-        checks = targets.check_runs
+    if exit_status != 0 or status.hidden:
+        checks = status.checks
         if exit_status is None or not any(one.hidden for one in checks):
-            checks = tuple(one._replace(hidden=True) for one in checks)
+            checks = [one._replace(hidden=True) for one in checks]
         unproven = said is Verdict.PASSED and not shows_passes(output, checks)
         return Verdict.UNKNOWN if unproven else said
     if said is not Verdict.FAILED:
         return Verdict.PASSED
     # A script may swallow its tests' status, but `git commit` may only be quoting "2 failed".
-    return Verdict.FAILED if targets.judges else Verdict.UNKNOWN
+    return Verdict.FAILED if status.has_check else Verdict.UNKNOWN
 
 
 def judged(call: Call, output: str = "") -> Call:
@@ -41,7 +42,8 @@ def judged(call: Call, output: str = "") -> Call:
     if call.verdict is not None or not (call.command or call.exit_status):
         return call
     targets = read_command(call.command)
-    return call._replace(verdict=judge(targets, call.exit_status, output), is_check=targets.judges)
+    verdict = judge(targets, call.exit_status, output)
+    return call._replace(verdict=verdict, is_check=targets.status.has_check)
 
 
 def verdict_of(run: Run) -> Verdict | None:
@@ -50,10 +52,11 @@ def verdict_of(run: Run) -> Verdict | None:
 
 @functools.lru_cache(maxsize=1024)
 def read_command(command: str) -> Targets:
-    """What a stored command does, wherever it ran."""
+    """What a stored command does, wherever it ran. The result must not be changed."""
     from agent_time_machine.store.shell.expanding import UNKNOWN
     from agent_time_machine.store.shell.targets import find_targets
 
     targets = find_targets(command, UNKNOWN, UNKNOWN)
     # The `| tail` may be in the part that was cut off.
-    return targets._replace(hides_status=True) if command.endswith("…") else targets
+    targets.status.hidden |= command.endswith("…")
+    return targets
