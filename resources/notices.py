@@ -5,7 +5,7 @@ from agent_time_machine.resources.messages import worded
 from agent_time_machine.resources.readers import Reader
 from agent_time_machine.resources.results import iso
 from agent_time_machine.resources.wording import ago
-from agent_time_machine.store.home.notices import Notice, Topic
+from agent_time_machine.store.home.notices import BACKUP_LOSSES, Notice, Topic
 from agent_time_machine.store.model.kinds import Warn
 from agent_time_machine.store.model.paths import encode_path
 
@@ -17,6 +17,8 @@ def notice_text(notice: Notice, reader: Reader = Reader.TERMINAL) -> str:
         return f"Recording failed {when}: {details['message']} {hint}".rstrip()
     if notice.topic is Topic.NO_ROOM:
         return worded(Warn.NO_ROOM(path_text(encode_path(details["path"]))), reader)
+    if notice.topic in BACKUP_LOSSES:
+        return f"A backup found a loss {when}. {worded(details['warning'], reader)}"
     lost = []
     if details["path"]:
         lost.append(

@@ -15,7 +15,7 @@ from agent_time_machine.resources.results import iso, root_gone
 from agent_time_machine.resources.wording import ago, moment
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.store.history.coverage import gaps_in
-from agent_time_machine.store.home.notices import Topic
+from agent_time_machine.store.home.notices import BACKUP_LOSSES, Topic
 from agent_time_machine.store.model.entries import Reason
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.kinds import Hint, Warn
@@ -70,14 +70,10 @@ def _pause(ctx: Context, status: StatusResult) -> Iterator[Text]:
 
 
 def _notices(ctx: Context, status: StatusResult) -> Iterator[Text]:
-    """A failure is shown until it ends. An eviction is shown for `retention_days` at most."""
-    workspace = ctx.workspace
-    for topic in (Topic.FAILURE, Topic.EVICTED):
-        notice = ctx.home.notices.get(workspace.id, topic)
-        if notice is not None and not notice.ended:
-            days = max(workspace.settings().retention_days, 1)
-            if topic is Topic.FAILURE or time.time() - notice.latest < days * 86400:
-                yield notice_text(notice, ctx.reader)
+    topics = Topic.FAILURE, Topic.EVICTED, *BACKUP_LOSSES
+    days = ctx.workspace.settings().retention_days
+    for notice in ctx.home.notices.current(ctx.workspace.id, topics, days):
+        yield notice_text(notice, ctx.reader)
 
 
 def _first_snapshot(ctx: Context, status: StatusResult) -> Iterator[Text]:

@@ -14,9 +14,11 @@ from typing import Any, NamedTuple
 
 from agent_time_machine.store.home import agent_homes
 from agent_time_machine.store.home.home import Home
+from agent_time_machine.store.home.notices import BACKUP_LOSSES, Notice, Topic
 from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.model.errors import BadInput, Damaged, TimeMachineError, cannot_write
 from agent_time_machine.store.model.kinds import Hint
+from agent_time_machine.store.model.messages import Text
 from agent_time_machine.store.platform import durable
 from agent_time_machine.store.platform.locking import file_lock
 from agent_time_machine.store.remote.push_journal import PushJournal
@@ -98,6 +100,20 @@ class Brain:
     def remote(self) -> Remote:
         policy = self.policy
         return connect(policy.remote, policy.token_file, self.folder)
+
+    def report_loss(self, topic: Topic, warning: Text) -> None:
+        """Leaves a notice for the person, since nobody reads what a scheduled backup prints."""
+        if timeline := self.home.registry.find(self.root):
+            self.home.notices.post(timeline.id, topic, {"warning": warning}, lasts=0)
+
+    def end_loss(self, topic: Topic) -> None:
+        if timeline := self.home.registry.find(self.root):
+            self.home.notices.end(timeline.id, topic, withdraw=True)
+
+    def losses(self) -> list[Notice]:
+        timeline = self.home.registry.find(self.root)
+        days = self.home.config().of(self.root).retention_days
+        return self.home.notices.current(timeline.id, BACKUP_LOSSES, days) if timeline else []
 
     def lock(self, journal: PushJournal) -> contextlib.AbstractContextManager[int]:
         """Lets only one backup of the files, and one of the sessions, run at a time."""

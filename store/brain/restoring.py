@@ -18,6 +18,7 @@ from agent_time_machine.store.brain.brain import Brain
 from agent_time_machine.store.brain.finding import Archive, choose_archive
 from agent_time_machine.store.brain.incoming import MINE, THEIRS, Choices, Incoming, Write, obstacle
 from agent_time_machine.store.brain.running import refuse_while_running
+from agent_time_machine.store.home.notices import Topic
 from agent_time_machine.store.home.sealing import Key
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Entry, Kind
@@ -46,6 +47,7 @@ class Restore:
         self._choices = choices
         self._commits_at_preview = self._journal_commits()
         self._database_stamp: list[tuple[int, int]] = []
+        self._from_older_backup = False
         self.files = Incoming(brain, key, choices, key_named=key_named)
         self.plain: dict[bytes, Write] = {}
         self.sealed: dict[bytes, Write] = {}
@@ -60,6 +62,7 @@ class Restore:
 
     def read_files(self, remote: Remote, branch: str, commit: bytes, at: str | None) -> None:
         profile = self.brain.profile
+        self._from_older_backup = at is not None
         has_bases = bool(self._commits_at_preview)
         with remote.fetch(commit, history=has_bases or at is not None) as objects:
             tip = ancestry.read_tip(self.brain, objects, branch, commit)
@@ -165,9 +168,13 @@ class Restore:
             raise cannot_write(brain.root, error) from error
 
     def adopt(self, missed: Collection[str]) -> None:
-        """Records the new merge bases, so that the next backup may build on it."""
+        """Records the new merge bases, so that the next backup may build on it, and ends a loss."""
         if (sent := self.files.taken_in(missed)) is not None:
             self.brain.files.keep(sent)
+        if self._from_older_backup:
+            self.brain.end_loss(Topic.FILES_LOST)
+        if self.archived:
+            self.brain.end_loss(Topic.SESSIONS_LOST)
 
     def _journal_commits(self) -> list[bytes]:
         return [sent.commit for sent in self.brain.files.candidates()]

@@ -15,6 +15,7 @@ from typing import IO, Any, NamedTuple
 from agent_time_machine.store.brain import archives, database, layout, walking
 from agent_time_machine.store.brain.brain import Brain
 from agent_time_machine.store.home import brain_paths
+from agent_time_machine.store.home.notices import Topic
 from agent_time_machine.store.model import file_names
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.model.kinds import Hint
@@ -61,10 +62,10 @@ def archive(brain: Brain, progress: Progress | None = None) -> Outcome:
             brain.sessions.keep(ours)
             return Outcome(ours, False, [], left_out)
         branch, warnings = (ours.branch, []) if ours else _new_branch(brain, branches)
-        also = {}
+        old_archive = {}
         if ours is not None and (why := _reason_to_keep_old(ours, made)):
             aside = f"{branch}-before-{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}"
-            also[aside] = RefUpdate(b"", ours.commit)
+            old_archive[aside] = RefUpdate(b"", ours.commit)
             warnings.append(f"{why}, so the last archive was kept as the branch {aside}.")
         manifest = _about(brain) | made.manifest
         text = OutgoingObject.of(BLOB, layout.manifest_text(manifest))
@@ -73,7 +74,9 @@ def archive(brain: Brain, progress: Progress | None = None) -> Outcome:
         notes = {"manifest": manifest, "stamps": made.stamps, "recipients": recipients}
         sent = BranchState(branch, built[-1].oid, time.time(), files, notes)
         report("sending the archive", 0, None)
-        brain.sessions.send(remote, sent, ours, [*made.outgoing, text, *built], also)
+        brain.sessions.send(remote, sent, ours, [*made.outgoing, text, *built], old_archive)
+        if old_archive:
+            brain.report_loss(Topic.SESSIONS_LOST, warnings[-1])
         if ours is not None:
             remote.release(ours.commit, {file.oid for file in files.values()})
         return Outcome(sent, True, warnings, left_out)

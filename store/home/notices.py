@@ -11,6 +11,7 @@ import json
 import math
 import os
 import time
+from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -26,6 +27,11 @@ class Topic(StrEnum):
     EVICTED = "evicted"  # history went to keep the quota, though it was inside `retention_days`
     NO_ROOM = "no-room"  # the quota turned new content away
     FAILURE = "failure"  # the recorder's background work failed
+    FILES_LOST = "files-lost"  # a backup found most of an agent's memories and skills gone
+    SESSIONS_LOST = "sessions-lost"  # a backup found most of its conversations gone
+
+
+BACKUP_LOSSES = (Topic.FILES_LOST, Topic.SESSIONS_LOST)
 
 
 class Notice(NamedTuple):
@@ -47,6 +53,16 @@ class Notices:
             return Notice(topic, *decode(json.loads(durable.read(self._file(workspace_id, topic)))))
         except (OSError, ValueError, TypeError):
             return None
+
+    def current(self, workspace_id: str, topics: Iterable[Topic], days: float) -> list[Notice]:
+        """A failure is current until it ends, and any other notice for `days` at most."""
+        oldest = time.time() - max(days, 1) * 86400
+        found = (self.get(workspace_id, topic) for topic in topics)
+        return [
+            one
+            for one in found
+            if one and not one.ended and (one.topic is Topic.FAILURE or one.latest > oldest)
+        ]
 
     def post(
         self, workspace_id: str, topic: Topic, details: dict[str, Any], *, lasts: float = math.inf

@@ -19,6 +19,7 @@ from agent_time_machine.server.actions.context import Context
 from agent_time_machine.store.brain import ancestry, layout
 from agent_time_machine.store.brain.backup import back_up
 from agent_time_machine.store.brain.brain import Brain, configured
+from agent_time_machine.store.home.notices import Topic
 from agent_time_machine.store.model.errors import BadInput, RemoteFailed, TimeMachineError
 from agent_time_machine.store.model.kinds import Hint, Warn
 from agent_time_machine.store.model.messages import Text
@@ -34,7 +35,9 @@ def backup(ctx: Context, brain: Brain) -> BackupResult:
         source = *brain.address, brain.policy.remote
         gone = [*changes.values()].count("deleted")
         if base is not None and gone * 2 > len(ancestry.bases(base)):
-            warnings.append(ctx.worded(Warn.BACKUP_MOSTLY_GONE(*source, base.commit.hex())))
+            loss = Warn.BACKUP_MOSTLY_GONE(*source, base.commit.hex())
+            brain.report_loss(Topic.FILES_LOST, loss)
+            warnings.append(ctx.worded(loss))
         if diverged:
             raise RemoteFailed(
                 f"Changed both here and on {brain.policy.remote}, so diverged and not sent: "

@@ -6,6 +6,7 @@ from pathlib import Path
 from agent_time_machine.resources.backups import BrainStatus, Saved, VerifyResult
 from agent_time_machine.resources.escaping import path_text, valid_text
 from agent_time_machine.resources.messages import worded
+from agent_time_machine.resources.notices import notice_text
 from agent_time_machine.resources.results import iso
 from agent_time_machine.resources.wording import ago
 from agent_time_machine.server.actions.brain.backing_up import (
@@ -28,7 +29,7 @@ STALE_SECONDS = 2 * 86400
 
 def status(brain: Brain) -> BrainStatus:
     """Asks no remote."""
-    policy, warnings, stale = brain.policy, [], False
+    policy, warnings, stale = brain.policy, [*map(notice_text, brain.losses())], False
     saved = {"backup": _saved(brain, brain.files), "sessions": _saved(brain, brain.sessions)}
     for verb, what, journal in (
         ("backup", "files", brain.files),
