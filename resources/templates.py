@@ -1,38 +1,41 @@
 """One message's sentence, with its fields and commands still to be filled in."""
 
+import re
 from collections.abc import Mapping
 from string import Formatter
-from typing import Any
+from typing import Any, NamedTuple
 
 from agent_time_machine.resources.readers import Command, Reader
 
+_COMMAND = re.compile(r"<tm(?: -C (?P<root>[^ >]+))?(?P<words>[^>]*)>")
 _FOR_THE_USER = " (`tm` commands and their flags are for the user to run, in a terminal.)"
 
 
-class Sentence:
-    """In the text, "{name}" is a field, and "{0}" the first command as the reader would run it.
+class Sentence(NamedTuple):
+    """In the text, "{name}" is a field, and "<tm undo {id}>" a command as the reader would run it.
 
     "{name:?yes|no}" chooses by whether the field is set; "|no" may be left out. A reader who needs
     other words gets them by keyword. The page's words also serve the app, unless it has its own.
     """
 
-    def __init__(
-        self, text: str, *commands: Command, model: str = "", page: str = "", app: str = ""
-    ) -> None:
-        self.text = text
-        self.commands = commands
-        self.own = {Reader.MODEL: model, Reader.PAGE: page, Reader.APP: app or page}
+    text: str
+    model: str = ""
+    page: str = ""
+    app: str = ""
 
     def worded(self, fields: Mapping[str, Any], reader: Reader) -> str:
-        values, needs_user = dict(fields), " --" in self.text
-        for number, pattern in enumerate(self.commands):
+        own = {Reader.MODEL: self.model, Reader.PAGE: self.page, Reader.APP: self.app or self.page}
+        text, values = own.get(reader) or self.text, dict(fields)
+        needs_user = " --" in _COMMAND.sub("", text)
+        # Each command becomes one more field, so that no value is ever read as notation.
+        for number, pattern in enumerate(_COMMAND.finditer(text)):
             command = _filled_command(pattern, fields)
             call = command.tool_call() if reader is Reader.MODEL else None
+            text = text.replace(pattern[0], f"{{{number}}}")
             values[str(number)] = call or f"`{command.line(reader)}`"
             needs_user |= call is None
-        if own := self.own.get(reader):
-            return _filled(own, values)
-        return _filled(self.text, values) + _FOR_THE_USER * (needs_user and reader is Reader.MODEL)
+        remind = needs_user and reader is Reader.MODEL and not self.model
+        return _filled(text, values) + _FOR_THE_USER * remind
 
 
 def _filled(text: str, values: Mapping[str, Any]) -> str:
@@ -47,9 +50,9 @@ def _filled(text: str, values: Mapping[str, Any]) -> str:
     return "".join(parts)
 
 
-def _filled_command(pattern: Command, fields: Mapping[str, Any]) -> Command:
+def _filled_command(pattern: re.Match[str], fields: Mapping[str, Any]) -> Command:
     """A word that comes out empty is dropped, and "*name" stands for each item of a field."""
     words: list[str] = []
-    for word in pattern.words:
+    for word in pattern["words"].split():
         words += fields[word[1:]] if word.startswith("*") else [_filled(word, fields)]
-    return Command(*filter(None, words), root=_filled(pattern.root, fields))
+    return Command(*filter(None, words), root=_filled(pattern["root"] or "", fields))
