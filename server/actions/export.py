@@ -3,7 +3,7 @@
 from agent_time_machine.resources import markdown
 from agent_time_machine.resources.models import ExportResult, RunResult, SnapshotResult
 from agent_time_machine.server.actions.context import Context
-from agent_time_machine.server.actions.history import list_snapshots
+from agent_time_machine.server.actions.history.listing import list_snapshots
 from agent_time_machine.store.history.filters import require_session
 
 _PATHS_PER_SNAPSHOT = 100

@@ -85,7 +85,7 @@ def pulled_source(ctx: Context, id: str) -> Path | None:
     """The pulled timeline that an ID is of, if it means nothing in this workspace."""
     if not any(one.origin for one in ctx.home.registry.all()):
         return None
-    from agent_time_machine.server.actions.history import is_id
+    from agent_time_machine.server.actions.history.names import is_id
     from agent_time_machine.store.sharing.restoring import pulled_with
 
     found = None if ctx.recorded and is_id(ctx, id) else pulled_with(ctx.home, id)

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 import click
 
 from agent_time_machine.resources.escaping import printable
-from agent_time_machine.server.actions import history
 from agent_time_machine.server.actions.context import Context
+from agent_time_machine.server.actions.history import names
 from agent_time_machine.server.cli.invocation import PAST_DASHES, Invocation
 from agent_time_machine.store.model.errors import TimeMachineError
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def complete_id(context: click.Context, _: object, typed: str) -> list[CompletionItem]:
     if context.meta.get(PAST_DASHES):
         return complete_path(context, _, typed)
-    return _offer(context, typed, lambda ctx: history.complete_ids(ctx, typed))
+    return _offer(context, typed, lambda ctx: names.complete_ids(ctx, typed))
 
 
 def complete_path(context: click.Context, _: object, typed: str) -> list[CompletionItem]:
@@ -33,9 +33,9 @@ def complete_path(context: click.Context, _: object, typed: str) -> list[Complet
         here = f"{ctx.base.relative_to(ctx.root)}/" if inside else ""
         named = context.params.get("id")
         # Both sides, since what a snapshot deleted is the likeliest thing to be wanted.
-        ids = [named, f"{named}^"] if named and history.is_id(ctx, named) else ["last", "last^"]
+        ids = [named, f"{named}^"] if named and names.is_id(ctx, named) else ["last", "last^"]
         for id in ids:
-            for path in history.complete_paths(ctx.rooted(), id, here + typed):
+            for path in names.complete_paths(ctx.rooted(), id, here + typed):
                 yield path.removeprefix(here)
 
     return _offer(context, typed, saved) or [CompletionItem(typed, type="file")]
@@ -48,7 +48,7 @@ def complete_id_or_path(context: click.Context, _: object, typed: str) -> list[C
 
 
 def complete_session(context: click.Context, _: object, typed: str) -> list[CompletionItem]:
-    return _offer(context, typed, history.sessions)
+    return _offer(context, typed, names.sessions)
 
 
 def complete_plan(context: click.Context, _: object, typed: str) -> list[CompletionItem]:

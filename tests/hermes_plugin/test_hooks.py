@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from agent_time_machine.server.actions import history
+from agent_time_machine.server.actions.history import listing
 from agent_time_machine.server.actions.status import status
 from agent_time_machine.server.recorder import starting
 from tests.hermes_plugin.stand_in import NewerHermes
@@ -17,7 +17,7 @@ from tests.waiting import eventually
 
 def calls(project, ctx=None):
     """Each recorded call that changed something, oldest first."""
-    listed = history.list_snapshots(ctx or project.ctx)["snapshots"]
+    listed = listing.list_snapshots(ctx or project.ctx)["snapshots"]
     return [one for one in reversed(listed) if one["cause"] == "call"]
 
 
@@ -26,7 +26,7 @@ def paths(snapshot):
 
 
 def runs(project):
-    return history.list_snapshots(project.ctx)["runs"][::-1]
+    return listing.list_snapshots(project.ctx)["runs"][::-1]
 
 
 def test_each_call_is_recorded_with_its_prompt_and_real_exit_code(hermes, live_project):

@@ -3,8 +3,9 @@ import subprocess
 
 import pytest
 
-from agent_time_machine.server.actions import history, plans
+from agent_time_machine.server.actions import plans
 from agent_time_machine.server.actions.context import MOST_PATHS
+from agent_time_machine.server.actions.history import showing
 from agent_time_machine.server.mcp.fitting import LONGEST_MESSAGE
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.scanning import scan
@@ -13,7 +14,7 @@ from tests.project import TM
 
 
 def gaps(project, snapshot):
-    return {gap["path"]: gap["reason"] for gap in history.show(project.ctx, snapshot)["gaps"]}
+    return {gap["path"]: gap["reason"] for gap in showing.show(project.ctx, snapshot)["gaps"]}
 
 
 def test_a_message_that_is_too_long_is_refused_and_the_next_is_answered(project):

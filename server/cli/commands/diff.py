@@ -2,7 +2,7 @@ import shlex
 
 import click
 
-from agent_time_machine.server.actions import history
+from agent_time_machine.server.actions.history import diffs
 from agent_time_machine.server.cli.arguments import refuse_path
 from agent_time_machine.server.cli.completing import complete_id
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
@@ -33,14 +33,14 @@ def command(
     for word in (id, other):
         refuse_path(tm, word, "diff ID -- PATH")
     if tm.json or stat:
-        result = history.diff(tm.ctx, id, other, paths=paths, ignored=ignored, stat=stat)
+        result = diffs.diff(tm.ctx, id, other, paths=paths, ignored=ignored, stat=stat)
         files, gaps, warnings = result["files"], result["gaps"], result["warnings"]
         tm.report(result, [*change_lines(files), total_line(files)] if files else [])
         if tm.json:
             return
         differs = bool(files)
     else:
-        chunks, differs, gaps, warnings = history.streamed(
+        chunks, differs, gaps, warnings = diffs.streamed(
             tm.ctx, id, other, paths=paths, ignored=ignored
         )
         write_patch(chunks)

@@ -1,7 +1,7 @@
 import click
 
 from agent_time_machine.resources import timeline
-from agent_time_machine.server.actions import history
+from agent_time_machine.server.actions.history import listing
 from agent_time_machine.server.actions.status import status
 from agent_time_machine.server.cli.completing import complete_path, complete_session
 from agent_time_machine.server.cli.invocation import Invocation, limit_option, tm_command
@@ -37,7 +37,7 @@ def command(
 
     With PATH, only what changed that file or folder. Bare `tm` does the same as `tm list`.
     """
-    listing = history.list_snapshots(
+    page = listing.list_snapshots(
         tm.ctx,
         path=path,
         session=session,
@@ -48,14 +48,14 @@ def command(
         max_changes=_PATHS_IN_JSON if tm.json else _PATHS_IN_TEXT,
     )
     if tm.json:
-        tm.report(listing)
+        tm.report(page)
         return
     filtered = any((path, session, agent, since, deleted))
-    lines = [*map(warning, listing["warnings"])]
+    lines = [*map(warning, page["warnings"])]
     if not filtered:
         state = status(tm.ctx, measure=False)
         # A listing that could not catch up because of a pause says what the status has said.
-        own = [] if state["paused"] else listing["warnings"]
+        own = [] if state["paused"] else page["warnings"]
         warnings = dict.fromkeys([*state["warnings"], *own])
         lines = [
             header(state),
@@ -63,13 +63,13 @@ def command(
             *waiting_lines(state["staged_plans"], tm.command("approve")),
         ]
         if not state["recorded"]:
-            tm.report(listing, lines)
+            tm.report(page, lines)
             return
         lines.append("")
-    groups = timeline.group(listing["snapshots"], listing["runs"], fold=not (unfold or path))
+    groups = timeline.group(page["snapshots"], page["runs"], fold=not (unfold or path))
     lines += timeline_lines(groups, columns())
     if not groups:
         lines.append("Nothing matches." if filtered else "No snapshots yet. Take one: tm snapshot")
-    if listing["next_cursor"]:
+    if page["next_cursor"]:
         lines.append(dim(f"There is more. To see further back, use --limit {limit * 4}."))
-    tm.report(listing, lines)
+    tm.report(page, lines)

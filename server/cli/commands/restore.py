@@ -6,7 +6,8 @@ from agent_time_machine.resources import timeline
 from agent_time_machine.resources.escaping import printable
 from agent_time_machine.resources.models import PlanResult, SnapshotResult
 from agent_time_machine.resources.wording import ago
-from agent_time_machine.server.actions import history, plans
+from agent_time_machine.server.actions import plans
+from agent_time_machine.server.actions.history import names, showing
 from agent_time_machine.server.cli import asking
 from agent_time_machine.server.cli.approval import NOTHING_WRITTEN, carry_out, plan_options
 from agent_time_machine.server.cli.arguments import on_disk
@@ -81,9 +82,9 @@ def command(
     if id is not None:
         ctx = tm.ctx.of(pulled) if pulled and to else None
         return carry_out(tm, plan_for(id), yes=yes, dry_run=dry_run, ctx=ctx)
-    versions = history.versions(tm.ctx, paths[0])
+    versions = showing.versions(tm.ctx, paths[0])
     if not versions:
-        why = history.why_unsaved(tm.ctx, paths[0])
+        why = showing.why_unsaved(tm.ctx, paths[0])
         raise BadInput(
             f"No version of {paths[0]} was saved{f': {why}' if why else ''}.",
             hint=f"`{tm.command('status')}` shows what is left out.",
@@ -105,11 +106,11 @@ def command(
 
 def _is_path(tm: Invocation, word: str) -> bool:
     """A word that is neither is left to fail as an ID, unless it looks like a path."""
-    if not word or click.get_current_context().meta[PAST_DASHES] or history.is_id(tm.ctx, word):
+    if not word or click.get_current_context().meta[PAST_DASHES] or names.is_id(tm.ctx, word):
         return False
     if "/" in word or on_disk(tm, word):
         return True
-    return bool(history.versions(tm.ctx, word) or history.why_unsaved(tm.ctx, word))
+    return bool(showing.versions(tm.ctx, word) or showing.why_unsaved(tm.ctx, word))
 
 
 def _newest_that_differs(

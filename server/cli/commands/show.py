@@ -4,7 +4,7 @@ from agent_time_machine.resources import timeline
 from agent_time_machine.resources.escaping import printable
 from agent_time_machine.resources.models import ShowResult
 from agent_time_machine.resources.wording import ago, moment
-from agent_time_machine.server.actions import history
+from agent_time_machine.server.actions.history import diffs, showing
 from agent_time_machine.server.cli.arguments import refuse_path
 from agent_time_machine.server.cli.completing import complete_id, complete_path
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
@@ -42,14 +42,14 @@ def command(tm: Invocation, id: str, path: str | None, patch: bool) -> None:
         _show_file(tm, id, path)
         return
     paths = () if path is None else (path,)
-    shown = history.show(tm.ctx, id, patch=patch and tm.json and not paths, max_changes=_EVERY_PATH)
+    shown = showing.show(tm.ctx, id, patch=patch and tm.json and not paths, max_changes=_EVERY_PATH)
     if tm.json:
         if paths:
-            shown["patch"] = history.diff(tm.ctx, shown["id"], paths=paths, own=True)["patch"]
+            shown["patch"] = diffs.diff(tm.ctx, shown["id"], paths=paths, own=True)["patch"]
         tm.report(shown)
         return
     # Asked for first, so that a bad path fails before anything is printed.
-    own = history.streamed(tm.ctx, shown["id"], paths=paths, own=True) if patch else None
+    own = diffs.streamed(tm.ctx, shown["id"], paths=paths, own=True) if patch else None
     tm.report(shown, _lines(shown))
     if own is not None:
         say("")
@@ -58,7 +58,7 @@ def command(tm: Invocation, id: str, path: str | None, patch: bool) -> None:
 
 
 def _show_file(tm: Invocation, id: str, path: str) -> None:
-    content = history.file_bytes(tm.ctx, id, path, for_model=False)
+    content = showing.file_bytes(tm.ctx, id, path, for_model=False)
     if not tm.json:
         write_content(content)
         return

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from agent_time_machine.resources import text
 from agent_time_machine.resources.models import DiffResult, ListResult
-from agent_time_machine.server.actions import history
+from agent_time_machine.server.actions.history import diffs, listing
 from agent_time_machine.server.mcp.arguments import Cursor, FilePaths, SnapshotId
 from agent_time_machine.server.mcp.call import Call
 from agent_time_machine.server.mcp.registry import Registry
@@ -44,7 +44,7 @@ def list_snapshots(
     changed nothing, such as tests, with their exit status."""
 
     def fetch(max_chars: int) -> ListResult:
-        return history.list_snapshots(
+        return listing.list_snapshots(
             call.ctx,
             path=file_path or None,
             session=session_id or None,
@@ -71,7 +71,7 @@ def diff(
     ignored, excluded and credential files is never shown."""
 
     def fetch(max_chars: int) -> DiffResult:
-        return history.diff(
+        return diffs.diff(
             call.ctx,
             snapshot_id,
             compare_to_id or None,

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from agent_time_machine.resources import prompts
-from agent_time_machine.server.actions import history
+from agent_time_machine.server.actions.history import listing, names
 from agent_time_machine.server.mcp.call import Call
 from agent_time_machine.server.mcp.registry import Registry
 from agent_time_machine.store.history.filters import require_session
@@ -34,12 +34,12 @@ def review_this_session(
 ) -> str:
     """Check what a session changed against what it was asked to do."""
     ctx = call.ctx
-    known = history.sessions(ctx)
+    known = names.sessions(ctx)
     if session:
         chosen: str | None = require_session(ctx.workspace, session)
     else:
         chosen = call.session if call.session in known else next(iter(known), None)
-    listed = history.list_snapshots(
+    listed = listing.list_snapshots(
         ctx, session=chosen, limit=100, max_changes=10, max_chars=call.budget
     )
     return prompts.review_session(chosen, listed)

@@ -9,8 +9,9 @@ from typing import Any
 from mcp import types
 
 from agent_time_machine.resources import text, uris
-from agent_time_machine.server.actions import history, plans
+from agent_time_machine.server.actions import plans
 from agent_time_machine.server.actions.export import export
+from agent_time_machine.server.actions.history import diffs, listing, names, showing
 from agent_time_machine.server.mcp import fitting
 from agent_time_machine.server.mcp.call import Call
 from agent_time_machine.server.mcp.registry import Content, Registry
@@ -48,12 +49,12 @@ def staged_plans(call: Call) -> str:
 
 def snapshot(call: Call, id: str) -> str:
     """One snapshot: its cause, the paths that it changed, and what it leaves out."""
-    return _json(call, history.show(call.ctx, id))
+    return _json(call, showing.show(call.ctx, id))
 
 
 def diff(call: Call, id: str) -> str:
     """A snapshot's own change, as a unified diff."""
-    page = history.diff(call.ctx, id, own=True, max_chars=call.budget * 9 // 10)
+    page = diffs.diff(call.ctx, id, own=True, max_chars=call.budget * 9 // 10)
     if not page["next_cursor"]:
         return page["patch"]
     return (
@@ -64,7 +65,7 @@ def diff(call: Call, id: str) -> str:
 
 def file(call: Call, id: str, path: str) -> Content:
     """A file as it was at a snapshot. Ignored, excluded and credential files are not served."""
-    data = history.file_bytes(call.ctx, id, path, for_model=True)
+    data = showing.file_bytes(call.ctx, id, path, for_model=True)
     guessed = _file_types().guess_type(f"/{path}")[0] or ""
     if b"\0" not in data:
         try:
@@ -83,7 +84,7 @@ def session_export(call: Call, session: str) -> str:
 
 def _list_page(call: Call, cursor: str | None) -> tuple[list[types.Resource], str | None]:
     try:
-        page = history.list_snapshots(call.ctx, limit=_LISTED, cursor=cursor, max_changes=0)
+        page = listing.list_snapshots(call.ctx, limit=_LISTED, cursor=cursor, max_changes=0)
     except TimeMachineError as error:
         if cursor and isinstance(error, BadInput):
             raise
@@ -102,15 +103,15 @@ def _list_page(call: Call, cursor: str | None) -> tuple[list[types.Resource], st
 
 
 def _complete_id(call: Call, typed: str, filled: Mapping[str, str]) -> list[str]:
-    return history.complete_ids(call.ctx, typed)
+    return names.complete_ids(call.ctx, typed)
 
 
 def _complete_path(call: Call, typed: str, filled: Mapping[str, str]) -> list[str]:
-    return history.complete_paths(call.ctx, filled.get("id") or "last", typed)
+    return names.complete_paths(call.ctx, filled.get("id") or "last", typed)
 
 
 def _complete_session(call: Call, typed: str, filled: Mapping[str, str]) -> list[str]:
-    return [session for session in history.sessions(call.ctx) if session.startswith(typed)]
+    return [session for session in names.sessions(call.ctx) if session.startswith(typed)]
 
 
 @cache

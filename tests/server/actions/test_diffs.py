@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from agent_time_machine.server.actions.history import diff, streamed
+from agent_time_machine.server.actions.history.diffs import diff, streamed
 from agent_time_machine.store.model.errors import BadInput
 from tests.project import ODD_NAME, picture
 from tests.store.stock_git import git

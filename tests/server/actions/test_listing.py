@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from agent_time_machine.server.actions.history import list_snapshots
+from agent_time_machine.server.actions.history.listing import list_snapshots
 from agent_time_machine.store.model.errors import BadInput
 from tests.project import ODD_NAME
 

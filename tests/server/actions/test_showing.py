@@ -1,13 +1,13 @@
 import pytest
 
 from agent_time_machine.resources.messages import error_text
-from agent_time_machine.server.actions import history
+from agent_time_machine.server.actions.history import names, showing
 from agent_time_machine.store.model.errors import BadInput
 
 
 def refusal(project, id, path, for_model=False):
     with pytest.raises(BadInput) as refused:
-        history.file_bytes(project.ctx, id, path, for_model=for_model)
+        showing.file_bytes(project.ctx, id, path, for_model=for_model)
     return error_text(refused.value)
 
 
@@ -15,7 +15,7 @@ def test_a_snapshot_shows_its_patch_and_its_gaps_with_the_notable_first(project)
     project.snapshot({".gitignore": ".cache\n", ".cache/x": "", "z.pem": "key", "a": "1\n"})
     edit = project.edit({"a": "2\n"})
 
-    shown = history.show(project.ctx, edit, patch=True)
+    shown = showing.show(project.ctx, edit, patch=True)
 
     assert shown["patch"].endswith("-1\n+2\n")
     assert [(gap["path"], gap["reason"]) for gap in shown["gaps"]] == [
@@ -28,15 +28,15 @@ def test_a_caret_shows_the_snapshot_before(project):
     first = project.snapshot({"a": "1"})
     project.snapshot({"a": "2"})
 
-    assert history.show(project.ctx, "last^")["id"] == first
+    assert showing.show(project.ctx, "last^")["id"] == first
     with pytest.raises(BadInput, match="No snapshot on the timeline led to"):
-        history.show(project.ctx, f"{first}^")
+        showing.show(project.ctx, f"{first}^")
 
 
 def test_ignored_content_is_for_people_only_and_credentials_for_nobody(project):
     project.snapshot({".gitignore": "notes\n", "notes": "private", ".env": "KEY=1"})
 
-    assert history.file_bytes(project.ctx, "last", "notes", for_model=False) == b"private"
+    assert showing.file_bytes(project.ctx, "last", "notes", for_model=False) == b"private"
     assert "git-ignored" in refusal(project, "last", "notes", for_model=True)
     assert "not saved" in refusal(project, "last", ".env")
 
@@ -54,8 +54,8 @@ def test_completion_offers_saved_names_and_records_nothing(project):
     only = project.snapshot({"src/cart.py": "", "src/tax/a": "", "src/k.pem": ""}, label="lucky")
     project.write({"src/new.py": ""})
 
-    assert history.complete_ids(project.ctx, "") == ["last", "lucky", only]
-    assert history.complete_paths(project.ctx, "last", "s") == ["src/"]
-    assert history.complete_paths(project.ctx, "last", "src/") == ["src/cart.py", "src/tax/"]
-    assert history.complete_paths(project.ctx, "unknown", "") == []
+    assert names.complete_ids(project.ctx, "") == ["last", "lucky", only]
+    assert names.complete_paths(project.ctx, "last", "s") == ["src/"]
+    assert names.complete_paths(project.ctx, "last", "src/") == ["src/cart.py", "src/tax/"]
+    assert names.complete_paths(project.ctx, "unknown", "") == []
     assert project.ctx.workspace.snapshots.count() == 1

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from agent_time_machine.server import agents
-from agent_time_machine.server.actions import history
+from agent_time_machine.server.actions.history import listing
 from agent_time_machine.server.events.answering import answer
 from agent_time_machine.server.runtime.address import socket_path
 from tests.project import Project
@@ -96,7 +96,7 @@ def test_it_is_found_installed_recorded_and_undone_by_its_own_variables(tm, tmp_
             fire(shop, settings["hooks"]["pre"][0]["command"], on="pre", chat=chat, file=chat)
             shop.write({chat: "new"})
             fire(shop, settings["hooks"]["post"][0]["command"], on="post", chat=chat, file=chat)
-        assert len(history.list_snapshots(shop.ctx, agent="acme")["snapshots"]) == 2
+        assert len(listing.list_snapshots(shop.ctx, agent="acme")["snapshots"]) == 2
 
         tm("-C", shop.root, "undo", "--yes", ACME_CHAT="first")
         assert shop.files() == {"second": "new"}

@@ -86,9 +86,9 @@ class Session:
         return self.listing()["snapshots"][::-1]
 
     def listing(self):
-        from agent_time_machine.server.actions import history
+        from agent_time_machine.server.actions.history import listing
 
-        return history.list_snapshots(self.project.ctx, limit=200)
+        return listing.list_snapshots(self.project.ctx, limit=200)
 
 
 class Claude(Session):

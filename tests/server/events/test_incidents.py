@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from agent_time_machine.resources.messages import worded
-from agent_time_machine.server.actions import history, plans, status
+from agent_time_machine.server.actions import plans, status
+from agent_time_machine.server.actions.history import listing
 from agent_time_machine.store.model.errors import BadInput, Damaged, NeedsForce
 from agent_time_machine.store.objects.database import BLOB, object_id
 from agent_time_machine.store.platform import reading
@@ -662,7 +663,7 @@ def test_a_checkout_that_a_call_makes_and_writes_in_is_not_taken_for_the_homes(
     claude.shell(f"{making} && cd ~/other && echo one > app.py")
     claude.shell("echo note > ~/note; echo two > ~/other/app.py")
 
-    in_home = history.list_snapshots(any_project.ctx.of(home))["snapshots"]
+    in_home = listing.list_snapshots(any_project.ctx.of(home))["snapshots"]
     made = [each for one in in_home for each in one["changes"] if each["change"] == "added"]
     assert [each["path"] for each in made] == ["note"]
     assert [one["command"][:9] for one in in_home if one["cause"] == "call"] == ["echo note"]
@@ -709,7 +710,7 @@ def test_an_id_from_another_worktree_is_refused_with_its_workspace(claude, any_p
     person(any_project, f"{COMMIT} && git worktree add -q tree")
     claude.cwd = any_project.root / "tree"
     claude.shell("sh -c 'echo new > $0' app.py")
-    theirs = history.list_snapshots(any_project.ctx.of(claude.cwd))["snapshots"][0]
+    theirs = listing.list_snapshots(any_project.ctx.of(claude.cwd))["snapshots"][0]
 
     assert (theirs["cause"], changed(theirs)) == ("call", ["app.py"])
     with pytest.raises(BadInput) as refusal:

@@ -5,7 +5,8 @@ import time
 
 import pytest
 
-from agent_time_machine.server.actions import history, plans
+from agent_time_machine.server.actions import plans
+from agent_time_machine.server.actions.history import showing
 from agent_time_machine.store.history.newest import SeveralSessions
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.recording import calls
@@ -207,7 +208,7 @@ def test_show_says_what_was_not_covered(claude, any_project):
     )
     claude.shell("rm -r node_modules .env $(ls a)")
 
-    shown = history.show(any_project.ctx, claude.calls()[0]["id"])
+    shown = showing.show(any_project.ctx, claude.calls()[0]["id"])
 
     assert shown["not_covered"] == [
         "rm -r node_modules .env $(ls a): its paths are known only once it runs",

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from agent_time_machine.server.actions import history
+from agent_time_machine.server.actions.history import diffs
 from tests.project import picture
 from tests.server.mcp.clients import YES, paths, text
 
@@ -241,7 +241,7 @@ def test_a_broken_setting_is_an_error_that_goes_when_it_is_mended(project, good,
 
 
 def test_a_bug_is_an_error_with_its_cause_and_the_server_goes_on(good, agent, monkeypatch):
-    monkeypatch.setattr(history, "diff", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr(diffs, "diff", lambda *_, **__: 1 / 0)
 
     assert "ZeroDivisionError" in agent.error("diff", snapshot_id=good)
     assert agent.call("status")["recorded"]

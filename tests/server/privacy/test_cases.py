@@ -2,9 +2,10 @@
 
 import pytest
 
-from agent_time_machine.server.actions import history, overview, plans, recording, sharing, vault
+from agent_time_machine.server.actions import overview, plans, recording, sharing, vault
 from agent_time_machine.server.actions.export import export
 from agent_time_machine.server.actions.finding import recovering, searching
+from agent_time_machine.server.actions.history import showing
 from agent_time_machine.store.ledger.queries import RunQuery
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.privacy.older_stores import SCRUBBED
@@ -31,7 +32,7 @@ def pushed(project, tmp_path):
 def served(project, path, state="last"):
     """What a model gets, or the reason why it gets nothing."""
     try:
-        return history.file_bytes(project.ctx, state, path).decode()
+        return showing.file_bytes(project.ctx, state, path).decode()
     except BadInput as error:
         return error.message
 

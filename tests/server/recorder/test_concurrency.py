@@ -6,7 +6,8 @@ import socket
 
 import pytest
 
-from agent_time_machine.server.actions import export, history
+from agent_time_machine.server.actions import export
+from agent_time_machine.server.actions.history import diffs, listing, showing
 from agent_time_machine.server.actions.status import status
 from agent_time_machine.server.events.answering import answer
 from agent_time_machine.server.runtime.address import socket_path
@@ -60,13 +61,13 @@ def repeat(root, done, act):
 
 
 def read_newest(project):
-    for snapshot in history.list_snapshots(project.ctx, limit=5)["snapshots"]:
-        assert history.show(project.ctx, snapshot["id"], patch=True)["id"] == snapshot["id"]
+    for snapshot in listing.list_snapshots(project.ctx, limit=5)["snapshots"]:
+        assert showing.show(project.ctx, snapshot["id"], patch=True)["id"] == snapshot["id"]
 
 
 OTHERS = [
     read_newest,
-    lambda project: history.diff(project.ctx, "first"),
+    lambda project: diffs.diff(project.ctx, "first"),
     lambda project: status(project.ctx),
     lambda project: export.export(project.ctx),
     prune,

@@ -5,7 +5,8 @@ import threading
 
 import pytest
 
-from agent_time_machine.server.actions import history, plans
+from agent_time_machine.server.actions import plans
+from agent_time_machine.server.actions.history import listing, showing
 from agent_time_machine.store.model.errors import CannotWrite
 from tests.project import Project
 from tests.store.failures.faults import as_an_ordinary_user
@@ -48,7 +49,7 @@ def test_a_read_only_home_can_be_read_and_stops_a_restore_before_any_write(proje
     def use_it():
         with Project(project.root) as reader:
             assert saved(reader, first, "a") == b"1"
-            assert "not recorded yet" in history.list_snapshots(reader.ctx)["warnings"][0]
+            assert "not recorded yet" in listing.list_snapshots(reader.ctx)["warnings"][0]
             with pytest.raises(CannotWrite):
                 reader.apply(plan)
 
@@ -70,7 +71,7 @@ def test_what_is_unreadable_is_a_gap_until_it_can_be_read(any_project, name):
     (project.root / name).chmod(0o700)
     second = as_an_ordinary_user(project.snapshot)
 
-    gaps = history.show(project.ctx, first)["gaps"]
+    gaps = showing.show(project.ctx, first)["gaps"]
     assert [(gap["path"], gap["reason"]) for gap in gaps] == [(name, "unreadable")]
     assert saved(project, second, "file") == saved(project, second, "folder/a") == b"1"
 
@@ -94,7 +95,7 @@ def test_a_file_that_is_being_written_is_saved_whole_or_not_at_all(any_project):
         writer.join()
 
     for snapshot in made:
-        if gaps := history.show(project.ctx, snapshot)["gaps"]:
+        if gaps := showing.show(project.ctx, snapshot)["gaps"]:
             assert gaps[0]["reason"] == "changing"
         else:
             assert len(set(saved(project, snapshot, "busy"))) == 1

@@ -9,7 +9,8 @@ import os
 import tarfile
 from pathlib import Path
 
-from agent_time_machine.server.actions import history, plans
+from agent_time_machine.server.actions import plans
+from agent_time_machine.server.actions.history import listing, showing
 from tests.project import Project, picture
 from tests.store.upkeep.stores import assert_sound
 
@@ -36,10 +37,10 @@ def test_a_home_of_format_1_opens_whole(tmp_path):
 
     with Project(tmp_path / "shop", home=tmp_path / "home") as project:
         project.root.rmdir()
-        listed = history.list_snapshots(project.ctx)
+        listed = listing.list_snapshots(project.ctx)
         assert like(listed["snapshots"], expected["snapshots"]) == expected["snapshots"]
         assert like(listed["runs"], expected["runs"]) == expected["runs"]
-        gaps = history.show(project.ctx, "start")["gaps"]
+        gaps = showing.show(project.ctx, "start")["gaps"]
         assert {gap["path"] for gap in gaps} >= {"pipe", "node_modules"}
 
         for snapshot, state in expected["states"].items():

@@ -1,6 +1,6 @@
 import pytest
 
-from agent_time_machine.server.actions.history import list_snapshots
+from agent_time_machine.server.actions.history.listing import list_snapshots
 
 TEXT = "".join(f"line number {number}\n" for number in range(6))
 

@@ -1,4 +1,4 @@
-from agent_time_machine.server.actions import history
+from agent_time_machine.server.actions.history import showing
 
 
 def test_a_tools_folder_that_ignores_itself_is_one_gap_and_no_change(any_project):
@@ -13,7 +13,7 @@ def test_a_tools_folder_that_ignores_itself_is_one_gap_and_no_change(any_project
             "my-env/pyvenv.cfg": "",
         }
     )
-    gaps = history.show(project.ctx, project.snapshot({"a": "1"}))["gaps"]
+    gaps = showing.show(project.ctx, project.snapshot({"a": "1"}))["gaps"]
 
     assert second == first
     assert [(gap["path"], gap["reason"]) for gap in gaps] == [

@@ -7,7 +7,8 @@ import shutil
 import time
 from unittest import mock
 
-from agent_time_machine.server.actions import doctor, history, upkeep
+from agent_time_machine.server.actions import doctor, upkeep
+from agent_time_machine.server.actions.history import showing
 from agent_time_machine.store.objects.database import BLOB, object_id
 from agent_time_machine.store.platform.locking import file_lock
 from agent_time_machine.store.upkeep.locks import upkeep_lock
@@ -28,7 +29,7 @@ def ids(project):
 
 
 def saved(project, snapshot, path):
-    return history.file_bytes(project.ctx, snapshot, path)
+    return showing.file_bytes(project.ctx, snapshot, path)
 
 
 def holds(project, content):

@@ -3,8 +3,9 @@ import shutil
 
 import pytest
 
-from agent_time_machine.server.actions import history, plans
+from agent_time_machine.server.actions import plans
 from agent_time_machine.server.actions.doctor import doctor
+from agent_time_machine.server.actions.history import showing
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.upkeep.inventory import take_inventory
 from tests.project import Project, picture
@@ -245,7 +246,7 @@ def test_recording_goes_on_when_the_newest_state_is_damaged(project, made):
 
     newer = project.json("snapshot")["id"]
 
-    assert history.file_bytes(project.ctx, newer, "src/a") == b"four"
+    assert showing.file_bytes(project.ctx, newer, "src/a") == b"four"
 
 
 def test_a_newer_format_is_refused_untouched(project, made):
