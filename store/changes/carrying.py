@@ -85,6 +85,8 @@ def _follow(track: _Track, lineage: Lineage) -> Iterator[_Track]:
         if leg is None:
             yield path, oid, patches
             continue
+        texts = (text for patch in patches for text in (patch.base, patch.wanted))
+        leg = lineage.with_rest_of_rename(leg, texts)
         crossing = Crossing(leg, lineage)
         onward: dict[tuple[int, bytes, Oid], list[Patch]] = {}
         for target, patch in crossing.carry(patches):

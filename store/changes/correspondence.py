@@ -4,14 +4,20 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from agent_time_machine.store.changes.blobs import Blobs
 from agent_time_machine.store.changes.moves import FileChange, moved_blocks
-from agent_time_machine.store.changes.renames import Rename, Substitution, find_renames
+from agent_time_machine.store.changes.renames import (
+    Elsewhere,
+    Evidence,
+    Rename,
+    Substitution,
+    find_renames,
+)
 from agent_time_machine.store.changes.tokens import NAME, Text
 from agent_time_machine.store.text.lines import hunks
 
@@ -38,19 +44,27 @@ class Correspondence(NamedTuple):
 
 
 def correspondence(
-    change: FileChange, targets: Sequence[FileChange], blobs: Blobs
+    change: FileChange,
+    targets: Sequence[FileChange],
+    blobs: Blobs,
+    is_others: Callable[[int], bool] = lambda _: False,
+    elsewhere: Elsewhere = lambda *_: False,
 ) -> Correspondence:
-    """`targets` are the changes in which a block that left the file may have arrived."""
+    """`targets` are the changes in which a block that left the file may have arrived.
+
+    A word that was replaced all over, and may be no name, is only seen through if that was done
+    on a line that `is_others` too. Done to a call's lines alone, it is an edit of the call's work.
+    """
     old, new = blobs.text(change.path, change.before), blobs.text(change.path, change.after)
     moved = _moved(change, targets, blobs)
     taken = {at for match in moved.values() if match.target == change for at in match.new}
     sides = _Side(old, set(moved)), _Side(new, taken)
     pairs = list(_align(*sides))
-    renames = find_renames(old, new, _substitutions(*sides, pairs))
-    if certain := [rename for rename in renames if rename.is_certain]:
-        for rename in certain:
-            sides[0].rename(rename, rename.old_lines)
-            sides[1].rename(rename, rename.new_lines)
+    renames = list(find_renames(old, new, list(_substitutions(*sides, pairs)), elsewhere))
+    if seen := [r for r in renames if r.evidence is Evidence.NAME or any(map(is_others, r.places))]:
+        for rename in seen:
+            sides[0].rename(rename, {*rename.old_lines, *rename.places})
+            sides[1].rename(rename, {*rename.new_lines})
         pairs = list(_align(*sides))
     matches = [Match(sides[0].span(a), sides[1].span(b), change) for a, b in pairs]
     matches += [Match(a, b, change, is_edited=True) for a, b in _edited(*sides, pairs)]
@@ -127,7 +141,7 @@ class _Side:
     def span(self, lines: range) -> range:
         return range(self.numbers[lines[0]], self.numbers[lines[-1]] + 1)
 
-    def rename(self, rename: Rename, scope: range) -> None:
+    def rename(self, rename: Rename, scope: set[int]) -> None:
         names = {mark + rename.old: mark + rename.new for mark in (b"", b'"', b"#")}
         for n, at in enumerate(self.numbers):
             if at in scope and rename.old in self.text.lines[at]:
@@ -213,11 +227,22 @@ def _substitutions(old: _Side, new: _Side, pairs: list[_Pair]) -> Iterator[Subst
         were, are = old.flat(left), new.flat(right)
         old_lines = [old.numbers[n] for n in left for _ in old.essence[n]]
         new_lines = [new.numbers[n] for n in right for _ in new.essence[n]]
-        for a, end, b, new_end in hunks(were, are, by_indent=False):
-            pair = list(zip(were[a:end], are[b:new_end], strict=False))
-            if end - a == new_end - b and all(NAME.fullmatch(x + y) for x, y in pair):
-                for n, (was, now) in enumerate(pair):
-                    yield Substitution(was, now, old_lines[a + n], new_lines[b + n])
+        # A diff would take `f(b, a)` for `f(a, b)` with an argument moved.
+        is_in_place = [*map(_without_word, were)] == [*map(_without_word, are)]
+        whole = [(0, len(were), 0, len(are))]
+        for a, end, b, new_end in whole if is_in_place else hunks(were, are, by_indent=False):
+            if [*map(_without_word, were[a:end])] != [*map(_without_word, are[b:new_end])]:
+                continue
+            for n, (was, now) in enumerate(zip(were[a:end], are[b:new_end], strict=True)):
+                if was != now:
+                    names, lines = (was.lstrip(b'"#'), now.lstrip(b'"#')), (a + n, b + n)
+                    yield Substitution(
+                        *names, old_lines[lines[0]], new_lines[lines[1]], names[0] == was
+                    )
+
+
+def _without_word(token: bytes) -> bytes:
+    return NAME.sub(b"w", token)
 
 
 def _edited(old: _Side, new: _Side, pairs: list[_Pair]) -> Iterator[_Pair]:

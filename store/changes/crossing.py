@@ -19,7 +19,7 @@ from agent_time_machine.store.changes.patches import (
     widened,
 )
 from agent_time_machine.store.changes.placing import Placing, shape
-from agent_time_machine.store.changes.renames import replaced_words
+from agent_time_machine.store.changes.renames import is_redefined
 from agent_time_machine.store.changes.restyling import restyled, with_new_names
 from agent_time_machine.store.changes.tokens import NAME, width
 from agent_time_machine.store.text.diffing import Span, line_start, with_neighbours
@@ -38,12 +38,15 @@ class Crossing:
         self._old, self._new = self._blobs.data(change.before), self._blobs.data(change.after)
         self._has_tokens = self._blobs.has_tokens(change.before, change.after)
         self._spans = self._blobs.spans(change.before, change.after)
+        self._replaced = lineage.replaced(change)
         # The changes that patches end in, and the step after which each goes on.
         self.targets = {change: leg.until}
         self._left: set[str] = set()
+        self._patches: Sequence[Patch] = ()
 
     def carry(self, patches: Sequence[Patch]) -> Iterator[tuple[FileChange, Patch]]:
         """Live patches, gone ones and conflicts are never joined with one another."""
+        self._patches = patches
         disputed = [patch for patch in patches if patch.conflict]
         for is_gone in (False, True):
             if some := [p for p in patches if p.is_gone == is_gone and not p.conflict]:
@@ -107,12 +110,14 @@ class Crossing:
             return True
         if not self._has_tokens:
             return bool(touching(self._spans, start, end))
-        start, end = with_neighbours(old, start, end)
+        above, below = with_neighbours(old, start, end)
+        # What is added beyond a neighbour does not count.
+        start, end = above + bool(old[above:start].strip()), below - bool(old[end:below].strip())
         return any(
             (span.old_start < patch.end and span.old_end > patch.start)
             or not self._is_plain(span)
             or self._heads(span, patch)
-            for span in touching(self._spans, start + (start > 0), end - (end < len(old)))
+            for span in touching(self._spans, start, end)
         )
 
     def _heads(self, span: Span, patch: Patch) -> bool:
@@ -141,12 +146,17 @@ class Crossing:
         return bool(moved_blocks(self._change, [self._change], self._blobs))
 
     @cached_property
-    def _replaced(self) -> set[bytes]:
-        return replaced_words((self._old[a:b], self._new[c:d]) for a, b, c, d in self._spans)
-
-    @cached_property
     def _found(self) -> Correspondence:
-        return correspondence(self._change, list(self.targets), self._blobs)
+        starts = self._blobs.text(self._change.path, self._change.before).offsets
+
+        def is_others(line: int) -> bool:
+            return not any(patch.start <= starts[line] < patch.end for patch in self._patches)
+
+        def elsewhere(old: bytes, new: bytes) -> bool:
+            texts = (map(self._blobs.data, near[2:]) for near in self._lineage.nearby(self._leg))
+            return any(is_redefined(old, new, *pair) for pair in texts)
+
+        return correspondence(self._change, list(self.targets), self._blobs, is_others, elsewhere)
 
     @cached_property
     def _placing(self) -> Placing:

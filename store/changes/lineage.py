@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
 from agent_time_machine.store.changes.blobs import Blobs, Oid
+from agent_time_machine.store.changes.correspondence import correspondence
 from agent_time_machine.store.changes.moves import Changes, FileChange, changed_lines, file_changes
-from agent_time_machine.store.changes.tokens import letters, syntax_of
+from agent_time_machine.store.changes.renames import replaced_words
+from agent_time_machine.store.changes.tokens import NAME, letters, syntax_of
 from agent_time_machine.store.text.lines import split_lines
 
 # Agents often move code in two calls: one writes it in the new place, and one deletes the old.
@@ -62,6 +64,7 @@ class Lineage:
         self.touching = cache(self._touching)
         self._last_seen = cache(self._versions)
         self._files = cache(lambda at: file_changes(steps[at].changes, blobs))
+        self.replaced = cache(self._replaced_words)
         self._added = cache(lambda change: frozenset(changed_lines(change, blobs, added=True)))
 
     def reversed(self) -> Lineage:
@@ -82,6 +85,30 @@ class Lineage:
         at = touching[number]
         change = FileChange(path, path, oid, self.steps[at].changes[path][1])
         return (self._renamed(at, change) if change.after is None else None) or Leg(at, at, change)
+
+    def with_rest_of_rename(self, leg: Leg, texts: Iterable[bytes]) -> Leg:
+        """An agent renames with one call for each place. Such legs are joined into one.
+
+        That is done only for a name in `texts`, and only if together they are a rename.
+        """
+        names = self.replaced(leg.change)
+        names = names and names.intersection(name for text in texts for name in NAME.findall(text))
+        whole = last = leg
+        idle = 0
+        while names and idle < MOVE_WITHIN:
+            _, path, _, oid = last.change
+            if (following := self.next_leg(path, oid, last.until + 1)) is None:
+                break
+            last, idle = following, idle + 1
+            if last.displaces or not last.change.after:
+                break
+            if not names.isdisjoint(self.replaced(last.change)):
+                change = leg.change._replace(path=last.change.path, after=last.change.after)
+                whole, idle = leg._replace(until=last.until, change=change), 0
+        if whole is leg:
+            return leg
+        renames = correspondence(whole.change, [], self.blobs).renames
+        return whole if any(rename.old in names for rename in renames) else leg
 
     def back_at(self, path: bytes, oid: Oid) -> int | None:
         """The last step that ends with this version, if any: where a round trip from it ends."""
@@ -139,6 +166,16 @@ class Lineage:
                     if 2 * sum(len(line) for line in lines if line in added) > sum(map(len, lines)):
                         return True
         return False
+
+    def nearby(self, leg: Leg) -> Iterator[FileChange]:
+        """The changes to other files of its language, made about then."""
+        for at in self._around(leg.at):
+            yield from (c for c in self._kin(at, leg) if c.path != leg.change.path)
+
+    def _replaced_words(self, change: FileChange) -> set[bytes]:
+        if not self.blobs.has_tokens(change.before, change.after):
+            return set()
+        return replaced_words(self.blobs.edits(change.before, change.after).values())
 
     def _kin(self, at: int, leg: Leg) -> Iterator[FileChange]:
         """A block moves to a file of its own language, so no other is read."""

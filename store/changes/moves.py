@@ -70,7 +70,7 @@ def _renames(
             (path, by_name[name]) for path in came if (name := paths.split(path)[1]) in by_name
         ]
     lines = {
-        oid: Counter(() if blobs.is_unit(oid) else map(bytes.strip, split_lines(blobs.data(oid))))
+        oid: Counter(() if blobs.is_unit(oid) else map(_spelling, split_lines(blobs.data(oid))))
         for oid in {oid for path, source in pairs for oid in (came[path], went[source])}
     }
     rated = [(_likeness(lines[came[new]], lines[went[old]]), new, old) for new, old in pairs]
@@ -78,6 +78,11 @@ def _renames(
         if share >= _LEAST_LIKENESS and path in came and source in went:
             yield path, source
             del came[path], went[source]
+
+
+def _spelling(line: bytes) -> bytes:
+    """The same after a formatter has changed its quotes, spaces and semicolons."""
+    return letters(line) or line.strip()
 
 
 def _likeness(one: Counter[bytes], other: Counter[bytes]) -> float:

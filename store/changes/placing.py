@@ -68,9 +68,13 @@ class Placing:
             both = self.old.lines[above], self._new(match).lines[match.new[-1]]
             breaks = [line.rstrip(b"\r\n").endswith(b"  ") for line in both]
             lost_break = self.old.syntax is Syntax.PROSE and breaks == [True, False]
+            # A file that has lost its last line ending stays without, whichever line is last.
+            new = self._new(match).data
+            lost_ending = stop == len(self.old.lines) and self.old.data[-1] == 10 != new[-1]
             if (
                 match.old.stop > start
                 or lost_break
+                or lost_ending
                 or (len(ends) > 1 and (b"," in ends or continues))
             ):
                 start, stop = match.old.start, max(stop, match.old.stop)
@@ -121,11 +125,17 @@ class Placing:
     def _is_built_on(self, was: range, new: Text, core: range, wanted: list[bytes]) -> bool:
         """A line added to the end of a block needs its `if`, and a decorator its function."""
         base = [line for line in self.old.lines[was.start : was.stop] if line.strip()]
-        if wanted and all(shape(base[end]) == shape(wanted[end]) for end in (0, -1)):
-            return False
         old_below = self._matches.get(_neighbours(self.old, was)[1])
         above, below = _neighbours(new, core)
-        if below < len(new.lines) and not (old_below and below in old_below.new):
+        is_new_below = below < len(new.lines) and not (old_below and below in old_below.new)
+        is_new_above = above == core.start - 1 >= 0
+        is_new_above &= not any(above in match.new for match in self._matches.values())
+        # The new line would be left with an ending that the file no longer has.
+        if len(base) == len(wanted) > 1 and _is_crlf(base[0]) != _is_crlf(wanted[0]):
+            return is_new_below or is_new_above
+        if wanted and all(shape(base[end]) == shape(wanted[end]) for end in (0, -1)):
+            return False
+        if is_new_below:
             line, depth = (
                 new.lines[below],
                 min(width(new.lines[at]) for at in core if new.tokens[at]),
@@ -135,9 +145,7 @@ class Placing:
             # Without indentation to go by, a new line may belong to a section that these open.
             if self.old.syntax is Syntax.LINES and (len(base) > 1 or base[0].startswith(b"[")):
                 return True
-        is_new = above == core.start - 1 >= 0
-        is_new = is_new and not any(above in match.new for match in self._matches.values())
-        return is_new and not wanted and bool(_LEADS_IN.search(new.lines[above]))
+        return is_new_above and not wanted and bool(_LEADS_IN.search(new.lines[above]))
 
     def _neighbour(self, at: int) -> Match | None:
         if not 0 <= at < len(self.old.lines):
@@ -222,6 +230,10 @@ class Placing:
             return None
         at = min(upper.new.stop + _blanks(self.old, lines)[0], lower.new.start)
         return Place(upper.target, range(at, at), [m for m in (upper, lower) if m.old])
+
+
+def _is_crlf(line: bytes) -> bool:
+    return line.endswith(b"\r\n")
 
 
 def _neighbours(text: Text, lines: range) -> tuple[int, int]:

@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from agent_time_machine.store.changes.patches import Patch, apply
 from agent_time_machine.store.changes.placing import Place
-from agent_time_machine.store.changes.renames import Rename, binds, renamed
+from agent_time_machine.store.changes.renames import Evidence, Rename, binds, renamed, with_word
 from agent_time_machine.store.changes.tokens import NAME, Syntax, Text, indent_of, width
 from agent_time_machine.store.text.close_merge import merge_closely
 from agent_time_machine.store.text.lines import split_lines
@@ -22,24 +22,34 @@ def with_new_names(
     patch: Patch, old: Text, lines: range, renames: Sequence[Rename]
 ) -> bytes | None:
     """None if a name is in doubt, or is the very thing that the patch changes."""
-    base, wanted = split_lines(patch.base), split_lines(patch.wanted)
-    first = next((line for line in wanted if line.strip()), b"")
-    in_scope = []
+    wanted = patch.wanted
+    first = next((line for line in split_lines(wanted) if line.strip()), b"")
+    has, gets = NAME.findall(patch.base), NAME.findall(wanted)
     for rename in renames:
         scope, name = rename.old_lines, rename.old
+        here = sum(at in lines for at in rename.places)
         is_local = len(scope) < len(old.lines)
         is_inside = scope.start < lines.start <= scope.stop
         is_inside = is_inside and width(first) > width(old.lines[scope.start])
-        if is_local and not is_inside and scope.start not in lines:
+        if is_local and not is_inside and scope.start not in lines and not here:
             continue
-        # The call wrote `RED` over `GREEN`, and later `RED` became `BLUE` everywhere.
-        is_changed = NAME.findall(patch.base).count(name) > NAME.findall(patch.wanted).count(name)
-        if is_changed and wanted and not rename.is_defined:
+        if rename.new in gets and rename.evidence is not Evidence.WORD:
+            return None  # It would now mean the renamed thing.
+        if has.count(name) > gets.count(name) and wanted:
+            # The call wrote `RED` over `GREEN`, and later `RED` became `BLUE` everywhere.
+            if rename.evidence is Evidence.WORD and not Counter(gets) < Counter(has):
+                return None
+            base = split_lines(patch.base)
+            if len(base) == len(split_lines(wanted)) and any(binds(line, name) for line in base):
+                return None
+        if here == has.count(name) >= gets.count(name):
+            # These very words were replaced, whatever they are.
+            wanted = with_word(wanted, name, rename.new)
+        elif (named := renamed(wanted, old, lines.start, rename)) is not None:
+            wanted = named
+        else:
             return None
-        if len(base) == len(wanted) and is_changed and any(binds(line, name) for line in base):
-            return None
-        in_scope.append(rename)
-    return renamed(patch.wanted, old, lines.start, in_scope)
+    return wanted
 
 
 def restyled(patch: Patch, old: Text, lines: range, new: Text, place: Place) -> Patch | None:
@@ -50,10 +60,10 @@ def restyled(patch: Patch, old: Text, lines: range, new: Text, place: Place) -> 
     meant = Text(apply(old.data, [patch]), old.syntax)
     size = len(split_lines(patch.wanted))
     wanted = _laid_out(meant, range(lines.start, lines.start + size), old, new, place)
-    if start == 0 and new.data.startswith(BOM_UTF8):
-        start = placed.start if now else len(BOM_UTF8)
-        wanted = BOM_UTF8 * bool(now) + wanted
-        placed = placed._replace(start=start, end=max(start, end))
+    bom = BOM_UTF8 if start == 0 and new.data.startswith(BOM_UTF8) else b""
+    if bom and not now:
+        start, bom = len(bom), b""
+        placed = placed._replace(start=start, end=start)
     ending = b"\r\n" if b"\r\n" in new.data else b"\n"
     wanted = ending * place.spacing[0] + wanted + ending * place.spacing[1]
     if wanted and not wanted.endswith(b"\n") and (end < len(new.data) or now.endswith(b"\n")):
@@ -62,6 +72,7 @@ def restyled(patch: Patch, old: Text, lines: range, new: Text, place: Place) -> 
         wanted = wanted.removesuffix(ending)
     if wanted and new.data[start - 1 : start] not in b"\n" + BOM_UTF8[-1:]:
         wanted = ending + wanted
+    wanted = bom + wanted
     options = [wanted]
     has_break = old.syntax is Syntax.PROSE and re.search(rb"  \r?\n", wanted)
     is_wrapped_anew = any(len(match.old) > 1 or len(match.new) > 1 for match in place.guides)
