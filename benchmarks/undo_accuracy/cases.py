@@ -222,8 +222,13 @@ def _rename(tree, suffix, rng):
         raise Unfit
     name = rng.choice(names)
     new = rng.choice([f"{name}Value", f"the{name.title()}", "renamed"])
-    rows[first:last] = [(tag, re.sub(rf"\b{name}\b", new, t)) for tag, t in rows[first:last]]
-    yield tree | {path: rows}
+    # An agent may take several calls over it, from the top down.
+    places = [at for at in range(first, last) if re.search(rf"\b{name}\b", rows[at][1])]
+    pauses = rng.sample(places[:-1], min(rng.choice([0, 0, 1, 3]), len(places) - 1))
+    for at in places:
+        rows[at] = rows[at][0], re.sub(rf"\b{name}\b", new, rows[at][1])
+        if at in pauses or at == places[-1]:
+            yield tree | {path: list(rows)}
 
 
 def _move_in_file(tree, suffix, rng):

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, takewhile
 from typing import NamedTuple
 
 from agent_time_machine.store.changes.blobs import Blobs
-from agent_time_machine.store.changes.moves import FileChange, moved_blocks
+from agent_time_machine.store.changes.moves import FileChange, equal_blocks, is_block
+from agent_time_machine.store.changes.patches import touching
 from agent_time_machine.store.changes.renames import (
     Elsewhere,
     Evidence,
@@ -23,7 +23,7 @@ from agent_time_machine.store.text.lines import hunks
 
 # From this share of their characters in common, in percent, one line is a version of another.
 _ALIKE = 60
-_LONGEST_BLOCK = 100
+_Pair = tuple[range, range]
 
 
 class Match(NamedTuple):
@@ -103,28 +103,54 @@ class LineMap:
 
 
 def _moved(change: FileChange, targets: Sequence[FileChange], blobs: Blobs) -> dict[int, Match]:
-    old, moves = blobs.text(change.path, change.before), moved_blocks(change, targets, blobs)
-    found: dict[int, Match] = {}
-    for _, start, target, to, size in moves:
-        for at, place in zip(range(start, start + size), range(to, to + size), strict=True):
-            if old.lines[at].strip():
-                found[at] = Match(range(at, at + 1), range(place, place + 1), target, True)
-    # A block that was formatted as it moved goes on for as long as its tokens do.
-    sides = {t: _Side(blobs.text(t.path, t.after), set()) for t in {move.target for move in moves}}
-    left = _Side(old, set())
-    for _, start, target, to, size in moves:
-        right = sides[target]
-        for a, b in _onward(left, start + size, right, to + size):
-            match = Match(left.span(a), right.span(b), target, True)
-            if any(at in found for at in match.old) or _is_unchanged(change, match, blobs):
-                break
-            found |= dict.fromkeys(match.old, match)
+    old, found = blobs.text(change.path, change.before), dict[int, Match]()
+    moves = list(equal_blocks(change, targets, blobs))
+    spans = blobs.spans(change.before, change.after)
+
+    def is_free(match: Match) -> bool:
+        start = old.offsets[match.old.start]
+        is_changed = any(s[0] <= start < s[1] for s in touching(spans, start, start))
+        return is_changed and found.keys().isdisjoint(match.old)
+
+    for move in sorted(moves, key=lambda move: -move.size):
+        _, start, target, to, size = move
+        new, lines = blobs.text(target.path, target.after), range(start, start + size)
+        if all(at in found for at in lines if old.lines[at].strip()):
+            continue
+        pairs = [(range(at, at + 1), range(at - start + to, at - start + to + 1)) for at in lines]
+        block = [Match(a, b, target, True) for a, b in pairs if old.lines[a.start].strip()]
+        # A block that was formatted as it moved goes on for as long as its tokens do.
+        for a, b, step in ((start - 1, to - 1, -1), (start + size, to + size, 1)):
+            onward = (Match(*pair, target, True) for pair in _onward(old, a, new, b, step))
+            block += takewhile(is_free, onward)
+        if is_block((old.lines[at] for match in block for at in match.old), target == change):
+            found |= {at: match for match in block for at in match.old if at not in found}
     return found
 
 
-def _is_unchanged(change: FileChange, match: Match, blobs: Blobs) -> bool:
-    start = blobs.text(change.path, change.before).offsets[match.old.start]
-    return not any(s[0] <= start < s[1] for s in blobs.spans(change.before, change.after))
+def _onward(old: Text, a: int, new: Text, b: int, step: int) -> Iterator[_Pair]:
+    """From these lines on, upward or downward, the runs of lines that have the same tokens."""
+    texts, places = (old, new), [a, b]
+    tokens: tuple[list[bytes], list[bytes]] = [], []
+    taken: tuple[list[int], list[int]] = [], []
+    while True:
+        # How many brackets of layout are open past the last line that each side has taken.
+        opened = [
+            t.essence[1][max(at + (step < 0), 0)] for t, at in zip(texts, places, strict=True)
+        ]
+        if all(taken) and tokens[0] == tokens[1] and opened[0] == opened[1]:
+            left, right = (range(min(lines), max(lines) + 1) for lines in taken)
+            yield left, right
+            tokens, taken = ([], []), ([], [])
+        # The side that is behind takes its next line.
+        side = min((0, 1), key=lambda n: (len(tokens[n]), bool(taken[n]), -opened[n]))
+        text, at = texts[side], places[side]
+        if not 0 <= at < len(text.lines) or any(x != y for x, y in zip(*tokens, strict=False)):
+            return
+        places[side] += step
+        if text.lines[at].strip():
+            taken[side].append(at)
+            tokens[side].extend(text.essence[0][at][::step])
 
 
 class _Side:
@@ -155,9 +181,6 @@ class _Side:
         """Where a line starts, by the tokens before it and the brackets of layout open there."""
         counts = accumulate((len(self.essence[n]) for n in lines), initial=0)
         return {(count, self.opened[n]): n for n, count in enumerate(counts, lines.start)}
-
-
-_Pair = tuple[range, range]
 
 
 def _equal_runs(old: Sequence[bytes], new: Sequence[bytes]) -> Iterator[tuple[int, int, int]]:
@@ -199,19 +222,6 @@ def _by_tokens(old: _Side, new: _Side, within: _Pair) -> Iterator[_Pair]:
             if a <= count <= a + size and (count - a + b, opened) in new_cuts
         ]
         yield from ((range(p[0], q[0]), range(p[1], q[1])) for p, q in pairwise(shared) if size)
-
-
-def _onward(old: _Side, start: int, new: _Side, to: int) -> Iterator[_Pair]:
-    a, b = bisect_left(old.numbers, start), bisect_left(new.numbers, to)
-    within = (
-        range(len(old.numbers))[a:][:_LONGEST_BLOCK],
-        range(len(new.numbers))[b:][:_LONGEST_BLOCK],
-    )
-    for pair in _by_tokens(old, new, within):
-        if (pair[0].start, pair[1].start) != (a, b):
-            return
-        yield pair
-        a, b = pair[0].stop, pair[1].stop
 
 
 def _gaps(old: _Side, new: _Side, pairs: list[_Pair]) -> Iterator[_Pair]:

@@ -178,8 +178,8 @@ class Crossing:
         placing, change = self._placing, self._change
         lines, is_moved = placing.lines(patch), placing.is_moved(patch)
         wanted = with_new_names(patch, placing.old, lines, self._found.renames)
-        doubtful = self._replaced.intersection(NAME.findall(wanted or b""))
-        if wanted is None or any(self._is_extinct(word, patch) for word in doubtful):
+        doubtful = self._replaced & {*NAME.findall(wanted or b"")} - {*NAME.findall(patch.base)}
+        if wanted is None or any(self._is_extinct(word, patch, is_moved) for word in doubtful):
             return change, patch._replace(conflict=ConflictKind.RENAMED)
         named = patch._replace(wanted=wanted)
         if not is_moved and not self._is_disturbed(patch):
@@ -196,8 +196,10 @@ class Crossing:
         kind = ConflictKind.MOVED if is_moved else ConflictKind.EDITED
         return change, named._replace(conflict=kind)
 
-    def _is_extinct(self, word: bytes, patch: Patch) -> bool:
+    def _is_extinct(self, word: bytes, patch: Patch, is_moved: bool) -> bool:
         """It was replaced all over the file or the patch's block, in a way we cannot repeat."""
+        if is_moved:
+            return all(word not in NAME.findall(self._blobs.data(t.after)) for t in self.targets)
         starts = [match.start() for match in _TOP_LEVEL.finditer(self._old)]
         start = max((at for at in starts if at < patch.start), default=0)
         end = min((at for at in starts if at >= patch.end), default=len(self._old))

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from agent_time_machine.store.changes.blobs import Blobs, Oid
@@ -106,12 +107,25 @@ def changed_lines(change: FileChange, blobs: Blobs, *, added: bool) -> dict[byte
 
 
 def moved_blocks(source: FileChange, targets: Sequence[FileChange], blobs: Blobs) -> list[Move]:
-    """A block grows from a line that left one place and arrived in one other."""
+    moves = list(equal_blocks(source, targets, blobs))
+    lines = blobs.text(source.path, source.before).lines if moves else []
+    return [m for m in moves if is_block(lines[m.start : m.start + m.size], m.target == source)]
+
+
+def is_block(lines: Iterable[bytes], is_in_same_file: bool) -> bool:
+    """One line, such as an import, may well leave one file as it comes to another."""
+    block = [*filter(None, map(letters, lines))]
+    return sum(map(len, block)) >= _LEAST_LETTERS and (len(block) > 1 or is_in_same_file)
+
+
+def equal_blocks(source: FileChange, targets: Sequence[FileChange], blobs: Blobs) -> Iterator[Move]:
+    """Each grows from a line that left one place and arrived in one other."""
     left = changed_lines(source, blobs, added=False)
     arrived: dict[bytes, list[tuple[FileChange, int]]] = {}
+    stayed = letters(b"".join(changed_lines(source, blobs, added=True)))
     for target in targets if left else ():
-        # A look-alike that was only formatted has not arrived.
-        formatted = letters(b"".join(changed_lines(target, blobs, added=False)))
+        # A line that was only formatted, here or in a look-alike there, has not moved.
+        formatted = stayed + letters(b"".join(changed_lines(target, blobs, added=False)))
         for line, spans in changed_lines(target, blobs, added=True).items():
             if len(left.get(line, ())) == 1 and (
                 target == source or letters(line) not in formatted
@@ -123,21 +137,16 @@ def moved_blocks(source: FileChange, targets: Sequence[FileChange], blobs: Blobs
         if len(places) == 1 and places[0] != (source, left[line][0])
     }
     if not seeds:
-        return []
+        return
     old = _Side(source, blobs, added=False)
     sides = {target: _Side(target, blobs, added=True) for target in set(seeds.values())}
-    moves: list[Move] = []
     floor = 0
     for line in sorted(seeds, key=old.places.__getitem__):
         new = sides[seeds[line]]
         if old.places[line] >= floor:
             start, to, size = _grow(old, old.places[line], new, new.places[line], floor)
-            block = [*filter(None, map(letters, old.bare[start : start + size]))]
-            # One line, such as an import, may well leave one file as it comes to another.
-            if sum(map(len, block)) >= _LEAST_LETTERS and (len(block) > 1 or seeds[line] == source):
-                moves.append(Move(source, start, seeds[line], to, size))
-                floor = start + size
-    return moves
+            yield Move(source, start, seeds[line], to, size)
+            floor = start + size
 
 
 class _Side:
@@ -145,9 +154,15 @@ class _Side:
         text = blobs.text(change.path, change.after if added else change.before)
         self.lines, self.bare = text.lines, [line.strip() for line in text.lines]
         numbers = {offset: at for at, offset in enumerate(text.offsets)}
-        spans = (s[2:] if added else s[:2] for s in blobs.spans(change.before, change.after))
-        self.changed = {at for start, end in spans for at in range(numbers[start], numbers[end])}
+        edges = [s[2:] if added else s[:2] for s in blobs.spans(change.before, change.after)]
+        self.changed = {at for start, end in edges for at in range(numbers[start], numbers[end])}
         self.places = {self.bare[at]: at for at in self.changed}
+        # Between two changes, lines that all stand elsewhere too may be paired with the wrong copy.
+        counts = Counter(self.bare)
+        for upper, lower in pairwise(edges):
+            between = range(numbers[upper[1]], numbers[lower[0]])
+            if all(counts[self.bare[at]] > 1 for at in between):
+                self.changed.update(between)
 
 
 def _grow(old: _Side, start: int, new: _Side, to: int, floor: int) -> tuple[int, int, int]:

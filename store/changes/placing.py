@@ -201,7 +201,7 @@ class Placing:
             if at == 0 or _blanks(self._new(lower), lower.new)[0]:
                 return Place(lower.target, range(at, at), [lower])
         gone = [above] * (not up) + [below] * (not down)
-        return next(filter(None, (self._instead_of(at, first) for at in gone)), None)
+        return next(filter(None, (self._instead_of(at, wanted) for at in gone)), None)
 
     def _bears_on(self, edited: Match, wanted: list[bytes]) -> bool:
         """Whether the edit typed one of the wanted lines back, or replaced a name that they use."""
@@ -213,15 +213,16 @@ class Placing:
         pairs = zip(were, are, strict=False)
         return len(were) == len(are) and any(a != b and a in used for a, b in pairs)
 
-    def _instead_of(self, gone: int, first: bytes) -> Place | None:
+    def _instead_of(self, gone: int, wanted: list[bytes]) -> Place | None:
         """Of `a`, `c`, `d`, the step deleted `c`: `b` still goes between `a` and `d`."""
         if gone in self._matches or not 0 <= gone < len(self.old.lines):
             return None
         line, lines = self.old.lines[gone], range(gone, gone + 1)
+        first, *_, last = 2 * [one for one in wanted if one.strip()]
         upper, lower = map(self._neighbour, _neighbours(self.old, lines))
         is_sibling = shape(line)[:2] == (indent_of(first), 0) and not _LEADS_IN.search(line)
         # A decorator would land on the next function, and a key in the section before.
-        if _LEADS_IN.search(first) or self.old.syntax is Syntax.LINES:
+        if _LEADS_IN.search(last) or _CONTINUES.match(first) or self.old.syntax is Syntax.LINES:
             return None
         if not (upper and lower and is_sibling and self._adjoin(upper, lower)):
             return None

@@ -12,7 +12,8 @@ from agent_time_machine.store.changes.tokens import NAME, Syntax, Text, width
 
 _DECLARES = rb"\b(?:def|class|function|func|fn|type|struct|enum|interface)\s+(?:\([^)]*\)\s*)?%s\b"
 _BINDS = (
-    rb"\b(?:var|let|const|import|as|for)\b[^=]*\b%s\b|^[\w\s,.*()]*\b%s\b[\w\s,()]*:?=(?!.*,\s*$)"
+    rb"\b(?:var|let|const|import|as|for)\b[^=]*(?<!\.)\b%s\b"
+    rb"|^[\w\s,.*()]*\b%s\b[\w\s,()]*:?=(?!=|.*,\s*$)"
 )
 _FUNCTION = re.compile(
     rb"\b(?:def|function|func|fn)\b|=>|^\s*(?!if|for|while|switch|else)\w[\w\s<>*]*\(.*\{\s*$"
@@ -137,7 +138,7 @@ def find_renames(
             elif lines and is_code and elsewhere(name, to):
                 evidence = Evidence.NAME
             elif len(places) > 1:
-                is_name = not is_code and _is_name_in_prose(name, to, lines)
+                is_name = not (is_code and lines) and _is_name_in_prose(name, to, lines)
                 evidence = Evidence.NAME if is_name else Evidence.WORD
             else:
                 continue

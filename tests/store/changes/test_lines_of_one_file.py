@@ -20,6 +20,22 @@ MERGED = {
         "a(1, 2)\nb(1)\nc(1, 2)\n",
     ),
     "back beside a deleted line": ("a.py", "a\nb\nc\nd\n", "a\nc\nd\n", "a\nd\n", "a\nb\nd\n"),
+    "a block back beside a deleted line": (
+        "a.py",
+        "a\nb\nif c:\n  d\ne\n",
+        "a\nb\ne\n",
+        "a\ne\n",
+        "a\nif c:\n  d\ne\n",
+    ),
+    "a mark before an added line": ("a.txt", "a\n", "z\na\n", "\ufeffz\na\n", "\ufeffa\n"),
+    "no ending after an added line": ("a.txt", "a\n", "a\nz\n", "a\nz", "a"),
+    "lines added beyond both neighbours": (
+        "a.py",
+        "a\nc\n",
+        "a\nb\nc\n",
+        '"""\na\nb\nc\n"""\n',
+        '"""\na\nc\n"""\n',
+    ),
     "quotes": ("a.py", "f('a', 1)\n", "f('a', 2)\n", 'f("a", 2)\n', 'f("a", 1)\n'),
     "wrapping": ("a.py", "f(a)\n", "f(a, b)\n", "f(\n    a,\n    b,\n)\n", "f(a)\n"),
     "brackets": ("a.py", "x = a\n", "x = a + b\n", "x = (\n    a\n    + b\n)\n", "x = a\n"),
@@ -166,6 +182,7 @@ REFUSED = {
     "renamed twice": ("a.py", "def a(): 1\n", "def b(): 1\n", "def c(): 1\n"),
     "the new name is taken": ("a.py", "n = 1\nf(n)\nk = n\n", "n = 1\nf(n)\n", "k = 1\nf(k)\n"),
     "an empty block": ("a.py", "if a:\n  b\nz\n", "if a:\n  b\n  c\nz\n", "if a:\n  c\nz\n"),
+    "a line with the endings that go": ("a.txt", "a\r\nb\r\n", "a\nb\n", "a\nb\nc\n"),
     "binary": ("a.bin", "\0\na\nb\nc\nd\n", "\0\nA\nb\nc\nd\n", "\0\nA\nb\nc\nD\n"),
 }
 
