@@ -9,6 +9,7 @@ from functools import lru_cache
 from agent_time_machine.store.changes.tokens import Text, syntax_of
 from agent_time_machine.store.text.diffing import Span, changed_spans, in_lines
 from agent_time_machine.store.text.lines import Hunk, is_binary
+from agent_time_machine.store.text.sections import by_section
 
 # A blob's id, or None where there is no file.
 Oid = bytes | None
@@ -59,7 +60,10 @@ class Blobs:
         return dict(zip(in_lines(old, new, spans), texts, strict=True))
 
     def _spans(self, before: Oid, after: Oid) -> list[Span]:
-        return changed_spans(self.data(before), self.data(after))
+        old, new = self.data(before), self.data(after)
+        spans = changed_spans(old, new)
+        may_have_moves = len(spans) > 1 and self.has_tokens(before, after)
+        return by_section(old, new, spans) if may_have_moves else spans
 
     def _text(self, path: bytes, oid: Oid) -> Text:
         return Text(self.data(oid), syntax_of(path))

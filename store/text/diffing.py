@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -42,12 +42,21 @@ def changed_spans(old: bytes, new: bytes, *, by_indent: bool = True) -> list[Spa
 
 
 def spans_between(
-    old: list[bytes], new: list[bytes], old_at: int = 0, new_at: int = 0, *, by_indent: bool = True
+    old: list[bytes],
+    new: list[bytes],
+    old_at: int = 0,
+    new_at: int = 0,
+    *,
+    by_indent: bool = True,
+    keys: Sequence[list[bytes]] = (),
 ) -> list[Span]:
-    """For texts that are cut into lines or words already, and start at these offsets."""
+    """For texts that are cut into lines or words already, and start at these offsets.
+
+    `keys` are compared in place of the pieces of `old` and `new`.
+    """
     olds = list(accumulate(map(len, old), initial=old_at))
     news = list(accumulate(map(len, new), initial=new_at))
-    found = hunks(old, new, by_indent=by_indent)
+    found = hunks(*(keys or (old, new)), by_indent=by_indent)
     return [Span(olds[a], olds[b], news[c], news[d]) for a, b, c, d in found]
 
 
