@@ -104,27 +104,31 @@ class LineMap:
 
 def _moved(change: FileChange, targets: Sequence[FileChange], blobs: Blobs) -> dict[int, Match]:
     old, found = blobs.text(change.path, change.before), dict[int, Match]()
-    moves = list(equal_blocks(change, targets, blobs))
     spans = blobs.spans(change.before, change.after)
+    blocks = [
+        [
+            Match(range(start + n, start + n + 1), range(to + n, to + n + 1), target, True)
+            for n in range(size)
+            if old.lines[start + n].strip()
+        ]
+        for _, start, target, to, size in equal_blocks(change, targets, blobs)
+    ]
+    equal = {match.old.start: match for block in blocks for match in block}
 
     def is_free(match: Match) -> bool:
         start = old.offsets[match.old.start]
         is_changed = any(s[0] <= start < s[1] for s in touching(spans, start, start))
-        return is_changed and found.keys().isdisjoint(match.old)
+        return is_changed and all(equal.get(at, found.get(at, match)) == match for at in match.old)
 
-    for move in sorted(moves, key=lambda move: -move.size):
-        _, start, target, to, size = move
-        new, lines = blobs.text(target.path, target.after), range(start, start + size)
-        if all(at in found for at in lines if old.lines[at].strip()):
-            continue
-        pairs = [(range(at, at + 1), range(at - start + to, at - start + to + 1)) for at in lines]
-        block = [Match(a, b, target, True) for a, b in pairs if old.lines[a.start].strip()]
+    for block in (block for block in blocks if any(m.old.start not in found for m in block)):
+        target = block[0].target
+        new = blobs.text(target.path, target.after)
         # A block that was formatted as it moved goes on for as long as its tokens do.
-        for a, b, step in ((start - 1, to - 1, -1), (start + size, to + size, 1)):
-            onward = (Match(*pair, target, True) for pair in _onward(old, a, new, b, step))
-            block += takewhile(is_free, onward)
+        for edge, step in ((block[0], -1), (block[-1], 1)):
+            pairs = _onward(old, edge.old.start + step, new, edge.new.start + step, step)
+            block += takewhile(is_free, (Match(*pair, target, True) for pair in pairs))
         if is_block((old.lines[at] for match in block for at in match.old), target == change):
-            found |= {at: match for match in block for at in match.old if at not in found}
+            found |= {at: match for match in block for at in match.old}
     return found
 
 

@@ -167,9 +167,7 @@ class Crossing:
         return split_lines(self._old[start : patch.end + _NEAR_BYTES])
 
     def _has_left(self, patch: Patch) -> bool:
-        """Lines that are missing here may be somewhere else."""
-        if not patch.base.strip():
-            return False
+        """What looks as wanted here may be a look-alike, in place of lines that went elsewhere."""
         may_be_block = len(self.targets) > 1 or len(self._spans) > 1
         is_block = may_be_block and self._placing.is_moved(patch)
         return is_block or self._lineage.has_turned_up(self._leg, patch.base)

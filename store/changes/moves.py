@@ -8,9 +8,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from agent_time_machine.store.changes.blobs import Blobs, Oid
-from agent_time_machine.store.changes.tokens import CLOSERS, NAME, letters, width
+from agent_time_machine.store.changes.tokens import NAME, Syntax, letters
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.text.lines import split_lines
+from agent_time_machine.store.text.sections import depth_of
 
 # For each path that changed, its content before and after.
 Changes = Mapping[bytes, tuple[Oid, Oid]]
@@ -163,6 +164,10 @@ class _Side:
             between = range(numbers[upper[1]], numbers[lower[0]])
             if all(counts[self.bare[at]] > 1 for at in between):
                 self.changed.update(between)
+        self._has_headings = text.syntax in (Syntax.PROSE, Syntax.LINES)
+
+    def depth(self, at: int) -> float:
+        return depth_of(self.lines[at], has_headings=self._has_headings)
 
 
 def _grow(old: _Side, start: int, new: _Side, to: int, floor: int) -> tuple[int, int, int]:
@@ -177,14 +182,13 @@ def _grow(old: _Side, start: int, new: _Side, to: int, floor: int) -> tuple[int,
         return at in old.changed and at + shift in new.changed
 
     end = at = start + 1
-    depth = width(old.lines[start])
+    depth = old.depth(start)
     while is_equal(start - 1) and (is_changed(start - 1) or old.bare[start - 1][:1] == b"@"):
         start -= 1
     while is_equal(at):
-        if line := old.bare[at]:
-            belongs = width(old.lines[at]) + (line[:1] in CLOSERS) > depth
-            if not belongs and not is_changed(at):
+        if old.bare[at]:
+            if old.depth(at) <= depth and not is_changed(at):
                 break
-            depth, end = min(depth, width(old.lines[at])), at + 1
+            depth, end = min(depth, old.depth(at)), at + 1
         at += 1
     return start, start + shift, end - start

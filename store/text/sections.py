@@ -38,13 +38,19 @@ def _with_headings(lines: list[bytes], known: set[bytes]) -> list[tuple[bytes, b
     found = []
     above: list[tuple[float, bytes]] = [(-1, b"")]
     for line in lines:
-        if text := line.lstrip():
-            # A closing bracket belongs to the line that opened it.
-            depth = len(line) - len(text) + 0.5 * (text[:1] in b")]}")
-            depth = -0.5 if _FLAT_HEADING.match(line) else depth
+        if line.strip():
+            depth = depth_of(line)
             while above[-1][0] >= depth:
                 above.pop()
             if line in known:
                 above.append((depth, line))
         found.append((line, above[-1][1]))
     return found
+
+
+def depth_of(line: bytes, *, has_headings: bool = True) -> float:
+    """A line stands under those above it that are less deep, a closing bracket under its opener."""
+    if has_headings and _FLAT_HEADING.match(line):
+        return -0.5
+    text = line.lstrip()
+    return len(line[: len(line) - len(text)].expandtabs()) + 0.5 * (text[:1] in b")]}")

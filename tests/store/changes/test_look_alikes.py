@@ -31,7 +31,7 @@ def story_of(suffix, rng):
         return head.format(name) + "".join(indent + line for line in lines) + tail
 
     own, before = next(names), body()
-    at, after = rng.randrange(len(before)), list(before)
+    at, after = rng.randrange(max(len(before) - 1, 1)), list(before)
     after[at : at + rng.randint(0, 1)] = rng.choice([[], ["audit(order)\n"], [rng.choice(LINES)]])
     files = {"a": [own, *(text(next(names), body()) for _ in range(3))], "b": []}
     rng.shuffle(files["a"])
@@ -44,13 +44,18 @@ def story_of(suffix, rng):
 
     story = Story(state(before))
     call = story.step(state(after))
-    for _ in range(rng.randint(1, 2)):
+    for _ in range(rng.randint(1, 3)):
         source = rng.choice([blocks for blocks in files.values() if blocks])
         block = source.pop(rng.randrange(len(source))) if rng.random() < 0.8 else None
         if block in (own, None) or rng.random() < 0.7:
             target = files[rng.choice("aab")]
             target.insert(rng.randint(0, len(target)), block or text(next(names), body()))
-        story.step(state(after))
+        if rng.random() < 0.2:
+            before, after = [*before, "later(order)\n"], [*after, "later(order)\n"]
+        # Some of these changes come in one step.
+        if rng.random() < 0.5:
+            story.step(state(after))
+    story.step(state(after))
     return story, call, {name: text for name, text in state(before).items() if text}
 
 
