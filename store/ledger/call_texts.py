@@ -56,6 +56,5 @@ def _sieve(text: str) -> tuple[str, list[str]]:
         return "1", []
     if not text.isascii():
         return r"instr(record, '\u')", []
-    return "record LIKE ?", [
-        f"%{json.dumps(text)[1:-1]}%"
-    ]  # Its own % and _ only let more through.
+    # Its own % and _ only let more through.
+    return "record LIKE ?", [f"%{json.dumps(text)[1:-1]}%"]

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from agent_time_machine.store.ledger.connection import Connection
+from agent_time_machine.store.ledger.connection import Table
 from agent_time_machine.store.ledger.queries import Changed, change_condition
 
 
@@ -12,10 +12,7 @@ class PathChange(NamedTuple):
     change: str
 
 
-class Changes:
-    def __init__(self, sql: Connection) -> None:
-        self._sql = sql
-
+class Changes(Table):
     def while_ignored(self) -> list[PathChange]:
         """Every change that may have to do with an ignored file, oldest first.
 

@@ -95,6 +95,14 @@ class Connection:
         rows = self.query(statement, *values)
         return rows[0][0] if rows else None
 
+    def column(self, statement: str, *values: Any) -> list[Any]:
+        return [row[0] for row in self.query(statement, *values)]
+
+    def write(self, statement: str, *values: Any) -> None:
+        """In the transaction that is open, or else in an unsynced one of its own."""
+        with self.transaction(synced=False):
+            self.query(statement, *values)
+
     def insert_many(self, statement: str, rows: Iterable[Sequence[Any]]) -> None:
         with self._lock, self._translated():
             self._sql.executemany(statement, rows)
@@ -176,3 +184,10 @@ class Connection:
         else:
             return None
         return self.damaged(problem)
+
+
+class Table:
+    """The statements about one kind of row."""
+
+    def __init__(self, sql: Connection) -> None:
+        self._sql = sql

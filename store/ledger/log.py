@@ -7,7 +7,7 @@ are then written to git without waiting, and leave the log once `settle` has syn
 
 import os
 
-from agent_time_machine.store.ledger.connection import Connection
+from agent_time_machine.store.ledger.connection import Table
 from agent_time_machine.store.objects.database import Database
 from agent_time_machine.store.platform import durable
 
@@ -19,10 +19,7 @@ _LENGTH = "SELECT " + " + ".join(
 )
 
 
-class Log:
-    def __init__(self, sql: Connection) -> None:
-        self._sql = sql
-
+class Log(Table):
     def append(self, objects: Loose, refs: dict[str, bytes]) -> None:
         """Needs a synced transaction. A ref with an empty commit is to be deleted."""
         self._sql.insert_many("REPLACE INTO logged_objects VALUES (?, ?)", objects)
@@ -50,7 +47,7 @@ class Log:
 
     def sync_objects(self, database: Database) -> list[bytes]:
         """The slow half of `settle`, which needs no lock. Mends what a crash left."""
-        oids = [oid for (oid,) in self._sql.query("SELECT oid FROM logged_objects")]
+        oids = self._sql.column("SELECT oid FROM logged_objects")
         for oid in oids:
             if database.find_loose(oid) is None and (loose := self.find(oid)):
                 database.write_loose(oid, loose)

@@ -5,7 +5,7 @@ import json
 import time
 from typing import Any
 
-from agent_time_machine.store.ledger.connection import Connection
+from agent_time_machine.store.ledger.connection import Table
 from agent_time_machine.store.model.ids import new_id
 from agent_time_machine.store.model.plans import Plan, Status, StoredPlan
 from agent_time_machine.store.records import plan_from, plan_record
@@ -13,10 +13,7 @@ from agent_time_machine.store.records import plan_from, plan_record
 _PREVIEWS_KEPT = 100
 
 
-class Plans:
-    def __init__(self, sql: Connection) -> None:
-        self._sql = sql
-
+class Plans(Table):
     def add(self, plan: Plan) -> str:
         """The same plan keeps its id until it is spent, so an approval can be asked for twice."""
         record = json.dumps(plan_record(plan))
@@ -41,16 +38,14 @@ class Plans:
         return plan_id
 
     def update(self, stored: StoredPlan) -> None:
-        with self._sql.transaction(synced=False):
-            self._sql.query(
-                "UPDATE plans SET status = ?, safety = ?, snapshot = ?, record = ? WHERE id = ?",
-                *(stored.status, stored.safety, stored.snapshot),
-                *(json.dumps(plan_record(stored.plan)), stored.id),
-            )
+        self._sql.write(
+            "UPDATE plans SET status = ?, safety = ?, snapshot = ?, record = ? WHERE id = ?",
+            *(stored.status, stored.safety, stored.snapshot),
+            *(json.dumps(plan_record(stored.plan)), stored.id),
+        )
 
     def remove(self, plan_id: str) -> None:
-        with self._sql.transaction(synced=False):
-            self._sql.query("DELETE FROM plans WHERE id = ?", plan_id)
+        self._sql.write("DELETE FROM plans WHERE id = ?", plan_id)
 
     def drop(self, *, previewed: float, staged: float, applied: float) -> None:
         """Drop those of each status from before its time. Needs a transaction."""

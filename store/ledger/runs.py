@@ -4,7 +4,7 @@ import json
 from typing import Any, NamedTuple
 
 from agent_time_machine.store import records
-from agent_time_machine.store.ledger.connection import Connection
+from agent_time_machine.store.ledger.connection import Table
 from agent_time_machine.store.ledger.queries import RunQuery, condition_of
 from agent_time_machine.store.model.timeline import Run, Verdict
 from agent_time_machine.store.redaction.redacting import redact
@@ -23,22 +23,18 @@ class Session(NamedTuple):
     told_seq: int
 
 
-class Runs:
-    def __init__(self, sql: Connection) -> None:
-        self._sql = sql
-
+class Runs(Table):
     def put(self, run: Run, key: str = "") -> None:
         """Add a run under the agent's own `key` for the call, or update it."""
         call = run.call
-        with self._sql.transaction(synced=False):
-            self._sql.query(
-                "INSERT INTO runs (id, key, agent, session, started, ended, snapshot, output, "
-                "record) VALUES (?,?,?,?,?,?,?,?,?) ON CONFLICT (id) DO UPDATE SET "
-                "ended = excluded.ended, snapshot = excluded.snapshot, "
-                "output = excluded.output, record = excluded.record",
-                *(call.id, key, call.agent, call.session, run.started, run.ended, run.snapshot),
-                *(run.output, json.dumps(records.call_record(call))),
-            )
+        self._sql.write(
+            "INSERT INTO runs (id, key, agent, session, started, ended, snapshot, output, "
+            "record) VALUES (?,?,?,?,?,?,?,?,?) ON CONFLICT (id) DO UPDATE SET "
+            "ended = excluded.ended, snapshot = excluded.snapshot, "
+            "output = excluded.output, record = excluded.record",
+            *(call.id, key, call.agent, call.session, run.started, run.ended, run.snapshot),
+            *(run.output, json.dumps(records.call_record(call))),
+        )
 
     def mark_changed(self, call_id: str) -> None:
         self._sql.query("UPDATE runs SET changed = 1 WHERE id = ?", call_id)
@@ -67,16 +63,16 @@ class Runs:
     def endings(self) -> list[tuple[int, float, bool]]:
         """For each run that ended and changed nothing: its number, its end, and if it failed."""
         ended = "FROM runs WHERE changed = 0 AND ended IS NOT NULL"
-        verdict, status = (
-            "json_extract(record, '$.verdict')",
-            "json_extract(record, '$.exit_status')",
-        )
+        verdict = "json_extract(record, '$.verdict')"
+        status = "json_extract(record, '$.exit_status')"
         # Without a stored verdict, only a status or some output can show a failure.
         unjudged = self._sql.query(
             f"SELECT seq, coalesce(json_extract(record, '$.command'), ''), {status}, output "
             f"{ended} AND {verdict} IS NULL AND ({status} != 0 OR output != '')"
         )
-        worked_out = {seq: _verdict(*run) for seq, *run in unjudged}
+        worked_out = {
+            seq: judge(read_command(command), *outcome) for seq, command, *outcome in unjudged
+        }
         rows = self._sql.query(f"SELECT seq, ended, {verdict} {ended}")
         return [(seq, end, worked_out.get(seq, own) == Verdict.FAILED) for seq, end, own in rows]
 
@@ -92,8 +88,7 @@ class Runs:
         return [_session_from(row) for row in rows]
 
     def put_session(self, session: Session) -> None:
-        with self._sql.transaction(synced=False):
-            self._sql.query("REPLACE INTO sessions VALUES (?,?,?,?,?,?)", *session)
+        self._sql.write("REPLACE INTO sessions VALUES (?,?,?,?,?,?)", *session)
 
     def drop(self, before: float, expired: float) -> None:
         """Drop the runs that ended `before` and have no snapshot. Needs a transaction.
@@ -112,10 +107,6 @@ class Runs:
             "(SELECT max(last_event) FROM sessions other WHERE other.agent = sessions.agent)",
             expired,
         )
-
-
-def _verdict(command: str, exit_status: int | None, output: str) -> Verdict:
-    return judge(read_command(command), exit_status, output)
 
 
 def _run_from(

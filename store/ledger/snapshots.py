@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from agent_time_machine.store import records
-from agent_time_machine.store.ledger.connection import Connection
+from agent_time_machine.store.ledger.connection import Table
 from agent_time_machine.store.ledger.queries import (
     Changed,
     SnapshotQuery,
@@ -53,10 +53,9 @@ class SessionOutline(NamedTuple):
     last: float
 
 
-class Snapshots:
-    def __init__(self, sql: Connection) -> None:
-        self._sql = sql
-        self._latest: tuple[str | None, Snapshot | None] = None, None
+class Snapshots(Table):
+    # The newest record that was read or written, and its snapshot.
+    _latest: tuple[str | None, Snapshot | None] = None, None
 
     def put(self, snapshot: Snapshot, commit: bytes, changes: Iterable[ChangeRow] = ()) -> None:
         """Add a snapshot, or update one that was written again. Needs a transaction."""
@@ -112,11 +111,10 @@ class Snapshots:
         return self.newest(SnapshotQuery(before_seq=seq))
 
     def ids(self, prefix: str, limit: int) -> list[str]:
-        found = self._sql.query(
+        return self._sql.column(
             "SELECT id FROM snapshots WHERE id >= ? AND id < ? ORDER BY seq DESC LIMIT ?",
             *(prefix, prefix + "~", limit),
         )
-        return [row[0] for row in found]
 
     def labelled(self, name: str) -> Snapshot | None:
         """A person's label wins over an agent's of the same name; then the newest does."""
@@ -124,13 +122,13 @@ class Snapshots:
         return self._one(f"seq = ({best})", name)
 
     def labels(self) -> list[str]:
-        found = self._sql.query("SELECT name FROM labels GROUP BY name ORDER BY max(seq) DESC")
-        return [row[0] for row in found]
+        return self._sql.column("SELECT name FROM labels GROUP BY name ORDER BY max(seq) DESC")
 
     def pinned(self) -> set[str]:
         """The ids of those that a person labelled."""
-        rows = self._sql.query("SELECT id FROM labels JOIN snapshots USING (seq) WHERE pinned")
-        return {row[0] for row in rows}
+        return set(
+            self._sql.column("SELECT id FROM labels JOIN snapshots USING (seq) WHERE pinned")
+        )
 
     def newest(self, query: SnapshotQuery) -> Snapshot | None:
         return next(self.where(query, page=1), None)
