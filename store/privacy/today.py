@@ -16,7 +16,7 @@ _LEFT_OUT = (Reason.EXCLUDED, Reason.NOT_BRAIN)
 class TodaysRules:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._rules = Rules(workspace.home, workspace.root, workspace.settings())
+        self._rules = Rules(workspace)
         # None for a folder that is excluded.
         self._scopes: dict[bytes, Scope | None] = {}
 

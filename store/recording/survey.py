@@ -44,7 +44,7 @@ def survey(workspace: Workspace, progress: Progress | None = None) -> None:
     incoming = workspace.folder / INCOMING
     shutil.rmtree(incoming, ignore_errors=True)
     incoming.mkdir(0o700)
-    rules = Rules(workspace.home, workspace.root, workspace.settings())
+    rules = Rules(workspace)
     room = workspace.home.meter.read().room(rules.settings.quota_mb, workspace.id)
 
     def new_batch() -> Batch:

@@ -48,7 +48,7 @@ class Tracker:
         self.watcher = watcher
         self.writer = Writer(workspace)
         self.trees = self.writer.trees
-        self.rules = Rules(workspace.home, workspace.root, workspace.settings())
+        self.rules = Rules(workspace)
         # Another process is reading the whole tree, so looks keep to the paths that are named.
         self.surveying = False
         # Whether the last look left something out that it was asked for.
@@ -208,7 +208,7 @@ class Tracker:
             raise workspace.sql.damaged("is missing, or was replaced")
         settings, brain = workspace.settings(), workspace.home.registry.brain_at(workspace.root)
         if (settings, brain) != (self.rules.settings, self.rules.brain):
-            self.rules = Rules(workspace.home, workspace.root, settings)
+            self.rules = Rules(workspace)
             self.doubt_everything()
         # Upkeep may have deleted packs, and nothing may count on what they held.
         workspace.objects.reopen_packs()

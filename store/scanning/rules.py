@@ -5,21 +5,19 @@ import os
 import re
 import zlib
 from collections.abc import Container
-from pathlib import Path
 from typing import NamedTuple
 
 from agent_time_machine.store.git import repository
 from agent_time_machine.store.git.ignore import IgnoreFile
 from agent_time_machine.store.git.repository import Repository
 from agent_time_machine.store.home.brain_paths import allows
-from agent_time_machine.store.home.home import Home
-from agent_time_machine.store.home.settings import Settings
 from agent_time_machine.store.model import file_names, paths
 from agent_time_machine.store.model.entries import Area, Reason
 from agent_time_machine.store.platform import reading
 from agent_time_machine.store.platform.stamps import stamp_of
 from agent_time_machine.store.platform.system import FOLDS_CASE
 from agent_time_machine.store.scanning.fingerprints import Fingerprints
+from agent_time_machine.store.workspace import Workspace
 
 MAX_DEPTH = 128
 # Folders that are not listed, though single paths in them can be saved.
@@ -82,13 +80,15 @@ class Scope(NamedTuple):
 
 
 class Rules:
-    def __init__(self, home: Home, root: Path, settings: Settings) -> None:
-        self.settings = settings
+    def __init__(self, workspace: Workspace) -> None:
+        home, root = workspace.home, workspace.root
+        self.settings = settings = workspace.settings()
         self.root = os.fsencode(root)
         self.never_scanned = home.registry.never_scanned(root)
         self.brain = home.registry.brain_at(root)
         self._prefix = self.root.rstrip(b"/") + b"/"
-        self._home = home
+        self._timeline = workspace.folder
+        self._user_home = os.fsencode(home.user_home)
         self._store = os.fsencode(home.path)
         self._exclude = _patterns(settings.exclude)
         self._include = _patterns(settings.include)
@@ -96,16 +96,12 @@ class Rules:
         self._key = zlib.crc32(repr((settings.max_file_mb, *settings[-4:], self._store)).encode())
         self._key += self.brain is not None
         self._checkouts: dict[bytes, Checkout] = {}
-        self._global = repository.global_ignore_file(
-            os.fsencode(home.user_home), os.fsencode(home.config_home)
-        )
+        self._global = repository.global_ignore_file(self._user_home, os.fsencode(home.config_home))
 
     @functools.cached_property
     def fingerprints(self) -> Fingerprints:
         """What is known of credentials' content, for the files that no name gives away."""
-        registry = self._home.registry
-        registration = registry.find(Path(os.fsdecode(self.root)))
-        return Fingerprints(registry.folder / (registration.id if registration else "none"))
+        return Fingerprints(self._timeline)
 
     def absolute(self, path: bytes) -> bytes:
         return self._prefix + path if path else self.root
@@ -261,8 +257,7 @@ class Rules:
         return None
 
     def _holds_user_home(self, folder: bytes) -> bool:
-        user_home = os.fsencode(self._home.user_home)
-        return folder == b"/" or (user_home + b"/").startswith(folder + b"/")
+        return folder == b"/" or (self._user_home + b"/").startswith(folder + b"/")
 
 
 def _matches(scope: Scope, absolute: bytes, is_dir: bool) -> bool:

@@ -111,7 +111,7 @@ def _recover_objects(workspace: Workspace, progress: Progress | None) -> None:
     writer = Writer(workspace)
     with writer_lock(workspace), contextlib.ExitStack() as cleanup:
         cleanup.callback(writer.abandon)
-        rules = Rules(workspace.home, workspace.root, workspace.settings())
+        rules = Rules(workspace)
         if not workspace.registration.origin and not rules.never_scanned:
             scan = Scan(rules, Index(), writer.trees, writer.batch, progress=progress)
             encode_state(scan.run(NOT_SCANNED, Wanted(DEEP)), writer.add)
