@@ -1,5 +1,6 @@
 """What to evict from a workspace for the quota: old versions of bulky files, then snapshots."""
 
+import functools
 import os
 from collections import Counter
 from collections.abc import Collection
@@ -16,7 +17,7 @@ from agent_time_machine.store.upkeep import caches, retention
 from agent_time_machine.store.upkeep.inventory import take_inventory
 from agent_time_machine.store.upkeep.reachability import ReachableObjects
 from agent_time_machine.store.upkeep.retention import Classification
-from agent_time_machine.store.upkeep.rewriting import rewrite_snapshots, with_roots
+from agent_time_machine.store.upkeep.rewriting import rewrite_snapshots, with_children, with_roots
 from agent_time_machine.store.workspace import Workspace
 
 _EMPTY_LEDGER = 110_000
@@ -114,46 +115,30 @@ def evict_versions(
     progress: Progress | None,
 ) -> None:
     """Turn them into gaps. A crash leaves some snapshots rewritten, and every one of them sound."""
-    eviction = _Eviction(
-        {version.oid for version in versions}, {r.id for r in classified.evictable}
-    )
-    rewrite_snapshots(workspace, eviction.rewrite, progress, spares_newest=True)
+    writer = Writer(workspace)
+    oids, evictable = {one.oid for one in versions}, {row.id for row in classified.evictable}
 
+    @functools.cache  # Each folder is opened once, however many snapshots share it.
+    def folder_without(folder: Entry) -> Entry:
+        children = writer.trees.children(folder)
+        return with_children(writer, folder, {name: without(one) for name, one in children.items()})
 
-class _Eviction:
-    def __init__(self, oids: set[bytes], snapshots: set[str]) -> None:
-        self._oids = oids
-        self._snapshots = snapshots
-        # Each folder is opened once, however many snapshots share it.
-        self._folders: dict[Entry, Entry] = {}
-
-    def rewrite(self, writer: Writer, snapshot: Snapshot) -> Snapshot:
-        # A person may have labelled it since it was chosen.
-        if snapshot.id not in self._snapshots or any(one.pinned for one in snapshot.labels):
-            return snapshot
-        return with_roots(writer, snapshot, lambda s: self._without(writer, writer.trees.root(s)))
-
-    def _without(self, writer: Writer, entry: Entry | None) -> Entry | None:
-        if entry is None:
-            return None
-        if entry.kind is Kind.FOLDER:
-            if entry not in self._folders:
-                old = writer.trees.children(entry)
-                changed = {
-                    name: new
-                    for name, child in old.items()
-                    if (new := self._without(writer, child)) != child
-                }
-                shape = entry.mode, entry.area, entry.reason, writer.add
-                self._folders[entry] = (
-                    writer.trees.folder(old | changed, *shape) if changed else entry
-                )
-            return self._folders[entry]
-        if entry.oid not in self._oids or entry.area is Area.SEALED:
+    def without(entry: Entry | None) -> Entry | None:
+        if entry is not None and entry.kind is Kind.FOLDER:
+            return folder_without(entry)
+        if entry is None or entry.oid not in oids or entry.area is Area.SEALED:
             return entry
         # Without a mark, a call that replaced one evicted version with another changed nothing.
         mark = f"{entry.oid[:6].hex()}{entry.mode:o}"
         return Entry(Kind.GAP, area=entry.area, reason=Reason.EVICTED, mark=mark)
+
+    def rewrite(snapshot: Snapshot) -> Snapshot:
+        # A person may have labelled it since it was chosen.
+        if snapshot.id not in evictable or any(one.pinned for one in snapshot.labels):
+            return snapshot
+        return with_roots(writer, snapshot, lambda state: without(writer.trees.root(state)))
+
+    rewrite_snapshots(workspace, writer, rewrite, progress, spares_newest=True)
 
 
 def _protected(workspace: Workspace, classified: Classification) -> ReachableObjects:

@@ -4,6 +4,7 @@ The path is saved in the ledger first, and cleared only when the last old object
 crash in between, the next prune or repair finishes the job.
 """
 
+import functools
 import os
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from agent_time_machine.store.model.timeline import Call, Snapshot
 from agent_time_machine.store.recording.writer import Writer
 from agent_time_machine.store.upkeep import caches, compacting, sweeping
 from agent_time_machine.store.upkeep.locks import upkeep_lock, writer_lock
-from agent_time_machine.store.upkeep.rewriting import rewrite_snapshots, with_roots
+from agent_time_machine.store.upkeep.rewriting import rewrite_snapshots, with_children, with_roots
 from agent_time_machine.store.workspace import Workspace
 
 # The fact that lists the paths whose erasure has begun.
@@ -83,7 +84,7 @@ def finish_forgetting(workspace: Workspace, progress: Progress | None = None) ->
     if not (begun := workspace.facts.get(FORGETTING)):
         return
     for path in map(paths.encode_path, begun):
-        rewrite_snapshots(workspace, _Erasure(path).rewrite, progress)
+        _erase_from_snapshots(workspace, path, progress)
         _erase_records(workspace, path)
     caches.discard(workspace)
     compacting.compact(workspace, compacting.EXACT, progress)
@@ -92,34 +93,24 @@ def finish_forgetting(workspace: Workspace, progress: Progress | None = None) ->
     workspace.facts.put(FORGETTING, None)
 
 
-class _Erasure:
-    def __init__(self, path: bytes) -> None:
-        self._path = path
-        self._done: dict[tuple[Entry, int], Entry] = {}
+def _erase_from_snapshots(workspace: Workspace, path: bytes, progress: Progress | None) -> None:
+    writer, names = Writer(workspace), paths.parts(path)
 
-    def rewrite(self, writer: Writer, snapshot: Snapshot) -> Snapshot:
-        def root_of(state: bytes) -> Entry | None:
-            return self._without(writer, writer.trees.root(state), paths.parts(self._path))
-
-        call = snapshot.call and _without_command(snapshot.call, self._path)
-        return with_roots(writer, snapshot, root_of)._replace(call=call)
-
-    def _without(self, writer: Writer, entry: Entry | None, names: list[bytes]) -> Entry | None:
+    @functools.cache
+    def without(entry: Entry | None, depth: int) -> Entry | None:
         if entry is None or entry.kind is Kind.GAP:
             return entry
-        if not names:
+        if depth == len(names):
             area = Area.IGNORED if entry.area is Area.IGNORED else Area.FILES
             return Entry(Kind.GAP, area=area, reason=Reason.FORGOTTEN)
-        key = entry, len(names)
-        if key not in self._done:
-            children = writer.trees.children(entry)
-            old = children.get(names[0])
-            new = self._without(writer, old, names[1:])
-            shape = entry.mode, entry.area, entry.reason, writer.add
-            self._done[key] = (
-                entry if new == old else writer.trees.folder(children | {names[0]: new}, *shape)
-            )
-        return self._done[key]
+        child = writer.trees.children(entry).get(names[depth])
+        return with_children(writer, entry, {names[depth]: without(child, depth + 1)})
+
+    def rewrite(snapshot: Snapshot) -> Snapshot:
+        erased = with_roots(writer, snapshot, lambda state: without(writer.trees.root(state), 0))
+        return erased._replace(call=snapshot.call and _without_command(snapshot.call, path))
+
+    rewrite_snapshots(workspace, writer, rewrite, progress)
 
 
 def _without_command(call: Call, path: bytes) -> Call:

@@ -124,7 +124,7 @@ class _Pruning:
             began = self._home.meter.read()
             used, floors = self._measure()
             if report.after > report.quota // 2:
-                self._in_each(partial(self._find_floor, used, floors))
+                self._lower_floors(floors)
             if not rounds_left or not (excess := self._excess(used, floors)):
                 break
             versions = sum(loss.versions.total() for loss in report.losses)
@@ -150,16 +150,15 @@ class _Pruning:
         used[""] = max(self._report.after - sum(used.values()), 0)
         return used, dict(used)
 
-    def _find_floor(
-        self,
-        used: dict[str, int],
-        floors: dict[str, int],
-        loss: WorkspaceLoss,
-        workspace: Workspace,
-    ) -> None:
-        sizes = measure_snapshots(workspace, retention.classify(workspace, self._now))[1]
-        evictable = sum(one.size for one in sizes)
-        floors[workspace.id] = max(used.get(workspace.id, 0) - evictable, 0)
+    def _lower_floors(self, floors: dict[str, int]) -> None:
+        """Take what is evictable off the bytes that each workspace uses."""
+
+        def lower(_: WorkspaceLoss, workspace: Workspace) -> None:
+            sizes = measure_snapshots(workspace, retention.classify(workspace, self._now))[1]
+            evictable = sum(one.size for one in sizes)
+            floors[workspace.id] = max(floors.get(workspace.id, 0) - evictable, 0)
+
+        self._in_each(lower)
 
     def _excess(self, used: dict[str, int], floors: dict[str, int]) -> dict[str, int]:
         """How many bytes each workspace must free to reach its fair share, or its floor."""

@@ -122,12 +122,12 @@ def _recover_objects(workspace: Workspace, progress: Progress | None) -> None:
 
 
 def _replace_with_gaps(workspace: Workspace, lost: Set[bytes], progress: Progress | None) -> None:
-    salvage = Salvage(workspace, lost)
+    salvage, writer = Salvage(workspace, lost), Writer(workspace)
 
-    def rewrite(writer: Writer, snapshot: Snapshot) -> Snapshot:
+    def rewrite(snapshot: Snapshot) -> Snapshot:
         return with_roots(writer, snapshot, lambda state: salvage.root(state, writer.add))
 
-    rewrite_snapshots(workspace, rewrite, progress)
+    rewrite_snapshots(workspace, writer, rewrite, progress)
     with writer_lock(workspace):
         for stored in workspace.plans.all():
             if not lost.isdisjoint(ReachableObjects(workspace).plans([stored])):
