@@ -9,17 +9,17 @@ import hashlib
 import zlib
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
-from typing import IO, TYPE_CHECKING, NamedTuple, Protocol
+from typing import IO, NamedTuple, Protocol
 
+from dulwich.errors import ApplyDeltaError
+from dulwich.object_format import SHA1
 from dulwich.objects import ObjectID, object_header
+from dulwich.pack import UnpackedObject, apply_delta, pack_object_header, take_msb_bytes_at
 from isal import isal_zlib
 
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.objects.database import BLOB, object_id
 from agent_time_machine.store.platform.reading import read_at
-
-if TYPE_CHECKING:
-    from dulwich.pack import UnpackedObject
 
 CHUNK = 1 << 20
 # The largest object that is ever held in memory: the largest `max_file_mb`.
@@ -42,16 +42,11 @@ class OutgoingObject(NamedTuple):
         return cls(kind, object_id(kind, data), len(data), lambda: [data])
 
     def record(self) -> UnpackedObject:
-        from dulwich.pack import UnpackedObject
-
         record = UnpackedObject(self.kind, sha=self.oid, decomp_chunks=[])
         record.comp_chunks = self._entry()  # type: ignore[assignment]
         return record
 
     def _entry(self) -> Iterator[bytes]:
-        from dulwich.object_format import SHA1
-        from dulwich.pack import pack_object_header
-
         yield bytes(pack_object_header(self.kind, None, self.size, SHA1))
         deflate = isal_zlib.compressobj(1) if self.compressible else zlib.compressobj(0)
         yield from filter(None, map(deflate.compress, self.chunks()))
@@ -123,9 +118,6 @@ class ReceivedPack:
 
     def _resolve(self, offset: int) -> tuple[int, bytes]:
         """The kind and content of the object at this offset, with its deltas applied."""
-        from dulwich.errors import ApplyDeltaError
-        from dulwich.pack import apply_delta
-
         chain = []
         while (found := self._cache.get(offset)) is None:
             entry = entry_at(self._fd, offset)
@@ -223,8 +215,6 @@ def damaged(oid: bytes = b"") -> Damaged:
 
 def _result_size(delta: bytes) -> int:
     """A delta starts with two sizes, seven bits to a byte: its base's, then its result's."""
-    from dulwich.pack import take_msb_bytes_at
-
     _, offset, _ = take_msb_bytes_at(head := delta[:20], 0)
     digits = take_msb_bytes_at(head, offset)[0]
     return sum((byte & 127) << 7 * place for place, byte in enumerate(digits))
