@@ -7,7 +7,6 @@ from pathlib import Path
 from agent_time_machine.server.agents import agents
 from agent_time_machine.server.agents.base.events import Event
 from agent_time_machine.store.git.repository import checkout_kind
-from agent_time_machine.store.home.brain_paths import allows
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.platform.locating import relative
@@ -87,7 +86,7 @@ class Router:
                 home.agent_homes.declare(folder, profile)
             if profile is not None:
                 below = relative(os.fsencode(folder), os.fsencode(path)) or b""
-                saved = not only_if_saved or allows(profile, below, is_dir=True)
+                saved = not only_if_saved or profile.allows(below, is_dir=True)
                 return folder if saved and folder.is_dir() else None
         return None
 

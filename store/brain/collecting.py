@@ -14,7 +14,6 @@ from agent_time_machine.store.brain.brain import Brain
 from agent_time_machine.store.brain.skills import MANUAL, Skills
 from agent_time_machine.store.brain.walking import UNREADABLE, WalkEntry
 from agent_time_machine.store.git.ignore import IgnoreFile
-from agent_time_machine.store.home import brain_paths
 from agent_time_machine.store.home.settings import MB
 from agent_time_machine.store.model import file_names, paths
 from agent_time_machine.store.platform import reading
@@ -77,7 +76,7 @@ def collect(brain: Brain) -> Collected:
     def wanted(entry: WalkEntry, is_dir: bool) -> bool:
         path, status = entry.path, entry.status
         link = stat.S_ISLNK(status.st_mode)
-        if not brain_paths.allows(profile, path, is_dir=is_dir or link):
+        if not profile.allows(path, is_dir=is_dir or link):
             return False
         reason = ""
         if exclude.match(path, is_dir):
@@ -92,7 +91,7 @@ def collect(brain: Brain) -> Collected:
                 return False
             if entry.name in _CLUTTER and not os.path.exists(b"/".join((root, path, MANUAL))):
                 reason = "logs or a cache"
-        elif link or brain_paths.matches(profile.sealed, path):
+        elif link or profile.is_sealed(path):
             pass
         elif file_names.is_credential(path):
             reason = _CREDENTIAL
@@ -117,7 +116,7 @@ def collect(brain: Brain) -> Collected:
                 left_out[entry.path] = UNREADABLE
     credentials = _credentials(brain, left_out)
     for path, content in [*files.items()]:
-        if not brain_paths.matches(profile.sealed, path) and credentials.is_copy(content.data):
+        if not profile.is_sealed(path) and credentials.is_copy(content.data):
             del files[path]
             left_out[path] = _CREDENTIAL
     # A category's description comes with the bundled skills, and is ours only if one of them is.

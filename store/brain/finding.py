@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from typing import IO, NamedTuple
 
 from agent_time_machine.store.brain import archives, layout
-from agent_time_machine.store.home import brain_paths
 from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.home.sealing import Key
 from agent_time_machine.store.model.errors import BadInput, Damaged
@@ -32,7 +31,7 @@ class Archive(NamedTuple):
         files = {}
         for name, file in found.items():
             path = name.removeprefix(layout.SESSIONS).removesuffix(layout.ARCHIVED)
-            transcript = brain_paths.is_transcript(profile, path) and not is_credential(path)
+            transcript = profile.is_transcript(path) and not is_credential(path)
             spelt = name == layout.SESSIONS + path + layout.ARCHIVED and file.mode == PLAIN
             if spelt and path and (transcript or path == profile.database.encode()):
                 files[path] = file

@@ -8,7 +8,6 @@ import json
 import re
 from collections.abc import Mapping
 
-from agent_time_machine.store.home import brain_paths
 from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.model.errors import NewerFormat
 from agent_time_machine.store.model.file_names import is_credential
@@ -49,9 +48,9 @@ def second_main(profile: Profile) -> str:
 def source_of(profile: Profile, path: bytes) -> bytes | None:
     """The path in the agent's home for a path on the remote. None if no backup may hold it."""
     plain = path.removesuffix(SEALED)
-    if brain_paths.matches(profile.sealed, plain):
+    if profile.is_sealed(plain):
         return plain if plain != path and plain.decode(errors="replace") in profile.sealed else None
-    return path if brain_paths.allows(profile, path) and not is_credential(path) else None
+    return path if profile.allows(path) and not is_credential(path) else None
 
 
 def brain_part(files: Files) -> Files:

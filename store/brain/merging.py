@@ -8,7 +8,6 @@ import tomllib
 import warnings
 from codecs import BOM_UTF8
 
-from agent_time_machine.store.home import brain_paths
 from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.model.paths import decode_path
 from agent_time_machine.store.text.json_merge import merge_json, without
@@ -35,7 +34,7 @@ def merge_file(
     if any(map(is_binary, (base or b"", ours, theirs))):
         return None
     was, mine, other = map(_clean, (base or b"", ours, theirs))
-    name, is_memory = path.lower(), brain_paths.matches(profile.memories, path)
+    name, is_memory = path.lower(), profile.is_memory(path)
     merged: bytes | None
     if mine == other or not (was or mine):
         merged = other

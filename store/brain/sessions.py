@@ -14,7 +14,6 @@ from typing import IO, Any, NamedTuple
 
 from agent_time_machine.store.brain import archives, database, layout, walking
 from agent_time_machine.store.brain.brain import Brain
-from agent_time_machine.store.home import brain_paths
 from agent_time_machine.store.home.notices import Topic
 from agent_time_machine.store.model import file_names
 from agent_time_machine.store.model.errors import BadInput
@@ -124,7 +123,7 @@ def _of_transcripts(
 
     def wanted(entry: walking.WalkEntry, is_dir: bool) -> bool:
         is_dir = is_dir or (stat.S_ISLNK(entry.status.st_mode) and b"/" not in entry.path)
-        allowed = brain_paths.is_transcript(brain.profile, entry.path, is_dir=is_dir)
+        allowed = brain.profile.is_transcript(entry.path, is_dir=is_dir)
         return allowed and (is_dir or not file_names.is_credential(entry.path))
 
     for done, entry in enumerate(walking.walk(brain.root, wanted, left_out)):

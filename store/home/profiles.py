@@ -3,7 +3,21 @@
 A pattern is a path from the agent's home, with `*` for part of one name. It covers all under it.
 """
 
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from typing import NamedTuple
+
+from agent_time_machine.store.model import paths
+
+# Refused wherever they are: version control, caches, logs, locks, databases and half-written files.
+_NEVER = re.compile(
+    rb"\.(?:git|jj|hg|svn)[ .]*|git~\d|__pycache__|node_modules|\.?venv|site-packages|\.ds_store"
+    rb"|\.(?:\w+_)?cache|.*\.(?:pyc|log|log\.\d+|pid|tmp|sw[po])|.*\.(?:md|json)\.lock|\..*\.lock"
+    rb"|.*\.(?:db|sqlite3?)(?:-wal|-shm|-journal)?",
+    re.DOTALL,
+)
+_DEEPEST = 64
 
 
 class Profile(NamedTuple):
@@ -31,3 +45,35 @@ class Profile(NamedTuple):
     held: tuple[str, ...] = ()
     locks: tuple[str, ...] = ()
     pid_files: tuple[str, ...] = ()
+
+    def allows(self, path: bytes, *, is_dir: bool = False) -> bool:
+        """Whether a path is part of the brain, by its name alone. Of a folder: any path in it."""
+        names = paths.parts(path)
+        if len(names) > _DEEPEST or _is_refused(path):
+            return False
+        hidden = len(names) > 1 and names[0] == self.skills.encode() and names[1].startswith(b".")
+        if hidden and names[1] != self.archive.encode():
+            return False
+        return _matches((*self.saved, *self.sealed), path, is_dir=is_dir)
+
+    def is_transcript(self, path: bytes, *, is_dir: bool = False) -> bool:
+        return not _is_refused(path) and _matches(self.transcripts, path, is_dir=is_dir)
+
+    def is_sealed(self, path: bytes) -> bool:
+        return _matches(self.sealed, path)
+
+    def is_memory(self, path: bytes) -> bool:
+        return _matches(self.memories, path)
+
+
+def _is_refused(path: bytes) -> bool:
+    return any(_NEVER.fullmatch(name.lower()) for name in paths.parts(path))
+
+
+def _matches(patterns: Iterable[str], path: bytes, *, is_dir: bool = False) -> bool:
+    names = paths.parts(path)
+    for pattern in patterns:
+        wanted = pattern.encode().split(b"/")
+        if (is_dir or len(names) >= len(wanted)) and all(map(fnmatchcase, names, wanted)):
+            return True
+    return False

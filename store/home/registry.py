@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agent_time_machine.store.home.agent_homes import AgentHomes
-from agent_time_machine.store.home.brain_paths import allows
 from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.platform import durable, mounts
 from agent_time_machine.store.platform.locking import file_lock
@@ -148,7 +147,7 @@ class Registry:
             if (brain := self.brain_at(folder)) is not None:
                 # A project kept in an agent's home is not recorded with it, so is no part of it.
                 below = b"/".join(map(os.fsencode, start.relative_to(folder).parts))
-                return folder if allows(brain, below, is_dir=True) else submodule
+                return folder if brain.allows(below, is_dir=True) else submodule
             if self.find(folder):
                 return folder
             if any(os.path.lexists(f"{folder}/{marker}") for marker in _MARKERS):

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from agent_time_machine.store.git import repository
 from agent_time_machine.store.git.ignore import IgnoreFile
 from agent_time_machine.store.git.repository import Repository
-from agent_time_machine.store.home.brain_paths import allows
 from agent_time_machine.store.model import file_names, paths
 from agent_time_machine.store.model.entries import Area, Reason
 from agent_time_machine.store.platform import reading
@@ -209,7 +208,7 @@ class Rules:
             return Reason.VERSION_CONTROL
         if self._exclude and self._exclude.match(path, is_dir):
             return Reason.EXCLUDED
-        if self.brain is not None and not allows(self.brain, path, is_dir=is_dir):
+        if self.brain is not None and not self.brain.allows(path, is_dir=is_dir):
             return Reason.NOT_BRAIN
         return None
 
