@@ -201,4 +201,4 @@ def test_which_commands_hide_the_status_of_their_tests(root, command):
         (root / name).write_text("#!/bin/sh\nexit 1\n")
         (root / name).chmod(0o755)
 
-    assert targets(root, command).hides_status == (bash(command, root).returncode == 0)
+    assert targets(root, command).status.hidden == (bash(command, root).returncode == 0)
