@@ -35,7 +35,8 @@ def changed_spans(old: bytes, new: bytes, *, by_indent: bool = True) -> list[Spa
         # With context, a change among repeated lines goes where git's diff would show it.
         start, end = core[:2]
         for _ in range(_CONTEXT_LINES):
-            start, end = max(line_start(old, start), a), min(line_end(old, end), b)
+            start, end = line_start(old, start), line_end(old, end)
+        start, end = max(start, a), min(end, b)
         sides = split_lines(old[start:end]), split_lines(new[start - a + c : end - b + d])
         spans += spans_between(*sides, start, start - a + c, by_indent=by_indent)
     return spans

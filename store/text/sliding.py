@@ -24,6 +24,16 @@ class _Group:
         self.start = self.end + 1
         self.end = self.changed.find(0, self.start)
 
+    def skip(self, lines: int) -> None:
+        """Forward past this many unchanged lines."""
+        while lines:
+            # Every group before the next mark is empty, so they are passed all at once.
+            mark = self.changed.find(1, self.end)
+            stride = lines if mark < 0 else min(lines, mark - self.end)
+            self.start = self.end + stride
+            self.end = self.changed.find(0, self.start)
+            lines -= stride
+
     def back(self) -> None:
         self.end = self.start - 1
         self.start = self.changed.rfind(0, 0, self.end) + 1
@@ -51,10 +61,11 @@ def slide(lines: Sequence[bytes], changed: bytearray, other: bytearray, by_inden
     while True:
         if group.start < group.end:
             _place(lines, group, facing, by_indent)
-        if group.end == len(lines):
+        if (mark := changed.find(1, group.end)) < 0:
             return
-        group.forward()
-        facing.forward()
+        unchanged = mark - group.end
+        group.skip(unchanged)
+        facing.skip(unchanged)
 
 
 def _place(lines: Sequence[bytes], group: _Group, facing: _Group, by_indent: bool) -> None:
