@@ -55,11 +55,11 @@ def stale_names(
     """
     blobs, syntax = lineage.blobs, syntax_of(path)
     coming = b"\n".join(patch.wanted for patch in patches)
-    if syntax in (Syntax.PROSE, Syntax.LINES) or not coming.strip():
+    since = [*lineage.between, *lineage.steps]
+    if syntax in (Syntax.PROSE, Syntax.LINES) or not since or not coming.strip():
         return
     missing = {name for name in set(NAME.findall(coming)) if name not in data}
-    since = [*lineage.between, *lineage.steps] if missing else []
-    for other in sorted({changed for step in since for changed in step.changes}):
+    for other in sorted({changed for step in since for changed in step.changes}) if missing else ():
         folder, name = paths.split(other)
         words = (name.partition(b".")[0], paths.split(folder)[1] or b"\0")
         is_related = folder == paths.split(path)[0] or any(w in data or w in coming for w in words)
