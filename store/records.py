@@ -121,9 +121,9 @@ def plan_record(plan: Plan) -> Record:
         "undoes": plan.undoes,
         "destination": decode_path(plan.destination),
         "note": _REDO if plan.is_redo else "",
-        "hunks": [*map(_place_record, plan.hunks)],
-        "clashes": [*map(_place_record, plan.clashes)],
-        "taken_back": encode(plan.taken_back),
+        "hunks": [*map(_hunk_record, plan.hunks)],
+        "clashes": [*map(_clash_record, plan.clashes)],
+        "taken_back": [[id, mark, decode_path(path)] for id, mark, path in plan.taken_back],
         "moves": encode(plan.moves),
     }
 
@@ -147,28 +147,48 @@ def plan_from(record: Record) -> Plan:
         tuple(record["undoes"]),
         encode_path(record["destination"]),
         record["note"] == _REDO,
-        tuple(PlannedHunk(**_place_fields(PlannedHunk, one)) for one in record.get("hunks", ())),
-        tuple(Clash(**_place_fields(Clash, one)) for one in record.get("clashes", ())),
-        tuple(map(TakenBack._make, decode(record.get("taken_back", [])))),
+        tuple(map(_hunk_from, record.get("hunks", ()))),
+        tuple(map(_clash_from, record.get("clashes", ()))),
+        tuple(
+            TakenBack(id, mark, encode_path(path))
+            for id, mark, path in record.get("taken_back", ())
+        ),
         decode(record.get("moves", [])),
     )
 
 
-def _place_record(place: PlannedHunk | Clash) -> Record:
-    record = _set_fields(place) | {"path": decode_path(place.path)}
-    for name, one in record.items():
-        if isinstance(one, Excerpt):
-            record[name] = one._asdict() | {"path": decode_path(one.path), "oid": one.oid.hex()}
-    return record
+def _hunk_record(hunk: PlannedHunk) -> list[Any]:
+    id, path, line, added, removed, action, *excerpts = hunk
+    return [id, decode_path(path), line, added, removed, action, *map(_excerpt_record, excerpts)]
 
 
-def _place_fields(kind: type[PlannedHunk | Clash], record: Record) -> Record:
-    fields = _known_fields(kind, record) | {"path": encode_path(record["path"])}
-    for name, one in fields.items():
-        if isinstance(one, dict):
-            path, oid = encode_path(one["path"]), bytes.fromhex(one["oid"])
-            fields[name] = Excerpt(path, oid, one["start"], one["end"])
-    return fields
+def _hunk_from(record: list[Any]) -> PlannedHunk:
+    id, path, line, added, removed, action, coming, going = record
+    excerpts = _excerpt_from(coming), _excerpt_from(going)
+    return PlannedHunk(id, encode_path(path), line, added, removed, action, *excerpts)
+
+
+def _clash_record(clash: Clash) -> list[Any]:
+    path, line, caused_by, hunks, *excerpts = clash
+    return [decode_path(path), line, caused_by, hunks, *map(_excerpt_record, excerpts)]
+
+
+def _clash_from(record: list[Any]) -> Clash:
+    path, line, caused_by, hunks, *excerpts = record
+    return Clash(encode_path(path), line, caused_by, tuple(hunks), *map(_excerpt_from, excerpts))
+
+
+def _excerpt_record(excerpt: Excerpt | None) -> list[Any] | None:
+    if excerpt is None:
+        return None
+    return [decode_path(excerpt.path), excerpt.oid.hex(), excerpt.start, excerpt.end]
+
+
+def _excerpt_from(record: list[Any] | None) -> Excerpt | None:
+    if record is None:
+        return None
+    path, oid, start, end = record
+    return Excerpt(encode_path(path), bytes.fromhex(oid), start, end)
 
 
 def _conflict(reason: Text) -> Message:
@@ -188,7 +208,7 @@ def _text(value: object) -> str:
     return value
 
 
-def _set_fields(value: Call | Snapshot | PlannedHunk | Clash) -> Record:
+def _set_fields(value: Call | Snapshot) -> Record:
     defaults = value._field_defaults
     return {
         _STORED_NAMES.get(name, name): field
@@ -197,7 +217,7 @@ def _set_fields(value: Call | Snapshot | PlannedHunk | Clash) -> Record:
     }
 
 
-def _known_fields(kind: type[Call | Snapshot | PlannedHunk | Clash], record: Record) -> Record:
+def _known_fields(kind: type[Call | Snapshot], record: Record) -> Record:
     """Fields that a later release added are passed over, so that it need not raise the format."""
     return {
         name: tuple(value) if isinstance(value, list) else value

@@ -37,11 +37,13 @@ class Plans(Table):
             )
         return plan_id
 
-    def update(self, stored: StoredPlan) -> None:
+    def update(self, stored: StoredPlan, *, revised: bool = False) -> None:
+        """Its status and snapshots. The plan itself is written again only if it is `revised`."""
+        record = json.dumps(plan_record(stored.plan)) if revised else None
         self._sql.write(
-            "UPDATE plans SET status = ?, safety = ?, snapshot = ?, record = ? WHERE id = ?",
-            *(stored.status, stored.safety, stored.snapshot),
-            *(json.dumps(plan_record(stored.plan)), stored.id),
+            "UPDATE plans SET status = ?, safety = ?, snapshot = ?, "
+            "record = coalesce(?, record) WHERE id = ?",
+            *(stored.status, stored.safety, stored.snapshot, record, stored.id),
         )
 
     def remove(self, plan_id: str) -> None:

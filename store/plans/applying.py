@@ -197,7 +197,7 @@ def _record(
 
     def then(snapshot: Snapshot) -> None:
         ended = _outcome(stored, disk) if finished else stored._replace(status=Status.INTERRUPTED)
-        workspace.plans.update(ended._replace(snapshot=snapshot.id))
+        workspace.plans.update(ended._replace(snapshot=snapshot.id), revised=bool(disk.refused))
         for other in workspace.plans.with_status(Status.INTERRUPTED):
             if other.snapshot in snapshot.undoes:
                 workspace.plans.remove(other.id)
@@ -224,7 +224,7 @@ def _copy(tracker: Tracker, stored: StoredPlan, progress: Progress | None) -> No
         if not disk.holds(step.path, step.wanted):
             disk.refused.setdefault(step.path, Conflict.CHANGED_BEFORE_CHECK())
     disk.close()
-    tracker.workspace.plans.update(_outcome(stored, disk))
+    tracker.workspace.plans.update(_outcome(stored, disk), revised=bool(disk.refused))
 
 
 def _outcome(stored: StoredPlan, disk: Disk) -> StoredPlan:
