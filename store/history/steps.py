@@ -5,8 +5,11 @@ id that no store holds, so the engine takes them as one unit and never reads the
 no version. Trees are opened only for the paths and steps that the engine asks about.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache, cached_property, partial
+from typing import TYPE_CHECKING
 
 from agent_time_machine.store.changes import Blobs, Oid, Step
 from agent_time_machine.store.ledger.queries import Changed, SnapshotQuery
@@ -14,6 +17,9 @@ from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Entry, Kind, is_sealed
 from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.workspace import Workspace
+
+if TYPE_CHECKING:
+    from agent_time_machine.store.recording.writer import Writer
 
 # The numbers of the snapshots that may have changed a path, each with its versions if known.
 Touching = dict[int, tuple[Oid, Oid] | None]
@@ -27,11 +33,12 @@ def is_opaque(oid: Oid) -> bool:
 
 
 class Timeline:
-    """`read` is for content that the object store does not hold yet."""
+    """A `writer` can read what is not committed yet, and has the newest trees open already."""
 
-    def __init__(self, workspace: Workspace, read: Callable[[bytes], bytes] | None = None) -> None:
+    def __init__(self, workspace: Workspace, writer: Writer | None = None) -> None:
         self.workspace = workspace
-        self.blobs = Blobs(read or workspace.objects.read, is_opaque)
+        self.trees = (writer or workspace).trees
+        self.blobs = Blobs((writer.batch if writer else workspace.objects).read, is_opaque)
         # An entry for each version that was handed out. Its mode and area are those last seen.
         self.entries: dict[bytes, Entry] = {}
 
@@ -87,7 +94,7 @@ class _Changes(Mapping[bytes, tuple[Oid, Oid]]):
     ) -> None:
         self._timeline, self._states = timeline, (before, after)
         self._seq, self._touching = seq, touching
-        self._trees = timeline.workspace.trees
+        self._trees = timeline.trees
         self._known: dict[bytes, tuple[Oid, Oid]] = {}
 
     def __contains__(self, path: object) -> bool:

@@ -1,7 +1,6 @@
 """Which paths of a plan make up a SQLite database."""
 
-from collections.abc import Iterable
-
+from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Change, Entry, Kind
 from agent_time_machine.store.objects.database import EMPTY_BLOB
 from agent_time_machine.store.objects.trees import Trees
@@ -10,7 +9,7 @@ from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.scanning import sqlite_files
 from agent_time_machine.store.scanning.sqlite_files import MAGIC, in_use, members
 
-__all__ = ["database_of", "in_use", "is_checkpointed", "is_database", "members", "telling"]
+__all__ = ["has_log", "in_use", "is_checkpointed", "is_database", "members", "telling"]
 
 
 def is_database(absolute: bytes) -> bool:
@@ -30,21 +29,11 @@ def is_checkpointed(trees: Trees, change: Change, root: Entry | None) -> bool:
     return gone and trees.lookup(root, database) is not None
 
 
-def database_of(
-    tracker: Tracker, path: bytes, roots: Iterable[Entry | None], on_disk: bool
-) -> bytes | None:
-    """The database that this path is part of, on disk or in one of these states."""
-    database = sqlite_files.database_name(path)
-    if path not in members(database):
-        return None
-    if on_disk and is_database(tracker.rules.absolute(database)):
-        return database
-    for root in roots:
-        main, *logs = (tracker.trees.lookup(root, member) for member in members(database))
-        # With no log beside it, a database is put back like any file.
-        has_log = any(log is not None and log.kind is Kind.FILE for log in logs)
-        if not has_log or main is None or main.kind is not Kind.FILE:
-            continue
-        if tracker.writer.batch.read(main.oid).startswith(MAGIC):
-            return database
-    return None
+def has_log(tracker: Tracker, database: bytes, root: Entry | None) -> bool:
+    """Whether the state has a database here with a log. One without is put back like any file."""
+    trees, (above, name) = tracker.trees, paths.split(database)
+    main, *logs = map(trees.children(trees.lookup(root, above)).get, members(name))
+    if main is None or main.kind is not Kind.FILE:
+        return False
+    is_logged = any(log is not None and log.kind is Kind.FILE for log in logs)
+    return is_logged and tracker.writer.batch.read(main.oid).startswith(MAGIC)

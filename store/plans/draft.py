@@ -6,6 +6,7 @@ is touched, a folder goes only when it is empty, parents come first, and a datab
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
 from typing import NamedTuple
 
 from agent_time_machine.store.model import paths
@@ -63,9 +64,10 @@ class Draft:
         self._wants: dict[bytes, Want] = {}
         self._steps: dict[bytes, Step] = {}
         self._writable: dict[bytes, bool] = {}
-
-    def now(self, path: bytes) -> Entry | None:
-        return self.trees.lookup(self.present, path)
+        # What a path holds today.
+        self.now: Callable[[bytes], Entry | None] = cache(partial(self.trees.lookup, present))
+        self._is_database = cache(databases.is_database)
+        self._has_log = cache(partial(databases.has_log, tracker))
 
     def current(self, path: bytes) -> Entry | None:
         """What the path will hold if the draft goes no further."""
@@ -87,7 +89,13 @@ class Draft:
             self.gaps[path] = gap
 
     def database_of(self, path: bytes, source: Entry | None) -> bytes | None:
-        return databases.database_of(self.tracker, path, (self.present, source), not self._copy)
+        """The database that this path is part of, on disk, today or in the source."""
+        database = database_name(path)
+        if path not in databases.members(database):
+            return None
+        is_one = not self._copy and self._is_database(self.tracker.rules.absolute(database))
+        is_one = is_one or self._has_log(database, self.present) or self._has_log(database, source)
+        return database if is_one else None
 
     def finish(self, title: str, *, replace_parents: bool = False) -> Plan:
         """It can be called again, after more conflicts."""

@@ -68,7 +68,7 @@ class Work:
         self.draft, self.choice = draft, choice
         self.named = set() if b"" in choice.paths else set(choice.paths)
         workspace = draft.tracker.workspace
-        self.timeline = Timeline(workspace, draft.tracker.writer.batch.read)
+        self.timeline = Timeline(workspace, draft.tracker.writer)
         # For each snapshot, the files and hunks that earlier undos took back.
         self._marks = {one.id: workspace.snapshots.taken_back(one.id) for one in snapshots}
         self.taken_back: set[str] = set() if choice.again else set().union(*self._marks.values())
