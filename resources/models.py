@@ -141,6 +141,7 @@ class StepResult(TypedDict):
     action: Literal["create", "overwrite", "merge", "chmod", "delete"]
     ignored: bool
     # "changed during": the command did not name this path, so a person may have saved it.
+    # "moved from PATH": what is at that path is renamed to this one.
     note: str | None
 
 

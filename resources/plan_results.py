@@ -10,7 +10,7 @@ from agent_time_machine.resources.escaping import path_text
 from agent_time_machine.resources.hunk_results import clash_results, hunk_results
 from agent_time_machine.resources.messages import worded
 from agent_time_machine.resources.readers import Command, Reader
-from agent_time_machine.store.model.entries import is_ignored
+from agent_time_machine.store.model.entries import is_gap, is_ignored
 from agent_time_machine.store.model.kinds import Conflict
 from agent_time_machine.store.model.messages import Text
 from agent_time_machine.store.model.plans import Status, Step, StoredPlan, only_mode_differs
@@ -82,7 +82,8 @@ def conflict_result(
 def _step(step: Step) -> StepResult:
     entry = step.wanted or step.expected
     assert entry is not None
-    kind: Any = entry.kind.value
+    kind: Any = "file" if is_gap(entry) else entry.kind.value
+    note = step.note and step.note.value
     action: Any = "merge" if step.merged else "overwrite"
     if step.wanted is None:
         action = "delete"
@@ -95,5 +96,5 @@ def _step(step: Step) -> StepResult:
         "kind": kind,
         "action": action,
         "ignored": is_ignored(step.wanted) or is_ignored(step.expected),
-        "note": step.note and step.note.value,
+        "note": f"moved from {path_text(step.moved_from)}" if step.moved_from else note,
     }

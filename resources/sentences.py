@@ -44,6 +44,7 @@ _CONFLICTS: _Table = {
     Conflict.DELETED_SINCE: "it has been deleted or moved since",
     Conflict.REPLACED_SINCE: "something else has been put there since",
     Conflict.CANNOT_MOVE_BACK: "it cannot be moved back to {path}",
+    Conflict.MOVED_WITH_EDITS: "it is moved back whole, with what this work changed in it",
     Conflict.PRIVATE_LINES_MOVED: "would get lines that were only ever in a private file",
     Conflict.CANNOT_MERGE: "a later change to it cannot be merged",
     Conflict.SAME_LINES: Sentence(

@@ -113,7 +113,8 @@ def plan_record(plan: Plan) -> Record:
         "title": plan.title,
         "steps": [
             [decode_path(path), entry_record(expected), entry_record(wanted), note or "", merged]
-            for path, expected, wanted, note, merged in plan.steps
+            + ([decode_path(source)] if source else [])
+            for path, expected, wanted, note, merged, source in plan.steps
         ],
         "conflicts": [[decode_path(path), encode(reason)] for path, reason in plan.conflicts],
         "gaps": [[decode_path(path), entry_record(entry)] for path, entry in plan.gaps],
@@ -138,8 +139,9 @@ def plan_from(record: Record) -> Plan:
                 entry_from(wanted),
                 _NOTES.get(note),
                 merged,
+                *map(encode_path, source),
             )
-            for path, expected, wanted, note, merged in record["steps"]
+            for path, expected, wanted, note, merged, *source in record["steps"]
         ),
         tuple((encode_path(path), _conflict(decode(why))) for path, why in record["conflicts"]),
         tuple((encode_path(path), gap) for path, row in record["gaps"] if (gap := entry_from(row))),

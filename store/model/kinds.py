@@ -19,6 +19,7 @@ class Conflict:
     CANNOT_MOVE_BACK = MessageKind[str]("path")
     CANNOT_MERGE = MessageKind[()]()
     CREATED_THEN_MOVED = MessageKind[()]()
+    MOVED_WITH_EDITS = MessageKind[()]()
     PRIVATE_LINES_MOVED = MessageKind[()]()
     # A line of 0, or an empty id, is not known.
     SAME_LINES = MessageKind[int, str, bool]("line", "caused_by", "force_joins")

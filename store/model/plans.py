@@ -16,13 +16,15 @@ class StepNote(StrEnum):
 
 
 class Step(NamedTuple):
-    """Neither entry is ever a gap, and a folder's says nothing of what is in it."""
+    """A folder's entry says nothing of what is in it. Only a rename's `wanted` can be a gap."""
 
     path: bytes
     expected: Entry | None
     wanted: Entry | None
     note: StepNote | None = None
     merged: bool = False
+    # Whatever is at this other path is renamed, saved or not. Then `expected` is None.
+    moved_from: bytes = b""
 
 
 def only_mode_differs(step: Step) -> bool:

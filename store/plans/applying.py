@@ -95,9 +95,13 @@ def _disk(tracker: Tracker, stored: StoredPlan) -> Disk:
 
 
 def _read_again(tracker: Tracker, stored: StoredPlan, progress: Progress | None) -> Entry | None:
-    touched = [step.path for step in stored.plan.steps]
+    touched = _paths(stored.plan.steps)
     request = CaptureRequest(touched=touched, flush=True, missing_root=True, progress=progress)
     return capture(tracker, request).present
+
+
+def _paths(steps: Sequence[Step]) -> list[bytes]:
+    return [step.path for step in steps] + [step.moved_from for step in steps if step.moved_from]
 
 
 def _check_objects(tracker: Tracker, steps: Sequence[Step], progress: Progress | None) -> None:
@@ -118,7 +122,10 @@ def _still_to_do(tracker: Tracker, stored: StoredPlan, present: Entry | None) ->
     for step in stored.plan.steps:
         now = lookup(present, step.path)
         parent = paths.split(step.path)[0]
-        if stored.status is Status.INTERRUPTED and _is_our_doing(step, now):
+        if step.moved_from and lookup(present, step.moved_from) is None:
+            if stored.status is not Status.INTERRUPTED or now is None:
+                raise _stale(tracker, stored, step.moved_from)
+        elif stored.status is Status.INTERRUPTED and _is_our_doing(step, now):
             if not alike(now, step.wanted):
                 steps.append(step._replace(expected=now))
         elif not alike(now, step.expected):
@@ -132,6 +139,8 @@ def _still_to_do(tracker: Tracker, stored: StoredPlan, present: Entry | None) ->
 
 def _is_our_doing(step: Step, now: Entry | None) -> bool:
     """Whether the path is as the step leaves it, at its end or on the way."""
+    if step.moved_from:
+        return False
     if alike(now, step.wanted):
         return True
     if now is None:
@@ -178,8 +187,11 @@ def _record(
 ) -> None:
     workspace, plan = tracker.workspace, stored.plan
     steps = {step.path: step for step in plan.steps}
+    moved = set(_paths([step for step in plan.steps if step.moved_from and disk.has_moved(step)]))
 
     def owns(change: Change) -> bool:
+        if moved and paths.within(change.path, moved):
+            return True
         step = steps.get(change.path)
         if step is not None and is_sealed(step.wanted):  # It may have been sealed to an older key.
             return disk.holds(step.path, step.wanted)
@@ -189,7 +201,11 @@ def _record(
         for path, step in steps.items() if finished else ():
             now = tracker.trees.lookup(seen, path)
             unseen = is_gap(now) or is_sealed(now)
-            if not (disk.holds(path, step.wanted) if unseen else alike(now, step.wanted)):
+            if step.moved_from:
+                is_done = path in moved
+            else:
+                is_done = disk.holds(path, step.wanted) if unseen else alike(now, step.wanted)
+            if not is_done:
                 disk.refused.setdefault(path, Conflict.CHANGED_BEFORE_CHECK())
         disk.close()
         outcome = recorded(_outcome(stored, disk).plan) if finished else {"interrupted": True}
@@ -203,7 +219,7 @@ def _record(
                 workspace.plans.remove(other.id)
 
     claim = Claim(Cause.RESTORE, owns, details, then)
-    request = CaptureRequest(touched=[*steps], flush=True, missing_root=True, claim=claim)
+    request = CaptureRequest(touched=_paths(plan.steps), flush=True, missing_root=True, claim=claim)
     capture(tracker, request._replace(progress=progress))
 
 

@@ -63,11 +63,18 @@ class Disk:
             threading.Thread(target=lambda: [*map(os.close, replaced)], daemon=True).start()
 
     def carry_out(self, steps: Sequence[Step], progress: Progress | None = None) -> None:
+        moves = [s for s in steps if s.moved_from]
+        above = {parent for s in moves for parent in paths.parents(s.path)}
+        # A move comes after the folders that it needs, and before the one that it empties goes.
+        early = [s for s in steps if s.moved_from or (s.path in above and s.expected is None)]
+        folders = {paths.split(p)[0] for s in steps for p in (s.path, s.moved_from or s.path)}
+        steps = [s for s in steps if not s.moved_from]
         backwards = steps[::-1]
         phases = [
             (self._open_up, [s for s in steps if is_folder(s.expected)]),
+            (self._put, early),
             (self._remove, [s for s in backwards if _is_removed_first(s)]),
-            (self._put, [s for s in steps if s.wanted is not None]),
+            (self._put, [s for s in steps if s.wanted is not None and s not in early]),
             (self._close_up, [s for s in backwards if is_folder(s.wanted or s.expected)]),
         ]
         total, done = sum(len(some) for _, some in phases), 0
@@ -84,7 +91,6 @@ class Disk:
                 self._put_in_place()
             # A folder that was replaced by a link must not be opened through it.
             replaced = {step.path for step in steps if not is_folder(step.wanted)}
-            folders = {paths.split(step.path)[0] for step in steps}
             kept = (folder for folder in folders if not paths.within(folder, replaced))
             durable.sync_all([os.fsdecode(paths.join(self._root, folder)) for folder in kept])
         finally:
@@ -100,6 +106,9 @@ class Disk:
         except OSError:
             return False
         return alike(_entry_at(folder, name, entry), entry)
+
+    def has_moved(self, step: Step) -> bool:
+        return self.holds(step.moved_from, None) and not self.holds(step.path, None)
 
     def sweep(self, steps: Sequence[Step]) -> None:
         """Remove the temporary files that a killed restore left."""
@@ -153,6 +162,9 @@ class Disk:
     def _put(self, step: Step) -> None:
         wanted = step.wanted
         assert wanted is not None
+        if step.moved_from:
+            self._move(step)
+            return
         if wanted.kind is Kind.FOLDER:
             if not step.path:
                 os.makedirs(self._root, exist_ok=True)
@@ -168,6 +180,13 @@ class Disk:
                 durable.set_mode(fd, wanted.mode)
             return
         self._write_temporary(step, folder, name, wanted)
+
+    def _move(self, step: Step) -> None:
+        source, old = self._place(step.moved_from)
+        with contextlib.closing(OpenFolder(b".", source)) as held:
+            folder, name = self._place(step.path)
+            _expect(folder, name, None)
+            held.rename(old, name, folder)
 
     def _write_temporary(self, step: Step, folder: OpenFolder, name: bytes, wanted: Entry) -> None:
         data = self._read(wanted)

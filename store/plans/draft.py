@@ -44,6 +44,7 @@ class Want(NamedTuple):
     source: Entry | None
     note: StepNote | None = None
     merged: bool = False
+    moved_from: bytes = b""
 
 
 class Draft:
@@ -63,6 +64,7 @@ class Draft:
         self._copy = copy
         self._wants: dict[bytes, Want] = {}
         self._steps: dict[bytes, Step] = {}
+        self._leaving: dict[bytes, bytes] = {}
         self._writable: dict[bytes, bool] = {}
         # What a path holds today.
         self.now: Callable[[bytes], Entry | None] = cache(partial(self.trees.lookup, present))
@@ -78,6 +80,24 @@ class Draft:
         # The latest word on a database decides which state all of its files come from.
         self._wants.pop(path, None)
         self._wants[path] = want
+
+    def move(self, old: bytes, new: bytes, source: Entry | None) -> bool:
+        """Renames whatever is at `old`, if nothing is in the way and no database is torn apart."""
+        now, absolute = self.now(old), self.tracker.rules.absolute(old)
+        folders = (paths.split(old)[0], paths.split(new)[0])
+        if (
+            now is None
+            or not os.path.lexists(absolute)
+            or self.current(new) is not None
+            or self.now(new) is not None
+            or any(is_version_control(name) for folder in folders for name in paths.parts(folder))
+            or any(self.now(log) for log in databases.members(old)[1:])
+        ):
+            return False
+        kind = Kind.FOLDER if os.path.isdir(absolute) else Kind.GAP
+        self.want(new, Want(Entry(kind, area=now.area), source, moved_from=old))
+        self._leaving[old] = new
+        return True
 
     def conflict(self, path: bytes, reason: Message) -> None:
         self._wants.pop(path, None)
@@ -128,7 +148,9 @@ class Draft:
         now, wanted = self.now(path), want.entry
         if alike(now, wanted) or (not path and wanted is None):
             return
-        if now is not None and now.kind is Kind.GAP:
+        if want.moved_from:
+            self._steps[path] = Step(path, None, wanted, moved_from=want.moved_from)
+        elif now is not None and now.kind is Kind.GAP:
             if wanted is not None or now.reason not in ROUTINE_GAPS:
                 self.gaps[path] = now
                 if now.reason in _SAVED_IF_NAMED:
@@ -144,8 +166,8 @@ class Draft:
         if step is None or not is_folder(step.expected) or is_folder(step.wanted):
             return True
         folder = self.now(path)
-        names = [name for name, entry in self.trees.children(folder).items() if entry]
-        below = [self._steps.get(paths.join(path, name)) for name in names]
+        inside = [paths.join(path, name) for name, e in self.trees.children(folder).items() if e]
+        below = [self._steps.get(p) for p in inside if self._leaving.get(p) not in self._steps]
         if not unlisted(folder) and all(one and one.wanted is None for one in below):
             return True
         del self._steps[path]
@@ -198,6 +220,7 @@ class Draft:
             if path in databases.members(name := database_name(path)):
                 latest[name] = path, want
             changes = not alike(self.now(path), want.entry) and not is_folder(want.entry)
+            changes = changes and not want.moved_from
             if changes and (database := self.database_of(path, want.source)):
                 units.add(database)
         for database in sorted(units):

@@ -22,9 +22,8 @@ from agent_time_machine.store.plans.contents import Contents
 from agent_time_machine.store.plans.draft import Want
 from agent_time_machine.store.plans.outcome import Outcome
 from agent_time_machine.store.plans.remains import LeftAlone
-from agent_time_machine.store.plans.unsaved_moves import UnsavedMove
-from agent_time_machine.store.plans.work import Net, Part, Work
-from agent_time_machine.store.scanning.rules import is_version_control
+from agent_time_machine.store.plans.unsaved_moves import Part, UnsavedMove
+from agent_time_machine.store.plans.work import Net, Work
 from agent_time_machine.store.scanning.sqlite_files import database_name
 
 
@@ -106,22 +105,23 @@ class WholeEntries:
 
     def _move_back(self, move: UnsavedMove) -> None:
         """All that is at the new path today goes back, or all of it stays."""
-        draft, (old, new, is_certain) = self._draft, move
-        net = self._work.nets[old]
-        found = [*draft.trees.walk(draft.now(new), new)]
-        if not self._offer("move", net.change, new):
+        draft, (old, *names), first = self._draft, move.names, move.parts[0]
+        new, change = names[-1], Change(old, draft.trees.lookup(first.before, old), None)
+        if old == new or not self._offer("move", change, *names):
             return
-        is_whole = not any(entry.reason for _, entry in found)
-        is_free = draft.current(old) is None and not any(map(is_version_control, paths.parts(old)))
-        if found and is_certain and is_whole and is_free:
-            for path, entry in found:
-                draft.want(old + path[len(new) :], Want(entry, net.parts[0].before))
-                draft.want(path, Want(None, None))
-                self._outcome.moves.append((path, old + path[len(new) :]))
-            return
-        self._lose(net.change)
-        if found:
+        if move.is_certain and draft.move(new, old, first.before):
+            # What the work changed in it under another name is not taken back.
+            later = (
+                p for p in self._work.parts if all(p.snapshot != m.snapshot for m in move.parts)
+            )
+            if any(paths.within(c.path, names) for part in later for c in part.changes):
+                self._outcome.conflicts[old] = Conflict.MOVED_WITH_EDITS()
+        elif draft.now(new) is not None:
+            if not move.is_certain:
+                self._lose(change)
             draft.conflict(new, Conflict.CANNOT_MOVE_BACK(path_text(old)))
+        elif draft.now(old) is None:
+            draft.conflict(new, Conflict.DELETED_SINCE())
 
     def _modes(self) -> None:
         work, draft, contents = self._work, self._draft, self._contents

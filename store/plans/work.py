@@ -12,12 +12,12 @@ from agent_time_machine.store.changes import Hunk, OnConflict, Step, delta
 from agent_time_machine.store.history.steps import Timeline
 from agent_time_machine.store.ledger.queries import Changed, SnapshotQuery
 from agent_time_machine.store.model import paths
-from agent_time_machine.store.model.entries import Change, Entry, Kind, alike, is_folder, is_gap
+from agent_time_machine.store.model.entries import Change, Kind, alike, is_folder, is_gap
 from agent_time_machine.store.model.plans import StepNote, file_mark
 from agent_time_machine.store.model.timeline import ALL, Cause, Effect, Snapshot
 from agent_time_machine.store.plans import databases
 from agent_time_machine.store.plans.draft import Draft
-from agent_time_machine.store.plans.unsaved_moves import UnsavedMove, unsaved_moves
+from agent_time_machine.store.plans.unsaved_moves import Part, unsaved_moves
 from agent_time_machine.store.scanning.sqlite_files import database_name
 
 
@@ -31,15 +31,6 @@ class Choice(NamedTuple):
     ignored: Sequence[bytes] = ()
     # The work was undone, and is to be done again.
     again: bool = False
-
-
-class Part(NamedTuple):
-    """One snapshot of the work. For a redo, its two states are swapped."""
-
-    snapshot: Snapshot
-    before: Entry | None
-    after: Entry | None
-    changes: list[Change]
 
 
 class Net(NamedTuple):
@@ -77,15 +68,15 @@ class Work:
         self._shortened: set[str] = set()
         self.parts = [self._part(one) for one in reversed(snapshots)]
         self.ignored = self._ignored()
+        standing = [p for p in self.parts if choice.again or ALL not in self._marks[p.snapshot.id]]
+        self.moves = unsaved_moves(draft, standing)
         if choice.again:
             self.parts = [_inverse(part) for part in reversed(self.parts)]
+            self.moves = [
+                move._replace(names=move.names[::-1], parts=(*map(_inverse, move.parts[::-1]),))
+                for move in self.moves
+            ]
         self.nets = _nets(self.parts)
-        self.moves: list[UnsavedMove] = [
-            move
-            for part in self.parts
-            for move in unsaved_moves(part.snapshot, part.changes, draft.force)
-            if self.nets[move.old].parts[0] is part
-        ]
         self.lost: list[Change] = []
         self.databases: list[tuple[Part, Change]] = []
         self.files: dict[str, list[Change]] = {part.snapshot.id: [] for part in self.parts}
@@ -107,7 +98,7 @@ class Work:
         return self._hunks[snapshot]
 
     def has_moved_unsaved(self, path: bytes) -> bool:
-        return any(paths.within(path, (move.old, move.new)) for move in self.moves)
+        return any(paths.within(path, move.names) for move in self.moves)
 
     def _part(self, snapshot: Snapshot) -> Part:
         trees, marks = self.draft.trees, self._marks[snapshot.id]

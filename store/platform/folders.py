@@ -53,8 +53,8 @@ class OpenFolder:
     def make_link(self, name: bytes, target: bytes) -> None:
         os.symlink(target, name, dir_fd=self.fd)
 
-    def rename(self, old: bytes, new: bytes) -> None:
-        os.rename(old, new, src_dir_fd=self.fd, dst_dir_fd=self.fd)
+    def rename(self, old: bytes, new: bytes, into: OpenFolder | None = None) -> None:
+        os.rename(old, new, src_dir_fd=self.fd, dst_dir_fd=(into or self).fd)
 
     def remove(self, name: bytes) -> None:
         os.unlink(name, dir_fd=self.fd)

@@ -69,6 +69,8 @@ class Targets:
     shows: tuple[str, ...] = ()
     # Source and destination, where content flows within one simple command or pipeline.
     copies: tuple[tuple[str, str], ...] = ()
+    # Those of them that `mv` makes, in order.
+    moves: tuple[tuple[str, str], ...] = ()
     # The pieces of its text that may end up in the files that it writes.
     contents: tuple[str, ...] = ()
     # One of those files may be a credential, going by its name.
@@ -118,6 +120,7 @@ def find_targets(command: str, cwd: str, user_home: str) -> Targets:
     found.reads = tuple(walk.reads)
     found.shows = tuple(walk.shows)
     found.copies = tuple(walk.copies)
+    found.moves = tuple(walk.moves)
     found.contents = tuple(walk.contents)
     found.rewrites |= walk.told_to_rewrite and status.has_check
     found.writes_credential |= any(map(_is_credential, found.paths))
@@ -144,6 +147,7 @@ class _Walk:
         self.reads: dict[str, None] = {}
         self.shows: dict[str, None] = {}
         self.copies: dict[tuple[str, str], None] = {}
+        self.moves: list[tuple[str, str]] = []
         self.contents: list[str] = []
         self.writes = self.has_effects = self.told_to_rewrite = self.changes_unnamed = False
         # A path is named by a program that removes it, and by any other.
@@ -205,13 +209,14 @@ class _Walk:
                     found[path] = None
         return paths
 
-    def _copy(self, pairs: Iterable[tuple[str, str]], cwd: str) -> None:
+    def _copy(self, pairs: Iterable[tuple[str, str]], cwd: str, *, moves: bool = False) -> None:
         for count, (typed, landing) in enumerate(pairs, 1):
             self._expander.spend(count % 10 == 0)
             source, destination = _absolute(typed, cwd), _absolute(landing, cwd)
             known = source and destination and UNKNOWN not in landing and source != destination
             if known and (len(self.copies) < _MOST_PATHS or _is_credential(source)):
                 self.copies[source, destination] = None
+                self.moves += [(source, destination)] * moves
 
     def _command(
         self, command: Command, shell: _Shell, depth: int, flow: _Flow, piped: bool
@@ -365,7 +370,8 @@ class _Walk:
             )
         if name == "find":
             return printed
-        self._copy(flows.copied_files(name, use, [*flow.incoming, *flow.substituted]), use.cwd)
+        copies = flows.copied_files(name, use, [*flow.incoming, *flow.substituted])
+        self._copy(copies, use.cwd, moves=name in ("mv", "git"))
         printed = self.read(flows.printed_files(name, use), use.cwd, shown=True)
         if flows.passes_input_on(name, use.words):
             self.read(use.inputs, use.cwd, shown=flows.is_filter(name))

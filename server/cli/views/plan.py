@@ -121,7 +121,7 @@ def group_row(group: Group, *, noted: bool = True) -> list[str]:
         remarks.append(count(len(files), "file"))
     if ignored := sum(step["ignored"] for step in files):
         remarks.append(dim("ignored" if ignored == len(files) else f"{ignored:,} ignored"))
-    if noted and first["note"]:
+    if first["note"] and (noted or first["note"] != StepNote.CHANGED_DURING):
         remarks.append(yellow(printable(first["note"])))
     return [_VERBS[first["action"]], printable(group.name), ", ".join(remarks)]
 

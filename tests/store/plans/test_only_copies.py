@@ -32,18 +32,6 @@ def test_an_ignored_folder_that_was_moved_is_moved_back(project, old, new, named
     assert (undone["conflicts"], undone["gaps"], project.files()) == ([], [], files)
 
 
-@pytest.mark.parametrize("force", [False, True])
-def test_a_repository_that_was_moved_aside_is_not_deleted(project, force):
-    project.snapshot({".git/HEAD": "ref: refs/heads/main\n", ".git/objects/x": "x", "a": "a"})
-    call = run(project, "mv .git .git.bak")
-    before = project.files()
-
-    assert conflicts(project.undo(call, force=force)) == {
-        ".git.bak": "it cannot be moved back to .git"
-    }
-    assert project.files() == before
-
-
 @pytest.mark.parametrize("edit", ["", "more\n"])
 @pytest.mark.parametrize("picked", ["a", "b"])
 def test_picking_one_path_of_a_move_moves_the_file_back(project, picked, edit):

@@ -1,0 +1,120 @@
+"""What is not saved, such as `.git`, goes back to its name by a rename on disk."""
+
+import pytest
+
+from agent_time_machine.server.actions import plans
+from agent_time_machine.store.model.errors import RestoreInterrupted, StalePlan
+from agent_time_machine.store.plans.disk import Disk
+from tests.project import picture
+from tests.store.plans.test_only_copies import conflicts, run
+
+
+@pytest.fixture
+def start(project):
+    project.snapshot(
+        {
+            ".git/HEAD": "ref: refs/heads/main\n",
+            ".git/objects/x": "x",
+            ".gitignore": "node_modules\n",
+            "web/node_modules/m/index.js": "module",
+            "web/app.js": "app",
+        }
+    )
+    return picture(project.root)
+
+
+@pytest.mark.parametrize("by_id", [False, True])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "mv .git .git.bak",
+        "mv .git web",
+        "mkdir -p old/things && mv .git old/things",
+        "cd web && mv node_modules ../node_modules",
+        "mv web site",
+    ],
+)
+def test_it_is_moved_back_and_a_redo_moves_it_again(project, start, command, by_id):
+    call = run(project, command)
+    moved = picture(project.root)
+
+    for _ in range(2):
+        undone = project.undo(call)
+        assert (undone["conflicts"], undone["gaps"], picture(project.root)) == ([], [], start)
+        redone = project.redo(id=call) if by_id else project.redo()
+        assert (redone["conflicts"], redone["gaps"], picture(project.root)) == ([], [], moved)
+
+
+def test_the_plan_lists_the_move_and_the_files_are_the_same_files(project, start):
+    inode = (project.root / ".git/objects/x").stat().st_ino
+    call = run(project, "mv .git .git.bak")
+
+    assert "moved from .git.bak" in project.tm("undo", "--dry-run").stdout
+    undone = project.undo(call)
+
+    assert [(one["path"], one["note"]) for one in undone["writes"]] == [
+        (".git", "moved from .git.bak")
+    ]
+    assert undone["deletes"] == []
+    assert (project.root / ".git/objects/x").stat().st_ino == inode
+    assert project.ctx.workspace.snapshots.undone(call)
+
+
+@pytest.mark.parametrize("last", ["b", ".git"])
+def test_a_turn_that_moved_it_twice_ends_at_the_start(project, start, last):
+    project.prompt("go")
+    run(project, "mv .git a")
+    project.edit({"web/app.js": "edited"})
+    run(project, f"mv a {last}")
+
+    undone = project.undo(scope="turn")
+
+    assert (undone["conflicts"], undone["gaps"], picture(project.root)) == ([], [], start)
+
+
+def test_a_turn_that_edited_it_under_its_new_name_says_so(project, start):
+    project.prompt("go")
+    run(project, "mv .git a")
+    project.edit({"a/objects/x": "edited"})
+
+    assert [*conflicts(project.undo(scope="turn"))] == [".git"]
+
+
+@pytest.mark.parametrize("force", [False, True])
+def test_it_stays_if_its_name_is_in_use_again(project, start, force):
+    call = run(project, "mv .git .git.bak && mkdir .git && echo new > .git/HEAD")
+    before = picture(project.root)
+
+    assert conflicts(project.undo(call, force=force)) == {
+        ".git.bak": "it cannot be moved back to .git"
+    }
+    assert picture(project.root) == before
+
+
+@pytest.mark.parametrize("change", [{".git/HEAD": "new"}, {".git.bak": None}])
+def test_a_plan_is_stale_once_either_name_has_changed(project, start, change):
+    plan = plans.undo(project.ctx, run(project, "mv .git .git.bak"))
+    project.write(change)
+    before = picture(project.root)
+
+    with pytest.raises(StalePlan):
+        project.apply(plan)
+    assert picture(project.root) == before
+
+
+@pytest.mark.parametrize("finish", [False, True])
+def test_a_plan_cut_short_after_the_move_can_be_finished_or_taken_back(
+    project, start, monkeypatch, finish
+):
+    plan = plans.undo(project.ctx, run(project, "mv .git .git.bak; echo x > new"))
+    moved = picture(project.root)
+
+    def fail(*_):
+        raise OSError(5, "Input/output error")
+
+    with monkeypatch.context() as patch, pytest.raises(RestoreInterrupted):
+        patch.setattr(Disk, "_remove", fail)
+        project.apply(plan)
+    outcome = project.apply(plan) if finish else project.redo()
+
+    assert (outcome["conflicts"], picture(project.root)) == ([], start if finish else moved)
