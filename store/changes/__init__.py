@@ -29,7 +29,7 @@ refusal. Modes, folders and content that was never saved are the caller's busine
     blobs, tokens              content, and its tokens
     moves, renames             what moved, and what got another name
     correspondence, lineage    where each line is after a step; which steps count
-    deltas, summing            what one step did, and several
+    deltas, summing, passing   what one step did, and several
     patches, placing, restyling, crossing, checks, carrying
                                a hunk's way to today
     tying, resolving, blaming  what callers ask for

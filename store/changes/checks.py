@@ -18,10 +18,10 @@ from agent_time_machine.store.model import paths
 
 
 def breaks_syntax(path: bytes, before: bytes, after: bytes) -> bool:
-    return not _parses(path, after) and _parses(path, before)
+    return not parses(path, after) and parses(path, before)
 
 
-def _parses(path: bytes, data: bytes) -> bool:
+def parses(path: bytes, data: bytes) -> bool:
     """Where the standard library has no parser, whether the brackets pair."""
     syntax = syntax_of(path)
     try:

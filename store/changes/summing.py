@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterator, Sequence
 
 from agent_time_machine.store.changes.blobs import Blobs, Oid
 from agent_time_machine.store.changes.carrying import CarriedHunk, carry
+from agent_time_machine.store.changes.checks import parses
 from agent_time_machine.store.changes.deltas import Delta, delta
 from agent_time_machine.store.changes.lineage import Lineage, Step
-from agent_time_machine.store.changes.renames import replaced_words
+from agent_time_machine.store.changes.passing import Passing
 from agent_time_machine.store.changes.resolving import resolve
-from agent_time_machine.store.text.diffing import with_neighbours
 
 _Changes = dict[bytes, tuple[Oid, Oid]]
 
@@ -21,17 +21,30 @@ def total(steps: Sequence[Step], chosen: Collection[str], blobs: Blobs) -> tuple
     `steps` are all from the oldest chosen one on. A line that was changed and changed back is
     not in the sum, nor is a file that was stashed and brought back.
     """
+    passing = Passing(blobs, by_excerpts=True)
+    files, barred, since = _summed(steps, set(chosen), passing, blobs)
+    excerpted = passing.excerpted & files.keys()
+    if not all(parses(path, blobs.data(files[path][0])) for path in excerpted):
+        files, barred, since = _summed(steps, set(chosen), Passing(blobs, by_excerpts=False), blobs)
+    hunks = sorted((*_delta(files, blobs).hunks, *barred.hunks), key=lambda hunk: hunk.path)
+    return Delta(tuple(hunks), barred=barred.barred), since
+
+
+def _summed(
+    steps: Sequence[Step], chosen: set[str], passing: Passing, blobs: Blobs
+) -> tuple[_Changes, Delta, Lineage]:
     # The files that differ: as they would be without the chosen steps, and as they are.
     files: _Changes = {}
     barred = Delta(())
     crossed: list[Step] = []
     later: list[Step] = []
-    for own, others in _stretches(_without_popped(steps, set(chosen)), set(chosen)):
+    for own, others in _stretches(_without_popped(steps, chosen), chosen):
         barred = _carried_on(barred, later, blobs)
-        if (quickly := _apart(files, later, blobs)) is not None:
+        lineage = Lineage(later, blobs)
+        if (quickly := passing.past(files, lineage)) is not None:
             files |= quickly
         else:
-            files, conflicts = _across(files, Lineage(later, blobs))
+            files, conflicts = _across(files, lineage)
             for one in conflicts:
                 # A later call may make the very same change again, which then has the same id.
                 stuck = [h.inverse()._replace(id=f"{h.id}-{len(barred.hunks)}") for h in one.hunks]
@@ -41,8 +54,7 @@ def total(steps: Sequence[Step], chosen: Collection[str], blobs: Blobs) -> tuple
             files[path] = files[path][0] if path in files else before, after
         crossed += later
         barred, later = _carried_on(barred, [Step(None, own)], blobs), others
-    hunks = sorted((*_delta(files, blobs).hunks, *barred.hunks), key=lambda hunk: hunk.path)
-    return Delta(tuple(hunks), barred=barred.barred), Lineage(later, blobs, crossed)
+    return files, barred, Lineage(later, blobs, crossed)
 
 
 def _delta(files: _Changes, blobs: Blobs) -> Delta:
@@ -62,35 +74,10 @@ def _across(files: _Changes, lineage: Lineage) -> tuple[_Changes, list[CarriedHu
     return onward, carried.conflicts
 
 
-def _apart(files: _Changes, steps: list[Step], blobs: Blobs) -> _Changes | None:
-    """A short cut for edits that come nowhere near the chosen work, so that it need not be carried.
-
-    Each must be found once, with the lines round it, in the file as it would be without that work.
-    """
-    onward: _Changes = {}
-    for step in steps:
-        for path in step.changes.keys() & files.keys():
-            (without, before), after = onward.get(path, files[path]), step.changes[path][1]
-            if not (without and before and after and blobs.has_tokens(without, before, after)):
-                return None
-            old, new, data = map(blobs.data, (before, after, without))
-            for a, b, c, d in blobs.spans(before, after):
-                start, end = with_neighbours(old, a, b)
-                was, now = old[start:end], old[start:a] + new[c:d] + old[b:end]
-                at = data.find(was)
-                is_found = old.count(was) == data.count(was) == 1 and data[at - 1 : at] in b"\n"
-                # At the edge of a file, no neighbour shows that nothing comes back there.
-                if not is_found or start == 0 or end == len(old):
-                    return None
-                if replaced_words([(old[a:b], new[c:d])]):
-                    return None
-                data = data.replace(was, now)
-            onward[path] = blobs.keep(data), after
-    return onward
-
-
 def _carried_on(barred: Delta, steps: list[Step], blobs: Blobs) -> Delta:
     """They stay conflicts, and keep their place."""
+    if not barred.hunks:
+        return barred
     was = {id: patch for _, _, patch in barred.barred for id in patch.ids}
     found = carry(barred.inverse(), Lineage(steps, blobs))
     places = []
