@@ -5,7 +5,7 @@ from typing import Literal
 
 from typing_extensions import TypedDict
 
-from agent_time_machine.resources.wording import ago, count, size
+from agent_time_machine.resources.wording import ago, count, listed, size
 
 _SHOWN = 20
 
@@ -128,15 +128,10 @@ def _archived(manifest: dict[str, str | int]) -> str:
     return ", ".join(parts)
 
 
-def _changes(changes: list[FileChange], total: int) -> Iterator[str]:
-    yield from (f"  {one['change']:<9} {one['path']}" for one in changes[:_SHOWN])
-    if more := total - len(changes[:_SHOWN]):
-        yield f"  and {more:,} more"
+def _changes(changes: list[FileChange], total: int) -> list[str]:
+    return listed([f"{one['change']:<9} {one['path']}" for one in changes[:_SHOWN]], total)
 
 
-def _left_out(left_out: list[LeftOut], total: int) -> Iterator[str]:
-    if total:
-        yield "Left out:"
-        yield from (f"  {one['path']}: {one['reason']}" for one in left_out[:_SHOWN])
-    if more := total - len(left_out[:_SHOWN]):
-        yield f"  and {more:,} more"
+def _left_out(left_out: list[LeftOut], total: int) -> list[str]:
+    lines = [f"{one['path']}: {one['reason']}" for one in left_out[:_SHOWN]]
+    return ["Left out:", *listed(lines, total)] if total else []

@@ -1,6 +1,5 @@
 """Search, blame and recover as plain text for a model."""
 
-from collections.abc import Iterable
 from itertools import groupby
 
 from agent_time_machine.resources import text
@@ -12,6 +11,7 @@ from agent_time_machine.resources.finding_models import (
     SearchResult,
 )
 from agent_time_machine.resources.origins import what, who
+from agent_time_machine.resources.wording import count, place
 
 VERDICTS = {
     "high": "The evidence for the first suspect is strong.",
@@ -30,16 +30,17 @@ def search(result: SearchResult) -> str:
     for each in result["mentions"]:
         made = each["id"] or "(no change)"
         lines.append(f'{made}  {each["time"]}  {each["agent"]} {each["where"]} "{each["text"]}"')
-    if cursor := result["next_cursor"]:
-        lines.append(f'There is more: repeat the call with cursor="{cursor}".')
-    return _joined(lines or ["Nothing matches."], result["warnings"])
+    lines += text.more(result["next_cursor"])
+    return text.joined([*(lines or ["Nothing matches."]), *text.notes(result["warnings"])])
 
 
 def blame(result: BlameResult) -> str:
-    lines = [f"{result['path']}, {text.counted(result['line_count'], 'line')}:"]
+    lines = [f"{result['path']}, {count(result['line_count'], 'line')}:"]
     for each in result["lines"]:
         lines.append(f"{each['id'] or '(pruned)'} {each['line']:>4}  {code(each['text'])}")
-    return _joined([*lines, *map(_origin, result["snapshots"])], result["warnings"])
+    return text.joined(
+        [*lines, *map(_origin, result["snapshots"]), *text.notes(result["warnings"])]
+    )
 
 
 def recover(result: RecoverResult) -> str:
@@ -47,15 +48,15 @@ def recover(result: RecoverResult) -> str:
     lines += [f"Failed: {test}" for test in result["failed_tests"]]
     lines.append(f"Confidence: {result['confidence']}. {VERDICTS[result['confidence']]}")
     for rank, suspect in enumerate(result["suspects"], 1):
-        place = suspect["path"] + (f":{suspect['line']}" if suspect["line"] else "")
-        lines.append(f"{rank}. {place} in {_origin(suspect)}")
+        lines.append(f"{rank}. {place(suspect['path'], suspect['line'])} in {_origin(suspect)}")
         lines += [f"   - {reason}" for reason in suspect["reasons"]]
     if command := result["suggested_bisect_command"]:
         lines.append(f"To prove which change it was, run in your terminal: {command}")
     if command := result["suggested_verify_command"]:
         lines.append(f"Nothing was run. After a fix, verify with: {command}")
+    lines += text.notes(result["warnings"])
     plan = text.plan(result["plan"]) if result["plan"] else ""
-    return "\n\n".join(filter(None, [_joined(lines, result["warnings"]), plan, result["diff"]]))
+    return "\n\n".join(filter(None, [text.joined(lines), plan, result["diff"]]))
 
 
 def code(line: str) -> str:
@@ -66,7 +67,3 @@ def code(line: str) -> str:
 def _origin(origin: OriginResult) -> str:
     prompt = f', prompt "{origin["prompt"]}"' if origin["prompt"] else ""
     return f"{origin['id']}  {origin['time']}  {who(origin)} {what(origin)}".rstrip() + prompt
-
-
-def _joined(lines: Iterable[str], warnings: Iterable[str]) -> str:
-    return "\n".join(map(printable, [*lines, *(f"Note: {warning}" for warning in warnings)]))

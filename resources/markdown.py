@@ -18,19 +18,19 @@ _CAUSES = {
 
 def code(text: str) -> str:
     text = printable(text) or " "
-    fence = _fence(text, 1)
+    fence = fence_for(text, 1)
     # A reader strips one space from each end, which also keeps a backtick off the fence.
     space = " " if text.strip(" ") and text.strip("` ") != text else ""
     return f"{fence}{space}{text}{space}{fence}"
 
 
 def code_block(text: str) -> str:
-    fence = _fence(text, 3)
+    fence = fence_for(text, 3)
     lines = [printable(line.expandtabs(4)) for line in re.split(r"\r?\n", text)]
     return "\n".join([f"{fence}text", *lines, fence])
 
 
-def _fence(text: str, least: int) -> str:
+def fence_for(text: str, least: int) -> str:
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
 
 

@@ -3,8 +3,7 @@
 from agent_time_machine.resources.escaping import path_text
 from agent_time_machine.resources.messages import worded
 from agent_time_machine.resources.readers import Reader
-from agent_time_machine.resources.results import iso
-from agent_time_machine.resources.wording import ago
+from agent_time_machine.resources.wording import ago, iso
 from agent_time_machine.store.home.notices import BACKUP_LOSSES, Notice, Topic
 from agent_time_machine.store.model.kinds import Warn
 from agent_time_machine.store.model.paths import encode_path

@@ -8,6 +8,7 @@ from agent_time_machine.resources.readers import Reader
 from agent_time_machine.resources.results import snapshot_result
 from agent_time_machine.resources.wording import first_line
 from agent_time_machine.store.model.kinds import Warn
+from agent_time_machine.store.model.paths import some_names
 from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.search.searching import excerpt
@@ -37,7 +38,4 @@ def what(origin: OriginResult) -> str:
 
 
 def damage_warnings(ids: Sequence[str], reader: Reader) -> list[str]:
-    if not ids:
-        return []
-    more = f" and {len(ids) - 3:,} more" if len(ids) > 3 else ""
-    return [worded(Warn.SNAPSHOTS_DAMAGED(", ".join(ids[:3]) + more), reader)]
+    return [worded(Warn.SNAPSHOTS_DAMAGED(some_names(ids, 3)), reader)] if ids else []

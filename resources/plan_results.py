@@ -1,15 +1,15 @@
 """A stored plan as commands and tools give it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from agent_time_machine.resources import results
 from agent_time_machine.resources.escaping import path_text
 from agent_time_machine.resources.hunk_results import clash_results, hunk_results
 from agent_time_machine.resources.messages import worded
+from agent_time_machine.resources.models import ClashResult, ConflictResult, PlanResult, StepResult
 from agent_time_machine.resources.readers import Command, Reader
+from agent_time_machine.resources.wording import iso
 from agent_time_machine.store.model.entries import is_gap, is_ignored
 from agent_time_machine.store.model.kinds import Conflict
 from agent_time_machine.store.model.messages import Text
@@ -17,14 +17,6 @@ from agent_time_machine.store.model.plans import Status, Step, StoredPlan, only_
 from agent_time_machine.store.privacy.calls import public_title
 from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.workspace import Workspace
-
-if TYPE_CHECKING:
-    from agent_time_machine.resources.models import (
-        ClashResult,
-        ConflictResult,
-        PlanResult,
-        StepResult,
-    )
 
 # Each one costs a search for the last snapshot that has the file.
 _MOST_GAPS = 1000
@@ -41,7 +33,7 @@ def plan_result(workspace: Workspace, stored: StoredPlan, reader: Reader) -> Pla
         "workspace": results.root_text(workspace),
         "id": stored.id,
         "title": public_title(privacy, plan.title, (step.path for step in plan.steps)),
-        "time": results.iso(stored.time),
+        "time": iso(stored.time),
         "status": stored.status.value,
         "applied": applied,
         "writes": writes,

@@ -1,10 +1,10 @@
 """The words of the MCP prompts."""
 
 import json
-import re
 
 from agent_time_machine.resources import text
 from agent_time_machine.resources.escaping import valid_text
+from agent_time_machine.resources.markdown import fence_for
 from agent_time_machine.resources.models import ListResult
 
 _LONGEST_FAILURE = 20_000
@@ -51,5 +51,5 @@ def review_session(session: str | None, listed: ListResult) -> str:
 
 
 def _fenced(content: str) -> str:
-    fence = "`" * (max(map(len, re.findall("``+", content)), default=2) + 1)
+    fence = fence_for(content, 3)
     return f"{fence}\n{valid_text(content)}\n{fence}"

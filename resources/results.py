@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from datetime import datetime
 from typing import TYPE_CHECKING, Any, cast
 
 from agent_time_machine.resources.escaping import path_text, valid_text
+from agent_time_machine.resources.wording import iso
 from agent_time_machine.store.history.coverage import gaps_in
 from agent_time_machine.store.history.selection import is_uncertain
 from agent_time_machine.store.history.versions import last_saved_in, last_whole
@@ -63,10 +63,6 @@ WHY_PRIVATE = {
     Private.IGNORED: "git-ignored",
 }
 _MARKERS = {Marker.PAUSED: "recording paused", Marker.RESUMED: "recording resumed"}
-
-
-def iso(time: float) -> str:
-    return datetime.fromtimestamp(time).astimezone().isoformat(timespec="milliseconds")
 
 
 def root_text(workspace: Workspace) -> str:

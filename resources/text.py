@@ -23,6 +23,7 @@ from agent_time_machine.resources.models import (
     TakenResult,
     UndoResult,
 )
+from agent_time_machine.resources.wording import count, listed, place
 
 _LONGEST_QUOTE = 200
 _MANY_HUNKS = 16
@@ -48,7 +49,7 @@ def timeline(result: ListResult) -> str:
     else:
         lines = [f"No snapshots found in {result['workspace']}."]
     lines += [line for _, entry in entries for line in entry]
-    return _joined([*lines, *_more(result["next_cursor"]), *_warnings(result["warnings"])])
+    return joined([*lines, *more(result["next_cursor"]), *notes(result["warnings"])])
 
 
 def headline(snapshot: SnapshotResult) -> str:
@@ -56,7 +57,7 @@ def headline(snapshot: SnapshotResult) -> str:
     words = [snapshot["agent"] or snapshot["cause"], snapshot["tool"], snapshot["title"]]
     words += [_quoted(text) for text in (snapshot["command"], *snapshot["labels"]) if text]
     caused = " ".join(word for word in words if word)
-    return printable(f"{caused}: {counted(snapshot['change_count'], 'path')} changed")
+    return printable(f"{caused}: {count(snapshot['change_count'], 'path')} changed")
 
 
 def cause(snapshot: SnapshotResult) -> str:
@@ -73,17 +74,17 @@ def taken(result: TakenResult) -> str:
     else:
         first = f"Nothing changed: {result['workspace']} is already saved as {result['id']}."
     gaps = _gaps("Not saved", result["gaps"], result["gap_count"])
-    return _joined([first, *gaps, *_warnings(result["warnings"])])
+    return joined([first, *gaps, *notes(result["warnings"])])
 
 
 def diff(result: DiffResult) -> str:
     sides = f"{result['from_id']} and {result['to_id'] or 'the workspace as it is now'}"
-    count = result["file_count"]
-    lines = [f"Between {sides}: {counted(count, 'path') if count else 'nothing'} changed."]
+    total = result["file_count"]
+    lines = [f"Between {sides}: {count(total, 'path') if total else 'nothing'} changed."]
     lines += [f"  {_change(change)}" for change in result["files"]]
     lines += _gaps("Not compared", result["gaps"], len(result["gaps"]))
-    lines += [*_warnings(result["warnings"]), *_more(result["next_cursor"])]
-    return _joined(lines) + (f"\n\n{result['patch']}" if result["patch"] else "")
+    lines += [*notes(result["warnings"]), *more(result["next_cursor"])]
+    return joined(lines) + (f"\n\n{result['patch']}" if result["patch"] else "")
 
 
 def plan(result: PlanResult) -> str:
@@ -103,7 +104,7 @@ def plan(result: PlanResult) -> str:
         )
     else:
         lines.append("Nothing was written.")
-    return _joined(lines)
+    return joined(lines)
 
 
 def undo(result: UndoResult) -> str:
@@ -126,11 +127,9 @@ def hunk_effect(hunk: HunkResult) -> str:
 
 
 def clash_heading(path: str, clash: ClashResult) -> str:
-    place = path + (f":{clash['line']}" if clash["line"] else "")
     what = f" ({clash['cause']})" if clash["cause"] else ""
-    return place + (
-        f" was changed since by {clash['caused_by']}{what}" if clash["caused_by"] else ""
-    )
+    since = f" was changed since by {clash['caused_by']}{what}" if clash["caused_by"] else ""
+    return place(path, clash["line"]) + since
 
 
 def clash_rows(clash: ClashResult) -> list[tuple[str, str]]:
@@ -164,12 +163,10 @@ def question(result: PlanResult, shown: int = 12) -> str:
     Deletions get far more room, since a file that goes unnamed is one that nobody agreed to lose.
     """
     brief = result.copy()
-    brief["writes"], brief["deletes"] = (
-        result["writes"][:shown],
-        result["deletes"][:_DELETIONS_IN_A_DIALOG],
-    )
+    brief["writes"] = result["writes"][:shown]
+    brief["deletes"] = result["deletes"][:_DELETIONS_IN_A_DIALOG]
     brief["conflicts"], brief["gaps"] = result["conflicts"][:shown], result["gaps"][:shown]
-    return _joined(
+    return joined(
         [
             f"Apply plan {result['id']} in {result['workspace']}?",
             result["title"],
@@ -191,7 +188,7 @@ def status(result: StatusResult) -> str:
     lines = [f"{result['workspace']}{branch}: {state}.{gone}"]
     if result["latest"]:
         lines.append(
-            f"{counted(result['snapshot_count'], 'snapshot')} in "
+            f"{count(result['snapshot_count'], 'snapshot')} in "
             f"{result['store_bytes'] / 1e6:.1f} MB; the newest is {result['latest']}."
         )
     if reason := result["recorder"]["fallback_reason"]:
@@ -201,11 +198,7 @@ def status(result: StatusResult) -> str:
         lines.append(f"Hooks of {agent['agent']} last fired: {agent['last_event'] or unavailable}")
     lines += [f"Waiting for the user: tm approve {id}" for id in result["staged_plans"]]
     lines += _gaps("Not saved", result["gaps"], result["gap_count"])
-    return _joined([*lines, *_warnings(result["warnings"])])
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    return joined([*lines, *notes(result["warnings"])])
 
 
 def _snapshot(snapshot: SnapshotResult) -> Iterator[str]:
@@ -225,7 +218,7 @@ def _snapshot(snapshot: SnapshotResult) -> Iterator[str]:
     if snapshot["session"]:
         prompt = f", prompt {_quoted(snapshot['prompt'])}" if snapshot["prompt"] else ""
         yield f"  session {snapshot['session']}{prompt}"
-    yield from _listed([_change(each) for each in snapshot["changes"]], snapshot["change_count"])
+    yield from listed([_change(each) for each in snapshot["changes"]], snapshot["change_count"])
 
 
 def _run(run: RunResult) -> str:
@@ -253,23 +246,17 @@ def _plan_body(result: PlanResult) -> Iterator[str]:
         yield f"Into the folder {result['destination']}"
     conflicts = [f"{each['path']}: {each['reason']}" for each in result["conflicts"]]
     fate = "those lines are not taken back" if partly_written(result) else "left alone"
-    for title, lines, count in (
-        ("Write", [_step(step) for step in result["writes"]], result["write_count"]),
-        ("Delete", [_step(step) for step in result["deletes"]], result["delete_count"]),
-        (f"In conflict, and {fate}", conflicts, result["conflict_count"]),
-    ):
-        if count:
-            yield f"{title} ({count:,}):"
-            yield from _listed(lines, count)
+    yield from _section("Write", [*map(_step, result["writes"])], result["write_count"])
+    yield from _section("Delete", [*map(_step, result["deletes"])], result["delete_count"])
+    yield from _section(f"In conflict, and {fate}", conflicts, result["conflict_count"])
     yield from _gaps("Cannot be brought back", result["gaps"], result["gap_count"])
-    yield from _warnings(result["warnings"])
+    yield from notes(result["warnings"])
 
 
-def _hunks(result: PlanResult) -> Iterator[str]:
-    if listed := worth_listing(result["hunks"]):
-        yield f"Hunks ({result['hunk_count']:,}):"
-        lines = [f"{one['id']} {hunk_place(one)} {hunk_effect(one)}" for one in listed]
-        yield from _listed(lines, result["hunk_count"])
+def _hunks(result: PlanResult) -> list[str]:
+    hunks = worth_listing(result["hunks"])
+    lines = [f"{one['id']} {hunk_place(one)} {hunk_effect(one)}" for one in hunks]
+    return _section("Hunks", lines, result["hunk_count"]) if hunks else []
 
 
 def _clashes(result: PlanResult) -> Iterator[str]:
@@ -281,9 +268,9 @@ def _clashes(result: PlanResult) -> Iterator[str]:
 
 
 def _step(step: StepResult) -> str:
-    notes = [note for note in ("ignored" if step["ignored"] else None, step["note"]) if note]
+    marks = [note for note in ("ignored" if step["ignored"] else None, step["note"]) if note]
     path = step["path"] + ("/" if step["kind"] == "folder" else "")
-    return f"{step['action']} {path}" + (f" ({'; '.join(notes)})" if notes else "")
+    return f"{step['action']} {path}" + (f" ({'; '.join(marks)})" if marks else "")
 
 
 def _applied(result: PlanResult) -> str:
@@ -301,28 +288,24 @@ def _applied(result: PlanResult) -> str:
     return line
 
 
-def _gaps(title: str, gaps: Sequence[GapResult], count: int) -> Iterator[str]:
-    if count:
-        yield f"{title} ({count:,}):"
-        yield from _listed([_gap(gap) for gap in gaps], count)
+def _gaps(title: str, gaps: Sequence[GapResult], total: int) -> list[str]:
+    return _section(title, [f"{gap['path']}: {gap_reason(gap)}" for gap in gaps], total)
 
 
-def _gap(gap: GapResult) -> str:
+def gap_reason(gap: GapResult) -> str:
     last = f"; last saved in {gap['last_saved_in']}" if gap["last_saved_in"] else ""
-    return f"{gap['path']}: {gap['detail'] or gap['reason']}{last}"
+    return (gap["detail"] or gap["reason"]) + last
 
 
-def _listed(lines: Sequence[str], count: int) -> Iterator[str]:
-    yield from (f"  {line}" for line in lines)
-    if count > len(lines):
-        yield f"  and {count - len(lines):,} more"
+def _section(title: str, lines: Sequence[str], total: int) -> list[str]:
+    return [f"{title} ({total:,}):", *listed(lines, total)] if total else []
 
 
-def _more(cursor: str | None) -> list[str]:
+def more(cursor: str | None) -> list[str]:
     return [f'There is more: repeat the call with cursor="{cursor}".'] if cursor else []
 
 
-def _warnings(warnings: Sequence[str]) -> list[str]:
+def notes(warnings: Sequence[str]) -> list[str]:
     return [f"Note: {warning}" for warning in warnings]
 
 
@@ -330,6 +313,6 @@ def _quoted(text: str, longest: int = _LONGEST_QUOTE) -> str:
     return f'"{text}"' if len(text) <= longest else f'"{text[:longest]}…"'
 
 
-def _joined(lines: Iterable[str]) -> str:
+def joined(lines: Iterable[str]) -> str:
     # A file name or a prompt with a line break in it must not pass for a line of ours.
     return "\n".join(printable(line) for line in lines)

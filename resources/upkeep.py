@@ -12,6 +12,7 @@ from agent_time_machine.resources.models import AgentResult
 from agent_time_machine.resources.readers import Reader
 from agent_time_machine.resources.wording import count, size
 from agent_time_machine.store.model.kinds import Warn
+from agent_time_machine.store.model.paths import some_names
 
 if TYPE_CHECKING:
     from agent_time_machine.store.upkeep.checking import Fault
@@ -149,9 +150,9 @@ def problem(kind: str, message: str, hint: str, workspace: str | None = None) ->
 
 def fault_result(fault: Fault, *, gone: bool = False) -> ProblemResult:
     paths = [*map(path_text, fault.paths)]
-    snapshots = f"{count(len(fault.snapshots), 'snapshot')} ({_some(fault.snapshots)})"
+    snapshots = f"{count(len(fault.snapshots), 'snapshot')} ({some_names(fault.snapshots)})"
     harm = f", in {snapshots}" if fault.snapshots else ""
-    harm += f": {_some(paths)}" if paths else ""
+    harm += f": {some_names(paths)}" if paths else ""
     message = {
         "registration": "This timeline no longer says which folder it belongs to.",
         "ledger": "The ledger is missing or damaged.",
@@ -175,8 +176,3 @@ def fault_result(fault: Fault, *, gone: bool = False) -> ProblemResult:
     named: ProblemResult = problem(fault.kind.value, message, hint, fault.place)
     named["snapshots"], named["paths"] = [*fault.snapshots], paths
     return named
-
-
-def _some(names: tuple[str, ...] | list[str]) -> str:
-    more = len(names) - _SHOWN
-    return ", ".join(names[:_SHOWN]) + (f" and {more:,} more" if more > 0 else "")

@@ -12,8 +12,3 @@ SESSION_EXPORT = "tm://sessions/{session}/export"
 
 def snapshot(id: str) -> str:
     return SNAPSHOT.format(id=quote(id, safe=""))
-
-
-def snapshot_file(id: str, path: str) -> str:
-    """`path` is spelt as results spell it, so a name that is not UTF-8 survives the trip."""
-    return f"{snapshot(id)}/files/{quote(path)}"

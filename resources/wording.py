@@ -1,10 +1,21 @@
-"""Numbers, sizes and times as people say them."""
+"""Numbers, lists, sizes and times as people say them."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(lines: Sequence[str], total: int) -> list[str]:
+    """The first `lines` of `total`, indented, and how many more there are."""
+    more = [f"and {total - len(lines):,} more"] if total > len(lines) else []
+    return [f"  {line}" for line in [*lines, *more]]
+
+
+def place(path: str, line: int | None) -> str:
+    return f"{path}:{line}" if line else path
 
 
 def first_line(text: str) -> str:
@@ -20,6 +31,10 @@ def size(byte_count: int) -> str:
             break
         amount /= 1024
     return f"{amount:.1f} {unit}" if amount < 10 and unit != "B" else f"{amount:,.0f} {unit}"
+
+
+def iso(time: float) -> str:
+    return datetime.fromtimestamp(time).astimezone().isoformat(timespec="milliseconds")
 
 
 def ago(time: str, now: datetime | None = None) -> str:

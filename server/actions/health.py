@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterable, Iterator
 from agent_time_machine.resources.escaping import path_text, valid_text
 from agent_time_machine.resources.models import StatusResult
 from agent_time_machine.resources.notices import notice_text
-from agent_time_machine.resources.results import iso, root_gone
-from agent_time_machine.resources.wording import ago, moment
+from agent_time_machine.resources.results import root_gone
+from agent_time_machine.resources.wording import ago, iso, moment
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.store.history.coverage import gaps_in
 from agent_time_machine.store.home.notices import BACKUP_LOSSES, Topic

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from agent_time_machine.resources.escaping import valid_text
 from agent_time_machine.resources.models import AgentResult
-from agent_time_machine.resources.results import iso
-from agent_time_machine.resources.wording import ago
+from agent_time_machine.resources.wording import ago, iso
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.agents.base.scope import names_hook
 from agent_time_machine.server.events.hook_status import status_of, statuses

@@ -5,7 +5,8 @@ from functools import lru_cache
 from typing import Any
 
 from agent_time_machine.resources.escaping import valid_text
-from agent_time_machine.resources.results import MASS_DELETION, iso
+from agent_time_machine.resources.results import MASS_DELETION
+from agent_time_machine.resources.wording import iso
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.actions.history.listing import cursor_at
 from agent_time_machine.server.actions.recording import keep_recording

@@ -4,7 +4,8 @@ import time
 
 from typing_extensions import TypedDict
 
-from agent_time_machine.resources.results import iso, root_text
+from agent_time_machine.resources.results import root_text
+from agent_time_machine.resources.wording import iso
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.operations.requests import Pause, Resume
 from agent_time_machine.store.history.times import parse_span

@@ -4,16 +4,15 @@
 sealed credential.
 """
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from agent_time_machine.resources.escaping import path_bytes
 from agent_time_machine.resources.hunk_results import HunkText, hunk_text
+from agent_time_machine.resources.models import PlanResult, PlansResult
 from agent_time_machine.resources.plan_results import plan_result
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.operations.requests import (
@@ -33,6 +32,7 @@ from agent_time_machine.store.model.entries import Change
 from agent_time_machine.store.model.errors import BadInput, Damaged
 from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.plans import ConflictChoice, Status, StoredPlan
+from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.plans.lookup import (
     find_plan,
     is_overtaken,
@@ -42,10 +42,6 @@ from agent_time_machine.store.plans.lookup import (
 )
 from agent_time_machine.store.privacy.excerpts import Excerpts
 from agent_time_machine.store.privacy.rule import Privacy
-
-if TYPE_CHECKING:
-    from agent_time_machine.resources.models import PlanResult, PlansResult
-    from agent_time_machine.store.model.progress import Progress
 
 _WAITING = (Status.STAGED, Status.APPLYING, Status.INTERRUPTED)
 

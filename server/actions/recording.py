@@ -1,20 +1,15 @@
 """Taking snapshots, and deciding what is recorded."""
 
-from __future__ import annotations
-
 import os
 import re
-from typing import TYPE_CHECKING
 
 from agent_time_machine.resources.escaping import path_text, valid_text
+from agent_time_machine.resources.models import TakenResult
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.operations.requests import KeepRecording, TakeSnapshot
 from agent_time_machine.store.home import settings
 from agent_time_machine.store.model.errors import BadInput, cannot_write
-
-if TYPE_CHECKING:
-    from agent_time_machine.resources.models import TakenResult
-    from agent_time_machine.store.model.progress import Progress
+from agent_time_machine.store.model.progress import Progress
 
 LONGEST_LABEL = 200
 

@@ -6,7 +6,8 @@ import time
 
 from agent_time_machine.resources.escaping import valid_text
 from agent_time_machine.resources.models import StatusResult, WorkspaceResult, WorkspacesResult
-from agent_time_machine.resources.results import iso, state_gaps
+from agent_time_machine.resources.results import state_gaps
+from agent_time_machine.resources.wording import iso
 from agent_time_machine.server.actions import health, hook_health
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.store.git.repository import Repository

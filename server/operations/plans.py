@@ -2,8 +2,7 @@
 
 import time
 
-from agent_time_machine.resources.results import iso
-from agent_time_machine.resources.wording import ago
+from agent_time_machine.resources.wording import ago, iso
 from agent_time_machine.server.operations import Job
 from agent_time_machine.server.operations.requests import (
     Apply,

@@ -39,10 +39,11 @@ def path_text(path: bytes) -> str:
     return path.decode("utf-8", "backslashreplace") or "."
 
 
-def some_names(chosen: Sequence[bytes], most: int = 5) -> str:
-    """The first few, as in "a, b and 3 more"."""
+def some_names(chosen: Sequence[bytes | str], most: int = 5) -> str:
+    """The first few paths or ids, as in "a, b and 3 more"."""
     more = len(chosen) - most
-    return ", ".join(map(path_text, chosen[:most])) + (f" and {more:,} more" if more > 0 else "")
+    names = (name if isinstance(name, str) else path_text(name) for name in chosen[:most])
+    return ", ".join(names) + (f" and {more:,} more" if more > 0 else "")
 
 
 def path_bytes(text: str) -> bytes:

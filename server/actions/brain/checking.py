@@ -7,8 +7,7 @@ from agent_time_machine.resources.backups import BrainStatus, Saved, VerifyResul
 from agent_time_machine.resources.escaping import path_text, valid_text
 from agent_time_machine.resources.messages import worded
 from agent_time_machine.resources.notices import notice_text
-from agent_time_machine.resources.results import iso
-from agent_time_machine.resources.wording import ago
+from agent_time_machine.resources.wording import ago, iso
 from agent_time_machine.server.actions.brain.backing_up import (
     change_results,
     incoming_warnings,

@@ -11,7 +11,7 @@ from typing import Any
 from agent_time_machine.resources.escaping import path_text
 from agent_time_machine.resources.models import PlanResult, StepResult
 from agent_time_machine.resources.plan_results import conflict_result
-from agent_time_machine.resources.results import iso
+from agent_time_machine.resources.wording import iso
 from agent_time_machine.server.actions import plans
 from agent_time_machine.server.actions.brain import choosing
 from agent_time_machine.server.actions.context import Context

@@ -12,7 +12,8 @@ from agent_time_machine.resources.finding_models import (
     SearchResult,
 )
 from agent_time_machine.resources.origins import damage_warnings, origin_result
-from agent_time_machine.resources.results import iso, root_text
+from agent_time_machine.resources.results import root_text
+from agent_time_machine.resources.wording import iso
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.store.history.filters import require_session
 from agent_time_machine.store.model.errors import BadInput

@@ -19,6 +19,7 @@ from agent_time_machine.store.history.versions import last_saved_in
 from agent_time_machine.store.ledger.snapshots import ChangeRow
 from agent_time_machine.store.model.entries import Change
 from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.model.paths import some_names
 from agent_time_machine.store.workspace import Workspace
 
 _GAPS_LISTED = 50
@@ -97,10 +98,10 @@ def streamed(
     old, new, warnings = _sides(ctx, id, other, within, own)
     workspace = ctx.workspace
     found = compare(workspace, old.state, new.state, within, private=ignored)
-    unspelt = [path_text(change.path) for change in found.changes if not has_patch(change)]
+    unspelt = [change.path for change in found.changes if not has_patch(change)]
     warnings += _left_out(found)
     if unspelt:
-        warnings.append(f"Changed in a way that a patch cannot say: {_some(unspelt)}.")
+        warnings.append(f"Changed in a way that a patch cannot say: {some_names(unspelt, _NAMED)}.")
     gaps = results.gap_results(workspace, found.gaps, _GAPS_LISTED)
     return Streamed(patch_of(workspace, found.changes), bool(found.changes), gaps, warnings)
 
@@ -171,14 +172,10 @@ def _file(workspace: Workspace, change: Change) -> ChangeResult:
 
 def _left_out(found: Comparison) -> Iterator[str]:
     for why, words in results.WHY_PRIVATE.items():
-        if names := [path_text(path) for path, reason in found.withheld if reason is why]:
-            yield f"Changed, but {words} and left out: {_some(names)}."
+        if names := [path for path, reason in found.withheld if reason is why]:
+            yield f"Changed, but {words} and left out: {some_names(names, _NAMED)}."
     if len(found.gaps) > _GAPS_LISTED:
         yield f"{count(len(found.gaps) - _GAPS_LISTED, 'more path')} could not be compared."
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:_NAMED]) + f" and {len(names) - _NAMED:,} more" * (len(names) > _NAMED)
 
 
 def _place(cursor: str) -> _Place:

@@ -6,8 +6,7 @@ import click
 
 from agent_time_machine.resources.escaping import printable
 from agent_time_machine.resources.models import PlanResult
-from agent_time_machine.resources.results import iso
-from agent_time_machine.resources.wording import ago
+from agent_time_machine.resources.wording import ago, iso
 from agent_time_machine.server.actions import plans
 from agent_time_machine.server.agents import agents
 from agent_time_machine.server.cli import asking

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from agent_time_machine.resources.escaping import printable
 from agent_time_machine.resources.models import ConflictResult, GapResult, PlanResult, StepResult
 from agent_time_machine.resources.results import MASS_DELETION
-from agent_time_machine.resources.text import partly_written
+from agent_time_machine.resources.text import gap_reason, partly_written
 from agent_time_machine.resources.wording import count
 from agent_time_machine.server.cli.terminal import (
     bold,
@@ -22,7 +22,6 @@ from agent_time_machine.server.cli.terminal import (
     warning,
     yellow,
 )
-from agent_time_machine.server.cli.views.gaps import gap_reason
 from agent_time_machine.server.cli.views.hunks import clash_lines, hunk_list
 from agent_time_machine.store.model.plans import StepNote
 
@@ -165,7 +164,7 @@ def _obstacle_rows(
     rows = []
     for verb, obstacles in (
         ("conflict", [(each["path"], printable(each["reason"])) for each in conflicts]),
-        ("cannot", [(each["path"], gap_reason(each)) for each in gaps]),
+        ("cannot", [(each["path"], printable(gap_reason(each))) for each in gaps]),
     ):
         rows += [[yellow(verb), printable(path or "./"), why] for path, why in obstacles[:_ROWS]]
         if len(obstacles) > _ROWS:

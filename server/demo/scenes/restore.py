@@ -2,7 +2,8 @@
 
 import shutil
 
-from agent_time_machine.resources.text import counted, headline
+from agent_time_machine.resources.text import headline
+from agent_time_machine.resources.wording import count
 from agent_time_machine.server.demo.scenes import Scenes
 from agent_time_machine.server.demo.stage import Stage
 
@@ -29,7 +30,7 @@ PROJECT = {
 async def record(stage: Stage) -> None:
     stage.write(PROJECT)
     stage.check(stage.run_tests().returncode == 0, "the new project fails its test.")
-    stage.say(f"{counted(len(PROJECT), 'file')}, no git repository, and a test that passes.")
+    stage.say(f"{count(len(PROJECT), 'file')}, no git repository, and a test that passes.")
     taken = await stage.call("time_machine_snapshot", label="tests pass")
     stage.say(f"Saved as {taken['id']}.")
     stage.notes.update(good=taken["id"], good_files=stage.files())
@@ -57,7 +58,7 @@ async def mend(stage: Stage) -> None:
     broken = stage.files()
     plan = await stage.call("time_machine_restore", snapshot_id=stage.notes["good"])
     stage.check(stage.files() == broken, "a preview wrote something.")
-    stage.say(f"Plan {plan['id']} would write {counted(plan['write_count'], 'path')}.")
+    stage.say(f"Plan {plan['id']} would write {count(plan['write_count'], 'path')}.")
     applied = await stage.call("time_machine_apply", plan_id=plan["id"])
     stage.check(applied["applied"], "the plan was not applied.")
     stage.say(f"Applied. Even the broken state is kept, as {applied['safety_snapshot']}.")

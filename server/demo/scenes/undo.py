@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from agent_time_machine.resources.text import counted
+from agent_time_machine.resources.wording import count
 from agent_time_machine.server.demo.scenes import Scenes
 from agent_time_machine.server.demo.stage import Stage
 
@@ -50,7 +50,7 @@ async def take_back(stage: Stage) -> None:
     wanted["cart.py"] = ((LATER + stage.notes["cart"]).encode(), wanted["cart.py"][1])
     stage.check(now == wanted, "the undo did not keep the later edit.")
     stage.check(stage.run_tests().returncode == 0, "the mended project fails its test.")
-    stage.say(f"{counted(plan['write_count'], 'path')} put back. The person's line is still there.")
+    stage.say(f"{count(plan['write_count'], 'path')} put back. The person's line is still there.")
     reply = _hook(stage, "UserPromptSubmit", prompt="carry on")
     told = reply.get("hookSpecificOutput", {}).get("additionalContext", "")
     stage.check("cart.py (changed)" in told, "the agent was not told of the undo.")

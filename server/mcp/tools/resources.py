@@ -9,6 +9,7 @@ from typing import Any
 from mcp import types
 
 from agent_time_machine.resources import text, uris
+from agent_time_machine.resources.wording import count
 from agent_time_machine.server.actions import plans
 from agent_time_machine.server.actions.export import export
 from agent_time_machine.server.actions.history import diffs, listing, names, showing
@@ -58,7 +59,7 @@ def diff(call: Call, id: str) -> str:
     if not page["next_cursor"]:
         return page["patch"]
     return (
-        f"{page['patch']}\n[Cut to fit. All {text.counted(page['file_count'], 'path')}, in pages: "
+        f"{page['patch']}\n[Cut to fit. All {count(page['file_count'], 'path')}, in pages: "
         f'time_machine_diff(snapshot_id="{page["from_id"]}", compare_to_id="{page["to_id"]}")]\n'
     )
 

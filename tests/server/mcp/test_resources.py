@@ -1,6 +1,7 @@
 import base64
 import os
 import sys
+from urllib.parse import quote
 
 import anyio
 import pytest
@@ -10,6 +11,10 @@ from agent_time_machine.resources import uris
 from agent_time_machine.server.mcp import subscriptions
 from agent_time_machine.server.mcp.tools import resources
 from tests.server.mcp.clients import HANDSHAKE, PATIENCE, paths
+
+
+def file_uri(id, path):
+    return f"{uris.snapshot(id)}/files/{quote(path)}"
 
 
 def complete(agent, template, name, typed, **filled):
@@ -27,7 +32,7 @@ def test_the_timeline_leads_to_a_snapshot_its_diff_and_its_files(good, connect, 
     assert paths(agent.json(f"tm://snapshots/{newest}")["changes"]) == ["cart.py"]
     assert diff.mime_type == "text/x-diff" and diff.text.endswith("-adds up\n+broken\n")
     assert agent.read(f"tm://snapshots/{good}/files/cart.py").text == "adds up\n"
-    assert agent.read(uris.snapshot_file(f"{newest}^", "cart.py")).text == "adds up\n"
+    assert agent.read(file_uri(f"{newest}^", "cart.py")).text == "adds up\n"
 
 
 def test_the_promised_templates_are_listed(agent):
@@ -73,7 +78,7 @@ def test_any_name_has_an_address(project, agent):
     spelt += ["a/b/c.txt", "é/日本", "a/diff"]
     files = {path for path in spelt if not path.endswith("/")}
 
-    read = {agent.read(uris.snapshot_file(id, path)).text for path in files}
+    read = {agent.read(file_uri(id, path)).text for path in files}
     assert read == set(map(ascii, names))
 
 
@@ -82,7 +87,7 @@ def test_a_file_comes_exactly_and_with_its_own_type(project, agent):
     files = {"a.png": picture, "a.html": "\ufeff<p>\r\n", "a.ts": "let a\n", "latin.txt": latin}
     id = project.snapshot(files)
 
-    read = {name: agent.read(uris.snapshot_file(id, name)) for name in files}
+    read = {name: agent.read(file_uri(id, name)) for name in files}
 
     assert (read["a.png"].mime_type, base64.b64decode(read["a.png"].blob)) == ("image/png", picture)
     assert (read["a.html"].mime_type, read["a.html"].text) == ("text/html", "\ufeff<p>\r\n")

@@ -1,7 +1,7 @@
 import pytest
 
 from agent_time_machine.resources.messages import error_text
-from agent_time_machine.resources.results import iso
+from agent_time_machine.resources.wording import iso
 from agent_time_machine.server.actions import recording
 from agent_time_machine.store.history.points import resolve
 from agent_time_machine.store.model.errors import BadInput
