@@ -1,8 +1,7 @@
 """Show, ask, apply: the one way in which a command comes to change files or erase history."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar, get_args
+from collections.abc import Mapping, Sequence
 
 import click
 
@@ -14,65 +13,29 @@ from agent_time_machine.server.cli.failures import DONE, NOT_APPROVED, PARTLY_DO
 from agent_time_machine.server.cli.invocation import Invocation
 from agent_time_machine.server.cli.picking import Replan, pick
 from agent_time_machine.server.cli.progress import progress_bar
-from agent_time_machine.server.cli.terminal import dim, is_terminal, say
+from agent_time_machine.server.cli.terminal import dim, is_terminal
 from agent_time_machine.server.cli.views import plan as view
 from agent_time_machine.server.cli.views.patch import patch_lines
-from agent_time_machine.store.model.plans import ConflictChoice
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 NOTHING_WRITTEN = "Nothing was written."
 
 
-def consent_options(function: Function) -> Function:
-    """Adds `yes` and `dry_run`."""
-    dry_run = click.option("-n", "--dry-run", is_flag=True, help="Only show what would be done.")
-    yes = click.option("-y", "--yes", is_flag=True, help="Go ahead without asking.")
-    return yes(dry_run(function))
-
-
-def plan_options(function: Function) -> Function:
-    """Adds `yes`, `dry_run` and `force`."""
-    force = click.option(
-        "--force",
-        is_flag=True,
-        help="Join or override what conflicts. What is overwritten is saved first.",
-    )
-    return consent_options(force(function))
-
-
-conflicts_option = click.option(
-    "--conflicts",
-    type=click.Choice(get_args(ConflictChoice)),
-    default="leave",
-    help="For a file that conflicts: leave it (the default), take back its other hunks and keep "
-    "the later work (mine), or do that and write git's markers.",
-)
-
-
 def confirm(
-    tm: Invocation,
-    preview: Mapping[str, object],
-    lines: Sequence[str],
-    *,
-    yes: bool,
-    dry_run: bool,
-    question: str = "Go ahead?",
+    tm: Invocation, preview: Mapping[str, object], lines: Sequence[str], question: str = "Go ahead?"
 ) -> None:
     """Show work that is not a plan, such as erasing history. Returns only on a yes.
 
     Otherwise it reports `preview` and ends the command: status 0 for a dry run, else 3.
     """
-    if dry_run:
+    if tm.dry_run:
         tm.report(preview, [*lines, "Dry run: nothing was changed."])
         raise click.exceptions.Exit(DONE)
-    if yes:
-        if not tm.json:
-            say(*lines)
+    if tm.yes:
+        tm.tell(lines)
         return
     if asking.can_ask():
         asking.present(tm, lines)
-        if asking.ask(f"{question} [y]es [N]o:") in ("y", "yes"):
+        if asking.agrees(question):
             return
         tm.report(preview, ["Nothing was changed."])
     else:
@@ -82,13 +45,7 @@ def confirm(
 
 
 def carry_out(
-    tm: Invocation,
-    plan: PlanResult,
-    *,
-    yes: bool,
-    dry_run: bool,
-    ctx: Context | None = None,
-    replan: Replan | None = None,
+    tm: Invocation, plan: PlanResult, ctx: Context | None = None, replan: Replan | None = None
 ) -> int:
     """Show the plan, get approval, apply it and report. Returns the exit status.
 
@@ -98,10 +55,10 @@ def carry_out(
     ctx = ctx or tm.ctx
     lines = view.plan_lines(plan, elsewhere=ctx.root != tm.ctx.root)
     lines += map(dim, _ways_past_conflicts(plan))
-    if dry_run:
+    if tm.dry_run:
         tm.report(plan, [*lines, f"Dry run. {NOTHING_WRITTEN}"])
         return DONE
-    if yes:
+    if tm.yes:
         return _apply(tm, ctx, plan, lines)
     if not view.has_steps(plan):
         tm.report(plan, [*lines, *view.outcome_lines(plan)])
@@ -146,8 +103,8 @@ def _ways_past_conflicts(plan: PlanResult) -> list[str]:
 
 def _apply(tm: Invocation, ctx: Context, plan: PlanResult, lines: list[str]) -> int:
     # In a pipe the plan is printed afterwards, so a reader that leaves cannot stop the work.
-    if not tm.json and is_terminal(sys.stdout):
-        say(*lines)
+    if is_terminal(sys.stdout):
+        tm.tell(lines)
         lines = []
     with progress_bar() as progress:
         applied = plans.apply(ctx, plan["id"], progress=progress)

@@ -30,6 +30,10 @@ def ask(question: str) -> str:
     return answer.decode(errors="replace").strip().lower()
 
 
+def agrees(question: str) -> bool:
+    return ask(f"{question} [y]es [N]o:") in ("y", "yes")
+
+
 def choose_one(question: str, rows: Sequence[Sequence[str]]) -> int | None:
     """The index of the chosen row, or None if the person chose nothing."""
     _offer(rows)

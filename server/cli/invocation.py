@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from agent_time_machine.resources.readers import Command, Reader
-from agent_time_machine.server.cli.terminal import is_terminal, say
+from agent_time_machine.server.cli.terminal import is_terminal, say, warning
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
@@ -32,6 +32,7 @@ class Invocation:
         self.json = False
         self.home: str | None = None
         self.directory: str | None = None
+        self.yes = self.dry_run = False
         self.reported = False
         in_chat = os.environ.get(READER_VARIABLE) == Reader.CHAT
         self.reader = Reader.CHAT if in_chat else Reader.TERMINAL
@@ -57,6 +58,15 @@ class Invocation:
             say(json.dumps(result, indent=2 if is_terminal(sys.stdout) else None))
         else:
             say(*lines)
+
+    def tell(self, lines: Iterable[str], *, err: bool = False) -> None:
+        """Print lines that are only for a person, and so are left out under --json."""
+        if not self.json:
+            say(*lines, err=err)
+
+    def warn(self, texts: Iterable[str]) -> None:
+        """On stderr, for a command whose output may be piped on."""
+        self.tell(map(warning, texts), err=True)
 
     def close(self) -> None:
         if self._ctx is not None:
@@ -91,6 +101,9 @@ def shared_options() -> list[click.Option]:
 
 
 class TmCommand(click.Command):
+    """`after_dashes` names the parameter that receives whatever follows "--", as a tuple. `usage`
+    then spells the arguments for the help."""
+
     def __init__(
         self,
         *args: Any,
@@ -127,6 +140,8 @@ class TmCommand(click.Command):
             if value == "" or (isinstance(value, tuple) and "" in value):
                 # An unset shell variable must not quietly mean the whole workspace.
                 raise click.UsageError("A path is empty. For the current folder, write `.`.", ctx)
+        tm = ctx.ensure_object(Invocation)
+        tm.yes, tm.dry_run = ctx.params.pop("yes", False), ctx.params.pop("dry_run", False)
         return super().invoke(ctx)
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
@@ -152,51 +167,31 @@ class TmGroup(TmCommand, click.Group):
 
 
 def tm_command(
-    name: str,
-    *,
-    examples: Sequence[str] = (),
-    usage: str | None = None,
-    after_dashes: str | None = None,
-    group: click.Group | None = None,
-    **settings: Any,
+    name: str, *, group: click.Group | None = None, **settings: Any
 ) -> Callable[[Callable[..., int | None]], click.Command]:
-    """Use in place of `click.command`. The function's first argument is the `Invocation`.
+    """Use in place of `click.command`, with the `settings` of a `TmCommand`.
 
-    It may return an exit status. `after_dashes` names the parameter that receives whatever
-    follows "--", as a tuple; `usage` then spells the arguments for the help.
+    The function's first argument is the `Invocation`. It may return an exit status.
     """
-
-    def decorate(function: Callable[..., int | None]) -> click.Command:
-        command = click.command(
-            name, TmCommand, examples=examples, usage=usage, after_dashes=after_dashes, **settings
-        )(click.make_pass_decorator(Invocation, ensure=True)(function))
-        if group is not None:
-            group.add_command(command)
-        return command
-
-    return decorate
+    make = (group or click).command(name, cls=TmCommand, **settings)
+    return lambda function: make(click.make_pass_decorator(Invocation, ensure=True)(function))
 
 
-limit_option = click.option(
-    "-n", "--limit", type=click.IntRange(1), default=50, metavar="N", help="At most N (default 50)."
-)
-
-
-def tm_group(name: str, help: str, *, examples: Sequence[str] = ()) -> click.Group:
+def tm_group(name: str, help: str) -> click.Group:
     """A command that has subcommands. Add them with `tm_command(..., group=command)`."""
 
+    @click.group(
+        name,
+        TmGroup,
+        help=help,
+        invoke_without_command=True,
+        subcommand_metavar="COMMAND [ARGS]...",
+    )
     @click.pass_context
-    def explain(context: click.Context) -> None:
+    def group(context: click.Context) -> None:
         if context.invoked_subcommand is None:
             if context.ensure_object(Invocation).json:
                 context.fail("Missing command.")
             click.echo(context.get_help())
 
-    return TmGroup(
-        name,
-        callback=explain,
-        help=help,
-        examples=examples,
-        invoke_without_command=True,
-        subcommand_metavar="COMMAND [ARGS]...",
-    )
+    return group

@@ -3,9 +3,9 @@
 import os
 import sys
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import click
 
@@ -38,32 +38,17 @@ def warning(text: str) -> str:
     return f"{yellow('warning:')} {printable(text)}"
 
 
-def warn(texts: Iterable[str]) -> None:
-    say(*map(warning, texts), err=True)
+def _style(**attributes: Any) -> Callable[[str], str]:
+    """Empty text stays empty, so that a cell or a remark can be left out."""
+    return lambda text: text and click.style(text, **attributes)
 
 
-def bold(text: str) -> str:
-    return text and click.style(text, bold=True)
-
-
-def dim(text: str) -> str:
-    return text and click.style(text, dim=True)
-
-
-def red(text: str) -> str:
-    return text and click.style(text, fg="red")
-
-
-def green(text: str) -> str:
-    return text and click.style(text, fg="green")
-
-
-def yellow(text: str) -> str:
-    return text and click.style(text, fg="yellow")
-
-
-def cyan(text: str) -> str:
-    return text and click.style(text, fg="cyan")
+bold = _style(bold=True)
+dim = _style(dim=True)
+red = _style(fg="red")
+green = _style(fg="green")
+yellow = _style(fg="yellow")
+cyan = _style(fg="cyan")
 
 
 def ident(text: str) -> str:

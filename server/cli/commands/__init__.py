@@ -10,9 +10,10 @@
 What a command has to work with:
 
     invocation   `tm_command`, `tm_group`, and the `Invocation` that they supply
-    approval     `plan_options` and `carry_out` for plans; `consent_options` and `confirm` for
-                 other work that needs a yes
-    terminal     `say`, `warn`, `table` and colours. Pass users' text through `printable` first
+    options      those that several commands have
+    approval     `carry_out` for plans, with `plan_options`; `confirm` for other work that needs a
+                 yes, with `consent_options`
+    terminal     `say`, `warning`, `table` and colours. Pass users' text through `printable` first
     progress     `progress_bar`
     completing   `shell_complete=` callbacks
     failures     exit statuses. To fail, raise a TimeMachineError or a click.UsageError

@@ -7,7 +7,7 @@ from agent_time_machine.resources.finding_models import TrialResult
 from agent_time_machine.server.cli.failures import DONE, FAILED
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
 from agent_time_machine.server.cli.progress import progress_bar
-from agent_time_machine.server.cli.terminal import dim, green, is_terminal, red, say, warn, yellow
+from agent_time_machine.server.cli.terminal import dim, green, is_terminal, red, say, yellow
 from agent_time_machine.store.history.times import parse_span
 from agent_time_machine.store.platform import processes
 
@@ -61,8 +61,7 @@ def command(tm: Invocation, timeout: str, command: tuple[str, ...]) -> int:
             progress=progress,
         )
     tm.report(result, bisect_lines(result))
-    if not tm.json:
-        warn(result["warnings"])
+    tm.warn(result["warnings"])
     return DONE if result["culprit"] else FAILED
 
 

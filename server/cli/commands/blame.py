@@ -4,7 +4,6 @@ import click
 
 from agent_time_machine.server.cli.completing import complete_path
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
-from agent_time_machine.server.cli.terminal import warn
 
 
 @tm_command("blame", examples=["tm blame src/cart.py", "tm blame src/cart.py -L 40,60"])
@@ -20,8 +19,7 @@ def command(tm: Invocation, path: str, span: str | None) -> None:
 
     blamed = blame(tm.ctx, path, *_lines(span))
     tm.report(blamed, blame_lines(blamed))
-    if not tm.json:
-        warn(blamed["warnings"])
+    tm.warn(blamed["warnings"])
 
 
 def _lines(span: str | None) -> tuple[int | None, int | None]:

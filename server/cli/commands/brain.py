@@ -15,21 +15,24 @@ from agent_time_machine.server.actions.brain import (
 from agent_time_machine.server.actions.brain.backing_up import command_line
 from agent_time_machine.server.agents import agents, brain_profiles
 from agent_time_machine.server.cli import asking
-from agent_time_machine.server.cli.approval import Function, confirm, consent_options
+from agent_time_machine.server.cli.approval import confirm
 from agent_time_machine.server.cli.commands.list import command as list_command
 from agent_time_machine.server.cli.failures import DONE, FAILED, PARTLY_DONE
-from agent_time_machine.server.cli.invocation import Invocation, limit_option, tm_command, tm_group
+from agent_time_machine.server.cli.invocation import Invocation, tm_command, tm_group
+from agent_time_machine.server.cli.options import (
+    Function,
+    consent_options,
+    file_option,
+    limit_option,
+    recipient_option,
+    token_option,
+)
 from agent_time_machine.server.cli.progress import progress_bar
 from agent_time_machine.server.cli.terminal import folder, red, warning
 from agent_time_machine.server.cli.views import plan as view
 
 command = tm_group(
     "brain", "Back up an agent's memories, skills and conversations to a git remote."
-)
-
-_FILE: dict[str, Any] = {"metavar": "FILE", "type": click.Path(readable=False)}
-token_option = click.option(
-    "--token-file", help="A file that holds the token for an https:// remote.", **_FILE
 )
 
 
@@ -61,32 +64,17 @@ def _report(tm: Invocation, result: Mapping[str, Any], lines: Iterable[str]) -> 
 @click.option(
     "--remote", metavar="URL", required=True, help="A private git repository, or a folder."
 )
-@click.option(
-    "--recipient",
-    "recipients",
-    metavar="AGE",
-    multiple=True,
-    help="Encrypt to this public key. It can be given several times.",
-)
-@click.option("--identity", help="Encrypt to this private key, which is made if need be.", **_FILE)
+@recipient_option
+@file_option("--identity", "Encrypt to this private key, which is made if need be.")
 @token_option
 @click.option("-y", "--yes", is_flag=True, help="Confirm that a key is kept off this machine.")
-def init(
-    tm: Invocation,
-    agent: str | None,
-    place: str | None,
-    remote: str,
-    recipients: tuple[str, ...],
-    identity: str | None,
-    token_file: str | None,
-    yes: bool,
-) -> int:
+def init(tm: Invocation, agent: str | None, place: str | None, **settings: Any) -> None:
     """Say where an agent's backups go, and who can read them.
 
     With no key given, it makes one. Run it again to change the remote, the keys or the token.
     """
     brain = choosing.named(tm.ctx, agent, place)
-    proposal = setting_up.propose(brain, remote, recipients, identity, token_file)
+    proposal = setting_up.propose(brain, **settings)
     policy = proposal.policy
     lines = [
         f"{brain.profile.agent} in {folder(str(brain.root))} goes to {printable(policy.remote)}.",
@@ -95,21 +83,18 @@ def init(
     ]
     if policy.identity:
         lines.append(f"The {'new ' * bool(proposal.new_key)}key is {folder(policy.identity)}.")
-    if yes or asking.can_ask():
+    if tm.yes or asking.can_ask():
         setting_up.save_key(proposal)
     elif proposal.new_key:  # It is not kept, so nobody should copy it.
         lines[2:] = [f"A new key would be made in {folder(str(policy.identity))}."]
-    if proposal.keys_changed and not yes:
+    if proposal.keys_changed and not tm.yes:
         lines.append("If this machine is lost with the only key, so are the conversations.")
         question = "Is one of these private keys kept off this machine?"
-        confirm(
-            tm, proposal.result(applied=False), lines, yes=False, dry_run=False, question=question
-        )
+        confirm(tm, proposal.result(applied=False), lines, question)
         lines = []
     setting_up.adopt(tm.ctx, proposal)
     steps = "Next: `tm brain backup`, `tm brain sessions`, and `tm brain schedule` for every day."
     tm.report(proposal.result(applied=True), [*lines, *map(warning, proposal.warnings), steps])
-    return DONE
 
 
 @tm_command("backup", group=command)
@@ -149,7 +134,7 @@ def status(tm: Invocation, agent: str | None, place: str | None) -> None:
 
 @tm_command("verify", group=command, examples=["tm brain verify --identity /media/usb/brain.key"])
 @_which
-@click.option("--identity", help="Prove that this private key opens the backup.", **_FILE)
+@file_option("--identity", "Prove that this private key opens the backup.")
 def verify(tm: Invocation, agent: str | None, place: str | None, identity: str | None) -> int:
     """Download the backup and check all of it. Exits with 1 if it could not be restored."""
     result = checking.verify(choosing.existing(tm.ctx, agent, place), identity)
@@ -164,7 +149,7 @@ def verify(tm: Invocation, agent: str | None, place: str | None, identity: str |
 @tm_command("log", group=command, examples=["tm brain log memories/MEMORY.md"])
 @click.argument("path", required=False)
 @_which
-@limit_option
+@limit_option(50, "At most N (default 50).")
 def log(tm: Invocation, path: str | None, agent: str | None, place: str | None, limit: int) -> None:
     """Show each change to a memory or skill. PATH is from the agent's home.
 
@@ -188,7 +173,7 @@ def log(tm: Invocation, path: str | None, agent: str | None, place: str | None, 
 )
 @click.argument("remote")
 @_which
-@click.option("--identity", help="The private key that opens what is encrypted.", **_FILE)
+@file_option("--identity", "The private key that opens what is encrypted.")
 @click.option("--sessions", is_flag=True, help="Bring the conversations back too.")
 @click.option("--at", metavar="COMMIT", help="Take the files from this older backup.")
 @click.option("--archive", metavar="BRANCH", help="Take them from this archive, not the newest.")
@@ -206,9 +191,7 @@ def log(tm: Invocation, path: str | None, agent: str | None, place: str | None, 
 )
 @token_option
 @consent_options
-def restore(
-    tm: Invocation, remote: str, place: str | None, yes: bool, dry_run: bool, **options: Any
-) -> int:
+def restore(tm: Invocation, remote: str, place: str | None, **options: Any) -> int:
     """Merge a backup into an agent's home, which need not exist.
 
     Missing files come back, and changes that are not backed up stay. A conflict is left alone, and
@@ -220,8 +203,8 @@ def restore(
     with restoring.prepare(tm.ctx, remote, directory=place, **options) as (prepared, plan):
         lines = view.plan_lines(plan, elsewhere=True)
         # With nothing to write, all that is left is to note that the remote's files are known.
-        agreed = yes or not view.has_steps(plan)
-        confirm(tm, plan, lines, yes=agreed, dry_run=dry_run, question="Apply?")
+        tm.yes |= not view.has_steps(plan)
+        confirm(tm, plan, lines, "Apply?")
         done = restoring.apply(tm.ctx, prepared, plan)
     lines = [*view.surprise_lines(plan, done), *view.outcome_lines(done)]
     if prepared.files.superseded and not (view.has_steps(done) or view.falls_short(done)):

@@ -1,6 +1,6 @@
 from agent_time_machine.resources.escaping import printable
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
-from agent_time_machine.server.cli.terminal import bold, green, say
+from agent_time_machine.server.cli.terminal import bold, green
 
 
 @tm_command("demo")
@@ -9,8 +9,7 @@ def command(tm: Invocation) -> None:
     from agent_time_machine.server.demo.run import run_demo
 
     def narrate(line: str, heading: bool) -> None:
-        if not tm.json:
-            say(f"\n{bold(line)}" if heading else f"  {printable(line)}")
+        tm.tell([f"\n{bold(line)}" if heading else f"  {printable(line)}"])
 
     result = run_demo(narrate)
     ending = "The temporary folder is gone, and nothing of yours was touched."

@@ -6,7 +6,7 @@ from agent_time_machine.server.actions.history import diffs
 from agent_time_machine.server.cli.arguments import refuse_path
 from agent_time_machine.server.cli.completing import complete_id
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
-from agent_time_machine.server.cli.terminal import columns, say, warn, yellow
+from agent_time_machine.server.cli.terminal import columns, say, yellow
 from agent_time_machine.server.cli.views.changes import change_lines, total_line
 from agent_time_machine.server.cli.views.gaps import gap_lines
 from agent_time_machine.server.cli.views.patch import write_patch
@@ -45,8 +45,8 @@ def command(
         )
         write_patch(chunks)
     if gaps:
-        say(yellow("Not compared:"), *gap_lines(gaps, most=len(gaps)), err=True)
+        say(yellow("Not compared:"), *gap_lines(gaps), err=True)
     elif not differs and not warnings and columns():
         own = f" For what it changed itself: tm show {shlex.quote(id)} -p"
         say("No differences." + own * (other is None and not id.endswith("^")), err=True)
-    warn(warnings)
+    tm.warn(warnings)

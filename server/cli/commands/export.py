@@ -1,12 +1,10 @@
-import click
-
 from agent_time_machine.server.actions.export import export
-from agent_time_machine.server.cli.completing import complete_session
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
+from agent_time_machine.server.cli.options import session_option
 
 
 @tm_command("export", examples=["tm export > history.md"])
-@click.option("--session", metavar="S", shell_complete=complete_session, help="Only this session.")
+@session_option("Only this session.")
 def command(tm: Invocation, session: str | None) -> None:
     """Print the history as Markdown.
 

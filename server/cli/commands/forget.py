@@ -2,9 +2,10 @@ import click
 
 from agent_time_machine.resources.escaping import printable
 from agent_time_machine.resources.wording import count
-from agent_time_machine.server.cli.approval import confirm, consent_options
+from agent_time_machine.server.cli.approval import confirm
 from agent_time_machine.server.cli.completing import complete_path
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
+from agent_time_machine.server.cli.options import consent_options
 from agent_time_machine.server.cli.progress import progress_bar
 from agent_time_machine.server.cli.terminal import folder, warning
 
@@ -12,7 +13,7 @@ from agent_time_machine.server.cli.terminal import folder, warning
 @tm_command("forget", examples=["tm forget notes/passwords.txt", "tm -C ~/old-project forget ."])
 @click.argument("path", shell_complete=complete_path)
 @consent_options
-def command(tm: Invocation, path: str, yes: bool, dry_run: bool) -> None:
+def command(tm: Invocation, path: str) -> None:
     """Erase a file or folder from all of the history, for good.
 
     The file on disk stays, and is no longer saved. Name the workspace's own folder to erase its
@@ -29,6 +30,6 @@ def command(tm: Invocation, path: str, yes: bool, dry_run: bool) -> None:
     lines = [f"This erases {what}. It cannot be undone.", *map(warning, preview["warnings"])]
     if preview["excluded"]:
         lines.insert(1, "It stays on disk, and goes into `exclude` so that it is not saved again.")
-    confirm(tm, preview, lines, yes=yes, dry_run=dry_run, question="Erase?")
+    confirm(tm, preview, lines, "Erase?")
     with progress_bar() as progress:
         tm.report(forget(tm.ctx, path, preview, progress), ["Erased."])

@@ -1,10 +1,13 @@
+from typing import Any
+
 import click
 
 from agent_time_machine.resources import timeline
 from agent_time_machine.server.actions.history import listing
 from agent_time_machine.server.actions.status import status
-from agent_time_machine.server.cli.completing import complete_path, complete_session
-from agent_time_machine.server.cli.invocation import Invocation, limit_option, tm_command
+from agent_time_machine.server.cli.completing import complete_path
+from agent_time_machine.server.cli.invocation import Invocation, tm_command
+from agent_time_machine.server.cli.options import limit_option, session_option
 from agent_time_machine.server.cli.terminal import columns, dim, warning
 from agent_time_machine.server.cli.views.timeline import header, timeline_lines, waiting_lines
 
@@ -17,40 +20,23 @@ _PATHS_IN_TEXT = 300
     examples=["tm list src/cart.py", 'tm list --agent codex --since "2 hours ago" --deleted'],
 )
 @click.argument("path", required=False, shell_complete=complete_path)
-@click.option("--session", metavar="S", shell_complete=complete_session, help="Only this session.")
+@session_option("Only this session.")
 @click.option("--agent", metavar="A", help="Only this agent.")
 @click.option("--since", metavar="T", help='Only after this time: "10 min ago", 14:30, ISO 8601.')
 @click.option("--deleted", is_flag=True, help="Only snapshots that deleted something.")
-@limit_option
+@limit_option(50, "At most N (default 50).")
 @click.option("--unfold", is_flag=True, help="Give every call and every save its own line.")
-def command(
-    tm: Invocation,
-    path: str | None,
-    session: str | None,
-    agent: str | None,
-    since: str | None,
-    deleted: bool,
-    limit: int,
-    unfold: bool,
-) -> None:
+def command(tm: Invocation, limit: int, unfold: bool, **filters: Any) -> None:
     """Show what happened, newest first, grouped by prompt.
 
     With PATH, only what changed that file or folder. Bare `tm` does the same as `tm list`.
     """
-    page = listing.list_snapshots(
-        tm.ctx,
-        path=path,
-        session=session,
-        agent=agent,
-        since=since,
-        deleted=deleted,
-        limit=limit,
-        max_changes=_PATHS_IN_JSON if tm.json else _PATHS_IN_TEXT,
-    )
+    max_changes = _PATHS_IN_JSON if tm.json else _PATHS_IN_TEXT
+    page = listing.list_snapshots(tm.ctx, limit=limit, max_changes=max_changes, **filters)
     if tm.json:
         tm.report(page)
         return
-    filtered = any((path, session, agent, since, deleted))
+    filtered = any(filters.values())
     lines = [*map(warning, page["warnings"])]
     if not filtered:
         state = status(tm.ctx, measure=False)
@@ -66,7 +52,8 @@ def command(
             tm.report(page, lines)
             return
         lines.append("")
-    groups = timeline.group(page["snapshots"], page["runs"], fold=not (unfold or path))
+    fold = not (unfold or filters["path"])
+    groups = timeline.group(page["snapshots"], page["runs"], fold=fold)
     lines += timeline_lines(groups, columns())
     if not groups:
         lines.append("Nothing matches." if filtered else "No snapshots yet. Take one: tm snapshot")

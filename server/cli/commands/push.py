@@ -2,8 +2,8 @@ import click
 
 from agent_time_machine.resources.escaping import printable
 from agent_time_machine.resources.wording import count
-from agent_time_machine.server.cli.commands.brain import token_option
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
+from agent_time_machine.server.cli.options import token_option
 from agent_time_machine.server.cli.progress import progress_bar
 from agent_time_machine.server.cli.terminal import warning
 

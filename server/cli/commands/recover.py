@@ -4,9 +4,8 @@ import sys
 
 import click
 
-from agent_time_machine.server.cli.completing import complete_session
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
-from agent_time_machine.server.cli.terminal import warn
+from agent_time_machine.server.cli.options import session_option
 from agent_time_machine.store.model.errors import BadInput
 
 
@@ -14,9 +13,7 @@ from agent_time_machine.store.model.errors import BadInput
     "recover", examples=["tm recover", "pytest 2>&1 | tm recover -", "tm recover junit.xml"]
 )
 @click.argument("file", metavar="[FILE | -]", required=False, type=click.Path(allow_dash=True))
-@click.option(
-    "--session", metavar="S", shell_complete=complete_session, help="Suspect only session S."
-)
+@session_option("Suspect only session S.")
 def command(tm: Invocation, file: str | None, session: str | None) -> None:
     """Find the edit that most likely broke a test or a build.
 
@@ -29,8 +26,7 @@ def command(tm: Invocation, file: str | None, session: str | None) -> None:
 
     result = recover(tm.ctx, _output(file), session=session)
     tm.report(result, recover_lines(result))
-    if not tm.json:
-        warn(result["warnings"])
+    tm.warn(result["warnings"])
 
 
 def _output(file: str | None) -> str | None:

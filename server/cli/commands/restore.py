@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from typing import Any
 
 import click
 
@@ -9,11 +10,12 @@ from agent_time_machine.resources.wording import ago
 from agent_time_machine.server.actions import plans
 from agent_time_machine.server.actions.history import names, showing
 from agent_time_machine.server.cli import asking
-from agent_time_machine.server.cli.approval import NOTHING_WRITTEN, carry_out, plan_options
+from agent_time_machine.server.cli.approval import NOTHING_WRITTEN, carry_out
 from agent_time_machine.server.cli.arguments import on_disk
 from agent_time_machine.server.cli.completing import complete_id_or_path, complete_path
 from agent_time_machine.server.cli.failures import NOT_APPROVED
 from agent_time_machine.server.cli.invocation import PAST_DASHES, Invocation, tm_command
+from agent_time_machine.server.cli.options import plan_options
 from agent_time_machine.server.cli.progress import progress_bar
 from agent_time_machine.server.cli.terminal import clip, dim, ident, say, table
 from agent_time_machine.server.cli.views.plan import falls_short, has_steps
@@ -41,24 +43,14 @@ _VERSIONS_OFFERED = 20
     "--to", type=click.Path(), metavar="EMPTY_DIR", help="Write a copy there; change nothing here."
 )
 @plan_options
-def command(
-    tm: Invocation,
-    id: str | None,
-    paths: tuple[str, ...],
-    more_paths: tuple[str, ...],
-    ignored: bool,
-    to: str | None,
-    yes: bool,
-    dry_run: bool,
-    force: bool,
-) -> int:
+def command(tm: Invocation, id: str | None, paths: tuple[str, ...], **options: Any) -> int:
     """Put the workspace, or some paths, back as they were.
 
     Given only a PATH, it offers that file's saved versions; where it does not ask, it takes the
     newest one that differs from the disk. Write `tm restore -- PATH` if the name could be an ID.
     To take back one change and keep later work, use `tm undo`.
     """
-    paths += more_paths
+    paths += options.pop("more_paths")
     pulled = plans.pulled_source(tm.ctx, id) if id else None
     if id is not None and not paths and not pulled and _is_path(tm, id):
         paths = (id,)
@@ -69,19 +61,12 @@ def command(
     def plan_for(state: str) -> PlanResult:
         with progress_bar() as progress:
             return plans.restore(
-                tm.ctx,
-                state,
-                paths=paths,
-                ignored=ignored,
-                to=to,
-                force=force,
-                by_person=True,
-                progress=progress,
+                tm.ctx, state, paths=paths, by_person=True, progress=progress, **options
             )
 
     if id is not None:
-        ctx = tm.ctx.of(pulled) if pulled and to else None
-        return carry_out(tm, plan_for(id), yes=yes, dry_run=dry_run, ctx=ctx)
+        ctx = tm.ctx.of(pulled) if pulled and options["to"] else None
+        return carry_out(tm, plan_for(id), ctx)
     versions = showing.versions(tm.ctx, paths[0])
     if not versions:
         why = showing.why_unsaved(tm.ctx, paths[0])
@@ -90,18 +75,18 @@ def command(
             hint=f"`{tm.command('status')}` shows what is left out.",
         )
     plan, versions = _newest_that_differs(versions, plan_for)
-    if len(versions) > 1 and not yes:
+    if len(versions) > 1 and not tm.yes:
         rows = [_row(*version) for version in versions[:_VERSIONS_OFFERED]]
         if len(versions) > len(rows):
             say(dim(f"The newest {len(rows)} versions. `tm list PATH` has them all."), err=True)
-        if dry_run or not asking.can_ask():
+        if tm.dry_run or not asking.can_ask():
             say("Saved versions; the plan takes the first:", *table(rows, indent="  "), err=True)
         elif (chosen := asking.choose_one("Which version?", rows)) is None:
             tm.report(plan, [NOTHING_WRITTEN])
             return NOT_APPROVED
         else:
             plan = plan_for(versions[chosen][0])
-    return carry_out(tm, plan, yes=yes, dry_run=dry_run)
+    return carry_out(tm, plan)
 
 
 def _is_path(tm: Invocation, word: str) -> bool:

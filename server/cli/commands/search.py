@@ -1,8 +1,10 @@
+from typing import Any
+
 import click
 
-from agent_time_machine.server.cli.completing import complete_session
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
-from agent_time_machine.server.cli.terminal import dim, say, warn
+from agent_time_machine.server.cli.options import limit_option, session_option
+from agent_time_machine.server.cli.terminal import dim
 
 
 @tm_command(
@@ -18,24 +20,9 @@ from agent_time_machine.server.cli.terminal import dim, say, warn
 @click.argument("query", required=False)
 @click.option("-e", "dashed", metavar="QUERY", help="The query, if it begins with a dash.")
 @click.option("--regex", is_flag=True, help="QUERY is a regular expression, as in Python.")
-@click.option("--session", metavar="S", shell_complete=complete_session, help="Only session S.")
-@click.option(
-    "-n",
-    "--limit",
-    type=click.IntRange(1),
-    default=200,
-    metavar="N",
-    help="At most N matches (200).",
-)
-def command(
-    tm: Invocation,
-    query: str | None,
-    dashed: str | None,
-    regex: bool,
-    session: str | None,
-    limit: int,
-    paths: tuple[str, ...],
-) -> None:
+@session_option("Only session S.")
+@limit_option(200, "At most N matches (200).")
+def command(tm: Invocation, query: str | None, dashed: str | None, **options: Any) -> None:
     """Find the changes that added or removed a text.
 
     The newest come first, each with its call and prompt. Prompts and commands that hold the text
@@ -46,10 +33,8 @@ def command(
 
     if (query is None) == (dashed is None):
         raise click.UsageError("Give one QUERY. If it begins with a dash, write `-e QUERY`.")
-    text = query or dashed or ""
-    found = search(tm.ctx, text, regex=regex, paths=paths, session=session, limit=limit)
+    found = search(tm.ctx, query or dashed or "", **options)
     tm.report(found, search_lines(found))
-    if not tm.json:
-        if found["next_cursor"]:
-            say(dim("There are more. Raise --limit, or name paths after `--`."), err=True)
-        warn(found["warnings"])
+    if found["next_cursor"]:
+        tm.tell([dim("There are more. Raise --limit, or name paths after `--`.")], err=True)
+    tm.warn(found["warnings"])

@@ -4,13 +4,14 @@ from agent_time_machine.resources.setup_models import SetupResult
 from agent_time_machine.resources.wording import size
 from agent_time_machine.server.agents import agents as known_agents
 from agent_time_machine.server.cli import asking
-from agent_time_machine.server.cli.approval import confirm, consent_options
+from agent_time_machine.server.cli.approval import confirm
 from agent_time_machine.server.cli.commands.vault import offer_vault
 from agent_time_machine.server.cli.failures import DONE, FAILED
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
+from agent_time_machine.server.cli.options import consent_options
 from agent_time_machine.server.cli.progress import progress_bar
-from agent_time_machine.server.cli.terminal import bold, folder, ident, say, warning, yellow
-from agent_time_machine.server.cli.views.gaps import gap_lines, notable
+from agent_time_machine.server.cli.terminal import bold, folder, ident, warning
+from agent_time_machine.server.cli.views.gaps import unsaved_lines
 from agent_time_machine.server.cli.views.setup import install_lines, problems
 
 _WITH_PROFILES = [name for name, agent in known_agents().items() if agent.profile_scope]
@@ -35,8 +36,6 @@ def command(
     remove: bool,
     profile: str | None,
     private: bool,
-    yes: bool,
-    dry_run: bool,
 ) -> int:
     """Add the hooks and the MCP server to your coding agents.
 
@@ -64,13 +63,13 @@ def command(
     snapshot = not remove and (project or setup.is_project(tm.ctx))
     if snapshot and not tm.ctx.recorded:
         lines.append(f"Then: take the first snapshot of {folder(str(tm.ctx.root))}.")
-    if setup.changes_files(plans) or dry_run:
-        confirm(tm, result, lines, yes=yes, dry_run=dry_run)
-    elif not tm.json:
-        say(*lines)
+    if setup.changes_files(plans) or tm.dry_run:
+        confirm(tm, result, lines)
+    else:
+        tm.tell(lines)
     done = setup.install_results(setup.carry_out(plans))
     result.update({"applied": True, "agents": done, "warnings": problems(done)})
-    if not (remove or yes or tm.json) and asking.can_ask():
+    if not (remove or tm.yes or tm.json) and asking.can_ask():
         offer_vault(tm)  # Before the first snapshot, so that it holds the credentials too.
     if snapshot:
         with progress_bar() as progress:
@@ -91,9 +90,7 @@ def _outcome(result: SetupResult, removed: bool) -> list[str]:
     if taken := result["snapshot"]:
         held = f"its history takes {size(taken['store_bytes'])}"
         lines.append(f"{folder(taken['workspace'])} is saved as {ident(taken['id'])}; {held}.")
-        if gaps := notable(taken["gaps"]):
-            unlisted = taken["gap_count"] - len(taken["gaps"])
-            lines += [yellow("Not saved:"), *gap_lines(gaps, unlisted=unlisted)]
+        lines += unsaved_lines(taken)
     if steps := [step for one in whole for step in one["steps"]]:
         lines += [bold("Left for you:"), *(f"  {step}" for step in steps)]
     return [*lines, *map(warning, result["warnings"])]

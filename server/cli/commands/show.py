@@ -16,11 +16,10 @@ from agent_time_machine.server.cli.terminal import (
     red,
     say,
     table,
-    warn,
     yellow,
 )
 from agent_time_machine.server.cli.views.changes import change_lines
-from agent_time_machine.server.cli.views.gaps import gap_lines, notable
+from agent_time_machine.server.cli.views.gaps import unsaved_lines
 from agent_time_machine.server.cli.views.patch import write_content, write_patch
 
 _EVERY_PATH = 10**9
@@ -54,7 +53,7 @@ def command(tm: Invocation, id: str, path: str | None, patch: bool) -> None:
     if own is not None:
         say("")
         write_patch(own.chunks)
-        warn(own.warnings)
+        tm.warn(own.warnings)
 
 
 def _show_file(tm: Invocation, id: str, path: str) -> None:
@@ -100,11 +99,5 @@ def _lines(shown: ShowResult) -> list[str]:
         lines.append(red(f"! {printable(timeline.deletion(shown))}"))
     most = _PATHS_IN_A_TERMINAL if columns() else None
     lines += change_lines(shown["changes"], most=most) or ["  No files changed."]
-    if gaps := notable(shown["gaps"]):
-        unlisted = shown["gap_count"] - len(shown["gaps"])
-        lines += [
-            "",
-            yellow("Not saved:"),
-            *gap_lines(gaps, unlisted=unlisted, most=most or len(gaps)),
-        ]
-    return lines
+    unsaved = unsaved_lines(shown, most)
+    return [*lines, "", *unsaved] if unsaved else lines

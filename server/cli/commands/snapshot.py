@@ -4,8 +4,8 @@ from agent_time_machine.resources.escaping import printable
 from agent_time_machine.server.actions import recording
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
 from agent_time_machine.server.cli.progress import progress_bar
-from agent_time_machine.server.cli.terminal import ident, warning, yellow
-from agent_time_machine.server.cli.views.gaps import gap_lines, notable
+from agent_time_machine.server.cli.terminal import ident, warning
+from agent_time_machine.server.cli.views.gaps import unsaved_lines
 
 
 @tm_command("snapshot", examples=["tm snapshot", 'tm snapshot -m "tests pass"'])
@@ -21,7 +21,4 @@ def command(tm: Invocation, label: str | None) -> None:
         taken = recording.snapshot(tm.ctx, label, by_person=True, progress=progress)
     line = f"{'Recorded' if taken['created'] else 'Nothing changed since'} {ident(taken['id'])}"
     lines = [f'{line}, labelled "{printable(label)}".' if label else f"{line}."]
-    if gaps := notable(taken["gaps"]):
-        unlisted = taken["gap_count"] - len(taken["gaps"])
-        lines += [yellow("Not saved:"), *gap_lines(gaps, unlisted=unlisted)]
-    tm.report(taken, [*lines, *map(warning, taken["warnings"])])
+    tm.report(taken, [*lines, *unsaved_lines(taken), *map(warning, taken["warnings"])])

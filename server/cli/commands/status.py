@@ -31,7 +31,7 @@ def command(tm: Invocation) -> None:
     lines = table([dim(name), value] for name, value in facts)
     if gaps := state["gaps"]:
         unlisted = state["gap_count"] - len(gaps)
-        lines += ["", "Not saved:", *gap_lines(gaps, unlisted=unlisted, most=len(gaps))]
+        lines += ["", "Not saved:", *gap_lines(gaps, unlisted=unlisted)]
     if state["warnings"]:
         lines += ["", *map(warning, state["warnings"])]
     tm.report(state, lines)

@@ -1,6 +1,6 @@
 import os
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import click
 
@@ -10,14 +10,14 @@ from agent_time_machine.resources.wording import ago, iso
 from agent_time_machine.server.actions import plans
 from agent_time_machine.server.agents import agents
 from agent_time_machine.server.cli import asking
-from agent_time_machine.server.cli.approval import carry_out, conflicts_option, plan_options
+from agent_time_machine.server.cli.approval import carry_out
 from agent_time_machine.server.cli.arguments import refuse_path
-from agent_time_machine.server.cli.completing import complete_id, complete_session
+from agent_time_machine.server.cli.completing import complete_id
 from agent_time_machine.server.cli.failures import Declined
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
+from agent_time_machine.server.cli.options import conflicts_option, plan_options, session_option
 from agent_time_machine.server.cli.terminal import clip, cyan, dim, say
 from agent_time_machine.store.history.newest import SeveralSessions
-from agent_time_machine.store.model.plans import ConflictChoice
 
 
 @tm_command(
@@ -34,12 +34,7 @@ from agent_time_machine.store.model.plans import ConflictChoice
 )
 @click.argument("ids", nargs=-1, shell_complete=complete_id)
 @click.option("--turn", is_flag=True, help="Take back all the work of the call's prompt.")
-@click.option(
-    "--session",
-    metavar="S",
-    shell_complete=complete_session,
-    help="Take back all the work of session S; with --turn, only its newest prompt's.",
-)
+@session_option("Take back all the work of session S; with --turn, only its newest prompt's.")
 @click.option(
     "--hunk",
     "hunks",
@@ -51,17 +46,7 @@ from agent_time_machine.store.model.plans import ConflictChoice
 @conflicts_option
 @plan_options
 def command(
-    tm: Invocation,
-    ids: tuple[str, ...],
-    turn: bool,
-    session: str | None,
-    hunks: tuple[str, ...],
-    line: str | None,
-    conflicts: ConflictChoice,
-    paths: tuple[str, ...],
-    yes: bool,
-    dry_run: bool,
-    force: bool,
+    tm: Invocation, ids: tuple[str, ...], turn: bool, session: str | None, **options: Any
 ) -> int:
     """Take back one call, prompt or session, and keep later work.
 
@@ -78,22 +63,13 @@ def command(
         show = tm.command("show", "ID")
         raise click.UsageError(f"--session needs a session's name; `{show}` gives it.")
     scope: Literal["call", "turn", "session"] = "turn" if turn else "session" if session else "call"
-
+    hunks, line = options.pop("hunks"), options["line"]
     if line is None:
         session = session or _callers_session(tm)
 
     def plan_of(hunks: Sequence[str]) -> PlanResult:
         return plans.undo(
-            tm.ctx,
-            ids,
-            scope=scope,
-            session=session,
-            paths=paths,
-            hunks=hunks,
-            line=line,
-            conflicts=conflicts,
-            force=force,
-            by_person=True,
+            tm.ctx, ids, scope=scope, session=session, hunks=hunks, by_person=True, **options
         )
 
     try:
@@ -111,7 +87,7 @@ def command(
             raise Declined("No session was chosen; nothing was written.") from None
         session = several.sessions[chosen][1]
         plan = plan_of(hunks)
-    return carry_out(tm, plan, yes=yes, dry_run=dry_run, replan=None if line else plan_of)
+    return carry_out(tm, plan, replan=None if line else plan_of)
 
 
 def _callers_session(tm: Invocation) -> str | None:

@@ -2,9 +2,10 @@ import click
 
 from agent_time_machine.resources.escaping import valid_text
 from agent_time_machine.resources.setup_models import UninstallResult
-from agent_time_machine.server.cli.approval import confirm, consent_options
+from agent_time_machine.server.cli.approval import confirm
 from agent_time_machine.server.cli.failures import DONE, FAILED
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
+from agent_time_machine.server.cli.options import consent_options
 from agent_time_machine.server.cli.terminal import folder, red, warning
 from agent_time_machine.server.cli.views.setup import install_lines, problems
 
@@ -12,7 +13,7 @@ from agent_time_machine.server.cli.views.setup import install_lines, problems
 @tm_command("uninstall", examples=["tm uninstall", "tm uninstall --purge"])
 @click.option("--purge", is_flag=True, help="Also erase every timeline, and the settings.")
 @consent_options
-def command(tm: Invocation, purge: bool, yes: bool, dry_run: bool) -> int:
+def command(tm: Invocation, purge: bool) -> int:
     """Take tm out of every agent and project, and end the recorder.
 
     The history stays unless you add --purge. Remove the package itself afterwards, with whatever
@@ -32,7 +33,7 @@ def command(tm: Invocation, purge: bool, yes: bool, dry_run: bool) -> int:
     lines = install_lines(planned, removing=True) or ["No agent has anything of tm's."]
     if purge:
         lines.append(red(f"! This erases all history in {folder(home)}. It cannot be undone."))
-    confirm(tm, result, lines, yes=yes, dry_run=dry_run)
+    confirm(tm, result, lines)
     done = setup.install_results(setup.carry_out(plans))
     result.update({"applied": True, "agents": done, "warnings": problems(done)})
     if result["warnings"]:  # The home still says what is left to remove.

@@ -4,6 +4,7 @@ from agent_time_machine.resources.messages import error_text
 from agent_time_machine.server.actions import vault
 from agent_time_machine.server.cli import asking
 from agent_time_machine.server.cli.invocation import Invocation, tm_command, tm_group
+from agent_time_machine.server.cli.options import file_option, recipient_option
 from agent_time_machine.server.cli.terminal import folder, warning
 from agent_time_machine.store.model.errors import TimeMachineError
 
@@ -15,19 +16,11 @@ command = tm_group("vault", "Keep credential files, such as .env, encrypted in t
     group=command,
     examples=["tm vault init", "tm vault init --identity /media/usb/vault.key"],
 )
-@click.option(
+@file_option(
     "--identity",
-    metavar="FILE",
-    type=click.Path(readable=False),
-    help="The private key's file, outside the home. A new key is made if it does not exist.",
+    "The private key's file, outside the home. A new key is made if it does not exist.",
 )
-@click.option(
-    "--recipient",
-    "recipients",
-    metavar="AGE",
-    multiple=True,
-    help="Encrypt to this public key. It can be given several times.",
-)
+@recipient_option
 def init(tm: Invocation, identity: str | None, recipients: tuple[str, ...]) -> None:
     """Turn the vault on, for every workspace.
 
@@ -45,7 +38,7 @@ def offer_vault(tm: Invocation) -> None:
     if vault.is_on(tm.ctx.home):
         return
     asking.present(tm, ["Files such as .env are not saved, so one that is deleted is gone."])
-    if asking.ask("Keep them too, encrypted? [y]es [N]o:") not in ("y", "yes"):
+    if not asking.agrees("Keep them too, encrypted?"):
         asking.present(tm, ["To do that later, run `tm vault init`."])
         return
     try:

@@ -17,7 +17,7 @@ from agent_time_machine.resources.finding_models import (
 from agent_time_machine.resources.finding_text import VERDICTS, code
 from agent_time_machine.resources.models import PlanResult
 from agent_time_machine.resources.origins import what, who
-from agent_time_machine.resources.wording import ago
+from agent_time_machine.resources.wording import ago, place
 from agent_time_machine.server.cli.terminal import (
     bold,
     clip,
@@ -93,7 +93,7 @@ def recover_lines(result: RecoverResult) -> list[str]:
         lines.append(f"{red('error')}   {printable(result['error'])}")
     lines += [""] * bool(lines)
     for rank, suspect in enumerate(result["suspects"], 1):
-        lines.append(f"{rank}. {bold(_place(suspect))}  {origin_line(suspect)}")
+        lines.append(f"{rank}. {_place(suspect)}  {origin_line(suspect)}")
         lines += [f"     {printable(reason)}" for reason in suspect["reasons"]]
     verdict = VERDICTS[result["confidence"]]
     lines.append(yellow(verdict) if result["suggested_bisect_command"] else verdict)
@@ -111,14 +111,14 @@ def bisect_lines(result: BisectResult) -> list[str]:
     lines = [printable(result["summary"])]
     if result["snapshot"]:
         lines += ["", origin_line(result["snapshot"])]
-        lines += [f"  {bold(_place(place))}" for place in result["places"]]
+        lines += [f"  {_place(each)}" for each in result["places"]]
     steps = {"To take it back": result["undo_command"]}
     diff = _plan_and_diff(result["plan"], result["diff"], result["places"])
     return [*lines, *diff, *_next_steps(steps)]
 
 
-def _place(place: PlaceResult) -> str:
-    return printable(place["path"]) + (f":{place['line']}" if place["line"] else "")
+def _place(found: PlaceResult) -> str:
+    return bold(printable(place(found["path"], found["line"])))
 
 
 def _plan_and_diff(plan: PlanResult | None, diff: str, places: Sequence[PlaceResult]) -> list[str]:
@@ -131,13 +131,13 @@ def _plan_and_diff(plan: PlanResult | None, diff: str, places: Sequence[PlaceRes
     return [*lines, "", *patch] if patch else lines
 
 
-def _hunk_at(diff: str, place: PlaceResult) -> str:
+def _hunk_at(diff: str, at: PlaceResult) -> str:
     """The hunk nearest to the place, under its file's header."""
     for file in re.split(r"(?m)^(?=diff --git )", diff):
         header, *hunks = re.split(r"(?m)^(?=@@ -)", file)
-        if hunks and header.partition("\n")[0].endswith(f" b/{place['path']}"):
+        if hunks and header.partition("\n")[0].endswith(f" b/{at['path']}"):
             starts = [int(re.split(r"[ ,]", hunk[4:], maxsplit=1)[0]) for hunk in hunks]
-            return header + hunks[max(bisect_right(starts, place["line"] or 0) - 1, 0)]
+            return header + hunks[max(bisect_right(starts, at["line"] or 0) - 1, 0)]
     return ""
 
 

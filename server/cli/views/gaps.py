@@ -3,18 +3,21 @@
 from collections.abc import Sequence
 
 from agent_time_machine.resources.escaping import printable
-from agent_time_machine.resources.models import GapResult
+from agent_time_machine.resources.models import GapResult, ShowResult, TakenResult
+from agent_time_machine.resources.results import notable
 from agent_time_machine.resources.text import gap_reason
-from agent_time_machine.server.cli.terminal import dim, table
-from agent_time_machine.store.model.entries import ROUTINE_GAPS
+from agent_time_machine.server.cli.terminal import dim, table, yellow
 
 
-def notable(gaps: Sequence[GapResult]) -> list[GapResult]:
-    return [gap for gap in gaps if gap["reason"] not in ROUTINE_GAPS]
-
-
-def gap_lines(gaps: Sequence[GapResult], *, unlisted: int = 0, most: int = 10) -> list[str]:
-    rows = [[printable(gap["path"] or "."), dim(printable(gap_reason(gap)))] for gap in gaps[:most]]
-    if more := len(gaps) - len(rows) + unlisted:
-        rows.append([dim(f"and {more:,} more")])
+def gap_lines(gaps: Sequence[GapResult], unlisted: int = 0) -> list[str]:
+    rows = [[printable(gap["path"] or "."), dim(printable(gap_reason(gap)))] for gap in gaps]
+    if unlisted:
+        rows.append([dim(f"and {unlisted:,} more")])
     return table(rows, indent="  ")
+
+
+def unsaved_lines(result: TakenResult | ShowResult, most: int | None = 10) -> list[str]:
+    """The gaps that are not routine, under a heading."""
+    gaps = notable(result["gaps"])
+    unlisted = result["gap_count"] - len(result["gaps"]) + len(gaps) - len(gaps[:most])
+    return [yellow("Not saved:"), *gap_lines(gaps[:most], unlisted)] if gaps else []

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from agent_time_machine.resources import timeline
 from agent_time_machine.resources.escaping import printable
 from agent_time_machine.resources.models import StatusResult
-from agent_time_machine.resources.results import NOT_IN_USE
+from agent_time_machine.resources.results import NOT_IN_USE, notable
 from agent_time_machine.resources.timeline import Event, Group
 from agent_time_machine.resources.wording import ago, count, first_line
 from agent_time_machine.server.cli.terminal import (
@@ -22,7 +22,6 @@ from agent_time_machine.server.cli.terminal import (
     yellow,
 )
 from agent_time_machine.server.cli.views.changes import line_counts
-from agent_time_machine.server.cli.views.gaps import notable
 
 _WIDEST = 100
 _WHO_WIDTH = 8
