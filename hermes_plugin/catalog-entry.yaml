@@ -31,12 +31,12 @@ capabilities:
   provides_hooks:
     - on_session_reset
     - subagent_start
+    - on_session_finalize
     - pre_llm_call
     - pre_tool_call
     - post_tool_call
+    - on_session_end
     - transform_tool_result
     - transform_llm_output
-    - on_session_end
-    - on_session_finalize
   provides_middleware: []
   requires_env: []

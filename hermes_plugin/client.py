@@ -1,7 +1,6 @@
 """The plugin's one way to `tm`: MCP with `tm serve`, over its standard input and output.
 
 Hermes pins its own release of the `mcp` package or has none, so the few lines are written here.
-The dashboard loads this file alone, so it imports nothing else of the plugin's.
 """
 
 import contextlib
@@ -20,15 +19,13 @@ MISSING = (
     "Time machine is not recording: its `tm` command was not found. In a clone of "
     "agent-time-machine, run `pipx install .` and then `tm setup hermes`."
 )
-HOOK = "tm/hook"
 # A server is taken to hang after this long on a request, or this long past a hook's deadline.
 TIMEOUT_SECONDS, GRACE_SECONDS = 300.0, 10.0
 
-_INITIALIZE = {
-    "protocolVersion": "2025-06-18",
-    # No elicitation, so the server stages a model's plan and does not ask for approval.
-    "capabilities": {},
-    "clientInfo": {"name": "hermes-plugin", "version": "1"},
+# This revision needs no handshake. With no capability to ask, the server stages a model's plan.
+_META = {
+    "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+    "io.modelcontextprotocol/clientCapabilities": {},
 }
 
 
@@ -43,13 +40,13 @@ class Unreachable(Failed):
 class Servers:
     """One server for each profile that this process has served. Any thread may use it."""
 
-    def __init__(self, command: Callable[[], tuple[str, ...]]) -> None:
-        self._command = command
+    def __init__(self, command: Callable[[], tuple[str, ...]], host: Callable[[], Any]) -> None:
+        self._command, self._host = command, host
         self._running: dict[tuple[str, ...], _Server] = {}
         self._starting = threading.Lock()
 
     def request(
-        self, method: str, params: Mapping[str, Any], *, approved: bool = False, deadline: float = 0
+        self, kind: str, params: Mapping[str, Any], *, approved: bool = False, deadline: float = 0
     ) -> dict[str, Any]:
         """`approved` says that a person did this. Nothing in `params` can say so.
 
@@ -57,11 +54,12 @@ class Servers:
         """
         if not (command := self._command()):
             raise Unreachable(MISSING)
-        params = {**params, "_meta": {**params.get("_meta", {}), "tm/approved": approved}}
+        host = self._host() | {"many_profiles": bool(self._running.keys() - {command})}
+        params = {**params, "host": host, "_meta": _META | {"tm/approved": approved}}
         # A request that the server died on is sent again, unless it may have changed files.
         for _ in range(1 if approved else 2):
             server = self._server_for(command)
-            if reply := server.ask(method, params, deadline):
+            if reply := server.ask(f"tm/hermes/{kind}", params, deadline):
                 if "error" in reply:
                     raise Failed(reply["error"]["message"])
                 return dict(reply["result"])
@@ -72,17 +70,6 @@ class Servers:
             "`/tm list` shows what was done, and `tm doctor` what is wrong."
         )
 
-    def call_tool(
-        self, name: str, arguments: object, *, approved: bool = False, **meta: object
-    ) -> tuple[str, dict[str, Any]]:
-        """The result as text and as an object. `meta` goes into `_meta`, as `tm/KEY`."""
-        tagged = {f"tm/{key}": value for key, value in meta.items()}
-        params = {"name": name, "arguments": arguments, "_meta": tagged}
-        result = self.request("tools/call", params, approved=approved)
-        if result.get("isError"):
-            raise Failed(result["content"][0]["text"])
-        return result["content"][0]["text"], result["structuredContent"]
-
     def close(self) -> None:
         while self._running:
             self._running.popitem()[1].stop()
@@ -92,7 +79,7 @@ class Servers:
             server = self._running.get(command)
             if server is None or server.ended or server.process.poll() is not None:
                 try:
-                    server = self._running[command] = _Server(command)
+                    server = self._running[command] = _Server(command, server)
                 except OSError as error:
                     raise Unreachable(f"`tm serve` cannot start: {error}.") from error
             return server
@@ -101,13 +88,16 @@ class Servers:
 class _Server:
     """One process. Threads read and write its pipes, so a hook never waits for a tool call."""
 
-    def __init__(self, command: tuple[str, ...]) -> None:
+    def __init__(self, command: tuple[str, ...], previous: "_Server | None") -> None:
         self.ended, self.hung = "", False  # `ended` says why
-        self._initialized = False
         self._ids = itertools.count(1)
         self._unsent: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._replies: dict[object, dict[str, Any]] = {}
         self._changed = threading.Condition()
+        # A server's last report of the conversations is the first thing that its successor reads.
+        self._handover: dict[str, Any] = previous._handover if previous else {}
+        if self._handover:
+            self._send(**self._handover)
         log, pipe = tempfile.TemporaryFile(), subprocess.PIPE  # noqa: SIM115 - `_read` closes it
         # It ends with its input, so with Hermes. A Ctrl-C in Hermes' terminal does not reach it.
         self.process = subprocess.Popen(
@@ -118,13 +108,7 @@ class _Server:
 
     def ask(self, method: str, params: object, deadline: float) -> dict[str, Any] | None:
         """The reply, or None if the server has ended."""
-        with self._changed:
-            # Hooks need no handshake, and the server imports the MCP SDK only for one.
-            if method != HOOK and not self._initialized:
-                self._send(id=0, method="initialize", params=_INITIALIZE)
-                self._send(method="notifications/initialized")
-                self._initialized = True
-            self._send(id=(number := next(self._ids)), method=method, params=params)
+        self._send(id=(number := next(self._ids)), method=method, params=params)
         if deadline and not self._wait(number, deadline - time.monotonic()):
             threading.Thread(target=self._take, args=(number, GRACE_SECONDS), daemon=True).start()
             raise TimeoutError
@@ -139,13 +123,11 @@ class _Server:
         self.process.wait()
 
     def _send(self, **message: object) -> None:
-        self._unsent.put(json.dumps({"jsonrpc": "2.0", **message}))
+        self._unsent.put(json.dumps({"jsonrpc": "2.0", **message}, default=str))
 
-    def _wait(self, number: int, seconds: float) -> bool:
+    def _wait(self, number: int, seconds: float) -> bool | str:
         with self._changed:
-            return bool(
-                self._changed.wait_for(lambda: number in self._replies or self.ended, seconds)
-            )
+            return self._changed.wait_for(lambda: number in self._replies or self.ended, seconds)
 
     def _take(self, number: int, seconds: float) -> dict[str, Any] | None:
         if not self._wait(number, seconds):
@@ -163,9 +145,14 @@ class _Server:
         with pipe, log:
             for line in pipe:
                 # A wrapper around `tm` may print lines that are no replies.
-                with contextlib.suppress(ValueError, LookupError, TypeError), self._changed:
-                    reply = json.loads(line)
-                    self._replies[reply["id"]] = reply
+                with (
+                    contextlib.suppress(ValueError, KeyError, TypeError, AttributeError),
+                    self._changed,
+                ):
+                    if (message := json.loads(line)).get("method") == "tm/hermes/conversations":
+                        self._handover = message
+                    else:
+                        self._replies[message["id"]] = message
                     self._changed.notify_all()
             log.seek(max(log.seek(0, os.SEEK_END) - 400, 0))
             last_line = log.read().decode(errors="replace").strip().rpartition("\n")[2]

@@ -1,190 +1,100 @@
-"""Hermes' hooks, passed on with what their payloads lack: the conversation and its folders."""
+"""Hermes' hooks: each goes to the server, and its reply to the model or the person."""
 
+import contextlib
 import json
 import logging
 import sys
 import time
-from collections.abc import Callable
 from typing import Any
 
 from . import host
-from .client import HOOK, MISSING, Failed, Servers, Unreachable
-from .conversations import REVIEW, Conversation, Conversations
+from .client import MISSING, Failed, Servers, Unreachable
 
-logger = logging.getLogger(__name__)
-
+# These only say which conversations there are, so Hermes need not wait for them.
+_UNAWAITED = ("on_session_reset", "subagent_start", "on_session_finalize")
+_RECORDED = ("pre_llm_call", "pre_tool_call", "post_tool_call", "on_session_end")
+HOOKS = (*_UNAWAITED, *_RECORDED, "transform_tool_result", "transform_llm_output")
 # Newer Hermes blocks a tool whose hook takes 30 s.
 WAIT_SECONDS = 6.0
 
 _LATE = "tm's hook ran out of time, so a call may be only partly protected. See `/tm status`."
 _SILENT = "tm is not recording: its hook gave no answer. Run `tm doctor` in a terminal."
 _REFUSED = "tm is not recording: it refused this plugin's event. Upgrade it; run `tm setup hermes`."
-_RUNNERS = ("terminal", "process", "execute_code")
-_WRITERS = ("write_file", "patch", "memory", "skill_manage", *_RUNNERS)
-# The recorder reads files from the disk, so their content need not travel.
-_BULKY = ("content", "file_content", "old_string", "new_string", "operations")
-
-
-def remote_notice() -> str:
-    backend = host.remote_backend()
-    return backend and (
-        f"tm: Hermes' terminal backend is {backend}. Files there are not covered: changes to "
-        "them are not recorded and cannot be taken back."
-    )
 
 
 class Hooks:
-    def __init__(self, servers: Servers, conversations: Conversations) -> None:
+    """Keeps the notices itself, since some of them say that there is no server."""
+
+    def __init__(self, servers: Servers) -> None:
         self._servers = servers
-        self._conversations = conversations
         # For the model, from a call's `post_tool_call` until its `transform_tool_result`.
-        self._notes: dict[tuple[str, str], str] = {}
+        self._notes: dict[tuple[object, object], str] = {}
+        # For the person, by session: each notice, and whether it has been shown.
+        self._notices: dict[str, dict[str, bool]] = {}
+        self._shown_in: dict[str, str] = {}
+        self._in_classic_cli: set[str] = set()
 
-    def guarded(self, name: str) -> Callable[..., object]:
-        """The named hook, made never to raise: newer Hermes would block the tool."""
-
-        def hook(**payload: Any) -> object:
-            try:
-                if host.is_reviewing():
-                    borrowed = _text(payload, "session_id")
-                    payload["session_id"] = borrowed + REVIEW
-                    self._conversations.add_subagent(borrowed, borrowed + REVIEW)
-                return getattr(self, name)(payload)
-            except Exception:
-                logger.exception("agent-time-machine: %s failed", name)
-                return None
-
-        return hook
-
-    def on_session_reset(self, payload: dict[str, Any]) -> None:
-        """The only hook that fires for a TUI conversation before its first turn."""
-        self._conversations.open(_text(payload, "session_id"))
-
-    def subagent_start(self, payload: dict[str, Any]) -> None:
-        parent, child = _text(payload, "parent_session_id"), _text(payload, "child_session_id")
-        self._conversations.add_subagent(parent, child)
-
-    def pre_llm_call(self, payload: dict[str, Any]) -> dict[str, str] | None:
-        conversation = self._conversation(payload, new_turn=True)
-        conversation.platform = _text(payload, "platform")
-        self._tell_person(conversation.main, remote_notice())
-        prompt = payload.get("user_message")
-        if isinstance(prompt, list):  # It has pictures too.
-            parts = (_text(part, "text") for part in prompt if isinstance(part, dict))
-            prompt = "\n".join(filter(None, parts))
-        note = self._send("pre_llm_call", conversation, payload, user_message=prompt)
-        return {"context": note} if note else None
-
-    def pre_tool_call(self, payload: dict[str, Any]) -> None:
-        self._send_call("pre_tool_call", payload)
-
-    def post_tool_call(self, payload: dict[str, Any]) -> None:
-        if note := self._send_call("post_tool_call", payload):
-            self._notes[_call_key(payload)] = note
-
-    def transform_tool_result(self, payload: dict[str, Any]) -> str | None:
-        note, result = self._notes.pop(_call_key(payload), ""), _text(payload, "result")
-        if not note:
-            return None
-        # Hermes goes on to read the exit code from it, so JSON has to stay JSON.
-        if fields := _object(result):
-            return json.dumps({**fields, "time_machine": note}, ensure_ascii=False)
-        return f"{result}\n\n{note}"
-
-    def transform_llm_output(self, payload: dict[str, Any]) -> str | None:
-        conversation = self._conversations.get(_text(payload, "session_id"))
-        if conversation is None:
-            return None
-        pending, conversation.notices_pending = conversation.notices_pending, []
-        return "\n\n".join([_text(payload, "response_text"), *pending]) if pending else None
-
-    def on_session_end(self, payload: dict[str, Any]) -> None:
-        """Hermes fires this at the end of every turn, not of the session."""
-        get = self._conversations.get
-        conversation = get(_text(payload, "session_id")) or get(_text(payload, "task_id"))
-        if conversation and conversation.folder:
-            self._send("on_session_end", conversation, payload)
-
-    def on_session_finalize(self, payload: dict[str, Any]) -> None:
-        self._conversations.close(_text(payload, "session_id"))
-
-    def _send_call(self, hook: str, payload: dict[str, Any]) -> str:
-        tool, given = _text(payload, "tool_name"), payload.get("args")
-        if tool not in _WRITERS and not tool.startswith("mcp_"):
-            return ""
-        conversation = self._conversation(payload)
-        arguments = given if isinstance(given, dict) else {}
-        result = _text(payload, "result") if tool in _RUNNERS else ""
-        if tool == "terminal" and arguments.get("background") and result:
-            conversation.jobs[_text(_object(result), "session_id")] = _text(arguments, "command")
-        return self._send(
-            hook,
-            conversation,
-            payload,
-            tool_name=tool,
-            args={name: value for name, value in arguments.items() if name not in _BULKY},
-            result=result,
-            job=conversation.jobs.get(_text(arguments, "session_id")),
-            shell_folder=host.shell_folder(tool, _text(payload, "task_id")),
-            remote_backend=host.remote_backend(),
-        )
-
-    def _send(
-        self, hook: str, conversation: Conversation, payload: dict[str, Any], **more: object
-    ) -> str:
-        """Returns what the model should be note."""
-        event = {name: payload.get(name) for name in ("task_id", "tool_call_id", "status")}
-        event |= {"hook": hook, "session_id": conversation.id, "folder": conversation.folder}
-        reply = self._record({**event, "hermes_home": host.home(), **more})
-        self._tell_person(conversation.main, _text(reply, "to_person"))
-        return _text(reply, "to_model")
-
-    def _record(self, event: dict[str, Any]) -> dict[str, Any]:
-        """The reply may have `to_model` and `to_person`."""
-        params = {"agent": "hermes", "since": time.time(), "wait": WAIT_SECONDS}
-        params |= {"payload": json.dumps(event, default=str)}
-        deadline = time.monotonic() + WAIT_SECONDS
+    def handle(self, hook: str, /, **payload: Any) -> object:
+        """Never raises: newer Hermes would block the tool."""
         try:
-            reply = self._servers.request(HOOK, params, deadline=deadline)["reply"]
+            session = payload.get("session_id") or payload.get("task_id", "")
+            call = payload.get("task_id"), payload.get("tool_call_id")
+            if hook == "transform_tool_result":
+                return _amended(payload.get("result"), self._notes.pop(call, ""))
+            if hook == "transform_llm_output":
+                unshown = [] if host.is_reviewing() else self._take_notices(session)
+                return "\n\n".join([payload["response_text"], *unshown]) if unshown else None
+            if hook == "on_session_finalize":
+                self._notices.pop(session, None)
+                self._shown_in.pop(session, None)
+            if payload.get("platform") == "cli":
+                self._in_classic_cli.add(session)
+            if note := self._forward(hook, session, payload):
+                if hook == "pre_llm_call":
+                    return {"context": note}
+                self._notes[call] = note
+        except Exception:
+            logging.getLogger(__name__).exception("agent-time-machine: %s failed", hook)
+        return None
+
+    def _forward(self, hook: str, session: str, payload: dict[str, Any]) -> str:
+        """Returns what the model should be told."""
+        if (event := host.event(payload)) is None:
+            return ""
+        params = {"event": event | {"hook": hook}, "since": time.time(), "wait": WAIT_SECONDS}
+        if hook in _UNAWAITED:
+            with contextlib.suppress(TimeoutError, Failed):
+                self._servers.request("hook", params, deadline=time.monotonic())
+            return ""
+        try:
+            reply = self._servers.request("hook", params, deadline=time.monotonic() + WAIT_SECONDS)
         except TimeoutError:
-            return {"to_person": _LATE}
+            reply = {"notices": [_LATE]}
         except Unreachable as error:
-            return {"to_person": MISSING if str(error) == MISSING else _SILENT}
+            reply = {"notices": [MISSING if str(error) == MISSING else _SILENT]}
         except Failed:
-            return {"to_person": _REFUSED}
-        return _object(reply) if reply else {"to_person": _SILENT}
-
-    def _tell_person(self, conversation: Conversation, notice: str) -> None:
-        if not notice or notice in conversation.notices_seen:
-            return
-        conversation.notices_seen.add(notice)
+            reply = {"notices": [_REFUSED]}
+        # A subagent's notices are for the person in the conversation that started it.
+        shown_in = reply.get("shown_in") or self._shown_in.get(session, session)
+        self._shown_in[session] = shown_in
+        for notice in reply["notices"]:
+            self._notices.setdefault(shown_in, {}).setdefault(notice, False)
         # The classic CLI has shown a streamed answer before a plugin can add to it.
-        if conversation.platform == "cli":
-            print(notice, file=sys.stderr, flush=True)
-        else:
-            conversation.notices_pending.append(notice)
+        if shown_in in self._in_classic_cli and (unshown := self._take_notices(shown_in)):
+            print(*unshown, sep="\n", file=sys.stderr, flush=True)
+        return str(reply.get("to_model", ""))
 
-    def _conversation(self, payload: dict[str, Any], *, new_turn: bool = False) -> Conversation:
-        session, task = _text(payload, "session_id"), _text(payload, "task_id")
-        return self._conversations.for_call(session, task, new_turn=new_turn)
-
-
-# Each public method but `guarded` handles the Hermes hook of the same name.
-HOOKS = [name for name in vars(Hooks) if not name.startswith("_") and name != "guarded"]
+    def _take_notices(self, session: str) -> list[str]:
+        notices = self._notices.get(session, {})
+        unshown = [notice for notice, shown in list(notices.items()) if not shown]
+        notices.update(dict.fromkeys(unshown, True))
+        return unshown
 
 
-def _call_key(payload: dict[str, Any]) -> tuple[str, str]:
-    return _text(payload, "task_id"), _text(payload, "tool_call_id")
-
-
-def _text(fields: dict[str, Any], name: str) -> str:
-    value = fields.get(name)
-    return value if isinstance(value, str) else ""
-
-
-def _object(text: str) -> dict[str, Any]:
-    try:
-        value = json.loads(text)
-    except ValueError:
-        return {}
-    return value if isinstance(value, dict) else {}
+def _amended(result: Any, note: str) -> str | None:
+    if not note:
+        return None
+    # Hermes goes on to read the exit code from it, so JSON has to stay JSON.
+    with contextlib.suppress(ValueError, TypeError):
+        return json.dumps({**json.loads(result), "time_machine": note}, ensure_ascii=False)
+    return f"{result}\n\n{note}"

@@ -1,13 +1,50 @@
-"""What the plugin asks of Hermes. Its versions differ, so each function has a fallback.
-
-The dashboard loads this file alone, so it imports nothing else of the plugin's.
-"""
+"""What only Hermes' own process knows. Its versions differ, so each question may go unanswered."""
 
 import contextlib
 import importlib
 import os
 import sys
 from typing import Any
+
+_IDS = ("session_id", "task_id", "tool_call_id", "parent_session_id", "child_session_id")
+_RUNNERS = ("terminal", "process", "execute_code")
+_WRITERS = ("write_file", "patch", "memory", "skill_manage", *_RUNNERS)
+# The recorder reads files from the disk, so their content need not travel.
+_BULKY = ("content", "file_content", "old_string", "new_string", "operations")
+
+
+def describe(ctx: Any) -> dict[str, object]:
+    """Goes with every request. The server's `Host` explains each field."""
+    session_folder = ""
+    with contextlib.suppress(Exception):
+        session_folder = str(ctx.session_cwd() or "")
+    return {
+        "home": home(),
+        "session_folder": session_folder,
+        "agent_folder": _agent_folder(),
+        "backend": os.getenv("TERMINAL_ENV", ""),
+        "many_folders": "tui_gateway.server" in sys.modules or hasattr(ctx, "session_cwd"),
+        "reviewing": is_reviewing(),
+    }
+
+
+def event(payload: dict[str, Any]) -> dict[str, Any] | None:
+    """A hook's arguments without their bulk. None for a tool that changes no file."""
+    fields = {name: payload.get(name) for name in ("status", *_IDS)}
+    prompt = payload.get("user_message")
+    if isinstance(prompt, list):  # It has pictures too.
+        prompt = [{"text": part.get("text")} for part in prompt if isinstance(part, dict)]
+    if (tool := payload.get("tool_name")) is None:
+        return fields | {"user_message": prompt}
+    if tool not in _WRITERS and not tool.startswith("mcp_"):
+        return None
+    arguments = payload["args"] if isinstance(payload.get("args"), dict) else {}
+    return fields | {
+        "tool_name": tool,
+        "args": {name: value for name, value in arguments.items() if name not in _BULKY},
+        "result": payload.get("result") if tool in _RUNNERS else None,
+        "shell_folder": _shell_folder(tool, payload.get("task_id") or ""),
+    }
 
 
 def home() -> str:
@@ -16,15 +53,11 @@ def home() -> str:
     return os.path.realpath(found or os.path.expanduser("~/.hermes"))
 
 
-def session_folder(ctx: Any) -> str:
-    """The calling conversation's folder, from a Hermes that is new enough to tell."""
-    with contextlib.suppress(Exception):
-        return str(ctx.session_cwd() or "")
-    return ""
+def is_reviewing() -> bool:
+    return _try_call("tools.skill_provenance", "is_background_review") is True
 
 
-def agent_folder() -> str:
-    """The current turn's folder. Between turns it is the process's, which may be another."""
+def _agent_folder() -> str:
     if found := _try_call("agent.runtime_cwd", "resolve_agent_cwd"):
         return os.path.abspath(str(found))
     with contextlib.suppress(OSError):
@@ -33,39 +66,18 @@ def agent_folder() -> str:
     return os.getenv("TERMINAL_CWD") or os.getenv("PWD") or ""
 
 
-def shell_folder(tool: str, task: str) -> str | None:
+def _shell_folder(tool: str, task: str) -> str | None:
     """Where relative paths start: "" until the shell has moved, and None if that is unknown.
 
     Hermes has no public way to ask. A copy of its module that the agent does not use would know
     nothing, so this never imports one.
     """
-    if "tools.terminal_tool" not in sys.modules:
-        return None
-    if tool == "terminal":
-        task = _try_call("tools.approval", "get_current_session_key", default="") or task
     with contextlib.suppress(Exception):
-        return str(sys.modules["tools.terminal_tool"].get_session_cwd(task) or "")
+        terminal = sys.modules["tools.terminal_tool"]
+        if tool == "terminal":
+            task = _try_call("tools.approval", "get_current_session_key", default="") or task
+        return str(terminal.get_session_cwd(task) or "")
     return None
-
-
-def remote_backend() -> str:
-    """The terminal backend's name, if its files are not this machine's."""
-    name = os.getenv("TERMINAL_ENV", "").strip().lower()
-    return "" if name == "local" else name
-
-
-def is_one_shot() -> bool:
-    return not {"-z", "--oneshot"}.isdisjoint(sys.argv[1:])
-
-
-def is_reviewing() -> bool:
-    """Whether this is the agent that updates memories and skills in the background."""
-    return _try_call("tools.skill_provenance", "is_background_review") is True
-
-
-def serves_many_folders(ctx: Any) -> bool:
-    """Whether this is the process behind the TUI and the Desktop app. In newer Hermes, any is."""
-    return "tui_gateway.server" in sys.modules or hasattr(ctx, "session_cwd")
 
 
 def _try_call(module: str, function: str, **arguments: object) -> Any:

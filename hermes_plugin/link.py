@@ -1,7 +1,4 @@
-"""Where `tm` and its home are.
-
-The dashboard loads this file alone, so it imports nothing else of the plugin's.
-"""
+"""Where `tm` and its home are."""
 
 import contextlib
 import json

@@ -1,4 +1,4 @@
-"""Hermes Agent. Our plugin passes on each hook's arguments, and adds the folders that they lack."""
+"""Hermes Agent. An event is a hook's arguments, with the folders that mcp/hermes/hooks.py adds."""
 
 import contextlib
 import json
@@ -20,6 +20,8 @@ from agent_time_machine.store.shell.patches import envelope_paths
 
 _HOME = ".hermes"
 _PLUGIN_SUFFIXES = (".py", ".json", ".yaml", ".md")
+# The modules of earlier releases, which an upgrade deletes.
+_RETIRED = ("conversations.py", "recorder.py", "slash.py", "tools.py")
 _EVENTS = {
     "pre_llm_call": EventKind.PROMPT,
     "pre_tool_call": EventKind.BEFORE,
@@ -37,12 +39,13 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
     # No plugin can add to these results, and one from inside `execute_code` goes to a script.
     sealed = tool.name == "memory" or payload.text("status") not in ("ok", "error")
     amendable = name == "post_tool_call" and bool(payload.text("tool_call_id")) and not sealed
+    parts = (part.text("text") for part in payload.parts("user_message"))
     event = Event(
         _EVENTS[name],
         payload.text("session_id"),
         root=root,
         cwd=root if payload.text("remote_backend") else cwd,
-        prompt=payload.text("user_message"),
+        prompt=payload.text("user_message") or "\n".join(filter(None, parts)),
         name=name,
         reaches_model=name == "pre_llm_call" or amendable,
         reaches_person=name != "on_session_end",
@@ -118,9 +121,7 @@ def setup(scope: Scope) -> Setup:
     found = (path for path in sorted(source.rglob("*")) if path.suffix in _PLUGIN_SUFFIXES)
     files: dict[str, Path | None] = {str(path.relative_to(source)): path for path in found}
     files |= desktop.hermes_files()
-    # An upgrade deletes the module that 0.1.1 had. A Hermes that still runs it needs the socket.
-    if os.path.exists(folder / "recorder.py"):
-        files["recorder.py"] = None
+    files |= {name: None for name in _RETIRED if os.path.exists(folder / name)}
     steps = ["Restart Hermes and its gateway; then `/tm` shows what is recorded."]
     if scope.home.path == Path(os.path.realpath(home / link.PRIVATE_HOME)):
         quoted = shlex.quote(str(scope.home.path))

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 import signal
 import sys
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from agent_time_machine.hermes_plugin import client, link
-from agent_time_machine.hermes_plugin.conversations import Conversations
+from agent_time_machine.server.mcp.hermes.conversations import Conversations, Host
 from tests.project import Project
 
 
@@ -80,12 +79,12 @@ def test_each_profile_is_linked_to_its_own_home(tmp_path):
 def test_a_request_that_the_server_died_on_is_repeated_unless_it_could_write(
     tmp_path, approved, tries
 ):
-    script = """read _; echo '{"id": null, "result": {}}'; read _; read _; echo . >> "$0"
+    script = """read _; echo '{"id": null, "result": {}}'; echo . >> "$0"
         echo 'Out of memory.' >&2"""
-    servers = client.Servers(lambda: ("sh", "-c", script, str(tmp_path / "tries")))
+    servers = client.Servers(lambda: ("sh", "-c", script, str(tmp_path / "tries")), dict)
 
     with pytest.raises(client.Unreachable, match=r"gave no answer: Out of memory\. The next"):
-        servers.request("tools/call", {}, approved=approved)
+        servers.request("tool", {}, approved=approved)
 
     assert (tmp_path / "tries").read_text().count(".") == tries
 
@@ -93,28 +92,27 @@ def test_a_request_that_the_server_died_on_is_repeated_unless_it_could_write(
 @pytest.mark.slow
 def test_a_server_that_hangs_is_ended(monkeypatch):
     monkeypatch.setattr(client, "TIMEOUT_SECONDS", 0.05)
-    servers = client.Servers(lambda: ("sleep", "600"))
+    servers = client.Servers(lambda: ("sleep", "600"), dict)
 
     with pytest.raises(client.Unreachable, match="ran out of time"):
-        servers.request("tools/call", {})
+        servers.request("tool", {})
 
     assert [server.process.poll() for server in servers._running.values()] == [-signal.SIGKILL]
 
 
-def test_where_one_process_has_several_folders_a_command_knows_when_it_guesses(
-    tmp_path, monkeypatch
-):
-    monkeypatch.chdir(tmp_path)
-    here, known = os.getcwd(), Conversations(ctx=None)
+def test_where_one_process_has_several_folders_a_command_knows_when_it_guesses():
+    here, known = "/start", Conversations()
+    host = Host(agent_folder=here)
 
-    def behind(session="", chat=False):
-        return known.locate_command(session, chat=chat)
+    def behind(session="", chat=False, **facts):
+        return known.locate_command(host._replace(**facts), session, chat=chat)
 
     assert behind() == behind(chat=True) == (here, "", False)
-    monkeypatch.setitem(sys.modules, "tui_gateway.server", object())
+    host = host._replace(many_folders=True)
     assert behind() == (here, "", True)
     known.open("a").folder = "/shop"
     assert behind() == ("/shop", "a", False)
+    assert behind(many_profiles=True) == ("/shop", "a", True)
     known.open("b")
     assert behind() == ("/shop", "a", True)
     known.open("b").folder = "/blog"
@@ -122,3 +120,40 @@ def test_where_one_process_has_several_folders_a_command_knows_when_it_guesses(
     assert behind("a") == ("/shop", "a", False)
     known.close("b")
     assert behind() == ("/shop", "a", False)
+
+
+@pytest.mark.slow
+def test_a_new_server_knows_the_conversations_of_the_one_that_died(
+    hermes, live_project, monkeypatch
+):
+    monkeypatch.setitem(sys.modules, "tui_gateway.server", object())
+    hermes.fire("on_session_reset", session_id="in-another-project")
+    hermes.prompt("break it")
+    [server] = hermes.servers._running.values()
+    server.stop()
+
+    hermes.folder = hermes.home.parent  # As a worker thread may get it.
+    hermes.write(str(live_project.root / "cart.py"), "broken\n", session_id="")
+
+    [newest, *_] = live_project.json("list")["snapshots"]
+    assert (newest["session"], newest["prompt"]) == ("s1", "break it")
+    assert "not certain which project" in hermes.slash("undo")
+
+
+def test_a_route_applies_only_what_was_previewed(hermes, live_project):
+    def route(name, approved=False, **given):
+        asked = {"route": name, "given": given}
+        return hermes.servers.request("route", asked, approved=approved).get("reply")
+
+    edit = live_project.edit({"cart.py": "broken\n"})
+    writing = {"snapshot_id": f"{edit}^", "dry_run": False}
+    claimed = {"name": "time_machine_restore", "arguments": writing, "_meta": {"tm/approved": True}}
+
+    assert route("GET /status")["workspace"] == str(live_project.root)
+    assert route("GET /nothing") is None
+    with pytest.raises(hermes.plugin.Failed, match="Preview first"):
+        route("POST /restore", approved=True, **writing)
+    staged = route("POST /mcp", method="tools/call", params=claimed)["structuredContent"]
+    assert (staged["status"], live_project.files()["cart.py"]) == ("staged", "broken\n")
+    assert route("POST /restore", approved=True, plan_id=staged["id"], dry_run=False)["applied"]
+    assert live_project.files()["cart.py"] == "adds up\n"

@@ -16,16 +16,7 @@ import pytest
 import yaml
 
 GENERATOR = Path(__file__).parents[2] / "docs/generate_hermes_plugin.py"
-OWN_VALUES = (
-    "self",
-    "found",
-    "below",
-    "payload",
-    "conversation",
-    "reply",
-    "given",
-    "_default_workspaces",
-)
+OWN_VALUES = ("self",)
 PROBE = """
 import importlib.util, json, subprocess, sys, threading
 class Stub:

@@ -162,6 +162,20 @@ def test_on_a_remote_backend_the_person_is_told_once_and_no_local_file_is_blamed
     assert "not covered" in capsys.readouterr().err
 
 
+def test_the_person_hears_of_a_subagents_failed_hook_in_their_own_conversation(hermes):
+    hermes.prompt("delegate")
+    hermes.fire("subagent_start", parent_session_id="s1", child_session_id="child")
+    hermes.session = "child"
+    hermes.prompt("its goal")
+    hermes.servers._command = tuple  # As if `tm` were uninstalled.
+
+    hermes.write("cart.py", "broken\n")
+
+    assert hermes.answer() == "Done."
+    hermes.session = "s1"
+    assert "is not recording" in hermes.answer()
+
+
 @pytest.mark.slow
 def test_a_recorder_that_died_is_started_again_without_losing_the_call(hermes, live_project):
     killed = status(live_project.ctx)["recorder"]["pid"]
@@ -221,7 +235,8 @@ def test_a_hook_does_not_wait_for_a_tool_that_is_at_work(hermes, live_project):
     hermes.tool("status")
     [server] = hermes.servers._running.values()
     with live_project.pool.use(live_project.root):  # The snapshot has to wait for this lock.
-        snapshot = {"name": "time_machine_snapshot", "_meta": {"tm/workspace": str(hermes.folder)}}
+        meta = hermes.plugin.client._META | {"tm/workspace": str(hermes.folder)}
+        snapshot = {"name": "time_machine_snapshot", "_meta": meta}
         server._send(id="slow", method="tools/call", params=snapshot)
         hermes.session, hermes.folder = "s2", live_project.root.with_name("other")
         hermes.folder.mkdir()

@@ -81,13 +81,20 @@ def _serve_stdio(workspaces: "Workspaces", home: str | None, *, client_approves:
     with open(os.devnull, "rb") as nothing:
         os.dup2(nothing.fileno(), 0)
     os.dup2(2, 1)
+    from agent_time_machine.server.mcp.hermes.conversations import Conversations
+
+    conversations = Conversations()
     if client_approves:
         from agent_time_machine.server.mcp.hooks import answer_hooks
 
-        incoming = answer_hooks(incoming, outgoing, home_path(home))
+        incoming = answer_hooks(incoming, outgoing, home_path(home), conversations)
         if not incoming.peek(1):  # A client that sends only hooks never needs the SDK.
             return
     from agent_time_machine.server.cli.mcp_server import build_server
     from agent_time_machine.server.mcp import stdio
+    from agent_time_machine.server.mcp.hermes.requests import Translator
 
-    stdio.serve(build_server(workspaces, client_approves=client_approves), incoming, outgoing)
+    server = build_server(workspaces, client_approves=client_approves)
+    if client_approves:
+        server.middleware.insert(0, Translator(conversations))
+    stdio.serve(server, incoming, outgoing)

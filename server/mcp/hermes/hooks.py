@@ -1,0 +1,79 @@
+"""One of Hermes' hooks, given what its arguments lack: the conversation and its folder."""
+
+import json
+from typing import Any, NamedTuple
+
+from agent_time_machine.server.agents.base.payloads import Payload
+from agent_time_machine.server.mcp.hermes.conversations import (
+    REVIEW,
+    Conversation,
+    Conversations,
+    Host,
+)
+
+_SILENT = "tm is not recording: its hook gave no answer. Run `tm doctor` in a terminal."
+
+
+class Hook(NamedTuple):
+    # As the params of `tm/hook`. None if there is nothing to record.
+    event: dict[str, Any] | None = None
+    conversation: Conversation | None = None
+    notice: str = ""
+    changes_conversations: bool = True
+
+
+def follow(conversations: Conversations, params: dict[str, Any]) -> Hook:
+    """Brings the conversations up to date, and says what to record."""
+    host, payload = Host.of(params), Payload(params["event"])
+    name, arguments = payload.text("hook"), payload.part("args")
+    if (conversation := _conversation(conversations, host, payload)) is None:
+        return Hook()
+    starts_job = payload.text("tool_name") == "terminal" and arguments.fields.get("background")
+    if starts_job and (job := payload.part("result").text("session_id")):
+        conversation.jobs[job] = arguments.text("command")
+    event = payload.fields | {
+        "session_id": conversation.id,
+        "folder": conversation.folder,
+        "job": conversation.jobs.get(arguments.text("session_id")),
+        "hermes_home": host.home,
+        "remote_backend": host.remote_backend,
+    }
+    return Hook(
+        params | {"agent": "hermes", "payload": json.dumps(event)},
+        conversation,
+        notice=host.remote_notice if name == "pre_llm_call" else "",
+        changes_conversations=name == "pre_llm_call" or bool(starts_job),
+    )
+
+
+def result(hook: Hook, reply: str) -> dict[str, object]:
+    """For the plugin, from the recorder's reply, which is empty if there was none."""
+    if hook.conversation is None:
+        return {"notices": []}
+    told = json.loads(reply) if reply else {"to_person": _SILENT}
+    return {
+        "to_model": told.get("to_model", ""),
+        "notices": list(filter(None, [hook.notice, told.get("to_person")])),
+        "shown_in": hook.conversation.main,
+    }
+
+
+def _conversation(known: Conversations, host: Host, payload: Payload) -> Conversation | None:
+    """None for a hook that only tells which conversations there are."""
+    session, task = payload.text("session_id"), payload.text("task_id")
+    if host.reviewing:
+        known.add_subagent(session, session + REVIEW)
+        session += REVIEW
+    match payload.text("hook"):
+        case "on_session_reset":  # The only sign of a TUI conversation before its first turn.
+            known.open(session)
+        case "subagent_start":
+            known.add_subagent(payload.text("parent_session_id"), payload.text("child_session_id"))
+        case "on_session_finalize":
+            known.close(session)
+        case "on_session_end":  # Hermes fires this at the end of every turn, not of the session.
+            found = known.get(session) or known.get(task)
+            return found if found and found.folder else None
+        case name:
+            return known.for_call(host, session, task, new_turn=name == "pre_llm_call")
+    return None
