@@ -4,6 +4,6 @@ protocol     what the installed hook, or a plugin, writes to the recorder's sock
 answering    one request in, one reply out, whatever goes wrong
 routing      the workspaces that a call's paths belong to
 recording    an event as calls on those workspaces
-listeners/   other code that reacts to events
+notices      what the reply tells the person and the model
 hook_status  when each agent's hook last fired and failed
 """

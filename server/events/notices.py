@@ -1,19 +1,30 @@
-"""The notices that this hook should pass on to the person."""
+"""What a hook's reply tells the person and the model."""
 
 import time
+from collections.abc import Sequence
 
-from agent_time_machine.resources.escaping import printable, valid_text
+from agent_time_machine.resources.escaping import path_text, printable, valid_text
 from agent_time_machine.resources.notices import notice_text
 from agent_time_machine.server.agents.base.events import Event
 from agent_time_machine.server.events.protocol import Request
 from agent_time_machine.server.events.routing import Router
 from agent_time_machine.store.home.home import Home
+from agent_time_machine.store.model.entries import Kind
+from agent_time_machine.store.model.timeline import Snapshot
+from agent_time_machine.store.workspace import Workspace
 
+FAILED_TESTS = (
+    "tm: if this passed before, time_machine_recover (or `tm recover`) names the edit that most "
+    "likely broke it."
+)
 # A notice waits this long for a session in its own workspace. Then any session tells it.
 _OWN_SESSION_SECONDS = 600
+_MOST_NAMED = 30
+_WORDS = {"added": "back", "deleted": "removed"}
 
 
 def take_notices(home: Home, request: Request, event: Event) -> list[str]:
+    """For the person. Each is told once."""
     if not (untold := home.notices.untold()):
         return []
     root = Router(home, event, request.fields.get("workspace", ""), request.agent).root
@@ -28,3 +39,25 @@ def take_notices(home: Home, request: Request, event: Event) -> list[str]:
         if due and home.notices.claim(owner, topic):
             lines.append(printable(valid_text(f"tm, in {folders[owner]}: {notice_text(notice)}")))
     return lines
+
+
+def restores_text(workspace: Workspace, restores: Sequence[Snapshot]) -> str:
+    """For the model, so that it stops relying on what it has read."""
+    changed = {
+        row.path: _WORDS.get(row.change, "changed")
+        for restore in restores
+        for row in workspace.snapshots.changes(restore)
+        if row.kind != Kind.FOLDER
+    }
+    if not changed:
+        return ""
+    # Edits first: a model that misses one of those writes the old code back.
+    ordered = sorted(changed, key=lambda path: (changed[path] != "changed", path))
+    names = [f"{printable(path_text(path))} ({changed[path]})" for path in ordered[:_MOST_NAMED]]
+    if more := len(ordered) - len(names):
+        names.append(f"and {more:,} more (`tm show {restores[-1].id}` lists them)")
+    return (
+        f"tm: an undo or restore has changed files in {printable(str(workspace.root))}: "
+        f"{', '.join(names)}. Read them again before you rely on them, and do not make the "
+        "undone change again unless the user asks."
+    )

@@ -13,13 +13,12 @@ from agent_time_machine.server.events.describing import (
     name_text,
     prompt_text,
 )
-from agent_time_machine.server.events.listeners import RecordedEvent, listeners
+from agent_time_machine.server.events.notices import FAILED_TESTS, restores_text
 from agent_time_machine.server.events.protocol import Request
-from agent_time_machine.server.events.restores import restores_text
 from agent_time_machine.server.events.routing import Router
 from agent_time_machine.server.handles import HandlePool, WorkspaceHandle
 from agent_time_machine.store.model.errors import BadInput, Busy, TimeMachineError
-from agent_time_machine.store.model.timeline import Call, Effect, Run
+from agent_time_machine.store.model.timeline import Call, Effect, Run, Verdict
 from agent_time_machine.store.privacy.calls import public_output
 from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.recording import calls, sessions
@@ -43,16 +42,16 @@ def record(pool: HandlePool, request: Request, event: Event) -> str:
             hint="If that goes on, upgrade agent-time-machine and run `tm setup`.",
         )
     router = Router(pool.home, event, workspace, request.agent)
-    recorded, described = RecordedEvent(pool, request.agent, event, router.root), None
+    if router.root is None:
+        return ""
+    described = None
     if event.tool and event.tool.effect:
         described = describe(pool.home, router, request.agent, event, event.tool)
-        recorded = recorded._replace(call=described.call, tests=described.targets.tests)
-    lines = []
-    if router.root is not None:
-        recording = _Recording(pool, request, event, router.root)
-        recorded = recorded._replace(call=recording.run(described))
-        lines.append(recording.restores)
-    lines += [on_event(recorded) or "" for on_event in listeners()]
+    recording = _Recording(pool, request, event, router.root)
+    call = recording.run(described)
+    lines = [recording.restores]
+    if described and described.targets.tests and call and call.verdict is Verdict.FAILED:
+        lines.append(FAILED_TESTS)
     return "\n".join(filter(None, lines)) if event.reaches_model else ""
 
 
@@ -79,7 +78,15 @@ class _Recording:
             self._record_read_only()
         if self._failure is not None:
             raise self._failure
+        if call and kind is EventKind.BEFORE and self._changes_only_a_brain(call):
+            # The project's own record stays, unlisted: it leads the after-event to the brain.
+            self._pool.handle(self._root).workspace.runs.mark_changed(call.id)
         return call
+
+    def _changes_only_a_brain(self, call: Call) -> bool:
+        if call.effect is not Effect.FILES or call.named or not call.elsewhere:
+            return False
+        return all(self._pool.home.registry.brain_at(Path(root)) for root in call.elsewhere)
 
     def _begin(self, described: DescribedCall) -> Call:
         by_workspace = dict(described.by_workspace)

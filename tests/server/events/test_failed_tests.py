@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from agent_time_machine.server.actions.finding.recovering import recover
-from agent_time_machine.server.events.listeners.failed_tests import HINT
+from agent_time_machine.server.events.notices import FAILED_TESTS as HINT
 from tests.server.events.dialects import Claude, Codex
 from tests.store.finding.broken_projects import PROJECTS
 
