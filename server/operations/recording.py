@@ -12,6 +12,7 @@ from agent_time_machine.server.handles import WorkspaceHandle
 from agent_time_machine.server.operations import Job
 from agent_time_machine.server.operations.requests import (
     CatchUp,
+    CatchUpForPush,
     Describe,
     KeepRecording,
     Release,
@@ -64,6 +65,13 @@ def catch_up(job: Job, request: CatchUp) -> list[Text]:
         if capture(tracker, wanted).present is None:
             return [results.root_gone(tracker.workspace)]
     return []
+
+
+@CatchUpForPush.handler
+def catch_up_for_push(job: Job, request: CatchUpForPush) -> None:
+    with job.writer() as tracker:
+        if not is_paused(tracker):
+            capture(tracker, CaptureRequest(flush=True, progress=job.progress))
 
 
 @KeepRecording.handler

@@ -125,7 +125,7 @@ class CatchUp(Request[Sequence[Text]], module="recording"):
     flush: bool
 
 
-class CatchUpForPush(Request[None], module="sharing"):
+class CatchUpForPush(Request[None], module="recording"):
     """Unlike a reader, a push waits for the writer, and for the first reading of a large tree."""
 
 
