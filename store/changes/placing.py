@@ -143,7 +143,8 @@ class Placing:
             if width(line) > depth or (width(line) == depth and _CONTINUES.match(line)):
                 return True
             # Without indentation to go by, a new line may belong to a section that these open.
-            if self.old.syntax is Syntax.LINES and (len(base) > 1 or base[0].startswith(b"[")):
+            may_be_section = base[0].startswith(b"[") or (len(base) > 1 and below == core.stop)
+            if self.old.syntax is Syntax.LINES and may_be_section:
                 return True
         return is_new_above and not wanted and bool(_LEADS_IN.search(new.lines[above]))
 
