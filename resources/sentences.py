@@ -45,6 +45,7 @@ _CONFLICTS: _Table = {
     Conflict.REPLACED_SINCE: "something else has been put there since",
     Conflict.CANNOT_MOVE_BACK: "it cannot be moved back to {path}",
     Conflict.MOVED_WITH_EDITS: "it is moved back whole, with what this work changed in it",
+    Conflict.MODE_CHANGED: "its mode was set again since, or another file may have taken its place",
     Conflict.PRIVATE_LINES_MOVED: "would get lines that were only ever in a private file",
     Conflict.CANNOT_MERGE: "a later change to it cannot be merged",
     Conflict.SAME_LINES: Sentence(

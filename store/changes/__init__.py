@@ -27,7 +27,7 @@ Two edits to one line are a conflict, even in different words: a wrong merge is 
 refusal. Modes, folders and content that was never saved are the caller's business.
 
     blobs, tokens              content, and its tokens
-    moves, renames             what moved, and what got another name
+    moves, renames, identity   what moved, what got another name, and which file is which
     correspondence, lineage    where each line is after a step; which steps count
     deltas, summing, passing   what one step did, and several
     patches, placing, restyling, crossing, checks, carrying
@@ -40,6 +40,7 @@ from agent_time_machine.store.changes.blobs import Blobs, Edits, Oid
 from agent_time_machine.store.changes.carrying import Carried, CarriedHunk, carry
 from agent_time_machine.store.changes.correspondence import LineMap
 from agent_time_machine.store.changes.deltas import Action, Delta, Hunk, delta
+from agent_time_machine.store.changes.identity import Clues, is_replaced
 from agent_time_machine.store.changes.lineage import MOVE_WITHIN, Leg, Lineage, Step
 from agent_time_machine.store.changes.moves import FileChange, file_changes
 from agent_time_machine.store.changes.patches import ConflictKind
@@ -53,6 +54,7 @@ __all__ = [
     "Blobs",
     "Carried",
     "CarriedHunk",
+    "Clues",
     "ConflictKind",
     "Delta",
     "Edits",
@@ -73,6 +75,7 @@ __all__ = [
     "delta",
     "file_changes",
     "held_back",
+    "is_replaced",
     "resolve",
     "ties",
     "total",

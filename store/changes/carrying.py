@@ -85,6 +85,8 @@ def _follow(track: _Track, lineage: Lineage) -> Iterator[_Track]:
         if leg is None:
             yield path, oid, patches
             continue
+        if leg.is_doubtful:
+            patches = [_in_doubt(patch, lineage.steps[leg.at].id) for patch in patches]
         texts = (text for patch in patches for text in (patch.base, patch.wanted))
         leg = lineage.with_rest_of_rename(leg, texts)
         crossing = Crossing(leg, lineage)
@@ -98,6 +100,11 @@ def _follow(track: _Track, lineage: Lineage) -> Iterator[_Track]:
                 went_back.add((leg.at, patch.ids))
             onward.setdefault((until + 1, target.path, target.after), []).append(patch)
         waiting += [(at, (path, oid, some)) for (at, path, oid), some in onward.items()]
+
+
+def _in_doubt(patch: Patch, step: str | None) -> Patch:
+    """It may be in the wrong one of two files."""
+    return patch if patch.is_gone else patch._replace(conflict=ConflictKind.MOVED, caused_by=step)
 
 
 def _carry_file(hunk: Hunk, patch: Patch, lineage: Lineage) -> tuple[bytes, Oid, Patch]:
@@ -117,7 +124,9 @@ def _carry_file(hunk: Hunk, patch: Patch, lineage: Lineage) -> tuple[bytes, Oid,
     causes = [leg.at for leg in legs if leg.change.before != leg.change.after]
     is_wanted = now == wanted or (now and wanted in blobs.made and blobs.data(now) == hunk.added)
     kind = None
-    if hunk.action is Action.RENAME:
+    if oid and (doubts := [leg.at for leg in legs if leg.is_doubtful]):
+        kind, causes, is_wanted = ConflictKind.MOVED, doubts, False
+    elif hunk.action is Action.RENAME:
         is_wanted, causes = path == wanted_path and now is not None, [leg.at for leg in legs[-1:]]
         if now is None or path != hunk.file.old_path:
             kind = ConflictKind.MOVED if now else ConflictKind.DELETED

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from agent_time_machine.store.changes.blobs import Blobs, Oid
 from agent_time_machine.store.changes.correspondence import correspondence
+from agent_time_machine.store.changes.identity import Clues, after_rewrite, told_move
 from agent_time_machine.store.changes.moves import Changes, FileChange, changed_lines, file_changes
 from agent_time_machine.store.changes.renames import replaced_words
 from agent_time_machine.store.changes.tokens import NAME, letters, syntax_of
@@ -22,6 +23,7 @@ class Step(NamedTuple):
     # None for what no snapshot explains, such as pruned history.
     id: str | None
     changes: Changes
+    clues: Clues = Clues()
 
 
 class Leg(NamedTuple):
@@ -32,6 +34,15 @@ class Leg(NamedTuple):
     change: FileChange
     # It was moved over another file.
     displaces: bool = False
+    # The file may have gone on under another name.
+    is_doubtful: bool = False
+
+
+class _InPlace(Clues):
+    """Going backwards, a path that keeps some content is not looked for elsewhere."""
+
+    def may_move(self) -> bool:
+        return False
 
 
 class _Backwards(Mapping[bytes, tuple[Oid, Oid]]):
@@ -69,7 +80,7 @@ class Lineage:
 
     def reversed(self) -> Lineage:
         """Time runs backwards: a file that was created is now deleted."""
-        steps = [Step(id, _Backwards(changes)) for id, changes in reversed(self.steps)]
+        steps = [Step(s.id, _Backwards(s.changes), _InPlace()) for s in reversed(self.steps)]
         return Lineage(steps, self.blobs)
 
     def next_leg(self, path: bytes, oid: Oid, start: int) -> Leg | None:
@@ -83,8 +94,17 @@ class Lineage:
         if (number := bisect_left(touching, start)) == len(touching):
             return None
         at = touching[number]
-        change = FileChange(path, path, oid, self.steps[at].changes[path][1])
-        return (self._renamed(at, change) if change.after is None else None) or Leg(at, at, change)
+        _, changes, clues = self.steps[at]
+        change = FileChange(path, path, oid, changes[path][1])
+        if change.after is None:
+            return self._renamed(at, change) or Leg(
+                at, at, change, False, self._swaps_empty_files(at, oid)
+            )
+        if oid is None or changes[path][0] is None:
+            return Leg(at, at, change)
+        to, is_doubtful = after_rewrite(path, changes, clues, self.blobs)
+        displaces = to != path and changes[to][0] is not None
+        return Leg(at, at, FileChange(path, to, oid, changes[to][1]), displaces, is_doubtful)
 
     def with_rest_of_rename(self, leg: Leg, texts: Iterable[bytes]) -> Leg:
         """An agent renames with one call for each place. Such legs are joined into one.
@@ -100,7 +120,7 @@ class Lineage:
             if (following := self.next_leg(path, oid, last.until + 1)) is None:
                 break
             last, idle = following, idle + 1
-            if last.displaces or not last.change.after:
+            if last.displaces or last.is_doubtful or not last.change.after:
                 break
             if not names.isdisjoint(self.replaced(last.change)):
                 change = leg.change._replace(path=last.change.path, after=last.change.after)
@@ -197,8 +217,15 @@ class Lineage:
         near = range(max(at - MOVE_WITHIN, 0), min(at + MOVE_WITHIN + 1, len(self.steps)))
         return sorted(near, key=lambda other: (abs(other - at), -other))
 
+    def _swaps_empty_files(self, at: int, oid: Oid) -> bool:
+        """An empty file that goes as another comes may have been renamed. Nothing can tell."""
+        return self.blobs.is_empty(oid) and (None, oid) in self.steps[at].changes.values()
+
     def _renamed(self, at: int, deletion: FileChange) -> Leg | None:
         path, _, oid, _ = deletion
+        _, own, clues = self.steps[at]
+        if to := told_move(path, own, clues):
+            return Leg(at, at, FileChange(path, to, oid, own[to][1]), own[to][0] is not None)
         for other in self._around(at):
             until = max(at, other)
             changes = self._files(other)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
@@ -16,9 +17,10 @@ from agent_time_machine.store.text.sections import depth_of
 # For each path that changed, its content before and after.
 Changes = Mapping[bytes, tuple[Oid, Oid]]
 # As in git: a file that keeps half of its content was renamed, and a block needs 20 letters.
-_LEAST_LIKENESS = 0.5
+LEAST_LIKENESS = 0.5
 _LEAST_LETTERS = 20
 _MOST_COMPARED = 2500
+_NO_LETTER = re.compile(rb"[^A-Za-z0-9\x80-\xff]")
 
 
 class FileChange(NamedTuple):
@@ -72,19 +74,28 @@ def _renames(
             (path, by_name[name]) for path in came if (name := paths.split(path)[1]) in by_name
         ]
     lines = {
-        oid: Counter(() if blobs.is_unit(oid) else map(_spelling, split_lines(blobs.data(oid))))
+        oid: _lines(oid, blobs)
         for oid in {oid for path, source in pairs for oid in (came[path], went[source])}
     }
     rated = [(_likeness(lines[came[new]], lines[went[old]]), new, old) for new, old in pairs]
     for share, path, source in sorted(rated, reverse=True):
-        if share >= _LEAST_LIKENESS and path in came and source in went:
+        if share >= LEAST_LIKENESS and path in came and source in went:
             yield path, source
             del came[path], went[source]
 
 
+def likeness(one: Oid, other: Oid, blobs: Blobs) -> float:
+    """The share of the larger one's content that both have."""
+    return _likeness(_lines(one, blobs), _lines(other, blobs))
+
+
+def _lines(oid: Oid, blobs: Blobs) -> Counter[bytes]:
+    return Counter(() if blobs.is_unit(oid) else map(_spelling, split_lines(blobs.data(oid))))
+
+
 def _spelling(line: bytes) -> bytes:
     """The same after a formatter has changed its quotes, spaces and semicolons."""
-    return letters(line) or line.strip()
+    return _NO_LETTER.sub(b"", line) or line.strip()
 
 
 def _likeness(one: Counter[bytes], other: Counter[bytes]) -> float:

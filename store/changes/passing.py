@@ -9,6 +9,7 @@ from __future__ import annotations
 from agent_time_machine.store.changes.blobs import Blobs, Oid
 from agent_time_machine.store.changes.carrying import carry
 from agent_time_machine.store.changes.deltas import delta
+from agent_time_machine.store.changes.identity import after_rewrite
 from agent_time_machine.store.changes.lineage import Leg, Lineage, Step
 from agent_time_machine.store.changes.moves import FileChange, changed_lines, moved_blocks
 from agent_time_machine.store.changes.renames import replaced_words
@@ -37,6 +38,8 @@ class Passing:
                 (without, before), after = onward.get(path, files[path]), step.changes[path][1]
                 sides = without, before, after
                 if not all(sides) or not self._blobs.has_tokens(*sides):
+                    return None
+                if after_rewrite(path, step.changes, step.clues, self._blobs) != (path, False):
                     return None
                 leg = Leg(at, at, FileChange(path, path, before, after))
                 if (data := self._repeated(leg, lineage, self._blobs.data(without))) is None:

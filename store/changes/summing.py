@@ -100,7 +100,7 @@ def _without_popped(steps: Sequence[Step], chosen: set[str]) -> Sequence[Step]:
                 if steps[pop].id not in chosen and steps[pop].changes[path] == (after, before):
                     for n in (at, pop):
                         rest = {p: sides for p, sides in left[n].changes.items() if p != path}
-                        left[n] = Step(left[n].id, rest)
+                        left[n] = left[n]._replace(changes=rest)
             versions.add((path, before))
     return left
 

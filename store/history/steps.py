@@ -11,7 +11,8 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
-from agent_time_machine.store.changes import Blobs, Oid, Step
+from agent_time_machine.store.changes import Blobs, Clues, Oid, Step
+from agent_time_machine.store.history.transfers import Transfers
 from agent_time_machine.store.ledger.queries import Changed, SnapshotQuery
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Entry, Kind, is_sealed
@@ -69,7 +70,9 @@ class Timeline:
         for seq, id, before, after in self.workspace.snapshots.states(first.seq - 1):
             if before != state:
                 steps.append(self.step(None, state, before))
-            steps.append(Step(id, _Changes(self, before, after, seq, touching)))
+            steps.append(
+                Step(id, _Changes(self, before, after, seq, touching), _Clues(self, seq, before))
+            )
             state = after
         if today is not None and today != state:
             steps.append(self.step(None, state, today))
@@ -79,6 +82,31 @@ class Timeline:
         changed = Changed(exactly=[b"", *paths.parents(path), path])
         found = self.workspace.snapshots.outlines(SnapshotQuery(after_seq, changed=changed))
         return dict.fromkeys(one.seq for one in found)
+
+
+class _Clues(Clues):
+    def __init__(self, timeline: Timeline, seq: int, before: bytes) -> None:
+        self._timeline, self._seq, self._before = timeline, seq, before
+
+    def may_move(self) -> bool:
+        return self._timeline.workspace.changes.are_several(self._seq)
+
+    def moved_to(self, path: bytes) -> list[bytes]:
+        return self._transfers.moved_to(path)
+
+    def is_copied(self, source: bytes, destination: bytes) -> bool:
+        return self._transfers.is_copied(source, destination)
+
+    def was_elsewhere(self, oid: Oid) -> bool:
+        trees = self._timeline.trees
+        return any(entry.oid == oid for _, entry in trees.walk(trees.root(self._before)))
+
+    @cached_property
+    def _transfers(self) -> Transfers:
+        workspace = self._timeline.workspace
+        snapshot = workspace.snapshots.at(self._seq)
+        assert snapshot is not None
+        return Transfers(workspace, snapshot)
 
 
 class _Changes(Mapping[bytes, tuple[Oid, Oid]]):

@@ -33,6 +33,10 @@ class Changes(Table):
             *(seq, limit),
         )
 
+    def are_several(self, seq: int) -> bool:
+        """Whether a snapshot changed more than one path."""
+        return bool(self._sql.value("SELECT 1 FROM changes WHERE seq = ? LIMIT 1 OFFSET 1", seq))
+
     def next_to_the_files_of(self, seq: int, after_seq: int) -> int | None:
         """The first snapshot after `after_seq` that changed a file which `seq` changed."""
         found: int | None = self._sql.value(

@@ -20,6 +20,7 @@ class Conflict:
     CANNOT_MERGE = MessageKind[()]()
     CREATED_THEN_MOVED = MessageKind[()]()
     MOVED_WITH_EDITS = MessageKind[()]()
+    MODE_CHANGED = MessageKind[()]()
     PRIVATE_LINES_MOVED = MessageKind[()]()
     # A line of 0, or an empty id, is not known.
     SAME_LINES = MessageKind[int, str, bool]("line", "caused_by", "force_joins")

@@ -9,6 +9,7 @@ from agent_time_machine.store.changes import (
     CarriedHunk,
     ConflictKind,
     Delta,
+    Hunk,
     Oid,
     Resolved,
     carry,
@@ -28,7 +29,7 @@ from agent_time_machine.store.plans.describing import Describer, why_held
 from agent_time_machine.store.plans.draft import Want
 from agent_time_machine.store.plans.outcome import Outcome
 from agent_time_machine.store.plans.remains import LeftAlone
-from agent_time_machine.store.plans.work import Work
+from agent_time_machine.store.plans.work import Net, Work
 from agent_time_machine.store.privacy.rule import Privacy
 
 # Conflicts that have no lines to show.
@@ -45,9 +46,12 @@ class Contents:
         self._describer = Describer(self._draft.tracker, self._blobs)
         self._privacy = Privacy(self._draft.tracker.workspace)
         did, self.since = total(work.steps, work.summed.keys(), self._blobs)
-        self._undo = did.inverse()
+        undo = did.inverse()
+        outcome.hunks |= {hunk.id: hunk.file[:2] for hunk in undo.hunks}
+        self._undo = undo._replace(hunks=tuple(map(self._in_todays_folder, undo.hunks)))
         self.hunks = {hunk.id: hunk for hunk in self._undo.hunks}
-        outcome.hunks |= {id: hunk.file[:2] for id, hunk in self.hunks.items()}
+        # The work's own name for each path that a hunk leads to.
+        self._own_names = {h.path: outcome.hunks[id][1] for id, h in self.hunks.items()}
         outcome.settled |= work.taken_back & self.hunks.keys()
         # For a file that the draft renames: today's path to the one that it gets.
         self.renamed: dict[bytes, bytes] = {}
@@ -80,6 +84,18 @@ class Contents:
             for id, tie in held_back(staying, ties(going, self._blobs)).items():
                 yield planned[id][1][0], why_held(tie, self.hunks[tie.needs])
 
+    def _in_todays_folder(self, hunk: Hunk) -> Hunk:
+        """The engine follows a file that is there. One that comes back has to be told where."""
+        work, file = self._work, hunk.file
+        if file.old_path != file.path:
+            return hunk._replace(file=file._replace(path=work.place(file.path)))
+        # A redo deletes the file where its undo put it.
+        if hunk.action is Action.CREATE or (hunk.action is Action.DELETE and work.choice.again):
+            place = work.place(file.path)
+            if hunk.action is Action.CREATE or self.since.touching(place):
+                return hunk._replace(file=file._replace(old_path=place, path=place))
+        return hunk
+
     def _chosen(self) -> Delta:
         work, settled = self._work, self._outcome.settled
         left = [hunk for hunk in self._undo.hunks if hunk.id not in settled]
@@ -90,7 +106,7 @@ class Contents:
             ids &= {
                 hunk.id
                 for hunk in left
-                if work.is_chosen(*hunk.file[:2])
+                if work.is_chosen(*hunk.file[:2], *self._outcome.hunks[hunk.id])
                 or work.is_chosen(self.place_now(hunk.file.old_path, hunk.file.before))
             }
         chosen = self._undo.select(ids=whole_moves(ids, left, self._blobs))
@@ -103,7 +119,10 @@ class Contents:
         if one.path in names or not one.patch.wanted:
             return False
         net = self._work.nets.get(names[-1])
-        return bool(net and self._privacy.of_entry(names[-1], net.change.before))
+        if not (net and self._privacy.of_entry(names[-1], net.change.before)):
+            return False
+        # It may come back into a renamed folder, if the rules make it private there too.
+        return one.action is not Action.CREATE or not self._privacy.of_any_version(one.path)
 
     def _reconsidered(self, carried: Carried) -> Carried:
         """With what the engine cannot know: who made a later step, and what was never saved."""
@@ -123,6 +142,8 @@ class Contents:
                 kept.conflicts.append(_disputed(one, ConflictKind.PRIVATE))
             elif one.action is Action.RENAME and one.oid is None:
                 self._moved_then_deleted(one, kept)
+            elif one.action is Action.RENAME and self._went_with_its_folder(one):
+                kept.clean.append(one._replace(patch=one.patch._replace(conflict=None)))
             elif is_gap(now):
                 # The draft saves the path after all, or reports the gap.
                 self._draft.want(one.path, Want(self._entry(one.path, file.after, one.path), None))
@@ -174,6 +195,11 @@ class Contents:
             else:
                 yield _disputed(one, ConflictKind.EDITED)
 
+    def _went_with_its_folder(self, one: CarriedHunk) -> bool:
+        """After `mv d/a d/b` and `mv d e`, the file can still get its old name back."""
+        old_path, path, _, _ = one.hunks[0].file
+        return old_path != one.path == self._work.place(old_path) and not self._draft.now(path)
+
     def _was_adopted(self, one: CarriedHunk) -> bool:
         """Whether a person has moved a file that the work created, and so made it their own."""
         file = one.hunks[0].file
@@ -224,10 +250,10 @@ class Contents:
                 return
 
     def _want(self, resolved: Resolved) -> None:
-        draft, nets = self._draft, self._work.nets
+        draft = self._draft
         own = {one.path: one.hunks[0].path for one in resolved.applied}
         for path, oid in resolved.files.items():
-            net = nets.get(own.get(path, path))
+            net = self._net(own.get(path, path))
             entry = self._entry(path, oid, resolved.renamed.get(path, path))
             known = [side.oid for side in (draft.now(path), net and net.change.before) if side]
             merged = entry is not None and oid in self._blobs.made and entry.oid not in known
@@ -240,6 +266,9 @@ class Contents:
         self._remains.overridden += [self.renamed.get(o.path, o.path) for o in resolved.overridden]
         self._outcome.moves += self.renamed.items()
 
+    def _net(self, path: bytes) -> Net | None:
+        return self._work.nets.get(self._own_names.get(path, path))
+
     def _plan(self, one: CarriedHunk) -> None:
         for hunk in one.hunks:
             written = (one.path, hunk.path) if hunk.action is Action.RENAME else (one.path,)
@@ -249,7 +278,7 @@ class Contents:
         """A file keeps today's mode. One that comes back has the mode that it had."""
         if oid is None:
             return None
-        timeline, net = self._work.timeline, self._work.nets.get(path)
+        timeline, net = self._work.timeline, self._net(path)
         sides = self._draft.now(today_at), net and net.change.before, timeline.entries.get(oid)
         known = [side for side in sides if side]
         if is_opaque(oid):

@@ -91,6 +91,7 @@ class Draft:
             or self.current(new) is not None
             or self.now(new) is not None
             or any(is_version_control(name) for folder in folders for name in paths.parts(folder))
+            or database_name(old) != old
             or any(self.now(log) for log in databases.members(old)[1:])
         ):
             return False

@@ -2,11 +2,12 @@
 
 import hashlib
 
-from agent_time_machine.store.changes import Action, Lineage
+from agent_time_machine.store.changes import Action, is_replaced
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import (
     ROUTINE_GAPS,
     Change,
+    Entry,
     Kind,
     Reason,
     alike,
@@ -56,11 +57,16 @@ class WholeEntries:
             if path in work.ignored or work.has_moved_unsaved(path) or net.is_nothing:
                 continue
             if is_folder(before) or (is_folder(after) and before is None):
+                place = work.folders.place(path, net.parts[-1])
+                is_chosen = work.is_chosen(path, place)
                 # A folder that came or went with its files is no hunk of its own.
                 if path not in filled or (is_folder(before) and is_folder(after)):
-                    self._folder(net, self._offer("folder", net.change))
-                elif path in needed or (work.is_chosen(path) and not work.choice.hunks):
-                    self._folder(net, work.is_chosen(path))
+                    self._folder(net, place, self._offer("folder", net.change, at=place))
+                elif place in needed or (is_chosen and not work.choice.hunks):
+                    self._folder(net, place, is_chosen)
+        if not work.named and not work.choice.hunks:
+            for new, old in self._renamed_folders().items():
+                self._take_along(new, old)
 
     def _offer(self, kind: str, change: Change, *others: bytes, at: bytes | None = None) -> bool:
         """Makes the change a hunk, and says whether it is chosen."""
@@ -123,28 +129,72 @@ class WholeEntries:
         elif draft.now(old) is None:
             draft.conflict(new, Conflict.DELETED_SINCE())
 
-    def _modes(self) -> None:
-        work, draft, contents = self._work, self._draft, self._contents
-        renames = (h for h in contents.hunks.values() if h.action is Action.RENAME)
-        old_names = {hunk.file.old_path: hunk.path for hunk in renames}
-        for path in {change.path: None for each in work.files.values() for change in each}:
-            old = work.nets.get(old_names.get(path, path))
-            before, after = old and old.change.before, work.nets[path].change.after
-            if not (old and before and after and before.kind is after.kind is Kind.FILE):
-                continue
-            if before.mode == after.mode:
-                continue
-            today = contents.place_now(path, work.timeline.version(path, after))
-            place = contents.renamed.get(today, today)
-            is_chosen = self._offer("mode", Change(path, before, after), at=place)
-            now = draft.current(place)
-            if is_chosen and now and now.mode == after.mode and place not in draft.conflicts:
-                merged = now.oid not in (before.oid, after.oid) and now != draft.now(place)
-                entry = now._replace(mode=before.mode)
-                draft.want(place, Want(entry, old.parts[0].before, old.note, merged))
+    def _renamed_folders(self) -> dict[bytes, bytes]:
+        """Those that the work's commands renamed, from last name to first."""
+        work, found = self._work, dict[bytes, bytes]()
+        for part in work.parts:
+            for pair in work.folders.told(part.snapshot).items():
+                old, new = pair[::-1] if work.choice.again else pair
+                found[new] = found.pop(old, old)
+        return found
 
-    def _folder(self, net: Net, is_chosen: bool) -> None:
-        draft, (path, before, after) = self._draft, net.change
+    def _take_along(self, folder: bytes, to: bytes) -> None:
+        """What was put in a folder since it got its name goes back with it."""
+        draft, nets = self._draft, self._work.nets
+        is_stuck = any(paths.within(path, (folder, to)) for path in draft.conflicts)
+        if is_stuck or draft.current(folder) or draft.now(to) or not draft.current(to):
+            return
+        for name in draft.trees.children(draft.now(folder)):
+            old, new = paths.join(folder, name), paths.join(to, name)
+            if old in nets and is_folder(draft.now(old)):
+                self._take_along(old, new)
+            elif draft.current(old):
+                draft.move(old, new, None)
+
+    def _modes(self) -> None:
+        work, contents = self._work, self._contents
+        renames = (h for h in contents.hunks.values() if h.action is Action.RENAME)
+        old_names = {hunk.file.old_path: self._outcome.hunks[hunk.id][1] for hunk in renames}
+        for path in {change.path: None for each in work.files.values() for change in each}:
+            old, new = work.nets.get(old_names.get(path, path)), work.nets[path]
+            before, after = old and old.change.before, new.change.after
+            is_file = before and after and before.kind is after.kind is Kind.FILE
+            if old and before and after and is_file and before.mode != after.mode:
+                self._mode(old, new, before, after)
+
+    def _mode(self, old: Net, new: Net, before: Entry, after: Entry) -> None:
+        """A mode belongs to a file, wherever that is today, and ends with it."""
+        work, draft, path = self._work, self._draft, new.change.path
+        later = work.lineage_after(new.parts[-1].snapshot.id)
+        today, is_doubtful, is_deleted = path, False, False
+        for leg in later.history(path, work.timeline.version(path, after)):
+            today, step = leg.change.path, later.steps[leg.at]
+            is_doubtful |= leg.is_doubtful
+            if is_deleted := leg.change.after is None:
+                break
+            if leg.change.old_path == today and step.clues.may_move():
+                is_doubtful |= is_replaced(today, step.changes)
+        place = self._contents.renamed.get(today, today)
+        is_chosen = self._offer("mode", Change(path, before, after), at=place)
+        if not is_chosen or place in draft.conflicts:
+            return
+        now = None if is_deleted else draft.current(place)
+        if now is None or now.kind is not Kind.FILE:
+            if is_doubtful and not draft.force:
+                draft.conflict(place, Conflict.DELETED_SINCE())
+            return
+        mode = None if is_doubtful else _mode_back(before.mode, after.mode, now.mode)
+        merged = now.oid not in (before.oid, after.oid) and now != draft.now(place)
+        entry = now._replace(mode=before.mode if mode is None else mode)
+        want = Want(entry, old.parts[0].before, old.note, merged)
+        if mode is None:
+            self._conflict(place, Conflict.MODE_CHANGED(), want)
+        elif mode != now.mode:
+            draft.want(place, want)
+
+    def _folder(self, net: Net, path: bytes, is_chosen: bool) -> None:
+        """`path` is the folder's name today."""
+        draft, (_, before, after) = self._draft, net.change
         current, want = draft.current(path), Want(before, net.parts[0].before)
         if not is_chosen or path in draft.conflicts or alike(current, before):
             return
@@ -159,11 +209,13 @@ class WholeEntries:
         elif not is_folder(current):
             if after is None or is_folder(after):
                 self._conflict(path, Conflict.REPLACED_SINCE(), want)
-        elif alike(current, after):
-            draft.want(path, want)
-        elif draft.force and is_folder(after):
-            # Otherwise it was made again since, or given another mode, which is later work.
-            self._conflict(path, Conflict.REPLACED_SINCE(), want)
+        elif after and is_folder(after):
+            # With no `after`, it was made again since, and has the mode that it was given then.
+            mode = _mode_back(before.mode, after.mode, current.mode)
+            if mode is None:
+                self._conflict(path, Conflict.MODE_CHANGED(), want)
+            else:
+                draft.want(path, want._replace(entry=before._replace(mode=mode)))
 
     def _database(self, part: Part, change: Change) -> None:
         """A database and its log go back one snapshot at a time, newest first."""
@@ -188,9 +240,7 @@ class WholeEntries:
             self._conflict(main, Conflict.DATABASE_CHANGED(), want)
 
     def _has_moved(self, part: Part, path: bytes) -> bool:
-        timeline, steps = self._work.timeline, self._work.steps
-        at = next(at for at, step in enumerate(steps) if step.id == part.snapshot.id)
-        later = Lineage(steps[at:], timeline.blobs)
+        timeline, later = self._work.timeline, self._work.lineage_after(part.snapshot.id)
         oid = timeline.version(path, self._draft.trees.lookup(part.after, path))
         return oid is not None and any(leg.change.path != path for leg in later.history(path, oid))
 
@@ -209,3 +259,13 @@ class WholeEntries:
             self._remains.overridden.append(path)
         else:
             self._draft.conflict(path, reason)
+
+
+def _mode_back(before: int, after: int, now: int) -> int | None:
+    """The bits that the work changed go back, and later ones stay. None if they are the same."""
+    changed = before ^ after
+    return (
+        now & ~changed | before & changed
+        if now & changed in (before & changed, after & changed)
+        else None
+    )

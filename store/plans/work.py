@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from agent_time_machine.store.changes import Hunk, OnConflict, Step, delta
+from agent_time_machine.store.changes import Hunk, Lineage, OnConflict, Step, delta
 from agent_time_machine.store.history.steps import Timeline
 from agent_time_machine.store.ledger.queries import Changed, SnapshotQuery
 from agent_time_machine.store.model import paths
@@ -17,6 +17,7 @@ from agent_time_machine.store.model.plans import StepNote, file_mark
 from agent_time_machine.store.model.timeline import ALL, Cause, Effect, Snapshot
 from agent_time_machine.store.plans import databases
 from agent_time_machine.store.plans.draft import Draft
+from agent_time_machine.store.plans.folders import FolderMoves
 from agent_time_machine.store.plans.unsaved_moves import Part, unsaved_moves
 from agent_time_machine.store.scanning.sqlite_files import database_name
 
@@ -85,6 +86,8 @@ class Work:
         self.summed = {id: {c.path for c in changes} for id, changes in self.files.items()}
         self.steps = self._steps(snapshots)
         self._hunks: dict[str, tuple[Hunk, ...]] = {}
+        self.folders = FolderMoves(self.timeline, self.summed.keys())
+        self.lineage_after = cache(self._lineage_after)
 
     def is_chosen(self, *names: bytes) -> bool:
         return not self.named or any(_among(path, self.named) for path in names)
@@ -99,6 +102,16 @@ class Work:
 
     def has_moved_unsaved(self, path: bytes) -> bool:
         return any(paths.within(path, move.names) for move in self.moves)
+
+    def place(self, path: bytes) -> bytes:
+        """For a file that is to come back: its path today, if its folder has been renamed."""
+        folder, name = paths.split(path)
+        net = self.nets.get(path)
+        return paths.join(self.folders.place(folder, net.parts[-1]), name) if net else path
+
+    def _lineage_after(self, snapshot: str) -> Lineage:
+        at = next(at for at, step in enumerate(self.steps) if step.id == snapshot)
+        return Lineage(self.steps[at + 1 :], self.timeline.blobs)
 
     def _part(self, snapshot: Snapshot) -> Part:
         trees, marks = self.draft.trees, self._marks[snapshot.id]
@@ -190,7 +203,7 @@ class Work:
             last = next(at for at, step in enumerate(steps) if step.id == snapshots[0].id)
             back = [
                 Step(id, {path: (after, before) for path, (before, after) in changes.items()})
-                for id, changes in reversed(steps[: last + 1])
+                for id, changes, _ in reversed(steps[: last + 1])
             ]
             steps = [*back, *(s._replace(id=None) if s.id in self.files else s for s in steps)]
         else:
@@ -202,7 +215,7 @@ class Work:
                 continue
             rest = dict(step.changes)
             own = {path: rest.pop(path) for path in sorted(self.summed[step.id]) if path in rest}
-            split += [Step(step.id, own), *([Step(None, rest)] if rest else [])]
+            split += [step._replace(changes=own), *([Step(None, rest, step.clues)] if rest else [])]
         return split
 
     def _own_restores(self, steps: Sequence[Step]) -> dict[str, set[bytes]]:
@@ -226,7 +239,7 @@ class Work:
         own = [one for one in restores if one.id in about.keys() - self.files.keys() - shared]
         if not own or own[0].seq > last.seq:
             return {}
-        changes = dict(steps)
+        changes = {step.id: step.changes for step in steps}
         return {
             one.id: {
                 path for path in changes.get(one.id, ()) if self._is_summed(path, about[one.id])

@@ -15,7 +15,7 @@ def test_pruned_history_and_what_follows_the_last_snapshot_are_steps_too(project
 
     timeline, steps = told(project, first, workspace.snapshots.get(start).after)
 
-    assert [(id, *map(timeline.blobs.data, changes[b"f"])) for id, changes in steps] == [
+    assert [(id, *map(timeline.blobs.data, changes[b"f"])) for id, changes, _ in steps] == [
         (first, b"0", b"1"),
         (None, b"1", b"2"),
         (last, b"2", b"3"),
@@ -30,7 +30,7 @@ def test_links_credentials_and_gaps_are_never_read_and_folders_have_no_version(p
         project.write({"src/a": "text", ".env": "KEY=1", "large": "x" * 2000})
         (project.root / "link").symlink_to("text")
 
-    _, [(_, changes)] = told(project, call.id)
+    _, [(_, changes, _)] = told(project, call.id)
 
     assert b"src/a" in changes and b"src" not in changes and b"other" not in changes
     assert {path: is_opaque(after) for path, (_, after) in changes.items()} == {

@@ -207,9 +207,9 @@ def test_a_moved_file_stays_while_the_shim_that_the_call_left_conflicts(project)
 
 
 def test_a_moved_file_whose_old_folder_has_become_a_link_stays(project):
-    project.snapshot({"lib/a": LINES, "lib/b": "b"})
+    project.snapshot({"lib/a": LINES, "src/b": "b"})
     moved = move(project, "lib/a", "a")
-    (project.root / "lib").rename(project.root / "src")
+    (project.root / "lib").rmdir()
     (project.root / "lib").symlink_to("src")
 
     project.undo(moved)

@@ -1,0 +1,85 @@
+"""Folders that were renamed. The engine follows files, and knows no folders.
+
+After `rm d/x` and a later `mv d e`, the undo of the first brings back `e/x`.
+"""
+
+from collections import Counter
+from collections.abc import Collection
+from functools import cache
+
+from agent_time_machine.store.changes import file_changes
+from agent_time_machine.store.history.steps import Timeline
+from agent_time_machine.store.history.transfers import Transfers
+from agent_time_machine.store.ledger.queries import Changed, How, SnapshotQuery
+from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.entries import is_folder
+from agent_time_machine.store.model.timeline import Snapshot
+from agent_time_machine.store.plans.unsaved_moves import Part
+
+
+class FolderMoves:
+    def __init__(self, timeline: Timeline, own: Collection[str]) -> None:
+        """`own` are the snapshots that are being taken back, whose renames do not count."""
+        self._timeline, self._own, self._trees = timeline, own, timeline.trees
+        self._follow = cache(self._followed)
+        self._renames = cache(self._renames_in)
+
+    def place(self, path: bytes, since: Part) -> bytes:
+        """Where the path is today, going by the nearest folder, itself included, that it had."""
+        folders = (path, *paths.parents(path))
+        folder = next((f for f in folders if is_folder(self._trees.lookup(since.after, f))), b"")
+        return self._follow(folder, since.snapshot.seq) + path[len(folder) :]
+
+    def told(self, snapshot: Snapshot) -> dict[bytes, bytes]:
+        """The folders that its command renamed, from old name to new."""
+        transfers, found = Transfers(self._timeline.workspace, snapshot), {}
+        before, after = self._trees.root(snapshot.before), self._trees.root(snapshot.after)
+        for old, _ in transfers.moves:
+            arrivals = [
+                new
+                for new in transfers.moved_to(old)
+                if is_folder(self._trees.lookup(after, new))
+                and self._trees.lookup(before, new) != self._trees.lookup(after, new)
+                and (self._trees.lookup(before, new) is None or transfers.moved_to(new))
+            ]
+            if arrivals and is_folder(self._trees.lookup(before, old)):
+                found[old] = transfers.likeliest(arrivals)
+        return found
+
+    def _followed(self, folder: bytes, seq: int) -> bytes:
+        if not folder:
+            return folder
+        changed = Changed(within=paths.parts(folder)[:1], how=How.DELETED)
+        later = self._timeline.workspace.snapshots.where(SnapshotQuery(seq, changed=changed))
+        for snapshot in reversed([one for one in later if one.id not in self._own]):
+            renames = self._renames(snapshot)
+            if old := next((f for f in (folder, *paths.parents(folder)) if f in renames), None):
+                return self._follow(renames[old] + folder[len(old) :], snapshot.seq)
+        return folder
+
+    def _renames_in(self, snapshot: Snapshot) -> dict[bytes, bytes]:
+        """With no command to go by, a folder that went is the new one with most of its files."""
+        trees = self._trees
+        changes = [*trees.diff(trees.root(snapshot.before), trees.root(snapshot.after))]
+        went = {c.path: c.before for c in changes if is_folder(c.before) and not is_folder(c.after)}
+        came = {c.path: c.after for c in changes if is_folder(c.after) and not is_folder(c.before)}
+        if not went or not came:
+            return self.told(snapshot)
+        votes: Counter[tuple[bytes, bytes]] = Counter()
+        step = self._timeline.step(None, snapshot.before, snapshot.after)
+        for old, new, _, _ in file_changes(step.changes, self._timeline.blobs):
+            while old != new and paths.split(old)[1] == paths.split(new)[1]:
+                old, new = paths.split(old)[0], paths.split(new)[0]
+                votes[old, new] += old in went and new in came
+        files = Counter(
+            folder
+            for path, before, _ in changes
+            if before and before.is_content
+            for folder in paths.parents(path)
+        )
+        found = {old: new for (old, new), count in votes.items() if 2 * count > files[old] > 0}
+        # Nothing tells two empty folders apart, so one that goes as one comes is the same.
+        empty = [[p for p, e in each.items() if not trees.children(e)] for each in (went, came)]
+        if len(empty[0]) == len(empty[1]) == 1:
+            found[empty[0][0]] = empty[1][0]
+        return found | self.told(snapshot)
