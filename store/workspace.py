@@ -15,7 +15,7 @@ from agent_time_machine.store.ledger.log import Log
 from agent_time_machine.store.ledger.plans import Plans
 from agent_time_machine.store.ledger.runs import Runs
 from agent_time_machine.store.ledger.snapshots import Snapshots
-from agent_time_machine.store.model.errors import BadInput, NotRecorded, cannot_write
+from agent_time_machine.store.model.errors import BadInput, NotRecorded, writing_in
 from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.objects.database import Database
 from agent_time_machine.store.objects.trees import Trees
@@ -88,14 +88,12 @@ def register(home: Home, root: Path) -> Registration:
             )
         home.config()  # A broken setting is refused before anything is written.
         home.create()
-    try:
+    with writing_in(home.path):
         for known in home.registry.all():
             if found and known.id == found.id and known.path != found.path:
                 # First, so that what it excluded is never read at the new place.
                 follow_move(home.config_file, home.user_home, known.path, found.path)
         return home.registry.register(root, prepare_folder)
-    except OSError as error:
-        raise cannot_write(home.path, error) from error
 
 
 def prepare_folder(folder: Path) -> None:

@@ -18,7 +18,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from agent_time_machine.server.mcp.fitting import LONGEST_MESSAGE
 from agent_time_machine.store.home.home import Home
-from agent_time_machine.store.model.errors import BadInput, cannot_write
+from agent_time_machine.store.model.errors import BadInput, writing_in
 from agent_time_machine.store.platform import durable
 
 PATH = "/mcp"
@@ -36,15 +36,13 @@ def saved_token(home: Home) -> str:
     could have read, is replaced."""
     home.create()
     path = home.path / TOKEN_FILE
-    try:
+    with writing_in(path):
         with suppress(FileNotFoundError):
             token = path.read_text("utf-8-sig", "replace").strip()
             if _USABLE_TOKEN.fullmatch(token) and not path.stat().st_mode & 0o077:
                 return token
         token = secrets.token_urlsafe(32)
         durable.replace(path, f"{token}\n".encode())
-    except OSError as error:
-        raise cannot_write(path, error) from error
     return token
 
 

@@ -16,7 +16,7 @@ from agent_time_machine.store.home import agent_homes
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.home.notices import BACKUP_LOSSES, Notice, Topic
 from agent_time_machine.store.home.profiles import Profile
-from agent_time_machine.store.model.errors import BadInput, Damaged, TimeMachineError, cannot_write
+from agent_time_machine.store.model.errors import BadInput, Damaged, TimeMachineError, writing_in
 from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.messages import Text
 from agent_time_machine.store.platform import durable
@@ -85,12 +85,10 @@ class Brain:
 
     def declare(self) -> None:
         self.home.create()
-        try:
+        with writing_in(self.home.path):
             durable.make_folder(self.folder.parent)
             durable.make_folder(self.folder)
             self.home.agent_homes.declare(self.root, self.profile)
-        except OSError as error:
-            raise cannot_write(self.home.path, error) from error
 
     def set_policy(self, policy: Policy) -> None:
         self.declare()
@@ -125,10 +123,8 @@ class Brain:
         _ = self.policy  # Raises if no backup is set up.
         with self.lock(journal):
             try:
-                try:
+                with writing_in(self.home.path):
                     yield
-                except OSError as error:
-                    raise cannot_write(self.home.path, error) from error
             except TimeMachineError as error:
                 with contextlib.suppress(OSError):
                     journal.note(failure={"time": time.time(), "message": error.message})

@@ -22,7 +22,7 @@ from agent_time_machine.store.home.notices import Topic
 from agent_time_machine.store.home.sealing import Key
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Entry, Kind
-from agent_time_machine.store.model.errors import BadInput, StalePlan, WrongKey, cannot_write
+from agent_time_machine.store.model.errors import BadInput, StalePlan, WrongKey, writing_in
 from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.messages import Text
 from agent_time_machine.store.model.paths import path_text, some_names
@@ -143,7 +143,7 @@ class Restore:
                 "A backup has run since the preview; nothing was written.",
                 hint="Run the restore again.",
             )
-        try:
+        with writing_in(brain.root):
             durable.make_folder(brain.root)
             with contextlib.ExitStack() as stack:
                 new = None
@@ -164,8 +164,6 @@ class Restore:
                     self._put(path, lambda out, data=write.data: out.write(data))  # type: ignore[misc]
             for path in self.archived.keys() - {name}:
                 self._put(path, self._unpacker(path))
-        except OSError as error:
-            raise cannot_write(brain.root, error) from error
 
     def adopt(self, missed: Collection[str]) -> None:
         """Records the new merge bases, so that the next backup may build on it, and ends a loss."""

@@ -13,7 +13,7 @@ from agent_time_machine.store.home.notices import Notices
 from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.home.quota import UsageMeter
 from agent_time_machine.store.home.registry import Registry
-from agent_time_machine.store.model.errors import BadInput, Damaged, NewerFormat, cannot_write
+from agent_time_machine.store.model.errors import BadInput, Damaged, NewerFormat, writing_in
 from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.platform import durable, mounts
 
@@ -76,13 +76,11 @@ class Home:
     def create(self) -> None:
         if (self.path / "format").exists():
             return
-        try:
+        with writing_in(self.path):
             durable.make_folder(self.path)
             durable.make_private(self.path)
             durable.make_folder(self.path / "workspaces")
             durable.replace(self.path / "format", b"%d\n" % FORMAT)
-        except OSError as error:
-            raise cannot_write(self.path, error) from error
         self.keep_reserve()
 
     def keep_reserve(self) -> None:

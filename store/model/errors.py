@@ -1,5 +1,7 @@
 """Failures that are not bugs. Each says what happened, and its hint says what to try."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from agent_time_machine.store.model.messages import Text
@@ -70,3 +72,12 @@ def cannot_write(place: Path, error: Exception) -> CannotWrite:
         f"Cannot write in {place}: {reason}.",
         hint="Free some space there or mend its permissions, then try again.",
     )
+
+
+@contextmanager
+def writing_in(place: Path) -> Iterator[None]:
+    """An `OSError` in the block becomes `CannotWrite`."""
+    try:
+        yield
+    except OSError as error:
+        raise cannot_write(place, error) from error

@@ -30,7 +30,7 @@ def begin_turn(tracker: Tracker, agent: str, session: str, turn: str, prompt: st
     end_turn(tracker, agent, session)
     prompt = "" if is_paused(tracker) else tracker.rules.fingerprints.masked(prompt)
     sessions.note_stop(tracker.workspace, agent, session)  # An interrupted turn reports no stop.
-    known = _heard(tracker, agent, session)
+    known = _session_now(tracker, agent, session)
     # A prompt typed while the agent works comes with the id of the turn that it interrupts.
     if not turn or tracker.workspace.snapshots.newest(SnapshotQuery(session=session, turn=turn)):
         turn = new_id()
@@ -41,7 +41,7 @@ def end_turn(
     tracker: Tracker, agent: str, session: str, keys: Keys = None, *, stop: Stop = None
 ) -> None:
     """Close the calls that had no after-event: all of them, or the refused ones with these keys."""
-    tracker.workspace.runs.put_session(_heard(tracker, agent, session))
+    tracker.workspace.runs.put_session(_session_now(tracker, agent, session))
     if left := open_runs(tracker.workspace, agent, session, keys):
         cheap = all(run.call.effect is Effect.FILES for run in left)
         gone = any(b"" in run.call.named for run in left)
@@ -197,7 +197,7 @@ def undoing_session(workspace: Workspace) -> str | None:
 
 def _in_session(tracker: Tracker, call: Call) -> Call:
     """A call belongs to its session's last prompt, unless it says otherwise."""
-    known = _heard(tracker, call.agent, call.session)
+    known = _session_now(tracker, call.agent, call.session)
     tracker.workspace.runs.put_session(known)
     call = call._replace(command=tracker.rules.fingerprints.masked(call.command))
     if call.turn and call.prompt:
@@ -206,7 +206,8 @@ def _in_session(tracker: Tracker, call: Call) -> Call:
     return call._replace(turn=turn, prompt=call.prompt or known.prompt)
 
 
-def _heard(tracker: Tracker, agent: str, session: str) -> Session:
+def _session_now(tracker: Tracker, agent: str, session: str) -> Session:
+    """The session, or a new one, with this moment as its last event."""
     workspace = tracker.workspace
     known = workspace.runs.session(agent, session)
     if known is None:

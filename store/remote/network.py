@@ -13,7 +13,7 @@ import urllib3
 from dulwich import client, errors
 from dulwich.object_store import ObjectStoreGraphWalker
 
-from agent_time_machine.store.model.errors import RemoteFailed, TimeMachineError, cannot_write
+from agent_time_machine.store.model.errors import RemoteFailed, TimeMachineError, writing_in
 from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.remote.packs import (
     FetchedObjects,
@@ -57,10 +57,8 @@ class NetworkRemote(Remote):
         with tempfile.TemporaryFile(dir=self._scratch) as file:
 
             def keep(data: bytes) -> int:
-                try:
+                with writing_in(self._scratch):
                     return file.write(data)
-                except OSError as error:
-                    raise cannot_write(self._scratch, error) from error
 
             with self._connection() as (git, path):
                 git.fetch_pack(

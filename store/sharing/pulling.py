@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.home.registry import Registration
-from agent_time_machine.store.model.errors import Damaged, cannot_write
+from agent_time_machine.store.model.errors import Damaged, writing_in
 from agent_time_machine.store.model.ids import ID_PREFIX
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.timeline import Call, Label, Position, Snapshot, Verdict
@@ -197,12 +197,10 @@ def _register(home: Home, origin: str, name: str) -> Registration:
     """A pulled timeline's path is an empty folder in the home, so that `tm -C` can name it."""
     home.config()
     home.create()
-    try:
+    with writing_in(home.path):
         registration = home.registry.register_pulled(
             origin, home.path / PULLED / slug(name, 40), prepare_folder
         )
         durable.make_folder(home.path / PULLED)
         durable.make_folder(home.path / PULLED / registration.path.rpartition("/")[2])
-    except OSError as error:
-        raise cannot_write(home.path, error) from error
     return registration

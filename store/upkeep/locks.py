@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 from agent_time_machine.store.home.home import Home
-from agent_time_machine.store.model.errors import cannot_write
+from agent_time_machine.store.model.errors import writing_in
 from agent_time_machine.store.platform.locking import file_lock
 from agent_time_machine.store.recording.tracker import LOCK
 from agent_time_machine.store.workspace import Workspace
@@ -17,12 +17,9 @@ def upkeep_lock(home: Home, timeout: float = LOCK_TIMEOUT_SECONDS) -> Iterator[N
     """Objects may be deleted only under this lock."""
     home.check_format()
     home.spend_reserve()
-    try:
-        with file_lock(home.path / "upkeep.lock", timeout):
-            yield
-            home.keep_reserve()
-    except OSError as error:
-        raise cannot_write(home.path, error) from error
+    with writing_in(home.path), file_lock(home.path / "upkeep.lock", timeout):
+        yield
+        home.keep_reserve()
 
 
 def writer_lock(workspace: Workspace) -> AbstractContextManager[int]:

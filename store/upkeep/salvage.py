@@ -39,16 +39,16 @@ class Salvage:
             return self._gap(b"", Area.FILES)
         return self._entry(b"", root, self._misses > misses, add)
 
-    def _entry(self, path: bytes, entry: Entry | None, doubtful: bool, add: Add) -> Entry | None:
+    def _entry(self, path: bytes, entry: Entry | None, incomplete: bool, add: Add) -> Entry | None:
         if entry is None or entry.kind is Kind.GAP:
             return entry
         if entry.is_content:
             return self._gap(path, entry.area) if entry.oid in self._lost else entry
-        if (entry, doubtful) not in self._done:
-            self._done[entry, doubtful] = self._folder(path, entry, doubtful, add)
-        return self._done[entry, doubtful]
+        if (entry, incomplete) not in self._done:
+            self._done[entry, incomplete] = self._folder(path, entry, incomplete, add)
+        return self._done[entry, incomplete]
 
-    def _folder(self, path: bytes, folder: Entry, doubtful: bool, add: Add) -> Entry:
+    def _folder(self, path: bytes, folder: Entry, incomplete: bool, add: Add) -> Entry:
         misses = self._misses
         try:
             old = layout.decode_folder(folder.oid, self._read)
@@ -57,11 +57,11 @@ class Salvage:
         if self._misses > misses:
             # The lost tree may have held names or gaps at any depth. They must not look deleted.
             self.paths.add(path)
-            doubtful = True
-        new = {n: self._entry(paths.join(path, n), one, doubtful, add) for n, one in old.items()}
-        if new == old and not doubtful:
+            incomplete = True
+        new = {n: self._entry(paths.join(path, n), one, incomplete, add) for n, one in old.items()}
+        if new == old and not incomplete:
             return folder
-        reason = Reason.DAMAGED if doubtful else folder.reason
+        reason = Reason.DAMAGED if incomplete else folder.reason
         return layout.folder_entry(layout.encode_folder(new, folder.area, add), folder.mode, reason)
 
     def _gap(self, path: bytes, area: Area) -> Entry:
