@@ -30,6 +30,7 @@ refusal. Modes, folders and content that was never saved are the caller's busine
     moves, renames, identity   what moved, what got another name, and which file is which
     correspondence, lineage    where each line is after a step; which steps count
     deltas, summing, passing   what one step did, and several
+    splitting                  an undo of several calls, as two steps
     patches, placing, restyling, crossing, checks, carrying
                                a hunk's way to today
     tying, resolving, blaming  what callers ask for
@@ -45,6 +46,7 @@ from agent_time_machine.store.changes.lineage import MOVE_WITHIN, Leg, Lineage, 
 from agent_time_machine.store.changes.moves import FileChange, file_changes
 from agent_time_machine.store.changes.patches import ConflictKind
 from agent_time_machine.store.changes.resolving import OnConflict, Resolved, resolve
+from agent_time_machine.store.changes.splitting import split_undo
 from agent_time_machine.store.changes.summing import total
 from agent_time_machine.store.changes.tying import Tie, TieKind, held_back, ties, whole_moves
 
@@ -77,6 +79,7 @@ __all__ = [
     "held_back",
     "is_replaced",
     "resolve",
+    "split_undo",
     "ties",
     "total",
     "whole_moves",

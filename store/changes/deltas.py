@@ -58,7 +58,8 @@ class Delta(NamedTuple):
     hunks: tuple[Hunk, ...]
     # What `select` left out, which ties have to know.
     unselected: tuple[Hunk, ...] = ()
-    # In a sum, by path and content: the ways back that others' work between its steps barred.
+    # In a sum, by path and content: the ways back that others' work between its steps barred,
+    # or took for a while.
     barred: tuple[tuple[bytes, Oid, Patch], ...] = ()
 
     def inverse(self) -> Delta:

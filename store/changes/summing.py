@@ -7,9 +7,10 @@ from collections.abc import Collection, Iterator, Sequence
 from agent_time_machine.store.changes.blobs import Blobs, Oid
 from agent_time_machine.store.changes.carrying import CarriedHunk, carry
 from agent_time_machine.store.changes.checks import parses
-from agent_time_machine.store.changes.deltas import Delta, delta
+from agent_time_machine.store.changes.deltas import Action, Delta, delta
 from agent_time_machine.store.changes.lineage import Lineage, Step
 from agent_time_machine.store.changes.passing import Passing
+from agent_time_machine.store.changes.patches import Patch
 from agent_time_machine.store.changes.resolving import resolve
 
 _Changes = dict[bytes, tuple[Oid, Oid]]
@@ -26,6 +27,7 @@ def total(steps: Sequence[Step], chosen: Collection[str], blobs: Blobs) -> tuple
     excerpted = passing.excerpted & files.keys()
     if not all(parses(path, blobs.data(files[path][0])) for path in excerpted):
         files, barred, since = _summed(steps, set(chosen), Passing(blobs, by_excerpts=False), blobs)
+    barred = _without_gone(barred, since)
     hunks = sorted((*_delta(files, blobs).hunks, *barred.hunks), key=lambda hunk: hunk.path)
     return Delta(tuple(hunks), barred=barred.barred), since
 
@@ -38,14 +40,14 @@ def _summed(
     barred = Delta(())
     crossed: list[Step] = []
     later: list[Step] = []
-    for own, others in _stretches(_without_popped(steps, chosen), chosen):
+    for own, others in _stretches(_without_round_trips(steps, chosen), chosen):
         barred = _carried_on(barred, later, blobs)
         lineage = Lineage(later, blobs)
         if (quickly := passing.past(files, lineage)) is not None:
             files |= quickly
         else:
-            files, conflicts = _across(files, lineage)
-            for one in conflicts:
+            files, aside = _across(files, lineage)
+            for one in aside:
                 # A later call may make the very same change again, which then has the same id.
                 stuck = [h.inverse()._replace(id=f"{h.id}-{len(barred.hunks)}") for h in one.hunks]
                 place = one.path, one.oid, one.patch._replace(ids=tuple(h.id for h in stuck))
@@ -53,7 +55,7 @@ def _summed(
         for path, (before, after) in own.items():
             files[path] = files[path][0] if path in files else before, after
         crossed += later
-        barred, later = _carried_on(barred, [Step(None, own)], blobs), others
+        barred, later = _carried_on(barred, [Step(None, own)], blobs, is_own=True), others
     return files, barred, Lineage(later, blobs, crossed)
 
 
@@ -63,6 +65,7 @@ def _delta(files: _Changes, blobs: Blobs) -> Delta:
 
 
 def _across(files: _Changes, lineage: Lineage) -> tuple[_Changes, list[CarriedHunk]]:
+    """Also the hunks that leave the sum: conflicts, and edits that others took out for now."""
     touched = {path for step in lineage.steps for path in step.changes}
     hunks = _delta(files, lineage.blobs).inverse().hunks
     some = tuple(hunk for hunk in hunks if not touched.isdisjoint(hunk.file[:2]))
@@ -71,37 +74,68 @@ def _across(files: _Changes, lineage: Lineage) -> tuple[_Changes, list[CarriedHu
     for path, oid in resolve(carried._replace(conflicts=[]), lineage.blobs).files.items():
         was = files[path][1] if path in files else None
         onward[path] = oid, lineage.version(path, len(lineage.steps) - 1, was)
-    return onward, carried.conflicts
+    gone = (one for one in carried.gone if one.action is Action.EDIT and not one.patch.conflict)
+    return onward, [*carried.conflicts, *gone]
 
 
-def _carried_on(barred: Delta, steps: list[Step], blobs: Blobs) -> Delta:
-    """They stay conflicts, and keep their place."""
+def _carried_on(barred: Delta, steps: list[Step], blobs: Blobs, *, is_own: bool = False) -> Delta:
+    """Conflicts stay conflicts, and keep their place.
+
+    An edit that others took out is watched, since a redo may bring it back. If the chosen steps
+    make it again, it is in their sum already.
+    """
     if not barred.hunks:
         return barred
     was = {id: patch for _, _, patch in barred.barred for id in patch.ids}
     found = carry(barred.inverse(), Lineage(steps, blobs))
     places = []
-    for one in (*found.clean, *found.conflicts):
-        kind, cause = was[one.patch.ids[0]][5:7]
-        places.append((one.path, one.oid, one.patch._replace(conflict=kind, caused_by=cause)))
+    for one in (*found.clean, *found.conflicts, *found.gone):
+        old, patch = was[one.patch.ids[0]], one.patch
+        if patch.is_gone:
+            is_kept = not old.conflict and not patch.conflict
+        else:
+            is_kept = not (is_own and old.is_gone)
+        if old.conflict:
+            patch = patch._replace(conflict=old.conflict, caused_by=old.caused_by)
+        places += [(one.path, one.oid, patch)] * is_kept
+    return _only(barred, places)
+
+
+def _without_gone(barred: Delta, since: Lineage) -> Delta:
+    """A watched edit that is still out today is no part of the work."""
+    watched = _only(barred, [place for place in barred.barred if place[2].is_gone])
+    if not watched.hunks:
+        return barred
+    gone = {id for one in carry(watched.inverse(), since).gone for id in one.patch.ids}
+    return _only(barred, [place for place in barred.barred if gone.isdisjoint(place[2].ids)])
+
+
+def _only(barred: Delta, places: list[tuple[bytes, Oid, Patch]]) -> Delta:
     left = {id for _, _, patch in places for id in patch.ids}
     return Delta(tuple(hunk for hunk in barred.hunks if hunk.id in left), barred=tuple(places))
 
 
-def _without_popped(steps: Sequence[Step], chosen: set[str]) -> Sequence[Step]:
-    """Where the chosen steps stashed their own edit and someone else popped it, the edit counts."""
+def _without_round_trips(steps: Sequence[Step], chosen: set[str]) -> Sequence[Step]:
+    """Where the chosen work left a file, and someone else brought it back, the work counts.
+
+    The chosen steps stashed their own edit, or others undid the making or deleting of a file.
+    """
     left = [*steps]
-    versions: set[tuple[bytes, Oid]] = set()
-    for at, step in enumerate(steps):
-        for path, (before, after) in step.changes.items() if step.id in chosen else ():
-            if before and (path, after) in versions:
+    versions: dict[bytes, set[Oid]] = {}
+    last = max((at for at, step in enumerate(steps) if step.id in chosen), default=0)
+    for at, step in enumerate(steps[: last + 1]):
+        is_own = step.id in chosen
+        for path, (before, after) in left[at].changes.items():
+            is_back = after in versions.get(path, ())
+            if is_back and (before if is_own else not (before and after)):
                 later = (n for n in range(at + 1, len(steps)) if path in steps[n].changes)
                 pop = next(later, at)
                 if steps[pop].id not in chosen and steps[pop].changes[path] == (after, before):
                     for n in (at, pop):
                         rest = {p: sides for p, sides in left[n].changes.items() if p != path}
                         left[n] = left[n]._replace(changes=rest)
-            versions.add((path, before))
+            if is_own:
+                versions.setdefault(path, set()).add(before)
     return left
 
 

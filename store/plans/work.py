@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from agent_time_machine.store.changes import Hunk, Lineage, OnConflict, Step, delta
+from agent_time_machine.store.changes import Hunk, Lineage, OnConflict, Step, delta, split_undo
 from agent_time_machine.store.history.steps import Timeline
 from agent_time_machine.store.ledger.queries import Changed, SnapshotQuery
 from agent_time_machine.store.model import paths
@@ -205,6 +205,7 @@ class Work:
                 Step(id, {path: (after, before) for path, (before, after) in changes.items()})
                 for id, changes, _ in reversed(steps[: last + 1])
             ]
+            steps = self._with_undos_split(steps, snapshots[0])
             steps = [*back, *(s._replace(id=None) if s.id in self.files else s for s in steps)]
         else:
             self.summed |= self._own_restores(steps)
@@ -216,6 +217,18 @@ class Work:
             rest = dict(step.changes)
             own = {path: rest.pop(path) for path in sorted(self.summed[step.id]) if path in rest}
             split += [step._replace(changes=own), *([Step(None, rest, step.clues)] if rest else [])]
+        return split
+
+    def _with_undos_split(self, steps: Sequence[Step], last: Snapshot) -> list[Step]:
+        """Each undo that took this work back along with other work."""
+        query = SnapshotQuery(after_seq=last.seq, causes=[Cause.RESTORE])
+        targets = {o.id: _targets(o) for o in self.draft.tracker.workspace.snapshots.where(query)}
+        own = self.files.keys()
+        shared = {id for id, some in targets.items() if some & own and some - own}
+        split: list[Step] = []
+        for step in steps:
+            is_shared = step.id in shared
+            split += split_undo(step, split, own, self.timeline.blobs) if is_shared else [step]
         return split
 
     def _own_restores(self, steps: Sequence[Step]) -> dict[str, set[bytes]]:
@@ -230,7 +243,7 @@ class Work:
         about = {id: {id} for id in self.files}
         shared: set[str] = set()
         for one in restores:
-            targets = {target.partition(":")[0] for target in (*one.undoes, *one.taken_back)}
+            targets = _targets(one)
             if targets and targets <= about.keys():
                 about.setdefault(one.id, set().union(*(about[id] for id in targets)))
             else:
@@ -252,6 +265,11 @@ class Work:
         if not self._shortened.isdisjoint(snapshots):
             return all(path in self.summed[id] for id in self._shortened & snapshots)
         return path not in self.nets or any(path in each for each in self.summed.values())
+
+
+def _targets(restore: Snapshot) -> set[str]:
+    """The snapshots that it took back, in whole or in part."""
+    return {target.partition(":")[0] for target in (*restore.undoes, *restore.taken_back)}
 
 
 def _inverse(part: Part) -> Part:

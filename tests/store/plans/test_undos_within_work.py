@@ -63,15 +63,16 @@ def test_calls_that_share_a_hunk_are_undone_with_it(turn):
 
 
 @pytest.mark.parametrize("has_more", [False, True])
-def test_a_call_is_standing_after_a_redo_only_if_its_edit_is_back(turn, has_more):
+def test_a_call_is_redone_alone_though_it_was_undone_with_its_neighbour(turn, has_more):
     replace(turn, "line 3\n", "A\n")
     text = turn.files()["a"].replace("line 4\n", "B\n")
     second = turn.edit({"a": text.replace("line 9\n", "D\n") if has_more else text})
     replace(turn, "line 14\n", "C\n")
     undo_first_hunk(turn)
-    is_refused = bool(turn.redo(id=second)["conflicts"])
-    assert ("B\n" in turn.files()["a"]) != is_refused
-    assert (states(turn, second) == ["standing"]) != is_refused
+    assert not turn.redo(id=second)["conflicts"]
+    redone = START.replace("line 4\n", "B\n").replace("line 14\n", "C\n")
+    assert turn.files()["a"] == (redone.replace("line 9\n", "D\n") if has_more else redone)
+    assert states(turn, second) == ["standing"]
 
 
 def test_a_redo_leaves_alone_the_file_that_the_undo_left(turn):
@@ -98,3 +99,19 @@ def test_blame_credits_the_call_when_its_file_moved_before_the_redo(turn):
         (turn.root / "a").rename(turn.root / "c")
     turn.redo(id=call)
     assert blame(turn.ctx, "c")["lines"][4]["id"] == call
+
+
+@pytest.mark.parametrize("edits_after", [False, True])
+@pytest.mark.parametrize("first", [{"a": START + "A\n"}, {"new": "one\n"}, {"b": None}])
+def test_work_that_was_undone_and_redone_with_anothers_goes_with_its_turn(turn, first, edits_after):
+    start = turn.files()
+    own = turn.edit(first)
+    other = turn.edit({"a": turn.files()["a"].replace("line 8\n", "theirs\n")}, session="s2")
+    turn.undo([own, other])
+    replace(turn, "line 13\n", "B\n")
+    turn.redo()
+    if edits_after:
+        replace(turn, "line 3\n", "C\n")
+
+    assert not turn.undo(scope="turn", session="s1")["conflicts"]
+    assert turn.files() == start | {"a": START.replace("line 8\n", "theirs\n")}
