@@ -12,6 +12,7 @@ from agent_time_machine.store.model.timeline import Cause, Snapshot
 from agent_time_machine.store.objects.database import EMPTY_BLOB
 from agent_time_machine.store.plans.contents import Contents
 from agent_time_machine.store.plans.draft import Draft, drafted
+from agent_time_machine.store.plans.exact_return import return_exactly
 from agent_time_machine.store.plans.marking import marked
 from agent_time_machine.store.plans.outcome import Outcome
 from agent_time_machine.store.plans.remains import LeftAlone, cautions
@@ -49,6 +50,8 @@ def _plan(work: Work, title: str) -> Plan:
     contents.take_back()
     WholeEntries(work, contents, outcome, remains).take_back()
     _refuse_unknown_hunks(work, outcome)
+    if outcome.hunks.keys() <= outcome.planned.keys() | outcome.settled and not draft.conflicts:
+        return_exactly(work)
     outcome.moves += _same_content(work)
     plan = _finished(draft, title, contents, outcome)
     written = {step.path for step in plan.steps}
