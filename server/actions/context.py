@@ -8,11 +8,12 @@ import threading
 from collections.abc import Iterable
 from pathlib import Path
 
+from agent_time_machine.resources.escaping import valid_text
 from agent_time_machine.resources.messages import error_text, worded
 from agent_time_machine.resources.readers import Reader
 from agent_time_machine.server.operations.requests import Answer, CatchUp, Request
 from agent_time_machine.server.recorder.client import RecorderClient
-from agent_time_machine.server.runtime.environment import find_home, recorder_wanted
+from agent_time_machine.server.runtime.environment import find_home, real_path, recorder_wanted
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.model.errors import BadInput, Busy, CannotWrite, NotRecorded
 from agent_time_machine.store.model.kinds import Hint
@@ -44,7 +45,7 @@ class Context:
         found = find_home(home)
         recorder = RecorderClient(found, use_recorder=recorder_wanted())
         if directory is not None:
-            root = Path(os.path.realpath(os.path.expanduser(directory)))
+            root = real_path(directory)
             return cls(found, root, root, recorder)
         here = _current_folder()
         return cls(found, found.registry.enclosing(here) or here, here, recorder)
@@ -78,6 +79,11 @@ class Context:
             if known is None or known.sql.replaced():
                 known = self._opened[self.root] = Workspace.open(self.home, self.root)
             return known
+
+    @property
+    def root_text(self) -> str:
+        """The root as results spell it."""
+        return valid_text(str(self.root))
 
     @property
     def recorded(self) -> bool:

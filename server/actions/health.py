@@ -33,7 +33,7 @@ def not_recorded(ctx: Context) -> str:
 
 
 def _why_not_recorded(ctx: Context) -> Text:
-    root = valid_text(str(ctx.root))
+    root = ctx.root_text
     if not ctx.root.is_dir():
         return Warn.NEVER_RECORDED(root)
     if ctx.home.registry.never_scanned(ctx.root):

@@ -27,6 +27,7 @@ from agent_time_machine.server.operations.requests import (
     Stage,
     Undo,
 )
+from agent_time_machine.server.runtime.environment import real_path
 from agent_time_machine.store.history.versions import last_whole
 from agent_time_machine.store.model.entries import Change
 from agent_time_machine.store.model.errors import BadInput, Damaged
@@ -61,7 +62,7 @@ def restore(
     if to is not None:
         if not to or "\0" in to:
             raise BadInput("--to needs a folder's name.", hint="Give a new or empty folder.")
-        destination = os.fsencode(os.path.realpath(os.path.expanduser(to)))
+        destination = os.fsencode(real_path(to))
     chosen = ctx.paths(paths)
     if id == "last" and ctx.recorded and not ctx.root.is_dir():
         # The newest snapshot may be of the deletion, or of half of it.

@@ -3,7 +3,7 @@
 import os
 import re
 
-from agent_time_machine.resources.escaping import path_text, valid_text
+from agent_time_machine.resources.escaping import path_text
 from agent_time_machine.resources.models import TakenResult
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.operations.requests import KeepRecording, TakeSnapshot
@@ -37,7 +37,7 @@ def snapshot(
             "To record a project, run this inside it."
         )
     return {
-        "workspace": valid_text(str(ctx.root)),
+        "workspace": ctx.root_text,
         "id": snapshot_id,
         "created": created,
         "gaps": [*gaps],
@@ -66,7 +66,7 @@ def exclude(ctx: Context, typed: str) -> dict[str, str]:
     except OSError as error:
         raise cannot_write(ctx.home.path, error) from error
     return {
-        "workspace": valid_text(str(ctx.root)),
+        "workspace": ctx.root_text,
         "path": path_text(path),
         "config": str(ctx.home.config_file),
     }

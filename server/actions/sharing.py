@@ -3,10 +3,10 @@
 from typing import TypedDict
 
 from agent_time_machine.resources.escaping import valid_text
-from agent_time_machine.server.actions.brain.choosing import real
 from agent_time_machine.server.actions.brain.setting_up import token_warnings
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.operations.requests import CatchUpForPush
+from agent_time_machine.server.runtime.environment import real_path
 from agent_time_machine.store.model.errors import BadInput, Damaged
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.remote.remotes import check_address, connect
@@ -43,13 +43,13 @@ def push(
     ctx: Context, remote: str, token_file: str | None = None, progress: Progress | None = None
 ) -> PushResult:
     address, workspace = check_address(remote), ctx.workspace
-    token = None if token_file is None else real(token_file)
+    token = None if token_file is None else real_path(token_file)
     if token is not None and token.is_relative_to(ctx.root):
         raise BadInput(
             f"The token is inside {ctx.root}, where it would be recorded.",
             hint="Move its file out of the workspace.",
         )
-    if address.startswith("/") and real(address).is_relative_to(ctx.root):
+    if address.startswith("/") and real_path(address).is_relative_to(ctx.root):
         raise BadInput(
             f"{address} is inside the workspace, so each push would carry the last.",
             hint="Give the remote's URL or path. The names of git's own remotes are not read.",
@@ -60,7 +60,7 @@ def push(
     there = connect(address, token, workspace.folder, create=True)
     sent, count, more = pushing.push(workspace, there, progress)
     return {
-        "workspace": valid_text(str(ctx.root)),
+        "workspace": ctx.root_text,
         "remote": address,
         "name": sent.branch.removeprefix(BRANCHES),
         "branch": sent.branch,
@@ -78,7 +78,7 @@ def pull(
     progress: Progress | None = None,
 ) -> PullResult:
     """With no name, every timeline that the remote has."""
-    address, token = check_address(remote), None if token_file is None else real(token_file)
+    address, token = check_address(remote), None if token_file is None else real_path(token_file)
     ctx.home.create()
     there = connect(address, token, ctx.home.path)
     branches = sorted(there.branches().items())

@@ -24,7 +24,7 @@ def status(ctx: Context, *, measure: bool = True) -> StatusResult:
     ctx.home.config()  # A broken setting stops all recording, so it is an error here too.
     repository = Repository.at(os.fsencode(ctx.root))
     result: StatusResult = {
-        "workspace": valid_text(str(ctx.root)),
+        "workspace": ctx.root_text,
         "workspace_id": None,
         "home": valid_text(str(ctx.home.path)),
         "exists": ctx.root.is_dir(),

@@ -2,7 +2,7 @@
 
 import os
 
-from agent_time_machine.resources.escaping import path_text, valid_text
+from agent_time_machine.resources.escaping import path_text
 from agent_time_machine.resources.upkeep import ForgetResult, PruneResult, prune_result
 from agent_time_machine.server.actions import recording
 from agent_time_machine.server.actions.context import Context
@@ -21,7 +21,7 @@ def prune(ctx: Context, *, apply: bool, progress: Progress | None = None) -> Pru
 def preview_forget(ctx: Context, typed: str) -> ForgetResult:
     workspace, path = ctx.workspace, ctx.path(typed)
     result: ForgetResult = {
-        "workspace": valid_text(str(ctx.root)),
+        "workspace": ctx.root_text,
         "path": path_text(path),
         "applied": False,
         "snapshot_count": workspace.snapshots.count(),

@@ -1,11 +1,11 @@
 """Turning the vault on, and saying where its key is."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TypedDict
 
 from agent_time_machine.server.actions.context import Context
+from agent_time_machine.server.runtime.environment import real_path
 from agent_time_machine.store.home import sealing, settings, vault
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.home.sealing import Key
@@ -29,9 +29,7 @@ def init(ctx: Context, identity: str | None = None, recipients: Sequence[str] = 
     home = ctx.home
     before = home.config().shared
     wanted = [*map(sealing.check_recipient, recipients)]
-    path = (
-        Path(os.path.realpath(os.path.expanduser(identity))) if identity else vault.key_file(home)
-    )
+    path = real_path(identity) if identity else vault.key_file(home)
     if path.resolve().is_relative_to(home.path):
         raise BadInput(
             f"{path} is inside the home, where the key would lie beside what it locks.",

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import click
 from typing_extensions import TypedDict
 
-from agent_time_machine.resources.escaping import printable, valid_text
+from agent_time_machine.resources.escaping import printable
 from agent_time_machine.resources.readers import Command, Reader
 from agent_time_machine.server.actions import plans
 from agent_time_machine.server.actions.context import Context
@@ -93,7 +93,7 @@ def run(
         lines = [f"error: {failure.message}", *[f"hint: {hint}"] * bool(hint)]
     body = "\n".join([f"Workspace: {folder(str(ctx.root))}", *_truncated(lines, room)])
     reply = _fenced(body) if chat else body
-    return {"workspace": valid_text(str(ctx.root)), "exit_status": status, "reply": reply}
+    return {"workspace": ctx.root_text, "exit_status": status, "reply": reply}
 
 
 def _split(line: str) -> list[str]:

@@ -10,13 +10,20 @@ from agent_time_machine.store.model.errors import BadInput
 _ON, _OFF = ("", "1", "true", "yes", "on"), ("0", "false", "no", "off")
 
 
+def real_path(typed: str) -> Path:
+    """A path as a person typed it, made absolute, with `~` and links resolved."""
+    if not typed or "\0" in typed:
+        raise BadInput("A path is empty, or holds a NUL.", hint="Name a file or folder.")
+    return Path(os.path.realpath(os.path.expanduser(typed)))
+
+
 def home_path(named: str | None = None) -> Path:
     path = named or os.environ.get("TM_HOME")
     if not path:
         import platformdirs
 
         path = platformdirs.user_data_dir("time-machine", appauthor=False)
-    return Path(os.path.realpath(os.path.expanduser(path)))
+    return real_path(path)
 
 
 def find_home(named: str | None = None) -> Home:

@@ -13,7 +13,7 @@ from agent_time_machine.server.actions.brain.backing_up import (
     incoming_warnings,
     left_out_results,
 )
-from agent_time_machine.server.actions.brain.choosing import real
+from agent_time_machine.server.runtime.environment import real_path
 from agent_time_machine.store.brain import backup, layout
 from agent_time_machine.store.brain.brain import Brain
 from agent_time_machine.store.brain.collecting import Collected, collect
@@ -71,7 +71,7 @@ def verify(brain: Brain, identity: str | None = None) -> VerifyResult:
 
     key, own = None, brain.policy.identity
     if identity is not None:
-        key = Key.load(real(identity))
+        key = Key.load(real_path(identity))
     elif own is not None and Path(own).exists():
         key = Key.load(Path(own))
     problems, known = [*map(worded, verifying.problems(brain, key))], status(brain)

@@ -1,10 +1,8 @@
 """Which agent's home a command means."""
 
-import os
-from pathlib import Path
-
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.agents.base.agent import current_home
+from agent_time_machine.server.runtime.environment import real_path
 from agent_time_machine.store.brain.brain import Brain, configured
 from agent_time_machine.store.model.errors import BadInput
 
@@ -33,7 +31,7 @@ def named(ctx: Context, agent: str | None, directory: str | None) -> Brain:
     default = next(iter(home.profiles.values()))
     directory = _here(ctx, agent) if directory is None else directory
     if directory is not None:
-        root = real(directory)
+        root = real_path(directory)
         profile = profile or home.registry.brain_at(root) or default
     else:
         installed = (
@@ -58,9 +56,3 @@ def _here(ctx: Context, agent: str | None) -> str | None:
     """The workspace, if it is that agent's home."""
     profile = ctx.home.registry.brain_at(ctx.root)
     return str(ctx.root) if profile and agent in (None, profile.agent) else None
-
-
-def real(typed: str) -> Path:
-    if not typed or "\0" in typed:
-        raise BadInput("A path is empty, or holds a NUL.", hint="Name a file or folder.")
-    return Path(os.path.realpath(os.path.expanduser(typed)))

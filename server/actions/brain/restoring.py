@@ -15,6 +15,7 @@ from agent_time_machine.resources.wording import iso
 from agent_time_machine.server.actions import plans
 from agent_time_machine.server.actions.brain import choosing
 from agent_time_machine.server.actions.context import Context
+from agent_time_machine.server.runtime.environment import real_path
 from agent_time_machine.store.brain import restoring
 from agent_time_machine.store.brain.brain import configured
 from agent_time_machine.store.brain.finding import agent_on
@@ -50,8 +51,8 @@ def prepare(
 ) -> Iterator[tuple[Restore, PlanResult]]:
     """The checked download, and its preview."""
     address = check_address(remote)
-    token = None if token_file is None else str(choosing.real(token_file))
-    key_file = None if identity is None else choosing.real(identity)
+    token = None if token_file is None else str(real_path(token_file))
+    key_file = None if identity is None else real_path(identity)
     for known in configured(ctx.home):
         if (policy := known.policy).remote == address:
             token = token or policy.token_file

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from agent_time_machine.server.actions.brain.backing_up import record_locally
-from agent_time_machine.server.actions.brain.choosing import real
 from agent_time_machine.server.actions.context import Context
+from agent_time_machine.server.runtime.environment import real_path
 from agent_time_machine.store.brain import backup, layout
 from agent_time_machine.store.brain.brain import Brain, Policy
 from agent_time_machine.store.home import sealing
@@ -47,10 +47,10 @@ def propose(
             hint="Name the agent's home with --agent or --dir, or run `tm brain restore` first.",
         )
     address, old = check_address(remote), brain.policy if brain.has_policy else None
-    token = real(token_file) if token_file is not None else None
+    token = real_path(token_file) if token_file is not None else None
     if token is None and old and old.token_file and old.remote == address:
         token = Path(old.token_file)
-    key_file = real(identity) if identity is not None else None
+    key_file = real_path(identity) if identity is not None else None
     new_key = None
     if old and not recipients and key_file is None:
         wanted, key_file = old.recipients, Path(old.identity) if old.identity else None
@@ -61,7 +61,7 @@ def propose(
         new_key = key if key_file and not key_file.exists() else None
         wanted = sealing.recipients_with(key, recipients)
     places = {"TM_HOME": brain.home.path, "The token": token, "The key": key_file}
-    places["The remote"] = real(address) if os.path.isabs(address) else None
+    places["The remote"] = real_path(address) if os.path.isabs(address) else None
     for what, place in places.items():
         if place is not None and place.is_relative_to(brain.root):
             raise BadInput(

@@ -8,7 +8,6 @@ from pathlib import Path
 from agent_time_machine.resources.escaping import path_text
 from agent_time_machine.resources.finding_models import BisectResult, PlaceResult, TrialResult
 from agent_time_machine.resources.origins import origin_result
-from agent_time_machine.resources.results import root_text
 from agent_time_machine.resources.wording import count
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.actions.finding import recovering
@@ -68,7 +67,7 @@ def bisect(
         found = _find(ctx, today, trials)
 
     result: BisectResult = {
-        "workspace": root_text(workspace),
+        "workspace": ctx.root_text,
         "culprit": None,
         "verdict": found.verdict,
         "summary": _SUMMARIES.get(found.verdict, ""),

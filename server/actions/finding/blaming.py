@@ -5,7 +5,7 @@ import json
 from agent_time_machine.resources.escaping import path_text
 from agent_time_machine.resources.finding_models import BlameResult, LineResult, OriginResult
 from agent_time_machine.resources.origins import damage_warnings, origin_result
-from agent_time_machine.resources.results import WHY_PRIVATE, gap_detail, root_text
+from agent_time_machine.resources.results import WHY_PRIVATE, gap_detail
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.store.history.edits import is_ordinary, text_lines
 from agent_time_machine.store.history.patches import is_opaque
@@ -51,7 +51,7 @@ def blame(
         if max_chars is not None:
             room -= len(json.dumps(lines[-1]))
     return {
-        "workspace": root_text(workspace),
+        "workspace": ctx.root_text,
         "path": name,
         "lines": lines,
         "line_count": len(texts),

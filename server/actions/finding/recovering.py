@@ -9,7 +9,6 @@ from agent_time_machine.resources.finding_models import RecoverResult, SuspectRe
 from agent_time_machine.resources.models import PlanResult
 from agent_time_machine.resources.origins import origin_result
 from agent_time_machine.resources.readers import Command
-from agent_time_machine.resources.results import root_text
 from agent_time_machine.server.actions import plans
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.operations.requests import StageReversal
@@ -93,7 +92,7 @@ def recover(
     )
     weak = ranking.confidence in ("low", "none")
     return {
-        "workspace": root_text(workspace),
+        "workspace": ctx.root_text,
         "error": quoted(failure.error) or None,
         "failed_tests": [quoted(name) for name in failure.tests[:_TESTS_SHOWN]],
         "suspects": [

@@ -12,7 +12,6 @@ from agent_time_machine.resources.finding_models import (
     SearchResult,
 )
 from agent_time_machine.resources.origins import damage_warnings, origin_result
-from agent_time_machine.resources.results import root_text
 from agent_time_machine.resources.wording import iso
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.store.history.filters import require_session
@@ -83,7 +82,7 @@ def search(
     if not (matches or mentions or cursor):
         warnings.append(_WHAT_IS_SEARCHED)
     return {
-        "workspace": root_text(workspace),
+        "workspace": ctx.root_text,
         "matches": matches,
         "mentions": mentions,
         "next_cursor": next_cursor,

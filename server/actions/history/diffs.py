@@ -72,7 +72,7 @@ def diff(
         raise _bad_cursor(cursor)
     files, patch, following = _page(workspace, found.changes, place, stat, max_chars)
     return {
-        "workspace": results.root_text(workspace),
+        "workspace": ctx.root_text,
         "from_id": old.id,
         "to_id": new.id if own or other is not None else None,
         "files": files,

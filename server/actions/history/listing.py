@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from agent_time_machine.resources.escaping import path_text, valid_text
 from agent_time_machine.resources.models import ListResult
-from agent_time_machine.resources.results import root_text, run_result, snapshot_result
+from agent_time_machine.resources.results import run_result, snapshot_result
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.actions.health import not_recorded
 from agent_time_machine.store.history.filters import Filter, find_session
@@ -45,7 +45,7 @@ def list_snapshots(
     if not ctx.recorded:
         ctx.home.config()  # A broken setting may be why.
         return {
-            "workspace": valid_text(str(ctx.root)),
+            "workspace": ctx.root_text,
             "snapshots": [],
             "runs": [],
             "next_cursor": None,
@@ -83,7 +83,7 @@ def list_snapshots(
     if under and not found and not cursor and not any((session, agent, since, deleted)):
         warnings.append(f"No snapshot changed {path_text(under)}.")
     return {
-        "workspace": root_text(workspace),
+        "workspace": ctx.root_text,
         "snapshots": snapshots,
         "runs": runs,
         "next_cursor": next_cursor,

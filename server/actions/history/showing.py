@@ -35,7 +35,7 @@ def show(ctx: Context, id: str, *, patch: bool = False, max_changes: int = 200) 
         text = b"".join(patch_of(workspace, changes)).decode()
     return {
         **results.snapshot_result(Privacy(workspace), snapshot, max_changes),
-        "workspace": results.root_text(workspace),
+        "workspace": ctx.root_text,
         "gaps": gaps,
         "gap_count": gap_count,
         "not_covered": _not_covered(workspace, snapshot),

@@ -21,7 +21,7 @@ def command(tm: Invocation, words: tuple[str, ...]) -> None:
     """
     from agent_time_machine.server.agents import agents, hook_variables
     from agent_time_machine.server.runtime.address import socket_path
-    from agent_time_machine.server.runtime.environment import home_path
+    from agent_time_machine.server.runtime.environment import home_path, real_path
     from agent_time_machine.store.platform import forwarder
 
     if not words or words[0] not in agents():
@@ -29,6 +29,6 @@ def command(tm: Invocation, words: tuple[str, ...]) -> None:
         print("{}")
         return
     home = home_path(tm.home)
-    workspace = os.path.realpath(os.path.expanduser(tm.directory)) if tm.directory else ""
-    arguments = str(home), str(socket_path(home)), words[0], workspace
+    workspace = real_path(tm.directory) if tm.directory else ""
+    arguments = home, socket_path(home), words[0], workspace
     forwarder.main(hook_variables(), *map(os.fsencode, arguments))
