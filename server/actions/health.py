@@ -1,12 +1,11 @@
 """The warnings of `tm status`: what is not protected, and what to do about it.
 
-A check takes the context and the status so far, and yields warnings. To add one, list it in
-`CHECKS`. They run for every bare `tm`, so they must be quick.
+They are worked out for every bare `tm`, so they must be quick.
 """
 
 import contextlib
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 
 from agent_time_machine.resources.escaping import path_text, valid_text
 from agent_time_machine.resources.models import StatusResult
@@ -20,8 +19,6 @@ from agent_time_machine.store.model.entries import Reason
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.kinds import Hint, Warn
 from agent_time_machine.store.model.messages import Text
-
-Check = Callable[[Context, StatusResult], Iterable[Text]]
 
 # After this long, the folder that took another's place is simply the workspace.
 _WARN_REPLACED_SECONDS = 86400
@@ -51,34 +48,42 @@ def by_design(ctx: Context) -> list[Text]:
     return [Warn.NEVER_SCANNED(str(ctx.root))] if ctx.home.registry.never_scanned(ctx.root) else []
 
 
-def _root(ctx: Context, status: StatusResult) -> Iterator[Text]:
-    if known := by_design(ctx):
-        yield from known
-    elif not status["exists"] or ctx.home.registry.is_unmounted(ctx.workspace.registration):
+def warnings(ctx: Context, status: StatusResult) -> list[str]:
+    if not status["recorded"]:
+        return [not_recorded(ctx)]
+    return [valid_text(ctx.worded(warning)) for warning in _warnings(ctx, status)]
+
+
+def _warnings(ctx: Context, status: StatusResult) -> Iterator[Text]:
+    workspace, reasons = ctx.workspace, {gap["reason"] for gap in status["gaps"]}
+    yield from by_design(ctx) or _root(ctx)
+    if status["paused"]:
+        until = workspace.facts.get("paused")["until"]
+        yield Warn.PAUSED(moment(iso(until)) if until else "")
+    topics = Topic.FAILURE, Topic.EVICTED, *BACKUP_LOSSES
+    for notice in ctx.home.notices.current(
+        workspace.id, topics, workspace.settings().retention_days
+    ):
+        yield notice_text(notice, ctx.reader)
+    if status["latest"] is None or Reason.PENDING in reasons:
+        yield Warn.FIRST_SNAPSHOT_PENDING()
+    yield from _watcher(ctx)
+    if status["gap_count"]:
+        yield from _quota(ctx)
+    yield from map(" ".join, unfinished_plans(ctx))
+    if Reason.CREDENTIAL in reasons:
+        yield from _vault(ctx)
+
+
+def _root(ctx: Context) -> Iterator[Text]:
+    registration = ctx.workspace.registration
+    if not ctx.root.is_dir() or ctx.home.registry.is_unmounted(registration):
         yield root_gone(ctx.workspace)
-    elif time.time() - (since := ctx.workspace.registration.replaced_at) < _WARN_REPLACED_SECONDS:
+    elif time.time() - registration.replaced_at < _WARN_REPLACED_SECONDS:
         yield (
-            f"Another folder took this one's place {ago(iso(since))}. "
+            f"Another folder took this one's place {ago(iso(registration.replaced_at))}. "
             "Older snapshots are of the one before; check a restore's plan with care."
         )
-
-
-def _pause(ctx: Context, status: StatusResult) -> Iterator[Text]:
-    if status["paused"]:
-        until = ctx.workspace.facts.get("paused")["until"]
-        yield Warn.PAUSED(moment(iso(until)) if until else "")
-
-
-def _notices(ctx: Context, status: StatusResult) -> Iterator[Text]:
-    topics = Topic.FAILURE, Topic.EVICTED, *BACKUP_LOSSES
-    days = ctx.workspace.settings().retention_days
-    for notice in ctx.home.notices.current(ctx.workspace.id, topics, days):
-        yield notice_text(notice, ctx.reader)
-
-
-def _first_snapshot(ctx: Context, status: StatusResult) -> Iterator[Text]:
-    if status["latest"] is None or any(gap["reason"] == Reason.PENDING for gap in status["gaps"]):
-        yield Warn.FIRST_SNAPSHOT_PENDING()
 
 
 def unfinished_plans(ctx: Context) -> Iterator[tuple[str, str]]:
@@ -91,20 +96,15 @@ def unfinished_plans(ctx: Context) -> Iterator[tuple[str, str]]:
         )
 
 
-def _plans(ctx: Context, status: StatusResult) -> Iterator[Text]:
-    return map(" ".join, unfinished_plans(ctx))
-
-
-def _vault(ctx: Context, status: StatusResult) -> Iterator[Text]:
-    recipients = ctx.home.config().shared.vault_recipients
-    if recipients and any(gap["reason"] == Reason.CREDENTIAL for gap in status["gaps"]):
+def _vault(ctx: Context) -> Iterator[Text]:
+    if recipients := ctx.home.config().shared.vault_recipients:
         from agent_time_machine.store.home import vault
 
         if problem := vault.problem(recipients):
             yield f"The vault seals nothing. {problem} Mend `vault_recipients` in config.toml."
 
 
-def _watcher(ctx: Context, status: StatusResult) -> Iterator[Text]:
+def _watcher(ctx: Context) -> Iterator[Text]:
     trouble = ctx.workspace.facts.get("watcher")
     if trouble and trouble["failure"]:
         yield f"Changes are found by scanning, which is slower: {trouble['failure']}."
@@ -115,27 +115,9 @@ def _watcher(ctx: Context, status: StatusResult) -> Iterator[Text]:
         )
 
 
-def _quota(ctx: Context, status: StatusResult) -> Iterator[Text]:
-    if status["gap_count"] and (latest := ctx.workspace.snapshots.latest()):
+def _quota(ctx: Context) -> Iterator[Text]:
+    if latest := ctx.workspace.snapshots.latest():
         with contextlib.suppress(Damaged):
             gaps = gaps_in(ctx.workspace, latest.after)
             if path := next((path for path, gap in gaps if gap.reason is Reason.QUOTA), None):
                 yield Warn.NO_ROOM(path_text(path))
-
-
-CHECKS: tuple[Check, ...] = (
-    _root,
-    _pause,
-    _notices,
-    _first_snapshot,
-    _watcher,
-    _quota,
-    _plans,
-    _vault,
-)
-
-
-def warnings(ctx: Context, status: StatusResult) -> list[str]:
-    if not status["recorded"]:
-        return [not_recorded(ctx)]
-    return [valid_text(ctx.worded(warning)) for check in CHECKS for warning in check(ctx, status)]

@@ -2,16 +2,29 @@
 
 import os
 import re
+import time
+from typing import TypedDict
 
 from agent_time_machine.resources.escaping import path_text
 from agent_time_machine.resources.models import TakenResult
+from agent_time_machine.resources.results import root_text
+from agent_time_machine.resources.wording import iso
 from agent_time_machine.server.actions.context import Context
-from agent_time_machine.server.operations.requests import KeepRecording, TakeSnapshot
+from agent_time_machine.server.operations.requests import KeepRecording, Pause, Resume, TakeSnapshot
+from agent_time_machine.store.history.times import parse_span
 from agent_time_machine.store.home import settings
 from agent_time_machine.store.model.errors import BadInput, cannot_write
 from agent_time_machine.store.model.progress import Progress
 
 LONGEST_LABEL = 200
+_LONGEST_PAUSE_SECONDS = 366 * 86400
+
+
+class PauseResult(TypedDict):
+    workspace: str
+    paused: bool
+    was_paused: bool
+    until: str | None
 
 
 def snapshot(
@@ -70,6 +83,27 @@ def exclude(ctx: Context, typed: str) -> dict[str, str]:
         "path": path_text(path),
         "config": str(ctx.home.config_file),
     }
+
+
+def pause(ctx: Context, span: str | None) -> PauseResult:
+    until = end = None
+    if span is not None:
+        seconds = parse_span(span)
+        if not seconds or seconds > _LONGEST_PAUSE_SECONDS:
+            raise BadInput(
+                f"{span[:80]!r} is not a length of time up to a year.",
+                hint='Write one such as "30 min" or 2h, or leave it out and use `tm resume`.',
+            )
+        end = time.time() + seconds
+        until = iso(end)
+    was_paused = ctx.ask(Pause(until=end))
+    return {"workspace": ctx.root_text, "paused": True, "was_paused": was_paused, "until": until}
+
+
+def resume(ctx: Context) -> PauseResult:
+    root = root_text(ctx.workspace)  # A folder with no timeline is refused, and is not given one.
+    was_paused = ctx.ask(Resume())
+    return {"workspace": root, "paused": False, "was_paused": was_paused, "until": None}
 
 
 def stop(ctx: Context) -> dict[str, bool]:

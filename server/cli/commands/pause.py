@@ -1,7 +1,7 @@
 import click
 
 from agent_time_machine.resources.wording import moment
-from agent_time_machine.server.actions import pausing
+from agent_time_machine.server.actions import recording
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
 from agent_time_machine.server.cli.terminal import folder
 
@@ -14,6 +14,6 @@ def command(tm: Invocation, span: str | None) -> None:
     No call, prompt or change is kept meanwhile. What is different when it resumes is recorded as
     one outside change.
     """
-    result = pausing.pause(tm.ctx, span)
+    result = recording.pause(tm.ctx, span)
     until = f" until {moment(result['until'])}" if result["until"] else ""
     tm.report(result, [f"{folder(result['workspace'])} is paused{until}. Go on with: tm resume"])
