@@ -167,9 +167,9 @@ def _file(content: Content) -> File:
 
 def _tip(brain: Brain, remote: Remote) -> tuple[str, BranchState | None]:
     branches = remote.branches()
-    if (find_on_remote := brain.files.find_on_remote(branches)) is not None:
-        _refuse_forbidden(brain, find_on_remote.files, "Remove it there")
-        return find_on_remote.branch, find_on_remote
+    if (ours := brain.files.find_on_remote(branches)) is not None:
+        _refuse_forbidden(brain, ours.files, "Remove it there")
+        return ours.branch, ours
     branch, files = find_main(remote, branches, brain.profile)
     if files is None:
         return branch, None

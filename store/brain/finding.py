@@ -56,12 +56,11 @@ class Archive(NamedTuple):
             )
 
 
-def agent_on(remote: Remote, branches: Mapping[str, bytes]) -> str:
-    if layout.MAIN not in branches:
+def agent_on(remote: Remote) -> str:
+    if (commit := remote.branches().get(layout.MAIN)) is None:
         return ""
-    with remote.fetch(branches[layout.MAIN], large=False) as objects:
-        files = commits.files_in(objects, branches[layout.MAIN])
-        return layout.agent_of(objects, files)
+    with remote.fetch(commit, large=False) as objects:
+        return layout.agent_of(objects, commits.files_in(objects, commit))
 
 
 def choose_archive(

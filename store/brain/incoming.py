@@ -123,7 +123,7 @@ class Incoming:
         """`wanted` is the version that is restored, and `newest` the one at the branch's tip."""
         base, side = self._bases.get(name), self._choices.side(path, conflict=False)
         problem: Text = obstacle(self._brain.root, path)
-        ours = None if problem else _content(self._brain.root, path)
+        ours = None if problem else content_at(self._brain.root, path)
         if wanted is None and ours is None:
             self._taken[path] = name, ""
             return
@@ -285,7 +285,7 @@ def _is_writable(root: Path, folder: bytes) -> bool:
     return bool(place.stat().st_mode & 0o222) and os.access(place, os.W_OK)
 
 
-def _content(root: Path, path: bytes) -> Content | None:
+def content_at(root: Path, path: bytes) -> Content | None:
     place = root / os.fsdecode(path)
     try:
         return Content(place.read_bytes(), bool(place.stat().st_mode & 0o100))

@@ -12,11 +12,11 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import IO
 
-from agent_time_machine.store.brain import ancestry, database, layout
+from agent_time_machine.store.brain import ancestry, database, incoming, layout
 from agent_time_machine.store.brain.backup import find_main
 from agent_time_machine.store.brain.brain import Brain
 from agent_time_machine.store.brain.finding import Archive, choose_archive
-from agent_time_machine.store.brain.incoming import MINE, THEIRS, Choices, Incoming, Write, obstacle
+from agent_time_machine.store.brain.incoming import MINE, THEIRS, Choices, Incoming, Write
 from agent_time_machine.store.brain.running import refuse_while_running
 from agent_time_machine.store.home.notices import Topic
 from agent_time_machine.store.home.sealing import Key
@@ -60,7 +60,37 @@ class Restore:
         stamp = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
         self.aside = brain.root / f"before-restore-{stamp}"
 
-    def read_files(self, remote: Remote, branch: str, commit: bytes, at: str | None) -> None:
+    @contextlib.contextmanager
+    def downloaded(
+        self, remote: Remote, scratch: Path, *, sessions: bool, archive: str | None, at: str | None
+    ) -> Iterator[None]:
+        """Fetches and checks the backup, and writes nothing in the agent's home."""
+        profile = self.brain.profile
+        refuse_while_running(self.brain.root, profile)
+        if sessions and self._key is None:
+            raise WrongKey("The sessions are encrypted.", hint=Hint.GIVE_IDENTITY())
+        branches = remote.branches()
+        branch, files = find_main(remote, branches, profile)
+        if files and (layout.ABOUT in files or len(layout.forbidden(profile, files)) < len(files)):
+            self._read_files(remote, branch, branches[branch], at)
+        elif not sessions:
+            raise BadInput(
+                f"{remote.address} holds no backup of {profile.agent}'s files.",
+                hint=Hint.CHECK_AGENT(),
+            )
+        with contextlib.ExitStack() as stack:
+            if sessions:
+                branch, self.other_archives = choose_archive(remote, branches, profile, archive)
+                objects = stack.enter_context(remote.fetch(commit := branches[branch]))
+                self._read_archive(Archive.read(profile, branch, objects, commit), scratch)
+            if unmatched := sorted(self._choices.unmatched):
+                raise BadInput(
+                    f"This restore has nothing at {some_names(unmatched)}; nothing was written.",
+                    hint="Give each path as the plan shows it, from the agent's home.",
+                )
+            yield
+
+    def _read_files(self, remote: Remote, branch: str, commit: bytes, at: str | None) -> None:
         profile = self.brain.profile
         self._from_older_backup = at is not None
         has_bases = bool(self._commits_at_preview)
@@ -75,7 +105,7 @@ class Restore:
         for path, write in self.files.writes.items():
             (self.sealed if paths.decode_path(path) in profile.sealed else self.plain)[path] = write
 
-    def read_archive(self, archive: Archive, scratch: Path) -> None:
+    def _read_archive(self, archive: Archive, scratch: Path) -> None:
         self.archive = archive
         for path in archive.files:
             place, side = self._place(path), self._choices.side(path, conflict=False)
@@ -96,20 +126,12 @@ class Restore:
                     continue
             self.archived[path] = exists
 
-    def refuse_unmatched(self) -> None:
-        if unmatched := sorted(self._choices.unmatched):
-            raise BadInput(
-                f"This restore has nothing at {some_names(unmatched)}; nothing was written.",
-                hint="Give each path as the plan shows it, from the agent's home.",
-            )
-
     def plan(self, tracker: Tracker, title: str) -> Plan:
         """For the plain files. Needs the lock."""
         present = capture(tracker, CaptureRequest(touched=[*self.plain], flush=True)).present
         draft = Draft(tracker, present)
+        self._refuse_if_changed(self.plain)
         for path, write in self.plain.items():
-            if self._read(path) != write.replaces:
-                raise _stale(path)
             entry = None
             if write.data is not None:
                 entry = Entry(Kind.FILE, write.mode, tracker.writer.add(BLOB, write.data))
@@ -130,9 +152,7 @@ class Restore:
         """Prepares the sealed files and the archive, and puts them in place after the block."""
         brain = self.brain
         refuse_while_running(brain.root, brain.profile)
-        for path, write in self.sealed.items():
-            if self._read(path) != write.replaces:
-                raise _stale(path)
+        self._refuse_if_changed(self.sealed)
         name = brain.profile.database.encode()
         for path, existed in self.archived.items():
             written = path == name and database.stamp(self._place(path)) != self._database_stamp
@@ -194,58 +214,18 @@ class Restore:
             durable.sync(place.parent)
 
     def _is_clear(self, path: bytes) -> bool:
-        if problem := obstacle(self.brain.root, path):
+        if problem := incoming.obstacle(self.brain.root, path):
             self.conflicts[path] = problem
         return not problem
 
-    def _read(self, path: bytes) -> bytes | None:
-        try:
-            return self._place(path).read_bytes()
-        except FileNotFoundError:
-            return None
+    def _refuse_if_changed(self, writes: dict[bytes, Write]) -> None:
+        for path, write in writes.items():
+            now = incoming.content_at(self.brain.root, path)
+            if (now.data if now else None) != write.replaces:
+                raise _stale(path)
 
     def _place(self, path: bytes) -> Path:
         return self.brain.root / os.fsdecode(path)
-
-
-@contextlib.contextmanager
-def prepared(
-    brain: Brain,
-    remote: Remote,
-    key: Key | None,
-    choices: Choices,
-    scratch: Path,
-    *,
-    key_named: bool,
-    sessions: bool,
-    archive: str | None,
-    at: str | None,
-) -> Iterator[Restore]:
-    """Writes nothing in the agent's home."""
-    refuse_while_running(brain.root, brain.profile)
-    if sessions and key is None:
-        raise WrongKey("The sessions are encrypted.", hint=Hint.GIVE_IDENTITY())
-    restore, branches = Restore(brain, key, choices, key_named=key_named), remote.branches()
-    branch, files = find_main(remote, branches, brain.profile)
-    if files and (
-        layout.ABOUT in files or len(layout.forbidden(brain.profile, files)) < len(files)
-    ):
-        restore.read_files(remote, branch, branches[branch], at)
-    elif not sessions:
-        raise BadInput(
-            f"{remote.address} holds no backup of {brain.profile.agent}'s files.",
-            hint=Hint.CHECK_AGENT(),
-        )
-    if not sessions:
-        restore.refuse_unmatched()
-        yield restore
-        return
-    branch, restore.other_archives = choose_archive(remote, branches, brain.profile, archive)
-    with remote.fetch(branches[branch]) as objects:
-        found = Archive.read(brain.profile, branch, objects, branches[branch])
-        restore.read_archive(found, scratch)
-        restore.refuse_unmatched()
-        yield restore
 
 
 def _find_commit(objects: FetchedObjects, commit: bytes, prefix: str) -> bytes:

@@ -28,6 +28,8 @@ from agent_time_machine.store.remote.packs import OutgoingObject
 from agent_time_machine.store.remote.push_journal import BranchState, free_branch
 from agent_time_machine.store.remote.remotes import RefUpdate, slug
 
+_LOST = "The database has lost more than half of its content"
+
 
 class Outcome(NamedTuple):
     sent: BranchState
@@ -62,10 +64,10 @@ def archive(brain: Brain, progress: Progress | None = None) -> Outcome:
             return Outcome(ours, False, [], left_out)
         branch, warnings = (ours.branch, []) if ours else _new_branch(brain, branches)
         old_archive = {}
-        if ours is not None and (why := _reason_to_keep_old(ours, made)):
+        if ours is not None and _has_lost_most(ours, made):
             aside = f"{branch}-before-{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}"
             old_archive[aside] = RefUpdate(b"", ours.commit)
-            warnings.append(f"{why}, so the last archive was kept as the branch {aside}.")
+            warnings.append(f"{_LOST}, so the last archive was kept as the branch {aside}.")
         manifest = _about(brain) | made.manifest
         text = OutgoingObject.of(BLOB, layout.manifest_text(manifest))
         files = made.files | {layout.MANIFEST: File(PLAIN, text.oid)}
@@ -159,12 +161,10 @@ def _new_branch(brain: Brain, branches: dict[str, bytes]) -> tuple[str, list[str
     return branch, [f"{first} holds an archive that is not ours, so this one went to {branch}."]
 
 
-def _reason_to_keep_old(ours: BranchState, made: _Archive) -> str:
+def _has_lost_most(ours: BranchState, made: _Archive) -> bool:
     """An agent that has lost its database starts an empty one, which must not erase the backup."""
     old, new = ours.notes["manifest"], made.manifest
-    if any(new.get(key, 0) * 2 < old.get(key, 0) for key in ("messages", "sqlite_bytes")):
-        return "The database has lost more than half of its content"
-    return ""
+    return any(new.get(key, 0) * 2 < old.get(key, 0) for key in ("messages", "sqlite_bytes"))
 
 
 def _about(brain: Brain) -> dict[str, Any]:

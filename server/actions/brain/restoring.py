@@ -16,7 +16,6 @@ from agent_time_machine.server.actions import plans
 from agent_time_machine.server.actions.brain import choosing
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.runtime.environment import real_path
-from agent_time_machine.store.brain import restoring
 from agent_time_machine.store.brain.brain import configured
 from agent_time_machine.store.brain.finding import agent_on
 from agent_time_machine.store.brain.incoming import Choices, Write
@@ -63,20 +62,15 @@ def prepare(
     roomy = next(folder for folder in (ctx.home.path, *ctx.home.path.parents) if folder.is_dir())
     scratch = roomy if _is_writable(roomy) else Path(tempfile.gettempdir())
     there = connect(address, token, scratch)
-    if agent is None and (profile := ctx.home.profiles.get(agent_on(there, there.branches()))):
+    if agent is None and (profile := ctx.home.profiles.get(agent_on(there))):
         agent = profile.agent
     brain = choosing.existing(ctx, agent, directory)
     sessions = sessions or archive is not None
     choices = Choices(
         *([_path(brain.root, one) for one in side] for side in (keep_mine, take_theirs))
     )
-    with restoring.prepared(
-        *(brain, there, key, choices, scratch),
-        key_named=identity is not None,
-        sessions=sessions,
-        archive=archive,
-        at=at,
-    ) as restore:
+    restore = Restore(brain, key, choices, key_named=identity is not None)
+    with restore.downloaded(there, scratch, sessions=sessions, archive=archive, at=at):
         yield restore, _preview(restore, address)
 
 
@@ -123,11 +117,10 @@ def _preview(restore: Restore, address: str) -> PlanResult:
             (files.superseded, "The next backup replaces another machine's version of {}."),
             (files.excluded, "Excluded on this machine, so left alone: {}."),
             ([*conflicts], _SETTLE),
+            (restore.refused, "No part of a brain, so never restored: {}."),
         )
         if found
     ]
-    if restore.refused:
-        warnings.append(f"No part of a brain, so never restored: {some_names(restore.refused)}.")
     if (archive := restore.archive) is not None:
         made = " ".join(archive.manifest.get(key, "?")[:40] for key in ("machine", "snapshot_utc"))
         others = ", ".join(restore.other_archives)

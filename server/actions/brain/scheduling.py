@@ -26,7 +26,7 @@ class ScheduleResult(TypedDict):
 
 
 def schedule(brain: Brain) -> ScheduleResult:
-    _ = brain.policy
+    _ = brain.policy  # Raises if no backup is set up.
     agent = agents()[brain.profile.agent]
     program = shutil.which(agent.programs[0]) if brain.root.is_dir() else None
     scheduler = agent.scheduler if program else None
