@@ -3,13 +3,17 @@
 Text here is the users' own and is not escaped. Each rendering escapes it for its medium.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import groupby
-from typing import NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
-from agent_time_machine.resources.models import ChangeResult, RunResult, SnapshotResult
 from agent_time_machine.resources.wording import count
+
+if TYPE_CHECKING:
+    from agent_time_machine.resources.models import ChangeResult, RunResult, SnapshotResult
 
 _CALLS_SHOWN = 5
 _FAILURES_SHOWN = 2
@@ -225,7 +229,7 @@ def run_cautions(event: Event) -> list[str]:
     """Why a call with no snapshot here may still have changed something."""
     if event.snapshot is not None:
         return []
-    run = cast(RunResult, event.record)
+    run = cast("RunResult", event.record)
     elsewhere = [f"wrote in {root}" for root in run["elsewhere"]]
     return elsewhere + ["partly protected"] * run["partly_protected"]
 

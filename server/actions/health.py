@@ -3,12 +3,14 @@
 They are worked out for every bare `tm`, so they must be quick.
 """
 
+from __future__ import annotations
+
 import contextlib
 import time
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from agent_time_machine.resources.escaping import path_text, valid_text
-from agent_time_machine.resources.models import StatusResult
 from agent_time_machine.resources.notices import notice_text
 from agent_time_machine.resources.results import root_gone
 from agent_time_machine.resources.wording import ago, iso, moment
@@ -19,6 +21,9 @@ from agent_time_machine.store.model.entries import Reason
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.kinds import Hint, Warn
 from agent_time_machine.store.model.messages import Text
+
+if TYPE_CHECKING:
+    from agent_time_machine.resources.models import StatusResult
 
 # After this long, the folder that took another's place is simply the workspace.
 _WARN_REPLACED_SECONDS = 86400

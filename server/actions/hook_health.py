@@ -1,12 +1,14 @@
 """Whether each agent's hook is doing its work."""
 
+from __future__ import annotations
+
 import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from agent_time_machine.resources.escaping import valid_text
-from agent_time_machine.resources.models import AgentResult
 from agent_time_machine.resources.wording import ago, iso
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.agents.base.scope import names_hook
@@ -14,6 +16,9 @@ from agent_time_machine.server.events.hook_status import status_of, statuses
 from agent_time_machine.server.setup import manifest
 from agent_time_machine.store.model.kinds import Warn
 from agent_time_machine.store.model.messages import Text
+
+if TYPE_CHECKING:
+    from agent_time_machine.resources.models import AgentResult
 
 # How long a failure is still reported after the hook has worked again.
 _WARN_SECONDS = 86400

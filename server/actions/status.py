@@ -1,11 +1,13 @@
 """What is protected, here and in the whole home. Asking starts nothing and records nothing."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 import time
+from typing import TYPE_CHECKING
 
 from agent_time_machine.resources.escaping import valid_text
-from agent_time_machine.resources.models import StatusResult, WorkspaceResult, WorkspacesResult
 from agent_time_machine.resources.results import state_gaps
 from agent_time_machine.resources.wording import iso
 from agent_time_machine.server.actions import health, hook_health
@@ -17,6 +19,9 @@ from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.plans import Status
 from agent_time_machine.store.plans.lookup import waiting
 from agent_time_machine.store.workspace import Workspace, disk_usage
+
+if TYPE_CHECKING:
+    from agent_time_machine.resources.models import StatusResult, WorkspaceResult, WorkspacesResult
 
 
 def status(ctx: Context, *, measure: bool = True) -> StatusResult:

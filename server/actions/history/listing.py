@@ -1,14 +1,15 @@
 """The timeline, a page at a time."""
 
+from __future__ import annotations
+
 import json
 import re
 import time
 from collections.abc import Iterable
 from itertools import islice, takewhile
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from agent_time_machine.resources.escaping import path_text, valid_text
-from agent_time_machine.resources.models import ListResult
 from agent_time_machine.resources.results import run_result, snapshot_result
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.actions.health import not_recorded
@@ -16,6 +17,9 @@ from agent_time_machine.store.history.filters import Filter, find_session
 from agent_time_machine.store.history.times import require_time
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.privacy.rule import Privacy
+
+if TYPE_CHECKING:
+    from agent_time_machine.resources.models import ListResult
 
 _Item = TypeVar("_Item")
 

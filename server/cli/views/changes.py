@@ -1,12 +1,17 @@
 """Lists of changed paths."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from agent_time_machine.resources import timeline
 from agent_time_machine.resources.escaping import printable
-from agent_time_machine.resources.models import ChangeResult
 from agent_time_machine.resources.wording import count
 from agent_time_machine.server.cli.terminal import cyan, dim, green, red, table, yellow
+
+if TYPE_CHECKING:
+    from agent_time_machine.resources.models import ChangeResult
 
 _COLOURS = {"added": green, "deleted": red, "modified": cyan, "saved": green, "unsaved": yellow}
 

@@ -1,10 +1,12 @@
 """The timeline, and the line above it that says whether the workspace is protected."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from agent_time_machine.resources import timeline
 from agent_time_machine.resources.escaping import printable
-from agent_time_machine.resources.models import StatusResult
 from agent_time_machine.resources.results import NOT_IN_USE, notable
 from agent_time_machine.resources.timeline import Event, Group
 from agent_time_machine.resources.wording import ago, count, first_line
@@ -22,6 +24,9 @@ from agent_time_machine.server.cli.terminal import (
     yellow,
 )
 from agent_time_machine.server.cli.views.changes import line_counts
+
+if TYPE_CHECKING:
+    from agent_time_machine.resources.models import StatusResult
 
 _WIDEST = 100
 _WHO_WIDTH = 8

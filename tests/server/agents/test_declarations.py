@@ -43,3 +43,4 @@ def test_listing_a_project_loads_no_agent(project):
 
     assert "server.cli.commands.list" in modules
     assert "server.agents.base.agent" not in modules
+    assert not modules & {"resources.models", "server.actions.history.diffs", "store.text.patch"}
