@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from agent_time_machine.store.model.file_names import names_credential
-from agent_time_machine.store.shell import flows, programs, reach, reading
+from agent_time_machine.store.shell import flows, programs, reading, side_effects
 from agent_time_machine.store.shell.arguments import Arguments
 from agent_time_machine.store.shell.expanding import UNKNOWN, Expander
 from agent_time_machine.store.shell.programs import Use, Writes
@@ -342,15 +342,15 @@ class _Walk:
         if name == "git":
             use = use._replace(cwd=os.path.join(use.cwd, programs.git_command(words)[0]))
         if rule := programs.RULES.get(name):
-            self._note(rule(use), use.cwd, command, removes=name in reach.REMOVERS)
+            self._note(rule(use), use.cwd, command, removes=name in side_effects.REMOVERS)
         tests, writes = reading.runs_tests(name, words), not reading.only_reads(name, words)
         self.status.runs(name, words)
         self.found.tests |= tests
         self.found.checks |= tests or name in reading.CHECKERS
         self.writes |= writes
-        self.changes_unnamed |= not reach.keeps_to_its_names(name, words)
-        self.found.rewrites |= reach.rewrites(name, words)
-        self.found.serves |= reach.serves(name, words)
+        self.changes_unnamed |= not side_effects.keeps_to_its_names(name, words)
+        self.found.rewrites |= side_effects.rewrites(name, words)
+        self.found.serves |= side_effects.serves(name, words)
         self.has_effects |= not reading.only_looks(name, words)
         if tests or writes:
             self.folders[_known_part(use.cwd) or "/"] = None
