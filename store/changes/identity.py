@@ -54,8 +54,8 @@ def after_rewrite(path: bytes, changes: Changes, clues: Clues, blobs: Blobs) -> 
         return Whereabouts(path)
     if is_replaced(path, changes) and (told or not blobs.is_empty(after)):
         return Whereabouts(other)
-    # In `mv a a.bak; sed s/x/y/ a.bak > a`, the other one is a backup.
-    if clues.is_copied(other, path):
+    # In `mv a a.bak; sed s/x/y/ a.bak > a`, the other one is a backup. With `ln -s`, it is not.
+    if clues.is_copied(other, path) and blobs.is_unit(before) >= blobs.is_unit(after):
         return Whereabouts(path)
     is_copy = not blobs.is_empty(after) and clues.was_elsewhere(after)
     share = likeness(before, after, blobs)

@@ -65,21 +65,19 @@ class FolderMoves:
         came = {c.path: c.after for c in changes if is_folder(c.after) and not is_folder(c.before)}
         if not went or not came:
             return self.told(snapshot)
-        votes: Counter[tuple[bytes, bytes]] = Counter()
         step = self._timeline.step(None, snapshot.before, snapshot.after)
-        for old, new, _, _ in file_changes(step.changes, self._timeline.blobs):
+        pairs = [change[:2] for change in file_changes(step.changes, self._timeline.blobs)]
+        # Only a name tells empty folders apart. One that goes as one comes is the same.
+        old_ones, new_ones = ([p for p in s if not trees.children(s[p])] for s in (went, came))
+        by_name = {paths.split(path)[1]: path for path in new_ones}
+        found = {old_ones[0]: new_ones[0]} if len(old_ones) == len(new_ones) == 1 else {}
+        pairs += [(old, by_name.get(paths.split(old)[1], old)) for old in old_ones]
+        votes: Counter[tuple[bytes, bytes]] = Counter()
+        for old, new in pairs:
             while old != new and paths.split(old)[1] == paths.split(new)[1]:
                 old, new = paths.split(old)[0], paths.split(new)[0]
                 votes[old, new] += old in went and new in came
-        files = Counter(
-            folder
-            for path, before, _ in changes
-            if before and before.is_content
-            for folder in paths.parents(path)
-        )
-        found = {old: new for (old, new), count in votes.items() if 2 * count > files[old] > 0}
-        # Nothing tells two empty folders apart, so one that goes as one comes is the same.
-        empty = [[p for p, e in each.items() if not trees.children(e)] for each in (went, came)]
-        if len(empty[0]) == len(empty[1]) == 1:
-            found[empty[0][0]] = empty[1][0]
+        held = [c.path for c in changes if c.before and c.before.is_content] + old_ones
+        sizes = Counter(folder for path in held for folder in paths.parents(path))
+        found |= {old: new for (old, new), count in votes.items() if 2 * count > sizes[old] > 0}
         return found | self.told(snapshot)

@@ -180,7 +180,8 @@ class WholeEntries:
             return
         now = None if is_deleted else draft.current(place)
         if now is None or now.kind is not Kind.FILE:
-            if is_doubtful and not draft.force:
+            # A link in its place may lead to the file.
+            if (is_doubtful or (now and now.kind is Kind.LINK)) and not draft.force:
                 draft.conflict(place, Conflict.DELETED_SINCE())
             return
         mode = None if is_doubtful else _mode_back(before.mode, after.mode, now.mode)

@@ -24,6 +24,7 @@ PLAIN = [
     ("printf '\\0y' > bin", "mv bin t; mv a bin; mv t a"),
     ("rm d/x", "mv d e"),
     ("rm d/x", "mv d e | mkdir f | mv e f/g"),
+    ("rm d/x d/y", "mv d e"),
     ("rm -r d/hollow", "mv d e"),
     ("mv d/x x", "mv d e"),
     ("mv d/x d/z", "mv d e"),
@@ -35,6 +36,7 @@ PLAIN = [
 TOLD = [
     (EDIT, "mv a old; cp alike a"),
     (EDIT, "mv a old; echo more >> old; cp alike a"),
+    ("chmod +x a", "mv a d/a; ln -s d/a a"),
     ("chmod +x empty", "mv empty void"),
     (": > a", "cd d && mv ../a z"),
     ("rm d/x", "mv d old; mkdir d"),
