@@ -18,7 +18,7 @@ Everything here is a pure function of `Step`s and of the content that `Blobs` re
     carried = carry(did.inverse().select(ids=[...]), since)   # clean, conflicts, gone
     resolve(carried, blobs, OnConflict.LEAVE).files           # what to write
 
-    blame(b"b.py", oid, [31], Lineage(steps, blobs))          # {31: Origin("6", ...)}
+    blame(b"b.py", oid, [31], Lineage(steps, blobs).reversed())  # {31: Origin("6", ...)}
 
 Steps must leave nothing out. Where history was pruned, put in one whose id is None.
 
@@ -42,7 +42,7 @@ from agent_time_machine.store.changes.carrying import Carried, CarriedHunk, carr
 from agent_time_machine.store.changes.correspondence import LineMap
 from agent_time_machine.store.changes.deltas import Action, Delta, Hunk, delta
 from agent_time_machine.store.changes.identity import Clues, is_replaced
-from agent_time_machine.store.changes.lineage import MOVE_WITHIN, Leg, Lineage, Step
+from agent_time_machine.store.changes.lineage import MOVE_WITHIN, InPlace, Leg, Lineage, Step
 from agent_time_machine.store.changes.moves import FileChange, file_changes
 from agent_time_machine.store.changes.patches import ConflictKind
 from agent_time_machine.store.changes.resolving import OnConflict, Resolved, resolve
@@ -62,6 +62,7 @@ __all__ = [
     "Edits",
     "FileChange",
     "Hunk",
+    "InPlace",
     "Leg",
     "LineMap",
     "Lineage",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -12,9 +13,9 @@ from typing import NamedTuple
 from agent_time_machine.store.changes.blobs import Oid
 from agent_time_machine.store.changes.correspondence import correspondence
 from agent_time_machine.store.changes.deltas import delta
-from agent_time_machine.store.changes.lineage import MOVE_WITHIN, Leg, Lineage
+from agent_time_machine.store.changes.lineage import Leg, Lineage
 from agent_time_machine.store.changes.moves import FileChange
-from agent_time_machine.store.changes.renames import replaced_words
+from agent_time_machine.store.changes.renames import defined_names, replaced_words
 from agent_time_machine.store.changes.tokens import NAME, letters
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.text.lines import Hunk, split_lines
@@ -51,12 +52,12 @@ _Place = tuple[int, bytes, Oid]
 MayRemove = Callable[[list[str | None], set[bytes]], bool]
 
 
-def blame(path: bytes, oid: Oid, lines: Iterable[int], lineage: Lineage) -> dict[int, Origin]:
-    """For these lines of today's file, from 1. The lineage ends at today."""
+def blame(path: bytes, oid: Oid, lines: Iterable[int], back: Lineage) -> dict[int, Origin]:
+    """For these lines of today's file, from 1. The lineage runs backwards from today."""
     origins: dict[int, Origin] = {}
-    for step, there, change, written in writers(path, oid, lines, lineage):
+    for step, there, change, written in writers(path, oid, lines, back):
         sides = ({change.old_path: change.before}, {there: change.after}) if change else ({}, {})
-        hunks = delta(*sides, lineage.blobs).hunks
+        hunks = delta(*sides, back.blobs).hunks
         for number, line in written.items():
             hunk = next((h.id for h in reversed(hunks) if h.added and h.line <= line), None)
             origins[number] = Origin(step, there, line, hunk)
@@ -67,11 +68,11 @@ def writers(
     path: bytes,
     oid: Oid,
     lines: Iterable[int],
-    lineage: Lineage,
+    back: Lineage,
     may_remove: MayRemove = lambda *_: True,
 ) -> Iterator[Written]:
     """As `blame`, a step at a time and without naming hunks."""
-    walk = _Walk(lineage.reversed(), may_remove)
+    walk = _Walk(back, may_remove)
     for number in lines:
         walk.send((0, path, oid), number - 1, (number,))
     while walk.waiting:
@@ -134,8 +135,9 @@ class _Walk:
         if any(hunk.new_end - hunk.new_start > 1 for hunk in hunks):
             added = {hunk: split_lines(edits[hunk][1]) for hunk in hunks}
             wanted = {added[hunk][at - hunk.new_start].strip() for at, hunk in changed.items()}
-            near = self._back.steps[max(leg.at - MOVE_WITHIN, 0) : leg.at + MOVE_WITHIN + 1]
-            if self._may_remove([step.id for step in near], set(filter(NAME.search, wanted))):
+            near = (self._back.steps[at] for at in self._back.around(leg.at))
+            ids = [step.id for step in near if step.id or step.changes]
+            if self._may_remove(ids, set(filter(NAME.search, wanted))):
                 targets = self._back.arrivals(leg, wanted)
         matches = {}
         may_be_older = len(targets) > 1 or not _is_all_new([e[::-1] for e in edits.values()])
@@ -172,10 +174,22 @@ def _numbered(lines: Iterable[tuple[int, tuple[int, ...]]]) -> dict[int, int]:
 
 
 def _is_all_new(edits: list[tuple[bytes, bytes]]) -> bool:
-    """A quick look, which spares most steps from being tokenized."""
+    """A quick look, which spares most steps from being tokenized.
+
+    A line may be older if all of it but its renamed names is in what the step removed.
+    """
+    added = b"\n".join(newer for newer, _ in edits)
     removed = b"".join(letters(older) for _, older in edits)
+    counts, defined = Counter(NAME.findall(added)), defined_names(added)
+    # A word that was replaced in one place, and is not defined there, is an edit and no rename.
+    names = {word for word in replaced_words(edits) if counts[word] > 1 or word in defined}
+
+    def may_be_older(line: bytes) -> bool:
+        pieces = NAME.sub(lambda word: b"\n" if word[0] in names else word[0], line).split(b"\n")
+        return all(letters(piece) in removed for piece in pieces)
+
     for newer, _ in edits:
-        lines = [*filter(None, map(letters, split_lines(newer)))]
-        if (newer and not lines) or any(line in removed for line in lines):
+        lines = [*filter(letters, split_lines(newer))]
+        if (newer and not lines) or any(map(may_be_older, lines)):
             return False
-    return not replaced_words(edits)
+    return True

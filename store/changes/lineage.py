@@ -38,7 +38,7 @@ class Leg(NamedTuple):
     is_doubtful: bool = False
 
 
-class _InPlace(Clues):
+class InPlace(Clues):
     """Going backwards, a path that keeps some content is not looked for elsewhere."""
 
     def may_move(self) -> bool:
@@ -72,6 +72,7 @@ class Lineage:
 
     def __init__(self, steps: Sequence[Step], blobs: Blobs, between: Sequence[Step] = ()) -> None:
         self.steps, self.blobs, self.between = steps, blobs, between
+        self._changes_to = cache(self.changes_to)
         self.touching = cache(self._touching)
         self._last_seen = cache(self._versions)
         self._files = cache(lambda at: file_changes(steps[at].changes, blobs))
@@ -80,8 +81,17 @@ class Lineage:
 
     def reversed(self) -> Lineage:
         """Time runs backwards: a file that was created is now deleted."""
-        steps = [Step(s.id, _Backwards(s.changes), _InPlace()) for s in reversed(self.steps)]
+        steps = [Step(s.id, _Backwards(s.changes), InPlace()) for s in reversed(self.steps)]
         return Lineage(steps, self.blobs)
+
+    def changes_to(self, path: bytes) -> dict[int, tuple[Oid, Oid]]:
+        """By the place of each step that touches the path, in order."""
+        steps = enumerate(self.steps)
+        return {at: step.changes[path] for at, step in steps if path in step.changes}
+
+    def around(self, at: int) -> list[int]:
+        """The places of the steps that may hold the other half of a move, nearest first."""
+        return self._nearest(at, MOVE_WITHIN)
 
     def next_leg(self, path: bytes, oid: Oid, start: int) -> Leg | None:
         """The first change to this version from step `start` on, if any.
@@ -164,7 +174,7 @@ class Lineage:
         spans = self.blobs.spans(leg.change.before, leg.change.after)
         # Lines that were rewritten in place did not leave in one step to arrive in another.
         is_cut = any(old.count(b"\n", a, b) > new.count(b"\n", c, d) for a, b, c, d in spans)
-        near = self._around(leg.at) if is_cut else [leg.at]
+        near = self.around(leg.at) if is_cut else [leg.at]
         for at in near if wanted - self._added(leg.change) else ():
             others = (c for c in self._kin(at, leg) if at != leg.at or c.path != leg.change.path)
             if found := {c: at for c in others if not wanted.isdisjoint(self._added(c))}:
@@ -179,7 +189,7 @@ class Lineage:
     def has_turned_up(self, leg: Leg, block: bytes) -> bool:
         """Whether most of a block that the leg removed was added about then, in any layout."""
         lines = [*filter(None, map(letters, split_lines(block)))]
-        for at in self._around(leg.at) if len(lines) > 1 else ():
+        for at in self.around(leg.at) if len(lines) > 1 else ():
             for change in self._kin(at, leg):
                 if at >= leg.at or change.path != leg.change.path:
                     added = letters(b"".join(changed_lines(change, self.blobs, added=True)))
@@ -189,7 +199,7 @@ class Lineage:
 
     def nearby(self, leg: Leg) -> Iterator[FileChange]:
         """The changes to other files of its language, made about then."""
-        for at in self._around(leg.at):
+        for at in self.around(leg.at):
             yield from (c for c in self._kin(at, leg) if c.path != leg.change.path)
 
     def _replaced_words(self, change: FileChange) -> set[bytes]:
@@ -208,13 +218,13 @@ class Lineage:
         return 2 * sum(line in data for line in lines) > len(lines)
 
     def _touching(self, path: bytes) -> list[int]:
-        return [at for at, step in enumerate(self.steps) if path in step.changes]
+        return [*self._changes_to(path)]
 
     def _versions(self, path: bytes) -> dict[Oid, int]:
-        return {self.steps[at].changes[path][1]: at for at in self.touching(path)}
+        return {after: at for at, (_, after) in self._changes_to(path).items()}
 
-    def _around(self, at: int) -> list[int]:
-        near = range(max(at - MOVE_WITHIN, 0), min(at + MOVE_WITHIN + 1, len(self.steps)))
+    def _nearest(self, at: int, reach: int) -> list[int]:
+        near = range(max(at - reach, 0), min(at + reach + 1, len(self.steps)))
         return sorted(near, key=lambda other: (abs(other - at), -other))
 
     def _swaps_empty_files(self, at: int, oid: Oid) -> bool:
@@ -226,7 +236,7 @@ class Lineage:
         _, own, clues = self.steps[at]
         if to := told_move(path, own, clues):
             return Leg(at, at, FileChange(path, to, oid, own[to][1]), own[to][0] is not None)
-        for other in self._around(at):
+        for other in self.around(at):
             until = max(at, other)
             changes = self._files(other)
             if other != at:

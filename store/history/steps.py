@@ -8,12 +8,13 @@ no version. Trees are opened only for the paths and steps that the engine asks a
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache, cached_property, partial
+from functools import cache, cached_property, lru_cache, partial
 from typing import TYPE_CHECKING
 
 from agent_time_machine.store.changes import Blobs, Clues, Oid, Step
 from agent_time_machine.store.history.transfers import Transfers
 from agent_time_machine.store.ledger.queries import Changed, SnapshotQuery
+from agent_time_machine.store.ledger.snapshots import Outline
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Entry, Kind, is_sealed
 from agent_time_machine.store.model.timeline import Snapshot
@@ -39,6 +40,8 @@ class Timeline:
     def __init__(self, workspace: Workspace, writer: Writer | None = None) -> None:
         self.workspace = workspace
         self.trees = (writer or workspace).trees
+        # One step starts where the last one ended.
+        self.root = lru_cache(4)(self.trees.root)
         self.blobs = Blobs((writer.batch if writer else workspace.objects).read, is_opaque)
         # An entry for each version that was handed out. Its mode and area are those last seen.
         self.entries: dict[bytes, Entry] = {}
@@ -56,9 +59,16 @@ class Timeline:
         self.entries[oid] = entry
         return oid
 
-    def step(self, id: str | None, before: bytes, after: bytes) -> Step:
-        """From one state to another."""
-        return Step(id, _Changes(self, before, after))
+    def step(
+        self,
+        id: str | None,
+        before: bytes,
+        after: bytes,
+        seq: int = 0,
+        touching: Callable[[bytes], Touching] = lambda _: {0: None},
+    ) -> Step:
+        """From one state to another. For a snapshot, `touching` spares opening most trees."""
+        return Step(id, _Changes(self, (before, after), seq, touching))
 
     def steps(self, first: Snapshot, today: bytes | None = None) -> list[Step]:
         """From `first` itself to the state `today`, or else to the newest snapshot.
@@ -70,9 +80,8 @@ class Timeline:
         for seq, id, before, after in self.workspace.snapshots.states(first.seq - 1):
             if before != state:
                 steps.append(self.step(None, state, before))
-            steps.append(
-                Step(id, _Changes(self, before, after, seq, touching), _Clues(self, seq, before))
-            )
+            step = self.step(id, before, after, seq, touching)
+            steps.append(step._replace(clues=_Clues(self, seq, before)))
             state = after
         if today is not None and today != state:
             steps.append(self.step(None, state, today))
@@ -80,8 +89,13 @@ class Timeline:
 
     def touching(self, after_seq: int, path: bytes) -> Touching:
         changed = Changed(exactly=[b"", *paths.parents(path), path])
-        found = self.workspace.snapshots.outlines(SnapshotQuery(after_seq, changed=changed))
-        return dict.fromkeys(one.seq for one in found)
+        return self.versions_in(
+            path, self.workspace.snapshots.outlines(SnapshotQuery(after_seq, changed=changed))
+        )
+
+    def versions_in(self, path: bytes, outlines: list[Outline]) -> Touching:
+        """A subclass may know them without opening a tree."""
+        return dict.fromkeys(one.seq for one in outlines)
 
 
 class _Clues(Clues):
@@ -115,20 +129,20 @@ class _Changes(Mapping[bytes, tuple[Oid, Oid]]):
     def __init__(
         self,
         timeline: Timeline,
-        before: bytes,
-        after: bytes,
-        seq: int = 0,
-        touching: Callable[[bytes], Touching] = lambda _: {0: None},
+        states: tuple[bytes, bytes],
+        seq: int,
+        touching: Callable[[bytes], Touching],
     ) -> None:
-        self._timeline, self._states = timeline, (before, after)
+        self._timeline, self._states = timeline, states
         self._seq, self._touching = seq, touching
         self._trees = timeline.trees
         self._known: dict[bytes, tuple[Oid, Oid]] = {}
+        self._is_listed = False
 
     def __contains__(self, path: object) -> bool:
         assert isinstance(path, bytes)
         if path not in self._known:
-            if self._seq not in (touching := self._touching(path)):
+            if self._is_listed or self._seq not in (touching := self._touching(path)):
                 return False
             if versions := touching[self._seq]:
                 self._known[path] = versions
@@ -150,13 +164,15 @@ class _Changes(Mapping[bytes, tuple[Oid, Oid]]):
 
     @cached_property
     def _roots(self) -> tuple[Entry | None, Entry | None]:
-        return self._trees.root(self._states[0]), self._trees.root(self._states[1])
+        return self._timeline.root(self._states[0]), self._timeline.root(self._states[1])
 
     @cached_property
     def _paths(self) -> list[bytes]:
         changes = [*self._trees.diff(*self._roots, expand=True)]
         for change in changes:
             self._note(*change)
+        # The list cannot name the paths under a gap.
+        self._is_listed = not any(side and side.reason for c in changes for side in c[1:])
         return [change.path for change in changes if change.path in self]
 
     def _note(self, path: bytes, before: Entry | None, after: Entry | None) -> None:

@@ -61,6 +61,7 @@ class SnapshotQuery(NamedTuple):
     changed: Changed | None = None
     # With `ignored_only=False`: those that changed these paths count all the same.
     or_changed: Changed | None = None
+    ids: Collection[str] | None = None
 
 
 class RunQuery(NamedTuple):
@@ -92,7 +93,12 @@ _COMPARISONS = {
     "agent_family": "instr(agent || '-', ? || '-') = 1",
     **{name: f"{name} = ?" for name in ("id", "agent", "session", "turn", "call")},
 }
-_AMONG = {"causes": "cause", "keys": "key", "during": "json_extract(record, '$.during')"}
+_AMONG = {
+    "ids": "id",
+    "causes": "cause",
+    "keys": "key",
+    "during": "json_extract(record, '$.during')",
+}
 _FLAGS = {
     "by_call": "call IS NOT NULL",
     "in_doubt": "json_extract(record, '$.during') IS NOT NULL",

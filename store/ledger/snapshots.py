@@ -147,12 +147,14 @@ class Snapshots(Table):
         )
         return [*map(Outline._make, rows)]
 
-    def states(self, after_seq: int) -> list[tuple[int, str, bytes, bytes]]:
+    def states(
+        self, after_seq: int, before_seq: int = 1 << 62
+    ) -> list[tuple[int, str, bytes, bytes]]:
         """The number, id, `before` and `after` of each, oldest first. No record is decoded."""
         rows = self._sql.query(
             "SELECT seq, id, json_extract(record, '$.before'), json_extract(record, '$.after') "
-            "FROM snapshots WHERE seq > ? ORDER BY seq",
-            after_seq,
+            "FROM snapshots WHERE seq > ? AND seq < ? ORDER BY seq",
+            *(after_seq, before_seq),
         )
         return [(seq, id, bytes.fromhex(old), bytes.fromhex(new)) for seq, id, old, new in rows]
 

@@ -1,8 +1,9 @@
 """The snapshot that wrote each line of a file. The index spares the engine most of its reading."""
 
-from functools import cached_property, partial
+from functools import partial
 
 from agent_time_machine.store.changes import Blobs, Edits, Lineage, Oid, writers
+from agent_time_machine.store.history.backwards import Backwards
 from agent_time_machine.store.history.edits import read_text
 from agent_time_machine.store.history.steps import Timeline, Touching, is_opaque
 from agent_time_machine.store.ledger.queries import Changed, SnapshotQuery
@@ -19,11 +20,12 @@ def blame(
 
     A line that was there when the file was first saved goes to the snapshot that saved it.
     """
-    timeline, first = _IndexedTimeline(workspace, index), workspace.snapshots.oldest()
-    lineage = Lineage(timeline.steps(first) if first else [], timeline.blobs)
+    timeline = _IndexedTimeline(workspace, index)
+    first, last = workspace.snapshots.oldest(), workspace.snapshots.latest()
+    back = Backwards(timeline, first, last) if first and last else Lineage([], timeline.blobs)
     owners: dict[int, str | None] = {}
     try:
-        for written in writers(path, oid, (n + 1 for n in wanted), lineage, timeline.may_remove):
+        for written in writers(path, oid, (n + 1 for n in wanted), back, timeline.may_remove):
             owners |= dict.fromkeys(written.lines, written.step)
     except Damaged:
         # The lines that are left go to nobody. Indexing notes which snapshots cannot be read.
@@ -37,11 +39,15 @@ class _PlainTexts(Blobs):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(partial(read_text, workspace), is_opaque)
-        self.indexed: dict[tuple[Oid, Oid], Edits] = {}
+        # The part of the index that has each edit.
+        self.indexed: dict[tuple[Oid, Oid], Part] = {}
 
     def edits(self, before: Oid, after: Oid) -> Edits:
-        known = self.indexed.get((before, after))
-        return super().edits(before, after) if known is None else known
+        part = self.indexed.get((before, after))
+        for edit, texts in part.texts() if part else ():
+            if (edit.before, edit.after) == (before, after):
+                return texts
+        return super().edits(before, after)
 
 
 class _IndexedTimeline(Timeline):
@@ -51,14 +57,12 @@ class _IndexedTimeline(Timeline):
         self.blobs = self._texts = _PlainTexts(workspace)
         self._parts: dict[str | None, list[Part] | None] = {}
 
-    def touching(self, after_seq: int, path: bytes) -> Touching:
-        found = super().touching(after_seq, path)
-        outlines = self.workspace.snapshots.outlines(_changing(path))
+    def versions_in(self, path: bytes, outlines: list[Outline]) -> Touching:
+        found = super().versions_in(path, outlines)
         for outline, parts in self._index.indexed(outlines):
-            for edit, texts in (each for part in parts or () for each in part.texts()):
-                if edit.path == edit.old_path == path and edit.before and edit.after:
-                    found[outline.seq] = edit.before, edit.after
-                    self._texts.indexed[edit.before, edit.after] = texts
+            for part in parts or ():
+                if sides := part.versions(path):
+                    found[outline.seq], self._texts.indexed[sides] = sides, part
         return found
 
     def may_remove(self, ids: list[str | None], lines: set[bytes]) -> bool:
@@ -66,7 +70,8 @@ class _IndexedTimeline(Timeline):
         if None in ids:
             return True
         known = {id: self._parts.get(id) for id in ids}
-        unread = [self._outlines[id] for id in ids if known[id] is None and id in self._outlines]
+        missing = [id for id in ids if id and known[id] is None]
+        unread = self.workspace.snapshots.outlines(SnapshotQuery(ids=missing))
         known |= {outline.id: [*parts] for outline, parts in self._index.read(unread)}
         # The next question is about the same steps, or older ones.
         self._parts = known
@@ -78,10 +83,6 @@ class _IndexedTimeline(Timeline):
             for _, texts in part.texts()
             for removed, _ in texts.values()
         )
-
-    @cached_property
-    def _outlines(self) -> dict[str | None, Outline]:
-        return {outline.id: outline for outline in self.workspace.snapshots.outlines()}
 
 
 def _changing(path: bytes) -> SnapshotQuery:

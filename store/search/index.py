@@ -65,6 +65,14 @@ class Part(NamedTuple):
             for path, old_path, before, after, hunks in json.loads(self.listed)
         ]
 
+    def versions(self, path: bytes) -> tuple[bytes, bytes] | None:
+        """Before and after, if the part has an edit of this file that keeps its name."""
+        name = decode_path(path)
+        for listed, old_path, before, after, _ in json.loads(self.listed.decode()):
+            if listed == name and old_path is None and before and after:
+                return bytes.fromhex(before), bytes.fromhex(after)
+        return None
+
     def texts(self) -> Iterator[tuple[Edit, Edits]]:
         """Each edit with the text of its hunks."""
         lines = iter(split_lines(self.lines))

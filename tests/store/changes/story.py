@@ -77,7 +77,7 @@ class Story:
     def authors(self, name):
         lines = range(1, self.files[name].count("\n") + 1)
         path = name.encode()
-        origins = blame(path, self.tree[path], lines, Lineage(self.steps, self.blobs))
+        origins = blame(path, self.tree[path], lines, Lineage(self.steps, self.blobs).reversed())
         return [origins[line].step for line in lines]
 
 

@@ -44,7 +44,7 @@ def test_a_line_leads_to_the_hunk_that_wrote_it():
     call = story.step({"a": "one\n2\nthree\n"})
     story.step({"a": "zero\none\n2\nthree\n"})
 
-    origin = blame(b"a", story.tree[b"a"], [4], Lineage(story.steps, story.blobs))[4]
+    origin = blame(b"a", story.tree[b"a"], [4], Lineage(story.steps, story.blobs).reversed())[4]
 
     assert (origin.step, origin.line) == (call, 3)
     assert story.without(call, ids=[origin.hunk]) == {"a": "zero\none\n2\n3\n"}
