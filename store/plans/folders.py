@@ -14,13 +14,15 @@ from agent_time_machine.store.ledger.queries import Changed, How, SnapshotQuery
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import is_folder
 from agent_time_machine.store.model.timeline import Snapshot
-from agent_time_machine.store.plans.unsaved_moves import Part
+from agent_time_machine.store.plans.parts import Part
 
 
 class FolderMoves:
-    def __init__(self, timeline: Timeline, own: Collection[str]) -> None:
+    def __init__(self, timeline: Timeline, own: Collection[str], since: int) -> None:
         """`own` are the snapshots that are being taken back, whose renames do not count."""
         self._timeline, self._own, self._trees = timeline, own, timeline.trees
+        self._since = since
+        self._deleting = cache(self._deleting_in)
         self._follow = cache(self._followed)
         self._renames = cache(self._renames_in)
 
@@ -49,13 +51,17 @@ class FolderMoves:
     def _followed(self, folder: bytes, seq: int) -> bytes:
         if not folder:
             return folder
-        changed = Changed(within=paths.parts(folder)[:1], how=How.DELETED)
-        later = self._timeline.workspace.snapshots.where(SnapshotQuery(seq, changed=changed))
-        for snapshot in reversed([one for one in later if one.id not in self._own]):
+        for snapshot in (one for one in self._deleting(paths.parts(folder)[0]) if one.seq > seq):
             renames = self._renames(snapshot)
             if old := next((f for f in (folder, *paths.parents(folder)) if f in renames), None):
                 return self._follow(renames[old] + folder[len(old) :], snapshot.seq)
         return folder
+
+    def _deleting_in(self, top: bytes) -> list[Snapshot]:
+        """Others' later snapshots that removed something there, oldest first."""
+        query = SnapshotQuery(self._since, changed=Changed(within=[top], how=How.DELETED))
+        later = self._timeline.workspace.snapshots.where(query)
+        return [one for one in later if one.id not in self._own][::-1]
 
     def _renames_in(self, snapshot: Snapshot) -> dict[bytes, bytes]:
         """With no command to go by, a folder that went is the new one with most of its files."""

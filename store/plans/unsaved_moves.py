@@ -9,19 +9,10 @@ from typing import NamedTuple
 
 from agent_time_machine.store.history.transfers import Transfers
 from agent_time_machine.store.model import paths
-from agent_time_machine.store.model.entries import Change, Entry, is_folder, is_gap
+from agent_time_machine.store.model.entries import is_folder, is_gap
 from agent_time_machine.store.model.file_names import is_credential
-from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.plans.draft import Draft
-
-
-class Part(NamedTuple):
-    """One snapshot of the work. For a redo, its two states are swapped."""
-
-    snapshot: Snapshot
-    before: Entry | None
-    after: Entry | None
-    changes: list[Change]
+from agent_time_machine.store.plans.parts import Part
 
 
 class UnsavedMove(NamedTuple):
@@ -80,7 +71,9 @@ def _told(draft: Draft, part: Part, followed: Sequence[bytes]) -> Iterator[tuple
         if before is None or not arrivals or paths.within(old, found):
             continue
         new = transfers.likeliest(arrivals)
-        if old in followed or is_gap(before) or is_gap(lookup(part.after, new)):
+        # What was saved under its old name, and is gone under both, comes back from the store.
+        is_there = draft.now(new) or draft.now(old)
+        if old in followed or is_gap(before) or (is_there and is_gap(lookup(part.after, new))):
             found.add(old)
             yield old, new
 

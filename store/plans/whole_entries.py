@@ -22,8 +22,9 @@ from agent_time_machine.store.plans import databases
 from agent_time_machine.store.plans.contents import Contents
 from agent_time_machine.store.plans.draft import Want
 from agent_time_machine.store.plans.outcome import Outcome
+from agent_time_machine.store.plans.parts import Part
 from agent_time_machine.store.plans.remains import LeftAlone
-from agent_time_machine.store.plans.unsaved_moves import Part, UnsavedMove
+from agent_time_machine.store.plans.unsaved_moves import UnsavedMove
 from agent_time_machine.store.plans.work import Net, Work
 from agent_time_machine.store.scanning.sqlite_files import database_name
 
@@ -117,16 +118,15 @@ class WholeEntries:
             return
         if move.is_certain and draft.move(new, old, first.before):
             # What the work changed in it under another name is not taken back.
-            later = (
-                p for p in self._work.parts if all(p.snapshot != m.snapshot for m in move.parts)
-            )
+            movers = {part.snapshot.id for part in move.parts}
+            later = (part for part in self._work.parts if part.snapshot.id not in movers)
             if any(paths.within(c.path, names) for part in later for c in part.changes):
                 self._outcome.conflicts[old] = Conflict.MOVED_WITH_EDITS()
         elif draft.now(new) is not None:
             if not move.is_certain:
                 self._lose(change)
             draft.conflict(new, Conflict.CANNOT_MOVE_BACK(path_text(old)))
-        elif draft.now(old) is None:
+        else:
             draft.conflict(new, Conflict.DELETED_SINCE())
 
     def _renamed_folders(self) -> dict[bytes, bytes]:

@@ -18,7 +18,8 @@ from agent_time_machine.store.model.timeline import ALL, Cause, Effect, Snapshot
 from agent_time_machine.store.plans import databases
 from agent_time_machine.store.plans.draft import Draft
 from agent_time_machine.store.plans.folders import FolderMoves
-from agent_time_machine.store.plans.unsaved_moves import Part, unsaved_moves
+from agent_time_machine.store.plans.parts import Part
+from agent_time_machine.store.plans.unsaved_moves import unsaved_moves
 from agent_time_machine.store.scanning.sqlite_files import database_name
 
 
@@ -72,9 +73,9 @@ class Work:
         standing = [p for p in self.parts if choice.again or ALL not in self._marks[p.snapshot.id]]
         self.moves = unsaved_moves(draft, standing)
         if choice.again:
-            self.parts = [_inverse(part) for part in reversed(self.parts)]
+            self.parts = [part.inverse() for part in reversed(self.parts)]
             self.moves = [
-                move._replace(names=move.names[::-1], parts=(*map(_inverse, move.parts[::-1]),))
+                move._replace(names=move.names[::-1], parts=(*map(Part.inverse, move.parts[::-1]),))
                 for move in self.moves
             ]
         self.nets = _nets(self.parts)
@@ -86,7 +87,7 @@ class Work:
         self.summed = {id: {c.path for c in changes} for id, changes in self.files.items()}
         self.steps = self._steps(snapshots)
         self._hunks: dict[str, tuple[Hunk, ...]] = {}
-        self.folders = FolderMoves(self.timeline, self.summed.keys())
+        self.folders = FolderMoves(self.timeline, self.summed.keys(), snapshots[-1].seq)
         self.lineage_after = cache(self._lineage_after)
 
     def is_chosen(self, *names: bytes) -> bool:
@@ -270,11 +271,6 @@ class Work:
 def _targets(restore: Snapshot) -> set[str]:
     """The snapshots that it took back, in whole or in part."""
     return {target.partition(":")[0] for target in (*restore.undoes, *restore.taken_back)}
-
-
-def _inverse(part: Part) -> Part:
-    changes = [Change(path, after, before) for path, before, after in part.changes]
-    return Part(part.snapshot, part.after, part.before, changes)
 
 
 def _nets(parts: Sequence[Part]) -> dict[bytes, Net]:

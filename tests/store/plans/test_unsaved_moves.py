@@ -118,3 +118,10 @@ def test_a_plan_cut_short_after_the_move_can_be_finished_or_taken_back(
     outcome = project.apply(plan) if finish else project.redo()
 
     assert (outcome["conflicts"], picture(project.root)) == ([], start if finish else moved)
+
+
+def test_a_new_repository_in_its_place_is_not_taken_for_it(project, start):
+    call = run(project, "mv .git .git.bak")
+    run(project, "rm -r .git.bak && mkdir .git")
+
+    assert [*conflicts(project.undo(call))] == [".git.bak"]
