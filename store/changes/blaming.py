@@ -11,7 +11,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from agent_time_machine.store.changes.blobs import Oid
-from agent_time_machine.store.changes.correspondence import correspondence
+from agent_time_machine.store.changes.correspondence import correspondence, equal_runs
 from agent_time_machine.store.changes.deltas import delta
 from agent_time_machine.store.changes.lineage import Leg, Lineage
 from agent_time_machine.store.changes.moves import FileChange
@@ -130,11 +130,11 @@ class _Walk:
         if not changed:
             return
         edits, hunks = self._edits(change.after, change.before), set(changed.values())
+        texts = {hunk: split_lines(edits[hunk][1]) for hunk in hunks}
         targets = {change: leg.until}
         # One line alone is no block, so the steps round about need not be read for it.
         if any(hunk.new_end - hunk.new_start > 1 for hunk in hunks):
-            added = {hunk: split_lines(edits[hunk][1]) for hunk in hunks}
-            wanted = {added[hunk][at - hunk.new_start].strip() for at, hunk in changed.items()}
+            wanted = {texts[hunk][at - hunk.new_start].strip() for at, hunk in changed.items()}
             near = (self._back.steps[at] for at in self._back.around(leg.at))
             ids = [step.id for step in near if step.id or step.changes]
             if self._may_remove(ids, set(filter(NAME.search, wanted))):
@@ -145,6 +145,7 @@ class _Walk:
             matches = correspondence(change, list(targets), blobs).matches
         solids = blobs.text(change.path, change.before).solid if matches else []
         taken_out = {hunk: self._taken_out(leg, *edits[hunk]) for hunk in hunks}
+        left: dict[int, bytes] = {}
         for at, hunk in changed.items():
             # A blank line goes with the line above it, if that only moved or was only formatted.
             solid = solids[max(bisect_left(solids, at + 1) - 1, 0)] if solids else at
@@ -155,6 +156,27 @@ class _Walk:
                 yield targets[match.target], match.target, line, at
             elif found := taken_out[hunk]:
                 yield found[0], found[1], found[2] + at - hunk.new_start, at
+            else:
+                left[at] = texts[hunk][at - hunk.new_start]
+        if left and self._back.steps[leg.at].clues.is_restore():
+            yield from self._brought_back(leg, dict(sorted(left.items())))
+
+    def _brought_back(
+        self, leg: Leg, lines: dict[int, bytes]
+    ) -> Iterator[tuple[int, FileChange, int, int]]:
+        """A restore wrote none of its lines. Each goes on from the last step that removed it."""
+        for at, path in self._back.steps_of(leg.change.path, leg.until + 1):
+            newer, older = self._back.steps[at].changes[path]
+            for hunk, (text, _) in self._edits(older, newer).items():
+                removed, numbers, wanted = split_lines(text), [*lines], [*lines.values()]
+                for old, new, size in equal_runs(removed, wanted):
+                    # Brackets and blank lines are everywhere, so they count only beside a word.
+                    for n in range(size) if NAME.search(b"".join(removed[old:][:size])) else ():
+                        del lines[numbers[new + n]]
+                        change = FileChange(path, path, newer, older)
+                        yield at, change, hunk.old_start + old + n, numbers[new + n]
+            if not any(map(NAME.search, lines.values())):
+                return
 
     def _taken_out(
         self, leg: Leg, put_out: bytes, put_in: bytes

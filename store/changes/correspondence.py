@@ -187,7 +187,7 @@ class _Side:
         return {(count, self.opened[n]): n for n, count in enumerate(counts, lines.start)}
 
 
-def _equal_runs(old: Sequence[bytes], new: Sequence[bytes]) -> Iterator[tuple[int, int, int]]:
+def equal_runs(old: Sequence[bytes], new: Sequence[bytes]) -> Iterator[tuple[int, int, int]]:
     a = b = 0
     for hunk in [*hunks(old, new, by_indent=False), (len(old), 0, len(new), 0)]:
         yield a, b, hunk[0] - a
@@ -198,7 +198,7 @@ def _align(old: _Side, new: _Side) -> Iterator[_Pair]:
     """Between lines that each side has once, by lines or by tokens, whichever explains more."""
     left, right = ([b"\0".join(tokens) for tokens in side.tokens] for side in (old, new))
     counts = Counter(left + right)
-    equal = [(a + n, b + n) for a, b, size in _equal_runs(left, right) for n in range(size)]
+    equal = [(a + n, b + n) for a, b, size in equal_runs(left, right) for n in range(size)]
     by_lines: list[_Pair] = []
     from_a = from_b = 0
     for a, b in [*equal, (len(left), len(right))]:
@@ -219,7 +219,7 @@ def _align(old: _Side, new: _Side) -> Iterator[_Pair]:
 
 def _by_tokens(old: _Side, new: _Side, within: _Pair) -> Iterator[_Pair]:
     old_cuts, new_cuts = old.cuts(within[0]), new.cuts(within[1])
-    for a, b, size in _equal_runs(old.flat(within[0]), new.flat(within[1])):
+    for a, b, size in equal_runs(old.flat(within[0]), new.flat(within[1])):
         shared = [
             (line, new_cuts[count - a + b, opened])
             for (count, opened), line in old_cuts.items()

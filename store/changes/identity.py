@@ -32,6 +32,10 @@ class Clues:
         """Whether its command says so."""
         return False
 
+    def is_restore(self) -> bool:
+        """An undo, a redo or a restore, which only brings back what was there before."""
+        return False
+
     def was_elsewhere(self, oid: Oid) -> bool:
         """Whether some file had this content before the step."""
         return False

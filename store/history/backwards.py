@@ -16,7 +16,9 @@ from typing import overload
 
 from agent_time_machine.store.changes import MOVE_WITHIN, InPlace, Lineage, Oid, Step
 from agent_time_machine.store.history.steps import Timeline, Touching
-from agent_time_machine.store.model.timeline import Snapshot
+from agent_time_machine.store.ledger.queries import SnapshotQuery
+from agent_time_machine.store.ledger.snapshots import Snapshots
+from agent_time_machine.store.model.timeline import Cause, Snapshot
 
 _PAGE = 16
 _NOTHING = Step(None, {})
@@ -67,6 +69,15 @@ class Backwards(Lineage):
         return self._timeline.version(path, self._timeline.trees.at(state, path))
 
 
+class _Clues(InPlace):
+    def __init__(self, snapshots: Snapshots, seq: int) -> None:
+        self._snapshots, self._seq = snapshots, seq
+
+    def is_restore(self) -> bool:
+        query = SnapshotQuery(self._seq - 1, self._seq + 1, causes=[Cause.RESTORE])
+        return bool(self._snapshots.outlines(query))
+
+
 class _Steps(Sequence[Step]):
     def __init__(self, timeline: Timeline, first: int, last: int) -> None:
         self._timeline, self._snapshots = timeline, timeline.workspace.snapshots
@@ -106,12 +117,11 @@ class _Steps(Sequence[Step]):
         id, before, after = row
         if at % 2 == 0:
             step = self._timeline.step(id, after, before, seq, self.touching)
-        elif (earlier := self.state_past(at)) == before:
+            return step._replace(clues=_Clues(self._snapshots, seq))
+        if (earlier := self.state_past(at)) == before:
             return _NOTHING
-        else:
-            step = self._timeline.step(None, before, earlier)
-            self.gaps_met.append(at)
-        return step._replace(clues=InPlace())
+        self.gaps_met.append(at)
+        return self._timeline.step(None, before, earlier)._replace(clues=InPlace())
 
     def _touching(self, path: bytes) -> Touching:
         found = self._timeline.touching(self._first - 1, path)

@@ -260,3 +260,33 @@ def test_what_has_no_lines_to_show_is_refused(project, arguments, problem):
 
     with pytest.raises(BadInput, match=problem):
         blame(project.ctx, *arguments)
+
+
+def settings(*names):
+    return {"f.py": "".join(f"{name} = load('{name}')\n" for name in names)}
+
+
+def test_a_redo_wrote_nothing_though_its_hunks_are_not_those_of_the_undo(project):
+    first = project.snapshot(settings("host", "port", "user", "zone"))
+    project.prompt("add two settings")
+    call = project.edit(settings("host", "retries", "port", "user", "zone"))
+    project.edit(settings("host", "retries", "limit", "port", "user", "zone"))
+    project.undo(call, scope="turn")
+    project.snapshot(settings("host", "port", "user", "zone", "mine"))
+    project.redo(id=call)
+
+    assert owners(project, "f.py", 1, 3) == [first, call, first]
+
+
+@pytest.mark.parametrize("edits_between", [1, 25])
+def test_lines_that_an_undo_brings_back_in_one_hunk_keep_their_writers(project, edits_between):
+    first = project.snapshot(settings("host", "port", "user", "shell", "zone"))
+    second = project.edit(settings("host", "port", "proxy", "user", "shell", "zone"))
+    project.prompt("remove what is not used")
+    project.edit(settings("host", "proxy", "user", "shell", "zone"))
+    call = project.edit(settings("host", "user", "shell", "zone"))
+    for number in range(edits_between):
+        project.snapshot(settings("host", "user", "shell", "zone", f"mine_{number}"))
+    project.undo(call, scope="turn")
+
+    assert owners(project, "f.py", 1, 4) == [first, first, second, first]
