@@ -127,7 +127,9 @@ def _carry_file(hunk: Hunk, patch: Patch, lineage: Lineage) -> tuple[bytes, Oid,
     if oid and (doubts := [leg.at for leg in legs if leg.is_doubtful]):
         kind, causes, is_wanted = ConflictKind.MOVED, doubts, False
     elif hunk.action is Action.RENAME:
-        is_wanted, causes = path == wanted_path and now is not None, [leg.at for leg in legs[-1:]]
+        is_wanted = path == wanted_path and now is not None
+        moves = (leg for leg in legs if leg.change.old_path != leg.change.path or not now)
+        causes = [leg.at for leg in moves][-1:]
         if now is None or path != hunk.file.old_path:
             kind = ConflictKind.MOVED if now else ConflictKind.DELETED
         elif lineage.version(wanted_path, last):

@@ -121,7 +121,8 @@ def _without_round_trips(steps: Sequence[Step], chosen: set[str]) -> Sequence[St
     The chosen steps stashed their own edit, or others undid the making or deleting of a file.
     """
     left = [*steps]
-    versions: dict[bytes, set[Oid]] = {}
+    # For each path, the versions that the chosen steps have left and not gone back to.
+    versions: dict[bytes, dict[Oid, None]] = {}
     last = max((at for at, step in enumerate(steps) if step.id in chosen), default=0)
     for at, step in enumerate(steps[: last + 1]):
         is_own = step.id in chosen
@@ -134,8 +135,12 @@ def _without_round_trips(steps: Sequence[Step], chosen: set[str]) -> Sequence[St
                     for n in (at, pop):
                         rest = {p: sides for p, sides in left[n].changes.items() if p != path}
                         left[n] = left[n]._replace(changes=rest)
+                    continue
             if is_own:
-                versions.setdefault(path, set()).add(before)
+                earlier = versions.setdefault(path, {})
+                earlier.setdefault(before)
+                while after in earlier:
+                    earlier.popitem()
     return left
 
 

@@ -32,6 +32,7 @@ from agent_time_machine.store.plans.remains import LeftAlone
 from agent_time_machine.store.plans.work import Net, Work
 from agent_time_machine.store.privacy.rule import Privacy
 
+_NOT_BY_HAND = (Cause.CALL, Cause.RESTORE)
 # Conflicts that have no lines to show.
 _REASONS: dict[ConflictKind | None, Message] = {
     ConflictKind.PRIVATE: Conflict.PRIVATE_LINES_MOVED(),
@@ -208,16 +209,18 @@ class Contents:
         legs = self.since.history(file.old_path, file.before)
         moves = (leg for leg in legs if leg.change.old_path != leg.change.path)
         movers = (self._snapshot(self.since.steps[leg.at].id) for leg in moves)
-        return not all(mover and mover.cause in (Cause.CALL, Cause.RESTORE) for mover in movers)
+        return not all(mover and mover.cause in _NOT_BY_HAND for mover in movers)
 
     def _moved_then_deleted(self, one: CarriedHunk, kept: Carried) -> None:
-        """After `mv b c` and `rm c`, taking back the move brings back `b`."""
+        """After the calls `mv b c` and `rm c`, taking back the move brings back `b`."""
         file = one.hunks[0].file
         legs = [*self.since.history(file.old_path, file.before)]
+        is_plain = file.before == file.after and not self._draft.now(file.path)
+        deleter = self._snapshot(one.patch.caused_by)
         if self._undid_earlier_work(one.patch.caused_by):
             # An undo took back the file's creation, so there is nothing left to move.
             self._outcome.settled.update(one.patch.ids)
-        elif len(legs) == 1 and file.before == file.after and not self._draft.now(file.path):
+        elif len(legs) == 1 and is_plain and deleter and deleter.cause in _NOT_BY_HAND:
             kept.clean.append(one._replace(patch=one.patch._replace(conflict=None)))
             self._cancel_reversal(one)
         else:

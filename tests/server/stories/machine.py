@@ -123,8 +123,10 @@ class Machine:
         status, plan = self._tm("undo", *words)
         after = self.project.files()
 
+        revived = self._moved_back_though_deleted(chosen, before, after)
+        self.copied |= revived
         self._check_named(before, after, plan)
-        self._check_only_its_lines_changed(chosen, before, after)
+        self._check_only_its_lines_changed(chosen, before, after, revived)
         for path, text in gits.items():
             self.seen["merged as git does"] += 1
             assert (status, after.get(path)) == (0, text), f"git merges it cleanly:\n{text}"
@@ -180,17 +182,27 @@ class Machine:
             return None
         return UNDONE not in writers and STANDING not in removers
 
+    def _moved_back_though_deleted(self, chosen, before, after):
+        """After `mv b c` and `rm c`, to undo the move may bring back `b`, exactly as it was."""
+        back = {
+            old: work.before[old]
+            for work in chosen
+            for old in work.before.keys() - work.after.keys()
+            if after.get(old) == work.before[old] and work.before[old] in work.after.values()
+        }
+        return gained(before, back)
+
     def _check_named(self, before, after, plan):
         paths = changed_paths(before, after)
         written, deleted = ({one["path"] for one in plan[key]} for key in ("writes", "deletes"))
         for path in paths:
             assert path in (written if path in after else deleted), f"the plan omits: {path}"
 
-    def _check_only_its_lines_changed(self, chosen, before, after):
+    def _check_only_its_lines_changed(self, chosen, before, after, revived):
         """So no line of the person's goes, and none of the other session's."""
         wrote = {line for work in chosen for line in gained(work.before, work.after)}
         removed = {line for work in chosen for line in gained(work.after, work.before)}
-        lost, back = gained(after, before) - wrote, gained(before, after) - removed
+        lost, back = gained(after, before) - wrote, gained(before, after) - removed - revived
         assert not lost, f"lines went that the work did not write: {lost}"
         assert not back, f"lines came that the work did not remove: {back}"
 

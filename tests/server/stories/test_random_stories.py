@@ -15,7 +15,8 @@ from tests.project import Project
 from tests.server.stories.machine import Machine
 
 # In stories 41 and 77, a turn has an undo and a redo in it. In 243 and 268, a single line moves.
-SEEDS = [*range(5), 41, 77, 243, 268]
+# In 159 a person moves a new file, and in 302 a call moves a file back.
+SEEDS = [*range(5), 41, 77, 159, 243, 268, 302]
 if "TM_STORIES" in os.environ:
     SEEDS = range(*map(int, os.environ["TM_STORIES"].split(":")))
 MOVES = {

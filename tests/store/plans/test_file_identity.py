@@ -131,3 +131,11 @@ def test_a_private_file_does_not_come_back_where_no_rule_hides_it(project):
 
     assert [*conflicts(project.undo(id))] == ["e/private"]
     assert "e/private" not in project.files()
+
+
+def test_a_moved_file_that_a_person_deleted_is_not_brought_back(project):
+    id = run(project, "mv a z")
+    later(project, "rm z", by_hand=True)
+
+    assert [*conflicts(project.undo(id))] == ["z"]
+    assert "a" not in project.files()

@@ -115,3 +115,15 @@ def test_work_that_was_undone_and_redone_with_anothers_goes_with_its_turn(turn, 
 
     assert not turn.undo(scope="turn", session="s1")["conflicts"]
     assert turn.files() == start | {"a": START.replace("line 8\n", "theirs\n")}
+
+
+def test_a_redo_within_the_work_is_not_taken_for_a_stash(turn):
+    other = turn.edit({"b": "theirs\n"}, session="s2")
+    own = replace(turn, "line 3\n", "A\n")
+    for undone in (own, [own, other]):
+        turn.undo(undone)
+        turn.redo()
+    replace(turn, "line 13\n", "B\n")
+
+    assert not turn.undo(scope="turn", session="s1")["conflicts"]
+    assert turn.files() == {"a": START, "b": "theirs\n"}
