@@ -1,5 +1,6 @@
 """A project on disk, and the things that people and agents do to it."""
 
+import io
 import json
 import os
 import shutil
@@ -18,6 +19,7 @@ from agent_time_machine.server.runtime.environment import find_home
 from agent_time_machine.store.model.ids import new_id
 from agent_time_machine.store.model.timeline import Call, Effect
 from agent_time_machine.store.recording import calls
+from tests.in_process import run_tm
 
 TM = [sys.executable, "-m", "agent_time_machine.server"]
 # Not UTF-8, where the system allows that.
@@ -41,7 +43,15 @@ def picture(root):
     return found
 
 
+def _as_text(output):
+    """As `subprocess.run` reads it with `text=True`."""
+    return io.TextIOWrapper(io.BytesIO(output), "utf-8").read()
+
+
 class Project:
+    # Whether `tm` may run in this process. conftest.py allows it in the quick group.
+    in_process = False
+
     def __init__(self, root, *, watching=False, recorder=False, home=None):
         root.mkdir(parents=True, exist_ok=True)
         self.root = root.resolve()
@@ -132,12 +142,20 @@ class Project:
     def redo(self, **options):
         return self.apply(plans.redo(self.ctx, by_person=True, **options))
 
-    def tm(self, *arguments, status=0, **options):
-        """Run the real command in the project, with no terminal."""
-        options.setdefault("cwd", self.root)
-        if "input" not in options:
-            options["stdin"] = subprocess.DEVNULL
-        done = subprocess.run([*TM, *arguments], capture_output=True, text=True, **options)
+    def tm(self, *arguments, status=0, cwd=None, process=False, **options):
+        """Run a command in the project, with no terminal.
+
+        A quick test runs it in this process, unless the project has a recorder, or it is given
+        `process=True` or more options for `subprocess.run`.
+        """
+        if process or options or self._recorder or not self.in_process:
+            if "input" not in options:
+                options["stdin"] = subprocess.DEVNULL
+            command, cwd = [*TM, *arguments], cwd or self.root
+            done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, **options)
+        else:
+            done = run_tm(arguments, cwd=cwd or self.root)
+            done.stdout, done.stderr = _as_text(done.stdout), _as_text(done.stderr)
         assert status is None or done.returncode == status, done.stdout + done.stderr
         return done
 

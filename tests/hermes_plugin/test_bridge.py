@@ -13,6 +13,7 @@ from agent_time_machine.server.mcp.hermes.conversations import Conversations, Ho
 from tests.project import Project
 
 
+@pytest.mark.slow
 def test_the_model_only_stages_and_the_person_applies(hermes, live_project, tmp_path):
     hermes.prompt("break it")
     hermes.write("cart.py", "broken\n")

@@ -51,6 +51,7 @@ def test_each_call_is_recorded_with_its_prompt_and_real_exit_code(hermes, live_p
     }
 
 
+@pytest.mark.slow
 def test_parallel_calls_each_own_their_file(hermes, live_project):
     names = [f"{number}.txt" for number in range(8)]
     batch = [{"tool_name": "write_file", "args": {"path": n}, "tool_call_id": n} for n in names]
@@ -231,6 +232,7 @@ def test_a_server_that_hangs_lets_the_call_go_on_and_is_replaced(hermes, live_pr
     assert [paths(one) for one in calls(live_project)] == [["cart.py"]]
 
 
+@pytest.mark.slow
 def test_a_hook_does_not_wait_for_a_tool_that_is_at_work(hermes, live_project):
     hermes.tool("status")
     [server] = hermes.servers._running.values()

@@ -13,6 +13,7 @@ from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_s
 from agent_time_machine.server.actions import plans
 from agent_time_machine.store.model.entries import Kind
 from tests.project import ODD_NAME, Project, picture
+from tests.sampling import slow
 
 NAMES = st.sampled_from(["a", "b", "c.log", f"é {ODD_NAME}"])
 PATHS = st.lists(NAMES, min_size=1, max_size=3).map("/".join)
@@ -198,12 +199,13 @@ class Work(RuleBasedStateMachine):
 
 
 @pytest.mark.parametrize("path", ["scanning", "watching"])
-def test_any_sequence_of_work_agrees_with_a_plain_model(path):
+@pytest.mark.parametrize("examples", [4, slow(EXAMPLES)])
+def test_any_sequence_of_work_agrees_with_a_plain_model(path, examples):
     machine = seed(EXAMPLES)(type("Work", (Work,), {"watching": path == "watching"}))
     run_state_machine_as_test(
         machine,
         settings=settings(
-            max_examples=EXAMPLES,
+            max_examples=examples,
             stateful_step_count=40,
             deadline=None,
             database=None,

@@ -13,6 +13,7 @@ from agent_time_machine.server.actions.history import listing
 from agent_time_machine.server.events.answering import answer
 from agent_time_machine.server.runtime.address import socket_path
 from tests.project import Project
+from tests.shortcuts import copy_scanner_rules
 from tests.waiting import let_wait
 
 ACME = """
@@ -105,12 +106,13 @@ def test_it_is_found_installed_recorded_and_undone_by_its_own_variables(tm, tmp_
     assert list(home.iterdir()) == []
 
 
-def test_its_brain_is_recorded_and_backed_up(tm, tmp_path, scratch_environment):
+def test_its_brain_is_recorded_and_backed_up(tm, tmp_path, scratch_environment, scanner_rules):
     remote, key = tmp_path / "remote.git", tmp_path / "key"
     subprocess.run(["git", "init", "-q", "--bare", remote], check=True)
     with Project(scratch_environment / ".acme") as home:
         home.write({"notes/today.md": "kept", "cache/index": "left out"})
         assert home.home.registry.brain_at(home.root).agent == "acme"
+    copy_scanner_rules(scanner_rules, home.home)
 
     tm("brain", "init", "--agent", "acme", "--remote", remote, "--identity", key, "--yes")
     tm("brain", "backup")

@@ -8,6 +8,7 @@ from agent_time_machine.store.home.sealing import Key
 from agent_time_machine.store.remote.remotes import read_token
 from tests.project import picture
 from tests.server.brain.homes import Backups, commit_files, database
+from tests.shortcuts import copy_scanner_rules
 from tests.store.remote.planted import keys
 
 TOKEN = keys()["api key in the shell"][1]
@@ -94,8 +95,9 @@ def test_a_token_file_works_however_it_was_saved(tmp_path, encoding):
 
 
 def test_the_printed_cron_line_runs_both_backups_even_if_the_first_fails(
-    backups, hermes, monkeypatch
+    backups, hermes, monkeypatch, scanner_rules
 ):
+    copy_scanner_rules(scanner_rules, hermes.home)
     monkeypatch.setenv("PATH", "/usr/bin:/bin")
     database(hermes.root / "state.db", ["hello"]).close()
     commit_files(backups.remote, "main", {"SOUL.md": b"From elsewhere."})

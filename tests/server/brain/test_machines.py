@@ -10,6 +10,7 @@ import pytest
 from agent_time_machine.server.cli.main import run
 from agent_time_machine.store.home.sealing import Key
 from agent_time_machine.store.remote.remotes import Remote
+from tests.sampling import slow
 from tests.server.brain.homes import SAVED, SEALED, Backups
 
 MEMORY, SOUL, HOOKS = "memories/MEMORY.md", "SOUL.md", "webhook_subscriptions.json"
@@ -280,7 +281,7 @@ def test_the_backup_that_loses_a_race_builds_on_the_winner(a, b, remote, monkeyp
     assert b"From A." in remote.files()[SOUL] and b"From B." in remote.files()[MEMORY]
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, slow(1)])
 def test_no_line_is_lost_and_three_machines_converge(a, b, remote, tmp_path, seed):
     rng, names = random.Random(seed), [MEMORY, "memories/USER.md"]
     machines = [a, b, Machine(remote, tmp_path / "c", {SOUL: SAVED[SOUL]})]

@@ -2,11 +2,13 @@
 
 import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from agent_time_machine.server.actions import plans
 from agent_time_machine.server.cli import slash_commands
+from tests.in_process import run_tm
 from tests.project import Project
 
 
@@ -16,6 +18,19 @@ def say(project, line, *, session=None, guessed=False, chat=False):
 
     options = {"context_for": reach, "session": session, "guessed": guessed, "chat": chat}
     return slash_commands.run(project.ctx, line, **options)["reply"]
+
+
+@pytest.fixture
+def in_this_process(monkeypatch):
+    """For the tests of many lines. The others let `/tm` start its process."""
+
+    def run(command, *, stdout, stderr, **options):
+        done = run_tm(command[command.index("--home") :], **options)
+        stdout.write(done.stdout)
+        stderr.write(done.stderr)
+        return done
+
+    monkeypatch.setattr(slash_commands, "subprocess", SimpleNamespace(run=run))
 
 
 @pytest.fixture
@@ -49,7 +64,7 @@ def shop(project):
         ("approve", "No plan is waiting here"),
     ],
 )
-def test_a_reply_names_its_workspace_and_these_change_no_file(shop, line, shown):
+def test_a_reply_names_its_workspace_and_these_change_no_file(shop, in_this_process, line, shown):
     before = shop.files()
 
     reply = say(shop, line)
@@ -127,7 +142,7 @@ def test_an_undo_within_a_conversation_keeps_its_hunks_and_its_line(shop):
     assert shop.files()["tax.py"] == "rate = 1\n"
 
 
-def test_every_line_in_the_manuals_table_works(project):
+def test_every_line_in_the_manuals_table_works(project, in_this_process):
     page = (Path(__file__).parents[3] / "docs/hermes.md").read_text(encoding="utf-8")
     rows = re.findall(r"(?m)^\| (`/tm.*?) \|", page)
     lines = [line for row in rows for line in re.findall(r"`/tm ?(.*?)`", row) if line != "backup"]

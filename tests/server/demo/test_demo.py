@@ -16,7 +16,7 @@ def test_the_demo_plays_every_scene_and_leaves_nothing_behind(
     monkeypatch.delenv("TM_RECORDER")
     before = picture(scratch_environment)
 
-    done = project.tm("demo")
+    done = project.tm("demo", process=True)
 
     lines = done.stdout.splitlines()
     titles = [title for title, _ in scenes.discover()]

@@ -505,6 +505,7 @@ run(["snapshot"])
 """
 
 
+@pytest.mark.slow
 def test_a_snapshot_killed_halfway_leaves_no_lock(claude, any_project):
     any_project.snapshot({"a": "first"})
     any_project.write({"a": "second"})

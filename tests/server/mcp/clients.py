@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 
 from anyio.from_thread import start_blocking_portal
+from jsonschema import Draft202012Validator
 from mcp import Client, types
 
 from agent_time_machine.server.cli.mcp_server import offered
@@ -24,6 +25,11 @@ DECLINE = types.ElicitResult(action="decline")
 
 # Schemas take longer to build than most tests take to run.
 registry = cache(offered)
+
+# Each new client checks that the output schemas are valid JSON Schema. Once for each is enough.
+_check_schema = Draft202012Validator.check_schema
+_check_once = cache(lambda spelt: _check_schema(json.loads(spelt)))
+Draft202012Validator.check_schema = staticmethod(lambda schema: _check_once(json.dumps(schema)))
 
 
 class Agent:

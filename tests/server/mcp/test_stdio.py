@@ -203,6 +203,7 @@ def test_with_no_hook_a_client_gets_back_a_file_that_it_never_asked_to_save(live
     assert project.files() == {"README": "shop\n", "draft.txt": "an hour's work\n"}
 
 
+@pytest.mark.slow
 def test_a_server_whose_input_is_still_open_ends_quietly_on_ctrl_c(project):
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     with subprocess.Popen([*TM, "serve"], cwd=project.root, **pipes) as server:

@@ -6,6 +6,7 @@ import random
 import pytest
 
 from agent_time_machine.server.actions import recording, vault
+from tests.sampling import slow
 
 IGNORED, EXCLUDED, CREDENTIAL = "MARK-ignored-rows", "MARK-excluded-rows", "MARK-credential-value"
 PUBLIC = "MARK-public-line"
@@ -76,7 +77,7 @@ class Day:
             self.project.undo(self.random.choice(calls)["id"])
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 2))))
+@pytest.mark.parametrize("seed", [0, *map(slow, range(1, int(os.environ.get("SEEDS", 2))))])
 def test_no_way_out_gives_a_private_mark(project, claude, ways_out, seed):
     day = Day(project, claude, seed)
     day.work()

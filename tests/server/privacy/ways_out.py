@@ -56,12 +56,15 @@ class WaysOut:
 
     def _values(self, name):
         workspace = self._project.ctx.workspace
+        # Reading every plan is slow, so only the arguments that need them do it.
+        plans = workspace.plans.all() if name.startswith(("hunk", "plan")) else []
+        hunk_ids = [hunk.id for one in plans for hunk in one.plan.hunks][:4]
         ids = [*workspace.snapshots.commits()]
         known = {
             "id snapshot_id": ids,
             "ids snapshot_ids": [ids[-2:]],
-            "hunks": self._hunk_ids()[:4],
-            "hunk_ids": [[id] for id in self._hunk_ids()[:4]],
+            "hunks": hunk_ids,
+            "hunk_ids": [[id] for id in hunk_ids],
             "line": [f"{path}:1" for path in self._paths],
             "conflicts": ["markers"],
             "other compare_to_id": [ids[-1] + "^"],
@@ -69,7 +72,7 @@ class WaysOut:
             "paths more_paths file_paths": [self._paths],
             "query": [self._query],
             "session session_id": ["one"],
-            "plan plan_id": [plan.id for plan in workspace.plans.all()][:8],
+            "plan plan_id": [plan.id for plan in plans][:8],
             "run": [each.call.id for each in workspace.runs.where()],
             "scope": ["turn"],
             "error_summary": ["".join(f'  File "{path}", line 1, in f\n' for path in self._paths)],
@@ -82,11 +85,6 @@ class WaysOut:
             if name in names.split():
                 return values
         raise AssertionError(f"Say what to pass as `{name}`, or leave it out.")
-
-    def _hunk_ids(self):
-        return [
-            hunk.id for one in self._project.ctx.workspace.plans.all() for hunk in one.plan.hunks
-        ]
 
     def _combinations(self, required, optional):
         """The required arguments in every way, alone and then with each optional one."""

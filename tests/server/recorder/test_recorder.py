@@ -39,6 +39,7 @@ def test_a_change_is_recorded_with_nobody_asking(live_project, settings):
     assert project.ctx.workspace.snapshots.latest().cause == "outside"
 
 
+@pytest.mark.slow
 def test_a_dead_recorder_is_replaced_and_what_it_missed_is_found(live_project):
     project = live_project
     project.snapshot({"a": "1"})

@@ -1,11 +1,10 @@
 import json
 
 import pytest
-from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent_time_machine.server.setup.jsonc import Document
-from tests.waiting import UNHURRIED
+from tests.sampling import for_all
 
 VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.text('a"\\/*é{,', max_size=4),
@@ -14,8 +13,12 @@ VALUES = st.recursive(
 )
 
 
-@settings(UNHURRIED, max_examples=150)
-@given(st.dictionaries(st.text("ab"), VALUES), VALUES, st.sampled_from([None, 2, 4, "\t"]))
+@for_all(
+    st.dictionaries(st.text("ab"), VALUES),
+    VALUES,
+    st.sampled_from([None, 2, 4, "\t"]),
+    examples=150,
+)
 def test_an_addition_reads_as_json_would_and_its_removal_leaves_no_trace(data, value, indent):
     text = json.dumps(data, indent=indent)
     document = Document(text)

@@ -193,6 +193,7 @@ def test_the_idle_chore_indexes_and_what_came_since_is_still_found(project):
     assert found(project, "needle")[1][0] == old
 
 
+@pytest.mark.slow
 def test_no_damage_to_the_index_changes_an_answer(project):
     project.snapshot({"f": ""})
     for number in range(12):

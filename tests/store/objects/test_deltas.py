@@ -1,18 +1,16 @@
 import random
 
 from dulwich.pack import apply_delta
-from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent_time_machine.store.objects.deltas import make_delta
-from tests.waiting import UNHURRIED
+from tests.sampling import for_all
 
 LINES = [b"", b"}", b"x", *(b"line number %d of the file" % n for n in range(12)), bytes(300)]
 texts = st.lists(st.sampled_from(LINES), max_size=40).map(b"\n".join)
 
 
-@settings(UNHURRIED, max_examples=300)
-@given(texts, texts)
+@for_all(texts, texts, examples=300)
 def test_a_delta_gives_back_its_target(base, target):
     delta = make_delta(base, target)
 

@@ -1,10 +1,9 @@
-from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason
 from agent_time_machine.store.objects import layout
 from agent_time_machine.store.objects.database import object_id
-from tests.waiting import UNHURRIED
+from tests.sampling import for_all
 
 NAMES = [b"a", b"100644 a", b"a.b", b".git", b".gitignore", b"GIT~1", b"%tm%", b"a\\b", b"\xff\n"]
 oids = st.sampled_from([bytes([byte]) * 20 for byte in (1, 2, 3)])
@@ -21,8 +20,7 @@ entries = st.one_of(
 folders = st.dictionaries(st.sampled_from(NAMES), entries, min_size=1)
 
 
-@settings(UNHURRIED, max_examples=400)
-@given(folders, st.data())
+@for_all(folders, st.data(), examples=400)
 def test_a_folder_reads_back_and_patching_it_gives_the_same_as_storing_it_anew(old, data):
     objects = {}
 

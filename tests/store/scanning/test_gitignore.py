@@ -4,6 +4,7 @@ import random
 import pytest
 
 from agent_time_machine.store.git.ignore import IgnoreFile
+from tests.sampling import slow
 from tests.store.stock_git import git, run_git
 
 FOLDERS = [b"a", b"b", b"ab", b"a.o", b"x y"]
@@ -34,7 +35,7 @@ def verdict(rules, path, is_dir):
     return rules.match(path, is_dir)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, slow(1), slow(2)])
 def test_verdicts_match_git_check_ignore(tmp_path, seed):
     rng = random.Random(seed)
     git(tmp_path, "init", "-q")

@@ -3,10 +3,10 @@
 import re
 
 import pytest
-from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent_time_machine.store.text.close_merge import merge_closely
+from tests.sampling import for_all
 
 MINE = b"\ndef mine():\n    return work()\n"
 
@@ -48,8 +48,7 @@ texts = st.lists(st.sampled_from([b"a", b"b", b"1", b"(", b" ", b"\n", b"\n\n"])
 )
 
 
-@settings(derandomize=True, max_examples=400, deadline=None)
-@given(texts, texts, texts, st.booleans())
+@for_all(texts, texts, texts, st.booleans(), examples=400)
 def test_no_word_is_made_that_neither_side_has(base, ours, theirs, override):
     merged = merge_closely(base, ours, theirs, override=override)
 

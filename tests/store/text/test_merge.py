@@ -1,10 +1,13 @@
 import random
 from collections import Counter
 
+import pytest
+
 from agent_time_machine.store.text.close_merge import merge_closely
 from agent_time_machine.store.text.diffing import count_lines
 from agent_time_machine.store.text.merge import merge
 from agent_time_machine.store.text.patch import Version, file_patch
+from tests.sampling import slow
 from tests.store.stock_git import run_git
 from tests.store.text.samples import code_lines, distinct_lines, edited, text
 
@@ -30,12 +33,16 @@ def compare_with_git(folder, make, cases):
     return outcomes
 
 
-def test_merges_of_distinct_lines_are_gits(tmp_path):
-    assert set(compare_with_git(tmp_path, distinct_lines, 300)) == {"same merge", "both conflict"}
+@pytest.mark.parametrize("cases", [60, slow(300)])
+def test_merges_of_distinct_lines_are_gits(tmp_path, cases):
+    outcomes = compare_with_git(tmp_path, distinct_lines, cases)
+
+    assert set(outcomes) == {"same merge", "both conflict"}
 
 
-def test_clean_merges_of_code_with_repeated_lines_are_gits(tmp_path):
-    outcomes = compare_with_git(tmp_path, code_lines, 500)
+@pytest.mark.parametrize("cases", [100, slow(500)])
+def test_clean_merges_of_code_with_repeated_lines_are_gits(tmp_path, cases):
+    outcomes = compare_with_git(tmp_path, code_lines, cases)
 
     assert outcomes["different merges"] == 0
     # Two equally short diffs can differ on whether changes touch.

@@ -125,6 +125,7 @@ def test_repair_takes_what_it_can_from_the_workspace(project, made):
     assert_sound(project)
 
 
+@pytest.mark.slow
 def test_whichever_object_is_lost_no_restore_deletes_a_file_for_it(project, made, tmp_path):
     project.snapshot({"src/a": None, "src/b": "changed", "later": "1"})
     settle(project)

@@ -5,7 +5,7 @@ import pytest
 from agent_time_machine.server.actions import plans, recording, upkeep
 from agent_time_machine.server.actions.status import status, workspaces
 from agent_time_machine.store.model.errors import BadInput
-from tests.project import picture
+from tests.project import Project, picture
 from tests.store.upkeep.stores import (
     MB,
     assert_sound,
@@ -155,7 +155,15 @@ def test_when_nothing_can_go_new_content_is_a_gap_and_the_person_is_told(any_pro
     assert status(project.ctx)["gaps"] == []
 
 
-def test_a_vanished_workspace_keeps_its_last_state_and_then_ages_out(project):
+@pytest.fixture
+def deep_project(tmp_path):
+    """A vanished folder is looked for up to three levels above, which here is still `tmp_path`."""
+    with Project(tmp_path / "work/shop/project") as made:
+        yield made
+
+
+def test_a_vanished_workspace_keeps_its_last_state_and_then_ages_out(deep_project):
+    project = deep_project
     versions(project, 4, noise)
     with days_later(100):
         project.snapshot({"b": "kept"})
