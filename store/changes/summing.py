@@ -10,7 +10,7 @@ from agent_time_machine.store.changes.checks import parses
 from agent_time_machine.store.changes.deltas import Action, Delta, delta
 from agent_time_machine.store.changes.lineage import Lineage, Step
 from agent_time_machine.store.changes.passing import Passing
-from agent_time_machine.store.changes.patches import Patch
+from agent_time_machine.store.changes.patches import ConflictKind, Patch
 from agent_time_machine.store.changes.resolving import resolve
 
 _Changes = dict[bytes, tuple[Oid, Oid]]
@@ -50,7 +50,11 @@ def _summed(
             for one in aside:
                 # A later call may make the very same change again, which then has the same id.
                 stuck = [h.inverse()._replace(id=f"{h.id}-{len(barred.hunks)}") for h in one.hunks]
-                place = one.path, one.oid, one.patch._replace(ids=tuple(h.id for h in stuck))
+                patch = one.patch._replace(ids=tuple(h.id for h in stuck))
+                if one.action is not Action.EDIT and one.today == patch.wanted and one.oid:
+                    # A name, or an emptied file, has no text by which to see that it is settled.
+                    patch = patch._replace(conflict=ConflictKind.MOVED)
+                place = one.path, one.oid, patch
                 barred = Delta((*barred.hunks, *stuck), barred=(*barred.barred, place))
         for path, (before, after) in own.items():
             files[path] = files[path][0] if path in files else before, after

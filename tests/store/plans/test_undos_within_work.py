@@ -127,3 +127,13 @@ def test_a_redo_within_the_work_is_not_taken_for_a_stash(turn):
 
     assert not turn.undo(scope="turn", session="s1")["conflicts"]
     assert turn.files() == {"a": START, "b": "theirs\n"}
+
+
+def test_a_move_that_could_not_go_back_is_not_forgotten_at_the_next_one(turn):
+    turn.edit({"a": None, "c": START})
+    turn.edit({"a": "theirs\n", "c": START + "theirs\n"}, session="s2")
+    turn.edit({"c": None, "d": START + "theirs\n"})
+    before = turn.files()
+
+    assert turn.undo(scope="turn", session="s1")["conflicts"]
+    assert turn.files() == before
