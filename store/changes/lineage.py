@@ -5,6 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
+from itertools import takewhile
 from typing import NamedTuple
 
 from agent_time_machine.store.changes.blobs import Blobs, Oid
@@ -191,7 +192,7 @@ class Lineage:
         lines = [*filter(None, map(letters, split_lines(block)))]
         for at in self.around(leg.at) if len(lines) > 1 else ():
             for change in self._kin(at, leg):
-                if at >= leg.at or change.path != leg.change.path:
+                if at >= leg.at or not self._is_same_file(change.path, at, leg):
                     added = letters(b"".join(changed_lines(change, self.blobs, added=True)))
                     if 2 * sum(len(line) for line in lines if line in added) > sum(map(len, lines)):
                         return True
@@ -212,6 +213,13 @@ class Lineage:
         syntax = syntax_of(leg.change.path)
         if any(syntax_of(path) is syntax for path in self.steps[at].changes):
             yield from (change for change in self._files(at) if syntax_of(change.path) is syntax)
+
+    def _is_same_file(self, path: bytes, at: int, leg: Leg) -> bool:
+        """Whether what an earlier step left at this path is the leg's file, renamed or not."""
+        if path == leg.change.path:
+            return True
+        steps = takewhile(lambda each: each[0] <= leg.at, self.steps_of(path, at + 1))
+        return (leg.at, leg.change.old_path) in steps
 
     def _holds(self, path: bytes, at: int, lines: set[bytes]) -> bool:
         data = self.blobs.data(self.version(path, at))

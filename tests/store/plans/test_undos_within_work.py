@@ -137,3 +137,13 @@ def test_a_move_that_could_not_go_back_is_not_forgotten_at_the_next_one(turn):
 
     assert turn.undo(scope="turn", session="s1")["conflicts"]
     assert turn.files() == before
+
+
+def test_a_call_that_was_redone_under_another_name_can_be_undone_again(turn):
+    call = replace(turn, "line 3\nline 4\n", "A\n")
+    turn.undo(call)
+    turn.edit({"a": None, "c": START})
+    turn.redo(id=call)
+
+    assert not turn.undo(call)["conflicts"]
+    assert turn.files()["c"] == START
