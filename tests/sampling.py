@@ -1,4 +1,4 @@
-"""Seeded tests run a sample of their cases in the quick group, and all of them in the slow one."""
+"""Tests with many cases run a sample in the quick group, and all of them in the slow one."""
 
 import pytest
 from hypothesis import given, settings
@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from tests.waiting import UNHURRIED
 
 
-def slow(value):
-    """A parameter that only the slow group runs."""
-    return pytest.param(value, marks=pytest.mark.slow)
+def slow(*values):
+    """A case of a parametrized test that only the slow group runs."""
+    return pytest.param(*values, marks=pytest.mark.slow)
 
 
 def for_all(*strategies, examples):

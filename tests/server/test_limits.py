@@ -17,6 +17,7 @@ def gaps(project, snapshot):
     return {gap["path"]: gap["reason"] for gap in showing.show(project.ctx, snapshot)["gaps"]}
 
 
+@pytest.mark.slow
 def test_a_message_that_is_too_long_is_refused_and_the_next_is_answered(project):
     huge = {"jsonrpc": "2.0", "id": 1, "method": "ping", "params": {"x": "y" * LONGEST_MESSAGE * 2}}
     lines = [json.dumps(huge), json.dumps({"jsonrpc": "2.0", "id": 2, "method": "ping"})]
@@ -37,6 +38,7 @@ def test_too_many_paths_are_refused(project):
         plans.restore(project.ctx, first, paths=["a"] * (MOST_PATHS + 1))
 
 
+@pytest.mark.slow
 def test_an_undo_takes_as_many_paths_as_a_request_may_name(project):
     project.snapshot({"src/a": "1", "b": "1"})
     project.edit({"src/a": "2"})

@@ -12,6 +12,7 @@ import pytest
 
 from agent_time_machine.store.home import settings
 from tests.project import Project
+from tests.sampling import slow
 
 DOCS = Path(__file__).parents[3] / "docs"
 RECIPES = dict(
@@ -42,7 +43,7 @@ def test_the_command_reference_is_current():
     assert current, "Regenerate docs/commands.md: .venv/bin/python docs/generate_commands.py"
 
 
-@pytest.mark.parametrize("title", RECIPES)
+@pytest.mark.parametrize("title", [*list(RECIPES)[:2], *map(slow, list(RECIPES)[2:])])
 def test_a_recipe_runs_as_printed(title, scratch_environment, tm_on_path):
     """Output that a recipe prints must match, with "..." for any text."""
     steps = [step.partition("\n")[::2] for step in re.split(r"(?m)^\$ ", RECIPES[title])[1:]]

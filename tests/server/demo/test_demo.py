@@ -8,6 +8,7 @@ from agent_time_machine.store.model.errors import TimeMachineError
 from tests.project import picture
 
 
+@pytest.mark.slow
 def test_the_demo_plays_every_scene_and_leaves_nothing_behind(
     project, tmp_path, scratch_environment, monkeypatch
 ):

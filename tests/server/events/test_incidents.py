@@ -106,6 +106,7 @@ def test_a_large_ignored_file_is_saved_when_a_command_names_it(
     assert picture(any_project.root) == before
 
 
+@pytest.mark.slow
 def test_two_thousand_untracked_files_come_back_and_their_deletion_is_flagged(project):
     claude = Claude(project)
     project.write({f"drafts/{n % 20}/{n}.txt": str(n) for n in range(2000)})

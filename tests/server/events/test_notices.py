@@ -33,6 +33,7 @@ def churn(project, seeds):
     prune(project)
 
 
+@pytest.mark.slow
 def test_an_eviction_is_told_once_a_day_and_stays_in_sight(project, other):
     claude = Claude(project)
     churn(project, range(8))

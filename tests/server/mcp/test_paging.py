@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.server.mcp.clients import YES, paths, text
 
 # Four clients were seen to hand a result of this size to the model whole.
@@ -36,6 +38,7 @@ def test_pages_of_the_timeline_skip_and_repeat_nothing_while_it_grows(project, a
     assert (len(seen), ids(seen)) == (3, taken[::-1])
 
 
+@pytest.mark.slow
 def test_a_timeline_of_bulky_snapshots_comes_in_pages_that_fit(project, agent):
     taken = [project.snapshot({"a": ""})]
     project.prompt("長い指示 " * 2_000)

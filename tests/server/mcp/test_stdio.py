@@ -161,6 +161,7 @@ def test_a_lone_surrogate_in_a_result_does_not_end_the_server(good, pipe):
     assert second["result"]["isError"] is False
 
 
+@pytest.mark.slow
 def test_the_scripts_in_the_manual_take_a_snapshot_and_go_back_to_it(project):
     manual = (Path(__file__).parents[3] / "docs" / "mcp.md").read_text(encoding="utf-8")
     take, go_back = re.findall(r"```sh\n(.*?)```", manual, re.DOTALL)

@@ -149,6 +149,7 @@ def test_exhausted_watches_fall_back_to_scanning_and_show(any_project, monkeypat
     assert any("max_user_watches" in warning for warning in status(project.ctx)["warnings"])
 
 
+@pytest.mark.slow
 def test_a_large_tree_is_read_beside_the_recorder_and_comes_back_whole(live_project):
     project = live_project
     project.write({f"{n // 100}/{n}": str(n % 50) for n in range(survey._LARGE)})

@@ -86,6 +86,7 @@ def test_the_line_is_given_as_it_is_today(project):
     assert run(project)["places"] == [{"path": "rate", "line": 5}]
 
 
+@pytest.mark.slow
 def test_two_files_are_picked_out_of_a_deletion_of_hundreds(project):
     project.snapshot({f"data/{number:03}": "x" for number in range(600)})
     with project.call("tidy up"):

@@ -56,6 +56,7 @@ def test_an_added_function_is_shown_whole():
     assert hunks(split_lines(second), split_lines(first + second)) == [Hunk(0, 0, 0, 4)]
 
 
+@pytest.mark.slow
 def test_scattered_changes_in_a_huge_file_stay_separate():
     old = [b"%d\n" % number if number % 5 else b"}\n" for number in range(200_000)]
     new = list(old)

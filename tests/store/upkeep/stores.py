@@ -69,7 +69,8 @@ def leftovers(project):
 
 
 def assert_sound(project):
-    assert doctor.doctor(project.ctx)["problems"] == []
+    problems = doctor.doctor(project.ctx)["problems"]
+    assert problems == [], problems
     for registration in project.home.registry.all() if shutil.which("git") else ():
         store = project.home.registry.folder / registration.id / "store"
         with upkeep_lock(project.home), file_lock(store.with_name("lock"), 60):

@@ -8,6 +8,7 @@ from agent_time_machine.server.actions import upkeep
 from agent_time_machine.server.actions.status import status
 from agent_time_machine.store.upkeep.pruning import preview
 from tests.project import Project
+from tests.sampling import slow
 from tests.store.upkeep.stores import MB, assert_sound, holds, ids, noise, prune, saved, used
 
 KB = 1024
@@ -42,8 +43,8 @@ def ignored_file(number):
     return {".gitignore": "*.log", "run.log": noise(number, 600 * KB)}
 
 
-@pytest.mark.parametrize("bulk", [one_file, small_files, ignored_file])
-@pytest.mark.parametrize("hog_is_older", [True, False])
+@pytest.mark.parametrize("bulk", [one_file, slow(small_files), slow(ignored_file)])
+@pytest.mark.parametrize("hog_is_older", [True, slow(False)])
 def test_the_hog_pays_with_its_bulk_and_all_source_history_stays(project, hog, bulk, hog_is_older):
     quiet = [] if hog_is_older else edits(project)
     source, calls = edits(hog), []
@@ -71,10 +72,10 @@ def test_the_hog_pays_with_its_bulk_and_all_source_history_stays(project, hog, b
     ("name", "count", "size"),
     [
         ("assets/chunk{n}-{build}.js", 7, 55),
-        ("src/{build}.py", 1, 400),
-        ("builds/{build}/{n}/main.js", 7, 55),
-        ("out-{build}.{n}", 40, 10),
-        ("src/state.json", 1, 500),
+        slow("src/{build}.py", 1, 400),
+        slow("builds/{build}/{n}/main.js", 7, 55),
+        slow("out-{build}.{n}", 40, 10),
+        slow("src/state.json", 1, 500),
     ],
 )
 def test_churn_goes_before_source_history_whatever_its_names(project, name, count, size):
@@ -93,6 +94,7 @@ def test_churn_goes_before_source_history_whatever_its_names(project, name, coun
     assert_all_undone(project, source)
 
 
+@pytest.mark.slow
 def test_two_hogs_are_cut_to_one_level(project, hog, tmp_path):
     with Project(tmp_path / "third") as third:
         quiet = edits(project)
@@ -127,6 +129,7 @@ def test_an_undo_names_the_version_that_it_lacks_and_takes_back_the_rest(project
     assert (project.root / "data.bin").read_bytes() == one_file(5)["data.bin"]
 
 
+@pytest.mark.slow
 def test_with_no_bulky_file_the_hog_loses_its_oldest_snapshots(project, hog):
     quiet = edits(project)
     made = [hog.snapshot({"kept.bin": noise(99, 600 * KB)})]
@@ -144,7 +147,7 @@ def test_with_no_bulky_file_the_hog_loses_its_oldest_snapshots(project, hog):
     assert_all_undone(project, quiet)
 
 
-@pytest.mark.parametrize("size", [500 * KB, 5 * KB], ids=["large files", "small files"])
+@pytest.mark.parametrize("size", [500 * KB, slow(5 * KB)], ids=["large files", "small files"])
 def test_a_data_set_that_fills_the_quota_leaves_room_for_everyones_edits(project, hog, size):
     project.configure("quota_mb = 8")
     hog.snapshot({"src/old.py": "old"})

@@ -127,6 +127,7 @@ def test_the_quota_spares_labels_safety_snapshots_and_staged_plans(project):
     assert project.apply(plan)["applied"] and (project.root / "a").read_bytes() == noise(2)
 
 
+@pytest.mark.slow
 def test_recording_makes_its_own_room_and_leaves_no_gap(project):
     project.configure("quota_mb = 6")
 
