@@ -127,7 +127,8 @@ class Database:
         try:
             durable.replace(path, compressed, synced=False)
         except FileNotFoundError:
-            os.mkdir(os.path.dirname(path), 0o700)
+            # The log is also written out without the lock, so another process may get here first.
+            Path(path).parent.mkdir(0o700, exist_ok=True)
             durable.replace(path, compressed, synced=False)
 
     def release_packs(self) -> set[str]:
