@@ -15,7 +15,8 @@ from agent_time_machine.store.changes.correspondence import correspondence, equa
 from agent_time_machine.store.changes.deltas import delta
 from agent_time_machine.store.changes.lineage import Leg, Lineage
 from agent_time_machine.store.changes.moves import FileChange
-from agent_time_machine.store.changes.renames import defined_names, replaced_words
+from agent_time_machine.store.changes.names import defined_names
+from agent_time_machine.store.changes.renames import replaced_words
 from agent_time_machine.store.changes.tokens import NAME, letters
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.text.lines import Hunk, split_lines

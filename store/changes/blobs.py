@@ -62,8 +62,7 @@ class Blobs:
     def _spans(self, before: Oid, after: Oid) -> list[Span]:
         old, new = self.data(before), self.data(after)
         spans = changed_spans(old, new)
-        may_have_moves = len(spans) > 1 and self.has_tokens(before, after)
-        return by_section(old, new, spans) if may_have_moves else spans
+        return by_section(old, new, spans) if self.has_tokens(before, after) else spans
 
     def _text(self, path: bytes, oid: Oid) -> Text:
         return Text(self.data(oid), syntax_of(path))

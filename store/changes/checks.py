@@ -11,8 +11,8 @@ from collections.abc import Iterator, Sequence
 from agent_time_machine.store.changes.correspondence import correspondence
 from agent_time_machine.store.changes.lineage import Lineage
 from agent_time_machine.store.changes.moves import FileChange
+from agent_time_machine.store.changes.names import defined_names
 from agent_time_machine.store.changes.patches import Patch
-from agent_time_machine.store.changes.renames import defined_names
 from agent_time_machine.store.changes.tokens import CLOSERS, NAME, OPENERS, Syntax, Text, syntax_of
 from agent_time_machine.store.model import paths
 
@@ -48,7 +48,7 @@ def parses(path: bytes, data: bytes) -> bool:
 def stale_names(
     path: bytes, data: bytes, patches: Sequence[Patch], lineage: Lineage
 ) -> Iterator[tuple[Patch, str | None]]:
-    """Patches that bring back a name which another file has renamed since, and the step.
+    """Patches that bring back a name which another file no longer has, and the step.
 
     The call removed the only use of `helper` here, so renaming it in `lib.py` left no trace here.
     Only files beside this one, or named in it, are read, and only their first and last versions.
@@ -56,22 +56,38 @@ def stale_names(
     blobs, syntax = lineage.blobs, syntax_of(path)
     coming = b"\n".join(patch.wanted for patch in patches)
     since = [*lineage.between, *lineage.steps]
-    if syntax in (Syntax.PROSE, Syntax.LINES) or not since or not coming.strip():
+    if syntax is Syntax.PROSE or not since or not coming.strip():
         return
-    missing = {name for name in set(NAME.findall(coming)) if name not in data}
-    for other in sorted({changed for step in since for changed in step.changes}) if missing else ():
+    words = set(NAME.findall(coming))
+    missing = words.difference(NAME.findall(data))
+    changed = {other for step in since for other in step.changes} if missing else set()
+    kin = sorted(other for other in changed - {path} if _language(other) == _language(path))
+
+    def whole(other: bytes) -> FileChange:
+        steps = [step.changes[other] for step in since if other in step.changes]
+        return FileChange(other, other, steps[0][0], steps[-1][1])
+
+    for other in kin:
         folder, name = paths.split(other)
-        words = (name.partition(b".")[0], paths.split(folder)[1] or b"\0")
-        is_related = folder == paths.split(path)[0] or any(w in data or w in coming for w in words)
-        if other == path or syntax_of(other) is not syntax or not is_related:
+        stem, package = name.partition(b".")[0], paths.split(folder)[1] or b"\0"
+        if folder != paths.split(path)[0] and not any(w in data + coming for w in (stem, package)):
             continue
-        steps = [step for step in since if other in step.changes]
-        whole = FileChange(other, other, steps[0].changes[other][0], steps[-1].changes[other][1])
-        if not whole.before or not whole.after or not blobs.has_tokens(whole.before, whole.after):
+        change = whole(other)
+        if not change.before or not blobs.has_tokens(change.before, change.after):
             continue
-        lost = missing & defined_names(blobs.data(whole.before))
-        if lost and (lost := lost - defined_names(blobs.data(whole.after))):
-            for old in lost & {rename.old for rename in correspondence(whole, [], blobs).renames}:
-                after = ((step.id, blobs.data(step.changes[other][1])) for step in steps)
-                step = next(id for id, text in after if old not in defined_names(text))
-                yield from ((p, step) for p in patches if old in NAME.findall(p.wanted))
+        lost = missing & defined_names(blobs.data(change.before))
+        lost = lost and lost - defined_names(blobs.data(change.after))
+        if not lost:
+            continue
+        stale = {rename.old for rename in correspondence(change, [], blobs).renames}
+        if stem in words:  # `from utils import audit`, which is in another module now.
+            stale.update(*(defined_names(blobs.data(whole(one).after)) for one in kin))
+        for old in sorted(lost.intersection(stale)):
+            after = ((s.id, blobs.data(s.changes[other][1])) for s in since if other in s.changes)
+            step = next(id for id, text in after if old not in defined_names(text))
+            yield from ((p, step) for p in patches if old in NAME.findall(p.wanted))
+
+
+def _language(path: bytes) -> Syntax | bytes:
+    syntax = syntax_of(path)
+    return path.rpartition(b".")[2] if syntax is Syntax.LINES else syntax

@@ -18,8 +18,9 @@ from agent_time_machine.store.changes.renames import (
     Substitution,
     find_renames,
 )
-from agent_time_machine.store.changes.tokens import NAME, Text
+from agent_time_machine.store.changes.tokens import NAME, Syntax, Text
 from agent_time_machine.store.text.lines import hunks
+from agent_time_machine.store.text.sections import keyed
 
 # From this share of their characters in common, in percent, one line is a version of another.
 _ALIKE = 60
@@ -67,8 +68,18 @@ def correspondence(
             sides[1].rename(rename, {*rename.new_lines})
         pairs = list(_align(*sides))
     matches = [Match(sides[0].span(a), sides[1].span(b), change) for a, b in pairs]
-    matches += [Match(a, b, change, is_edited=True) for a, b in _edited(*sides, pairs)]
+    matches += [
+        Match(a, b, change, is_edited=not _is_same_item(old, a.start, new, b.start))
+        for a, b in _edited(*sides, pairs)
+    ]
     return Correspondence({at: match for match in matches for at in match.old} | moved, renames)
+
+
+def _is_same_item(old: Text, a: int, new: Text, b: int) -> bool:
+    """The last item of a list gets a comma when another is added, and loses it again."""
+    shorter, longer = sorted((old.tokens[a], new.tokens[b]), key=len)
+    # A Python statement starts with its depth, and a comma would make it a tuple.
+    return longer == [*shorter, b","] and longer[0][:1] != b"\n" and old.syntax is not Syntax.PROSE
 
 
 class LineMap:
@@ -127,7 +138,7 @@ def _moved(change: FileChange, targets: Sequence[FileChange], blobs: Blobs) -> d
         for edge, step in ((block[0], -1), (block[-1], 1)):
             pairs = _onward(old, edge.old.start + step, new, edge.new.start + step, step)
             block += takewhile(is_free, (Match(*pair, target, True) for pair in pairs))
-        if is_block((old.lines[at] for match in block for at in match.old), target == change):
+        if is_block([old.lines[at] for m in block for at in m.old], change, target, blobs):
             found |= {at: match for match in block for at in match.old}
     return found
 
@@ -198,7 +209,9 @@ def _align(old: _Side, new: _Side) -> Iterator[_Pair]:
     """Between lines that each side has once, by lines or by tokens, whichever explains more."""
     left, right = ([b"\0".join(tokens) for tokens in side.tokens] for side in (old, new))
     counts = Counter(left + right)
-    equal = [(a + n, b + n) for a, b, size in equal_runs(left, right) for n in range(size)]
+    lines = [[side.text.lines[at] for at in side.numbers] for side in (old, new)]
+    were, are = keyed(lines, (left, right))
+    equal = [(a + n, b + n) for a, b, size in equal_runs(were, are) for n in range(size)]
     by_lines: list[_Pair] = []
     from_a = from_b = 0
     for a, b in [*equal, (len(left), len(right))]:
@@ -210,7 +223,12 @@ def _align(old: _Side, new: _Side) -> Iterator[_Pair]:
             continue
         by_tokens: list[_Pair] = []
         if len(by_lines) < min(a - from_a, b - from_b):
-            by_tokens = list(_by_tokens(old, new, (range(from_a, a), range(from_b, b))))
+            by_tokens = [
+                (x, y)
+                for x, y in _by_tokens(old, new, (range(from_a, a), range(from_b, b)))
+                # Not the same line in another function.
+                if left[x.start] != right[y.start] or were[x.start] == are[y.start]
+            ]
         yield from max(by_lines, by_tokens, key=lambda pairs: sum(len(p[0]) for p in pairs))
         if a < len(left):
             yield pair

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from agent_time_machine.store.changes.correspondence import Correspondence, correspondence
 from agent_time_machine.store.changes.lineage import Leg, Lineage
 from agent_time_machine.store.changes.moves import FileChange, moved_blocks
+from agent_time_machine.store.changes.names import defined_names
 from agent_time_machine.store.changes.patches import (
     ConflictKind,
     Patch,
@@ -19,8 +21,9 @@ from agent_time_machine.store.changes.patches import (
     widened,
 )
 from agent_time_machine.store.changes.placing import Placing, shape
-from agent_time_machine.store.changes.renames import is_redefined
-from agent_time_machine.store.changes.restyling import restyled, with_new_names
+from agent_time_machine.store.changes.renames import is_redefined, replaced_words
+from agent_time_machine.store.changes.renaming import with_new_names
+from agent_time_machine.store.changes.restyling import restyled
 from agent_time_machine.store.changes.tokens import NAME, width
 from agent_time_machine.store.text.diffing import Span, line_start, with_neighbours
 from agent_time_machine.store.text.lines import split_lines
@@ -154,9 +157,14 @@ class Crossing:
 
         def elsewhere(old: bytes, new: bytes) -> bool:
             texts = (map(self._blobs.data, near[2:]) for near in self._lineage.nearby(self._leg))
-            return any(is_redefined(old, new, *pair) for pair in texts)
+            matters = any(old in patch.base or old in patch.wanted for patch in self._patches)
+            return matters and any(is_redefined(old, new, *pair) for pair in texts)
 
         return correspondence(self._change, list(self.targets), self._blobs, is_others, elsewhere)
+
+    @cached_property
+    def _words(self) -> tuple[Counter[bytes], Counter[bytes]]:
+        return Counter(NAME.findall(self._old)), Counter(NAME.findall(self._new))
 
     @cached_property
     def _placing(self) -> Placing:
@@ -169,15 +177,20 @@ class Crossing:
     def _has_left(self, patch: Patch) -> bool:
         """What looks as wanted here may be a look-alike, in place of lines that went elsewhere."""
         may_be_block = len(self.targets) > 1 or len(self._spans) > 1
-        is_block = may_be_block and self._placing.is_moved(patch)
-        return is_block or self._lineage.has_turned_up(self._leg, patch.base)
+        is_block = may_be_block and self._placing.moved_to(patch) is not None
+        # `from os import sep` went, which alone had `sep`, and another import has it now.
+        own, (were, are) = Counter(NAME.findall(patch.base)), self._words
+        only_here = {word for word in own if own[word] == were[word] and word in are}
+        is_merged = bool(only_here.difference(NAME.findall(patch.wanted)))
+        return is_block or is_merged or self._lineage.has_turned_up(self._leg, patch.base)
 
     def _place(self, patch: Patch) -> tuple[FileChange, Patch]:
         placing, change = self._placing, self._change
-        lines, is_moved = placing.lines(patch), placing.is_moved(patch)
+        lines, is_moved = placing.lines(patch), placing.moved_to(patch) is not None
         wanted = with_new_names(patch, placing.old, lines, self._found.renames)
-        doubtful = self._replaced & {*NAME.findall(wanted or b"")} - {*NAME.findall(patch.base)}
-        if wanted is None or any(self._is_extinct(word, patch, is_moved) for word in doubtful):
+        coming = {*NAME.findall(wanted or b"")} - {*NAME.findall(patch.base)}
+        is_stale = self._is_stale_where_moved if is_moved else self._is_extinct
+        if wanted is None or any(is_stale(word, patch) for word in coming):
             return change, patch._replace(conflict=ConflictKind.RENAMED)
         named = patch._replace(wanted=wanted)
         if not is_moved and not self._is_disturbed(patch):
@@ -194,10 +207,22 @@ class Crossing:
         kind = ConflictKind.MOVED if is_moved else ConflictKind.EDITED
         return change, named._replace(conflict=kind)
 
-    def _is_extinct(self, word: bytes, patch: Patch, is_moved: bool) -> bool:
+    def _is_stale_where_moved(self, word: bytes, patch: Patch) -> bool:
+        """The patch's block went without the word, which gave way to another as it went."""
+        target = self._placing.moved_to(patch)
+        if target is None or re.search(rb"\b%s\b" % word, self._blobs.data(target.after)):
+            return False
+        edits = (self._blobs.edits(c.before, c.after).values() for c in {self._change, target})
+        return word in self._words[0] and word in replaced_words(chain(*edits))
+
+    def _is_extinct(self, word: bytes, patch: Patch) -> bool:
         """It was replaced all over the file or the patch's block, in a way we cannot repeat."""
-        if is_moved:
-            return all(word not in NAME.findall(self._blobs.data(t.after)) for t in self.targets)
+        if word not in self._replaced:
+            return False
+        if word not in self._words[1] and word in defined_names(self._old) - defined_names(
+            patch.wanted
+        ):
+            return True
         starts = [match.start() for match in _TOP_LEVEL.finditer(self._old)]
         start = max((at for at in starts if at < patch.start), default=0)
         end = min((at for at in starts if at >= patch.end), default=len(self._old))

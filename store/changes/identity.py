@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from agent_time_machine.store.changes.blobs import Blobs, Oid
 from agent_time_machine.store.changes.moves import LEAST_LIKENESS, Changes, likeness
-from agent_time_machine.store.changes.renames import defined_names
+from agent_time_machine.store.changes.names import defined_names
 
 # Below this share of its content, what stands at a path has nothing to do with what stood there.
 _UNRELATED = 0.1

@@ -18,6 +18,7 @@ from agent_time_machine.store.text.lines import split_lines
 
 # Agents often move code in two calls: one writes it in the new place, and one deletes the old.
 MOVE_WITHIN = 10
+_LAYOUT = b" \t\r\n\"',;"
 
 
 class Step(NamedTuple):
@@ -122,8 +123,9 @@ class Lineage:
 
         That is done only for a name in `texts`, and only if together they are a rename.
         """
-        names = self.replaced(leg.change)
-        names = names and names.intersection(name for text in texts for name in NAME.findall(text))
+        replaced = self.replaced(leg.change)
+        words = replaced and {name for text in texts for name in NAME.findall(text)}
+        names = replaced & words
         whole = last = leg
         idle = 0
         while names and idle < MOVE_WITHIN:
@@ -133,13 +135,20 @@ class Lineage:
             last, idle = following, idle + 1
             if last.displaces or last.is_doubtful or not last.change.after:
                 break
-            if not names.isdisjoint(self.replaced(last.change)):
+            # Another rename may have begun meanwhile, and the old definition may go last.
+            were, are = (
+                names.intersection(NAME.findall(self.blobs.data(o))) for o in last.change[2:]
+            )
+            if (more := words & self.replaced(last.change)) or were != are:
+                names |= more
                 change = leg.change._replace(path=last.change.path, after=last.change.after)
                 whole, idle = leg._replace(until=last.until, change=change), 0
         if whole is leg:
             return leg
+        if (replaced & words).difference(NAME.findall(self.blobs.data(whole.change.after))):
+            return whole
         renames = correspondence(whole.change, [], self.blobs).renames
-        return whole if any(rename.old in names for rename in renames) else leg
+        return whole if any(rename.old in replaced & words for rename in renames) else leg
 
     def back_at(self, path: bytes, oid: Oid) -> int | None:
         """The last step that ends with this version, if any: where a round trip from it ends."""
@@ -190,6 +199,12 @@ class Lineage:
     def has_turned_up(self, leg: Leg, block: bytes) -> bool:
         """Whether most of a block that the leg removed was added about then, in any layout."""
         lines = [*filter(None, map(letters, split_lines(block)))]
+        # One line is too little to know again in any other step, or if it has copies.
+        if len(lines) == 1 == self.blobs.data(leg.change.before).count(block):
+            came = (line for change in self._kin(leg.at, leg) for line in self._added(change))
+            return block.translate(None, _LAYOUT) in (
+                line.translate(None, _LAYOUT) for line in came
+            )
         for at in self.around(leg.at) if len(lines) > 1 else ():
             for change in self._kin(at, leg):
                 if at >= leg.at or not self._is_same_file(change.path, at, leg):

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+from codecs import BOM_UTF8
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -114,20 +115,27 @@ def changed_lines(change: FileChange, blobs: Blobs, *, added: bool) -> dict[byte
         for number, span in enumerate(blobs.spans(change.before, change.after)):
             for line in split_lines(data[slice(*(span[2:] if added else span[:2]))]):
                 if NAME.search(line):
-                    found.setdefault(line.strip(), []).append(number)
+                    found.setdefault(_bare(line), []).append(number)
     return found
 
 
 def moved_blocks(source: FileChange, targets: Sequence[FileChange], blobs: Blobs) -> list[Move]:
     moves = list(equal_blocks(source, targets, blobs))
     lines = blobs.text(source.path, source.before).lines if moves else []
-    return [m for m in moves if is_block(lines[m.start : m.start + m.size], m.target == source)]
+    blocks = ((move, lines[move.start : move.start + move.size]) for move in moves)
+    return [move for move, block in blocks if is_block(block, source, move.target, blobs)]
 
 
-def is_block(lines: Iterable[bytes], is_in_same_file: bool) -> bool:
-    """One line, such as an import, may well leave one file as it comes to another."""
-    block = [*filter(None, map(letters, lines))]
-    return sum(map(len, block)) >= _LEAST_LETTERS and (len(block) > 1 or is_in_same_file)
+def is_block(lines: list[bytes], source: FileChange, target: FileChange, blobs: Blobs) -> bool:
+    """One line, such as an import, may well leave one file as it comes to another.
+
+    Within a file, a short line has moved if each version has it just once, as after sorting.
+    """
+    block = [line for line in lines if letters(line)]
+    if sum(len(letters(line)) for line in block) >= _LEAST_LETTERS:
+        return len(block) > 1 or target == source
+    versions = (blobs.text(source.path, oid).lines for oid in (source.before, source.after))
+    return target == source and all(each.count(one) == 1 for each in versions for one in block)
 
 
 def equal_blocks(source: FileChange, targets: Sequence[FileChange], blobs: Blobs) -> Iterator[Move]:
@@ -161,10 +169,14 @@ def equal_blocks(source: FileChange, targets: Sequence[FileChange], blobs: Blobs
             floor = start + size
 
 
+def _bare(line: bytes) -> bytes:
+    return line.removeprefix(BOM_UTF8).strip()
+
+
 class _Side:
     def __init__(self, change: FileChange, blobs: Blobs, *, added: bool) -> None:
         text = blobs.text(change.path, change.after if added else change.before)
-        self.lines, self.bare = text.lines, [line.strip() for line in text.lines]
+        self.lines, self.bare = text.lines, [*map(_bare, text.lines)]
         numbers = {offset: at for at, offset in enumerate(text.offsets)}
         edges = [s[2:] if added else s[:2] for s in blobs.spans(change.before, change.after)]
         self.changed = {at for start, end in edges for at in range(numbers[start], numbers[end])}

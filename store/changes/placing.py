@@ -26,6 +26,7 @@ from agent_time_machine.store.changes.tokens import (
 from agent_time_machine.store.text.lines import split_lines
 
 _CONTINUES = re.compile(rb"\s*(?:[.(\[?:+&|`]|(?:\} )?(?:else|elif|except|finally|catch)\b)")
+_SECTION = re.compile(rb"\[.*\]\s*$|(?:Host|Match) ")
 _COMMENT = re.compile(rb"\s*(?:#|//)")
 _LEADS_IN = re.compile(
     rb"^\s*(?:@|#|//)|[:{(\[\\=+&|]\s*$|^[\s}]*(?:if|for|while|else)\b[^;]*$|^\s*for\b.*\)\s*$"
@@ -82,10 +83,11 @@ class Placing:
             stop = max(stop, match.old.stop)
         return self.old.offsets[start], self.old.offsets[stop]
 
-    def is_moved(self, patch: Patch) -> bool:
+    def moved_to(self, patch: Patch) -> FileChange | None:
         lines = self.lines(patch)
         around = [at for at in lines if at in self._matches] or _neighbours(self.old, lines)
-        return any(at in self._matches and self._matches[at].is_moved for at in around)
+        matches = filter(None, map(self._matches.get, around))
+        return next((match.target for match in matches if match.is_moved), None)
 
     def place(self, patch: Patch) -> Place | None:
         lines = self.lines(patch)
@@ -136,15 +138,12 @@ class Placing:
         if wanted and all(shape(base[end]) == shape(wanted[end]) for end in (0, -1)):
             return False
         if is_new_below:
-            line, depth = (
-                new.lines[below],
-                min(width(new.lines[at]) for at in core if new.tokens[at]),
-            )
+            line = new.lines[below]
+            depth = min((width(new.lines[at]) for at in core if new.tokens[at]), default=0)
             if width(line) > depth or (width(line) == depth and _CONTINUES.match(line)):
                 return True
             # Without indentation to go by, a new line may belong to a section that these open.
-            may_be_section = base[0].startswith(b"[") or (len(base) > 1 and below == core.stop)
-            if self.old.syntax is Syntax.LINES and may_be_section:
+            if self.old.syntax is Syntax.LINES and any(map(_SECTION.match, base)):
                 return True
         return is_new_above and not wanted and bool(_LEADS_IN.search(new.lines[above]))
 

@@ -1,55 +1,19 @@
-"""The text that comes back, in the names and the layout that its place has now."""
+"""The text that comes back, in the layout that its place has now."""
 
 from __future__ import annotations
 
 import re
 from codecs import BOM_UTF8
 from collections import Counter
-from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 
-from agent_time_machine.store.changes.patches import Patch, apply
+from agent_time_machine.store.changes.patches import Patch
 from agent_time_machine.store.changes.placing import Place
-from agent_time_machine.store.changes.renames import Evidence, Rename, binds, renamed, with_word
-from agent_time_machine.store.changes.tokens import NAME, Syntax, Text, indent_of, width
+from agent_time_machine.store.changes.tokens import Syntax, Text, indent_of, width
 from agent_time_machine.store.text.close_merge import merge_closely
-from agent_time_machine.store.text.lines import split_lines
 
 _BULLET = re.compile(rb"^[ \t]*([-*+]) ", re.MULTILINE)
-
-
-def with_new_names(
-    patch: Patch, old: Text, lines: range, renames: Sequence[Rename]
-) -> bytes | None:
-    """None if a name is in doubt, or is the very thing that the patch changes."""
-    wanted = patch.wanted
-    first = next((line for line in split_lines(wanted) if line.strip()), b"")
-    has, gets = NAME.findall(patch.base), NAME.findall(wanted)
-    for rename in renames:
-        scope, name = rename.old_lines, rename.old
-        here = sum(at in lines for at in rename.places)
-        is_local = len(scope) < len(old.lines)
-        is_inside = scope.start < lines.start <= scope.stop
-        is_inside = is_inside and width(first) > width(old.lines[scope.start])
-        if is_local and not is_inside and scope.start not in lines and not here:
-            continue
-        if rename.new in gets and rename.evidence is not Evidence.WORD:
-            return None  # It would now mean the renamed thing.
-        if has.count(name) > gets.count(name) and wanted:
-            # The call wrote `RED` over `GREEN`, and later `RED` became `BLUE` everywhere.
-            if rename.evidence is Evidence.WORD and not Counter(gets) < Counter(has):
-                return None
-            base = split_lines(patch.base)
-            if len(base) == len(split_lines(wanted)) and any(binds(line, name) for line in base):
-                return None
-        if here == has.count(name) >= gets.count(name):
-            # These very words were replaced, whatever they are.
-            wanted = with_word(wanted, name, rename.new)
-        elif (named := renamed(wanted, old, lines.start, rename)) is not None:
-            wanted = named
-        else:
-            return None
-    return wanted
 
 
 def restyled(patch: Patch, old: Text, lines: range, new: Text, place: Place) -> Patch | None:
@@ -57,11 +21,15 @@ def restyled(patch: Patch, old: Text, lines: range, new: Text, place: Place) -> 
     start, end = new.offsets[place.lines.start], new.offsets[place.lines.stop]
     now = new.data[start:end]
     placed = patch._replace(start=start, end=end, base=now, is_adapted=True)
-    meant = Text(apply(old.data, [patch]), old.syntax)
-    size = len(split_lines(patch.wanted))
-    wanted = _laid_out(meant, range(lines.start, lines.start + size), old, new, place)
+    meant = old.excerpt(lines, patch.wanted)
+    wanted = _laid_out(*meant, old, new, place)
+    comma = _comma_change(old, lines, new, place)
+    if comma and wanted.strip():
+        wanted = re.sub(rb",?(?=\s*\Z)", b"," * (comma > 0), wanted, count=1)
     bom = BOM_UTF8 if start == 0 and new.data.startswith(BOM_UTF8) else b""
-    if bom and not now:
+    if patch.base.startswith(BOM_UTF8) != patch.wanted.startswith(BOM_UTF8):
+        bom = BOM_UTF8 * (start == 0 and patch.wanted.startswith(BOM_UTF8))
+    elif bom and not now:
         start, bom = len(bom), b""
         placed = placed._replace(start=start, end=start)
     ending = b"\r\n" if b"\r\n" in new.data else b"\n"
@@ -78,21 +46,27 @@ def restyled(patch: Patch, old: Text, lines: range, new: Text, place: Place) -> 
     is_wrapped_anew = any(len(match.old) > 1 or len(match.new) > 1 for match in place.guides)
     if wanted and not has_break and not is_wrapped_anew and len(place.lines) == len(lines):
         # Word by word, the lines keep the quotes and spaces that they were given.
-        merged = merge_closely(_laid_out(old, lines, old, new, place), now, wanted, override=False)
+        was = bom + _laid_out(old, lines, old, new, place)
+        merged = merge_closely(was, bom + now.removeprefix(BOM_UTF8), wanted, override=False)
         if merged and merged.count(b"\n") == wanted.count(b"\n") and merged[-1] == wanted[-1]:
             options.insert(0, merged)
     for option in dict.fromkeys(options):
-        result = Text(apply(new.data, [placed._replace(wanted=option)]), new.syntax)
-        if not size or (
-            _essence(result, place.lines.start, len(split_lines(option)))
-            == _essence(meant, lines.start, size)
-        ):
+        result = new.excerpt(place.lines, option)
+        if not patch.wanted or _essence(*result, comma) == _essence(*meant, comma):
             return placed._replace(wanted=option)
     return None
 
 
-def _essence(text: Text, start: int, size: int) -> list[bytes]:
-    return [token for line in text.essence[0][start : start + size] for token in line]
+def _comma_change(old: Text, lines: range, new: Text, place: Place) -> int:
+    """1 if the last of the lines got a comma as an item was added after it, -1 if it lost one."""
+    sides = (old, lines), (new, place.lines)
+    were, are = (_essence(text, own, 0)[-1:] == [b","] for text, own in sides)
+    return are - were
+
+
+def _essence(text: Text, lines: range, comma: int) -> list[bytes]:
+    tokens = [token for at in lines for token in text.essence[0][at]]
+    return tokens[:-1] if comma and tokens[-1:] == [b","] else tokens
 
 
 def _laid_out(text: Text, lines: range, old: Text, new: Text, place: Place) -> bytes:
@@ -127,6 +101,7 @@ def _laid_out(text: Text, lines: range, old: Text, new: Text, place: Place) -> b
     return b"".join(laid_out)
 
 
+@lru_cache(2)
 def _unit(text: Text) -> bytes:
     """One level of indentation."""
     lines = (text.lines[at] for at in text.solid)

@@ -15,11 +15,19 @@ from itertools import accumulate
 
 from agent_time_machine.store.text.lines import split_lines
 
-NAME = re.compile(rb"(?<![\w\x80-\xff])[A-Za-z_\x80-\xff][\w\x80-\xff]*")
+# A byte order mark is no part of the first word.
+NAME = re.compile(
+    rb"(?:(?<![\w\x80-\xff])(?!\xef\xbb\xbf)|(?<=\xef\xbb\xbf))[A-Za-z_\x80-\xff][\w\x80-\xff]*"
+)
 OPENERS, CLOSERS = (b"(", b"[", b"{"), (b")", b"]", b"}")
 _PIECE = re.compile(rb"[\w\x80-\xff]+|\s+|.", re.DOTALL)
 _QUOTED = rb""""(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+'"""
-_REST = rb"|[\w$\x80-\xff]+|=>|&&|\|\||\+\+|--|<<|>>+|\*\*|[=!<>:]=+|\\\r?\n|\n|\S"
+_REST = rb"|[\w\x80-\xff]+|=>|&&|\|\||\+\+|--|<<|>>+|\*\*|[=!<>:]=+|\\\r?\n|\n|\S"
+# In a language that we cannot read: quotes round text that both kinds leave as it is.
+_PLAIN_QUOTES = re.compile(rb"""(?<![\w"])'([^'"$`\\#]*)'(?![\w"])""")
+_LAYOUT_SPACE = re.compile(rb"(?<=[:,]) +| +(?=\{$)")
+# How many lines round an excerpt are read with it.
+_CONTEXT = 30
 _BULLET = re.compile(rb"\s*(?:[-*+]|\d+[.)])\s")
 
 
@@ -44,7 +52,8 @@ _LEXERS = {
     rb"""(?:(?P<q>"{3}|'{3})(?:\\.|[^\\])*?(?P=q)|""" + _QUOTED + rb"))" + _REST,
     Syntax.SCRIPT: _COMMENT + rb")|(?P<regex>(?:(?<=[(,=:!&|?\s]))/(?![\s=])"
     rb"(?:\\.|\[(?:\\.|[^\]\\\n])*+\]|[^/\\\n\[])++/)" + _REST,
-    Syntax.BRACES: _COMMENT + rb")" + _REST,
+    # In Rust, `&'a` and `<'a>` start no string.
+    Syntax.BRACES: rb"(?<=[<&])'(?=\w+[^'\w])|" + _COMMENT + rb")" + _REST,
 }
 # How tightly operators bind, where languages agree. Nought is for what ends an expression.
 _BINDING = {
@@ -69,7 +78,8 @@ _UNRANKED = {b"&", b"|", b"^", b"<<", b">>", b">>>", b"**", b"@", b"as", b"await
 
 
 def syntax_of(path: bytes) -> Syntax:
-    return _SYNTAX.get(path.rpartition(b".")[2].lower(), Syntax.LINES)
+    _, dot, suffix = path.rpartition(b".")
+    return _SYNTAX.get(dot and suffix.lower(), Syntax.LINES)
 
 
 def letters(text: bytes) -> bytes:
@@ -115,6 +125,35 @@ class Text:
                 opened[at] += (token == b"(") - (token == b")")
         return kept, list(accumulate(opened, initial=0))
 
+    def excerpt(self, lines: range, data: bytes) -> tuple[Text, range]:
+        """`data` in place of `lines`, with enough round it to be read rightly, and its lines."""
+        start = self._edge(range(lines.start - 1, -1, -1), 0)
+        stop = self._edge(range(lines.stop + 1, len(self.lines)), len(self.lines))
+        above = self.lines[start : lines.start]
+        # Stand-ins for the lines under which it is indented, so that each depth stays the same.
+        for at in reversed(range(start)) if above and width(above[0]) else ():
+            if self._is_edge(at) and width(self.lines[at]) < width(above[0]):
+                above.insert(0, indent_of(self.lines[at]) + b"x\n")
+                if not width(above[0]):
+                    break
+        if above and not above[-1].endswith(b"\n"):
+            data = data.removeprefix(b"\r").removeprefix(b"\n")
+            above[-1] += b"\n"
+        text = Text(b"".join([*above, data, *self.lines[lines.stop : stop + 1]]), self.syntax)
+        return text, range(len(above), len(above) + len(split_lines(data)))
+
+    def _edge(self, onward: range, otherwise: int) -> int:
+        """The nearest line at the margin that is outside any string, or any such far enough."""
+        edges = (at for at in onward if self._is_edge(at))
+        far = (at for at in edges if not width(self.lines[at]) or abs(at - onward[0]) > _CONTEXT)
+        return otherwise if self.syntax is Syntax.PROSE else next(far, otherwise)
+
+    def _is_edge(self, at: int) -> bool:
+        first = b"".join(self.tokens[at][:1])[:1]
+        if self.syntax in (Syntax.PYTHON, Syntax.LINES):
+            return first == b"\n"
+        return first.isalpha()
+
     def is_inside_string(self, at: int) -> bool:
         return at > 0 and self.tokens[at - 1][-1:] == [b'"\n']
 
@@ -135,7 +174,8 @@ def _lex_lines(data: bytes, syntax: Syntax, found: list[list[bytes]]) -> None:
             tokens += code.get(at, [])
             continue
         if syntax is Syntax.LINES:
-            tokens += [b"\n" + indent_of(line), *_PIECE.findall(line.strip())]
+            bare = _LAYOUT_SPACE.sub(b"", _PLAIN_QUOTES.sub(rb'"\1"', line.strip()))
+            tokens += [_depth(widths, line), *_PIECE.findall(bare)]
             continue
         if bullet := _BULLET.match(line):
             tokens.append(_depth(widths, line) + b"-" * (bullet[0].strip() in b"-*+"))

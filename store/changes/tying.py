@@ -9,7 +9,7 @@ from typing import NamedTuple
 from agent_time_machine.store.changes.blobs import Blobs
 from agent_time_machine.store.changes.deltas import Action, Hunk
 from agent_time_machine.store.changes.moves import FileChange, changed_lines, moved_blocks
-from agent_time_machine.store.changes.renames import defined_names
+from agent_time_machine.store.changes.names import defined_names
 from agent_time_machine.store.changes.tokens import NAME
 from agent_time_machine.store.model import paths
 

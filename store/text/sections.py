@@ -5,47 +5,61 @@ are and swaps the two names. An edit to one body would then seem to be in the ot
 """
 
 import re
+from codecs import BOM_UTF8
 from collections import Counter
+from collections.abc import Iterator, Sequence
+from operator import add
 
-from agent_time_machine.store.text.diffing import Span, spans_between
-from agent_time_machine.store.text.lines import split_lines
+from agent_time_machine.store.text.diffing import Span, in_lines, spans_between
+from agent_time_machine.store.text.lines import Hunk, split_lines
 
 # Markdown's headings and the sections of a settings file, under which nothing is indented.
-_FLAT_HEADING = re.compile(rb"#+ |\[.*\]\s*$")
+_FLAT_HEADING = re.compile(rb"(?:\xef\xbb\xbf)?(?:#+ |\[.*\]\s*$)")
 _WORD = re.compile(rb"\w")
 
 
 def by_section(old: bytes, new: bytes, spans: list[Span]) -> list[Span]:
-    """`spans` as they are, unless some line was both removed and added by them."""
-    removed = {line for a, b, _, _ in spans for line in old[a:b].splitlines()}
-    added = {line for _, _, c, d in spans for line in new[c:d].splitlines()}
-    if not any(map(_WORD.search, removed & added)):
-        return spans
+    """`spans` as they are, unless a line that they change has a copy that it could pair with."""
     sides = split_lines(old), split_lines(new)
-    once = [{line for line, count in Counter(side).items() if count == 1} for side in sides]
-    were, are = (_with_headings(side, once[0] & once[1]) for side in sides)
-    shared = set(were) & set(are)
+    removed = {line for a, b, _, _ in spans for line in split_lines(old[a:b])}
+    added = {line for _, _, c, d in spans for line in split_lines(new[c:d])}
+    if not any(map(_WORD.search, removed.intersection(sides[1]) | added.intersection(sides[0]))):
+        return spans
+    were, are = keyed(sides, [[line.removeprefix(BOM_UTF8) for line in side] for side in sides])
+    done = Hunk(0, 0, 0, 0)
+    for hunk in [*in_lines(old, new, spans), Hunk(len(were), 0, len(are), 0)]:
+        pairs = zip(were[done.old_end : hunk.old_start], are[done.new_end :], strict=False)
+        # A blank line belongs anywhere.
+        if any(one != other and one[:1] not in b"\r\n" for one, other in pairs):
+            keys = [[*map(add, *each)] for each in zip(sides, (were, are), strict=True)]
+            return spans_between(*sides, keys=keys)
+        done = hunk
+    return spans
+
+
+def keyed(sides: Sequence[list[bytes]], keys: Sequence[list[bytes]]) -> list[list[bytes]]:
+    """For the lines of two versions, their `keys` with the key of the heading above each."""
+    once = [{key for key, count in Counter(each).items() if count == 1} for each in keys]
+    were, are = (
+        [*zip(each, _headings(lines, each, once[0] & once[1]), strict=True)]
+        for lines, each in zip(sides, keys, strict=True)
+    )
+    shared = {one for one in set(were) & set(are) if one[1]}
     # A line that its section has on one side only may still pair with any copy.
-    keys = [
-        [line + b"\0" + heading if (line, heading) in shared else line for line, heading in side]
-        for side in (were, are)
-    ]
-    return spans_between(*sides, keys=keys)
+    return [[b"\0".join(one) if one in shared else one[0] for one in side] for side in (were, are)]
 
 
-def _with_headings(lines: list[bytes], known: set[bytes]) -> list[tuple[bytes, bytes]]:
-    """Each line with the nearest of the known lines that it stands under."""
-    found = []
+def _headings(lines: list[bytes], keys: list[bytes], known: set[bytes]) -> Iterator[bytes]:
+    """For each line, the key of the nearest of the known lines that it stands under."""
     above: list[tuple[float, bytes]] = [(-1, b"")]
-    for line in lines:
+    for line, key in zip(lines, keys, strict=True):
         if line.strip():
             depth = depth_of(line)
             while above[-1][0] >= depth:
                 above.pop()
-            if line in known:
-                above.append((depth, line))
-        found.append((line, above[-1][1]))
-    return found
+            if key in known:
+                above.append((depth, key))
+        yield above[-1][1]
 
 
 def depth_of(line: bytes, *, has_headings: bool = True) -> float:

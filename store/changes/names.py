@@ -1,0 +1,205 @@
+"""What a word is where it stands: a definition, an attribute, a key, a word in a string.
+
+This goes by the tokens round it and knows no language well. Callers take a role that they have
+no evidence about as a reason to refuse.
+"""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+from codecs import BOM_UTF8
+from collections.abc import Collection, Iterator
+from functools import cached_property
+
+from agent_time_machine.store.changes.tokens import CLOSERS, NAME, OPENERS, Syntax, Text, width
+
+_NAME = rb"\$?(" + NAME.pattern + rb")"
+_DECLARERS = b"def class function func fn type struct enum interface trait".split()
+_DECLARATION = re.compile(
+    rb"\b(?:%s)\s+(?:\([^()]*\)\s*(?=\w+\s*[(\[]))?%s" % (b"|".join(_DECLARERS), _NAME)
+)
+# `void run(int size) {`, `run() {`: no keyword says that it is a function.
+_HEADER = re.compile(
+    rb"(?m)^(?![^\n]*\b(?:if|for|while|switch|match|catch|return|new|func|function)\b)"
+    rb"[ \t]*+(?:[\w<>\[\],.?*&]++[ \t]++)*%s[ \t]*\(([^()\n]*)\)[^;=()\n]*\{[ \t}]*\r?$" % _NAME
+)
+_PARAMETERS = re.compile(
+    rb"\b(?:def|function|fn)\b[^(]*\(([^)]*)|\(([^()]*)\)[^()=]*=>|(\w+)\s*=>|\blambda\b([^:]*)"
+)
+_GO_PARAMETERS = re.compile(rb"\bfunc\s*(?:\(([^)]*)\)\s*(?=\w+\())?\w*\(([^)]*)")
+_INTRODUCED = re.compile(rb"\b(?:var|let(?:\s+mut)?|const|local|as)\s+" + _NAME)
+_LOOP = re.compile(rb"\bfor\s+\(?([\w\x80-\xff\s,()]+?)\s+in\b")
+_ASSIGNED = re.compile(rb"([^=(]*?)(?::[^=(]+)?(?<![-+*/%&|^<>!]):?=(?![=>])(?!.*,\s*$)")
+_LAST_NAME = re.compile(rb"(?:^|[\s*&@(]|\b(?:self|this)\.)%s\s*$" % _NAME)
+_OPERATORS = set(b"in of instanceof typeof new return await yield case else void as".split())
+_LONGEST_LINE = 500
+
+
+def declared(data: bytes) -> set[bytes]:
+    """Functions and types."""
+    return {*_DECLARATION.findall(data), *(name for name, _ in _HEADER.findall(data))}
+
+
+def defined_names(data: bytes) -> set[bytes]:
+    """Those that are declared, and what is assigned or imported at the left margin."""
+    margin = rb"(?m)^(?:export\s+)?(?:(?:var|let|const)\s+)?%s\s*(?::[^=\n]+)?=(?!=)" % _NAME
+    imports = rb"(?m)^(?:from\s+\S+\s+)?import\s+(?:\w+\s+as\s+)?(\w+)"
+    data = data.removeprefix(BOM_UTF8)
+    return declared(data) | {*re.findall(margin, data), *re.findall(imports, data)}
+
+
+def bound(line: bytes) -> set[bytes]:
+    """The names that the line declares, assigns or takes. Of `int n = size(x)`, only `n`."""
+    line = line.removeprefix(BOM_UTF8)
+    if len(line) > _LONGEST_LINE:
+        return set()
+    introduced = set(_INTRODUCED.findall(line))
+    lists = [*(b"".join(groups) for groups in _PARAMETERS.findall(line)), *_LOOP.findall(line)]
+    lists += [parameters for _, parameters in _HEADER.findall(line)]
+    if not introduced and (assigned := _ASSIGNED.match(line)):
+        lists.append(assigned[1])
+    items = (re.split(rb"[:=)]", item)[0] for each in lists for item in each.split(b","))
+    found = {name for item in items for name in _LAST_NAME.findall(item)}
+    # Go puts a parameter's name before its type.
+    for groups in _GO_PARAMETERS.findall(line):
+        found.update(*(NAME.findall(item)[:1] for item in b",".join(groups).split(b",")))
+    return found | introduced | declared(line)
+
+
+def is_method(line: bytes) -> bool:
+    """Whether it declares something that is called as an attribute."""
+    has_receiver = re.search(rb"\((?:&?(?:mut )?self|cls)\b|^func \(", line)
+    return bool(has_receiver or (width(line) and _HEADER.search(line)))
+
+
+class Uses:
+    """Where these names stand in a text, and in which role."""
+
+    def __init__(self, text: Text, names: Collection[bytes]) -> None:
+        self.text = text
+        self._uses: dict[bytes, list[tuple[int, str]]] = {name: [] for name in names}
+        for at, name, role in _roles(text, self._uses.keys()):
+            self._uses[name].append((at, role))
+
+    def within(self, lines: range, name: bytes) -> list[tuple[int, str]]:
+        """Each use's line and role, in order."""
+        uses = self._uses[name]
+        return uses[bisect_left(uses, (lines.start,)) : bisect_left(uses, (lines.stop,))]
+
+    def roles(self, lines: range, name: bytes) -> frozenset[str]:
+        return frozenset(role for _, role in self.within(lines, name))
+
+    def scopes(self, at: int) -> list[range]:
+        """The file, then each function that holds the line, outermost first."""
+        return [range(len(self.text.lines)), *self._functions[at]]
+
+    @cached_property
+    def _functions(self) -> list[list[range]]:
+        lines, found = self.text.lines, [list[range]() for _ in self.text.lines]
+        # Going up: the lines that may end a function, the nearest last.
+        ends = [(-1, len(lines))]
+        for at in reversed(range(len(lines))):
+            tokens, depth = self.text.tokens[at], width(lines[at])
+            if not tokens or tokens[0][:1] in b')]}#"' or tokens[1:] == [b":"]:
+                continue
+            while ends[-1][0] > depth:
+                ends.pop()
+            if _opens_function(lines[at][:_LONGEST_LINE]):
+                for inner in (scope := range(at, ends[-1][1])):
+                    found[inner].insert(0, scope)
+            ends.append((depth, at))
+        return found
+
+
+def _opens_function(line: bytes) -> bool:
+    return bool(re.search(rb"\b(?:def|function|func|fn)\b|=>", line) or _HEADER.search(line))
+
+
+def _roles(text: Text, names: Collection[bytes]) -> Iterator[tuple[int, bytes, str]]:
+    opened = [b""]
+    # Whether the string so far has expressions in it, and how deep in their braces it is.
+    is_template, braces = False, 0
+    for at, tokens in enumerate(text.tokens):
+        for n, token in enumerate(tokens):
+            mark = token[:1] if len(token) > 1 and token[:1] in b'"#' else b""
+            word = token[len(mark) :]
+            if mark != b'"':
+                is_template, braces = False, 0
+            elif word == b"`" or (word.lower() in (b"f", b"rf", b"fr") and _starts(tokens, n)):
+                is_template = True
+            elif word == b"{" and (braces or (is_template and _interpolates(text, tokens, n))):
+                braces += 1
+            elif word == b"}" and braces:
+                braces -= 1
+            if token in OPENERS:
+                opened.append(token)
+            elif token in CLOSERS and len(opened) > 1:
+                opened.pop()
+            if word not in names:
+                continue
+            if mark == b"#":
+                yield at, word, "comment"
+            elif mark:
+                before = tokens[n - 1][1:] if braces else b"'"
+                yield at, word, _AFTER_IN_TEMPLATE.get(before, "name")
+            elif text.syntax is Syntax.PROSE:
+                yield at, word, "name"
+            elif text.syntax is Syntax.LINES:
+                yield at, word, _role_by_marks(tokens, n)
+            else:
+                yield at, word, _role_in_code(text, at, n, opened[-1])
+
+
+_AFTER_IN_TEMPLATE = {b".": "attribute", **dict.fromkeys((b"'", b'"', b"!", b":"), "string")}
+
+
+def _starts(tokens: list[bytes], at: int) -> bool:
+    """Whether this piece of a string is its prefix, as the `f` of `f"{n}"`."""
+    return tokens[at + 1 : at + 2] == [b'""'] and (at == 0 or tokens[at - 1][:1] != b'"')
+
+
+def _interpolates(text: Text, tokens: list[bytes], at: int) -> bool:
+    if text.syntax is Syntax.PYTHON:
+        return b'"{' not in (*tokens[at - 1 : at], *tokens[at + 1 : at + 2])
+    return tokens[at - 1 : at] == [b'"$']
+
+
+def _role_in_code(text: Text, at: int, n: int, bracket: bytes) -> str:
+    tokens, line = text.tokens[at], text.lines[at][:_LONGEST_LINE]
+    name = tokens[n]
+    before, after = b"".join(tokens[n - 1 : n]), b"".join(tokens[n + 1 : n + 2])
+    starts_item = before in (b"", b"(", b",", b"{")
+    if (after == b"(" or before in _DECLARERS) and name in declared(line):
+        return "declaration"
+    if before == b"." and tokens[n - 2] != b".":
+        return "attribute"
+    if before == b"$":
+        return "variable"
+    if after == b"as" and b"import" in tokens:
+        return "key"
+    if text.syntax is Syntax.PYTHON:
+        is_keyword = bracket == b"(" and after == b"=" and starts_item and b"def" not in tokens
+        return "key" if is_keyword else "name"
+    if bracket == b"{" and starts_item and after in (b"}", b",", b"" if before else b","):
+        # `{ name }` is short for `{ name: name }`. In JSX, `a={name}` is not.
+        return "name" if re.search(rb"[=>]\{%s\}" % name, line) else "shorthand"
+    if after == b":" and starts_item and bracket == b"{":
+        return "key"
+    if text.syntax is Syntax.SCRIPT:
+        words = [bool(NAME.match(t)) and t not in _OPERATORS for t in (before, after)]
+        if (words[0] or before == b">") and (words[1] or after == b"<"):
+            return "string"  # Text between JSX's tags.
+        if re.search(rb"\b%s=[{\"]" % name, line):
+            return "key"
+    return "name"
+
+
+def _role_by_marks(tokens: list[bytes], at: int) -> str:
+    """In a language that we cannot read, `$dir`, `/dir`, `dir=` and `"dir"` are four things."""
+    before, rest = b"".join(tokens[max(at - 99, 0) : at]), b"".join(tokens[at + 1 : at + 4]).strip()
+    if mark := re.search(rb"[$@%&*./-](?=\{?\Z)", before):
+        return "attribute" if mark[0] in b".@" else f"after {mark[0].decode()}"
+    if before.count(b'"') % 2 or before.count(b"'") % 2:
+        return "string"
+    return "assigned" if rest[:1] == b"=" != rest[1:2] else "name"

@@ -1,0 +1,205 @@
+"""Later work that could pass for something else. The referee is that work without the call.
+
+In each text, `«a|b»` is `a` before the call and `b` after it. The later work is a list of steps,
+each a list of regular expressions with their replacements.
+"""
+
+import re
+
+import pytest
+
+from tests.store.changes.story import Story
+
+JAVA = (
+    "class A {\n    void audit(int size) {\n        a();\n«        %s\n|»        b();\n    }\n}\n"
+)
+TWO_NAMES = (
+    "def save(x):\n    pass\ndef load(x):\n    pass\na()\n«save(load(1))\n|»b()\nsave(2)\nload(3)\n"
+)
+
+TAKEN_BACK = {
+    "a Java method": ("A.java", JAVA % "audit(1);", [[("audit", "record")]]),
+    "a Java parameter": ("A.java", JAVA % "log(size);", [[("size", "length")]]),
+    "a shell function": ("a.sh", "tidy() {\n  rm x\n}\na\n«tidy\n|»b\n", [[("tidy", "clean")]]),
+    "a name after a mark": (
+        "a.py",
+        "\ufeffLIMIT = 5\na()\n«f(LIMIT)\n|»b()\n",
+        [[("LIMIT", "CAP")]],
+    ),
+    "a Cyrillic name": ("a.py", "def да(x):\n    pass\na()\n«да(1)\n|»b()\n", [[("да", "нет")]]),
+    "a name with a dollar": (
+        "a.js",
+        "let $a = q();\nf($a);\n«g($a);\n|»h();\n",
+        [[(r"\$a", "$b")]],
+    ),
+    "a name in an f-string": (
+        "a.py",
+        "def f(xs):\n    a(xs)\n«    print(f'{len(xs)}')\n|»    b()\n",
+        [[("xs", "ys")]],
+    ),
+    "a name beside lifetimes": (
+        "a.rs",
+        "fn f<'a>(xs: &'a str) {\n    a(xs);\n«    log(xs);\n|»    b();\n}\n",
+        [[("xs", "ys")]],
+    ),
+    "an attribute beside a parameter": (
+        "a.py",
+        "class A:\n    def f(self, n):\n        self.n = n\n        a(self.n)\n"
+        "«        log(self.n)\n|»        b()\n",
+        [[(r"self\.n", "self._n")]],
+    ),
+    "two renames in turn": (
+        "a.py",
+        TWO_NAMES,
+        [
+            [("def save", "def put")],
+            [("def load", "def get")],
+            [("save", "put")],
+            [("load", "get")],
+        ],
+    ),
+    "an import that was sorted": (
+        "a.py",
+        "import re\nimport sys\n«|import os\n»\nrun()\n",
+        [[(r"(?s)\A(.*)(import os\n)", r"\2\1")]],
+    ),
+    "a key added after the last": (
+        "a.json",
+        '{\n  "a": «1|2»\n}\n',
+        [[(r"\n}", ',\n  "c": 4\n}')]],
+    ),
+    "a key added after the call's": (
+        "a.json",
+        '{\n  "a": 1«|,\n  "b": 2»\n}\n',
+        [[(r"\n}", ',\n  "c": 4\n}')]],
+    ),
+    "a line after two": ("a.yml", "a: 1\n«|b: 1\nc: 1\n»z: 2\n", [[("z:", "d: 1\nz:")]]),
+    "YAML indented anew": ("a.yml", "a:\n    b: «1|7»\n    c: 2\n", [[("    ", "  ")]]),
+    "Ruby's quotes": ("a.rb", "a = 'x'\nb = '«y|w»'\n", [[("'", '"')]]),
+    "spaces in CSS": ("a.css", "a{\n  color:«red|blue»;\n}\n", [[(":", ": "), ("{", " {")]]),
+    "a mark on a blank line": (
+        "a.py",
+        "«|\ufeff»\nimport os\n",
+        [[("import", "import re\nimport")]],
+    ),
+}
+NOT_WRONG = {
+    "a function that ends like the one before, deleted": (
+        "a.py",
+        "def a():\n    one()\n    commit()\n    close()\n\n\n"
+        "def b():\n    two()\n    commit()\n«|    close()\n»",
+        [[(r"(?s)\n\ndef b.*", ""), (r"one\(\)", "one(1)")]],
+    ),
+    "let to const": (
+        "a.js",
+        "let a = 1;\nlet b = 2;\nf(a);\n«let n = 0;\nn += 1;\n|»g();\n",
+        [[("let ([ab])", r"const \1")]],
+    ),
+    "another type": (
+        "A.java",
+        "int price = 1;\nint tax = 2;\nf();\n«int index = next();\n|»g();\n",
+        [[("int (price|tax)", r"double \1")]],
+    ),
+    "another import": (
+        "a.py",
+        "import json\njson.load(p)\na()\n«json.dumps(x)\n|»b()\n",
+        [[("import json", "import yaml"), (r"json\.load", "yaml.load")]],
+    ),
+    "a method named like a builtin": (
+        "a.py",
+        "class A:\n    def list(self):\n        a = self.list()\n"
+        "«        a = list(a)\n|»        b()\n",
+        [[(r"(def |self\.)list", r"\1rows")]],
+    ),
+    "another class's method": (
+        "a.py",
+        "class A:\n    def run(self):\n        pass\n"
+        "class B(T):\n    def x(self):\n        a()\n«        self.run()\n|»        b()\n",
+        [[("def run", "def start")]],
+    ),
+    "an attribute in place of the variable": (
+        "a.py",
+        "def f(r):\n    data = parse(r)\n    check(data)\n    return «r.|»data\n",
+        [[(r"(?<!\.)data", "parsed")]],
+    ),
+    "a shorthand property": (
+        "a.js",
+        "const name = q();\ncheck(name);\n«send({ id, name });\n|»b();\n",
+        [[("name", "label"), ("id, label", "id, name: label")]],
+    ),
+    "text in JSX": (
+        "a.jsx",
+        "function F(total) {\n  use(total);\n  return (\n    <div>\n«      <p>The total is</p>\n|»"
+        "    </div>\n  );\n}\n",
+        [[("total(?! is)", "sum")]],
+    ),
+    "a line that went to another import": (
+        "a.py",
+        "from os import path\nimport sys\n«|from os import sep\n»",
+        [[(r"(?s)path(.*)from os import sep\n", r"path, sep\1")]],
+    ),
+    "a field": (
+        "a.go",
+        "type A struct {\n\tsize int\n}\na()\n«f(x.size)\n|»b()\n",
+        [[("size", "n")]],
+    ),
+    "a Ruby attribute": (
+        "a.rb",
+        "def initialize\n  @size = 0\nend\ndef f\n  a\n«  log(@size)\n|»  b\nend\n",
+        [[("size", "length")]],
+    ),
+    "a name with hyphens": (
+        "a.css",
+        ":root {\n  --main-ink: red;\n  a: var(--main-ink);\n  b: 0;\n"
+        "«  c: var(--main-ink);\n|»}\n",
+        [[("main-ink", "accent")]],
+    ),
+    "a new name first, and the old one deleted last": (
+        "a.py",
+        TWO_NAMES,
+        [
+            [("def load", "def put(x):\n    pass\ndef load")],
+            [(r"\nsave\(", "\nput(")],
+            [(r"def save.*\n.*\n", "")],
+        ],
+    ),
+}
+
+
+def outcomes(name, text, steps):
+    """What the undo gives, or None for a conflict, and what the referee does."""
+    before, today = (re.sub(r"«([^|]*)\|([^»]*)»", side, text) for side in (r"\1", r"\2"))
+    story = Story({name: before})
+    call = story.step({name: today})
+    for step in steps:
+        for old, new in step:
+            before, today = re.sub(old, new, before), re.sub(old, new, today)
+        story.step({name: today})
+    return None if story.conflicts(call) else story.without(call)[name], before
+
+
+@pytest.mark.parametrize("case", TAKEN_BACK)
+def test_the_undo_gives_what_the_referee_does(case):
+    result, referee = outcomes(*TAKEN_BACK[case])
+
+    assert result == referee
+
+
+@pytest.mark.parametrize("case", NOT_WRONG)
+def test_the_undo_gives_that_or_a_conflict(case):
+    result, referee = outcomes(*NOT_WRONG[case])
+
+    assert result in (referee, None)
+
+
+@pytest.mark.parametrize("later", [{"lib.py": "def fetch(p):\n    pass\n"}, {"lib.py": None}])
+def test_a_name_that_its_module_has_lost_does_not_come_back(later):
+    library, user = (
+        "def load(p):\n    pass\n",
+        "def download(p):\n    a()\n    lib.load(p)\n    b()\n",
+    )
+    story = Story({"lib.py": library, "a.py": user})
+    call = story.edit("a.py", "    lib.load(p)\n", "")
+    cause = story.step(later | ({} if later["lib.py"] else {"helpers.py": library}))
+
+    assert story.conflicts(call) == [("renamed", "a.py", 3, cause)]
