@@ -401,7 +401,7 @@ class _Walk:
         for chosen, found in ((writes.paths, self.paths), (writes.swept, self.swept)):
             for typed in filter(None, chosen):
                 path = os.path.join(cwd, typed)
-                if path.startswith("/dev/"):
+                if _is_device(path):
                     continue
                 self.removes |= removes
                 self.writes_named |= not removes
@@ -445,7 +445,11 @@ def _absolute(typed: str, cwd: str) -> str:
     if typed in ("", "-"):
         return ""
     path = os.path.normpath(os.path.join("/", cwd, typed).replace(UNKNOWN, "*"))
-    return "" if path.startswith("/dev/") else path
+    return "" if _is_device(path) else path
+
+
+def _is_device(path: str) -> bool:
+    return path.startswith("/dev/") and not path.startswith("/dev/shm/")
 
 
 def _known_part(path: str) -> str:
