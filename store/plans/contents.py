@@ -137,7 +137,7 @@ class Contents:
             else:
                 self._outcome.settled.update(one.patch.ids)
                 self._cancel_reversal(one)
-        for one in (*self._without_undone_blocks(carried), *carried.conflicts):
+        for one in (*self._without_deleted_blocks(carried), *carried.conflicts):
             now, file = self._draft.now(one.path), one.hunks[0].file
             if self._would_leak(one):
                 kept.conflicts.append(_disputed(one, ConflictKind.PRIVATE))
@@ -181,20 +181,33 @@ class Contents:
         found = (self._snapshot(target.partition(":")[0]) for target in targets)
         return any(target and target.seq < first.seq for target in found)
 
-    def _without_undone_blocks(self, carried: Carried) -> Iterator[CarriedHunk]:
-        """The clean hunks. Lines that the work moved do not return once their writing is undone."""
+    def _without_deleted_blocks(self, carried: Carried) -> Iterator[CarriedHunk]:
+        """The clean hunks. Lines that the work moved, and that went since, do not return.
+
+        If they went as their writing was undone, that settles it. Otherwise it is a conflict.
+        """
         undid = cache(self._undid_earlier_work)
-        gone = [h for one in carried.gone if undid(one.patch.caused_by) for h in one.hunks]
-        tied = whole_moves({hunk.id for hunk in gone}, self._undo.hunks, self._blobs)
-        undone = {line for hunk in gone for line in _solid(hunk.removed) - _solid(hunk.added)}
+        causes = {
+            line: one.patch.caused_by
+            for one in carried.gone
+            for hunk in one.hunks
+            for line in _solid(hunk.removed) - _solid(hunk.added)
+        }
+        gone = {id for one in carried.gone for id in one.patch.ids}
+        tied = whole_moves(gone, self._undo.hunks, self._blobs) if carried.clean else gone
         for one in carried.clean:
             coming = _solid(one.patch.wanted) - _solid(one.patch.base)
-            if tied.isdisjoint(one.patch.ids) or coming.isdisjoint(undone):
+            steps = [causes[line] for line in sorted(coming) if line in causes]
+            if tied.isdisjoint(one.patch.ids) or not steps:
                 yield one
-            elif coming <= undone and not one.patch.base:
+            elif len(steps) == len(coming) and all(map(undid, steps)) and not one.patch.base:
                 self._outcome.settled.update(one.patch.ids)
             else:
-                yield _disputed(one, ConflictKind.EDITED)
+                self._outcome.settled -= whole_moves(
+                    {*one.patch.ids}, self._undo.hunks, self._blobs
+                )
+                disputed = one.patch._replace(conflict=ConflictKind.EDITED, caused_by=steps[0])
+                yield one._replace(patch=disputed)
 
     def _went_with_its_folder(self, one: CarriedHunk) -> bool:
         """After `mv d/a d/b` and `mv d e`, the file can still get its old name back."""

@@ -64,12 +64,16 @@ class FolderMoves:
         return [one for one in later if one.id not in self._own][::-1]
 
     def _renames_in(self, snapshot: Snapshot) -> dict[bytes, bytes]:
-        """With no command to go by, a folder that went is the new one with most of its files."""
+        """With no command to go by, a folder that went is the new one with most of its files.
+
+        Two that exchanged all of their files were swapped.
+        """
         trees = self._trees
         changes = [*trees.diff(trees.root(snapshot.before), trees.root(snapshot.after))]
         went = {c.path: c.before for c in changes if is_folder(c.before) and not is_folder(c.after)}
         came = {c.path: c.after for c in changes if is_folder(c.after) and not is_folder(c.before)}
-        if not went or not came:
+        files = [c for c in changes if not is_folder(c.before or c.after)]
+        if not (went and came) and (all(c.before for c in files) or all(c.after for c in files)):
             return self.told(snapshot)
         step = self._timeline.step(None, snapshot.before, snapshot.after)
         pairs = [change[:2] for change in file_changes(step.changes, self._timeline.blobs)]
@@ -82,8 +86,17 @@ class FolderMoves:
         for old, new in pairs:
             while old != new and paths.split(old)[1] == paths.split(new)[1]:
                 old, new = paths.split(old)[0], paths.split(new)[0]
-                votes[old, new] += old in went and new in came
+                votes[old, new] += old != new
         held = [c.path for c in changes if c.before and c.before.is_content] + old_ones
         sizes = Counter(folder for path in held for folder in paths.parents(path))
-        found |= {old: new for (old, new), count in votes.items() if 2 * count > sizes[old] > 0}
+        before, after = trees.root(snapshot.before), trees.root(snapshot.after)
+
+        def was_emptied(folder: bytes) -> bool:
+            were, are = (trees.children(trees.lookup(root, folder)) for root in (before, after))
+            return were.keys().isdisjoint(are)
+
+        for (old, new), count in votes.items():
+            is_swap = votes[new, old] and was_emptied(old) and was_emptied(new)
+            if 2 * count > sizes[old] > 0 and (is_swap or (old in went and new in came)):
+                found[old] = new
         return found | self.told(snapshot)

@@ -237,6 +237,9 @@ class Machine:
         undone = (w for w in self.works if w.state != STANDING)
         if git.returncode or any(back & gained(w.before, w.after) for w in undone):
             return {}
+        # Nor that the work only moved it, and later work deleted it.
+        if any(back & gained(w.after, w.before) for w in since[1:]):
+            return {}
         return {path: git.stdout}
 
     def _change(self, files, rng):

@@ -25,6 +25,7 @@ PLAIN = [
     ("rm d/x", "mv d e"),
     ("rm d/x", "mv d e | mkdir f | mv e f/g"),
     ("rm d/x d/y", "mv d e"),
+    ("rm d/x", "mkdir e; seq 9 > e/z | mv d t; mv e d; mv t e"),
     ("rm -r d/hollow", "mv d e"),
     ("mv d/x x", "mv d e"),
     ("mv d/x d/z", "mv d e"),
