@@ -27,8 +27,8 @@ from agent_time_machine.store.model.timeline import Cause, Snapshot
 from agent_time_machine.store.objects.database import BLOB
 from agent_time_machine.store.plans.describing import Describer, why_held
 from agent_time_machine.store.plans.draft import Want
+from agent_time_machine.store.plans.left_alone import LeftAlone
 from agent_time_machine.store.plans.outcome import Outcome
-from agent_time_machine.store.plans.remains import LeftAlone
 from agent_time_machine.store.plans.work import Net, Work
 from agent_time_machine.store.privacy.rule import Privacy
 
@@ -41,8 +41,8 @@ _REASONS: dict[ConflictKind | None, Message] = {
 
 
 class Contents:
-    def __init__(self, work: Work, outcome: Outcome, remains: LeftAlone) -> None:
-        self._work, self._outcome, self._remains = work, outcome, remains
+    def __init__(self, work: Work, outcome: Outcome, left_alone: LeftAlone) -> None:
+        self._work, self._outcome, self._left_alone = work, outcome, left_alone
         self._draft, self._blobs = work.draft, work.timeline.blobs
         self._describer = Describer(self._draft.tracker, self._blobs)
         self._privacy = Privacy(self._draft.tracker.workspace)
@@ -279,7 +279,9 @@ class Contents:
         for one in resolved.applied:
             self._plan(one)
         self.renamed = {today: to for to, today in resolved.renamed.items()}
-        self._remains.overridden += [self.renamed.get(o.path, o.path) for o in resolved.overridden]
+        self._left_alone.overridden += [
+            self.renamed.get(o.path, o.path) for o in resolved.overridden
+        ]
         self._outcome.moves += self.renamed.items()
 
     def _net(self, path: bytes) -> Net | None:

@@ -13,9 +13,9 @@ from agent_time_machine.store.objects.database import EMPTY_BLOB
 from agent_time_machine.store.plans.contents import Contents
 from agent_time_machine.store.plans.draft import Draft, drafted
 from agent_time_machine.store.plans.exact_return import return_exactly
+from agent_time_machine.store.plans.left_alone import LeftAlone, cautions
 from agent_time_machine.store.plans.marking import marked
 from agent_time_machine.store.plans.outcome import Outcome
-from agent_time_machine.store.plans.remains import LeftAlone, cautions
 from agent_time_machine.store.plans.whole_entries import WholeEntries
 from agent_time_machine.store.plans.work import Choice, Work
 from agent_time_machine.store.recording.tracker import Tracker
@@ -45,10 +45,10 @@ def plan_undo(
 
 
 def _plan(work: Work, title: str) -> Plan:
-    draft, outcome, remains = work.draft, Outcome(), LeftAlone()
-    contents = Contents(work, outcome, remains)
+    draft, outcome, left_alone = work.draft, Outcome(), LeftAlone()
+    contents = Contents(work, outcome, left_alone)
     contents.take_back()
-    WholeEntries(work, contents, outcome, remains).take_back()
+    WholeEntries(work, contents, outcome, left_alone).take_back()
     _refuse_unknown_hunks(work, outcome)
     if outcome.hunks.keys() <= outcome.planned.keys() | outcome.settled and not draft.conflicts:
         return_exactly(work)
@@ -66,11 +66,11 @@ def _plan(work: Work, title: str) -> Plan:
         if step.expected and step.wanted and is_folder(step.expected) != is_folder(step.wanted):
             net = work.nets.get(step.path)
             if not (net and net.change.after and net.change.after.kind is step.expected.kind):
-                remains.overridden.append(step.path)
-    remains.last_copies += _last_copies(work, plan)
+                left_alone.overridden.append(step.path)
+    left_alone.last_copies += _last_copies(work, plan)
     plan = plan._replace(
         conflicts=tuple(sorted((outcome.conflicts | dict(plan.conflicts)).items())),
-        warnings=(*plan.warnings, *remains.warnings(plan)),
+        warnings=(*plan.warnings, *left_alone.warnings(plan)),
         hunks=tuple(sorted(hunks, key=lambda hunk: (hunk.path, hunk.line))),
         clashes=tuple(outcome.clashes),
         moves=tuple(move for move in dict.fromkeys(outcome.moves) if written.issuperset(move)),

@@ -21,9 +21,9 @@ from agent_time_machine.store.model.plans import PlannedHunk
 from agent_time_machine.store.plans import databases
 from agent_time_machine.store.plans.contents import Contents
 from agent_time_machine.store.plans.draft import Want
+from agent_time_machine.store.plans.left_alone import LeftAlone
 from agent_time_machine.store.plans.outcome import Outcome
 from agent_time_machine.store.plans.parts import Part
-from agent_time_machine.store.plans.remains import LeftAlone
 from agent_time_machine.store.plans.unsaved_moves import UnsavedMove
 from agent_time_machine.store.plans.work import Net, Work
 from agent_time_machine.store.scanning.sqlite_files import database_name
@@ -33,9 +33,14 @@ class WholeEntries:
     """Runs after `Contents`, and sees the files as that has left them in the draft."""
 
     def __init__(
-        self, work: Work, contents: Contents, outcome: Outcome, remains: LeftAlone
+        self, work: Work, contents: Contents, outcome: Outcome, left_alone: LeftAlone
     ) -> None:
-        self._work, self._contents, self._outcome, self._remains = work, contents, outcome, remains
+        self._work, self._contents, self._outcome, self._left_alone = (
+            work,
+            contents,
+            outcome,
+            left_alone,
+        )
         self._draft = work.draft
 
     def take_back(self) -> None:
@@ -91,9 +96,9 @@ class WholeEntries:
         if after is None or after.reason in ROUTINE_GAPS:
             return
         if after.is_content or (before and before.is_content):
-            self._remains.ignored.append(path)
+            self._left_alone.ignored.append(path)
         elif after.mark:  # Its size or time differs, and not only what we know of it.
-            self._remains.unsaved.append(path)
+            self._left_alone.unsaved.append(path)
 
     def _lose(self, change: Change) -> None:
         path, before, _ = change
@@ -108,7 +113,7 @@ class WholeEntries:
         if (work.is_chosen(path) or is_above) and not work.choice.hunks:
             self._draft.lost(path, before)
             if before.reason is Reason.REGENERABLE and now is None:
-                self._remains.regenerable.append(path)
+                self._left_alone.regenerable.append(path)
 
     def _move_back(self, move: UnsavedMove) -> None:
         """All that is at the new path today goes back, or all of it stays."""
@@ -257,7 +262,7 @@ class WholeEntries:
     def _conflict(self, path: bytes, reason: Message, forced: Want) -> None:
         if self._draft.force:
             self._draft.want(path, forced)
-            self._remains.overridden.append(path)
+            self._left_alone.overridden.append(path)
         else:
             self._draft.conflict(path, reason)
 
