@@ -31,7 +31,7 @@ refusal. Modes, folders and content that was never saved are the caller's busine
     correspondence, lineage    where each line is after a step; which steps count
     deltas, summing, passing   what one step did, and several
     splitting                  an undo of several calls, as two steps
-    patches, placing, restyling, crossing, checks, carrying
+    patches, placing, renaming, restyling, crossing, checks, carrying
                                a hunk's way to today
     tying, resolving, blaming  what callers ask for
 """
