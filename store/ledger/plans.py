@@ -3,6 +3,7 @@
 import hashlib
 import json
 import time
+from functools import lru_cache
 from typing import Any
 
 from agent_time_machine.store.ledger.connection import Table
@@ -11,6 +12,7 @@ from agent_time_machine.store.model.plans import Plan, Status, StoredPlan
 from agent_time_machine.store.records import plan_from, plan_record
 
 _PREVIEWS_KEPT = 100
+_LARGEST_KEPT = 200_000
 
 
 class Plans(Table):
@@ -83,6 +85,16 @@ class Plans(Table):
             *values,
         )
         return [
-            StoredPlan(id, made, Status(status), safety, snapshot, plan_from(json.loads(record)))
+            StoredPlan(id, made, Status(status), safety, snapshot, _parsed(record))
             for id, made, status, safety, snapshot, record in rows
         ]
+
+
+def _parsed(record: str) -> Plan:
+    """An undo reads its plan three times in a row. A large one is not worth its memory."""
+    return (_newest if len(record) < _LARGEST_KEPT else _newest.__wrapped__)(record)
+
+
+@lru_cache(1)
+def _newest(record: str) -> Plan:
+    return plan_from(json.loads(record))

@@ -32,6 +32,9 @@ def changed_spans(old: bytes, new: bytes, *, by_indent: bool = True) -> list[Spa
         return [whole]
     spans: list[Span] = []
     for core, (a, b, c, d) in _regions(old, new, whole):
+        if _is_fixed(old, new, core):
+            spans.append(core)
+            continue
         # With context, a change among repeated lines goes where git's diff would show it.
         start, end = core[:2]
         for _ in range(_CONTEXT_LINES):
@@ -40,6 +43,15 @@ def changed_spans(old: bytes, new: bytes, *, by_indent: bool = True) -> list[Spa
         sides = split_lines(old[start:end]), split_lines(new[start - a + c : end - b + d])
         spans += spans_between(*sides, start, start - a + c, by_indent=by_indent)
     return spans
+
+
+def _is_fixed(old: bytes, new: bytes, span: Span) -> bool:
+    """Whether it is one change that has only one place: no line is in it twice, or beside it."""
+    a, b, c, d = span
+    if b - a + d - c > _ANCHOR_BYTES:
+        return False
+    lines = split_lines(old[line_start(old, a) : line_end(old, b)]) + split_lines(new[c:d])
+    return len(set(lines)) == len(lines)
 
 
 def spans_between(

@@ -16,15 +16,16 @@ from agent_time_machine.store.text.lines import Hunk, split_lines
 # Markdown's headings and the sections of a settings file, under which nothing is indented.
 _FLAT_HEADING = re.compile(rb"(?:\xef\xbb\xbf)?(?:#+ |\[.*\]\s*$)")
 _WORD = re.compile(rb"\w")
+_FEW = 8
 
 
 def by_section(old: bytes, new: bytes, spans: list[Span]) -> list[Span]:
     """`spans` as they are, unless a line that they change has a copy that it could pair with."""
-    sides = split_lines(old), split_lines(new)
     removed = {line for a, b, _, _ in spans for line in split_lines(old[a:b])}
     added = {line for _, _, c, d in spans for line in split_lines(new[c:d])}
-    if not any(map(_WORD.search, removed.intersection(sides[1]) | added.intersection(sides[0]))):
+    if not _has_any(new, removed) and not _has_any(old, added):
         return spans
+    sides = split_lines(old), split_lines(new)
     were, are = keyed(sides, [[line.removeprefix(BOM_UTF8) for line in side] for side in sides])
     done = Hunk(0, 0, 0, 0)
     for hunk in [*in_lines(old, new, spans), Hunk(len(were), 0, len(are), 0)]:
@@ -35,6 +36,12 @@ def by_section(old: bytes, new: bytes, spans: list[Span]) -> list[Span]:
             return spans_between(*sides, keys=keys)
         done = hunk
     return spans
+
+
+def _has_any(data: bytes, lines: set[bytes]) -> bool:
+    """Of those with a word. To search for a few is quicker than to split the text."""
+    among = data if len(lines) < _FEW else set(split_lines(data))
+    return any(line in among for line in filter(_WORD.search, lines))
 
 
 def keyed(sides: Sequence[list[bytes]], keys: Sequence[list[bytes]]) -> list[list[bytes]]:
