@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from agent_time_machine.store.changes.blobs import Oid
-from agent_time_machine.store.changes.checks import breaks_syntax, stale_names
+from agent_time_machine.store.changes.checks import breaks_syntax, orphaning, stale_names
 from agent_time_machine.store.changes.crossing import Crossing
 from agent_time_machine.store.changes.deltas import Action, Delta, Hunk
 from agent_time_machine.store.changes.lineage import Lineage
@@ -157,6 +157,7 @@ def _checked(track: _Track, lineage: Lineage) -> list[Patch]:
     """What only shows once all the patches of a file have arrived."""
     path, oid, patches = track
     data = lineage.blobs.data(oid)
+    patches = [*_without_undone_moves(patches)]
     faults: dict[Patch, tuple[ConflictKind, str | None]] = {}
     live = [p for p in patches if not p.is_gone and (p.end or p.wanted)]
     for upper, lower in pairwise(live):
@@ -166,6 +167,9 @@ def _checked(track: _Track, lineage: Lineage) -> list[Patch]:
     clean = [patch for patch in live if not patch.conflict and patch not in faults]
     for patch, step in stale_names(path, data, clean, lineage):
         faults[patch] = ConflictKind.RENAMED, step
+    for patch in orphaning(data, clean) if lineage.steps or lineage.between else ():
+        if others := [s.id for s in (*lineage.between, *lineage.steps) if path in s.changes]:
+            faults[patch] = ConflictKind.EDITED, others[-1]
     adapted = [patch for patch in clean if patch.is_adapted and patch not in faults]
     if adapted and breaks_syntax(path, data, apply(data, (p for p in clean if p not in faults))):
         cause = lineage.steps[lineage.touching(path)[-1]].id
@@ -176,3 +180,16 @@ def _checked(track: _Track, lineage: Lineage) -> list[Patch]:
         else p
         for p in patches
     ]
+
+
+def _without_undone_moves(patches: list[Patch]) -> Iterator[Patch]:
+    """Someone moved a block back. Its return is done, and its removal has followed it there."""
+    done = [patch for patch in patches if patch.is_gone and patch.base.strip()]
+    for patch in patches:
+        over = (one for one in done if one.start < patch.end and patch.start < one.end)
+        if patch.is_gone or patch.conflict or (one := next(over, None)) is None:
+            yield patch
+        elif patch.base.strip() in one.base and not patch.wanted.strip():
+            yield patch.applied_by(one.caused_by)
+        else:
+            yield patch._replace(conflict=ConflictKind.MOVED, caused_by=one.caused_by)

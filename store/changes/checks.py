@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import ast
 import json
+import re
 import tomllib
 import warnings
 from collections.abc import Iterator, Sequence
 
-from agent_time_machine.store.changes.correspondence import correspondence
-from agent_time_machine.store.changes.lineage import Lineage
-from agent_time_machine.store.changes.moves import FileChange
-from agent_time_machine.store.changes.names import defined_names
-from agent_time_machine.store.changes.patches import Patch
+from agent_time_machine.store.changes.blobs import Oid
+from agent_time_machine.store.changes.lineage import MOVE_WITHIN, Lineage
+from agent_time_machine.store.changes.names import bound, declared, defined_names, is_field
+from agent_time_machine.store.changes.patches import Patch, apply
+from agent_time_machine.store.changes.renames import replaced_words
 from agent_time_machine.store.changes.tokens import CLOSERS, NAME, OPENERS, Syntax, Text, syntax_of
 from agent_time_machine.store.model import paths
+from agent_time_machine.store.text.lines import split_lines
+
+_QUALIFIED = re.compile(rb"\b(?=(\w+\.[A-Za-z_]\w*))")
 
 
 def breaks_syntax(path: bytes, before: bytes, after: bytes) -> bool:
@@ -45,49 +49,65 @@ def parses(path: bytes, data: bytes) -> bool:
     return not expected
 
 
+def orphaning(data: bytes, patches: Sequence[Patch]) -> Iterator[Patch]:
+    """Patches that give a function its old name back, while later work calls it by the new one."""
+    for patch in (patch for patch in patches if patch.base and patch.wanted):
+        were, are = declared(patch.base), declared(patch.wanted)
+        if len(were - are) == len(are - were) == 1:
+            [name], result = were - are, apply(data, patches)
+            calls = re.compile(rb"(?:(?<![\w.])|self\.|this\.)%s\(" % name)
+            if calls.search(result) and name not in declared(result):
+                yield patch
+
+
 def stale_names(
     path: bytes, data: bytes, patches: Sequence[Patch], lineage: Lineage
 ) -> Iterator[tuple[Patch, str | None]]:
-    """Patches that bring back a name which another file no longer has, and the step.
+    """Patches that bring back a name which has been renamed or passed on, and the step.
 
     The call removed the only use of `helper` here, so renaming it in `lib.py` left no trace here.
-    Only files beside this one, or named in it, are read, and only their first and last versions.
+    Only files beside this one, or named in it, are read.
     """
-    blobs, syntax = lineage.blobs, syntax_of(path)
+    blobs, since = lineage.blobs, [*lineage.between, *lineage.steps]
     coming = b"\n".join(patch.wanted for patch in patches)
-    since = [*lineage.between, *lineage.steps]
-    if syntax is Syntax.PROSE or not since or not coming.strip():
+    if syntax_of(path) is Syntax.PROSE or not since or not coming.strip():
         return
+    foreign = set(_QUALIFIED.findall(coming)).difference(_QUALIFIED.findall(data))
     words = set(NAME.findall(coming))
-    missing = words.difference(NAME.findall(data))
+    missing = words.difference(NAME.findall(data)) | {one.partition(b".")[2] for one in foreign}
+    missing.difference_update(*map(bound, split_lines(coming) if missing else ()))
     changed = {other for step in since for other in step.changes} if missing else set()
-    kin = sorted(other for other in changed - {path} if _language(other) == _language(path))
+    kin = sorted(other for other in changed if _language(other) == _language(path))
 
-    def whole(other: bytes) -> FileChange:
-        steps = [step.changes[other] for step in since if other in step.changes]
-        return FileChange(other, other, steps[0][0], steps[-1][1])
+    def versions(other: bytes) -> list[tuple[str | None, Oid, Oid]]:
+        return [(step.id, *step.changes[other]) for step in since if other in step.changes]
+
+    def is_passed_on(name: bytes) -> bool:
+        return any(name in defined_names(blobs.data(versions(one)[-1][2])) for one in kin)
 
     for other in kin:
-        folder, name = paths.split(other)
-        stem, package = name.partition(b".")[0], paths.split(folder)[1] or b"\0"
-        if folder != paths.split(path)[0] and not any(w in data + coming for w in (stem, package)):
+        *folders, stem = paths.parts(other.rpartition(b".")[0] or other)
+        is_named = any(word in data or word in coming for word in (stem, *folders))
+        if not is_named and paths.split(other)[0] != paths.split(path)[0]:
             continue
-        change = whole(other)
-        if not change.before or not blobs.has_tokens(change.before, change.after):
+        steps = versions(other)
+        if not blobs.has_tokens(steps[0][1], steps[-1][2]):
             continue
-        lost = missing & defined_names(blobs.data(change.before))
-        lost = lost and lost - defined_names(blobs.data(change.after))
-        if not lost:
-            continue
-        stale = {rename.old for rename in correspondence(change, [], blobs).renames}
-        if stem in words:  # `from utils import audit`, which is in another module now.
-            stale.update(*(defined_names(blobs.data(whole(one).after)) for one in kin))
-        for old in sorted(lost.intersection(stale)):
-            after = ((s.id, blobs.data(s.changes[other][1])) for s in since if other in s.changes)
-            step = next(id for id, text in after if old not in defined_names(text))
-            yield from ((p, step) for p in patches if old in NAME.findall(p.wanted))
+        first, last = ({*NAME.findall(blobs.data(oid))} for oid in (steps[0][1], steps[-1][2]))
+        for name in sorted(missing & first - last):
+            at = next(n for n, s in enumerate(steps) if name not in NAME.findall(blobs.data(s[2])))
+            step, start = steps[at][0], steps[max(at - MOVE_WITHIN, 0)][1]
+            edits = blobs.edits(start, steps[at][2]).values()
+            lines = [line for removed, _ in edits for line in split_lines(removed) if name in line]
+            is_defined = any(name in bound(line) or is_field(line, name) for line in lines)
+            is_renamed = name in replaced_words(edits)
+            # `from utils import audit`, which is in another module now.
+            if is_defined and (is_renamed or (stem in words and is_passed_on(name))):
+                yield from ((p, step) for p in patches if name in NAME.findall(p.wanted))
 
 
 def _language(path: bytes) -> Syntax | bytes:
-    syntax = syntax_of(path)
-    return path.rpartition(b".")[2] if syntax is Syntax.LINES else syntax
+    syntax, suffix = syntax_of(path), path.rpartition(b".")[2]
+    if suffix in (b"vue", b"svelte"):
+        return Syntax.SCRIPT
+    return suffix if syntax is Syntax.LINES else syntax

@@ -11,7 +11,7 @@ from itertools import chain, pairwise
 from agent_time_machine.store.changes.correspondence import Correspondence, correspondence
 from agent_time_machine.store.changes.lineage import Leg, Lineage
 from agent_time_machine.store.changes.moves import FileChange, moved_blocks
-from agent_time_machine.store.changes.names import defined_names
+from agent_time_machine.store.changes.names import bound_in, defined_names, is_file
 from agent_time_machine.store.changes.patches import (
     ConflictKind,
     Patch,
@@ -30,6 +30,7 @@ from agent_time_machine.store.text.lines import split_lines
 
 # How far from a patch a line may be that shows where its block went.
 _NEAR_BYTES = 2000
+_MEMBER = re.compile(rb"(?:self|this)\.\w+")
 _TOP_LEVEL = re.compile(rb"^\w", re.MULTILINE)
 
 
@@ -142,7 +143,38 @@ class Crossing:
         return self._has_tokens and (
             (len(self._spans) > 1 and self._has_moves)
             or bool(self._replaced and not self._replaced.isdisjoint(NAME.findall(patch.wanted)))
+            or self._needs_lost_binding(patch, patch.wanted)
         )
+
+    def _needs_lost_binding(self, patch: Patch, wanted: bytes) -> bool:
+        """The step rewrote the definition of a name that comes back: `n` is `self.n` now."""
+        words = {*NAME.findall(wanted)}.difference(NAME.findall(patch.base))
+        for a, b, c, d in self._spans if words else ():
+            removed = self._old[a:b]
+            if c == d or words.isdisjoint(NAME.findall(removed)):
+                continue
+            start, end = self._block(patch)
+            if start <= a < end or not width(removed):
+                lost = words & bound_in(removed) - bound_in(wanted)
+                [(now, _)] = self._grown([patch._replace(start=start, end=end)], self._spans)
+                here = self._new[now.start : now.end] + self._new[c:d]
+                if not _MEMBER.search(removed):
+                    here = _MEMBER.sub(b"", here)
+                # After `from time import time`, the name is no longer the module.
+                if any(b"from %s import %s" % (name, name) in self._new[c:d] for name in lost):
+                    return b"from " not in removed
+                if lost and lost - bound_in(here) - defined_names(self._new):
+                    return True
+        return False
+
+    def _block(self, patch: Patch) -> tuple[int, int]:
+        """From the line at the margin above it to the next."""
+        start = max((at for at in self._margin if at < patch.start), default=0)
+        return start, min((at for at in self._margin if at >= patch.end), default=len(self._old))
+
+    @cached_property
+    def _margin(self) -> list[int]:
+        return [match.start() for match in _TOP_LEVEL.finditer(self._old)]
 
     @cached_property
     def _has_moves(self) -> bool:
@@ -180,7 +212,8 @@ class Crossing:
         is_block = may_be_block and self._placing.moved_to(patch) is not None
         # `from os import sep` went, which alone had `sep`, and another import has it now.
         own, (were, are) = Counter(NAME.findall(patch.base)), self._words
-        only_here = {word for word in own if own[word] == were[word] and word in are}
+        work = Counter(word for one in self._patches for word in NAME.findall(one.base))
+        only_here = {w for w in own if work[w] == were[w] and are[w] > work[w] - own[w]}
         is_merged = bool(only_here.difference(NAME.findall(patch.wanted)))
         return is_block or is_merged or self._lineage.has_turned_up(self._leg, patch.base)
 
@@ -190,7 +223,11 @@ class Crossing:
         wanted = with_new_names(patch, placing.old, lines, self._found.renames)
         coming = {*NAME.findall(wanted or b"")} - {*NAME.findall(patch.base)}
         is_stale = self._is_stale_where_moved if is_moved else self._is_extinct
-        if wanted is None or any(is_stale(word, patch) for word in coming):
+        if (
+            wanted is None
+            or any(is_stale(word, patch) for word in coming)
+            or (not is_moved and self._needs_lost_binding(patch, wanted))
+        ):
             return change, patch._replace(conflict=ConflictKind.RENAMED)
         named = patch._replace(wanted=wanted)
         if not is_moved and not self._is_disturbed(patch):
@@ -217,15 +254,12 @@ class Crossing:
 
     def _is_extinct(self, word: bytes, patch: Patch) -> bool:
         """It was replaced all over the file or the patch's block, in a way we cannot repeat."""
-        if word not in self._replaced:
+        renames = (one for one in self._found.renames if is_file(one.old_lines, self._placing.old))
+        if word not in self._replaced or any(one.old == word for one in renames):
             return False
-        if word not in self._words[1] and word in defined_names(self._old) - defined_names(
-            patch.wanted
-        ):
+        if word not in self._words[1] and word in defined_names(self._old) - bound_in(patch.wanted):
             return True
-        starts = [match.start() for match in _TOP_LEVEL.finditer(self._old)]
-        start = max((at for at in starts if at < patch.start), default=0)
-        end = min((at for at in starts if at >= patch.end), default=len(self._old))
+        start, end = self._block(patch)
         for around in (
             patch._replace(start=start, end=end),
             Patch((), 0, len(self._old), b"", b""),

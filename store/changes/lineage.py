@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import NamedTuple
 
 from agent_time_machine.store.changes.blobs import Blobs, Oid
@@ -187,7 +187,12 @@ class Lineage:
         near = self.around(leg.at) if is_cut else [leg.at]
         for at in near if wanted - self._added(leg.change) else ():
             others = (c for c in self._kin(at, leg) if at != leg.at or c.path != leg.change.path)
-            if found := {c: at for c in others if not wanted.isdisjoint(self._added(c))}:
+            found = {c: at for c in others if not wanted.isdisjoint(self._added(c))}
+            # Like lines that another step moved came from their own place.
+            taken = (changed_lines(c, self.blobs, added=False) for c in self._kin(at, leg))
+            if found and (
+                at == leg.at or (wanted & {*chain(*map(self._added, found))}).difference(*taken)
+            ):
                 # Lines that an earlier step wrote here and this one removes have not moved.
                 is_there = at >= leg.at or all(
                     self._holds(c.path, leg.at, wanted & self._added(c)) for c in found
@@ -199,19 +204,26 @@ class Lineage:
     def has_turned_up(self, leg: Leg, block: bytes) -> bool:
         """Whether most of a block that the leg removed was added about then, in any layout."""
         lines = [*filter(None, map(letters, split_lines(block)))]
-        # One line is too little to know again in any other step, or if it has copies.
-        if len(lines) == 1 == self.blobs.data(leg.change.before).count(block):
-            came = (line for change in self._kin(leg.at, leg) for line in self._added(change))
-            return block.translate(None, _LAYOUT) in (
-                line.translate(None, _LAYOUT) for line in came
-            )
-        for at in self.around(leg.at) if len(lines) > 1 else ():
+        if len(lines) == 1:
+            return self._has_line_turned_up(leg, block)
+        for at in self.around(leg.at) if lines else ():
             for change in self._kin(at, leg):
                 if at >= leg.at or not self._is_same_file(change.path, at, leg):
                     added = letters(b"".join(changed_lines(change, self.blobs, added=True)))
                     if 2 * sum(len(line) for line in lines if line in added) > sum(map(len, lines)):
                         return True
         return False
+
+    def _has_line_turned_up(self, leg: Leg, line: bytes) -> bool:
+        """In the same step, or pasted into the same file by the next. `end` alone says nothing."""
+        if len(NAME.findall(line)) < 2 and self.blobs.data(leg.change.before).count(line) > 1:
+            return False
+        changes = [*self._kin(leg.at, leg)]
+        then = self.next_leg(leg.change.path, leg.change.after, leg.until + 1)
+        if then and then.at <= leg.at + MOVE_WITHIN and not self.steps[then.at].clues.is_restore():
+            changes.append(then.change)
+        came = (one.translate(None, _LAYOUT) for change in changes for one in self._added(change))
+        return line.translate(None, _LAYOUT) in came
 
     def nearby(self, leg: Leg) -> Iterator[FileChange]:
         """The changes to other files of its language, made about then."""

@@ -15,17 +15,18 @@ from functools import cached_property
 from agent_time_machine.store.changes.tokens import CLOSERS, NAME, OPENERS, Syntax, Text, width
 
 _NAME = rb"\$?(" + NAME.pattern + rb")"
-_DECLARERS = b"def class function func fn type struct enum interface trait".split()
+_DECLARERS = b"def class function func fn fun type struct enum interface trait".split()
 _DECLARATION = re.compile(
     rb"\b(?:%s)\s+(?:\([^()]*\)\s*(?=\w+\s*[(\[]))?%s" % (b"|".join(_DECLARERS), _NAME)
 )
 # `void run(int size) {`, `run() {`: no keyword says that it is a function.
 _HEADER = re.compile(
     rb"(?m)^(?![^\n]*\b(?:if|for|while|switch|match|catch|return|new|func|function)\b)"
-    rb"[ \t]*+(?:[\w<>\[\],.?*&]++[ \t]++)*%s[ \t]*\(([^()\n]*)\)[^;=()\n]*\{[ \t}]*\r?$" % _NAME
+    rb"[ \t]*+(?:[\w<>\[\],.?*&]++[ \t]++)*%s[ \t]*\(([^()\n]*)\)"
+    rb"[^;=()\n]*(?:\r?\n[ \t]*)?\{[ \t}]*\r?$" % _NAME
 )
 _PARAMETERS = re.compile(
-    rb"\b(?:def|function|fn)\b[^(]*\(([^)]*)|\(([^()]*)\)[^()=]*=>|(\w+)\s*=>|\blambda\b([^:]*)"
+    rb"\b(?:def|function|fn|fun)\b[^(]*\(([^)]*)|\(([^()]*)\)[^()=]*=>|(\w+)\s*=>|\blambda\b([^:]*)"
 )
 _GO_PARAMETERS = re.compile(rb"\bfunc\s*(?:\(([^)]*)\)\s*(?=\w+\())?\w*\(([^)]*)")
 _INTRODUCED = re.compile(rb"\b(?:var|let(?:\s+mut)?|const|local|as)\s+" + _NAME)
@@ -67,6 +68,26 @@ def bound(line: bytes) -> set[bytes]:
     return found | introduced | declared(line)
 
 
+def bound_in(data: bytes) -> set[bytes]:
+    """With what is imported."""
+    imports = rb"(?m)^[ \t]*(?:from \S+ )?import ([^\n]*?)(?: from .*)?$"
+    found = {*NAME.findall(re.sub(rb"[\w.]+ as ", b"", b" ".join(re.findall(imports, data))))}
+    return found.union(*map(bound, data.splitlines()))
+
+
+def is_field(line: bytes, name: bytes) -> bool:
+    """It may define the name in a way that we do not know: `size int`, `size: 5`, `--size: 5`."""
+    forms = (
+        rb""".*['"]%s['"]\s*:""",
+        rb"\s*-*%s\s*:",
+        rb"\s+%s\s+[\w*\[]",
+        rb"\s*(?:\w+\s+)+%s\([^;]*\)\s*$",
+        rb".*: &%s\b",
+    )
+    is_call = re.match(rb"\s*(?:return|await|raise|yield|throw|new|go|defer)\b", line)
+    return not is_call and any(re.match(form % name, line[:_LONGEST_LINE]) for form in forms)
+
+
 def is_method(line: bytes) -> bool:
     """Whether it declares something that is called as an attribute."""
     has_receiver = re.search(rb"\((?:&?(?:mut )?self|cls)\b|^func \(", line)
@@ -92,7 +113,7 @@ class Uses:
 
     def scopes(self, at: int) -> list[range]:
         """The file, then each function that holds the line, outermost first."""
-        return [range(len(self.text.lines)), *self._functions[at]]
+        return [range(len(self.text.lines) + 1), *self._functions[at]]
 
     @cached_property
     def _functions(self) -> list[list[range]]:
@@ -101,19 +122,27 @@ class Uses:
         ends = [(-1, len(lines))]
         for at in reversed(range(len(lines))):
             tokens, depth = self.text.tokens[at], width(lines[at])
-            if not tokens or tokens[0][:1] in b')]}#"' or tokens[1:] == [b":"]:
+            if not tokens or tokens[0][:1] in b'){]}#"' or tokens[1:] == [b":"]:
                 continue
             while ends[-1][0] > depth:
                 ends.pop()
-            if _opens_function(lines[at][:_LONGEST_LINE]):
+            if _opens_function(b"".join(lines[at : at + 2])[:_LONGEST_LINE]):
                 for inner in (scope := range(at, ends[-1][1])):
                     found[inner].insert(0, scope)
             ends.append((depth, at))
         return found
 
 
-def _opens_function(line: bytes) -> bool:
-    return bool(re.search(rb"\b(?:def|function|func|fn)\b|=>", line) or _HEADER.search(line))
+def is_file(scope: range, text: Text) -> bool:
+    """The file's scope has one line too many, to differ from that of a function which fills it."""
+    return len(scope) > len(text.lines)
+
+
+def _opens_function(lines: bytes) -> bool:
+    """The first of them. Its brace may be on the second."""
+    return bool(
+        re.match(rb".*(?:\b(?:def|function|func|fn|fun)\b|=>)", lines) or _HEADER.match(lines)
+    )
 
 
 def _roles(text: Text, names: Collection[bytes]) -> Iterator[tuple[int, bytes, str]]:
@@ -141,8 +170,11 @@ def _roles(text: Text, names: Collection[bytes]) -> Iterator[tuple[int, bytes, s
             if mark == b"#":
                 yield at, word, "comment"
             elif mark:
-                before = tokens[n - 1][1:] if braces else b"'"
-                yield at, word, _AFTER_IN_TEMPLATE.get(before, "name")
+                before = b"".join(tokens[n - 1 : n])[1:]
+                if braces:
+                    yield at, word, _AFTER_IN_TEMPLATE.get(before, "name")
+                else:
+                    yield at, word, "interpolated" if before in _INTERPOLATES else "string"
             elif text.syntax is Syntax.PROSE:
                 yield at, word, "name"
             elif text.syntax is Syntax.LINES:
@@ -151,6 +183,7 @@ def _roles(text: Text, names: Collection[bytes]) -> Iterator[tuple[int, bytes, s
                 yield at, word, _role_in_code(text, at, n, opened[-1])
 
 
+_INTERPOLATES = (b"$", b"{", b"(")
 _AFTER_IN_TEMPLATE = {b".": "attribute", **dict.fromkeys((b"'", b'"', b"!", b":"), "string")}
 
 
@@ -172,11 +205,14 @@ def _role_in_code(text: Text, at: int, n: int, bracket: bytes) -> str:
     starts_item = before in (b"", b"(", b",", b"{")
     if (after == b"(" or before in _DECLARERS) and name in declared(line):
         return "declaration"
-    if before == b"." and tokens[n - 2] != b".":
+    is_member = (
+        b"".join(tokens[max(n - 2, 0) : n]) in (b"->", b"::") and text.syntax is Syntax.BRACES
+    )
+    if is_member or (before == b"." and tokens[n - 2] != b"."):
         return "attribute"
     if before == b"$":
         return "variable"
-    if after == b"as" and b"import" in tokens:
+    if b"import" in tokens[n:] or (after == b"as" and b"import" in tokens):
         return "key"
     if text.syntax is Syntax.PYTHON:
         is_keyword = bracket == b"(" and after == b"=" and starts_item and b"def" not in tokens
@@ -184,11 +220,12 @@ def _role_in_code(text: Text, at: int, n: int, bracket: bytes) -> str:
     if bracket == b"{" and starts_item and after in (b"}", b",", b"" if before else b","):
         # `{ name }` is short for `{ name: name }`. In JSX, `a={name}` is not.
         return "name" if re.search(rb"[=>]\{%s\}" % name, line) else "shorthand"
-    if after == b":" and starts_item and bracket == b"{":
-        return "key"
+    if (after == b":" or tokens[n + 1 : n + 3] == [b"?", b":"]) and starts_item and bracket == b"{":
+        # In Go, it is a field in a struct and a name in a map.
+        return "key" if text.syntax is Syntax.SCRIPT else "shorthand"
     if text.syntax is Syntax.SCRIPT:
         words = [bool(NAME.match(t)) and t not in _OPERATORS for t in (before, after)]
-        if (words[0] or before == b">") and (words[1] or after == b"<"):
+        if len(tokens) == 1 or ((words[0] or before == b">") and (words[1] or after == b"<")):
             return "string"  # Text between JSX's tags.
         if re.search(rb"\b%s=[{\"]" % name, line):
             return "key"
@@ -201,5 +238,5 @@ def _role_by_marks(tokens: list[bytes], at: int) -> str:
     if mark := re.search(rb"[$@%&*./-](?=\{?\Z)", before):
         return "attribute" if mark[0] in b".@" else f"after {mark[0].decode()}"
     if before.count(b'"') % 2 or before.count(b"'") % 2:
-        return "string"
+        return "interpolated" if before.endswith(b"{") else "string"
     return "assigned" if rest[:1] == b"=" != rest[1:2] else "name"

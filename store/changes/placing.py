@@ -163,6 +163,10 @@ class Placing:
     def _between(self, lines: range, wanted: list[bytes]) -> Place | None:
         above, below = _neighbours(self.old, lines)
         upper, lower = self._neighbour(above), self._neighbour(below)
+        upper, lower = (
+            upper or self._rewritten(above, lower, wanted),
+            lower or self._rewritten(below, upper, wanted),
+        )
         up, down = _blanks(self.old, lines)
         guides = [match for match in (upper, lower) if match and match.old]
         if any(match.is_edited and self._bears_on(match, wanted) for match in guides):
@@ -203,6 +207,28 @@ class Placing:
         gone = [above] * (not up) + [below] * (not down)
         return next(filter(None, (self._instead_of(at, wanted) for at in gone)), None)
 
+    def _rewritten(self, at: int, other: Match | None, wanted: list[bytes]) -> Match | None:
+        """A neighbour that gave way to something else, if the `other` is just as it was."""
+        solid = [line for line in wanted if line.strip()]
+        if not (solid and other and other.old and 0 <= at < len(self.old.lines)) or other.is_edited:
+            return None
+        new, is_below = self._new(other), at > other.old.start
+        now = _neighbours(new, other.new)[is_below]
+        is_old = any(now in m.new and m.target == other.target for m in self._matches.values())
+        if not 0 <= now < len(new.lines) or (is_old and at not in self._matches):
+            return None
+        was, line = self.old.lines[at], new.lines[now]
+        # No line may lead in to the next, or carry on the one before, as `if` and `else` do.
+        leading, carrying = ([solid[-1]], [was, line]) if is_below else ([was, line], [solid[0]])
+        if any(map(_LEADS_IN.search, leading)) or any(map(_CONTINUES.match, carrying)):
+            return None
+        is_level = indent_of(was) == indent_of(line) == indent_of(solid[0])
+        if not is_level or _COMMENT.match(line) or _SECTION.match(was) or _SECTION.match(line):
+            return None
+        if not is_below and shape(was) != shape(line):
+            return None
+        return Match(range(at, at + 1), range(now, now + 1), other.target, is_edited=True)
+
     def _bears_on(self, edited: Match, wanted: list[bytes]) -> bool:
         """Whether the edit typed one of the wanted lines back, or replaced a name that they use."""
         was = self.old.lines[edited.old.start : edited.old.stop]
@@ -211,7 +237,8 @@ class Placing:
             return True
         were, are, used = (NAME.findall(b"".join(lines)) for lines in (was, now, wanted))
         pairs = zip(were, are, strict=False)
-        return len(were) == len(are) and any(a != b and a in used for a, b in pairs)
+        gone = (a for a, b in pairs if a != b and a in used)
+        return len(were) == len(are) and any(a not in self._new(edited).data for a in gone)
 
     def _instead_of(self, gone: int, wanted: list[bytes]) -> Place | None:
         """Of `a`, `c`, `d`, the step deleted `c`: `b` still goes between `a` and `d`."""

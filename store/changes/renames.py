@@ -7,19 +7,28 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import IntEnum
 from functools import cache
+from itertools import zip_longest
 from typing import NamedTuple
 
-from agent_time_machine.store.changes.names import Uses, bound, declared, defined_names, is_method
+from agent_time_machine.store.changes.names import (
+    Uses,
+    bound,
+    declared,
+    defined_names,
+    is_field,
+    is_file,
+    is_method,
+)
 from agent_time_machine.store.changes.tokens import NAME, Syntax, Text
 
 _CONSTANTS = {b"true", b"false", b"none", b"null", b"nil", b"yes", b"no", b"on", b"off"}
 _HYPHENATED = re.compile(NAME.pattern + rb"(?:-[A-Za-z]\w*)*")
-_IN_TEXT = frozenset({"string", "comment"})
+_IN_TEXT = frozenset({"string", "interpolated", "comment"})
 
 
 class Evidence(IntEnum):
     WORD = 1  # It may be a value, as when every `TODO` became `DONE`.
-    DEFINITION = 2  # Nothing used it, and `limit = 5` became `cap = 5`.
+    DEFINITION = 2  # A local name that nothing used, as when `limit = 5` became `cap = 5`.
     NAME = 3  # A function or a type, or a definition together with its uses.
 
 
@@ -109,25 +118,39 @@ class _Finder:
     def renames(self, every: list[Substitution]) -> Iterator[Rename]:
         """`every` place at which one word became one other."""
         name, to = every[0][:2]
+        in_code = [one for one in every if one.is_code]
+        bindings = {one for one in in_code if self._binds(one)}
+        # A local name has its function for a scope, even if no other function has such a name.
+        local = {self._scopes(one)[-1] for one in bindings if self._is_local(one)}
         by_scope: dict[_Scope, list[Substitution]] = {}
-        for one in [one for one in every if one.is_code] or every:
-            if scope := next((s for s in self._scopes(one) if self._has_left(one, s[1])), None):
+        for one in in_code or every:
+            scopes = self._scopes(one)
+            own = [scope for scope in scopes[1:] if scope in local]
+            left = (s for s in scopes if one in bindings or self._has_left(one, s[1]))
+            if scope := next(iter(own), None) or next(left, None):
                 by_scope.setdefault(scope, []).append(one)
-        for scope, places in by_scope.items():
-            lines = [self._statement(place) for place in places if place.is_code]
-            evidence = self._evidence(places, lines, scope)
+        for (was, now), places in by_scope.items():
+            own_bindings = [one for one in places if one in bindings]
+            evidence = self._evidence(places, own_bindings, was)
             if evidence is None:
                 continue
-            is_bound = evidence > Evidence.WORD and self._old.text.syntax is not Syntax.PROSE
-            declarations = [line for line in lines if is_bound and name in declared(line)]
-            was, now = self._narrowest(places, scope) if is_bound and not declarations else scope
             taken = self._old.roles(was, to)
-            replaced = (self._new.roles(now, to) - taken) | self._implied(declarations, places)
+            replaced = self._new.roles(now, to) - taken
+            if evidence > Evidence.WORD:
+                replaced |= self._implied(places)
             rename = Rename(name, to, was, now, replaced, self._kept(now, name), evidence, ())
             if name in self._arrived or to in self._replaced:
                 yield rename._replace(evidence=Evidence.WORD, replaced=self._old.roles(was, name))
             elif taken.isdisjoint(self._roles_at(places[0]) | {"name", "declaration"}):
                 yield rename._replace(places=tuple(place.old_line for place in every))
+
+    def _binds(self, one: Substitution) -> bool:
+        return self._old.text.syntax is not Syntax.PROSE and one.old in bound(self._statement(one))
+
+    def _is_local(self, one: Substitution) -> bool:
+        return self._roles_at(one).isdisjoint({"attribute", "declaration"}) and (
+            one.old not in declared(self._statement(one))
+        )
 
     def _scopes(self, one: Substitution) -> list[_Scope]:
         scopes = self._old.scopes(one.old_line), self._new.scopes(one.new_line)
@@ -149,37 +172,65 @@ class _Finder:
     def _statement(self, one: Substitution) -> bytes:
         """Its line, or the whole header if it is in one that was wrapped."""
         lines, scope = self._old.text.lines, self._old.scopes(one.old_line)[-1]
+        if b"".join(lines[one.old_line + 1 : one.old_line + 2]).strip() == b"{":
+            return lines[one.old_line].rstrip() + b" {"
         header = b" ".join(map(bytes.strip, lines[scope.start : one.old_line + 1][:50]))
-        is_in_header = header.count(b"(") == 1 and b")" not in header and len(scope) < len(lines)
+        is_in_header = (
+            header.count(b"(") == 1 and b")" not in header and not is_file(scope, self._old.text)
+        )
         return header if is_in_header else lines[one.old_line]
 
     def _evidence(
-        self, places: list[Substitution], lines: list[bytes], scope: _Scope
+        self, places: list[Substitution], bindings: list[Substitution], scope: range
     ) -> Evidence | None:
         (name, to, *_), text = places[0], self._old.text
-        is_code = bool(lines) and text.syntax is not Syntax.PROSE
-        if is_code and any(name in declared(line) for line in lines):
-            return Evidence.NAME
-        if is_code and any(name in bound(line) for line in lines):
-            if len(places) > 1:
+        lines = [text.lines[place.old_line] for place in places if place.is_code]
+        is_code, is_local = (
+            bool(lines) and text.syntax is not Syntax.PROSE,
+            not is_file(scope, text),
+        )
+        if bindings:
+            if not any(map(self._is_same_thing, bindings)):
+                return Evidence.WORD
+            if len(places) > 1 or name in declared(self._statement(places[0])):
                 return Evidence.NAME
-            were, are = text.essence[0][places[0][2]], self._new.text.essence[0][places[0][3]]
-            is_alone = [to if token == name else token for token in were] == are
-            return Evidence.DEFINITION if is_alone else Evidence.WORD
-        if len(scope[0]) < len(text.lines):
+            return Evidence.DEFINITION if is_local else Evidence.WORD
+        if is_local:
             return None
         if is_code and self._elsewhere(name, to):
             return Evidence.NAME
         if len(places) > 1:
             is_name = not is_code and _is_name_in_prose(name, to, lines)
             return Evidence.NAME if is_name else Evidence.WORD
-        # It may be a definition of a kind that we do not know. In a table, it is a value.
-        is_value = text.syntax is Syntax.LINES and self._roles_at(places[0]) <= {"name", "string"}
-        return Evidence.WORD if is_code and not is_value else None
+        is_defined = text.syntax is not Syntax.PROSE and is_field(text.lines[places[0][2]], name)
+        return Evidence.WORD if is_defined else None
 
-    def _implied(self, declarations: list[bytes], places: list[Substitution]) -> set[str]:
+    def _is_same_thing(self, binding: Substitution) -> bool:
+        """Nothing else changed in its definition, and a function has kept half of its body.
+
+        Where `backup` made way for `purge`, a call of `backup` must not come back as `purge`.
+        """
+        (name, to, was, now, _), old, new = binding, self._old.text, self._new.text
+        body = self._old.scopes(was)[-1]
+        is_header = body.start == was and not is_file(body, old)
+        if is_header and self._is_local(binding):  # A parameter.
+            return True
+        pairs = zip_longest(old.essence[0][was], new.essence[0][now])
+        if not all(one == other or (one, other) == (name, to) for one, other in pairs):
+            return False
+        if not is_header:
+            return True
+        were, are = (
+            Counter(NAME.findall(b"".join(text.lines[lines.start + 1 : lines.stop])))
+            for text, lines in ((old, body), (new, self._new.scopes(now)[-1]))
+        )
+        del were[name], are[to]
+        return 2 * (were & are).total() >= were.total()
+
+    def _implied(self, places: list[Substitution]) -> set[str]:
         """The roles that a use would have, though there was none to replace."""
-        syntax = self._old.text.syntax
+        syntax, lines = self._old.text.syntax, map(self._statement, places)
+        declarations = [line for line in lines if places[0].old in declared(line)]
         if syntax is Syntax.LINES:
             return {"name"} if declarations else set()
         if any(map(is_method, declarations)):
@@ -188,13 +239,6 @@ class _Finder:
             return {"comment", "attribute", *["name"] * is_bare}
         is_member = all(self._roles_at(place) == {"attribute"} for place in places)
         return {"comment"} if is_member else {"comment", "name"}
-
-    def _narrowest(self, places: list[Substitution], scope: _Scope) -> _Scope:
-        """A local name has its function for a scope, even if no other function has such a name."""
-        if any("attribute" in self._roles_at(place) for place in places):
-            return scope
-        around = reversed(self._scopes(places[0]))
-        return next((s for s in around if all(p.old_line in s[0] for p in places)), scope)
 
 
 def _is_name_in_prose(old: bytes, new: bytes, lines: list[bytes]) -> bool:

@@ -6,11 +6,14 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from agent_time_machine.store.changes.names import Uses, bound
+from agent_time_machine.store.changes.names import Uses, bound, bound_in, declared, is_file
 from agent_time_machine.store.changes.patches import Patch
 from agent_time_machine.store.changes.renames import Evidence, Rename
 from agent_time_machine.store.changes.tokens import NAME, Text, width
 from agent_time_machine.store.text.lines import split_lines
+
+# `{ name }` would have to be spelt out, and a second declaration is a namesake's.
+_NEVER_SURE = {"shorthand", "declaration", "interpolated"}
 
 
 def with_new_names(
@@ -40,8 +43,11 @@ def with_new_names(
 
 def _is_in_scope(rename: Rename, patch: Patch, old: Text, lines: range) -> bool:
     scope = rename.old_lines
-    if len(scope) == len(old.lines) or any(at in lines for at in (scope.start, *rename.places)):
+    if is_file(scope, old) or any(at in lines for at in (scope.start, *rename.places)):
         return True
+    # A parameter's name is also used where its function is called.
+    if any(name + b"(" in patch.wanted for name in declared(old.lines[scope.start])):
+        return rename.old + b"=" in patch.wanted or scope.start < lines.start <= scope.stop
     first = next((line for line in split_lines(patch.wanted) if line.strip()), b"")
     return scope.start < lines.start <= scope.stop and width(first) > width(old.lines[scope.start])
 
@@ -61,9 +67,13 @@ def _renamed(data: bytes, old: Text, lines: range, rename: Rename, had: int) -> 
     elif _is_doubtful(data, old, lines, rename):
         sure = set()
     else:
-        # `{ name }` would have to be spelt out, and a second declaration is a namesake's.
-        sure = {*rename.replaced} - rename.kept - {"shorthand", "declaration"}
-    if not set(roles) <= sure | (rename.kept - rename.replaced - {"shorthand", "declaration"}):
+        sure = {*rename.replaced} - rename.kept - _NEVER_SURE - {"string", "key"}
+    untouched = rename.kept - rename.replaced - _NEVER_SURE
+    if not rename.old_lines.start <= lines.start <= rename.old_lines.stop:
+        untouched -= {"key"}
+    if rename.replaced <= {"comment", "string"} and rename.evidence is Evidence.WORD:
+        untouched |= {*roles} - rename.replaced
+    if not set(roles) <= sure | untouched:
         return None
     for match, role in reversed(list(zip(words, roles, strict=True))):
         if role in sure:
@@ -77,10 +87,10 @@ def _roles(data: bytes, old: Text, lines: range, name: bytes) -> list[str]:
 
 
 def _is_doubtful(data: bytes, old: Text, lines: range, rename: Rename) -> bool:
-    if rename.evidence is Evidence.DEFINITION:
-        if any(rename.old in bound(line) for line in split_lines(data)):
-            return True
-    elif rename.evidence is Evidence.WORD:
+    # Text that defines the name may mean its own. Within a function, it is only assigned again.
+    is_assignable = not is_file(rename.old_lines, old) and rename.evidence is Evidence.NAME
+    defines = rename.old in bound_in(data) and not re.search(rb"\.%s\b" % rename.old, data)
+    if rename.evidence is Evidence.WORD or (defines and not is_assignable):
         return True
     if "attribute" not in rename.replaced:
         return False

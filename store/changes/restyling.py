@@ -13,6 +13,8 @@ from agent_time_machine.store.changes.placing import Place
 from agent_time_machine.store.changes.tokens import Syntax, Text, indent_of, width
 from agent_time_machine.store.text.close_merge import merge_closely
 
+# Starts a here-document or a block of YAML, whose indentation is part of its text.
+_LITERAL = re.compile(rb"<<[-~]?['\"]?[A-Z]|[:-] [|>][-+]?\s*$", re.MULTILINE)
 _BULLET = re.compile(rb"^[ \t]*([-*+]) ", re.MULTILINE)
 
 
@@ -23,6 +25,8 @@ def restyled(patch: Patch, old: Text, lines: range, new: Text, place: Place) -> 
     placed = patch._replace(start=start, end=end, base=now, is_adapted=True)
     meant = old.excerpt(lines, patch.wanted)
     wanted = _laid_out(*meant, old, new, place)
+    if old.syntax is Syntax.LINES and _LITERAL.search(wanted) and wanted != patch.wanted:
+        return None
     comma = _comma_change(old, lines, new, place)
     if comma and wanted.strip():
         wanted = re.sub(rb",?(?=\s*\Z)", b"," * (comma > 0), wanted, count=1)

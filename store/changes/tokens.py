@@ -146,13 +146,19 @@ class Text:
         """The nearest line at the margin that is outside any string, or any such far enough."""
         edges = (at for at in onward if self._is_edge(at))
         far = (at for at in edges if not width(self.lines[at]) or abs(at - onward[0]) > _CONTEXT)
-        return otherwise if self.syntax is Syntax.PROSE else next(far, otherwise)
+        return next(far, otherwise)
 
     def _is_edge(self, at: int) -> bool:
         first = b"".join(self.tokens[at][:1])[:1]
+        if self.syntax is Syntax.PROSE:
+            return first == b"#" and at not in self._fenced
         if self.syntax in (Syntax.PYTHON, Syntax.LINES):
             return first == b"\n"
         return first.isalpha()
+
+    @cached_property
+    def _fenced(self) -> set[int]:
+        return {at for at, _ in _fenced(self.lines)}
 
     def is_inside_string(self, at: int) -> bool:
         return at > 0 and self.tokens[at - 1][-1:] == [b'"\n']
@@ -281,6 +287,8 @@ def _needless(tokens: list[bytes], start: int, end: int, loosest: int) -> bool:
     before, after = tokens[start - 1], tokens[end + 1]
     if after == b"=>":
         return end == start + 2
+    if tokens[start + 1] == b"{" and before == b"=>":  # Without them, it would be a body.
+        return False
     if end == start + 1 or _is_operand(before) or after in OPENERS[:2]:
         return False
     around = max(0 if t[0] == 10 else _BINDING.get(t, _TIGHTEST) for t in (before, after))

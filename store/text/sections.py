@@ -15,7 +15,6 @@ from agent_time_machine.store.text.lines import Hunk, split_lines
 
 # Markdown's headings and the sections of a settings file, under which nothing is indented.
 _FLAT_HEADING = re.compile(rb"(?:\xef\xbb\xbf)?(?:#+ |\[.*\]\s*$)")
-_WORD = re.compile(rb"\w")
 _FEW = 8
 
 
@@ -39,9 +38,9 @@ def by_section(old: bytes, new: bytes, spans: list[Span]) -> list[Span]:
 
 
 def _has_any(data: bytes, lines: set[bytes]) -> bool:
-    """Of those with a word. To search for a few is quicker than to split the text."""
+    """Of those that are not blank. To search for a few is quicker than to split the text."""
     among = data if len(lines) < _FEW else set(split_lines(data))
-    return any(line in among for line in filter(_WORD.search, lines))
+    return any(line in among for line in filter(bytes.strip, lines))
 
 
 def keyed(sides: Sequence[list[bytes]], keys: Sequence[list[bytes]]) -> list[list[bytes]]:

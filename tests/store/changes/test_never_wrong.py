@@ -8,7 +8,7 @@ import re
 
 import pytest
 
-from tests.store.changes.story import Story
+from tests.store.changes.story import SHIP, TAX, Story, module
 
 JAVA = (
     "class A {\n    void audit(int size) {\n        a();\n«        %s\n|»        b();\n    }\n}\n"
@@ -18,14 +18,16 @@ TWO_NAMES = (
 )
 
 TAKEN_BACK = {
+    "the next line rewritten": ("a.py", "a()\n«b()\n|»c(1)\n", [[(r"c\(1\)", "other = thing")]]),
+    "the line before rewritten": ("a.txt", "one\n«two\n|»three\n", [[("one", "PERSON")]]),
+    "another builtin elsewhere": (
+        "a.py",
+        "def a(x):\n    return min(x)\ndef c(x):\n    b()\n«    min(x)\n|»    d()\n",
+        [[("return min", "return max")]],
+    ),
     "a Java method": ("A.java", JAVA % "audit(1);", [[("audit", "record")]]),
     "a Java parameter": ("A.java", JAVA % "log(size);", [[("size", "length")]]),
     "a shell function": ("a.sh", "tidy() {\n  rm x\n}\na\n«tidy\n|»b\n", [[("tidy", "clean")]]),
-    "a name after a mark": (
-        "a.py",
-        "\ufeffLIMIT = 5\na()\n«f(LIMIT)\n|»b()\n",
-        [[("LIMIT", "CAP")]],
-    ),
     "a Cyrillic name": ("a.py", "def да(x):\n    pass\na()\n«да(1)\n|»b()\n", [[("да", "нет")]]),
     "a name with a dollar": (
         "a.js",
@@ -84,6 +86,57 @@ TAKEN_BACK = {
     ),
 }
 NOT_WRONG = {
+    "a name after a mark": (
+        "a.py",
+        "\ufeffLIMIT = 5\na()\n«f(LIMIT)\n|»b()\n",
+        [[("LIMIT", "CAP")]],
+    ),
+    "another function in its place": (
+        "a.py",
+        "def backup(p):\n    copy(p, aside)\na()\n«backup(1)\n|»b()\n",
+        [[(r"def backup.*\n.*", "def purge(p):\n    remove(tree)")]],
+    ),
+    "another value in its place": (
+        "a.py",
+        "def f(p):\n    size = p.size\n    a(size)\n    b()\n«    check(size)\n|»    c()\n",
+        [[("size = p.size", "owner = find(p)"), (r"a\(size", "a(owner")]],
+    ),
+    "parameters named like a builtin": (
+        "a.py",
+        "def a(id):\n    f(id)\ndef b(id):\n    g(id)\ndef c(x):\n    h()\n«    id(x)\n|»    k()\n",
+        [[(r"id\)", "key)")]],
+    ),
+    "a string that is spelt the same": (
+        "a.py",
+        "def f(r):\n    user = a('user')\n    b(user)\n«    c(r['user'])\n|»    d()\n",
+        [[(r"user(?!'])", "owner")]],
+    ),
+    "an attribute with a namesake": (
+        "a.py",
+        "class A:\n    def f(self, p):\n        self.name = p.name\n        a()\n"
+        "«        log(self.name)\n|»        b()\n",
+        [[(r"self\.name", "self.title")]],
+    ),
+    "a name in a string of Ruby": (
+        "a.rb",
+        'def f(name)\n  a(name, "bad name")\n  b\n«  puts "#{name}"\n|»  c\nend\n',
+        [[("(?<!bad )name", "label")]],
+    ),
+    "a variable made an attribute": (
+        "a.py",
+        "def f(self):\n    n = 0\n    a()\n«    log(n)\n|»    b()\n",
+        [[(r"\bn\b", "self.n")]],
+    ),
+    "a later call of the function that the call renamed": (
+        "a.py",
+        "def «save|put»(x):\n    pass\na()\nb()\n",
+        [[(r"(?s)def (\w+).*", r"\g<0>\1(4)\n")]],
+    ),
+    "a here-document": (
+        "a.sh",
+        "if x; then\n    a\n«    cat <<EOF\n    text\nEOF\n|»    b\nfi\n",
+        [[("(?m)^    (?!text)", "\t")]],
+    ),
     "a function that ends like the one before, deleted": (
         "a.py",
         "def a():\n    one()\n    commit()\n    close()\n\n\n"
@@ -203,3 +256,13 @@ def test_a_name_that_its_module_has_lost_does_not_come_back(later):
     cause = story.step(later | ({} if later["lib.py"] else {"helpers.py": library}))
 
     assert story.conflicts(call) == [("renamed", "a.py", 3, cause)]
+
+
+def test_a_function_that_someone_moved_back_is_not_deleted():
+    start = {"a.py": module(SHIP, TAX), "b.py": "import os\n"}
+    story = Story(start)
+    call = story.step({"a.py": SHIP, "b.py": "import os\n\n\n" + TAX})
+    story.step(start)
+    story.edit("b.py", "os", "re")
+
+    assert (story.conflicts(call), story.without(call)) == ([], story.files)
