@@ -77,6 +77,12 @@ class Contents:
         legs = [*self.since.history(path, oid)] if oid else []
         return legs[-1].change.path if legs else path
 
+    def paths_of(self, id: str) -> tuple[bytes, ...]:
+        """The names that choose a hunk: the work's own, and today's."""
+        if (hunk := self.hunks.get(id)) is None:
+            return ()
+        return *hunk.file[:2], self.place_now(hunk.file.old_path, hunk.file.before)
+
     def held_by(self, staying: set[str]) -> Iterator[tuple[bytes, Message]]:
         """The paths that have to stay too, if the draft cannot write these hunks."""
         planned = self._outcome.planned
@@ -107,8 +113,8 @@ class Contents:
             ids &= {
                 hunk.id
                 for hunk in left
-                if work.is_chosen(*hunk.file[:2], *self._outcome.hunks[hunk.id])
-                or work.is_chosen(self.place_now(hunk.file.old_path, hunk.file.before))
+                if work.is_chosen(*self._outcome.hunks[hunk.id])
+                or work.is_chosen(*self.paths_of(hunk.id))
             }
         chosen = self._undo.select(ids=whole_moves(ids, left, self._blobs))
         staying = (hunk for hunk in chosen.unselected if hunk.id not in settled)

@@ -49,7 +49,7 @@ def _plan(work: Work, title: str) -> Plan:
     contents = Contents(work, outcome, left_alone)
     contents.take_back()
     WholeEntries(work, contents, outcome, left_alone).take_back()
-    _refuse_unknown_hunks(work, outcome)
+    _refuse_unknown_hunks(work, contents, outcome)
     if outcome.hunks.keys() <= outcome.planned.keys() | outcome.settled and not draft.conflicts:
         return_exactly(work)
     outcome.moves += _same_content(work)
@@ -78,12 +78,22 @@ def _plan(work: Work, title: str) -> Plan:
     return marked(plan, work, outcome, going | outcome.settled)
 
 
-def _refuse_unknown_hunks(work: Work, outcome: Outcome) -> None:
+def _refuse_unknown_hunks(work: Work, contents: Contents, outcome: Outcome) -> None:
     left = outcome.hunks.keys() - work.taken_back
     if unknown := [id for id in work.choice.hunks if id not in left]:
         raise BadInput(
             f"That work has no hunk {', '.join(unknown)} left to take back. Nothing was written.",
             hint=Hint.SEE_HUNKS(work.parts[-1].snapshot.id),
+        )
+    reached = outcome.planned.keys() | outcome.settled
+    if outside := [
+        id
+        for id in work.choice.hunks
+        if id not in reached and not work.is_chosen(*outcome.hunks[id], *contents.paths_of(id))
+    ]:
+        raise BadInput(
+            f"Hunk {', '.join(outside)} is not in those paths. Nothing was written.",
+            hint="Give the hunks without the paths.",
         )
 
 

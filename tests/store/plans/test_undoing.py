@@ -355,3 +355,14 @@ def test_force_still_means_the_conflicts_that_are_open(project, meanwhile):
     project.undo(session="s1", force=True)
 
     assert (project.files()["a"], project.files()["b"]) == (LINES, LINES + "good")
+
+
+def test_a_hunk_outside_the_chosen_paths_is_refused_and_not_dropped(project):
+    project.snapshot({"a": "1\n", "b": "2\n"})
+    project.edit({"a": "one\n", "b": "two\n"})
+    in_a, in_b = (hunk["id"] for hunk in project.json("undo", "--dry-run")["hunks"])
+
+    done = project.tm("undo", "-y", "--hunk", in_a, "--hunk", in_b, "--", "b", status=1)
+
+    assert f"Hunk {in_a} is not in those paths" in done.stderr
+    assert project.files() == {"a": "one\n", "b": "two\n"}
