@@ -63,7 +63,8 @@ def describe(home: Home, router: Router, agent: str, event: Event, tool: Tool) -
         if targets.harmless:  # One that only reads names nothing, and so needs no scan.
             effect = Effect.CHECK if targets.checks else Effect.FILES
     typed = [f"{home.user_home}{path[1:]}" if path[:2] == "~/" else path for path in tool.paths]
-    named = [real for path in (*typed, *targets.paths) for real in real_paths(cwd, path)]
+    typed += [*targets.paths, *_new_folders(targets)]
+    named = [real for path in typed for real in real_paths(cwd, path)]
     swept = [real for path in targets.swept for real in real_paths(cwd, path)]
     roots = {path: router.workspace(path) for path in (*named, *swept)}
     own = tuple(path for path, root in roots.items() if not root and router.in_agent_home(path))
@@ -112,6 +113,17 @@ def describe(home: Home, router: Router, agent: str, event: Event, tool: Tool) -
         )
     job = None if effect is Effect.FILES else _job(tool, targets)
     return DescribedCall(call, by_workspace, _output(tool, targets, call.verdict), targets, job)
+
+
+def _new_folders(targets: Targets) -> list[str]:
+    """`mv a/ b/` reads as if it made `b/a`. With no `b` there, it renames the folder to `b`."""
+    named = set(targets.paths)
+    parents = (
+        os.path.dirname(new)
+        for old, new in targets.copies
+        if new in named and os.path.basename(old) == os.path.basename(new) and os.path.isdir(old)
+    )
+    return [path for path in parents if not os.path.lexists(path)]
 
 
 def _job(tool: Tool, targets: Targets) -> JobKind | None:

@@ -5,6 +5,7 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from agent_time_machine.store.history.points import Point
+from agent_time_machine.store.history.transfers import Transfers
 from agent_time_machine.store.ledger.queries import Changed, How, RunQuery, SnapshotQuery
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.model.kinds import Hint, Warn
@@ -96,7 +97,9 @@ def last_restore(workspace: Workspace) -> Selection:
     for snapshot in standing(workspace, _RESTORES):
         stored = workspace.plans.get(snapshot.plan) if snapshot.interrupted else None
         unfinished = stored is not None and stored.status is Status.INTERRUPTED
-        if unfinished or (not snapshot.is_redo and snapshot.before != snapshot.after):
+        # A rename of what is not saved may leave both states the same.
+        has_written = snapshot.before != snapshot.after or Transfers(workspace, snapshot).moves
+        if unfinished or (has_written and not snapshot.is_redo):
             return _whole_call(workspace, snapshot)
     raise BadInput(
         "There is no restore or undo to take back.",

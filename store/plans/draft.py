@@ -85,14 +85,18 @@ class Draft:
         """Renames whatever is at `old`, if nothing is in the way and no database is torn apart."""
         now, absolute = self.now(old), self.tracker.rules.absolute(old)
         folders = (paths.split(old)[0], paths.split(new)[0])
+        # In a folder that is not saved, only a look at the name tells that it is free.
+        if (there := self.now(new)) and there.reason in _SAVED_IF_NAMED:
+            self.unsaved += [new] * (not os.path.lexists(self.tracker.rules.absolute(new)))
         if (
             now is None
+            or old in self._leaving
             or not os.path.lexists(absolute)
             or self.current(new) is not None
             or self.now(new) is not None
             or any(is_version_control(name) for folder in folders for name in paths.parts(folder))
             or database_name(old) != old
-            or any(self.now(log) for log in databases.members(old)[1:])
+            or any(os.path.lexists(log) for log in databases.members(absolute)[1:])
         ):
             return False
         kind = Kind.FOLDER if os.path.isdir(absolute) else Kind.GAP

@@ -1,6 +1,7 @@
 """Takes back what has no lines: modes, folders, databases, and what was never saved."""
 
 import hashlib
+from itertools import pairwise
 
 from agent_time_machine.store.changes import Action, is_replaced
 from agent_time_machine.store.model import paths
@@ -24,7 +25,12 @@ from agent_time_machine.store.plans.draft import Want
 from agent_time_machine.store.plans.left_alone import LeftAlone
 from agent_time_machine.store.plans.outcome import Outcome
 from agent_time_machine.store.plans.parts import Part
-from agent_time_machine.store.plans.unsaved_moves import UnsavedMove
+from agent_time_machine.store.plans.unsaved_moves import (
+    UnsavedMove,
+    copies_left,
+    is_back,
+    moved_entry,
+)
 from agent_time_machine.store.plans.work import Net, Work
 from agent_time_machine.store.scanning.sqlite_files import database_name
 
@@ -52,6 +58,8 @@ class WholeEntries:
             self._lose(change)
         for move in work.moves:
             self._move_back(move)
+        left = (path for part in work.parts for path in copies_left(self._draft, part))
+        self._left_alone.unsaved += [path for path in left if not work.has_moved_unsaved(path)]
         for part, change in reversed(work.databases):
             self._database(part, change)
         self._modes()
@@ -118,19 +126,29 @@ class WholeEntries:
     def _move_back(self, move: UnsavedMove) -> None:
         """All that is at the new path today goes back, or all of it stays."""
         draft, (old, *names), first = self._draft, move.names, move.parts[0]
-        new, change = names[-1], Change(old, draft.trees.lookup(first.before, old), None)
+        new, change = names[-1], Change(old, moved_entry(draft, first, old), None)
         if old == new or not self._offer("move", change, *names):
             return
         if move.is_certain and draft.move(new, old, first.before):
-            # What the work changed in it under another name is not taken back.
+            # What the work changed in it is not taken back.
             movers = {part.snapshot.id for part in move.parts}
-            later = (part for part in self._work.parts if part.snapshot.id not in movers)
-            if any(paths.within(c.path, names) for part in later for c in part.changes):
+            others = (part for part in self._work.parts if part.snapshot.id not in movers)
+            calls = (part.snapshot.call for part in move.parts)
+            named = {path for call in calls if call for path in call.named}
+            # `mv a/ b/` names `b/a` as well as `b`.
+            ends = {paths.join(to, paths.split(at)[1]) for at, to in pairwise(move.names)}
+            named -= {*move.names, *ends}
+            edited = named.union(change.path for part in others for change in part.changes)
+            if any(paths.within(path, move.names) for path in edited):
                 self._outcome.conflicts[old] = Conflict.MOVED_WITH_EDITS()
         elif draft.now(new) is not None:
             if not move.is_certain:
                 self._lose(change)
             draft.conflict(new, Conflict.CANNOT_MOVE_BACK(path_text(old)))
+        elif draft.now(old) and is_back(draft, move):
+            id = next(id for id, (_, at) in self._outcome.planned.items() if at == move.names)
+            del self._outcome.planned[id]
+            self._outcome.settled.add(id)
         else:
             draft.conflict(new, Conflict.DELETED_SINCE())
 

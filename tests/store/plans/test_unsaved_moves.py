@@ -6,6 +6,7 @@ from agent_time_machine.server.actions import plans
 from agent_time_machine.store.model.errors import RestoreInterrupted, StalePlan
 from agent_time_machine.store.plans.disk import Disk
 from tests.project import picture
+from tests.server.events.dialects import Claude
 from tests.store.plans.test_only_copies import conflicts, run
 
 
@@ -102,11 +103,12 @@ def test_a_plan_is_stale_once_either_name_has_changed(project, start, change):
     assert picture(project.root) == before
 
 
-@pytest.mark.parametrize("finish", [False, True])
+@pytest.mark.parametrize("then", ["finish", "undo again", "redo"])
 def test_a_plan_cut_short_after_the_move_can_be_finished_or_taken_back(
-    project, start, monkeypatch, finish
+    project, start, monkeypatch, then
 ):
-    plan = plans.undo(project.ctx, run(project, "mv .git .git.bak; echo x > new"))
+    call = run(project, "mv .git .git.bak; echo x > new")
+    plan = plans.undo(project.ctx, call)
     moved = picture(project.root)
 
     def fail(*_):
@@ -115,9 +117,12 @@ def test_a_plan_cut_short_after_the_move_can_be_finished_or_taken_back(
     with monkeypatch.context() as patch, pytest.raises(RestoreInterrupted):
         patch.setattr(Disk, "_remove", fail)
         project.apply(plan)
-    outcome = project.apply(plan) if finish else project.redo()
+    if then == "redo":
+        outcome = project.redo()
+    else:
+        outcome = project.apply(plan) if then == "finish" else project.undo(call)
 
-    assert (outcome["conflicts"], picture(project.root)) == ([], start if finish else moved)
+    assert (outcome["conflicts"], picture(project.root)) == ([], moved if then == "redo" else start)
 
 
 def test_a_new_repository_in_its_place_is_not_taken_for_it(project, start):
@@ -125,3 +130,81 @@ def test_a_new_repository_in_its_place_is_not_taken_for_it(project, start):
     run(project, "rm -r .git.bak && mkdir .git")
 
     assert [*conflicts(project.undo(call))] == [".git.bak"]
+
+
+def through_hooks(project, *commands):
+    """With the paths that each command names, as an agent's hook reads them."""
+    agent = Claude(project)
+    agent.prompt("go")
+    for command in commands:
+        agent.shell(command)
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [
+        ["mv web/ site/"],
+        ["mv web/node_modules/ kept/"],
+        ["mv .git web/ && mv web site"],
+        ["mv .git web/", "mv web site"],
+        ["mkdir old; mv web/* old"],
+        ["mv web/node_modules/m vendor"],
+        ["mv .git web/node_modules/g"],
+    ],
+    ids=" then ".join,
+)
+def test_a_move_goes_back_however_it_was_spelt(project, start, commands):
+    through_hooks(project, *commands)
+    moved = picture(project.root)
+
+    undone = project.undo(scope="turn")
+
+    assert (undone["conflicts"], undone["gaps"], picture(project.root)) == ([], [], start)
+    assert (project.redo()["conflicts"], picture(project.root)) == ([], moved)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        'mv .git "$(echo kept)"',
+        'mv web/node_modules "$(echo kept)"',
+        "perl -e 'rename q(.git), q(kept)'",
+        "cp -r .git kept && rm -rf .git",
+        "tar cf kept .git && rm -rf .git",
+        "mv web/node_modules kept && ln -s ../kept web/node_modules",
+    ],
+)
+def test_what_may_be_its_only_copy_stays(project, start, command):
+    through_hooks(project, command)
+    before = picture(project.root)
+
+    assert "kept" in conflicts(project.undo())
+    assert picture(project.root) == before
+
+
+def test_a_plain_removal_keeps_back_nothing_that_the_call_made(project, start):
+    through_hooks(project, "rm -rf .git web/node_modules; mv web/app.js a; perl -e 'mkdir q(made)'")
+
+    assert project.undo()["conflicts"] == [] and not (project.root / "made").exists()
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [
+        ["mv web/node_modules kept && echo bad > kept/m/index.js"],
+        ["echo bad > web/node_modules/m/index.js", "mv web/node_modules kept"],
+    ],
+)
+def test_what_the_work_changed_inside_it_is_not_passed_over(project, start, commands):
+    through_hooks(project, *commands)
+
+    assert [*conflicts(project.undo(scope="turn"))] == ["web/node_modules"]
+
+
+def test_a_copy_that_stays_in_an_unsaved_folder_is_named(project, start):
+    project.snapshot({"lib/a": "a"})
+    through_hooks(project, "mv lib web/node_modules/")
+
+    [warning] = project.undo()["warnings"]
+
+    assert "web/node_modules/lib" in warning and project.files()["lib/a"] == "a"
