@@ -11,7 +11,7 @@ from itertools import chain, pairwise
 from agent_time_machine.store.changes.correspondence import Correspondence, correspondence
 from agent_time_machine.store.changes.lineage import Leg, Lineage
 from agent_time_machine.store.changes.moves import FileChange, moved_blocks
-from agent_time_machine.store.changes.names import bound_in, defined_names, is_file
+from agent_time_machine.store.changes.names import bound, bound_in, defined_names
 from agent_time_machine.store.changes.patches import (
     ConflictKind,
     Patch,
@@ -22,15 +22,14 @@ from agent_time_machine.store.changes.patches import (
 )
 from agent_time_machine.store.changes.placing import Placing, shape
 from agent_time_machine.store.changes.renames import is_redefined, replaced_words
-from agent_time_machine.store.changes.renaming import with_new_names
+from agent_time_machine.store.changes.renaming import governing, with_new_names
 from agent_time_machine.store.changes.restyling import restyled
-from agent_time_machine.store.changes.tokens import NAME, width
+from agent_time_machine.store.changes.tokens import NAME, Syntax, syntax_of, width
 from agent_time_machine.store.text.diffing import Span, line_start, with_neighbours
 from agent_time_machine.store.text.lines import split_lines
 
 # How far from a patch a line may be that shows where its block went.
 _NEAR_BYTES = 2000
-_MEMBER = re.compile(rb"(?:self|this)\.\w+")
 _TOP_LEVEL = re.compile(rb"^\w", re.MULTILINE)
 
 
@@ -143,29 +142,35 @@ class Crossing:
         return self._has_tokens and (
             (len(self._spans) > 1 and self._has_moves)
             or bool(self._replaced and not self._replaced.isdisjoint(NAME.findall(patch.wanted)))
-            or self._needs_lost_binding(patch, patch.wanted)
+            or self._needs_lost_binding(patch, _coming(patch))
         )
 
-    def _needs_lost_binding(self, patch: Patch, wanted: bytes) -> bool:
+    def _needs_lost_binding(self, patch: Patch, words: set[bytes]) -> bool:
         """The step rewrote the definition of a name that comes back: `n` is `self.n` now."""
-        words = {*NAME.findall(wanted)}.difference(NAME.findall(patch.base))
-        for a, b, c, d in self._spans if words else ():
+        is_code = syntax_of(self._change.path) is not Syntax.PROSE
+        for a, b, c, d in self._spans if words and is_code else ():
             removed = self._old[a:b]
             if c == d or words.isdisjoint(NAME.findall(removed)):
                 continue
             start, end = self._block(patch)
-            if start <= a < end or not width(removed):
-                lost = words & bound_in(removed) - bound_in(wanted)
-                [(now, _)] = self._grown([patch._replace(start=start, end=end)], self._spans)
-                here = self._new[now.start : now.end] + self._new[c:d]
-                if not _MEMBER.search(removed):
-                    here = _MEMBER.sub(b"", here)
-                # After `from time import time`, the name is no longer the module.
-                if any(b"from %s import %s" % (name, name) in self._new[c:d] for name in lost):
-                    return b"from " not in removed
-                if lost and lost - bound_in(here) - defined_names(self._new):
-                    return True
+            lost = words & bound_in(removed) if start <= a < end or not width(removed) else ()
+            if any(self._is_unbound(name, patch, removed, self._new[c:d]) for name in lost):
+                return True
         return False
+
+    def _is_unbound(self, name: bytes, patch: Patch, removed: bytes, added: bytes) -> bool:
+        # After `from time import time`, the name is no longer the module.
+        if b"from %s import %s" % (name, name) in added and b"from " not in removed:
+            return True
+        as_it_was = rb"\.%s\b" if b"." + name in removed else rb"(?<![\w.])%s\b(?! as )"
+        start, end = self._block(patch)
+        [(now, _)] = self._grown([patch._replace(start=start, end=end)], self._spans)
+        lines = split_lines(self._new[now.start : now.end])
+        return not (
+            re.search(as_it_was % name, added)
+            or any(name in bound(line) for line in lines if re.search(as_it_was % name, line))
+            or name in bound_in(patch.wanted) | defined_names(self._new)
+        )
 
     def _block(self, patch: Patch) -> tuple[int, int]:
         """From the line at the margin above it to the next."""
@@ -220,13 +225,15 @@ class Crossing:
     def _place(self, patch: Patch) -> tuple[FileChange, Patch]:
         placing, change = self._placing, self._change
         lines, is_moved = placing.lines(patch), placing.moved_to(patch) is not None
-        wanted = with_new_names(patch, placing.old, lines, self._found.renames)
-        coming = {*NAME.findall(wanted or b"")} - {*NAME.findall(patch.base)}
+        renames = governing(patch, placing.old, lines, self._found.renames)
+        wanted = with_new_names(patch, placing.old, lines, renames)
+        # No rename speaks for these, and yet the step may have done away with one.
+        coming = _coming(patch).difference(rename.old for rename in renames)
         is_stale = self._is_stale_where_moved if is_moved else self._is_extinct
         if (
             wanted is None
             or any(is_stale(word, patch) for word in coming)
-            or (not is_moved and self._needs_lost_binding(patch, wanted))
+            or (not is_moved and self._needs_lost_binding(patch, coming))
         ):
             return change, patch._replace(conflict=ConflictKind.RENAMED)
         named = patch._replace(wanted=wanted)
@@ -254,8 +261,7 @@ class Crossing:
 
     def _is_extinct(self, word: bytes, patch: Patch) -> bool:
         """It was replaced all over the file or the patch's block, in a way we cannot repeat."""
-        renames = (one for one in self._found.renames if is_file(one.old_lines, self._placing.old))
-        if word not in self._replaced or any(one.old == word for one in renames):
+        if word not in self._replaced:
             return False
         if word not in self._words[1] and word in defined_names(self._old) - bound_in(patch.wanted):
             return True
@@ -295,3 +301,8 @@ class Crossing:
         ordered = sorted(cuts)
         spans = (Span(a, b, c, d) for (a, c), (b, d) in pairwise(ordered))
         return [s for s in spans if old.data[s[0] : s[1]] != new.data[s[2] : s[3]]]
+
+
+def _coming(patch: Patch) -> set[bytes]:
+    """The words that it brings."""
+    return {*NAME.findall(patch.wanted)}.difference(NAME.findall(patch.base))

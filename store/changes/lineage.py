@@ -187,7 +187,7 @@ class Lineage:
         near = self.around(leg.at) if is_cut else [leg.at]
         for at in near if wanted - self._added(leg.change) else ():
             others = (c for c in self._kin(at, leg) if at != leg.at or c.path != leg.change.path)
-            found = {c: at for c in others if not wanted.isdisjoint(self._added(c))}
+            found = {c: at for c in others if self._has_got(c, wanted)}
             # Like lines that another step moved came from their own place.
             taken = (changed_lines(c, self.blobs, added=False) for c in self._kin(at, leg))
             if found and (
@@ -200,6 +200,13 @@ class Lineage:
                 if is_there:
                     return found | own
         return own
+
+    def _has_got(self, change: FileChange, lines: set[bytes]) -> bool:
+        """Any of them, other than by formatting what it had."""
+        if not (came := lines & self._added(change)):
+            return False
+        had = letters(b"".join(changed_lines(change, self.blobs, added=False)))
+        return any(letters(line) not in had for line in came)
 
     def has_turned_up(self, leg: Leg, block: bytes) -> bool:
         """Whether most of a block that the leg removed was added about then, in any layout."""

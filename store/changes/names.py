@@ -217,7 +217,8 @@ def _role_in_code(text: Text, at: int, n: int, bracket: bytes) -> str:
     if text.syntax is Syntax.PYTHON:
         is_keyword = bracket == b"(" and after == b"=" and starts_item and b"def" not in tokens
         return "key" if is_keyword else "name"
-    if bracket == b"{" and starts_item and after in (b"}", b",", b"" if before else b","):
+    is_listed = after in (b"}", b",") and (b"{" in tokens[:n] or tokens[-1] in b",}")
+    if bracket == b"{" and starts_item and is_listed:
         # `{ name }` is short for `{ name: name }`. In JSX, `a={name}` is not.
         return "name" if re.search(rb"[=>]\{%s\}" % name, line) else "shorthand"
     if (after == b":" or tokens[n + 1 : n + 3] == [b"?", b":"]) and starts_item and bracket == b"{":

@@ -200,7 +200,8 @@ class _Finder:
         if is_code and self._elsewhere(name, to):
             return Evidence.NAME
         if len(places) > 1:
-            is_name = not is_code and _is_name_in_prose(name, to, lines)
+            is_fenced = not text.fenced.isdisjoint(place.old_line for place in places)
+            is_name = not is_code and (is_fenced or _is_name_in_prose(name, to, lines))
             return Evidence.NAME if is_name else Evidence.WORD
         is_defined = text.syntax is not Syntax.PROSE and is_field(text.lines[places[0][2]], name)
         return Evidence.WORD if is_defined else None

@@ -9,21 +9,20 @@ from collections.abc import Sequence
 from agent_time_machine.store.changes.names import Uses, bound, bound_in, declared, is_file
 from agent_time_machine.store.changes.patches import Patch
 from agent_time_machine.store.changes.renames import Evidence, Rename
-from agent_time_machine.store.changes.tokens import NAME, Text, width
+from agent_time_machine.store.changes.tokens import NAME, Syntax, Text, width
 from agent_time_machine.store.text.lines import split_lines
 
-# `{ name }` would have to be spelt out, and a second declaration is a namesake's.
-_NEVER_SURE = {"shorthand", "declaration", "interpolated"}
+# `{ name }` would have to be spelt out, a second declaration is a namesake's, and a string may
+# or may not speak of the name.
+_NEVER_SURE = {"shorthand", "declaration", "string", "interpolated"}
 
 
 def with_new_names(
     patch: Patch, old: Text, lines: range, renames: Sequence[Rename]
 ) -> bytes | None:
-    """None if a name is in doubt, or is the very thing that the patch changes."""
+    """Given the `governing` renames. None if a name is in doubt, or is what the patch changes."""
     wanted, has, gets = patch.wanted, *(Counter(NAME.findall(t)) for t in patch[3:5])
     for rename in renames:
-        if not ({*rename[:2]} & {*has, *gets} and _is_in_scope(rename, patch, old, lines)):
-            continue
         if rename.new in gets and rename.evidence is not Evidence.WORD:
             return None  # It would now mean the renamed thing.
         if has[rename.old] > gets[rename.old] and wanted:
@@ -41,13 +40,28 @@ def with_new_names(
     return wanted
 
 
+def governing(patch: Patch, old: Text, lines: range, renames: Sequence[Rename]) -> list[Rename]:
+    """For each word of the patch, the rename with the narrowest scope that holds it."""
+    words = {*NAME.findall(patch.base), *NAME.findall(patch.wanted)}
+    found: dict[tuple[bytes, bytes], Rename] = {}
+    ours = [rename for rename in renames if not words.isdisjoint(rename[:2])]
+    for rename in sorted(ours, key=lambda rename: len(rename.old_lines)):
+        if _is_in_scope(rename, patch, old, lines):
+            found.setdefault(rename[:2], rename)
+    # A search and replace goes beyond any scope, into comments and strings.
+    for rename in (rename for rename in ours if any(at in lines for at in rename.places)):
+        found.setdefault(rename[:2], rename)
+    return [*found.values()]
+
+
 def _is_in_scope(rename: Rename, patch: Patch, old: Text, lines: range) -> bool:
     scope = rename.old_lines
-    if is_file(scope, old) or any(at in lines for at in (scope.start, *rename.places)):
+    if is_file(scope, old) or scope.start in lines:
         return True
     # A parameter's name is also used where its function is called.
-    if any(name + b"(" in patch.wanted for name in declared(old.lines[scope.start])):
-        return rename.old + b"=" in patch.wanted or scope.start < lines.start <= scope.stop
+    functions = declared(old.lines[scope.start])
+    if rename.old + b"=" in patch.wanted and any(f + b"(" in patch.wanted for f in functions):
+        return True
     first = next((line for line in split_lines(patch.wanted) if line.strip()), b"")
     return scope.start < lines.start <= scope.stop and width(first) > width(old.lines[scope.start])
 
@@ -67,7 +81,7 @@ def _renamed(data: bytes, old: Text, lines: range, rename: Rename, had: int) -> 
     elif _is_doubtful(data, old, lines, rename):
         sure = set()
     else:
-        sure = {*rename.replaced} - rename.kept - _NEVER_SURE - {"string", "key"}
+        sure = {*rename.replaced} - rename.kept - _NEVER_SURE - {"key"}
     untouched = rename.kept - rename.replaced - _NEVER_SURE
     if not rename.old_lines.start <= lines.start <= rename.old_lines.stop:
         untouched -= {"key"}
@@ -90,6 +104,7 @@ def _is_doubtful(data: bytes, old: Text, lines: range, rename: Rename) -> bool:
     # Text that defines the name may mean its own. Within a function, it is only assigned again.
     is_assignable = not is_file(rename.old_lines, old) and rename.evidence is Evidence.NAME
     defines = rename.old in bound_in(data) and not re.search(rb"\.%s\b" % rename.old, data)
+    defines &= old.syntax is not Syntax.PROSE
     if rename.evidence is Evidence.WORD or (defines and not is_assignable):
         return True
     if "attribute" not in rename.replaced:

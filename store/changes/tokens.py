@@ -151,14 +151,15 @@ class Text:
     def _is_edge(self, at: int) -> bool:
         first = b"".join(self.tokens[at][:1])[:1]
         if self.syntax is Syntax.PROSE:
-            return first == b"#" and at not in self._fenced
+            return first == b"#" and at not in self.fenced
         if self.syntax in (Syntax.PYTHON, Syntax.LINES):
             return first == b"\n"
         return first.isalpha()
 
     @cached_property
-    def _fenced(self) -> set[int]:
-        return {at for at, _ in _fenced(self.lines)}
+    def fenced(self) -> set[int]:
+        """The lines of code in prose."""
+        return {at for at, _ in _fenced(self.lines)} if self.syntax is Syntax.PROSE else set()
 
     def is_inside_string(self, at: int) -> bool:
         return at > 0 and self.tokens[at - 1][-1:] == [b'"\n']
