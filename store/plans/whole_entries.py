@@ -120,10 +120,7 @@ class WholeEntries:
             self._outcome.hunks[f"lost {path_text(path)}"] = (path,)
         if (work.is_chosen(path) or is_above) and not work.choice.hunks:
             self._draft.lost(path, before)
-            # `rm -rf dist && mkdir dist` leaves a folder, though not the one that was there.
-            calls = (part.snapshot.call for part in work.nets[path].parts)
-            is_named = any(call and path in call.named for call in calls)
-            if before.reason is Reason.REGENERABLE and (now is None or is_named):
+            if before.reason is Reason.REGENERABLE and now is None:
                 self._left_alone.regenerable.append(path)
 
     def _move_back(self, move: UnsavedMove) -> None:

@@ -208,10 +208,3 @@ def test_a_copy_that_stays_in_an_unsaved_folder_is_named(project, start):
     [warning] = project.undo()["warnings"]
 
     assert "web/node_modules/lib" in warning and project.files()["lib/a"] == "a"
-
-
-def test_an_unsaved_folder_that_was_deleted_and_made_again_is_named(project):
-    project.snapshot({".gitignore": "dist\n", "dist/x": "x\n", "a": "a\n"})
-    Claude(project).shell("rm -rf dist && mkdir dist && cp a dist/")
-
-    assert project.undo()["warnings"][-1].endswith("does not come back: dist.")
