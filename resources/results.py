@@ -34,6 +34,7 @@ NOT_IN_USE = "this folder is not in use; an agent's next call, or `tm`, starts t
 _WHY_NOT_SAVED = {
     Reason.PENDING: "not scanned yet",
     Reason.UNWALKED: "never scanned: here only the paths that a call names are saved",
+    Reason.UNREAD: "large, and not read yet at the time",
     Reason.TOO_LARGE: "larger than max_file_mb",
     Reason.IGNORED_LIMIT: "git-ignored, and over the limit for such files",
     Reason.UNREADABLE: "could not be read",

@@ -2,6 +2,9 @@
 
 Paths are bytes, relative to the workspace and joined by "/"; the root is b"". Object ids are
 the 20 raw bytes. An absent path is None wherever an entry could stand.
+
+A large file is a tree of chunks. Its id is that tree's id followed by the file's size, so that
+nothing can take it for a blob and load it whole. `objects.chunks.stream` reads either kind.
 """
 
 from enum import StrEnum
@@ -28,6 +31,7 @@ class Reason(StrEnum):
 
     PENDING = "not-scanned"
     UNWALKED = "never-scanned"
+    UNREAD = "not-read-yet"
     TOO_LARGE = "too-large"
     IGNORED_LIMIT = "ignored-limit"
     UNREADABLE = "unreadable"
@@ -67,7 +71,7 @@ class Entry(NamedTuple):
 
     kind: Kind
     mode: int = 0
-    # A blob for a file or link. For a folder, a handle that only `Trees` can open.
+    # The content of a file or link. For a folder, a handle that only `Trees` can open.
     oid: bytes = b""
     area: Area = Area.FILES
     # Why a gap was not saved. On a folder: the names that it does not list are gaps too.
@@ -78,6 +82,19 @@ class Entry(NamedTuple):
     @property
     def is_content(self) -> bool:
         return self.kind is Kind.FILE or self.kind is Kind.LINK
+
+
+def chunked_id(tree: bytes, size: int) -> bytes:
+    return tree + size.to_bytes(8)
+
+
+def split_chunked(oid: bytes) -> tuple[bytes, int]:
+    """The tree of chunks, and the size of the file."""
+    return oid[:20], int.from_bytes(oid[20:])
+
+
+def is_chunked(oid: bytes) -> bool:
+    return len(oid) == 28
 
 
 def is_folder(entry: Entry | None) -> bool:

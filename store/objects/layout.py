@@ -3,6 +3,7 @@
 A folder is up to four trees at the same place under `files/`, `ignored/`, `sealed/` and `meta/`.
 The last holds a JSON blob of notes for what a git tree cannot say: exact modes, gaps, and names
 known to be absent. A folder with nothing to note has no blob, so a change costs only its path.
+A large file stands there as a tree of chunks, and its note tells it from a folder.
 """
 
 import json
@@ -16,7 +17,15 @@ from typing import Any
 from dulwich.errors import ObjectFormatException
 from dulwich.objects import parse_tree, serialize_tree, sorted_tree_items
 
-from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason
+from agent_time_machine.store.model.entries import (
+    Area,
+    Entry,
+    Kind,
+    Reason,
+    chunked_id,
+    is_chunked,
+    split_chunked,
+)
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.paths import decode_path, encode_path
@@ -53,6 +62,7 @@ _SHAPE = operator.itemgetter(0, 1, 3, 4, 5)
 _PLAIN_FILES = {(*_MODES[mode], Area.FILES, None, ""): mode for mode in _MODES}
 _PLAIN_FOLDER = (Kind.FOLDER, 0o755, Area.FILES, None, "")
 _NO_OTHER_TREES = NO_TREE * 3
+_BAD_NOTES = (LookupError, ValueError, TypeError, AttributeError, OverflowError)
 
 
 def escape(name: bytes) -> bytes:
@@ -88,7 +98,7 @@ def encode_folder(children: Children, area: Area, add: Add) -> bytes:
         # Nearly every entry is one of these two, and every change encodes its folders whole.
         if entry is not None and (plain or not _REJECTED.search(name)):
             shape, oid = _SHAPE(entry), entry.oid
-            if mode := _PLAIN_FILES.get(shape):
+            if len(oid) == 20 and (mode := _PLAIN_FILES.get(shape)):
                 ordinary[name] = mode, hexlify(oid)
                 continue
             if shape == _PLAIN_FOLDER and oid.endswith(_NO_OTHER_TREES):
@@ -102,6 +112,8 @@ def encode_folder(children: Children, area: Area, add: Add) -> bytes:
         if entry.kind is Kind.FOLDER:
             for slot, oid in _trees_of(entry.oid):
                 rows[slot][name] = S_IFDIR, hexlify(oid)
+        elif is_chunked(entry.oid):
+            rows[_SLOT[entry.area]][name] = S_IFDIR, hexlify(split_chunked(entry.oid)[0])
         else:
             rows[_SLOT[entry.area]][name] = _mode(entry), hexlify(entry.oid)
     if notes:
@@ -123,7 +135,7 @@ def patch_folder(
             continue
         if not was or not new or _SHAPE(was) != _SHAPE(new) or was.oid[20:] != new.oid[20:]:
             return None
-        if new.area is not Area.FILES or new.kind is Kind.GAP:
+        if new.area is not Area.FILES or new.kind is Kind.GAP or is_chunked(new.oid):
             return None
         key, mode = escape(name), _mode(new)
         swaps.append([_tree({key: (mode, hexlify(one.oid[:20]))}) for one in (was, new)])
@@ -154,7 +166,7 @@ def decode_folder(handle: bytes, read: Read) -> Children:
         for text, note in notes.items():
             name = encode_path(text)
             children[name] = _noted(children.get(name), note)
-    except (KeyError, ValueError, TypeError, AttributeError) as error:
+    except _BAD_NOTES as error:
         raise _malformed() from error
     # A store can come from elsewhere, and no name in it may lead out of its folder.
     names = b"".join(children)
@@ -178,7 +190,7 @@ def decode_state(state: bytes, read: Read) -> Entry | None:
     root = folder_entry(b"".join(tops.get(top, NO_TREE) for top in _TOPS))
     try:
         return _noted(root, json.loads(read(tops[_ROOT_NOTES]))) if _ROOT_NOTES in tops else root
-    except (KeyError, ValueError, TypeError, AttributeError) as error:
+    except _BAD_NOTES as error:
         raise _malformed() from error
 
 
@@ -210,6 +222,8 @@ def _note(entry: Entry | None) -> dict[str, Any] | None:
     if entry is None:
         return {"absent": True}
     kind, mode, _, area, reason, mark = entry
+    if is_chunked(entry.oid):
+        return {"chunked": split_chunked(entry.oid)[1], "mode": f"{mode:o}"}
     usual = mode == 0o755 or (mode == 0o644 and kind is Kind.FILE) or kind is Kind.LINK
     if usual and not reason and not mark:
         return None
@@ -230,6 +244,9 @@ def _noted(entry: Entry | None, note: dict[str, Any]) -> Entry | None:
         return Entry(Kind.GAP, area=area, reason=Reason(note["gap"]), mark=mark)
     if entry is None or "absent" in note:
         return None
+    if "chunked" in note:
+        ((slot, tree),) = _trees_of(entry.oid)
+        entry = Entry(Kind.FILE, 0o644, chunked_id(tree, note["chunked"]), _AREAS[slot])
     return entry._replace(
         mode=int(note["mode"], 8) & 0o7777 if "mode" in note else entry.mode,
         reason=Reason(note["rest"]) if "rest" in note else None,
