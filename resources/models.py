@@ -240,6 +240,13 @@ class RecorderResult(TypedDict):
     fallback_reason: str | None
 
 
+class VaultStatusResult(TypedDict):
+    enabled: bool
+    # The private key's file, or where it will be made. Null if it is kept off this machine.
+    key: str | None
+    key_exists: bool
+
+
 class StatusResult(TypedDict):
     workspace: str
     workspace_id: str | None
@@ -252,6 +259,7 @@ class StatusResult(TypedDict):
     snapshot_count: int
     store_bytes: int
     recorder: RecorderResult
+    vault: VaultStatusResult
     agents: list[AgentResult]
     gaps: list[GapResult]
     gap_count: int

@@ -16,6 +16,10 @@ def notice_text(notice: Notice, reader: Reader = Reader.TERMINAL) -> str:
         return f"Recording failed {when}: {details['message']} {hint}".rstrip()
     if notice.topic is Topic.NO_ROOM:
         return worded(Warn.NO_ROOM(path_text(encode_path(details["path"]))), reader)
+    if notice.topic is Topic.NO_KEY:
+        return worded(Warn.NO_VAULT_KEY(details["problem"]), reader)
+    if notice.topic is Topic.NEW_KEY:
+        return worded(Warn.NEW_VAULT_KEY(details["path"]), reader)
     if notice.topic in BACKUP_LOSSES:
         return f"A backup found a loss {when}. {worded(details['warning'], reader)}"
     lost = []

@@ -42,7 +42,7 @@ _WHY_NOT_SAVED = {
     Reason.SPECIAL: "a socket, pipe or device",
     Reason.TOO_DEEP: "nested too deep",
     Reason.TOO_MANY: "past the limit on the number of files",
-    Reason.CREDENTIAL: "a credential, and the vault is off",
+    Reason.CREDENTIAL: "a credential, and the vault is off or has no key",
     Reason.REGENERABLE: "git-ignored, and a tool can make it again",
     Reason.EXCLUDED: "excluded in config.toml",
     Reason.VERSION_CONTROL: "version control's own data",

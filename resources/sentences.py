@@ -101,11 +101,6 @@ _WARNINGS: _Table = {
     Warn.LATER_WORK_OVERWRITTEN: (
         "Later work is overwritten where it conflicts, after being saved: {names}."
     ),
-    Warn.CREDENTIALS_WITHHELD: Sentence(
-        "Credentials are restored only when the user runs <tm undo> or <tm restore> themselves.",
-        model="Credentials are restored only when the user runs `tm undo` or `tm restore` "
-        "themselves.",
-    ),
     Warn.ALREADY_RESTORED: Sentence(
         _ALREADY + "use <tm undo>.", page=_ALREADY + "open it and undo it."
     ),
@@ -158,6 +153,14 @@ _WARNINGS: _Table = {
     Warn.NO_ROOM: (
         "This workspace has filled its share of the quota, so some new content is not being saved "
         "and cannot be brought back, such as {example}. " + _MAKE_ROOM
+    ),
+    Warn.NO_VAULT_KEY: (
+        "Credentials such as .env are not being saved, since the vault has no key. {problem} "
+        "Give it one: <tm vault init --identity FILE>."
+    ),
+    Warn.NEW_VAULT_KEY: (
+        "The vault's key was gone, so a new one was made in {path}. Earlier versions of "
+        "credentials need the old one: if you have a copy, add its line to that file."
     ),
     Warn.EVICTED: (
         "This workspace was over its share of the quota {when}, and lost history that "

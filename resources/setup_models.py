@@ -4,7 +4,7 @@ from typing import Literal
 
 from typing_extensions import TypedDict
 
-from agent_time_machine.resources.models import TakenResult
+from agent_time_machine.resources.models import TakenResult, VaultStatusResult
 
 
 class FileResult(TypedDict):
@@ -32,6 +32,7 @@ class SetupResult(TypedDict):
     applied: bool
     agents: list[InstallResult]
     snapshot: FirstSnapshotResult | None
+    vault: VaultStatusResult
     warnings: list[str]
 
 

@@ -140,7 +140,7 @@ class Project:
         return self.apply(plans.undo(self.ctx, snapshot, by_person=True, **options))
 
     def redo(self, **options):
-        return self.apply(plans.redo(self.ctx, by_person=True, **options))
+        return self.apply(plans.redo(self.ctx, **options))
 
     def tm(self, *arguments, status=0, cwd=None, process=False, **options):
         """Run a command in the project, with no terminal.

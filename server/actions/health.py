@@ -65,7 +65,7 @@ def _warnings(ctx: Context, status: StatusResult) -> Iterator[Text]:
     if status["paused"]:
         until = workspace.facts.get("paused")["until"]
         yield Warn.PAUSED(moment(iso(until)) if until else "")
-    topics = Topic.FAILURE, Topic.EVICTED, *BACKUP_LOSSES
+    topics = Topic.FAILURE, Topic.EVICTED, Topic.NEW_KEY, *BACKUP_LOSSES
     for notice in ctx.home.notices.current(
         workspace.id, topics, workspace.settings().retention_days
     ):
@@ -102,11 +102,9 @@ def unfinished_plans(ctx: Context) -> Iterator[tuple[str, str]]:
 
 
 def _vault(ctx: Context) -> Iterator[Text]:
-    if recipients := ctx.home.config().shared.vault_recipients:
-        from agent_time_machine.store.home import vault
-
-        if problem := vault.problem(recipients):
-            yield f"The vault seals nothing. {problem} Mend `vault_recipients` in config.toml."
+    notice = ctx.home.notices.get(ctx.workspace.id, Topic.NO_KEY)
+    if notice and not notice.ended and ctx.workspace.settings().vault:
+        yield notice_text(notice, ctx.reader)
 
 
 def _watcher(ctx: Context) -> Iterator[Text]:

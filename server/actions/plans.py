@@ -1,7 +1,6 @@
 """Plans: making them, finding them again, and applying one that a person has approved.
 
-`by_person` says that a person, and not a model, is asking. Only such a plan can touch a
-sealed credential.
+`by_person` says that a person, and not a model, is asking.
 """
 
 import os
@@ -72,9 +71,7 @@ def restore(
             ctx = ctx.of(pulled)
         else:
             return get(ctx, ctx.ask(RestorePulled(id=id, paths=chosen, force=force), progress))
-    request = Restore(
-        id=id, paths=chosen, ignored=ignored, to=destination, force=force, by_person=by_person
-    )
+    request = Restore(id=id, paths=chosen, ignored=ignored, to=destination, force=force)
     return _ask(ctx, request, progress)
 
 
@@ -134,12 +131,11 @@ def redo(
     *,
     conflicts: ConflictChoice = "leave",
     force: bool = False,
-    by_person: bool = False,
 ) -> PlanResult:
     _check_choice(conflicts, force)
     if id == "":
         raise BadInput("The id is empty.", hint=Hint.SEE_IDS())
-    return _ask(ctx, Redo(id=id, conflicts=conflicts, force=force, by_person=by_person))
+    return _ask(ctx, Redo(id=id, conflicts=conflicts, force=force))
 
 
 def _check_choice(conflicts: ConflictChoice, force: bool) -> None:

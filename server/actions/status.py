@@ -13,6 +13,7 @@ from agent_time_machine.resources.wording import iso
 from agent_time_machine.server.actions import health, hook_health
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.store.git.repository import Repository
+from agent_time_machine.store.home import vault_key
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.home.registry import Registration
 from agent_time_machine.store.model.errors import Damaged
@@ -21,7 +22,12 @@ from agent_time_machine.store.plans.lookup import waiting
 from agent_time_machine.store.workspace import Workspace, disk_usage
 
 if TYPE_CHECKING:
-    from agent_time_machine.resources.models import StatusResult, WorkspaceResult, WorkspacesResult
+    from agent_time_machine.resources.models import (
+        StatusResult,
+        VaultStatusResult,
+        WorkspaceResult,
+        WorkspacesResult,
+    )
 
 
 def status(ctx: Context, *, measure: bool = True) -> StatusResult:
@@ -40,6 +46,7 @@ def status(ctx: Context, *, measure: bool = True) -> StatusResult:
         "snapshot_count": 0,
         "store_bytes": 0,
         "recorder": ctx.recorder.describe(ctx.root),
+        "vault": vault_status(ctx),
         "agents": hook_health.agents(ctx),
         "gaps": [],
         "gap_count": 0,
@@ -59,6 +66,14 @@ def status(ctx: Context, *, measure: bool = True) -> StatusResult:
             result["gaps"], result["gap_count"] = state_gaps(workspace, latest.after)
     result["warnings"] = [*health.warnings(ctx, result), *hook_health.warnings(ctx)]
     return result
+
+
+def vault_status(ctx: Context) -> VaultStatusResult:
+    settings = ctx.home.config().of(ctx.root)
+    key = vault_key.key_file(ctx.home, settings)
+    exists = os.path.exists(key)
+    place = valid_text(str(key)) if exists or not settings.vault_recipients else None
+    return {"enabled": settings.vault, "key": place, "key_exists": exists}
 
 
 def workspaces(ctx: Context) -> WorkspacesResult:

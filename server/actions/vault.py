@@ -1,4 +1,4 @@
-"""Turning the vault on, and saying where its key is."""
+"""Choosing the vault's keys."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,10 +6,9 @@ from typing import TypedDict
 
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.runtime.environment import real_path
-from agent_time_machine.store.home import sealing, settings, vault
-from agent_time_machine.store.home.home import Home
+from agent_time_machine.store.home import sealing, settings, vault, vault_key
 from agent_time_machine.store.home.sealing import Key
-from agent_time_machine.store.model.errors import BadInput, cannot_write
+from agent_time_machine.store.model.errors import cannot_write
 
 
 class VaultResult(TypedDict):
@@ -20,21 +19,13 @@ class VaultResult(TypedDict):
     warnings: list[str]
 
 
-def is_on(home: Home) -> bool:
-    return bool(home.config().shared.vault_recipients)
-
-
 def init(ctx: Context, identity: str | None = None, recipients: Sequence[str] = ()) -> VaultResult:
-    """With neither argument, a vault that is on stays as it is."""
+    """With neither argument, a vault that has a key keeps it."""
     home = ctx.home
     before = home.config().shared
     wanted = [*map(sealing.check_recipient, recipients)]
-    path = real_path(identity) if identity else vault.key_file(home)
-    if path.resolve().is_relative_to(home.path):
-        raise BadInput(
-            f"{path} is inside the home, where the key would lie beside what it locks.",
-            hint="Give --identity a file somewhere else.",
-        )
+    path = real_path(identity) if identity else vault_key.key_file(home, before)
+    vault_key.check_place(home, path)
     keep = bool(before.vault_recipients) and not wanted and not identity
     key, created = None, False
     if path.exists() and (identity or not wanted):
@@ -51,7 +42,8 @@ def init(ctx: Context, identity: str | None = None, recipients: Sequence[str] = 
         if key is not None and created:
             key.save(path)  # First, so that nothing is ever sealed to a key that was not kept.
         place = {"vault_key": str(path)} if key else {}
-        settings.put(home.config_file, {"vault_recipients": wanted, **place})
+        on = {} if before.vault else {"vault": True}
+        settings.put(home.config_file, {"vault_recipients": wanted, **place, **on})
     except OSError as error:
         raise cannot_write(Path(error.filename or home.path).parent, error) from error
     warnings = ctx.catch_up()
@@ -60,6 +52,8 @@ def init(ctx: Context, identity: str | None = None, recipients: Sequence[str] = 
             "The vault has a new key. Versions that were sealed before still need the old one: "
             "to restore them, add its line to the new key's file."
         )
+    if (own := vault_key.noted_key_file(home)) and (key is None or own.resolve() != path.resolve()):
+        warnings.append(f"What was sealed until now needs {own}, which stays where it is.")
     if keep and key is None:
         warnings.append(f"The key is not in {path}. It is needed only to restore a credential.")
     return {

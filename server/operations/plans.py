@@ -26,7 +26,7 @@ from agent_time_machine.store.model.entries import Entry
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.model.kinds import Hint, Warn
 from agent_time_machine.store.model.plans import Plan, Status
-from agent_time_machine.store.plans import applying, narrowing, sealed
+from agent_time_machine.store.plans import applying, narrowing
 from agent_time_machine.store.plans.lookup import find_plan
 from agent_time_machine.store.plans.restoring import plan_copy, plan_restore
 from agent_time_machine.store.plans.undoing import plan_undo
@@ -54,7 +54,7 @@ def restore(job: Job, request: Restore) -> str:
             plan = plan_restore(
                 tracker, present, point, chosen, ignored=ignored, force=request.force
             )
-        return keep(tracker, plan, request.by_person)
+        return keep(tracker, plan)
 
 
 @RestorePulled.handler
@@ -64,7 +64,7 @@ def restore_pulled(job: Job, request: RestorePulled) -> str:
     with job.writer() as tracker:
         present = capture(tracker, CaptureRequest(flush=True, progress=job.progress)).present
         plan = plan_from_pulled(tracker, present, request.id, request.paths, force=request.force)
-        return keep(tracker, plan, by_person=True)
+        return keep(tracker, plan)
 
 
 @Undo.handler
@@ -78,10 +78,10 @@ def undo(job: Job, request: Undo) -> str:
             work = Selection(f"undo part of {selection.described(workspace, snapshot)}", [snapshot])
             work = ownership.with_ignored_files(workspace, work)
             choice = choice._replace(hunks=[hunk], ignored=[request.line[0]])
-            return keep(tracker, _undo(tracker, present, work, choice), by_person)
+            return keep(tracker, _undo(tracker, present, work, choice))
         asked = Asked(request.ids, request.scope, request.session, chosen, force, by_person)
         plan = plan_chosen(workspace, asked, lambda work: _undo(tracker, present, work, choice))
-        return keep(tracker, plan, by_person)
+        return keep(tracker, plan)
 
 
 @Redo.handler
@@ -97,14 +97,14 @@ def redo(job: Job, request: Redo) -> str:
             newest = selected.snapshots[0]
             if time.time() - newest.time > _RECENT_SECONDS:
                 selected = selected._replace(warnings=(Warn.OLD_RESTORE(ago(iso(newest.time))),))
-        return keep(tracker, _undo(tracker, present, selected, choice), request.by_person)
+        return keep(tracker, _undo(tracker, present, selected, choice))
 
 
 @Narrow.handler
 def narrow(job: Job, request: Narrow) -> str:
     with job.handle.use() as tracker:
         whole = find_plan(tracker.workspace, request.plan_id).plan
-        return keep(tracker, narrowing.narrow(whole, request.paths), by_person=True)
+        return keep(tracker, narrowing.narrow(whole, request.paths))
 
 
 @Stage.handler
@@ -146,8 +146,7 @@ def apply(job: Job, request: Apply) -> str:
         return stored.id
 
 
-def keep(tracker: Tracker, plan: Plan, by_person: bool = False) -> str:
-    plan = plan if by_person else sealed.withheld(plan)
+def keep(tracker: Tracker, plan: Plan) -> str:
     if tracker.workspace.facts.get("paused"):
         plan = plan._replace(
             warnings=(*dict.fromkeys([*plan.warnings, Warn.SAVED_WHILE_PAUSED()]),)

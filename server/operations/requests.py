@@ -50,7 +50,6 @@ class Restore(Request[str], module="plans"):
     ignored: bool
     to: bytes | None
     force: bool
-    by_person: bool
 
 
 class RestorePulled(Request[str], module="plans"):
@@ -76,7 +75,6 @@ class Undo(Request[str], module="plans"):
 
 class Redo(Request[str], module="plans"):
     force: bool
-    by_person: bool
     # The call to bring back. With none, whatever the newest undo or restore took.
     id: str | None = None
     conflicts: ConflictChoice = "leave"

@@ -26,6 +26,8 @@ _RELAPSE_SECONDS = 3600
 class Topic(StrEnum):
     EVICTED = "evicted"  # history went to keep the quota, though it was inside `retention_days`
     NO_ROOM = "no-room"  # the quota turned new content away
+    NO_KEY = "no-key"  # a credential was not saved, because the vault has no key that works
+    NEW_KEY = "new-key"  # the vault's key was gone, so another was made
     FAILURE = "failure"  # the recorder's background work failed
     FILES_LOST = "files-lost"  # a backup found most of an agent's memories and skills gone
     SESSIONS_LOST = "sessions-lost"  # a backup found most of its conversations gone

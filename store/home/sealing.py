@@ -6,7 +6,6 @@ machine, so the check uses one more key, made for the purpose and then thrown aw
 
 from __future__ import annotations
 
-import os
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -70,6 +69,10 @@ class Key:
         """The public halves. That of an SSH key cannot be worked out here."""
         return [str(one.to_public()) for one in self._identities if hasattr(one, "to_public")]
 
+    def joined(self, other: Key) -> Key:
+        """Opens whatever either of the two opens."""
+        return Key([*self._identities, *other._identities], self.place)
+
     def fits(self, recipients: Sequence[str]) -> bool:
         try:
             return self.unseal(seal(b"?", recipients), "a test") == b"?"
@@ -81,16 +84,7 @@ class Key:
         made = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
         text = f"# created: {made}\n# public key: {self.recipients[0]}\n{self._identities[0]}\n"
         durable.make_folder(path.parent)
-        fd = durable.create(path)
-        try:
-            durable.write_all(fd, text.encode())
-            durable.sync_file(fd)
-        except OSError:
-            path.unlink()
-            raise
-        finally:
-            os.close(fd)
-        durable.sync(path.parent)
+        durable.put_new(path, text.encode())
         self.place = str(path)
 
     def unseal(self, sealed: bytes, what: str) -> bytes:

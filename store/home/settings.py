@@ -23,6 +23,7 @@ class Settings(NamedTuple):
     quota_mb: float = 2048
     recorder: bool = True
     watch: bool = True
+    vault: bool = True
     vault_recipients: tuple[str, ...] = ()
     vault_key: str = ""
     include: tuple[str, ...] = ()
@@ -154,7 +155,7 @@ def _checked(path: Path, base: Settings, table: dict[str, Any]) -> Settings:
             placed = isinstance(value, str) and (not value or value.startswith(("/", "~/")))
             if not placed or "\0" in value:
                 raise _bad(path, f"{key} must be a file's absolute path")
-        elif key in ("recorder", "watch"):
+        elif key in ("recorder", "watch", "vault"):
             if not isinstance(value, bool):
                 raise _bad(path, f"{key} must be true or false, not {value!r}")
         else:

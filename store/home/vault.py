@@ -8,9 +8,8 @@ at a whole file against it. The salt follows the recipients, so a new key seals 
 import functools
 import hashlib
 from collections.abc import Sequence
-from pathlib import Path
 
-from agent_time_machine.store.home import sealing
+from agent_time_machine.store.home import sealing, vault_key
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.home.sealing import Key
 from agent_time_machine.store.model.errors import BadInput, WrongKey
@@ -26,20 +25,18 @@ def mark_like(data: bytes, other: str) -> str:
     return _mark(hashlib.sha256(data).digest(), other.partition(".")[0])
 
 
-def key_file(home: Home) -> Path:
-    named = home.config().shared.vault_key
-    if named.startswith("~/"):
-        named = f"{home.user_home}{named[1:]}"
-    return Path(named) if named else home.config_home / "time-machine" / "vault.key"
-
-
 def load_key(home: Home) -> Key:
-    try:
-        return Key.load(key_file(home))
-    except WrongKey as error:
-        raise WrongKey(
-            f"{error.message} Nothing was written.", hint=Hint.GIVE_VAULT_KEY()
-        ) from None
+    """The chosen key, together with the one that the home had made before it was chosen."""
+    chosen = vault_key.key_file(home, home.config().shared)
+    keys, problems = [], []
+    for path in dict.fromkeys([chosen, vault_key.noted_key_file(home) or chosen]):
+        try:
+            keys.append(Key.load(path))
+        except WrongKey as error:
+            problems.append(error.message)
+    if not keys:
+        raise WrongKey(f"{problems[0]} Nothing was written.", hint=Hint.GIVE_VAULT_KEY())
+    return functools.reduce(Key.joined, keys)
 
 
 def problem(recipients: Sequence[str]) -> str:

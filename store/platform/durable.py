@@ -1,6 +1,7 @@
 """Writes that survive a crash. Everything in the home is for its owner alone."""
 
 import contextlib
+import errno
 import os
 import stat
 import sys
@@ -141,6 +142,22 @@ def replace(
         raise
     if synced:
         sync(folder)
+
+
+def put_new(path: Path, data: bytes) -> None:
+    """Like `replace`, but raises FileExistsError if there is a file, even one made meanwhile."""
+    temporary = temporary_name(path.parent)
+    replace(temporary, data)
+    try:
+        os.link(temporary, path)
+    except OSError:
+        if os.path.lexists(path):
+            raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), str(path)) from None
+        os.rename(temporary, path)  # This file system has no hard links.
+    finally:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(temporary)
+    sync(path.parent)
 
 
 def append(path: str | Path, data: bytes) -> None:

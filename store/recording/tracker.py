@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from agent_time_machine.store.home import registry
+from agent_time_machine.store.home import registry, vault_key
 from agent_time_machine.store.model.entries import Entry, Kind, Reason
 from agent_time_machine.store.model.errors import (
     BadInput,
@@ -207,7 +207,8 @@ class Tracker:
         if workspace.sql.replaced():
             raise workspace.sql.damaged("is missing, or was replaced")
         settings, brain = workspace.settings(), workspace.home.registry.brain_at(workspace.root)
-        if (settings, brain) != (self.rules.settings, self.rules.brain):
+        known = self.rules.settings, self.rules.brain, self.rules.sealer.key_generation
+        if (settings, brain, vault_key.generation(workspace.home, settings)) != known:
             self.rules = Rules(workspace)
             self.doubt_everything()
         # Upkeep may have deleted packs, and nothing may count on what they held.

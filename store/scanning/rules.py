@@ -16,6 +16,7 @@ from agent_time_machine.store.platform import reading
 from agent_time_machine.store.platform.stamps import stamp_of
 from agent_time_machine.store.platform.system import FOLDS_CASE
 from agent_time_machine.store.scanning.fingerprints import Fingerprints
+from agent_time_machine.store.scanning.sealer import Sealer
 from agent_time_machine.store.workspace import Workspace
 
 MAX_DEPTH = 128
@@ -92,7 +93,10 @@ class Rules:
         self._exclude = _patterns(settings.exclude)
         self._include = _patterns(settings.include)
         self._literal_includes = _literal_includes(settings.include)
-        self._key = zlib.crc32(repr((settings.max_file_mb, *settings[-4:], self._store)).encode())
+        self.sealer = Sealer(workspace, settings)
+        keys = settings.vault, settings.vault_recipients, self.sealer.key_generation
+        deciding = settings.max_file_mb, settings.include, settings.exclude, keys, self._store
+        self._key = zlib.crc32(repr(deciding).encode())
         self._key += self.brain is not None
         self._checkouts: dict[bytes, Checkout] = {}
         self._global = repository.global_ignore_file(self._user_home, os.fsencode(home.config_home))

@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from agent_time_machine.store.home.settings import MB, Settings
+from agent_time_machine.store.home.settings import MB
 from agent_time_machine.store.model import file_names
 from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason, is_sealed
 from agent_time_machine.store.model.errors import Damaged
@@ -20,8 +20,9 @@ from agent_time_machine.store.platform.folders import OpenFolder
 from agent_time_machine.store.platform.reading import Contents
 from agent_time_machine.store.platform.stamps import is_fresh, stamp_of
 from agent_time_machine.store.scanning import sqlite_files
-from agent_time_machine.store.scanning.fingerprints import Fingerprints
 from agent_time_machine.store.scanning.index import Index
+from agent_time_machine.store.scanning.rules import Rules
+from agent_time_machine.store.scanning.sealer import LARGEST_SEALED
 
 IGNORED_FILE_LIMIT = 5 * MB
 IGNORED_TOTAL_LIMIT = 256 * MB
@@ -47,13 +48,11 @@ Saved = dict[bytes, tuple[Entry, os.stat_result] | None]
 
 
 class Saver:
-    def __init__(
-        self, settings: Settings, fingerprints: Fingerprints, known: Index, batch: Batch
-    ) -> None:
-        fingerprints.refresh()
-        self._fingerprints = fingerprints
-        self.limit = int(settings.max_file_mb * MB)
-        self._recipients = settings.vault_recipients
+    def __init__(self, rules: Rules, known: Index, batch: Batch) -> None:
+        rules.fingerprints.refresh()
+        self._fingerprints = rules.fingerprints
+        self.limit = int(rules.settings.max_file_mb * MB)
+        self._sealer = rules.sealer
         self._index = known
         self._batch = batch
 
@@ -140,29 +139,20 @@ class Saver:
         return True
 
     def _seal(self, file: ScannedFile) -> tuple[Entry, os.stat_result] | None:
-        if not self._recipients:
+        if not self._sealer.has_key():
             return _gap(Reason.CREDENTIAL, file.area, file.status)
-        from agent_time_machine.store.home import sealing, vault
-
-        before, size = file.before, file.status.st_size
-        if reason := self._over_limit(file, size, 0):
+        size = file.status.st_size
+        if reason := Reason.TOO_LARGE if size > LARGEST_SEALED else self._over_limit(file, size, 0):
             return _gap(reason, file.area, file.status)
         try:
-            data, status = reading.read_steady(file.folder, file.name, self.limit)
+            data, status = reading.read_steady(file.folder, file.name, LARGEST_SEALED)
         except FileNotFoundError:
             return None
         except (reading.Changing, OSError) as error:
             return _gap(_reason_for(error), file.area, file.status)
-        mark = vault.mark_of(data, self._recipients)
-        if before is not None and before.area is Area.SEALED and before.mark == mark:
-            oid = before.oid
-        elif vault.problem(self._recipients):
-            return _gap(Reason.CREDENTIAL, file.area, status)
-        elif kept := self._batch.keep(sealing.seal(data, self._recipients)):
-            oid = kept
-        else:
-            return _gap(Reason.QUOTA, file.area, status)
-        return Entry(Kind.FILE, stat.S_IMODE(status.st_mode), oid, Area.SEALED, mark=mark), status
+        mode = stat.S_IMODE(status.st_mode)
+        sealed = self._sealer.seal(data, mode, file.before, self._batch.keep)
+        return _gap(sealed, file.area, status) if isinstance(sealed, Reason) else (sealed, status)
 
     def _save_database(self, file: ScannedFile, database: bytes) -> Saved:
         saved: Saved = {}

@@ -71,7 +71,7 @@ class Scan:
         self._index = known
         self._trees = trees
         self._add = batch.add
-        self._saver = Saver(rules.settings, rules.fingerprints, known, batch)
+        self._saver = Saver(rules, known, batch)
         self._watches = watches
         self._stop = stop
         self._progress = progress

@@ -17,5 +17,5 @@ def command(tm: Invocation, id: str | None, conflicts: ConflictChoice, force: bo
 
     With the ID of a call that was undone, it brings back that call alone.
     """
-    plan = plans.redo(tm.ctx, id, conflicts=conflicts, force=force, by_person=True)
+    plan = plans.redo(tm.ctx, id, conflicts=conflicts, force=force)
     return carry_out(tm, plan)

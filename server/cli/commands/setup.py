@@ -3,9 +3,7 @@ import click
 from agent_time_machine.resources.setup_models import SetupResult
 from agent_time_machine.resources.wording import size
 from agent_time_machine.server.agents import agents as known_agents
-from agent_time_machine.server.cli import asking
 from agent_time_machine.server.cli.approval import confirm
-from agent_time_machine.server.cli.commands.vault import offer_vault
 from agent_time_machine.server.cli.failures import DONE, FAILED
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
 from agent_time_machine.server.cli.options import consent_options
@@ -13,6 +11,7 @@ from agent_time_machine.server.cli.progress import progress_bar
 from agent_time_machine.server.cli.terminal import bold, folder, ident, warning
 from agent_time_machine.server.cli.views.gaps import unsaved_lines
 from agent_time_machine.server.cli.views.setup import install_lines, problems
+from agent_time_machine.server.cli.views.vault import vault_text
 
 _WITH_PROFILES = [name for name, agent in known_agents().items() if agent.profile_scope]
 _WHO = " or ".join(_WITH_PROFILES)
@@ -43,6 +42,7 @@ def command(
     file as it is. Inside a project, it also takes the first snapshot.
     """
     from agent_time_machine.server.actions import setup
+    from agent_time_machine.server.actions.status import vault_status
 
     if (private or profile is not None) and set(agents) not in [{name} for name in _WITH_PROFILES]:
         raise click.UsageError(f"--profile and --private go with `tm setup {_WHO}` alone.")
@@ -57,6 +57,7 @@ def command(
         "applied": False,
         "agents": planned,
         "snapshot": None,
+        "vault": vault_status(tm.ctx),
         "warnings": problems(planned),
     }
     lines = install_lines(planned, removing=remove)
@@ -69,11 +70,10 @@ def command(
         tm.tell(lines)
     done = setup.install_results(setup.carry_out(plans))
     result.update({"applied": True, "agents": done, "warnings": problems(done)})
-    if not (remove or tm.yes or tm.json) and asking.can_ask():
-        offer_vault(tm)  # Before the first snapshot, so that it holds the credentials too.
     if snapshot:
         with progress_bar() as progress:
             result["snapshot"] = setup.first_snapshot(tm.ctx, progress)
+        result["vault"] = vault_status(tm.ctx)
     tm.report(result, _outcome(result, remove))
     return FAILED if result["warnings"] else DONE
 
@@ -91,6 +91,8 @@ def _outcome(result: SetupResult, removed: bool) -> list[str]:
         held = f"its history takes {size(taken['store_bytes'])}"
         lines.append(f"{folder(taken['workspace'])} is saved as {ident(taken['id'])}; {held}.")
         lines += unsaved_lines(taken)
+    if not removed:
+        lines.append(f"Credentials such as .env are {vault_text(result['vault'])}.")
     if steps := [step for one in whole for step in one["steps"]]:
         lines += [bold("Left for you:"), *(f"  {step}" for step in steps)]
     return [*lines, *map(warning, result["warnings"])]

@@ -6,6 +6,7 @@ from agent_time_machine.server.cli.invocation import Invocation, tm_command
 from agent_time_machine.server.cli.terminal import dim, folder, ident, table, warning, yellow
 from agent_time_machine.server.cli.views.gaps import gap_lines
 from agent_time_machine.server.cli.views.timeline import protection
+from agent_time_machine.server.cli.views.vault import vault_text
 
 
 @tm_command("status", examples=["tm status", "tm -C ~/shop status --json"])
@@ -22,6 +23,7 @@ def command(tm: Invocation) -> None:
             f"{held}; the newest is {ident(state['latest'])}" if state["latest"] else "none",
         ),
         ("home", folder(state["home"])),
+        ("credentials", vault_text(state["vault"])),
         ("recorder", _recorder(state["recorder"])),
     ]
     facts += [("agent", _agent(agent)) for agent in state["agents"]]

@@ -1,12 +1,9 @@
 import click
 
-from agent_time_machine.resources.messages import error_text
 from agent_time_machine.server.actions import vault
-from agent_time_machine.server.cli import asking
 from agent_time_machine.server.cli.invocation import Invocation, tm_command, tm_group
 from agent_time_machine.server.cli.options import file_option, recipient_option
 from agent_time_machine.server.cli.terminal import folder, warning
-from agent_time_machine.store.model.errors import TimeMachineError
 
 command = tm_group("vault", "Keep credential files, such as .env, encrypted in the history.")
 
@@ -22,29 +19,15 @@ command = tm_group("vault", "Keep credential files, such as .env, encrypted in t
 )
 @recipient_option
 def init(tm: Invocation, identity: str | None, recipients: tuple[str, ...]) -> None:
-    """Turn the vault on, for every workspace.
+    """Choose the vault's key, for every workspace.
 
-    From now on, files named like credentials are saved encrypted with age. Only your own
-    `tm restore` and `tm undo` bring them back, and nothing ever shows their content.
+    Files named like credentials are saved encrypted with age, to a key that is made when it is
+    first needed. Use this to make it now, to use another, or to say where it has gone.
     """
     if identity == "":
         raise click.UsageError("--identity needs a file's name.")
     result = vault.init(tm.ctx, identity, recipients)
     tm.report(result, vault_lines(result))
-
-
-def offer_vault(tm: Invocation) -> None:
-    """For `tm setup`, in a terminal."""
-    if vault.is_on(tm.ctx.home):
-        return
-    asking.present(tm, ["Files such as .env are not saved, so one that is deleted is gone."])
-    if not asking.agrees("Keep them too, encrypted?"):
-        asking.present(tm, ["To do that later, run `tm vault init`."])
-        return
-    try:
-        asking.present(tm, vault_lines(vault.init(tm.ctx)))
-    except TimeMachineError as error:  # The rest of the setup does not depend on it.
-        asking.present(tm, [warning(f"The vault is still off. {error_text(error)}")])
 
 
 def vault_lines(result: vault.VaultResult) -> list[str]:

@@ -58,8 +58,7 @@ def header(status: StatusResult) -> str:
     if gaps := notable(status["gaps"]):
         names = ", ".join(printable(gap["path"] or ".") for gap in gaps[:2])
         more = len(gaps[2:]) + status["gap_count"] - len(status["gaps"])
-        mend = "tm vault init" if all(g["reason"] == "credential" for g in gaps) else "tm status"
-        parts.append(yellow(f"not saved: {names}{f' and {more:,} more' * bool(more)} ({mend})"))
+        parts.append(yellow(f"not saved: {names}{f' and {more:,} more' * bool(more)} (tm status)"))
     return dim(" · ").join(parts)
 
 

@@ -106,7 +106,7 @@ def undo(
             by_person=by_person,
         )
     elif len(ids) == 1 and scope == "call" and (file_paths, hunk_ids, line) == (None,) * 3:
-        plan = plans.redo(call.ctx, ids[0], conflicts=conflicts, force=force, by_person=by_person)
+        plan = plans.redo(call.ctx, ids[0], conflicts=conflicts, force=force)
     else:
         raise BadInput(
             "`redo` brings back one whole call; nothing was done.",

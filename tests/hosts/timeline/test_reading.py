@@ -34,6 +34,7 @@ def test_the_timeline_groups_work_by_prompt_and_shows_new_work_as_it_happens(vis
     person.row("failed").click()
     person.sees("1 failed, 11 passed")
 
+    project.configure("vault = false")
     project.edit({"api/key.pem": "dummy\n"}, **story.CODEX)
     expect(person.row("api/key.pem")).to_contain_text("not all saved")
     person.ui.get_by_role("button", name="2 paths not saved").click()

@@ -12,6 +12,7 @@ def refusal(project, id, path, for_model=False):
 
 
 def test_a_snapshot_shows_its_patch_and_its_gaps_with_the_notable_first(project):
+    project.configure("vault = false")
     project.snapshot({".gitignore": ".cache\n", ".cache/x": "", "z.pem": "key", "a": "1\n"})
     edit = project.edit({"a": "2\n"})
 
@@ -38,7 +39,7 @@ def test_ignored_content_is_for_people_only_and_credentials_for_nobody(project):
 
     assert showing.file_bytes(project.ctx, "last", "notes", for_model=False) == b"private"
     assert "git-ignored" in refusal(project, "last", "notes", for_model=True)
-    assert "not saved" in refusal(project, "last", ".env")
+    assert "never shown" in refusal(project, "last", ".env")
 
 
 def test_a_file_that_is_not_there_says_where_it_last_was(project):
@@ -51,6 +52,7 @@ def test_a_file_that_is_not_there_says_where_it_last_was(project):
 
 
 def test_completion_offers_saved_names_and_records_nothing(project):
+    project.configure("vault = false")
     only = project.snapshot({"src/cart.py": "", "src/tax/a": "", "src/k.pem": ""}, label="lucky")
     project.write({"src/new.py": ""})
 

@@ -12,6 +12,7 @@ def warnings(project):
 
 
 def test_a_healthy_workspace_has_no_warning_and_asking_records_nothing(project):
+    project.configure("vault = false")
     project.snapshot({"a": "1", ".env": "K=1"})
     latest = project.edit({"a": "2"}, agent="codex")
     project.write({"a": "3"})

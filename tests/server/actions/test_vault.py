@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from agent_time_machine.server.actions import plans, vault
+from agent_time_machine.server.actions import vault
 from agent_time_machine.server.actions.status import status
 from agent_time_machine.store.home.sealing import Key
 from agent_time_machine.store.model.errors import BadInput, WrongKey
@@ -55,19 +55,6 @@ def test_a_whole_restore_brings_back_a_missing_one_and_reverts_no_rotated_one(pr
     assert project.files()[".env"] == SECRET
     project.redo()
     assert project.files()[".env"] == "rotated"
-
-
-def test_a_model_s_plan_leaves_credentials_alone_even_when_approved(project):
-    vault.init(project.ctx)
-    project.snapshot(START)
-    change = project.edit({".env": None, "keys/new.pem": "new", "app.py": "two"})
-
-    applied = project.apply(plans.undo(project.ctx, change))
-
-    assert named(applied["writes"] + applied["deletes"]) == ["app.py"]
-    assert (named(applied["gaps"]), applied["conflicts"]) == ([".env", "keys/new.pem"], [])
-    project.undo(change)
-    assert project.files() == START
 
 
 def test_no_command_shows_a_credential(project):
@@ -153,7 +140,7 @@ def test_a_key_inside_the_home_or_a_bad_recipient_is_refused(project):
         with pytest.raises(BadInput):
             vault.init(project.ctx, *arguments)
 
-    assert not vault.is_on(project.home)
+    assert not project.home.config().shared.vault_recipients
 
 
 def test_a_mistyped_recipient_in_the_settings_is_reported_and_stores_nothing(project):
@@ -163,7 +150,7 @@ def test_a_mistyped_recipient_in_the_settings_is_reported_and_stores_nothing(pro
     found = status(project.ctx)
 
     assert named(found["gaps"]) == [".env", "certs/dev.pem"]
-    assert found["warnings"][0].startswith("The vault seals nothing.")
+    assert found["warnings"][0].count("'age1nonsense' is not an age recipient")
 
 
 @pytest.mark.parametrize("place", ["vault.key", "~me/vault.key"])

@@ -87,6 +87,5 @@ def test_the_settings_example_does_what_the_page_says(scratch_environment):
         assert [(gap["path"], gap["reason"]) for gap in shop.json("status")["gaps"]] == [
             ("data/dumps", "excluded"),
             ("dist/disk.iso", "excluded"),
-            ("dist/key.pem", "credential"),
         ]
         assert shop.ctx.workspace.settings().max_file_mb == 100

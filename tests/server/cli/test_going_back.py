@@ -111,6 +111,7 @@ def test_a_conflict_exits_4_and_force_overrides_it(project, tm):
 
 
 def test_a_file_that_was_never_saved_exits_4_and_is_named(project, tm):
+    project.configure("vault = false")
     project.snapshot({"data/rows": "1", "data/key.pem": "secret"})
     with project.call("rm -rf data"):
         project.write({"data": None})

@@ -17,6 +17,7 @@ def plain(text):
 
 
 def test_bare_tm_tells_the_story_newest_first(project, tm):
+    project.configure("vault = false")
     files = {f"fixtures/{n}": "x" for n in range(24)}
     first = project.snapshot({".gitignore": "dev.db\n", "dev.db": "", ".env": "K=1", **files})
     save = project.snapshot({"cart.py": "1\n"}, label="good")
@@ -30,7 +31,7 @@ def test_bare_tm_tells_the_story_newest_first(project, tm):
 
     lines = plain(tm().out)
 
-    assert lines[0] == f"{project.root} · recording claude-code · not saved: .env (tm vault init)"
+    assert lines[0] == f"{project.root} · recording claude-code · not saved: .env (tm status)"
     assert lines[2:-1] == [
         'claude-code "clean up the fixtures" just now',
         " pytest -q failed",
@@ -97,6 +98,7 @@ def test_typed_paths_start_where_one_stands_and_printed_ones_at_the_root(project
 
 
 def test_what_a_patch_leaves_out_goes_to_stderr(project, tm):
+    project.configure("vault = false")
     project.snapshot({".gitignore": "notes\n", "notes": "1", ".env": "K=1", "a": "1"})
     project.write({"notes": "2", ".env": "K=22"})
     (project.root / "a").chmod(0o600)
@@ -106,7 +108,7 @@ def test_what_a_patch_leaves_out_goes_to_stderr(project, tm):
     assert done.out == ""
     assert plain(done.err) == [
         "Not compared:",
-        " .env a credential, and the vault is off",
+        " .env a credential, and the vault is off or has no key",
         "warning: Changed, but git-ignored and left out: notes.",
         "warning: Changed in a way that a patch cannot say: a.",
     ]

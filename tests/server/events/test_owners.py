@@ -203,6 +203,7 @@ def test_without_a_watcher_an_edit_or_a_read_lists_no_folder(project, monkeypatc
 
 
 def test_show_says_what_was_not_covered(claude, any_project):
+    any_project.configure("vault = false")
     any_project.write(
         {".gitignore": "node_modules\n", "node_modules/a.js": "", "a": "", ".env": ""}
     )
@@ -212,7 +213,7 @@ def test_show_says_what_was_not_covered(claude, any_project):
 
     assert shown["not_covered"] == [
         "rm -r node_modules .env $(ls a): its paths are known only once it runs",
-        ".env: a credential, and the vault is off",
+        ".env: a credential, and the vault is off or has no key",
         "node_modules: git-ignored, and a tool can make it again",
     ]
     undone = any_project.undo()

@@ -90,6 +90,7 @@ def test_a_snapshot_of_nothing_new_gives_the_current_one(project, agent):
 
 
 def test_the_status_names_what_is_not_saved(project, agent):
+    project.configure("vault = false")
     project.snapshot({"a": "1", ".env": "KEY=1"})
 
     reply = agent.reply("status")

@@ -1,12 +1,11 @@
 import pytest
 from mcp import MCPError
 
-from agent_time_machine.server.actions import vault
-from tests.server.mcp.clients import paths
+from tests.server.mcp.clients import YES
 
 
-def test_no_tool_or_resource_gives_or_restores_a_credential(project, agent):
-    vault.init(project.ctx)
+def test_a_credential_comes_back_with_approval_and_nothing_shows_it(project, connect):
+    agent = connect(answer=YES)
     first = project.snapshot({".env": "PASSWORD=correct-horse\n", "app.py": "one"})
     change = project.edit({".env": "PASSWORD=correct-horse\nMORE=1\n", "app.py": "two"})
     replies = [
@@ -20,7 +19,8 @@ def test_no_tool_or_resource_gives_or_restores_a_credential(project, agent):
     with pytest.raises(MCPError, match="never shown"):
         agent.read(f"tm://snapshots/{first}/files/.env")
 
-    plan = agent.call("restore", snapshot_id=first, file_path=".env")
+    replies += [agent.reply("undo"), agent.reply("undo", dry_run=False), agent.questions]
 
-    assert not any(s in repr(replies) for s in ("horse", "age-encryption"))
-    assert (plan["writes"], paths(plan["gaps"])) == ([], [".env"])
+    assert not any(s in repr(replies) for s in ("horse", "MORE", "age-encryption"))
+    assert ".env" in agent.questions[0].message
+    assert project.files() == {".env": "PASSWORD=correct-horse\n", "app.py": "one"}

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from agent_time_machine.server.actions import recording, vault
+from agent_time_machine.server.actions import recording
 from tests.sampling import slow
 
 IGNORED, EXCLUDED, CREDENTIAL = "MARK-ignored-rows", "MARK-excluded-rows", "MARK-credential-value"
@@ -30,7 +30,7 @@ class Day:
             }
         )
         if self.random.random() < 0.5:
-            vault.init(project.ctx)
+            project.configure("vault = false")
         project.snapshot()
         claude.prompt("tidy up")
 

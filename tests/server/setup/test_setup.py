@@ -160,7 +160,6 @@ def test_a_person_is_asked_and_then_told_the_size_the_gaps_and_their_steps(termi
 
     with terminal("setup", "codex") as screen:
         screen.answer("Go ahead?", "y\n")
-        screen.answer("encrypted?", "n\n")
         assert screen.finish() == 0
 
     for words in ("its history takes", "video.mp4  larger than max_file_mb", "open /hooks"):

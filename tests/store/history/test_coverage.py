@@ -12,6 +12,7 @@ def walked(workspace, state):
 
 
 def test_remembered_gaps_agree_with_a_whole_walk_for_new_and_old_states(project):
+    project.configure("vault = false")
     chance, states = random.Random(7), []
     project.snapshot({".gitignore": "node_modules\nb/\n"})
     workspace = project.ctx.workspace
@@ -26,6 +27,7 @@ def test_remembered_gaps_agree_with_a_whole_walk_for_new_and_old_states(project)
 
 
 def test_a_new_gap_opens_only_the_folders_on_its_path(project):
+    project.configure("vault = false")
     project.snapshot({f"{number}/.env": "" for number in range(100)})
     project.write({"7/key.pem": ""})
     project.ctx.catch_up()
@@ -41,6 +43,7 @@ PRUNED = f'[["folder", 493, "{"ab" * 80}", "files", null, ""], []]'
 
 @pytest.mark.parametrize("text", ["", "[1, 2]", "[null, [[1]]]", PRUNED])
 def test_a_useless_cache_costs_only_a_walk(project, text):
+    project.configure("vault = false")
     project.snapshot({"src/.env": ""})
     workspace = project.ctx.workspace
     (workspace.folder / CACHE).write_text(text)

@@ -35,7 +35,7 @@ def test_a_deleted_file_was_last_saved_just_before_its_deletion(project):
 
 
 def test_a_file_that_outgrew_the_limit_names_its_last_saved_state(project):
-    project.configure("max_file_mb = 0.001")
+    project.configure("max_file_mb = 0.001\nvault = false")
     project.snapshot({"log": "short", ".env": "KEY=1"})
     outgrown = project.snapshot({"log": "x" * 2000})
     project.snapshot({"log": "x" * 3000})

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from agent_time_machine.server.actions import plans, vault
+from agent_time_machine.server.actions import plans
 from agent_time_machine.store.model.errors import BadInput
 from tests.store.upkeep.stores import prune
 
@@ -316,6 +316,7 @@ def test_force_names_a_later_file_that_it_replaces_with_a_folder(project):
 
 
 def test_the_only_copy_of_a_credential_that_was_renamed_stays(project):
+    project.configure("vault = false")
     project.snapshot({".env": "KEY=1"})
 
     undone = project.undo(move(project, ".env", "settings.old"))
@@ -324,16 +325,12 @@ def test_the_only_copy_of_a_credential_that_was_renamed_stays(project):
     assert project.files() == {"settings.old": "KEY=1"}
 
 
-def test_a_call_whose_credential_a_model_could_not_bring_back_is_still_the_persons_next(project):
-    vault.init(project.ctx)
-    project.snapshot({".env": "KEY=1", "a": "0", "c": "0"})
-    project.edit({"c": "good"})
-    project.edit({".env": None, "a": "1"})
+def test_a_sealed_credential_that_was_renamed_gets_its_name_back(project):
+    project.snapshot({".env": "KEY=1"})
 
-    project.apply(plans.undo(project.ctx))
-    project.undo()
+    project.undo(move(project, ".env", "settings.old"))
 
-    assert project.files() == {".env": "KEY=1", "a": "0", "c": "good"}
+    assert project.files() == {".env": "KEY=1"}
 
 
 @pytest.mark.parametrize("meanwhile", ["one is settled", "force is taken back", "another session"])

@@ -35,7 +35,8 @@ AWKWARD = {
     "worktree/.git": "gitdir: /elsewhere/.git/worktrees/one\n",
     "worktree/file": "another timeline",
 }
-SETTINGS = 'max_file_mb = 0.015\nexclude = ["excluded/"]\n'
+# Sealing the same bytes twice gives two states.
+SETTINGS = 'vault = false\nmax_file_mb = 0.015\nexclude = ["excluded/"]\n'
 
 
 @pytest.fixture
