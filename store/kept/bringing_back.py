@@ -1,0 +1,125 @@
+"""Giving a repository back the objects that it has lost."""
+
+import contextlib
+import functools
+import os
+import sys
+from collections.abc import Collection, Iterator
+
+from agent_time_machine.store.kept import layout, loose
+from agent_time_machine.store.kept.closure import Closure, lfs_names, whole_tips
+from agent_time_machine.store.kept.layout import PoolFolder
+from agent_time_machine.store.kept.objects import Objects
+from agent_time_machine.store.kept.packing import write_packs
+from agent_time_machine.store.kept.placing import NewFiles
+from agent_time_machine.store.model.errors import Damaged
+from agent_time_machine.store.model.kinds import Hint
+from agent_time_machine.store.model.progress import Progress
+
+# A pool that never missed a file is checked this many commits deep, and trusted below that.
+CHECKED_COMMITS = 200
+# A repository that has lost more commits than this gets the pool's files whole.
+MOST_PICKED_COMMITS = 2000
+
+
+class Comparison:
+    """A repository beside its pool."""
+
+    def __init__(
+        self,
+        pool: PoolFolder,
+        common_dir: bytes,
+        needed: Collection[bytes],
+        shallow: Collection[bytes],
+    ) -> None:
+        self._pool = pool
+        self._common_dir = common_dir
+        self._needed = needed
+        folders = layout.object_folders(common_dir)
+        self._own = Objects(folders, pool.hash_size)
+        self._all = Objects([*folders, pool.path], pool.hash_size, shallow)
+        # Git never goes back to having no pack, so refs that outlived the last one prove nothing.
+        lost_packs = not self._own.packs() and pool.packs()
+        self._tips = set() if lost_packs else whole_tips(common_dir, self._own, shallow)
+
+    def close(self) -> None:
+        self._own.close()
+        self._all.close()
+
+    def missing(self) -> list[bytes]:
+        closure = self._closure()
+        closure.walk(CHECKED_COMMITS if self._pool.has_whole_histories() else sys.maxsize)
+        return closure.broken()
+
+    def bring_back(self, progress: Progress | None) -> None:
+        closure = self._closure()
+        if self._needed and (self._own.is_empty() or self._lost_most(closure)):
+            _refuse(self.missing())
+            self._bring_all(progress)
+            return
+        closure.walk(progress=progress)
+        _refuse(closure.broken())
+        files = self._new_files()
+        if os.path.isdir(self._pool.file(b"lfs")):
+            self._bring_lfs(lfs_names(self._all, closure.blobs), files)
+        lost = [oid for oid in closure.visited() if oid not in self._own and oid in self._all]
+        write_packs(self._all, lost, files)
+
+    def _closure(self) -> Closure:
+        return Closure(self._all, self._needed, self._tips)
+
+    def _new_files(self) -> NewFiles:
+        return NewFiles(functools.partial(layout.in_repository, self._common_dir))
+
+    def _lost_most(self, closure: Closure) -> bool:
+        commits = closure.commits(MOST_PICKED_COMMITS)
+        return len(commits) == MOST_PICKED_COMMITS and commits[-1] not in self._own
+
+    def _bring_all(self, progress: Progress | None) -> None:
+        # LFS comes first. A run after a kill finds commits, and no longer comes this way.
+        files = self._new_files()
+        self._bring_lfs(set(map(layout.lfs_name, self._pool.lfs_ids())), files)
+        ids = list(layout.loose_ids(self._pool.path, self._pool.hash_size))
+        packs = self._pool.packs()
+        for done, oid in enumerate(ids):
+            source = self._pool.file(name := layout.loose_name(oid))
+            if oid not in self._own and loose.is_sound(source, oid):
+                files.link_or_copy(source, name)
+            if progress and done % 100 == 99:
+                progress("bringing back git's objects", done, len(ids))
+        for done, stem in enumerate(packs):
+            if progress:
+                progress("bringing back git's packs", done, len(packs))
+            for name in self._lost_files_of(stem):
+                files.link_or_copy(self._pool.file(name), name)
+                files.sync()
+        files.sync()
+
+    def _lost_files_of(self, stem: bytes) -> Iterator[bytes]:
+        is_sound = functools.partial(layout.is_sound_pack, hash_size=self._pool.hash_size)
+        there = layout.in_repository(self._common_dir, stem)
+        if is_sound(self._pool.file(stem)) and not is_sound(there):
+            for suffix in layout.PACK_SUFFIXES:
+                with contextlib.suppress(FileNotFoundError):
+                    kept = os.stat(self._pool.file(stem + suffix))
+                    if not _is_same_file(kept, there + suffix):
+                        yield stem + suffix
+
+    def _bring_lfs(self, names: set[bytes], files: NewFiles) -> None:
+        for name in sorted(names):
+            source = self._pool.file(name)
+            if os.path.exists(source) and not os.path.exists(files.path_of(name)):
+                files.link_or_copy(source, name)
+        files.sync()
+
+
+def _is_same_file(status: os.stat_result, path: bytes) -> bool:
+    return os.path.exists(path) and os.path.samestat(status, os.stat(path))
+
+
+def _refuse(broken: list[bytes]) -> None:
+    if broken:
+        raise Damaged(
+            f"Some of what git's object {broken[0].decode()} needs was not kept, or is damaged.",
+            hint=Hint.CHECK_STORE(),
+        )

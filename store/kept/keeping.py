@@ -1,0 +1,198 @@
+"""Linking a repository's new files into its pool.
+
+Git adds a file by renaming it into place, which changes its folder's stamp. So a pass costs one
+`stat` for each of git's 257 folders, and a listing of those that changed.
+
+Links and stamps are not synced. What a power cut takes from us git still has, and stamps from
+before a restart are not believed.
+"""
+
+import contextlib
+import errno
+import os
+import time
+from array import array
+from collections.abc import Callable
+from typing import NamedTuple
+
+from agent_time_machine.store.kept import layout
+from agent_time_machine.store.kept.layout import PoolFolder
+from agent_time_machine.store.platform import durable, linking
+from agent_time_machine.store.platform.folders import OpenFolder
+from agent_time_machine.store.platform.reading import read_at, read_or_empty
+from agent_time_machine.store.platform.stamps import is_fresh, stamp_of
+
+_FOLDERS = [*layout.FAN_OUT, b"pack"]
+_STAMP_BYTES = 8
+
+
+class Unlinked(NamedTuple):
+    """A file that has to be copied."""
+
+    source: bytes
+    name: bytes
+
+
+class Pass:
+    """One look at a repository, under the pool's lock."""
+
+    def __init__(self, pool: PoolFolder, stamps_fd: int) -> None:
+        self._pool = pool
+        self._fd = stamps_fd
+        self._now = time.time_ns()
+        stored = read_at(stamps_fd, os.fstat(stamps_fd).st_size, 0)
+        boot = linking.boot_id()
+        self._is_first_since_restart = not stored.startswith(boot) or len(stored) % _STAMP_BYTES > 0
+        self._known = set(array("q", b"" if self._is_first_since_restart else stored[len(boot) :]))
+        self._settled: set[int] = set()
+        self._can_link = True
+        self.unlinked: list[Unlinked] = []
+        # How many files could not be looked at, or went while we looked, as under `git gc`.
+        self.missed = 0
+
+    def run(self, common_dir: bytes) -> None:
+        for folder in layout.object_folders(common_dir):
+            self._can_link = True
+            # Loose objects come first: one that `git gc` takes from under us is in a pack by then.
+            for name, status in self._statuses(folder, _FOLDERS).items():
+                if (stamp := stamp_of(status)) in self._known:
+                    self._settled.add(stamp)
+                else:
+                    take = self._take_packs if name == b"pack" else self._take_loose
+                    self._take_folder(take, folder + b"/" + name, name, status)
+        self._can_link = True
+        self._take_lfs(common_dir + b"/lfs")
+        self._note_pending()
+        if self._settled != self._known or self._is_first_since_restart:
+            data = linking.boot_id() + array("q", self._settled).tobytes()
+            os.ftruncate(self._fd, durable.write_at(self._fd, data, 0))
+
+    def _statuses(self, folder: bytes, names: list[bytes]) -> dict[bytes, os.stat_result]:
+        try:
+            with contextlib.closing(OpenFolder(folder + b"/.")) as opened:
+                found = opened.statuses(names)
+            for name in [name for name, status in found.items() if status.st_mode >> 12 == 0o12]:
+                found[name] = os.stat(folder + b"/" + name)
+        except (FileNotFoundError, NotADirectoryError):
+            return {}
+        return found
+
+    def _take_folder(
+        self,
+        take: Callable[[bytes, bytes], bool],
+        source: bytes,
+        name: bytes,
+        status: os.stat_result,
+    ) -> bool:
+        """Says whether the folder need not be listed again until its stamp changes."""
+        before = len(self.unlinked), self.missed
+        try:
+            is_settled = take(source, name) and before == (len(self.unlinked), self.missed)
+        except PermissionError:
+            self.missed += 1
+            return False
+        if is_settled := is_settled and not is_fresh(status, self._now):
+            self._settled.add(stamp_of(status))
+        return is_settled
+
+    def _take_loose(self, source: bytes, folder: bytes) -> bool:
+        length = 2 * self._pool.hash_size - 2
+        theirs, ours = layout.names_in(source), set(layout.names_in(self._pool.file(folder)))
+        for name in theirs:
+            if name in ours and not self._is_first_since_restart:
+                continue
+            if layout.is_hex(name, length) and (
+                name not in ours or self._drop_if_torn(source + b"/" + name, folder, name)
+            ):
+                self._link(source + b"/" + name, folder + b"/" + name)
+        return True
+
+    def _drop_if_torn(self, theirs: bytes, folder: bytes, name: bytes) -> bool:
+        """Git does not sync a loose object, so a power cut can empty it, and our link with it."""
+        ours = self._pool.file(folder + b"/" + name)
+        with contextlib.suppress(FileNotFoundError):
+            if (size := os.stat(ours).st_size) and size == os.stat(theirs).st_size:
+                return False
+            from agent_time_machine.store.kept import loose
+
+            if not loose.is_sound(ours, folder + name):
+                os.unlink(ours)
+                return True
+        return False
+
+    def _take_packs(self, source: bytes, folder: bytes) -> bool:
+        theirs, ours = layout.names_in(source), set(layout.names_in(self._pool.file(folder)))
+        is_settled = True
+        for stem in layout.pack_stems(theirs):
+            names = [stem + suffix for suffix in layout.PACK_SUFFIXES if stem + suffix in theirs]
+            if not (new := [name for name in names if name not in ours]):
+                continue
+            if layout.is_sound_pack(source + b"/" + stem, self._pool.hash_size):
+                for name in new:
+                    self._link(source + b"/" + name, folder + b"/" + name)
+            else:
+                # `cp` may still be writing it, which the folder's stamp would not show.
+                is_settled = False
+                self.missed += not all(os.path.exists(source + b"/" + name) for name in names)
+        return is_settled
+
+    def _take_lfs(self, lfs: bytes) -> None:
+        """LFS has a folder for nearly every object, but writes each in one of two others first."""
+        top = self._statuses(lfs, [b"objects", b"tmp", b"incomplete"])
+        if b"objects" not in top:
+            return
+        firsts = self._statuses(lfs + b"/objects", list(layout.FAN_OUT))
+        gate = [*top.values(), *firsts.values()]
+        if b"tmp" in top and self._known.issuperset(map(stamp_of, gate)):
+            self._settled |= set(map(stamp_of, gate))
+            return
+        is_settled = not any(is_fresh(status, self._now) for status in gate)
+        for first in firsts:
+            above = lfs + b"/objects/" + first
+            for second, status in self._statuses(above, layout.names_in(above)).items():
+                if (stamp := stamp_of(status)) in self._known:
+                    self._settled.add(stamp)
+                else:
+                    source, name = above + b"/" + second, b"/".join((b"lfs", first, second))
+                    is_settled &= self._take_folder(self._take_lfs_folder, source, name, status)
+        if is_settled:
+            self._settled |= set(map(stamp_of, gate))
+
+    def _take_lfs_folder(self, source: bytes, folder: bytes) -> bool:
+        for name in filter(layout.is_lfs_id, layout.names_in(source)):
+            if not os.path.exists(self._pool.file(folder + b"/" + name)):
+                self._link(source + b"/" + name, folder + b"/" + name)
+        return True
+
+    def _link(self, source: bytes, name: bytes) -> None:
+        place = self._pool.file(name)
+        try:
+            if self._can_link:
+                try:
+                    linking.hard_link(source, place)
+                except FileNotFoundError:
+                    os.makedirs(os.path.dirname(place), 0o700, exist_ok=True)
+                    linking.hard_link(source, place)
+                return
+        except FileExistsError:
+            return
+        except FileNotFoundError:
+            self.missed += not os.path.islink(source)
+            return
+        except OSError as error:
+            self._can_link = error.errno != errno.EXDEV
+        self.unlinked.append(Unlinked(source, name))
+
+    def _note_pending(self) -> None:
+        """Keep the list of what is to be copied, and notice if git dropped any of it first."""
+        was = set(read_or_empty(self._pool.pending).splitlines())
+        now = {file.name for file in self.unlinked}
+        if not all(os.path.exists(self._pool.file(name)) for name in was - now):
+            self._pool.mark_broken()
+        if now and now != was:
+            durable.replace(os.fsdecode(self._pool.pending), b"\n".join(now), synced=False)
+        elif not now and os.path.exists(self._pool.pending):
+            for name in layout.names_in(self._pool.partial):
+                with contextlib.suppress(FileNotFoundError):
+                    os.unlink(self._pool.partial + b"/" + name)
+            os.unlink(self._pool.pending)

@@ -1,0 +1,66 @@
+"""The objects in some folders, parsed."""
+
+from collections.abc import Collection, Iterable
+
+from agent_time_machine.store.kept import graph, parsing
+from agent_time_machine.store.kept.folders import ObjectFolders
+from agent_time_machine.store.kept.loose import BLOB, COMMIT, TAG, TREE
+from agent_time_machine.store.kept.parsing import Commit
+
+
+class Objects(ObjectFolders):
+    def __init__(
+        self, folders: Iterable[bytes], hash_size: int, shallow: Collection[bytes] = ()
+    ) -> None:
+        """The commits in `shallow` read as having no parents."""
+        super().__init__(folders, hash_size)
+        self._shallow = frozenset(shallow)
+        self._commits: dict[bytes, Commit] = {}
+
+    def commit(self, oid: bytes) -> Commit | None:
+        return self._commits.get(oid) or self._remember(oid, self._content(oid, COMMIT))
+
+    def subject(self, oid: bytes) -> str:
+        return parsing.subject_of(self._content(oid, COMMIT) or b"")
+
+    def tree(self, oid: bytes) -> dict[bytes, tuple[int, bytes]] | None:
+        data = self._content(oid, TREE)
+        return None if data is None else parsing.tree_entries(data, self.hash_size)
+
+    def blob(self, oid: bytes) -> bytes | None:
+        return self._content(oid, BLOB)
+
+    def tag_target(self, oid: bytes) -> bytes:
+        return parsing.tag_target(self._content(oid, TAG) or b"")
+
+    def peel(self, oid: bytes) -> bytes:
+        """What a tag leads to in the end. Any other id is itself."""
+        while oid not in self._commits and (found := self.read(oid)):
+            if found[0] == COMMIT:
+                self._remember(oid, found[1])
+            if found[0] != TAG:
+                break
+            oid = parsing.tag_target(found[1])
+        return oid
+
+    def is_ancestor(self, old: bytes, new: bytes) -> bool:
+        old, new = self.peel(old), self.peel(new)
+        return self.commit(old) is not None and graph.is_ancestor(self.commit, old, new)
+
+    def only_in(
+        self, tips: Collection[bytes], others: Collection[bytes], limit: int, budget: int
+    ) -> list[bytes]:
+        same = set(others)
+        if not (tips := [self.peel(oid) for oid in tips if oid not in same]):
+            return []
+        return graph.only_in(self.commit, tips, [self.peel(oid) for oid in others], limit, budget)
+
+    def _content(self, oid: bytes, kind: int) -> bytes | None:
+        found = self.read(oid)
+        return found[1] if found and found[0] == kind else None
+
+    def _remember(self, oid: bytes, data: bytes | None) -> Commit | None:
+        if data is None or (commit := parsing.parse_commit(data)) is None:
+            return None
+        self._commits[oid] = commit._replace(parents=()) if oid in self._shallow else commit
+        return self._commits[oid]

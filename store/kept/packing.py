@@ -1,0 +1,151 @@
+"""Writing chosen objects as one pack, in memory that does not grow with their content.
+
+As in git, a packed object is copied as it is, and stays a delta if its base comes too.
+"""
+
+import contextlib
+import hashlib
+import os
+import zlib
+from binascii import unhexlify
+from collections.abc import Collection, Iterable, Iterator
+from io import BytesIO
+from typing import BinaryIO
+
+from dulwich.pack import OFS_DELTA, pack_header_chunks, pack_object_header, write_pack_index_v2
+
+from agent_time_machine.store.kept import loose
+from agent_time_machine.store.kept.folders import ObjectFolders, PackFile, object_format
+from agent_time_machine.store.kept.parsing import HEADER_BYTES, parse_entry_header
+from agent_time_machine.store.kept.placing import NewFiles
+from agent_time_machine.store.model.errors import Damaged
+from agent_time_machine.store.model.kinds import Hint
+from agent_time_machine.store.platform.reading import read_at
+
+_PACK_HEADER_BYTES = 12
+
+
+def write_packs(objects: ObjectFolders, ids: Collection[bytes], files: NewFiles) -> list[bytes]:
+    """One pack, and a second for what a partial clone's remote sent. Returns their names."""
+    promisors = [pack for pack in objects.packs() if pack.is_promisor]
+    promised = {oid for oid in ids if any(pack.offset(oid) for pack in promisors)}
+    groups = (promised, True), (set(ids) - promised, False)
+    return [_write_pack(objects, some, files, promisor) for some, promisor in groups if some]
+
+
+def _write_pack(objects: ObjectFolders, ids: set[bytes], files: NewFiles, promisor: bool) -> bytes:
+    with files.temporary() as (file, temporary):
+        writer = _Writer(file, objects, len(ids))
+        left = set(ids)
+        for pack in list(objects.packs()):
+            left -= writer.copy_from(pack, left)
+        for oid in sorted(left):
+            writer.add_whole(oid)
+        checksum, index = writer.finish()
+        stem = b"pack/pack-" + checksum.hex().encode()
+        files.finish(file, temporary, stem + b".pack")
+    if promisor:
+        files.write(stem + b".promisor", b"")
+    files.sync()
+    files.write(stem + b".idx", index)
+    files.sync()
+    return stem
+
+
+class _Unreadable(Exception):
+    """The source failed, and not the disk that is written to."""
+
+
+class _Writer:
+    def __init__(self, file: BinaryIO, objects: ObjectFolders, count: int) -> None:
+        self._file = file
+        self._objects = objects
+        self._format = object_format(objects.hash_size)
+        # For each object: its offset and CRC.
+        self._entries: dict[bytes, tuple[int, int]] = {}
+        file.write(b"".join(pack_header_chunks(count)))
+        self._size = _PACK_HEADER_BYTES
+
+    def copy_from(self, pack: PackFile, wanted: set[bytes]) -> set[bytes]:
+        """Returns those that it could give."""
+        at = {offset: oid for oid in wanted if (offset := pack.offset(oid))}
+        try:
+            source = open(pack.stem + b".pack", "rb", buffering=0)  # noqa: SIM115
+        except OSError:
+            return set()
+        with source:
+            for offset in sorted(at):
+                with contextlib.suppress(_Unreadable):
+                    self._add(at[offset], self._copied(source.fileno(), pack, offset, at))
+        return wanted & self._entries.keys()
+
+    def add_whole(self, oid: bytes) -> None:
+        for place in self._objects.places(oid):
+            if isinstance(place, bytes):
+                with contextlib.suppress(_Unreadable):
+                    return self._add(oid, self._from_loose(place, oid))
+        if (found := self._objects.read(oid)) is None:
+            raise Damaged(
+                f"The kept copy of git's object {oid.decode()} is damaged.", hint=Hint.CHECK_STORE()
+            )
+        return self._add(oid, self._deflated(found[0], len(found[1]), [found[1]]))
+
+    def finish(self) -> tuple[bytes, bytes]:
+        """Returns the pack's checksum, and its index."""
+        self._file.seek(0)
+        digest = hashlib.new(loose.hash_name(self._objects.hash_size))
+        while chunk := self._file.read(loose.CHUNK_BYTES):
+            digest.update(chunk)
+        self._file.write(checksum := digest.digest())
+        rows = sorted((unhexlify(oid), *entry) for oid, entry in self._entries.items())
+        write_pack_index_v2(index := BytesIO(), rows, checksum)
+        return checksum, index.getvalue()
+
+    def _add(self, oid: bytes, pieces: Iterator[bytes]) -> None:
+        crc = size = 0
+        while True:
+            try:
+                piece = next(pieces, None)
+            except loose.UNREADABLE as error:
+                self._file.seek(self._size, os.SEEK_SET)
+                self._file.truncate()
+                raise _Unreadable from error
+            if piece is None:
+                break
+            self._file.write(piece)
+            crc, size = zlib.crc32(piece, crc), size + len(piece)
+        self._entries[oid] = self._size, crc
+        self._size += size
+
+    def _copied(
+        self, fd: int, pack: PackFile, offset: int, at: dict[int, bytes]
+    ) -> Iterator[bytes]:
+        header = parse_entry_header(read_at(fd, HEADER_BYTES, offset), self._objects.hash_size)
+        kind, distance = header.kind, None
+        if header.base is not None:
+            base = at.get(offset - header.base) if isinstance(header.base, int) else header.base
+            if base not in self._entries:
+                if (found := pack.read(at[offset])) is None:
+                    raise ValueError("the delta is damaged")
+                yield from self._deflated(found[0], len(found[1]), [found[1]])
+                return
+            kind, distance = OFS_DELTA, self._size - self._entries[base][0]
+        start = end = offset + header.length
+        size = 0
+        # Inflating finds where the entry ends, and tests zlib's checksum.
+        for data, read_to in loose.inflate(fd, start):
+            size, end = size + len(data), read_to
+        if size != header.size:
+            raise ValueError("the entry is damaged")
+        yield bytes(pack_object_header(kind, distance, size, self._format))
+        for place in range(start, end, loose.CHUNK_BYTES):
+            yield read_at(fd, min(loose.CHUNK_BYTES, end - place), place)
+
+    def _from_loose(self, path: bytes, oid: bytes) -> Iterator[bytes]:
+        yield from self._deflated(*loose.stream(path, oid))
+
+    def _deflated(self, kind: int, size: int, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        yield bytes(pack_object_header(kind, None, size, self._format))
+        deflater = zlib.compressobj(1 if size > loose.CHUNK_BYTES else zlib.Z_DEFAULT_COMPRESSION)
+        yield from map(deflater.compress, chunks)
+        yield deflater.flush()

@@ -1,0 +1,13 @@
+import pytest
+
+from tests.store.kept.repositories import Repo
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return Repo(tmp_path / "repo")
+
+
+@pytest.fixture(params=["sha1", "sha256"])
+def any_repo(tmp_path, request):
+    return Repo(tmp_path / "repo", request.param)
