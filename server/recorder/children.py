@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from agent_time_machine.server.recorder import wire
 from agent_time_machine.server.recorder.starting import child_command, home_from
-from agent_time_machine.server.runtime import collector
+from agent_time_machine.server.runtime import collector, upgrading
 from agent_time_machine.store.model.errors import TimeMachineError, cannot_write
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.platform import processes
@@ -60,6 +60,8 @@ def _main() -> None:
     if _DETACHED not in sys.argv[7:]:
         threading.Thread(target=end_with_parent, daemon=True).start()
     home = home_from(sys.argv[1:])
+    if home.needs_upgrade() and upgrading.stop_older_recorder(home):
+        return  # The package was upgraded under the parent, which could not read what we write.
     workspace_id, module, function = sys.argv[4:7]
     try:
         for registration in home.registry.all():

@@ -17,6 +17,7 @@ from agent_time_machine.server.recorder.connections import (
     Connections,
     RecorderUnavailable,
 )
+from agent_time_machine.server.runtime.upgrading import version_key
 from agent_time_machine.server.version import VERSION
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.model.codec import decode, encode
@@ -103,7 +104,7 @@ class RecorderClient:
     def _replace(self, unavailable: RecorderUnavailable) -> bool:
         """Put a recorder of our version in place of a missing, hung or older one."""
         if unavailable.version:
-            if _version_key(unavailable.version) > _version_key(VERSION):
+            if version_key(unavailable.version) > version_key(VERSION):
                 return False
             self.stop()
         elif unavailable.hung:
@@ -133,7 +134,3 @@ class RecorderClient:
     ) -> AbstractContextManager[Connection]:
         request = {"operation": operation, "root": str(root), "arguments": arguments}
         return self._connections.exchange({"version": VERSION, **request})
-
-
-def _version_key(version: str) -> list[int]:
-    return [int(part) if part.isdigit() else 0 for part in version.split(".")]

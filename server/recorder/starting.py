@@ -7,6 +7,7 @@ from pathlib import Path
 
 from agent_time_machine.server.agents import brain_profiles
 from agent_time_machine.server.runtime import address
+from agent_time_machine.server.runtime.upgrading import taking_over
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.model.errors import Busy
 from agent_time_machine.store.platform import durable, processes
@@ -26,7 +27,13 @@ def child_command(module: str, home: Home, *arguments: str) -> list[str]:
 
 def home_from(arguments: list[str]) -> Home:
     path, user_home, config_home = map(Path, arguments[:3])
-    return Home(path, user_home=user_home, config_home=config_home, profiles=brain_profiles)
+    return Home(
+        path,
+        user_home=user_home,
+        config_home=config_home,
+        profiles=brain_profiles,
+        taking_over=taking_over,
+    )
 
 
 def start(home: Home) -> bool:

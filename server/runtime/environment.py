@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from agent_time_machine.server.agents import brain_profiles
+from agent_time_machine.server.runtime.upgrading import taking_over
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.model.errors import BadInput
 
@@ -33,6 +34,7 @@ def find_home(named: str | None = None) -> Home:
         user_home=Path.home(),
         config_home=Path(config_home) if config_home else None,
         profiles=brain_profiles,
+        taking_over=taking_over,
     )
 
 

@@ -9,23 +9,20 @@ from codecs import BOM_UTF8
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_time_machine.server.agents import agents, hook_variables
+from agent_time_machine.server.agents import agents
 from agent_time_machine.server.agents.base.scope import (
     PluginFolder,
     Scope,
     Setup,
-    hook_script,
     names_hook,
     python,
 )
 from agent_time_machine.server.events import hook_status
-from agent_time_machine.server.runtime.address import socket_path
+from agent_time_machine.server.runtime.upgrading import install_hook_script
 from agent_time_machine.server.setup import formatting, manifest
 from agent_time_machine.server.setup.edits import Edit, edits_for
 from agent_time_machine.server.setup.manifest import Installation
-from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.platform import durable
-from agent_time_machine.store.platform.installed_commands import forwarder_script
 
 
 class FileChange(NamedTuple):
@@ -67,7 +64,8 @@ def carry_out(plan: InstallPlan) -> InstallPlan:
     """The files are read again: an agent may have written one while the person was deciding."""
     home = plan.scope.home
     if not plan.removing:
-        _install_script(home)
+        home.create()
+        install_hook_script(home)
     plan = make_plan(plan.scope, plan.agent, removing=plan.removing)
     record, files = plan.record, []
     for change in plan.files:
@@ -177,10 +175,3 @@ def _write(change: FileChange, made: list[str]) -> None:
     durable.replace(path, change.after)
     if mode is not None:
         path.chmod(mode)
-
-
-def _install_script(home: Home) -> None:
-    home.create()
-    script = hook_script(home.path)
-    durable.make_folder(script.parent)
-    durable.replace(script, forwarder_script(hook_variables(), home.path, socket_path(home.path)))

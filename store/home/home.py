@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from agent_time_machine.store.home import settings
@@ -14,11 +14,13 @@ from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.home.quota import UsageMeter
 from agent_time_machine.store.home.registry import Registry
 from agent_time_machine.store.model.errors import BadInput, Damaged, NewerFormat, writing_in
+from agent_time_machine.store.model.formats import FORMAT
 from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.platform import durable, mounts
 
-FORMAT = 1
 _RESERVE, _RESERVE_BYTES = "reserve", 256 << 10
+
+TakingOver = Callable[["Home"], contextlib.AbstractContextManager[object]]
 
 
 class Home:
@@ -29,14 +31,19 @@ class Home:
         user_home: Path,
         config_home: Path | None = None,
         profiles: LoadProfiles = dict,
+        taking_over: TakingOver = contextlib.nullcontext,
     ) -> None:
-        """`user_home` is never scanned. It and `config_home` hold git's global ignore rules."""
+        """`user_home` is never scanned. It and `config_home` hold git's global ignore rules.
+
+        `taking_over` keeps an earlier release's processes away while the format changes.
+        """
         self.path = Path(os.path.realpath(path))
         self.user_home = Path(os.path.realpath(user_home))
         self.config_home = config_home or self.user_home / ".config"
         self.config_file = self.path / "config.toml"
         self._config: tuple[bytes | None, settings.Config] | None = None
-        self.check_format()
+        self._taking_over = taking_over
+        self._format = self.check_format()
         self.agent_homes = AgentHomes(self.path, self.user_home, profiles)
         self.registry = Registry(self.path / "workspaces", self.user_home, self.agent_homes)
         self.meter = UsageMeter(self.path / "usage")
@@ -49,14 +56,21 @@ class Home:
     def at(self, path: Path) -> Home:
         """Another home of the same user."""
         user, config = self.user_home, self.config_home
-        return Home(path, user_home=user, config_home=config, profiles=lambda: self.profiles)
+        return Home(
+            path,
+            user_home=user,
+            config_home=config,
+            profiles=lambda: self.profiles,
+            taking_over=self._taking_over,
+        )
 
-    def check_format(self) -> None:
+    def check_format(self) -> int:
+        """The format on disk. A newer one is refused."""
         marker = f"{self.path}/format"
         try:
             text = durable.read(marker).strip()
         except FileNotFoundError:
-            return
+            return FORMAT
         except OSError as error:
             raise BadInput(
                 f"{self.path} cannot be used as the home: {error.strerror}.",
@@ -72,6 +86,25 @@ class Home:
                 f"{self.path} has format {int(text)}, and this release reads format {FORMAT}.",
                 hint="Upgrade agent-time-machine. Nothing was changed.",
             )
+        return int(text)
+
+    def needs_upgrade(self) -> bool:
+        if self._format < FORMAT:
+            self._format = self.check_format()
+        return self._format < FORMAT
+
+    def upgrade(self) -> None:
+        """Call it before writing history, with no lock held. Reading needs no upgrade.
+
+        Format 2 only adds to format 1, so one rename does it, and a crash leaves either format.
+        """
+        if self.needs_upgrade():
+            with writing_in(self.path):
+                if not os.access(self.path, os.W_OK):  # Then its recorder is left running.
+                    raise PermissionError("it is read-only")
+                with self._taking_over(self):
+                    if self.needs_upgrade():
+                        durable.replace(self.path / "format", b"%d\n" % FORMAT)
 
     def create(self) -> None:
         if (self.path / "format").exists():

@@ -11,13 +11,16 @@ from dulwich import objects
 from dulwich.errors import ObjectFormatException
 
 from agent_time_machine.store import records
-from agent_time_machine.store.model.errors import Damaged
+from agent_time_machine.store.model.errors import Damaged, NewerFormat
+from agent_time_machine.store.model.formats import FORMAT
 from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.objects.database import COMMIT
 from agent_time_machine.store.objects.layout import Add, Read
 
 _AUTHOR = b"time-machine <time-machine@localhost>"
+# A git trailer after the record. A message without one is of format 1, whose readers refuse any.
+_FORMAT_TRAILER = "\n\nTime-Machine-Format: "
 
 
 class Commit(NamedTuple):
@@ -43,9 +46,21 @@ def snapshot_message(snapshot: Snapshot) -> str:
     return f"{snapshot.cause} {snapshot.id}\n\n{record}"
 
 
+def pushed_message(snapshot: Snapshot) -> str:
+    """Away from the home, a snapshot has to say its own format."""
+    return f"{snapshot_message(snapshot)}{_FORMAT_TRAILER}{FORMAT}"
+
+
 def read_commit(commit: bytes, read: Read) -> Snapshot:
     try:
-        _, record = parse_commit(read(commit)).message.split(b"\n\n", 1)
+        message, _, found = parse_commit(read(commit)).message.partition(_FORMAT_TRAILER.encode())
+        if found and int(found.split()[0]) > FORMAT:
+            raise NewerFormat(
+                f"The timeline has format {int(found.split()[0])}, "
+                f"and this release reads format {FORMAT}.",
+                hint="Upgrade agent-time-machine. Nothing was changed.",
+            )
+        _, record = message.split(b"\n\n", 1)
         return records.snapshot_from(json.loads(record))
     except (IndexError, KeyError, ValueError, TypeError, AttributeError) as error:
         raise Damaged(

@@ -40,6 +40,13 @@ def main(
     posix.write(1, (reply or b"{}") + b"\n")
 
 
+def use_python(python: str) -> None:
+    """The agent's settings may name the interpreter of an earlier release than the home needs."""
+    global HELPER
+    if posix.access(python, posix.X_OK):
+        HELPER = (python, *HELPER[1:])
+
+
 def _time_is_up(*_: object) -> None:
     raise _TimeIsUp
 
@@ -110,7 +117,7 @@ def _start_helper(home: bytes, *flags: str) -> "_socket.socket | None":
             (posix.POSIX_SPAWN_OPEN, 2, "/dev/null", posix.O_WRONLY, 0),
         ]
         posix.posix_spawn(
-            sys.executable, (*HELPER, home, *flags), environment, file_actions=actions, setpgroup=0
+            HELPER[0], (*HELPER, home, *flags), environment, file_actions=actions, setpgroup=0
         )
     except OSError:
         return None

@@ -18,10 +18,11 @@ def runs_hook(line: str, script_name: str) -> bool:
     return re.search(rf" -I -S .*/{re.escape(script_name)}'? ", line, re.DOTALL) is not None
 
 
-def forwarder_script(variables: list[bytes], home: Path, address: Path) -> bytes:
+def forwarder_script(variables: list[bytes], home: Path, address: Path, python: str) -> bytes:
     """A copy of `forwarder`, which runs by itself with the agent's name as its argument."""
     places = f"{bytes(home)!r}, {bytes(address)!r}"
-    start = f"\n\nmain({variables}, {places}, sys.argv[1].encode())\nposix._exit(0)\n"
+    start = f"\n\nuse_python({python!a})\n"
+    start += f"main({variables}, {places}, sys.argv[1].encode())\nposix._exit(0)\n"
     return Path(__file__).with_name("forwarder.py").read_bytes() + start.encode()
 
 

@@ -65,6 +65,7 @@ class Tracker:
     @contextlib.contextmanager
     def locked(self, timeout: float) -> Iterator[Tracker]:
         workspace = self.workspace
+        workspace.home.upgrade()
         try:
             with file_lock(self._lock_file, timeout):
                 try:

@@ -17,7 +17,7 @@ from agent_time_machine.store.model.messages import Text
 from agent_time_machine.store.model.paths import encode_path, path_text
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.timeline import Snapshot
-from agent_time_machine.store.objects.commits import commit_text, snapshot_message
+from agent_time_machine.store.objects.commits import commit_text, pushed_message
 from agent_time_machine.store.objects.database import BLOB, COMMIT
 from agent_time_machine.store.platform.locking import file_lock
 from agent_time_machine.store.privacy.calls import public_snapshot
@@ -102,7 +102,7 @@ class _PushBuilder:
             )
         if before != self._tree:
             self._commit(before, f"before {snapshot.id}")
-        self._commit(after, snapshot_message(records.snapshot_from(cleaned)))
+        self._commit(after, pushed_message(records.snapshot_from(cleaned)))
 
     def finish(self) -> None:
         names = self._scan.names(sorted(self._filter.paths))

@@ -17,6 +17,7 @@ def upkeep_lock(home: Home, timeout: float = LOCK_TIMEOUT_SECONDS) -> Iterator[N
     """Objects may be deleted only under this lock."""
     home.check_format()
     home.spend_reserve()
+    home.upgrade()
     with writing_in(home.path), file_lock(home.path / "upkeep.lock", timeout):
         yield
         home.keep_reserve()

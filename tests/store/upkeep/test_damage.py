@@ -252,7 +252,7 @@ def test_recording_goes_on_when_the_newest_state_is_damaged(project, made):
 
 def test_a_newer_format_is_refused_untouched(project, made):
     project.ctx.close()
-    (project.home.path / "format").write_text("2\n")
+    (project.home.path / "format").write_text("3\n")
     before = picture(project.home.path)
 
     for command in (["list"], ["snapshot"], ["prune", "--yes"], ["doctor", "--repair"]):
