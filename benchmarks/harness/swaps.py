@@ -43,9 +43,15 @@ def reading_packed_refs():
 def reading_the_index():
     from dulwich.index import read_index
 
-    from agent_time_machine.store.git import repository
+    from agent_time_machine.store.git import index_format
+    from agent_time_machine.store.git.index import Staged
 
-    repository.tracked_paths = lambda data, *_: [one.name for one in read_index(BytesIO(data))]
+    def decode(data, *_):
+        entries = read_index(BytesIO(data))
+        records = [Staged(e.name, e.stage().value, e.mode, e.sha).record() for e in entries]
+        return index_format.Index(2, records, {})
+
+    index_format.decode = decode
 
 
 def nothing():

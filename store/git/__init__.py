@@ -1,1 +1,1 @@
-"""The user's own repository, which is only ever read: HEAD, the index and ignore files."""
+"""The user's own repository: its refs, index and ignore files. Reading it writes nothing."""

@@ -1,6 +1,7 @@
 """What the user's own git repository says, read from its files.
 
-Nothing here writes or runs git, and a damaged repository reads as one with nothing to say.
+Nothing here writes or runs git. To `position`, `moved_since` and `tracked`, a damaged repository is
+one with nothing to say.
 """
 
 from __future__ import annotations
@@ -11,15 +12,13 @@ import stat
 from io import BytesIO
 from typing import Literal
 
-from dulwich.refs import HEADREF, DiskRefsContainer, Ref, SymrefLoop
-
-from agent_time_machine.store.git.index import tracked_paths
+from agent_time_machine.store.git.errors import GitDamaged
+from agent_time_machine.store.git.index import staged_paths
+from agent_time_machine.store.git.refs import Format, RefStore
+from agent_time_machine.store.git.refs_model import HEAD
 from agent_time_machine.store.model.timeline import Position
 from agent_time_machine.store.platform.reading import read_or_empty
-from agent_time_machine.store.platform.stamps import stamp_of
 
-_OBJECT_ID = re.compile(rb"[0-9a-f]{40}(?:[0-9a-f]{24})?")
-_REFTABLE_HEAD = b"refs/heads/.invalid"
 _MAX_DEPTH = 5  # of included configuration
 
 
@@ -51,15 +50,15 @@ class Repository:
     """The repository of one checkout."""
 
     def __init__(self, folder: bytes, git_dir: bytes) -> None:
-        self._git_dir = git_dir
+        self.git_dir = git_dir
         common = read_or_empty(git_dir + b"/commondir").rstrip(b"\r\n").partition(b"\0")[0]
-        self._common = os.path.realpath(os.path.join(git_dir, common)) if common else git_dir
-        self._refs = _Refs(self._common, git_dir)
+        self.common_dir = os.path.realpath(os.path.join(git_dir, common)) if common else git_dir
+        self.refs = RefStore(git_dir, self.common_dir)
         self.index_file = git_dir + b"/index"
-        own = _excludes_file(self._common + b"/config", None)
+        own = _excludes_file(self.common_dir + b"/config", None)
         # The first that has a verdict decides.
         self.ignore_files: tuple[bytes, ...] = (
-            self._common + b"/info/exclude",
+            self.common_dir + b"/info/exclude",
             *([os.path.join(folder, own)] if own else []),
         )
 
@@ -69,6 +68,21 @@ class Repository:
         git_dir = _git_dir(folder)
         return None if git_dir is None else cls(folder, git_dir)
 
+    @classmethod
+    def of_git_dir(cls, git_dir: bytes) -> Repository:
+        """One whose checkout is unknown or gone, such as .git/modules/x or .git/worktrees/x."""
+        return cls(git_dir, git_dir)
+
+    @property
+    def hash_size(self) -> int:
+        """The bytes in an object id: 20 for SHA-1, 32 for SHA-256."""
+        return self._format().hash_size
+
+    @property
+    def ref_format(self) -> str:
+        """Git's name for its backend: "files" or "reftable"."""
+        return self._format().ref_format
+
     def busy(self) -> bool:
         """Whether git is at work on the checkout, or died while it was."""
         return os.access(self.index_file + b".lock", os.F_OK)
@@ -76,18 +90,11 @@ class Repository:
     def position(self) -> Position:
         """Where HEAD stands. A detached one has no branch, and an unborn one no commit."""
         try:
-            (_, *names), value = self._refs.follow(HEADREF)
-        except SymrefLoop:
+            name, oid, log_end = self.refs.head()
+        except GitDamaged:
             return Position()
-        if _REFTABLE_HEAD in names or not all(name.startswith(b"refs/") for name in names):
-            return Position()
-        branch = names[-1].removeprefix(b"refs/heads/") if names else b""
-        try:
-            log_size = os.stat(self._git_dir + b"/logs/HEAD").st_size
-        except OSError:
-            log_size = 0
-        head = value.decode() if value and _OBJECT_ID.fullmatch(value) else ""
-        return Position(branch.decode(errors="replace"), head, log_size)
+        branch = b"" if name == HEAD else name.removeprefix(b"refs/heads/")
+        return Position(branch.decode(errors="replace"), (oid or b"").decode(), log_end)
 
     def moved_since(self, old: Position, new: Position) -> str:
         """The switch, pull, merge or rebase that led from `old` to `new`, in words; else ""."""
@@ -98,22 +105,21 @@ class Repository:
         switch = f"{old.branch or old.head[:7]} → {new.branch or new.head[:7]}"
         if new.log_size <= old.log_size:
             return switch if old.branch != new.branch and old.head != new.head else ""
-        log = read_or_empty(self._git_dir + b"/logs/HEAD", offset=old.log_size)[
-            : new.log_size - old.log_size
-        ]
+        try:
+            log = self.refs.head_log_between(old.log_size, new.log_size)
+        except GitDamaged:
+            return ""
         action = ""
-        checkouts: list[list[bytes]] = []
-        for line in log.split(b"\n"):
-            header, _, message = line.partition(b"\t")
-            command = message.partition(b":")[0].partition(b" ")[0]
-            commits = header.split(b" ")[:2]
+        checkouts = []
+        for entry in log:
+            command = entry.message.partition(b":")[0].partition(b" ")[0]
             if command in (b"pull", b"rebase", b"merge"):
                 action = command.decode()
-            elif command == b"checkout" and commits[0] != commits[-1]:
-                checkouts.append(commits)
+            elif command == b"checkout" and entry.old != entry.new:
+                checkouts.append(entry)
         if checkouts and (old.branch != new.branch or not new.branch):
             return switch
-        if not action and checkouts and checkouts[0][0] != checkouts[-1][1]:
+        if not action and checkouts and checkouts[0].old != checkouts[-1].new:
             action = "checkout"
         if not action:
             return ""
@@ -121,13 +127,10 @@ class Repository:
 
     def tracked(self) -> dict[bytes, bytes]:
         """For each folder with tracked files in or below it, its tracked names as b"/a/b/"."""
-        config = read_or_empty(self._common + b"/config")
-        sha256 = re.search(rb'(?im)^\s*objectformat\s*=\s*"?sha256', config)
-        paths = tracked_paths(
-            read_or_empty(self.index_file),
-            32 if sha256 else 20,
-            lambda name: read_or_empty(self._git_dir + b"/" + name),
-        )
+        try:
+            paths = staged_paths(self.git_dir, self.hash_size)
+        except GitDamaged:
+            return {}
         folders: dict[bytes, dict[bytes, None]] = {}
         for path in paths:
             folder, _, name = path.rpartition(b"/")
@@ -140,37 +143,19 @@ class Repository:
                 folders[folder][name] = None
         return {folder: b"/" + b"/".join(names) + b"/" for folder, names in folders.items()}
 
+    def _format(self) -> Format:
+        try:
+            return self.refs.format()
+        except GitDamaged:
+            return Format()
+
     def _rebasing(self) -> str:
         """The branch of an unfinished rebase, during which HEAD is detached."""
         for folder in (b"/rebase-merge", b"/rebase-apply"):
-            ref = read_or_empty(self._git_dir + folder + b"/head-name").strip()
+            ref = read_or_empty(self.git_dir + folder + b"/head-name").strip()
             if ref.startswith(b"refs/heads/"):
                 return ref.removeprefix(b"refs/heads/").decode(errors="replace")
         return ""
-
-
-class _Refs(DiskRefsContainer):
-    """dulwich's own `read_ref` would block on a pipe, and parse and keep every packed ref."""
-
-    _packed: tuple[object, bytes] = (None, b"")
-
-    def read_ref(self, refname: Ref) -> bytes:
-        if refname != HEADREF and not refname.startswith(b"refs/"):
-            return b""
-        value = read_or_empty(self.refpath(refname)).strip() or self._packed_ref(refname)
-        # Git allows any spacing here, and dulwich only one space.
-        return b"ref: " + value[4:].strip() if value.startswith(b"ref:") else value
-
-    def _packed_ref(self, ref: bytes) -> bytes:
-        path = self.path + b"/packed-refs"
-        try:
-            key = ref, stamp_of(os.stat(path))
-        except OSError:
-            return b""
-        if key != self._packed[0]:
-            before, found, _ = read_or_empty(path).partition(b" " + ref + b"\n")
-            self._packed = (key, before.rpartition(b"\n")[2] if found else b"")
-        return self._packed[1]
 
 
 def _git_dir(folder: bytes) -> bytes | None:
