@@ -232,6 +232,7 @@ _HINTS: _Table = {
         model="Only the user can get it back, with `tm restore` in a terminal.",
     ),
     Hint.NEVER_SAVED: "No snapshot holds it. <tm status> shows what is left out.",
+    Hint.STREAM_THE_FILE: "In a terminal, <tm show {id} {path}> prints a file of any size.",
     Hint.TOO_LARGE_TO_READ: Sentence(
         "Use time_machine_diff, which pages, or <tm show> or <tm export>.",
         page="Read it with <tm show> in a terminal.",

@@ -16,11 +16,12 @@ from agent_time_machine.store.brain.walking import UNREADABLE, WalkEntry
 from agent_time_machine.store.git.ignore import IgnoreFile
 from agent_time_machine.store.home.settings import MB
 from agent_time_machine.store.model import file_names, paths
+from agent_time_machine.store.objects.chunks import LARGEST_WHOLE
 from agent_time_machine.store.platform import reading
 from agent_time_machine.store.scanning import sqlite_files
 from agent_time_machine.store.scanning.fingerprints import Fingerprints
 
-TOO_LARGE = "larger than max_file_mb"
+TOO_LARGE = f"larger than max_file_mb, or than {LARGEST_WHOLE >> 20} MB"
 _CREDENTIAL = "a credential"
 # Clutter, unless it is a skill that goes by such a name.
 _CLUTTER = (b"logs", b"cache", b"caches", b"pairing")
@@ -66,7 +67,9 @@ def collect(brain: Brain) -> Collected:
     profile, root = brain.profile, os.fsencode(brain.root)
     settings = brain.home.config().of(brain.root)
     exclude, stock = _excluded(brain), set[bytes]()
-    limit, skills = int(settings.max_file_mb * MB), Skills(brain.root, profile)
+    # A backup's files are held in memory, scanned and merged, so each must be one blob.
+    limit = min(int(settings.max_file_mb * MB), LARGEST_WHOLE)
+    skills = Skills(brain.root, profile)
     top_files = walking.top_level_inodes(brain.root)
     files: dict[bytes, Content] = {}
     left_out: dict[bytes, str] = {}

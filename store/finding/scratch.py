@@ -19,6 +19,7 @@ from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason, is_folder, is_ignored
 from agent_time_machine.store.model.errors import Busy
 from agent_time_machine.store.model.progress import Progress
+from agent_time_machine.store.objects import chunks
 from agent_time_machine.store.objects.trees import unlisted
 from agent_time_machine.store.platform import durable, locating, system
 from agent_time_machine.store.platform.locking import file_lock
@@ -139,14 +140,15 @@ class Scratch:
             with contextlib.suppress(FileExistsError):
                 os.mkdir(target)
             return
-        data = self._workspace.objects.read(entry.oid) if want.data is None else want.data
+        read = self._workspace.objects.read
+        pieces = chunks.stream(entry.oid, read) if want.data is None else [want.data]
         with contextlib.suppress(FileNotFoundError):
             os.unlink(target)  # It lies in a folder that was copied.
         if entry.kind is Kind.LINK:
-            durable.make_link(target, self._relinked(path, data))
+            durable.make_link(target, self._relinked(path, b"".join(pieces)))
         else:
             with open(durable.create(target), "wb") as file:
-                file.write(data)
+                file.writelines(pieces)
                 durable.set_mode(file.fileno(), entry.mode & 0o777)
             # Whatever was built must look older than its sources, to be built again.
             os.utime(target, (_LONG_AGO if is_ignored(entry) else time.time(),) * 2)

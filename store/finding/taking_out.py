@@ -16,7 +16,7 @@ from agent_time_machine.store.changes import (
     whole_moves,
 )
 from agent_time_machine.store.history.edits import changes_of, is_cache
-from agent_time_machine.store.history.patches import is_opaque
+from agent_time_machine.store.history.patches import is_opaque, version_of
 from agent_time_machine.store.history.steps import Timeline
 from agent_time_machine.store.model.entries import Change, Entry, Kind, alike
 from agent_time_machine.store.model.timeline import Snapshot
@@ -110,10 +110,9 @@ class TakingOut:
         privacy = Privacy(self._workspace)
 
         def version(entry: Entry | None, data: bytes | None = None) -> Version | None:
-            if entry is None or not entry.is_content:
-                return None
-            content = self._workspace.objects.read(entry.oid) if data is None else data
-            return Version(content, int(git_mode(entry), 8))
+            if entry is None or not entry.is_content or data is None:
+                return version_of(self._workspace, entry)
+            return Version(data, int(git_mode(entry), 8))
 
         for path, (entry, data) in sorted(files.items()):
             now = self._now(path)

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from agent_time_machine.store.history.edits import is_ordinary
 from agent_time_machine.store.history.selection import described
 from agent_time_machine.store.ledger.queries import Changed, SnapshotQuery
-from agent_time_machine.store.model.entries import Area, Kind, alike
+from agent_time_machine.store.model.entries import alike
 from agent_time_machine.store.model.errors import NeedsForce
 from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.timeline import Position, Snapshot
@@ -61,7 +62,7 @@ def _holds(workspace: Workspace, state: bytes, snapshot: Snapshot, path: bytes) 
     sides = [workspace.trees.at(one, path) for one in (snapshot.after, state, snapshot.before)]
     if alike(sides[0], sides[1]):
         return True
-    files = [one for one in sides if one and one.kind is Kind.FILE and one.area is Area.FILES]
+    files = [one for one in sides if one and is_ordinary(one)]
     if len(files) < len(sides):
         return sides[2] is None and sides[1] is not None
     after, there, before = (workspace.objects.read(file.oid) for file in files)

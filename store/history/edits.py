@@ -1,6 +1,7 @@
 """What a snapshot did to each ordinary text file, with renames followed.
 
-Files that a state holds as ignored or sealed stay out. Whoever shows a line still asks `Privacy`.
+Files that a state holds as ignored, sealed or chunks stay out.
+Whoever shows a line still asks `Privacy`.
 """
 
 from collections.abc import Iterable
@@ -8,7 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from agent_time_machine.store.changes import Blobs, Oid, file_changes
-from agent_time_machine.store.model.entries import Area, Change, Entry, Kind, is_gap
+from agent_time_machine.store.model.entries import Area, Change, Entry, Kind, is_chunked, is_gap
 from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.text.decoding import WINDOWS_1252, decoded, is_utf16
 from agent_time_machine.store.text.diffing import line_hunks
@@ -30,7 +31,9 @@ class Edit(NamedTuple):
 
 
 def is_ordinary(entry: Entry | None) -> bool:
-    return entry is not None and entry.kind is Kind.FILE and entry.area is Area.FILES
+    if entry is None or is_chunked(entry.oid):
+        return False
+    return entry.kind is Kind.FILE and entry.area is Area.FILES
 
 
 def is_cache(path: bytes) -> bool:
@@ -77,7 +80,7 @@ def edits_in(workspace: Workspace, changes: Iterable[Change]) -> list[Edit]:
         if change.ignored or is_gap(change.before) or is_gap(change.after):
             continue
         path, sides = change.path, (change.before, change.after)
-        if any(side and side.area is Area.SEALED for side in sides):
+        if any(side and (side.area is Area.SEALED or is_chunked(side.oid)) for side in sides):
             continue
         before, after = (side.oid if side and is_ordinary(side) else None for side in sides)
         versions[path] = before, after

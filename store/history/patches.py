@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from agent_time_machine.store.model.entries import Area, Change, Entry, Kind
+from agent_time_machine.store.model.entries import Area, Change, Entry, Kind, is_chunked
 from agent_time_machine.store.objects.layout import git_mode
 from agent_time_machine.store.text.diffing import count_lines
 from agent_time_machine.store.text.patch import Version, file_patch
@@ -23,7 +23,7 @@ def patch_of(
 def lines_of(workspace: Workspace, change: Change) -> tuple[int, int] | None:
     """How many lines a change added and removed, where it has lines."""
     sides = _sides(workspace, change)
-    if sides is None:
+    if sides is None or any(side and side.is_large for side in sides):
         return None
     old, new = (side.data if side else b"" for side in sides)
     return count_lines(old, new)
@@ -48,11 +48,13 @@ def is_opaque(entry: Entry | None) -> bool:
 def _sides(workspace: Workspace, change: Change) -> tuple[Version | None, Version | None] | None:
     if is_opaque(change.before) or is_opaque(change.after):
         return None
-    old, new = _version(workspace, change.before), _version(workspace, change.after)
+    old, new = version_of(workspace, change.before), version_of(workspace, change.after)
     return (old, new) if old or new else None
 
 
-def _version(workspace: Workspace, entry: Entry | None) -> Version | None:
+def version_of(workspace: Workspace, entry: Entry | None) -> Version | None:
     if entry is None or not entry.is_content:
         return None
+    if is_chunked(entry.oid):
+        return Version(entry.oid, int(git_mode(entry), 8), is_large=True)
     return Version(workspace.objects.read(entry.oid), int(git_mode(entry), 8))

@@ -1,8 +1,8 @@
 """A workspace's timeline as the `Step`s and `Blobs` that `store.changes` works on.
 
-A plain file's version goes by its blob's id. A link, a sealed file and a gap each go by a longer
-id that no store holds, so the engine takes them as one unit and never reads them. A folder has
-no version. Trees are opened only for the paths and steps that the engine asks about.
+A plain file's version goes by its blob's id. A link, a gap, and a sealed or large file each go by
+a longer id that no store holds, so the engine takes them as one unit and never reads them. A folder
+has no version. Trees are opened only for the paths and steps that the engine asks about.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from agent_time_machine.store.history.transfers import Transfers
 from agent_time_machine.store.ledger.queries import Changed, SnapshotQuery
 from agent_time_machine.store.ledger.snapshots import Outline
 from agent_time_machine.store.model import paths
-from agent_time_machine.store.model.entries import Entry, Kind, is_sealed
+from agent_time_machine.store.model.entries import Entry, Kind, is_chunked, is_sealed
 from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.workspace import Workspace
 
@@ -51,7 +51,7 @@ class Timeline:
             return None
         if entry.kind is Kind.GAP:
             oid = _OPAQUE + b"gap %b %b" % (entry.mark.encode(), path)
-        elif is_sealed(entry) or entry.kind is Kind.LINK:
+        elif is_sealed(entry) or entry.kind is Kind.LINK or is_chunked(entry.oid):
             # Sealing the same bytes twice gives two blobs with one mark.
             oid = _OPAQUE + b"%b %b" % (entry.kind.encode(), entry.mark.encode() or entry.oid)
         else:

@@ -12,6 +12,7 @@ from agent_time_machine.store.platform import durable
 MB = 1024 * 1024
 _HOME_ONLY = ("quota_mb", "recorder", "vault_recipients", "vault_key")
 _SMALLEST = {"max_file_mb": 0.001, "retention_days": 0, "keep_last": 0, "quota_mb": 1}
+LARGEST_FILE_MB = 100_000
 # Git objects do not stream, so a file costs about three times its size in memory.
 _LARGEST = {"max_file_mb": 500}
 

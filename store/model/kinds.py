@@ -107,6 +107,7 @@ class Hint:
     NAME_A_TEXT_FILE = MessageKind[str]("path")
     RESTORE_CREDENTIAL = MessageKind[str, str]("point", "path")
     NEVER_SAVED = MessageKind[()]()
+    STREAM_THE_FILE = MessageKind[str, str]("id", "path")
     TOO_LARGE_TO_READ = MessageKind[()]()
     GIVE_FAILURE = MessageKind[()]()
     GIVE_FAILING_OUTPUT = MessageKind[()]()

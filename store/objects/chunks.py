@@ -19,7 +19,7 @@ from dulwich.objects import object_header, serialize_tree
 from agent_time_machine.store.model.entries import chunked_id, is_chunked, split_chunked
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.kinds import Hint
-from agent_time_machine.store.objects.database import BLOB, TREE
+from agent_time_machine.store.objects.database import BLOB, TREE, object_id
 from agent_time_machine.store.objects.layout import Add, Read, tree_rows
 
 # Up to this size a file is one blob, which can be compared and merged line by line.
@@ -64,6 +64,24 @@ def stream(oid: bytes, read: Read) -> Iterator[bytes]:
         yield data
     if left:
         raise _malformed()
+
+
+def parts(oid: bytes, read: Read) -> Iterator[tuple[int, bytes]]:
+    """The kind and id of each object that content is made of, once. A tree is read after that."""
+    seen: set[bytes] = set()
+    todo = [(TREE, split_chunked(oid)[0]) if is_chunked(oid) else (BLOB, oid)]
+    while todo:
+        kind, part = todo.pop()
+        if part not in seen:
+            seen.add(part)
+            yield kind, part
+            rows = tree_rows(read(part)) if kind == TREE else ()
+            todo += [(TREE if mode == S_IFDIR else BLOB, below) for mode, _, below in rows][::-1]
+
+
+def id_like(blocks: Iterable[bytes], size: int, like: bytes) -> bytes:
+    """The id of this content, were it stored in the same way as `like`. Nothing is stored."""
+    return store(blocks, object_id) if size and is_chunked(like) else blob_id(blocks, size)
 
 
 def blob_id(blocks: Iterable[bytes], size: int) -> bytes:

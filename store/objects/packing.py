@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import zlib
 from pathlib import Path
 
 from dulwich.object_format import SHA1
@@ -17,6 +18,7 @@ from agent_time_machine.store.platform.reading import read_at
 LARGEST_PACK = 64 << 20
 _HEADER_BYTES = 12
 _CHUNK_BYTES = 1 << 20
+_SAMPLES, _SAMPLE_BYTES, _SAMPLED_FROM = 8, 1024, 64 << 10
 
 
 class PackWriter:
@@ -37,7 +39,9 @@ class PackWriter:
     def add(self, oid: bytes, kind: int, data: bytes, base: bytes = b"") -> None:
         distance = self.size - self._entries[base][0] if base else None
         header = bytes(pack_object_header(kind, distance, len(data), SHA1))
-        compressed = isal_zlib.compress(data, self._level)
+        compressed = (
+            zlib.compress(data, 0) if _is_dense(data) else isal_zlib.compress(data, self._level)
+        )
         crc = isal_zlib.crc32(compressed, isal_zlib.crc32(header))
         self._entries[oid] = (self.size, crc, len(header), len(compressed))
         self._unwritten += (header, compressed)
@@ -82,3 +86,12 @@ class PackWriter:
         durable.write_all(self._file.fileno(), b"".join(self._unwritten))
         durable.start_writing(self._file.fileno(), self._written, self.size - self._written)
         self._unwritten, self._written = [], self.size
+
+
+def _is_dense(data: bytes) -> bool:
+    """Whether it looks compressed already, as video does. Deflate is slowest on such data."""
+    if len(data) < _SAMPLED_FROM:
+        return False
+    starts = range(0, len(data), len(data) // _SAMPLES)
+    sample = b"".join(data[start : start + _SAMPLE_BYTES] for start in starts)
+    return len(isal_zlib.compress(sample, 1)) >= len(sample)

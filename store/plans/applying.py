@@ -108,7 +108,8 @@ def _check_objects(tracker: Tracker, steps: Sequence[Step], progress: Progress |
     read = Opener(tracker.workspace, tracker.writer.batch.read)
     for done, step in enumerate(steps):
         if step.wanted is not None and step.wanted.is_content:
-            read(step.wanted)
+            for _ in read(step.wanted):  # Each piece is checked against its id as it is read.
+                pass
         # A credential is saved only as far as its key is at hand.
         if step.expected is not None and is_sealed(step.expected):
             read(step.expected)

@@ -2,6 +2,7 @@
 
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Change, Entry, Kind
+from agent_time_machine.store.objects import chunks
 from agent_time_machine.store.objects.database import EMPTY_BLOB
 from agent_time_machine.store.objects.trees import Trees
 from agent_time_machine.store.platform import reading
@@ -36,4 +37,4 @@ def has_log(tracker: Tracker, database: bytes, root: Entry | None) -> bool:
     if main is None or main.kind is not Kind.FILE:
         return False
     is_logged = any(log is not None and log.kind is Kind.FILE for log in logs)
-    return is_logged and tracker.writer.batch.read(main.oid).startswith(MAGIC)
+    return is_logged and next(chunks.stream(main.oid, tracker.writer.batch.read)).startswith(MAGIC)

@@ -10,7 +10,7 @@ import errno
 import os
 import stat
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from agent_time_machine.store.home import vault
 from agent_time_machine.store.model import paths
@@ -19,9 +19,11 @@ from agent_time_machine.store.model.kinds import Conflict
 from agent_time_machine.store.model.messages import Message
 from agent_time_machine.store.model.plans import Step, only_mode_differs
 from agent_time_machine.store.model.progress import Progress
+from agent_time_machine.store.objects import chunks
 from agent_time_machine.store.objects.database import BLOB, object_id
 from agent_time_machine.store.platform import durable, reading
 from agent_time_machine.store.platform.folders import OpenFolder
+from agent_time_machine.store.platform.stamps import stamp_of
 
 _UNKNOWN = Entry(Kind.GAP, mark="unreadable")
 _LARGEST = 1 << 30
@@ -36,7 +38,7 @@ class _Changed(Exception):
 
 
 class Disk:
-    def __init__(self, root: bytes, plan_id: str, read: Callable[[Entry], bytes]) -> None:
+    def __init__(self, root: bytes, plan_id: str, read: Callable[[Entry], Iterable[bytes]]) -> None:
         self._root = root
         self._prefix = f".tm-{plan_id}-".encode()
         self._read = read
@@ -189,21 +191,22 @@ class Disk:
             held.rename(old, name, folder)
 
     def _write_temporary(self, step: Step, folder: OpenFolder, name: bytes, wanted: Entry) -> None:
-        data = self._read(wanted)
+        pieces = self._read(wanted)
         try:
             like = folder.status(name)
         except FileNotFoundError:
             like = folder.status()
         temporary = b"%s%d.tmp" % (self._prefix, len(self._written))
         if wanted.kind is Kind.LINK:
-            folder.make_link(temporary, data)
+            folder.make_link(temporary, b"".join(pieces))
             self._written[step.path] = step, temporary, None
             folder.set_owner(temporary, like)
             return
         fd = folder.create(temporary)
         self._written[step.path] = step, temporary, fd
-        self._written_bytes += len(data)
-        durable.write_all(fd, data)
+        for piece in pieces:
+            self._written_bytes += len(piece)
+            durable.write_all(fd, piece)
         folder.set_owner(temporary, like)
         durable.set_mode(fd, wanted.mode)
 
@@ -269,12 +272,23 @@ def _entry_at(folder: OpenFolder, name: bytes, like: Entry | None) -> Entry | No
             return Entry(Kind.FOLDER, stat.S_IMODE(mode))
         if stat.S_ISLNK(mode):
             return Entry(Kind.LINK, 0, object_id(BLOB, folder.read_link(name)))
-        data = reading.read_once(folder, name, _LARGEST).data
+        if like is not None and like.area is Area.SEALED:
+            mark = vault.mark_like(reading.read_once(folder, name, _LARGEST).data, like.mark)
+            return Entry(Kind.FILE, stat.S_IMODE(mode), area=Area.SEALED, mark=mark)
+        return Entry(Kind.FILE, stat.S_IMODE(mode), _id_of(folder, name, like.oid if like else b""))
     except FileNotFoundError:
         return None
     except (OSError, reading.Changing):
         return _UNKNOWN
-    if like is not None and like.area is Area.SEALED:
-        mark = vault.mark_like(data, like.mark)
-        return Entry(Kind.FILE, stat.S_IMODE(mode), area=Area.SEALED, mark=mark)
-    return Entry(Kind.FILE, stat.S_IMODE(mode), object_id(BLOB, data))
+
+
+def _id_of(folder: OpenFolder, name: bytes, like: bytes) -> bytes:
+    with reading.opened(folder, name) as fd:
+        status = os.fstat(fd)
+        if not stat.S_ISREG(status.st_mode):
+            raise reading.Changing
+        oid = chunks.id_like(reading.blocks(fd, status.st_size), status.st_size, like)
+        # A large file takes seconds, in which the part that was read first may have been written.
+        if stamp_of(folder.status(name)) != stamp_of(status):
+            raise reading.Changing
+        return oid

@@ -4,7 +4,7 @@ Of two equal lines side by side, no diff can tell which one a change deleted. So
 of order may leave a blank line too many, or one line off its place. The last of them mends that.
 """
 
-from agent_time_machine.store.model.entries import Entry, Kind, is_sealed
+from agent_time_machine.store.model.entries import Entry, Kind, is_chunked, is_sealed
 from agent_time_machine.store.model.timeline import Cause, Snapshot
 from agent_time_machine.store.plans.draft import Want
 from agent_time_machine.store.plans.work import Work
@@ -45,4 +45,4 @@ def _oldest_cancelled(work: Work) -> Snapshot | None:
 
 
 def _is_plain(entry: Entry) -> bool:
-    return entry.kind is Kind.FILE and not is_sealed(entry)
+    return entry.kind is Kind.FILE and not is_sealed(entry) and not is_chunked(entry.oid)

@@ -11,6 +11,7 @@ from agent_time_machine.store.platform.folders import OpenFolder
 from agent_time_machine.store.platform.stamps import is_fresh, stamp_of
 
 ATTEMPTS = 3
+_BLOCK = 8 << 20
 _FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 # (descriptor, size, offset). It leaves the descriptor's position alone.
 read_at = os.pread
@@ -79,6 +80,16 @@ def read_if_unchanged(folder: OpenFolder, name: bytes, size: int, stamp: int) ->
 def read_once(folder: OpenFolder | None, name: bytes, limit: int) -> Contents:
     with opened(folder, name) as fd:
         return _read(fd, limit)
+
+
+def blocks(fd: int, size: int) -> Iterator[bytes]:
+    """The first `size` bytes, a few megabytes at a time."""
+    offset = 0
+    while offset < size:
+        if not (block := os.pread(fd, min(size - offset, _BLOCK), offset)):
+            raise Changing
+        offset += len(block)
+        yield block
 
 
 def read_start(folder: OpenFolder | None, name: bytes, size: int) -> bytes:

@@ -4,17 +4,21 @@ It is if it was ignored, excluded or a credential when it was saved, or is so by
 whether or not the path still exists. Names are not private, and neither is when a path changed.
 """
 
+import contextlib
 from enum import StrEnum
 from functools import cached_property
 
 from agent_time_machine.store.model import paths
-from agent_time_machine.store.model.entries import Area, Change, Entry
+from agent_time_machine.store.model.entries import Area, Change, Entry, is_chunked
+from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.file_names import is_credential, is_template
+from agent_time_machine.store.objects import chunks
 from agent_time_machine.store.privacy.earlier import IgnoredEarlier
 from agent_time_machine.store.privacy.older_stores import known_credentials
 from agent_time_machine.store.privacy.today import TodaysRules
 from agent_time_machine.store.scanning.fingerprints import Fingerprints
 from agent_time_machine.store.scanning.sqlite_files import database_name
+from agent_time_machine.store.text.windows import text_windows
 from agent_time_machine.store.workspace import Workspace
 
 
@@ -63,6 +67,15 @@ class Privacy:
             return by_content
         return self.of_path(path) or self._as_it_was_saved(path, oid) or by_content
 
+    def of_chunks(self, oid: bytes) -> Private | None:
+        """Ask this too before a large file's bytes go out. The other questions do not read one."""
+        if is_chunked(oid) and self.fingerprints.sizes and (oid, False) not in self._contents:
+            windows = text_windows(chunks.stream(oid, self.workspace.objects.read))
+            with contextlib.suppress(Damaged):  # Whoever goes on to read it meets the same damage.
+                has_secret = any(self.fingerprints.has_secret(window) for _, window in windows)
+                self._contents[oid, False] = Private.SECRET if has_secret else None
+        return self._contents.get((oid, False)) if is_chunked(oid) else None
+
     def of_path(self, path: bytes) -> Private | None:
         """What holds for every version of a file."""
         if path not in self._paths:
@@ -110,7 +123,7 @@ class Privacy:
 
     def _of_content(self, oid: bytes, in_template: bool) -> Private | None:
         known = self.fingerprints
-        if known.sizes and (oid, in_template) not in self._contents:
+        if known.sizes and not is_chunked(oid) and (oid, in_template) not in self._contents:
             _, data = self.workspace.objects.find(oid) or (0, b"")
             if known.is_copy(data):
                 self._contents[oid, in_template] = Private.CREDENTIAL

@@ -16,7 +16,7 @@ from typing import Any
 
 from agent_time_machine.store.home.notices import Topic
 from agent_time_machine.store.ledger.snapshots import ChangeRow
-from agent_time_machine.store.model.entries import Area, Change, Entry, Kind, Reason
+from agent_time_machine.store.model.entries import Area, Change, Entry, Kind, Reason, is_chunked
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.ids import new_id
 from agent_time_machine.store.model.paths import decode_path
@@ -144,6 +144,8 @@ def change_rows(changes: Sequence[Change], read: Callable[[bytes], bytes]) -> li
 def _line_counts(change: Change, read: Callable[[bytes], bytes]) -> tuple[int, int] | None:
     sides = (change.before, change.after)
     if any(side and (side.kind is not Kind.FILE or side.area is not Area.FILES) for side in sides):
+        return None
+    if any(side and is_chunked(side.oid) for side in sides):
         return None
     try:
         old, new = (read(side.oid) if side else b"" for side in sides)

@@ -18,6 +18,7 @@ from agent_time_machine.store.model.messages import Text
 from agent_time_machine.store.model.paths import path_text
 from agent_time_machine.store.remote import secret_patterns, unpacking
 from agent_time_machine.store.text.decoding import decoded, is_utf16
+from agent_time_machine.store.text.windows import text_windows
 
 if TYPE_CHECKING:
     from kingfisher_sdk import Scanner
@@ -48,6 +49,15 @@ class SecretScan:
     def file(self, path: bytes, data: bytes) -> list[Finding]:
         found = sorted(dict(self._scan_with_members(data, 0)).items())
         return [Finding(self.shown(path), line, kind) for line, kind in found]
+
+    def large_file(self, path: bytes, pieces: Iterator[bytes]) -> list[Finding]:
+        """For a file that is no archive, since one can be opened only in memory."""
+        found = {
+            before + line: kind
+            for before, window in text_windows(pieces)
+            for line, kind in self._scan_bytes(window)
+        }
+        return [Finding(self.shown(path), line, kind) for line, kind in sorted(found.items())]
 
     def names(self, chosen: Iterable[bytes]) -> list[Finding]:
         listed = [*chosen]

@@ -23,6 +23,14 @@ class Unreadable(Exception):
     """Damaged, encrypted, too large, or of a kind that we cannot open."""
 
 
+def is_archive(start: bytes) -> bool:
+    return start.startswith((*_UNKNOWN, *_STREAMS, _ZIP, _ZSTD)) or _is_tar(start)
+
+
+def _is_tar(start: bytes) -> bool:
+    return start[257:263] in (b"ustar\0", b"ustar ")
+
+
 def members(data: bytes) -> list[bytes]:
     """Empty for a file that is not an archive."""
     import zstandard
@@ -50,7 +58,7 @@ def members(data: bytes) -> list[bytes]:
                     take(zipped.open(entry))
         elif data.startswith(_ZSTD):
             take(zstandard.ZstdDecompressor().stream_reader(source, read_across_frames=True))
-        elif data[257:263] in (b"ustar\0", b"ustar "):
+        elif _is_tar(data):
             with tarfile.open(fileobj=source, mode="r:") as tar:
                 for member in tar:
                     take(tar.extractfile(member) if member.isfile() else None)

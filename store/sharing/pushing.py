@@ -10,18 +10,20 @@ from typing import Any, NamedTuple
 
 from agent_time_machine.store import records
 from agent_time_machine.store.ledger.queries import SnapshotQuery
-from agent_time_machine.store.model.entries import Reason
+from agent_time_machine.store.model.entries import Reason, is_chunked
 from agent_time_machine.store.model.errors import BadInput, Damaged
 from agent_time_machine.store.model.kinds import Hint, Warn
 from agent_time_machine.store.model.messages import Text
 from agent_time_machine.store.model.paths import encode_path, path_text
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.timeline import Snapshot
+from agent_time_machine.store.objects import chunks
 from agent_time_machine.store.objects.commits import commit_text, pushed_message
 from agent_time_machine.store.objects.database import BLOB, COMMIT
 from agent_time_machine.store.platform.locking import file_lock
 from agent_time_machine.store.privacy.calls import public_snapshot
 from agent_time_machine.store.privacy.rule import Privacy
+from agent_time_machine.store.remote import unpacking
 from agent_time_machine.store.remote.packs import OutgoingObject
 from agent_time_machine.store.remote.push_journal import BranchState, PushJournal, free_branch
 from agent_time_machine.store.remote.remotes import Remote, slug
@@ -89,6 +91,7 @@ class _PushBuilder:
         # What the scan found in each blob, and the first such finding for each file.
         self._secrets: dict[bytes, Finding] = {}
         self._findings_by_path: dict[bytes, Finding] = {}
+        self._unscannable: set[bytes] = set()
         self._workspace = workspace
         self._snapshot: Snapshot
 
@@ -111,6 +114,10 @@ class _PushBuilder:
         self.warnings += [
             f"{self._scan.shown(path)} held a secret from a credential file, and stayed home."
             for path in sorted(self._filter.holding_secrets)
+        ]
+        self.warnings += [
+            f"{self._scan.shown(path)} is an archive too large to scan, and stayed home."
+            for path in sorted(self._unscannable)
         ]
 
     def _refusal_hint(self, *, unnameable: bool) -> Text:
@@ -142,22 +149,44 @@ class _PushBuilder:
         return item.oid
 
     def _add_blob(self, path: bytes, oid: bytes) -> Reason | None:
-        if oid not in self._on_remote and oid not in self.outgoing:
+        if oid[:20] not in self._on_remote and oid[:20] not in self.outgoing:
             try:
-                data = self._read(oid)
+                findings = (self._add_chunks if is_chunked(oid) else self._add_whole)(path, oid)
             except Damaged:
                 self.warnings.append(Warn.COPY_DAMAGED(self._scan.shown(path)))
                 return Reason.DAMAGED
-            if findings := self._scan.file(path, data):
+            if findings is None:
+                self._unscannable.add(path)
+                return Reason.NOT_PUSHED
+            if findings:
                 first, *others = findings
                 more = f", and {len(others):,} more" if others else ""
                 self._secrets[oid] = first._replace(kind=first.kind + more)
-            self.outgoing[oid] = OutgoingObject(BLOB, oid, len(data), lambda: [self._read(oid)])
         if (found := self._secrets.get(oid)) and path not in self._findings_by_path:
             kind = f"{found.kind}, in {self._snapshot.id}"
             self._findings_by_path[path] = found._replace(path=self._scan.shown(path), kind=kind)
-        self._used.add(oid)
+        if oid[:20] not in self._used:
+            self._used.update(part for _, part in chunks.parts(oid, self._read))
         return None
+
+    def _add_whole(self, path: bytes, oid: bytes) -> list[Finding] | None:
+        return self._scan.file(path, self._send(BLOB, oid))
+
+    def _add_chunks(self, path: bytes, oid: bytes) -> list[Finding] | None:
+        """None for an archive, which is too large to open for the scan."""
+        if unpacking.is_archive(next(chunks.stream(oid, self._read))):
+            return None
+        findings = self._scan.large_file(path, chunks.stream(oid, self._read))
+        for kind, part in chunks.parts(oid, self._read):
+            if part not in self._on_remote and part not in self.outgoing:
+                self._send(kind, part)
+        return findings
+
+    def _send(self, kind: int, oid: bytes) -> bytes:
+        """Its bytes are not kept, but read again as they go out."""
+        data = self._read(oid)
+        self.outgoing[oid] = OutgoingObject(kind, oid, len(data), lambda: [self._read(oid)])
+        return data
 
     def _withhold_secret(self, text: str) -> str:
         """Unlike a file, a prompt or command cannot be edited or forgotten, so it is left out."""

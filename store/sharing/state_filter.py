@@ -7,12 +7,22 @@ is left out becomes a gap, which a restore on the other side never deletes.
 import re
 from collections.abc import Callable
 
+from agent_time_machine.store.home.settings import LARGEST_FILE_MB, MB
 from agent_time_machine.store.model import paths
-from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason, is_ignored
+from agent_time_machine.store.model.entries import (
+    Area,
+    Entry,
+    Kind,
+    Reason,
+    is_chunked,
+    is_ignored,
+    split_chunked,
+)
 from agent_time_machine.store.model.errors import CannotWrite, Damaged
 from agent_time_machine.store.model.file_names import is_credential
 from agent_time_machine.store.model.kinds import Hint
-from agent_time_machine.store.objects import layout
+from agent_time_machine.store.objects import chunks, layout
+from agent_time_machine.store.objects.database import BLOB
 from agent_time_machine.store.objects.layout import Add, Children, Read
 from agent_time_machine.store.objects.trees import Trees
 from agent_time_machine.store.privacy.rule import Privacy, Private
@@ -24,7 +34,7 @@ _VERSION_CONTROL = re.compile(rb"(?:\.git|\.jj|\.hg|git~\d)[ .]*(?:[:\\].*)?", r
 # Bounds a "git bomb": 40 trees, each of which lists the next twice, stand for 2**40 files.
 _MAX_PATHS = 2_000_000
 
-# Copies one blob, given its path and id. Returns None, or the reason that it was not copied.
+# Copies one file's content, given its path and id. Returns None, or why it was not copied.
 CopyBlob = Callable[[bytes, bytes], Reason | None]
 _GAPS = {
     Private.CREDENTIAL: Entry(Kind.GAP, area=Area.IGNORED, reason=Reason.CREDENTIAL),
@@ -88,7 +98,7 @@ class StateFilter:
         if self._privacy is None or not path:
             return None
         if entry.is_content:
-            return self._privacy.of_entry(path, entry)
+            return self._privacy.of_entry(path, entry) or self._privacy.of_chunks(entry.oid)
         return self._privacy.of_folder(path)
 
     def _folder(self, path: bytes, folder: Entry) -> tuple[bytes, int]:
@@ -109,14 +119,22 @@ def filter_into(writer: Writer, read: Read) -> StateFilter:
     """Copies states into this writer's store, within the quota."""
     copied: set[bytes] = set()
 
+    def keep(kind: int, data: bytes) -> bytes:
+        kept = writer.batch.keep(data) if kind == BLOB else writer.add(kind, data)
+        if kept is None:
+            raise CannotWrite(
+                "This timeline does not fit in the store's quota.", hint=Hint.MAKE_ROOM()
+            )
+        return kept
+
     def copy_blob(path: bytes, oid: bytes) -> Reason | None:
         if oid not in copied:
-            kept = writer.batch.keep(read(oid))
-            if kept is None:
-                raise CannotWrite(
-                    "This timeline does not fit in the store's quota.",
-                    hint=Hint.MAKE_ROOM(),
-                )
+            if not is_chunked(oid):
+                kept = keep(BLOB, read(oid))
+            elif split_chunked(oid)[1] > LARGEST_FILE_MB * MB:
+                return Reason.TOO_LARGE
+            else:  # It is cut again, so that no tree is stored as it came.
+                kept = chunks.store(chunks.stream(oid, read), keep)
             if kept != oid:
                 return Reason.DAMAGED  # It is not a file at all.
             copied.add(oid)

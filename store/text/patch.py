@@ -13,6 +13,7 @@ from agent_time_machine.store.text.lines import Hunk, is_binary, split_lines
 
 _CONTEXT = 3
 _NOWHERE = b"/dev/null"
+_BINARY = b"Binary files %s and %s differ\n"
 _NEEDS_QUOTING = re.compile(rb'[^ -~]|["\\]')
 _ESCAPES = dict(zip(b'\a\b\t\n\v\f\r"\\', b'abtnvfr"\\', strict=True))
 _HEADING = re.compile(rb"[A-Za-z_$]")
@@ -24,6 +25,8 @@ class Version(NamedTuple):
 
     data: bytes
     mode: int
+    # `data` then only tells two versions apart, and a patch only says that they differ.
+    is_large: bool = False
 
 
 def file_patch(
@@ -54,6 +57,8 @@ def file_patch(
     elif new:
         patch.append(b"new file mode %o\n" % new.mode)
         source = _NOWHERE
+    if (old and old.is_large) or (new and new.is_large):
+        return b"".join([*patch, _BINARY % (source, target)])
     before, after = old.data if old else b"", new.data if new else b""
     opaque = is_binary(before) or is_binary(after)
     literal = binary and (opaque or not is_utf8(before) or not is_utf8(after))
@@ -62,7 +67,7 @@ def file_patch(
     if literal:
         patch += [b"GIT binary patch\n", *_literal(after), *_literal(before)]
     elif opaque:
-        patch.append(b"Binary files %s and %s differ\n" % (source, target))
+        patch.append(_BINARY % (source, target))
     elif before != after:
         patch += [_label(b"---", source), _label(b"+++", target)]
         patch += _unified(before, after)

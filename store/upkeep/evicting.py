@@ -33,6 +33,8 @@ class Version(NamedTuple):
     size: int
     # Of the newest snapshot that holds it.
     time: float
+    # The objects that `size` counts: the blob, or those chunks that no newer snapshot needs.
+    parts: tuple[bytes, ...]
 
 
 class SnapshotSize(NamedTuple):
@@ -50,8 +52,8 @@ def measure_snapshots(
 ) -> tuple[int, list[SnapshotSize]]:
     """The bytes that no kept snapshot needs, and the evictable snapshots in eviction order."""
     sizes, reachable = take_inventory(workspace.objects).sizes(), _protected(workspace, classified)
-    for version in without:
-        sizes.pop(version.oid, None)
+    for part in (part for version in without for part in version.parts):
+        sizes.pop(part, None)
     ledger = _ledger_share(workspace, classified)
     snapshot_sizes = [
         SnapshotSize(row, ledger + sum(sizes.get(oid, 0) for oid in reachable.commit(row.commit)))
@@ -74,8 +76,13 @@ def bulky_versions(workspace: Workspace, classified: Classification, quota: int)
     snapshots: list[tuple[int, list[Version]]] = []
     for row in classified.evictable:
         found = reachable.commit(row.commit)
+        parts: dict[bytes, list[bytes]] = {}
+        for oid in found:
+            parts.setdefault(reachable.part_of.get(oid, oid), []).append(oid)
         versions = [
-            Version(oid, path, sizes.get(oid, 0), row.time) for oid, path in reachable.files(found)
+            Version(oid, path, sum(sizes.get(one, 0) for one in own), row.time, own)
+            for oid, path in reachable.files(found)
+            for own in [tuple(parts[oid])]
         ]
         records = sum(sizes.get(oid, 0) for oid in found) - sum(one.size for one in versions)
         snapshots.append((ledger + records, versions))
@@ -126,7 +133,7 @@ def evict_versions(
     def without(entry: Entry | None) -> Entry | None:
         if entry is not None and entry.kind is Kind.FOLDER:
             return folder_without(entry)
-        if entry is None or entry.oid not in oids or entry.area is Area.SEALED:
+        if entry is None or entry.oid[:20] not in oids or entry.area is Area.SEALED:
             return entry
         # Without a mark, a call that replaced one evicted version with another changed nothing.
         mark = f"{entry.oid[:6].hex()}{entry.mode:o}"

@@ -13,6 +13,7 @@ from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason, is_folder
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.timeline import Call, Snapshot
+from agent_time_machine.store.objects.database import EMPTY_BLOB
 from agent_time_machine.store.recording.writer import Writer
 from agent_time_machine.store.upkeep import caches, compacting, sweeping
 from agent_time_machine.store.upkeep.locks import upkeep_lock, writer_lock
@@ -48,7 +49,7 @@ def copies_of(workspace: Workspace, contents: set[bytes], apart_from: bytes) -> 
     """Some other paths that hold, or held, any of these contents."""
     trees, seen = workspace.trees, set()
     found: set[bytes] = set()
-    contents = {oid for oid in contents if (held := workspace.objects.find(oid)) and held[1]}
+    contents = contents - {EMPTY_BLOB}
     todo = [
         (b"", trees.root(state))
         for snapshot in (workspace.snapshots.where() if contents else ())

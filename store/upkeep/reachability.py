@@ -4,9 +4,11 @@ import itertools
 from collections.abc import Iterable, Iterator
 from stat import S_IFDIR
 
+from agent_time_machine.store.model.entries import is_chunked
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.plans import Status, StoredPlan
 from agent_time_machine.store.model.progress import Progress
+from agent_time_machine.store.objects.chunks import is_chunk_name
 from agent_time_machine.store.objects.commits import parse_commit
 from agent_time_machine.store.objects.database import BLOB, COMMIT, TREE
 from agent_time_machine.store.objects.layout import tree_rows, unescape
@@ -24,6 +26,8 @@ class ReachableObjects:
         self.found: dict[bytes, int] = {}
         # Commits and trees that could not be opened. Blobs are not read.
         self.unreadable: set[bytes] = set()
+        # For each object of a large file, its top tree included: the first such tree to need it.
+        self.part_of: dict[bytes, bytes] = {}
         # The number of each place, by its kind, its parent's number and its name.
         self._places: dict[tuple[int, int, bytes], int] = {}
         self._place_list: list[tuple[int, int, bytes]] = []
@@ -42,20 +46,27 @@ class ReachableObjects:
     def plans(self, plans: Iterable[StoredPlan]) -> list[bytes]:
         steps = (step for stored in plans for step in stored.plan.steps)
         entries = (entry for step in steps for entry in (step.expected, step.wanted))
-        return self._walk([(one.oid, BLOB, 0, b"") for one in entries if one and one.is_content])
+        contents = [one.oid for one in entries if one and one.is_content]
+        return self._walk(
+            [(oid[:20], TREE if is_chunked(oid) else BLOB, 0, b"") for oid in contents]
+        )
 
     def commit(self, commit: bytes) -> list[bytes]:
         return self._walk([(commit, COMMIT, 0, b"")])
 
     def files(self, oids: Iterable[bytes]) -> Iterator[tuple[bytes, bytes]]:
-        """Those that are the content of a file, each with the path at which it was first found."""
+        """Those that are the content of a file, each with the path at which it was first found.
+
+        For a large file, that is its top tree.
+        """
         known = self._place_list
         newer = itertools.islice(reversed(self._places), len(self._places) - len(known))
         known += [*newer][::-1]
         for oid in oids:
             kind, parent, name = known[self.found[oid] - 1]
+            is_file = self.part_of[oid] == oid if oid in self.part_of else kind == BLOB
             names = []
-            while kind == BLOB and parent:
+            while is_file and parent:
                 names.append(name)
                 _, parent, name = known[parent - 1]
             if names and names.pop() in (b"files", b"ignored"):
@@ -76,11 +87,16 @@ class ReachableObjects:
                 if held is None or held[0] != kind:
                     self.unreadable.add(oid)
                 elif kind == TREE:
-                    todo += [
+                    rows = tree_rows(held[1])
+                    unseen = [
                         (below, TREE if mode == S_IFDIR else BLOB, place, name)
-                        for mode, name, below in tree_rows(held[1])
+                        for mode, name, below in rows
                         if below not in found
                     ]
+                    todo += unseen
+                    if rows and is_chunk_name(rows[0][1]):
+                        top = self.part_of.setdefault(oid, oid)
+                        self.part_of.update((one[0], top) for one in unseen)
                 else:
                     # Last in, first out: the after-state is found first, and so is a delta's base.
                     commit = parse_commit(held[1])

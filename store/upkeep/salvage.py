@@ -1,12 +1,13 @@
 """Rebuilding a state that has lost objects, with a gap in place of each."""
 
+import functools
 from collections.abc import Set
 
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.timeline import Snapshot
-from agent_time_machine.store.objects import layout
+from agent_time_machine.store.objects import chunks, layout
 from agent_time_machine.store.objects.database import object_id
 from agent_time_machine.store.objects.layout import Add
 from agent_time_machine.store.workspace import Workspace
@@ -21,6 +22,7 @@ class Salvage:
         self._lost = lost
         self._done: dict[tuple[Entry, bool], Entry] = {}
         self._misses = 0
+        self._is_lost = functools.cache(self._lacks_a_part)
         # Where something was lost. A folder that several states share is named once.
         self.paths: set[bytes] = set()
 
@@ -43,7 +45,7 @@ class Salvage:
         if entry is None or entry.kind is Kind.GAP:
             return entry
         if entry.is_content:
-            return self._gap(path, entry.area) if entry.oid in self._lost else entry
+            return self._gap(path, entry.area) if self._is_lost(entry.oid) else entry
         if (entry, incomplete) not in self._done:
             self._done[entry, incomplete] = self._folder(path, entry, incomplete, add)
         return self._done[entry, incomplete]
@@ -58,11 +60,21 @@ class Salvage:
             # The lost tree may have held names or gaps at any depth. They must not look deleted.
             self.paths.add(path)
             incomplete = True
+        if incomplete and self._lists_chunks(folder):  # The note that made it a file is lost.
+            return self._gap(path, folder.area)
         new = {n: self._entry(paths.join(path, n), one, incomplete, add) for n, one in old.items()}
         if new == old and not incomplete:
             return folder
         reason = Reason.DAMAGED if incomplete else folder.reason
         return layout.folder_entry(layout.encode_folder(new, folder.area, add), folder.mode, reason)
+
+    def _lacks_a_part(self, content: bytes) -> bool:
+        return any(oid in self._lost for _, oid in chunks.parts(content, self._objects.read))
+
+    def _lists_chunks(self, folder: Entry) -> bool:
+        trees = {folder.oid[:20], folder.oid[20:40]} - {layout.NO_TREE, *self._lost}
+        rows = (row for tree in trees for row in layout.tree_rows(self._objects.read(tree))[:1])
+        return any(chunks.is_chunk_name(name) for _, name, _ in rows)
 
     def _gap(self, path: bytes, area: Area) -> Entry:
         self.paths.add(path)

@@ -9,9 +9,10 @@ from agent_time_machine.resources.results import WHY_PRIVATE, gap_detail
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.store.history.edits import is_ordinary, text_lines
 from agent_time_machine.store.history.patches import is_opaque
-from agent_time_machine.store.model.entries import Entry, Kind
+from agent_time_machine.store.model.entries import Entry, Kind, is_chunked
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.model.kinds import Hint
+from agent_time_machine.store.objects.chunks import LARGEST_WHOLE
 from agent_time_machine.store.privacy.rule import Privacy, Private
 from agent_time_machine.store.search import blaming
 from agent_time_machine.store.search.index import Index
@@ -84,6 +85,8 @@ def _why_not(entry: Entry | None, private: Private | None) -> str:
         return f"cannot be shown: {gap_detail(entry)}"
     if entry.kind is not Kind.FILE:
         return f"is a {entry.kind}"
+    if is_chunked(entry.oid):
+        return f"is over {LARGEST_WHOLE >> 20} MB, so its lines are not followed"
     return f"is {WHY_PRIVATE[private]}, so its lines are not shown" if private else "is binary"
 
 

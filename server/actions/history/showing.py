@@ -1,5 +1,6 @@
 """One snapshot, one file as it was, and one file's versions."""
 
+from collections.abc import Iterator
 from itertools import islice
 
 from agent_time_machine.resources import results
@@ -10,14 +11,23 @@ from agent_time_machine.store.history import versions as saved
 from agent_time_machine.store.history.comparison import compare
 from agent_time_machine.store.history.patches import patch_of
 from agent_time_machine.store.history.points import Point, resolve
-from agent_time_machine.store.model.entries import Kind, Reason, is_folder, is_gap
+from agent_time_machine.store.model.entries import (
+    Kind,
+    Reason,
+    is_chunked,
+    is_folder,
+    is_gap,
+    split_chunked,
+)
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.timeline import Snapshot
+from agent_time_machine.store.objects import chunks
 from agent_time_machine.store.privacy.rule import Privacy, Private
 from agent_time_machine.store.workspace import Workspace
 
 _MOST_VERSIONS = 100
+_LARGEST_HELD = 64 << 20
 _MOST_NOT_COVERED = 50
 
 
@@ -78,7 +88,27 @@ def snapshot_at(workspace: Workspace, point: Point) -> Snapshot:
 
 
 def file_bytes(ctx: Context, id: str, path: str, *, for_model: bool = True) -> bytes:
-    """A file's content, or a link's target."""
+    """A file's content, or a link's target, for a reader that must hold it whole."""
+    oid = _content_id(ctx, id, path, for_model)
+    if is_chunked(oid) and split_chunked(oid)[1] > _LARGEST_HELD:
+        raise BadInput(
+            f"{path_text(ctx.path(path))} is over {_LARGEST_HELD >> 20} MB.",
+            hint=Hint.STREAM_THE_FILE(id, path),
+        )
+    if for_model and (private := Privacy(ctx.workspace).of_chunks(oid)):
+        raise _not_served(path_text(ctx.path(path)), private)
+    return b"".join(chunks.stream(oid, ctx.workspace.objects.read))
+
+
+def file_stream(ctx: Context, id: str, path: str) -> tuple[int, Iterator[bytes]]:
+    """For a person: the size of the content, and its bytes in pieces."""
+    oid, read = _content_id(ctx, id, path, for_model=False), ctx.workspace.objects.read
+    if is_chunked(oid):
+        return split_chunked(oid)[1], chunks.stream(oid, read)
+    return len(data := read(oid)), iter([data])
+
+
+def _content_id(ctx: Context, id: str, path: str, for_model: bool) -> bytes:
     located = ctx.path(path)
     if not is_fixed(ctx, id):
         ctx.catch_up([located])
@@ -104,11 +134,15 @@ def file_bytes(ctx: Context, id: str, path: str, *, for_model: bool = True) -> b
             hint=f"It was last saved in {last}." if last else Hint.NEVER_SAVED(),
         )
     if for_model and private:
-        raise BadInput(
-            f"{name} is {results.WHY_PRIVATE[private]}, so its content is not served.",
-            hint="It is saved, and a restore that names it brings it back.",
-        )
-    return workspace.objects.read(entry.oid)
+        raise _not_served(name, private)
+    return entry.oid
+
+
+def _not_served(name: str, private: Private) -> BadInput:
+    return BadInput(
+        f"{name} is {results.WHY_PRIVATE[private]}, so its content is not served.",
+        hint="It is saved, and a restore that names it brings it back.",
+    )
 
 
 def versions(ctx: Context, path: str) -> list[tuple[str, SnapshotResult]]:

@@ -57,12 +57,12 @@ def command(tm: Invocation, id: str, path: str | None, patch: bool) -> None:
 
 
 def _show_file(tm: Invocation, id: str, path: str) -> None:
-    content = showing.file_bytes(tm.ctx, id, path, for_model=False)
     if not tm.json:
-        write_content(content)
+        write_content(*showing.file_stream(tm.ctx, id, path))
         return
     from base64 import b64encode
 
+    content = showing.file_bytes(tm.ctx, id, path, for_model=False)
     try:
         text = content.decode()
     except UnicodeDecodeError:

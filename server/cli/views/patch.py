@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 
 from agent_time_machine.resources.escaping import printable
 from agent_time_machine.server.cli.terminal import bold, cyan, dim, green, is_terminal, red, say
@@ -15,13 +15,14 @@ def write_patch(chunks: Iterable[bytes]) -> None:
         _write_exactly(chunks)
 
 
-def write_content(content: bytes) -> None:
+def write_content(size: int, pieces: Iterator[bytes]) -> None:
+    content = chain([first := next(pieces)], pieces)
     if not is_terminal(sys.stdout):
-        _write_exactly([content])
-    elif b"\0" in content[:8000]:
-        say(f"Binary, {len(content):,} bytes. Redirect the output to a file to get them.", err=True)
+        _write_exactly(content)
+    elif b"\0" in first[:8000]:
+        say(f"Binary, {size:,} bytes. Redirect the output to a file to get them.", err=True)
     else:
-        _write_lines(_visible(line.removesuffix(b"\r")) for line in _split([content]))
+        _write_lines(_visible(line.removesuffix(b"\r")) for line in _split(content))
 
 
 def patch_lines(chunks: Iterable[bytes]) -> Iterator[str]:

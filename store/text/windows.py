@@ -1,0 +1,29 @@
+"""Searching content that is too large to hold, a few megabytes at a time."""
+
+import codecs
+import itertools
+from collections.abc import Iterator
+
+from agent_time_machine.store.text.decoding import is_utf16
+
+_WINDOW = 4 << 20
+# A match up to this long lies whole in one window. A private key is a few kilobytes.
+_OVERLAP = 32 << 10
+
+
+def text_windows(pieces: Iterator[bytes]) -> Iterator[tuple[int, bytes]]:
+    """Parts that overlap, each with the number of lines before it. UTF-16 comes as UTF-8."""
+    first = next(pieces, b"")
+    pieces = itertools.chain([first], pieces)
+    if is_utf16(first):
+        pieces = (text.encode() for text in codecs.iterdecode(pieces, "utf-16", "replace"))
+    lines, data = 0, b""
+    for piece in pieces:
+        data += piece
+        if len(data) >= _WINDOW:
+            yield lines, data
+            # At a line's start if one is near, so that no window begins in the middle of a word.
+            cut = len(data) - _OVERLAP
+            cut = data.rfind(b"\n", cut - _OVERLAP, cut) + 1 or cut
+            lines, data = lines + data.count(b"\n", 0, cut), data[cut:]
+    yield lines, data
