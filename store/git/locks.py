@@ -168,9 +168,7 @@ def remove_own_locks(git_dir: bytes, common_dir: bytes) -> None:
 
 
 def _lock_files(git_dir: bytes) -> Iterator[bytes]:
-    for folder, folders, files in os.walk(git_dir):
-        if b"HEAD" in files and b"config" in files:
-            folders[:] = [name for name in folders if name not in (b"objects", b"lfs")]
+    for folder, _, files in os.walk(git_dir):
         yield from (folder + b"/" + name for name in files if name.endswith(b".lock"))
 
 

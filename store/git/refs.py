@@ -129,6 +129,10 @@ class RefStore:
         if self._chosen is None or self._chosen[0] != key:
             if ref_format == "files":
                 self._chosen = key, FilesBackend(self._git_dir, self._common_dir, hash_size)
+            elif ref_format == "reftable":
+                from agent_time_machine.store.git.refs_reftable import ReftableBackend
+
+                self._chosen = key, ReftableBackend(self._git_dir, self._common_dir, hash_size)
             else:
                 raise GitDamaged(self._config.path)
         return self._chosen[1]
