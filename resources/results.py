@@ -44,6 +44,7 @@ _WHY_NOT_SAVED = {
     Reason.TOO_MANY: "past the limit on the number of files",
     Reason.CREDENTIAL: "a credential, and the vault is off or has no key",
     Reason.REGENERABLE: "git-ignored, and a tool can make it again",
+    Reason.OVER_BUDGET: "in a build folder, past what a hook saves of one",
     Reason.EXCLUDED: "excluded in config.toml",
     Reason.VERSION_CONTROL: "version control's own data",
     Reason.WORKTREE: "a linked worktree, which has its own timeline",

@@ -15,6 +15,7 @@ from agent_time_machine.store.recording.jobs import JobKind
 from agent_time_machine.store.redaction.blanking import blanked
 from agent_time_machine.store.redaction.redacting import head, tail
 from agent_time_machine.store.shell.credentials import reads_credential
+from agent_time_machine.store.shell.losses import How
 from agent_time_machine.store.shell.targets import Targets, find_targets
 from agent_time_machine.store.shell.verdicts import judge
 
@@ -24,6 +25,8 @@ _LONGEST_COMMAND = 2000
 _LONGEST_OUTPUT = 16_000
 _LONGEST_SEARCHED = 50_000
 _MOST_REMARKS = 10
+# A file that is overwritten is named, and so saved anyway.
+_SPARE_BUILD_FOLDERS = (How.OVERWRITTEN, How.CLEANED_UNTRACKED)
 _UNQUOTED = "some of its paths are known only once it runs"
 
 
@@ -34,6 +37,8 @@ class WorkspaceCall(NamedTuple):
     # Folders in which it may remove anything, as `git clean` does. They are saved first, but a
     # change in them is not attributed to the call for that reason alone.
     swept: tuple[bytes, ...] = ()
+    # What it removes or moves away, in whole or in part.
+    doomed: tuple[bytes, ...] = ()
 
 
 class DescribedCall(NamedTuple):
@@ -101,6 +106,8 @@ def describe(home: Home, router: Router, agent: str, event: Event, tool: Tool) -
     if effect is not Effect.FILES:
         running_in = (router.workspace(os.path.realpath(folder)) for folder in targets.folders)
         unbounded += [root for root in running_in if root and not home.registry.never_scanned(root)]
+    taken = (loss.path for loss in targets.losses if loss.how not in _SPARE_BUILD_FOLDERS)
+    doomed = [real for path in taken for real in real_paths(cwd, path)[:1]]
     by_workspace = {}
     for root in filter(None, dict.fromkeys([*unbounded, *roots.values()])):
         part = call._replace(
@@ -109,7 +116,9 @@ def describe(home: Home, router: Router, agent: str, event: Event, tool: Tool) -
             named=_below(root, [path for path in named if roots[path] == root]),
         )
         by_workspace[root] = WorkspaceCall(
-            part, _below(root, [path for path in swept if roots[path] == root])
+            part,
+            _below(root, [path for path in swept if roots[path] == root]),
+            _below(root, doomed),
         )
     job = None if effect is Effect.FILES else _job(tool, targets)
     return DescribedCall(call, by_workspace, _output(tool, targets, call.verdict), targets, job)

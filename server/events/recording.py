@@ -9,6 +9,7 @@ from pathlib import Path
 from agent_time_machine.server.agents.base.events import Event, EventKind
 from agent_time_machine.server.events.describing import (
     DescribedCall,
+    WorkspaceCall,
     describe,
     name_text,
     prompt_text,
@@ -96,20 +97,20 @@ class _Recording:
             while handle.tracker.surveying and not self._is_past(_SURVEY_SHARE):
                 time.sleep(0.02)
 
-        def begin(tracker: Tracker, call: Call, swept: tuple[bytes, ...]) -> Call:
+        def begin(tracker: Tracker, call: Call, part: WorkspaceCall) -> Call:
             late = self._is_past(1)
-            return calls.begin_call(tracker, call, self._key, swept, stop=self._stop, late=late)
+            return calls.begin_call(
+                tracker, call, self._key, part.swept, doomed=part.doomed, stop=self._stop, late=late
+            )
 
         with handle.use() as tracker:
-            call = begin(
-                tracker, own.call._replace(elsewhere=(*map(str, by_workspace),)), own.swept
-            )
+            call = begin(tracker, own.call._replace(elsewhere=(*map(str, by_workspace),)), own)
             self._take_restores(tracker)
             if is_paused(tracker):
                 return call
         for root, part in by_workspace.items():
             with self._deferring_errors(), self._pool.use(root) as tracker:
-                begin(tracker, part.call._replace(turn=call.turn, prompt=call.prompt), part.swept)
+                begin(tracker, part.call._replace(turn=call.turn, prompt=call.prompt), part)
         return call
 
     def _end(self, described: DescribedCall) -> Call:

@@ -41,6 +41,7 @@ class Reason(StrEnum):
     TOO_MANY = "too-many"
     CREDENTIAL = "credential"
     REGENERABLE = "regenerable"
+    OVER_BUDGET = "over-budget"
     EXCLUDED = "excluded"
     VERSION_CONTROL = "version-control"
     WORKTREE = "worktree"

@@ -44,13 +44,21 @@ _SHARED = _words(b"example examples sample template tmpl tpl dist defaults schem
 _HARMLESS_EXTENSIONS = _words(b"pub py js mjs cjs ts go rs rb c h java php md rst j2")
 _BACKUP_EXTENSIONS = _words(b"bak backup old orig save swp swo swn tmp")
 
-_REGENERABLE_NAMES = _words(b"""
-    node_modules bower_components jspm_packages .pnpm-store .npm .next .nuxt .output .svelte-kit
+# People leave their own files in these. The other regenerable folders hold dependencies and caches.
+_BUILD_OUTPUT = _words(b"target build _build .build dist .output zig-out storybook-static htmlcov")
+_HAND_MADE = re.compile(
+    rb"\.(?:md|markdown|txt|rst|org|adoc|tex|rtf|docx?|odt|xlsx?|ods|pptx?|pdf|csv|tsv|ipynb|sql"
+    rb"|sh|patch|diff|ya?ml|toml|ini|cfg|conf|env|pem|key|db|sqlite3?|psd|xcf|blend)$"
+    rb"|(?:^|/)[^/]*(?:note|todo|readme|draft|cname)[^/]*$",
+    re.IGNORECASE,
+)
+_REGENERABLE_NAMES = _BUILD_OUTPUT | _words(b"""
+    node_modules bower_components jspm_packages .pnpm-store .npm .next .nuxt .svelte-kit
     .astro .angular .docusaurus .expo .turbo .parcel-cache .vite .nx .sass-cache .nyc_output
-    storybook-static __pycache__ __pypackages__ .venv .tox .nox .eggs .mypy_cache .pytest_cache
-    .ruff_cache .pytype .pyre .hypothesis .import_linter_cache .pixi htmlcov site-packages
-    target build _build .build dist dist-newstyle .stack-work .gradle .cxx .dart_tool .zig-cache
-    zig-cache zig-out elm-stuff Pods DerivedData CMakeFiles .ccache .cache .direnv .terragrunt-cache
+    __pycache__ __pypackages__ .venv .tox .nox .eggs .mypy_cache .pytest_cache
+    .ruff_cache .pytype .pyre .hypothesis .import_linter_cache .pixi site-packages
+    dist-newstyle .stack-work .gradle .cxx .dart_tool .zig-cache
+    zig-cache elm-stuff Pods DerivedData CMakeFiles .ccache .cache .direnv .terragrunt-cache
 """)
 _LOG_OR_CACHE = re.compile(
     rb"(?:^|/)(?:logs?|[^/]*[._-]cache|caches?|__pycache__|\.hypothesis|\.nyc_output)(?:/|$)"
@@ -125,6 +133,15 @@ def is_made_by_checks(path: bytes) -> bool:
 def may_ignore_itself(name: bytes) -> bool:
     """Whether it is worth looking for the .gitignore that tools put in the folders they make."""
     return name in _REGENERABLE_NAMES or b"env" in name
+
+
+def is_build_output(name: bytes) -> bool:
+    return name in _BUILD_OUTPUT
+
+
+def looks_hand_made(path: bytes) -> bool:
+    """Whether it is named like notes, a script or data, and not like what a compiler writes."""
+    return _HAND_MADE.search(path) is not None or is_credential(path)
 
 
 def sounds_regenerable(name: bytes) -> bool:

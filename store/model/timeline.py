@@ -82,6 +82,8 @@ class Call(NamedTuple):
     is_check: bool = False
     # Its command changes only what it names, and what a build or a test run leaves behind.
     bounded: bool = False
+    # Build folders were saved before it ran, and are to be read again when it ends.
+    rescued: bool = False
 
     def ended_as(self, told: Call) -> Call:
         """With the outcome of `told`, which is this call as its after-event gave it."""

@@ -34,7 +34,13 @@ from agent_time_machine.store.scanning.rules import is_version_control
 from agent_time_machine.store.scanning.sqlite_files import database_name
 
 # Gaps that close when the path is named.
-_SAVED_IF_NAMED = (Reason.IGNORED_LIMIT, Reason.UNWALKED, Reason.PENDING, Reason.REGENERABLE)
+_SAVED_IF_NAMED = (
+    Reason.IGNORED_LIMIT,
+    Reason.UNWALKED,
+    Reason.PENDING,
+    Reason.REGENERABLE,
+    Reason.OVER_BUDGET,
+)
 _PLAIN_FOLDER = Entry(Kind.FOLDER, 0o755)
 
 
@@ -264,7 +270,7 @@ def drafted(
     draft = Draft(tracker, present, force=force)
     plan = make(draft)
     if draft.unsaved:
-        request = CaptureRequest(named=draft.unsaved, flush=True, progress=progress)
+        request = CaptureRequest(draft.unsaved, doomed=draft.unsaved, flush=True, progress=progress)
         plan = make(Draft(tracker, capture(tracker, request).present, force=force))
     return plan
 

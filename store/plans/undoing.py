@@ -18,6 +18,8 @@ from agent_time_machine.store.plans.marking import marked
 from agent_time_machine.store.plans.outcome import Outcome
 from agent_time_machine.store.plans.whole_entries import WholeEntries
 from agent_time_machine.store.plans.work import Choice, Work
+from agent_time_machine.store.recording.build_folders import hidden_changes
+from agent_time_machine.store.recording.capture import CaptureRequest, capture
 from agent_time_machine.store.recording.tracker import Tracker
 
 _ALL = Choice()
@@ -33,6 +35,9 @@ def plan_undo(
     """`snapshots` are newest first."""
     if not snapshots:
         return Plan(title)
+
+    if hidden := hidden_changes(tracker, present, snapshots):
+        present = capture(tracker, CaptureRequest(doomed=hidden, flush=True)).present
 
     def make(draft: Draft) -> Plan:
         for snapshot in snapshots:

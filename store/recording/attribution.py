@@ -20,6 +20,7 @@ from agent_time_machine.store.model.entries import (
 )
 from agent_time_machine.store.model.timeline import Call, Effect
 from agent_time_machine.store.recording.jobs import Job, JobKind
+from agent_time_machine.store.scanning.rescue import is_closing, is_open
 from agent_time_machine.store.scanning.sqlite_files import with_logs
 
 _UNSEEN = (Reason.PENDING, Reason.UNWALKED)
@@ -132,7 +133,9 @@ def _is_log_or_cache(change: Change) -> bool:
 
 def is_coverage(change: Change) -> bool:
     """Whether only our knowledge changed, because a path was read for the first time."""
-    return _unseen(change.before) or _unseen(change.after)
+    was_closed = change.before is not None and change.before.reason is Reason.REGENERABLE
+    is_opened = was_closed and is_open(change.path, change.after)
+    return is_opened or _unseen(change.before) or _unseen(change.after)
 
 
 def is_minor(change: Change) -> bool:
@@ -143,6 +146,8 @@ def is_minor(change: Change) -> bool:
         return quiet and is_gap(after)
     if after is None:
         return before.reason in (Reason.SHARED_MEMORY, Reason.NOT_BRAIN)
+    if is_closing(change):
+        return True
     if before.reason is after.reason is Reason.UNWALKED and is_gap(after):
         return True  # The last name that it listed has left.
     return alike(before, after) and before.reason == after.reason

@@ -68,13 +68,15 @@ def begin_call(
     key: str,
     swept: Sequence[bytes] = (),
     *,
+    doomed: Sequence[bytes] = (),
     stop: Stop = None,
     late: bool = False,
 ) -> Call:
     """Save the state that the call starts from. `key` pairs it with its after-event.
 
-    The `swept` folders are saved like those that it names. `late` says that the agent has stopped
-    waiting, so what is on disk is no before-state.
+    The `swept` folders are saved like those that it names, and the `doomed` paths even in a build
+    folder. `late` says that the agent has stopped waiting,
+    so what is on disk is no before-state.
     """
     workspace = tracker.workspace
     call = _in_session(tracker, call)
@@ -92,7 +94,8 @@ def begin_call(
         ]
         cheap = call.effect is Effect.FILES
         request = CaptureRequest(swept, opening=call, ending=twins, unconfirmed=True, cheap=cheap)
-        capture(tracker, request._replace(stop=stop))
+        captured = capture(tracker, request._replace(doomed=doomed, stop=stop))
+        call = call._replace(rescued=bool(doomed and captured.opened))
         if twins and workspace.runs.where(RunQuery(id=twins[0].call.id, changed=False)):
             call = call._replace(id=twins[0].call.id)
         if call.effect is Effect.SHELL:

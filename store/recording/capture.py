@@ -6,13 +6,15 @@ from typing import Any, NamedTuple
 
 from agent_time_machine.store.ledger.queries import SnapshotQuery
 from agent_time_machine.store.model import paths
-from agent_time_machine.store.model.entries import Change, Entry, is_folder
+from agent_time_machine.store.model.entries import Area, Change, Entry, Reason, is_folder
 from agent_time_machine.store.model.errors import Damaged, NotRecorded
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.timeline import Call, Cause, Effect, Position, Run, Snapshot
 from agent_time_machine.store.model.wanted import DEEP, NAMED, REREAD, Wanted
+from agent_time_machine.store.objects.trees import unlisted
 from agent_time_machine.store.recording import jobs
 from agent_time_machine.store.recording.attribution import OUTSIDE, Attribution, Owner, is_minor
+from agent_time_machine.store.recording.build_folders import Threat, with_build_folders
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.recording.waits import Wait
 from agent_time_machine.store.scanning.scan import NOT_SCANNED
@@ -42,6 +44,8 @@ class CaptureRequest(NamedTuple):
     named: Sequence[bytes] = ()
     # Single paths to read again in the same way.
     touched: Sequence[bytes] = ()
+    # What is about to be destroyed. It is saved even in a build folder.
+    doomed: Sequence[bytes] = ()
     opening: Call | None = None
     ending: Sequence[Run] = ()
     # The calls that end had no after-event, so others may have made their changes.
@@ -67,6 +71,8 @@ class Captured(NamedTuple):
     snapshots: list[Snapshot]
     # The root as it was seen, whether or not all of it was recorded.
     present: Entry | None
+    # The build folders that are open in it.
+    opened: Sequence[bytes] = ()
 
 
 def capture(tracker: Tracker, request: CaptureRequest) -> Captured:
@@ -87,6 +93,10 @@ class _Capture:
         self._ending = {run.call.id: run.call for run in request.ending}
         calls = {run.call.id: run.call for run in open_runs} | self._ending
         self._open = set(calls)
+        rescuers = {call.id for call in calls.values() if call.rescued}
+        has_ended = not rescuers.isdisjoint(self._ending)
+        self._threat = Threat(request.doomed, request.touched, bool(rescuers), has_ended)
+        self._opened: list[bytes] = []
         self._attribution = Attribution(
             [*calls.values()], self._ending, lambda: jobs.running(self._workspace), self._came_first
         )
@@ -131,7 +141,8 @@ class _Capture:
         # The call that ends comes last, so that its result speaks of its own snapshot's state.
         for owner in sorted(groups, key=lambda o: (bool(o.call), self._ends(o))):
             cause = Cause.CALL if owner.call else request.outside
-            record(cause, groups[owner], **self._details(owner, groups[owner]))
+            own = groups[owner] if owner.call else self._as_first_seen(groups[owner], state)
+            record(cause, own, **self._details(owner, groups[owner]))
         if claim := request.claim:
             record(claim.cause, claimed, **claim.details(seen))
 
@@ -148,8 +159,8 @@ class _Capture:
             tracker.writer.commit(along_with)
         else:
             along_with()
-        tracker.settle([change.path for change in waiting])
-        return Captured(made, seen)
+        tracker.settle([*(change.path for change in waiting), *self._opened])
+        return Captured(made, seen, self._opened)
 
     def _without_disk(self) -> Captured:
         """Nothing was deleted, so nothing is recorded. Whoever needs the files is refused."""
@@ -177,6 +188,10 @@ class _Capture:
             stop=request.stop,
             progress=request.progress,
         )
+        if any(self._threat):
+            seen, self._opened = with_build_folders(
+                self._tracker, state, seen, self._threat, request.stop
+            )
         return seen, list(self._tracker.trees.diff(state, seen))
 
     def _split(
@@ -205,6 +220,17 @@ class _Capture:
             ):
                 waiting += groups.pop(owner)
         return claimed, minor, groups, waiting
+
+    def _as_first_seen(self, changes: list[Change], state: Entry | None) -> list[Change]:
+        """To find nothing at a name in a folder that is not listed is no deletion."""
+
+        def was_unlisted(change: Change) -> bool:
+            if change.after or not change.before or change.before.reason is not Reason.REGENERABLE:
+                return False
+            return bool(unlisted(self._tracker.trees.lookup(state, paths.split(change.path)[0])))
+
+        unseen = NOT_SCANNED._replace(area=Area.IGNORED)
+        return [one._replace(before=unseen) if was_unlisted(one) else one for one in changes]
 
     def _came_first(self, call: Call, change: Change) -> bool:
         if self._request.refused:

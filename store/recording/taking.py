@@ -22,7 +22,7 @@ def take(
     """The snapshot of the present state, and whether it is new."""
     labels = (label,) if label else ()
     request = CaptureRequest(flush=True, outside=Cause.MANUAL, progress=progress)
-    made, present = capture(tracker, request)
+    made, present, _ = capture(tracker, request)
     if present is None:
         raise BadInput(
             f"{tracker.workspace.root} no longer exists.",

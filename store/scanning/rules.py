@@ -144,12 +144,10 @@ class Rules:
         # Many projects ignore all that this folder holds, and not the folder.
         if not (ignored or included) and folder.endswith(b"/__pycache__"):
             ignored = _matches(outer, folder + b"/module.pyc", False)
-        reason = self._refusal(path, True)
-        if folder == self._store:
-            reason = Reason.STORE
-        elif reason or included:
+        reason = self.refusal(path, True)
+        if reason or included:
             pass
-        elif path.count(b"/") >= MAX_DEPTH:
+        elif self.is_too_deep(path):
             reason = Reason.TOO_DEEP
         elif outer.reason is Reason.REGENERABLE:
             reason = outer.reason
@@ -184,7 +182,7 @@ class Rules:
         """Whether the patterns ignore it, and why it must not be read, if so."""
         included = self.is_included(scope, path)
         ignored = not included and (scope.ignored or _matches(scope, self._prefix + path, False))
-        return ignored, self._refusal(path, False)
+        return ignored, self.refusal(path, False)
 
     def is_included(self, scope: Scope, path: bytes) -> bool:
         return scope.included or bool(self._include and self._include.match(path, False))
@@ -207,7 +205,14 @@ class Rules:
             kept.update(filter(None, self.tracked_names(scope, path).split(b"/")))
         return kept
 
-    def _refusal(self, path: bytes, is_dir: bool) -> Reason | None:
+    @staticmethod
+    def is_too_deep(path: bytes) -> bool:
+        return path.count(b"/") >= MAX_DEPTH
+
+    def refusal(self, path: bytes, is_dir: bool) -> Reason | None:
+        """Why a path must not be read, whoever names it."""
+        if is_dir and self._prefix + path == self._store:
+            return Reason.STORE
         if is_version_control(path.rpartition(b"/")[2]):
             return Reason.VERSION_CONTROL
         if self._exclude and self._exclude.match(path, is_dir):
@@ -278,6 +283,13 @@ def is_regenerable(folder: bytes) -> bool:
     return name not in file_names.NEVER_REGENERABLE and any(
         os.access(folder + b"/" + marker, os.F_OK) for marker in file_names.REGENERABLE_MARKERS
     )
+
+
+def is_dependency_folder(folder: bytes) -> bool:
+    """Whether it is regenerable and no build folder: packages, a virtual environment, a cache."""
+    if file_names.is_build_output(os.path.basename(folder)):
+        return os.access(folder + b"/pyvenv.cfg", os.F_OK)
+    return is_regenerable(folder)
 
 
 def _ignores_itself(folder: bytes) -> bool:

@@ -76,7 +76,7 @@ class Saver:
             if reason is Reason.TOO_LARGE or (reason and not was_saved):
                 if sqlite_files.is_database(file.folder, name):
                     return self._save_database(file, name)
-                return {name: _gap(reason, area, status)}
+                return {name: file_gap(reason, area, status)}
         try:
             if is_link:
                 contents = Contents(file.folder.read_link(name), status)
@@ -85,7 +85,7 @@ class Saver:
         except FileNotFoundError:
             return {name: None}
         except (reading.Changing, OSError) as error:
-            return {name: _gap(_reason_for(error), area, status)}
+            return {name: file_gap(_reason_for(error), area, status)}
         if not is_link and self._became_credential(file, contents.data):
             return {name: self._seal(file)}
         # A large ignored file that a call once named stays saved until it changes.
@@ -93,7 +93,7 @@ class Saver:
             reason = None
         elif not is_link and contents.data.startswith(sqlite_files.MAGIC):
             return self._save_database(file, name)
-        return {name: _gap(reason, area, status) if reason else self._content(file, contents)}
+        return {name: file_gap(reason, area, status) if reason else self._content(file, contents)}
 
     def save_plain(
         self, folder: OpenFolder, files: dict[bytes, os.stat_result]
@@ -140,19 +140,21 @@ class Saver:
 
     def _seal(self, file: ScannedFile) -> tuple[Entry, os.stat_result] | None:
         if not self._sealer.has_key():
-            return _gap(Reason.CREDENTIAL, file.area, file.status)
+            return file_gap(Reason.CREDENTIAL, file.area, file.status)
         size = file.status.st_size
         if reason := Reason.TOO_LARGE if size > LARGEST_SEALED else self._over_limit(file, size, 0):
-            return _gap(reason, file.area, file.status)
+            return file_gap(reason, file.area, file.status)
         try:
             data, status = reading.read_steady(file.folder, file.name, LARGEST_SEALED)
         except FileNotFoundError:
             return None
         except (reading.Changing, OSError) as error:
-            return _gap(_reason_for(error), file.area, file.status)
+            return file_gap(_reason_for(error), file.area, file.status)
         mode = stat.S_IMODE(status.st_mode)
         sealed = self._sealer.seal(data, mode, file.before, self._batch.keep)
-        return _gap(sealed, file.area, status) if isinstance(sealed, Reason) else (sealed, status)
+        return (
+            file_gap(sealed, file.area, status) if isinstance(sealed, Reason) else (sealed, status)
+        )
 
     def _save_database(self, file: ScannedFile, database: bytes) -> Saved:
         saved: Saved = {}
@@ -177,7 +179,7 @@ class Saver:
                 if all(entry.is_content for entry, _ in kept.values()):
                     return saved | kept
                 reason = Reason.QUOTA
-        return saved | {name: _gap(reason, file.area, one) for name, one in statuses.items()}
+        return saved | {name: file_gap(reason, file.area, one) for name, one in statuses.items()}
 
     def _over_limit(self, file: ScannedFile, largest: int, total: int) -> Reason | None:
         if largest > self.limit:
@@ -187,7 +189,7 @@ class Saver:
         if (
             before is not None
             and before.reason is Reason.QUOTA
-            and before == _gap(Reason.QUOTA, file.area, file.status)[0]
+            and before == file_gap(Reason.QUOTA, file.area, file.status)[0]
             and not (file.named or self._batch.has_room_for(largest))
         ):
             self._batch.refused = True
@@ -202,7 +204,7 @@ class Saver:
         data, status = contents
         is_edit = file.before is not None and file.before.is_content
         if (oid := self._batch.keep(data, is_edit=is_edit)) is None:
-            return _gap(Reason.QUOTA, file.area, status)
+            return file_gap(Reason.QUOTA, file.area, status)
         if stat.S_ISLNK(status.st_mode):
             return Entry(Kind.LINK, 0, oid, file.area), status
         return Entry(Kind.FILE, stat.S_IMODE(status.st_mode), oid, file.area), status
@@ -214,6 +216,6 @@ def _reason_for(error: Exception) -> Reason:
     return Reason.UNREADABLE if unreadable else Reason.CHANGING
 
 
-def _gap(reason: Reason, area: Area, status: os.stat_result) -> tuple[Entry, os.stat_result]:
+def file_gap(reason: Reason, area: Area, status: os.stat_result) -> tuple[Entry, os.stat_result]:
     mark = zlib.crc32(b"%d %d" % (status.st_size, status.st_mtime_ns))
     return Entry(Kind.GAP, area=area, reason=reason, mark=f"{mark:08x}"), status

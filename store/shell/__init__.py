@@ -7,6 +7,7 @@ syntax       text as commands and words
 arguments    a program's arguments as options and operands
 expanding    a word as the strings that it stands for: variables, braces, globs
 programs     what each known program does to its arguments
+losses       which of those it removes, overwrites or moves away
 flows        where each known program sends the content of its files
 reading      the programs that only read or test
 reach        what a program may change besides the files that it names

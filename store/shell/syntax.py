@@ -43,6 +43,8 @@ class Word(NamedTuple):
 class Command:
     words: list[Word] = field(default_factory=list)
     written: list[Word] = field(default_factory=list)
+    # Those of them that are emptied first, as by `>` and not `>>`.
+    overwritten: list[Word] = field(default_factory=list)
     read: list[Word] = field(default_factory=list)
     # Here-documents and here-strings.
     documents: list[str] = field(default_factory=list)
@@ -123,6 +125,7 @@ class _Parser:
             command.read.append(word)
         elif operator != ">&" or not re.fullmatch(r"[0-9]*-?", word.raw):
             command.written.append(word)
+            command.overwritten += [word] * (operator not in (">>", "&>>", "<>"))
 
     def _read_documents(self) -> None:
         for command, end, indented in self._awaited:

@@ -13,6 +13,7 @@ from agent_time_machine.store.model.file_names import names_credential
 from agent_time_machine.store.shell import flows, programs, reading, side_effects
 from agent_time_machine.store.shell.arguments import Arguments
 from agent_time_machine.store.shell.expanding import UNKNOWN, Expander
+from agent_time_machine.store.shell.losses import How, Loss, located, losses_of
 from agent_time_machine.store.shell.programs import Use, Writes
 from agent_time_machine.store.shell.status import Status
 from agent_time_machine.store.shell.syntax import Command, Kind, TooComplex, Word, parse
@@ -34,6 +35,7 @@ _VARIABLES = (Kind.VARIABLE, Kind.QUOTED_VARIABLE)
 _QUOTED_NAME = re.compile(r"""["']([\w./~-]{1,200})(?=\\?["'])""")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=", re.ASCII)
 _EXPANDS = re.compile(r"[*?\[{$`]")
+_REMOTE_PROGRAMS = ("git", "git-push", "gh", "glab")
 _PRINTING = ("echo", "printf", "sed", "gsed", "perl", "apply_patch")
 
 
@@ -44,6 +46,10 @@ class Targets:
     paths: tuple[str, ...] = ()
     # Folders in which it may change anything.
     swept: tuple[str, ...] = ()
+    # What it removes, overwrites or moves away.
+    losses: tuple[Loss, ...] = ()
+    # Each run of a program that can change a git remote, by its name.
+    remote_runs: tuple[tuple[str, Use], ...] = ()
     # Where its tests run, and whatever else may change more than it names.
     folders: tuple[str, ...] = ()
     # It only reads, or runs tests and writes nothing but `paths`.
@@ -115,6 +121,8 @@ def find_targets(command: str, cwd: str, user_home: str) -> Targets:
         walk.reads |= dict.fromkeys(_absolute(name, cwd) or cwd for name in credentials)
     found.paths = tuple(walk.paths)
     found.swept = tuple(walk.swept)
+    found.losses = tuple(walk.losses)
+    found.remote_runs = tuple(walk.remote_runs)
     found.folders = tuple(walk.folders)
     found.not_covered = tuple(walk.not_covered)
     found.reads = tuple(walk.reads)
@@ -142,6 +150,8 @@ class _Walk:
         # Ordered sets, for the fields of `found` that have the same names.
         self.paths: dict[str, None] = {}
         self.swept: dict[str, None] = {}
+        self.losses: dict[Loss, None] = {}
+        self.remote_runs: list[tuple[str, Use]] = []
         self.folders: dict[str, None] = {}
         self.not_covered: dict[str, None] = {}
         self.reads: dict[str, None] = {}
@@ -244,6 +254,8 @@ class _Walk:
                 cwd, inputs = each.folders[0], self._fields(command.read, each)
                 written = self._fields(command.written, each)
                 self._note(Writes(written), cwd, command)
+                emptied = self._fields(command.overwritten, each)
+                self._lose((Loss(path, How.OVERWRITTEN) for path in emptied), cwd)
                 use = Use(self._fields(words, each), cwd, command.documents, inputs, piped)
                 fed = flow._replace(incoming=[*flow.incoming, *self.read(inputs, cwd)])
                 output = self._run(use, command, each, depth, fed)
@@ -342,7 +354,11 @@ class _Walk:
         if name == "git":
             use = use._replace(cwd=os.path.join(use.cwd, programs.git_command(words)[0]))
         if rule := programs.RULES.get(name):
-            self._note(rule(use), use.cwd, command, removes=name in side_effects.REMOVERS)
+            written = rule(use)
+            self._note(written, use.cwd, command, removes=name in side_effects.REMOVERS)
+            self._lose(losses_of(name, use, written), use.cwd)
+        if name in _REMOTE_PROGRAMS:
+            self.remote_runs.append((name, use))
         tests, writes = reading.runs_tests(name, words), not reading.only_reads(name, words)
         self.status.runs(name, words)
         self.found.tests |= tests
@@ -395,6 +411,15 @@ class _Walk:
                 self.found.writes_credential = True
                 self.contents.append(text)
         return printed
+
+    def _lose(self, losses: Iterable[Loss], cwd: str) -> None:
+        for loss in filter(None, (located(one, cwd) for one in losses)):
+            if _is_device(loss.path):
+                continue
+            if len(self.losses) < _MOST_PATHS:
+                self.losses[loss] = None
+            elif loss.how is How.REMOVED:
+                self.losses[Loss(os.path.dirname(loss.path), How.THINNED)] = None
 
     def _note(self, writes: Writes, cwd: str, command: Command, *, removes: bool = False) -> None:
         self._expander.spend(len(writes.paths) + len(writes.swept))
