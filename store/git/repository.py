@@ -55,6 +55,7 @@ class Repository:
         self.common_dir = os.path.realpath(os.path.join(git_dir, common)) if common else git_dir
         self.refs = RefStore(git_dir, self.common_dir)
         self.index_file = git_dir + b"/index"
+        self._tracked: tuple[int | None, dict[bytes, bytes]] = None, {}
         own = _excludes_file(self.common_dir + b"/config", None)
         # The first that has a verdict decides.
         self.ignore_files: tuple[bytes, ...] = (
@@ -131,17 +132,10 @@ class Repository:
             paths = staged_paths(self.git_dir, self.hash_size)
         except GitDamaged:
             return {}
-        folders: dict[bytes, dict[bytes, None]] = {}
-        for path in paths:
-            folder, _, name = path.rpartition(b"/")
-            while folder not in folders:
-                folders[folder] = {name: None} if name else {}
-                if not folder:
-                    break
-                folder, _, name = folder.rpartition(b"/")
-            else:
-                folders[folder][name] = None
-        return {folder: b"/" + b"/".join(names) + b"/" for folder, names in folders.items()}
+        # Most commands that write the index leave its names as they were.
+        if (key := hash(b"\0".join(paths))) != self._tracked[0]:
+            self._tracked = key, _names_by_folder(paths)
+        return self._tracked[1]
 
     def _format(self) -> Format:
         try:
@@ -156,6 +150,20 @@ class Repository:
             if ref.startswith(b"refs/heads/"):
                 return ref.removeprefix(b"refs/heads/").decode(errors="replace")
         return ""
+
+
+def _names_by_folder(paths: list[bytes]) -> dict[bytes, bytes]:
+    folders: dict[bytes, dict[bytes, None]] = {}
+    for path in paths:
+        folder, _, name = path.rpartition(b"/")
+        while folder not in folders:
+            folders[folder] = {name: None} if name else {}
+            if not folder:
+                break
+            folder, _, name = folder.rpartition(b"/")
+        else:
+            folders[folder][name] = None
+    return {folder: b"/" + b"/".join(names) + b"/" for folder, names in folders.items()}
 
 
 def _git_dir(folder: bytes) -> bytes | None:
