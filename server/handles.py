@@ -122,7 +122,7 @@ class HandlePool:
         watching = (
             self._watching
             and not registration.origin
-            and self.home.config().of(root).watch
+            and self.home.settings_of(registration).watch
             and not self.home.registry.never_scanned(root)
         )
         with self._opening.setdefault(registration.id, threading.Lock()):

@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 from agent_time_machine.store.home.home import Home
-from agent_time_machine.store.home.registry import Registration
+from agent_time_machine.store.home.registry import STORE, Registration
 from agent_time_machine.store.home.settings import Settings, follow_move
 from agent_time_machine.store.ledger.changes import Changes
 from agent_time_machine.store.ledger.connection import Connection
@@ -17,12 +17,12 @@ from agent_time_machine.store.ledger.runs import Runs
 from agent_time_machine.store.ledger.snapshots import Snapshots
 from agent_time_machine.store.model.errors import BadInput, NotRecorded, writing_in
 from agent_time_machine.store.model.kinds import Hint
+from agent_time_machine.store.objects import siblings
 from agent_time_machine.store.objects.database import Database
 from agent_time_machine.store.objects.trees import Trees
 from agent_time_machine.store.platform import mounts
 
 LEDGER = "ledger.db"
-STORE = "store"
 
 
 class Workspace:
@@ -31,6 +31,7 @@ class Workspace:
         self.id = registration.id
         self.root = Path(registration.path)
         self.origin = registration.origin
+        self._opened_as = registration
         self.folder = home.registry.folder / self.id
         self.sql = Connection(self.folder / LEDGER)
         self.snapshots = Snapshots(self.sql)
@@ -64,14 +65,18 @@ class Workspace:
         raise NotRecorded(f"The timeline of {self.root} was erased.", hint=Hint.START_AGAIN())
 
     def settings(self) -> Settings:
-        return self.home.config().of(self.root)
+        return self.home.settings_of(self._opened_as)
 
     def close(self) -> None:
         self.objects.close()
         self.sql.close()
 
 
-def register(home: Home, root: Path) -> Registration:
+def register(home: Home, root: Path, *, fork_of: Workspace | None = None) -> Registration:
+    """Find or make a folder's timeline.
+
+    A new one shares the objects and settings of `fork_of`, or else of its repository's checkouts.
+    """
     found = home.registry.find(root)
     if found is not None and found in home.registry.all():
         return found
@@ -93,7 +98,13 @@ def register(home: Home, root: Path) -> Registration:
             if found and known.id == found.id and known.path != found.path:
                 # First, so that what it excluded is never read at the new place.
                 follow_move(home.config_file, home.user_home, known.path, found.path)
-        return home.registry.register(root, prepare_folder)
+        parent = str(fork_of.root) if fork_of else siblings.main_checkout(root)
+        registration = home.registry.register(root, prepare_folder, parent)
+        if fork_of is not None and not fork_of.origin:
+            siblings.join_source(home, registration, fork_of.registration)
+        else:
+            siblings.join_worktrees(home, [registration])
+    return registration
 
 
 def prepare_folder(folder: Path) -> None:

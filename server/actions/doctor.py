@@ -76,15 +76,24 @@ def _check_registrations(ctx: Context, result: DoctorResult, repair: bool) -> No
 def _check_stores(
     ctx: Context, result: DoctorResult, repair: bool, progress: Progress | None
 ) -> None:
+    sound_packs: set[str] = set()
+    first = {}
     for registration in ctx.home.registry.all():
-        checked = checking.check(ctx.home, registration, progress)
-        found = checked.faults
-        if found and repair:
+        checked = checking.check(ctx.home, registration, progress, sound_packs)
+        if checked.faults and repair:
             ctx.recorder.stop()  # It may hold a damaged ledger open.
             ctx.close()
             gone = repairing.repair(ctx.home, registration, checked.findings, progress)
             result["gone"] += [fault_result(fault, gone=True) for fault in gone]
-            checked = checking.check(ctx.home, registration, progress)
+            sound_packs.clear()
+        first[registration] = checked._replace(
+            findings=checked.findings and checked.findings._replace(sound=set())
+        )
+    # Only now, since shared packs are mended once all of their members are.
+    for registration, checked in first.items():
+        found = checked.faults
+        if found and repair:
+            checked = checking.check(ctx.home, registration, progress, sound_packs)
         _add_faults(result, found, checked.faults)
         result["snapshot_count"] += checked.snapshots
         result["object_count"] += checked.findings.needed if checked.findings else 0

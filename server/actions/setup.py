@@ -21,7 +21,7 @@ from agent_time_machine.server.setup import installing, manifest
 from agent_time_machine.server.setup.installing import FileChange, InstallPlan
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.model.progress import Progress
-from agent_time_machine.store.workspace import disk_usage
+from agent_time_machine.store.upkeep.space import workspace_bytes
 
 # A home may be a folder that holds other things too, so only these are ever erased from it.
 _HOME_ENTRIES = """
@@ -121,7 +121,8 @@ def is_project(ctx: Context) -> bool:
 
 def first_snapshot(ctx: Context, progress: Progress | None) -> FirstSnapshotResult:
     taken = recording.snapshot(ctx, by_person=True, progress=progress)
-    return {**taken, "store_bytes": disk_usage(ctx.workspace.folder)}
+    (size,) = workspace_bytes(ctx.home, [ctx.workspace.id]).values()
+    return {**taken, "store_bytes": size}
 
 
 def clear_home(ctx: Context, *, purge: bool) -> list[str]:

@@ -19,7 +19,8 @@ from agent_time_machine.store.home.registry import Registration
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.plans import Status
 from agent_time_machine.store.plans.lookup import waiting
-from agent_time_machine.store.workspace import Workspace, disk_usage
+from agent_time_machine.store.upkeep.space import workspace_bytes
+from agent_time_machine.store.workspace import Workspace
 
 if TYPE_CHECKING:
     from agent_time_machine.resources.models import (
@@ -59,7 +60,9 @@ def status(ctx: Context, *, measure: bool = True) -> StatusResult:
         result["workspace_id"] = workspace.id
         result["paused"] = pause is not None and (pause["until"] or float("inf")) > time.time()
         result["snapshot_count"] = workspace.snapshots.count()
-        result["store_bytes"] = disk_usage(workspace.folder) if measure else 0
+        result["store_bytes"] = (
+            workspace_bytes(ctx.home, [workspace.id])[workspace.id] if measure else 0
+        )
         result["staged_plans"] = [plan.id for plan in waiting(workspace, Status.STAGED)]
         if latest := workspace.snapshots.latest():
             result["latest"] = latest.id
@@ -78,11 +81,13 @@ def vault_status(ctx: Context) -> VaultStatusResult:
 
 def workspaces(ctx: Context) -> WorkspacesResult:
     """The most recently changed first."""
-    found = [_summary(ctx.home, registration) for registration in ctx.home.registry.all()]
+    known = ctx.home.registry.all()
+    sizes = workspace_bytes(ctx.home, (registration.id for registration in known))
+    found = [_summary(ctx.home, registration, sizes[registration.id]) for registration in known]
     return {"workspaces": [summary for _, summary in sorted(found, key=lambda each: -each[0])]}
 
 
-def _summary(home: Home, registration: Registration) -> tuple[float, WorkspaceResult]:
+def _summary(home: Home, registration: Registration, size: int) -> tuple[float, WorkspaceResult]:
     count, latest = 0, None
     # One damaged ledger must not hide the other timelines. Its own commands report it.
     with contextlib.suppress(Damaged), contextlib.closing(Workspace(home, registration)) as opened:
@@ -93,5 +98,5 @@ def _summary(home: Home, registration: Registration) -> tuple[float, WorkspaceRe
         "exists": os.path.isdir(registration.path),
         "snapshot_count": count,
         "last_change": iso(latest.time) if latest else None,
-        "store_bytes": disk_usage(home.registry.folder / registration.id),
+        "store_bytes": size,
     }

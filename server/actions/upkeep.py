@@ -2,7 +2,7 @@
 
 import os
 
-from agent_time_machine.resources.escaping import path_text
+from agent_time_machine.resources.escaping import path_text, valid_text
 from agent_time_machine.resources.upkeep import ForgetResult, PruneResult, prune_result
 from agent_time_machine.server.actions import recording
 from agent_time_machine.server.actions.context import Context
@@ -42,6 +42,12 @@ def preview_forget(ctx: Context, typed: str) -> ForgetResult:
                 f"The same content is also saved as {', '.join(map(path_text, copies))}. "
                 "It stays in the store until those are forgotten too."
             )
+        if others := forgetting.siblings_holding(workspace, contents):
+            places = valid_text(", ".join(map(str, others)))
+            result["warnings"].append(
+                f"The same content is also saved in {places}. "
+                "It stays in the store until it is forgotten there too."
+            )
     return result
 
 
@@ -57,5 +63,5 @@ def forget(
         ctx.catch_up()  # The recorder lets go of the old packs when it next looks.
     else:
         ctx.ask(Release())
-        forgetting.forget_workspace(workspace)
+        forgetting.forget_workspace(workspace, progress)
     return {**previewed, "applied": True}

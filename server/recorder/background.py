@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from agent_time_machine.server.handles import WorkspaceHandle
+from agent_time_machine.server.handles import PATIENCE_SECONDS, WorkspaceHandle
 from agent_time_machine.server.operations.recording import POLL_SHARE
 from agent_time_machine.server.recorder.children import run_niced
 from agent_time_machine.server.runtime import log
@@ -185,9 +185,12 @@ class Background:
                 raise _Closing
 
         def work() -> None:
-            run_niced(survey.survey, self._handle.workspace, progress)
-            with self._handle.use() as tracker:
-                survey.adopt(tracker)
+            shared = self._handle.workspace.objects.find_shared()
+            with shared.in_use(PATIENCE_SECONDS) if shared else contextlib.nullcontext():
+                reading = survey.survey_borrowing if shared else survey.survey
+                run_niced(reading, self._handle.workspace, progress)
+                with self._handle.use() as tracker:
+                    survey.adopt(tracker)
 
         self._attempt(work)
         self._handle.tracker.surveying = False

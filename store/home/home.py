@@ -12,7 +12,7 @@ from agent_time_machine.store.home.agent_homes import AgentHomes, LoadProfiles
 from agent_time_machine.store.home.notices import Notices
 from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.home.quota import UsageMeter
-from agent_time_machine.store.home.registry import Registry
+from agent_time_machine.store.home.registry import Registration, Registry
 from agent_time_machine.store.model.errors import BadInput, Damaged, NewerFormat, writing_in
 from agent_time_machine.store.model.formats import FORMAT
 from agent_time_machine.store.model.kinds import Hint
@@ -127,6 +127,10 @@ class Home:
         with contextlib.suppress(OSError):
             if mounts.free_space(self.path) < _RESERVE_BYTES:
                 (self.path / _RESERVE).unlink()
+
+    def settings_of(self, known: Registration) -> settings.Settings:
+        ancestors = self.registry.ancestors(known.parent) if known.parent else ()
+        return self.config().of(known.path, ancestors)
 
     def config(self) -> settings.Config:
         """The settings as they are on disk now. They are parsed again only when edited."""

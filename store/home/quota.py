@@ -120,19 +120,43 @@ class Usage(NamedTuple):
         )
 
 
-def fair_shares(used: Mapping[str, int], floors: Mapping[str, int], quota: int) -> dict[str, int]:
+def fair_shares(
+    used: Mapping[str, int],
+    floors: Mapping[str, int],
+    quota: int,
+    projects: Mapping[str, str] | None = None,
+) -> dict[str, int]:
     """What each workspace may keep, by max-min fairness: the largest are cut to one level.
 
     Of 90, workspaces that use 5, 60 and 200 keep 5, 42 and 42. Nobody is cut below its floor, so
     the others make up for that. Where the floors alone break the quota, no pruning can meet
     it, so only those above an equal share are cut.
+
+    Workspaces with the same value in `projects` count as one, and divide its share in the same way.
     """
     least = sum(floors.values())
     if least < quota:
         capacity = max(quota * FILL, (least + quota) / 2 if least > quota * FILL else 0)
     else:
         capacity, floors = quota * FILL, {}
+    members: dict[str, dict[str, int]] = {}
+    for name, size in used.items():
+        members.setdefault((projects or {}).get(name, name), {})[name] = size
+    by_project = _levelled(
+        {project: sum(sizes.values()) for project, sizes in members.items()},
+        {project: sum(floors.get(n, 0) for n in sizes) for project, sizes in members.items()},
+        capacity,
+    )
+    return {
+        name: share
+        for project, sizes in members.items()
+        for name, share in _levelled(sizes, floors, by_project[project]).items()
+    }
 
+
+def _levelled(
+    used: Mapping[str, int], floors: Mapping[str, int], capacity: float
+) -> dict[str, int]:
     def shares(level: int) -> dict[str, int]:
         return {name: max(min(size, level), floors.get(name, 0)) for name, size in used.items()}
 

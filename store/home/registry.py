@@ -13,7 +13,8 @@ from agent_time_machine.store.platform import durable, mounts
 from agent_time_machine.store.platform.locking import file_lock
 from agent_time_machine.store.platform.stamps import born_ns, changed_ns, inode_of
 
-RECORD = "workspace.json"
+# In a workspace's folder.
+RECORD, STORE, LOCK = "workspace.json", "store", "lock"
 # Nothing else says which folder a timeline is of, so it is written twice.
 _SPARE = "workspace.spare.json"
 _MARKERS = (".git", ".jj", ".hg")
@@ -32,6 +33,8 @@ class Registration(NamedTuple):
     # The mount point and the id of the file system that the folder was last seen on, if known.
     mount: str = ""
     file_system: int = 0
+    # The path whose settings apply here too: a worktree's main checkout, or a fork's source.
+    parent: str = ""
 
 
 class Registry:
@@ -71,13 +74,15 @@ class Registry:
                 return moved._replace(path=str(root), mount="")
         return here
 
-    def register(self, root: Path, prepare: Callable[[Path], None]) -> Registration:
+    def register(
+        self, root: Path, prepare: Callable[[Path], None], parent: str = ""
+    ) -> Registration:
         """Find or make this folder's timeline. `prepare` fills a new timeline's folder."""
         with file_lock(self.folder.parent / "registry.lock", 30):
             self._cached = None
             found = self.find(root)
             if found is None:
-                found = Registration(os.urandom(8).hex(), str(root), *identity(root))
+                found = Registration(os.urandom(8).hex(), str(root), *identity(root), parent=parent)
                 durable.make_folder(self.folder / found.id)
                 prepare(self.folder / found.id)
             found = found if found.mount else with_mount(found)
@@ -107,6 +112,14 @@ class Registry:
         durable.replace(folder / _SPARE, record, synced=False, scratch=self.folder)
         durable.replace(folder / RECORD, record, scratch=self.folder)
         self._cached = None
+
+    def ancestors(self, parent: str) -> list[str]:
+        """This path, its own `parent`, and so on."""
+        parents, found = {known.path: known.parent for known in self.all()}, []
+        while parent and parent not in found:
+            found.append(parent)
+            parent = parents.get(parent, "")
+        return found
 
     def spare(self, workspace_id: str) -> Registration | None:
         return self._read(workspace_id, _SPARE)

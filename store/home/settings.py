@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -37,8 +37,15 @@ class Config(NamedTuple):
     shared: Settings
     workspaces: dict[str, Settings]
 
-    def of(self, root: Path) -> Settings:
-        return self.workspaces.get(str(root), self.shared)
+    def of(self, root: Path | str, ancestors: Sequence[str] = ()) -> Settings:
+        """What is set for an ancestor holds here too. The nearest wins, and patterns add up."""
+        found = self.workspaces.get(str(root), self.shared)
+        for inherited in filter(None, map(self.workspaces.get, ancestors)):
+            own = {k: v for k, v in found._asdict().items() if v != getattr(self.shared, k)}
+            for key in own.keys() & {"include", "exclude"}:
+                own[key] = getattr(inherited, key) + own[key][len(getattr(self.shared, key)) :]
+            found = inherited._replace(**own)
+        return found
 
 
 def load(path: Path, user_home: Path) -> Config:

@@ -21,7 +21,7 @@ class Batch:
     def __init__(self, database: Database, pack_folder: Path | None = None) -> None:
         """With `pack_folder`, everything goes into packs there that need nothing else."""
         self._database = database
-        self._pack_folder = pack_folder or database.pack_folder
+        self._pack_folder = pack_folder
         self._held: dict[bytes, Object] = {}
         self._held_bytes = 0
         # All that was added, before compression.
@@ -31,7 +31,9 @@ class Batch:
         # it, and then comes upon it again.
         self._read: dict[bytes, bytes] = {}
         self._read_bytes = 0
-        # Set where the store is known to hold nothing that is worth a search.
+        # Set for a first snapshot. The store then holds nearly all of it, if it `borrows` from
+        # other workspaces' packs, and otherwise nothing that is worth a search.
+        self.borrows = False
         self.is_first = pack_folder is not None
         # What the quota has left, for `keep`, and whether that has turned anything away.
         self.room = RoomLeft()
@@ -131,7 +133,7 @@ class Batch:
             if oid in pack:
                 return True
         if self.is_first:
-            return False
+            return self.borrows and self._database.holds(oid)
         # A small batch's trees are nearly always new, and not worth a search of every pack.
         if kind != BLOB and not self._packs:
             return self._database.find_loose(oid) is not None
@@ -141,15 +143,18 @@ class Batch:
         self._offered += len(data)
         if self._packs:
             if self._packs[-1].size >= LARGEST_PACK:
-                self._packs.append(PackWriter(self._pack_folder))
+                self._packs.append(self._new_pack())
             self._packs[-1].add(oid, kind, data)
             return
         self._held[oid] = (kind, data)
         self._held_bytes += len(data)
         if len(self._held) > _MOST_LOOSE or self._held_bytes > _MOST_LOOSE_BYTES:
-            self._packs.append(PackWriter(self._pack_folder))
+            self._packs.append(self._new_pack())
             for held, (held_kind, held_data) in self._take_held().items():
                 self._packs[0].add(held, held_kind, held_data)
+
+    def _new_pack(self) -> PackWriter:
+        return PackWriter(self._pack_folder or self._database.pack_folder)
 
     def _take_held(self) -> dict[bytes, Object]:
         held, self._held, self._held_bytes = self._held, {}, 0

@@ -13,6 +13,7 @@ from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.objects import refs
 from agent_time_machine.store.objects.packs import PackReader
+from agent_time_machine.store.objects.shared_packs import SharedPacks
 from agent_time_machine.store.platform import durable
 
 COMMIT, TREE, BLOB = Commit.type_num, Tree.type_num, Blob.type_num
@@ -54,11 +55,19 @@ def _sound(oid: bytes, found: Object | None) -> Object | None:
     return found if found and found[0] in _KINDS.values() and object_id(*found) == oid else None
 
 
+def _packs_in(folder: Path) -> set[str]:
+    try:
+        return {f"{folder}/{name[:-4]}" for name in os.listdir(folder) if name.endswith(".idx")}
+    except FileNotFoundError:
+        return set()
+
+
 class Database:
     def __init__(self, path: Path, logged: Callable[[bytes], bytes | None]) -> None:
         """`logged` finds an object that is durable only in the ledger's log so far."""
         self.path = path
-        self.pack_folder = path / "objects" / "pack"
+        self.own_pack_folder = path / "objects" / "pack"
+        self._shared: SharedPacks | None = None
         self.refs = refs.Refs(path)
         self._objects = f"{path}/objects"
         self._logged = logged
@@ -75,11 +84,23 @@ class Database:
         durable.replace(path / "config", config)
         durable.replace(path / "HEAD", b"ref: refs/heads/main\n")
 
+    def find_shared(self) -> SharedPacks | None:
+        """The packs that it shares. It may join some whenever its writer's lock is free."""
+        self._shared = self._shared or SharedPacks.of(self.path)
+        return self._shared
+
+    @property
+    def pack_folder(self) -> Path:
+        """Where new packs go."""
+        shared = self.find_shared()
+        return shared.pack_folder if shared else self.own_pack_folder
+
     def is_repository(self) -> bool:
         """Whether stock git would take it for one."""
         files = (self.path / name for name in ("HEAD", "config"))
         whole = all(file.is_file() and file.stat().st_size for file in files)
-        return whole and self.pack_folder.is_dir() and (self.path / "refs").is_dir()
+        folders = self.own_pack_folder, self.pack_folder, self.path / "refs"
+        return whole and all(folder.is_dir() for folder in folders)
 
     def read(self, oid: bytes) -> bytes:
         found = self.find(oid)
@@ -109,9 +130,9 @@ class Database:
         except OSError:
             return None
 
-    def find_in_pack(self, name: str, oid: bytes) -> Object | None:
+    def find_in_pack(self, stem: str, oid: bytes) -> Object | None:
         with self._pack_lock:
-            return _sound(oid, self._packs[name].get(oid)) if name in self._packs else None
+            return _sound(oid, self._packs[stem].get(oid)) if stem in self._packs else None
 
     def holds(self, oid: bytes) -> bool:
         """Whether a sound copy is on disk. A quick check that may miss one in a new pack."""
@@ -132,22 +153,24 @@ class Database:
             durable.replace(path, compressed, synced=False)
 
     def release_packs(self) -> set[str]:
-        """Let go of deleted packs, whose space comes back only then. Returns those that exist."""
-        with self._pack_lock:
-            try:
-                files = os.listdir(self.pack_folder)
-            except FileNotFoundError:
-                files = []
-            names = {name[:-4] for name in files if name.endswith(".idx")}
-            for name in self._packs.keys() - names:
-                self._packs.pop(name).close()
-        return names
+        """Let go of deleted packs, whose space comes back only then. Returns those that exist.
 
-    def reopen_packs(self) -> None:
-        """Open new packs and let go of deleted ones."""
+        A pack goes by its path with no extension.
+        """
+        with self._pack_lock:
+            stems = _packs_in(self.own_pack_folder)
+            if shared := self.find_shared():  # Second, since packs move that way meanwhile.
+                stems |= _packs_in(shared.pack_folder)
+            for stem in self._packs.keys() - stems:
+                self._packs.pop(stem).close()
+        return stems
+
+    def reopen_packs(self) -> bool:
+        """Open new packs and let go of deleted ones. Says whether any was new."""
         with self._pack_lock:
             new = self.release_packs() - self._packs.keys()
-            self._packs |= {name: PackReader(f"{self.pack_folder}/{name}") for name in new}
+            self._packs |= {stem: PackReader(stem) for stem in new}
+        return bool(new)
 
     def close(self) -> None:
         with self._pack_lock:
@@ -156,7 +179,9 @@ class Database:
 
     def _find_in_new_packs(self, oid: bytes) -> Object | None:
         self.reopen_packs()
-        return self._find_packed(oid)
+        while not (found := self._find_packed(oid)) and self.reopen_packs():
+            pass  # A pack moved between its listing and its opening.
+        return found
 
     def _find_packed(self, oid: bytes) -> Object | None:
         with self._pack_lock:

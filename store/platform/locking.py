@@ -12,14 +12,15 @@ from agent_time_machine.store.model.kinds import Hint
 
 
 @contextmanager
-def file_lock(path: str | Path, timeout: float | None) -> Iterator[int]:
+def file_lock(path: str | Path, timeout: float | None, *, shared: bool = False) -> Iterator[int]:
     """With no timeout, it waits its turn. The file stays, and may hold data."""
     fd = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     try:
+        kind = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
         deadline = time.monotonic() + (timeout or 0)
         while True:
             try:
-                fcntl.flock(fd, fcntl.LOCK_EX | (0 if timeout is None else fcntl.LOCK_NB))
+                fcntl.flock(fd, kind | (0 if timeout is None else fcntl.LOCK_NB))
                 break
             except BlockingIOError:
                 if time.monotonic() >= deadline:

@@ -39,7 +39,15 @@ def is_needed(tracker: Tracker) -> bool:
     return count >= _LARGE
 
 
-def survey(workspace: Workspace, progress: Progress | None = None) -> None:
+def survey_borrowing(workspace: Workspace, progress: Progress | None = None) -> None:
+    """Leaves out what the shared packs hold. They must be held `in_use` until `adopt` is done."""
+    workspace.objects.reopen_packs()
+    survey(workspace, progress, borrows=True)
+
+
+def survey(
+    workspace: Workspace, progress: Progress | None = None, *, borrows: bool = False
+) -> None:
     """Forks, so it is for a process that does nothing else."""
     incoming = workspace.folder / INCOMING
     shutil.rmtree(incoming, ignore_errors=True)
@@ -49,7 +57,7 @@ def survey(workspace: Workspace, progress: Progress | None = None) -> None:
 
     def new_batch() -> Batch:
         batch = Batch(workspace.objects, incoming)
-        batch.room = room
+        batch.room, batch.borrows = room, borrows
         return batch
 
     index, ready = Index(), {}

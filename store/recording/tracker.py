@@ -35,7 +35,6 @@ from agent_time_machine.store.workspace import Workspace
 if TYPE_CHECKING:
     from agent_time_machine.store.platform.watching import Watcher
 
-LOCK = "lock"
 INDEX = "index"
 _NEVER_SCANNED = Entry(Kind.GAP, reason=Reason.UNWALKED)
 # The recorder settles a log in the background well before this.
@@ -58,7 +57,7 @@ class Tracker:
         self._dirty = Wanted(DEEP)
         self._ahead = False
         self._survey: tuple[Entry | None, Index] | None = None
-        self._lock_file = workspace.folder / LOCK
+        self._lock_file = workspace.folder / registry.LOCK
         self._first_lock = True
         self._watcher_was: tuple[str, int] | None = None
 
@@ -67,7 +66,7 @@ class Tracker:
         workspace = self.workspace
         workspace.home.upgrade()
         try:
-            with file_lock(self._lock_file, timeout):
+            with file_lock(self._lock_file, timeout), self._keeping_objects(timeout):
                 try:
                     self._refresh()
                     yield self
@@ -192,6 +191,12 @@ class Tracker:
         if self.watcher is not None:
             self.watcher.close()
         self.workspace.close()
+
+    def _keeping_objects(self, timeout: float) -> contextlib.AbstractContextManager[object]:
+        """Whoever deletes from shared packs takes no member's lock, and so needs one of its own."""
+        shared = self.workspace.objects.find_shared()
+        self.writer.batch.borrows = shared is not None
+        return shared.in_use(timeout) if shared else contextlib.nullcontext()
 
     def _save_index(self) -> None:
         if self._index is not None and self._index.unsaved and self._index.state:

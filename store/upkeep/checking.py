@@ -10,6 +10,7 @@ from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.home.registry import Registration
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.progress import Progress
+from agent_time_machine.store.objects.siblings import listed_in
 from agent_time_machine.store.upkeep.forgetting import FORGETTING
 from agent_time_machine.store.upkeep.locks import settled
 from agent_time_machine.store.upkeep.salvage import Salvage
@@ -52,11 +53,16 @@ def unregistered(home: Home) -> list[Path]:
     return [folder for folder in folders if folder.name not in known and not is_half_made(folder)]
 
 
-def check(home: Home, registration: Registration, progress: Progress | None = None) -> Checked:
+def check(
+    home: Home,
+    registration: Registration,
+    progress: Progress | None = None,
+    sound_packs: set[str] | None = None,
+) -> Checked:
     try:
         with contextlib.closing(open_checked(home, registration)) as workspace:
             faults = [*_structure_faults(workspace)]
-            findings = verify(workspace, progress)
+            findings = verify(workspace, progress, sound_packs)
             if bad := findings.bad_loose + len(findings.bad_packs):
                 faults.append(Fault(FaultKind.BAD_COPIES, registration.path, number=bad))
             if findings.lost:
@@ -83,7 +89,8 @@ def open_checked(home: Home, registration: Registration) -> Workspace:
 
 def _structure_faults(workspace: Workspace) -> Iterator[Fault]:
     place, database = str(workspace.root), workspace.objects
-    if not database.is_repository():
+    shared = database.find_shared()
+    if not database.is_repository() or (not shared and listed_in(workspace.home, workspace.id)):
         yield Fault(FaultKind.REPOSITORY, place)
         return
     with settled(workspace):  # First write out the refs that a crash left in the log.
@@ -92,7 +99,7 @@ def _structure_faults(workspace: Workspace) -> Iterator[Fault]:
         yield Fault(FaultKind.REFS, place, wrong)
     if extra := tuple(refs.keys() - commits.keys()):
         yield Fault(FaultKind.UNINDEXED, place, extra)
-    if workspace.facts.get(FORGETTING):
+    if workspace.facts.get(FORGETTING) or (shared and shared.departed()):
         yield Fault(FaultKind.UNFINISHED_FORGET, place)
 
 

@@ -5,20 +5,26 @@ For each batch of old packs or loose objects, of about one pack's size in all:
 2. Under the writer's lock, find what has come to be needed meanwhile, and pack that too.
 3. Delete the batch, each index before its pack. A crash leaves a pack with no index.
 `sweeping` and the next run clear away whatever a crash left.
+
+Where workspaces share their packs, this is done for all of them at once: what any of them needs is
+needed, and step 2 stops every one's writer.
 """
 
 import contextlib
 import os
 from collections.abc import Container, Iterable, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.progress import Progress
+from agent_time_machine.store.objects.database import Database, Object
 from agent_time_machine.store.objects.deltas import make_delta
 from agent_time_machine.store.objects.packing import LARGEST_PACK, PackWriter
-from agent_time_machine.store.upkeep.inventory import LOOSE, Inventory, ObjectGroup, take_inventory
-from agent_time_machine.store.upkeep.locks import settled, writer_lock
+from agent_time_machine.store.upkeep.inventory import LOOSE, ObjectGroup, read_packs, take_inventory
+from agent_time_machine.store.upkeep.locks import settled, writers_stopped
+from agent_time_machine.store.upkeep.members import readmit, with_siblings
 from agent_time_machine.store.upkeep.reachability import ReachableObjects
 from agent_time_machine.store.workspace import Workspace
 
@@ -52,41 +58,66 @@ def compact(
     bad_packs: Container[str] = (),
 ) -> None:
     """Needs `upkeep_lock`. Deletes nothing while anything that is needed cannot be found."""
-    database = workspace.objects
-    with settled(workspace):
-        refs = database.refs.all()
-    inventory = take_inventory(database)
-    database.reopen_packs()
-    reachable = ReachableObjects(workspace)
-    reachable.everything(progress)
-    for commit in refs.values():  # In case the ledger has lost a row that git still has.
-        reachable.commit(commit)
-    held = inventory.sizes()
-    if reachable.unreadable or any(
-        oid not in held and not database.find(oid) for oid in reachable.found
-    ):
-        raise _damaged(workspace)
-    del held
-    chosen = _choose(inventory, reachable, effort, bad_packs)
-    staying = [pack for pack in inventory.packs if all(pack is not one for one in chosen)]
-    compaction = _Compaction(workspace, reachable, staying, progress)
-    for batch in _batches(chosen, reachable):
-        compaction.rewrite(batch)
-    if inventory.broken:
-        with writer_lock(workspace):  # A writer's pack has no index for a moment.
-            for name in take_inventory(database).broken:
-                if name in inventory.broken:
+    database, reachable = workspace.objects, ReachableObjects(workspace)
+    # Packs that lie where new ones go may stay. Loose objects and members' own packs move there.
+    destination = str(database.pack_folder)
+    packs: list[ObjectGroup] = []
+    must_go: list[ObjectGroup] = []
+    broken: list[str] = []
+    packed: set[bytes] = set()
+    # The stores that hold each object of `must_go`.
+    sources: dict[bytes, list[Database]] = {}
+    for member in with_siblings(workspace):
+        if (shared := database.find_shared()) and not member.objects.find_shared():
+            readmit(member, shared)
+        with settled(member):
+            refs = member.objects.refs.all()
+        inventory = take_inventory(member.objects, with_shared=member is workspace)
+        broken += inventory.broken
+        for group in (*_split(inventory.loose), *inventory.packs):
+            if os.path.dirname(group.name) == destination:
+                packs.append(group)
+                packed.update(group.sizes)
+            else:
+                must_go.append(group)
+                for oid in group.sizes:
+                    sources.setdefault(oid, []).append(member.objects)
+        member.objects.reopen_packs()
+        needed = reachable.through(member).everything(progress)
+        for commit in refs.values():  # In case the ledger has lost a row that git still has.
+            needed += reachable.commit(commit)
+        unseen = (oid for oid in needed if oid not in packed and oid not in sources)
+        if reachable.unreadable or not all(map(member.objects.find, unseen)):
+            raise _damaged(member)
+    del packed
+    chosen = _choose(packs, must_go, reachable, effort, bad_packs)
+    staying = [pack for pack in packs if all(pack is not one for one in chosen)]
+    compaction = _Compaction(workspace, reachable, staying, sources, progress)
+    try:
+        for batch in _batches(chosen, reachable):
+            compaction.rewrite(batch)
+    finally:
+        for source in {one for found in sources.values() for one in found} - {database}:
+            source.close()
+    if broken:
+        with writers_stopped(workspace):  # A writer's pack has no index for a moment.
+            for folder in {os.path.dirname(name) for name in broken}:
+                for name in set(read_packs(Path(folder))[1]).intersection(broken):
                     compaction.delete_pack(name)
     database.release_packs()
 
 
 def _choose(
-    inventory: Inventory, reachable: ReachableObjects, effort: Effort, bad_packs: Container[str]
+    packs: list[ObjectGroup],
+    must_go: list[ObjectGroup],
+    reachable: ReachableObjects,
+    effort: Effort,
+    bad_packs: Container[str],
 ) -> list[ObjectGroup]:
-    chosen = [*_split(inventory.loose)]
+    chosen = [*must_go]
     small: list[ObjectGroup] = []
     seen: set[bytes] = set()
-    for pack in sorted(inventory.packs, key=lambda pack: -pack.size):
+    for pack in sorted(packs, key=lambda pack: -pack.size):
         waste = sum(n for oid, n in pack.sizes.items() if oid not in reachable.found or oid in seen)
         seen.update(pack.sizes)
         is_small = pack.size < SMALL_PACK
@@ -138,26 +169,30 @@ class _Compaction:
         workspace: Workspace,
         reachable: ReachableObjects,
         staying: list[ObjectGroup],
+        sources: dict[bytes, list[Database]],
         progress: Progress | None,
     ) -> None:
         self._workspace = workspace
         self._database = workspace.objects
         self._reachable = reachable
         self._staying = staying
+        self._sources = sources
         self._progress = progress
         self._written: set[bytes] = set()
         self._new_packs: set[str] = set()
 
     def rewrite(self, batch: list[ObjectGroup]) -> None:
-        members = {oid for group in batch for oid in group.sizes}
-        self._pack(oid for oid in self._reachable.found if oid in members)
+        in_batch = {oid for group in batch for oid in group.sizes}
+        self._pack(oid for oid in self._reachable.found if oid in in_batch)
         loose = [oid for group in batch if group.name == LOOSE for oid in group.sizes]
         # These are in a pack now, so no writer can miss them.
         self._delete_loose(oid for oid in loose if oid in self._written)
-        with writer_lock(self._workspace):
-            self._pack(oid for oid in self._reachable.everything() if oid in members)
-            if self._reachable.unreadable:
-                raise _damaged(self._workspace)
+        with writers_stopped(self._workspace):
+            for member in with_siblings(self._workspace):
+                lately = self._reachable.through(member).everything()
+                self._pack(oid for oid in lately if oid in in_batch)
+                if self._reachable.unreadable:
+                    raise _damaged(member)
             self._delete_loose(oid for oid in loose if oid not in self._written)
             for group in batch:
                 if group.name != LOOSE:
@@ -165,28 +200,36 @@ class _Compaction:
 
     def delete_pack(self, name: str) -> None:
         if name not in self._new_packs:  # The same objects give a pack of the same name.
-            for file in sorted(self._database.pack_folder.glob(f"{name}.*")):
+            for file in sorted(Path(name).parent.glob(f"{Path(name).name}.*")):
                 file.unlink()
             self._database.release_packs()
 
     def _delete_loose(self, oids: Iterable[bytes]) -> None:
         for oid in oids:
-            with contextlib.suppress(FileNotFoundError):
-                os.unlink(self._database.loose_path(oid))
+            for database in self._sources[oid]:
+                with contextlib.suppress(FileNotFoundError):
+                    os.unlink(database.loose_path(oid))
+
+    def _find(self, oid: bytes) -> Object:
+        for database in self._sources.get(oid, ()):
+            if found := database.find_on_disk(oid):
+                return found
+        if found := self._database.find(oid):
+            return found
+        raise _damaged(self._workspace)
 
     def _pack(self, candidates: Iterable[bytes]) -> None:
         places = self._reachable.found
         oids = sorted(filter(self._needs_copy, candidates), key=places.__getitem__)
         if not oids:
             return
-        pack = PackWriter(self._database.pack_folder, _SMALLEST_COMPRESSION)
+        folder = self._database.pack_folder
+        pack = PackWriter(folder, _SMALLEST_COMPRESSION)
         try:
             place, number = 0, 0
             previous = anchor = _Version(b"", b"")
             for done, oid in enumerate(oids):
-                kind, data = self._database.find(oid) or (0, b"")
-                if not kind:
-                    raise _damaged(self._workspace)
+                kind, data = self._find(oid)
                 number = (number + 1) % _CHAIN**2 if places[oid] == place else 0
                 base = previous if number % _CHAIN else anchor
                 if number and (delta := make_delta(base.data, data)):
@@ -197,7 +240,7 @@ class _Compaction:
                 anchor = anchor if number % _CHAIN else previous
                 if self._progress is not None:
                     self._progress("packing", done, len(oids))
-            name = pack.finish()
+            name = f"{folder}/{pack.finish()}"
         except BaseException:
             pack.abandon()
             raise

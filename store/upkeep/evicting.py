@@ -9,12 +9,11 @@ from typing import NamedTuple, TypeVar
 from agent_time_machine.store.ledger.snapshots import Outline
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason
-from agent_time_machine.store.model.plans import Status
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.recording.writer import Writer
 from agent_time_machine.store.upkeep import caches, retention
-from agent_time_machine.store.upkeep.inventory import take_inventory
+from agent_time_machine.store.upkeep.charges import Charges
 from agent_time_machine.store.upkeep.reachability import ReachableObjects
 from agent_time_machine.store.upkeep.retention import Classification
 from agent_time_machine.store.upkeep.rewriting import rewrite_snapshots, with_children, with_roots
@@ -48,10 +47,13 @@ _Sized = TypeVar("_Sized", Version, SnapshotSize)
 
 
 def measure_snapshots(
-    workspace: Workspace, classified: Classification, without: Collection[Version] = ()
+    workspace: Workspace,
+    classified: Classification,
+    charges: Charges,
+    without: Collection[Version] = (),
 ) -> tuple[int, list[SnapshotSize]]:
     """The bytes that no kept snapshot needs, and the evictable snapshots in eviction order."""
-    sizes, reachable = take_inventory(workspace.objects).sizes(), _protected(workspace, classified)
+    sizes, reachable = charges.objects(workspace), _protected(workspace, classified)
     for part in (part for version in without for part in version.parts):
         sizes.pop(part, None)
     ledger = _ledger_share(workspace, classified)
@@ -63,7 +65,9 @@ def measure_snapshots(
     return waste + ledger * len(classified.expired), snapshot_sizes[::-1]
 
 
-def bulky_versions(workspace: Workspace, classified: Classification, quota: int) -> list[Version]:
+def bulky_versions(
+    workspace: Workspace, classified: Classification, charges: Charges, quota: int
+) -> list[Version]:
     """The old versions of bulky files, in eviction order.
 
     A version ranks by the space that it and the newer old versions like it take: those of its
@@ -71,7 +75,7 @@ def bulky_versions(workspace: Workspace, classified: Classification, quota: int)
     heaviest go first, be they one log or a build's hashed files. Versions that are lighter than
     their snapshot's own records, as the deltas of a source edit are, do not add up across files.
     """
-    sizes, reachable = take_inventory(workspace.objects).sizes(), _protected(workspace, classified)
+    sizes, reachable = charges.objects(workspace), _protected(workspace, classified)
     bulky, ledger = min(_BULKY, quota // 100), _ledger_share(workspace, classified)
     snapshots: list[tuple[int, list[Version]]] = []
     for row in classified.evictable:
@@ -103,7 +107,7 @@ def bulky_versions(workspace: Workspace, classified: Classification, quota: int)
             by_likeness[likeness] += version.size * heavy
             if by_path[path] >= bulky or (heavy and by_scale[scale] >= bulky):
                 ranked.append((max(by_path[path], by_likeness[likeness] * heavy), version))
-    return [version for _, version in sorted(ranked, reverse=True)]
+    return [version for _, version in sorted(ranked, reverse=True) if version.size]
 
 
 def enough_to_free(candidates: list[_Sized], excess: int) -> list[_Sized]:
@@ -150,9 +154,7 @@ def evict_versions(
 
 def _protected(workspace: Workspace, classified: Classification) -> ReachableObjects:
     reachable = ReachableObjects(workspace)
-    for row in classified.protected:
-        reachable.commit(row.commit)
-    reachable.plans(workspace.plans.with_status(Status.STAGED, Status.APPLYING, Status.INTERRUPTED))
+    reachable.protected(classified)
     return reachable
 
 

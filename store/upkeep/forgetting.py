@@ -4,19 +4,24 @@ The path is saved in the ledger first, and cleared only when the last old object
 crash in between, the next prune or repair finishes the job.
 """
 
+import contextlib
 import functools
 import os
 from collections.abc import Iterable
+from pathlib import Path
 from typing import NamedTuple
 
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason, is_folder
+from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.timeline import Call, Snapshot
 from agent_time_machine.store.objects.database import EMPTY_BLOB
 from agent_time_machine.store.recording.writer import Writer
 from agent_time_machine.store.upkeep import caches, compacting, sweeping
 from agent_time_machine.store.upkeep.locks import upkeep_lock, writer_lock
+from agent_time_machine.store.upkeep.members import each_member
+from agent_time_machine.store.upkeep.reachability import ReachableObjects
 from agent_time_machine.store.upkeep.rewriting import rewrite_snapshots, with_children, with_roots
 from agent_time_machine.store.workspace import Workspace
 
@@ -75,13 +80,39 @@ def forget(workspace: Workspace, path: bytes, progress: Progress | None = None) 
         finish_forgetting(workspace, progress)
 
 
-def forget_workspace(workspace: Workspace) -> None:
+def siblings_holding(workspace: Workspace, contents: set[bytes]) -> list[Path]:
+    """The other workspaces that need any of these contents from the packs that they share."""
+    shared, holding = workspace.objects.find_shared(), []
+    wanted = {content[:20] for content in contents} - {EMPTY_BLOB}
+    with contextlib.suppress(Damaged):  # Erasing says so.
+        for member in (
+            each_member(workspace.home, shared, workspace.id) if shared and wanted else ()
+        ):
+            if not wanted.isdisjoint(ReachableObjects(member).everything()):
+                holding.append(member.root)
+    return holding
+
+
+def forget_workspace(workspace: Workspace, progress: Progress | None = None) -> None:
     with upkeep_lock(workspace.home):
+        shared = workspace.objects.find_shared()
         sweeping.erase_workspace(workspace)
+        sweeping.sweep_shared(workspace.home)
+        for member in each_member(workspace.home, shared) if shared else ():
+            erase_departed(member, progress)
+
+
+def erase_departed(workspace: Workspace, progress: Progress | None = None) -> None:
+    """Erase what only erased siblings needed. Needs `upkeep_lock`."""
+    if (shared := workspace.objects.find_shared()) and (departed := shared.departed()):
+        compacting.compact(workspace, compacting.EXACT, progress)
+        sweeping.sweep_workspace(workspace)
+        shared.strike_off(departed)
 
 
 def finish_forgetting(workspace: Workspace, progress: Progress | None = None) -> None:
     """Needs `upkeep_lock`."""
+    erase_departed(workspace, progress)
     if not (begun := workspace.facts.get(FORGETTING)):
         return
     for path in map(paths.encode_path, begun):

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+from pathlib import Path
 from typing import NamedTuple
 
 from dulwich.object_format import SHA1
@@ -20,6 +21,7 @@ _INDEX_ROW, _CHECKSUM = 28, 20
 class ObjectGroup(NamedTuple):
     """One pack, or some loose objects."""
 
+    # A pack's is its path, with no extension.
     name: str
     sizes: dict[bytes, int]
 
@@ -41,15 +43,24 @@ class Inventory(NamedTuple):
         return found
 
 
-def take_inventory(database: Database) -> Inventory:
+def take_inventory(database: Database, *, with_shared: bool = True) -> Inventory:
+    packs, broken = read_packs(database.own_pack_folder)
+    if with_shared and (shared := database.find_shared()):
+        more, also_broken = read_packs(shared.pack_folder)
+        packs, broken = more + packs, also_broken + broken
+    return Inventory(ObjectGroup(LOOSE, _loose(database)), packs, broken)
+
+
+def read_packs(folder: Path) -> tuple[list[ObjectGroup], list[str]]:
+    """The packs in a folder, and the names of the broken ones."""
     packs, broken = [], []
-    files = os.listdir(database.pack_folder) if database.pack_folder.is_dir() else []
+    files = os.listdir(folder) if folder.is_dir() else []
     for name in sorted({file.rpartition(".")[0] for file in files if file.startswith("pack-")}):
         try:
-            packs.append(ObjectGroup(name, _packed(f"{database.pack_folder}/{name}")))
+            packs.append(ObjectGroup(f"{folder}/{name}", _packed(f"{folder}/{name}")))
         except Exception:  # A damaged index can fail in any way.
-            broken.append(name)
-    return Inventory(ObjectGroup(LOOSE, _loose(database)), packs, broken)
+            broken.append(f"{folder}/{name}")
+    return packs, broken
 
 
 def fan_out_folders(database: Database) -> list[str]:

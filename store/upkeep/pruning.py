@@ -15,12 +15,15 @@ from agent_time_machine.store.home.settings import MB
 from agent_time_machine.store.model.errors import TimeMachineError, cannot_write
 from agent_time_machine.store.model.paths import decode_path
 from agent_time_machine.store.model.progress import Progress
+from agent_time_machine.store.objects import siblings
+from agent_time_machine.store.objects.shared_packs import SharedPacks
 from agent_time_machine.store.privacy.scrubbing import scrub
 from agent_time_machine.store.search.index import drop_index
 from agent_time_machine.store.upkeep import caches, compacting, evicting, retention, sweeping
+from agent_time_machine.store.upkeep.charges import Charges
 from agent_time_machine.store.upkeep.dropping import DROPPED, drop_records, drop_snapshots
 from agent_time_machine.store.upkeep.evicting import enough_to_free, measure_snapshots
-from agent_time_machine.store.upkeep.forgetting import finish_forgetting
+from agent_time_machine.store.upkeep.forgetting import erase_departed, finish_forgetting
 from agent_time_machine.store.upkeep.locks import upkeep_lock
 from agent_time_machine.store.upkeep.retention import Classification
 from agent_time_machine.store.workspace import Workspace, disk_usage
@@ -83,10 +86,15 @@ class _Pruning:
         self._report = Report(int(home.config().shared.quota_mb * MB), used, used)
         self._report.losses = [*map(WorkspaceLoss, home.registry.all())]
         self._failed: set[str] = set()
+        self._charges = Charges(home, self._now)
+        # For each workspace that shares packs, a name that it has in common with its siblings.
+        self._projects: dict[str, str] = {}
+        # The shared packs that `_pack` has compacted, for all their members at once.
+        self._compacted: set[str] = set()
 
     def preview(self) -> Report:
         report = self._report
-        used, floors = self._measure()
+        used, floors = self._measure(exact=True)
 
         def expire(loss: WorkspaceLoss, workspace: Workspace) -> None:
             classified = retention.classify(workspace, self._now)
@@ -95,7 +103,7 @@ class _Pruning:
             waste, sizes = (
                 (used[workspace.id], [])
                 if loss.erased
-                else measure_snapshots(workspace, classified)
+                else measure_snapshots(workspace, classified, self._charges)
             )
             used[workspace.id] -= waste
             floors[workspace.id] = used[workspace.id] - sum(one.size for one in sizes)
@@ -105,7 +113,7 @@ class _Pruning:
             classified = retention.classify(workspace, self._now)
             versions = self._versions_to_evict(workspace, classified, owed)
             freed = sum(version.size for version in versions)
-            sizes = measure_snapshots(workspace, classified, versions)[1]
+            sizes = measure_snapshots(workspace, classified, self._charges, versions)[1]
             evicted = enough_to_free(sizes, owed - freed)
             loss.versions.update(version.path for version in versions)
             loss.evicted = [one.row.id for one in evicted]
@@ -118,11 +126,14 @@ class _Pruning:
     def run(self, *, thorough: bool) -> Report:
         report = self._report
         sweeping.sweep_home(self._home)
+        siblings.join_worktrees(self._home, self._home.registry.all())
+        self._in_each(self._expire)
+        sweeping.sweep_shared(self._home)
         # Packing alone may make the room, so it comes before any eviction.
-        self._in_each(partial(self._expire, thorough or report.before > report.quota))
+        self._in_each(partial(self._pack, thorough or report.before > report.quota))
         for rounds_left in reversed(range(_MAX_ROUNDS + 1)):
             began = self._home.meter.read()
-            used, floors = self._measure()
+            used, floors = self._measure(exact=thorough)
             if report.after > report.quota // 2:
                 self._lower_floors(floors)
             if not rounds_left or not (excess := self._excess(used, floors)):
@@ -136,10 +147,11 @@ class _Pruning:
             self._in_each(lambda _, workspace: drop_index(workspace))
             used = self._measure()[0]
             floors = {name: min(size, floors.get(name, size)) for name, size in used.items()}
+        self._charges.save()
         self._home.meter.measured(report.after, floors, began, self._now)
         return self._finished()
 
-    def _measure(self) -> tuple[dict[str, int], dict[str, int]]:
+    def _measure(self, *, exact: bool = False) -> tuple[dict[str, int], dict[str, int]]:
         """Bytes used by workspace id, with "" for the rest of the home, and a copy for the floors.
 
         A workspace's floor is what it would still use with all that is evictable gone.
@@ -147,6 +159,14 @@ class _Pruning:
         home = self._home
         used = {one.id: disk_usage(home.registry.folder / one.id) for one in home.registry.all()}
         self._report.after = disk_usage(home.path)
+        self._charges = Charges(home, self._now)
+        exact |= self._report.after > self._report.quota // 2
+        self._projects = {}
+        for shared in SharedPacks.all(home.path):
+            for name, size in self._charges.totals(shared, exact=exact).items():
+                if name in used:
+                    used[name] += size
+                    self._projects[name] = f"shared {shared.name}"
         used[""] = max(self._report.after - sum(used.values()), 0)
         return used, dict(used)
 
@@ -154,7 +174,9 @@ class _Pruning:
         """Take what is evictable off the bytes that each workspace uses."""
 
         def lower(_: WorkspaceLoss, workspace: Workspace) -> None:
-            sizes = measure_snapshots(workspace, retention.classify(workspace, self._now))[1]
+            sizes = measure_snapshots(
+                workspace, retention.classify(workspace, self._now), self._charges
+            )[1]
             evictable = sum(one.size for one in sizes)
             floors[workspace.id] = max(floors.get(workspace.id, 0) - evictable, 0)
 
@@ -164,7 +186,7 @@ class _Pruning:
         """How many bytes each workspace must free to reach its fair share, or its floor."""
         if self._report.after <= self._report.quota:
             return {}
-        shares = quota.fair_shares(used, floors, self._report.quota)
+        shares = quota.fair_shares(used, floors, self._report.quota, self._projects)
         over = {name: size - max(shares[name], floors[name]) for name, size in used.items()}
         return {name: size for name, size in over.items() if size > 0}
 
@@ -198,7 +220,7 @@ class _Pruning:
         ]
         return report
 
-    def _expire(self, thorough: bool, loss: WorkspaceLoss, workspace: Workspace) -> None:
+    def _expire(self, loss: WorkspaceLoss, workspace: Workspace) -> None:
         sweeping.sweep_workspace(workspace)
         finish_forgetting(workspace, self._progress)
         scrub(workspace)
@@ -210,17 +232,22 @@ class _Pruning:
         workspace.facts.put(retention.VANISHED, classified.vanished)
         loss.expired = drop_snapshots(workspace, [row.id for row in classified.expired])
         drop_records(workspace, classified.cutoff, classified.cutoff, self._now)
-        if thorough:
-            self._compact(workspace, compacting.THOROUGH)
-        elif _needs_compaction(workspace):
-            self._compact(workspace, compacting.IDLE)
+
+    def _pack(self, thorough: bool, _: WorkspaceLoss, workspace: Workspace) -> None:
+        erase_departed(workspace, self._progress)
+        shared = workspace.objects.find_shared()
+        if shared and shared.name in self._compacted:
+            _tidy(workspace)
+        elif thorough or _needs_compaction(workspace):
+            self._compact(workspace, compacting.THOROUGH if thorough else compacting.IDLE)
+            self._compacted.update([shared.name] if shared else [])
         else:
             workspace.sql.shrink()
 
     def _versions_to_evict(
         self, workspace: Workspace, classified: Classification, owed: int
     ) -> list[evicting.Version]:
-        versions = evicting.bulky_versions(workspace, classified, self._report.quota)
+        versions = evicting.bulky_versions(workspace, classified, self._charges, self._report.quota)
         return enough_to_free(versions, owed)
 
     def _evict_versions(self, loss: WorkspaceLoss, workspace: Workspace, owed: int) -> None:
@@ -234,7 +261,7 @@ class _Pruning:
 
     def _evict_snapshots(self, loss: WorkspaceLoss, workspace: Workspace, owed: int) -> None:
         classified = retention.classify(workspace, self._now)
-        sizes = measure_snapshots(workspace, classified)[1]
+        sizes = measure_snapshots(workspace, classified, self._charges)[1]
         rows = [one.row for one in enough_to_free(sizes, owed)]
         if any(row.time > classified.cutoff for row in rows):
             self._post_notice(workspace, snapshots=True)
@@ -257,10 +284,15 @@ class _Pruning:
 
     def _compact(self, workspace: Workspace, effort: compacting.Effort) -> None:
         compacting.compact(workspace, effort, self._progress)
-        workspace.facts.put(DROPPED, None)
-        sweeping.sweep_workspace(workspace)
-        caches.trim(workspace)
-        workspace.sql.shrink()
+        _tidy(workspace)
+
+
+def _tidy(workspace: Workspace) -> None:
+    """What follows a compaction."""
+    workspace.facts.put(DROPPED, None)
+    sweeping.sweep_workspace(workspace)
+    caches.trim(workspace)
+    workspace.sql.shrink()
 
 
 def _needs_compaction(workspace: Workspace) -> bool:

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterable, Iterator
 from stat import S_IFDIR
+from typing import Self
 
 from agent_time_machine.store.model.entries import is_chunked
 from agent_time_machine.store.model.errors import Damaged
@@ -12,9 +13,11 @@ from agent_time_machine.store.objects.chunks import is_chunk_name
 from agent_time_machine.store.objects.commits import parse_commit
 from agent_time_machine.store.objects.database import BLOB, COMMIT, TREE
 from agent_time_machine.store.objects.layout import tree_rows, unescape
+from agent_time_machine.store.upkeep.retention import Classification
 from agent_time_machine.store.workspace import Workspace
 
-_UNFINISHED = (Status.PREVIEWED, Status.STAGED, Status.APPLYING, Status.INTERRUPTED)
+_PROMISED = (Status.STAGED, Status.APPLYING, Status.INTERRUPTED)
+_UNFINISHED = (Status.PREVIEWED, *_PROMISED)
 
 
 class ReachableObjects:
@@ -31,6 +34,21 @@ class ReachableObjects:
         # The number of each place, by its kind, its parent's number and its name.
         self._places: dict[tuple[int, int, bytes], int] = {}
         self._place_list: list[tuple[int, int, bytes]] = []
+
+    def through(self, workspace: Workspace) -> Self:
+        """Go on with another workspace that shares the packs. What was found stays found."""
+        self._workspace = workspace
+        return self
+
+    def unmark(self, oids: Iterable[bytes]) -> None:
+        """Let a later walk find these again."""
+        for oid in oids:
+            del self.found[oid]
+
+    def protected(self, classified: Classification) -> list[bytes]:
+        """All that no eviction may take."""
+        new = [oid for row in classified.protected for oid in self.commit(row.commit)]
+        return new + self.plans(self._workspace.plans.with_status(*_PROMISED))
 
     def everything(self, progress: Progress | None = None) -> list[bytes]:
         """All that the ledger names now, newest first."""

@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from agent_time_machine.store.home.registry import STORE
 from agent_time_machine.store.ledger.connection import Connection
 from agent_time_machine.store.ledger.runs import Runs
 from agent_time_machine.store.ledger.snapshots import Snapshots
@@ -16,7 +17,7 @@ from agent_time_machine.store.objects.database import Database
 from agent_time_machine.store.objects.trees import Trees
 from agent_time_machine.store.platform import durable
 from agent_time_machine.store.recording.writer import change_rows
-from agent_time_machine.store.workspace import LEDGER, STORE
+from agent_time_machine.store.workspace import LEDGER
 
 
 def rebuild_ledger(folder: Path, progress: Progress | None = None) -> list[str]:

@@ -12,16 +12,16 @@ from dulwich.object_format import SHA1
 from dulwich.pack import PackData
 
 from agent_time_machine.store.home.home import Home
-from agent_time_machine.store.home.registry import Registration
+from agent_time_machine.store.home.registry import LOCK, STORE, Registration
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.model.wanted import DEEP, Wanted
 from agent_time_machine.store.objects.database import Database
 from agent_time_machine.store.objects.layout import encode_state
+from agent_time_machine.store.objects.siblings import listed_in
 from agent_time_machine.store.platform import durable
 from agent_time_machine.store.platform.locking import file_lock
-from agent_time_machine.store.recording.tracker import LOCK
 from agent_time_machine.store.recording.writer import Writer
 from agent_time_machine.store.scanning.index import Index
 from agent_time_machine.store.scanning.rules import Rules
@@ -35,7 +35,7 @@ from agent_time_machine.store.upkeep.reachability import ReachableObjects
 from agent_time_machine.store.upkeep.rewriting import rewrite_snapshots, with_roots
 from agent_time_machine.store.upkeep.salvage import Salvage
 from agent_time_machine.store.upkeep.verifying import Findings, find_lost, verify
-from agent_time_machine.store.workspace import STORE, Workspace
+from agent_time_machine.store.workspace import Workspace
 
 
 def register_again(home: Home, folder: Path) -> None:
@@ -62,6 +62,8 @@ def repair(
     folder = home.registry.folder / registration.id
     with file_lock(folder / LOCK, LOCK_TIMEOUT_SECONDS):
         Database.create(folder / STORE)
+        if shared := listed_in(home, registration.id):
+            shared.admit(folder / STORE, LOCK_TIMEOUT_SECONDS)
         _index_packs(Database(folder / STORE, lambda _: None))
         try:
             workspace = checking.open_checked(home, registration)
@@ -80,14 +82,16 @@ def repair(
         if lost:
             gone.append(checking.lost_objects_fault(workspace, lost))
             _replace_with_gaps(workspace, lost, progress)
-        compacting.compact(workspace, compacting.THOROUGH, progress, findings.bad_packs)
-        finish_forgetting(workspace, progress)
+        # A damaged sibling stops this until its own repair, which then does it for all.
+        with contextlib.suppress(Damaged) if shared else contextlib.nullcontext():
+            compacting.compact(workspace, compacting.THOROUGH, progress, findings.bad_packs)
+            finish_forgetting(workspace, progress)
     return [fault for fault in gone if fault.snapshots]
 
 
 def _index_packs(database: Database) -> None:
-    for name in take_inventory(database).broken:
-        stem, temporary = database.pack_folder / name, durable.temporary_name(database.pack_folder)
+    for stem in take_inventory(database).broken:
+        temporary = durable.temporary_name(os.path.dirname(stem))
         # If the pack is damaged too, its objects count as lost.
         with contextlib.suppress(Exception), PackData(f"{stem}.pack", object_format=SHA1) as data:
             data.create_index_v2(temporary)

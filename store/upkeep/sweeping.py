@@ -7,13 +7,15 @@ import time
 from pathlib import Path
 
 from agent_time_machine.store.home.home import Home
-from agent_time_machine.store.home.registry import RECORD
+from agent_time_machine.store.home.registry import RECORD, STORE
+from agent_time_machine.store.objects import shared_packs
 from agent_time_machine.store.objects.refs import Refs
+from agent_time_machine.store.objects.shared_packs import SharedPacks
 from agent_time_machine.store.platform import durable
 from agent_time_machine.store.recording.survey import INCOMING
 from agent_time_machine.store.upkeep.inventory import fan_out_folders
-from agent_time_machine.store.upkeep.locks import writer_lock
-from agent_time_machine.store.workspace import STORE, Workspace
+from agent_time_machine.store.upkeep.locks import LOCK_TIMEOUT_SECONDS, writer_lock, writers_stopped
+from agent_time_machine.store.workspace import Workspace
 
 # Some files are written under no lock that we could take. At this age, their writer is gone.
 _ABANDONED_SECONDS = 3600
@@ -24,12 +26,16 @@ def sweep_workspace(workspace: Workspace) -> None:
     database = workspace.objects
     with writer_lock(workspace):
         fan_out = fan_out_folders(database)
-        for folder in (str(database.path), str(database.pack_folder), *fan_out):
+        for folder in (str(database.path), str(database.own_pack_folder), *fan_out):
             for path in _temporaries(folder):
                 path.unlink(missing_ok=True)
         for folder in fan_out:
             with contextlib.suppress(OSError):
                 os.rmdir(folder)
+    if (shared := database.find_shared()) and _temporaries(shared.pack_folder, shared.path):
+        with writers_stopped(workspace):
+            for path in _temporaries(shared.pack_folder, shared.path):
+                path.unlink(missing_ok=True)
     for path in (*_temporaries(workspace.folder), workspace.folder / INCOMING):
         _remove_if_abandoned(path)
 
@@ -43,6 +49,18 @@ def sweep_home(home: Home) -> None:
     for folder in workspaces.glob("?" * 16):
         if is_half_made(folder):
             _remove_if_abandoned(folder)
+    sweep_shared(home)
+
+
+def sweep_shared(home: Home) -> None:
+    """Delete the shared packs whose last member is gone."""
+    for shared in SharedPacks.all(home.path):
+        if not shared.members():
+            with shared.exclusively(LOCK_TIMEOUT_SECONDS):
+                if not shared.members():
+                    shared.path.rename(shared.path.with_name(_ERASED + os.urandom(8).hex()))
+    for folder in (home.path / shared_packs.FOLDER).glob(f"{_ERASED}*"):
+        shutil.rmtree(folder)
 
 
 def is_half_made(folder: Path) -> bool:
@@ -55,13 +73,15 @@ def erase_workspace(workspace: Workspace) -> None:
     folder = workspace.folder
     doomed = folder.with_name(_ERASED + folder.name)
     with writer_lock(workspace):
+        if shared := workspace.objects.find_shared():
+            shared.enlist(workspace.id)  # Listed and gone: its objects have yet to be erased.
         folder.rename(doomed)
     durable.sync(folder.parent)
     shutil.rmtree(doomed)
 
 
-def _temporaries(folder: str | Path) -> list[Path]:
-    return [*Path(folder).glob(f"{durable.TEMPORARY_PREFIX}*")]
+def _temporaries(*folders: str | Path) -> list[Path]:
+    return [path for one in folders for path in Path(one).glob(f"{durable.TEMPORARY_PREFIX}*")]
 
 
 def _remove_if_abandoned(path: Path) -> None:

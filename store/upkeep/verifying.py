@@ -10,7 +10,7 @@ from dulwich.pack import compute_file_sha
 
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.upkeep.inventory import take_inventory
-from agent_time_machine.store.upkeep.locks import writer_lock
+from agent_time_machine.store.upkeep.locks import writers_stopped
 from agent_time_machine.store.upkeep.reachability import ReachableObjects
 from agent_time_machine.store.workspace import Workspace
 
@@ -24,8 +24,11 @@ class Findings(NamedTuple):
     bad_packs: list[str]
 
 
-def verify(workspace: Workspace, progress: Progress | None = None) -> Findings:
-    """Needs `upkeep_lock`."""
+def verify(
+    workspace: Workspace, progress: Progress | None = None, sound_packs: set[str] | None = None
+) -> Findings:
+    """Needs `upkeep_lock`. `sound_packs` are not read again for a sibling, and it is added to."""
+    sound_packs = set() if sound_packs is None else sound_packs
     database = workspace.objects
     inventory = take_inventory(database)
     database.reopen_packs()
@@ -33,7 +36,10 @@ def verify(workspace: Workspace, progress: Progress | None = None) -> Findings:
     bad_loose, bad_packs = len(inventory.loose.sizes) - len(sound), []
     total = len(sound) + sum(len(pack.sizes) for pack in inventory.packs)
     for pack in inventory.packs:
-        whole = _matches_its_checksum(database.pack_folder / f"{pack.name}.pack")
+        if pack.name in sound_packs:
+            sound.update(pack.sizes)
+            continue
+        whole = _matches_its_checksum(Path(f"{pack.name}.pack"))
         for oid in reversed(pack.sizes):  # In the pack's order, so that a delta's base is at hand.
             if database.find_in_pack(pack.name, oid):
                 sound.add(oid)
@@ -41,14 +47,16 @@ def verify(workspace: Workspace, progress: Progress | None = None) -> Findings:
                 whole = False
             if progress is not None:
                 progress("checking objects", len(sound), total)
-        if not whole:
+        if whole:
+            sound_packs.add(pack.name)
+        else:
             bad_packs.append(pack.name)
     needed, lost = find_lost(workspace, sound, progress)
     if inventory.broken:
-        with writer_lock(workspace):
+        with writers_stopped(workspace):
             broken = take_inventory(database).broken
         # A pack that never got its index is what a crash leaves, unless something is missing.
-        indexed = (name for name in broken if (database.pack_folder / f"{name}.idx").exists())
+        indexed = (name for name in broken if Path(f"{name}.idx").exists())
         bad_packs += broken if lost else indexed
     return Findings(needed, sound, lost, bad_loose, bad_packs)
 
