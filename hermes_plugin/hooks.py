@@ -49,7 +49,12 @@ class Hooks:
                 self._shown_in.pop(session, None)
             if payload.get("platform") == "cli":
                 self._in_classic_cli.add(session)
-            if note := self._forward(hook, session, payload):
+            reply = self._forward(hook, session, payload)
+            if reply.get("ask") and host.shows_approvals():
+                return {"action": "approve", "message": reply["ask"]}
+            if reply.get("refusal"):
+                return {"action": "block", "message": reply["refusal"]}
+            if note := reply.get("to_model"):
                 if hook == "pre_llm_call":
                     return {"context": note}
                 self._notes[call] = note
@@ -57,15 +62,15 @@ class Hooks:
             logging.getLogger(__name__).exception("agent-time-machine: %s failed", hook)
         return None
 
-    def _forward(self, hook: str, session: str, payload: dict[str, Any]) -> str:
-        """Returns what the model should be told."""
+    def _forward(self, hook: str, session: str, payload: dict[str, Any]) -> dict[str, Any]:
+        """Returns the server's reply, once its notices are taken care of."""
         if (event := host.event(payload)) is None:
-            return ""
+            return {}
         params = {"event": event | {"hook": hook}, "since": time.time(), "wait": WAIT_SECONDS}
         if hook in _UNAWAITED:
             with contextlib.suppress(TimeoutError, Failed):
                 self._servers.request("hook", params, deadline=time.monotonic())
-            return ""
+            return {}
         try:
             reply = self._servers.request("hook", params, deadline=time.monotonic() + WAIT_SECONDS)
         except TimeoutError:
@@ -82,7 +87,7 @@ class Hooks:
         # The classic CLI has shown a streamed answer before a plugin can add to it.
         if shown_in in self._in_classic_cli and (unshown := self._take_notices(shown_in)):
             print(*unshown, sep="\n", file=sys.stderr, flush=True)
-        return str(reply.get("to_model", ""))
+        return dict(reply)
 
     def _take_notices(self, session: str) -> list[str]:
         notices = self._notices.get(session, {})

@@ -57,6 +57,13 @@ def is_reviewing() -> bool:
     return _try_call("tools.skill_provenance", "is_background_review") is True
 
 
+def shows_approvals() -> bool:
+    """With --yolo or -z, and in a cron job, Hermes may approve a call without asking anyone."""
+    if os.getenv("HERMES_YOLO_MODE") == "1" or os.getenv("HERMES_CRON_SESSION"):
+        return False
+    return _try_call("tools.approval", "is_approval_bypass_active") is False
+
+
 def _agent_folder() -> str:
     if found := _try_call("agent.runtime_cwd", "resolve_agent_cwd"):
         return os.path.abspath(str(found))

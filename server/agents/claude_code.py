@@ -3,9 +3,10 @@
 import re
 from collections.abc import Mapping
 
+from agent_time_machine.resources.guard import IF_NOT_ALLOWED
 from agent_time_machine.server.agents.base import parsing
 from agent_time_machine.server.agents.base.agent import Agent
-from agent_time_machine.server.agents.base.events import Event, EventKind, Tool
+from agent_time_machine.server.agents.base.events import Event, EventKind, Notices, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
 from agent_time_machine.server.agents.base.scope import JsonHooks, McpServer, Scope, Setup
 from agent_time_machine.store.home.profiles import Profile
@@ -37,6 +38,8 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
         turn=payload.text("prompt_id"),
         settled=tuple(call.text("tool_use_id") for call in payload.parts("tool_calls")),
         reaches_model=not unseen,
+        # With nobody there, as under `-p`, it turns a question into a refusal by itself.
+        can_ask=True,
         agent_home=fields.get(_VARIABLE, ""),
     )
     if event.prompt.startswith("<task-notification>"):
@@ -51,6 +54,12 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
     milliseconds = payload.number("duration_ms")
     seconds = None if milliseconds is None else milliseconds / 1000
     return parsing.with_tool(event, tool._replace(seconds=seconds))
+
+
+def reply(event: Event, notices: Notices) -> dict[str, object]:
+    if notices.ask:
+        notices = notices._replace(to_model=f"{notices.to_model}\n{IF_NOT_ALLOWED}".lstrip())
+    return parsing.reply(event, notices)
 
 
 def _tool(payload: Payload, *, failed: bool) -> Tool:
@@ -90,7 +99,7 @@ AGENT = Agent(
     home=_HOME,
     programs=("claude",),
     parse=parse,
-    reply=parsing.reply,
+    reply=reply,
     setup=setup,
     settings_variables=(_VARIABLE,),
     hook_variables=("CLAUDE_PROJECT_DIR", _VARIABLE),

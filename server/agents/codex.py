@@ -1,4 +1,4 @@
-"""Codex. It does not tell its hooks a command's exit status."""
+"""Codex. It tells its hooks no exit status, and runs a call that a hook wants to ask about."""
 
 from collections.abc import Mapping
 

@@ -51,6 +51,9 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
 
 
 def reply(event: Event, notices: Notices) -> dict[str, object]:
+    if notices.refusal:  # It does not enforce an "ask" from `preToolUse`.
+        said = dict.fromkeys(("user_message", "agent_message"), notices.refusal)
+        return {"permission": "deny", **said}
     # Cursor shows a hook's message only when the hook blocks, so the model has to pass it on.
     relayed = notices.to_person and f"Tell the user: {notices.to_person}"
     text = "\n".join(filter(None, (notices.to_model, relayed)))

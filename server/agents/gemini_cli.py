@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from agent_time_machine.server.agents.base import parsing
 from agent_time_machine.server.agents.base.agent import Agent
-from agent_time_machine.server.agents.base.events import Event, EventKind, Tool
+from agent_time_machine.server.agents.base.events import Event, EventKind, Notices, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
 from agent_time_machine.server.agents.base.scope import (
     TIMEOUT_SECONDS,
@@ -42,6 +42,12 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
     return parsing.with_tool(event, tool._replace(key=f"{digest:08x}"))
 
 
+def reply(event: Event, notices: Notices) -> dict[str, object]:
+    """Never "ask": under `-p` it would wait for ever, and a hook cannot tell that it is."""
+    refusal = {"decision": "deny", "reason": notices.refusal} if notices.refusal else {}
+    return parsing.reply(event, notices._replace(refusal="")) | refusal
+
+
 def _tool(payload: Payload) -> Tool:
     name = payload.text("tool_name")
     arguments, response = payload.part("tool_input"), payload.part("tool_response")
@@ -73,7 +79,7 @@ AGENT = Agent(
     home=_HOME,
     programs=("gemini",),
     parse=parse,
-    reply=parsing.reply,
+    reply=reply,
     setup=setup,
     settings_variables=(_VARIABLE,),
     hook_variables=("GEMINI_PROJECT_DIR",),

@@ -49,8 +49,12 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
         name=name,
         reaches_model=name == "pre_llm_call" or amendable,
         reaches_person=name != "on_session_end",
+        # Our plugin refuses the call instead where Hermes would approve it unseen.
+        can_ask=True,
         agent_home=payload.text("hermes_home"),
     )
+    if name == "post_tool_call" and payload.text("status") == "blocked":
+        return event._replace(kind=EventKind.SETTLED, settled=(tool.key,))
     return parsing.with_tool(event, tool)
 
 

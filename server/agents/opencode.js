@@ -22,6 +22,12 @@ function guarded(hook) {
   return (...values) => hook(...values).catch(() => {});
 }
 
+// A plugin cannot open the permission prompt. To throw is how it refuses a call.
+async function refuseIfTold(event) {
+  const { refusal } = (await send(event)) ?? {};
+  if (refusal) throw new Error(refusal);
+}
+
 async function server({ directory, client }) {
   async function tell(hook, input, output) {
     const { to_model, to_person } = await send({ directory, hook, input, output });
@@ -40,9 +46,8 @@ async function server({ directory, client }) {
         output.parts.push({ id, sessionID, messageID, type: "text", text, synthetic: true });
       }
     }),
-    "tool.execute.before": guarded(async (input, output) => {
-      await tell("tool.execute.before", input, output);
-    }),
+    "tool.execute.before": (input, output) =>
+      refuseIfTold({ directory, hook: "tool.execute.before", input, output }),
     "tool.execute.after": guarded(async (input, output) => {
       const text = await tell("tool.execute.after", input, output);
       if (text && output.content) output.content.push({ type: "text", text });
@@ -69,11 +74,8 @@ async function setup(context) {
       if (text) event.prompt.text += `\n\n${text}`;
     }),
   );
-  await context.tool.hook(
-    "execute.before",
-    guarded(async (event) => {
-      await tell("execute.before", event);
-    }),
+  await context.tool.hook("execute.before", (event) =>
+    refuseIfTold({ directory, hook: "execute.before", event }),
   );
   await context.tool.hook(
     "execute.after",

@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from agent_time_machine.resources import guard
 from agent_time_machine.server.agents.base import parsing
 from agent_time_machine.server.agents.base.agent import Agent
 from agent_time_machine.server.agents.base.events import Event, EventKind, Tool
@@ -54,7 +55,8 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
             if call.part("state").text("status") != "error":
                 return None
             arguments, session = call.part("state").part("input"), call.text("sessionID") or session
-    if name not in _EVENTS:
+    error = call.part("state").text("error") or call.part("error").text("message")
+    if name not in _EVENTS or guard.OPENING in error:  # A call that we refused never ran.
         return None
     root = payload.text("directory") or fields.get("cwd", "")
     tool = _tool(call, arguments, result)

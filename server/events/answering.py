@@ -37,7 +37,7 @@ def answer(pool: HandlePool, raw: bytes) -> bytes:
 def refuse(home: Path, raw: bytes, error: TimeMachineError) -> bytes:
     """The reply where the home or its settings cannot be used at all."""
 
-    def fail(request: Request, event: Event) -> str:
+    def fail(request: Request, event: Event) -> Notices:
         raise error
 
     return _answer(home, raw, fail, lambda request, event: [])
@@ -46,7 +46,7 @@ def refuse(home: Path, raw: bytes, error: TimeMachineError) -> bytes:
 def _answer(
     home: Path,
     raw: bytes,
-    work: Callable[[Request, Event], str],
+    work: Callable[[Request, Event], Notices],
     take_notices: Callable[[Request, Event], list[str]],
 ) -> bytes:
     try:
@@ -54,12 +54,12 @@ def _answer(
         agent = agents()[request.agent]
     except (ValueError, KeyError):
         return NOTHING
-    event, to_model, failure, noted = None, "", "", True
+    event, notices, failure, noted = None, Notices(), "", True
     try:
         event = agent.parse(Payload.read(request.payload), request.fields)
         if event is None:
             return NOTHING
-        to_model = work(request, event)
+        notices = work(request, event)
         hook_status.fired(home, request.agent, time.time() - request.since)
     except Exception as error:
         failure = _explain(home, error)
@@ -79,7 +79,7 @@ def _answer(
     if event.reaches_person and not failure:
         with contextlib.suppress(TimeMachineError, OSError):  # They wait for the next event.
             lines += take_notices(request, event)
-    notices = Notices(to_model, "\n".join(lines))
+    notices = notices._replace(to_person="\n".join(lines))
     return json.dumps(agent.reply(event, notices)).encode()
 
 

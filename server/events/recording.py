@@ -1,12 +1,16 @@
 """An event as calls on the workspaces that it concerns, within the time that the agent waits."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from agent_time_machine.server.agents.base.events import Event, EventKind
+from agent_time_machine.resources import guard as guard_words
+from agent_time_machine.server.agents.base.events import Event, EventKind, Notices
 from agent_time_machine.server.events.describing import (
     DescribedCall,
     WorkspaceCall,
@@ -28,14 +32,17 @@ from agent_time_machine.store.recording.pausing import is_paused
 from agent_time_machine.store.recording.taking import record_burst
 from agent_time_machine.store.recording.tracker import Tracker
 
+if TYPE_CHECKING:
+    from agent_time_machine.server.events.guarding import Guard
+
 # Fractions of the agent's wait: until a first scan must end, and until all reading must stop.
 _SURVEY_SHARE = 0.25
 _READING_SHARE = 0.6
 _PASSING_SECONDS = 0.2
 
 
-def record(pool: HandlePool, request: Request, event: Event) -> str:
-    """Returns what the model should be told."""
+def record(pool: HandlePool, request: Request, event: Event) -> Notices:
+    """Returns what the model should be told, and the guard's verdict."""
     workspace = request.fields.get("workspace", "")
     if not os.path.isabs(workspace or event.root):
         raise BadInput(
@@ -44,20 +51,44 @@ def record(pool: HandlePool, request: Request, event: Event) -> str:
         )
     router = Router(pool.home, event, workspace, request.agent)
     if router.root is None:
-        return ""
-    described = None
+        return Notices()
+    described = guard = None
     if event.tool and event.tool.effect:
         described = describe(pool.home, router, request.agent, event, event.tool)
-    recording = _Recording(pool, request, event, router.root)
+        guard = _guard(pool, router, event, described)
+    recording = _Recording(pool, request, event, router.root, guard)
     call = recording.run(described)
+    reasons = guard.reasons(paused=recording.is_paused) if guard else []
+    if reasons and time.time() >= request.released:
+        reasons = []  # The agent has gone on without us.
+    if reasons and call and not event.can_ask:
+        recording.refuse(call)
     lines = [recording.restores]
     if described and described.targets.tests and call and call.verdict is Verdict.FAILED:
         lines.append(FAILED_TESTS)
-    return "\n".join(filter(None, lines)) if event.reaches_model else ""
+    notices = Notices("\n".join(filter(None, lines)) if event.reaches_model else "")
+    if reasons:
+        question = guard_words.question(reasons) if event.can_ask else ""
+        notices = notices._replace(ask=question, refusal=guard_words.refusal(reasons))
+    return notices
+
+
+def _guard(pool: HandlePool, router: Router, event: Event, call: DescribedCall) -> Guard | None:
+    may_harm = call.targets.losses or call.targets.watched_runs or (event.tool and event.tool.paths)
+    if not (may_harm and event.kind is EventKind.BEFORE and router.root):
+        return None
+    if pool.home.config().of(router.root).guard == "off":
+        return None
+    from agent_time_machine.server.events.guarding import Guard
+
+    return Guard(pool.home, router, event, call)
 
 
 class _Recording:
-    def __init__(self, pool: HandlePool, request: Request, event: Event, root: Path) -> None:
+    def __init__(
+        self, pool: HandlePool, request: Request, event: Event, root: Path, guard: Guard | None
+    ) -> None:
+        self._inspect = guard.inspect if guard else None
         self._pool = pool
         self._request = request
         self._event = event
@@ -66,6 +97,7 @@ class _Recording:
         self._key = name_text(event.tool.key) if event.tool else ""
         self._failure: TimeMachineError | None = None
         self.restores = ""
+        self.is_paused = False
 
     def run(self, described: DescribedCall | None) -> Call | None:
         kind, call = self._event.kind, None
@@ -84,6 +116,13 @@ class _Recording:
             self._pool.handle(self._root).workspace.runs.mark_changed(call.id)
         return call
 
+    def refuse(self, call: Call) -> None:
+        """The call will not run, and no after-event need come to close it."""
+        self._event = self._event._replace(kind=EventKind.SETTLED, settled=(self._key,))
+        self._mark_turn()
+        for root in (self._root, *map(Path, call.elsewhere)):
+            self._pool.handle(root).workspace.runs.remove(call.id)
+
     def _changes_only_a_brain(self, call: Call) -> bool:
         if call.effect is not Effect.FILES or call.named or not call.elsewhere:
             return False
@@ -100,13 +139,21 @@ class _Recording:
         def begin(tracker: Tracker, call: Call, part: WorkspaceCall) -> Call:
             late = self._is_past(1)
             return calls.begin_call(
-                tracker, call, self._key, part.swept, doomed=part.doomed, stop=self._stop, late=late
+                tracker,
+                call,
+                self._key,
+                part.swept,
+                doomed=part.doomed,
+                inspect=self._inspect,
+                stop=self._stop,
+                late=late,
             )
 
         with handle.use() as tracker:
             call = begin(tracker, own.call._replace(elsewhere=(*map(str, by_workspace),)), own)
             self._take_restores(tracker)
-            if is_paused(tracker):
+            self.is_paused = is_paused(tracker)
+            if self.is_paused:
                 return call
         for root, part in by_workspace.items():
             with self._deferring_errors(), self._pool.use(root) as tracker:

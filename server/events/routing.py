@@ -63,7 +63,7 @@ class Router:
             return project
         if _inside(path, str(self._home.user_home)):
             return self._home.user_home
-        return None if self._is_scratch(path) else Path("/")
+        return None if self.is_scratch(path) else Path("/")
 
     def in_agent_home(self, path: str) -> bool:
         """Agents also keep worktrees there, and those are projects like any other."""
@@ -114,7 +114,7 @@ class Router:
             folder = os.path.dirname(folder)
         return None
 
-    def _is_scratch(self, path: str) -> bool:
+    def is_scratch(self, path: str) -> bool:
         """In a temporary folder, and not beside a project that lives in one."""
         for temporary in TEMPORARY_FOLDERS:
             if _inside(path, temporary):

@@ -24,6 +24,7 @@ class Settings(NamedTuple):
     quota_mb: float = 2048
     recorder: bool = True
     watch: bool = True
+    guard: str = "off"
     vault: bool = True
     vault_recipients: tuple[str, ...] = ()
     vault_key: str = ""
@@ -159,6 +160,9 @@ def _checked(path: Path, base: Settings, table: dict[str, Any]) -> Settings:
             if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
                 raise _bad(path, f'{key} must be a list of public keys, such as ["age1…"]')
             value = tuple(value)
+        elif key == "guard":
+            if value not in ("off", "ask"):
+                raise _bad(path, f'{key} must be "off" or "ask", not {value!r}')
         elif key == "vault_key":
             placed = isinstance(value, str) and (not value or value.startswith(("/", "~/")))
             if not placed or "\0" in value:

@@ -56,7 +56,7 @@ def check_place(home: Home, path: Path) -> None:
     if Path(os.path.realpath(path)).is_relative_to(home.path):
         raise BadInput(
             f"{path} is inside the home, where the key would lie beside what it locks.",
-            hint="Give --identity a file somewhere else.",
+            hint="Name a file somewhere else.",
         )
 
 

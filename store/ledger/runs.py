@@ -39,6 +39,10 @@ class Runs(Table):
     def mark_changed(self, call_id: str) -> None:
         self._sql.query("UPDATE runs SET changed = 1 WHERE id = ?", call_id)
 
+    def remove(self, call_id: str) -> None:
+        """A call that never ran."""
+        self._sql.write("DELETE FROM runs WHERE id = ? AND changed = 0", call_id)
+
     def get(self, call_id: str) -> Run | None:
         return next(iter(self.where(RunQuery(id=call_id))), None)
 

@@ -139,6 +139,11 @@ def is_build_output(name: bytes) -> bool:
     return name in _BUILD_OUTPUT
 
 
+def holds_dependencies(name: bytes) -> bool:
+    """Whether a folder is named like installed packages, or like a cache."""
+    return name == b"Caches" or (sounds_regenerable(name) and not is_build_output(name))
+
+
 def looks_hand_made(path: bytes) -> bool:
     """Whether it is named like notes, a script or data, and not like what a compiler writes."""
     return _HAND_MADE.search(path) is not None or is_credential(path)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from agent_time_machine.store.model import paths
 
@@ -41,6 +41,19 @@ class Wanted:
             node = child
         node.flags |= flags
         return node
+
+    def paths_in(self, path: bytes) -> Iterator[bytes]:
+        """The outermost paths that are wanted at or below this one, or itself if a parent is."""
+        node = self
+        for name in paths.parts(path):
+            if node.flags & DEEP:
+                break
+            node = node.below.get(name) or Wanted()
+        if node.flags & (DEEP | REREAD):
+            yield path
+        else:
+            for name in node.below:
+                yield from self.paths_in(paths.join(path, name))
 
     def merge(self, other: Wanted) -> None:
         self.flags |= other.flags

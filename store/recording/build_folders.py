@@ -33,7 +33,8 @@ def with_build_folders(
 ) -> tuple[Entry | None, list[bytes]]:
     """The root that a scan saw, with these folders opened, and their paths."""
     trees, rules = tracker.trees, tracker.rules
-    doomed, opened = set(threat.doomed), {}
+    doomed = set(threat.doomed)
+    opened: dict[bytes, Entry] = {}
     folders = closed_folders(rules, trees, seen, [*doomed, *threat.touched])
     for path, before, after in trees.diff(recorded, seen) if any(threat[2:]) else ():
         was_closed = after is not None and after.reason is Reason.REGENERABLE

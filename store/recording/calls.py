@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from agent_time_machine.store.ledger.queries import RunQuery, SnapshotQuery
 from agent_time_machine.store.ledger.runs import Session
+from agent_time_machine.store.model.entries import Entry
 from agent_time_machine.store.model.ids import new_id
 from agent_time_machine.store.model.timeline import Call, Cause, Effect, Position, Run, Snapshot
 from agent_time_machine.store.recording import jobs, sessions
@@ -69,6 +70,7 @@ def begin_call(
     swept: Sequence[bytes] = (),
     *,
     doomed: Sequence[bytes] = (),
+    inspect: Callable[[Tracker, Entry | None], None] | None = None,
     stop: Stop = None,
     late: bool = False,
 ) -> Call:
@@ -77,6 +79,7 @@ def begin_call(
     The `swept` folders are saved like those that it names, and the `doomed` paths even in a build
     folder. `late` says that the agent has stopped waiting,
     so what is on disk is no before-state.
+    `inspect` is shown the root as it was saved.
     """
     workspace = tracker.workspace
     call = _in_session(tracker, call)
@@ -95,6 +98,8 @@ def begin_call(
         cheap = call.effect is Effect.FILES
         request = CaptureRequest(swept, opening=call, ending=twins, unconfirmed=True, cheap=cheap)
         captured = capture(tracker, request._replace(doomed=doomed, stop=stop))
+        if inspect is not None:
+            inspect(tracker, captured.present)
         call = call._replace(rescued=bool(doomed and captured.opened))
         if twins and workspace.runs.where(RunQuery(id=twins[0].call.id, changed=False)):
             call = call._replace(id=twins[0].call.id)

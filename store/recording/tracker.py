@@ -52,6 +52,8 @@ class Tracker:
         self.surveying = False
         # Whether the last look left something out that it was asked for.
         self.fell_short = False
+        # What it left out of the paths that it was given by name.
+        self.cut_off = Wanted()
         self._index: Index | None = None
         self._poller: Poller | None = None
         self._dirty = Wanted(DEEP)
@@ -125,6 +127,7 @@ class Tracker:
                 dirty.merge(named)
             passes.append((dirty, self.rules.never_scanned))
         self.fell_short = self.surveying and not cheap
+        self.cut_off = Wanted()
         for wanted, only in passes:
             if wanted:
                 scan = Scan(
@@ -136,6 +139,8 @@ class Tracker:
                 root = scan.run(root, wanted, only=only)
                 self._dirty.merge(scan.left)
                 self.fell_short |= scan.stopped
+                if scan.stopped and wanted is passes[0][0]:
+                    self.cut_off = scan.left
         return root
 
     def settle(self, waiting: list[bytes]) -> None:

@@ -92,8 +92,8 @@ class Rescue:
         self._trees = trees
         self._batch = batch
         self._recorded = recorded
-        deadline = time.monotonic() + _SECONDS
-        self._is_late = lambda: stop is not None and (time.monotonic() > deadline or stop())
+        self._stop = stop
+        self._deadline = time.monotonic() + _SECONDS
         # The mode and the names of each folder that was listed, parents first.
         self._folders: dict[bytes, tuple[int, Children]] = {}
         self._files: list[_File] = []
@@ -153,6 +153,10 @@ class Rescue:
                 if below in on_the_way or earlier.get(name) != _OVER_BUDGET:
                     waiting.append(below)
         return len(statuses)
+
+    def _is_late(self) -> bool:
+        """Only a hook is in a hurry."""
+        return self._stop is not None and (time.monotonic() > self._deadline or self._stop())
 
     def _stays_out(self, path: bytes) -> bool:
         return self._rules.is_too_deep(path) or is_dependency_folder(self._rules.absolute(path))

@@ -14,6 +14,7 @@ reach        what a program may change besides the files that it names
 patches      the paths in a patch that is about to be applied
 targets      all of that, along a command line
 credentials  whether a command line opens a credential file
+pushes       whether it overwrites or deletes what is on a git remote
 status       what a command line's exit status is evidence of
 summaries    what the output of tests says of how they went
 verdicts     passed, failed or unknown, from the status and the output together

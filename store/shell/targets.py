@@ -35,7 +35,7 @@ _VARIABLES = (Kind.VARIABLE, Kind.QUOTED_VARIABLE)
 _QUOTED_NAME = re.compile(r"""["']([\w./~-]{1,200})(?=\\?["'])""")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=", re.ASCII)
 _EXPANDS = re.compile(r"[*?\[{$`]")
-_REMOTE_PROGRAMS = ("git", "git-push", "gh", "glab")
+_WATCHED = ("git", "git-push", "gh", "glab", "tm")
 _PRINTING = ("echo", "printf", "sed", "gsed", "perl", "apply_patch")
 
 
@@ -48,8 +48,8 @@ class Targets:
     swept: tuple[str, ...] = ()
     # What it removes, overwrites or moves away.
     losses: tuple[Loss, ...] = ()
-    # Each run of a program that can change a git remote, by its name.
-    remote_runs: tuple[tuple[str, Use], ...] = ()
+    # Each run of a program whose harm no path shows, as with `git push`, by its name.
+    watched_runs: tuple[tuple[str, Use], ...] = ()
     # Where its tests run, and whatever else may change more than it names.
     folders: tuple[str, ...] = ()
     # It only reads, or runs tests and writes nothing but `paths`.
@@ -122,7 +122,7 @@ def find_targets(command: str, cwd: str, user_home: str) -> Targets:
     found.paths = tuple(walk.paths)
     found.swept = tuple(walk.swept)
     found.losses = tuple(walk.losses)
-    found.remote_runs = tuple(walk.remote_runs)
+    found.watched_runs = tuple(walk.watched_runs)
     found.folders = tuple(walk.folders)
     found.not_covered = tuple(walk.not_covered)
     found.reads = tuple(walk.reads)
@@ -151,7 +151,7 @@ class _Walk:
         self.paths: dict[str, None] = {}
         self.swept: dict[str, None] = {}
         self.losses: dict[Loss, None] = {}
-        self.remote_runs: list[tuple[str, Use]] = []
+        self.watched_runs: list[tuple[str, Use]] = []
         self.folders: dict[str, None] = {}
         self.not_covered: dict[str, None] = {}
         self.reads: dict[str, None] = {}
@@ -357,8 +357,8 @@ class _Walk:
             written = rule(use)
             self._note(written, use.cwd, command, removes=name in side_effects.REMOVERS)
             self._lose(losses_of(name, use, written), use.cwd)
-        if name in _REMOTE_PROGRAMS:
-            self.remote_runs.append((name, use))
+        if name in _WATCHED:
+            self.watched_runs.append((name, use))
         tests, writes = reading.runs_tests(name, words), not reading.only_reads(name, words)
         self.status.runs(name, words)
         self.found.tests |= tests

@@ -56,6 +56,8 @@ class Event(NamedTuple):
     # Whether the reply to this event can carry text for the model, and for the person.
     reaches_model: bool = False
     reaches_person: bool = False
+    # Whether the reply can make the agent ask the person for permission. If not, the guard refuses.
+    can_ask: bool = False
     # Where this agent keeps its own state, if that is not its usual `home`.
     agent_home: str = ""
 
@@ -63,3 +65,7 @@ class Event(NamedTuple):
 class Notices(NamedTuple):
     to_model: str = ""
     to_person: str = ""
+    # The guard's reason for the person, if the agent is to ask them.
+    ask: str = ""
+    # Its reason for the model. With no `ask`, the call must not run.
+    refusal: str = ""

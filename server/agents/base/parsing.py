@@ -69,9 +69,12 @@ def with_tool(event: Event, tool: Tool) -> Event:
 def reply(event: Event, notices: Notices) -> dict[str, object]:
     """Claude Code's spelling, which Codex and Gemini CLI took over."""
     answer: dict[str, object] = {}
-    if notices.to_model:
-        context = {"hookEventName": event.name, "additionalContext": notices.to_model}
-        answer["hookSpecificOutput"] = context
+    specific = {"additionalContext": notices.to_model} if notices.to_model else {}
+    if notices.refusal:
+        specific["permissionDecision"] = "ask" if notices.ask else "deny"
+        specific["permissionDecisionReason"] = notices.ask or notices.refusal
+    if specific:
+        answer["hookSpecificOutput"] = {"hookEventName": event.name, **specific}
     if notices.to_person:
         answer["systemMessage"] = notices.to_person
     return answer

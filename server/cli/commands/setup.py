@@ -3,8 +3,10 @@ import click
 from agent_time_machine.resources.setup_models import SetupResult
 from agent_time_machine.resources.wording import size
 from agent_time_machine.server.agents import agents as known_agents
+from agent_time_machine.server.cli import asking
 from agent_time_machine.server.cli.approval import confirm
 from agent_time_machine.server.cli.failures import DONE, FAILED
+from agent_time_machine.server.cli.guard_offer import offer_guard
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
 from agent_time_machine.server.cli.options import consent_options
 from agent_time_machine.server.cli.progress import progress_bar
@@ -70,6 +72,8 @@ def command(
         tm.tell(lines)
     done = setup.install_results(setup.carry_out(plans))
     result.update({"applied": True, "agents": done, "warnings": problems(done)})
+    if not (remove or tm.yes or tm.json) and asking.can_ask():
+        offer_guard(tm)
     if snapshot:
         with progress_bar() as progress:
             result["snapshot"] = setup.first_snapshot(tm.ctx, progress)

@@ -55,6 +55,7 @@ def result(hook: Hook, reply: str) -> dict[str, object]:
         "to_model": told.get("to_model", ""),
         "notices": list(filter(None, [hook.notice, told.get("to_person")])),
         "shown_in": hook.conversation.main,
+        **{name: told[name] for name in ("ask", "refusal") if name in told},
     }
 
 

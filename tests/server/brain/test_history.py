@@ -22,6 +22,7 @@ def test_a_change_to_a_memory_is_listed_compared_and_undone(hermes, tm):
 
 
 def test_only_the_allow_list_is_recorded_whatever_git_ignores(hermes):
+    hermes.configure("vault = false")
     first = hermes.snapshot({".gitignore": "*\n"})
     workspace = hermes.ctx.workspace
     walked = workspace.trees.walk(workspace.trees.root(workspace.snapshots.latest().after))

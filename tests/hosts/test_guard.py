@@ -1,0 +1,70 @@
+"""The guard inside the real agents, with nobody there to answer."""
+
+import json
+
+import pytest
+
+from agent_time_machine.server.agents.base.scope import TIMEOUT_SECONDS, hook_script
+from tests.hosts import hermes as hermes_host
+from tests.hosts.agents import AGENTS, ClaudeCode
+from tests.hosts.models import Model
+from tests.hosts.network import loopback_only
+from tests.waiting import let_wait
+
+SHOP = {"big.bin": "x" * 2000, "small.txt": "saved"}
+SETTINGS = 'guard = "ask"\nmax_file_mb = 0.001\n'
+REASON = "tm could not undo this"
+
+
+class ClaudeCodeWithoutPermissions(ClaudeCode):
+    def prepare(self, url, root):
+        super().prepare(url, root)
+        self.environment["IS_SANDBOX"] = "1"  # Or it refuses this mode to root.
+
+    def command(self, prompt, resume):
+        words = super().command(prompt, resume)
+        return ["bypassPermissions" if word == "acceptEdits" else word for word in words]
+
+
+@pytest.fixture
+def shop(live_project):
+    live_project.configure(SETTINGS)
+    live_project.write(SHOP)
+    return live_project
+
+
+@pytest.mark.parametrize("kind", [*AGENTS, ClaudeCodeWithoutPermissions])
+def test_only_what_could_be_undone_runs(kind, shop):
+    agent, seen = kind(), {}
+
+    def script():
+        yield agent.shell("rm big.bin")
+        seen["told"], seen["open"] = model.requests[-1], shop.ctx.workspace.runs.open()
+        yield agent.shell("rm small.txt")
+
+    with loopback_only(), Model() as model:
+        agent.prepare(model.url, shop.root)
+        shop.tm("setup", agent.name, "--yes")
+        let_wait(hook_script(shop.home.path), TIMEOUT_SECONDS - 1)
+        model.follow(script())
+        said = agent.run(shop.root, "tidy-up")
+        shop_after = shop.files()
+        shop.tm("undo", "--yes")
+
+    assert shop_after == {"big.bin": SHOP["big.bin"]}, said
+    assert REASON in seen["told"] and "Ask the user" in seen["told"]
+    assert kind.name == "claude-code" or "rm big.bin" not in shop.tm("list").stdout
+    assert (seen["open"], shop.files()) == ([], SHOP)
+
+
+def test_hermes_is_refused_where_it_would_approve_by_itself(shop, tmp_path):
+    hermes_host.install()
+    script = [hermes_host.call("terminal", command=f"rm {name}") for name in SHOP]
+
+    with loopback_only(), hermes_host.Hermes(tmp_path / "hermes") as hermes:
+        shop.tm("setup", "hermes", "--yes", env=hermes.environment)
+        let_wait(hermes.home / "plugins/agent-time-machine/hooks.py", 120)
+        results = hermes.one_shot(shop.root, script)
+
+    assert REASON in json.loads(results[0])["error"]
+    assert shop.files() == {"big.bin": SHOP["big.bin"]}
