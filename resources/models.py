@@ -63,6 +63,8 @@ class SnapshotResult(TypedDict):
     head: str | None
     # Set on a switch, pull or rebase of the user's repository: "main → feat/tax".
     divider: str | None
+    # What it did to git's own state: "committed 3f2a1bc on main".
+    git: list[str]
     undoes: list[str]
     # All of it was taken back.
     undone: bool
@@ -137,7 +139,8 @@ class DiffResult(TypedDict):
 
 class StepResult(TypedDict):
     path: str
-    kind: Literal["file", "link", "folder"]
+    # "git" is a ref, the index, the stash or a whole `.git`. Its note says what happens to it.
+    kind: Literal["file", "link", "folder", "git"]
     action: Literal["create", "overwrite", "merge", "chmod", "delete"]
     ignored: bool
     # "changed during": the command did not name this path, so a person may have saved it.

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from agent_time_machine.resources import results
+from agent_time_machine.resources import git_changes, results
 from agent_time_machine.resources.escaping import path_text
 from agent_time_machine.resources.hunk_results import clash_results, hunk_results
 from agent_time_machine.resources.messages import worded
@@ -27,6 +27,8 @@ def plan_result(workspace: Workspace, stored: StoredPlan, reader: Reader) -> Pla
     clashes = clash_results(privacy, plan)
     writes = [_step(step) for step in plan.steps if step.wanted is not None]
     deletes = [_step(step) for step in plan.steps if step.wanted is None]
+    for row in git_changes.rows(plan.git.changes if plan.git else ()):
+        (deletes if row["action"] == "delete" else writes).append(row)
     applied = stored.status is Status.APPLIED
     approve = Command("approve", stored.id).line(reader)
     return {
@@ -53,7 +55,7 @@ def plan_result(workspace: Workspace, stored: StoredPlan, reader: Reader) -> Pla
         "safety_snapshot": stored.safety or None,
         "snapshot": stored.snapshot or None,
         "warnings": [worded(warning, reader) for warning in plan.warnings],
-        "approve_command": approve if plan.steps and not applied else None,
+        "approve_command": approve if plan.writes and not applied else None,
     }
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, cast
 
+from agent_time_machine.resources import git_changes
 from agent_time_machine.resources.escaping import path_text, valid_text
 from agent_time_machine.resources.wording import iso
 from agent_time_machine.store.history.coverage import gaps_in
@@ -47,6 +48,8 @@ _WHY_NOT_SAVED = {
     Reason.OVER_BUDGET: "in a build folder, past what a hook saves of one",
     Reason.EXCLUDED: "excluded in config.toml",
     Reason.VERSION_CONTROL: "version control's own data",
+    Reason.GIT_DAMAGED: "git's own file is damaged or half written",
+    Reason.GIT_OBJECTS_NOT_KEPT: "git has dropped commits that were not kept yet",
     Reason.WORKTREE: "a linked worktree, which has its own timeline",
     Reason.STORE: "the store itself",
     Reason.SHARED_MEMORY: "SQLite's shared memory, which it rebuilds",
@@ -163,6 +166,7 @@ def snapshot_result(
         "branch": _text(snapshot.position.branch),
         "head": _text(snapshot.position.head),
         "divider": _text(snapshot.git_move),
+        "git": git_changes.done(snapshot),
         "undoes": list(snapshot.undoes),
         "undone": standing is Standing.UNDONE,
         "state": cast(Any, standing.value),

@@ -21,6 +21,7 @@ _IN_DOUBT = (
 )
 _CALL_BEFORE = "{id:? The call before it is {call}.}"
 _EARLIER_PROMPT = 'The one before it was "{prompt}". To take back its work, '
+_GIT_STAYS = "What this work added to git stays: {names}. "
 _SKIPPED_MOVES = "Skipped where git moved: {moves}. "
 _MAKE_ROOM = "Raise `quota_mb` in config.toml, or leave bulky files out with <tm exclude>."
 _BRAIN = "--agent {agent} {dir:?--dir} {dir}"
@@ -68,6 +69,10 @@ _CONFLICTS: _Table = {
     ),
     Conflict.STILL_USED: "a change to {path} that stays still uses it",
     Conflict.TIED_TO: "it goes back only together with {path}",
+    Conflict.GIT_MOVED_ON: "it has moved on since",
+    Conflict.GIT_CHECKED_OUT: "this branch is checked out",
+    Conflict.STAGED_AGAIN: "{path} has been staged again since",
+    Conflict.WORKTREE_IN_USE: "this worktree has files; `git worktree remove` removes it",
     Conflict.CHANGED_WHILE_APPLYING: "it changed while the plan was being applied",
     Conflict.CHANGED_BEFORE_CHECK: "it was changed again before it could be checked",
     Conflict.FOLDER_NOT_EMPTY: "something new is in this folder",
@@ -113,9 +118,23 @@ _WARNINGS: _Table = {
     Warn.HEAD_MOVED: (
         "Git's HEAD moved from {old:.10} to {new:.10}. It stays there; only files go back."
     ),
+    Warn.GIT_ADDITIONS_STAY: Sentence(
+        _GIT_STAYS + "To take that back too, add --git.",
+        model=_GIT_STAYS + "To take that back too, set `git`.",
+        page=_GIT_STAYS + "To take that back too, run the undo in a terminal with --git.",
+    ),
+    Warn.COMMITS_RESCUED: (
+        "{ref} stays where it is now. The commits that it lost go on a new branch, {branch}."
+    ),
+    Warn.REF_STAYS: "{ref} stays where it is now. Other refs hold all the commits that it had.",
+    Warn.REMOTE_UNTOUCHED: "No remote is touched: what was pushed or deleted there stays so.",
+    Warn.ALREADY_COMMITTED: (
+        "This work is already committed (HEAD is {head:.7}), and the commit stays: {names}."
+    ),
+    Warn.STILL_STAGED: "This work has been staged since, and stays staged: {names}.",
     Warn.GIT_MOVES_SKIPPED: Sentence(
-        _SKIPPED_MOVES + "<tm undo ID> takes back what a move did to the files.",
-        page=_SKIPPED_MOVES + "To take back what a move did to the files, open it and undo it.",
+        _SKIPPED_MOVES + "<tm undo ID --git> takes back a move.",
+        page=_SKIPPED_MOVES + "To take back a move, open it and undo it.",
     ),
     Warn.KEPT_IN_DOUBT: Sentence(
         _IN_DOUBT + "run <tm undo {id}>.", page=_IN_DOUBT + "open {id} and choose Undo."
@@ -268,6 +287,10 @@ _HINTS: _Table = {
         model=_EARLIER_PROMPT + 'use time_machine_undo(snapshot_id="{id}", scope="turn").',
     ),
     Hint.UNDO_THERE: "To take it back, use <tm -C {root} undo>." + _CALL_BEFORE,
+    Hint.UNDO_WITH_GIT: Sentence(
+        "To take that back, run <tm undo {added} --git>." + _CALL_BEFORE,
+        model="To take that back, give its id, {added}, and set `git`." + _CALL_BEFORE,
+    ),
     Hint.UNDO_GIT_MOVE: (
         "Go back with git, or take back only what it did to the files with <tm undo {move}>."
         + _CALL_BEFORE

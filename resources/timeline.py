@@ -95,7 +95,8 @@ def _prompt_key(event: Event) -> tuple[str | None, ...] | None:
 
 
 def _stands_out(snapshot: SnapshotResult) -> bool:
-    return bool(snapshot["deleted_count"] or snapshot["labels"] or cautions(snapshot))
+    marks = snapshot["deleted_count"], snapshot["labels"], snapshot["git"]
+    return any(marks) or bool(cautions(snapshot))
 
 
 def _calls_to_show(calls: Sequence[Event]) -> list[Event]:
@@ -192,7 +193,9 @@ def action(event: Event) -> str:
     if snapshot is None:
         return record["tool"] or ""
     words = snapshot["title"] or f"{snapshot['tool'] or ''} {touched(snapshot)}".strip()
-    if not snapshot["title"] and {each["change"] for each in snapshot["changes"]} == {"saved"}:
+    if not snapshot["title"] and snapshot["git"] and not snapshot["tool"]:
+        words = ", ".join(filter(None, [git_summary(snapshot), words]))
+    elif not snapshot["title"] and {each["change"] for each in snapshot["changes"]} == {"saved"}:
         words = f"first read of {touched(snapshot)}"
     if event.repeats > 1:
         if snapshot["churn"]:
@@ -218,6 +221,12 @@ def deletion(snapshot: SnapshotResult, *, brief: bool = False) -> str:
         more = f" and {len(ignored) - 1:,} more" if len(ignored) > 1 else ""
         words += f", ignored {ignored[0]}{more} too"
     return words
+
+
+def git_summary(snapshot: SnapshotResult) -> str:
+    """The weightiest thing that it did to git's own state."""
+    first, *more = snapshot["git"] or [""]
+    return first + f", and {len(more):,} more" * bool(more)
 
 
 def git_move(snapshot: SnapshotResult) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 from agent_time_machine.store.model.codec import decode, encode
 from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason
+from agent_time_machine.store.model.git_changes import GitAction, GitChange, GitPart, GitStep
 from agent_time_machine.store.model.kinds import Conflict
 from agent_time_machine.store.model.messages import Message, Text
 from agent_time_machine.store.model.paths import decode_path, encode_path
@@ -37,6 +38,7 @@ _STORED_NAMES = {"ignored_only": "churn", "git_move": "divider"}
 _FIELD_NAMES = {stored: field for field, stored in _STORED_NAMES.items()}
 # A record's "note" is either this or a marker.
 _REDO = "redo"
+_GIT_STATES = frozenset({"git_before", "git_after"})
 _NOTES = {note.value: note for note in StepNote}
 _MARKERS = {marker.value: marker for marker in Marker}
 
@@ -72,6 +74,10 @@ def snapshot_record(snapshot: Snapshot) -> Record:
         record["labels"] = [label._asdict() for label in snapshot.labels]
     if "position" in record:
         record["position"] = snapshot.position._asdict()
+    for name in record.keys() & _GIT_STATES:
+        record[name] = record[name].hex()
+    if snapshot.git_changes:
+        record["git_changes"] = [*map(_git_change_record, snapshot.git_changes)]
     if note := _REDO if record.pop("is_redo", False) else record.pop("marker", None):
         record["note"] = note
     return record
@@ -90,6 +96,10 @@ def snapshot_from(record: Record) -> Snapshot:
         fields["labels"] = tuple(Label(**label) for label in record["labels"])
     if "position" in record:
         fields["position"] = Position(**record["position"])
+    for name in record.keys() & _GIT_STATES:
+        fields[name] = bytes.fromhex(record[name])
+    if "git_changes" in record:
+        fields["git_changes"] = tuple(map(_git_change_from, record["git_changes"]))
     note = _text(record.get("note", ""))
     fields["is_redo"], fields["marker"] = note == _REDO, _MARKERS.get(note)
     return Snapshot(**fields)
@@ -126,6 +136,7 @@ def plan_record(plan: Plan) -> Record:
         "clashes": [*map(_clash_record, plan.clashes)],
         "taken_back": [[id, mark, decode_path(path)] for id, mark, path in plan.taken_back],
         "moves": encode(plan.moves),
+        "git": plan.git and _git_step_record(plan.git),
     }
 
 
@@ -156,7 +167,30 @@ def plan_from(record: Record) -> Plan:
             for id, mark, path in record.get("taken_back", ())
         ),
         decode(record.get("moves", [])),
+        _git_step_from(record.get("git")),
     )
+
+
+def _git_change_record(change: GitChange) -> list[Any]:
+    return [change.part, change.action, *map(decode_path, change[2:6]), change.number]
+
+
+def _git_change_from(record: list[Any]) -> GitChange:
+    part, action, git_dir, name, old, new, number = record
+    texts = encode_path(git_dir), encode_path(name), encode_path(old), encode_path(new)
+    return GitChange(GitPart(part), GitAction(action), *texts, int(number))
+
+
+def _git_step_record(step: GitStep) -> list[Any]:
+    return [step.expected.hex(), step.wanted.hex(), [*map(_git_change_record, step.changes)]]
+
+
+def _git_step_from(record: list[Any] | None) -> GitStep | None:
+    if record is None:
+        return None
+    expected, wanted, changes = record
+    states = bytes.fromhex(expected), bytes.fromhex(wanted)
+    return GitStep(*states, tuple(map(_git_change_from, changes)))
 
 
 def _hunk_record(hunk: PlannedHunk) -> list[Any]:

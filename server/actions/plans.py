@@ -96,6 +96,7 @@ def undo(
     hunks: Sequence[str] = (),
     line: str | None = None,
     conflicts: ConflictChoice = "leave",
+    git: bool = False,
     force: bool = False,
     by_person: bool = False,
 ) -> PlanResult:
@@ -109,6 +110,10 @@ def undo(
         )
     if ids and not isinstance(ids, str) and "" in ids:
         raise BadInput("An id is empty.", hint=Hint.SEE_IDS())
+    if git and (hunks or line is not None):
+        raise BadInput(
+            "A commit goes back whole, and not hunk by hunk.", hint="Ask for one of the two."
+        )
     if "" in hunks:
         raise BadInput("A hunk's id is empty.", hint="Preview the undo: its plan lists the ids.")
     request = Undo(
@@ -118,6 +123,7 @@ def undo(
         paths=chosen,
         hunks=[*dict.fromkeys(hunks)],
         line=None if line is None else _path_and_line(ctx, line),
+        git=git,
         conflicts=conflicts,
         force=force,
         by_person=by_person,

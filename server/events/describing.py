@@ -108,8 +108,16 @@ def describe(home: Home, router: Router, agent: str, event: Event, tool: Tool) -
         unbounded += [root for root in running_in if root and not home.registry.never_scanned(root)]
     taken = (loss.path for loss in targets.losses if loss.how not in _SPARE_BUILD_FOLDERS)
     doomed = [real for path in taken for real in real_paths(cwd, path)[:1]]
+    # `git -C ../other branch -D f` writes no file there, and yet it has to be recorded there.
+    in_git = (
+        []
+        if effect is not Effect.FILES or targets.only_looks or not tool.command
+        else targets.folders
+    )
+    reached = [router.workspace(os.path.realpath(folder)) for folder in in_git]
+    reached = [root for root in reached if root and not home.registry.never_scanned(root)]
     by_workspace = {}
-    for root in filter(None, dict.fromkeys([*unbounded, *roots.values()])):
+    for root in filter(None, dict.fromkeys([*unbounded, *reached, *roots.values()])):
         part = call._replace(
             effect=effect if root in unbounded else Effect.FILES,
             cwd=next(iter(_below(root, [cwd])), b""),

@@ -72,14 +72,16 @@ def undo(job: Job, request: Undo) -> str:
     chosen, force, by_person = request.paths, request.force, request.by_person
     with job.writer() as tracker:
         workspace, present = tracker.workspace, _present(job, tracker)
-        choice = Choice(chosen, request.hunks, _on_conflict(request))
+        choice = Choice(chosen, request.hunks, _on_conflict(request), git=request.git)
         if request.line:
             snapshot, hunk = hunk_of_line(workspace, *request.line)
             work = Selection(f"undo part of {selection.described(workspace, snapshot)}", [snapshot])
             work = ownership.with_ignored_files(workspace, work)
             choice = choice._replace(hunks=[hunk], ignored=[request.line[0]])
             return keep(tracker, _undo(tracker, present, work, choice))
-        asked = Asked(request.ids, request.scope, request.session, chosen, force, by_person)
+        asked = Asked(
+            request.ids, request.scope, request.session, chosen, force, by_person, request.git
+        )
         plan = plan_chosen(workspace, asked, lambda work: _undo(tracker, present, work, choice))
         return keep(tracker, plan)
 
@@ -111,7 +113,7 @@ def narrow(job: Job, request: Narrow) -> str:
 def stage(job: Job, request: Stage) -> str:
     with job.handle.use() as tracker:
         stored = find_plan(tracker.workspace, request.plan_id)
-        if stored.status is Status.PREVIEWED and stored.plan.steps:
+        if stored.status is Status.PREVIEWED and stored.plan.writes:
             tracker.workspace.plans.update(stored._replace(status=Status.STAGED))
         return stored.id
 
@@ -151,7 +153,7 @@ def keep(tracker: Tracker, plan: Plan) -> str:
         plan = plan._replace(
             warnings=(*dict.fromkeys([*plan.warnings, Warn.SAVED_WHILE_PAUSED()]),)
         )
-    if plan.hunks or plan.clashes or any(step.merged for step in plan.steps):
+    if plan.git or plan.hunks or plan.clashes or any(step.merged for step in plan.steps):
         tracker.writer.commit()  # What merging made is in no snapshot yet.
     return tracker.workspace.plans.add(plan)
 
@@ -170,6 +172,6 @@ def _undo(tracker: Tracker, present: Entry | None, selected: Selection, choice: 
     choice = choice._replace(ignored=(*choice.ignored, *selected.ignored))
     plan = plan_undo(tracker, present, selected.title, selected.snapshots, choice)
     warnings = (*selected.warnings, *plan.warnings)
-    if plan.is_empty:
+    if plan.is_empty and not (plan.warnings and any(s.changes_git for s in selected.snapshots)):
         warnings += (Warn.NOTHING_LEFT(bool(choice.paths)),)
     return plan._replace(warnings=warnings)

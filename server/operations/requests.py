@@ -71,6 +71,8 @@ class Undo(Request[str], module="plans"):
     # Only the hunk that wrote this line of today's file, from 1.
     line: tuple[bytes, int] | None = None
     conflicts: ConflictChoice = "leave"
+    # The commits, branches and tags that the work added go too.
+    git: bool = False
 
 
 class Redo(Request[str], module="plans"):

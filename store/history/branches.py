@@ -8,17 +8,16 @@ from agent_time_machine.store.ledger.queries import Changed, SnapshotQuery
 from agent_time_machine.store.model.entries import alike
 from agent_time_machine.store.model.errors import NeedsForce
 from agent_time_machine.store.model.kinds import Hint
-from agent_time_machine.store.model.timeline import Position, Snapshot
+from agent_time_machine.store.model.timeline import SWITCH, Position, Snapshot
 from agent_time_machine.store.text.merge import merge
 from agent_time_machine.store.workspace import Workspace
-
-_SWITCH = " → "
 
 
 def refuse_other_branch(workspace: Workspace, snapshots: Sequence[Snapshot]) -> None:
     """Work that was carried over uncommitted, or has been merged since, is on this branch too."""
     oldest = min((one.seq for one in snapshots), default=0)
-    if workspace.snapshots.newest(SnapshotQuery(after_seq=oldest, git_move=True)) is None:
+    later = workspace.snapshots.outlines(SnapshotQuery(after_seq=oldest, git_move=True))
+    if {one.id for one in later} <= {one.id for one in snapshots}:
         return
     now = Position(*workspace.facts.get("position") or ())
     here = now.branch or now.head[:7]
@@ -38,7 +37,7 @@ def _left_on(workspace: Workspace, snapshot: Snapshot) -> str:
     files = [row.path for row in rows if not row.ignored and row.kind not in ("folder", "gap")]
     query = SnapshotQuery(after_seq=snapshot.seq, git_move=True, changed=Changed(exactly=files))
     moves = [*workspace.snapshots.where(query)] if files else []
-    switches = [move for move in moves if _SWITCH in move.git_move]
+    switches = [move for move in moves if move.is_switch]
     latest = workspace.snapshots.latest()
     if not switches or latest is None:
         return ""
@@ -53,7 +52,7 @@ def _left_on(workspace: Workspace, snapshot: Snapshot) -> str:
         return ""
     # It may have been made on one branch, and committed on another.
     if leaving := next((one for one in switches if is_in(one.before)), None):
-        return leaving.git_move.partition(_SWITCH)[0]
+        return leaving.git_move.partition(SWITCH)[0]
     return snapshot.position.branch
 
 

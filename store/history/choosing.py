@@ -10,7 +10,7 @@ from agent_time_machine.store.history.selection import Selection
 from agent_time_machine.store.ledger.queries import Changed, RunQuery, SnapshotQuery
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.errors import BadInput
-from agent_time_machine.store.model.kinds import Hint
+from agent_time_machine.store.model.kinds import Hint, Warn
 from agent_time_machine.store.model.plans import Plan
 from agent_time_machine.store.model.timeline import Call, Cause, Snapshot
 from agent_time_machine.store.scanning.sqlite_files import with_logs
@@ -29,10 +29,12 @@ def plan_chosen(workspace: Workspace, asked: Asked, planner: Planner) -> Plan:
             since = selection.moved_since(workspace, snapshot.seq, asked.paths)
             own = {call.id for call in _calls(workspace, snapshot, asked)}
             since += ownership.in_doubt_since(workspace, snapshot.seq, asked.paths, own)
-            if plan.gaps and not (plan.steps or plan.conflicts):
+            if plan.gaps and not (plan.writes or plan.conflicts):
                 # What was never saved cannot come back, so asking again would end here for ever.
                 since += (newest.hint_before(snapshot),)
             return plan._replace(warnings=tuple(dict.fromkeys([*since, *plan.warnings])))
+        if any(getattr(one, "kind", "") == Warn.GIT_ADDITIONS_STAY.name for one in plan.warnings):
+            raise newest.only_added_to_git(snapshot)
         if not _was_taken_back(workspace, snapshot, asked.paths):
             raise BadInput(
                 f"Nothing of the newest call, {selection.described(workspace, snapshot)}, is left "
@@ -49,7 +51,7 @@ def plan_chosen(workspace: Workspace, asked: Asked, planner: Planner) -> Plan:
 
 def _plan(workspace: Workspace, asked: Asked, points: Sequence[Point], planner: Planner) -> Plan:
     selected = selection.together(
-        [selection.around(workspace, point, asked.scope) for point in points]
+        [selection.around(workspace, point, asked.scope, git=asked.git) for point in points]
     )
     if not asked.force:
         refuse_other_branch(workspace, selected.snapshots)
@@ -76,6 +78,7 @@ def _refuse_untouched_paths(
     planned = [step.path for step in plan.steps] + [
         path for path, _ in (*plan.conflicts, *plan.gaps)
     ]
+    planned += [change.path for change in plan.git.changes] if plan.git else []
     ids, call_ids = {point.snapshot.id for point in points}, {call.id for call in calls}
     restores = {point.snapshot.plan for point in points} - {""}
 

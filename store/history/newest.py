@@ -12,12 +12,14 @@ from agent_time_machine.store.history.ownership import in_doubt_since, only_logs
 from agent_time_machine.store.history.selection import (
     Scope,
     described,
+    is_passed_over,
     is_uncertain,
     shortened,
     standing,
 )
 from agent_time_machine.store.ledger.queries import Changed, How, RunQuery, SnapshotQuery
 from agent_time_machine.store.ledger.runs import Session
+from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import is_folder, is_ignored
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.model.kinds import Hint
@@ -40,6 +42,7 @@ class Asked(NamedTuple):
     paths: Sequence[bytes]
     force: bool
     by_person: bool
+    git: bool = False
 
 
 class SeveralSessions(BadInput):
@@ -85,9 +88,19 @@ class NewestWork:
 
     def hint_before(self, snapshot: Snapshot) -> Message:
         """How to take back the call before this one."""
+        return self._hint(self._before(snapshot))
+
+    def only_added_to_git(self, snapshot: Snapshot) -> BadInput:
+        return BadInput(
+            f"The newest call, {described(self._workspace, snapshot)}, only added to git, and "
+            "that stays. Nothing was written.",
+            hint=Hint.UNDO_WITH_GIT(snapshot.id, *self._in_words(self._before(snapshot))),
+        )
+
+    def _before(self, snapshot: Snapshot) -> Snapshot | None:
         changes = self._changes(self._session)
         next(one for one in changes if one.id == snapshot.id)
-        return self._hint(next(changes, None))
+        return next(changes, None)
 
     def _session_meant(self) -> str | None:
         typed = self._asked.session
@@ -104,10 +117,11 @@ class NewestWork:
         )
 
     def _changes(self, session: str | None) -> Iterator[Snapshot]:
-        """What there is to take back, without git's moves, logs and caches."""
+        """What there is to take back, without pulls, logs and caches."""
         workspace, asked = self._workspace, self._asked
         changed = Changed(within=asked.paths, how=How.ON_DISK)
-        query = SnapshotQuery(changed=changed, git_move=False)
+        names_git = any(b".git" in paths.parts(path) for path in asked.paths)
+        query = SnapshotQuery(changed=changed, or_git=names_git or not asked.paths)
         if self._sessions:
             query = query._replace(causes=[Cause.CALL], session=session)
         else:
@@ -115,10 +129,19 @@ class NewestWork:
         if asked.paths or not self._sessions:
             named = _named_though_ignored(workspace, asked.paths)
             query = query._replace(ignored_only=False, or_changed=named)
-        found = standing(workspace, query)
+        found = (one for one in standing(workspace, query) if self._is_meant(one))
         if not asked.paths:
             found = (one for one in found if not only_logs_or_caches(workspace, one))
         return _by_call(workspace, found)
+
+    def _is_meant(self, snapshot: Snapshot) -> bool:
+        asked = self._asked
+        if snapshot.call is None and snapshot.before == snapshot.after:
+            return asked.git or any(change.loses_history for change in snapshot.git_changes)
+        # Where the newest call switched branch, to undo it is to switch back.
+        switches_back = asked.scope == "call" and snapshot.call and snapshot.is_switch
+        git = asked.git or bool(switches_back and not asked.paths)
+        return not is_passed_over(snapshot, git=git)
 
     def _refuse_several_sessions(self) -> None:
         workspace = self._workspace
@@ -153,9 +176,10 @@ class NewestWork:
 
     def _has_changes(self, session: Session, turn: str) -> bool:
         """Whether or not they still stand."""
-        query = SnapshotQuery(session=session.session, turn=turn, git_move=False)
+        query = SnapshotQuery(session=session.session, turn=turn, or_git=True)
         found = self._workspace.snapshots.where(query._replace(changed=Changed(how=How.ON_DISK)))
-        return any(not only_logs_or_caches(self._workspace, one) for one in found)
+        meant = filter(self._is_meant, found)
+        return any(not only_logs_or_caches(self._workspace, one) for one in meant)
 
     def _is_asking(self, session: Session) -> bool:
         """Whether the agent itself asks for this undo, in the course of its present turn."""
@@ -174,14 +198,15 @@ class NewestWork:
                 continue
             if self._asked.scope == "turn" and self._turn_has_changes(call):
                 continue
-            query = SnapshotQuery(session=call.session, call=call.id)
+            query = SnapshotQuery(session=call.session, call=call.id, or_git=True)
             parts = [*workspace.snapshots.where(query._replace(changed=Changed(how=How.ON_DISK)))]
             moves = [part for part in parts if part.git_move]
             if moves and not workspace.snapshots.undone(moves[0].id):
+                how = Hint.UNDO_WITH_GIT if moves[0].changes_git else Hint.UNDO_GIT_MOVE
                 raise BadInput(
                     f"The newest call, {described(workspace, moves[0])}, moved git "
                     f"({moves[0].git_move}). Nothing was written.",
-                    hint=Hint.UNDO_GIT_MOVE(moves[0].id, *self._in_words(first)),
+                    hint=how(moves[0].id, *self._in_words(first)),
                 )
             if all(only_logs_or_caches(workspace, part) for part in parts):
                 raise self._changed_nothing(call, first)

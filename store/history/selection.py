@@ -8,6 +8,7 @@ from agent_time_machine.store.history.points import Point
 from agent_time_machine.store.history.transfers import Transfers
 from agent_time_machine.store.ledger.queries import Changed, How, RunQuery, SnapshotQuery
 from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.model.git_changes import GitPart
 from agent_time_machine.store.model.kinds import Hint, Warn
 from agent_time_machine.store.model.messages import Message
 from agent_time_machine.store.model.paths import path_text
@@ -34,8 +35,8 @@ class Selection(NamedTuple):
     ignored: tuple[bytes, ...] = ()
 
 
-def around(workspace: Workspace, point: Point, scope: Scope) -> Selection:
-    """The snapshot's call, turn or session."""
+def around(workspace: Workspace, point: Point, scope: Scope, *, git: bool = False) -> Selection:
+    """The snapshot's call, turn or session. With `git`, its switches and pulls are meant too."""
     snapshot = point.snapshot
     if point.before:
         raise BadInput(
@@ -65,11 +66,19 @@ def around(workspace: Workspace, point: Point, scope: Scope) -> Selection:
         title = f'undo the work for "{shortened(prompt)}"' if prompt else "undo a turn"
     query = SnapshotQuery(agent=call.agent, session=call.session, turn=turn)
     found = list(standing(workspace, query))
-    skipped = _skipped(one for one in found if one.git_move)
+    passed = {one.id: one for one in found if is_passed_over(one, git=git)}
+    skipped = _skipped(passed.values())
     warnings = (*skipped, *_wrote_elsewhere(workspace, call, turn))
     if found and _follows_pruned(workspace, found[-1]):
         warnings += (Warn.HISTORY_PRUNED(found[-1].id),)
-    return Selection(title, [one for one in found if not one.git_move], warnings)
+    return Selection(title, [one for one in found if one.id not in passed], warnings)
+
+
+def is_passed_over(snapshot: Snapshot, *, git: bool) -> bool:
+    """A switch or a pull is no part of a prompt's work. A rebase is, since it loses commits."""
+    changes = snapshot.git_changes
+    rebases = any(one.loses_history or one.part is GitPart.OPERATION for one in changes)
+    return bool(snapshot.git_move) and not (rebases or (git and snapshot.changes_git))
 
 
 def together(selections: Sequence[Selection]) -> Selection:
@@ -98,7 +107,8 @@ def last_restore(workspace: Workspace) -> Selection:
         stored = workspace.plans.get(snapshot.plan) if snapshot.interrupted else None
         unfinished = stored is not None and stored.status is Status.INTERRUPTED
         # A rename of what is not saved may leave both states the same.
-        has_written = snapshot.before != snapshot.after or Transfers(workspace, snapshot).moves
+        has_written = snapshot.before != snapshot.after or snapshot.changes_git
+        has_written = has_written or bool(Transfers(workspace, snapshot).moves)
         if unfinished or (has_written and not snapshot.is_redo):
             return _whole_call(workspace, snapshot)
     raise BadInput(

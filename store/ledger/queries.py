@@ -61,6 +61,8 @@ class SnapshotQuery(NamedTuple):
     changed: Changed | None = None
     # With `ignored_only=False`: those that changed these paths count all the same.
     or_changed: Changed | None = None
+    # With `changed`: those that changed git's own state count all the same.
+    or_git: bool | None = None
     ids: Collection[str] | None = None
 
 
@@ -117,10 +119,12 @@ def condition_of(query: SnapshotQuery | RunQuery) -> Condition:
     terms = ["1"]
     values: list[Any] = []
     for name, value in zip(query._fields, query, strict=True):
-        if value is None or name == "or_changed":
+        if value is None or name in ("or_changed", "or_git"):
             continue
         if isinstance(value, Changed):
             term = _has_changed(value)
+            if isinstance(query, SnapshotQuery) and query.or_git:
+                term = f"""({term} OR instr(record, '"git_changes": '))"""
         elif name in _FLAGS:
             term = _FLAGS[name] if value else f"NOT ({_FLAGS[name]})"
         elif name in _AMONG:

@@ -158,6 +158,14 @@ class Snapshots(Table):
         )
         return [(seq, id, bytes.fromhex(old), bytes.fromhex(new)) for seq, id, old, new in rows]
 
+    def git_states(self) -> set[bytes]:
+        """Every state of the user's repositories that a snapshot holds."""
+        rows = self._sql.query(
+            "SELECT DISTINCT json_extract(record, '$.git_before'), "
+            "json_extract(record, '$.git_after') FROM snapshots"
+        )
+        return {bytes.fromhex(state) for row in rows for state in row if state}
+
     def sessions(self, limit: int = -1) -> list[SessionOutline]:
         """Those that changed something, the most recently active first."""
         rows = self._sql.query(

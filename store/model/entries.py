@@ -44,6 +44,8 @@ class Reason(StrEnum):
     OVER_BUDGET = "over-budget"
     EXCLUDED = "excluded"
     VERSION_CONTROL = "version-control"
+    GIT_DAMAGED = "git-damaged"
+    GIT_OBJECTS_NOT_KEPT = "git-objects-not-kept"
     WORKTREE = "worktree"
     STORE = "store"
     SHARED_MEMORY = "shared-memory"

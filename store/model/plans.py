@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import Literal, NamedTuple
 
 from agent_time_machine.store.model.entries import Entry, alike
+from agent_time_machine.store.model.git_changes import GitStep
 from agent_time_machine.store.model.messages import Message, Text
 
 
@@ -111,10 +112,15 @@ class Plan(NamedTuple):
     taken_back: tuple[TakenBack, ...] = ()
     # For each moved file, the path that is emptied and the one that its content goes back to.
     moves: tuple[tuple[bytes, bytes], ...] = ()
+    git: GitStep | None = None
+
+    @property
+    def writes(self) -> bool:
+        return bool(self.steps or self.git)
 
     @property
     def is_empty(self) -> bool:
-        return not (self.steps or self.conflicts or self.gaps)
+        return not (self.writes or self.conflicts or self.gaps)
 
 
 class Status(StrEnum):

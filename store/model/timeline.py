@@ -5,6 +5,8 @@ from __future__ import annotations
 from enum import StrEnum
 from typing import NamedTuple
 
+from agent_time_machine.store.model.git_changes import GitChange
+
 
 class Cause(StrEnum):
     CALL = "call"
@@ -51,6 +53,8 @@ SOME = ""
 ALL = "*"
 # A redo brought the snapshot back, whatever was taken back of it before.
 BROUGHT_BACK = "~"
+# In a `Snapshot.git_move`, between the two branches of a switch.
+SWITCH = " → "
 
 
 class Call(NamedTuple):
@@ -151,3 +155,16 @@ class Snapshot(NamedTuple):
     during: str = ""
     # The pieces that this restore took back of other snapshots, each as "snapshot:mark".
     taken_back: tuple[str, ...] = ()
+    # Ids of the states of the user's repositories. Empty where there is none, or none is known.
+    git_before: bytes = b""
+    git_after: bytes = b""
+    # The first of the differences between those two. What loses history comes first.
+    git_changes: tuple[GitChange, ...] = ()
+
+    @property
+    def changes_git(self) -> bool:
+        return self.git_before != self.git_after
+
+    @property
+    def is_switch(self) -> bool:
+        return SWITCH in self.git_move

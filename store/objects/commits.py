@@ -1,7 +1,8 @@
 """A snapshot as git sees it: a commit of its after-state, on a commit of its before-state.
 
 The pair hangs from the snapshot's own ref and from nothing else. So `git show` gives exactly
-this change, and dropping one snapshot rewrites no other.
+this change, and dropping one snapshot rewrites no other. The states of the user's
+repositories are the parents of the before-commit, which keeps them alive.
 """
 
 import json
@@ -35,7 +36,8 @@ class Commit(NamedTuple):
 
 
 def write_commit(snapshot: Snapshot, add: Add) -> bytes:
-    before = add(COMMIT, commit_text(snapshot.before, b"", snapshot.time, f"before {snapshot.id}"))
+    old, new, message = snapshot.git_before, snapshot.git_after, f"before {snapshot.id}"
+    before = add(COMMIT, commit_text(snapshot.before, old, snapshot.time, message, new))
     return add(
         COMMIT, commit_text(snapshot.after, before, snapshot.time, snapshot_message(snapshot))
     )
@@ -69,10 +71,13 @@ def read_commit(commit: bytes, read: Read) -> Snapshot:
         ) from error
 
 
-def commit_text(tree: bytes, parent: bytes, time: float, message: str) -> bytes:
+def commit_text(
+    tree: bytes, parent: bytes, time: float, message: str, second_parent: bytes = b""
+) -> bytes:
     commit = objects.Commit()
     commit.tree = tree.hex().encode()
-    commit.parents = [objects.ObjectID(parent.hex().encode())] if parent else []
+    parents = dict.fromkeys(filter(None, (parent, second_parent)))
+    commit.parents = [objects.ObjectID(one.hex().encode()) for one in parents]
     commit.author = commit.committer = _AUTHOR
     commit.author_time = commit.commit_time = int(time)
     commit.author_timezone = commit.commit_timezone = 0

@@ -3,15 +3,18 @@
 The order, and what a crash leaves:
 1. Read every path of the plan from disk, and check it and every object. Nothing has changed.
 2. One synced transaction holds the safety snapshot and marks the plan "applying".
-3. Write. Each file is whole, old or new. The next writer finds the mark, records what was done,
+3. Write the files, and then git's own state. Each file and ref is whole, old or new.
+   The next writer finds the mark, records what was done,
    and calls the plan "interrupted": it can then be applied again, or taken back.
 4. Read the paths back, and record the restore along with the plan's outcome.
 """
 
+from __future__ import annotations
+
 import contextlib
 import os
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import (
@@ -39,6 +42,9 @@ from agent_time_machine.store.recording.capture import CaptureRequest, Claim, ca
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.scanning import sqlite_files
 
+if TYPE_CHECKING:
+    from agent_time_machine.store.plans.git.writing import GitWriter
+
 
 def apply(tracker: Tracker, stored: StoredPlan, progress: Progress | None = None) -> None:
     """Needs the lock. The outcome is in the stored plan."""
@@ -52,7 +58,7 @@ def apply(tracker: Tracker, stored: StoredPlan, progress: Progress | None = None
     steps = _still_to_do(tracker, stored, present)
     disk = _disk(tracker, stored)
     disk.refused = _held_databases(tracker, steps)
-    if steps:
+    if steps or stored.plan.git:
         stored = _journal(tracker, stored, present)
     local = tracker.watcher is not None and not tracker.watcher.failure
     with disk.freeing_later() if local else contextlib.nullcontext():
@@ -62,10 +68,16 @@ def apply(tracker: Tracker, stored: StoredPlan, progress: Progress | None = None
 def _write(
     tracker: Tracker, stored: StoredPlan, steps: list[Step], disk: Disk, progress: Progress | None
 ) -> None:
+    git = _git_writer(tracker, stored)
     try:
+        if git:
+            git.remove()
         disk.carry_out(steps, progress)
+        if git:
+            git.write()
+            disk.refused |= dict.fromkeys(git.unfinished(), Conflict.CHANGED_WHILE_APPLYING())
     except (OSError, TimeMachineError) as error:
-        reason = error.strerror if isinstance(error, OSError) else error.message
+        reason = error.strerror if isinstance(error, OSError) else error.message.rstrip(".")
         raise RestoreInterrupted(
             f"Plan {stored.id} stopped part way: {reason}. Every file is whole.",
             hint=Hint.MEND_THEN_FINISH(stored.id),
@@ -86,12 +98,22 @@ def recover_interrupted(tracker: Tracker) -> None:
     for stored in tracker.workspace.plans.with_status(Status.APPLYING):
         disk = _disk(tracker, stored)
         disk.sweep(stored.plan.steps)
+        if git := _git_writer(tracker, stored):
+            git.sweep()
         _record(tracker, stored, disk, finished=False)
 
 
 def _disk(tracker: Tracker, stored: StoredPlan) -> Disk:
     root = stored.plan.destination or tracker.rules.root
     return Disk(root, stored.id, Opener(tracker.workspace, tracker.writer.batch.read))
+
+
+def _git_writer(tracker: Tracker, stored: StoredPlan) -> GitWriter | None:
+    if stored.plan.git is None:
+        return None
+    from agent_time_machine.store.plans.git.writing import GitWriter
+
+    return GitWriter(tracker, stored.id, stored.plan.git)
 
 
 def _read_again(tracker: Tracker, stored: StoredPlan, progress: Progress | None) -> Entry | None:
@@ -135,6 +157,10 @@ def _still_to_do(tracker: Tracker, stored: StoredPlan, present: Entry | None) ->
             raise _stale(tracker, stored, parent)
         else:
             steps.append(step)
+    if git := _git_writer(tracker, stored):
+        git.check()
+        if (moved := git.stale(is_begun=stored.status is Status.INTERRUPTED)) is not None:
+            raise _stale(tracker, stored, moved)
     return steps
 
 
@@ -189,8 +215,12 @@ def _record(
     workspace, plan = tracker.workspace, stored.plan
     steps = {step.path: step for step in plan.steps}
     moved = set(_paths([step for step in plan.steps if step.moved_from and disk.has_moved(step)]))
+    git_dirs = {change.git_dir for change in plan.git.changes} if plan.git else set()
+    markers = [path for path in git_dirs if paths.split(path)[1] == b".git" and path[:1] != b"/"]
 
     def owns(change: Change) -> bool:
+        if change.path in markers:
+            return True
         if moved and paths.within(change.path, moved):
             return True
         step = steps.get(change.path)
@@ -219,8 +249,10 @@ def _record(
             if other.snapshot in snapshot.undoes:
                 workspace.plans.remove(other.id)
 
-    claim = Claim(Cause.RESTORE, owns, details, then)
-    request = CaptureRequest(touched=_paths(plan.steps), flush=True, missing_root=True, claim=claim)
+    claim = Claim(Cause.RESTORE, owns, details, then, owns_git=bool(plan.git or moved))
+    request = CaptureRequest(
+        touched=[*_paths(plan.steps), *markers], flush=True, missing_root=True, claim=claim
+    )
     capture(tracker, request._replace(progress=progress))
 
 
@@ -246,6 +278,8 @@ def _copy(tracker: Tracker, stored: StoredPlan, progress: Progress | None) -> No
 
 def _outcome(stored: StoredPlan, disk: Disk) -> StoredPlan:
     """The plan as it turned out: what was left alone is a conflict, and no longer a step."""
-    plan = limited(stored.plan, [s for s in stored.plan.steps if s.path not in disk.refused])
+    steps = [step for step in stored.plan.steps if step.path not in disk.refused]
+    is_whole = not disk.refused.keys() - {step.path for step in stored.plan.steps}
+    plan = limited(stored.plan, steps, git_is_whole=is_whole or stored.plan.git is None)
     plan = plan._replace(conflicts=tuple(sorted((dict(plan.conflicts) | disk.refused).items())))
     return stored._replace(status=Status.APPLIED, plan=plan)

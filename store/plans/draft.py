@@ -67,6 +67,8 @@ class Draft:
         self.gaps: dict[bytes, Entry] = {}
         # In the way only because they were not saved, and worth another try.
         self.unsaved: list[bytes] = []
+        # Each `.git` that the plan's git step removes.
+        self.leaving_with_git: set[bytes] = set()
         self._copy = copy
         self._wants: dict[bytes, Want] = {}
         self._steps: dict[bytes, Step] = {}
@@ -178,6 +180,7 @@ class Draft:
             return True
         folder = self.now(path)
         inside = [paths.join(path, name) for name, e in self.trees.children(folder).items() if e]
+        inside = [one for one in inside if one not in self.leaving_with_git]
         below = [self._steps.get(p) for p in inside if self._leaving.get(p) not in self._steps]
         if not unlisted(folder) and all(one and one.wanted is None for one in below):
             return True

@@ -45,7 +45,7 @@ def cautions(tracker: Tracker, snapshot: Snapshot) -> list[Message]:
         found.append(Warn.PARTLY_PROTECTED(snapshot.id))
     for root in call.elsewhere if call else ():
         found.append(Warn.WROTE_ELSEWHERE(snapshot.id, root))
-    if (call and call.effect is Effect.SHELL) or snapshot.git_move:
+    if not snapshot.git_after and ((call and call.effect is Effect.SHELL) or snapshot.git_move):
         previous = tracker.workspace.snapshots.before(snapshot.seq)
         old = (call and call.head) or (previous.position.head if previous else "")
         new = snapshot.position.head

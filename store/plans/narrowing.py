@@ -12,6 +12,8 @@ from agent_time_machine.store.scanning.sqlite_files import database_name
 def narrow(plan: Plan, picked: Iterable[bytes]) -> Plan:
     """The picked steps, with those that they cannot do without."""
     units = set(map(database_name, picked))
+    # Git's refs and index go together or not at all.
+    git = plan.git if plan.git and units & {change.path for change in plan.git.changes} else None
     kept = {step.path for step in plan.steps if database_name(step.path) in units}
     # A moved file leaves one path only if it arrives at the other.
     while more := {path for move in plan.moves if kept & set(move) for path in move} - kept:
@@ -28,7 +30,8 @@ def narrow(plan: Plan, picked: Iterable[bytes]) -> Plan:
         for step in plan.steps
         if step.path in kept and not (step.wanted is None and step.path in occupied)
     )
-    if steps == plan.steps:
+    if (steps, git) == (plan.steps, plan.git):
         return plan
     title = plan.title if plan.title.startswith("part of ") else f"part of {plan.title}"
-    return limited(plan, steps)._replace(title=title, conflicts=(), gaps=(), clashes=())
+    part = limited(plan, steps, git_is_whole=git == plan.git)
+    return part._replace(title=title, git=git, conflicts=(), gaps=(), clashes=())

@@ -6,10 +6,10 @@ from agent_time_machine.store.model.plans import Plan, Step, TakenBack
 from agent_time_machine.store.model.timeline import ALL, BROUGHT_BACK, SOME
 
 
-def limited(plan: Plan, steps: Sequence[Step]) -> Plan:
+def limited(plan: Plan, steps: Sequence[Step], *, git_is_whole: bool = True) -> Plan:
     """The plan with only these of its steps. Whatever it would have undone is partly undone."""
     dropped = {step.path for step in plan.steps} - {step.path for step in steps}
-    if not dropped:
+    if not dropped and git_is_whole:
         return plan
     written = {step.path for step in steps}
     # The work may know a dropped file by an earlier name, so only what is written counts.
@@ -32,7 +32,7 @@ def limited(plan: Plan, steps: Sequence[Step]) -> Plan:
 def recorded(plan: Plan) -> dict[str, tuple[str, ...]]:
     """The fields of the restore's snapshot. An undo that wrote nothing changes no state."""
     # A redo that finds all back already, as after an undo that was cut short at once, is done.
-    if not plan.steps and (plan.conflicts or plan.gaps or not plan.is_redo):
+    if not plan.writes and (plan.conflicts or plan.gaps or not plan.is_redo):
         return {}
     whole = set(plan.undoes)
     marks = (one for one in plan.taken_back if one.snapshot not in whole or one.mark == ALL)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import partial
 
 from agent_time_machine.store.history.points import Point
 from agent_time_machine.store.ledger.queries import Changed, SnapshotQuery
@@ -17,6 +18,7 @@ from agent_time_machine.store.objects.trees import unlisted
 from agent_time_machine.store.plans.draft import Draft, Want, drafted, left_out, stays_out
 from agent_time_machine.store.platform import locating
 from agent_time_machine.store.recording.tracker import Tracker
+from agent_time_machine.store.repositories.known import Known
 from agent_time_machine.store.scanning.rules import is_version_control
 from agent_time_machine.store.scanning.sqlite_files import with_logs
 
@@ -39,14 +41,28 @@ def plan_restore(
     def make(draft: Draft) -> Plan:
         draft.warnings += warnings
         _want_state(draft, point, chosen, ignored)
-        return draft.finish(_title("restore", point, chosen), replace_parents=True)
+        finish = partial(draft.finish, _title("restore", point, chosen), replace_parents=True)
+        then = point.snapshot.git_before if point.before else point.snapshot.git_after
+        known = Known.load(tracker.workspace)
+        if foreign or not then or known is None or then == known.state:
+            return finish()
+        from agent_time_machine.store.plans.git.restoring import plan_with_git
+
+        return plan_with_git(draft, then, known.state, chosen, finish)
 
     plan = drafted(tracker, present, make, force=force)
     if plan.is_empty and not foreign:
         return plan._replace(
             warnings=(*plan.warnings, Warn.ALREADY_RESTORED(point.id, point.snapshot.id))
         )
-    return plan if chosen else _undoing(tracker, plan, [one.id for one in later])
+    undone = [one.id for one in later if not _stays_in_git(one)]
+    return plan if chosen else _undoing(tracker, plan, undone)
+
+
+def _stays_in_git(snapshot: Snapshot) -> bool:
+    """A restore brings back what git has lost, and leaves its other changes."""
+    is_git_alone = snapshot.changes_git and snapshot.before == snapshot.after
+    return is_git_alone and not any(one.loses_history for one in snapshot.git_changes)
 
 
 def _undoing(tracker: Tracker, plan: Plan, later: Sequence[str]) -> Plan:

@@ -1,6 +1,6 @@
 """Plans that take back some changes and keep all that was done since."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from agent_time_machine.store.changes import Oid, OnConflict, file_changes
 from agent_time_machine.store.model.entries import Entry, is_folder
@@ -21,6 +21,7 @@ from agent_time_machine.store.plans.work import Choice, Work
 from agent_time_machine.store.recording.build_folders import hidden_changes
 from agent_time_machine.store.recording.capture import CaptureRequest, capture
 from agent_time_machine.store.recording.tracker import Tracker
+from agent_time_machine.store.repositories.known import Known
 
 _ALL = Choice()
 
@@ -42,18 +43,25 @@ def plan_undo(
     def make(draft: Draft) -> Plan:
         for snapshot in snapshots:
             draft.warnings += cautions(tracker, snapshot)
-        return _plan(Work(draft, snapshots, choice), title)
+        work, known = Work(draft, snapshots, choice), Known.load(tracker.workspace)
+        states = {state for one in snapshots for state in (one.git_before, one.git_after)}
+        if states == {known.state if known else b""} or not any(states):
+            return _plan(work, title)
+        from agent_time_machine.store.plans.git.undoing import plan_with_git
+
+        return plan_with_git(work, lambda drafted: _plan(work, title, drafted))
 
     plan = drafted(tracker, present, make, force=choice.conflicts is OnConflict.OVERRIDE)
     is_redo = choice.again or all(s.cause is Cause.RESTORE and not s.is_redo for s in snapshots)
     return plan._replace(is_redo=is_redo)
 
 
-def _plan(work: Work, title: str) -> Plan:
+def _plan(work: Work, title: str, once_drafted: Callable[[], None] = lambda: None) -> Plan:
     draft, outcome, left_alone = work.draft, Outcome(), LeftAlone()
     contents = Contents(work, outcome, left_alone)
     contents.take_back()
     WholeEntries(work, contents, outcome, left_alone).take_back()
+    once_drafted()
     _refuse_unknown_hunks(work, contents, outcome)
     if outcome.hunks.keys() <= outcome.planned.keys() | outcome.settled and not draft.conflicts:
         return_exactly(work)

@@ -33,6 +33,8 @@ class Choice(NamedTuple):
     ignored: Sequence[bytes] = ()
     # The work was undone, and is to be done again.
     again: bool = False
+    # The commits, branches and tags that the work added go too.
+    git: bool = False
 
 
 class Net(NamedTuple):

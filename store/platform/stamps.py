@@ -9,6 +9,8 @@ from pathlib import Path
 FOLDER = 1
 # Two writes in one clock tick share a time, and some file systems tick every two seconds.
 COARSEST_TICK_NS = 2_000_000_000
+# Where times have fractions of a second, the clock behind them ticks well within this.
+_FINE_TICK_NS = 40_000_000
 
 
 def stamp_of(status: os.stat_result) -> int:
@@ -31,6 +33,26 @@ def is_fresh(status: os.stat_result, now_ns: int) -> bool:
         abs(now_ns - status.st_ctime_ns) < COARSEST_TICK_NS
         or abs(now_ns - status.st_mtime_ns) < COARSEST_TICK_NS
     )
+
+
+def settled_stamp(paths: Iterable[str], read_at_ns: int | None = None) -> int | None:
+    """One stamp for several files and folders, any of which may be missing.
+
+    Given when they were read, it is None if one changed so near that time that the reading may
+    have missed a write which the stamp does not show.
+    """
+    stamps = []
+    for path in paths:
+        try:
+            status = os.stat(path)
+        except OSError:
+            stamps.append(0)
+            continue
+        tick = _FINE_TICK_NS if status.st_ctime_ns % 10**9 else COARSEST_TICK_NS
+        if read_at_ns is not None and status.st_ctime_ns > read_at_ns - tick:
+            return None
+        stamps.append(stamp_of(status))
+    return hash(tuple(stamps))
 
 
 def changed_ns(path: str | bytes, *, follow: bool = False) -> int:

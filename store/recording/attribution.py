@@ -5,6 +5,7 @@ An undo of the call keeps it, and names it.
 """
 
 import functools
+import re
 from collections.abc import Callable, Container, Sequence
 from typing import NamedTuple
 
@@ -13,16 +14,21 @@ from agent_time_machine.store.model.entries import (
     ROUTINE_GAPS,
     Change,
     Entry,
+    Kind,
     Reason,
     alike,
     is_folder,
     is_gap,
 )
+from agent_time_machine.store.model.git_changes import GitChange
 from agent_time_machine.store.model.timeline import Call, Effect
 from agent_time_machine.store.recording.jobs import Job, JobKind
 from agent_time_machine.store.scanning.rescue import is_closing, is_open
 from agent_time_machine.store.scanning.sqlite_files import with_logs
+from agent_time_machine.store.shell.verdicts import read_command
 
+_GIT = Entry(Kind.GAP, reason=Reason.VERSION_CONTROL)
+_RUNS_GIT = re.compile(r"\b(?:git|gh)\b")
 _UNSEEN = (Reason.PENDING, Reason.UNWALKED)
 _QUIET = (*ROUTINE_GAPS, Reason.EXCLUDED, Reason.UNWALKED)
 
@@ -61,6 +67,7 @@ class Attribution:
         self._unbounded = [call for call in commands if not _is_bounded(call)]
         self._bounded = [call for call in commands if _is_bounded(call)]
         self._overlap = sum(call.effect is Effect.SHELL for call in commands) > 1
+        self._ranked = ranked
         self._read_jobs = jobs
         self._came_first = came_first
 
@@ -78,6 +85,18 @@ class Attribution:
 
     def owner(self, change: Change) -> Owner:
         owner = self.namer(change) or self._unnamed(change)
+        if owner.call and self._came_first(owner.call, change):
+            return _in_doubt(owner.call, change)
+        return owner
+
+    def git_owner(self, changes: Sequence[GitChange]) -> Owner:
+        """A call that runs git has a better claim than any other command that is open."""
+        named = (self.namer(Change(one.path, _GIT, _GIT)) for one in changes)
+        owner = next(filter(None, named), None)
+        if owner is None and (calls := [*filter(may_change_git, self._ranked)]):
+            owner = Owner(calls[0], len({(call.agent, call.session) for call in calls}) > 1)
+        change = Change(changes[0].git_dir, _GIT, _GIT)
+        owner = owner or self._unnamed(change)
         if owner.call and self._came_first(owner.call, change):
             return _in_doubt(owner.call, change)
         return owner
@@ -105,6 +124,12 @@ class Attribution:
     def _jobs(self) -> list[Job]:
         """Not read for a change that an open call names, which is the usual one."""
         return self._read_jobs()
+
+
+def may_change_git(call: Call) -> bool:
+    if not _RUNS_GIT.search(call.command):
+        return False
+    return "fetch" in call.command or not read_command(call.command).only_looks
 
 
 def _is_bounded(call: Call) -> bool:

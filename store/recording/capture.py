@@ -15,8 +15,11 @@ from agent_time_machine.store.objects.trees import unlisted
 from agent_time_machine.store.recording import jobs
 from agent_time_machine.store.recording.attribution import OUTSIDE, Attribution, Owner, is_minor
 from agent_time_machine.store.recording.build_folders import Threat, with_build_folders
+from agent_time_machine.store.recording.git_news import GitNews
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.recording.waits import Wait
+from agent_time_machine.store.repositories.known import GitLook
+from agent_time_machine.store.repositories.tracking import look_at_git
 from agent_time_machine.store.scanning.scan import NOT_SCANNED
 from agent_time_machine.store.scanning.sqlite_files import with_logs
 
@@ -35,6 +38,8 @@ class Claim(NamedTuple):
     details: Callable[[Entry | None], dict[str, Any]]
     # Writes to the ledger in the transaction that creates the snapshot.
     then: Callable[[Snapshot], None] = lambda _: None
+    # Whether what has changed in git is its doing too.
+    owns_git: bool = False
 
 
 class CaptureRequest(NamedTuple):
@@ -118,7 +123,8 @@ class _Capture:
             tracker.settle([b""])
             self._close_runs()
             return Captured([], None)
-        claimed, minor, groups, waiting = self._split(changes, state)
+        git = self._look_at_git(seen, changes)
+        claimed, minor, groups, waiting = self._split(changes, state, git.owner)
         if len(minor) > _MOST_MINOR and not groups and not request.claim:
             groups, minor = {OUTSIDE: minor}, []
         made: list[Snapshot] = []
@@ -142,9 +148,10 @@ class _Capture:
         for owner in sorted(groups, key=lambda o: (bool(o.call), self._ends(o))):
             cause = Cause.CALL if owner.call else request.outside
             own = groups[owner] if owner.call else self._as_first_seen(groups[owner], state)
-            record(cause, own, **self._details(owner, groups[owner]))
+            details = self._details(owner, groups[owner]) | git.details(git.is_owner(owner))
+            record(cause, own, **details)
         if claim := request.claim:
-            record(claim.cause, claimed, **claim.details(seen))
+            record(claim.cause, claimed, **claim.details(seen), **git.details(claim.owns_git))
 
         doubted = self._doubt_earlier_parts()
 
@@ -152,10 +159,11 @@ class _Capture:
             self._close_runs()
             if claim:
                 claim.then(made[-1])
+            git.save(self._workspace)
             if self._moved:
                 self._workspace.facts.put("position", self._position)
 
-        if made or doubted:
+        if made or doubted or git.has_objects:
             tracker.writer.commit(along_with)
         else:
             along_with()
@@ -194,13 +202,31 @@ class _Capture:
             )
         return seen, list(self._tracker.trees.diff(state, seen))
 
+    def _look_at_git(self, seen: Entry | None, changes: list[Change]) -> GitNews:
+        tracker, request = self._tracker, self._request
+        named = (path for call in self._ending.values() for path in call.named)
+        look = look_at_git(
+            *(self._workspace, tracker.rules, tracker.writer.batch, tracker.trees, seen, changes),
+            reread=any(b".git" in paths.parts(path) for path in named),
+            stop=request.stop,
+        )
+        if not look.changes or (request.claim and request.claim.owns_git):
+            return GitNews(look)
+        owner = self._attribution.git_owner(look.changes)
+        if owner.call is None and all(change.is_routine for change in look.changes):
+            return GitNews(look._replace(before=look.after, changes=()))
+        opens_command = request.opening is not None and bool(request.opening.command)
+        if not opens_command and self._waits(Change(b".git", None, None), owner):
+            return GitNews(GitLook(look.before, look.before))
+        return GitNews(look, owner)
+
     def _split(
-        self, changes: list[Change], state: Entry | None
+        self, changes: list[Change], state: Entry | None, git_owner: Owner | None
     ) -> tuple[list[Change], list[Change], dict[Owner, list[Change]], list[Change]]:
         """The claimed, the minor, those of each owner, and those that wait."""
         claim, trees = self._request.claim, self._tracker.trees
         claimed, minor, waiting = [], [], []
-        groups: dict[Owner, list[Change]] = {}
+        groups: dict[Owner, list[Change]] = {git_owner: []} if git_owner else {}
         for change in changes:
             if is_minor(change) and is_folder(trees.lookup(state, paths.split(change.path)[0])):
                 minor.append(change)
@@ -213,7 +239,7 @@ class _Capture:
         # One call is one snapshot, which is uncertain if any part of it is.
         for owner in [owner for owner in groups if owner.uncertain]:
             groups[owner] = sorted(groups[owner] + groups.pop(Owner(owner.call), []))
-        for owner in [*groups] if self._request.background else ():
+        for owner in [*groups] if self._request.background and not git_owner else ():
             recent = SnapshotQuery(ignored_only=True, since=time.time() - _IGNORED_ONLY_SECONDS)
             if self._is_ignored_only(owner.call, groups[owner]) and (
                 owner.call or self._workspace.snapshots.newest(recent)

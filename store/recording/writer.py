@@ -25,6 +25,7 @@ from agent_time_machine.store.objects.batch import Batch
 from agent_time_machine.store.objects.commits import write_commit
 from agent_time_machine.store.objects.layout import encode_state
 from agent_time_machine.store.objects.trees import Trees, same_notes
+from agent_time_machine.store.repositories.known import Known
 from agent_time_machine.store.text.diffing import count_lines
 from agent_time_machine.store.workspace import Workspace
 
@@ -63,6 +64,8 @@ class Writer:
         states = encode_state(before, self.add), encode_state(after, self.add)
         for trees in (self.trees, self._workspace.trees):
             trees.note_newest(states[1], after)
+        if "git_after" not in details and (known := Known.load(self._workspace)):
+            details |= {"git_before": known.state, "git_after": known.state}
         snapshot = Snapshot(new_id(), seq, time.time(), cause, *states, **details)
         self._queued.append((snapshot, change_rows(changes, self.batch.read)))
         if not same_notes(before, after):

@@ -114,7 +114,7 @@ class Rules:
         if self.brain is not None:  # Its allow-list takes the place of every ignore rule.
             return Scope(self._key, included=True)
         bare = Scope(self._key, reason=Reason.UNWALKED if self.never_scanned else None)
-        top = self._enclosing_checkout()
+        top = self.enclosing_checkout()
         if top is None:
             return self.with_ignore_file(bare, self.root, _read(self._global))
         scope, folder = bare, top
@@ -127,7 +127,7 @@ class Rules:
         return scope
 
     def repository(self) -> Repository | None:
-        top = self._enclosing_checkout()
+        top = self.enclosing_checkout()
         checkout = None if top is None else self._checkout(top)
         return checkout.repository if checkout else None
 
@@ -256,7 +256,7 @@ class Rules:
             checkout.refresh()
         return checkout
 
-    def _enclosing_checkout(self) -> bytes | None:
+    def enclosing_checkout(self) -> bytes | None:
         folder = self.root
         while not self._holds_user_home(folder):
             if os.access(folder + b"/.git", os.F_OK):

@@ -98,7 +98,9 @@ class _PushBuilder:
     def add(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot = public_snapshot(self._privacy, snapshot)
         before, after = self._filter.state(snapshot.before), self._filter.state(snapshot.after)
-        record = records.snapshot_record(snapshot._replace(before=before, after=after))
+        # Git's own state stays home.
+        public = snapshot._replace(git_before=b"", git_after=b"", git_changes=())
+        record = records.snapshot_record(public._replace(before=before, after=after))
         if (cleaned := _map_strings(record, self._withhold_secret)) != record:
             self.warnings.append(
                 f"Part of what caused {snapshot.id} looks secret, and stayed home."

@@ -1,7 +1,7 @@
 """Which objects the snapshots and plans of a workspace need."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from stat import S_IFDIR
 from typing import Self
 
@@ -13,6 +13,7 @@ from agent_time_machine.store.objects.chunks import is_chunk_name
 from agent_time_machine.store.objects.commits import parse_commit
 from agent_time_machine.store.objects.database import BLOB, COMMIT, TREE
 from agent_time_machine.store.objects.layout import tree_rows, unescape
+from agent_time_machine.store.repositories.known import Known
 from agent_time_machine.store.upkeep.retention import Classification
 from agent_time_machine.store.workspace import Workspace
 
@@ -59,13 +60,18 @@ class ReachableObjects:
                 new += self.commit(commit)
                 if progress is not None:
                     progress("finding what is needed", done, len(commits))
+        new += self.git_states([known.state] if (known := Known.load(self._workspace)) else [])
         return new + self.plans(self._workspace.plans.with_status(*_UNFINISHED))
 
-    def plans(self, plans: Iterable[StoredPlan]) -> list[bytes]:
+    def git_states(self, states: Iterable[bytes]) -> list[bytes]:
+        return self._walk([(state, COMMIT, 0, b"git") for state in states if state])
+
+    def plans(self, plans: Sequence[StoredPlan]) -> list[bytes]:
+        git = self.git_states(s for one in plans if one.plan.git for s in one.plan.git.states)
         steps = (step for stored in plans for step in stored.plan.steps)
         entries = (entry for step in steps for entry in (step.expected, step.wanted))
         contents = [one.oid for one in entries if one and one.is_content]
-        return self._walk(
+        return git + self._walk(
             [(oid[:20], TREE if is_chunked(oid) else BLOB, 0, b"") for oid in contents]
         )
 

@@ -4,6 +4,7 @@ Needs `upkeep_lock`. Each step is safe to run again, so a repair that is killed 
 """
 
 import contextlib
+import functools
 import os
 from collections.abc import Set
 from pathlib import Path
@@ -23,6 +24,7 @@ from agent_time_machine.store.objects.siblings import listed_in
 from agent_time_machine.store.platform import durable
 from agent_time_machine.store.platform.locking import file_lock
 from agent_time_machine.store.recording.writer import Writer
+from agent_time_machine.store.repositories.known import Known
 from agent_time_machine.store.scanning.index import Index
 from agent_time_machine.store.scanning.rules import Rules
 from agent_time_machine.store.scanning.scan import NOT_SCANNED, Scan
@@ -128,11 +130,19 @@ def _recover_objects(workspace: Workspace, progress: Progress | None) -> None:
 def _replace_with_gaps(workspace: Workspace, lost: Set[bytes], progress: Progress | None) -> None:
     salvage, writer = Salvage(workspace, lost), Writer(workspace)
 
+    @functools.cache
+    def is_whole(git_state: bytes) -> bool:
+        return lost.isdisjoint(ReachableObjects(workspace).git_states([git_state]))
+
     def rewrite(snapshot: Snapshot) -> Snapshot:
+        if not (is_whole(snapshot.git_before) and is_whole(snapshot.git_after)):
+            snapshot = snapshot._replace(git_before=b"", git_after=b"", git_changes=())
         return with_roots(writer, snapshot, lambda state: salvage.root(state, writer.add))
 
     rewrite_snapshots(workspace, writer, rewrite, progress)
     with writer_lock(workspace):
+        if (known := Known.load(workspace)) and not is_whole(known.state):
+            Known.forget(workspace)
         for stored in workspace.plans.all():
             if not lost.isdisjoint(ReachableObjects(workspace).plans([stored])):
                 workspace.plans.remove(stored.id)

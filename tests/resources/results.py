@@ -27,6 +27,7 @@ def outside(*changes, **fields):
         "state": "standing",
         "labels": [],
         "undoes": [],
+        "git": [],
         "changes": changes,
         "change_count": len(changes),
         "deleted_count": len(gone),

@@ -28,6 +28,7 @@ from agent_time_machine.store.history.newest import SeveralSessions
         "tm undo",
         "tm undo k7qm -- data/dev.db",
         "tm undo --turn",
+        "tm undo --turn --git",
         "tm undo k7qm --hunk 3fa9c1d2",
         "tm undo --line src/cart.py:42",
     ],
@@ -43,6 +44,7 @@ from agent_time_machine.store.history.newest import SeveralSessions
     help="Take back only the hunk with this id, from the plan. Repeat it for more.",
 )
 @click.option("--line", metavar="PATH:N", help="Take back the hunk that wrote this line.")
+@click.option("--git", is_flag=True, help="Also take back the commits and branches that it added.")
 @conflicts_option
 @plan_options
 def command(
@@ -53,7 +55,8 @@ def command(
     With no ID it takes the newest agent call that is not yet undone, so repeating it walks back.
     If that call cannot be taken back, it says so and takes nothing. Several IDs make one plan.
     The edit is followed through later formatting, renames and moves. A file in which later work
-    changed the same lines is left alone, and the exit status is 4.
+    changed the same lines is left alone, and the exit status is 4. What the work deleted or
+    rewrote in git comes back too: branches, tags, stashes, what was staged, or all of `.git`.
     """
     if ids and session is not None:
         raise click.UsageError("Name an ID or a --session, not both.")

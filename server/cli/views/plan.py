@@ -52,7 +52,18 @@ def falls_short(plan: PlanResult) -> bool:
 
 def fold(plan: PlanResult, rows: int = _ROWS) -> list[Group]:
     """The steps in as much detail as fits in about `rows` lines."""
-    return _folded([*plan["writes"], *plan["deletes"]], rows)
+    git = _of_git(plan)
+    return _folded(_files([*plan["writes"], *plan["deletes"]]), rows) + [Group(".git", git)] * bool(
+        git
+    )
+
+
+def _of_git(plan: PlanResult) -> list[StepResult]:
+    return [step for step in (*plan["writes"], *plan["deletes"]) if step["kind"] == "git"]
+
+
+def _files(steps: Sequence[StepResult]) -> list[StepResult]:
+    return [step for step in steps if step["kind"] != "git"]
 
 
 def _deletions(steps: Sequence[StepResult]) -> list[Group]:
@@ -114,6 +125,8 @@ def _grouped(steps: Sequence[StepResult], depth: int) -> list[Group]:
 
 def group_row(group: Group, *, noted: bool = True) -> list[str]:
     first = group.steps[0]
+    if first["kind"] == "git" and len(group.steps) > 1:
+        return [_VERBS["overwrite"], group.name, f"{len(group.steps):,} changes, all or none"]
     files = [step for step in group.steps if step["kind"] != "folder"]
     remarks = []
     if group.name.endswith("/") and files:
@@ -132,7 +145,7 @@ def plan_lines(plan: PlanResult, *, elsewhere: bool = False) -> list[str]:
     elif elsewhere:
         lines[0] += f"  in {folder(plan['workspace'])}"
     rows: list[list[str]] = []
-    groups = [*_folded(plan["writes"], _ROWS), *_deletions(plan["deletes"])]
+    groups = [*_folded(_files(plan["writes"]), _ROWS), *_deletions(_files(plan["deletes"]))]
     files = [step for group in groups for step in group.steps if step["kind"] != "folder"]
     unnamed = sum(step["note"] == StepNote.CHANGED_DURING for step in files)
     for action, verb in _VERBS.items():
@@ -143,6 +156,7 @@ def plan_lines(plan: PlanResult, *, elsewhere: bool = False) -> list[str]:
         rows += [group_row(group, noted=unnamed < len(files)) for group in alike[:shown]]
         if rest := [step for group in alike[shown:] for step in group.steps]:
             rows.append([verb, dim(f"and {_amount(rest)} more")])
+    rows += [group_row(Group(step["path"], [step])) for step in _of_git(plan)]
     rows += _obstacle_rows(plan["conflicts"], plan["gaps"])
     lines += [*table(rows, indent="  "), *hunk_list(plan["hunks"]), *clash_lines(plan["conflicts"])]
     if unnamed:
@@ -152,7 +166,7 @@ def plan_lines(plan: PlanResult, *, elsewhere: bool = False) -> list[str]:
         lines.append(
             yellow(f"The command did not name {which}: if you saved one meanwhile, that goes too.")
         )
-    doomed = sum(step["kind"] != "folder" for step in plan["deletes"])
+    doomed = sum(step["kind"] != "folder" for step in _files(plan["deletes"]))
     if doomed >= MASS_DELETION:
         lines.append(red(f"! This deletes {doomed:,} files. They are saved first."))
     return [*lines, *map(warning, plan["warnings"])]
@@ -194,8 +208,11 @@ def outcome_lines(plan: PlanResult, way_back: str = "") -> list[str]:
     if not has_steps(plan):
         lines = [f"Nothing was written; {left}." if missed else "Nothing to do."]
     else:
-        done = [f"{_amount(plan['writes'])} put back"] if plan["writes"] else []
-        done += [f"{_amount(plan['deletes'])} deleted"] if plan["deletes"] else []
+        writes, deletes = _files(plan["writes"]), _files(plan["deletes"])
+        done = [f"{_amount(writes)} put back"] if writes else []
+        done += [f"{_amount(deletes)} deleted"] if deletes else []
+        if _of_git(plan):
+            done.append(f"{'g' if done else 'G'}it's own state put back")
         line = f"{', '.join(done)} and checked" + (f"; {left}." if missed else ".")
         if way_back and not plan["destination"]:
             line += f" Changed your mind: {bold(printable(way_back))}"

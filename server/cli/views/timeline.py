@@ -136,6 +136,8 @@ def _remarks(event: Event, *, brief: bool) -> str:
     snapshot = event.snapshot
     remarks = []
     if snapshot is not None:
+        if snapshot["tool"]:
+            remarks.append(cyan(printable(timeline.git_summary(snapshot))))
         deletion = printable(timeline.deletion(snapshot, brief=brief))
         if snapshot["mass_deletion"]:
             remarks.append(bold(red(f"! {deletion}")))

@@ -82,6 +82,9 @@ def undo(
             "or also write git's markers."
         ),
     ] = "leave",
+    git: Annotated[
+        bool, Field(description="Also take back the commits and branches that it added.")
+    ] = False,
     redo: Annotated[
         bool, Field(description="Bring back `snapshot_id`, a call that was undone.")
     ] = False,
@@ -97,6 +100,7 @@ def undo(
             call.ctx,
             ids,
             scope=scope,
+            git=git,
             session=None if ids or line is not None else call.session,
             paths=_chosen(file_paths),
             hunks=hunk_ids or (),

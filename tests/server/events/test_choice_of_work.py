@@ -195,10 +195,13 @@ def test_a_call_on_another_branch_is_said_to_be_there(project, on_f, by):
     for go_back in (project.undo, project.restore):
         with pytest.raises(NeedsForce, match="That is on f"):
             go_back(call)
-    with pytest.raises((BadInput, NeedsForce), match=r"on f|f → main"):
-        project.undo()
-
     assert project.files() == {"a": LINES}
+    if by == "the person":
+        with pytest.raises(NeedsForce, match="That is on f"):
+            project.undo()
+    else:  # The newest call is the switch.
+        project.undo()
+        assert (project.root / ".git/HEAD").read_text() == "ref: refs/heads/f\n"
 
 
 @needs_git

@@ -119,19 +119,17 @@ def test_two_thousand_untracked_files_come_back_and_their_deletion_is_flagged(pr
 
 
 @needs_git
-def test_a_persons_edit_comes_back_after_a_hard_reset_and_head_stays(claude, any_project):
+def test_a_persons_edit_comes_back_after_a_hard_reset_with_the_commit(claude, any_project):
     any_project.write({"app.py": "first"})
     person(any_project, f"{COMMIT} && echo second > app.py && git commit -qam second")
     claude.prompt("start over")
     any_project.write({"app.py": "the person's"})
     claude.shell("git reset --hard HEAD~1")
-    repository = picture(any_project.root / ".git")
 
-    undone = any_project.undo()
+    any_project.undo()
 
     assert any_project.files() == {"app.py": "the person's"}
-    assert picture(any_project.root / ".git") == repository
-    assert any("HEAD" in warning for warning in undone["warnings"])
+    person(any_project, 'test "$(git show HEAD:app.py)" = second')
 
 
 # The restore destroys work.
@@ -336,7 +334,7 @@ def test_only_the_command_that_moved_head_is_said_to_have(claude, any_project):
 
     said = [plans.undo(any_project.ctx, call["id"])["warnings"] for call in claude.calls()]
 
-    assert ["HEAD moved" in "".join(each) for each in said] == [False, False, True]
+    assert ["added to git stays" in "".join(each) for each in said] == [False, False, True]
 
 
 @pytest.mark.parametrize("ends", [True, False], ids=["a long command", "a refused one"])
@@ -691,18 +689,15 @@ def test_an_undo_of_work_that_is_on_another_branch_says_so(claude, any_project):
 
 
 @needs_git
-def test_with_nothing_else_to_undo_the_switch_that_threw_work_away_is_named(claude, any_project):
+def test_a_switch_that_threw_work_away_is_taken_back(claude, any_project):
     any_project.write({"app.py": "old"})
     person(any_project, f"{COMMIT} && git branch other && git commit -qm next --allow-empty")
     claude.write("app.py", "work")
     claude.shell("git checkout -qf other")
-    switch = claude.calls()[-1]["id"]
 
-    with pytest.raises(BadInput, match="main → other") as refusal:
-        any_project.undo()
+    any_project.undo()
 
-    assert f"`tm undo {switch}`" in worded(refusal.value.hint)
-    any_project.undo(switch)
+    assert (any_project.root / ".git/HEAD").read_text() == "ref: refs/heads/main\n"
     assert any_project.files() == {"app.py": "work"}
 
 

@@ -79,7 +79,7 @@ class WaysOut:
             "remote": [next(self._remotes)],
             "shell": ["bash"],
             "command": [["sh", "-c", f"test -e {self._paths[-1]}"]],
-            "patch stat ignored unfold turn redo": [True],
+            "patch stat ignored unfold turn redo git": [True],
         }
         for names, values in known.items():
             if name in names.split():

@@ -179,7 +179,8 @@ def test_what_may_be_its_only_copy_stays(project, start, command):
     before = picture(project.root)
 
     assert "kept" in conflicts(project.undo())
-    assert picture(project.root) == before
+    # A `.git` comes back from the store, and the copy may hold more than that does.
+    assert picture(project.root).items() >= before.items()
 
 
 def test_a_plain_removal_keeps_back_nothing_that_the_call_made(project, start):

@@ -1,0 +1,81 @@
+"""The last git state that a workspace recorded, and what a look at git hands back.
+
+It is a fact in the ledger, with the stamps of the files that it was read from. So a look that
+finds git unchanged costs a few `stat` calls, in any process.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from agent_time_machine.store.model.git_changes import GitChange
+from agent_time_machine.store.model.paths import decode_path, encode_path
+from agent_time_machine.store.platform.stamps import settled_stamp
+from agent_time_machine.store.workspace import Workspace
+
+_FACT = "git"
+
+
+class Stamps(NamedTuple):
+    """Of the files that something was read from. With no digest, it must be read again."""
+
+    sources: Sequence[str] = ()
+    digest: int | None = None
+
+    @classmethod
+    def of(cls, sources: Iterable[bytes], read_at_ns: int) -> Stamps:
+        listed = [*map(decode_path, sources)]
+        return cls(listed, settled_stamp(listed, read_at_ns))
+
+    def hold(self) -> bool:
+        return self.digest is not None and self.digest == settled_stamp(self.sources)
+
+
+class Known(NamedTuple):
+    """The fact."""
+
+    state: bytes
+    # Each `.git` of the workspace, whatever it is and whether or not git could use it.
+    markers: frozenset[bytes]
+    # By what they vouch for: the markers, a git directory, its index, or its packs.
+    stamps: dict[str, Stamps]
+
+    @classmethod
+    def load(cls, workspace: Workspace) -> Known | None:
+        if (fact := workspace.facts.get(_FACT)) is None:
+            return None
+        stamps = {name: Stamps(*one) for name, one in fact["stamps"].items()}
+        markers = frozenset(map(encode_path, fact["markers"]))
+        return cls(bytes.fromhex(fact["state"]), markers, stamps)
+
+    @staticmethod
+    def forget(workspace: Workspace) -> None:
+        """The next look reads git as if for the first time."""
+        workspace.facts.put(_FACT, None)
+
+    def save(self, workspace: Workspace) -> None:
+        markers = sorted(map(decode_path, self.markers))
+        fact: dict[str, Any] = {"state": self.state.hex(), "markers": markers}
+        workspace.facts.put(_FACT, fact | {"stamps": self.stamps})
+
+
+class GitLook(NamedTuple):
+    # The recorded state, brought up to date in all that is no news here, such as the commits
+    # of another worktree.
+    before: bytes = b""
+    after: bytes = b""
+    changes: Sequence[GitChange] = ()
+    # To save once `after` is recorded. None if the fact still holds.
+    known: Known | None = None
+    # Saving it takes objects that are not in the store yet.
+    has_objects: bool = False
+
+
+class Markers(NamedTuple):
+    """The `.git` paths that a scan came upon."""
+
+    # They were made since the last look.
+    made: set[bytes]
+    # They may have been there all along.
+    found: set[bytes]

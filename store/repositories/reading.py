@@ -1,0 +1,152 @@
+"""One git directory, read from disk. Nothing in it is written, and no lock is taken."""
+
+import contextlib
+import os
+import stat
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from agent_time_machine.store.git.errors import GitDamaged
+from agent_time_machine.store.git.index import read_staged
+from agent_time_machine.store.git.refs import LogEntry, RefStore
+from agent_time_machine.store.model.entries import Entry, Kind, Reason
+from agent_time_machine.store.objects.database import BLOB, object_id
+from agent_time_machine.store.objects.layout import Add
+from agent_time_machine.store.platform.locating import relative
+from agent_time_machine.store.repositories import configs, names, tables
+from agent_time_machine.store.repositories.state import HEAD, STASH, GitDir, States
+from agent_time_machine.store.scanning.sealer import Sealer
+
+_LARGEST_FILE = 16 << 20
+# Git replaces a ref by a rename, which its folder shows. A script may write into the file.
+_MOST_REF_FILES_WATCHED = 30
+
+
+class ReadDir(NamedTuple):
+    git_dir: GitDir
+    # While none of these has changed, the directory would read the same.
+    sources: list[bytes]
+
+
+def dirs_below(git_dir: bytes, common: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """Itself, and those of its worktrees and submodules, each with its common directory."""
+    yield git_dir, common
+    for worktree in _folders_in(git_dir + b"/worktrees") if git_dir == common else ():
+        yield from dirs_below(worktree, common)
+    todo = _folders_in(git_dir + b"/modules")
+    while todo:  # A submodule's name may have slashes.
+        folder = todo.pop()
+        if os.path.isfile(folder + b"/HEAD") or os.path.isfile(folder + b"/config"):
+            yield from dirs_below(folder, folder)
+        else:
+            todo += _folders_in(folder)
+
+
+class DirReader:
+    def __init__(self, states: States, add: Add, sealer: Sealer) -> None:
+        self._states, self._add, self._sealer = states, add, sealer
+
+    def read(self, path: bytes, common: bytes, known: GitDir, same_index: bool) -> ReadDir:
+        """`known` is what it held last, with today's places. What is damaged is saved as a file."""
+        store, damaged = RefStore(path, common), []
+        with contextlib.suppress(GitDamaged):
+            hash_size, ref_format = store.format()[:2]
+            known = known._replace(hash_size=hash_size, ref_format=ref_format)
+        found, sources = _saved_files(path)
+        try:
+            refs, stash = _refs(store, is_common=path == common, applying=b"rebase-apply" in found)
+            table = self._states.store_refs(refs, self._add, known.refs)
+            damaged += [HEAD] * (HEAD not in refs)
+        except GitDamaged as error:
+            refs, stash, table = {}, (), None
+            damaged.append(relative(path, error.path) or b"refs")
+        index = known.staged
+        try:
+            if not same_index or index is None:
+                staged = read_staged(path, known.hash_size) or []
+                index = tables.store_table(staged, self._add, set(index or ()))
+        except GitDamaged:
+            index = None
+            damaged.append(b"index")
+        entries = ((name, self._entry(path, name, known)) for name in {*found, *damaged})
+        files = {name: entry for name, entry in entries if entry}
+        loose = [name for name in refs if name.startswith(b"refs/heads/")][:_MOST_REF_FILES_WATCHED]
+        sources += [path + b"/" + name for name in (HEAD, b"index", *damaged, *loose)]
+        sources += [one for one in store.sources() if relative(path, one) is not None]
+        read = known._replace(refs=table, staged=index, stash=stash, files=files)
+        return ReadDir(read._replace(damaged=tuple(damaged)), [*dict.fromkeys(sources)])
+
+    def _entry(self, git_dir: bytes, name: bytes, known: GitDir) -> Entry | None:
+        path, before = git_dir + b"/" + name, known.files.get(name)
+        try:
+            status = os.lstat(path)
+            if stat.S_ISLNK(status.st_mode):
+                return Entry(Kind.LINK, 0, self._add(BLOB, os.readlink(path)))
+            if not stat.S_ISREG(status.st_mode):
+                return None
+            if status.st_size > _LARGEST_FILE:
+                return Entry(Kind.GAP, reason=Reason.TOO_LARGE, mark=f"{status.st_size:x}")
+            with open(path, "rb") as file:
+                data = file.read(_LARGEST_FILE)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError:
+            return Entry(Kind.GAP, reason=Reason.UNREADABLE)
+        return self.store_file(name, data, stat.S_IMODE(status.st_mode), before)
+
+    def store_file(self, name: bytes, data: bytes, mode: int, before: Entry | None) -> Entry:
+        """A config or a hook is sealed if it holds a credential, such as a token in a URL."""
+        plain = Entry(Kind.FILE, mode, object_id(BLOB, data))
+        if plain == before:
+            return plain
+        may_hold_one = name in names.CONFIGS or name.startswith(b"hooks/")
+        if not (may_hold_one and configs.holds_secret(data)):
+            return plain._replace(oid=self._add(BLOB, data))
+        sealed = self._sealer.seal(data, mode, before, lambda text: self._add(BLOB, text))
+        if isinstance(sealed, Reason):
+            return Entry(Kind.GAP, reason=sealed, mark=f"{len(data):x}")
+        return sealed
+
+
+def _refs(
+    store: RefStore, *, is_common: bool, applying: bool
+) -> tuple[dict[bytes, bytes], tuple[LogEntry, ...]]:
+    # Many commands that change nothing write ORIG_HEAD, and only `git am --abort` needs it.
+    passing = (b"AUTO_MERGE", b"refs/prefetch/", *[b"ORIG_HEAD"] * (not applying))
+    refs = {
+        name: value
+        for name, value in store.read().items()
+        if not name.startswith(passing) and (is_common or not names.is_shared_ref(name))
+    }
+    log = store.log(STASH) if STASH in refs else []
+    if not log:
+        return refs, ()
+    del refs[STASH]
+    return refs, tuple(entry._replace(old=b"") for entry in log)
+
+
+def _saved_files(git_dir: bytes) -> tuple[set[bytes], list[bytes]]:
+    """The names that may be saved, with folders among them, and the paths that they depend on."""
+    listed = set(_names_in(git_dir))
+    found = set(listed & names.SAVED_FILES)
+    todo = [*listed & names.SAVED_FOLDERS]
+    while todo:
+        found.add(name := todo.pop())
+        if not os.path.islink(path := git_dir + b"/" + name):
+            below = (name + b"/" + one for one in _names_in(path))
+            todo += [one for one in below if not names.is_remade(one)]
+    if os.path.exists(git_dir + b"/" + names.ALTERNATES):
+        found.add(names.ALTERNATES)
+    return found, [git_dir, *(git_dir + b"/" + name for name in sorted(found))]
+
+
+def _names_in(folder: bytes) -> list[bytes]:
+    try:
+        return os.listdir(folder)
+    except OSError:
+        return []
+
+
+def _folders_in(folder: bytes) -> list[bytes]:
+    inside = (folder + b"/" + name for name in _names_in(folder))
+    return [path for path in inside if os.path.isdir(path) and not os.path.islink(path)]
