@@ -18,6 +18,7 @@ from agent_time_machine.server.events.describing import (
     name_text,
     prompt_text,
 )
+from agent_time_machine.server.events.following import Following
 from agent_time_machine.server.events.notices import FAILED_TESTS, restores_text
 from agent_time_machine.server.events.protocol import Request
 from agent_time_machine.server.events.routing import Router
@@ -98,6 +99,8 @@ class _Recording:
         self._failure: TimeMachineError | None = None
         self.restores = ""
         self.is_paused = False
+        deadlines = (request.since + s * request.wait for s in (_SURVEY_SHARE, _READING_SHARE))
+        self._worktrees = Following(pool, root, *deadlines)
 
     def run(self, described: DescribedCall | None) -> Call | None:
         kind, call = self._event.kind, None
@@ -149,7 +152,10 @@ class _Recording:
                 late=late,
             )
 
+        is_command = described.call.effect is not Effect.FILES
         with handle.use() as tracker:
+            if is_command:  # First, so that one which is gone already is missed before the call.
+                self._worktrees.note(tracker)
             call = begin(tracker, own.call._replace(elsewhere=(*map(str, by_workspace),)), own)
             self._take_restores(tracker)
             self.is_paused = is_paused(tracker)
@@ -158,6 +164,8 @@ class _Recording:
         for root, part in by_workspace.items():
             with self._deferring_errors(), self._pool.use(root) as tracker:
                 begin(tracker, part.call._replace(turn=call.turn, prompt=call.prompt), part)
+        if is_command:
+            self._worktrees.save_before(call)
         return call
 
     def _end(self, described: DescribedCall) -> Call:
@@ -169,10 +177,17 @@ class _Recording:
             with self._deferring_errors():
                 if self._end_elsewhere(self._pool.handle(Path(root)), described):
                     written.append(root)
+        is_command = described.call.effect is not Effect.FILES
+        if opened and is_command:
+            ended = opened._replace(call=opened.call.ended_as(call))
+            written += self._worktrees.record_removals(ended, certain=True)
         with handle.use() as tracker:
-            call = call._replace(elsewhere=tuple(written))
+            call = call._replace(elsewhere=(*dict.fromkeys(written),))
             self._end_call(handle, tracker, call, described)
             self._take_restores(tracker)
+            self.is_paused = is_paused(tracker)
+        if is_command and not self.is_paused:
+            self._worktrees.save_new()
         return opened.call.ended_as(call) if opened else call
 
     def _end_elsewhere(self, handle: WorkspaceHandle, described: DescribedCall) -> bool:
@@ -212,6 +227,8 @@ class _Recording:
             for root in dict.fromkeys(root for run in left for root in run.call.elsewhere):
                 with self._deferring_errors(), self._pool.use(Path(root)) as tracker:
                     calls.end_turn(tracker, *self._who, keys, stop=self._stop)
+            for run in left if keys is None else ():
+                self._worktrees.record_unconfirmed_removals(run)
             with handle.use() as tracker:
                 calls.end_turn(tracker, *self._who, keys, stop=self._stop)
                 if event.kind is EventKind.PROMPT:
@@ -226,6 +243,9 @@ class _Recording:
                 closed = event.kind is EventKind.END
                 sessions.note_stop(tracker.workspace, *self._who, closed=closed)
             self._take_restores(tracker)
+            self.is_paused = is_paused(tracker)
+        if handle.background is None and not self.is_paused:  # A recorder looks for them itself.
+            self._worktrees.save_new()
 
     def _record_read_only(self) -> None:
         """An event that changes no file. It never waits long for the lock."""

@@ -75,6 +75,10 @@ class Background:
             if progress is not None:
                 progress(*self._survey_progress)
 
+    def has_looked(self) -> bool:
+        """Whether its first reading of the tree is over, however that went."""
+        return self._surveyed.is_set() and self._poll_at > 0
+
     def after_use(self) -> None:
         """Start what cannot wait for a quiet time. A busy agent may never leave one."""
         if self._urgent_work():

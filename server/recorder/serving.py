@@ -13,6 +13,7 @@ from agent_time_machine.server import operations
 from agent_time_machine.server.handles import HandlePool
 from agent_time_machine.server.recorder import wire
 from agent_time_machine.server.recorder.background import Background
+from agent_time_machine.server.recorder.new_worktrees import NewWorktrees
 from agent_time_machine.server.runtime import log
 from agent_time_machine.server.version import VERSION
 from agent_time_machine.store.home.home import Home
@@ -44,6 +45,7 @@ class Recorder:
 
     def serve(self) -> None:
         processes.on_terminate(self.stop)
+        new_worktrees = NewWorktrees(self._pool)
         due = time.monotonic() + _CHECK_SECONDS
         while True:
             ready = self._stopping.wait(self._listener.socket.fileno(), _CHECK_SECONDS)
@@ -59,6 +61,7 @@ class Recorder:
         self.stop()
         for thread in [*self._threads]:
             thread.join()
+        new_worktrees.close()
         self._pool.close()
 
     def stop(self) -> None:

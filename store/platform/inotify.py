@@ -101,6 +101,13 @@ class Watcher:
                 wanted.flags |= DEEP
             return wanted
 
+    def is_quiet(self) -> bool:
+        """Whether it is certain that nothing has changed since the last `take`."""
+        with self._lock:
+            self._drain()
+            watched = self.has_root and inode_of(self._root, follow=False) == self._inode
+            return watched and not (self.failure or self._wanted)
+
     @property
     def has_root(self) -> bool:
         return b"" in self._watches

@@ -82,7 +82,7 @@ def begin_call(
     `inspect` is shown the root as it was saved.
     """
     workspace = tracker.workspace
-    call = _in_session(tracker, call)
+    call = in_session(tracker, call)
     if is_paused(tracker):
         return call
     if late:
@@ -126,7 +126,7 @@ def end_call(
     `began` is when its tool began to run, if the agent says. `job` is what may go on running.
     """
     workspace = tracker.workspace
-    call = _in_session(tracker, call)
+    call = in_session(tracker, call)
     if is_paused(tracker):
         return None
     unconfirmed = False
@@ -203,7 +203,7 @@ def undoing_session(workspace: Workspace) -> str | None:
     return noted["session"] if noted and time.time() - noted["time"] < _APPROVAL_SECONDS else None
 
 
-def _in_session(tracker: Tracker, call: Call) -> Call:
+def in_session(tracker: Tracker, call: Call) -> Call:
     """A call belongs to its session's last prompt, unless it says otherwise."""
     known = _session_now(tracker, call.agent, call.session)
     tracker.workspace.runs.put_session(known)

@@ -151,6 +151,11 @@ class Tracker:
         self._index.state = head.after if head else b""
         self._ahead = False
 
+    def is_current(self) -> bool:
+        """Whether the watcher proves that all is recorded. Needs no lock."""
+        # In this order, since a look in another thread is `_ahead` before it takes the events.
+        return bool(self.watcher and self.watcher.is_quiet()) and not (self._ahead or self._dirty)
+
     def start_from(self, root: Entry | None, index: Index) -> None:
         """Let the next look begin with what a survey found."""
         self._survey = root, index

@@ -8,11 +8,12 @@ from __future__ import annotations
 
 import marshal
 import sys
-import zlib
 from array import array
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
+
+from isal import isal_zlib
 
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.platform import durable
@@ -21,7 +22,7 @@ from agent_time_machine.store.platform.stamps import FOLDER
 # The stamp of a path that the next scan must read again, whatever its status.
 STALE = 0
 # Stamps are Python's own hashes, which may differ between versions.
-_TAG = f"index 1 {sys.version_info[:2]}\n".encode()
+_TAG = f"index 2 {sys.version_info[:2]}\n".encode()
 
 
 class Folder(NamedTuple):
@@ -113,7 +114,8 @@ class Index:
     def save(self, path: Path) -> None:
         folders = {name: tuple(folder) for name, folder in self.folders.items()}
         body = marshal.dumps((self.state, folders, self.linked, self.ignored_bytes))
-        durable.replace(path, _TAG + _checksum(body) + body, synced=False)
+        # It is most of what a second worktree adds to the home. zlib's checksum also finds damage.
+        durable.replace(path, _TAG + isal_zlib.compress(body, 1), synced=False)
         self.unsaved = False
 
     @classmethod
@@ -122,15 +124,11 @@ class Index:
         index = cls()
         try:
             data = path.read_bytes()
-        except OSError:
+            body = isal_zlib.decompress(data[len(_TAG) :]) if data.startswith(_TAG) else b""
+        except (OSError, isal_zlib.error):  # type: ignore[misc]
             return index
-        body = data[len(_TAG) + 4 :]
-        if data.startswith(_TAG + _checksum(body)):
+        if body:
             index.state, folders, index.linked, index.ignored_bytes = marshal.loads(body)
             index.folders = {name: Folder._make(fields) for name, fields in folders.items()}
             index.entries = sum(folder.entries for folder in index.folders.values())
         return index
-
-
-def _checksum(body: bytes) -> bytes:
-    return zlib.crc32(body).to_bytes(4)
