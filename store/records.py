@@ -28,6 +28,7 @@ from agent_time_machine.store.model.timeline import (
     Marker,
     Position,
     Snapshot,
+    Subagent,
     Verdict,
 )
 from agent_time_machine.store.redaction.redacting import redact
@@ -44,10 +45,11 @@ _MARKERS = {marker.value: marker for marker in Marker}
 
 
 def call_record(call: Call) -> Record:
-    return _set_fields(call) | {
-        "cwd": decode_path(call.cwd),
-        "named": [decode_path(p) for p in call.named],
-    }
+    record = _set_fields(call)
+    record["cwd"], record["named"] = decode_path(call.cwd), [*map(decode_path, call.named)]
+    if call.subagent:
+        record["subagent"] = call.subagent._asdict()
+    return record
 
 
 def call_from(record: Record) -> Call:
@@ -57,6 +59,9 @@ def call_from(record: Record) -> Call:
     fields["named"] = tuple(map(encode_path, record["named"]))
     if "verdict" in record:
         fields["verdict"] = Verdict(record["verdict"])
+    if "subagent" in record:
+        who = record["subagent"]
+        fields["subagent"] = Subagent(_text(who["id"]), redact(_text(who["name"])))
     command = _text(record.get("command", ""))
     fields["prompt"], fields["command"] = redact(_text(record["prompt"])), redact(command)
     fields["not_covered"] = tuple(

@@ -17,7 +17,7 @@ from agent_time_machine.server.handles import HandlePool
 from agent_time_machine.server.recorder.client import RecorderClient
 from agent_time_machine.server.runtime.environment import find_home
 from agent_time_machine.store.model.ids import new_id
-from agent_time_machine.store.model.timeline import Call, Effect
+from agent_time_machine.store.model.timeline import Call, Effect, Subagent
 from agent_time_machine.store.recording import calls
 from tests.in_process import run_tm
 
@@ -97,12 +97,15 @@ class Project:
         self.write(files or {})
         return recording.snapshot(self.ctx, label, by_person=True)["id"]
 
-    def begin(self, command="", *, named=(), effect=None, agent="claude-code", session="s1"):
-        """Open a call: a shell command, or with no command a file tool."""
+    def begin(
+        self, command="", *, named=(), effect=None, agent="claude-code", session="s1", subagent=None
+    ):
+        """Open a call: a shell command, or with no command a file tool. `subagent` is an id."""
         effect = effect or (Effect.SHELL if command else Effect.FILES)
         tool = "Bash" if command else "Edit"
         named = tuple(map(os.fsencode, named))
         call = Call(new_id(), agent, session, "", "", tool, effect, command, named=named)
+        call = call._replace(subagent=subagent and Subagent(subagent, "general-purpose"))
         with self.pool.use(self.root) as tracker:
             return calls.begin_call(tracker, call, call.id)
 

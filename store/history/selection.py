@@ -1,4 +1,4 @@
-"""The snapshots of one call, prompt or session, and those that a redo means."""
+"""The snapshots of one call, subagent, prompt or session, and those that a redo means."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -13,12 +13,12 @@ from agent_time_machine.store.model.kinds import Hint, Warn
 from agent_time_machine.store.model.messages import Message
 from agent_time_machine.store.model.paths import path_text
 from agent_time_machine.store.model.plans import Status
-from agent_time_machine.store.model.timeline import Call, Cause, Effect, Snapshot, Standing
+from agent_time_machine.store.model.timeline import Cause, Effect, Snapshot, Standing
 from agent_time_machine.store.privacy.calls import public_call
 from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.workspace import Workspace
 
-Scope = Literal["call", "turn", "session"]
+Scope = Literal["call", "turn", "session", "subagent"]
 
 _TITLE_LENGTH = 60
 _FILES_LOOKED_AT = 20
@@ -36,7 +36,7 @@ class Selection(NamedTuple):
 
 
 def around(workspace: Workspace, point: Point, scope: Scope, *, git: bool = False) -> Selection:
-    """The snapshot's call, turn or session. With `git`, its switches and pulls are meant too."""
+    """The snapshot's call, subagent, turn or session. With `git`, switches and pulls are too."""
     snapshot = point.snapshot
     if point.before:
         raise BadInput(
@@ -54,24 +54,43 @@ def around(workspace: Workspace, point: Point, scope: Scope, *, git: bool = Fals
         if workspace.snapshots.undone(snapshot.id):
             return selection._replace(warnings=(Warn.ALREADY_UNDONE(snapshot.id),))
         return selection
+    query = work_of(snapshot, scope)
+    assert call is not None
+    title = f"undo {call.agent}'s session {shortened(call.session)}"
+    if scope == "turn":
+        prompt = Privacy(workspace).fingerprints.masked(call.prompt)
+        title = f'undo the work for "{shortened(prompt)}"' if prompt else "undo a turn"
+    elif scope == "subagent" and call.subagent:
+        title = f"undo the work of the subagent {shortened(call.subagent.name or call.subagent.id)}"
+    found = list(standing(workspace, query))
+    passed = {one.id: one for one in found if is_passed_over(one, git=git)}
+    skipped = _skipped(passed.values())
+    warnings = (*skipped, *_wrote_elsewhere(workspace, query))
+    if found and _follows_pruned(workspace, found[-1]):
+        warnings += (Warn.HISTORY_PRUNED(found[-1].id),)
+    return Selection(title, [one for one in found if one.id not in passed], warnings)
+
+
+def work_of(snapshot: Snapshot, scope: Scope) -> SnapshotQuery:
+    """Finds all the snapshots of its call, subagent, turn or session, undone or not."""
+    call = snapshot.call
     if call is None:
         raise BadInput(
             f"{snapshot.id} was not made by an agent's call, so it has no {scope}.",
             hint=Hint.UNDO_ALONE(snapshot.id),
         )
-    turn = call.turn if scope == "turn" else None
-    title = f"undo {call.agent}'s session {shortened(call.session)}"
-    if scope == "turn":
-        prompt = Privacy(workspace).fingerprints.masked(call.prompt)
-        title = f'undo the work for "{shortened(prompt)}"' if prompt else "undo a turn"
-    query = SnapshotQuery(agent=call.agent, session=call.session, turn=turn)
-    found = list(standing(workspace, query))
-    passed = {one.id: one for one in found if is_passed_over(one, git=git)}
-    skipped = _skipped(passed.values())
-    warnings = (*skipped, *_wrote_elsewhere(workspace, call, turn))
-    if found and _follows_pruned(workspace, found[-1]):
-        warnings += (Warn.HISTORY_PRUNED(found[-1].id),)
-    return Selection(title, [one for one in found if one.id not in passed], warnings)
+    if scope == "subagent" and call.subagent is None:
+        raise BadInput(
+            f"{snapshot.id} was made by {call.agent}'s main conversation, not by a subagent.",
+            hint=Hint.UNDO_ALONE(snapshot.id),
+        )
+    return SnapshotQuery(
+        agent=call.agent,
+        session=call.session,
+        turn=call.turn if scope == "turn" else None,
+        call=call.id if scope == "call" else None,
+        subagent=call.subagent.id if call.subagent and scope == "subagent" else None,
+    )
 
 
 def is_passed_over(snapshot: Snapshot, *, git: bool) -> bool:
@@ -169,10 +188,12 @@ def _files(workspace: Workspace, snapshot: Snapshot) -> str:
     return ", ".join(names[:2]) + " and more" * (len(names) > 2)
 
 
-def _wrote_elsewhere(workspace: Workspace, call: Call, turn: str | None) -> list[Message]:
-    """Calls of the same session that have no snapshot here, since all they changed is not here."""
-    runs = workspace.runs.where(RunQuery(session=call.session, changed=False, wrote_elsewhere=True))
-    roots = (root for run in runs if turn in (None, run.call.turn) for root in run.call.elsewhere)
+def _wrote_elsewhere(workspace: Workspace, work: SnapshotQuery) -> list[Message]:
+    """Calls of the same work that have no snapshot here, since all they changed is not here."""
+    runs = workspace.runs.where(RunQuery(session=work.session, changed=False, wrote_elsewhere=True))
+    calls = (run.call for run in runs if work.turn in (None, run.call.turn))
+    own = (one for one in calls if work.subagent in (None, one.subagent and one.subagent.id))
+    roots = (root for one in own for root in one.elsewhere)
     return [Warn.OTHER_CALL_WROTE_ELSEWHERE(root) for root in dict.fromkeys(roots)]
 
 

@@ -52,6 +52,8 @@ class SnapshotQuery(NamedTuple):
     session: str | None = None
     turn: str | None = None
     call: str | None = None
+    # A subagent's id. Give its `session` too.
+    subagent: str | None = None
     # Outside changes that one of these calls may have made.
     during: Collection[str] | None = None
     in_doubt: bool | None = None
@@ -93,6 +95,7 @@ _COMPARISONS = {
     "ended_since": "ended >= ?",
     "active_since": "(ended >= ? OR ended IS NULL)",
     "agent_family": "instr(agent || '-', ? || '-') = 1",
+    "subagent": "json_extract(record, '$.call.subagent.id') = ?",
     **{name: f"{name} = ?" for name in ("id", "agent", "session", "turn", "call")},
 }
 _AMONG = {

@@ -57,6 +57,15 @@ BROUGHT_BACK = "~"
 SWITCH = " → "
 
 
+class Subagent(NamedTuple):
+    """An agent that another one started, to do a part of its prompt."""
+
+    # Unique within its parent's session.
+    id: str
+    # Its type or role, such as "Explore". Empty where the agent does not say.
+    name: str = ""
+
+
 class Call(NamedTuple):
     """One tool call of an agent. All of its text is already redacted."""
 
@@ -88,6 +97,8 @@ class Call(NamedTuple):
     bounded: bool = False
     # Build folders were saved before it ran, and are to be read again when it ends.
     rescued: bool = False
+    # Who made it, if not the main conversation. `session`, `turn` and `prompt` are the parent's.
+    subagent: Subagent | None = None
 
     def ended_as(self, told: Call) -> Call:
         """With the outcome of `told`, which is this call as its after-event gave it."""
