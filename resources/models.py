@@ -70,6 +70,8 @@ class SnapshotResult(TypedDict):
     undone: bool
     state: Literal["standing", "partly undone", "undone"]
     interrupted: bool
+    # Other workspaces that it wrote into. `state` covers those parts too, and `changes` does not.
+    elsewhere: list[str]
 
 
 class RunResult(TypedDict):
@@ -109,8 +111,8 @@ class ShowResult(SnapshotResult):
     gaps: list[GapResult]
     gap_count: int
     not_covered: list[str]
-    # Other workspaces that the call wrote into.
-    elsewhere: list[str]
+    # What it changed in other workspaces, with paths such as `../B/lib.py`.
+    changes_elsewhere: list[ChangeResult]
     patch: str | None
 
 
@@ -204,6 +206,8 @@ class PlanResult(TypedDict):
     conflict_count: int
     gap_count: int
     hunk_count: int
+    # Other workspaces that it writes in. Their paths are in the lists above, as `../B/lib.py`.
+    elsewhere: list[str]
     # The folder that is written instead of the workspace.
     destination: str | None
     safety_snapshot: str | None

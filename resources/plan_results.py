@@ -1,19 +1,28 @@
 """A stored plan as commands and tools give it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from agent_time_machine.resources import git_changes, results
-from agent_time_machine.resources.escaping import path_text
+from agent_time_machine.resources.escaping import path_bytes, path_text, valid_text
 from agent_time_machine.resources.hunk_results import clash_results, hunk_results
 from agent_time_machine.resources.messages import worded
-from agent_time_machine.resources.models import ClashResult, ConflictResult, PlanResult, StepResult
+from agent_time_machine.resources.models import (
+    ClashResult,
+    ConflictResult,
+    GapResult,
+    HunkResult,
+    PlanResult,
+    StepResult,
+)
 from agent_time_machine.resources.readers import Command, Reader
 from agent_time_machine.resources.wording import iso
+from agent_time_machine.store.history import elsewhere
 from agent_time_machine.store.model.entries import is_gap, is_ignored
 from agent_time_machine.store.model.kinds import Conflict
 from agent_time_machine.store.model.messages import Text
-from agent_time_machine.store.model.plans import Status, Step, StoredPlan, only_mode_differs
+from agent_time_machine.store.model.places import Place, Reach
+from agent_time_machine.store.model.plans import Plan, Status, Step, StoredPlan, only_mode_differs
 from agent_time_machine.store.privacy.calls import public_title
 from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.workspace import Workspace
@@ -22,41 +31,79 @@ from agent_time_machine.store.workspace import Workspace
 _MOST_GAPS = 1000
 
 
-def plan_result(workspace: Workspace, stored: StoredPlan, reader: Reader) -> PlanResult:
-    plan, privacy = stored.plan, Privacy(workspace)
-    clashes = clash_results(privacy, plan)
-    writes = [_step(step) for step in plan.steps if step.wanted is not None]
-    deletes = [_step(step) for step in plan.steps if step.wanted is None]
-    for row in git_changes.rows(plan.git.changes if plan.git else ()):
-        (deletes if row["action"] == "delete" else writes).append(row)
+def plan_result(
+    workspace: Workspace, stored: StoredPlan, reader: Reader, reach: Reach = None
+) -> PlanResult:
+    """The parts in other workspaces are in the same lists, with paths such as `../B/lib.py`."""
+    plan, title, gap_count, hunk_count = stored.plan, stored.plan.title, 0, 0
+    steps: list[StepResult] = []
+    conflicts: list[ConflictResult] = []
+    gaps: list[GapResult] = []
+    hunks: list[HunkResult] = []
+    warnings: list[str] = []
+    for place, readable, part in readable_parts(workspace, plan, reach):
+        clashes = {}
+        if readable is not None:
+            privacy = Privacy(readable)
+            title = public_title(privacy, title, (step.path for step in part.steps))
+            clashes = clash_results(privacy, part)
+            for hunk in hunk_results(privacy, part, reader):
+                path = path_text(place.outer(path_bytes(hunk["path"])))
+                hunks.append(hunk | {"id": place.hunk_id(hunk["id"]), "path": path})
+        steps += [_step(step, place) for step in part.steps]
+        for row in git_changes.rows(part.git.changes if part.git else ()):
+            steps.append(row | {"path": path_text(place.outer(path_bytes(row["path"])))})
+        conflicts += [
+            conflict_result(place.outer(path), why, reader, clashes.get(path, ()))
+            for path, why in part.conflicts
+        ]
+        gaps += [
+            results.gap_result(readable, path, gap) | {"path": path_text(place.outer(path))}
+            for path, gap in part.gaps[: _MOST_GAPS - len(gaps)]
+        ]
+        where = "" if place.is_here else f"In {valid_text(place.root)}: "
+        warnings += [where + worded(warning, reader) for warning in part.warnings]
+        gap_count, hunk_count = gap_count + len(part.gaps), hunk_count + len(part.hunks)
+    writes = [step for step in steps if step["action"] != "delete"]
+    deletes = [step for step in steps if step["action"] == "delete"]
     applied = stored.status is Status.APPLIED
     approve = Command("approve", stored.id).line(reader)
     return {
         "workspace": results.root_text(workspace),
         "id": stored.id,
-        "title": public_title(privacy, plan.title, (step.path for step in plan.steps)),
+        "title": title,
         "time": iso(stored.time),
         "status": stored.status.value,
         "applied": applied,
         "writes": writes,
         "deletes": deletes,
-        "conflicts": [
-            conflict_result(path, why, reader, clashes.get(path, ()))
-            for path, why in plan.conflicts
-        ],
-        "gaps": [results.gap_result(workspace, *gap) for gap in plan.gaps[:_MOST_GAPS]],
-        "hunks": hunk_results(privacy, plan, reader),
+        "conflicts": conflicts,
+        "gaps": gaps,
+        "hunks": hunks,
         "write_count": len(writes),
         "delete_count": len(deletes),
-        "conflict_count": len(plan.conflicts),
-        "gap_count": len(plan.gaps),
-        "hunk_count": len(plan.hunks),
+        "conflict_count": len(conflicts),
+        "gap_count": gap_count,
+        "hunk_count": hunk_count,
+        "elsewhere": [valid_text(root) for root, part in plan.elsewhere if part.writes],
         "destination": path_text(plan.destination) if plan.destination else None,
         "safety_snapshot": stored.safety or None,
         "snapshot": stored.snapshot or None,
-        "warnings": [worded(warning, reader) for warning in plan.warnings],
+        "warnings": warnings,
         "approve_command": approve if plan.writes and not applied else None,
     }
+
+
+def readable_parts(
+    workspace: Workspace, plan: Plan, reach: Reach
+) -> Iterator[tuple[Place, Workspace | None, Plan]]:
+    """Each part, this workspace's first, with the timeline that has its content, if in reach."""
+    here = str(workspace.root)
+    yield Place(here, here), workspace, plan
+    for root, part in plan.elsewhere:
+        place = Place(root, here)
+        with elsewhere.opened(workspace, root) as other:
+            yield place, other if place.is_within(reach, part.paths) else None, part
 
 
 def conflict_result(
@@ -73,7 +120,7 @@ def conflict_result(
     }
 
 
-def _step(step: Step) -> StepResult:
+def _step(step: Step, place: Place) -> StepResult:
     entry = step.wanted or step.expected
     assert entry is not None
     kind: Any = "file" if is_gap(entry) else entry.kind.value
@@ -86,9 +133,11 @@ def _step(step: Step) -> StepResult:
     elif only_mode_differs(step):
         action = "chmod"
     return {
-        "path": path_text(step.path),
+        "path": path_text(place.outer(step.path)),
         "kind": kind,
         "action": action,
         "ignored": is_ignored(step.wanted) or is_ignored(step.expected),
-        "note": f"moved from {path_text(step.moved_from)}" if step.moved_from else note,
+        "note": f"moved from {path_text(place.outer(step.moved_from))}"
+        if step.moved_from
+        else note,
     }

@@ -8,6 +8,7 @@ from agent_time_machine.resources import git_changes
 from agent_time_machine.resources.escaping import path_text, valid_text
 from agent_time_machine.resources.wording import iso
 from agent_time_machine.store.history.coverage import gaps_in
+from agent_time_machine.store.history.elsewhere import footprint
 from agent_time_machine.store.history.selection import is_uncertain
 from agent_time_machine.store.history.versions import last_saved_in, last_whole
 from agent_time_machine.store.ledger.snapshots import ChangeRow
@@ -88,13 +89,13 @@ def gap_detail(entry: Entry) -> str:
     return _WHY_NOT_SAVED[entry.reason] if entry.reason else "a credential, sealed in the vault"
 
 
-def gap_result(workspace: Workspace, path: bytes, entry: Entry) -> GapResult:
+def gap_result(workspace: Workspace | None, path: bytes, entry: Entry) -> GapResult:
     routine = entry.reason in ROUTINE_GAPS
     return {
         "path": path_text(path),
         "reason": (entry.reason or Reason.CREDENTIAL).value,
         "detail": gap_detail(entry),
-        "last_saved_in": None if routine else last_saved_in(workspace, path),
+        "last_saved_in": None if routine or workspace is None else last_saved_in(workspace, path),
     }
 
 
@@ -137,7 +138,8 @@ def snapshot_result(
     rows = snapshots.changes(snapshot, max_changes, under) if totals.changes else []
     if under and len(rows) < min(max_changes, totals.changes):
         rows = list(dict.fromkeys([*rows, *snapshots.changes(snapshot, max_changes)]))[:max_changes]
-    call, standing = call and _with_outcome(workspace, call), snapshots.standing(snapshot.id)
+    call = call and _with_outcome(workspace, call)
+    roots, standing = footprint(workspace, snapshot)
     return {
         "id": snapshot.id,
         "time": iso(snapshot.time),
@@ -171,6 +173,7 @@ def snapshot_result(
         "undone": standing is Standing.UNDONE,
         "state": cast(Any, standing.value),
         "interrupted": snapshot.interrupted,
+        "elsewhere": [*map(valid_text, roots)],
     }
 
 

@@ -73,6 +73,11 @@ _CONFLICTS: _Table = {
     Conflict.GIT_CHECKED_OUT: "this branch is checked out",
     Conflict.STAGED_AGAIN: "{path} has been staged again since",
     Conflict.WORKTREE_IN_USE: "this worktree has files; `git worktree remove` removes it",
+    Conflict.OUT_OF_REACH: (
+        "it is outside the folders that this server may use, and is left for the user, "
+        "who can run `tm undo` or `tm redo` here in a terminal"
+    ),
+    Conflict.PART_PRUNED: "what was written there is no longer in that folder's history",
     Conflict.CHANGED_WHILE_APPLYING: "it changed while the plan was being applied",
     Conflict.CHANGED_BEFORE_CHECK: "it was changed again before it could be checked",
     Conflict.FOLDER_NOT_EMPTY: "something new is in this folder",
@@ -334,6 +339,10 @@ _HINTS: _Table = {
         page="Mend that, then apply it again, or open it on the timeline and choose Redo.",
     ),
     Hint.FINISH_PLAN: "Finish it with <tm approve {id}>, or take it back with <tm redo>.",
+    Hint.APPROVE_IN_A_TERMINAL: Sentence(
+        "Apply it with <tm approve {id}>.",
+        model="Ask the user to run `tm approve {id}` in their own terminal.",
+    ),
     Hint.ALREADY_APPLIED: Sentence("To take it back, run <tm redo>.", **_TAKE_BACK),
     Hint.CANNOT_DISMISS: Sentence("Take it back with <tm redo>.", **_TAKE_BACK),
     Hint.SEE_PLANS: Sentence(

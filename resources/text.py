@@ -166,9 +166,10 @@ def question(result: PlanResult, shown: int = 12) -> str:
     brief["writes"] = result["writes"][:shown]
     brief["deletes"] = result["deletes"][:_DELETIONS_IN_A_DIALOG]
     brief["conflicts"], brief["gaps"] = result["conflicts"][:shown], result["gaps"][:shown]
+    places = " and ".join([result["workspace"], *result["elsewhere"]])
     return joined(
         [
-            f"Apply plan {result['id']} in {result['workspace']}?",
+            f"Apply plan {result['id']} in {places}?",
             result["title"],
             *_plan_body(brief),
             "These paths are saved first, so `tm redo` takes this back.",
@@ -212,6 +213,7 @@ def _snapshot(snapshot: SnapshotResult) -> Iterator[str]:
         "interrupted": snapshot["interrupted"],
         "cause uncertain": snapshot["uncertain"],
         "partly protected": snapshot["partly_protected"],
+        f"wrote in {', '.join(snapshot['elsewhere'])}": bool(snapshot["elsewhere"]),
     }
     marked = "".join(f" [{mark}]" for mark, applies in marks.items() if applies)
     yield f"{snapshot['id']}  {snapshot['time']}  {headline(snapshot)}{marked}"

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import groupby
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple
 
 from agent_time_machine.resources.wording import count
 
@@ -95,7 +95,7 @@ def _prompt_key(event: Event) -> tuple[str | None, ...] | None:
 
 
 def _stands_out(snapshot: SnapshotResult) -> bool:
-    marks = snapshot["deleted_count"], snapshot["labels"], snapshot["git"]
+    marks = snapshot["deleted_count"], snapshot["labels"], snapshot["git"], snapshot["elsewhere"]
     return any(marks) or bool(cautions(snapshot))
 
 
@@ -235,12 +235,10 @@ def git_move(snapshot: SnapshotResult) -> str:
 
 
 def run_cautions(event: Event) -> list[str]:
-    """Why a call with no snapshot here may still have changed something."""
-    if event.snapshot is not None:
-        return []
-    run = cast("RunResult", event.record)
-    elsewhere = [f"wrote in {root}" for root in run["elsewhere"]]
-    return elsewhere + ["partly protected"] * run["partly_protected"]
+    """What a call may have changed beyond the files that are listed with it."""
+    record = event.record
+    elsewhere = [f"wrote in {root}" for root in record["elsewhere"]]
+    return elsewhere + ["partly protected"] * (record["partly_protected"] and not event.snapshot)
 
 
 def cautions(snapshot: SnapshotResult) -> list[str]:

@@ -141,6 +141,9 @@ def plan_record(plan: Plan) -> Record:
         "clashes": [*map(_clash_record, plan.clashes)],
         "taken_back": [[id, mark, decode_path(path)] for id, mark, path in plan.taken_back],
         "moves": encode(plan.moves),
+        "elsewhere": [[root, plan_record(part)] for root, part in plan.elsewhere],
+        "part_of": plan.part_of,
+        "ties": encode(plan.ties),
         "git": plan.git and _git_step_record(plan.git),
     }
 
@@ -173,6 +176,9 @@ def plan_from(record: Record) -> Plan:
         ),
         decode(record.get("moves", [])),
         _git_step_from(record.get("git")),
+        elsewhere=tuple((root, plan_from(part)) for root, part in record.get("elsewhere", ())),
+        part_of=record.get("part_of", ""),
+        ties=decode(record.get("ties", [])),
     )
 
 

@@ -19,8 +19,9 @@ from agent_time_machine.store.model.errors import BadInput, Busy, CannotWrite, N
 from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.messages import Text
 from agent_time_machine.store.model.paths import path_bytes
+from agent_time_machine.store.model.places import Reach
 from agent_time_machine.store.model.progress import Progress
-from agent_time_machine.store.platform.locating import locate
+from agent_time_machine.store.platform.locating import locate, locate_anywhere
 from agent_time_machine.store.workspace import Workspace
 
 MOST_PATHS = 10_000
@@ -37,6 +38,8 @@ class Context:
         self.recorder = recorder
         # Warnings and hints are worded for this reader.
         self.reader = Reader.TERMINAL
+        # Where a plan's parts in other workspaces may be planned, read and applied.
+        self.reach: Reach = None
         self._opened: dict[Path, Workspace] = {}
         self._lock = threading.Lock()
 
@@ -58,7 +61,7 @@ class Context:
         """The workspace whose root this is."""
         derived = Context(self.home, root, root, self.recorder)
         derived._opened, derived._lock = self._opened, self._lock
-        derived.reader = self.reader
+        derived.reader, derived.reach = self.reader, self.reach
         return derived
 
     def rooted(self) -> Context:
@@ -98,13 +101,15 @@ class Context:
         """A typed path, relative to the workspace."""
         return locate(self.root, self.base, path_bytes(typed))
 
-    def paths(self, typed: Iterable[str]) -> list[bytes]:
+    def paths(self, typed: Iterable[str], *, anywhere: bool = False) -> list[bytes]:
+        """With `anywhere`, one outside the workspace is no error, and begins with `../`."""
         if len(typed := [*typed]) > MOST_PATHS:
             raise BadInput(
                 f"That is {len(typed):,} paths, and one request can name {MOST_PATHS:,}.",
                 hint="Name their folders instead.",
             )
-        return list(dict.fromkeys(map(self.path, typed)))
+        find = locate_anywhere if anywhere else locate
+        return list(dict.fromkeys(find(self.root, self.base, path_bytes(one)) for one in typed))
 
     def ask(self, request: Request[Answer], progress: Progress | None = None) -> Answer:
         """Have the workspace's writer carry out a request."""

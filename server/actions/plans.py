@@ -12,7 +12,7 @@ from typing import Literal
 from agent_time_machine.resources.escaping import path_bytes
 from agent_time_machine.resources.hunk_results import HunkText, hunk_text
 from agent_time_machine.resources.models import PlanResult, PlansResult
-from agent_time_machine.resources.plan_results import plan_result
+from agent_time_machine.resources.plan_results import plan_result, readable_parts
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.operations.requests import (
     Apply,
@@ -31,7 +31,8 @@ from agent_time_machine.store.history.versions import last_whole
 from agent_time_machine.store.model.entries import Change
 from agent_time_machine.store.model.errors import BadInput, Damaged
 from agent_time_machine.store.model.kinds import Hint
-from agent_time_machine.store.model.plans import ConflictChoice, Status, StoredPlan
+from agent_time_machine.store.model.places import Place
+from agent_time_machine.store.model.plans import ConflictChoice, PlannedHunk, Status, StoredPlan
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.plans.lookup import (
     find_plan,
@@ -102,7 +103,7 @@ def undo(
 ) -> PlanResult:
     """`line` is spelt PATH:N."""
     _check_choice(conflicts, force)
-    chosen = ctx.paths(paths)
+    chosen = ctx.paths(paths, anywhere=True)
     if line is not None and (ids or session or chosen or hunks or scope != "call"):
         raise BadInput(
             "A line already says which change is meant.",
@@ -124,6 +125,7 @@ def undo(
         hunks=[*dict.fromkeys(hunks)],
         line=None if line is None else _path_and_line(ctx, line),
         git=git,
+        reach=ctx.reach,
         conflicts=conflicts,
         force=force,
         by_person=by_person,
@@ -141,7 +143,7 @@ def redo(
     _check_choice(conflicts, force)
     if id == "":
         raise BadInput("The id is empty.", hint=Hint.SEE_IDS())
-    return _ask(ctx, Redo(id=id, conflicts=conflicts, force=force))
+    return _ask(ctx, Redo(id=id, reach=ctx.reach, conflicts=conflicts, force=force))
 
 
 def _check_choice(conflicts: ConflictChoice, force: bool) -> None:
@@ -177,21 +179,36 @@ def dismiss(ctx: Context, plan_id: str) -> PlanResult:
 
 def check(ctx: Context, plan_id: str) -> PlanResult:
     """As `get`, but raises `StalePlan` if one of the plan's paths has changed."""
+    _require_reach(ctx, plan_id)
     return _ask(ctx, Check(plan_id=plan_id))
 
 
 def apply(ctx: Context, plan_id: str, *, progress: Progress | None = None) -> PlanResult:
     """Call this only with a person's approval."""
+    _require_reach(ctx, plan_id)
     return _ask(ctx, Apply(plan_id=plan_id), progress)
 
 
+def _require_reach(ctx: Context, plan_id: str) -> None:
+    """A person's own plan may reach further than the server that is asked to apply it."""
+    if ctx.reach is None:
+        return
+    stored = find_plan(ctx.workspace, plan_id)
+    for root, part in stored.plan.elsewhere:
+        if part.writes and not Place(root, str(ctx.root)).is_within(ctx.reach, part.paths):
+            raise BadInput(
+                f"Plan {stored.id} writes in {root}, which this server may not use.",
+                hint=Hint.APPROVE_IN_A_TERMINAL(stored.id),
+            )
+
+
 def get(ctx: Context, plan_id: str) -> PlanResult:
-    return plan_result(ctx.workspace, find_plan(ctx.workspace, plan_id), ctx.reader)
+    return _result(ctx, find_plan(ctx.workspace, plan_id))
 
 
 def staged(ctx: Context) -> PlansResult:
     found = waiting(ctx.workspace, *_WAITING) if ctx.recorded else []
-    return {"plans": [plan_result(ctx.workspace, one, ctx.reader) for one in found]}
+    return {"plans": [_result(ctx, one) for one in found]}
 
 
 def locate(ctx: Context, plan_id: str | None) -> tuple[Context, PlanResult]:
@@ -208,6 +225,7 @@ def locate(ctx: Context, plan_id: str | None) -> tuple[Context, PlanResult]:
         except Damaged:
             if other.root == ctx.root:
                 raise
+    found = _leading(ctx, found)
     if plan_id is not None and len(found) != 1:
         raise no_such_plan(plan_id, [one.id for _, one in found])
     if not found:
@@ -219,18 +237,34 @@ def locate(ctx: Context, plan_id: str | None) -> tuple[Context, PlanResult]:
         return place.root == ctx.root, not is_overtaken(place.workspace, plan), plan.time
 
     other, one = max(found, key=rank)
-    return other, plan_result(other.workspace, one, ctx.reader)
+    return other, _result(other, one)
+
+
+def _leading(
+    ctx: Context, found: Iterable[tuple[Context, StoredPlan]]
+) -> list[tuple[Context, StoredPlan]]:
+    """In place of each part of a plan, the whole, which its own workspace keeps."""
+    whole = {}
+    for place, stored in found:
+        lead = ctx.of(Path(stored.plan.part_of)) if stored.plan.part_of else None
+        if lead and lead.recorded and (holder := lead.workspace.plans.get(stored.id)):
+            place, stored = lead, holder
+        whole[place.root, stored.id] = place, stored
+    return [*whole.values()]
 
 
 def patch(ctx: Context, plan_id: str, *, ignored: bool = False) -> Iterator[bytes]:
     """What applying the plan would do to each file."""
     from agent_time_machine.store.history.patches import patch_of
 
-    steps = find_plan(ctx.workspace, plan_id).plan.steps
-    changes = (Change(step.path, step.expected, step.wanted) for step in steps)
-    privacy = Privacy(ctx.workspace)
-    shown = (change for change in changes if not privacy.withholds(change, asked=ignored))
-    return patch_of(ctx.workspace, shown, binary=False)
+    plan = find_plan(ctx.workspace, plan_id).plan
+    for place, workspace, part in readable_parts(ctx.workspace, plan, ctx.reach):
+        if workspace is not None:
+            changes = (Change(step.path, step.expected, step.wanted) for step in part.steps)
+            privacy = Privacy(workspace)
+            shown = (change for change in changes if not privacy.withholds(change, asked=ignored))
+            spelt = (change._replace(path=place.outer(change.path)) for change in shown)
+            yield from patch_of(workspace, spelt, binary=False)
 
 
 def short_patch(ctx: Context, plan_id: str, room: int) -> tuple[str, bool]:
@@ -246,10 +280,21 @@ def short_patch(ctx: Context, plan_id: str, room: int) -> tuple[str, bool]:
 def hunk_texts(ctx: Context, plan_id: str) -> Callable[[str], HunkText | None]:
     """Gives the lines of one of the plan's hunks, by its id."""
     plan = find_plan(ctx.workspace, plan_id).plan
-    excerpts, hunks = Excerpts(Privacy(ctx.workspace), plan), {one.id: one for one in plan.hunks}
-    return lambda id: hunk_text(excerpts, hunks[id])
+    hunks: dict[str, tuple[Excerpts, PlannedHunk]] = {}
+    for root, part in [(str(ctx.root), plan), *plan.elsewhere]:
+        if part.hunks:
+            excerpts, place = (
+                Excerpts(Privacy(ctx.of(Path(root)).workspace), part),
+                Place(root, str(ctx.root)),
+            )
+            hunks |= {place.hunk_id(one.id): (excerpts, one) for one in part.hunks}
+    return lambda id: hunk_text(*hunks[id])
 
 
 def _ask(ctx: Context, request: Request[str], progress: Progress | None = None) -> PlanResult:
     workspace = ctx.workspace  # A folder with no timeline is refused, and is not given one.
-    return plan_result(workspace, find_plan(workspace, ctx.ask(request, progress)), ctx.reader)
+    return _result(ctx, find_plan(workspace, ctx.ask(request, progress)))
+
+
+def _result(ctx: Context, stored: StoredPlan) -> PlanResult:
+    return plan_result(ctx.workspace, stored, ctx.reader, ctx.reach)

@@ -57,9 +57,10 @@ class Call:
 
     @cached_property
     def ctx(self) -> Context:
-        return self._workspaces.context(self.workspace).read_by(
-            reader_of(self.request, self.by_person)
-        )
+        reader = reader_of(self.request, self.by_person)
+        ctx = self._workspaces.context(self.workspace).read_by(reader)
+        ctx.reach = None if self.by_person else [*map(str, self._workspaces.permitted())]
+        return ctx
 
     def context_for(self, folder: str) -> Context:
         """The workspace that a request would get by naming this folder."""

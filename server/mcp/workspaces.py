@@ -50,10 +50,10 @@ class Workspaces:
             raise BadInput("`workspace` holds a NUL character.", hint="Name a folder.")
         typed = os.path.expanduser(os.fsdecode(path_bytes(workspace)))
         folder = Path(os.path.realpath(own.root / typed))
-        self._require_permitted(folder, own)
+        self._require_permitted(folder)
         other = own.at(folder)
         # The folder may be permitted while the project around it is not.
-        self._require_permitted(other.root, own)
+        self._require_permitted(other.root)
         # A folder that is gone can be named, if it was a workspace.
         if not os.path.isdir(folder) and not (other.root == folder and other.recorded):
             raise BadInput(
@@ -61,6 +61,9 @@ class Workspaces:
                 hint="Check the spelling of `workspace`, or leave it out.",
             )
         return other
+
+    def permitted(self) -> list[Path]:
+        return [self._open().root, *self._allowed]
 
     @contextmanager
     def recording(self) -> Iterator[None]:
@@ -96,8 +99,8 @@ class Workspaces:
                 self._own = self._opened.rooted()
             return self._own
 
-    def _require_permitted(self, folder: Path, own: Context) -> None:
-        permitted = [own.root, *self._allowed]
+    def _require_permitted(self, folder: Path) -> None:
+        permitted = self.permitted()
         if not any(folder.is_relative_to(top) for top in permitted):
             raise BadInput(
                 f"{folder} is outside the folders that this server may use: "

@@ -1,9 +1,12 @@
 """Making plans and applying them. Each function returns the plan's id."""
 
 import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
 
 from agent_time_machine.resources.wording import ago, iso
 from agent_time_machine.server.operations import Job
+from agent_time_machine.server.operations.locking import with_writers
 from agent_time_machine.server.operations.requests import (
     Apply,
     Check,
@@ -25,12 +28,15 @@ from agent_time_machine.store.history.selection import Selection
 from agent_time_machine.store.model.entries import Entry
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.model.kinds import Hint, Warn
-from agent_time_machine.store.model.plans import Plan, Status
-from agent_time_machine.store.plans import applying, narrowing
+from agent_time_machine.store.model.places import Place
+from agent_time_machine.store.model.plans import Plan, Status, StoredPlan
+from agent_time_machine.store.plans import applying_together
 from agent_time_machine.store.plans.lookup import find_plan
 from agent_time_machine.store.plans.restoring import plan_copy, plan_restore
+from agent_time_machine.store.plans.spanning import NeedsLocks, Options, SpanningUndo, narrow_all
 from agent_time_machine.store.plans.undoing import plan_undo
 from agent_time_machine.store.plans.work import Choice
+from agent_time_machine.store.recording import jobs
 from agent_time_machine.store.recording.capture import CaptureRequest, capture
 from agent_time_machine.store.recording.tracker import Tracker
 
@@ -70,26 +76,32 @@ def restore_pulled(job: Job, request: RestorePulled) -> str:
 @Undo.handler
 def undo(job: Job, request: Undo) -> str:
     chosen, force, by_person = request.paths, request.force, request.by_person
-    with job.writer() as tracker:
-        workspace, present = tracker.workspace, _present(job, tracker)
+
+    def plan(tracker: Tracker, locked: Mapping[str, Tracker]) -> str:
+        workspace = tracker.workspace
+        options = Options(request.reach, force, skips_git_moves=request.scope != "call")
+        take_back = _planner(job, tracker, locked, options)
         choice = Choice(chosen, request.hunks, _on_conflict(request), git=request.git)
         if request.line:
             snapshot, hunk = hunk_of_line(workspace, *request.line)
             work = Selection(f"undo part of {selection.described(workspace, snapshot)}", [snapshot])
             work = ownership.with_ignored_files(workspace, work)
             choice = choice._replace(hunks=[hunk], ignored=[request.line[0]])
-            return keep(tracker, _undo(tracker, present, work, choice))
+            return _keep_all(tracker, locked, take_back(work, choice))
         asked = Asked(
             request.ids, request.scope, request.session, chosen, force, by_person, request.git
         )
-        plan = plan_chosen(workspace, asked, lambda work: _undo(tracker, present, work, choice))
-        return keep(tracker, plan)
+        planned = plan_chosen(workspace, asked, lambda work: take_back(work, choice))
+        return _keep_all(tracker, locked, planned)
+
+    return with_writers(job, plan)
 
 
 @Redo.handler
 def redo(job: Job, request: Redo) -> str:
-    with job.writer() as tracker:
-        workspace, present = tracker.workspace, _present(job, tracker)
+    def plan(tracker: Tracker, locked: Mapping[str, Tracker]) -> str:
+        workspace = tracker.workspace
+        take_back = _planner(job, tracker, locked, Options(request.reach, force=True))
         choice = Choice(conflicts=_on_conflict(request), again=request.id is not None)
         if request.id is not None:
             selected = selection.undone_call(workspace, resolve(workspace, request.id))
@@ -99,14 +111,16 @@ def redo(job: Job, request: Redo) -> str:
             newest = selected.snapshots[0]
             if time.time() - newest.time > _RECENT_SECONDS:
                 selected = selected._replace(warnings=(Warn.OLD_RESTORE(ago(iso(newest.time))),))
-        return keep(tracker, _undo(tracker, present, selected, choice))
+        return _keep_all(tracker, locked, take_back(selected, choice))
+
+    return with_writers(job, plan)
 
 
 @Narrow.handler
 def narrow(job: Job, request: Narrow) -> str:
     with job.handle.use() as tracker:
         whole = find_plan(tracker.workspace, request.plan_id).plan
-        return keep(tracker, narrowing.narrow(whole, request.paths))
+        return keep(tracker, narrow_all(whole, str(job.root), request.paths))
 
 
 @Stage.handler
@@ -134,18 +148,36 @@ def dismiss(job: Job, request: Dismiss) -> str:
 
 @Check.handler
 def check(job: Job, request: Check) -> str:
-    with job.writer() as tracker:
-        stored = find_plan(tracker.workspace, request.plan_id)
-        applying.check(tracker, stored)
+    def work(tracker: Tracker, locked: Mapping[str, Tracker]) -> str:
+        stored = _with_its_locks(tracker, locked, request.plan_id)
+        applying_together.check(tracker, locked, stored)
         return stored.id
+
+    return with_writers(job, work)
 
 
 @Apply.handler
 def apply(job: Job, request: Apply) -> str:
-    with job.writer() as tracker:
-        stored = find_plan(tracker.workspace, request.plan_id)
-        applying.apply(tracker, stored, job.progress)
+    def work(tracker: Tracker, locked: Mapping[str, Tracker]) -> str:
+        stored = _with_its_locks(tracker, locked, request.plan_id)
+        applying_together.apply(tracker, locked, stored, job.progress)
         return stored.id
+
+    return with_writers(job, work)
+
+
+def _with_its_locks(tracker: Tracker, locked: Mapping[str, Tracker], plan_id: str) -> StoredPlan:
+    stored = find_plan(tracker.workspace, plan_id)
+    if missing := {*applying_together.roots_to_lock(stored)} - locked.keys():
+        raise NeedsLocks(missing)
+    return stored
+
+
+def _keep_all(tracker: Tracker, locked: Mapping[str, Tracker], plan: Plan) -> str:
+    for root, part in plan.elsewhere:
+        if part.writes:  # Its own workspace keeps only the objects that it knows to be needed.
+            keep(locked[root], part)
+    return keep(tracker, plan)
 
 
 def keep(tracker: Tracker, plan: Plan) -> str:
@@ -168,10 +200,33 @@ def _on_conflict(request: Undo | Redo) -> OnConflict:
     return OnConflict.OVERRIDE if request.force else OnConflict(request.conflicts)
 
 
-def _undo(tracker: Tracker, present: Entry | None, selected: Selection, choice: Choice) -> Plan:
-    choice = choice._replace(ignored=(*choice.ignored, *selected.ignored))
-    plan = plan_undo(tracker, present, selected.title, selected.snapshots, choice)
-    warnings = (*selected.warnings, *plan.warnings)
-    if plan.is_empty and not (plan.warnings and any(s.changes_git for s in selected.snapshots)):
-        warnings += (Warn.NOTHING_LEFT(bool(choice.paths)),)
-    return plan._replace(warnings=warnings)
+def _planner(
+    job: Job, tracker: Tracker, locked: Mapping[str, Tracker], options: Options
+) -> Callable[[Selection, Choice], Plan]:
+    """First records what is new, here and wherever a background job of a call may have written."""
+    workspace = tracker.workspace
+    at_work = {
+        root
+        for one in jobs.running(workspace)
+        for root in one.call.elsewhere
+        if Place(root, str(job.root)).is_within(options.reach)
+        and workspace.home.registry.find(Path(root))
+    }
+    if missing := at_work - locked.keys():
+        raise NeedsLocks(missing)
+    present = {one: _present(job, one) for one in locked.values()}
+
+    def plan_part(own: Tracker, selected: Selection, choice: Choice) -> Plan:
+        choice = choice._replace(ignored=(*choice.ignored, *selected.ignored))
+        plan = plan_undo(own, present[own], selected.title, selected.snapshots, choice)
+        return plan._replace(warnings=(*selected.warnings, *plan.warnings))
+
+    def take_back(selected: Selection, choice: Choice) -> Plan:
+        plan = SpanningUndo(tracker, locked, options, plan_part).plan(selected, choice)
+        is_explained = plan.warnings and any(one.changes_git for one in selected.snapshots)
+        is_explained = is_explained or any(part.warnings for _, part in plan.elsewhere)
+        is_over = plan.is_empty and not is_explained
+        nothing = (Warn.NOTHING_LEFT(bool(choice.paths)),) if is_over else ()
+        return plan._replace(warnings=(*plan.warnings, *nothing))
+
+    return take_back

@@ -70,6 +70,8 @@ class Undo(Request[str], module="plans"):
     hunks: Sequence[str] = ()
     # Only the hunk that wrote this line of today's file, from 1.
     line: tuple[bytes, int] | None = None
+    # The folders in which other workspaces' parts may be planned. None stands for all.
+    reach: Sequence[str] | None = None
     conflicts: ConflictChoice = "leave"
     # The commits, branches and tags that the work added go too.
     git: bool = False
@@ -79,6 +81,7 @@ class Redo(Request[str], module="plans"):
     force: bool
     # The call to bring back. With none, whatever the newest undo or restore took.
     id: str | None = None
+    reach: Sequence[str] | None = None
     conflicts: ConflictChoice = "leave"
 
 

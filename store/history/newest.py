@@ -8,6 +8,7 @@ import heapq
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from agent_time_machine.store.history import elsewhere
 from agent_time_machine.store.history.ownership import in_doubt_since, only_logs_or_caches
 from agent_time_machine.store.history.selection import (
     Scope,
@@ -130,9 +131,23 @@ class NewestWork:
             named = _named_though_ignored(workspace, asked.paths)
             query = query._replace(ignored_only=False, or_changed=named)
         found = (one for one in standing(workspace, query) if self._is_meant(one))
+        found = (one for one in found if not workspace.snapshots.undone(one.id))
         if not asked.paths:
             found = (one for one in found if not only_logs_or_caches(workspace, one))
-        return _by_call(workspace, found)
+        pointing = SnapshotQuery(causes=[Cause.CALL], session=session)
+        others = standing(workspace, pointing._replace(wrote_elsewhere=True))
+        others = (one for one in others if self._acts_elsewhere(one, asked.paths))
+        return _by_call(workspace, heapq.merge(found, others, key=lambda one: -one.seq))
+
+    def _acts_elsewhere(self, snapshot: Snapshot, chosen: Sequence[bytes] = ()) -> bool:
+        return any(
+            self._is_meant(part) and (bool(chosen) or not only_logs_or_caches(other, part))
+            for other, part in elsewhere.changing(self._workspace, snapshot, chosen)
+        )
+
+    def _any_acts_elsewhere(self, query: SnapshotQuery) -> bool:
+        found = self._workspace.snapshots.where(query._replace(wrote_elsewhere=True))
+        return any(map(self._acts_elsewhere, found))
 
     def _is_meant(self, snapshot: Snapshot) -> bool:
         asked = self._asked
@@ -179,7 +194,8 @@ class NewestWork:
         query = SnapshotQuery(session=session.session, turn=turn, or_git=True)
         found = self._workspace.snapshots.where(query._replace(changed=Changed(how=How.ON_DISK)))
         meant = filter(self._is_meant, found)
-        return any(not only_logs_or_caches(self._workspace, one) for one in meant)
+        here = any(not only_logs_or_caches(self._workspace, one) for one in meant)
+        return here or self._any_acts_elsewhere(query)
 
     def _is_asking(self, session: Session) -> bool:
         """Whether the agent itself asks for this undo, in the course of its present turn."""
@@ -208,7 +224,8 @@ class NewestWork:
                     f"({moves[0].git_move}). Nothing was written.",
                     hint=how(moves[0].id, *self._in_words(first)),
                 )
-            if all(only_logs_or_caches(workspace, part) for part in parts):
+            in_vain = all(only_logs_or_caches(workspace, part) for part in parts)
+            if in_vain and not self._any_acts_elsewhere(query):
                 raise self._changed_nothing(call, first)
 
     def _turn_has_changes(self, call: Call) -> bool:
@@ -217,8 +234,7 @@ class NewestWork:
 
     def _changed_nothing(self, call: Call, before: Snapshot | None) -> BadInput:
         words = shortened(public_call(Privacy(self._workspace), call).command or call.tool)
-        if call.elsewhere:
-            root = call.elsewhere[0]
+        if root := next(iter(elsewhere.roots_written(self._workspace, call)), None):
             return BadInput(
                 f"The newest call ({words}) wrote in {root}, and changed nothing here.",
                 hint=Hint.UNDO_THERE(root, *self._in_words(before)),

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Literal, NamedTuple
 
+from agent_time_machine.store.history.elsewhere import changing, standing_of
 from agent_time_machine.store.history.points import Point
 from agent_time_machine.store.history.transfers import Transfers
 from agent_time_machine.store.ledger.queries import Changed, How, RunQuery, SnapshotQuery
@@ -12,6 +13,7 @@ from agent_time_machine.store.model.git_changes import GitPart
 from agent_time_machine.store.model.kinds import Hint, Warn
 from agent_time_machine.store.model.messages import Message
 from agent_time_machine.store.model.paths import path_text
+from agent_time_machine.store.model.places import Place
 from agent_time_machine.store.model.plans import Status
 from agent_time_machine.store.model.timeline import Cause, Effect, Snapshot, Standing
 from agent_time_machine.store.privacy.calls import public_call
@@ -51,7 +53,7 @@ def around(workspace: Workspace, point: Point, scope: Scope, *, git: bool = Fals
     call = snapshot.call
     if scope == "call":
         selection = _whole_call(workspace, snapshot)
-        if workspace.snapshots.undone(snapshot.id):
+        if standing_of(workspace, snapshot) is Standing.UNDONE:
             return selection._replace(warnings=(Warn.ALREADY_UNDONE(snapshot.id),))
         return selection
     query = work_of(snapshot, scope)
@@ -128,7 +130,7 @@ def last_restore(workspace: Workspace) -> Selection:
         # A rename of what is not saved may leave both states the same.
         has_written = snapshot.before != snapshot.after or snapshot.changes_git
         has_written = has_written or bool(Transfers(workspace, snapshot).moves)
-        if unfinished or (has_written and not snapshot.is_redo):
+        if unfinished or ((has_written or snapshot.elsewhere) and not snapshot.is_redo):
             return _whole_call(workspace, snapshot)
     raise BadInput(
         "There is no restore or undo to take back.",
@@ -139,7 +141,7 @@ def last_restore(workspace: Workspace) -> Selection:
 def undone_call(workspace: Workspace, point: Point) -> Selection:
     """The call that a redo is to bring back."""
     snapshot, parts = point.snapshot, around(workspace, point, "call").snapshots
-    if all(workspace.snapshots.standing(part.id) is Standing.STANDING for part in parts):
+    if all(standing_of(workspace, part) is Standing.STANDING for part in parts):
         raise BadInput(
             f"{snapshot.id} has not been undone, so there is nothing to bring back.",
             hint=Hint.NOTHING_TO_REDO(),
@@ -185,11 +187,15 @@ def described(workspace: Workspace, snapshot: Snapshot) -> str:
 def _files(workspace: Workspace, snapshot: Snapshot) -> str:
     rows = workspace.snapshots.changes(snapshot, _FILES_LOOKED_AT)
     names = [path_text(row.path) for row in rows if row.kind != "folder"]
+    for other, part in changing(workspace, snapshot):
+        place = Place(str(other.root), str(workspace.root))
+        rows = other.snapshots.changes(part, _FILES_LOOKED_AT)
+        names += [path_text(place.outer(row.path)) for row in rows if row.kind != "folder"]
     return ", ".join(names[:2]) + " and more" * (len(names) > 2)
 
 
 def _wrote_elsewhere(workspace: Workspace, work: SnapshotQuery) -> list[Message]:
-    """Calls of the same work that have no snapshot here, since all they changed is not here."""
+    """Calls of this work that wrote only elsewhere, and have no snapshot here to lead there."""
     runs = workspace.runs.where(RunQuery(session=work.session, changed=False, wrote_elsewhere=True))
     calls = (run.call for run in runs if work.turn in (None, run.call.turn))
     own = (one for one in calls if work.subagent in (None, one.subagent and one.subagent.id))
@@ -206,7 +212,7 @@ def _follows_pruned(workspace: Workspace, snapshot: Snapshot) -> bool:
 def standing(workspace: Workspace, query: SnapshotQuery) -> Iterator[Snapshot]:
     """Those that have not been taken back whole, newest first."""
     found = workspace.snapshots.where(query, page=20)
-    return (one for one in found if not workspace.snapshots.undone(one.id))
+    return (one for one in found if standing_of(workspace, one) is not Standing.UNDONE)
 
 
 def shortened(text: str) -> str:

@@ -47,7 +47,7 @@ class Transfers:
             return [new + path[len(old) :] for old, new in self.moves if paths.within(path, [old])]
         names = [path]
         for move in self.moves:
-            names = [*dict.fromkeys(n for name in names for n in _landings(name, move) or [name])]
+            names = [*dict.fromkeys(n for name in names for n in landings(name, move) or [name])]
         return [name for name in names if name != path]
 
     def likeliest(self, arrivals: Sequence[bytes]) -> bytes:
@@ -64,7 +64,7 @@ class Transfers:
 
     def is_copied(self, source: bytes, destination: bytes) -> bool:
         """Whether content flows from one to the other, by `cp`, `mv` or a redirection."""
-        return any(destination in _landings(source, copy) for copy in self._copies)
+        return any(destination in landings(source, copy) for copy in self._copies)
 
     def _matched_then(self, named: Sequence[bytes]) -> list[_Pair]:
         """The glob of `mv * old` no longer matches what it moved, but the call named both ends."""
@@ -77,7 +77,7 @@ class Transfers:
         return sorted((old, new) for old, new in pairs if new in ends and at(after, new))
 
 
-def _landings(path: bytes, pair: _Pair) -> list[bytes]:
+def landings(path: bytes, pair: _Pair) -> list[bytes]:
     source, destination = pair
     if path != source and not path.startswith(source + b"/"):
         return []

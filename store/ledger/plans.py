@@ -39,6 +39,13 @@ class Plans(Table):
             )
         return plan_id
 
+    def adopt(self, stored: StoredPlan) -> None:
+        """Keep a part of another workspace's plan, under that plan's id."""
+        self._sql.write(
+            "INSERT OR IGNORE INTO plans (id, time, status, digest, record) VALUES (?,?,?,'',?)",
+            *(stored.id, time.time(), stored.status, json.dumps(plan_record(stored.plan))),
+        )
+
     def update(self, stored: StoredPlan, *, revised: bool = False) -> None:
         """Its status and snapshots. The plan itself is written again only if it is `revised`."""
         record = json.dumps(plan_record(stored.plan)) if revised else None

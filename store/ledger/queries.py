@@ -52,6 +52,7 @@ class SnapshotQuery(NamedTuple):
     session: str | None = None
     turn: str | None = None
     call: str | None = None
+    plan: str | None = None
     # A subagent's id. Give its `session` too.
     subagent: str | None = None
     # Outside changes that one of these calls may have made.
@@ -60,6 +61,7 @@ class SnapshotQuery(NamedTuple):
     by_call: bool | None = None
     ignored_only: bool | None = None
     git_move: bool | None = None
+    wrote_elsewhere: bool | None = None
     changed: Changed | None = None
     # With `ignored_only=False`: those that changed these paths count all the same.
     or_changed: Changed | None = None
@@ -94,6 +96,7 @@ _COMPARISONS = {
     "until": "time < ?",
     "ended_since": "ended >= ?",
     "active_since": "(ended >= ? OR ended IS NULL)",
+    "plan": "json_extract(record, '$.plan') = ?",
     "agent_family": "instr(agent || '-', ? || '-') = 1",
     "subagent": "json_extract(record, '$.call.subagent.id') = ?",
     **{name: f"{name} = ?" for name in ("id", "agent", "session", "turn", "call")},

@@ -43,6 +43,10 @@ class Runs(Table):
         """A call that never ran."""
         self._sql.write("DELETE FROM runs WHERE id = ? AND changed = 0", call_id)
 
+    def changed_nothing(self, call_id: str) -> bool:
+        """False for a call that is not known."""
+        return bool(self._sql.value("SELECT NOT changed FROM runs WHERE id = ?", call_id))
+
     def get(self, call_id: str) -> Run | None:
         return next(iter(self.where(RunQuery(id=call_id))), None)
 

@@ -34,6 +34,9 @@ class Conflict:
     GIT_CHECKED_OUT = MessageKind[()]()
     STAGED_AGAIN = MessageKind[str]("path")
     WORKTREE_IN_USE = MessageKind[()]()
+    # Of a part in another workspace.
+    OUT_OF_REACH = MessageKind[()]()
+    PART_PRUNED = MessageKind[()]()
     # These come up while the plan is applied.
     CHANGED_WHILE_APPLYING = MessageKind[()]()
     CHANGED_BEFORE_CHECK = MessageKind[()]()
@@ -144,6 +147,7 @@ class Hint:
     EMPTY_DESTINATION = MessageKind[()]()
     MEND_THEN_FINISH = MessageKind[str]("id")
     FINISH_PLAN = MessageKind[str]("id")
+    APPROVE_IN_A_TERMINAL = MessageKind[str]("id")
     ALREADY_APPLIED = MessageKind[()]()
     CANNOT_DISMISS = MessageKind[()]()
     SEE_PLANS = MessageKind[()]()

@@ -113,14 +113,38 @@ class Plan(NamedTuple):
     # For each moved file, the path that is emptied and the one that its content goes back to.
     moves: tuple[tuple[bytes, bytes], ...] = ()
     git: GitStep | None = None
+    # The parts of an undo that lie in other workspaces, each after its workspace's root.
+    elsewhere: tuple[tuple[str, "Plan"], ...] = ()
+    # On such a part: the root of the workspace whose plan holds it.
+    part_of: str = ""
+    # As `moves`, from one workspace to another. The paths are relative to this one: `../B/a`.
+    ties: tuple[tuple[bytes, bytes], ...] = ()
 
     @property
     def writes(self) -> bool:
-        return bool(self.steps or self.git)
+        return bool(self.steps or self.git) or any(part.writes for _, part in self.elsewhere)
+
+    @property
+    def falls_short(self) -> bool:
+        own = self.conflicts or self.gaps
+        return bool(own) or any(part.falls_short for _, part in self.elsewhere)
 
     @property
     def is_empty(self) -> bool:
-        return not (self.writes or self.conflicts or self.gaps)
+        return not (self.writes or self.falls_short)
+
+    @property
+    def paths(self) -> list[bytes]:
+        """Those that it names in its own workspace."""
+        of_git = [change.path for change in self.git.changes] if self.git else []
+        stuck = [path for path, _ in (*self.conflicts, *self.gaps)]
+        return [step.path for step in self.steps] + stuck + of_git
+
+    @property
+    def applied_in(self) -> tuple[str, ...]:
+        """The other workspaces in which it has something to write, or to record as undone."""
+        parts = self.elsewhere if self.writes or self.is_redo else ()
+        return tuple(root for root, one in parts if one.writes or one.undoes or one.taken_back)
 
 
 class Status(StrEnum):

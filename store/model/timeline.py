@@ -166,6 +166,8 @@ class Snapshot(NamedTuple):
     during: str = ""
     # The pieces that this restore took back of other snapshots, each as "snapshot:mark".
     taken_back: tuple[str, ...] = ()
+    # Roots of the other workspaces in which this restore's plan has a part.
+    elsewhere: tuple[str, ...] = ()
     # Ids of the states of the user's repositories. Empty where there is none, or none is known.
     git_before: bytes = b""
     git_after: bytes = b""

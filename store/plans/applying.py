@@ -50,41 +50,54 @@ def apply(tracker: Tracker, stored: StoredPlan, progress: Progress | None = None
     """Needs the lock. The outcome is in the stored plan."""
     if stored.status is Status.APPLIED:
         raise spent(stored.id)
-    _check_objects(tracker, stored.plan.steps, progress)
     if stored.plan.destination:
+        _check_objects(tracker, stored.plan.steps, progress)
         _copy(tracker, stored, progress)
         return
-    present = _read_again(tracker, stored, progress)
-    steps = _still_to_do(tracker, stored, present)
-    disk = _disk(tracker, stored)
-    disk.refused = _held_databases(tracker, steps)
-    if steps or stored.plan.git:
-        stored = _journal(tracker, stored, present)
+    application = Application(tracker, stored, progress)
+    if application.steps or stored.plan.git:
+        application.journal()
     local = tracker.watcher is not None and not tracker.watcher.failure
-    with disk.freeing_later() if local else contextlib.nullcontext():
-        _write(tracker, stored, steps, disk, progress)
+    with application.disk.freeing_later() if local else contextlib.nullcontext():
+        application.write()
+        application.record()
 
 
-def _write(
-    tracker: Tracker, stored: StoredPlan, steps: list[Step], disk: Disk, progress: Progress | None
-) -> None:
-    git = _git_writer(tracker, stored)
-    try:
-        if git:
-            git.remove()
-        disk.carry_out(steps, progress)
-        if git:
-            git.write()
-            disk.refused |= dict.fromkeys(git.unfinished(), Conflict.CHANGED_WHILE_APPLYING())
-    except (OSError, TimeMachineError) as error:
-        reason = error.strerror if isinstance(error, OSError) else error.message.rstrip(".")
-        raise RestoreInterrupted(
-            f"Plan {stored.id} stopped part way: {reason}. Every file is whole.",
-            hint=Hint.MEND_THEN_FINISH(stored.id),
-        ) from error
-    if any(not step.path and step.expected is None for step in steps):
-        tracker.accept_root()
-    _record(tracker, stored, disk, finished=True, progress=progress)
+class Application:
+    """One workspace's way through the four stages. To make it is the first."""
+
+    def __init__(self, tracker: Tracker, stored: StoredPlan, progress: Progress | None) -> None:
+        self._tracker, self._progress, self.stored = tracker, progress, stored
+        _check_objects(tracker, stored.plan.steps, progress)
+        self._present = _read_again(tracker, stored, progress)
+        self.steps = _still_to_do(tracker, stored, self._present)
+        self.disk = _disk(tracker, stored)
+        self.disk.refused = _held_databases(tracker, self.steps)
+
+    def journal(self) -> None:
+        self.stored = _journal(self._tracker, self.stored, self._present)
+
+    def write(self) -> None:
+        git = _git_writer(self._tracker, self.stored)
+        try:
+            if git:
+                git.remove()
+            self.disk.carry_out(self.steps, self._progress)
+            if git:
+                git.write()
+                unfinished = git.unfinished()
+                self.disk.refused |= dict.fromkeys(unfinished, Conflict.CHANGED_WHILE_APPLYING())
+        except (OSError, TimeMachineError) as error:
+            reason = error.strerror if isinstance(error, OSError) else error.message.rstrip(".")
+            raise RestoreInterrupted(
+                f"Plan {self.stored.id} stopped part way: {reason}. Every file is whole.",
+                hint=Hint.MEND_THEN_FINISH(self.stored.id),
+            ) from error
+        if any(not step.path and step.expected is None for step in self.steps):
+            self._tracker.accept_root()
+
+    def record(self) -> None:
+        _record(self._tracker, self.stored, self.disk, finished=True, progress=self._progress)
 
 
 def check(tracker: Tracker, stored: StoredPlan) -> None:
@@ -240,11 +253,13 @@ def _record(
                 disk.refused.setdefault(path, Conflict.CHANGED_BEFORE_CHECK())
         disk.close()
         outcome = recorded(_outcome(stored, disk).plan) if finished else {"interrupted": True}
-        return {"plan": stored.id, "title": plan.title, "is_redo": plan.is_redo, **outcome}
+        about = {"plan": stored.id, "title": plan.title, "is_redo": plan.is_redo}
+        return {**about, "elsewhere": plan.applied_in, **outcome}
 
     def then(snapshot: Snapshot) -> None:
         ended = _outcome(stored, disk) if finished else stored._replace(status=Status.INTERRUPTED)
-        workspace.plans.update(ended._replace(snapshot=snapshot.id), revised=bool(disk.refused))
+        revised = bool(disk.refused or plan.elsewhere)
+        workspace.plans.update(ended._replace(snapshot=snapshot.id), revised=revised)
         for other in workspace.plans.with_status(Status.INTERRUPTED):
             if other.snapshot in snapshot.undoes:
                 workspace.plans.remove(other.id)

@@ -32,7 +32,8 @@ def limited(plan: Plan, steps: Sequence[Step], *, git_is_whole: bool = True) -> 
 def recorded(plan: Plan) -> dict[str, tuple[str, ...]]:
     """The fields of the restore's snapshot. An undo that wrote nothing changes no state."""
     # A redo that finds all back already, as after an undo that was cut short at once, is done.
-    if not plan.writes and (plan.conflicts or plan.gaps or not plan.is_redo):
+    # A part is applied only if the plan that holds it has something to record.
+    if not (plan.writes or plan.part_of) and (plan.falls_short or not plan.is_redo):
         return {}
     whole = set(plan.undoes)
     marks = (one for one in plan.taken_back if one.snapshot not in whole or one.mark == ALL)

@@ -39,6 +39,17 @@ def locate(root: Path, base: Path, typed: bytes) -> bytes:
     return path
 
 
+def locate_anywhere(root: Path, base: Path, typed: bytes) -> bytes:
+    """As `locate`, but a path outside the workspace is given too, as in `../other/file`."""
+    top, absolute = os.fsencode(root), os.path.normpath(os.path.join(os.fsencode(base), typed))
+    if b"\0" in typed or len(typed) > _LONGEST or relative(top, absolute) is not None:
+        return locate(root, base, typed)
+    if _by_another_name(top, absolute) is not None:
+        return locate(root, base, typed)
+    folder, name = os.path.split(absolute)
+    return os.path.relpath(os.path.join(os.path.realpath(folder), name), top)
+
+
 def relative(root: bytes, absolute: bytes) -> bytes | None:
     """The path below `root`, if it is there. Both must be normalised."""
     prefix = root.rstrip(b"/") + b"/"

@@ -152,6 +152,36 @@ def end_call(
     return next((one for one in made if one.call and one.call.id == call.id), None)
 
 
+def note_elsewhere(
+    tracker: Tracker, call_id: str, roots: Sequence[str], *, uncertain: bool = False
+) -> None:
+    """The call has ended, and wrote in these other workspaces. An undo from here finds them.
+
+    If it changed nothing here, it gets a snapshot all the same, with two equal states.
+    """
+    workspace = tracker.workspace
+    if (run := workspace.runs.get(call_id)) is None:
+        return
+    call = run.call._replace(elsewhere=tuple(roots))
+    if call != run.call:
+        workspace.runs.put(run._replace(call=call))
+    own = workspace.snapshots.where(SnapshotQuery(session=call.session, call=call.id))
+    if roots and not {root for one in own if one.call for root in one.call.elsewhere} >= {*roots}:
+        state, position = tracker.recorded(), Position(*workspace.facts.get("position") or ())
+        details = {"call": call, "position": position, "uncertain": uncertain}
+        tracker.writer.queue(Cause.CALL, state, state, (), **details)
+        tracker.writer.commit()
+
+
+def may_have_written(workspace: Workspace, call_id: str) -> bool:
+    """Whether a call that has ended changed something here, or has a job that still may."""
+    if workspace.runs.get(call_id) is None:
+        return False
+    return not workspace.runs.changed_nothing(call_id) or any(
+        job.call.id == call_id for job in jobs.running(workspace)
+    )
+
+
 def _begin_job(tracker: Tracker, call: Call, kind: JobKind) -> None:
     root = tracker.recorded()
     if kind is not JobKind.REMOVAL or any(tracker.trees.lookup(root, one) for one in call.named):

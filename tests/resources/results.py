@@ -27,6 +27,7 @@ def outside(*changes, **fields):
         "state": "standing",
         "labels": [],
         "undoes": [],
+        "elsewhere": [],
         "git": [],
         "changes": changes,
         "change_count": len(changes),

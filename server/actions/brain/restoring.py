@@ -139,6 +139,7 @@ def _preview(restore: Restore, address: str) -> PlanResult:
             "conflicts": [conflict_result(path, why) for path, why in conflicts.items()],
             "gaps": [],
             "hunks": [],
+            "elsewhere": [],
             "destination": None,
             "safety_snapshot": None,
             "snapshot": None,

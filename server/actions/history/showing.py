@@ -5,8 +5,9 @@ from itertools import islice
 
 from agent_time_machine.resources import results
 from agent_time_machine.resources.escaping import path_text, valid_text
-from agent_time_machine.resources.models import ShowResult, SnapshotResult
+from agent_time_machine.resources.models import ChangeResult, ShowResult, SnapshotResult
 from agent_time_machine.server.actions.context import Context
+from agent_time_machine.store.history import elsewhere
 from agent_time_machine.store.history import versions as saved
 from agent_time_machine.store.history.comparison import compare
 from agent_time_machine.store.history.patches import patch_of
@@ -21,6 +22,7 @@ from agent_time_machine.store.model.entries import (
 )
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.model.kinds import Hint
+from agent_time_machine.store.model.places import Place
 from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.objects import chunks
 from agent_time_machine.store.privacy.rule import Privacy, Private
@@ -37,9 +39,7 @@ def show(ctx: Context, id: str, *, patch: bool = False, max_changes: int = 200) 
     workspace = ctx.workspace
     snapshot = snapshot_at(workspace, resolve(workspace, id))
     gaps, gap_count = results.state_gaps(workspace, snapshot.after)
-    call, text = snapshot.call, None
-    if call and (run := workspace.runs.get(call.id)):
-        call = call._replace(elsewhere=call.elsewhere or run.call.elsewhere)
+    text = None
     if patch:
         changes = compare(workspace, snapshot.before, snapshot.after).changes
         text = b"".join(patch_of(workspace, changes)).decode()
@@ -49,9 +49,16 @@ def show(ctx: Context, id: str, *, patch: bool = False, max_changes: int = 200) 
         "gaps": gaps,
         "gap_count": gap_count,
         "not_covered": _not_covered(workspace, snapshot),
-        "elsewhere": [*map(valid_text, call.elsewhere)] if call else [],
+        "changes_elsewhere": [*islice(_changes_elsewhere(workspace, snapshot), max_changes)],
         "patch": text,
     }
+
+
+def _changes_elsewhere(workspace: Workspace, snapshot: Snapshot) -> Iterator[ChangeResult]:
+    for other, part in elsewhere.changing(workspace, snapshot):
+        place = Place(str(other.root), str(workspace.root))
+        for row in other.snapshots.changes(part):
+            yield results.change_result(row._replace(path=place.outer(row.path)))
 
 
 def _not_covered(workspace: Workspace, snapshot: Snapshot) -> list[str]:

@@ -98,6 +98,7 @@ def _lines(shown: ShowResult) -> list[str]:
     if shown["mass_deletion"]:
         lines.append(red(f"! {printable(timeline.deletion(shown))}"))
     most = _PATHS_IN_A_TERMINAL if columns() else None
-    lines += change_lines(shown["changes"], most=most) or ["  No files changed."]
+    changes = [*shown["changes"], *shown["changes_elsewhere"]]
+    lines += change_lines(changes, most=most) or ["  No files changed."]
     unsaved = unsaved_lines(shown, most)
     return [*lines, "", *unsaved] if unsaved else lines

@@ -4,7 +4,7 @@ import posixpath
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 from agent_time_machine.resources.escaping import printable
 from agent_time_machine.resources.models import ConflictResult, GapResult, PlanResult, StepResult
@@ -144,6 +144,7 @@ def plan_lines(plan: PlanResult, *, elsewhere: bool = False) -> list[str]:
         lines[0] += f"  into {folder(plan['destination'])}"
     elif elsewhere:
         lines[0] += f"  in {folder(plan['workspace'])}"
+    plan = _with_far_paths_spelt_out(plan)
     rows: list[list[str]] = []
     groups = [*_folded(_files(plan["writes"]), _ROWS), *_deletions(_files(plan["deletes"]))]
     files = [step for group in groups for step in group.steps if step["kind"] != "folder"]
@@ -170,6 +171,20 @@ def plan_lines(plan: PlanResult, *, elsewhere: bool = False) -> list[str]:
     if doomed >= MASS_DELETION:
         lines.append(red(f"! This deletes {doomed:,} files. They are saved first."))
     return [*lines, *map(warning, plan["warnings"])]
+
+
+def _with_far_paths_spelt_out(plan: PlanResult) -> PlanResult:
+    """`../B/lib.py` reads well, and `../../../home/me/.zshrc` reads better as `~/.zshrc`."""
+
+    def spelt(item: Any) -> Any:
+        if not item["path"].startswith("../../"):
+            return item
+        return item | {"path": folder(posixpath.normpath(f"{plan['workspace']}/{item['path']}"))}
+
+    lists: Any = plan.copy()
+    for name in ("writes", "deletes", "conflicts", "gaps", "hunks"):
+        lists[name] = [*map(spelt, lists[name])]
+    return cast(PlanResult, lists)
 
 
 def _obstacle_rows(
