@@ -41,6 +41,8 @@ class WorkspaceHandle:
         self.last_used = time.monotonic()
         # Until then, a caller that polls should not scan again.
         self.next_poll = 0.0
+        # Until then, a reader of large files is still starting.
+        self.next_large_reader = 0.0
         self._lock = threading.Lock()
         self._queue: list[object] = []
         self._closed = False

@@ -56,7 +56,7 @@ class Agent:
     def snapshot(self):
         """Records what has changed outside any call."""
         with self._pool.use(self.root) as tracker:
-            taking.take(tracker, None, None)
+            taking.take(tracker)
 
     def undo(self, id, scope="call"):
         """Plans and applies, as `tm undo --yes` does. Returns whether all of it was done."""

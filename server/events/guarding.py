@@ -25,6 +25,7 @@ from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.recording.unsaved import holds_something, unsaved
 from agent_time_machine.store.shell.losses import How, Loss
 from agent_time_machine.store.shell.pushes import Push, Pushes
+from agent_time_machine.store.workspace import Workspace
 
 _MOST_FOUND = 1000
 _CLEANING = (How.CLEANED_IGNORED, How.CLEANED_UNTRACKED)
@@ -43,6 +44,8 @@ class Guard:
             self._judge_programs(call)
             for loss in self._losses(event, call):
                 self._judge_place(loss)
+        # Large files, which are read after the look and before the answer.
+        self._unread: list[tuple[Workspace, bytes]] = []
 
     def inspect(self, tracker: Tracker, seen: Entry | None) -> None:
         """Needs the lock, straight after the look that precedes the call."""
@@ -51,12 +54,21 @@ class Guard:
             for loss in self._waiting.pop(tracker.workspace.root, ()):
                 path = relative(root, os.fsencode(loss.path)) or b""
                 for at, reason in islice(unsaved(tracker, seen, path, loss.how), _MOST_FOUND):
+                    if reason is Reason.UNREAD:
+                        self._unread.append((tracker.workspace, at))
+                        continue
                     why = gap_detail(Entry(Kind.GAP, reason=reason))
                     why = words.NO_TIME if reason is Reason.PENDING else why
                     self._note(os.fsdecode(tracker.rules.absolute(at)), why)
 
     def reasons(self, *, paused: bool) -> list[str]:
         """Call it last. What no look has covered counts as not saved."""
+        for workspace, path in self._unread:
+            with _harmless_faults():
+                latest = workspace.snapshots.latest()
+                if (entry := latest and workspace.trees.at(latest.after, path)) and entry.reason:
+                    why = words.NO_TIME if entry.reason is Reason.UNREAD else gap_detail(entry)
+                    self._note(os.fsdecode(os.path.join(bytes(workspace.root), path)), why)
         why = words.PAUSED if paused else gap_detail(Entry(Kind.GAP, reason=Reason.UNWALKED))
         for losses in self._waiting.values():
             for loss in losses:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agent_time_machine.resources import guard as guard_words
+from agent_time_machine.server import large_files
 from agent_time_machine.server.agents.base.events import Event, EventKind, Notices
 from agent_time_machine.server.events.describing import (
     DescribedCall,
@@ -39,6 +40,8 @@ if TYPE_CHECKING:
 # Fractions of the agent's wait: until a first scan must end, and until all reading must stop.
 _SURVEY_SHARE = 0.25
 _READING_SHARE = 0.6
+# A large file is read by another process, so waiting for one can stop at the last moment.
+_LARGE_FILES_SHARE = 0.8
 _PASSING_SECONDS = 0.2
 
 
@@ -166,6 +169,10 @@ class _Recording:
                 begin(tracker, part.call._replace(turn=call.turn, prompt=call.prompt), part)
         if is_command:
             self._worktrees.save_before(call)
+        until = self._request.since + _LARGE_FILES_SHARE * self._request.wait
+        for root, part in described.by_workspace.items():
+            with self._deferring_errors():
+                large_files.save_before(self._pool.handle(root), part.call, part.swept, until)
         return call
 
     def _end(self, described: DescribedCall) -> Call:

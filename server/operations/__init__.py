@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from agent_time_machine.store.model.progress import Progress
     from agent_time_machine.store.recording.tracker import Tracker
 
+# What is unread after this long stays a gap, and its reader goes on.
+_LARGE_FILES_SECONDS = 30.0
+
 
 class Job(NamedTuple):
     pool: HandlePool
@@ -26,8 +29,11 @@ class Job(NamedTuple):
 
     def writer(self) -> AbstractContextManager[Tracker]:
         """The locked writer, once the whole tree has been read."""
+        from agent_time_machine.server import large_files
+
         handle = self.handle
         handle.wait_for_survey(self.progress)
+        large_files.save_all(handle, self.progress, patience=_LARGE_FILES_SECONDS)
         return handle.use()
 
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from agent_time_machine.resources import results
+from agent_time_machine.server import large_files
 from agent_time_machine.server.handles import WorkspaceHandle
 from agent_time_machine.server.operations import Job
 from agent_time_machine.server.operations.requests import (
@@ -23,7 +24,7 @@ from agent_time_machine.store.model.kinds import Warn
 from agent_time_machine.store.model.messages import Text
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.timeline import Label, Snapshot
-from agent_time_machine.store.recording import taking
+from agent_time_machine.store.recording import backlog, taking
 from agent_time_machine.store.recording.capture import CaptureRequest, capture
 from agent_time_machine.store.recording.pausing import is_paused
 
@@ -42,7 +43,14 @@ def snapshot(job: Job, request: TakeSnapshot) -> tuple[str, bool, Sequence[GapRe
     def take() -> tuple[Snapshot, bool]:
         with handle.use() as tracker:
             batch.refused = False
-            return taking.take(tracker, label, job.progress)
+            taken, created = taking.take(tracker, job.progress)
+            if not backlog.unread(handle.workspace):
+                return taking.label_newest(tracker, label), created
+        large_files.save_all(handle, job.progress)
+        with handle.use() as tracker:
+            newest = taking.label_newest(tracker, label)
+            batch.refused |= tracker.writer.has_refused(tracker.recorded())
+        return newest, newest.seq > taken.seq or (created and newest.id == taken.id)
 
     handle = job.handle
     handle.wait_for_survey(job.progress)
@@ -64,6 +72,7 @@ def catch_up(job: Job, request: CatchUp) -> list[Text]:
         )
         if capture(tracker, wanted).present is None:
             return [results.root_gone(tracker.workspace)]
+    large_files.save_named(job.handle, request.paths, time.time() + _READER_PATIENCE_SECONDS)
     return []
 
 
@@ -72,6 +81,7 @@ def catch_up_for_push(job: Job, request: CatchUpForPush) -> None:
     with job.writer() as tracker:
         if not is_paused(tracker):
             capture(tracker, CaptureRequest(flush=True, progress=job.progress))
+    large_files.save_all(job.handle, job.progress)
 
 
 @KeepRecording.handler
@@ -84,6 +94,7 @@ def keep(job: Job, request: KeepRecording) -> bool:
             taking.record_burst(tracker)
         handle.next_poll = started + POLL_SHARE * min(time.monotonic() - started, 3)
         _make_room(handle, job.progress)
+        large_files.save_later(handle)
     return handle.background is not None
 
 

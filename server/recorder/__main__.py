@@ -5,8 +5,8 @@ import os
 import sys
 import time
 
-from agent_time_machine.server.recorder.starting import home_from
 from agent_time_machine.server.runtime import address, collector
+from agent_time_machine.server.runtime.children import home_from
 from agent_time_machine.store.model.errors import Busy
 from agent_time_machine.store.platform import processes, sockets
 from agent_time_machine.store.platform.locking import file_lock

@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+from agent_time_machine.server import large_files
 from agent_time_machine.server.handles import PATIENCE_SECONDS, WorkspaceHandle
 from agent_time_machine.server.operations.recording import POLL_SHARE
 from agent_time_machine.server.recorder.children import run_niced
@@ -81,6 +82,7 @@ class Background:
 
     def after_use(self) -> None:
         """Start what cannot wait for a quiet time. A busy agent may never leave one."""
+        large_files.save_later(self._handle)
         if self._urgent_work():
             self._start_worker(self._do_urgent_work)
 

@@ -8,8 +8,8 @@ import threading
 from collections.abc import Callable
 
 from agent_time_machine.server.recorder import wire
-from agent_time_machine.server.recorder.starting import child_command, home_from
 from agent_time_machine.server.runtime import collector, upgrading
+from agent_time_machine.server.runtime.children import child_command, home_from
 from agent_time_machine.store.model.errors import TimeMachineError, cannot_write
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.platform import processes

@@ -2,12 +2,9 @@
 
 import contextlib
 import os
-import sys
-from pathlib import Path
 
-from agent_time_machine.server.agents import brain_profiles
 from agent_time_machine.server.runtime import address
-from agent_time_machine.server.runtime.upgrading import taking_over
+from agent_time_machine.server.runtime.children import child_command
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.model.errors import Busy
 from agent_time_machine.store.platform import durable, processes
@@ -17,23 +14,6 @@ _START_SECONDS = 20
 # What Python needs to find us and to spell file names. An agent's secrets are not passed on.
 _PASSED_ON = ("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "LD_LIBRARY_PATH", "HOME")
 _LONGEST_LOG = 1 << 20
-
-
-def child_command(module: str, home: Home, *arguments: str) -> list[str]:
-    """Runs one of our modules, which passes its arguments to `home_from`."""
-    places = map(str, (home.path, home.user_home, home.config_home))
-    return [sys.executable, "-P", "-X", "utf8", "-m", module, *places, *arguments]
-
-
-def home_from(arguments: list[str]) -> Home:
-    path, user_home, config_home = map(Path, arguments[:3])
-    return Home(
-        path,
-        user_home=user_home,
-        config_home=config_home,
-        profiles=brain_profiles,
-        taking_over=taking_over,
-    )
 
 
 def start(home: Home) -> bool:

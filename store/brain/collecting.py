@@ -21,7 +21,8 @@ from agent_time_machine.store.platform import reading
 from agent_time_machine.store.scanning import sqlite_files
 from agent_time_machine.store.scanning.fingerprints import Fingerprints
 
-TOO_LARGE = f"larger than max_file_mb, or than {LARGEST_WHOLE >> 20} MB"
+_NOT_ONE_BLOB = f"larger than {LARGEST_WHOLE >> 20} MB"
+TOO_LARGE = "larger than max_file_mb"
 _CREDENTIAL = "a credential"
 # Clutter, unless it is a skill that goes by such a name.
 _CLUTTER = (b"logs", b"cache", b"caches", b"pairing")
@@ -108,7 +109,7 @@ def collect(brain: Brain) -> Collected:
         if sqlite_files.is_database(entry.folder, entry.name):
             left_out[entry.path] = "a database"
         elif entry.status.st_size > limit:
-            left_out[entry.path] = TOO_LARGE
+            left_out[entry.path] = TOO_LARGE if limit < LARGEST_WHOLE else _NOT_ONE_BLOB
         else:
             try:
                 data, status = reading.read_steady(entry.folder, entry.name, limit)

@@ -28,11 +28,15 @@ _BULK = 0.8
 _LEAST_RESERVE = 0.01
 # Of the quota: the most that one workspace's small files may take beyond its room for bulk.
 _MOST_DRAWN = 0.08
+# Of the quota: the room for bulk that large ignored files leave to everything else.
+_NOT_FOR_IGNORED = 0.25
 _LARGEST_SMALL_FILE = 256 << 10
 # Even far below the quota, this much in loose objects and small packs starts to slow reads.
 _MOST_UNPACKED = 64 << 20
 _TOTALS = struct.Struct("<qqqd")
 _ACCOUNT = struct.Struct("<16sqqq")
+# The row that holds `Usage.history`. It is as long as a workspace's id.
+_HISTORY = "history".ljust(16)
 
 
 class RoomLeft(NamedTuple):
@@ -50,14 +54,23 @@ class RoomLeft(NamedTuple):
     edits: int = sys.maxsize
     # The size up to which a file counts as small.
     small_file: int = 0
+    # How much of `bulk` is not for large files: what the history of small ones takes.
+    history: int = 0
+    # How much more is not for large ignored files that no call names.
+    not_for_ignored: int = 0
+
+    def for_large(self, is_extra: bool) -> RoomLeft:
+        """`is_extra` is for an ignored file that no call names."""
+        room = self.bulk - self.history - self.not_for_ignored * is_extra
+        return RoomLeft(room, room, room, room)
 
     def less(self, size: int) -> RoomLeft:
-        bulk, small, few, edits = (limit - size for limit in self[:-1])
-        return RoomLeft(bulk, small, few, edits, self.small_file)
+        bulk, small, few, edits = (limit - size for limit in self[:4])
+        return self._replace(bulk=bulk, small=small, few=few, edits=edits)
 
     def divided(self, parts: int) -> RoomLeft:
-        bulk, small, few, edits = (limit // parts for limit in self[:-1])
-        return RoomLeft(bulk, small, few, edits, self.small_file)
+        bulk, small, few, edits = (limit // parts for limit in self[:4])
+        return self._replace(bulk=bulk, small=small, few=few, edits=edits)
 
 
 class Account(NamedTuple):
@@ -79,6 +92,8 @@ class Usage(NamedTuple):
     grown: int
     measured_at: float
     accounts: dict[str, Account]
+    # At the last measurement: what pruning may remove, apart from old versions of bulky files.
+    history: int = 0
 
     def room(self, quota_mb: float, workspace_id: str) -> RoomLeft:
         """What fits once all that can go has gone. One workspace never gets all the space.
@@ -102,7 +117,9 @@ class Usage(NamedTuple):
             int(bulk + max(reserve * part - account.drawn, least, 0))
             for part, least in ((0.5, 0), (0.75, spare - quota * _LEAST_RESERVE / 2), (1, spare))
         )
-        return RoomLeft(int(bulk), small, few, edits, min(_LARGEST_SMALL_FILE, int(quota / 50)))
+        small_file = min(_LARGEST_SMALL_FILE, int(quota / 50))
+        margins = self.history, int(quota * _NOT_FOR_IGNORED)
+        return RoomLeft(int(bulk), small, few, edits, small_file, *margins)
 
     def is_cramped(self, quota_mb: float, workspace_id: str) -> bool:
         """Whether a workspace has used half its room for edits, which pruning gives back."""
@@ -182,7 +199,9 @@ class UsageMeter:
             usage.accounts[workspace_id] = Account(floor, grown + written, drawn + from_reserve)
             durable.write_at(fd, _packed(usage._replace(grown=usage.grown + written)), 0)
 
-    def measured(self, used: int, floors: Mapping[str, int], began: Usage, now: float) -> None:
+    def measured(
+        self, used: int, floors: Mapping[str, int], began: Usage, now: float, history: int = 0
+    ) -> None:
         """`began` was read before measuring: what has been written since may have been missed.
 
         The floor under the name "" is of the home's own files.
@@ -196,7 +215,7 @@ class UsageMeter:
                 freed = max(was.floor + was.grown - floor - grown, 0)
                 accounts[name] = Account(floor, grown, max(was.drawn - freed, 0))
             grown = max(usage.grown - began.grown, 0)
-            data = _packed(Usage(used, sum(floors.values()), grown, now, accounts))
+            data = _packed(Usage(used, sum(floors.values()), grown, now, accounts, history))
             os.ftruncate(fd, durable.write_at(fd, data, 0))
 
     @contextlib.contextmanager
@@ -206,8 +225,9 @@ class UsageMeter:
 
 
 def _packed(usage: Usage) -> bytes:
-    rows = (_ACCOUNT.pack(name.encode(), *account) for name, account in usage.accounts.items())
-    return _TOTALS.pack(*usage[:-1]) + b"".join(rows)
+    accounts = usage.accounts | {_HISTORY: Account(usage.history)}
+    rows = (_ACCOUNT.pack(name.encode(), *account) for name, account in accounts.items())
+    return _TOTALS.pack(*usage[:4]) + b"".join(rows)
 
 
 def _unpacked(data: bytes) -> Usage:
@@ -216,4 +236,5 @@ def _unpacked(data: bytes) -> Usage:
     rows = _ACCOUNT.iter_unpack(data[_TOTALS.size :])
     accounts = {name.decode(errors="replace"): Account(*sizes) for name, *sizes in rows}
     used, floor, grown, measured_at = _TOTALS.unpack_from(data)
-    return Usage(used, floor, grown, measured_at, accounts)
+    history = accounts.pop(_HISTORY, Account()).floor
+    return Usage(used, floor, grown, measured_at, accounts, history)

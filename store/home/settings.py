@@ -7,21 +7,22 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agent_time_machine.store.model.errors import BadInput, BadSettings
-from agent_time_machine.store.platform import durable
+from agent_time_machine.store.platform import durable, mounts
 
 MB = 1024 * 1024
 _HOME_ONLY = ("quota_mb", "recorder", "vault_recipients", "vault_key")
 _SMALLEST = {"max_file_mb": 0.001, "retention_days": 0, "keep_last": 0, "quota_mb": 1}
 LARGEST_FILE_MB = 100_000
-# Git objects do not stream, so a file costs about three times its size in memory.
-_LARGEST = {"max_file_mb": 500}
+_LARGEST = {"max_file_mb": LARGEST_FILE_MB}
+# Unless it is set, the quota is a tenth of the home's disk, within these.
+_LEAST_QUOTA_MB, _MOST_QUOTA_MB = 2048, 20480
 
 
 class Settings(NamedTuple):
-    max_file_mb: float = 20
+    max_file_mb: float = 2048
     retention_days: float = 14
     keep_last: int = 200
-    quota_mb: float = 2048
+    quota_mb: float = _LEAST_QUOTA_MB
     recorder: bool = True
     watch: bool = True
     guard: str = "off"
@@ -50,9 +51,11 @@ class Config(NamedTuple):
 
 
 def load(path: Path, user_home: Path) -> Config:
+    tenth = mounts.disk_size(path) // MB // 10
+    defaults = Settings(quota_mb=min(max(tenth, _LEAST_QUOTA_MB), _MOST_QUOTA_MB))
     text = _read(path)
     if not text:
-        return Config(Settings(), {})
+        return Config(defaults, {})
     import tomllib
 
     try:
@@ -62,7 +65,7 @@ def load(path: Path, user_home: Path) -> Config:
     sections = table.pop("workspace", {})
     if not isinstance(sections, dict) or not all(isinstance(s, dict) for s in sections.values()):
         raise _bad(path, 'one workspace\'s settings go under [workspace."/its/path"]')
-    shared = _checked(path, Settings(), table)
+    shared = _checked(path, defaults, table)
     workspaces: dict[str, Settings] = {}
     for name, section in sections.items():
         if (root := _root_named(name, user_home)) is None:

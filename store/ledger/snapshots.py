@@ -82,6 +82,10 @@ class Snapshots(Table):
         """Needs a transaction."""
         self._sql.insert_many("DELETE FROM snapshots WHERE id = ?", zip(ids))
 
+    def remove_changes(self, rows: Iterable[tuple[int, bytes]]) -> None:
+        """Each row is a snapshot's number and a path. Needs a transaction."""
+        self._sql.insert_many("DELETE FROM changes WHERE seq = ? AND path = ?", rows)
+
     def commits(self) -> dict[str, bytes]:
         """Each snapshot's commit, newest first."""
         return dict(self._sql.query("SELECT id, git_commit FROM snapshots ORDER BY seq DESC"))

@@ -1,6 +1,7 @@
 """New objects on their way into the store."""
 
 from pathlib import Path
+from typing import Self
 
 from agent_time_machine.store.home.quota import RoomLeft
 from agent_time_machine.store.objects.database import BLOB, Database, Object, loose_form, object_id
@@ -40,6 +41,20 @@ class Batch:
         # The bytes kept beyond `room.bulk`, and the files offered beyond `room.small`.
         self.past_bulk = self._past_small = 0
         self.refused = False
+        self._largest_pack = LARGEST_PACK
+        # With no lock held: what was left out since the store had it. Pruning may yet delete it.
+        self.borrowed: set[bytes] | None = None
+
+    @classmethod
+    def for_large_files(cls, database: Database, pack_folder: Path) -> Self:
+        """Its packs leave out what the store has, and are larger, since each costs descriptors."""
+        batch = cls(database, pack_folder)
+        batch.is_first, batch._largest_pack, batch.borrowed = False, 4 * LARGEST_PACK, set()
+        return batch
+
+    def borrow(self, oid: bytes) -> bool:
+        """Whether the store has this object, which is not read to see if it is sound."""
+        return self._database.lists_all([oid]) and self._borrowing(oid)
 
     def add(self, kind: int, data: bytes) -> bytes:
         oid = object_id(kind, data)
@@ -88,7 +103,10 @@ class Batch:
         size, self._offered = sum(pack.size for pack in self._packs), 0
         if self._packs:
             while self._packs:
-                self._packs[0].finish()
+                if self._packs[0].is_empty:
+                    self._packs[0].abandon()
+                else:
+                    self._packs[0].finish()
                 del self._packs[0]
             self._database.reopen_packs()
         loose = [(oid, loose_form(*held)) for oid, held in self._take_held().items()]
@@ -137,12 +155,17 @@ class Batch:
         # A small batch's trees are nearly always new, and not worth a search of every pack.
         if kind != BLOB and not self._packs:
             return self._database.find_loose(oid) is not None
-        return self._database.holds(oid)
+        return self._database.holds(oid) and self._borrowing(oid)
+
+    def _borrowing(self, oid: bytes) -> bool:
+        if self.borrowed is not None:
+            self.borrowed.add(oid)
+        return True
 
     def _put(self, oid: bytes, kind: int, data: bytes) -> None:
         self._offered += len(data)
         if self._packs:
-            if self._packs[-1].size >= LARGEST_PACK:
+            if self._packs[-1].size >= self._largest_pack:
                 self._packs.append(self._new_pack())
             self._packs[-1].add(oid, kind, data)
             return

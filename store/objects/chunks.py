@@ -24,6 +24,7 @@ from agent_time_machine.store.objects.layout import Add, Read, tree_rows
 
 # Up to this size a file is one blob, which can be compared and merged line by line.
 LARGEST_WHOLE = 32 << 20
+LARGEST_IN_FORMAT_1 = 500 << 20
 _SMALLEST_CHUNK, _USUAL_CHUNK, _LARGEST_CHUNK = 64 << 10, 256 << 10, 1 << 20
 # A tree ends after one row in 64, chosen by its id.
 _USUAL_ROWS, _MOST_ROWS = 64, 512

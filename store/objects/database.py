@@ -3,7 +3,7 @@
 import hashlib
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from dulwich.objects import Blob, Commit, Tree, object_header
@@ -137,6 +137,12 @@ class Database:
     def holds(self, oid: bytes) -> bool:
         """Whether a sound copy is on disk. A quick check that may miss one in a new pack."""
         return (self._find_packed(oid) or self.find_loose(oid)) is not None
+
+    def lists_all(self, oids: Iterable[bytes]) -> bool:
+        """Whether each is in an open pack's index, or is loose. None is read."""
+        with self._pack_lock:
+            unpacked = [oid for oid in oids if not any(oid in one for one in self._packs.values())]
+        return all(os.access(self.loose_path(oid), os.F_OK) for oid in unpacked)
 
     def loose_path(self, oid: bytes) -> str:
         name = oid.hex()

@@ -36,6 +36,10 @@ class PackWriter:
     def __contains__(self, oid: bytes) -> bool:
         return oid in self._entries
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._entries
+
     def add(self, oid: bytes, kind: int, data: bytes, base: bytes = b"") -> None:
         distance = self.size - self._entries[base][0] if base else None
         header = bytes(pack_object_header(kind, distance, len(data), SHA1))

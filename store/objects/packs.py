@@ -33,6 +33,9 @@ class PackReader:
         with contextlib.suppress(OSError, ValueError):
             self._index = PackIndex(f"{stem}.idx")
 
+    def __contains__(self, oid: bytes) -> bool:
+        return self._index is not None and self._index.offset(oid) is not None
+
     def get(self, oid: bytes) -> tuple[int, bytes] | None:
         """Not verified."""
         offset = self._index.offset(oid) if self._index else 0

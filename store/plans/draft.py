@@ -40,6 +40,7 @@ _SAVED_IF_NAMED = (
     Reason.PENDING,
     Reason.REGENERABLE,
     Reason.OVER_BUDGET,
+    Reason.UNREAD,
 )
 _PLAIN_FOLDER = Entry(Kind.FOLDER, 0o755)
 
@@ -273,7 +274,9 @@ def drafted(
     draft = Draft(tracker, present, force=force)
     plan = make(draft)
     if draft.unsaved:
-        request = CaptureRequest(draft.unsaved, doomed=draft.unsaved, flush=True, progress=progress)
+        request = CaptureRequest(
+            draft.unsaved, reads_large=True, doomed=draft.unsaved, flush=True, progress=progress
+        )
         plan = make(Draft(tracker, capture(tracker, request).present, force=force))
     return plan
 

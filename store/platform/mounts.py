@@ -30,6 +30,17 @@ def free_space(path: Path) -> int:
     return disk.f_bavail * disk.f_frsize
 
 
+def disk_size(path: Path) -> int:
+    """Of the file system that holds this path, or that would hold it if it were made now."""
+    for place in (path, *path.parents):
+        try:
+            disk = os.statvfs(place)
+        except OSError:
+            continue
+        return disk.f_blocks * disk.f_frsize
+    return 0
+
+
 def space_taken(status: os.stat_result) -> int:
     return status.st_blocks * 512
 

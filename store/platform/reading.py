@@ -49,7 +49,7 @@ def read_steady(folder: OpenFolder, name: bytes, limit: int) -> Contents:
             if not is_fresh(os.fstat(fd), time.time_ns()):
                 return first
             # A read during a write can be torn with the same stat before and after.
-            _wait_for_writes(fd)
+            wait_for_writes(fd)
             again = _read(fd, limit)
             if again.data == first.data and again.status.st_mtime_ns == first.status.st_mtime_ns:
                 return first
@@ -115,7 +115,7 @@ def read_or_empty(
         os.close(fd)
 
 
-def _wait_for_writes(fd: int) -> None:
+def wait_for_writes(fd: int) -> None:
     """On ext4 and tmpfs, this seek waits for the lock that a write holds; a read does not."""
     with contextlib.suppress(OSError):
         os.lseek(fd, 0, os.SEEK_DATA)

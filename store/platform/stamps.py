@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from pathlib import Path
 FOLDER = 1
 # Two writes in one clock tick share a time, and some file systems tick every two seconds.
 COARSEST_TICK_NS = 2_000_000_000
+_FINE_TICK_NS = 20_000_000
 # Where times have fractions of a second, the clock behind them ticks well within this.
 _FINE_TICK_NS = 40_000_000
 
@@ -53,6 +55,22 @@ def settled_stamp(paths: Iterable[str], read_at_ns: int | None = None) -> int | 
             return None
         stamps.append(stamp_of(status))
     return hash(tuple(stamps))
+
+
+def is_in_tick(status: os.stat_result) -> bool:
+    """As `is_fresh`, but going by how fine this file's own times are."""
+    return _left_of_tick_ns(status) > 0
+
+
+def wait_for_next_tick(status: os.stat_result) -> None:
+    """From then on, any write changes the file's times."""
+    time.sleep(_left_of_tick_ns(status) / 1e9)
+
+
+def _left_of_tick_ns(status: os.stat_result) -> int:
+    tick = _FINE_TICK_NS if status.st_ctime_ns % 10**7 else COARSEST_TICK_NS
+    age = time.time_ns() - status.st_ctime_ns
+    return tick - age if abs(age) < tick else 0
 
 
 def changed_ns(path: str | bytes, *, follow: bool = False) -> int:

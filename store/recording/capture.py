@@ -47,10 +47,12 @@ class CaptureRequest(NamedTuple):
 
     # Paths to read again, each with all that is under it, even if ignored.
     named: Sequence[bytes] = ()
-    # Single paths to read again in the same way.
+    # Single paths to read again in the same way, however large.
     touched: Sequence[bytes] = ()
     # What is about to be destroyed. It is saved even in a build folder.
     doomed: Sequence[bytes] = ()
+    # Large files among those that are named are read here, and not left for `store.large`.
+    reads_large: bool = False
     opening: Call | None = None
     ending: Sequence[Run] = ()
     # The calls that end had no after-event, so others may have made their changes.
@@ -193,6 +195,7 @@ class _Capture:
             state,
             wanted,
             cheap=request.cheap and not self._git_move,
+            reads_large=request.reads_large or bool(request.touched),
             stop=request.stop,
             progress=request.progress,
         )

@@ -16,11 +16,8 @@ from agent_time_machine.store.recording.tracker import Tracker
 PART_SECONDS = 15.0
 
 
-def take(
-    tracker: Tracker, label: Label | None = None, progress: Progress | None = None
-) -> tuple[Snapshot, bool]:
+def take(tracker: Tracker, progress: Progress | None = None) -> tuple[Snapshot, bool]:
     """The snapshot of the present state, and whether it is new."""
-    labels = (label,) if label else ()
     request = CaptureRequest(flush=True, outside=Cause.MANUAL, progress=progress)
     made, present, _ = capture(tracker, request)
     if present is None:
@@ -30,15 +27,21 @@ def take(
         )
     head = tracker.head
     if head is None:  # A folder that is never scanned, before any call has named a path in it.
-        head = tracker.writer.queue(Cause.MANUAL, present, present, labels=labels)
+        head = tracker.writer.queue(Cause.MANUAL, present, present)
         tracker.writer.commit()
         return head, True
+    return head, bool(made)
+
+
+def label_newest(tracker: Tracker, label: Label | None) -> Snapshot:
+    head = tracker.head
+    assert head is not None
     if label and label not in head.labels and label._replace(pinned=True) not in head.labels:
         others = (other for other in head.labels if other.name != label.name)
         head = head._replace(labels=(*others, label))
         tracker.writer.requeue(head)
         tracker.writer.commit()
-    return head, bool(made)
+    return head
 
 
 def record_burst(tracker: Tracker, stop: Callable[[], bool] | None = None) -> bool:

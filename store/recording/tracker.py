@@ -29,6 +29,7 @@ from agent_time_machine.store.recording.writer import Writer
 from agent_time_machine.store.scanning.index import Index
 from agent_time_machine.store.scanning.polling import Poller
 from agent_time_machine.store.scanning.rules import Rules
+from agent_time_machine.store.scanning.saving import ReadsLarge
 from agent_time_machine.store.scanning.scan import NOT_SCANNED, Scan
 from agent_time_machine.store.workspace import Workspace
 
@@ -97,6 +98,7 @@ class Tracker:
         named: Wanted,
         *,
         cheap: bool = False,
+        reads_large: bool = False,
         stop: Callable[[], bool] | None = None,
         progress: Progress | None = None,
     ) -> Entry | None:
@@ -133,6 +135,7 @@ class Tracker:
                 scan = Scan(
                     *(self.rules, index, self.trees, self.writer.batch),
                     watches=self.watcher,
+                    reads_large=ReadsLarge.NAMED if reads_large else ReadsLarge.NONE,
                     stop=stop,
                     progress=progress,
                 )

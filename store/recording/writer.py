@@ -25,6 +25,7 @@ from agent_time_machine.store.objects.batch import Batch
 from agent_time_machine.store.objects.commits import write_commit
 from agent_time_machine.store.objects.layout import encode_state
 from agent_time_machine.store.objects.trees import Trees, same_notes
+from agent_time_machine.store.recording import backlog
 from agent_time_machine.store.repositories.known import Known
 from agent_time_machine.store.text.diffing import count_lines
 from agent_time_machine.store.workspace import Workspace
@@ -46,8 +47,8 @@ class Writer:
         # Unlike the workspace's own, these can open what is not committed yet.
         self.trees = Trees(self.batch.read)
         self._queued: list[tuple[Snapshot, list[ChangeRow]]] = []
-        # Before and after, for the new snapshots among those whose gaps differ.
-        self._states: list[tuple[Entry | None, Entry | None]] = []
+        # Number, before and after, for the new snapshots among those whose gaps differ.
+        self._states: list[tuple[int, Entry | None, Entry | None]] = []
         # Set by an owner that calls `publish` itself, once nobody is waiting.
         self.publishes_later = False
         self._unpublished: deque[tuple[list[bytes], list[str]]] = deque(maxlen=_MOST_UNPUBLISHED)
@@ -69,12 +70,12 @@ class Writer:
         snapshot = Snapshot(new_id(), seq, time.time(), cause, *states, **details)
         self._queued.append((snapshot, change_rows(changes, self.batch.read)))
         if not same_notes(before, after):
-            self._states.append((before, after))
+            self._states.append((seq, before, after))
         return snapshot
 
-    def requeue(self, snapshot: Snapshot) -> None:
-        """Write a snapshot's details again. Its id and its changes stay."""
-        self._queued.append((snapshot, []))
+    def requeue(self, snapshot: Snapshot, rows: Sequence[ChangeRow] = ()) -> None:
+        """Write a snapshot's details again. Its id stays, and so do its changes but for `rows`."""
+        self._queued.append((snapshot, [*rows]))
 
     def commit(self, along_with: Callable[[], None] | None = None) -> None:
         """`along_with` writes to the ledger in the same transaction."""
@@ -82,6 +83,7 @@ class Writer:
         queued, self._queued = self._queued, []
         states, self._states = self._states, []
         refs = {snapshot.id: write_commit(snapshot, self.add) for snapshot, _ in queued}
+        unread = backlog.after_snapshots(workspace, self.trees, states) if states else None
         bulk, past_bulk = max(self.batch.room.bulk, 0), self.batch.past_bulk
         loose, size = self.batch.flush()
         with workspace.sql.transaction(synced=True):
@@ -90,14 +92,16 @@ class Writer:
                 workspace.snapshots.put(snapshot, refs[snapshot.id], rows)
                 if snapshot.call:
                     workspace.runs.mark_changed(snapshot.call.id)
+            if unread is not None:
+                backlog.put(workspace, unread)
             if along_with is not None:
                 along_with()
         with contextlib.suppress(OSError):
             # Only content draws on the reserve. Naming a data set's gaps must not use it up.
             workspace.home.meter.add(workspace.id, size, min(past_bulk, max(size - bulk, 0)))
-        for before, after in states:
+        for _, before, after in states:
             with contextlib.suppress(Damaged):
-                self._note_refusals(before, after)
+                self.note_refusals(before, after)
         self._unpublished.append(([oid for oid, _ in loose], [*refs]))
         if not self.publishes_later:
             self.publish()
@@ -119,19 +123,23 @@ class Writer:
         self._states.clear()
         self.batch.abandon()
 
-    def _note_refusals(self, before: Entry | None, after: Entry | None) -> None:
+    def has_refused(self, root: Entry | None) -> bool:
+        """Whether the quota has turned away anything in this state."""
+        return self._refused(root) is not None
+
+    def note_refusals(self, before: Entry | None, after: Entry | None) -> None:
         """The notice stands from the first gap that the quota makes until the last one closes."""
-
-        def refused(root: Entry | None, apart_from: Entry | None = None) -> bytes | None:
-            gaps = self.trees.gaps(root, apart_from=apart_from)
-            return next((path for path, gap in gaps if gap.reason is Reason.QUOTA), None)
-
+        refused = self._refused
         workspace, notices = self._workspace, self._workspace.home.notices
         if path := refused(after, before):
             details = {"path": decode_path(path), "quota_mb": workspace.settings().quota_mb}
             notices.post(workspace.id, Topic.NO_ROOM, details)
         elif refused(before, after) and not refused(after):
             notices.end(workspace.id, Topic.NO_ROOM, withdraw=True)
+
+    def _refused(self, root: Entry | None, apart_from: Entry | None = None) -> bytes | None:
+        gaps = self.trees.gaps(root, apart_from=apart_from)
+        return next((path for path, gap in gaps if gap.reason is Reason.QUOTA), None)
 
 
 def change_rows(changes: Sequence[Change], read: Callable[[bytes], bytes]) -> list[ChangeRow]:

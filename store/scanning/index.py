@@ -32,7 +32,7 @@ class Folder(NamedTuple):
     reason: str = ""
     names: bytes = b""
     stamps: bytes = b""
-    # The saved size of each ignored file; 0 for one that was left out.
+    # The saved size of each ignored file; 0 for one that was left out, or is large.
     ignored: dict[bytes, int] | None = None
     # If a verdict depended on what git tracks: the stamp of git's index, and a sum of the names.
     tracked: tuple[int, int] | None = None

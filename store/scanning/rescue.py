@@ -22,7 +22,7 @@ from agent_time_machine.store.objects.trees import Trees
 from agent_time_machine.store.platform.folders import OpenFolder
 from agent_time_machine.store.scanning.index import Index
 from agent_time_machine.store.scanning.rules import Rules, is_dependency_folder
-from agent_time_machine.store.scanning.saving import Saver, ScannedFile, file_gap
+from agent_time_machine.store.scanning.saving import ReadsLarge, Saver, ScannedFile, file_gap
 
 # For all the folders of one call together.
 MOST_FILES = 5000
@@ -165,7 +165,7 @@ class Rescue:
         absolute, lookup = self._rules.absolute, self._trees.lookup
         credentials = (absolute(f.path) for f in self._files if file_names.is_credential(f.path))
         self._rules.fingerprints.learn_files(credentials)
-        saver, room = Saver(self._rules, Index(), self._batch), MOST_BYTES
+        saver, room = Saver(self._rules, Index(), self._batch, ReadsLarge.ALL), MOST_BYTES
 
         def rank(file: _File) -> tuple[bool, bool, int]:
             before = lookup(self._recorded, file.path)
@@ -180,7 +180,10 @@ class Rescue:
             room -= status.st_size
             (parent, name), before = paths.split(path), lookup(self._recorded, path)
             with contextlib.suppress(OSError), self._opened(parent) as folder:
-                file = ScannedFile(folder, name, absolute(path), status, Area.IGNORED, True, before)
+                beside = self._trees.children(lookup(self._recorded, parent)).get
+                file = ScannedFile(
+                    folder, name, absolute(path), status, Area.IGNORED, True, before, beside
+                )
                 for member, saved in saver.save(file).items():
                     self._note(paths.join(parent, member), saved[0] if saved else None)
 

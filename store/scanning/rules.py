@@ -87,7 +87,7 @@ class Rules:
         self.never_scanned = home.registry.never_scanned(root)
         self.brain = home.registry.brain_at(root)
         self._prefix = self.root.rstrip(b"/") + b"/"
-        self._timeline = workspace.folder
+        self.timeline = workspace.folder
         self._user_home = os.fsencode(home.user_home)
         self._store = os.fsencode(home.path)
         self._exclude = _patterns(settings.exclude)
@@ -104,7 +104,7 @@ class Rules:
     @functools.cached_property
     def fingerprints(self) -> Fingerprints:
         """What is known of credentials' content, for the files that no name gives away."""
-        return Fingerprints(self._timeline)
+        return Fingerprints(self.timeline)
 
     def absolute(self, path: bytes) -> bytes:
         return self._prefix + path if path else self.root

@@ -6,7 +6,8 @@ import os
 import stat
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from enum import Enum, auto
 from typing import NamedTuple
 
 from agent_time_machine.store.home.settings import MB
@@ -14,16 +15,25 @@ from agent_time_machine.store.model import file_names
 from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason, is_sealed
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.objects.batch import Batch
+from agent_time_machine.store.objects.chunks import LARGEST_WHOLE
 from agent_time_machine.store.objects.database import BLOB, object_id
 from agent_time_machine.store.platform import reading
 from agent_time_machine.store.platform.folders import OpenFolder
 from agent_time_machine.store.platform.reading import Contents
-from agent_time_machine.store.platform.stamps import is_fresh, stamp_of
+from agent_time_machine.store.platform.stamps import is_fresh, is_in_tick, stamp_of
 from agent_time_machine.store.scanning import sqlite_files
 from agent_time_machine.store.scanning.index import Index
+from agent_time_machine.store.scanning.large_files import (
+    KnownContent,
+    Member,
+    NoRoom,
+    Unit,
+    marks_of,
+)
 from agent_time_machine.store.scanning.rules import Rules
 from agent_time_machine.store.scanning.sealer import LARGEST_SEALED
 
+# A larger ignored file counts as large. The smaller ones share the total.
 IGNORED_FILE_LIMIT = 5 * MB
 IGNORED_TOTAL_LIMIT = 256 * MB
 # Reasons for a gap that can end while the file stays the same, so the next scan tries again.
@@ -41,6 +51,16 @@ class ScannedFile(NamedTuple):
     area: Area
     named: bool
     before: Entry | None
+    # What stood at another name in its folder.
+    before_beside: Callable[[bytes], Entry | None]
+
+
+class ReadsLarge(Enum):
+    """Which large files a scan reads itself. Any other is a gap until `store.large` has read it."""
+
+    NONE = auto()
+    NAMED = auto()
+    ALL = auto()
 
 
 # For each name that was handled: its entry, and the status that the entry goes with.
@@ -48,12 +68,15 @@ Saved = dict[bytes, tuple[Entry, os.stat_result] | None]
 
 
 class Saver:
-    def __init__(self, rules: Rules, known: Index, batch: Batch) -> None:
+    def __init__(self, rules: Rules, known: Index, batch: Batch, reads_large: ReadsLarge) -> None:
         rules.fingerprints.refresh()
         self._fingerprints = rules.fingerprints
         self.limit = int(rules.settings.max_file_mb * MB)
         self._sealer = rules.sealer
         self._index = known
+        self._largest_whole = min(self.limit, LARGEST_WHOLE)
+        self._reads_large = reads_large
+        self._known_content = KnownContent(rules.timeline)
         self._batch = batch
 
     def save(self, file: ScannedFile) -> Saved:
@@ -71,6 +94,10 @@ class Saver:
                 if name.endswith(sqlite_files.SHARED_MEMORY):
                     return {name: (Entry(Kind.GAP, area=area, reason=Reason.SHARED_MEMORY), status)}
                 return self._save_database(file, database)
+            if self._is_large(file, status.st_size):
+                if sqlite_files.is_database(file.folder, name):
+                    return self._save_database(file, name)
+                return self._save_large(file, {name: status})
             reason = self._over_limit(file, status.st_size, status.st_size)
             was_saved = file.before is not None and file.before.is_content
             if reason is Reason.TOO_LARGE or (reason and not was_saved):
@@ -81,14 +108,14 @@ class Saver:
             if is_link:
                 contents = Contents(file.folder.read_link(name), status)
             else:
-                contents = reading.read_steady(file.folder, name, self.limit)
+                contents = reading.read_steady(file.folder, name, self._largest_whole)
         except FileNotFoundError:
             return {name: None}
         except (reading.Changing, OSError) as error:
             return {name: file_gap(_reason_for(error), area, status)}
         if not is_link and self._became_credential(file, contents.data):
             return {name: self._seal(file)}
-        # A large ignored file that a call once named stays saved until it changes.
+        # An ignored file that a call once named stays saved until it changes.
         if reason and file.before and object_id(BLOB, contents.data) == file.before.oid:
             reason = None
         elif not is_link and contents.data.startswith(sqlite_files.MAGIC):
@@ -102,7 +129,7 @@ class Saver:
 
         It passes over any that needs more care.
         """
-        now, limit, credential_sizes = time.time_ns(), self.limit, self._fingerprints.sizes
+        now, limit, credential_sizes = time.time_ns(), self._largest_whole, self._fingerprints.sizes
         plain = [
             (name, status, stamp_of(status))
             for name, status in files.items()
@@ -168,10 +195,12 @@ class Saver:
                 else:
                     del saved[name]
         sizes = [status.st_size for status in statuses.values()]
+        if database in statuses and self._is_large(file, max(sizes)):
+            return saved | self._save_large(file, statuses, database)
         reason = self._over_limit(file, max(sizes, default=0), sum(sizes))
         if reason is None:
             try:
-                unit = sqlite_files.read_unit(file.folder, database, self.limit)
+                unit = sqlite_files.read_unit(file.folder, database, self._largest_whole)
             except (reading.Changing, OSError) as error:
                 reason = _reason_for(error)
             else:
@@ -180,6 +209,80 @@ class Saver:
                     return saved | kept
                 reason = Reason.QUOTA
         return saved | {name: file_gap(reason, file.area, one) for name, one in statuses.items()}
+
+    def _is_large(self, file: ScannedFile, size: int) -> bool:
+        if size <= IGNORED_FILE_LIMIT or size > self.limit:
+            return False
+        is_unasked = file.area is Area.IGNORED and not file.named
+        # One that may be a credential's copy must not pass unexamined.
+        return size > LARGEST_WHOLE or (is_unasked and size not in self._fingerprints.sizes)
+
+    def _save_large(
+        self, file: ScannedFile, statuses: dict[bytes, os.stat_result], database: bytes = b""
+    ) -> Saved:
+        """One file, or the members of a database."""
+        reads = self._reads_large
+        try:
+            if reads is ReadsLarge.ALL or (reads is ReadsLarge.NAMED and file.named):
+                return self._read_large(file, database)
+            if known := self._as_before(file, statuses, database):
+                return known
+            if not (reason := self._still_refused(file, statuses)):
+                os.close(reading.open_file(file.folder, database or file.name))
+                unread = Entry(Kind.GAP, area=file.area, reason=Reason.UNREAD)
+                marks = marks_of(statuses, database)
+                return {n: (unread._replace(mark=marks[n]), s) for n, s in statuses.items()}
+        except NoRoom:
+            reason = Reason.QUOTA
+        except (reading.Changing, FileNotFoundError, PermissionError) as error:
+            reason = _reason_for(error)
+        return {name: file_gap(reason, file.area, status) for name, status in statuses.items()}
+
+    def _read_large(self, file: ScannedFile, database: bytes) -> Saved:
+        unit = Unit(file.folder, database or file.name, is_database=bool(database))
+        with contextlib.closing(unit):
+            members, is_exact = unit.read(self._batch, self.limit, may_grow=True)
+        if is_exact:
+            self._known_content.note([*members.values()])
+        return {n: (entry._replace(area=file.area), s) for n, (entry, s) in members.items()}
+
+    def _as_before(
+        self, file: ScannedFile, statuses: dict[bytes, os.stat_result], database: bytes
+    ) -> Saved:
+        """Empty unless every large member is unchanged. A database's small log is read again."""
+        saved: Saved = {}
+        large = {
+            n: status for n, status in statuses.items() if self._is_large(file, status.st_size)
+        }
+        for name, status in large.items():
+            before = file.before_beside(name)
+            if before is None or not self._known_content.holds(status, before.oid):
+                return {}
+            saved[name] = Entry(_FILE, stat.S_IMODE(status.st_mode), before.oid, file.area), status
+        if small := statuses.keys() - large.keys():
+            try:
+                read = sqlite_files.read_beside(file.folder, database, small, large, LARGEST_WHOLE)
+            except (reading.Changing, OSError):
+                return {}
+            kept = {name: self._content(file, contents) for name, contents in read.items()}
+            if not all(entry.is_content for entry, _ in kept.values()):
+                raise NoRoom
+            saved |= kept
+        return saved
+
+    def _still_refused(
+        self, file: ScannedFile, statuses: dict[bytes, os.stat_result]
+    ) -> Reason | None:
+        """Why this version was turned away, if reading it again would be in vain."""
+        reason = file.before.reason if file.before and not file.named else None
+        if reason is not Reason.QUOTA and reason is not Reason.IGNORED_LIMIT:
+            return None
+        room = self._batch.room.for_large(reason is Reason.IGNORED_LIMIT).bulk
+        fits = sum(status.st_size for status in statuses.values()) <= room
+        if fits or file.before != file_gap(reason, file.area, file.status)[0]:
+            return None
+        self._batch.refused |= reason is Reason.QUOTA
+        return reason
 
     def _over_limit(self, file: ScannedFile, largest: int, total: int) -> Reason | None:
         if largest > self.limit:
@@ -207,7 +310,11 @@ class Saver:
             return file_gap(Reason.QUOTA, file.area, status)
         if stat.S_ISLNK(status.st_mode):
             return Entry(Kind.LINK, 0, oid, file.area), status
-        return Entry(Kind.FILE, stat.S_IMODE(status.st_mode), oid, file.area), status
+        entry = Entry(Kind.FILE, stat.S_IMODE(status.st_mode), oid, file.area)
+        # The next scan may not name it, and would take it for a large file that was never read.
+        if file.area is Area.IGNORED and len(data) > IGNORED_FILE_LIMIT and not is_in_tick(status):
+            self._known_content.note([Member(entry, status)])
+        return entry, status
 
 
 def _reason_for(error: Exception) -> Reason:

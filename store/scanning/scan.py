@@ -23,7 +23,13 @@ from agent_time_machine.store.platform.stamps import FOLDER, is_fresh, stamp_of,
 from agent_time_machine.store.scanning import index, sqlite_files
 from agent_time_machine.store.scanning.index import STALE, Folder, Index
 from agent_time_machine.store.scanning.rules import NOT_LISTED, Rules, Scope
-from agent_time_machine.store.scanning.saving import TRANSIENT, Saver, ScannedFile
+from agent_time_machine.store.scanning.saving import (
+    IGNORED_FILE_LIMIT,
+    TRANSIENT,
+    ReadsLarge,
+    Saver,
+    ScannedFile,
+)
 
 MOST_ENTRIES = 2_000_000
 NOT_SCANNED = Entry(Kind.GAP, reason=Reason.PENDING)
@@ -65,13 +71,14 @@ class Scan:
         stop: Callable[[], bool] | None = None,
         progress: Progress | None = None,
         ready: dict[bytes, Entry] | None = None,
+        reads_large: ReadsLarge = ReadsLarge.NONE,
     ) -> None:
         """`ready` has new folders that another scan has just read. Each is taken out when met."""
         self._rules = rules
         self._index = known
         self._trees = trees
         self._add = batch.add
-        self._saver = Saver(rules, known, batch)
+        self._saver = Saver(rules, known, batch, reads_large)
         self._watches = watches
         self._stop = stop
         self._progress = progress
@@ -353,7 +360,14 @@ class Scan:
             return
         self._index.ignored_bytes -= visit.ignored.pop(name, 0)
         file = ScannedFile(
-            visit.folder, name, self._rules.absolute(path), status, area, named, before
+            visit.folder,
+            name,
+            self._rules.absolute(path),
+            status,
+            area,
+            named,
+            before,
+            lambda other: self._before(paths.join(visit.path, other)),
         )
         now = time.time_ns()
         for member, saved in self._saver.save(file).items():
@@ -427,7 +441,8 @@ class Scan:
         if entry is None or status is None:
             return
         if entry.area is Area.IGNORED:
-            visit.ignored[name] = status.st_size if entry.is_content else 0
+            is_counted = entry.is_content and status.st_size <= IGNORED_FILE_LIMIT
+            visit.ignored[name] = status.st_size if is_counted else 0
             known.ignored_bytes += visit.ignored[name]
         if status.st_nlink > 1 and entry.is_content:
             known.linked.add(path)

@@ -1,11 +1,13 @@
 """A SQLite database and its log are one unit: either without the other can be corrupt."""
 
 import contextlib
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Mapping
 
 from agent_time_machine.store.platform import holders, reading
 from agent_time_machine.store.platform.folders import OpenFolder
 from agent_time_machine.store.platform.reading import Changing, Contents
+from agent_time_machine.store.platform.stamps import stamp_of
 
 MAGIC = b"SQLite format 3\0"
 WAL, JOURNAL, SHARED_MEMORY = b"-wal", b"-journal", b"-shm"
@@ -46,6 +48,27 @@ def read_unit(folder: OpenFolder, database: bytes, limit: int) -> dict[bytes, Co
         if header or reading.read_once(folder, database, limit).data == unit[database].data:
             return unit
     raise Changing
+
+
+def read_beside(
+    folder: OpenFolder,
+    database: bytes,
+    names: Iterable[bytes],
+    unchanged: Mapping[bytes, os.stat_result],
+    limit: int,
+) -> dict[bytes, Contents]:
+    """Some members, to go with saved copies of the others, which must still have these statuses."""
+    header = reading.read_start(folder, database + WAL, _WAL_HEADER)
+    unit = {name: reading.read_once(folder, name, limit) for name in sorted(names)}
+    moved = (stamp_of(folder.status(name)) != stamp_of(was) for name, was in unchanged.items())
+    if any(moved) or reading.read_start(folder, database + WAL, _WAL_HEADER) != header:
+        raise Changing
+    return unit
+
+
+def log_header(fd: int | None) -> bytes:
+    """It changes whenever the write-ahead log starts again."""
+    return b"" if fd is None else reading.read_at(fd, _WAL_HEADER, 0)
 
 
 def in_use(database: bytes) -> bool:

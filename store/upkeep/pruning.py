@@ -86,6 +86,8 @@ class _Pruning:
         self._report = Report(int(home.config().shared.quota_mb * MB), used, used)
         self._report.losses = [*map(WorkspaceLoss, home.registry.all())]
         self._failed: set[str] = set()
+        # By workspace: the evictable bytes that large files must leave room for.
+        self._history: dict[str, int] = {}
         self._charges = Charges(home, self._now)
         # For each workspace that shares packs, a name that it has in common with its siblings.
         self._projects: dict[str, str] = {}
@@ -134,6 +136,7 @@ class _Pruning:
         for rounds_left in reversed(range(_MAX_ROUNDS + 1)):
             began = self._home.meter.read()
             used, floors = self._measure(exact=thorough)
+            self._history.clear()
             if report.after > report.quota // 2:
                 self._lower_floors(floors)
             if not rounds_left or not (excess := self._excess(used, floors)):
@@ -148,7 +151,9 @@ class _Pruning:
             used = self._measure()[0]
             floors = {name: min(size, floors.get(name, size)) for name, size in used.items()}
         self._charges.save()
-        self._home.meter.measured(report.after, floors, began, self._now)
+        self._home.meter.measured(
+            report.after, floors, began, self._now, sum(self._history.values())
+        )
         return self._finished()
 
     def _measure(self, *, exact: bool = False) -> tuple[dict[str, int], dict[str, int]]:
@@ -174,10 +179,11 @@ class _Pruning:
         """Take what is evictable off the bytes that each workspace uses."""
 
         def lower(_: WorkspaceLoss, workspace: Workspace) -> None:
-            sizes = measure_snapshots(
-                workspace, retention.classify(workspace, self._now), self._charges
-            )[1]
+            classified, charges = retention.classify(workspace, self._now), self._charges
+            sizes = measure_snapshots(workspace, classified, charges)[1]
             evictable = sum(one.size for one in sizes)
+            bulky = evicting.bulky_versions(workspace, classified, charges, self._report.quota)
+            self._history[workspace.id] = max(evictable - sum(one.size for one in bulky), 0)
             floors[workspace.id] = max(floors.get(workspace.id, 0) - evictable, 0)
 
         self._in_each(lower)

@@ -27,6 +27,7 @@ from agent_time_machine.store.recording.writer import Writer
 from agent_time_machine.store.repositories.known import Known
 from agent_time_machine.store.scanning.index import Index
 from agent_time_machine.store.scanning.rules import Rules
+from agent_time_machine.store.scanning.saving import ReadsLarge
 from agent_time_machine.store.scanning.scan import NOT_SCANNED, Scan
 from agent_time_machine.store.upkeep import caches, checking, compacting, rebuilding
 from agent_time_machine.store.upkeep.checking import Fault, FaultKind
@@ -119,7 +120,14 @@ def _recover_objects(workspace: Workspace, progress: Progress | None) -> None:
         cleanup.callback(writer.abandon)
         rules = Rules(workspace)
         if not workspace.registration.origin and not rules.never_scanned:
-            scan = Scan(rules, Index(), writer.trees, writer.batch, progress=progress)
+            scan = Scan(
+                rules,
+                Index(),
+                writer.trees,
+                writer.batch,
+                progress=progress,
+                reads_large=ReadsLarge.ALL,
+            )
             encode_state(scan.run(NOT_SCANNED, Wanted(DEEP)), writer.add)
         encode_state(NOT_SCANNED, writer.add)
         for snapshot in workspace.snapshots.where():

@@ -12,6 +12,7 @@ from agent_time_machine.store.objects import shared_packs
 from agent_time_machine.store.objects.refs import Refs
 from agent_time_machine.store.objects.shared_packs import SharedPacks
 from agent_time_machine.store.platform import durable
+from agent_time_machine.store.recording import reader_claims
 from agent_time_machine.store.recording.survey import INCOMING
 from agent_time_machine.store.upkeep.inventory import fan_out_folders
 from agent_time_machine.store.upkeep.locks import LOCK_TIMEOUT_SECONDS, writer_lock, writers_stopped
@@ -36,6 +37,7 @@ def sweep_workspace(workspace: Workspace) -> None:
         with writers_stopped(workspace):
             for path in _temporaries(shared.pack_folder, shared.path):
                 path.unlink(missing_ok=True)
+    reader_claims.clear_abandoned(workspace)
     for path in (*_temporaries(workspace.folder), workspace.folder / INCOMING):
         _remove_if_abandoned(path)
 

@@ -73,8 +73,11 @@ def test_the_settings_page_gives_every_default(tmp_path):
     rows = re.findall(r"(?m)^\| `([a-z_]+)` \| `(.*?)` \|", page)
     (tmp_path / "config.toml").write_text("".join(f"{name} = {value}\n" for name, value in rows))
 
-    assert [name for name, _ in rows] == list(settings.Settings._fields)
-    assert settings.load(tmp_path / "config.toml", tmp_path).shared == settings.Settings()
+    # The quota's default depends on the disk, so the page gives it in words.
+    assert [name for name, _ in rows] == [n for n in settings.Settings._fields if n != "quota_mb"]
+    assert settings.load(tmp_path / "config.toml", tmp_path) == settings.load(
+        tmp_path / "none", tmp_path
+    )
 
 
 def test_the_settings_example_does_what_the_page_says(scratch_environment):
