@@ -171,7 +171,9 @@ class Batch:
             return
         self._held[oid] = (kind, data)
         self._held_bytes += len(data)
-        if len(self._held) > _MOST_LOOSE or self._held_bytes > _MOST_LOOSE_BYTES:
+        is_large = len(self._held) > _MOST_LOOSE or self._held_bytes > _MOST_LOOSE_BYTES
+        # Only packs are shared, and the next worktree will need much the same.
+        if is_large or (self.is_first and self.borrows):
             self._packs.append(self._new_pack())
             for held, (held_kind, held_data) in self._take_held().items():
                 self._packs[0].add(held, held_kind, held_data)

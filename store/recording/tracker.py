@@ -165,6 +165,11 @@ class Tracker:
         self.surveying = False
         self.doubt_everything()
 
+    def trust_saved_index(self) -> None:
+        """With no watcher, let the first look only compare stamps, as later ones do."""
+        if self.watcher is None and self._index is None and self._survey is None:
+            self._dirty.flags &= ~DEEP
+
     def doubt_everything(self) -> None:
         """Make the next look a scan, for the writes that raise no event."""
         self._dirty.flags |= DEEP
