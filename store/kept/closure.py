@@ -5,6 +5,8 @@ import stat
 import sys
 from collections.abc import Collection
 
+from agent_time_machine.store.git.errors import GitDamaged
+from agent_time_machine.store.git.refs import RefStore
 from agent_time_machine.store.kept import layout
 from agent_time_machine.store.kept.loose import COMMIT, TAG, TREE
 from agent_time_machine.store.kept.objects import Objects
@@ -21,16 +23,13 @@ def whole_tips(common_dir: bytes, own: Objects, shallow: Collection[bytes]) -> s
     cut_at = read_or_empty(common_dir + b"/shallow").split()
     if not set(cut_at) <= set(shallow) or not all(map(os.path.isdir, own.folders)):
         return set()
-    return {oid for oid in _ref_values(common_dir) if oid in own}
-
-
-def _ref_values(common_dir: bytes) -> set[bytes]:
-    lines = read_or_empty(common_dir + b"/packed-refs").splitlines()
-    refs = {name: oid for oid, _, name in (line.partition(b" ") for line in lines)}
-    for folder, _, names in os.walk(common_dir + b"/refs"):
-        for path in (folder + b"/" + name for name in names if not name.endswith(b".lock")):
-            refs[path[len(common_dir) + 1 :]] = read_or_empty(path, 100).strip()
-    return set(refs.values())
+    try:
+        refs = RefStore(common_dir, common_dir).read()
+    except (OSError, GitDamaged):
+        return set()
+    # `git gc` does not spare what only ORIG_HEAD and its like name.
+    tips = {oid for name, oid in refs.items() if name == b"HEAD" or name.startswith(b"refs/")}
+    return {oid for oid in tips if oid in own}
 
 
 class Closure:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from agent_time_machine.store.kept.keeping import Unlinked
-from agent_time_machine.store.kept.layout import PoolFolder
+from agent_time_machine.store.kept.layout import PoolFolder, size_of, unit_of
 from agent_time_machine.store.kept.locks import locked
 from agent_time_machine.store.model.errors import Busy
 from agent_time_machine.store.platform import durable, linking
@@ -35,6 +35,7 @@ class Copier:
         # The descriptor, temporary path and name of each copy that waits to be synced.
         self._finished: list[tuple[int, bytes, bytes]] = []
         self.written = 0
+        self.was_stopped = False
 
     def copy(self, files: list[Unlinked]) -> bool:
         """Says whether nothing was left for want of time or room, or to another process."""
@@ -43,7 +44,7 @@ class Copier:
         is_done = True
         with self._locks:
             for unit in _in_order(files):
-                if self._stop():
+                if self._must_stop():
                     is_done = False
                     break
                 is_done &= self._copy_unit(unit)
@@ -53,7 +54,7 @@ class Copier:
         return is_done
 
     def _copy_unit(self, unit: _Unit) -> bool:
-        begun = sum(_size_of(self._partial(file)) for file in unit.files)
+        begun = sum(size_of(self._partial(file)) for file in unit.files)
         fits = unit.size - begun <= self._room - self.written
         try:
             return (fits or self._can_reflink) and all(self._copy(f, fits) for f in unit.files)
@@ -90,9 +91,13 @@ class Copier:
             offset += len(chunk)
             if len(chunk) == _CHUNK_BYTES:
                 durable.start_writing(fd, offset - len(chunk), len(chunk))
-                if self._stop():
+                if self._must_stop():
                     return False
         return True
+
+    def _must_stop(self) -> bool:
+        self.was_stopped = self.was_stopped or self._stop()
+        return self.was_stopped
 
     def _put_in_place(self) -> None:
         durable.sync_open([fd for fd, _, _ in self._finished])
@@ -115,15 +120,8 @@ def _in_order(files: list[Unlinked]) -> list[_Unit]:
     units: dict[bytes, _Unit] = {}
     for file in {file.name: file for file in files}.values():
         with contextlib.suppress(FileNotFoundError):
-            status, stem = os.stat(file.source), os.path.splitext(file.name)[0]
+            status, stem = os.stat(file.source), unit_of(file.name)
             before = units.get(stem, _Unit([], 0, 0))
             size = before.size + max(status.st_size, _BLOCK_BYTES)
             units[stem] = _Unit([*before.files, file], size, status.st_mtime_ns)
     return sorted(units.values(), key=lambda unit: (max(unit.size, _CHUNK_BYTES), -unit.written_ns))
-
-
-def _size_of(path: bytes) -> int:
-    try:
-        return os.stat(path).st_size
-    except OSError:
-        return 0

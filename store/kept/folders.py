@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
-from binascii import unhexlify
+from binascii import hexlify, unhexlify
 from collections.abc import Iterable, Iterator
 
 from dulwich.object_format import SHA1, SHA256, ObjectFormat
@@ -55,9 +55,9 @@ class PackFile:
         raw = read_or_empty(self.stem + b".pack", HEADER_BYTES, offset=offset)
         return parse_entry_header(raw, self._pack.object_format.oid_length)[:2]
 
-    def ids(self) -> Iterator[bytes]:
-        """Raises if the index is damaged."""
-        return iter(self._pack.index)
+    def entries(self) -> Iterator[tuple[bytes, int]]:
+        """Each object's id and offset. Raises if the index is damaged."""
+        return ((hexlify(oid), offset) for oid, offset, _ in self._pack.index.iterentries())
 
     def close(self) -> None:
         with contextlib.suppress(Exception):
@@ -72,6 +72,8 @@ class ObjectFolders:
         self.hash_size = hash_size
         self._listed: list[bytes] | None = None
         self._packs: list[PackFile] = []
+        # Whether an object that is there could not be read.
+        self.met_damage = False
 
     def packs(self) -> list[PackFile]:
         if self._listed is None:
@@ -102,7 +104,10 @@ class ObjectFolders:
         """An object's kind and content, checked against its id."""
         found = self._read(oid)
         # `git gc` may have moved it into a new pack meanwhile.
-        return self._read(oid) if found is None and self._list_packs() else found
+        if found is None and self._list_packs():
+            found = self._read(oid)
+        self.met_damage |= found is None and oid in self
+        return found
 
     def kind_and_size(self, oid: bytes) -> tuple[int, int] | None:
         """Without holding the content, unless it is a delta: git makes none of huge files."""

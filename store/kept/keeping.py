@@ -12,7 +12,7 @@ import errno
 import os
 import time
 from array import array
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from agent_time_machine.store.kept import layout
@@ -49,8 +49,12 @@ class Pass:
         self.unlinked: list[Unlinked] = []
         # How many files could not be looked at, or went while we looked, as under `git gc`.
         self.missed = 0
+        # About how many bytes of our packs git has just replaced, so that they now take space.
+        self.replaced = 0
+        self._doomed = set(read_or_empty(pool.doomed).splitlines())
 
     def run(self, common_dir: bytes) -> None:
+        self._rescue([layout.EVERYTHING])
         for folder in layout.object_folders(common_dir):
             self._can_link = True
             # Loose objects come first: one that `git gc` takes from under us is in a pack by then.
@@ -98,6 +102,7 @@ class Pass:
     def _take_loose(self, source: bytes, folder: bytes) -> bool:
         length = 2 * self._pool.hash_size - 2
         theirs, ours = layout.names_in(source), set(layout.names_in(self._pool.file(folder)))
+        self._rescue(folder + b"/" + name for name in theirs)
         for name in theirs:
             if name in ours and not self._is_first_since_restart:
                 continue
@@ -122,19 +127,39 @@ class Pass:
 
     def _take_packs(self, source: bytes, folder: bytes) -> bool:
         theirs, ours = layout.names_in(source), set(layout.names_in(self._pool.file(folder)))
-        is_settled = True
+        self._rescue(folder + b"/" + name for name in theirs)
+        is_settled, arrived = True, 0
         for stem in layout.pack_stems(theirs):
             names = [stem + suffix for suffix in layout.PACK_SUFFIXES if stem + suffix in theirs]
             if not (new := [name for name in names if name not in ours]):
+                self._link_again(source + b"/" + stem, self._pool.file(folder + b"/" + stem))
                 continue
             if layout.is_sound_pack(source + b"/" + stem, self._pool.hash_size):
                 for name in new:
                     self._link(source + b"/" + name, folder + b"/" + name)
+                    arrived += layout.size_of(self._pool.file(folder + b"/" + name))
             else:
                 # `cp` may still be writing it, which the folder's stamp would not show.
                 is_settled = False
                 self.missed += not all(os.path.exists(source + b"/" + name) for name in names)
+        if arrived:
+            dropped = (self._pool.file(folder + b"/" + name) for name in ours.difference(theirs))
+            self.replaced += min(arrived, sum(map(layout.size_of, dropped)))
         return is_settled
+
+    def _link_again(self, theirs: bytes, ours: bytes) -> None:
+        """`git gc` writes a pack anew even if it comes out the same, which leaves ours a copy."""
+        for suffix in (b".pack", b".idx"):
+            with contextlib.suppress(OSError):
+                new, old = os.stat(theirs + suffix), os.stat(ours + suffix)
+                if new.st_dev != old.st_dev or new.st_ino == old.st_ino:
+                    continue
+                if layout.is_same_pack(theirs, ours, self._pool.hash_size):
+                    scratch = os.fsdecode(self._pool.file(b"info"))
+                    linking.hard_link(
+                        theirs + suffix, link := os.fsencode(durable.temporary_name(scratch))
+                    )
+                    os.replace(link, ours + suffix)
 
     def _take_lfs(self, lfs: bytes) -> None:
         """LFS has a folder for nearly every object, but writes each in one of two others first."""
@@ -160,9 +185,16 @@ class Pass:
 
     def _take_lfs_folder(self, source: bytes, folder: bytes) -> bool:
         for name in filter(layout.is_lfs_id, layout.names_in(source)):
+            self._rescue([folder + b"/" + name])
             if not os.path.exists(self._pool.file(folder + b"/" + name)):
                 self._link(source + b"/" + name, folder + b"/" + name)
         return True
+
+    def _rescue(self, names: Iterable[bytes]) -> None:
+        """Git has these files, so a snapshot that collection has not seen may need them."""
+        if self._doomed and not self._doomed.isdisjoint(names):
+            os.unlink(self._pool.doomed)
+            self._doomed.clear()
 
     def _link(self, source: bytes, name: bytes) -> None:
         place = self._pool.file(name)

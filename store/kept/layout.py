@@ -14,6 +14,8 @@ from agent_time_machine.store.platform.reading import read_or_empty
 FAN_OUT = tuple(b"%02x" % number for number in range(256))
 # In the order in which git writes them. A pack exists once its index does.
 PACK_SUFFIXES = (b".pack", b".promisor", b".idx")
+# In the list of doomed files: the whole pool.
+EVERYTHING = b"*"
 _HEX = re.compile(rb"[0-9a-f]+")
 _LFS_ID_LENGTH = 64
 _DEEPEST_ALTERNATE = 5
@@ -24,6 +26,13 @@ def names_in(folder: bytes) -> list[bytes]:
         return os.listdir(folder)
     except (FileNotFoundError, NotADirectoryError):
         return []
+
+
+def size_of(path: bytes) -> int:
+    try:
+        return os.stat(path).st_size
+    except OSError:
+        return 0
 
 
 def is_hex(name: bytes, length: int) -> bool:
@@ -49,6 +58,11 @@ def in_repository(common_dir: bytes, name: bytes) -> bytes:
     return common_dir + b"/objects/" + name
 
 
+def unit_of(name: bytes) -> bytes:
+    """What a pack's files have in common: the name without its suffix."""
+    return os.path.splitext(name)[0]
+
+
 def pack_stems(names: list[bytes]) -> list[bytes]:
     """The finished packs among the names in a `pack` folder, without their suffix."""
     present = set(names)
@@ -60,6 +74,14 @@ def is_sound_pack(stem: bytes, hash_size: int) -> bool:
     """Whether a pack ends in the checksum that its index gives: not if cut, or of another hash."""
     checksum = _last_bytes(stem + b".pack", hash_size)
     return bool(checksum) and checksum == _last_bytes(stem + b".idx", 2 * hash_size)[:hash_size]
+
+
+def is_same_pack(one: bytes, other: bytes, hash_size: int) -> bool:
+    """By the checksums that their files end in."""
+    return all(
+        _last_bytes(one + suffix, hash_size) == _last_bytes(other + suffix, hash_size)
+        for suffix in (b".pack", b".idx")
+    )
 
 
 def object_folders(common_dir: bytes) -> list[bytes]:
@@ -99,9 +121,16 @@ class PoolFolder:
         self.unbroken = path + b"/info/unbroken"
         # Exists if files came by reflink, and so take no space though they have one name.
         self.reflinked = path + b"/info/reflinked"
+        # Lists the files that collection means to delete. Keeping removes it to call that off.
+        self.doomed = path + b"/info/doomed"
+        # Dates from when upkeep first found that the repository was deleted.
+        self.orphaned = path + b"/info/orphaned"
 
     def file(self, name: bytes) -> bytes:
         return self.path + b"/" + name
+
+    def repository(self) -> bytes:
+        return read_or_empty(self.source)
 
     def packs(self) -> list[bytes]:
         """Their names, without a suffix."""
@@ -125,10 +154,7 @@ class PoolFolder:
 
 
 def _last_bytes(path: bytes, count: int) -> bytes:
-    try:
-        size = os.stat(path).st_size
-    except OSError:
-        return b""
+    size = size_of(path)
     return read_or_empty(path, offset=size - count) if size > count else b""
 
 

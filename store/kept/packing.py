@@ -20,6 +20,7 @@ from agent_time_machine.store.kept.parsing import HEADER_BYTES, parse_entry_head
 from agent_time_machine.store.kept.placing import NewFiles
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.kinds import Hint
+from agent_time_machine.store.objects.deltas import make_delta
 from agent_time_machine.store.platform.reading import read_at
 
 _PACK_HEADER_BYTES = 12
@@ -63,6 +64,7 @@ class _Writer:
         self._format = object_format(objects.hash_size)
         # For each object: its offset and CRC.
         self._entries: dict[bytes, tuple[int, int]] = {}
+        self._new_bases: dict[tuple[bytes, int | bytes], bytes] = {}
         file.write(b"".join(pack_header_chunks(count)))
         self._size = _PACK_HEADER_BYTES
 
@@ -125,9 +127,8 @@ class _Writer:
         if header.base is not None:
             base = at.get(offset - header.base) if isinstance(header.base, int) else header.base
             if base not in self._entries:
-                if (found := pack.read(at[offset])) is None:
-                    raise ValueError("the delta is damaged")
-                yield from self._deflated(found[0], len(found[1]), [found[1]])
+                place = offset - header.base if isinstance(header.base, int) else header.base
+                yield from self._without_base(pack, at[offset], place)
                 return
             kind, distance = OFS_DELTA, self._size - self._entries[base][0]
         start = end = offset + header.length
@@ -141,11 +142,25 @@ class _Writer:
         for place in range(start, end, loose.CHUNK_BYTES):
             yield read_at(fd, min(loose.CHUNK_BYTES, end - place), place)
 
+    def _without_base(self, pack: PackFile, oid: bytes, base: int | bytes) -> Iterator[bytes]:
+        """The first delta of a base that is left behind becomes the base of the others."""
+        if (found := pack.read(oid)) is None:
+            raise ValueError("the delta is damaged")
+        (kind, data), sibling = found, self._new_bases.setdefault((pack.stem, base), oid)
+        other = pack.read(sibling) if sibling in self._entries else None
+        if other and (delta := make_delta(other[1], data)):
+            distance = self._size - self._entries[sibling][0]
+            yield from self._deflated(OFS_DELTA, len(delta), [delta], distance)
+        else:
+            yield from self._deflated(kind, len(data), [data])
+
     def _from_loose(self, path: bytes, oid: bytes) -> Iterator[bytes]:
         yield from self._deflated(*loose.stream(path, oid))
 
-    def _deflated(self, kind: int, size: int, chunks: Iterable[bytes]) -> Iterator[bytes]:
-        yield bytes(pack_object_header(kind, None, size, self._format))
+    def _deflated(
+        self, kind: int, size: int, chunks: Iterable[bytes], distance: int | None = None
+    ) -> Iterator[bytes]:
+        yield bytes(pack_object_header(kind, distance, size, self._format))
         deflater = zlib.compressobj(1 if size > loose.CHUNK_BYTES else zlib.Z_DEFAULT_COMPRESSION)
         yield from map(deflater.compress, chunks)
         yield deflater.flush()

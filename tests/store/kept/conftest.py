@@ -8,6 +8,6 @@ def repo(tmp_path):
     return Repo(tmp_path / "repo")
 
 
-@pytest.fixture(params=["sha1", "sha256"])
+@pytest.fixture(params=["sha1", pytest.param("sha256", marks=pytest.mark.slow)])
 def any_repo(tmp_path, request):
     return Repo(tmp_path / "repo", request.param)

@@ -1,11 +1,14 @@
 """A repository with its pool, and stock git as the referee."""
 
 import errno
+import hashlib
 import os
 import shutil
 from pathlib import Path
 
 from agent_time_machine.server.runtime.environment import find_home
+from agent_time_machine.store.kept import space
+from agent_time_machine.store.kept.collecting import Collector, Patience
 from agent_time_machine.store.kept.pool import Pool, pool_key
 from agent_time_machine.store.kept.reading import GitObjects
 from tests.store.stock_git import git, run_git
@@ -103,6 +106,15 @@ class Repo:
         }
 
 
+def add_lfs(repo, content):
+    oid = hashlib.sha256(content).hexdigest()
+    path = repo.root / f".git/lfs/objects/{oid[:2]}/{oid[2:4]}/{oid}"
+    path.parent.mkdir(parents=True)
+    path.write_bytes(content)
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{oid}\nsize {len(content)}\n"
+    return path, pointer.encode()
+
+
 def forbid_links(monkeypatch):
     """As when the home is on another file system."""
 
@@ -111,3 +123,20 @@ def forbid_links(monkeypatch):
 
     monkeypatch.setattr(os, "link", refuse)
     monkeypatch.setattr("agent_time_machine.store.platform.linking.reflink", lambda *_: False)
+
+
+def taken(repo):
+    """What counts against the quota."""
+    return sum(holdings.size for holdings in space.all_holdings(repo.home))
+
+
+def collector_of(repo):
+    repo.keep()
+    (holdings,) = (one for one in space.all_holdings(repo.home) if one.pool.path == repo.pool.path)
+    collector = Collector(holdings)
+    collector.begin()
+    return collector
+
+
+def collect(repo, *needed, patience=None):
+    return collector_of(repo).finish(needed, patience or Patience())

@@ -1,6 +1,5 @@
 """What git has dropped comes back, and `git fsck` agrees."""
 
-import hashlib
 import os
 import shutil
 
@@ -8,7 +7,7 @@ import pytest
 
 from agent_time_machine.store.kept import bringing_back
 from agent_time_machine.store.model.errors import Damaged
-from tests.store.kept.repositories import Repo, forbid_links
+from tests.store.kept.repositories import Repo, add_lfs, forbid_links
 from tests.store.stock_git import git
 
 TEXT = b"".join(b"line %d\n" % number for number in range(2000))
@@ -45,6 +44,7 @@ def test_a_deleted_branch_tag_and_staged_file_outlive_gc(any_repo):
 
 
 @pytest.mark.parametrize("linked", [True, False])
+@pytest.mark.slow
 def test_a_deleted_repository_gets_its_packs_and_lfs_objects_whole(any_repo, linked, monkeypatch):
     repo = any_repo
     if not linked:
@@ -60,15 +60,7 @@ def test_a_deleted_repository_gets_its_packs_and_lfs_objects_whole(any_repo, lin
     repo.assert_whole(tip)
 
 
-def add_lfs(repo, content):
-    oid = hashlib.sha256(content).hexdigest()
-    path = repo.root / f".git/lfs/objects/{oid[:2]}/{oid[2:4]}/{oid}"
-    path.parent.mkdir(parents=True)
-    path.write_bytes(content)
-    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{oid}\nsize {len(content)}\n"
-    return path, pointer.encode()
-
-
+@pytest.mark.slow
 def test_a_lost_commit_brings_the_lfs_object_that_it_points_to(repo):
     repo.commit({"a": b"a"})
     (video, pointer), (other, _) = add_lfs(repo, b"video"), add_lfs(repo, b"other")
@@ -80,6 +72,7 @@ def test_a_lost_commit_brings_the_lfs_object_that_it_points_to(repo):
     assert (video.read_bytes(), other.exists()) == (b"video", False)
 
 
+@pytest.mark.slow
 def test_a_long_history_is_not_walked_because_one_commit_was_made_since(repo, monkeypatch):
     monkeypatch.setattr(bringing_back, "MOST_PICKED_COMMITS", 10)
     tip, packs = repo.line(30)[-1], repo.packs()
@@ -101,6 +94,7 @@ def test_a_commit_that_is_present_is_not_taken_to_have_its_ancestors(repo):
     repo.assert_whole(tip)
 
 
+@pytest.mark.slow
 def test_refs_that_outlived_the_packs_are_not_trusted(repo):
     repo.line(5)
     tip = repo.commit({"a": b"a"})
@@ -131,6 +125,7 @@ def clone(tmp_path, origin, *options):
     return Repo(tmp_path / "clone")
 
 
+@pytest.mark.slow
 def test_a_shallow_clone_lacks_ancestors_by_right(tmp_path, repo):
     repo.line(6)
     copy = clone(tmp_path, repo, "--depth=2", f"file://{repo.root}")
@@ -144,6 +139,7 @@ def test_a_shallow_clone_lacks_ancestors_by_right(tmp_path, repo):
     copy.assert_whole(tip)
 
 
+@pytest.mark.slow
 def test_history_that_a_shallow_fetch_cut_off_comes_back(tmp_path, repo):
     tip = repo.line(6)[-1]
     copy = clone(tmp_path, repo, f"file://{repo.root}")
@@ -155,6 +151,7 @@ def test_history_that_a_shallow_fetch_cut_off_comes_back(tmp_path, repo):
     copy.assert_whole(tip)
 
 
+@pytest.mark.slow
 def test_a_partial_clone_lacks_blobs_by_right(tmp_path, repo):
     tip = repo.line(6)[-1]
     blob = repo.git("rev-parse", "HEAD:d0/f0")
@@ -170,6 +167,7 @@ def test_a_partial_clone_lacks_blobs_by_right(tmp_path, repo):
     copy.assert_whole(tip)
 
 
+@pytest.mark.slow
 def test_what_an_alternate_lent_outlives_the_lender(tmp_path, repo):
     tip = repo.line(4)[-1]
     copy = clone(tmp_path, repo, "--shared", str(repo.root))

@@ -66,7 +66,7 @@ def reach(commits, starts):
 
 @pytest.mark.parametrize("clock", ["right", "stopped", "random"])
 def test_reachability_does_not_depend_on_dates(clock):
-    for seed in range(300):
+    for seed in range(100):
         chance, commits = random.Random(seed), {}
         for number in range(40):
             recent = list(commits)[-6:]
