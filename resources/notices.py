@@ -16,6 +16,8 @@ def notice_text(notice: Notice, reader: Reader = Reader.TERMINAL) -> str:
         return f"Recording failed {when}: {details['message']} {hint}".rstrip()
     if notice.topic is Topic.NO_ROOM:
         return worded(Warn.NO_ROOM(path_text(encode_path(details["path"]))), reader)
+    if notice.topic is Topic.GIT_NOT_KEPT:
+        return worded(Warn.GIT_NOT_KEPT(path_text(encode_path(details["path"]))), reader)
     if notice.topic is Topic.NO_KEY:
         return worded(Warn.NO_VAULT_KEY(details["problem"]), reader)
     if notice.topic is Topic.NEW_KEY:

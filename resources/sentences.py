@@ -186,6 +186,10 @@ _WARNINGS: _Table = {
         "The vault's key was gone, so a new one was made in {path}. Earlier versions of "
         "credentials need the old one: if you have a copy, add its line to that file."
     ),
+    Warn.GIT_NOT_KEPT: (
+        "The history in {path} could not all be brought back if it were deleted. It has to be "
+        "copied, and the copy has not finished or does not fit. " + _MAKE_ROOM
+    ),
     Warn.EVICTED: (
         "This workspace was over its share of the quota {when}, and lost history that "
         "`retention_days` would have kept: {lost}. " + _MAKE_ROOM

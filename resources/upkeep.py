@@ -163,6 +163,7 @@ def fault_result(fault: Fault, *, gone: bool = False) -> ProblemResult:
         else f"The ledger does not list {snapshots}.",
         "bad-copies": f"The git store has {count(fault.number, 'damaged file')}.",
         "lost": f"No sound copy is left of {count(fault.number, 'object')}{harm}.",
+        "kept-objects": f"What is kept for git has {count(fault.number, 'damaged file')}.",
         "unfinished-forget": "`tm forget` was cut short, so the content may still be stored.",
     }[fault.kind]
     hint = "Run `tm doctor --repair`."

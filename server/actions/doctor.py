@@ -1,6 +1,7 @@
 """Checking the whole home, and repairing it."""
 
 import contextlib
+import os
 from pathlib import Path
 
 from agent_time_machine.resources.escaping import valid_text
@@ -9,6 +10,8 @@ from agent_time_machine.resources.upkeep import DoctorResult, fault_result, prob
 from agent_time_machine.server.actions import health, hook_health
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.actions.status import status
+from agent_time_machine.store.kept.checking import damaged_files, mend
+from agent_time_machine.store.kept.space import all_holdings
 from agent_time_machine.store.model.errors import (
     BadSettings,
     CannotWrite,
@@ -47,6 +50,7 @@ def doctor(ctx: Context, *, repair: bool = False, progress: Progress | None = No
             with upkeep_lock(home):
                 _check_registrations(ctx, result, repair)
                 _check_stores(ctx, result, repair, progress)
+                _check_pools(ctx, result, repair)
         if result["repaired"]:
             with contextlib.suppress(TimeMachineError):  # A problem that remains says why.
                 ctx.catch_up()
@@ -97,6 +101,17 @@ def _check_stores(
         _add_faults(result, found, checked.faults)
         result["snapshot_count"] += checked.snapshots
         result["object_count"] += checked.findings.needed if checked.findings else 0
+
+
+def _check_pools(ctx: Context, result: DoctorResult, repair: bool) -> None:
+    for holdings in all_holdings(ctx.home):
+        if damaged := damaged_files(holdings):
+            place = os.fsdecode(holdings.pool.folder.repository())
+            fault = Fault(FaultKind.KEPT_OBJECTS, place, number=len(damaged))
+            if repair and mend(holdings, damaged):
+                result["gone"].append(fault_result(fault, gone=True))
+            else:
+                _add_faults(result, [fault], [] if repair else [fault])
 
 
 def _add_faults(result: DoctorResult, found: list[Fault], left: list[Fault]) -> None:

@@ -6,6 +6,7 @@ They are worked out for every bare `tm`, so they must be quick.
 from __future__ import annotations
 
 import contextlib
+import os
 import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -15,6 +16,7 @@ from agent_time_machine.resources.notices import notice_text
 from agent_time_machine.resources.results import root_gone
 from agent_time_machine.resources.wording import ago, iso, moment
 from agent_time_machine.server.actions.context import Context
+from agent_time_machine.store.git.repository import Repository
 from agent_time_machine.store.history.coverage import gaps_in
 from agent_time_machine.store.home.notices import BACKUP_LOSSES, Topic
 from agent_time_machine.store.model.entries import Reason
@@ -73,6 +75,7 @@ def _warnings(ctx: Context, status: StatusResult) -> Iterator[Text]:
     if status["latest"] is None or Reason.PENDING in reasons:
         yield Warn.FIRST_SNAPSHOT_PENDING()
     yield from _watcher(ctx)
+    yield from _kept_objects(ctx)
     if status["gap_count"]:
         yield from _quota(ctx)
     yield from map(" ".join, unfinished_plans(ctx))
@@ -104,6 +107,18 @@ def unfinished_plans(ctx: Context) -> Iterator[tuple[str, str]]:
 def _vault(ctx: Context) -> Iterator[Text]:
     notice = ctx.home.notices.get(ctx.workspace.id, Topic.NO_KEY)
     if notice and not notice.ended and ctx.workspace.settings().vault:
+        yield notice_text(notice, ctx.reader)
+
+
+def _kept_objects(ctx: Context) -> Iterator[Text]:
+    if repository := Repository.at(os.fsencode(ctx.root)):
+        from agent_time_machine.store.kept.pool import Pool, pool_key
+
+        if Pool(ctx.home, pool_key(repository.common_dir), repository.hash_size).has_pending():
+            yield Warn.GIT_NOT_KEPT(path_text(repository.common_dir))
+            return
+    notice = ctx.home.notices.get(ctx.workspace.id, Topic.GIT_NOT_KEPT)
+    if notice and not notice.ended:
         yield notice_text(notice, ctx.reader)
 
 

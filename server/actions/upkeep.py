@@ -11,6 +11,7 @@ from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.upkeep import forgetting, pruning
+from agent_time_machine.store.upkeep.pool_forgetting import kept_versions
 
 
 def prune(ctx: Context, *, apply: bool, progress: Progress | None = None) -> PruneResult:
@@ -31,12 +32,26 @@ def preview_forget(ctx: Context, typed: str) -> ForgetResult:
     if path:
         ctx.catch_up()
         result["snapshot_count"], contents = forgetting.history_of(workspace, path)
-        if not result["snapshot_count"] and not workspace.facts.get(forgetting.FORGETTING):
+        kept = [versions for _, versions in kept_versions(workspace, path, contents)]
+        only_kept = any(versions.only_kept for versions in kept)
+        if not (
+            result["snapshot_count"] or only_kept or workspace.facts.get(forgetting.FORGETTING)
+        ):
             raise BadInput(
                 f"No snapshot holds {path_text(path)}, so there is nothing to forget.",
                 hint=Hint.CHECK_PATH(),
             )
         result["excluded"] = os.path.lexists(ctx.root / os.fsdecode(path))
+        if only_kept:
+            result["warnings"].append(
+                "It is also erased from what git has dropped and we have kept. A deleted branch "
+                "or repository whose history has it can then no longer be brought back."
+            )
+        if any(versions.in_git for versions in kept):
+            result["warnings"].append(
+                "Git still has it. If you erase it there too, forget it again afterwards, since "
+                "what git drops is kept."
+            )
         if copies := forgetting.copies_of(workspace, contents, path):
             result["warnings"].append(
                 f"The same content is also saved as {', '.join(map(path_text, copies))}. "

@@ -17,6 +17,7 @@ from agent_time_machine.server.operations.recording import POLL_SHARE
 from agent_time_machine.server.recorder.children import run_niced
 from agent_time_machine.server.runtime import log
 from agent_time_machine.store.home.notices import Topic
+from agent_time_machine.store.kept.pool import has_stopped_copies
 from agent_time_machine.store.model.errors import Busy, TimeMachineError
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.platform.waiting import Waker
@@ -216,6 +217,8 @@ class Background:
             return None
         if handle.tracker.wants_upkeep():
             return self._prune
+        if has_stopped_copies(handle.workspace.home):
+            return self._finish_copying
         return self._settle_log if handle.workspace.log.length() > _LONG_LOG else None
 
     def _do_urgent_work(self) -> None:
@@ -227,6 +230,11 @@ class Background:
         from agent_time_machine.server.recorder import maintenance
 
         maintenance.prune(self._handle)
+
+    def _finish_copying(self) -> None:
+        from agent_time_machine.store.upkeep.pools import finish_copying
+
+        run_niced(finish_copying, self._handle.workspace)
 
     def _settle_log(self) -> None:
         workspace = self._handle.workspace

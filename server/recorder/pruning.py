@@ -1,4 +1,4 @@
-"""Keeping the quota without a recorder: a hook starts pruning in a detached process."""
+"""Upkeep without a recorder: a hook starts pruning, or a long copy, in a detached process."""
 
 from __future__ import annotations
 
@@ -6,10 +6,13 @@ import contextlib
 import time
 from typing import TYPE_CHECKING
 
+from agent_time_machine.store.kept.pool import has_stopped_copies
+
 if TYPE_CHECKING:
     from agent_time_machine.server.handles import WorkspaceHandle
 
 _PRUNING = "agent_time_machine.store.upkeep.pruning"
+_POOLS = "agent_time_machine.store.upkeep.pools"
 # If nothing can be pruned, every call has content refused. Prune no more often than this.
 _AGAIN_SECONDS = 60
 
@@ -17,10 +20,16 @@ _AGAIN_SECONDS = 60
 def start_if_needed(handles: list[WorkspaceHandle]) -> None:
     """`handles` are those that this process has written through."""
     if handle := next(filter(_needs_room, handles), None):
-        from agent_time_machine.server.recorder.children import start_niced
+        _start(_PRUNING, "auto_prune", handle)
+    if handles and has_stopped_copies(handles[0].workspace.home):
+        _start(_POOLS, "finish_copying", handles[0])
 
-        with contextlib.suppress(OSError):  # The next hook tries again.
-            start_niced(_PRUNING, "auto_prune", handle.workspace)
+
+def _start(module: str, function: str, handle: WorkspaceHandle) -> None:
+    from agent_time_machine.server.recorder.children import start_niced
+
+    with contextlib.suppress(OSError):  # The next hook tries again.
+        start_niced(module, function, handle.workspace)
 
 
 def _needs_room(handle: WorkspaceHandle) -> bool:

@@ -26,6 +26,7 @@ _RELAPSE_SECONDS = 3600
 class Topic(StrEnum):
     EVICTED = "evicted"  # history went to keep the quota, though it was inside `retention_days`
     NO_ROOM = "no-room"  # the quota turned new content away
+    GIT_NOT_KEPT = "git-not-kept"  # git's objects had to be copied, and did not all fit
     NO_KEY = "no-key"  # a credential was not saved, because the vault has no key that works
     NEW_KEY = "new-key"  # the vault's key was gone, so another was made
     FAILURE = "failure"  # the recorder's background work failed

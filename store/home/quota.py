@@ -23,7 +23,7 @@ from agent_time_machine.store.platform.reading import read_at
 # Content may fill this much of the quota. The rest is for the records that name the gaps.
 FILL = 0.95
 # Bulk may fill this much of that. The rest is a reserve for small files.
-_BULK = 0.8
+BULK = 0.8
 # Of the quota: a workspace's reserve where the home is past all limits, as after a large pull.
 _LEAST_RESERVE = 0.01
 # Of the quota: the most that one workspace's small files may take beyond its room for bulk.
@@ -104,7 +104,7 @@ class Usage(NamedTuple):
         quota, account = quota_mb * MB, self.accounts.get(workspace_id, Account())
         own, taken = account.floor + account.grown, self.floor + self.grown
         free = quota * FILL - taken
-        bulk = max(quota * FILL * _BULK - taken, (free - own) / 2, 0)
+        bulk = max(quota * FILL * BULK - taken, (free - own) / 2, 0)
         reserve = max((free - bulk + account.drawn) / 3, quota * _LEAST_RESERVE)
         # A reserve shrinks as others fill the home, even below what was drawn on it. Ordinary
         # work then goes on, a little at a time, in the part of the quota above FILL.
@@ -130,7 +130,7 @@ class Usage(NamedTuple):
     def is_pressing(self, quota_mb: float) -> bool:
         """Whether to prune now: much was written, or the quota or half its room is used up."""
         quota = quota_mb * MB
-        room = quota * FILL * _BULK - self.floor - self.grown
+        room = quota * FILL * BULK - self.floor - self.grown
         crowded = self.used + self.grown > quota or self.grown > room
         return self.grown > (
             min(quota * (1 - FILL) / 2, _MOST_UNPACKED) if crowded else _MOST_UNPACKED

@@ -89,6 +89,7 @@ class Warn:
     NO_ROOM = MessageKind[str]("example")
     NO_VAULT_KEY = MessageKind[str]("problem")
     NEW_VAULT_KEY = MessageKind[str]("path")
+    GIT_NOT_KEPT = MessageKind[str]("path")
     EVICTED = MessageKind[str, str]("when", "lost")
     OVER_QUOTA = MessageKind[str, str]("size", "quota")
     SNAPSHOTS_DAMAGED = MessageKind[str]("ids")

@@ -27,6 +27,7 @@ class FaultKind(StrEnum):
     UNINDEXED = "unindexed"
     BAD_COPIES = "bad-copies"
     LOST = "lost"
+    KEPT_OBJECTS = "kept-objects"
     UNFINISHED_FORGET = "unfinished-forget"
 
 

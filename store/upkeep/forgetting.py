@@ -18,9 +18,10 @@ from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.timeline import Call, Snapshot
 from agent_time_machine.store.objects.database import EMPTY_BLOB
 from agent_time_machine.store.recording.writer import Writer
-from agent_time_machine.store.upkeep import caches, compacting, sweeping
+from agent_time_machine.store.upkeep import caches, compacting, pools, sweeping
 from agent_time_machine.store.upkeep.locks import upkeep_lock, writer_lock
 from agent_time_machine.store.upkeep.members import each_member
+from agent_time_machine.store.upkeep.pool_forgetting import erase_kept_versions
 from agent_time_machine.store.upkeep.reachability import ReachableObjects
 from agent_time_machine.store.upkeep.rewriting import rewrite_snapshots, with_children, with_roots
 from agent_time_machine.store.workspace import Workspace
@@ -96,7 +97,9 @@ def siblings_holding(workspace: Workspace, contents: set[bytes]) -> list[Path]:
 def forget_workspace(workspace: Workspace, progress: Progress | None = None) -> None:
     with upkeep_lock(workspace.home):
         shared = workspace.objects.find_shared()
+        names = pools.names_used_by(workspace)
         sweeping.erase_workspace(workspace)
+        pools.release(workspace.home, names, progress)
         sweeping.sweep_shared(workspace.home)
         for member in each_member(workspace.home, shared) if shared else ():
             erase_departed(member, progress)
@@ -116,6 +119,8 @@ def finish_forgetting(workspace: Workspace, progress: Progress | None = None) ->
     if not (begun := workspace.facts.get(FORGETTING)):
         return
     for path in map(paths.encode_path, begun):
+        # First, while the snapshots still say what the path held.
+        erase_kept_versions(workspace, path, history_of(workspace, path).contents, progress)
         _erase_from_snapshots(workspace, path, progress)
         _erase_records(workspace, path)
     caches.discard(workspace)

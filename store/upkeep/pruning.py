@@ -19,12 +19,13 @@ from agent_time_machine.store.objects import siblings
 from agent_time_machine.store.objects.shared_packs import SharedPacks
 from agent_time_machine.store.privacy.scrubbing import scrub
 from agent_time_machine.store.search.index import drop_index
-from agent_time_machine.store.upkeep import caches, compacting, evicting, retention, sweeping
+from agent_time_machine.store.upkeep import caches, compacting, evicting, pools, retention, sweeping
 from agent_time_machine.store.upkeep.charges import Charges
 from agent_time_machine.store.upkeep.dropping import DROPPED, drop_records, drop_snapshots
 from agent_time_machine.store.upkeep.evicting import enough_to_free, measure_snapshots
 from agent_time_machine.store.upkeep.forgetting import erase_departed, finish_forgetting
 from agent_time_machine.store.upkeep.locks import upkeep_lock
+from agent_time_machine.store.upkeep.pool_quota import Eviction, PoolShare
 from agent_time_machine.store.upkeep.retention import Classification
 from agent_time_machine.store.workspace import Workspace, disk_usage
 
@@ -72,17 +73,18 @@ def prune(home: Home, progress: Progress | None = None) -> Report:
 def auto_prune(workspace: Workspace, progress: Progress | None = None, patience: float = 0) -> None:
     """The automatic prune, like `git gc --auto`: it repacks only where that is worth the time."""
     with upkeep_lock(workspace.home, patience):
-        report = _Pruning(workspace.home, progress).run(thorough=False)
+        report = _Pruning(workspace.home, progress, automatic=True).run(thorough=False)
     if report.problems:
         raise report.problems[0]
 
 
 class _Pruning:
-    def __init__(self, home: Home, progress: Progress | None) -> None:
+    def __init__(self, home: Home, progress: Progress | None, *, automatic: bool = False) -> None:
         self._home = home
         self._progress = progress
         self._now = time.time()
-        used = disk_usage(home.path)
+        self._pools = PoolShare(home, with_grace=automatic)
+        used = self._pools.measure_home()
         self._report = Report(int(home.config().shared.quota_mb * MB), used, used)
         self._report.losses = [*map(WorkspaceLoss, home.registry.all())]
         self._failed: set[str] = set()
@@ -97,6 +99,7 @@ class _Pruning:
     def preview(self) -> Report:
         report = self._report
         used, floors = self._measure(exact=True)
+        gone: dict[str, list[evicting.Version]] = {}
 
         def expire(loss: WorkspaceLoss, workspace: Workspace) -> None:
             classified = retention.classify(workspace, self._now)
@@ -111,18 +114,33 @@ class _Pruning:
             floors[workspace.id] = used[workspace.id] - sum(one.size for one in sizes)
             report.after -= waste
 
-        def evict(loss: WorkspaceLoss, workspace: Workspace, owed: int) -> None:
+        def evict_versions(loss: WorkspaceLoss, workspace: Workspace, owed: int) -> None:
             classified = retention.classify(workspace, self._now)
-            versions = self._versions_to_evict(workspace, classified, owed)
-            freed = sum(version.size for version in versions)
-            sizes = measure_snapshots(workspace, classified, self._charges, versions)[1]
-            evicted = enough_to_free(sizes, owed - freed)
+            gone[workspace.id] = versions = self._versions_to_evict(workspace, classified, owed)
             loss.versions.update(version.path for version in versions)
+            freed = sum(version.size for version in versions)
+            used[workspace.id] -= freed
+            report.after -= freed
+
+        def evict_snapshots(loss: WorkspaceLoss, workspace: Workspace, owed: int) -> None:
+            classified, versions = (
+                retention.classify(workspace, self._now),
+                gone.get(workspace.id, []),
+            )
+            sizes = measure_snapshots(workspace, classified, self._charges, versions)[1]
+            evicted = enough_to_free(sizes, owed)
             loss.evicted = [one.row.id for one in evicted]
-            report.after -= freed + sum(one.size for one in evicted)
+            report.after -= sum(one.size for one in evicted)
+
+        def excess() -> dict[str, int]:
+            return self._excess(used | self._pools.sizes(), floors | self._pools.sizes())
 
         self._in_each(expire)
-        self._in_each_over_share(self._excess(used, floors), evict)
+        report.after -= self._pools.assume_collected()
+        self._evict_pools(self._pools.beyond_share(report.after), apply=False)
+        self._in_each_over_share(excess(), evict_versions)
+        self._evict_pools(self._pools.over_quota(report.after), apply=False)
+        self._in_each_over_share(excess(), evict_snapshots)
         return self._finished()
 
     def run(self, *, thorough: bool) -> Report:
@@ -133,19 +151,30 @@ class _Pruning:
         sweeping.sweep_shared(self._home)
         # Packing alone may make the room, so it comes before any eviction.
         self._in_each(partial(self._pack, thorough or report.before > report.quota))
+        report.problems += pools.collect_all(
+            self._home, thorough=thorough or report.before > report.quota, progress=self._progress
+        )
         for rounds_left in reversed(range(_MAX_ROUNDS + 1)):
             began = self._home.meter.read()
             used, floors = self._measure(exact=thorough)
             self._history.clear()
             if report.after > report.quota // 2:
                 self._lower_floors(floors)
-            if not rounds_left or not (excess := self._excess(used, floors)):
+            if not rounds_left or report.after <= report.quota:
                 break
+            if self._evict_pools(self._pools.beyond_share(report.after)):
+                continue
+            excess = self._excess(used, floors)
             versions = sum(loss.versions.total() for loss in report.losses)
             # Sizes are only estimates, so the home is measured again before any snapshot goes.
             self._in_each_over_share(excess, self._evict_versions)
-            if sum(loss.versions.total() for loss in report.losses) == versions:
-                self._in_each_over_share(excess, self._evict_snapshots)
+            if sum(loss.versions.total() for loss in report.losses) > versions:
+                continue
+            if self._evict_pools(self._pools.over_quota(report.after)):
+                continue
+            if not excess:
+                break
+            self._in_each_over_share(excess, self._evict_snapshots)
         if report.after > report.quota:
             self._in_each(lambda _, workspace: drop_index(workspace))
             used = self._measure()[0]
@@ -157,13 +186,14 @@ class _Pruning:
         return self._finished()
 
     def _measure(self, *, exact: bool = False) -> tuple[dict[str, int], dict[str, int]]:
-        """Bytes used by workspace id, with "" for the rest of the home, and a copy for the floors.
+        """Bytes used by workspace id or pool key, with "" for the rest, and a copy for the floors.
 
         A workspace's floor is what it would still use with all that is evictable gone.
         """
         home = self._home
         used = {one.id: disk_usage(home.registry.folder / one.id) for one in home.registry.all()}
-        self._report.after = disk_usage(home.path)
+        self._report.after = self._pools.measure_home()
+        used |= self._pools.sizes()
         self._charges = Charges(home, self._now)
         exact |= self._report.after > self._report.quota // 2
         self._projects = {}
@@ -260,17 +290,31 @@ class _Pruning:
         classified = retention.classify(workspace, self._now)
         if versions := self._versions_to_evict(workspace, classified, owed):
             if young := [version for version in versions if version.time > classified.cutoff]:
-                self._post_notice(workspace, path=decode_path(young[0].path))
+                self._post_notice(workspace.id, path=decode_path(young[0].path))
             evicting.evict_versions(workspace, classified, versions, self._progress)
             loss.versions.update(version.path for version in versions)
             self._free(workspace, classified)
+
+    def _evict_pools(self, evictions: list[Eviction], *, apply: bool = True) -> bool:
+        """To a workspace, the objects that git dropped are an old version of `.git`."""
+        users = pools.read_needs(self._home).workspace_ids if evictions else {}
+        for eviction in evictions:
+            losers = users[pools.name_of(eviction.pool)] if eviction.is_loss else set()
+            for loss in self._report.losses:
+                if loss.registration.id in losers:
+                    loss.versions[b".git"] += 1
+                    if apply:
+                        self._post_notice(loss.registration.id, path=".git")
+            self._pools.evict(eviction, apply=apply)
+            self._report.after -= eviction.size
+        return bool(evictions)
 
     def _evict_snapshots(self, loss: WorkspaceLoss, workspace: Workspace, owed: int) -> None:
         classified = retention.classify(workspace, self._now)
         sizes = measure_snapshots(workspace, classified, self._charges)[1]
         rows = [one.row for one in enough_to_free(sizes, owed)]
         if any(row.time > classified.cutoff for row in rows):
-            self._post_notice(workspace, snapshots=True)
+            self._post_notice(workspace.id, snapshots=True)
         loss.evicted += drop_snapshots(workspace, [row.id for row in rows])
         self._free(workspace, classified)
 
@@ -279,14 +323,14 @@ class _Pruning:
         drop_records(workspace, self._now, classified.cutoff, self._now)
         self._compact(workspace, compacting.THOROUGH)
 
-    def _post_notice(self, workspace: Workspace, **lost: object) -> None:
+    def _post_notice(self, workspace_id: str, **lost: object) -> None:
         """Call it before evicting, so that the user is told even if we crash halfway."""
         notices, details = self._home.notices, {"path": "", "snapshots": False}
         # One notice sums up the evictions of a day.
-        earlier = notices.get(workspace.id, Topic.EVICTED)
+        earlier = notices.get(workspace_id, Topic.EVICTED)
         if earlier is not None and self._now - earlier.began < retention.DAY:
             details = earlier.details
-        notices.post(workspace.id, Topic.EVICTED, details | lost, lasts=retention.DAY)
+        notices.post(workspace_id, Topic.EVICTED, details | lost, lasts=retention.DAY)
 
     def _compact(self, workspace: Workspace, effort: compacting.Effort) -> None:
         compacting.compact(workspace, effort, self._progress)
