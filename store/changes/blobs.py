@@ -26,7 +26,7 @@ class Blobs:
         self, read: Callable[[bytes], bytes], is_opaque: Callable[[bytes], bool] = lambda _: False
     ) -> None:
         self._read = lru_cache(8)(read)
-        self._is_opaque = is_opaque
+        self.is_opaque = is_opaque
         # What merging made, and no store holds.
         self.made: dict[bytes, bytes] = {}
         self.spans = lru_cache(256)(self._spans)
@@ -35,7 +35,7 @@ class Blobs:
     def data(self, oid: Oid) -> bytes:
         if oid in self.made:
             return self.made[oid]
-        return b"" if oid is None or self._is_opaque(oid) else self._read(oid)
+        return b"" if oid is None or self.is_opaque(oid) else self._read(oid)
 
     def keep(self, data: bytes) -> bytes:
         oid = b"made " + hashlib.sha256(data).digest()
@@ -43,7 +43,7 @@ class Blobs:
         return oid
 
     def is_unit(self, oid: Oid) -> bool:
-        if oid is not None and oid not in self.made and self._is_opaque(oid):
+        if oid is not None and oid not in self.made and self.is_opaque(oid):
             return True
         return is_binary(self.data(oid))
 

@@ -8,6 +8,7 @@ import re
 import tomllib
 import warnings
 from collections.abc import Iterator, Sequence
+from weakref import WeakKeyDictionary
 
 from agent_time_machine.store.changes.blobs import Oid
 from agent_time_machine.store.changes.lineage import MOVE_WITHIN, Lineage
@@ -19,6 +20,9 @@ from agent_time_machine.store.model import paths
 from agent_time_machine.store.text.lines import split_lines
 
 _QUALIFIED = re.compile(rb"\b(?=(\w+\.[A-Za-z_]\w*))")
+_Changed = dict[Syntax | bytes, tuple[list[bytes], list[bytes]]]
+# Asked for once for each file of an undo.
+_CHANGED: WeakKeyDictionary[Lineage, _Changed] = WeakKeyDictionary()
 
 
 def breaks_syntax(path: bytes, before: bytes, after: bytes) -> bool:
@@ -76,8 +80,9 @@ def stale_names(
     words = set(NAME.findall(coming))
     missing = words.difference(NAME.findall(data)) | {one.partition(b".")[2] for one in foreign}
     missing.difference_update(*map(bound, split_lines(coming) if missing else ()))
-    changed = {other for step in since for other in step.changes} if missing else set()
-    kin = sorted(other for other in changed if _language(other) == _language(path))
+    if not missing:
+        return
+    kin, edited = _changed_by_language(lineage).get(_language(path), ([], []))
 
     def versions(other: bytes) -> list[tuple[str | None, Oid, Oid]]:
         return [(step.id, *step.changes[other]) for step in since if other in step.changes]
@@ -85,7 +90,7 @@ def stale_names(
     def is_passed_on(name: bytes) -> bool:
         return any(name in defined_names(blobs.data(versions(one)[-1][2])) for one in kin)
 
-    for other in kin:
+    for other in edited:
         *folders, stem = paths.parts(other.rpartition(b".")[0] or other)
         is_named = any(word in data or word in coming for word in (stem, *folders))
         if not is_named and paths.split(other)[0] != paths.split(path)[0]:
@@ -104,6 +109,23 @@ def stale_names(
             # `from utils import audit`, which is in another module now.
             if is_defined and (is_renamed or (stem in words and is_passed_on(name))):
                 yield from ((p, step) for p in patches if name in NAME.findall(p.wanted))
+
+
+def _changed_by_language(lineage: Lineage) -> _Changed:
+    """The paths that later steps changed, and those of them that had content to read."""
+    if lineage not in _CHANGED:
+        first: dict[bytes, Oid] = {}
+        for step in (*lineage.between, *lineage.steps):
+            for path, (before, _) in step.changes.items():
+                first.setdefault(path, before)
+        found: _Changed = {}
+        for path, oid in sorted(first.items()):
+            kin, edited = found.setdefault(_language(path), ([], []))
+            kin.append(path)
+            if oid is not None and not lineage.blobs.is_opaque(oid):
+                edited.append(path)
+        _CHANGED[lineage] = found
+    return _CHANGED[lineage]
 
 
 def _language(path: bytes) -> Syntax | bytes:

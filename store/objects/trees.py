@@ -183,6 +183,10 @@ class Trees:
                 self.child(base, name), self.child(source, name), below, add
             )
         if source is not None and source.kind is Kind.FOLDER:
+            if chosen and source.reason and base is not None and not base.reason:
+                # It is no longer listed, and a name that is absent in both must not become a gap.
+                absent = (name for name, one in self.children(source).items() if one is None)
+                children = dict.fromkeys(absent) | children
             if chosen or base is None or base.is_content:
                 return self.folder(children, source.mode, source.area, source.reason, add)
             if base.kind is Kind.GAP:

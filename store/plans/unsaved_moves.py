@@ -16,6 +16,7 @@ from agent_time_machine.store.model.file_names import is_credential
 from agent_time_machine.store.objects.trees import unlisted
 from agent_time_machine.store.plans.draft import Draft
 from agent_time_machine.store.plans.parts import Part
+from agent_time_machine.store.privacy.recorded_commands import targets_of
 
 
 class UnsavedMove(NamedTuple):
@@ -108,6 +109,27 @@ def copies_left(draft: Draft, part: Part) -> Iterator[bytes]:
         transfers = Transfers(draft.tracker.workspace, part.snapshot)
         for old in gone.intersection(source for source, _ in transfers.moves):
             yield from _out_of_sight(draft, part, transfers.moved_to(old))
+
+
+def made_anew(draft: Draft, part: Part) -> Iterator[bytes]:
+    """After `rm -rf node_modules && npm ci`, both states have the same gap, and show no loss."""
+    call = part.snapshot.call
+    for path in call.named if call and call.command else ():
+        sides = (unlisted(draft.trees.lookup(root, path)) for root in (part.before, part.after))
+        if call and all(side and side.reason is Reason.REGENERABLE for side in sides):
+            from agent_time_machine.store.shell.losses import How
+
+            losses = targets_of(draft.tracker.workspace, call).losses
+            removed = {os.path.normpath(one.path) for one in losses if one.how is How.REMOVED}
+            if os.fsdecode(draft.tracker.rules.absolute(path)) in removed:
+                yield path
+
+
+def is_empty_folder(draft: Draft, path: bytes) -> bool:
+    try:
+        return not os.listdir(draft.tracker.rules.absolute(path))
+    except OSError:
+        return False
 
 
 def _out_of_sight(draft: Draft, part: Part, places: Sequence[bytes]) -> list[bytes]:

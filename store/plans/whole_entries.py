@@ -19,6 +19,7 @@ from agent_time_machine.store.model.kinds import Conflict
 from agent_time_machine.store.model.messages import Message
 from agent_time_machine.store.model.paths import path_text
 from agent_time_machine.store.model.plans import PlannedHunk
+from agent_time_machine.store.objects.trees import unlisted
 from agent_time_machine.store.plans import databases
 from agent_time_machine.store.plans.contents import Contents
 from agent_time_machine.store.plans.draft import Want
@@ -29,6 +30,8 @@ from agent_time_machine.store.plans.unsaved_moves import (
     UnsavedMove,
     copies_left,
     is_back,
+    is_empty_folder,
+    made_anew,
     moved_entry,
 )
 from agent_time_machine.store.plans.work import Net, Work
@@ -60,6 +63,8 @@ class WholeEntries:
             self._move_back(move)
         left = (path for part in work.parts for path in copies_left(self._draft, part))
         self._left_alone.unsaved += [path for path in left if not work.has_moved_unsaved(path)]
+        anew = (path for part in work.parts for path in made_anew(self._draft, part))
+        self._left_alone.regenerable += [path for path in anew if work.is_chosen(path)]
         for part, change in reversed(work.databases):
             self._database(part, change)
         self._modes()
@@ -141,6 +146,8 @@ class WholeEntries:
             edited = named.union(change.path for part in others for change in part.changes)
             if any(paths.within(path, move.names) for path in edited):
                 self._outcome.conflicts[old] = Conflict.MOVED_WITH_EDITS()
+        elif move.is_certain and self._move_into_empty(new, old):
+            return
         elif draft.now(new) is not None:
             if not move.is_certain:
                 self._lose(change)
@@ -151,6 +158,21 @@ class WholeEntries:
             self._outcome.settled.add(id)
         else:
             draft.conflict(new, Conflict.DELETED_SINCE())
+
+    def _move_into_empty(self, folder: bytes, to: bytes) -> bool:
+        """After `mv node_modules old && mkdir node_modules`, what is in `old` moves back."""
+        draft, now = self._draft, self._draft.now(folder)
+        if not is_folder(now) or unlisted(now) or not is_empty_folder(draft, to):
+            return False
+        if not is_folder(draft.now(to)):
+            draft.unsaved += [paths.join(to, name) for name in draft.trees.children(now)]
+            return False
+        for name in draft.trees.children(now):
+            old, new = paths.join(folder, name), paths.join(to, name)
+            if not draft.move(old, new, None):
+                draft.conflict(old, Conflict.CANNOT_MOVE_BACK(path_text(new)))
+        draft.want(folder, Want(None, None))
+        return True
 
     def _renamed_folders(self) -> dict[bytes, bytes]:
         """Those that the work's commands renamed, from last name to first."""

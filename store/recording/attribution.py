@@ -23,7 +23,7 @@ from agent_time_machine.store.model.entries import (
 from agent_time_machine.store.model.git_changes import GitChange
 from agent_time_machine.store.model.timeline import Call, Effect
 from agent_time_machine.store.recording.jobs import Job, JobKind
-from agent_time_machine.store.scanning.rescue import is_closing, is_open
+from agent_time_machine.store.scanning.rescue import is_closing, is_opening
 from agent_time_machine.store.scanning.sqlite_files import with_logs
 from agent_time_machine.store.shell.verdicts import read_command
 
@@ -158,9 +158,7 @@ def _is_log_or_cache(change: Change) -> bool:
 
 def is_coverage(change: Change) -> bool:
     """Whether only our knowledge changed, because a path was read for the first time."""
-    was_closed = change.before is not None and change.before.reason is Reason.REGENERABLE
-    is_opened = was_closed and is_open(change.path, change.after)
-    return is_opened or _unseen(change.before) or _unseen(change.after)
+    return is_opening(change) or _unseen(change.before) or _unseen(change.after)
 
 
 def is_minor(change: Change) -> bool:

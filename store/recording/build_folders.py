@@ -22,6 +22,8 @@ class Threat(NamedTuple):
     # A call that opened folders is still running, or has just ended.
     is_running: bool = False
     has_ended: bool = False
+    # What the call that has ended names. It may have moved a build folder there.
+    named: Sequence[bytes] = ()
 
 
 def with_build_folders(
@@ -33,10 +35,10 @@ def with_build_folders(
 ) -> tuple[Entry | None, list[bytes]]:
     """The root that a scan saw, with these folders opened, and their paths."""
     trees, rules = tracker.trees, tracker.rules
-    doomed = set(threat.doomed)
+    doomed = {*threat.doomed, *threat.named}
     opened: dict[bytes, Entry] = {}
     folders = closed_folders(rules, trees, seen, [*doomed, *threat.touched])
-    for path, before, after in trees.diff(recorded, seen) if any(threat[2:]) else ():
+    for path, before, after in trees.diff(recorded, seen) if threat.is_running else ():
         was_closed = after is not None and after.reason is Reason.REGENERABLE
         if before and was_closed and is_open(path, before) and not paths.within(path, opened):
             opened[path] = before
@@ -45,7 +47,7 @@ def with_build_folders(
     folders = [*dict.fromkeys([*folders, *(opened if threat.has_ended else ())])]
     if folders:
         rescue = Rescue(rules, trees, tracker.writer.batch, recorded, stop)
-        opened |= rescue.open(seen, folders, doomed, threat.touched)
+        opened |= rescue.open(seen, folders, doomed, threat.touched, again=threat.has_ended)
     for path, entry in opened.items():
         seen = _put(tracker, seen, paths.parts(path), entry)
     return seen, [*opened]

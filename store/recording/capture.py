@@ -20,6 +20,7 @@ from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.recording.waits import Wait
 from agent_time_machine.store.repositories.known import GitLook
 from agent_time_machine.store.repositories.tracking import look_at_git
+from agent_time_machine.store.scanning.rescue import is_opening
 from agent_time_machine.store.scanning.scan import NOT_SCANNED
 from agent_time_machine.store.scanning.sqlite_files import with_logs
 
@@ -102,7 +103,8 @@ class _Capture:
         self._open = set(calls)
         rescuers = {call.id for call in calls.values() if call.rescued}
         has_ended = not rescuers.isdisjoint(self._ending)
-        self._threat = Threat(request.doomed, request.touched, bool(rescuers), has_ended)
+        named = [path for call in self._ending.values() if call.rescued for path in call.named]
+        self._threat = Threat(request.doomed, request.touched, bool(rescuers), has_ended, named)
         self._opened: list[bytes] = []
         self._attribution = Attribution(
             [*calls.values()], self._ending, lambda: jobs.running(self._workspace), self._came_first
@@ -251,9 +253,11 @@ class _Capture:
         return claimed, minor, groups, waiting
 
     def _as_first_seen(self, changes: list[Change], state: Entry | None) -> list[Change]:
-        """To find nothing at a name in a folder that is not listed is no deletion."""
+        """To look into a folder that is not listed changes nothing, whatever is found there."""
 
         def was_unlisted(change: Change) -> bool:
+            if is_opening(change):
+                return True
             if change.after or not change.before or change.before.reason is not Reason.REGENERABLE:
                 return False
             return bool(unlisted(self._tracker.trees.lookup(state, paths.split(change.path)[0])))

@@ -8,6 +8,7 @@ from agent_time_machine.store.git.repository import Repository
 from agent_time_machine.store.model import file_names, paths
 from agent_time_machine.store.model.entries import Area, Entry, Reason
 from agent_time_machine.store.recording.tracker import Tracker
+from agent_time_machine.store.repositories.known import Known
 from agent_time_machine.store.scanning.rules import is_dependency_folder
 from agent_time_machine.store.shell.losses import How
 
@@ -61,7 +62,10 @@ def _is_tracked(absolute: bytes) -> bool:
 def _is_loss(tracker: Tracker, path: bytes, reason: Reason) -> bool:
     names, absolute = paths.parts(path), tracker.rules.absolute
     # Git's own state is saved apart from the files.
-    if reason in _NO_LOSS or b".git" in names or any(map(file_names.holds_dependencies, names)):
+    known = Known.load(tracker.workspace) if b".git" in names else None
+    if known and paths.within(path, known.markers):
+        return False
+    if reason in _NO_LOSS or any(map(file_names.holds_dependencies, names)):
         return False
     if reason in (Reason.REGENERABLE, Reason.EXCLUDED) and any(
         is_dependency_folder(absolute(one)) for one in (path, *paths.parents(path)) if one

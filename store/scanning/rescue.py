@@ -9,6 +9,7 @@ import contextlib
 import os
 import stat
 import time
+import zlib
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
@@ -34,17 +35,24 @@ _OVER_BUDGET = _CLOSED._replace(reason=Reason.OVER_BUDGET)
 
 
 def is_open(path: bytes, entry: Entry | None) -> bool:
-    """Whether a rescue made this entry. A scan lists no ignored folder of such a name."""
+    """For a path that a scan leaves closed: whether a rescue made this entry."""
     is_listed = entry is not None and is_folder(entry) and entry.reason is None
-    return is_listed and _is_build_folder(path, entry)
+    return is_listed and _is_build_folder(path)
 
 
 def is_closing(change: Change) -> bool:
     """Whether a path became a gap only because its build folder was closed again."""
     path, before, after = change
-    was_ignored = before is not None and before.area is not Area.FILES
+    was_ignored = before is not None and (before.area is not Area.FILES or is_folder(after))
     is_closed = after is not None and after.reason is Reason.REGENERABLE
-    return was_ignored and is_closed and any(map(file_names.is_build_output, paths.parts(path)))
+    return was_ignored and is_closed and _is_in_build_folder(path)
+
+
+def is_opening(change: Change) -> bool:
+    """Whether a path in a build folder was read for the first time."""
+    path, before, after = change
+    was_closed = before is not None and before.reason is Reason.REGENERABLE
+    return was_closed and after is not None and _is_in_build_folder(path)
 
 
 def closed_folders(
@@ -60,7 +68,7 @@ def closed_folders(
         below = [at for at, _ in trees.gaps(entry, path)] if entry else []
         for one in sorted([*around, *below], key=len):
             entry = trees.lookup(root, one)
-            if entry and entry.reason is Reason.REGENERABLE and _is_build_folder(one, entry):
+            if entry and entry.reason is Reason.REGENERABLE and _is_build_folder(one):
                 parent = trees.lookup(root, paths.split(one)[0])
                 is_outermost = parent is not None and parent.reason is not Reason.REGENERABLE
                 if is_outermost and not is_dependency_folder(rules.absolute(one)):
@@ -68,9 +76,21 @@ def closed_folders(
     return [*found]
 
 
-def _is_build_folder(path: bytes, entry: Entry | None) -> bool:
-    is_ignored = entry is not None and entry.area is Area.IGNORED
-    return is_ignored and file_names.is_build_output(paths.split(path)[1])
+def _is_build_folder(path: bytes) -> bool:
+    return file_names.is_build_output(paths.split(path)[1])
+
+
+def _is_in_build_folder(path: bytes) -> bool:
+    return any(map(file_names.is_build_output, paths.parts(path)))
+
+
+def _as_one_gap(children: Children) -> Entry | None:
+    """For a folder of which nothing was saved. Its mark changes when any of theirs does."""
+    entries = [*filter(None, children.values())]
+    if not entries or any(one.reason is not Reason.OVER_BUDGET for one in entries):
+        return None
+    marks = repr(([*children], [one.mark for one in entries]))
+    return _OVER_BUDGET._replace(mark=f"{zlib.crc32(marks.encode()):08x}")
 
 
 class _File(NamedTuple):
@@ -104,23 +124,32 @@ class Rescue:
         folders: Collection[bytes],
         doomed: Collection[bytes],
         touched: Collection[bytes] = (),
+        *,
+        again: bool = False,
     ) -> dict[bytes, Entry]:
         """An entry for each folder. What `doomed` paths hold is saved, and what `seen` has is kept.
 
-        The folders that lead to `touched` paths are listed as well.
+        The folders that lead to `touched` paths are listed as well. With `again`, what was over
+        the budget before stays unread, since to read it would look like a change.
         """
         on_the_way = {up for path in (*doomed, *touched) for up in (path, *paths.parents(path))}
         waiting, listed = deque(folders), 0
         while waiting and listed < _MOST_LISTED and not self._is_late():
             with contextlib.suppress(OSError):
                 listed += self._list(waiting.popleft(), seen, doomed, on_the_way, waiting)
-        self._read_files()
+        self._read_files(again)
         built: dict[bytes, Entry] = {}
         for path, (mode, children) in reversed(self._folders.items()):
-            built[path] = self._trees.folder(children, mode, Area.IGNORED, None, self._batch.add)
-            if path not in folders:
-                self._note(path, built[path])
-        return {path: built[path] for path in folders if path in built}
+            if path in folders:
+                built[path] = self._stored(children, mode)
+            elif path not in on_the_way and (gap := _as_one_gap(children)):
+                self._note(path, gap)
+            else:
+                self._note(path, self._stored(children, mode))
+        return built
+
+    def _stored(self, children: Children, mode: int) -> Entry:
+        return self._trees.folder(children, mode, Area.IGNORED, None, self._batch.add)
 
     def _list(
         self,
@@ -133,7 +162,6 @@ class Rescue:
         with self._opened(path) as folder:
             mode, statuses = stat.S_IMODE(folder.status().st_mode), folder.statuses(folder.names())
         scanned = self._trees.children(self._trees.lookup(seen, path))
-        earlier = self._trees.children(self._trees.lookup(self._recorded, path))
         all_doomed = paths.within(path, doomed)
         children: Children = {}
         self._folders[path] = mode, children
@@ -150,8 +178,7 @@ class Rescue:
             elif below in on_the_way or (is_doomed and not self._stays_out(below)):
                 if is_doomed and name not in scanned:
                     children[name] = _OVER_BUDGET
-                if below in on_the_way or earlier.get(name) != _OVER_BUDGET:
-                    waiting.append(below)
+                waiting.append(below)
         return len(statuses)
 
     def _is_late(self) -> bool:
@@ -161,7 +188,7 @@ class Rescue:
     def _stays_out(self, path: bytes) -> bool:
         return self._rules.is_too_deep(path) or is_dependency_folder(self._rules.absolute(path))
 
-    def _read_files(self) -> None:
+    def _read_files(self, again: bool) -> None:
         absolute, lookup = self._rules.absolute, self._trees.lookup
         credentials = (absolute(f.path) for f in self._files if file_names.is_credential(f.path))
         self._rules.fingerprints.learn_files(credentials)
@@ -172,7 +199,11 @@ class Rescue:
             is_new = before is None or not before.is_content
             return is_new, not file_names.looks_hand_made(file.path), file.status.st_size
 
-        for path, status in sorted(self._files, key=rank)[:MOST_FILES]:
+        def is_wanted(file: _File) -> bool:
+            before = lookup(self._recorded, file.path) if again else None
+            return before is None or before.reason is not Reason.OVER_BUDGET
+
+        for path, status in sorted(filter(is_wanted, self._files), key=rank)[:MOST_FILES]:
             if self._is_late():
                 break
             if status.st_size > room:

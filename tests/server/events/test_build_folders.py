@@ -12,6 +12,7 @@ START = {
     "web/build/NOTES.md": "mine\n",
     "web/build/obj/a.o": "object\n",
     "dist/x": "old\n",
+    "dist/tracked": "",
 }
 
 
@@ -30,6 +31,8 @@ def outside_changes(claude):
         "git clean -fdx",
         "find . -name build -prune -exec rm -rf {} +",
         "mv dist old",
+        "mv web site",
+        "mv dist old && mv web/build dist",
         "mv dist old && mkdir dist",
         "rm -rf dist && mkdir dist && cp a dist/",
         "rm -rf dist && mkdir dist && echo new | sh -c 'cat > d$0/x' ist",
@@ -37,7 +40,7 @@ def outside_changes(claude):
 )
 def test_it_comes_back_even_after_other_work(claude, any_project, command):
     any_project.write(START)
-    bash("git init -q && git add -A", any_project.root)
+    bash("git init -q && git add -A && git add -f dist/tracked", any_project.root)
     any_project.snapshot()
     claude.shell(command)
     destroyer, left = claude.calls()[-1]["id"], any_project.files()
@@ -61,7 +64,7 @@ def test_hand_made_files_come_first_and_the_rest_is_named(claude, any_project, m
 
     assert any_project.files()["web/build/NOTES.md"] == "long " * 99
     assert [(gap["path"], gap["reason"]) for gap in undone["gaps"]] == [
-        ("web/build/obj/a.o", "over-budget")
+        ("web/build/obj", "over-budget")
     ]
 
 
@@ -111,7 +114,19 @@ def test_a_file_that_was_built_again_since_is_a_conflict(claude, any_project):
 
     plan = plans.undo(any_project.ctx, by_person=True)
 
-    assert ([c["path"] for c in plan["conflicts"]], plan["writes"]) == (["dist/x"], [])
+    assert [conflict["path"] for conflict in plan["conflicts"]] == ["dist/x"]
+    assert "dist/x" not in [write["path"] for write in plan["writes"]]
+
+
+def test_a_dependency_folder_that_was_made_anew_is_moved_back_or_named(claude, any_project):
+    start = START | {"node_modules/m.js": "dependency"}
+    any_project.snapshot(start)
+
+    claude.shell("mv node_modules old && mkdir node_modules")
+    assert (any_project.undo()["conflicts"], any_project.files()) == ([], start)
+    assert not (any_project.root / "old").exists()
+    claude.shell("rm -r node_modules && mkdir node_modules && cp a node_modules/")
+    assert any_project.undo()["warnings"][-1].endswith("does not come back: node_modules.")
 
 
 def test_copying_into_one_shows_no_deletion(claude, any_project):

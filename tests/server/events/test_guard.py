@@ -16,6 +16,7 @@ START = {
     "data/big.bin": "x" * 2000,
     "disk.iso": "x" * 2000,
     "build/notes.md": "mine",
+    "old/.hg/store": "history",
     "node_modules/m/index.js": "module",
 }
 SETTINGS = 'guard = "ask"\nmax_file_mb = 0.001\n'
@@ -51,10 +52,11 @@ ASKED = {
         cp src/app.py data/big.bin
         find . -name '*.bin' -delete
         git clean -fd
-        mv data old && rm -r old
+        mv data gone && rm -r gone
         rm -f data/$(date)
     """,
     "disk.iso": "git clean -fX",
+    "old/.hg": "rm -r old",
     "the home folder": """
         rm -rf ~
         rm -rf "$HOME/"
@@ -94,7 +96,7 @@ SILENT = """
     git reset --hard && git branch -D old && git stash clear && git st
     git clean -fdx src build && git clean -n
     rm ~/letter.txt
-    mv data old
+    mv data gone
     touch data/big.bin; chmod +x data/big.bin; echo >> data/big.bin; cp data/big.bin copy
     rm data
     git push -u origin main && git push -n -f && git push -o force origin HEAD:main
@@ -116,7 +118,7 @@ def test_it_is_silent_for_all_that_can_be(shop):
 def test_git_clean_spares_what_git_tracks(shop):
     bash("git add data", shop.root)
 
-    assert question(shop, "git clean -fd") == ""
+    assert question(shop, "git clean -fd data") == ""
 
 
 def test_it_is_off_by_default(shop):
