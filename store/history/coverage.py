@@ -10,11 +10,12 @@ import functools
 import json
 
 from agent_time_machine.store import records
-from agent_time_machine.store.model.entries import Entry
+from agent_time_machine.store.model.entries import Entry, Kind, Reason
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.paths import decode_path, encode_path
 from agent_time_machine.store.objects.trees import same_notes
 from agent_time_machine.store.platform import durable
+from agent_time_machine.store.repositories.known import Known
 from agent_time_machine.store.workspace import Workspace
 
 CACHE = "gaps.json"
@@ -23,7 +24,16 @@ Gaps = list[tuple[bytes, Entry]]
 
 
 def gaps_in(workspace: Workspace, state: bytes) -> Gaps:
-    """Sorted by path. The result must not be changed."""
+    """Sorted by path. The result must not be changed. The newest state's include git's own."""
+    gaps, known = _of_files(workspace, state), Known.load(workspace)
+    if known and known.gaps and (latest := workspace.snapshots.latest()) and latest.after == state:
+        of_git = ((path, Reason(why)) for path, why in known.gaps.items())
+        unsaved = {encode_path(path): Entry(Kind.GAP, reason=why) for path, why in of_git}
+        return sorted((dict(gaps) | unsaved).items())
+    return gaps
+
+
+def _of_files(workspace: Workspace, state: bytes) -> Gaps:
     trees = workspace.trees
     root = trees.root(state)
     try:

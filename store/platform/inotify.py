@@ -7,6 +7,7 @@ import os
 import re
 import threading
 import time
+from collections.abc import Iterable
 
 import inotify_simple
 from inotify_simple import INotify, flags
@@ -46,6 +47,7 @@ class Watcher:
         self._lock = threading.Lock()
         self._paths: dict[int, bytes] = {}
         self._watches: dict[bytes, int] = {}
+        self._waking: dict[str, int] = {}
         self._wanted = Wanted(DEEP)
         self._events = 0
         self._inode = 0
@@ -77,6 +79,14 @@ class Watcher:
             # The same folder under a new name: its move is still in the queue.
             self._watches.pop(self._paths.get(watch, path), None)
             self._paths[watch], self._watches[path] = path, watch
+
+    def wake_on(self, folders: Iterable[str]) -> None:
+        """An event in one of these, given by its absolute path, counts, but names no path."""
+        with self._lock:
+            for folder in folders:
+                if folder not in self._waking and self._inotify is not None:
+                    with contextlib.suppress(OSError):
+                        self._waking[folder] = self._inotify.add_watch(folder, _MASK)
 
     def unwatch(self, path: bytes) -> None:
         with self._lock:
@@ -134,7 +144,10 @@ class Watcher:
             self._drop(b"")  # Folders may have moved unseen.
             self._wanted.flags |= DEEP
         elif folder is None:
-            return
+            if watch not in self._waking.values():
+                return
+            if mask & (_REMOVED | _SELF_GONE):
+                self._waking = {path: one for path, one in self._waking.items() if one != watch}
         elif mask & (_REMOVED | _SELF_GONE):
             if mask & _REMOVED or folder:
                 self._forget(folder)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 import threading
 import time
@@ -12,6 +13,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from agent_time_machine.store.platform.inotify import Watcher as Watcher
+
+_GITS_REFS = re.compile(r"/(?:HEAD$|packed-refs$|refs/|reftable/)")
 
 
 def exact_watcher(root: Path) -> Watcher | None:
@@ -44,7 +47,8 @@ class PortableWatcher:
         import watchfiles
 
         def matters(_: object, path: str) -> bool:
-            return "/.git/" not in path and not path.startswith(f"{home}/")
+            is_gits = "/.git/" in path and not _GITS_REFS.search(path)
+            return not is_gits and not path.startswith(f"{home}/")
 
         try:
             for _ in watchfiles.watch(root, watch_filter=matters, stop_event=self._closing):

@@ -6,8 +6,8 @@ finds git unchanged costs a few `stat` calls, in any process.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from agent_time_machine.store.model.git_changes import GitChange
 from agent_time_machine.store.model.paths import decode_path, encode_path
@@ -40,6 +40,10 @@ class Known(NamedTuple):
     markers: frozenset[bytes]
     # By what they vouch for: the markers, a git directory, its index, or its packs.
     stamps: dict[str, Stamps]
+    # The folders in which a commit or a change of branch leaves a trace.
+    folders: Sequence[str] = ()
+    # What could not be saved, by its path.
+    gaps: Mapping[str, str] = {}
 
     @classmethod
     def load(cls, workspace: Workspace) -> Known | None:
@@ -47,7 +51,7 @@ class Known(NamedTuple):
             return None
         stamps = {name: Stamps(*one) for name, one in fact["stamps"].items()}
         markers = frozenset(map(encode_path, fact["markers"]))
-        return cls(bytes.fromhex(fact["state"]), markers, stamps)
+        return cls(bytes.fromhex(fact["state"]), markers, stamps, fact["folders"], fact["gaps"])
 
     @staticmethod
     def forget(workspace: Workspace) -> None:
@@ -56,8 +60,8 @@ class Known(NamedTuple):
 
     def save(self, workspace: Workspace) -> None:
         markers = sorted(map(decode_path, self.markers))
-        fact: dict[str, Any] = {"state": self.state.hex(), "markers": markers}
-        workspace.facts.put(_FACT, fact | {"stamps": self.stamps})
+        fact = self._asdict() | {"state": self.state.hex(), "markers": markers}
+        workspace.facts.put(_FACT, fact)
 
 
 class GitLook(NamedTuple):
@@ -70,6 +74,7 @@ class GitLook(NamedTuple):
     known: Known | None = None
     # Saving it takes objects that are not in the store yet.
     has_objects: bool = False
+    folders: Sequence[str] = ()
 
 
 class Markers(NamedTuple):

@@ -1,11 +1,12 @@
 """Reading the git directories that have changed, and keeping the objects that they need."""
 
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 
 from agent_time_machine.store.git.repository import Repository
 from agent_time_machine.store.kept.pool import pool_key
 from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.entries import Reason
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.objects.batch import Batch
 from agent_time_machine.store.platform.locating import relative
@@ -28,6 +29,7 @@ from agent_time_machine.store.scanning.sealer import Sealer
 from agent_time_machine.store.workspace import Workspace
 
 _LONGEST_POINTER = 4096
+_REF_FOLDERS = (b"refs", b"refs/heads")
 
 
 class Rereading(Objects):
@@ -73,9 +75,17 @@ class Rereading(Objects):
                 before = self._store(old)
         # What a repository outside still holds is followed even when its checkout here is gone.
         kept = frozenset(present) if present or not now.dirs else known.markers - dropped
-        return GitLook(
-            before, after, changes, Known(after, kept, self._stamps), after != known.state
-        )
+        folders = [*self._traces(now)]
+        fact = Known(after, kept, self._stamps, folders, dict(_gaps(now)))
+        return GitLook(before, after, changes, fact, after != known.state, folders)
+
+    def _traces(self, state: GitState) -> Iterator[str]:
+        for place, one in state.dirs.items():
+            if one.checkout is not None:
+                below = (b"reftable",) if one.ref_format == "reftable" else _REF_FOLDERS
+                shared = (paths.join(one.common, name) for name in below)
+                for folder in (place, one.common, *shared):
+                    yield paths.decode_path(self.absolute(folder))
 
     def _store(self, state: GitState) -> bytes:
         if state == self._old:
@@ -205,6 +215,17 @@ class Rereading(Objects):
             elif chosen(name) and not names.is_shared_ref(name):
                 del refs[name]
         dirs[place] = was._replace(refs=self._states.store_refs(refs, self._add, was.refs))
+
+
+def _gaps(state: GitState) -> Iterator[tuple[str, str]]:
+    checkouts = {one.checkout for one in state.dirs.values()}
+    for path in state.pointers:
+        if paths.split(path)[0] not in checkouts:
+            yield paths.decode_path(path), Reason.GIT_DAMAGED
+    for place, one in state.dirs.items():
+        unsaved = {name: entry.reason for name, entry in one.files.items() if entry.reason}
+        for name, reason in (unsaved | dict.fromkeys(one.damaged, Reason.GIT_DAMAGED)).items():
+            yield paths.decode_path(paths.join(place, name)), reason
 
 
 def _name(place: bytes, kind: str) -> str:

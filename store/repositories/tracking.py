@@ -30,18 +30,23 @@ def look_at_git(
     stop: Callable[[], bool] | None = None,
 ) -> GitLook:
     """`seen` is the workspace's root as it was just scanned, and `changes` what is new in it."""
+
+    def is_left_out(marker: bytes) -> bool:
+        if rules.is_excluded(b".git" if os.path.isabs(marker) else marker):
+            return True
+        entry = trees.lookup(seen, marker) if marker != b".git" and marker[:1] != b"/" else None
+        return entry is not None and entry.reason in _LEFT_OUT
+
     known = Known.load(workspace)
     markers = _markers(rules, trees, changes if known else [Change(b"", NOT_SCANNED, seen)])
+    markers = Markers(*({m for m in some if not is_left_out(m)} for some in markers))
     is_same = known and known.markers >= markers.made | markers.found and not reread
+    is_same = is_same and known and not any(map(rules.is_excluded, known.markers))
     if known and is_same and all(one.hold() for one in known.stamps.values()):
-        return GitLook(known.state, known.state)
+        return GitLook(known.state, known.state, folders=known.folders)
     if not (markers.made or markers.found or (known and known.markers)):
         return GitLook(known=None if known else Known(b"", frozenset(), {}))
     from agent_time_machine.store.repositories.rereading import Rereading
-
-    def is_left_out(marker: bytes) -> bool:
-        entry = None if os.path.isabs(marker) else trees.lookup(seen, marker)
-        return entry is not None and entry.reason in _LEFT_OUT
 
     with Rereading(workspace, rules, batch, known, time.time_ns(), stop) as reading:
         return reading.run(markers, is_left_out, trusts_stamps=not reread)

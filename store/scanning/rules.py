@@ -184,6 +184,9 @@ class Rules:
         ignored = not included and (scope.ignored or _matches(scope, self._prefix + path, False))
         return ignored, self.refusal(path, False)
 
+    def is_excluded(self, folder: bytes) -> bool:
+        return bool(self._exclude and self._exclude.match(folder, True))
+
     def is_included(self, scope: Scope, path: bytes) -> bool:
         return scope.included or bool(self._include and self._include.match(path, False))
 
