@@ -1,5 +1,6 @@
 import argparse
 import filecmp
+import itertools
 import os
 import shutil
 import statistics
@@ -128,15 +129,16 @@ def beside_restic(bench, megabytes):
 
 
 def hooks_meanwhile(bench):
-    """Hooks around edits of a small file, from the large one's arrival until it is in the store."""
+    """Hooks around edits and commands, from the large file's arrival until it is in the store."""
     file = bench.tree.root / NAME
     size, aside = file.stat().st_size, file.replace(bench.new_folder() / NAME)
     with Product(bench) as tm:
         hook, source = Hook(tm, "large"), bench.tree.root / "app.py"
+        turns = itertools.cycle(["app.py", None])
 
         def edit():
             time.sleep(0.05)
-            return hook.around("app.py", lambda: source.write_text(f"{time.time()}\n"))
+            return hook.around(next(turns), lambda: source.write_text(f"{time.time()}\n"))
 
         idle = [one for _ in range(30) for one in edit()]
         aside.replace(file)

@@ -14,6 +14,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from agent_time_machine.store.home.registry import STORE
 from agent_time_machine.store.model.entries import Entry, Kind
 from agent_time_machine.store.objects import chunks
 from agent_time_machine.store.objects.batch import Batch
@@ -139,6 +140,7 @@ class KnownContent:
 
     def __init__(self, folder: Path) -> None:
         self._file = folder / "large.json"
+        self._scratch = folder / STORE  # Where the next prune finds what a crash leaves.
         self._loaded: dict[str, str] | None = None
 
     def holds(self, status: os.stat_result, oid: bytes) -> bool:
@@ -151,7 +153,9 @@ class KnownContent:
             rows[str(status.st_ino)] = _row(status, entry.oid)
         newest = dict([*rows.items()][-_MOST_KNOWN:])
         with contextlib.suppress(OSError):
-            durable.replace(self._file, json.dumps(newest).encode(), synced=False)
+            durable.replace(
+                self._file, json.dumps(newest).encode(), synced=False, scratch=self._scratch
+            )
 
     def _rows(self) -> dict[str, str]:
         if self._loaded is None:

@@ -58,12 +58,12 @@ def test_an_ignored_database_that_a_script_recreates_comes_back(shop, tmp_path, 
 
 def test_a_large_file_is_saved_with_nobody_asking(shop):
     shop.write({"video.mp4": noise(0, 40 * MB)})
-    Installed(shop).write("a.py", "1")
+    Installed(shop).prompt("hello")
     workspace = shop.ctx.workspace
 
     eventually(lambda: not backlog.unread(workspace))
 
-    assert workspace.trees.at(workspace.snapshots.latest().before, b"video.mp4").is_content
+    assert workspace.trees.at(workspace.snapshots.latest().after, b"video.mp4").is_content
 
 
 def test_a_25_mb_text_file_still_merges(project):
