@@ -65,6 +65,7 @@ _WHY_NOT_SAVED = {
 WHY_PRIVATE = {
     Private.CREDENTIAL: "a credential",
     Private.SECRET: "holding a secret from a credential file",
+    Private.SETTINGS: "among an agent's settings, which can hold keys",
     Private.EXCLUDED: "excluded in config.toml",
     Private.IGNORED: "git-ignored",
 }

@@ -72,12 +72,15 @@ def describe(home: Home, router: Router, agent: str, event: Event, tool: Tool) -
     named = [real for path in typed for real in real_paths(cwd, path)]
     swept = [real for path in targets.swept for real in real_paths(cwd, path)]
     roots = {path: router.workspace(path) for path in (*named, *swept)}
-    own = tuple(path for path, root in roots.items() if not root and router.in_agent_home(path))
+    named += [one for p in named if (at := roots[p]) for one in router.beside_brain(at, p)]
+    roots |= {path: router.workspace(path) for path in named if path not in roots}
+    unscanned = (path for path in named if (at := roots[path]) and home.registry.never_scanned(at))
+    settings = [*filter(router.keep_settings_private, unscanned)]
     # What a command puts into a credential file is secret, whatever it looks like.
-    secrets = targets.contents if targets.writes_credential else ()
+    secrets = targets.contents if targets.writes_credential or settings else ()
     unknown = [_UNQUOTED] if secrets and targets.not_covered else targets.not_covered
     remarks = [*tool.not_covered, *unknown]
-    remarks += [f"{p}: in no workspace" for p, root in roots.items() if not root and p not in own]
+    remarks += [f"{p}: in no workspace" for p, root in roots.items() if not root]
     # Where nothing is ever scanned, a folder is not read merely because a call may reach into it.
     for path in dict.fromkeys(swept):
         if (root := roots[path]) and home.registry.never_scanned(root) and path not in named:

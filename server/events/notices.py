@@ -2,14 +2,17 @@
 
 import time
 from collections.abc import Sequence
+from itertools import chain
 
 from agent_time_machine.resources.escaping import path_text, printable, valid_text
 from agent_time_machine.resources.notices import notice_text
 from agent_time_machine.server.agents.base.events import Event
 from agent_time_machine.server.events.protocol import Request
 from agent_time_machine.server.events.routing import Router
+from agent_time_machine.store.history import elsewhere
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.model.entries import Kind
+from agent_time_machine.store.model.places import Place
 from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.workspace import Workspace
 
@@ -43,12 +46,12 @@ def take_notices(home: Home, request: Request, event: Event) -> list[str]:
 
 def restores_text(workspace: Workspace, restores: Sequence[Snapshot]) -> str:
     """For the model, so that it stops relying on what it has read."""
-    changed = {
-        row.path: _WORDS.get(row.change, "changed")
-        for restore in restores
-        for row in workspace.snapshots.changes(restore)
-        if row.kind != Kind.FOLDER
-    }
+    changed: dict[bytes, str] = {}
+    for restore in restores:
+        for own, part in chain([(workspace, restore)], elsewhere.changing(workspace, restore)):
+            place = Place(str(own.root), str(workspace.root))
+            rows = (row for row in own.snapshots.changes(part) if row.kind != Kind.FOLDER)
+            changed |= {place.outer(row.path): _WORDS.get(row.change, "changed") for row in rows}
     if not changed:
         return ""
     # Edits first: a model that misses one of those writes the old code back.

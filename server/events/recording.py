@@ -117,9 +117,6 @@ class _Recording:
             self._record_read_only()
         if self._failure is not None:
             raise self._failure
-        if call and kind is EventKind.BEFORE and self._changes_only_a_brain(call):
-            # The project's own record stays, unlisted: it leads the after-event to the brain.
-            self._pool.handle(self._root).workspace.runs.mark_changed(call.id)
         return call
 
     def refuse(self, call: Call) -> None:
@@ -128,11 +125,6 @@ class _Recording:
         self._mark_turn()
         for root in (self._root, *map(Path, call.elsewhere)):
             self._pool.handle(root).workspace.runs.remove(call.id)
-
-    def _changes_only_a_brain(self, call: Call) -> bool:
-        if call.effect is not Effect.FILES or call.named or not call.elsewhere:
-            return False
-        return all(self._pool.home.registry.brain_at(Path(root)) for root in call.elsewhere)
 
     def _begin(self, described: DescribedCall) -> Call:
         by_workspace = dict(described.by_workspace)
@@ -166,7 +158,8 @@ class _Recording:
                 return call
         for root, part in by_workspace.items():
             with self._deferring_errors(), self._pool.use(root) as tracker:
-                begin(tracker, part.call._replace(turn=call.turn, prompt=call.prompt), part)
+                shared = part.call._replace(id=call.id, turn=call.turn, prompt=call.prompt)
+                begin(tracker, shared, part)
         if is_command:
             self._worktrees.save_before(call)
         until = self._request.since + _LARGE_FILES_SHARE * self._request.wait
@@ -191,6 +184,8 @@ class _Recording:
         with handle.use() as tracker:
             call = call._replace(elsewhere=(*dict.fromkeys(written),))
             self._end_call(handle, tracker, call, described)
+            if opened and written:
+                calls.note_elsewhere(tracker, opened.call.id, call.elsewhere)
             self._take_restores(tracker)
             self.is_paused = is_paused(tracker)
         if is_command and not self.is_paused:
@@ -203,20 +198,18 @@ class _Recording:
             if opened is None:
                 return False
             call = opened.call.ended_as(described.call)
-            return self._end_call(handle, tracker, call, described)
+            self._end_call(handle, tracker, call, described)
+            return calls.may_have_written(handle.workspace, call)
 
     def _end_call(
         self, handle: WorkspaceHandle, tracker: Tracker, call: Call, described: DescribedCall
-    ) -> bool:
-        """Says whether it changed anything there."""
+    ) -> None:
         learn_from_command(tracker, described.targets)
         output = public_output(Privacy(tracker.workspace), Run(call, 0, output=described.output))
         seconds = self._event.tool.seconds if self._event.tool else None
         began = None if seconds is None else self._request.since - seconds
         stop, job = self._stop_if_wanted(handle), described.job
-        return bool(
-            calls.end_call(tracker, call, self._key, output, stop=stop, began=began, job=job)
-        )
+        calls.end_call(tracker, call, self._key, output, stop=stop, began=began, job=job)
 
     def _end_jobs(self) -> None:
         keys = [*map(name_text, self._event.settled)]
@@ -236,8 +229,11 @@ class _Recording:
                     calls.end_turn(tracker, *self._who, keys, stop=self._stop)
             for run in left if keys is None else ():
                 self._worktrees.record_unconfirmed_removals(run)
+            written = {run.call.id: self._written_by(run.call.id) for run in reversed(left)}
             with handle.use() as tracker:
                 calls.end_turn(tracker, *self._who, keys, stop=self._stop)
+                for id, roots in written.items():
+                    calls.note_elsewhere(tracker, id, roots, uncertain=True)
                 if event.kind is EventKind.PROMPT:
                     turn, prompt = name_text(event.turn), prompt_text(event.prompt)
                     calls.begin_turn(tracker, *self._who, turn, prompt)
@@ -253,6 +249,17 @@ class _Recording:
             self.is_paused = is_paused(tracker)
         if handle.background is None and not self.is_paused:  # A recorder looks for them itself.
             self._worktrees.save_new()
+
+    def _written_by(self, call_id: str) -> list[str]:
+        """The other workspaces that a call changed, once it has been closed in each."""
+        run, written = self._pool.handle(self._root).workspace.runs.get(call_id), []
+        for root in run.call.elsewhere if run else ():
+            with self._deferring_errors():
+                if run and calls.may_have_written(
+                    self._pool.handle(Path(root)).workspace, run.call
+                ):
+                    written.append(root)
+        return written
 
     def _record_read_only(self) -> None:
         """An event that changes no file. It never waits long for the lock."""

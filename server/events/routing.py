@@ -7,6 +7,7 @@ from pathlib import Path
 from agent_time_machine.server.agents import agents
 from agent_time_machine.server.agents.base.events import Event
 from agent_time_machine.store.git.repository import checkout_kind
+from agent_time_machine.store.home.agent_homes import holds_settings
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.platform.locating import relative
@@ -58,12 +59,35 @@ class Router:
         if root and in_project and _inside(path, str(root)):
             return self._worktree(root, path) or root
         if self.in_agent_home(path):
-            return self._brain(path, only_if_saved=True)
+            return self._brain(path, only_if_saved=True) or self._never_scanned_around(path)
         if project := self._project(path):
             return project
-        if _inside(path, str(self._home.user_home)):
-            return self._home.user_home
-        return None if self.is_scratch(path) else Path("/")
+        around = self._never_scanned_around(path)
+        return None if around != self._home.user_home and self.is_scratch(path) else around
+
+    def beside_brain(self, root: Path, path: str) -> Iterator[str]:
+        """What a brain's timeline leaves out of a folder in it, as `settings.json` in the root."""
+        profile, below = self._registry.brain_at(root), os.path.relpath(path, root)
+        own = b"" if below == "." else os.fsencode(below)
+        if profile is None or profile.allows(own) or os.path.islink(path):
+            return
+        if not profile.allows(own, is_dir=True):
+            yield path
+        elif os.path.isdir(path) and os.access(path, os.R_OK):
+            for name in sorted(os.listdir(path)):
+                yield from self.beside_brain(root, f"{path}/{name}")
+
+    def keep_settings_private(self, path: str) -> bool:
+        """Before a path in no project is saved. Says whether it has any agent's settings."""
+        homes = [o for o in self._agent_homes if holds_settings(o, path) or _inside(o, path)]
+        for folder in homes:
+            self._home.create()
+            self._home.agent_homes.keep_private(folder)
+        return bool(homes)
+
+    def _never_scanned_around(self, path: str) -> Path:
+        user_home = self._home.user_home
+        return user_home if _inside(path, str(user_home)) else Path("/")
 
     def in_agent_home(self, path: str) -> bool:
         """Agents also keep worktrees there, and those are projects like any other."""

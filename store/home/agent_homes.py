@@ -12,6 +12,7 @@ from agent_time_machine.store.platform import durable
 
 BRAINS = "brains"
 _MARKER = "agent"
+_PRIVATE = "agent-homes"
 # Returns the brain profile of each agent that has one, by the agent's name.
 LoadProfiles = Callable[[], Mapping[str, Profile]]
 
@@ -20,6 +21,11 @@ LoadProfiles = Callable[[], Mapping[str, Profile]]
 def folder_for(home: Path, root: Path) -> Path:
     """Where our own home keeps what it knows of this agent's."""
     return home / BRAINS / hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
+
+
+def holds_settings(agent_home: str, path: str) -> bool:
+    """Whether the path is in this agent's home, or is named after it, as `~/.claude.json` is."""
+    return path == agent_home or path.startswith((f"{agent_home}/", f"{agent_home}."))
 
 
 class AgentHomes:
@@ -44,6 +50,20 @@ class AgentHomes:
         below = str(root).removeprefix(f"{self._user_home}/")
         names = {below, f"{os.path.dirname(below)}/*"}
         return next((one for one in self.profiles.values() if names & {*one.homes}), None)
+
+    def keep_private(self, folder: str) -> None:
+        """From now on, what is saved of this agent's home apart from its brain is private."""
+        marker = self._home / _PRIVATE / folder_for(self._home, Path(folder)).name
+        if not marker.exists():
+            durable.make_folder(marker.parent)
+            durable.replace(marker, os.fsencode(folder))
+
+    def private(self) -> list[str]:
+        try:
+            markers = [one for one in (self._home / _PRIVATE).iterdir() if one.name.isalnum()]
+        except FileNotFoundError:
+            return []
+        return [os.fsdecode(marker.read_bytes()) for marker in markers]
 
     def declare(self, root: Path, profile: Profile) -> None:
         """From now on, only the brain is recorded in this folder."""

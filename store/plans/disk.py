@@ -172,7 +172,9 @@ class Disk:
                 os.makedirs(self._root, exist_ok=True)
             elif not is_folder(step.expected):
                 folder, name = self._place(step.path)
-                folder.make_folder(name)
+                # Where one workspace lies in another, the other's part may have made it.
+                if not is_folder(_entry_at(folder, name, None)):
+                    folder.make_folder(name)
                 folder.set_owner(name, folder.status())
             return
         folder, name = self._place(step.path)

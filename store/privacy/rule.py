@@ -1,13 +1,16 @@
 """Whether a path's content is private.
 
 It is if it was ignored, excluded or a credential when it was saved, or is so by today's rules,
-whether or not the path still exists. Names are not private, and neither is when a path changed.
+whether or not the path still exists. So are an agent's settings. Names are not private, and neither
+is when a path changed.
 """
 
 import contextlib
+import os
 from enum import StrEnum
 from functools import cached_property
 
+from agent_time_machine.store.home.agent_homes import holds_settings
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Area, Change, Entry, is_chunked
 from agent_time_machine.store.model.errors import Damaged
@@ -28,6 +31,8 @@ class Private(StrEnum):
     CREDENTIAL = "credential"
     # An ordinary file, with a key or password in it that a credential file has too.
     SECRET = "secret"
+    # In an agent's home, and no part of its brain. Settings can hold keys.
+    SETTINGS = "settings"
     EXCLUDED = "excluded"
     IGNORED = "ignored"
 
@@ -102,10 +107,26 @@ class Privacy:
     def _earlier(self) -> IgnoredEarlier:
         return IgnoredEarlier(self.workspace)
 
+    @cached_property
+    def _agent_homes(self) -> list[str]:
+        """Settings are saved only where nothing is scanned. A worktree in such a home is not."""
+        home = self.workspace.home
+        return (
+            home.agent_homes.private() if home.registry.never_scanned(self.workspace.root) else []
+        )
+
+    def _is_settings(self, path: bytes) -> bool:
+        return any(
+            holds_settings(one, os.path.join(self.workspace.root, os.fsdecode(path)))
+            for one in self._agent_homes
+        )
+
     def _by_todays_rules(self, path: bytes) -> Private | None:
         today = self._today
         if is_credential(b"%s/%s" % (bytes(self.workspace.root), path)):
             return Private.CREDENTIAL
+        if self._is_settings(path):
+            return Private.SETTINGS
         if today.is_excluded(path):
             return Private.EXCLUDED
         if today.is_ignored(path):

@@ -173,12 +173,11 @@ def note_elsewhere(
         tracker.writer.commit()
 
 
-def may_have_written(workspace: Workspace, call_id: str) -> bool:
+def may_have_written(workspace: Workspace, call: Call) -> bool:
     """Whether a call that has ended changed something here, or has a job that still may."""
-    if workspace.runs.get(call_id) is None:
-        return False
-    return not workspace.runs.changed_nothing(call_id) or any(
-        job.call.id == call_id for job in jobs.running(workspace)
+    own = SnapshotQuery(session=call.session, call=call.id)
+    return workspace.snapshots.newest(own) is not None or any(
+        job.call.id == call.id for job in jobs.running(workspace)
     )
 
 

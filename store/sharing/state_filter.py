@@ -39,6 +39,7 @@ CopyBlob = Callable[[bytes, bytes], Reason | None]
 _GAPS = {
     Private.CREDENTIAL: Entry(Kind.GAP, area=Area.IGNORED, reason=Reason.CREDENTIAL),
     Private.SECRET: Entry(Kind.GAP, reason=Reason.NOT_PUSHED),
+    Private.SETTINGS: Entry(Kind.GAP, reason=Reason.NOT_PUSHED),
     Private.EXCLUDED: Entry(Kind.GAP, reason=Reason.EXCLUDED),
     Private.IGNORED: Entry(Kind.GAP, area=Area.IGNORED, reason=Reason.NOT_PUSHED),
 }

@@ -144,7 +144,8 @@ def test_memories_and_skills_go_to_the_brain_history(hermes, live_project, herme
         ("memory", "memories/USER.md", "remember"),
         ("skill_manage", "skills/ops/ship/SKILL.md", "remember"),
     ]
-    assert calls(live_project) == runs(live_project) == []
+    pointing = [(one["changes"], one["elsewhere"]) for one in calls(live_project)]
+    assert (pointing, runs(live_project)) == ([([], [str(hermes_home)])] * 2, [])
 
 
 def test_on_a_remote_backend_the_person_is_told_once_and_no_local_file_is_blamed(

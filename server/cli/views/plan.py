@@ -203,6 +203,7 @@ def _obstacle_rows(
 
 def surprise_lines(previewed: PlanResult, applied: PlanResult) -> list[str]:
     """What came up only while the plan was being applied."""
+    previewed, applied = map(_with_far_paths_spelt_out, (previewed, applied))
     conflicts = {each["path"] for each in previewed["conflicts"]}
     gaps = {each["path"] for each in previewed["gaps"]}
     rows = _obstacle_rows(

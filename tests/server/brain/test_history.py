@@ -59,11 +59,9 @@ def test_a_call_that_writes_a_memory_is_on_the_brain_s_timeline(project, scratch
             ("remember this", "CLAUDE.md"),
             ("remember this", "skills/a/SKILL.md"),
         ]
-        # The project keeps the write that no history holds, and the command that ran in it.
-        assert [(run["tool"], run["elsewhere"]) for run in claude.listing()["runs"]] == [
-            ("Bash", [str(brain.root)]),
-            ("Write", []),
-        ]
+        # Settings are no part of a brain, and are saved as any file in the user's home is.
+        places = [[str(brain.root)], [str(scratch_environment)], [str(brain.root)]]
+        assert [call["elsewhere"] for call in claude.calls()] == places
         brain.undo(scope="turn")
         assert (brain.files()["CLAUDE.md"], brain.files()["skills/a/SKILL.md"]) == ("old", "a")
 

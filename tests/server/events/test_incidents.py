@@ -471,7 +471,7 @@ def test_an_edit_in_a_submodule_or_nested_repository_is_undone(claude, any_proje
 
 
 @pytest.mark.parametrize("way", ["a file tool", "a path", "cd"])
-def test_a_write_into_a_sibling_project_is_recorded_there_and_pointed_to(
+def test_a_write_into_a_sibling_project_is_recorded_there_and_undone_from_here(
     claude, any_project, tmp_path, way
 ):
     with Project(tmp_path / "sibling") as sibling:
@@ -487,11 +487,8 @@ def test_a_write_into_a_sibling_project_is_recorded_there_and_pointed_to(
 
         (there,) = Claude(sibling).calls()
         assert (there["prompt"], changed(there)) == ("fix the library", ["lib.py"])
-        assert [run["elsewhere"] for run in claude.listing()["runs"]] == [[str(sibling.root)]]
-        with pytest.raises(BadInput, match="changed nothing here") as refusal:
-            any_project.undo()
-        assert f"tm -C {sibling.root} undo" in worded(refusal.value.hint)
-        sibling.undo()
+        assert claude.calls()[-1]["elsewhere"] == [str(sibling.root)]
+        any_project.undo()
         assert sibling.files() == {"lib.py": "works"}
 
 
@@ -562,7 +559,8 @@ def test_an_agent_in_the_home_directory_causes_no_scan_of_it(scratch_environment
         claude.write("code/shop/app.py", "new")
         claude.write(".claude/settings.json", "{}")
 
-        assert [changed(each) for each in claude.calls()] == [[".zshrc"]]
+        named = [[".zshrc"], [], [".claude/settings.json"]]
+        assert [changed(each) for each in claude.calls()] == named
         assert not any(each["deleted_count"] for each in claude.timeline())
         recorded = {one.path for one in home.home.registry.all()}
         assert recorded == {str(home.root), str(home.root / "code/shop")}
