@@ -215,6 +215,8 @@ class _Capture:
             reread=any(b".git" in paths.parts(path) for path in named),
             stop=request.stop,
         )
+        if tracker.watcher is not None:
+            tracker.watcher.wake_on(look.folders)
         if not look.changes or (request.claim and request.claim.owns_git):
             return GitNews(look)
         owner = self._attribution.git_owner(look.changes)

@@ -109,6 +109,8 @@ class Rereading(Objects):
             if one.checkout is not None and paths.join(one.checkout, b".git") not in dropped:
                 checkouts.setdefault(self.absolute(place), one.checkout)
                 commons.add(self.absolute(one.common))
+            elif not (markers or dropped):  # This worktree was removed, and may come back.
+                commons.add(self.absolute(one.common))
         found = dict(pair for top in commons if os.path.isdir(top) for pair in dirs_below(top, top))
         dirs, stale = {}, set()
         for path, common in sorted(found.items()):

@@ -368,7 +368,7 @@ class _Walk:
         self.found.rewrites |= side_effects.rewrites(name, words)
         self.found.serves |= side_effects.serves(name, words)
         self.has_effects |= not reading.only_looks(name, words)
-        if tests or writes:
+        if tests or writes or (name == "git" and not reading.only_looks(name, words)):
             self.folders[_known_part(use.cwd) or "/"] = None
         return self._follow_content(name, use, flow) + self._follow_inline(use, command, shell)
 
