@@ -52,7 +52,9 @@ def plan_result(
                 hunks.append(hunk | {"id": place.hunk_id(hunk["id"]), "path": path})
         steps += [_step(step, place) for step in part.steps]
         for row in git_changes.rows(part.git.changes if part.git else ()):
-            steps.append(row | {"path": path_text(place.outer(path_bytes(row["path"])))})
+            row["path"] = path_text(place.outer(path_bytes(row["path"])))
+            # Two worktrees of one repository both plan what they share.
+            steps += [row] * (place.is_here or row not in steps)
         conflicts += [
             conflict_result(place.outer(path), why, reader, clashes.get(path, ()))
             for path, why in part.conflicts

@@ -4,15 +4,17 @@ Files and links go to `store.changes`. Folders, databases and what was never sav
 Ignored files that the work did not mean to change are left as they are.
 """
 
+import os
 from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
 from agent_time_machine.store.changes import Hunk, Lineage, OnConflict, Step, delta, split_undo
+from agent_time_machine.store.history.elsewhere import roots_of
 from agent_time_machine.store.history.steps import Timeline
 from agent_time_machine.store.ledger.queries import Changed, SnapshotQuery
 from agent_time_machine.store.model import paths
-from agent_time_machine.store.model.entries import Change, Kind, alike, is_folder, is_gap
+from agent_time_machine.store.model.entries import Change, Kind, Reason, alike, is_folder, is_gap
 from agent_time_machine.store.model.plans import StepNote, file_mark
 from agent_time_machine.store.model.timeline import ALL, Cause, Effect, Snapshot
 from agent_time_machine.store.plans import databases
@@ -187,6 +189,8 @@ class Work:
                 path, before, after = change
                 if path in self.ignored or self.has_moved_unsaved(path):
                     continue
+                if before and before.reason is Reason.WORKTREE and self._wrote_in(part, path):
+                    continue  # That worktree's own part of the plan brings it back.
                 # What was never saved is no loss if the work itself made it.
                 if is_gap(before) and (path not in seen or is_folder(after)):
                     self.lost.append(change)
@@ -197,6 +201,9 @@ class Work:
                 else:
                     self.files[part.snapshot.id].append(change)
                     seen.add(path)
+
+    def _wrote_in(self, part: Part, path: bytes) -> bool:
+        return os.fsdecode(self.draft.tracker.rules.absolute(path)) in roots_of(part.snapshot)
 
     def _steps(self, snapshots: Sequence[Snapshot]) -> list[Step]:
         """Up to today. A step of the work keeps its id only for the changes in `files`."""

@@ -30,7 +30,7 @@ from agent_time_machine.store.shell.verdicts import read_command
 _GIT = Entry(Kind.GAP, reason=Reason.VERSION_CONTROL)
 _RUNS_GIT = re.compile(r"\b(?:git|gh)\b")
 _UNSEEN = (Reason.PENDING, Reason.UNWALKED)
-_QUIET = (*ROUTINE_GAPS, Reason.EXCLUDED, Reason.UNWALKED)
+_QUIET = (*ROUTINE_GAPS, Reason.EXCLUDED, Reason.UNWALKED, Reason.WORKTREE)
 
 
 class Owner(NamedTuple):

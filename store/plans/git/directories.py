@@ -91,7 +91,7 @@ def _remove(work: Reversal, place: bytes, now: GitDir) -> None:
     part = GitPart.REPOSITORY if now.common == place else GitPart.WORKTREE
     if not work.everything:
         work.left.append(GitChange(part, GitAction.ADDED, place))
-    elif part is GitPart.WORKTREE and now.checkout is None and _has_checkout(work, now):
+    elif part is GitPart.WORKTREE and not work.options.is_redo and _has_checkout(work, now):
         work.conflict(place, b"", Conflict.WORKTREE_IN_USE())
     elif _can_go(work, place, now):
         del work.drafts[place]

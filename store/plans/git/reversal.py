@@ -27,6 +27,8 @@ class Extent(Enum):
 class Options(NamedTuple):
     extent: Extent
     force: bool = False
+    # It takes back an undo, so what it removes is something that the work had removed before.
+    is_redo: bool = False
     # A switch of branch rewrote files, which can go back only together with HEAD.
     switched: bool = False
     # The files that a new stash holds do not all come back, so that stash has to stay.

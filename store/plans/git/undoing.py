@@ -27,6 +27,7 @@ def plan_with_git(work: Work, plan_files: PlanFiles) -> Plan:
     whole = Options(
         Extent.EVERYTHING if choice.git or is_own else Extent.CHANGES,
         force=draft.force,
+        is_redo=is_own,
         switched=any(one.is_switch for one in snapshots),
     )
     # Naming `.git` means its state. Naming files means only what is staged of them.

@@ -73,4 +73,5 @@ def rows(plan):
 
 
 def is_whole(plan):
-    return plan["applied"] and not plan["conflicts"] and not plan["gaps"]
+    assert not plan["conflicts"] and not plan["gaps"], plan
+    return plan["applied"]

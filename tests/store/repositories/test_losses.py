@@ -2,7 +2,9 @@
 
 import pytest
 
+from tests.project import picture
 from tests.sampling import slow
+from tests.store.git.checkouts import Checkout
 from tests.store.repositories.shop import Shop, is_whole, rows
 
 STAGED = "echo staged >> a; echo new > n; git add .; echo unstaged >> a"
@@ -209,3 +211,24 @@ def test_a_restore_takes_no_commit_off_a_branch_unless_dot_git_is_named(shop):
 
     assert not rows(shop.project.restore(start)) and shop.text("rev-parse", "HEAD") == head
     assert is_whole(shop.project.restore(start, paths=[".git"])) and shop.state() == was
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("place", ["../w", "trees/w"])
+@pytest.mark.parametrize(
+    "command", ['w=PLACE; git worktree remove --force "$w"', "rm -rf PLACE; git worktree prune"]
+)
+def test_a_dirty_worktree_comes_back_as_a_working_one(shop, place, command):
+    shop.by_hand(f"git worktree add -q {place} feat; cd {place}; {STAGED}; echo loose > untracked")
+    tree = Checkout(shop.folder / place)
+    was = picture(tree.folder), tree.git("status", "--porcelain=v2", "--branch"), shop.state()
+    shop.call(command.replace("PLACE", place) + "; git branch -D feat")
+    shop.collect_garbage()
+
+    assert is_whole(shop.project.undo())
+
+    now = picture(tree.folder), tree.git("status", "--porcelain=v2", "--branch"), shop.state()
+    assert now == was
+    tree.assert_sound()
+    assert is_whole(shop.project.redo()) and "feat" not in shop.text("branch")
+    assert not (tree.folder / "a").exists() and len(shop.text("worktree", "list").split("\n")) == 1
