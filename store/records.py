@@ -7,6 +7,7 @@ from typing import Any
 
 from agent_time_machine.store.model.codec import decode, encode
 from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason
+from agent_time_machine.store.model.former import Link
 from agent_time_machine.store.model.git_changes import GitAction, GitChange, GitPart, GitStep
 from agent_time_machine.store.model.kinds import Conflict
 from agent_time_machine.store.model.messages import Message, Text
@@ -142,6 +143,7 @@ def plan_record(plan: Plan) -> Record:
         "taken_back": [[id, mark, decode_path(path)] for id, mark, path in plan.taken_back],
         "moves": encode(plan.moves),
         "elsewhere": [[root, plan_record(part)] for root, part in plan.elsewhere],
+        "links": encode(plan.links),
         "part_of": plan.part_of,
         "ties": encode(plan.ties),
         "git": plan.git and _git_step_record(plan.git),
@@ -177,6 +179,7 @@ def plan_from(record: Record) -> Plan:
         decode(record.get("moves", [])),
         _git_step_from(record.get("git")),
         elsewhere=tuple((root, plan_from(part)) for root, part in record.get("elsewhere", ())),
+        links=tuple(map(Link._make, decode(record.get("links", [])))),
         part_of=record.get("part_of", ""),
         ties=decode(record.get("ties", [])),
     )

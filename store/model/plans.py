@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import Literal, NamedTuple
 
 from agent_time_machine.store.model.entries import Entry, alike
+from agent_time_machine.store.model.former import Link
 from agent_time_machine.store.model.git_changes import GitStep
 from agent_time_machine.store.model.messages import Message, Text
 
@@ -113,6 +114,7 @@ class Plan(NamedTuple):
     # For each moved file, the path that is emptied and the one that its content goes back to.
     moves: tuple[tuple[bytes, bytes], ...] = ()
     git: GitStep | None = None
+    links: tuple[Link, ...] = ()
     # The parts of an undo that lie in other workspaces, each after its workspace's root.
     elsewhere: tuple[tuple[str, "Plan"], ...] = ()
     # On such a part: the root of the workspace whose plan holds it.

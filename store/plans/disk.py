@@ -11,10 +11,12 @@ import os
 import stat
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 
 from agent_time_machine.store.home import vault
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Area, Entry, Kind, alike, is_folder
+from agent_time_machine.store.model.former import Link
 from agent_time_machine.store.model.kinds import Conflict
 from agent_time_machine.store.model.messages import Message
 from agent_time_machine.store.model.plans import Step, only_mode_differs
@@ -44,6 +46,9 @@ class Disk:
         self._read = read
         # What was left alone, and why.
         self.refused: dict[bytes, Message] = {}
+        # What is seen to once the files are written: links with what they hold, and dates.
+        self.links: list[tuple[Link, Entry]] = []
+        self.dates: dict[bytes, int] = {}
         self._open: tuple[bytes, OpenFolder] | None = None
         # Written and not yet in place: each path's step, temporary name and descriptor.
         self._written: dict[bytes, tuple[Step, bytes, int | None]] = {}
@@ -82,6 +87,8 @@ class Disk:
         total, done = sum(len(some) for _, some in phases), 0
         try:
             for act, some in phases:
+                if act == self._close_up:
+                    self._link_and_date()
                 for step in some:
                     if step.path not in self.refused or act == self._close_up:
                         self._attempt(act, step)
@@ -178,12 +185,37 @@ class Disk:
                 folder.set_owner(name, folder.status())
             return
         folder, name = self._place(step.path)
-        if only_mode_differs(step):
+        # A mode belongs to all of a file's names, and one of them may not be ours.
+        if only_mode_differs(step) and folder.status(name).st_nlink == 1:
             _expect(folder, name, step.expected)
             with reading.opened(folder, name) as fd:
                 durable.set_mode(fd, wanted.mode)
             return
         self._write_temporary(step, folder, name, wanted)
+
+    def _link_and_date(self) -> None:
+        for link, entry in self.links:
+            if link.path not in self.refused and link.target not in self.refused:
+                self._attempt(partial(self._link, link), Step(link.path, entry, entry))
+        # The date of a file that was there already stands for its new name too.
+        joined = {link.path for link, _ in self.links}
+        for path in sorted(self.dates.keys() - self.refused.keys() - joined):
+            with contextlib.suppress(OSError):  # Some file systems keep no dates.
+                folder, name = self._place(path)
+                folder.set_date(name, self.dates[path])
+
+    def _link(self, link: Link, step: Step) -> None:
+        source, target = self._place(link.target)
+        with contextlib.closing(OpenFolder(b".", source)) as held:
+            folder, name = self._place(link.path)
+            if not os.path.samestat(held.status(target), folder.status(name)):
+                _expect(held, target, step.wanted)
+                _expect(folder, name, step.wanted)
+                temporary = self._prefix + b"link.tmp"
+                folder.make_hard_link(temporary, held, target)
+                folder.rename(temporary, name)
+            if link.is_touched:
+                folder.set_date(name, None)
 
     def _move(self, step: Step) -> None:
         source, old = self._place(step.moved_from)

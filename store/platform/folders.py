@@ -6,6 +6,7 @@ import contextlib
 import errno
 import os
 import sys
+import time
 
 _FLAGS = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
@@ -52,6 +53,16 @@ class OpenFolder:
 
     def make_link(self, name: bytes, target: bytes) -> None:
         os.symlink(target, name, dir_fd=self.fd)
+
+    def make_hard_link(self, name: bytes, source: OpenFolder, target: bytes) -> None:
+        os.link(target, name, src_dir_fd=source.fd, dst_dir_fd=self.fd, follow_symlinks=False)
+
+    def set_date(self, name: bytes, date_ns: int | None) -> None:
+        """Its mtime. None stands for now."""
+        if date_ns is None:
+            os.utime(name, dir_fd=self.fd, follow_symlinks=False)
+        else:
+            os.utime(name, ns=(time.time_ns(), date_ns), dir_fd=self.fd, follow_symlinks=False)
 
     def rename(self, old: bytes, new: bytes, into: OpenFolder | None = None) -> None:
         os.rename(old, new, src_dir_fd=self.fd, dst_dir_fd=(into or self).fd)

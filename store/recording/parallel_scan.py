@@ -32,7 +32,7 @@ class Read(NamedTuple):
 
     entries: dict[bytes, Entry]
     folders: dict[bytes, Folder]
-    linked: set[bytes]
+    linked: dict[bytes, tuple[int, int]]
     size: int
 
 
@@ -121,5 +121,5 @@ def _read(
         ]
     )
     folders = {path: each for path, each in index.folders.items() if paths.within(path, entries)}
-    linked = {path for path in index.linked if paths.within(path, entries)}
+    linked = {path: one for path, one in index.linked.items() if paths.within(path, entries)}
     return Read(entries, folders, linked, batch.flush()[1])

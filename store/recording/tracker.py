@@ -20,13 +20,14 @@ from agent_time_machine.store.model.errors import (
     TimeMachineError,
     cannot_write,
 )
+from agent_time_machine.store.model.former import Former
 from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.model.wanted import DEEP, REREAD, Wanted
 from agent_time_machine.store.platform.locking import file_lock
 from agent_time_machine.store.recording.writer import Writer
-from agent_time_machine.store.scanning.index import Index
+from agent_time_machine.store.scanning.index import Index, hard_links
 from agent_time_machine.store.scanning.polling import Poller
 from agent_time_machine.store.scanning.rules import Rules
 from agent_time_machine.store.scanning.saving import ReadsLarge
@@ -146,6 +147,17 @@ class Tracker:
                     self.cut_off = scan.left
         return root
 
+    @property
+    def index(self) -> Index:
+        """As the last look has left it."""
+        if self._index is None:
+            self._index = self._current_index()
+        return self._index
+
+    def hard_links(self) -> dict[bytes, Former]:
+        """The files that have several names today."""
+        return hard_links(self.index.linked)
+
     def settle(self, waiting: list[bytes]) -> None:
         """All that the look saw is now recorded, apart from the `waiting` paths."""
         assert self._index is not None
@@ -264,6 +276,7 @@ class Tracker:
 
     def _doubt(self, index: Index, doubted: list[bytes]) -> None:
         index.invalidate(doubted)
+        index.end_look()
         for path in doubted:
             self._dirty.add(path, DEEP)
 

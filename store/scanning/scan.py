@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from agent_time_machine.store.model import paths
-from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason
+from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason, is_folder
 from agent_time_machine.store.model.file_names import is_credential
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.wanted import ABOVE_NAMED, DEEP, NAMED, REREAD, Wanted
@@ -143,9 +143,12 @@ class Scan:
         except OSError:
             return self._gap(path, known, Reason.UNREADABLE, scope)
         try:
-            return self._open_folder(path, folder, mode, scope, chosen, wanted, flags)
+            entry = self._open_folder(path, folder, mode, scope, chosen, wanted, flags)
         finally:
             folder.close()
+        if entry is _SAME or is_folder(entry):
+            self._index.put_date(path, status.st_mtime_ns)
+        return entry
 
     def _names_to_visit(
         self, path: bytes, scope: Scope, known: Folder | None, was: str, wanted: Wanted
@@ -277,7 +280,10 @@ class Scan:
         key = scope.key if judged_all and reason is not Reason.PENDING else 0
         packed = index.packed(visit.stamps)
         ignored = visit.ignored or None
-        self._index.put(path, Folder(key, mode, str(reason or ""), *packed, ignored, tracked))
+        dates = known.dates_for(packed[0], statuses), known.date
+        self._index.put(
+            path, Folder(key, mode, str(reason or ""), *packed, ignored, tracked, *dates)
+        )
         return self._rebuilt(path, visit.found, mode, scope, reason, chosen)
 
     def _rebuilt(
@@ -445,6 +451,6 @@ class Scan:
             visit.ignored[name] = status.st_size if is_counted else 0
             known.ignored_bytes += visit.ignored[name]
         if status.st_nlink > 1 and entry.is_content:
-            known.linked.add(path)
+            known.put_link(path, status)
             if not was_linked:
                 self.left.add(b"", DEEP)  # Its other names may be here too.
