@@ -5,7 +5,7 @@ TypedDicts so that a command need not import pydantic. Times are ISO 8601 with a
 are relative to the workspace, in the spelling of `escaping.path_text`.
 """
 
-from typing import Literal
+from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict  # pydantic refuses typing's before Python 3.12
 
@@ -19,6 +19,8 @@ class ChangeResult(TypedDict):
     # Null where the lines were not counted: binary, ignored, very large or very many files.
     lines_added: int | None
     lines_removed: int | None
+    # Only in the diff of a piece of work.
+    renamed_from: NotRequired[str]
 
 
 class GapResult(TypedDict):
@@ -130,6 +132,8 @@ class DiffResult(TypedDict):
     from_id: str
     # Null for the workspace as it is now.
     to_id: str | None
+    # Whose work it is, where the diff is of that alone, and not of all between the two.
+    work: NotRequired[str]
     # The files on this page, and their patch. A long file's patch continues on the next page.
     files: list[ChangeResult]
     file_count: int

@@ -148,6 +148,16 @@ _WARNINGS: _Table = {
     Warn.PARTLY_PROTECTED: "{id} was only partly protected: it may have changed more.",
     Warn.WROTE_ELSEWHERE: "{id} also wrote in {root}. Undo that part from there.",
     Warn.OTHER_CALL_WROTE_ELSEWHERE: "Another call wrote in {root}. Undo that from there.",
+    Warn.FORMATTING_FOLDED: Sentence(
+        "{call} also changed the layout of {files}. To see that, add --formatting.",
+        model="{call} also changed the layout of {files}. Name file_paths to see that.",
+        page="{call} also changed the layout of {files}.",
+    ),
+    Warn.UNDONE_LEFT_OUT: Sentence(
+        "What was undone of {calls} is left out. To see it, add --undone.",
+        model="What was undone of {calls} is left out.",
+        page="What was undone of {calls} is left out.",
+    ),
     Warn.HISTORY_PRUNED: "The history before {id} is pruned, so this may not be all.",
     Warn.PULLED: "{point} was pulled from {origin}. Read it before you run it.",
     Warn.OLD_RESTORE: "This restore is from {age}.",
@@ -238,6 +248,10 @@ _HINTS: _Table = {
     Hint.SEE_SESSION: Sentence(
         "<tm show ID> gives a snapshot's session.",
         model="Give the `snapshot_id` of one of that session's changes.",
+    ),
+    Hint.NO_WORK_TO_SHOW: Sentence(
+        "<tm list> shows the other changes, and <tm setup> has agents' calls recorded.",
+        page="Pick a change from the timeline.",
     ),
     Hint.SESSIONS_NEED_HOOKS: "Sessions come from agents' hooks, which <tm setup> installs.",
     Hint.CHECK_PATH: Sentence(

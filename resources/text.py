@@ -80,7 +80,8 @@ def taken(result: TakenResult) -> str:
 def diff(result: DiffResult) -> str:
     sides = f"{result['from_id']} and {result['to_id'] or 'the workspace as it is now'}"
     total = result["file_count"]
-    lines = [f"Between {sides}: {count(total, 'path') if total else 'nothing'} changed."]
+    about = f"The work of {result['work']}" if "work" in result else f"Between {sides}"
+    lines = [f"{about}: {count(total, 'path') if total else 'nothing'} changed."]
     lines += [f"  {_change(change)}" for change in result["files"]]
     lines += _gaps("Not compared", result["gaps"], len(result["gaps"]))
     lines += [*notes(result["warnings"]), *more(result["next_cursor"])]
@@ -240,7 +241,8 @@ def _verdict_mark(call: RunResult | SnapshotResult) -> str:
 def _change(change: ChangeResult) -> str:
     added, removed = change["lines_added"], change["lines_removed"]
     lines = f" +{added} -{removed}" if added or removed else ""
-    return f"{change['change']} {change['path']}{lines}{' (ignored)' if change['ignored'] else ''}"
+    what = f"renamed {change['renamed_from']} to" if "renamed_from" in change else change["change"]
+    return f"{what} {change['path']}{lines}{' (ignored)' if change['ignored'] else ''}"
 
 
 def _plan_body(result: PlanResult) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""One model of change: undo, redo, recover, bisect, blame and a file's history all use it.
+"""One model of change: undo, redo, recover, bisect, blame, and a prompt's diff and commit use it.
 
 A merge tool sees three versions of a file. We have every step in between, so an edit is carried
 through them one at a time, and each step is simple to cross:
@@ -33,7 +33,8 @@ refusal. Modes, folders and content that was never saved are the caller's busine
     splitting                  an undo of several calls, as two steps
     patches, placing, renaming, restyling, crossing, checks, carrying
                                a hunk's way to today
-    tying, resolving, blaming  what callers ask for
+    tying, resolving, blaming, rebasing
+                               what callers ask for
 """
 
 from agent_time_machine.store.changes.blaming import Origin, blame, writers
@@ -45,7 +46,9 @@ from agent_time_machine.store.changes.identity import Clues, is_replaced
 from agent_time_machine.store.changes.lineage import MOVE_WITHIN, InPlace, Leg, Lineage, Step
 from agent_time_machine.store.changes.moves import FileChange, file_changes
 from agent_time_machine.store.changes.patches import ConflictKind
+from agent_time_machine.store.changes.rebasing import Rebase, by_file, merged, version_of
 from agent_time_machine.store.changes.resolving import OnConflict, Resolved, resolve
+from agent_time_machine.store.changes.restyling import is_reformatted
 from agent_time_machine.store.changes.splitting import split_undo
 from agent_time_machine.store.changes.summing import total
 from agent_time_machine.store.changes.tying import Tie, TieKind, held_back, ties, whole_moves
@@ -69,20 +72,25 @@ __all__ = [
     "Oid",
     "OnConflict",
     "Origin",
+    "Rebase",
     "Resolved",
     "Step",
     "Tie",
     "TieKind",
     "blame",
+    "by_file",
     "carry",
     "delta",
     "file_changes",
     "held_back",
+    "is_reformatted",
     "is_replaced",
+    "merged",
     "resolve",
     "split_undo",
     "ties",
     "total",
+    "version_of",
     "whole_moves",
     "writers",
 ]

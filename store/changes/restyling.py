@@ -8,9 +8,10 @@ from collections import Counter
 from functools import lru_cache
 from itertools import pairwise
 
+from agent_time_machine.store.changes.blobs import Blobs, Oid
 from agent_time_machine.store.changes.patches import Patch
 from agent_time_machine.store.changes.placing import Place
-from agent_time_machine.store.changes.tokens import Syntax, Text, indent_of, width
+from agent_time_machine.store.changes.tokens import Syntax, Text, indent_of, letters, width
 from agent_time_machine.store.text.close_merge import merge_closely
 
 # Starts a here-document or a block of YAML, whose indentation is part of its text.
@@ -59,6 +60,16 @@ def restyled(patch: Patch, old: Text, lines: range, new: Text, place: Place) -> 
         if not patch.wanted or _essence(*result, comma) == _essence(*meant, comma):
             return placed._replace(wanted=option)
     return None
+
+
+def is_reformatted(path: bytes, before: Oid, after: Oid, blobs: Blobs) -> bool:
+    """Whether two versions of a file differ in layout alone."""
+    if not before or not after or before == after or not blobs.has_tokens(before, after):
+        return False
+    if letters(blobs.data(before)) != letters(blobs.data(after)):
+        return False
+    old, new = (blobs.text(path, oid) for oid in (before, after))
+    return _essence(old, range(len(old.lines)), 0) == _essence(new, range(len(new.lines)), 0)
 
 
 def _comma_change(old: Text, lines: range, new: Text, place: Place) -> int:

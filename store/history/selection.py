@@ -68,7 +68,7 @@ def around(workspace: Workspace, point: Point, scope: Scope, *, git: bool = Fals
     passed = {one.id: one for one in found if is_passed_over(one, git=git)}
     skipped = _skipped(passed.values())
     warnings = (*skipped, *_wrote_elsewhere(workspace, query))
-    if found and _follows_pruned(workspace, found[-1]):
+    if found and follows_pruned(workspace, found[-1]):
         warnings += (Warn.HISTORY_PRUNED(found[-1].id),)
     return Selection(title, [one for one in found if one.id not in passed], warnings)
 
@@ -203,7 +203,7 @@ def _wrote_elsewhere(workspace: Workspace, work: SnapshotQuery) -> list[Message]
     return [Warn.OTHER_CALL_WROTE_ELSEWHERE(root) for root in dict.fromkeys(roots)]
 
 
-def _follows_pruned(workspace: Workspace, snapshot: Snapshot) -> bool:
+def follows_pruned(workspace: Workspace, snapshot: Snapshot) -> bool:
     snapshots, seq = workspace.snapshots, snapshot.seq
     earlier = snapshots.at(seq - 1) or snapshots.newest(SnapshotQuery(before_seq=seq, by_call=True))
     return seq > 1 and earlier is None

@@ -70,14 +70,17 @@ class Timeline:
         """From one state to another. For a snapshot, `touching` spares opening most trees."""
         return Step(id, _Changes(self, (before, after), seq, touching))
 
-    def steps(self, first: Snapshot, today: bytes | None = None) -> list[Step]:
-        """From `first` itself to the state `today`, or else to the newest snapshot.
+    def steps(
+        self, first: Snapshot, today: bytes | None = None, *, until: Snapshot | None = None
+    ) -> list[Step]:
+        """From `first` itself to the state `today`, or to `until`, or else to the newest snapshot.
 
         What lies between two snapshots, or after the last, is a step whose id is None.
         """
         touching = cache(partial(self.touching, first.seq - 1))
         steps, state = [], first.before
-        for seq, id, before, after in self.workspace.snapshots.states(first.seq - 1):
+        bounds = (first.seq - 1, until.seq + 1) if until else (first.seq - 1,)
+        for seq, id, before, after in self.workspace.snapshots.states(*bounds):
             if before != state:
                 steps.append(self.step(None, state, before))
             step = self.step(id, before, after, seq, touching)

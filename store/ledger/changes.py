@@ -33,6 +33,18 @@ class Changes(Table):
             *(seq, limit),
         )
 
+    def files_between(self, first_seq: int, last_seq: int) -> dict[str, dict[bytes, str]]:
+        """By snapshot id, each path and its change. Both ends count, and new folders do not."""
+        rows = self._sql.query(
+            "SELECT id, path, change FROM changes JOIN snapshots USING (seq) "
+            "WHERE seq BETWEEN ? AND ? AND (kind != 'folder' OR change = 'modified')",
+            *(first_seq, last_seq),
+        )
+        found: dict[str, dict[bytes, str]] = {}
+        for id, path, change in rows:
+            found.setdefault(id, {})[path] = change
+        return found
+
     def are_several(self, seq: int) -> bool:
         """Whether a snapshot changed more than one path."""
         return bool(self._sql.value("SELECT 1 FROM changes WHERE seq = ? LIMIT 1 OFFSET 1", seq))

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from agent_time_machine.store.changes import Hunk, Lineage, OnConflict, Step, delta, split_undo
 from agent_time_machine.store.history.elsewhere import roots_of
+from agent_time_machine.store.history.restores import own_restores, targets_of
 from agent_time_machine.store.history.steps import Timeline
 from agent_time_machine.store.ledger.queries import Changed, SnapshotQuery
 from agent_time_machine.store.model import paths
@@ -232,7 +233,7 @@ class Work:
     def _with_undos_split(self, steps: Sequence[Step], last: Snapshot) -> list[Step]:
         """Each undo that took this work back along with other work."""
         query = SnapshotQuery(after_seq=last.seq, causes=[Cause.RESTORE])
-        targets = {o.id: _targets(o) for o in self.draft.tracker.workspace.snapshots.where(query)}
+        targets = {o.id: targets_of(o) for o in self.draft.tracker.workspace.snapshots.where(query)}
         own = self.files.keys()
         shared = {id for id, some in targets.items() if some & own and some - own}
         split: list[Step] = []
@@ -246,28 +247,13 @@ class Work:
 
         In "edit, undo, another edit, redo", it is the redo that wrote today's first edit.
         """
-        first, last = self.parts[0].snapshot, self.parts[-1].snapshot
-        query = SnapshotQuery(after_seq=first.seq, causes=[Cause.RESTORE])
-        restores = [*self.draft.tracker.workspace.snapshots.where(query)][::-1]
-        # For each, the snapshots of the work that it is about, directly or through another restore.
-        about = {id: {id} for id in self.files}
-        shared: set[str] = set()
-        for one in restores:
-            targets = _targets(one)
-            if targets and targets <= about.keys():
-                about.setdefault(one.id, set().union(*(about[id] for id in targets)))
-            else:
-                shared |= targets
-        # An undo that was taken back along with other work stays outside, as that redo does.
-        own = [one for one in restores if one.id in about.keys() - self.files.keys() - shared]
-        if not own or own[0].seq > last.seq:
+        own = own_restores(self.draft.tracker.workspace, [part.snapshot for part in self.parts])
+        if not own or next(iter(own)).seq > self.parts[-1].snapshot.seq:
             return {}
         changes = {step.id: step.changes for step in steps}
         return {
-            one.id: {
-                path for path in changes.get(one.id, ()) if self._is_summed(path, about[one.id])
-            }
-            for one in own
+            one.id: {path for path in changes.get(one.id, ()) if self._is_summed(path, about)}
+            for one, about in own.items()
         }
 
     def _is_summed(self, path: bytes, snapshots: set[str]) -> bool:
@@ -275,11 +261,6 @@ class Work:
         if not self._shortened.isdisjoint(snapshots):
             return all(path in self.summed[id] for id in self._shortened & snapshots)
         return path not in self.nets or any(path in each for each in self.summed.values())
-
-
-def _targets(restore: Snapshot) -> set[str]:
-    """The snapshots that it took back, in whole or in part."""
-    return {target.partition(":")[0] for target in (*restore.undoes, *restore.taken_back)}
 
 
 def _nets(parts: Sequence[Part]) -> dict[bytes, Net]:

@@ -30,33 +30,43 @@ class Version(NamedTuple):
 
 
 def file_patch(
-    path: bytes, old: Version | None, new: Version | None, *, binary: bool = True
+    path: bytes,
+    old: Version | None,
+    new: Version | None,
+    *,
+    binary: bool = True,
+    old_path: bytes | None = None,
 ) -> bytes:
     """The patch from `old` to `new`, where None is an absent file. Empty if they are the same.
 
     With `binary` the patch is valid UTF-8: other content goes in as a binary literal. Without
-    it, binary files are only said to differ.
+    it, binary files are only said to differ. With another `old_path`, the file was renamed.
     """
-    if old == new:
+    old_path = old_path or path
+    if old == new and old_path == path:
         return b""
     if old and new and stat.S_IFMT(old.mode) != stat.S_IFMT(new.mode):
-        removal = file_patch(path, old, None, binary=binary)
+        removal = file_patch(old_path, old, None, binary=binary)
         return removal + file_patch(path, None, new, binary=binary)
-    source, target = _quote(b"a/" + path), _quote(b"b/" + path)
+    source, target = _quote(b"a/" + old_path), _quote(b"b/" + path)
     patch = [b"diff --git %s %s\n" % (source, target)]
     mode = b""
     if old and new and old.mode == new.mode:
         mode = b" %o" % new.mode
     elif old and new:
         patch.append(b"old mode %o\nnew mode %o\n" % (old.mode, new.mode))
-        if old.data == new.data:
-            return b"".join(patch)
     elif old:
         patch.append(b"deleted file mode %o\n" % old.mode)
         target = _NOWHERE
     elif new:
         patch.append(b"new file mode %o\n" % new.mode)
         source = _NOWHERE
+    is_same = bool(old and new and old.data == new.data)
+    if old_path != path:
+        patch += [b"similarity index 100%\n"] * is_same
+        patch.append(b"rename from %s\nrename to %s\n" % (_quote(old_path), _quote(path)))
+    if is_same:
+        return b"".join(patch)
     if (old and old.is_large) or (new and new.is_large):
         return b"".join([*patch, _BINARY % (source, target)])
     before, after = old.data if old else b"", new.data if new else b""

@@ -3,8 +3,8 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from typing import NamedTuple, TypeVar
 
 from agent_time_machine.resources import results
 from agent_time_machine.resources.escaping import path_text
@@ -12,7 +12,7 @@ from agent_time_machine.resources.models import ChangeResult, DiffResult, GapRes
 from agent_time_machine.resources.wording import count
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.actions.history.showing import is_fixed, snapshot_at
-from agent_time_machine.store.history.comparison import Comparison, compare
+from agent_time_machine.store.history.comparison import compare
 from agent_time_machine.store.history.patches import has_patch, lines_of, patch_of
 from agent_time_machine.store.history.points import Point, resolve
 from agent_time_machine.store.history.versions import last_saved_in
@@ -20,19 +20,25 @@ from agent_time_machine.store.ledger.snapshots import ChangeRow
 from agent_time_machine.store.model.entries import Change
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.model.paths import some_names
+from agent_time_machine.store.privacy.rule import Private
 from agent_time_machine.store.workspace import Workspace
 
-_GAPS_LISTED = 50
+GAPS_LISTED = 50
 _NAMED = 3
 
+Item = TypeVar("Item")
 
-class _Place(NamedTuple):
+
+class Place(NamedTuple):
     """Where a page starts. It names both states, so that later edits do not shift the pages."""
 
     old: str
     new: str
     file: int = 0
     offset: int = 0
+
+    def cursor(self, file: int, offset: int) -> str:
+        return f"{self.old}.{self.new}.{file}.{offset}"
 
 
 class Streamed(NamedTuple):
@@ -60,17 +66,22 @@ def diff(
     """
     within = ctx.paths(paths)
     if cursor:
-        place = _place(cursor)
+        place = place_of(cursor)
         old, new = resolve(ctx.workspace, place.old), resolve(ctx.workspace, place.new)
         warnings: list[str] = []
     else:
         old, new, warnings = _sides(ctx, id, other, within, own)
-        place = _Place(old.id, new.id)
+        place = Place(old.id, new.id)
     workspace = ctx.workspace
     found = compare(workspace, old.state, new.state, within, private=ignored)
     if cursor and place.file >= len(found.changes):
-        raise _bad_cursor(cursor)
-    files, patch, following = _page(workspace, found.changes, place, stat, max_chars)
+        raise bad_cursor(cursor)
+
+    def shown(change: Change) -> tuple[ChangeResult, bytes]:
+        chunks = patch_of(workspace, [] if stat else [change], binary=max_chars is None)
+        return _file(workspace, change), b"".join(chunks)
+
+    files, patch, following = page(found.changes, shown, place, max_chars)
     return {
         "workspace": ctx.root_text,
         "from_id": old.id,
@@ -78,9 +89,9 @@ def diff(
         "files": files,
         "file_count": len(found.changes),
         "patch": patch,
-        "gaps": [] if cursor else results.gap_results(workspace, found.gaps, _GAPS_LISTED),
-        "next_cursor": following and ".".join(map(str, following)),
-        "warnings": [] if cursor else [*warnings, *_left_out(found)],
+        "gaps": [] if cursor else results.gap_results(workspace, found.gaps, GAPS_LISTED),
+        "next_cursor": following,
+        "warnings": [] if cursor else [*warnings, *left_out(found.withheld, found.gaps)],
     }
 
 
@@ -99,10 +110,10 @@ def streamed(
     workspace = ctx.workspace
     found = compare(workspace, old.state, new.state, within, private=ignored)
     unspelt = [change.path for change in found.changes if not has_patch(change)]
-    warnings += _left_out(found)
+    warnings += left_out(found.withheld, found.gaps)
     if unspelt:
         warnings.append(f"Changed in a way that a patch cannot say: {some_names(unspelt, _NAMED)}.")
-    gaps = results.gap_results(workspace, found.gaps, _GAPS_LISTED)
+    gaps = results.gap_results(workspace, found.gaps, GAPS_LISTED)
     return Streamed(patch_of(workspace, found.changes), bool(found.changes), gaps, warnings)
 
 
@@ -122,39 +133,41 @@ def _sides(
         new = resolve(workspace, other)
     else:
         new = Point(workspace.snapshots.latest() or old.snapshot, False)
+    check_paths(workspace, within, old.state, new.state)
+    return old, new, warnings
+
+
+def check_paths(workspace: Workspace, within: Sequence[bytes], *states: bytes) -> None:
     for path in within:
-        known = any(workspace.trees.at(side.state, path) for side in (old, new))
+        known = any(workspace.trees.at(state, path) for state in states)
         on_disk = os.path.lexists(workspace.root / os.fsdecode(path))
         if path and not (known or on_disk or last_saved_in(workspace, path)):
             raise BadInput(
                 f"{path_text(path)} is not in the workspace, and no snapshot holds it.",
                 hint="Check the spelling, or name no path to compare everything.",
             )
-    return old, new, warnings
 
 
-def _page(
-    workspace: Workspace,
-    changes: Sequence[Change],
-    start: _Place,
-    stat: bool,
+def page(
+    changes: Sequence[Item],
+    shown: Callable[[Item], tuple[ChangeResult, bytes]],
+    start: Place,
     max_chars: int | None,
-) -> tuple[list[ChangeResult], str, _Place | None]:
+) -> tuple[list[ChangeResult], str, str | None]:
+    """The files that fit, their patch, and the cursor of the next page."""
     files: list[ChangeResult] = []
     pieces: list[str] = []
     room, offset = max_chars, start.offset
     for index in range(start.file, len(changes)):
-        change = changes[index]
-        file = _file(workspace, change)
-        chunk = b"" if stat else b"".join(patch_of(workspace, [change], binary=room is None))
+        file, chunk = shown(changes[index])
         text = chunk.decode(errors="backslashreplace")[offset:]
         if room is not None:
             room -= len(json.dumps(file))
             if files and len(text) > room:
-                return files, "".join(pieces), start._replace(file=index, offset=0)
+                return files, "".join(pieces), start.cursor(index, 0)
             if len(text) > (room := max(room, 200)):
                 cut = text.rfind("\n", 0, room) + 1 or room
-                return [file], text[:cut], start._replace(file=index, offset=offset + cut)
+                return [file], text[:cut], start.cursor(index, offset + cut)
             room -= len(text)
         files.append(file)
         pieces.append(text)
@@ -170,22 +183,22 @@ def _file(workspace: Workspace, change: Change) -> ChangeResult:
     return results.change_result(row)
 
 
-def _left_out(found: Comparison) -> Iterator[str]:
+def left_out(withheld: Sequence[tuple[bytes, Private]], gaps: Sized) -> Iterator[str]:
     for why, words in results.WHY_PRIVATE.items():
-        if names := [path for path, reason in found.withheld if reason is why]:
+        if names := [path for path, reason in withheld if reason is why]:
             yield f"Changed, but {words} and left out: {some_names(names, _NAMED)}."
-    if len(found.gaps) > _GAPS_LISTED:
-        yield f"{count(len(found.gaps) - _GAPS_LISTED, 'more path')} could not be compared."
+    if len(gaps) > GAPS_LISTED:
+        yield f"{count(len(gaps) - GAPS_LISTED, 'more path')} could not be compared."
 
 
-def _place(cursor: str) -> _Place:
+def place_of(cursor: str) -> Place:
     found = re.fullmatch(r"(\w+\^?)\.(\w+\^?)\.([0-9]{1,12})\.([0-9]{1,12})", cursor)
     if found is None:
-        raise _bad_cursor(cursor)
-    return _Place(found[1], found[2], int(found[3]), int(found[4]))
+        raise bad_cursor(cursor)
+    return Place(found[1], found[2], int(found[3]), int(found[4]))
 
 
-def _bad_cursor(cursor: str) -> BadInput:
+def bad_cursor(cursor: str) -> BadInput:
     return BadInput(
         f"{cursor[:80]!r} is not a cursor of this diff.",
         hint="Pass the `next_cursor` of the page before with the same paths, or no cursor.",

@@ -26,8 +26,8 @@ def change_lines(changes: Sequence[ChangeResult], *, most: int | None = None) ->
     listed = timeline.leaves(changes)
     rows = [
         [
-            _COLOURS[change["change"]](change["change"]),
-            printable(timeline.path_name(change)),
+            _COLOURS[change["change"]]("renamed" if "renamed_from" in change else change["change"]),
+            printable(_name(change)),
             _remark(change),
         ]
         for change in listed[:most]
@@ -36,6 +36,11 @@ def change_lines(changes: Sequence[ChangeResult], *, most: int | None = None) ->
     if more := len(listed) - len(rows):
         lines.append(dim(f"  and {more:,} more; a pipe or --json gets them all"))
     return lines
+
+
+def _name(change: ChangeResult) -> str:
+    source = f"{change['renamed_from']} → " if "renamed_from" in change else ""
+    return source + timeline.path_name(change)
 
 
 def _remark(change: ChangeResult) -> str:

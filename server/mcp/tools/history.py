@@ -7,9 +7,12 @@ from pydantic import Field
 from agent_time_machine.resources import text
 from agent_time_machine.resources.models import DiffResult, ListResult
 from agent_time_machine.server.actions.history import diffs, listing
+from agent_time_machine.server.actions.history.own_diffs import WorkDiff
 from agent_time_machine.server.mcp.arguments import Cursor, FilePaths, SnapshotId
 from agent_time_machine.server.mcp.call import Call
 from agent_time_machine.server.mcp.registry import Registry
+from agent_time_machine.store.history.selection import Scope
+from agent_time_machine.store.model.errors import BadInput
 
 # Of each snapshot's paths, one is listed for so many characters of the budget.
 _CHARS_PER_CHANGE = 3_000
@@ -63,12 +66,19 @@ def diff(
     compare_to_id: Annotated[
         str | None, Field(description="The later state. Default: the files as they are now.")
     ] = None,
+    scope: Annotated[Scope | None, Field(description="Only that work around the snapshot.")] = None,
     file_paths: FilePaths = None,
     cursor: Cursor = None,
 ) -> DiffResult:
     """Show a unified diff from a snapshot to the files as they are now, or to another snapshot.
-    For one snapshot's own change, pass snapshot_id="ID^" and compare_to_id="ID". The content of
-    ignored, excluded and credential files is never shown."""
+    With scope "turn", it is one prompt's work without others' edits. The content of ignored,
+    excluded and credential files is never shown."""
+    if scope and compare_to_id:
+        raise BadInput("A scope has its own two ends.", hint="Give scope or compare_to_id.")
+    if scope:
+        paths, fold = file_paths or (), not file_paths
+        work = WorkDiff(call.ctx, snapshot_id, scope, paths=paths, fold=fold, cursor=cursor or None)
+        return call.page(lambda max_chars: work.result(max_chars=max_chars), text.diff)
 
     def fetch(max_chars: int) -> DiffResult:
         return diffs.diff(
