@@ -30,11 +30,12 @@ export interface Entry {
   verdict: "passed" | "failed" | "unknown" | null;
   /** It runs tests, a linter or a build. */
   is_check: boolean;
+  /** Other workspaces that it wrote into. */
+  elsewhere: string[];
 }
 
 export interface Run extends Entry {
   snapshot: string | null;
-  elsewhere: string[];
 }
 
 export interface Snapshot extends Entry {
@@ -52,6 +53,8 @@ export interface Snapshot extends Entry {
   partly_protected: boolean;
   branch: string | null;
   divider: string | null;
+  /** What it did to git's own state. */
+  git: string[];
   undoes: string[];
   undone: boolean;
   state: "standing" | "partly undone" | "undone";
@@ -60,7 +63,7 @@ export interface Snapshot extends Entry {
 
 export interface Shown extends Snapshot {
   not_covered: string[];
-  elsewhere: string[];
+  changes_elsewhere: Change[];
 }
 
 export interface Listing {

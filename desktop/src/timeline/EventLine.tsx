@@ -22,7 +22,7 @@ export const EventLine = memo(({ event }: { event: Event }) => {
           >
             {oneLine(headline(event))}
           </span>
-          {!isSnapshot(event) && !!event.elsewhere.length && <Badge>wrote elsewhere</Badge>}
+          {!!event.elsewhere.length && <Badge>wrote elsewhere</Badge>}
           {!snapshot && <Outcome event={event} />}
           <time title={moment(event.time)}>{clock(event.time)}</time>
         </div>

@@ -7,10 +7,12 @@ import { Panel } from "../parts/Panel";
 import { Empty, Failed, Loading, Notice, Warnings } from "../parts/states";
 import { redo, restore, undo, useShell, type Place } from "../shell";
 import { Marks } from "../timeline/EventLine";
-import { author, count, headline, isUnder, oneLine, printable } from "../wording";
+import { author, capital, count, headline, isUnder, oneLine, printable } from "../wording";
 import { Facts } from "./Facts";
 
 /** One snapshot: its cause, its own change, and the ways back. */
+const LISTED_OUTSIDE = 5;
+
 export function ChangeView({ id, at, path }: { id: string; at?: Place; path?: string }) {
   const { api, overview, filter, open } = useShell();
   const loaded = useLoaded(() => api.snapshot(id), id, overview.version);
@@ -30,15 +32,19 @@ export function ChangeView({ id, at, path }: { id: string; at?: Place; path?: st
       snapshot.changes.some((each) => each.path === "." || isUnder(each.path, wanted)));
   const only = concerned && !everything ? wanted : undefined;
   const paths = only ? [only] : undefined;
-  const { cause, change_count, undone, state, changes } = snapshot;
+  const { cause, change_count, undone, state, changes, elsewhere } = snapshot;
   const isFirst = snapshot.title === "first snapshot";
-  const canUndo = change_count > 0 && cause !== "safety" && !isFirst;
+  const hasActed = change_count + elsewhere.length + snapshot.git.length > 0;
+  const canUndo = hasActed && cause !== "safety" && !isFirst;
   const canRedo = state !== "standing" && cause !== "restore";
   const isFile = changes.some((each) => each.path === only && each.kind === "file");
   const restoring = only ? `Restore ${isFile ? "file" : "path"}` : "Restore";
+  const outside = snapshot.changes_elsewhere.filter((each) => each.kind !== "folder");
   const warnings = [
     ...snapshot.not_covered.map((what) => `Not covered: ${what}`),
-    ...snapshot.elsewhere.map((root) => `It also wrote in ${root}, which has its own timeline.`),
+    ...elsewhere.map((root) => `It wrote in ${root}. An undo takes that back too.`),
+    ...outside.slice(0, LISTED_OUTSIDE).map((each) => `${capital(each.change)}: ${each.path}`),
+    ...(outside.length > LISTED_OUTSIDE ? ["And more outside this workspace."] : []),
   ];
 
   const about = (

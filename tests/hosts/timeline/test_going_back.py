@@ -4,10 +4,25 @@ from agent_time_machine.server.actions import plans
 from tests.desktop import story
 from tests.hosts.timeline import errands
 from tests.hosts.timeline.browser import expect
+from tests.server.events.dialects import Claude
 
 
 def test_search_diff_undo_and_redo(visit, project, shop):
     errands.search_diff_undo_redo(visit(command=True), project)
+
+
+def test_undoing_a_call_that_wrote_only_outside_the_project(visit, project, scratch_environment):
+    (thesis := scratch_environment / "thesis.txt").write_text("years of work")
+    project.snapshot({"a": "1"})
+    Claude(project).shell("rm ~/thesis.txt")
+    person = visit()
+
+    expect(person.row("rm ~/thesis.txt")).to_contain_text("wrote elsewhere")
+    person.row("rm ~/thesis.txt").click()
+    person.press("Undo call")
+    person.apply()
+
+    assert thesis.read_text() == "years of work"
 
 
 def test_restoring_one_file_a_turn_and_the_whole_project(visit, project, shop):
