@@ -70,7 +70,15 @@ def save_all(
     due = backlog.due(handle.workspace)
     waiting = backlog.unread(handle.workspace)
     chosen = [one for one in waiting if one in due or not (one.is_ignored and one.is_log)]
-    _save(handle, chosen, _UNNAMED, time.time() + patience, progress)
+    until = time.time() + patience
+    _save(handle, chosen, _UNNAMED, until, progress)
+    # A file that a call has deleted is in no backlog, but its reader may still have it open.
+    readers = reader_claims.held(handle.workspace)
+    while readers and time.time() < until:
+        if progress is not None:
+            progress("reading large files", 0, None)
+        time.sleep(_PROGRESS_SECONDS)
+        readers &= reader_claims.held(handle.workspace)
 
 
 def save_later(handle: WorkspaceHandle) -> None:

@@ -92,7 +92,7 @@ class Usage(NamedTuple):
     grown: int
     measured_at: float
     accounts: dict[str, Account]
-    # At the last measurement: what pruning may remove, apart from old versions of bulky files.
+    # At the last measurement: what pruning may remove, apart from large and ignored content.
     history: int = 0
 
     def room(self, quota_mb: float, workspace_id: str) -> RoomLeft:

@@ -19,6 +19,7 @@ from agent_time_machine.store.large.filling import Filling
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Area, Reason
 from agent_time_machine.store.model.errors import Busy, writing_in
+from agent_time_machine.store.model.ids import new_id
 from agent_time_machine.store.objects.batch import Batch
 from agent_time_machine.store.platform import durable
 from agent_time_machine.store.platform.folders import OpenFolder
@@ -57,6 +58,8 @@ class Reader:
         ordered = sorted(chosen, key=lambda one: one.size_in(root))
         for start in range(0, len(ordered), _MOST_OPEN):
             with ExitStack() as stack, writing_in(self._workspace.home.path):
+                # While it lasts, gaps may yet be filled in, even of files that are gone.
+                stack.enter_context(reader_claims.claimed(self._workspace, new_id()))
                 opened = [*self._open(ordered[start : start + _MOST_OPEN], stack)]
                 while (opened := self._save_unclaimed(opened)) and time.time() < give_up:
                     time.sleep(_POLL_SECONDS)
@@ -157,13 +160,13 @@ class Reader:
         self, tracker: Tracker, readings: list[tuple[Unread, Unit, Reading]], ended: float
     ) -> None:
         exact, later = [], []
-        for unread, unit, (members, is_exact) in readings:
+        for unread, unit, (members, is_exact, _) in readings:
             if is_exact and _is_as_marked(unread, unit):
                 exact.append(Filling(unread, {unit.marks[n]: m.entry for n, m in members.items()}))
             else:
                 later.append((unread, {name: member.entry for name, member in members.items()}))
-        steady = [reading for _, _, reading in readings if reading.is_exact]
-        KnownContent(tracker.workspace.folder).note([m for r in steady for m in r.members.values()])
+        steady = [member for _, _, reading in readings for member in reading.steady]
+        KnownContent(tracker.workspace.folder).note(steady)
         if exact:
             filling.fill(tracker, exact)
         # What a running call has written already must not pass for the state before it.

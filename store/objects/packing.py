@@ -13,12 +13,12 @@ from isal import isal_zlib
 from agent_time_machine.store.objects import pack_index
 from agent_time_machine.store.platform import durable
 from agent_time_machine.store.platform.reading import read_at
+from agent_time_machine.store.text.density import is_dense
 
 # Packs are cut at this size, so that rewriting one needs no more scratch space than this.
 LARGEST_PACK = 64 << 20
 _HEADER_BYTES = 12
 _CHUNK_BYTES = 1 << 20
-_SAMPLES, _SAMPLE_BYTES, _SAMPLED_FROM = 8, 1024, 64 << 10
 
 
 class PackWriter:
@@ -44,7 +44,7 @@ class PackWriter:
         distance = self.size - self._entries[base][0] if base else None
         header = bytes(pack_object_header(kind, distance, len(data), SHA1))
         compressed = (
-            zlib.compress(data, 0) if _is_dense(data) else isal_zlib.compress(data, self._level)
+            zlib.compress(data, 0) if is_dense(data) else isal_zlib.compress(data, self._level)
         )
         crc = isal_zlib.crc32(compressed, isal_zlib.crc32(header))
         self._entries[oid] = (self.size, crc, len(header), len(compressed))
@@ -90,12 +90,3 @@ class PackWriter:
         durable.write_all(self._file.fileno(), b"".join(self._unwritten))
         durable.start_writing(self._file.fileno(), self._written, self.size - self._written)
         self._unwritten, self._written = [], self.size
-
-
-def _is_dense(data: bytes) -> bool:
-    """Whether it looks compressed already, as video does. Deflate is slowest on such data."""
-    if len(data) < _SAMPLED_FROM:
-        return False
-    starts = range(0, len(data), len(data) // _SAMPLES)
-    sample = b"".join(data[start : start + _SAMPLE_BYTES] for start in starts)
-    return len(isal_zlib.compress(sample, 1)) >= len(sample)

@@ -9,7 +9,7 @@ from agent_time_machine.store.model.errors import Busy
 from agent_time_machine.store.platform.locking import file_lock
 from agent_time_machine.store.workspace import Workspace
 
-# The claim of the one reader that nobody waits for. Any other is named for what it reads.
+# The claim of the one reader that nobody waits for. Any other is for some open files.
 BACKGROUND = "background"
 _FOLDER = "reading"
 
@@ -36,7 +36,11 @@ def is_claimed(workspace: Workspace, name: str) -> bool:
         return True
 
 
+def held(workspace: Workspace) -> set[str]:
+    """The claims of the readers that have files open. What killed readers left is deleted."""
+    names = {path.stem for path in (workspace.folder / _FOLDER).glob("*")} - {BACKGROUND}
+    return {name for name in names if is_claimed(workspace, name)}
+
+
 def clear_abandoned(workspace: Workspace) -> None:
-    """Delete what killed readers left."""
-    for name in {path.stem for path in (workspace.folder / _FOLDER).glob("*")} - {BACKGROUND}:
-        is_claimed(workspace, name)
+    held(workspace)

@@ -22,6 +22,7 @@ from agent_time_machine.store.objects.database import BLOB
 from agent_time_machine.store.platform import durable, reading, stamps
 from agent_time_machine.store.platform.folders import OpenFolder
 from agent_time_machine.store.platform.reading import Changing
+from agent_time_machine.store.platform.stamps import stamp_of
 from agent_time_machine.store.scanning import sqlite_files
 
 KEY_LENGTH = 14
@@ -52,6 +53,8 @@ class Reading(NamedTuple):
     members: dict[bytes, Member]
     # Whether nothing changed since the files were opened. If not, it is a later, sound version.
     is_exact: bool
+    # Those that held still while they were read, as a live database does between checkpoints.
+    steady: list[Member]
 
 
 class Unit:
@@ -86,17 +89,19 @@ class Unit:
                 raise Changing
             oid = self._store(fd, status.st_size, batch, gives_up=not (header or may_grow))
             members[name] = Member(Entry(Kind.FILE, stat.S_IMODE(status.st_mode), oid), status)
+        now = self._statuses()
+        steady = [m for name, m in members.items() if stamp_of(m.status) == stamp_of(now[name])]
         if self._marks() == self.marks:
-            return Reading(members, True)
+            return Reading(members, True, steady)
         # Under one header, the log holds every page that a checkpoint may have torn.
         if wal and header and sqlite_files.log_header(wal) == header and os.fstat(wal).st_nlink:
-            return Reading(members, False)
+            return Reading(members, False, steady)
         entry, status = members[self._name]
         grew = os.fstat(main).st_size > self.statuses[self._name].st_size
         if may_grow and grew and reading.read_at(main, _START, 0) == start:
             again = reading.blocks(main, status.st_size)
             if chunks.id_like(again, status.st_size, entry.oid) == entry.oid:
-                return Reading(members, False)
+                return Reading(members, False, steady)
         raise Changing
 
     def close(self) -> None:

@@ -241,9 +241,8 @@ class Saver:
     def _read_large(self, file: ScannedFile, database: bytes) -> Saved:
         unit = Unit(file.folder, database or file.name, is_database=bool(database))
         with contextlib.closing(unit):
-            members, is_exact = unit.read(self._batch, self.limit, may_grow=True)
-        if is_exact:
-            self._known_content.note([*members.values()])
+            members, _, steady = unit.read(self._batch, self.limit, may_grow=True)
+        self._known_content.note(steady)
         return {n: (entry._replace(area=file.area), s) for n, (entry, s) in members.items()}
 
     def _as_before(

@@ -2,13 +2,18 @@
 
 import codecs
 import itertools
+import re
 from collections.abc import Iterator
 
 from agent_time_machine.store.text.decoding import is_utf16
+from agent_time_machine.store.text.density import is_dense
 
 _WINDOW = 4 << 20
 # A match up to this long lies whole in one window. A private key is a few kilobytes.
 _OVERLAP = 32 << 10
+_SHORTEST_STRING, _END = 8, 1024
+_AS_FLAGS = bytes(32 <= byte < 127 or byte in b"\t\r\n" for byte in range(256))
+_STRING = re.compile(b"\1" * _SHORTEST_STRING + b"+")
 
 
 def text_windows(pieces: Iterator[bytes]) -> Iterator[tuple[int, bytes]]:
@@ -19,7 +24,7 @@ def text_windows(pieces: Iterator[bytes]) -> Iterator[tuple[int, bytes]]:
         pieces = (text.encode() for text in codecs.iterdecode(pieces, "utf-16", "replace"))
     lines, data = 0, b""
     for piece in pieces:
-        data += piece
+        data += _strings(piece) if is_dense(piece) else piece
         if len(data) >= _WINDOW:
             yield lines, data
             # At a line's start if one is near, so that no window begins in the middle of a word.
@@ -27,3 +32,9 @@ def text_windows(pieces: Iterator[bytes]) -> Iterator[tuple[int, bytes]]:
             cut = data.rfind(b"\n", cut - _OVERLAP, cut) + 1 or cut
             lines, data = lines + data.count(b"\n", 0, cut), data[cut:]
     yield lines, data
+
+
+def _strings(piece: bytes) -> bytes:
+    """The text in it, as `strings` finds it, and its two ends, which may go on in a neighbour."""
+    runs = (piece[slice(*run.span())] for run in _STRING.finditer(piece.translate(_AS_FLAGS)))
+    return b" ".join([piece[:_END], *runs, piece[-_END:]])

@@ -34,6 +34,12 @@ class Version(NamedTuple):
     time: float
     # The objects that `size` counts: the blob, or those chunks that no newer snapshot needs.
     parts: tuple[bytes, ...]
+    is_ignored: bool
+
+    @property
+    def is_source(self) -> bool:
+        """Neither ignored nor large."""
+        return not self.is_ignored and len(self.parts) == 1 and self.size < _BULKY
 
 
 class SnapshotSize(NamedTuple):
@@ -68,7 +74,7 @@ def measure_snapshots(
 def bulky_versions(
     workspace: Workspace, classified: Classification, charges: Charges, quota: int
 ) -> list[Version]:
-    """The old versions of bulky files, in eviction order.
+    """The old versions of bulky files, in eviction order: large and ignored ones before source.
 
     A version ranks by the space that it and the newer old versions like it take: those of its
     file, or those of its size and type in its folder, whatever their names. So the oldest of the
@@ -84,8 +90,8 @@ def bulky_versions(
         for oid in found:
             parts.setdefault(reachable.part_of.get(oid, oid), []).append(oid)
         versions = [
-            Version(oid, path, sum(sizes.get(one, 0) for one in own), row.time, own)
-            for oid, path in reachable.files(found)
+            Version(oid, path, sum(sizes.get(one, 0) for one in own), row.time, own, is_ignored)
+            for oid, path, is_ignored in reachable.files(found)
             for own in [tuple(parts[oid])]
         ]
         records = sum(sizes.get(oid, 0) for oid in found) - sum(one.size for one in versions)
@@ -107,7 +113,8 @@ def bulky_versions(
             by_likeness[likeness] += version.size * heavy
             if by_path[path] >= bulky or (heavy and by_scale[scale] >= bulky):
                 ranked.append((max(by_path[path], by_likeness[likeness] * heavy), version))
-    return [version for _, version in sorted(ranked, reverse=True) if version.size]
+    ordered = [version for _, version in sorted(ranked, reverse=True) if version.size]
+    return sorted(ordered, key=lambda version: version.is_source)
 
 
 def enough_to_free(candidates: list[_Sized], excess: int) -> list[_Sized]:

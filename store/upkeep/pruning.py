@@ -213,7 +213,8 @@ class _Pruning:
             sizes = measure_snapshots(workspace, classified, charges)[1]
             evictable = sum(one.size for one in sizes)
             bulky = evicting.bulky_versions(workspace, classified, charges, self._report.quota)
-            self._history[workspace.id] = max(evictable - sum(one.size for one in bulky), 0)
+            others = sum(one.size for one in bulky if not one.is_source)
+            self._history[workspace.id] = max(evictable - others, 0)
             floors[workspace.id] = max(floors.get(workspace.id, 0) - evictable, 0)
 
         self._in_each(lower)

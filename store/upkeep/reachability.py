@@ -78,10 +78,10 @@ class ReachableObjects:
     def commit(self, commit: bytes) -> list[bytes]:
         return self._walk([(commit, COMMIT, 0, b"")])
 
-    def files(self, oids: Iterable[bytes]) -> Iterator[tuple[bytes, bytes]]:
-        """Those that are the content of a file, each with the path at which it was first found.
+    def files(self, oids: Iterable[bytes]) -> Iterator[tuple[bytes, bytes, bool]]:
+        """Those that are a file's content, each with its first path, and whether it is ignored.
 
-        For a large file, that is its top tree.
+        For a large file, the content is its top tree.
         """
         known = self._place_list
         newer = itertools.islice(reversed(self._places), len(self._places) - len(known))
@@ -93,8 +93,8 @@ class ReachableObjects:
             while is_file and parent:
                 names.append(name)
                 _, parent, name = known[parent - 1]
-            if names and names.pop() in (b"files", b"ignored"):
-                yield oid, b"/".join(map(unescape, reversed(names)))
+            if names and (top := names.pop()) in (b"files", b"ignored"):
+                yield oid, b"/".join(map(unescape, reversed(names))), top == b"ignored"
 
     def _walk(self, todo: list[tuple[bytes, int, int, bytes]]) -> list[bytes]:
         found, places, new = self.found, self._places, []

@@ -74,6 +74,14 @@ def test_a_search_finds_what_lies_across_two_windows(encoding):
     assert found == {2 * MB - 1}
 
 
+@pytest.mark.parametrize("cut", [0, 3, 20])
+def test_a_search_finds_text_in_the_midst_of_video(cut):
+    text = b"a needle in the haystack"
+    pieces = [VIDEO + text[:cut], text[cut:] + VIDEO] if cut else [VIDEO + text + VIDEO]
+
+    assert any(text in window for _, window in text_windows(iter(pieces)))
+
+
 def test_forgetting_it_frees_its_chunks(project):
     project.snapshot({"video.mp4": noise(0, 2 * MB), "a": "1"})
     project.snapshot({"video.mp4": None})

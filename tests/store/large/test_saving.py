@@ -1,6 +1,7 @@
 import contextlib
 import os
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
@@ -128,6 +129,23 @@ def test_a_file_that_is_deleted_while_it_is_read_is_still_saved(project, monkeyp
     assert (project.root / "video.mp4").read_bytes() == VIDEO
 
 
+def test_an_undo_waits_for_the_reader_of_a_deleted_file(project, monkeypatch):
+    project.write({"video.mp4": VIDEO})
+    call, undone = project.begin("rm video.mp4", named=["video.mp4"]), []
+
+    def delete_and_undo():
+        project.write({"video.mp4": None})
+        project.end(call)
+        undone.append(threads.submit(project.undo))
+        wait(undone, timeout=0.1)
+
+    with ThreadPoolExecutor() as threads, meanwhile(monkeypatch, delete_and_undo):
+        read_backlog(project)
+
+    assert undone[0].result()["gaps"] == []
+    assert (project.root / "video.mp4").read_bytes() == VIDEO
+
+
 @pytest.mark.parametrize("named", [False, True])
 def test_a_file_that_is_overwritten_while_it_is_read_stays_a_gap(project, monkeypatch, named):
     project.edit({"a": "1"})
@@ -228,6 +246,9 @@ def test_a_database_is_one_unit_while_it_is_written(project, live_database, tmp_
         snapshot = project.snapshot(label="live")
 
     assert rows(copy_of(project, snapshot, tmp_path / "copy")) == 3
+    with project.call("./app"):
+        live_database.execute("INSERT INTO t VALUES (4)")
+    assert backlog.unread(project.ctx.workspace) == []
 
 
 def test_a_database_whose_log_starts_again_meanwhile_is_not_saved_torn(
