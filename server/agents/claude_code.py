@@ -1,11 +1,14 @@
 """Claude Code."""
 
+import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
 
 from agent_time_machine.resources.guard import IF_NOT_ALLOWED
 from agent_time_machine.server.agents.base import parsing
-from agent_time_machine.server.agents.base.agent import Agent
+from agent_time_machine.server.agents.base.agent import Agent, Conversation
 from agent_time_machine.server.agents.base.events import Event, EventKind, Notices, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
 from agent_time_machine.server.agents.base.scope import JsonHooks, McpServer, Scope, Setup
@@ -94,6 +97,40 @@ def setup(scope: Scope) -> Setup:
     return Setup(folder, [hooks, McpServer(servers, "mcpServers", scope.server())], steps)
 
 
+def resume(cut: Conversation) -> list[list[str]]:
+    """It is told the last message to keep. In its transcript, a prompt names the one before it.
+
+    It heeds that only under `-p`. So one run makes the new session, with a command that asks no
+    model, and a second one opens it.
+    """
+    from uuid import uuid4
+
+    if not re.fullmatch(r"\w[\w-]*", cut.session):
+        return []
+    for transcript in cut.home.glob(f"projects/*/{cut.session}.jsonl"):
+        prompts = dict[str, str]()
+        for prompt, parent in _prompt_rows(transcript):
+            prompts.setdefault(prompt, parent)
+        if cut.turn in prompts:
+            dropped = [*prompts.values()][[*prompts].index(cut.turn) + cut.with_turn :]
+            whole = ["claude", "--resume", cut.session, "--fork-session"]
+            if not (dropped and dropped[0]):
+                return [["claude"] if dropped else whole]
+            new = str(uuid4())
+            cutting = ["--resume-session-at", dropped[0], "--session-id", new, "-p", "/cost"]
+            return [[*whole, *cutting], ["claude", "--resume", new]]
+    return []
+
+
+def _prompt_rows(transcript: Path) -> Iterator[tuple[str, str]]:
+    """For each message that belongs to a prompt: that prompt's id, and the message before it."""
+    with suppress(OSError), transcript.open("rb") as lines:
+        for line in (line for line in lines if b'"promptId"' in line):
+            with suppress(ValueError, KeyError, TypeError):  # It may be half written.
+                row = json.loads(line)
+                yield str(row["promptId"]), str(row["parentUuid"] or "")
+
+
 AGENT = Agent(
     "claude-code",
     home=_HOME,
@@ -101,6 +138,7 @@ AGENT = Agent(
     parse=parse,
     reply=reply,
     setup=setup,
+    resume=resume,
     settings_variables=(_VARIABLE,),
     hook_variables=("CLAUDE_PROJECT_DIR", _VARIABLE),
     shell_session_variable="CLAUDE_CODE_SESSION_ID",

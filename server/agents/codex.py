@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from agent_time_machine.server.agents.base import parsing
-from agent_time_machine.server.agents.base.agent import Agent
+from agent_time_machine.server.agents.base.agent import Agent, Conversation
 from agent_time_machine.server.agents.base.events import Event, EventKind, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
 from agent_time_machine.server.agents.base.scope import JsonHooks, McpServer, Scope, Setup
@@ -56,6 +56,12 @@ def setup(scope: Scope) -> Setup:
     return Setup(folder, [hooks, server], [step])
 
 
+def resume(cut: Conversation) -> list[list[str]]:
+    """Its command line forks only a whole session."""
+    is_whole = cut.with_turn and cut.is_newest and not cut.session.startswith("-")
+    return [["codex", "fork", cut.session, "--cd", "."]] if is_whole else []
+
+
 AGENT = Agent(
     "codex",
     home=_HOME,
@@ -63,6 +69,7 @@ AGENT = Agent(
     parse=parse,
     reply=parsing.reply,
     setup=setup,
+    resume=resume,
     settings_variables=(_VARIABLE,),
     hook_variables=(_VARIABLE,),
     shell_session_variable="CODEX_THREAD_ID",

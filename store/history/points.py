@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from agent_time_machine.store.history.times import parse_span, parse_time
+from agent_time_machine.store.home.registry import Registration
 from agent_time_machine.store.ledger.queries import SnapshotQuery
 from agent_time_machine.store.model.errors import BadInput, TimeMachineError
 from agent_time_machine.store.model.ids import ID_PREFIX
@@ -90,10 +91,10 @@ def _by_prefix(workspace: Workspace, prefix: str) -> Snapshot | None:
 
 
 def _unknown(workspace: Workspace, text: str) -> BadInput:
-    if other := _workspace_holding(workspace, text):
+    if other := workspace_holding(workspace, text):
         return BadInput(
-            f"{text} is a snapshot of the workspace {other}, not of {workspace.root}.",
-            hint=Hint.NAME_ITS_WORKSPACE(other, text),
+            f"{text} is a snapshot of the workspace {other.path}, not of {workspace.root}.",
+            hint=Hint.NAME_ITS_WORKSPACE(other.path, text),
         )
     import difflib
 
@@ -108,7 +109,8 @@ def _unknown(workspace: Workspace, text: str) -> BadInput:
     return BadInput(f"There is no snapshot {text[:80]!r} in {workspace.root}.", hint=hint)
 
 
-def _workspace_holding(workspace: Workspace, prefix: str) -> str | None:
+def workspace_holding(workspace: Workspace, prefix: str) -> Registration | None:
+    """Another of the home that has a snapshot with this id or prefix."""
     if len(prefix) < _TELLING_PREFIX or not ID_PREFIX.fullmatch(prefix):
         return None
     for registration in workspace.home.registry.all():
@@ -119,7 +121,7 @@ def _workspace_holding(workspace: Workspace, prefix: str) -> str | None:
                 contextlib.closing(Workspace(workspace.home, registration)) as other,
             ):
                 if other.snapshots.ids(prefix, 1):
-                    return registration.path
+                    return registration
     return None
 
 

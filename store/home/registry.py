@@ -35,6 +35,10 @@ class Registration(NamedTuple):
     file_system: int = 0
     # The path whose settings apply here too: a worktree's main checkout, or a fork's source.
     parent: str = ""
+    # Of a fork: its source's id, the point there that it began from, and its first snapshot.
+    fork_source: str = ""
+    fork_point: str = ""
+    fork_seq: int = 0
 
 
 class Registry:

@@ -278,17 +278,22 @@ def _copy(tracker: Tracker, stored: StoredPlan, progress: Progress | None) -> No
     disk = _disk(tracker, stored)
     try:
         os.makedirs(destination, exist_ok=True)
-        disk.carry_out(stored.plan.steps, progress)
+        write_unrecorded(disk, stored.plan.steps, progress)
     except OSError as error:
         raise RestoreInterrupted(
             f"The copy in {path_text(destination)} is not whole: {error.strerror}.",
             hint="Mend that, empty the folder, and try again.",
         ) from error
-    for step in stored.plan.steps:
+    tracker.workspace.plans.update(_outcome(stored, disk), revised=bool(disk.refused))
+
+
+def write_unrecorded(disk: Disk, steps: Sequence[Step], progress: Progress | None) -> None:
+    """Write and read back, in a folder that has nothing to lose: a copy, or a new fork."""
+    disk.carry_out(steps, progress)
+    for step in steps:
         if not disk.holds(step.path, step.wanted):
             disk.refused.setdefault(step.path, Conflict.CHANGED_BEFORE_CHECK())
     disk.close()
-    tracker.workspace.plans.update(_outcome(stored, disk), revised=bool(disk.refused))
 
 
 def _outcome(stored: StoredPlan, disk: Disk) -> StoredPlan:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from agent_time_machine.store.history.points import Point
+from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.ledger.queries import Changed, SnapshotQuery
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import ROUTINE_GAPS, Entry, Kind, Reason, is_sealed
@@ -87,22 +88,25 @@ def plan_copy(
 
 
 def check_destination(tracker: Tracker, destination: bytes) -> None:
-    try:
-        problem = "is not empty" if os.listdir(destination) else ""
-    except FileNotFoundError:
-        problem = ""
-    except OSError as error:
-        problem = f"cannot be used ({error.strerror})"
-    home = os.fsencode(tracker.workspace.home.path)
-    if locating.relative(home, destination) is not None:
-        problem = "is part of the store"
-    elif any(map(is_version_control, paths.parts(destination))):
-        problem = "belongs to version control"
-    if problem:
+    if problem := problem_with_destination(tracker.workspace.home, destination):
         raise BadInput(
             f"{path_text(destination)} {problem}; nothing was written.",
             hint=Hint.EMPTY_DESTINATION(),
         )
+
+
+def problem_with_destination(home: Home, destination: bytes) -> str:
+    """Why a state cannot be written into this folder. Empty if it can."""
+    if locating.relative(os.fsencode(home.path), destination) is not None:
+        return "is part of the store"
+    if any(map(is_version_control, paths.parts(destination))):
+        return "belongs to version control"
+    try:
+        return "is not empty" if os.listdir(destination) else ""
+    except FileNotFoundError:
+        return ""
+    except OSError as error:
+        return f"cannot be used ({error.strerror})"
 
 
 def _want_state(draft: Draft, point: Point, chosen: Sequence[bytes], ignored: bool) -> None:

@@ -79,9 +79,19 @@ class Fingerprints:
                 data = durable.read(self._file)
                 for line in data.splitlines():
                     with contextlib.suppress(ValueError, TypeError):  # A crash cut it short.
-                        size, *sets = json.loads(line)
+                        if isinstance(record := json.loads(line), str):
+                            self._salt = record.encode()
+                            continue
+                        size, *sets = record
                         self._add(_Credential(size, *map(frozenset, sets)))
                 self.version = len(data)
+
+    def inherit(self, other: "Fingerprints") -> None:
+        """For a fork that knows none yet: all that its source knows, and so its salt too."""
+        if other.version and not self.version:
+            salt = json.dumps(other._salt.decode()).encode()
+            durable.replace(self._file, salt + b"\n" + durable.read(other._file))
+            self.refresh()
 
     def learn_files(self, files: Iterable[bytes]) -> None:
         """Remember these credential files, given by absolute paths, as they are now."""

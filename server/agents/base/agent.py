@@ -24,6 +24,19 @@ class Scheduler(NamedTuple):
     refused: str
 
 
+class Conversation(NamedTuple):
+    """A session as far as one of its prompts, to go on with in a fork."""
+
+    # The agent's own folder.
+    home: Path
+    session: str
+    turn: str
+    # That prompt and its answer are kept. Otherwise the conversation ends just before it.
+    with_turn: bool
+    # No prompt has followed it.
+    is_newest: bool
+
+
 class Agent(NamedTuple):
     name: str
     # Its own folder, relative to the user's home, and its commands.
@@ -45,6 +58,8 @@ class Agent(NamedTuple):
     # If each of its profiles has its own settings: the scope for --profile and --private, and all.
     profile_scope: Callable[[Scope, str | None, bool], Scope] | None = None
     profile_scopes: Callable[[Scope], list[Scope]] = lambda scope: []
+    # The commands that go on from there in a new session. There are none if it has no way.
+    resume: Callable[[Conversation], list[list[str]]] = lambda cut: []
     brain: Profile | None = None
     # Whether `tm brain` tries this agent first.
     default_brain: bool = False

@@ -23,6 +23,8 @@ NOT_TRIED = {
     "ui",
     # They read no timeline, and would change the project's recording or the user's settings.
     *("demo", "hook", "setup", "uninstall", "exclude", "pause", "vault init"),
+    # It prints no content. What it writes is a workspace, which has these ways out in its turn.
+    "fork",
     # It runs the commands that are tried here, each in a process of its own.
     "time_machine_command",
 }

@@ -1,0 +1,1 @@
+"""Trying something another way, in a new workspace."""
