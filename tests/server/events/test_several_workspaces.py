@@ -156,6 +156,9 @@ def test_a_removed_sibling_comes_back(agent, project, other):
     "made, command",
     [
         ("git clone -q . ../C", "rm -rf ../C"),
+        ("git worktree add -q ../C", "git worktree remove --force ../C"),
+        ("git worktree add -q ../C", 'w=../C; git worktree remove --force "$w"'),
+        ("git clone -q . ../C && git -C ../C branch f", "git -C ../C branch -D f"),
     ],
 )
 def test_another_checkout_comes_back_working(agent, project, made, command):
