@@ -31,6 +31,12 @@ class GapResult(TypedDict):
     last_saved_in: str | None
 
 
+class SubagentResult(TypedDict):
+    id: str
+    # Its type or role, where the agent says.
+    name: str | None
+
+
 class SnapshotResult(TypedDict):
     id: str
     time: str
@@ -38,6 +44,8 @@ class SnapshotResult(TypedDict):
     agent: str | None
     session: str | None
     turn: str | None
+    # Null for the main conversation. A subagent's session, turn and prompt are its parent's.
+    subagent: SubagentResult | None
     call: str | None
     tool: str | None
     prompt: str | None
@@ -84,6 +92,7 @@ class RunResult(TypedDict):
     agent: str
     session: str
     turn: str
+    subagent: SubagentResult | None
     tool: str
     prompt: str | None
     command: str | None

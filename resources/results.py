@@ -27,6 +27,7 @@ if TYPE_CHECKING:
         GapResult,
         RunResult,
         SnapshotResult,
+        SubagentResult,
     )
 
 # From this many files on, a deletion is flagged.
@@ -148,6 +149,7 @@ def snapshot_result(
         "agent": _text(call and call.agent),
         "session": _text(call and call.session),
         "turn": _text(call and call.turn),
+        "subagent": _subagent(call),
         "call": _text(call and call.id),
         "tool": _text(call and call.tool),
         "prompt": _text(call and call.prompt),
@@ -186,6 +188,7 @@ def run_result(privacy: Privacy, run: Run) -> RunResult:
         "agent": valid_text(call.agent),
         "session": valid_text(call.session),
         "turn": valid_text(call.turn),
+        "subagent": _subagent(call),
         "tool": valid_text(call.tool),
         "prompt": _text(call.prompt),
         "command": _text(call.command),
@@ -203,6 +206,11 @@ def _with_outcome(workspace: Workspace, call: Call) -> Call:
     settled = call.verdict is not None or (call.exit_status is not None and not call.command)
     run = None if settled else workspace.runs.get(call.id)
     return call.ended_as(judged(run.call, run.output)) if run else judged(call)
+
+
+def _subagent(call: Call | None) -> SubagentResult | None:
+    who = call.subagent if call else None
+    return {"id": valid_text(who.id), "name": _text(who.name)} if who else None
 
 
 def _title(snapshot: Snapshot) -> str | None:

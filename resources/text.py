@@ -178,6 +178,12 @@ def question(result: PlanResult, shown: int = 12) -> str:
     )
 
 
+def diff_in_question(plan_id: str, patch: str, is_cut: bool) -> str:
+    """It comes last, so that no line of a file can pass for a line of the question."""
+    rest = [f"The diff goes on. `tm approve {plan_id}` offers all of it."] * is_cut
+    return joined(["", "", *split_lines(patch), *rest]) if patch or is_cut else ""
+
+
 def status(result: StatusResult) -> str:
     if not result["recorded"]:
         state = "not recorded"
@@ -220,7 +226,10 @@ def _snapshot(snapshot: SnapshotResult) -> Iterator[str]:
     yield f"{snapshot['id']}  {snapshot['time']}  {headline(snapshot)}{marked}"
     if snapshot["session"]:
         prompt = f", prompt {_quoted(snapshot['prompt'])}" if snapshot["prompt"] else ""
-        yield f"  session {snapshot['session']}{prompt}"
+        who = snapshot["subagent"]
+        subagent = f", subagent {who['name'] or who['id']}" if who else ""
+        yield f"  session {snapshot['session']}{subagent}{prompt}"
+    yield from (f"  git: {words}" for words in snapshot["git"])
     yield from listed([_change(each) for each in snapshot["changes"]], snapshot["change_count"])
 
 

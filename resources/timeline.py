@@ -5,7 +5,7 @@ Text here is the users' own and is not escaped. Each rendering escapes it for it
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _CALLS_SHOWN = 5
 _FAILURES_SHOWN = 2
+_SHORTEST_NAME = 4
 
 
 class Event(NamedTuple):
@@ -43,14 +44,21 @@ class Group(NamedTuple):
 def group(
     snapshots: Sequence[SnapshotResult], runs: Sequence[RunResult], *, fold: bool = True
 ) -> list[Group]:
-    """Both lists and the answer are newest first. Grouping never reorders what happened."""
+    """Both lists and the answer are newest first.
+
+    With `fold`, a prompt is one group, which stands where its newest call does. Without it nothing
+    is reordered, so whatever happened between two calls splits their prompt.
+    """
     events = [
         each
         for each in _interleave(snapshots, runs)
         if not (fold and _is_empty_safety_snapshot(each))
     ]
+    key = _prompt_key if fold else _prompt_key_unless_git_moved
+    if fold:
+        events = _gathered(events)
     groups = []
-    for prompt, members in groupby(events, _prompt_key):
+    for prompt, members in groupby(events, key):
         together = list(members)
         if prompt is None:
             alone = _fold_repeats(together) if fold else together
@@ -77,6 +85,13 @@ def _interleave(snapshots: Sequence[SnapshotResult], runs: Sequence[RunResult]) 
             yield Event(snapshots[index], snapshots[index])
 
 
+def _gathered(events: Sequence[Event]) -> list[Event]:
+    blocks: dict[object, list[Event]] = {}
+    for number, event in enumerate(events):
+        blocks.setdefault(_prompt_key(event) or number, []).append(event)
+    return [event for block in blocks.values() for event in block]
+
+
 def _is_empty_safety_snapshot(event: Event) -> bool:
     """A safety snapshot that found nothing new says no more than the restore above it."""
     snapshot = event.snapshot
@@ -88,15 +103,19 @@ def _is_empty_safety_snapshot(event: Event) -> bool:
 
 
 def _prompt_key(event: Event) -> tuple[str | None, ...] | None:
-    if event.snapshot and (event.snapshot["cause"] != "call" or event.snapshot["divider"]):
+    if event.snapshot and event.snapshot["cause"] != "call":
         return None
     record = event.record
     return record["agent"], record["session"], record["turn"], record["prompt"]
 
 
+def _prompt_key_unless_git_moved(event: Event) -> tuple[str | None, ...] | None:
+    return None if event.snapshot and event.snapshot["divider"] else _prompt_key(event)
+
+
 def _stands_out(snapshot: SnapshotResult) -> bool:
     marks = snapshot["deleted_count"], snapshot["labels"], snapshot["git"], snapshot["elsewhere"]
-    return any(marks) or bool(cautions(snapshot))
+    return any(marks) or bool(snapshot["divider"] or cautions(snapshot))
 
 
 def _calls_to_show(calls: Sequence[Event]) -> list[Event]:
@@ -104,8 +123,12 @@ def _calls_to_show(calls: Sequence[Event]) -> list[Event]:
     changes = failures = 0
     seen: set[str | None] = set()
     ignored: set[str] = set()
+    last_check = next((event for event in calls if event.record["is_check"]), None)
     for event in calls:
-        if event.snapshot is None:
+        if event is last_check:
+            shown.append(event)
+            seen.add(event.record["command"])
+        elif event.snapshot is None:
             # Show a failure only if it is that command's latest run.
             command = event.record["command"]
             failed = event.record["verdict"] == "failed"
@@ -152,6 +175,40 @@ def _repeat_key(event: Event) -> object:
     if snapshot["churn"]:
         return ("churn",)
     return [(change["path"], change["change"]) for change in snapshot["changes"]]
+
+
+def short_name(name: str, among: Iterable[str]) -> str:
+    """Its beginning, long enough to tell it from the others: what `--session` needs."""
+    others = [other for other in among if other != name]
+    # In "ses_d35c…", the letters before the underscore are the same for all.
+    length = _SHORTEST_NAME + name.find("_", 0, _SHORTEST_NAME) + 1
+    while length < len(name) and any(other.startswith(name[:length]) for other in others):
+        length += 1
+    return name if len(name) <= max(length, 3 * _SHORTEST_NAME) else name[:length]
+
+
+def session_marks(groups: Sequence[Group], known: Iterable[str]) -> dict[str | None, str]:
+    """A short name for each session that is not its agent's only one in these groups."""
+    by_agent: dict[str | None, set[str]] = {}
+    for one in groups:
+        if session := one.newest["session"]:
+            by_agent.setdefault(one.newest["agent"], set()).add(session)
+    several = [name for names in by_agent.values() if len(names) > 1 for name in names]
+    among = {*known, *several} if several else ()
+    return {name: short_name(name, among) for name in several}
+
+
+def subagent_marks(events: Sequence[Event]) -> dict[str, str]:
+    """What to call each subagent, by its id. Namesakes are numbered, from the oldest."""
+    by_name: dict[str, dict[str, None]] = {}
+    for event in reversed(events):
+        if who := event.record["subagent"]:
+            by_name.setdefault(who["name"] or "subagent", {})[who["id"]] = None
+    return {
+        id: f"{name} {number}" if len(ids) > 1 else name
+        for name, ids in by_name.items()
+        for number, id in enumerate(ids, 1)
+    }
 
 
 def leaves(changes: Sequence[ChangeResult]) -> list[ChangeResult]:

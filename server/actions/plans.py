@@ -7,7 +7,6 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Literal
 
 from agent_time_machine.resources.escaping import path_bytes
 from agent_time_machine.resources.hunk_results import HunkText, hunk_text
@@ -27,6 +26,7 @@ from agent_time_machine.server.operations.requests import (
     Undo,
 )
 from agent_time_machine.server.runtime.environment import real_path
+from agent_time_machine.store.history.selection import Scope
 from agent_time_machine.store.history.versions import last_whole
 from agent_time_machine.store.model.entries import Change
 from agent_time_machine.store.model.errors import BadInput, Damaged
@@ -91,7 +91,7 @@ def undo(
     ctx: Context,
     ids: str | Sequence[str] | None = None,
     *,
-    scope: Literal["call", "turn", "session"] = "call",
+    scope: Scope = "call",
     session: str | None = None,
     paths: Iterable[str] = (),
     hunks: Sequence[str] = (),

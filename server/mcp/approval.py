@@ -28,6 +28,8 @@ ANSWER_SECONDS = 3600.0
 
 Answer = Literal["yes", "no", "unanswered"]
 
+# The diff gets the room that the list of paths leaves in a dialog.
+_DIALOG_CHARS, _SHORTEST_DIFF = 2_800, 800
 _KEY = "approval"
 # The field is required and has no default: Codex accepts an empty form without showing it.
 _FORM: dict[str, Any] = {
@@ -51,7 +53,10 @@ def carry_out(call: Call, plan: PlanResult) -> PlanResult:
     if not plan["write_count"] and not plan["delete_count"]:
         return plan
     for_the_person = plans.get(call.ctx.read_by(Reader.TERMINAL), plan["id"])
-    match _ask(call, plan["id"], text.question(for_the_person)):
+    question = text.question(for_the_person)
+    room = max(_DIALOG_CHARS - len(question), _SHORTEST_DIFF)
+    question += text.diff_in_question(plan["id"], *plans.short_patch(call.ctx, plan["id"], room))
+    match _ask(call, plan["id"], question):
         case "yes":
             return plans.apply(call.ctx, plan["id"], progress=call.progress)
         case "no":

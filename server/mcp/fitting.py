@@ -53,7 +53,7 @@ def fit(result: Result, render: Callable[[Result], str], budget: int) -> tuple[R
 def _cuttable(holder: Any, *, paged: bool = False) -> Iterator[tuple[Any, Any]]:
     for key, value in holder.items() if isinstance(holder, dict) else enumerate(holder):
         # What a page lists and its patch stay whole: the cursor has moved past them.
-        whole = paged and key in ("snapshots", "matches", "patch", "next_cursor")
+        whole = paged and key in ("snapshots", "prompts", "matches", "patch", "next_cursor")
         if isinstance(value, str):
             if len(value) > _SHORTEST_CUT and not whole:
                 yield holder, key

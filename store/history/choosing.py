@@ -72,6 +72,8 @@ def _calls(workspace: Workspace, snapshot: Snapshot, asked: Asked) -> list[Call]
     if call is None or asked.scope == "call":
         return [call] if call else []
     runs = workspace.runs.where(RunQuery(agent=call.agent, session=call.session))
+    if asked.scope == "subagent":
+        return [run.call for run in runs if run.call.subagent == call.subagent]
     return [run.call for run in runs if asked.scope == "session" or run.call.turn == call.turn]
 
 

@@ -18,6 +18,8 @@ class Filter(NamedTuple):
     agent: str | None = None
     since: float | None = None
     deleted: bool = False
+    # A subagent's id, within `session`.
+    subagent: str | None = None
 
     def snapshots(self, workspace: Workspace, below: int, page: int) -> Iterator[Snapshot]:
         """Newest first, from the one before the sequence number `below`.
@@ -44,6 +46,7 @@ class Filter(NamedTuple):
             since=self.since,
             agent_family=self.agent,
             session=self.session,
+            subagent=self.subagent,
             changed=changed if self.path or self.deleted else None,
         )
         found = workspace.snapshots.where(query, page)
@@ -58,6 +61,7 @@ class Filter(NamedTuple):
             ended_since=self.since,
             agent_family=self.agent,
             session=self.session,
+            by_subagent=self.subagent,
             is_open=False,
             changed=False,
         )

@@ -79,6 +79,7 @@ class RunQuery(NamedTuple):
     agent: str | None = None
     agent_family: str | None = None
     session: str | None = None
+    by_subagent: str | None = None
     # The agent's own names for its calls.
     keys: Collection[str] | None = None
     is_open: bool | None = None
@@ -99,6 +100,7 @@ _COMPARISONS = {
     "plan": "json_extract(record, '$.plan') = ?",
     "agent_family": "instr(agent || '-', ? || '-') = 1",
     "subagent": "json_extract(record, '$.call.subagent.id') = ?",
+    "by_subagent": "json_extract(record, '$.subagent.id') = ?",
     **{name: f"{name} = ?" for name in ("id", "agent", "session", "turn", "call")},
 }
 _AMONG = {

@@ -19,6 +19,7 @@ def outside(*changes, **fields):
     return {
         **dict.fromkeys(nothing.split()),
         "verdict": None,
+        "subagent": None,
         "is_check": False,
         **dict.fromkeys(marks.split(), False),
         "id": f"s{next(_NUMBERS):07}",
@@ -51,6 +52,7 @@ def run(prompt, command, exit_status, after, **fields):
         **_asked(prompt),
         "id": f"r{next(_NUMBERS):07}",
         "time": NOON,
+        "subagent": None,
         "tool": "Bash",
         "command": command,
         "exit_status": exit_status,

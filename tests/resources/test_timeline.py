@@ -13,10 +13,11 @@ def story(snapshots, runs=(), **options):
     ]
 
 
-def test_calls_are_grouped_by_prompt_without_being_reordered():
+def test_a_prompt_is_one_block_unless_the_order_is_asked_for():
     snapshots = [call("tax", "c"), call("tax", "b"), outside("mine"), call("tax", "a")]
 
-    assert story(snapshots) == [
+    assert story(snapshots) == [("tax", ["Edit c", "Edit b", "Edit a"], 0), (None, ["mine"], 0)]
+    assert story(snapshots, fold=False) == [
         ("tax", ["Edit c", "Edit b"], 0),
         (None, ["mine"], 0),
         ("tax", ["Edit a"], 0),
@@ -82,10 +83,10 @@ def test_a_safety_snapshot_shows_only_if_it_saved_something_new():
     assert story(snapshots) == [(None, ["unsaved.txt"], 0)]
 
 
-def test_a_branch_switch_divides_the_prompt_that_made_it():
+def test_a_branch_switch_divides_the_unfolded_prompt_that_made_it():
     switch = call("tax", "a", "b", "c", divider="main → tax")
 
-    groups = timeline.group([call("tax", "a"), switch, call("tax", "b")], [])
+    groups = timeline.group([call("tax", "a"), switch, call("tax", "b")], [], fold=False)
 
     assert [group.is_prompt for group in groups] == [True, False, True]
     assert timeline.git_move(switch) == "git: main → tax, 3 files"

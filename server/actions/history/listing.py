@@ -14,9 +14,12 @@ from agent_time_machine.resources.results import run_result, snapshot_result
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.actions.health import not_recorded
 from agent_time_machine.store.history.filters import Filter, find_session
+from agent_time_machine.store.history.points import resolve
+from agent_time_machine.store.history.selection import work_of
 from agent_time_machine.store.history.times import require_time
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.privacy.rule import Privacy
+from agent_time_machine.store.workspace import Workspace
 
 if TYPE_CHECKING:
     from agent_time_machine.resources.models import ListResult
@@ -34,6 +37,7 @@ def list_snapshots(
     path: str | None = None,
     session: str | None = None,
     agent: str | None = None,
+    subagent: str | None = None,
     since: str | None = None,
     deleted: bool = False,
     limit: int = 50,
@@ -41,7 +45,10 @@ def list_snapshots(
     max_changes: int = 200,
     max_chars: int | None = None,
 ) -> ListResult:
-    """Snapshots and runs are paged side by side, so that a flood of runs hides no snapshot."""
+    """Snapshots and runs are paged side by side, so that a flood of runs hides no snapshot.
+
+    `subagent` is the id of one of its snapshots.
+    """
     under = ctx.path(path) if path else b""
     start = None if since is None else require_time(since, time.time())
     snapshots_below, runs_below = _position(cursor)
@@ -57,12 +64,11 @@ def list_snapshots(
         }
     warnings = [] if cursor else ctx.catch_up([under] if under else [], flush=False)
     workspace = ctx.workspace
-    if session is not None:
-        known = find_session(workspace, session)
-        if known is None:
-            warnings.append(f"No session {session[:80]!r} was recorded here.")
-        session = known or session
+    session = session_named(workspace, session, warnings)
     wanted = Filter(under, session, agent, start, deleted)
+    if subagent is not None:
+        work = work_of(resolve(workspace, subagent).snapshot, "subagent")
+        wanted = wanted._replace(session=work.session, subagent=work.subagent)
 
     found = list(islice(wanted.snapshots(workspace, snapshots_below, limit + 1), limit + 1))
     privacy = Privacy(workspace)
@@ -84,7 +90,7 @@ def list_snapshots(
     if agent is not None and not (found or ran or cursor):
         heard = ", ".join(dict.fromkeys(one.agent for one in workspace.runs.sessions()))
         warnings.append(valid_text(f"The agents recorded here: {heard or 'none'}."))
-    if under and not found and not cursor and not any((session, agent, since, deleted)):
+    if under and not found and not cursor and not any((session, agent, subagent, since, deleted)):
         warnings.append(f"No snapshot changed {path_text(under)}.")
     return {
         "workspace": ctx.root_text,
@@ -93,6 +99,21 @@ def list_snapshots(
         "next_cursor": next_cursor,
         "warnings": warnings,
     }
+
+
+def session_named(workspace: Workspace, typed: str | None, warnings: list[str]) -> str | None:
+    """One that was never recorded adds a warning, and will match nothing."""
+    known = None if typed is None else find_session(workspace, typed)
+    if typed is not None and known is None:
+        warnings.append(f"No session {typed[:80]!r} was recorded here.")
+    return known or typed
+
+
+def not_a_cursor(cursor: str) -> BadInput:
+    return BadInput(
+        f"{cursor[:80]!r} is not a cursor of this list.",
+        hint="Pass the `next_cursor` of the page before, or none to start from the newest.",
+    )
 
 
 def cursor_at(snapshots_below: int, runs_below: int) -> str:
@@ -105,10 +126,7 @@ def _position(cursor: str | None) -> tuple[int, int]:
         return _NEWEST, _NEWEST
     found = re.fullmatch(r"([0-9]{1,18})\.([0-9]{1,18})", cursor)
     if found is None:
-        raise BadInput(
-            f"{cursor[:80]!r} is not a cursor of this list.",
-            hint="Pass the `next_cursor` of the page before, or none to start from the newest.",
-        )
+        raise not_a_cursor(cursor)
     return int(found[1]), int(found[2])
 
 

@@ -5,7 +5,7 @@ import click
 from agent_time_machine.resources import timeline
 from agent_time_machine.server.actions.history import listing
 from agent_time_machine.server.actions.status import status
-from agent_time_machine.server.cli.completing import complete_path
+from agent_time_machine.server.cli.completing import complete_id, complete_path
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
 from agent_time_machine.server.cli.options import limit_option, session_option
 from agent_time_machine.server.cli.terminal import columns, dim, warning
@@ -22,13 +22,17 @@ _PATHS_IN_TEXT = 300
 @click.argument("path", required=False, shell_complete=complete_path)
 @session_option("Only this session.")
 @click.option("--agent", metavar="A", help="Only this agent.")
+@click.option(
+    "--subagent", metavar="ID", shell_complete=complete_id, help="Only the subagent that made ID."
+)
 @click.option("--since", metavar="T", help='Only after this time: "10 min ago", 14:30, ISO 8601.')
 @click.option("--deleted", is_flag=True, help="Only snapshots that deleted something.")
 @limit_option(50, "At most N (default 50).")
-@click.option("--unfold", is_flag=True, help="Give every call and every save its own line.")
+@click.option("--unfold", is_flag=True, help="Give every call and save a line, in order.")
 def command(tm: Invocation, limit: int, unfold: bool, **filters: Any) -> None:
     """Show what happened, newest first, grouped by prompt.
 
+    A prompt is one block, placed at its newest call, with its last test result and its commits.
     With PATH, only what changed that file or folder. Bare `tm` does the same as `tm list`.
     """
     max_changes = _PATHS_IN_JSON if tm.json else _PATHS_IN_TEXT
@@ -54,7 +58,8 @@ def command(tm: Invocation, limit: int, unfold: bool, **filters: Any) -> None:
         lines.append("")
     fold = not (unfold or filters["path"])
     groups = timeline.group(page["snapshots"], page["runs"], fold=fold)
-    lines += timeline_lines(groups, columns())
+    known = (one.session for one in tm.ctx.workspace.runs.sessions()) if groups else ()
+    lines += timeline_lines(groups, columns(), known)
     if not groups:
         lines.append("Nothing matches." if filtered else "No snapshots yet. Take one: tm snapshot")
     if page["next_cursor"]:

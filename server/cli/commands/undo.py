@@ -1,6 +1,6 @@
 import os
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
 import click
 
@@ -18,6 +18,7 @@ from agent_time_machine.server.cli.invocation import Invocation, tm_command
 from agent_time_machine.server.cli.options import conflicts_option, plan_options, session_option
 from agent_time_machine.server.cli.terminal import clip, cyan, dim, say
 from agent_time_machine.store.history.newest import SeveralSessions
+from agent_time_machine.store.history.selection import Scope
 
 
 @tm_command(
@@ -29,12 +30,14 @@ from agent_time_machine.store.history.newest import SeveralSessions
         "tm undo k7qm -- data/dev.db",
         "tm undo --turn",
         "tm undo --turn --git",
+        "tm undo k7qm --subagent",
         "tm undo k7qm --hunk 3fa9c1d2",
         "tm undo --line src/cart.py:42",
     ],
 )
 @click.argument("ids", nargs=-1, shell_complete=complete_id)
 @click.option("--turn", is_flag=True, help="Take back all the work of the call's prompt.")
+@click.option("--subagent", is_flag=True, help="Take back all the work of the call's subagent.")
 @session_option("Take back all the work of session S; with --turn, only its newest prompt's.")
 @click.option(
     "--hunk",
@@ -50,7 +53,7 @@ from agent_time_machine.store.history.newest import SeveralSessions
 def command(
     tm: Invocation, ids: tuple[str, ...], turn: bool, session: str | None, **options: Any
 ) -> int:
-    """Take back one call, prompt or session, and keep later work.
+    """Take back one call, subagent, prompt or session, and keep later work.
 
     With no ID it takes the newest agent call that is not yet undone, so repeating it walks back.
     If that call cannot be taken back, it says so and takes nothing. Several IDs make one plan.
@@ -60,12 +63,14 @@ def command(
     """
     if ids and session is not None:
         raise click.UsageError("Name an ID or a --session, not both.")
+    if (subagent := options.pop("subagent")) and (turn or not ids):
+        raise click.UsageError("--subagent needs the ID of one of its calls, and no --turn.")
     for id in ids:
         refuse_path(tm, id, "undo [ID] -- PATH")
     if session == "":
         show = tm.command("show", "ID")
         raise click.UsageError(f"--session needs a session's name; `{show}` gives it.")
-    scope: Literal["call", "turn", "session"] = "turn" if turn else "session" if session else "call"
+    scope: Scope = "subagent" if subagent else "turn" if turn else "session" if session else "call"
     hunks, line = options.pop("hunks"), options["line"]
     if line is None:
         session = session or _callers_session(tm)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from agent_time_machine.resources import timeline
@@ -69,38 +69,63 @@ def waiting_lines(plans: Sequence[str], approve: str) -> list[str]:
     return [f"{yellow(f'{waits} for you:')} {approve} {ident(plans[0])}"]
 
 
-def timeline_lines(groups: Sequence[Group], columns: int | None) -> list[str]:
-    """With `columns`, users' text is cut to fit. Ids and warnings never are."""
-    max_width = min(columns, _WIDEST) - 1 if columns else None
+def line_width(columns: int | None) -> int | None:
+    return min(columns, _WIDEST) - 1 if columns else None
+
+
+def timeline_lines(
+    groups: Sequence[Group], columns: int | None, sessions: Iterable[str] = ()
+) -> list[str]:
+    """With `columns`, users' text is cut to fit. Ids and warnings never are.
+
+    `sessions` are all that are recorded, so that a session's short name begins no other.
+    """
+    max_width, marks = line_width(columns), timeline.session_marks(groups, sessions)
     lines = []
     for group in groups:
         when = dim(ago(group.newest["time"]))
         if group.is_prompt:
-            lines.append(_prompt_line(group, when, max_width))
-            lines += [_call_line(event, max_width) for event in group.events]
-            if group.folded_calls:
-                words = "more call" if group.events else "call"
-                lines.append(
-                    dim(f"  {'and ' * bool(group.events)}{count(group.folded_calls, words)}")
-                )
+            lines.append(_prompt_line(group, marks.get(group.newest["session"]), when, max_width))
+            lines += _block(group, max_width)
         else:
             lines.append(_snapshot_line(group.events[0], when, max_width))
     return lines
 
 
-def _prompt_line(group: Group, when: str, max_width: int | None) -> str:
-    who = pad(bold(cyan(printable(group.newest["agent"] or "agent"))), _WHO_WIDTH)
+def _prompt_line(group: Group, session: str | None, when: str, max_width: int | None) -> str:
+    who = bold(cyan(printable(group.newest["agent"] or "agent")))
+    who = pad(f"{who} {cyan(printable(session))}" if session else who, _WHO_WIDTH)
     prompt = printable(" ".join((group.newest["prompt"] or "").split()))
-    prompt = _fit(prompt, max_width, who, when, " ")
-    return _justify(f'{who}  "{prompt}"' if prompt else who, when, max_width)
+    prompt = fit(prompt, max_width, who, when, " ")
+    return justify(f'{who}  "{prompt}"' if prompt else who, when, max_width)
 
 
-def _call_line(event: Event, max_width: int | None) -> str:
-    start = f"  {pad(ident(event.record['id']) if event.snapshot else '', _WHO_WIDTH)}"
+def _block(group: Group, max_width: int | None) -> Iterator[str]:
+    """A subagent's calls are set in, under its name."""
+    names, above = timeline.subagent_marks(group.events), None
+    for event in group.events:
+        who = event.record["subagent"]
+        if who and who != above:
+            yield f"  ↳ {cyan(fit(printable(names[who['id']]), max_width, '  ↳'))}"
+        above = who
+        if event.snapshot and event.snapshot["divider"]:
+            yield _snapshot_line(event, "", max_width).rstrip()
+        else:
+            yield _call_line(event, "    " if who else "  ", max_width)
+    if group.events and group.folded_calls:
+        yield dim(f"  and {count(group.folded_calls, 'more call')}")
+    elif group.folded_calls:
+        yield dim(f"  {count(group.folded_calls, 'call')} that changed nothing")
+
+
+def _call_line(event: Event, indent: str, max_width: int | None) -> str:
+    start = indent + pad(ident(event.record["id"]) if event.snapshot else "", _WHO_WIDTH)
     remarks = _remarks_that_fit(event, max_width, start)
-    action = _fit(action_text(event), max_width, start, remarks)
-    if remarks and (max_width is None or width(start + remarks) + _ACTION_WIDTH + 4 <= max_width):
-        action = pad(action, _ACTION_WIDTH)
+    action = fit(action_text(event), max_width, start, remarks)
+    # The remarks line up, however far the call is set in.
+    room = _ACTION_WIDTH + 2 - len(indent)
+    if remarks and (max_width is None or width(start + remarks) + room + 4 <= max_width):
+        action = pad(action, room)
     return f"{start}  {action if event.snapshot else dim(action)}  {remarks}".rstrip()
 
 
@@ -111,13 +136,13 @@ def _snapshot_line(event: Event, when: str, max_width: int | None) -> str:
         rule = dim(f"──── {printable(timeline.git_move(snapshot))} ────")
         start = "  ".join([rule, ident(snapshot["id"]), *_labels(event)])
         # It tells a plain switch from one that threw work away.
-        command = _fit(action_text(event), max_width, start, when) if snapshot["command"] else ""
+        command = fit(action_text(event), max_width, start, when) if snapshot["command"] else ""
         fits = max_width is None or width(start + command + when) + 4 <= max_width
-        return _justify(f"{start}  {command}" if command and fits else start, when, max_width)
+        return justify(f"{start}  {command}" if command and fits else start, when, max_width)
     start = f"{pad(bold(snapshot['cause']), _WHO_WIDTH)}  {ident(snapshot['id'])}"
     remarks = _remarks_that_fit(event, max_width, start, when)
-    action = _fit(action_text(event), max_width, start, remarks, when)
-    return _justify(f"{start}  {action}  {remarks}".rstrip(), when, max_width)
+    action = fit(action_text(event), max_width, start, remarks, when)
+    return justify(f"{start}  {action}  {remarks}".rstrip(), when, max_width)
 
 
 def action_text(event: Event) -> str:
@@ -152,6 +177,9 @@ def _remarks(event: Event, *, brief: bool) -> str:
     remarks += (yellow(printable(words)) for words in timeline.run_cautions(event))
     if event.record["verdict"] == "failed":
         remarks.append(red("failed"))
+    elif event.record["is_check"]:
+        passed = event.record["verdict"] == "passed"
+        remarks.append(green("passed") if passed else dim("result unknown"))
     return "  ".join(filter(None, [*remarks, *_labels(event)]))
 
 
@@ -160,7 +188,7 @@ def _labels(event: Event) -> list[str]:
     return [green(f"[{printable(label)}]") for label in labels]
 
 
-def _fit(text: str, max_width: int | None, *beside: str) -> str:
+def fit(text: str, max_width: int | None, *beside: str) -> str:
     if max_width is None:
         return text
     return clip(
@@ -168,5 +196,5 @@ def _fit(text: str, max_width: int | None, *beside: str) -> str:
     )
 
 
-def _justify(left: str, right: str, max_width: int | None) -> str:
+def justify(left: str, right: str, max_width: int | None) -> str:
     return f"{pad(left, (max_width or 79) - width(right) - 2)}  {right}"

@@ -1,12 +1,13 @@
 """The tools that read the timeline."""
 
-from typing import Annotated
+from typing import Annotated, Literal, cast
 
 from pydantic import Field
 
-from agent_time_machine.resources import text
-from agent_time_machine.resources.models import DiffResult, ListResult
-from agent_time_machine.server.actions.history import diffs, listing
+from agent_time_machine.resources import prompt_text, text
+from agent_time_machine.resources.models import DiffResult
+from agent_time_machine.resources.prompt_models import GroupedListResult
+from agent_time_machine.server.actions.history import diffs, listing, prompts
 from agent_time_machine.server.actions.history.own_diffs import WorkDiff
 from agent_time_machine.server.mcp.arguments import Cursor, FilePaths, SnapshotId
 from agent_time_machine.server.mcp.call import Call
@@ -27,7 +28,7 @@ def register(registry: Registry) -> None:
         "time_machine_list_snapshots",
         list_snapshots,
         title="List snapshots",
-        render=text.timeline,
+        render=prompt_text.listing,
         effect="reads",
     )
     registry.tool("time_machine_diff", diff, title="Diff", render=text.diff, effect="reads")
@@ -39,25 +40,44 @@ def list_snapshots(
     file_path: Annotated[
         str | None, Field(description="Only changes to this file or folder, even a deleted one.")
     ] = None,
-    limit: Annotated[int, Field(ge=1, description="The most snapshots to list.")] = 20,
+    since: Annotated[str | None, Field(description='A time, such as "2 hours ago".')] = None,
+    group_by: Annotated[
+        Literal["prompt"] | None, Field(description="One short entry for each prompt.")
+    ] = None,
+    limit: Annotated[int, Field(ge=1, description="The most entries to list.")] = 20,
     cursor: Cursor = None,
-) -> ListResult:
-    """List the recorded changes to the project's files, newest first. Each snapshot is one
-    change, with its paths and the tool call and prompt behind it. `runs` are commands that
-    changed nothing, such as tests, with their exit status."""
+) -> GroupedListResult:
+    """List the recorded changes to the project's files, newest first. For an overview, use
+    group_by. Each snapshot is one change, with its paths and the tool call and prompt behind it.
+    `runs` are commands that changed nothing, such as tests."""
+    path, session = file_path or None, session_id or None
+    since, cursor = since or None, cursor or None
 
-    def fetch(max_chars: int) -> ListResult:
-        return listing.list_snapshots(
+    def by_prompt(max_chars: int) -> GroupedListResult:
+        return prompts.list_prompts(
             call.ctx,
-            path=file_path or None,
-            session=session_id or None,
+            path=path,
+            session=session,
+            since=since,
             limit=limit,
-            cursor=cursor or None,
+            cursor=cursor,
+            max_chars=max_chars,
+        )
+
+    def by_snapshot(max_chars: int) -> GroupedListResult:
+        page = listing.list_snapshots(
+            call.ctx,
+            path=path,
+            session=session,
+            since=since,
+            limit=limit,
+            cursor=cursor,
             max_changes=min(call.budget // _CHARS_PER_CHANGE, _MOST_CHANGES),
             max_chars=max_chars * 3 // 2,  # a timeline's text is far shorter than its JSON
         )
+        return cast(GroupedListResult, page)
 
-    return call.page(fetch, text.timeline)
+    return call.page(by_prompt if group_by else by_snapshot, prompt_text.listing)
 
 
 def diff(

@@ -62,8 +62,8 @@ def undo(
         ),
     ] = None,
     scope: Annotated[
-        Literal["call", "turn", "session"],
-        Field(description="That one call, all the work for its prompt, or its whole session."),
+        Literal["call", "turn", "session", "subagent"],
+        Field(description="That one call, or all the work of its prompt, session or subagent."),
     ] = "call",
     snapshot_ids: Annotated[
         list[str] | None, Field(min_length=1, description="Several changes, in one plan.")

@@ -5,7 +5,9 @@ from typing import Annotated
 from pydantic import Field
 
 from agent_time_machine.resources import prompts
-from agent_time_machine.server.actions.history import listing, names
+from agent_time_machine.server.actions.history import names
+from agent_time_machine.server.actions.history.listing import list_snapshots
+from agent_time_machine.server.actions.history.prompts import list_prompts
 from agent_time_machine.server.mcp.call import Call
 from agent_time_machine.server.mcp.registry import Registry
 from agent_time_machine.store.history.filters import require_session
@@ -39,7 +41,7 @@ def review_this_session(
         chosen: str | None = require_session(ctx.workspace, session)
     else:
         chosen = call.session if call.session in known else next(iter(known), None)
-    listed = listing.list_snapshots(
-        ctx, session=chosen, limit=100, max_changes=10, max_chars=call.budget
-    )
+    listed = list_prompts(ctx, session=chosen, limit=100, max_chars=call.budget, brief=False)
+    if not listed.get("prompts"):  # With no hooks, there are only snapshots.
+        return prompts.review_snapshots(list_snapshots(ctx, max_changes=10, max_chars=call.budget))
     return prompts.review_session(chosen, listed)

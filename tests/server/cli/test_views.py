@@ -42,9 +42,9 @@ def test_a_busy_timeline_fits_on_a_few_lines():
 def test_a_move_that_a_call_made_shows_its_command_where_there_is_room():
     move = [call("go", "a", id="m2hd8xwp", command="git checkout -f old", divider="main → old")]
 
-    assert shown(move)[0].startswith("──── git: main → old, 1 file ────  m2hd8xwp  git checkout -f")
-    assert "checkout" not in shown(move, columns=60)[0]
-    assert all(width(shown(move, columns=n)[0]) < n for n in range(56, 90))
+    assert shown(move)[1].startswith("──── git: main → old, 1 file ────  m2hd8xwp  git checkout -f")
+    assert "checkout" not in shown(move, columns=50)[1]
+    assert all(width(shown(move, columns=n)[1]) < n for n in range(56, 90))
 
 
 def test_long_text_is_cut_for_a_terminal_and_whole_in_a_pipe():
