@@ -65,7 +65,10 @@ class Workspace:
         raise NotRecorded(f"The timeline of {self.root} was erased.", hint=Hint.START_AGAIN())
 
     def settings(self) -> Settings:
-        return self.home.settings_of(self._opened_as)
+        known = self._opened_as
+        if known.parent:  # Which may have moved since.
+            known = next((one for one in self.home.registry.all() if one.id == self.id), known)
+        return self.home.settings_of(known)
 
     def close(self) -> None:
         self.objects.close()
@@ -98,6 +101,8 @@ def register(home: Home, root: Path, *, fork_of: Workspace | None = None) -> Reg
             if found and known.id == found.id and known.path != found.path:
                 # First, so that what it excluded is never read at the new place.
                 follow_move(home.config_file, home.user_home, known.path, found.path)
+                for child in [one for one in home.registry.all() if one.parent == known.path]:
+                    home.registry.save(child._replace(parent=found.path))
         parent = str(fork_of.root) if fork_of else siblings.main_checkout(root)
         registration = home.registry.register(root, prepare_folder, parent)
         if fork_of is not None and not fork_of.origin:

@@ -72,7 +72,7 @@ def status(ctx: Context, *, measure: bool = True) -> StatusResult:
 
 
 def vault_status(ctx: Context) -> VaultStatusResult:
-    settings = ctx.home.config().of(ctx.root)
+    settings = ctx.home.settings_at(ctx.root)
     key = vault_key.key_file(ctx.home, settings)
     exists = os.path.exists(key)
     place = valid_text(str(key)) if exists or not settings.vault_recipients else None

@@ -81,7 +81,7 @@ def _guard(pool: HandlePool, router: Router, event: Event, call: DescribedCall) 
     may_harm = call.targets.losses or call.targets.watched_runs or (event.tool and event.tool.paths)
     if not (may_harm and event.kind is EventKind.BEFORE and router.root):
         return None
-    if pool.home.config().of(router.root).guard == "off":
+    if pool.home.settings_at(router.root).guard == "off":
         return None
     from agent_time_machine.server.events.guarding import Guard
 

@@ -113,7 +113,7 @@ def describe(job: Job, request: Describe) -> str | None:
             if watcher is None:
                 return ""
             return watcher.failure or None
-    return results.NOT_IN_USE if job.pool.home.config().of(job.root).watch else ""
+    return results.NOT_IN_USE if job.pool.home.settings_at(job.root).watch else ""
 
 
 def _make_room(handle: WorkspaceHandle, progress: Progress | None, *, now: bool = False) -> bool:

@@ -128,6 +128,11 @@ class Home:
             if mounts.free_space(self.path) < _RESERVE_BYTES:
                 (self.path / _RESERVE).unlink()
 
+    def settings_at(self, root: Path) -> settings.Settings:
+        config = self.config()
+        known = self.registry.find(root) if config.workspaces else None
+        return self.settings_of(known) if known else config.of(root)
+
     def settings_of(self, known: Registration) -> settings.Settings:
         ancestors = self.registry.ancestors(known.parent) if known.parent else ()
         return self.config().of(known.path, ancestors)
