@@ -123,7 +123,7 @@ def describe(home: Home, router: Router, agent: str, event: Event, tool: Tool) -
     for root in filter(None, dict.fromkeys([*unbounded, *reached, *roots.values()])):
         part = call._replace(
             effect=effect if root in unbounded else Effect.FILES,
-            cwd=next(iter(_below(root, [cwd])), b""),
+            cwd=_seen_from(root, cwd),
             named=_below(root, [path for path in named if roots[path] == root]),
         )
         by_workspace[root] = WorkspaceCall(
@@ -158,6 +158,11 @@ def _job(tool: Tool, targets: Targets) -> JobKind | None:
 def _below(root: Path, absolute: list[str]) -> tuple[bytes, ...]:
     found = (relative(os.fsencode(root), os.fsencode(path)) for path in absolute)
     return tuple(dict.fromkeys(path for path in found if path is not None))
+
+
+def _seen_from(root: Path, cwd: str) -> bytes:
+    """It may begin with `../`. Read as if run in B, `mv src ../B/x` would move B's own `src`."""
+    return b"" if cwd == str(root) else os.fsencode(os.path.relpath(cwd, root))
 
 
 def _searched(tool: Tool) -> str:

@@ -161,6 +161,9 @@ class Disk:
             self._folder(step.path).set_mode(final.mode)
 
     def _remove(self, step: Step) -> None:
+        if not step.path:
+            os.rmdir(self._root)
+            return
         folder, name = self._place(step.path)
         if is_folder(step.expected):
             folder.remove_folder(name)

@@ -12,12 +12,13 @@ from agent_time_machine.store.history import elsewhere, ownership
 from agent_time_machine.store.history.branches import refuse_other_branch
 from agent_time_machine.store.history.selection import Selection, is_passed_over
 from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.entries import Entry, Kind
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.model.kinds import Conflict, Warn
 from agent_time_machine.store.model.messages import Message
 from agent_time_machine.store.model.places import Place, Reach
-from agent_time_machine.store.model.plans import Plan
-from agent_time_machine.store.model.timeline import Snapshot, Standing
+from agent_time_machine.store.model.plans import Plan, Step, TakenBack
+from agent_time_machine.store.model.timeline import BROUGHT_BACK, Snapshot, Standing
 from agent_time_machine.store.plans.crossings import Crossings, with_other_ends
 from agent_time_machine.store.plans.narrowing import narrow
 from agent_time_machine.store.plans.work import Choice
@@ -62,6 +63,7 @@ class SpanningUndo:
         plans = {place: self._part(place, own, choice._replace(hunks=())) for place, own in work}
         if choice.hunks:
             plans = self._only_hunks(dict(work), plans, choice, crossings)
+        plans = _without_renamed_roots(dict(work), plans, again=choice.again)
         for place, plan in [*plans.items()]:
             # Later work may have taken a file out of reach.
             if not place.is_within(self._options.reach, touched := plan.paths):
@@ -130,7 +132,8 @@ class SpanningUndo:
                 selected = ownership.with_changes_in_doubt(workspace, selected, calls, inner)
         plan = self._plan_part(tracker, selected, choice._replace(paths=inner))
         told = (w for w in plan.warnings if getattr(w, "kind", "") != Warn.WROTE_ELSEWHERE.name)
-        return plan._replace(warnings=tuple(told))
+        plan = plan._replace(warnings=tuple(told))
+        return plan if place.is_here else _with_root(tracker, plan, selected.snapshots, choice)
 
     def _only_hunks(
         self,
@@ -167,7 +170,8 @@ class SpanningUndo:
         others = tuple(
             (place.root, plan._replace(part_of=self._here.root))
             for place, plan in plans.items()
-            if not plan.is_empty or ((plan.undoes or plan.warnings) and not choice.paths)
+            if not plan.is_empty
+            or ((plan.undoes or plan.taken_back or plan.warnings) and not choice.paths)
         )
         lead = lead._replace(elsewhere=others, is_redo=is_redo, ties=tuple(crossings.ties))
         if choice.again or choice.paths or choice.hunks or lead.falls_short:
@@ -191,6 +195,45 @@ def narrow_all(plan: Plan, root: str, picked: Iterable[bytes]) -> Plan:
     undoes = tuple(id for id in lead.undoes if any(t.snapshot == id for t in lead.taken_back))
     kept = tuple((other, one) for other, one in others if one.writes)
     return lead._replace(title=title, undoes=undoes, elsewhere=kept)
+
+
+def _with_root(tracker: Tracker, plan: Plan, snapshots: Sequence[Snapshot], choice: Choice) -> Plan:
+    """No plan removes the folder that it is asked in. A redo of `rm -r ../B` does remove B."""
+    if not (snapshots and plan.writes) or choice.paths or choice.hunks:
+        return plan
+    wanted = tracker.trees.root(snapshots[0].after if choice.again else snapshots[-1].before)
+    today, going = tracker.recorded(), {step.path for step in plan.steps if step.wanted is None}
+    going |= {change.path for change in plan.git.changes} if plan.git else set()
+    if wanted or not today or not going.issuperset(tracker.trees.children(today)):
+        return plan
+    return plan._replace(steps=(Step(b"", Entry(Kind.FOLDER, today.mode), None), *plan.steps))
+
+
+def _without_renamed_roots(
+    work: Mapping[Place, Selection], plans: Mapping[Place, Plan], *, again: bool
+) -> dict[Place, Plan]:
+    """After `mv ../B ../old`, the workspace around B renames it back, so B writes nothing."""
+    renamed = {
+        place.absolute(end)
+        for place, plan in plans.items()
+        for step in plan.steps
+        for end in (step.path, step.moved_from)
+        if step.moved_from
+    }
+    kept = dict(plans)
+    for place, plan in plans.items():
+        if place.is_here or not paths.within(place.absolute(b""), renamed):
+            continue
+        ids = tuple(one.id for one in work[place].snapshots)
+        if len(ids) > 1:
+            kept[place] = Plan(plan.title, conflicts=((b"", Conflict.MOVED_WITH_EDITS()),))
+        elif again:
+            kept[place] = Plan(
+                plan.title, taken_back=tuple(TakenBack(i, BROUGHT_BACK) for i in ids)
+            )
+        else:
+            kept[place] = Plan(plan.title, undoes=ids)
+    return kept
 
 
 def _chosen(

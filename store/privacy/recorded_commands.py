@@ -17,5 +17,5 @@ def targets_of(workspace: Workspace, call: Call) -> Targets:
     # Most listings read no command again, and should not pay for importing the parser.
     from agent_time_machine.store.shell.targets import find_targets
 
-    cwd = workspace.root / os.fsdecode(call.cwd)
-    return find_targets(call.command, str(cwd), str(workspace.home.user_home))
+    cwd = os.path.normpath(workspace.root / os.fsdecode(call.cwd))
+    return find_targets(call.command, cwd, str(workspace.home.user_home))

@@ -149,6 +149,29 @@ def test_a_removed_sibling_comes_back(agent, project, other):
     project.tm("undo", "--yes")
 
     assert picture(other.root) == before
+    project.tm("redo", "--yes")
+    assert not other.root.exists()
+
+
+def test_a_renamed_sibling_gets_its_name_back(agent, project, other, both):
+    before = both()
+    agent.shell("mv ../B ../old")
+
+    project.tm("undo", "--yes")
+
+    assert (both(), other.root.with_name("old").exists()) == (before, False)
+    assert agent.calls()[0]["undone"]
+
+
+def test_a_folder_moves_back_though_the_sibling_has_one_of_its_name(agent, project, other, both):
+    project.write({"src/a.py": "here"})
+    other.write({"src/b.py": "there"})
+    before = both()
+    agent.shell("mv src ../B/moved")
+
+    project.tm("undo", "--yes")
+
+    assert both() == before
 
 
 @pytest.mark.slow
