@@ -92,7 +92,7 @@ def record_later_version(tracker: Tracker, unread: Unread, members: Mapping[byte
 
 
 def _is_only_its_change(snapshot: Snapshot) -> bool:
-    is_plain = not (snapshot.labels or snapshot.git_move or snapshot.marker)
+    is_plain = not (snapshot.labels or snapshot.changes_git or snapshot.git_move or snapshot.marker)
     return is_plain and snapshot.cause in (Cause.CALL, Cause.OUTSIDE, Cause.MANUAL)
 
 

@@ -78,6 +78,14 @@ def after_snapshots(
     return None if new == old else new
 
 
+def rebuild(workspace: Workspace) -> None:
+    """From the newest snapshot, for a ledger that was made again. Needs the lock."""
+    if latest := workspace.snapshots.latest():
+        states = [(0, None, workspace.trees.root(latest.after))]
+        if (found := after_snapshots(workspace, workspace.trees, states)) is not None:
+            put(workspace, found)
+
+
 def _new_gaps(trees: Trees, before: Entry | None, after: Entry | None) -> list[tuple[bytes, Entry]]:
     try:
         return [*trees.gaps(after, apart_from=before)]

@@ -172,4 +172,4 @@ class KnownContent:
 
 
 def _row(status: os.stat_result, oid: bytes) -> str:
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {oid.hex()}"
+    return f"{stamp_of(status)} {oid.hex()}"

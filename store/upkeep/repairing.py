@@ -23,6 +23,7 @@ from agent_time_machine.store.objects.layout import encode_state
 from agent_time_machine.store.objects.siblings import listed_in
 from agent_time_machine.store.platform import durable
 from agent_time_machine.store.platform.locking import file_lock
+from agent_time_machine.store.recording import backlog
 from agent_time_machine.store.recording.writer import Writer
 from agent_time_machine.store.repositories.known import Known
 from agent_time_machine.store.scanning.index import Index
@@ -85,6 +86,8 @@ def repair(
         if lost:
             gone.append(checking.lost_objects_fault(workspace, lost))
             _replace_with_gaps(workspace, lost, progress)
+        with writer_lock(workspace):
+            backlog.rebuild(workspace)
         # A damaged sibling stops this until its own repair, which then does it for all.
         with contextlib.suppress(Damaged) if shared else contextlib.nullcontext():
             compacting.compact(workspace, compacting.THOROUGH, progress, findings.bad_packs)

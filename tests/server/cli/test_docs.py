@@ -91,4 +91,4 @@ def test_the_settings_example_does_what_the_page_says(scratch_environment):
             ("data/dumps", "excluded"),
             ("dist/disk.iso", "excluded"),
         ]
-        assert shop.ctx.workspace.settings().max_file_mb == 100
+        assert shop.ctx.workspace.settings().max_file_mb == 8000

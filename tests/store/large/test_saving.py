@@ -10,11 +10,11 @@ from agent_time_machine.store.large.saving import Reader
 from agent_time_machine.store.model.entries import Reason, is_chunked
 from agent_time_machine.store.platform import reading
 from agent_time_machine.store.recording import backlog
-from tests.project import picture
+from tests.project import Project, picture
 from tests.server.events.dialects import Claude
 from tests.store.large import limits
 from tests.store.stock_git import git
-from tests.store.upkeep.stores import MB, assert_sound, ids, noise, prune, saved, used
+from tests.store.upkeep.stores import MB, assert_sound, ids, noise, prune, saved, settle, used
 
 VIDEO, OTHER = noise(1, 900_000), noise(2, 900_000)
 
@@ -116,6 +116,41 @@ def test_touching_it_is_no_change(project):
 
     assert project.snapshot() == first and ids(project) == [first]
     assert_sound(project)
+
+
+def test_a_call_that_touches_it_and_changes_git_stays_on_the_timeline(project):
+    git(project.root, "init")
+    git(project.root, "commit", "--allow-empty", "-m", "first")
+    project.snapshot({"video.mp4": VIDEO})
+    claude = Claude(project)
+    claude.shell("touch -d yesterday video.mp4; git branch feature")
+
+    assert project.snapshot() == claude.calls()[0]["id"]
+
+
+def test_it_is_still_read_after_the_ledger_is_made_again(project):
+    with project.call("./download"):
+        project.write({"video.mp4": VIDEO})
+    settle(project)
+    ledger = project.ctx.workspace.sql.path
+    project.ctx.close()
+    for file in ledger.parent.glob(f"{ledger.name}*"):
+        file.unlink()
+
+    with Project(project.root) as again:
+        again.tm("doctor", "--repair", status=None)
+        assert saved(again, again.snapshot(), "video.mp4") == VIDEO
+
+
+def test_the_guard_does_not_ask_about_what_the_hook_goes_on_to_save(project):
+    project.configure('guard = "ask"\nquota_mb = 4')
+    project.write({"video.mp4": VIDEO, "too-much.mp4": noise(0, 5 * MB)})
+    claude = Claude(project)
+
+    claude.shell("rm video.mp4")
+    assert "permissionDecision" not in str(claude.replies)
+    claude.begin_shell("rm too-much.mp4")
+    assert claude.replies[-1]["hookSpecificOutput"]["permissionDecision"] == "ask"
 
 
 def test_a_file_that_is_deleted_while_it_is_read_is_still_saved(project, monkeypatch):
