@@ -69,6 +69,17 @@ _CONFLICTS: _Table = {
     ),
     Conflict.STILL_USED: "a change to {path} that stays still uses it",
     Conflict.TIED_TO: "it goes back only together with {path}",
+    Conflict.DIFFERS_HERE: (
+        "what the work changes is different here{line:? at line {line}}"
+        "{caused_by:?, since {caused_by}}"
+    ),
+    Conflict.MISFITS_HERE: (
+        "the work would not parse here, or uses a name that was replaced"
+        "{caused_by:? by {caused_by}}"
+    ),
+    Conflict.NOT_HERE: "it is not here, or has moved where it cannot be followed",
+    Conflict.OTHER_FILE_HERE: "another file has this name here",
+    Conflict.COMES_WITH: "its change comes only together with that of {path}",
     Conflict.GIT_MOVED_ON: "it has moved on since",
     Conflict.GIT_CHECKED_OUT: "this branch is checked out",
     Conflict.STAGED_AGAIN: "{path} has been staged again since",
@@ -116,6 +127,15 @@ _WARNINGS: _Table = {
     ),
     Warn.ALREADY_UNDONE: "{id} has been taken back before.",
     Warn.NOTHING_LEFT: "Nothing of this change is left to take back{in_paths:? in those paths}.",
+    Warn.ALREADY_HERE: "All of that work is here already.",
+    Warn.REPLAY_HELD_BACK: "The rest of the work has no conflict, and is held back with these.",
+    Warn.PRIVATE_NOT_REPLAYED: (
+        "Left out, since they are private there and would not be here: {names}. "
+        "To bring them, have git ignore them here too, and replay again."
+    ),
+    Warn.IGNORED_NOT_REPLAYED: "Left out, since git ignores them and no call named them: {names}.",
+    Warn.GIT_NOT_REPLAYED: "Only files are replayed, and not what the work committed or staged.",
+    Warn.GIT_MOVES_NOT_REPLAYED: "Left out, since git made these changes: {moves}.",
     Warn.FOLDER_REPLACED: (
         "Another folder has taken the place of {root} since {point}. "
         "Check that this history belongs to it."
@@ -242,7 +262,9 @@ _HINTS: _Table = {
         "One ^ means just before a snapshot. To go further back, pick one from <tm list>."
     ),
     Hint.NAME_ITS_WORKSPACE: Sentence(
-        "Name that workspace: <tm -C {root} show {id}>.", model="Give that folder as `workspace`."
+        "To bring that change here, run <tm replay {id}>. "
+        "To look at it there: <tm -C {root} show {id}>.",
+        model="Give that folder as `workspace`.",
     ),
     Hint.NAME_SNAPSHOT_OR_DIFF: "Name {id} itself, or compare states with <tm diff {point}>.",
     Hint.SEE_SESSION: Sentence(
@@ -253,6 +275,7 @@ _HINTS: _Table = {
         "<tm list> shows the other changes, and <tm setup> has agents' calls recorded.",
         page="Pick a change from the timeline.",
     ),
+    Hint.SEE_ALL_SESSIONS: "<tm sessions --all> lists those of every worktree and fork.",
     Hint.SESSIONS_NEED_HOOKS: "Sessions come from agents' hooks, which <tm setup> installs.",
     Hint.CHECK_PATH: Sentence(
         "Check the spelling; <tm list PATH> shows when a path changed.", page="Check the spelling."

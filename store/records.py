@@ -21,6 +21,7 @@ from agent_time_machine.store.model.plans import (
     StepNote,
     TakenBack,
 )
+from agent_time_machine.store.model.replays import Replay, ReplayedCall
 from agent_time_machine.store.model.timeline import (
     Call,
     Cause,
@@ -147,6 +148,7 @@ def plan_record(plan: Plan) -> Record:
         "part_of": plan.part_of,
         "ties": encode(plan.ties),
         "git": plan.git and _git_step_record(plan.git),
+        "replay": plan.replay and _replay_record(plan.replay),
     }
 
 
@@ -182,7 +184,36 @@ def plan_from(record: Record) -> Plan:
         links=tuple(map(Link._make, decode(record.get("links", [])))),
         part_of=record.get("part_of", ""),
         ties=decode(record.get("ties", [])),
+        replay=_replay_from(record.get("replay")),
     )
+
+
+def _replay_record(replay: Replay) -> list[Any]:
+    calls = [
+        [
+            id,
+            call and call_record(call),
+            uncertain,
+            [(decode_path(p), entry_record(e)) for p, e in at],
+        ]
+        for id, call, uncertain, at in replay.calls
+    ]
+    return [calls, replay.is_whole]
+
+
+def _replay_from(record: list[Any] | None) -> Replay | None:
+    if record is None:
+        return None
+    calls = (
+        ReplayedCall(
+            id,
+            call and call_from(call),
+            uncertain,
+            tuple((encode_path(path), entry_from(entry)) for path, entry in entries),
+        )
+        for id, call, uncertain, entries in record[0]
+    )
+    return Replay(tuple(calls), record[1])
 
 
 def _git_change_record(change: GitChange) -> list[Any]:

@@ -85,6 +85,16 @@ class Redo(Request[str], module="plans"):
     conflicts: ConflictChoice = "leave"
 
 
+class Replay(Request[str], module="replays"):
+    # With none, the newest call of `session`.
+    id: str | None
+    scope: Scope
+    session: str | None
+    # With none, a conflict keeps the whole plan back.
+    conflicts: ConflictChoice | None
+    force: bool
+
+
 class Narrow(Request[str], module="plans"):
     plan_id: str
     paths: Sequence[bytes]

@@ -129,6 +129,7 @@ def last_restore(workspace: Workspace) -> Selection:
         unfinished = stored is not None and stored.status is Status.INTERRUPTED
         # A rename of what is not saved may leave both states the same.
         has_written = snapshot.before != snapshot.after or snapshot.changes_git
+        has_written = has_written or not all(map(workspace.snapshots.undone, snapshot.copies))
         has_written = has_written or bool(Transfers(workspace, snapshot).moves)
         if unfinished or ((has_written or snapshot.elsewhere) and not snapshot.is_redo):
             return _whole_call(workspace, snapshot)
@@ -171,6 +172,8 @@ def _whole_call(workspace: Workspace, snapshot: Snapshot) -> Selection:
         return Selection(f"undo {described(workspace, snapshot)}", parts)
     if snapshot.cause is Cause.RESTORE:
         parts = [one for one in where(_RESTORES) if one.plan == snapshot.plan]
+        if copies := [id for one in parts for id in one.copies]:
+            parts = [*where(SnapshotQuery(ids=[*copies, *(one.id for one in parts)]))]
         return Selection(f"take back {snapshot.id} ({shortened(snapshot.title)})", parts)
     return Selection(f"undo {snapshot.id} (outside change)", [snapshot])
 

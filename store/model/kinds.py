@@ -37,6 +37,12 @@ class Conflict:
     # Of a part in another workspace.
     OUT_OF_REACH = MessageKind[()]()
     PART_PRUNED = MessageKind[()]()
+    # Of a replay. Here too, a line of 0 or an empty id is not known.
+    DIFFERS_HERE = MessageKind[int, str]("line", "caused_by")
+    MISFITS_HERE = MessageKind[str]("caused_by")
+    NOT_HERE = MessageKind[()]()
+    OTHER_FILE_HERE = MessageKind[()]()
+    COMES_WITH = MessageKind[str]("path")
     # These come up while the plan is applied.
     CHANGED_WHILE_APPLYING = MessageKind[()]()
     CHANGED_BEFORE_CHECK = MessageKind[()]()
@@ -78,6 +84,12 @@ class Warn:
     UNDONE_LEFT_OUT = MessageKind[str]("calls")
     HISTORY_PRUNED = MessageKind[str]("id")
     PULLED = MessageKind[str, str]("point", "origin")
+    ALREADY_HERE = MessageKind[()]()
+    REPLAY_HELD_BACK = MessageKind[()]()
+    PRIVATE_NOT_REPLAYED = MessageKind[str]("names")
+    IGNORED_NOT_REPLAYED = MessageKind[str]("names")
+    GIT_NOT_REPLAYED = MessageKind[()]()
+    GIT_MOVES_NOT_REPLAYED = MessageKind[str]("moves")
     OLD_RESTORE = MessageKind[str]("age")
     SAVED_WHILE_PAUSED = MessageKind[()]()
     PAUSED_NOT_SHOWN = MessageKind[()]()
@@ -117,6 +129,7 @@ class Hint:
     NAME_SNAPSHOT_OR_DIFF = MessageKind[str, str]("id", "point")
     SEE_SESSION = MessageKind[()]()
     NO_WORK_TO_SHOW = MessageKind[()]()
+    SEE_ALL_SESSIONS = MessageKind[()]()
     SESSIONS_NEED_HOOKS = MessageKind[()]()
     CHECK_PATH = MessageKind[()]()
     PATH_OUTSIDE = MessageKind[()]()

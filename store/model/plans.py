@@ -8,6 +8,7 @@ from agent_time_machine.store.model.entries import Entry, alike
 from agent_time_machine.store.model.former import Link
 from agent_time_machine.store.model.git_changes import GitStep
 from agent_time_machine.store.model.messages import Message, Text
+from agent_time_machine.store.model.replays import Replay
 
 
 class StepNote(StrEnum):
@@ -121,6 +122,7 @@ class Plan(NamedTuple):
     part_of: str = ""
     # As `moves`, from one workspace to another. The paths are relative to this one: `../B/a`.
     ties: tuple[tuple[bytes, bytes], ...] = ()
+    replay: Replay | None = None
 
     @property
     def writes(self) -> bool:

@@ -168,6 +168,11 @@ class Snapshot(NamedTuple):
     taken_back: tuple[str, ...] = ()
     # Roots of the other workspaces in which this restore's plan has a part.
     elsewhere: tuple[str, ...] = ()
+    # On a change that a replay brought: the snapshot that first recorded it, wherever that is.
+    copy_of: str = ""
+    # On the restore that ends a replay: those snapshots, and the originals if they came whole.
+    copies: tuple[str, ...] = ()
+    originals: tuple[str, ...] = ()
     # Ids of the states of the user's repositories. Empty where there is none, or none is known.
     git_before: bytes = b""
     git_after: bytes = b""

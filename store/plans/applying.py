@@ -36,6 +36,7 @@ from agent_time_machine.store.plans import databases
 from agent_time_machine.store.plans.disk import Disk
 from agent_time_machine.store.plans.lookup import spent
 from agent_time_machine.store.plans.partial import limited, recorded
+from agent_time_machine.store.plans.replay.recording import Copies
 from agent_time_machine.store.plans.restoring import check_destination
 from agent_time_machine.store.plans.sealed import Opener
 from agent_time_machine.store.recording.capture import CaptureRequest, Claim, capture
@@ -231,6 +232,8 @@ def _record(
     git_dirs = {change.git_dir for change in plan.git.changes} if plan.git else set()
     markers = [path for path in git_dirs if paths.split(path)[1] == b".git" and path[:1] != b"/"]
 
+    copies = Copies(tracker, plan.replay) if plan.replay else None
+
     def owns(change: Change) -> bool:
         if change.path in markers:
             return True
@@ -254,17 +257,21 @@ def _record(
         disk.close()
         outcome = recorded(_outcome(stored, disk).plan) if finished else {"interrupted": True}
         about = {"plan": stored.id, "title": plan.title, "is_redo": plan.is_redo}
+        about |= copies.details(is_whole=finished and not disk.refused) if copies else {}
         return {**about, "elsewhere": plan.applied_in, **outcome}
 
     def then(snapshot: Snapshot) -> None:
         ended = _outcome(stored, disk) if finished else stored._replace(status=Status.INTERRUPTED)
         revised = bool(disk.refused or plan.elsewhere)
         workspace.plans.update(ended._replace(snapshot=snapshot.id), revised=revised)
+        if copies:
+            copies.note_calls()
         for other in workspace.plans.with_status(Status.INTERRUPTED):
             if other.snapshot in snapshot.undoes:
                 workspace.plans.remove(other.id)
 
-    claim = Claim(Cause.RESTORE, owns, details, then, owns_git=bool(plan.git or moved))
+    first = copies.queue if copies else None
+    claim = Claim(Cause.RESTORE, owns, details, then, bool(plan.git or moved), first)
     request = CaptureRequest(
         touched=[*_paths(plan.steps), *markers], flush=True, missing_root=True, claim=claim
     )

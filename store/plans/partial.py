@@ -25,6 +25,7 @@ def limited(plan: Plan, steps: Sequence[Step], *, git_is_whole: bool = True) -> 
         steps=tuple(steps),
         hunks=tuple(hunk for hunk in plan.hunks if hunk.path not in dropped),
         undoes=(),
+        replay=plan.replay and plan.replay._replace(is_whole=False),
         taken_back=(*kept, *(TakenBack(id, SOME) for id in sorted(partly))),
     )
 

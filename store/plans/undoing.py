@@ -52,7 +52,9 @@ def plan_undo(
         return plan_with_git(work, lambda drafted: _plan(work, title, drafted))
 
     plan = drafted(tracker, present, make, force=choice.conflicts is OnConflict.OVERRIDE)
-    is_redo = choice.again or all(s.cause is Cause.RESTORE and not s.is_redo for s in snapshots)
+    copies = {id for one in snapshots for id in one.copies}
+    restores = (one for one in snapshots if one.id not in copies)
+    is_redo = choice.again or all(s.cause is Cause.RESTORE and not s.is_redo for s in restores)
     return plan._replace(is_redo=is_redo)
 
 

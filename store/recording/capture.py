@@ -41,6 +41,9 @@ class Claim(NamedTuple):
     then: Callable[[Snapshot], None] = lambda _: None
     # Whether what has changed in git is its doing too.
     owns_git: bool = False
+    # Queues snapshots that come just before its own, as a replay does for each of its calls.
+    # From the state so far, the root that was seen and its changes, it gives those two anew.
+    first: Callable[..., tuple[Entry | None, list[Change]]] | None = None
 
 
 class CaptureRequest(NamedTuple):
@@ -155,6 +158,9 @@ class _Capture:
             details = self._details(owner, groups[owner]) | git.details(git.is_owner(owner))
             record(cause, own, **details)
         if claim := request.claim:
+            if claim.first is not None:
+                about = git.details(False) | {"position": self._position}
+                state, claimed = claim.first(state, seen, claimed, **about)
             record(claim.cause, claimed, **claim.details(seen), **git.details(claim.owns_git))
 
         doubted = self._doubt_earlier_parts()

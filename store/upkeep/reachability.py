@@ -69,7 +69,9 @@ class ReachableObjects:
     def plans(self, plans: Sequence[StoredPlan]) -> list[bytes]:
         git = self.git_states(s for one in plans if one.plan.git for s in one.plan.git.states)
         steps = (step for stored in plans for step in stored.plan.steps)
-        entries = (entry for step in steps for entry in (step.expected, step.wanted))
+        entries = [entry for step in steps for entry in (step.expected, step.wanted)]
+        calls = (call for one in plans if one.plan.replay for call in one.plan.replay.calls)
+        entries += [entry for call in calls for _, entry in call.entries]
         contents = [one.oid for one in entries if one and one.is_content]
         return git + self._walk(
             [(oid[:20], TREE if is_chunked(oid) else BLOB, 0, b"") for oid in contents]
