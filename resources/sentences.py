@@ -116,6 +116,13 @@ _WARNINGS: _Table = {
     Warn.REGENERABLE_NOT_SAVED: (
         "What git ignores and a tool can make again was not saved, and does not come back: {names}."
     ),
+    Warn.LINK_NOT_KEPT: (
+        "Hard links to files that go back keep what they hold, and will be separate files: {names}."
+    ),
+    Warn.LINKED_OUTSIDE: (
+        "These had a hard link outside the workspace, or in a folder that is not saved. That name "
+        "keeps what it holds, and is not linked again: {names}."
+    ),
     Warn.LAST_COPY: (
         "This removes the last copy of a file that is no longer where it was copied from: {names}."
     ),

@@ -11,6 +11,7 @@ from agent_time_machine.store.home.settings import Settings, follow_move
 from agent_time_machine.store.ledger.changes import Changes
 from agent_time_machine.store.ledger.connection import Connection
 from agent_time_machine.store.ledger.facts import Facts
+from agent_time_machine.store.ledger.formers import Formers
 from agent_time_machine.store.ledger.log import Log
 from agent_time_machine.store.ledger.plans import Plans
 from agent_time_machine.store.ledger.runs import Runs
@@ -36,6 +37,7 @@ class Workspace:
         self.sql = Connection(self.folder / LEDGER)
         self.snapshots = Snapshots(self.sql)
         self.changes = Changes(self.sql)
+        self.formers = Formers(self.sql)
         self.runs = Runs(self.sql)
         self.plans = Plans(self.sql)
         self.facts = Facts(self.sql)

@@ -31,6 +31,7 @@ from agent_time_machine.store.model.kinds import Hint, Warn
 from agent_time_machine.store.model.places import Place
 from agent_time_machine.store.model.plans import Plan, Status, StoredPlan
 from agent_time_machine.store.plans import applying_together
+from agent_time_machine.store.plans.hard_links import with_links
 from agent_time_machine.store.plans.lookup import find_plan
 from agent_time_machine.store.plans.restoring import plan_copy, plan_restore
 from agent_time_machine.store.plans.spanning import NeedsLocks, Options, SpanningUndo, narrow_all
@@ -174,13 +175,19 @@ def _with_its_locks(tracker: Tracker, locked: Mapping[str, Tracker], plan_id: st
 
 
 def _keep_all(tracker: Tracker, locked: Mapping[str, Tracker], plan: Plan) -> str:
-    for root, part in plan.elsewhere:
+    parts = tuple(
+        (root, with_links(locked[root], part) if part.steps else part)
+        for root, part in plan.elsewhere
+    )
+    for root, part in parts:
         if part.writes:  # Its own workspace keeps only the objects that it knows to be needed.
             keep(locked[root], part)
+    plan = plan._replace(elsewhere=parts)
     return keep(tracker, plan)
 
 
 def keep(tracker: Tracker, plan: Plan) -> str:
+    plan = with_links(tracker, plan)
     if tracker.workspace.facts.get("paused"):
         plan = plan._replace(
             warnings=(*dict.fromkeys([*plan.warnings, Warn.SAVED_WHILE_PAUSED()]),)

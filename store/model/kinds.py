@@ -61,6 +61,8 @@ class Warn:
     IGNORED_NOT_UNDONE = MessageKind[bool, str]("credentials", "names")
     UNSAVED_NOT_UNDONE = MessageKind[str]("names")
     REGENERABLE_NOT_SAVED = MessageKind[str]("names")
+    LINK_NOT_KEPT = MessageKind[str]("names")
+    LINKED_OUTSIDE = MessageKind[str]("names")
     LAST_COPY = MessageKind[str]("names")
     LATER_WORK_OVERWRITTEN = MessageKind[str]("names")
     ALREADY_RESTORED = MessageKind[str, str]("point", "id")

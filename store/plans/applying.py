@@ -33,6 +33,7 @@ from agent_time_machine.store.model.plans import Status, Step, StoredPlan
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.timeline import Cause, Snapshot
 from agent_time_machine.store.plans import databases
+from agent_time_machine.store.plans.dates import dates_of
 from agent_time_machine.store.plans.disk import Disk
 from agent_time_machine.store.plans.lookup import spent
 from agent_time_machine.store.plans.partial import limited, recorded
@@ -74,6 +75,7 @@ class Application:
         self.steps = _still_to_do(tracker, stored, self._present)
         self.disk = _disk(tracker, stored)
         self.disk.refused = _held_databases(tracker, self.steps)
+        _prepare_finish(tracker, stored, self.disk)
 
     def journal(self) -> None:
         self.stored = _journal(self._tracker, self.stored, self._present)
@@ -128,6 +130,13 @@ def _git_writer(tracker: Tracker, stored: StoredPlan) -> GitWriter | None:
     from agent_time_machine.store.plans.git.writing import GitWriter
 
     return GitWriter(tracker, stored.id, stored.plan.git)
+
+
+def _prepare_finish(tracker: Tracker, stored: StoredPlan, disk: Disk) -> None:
+    """For all of the plan's steps, since a crash may have come between a write and its finish."""
+    wanted = {step.path: step.wanted for step in stored.plan.steps}
+    disk.links = [(link, entry) for link in stored.plan.links if (entry := wanted.get(link.path))]
+    disk.dates = dict(dates_of(tracker, stored.plan))
 
 
 def _read_again(tracker: Tracker, stored: StoredPlan, progress: Progress | None) -> Entry | None:
@@ -283,6 +292,7 @@ def _copy(tracker: Tracker, stored: StoredPlan, progress: Progress | None) -> No
     destination = stored.plan.destination
     check_destination(tracker, destination)
     disk = _disk(tracker, stored)
+    _prepare_finish(tracker, stored, disk)
     try:
         os.makedirs(destination, exist_ok=True)
         write_unrecorded(disk, stored.plan.steps, progress)

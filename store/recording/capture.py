@@ -1,5 +1,6 @@
 """Look at the disk, split what is new by its owner, and record one snapshot for each."""
 
+import functools
 import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ from agent_time_machine.store.ledger.queries import SnapshotQuery
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Area, Change, Entry, Reason, is_folder
 from agent_time_machine.store.model.errors import Damaged, NotRecorded
+from agent_time_machine.store.model.former import Former
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.timeline import Call, Cause, Effect, Position, Run, Snapshot
 from agent_time_machine.store.model.wanted import DEEP, NAMED, REREAD, Wanted
@@ -131,6 +133,8 @@ class _Capture:
             self._close_runs()
             return Captured([], None)
         git = self._look_at_git(seen, changes)
+        tracker.index.note_formers(changes)
+        formers: dict[int, dict[bytes, Former]] = {}
         claimed, minor, groups, waiting = self._split(changes, state, git.owner)
         if len(minor) > _MOST_MINOR and not groups and not request.claim:
             groups, minor = {OUTSIDE: minor}, []
@@ -145,6 +149,8 @@ class _Capture:
             made.append(
                 tracker.writer.queue(cause, before, state, own, position=position, **details)
             )
+
+            formers[made[-1].seq] = tracker.index.take_formers(own)
 
         if groups or request.claim:
             # Between one snapshot's after-state and the next one's before-state, nobody owns them.
@@ -166,6 +172,8 @@ class _Capture:
         doubted = self._doubt_earlier_parts()
 
         def along_with() -> None:
+            for seq, own in formers.items():
+                self._workspace.formers.put(seq, own)
             self._close_runs()
             if claim:
                 claim.then(made[-1])
@@ -245,7 +253,7 @@ class _Capture:
                 minor.append(change)
             elif claim and claim.owns(change):
                 claimed.append(change)
-            elif self._waits(change, owner := self._attribution.owner(change)):
+            elif self._waits(change, owner := self._owner(change)):
                 waiting.append(change)
             else:
                 groups.setdefault(owner, []).append(change)
@@ -259,6 +267,19 @@ class _Capture:
             ):
                 waiting += groups.pop(owner)
         return claimed, minor, groups, waiting
+
+    def _owner(self, change: Change) -> Owner:
+        """A write through one name of a file changes its other names too."""
+        owner = self._attribution.owner(change)
+        if owner.call or not change.before or change.path not in self._tracker.index.linked:
+            return owner
+        names = self._hard_links[change.path].other_names
+        namers = (self._attribution.namer(change._replace(path=name)) for name in names)
+        return next(filter(None, namers), owner)
+
+    @functools.cached_property
+    def _hard_links(self) -> dict[bytes, Former]:
+        return self._tracker.hard_links()
 
     def _as_first_seen(self, changes: list[Change], state: Entry | None) -> list[Change]:
         """To look into a folder that is not listed changes nothing, whatever is found there."""
