@@ -24,6 +24,8 @@ _EVENTS = {
     # The only event that follows a call which the person refused.
     "PostToolBatch": EventKind.SETTLED,
     "Stop": EventKind.STOP,
+    "SubagentStart": EventKind.PROMPT,
+    "SubagentStop": EventKind.STOP,
     "SessionEnd": EventKind.END,
 }
 
@@ -33,9 +35,7 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
     # Cursor runs Claude Code's hooks as well as its own.
     if event is None or "cursor_version" in payload:
         return None
-    # A reply to a subagent's hook never reaches the main conversation.
     unseen = event.kind in (EventKind.STOP, EventKind.END, EventKind.SETTLED)
-    unseen |= "agent_id" in payload
     event = event._replace(
         root=fields.get("CLAUDE_PROJECT_DIR") or event.cwd,
         turn=payload.text("prompt_id"),

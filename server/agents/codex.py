@@ -17,6 +17,7 @@ _EVENTS = {
     "PreToolUse": EventKind.BEFORE,
     "PostToolUse": EventKind.AFTER,
     "Stop": EventKind.STOP,
+    "SubagentStop": EventKind.STOP,
 }
 
 
@@ -27,7 +28,8 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
     moves = event.kind in (EventKind.BEFORE, EventKind.AFTER)
     event = event._replace(
         root=(moves and fields.get("cwd")) or event.cwd,
-        turn=payload.text("turn_id"),
+        # A subagent's turns have ids of their own.
+        turn="" if event.subagent else payload.text("turn_id"),
         reaches_model=event.kind not in (EventKind.STOP, EventKind.END),
         agent_home=fields.get(_VARIABLE, ""),
     )

@@ -36,13 +36,16 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
         return None
     folder = payload.part("tool_input").text("working_directory", "cwd")
     delivered = name in ("sessionStart", "postToolUse")
+    # A subagent's calls may name it only by the call that started it.
+    who = payload.text("subagent_id", "parent_tool_call_id")
     event = Event(
         kind,
-        payload.text("conversation_id", "session_id"),
+        payload.text("parent_conversation_id", "conversation_id", "session_id"),
         root=root,
         cwd=parsing.under(payload.text("cwd") or root, folder),
         turn=payload.text("generation_id"),
         prompt=payload.text("prompt"),
+        subagent=parsing.subagent(who, payload.text("subagent_type")),
         name=name,
         reaches_model=delivered,
         reaches_person=delivered,

@@ -46,6 +46,7 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
         root=root,
         cwd=root if payload.text("remote_backend") else cwd,
         prompt=payload.text("user_message") or "\n".join(filter(None, parts)),
+        subagent=parsing.subagent(payload.text("subagent_id")),
         name=name,
         reaches_model=name == "pre_llm_call" or amendable,
         reaches_person=name != "on_session_end",

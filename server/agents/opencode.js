@@ -28,9 +28,29 @@ async function refuseIfTold(event) {
   if (refusal) throw new Error(refusal);
 }
 
+// A subagent runs as a child session. The function that this returns takes a session's id, and
+// gives the subagent's name with the session that the person types in, or else undefined.
+function subagentFinder(getSession) {
+  const known = new Map();
+  async function lookUp(id) {
+    const { parentID, agent } = await getSession(id);
+    if (parentID) return { name: agent, parent: (await find(parentID))?.parent ?? parentID };
+  }
+  function find(id) {
+    if (id && !known.has(id)) known.set(id, lookUp(id).catch(() => void known.delete(id)));
+    return known.get(id);
+  }
+  return find;
+}
+
 async function server({ directory, client }) {
+  const subagentOf = subagentFinder(async (id) => (await client.session.get({ path: { id } })).data);
+  async function eventOf(hook, input, output) {
+    const { sessionID } = input.properties?.part ?? input.properties ?? input;
+    return { directory, hook, input, output, subagent: await subagentOf(sessionID) };
+  }
   async function tell(hook, input, output) {
-    const { to_model, to_person } = await send({ directory, hook, input, output });
+    const { to_model, to_person } = await send(await eventOf(hook, input, output));
     if (to_person) {
       client.tui.showToast({ body: { message: to_person, variant: "warning" } }).catch(() => {});
     }
@@ -46,8 +66,8 @@ async function server({ directory, client }) {
         output.parts.push({ id, sessionID, messageID, type: "text", text, synthetic: true });
       }
     }),
-    "tool.execute.before": (input, output) =>
-      refuseIfTold({ directory, hook: "tool.execute.before", input, output }),
+    "tool.execute.before": async (input, output) =>
+      refuseIfTold(await eventOf("tool.execute.before", input, output)),
     "tool.execute.after": guarded(async (input, output) => {
       const text = await tell("tool.execute.after", input, output);
       if (text && output.content) output.content.push({ type: "text", text });
@@ -62,8 +82,13 @@ async function server({ directory, client }) {
 
 async function setup(context) {
   const { directory } = context.location;
+  const subagentOf = subagentFinder((sessionID) => context.session.get({ sessionID }));
+  async function eventOf(hook, event) {
+    const subagent = await subagentOf(event.sessionID ?? event.data?.sessionID);
+    return { directory, hook, event, subagent };
+  }
   async function tell(hook, event) {
-    const { to_model, to_person } = await send({ directory, hook, event });
+    const { to_model, to_person } = await send(await eventOf(hook, event));
     // A plugin has no way of its own to the person here.
     return [to_model, to_person && `Tell the user: ${to_person}`].filter(Boolean).join("\n");
   }
@@ -74,8 +99,8 @@ async function setup(context) {
       if (text) event.prompt.text += `\n\n${text}`;
     }),
   );
-  await context.tool.hook("execute.before", (event) =>
-    refuseIfTold({ directory, hook: "execute.before", event }),
+  await context.tool.hook("execute.before", async (event) =>
+    refuseIfTold(await eventOf("execute.before", event)),
   );
   await context.tool.hook(
     "execute.after",

@@ -60,6 +60,11 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
         return None
     root = payload.text("directory") or fields.get("cwd", "")
     tool = _tool(call, arguments, result)
+    # A subagent runs as a child session, whose calls may have the same ids as its parent's.
+    child = payload.part("subagent")
+    who = parsing.subagent(child.text("parent") and session, child.text("name"))
+    if who:
+        session, tool = child.text("parent"), tool._replace(key=f"{who.id} {tool.key}")
     delivered = name in ("chat.message", "prompt", "tool.execute.after") or "result" in call
     event = Event(
         _EVENTS[name],
@@ -67,9 +72,10 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
         root=root,
         cwd=parsing.under(root, arguments.text("workdir")),
         prompt=prompt,
+        subagent=who,
         name=name,
         reaches_model=delivered,
-        reaches_person=delivered,
+        reaches_person=delivered and not who,
     )
     return parsing.with_tool(event, tool)
 

@@ -20,7 +20,7 @@ from agent_time_machine.store.model.errors import TimeMachineError
 
 # Only the order of the help. A command that is not named here is listed last.
 _SECTIONS = {
-    "Look back": "list show diff search blame export ui",
+    "Look back": "list sessions show diff search blame export ui",
     "Go back": "undo redo restore approve recover bisect",
     "Try again": "fork replay",
     "Record": "setup snapshot status workspaces exclude pause resume stop",

@@ -9,7 +9,7 @@ from agent_time_machine.server.agents.base.events import Event, EventKind, Tool
 from agent_time_machine.server.events.routing import Router, real_paths
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.model.ids import new_id
-from agent_time_machine.store.model.timeline import Call, Effect, Verdict
+from agent_time_machine.store.model.timeline import Call, Effect, Subagent, Verdict
 from agent_time_machine.store.platform.locating import relative
 from agent_time_machine.store.recording.jobs import JobKind
 from agent_time_machine.store.redaction.blanking import blanked
@@ -59,6 +59,12 @@ def prompt_text(text: str) -> str:
     return valid_text(head(text, _LONGEST_PROMPT))
 
 
+def subagent_of(event: Event) -> Subagent | None:
+    if (who := event.subagent) is None:
+        return None
+    return Subagent(name_text(who.id), valid_text(head(who.name, _LONGEST_NAME)))
+
+
 def describe(home: Home, router: Router, agent: str, event: Event, tool: Tool) -> DescribedCall:
     assert tool.effect is not None
     cwd = os.path.realpath(os.path.join(event.root, event.cwd))
@@ -99,6 +105,7 @@ def describe(home: Home, router: Router, agent: str, event: Event, tool: Tool) -
         not_covered=tuple(map(valid_text, kept_remarks)),
         is_check=targets.status.has_check,
         bounded=targets.bounded and effect is not Effect.FILES,
+        subagent=subagent_of(event),
     )
     if tool.command and event.kind is EventKind.AFTER:
         verdict = judge(targets, tool.exit_status, tool.output)

@@ -18,6 +18,7 @@ from agent_time_machine.server.events.describing import (
     describe,
     name_text,
     prompt_text,
+    subagent_of,
 )
 from agent_time_machine.server.events.following import Following
 from agent_time_machine.server.events.notices import FAILED_TESTS, restores_text
@@ -28,11 +29,12 @@ from agent_time_machine.store.model.errors import BadInput, Busy, TimeMachineErr
 from agent_time_machine.store.model.timeline import Call, Effect, Run, Verdict
 from agent_time_machine.store.privacy.calls import public_output
 from agent_time_machine.store.privacy.rule import Privacy
-from agent_time_machine.store.recording import calls, sessions
+from agent_time_machine.store.recording import calls, sessions, subagents
 from agent_time_machine.store.recording.credentials import learn_from_command
 from agent_time_machine.store.recording.pausing import is_paused
 from agent_time_machine.store.recording.taking import record_burst
 from agent_time_machine.store.recording.tracker import Tracker
+from agent_time_machine.store.workspace import Workspace
 
 if TYPE_CHECKING:
     from agent_time_machine.server.events.guarding import Guard
@@ -98,6 +100,9 @@ class _Recording:
         self._event = event
         self._root = root
         self._who = request.agent, name_text(event.session)
+        self._subagent = subagent_of(event)
+        # Each restore is told once, and a reply to a subagent never reaches the main conversation.
+        self._tells_restores = event.reaches_model and not event.subagent
         self._key = name_text(event.tool.key) if event.tool else ""
         self._failure: TimeMachineError | None = None
         self.restores = ""
@@ -221,20 +226,24 @@ class _Recording:
         event, handle = self._event, self._pool.handle(self._root)
         if event.kind is not EventKind.START:
             keys = [*map(name_text, event.settled)] if event.kind is EventKind.SETTLED else None
-            left = calls.open_runs(handle.workspace, *self._who, keys)
+            ends = self._calls_ended(handle.workspace)
+            opened = calls.open_runs(handle.workspace, *self._who, keys)
+            left = [run for run in opened if ends is None or ends(run.call)]
             if keys is not None and not left:
                 return
             for root in dict.fromkeys(root for run in left for root in run.call.elsewhere):
                 with self._deferring_errors(), self._pool.use(Path(root)) as tracker:
-                    calls.end_turn(tracker, *self._who, keys, stop=self._stop)
+                    calls.end_turn(tracker, *self._who, keys, ends=ends, stop=self._stop)
             for run in left if keys is None else ():
                 self._worktrees.record_unconfirmed_removals(run)
             written = {run.call.id: self._written_by(run.call.id) for run in reversed(left)}
             with handle.use() as tracker:
-                calls.end_turn(tracker, *self._who, keys, stop=self._stop)
+                calls.end_turn(tracker, *self._who, keys, ends=ends, stop=self._stop)
                 for id, roots in written.items():
                     calls.note_elsewhere(tracker, id, roots, uncertain=True)
-                if event.kind is EventKind.PROMPT:
+                if event.kind is EventKind.PROMPT and self._subagent:
+                    calls.begin_subagent(tracker, *self._who, self._subagent)
+                elif event.kind is EventKind.PROMPT:
                     turn, prompt = name_text(event.turn), prompt_text(event.prompt)
                     calls.begin_turn(tracker, *self._who, turn, prompt)
             if keys is not None:
@@ -242,7 +251,7 @@ class _Recording:
         with handle.use() as tracker:
             record_burst(tracker, self._stop)
             # Only now, since what a background job has written so far was written in this turn.
-            if event.kind in (EventKind.STOP, EventKind.END):
+            if event.kind in (EventKind.STOP, EventKind.END) and not self._subagent:
                 closed = event.kind is EventKind.END
                 sessions.note_stop(tracker.workspace, *self._who, closed=closed)
             self._take_restores(tracker)
@@ -261,18 +270,27 @@ class _Recording:
                     written.append(root)
         return written
 
+    def _calls_ended(self, workspace: Workspace) -> subagents.Ends | None:
+        """None if the event ends every call, or names its own."""
+        kind = self._event.kind
+        if self._subagent and kind is not EventKind.SETTLED:
+            return subagents.own_calls(self._subagent)
+        if kind is EventKind.PROMPT:
+            return subagents.ended_by_prompt(workspace, *self._who)
+        return subagents.ends_with_turn if kind is EventKind.STOP else None
+
     def _record_read_only(self) -> None:
         """An event that changes no file. It never waits long for the lock."""
         event, handle = self._event, self._pool.handle(self._root)
         if event.tool and event.tool.name.endswith("time_machine_undo"):
             session = self._who[1] if event.kind is EventKind.BEFORE else None
             calls.note_undoing(handle.workspace, session)
-        if event.reaches_model:
+        if self._tells_restores:
             with contextlib.suppress(Busy), handle.use(_PASSING_SECONDS) as tracker:
                 self._take_restores(tracker)
 
     def _take_restores(self, tracker: Tracker) -> None:
-        if self._event.reaches_model and not self._is_past(0.9):
+        if self._tells_restores and not self._is_past(0.9):
             workspace = tracker.workspace
             self.restores = restores_text(workspace, calls.take_restores(workspace, *self._who))
 

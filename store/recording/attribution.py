@@ -81,7 +81,7 @@ class Attribution:
         ]
         if not namers:
             return None
-        return Owner(namers[0], len({(call.agent, call.session) for call in namers}) > 1)
+        return Owner(namers[0], _by_several(namers))
 
     def owner(self, change: Change) -> Owner:
         owner = self.namer(change) or self._unnamed(change)
@@ -94,7 +94,7 @@ class Attribution:
         named = (self.namer(Change(one.path, _GIT, _GIT)) for one in changes)
         owner = next(filter(None, named), None)
         if owner is None and (calls := [*filter(may_change_git, self._ranked)]):
-            owner = Owner(calls[0], len({(call.agent, call.session) for call in calls}) > 1)
+            owner = Owner(calls[0], _by_several(calls))
         change = Change(changes[0].git_dir, _GIT, _GIT)
         owner = owner or self._unnamed(change)
         if owner.call and self._came_first(owner.call, change):
@@ -130,6 +130,10 @@ def may_change_git(call: Call) -> bool:
     if not _RUNS_GIT.search(call.command):
         return False
     return "fetch" in call.command or not read_command(call.command).only_looks
+
+
+def _by_several(calls: Sequence[Call]) -> bool:
+    return len({(call.agent, call.session, call.subagent) for call in calls}) > 1
 
 
 def _is_bounded(call: Call) -> bool:

@@ -7,8 +7,16 @@ from agent_time_machine.store.ledger.queries import RunQuery, SnapshotQuery
 from agent_time_machine.store.ledger.runs import Session
 from agent_time_machine.store.model.entries import Entry
 from agent_time_machine.store.model.ids import new_id
-from agent_time_machine.store.model.timeline import Call, Cause, Effect, Position, Run, Snapshot
-from agent_time_machine.store.recording import jobs, sessions
+from agent_time_machine.store.model.timeline import (
+    Call,
+    Cause,
+    Effect,
+    Position,
+    Run,
+    Snapshot,
+    Subagent,
+)
+from agent_time_machine.store.recording import jobs, sessions, subagents
 from agent_time_machine.store.recording.capture import LONGEST_CALL_SECONDS, CaptureRequest, capture
 from agent_time_machine.store.recording.jobs import JobKind
 from agent_time_machine.store.recording.pausing import is_paused
@@ -28,7 +36,8 @@ _MOST_PASSED_AGAIN = 50
 
 def begin_turn(tracker: Tracker, agent: str, session: str, turn: str, prompt: str) -> None:
     """`turn` is the agent's own id for it, if it has one."""
-    end_turn(tracker, agent, session)
+    ends = subagents.ended_by_prompt(tracker.workspace, agent, session)
+    end_turn(tracker, agent, session, ends=ends)
     prompt = "" if is_paused(tracker) else tracker.rules.fingerprints.masked(prompt)
     sessions.note_stop(tracker.workspace, agent, session)  # An interrupted turn reports no stop.
     known = _session_now(tracker, agent, session)
@@ -38,12 +47,28 @@ def begin_turn(tracker: Tracker, agent: str, session: str, turn: str, prompt: st
     tracker.workspace.runs.put_session(known._replace(turn=turn, prompt=prompt))
 
 
+def begin_subagent(tracker: Tracker, agent: str, session: str, subagent: Subagent) -> None:
+    known = _session_now(tracker, agent, session)
+    tracker.workspace.runs.put_session(known)
+    subagents.assign(tracker.workspace, known, subagent)
+
+
 def end_turn(
-    tracker: Tracker, agent: str, session: str, keys: Keys = None, *, stop: Stop = None
+    tracker: Tracker,
+    agent: str,
+    session: str,
+    keys: Keys = None,
+    *,
+    ends: subagents.Ends | None = None,
+    stop: Stop = None,
 ) -> None:
-    """Close the calls that had no after-event: all of them, or the refused ones with these keys."""
+    """Close the calls that had no after-event: all of them, or the refused ones with these keys.
+
+    With `ends`, the calls that it does not pick stay open.
+    """
     tracker.workspace.runs.put_session(_session_now(tracker, agent, session))
-    if left := open_runs(tracker.workspace, agent, session, keys):
+    opened = open_runs(tracker.workspace, agent, session, keys)
+    if left := [run for run in opened if ends is None or ends(run.call)]:
         cheap = all(run.call.effect is Effect.FILES for run in left)
         gone = any(b"" in run.call.named for run in left)
         request = CaptureRequest(ending=left, unconfirmed=True, cheap=cheap, missing_root=gone)
@@ -239,6 +264,8 @@ def in_session(tracker: Tracker, call: Call) -> Call:
     call = call._replace(command=tracker.rules.fingerprints.masked(call.command))
     if call.turn and call.prompt:
         return call
+    if call.subagent:
+        known = subagents.as_assigned(tracker.workspace, known, call.subagent)
     turn = known.turn if known.prompt else call.turn or known.turn
     return call._replace(turn=turn, prompt=call.prompt or known.prompt)
 

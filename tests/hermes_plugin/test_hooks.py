@@ -94,8 +94,9 @@ def test_a_subagents_call_outlasts_its_parents_turn(hermes, live_project, tmp_pa
     hermes.call("terminal", work, {"command": "make clean"})
 
     assert [(paths(c), c["session"], c["prompt"], c["uncertain"]) for c in calls(live_project)] == [
-        (["cart.py"], "child", "its goal", False)
+        (["cart.py"], "s1", "delegate", False)
     ]
+    assert calls(live_project)[0]["subagent"] == {"id": "child", "name": None}
 
 
 def test_a_failed_test_gets_the_hint_whether_or_not_it_ran_in_the_background(hermes, live_project):

@@ -73,6 +73,9 @@ class ClaudeCode(Agent):
     def shell(self, command):
         return "Bash", {"command": command}
 
+    def delegate(self, goal):
+        return "Agent", {"description": "help", "prompt": goal, "subagent_type": "general-purpose"}
+
 
 class Codex(Agent):
     name = "codex"
@@ -120,6 +123,9 @@ trust_level = "trusted"
     def shell(self, command):
         return "exec_command", {"cmd": command}
 
+    def delegate(self, goal):
+        return "multi_agent_v1.spawn_agent", {"message": goal}
+
 
 class GeminiCli(Agent):
     name = "gemini-cli"
@@ -153,6 +159,9 @@ class GeminiCli(Agent):
 
     def shell(self, command):
         return "run_shell_command", {"command": command}
+
+    def delegate(self, goal):
+        return "invoke_agent", {"agent_name": "generalist", "prompt": goal}
 
 
 class OpenCode1(Agent):
@@ -189,6 +198,9 @@ class OpenCode1(Agent):
     def shell(self, command):
         return self._shell, {"command": command, "description": "run"}
 
+    def delegate(self, goal):
+        return "task", {"description": "help", "prompt": goal, "subagent_type": "general"}
+
 
 class OpenCode2(OpenCode1):
     status = "execute", {"code": "return await tools.tm.time_machine_status({})"}
@@ -200,6 +212,9 @@ class OpenCode2(OpenCode1):
 
     def shell(self, command):
         return self._shell, {"command": command}
+
+    def delegate(self, goal):
+        return "subagent", {"description": "help", "prompt": goal, "agent": "general"}
 
 
 AGENTS = [ClaudeCode, Codex, GeminiCli, OpenCode1, OpenCode2]

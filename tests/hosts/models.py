@@ -14,6 +14,7 @@ _DONE = "Done."
 class Model:
     def __init__(self):
         self._script = iter(())
+        self._asides = None
         self._calls = 0
         # The body of every request that listed tools.
         self.requests = []
@@ -34,14 +35,20 @@ class Model:
         self.follow(step() if callable(step) else step for step in steps)
 
     def follow(self, script):
-        self._script, self.requests = iter(script), []
+        self._script, self._asides, self.requests = iter(script), None, []
+
+    def play_with_subagent(self, prompt, steps, subagent_steps):
+        """A request that does not hold the parent's `prompt` is the subagent's."""
+        self.play(*steps)
+        self._asides = prompt.encode(), iter(subagent_steps)
 
     def next_call(self, body):
         """An id, a tool and its arguments; None for the closing text."""
         if not json.loads(body).get("tools"):
             return None
         self.requests.append(body.decode())
-        step = next(self._script, None)
+        is_aside = self._asides and self._asides[0] not in body
+        step = next(self._asides[1] if is_aside else self._script, None)
         self._calls += 1
         return step and (f"call_{self._calls}", *step)
 

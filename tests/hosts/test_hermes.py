@@ -184,7 +184,9 @@ def test_under_z_every_kind_of_call_is_recorded_and_none_is_approved(hermes, sho
     ]
 
 
-def test_a_subagent_and_the_background_review_are_sessions_of_their_own(hermes, shop):
+def test_a_subagent_works_for_its_parents_prompt_and_the_review_is_a_session_of_its_own(
+    hermes, shop
+):
     config = hermes.home / "config.yaml"
     config.write_text(config.read_text().replace("{nudge_interval: 0}", "{nudge_interval: 1}"))
 
@@ -207,7 +209,8 @@ def test_a_subagent_and_the_background_review_are_sessions_of_their_own(hermes, 
         eventually(lambda: calls(shop) and learned())
 
     [written], [review, *_] = calls(shop), learned()
-    assert (paths(written), written["prompt"]) == (["child.txt"], "write it")
+    assert (paths(written), written["prompt"]) == (["child.txt"], "hand it on")
+    assert written["subagent"] and not review["subagent"]
     assert review["session"].endswith("-review")
 
 

@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from agent_time_machine.store.model.timeline import Effect
+from agent_time_machine.store.model.timeline import Effect, Subagent
 
 
 class EventKind(StrEnum):
@@ -49,6 +49,9 @@ class Event(NamedTuple):
     # The agent's own id for the turn, if it has one.
     turn: str = ""
     prompt: str = ""
+    # Whose event it is, if not the main conversation's. `session` is then the parent's, and
+    # PROMPT and STOP say that the subagent starts and stops.
+    subagent: Subagent | None = None
     tool: Tool | None = None
     settled: tuple[str, ...] = ()
     # The agent's own name for the event.

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from agent_time_machine.server.agents.base.events import Event, EventKind, Notices, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
-from agent_time_machine.store.model.timeline import Effect
+from agent_time_machine.store.model.timeline import Effect, Subagent
 
 _READING = frozenset(
     {"read", "get", "list", "search", "find", "fetch", "query", "view", "describe", "resolve"}
@@ -59,7 +59,15 @@ def base_event(
         return None
     cwd = payload.text("cwd") or fields.get("cwd", "")
     session, prompt = payload.text("session_id"), payload.text("prompt")
-    return Event(kind, session, cwd, cwd, prompt=prompt, name=name, reaches_person=not last)
+    who = subagent(payload.text("agent_id"), payload.text("agent_type"))
+    if who is None and name.startswith("Subagent"):
+        return None
+    event = Event(kind, session, cwd, cwd, prompt=prompt, subagent=who, name=name)
+    return event._replace(reaches_person=not last)
+
+
+def subagent(id: str, name: str = "") -> Subagent | None:
+    return Subagent(id, name) if id else None
 
 
 def with_tool(event: Event, tool: Tool) -> Event:

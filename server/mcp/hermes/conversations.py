@@ -56,6 +56,15 @@ class Conversation:
     # The command behind each background process.
     jobs: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def is_subagent(self) -> bool:
+        return self.main != self.id and not self.id.endswith(REVIEW)
+
+    @property
+    def session(self) -> str:
+        """The session that its calls are recorded in."""
+        return self.main if self.is_subagent else self.id
+
 
 class Conversations:
     def __init__(self) -> None:
@@ -89,7 +98,6 @@ class Conversations:
         return found
 
     def add_subagent(self, parent: str, child: str) -> None:
-        """A subagent outlives its parent's turn, so it is a session of its own."""
         if parent and child:
             above, below = self.open(parent), self.open(child)
             below.main, below.folder = above.main, above.folder
@@ -113,7 +121,7 @@ class Conversations:
             folders = [one.folder or default for one in latest_first] or [default]
             folder = next(filter(None, folders), "") or host.agent_folder
             guessed = set(folders) != {folder} or (host.many_folders and host.many_profiles)
-        sessions = {one.id for one in latest_first if one.folder == folder}
+        sessions = {one.session for one in latest_first if one.folder == folder}
         return folder, session or (sessions.pop() if len(sessions) == 1 else ""), guessed
 
     def dump(self) -> dict[str, Any]:

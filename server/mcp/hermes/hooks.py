@@ -32,7 +32,8 @@ def follow(conversations: Conversations, params: dict[str, Any]) -> Hook:
     if starts_job and (job := payload.part("result").text("session_id")):
         conversation.jobs[job] = arguments.text("command")
     event = payload.fields | {
-        "session_id": conversation.id,
+        "session_id": conversation.session,
+        "subagent_id": conversation.id if conversation.is_subagent else "",
         "folder": conversation.folder,
         "job": conversation.jobs.get(arguments.text("session_id")),
         "hermes_home": host.home,

@@ -45,7 +45,7 @@ class Translator:
             if arguments.get("workspace"):
                 raise refusal("Leave `workspace` out: it is always this conversation's project.")
             found = self._conversations.for_call(host, call["session"] or "", call["task"] or "")
-            meta = {"tm/workspace": found.folder, "tm/session": found.id}
+            meta = {"tm/workspace": found.folder, "tm/session": found.session}
             reply = _for_model(*await _call(send, call["name"], arguments, meta))
         except MCPError as error:
             reply = {"error": error.message}

@@ -63,7 +63,7 @@ class WaysOut:
         hunk_ids = [hunk.id for one in plans for hunk in one.plan.hunks][:4]
         ids = [*workspace.snapshots.commits()]
         known = {
-            "id snapshot_id": ids,
+            "id snapshot_id subagent": ids,
             "ids snapshot_ids": [ids[-2:]],
             "hunks": hunk_ids,
             "hunk_ids": [[id] for id in hunk_ids],
@@ -77,11 +77,12 @@ class WaysOut:
             "plan plan_id": [plan.id for plan in plans][:8],
             "run": [each.call.id for each in workspace.runs.where()],
             "scope": ["turn"],
+            "group_by": ["prompt"],
             "error_summary": ["".join(f'  File "{path}", line 1, in f\n' for path in self._paths)],
             "remote": [next(self._remotes)],
             "shell": ["bash"],
             "command": [["sh", "-c", f"test -e {self._paths[-1]}"]],
-            "patch stat ignored unfold turn redo git": [True],
+            "patch stat ignored unfold turn redo git everywhere undone formatting": [True],
         }
         for names, values in known.items():
             if name in names.split():
