@@ -38,7 +38,12 @@ def look_at_git(
         return entry is not None and entry.reason in _LEFT_OUT
 
     known = Known.load(workspace)
-    markers = _markers(rules, trees, changes if known else [Change(b"", NOT_SCANNED, seen)])
+    markers = _markers(trees, changes if known else [Change(b"", NOT_SCANNED, seen)])
+    if (top := rules.enclosing_checkout()) == rules.root:
+        markers.made.add(b".git")
+    # A removed worktree does not become part of the checkout that lies around its place.
+    elif top is not None and not (known and b".git" in known.markers):
+        markers.found.add(top + b"/.git")
     markers = Markers(*({m for m in some if not is_left_out(m)} for some in markers))
     is_same = known and known.markers >= markers.made | markers.found and not reread
     is_same = is_same and known and not any(map(rules.is_excluded, known.markers))
@@ -52,7 +57,7 @@ def look_at_git(
         return reading.run(markers, is_left_out, trusts_stamps=not reread)
 
 
-def _markers(rules: Rules, trees: Trees, changes: Iterable[Change]) -> Markers:
+def _markers(trees: Trees, changes: Iterable[Change]) -> Markers:
     markers = Markers(set(), set())
     for path, before, after in changes:
         if is_gap(before) and is_folder(after):
@@ -61,11 +66,6 @@ def _markers(rules: Rules, trees: Trees, changes: Iterable[Change]) -> Markers:
             )
         elif after and _is_marker(path, after):
             (markers.found if is_gap(before) else markers.made).add(path)
-    if (top := rules.enclosing_checkout()) is not None:
-        if top == rules.root:
-            markers.made.add(b".git")
-        else:
-            markers.found.add(top + b"/.git")
     return markers
 
 
