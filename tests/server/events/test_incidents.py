@@ -228,13 +228,13 @@ def test_force_overrides_the_lines_that_conflict_and_keeps_all_other_later_work(
 def test_force_keeps_a_later_change_to_other_words_of_the_line(project):
     project.snapshot({"a": "if x:\n    y = 1\n    z = 2\n"})
     call = project.edit({"a": "if x:\n    y = 9\n    z = 2\n"})
-    project.edit({"a": "if x:\n\ty = 9\n\tz = 2\n"})
+    project.edit({"a": "if x:\n    y += 9\n    z = 2\n"})
 
     (conflict,) = plans.undo(project.ctx, call, by_person=True)["conflicts"]
     forced = project.undo(call, force=True)
 
     assert conflict["reason"].endswith("--force joins the two")
-    assert (project.files(), forced["warnings"]) == ({"a": "if x:\n\ty = 1\n\tz = 2\n"}, [])
+    assert (project.files(), forced["warnings"]) == ({"a": "if x:\n    y += 1\n    z = 2\n"}, [])
 
 
 def test_force_keeps_the_other_edits_of_a_file_that_it_moves_back(project):
