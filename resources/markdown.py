@@ -72,6 +72,8 @@ def _item(event: timeline.Event) -> Iterator[str]:
     record, snapshot, _ = event
     what = record["command"] or record["tool"] or (snapshot and snapshot["title"])
     words = [code(what)] if what else []
+    if who := record["subagent"]:
+        words.append(f"by the subagent {code(who['name'] or who['id'])}")
     if record["verdict"] == "failed":
         status = record["exit_status"]
         words.append(f"failed with status {status}" if status else "failed")

@@ -18,6 +18,8 @@ class SubagentWorkResult(TypedDict):
 
 class TestResult(TypedDict):
     command: str
+    # False for a build or a lint.
+    runs_tests: bool
     verdict: Literal["passed", "failed", "unknown"]
     time: str
     # The prompt's calls changed files after it.
@@ -41,7 +43,7 @@ class PromptResult(TypedDict):
     files: list[ChangeResult]
     file_count: int
     deleted_count: int
-    # Added up over its calls, so a line that it wrote twice counts twice.
+    # As in its own diff. Past 200 files or 500 edits, the sums of what its calls changed.
     lines_added: int
     lines_removed: int
     # Its last run of tests, or with none its last build or lint.

@@ -12,6 +12,7 @@ from agent_time_machine.resources.wording import iso
 from agent_time_machine.store.history.prompts import Prompt
 from agent_time_machine.store.privacy.calls import public_call
 from agent_time_machine.store.privacy.rule import Privacy
+from agent_time_machine.store.shell.verdicts import read_command
 
 _FILES_LISTED = 20
 # From the most to the least that an entry says: the length of its prompt, and how many names.
@@ -55,14 +56,20 @@ def entries(prompts: Sequence[PromptResult], room: int) -> list[PromptEntry]:
 
 
 def _test(privacy: Privacy, prompt: Prompt) -> TestResult | None:
-    if (run := prompt.test) is None:
+    if (run := prompt.check) is None:
         return None
     return {
         "command": valid_text(public_call(privacy, run.call).command),
+        "runs_tests": bool(read_command(run.call.command).tests),
         "verdict": cast(Any, str(run.call.verdict or "unknown")),
         "time": iso(run.ended or run.started),
-        "outdated": prompt.edited_after_test,
+        "outdated": prompt.edited_after_check,
     }
+
+
+def _outcome(test: TestResult) -> str:
+    words = test["verdict"] + " (a build or lint)" * (not test["runs_tests"])
+    return words + ", then edited" * test["outdated"]
 
 
 def _entry(prompt: PromptResult, length: int, names: int) -> PromptEntry:
@@ -74,7 +81,7 @@ def _entry(prompt: PromptResult, length: int, names: int) -> PromptEntry:
         "file_count": prompt["file_count"],
         "deleted_count": prompt["deleted_count"],
         "lines": (added or removed) and f"+{added} -{removed}",
-        "test": test and test["verdict"] + ", then edited" * test["outdated"],
+        "test": test and _outcome(test),
         "commits": [tip[:7] for tip in prompt["commits"]],
         "subagents": [
             f"{one['name'] or 'subagent'} {one['snapshot']}" for one in prompt["subagents"]

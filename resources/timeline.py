@@ -124,6 +124,12 @@ def _calls_to_show(calls: Sequence[Event]) -> list[Event]:
     seen: set[str | None] = set()
     ignored: set[str] = set()
     last_check = next((event for event in calls if event.record["is_check"]), None)
+    # Each subagent's newest change is shown, so that none of them goes unnamed.
+    by_subagent = {
+        who["id"]: event.snapshot["id"]
+        for event in reversed(calls)
+        if event.snapshot and (who := event.snapshot["subagent"])
+    }
     for event in calls:
         if event is last_check:
             shown.append(event)
@@ -138,7 +144,7 @@ def _calls_to_show(calls: Sequence[Event]) -> list[Event]:
             elif run_cautions(event):
                 shown.append(event)
             seen.add(command)
-        elif _stands_out(event.snapshot):
+        elif _stands_out(event.snapshot) or event.snapshot["id"] in by_subagent.values():
             shown.append(event)
         elif event.snapshot["churn"]:
             # It may be a log, or a database that was emptied. Each such file gets one line.

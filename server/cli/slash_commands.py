@@ -161,7 +161,7 @@ def _prepare(
     if (
         name == "undo"
         and session
-        and not (given["ids"] or given["session"])
+        and not (given["ids"] or given["session"] or given["subagent"])
         and given["line"] is None
     ):
         return _Run(ctx, _undo_within(ctx, session, given))

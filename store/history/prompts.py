@@ -4,12 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from agent_time_machine.store.history.filters import Filter
+from agent_time_machine.store.history.prompt_files import net_files
 from agent_time_machine.store.ledger.prompts import Part, PromptKey, PromptOutline, PromptRows
 from agent_time_machine.store.ledger.queries import Changed, SnapshotQuery
 from agent_time_machine.store.ledger.runs import Session
 from agent_time_machine.store.ledger.snapshots import ChangeRow
 from agent_time_machine.store.model.git_changes import BRANCHES, GitAction, GitPart
 from agent_time_machine.store.model.timeline import Run, Snapshot, Standing, Subagent
+from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.recording import sessions
 from agent_time_machine.store.shell.verdicts import judged, read_command
 from agent_time_machine.store.workspace import Workspace
@@ -34,8 +36,8 @@ class Prompt(NamedTuple):
     subagents: list[SubagentWork]
     files: list[ChangeRow]
     # Its last run of tests, or with none its last build or lint.
-    test: Run | None
-    edited_after_test: bool
+    check: Run | None
+    edited_after_check: bool
     # The tip after each call that committed, oldest first.
     commits: list[str]
     standing: Standing
@@ -58,40 +60,40 @@ def outlines(workspace: Workspace, wanted: Filter) -> list[PromptOutline]:
     return sorted(recent, key=lambda one: (one.last, one.key), reverse=True)
 
 
-def whole(workspace: Workspace, chosen: Sequence[PromptOutline]) -> list[Prompt]:
+def whole(privacy: Privacy, chosen: Sequence[PromptOutline]) -> list[Prompt]:
     """It costs as much as these prompts hold, and one pass over their sessions' runs."""
-    rows, since = PromptRows(workspace.sql), dict[tuple[str, str], float]()
+    rows, since = PromptRows(privacy.workspace.sql), dict[tuple[str, str], float]()
     for one in chosen:
         since[one.key[:2]] = min(one.first, since.get(one.key[:2], one.first))
     runs: dict[PromptKey, dict[str, bool]] = {}
     for who, first in since.items():
         for id, turn, may_check in rows.runs(*who, first - _SLACK_SECONDS):
             runs.setdefault(PromptKey(*who, turn), {})[id] = may_check
-    return [_prompt(workspace, rows, one, runs.get(one.key, {})) for one in chosen]
+    return [_prompt(privacy, rows, one, runs.get(one.key, {})) for one in chosen]
 
 
 def _prompt(
-    workspace: Workspace, rows: PromptRows, outline: PromptOutline, runs: dict[str, bool]
+    privacy: Privacy, rows: PromptRows, outline: PromptOutline, runs: dict[str, bool]
 ) -> Prompt:
-    key = outline.key
+    workspace, key = privacy.workspace, outline.key
     parts, session = rows.parts(key), workspace.runs.session(key.agent, key.session)
     edits = [part for part in parts if part.changes_files]
     newest = workspace.snapshots.get((edits or parts)[-1].id) if parts else None
     any_run = workspace.runs.get(next(iter(runs))) if runs and newest is None else None
     source = (newest and newest.call) or (any_run and any_run.call) or session
-    test = _last_test(workspace, (id for id, may_check in runs.items() if may_check))
-    is_present = session is not None and session.turn == key.turn
+    check = _last_check(workspace, (id for id, may_check in runs.items() if may_check))
+    standing = _standing(workspace, edits or parts)
     return Prompt(
         outline,
         source.prompt if source else "",
         newest and newest.id,
         [*_subagents(workspace, parts)],
-        rows.files(key) if edits else [],
-        test,
-        bool(test and any(_follows(part, test) for part in edits)),
+        net_files(privacy, key, standing) if edits else [],
+        check,
+        bool(check and any(_follows(part, check) for part in edits)),
         _commits(_snapshots(workspace, (part for part in parts if part.changes_git))),
-        _standing(workspace, edits or parts),
-        bool(session and is_present and _is_running(workspace, session)),
+        standing,
+        bool(session and session.turn == key.turn and _is_running(workspace, session)),
     )
 
 
@@ -114,7 +116,7 @@ def _subagents(workspace: Workspace, parts: Sequence[Part]) -> Iterator[Subagent
                 yield SubagentWork(last.call.subagent, last.id, len({part.call for part in own}))
 
 
-def _last_test(workspace: Workspace, newest_first: Iterable[str]) -> Run | None:
+def _last_check(workspace: Workspace, newest_first: Iterable[str]) -> Run | None:
     """A linter that passes afterwards must not hide tests that failed."""
     other = None
     for run in filter(None, map(workspace.runs.get, newest_first)):

@@ -71,22 +71,22 @@ class PromptRows(Table):
         )
         return [*map(Part._make, rows)]
 
-    def files(self, key: PromptKey) -> list[ChangeRow]:
-        """One row for each path, with the lines of its calls added up. The largest comes first.
+    def files(self, key: PromptKey) -> list[tuple[ChangeRow, int]]:
+        """Each path with the lines of its snapshots added up, and how many those are.
 
         A file that the prompt made and deleted again is left out, and so is an ignored one.
         """
         numbered = "printf('%012d%s', seq, change)"
         rows = self._sql.query(
             f"SELECT path, substr(min({numbered}), 13), substr(max({numbered}), 13), min(kind), "
-            f"sum(added), sum(removed) FROM changes WHERE {_IS_WORK} AND seq IN "
+            f"sum(added), sum(removed), count(*) FROM changes WHERE {_IS_WORK} AND seq IN "
             f"(SELECT seq FROM snapshots WHERE {_OF_PROMPT} AND {_NO_GIT_MOVE}) "
-            "GROUP BY path ORDER BY total(added) + total(removed) DESC, path",
+            "GROUP BY path",
             *key,
         )
         return [
-            ChangeRow(path, _overall(first, last), kind, False, added, removed)
-            for path, first, last, kind, added, removed in rows
+            (ChangeRow(path, _overall(first, last), kind, False, added, removed), times)
+            for path, first, last, kind, added, removed, times in rows
             if (first, last) != ("added", "deleted")
         ]
 

@@ -146,7 +146,7 @@ def _status(workspace: Workspace, newest: PromptOutline) -> Literal["working", "
 
 def _results(workspace: Workspace, chosen: list[PromptOutline]) -> list[PromptResult]:
     privacy = Privacy(workspace)
-    return [prompt_result(privacy, one) for one in prompts.whole(workspace, chosen)]
+    return [prompt_result(privacy, one) for one in prompts.whole(privacy, chosen)]
 
 
 def _time(since: str | None) -> float | None:

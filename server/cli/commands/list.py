@@ -13,6 +13,8 @@ from agent_time_machine.server.cli.views.timeline import header, timeline_lines,
 
 _PATHS_IN_JSON = 10_000
 _PATHS_IN_TEXT = 300
+# Long prompts have filled the page.
+_FEW_GROUPS = 5
 
 
 @tm_command(
@@ -64,4 +66,6 @@ def command(tm: Invocation, limit: int, unfold: bool, **filters: Any) -> None:
         lines.append("Nothing matches." if filtered else "No snapshots yet. Take one: tm snapshot")
     if page["next_cursor"]:
         lines.append(dim(f"There is more. To see further back, use --limit {limit * 4}."))
+        if not filtered and len(groups) < _FEW_GROUPS and any(one.is_prompt for one in groups):
+            lines.append(dim(f"For each prompt in sum: {tm.command('sessions')}"))
     tm.report(page, lines)

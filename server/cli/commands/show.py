@@ -71,13 +71,14 @@ def _show_file(tm: Invocation, id: str, path: str) -> None:
 
 
 def _lines(shown: ShowResult) -> list[str]:
-    status = shown["exit_status"]
+    status, who = shown["exit_status"], shown["subagent"]
     facts = {
         "time": f"{moment(shown['time'])} ({ago(shown['time'])})",
         "label": "\n".join(shown["labels"]),
         "what": shown["title"],
         "agent": shown["agent"],
         "session": shown["session"],
+        "subagent": f"{who['name'] or ''} {who['id']}".lstrip() if who else None,
         "prompt": shown["prompt"],
         "tool": shown["tool"],
         "command": shown["command"],

@@ -73,7 +73,10 @@ def _session(
     facts = [who, dim(count(session["prompt_count"], "prompt")), _STATUSES[session["status"]]]
     yield "  ".join(filter(None, facts))
     for prompt in session["prompts"]:
-        start, when = f"  {pad(ident(prompt['id'] or ''), _ID_WIDTH)}", dim(ago(prompt["time"]))
+        start, when = (
+            f"  {pad(ident(prompt['id'] or '') or dim('-'), _ID_WIDTH)}",
+            dim(ago(prompt["time"])),
+        )
         text = fit(
             printable(" ".join((prompt["prompt"] or "").split())), max_width, start, when, " "
         )
@@ -97,7 +100,9 @@ def _facts(prompt: PromptResult) -> Iterator[str]:
     if deleted := prompt["deleted_count"]:
         yield red(f"{'! ' * (deleted >= MASS_DELETION)}{deleted:,} deleted")
     if test := prompt["test"]:
-        command = clip(printable(" ".join(test["command"].split())), _LONGEST_COMMAND)
+        command = printable(" ".join(test["command"].split()))
+        is_long = test["runs_tests"] and width(command) > _LONGEST_COMMAND
+        command = "tests" if is_long else clip(command, _LONGEST_COMMAND)
         yield f"{command} {_VERDICTS[test['verdict']]}" + yellow(", then edited") * test["outdated"]
     yield from (cyan(f"committed {tip[:7]}") for tip in prompt["commits"])
     if prompt["calls"]:

@@ -47,6 +47,20 @@ def test_a_prompt_is_whole_whatever_happened_in_between(day):
     assert prompts(day)["Write docs"]["test"] is None
 
 
+def test_its_lines_are_those_of_its_diff_and_not_the_sum_of_its_calls(project):
+    project.snapshot({"cart.py": "a\nb\nc\nd\n", "same": "1\n", "old": "x\ny\nz\n"})
+    project.prompt("try")
+    project.edit({"cart.py": "first\na\nb\nc\nd\n", "same": "2\n"})
+    project.snapshot({"cart.py": "first\na\nb\nc\nd\nby hand\n"})
+    project.edit({"cart.py": "second\na\nb\nc\nd\nby hand\n", "same": "1\n"})
+    project.edit({"old": None, "new": "x\ny\nz\n"})
+
+    found = prompts(project)["try"]
+
+    assert [one["path"] for one in found["files"]] == ["cart.py", "new"]
+    assert (found["lines_added"], found["lines_removed"], found["deleted_count"]) == (1, 0, 0)
+
+
 def test_a_linter_hides_no_failed_test_and_a_later_edit_outdates_it(day):
     check(day, "pytest -q", 1, session=ONE)
     check(day, "ruff check .", 0, session=ONE)
