@@ -1,6 +1,8 @@
 """Look at the disk, split what is new by its owner, and record one snapshot for each."""
 
+import contextlib
 import functools
+import os
 import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -219,7 +221,20 @@ class _Capture:
             seen, self._opened = with_build_folders(
                 self._tracker, state, seen, self._threat, request.stop
             )
+            self._note_rescued_dates(seen)
+        else:
+            self._tracker.index.rescued_dates = {}
         return seen, list(self._tracker.trees.diff(state, seen))
+
+    def _note_rescued_dates(self, seen: Entry | None) -> None:
+        tracker, index = self._tracker, self._tracker.index
+        for top in self._opened:
+            saved = tracker.trees.walk(tracker.trees.lookup(seen, top), top)
+            for path in [top, *(path for path, entry in saved if not entry.reason)]:
+                with contextlib.suppress(OSError):
+                    date = os.lstat(tracker.rules.absolute(path)).st_mtime_ns
+                    index.rescued_dates.setdefault(path, date)
+            index.unsaved = True
 
     def _look_at_git(self, seen: Entry | None, changes: list[Change]) -> GitNews:
         tracker, request = self._tracker, self._request

@@ -27,7 +27,7 @@ from agent_time_machine.store.platform.stamps import FOLDER
 STALE = 0
 _MOST_NAMES = 16
 # Stamps are Python's own hashes, which may differ between versions.
-_TAG = f"index 3 {sys.version_info[:2]}\n".encode()
+_TAG = f"index 4 {sys.version_info[:2]}\n".encode()
 
 
 class Folder(NamedTuple):
@@ -119,6 +119,8 @@ class Index:
         self.linked: dict[bytes, tuple[int, int]] = {}
         # For each path that has changed and is not recorded yet: the fields of a `Former`.
         self.formers: dict[bytes, tuple[bytes, int, tuple[bytes, ...], int]] = {}
+        # Of what a rescue has saved in build folders, which have no other place here.
+        self.rescued_dates: dict[bytes, int] = {}
         # What the present look has replaced.
         self._old_folders: dict[bytes, Folder] = {}
         self._old_links: dict[bytes, tuple[int, int] | None] = {}
@@ -163,7 +165,7 @@ class Index:
                 dates[parent] = self._before_look(parent).dated()
             date = dates[parent].get(name, 0) if before.is_content else self._before_look(path).date
             _, _, names, outside = links.get(path) or Former(b"", 0)
-            self.formers[path] = version, date, names, outside
+            self.formers[path] = version, date or self.rescued_dates.get(path, 0), names, outside
 
     def take_formers(self, changes: Iterable[Change]) -> dict[bytes, Former]:
         """Those that are worth keeping with these changes, which are being recorded."""
@@ -215,7 +217,8 @@ class Index:
 
     def save(self, path: Path) -> None:
         folders = {name: tuple(folder) for name, folder in self.folders.items()}
-        body = marshal.dumps((self.state, folders, self.linked, self.formers, self.ignored_bytes))
+        noted = self.linked, self.formers, self.rescued_dates
+        body = marshal.dumps((self.state, folders, noted, self.ignored_bytes))
         # It is most of what a second worktree adds to the home. zlib's checksum also finds damage.
         durable.replace(path, _TAG + isal_zlib.compress(body, 1), synced=False)
         self.unsaved = False
@@ -230,8 +233,8 @@ class Index:
         except (OSError, isal_zlib.error):  # type: ignore[misc]
             return index
         if body:
-            fields = marshal.loads(body)
-            index.state, folders, index.linked, index.formers, index.ignored_bytes = fields
+            index.state, folders, noted, index.ignored_bytes = marshal.loads(body)
+            index.linked, index.formers, index.rescued_dates = noted
             index.folders = {name: Folder._make(folder) for name, folder in folders.items()}
             index.entries = sum(folder.entries for folder in index.folders.values())
         return index
