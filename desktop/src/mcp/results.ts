@@ -23,6 +23,7 @@ export interface Entry {
   agent: string | null;
   session: string | null;
   turn: string | null;
+  subagent: { id: string; name: string | null } | null;
   tool: string | null;
   prompt: string | null;
   command: string | null;

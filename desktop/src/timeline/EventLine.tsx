@@ -61,6 +61,7 @@ export function Marks({ snapshot }: { snapshot: Snapshot }) {
         <Badge tone="bad">{count(snapshot.deleted_count, "file")} deleted</Badge>
       )}
       <Outcome event={snapshot} />
+      {snapshot.subagent && <Badge>↳ {oneLine(snapshot.subagent.name ?? "subagent")}</Badge>}
       {snapshot.state !== "standing" && <Badge>{snapshot.state}</Badge>}
       {snapshot.interrupted && <Badge tone="bad">interrupted</Badge>}
       {gap && <Badge tone="warn">not all saved</Badge>}

@@ -191,6 +191,15 @@ def test_it_says_when_it_is_loading_empty_locked_out_or_cut_off(visit, project, 
     person.inspect("page-disconnected")
 
 
+def test_a_subagents_call_is_marked(visit, project):
+    project.edit({"parent.py": "1"})
+    project.edit({"child.py": "1"}, subagent="a1")
+    person = visit()
+
+    expect(person.row("child.py")).to_contain_text("general-purpose")
+    expect(person.row("parent.py")).not_to_contain_text("general-purpose")
+
+
 def test_a_call_on_a_folder_named_test_in_another_project_is_no_test_run(visit, project):
     project.snapshot({"a": "1"})
     project.end(project.begin("rm -rf ../api/test")._replace(elsewhere=("/srv/api",)))
