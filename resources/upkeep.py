@@ -16,7 +16,7 @@ from agent_time_machine.store.model.paths import some_names
 
 if TYPE_CHECKING:
     from agent_time_machine.store.upkeep.checking import Fault
-    from agent_time_machine.store.upkeep.pruning import Report
+    from agent_time_machine.store.upkeep.losses import Report
 
 _SHOWN = 5
 

@@ -2,15 +2,11 @@
 
 import contextlib
 import time
-from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import partial
 
 from agent_time_machine.store.home import quota
 from agent_time_machine.store.home.home import Home
-from agent_time_machine.store.home.notices import Topic
-from agent_time_machine.store.home.registry import Registration
 from agent_time_machine.store.home.settings import MB
 from agent_time_machine.store.model.errors import TimeMachineError, cannot_write
 from agent_time_machine.store.model.paths import decode_path
@@ -25,6 +21,7 @@ from agent_time_machine.store.upkeep.dropping import DROPPED, drop_records, drop
 from agent_time_machine.store.upkeep.evicting import enough_to_free, measure_snapshots
 from agent_time_machine.store.upkeep.forgetting import erase_departed, finish_forgetting
 from agent_time_machine.store.upkeep.locks import upkeep_lock
+from agent_time_machine.store.upkeep.losses import Report, WorkspaceLoss, post_eviction
 from agent_time_machine.store.upkeep.pool_quota import Eviction, PoolShare
 from agent_time_machine.store.upkeep.retention import Classification
 from agent_time_machine.store.workspace import Workspace, disk_usage
@@ -34,28 +31,6 @@ _MAX_ROUNDS = 8
 # While idle, a store is compacted once it has this many loose objects or small packs, or has
 # dropped a tenth of its snapshots.
 _MAX_LOOSE, _MAX_PACKS = 1000, 12
-
-
-@dataclass
-class WorkspaceLoss:
-    """What a prune removes from one workspace."""
-
-    registration: Registration
-    expired: list[str] = field(default_factory=list)
-    evicted: list[str] = field(default_factory=list)
-    # How many old versions of each path became gaps in snapshots that stay.
-    versions: Counter[bytes] = field(default_factory=Counter)
-    erased: bool = False
-
-
-@dataclass
-class Report:
-    quota: int
-    before: int
-    after: int
-    losses: list[WorkspaceLoss] = field(default_factory=list)
-    # One workspace's trouble does not keep the others from being pruned.
-    problems: list[TimeMachineError] = field(default_factory=list)
 
 
 def preview(home: Home, progress: Progress | None = None) -> Report:
@@ -291,7 +266,7 @@ class _Pruning:
         classified = retention.classify(workspace, self._now)
         if versions := self._versions_to_evict(workspace, classified, owed):
             if young := [version for version in versions if version.time > classified.cutoff]:
-                self._post_notice(workspace.id, path=decode_path(young[0].path))
+                post_eviction(self._home, workspace.id, path=decode_path(young[0].path))
             evicting.evict_versions(workspace, classified, versions, self._progress)
             loss.versions.update(version.path for version in versions)
             self._free(workspace, classified)
@@ -305,7 +280,7 @@ class _Pruning:
                 if loss.registration.id in losers:
                     loss.versions[b".git"] += 1
                     if apply:
-                        self._post_notice(loss.registration.id, path=".git")
+                        post_eviction(self._home, loss.registration.id, path=".git")
             self._pools.evict(eviction, apply=apply)
             self._report.after -= eviction.size
         return bool(evictions)
@@ -315,7 +290,7 @@ class _Pruning:
         sizes = measure_snapshots(workspace, classified, self._charges)[1]
         rows = [one.row for one in enough_to_free(sizes, owed)]
         if any(row.time > classified.cutoff for row in rows):
-            self._post_notice(workspace.id, snapshots=True)
+            post_eviction(self._home, workspace.id, snapshots=True)
         loss.evicted += drop_snapshots(workspace, [row.id for row in rows])
         self._free(workspace, classified)
 
@@ -323,15 +298,6 @@ class _Pruning:
         # Previewed plans keep objects alive too, and can always be made again.
         drop_records(workspace, self._now, classified.cutoff, self._now)
         self._compact(workspace, compacting.THOROUGH)
-
-    def _post_notice(self, workspace_id: str, **lost: object) -> None:
-        """Call it before evicting, so that the user is told even if we crash halfway."""
-        notices, details = self._home.notices, {"path": "", "snapshots": False}
-        # One notice sums up the evictions of a day.
-        earlier = notices.get(workspace_id, Topic.EVICTED)
-        if earlier is not None and self._now - earlier.began < retention.DAY:
-            details = earlier.details
-        notices.post(workspace_id, Topic.EVICTED, details | lost, lasts=retention.DAY)
 
     def _compact(self, workspace: Workspace, effort: compacting.Effort) -> None:
         compacting.compact(workspace, effort, self._progress)
