@@ -30,7 +30,7 @@ from agent_time_machine.store.recording.backlog import Unread
 from agent_time_machine.store.recording.pausing import is_paused
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.scanning.large_files import KnownContent, NoRoom, Reading, Unit
-from agent_time_machine.store.scanning.saving import file_gap
+from agent_time_machine.store.scanning.scanned_file import file_gap
 from agent_time_machine.store.workspace import Workspace
 
 Locked = Callable[[], AbstractContextManager[Tracker]]

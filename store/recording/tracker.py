@@ -28,9 +28,9 @@ from agent_time_machine.store.model.wanted import DEEP, REREAD, Wanted
 from agent_time_machine.store.platform.locking import file_lock
 from agent_time_machine.store.recording.writer import Writer
 from agent_time_machine.store.scanning.index import Index, hard_links
+from agent_time_machine.store.scanning.large_saver import ReadsLarge
 from agent_time_machine.store.scanning.polling import Poller
 from agent_time_machine.store.scanning.rules import Rules
-from agent_time_machine.store.scanning.saving import ReadsLarge
 from agent_time_machine.store.scanning.scan import NOT_SCANNED, Scan
 from agent_time_machine.store.workspace import Workspace
 

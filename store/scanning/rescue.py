@@ -22,8 +22,10 @@ from agent_time_machine.store.objects.layout import Children
 from agent_time_machine.store.objects.trees import Trees
 from agent_time_machine.store.platform.folders import OpenFolder
 from agent_time_machine.store.scanning.index import Index
+from agent_time_machine.store.scanning.large_saver import ReadsLarge
 from agent_time_machine.store.scanning.rules import Rules, is_dependency_folder
-from agent_time_machine.store.scanning.saving import ReadsLarge, Saver, ScannedFile, file_gap
+from agent_time_machine.store.scanning.saving import Saver
+from agent_time_machine.store.scanning.scanned_file import ScannedFile, file_gap
 
 # For all the folders of one call together.
 MOST_FILES = 5000

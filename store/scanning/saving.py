@@ -1,14 +1,10 @@
 """Turning one file on disk into an entry: its content, or a gap with the reason."""
 
 import contextlib
-import errno
 import os
 import stat
 import time
-import zlib
-from collections.abc import Callable, Iterator
-from enum import Enum, auto
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from agent_time_machine.store.home.settings import MB
 from agent_time_machine.store.model import file_names
@@ -20,17 +16,12 @@ from agent_time_machine.store.objects.database import BLOB, object_id
 from agent_time_machine.store.platform import reading
 from agent_time_machine.store.platform.folders import OpenFolder
 from agent_time_machine.store.platform.reading import Contents
-from agent_time_machine.store.platform.stamps import is_fresh, is_in_tick, stamp_of
+from agent_time_machine.store.platform.stamps import is_fresh, stamp_of
 from agent_time_machine.store.scanning import sqlite_files
 from agent_time_machine.store.scanning.index import Index
-from agent_time_machine.store.scanning.large_files import (
-    KnownContent,
-    Member,
-    NoRoom,
-    Unit,
-    marks_of,
-)
+from agent_time_machine.store.scanning.large_saver import LargeSaver, ReadsLarge
 from agent_time_machine.store.scanning.rules import Rules
+from agent_time_machine.store.scanning.scanned_file import Saved, ScannedFile, file_gap, reason_for
 from agent_time_machine.store.scanning.sealer import LARGEST_SEALED
 
 # A larger ignored file counts as large. The smaller ones share the total.
@@ -41,32 +32,6 @@ TRANSIENT = (Reason.CHANGING, Reason.UNREADABLE, Reason.QUOTA)
 _FILE = Kind.FILE  # Before Python 3.12, an enum's member is slow to reach.
 
 
-class ScannedFile(NamedTuple):
-    """A file that the scan is about to save."""
-
-    folder: OpenFolder
-    name: bytes
-    absolute: bytes
-    status: os.stat_result
-    area: Area
-    named: bool
-    before: Entry | None
-    # What stood at another name in its folder.
-    before_beside: Callable[[bytes], Entry | None]
-
-
-class ReadsLarge(Enum):
-    """Which large files a scan reads itself. Any other is a gap until `store.large` has read it."""
-
-    NONE = auto()
-    NAMED = auto()
-    ALL = auto()
-
-
-# For each name that was handled: its entry, and the status that the entry goes with.
-Saved = dict[bytes, tuple[Entry, os.stat_result] | None]
-
-
 class Saver:
     def __init__(self, rules: Rules, known: Index, batch: Batch, reads_large: ReadsLarge) -> None:
         rules.fingerprints.refresh()
@@ -75,8 +40,7 @@ class Saver:
         self._sealer = rules.sealer
         self._index = known
         self._largest_whole = min(self.limit, LARGEST_WHOLE)
-        self._reads_large = reads_large
-        self._known_content = KnownContent(rules.timeline)
+        self._large = LargeSaver(rules, batch, reads_large, self._is_large, self._content)
         self._batch = batch
 
     def save(self, file: ScannedFile) -> Saved:
@@ -97,7 +61,7 @@ class Saver:
             if self._is_large(file, status.st_size):
                 if sqlite_files.is_database(file.folder, name):
                     return self._save_database(file, name)
-                return self._save_large(file, {name: status})
+                return self._large.save(file, {name: status})
             reason = self._over_limit(file, status.st_size, status.st_size)
             was_saved = file.before is not None and file.before.is_content
             if reason is Reason.TOO_LARGE or (reason and not was_saved):
@@ -112,7 +76,7 @@ class Saver:
         except FileNotFoundError:
             return {name: None}
         except (reading.Changing, OSError) as error:
-            return {name: file_gap(_reason_for(error), area, status)}
+            return {name: file_gap(reason_for(error), area, status)}
         if not is_link and self._became_credential(file, contents.data):
             return {name: self._seal(file)}
         # An ignored file that a call once named stays saved until it changes.
@@ -176,7 +140,7 @@ class Saver:
         except FileNotFoundError:
             return None
         except (reading.Changing, OSError) as error:
-            return file_gap(_reason_for(error), file.area, file.status)
+            return file_gap(reason_for(error), file.area, file.status)
         mode = stat.S_IMODE(status.st_mode)
         sealed = self._sealer.seal(data, mode, file.before, self._batch.keep)
         return (
@@ -196,13 +160,13 @@ class Saver:
                     del saved[name]
         sizes = [status.st_size for status in statuses.values()]
         if database in statuses and self._is_large(file, max(sizes)):
-            return saved | self._save_large(file, statuses, database)
+            return saved | self._large.save(file, statuses, database)
         reason = self._over_limit(file, max(sizes, default=0), sum(sizes))
         if reason is None:
             try:
                 unit = sqlite_files.read_unit(file.folder, database, self._largest_whole)
             except (reading.Changing, OSError) as error:
-                reason = _reason_for(error)
+                reason = reason_for(error)
             else:
                 kept = {name: self._content(file, read) for name, read in unit.items()}
                 if all(entry.is_content for entry, _ in kept.values()):
@@ -216,72 +180,6 @@ class Saver:
         is_unasked = file.area is Area.IGNORED and not file.named
         # One that may be a credential's copy must not pass unexamined.
         return size > LARGEST_WHOLE or (is_unasked and size not in self._fingerprints.sizes)
-
-    def _save_large(
-        self, file: ScannedFile, statuses: dict[bytes, os.stat_result], database: bytes = b""
-    ) -> Saved:
-        """One file, or the members of a database."""
-        reads = self._reads_large
-        try:
-            if reads is ReadsLarge.ALL or (reads is ReadsLarge.NAMED and file.named):
-                return self._read_large(file, database)
-            if known := self._as_before(file, statuses, database):
-                return known
-            if not (reason := self._still_refused(file, statuses)):
-                os.close(reading.open_file(file.folder, database or file.name))
-                unread = Entry(Kind.GAP, area=file.area, reason=Reason.UNREAD)
-                marks = marks_of(statuses, database)
-                return {n: (unread._replace(mark=marks[n]), s) for n, s in statuses.items()}
-        except NoRoom:
-            reason = Reason.QUOTA
-        except (reading.Changing, FileNotFoundError, PermissionError) as error:
-            reason = _reason_for(error)
-        return {name: file_gap(reason, file.area, status) for name, status in statuses.items()}
-
-    def _read_large(self, file: ScannedFile, database: bytes) -> Saved:
-        unit = Unit(file.folder, database or file.name, is_database=bool(database))
-        with contextlib.closing(unit):
-            members, _, steady = unit.read(self._batch, self.limit, may_grow=True)
-        self._known_content.note(steady)
-        return {n: (entry._replace(area=file.area), s) for n, (entry, s) in members.items()}
-
-    def _as_before(
-        self, file: ScannedFile, statuses: dict[bytes, os.stat_result], database: bytes
-    ) -> Saved:
-        """Empty unless every large member is unchanged. A database's small log is read again."""
-        saved: Saved = {}
-        large = {
-            n: status for n, status in statuses.items() if self._is_large(file, status.st_size)
-        }
-        for name, status in large.items():
-            before = file.before_beside(name)
-            if before is None or not self._known_content.holds(status, before.oid):
-                return {}
-            saved[name] = Entry(_FILE, stat.S_IMODE(status.st_mode), before.oid, file.area), status
-        if small := statuses.keys() - large.keys():
-            try:
-                read = sqlite_files.read_beside(file.folder, database, small, large, LARGEST_WHOLE)
-            except (reading.Changing, OSError):
-                return {}
-            kept = {name: self._content(file, contents) for name, contents in read.items()}
-            if not all(entry.is_content for entry, _ in kept.values()):
-                raise NoRoom
-            saved |= kept
-        return saved
-
-    def _still_refused(
-        self, file: ScannedFile, statuses: dict[bytes, os.stat_result]
-    ) -> Reason | None:
-        """Why this version was turned away, if reading it again would be in vain."""
-        reason = file.before.reason if file.before and not file.named else None
-        if reason is not Reason.QUOTA and reason is not Reason.IGNORED_LIMIT:
-            return None
-        room = self._batch.room.for_large(reason is Reason.IGNORED_LIMIT).bulk
-        fits = sum(status.st_size for status in statuses.values()) <= room
-        if fits or file.before != file_gap(reason, file.area, file.status)[0]:
-            return None
-        self._batch.refused |= reason is Reason.QUOTA
-        return reason
 
     def _over_limit(self, file: ScannedFile, largest: int, total: int) -> Reason | None:
         if largest > self.limit:
@@ -310,18 +208,6 @@ class Saver:
         if stat.S_ISLNK(status.st_mode):
             return Entry(Kind.LINK, 0, oid, file.area), status
         entry = Entry(Kind.FILE, stat.S_IMODE(status.st_mode), oid, file.area)
-        # The next scan may not name it, and would take it for a large file that was never read.
-        if file.area is Area.IGNORED and len(data) > IGNORED_FILE_LIMIT and not is_in_tick(status):
-            self._known_content.note([Member(entry, status)])
+        if file.area is Area.IGNORED and len(data) > IGNORED_FILE_LIMIT:
+            self._large.note(entry, status)
         return entry, status
-
-
-def _reason_for(error: Exception) -> Reason:
-    swapped = (errno.ENOENT, errno.ELOOP, errno.EINVAL)
-    unreadable = isinstance(error, OSError) and error.errno not in swapped
-    return Reason.UNREADABLE if unreadable else Reason.CHANGING
-
-
-def file_gap(reason: Reason, area: Area, status: os.stat_result) -> tuple[Entry, os.stat_result]:
-    mark = zlib.crc32(b"%d %d" % (status.st_size, status.st_mtime_ns))
-    return Entry(Kind.GAP, area=area, reason=reason, mark=f"{mark:08x}"), status

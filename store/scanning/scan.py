@@ -22,14 +22,10 @@ from agent_time_machine.store.platform.folders import OpenFolder
 from agent_time_machine.store.platform.stamps import FOLDER, is_fresh, stamp_of, stamps_of
 from agent_time_machine.store.scanning import index, sqlite_files
 from agent_time_machine.store.scanning.index import STALE, Folder, Index
+from agent_time_machine.store.scanning.large_saver import ReadsLarge
 from agent_time_machine.store.scanning.rules import NOT_LISTED, Rules, Scope
-from agent_time_machine.store.scanning.saving import (
-    IGNORED_FILE_LIMIT,
-    TRANSIENT,
-    ReadsLarge,
-    Saver,
-    ScannedFile,
-)
+from agent_time_machine.store.scanning.saving import IGNORED_FILE_LIMIT, TRANSIENT, Saver
+from agent_time_machine.store.scanning.scanned_file import ScannedFile
 
 MOST_ENTRIES = 2_000_000
 NOT_SCANNED = Entry(Kind.GAP, reason=Reason.PENDING)

@@ -27,8 +27,8 @@ from agent_time_machine.store.recording import backlog
 from agent_time_machine.store.recording.writer import Writer
 from agent_time_machine.store.repositories.known import Known
 from agent_time_machine.store.scanning.index import Index
+from agent_time_machine.store.scanning.large_saver import ReadsLarge
 from agent_time_machine.store.scanning.rules import Rules
-from agent_time_machine.store.scanning.saving import ReadsLarge
 from agent_time_machine.store.scanning.scan import NOT_SCANNED, Scan
 from agent_time_machine.store.upkeep import caches, checking, compacting, rebuilding
 from agent_time_machine.store.upkeep.checking import Fault, FaultKind

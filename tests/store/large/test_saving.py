@@ -61,12 +61,14 @@ def test_stock_git_puts_the_chunks_together(project):
 def test_the_very_first_call_deletes_it(any_project):
     any_project.write({"video.mp4": VIDEO})
     (any_project.root / "video.mp4").chmod(0o751)
+    os.utime(any_project.root / "video.mp4", (10**9, 10**9))
     Claude(any_project).shell("rm video.mp4")
 
     any_project.undo()
 
     assert (any_project.root / "video.mp4").read_bytes() == VIDEO
     assert (any_project.root / "video.mp4").stat().st_mode & 0o777 == 0o751
+    assert (any_project.root / "video.mp4").stat().st_mtime == 10**9
     any_project.redo()
     assert any_project.files() == {}
 
