@@ -8,8 +8,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from agent_time_machine.store.ledger.queries import SnapshotQuery
+from agent_time_machine.store.ledger.snapshots import ChangeRow
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Area, Entry, is_folder
+from agent_time_machine.store.model.former import version_of
 from agent_time_machine.store.model.timeline import Cause, Snapshot
 from agent_time_machine.store.recording import backlog
 from agent_time_machine.store.recording.backlog import Unread
@@ -48,8 +50,11 @@ def fill(tracker: Tracker, fillings: Sequence[Filling]) -> None:
             filled[state] = _swapped(writer, writer.trees.root(state), b"", [*places], swap)
         return filled[state]
 
-    was, unchanged, emptied = tracker.recorded(), list[tuple[int, bytes]](), list[str]()
-    for old in [*workspace.snapshots.where(SnapshotQuery(min(one.since for one in found) - 1))]:
+    was, since = tracker.recorded(), min(one.since for one in found)
+    revised: list[tuple[int, ChangeRow]] = []
+    unchanged: list[tuple[int, bytes]] = []
+    emptied: list[str] = []
+    for old in [*workspace.snapshots.where(SnapshotQuery(after_seq=since - 1))]:
         if (new := with_roots(writer, old, root_of)) == old:
             continue
         if old.before != old.after and new.before == new.after and _is_only_its_change(old):
@@ -57,10 +62,14 @@ def fill(tracker: Tracker, fillings: Sequence[Filling]) -> None:
             continue
         changes = writer.trees.diff(root_of(old.before), root_of(old.after))
         own = [change for change in changes if change.path in places]
-        writer.requeue(new, change_rows(own, writer.batch.read))
+        writer.requeue(new)
+        revised += [(new.seq, row) for row in change_rows(own, writer.batch.read)]
         unchanged += [(new.seq, path) for path in places - {change.path for change in own}]
 
     def along_with() -> None:
+        versions = {mark.encode(): version_of(entry) for mark, entry in entries.items()}
+        workspace.formers.rename_versions(since, versions)
+        workspace.snapshots.revise_changes(revised)
         workspace.snapshots.remove_changes(unchanged)
         workspace.snapshots.remove(emptied)
         workspace.log.append([], dict.fromkeys(emptied, b""))

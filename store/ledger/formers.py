@@ -28,6 +28,14 @@ class Formers(Table):
             )
             self._sql.insert_many("REPLACE INTO formers VALUES (?,?,?,?,?,?)", rows)
 
+    def rename_versions(self, since: int, names: Mapping[bytes, bytes]) -> None:
+        """From snapshot number `since` on. Needs a transaction."""
+        if self.exist():
+            rows = ((new, since, old) for old, new in names.items())
+            self._sql.insert_many(
+                "UPDATE formers SET version = ? WHERE seq >= ? AND version = ?", rows
+            )
+
     def exist(self) -> bool:
         return bool(self._sql.value("SELECT 1 FROM sqlite_master WHERE name = 'formers'"))
 

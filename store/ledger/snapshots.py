@@ -82,6 +82,13 @@ class Snapshots(Table):
         """Needs a transaction."""
         self._sql.insert_many("DELETE FROM snapshots WHERE id = ?", zip(ids))
 
+    def revise_changes(self, rows: Iterable[tuple[int, ChangeRow]]) -> None:
+        """Each comes with its snapshot's number. Needs a transaction."""
+        self._sql.insert_many(
+            "UPDATE changes SET change = ?, kind = ? WHERE seq = ? AND path = ?",
+            ((row.change, row.kind, seq, row.path) for seq, row in rows),
+        )
+
     def remove_changes(self, rows: Iterable[tuple[int, bytes]]) -> None:
         """Each row is a snapshot's number and a path. Needs a transaction."""
         self._sql.insert_many("DELETE FROM changes WHERE seq = ? AND path = ?", rows)

@@ -6,7 +6,7 @@ noted only when a file is deleted, or when one with several names changes.
 
 from typing import NamedTuple
 
-from agent_time_machine.store.model.entries import Entry
+from agent_time_machine.store.model.entries import Entry, Kind, Reason
 
 
 class Former(NamedTuple):
@@ -35,5 +35,10 @@ class Link(NamedTuple):
 
 
 def version_of(entry: Entry) -> bytes:
-    """Equal for equal content. Empty for a folder."""
-    return entry.mark.encode() or entry.oid if entry.is_content else b""
+    """Equal for equal content. Empty for a folder. An unread file goes by its gap's mark."""
+    return entry.mark.encode() or entry.oid if is_file(entry) else b""
+
+
+def is_file(entry: Entry) -> bool:
+    """Whether it is content, or a large file whose content is still to come."""
+    return entry.is_content or (entry.reason is Reason.UNREAD and entry.kind is Kind.GAP)

@@ -26,6 +26,7 @@ from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.model.wanted import DEEP, REREAD, Wanted
 from agent_time_machine.store.platform.locking import file_lock
+from agent_time_machine.store.recording import backlog
 from agent_time_machine.store.recording.writer import Writer
 from agent_time_machine.store.scanning.index import Index, hard_links
 from agent_time_machine.store.scanning.large_saver import ReadsLarge
@@ -268,7 +269,15 @@ class Tracker:
         if index.state != head.after:  # Another process has recorded since.
             try:
                 changes = self.trees.diff(self.trees.root(index.state), self.trees.root(head.after))
-                self._doubt(index, [change.path for change in changes])
+                doubted = []
+                for path, before, after in changes:
+                    # A large file keeps its date and its links when its gap is filled in.
+                    if backlog.key_of(before) and after is not None and after.is_content:
+                        index.doubt_stamp(path)
+                        self._dirty.add(path)
+                    else:
+                        doubted.append(path)
+                self._doubt(index, doubted)
             except Damaged:
                 self.doubt_everything()
                 return Index()

@@ -73,9 +73,9 @@ class Writer:
             self._states.append((seq, before, after))
         return snapshot
 
-    def requeue(self, snapshot: Snapshot, rows: Sequence[ChangeRow] = ()) -> None:
-        """Write a snapshot's details again. Its id stays, and so do its changes but for `rows`."""
-        self._queued.append((snapshot, [*rows]))
+    def requeue(self, snapshot: Snapshot) -> None:
+        """Write a snapshot's details again. Its id and its changes stay."""
+        self._queued.append((snapshot, []))
 
     def commit(self, along_with: Callable[[], None] | None = None) -> None:
         """`along_with` writes to the ledger in the same transaction."""

@@ -19,7 +19,7 @@ from isal import isal_zlib
 
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Change, Kind
-from agent_time_machine.store.model.former import Former, version_of
+from agent_time_machine.store.model.former import Former, is_file, version_of
 from agent_time_machine.store.platform import durable
 from agent_time_machine.store.platform.stamps import FOLDER
 
@@ -155,15 +155,15 @@ class Index:
             )
         dates: dict[bytes, dict[bytes, int]] = {}
         for path, before, _ in changes:
-            if before is None or before.kind is Kind.GAP:
+            if before is None or (before.kind is Kind.GAP and not is_file(before)):
                 continue
             version, (parent, name) = version_of(before), paths.split(path)
             if path in known and known[path][0] == version:  # It has waited since an earlier look.
                 self.formers[path] = known[path]
                 continue
-            if before.is_content and parent not in dates:
+            if is_file(before) and parent not in dates:
                 dates[parent] = self._before_look(parent).dated()
-            date = dates[parent].get(name, 0) if before.is_content else self._before_look(path).date
+            date = dates[parent].get(name, 0) if is_file(before) else self._before_look(path).date
             _, _, names, outside = links.get(path) or Former(b"", 0)
             self.formers[path] = version, date or self.rescued_dates.get(path, 0), names, outside
 
@@ -211,6 +211,12 @@ class Index:
                     dict.fromkeys(folder.unpacked(), 0) | folder.dated() | dict.fromkeys(names, 0)
                 )[1]
                 self.put(parent, folder._replace(names=listed, stamps=stamps, dates=dates))
+
+    def doubt_stamp(self, path: bytes) -> None:
+        """As `invalidate` for one file, but its date and its links stay known."""
+        parent, name = paths.split(path)
+        if (folder := self.folders.get(parent)) and name in (stamps := folder.unpacked()):
+            self.put(parent, folder._replace(stamps=packed(stamps | {name: STALE})[1]))
 
     def end_look(self) -> None:
         self._old_folders, self._old_links = {}, {}

@@ -13,6 +13,7 @@ from typing import Protocol
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason, is_folder
 from agent_time_machine.store.model.file_names import is_credential
+from agent_time_machine.store.model.former import is_file
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.wanted import ABOVE_NAMED, DEEP, NAMED, REREAD, Wanted
 from agent_time_machine.store.objects.batch import Batch
@@ -446,7 +447,7 @@ class Scan:
             is_counted = entry.is_content and status.st_size <= IGNORED_FILE_LIMIT
             visit.ignored[name] = status.st_size if is_counted else 0
             known.ignored_bytes += visit.ignored[name]
-        if status.st_nlink > 1 and entry.is_content:
+        if status.st_nlink > 1 and is_file(entry):
             known.put_link(path, status)
             if not was_linked:
                 self.left.add(b"", DEEP)  # Its other names may be here too.

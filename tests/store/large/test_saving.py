@@ -10,6 +10,7 @@ from agent_time_machine.store.large.saving import Reader
 from agent_time_machine.store.model.entries import Reason, is_chunked
 from agent_time_machine.store.platform import reading
 from agent_time_machine.store.recording import backlog
+from agent_time_machine.store.scanning import scan
 from tests.project import Project, picture
 from tests.server.events.dialects import Claude
 from tests.store.large import limits
@@ -112,6 +113,17 @@ def test_it_is_a_gap_until_it_is_read_and_then_part_of_the_call(project):
     assert (change["path"], change["change"]) == ("video.mp4", "modified")
 
 
+def test_its_two_names_are_one_file_again(project):
+    project.write({"video.mp4": VIDEO})
+    os.link(project.root / "video.mp4", project.root / "same.mp4")
+    Claude(project).shell("echo more >> video.mp4")
+
+    project.undo()
+
+    assert (project.root / "same.mp4").read_bytes() == VIDEO
+    assert (project.root / "same.mp4").samefile(project.root / "video.mp4")
+
+
 def test_touching_it_is_no_change(project):
     first = project.snapshot({"video.mp4": VIDEO})
     Claude(project).shell("touch -d yesterday video.mp4")
@@ -157,12 +169,14 @@ def test_the_guard_does_not_ask_about_what_the_hook_goes_on_to_save(project):
 
 def test_a_file_that_is_deleted_while_it_is_read_is_still_saved(project, monkeypatch):
     project.write({"video.mp4": VIDEO})
+    os.utime(project.root / "video.mp4", (10**9, 10**9))
     call = project.begin("rm video.mp4", named=["video.mp4"])
 
     with meanwhile(monkeypatch, lambda: (project.write({"video.mp4": None}), project.end(call))):
         read_backlog(project)
 
     project.undo()
+    assert (project.root / "video.mp4").stat().st_mtime == 10**9
     assert (project.root / "video.mp4").read_bytes() == VIDEO
 
 
@@ -286,6 +300,25 @@ def test_a_database_is_one_unit_while_it_is_written(project, live_database, tmp_
     with project.call("./app"):
         live_database.execute("INSERT INTO t VALUES (4)")
     assert backlog.unread(project.ctx.workspace) == []
+
+
+def test_a_write_that_was_seen_after_the_reading_is_not_lost(
+    project, live_database, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(scan, "is_fresh", lambda *_: False)  # Or every look reads it again.
+    with project.call("./app"):
+        live_database.execute("INSERT INTO t VALUES (3)")
+    handle = project.pool.handle(project.root)
+
+    def write_first():
+        with project.call("./app"):
+            live_database.execute("INSERT INTO t VALUES (5)")
+        return handle.use()
+
+    live_database.execute("INSERT INTO t VALUES (4)")
+    Reader(handle.workspace, write_first).save(backlog.unread(handle.workspace), 0)
+
+    assert rows(copy_of(project, project.snapshot(), tmp_path / "copy")) == 5
 
 
 def test_a_database_whose_log_starts_again_meanwhile_is_not_saved_torn(
