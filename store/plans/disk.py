@@ -114,7 +114,7 @@ class Disk:
             return entry is None
         except OSError:
             return False
-        return alike(_entry_at(folder, name, entry), entry)
+        return alike(entry_at(folder, name, entry), entry)
 
     def has_moved(self, step: Step) -> bool:
         return self.holds(step.moved_from, None) and not self.holds(step.path, None)
@@ -183,7 +183,7 @@ class Disk:
             elif not is_folder(step.expected):
                 folder, name = self._place(step.path)
                 # Where one workspace lies in another, the other's part may have made it.
-                if not is_folder(_entry_at(folder, name, None)):
+                if not is_folder(entry_at(folder, name, None)):
                     folder.make_folder(name)
                 folder.set_owner(name, folder.status())
             return
@@ -298,11 +298,11 @@ def _is_removed_first(step: Step) -> bool:
 
 
 def _expect(folder: OpenFolder, name: bytes, expected: Entry | None) -> None:
-    if not alike(_entry_at(folder, name, expected), expected):
+    if not alike(entry_at(folder, name, expected), expected):
         raise _Changed
 
 
-def _entry_at(folder: OpenFolder, name: bytes, like: Entry | None) -> Entry | None:
+def entry_at(folder: OpenFolder, name: bytes, like: Entry | None) -> Entry | None:
     try:
         mode = folder.status(name).st_mode
         if stat.S_ISDIR(mode):

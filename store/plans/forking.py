@@ -1,104 +1,170 @@
-"""A new workspace that begins at one of another's states."""
+"""A new workspace that begins at one of another's states.
+
+Its first snapshot is that very state, so the folder is checked against it and never scanned.
+"""
 
 import contextlib
 import os
+import stat
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from agent_time_machine.store.history.points import Point
-from agent_time_machine.store.history.relatives import Relatives
 from agent_time_machine.store.model import paths
-from agent_time_machine.store.model.entries import Entry, Kind, alike, is_folder, is_gap
+from agent_time_machine.store.model.entries import (
+    Area,
+    Entry,
+    Kind,
+    alike,
+    is_chunked,
+    is_folder,
+    is_gap,
+)
 from agent_time_machine.store.model.errors import CannotWrite
 from agent_time_machine.store.model.paths import some_names
 from agent_time_machine.store.model.plans import Step
 from agent_time_machine.store.model.progress import Progress
-from agent_time_machine.store.model.timeline import Cause, Snapshot
-from agent_time_machine.store.model.wanted import DEEP, Wanted
-from agent_time_machine.store.plans.applying import write_unrecorded
-from agent_time_machine.store.plans.disk import Disk
-from agent_time_machine.store.plans.sealed import Opener
-from agent_time_machine.store.recording.capture import CaptureRequest, Claim, capture
+from agent_time_machine.store.model.timeline import Cause, Position, Snapshot
+from agent_time_machine.store.objects import chunks
+from agent_time_machine.store.objects.database import BLOB, object_id
+from agent_time_machine.store.objects.trees import Trees, unlisted
+from agent_time_machine.store.plans.disk import Disk, entry_at
+from agent_time_machine.store.platform import reading
+from agent_time_machine.store.platform.folders import OpenFolder
+from agent_time_machine.store.recording.states import with_entries
 from agent_time_machine.store.recording.tracker import Tracker
-from agent_time_machine.store.repositories.objects import Objects, shallow_commits
-from agent_time_machine.store.repositories.state import States
+from agent_time_machine.store.repositories.known import Known
 from agent_time_machine.store.scanning.fingerprints import Fingerprints
-from agent_time_machine.store.scanning.index import Index
-from agent_time_machine.store.scanning.scan import NOT_SCANNED, Scan
 from agent_time_machine.store.workspace import Workspace, register
 
 _PATIENCE_SECONDS = 30
 
 
-def commit_at(source: Workspace, point: Point) -> str:
-    """Where git's HEAD stood. Empty if there was no repository, or it had no commit yet."""
-    snapshot, states = point.snapshot, States(source.objects.read)
-    state = states.get(snapshot.git_before if point.before else snapshot.git_after)
-    if places := [place for place, one in state.dirs.items() if one.checkout == b""]:
-        return (states.head_commit(state, places[0]) or b"").decode()
-    if point.before:
-        started_at = snapshot.call and snapshot.call.head
-        return started_at or (source.snapshots.before(snapshot.seq) or snapshot).position.head
-    return snapshot.position.head
+def begin_fork(
+    source: Workspace,
+    point: Point,
+    root: Path,
+    checking_out: AbstractContextManager[object],
+    progress: Progress | None,
+) -> Snapshot:
+    """Make an empty folder hold the state, and record that as its first snapshot.
 
-
-def bring_back_commit(source: Workspace, point: Point, commit: str, common_dir: bytes) -> None:
-    """Give the repository all that the commit needs, if git has dropped any of it."""
-    snapshot, states = point.snapshot, States(source.objects.read)
-    state = states.get(snapshot.git_before if point.before else snapshot.git_after)
-    with Objects(source.home, os.fsencode(source.root)) as objects:
-        for git_dir in (one for one in state.dirs.values() if one.checkout == b""):
-            shallow = shallow_commits(states, state.dirs.get(git_dir.common))
-            objects.pool(git_dir).bring_back(common_dir, [commit.encode()], shallow=shallow)
-
-
-def begin_fork(source: Workspace, point: Point, root: Path, progress: Progress | None) -> Snapshot:
-    """Make the folder hold the state, and record that as its first snapshot.
-
-    The folder is empty, or has what git has just checked out. Then only what differs is written.
+    Git may fill the folder during `checking_out`. Then only what differs is written after it.
     """
-    home = source.home
-    registration = register(home, root, fork_of=source)
+    registration = register(source.home, root, fork_of=source)
+    # Locked before git begins, or the recorder would take its checkout for the first state.
     with (
-        contextlib.closing(Tracker(Workspace(home, registration))) as tracker,
+        contextlib.closing(Tracker(Workspace(source.home, registration))) as tracker,
         tracker.locked(_PATIENCE_SECONDS),
-        Relatives(tracker.workspace, tracker.writer.batch.read) as relatives,
     ):
-        relatives.open(source.id)
-        # A copy of a credential is known by its content, and has to be known there too.
-        tracker.rules.fingerprints.inherit(Fingerprints(source.folder))
-        index, batch = Index(), tracker.writer.batch
-        batch.is_first = True
-        scan = Scan(tracker.rules, index, tracker.trees, batch, progress=progress)
-        present = scan.run(NOT_SCANNED, Wanted(DEEP))
-        steps = [*_steps(relatives, present, relatives.trees.root(point.state))]
+        with checking_out:
+            from agent_time_machine.store.plans.applying import write_unrecorded
+            from agent_time_machine.store.plans.sealed import Opener
+
+            # A copy of a credential is known by its content, and has to be known there too.
+            tracker.rules.fingerprints.inherit(Fingerprints(source.folder))
+            state = _State(source, point.state, tracker)
+        steps = [*state.steps(os.fsencode(root))]
         disk = Disk(os.fsencode(root), registration.id, Opener(source, source.objects.read))
         write_unrecorded(disk, steps, progress)
-        if refused := disk.refused:
+        if disk.refused:
             raise CannotWrite(
-                f"Cannot write {some_names(sorted(refused))} in {root}.",
+                f"Cannot write {some_names(sorted(disk.refused))} in {root}.",
                 hint="Choose a folder on a disk that can hold them.",
             )
-        tracker.accept_root()
-        tracker.start_from(present, index)
-        written = [step.path for step in steps]
-        claim = Claim(Cause.MANUAL, lambda _: True, lambda _: {}, owns_git=True)
-        has_new_rules = any(paths.split(path)[1] == b".gitignore" for path in written)
-        request = CaptureRequest(touched=written, flush=True, claim=claim, progress=progress)
-        first = capture(tracker, request._replace(cheap=not has_new_rules)).snapshots[-1]
+        first = _record(tracker, state)
         known = tracker.workspace.registration._replace(parent=str(source.root))
-        home.registry.save(
+        source.home.registry.save(
             known._replace(fork_source=source.id, fork_point=point.id, fork_seq=first.seq)
         )
     return first
 
 
-def _steps(relatives: Relatives, present: Entry | None, wanted: Entry | None) -> Iterator[Step]:
-    """Where the state has a gap, what git checked out stays."""
-    for path, now, then in relatives.trees.diff(present, wanted):
-        if not (alike(now, then) or is_gap(then) or is_gap(now)):
-            yield Step(path, _bare(now), _bare(then))
+class _State:
+    """The state, read whole. What the fork's store lacks of it is copied on the way."""
+
+    def __init__(self, source: Workspace, state: bytes, tracker: Tracker) -> None:
+        self._source, self._tracker = source, tracker
+        self._trees = Trees(self._read)
+        self.root = self._trees.root(state)
+        self._folders: dict[bytes, dict[bytes, Entry | None]] = {}
+        self.gaps: list[bytes] = []
+        todo = [(b"", self.root)]
+        for path, folder in todo:
+            self._folders[path] = self._trees.children(folder)
+            for name, entry in self._folders[path].items():
+                if entry is not None and entry.is_content:
+                    for _, oid in chunks.parts(entry.oid, source.objects.read):
+                        self._copy(oid)
+                elif is_folder(entry):
+                    todo.append((paths.join(path, name), entry))
+                elif entry is not None:
+                    self.gaps.append(paths.join(path, name))
+
+    def steps(self, root: bytes) -> Iterator[Step]:
+        """From what is in the folder to the state, parents first."""
+        with contextlib.closing(OpenFolder(root)) as folder:
+            yield from self._compared(folder, b".", b"", self.root)
+
+    def _compared(
+        self, above: OpenFolder | None, name: bytes, path: bytes, wanted: Entry | None
+    ) -> Iterator[Step]:
+        """Where the state has a gap, what git checked out stays."""
+        if is_gap(wanted) or path == b".git":
+            return
+        now = _found(above, name, wanted) if above else None
+        if not alike(now, wanted):
+            is_bare = wanted is None or wanted.is_content
+            yield Step(path, now, wanted if is_bare else Entry(Kind.FOLDER, wanted.mode))
+        children = self._folders.get(path, {})
+        if is_folder(now):
+            with contextlib.closing(OpenFolder(name, above)) as folder:
+                present = set(folder.names())
+                for child in sorted(present.union(children)):
+                    entry = children[child] if child in children else unlisted(wanted)
+                    inside = folder if child in present else None
+                    yield from self._compared(inside, child, paths.join(path, child), entry)
+        else:
+            for child, entry in sorted(children.items()):
+                yield from self._compared(None, child, paths.join(path, child), entry)
+
+    def _read(self, oid: bytes) -> bytes:
+        self._copy(oid)
+        return self._source.objects.read(oid)
+
+    def _copy(self, oid: bytes) -> None:
+        """Packs are shared. A workspace's loose objects are its own."""
+        if not self._tracker.workspace.objects.lists_all([oid]):
+            found = self._source.objects.find(oid) or (BLOB, self._source.objects.read(oid))
+            self._tracker.writer.add(*found)
 
 
-def _bare(entry: Entry | None) -> Entry | None:
-    return Entry(Kind.FOLDER, entry.mode) if entry and is_folder(entry) else entry
+def _found(folder: OpenFolder, name: bytes, like: Entry | None) -> Entry | None:
+    """Nearly all are small ordinary files, and one read tells of those."""
+    if (
+        like
+        and like.kind is Kind.FILE
+        and like.area is not Area.SEALED
+        and not is_chunked(like.oid)
+    ):
+        with contextlib.suppress(OSError, reading.Changing):
+            data, status = reading.read_once(folder, name, chunks.LARGEST_WHOLE)
+            return Entry(Kind.FILE, stat.S_IMODE(status.st_mode), object_id(BLOB, data))
+    return entry_at(folder, name, like)
+
+
+def _record(tracker: Tracker, state: _State) -> Snapshot:
+    """What was not saved is not in the fork, so its state has no gap there."""
+    workspace, writer = tracker.workspace, tracker.writer
+    absent = [path for path in state.gaps if not os.path.lexists(tracker.rules.absolute(path))]
+    before, after = tracker.recorded(), with_entries(writer, state.root, dict.fromkeys(absent))
+    repository = tracker.rules.repository()
+    position = repository.position() if repository else Position()
+    # The folder may have had a timeline before, which knew another repository.
+    Known.forget(workspace)
+    tracker.accept_root()
+    changes = [*tracker.trees.diff(before, after)]
+    first = writer.queue(Cause.MANUAL, before, after, changes, position=position)
+    writer.commit(lambda: workspace.facts.put("position", position if repository else None))
+    return first

@@ -15,7 +15,7 @@ from agent_time_machine.server.actions.forks.worktree import Git
 from agent_time_machine.server.actions.history.showing import is_fixed
 from agent_time_machine.server.runtime.environment import real_path
 from agent_time_machine.store.git.worktrees import checkouts_of
-from agent_time_machine.store.history import selection
+from agent_time_machine.store.history import commits, selection
 from agent_time_machine.store.history.coverage import gaps_in
 from agent_time_machine.store.history.points import Point
 from agent_time_machine.store.history.relatives import Relatives
@@ -27,7 +27,7 @@ from agent_time_machine.store.model.file_names import holds_dependencies, is_log
 from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.timeline import Cause
-from agent_time_machine.store.plans import forking
+from agent_time_machine.store.plans.forking import begin_fork
 from agent_time_machine.store.plans.restoring import problem_with_destination
 from agent_time_machine.store.platform import processes
 from agent_time_machine.store.workspace import Workspace
@@ -61,7 +61,7 @@ def plan(ctx: Context, id: str | None, folder: str, *, turn: bool, branch: str |
     if turn:
         first = source.snapshots.oldest(selection.work_of(point.snapshot, "turn"))
         point = Point(first or point.snapshot, True)
-    commit = forking.commit_at(source, point)
+    commit = commits.commit_at(source, point)
     has_repository = not source.origin and checkouts_of(os.fsencode(source.root)) is not None
     if has_repository != bool(commit):
         why = "had no commit then" if has_repository else "is not there any more"
@@ -100,7 +100,7 @@ def make(fork: Fork, progress: Progress | None = None) -> ForkResult:
         git.check_branch(branch)
     checkouts = checkouts_of(os.fsencode(source.root))
     if commit and checkouts and not git.has_commit(commit):
-        forking.bring_back_commit(source, point, commit, checkouts.common_dir)
+        commits.bring_back_commit(source, point, commit, checkouts.common_dir)
     missing = [one for one in (root, *root.parents) if not one.exists()]
     mode, was_recorded = None if missing else root.stat().st_mode, registry.find(root) is not None
 
@@ -115,9 +115,10 @@ def make(fork: Fork, progress: Progress | None = None) -> ForkResult:
     try:
         with writing_in(root), processes.on_any_ending(processes.interrupt):
             root.mkdir(parents=True, exist_ok=True)
-            if commit:
-                git.add_worktree(root, commit, branch)
-            first = forking.begin_fork(source, point, root, progress)
+            by_git = (
+                git.adding_worktree(root, commit, branch) if commit else contextlib.nullcontext()
+            )
+            first = begin_fork(source, point, root, by_git, progress)
     except BaseException:
         take_away()
         raise

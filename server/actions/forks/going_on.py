@@ -10,7 +10,7 @@ from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.agents import agents
 from agent_time_machine.server.agents.base.agent import Conversation, current_home
 from agent_time_machine.server.agents.base.scope import Scope
-from agent_time_machine.server.setup import installing, manifest
+from agent_time_machine.server.setup import manifest
 from agent_time_machine.store.history.points import Point
 from agent_time_machine.store.history.selection import work_of
 from agent_time_machine.store.privacy.calls import public_call
@@ -48,6 +48,10 @@ def set_up_hooks(fork: Context, source: Path) -> tuple[list[str], list[str], lis
     Returns the agents, what only the person can do, and what went wrong.
     """
     known = [one for one in manifest.read(fork.home.path) if one.project == str(source)]
+    if not known:
+        return [], [], []
+    from agent_time_machine.server.setup import installing
+
     scope = Scope(fork.home, fork.root, os.environ)
     names = [name for name in dict.fromkeys(one.agent for one in known) if name in agents()]
     plans = [installing.make_plan(scope, name, removing=False) for name in names]

@@ -1,7 +1,9 @@
 """A fork's worktree. The person's own git makes it, so their filters and hooks apply."""
 
+import contextlib
 import os
 import subprocess
+from collections.abc import Iterator
 from pathlib import Path
 
 from agent_time_machine.store.model.errors import BadInput
@@ -33,19 +35,28 @@ class Git:
             "rev-list", "--quiet", "--objects", commit, "--not", "--all"
         ).returncode
 
-    def add_worktree(self, folder: Path, commit: str, branch: str | None) -> None:
-        """One `--force` lets it take the place of a worktree whose folder was deleted."""
+    @contextlib.contextmanager
+    def adding_worktree(self, folder: Path, commit: str, branch: str | None) -> Iterator[None]:
+        """Git works while the block runs.
+
+        One `--force` lets the worktree take the place of one whose folder was deleted.
+        """
         head = ["-b", branch] if branch else ["--detach"]
-        done = self._run("worktree", "add", "--quiet", "--force", *head, str(folder), commit)
-        if done.returncode:
-            said = (done.stderr + done.stdout).decode(errors="replace").strip()[-_MOST_QUOTED:]
+        with self._start(
+            "worktree", "add", "--quiet", "--force", *head, str(folder), commit
+        ) as git:
+            try:
+                yield
+            finally:  # What it has made can be taken away only once it has ended.
+                said = git.communicate()[0].decode(errors="replace").strip()[-_MOST_QUOTED:]
+        if git.returncode:
             raise BadInput(
                 f"Git could not make the worktree, and nothing was kept. {said}",
                 hint="Mend that, then try again. A post-checkout hook that fails counts too.",
             )
 
     def remove_worktree(self, folder: Path, commit: str, branch: str | None) -> None:
-        """Whatever `add_worktree` has made, however far it came."""
+        """Whatever `adding_worktree` has made, however far it came."""
         self._run("worktree", "remove", "--force", str(folder))
         if branch:
             self._run("update-ref", "-d", f"refs/heads/{branch}", commit)
@@ -53,15 +64,21 @@ class Git:
     def _is_ref_name(self, name: str) -> bool:
         return not self._run("check-ref-format", f"refs/heads/{name}").returncode
 
-    def _run(self, *arguments: str) -> subprocess.CompletedProcess[bytes]:
+    def _run(self, *arguments: str) -> subprocess.Popen[bytes]:
+        with self._start(*arguments) as git:
+            git.communicate()
+        return git
+
+    def _start(self, *arguments: str) -> subprocess.Popen[bytes]:
         environment = {k: v for k, v in os.environ.items() if k not in _OF_ANOTHER_COMMAND}
         try:
-            return subprocess.run(
+            return subprocess.Popen(
                 ["git", *arguments],
                 cwd=self._checkout,
                 env=environment,
                 stdin=subprocess.DEVNULL,
-                capture_output=True,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
             )
         except OSError as error:
             raise BadInput(

@@ -18,8 +18,8 @@ from agent_time_machine.store.objects import chunks
 from agent_time_machine.store.objects.database import BLOB
 from agent_time_machine.store.plans import databases
 from agent_time_machine.store.plans.draft import Draft, Want
-from agent_time_machine.store.plans.replay.recording import with_entries
 from agent_time_machine.store.plans.replay.work import Work
+from agent_time_machine.store.recording.states import with_entries
 from agent_time_machine.store.scanning.sqlite_files import database_name
 
 

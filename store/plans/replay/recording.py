@@ -5,20 +5,16 @@ that restore. It lists them, so that a redo takes them back together.
 """
 
 import time
-from collections.abc import Mapping
 from typing import Any
 
 from agent_time_machine.store.ledger.runs import Session
-from agent_time_machine.store.model import paths
-from agent_time_machine.store.model.entries import Change, Entry, Kind, alike, is_folder
+from agent_time_machine.store.model.entries import Change, Entry, alike
 from agent_time_machine.store.model.ids import new_id
 from agent_time_machine.store.model.replays import Replay
 from agent_time_machine.store.model.timeline import Cause, Run, Snapshot
 from agent_time_machine.store.recording import sessions
+from agent_time_machine.store.recording.states import with_entries
 from agent_time_machine.store.recording.tracker import Tracker
-from agent_time_machine.store.recording.writer import Writer
-
-_NEW_FOLDER = Entry(Kind.FOLDER, 0o755)
 
 
 class Copies:
@@ -70,28 +66,3 @@ class Copies:
             if snapshot.call:
                 workspace.runs.put(Run(snapshot.call, snapshot.time, snapshot.time, snapshot.id))
                 workspace.runs.mark_changed(snapshot.call.id)
-
-
-def with_entries(
-    writer: Writer,
-    folder: Entry | None,
-    entries: Mapping[bytes, Entry | None],
-    like: Entry | None = None,
-) -> Entry | None:
-    """The folder with these entries at these paths in it. A folder that is not empty stays.
-
-    One that has to be made on the way gets the mode of its namesake in `like`.
-    """
-    trees, own = writer.trees, entries.get(b"", folder)
-    below: dict[bytes, dict[bytes, Entry | None]] = {}
-    for path, entry in entries.items():
-        if path:
-            name, *rest = paths.parts(path)
-            below.setdefault(name, {})[b"/".join(rest)] = entry
-    children = dict(trees.children(folder))
-    for name, some in below.items():
-        children[name] = with_entries(writer, children.get(name), some, trees.child(like, name))
-    if not is_folder(own) and not any(children.values()):
-        return own
-    model = next(one for one in (own, folder, like, _NEW_FOLDER) if one and is_folder(one))
-    return trees.folder(children, model.mode, model.area, model.reason, writer.add)
