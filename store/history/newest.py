@@ -6,6 +6,7 @@ Anything else that cannot be taken back stops it, with an error that names the w
 
 import heapq
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from agent_time_machine.store.history import elsewhere
@@ -134,10 +135,20 @@ class NewestWork:
         found = (one for one in found if not workspace.snapshots.undone(one.id))
         if not asked.paths:
             found = (one for one in found if not only_logs_or_caches(workspace, one))
-        pointing = SnapshotQuery(causes=[Cause.CALL], session=session)
-        others = standing(workspace, pointing._replace(wrote_elsewhere=True))
-        others = (one for one in others if self._acts_elsewhere(one, asked.paths))
-        return _by_call(workspace, heapq.merge(found, others, key=lambda one: -one.seq))
+        return _by_call(workspace, self._with_work_elsewhere(found, session))
+
+    def _with_work_elsewhere(
+        self, found: Iterator[Snapshot], session: str | None
+    ) -> Iterator[Snapshot]:
+        """Adds the calls that count for what they did elsewhere, without reading ahead."""
+        query = SnapshotQuery(causes=[Cause.CALL], session=session, wrote_elsewhere=True)
+        for snapshot in chain(found, [None]):
+            after = snapshot.seq if snapshot else None
+            between = standing(self._workspace, query._replace(after_seq=after))
+            yield from (one for one in between if self._acts_elsewhere(one, self._asked.paths))
+            if snapshot is not None:
+                yield snapshot
+                query = query._replace(before_seq=snapshot.seq)
 
     def _acts_elsewhere(self, snapshot: Snapshot, chosen: Sequence[bytes] = ()) -> bool:
         return any(

@@ -1,10 +1,14 @@
 """Calls can hold private content too: a command spells it out, or its output shows it."""
 
+import contextlib
 import os
 import re
 from collections.abc import Iterable
+from pathlib import Path
 
+from agent_time_machine.store.ledger.queries import SnapshotQuery
 from agent_time_machine.store.model.entries import ROUTINE_GAPS, is_ignored
+from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.timeline import Call, Run, Snapshot
 from agent_time_machine.store.platform import reading
 from agent_time_machine.store.platform.locating import relative
@@ -12,6 +16,7 @@ from agent_time_machine.store.privacy.recorded_commands import targets_of
 from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.redaction.blanking import blanked
 from agent_time_machine.store.shell.credentials import reads_credential
+from agent_time_machine.store.workspace import Workspace
 
 # A command without any of these spells out no content, and need not be parsed.
 _MAY_SPELL_CONTENT = re.compile(r"<<|\b(?:echo|printf|g?sed|perl|apply_patch)\b")
@@ -21,7 +26,7 @@ _START_OF_A_FILE = 256 << 10
 def public_call(privacy: Privacy, call: Call) -> Call:
     """`echo PIN > notes.txt` becomes `echo [redacted] > notes.txt` once that file is private."""
     command, known = call.command, privacy.fingerprints
-    if _writes_private_text(privacy, command, call.named):
+    if _writes_private_text(privacy, command, call.named) or _is_private_elsewhere(privacy, call):
         command = blanked(command, targets_of(privacy.workspace, call).contents)
     return call._replace(command=known.masked(command), prompt=known.masked(call.prompt))
 
@@ -63,6 +68,26 @@ def _without_command(title: str) -> str:
 
 def _writes_private_text(privacy: Privacy, command: str, written: Iterable[bytes]) -> bool:
     return bool(_MAY_SPELL_CONTENT.search(command)) and any(map(privacy.of_any_version, written))
+
+
+def _is_private_elsewhere(privacy: Privacy, call: Call) -> bool:
+    """As in `echo PIN > ../B/notes.txt`, where it is B's rules that count."""
+    home, is_pulled = privacy.workspace.home, bool(privacy.workspace.origin)
+    if is_pulled or not (call.elsewhere and _MAY_SPELL_CONTENT.search(call.command)):
+        return False
+    for root in call.elsewhere:
+        if (known := home.registry.find(Path(root))) is None:
+            return True
+        try:
+            with contextlib.closing(Workspace(home, known)) as other:
+                part = other.snapshots.newest(SnapshotQuery(session=call.session, call=call.id))
+                there = part or other.runs.get(call.id)
+                named = there.call.named if there and there.call else None
+                if named is None or _writes_private_text(Privacy(other), call.command, named):
+                    return True
+        except Damaged:
+            return True
+    return False
 
 
 def _is_private_on_disk(privacy: Privacy, absolute: str) -> bool:

@@ -7,6 +7,7 @@ import threading
 import pytest
 
 from agent_time_machine.server.actions import plans
+from agent_time_machine.server.cli import slash_commands
 from agent_time_machine.store.model.errors import BadInput, StalePlan
 from tests.project import Project, picture
 from tests.server.events.dialects import Claude, bash
@@ -267,6 +268,27 @@ def test_a_background_job_elsewhere_is_its_calls(agent, project, other):
     project.undo()
 
     assert other.files()["lib.py"] == "lib works\n"
+
+
+def test_what_a_command_puts_in_a_private_file_there_is_not_shown_here(agent, project, other):
+    other.write({".gitignore": "notes.txt\n"})
+    agent.shell("echo marmalade > ../B/notes.txt")
+    agent.shell("echo gooseberry > ../B/lib.py")
+
+    shown = project.tm("export").stdout + project.tm("--json", "list").stdout
+
+    assert ("marmalade" in shown, "gooseberry" in shown) == (False, True)
+
+
+@pytest.mark.slow
+def test_a_slash_command_takes_back_all_of_it(agent, project, both):
+    before = both()
+    agent.shell(BOTH)
+
+    options = {"context_for": None, "session": "one", "guessed": False, "chat": True}
+    reply = slash_commands.run(project.ctx, "undo", **options)["reply"]
+
+    assert ("../B/lib.py" in reply, both()) == (True, before)
 
 
 def test_a_model_asks_once_for_all_that_its_server_allows(agent, project, other, both):
