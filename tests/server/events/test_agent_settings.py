@@ -20,7 +20,7 @@ def user(scratch_environment):
     "name",
     [".claude/settings.json", ".claude.json", ".codex/config.toml", ".config/opencode/a.json"],
 )
-@pytest.mark.parametrize("tool", ["file", "shell"])
+@pytest.mark.parametrize("tool", ["file", pytest.param("shell", marks=pytest.mark.slow)])
 def test_a_write_to_settings_is_undone_from_the_project(project, user, name, tool):
     user.write({name: OLD})
     claude = Claude(project)

@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from tests.project import Project
 from tests.server.events.dialects import Claude
 
 SUMMER = 1_563_000_000_123_456_789
@@ -22,6 +23,12 @@ def set_dates(root, names, first=SUMMER):
 
 def is_one_file(root, *names):
     return len({os.stat(root / name).st_ino for name in names}) == 1
+
+
+@pytest.fixture(params=["scanning", pytest.param("watching", marks=pytest.mark.slow)])
+def any_project(request, tmp_path):
+    with Project(tmp_path / "project", watching=request.param == "watching") as made:
+        yield made
 
 
 @pytest.fixture
