@@ -46,6 +46,8 @@ class PromptResult(TypedDict):
     # As in its own diff. Past 200 files or 500 edits, the sums of what its calls changed.
     lines_added: int
     lines_removed: int
+    # Other workspaces that it wrote into. The fields above leave those files out.
+    elsewhere: list[str]
     # Its last run of tests, or with none its last build or lint.
     test: TestResult | None
     # The tip after each call that committed, oldest first.
@@ -67,6 +69,7 @@ class PromptEntry(TypedDict):
     deleted_count: NotRequired[int]
     # "+12 -3"
     lines: NotRequired[str]
+    elsewhere: NotRequired[list[str]]
     # "passed", or "passed, then edited"
     test: NotRequired[str]
     commits: NotRequired[list[str]]

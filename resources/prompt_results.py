@@ -40,6 +40,7 @@ def prompt_result(privacy: Privacy, prompt: Prompt) -> PromptResult:
         "deleted_count": sum(row.change == "deleted" for row in prompt.files),
         "lines_added": sum(row.added or 0 for row in prompt.files),
         "lines_removed": sum(row.removed or 0 for row in prompt.files),
+        "elsewhere": [*map(valid_text, prompt.elsewhere)],
         "test": _test(privacy, prompt),
         "commits": prompt.commits,
         "state": cast(Any, prompt.standing.value),
@@ -81,6 +82,7 @@ def _entry(prompt: PromptResult, length: int, names: int) -> PromptEntry:
         "file_count": prompt["file_count"],
         "deleted_count": prompt["deleted_count"],
         "lines": (added or removed) and f"+{added} -{removed}",
+        "elsewhere": prompt["elsewhere"],
         "test": test and _outcome(test),
         "commits": [tip[:7] for tip in prompt["commits"]],
         "subagents": [

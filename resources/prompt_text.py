@@ -32,6 +32,8 @@ def _facts(entry: PromptEntry) -> Iterator[str]:
         yield f"{count(total, 'file')}{named} {entry.get('lines', '')}".rstrip()
     if "deleted_count" in entry:
         yield f"{entry['deleted_count']:,} deleted"
+    if "elsewhere" in entry:
+        yield f"wrote in {', '.join(entry['elsewhere'])}"
     if "test" in entry:
         yield f"last test {entry['test']}"
     if "commits" in entry:

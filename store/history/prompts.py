@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from agent_time_machine.store.history.elsewhere import footprint
 from agent_time_machine.store.history.filters import Filter
 from agent_time_machine.store.history.prompt_files import net_files
 from agent_time_machine.store.ledger.prompts import Part, PromptKey, PromptOutline, PromptRows
@@ -35,6 +36,8 @@ class Prompt(NamedTuple):
     snapshot: str | None
     subagents: list[SubagentWork]
     files: list[ChangeRow]
+    # Roots of the other workspaces that it wrote into.
+    elsewhere: list[str]
     # Its last run of tests, or with none its last build or lint.
     check: Run | None
     edited_after_check: bool
@@ -82,13 +85,18 @@ def _prompt(
     any_run = workspace.runs.get(next(iter(runs))) if runs and newest is None else None
     source = (newest and newest.call) or (any_run and any_run.call) or session
     check = _last_check(workspace, (id for id, may_check in runs.items() if may_check))
-    standing = _standing(workspace, edits or parts)
+    named = _snapshots(workspace, (part for part in parts if part.names_elsewhere))
+    spread = [one for one in (footprint(workspace, each) for each in named) if one.roots]
+    states = {one.standing for one in spread}
+    states |= {_standing(workspace, part) for part in (edits if edits or spread else parts)}
+    standing = Standing.PARTLY_UNDONE if len(states) > 1 else next(iter(states), Standing.STANDING)
     return Prompt(
         outline,
         source.prompt if source else "",
         newest and newest.id,
         [*_subagents(workspace, parts)],
         net_files(privacy, key, standing) if edits else [],
+        [*dict.fromkeys(root for one in spread for root in one.roots)],
         check,
         bool(check and any(_follows(part, check) for part in edits)),
         _commits(_snapshots(workspace, (part for part in parts if part.changes_git))),
@@ -148,9 +156,5 @@ def _commits(snapshots: Iterable[Snapshot]) -> list[str]:
     return [tip.decode() for tip in tips]
 
 
-def _standing(workspace: Workspace, parts: Sequence[Part]) -> Standing:
-    states = {
-        workspace.snapshots.standing(part.id) if part.was_undone else Standing.STANDING
-        for part in parts
-    }
-    return Standing.PARTLY_UNDONE if len(states) > 1 else next(iter(states), Standing.STANDING)
+def _standing(workspace: Workspace, part: Part) -> Standing:
+    return workspace.snapshots.standing(part.id) if part.was_undone else Standing.STANDING

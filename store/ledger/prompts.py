@@ -27,6 +27,7 @@ class Part(NamedTuple):
     subagent: str | None
     changes_files: bool
     changes_git: bool
+    names_elsewhere: bool
     # A restore names it, though that restore may have been taken back in its turn.
     was_undone: bool
 
@@ -65,6 +66,7 @@ class PromptRows(Table):
             "SELECT id, call, time, json_extract(record, '$.call.subagent.id'), "
             f"{_NO_GIT_MOVE} AND EXISTS (SELECT 1 FROM changes WHERE changes.seq = snapshots.seq "
             f"""AND {_IS_WORK}), instr(record, '"git_changes": '), """
+            """instr(record, '"elsewhere": '), """
             "EXISTS (SELECT 1 FROM undoings WHERE target >= id AND target < id || ';') "
             f"FROM snapshots WHERE {_OF_PROMPT} ORDER BY seq",
             *key,

@@ -206,9 +206,9 @@ def test_a_subagent_works_for_its_parents_prompt_and_the_review_is_a_session_of_
 
     with hermes.backend(hermes.home.parent, toolsets="file,memory,delegation") as tui:
         tui.chat(tui.session(shop.root), [by_role], "hand it on")
-        eventually(lambda: calls(shop) and learned())
+        eventually(lambda: any(map(paths, calls(shop))) and learned())
 
-    [written], [review, *_] = calls(shop), learned()
+    [written], [review, *_] = filter(paths, calls(shop)), learned()
     assert (paths(written), written["prompt"]) == (["child.txt"], "hand it on")
     assert written["subagent"] and not review["subagent"]
     assert review["session"].endswith("-review")

@@ -99,6 +99,7 @@ def _facts(prompt: PromptResult) -> Iterator[str]:
         yield dim("changed nothing")
     if deleted := prompt["deleted_count"]:
         yield red(f"{'! ' * (deleted >= MASS_DELETION)}{deleted:,} deleted")
+    yield from (yellow(f"wrote in {folder(root)}") for root in prompt["elsewhere"])
     if test := prompt["test"]:
         command = printable(" ".join(test["command"].split()))
         is_long = test["runs_tests"] and width(command) > _LONGEST_COMMAND

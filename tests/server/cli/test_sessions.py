@@ -120,12 +120,24 @@ def test_all_covers_the_worktrees_of_this_project_and_no_other(project, tmp_path
         agent.prompt(f"in {root.name}")
         agent.write("a", "1")
 
-    assert [*prompts(project)] == ["in project"]
+    Claude(project, "project").write(other / "b", "1")
+
+    assert {text: one["elsewhere"] for text, one in prompts(project).items()} == {
+        "in project": [str(other)]
+    }
     found = project.json("sessions", "--all", cwd=tree)["sessions"]
     assert [(one["workspace"], one["branch"]) for one in found] == [
-        (str(tree), "tax"),
         (str(project.root), "main"),
+        (str(tree), "tax"),
     ]
+
+
+def test_all_covers_forks(day, tmp_path):
+    day.tm("fork", "last", str(tmp_path / "fork"), "--yes")
+    Claude(day, "forked", tmp_path / "fork").prompt("Try again")
+
+    assert "Try again" in prompts(day, "--all") and "Try again" not in prompts(day)
+    assert "Add tax" in day.tm("sessions", "--all", cwd=tmp_path / "fork").stdout
 
 
 def test_bare_tm_tells_sessions_apart_and_keeps_each_prompt_in_one_block(day):
