@@ -1,7 +1,7 @@
 """How one state of the repositories differs from another, as a list that anyone may read."""
 
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, islice
 
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.git_changes import (
@@ -101,14 +101,20 @@ class _Comparison:
         objects = self._objects.of(self._new)
         if holds_work and old and new and not target_of(new) and objects.is_ancestor(old, new):
             change = change._replace(action=GitAction.ADVANCED)
-        tip, others = (new, self._before) if change.only_adds else (old, self._after)
+        tip = new if change.only_adds else old
         if not (counts and tip) or target_of(tip):
             return change
-        return change._replace(number=len(objects.only_in([tip], self._tips(others))))
+        if change.only_adds:  # Every commit comes this way, and there may be thousands of tags.
+            head = self._states.head_commit(self._before, self._place)
+            others = {*islice(self._tips(self._before), _MOST_COUNTED), *ids_in_refs([old, head])}
+        else:
+            others = {*self._tips(self._after)}
+        return change._replace(number=len(objects.only_in([tip], others)))
 
-    def _tips(self, state: GitState) -> set[bytes]:
+    def _tips(self, state: GitState) -> Iterator[bytes]:
+        """Branches come before tags."""
         own = (one for one in state.dirs.values() if one.common == self._new.common)
-        return {*ids_in_refs(chain.from_iterable(self._states.refs(one).values() for one in own))}
+        return ids_in_refs(chain.from_iterable(self._states.refs(one).values() for one in own))
 
     def _stash(self) -> Iterator[GitChange]:
         old, new = {*self._old.stash}, {*self._new.stash}
