@@ -221,6 +221,8 @@ class PlanResult(TypedDict):
     hunk_count: int
     # Other workspaces that it writes in. Their paths are in the lists above, as `../B/lib.py`.
     elsewhere: list[str]
+    # Given, as true, where the plan brings work and takes none back.
+    is_replay: NotRequired[bool]
     # The folder that is written instead of the workspace.
     destination: str | None
     safety_snapshot: str | None

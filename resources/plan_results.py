@@ -70,7 +70,7 @@ def plan_result(
     deletes = [step for step in steps if step["action"] == "delete"]
     applied = stored.status is Status.APPLIED
     approve = Command("approve", stored.id).line(reader)
-    return {
+    result: PlanResult = {
         "workspace": results.root_text(workspace),
         "id": stored.id,
         "title": title,
@@ -94,6 +94,7 @@ def plan_result(
         "warnings": warnings,
         "approve_command": approve if plan.writes and not applied else None,
     }
+    return result | {"is_replay": True} if plan.replay else result
 
 
 def readable_parts(

@@ -93,10 +93,12 @@ def _ways_past_conflicts(plan: PlanResult) -> list[str]:
     given = click.get_current_context().params
     if not plan["conflicts"] or given.get("force") is not False:
         return []
-    if given.get("conflicts", "leave") != "leave":
+    if given.get("conflicts") not in (None, "leave"):
         return []
     ways = ["To override conflicts, add --force. What it overwrites is saved first."]
-    if "conflicts" in given and any(each["line"] for each in plan["conflicts"]):
+    if plan.get("is_replay"):
+        ways.append("To replay only the rest, add --conflicts leave, mine or markers.")
+    elif "conflicts" in given and any(each["line"] for each in plan["conflicts"]):
         ways.append("To take back only the rest, add --conflicts mine, or --conflicts markers.")
     return ways
 

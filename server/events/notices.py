@@ -48,10 +48,13 @@ def restores_text(workspace: Workspace, restores: Sequence[Snapshot]) -> str:
     """For the model, so that it stops relying on what it has read."""
     changed: dict[bytes, str] = {}
     for restore in restores:
-        for own, part in chain([(workspace, restore)], elsewhere.changing(workspace, restore)):
+        replayed = filter(None, map(workspace.snapshots.get, restore.copies))
+        here = ((workspace, one) for one in (*replayed, restore))
+        for own, part in chain(here, elsewhere.changing(workspace, restore)):
             place = Place(str(own.root), str(workspace.root))
             rows = (row for row in own.snapshots.changes(part) if row.kind != Kind.FOLDER)
-            changed |= {place.outer(row.path): _WORDS.get(row.change, "changed") for row in rows}
+            words = _WORDS | {"added": "new"} if part.copy_of else _WORDS
+            changed |= {place.outer(row.path): words.get(row.change, "changed") for row in rows}
     if not changed:
         return ""
     # Edits first: a model that misses one of those writes the old code back.
@@ -59,8 +62,12 @@ def restores_text(workspace: Workspace, restores: Sequence[Snapshot]) -> str:
     names = [f"{printable(path_text(path))} ({changed[path]})" for path in ordered[:_MOST_NAMED]]
     if more := len(ordered) - len(names):
         names.append(f"and {more:,} more (`tm show {restores[-1].id}` lists them)")
+    files = f"{printable(str(workspace.root))}: {', '.join(names)}"
+    if all(restore.copies for restore in restores):
+        return (
+            f"tm: a replay has changed files in {files}. Read them again before you rely on them."
+        )
     return (
-        f"tm: an undo or restore has changed files in {printable(str(workspace.root))}: "
-        f"{', '.join(names)}. Read them again before you rely on them, and do not make the "
-        "undone change again unless the user asks."
+        f"tm: an undo or restore has changed files in {files}. Read them again before you rely on "
+        "them, and do not make the undone change again unless the user asks."
     )

@@ -115,8 +115,8 @@ class _State:
             return
         now = _found(above, name, wanted) if above else None
         if not alike(now, wanted):
-            is_bare = wanted is None or wanted.is_content
-            yield Step(path, now, wanted if is_bare else Entry(Kind.FOLDER, wanted.mode))
+            bare = Entry(Kind.FOLDER, wanted.mode) if wanted and is_folder(wanted) else wanted
+            yield Step(path, now, bare)
         children = self._folders.get(path, {})
         if is_folder(now):
             with contextlib.closing(OpenFolder(name, above)) as folder:

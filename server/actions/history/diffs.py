@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from agent_time_machine.resources import results
@@ -12,11 +13,13 @@ from agent_time_machine.resources.models import ChangeResult, DiffResult, GapRes
 from agent_time_machine.resources.wording import count
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.actions.history.showing import is_fixed, snapshot_at
-from agent_time_machine.store.history.comparison import compare
+from agent_time_machine.store.history.comparison import Comparison
+from agent_time_machine.store.history.joint_reading import compare_across, reading_all
 from agent_time_machine.store.history.patches import has_patch, lines_of, patch_of
-from agent_time_machine.store.history.points import Point, resolve
+from agent_time_machine.store.history.points import Point, resolve, workspace_holding
 from agent_time_machine.store.history.versions import last_saved_in
 from agent_time_machine.store.ledger.snapshots import ChangeRow
+from agent_time_machine.store.model import places
 from agent_time_machine.store.model.entries import Change
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.model.paths import some_names
@@ -39,6 +42,11 @@ class Place(NamedTuple):
 
     def cursor(self, file: int, offset: int) -> str:
         return f"{self.old}.{self.new}.{file}.{offset}"
+
+
+class _Side(NamedTuple):
+    workspace: Workspace
+    point: Point
 
 
 class Streamed(NamedTuple):
@@ -67,13 +75,12 @@ def diff(
     within = ctx.paths(paths)
     if cursor:
         place = place_of(cursor)
-        old, new = resolve(ctx.workspace, place.old), resolve(ctx.workspace, place.new)
+        old, new = _side(ctx, place.old), _side(ctx, place.new)
         warnings: list[str] = []
     else:
         old, new, warnings = _sides(ctx, id, other, within, own)
-        place = Place(old.id, new.id)
-    workspace = ctx.workspace
-    found = compare(workspace, old.state, new.state, within, private=ignored)
+        place = Place(old.point.id, new.point.id)
+    workspace, found = _compared(ctx, old, new, within, ignored)
     if cursor and place.file >= len(found.changes):
         raise bad_cursor(cursor)
 
@@ -84,12 +91,12 @@ def diff(
     files, patch, following = page(found.changes, shown, place, max_chars)
     return {
         "workspace": ctx.root_text,
-        "from_id": old.id,
-        "to_id": new.id if own or other is not None else None,
+        "from_id": old.point.id,
+        "to_id": new.point.id if own or other is not None else None,
         "files": files,
         "file_count": len(found.changes),
         "patch": patch,
-        "gaps": [] if cursor else results.gap_results(workspace, found.gaps, GAPS_LISTED),
+        "gaps": [] if cursor else results.gap_results(ctx.workspace, found.gaps, GAPS_LISTED),
         "next_cursor": following,
         "warnings": [] if cursor else [*warnings, *left_out(found.withheld, found.gaps)],
     }
@@ -107,34 +114,55 @@ def streamed(
     """The patch a file at a time, with all that it leaves out. Bad input fails at once."""
     within = ctx.paths(paths)
     old, new, warnings = _sides(ctx, id, other, within, own)
-    workspace = ctx.workspace
-    found = compare(workspace, old.state, new.state, within, private=ignored)
+    workspace, found = _compared(ctx, old, new, within, ignored)
     unspelt = [change.path for change in found.changes if not has_patch(change)]
     warnings += left_out(found.withheld, found.gaps)
     if unspelt:
         warnings.append(f"Changed in a way that a patch cannot say: {some_names(unspelt, _NAMED)}.")
-    gaps = results.gap_results(workspace, found.gaps, GAPS_LISTED)
+    gaps = results.gap_results(ctx.workspace, found.gaps, GAPS_LISTED)
     return Streamed(patch_of(workspace, found.changes), bool(found.changes), gaps, warnings)
 
 
 def _sides(
     ctx: Context, id: str, other: str | None, within: Sequence[bytes], own: bool
-) -> tuple[Point, Point, list[str]]:
+) -> tuple[_Side, _Side, list[str]]:
     # Catching up moves `last` to the workspace itself, and that diff would always be empty.
     head = ctx.workspace.snapshots.latest() if id == "last" and other is None and not own else None
     fixed = is_fixed(ctx, id) and (own or (other is not None and is_fixed(ctx, other)))
     warnings = [] if fixed else ctx.catch_up(within)
-    workspace = ctx.workspace
-    old = resolve(workspace, head.id if head else id)
+    old = _side(ctx, head.id if head else id)
     if own:
-        snapshot = snapshot_at(workspace, old)
-        old, new = Point(snapshot, True), Point(snapshot, False)
+        snapshot = snapshot_at(*old)
+        old, new = (_Side(old.workspace, Point(snapshot, before)) for before in (True, False))
     elif other is not None:
-        new = resolve(workspace, other)
+        new = _side(ctx, other)
     else:
-        new = Point(workspace.snapshots.latest() or old.snapshot, False)
-    check_paths(workspace, within, old.state, new.state)
+        newest = ctx.workspace.snapshots.latest()
+        new = _Side(ctx.workspace, Point(newest, False)) if newest else old
+    readable = reading_all(ctx.workspace, [old.workspace, new.workspace])
+    check_paths(readable, within, old.point.state, new.point.state)
     return old, new, warnings
+
+
+def _side(ctx: Context, text: str) -> _Side:
+    """An id may be of any workspace that this reader can reach."""
+    try:
+        return _Side(ctx.workspace, resolve(ctx.workspace, text))
+    except BadInput:
+        found = workspace_holding(ctx.workspace, text.strip().removesuffix("^"))
+        if found is None or not places.Place(found.path, str(ctx.root)).is_within(ctx.reach):
+            raise
+    other = ctx.of(Path(found.path)).workspace
+    return _Side(other, resolve(other, text))
+
+
+def _compared(
+    ctx: Context, old: _Side, new: _Side, within: Sequence[bytes], ignored: bool
+) -> tuple[Workspace, Comparison]:
+    """With a workspace that can read both sides."""
+    both = [old.workspace, new.workspace]
+    found = compare_across(both, old.point.state, new.point.state, within, private=ignored)
+    return reading_all(old.workspace, both), found
 
 
 def check_paths(workspace: Workspace, within: Sequence[bytes], *states: bytes) -> None:

@@ -54,6 +54,7 @@ def command(
     With no ID it shows the newest prompt's work. What you or other agents changed meanwhile is
     left out, and on a terminal a formatter's run is one line. A pipe gets a patch that `git apply`
     accepts. Paths that cannot be compared, because they were not saved, are named on stderr.
+    A snapshot to compare may be of another workspace, such as a fork.
     """
     for word in (id, other):
         refuse_path(tm, word, "diff ID -- PATH")

@@ -11,8 +11,8 @@ from agent_time_machine.server.cli.terminal import bold, dim, green, ident, red,
 _ROWS = 40
 
 
-def hunk_list(hunks: Sequence[HunkResult]) -> list[str]:
-    rows = [[dim("hunk"), *_hunk_row(hunk)] for hunk in text.worth_listing(hunks)]
+def hunk_list(hunks: Sequence[HunkResult], *, is_replay: bool = False) -> list[str]:
+    rows = [[dim("hunk"), *_hunk_row(hunk, is_replay)] for hunk in text.worth_listing(hunks)]
     if len(rows) > _ROWS:
         rows[_ROWS:] = [[dim("hunk"), dim(f"and {len(rows) - _ROWS:,} more, which --json lists")]]
     return table(rows, indent="  ")
@@ -42,8 +42,9 @@ def clash_lines(conflicts: Sequence[ConflictResult]) -> Iterator[str]:
                 yield from table(cells, indent="  ")
 
 
-def _hunk_row(hunk: HunkResult) -> list[str]:
-    return [ident(hunk["id"]), printable(text.hunk_place(hunk)), text.hunk_effect(hunk)]
+def _hunk_row(hunk: HunkResult, is_replay: bool = False) -> list[str]:
+    effect = hunk["action"] if is_replay and hunk["action"] != "edit" else text.hunk_effect(hunk)
+    return [ident(hunk["id"]), printable(text.hunk_place(hunk)), effect]
 
 
 def _lines(part: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple, cast
 
@@ -33,6 +33,8 @@ _VERBS = {
     "chmod": cyan("set mode"),
     "delete": red("delete"),
 }
+
+_REPLAY_VERBS = _VERBS | {"create": green("create"), "overwrite": cyan("write")}
 
 
 class Group(NamedTuple):
@@ -123,7 +125,7 @@ def _grouped(steps: Sequence[StepResult], depth: int) -> list[Group]:
     return groups
 
 
-def group_row(group: Group, *, noted: bool = True) -> list[str]:
+def group_row(group: Group, *, noted: bool = True, verbs: Mapping[str, str] = _VERBS) -> list[str]:
     first = group.steps[0]
     if first["kind"] == "git" and len(group.steps) > 1:
         return [_VERBS["overwrite"], group.name, f"{len(group.steps):,} changes, all or none"]
@@ -135,7 +137,7 @@ def group_row(group: Group, *, noted: bool = True) -> list[str]:
         remarks.append(dim("ignored" if ignored == len(files) else f"{ignored:,} ignored"))
     if first["note"] and (noted or first["note"] != StepNote.CHANGED_DURING):
         remarks.append(yellow(printable(first["note"])))
-    return [_VERBS[first["action"]], printable(group.name), ", ".join(remarks)]
+    return [verbs[first["action"]], printable(group.name), ", ".join(remarks)]
 
 
 def plan_lines(plan: PlanResult, *, elsewhere: bool = False) -> list[str]:
@@ -149,17 +151,21 @@ def plan_lines(plan: PlanResult, *, elsewhere: bool = False) -> list[str]:
     groups = [*_folded(_files(plan["writes"]), _ROWS), *_deletions(_files(plan["deletes"]))]
     files = [step for group in groups for step in group.steps if step["kind"] != "folder"]
     unnamed = sum(step["note"] == StepNote.CHANGED_DURING for step in files)
-    for action, verb in _VERBS.items():
+    verbs = _REPLAY_VERBS if plan.get("is_replay") else _VERBS
+    for action, verb in verbs.items():
         alike = [group for group in groups if group.steps[0]["action"] == action]
         # When some must go unnamed, it should not be those that carry a note.
         alike.sort(key=lambda group: not group.steps[0]["note"])
         shown = len(alike) if len(alike) <= _ROWS or action == "delete" else _ROWS - 1
-        rows += [group_row(group, noted=unnamed < len(files)) for group in alike[:shown]]
+        rows += [
+            group_row(group, noted=unnamed < len(files), verbs=verbs) for group in alike[:shown]
+        ]
         if rest := [step for group in alike[shown:] for step in group.steps]:
             rows.append([verb, dim(f"and {_amount(rest)} more")])
     rows += [group_row(Group(step["path"], [step])) for step in _of_git(plan)]
     rows += _obstacle_rows(plan["conflicts"], plan["gaps"])
-    lines += [*table(rows, indent="  "), *hunk_list(plan["hunks"]), *clash_lines(plan["conflicts"])]
+    hunks = hunk_list(plan["hunks"], is_replay=plan.get("is_replay", False))
+    lines += [*table(rows, indent="  "), *hunks, *clash_lines(plan["conflicts"])]
     if unnamed:
         which = (
             f'those marked "{StepNote.CHANGED_DURING}"' if unnamed < len(files) else "these files"
@@ -225,7 +231,8 @@ def outcome_lines(plan: PlanResult, way_back: str = "") -> list[str]:
         lines = [f"Nothing was written; {left}." if missed else "Nothing to do."]
     else:
         writes, deletes = _files(plan["writes"]), _files(plan["deletes"])
-        done = [f"{_amount(writes)} put back"] if writes else []
+        written = "written" if plan.get("is_replay") else "put back"
+        done = [f"{_amount(writes)} {written}"] if writes else []
         done += [f"{_amount(deletes)} deleted"] if deletes else []
         if _of_git(plan):
             done.append(f"{'g' if done else 'G'}it's own state put back")

@@ -203,6 +203,18 @@ def test_what_is_private_there_is_private_here_or_does_not_come(project, fork):
     assert SECRET not in said and "4711" not in said
 
 
+def test_a_diff_reaches_across_and_withholds_what_either_side_would(project, fork):
+    ours = project.snapshot({"src/util.py": "a = 2\n", ".gitignore": "*.log\n*.db\nplan.txt\n"})
+    theirs = fork.work({"src/cart.py": TAXED, "plan.txt": "private here\n"})
+
+    done = project.tm("diff", ours, theirs)
+
+    assert "+    return net * 1.2" in done.stdout and "-a = 2" in done.stdout
+    assert "private here" not in done.stdout and "plan.txt" in done.stderr
+    assert project.tm("diff", theirs).stdout == fork.tm("diff", theirs, ours).stdout
+    assert "tm replay" in project.tm("restore", theirs, "--yes", status=1).stderr
+
+
 @pytest.mark.slow
 def test_a_database_comes_whole_or_not_at_all(project, fork):
     def insert(root, value):
