@@ -112,6 +112,8 @@ class SpanningUndo:
                 changed |= {change.path for part in parts for change in part.git_changes}
                 if not place.is_within(self._options.reach, changed or [b""]):
                     left[place] = dict.fromkeys(sorted(changed), Conflict.OUT_OF_REACH())
+                elif _is_away(other):
+                    left[place] = {b"": Conflict.DELETED_SINCE()} if parts else {}
                 elif parts or root not in self._locked:
                     work.append((place, Selection(selected.title, parts)))
         if missing := {place.root for place, _ in work} - self._locked.keys():
@@ -195,6 +197,14 @@ def narrow_all(plan: Plan, root: str, picked: Iterable[bytes]) -> Plan:
     undoes = tuple(id for id in lead.undoes if any(t.snapshot == id for t in lead.taken_back))
     kept = tuple((other, one) for other, one in others if one.writes)
     return lead._replace(title=title, undoes=undoes, elsewhere=kept)
+
+
+def _is_away(other: Workspace) -> bool:
+    """Its folder is missing, and no snapshot saw it go. It may be moved, or on another disk."""
+    if other.home.registry.is_unmounted(other.registration):
+        return True
+    latest = None if other.root.is_dir() else other.snapshots.latest()
+    return latest is not None and other.trees.root(latest.after) is not None
 
 
 def _with_root(tracker: Tracker, plan: Plan, snapshots: Sequence[Snapshot], choice: Choice) -> Plan:

@@ -78,7 +78,7 @@ class Folder(NamedTuple):
                     if listed[at : at + 1] == [name]:
                         dates[at] = status.st_mtime_ns
             else:
-                old = self.dated()
+                old = self.dated() if self.dates else {}
                 found = [s.st_mtime_ns if (s := statuses.get(n)) else old.get(n, 0) for n in listed]
                 dates = array("q", found)
         except OverflowError:  # After the year 2262.

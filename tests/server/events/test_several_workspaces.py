@@ -251,6 +251,15 @@ def test_a_part_whose_timeline_is_gone_is_no_success(agent, project, other):
     assert [(one["path"], one["kind"]) for one in plan["conflicts"]] == [("../B", "part-pruned")]
 
 
+def test_a_sibling_that_the_person_moved_away_is_named_and_not_made_again(agent, project, other):
+    agent.shell("echo broken > app.py; rm ../B/lib.py")
+    other.root.rename(other.root.with_name("moved"))
+
+    plan = project.json("undo", "--yes", status=4)
+
+    assert (paths(plan["conflicts"]), other.root.exists()) == (["../B"], False)
+
+
 def test_a_call_that_was_interrupted_is_found_too(agent, project, other):
     agent.begin_shell("rm ../B/lib.py")
     other.write({"lib.py": None})
