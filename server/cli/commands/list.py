@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from typing import Any
 
 import click
@@ -60,8 +61,7 @@ def command(tm: Invocation, limit: int, unfold: bool, **filters: Any) -> None:
         lines.append("")
     fold = not (unfold or filters["path"])
     groups = timeline.group(page["snapshots"], page["runs"], fold=fold)
-    known = (one.session for one in tm.ctx.workspace.runs.sessions()) if groups else ()
-    lines += timeline_lines(groups, columns(), known)
+    lines += timeline_lines(groups, columns(), _sessions(tm))
     if not groups:
         lines.append("Nothing matches." if filtered else "No snapshots yet. Take one: tm snapshot")
     if page["next_cursor"]:
@@ -69,3 +69,8 @@ def command(tm: Invocation, limit: int, unfold: bool, **filters: Any) -> None:
         if not filtered and len(groups) < _FEW_GROUPS and any(one.is_prompt for one in groups):
             lines.append(dim(f"For each prompt in sum: {tm.command('sessions')}"))
     tm.report(page, lines)
+
+
+def _sessions(tm: Invocation) -> Iterator[str]:
+    """A generator, so that they are read only if two sessions have to be told apart."""
+    yield from (one.session for one in tm.ctx.workspace.runs.sessions())
