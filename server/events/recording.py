@@ -251,9 +251,8 @@ class _Recording:
         with handle.use() as tracker:
             record_burst(tracker, self._stop)
             # Only now, since what a background job has written so far was written in this turn.
-            if event.kind in (EventKind.STOP, EventKind.END) and not self._subagent:
-                closed = event.kind is EventKind.END
-                sessions.note_stop(tracker.workspace, *self._who, closed=closed)
+            if event.kind in (EventKind.STOP, EventKind.END):
+                self._note_stop(tracker.workspace, closed=event.kind is EventKind.END)
             self._take_restores(tracker)
             self.is_paused = is_paused(tracker)
         if handle.background is None and not self.is_paused:  # A recorder looks for them itself.
@@ -269,6 +268,12 @@ class _Recording:
                 ):
                     written.append(root)
         return written
+
+    def _note_stop(self, workspace: Workspace, *, closed: bool) -> None:
+        if closed or self._subagent:
+            subagents.release(workspace, *self._who, self._subagent)
+        if not self._subagent:
+            sessions.note_stop(workspace, *self._who, closed=closed)
 
     def _calls_ended(self, workspace: Workspace) -> subagents.Ends | None:
         """None if the event ends every call, or names its own."""

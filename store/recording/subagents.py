@@ -40,6 +40,14 @@ def as_assigned(workspace: Workspace, session: Session, subagent: Subagent) -> S
     return session
 
 
+def release(workspace: Workspace, agent: str, session: str, subagent: Subagent | None) -> None:
+    """It has stopped, or with None all of the session's have. No copy of a prompt is left here."""
+    known = _assignments(workspace)
+    ended = [one for one in known if (one.agent, one.session) == (agent, session)]
+    if ended := [one for one in ended if subagent is None or one.subagent == subagent.id]:
+        workspace.facts.put(_FACT, [one for one in known if one not in ended] or None)
+
+
 def own_calls(subagent: Subagent) -> Ends:
     return lambda call: call.subagent is not None and call.subagent.id == subagent.id
 

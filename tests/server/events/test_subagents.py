@@ -75,6 +75,18 @@ def test_a_command_that_never_reports_its_end_does_not_take_the_persons_edits(pr
     assert parent.timeline()[-1]["cause"] == "outside"
 
 
+def test_its_copy_of_the_prompt_is_not_kept_past_its_end(project):
+    parent = Claude(project)
+    parent.prompt("first")
+    for id in ("a1", "a2"):
+        parent.send(parent.event("SubagentStart", agent_id=id))
+
+    parent.send(parent.event("SubagentStop", agent_id="a1"))
+    assert len(project.ctx.workspace.facts.get("subagents")) == 1
+    parent.send(parent.event("SessionEnd"))
+    assert project.ctx.workspace.facts.get("subagents") is None
+
+
 def test_cursor_names_a_subagent_by_the_call_that_started_it(project):
     parent = Cursor(project)
     parent.prompt("add tax")
