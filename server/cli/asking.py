@@ -20,14 +20,19 @@ def present(tm: Invocation, lines: Sequence[str]) -> None:
 
 
 def ask(question: str) -> str:
-    """The answer in lower case; empty for Enter or the end of input."""
+    """The answer in lower case."""
+    return ask_text(question).lower()
+
+
+def ask_text(question: str) -> str:
+    """Empty for Enter or the end of input."""
     say(bold(question), err=True, end=" ")
     wait_for_typing()
     answer = sys.stdin.buffer.readline()
     if not answer.endswith(b"\n"):
         say("", err=True)
         return ""
-    return answer.decode(errors="replace").strip().lower()
+    return answer.decode(errors="replace").strip()
 
 
 def agrees(question: str) -> bool:

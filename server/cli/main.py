@@ -22,7 +22,7 @@ from agent_time_machine.store.model.errors import TimeMachineError
 _SECTIONS = {
     "Look back": "list sessions show diff search blame export ui",
     "Go back": "undo redo restore approve recover bisect",
-    "Try again": "fork replay",
+    "Go on": "commit fork replay",
     "Record": "setup snapshot status workspaces exclude pause resume stop",
     "Keep": "prune forget doctor vault push pull brain",
 }

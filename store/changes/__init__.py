@@ -30,10 +30,11 @@ refusal. Modes, folders and content that was never saved are the caller's busine
     moves, renames, identity   what moved, what got another name, and which file is which
     correspondence, lineage    where each line is after a step; which steps count
     deltas, summing, passing   what one step did, and several
+    interleaving               two sides' new lines at one place
     splitting                  an undo of several calls, as two steps
     patches, placing, renaming, restyling, crossing, checks, carrying
                                a hunk's way to today
-    tying, resolving, blaming, rebasing
+    tying, resolving, blaming, rebasing, presence
                                what callers ask for
 """
 
@@ -44,8 +45,9 @@ from agent_time_machine.store.changes.correspondence import LineMap
 from agent_time_machine.store.changes.deltas import Action, Delta, Hunk, delta
 from agent_time_machine.store.changes.identity import Clues, is_replaced
 from agent_time_machine.store.changes.lineage import MOVE_WITHIN, InPlace, Leg, Lineage, Step
-from agent_time_machine.store.changes.moves import FileChange, file_changes
+from agent_time_machine.store.changes.moves import FileChange, changed_lines, file_changes
 from agent_time_machine.store.changes.patches import ConflictKind
+from agent_time_machine.store.changes.presence import has_edit
 from agent_time_machine.store.changes.rebasing import Rebase, by_file, merged, version_of
 from agent_time_machine.store.changes.resolving import OnConflict, Resolved, resolve
 from agent_time_machine.store.changes.restyling import is_reformatted
@@ -80,8 +82,10 @@ __all__ = [
     "blame",
     "by_file",
     "carry",
+    "changed_lines",
     "delta",
     "file_changes",
+    "has_edit",
     "held_back",
     "is_reformatted",
     "is_replaced",

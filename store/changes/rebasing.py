@@ -8,27 +8,34 @@ lacks. That much of the others' work is then taken into the base first, and note
 from __future__ import annotations
 
 import hashlib
-import math
 from collections.abc import Callable, Collection, Iterable, Sequence
 
 from agent_time_machine.store.changes.blobs import Blobs, Oid
 from agent_time_machine.store.changes.carrying import Carried, carry
 from agent_time_machine.store.changes.checks import breaks_syntax, parses
 from agent_time_machine.store.changes.deltas import Action, Delta, Hunk, delta
+from agent_time_machine.store.changes.interleaving import Interleaving
 from agent_time_machine.store.changes.lineage import InPlace, Lineage, Step
 from agent_time_machine.store.changes.moves import FileChange, file_changes
 from agent_time_machine.store.changes.patches import ConflictKind, Patch, apply, touching
 from agent_time_machine.store.changes.resolving import OnConflict, resolve
-from agent_time_machine.store.changes.tokens import width
+from agent_time_machine.store.text.diffing import Span
 
 
 class Rebase:
-    """`vanished` are paths that others deleted, one of which may be a file's name in the base."""
+    """`later` gives the files at some time after the work, which show the order of their lines.
+
+    `vanished` are paths that others deleted, one of which may be a file's name in the base.
+    """
 
     def __init__(
-        self, base: Callable[[bytes], Oid], blobs: Blobs, vanished: Collection[bytes] = ()
+        self,
+        base: Callable[[bytes], Oid],
+        later: Callable[[bytes], Oid],
+        blobs: Blobs,
+        vanished: Collection[bytes] = (),
     ) -> None:
-        self._base, self._blobs, self._vanished = base, blobs, vanished
+        self._base, self._later, self._blobs, self._vanished = base, later, blobs, vanished
         # Each path that the work touches: in the base with what was taken in, and after the work.
         self.before: dict[bytes, Oid] = {}
         self.after: dict[bytes, Oid] = {}
@@ -63,6 +70,16 @@ class Rebase:
     def now(self, path: bytes) -> Oid:
         return self.after[path] if path in self.after else self._base(path)
 
+    def names(self, more: Iterable[bytes] = ()) -> list[tuple[bytes, bytes]]:
+        """Each file that the work touched, and `more`, by its name before and after."""
+        sources = {
+            new: old
+            for new, old in self.renamed.items()
+            if self.now(new) and self.before[old] and not (self.now(old) or self.before[new])
+        }
+        paths = sorted({*self.after, *more} - {*sources.values()})
+        return [(sources.get(path, path), path) for path in paths]
+
     def name_of(self, path: bytes, oid: Oid) -> bytes:
         """In the base, for a file that others may have renamed."""
         if oid is None or self.now(path):
@@ -75,21 +92,35 @@ class Rebase:
         blobs, (_, _, before, after) = self._blobs, hunks[0].file
         if hunks[0].action is not Action.EDIT:
             now = self.now(path)
-            if now != before and (after or not now) and (whole or now != after):
+            # A file can be deleted whatever is in it, and a new one can replace any.
+            is_free = not after if now else not before
+            if not is_free and now != before and (whole or (before and now != after)):
                 self._take_in(path, before)
             return after
         if self.now(path) is None or blobs.is_unit(self.now(path)):
             self._take_in(path, before)
-        for is_first_try in (True, False):
+        # Each time, more is taken in: only the lines that go, the places of those hunks, all.
+        for reach in ("lines", "places", "all")[not whole :]:
             if (now := self.now(path)) == before:
                 break
-            carried = _carried(path, hunks, now, blobs)
+            carried = _carried(path, hunks, now, self._later(path), blobs)
             stuck = {id for one in carried.conflicts + carried.gone * whole for id in one.patch.ids}
             if not stuck:
                 return _by_git_id(resolve(carried, blobs).files.get(path, now), blobs)
             needed = [hunk for hunk in hunks if hunk.id in stuck]
-            self._take_in(path, _with_lines_under(needed, now, blobs) if is_first_try else before)
+            self._take_in(path, before if reach == "all" else self._under(path, needed, reach))
         return version_of(apply(blobs.data(before), map(_patch, hunks)), blobs)
+
+    def _under(self, path: bytes, hunks: Sequence[Hunk], reach: str) -> Oid:
+        """The file, with what the hunks' own version has where they touch a difference."""
+        blobs, own, now = self._blobs, hunks[0].file.before, self.now(path)
+        spans: dict[Span, None] = {}
+        for one in map(_patch, hunks):
+            for a, b, c, d in touching(blobs.spans(own, now), one.start, one.end):
+                lines = Span(max(a, one.start), min(b, one.end), d, d)
+                spans[lines if reach == "lines" else Span(a, b, c, d)] = None
+        taking = Interleaving(now, self._later(path), blobs).taking
+        return version_of(apply(blobs.data(now), (p for s in spans for p in taking(own, s))), blobs)
 
     def _take_in(self, path: bytes, wanted: Oid) -> None:
         now, origin = self.now(path), self.renamed.get(path, path)
@@ -98,7 +129,8 @@ class Rebase:
         self.rests_on.append(FileChange(path, path, now, wanted))
         self._put(path, wanted)
         # What others wrote over the work's own earlier lines has no place in the base.
-        self.before[origin] = merged(path, now, wanted, self.before[origin], self._blobs)
+        onto, later = self.before[origin], self._later(path)
+        self.before[origin] = merged(path, now, wanted, onto, later, self._blobs)
 
     def _put(self, path: bytes, oid: Oid) -> None:
         if path not in self.before:
@@ -114,7 +146,14 @@ def by_file(hunks: Iterable[Hunk]) -> dict[FileChange, list[Hunk]]:
 
 
 def merged(
-    path: bytes, old: Oid, new: Oid, onto: Oid, blobs: Blobs, how: OnConflict = OnConflict.MINE
+    path: bytes,
+    old: Oid,
+    new: Oid,
+    onto: Oid,
+    later: Oid,
+    blobs: Blobs,
+    *,
+    how: OnConflict = OnConflict.MINE,
 ) -> Oid:
     """`onto`, with what changed from `old` to `new`. By default it wins where both changed."""
     if onto == old:
@@ -122,7 +161,7 @@ def merged(
     if not all((old, new, onto)) or any(map(blobs.is_unit, (old, new, onto))):
         return new if how is OnConflict.OVERRIDE else onto
     hunks = delta({path: old}, {path: new}, blobs).hunks
-    carried = _carried(path, hunks, onto, blobs) if hunks else Carried([], [], [], ())
+    carried = _carried(path, hunks, onto, later, blobs) if hunks else Carried([], [], [], ())
     return _by_git_id(resolve(carried, blobs, how).files.get(path, onto), blobs)
 
 
@@ -137,62 +176,29 @@ def _by_git_id(oid: Oid, blobs: Blobs) -> Oid:
     return version_of(blobs.made[oid], blobs) if oid in blobs.made else oid
 
 
-def _carried(path: bytes, edits: Sequence[Hunk], onto: Oid, blobs: Blobs) -> Carried:
+def _carried(path: bytes, edits: Sequence[Hunk], onto: Oid, later: Oid, blobs: Blobs) -> Carried:
     file = edits[0].file._replace(old_path=path, path=path)
     step = Step(None, {path: (file.before, onto)}, InPlace())
     carried = carry(Delta(tuple(h._replace(file=file) for h in edits)), Lineage([step], blobs))
-    clean, conflicts = [*carried.clean], []
-    for one in carried.conflicts:
-        is_near = one.patch.conflict is ConflictKind.EDITED
-        patches = [_beside(hunk, onto, blobs) if is_near else None for hunk in one.hunks]
-        if all(patches):
-            clean += [one._replace(patch=patch) for patch in patches if patch]
+    lines, found = Interleaving(onto, later, blobs), carried._replace(clean=[], conflicts=[])
+    for one in (*carried.clean, *carried.conflicts):
+        if one.patch.conflict:
+            is_open = one.patch.conflict is ConflictKind.EDITED
         else:
-            conflicts.append(one)
-    data = blobs.data(onto)
-    if len(clean) > len(carried.clean):
-        result = apply(data, (one.patch for one in clean))
-        if parses(path, blobs.data(file.after)) and breaks_syntax(path, data, result):
+            is_as_made = all(hunk.added in one.patch.wanted for hunk in one.hunks)
+            is_open = is_as_made and any(map(lines.has_rival, one.hunks))
+        placed = [lines.patches(hunk) if is_open else None for hunk in one.hunks]
+        if all(placed):
+            for hunk, patches in zip(one.hunks, placed, strict=True):
+                found.clean.extend(one._replace(hunks=(hunk,), patch=p) for p in patches or ())
+        else:
+            (found.conflicts if one.patch.conflict else found.clean).append(one)
+    found.clean.sort(key=lambda one: one.hunks[0].old_offset)
+    if {*found.clean} != {*carried.clean} and parses(path, blobs.data(file.after)):
+        data = blobs.data(onto)
+        if breaks_syntax(path, data, apply(data, (one.patch for one in found.clean))):
             return carried
-    return carried._replace(clean=clean, conflicts=conflicts)
-
-
-def _beside(hunk: Hunk, onto: Oid, blobs: Blobs) -> Patch | None:
-    """Its place in `onto`, if it only borders on what differs there.
-
-    An undo refuses then, since later work may have built on the hunk. Here the hunk came later:
-    of two functions that were appended in turn, the second needs nothing of the first.
-    """
-    patch, own, data = _patch(hunk), blobs.data(hunk.file.before), blobs.data(onto)
-    spans = blobs.spans(hunk.file.before, onto)
-    above = [span for span in spans if span.old_end <= patch.start]
-    for a, b, c, d in touching(spans, patch.start, patch.end):
-        if a < patch.end and b > patch.start:
-            return None
-        # A line that was added to the body of their function does need it.
-        if b == patch.start and _margin(data[c:d]) != _margin(own[a:b]) < _first_margin(hunk.added):
-            return None
-    shift = above[-1].new_end - above[-1].old_end if above else 0
-    start, end = patch.start + shift, patch.end + shift
-    ending = b"" if data[start - 1 : start] in b"\n" else b"\r\n" if b"\r\n" in own else b"\n"
-    return patch._replace(start=start, end=end, wanted=ending + patch.wanted)
-
-
-def _margin(text: bytes) -> float:
-    return min((width(line) for line in text.splitlines() if line.strip()), default=math.inf)
-
-
-def _first_margin(text: bytes) -> int:
-    return next((width(line) for line in text.splitlines() if line.strip()), 0)
-
-
-def _with_lines_under(hunks: Sequence[Hunk], base: Oid, blobs: Blobs) -> Oid:
-    """The base, made like the hunks' own version wherever they touch a difference."""
-    own = hunks[0].file.before
-    spans, data = blobs.spans(own, base), blobs.data(own)
-    under = {span for one in map(_patch, hunks) for span in touching(spans, one.start, one.end)}
-    patches = (Patch((), c, d, b"", data[a:b]) for a, b, c, d in under)
-    return version_of(apply(blobs.data(base), patches), blobs)
+    return found
 
 
 def _patch(hunk: Hunk) -> Patch:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from agent_time_machine.store.changes import Hunk, Oid, Rebase, by_file, is_reformatted
 from agent_time_machine.store.history.own_work import Edit, OwnWork, still_standing, without_undone
+from agent_time_machine.store.history.patches import has_patch
 from agent_time_machine.store.history.steps import Timeline, is_opaque
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Change, Entry, Kind, is_chunked
@@ -28,6 +29,10 @@ class FileDiff(NamedTuple):
     change: Change
     # The same as the change's path, unless the work renamed the file.
     old_path: bytes
+
+    @property
+    def is_nothing(self) -> bool:
+        return self.old_path == self.change.path and not has_patch(self.change)
 
 
 class OwnDiff:
@@ -88,13 +93,16 @@ def own_diff(
     aside = {(snapshot.id, path) for snapshot, path in formatted}
     hunks = work.hunks(aside=aside)
     hunks = hunks if undone else without_undone(work, hunks)
-    start = timeline.root(work.snapshots[0].before)
+    start, end = timeline.root(work.snapshots[0].before), timeline.root(work.snapshots[-1].after)
     laid_out = _formatted_bases(hunks, aside)
 
     def base(path: bytes) -> Oid:
         return laid_out.get(path) or timeline.version(path, timeline.trees.lookup(start, path))
 
-    rebase = Rebase(base, timeline.blobs, work.vanished)
+    def at_end(path: bytes) -> Oid:
+        return timeline.version(path, timeline.trees.lookup(end, path))
+
+    rebase = Rebase(base, at_end, timeline.blobs, work.vanished)
     rebase.apply(hunks, whole=True)
     found.gaps = [one for one in work.gaps if paths.within(one[0], named)]
     found.withheld = [one for one in work.withheld if paths.within(one[0], named)]
@@ -135,23 +143,16 @@ def entry_of(timeline: Timeline, oid: Oid, mode: int) -> Entry | None:
 
 def _files(work: OwnWork, rebase: Rebase, start: Entry | None) -> Iterator[FileDiff]:
     timeline = work.timeline
-    sources = {
-        new: old
-        for new, old in rebase.renamed.items()
-        if rebase.now(new) and rebase.before[old] and not (rebase.now(old) or rebase.before[new])
-    }
-    for path in sorted({*rebase.after, *work.modes} - {*sources.values()}):
-        old_path = sources.get(path, path)
+    for old_path, path in rebase.names(work.modes):
         first = work.changes[old_path].before if old_path in work.changes else None
         began = timeline.trees.lookup(start, old_path)
         mode = next((one.mode for one in (began, first) if one and one.kind is Kind.FILE), 0o644)
         was, now = work.modes.get(path, (mode, mode))
         old = entry_of(timeline, rebase.before.get(old_path, rebase.now(old_path)), mode)
         new = entry_of(timeline, rebase.now(path), mode if was == now else now)
-        sides = [side and (side.oid, git_mode(side)) for side in (old, new)]
-        is_saved = all(side is None or side.is_content for side in (old, new))
-        if is_saved and (old_path != path or sides[0] != sides[1]):
-            yield FileDiff(Change(path, old, new), old_path)
+        file = FileDiff(Change(path, old, new), old_path)
+        if all(side is None or side.is_content for side in (old, new)) and not file.is_nothing:
+            yield file
 
 
 def _formatted(work: OwnWork, named: set[bytes]) -> Iterator[tuple[Snapshot, bytes]]:

@@ -109,7 +109,9 @@ class WorkDiff:
             raise diffs.bad_cursor(cursor)
 
         def shown(file: FileDiff) -> tuple[ChangeResult, bytes]:
-            return _file(found, file), b"" if stat else found.patch(file, binary=max_chars is None)
+            return file_result(found, file), b"" if stat else found.patch(
+                file, binary=max_chars is None
+            )
 
         files, patch, following = diffs.page(found.files, shown, self._place, max_chars)
         told = self.streamed()
@@ -153,7 +155,7 @@ class WorkDiff:
             yield ctx.worded(Warn.HISTORY_PRUNED(self.snapshots[-1].id))
 
 
-def _file(found: OwnDiff, file: FileDiff) -> ChangeResult:
+def file_result(found: OwnDiff, file: FileDiff) -> ChangeResult:
     change = file.change
     entry = change.after or change.before
     assert entry is not None

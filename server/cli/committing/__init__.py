@@ -1,0 +1,1 @@
+"""Committing with the person's own git. Nothing that the server or the recorder imports runs it."""

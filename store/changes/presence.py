@@ -1,0 +1,85 @@
+"""Whether some version of a file, which may be on no timeline, holds an edit already."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from itertools import pairwise
+from operator import attrgetter
+from typing import TypeVar
+
+from agent_time_machine.store.changes.blobs import Blobs, Oid
+from agent_time_machine.store.changes.deltas import Hunk
+from agent_time_machine.store.changes.patches import touching
+from agent_time_machine.store.text.diffing import Span
+from agent_time_machine.store.text.lines import split_lines
+
+# Lines of one version, by their offsets.
+_Lines = dict[int, bytes]
+Value = TypeVar("Value")
+
+
+def has_edit(oid: Oid, hunk: Hunk, versions: Sequence[Oid], blobs: Blobs) -> bool:
+    """`versions` are the file's, from the hunk's own result on.
+
+    It does if it has all that is left of the hunk's lines in one of them, or what took their
+    place: after `x = 1` became `x = 2` and then `x = 3`, a version with `x = 3` holds both edits.
+    """
+    start, before = hunk.old_offset, hunk.file.before
+    differing = touching(blobs.spans(before, oid), start, start + len(hunk.removed))
+    removed, own = solid_lines(hunk.removed, start), solid_lines(hunk.added, hunk.offset)
+    still_there = followed(removed, differing)
+    if not differing or (removed and len(still_there) == len(removed)):
+        return False
+    if not own:
+        return not still_there and (bool(removed) or _has_blank_lines(oid, hunk, blobs))
+    data = blobs.data(oid)
+    gained = {line for _, _, c, d in differing for line in split_lines(data[c:d])}
+    heirs: _Lines = {}
+    for earlier, version in pairwise([versions[0], *versions]):
+        if version is None or blobs.is_unit(version):
+            break
+        if earlier != version:
+            spans, text = blobs.spans(earlier, version), blobs.data(version)
+            taken = {span for at in (*own, *heirs) if (span := _span_over(at, spans))}
+            own, heirs = followed(own, spans), followed(heirs, spans)
+            for _, _, c, d in taken:
+                heirs |= solid_lines(text[c:d], c)
+        if gained.issuperset((own or heirs).values()) and (own or heirs):
+            return True
+    # Nothing is left of its lines, so only those that it removed can tell.
+    return not own and bool(removed) and not still_there
+
+
+def _has_blank_lines(oid: Oid, hunk: Hunk, blobs: Blobs) -> bool:
+    return not touching(
+        blobs.spans(hunk.file.after, oid), hunk.offset, hunk.offset + len(hunk.added)
+    )
+
+
+def solid_lines(text: bytes, offset: int) -> _Lines:
+    """Those that are not blank."""
+    found = {}
+    for line in split_lines(text):
+        if line.strip():
+            found[offset] = line
+        offset += len(line)
+    return found
+
+
+def followed(lines: dict[int, Value], spans: Sequence[Span]) -> dict[int, Value]:
+    """Those that the spans leave, at their new offsets."""
+    found = {}
+    for at, line in lines.items():
+        above = _last_from(at, spans)
+        if above is None or above.old_end <= at:
+            found[at + (above.new_end - above.old_end if above else 0)] = line
+    return found
+
+
+def _span_over(at: int, spans: Sequence[Span]) -> Span | None:
+    above = _last_from(at, spans)
+    return above if above and at < above.old_end else None
+
+
+def _last_from(at: int, spans: Sequence[Span]) -> Span | None:
+    number = bisect_right(spans, at, key=attrgetter("old_start"))
+    return spans[number - 1] if number else None
