@@ -40,6 +40,7 @@ def test_a_secret_from_a_credential_keeps_it_from_a_model(project):
         saved(project, snapshot, "dump.sql")
 
 
+@pytest.mark.slow
 def test_it_is_pushed_and_pulled_but_an_archive_stays_home(project, tmp_path):
     remote = str(tmp_path / "remote.git")
     project.snapshot({"rows.csv": TEXT, "all.zip": b"PK\3\4" + VIDEO})
@@ -54,6 +55,7 @@ def test_it_is_pushed_and_pulled_but_an_archive_stays_home(project, tmp_path):
         assert laptop.files() == {"rows.csv": TEXT + "more\n"}
 
 
+@pytest.mark.slow
 def test_a_secret_in_it_stops_a_push(project, tmp_path):
     project.snapshot({"dump.sql": f"{TEXT}{next(iter(keys().values()))[0]}\n{TEXT}"})
 
@@ -63,6 +65,7 @@ def test_a_secret_in_it_stops_a_push(project, tmp_path):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.slow
 def test_a_search_finds_what_lies_across_two_windows(encoding):
     data = ("x\n" * (2 * MB - 1) + "needle\n" + "y\n" * 100).encode(encoding)
     pieces = (data[at : at + MB + 1] for at in range(0, len(data), MB + 1))
@@ -82,6 +85,7 @@ def test_a_search_finds_text_in_the_midst_of_video(cut):
     assert any(text in window for _, window in text_windows(iter(pieces)))
 
 
+@pytest.mark.slow
 def test_forgetting_it_frees_its_chunks(project):
     project.snapshot({"video.mp4": noise(0, 2 * MB), "a": "1"})
     project.snapshot({"video.mp4": None})
@@ -93,6 +97,7 @@ def test_forgetting_it_frees_its_chunks(project):
 
 
 @pytest.mark.parametrize("still_there", [True, False])
+@pytest.mark.slow
 def test_a_damaged_chunk_is_found_and_mended_or_made_a_gap(project, still_there):
     first = project.snapshot({"video.mp4": VIDEO, "a": "1"})
     project.snapshot({"a": "2"} if still_there else {"video.mp4": None})

@@ -85,6 +85,7 @@ def test_the_very_first_call_deletes_it(any_project):
         "sh -c 'eval $0' 'head -c 500000 /dev/urandom > video.mp4'",
     ],
 )
+@pytest.mark.slow
 def test_what_a_call_did_to_it_is_undone_and_redone(project, command):
     project.snapshot({"video.mp4": VIDEO, "a": "text\n"})
     before, claude = picture(project.root), Claude(project)
@@ -132,6 +133,7 @@ def test_touching_it_is_no_change(project):
     assert_sound(project)
 
 
+@pytest.mark.slow
 def test_a_call_that_touches_it_and_changes_git_stays_on_the_timeline(project):
     git(project.root, "init")
     git(project.root, "commit", "--allow-empty", "-m", "first")
@@ -142,6 +144,7 @@ def test_a_call_that_touches_it_and_changes_git_stays_on_the_timeline(project):
     assert project.snapshot() == claude.calls()[0]["id"]
 
 
+@pytest.mark.slow
 def test_it_is_still_read_after_the_ledger_is_made_again(project):
     with project.call("./download"):
         project.write({"video.mp4": VIDEO})
@@ -156,6 +159,7 @@ def test_it_is_still_read_after_the_ledger_is_made_again(project):
         assert saved(again, again.snapshot(), "video.mp4") == VIDEO
 
 
+@pytest.mark.slow
 def test_the_guard_does_not_ask_about_what_the_hook_goes_on_to_save(project):
     project.configure('guard = "ask"\nquota_mb = 4')
     project.write({"video.mp4": VIDEO, "too-much.mp4": noise(0, 5 * MB)})
@@ -180,6 +184,7 @@ def test_a_file_that_is_deleted_while_it_is_read_is_still_saved(project, monkeyp
     assert (project.root / "video.mp4").read_bytes() == VIDEO
 
 
+@pytest.mark.slow
 def test_an_undo_waits_for_the_reader_of_a_deleted_file(project, monkeypatch):
     project.write({"video.mp4": VIDEO})
     call, undone = project.begin("rm video.mp4", named=["video.mp4"]), []
@@ -224,6 +229,7 @@ def test_a_named_file_that_grows_while_it_is_read_is_saved_as_far_as_it_went(pro
     assert saved(project, ids(project)[-1], "take.wav") == VIDEO
 
 
+@pytest.mark.slow
 def test_a_change_that_keeps_its_size_and_time_is_never_overwritten_unsaved(project):
     first = project.snapshot({"video.mp4": VIDEO})
     status = (project.root / "video.mp4").stat()
@@ -236,6 +242,7 @@ def test_a_change_that_keeps_its_size_and_time_is_never_overwritten_unsaved(proj
     assert (project.root / "video.mp4").read_bytes() == OTHER
 
 
+@pytest.mark.slow
 def test_an_outside_change_that_was_never_read_is_a_conflict_and_no_gap(project):
     project.snapshot({"video.mp4": VIDEO})
     with project.call("./encode") as call:
@@ -282,6 +289,7 @@ def copy_of(project, snapshot, folder):
     return folder / "app.db"
 
 
+@pytest.mark.slow
 def test_a_write_to_the_log_alone_needs_no_second_reading(project, live_database, tmp_path):
     first = project.snapshot()
     with project.call("./app") as call:
@@ -302,6 +310,7 @@ def test_a_database_is_one_unit_while_it_is_written(project, live_database, tmp_
     assert backlog.unread(project.ctx.workspace) == []
 
 
+@pytest.mark.slow
 def test_a_write_that_was_seen_after_the_reading_is_not_lost(
     project, live_database, tmp_path, monkeypatch
 ):
@@ -332,6 +341,7 @@ def test_a_database_whose_log_starts_again_meanwhile_is_not_saved_torn(
 
 
 @pytest.mark.parametrize(("name", "most"), [("app.log", 0), ("app.bin", 6)])
+@pytest.mark.slow
 def test_ignored_output_that_every_command_rewrites_is_read_only_so_often(project, name, most):
     project.snapshot({".gitignore": f"{name}\n"})
     claude = Claude(project)
@@ -350,6 +360,7 @@ def test_the_background_reads_an_ignored_file_once_a_minute(project):
     assert [one.path for one in backlog.due(project.ctx.workspace)] == [b"video.mp4"]
 
 
+@pytest.mark.slow
 def test_what_does_not_fit_is_a_gap_and_is_not_read_again(project):
     project.configure("quota_mb = 2")
     snapshot = project.snapshot({"video.mp4": noise(0, 3 * MB), "a": "1"})
@@ -362,6 +373,7 @@ def test_what_does_not_fit_is_a_gap_and_is_not_read_again(project):
     assert saved(project, project.snapshot(), "video.mp4") == noise(0, 3 * MB)
 
 
+@pytest.mark.slow
 def test_ignored_data_leaves_room_for_other_large_files(project):
     project.configure("quota_mb = 8")
     data = {f"data/{number}": noise(number) for number in range(8)}
@@ -372,6 +384,7 @@ def test_ignored_data_leaves_room_for_other_large_files(project):
     assert saved(project, project.snapshot({"video.mp4": VIDEO}), "video.mp4") == VIDEO
 
 
+@pytest.mark.slow
 def test_old_versions_are_evicted_and_the_source_history_stays(project):
     made = [project.snapshot({"video.mp4": noise(n), "a": str(n)}) for n in range(4)]
     project.configure("quota_mb = 3")
@@ -385,6 +398,7 @@ def test_old_versions_are_evicted_and_the_source_history_stays(project):
     assert_sound(project)
 
 
+@pytest.mark.slow
 def test_chunks_that_were_pruned_during_the_reading_are_not_counted_on(project, monkeypatch):
     project.snapshot({"video.mp4": VIDEO})
     project.snapshot({"video.mp4": None})
