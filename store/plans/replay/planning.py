@@ -93,8 +93,9 @@ class _Planner:
     def _way_here(self) -> Lineage:
         """Step by step where there is a history in common, and otherwise in one leap.
 
-        A leap it is, too, if the work rests on something earlier in its own workspace. The way
-        back takes that out from under it, though it may well have been replayed here.
+        The way back takes out all that came before the work in its own workspace, though some of
+        that may be here as well, by a replay or a merge. So it is a leap, too, if the work rests
+        on those lines, or meets them only as the way on puts them in again.
         """
         work, relatives = self._work, self._work.relatives
         since, start = work.since, Point(work.snapshots[0], True)
@@ -102,11 +103,20 @@ class _Planner:
         def through(*steps: Step) -> Lineage:
             return Lineage([*since.steps, *steps], self._blobs, since.between)
 
-        if way := relatives.way(work.source, start, self._today):
-            own, back = (carry(work.delta, through(*steps)) for steps in ((), way.back))
-            if _ids(own.clean) <= _ids(back.clean):
-                return through(*way.back, *way.on)
-        return through(relatives.leap(start.state, self._today))
+        leap = through(relatives.leap(start.state, self._today))
+        if (way := relatives.way(work.source, start, self._today)) is None:
+            return leap
+        own, back = (carry(work.delta, through(*steps)) for steps in ((), way.back))
+        if not _ids(own.clean) <= _ids(back.clean):
+            return leap
+        whole = through(*way.back, *way.on)
+        stuck = carry(work.delta, whole).conflicts if way.back else []
+        may_be_detour = all(
+            one.patch.conflict is ConflictKind.EDITED
+            and any(one.hunks[0].file.old_path in step.changes for step in way.back)
+            for one in stuck
+        )
+        return leap if stuck and may_be_detour and not carry(work.delta, leap).conflicts else whole
 
     def _in_todays_folder(self, hunk: Hunk) -> Hunk:
         """The engine follows a file that is there. A new one has to be told where its folder is."""

@@ -6,6 +6,9 @@ from contextlib import closing
 
 import pytest
 
+from agent_time_machine.server.actions import replaying
+from agent_time_machine.store.model.errors import RestoreInterrupted
+from agent_time_machine.store.plans.disk import Disk
 from tests.project import Project, picture
 from tests.sampling import slow
 
@@ -124,6 +127,36 @@ def test_a_prompt_that_rests_on_an_earlier_one_comes_after_it(project, fork):
     project.tm("replay", second, "--turn", "--yes")
 
     assert project.files()["src/cart.py"] == TAXED.replace("1.2", "1.3") + "# Mine.\n"
+
+
+def test_lines_that_were_added_side_by_side_come_one_replay_after_another(project, fork):
+    project.snapshot({"src/cart.py": "# Mine.\n" + CART})
+    for added in ("    b = 2\n", "    b = 2\n    c = 3\n", "    c = 3\n"):
+        text = CART.replace("    base = 3\n", "    base = 3\n" + added)
+        project.tm("replay", fork.work({"src/cart.py": text}), "--yes")
+        assert project.files()["src/cart.py"] == "# Mine.\n" + text
+
+
+@pytest.mark.slow
+def test_a_replay_that_is_cut_short_can_be_finished_and_taken_back(project, fork, monkeypatch):
+    fork.work({"a.py": "a = 1\n"})
+    call = fork.work({"z/b.py": "b = 2\n", "src/cart.py": TAXED})
+    before, rename = picture(project.root), Disk._rename
+
+    def failing(disk, step):
+        if step.path == b"z/b.py":
+            raise OSError(28, "No space left on device")
+        rename(disk, step)
+
+    plan = replaying.replay(project.ctx, call, scope="turn")
+    with monkeypatch.context() as patch, pytest.raises(RestoreInterrupted):
+        patch.setattr(Disk, "_rename", failing)
+        project.apply(plan)
+
+    project.apply(plan)
+    assert project.files() == fork.files()
+    project.redo()
+    assert picture(project.root) == before
 
 
 def test_only_the_works_own_standing_changes_come(project, fork):
