@@ -5,6 +5,7 @@ the agent works lists the others, and has a snapshot of the call even if nothing
 """
 
 import contextlib
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +14,10 @@ from agent_time_machine.store.ledger.queries import Changed, How, SnapshotQuery
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.places import Place
 from agent_time_machine.store.model.timeline import Call, Cause, Snapshot, Standing
+from agent_time_machine.store.privacy.recorded_commands import targets_of
 from agent_time_machine.store.workspace import Workspace
+
+_MAY_MOVE_FAR = re.compile(r"\bmv\b.*[/~$]")
 
 
 class Footprint(NamedTuple):
@@ -112,3 +116,22 @@ def roots_written(workspace: Workspace, call: Call) -> list[str]:
         with opened(workspace, root) as other:
             found += [] if other and other.runs.changed_nothing(call.id) else [root]
     return found
+
+
+def with_sources(workspace: Workspace, snapshot: Snapshot) -> Snapshot:
+    """A call's part here, pointing at the workspace from which it moved files.
+
+    The agent ran `mv a ../B/a` in A. Undone from B alone, that would leave `a` in neither.
+    """
+    call = snapshot.call
+    if call is None or call.elsewhere or not _MAY_MOVE_FAR.search(call.command):
+        return snapshot
+    for known in workspace.home.registry.all():
+        with opened(workspace, known.path) as other:
+            run = other.runs.get(call.id) if other else None
+            moves = targets_of(other, run.call).moves if other and run else ()
+        arrives = any(Path(new).is_relative_to(workspace.root) for _, new in moves)
+        if run and arrives and str(workspace.root) in run.call.elsewhere:
+            roots = {known.path, *run.call.elsewhere} - {str(workspace.root)}
+            return snapshot._replace(call=call._replace(elsewhere=tuple(sorted(roots))))
+    return snapshot

@@ -53,6 +53,8 @@ class SpanningUndo:
         self._options, self._plan_part = options, plan_part
 
     def plan(self, selected: Selection, choice: Choice) -> Plan:
+        pointing = [elsewhere.with_sources(self._workspace, one) for one in selected.snapshots]
+        selected = selected._replace(snapshots=pointing)
         roots = [*dict.fromkeys(r for one in selected.snapshots for r in elsewhere.roots_of(one))]
         if not roots:
             return self._part(self._here, selected, choice)

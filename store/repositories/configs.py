@@ -7,19 +7,8 @@ they do not: `git branch -D f` drops `[branch "f"]`, and a later `git remote add
 import re
 from collections.abc import Callable
 
-from agent_time_machine.store.redaction.redacting import redact
-
 _Sections = dict[bytes, list[bytes]]
 _HEADER = re.compile(rb'\s*\[\s*([\w.-]+)\s*("(?:[^"\\]|\\.)*")?\s*\]')
-_SECRET = re.compile(
-    rb"(?im)https?://[^/\s@]+@|://[^/\s@:]*:[^/\s@]+@"
-    rb"|^\s*[\w-]*(?:extraheader|pass(?:word)?|token|secret|api-?key|cookie)\s*=\s*\S"
-)
-
-
-def holds_secret(data: bytes) -> bool:
-    text = data.decode(errors="replace")
-    return _SECRET.search(data) is not None or redact(text) != text
 
 
 def reversed_config(

@@ -13,7 +13,8 @@ from agent_time_machine.store.model.entries import Entry, Kind, Reason
 from agent_time_machine.store.objects.database import BLOB, object_id
 from agent_time_machine.store.objects.layout import Add
 from agent_time_machine.store.platform.locating import relative
-from agent_time_machine.store.repositories import configs, names, tables
+from agent_time_machine.store.redaction.settings_files import holds_secret
+from agent_time_machine.store.repositories import names, tables
 from agent_time_machine.store.repositories.state import HEAD, STASH, GitDir, States
 from agent_time_machine.store.scanning.sealer import Sealer
 
@@ -100,7 +101,7 @@ class DirReader:
         if plain == before:
             return plain
         may_hold_one = name in names.CONFIGS or name.startswith(b"hooks/")
-        if not (may_hold_one and configs.holds_secret(data)):
+        if not (may_hold_one and holds_secret(data)):
             return plain._replace(oid=self._add(BLOB, data))
         sealed = self._sealer.seal(data, mode, before, lambda text: self._add(BLOB, text))
         if isinstance(sealed, Reason):

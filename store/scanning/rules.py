@@ -88,6 +88,7 @@ class Rules:
         self.brain = home.registry.brain_at(root)
         self._prefix = self.root.rstrip(b"/") + b"/"
         self.timeline = workspace.folder
+        self._agent_homes = home.agent_homes
         self._user_home = os.fsencode(home.user_home)
         self._store = os.fsencode(home.path)
         self._exclude = _patterns(settings.exclude)
@@ -105,6 +106,10 @@ class Rules:
     def fingerprints(self) -> Fingerprints:
         """What is known of credentials' content, for the files that no name gives away."""
         return Fingerprints(self.timeline)
+
+    def agent_homes(self) -> list[str]:
+        """Those whose settings are saved here. That is only where nothing is scanned."""
+        return self._agent_homes.private() if self.never_scanned else []
 
     def absolute(self, path: bytes) -> bytes:
         return self._prefix + path if path else self.root

@@ -6,6 +6,7 @@ import stat
 import time
 from collections.abc import Iterator
 
+from agent_time_machine.store.home.agent_homes import holds_settings
 from agent_time_machine.store.home.settings import MB
 from agent_time_machine.store.model import file_names
 from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason, is_sealed
@@ -17,6 +18,7 @@ from agent_time_machine.store.platform import reading
 from agent_time_machine.store.platform.folders import OpenFolder
 from agent_time_machine.store.platform.reading import Contents
 from agent_time_machine.store.platform.stamps import is_fresh, stamp_of
+from agent_time_machine.store.redaction.settings_files import holds_secret
 from agent_time_machine.store.scanning import sqlite_files
 from agent_time_machine.store.scanning.index import Index
 from agent_time_machine.store.scanning.large_saver import LargeSaver, ReadsLarge
@@ -38,6 +40,7 @@ class Saver:
         self._fingerprints = rules.fingerprints
         self.limit = int(rules.settings.max_file_mb * MB)
         self._sealer = rules.sealer
+        self._agent_homes = rules.agent_homes()
         self._index = known
         self._largest_whole = min(self.limit, LARGEST_WHOLE)
         self._large = LargeSaver(rules, batch, reads_large, self._is_large, self._content)
@@ -77,7 +80,9 @@ class Saver:
             return {name: None}
         except (reading.Changing, OSError) as error:
             return {name: file_gap(reason_for(error), area, status)}
-        if not is_link and self._became_credential(file, contents.data):
+        if not is_link and (
+            self._became_credential(file, contents.data) or self._holds_a_key(file, contents.data)
+        ):
             return {name: self._seal(file)}
         # An ignored file that a call once named stays saved until it changes.
         if reason and file.before and object_id(BLOB, contents.data) == file.before.oid:
@@ -103,7 +108,7 @@ class Saver:
             and not is_fresh(status, now)
             and status.st_size not in credential_sizes
         ]
-        for name, status, stamp in plain if not self._batch.refused else ():
+        for name, status, stamp in plain if not (self._batch.refused or self._agent_homes) else ():
             data = reading.read_if_unchanged(folder, name, status.st_size, stamp)
             if data is not None and not data.startswith(sqlite_files.MAGIC):
                 if (oid := self._batch.keep(data)) is None:
@@ -128,6 +133,12 @@ class Saver:
                 if is_copy(self._batch.read(oid)):
                     return False
         return True
+
+    def _holds_a_key(self, file: ScannedFile, data: bytes) -> bool:
+        """Whether it is an agent's settings with a key in them. Without one, they can be merged."""
+        path = os.fsdecode(file.absolute)
+        is_settings = any(holds_settings(home, path) for home in self._agent_homes)
+        return is_settings and not data.startswith(sqlite_files.MAGIC) and holds_secret(data)
 
     def _seal(self, file: ScannedFile) -> tuple[Entry, os.stat_result] | None:
         if not self._sealer.has_key():

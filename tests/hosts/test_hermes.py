@@ -177,7 +177,7 @@ def test_under_z_every_kind_of_call_is_recorded_and_none_is_approved(hermes, sho
     listed = shop.json("list")
     ended = [(one["tool"], one["exit_status"]) for one in listed["runs"] + listed["snapshots"]]
     assert ("process", 7) in ended
-    assert not {"memory", "skill_manage"} & {tool for tool, _ in ended}
+    assert {"memory", "skill_manage"} <= {tool for tool, _ in ended}
     assert [(one["tool"], paths(one)) for one in calls(shop, "-C", hermes.home)] == [
         ("memory", ["memories/USER.md"]),
         ("skill_manage", ["skills/ops/ship/SKILL.md"]),

@@ -5,6 +5,7 @@ import pytest
 from tests.project import Project, picture
 from tests.server.events.dialects import Claude, Codex, bash
 from tests.server.mcp.clients import in_memory, text
+from tests.store.upkeep.stores import holds
 
 OLD, NEW = '{"env": {"WORD": "marmalade"}}\n', '{"env": {"WORD": "gooseberry"}}\n'
 
@@ -74,3 +75,23 @@ def test_settings_reach_no_remote(project, user, tmp_path):
         False,
         False,
     )
+
+
+def test_settings_with_a_key_are_stored_only_sealed(project, user):
+    settings = '{"env": {"SHOP_API_KEY": "quince-and-damson"}}'
+    user.write({".claude/settings.json": settings})
+    Claude(project).shell("rm ~/.claude/settings.json")
+
+    assert not holds(user, settings)
+    project.tm("undo", "--yes")
+    assert (user.root / ".claude/settings.json").read_text() == settings
+
+
+def test_a_file_that_was_moved_here_goes_back_where_it_came_from(project, user):
+    project.snapshot({"a": "the only copy"})
+    (user.root / "Documents").mkdir()
+    Claude(project).shell("mv a ~/Documents/a")
+
+    user.tm("undo", "--yes")
+
+    assert project.files() == {"a": "the only copy"} and not (user.root / "Documents/a").exists()

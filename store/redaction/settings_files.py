@@ -1,0 +1,22 @@
+"""Whether a program's settings hold a credential, going by their text alone."""
+
+import re
+
+from agent_time_machine.store.redaction.redacting import redact
+
+# A user's name before "@" in a web address is most often a token.
+_SECRET = re.compile(
+    rb"(?i)https?://[^/\s@]{1,500}@|://[^/\s@:]{0,500}:[^/\s@]{1,500}@"
+    rb"|(?:extraheader|authorization|pass(?:word)?|token|secret|api[-_]?key|cookie)"
+    rb"""["']?[ \t]*[=:][ \t]*["']?[^\s"']"""
+)
+# Redaction reads text slowly, and settings are seldom longer.
+_LONGEST_READ = 200_000
+
+
+def holds_secret(data: bytes) -> bool:
+    """It leans towards yes, since all that follows is that the file is sealed."""
+    if _SECRET.search(data) or len(data) > _LONGEST_READ:
+        return True
+    text = data.decode(errors="replace")
+    return redact(text) != text
