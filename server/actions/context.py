@@ -40,6 +40,9 @@ class Context:
         self.reader = Reader.TERMINAL
         # Where a plan's parts in other workspaces may be planned, read and applied.
         self.reach: Reach = None
+        # The reader asks again at every change. Recording for it would cut a running call's work
+        # into pieces, each of which is a change.
+        self.is_following = False
         self._opened: dict[Path, Workspace] = {}
         self._lock = threading.Lock()
 
@@ -123,7 +126,7 @@ class Context:
 
         Without `flush`, what a running call has changed so far waits for that call's end.
         """
-        if not self.recorded or self.pulled:
+        if self.is_following or not self.recorded or self.pulled:
             return []
         try:
             return [*map(self.worded, self.ask(CatchUp(paths=[*paths], flush=flush)))]

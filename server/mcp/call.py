@@ -60,6 +60,7 @@ class Call:
         reader = reader_of(self.request, self.by_person)
         ctx = self._workspaces.context(self.workspace).read_by(reader)
         ctx.reach = None if self.by_person else [*map(str, self._workspaces.permitted())]
+        ctx.is_following = self._meta.get("tm/following") is True
         return ctx
 
     def context_for(self, folder: str) -> Context:

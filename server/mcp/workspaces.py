@@ -12,6 +12,7 @@ from agent_time_machine.resources.escaping import path_bytes
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.actions.recording import keep_recording
 from agent_time_machine.server.recorder import starting
+from agent_time_machine.store.history.related import related
 from agent_time_machine.store.model.errors import BadInput, TimeMachineError
 
 logger = logging.getLogger(__name__)
@@ -27,8 +28,15 @@ class Workspaces:
     which the user gets to read, and not a server that fails to start."""
 
     def __init__(
-        self, home: str | None = None, directory: str | None = None, allowed: Sequence[Path] = ()
+        self,
+        home: str | None = None,
+        directory: str | None = None,
+        allowed: Sequence[Path] = (),
+        *,
+        relatives: bool = False,
     ) -> None:
+        """With `relatives`, the project's other worktrees and forks may be named too."""
+        self._relatives = relatives
         self._home = home
         self._directory = directory
         self._allowed = [folder.resolve() for folder in allowed]
@@ -101,12 +109,18 @@ class Workspaces:
 
     def _require_permitted(self, folder: Path) -> None:
         permitted = self.permitted()
-        if not any(folder.is_relative_to(top) for top in permitted):
+        is_inside = any(folder.is_relative_to(top) for top in permitted)
+        if not (is_inside or self._is_relative(folder)):
             raise BadInput(
                 f"{folder} is outside the folders that this server may use: "
                 f"{', '.join(map(str, permitted))}.",
                 hint="Leave `workspace` out, or ask the user to start `tm serve --allow DIR`.",
             )
+
+    def _is_relative(self, folder: Path) -> bool:
+        own = self._open()
+        family = related(own.home.registry, own.root) if self._relatives else []
+        return any(folder == Path(one.path) for one in family)
 
     def _record(self, stopping: threading.Event) -> None:
         last_error, recorded_by = "", None

@@ -13,11 +13,15 @@ def patch_of(
     workspace: Workspace, changes: Iterable[Change], *, binary: bool = True
 ) -> Iterator[bytes]:
     """A chunk for each file. Folders, gaps and sealed files are passed over."""
-    for change in changes:
-        if (sides := _sides(workspace, change)) and (
-            chunk := file_patch(change.path, *sides, binary=binary)
-        ):
-            yield chunk
+    return filter(None, (chunk_of(workspace, change, binary=binary) for change in changes))
+
+
+def chunk_of(
+    workspace: Workspace, change: Change, *, binary: bool, old_path: bytes | None = None
+) -> bytes:
+    """One file's patch. With another `old_path`, the file was renamed."""
+    sides = _sides(workspace, change)
+    return file_patch(change.path, *sides, binary=binary, old_path=old_path) if sides else b""
 
 
 def lines_of(workspace: Workspace, change: Change) -> tuple[int, int] | None:

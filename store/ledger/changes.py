@@ -45,6 +45,11 @@ class Changes(Table):
             found.setdefault(id, {})[path] = change
         return found
 
+    def paths_holding(self, text: bytes) -> list[bytes]:
+        """Every changed path that has this text in it."""
+        rows = self._sql.query("SELECT DISTINCT path FROM changes WHERE instr(path, ?)", text)
+        return [path for (path,) in rows]
+
     def are_several(self, seq: int) -> bool:
         """Whether a snapshot changed more than one path."""
         return bool(self._sql.value("SELECT 1 FROM changes WHERE seq = ? LIMIT 1 OFFSET 1", seq))

@@ -27,7 +27,7 @@ def tm_ui(root, flags=("--no-open", "--port", "0"), env=None):
 @contextmanager
 def page_server(root):
     """The same routes from this process, which starts faster. Gives the address and the page."""
-    workspaces, page = Workspaces(None, str(root)), Page()
+    workspaces, page = Workspaces(None, str(root), relatives=True), Page()
     mcp = TimeMachineServer(workspaces, registry(client_approves=True))
     app = http.build_app(mcp, page.token, page.routes())
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1))

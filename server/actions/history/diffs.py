@@ -15,7 +15,7 @@ from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.actions.history.showing import is_fixed, snapshot_at
 from agent_time_machine.store.history.comparison import Comparison
 from agent_time_machine.store.history.joint_reading import compare_across, reading_all
-from agent_time_machine.store.history.patches import has_patch, lines_of, patch_of
+from agent_time_machine.store.history.patches import chunk_of, has_patch, lines_of, patch_of
 from agent_time_machine.store.history.points import Point, resolve, workspace_holding
 from agent_time_machine.store.history.versions import last_saved_in
 from agent_time_machine.store.ledger.snapshots import ChangeRow
@@ -65,12 +65,14 @@ def diff(
     ignored: bool = False,
     own: bool = False,
     stat: bool = False,
+    renames: bool = False,
     cursor: str | None = None,
     max_chars: int | None = None,
 ) -> DiffResult:
     """From `id` to `other` or the workspace; with `own`, the snapshot's own change.
 
     `stat` leaves the patch out. A paged patch is for reading, and leaves binary content out.
+    Without `renames`, a file that was renamed is one deletion and one addition.
     """
     within = ctx.paths(paths)
     if cursor:
@@ -81,20 +83,28 @@ def diff(
         old, new, warnings = _sides(ctx, id, other, within, own)
         place = Place(old.point.id, new.point.id)
     workspace, found = _compared(ctx, old, new, within, ignored)
-    if cursor and place.file >= len(found.changes):
+    changes = [(change, change.path) for change in found.changes]
+    if renames:  # A plain diff does not pay for importing the engine.
+        from agent_time_machine.store.history.renamed_files import with_renames
+
+        changes = with_renames(workspace, found.changes)
+    if cursor and place.file >= len(changes):
         raise bad_cursor(cursor)
 
-    def shown(change: Change) -> tuple[ChangeResult, bytes]:
-        chunks = patch_of(workspace, [] if stat else [change], binary=max_chars is None)
-        return _file(workspace, change), b"".join(chunks)
+    def shown(pair: tuple[Change, bytes]) -> tuple[ChangeResult, bytes]:
+        (change, old_path), binary = pair, max_chars is None
+        file = _file(workspace, change)
+        if old_path != change.path:
+            file["renamed_from"] = path_text(old_path)
+        return file, b"" if stat else chunk_of(workspace, change, binary=binary, old_path=old_path)
 
-    files, patch, following = page(found.changes, shown, place, max_chars)
+    files, patch, following = page(changes, shown, place, max_chars)
     return {
         "workspace": ctx.root_text,
         "from_id": old.point.id,
         "to_id": new.point.id if own or other is not None else None,
         "files": files,
-        "file_count": len(found.changes),
+        "file_count": len(changes),
         "patch": patch,
         "gaps": [] if cursor else results.gap_results(ctx.workspace, found.gaps, GAPS_LISTED),
         "next_cursor": following,

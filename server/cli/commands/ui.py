@@ -33,7 +33,7 @@ def command(tm: Invocation, port: int | None, no_open: bool) -> None:
 
     if not tm.ctx.root.is_dir() and not tm.ctx.recorded:
         raise BadInput(not_recorded(tm.ctx))
-    workspaces = Workspaces(tm.home, tm.directory)
+    workspaces = Workspaces(tm.home, tm.directory, relatives=True)
     with workspaces.recording():
         from agent_time_machine.server.cli.mcp_server import build_server
         from agent_time_machine.server.mcp import http
