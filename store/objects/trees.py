@@ -233,6 +233,11 @@ def has_notes(folder: Entry) -> bool:
     return not folder.oid.endswith(layout.NO_TREE)
 
 
+def has_ignored(folder: Entry) -> bool:
+    """Whether anything that git ignores is saved under it."""
+    return folder.oid[len(layout.NO_TREE) : 2 * len(layout.NO_TREE)] != layout.NO_TREE
+
+
 def same_notes(one: Entry | None, other: Entry | None) -> bool:
     """Whether both have the very same gaps, which a folder's last tree alone decides."""
     if one is None or other is None or one.kind is not Kind.FOLDER:

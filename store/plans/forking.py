@@ -32,6 +32,8 @@ from agent_time_machine.store.objects.trees import Trees, unlisted
 from agent_time_machine.store.plans.disk import Disk, entry_at
 from agent_time_machine.store.platform import reading
 from agent_time_machine.store.platform.folders import OpenFolder
+from agent_time_machine.store.privacy.earlier import IgnoredEarlier
+from agent_time_machine.store.privacy.rule import Privacy, Private
 from agent_time_machine.store.recording.states import with_entries
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.repositories.known import Known
@@ -90,6 +92,7 @@ class _State:
         self.root = self._trees.root(state)
         self._folders: dict[bytes, dict[bytes, Entry | None]] = {}
         self.gaps: list[bytes] = []
+        self.private = dict(self._no_longer_ignored())
         todo = [(b"", self.root)]
         for path, folder in todo:
             self._folders[path] = self._trees.children(folder)
@@ -113,7 +116,7 @@ class _State:
         """Where the state has a gap, what git checked out stays."""
         if is_gap(wanted) or path == b".git":
             return
-        now = _found(above, name, wanted) if above else None
+        now = entry_at(above, name, wanted) if above else None
         if not alike(now, wanted):
             bare = Entry(Kind.FOLDER, wanted.mode) if wanted and is_folder(wanted) else wanted
             yield Step(path, now, bare)
@@ -124,10 +127,20 @@ class _State:
                 for child in sorted(present.union(children)):
                     entry = children[child] if child in children else unlisted(wanted)
                     inside = folder if child in present else None
-                    yield from self._compared(inside, child, paths.join(path, child), entry)
+                    if not (inside and entry and _is_plainly(inside, child, entry)):
+                        yield from self._compared(inside, child, paths.join(path, child), entry)
         else:
             for child, entry in sorted(children.items()):
                 yield from self._compared(None, child, paths.join(path, child), entry)
+
+    def _no_longer_ignored(self) -> Iterator[tuple[bytes, Entry | None]]:
+        """They are private for their history, so the fork's begins with them ignored."""
+        privacy = Privacy(self._source)
+        for path in IgnoredEarlier(self._source).suspects():
+            entry = self._trees.lookup(self.root, path)
+            is_plain = entry is not None and entry.is_content and entry.area is Area.FILES
+            if entry and is_plain and privacy.of_entry(path, entry) is Private.IGNORED:
+                yield path, entry._replace(area=Area.IGNORED)
 
     def _read(self, oid: bytes) -> bytes:
         self._copy(oid)
@@ -140,25 +153,25 @@ class _State:
             self._tracker.writer.add(*found)
 
 
-def _found(folder: OpenFolder, name: bytes, like: Entry | None) -> Entry | None:
-    """Nearly all are small ordinary files, and one read tells of those."""
-    if (
-        like
-        and like.kind is Kind.FILE
-        and like.area is not Area.SEALED
-        and not is_chunked(like.oid)
-    ):
-        with contextlib.suppress(OSError, reading.Changing):
-            data, status = reading.read_once(folder, name, chunks.LARGEST_WHOLE)
-            return Entry(Kind.FILE, stat.S_IMODE(status.st_mode), object_id(BLOB, data))
-    return entry_at(folder, name, like)
+def _is_plainly(folder: OpenFolder, name: bytes, entry: Entry) -> bool:
+    """Nearly all are small files that git has written as they should be. One read tells."""
+    if entry.kind is not Kind.FILE or entry.mark or is_chunked(entry.oid):
+        return False
+    try:
+        data, status = reading.read_once(folder, name, chunks.LARGEST_WHOLE)
+    except (OSError, reading.Changing):
+        return False
+    return stat.S_IMODE(status.st_mode) == entry.mode and object_id(BLOB, data) == entry.oid
 
 
 def _record(tracker: Tracker, state: _State) -> Snapshot:
     """What was not saved is not in the fork, so its state has no gap there."""
     workspace, writer = tracker.workspace, tracker.writer
     absent = [path for path in state.gaps if not os.path.lexists(tracker.rules.absolute(path))]
-    before, after = tracker.recorded(), with_entries(writer, state.root, dict.fromkeys(absent))
+    before, after = (
+        tracker.recorded(),
+        with_entries(writer, state.root, dict.fromkeys(absent) | state.private),
+    )
     repository = tracker.rules.repository()
     position = repository.position() if repository else Position()
     # The folder may have had a timeline before, which knew another repository.

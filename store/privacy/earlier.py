@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from agent_time_machine.store.ledger.changes import PathChange
 from agent_time_machine.store.model import paths
-from agent_time_machine.store.model.entries import Area, Entry, Reason
+from agent_time_machine.store.model.entries import Area, Entry, Reason, is_folder
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.objects.database import EMPTY_BLOB
+from agent_time_machine.store.objects.trees import has_ignored
 from agent_time_machine.store.workspace import Workspace
 
 # A shorter line is in any two files by chance.
@@ -57,6 +58,21 @@ class IgnoredEarlier:
 
     def began_ignored(self, path: bytes) -> bool:
         return any(version.is_first for version in self._versions(path).values())
+
+    def suspects(self) -> set[bytes]:
+        """Every path that may ever have been ignored, and some more. Most folders stay unopened."""
+        found = set(self._changes)
+        read = (one for each in self._changes.values() for one in each if one.change == "saved")
+        tops = [(s.after, one.path) for one in read if (s := self._snapshot(one.seq))]
+        tops += [(self._oldest.before, b"")] if self._oldest else []
+        todo = [(path, self._entry(state, path)) for state, path in tops]
+        for path, entry in todo:
+            if _is_ignored(entry):
+                found.add(path)
+            elif entry is not None and is_folder(entry) and has_ignored(entry):
+                children = self._workspace.trees.children(entry).items()
+                todo += [(paths.join(path, name), child) for name, child in children]
+        return found
 
     def was_ignored_at_its_end(self, path: bytes) -> bool:
         """For a file that is gone, perhaps along with the `.gitignore` that named it."""

@@ -12,13 +12,13 @@ from agent_time_machine.resources.fork_models import ForkResult
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.actions.forks import going_on
 from agent_time_machine.server.actions.forks.worktree import Git
+from agent_time_machine.server.actions.history.names import is_id
 from agent_time_machine.server.actions.history.showing import is_fixed
 from agent_time_machine.server.runtime.environment import real_path
 from agent_time_machine.store.git.worktrees import checkouts_of
 from agent_time_machine.store.history import commits, selection
 from agent_time_machine.store.history.coverage import gaps_in
-from agent_time_machine.store.history.points import Point
-from agent_time_machine.store.history.relatives import Relatives
+from agent_time_machine.store.history.points import Point, resolve
 from agent_time_machine.store.ledger.queries import SnapshotQuery
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Entry, Kind, Reason, is_folder
@@ -53,7 +53,11 @@ def plan(ctx: Context, id: str | None, folder: str, *, turn: bool, branch: str |
     warnings = [] if id and is_fixed(ctx, id) else ctx.catch_up()
     if id is None:
         point = _newest_call(ctx.workspace)
+    elif is_id(ctx, id):
+        point = resolve(ctx.workspace, id)
     else:
+        from agent_time_machine.store.history.relatives import Relatives
+
         with Relatives(ctx.workspace) as relatives:
             found, point = relatives.resolve(id)
         ctx = ctx.of(found.root)

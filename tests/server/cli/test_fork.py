@@ -119,6 +119,17 @@ def test_without_a_repository_it_is_a_plain_folder_that_knows_the_credentials(pr
         ).mark
 
 
+def test_what_is_private_for_having_been_ignored_stays_so(project, again):
+    project.snapshot({".gitignore": "notes.txt\n", "notes.txt": "my pin is 4711\n"})
+    project.snapshot({".gitignore": ""})
+    project.tm("fork", "last", str(again), "--yes")
+
+    with Project(again) as fork:
+        fork.snapshot()
+        call = fork.edit({"notes.txt": "my pin is 4711\nmore\n"})
+        assert "4711" not in fork.tm("show", call, "-p").stdout
+
+
 @pytest.mark.slow
 def test_hooks_for_the_project_alone_are_set_up_in_the_fork(shop, again):
     before = shop.snapshot()
