@@ -15,6 +15,7 @@ from agent_time_machine.store.privacy.rule import Privacy
 _HUNKS_IN_A_REPLY = 50
 _CLASHES_WITH_TEXT = 10
 _LINES_OF_A_CLASH, _LINES_OF_A_HUNK, _LINES_AROUND = 12, 200, 3
+_ON_THE_PAGE = 200, 200
 _LONGEST_LINE = 240
 
 
@@ -48,17 +49,19 @@ def hunk_text(excerpts: Excerpts, hunk: PlannedHunk) -> HunkText | None:
     return HunkText(*(_shortened(part, _LINES_OF_A_HUNK) for part in parts))
 
 
-def clash_results(privacy: Privacy, plan: Plan) -> dict[bytes, list[ClashResult]]:
-    """By path."""
+def clash_results(
+    privacy: Privacy, plan: Plan, reader: Reader = Reader.TERMINAL
+) -> dict[bytes, list[ClashResult]]:
+    """By path. The timeline has room for more of their lines."""
     if not plan.clashes:
         return {}
+    is_page = reader in (Reader.PAGE, Reader.APP)
+    most, lines = _ON_THE_PAGE if is_page else (_CLASHES_WITH_TEXT, _LINES_OF_A_CLASH)
     excerpts = Excerpts(privacy, plan)
     causes = {id: _cause(privacy, id) for id in {clash.caused_by for clash in plan.clashes}}
     found: dict[bytes, list[ClashResult]] = {}
     for number, clash in enumerate(plan.clashes):
-        before, after, today = (
-            _texts(excerpts, clash) if number < _CLASHES_WITH_TEXT else [None] * 3
-        )
+        before, after, today = _texts(excerpts, clash, lines) if number < most else [None] * 3
         found.setdefault(clash.path, []).append(
             {
                 "line": clash.line or None,
@@ -83,9 +86,9 @@ def _hunk(hunk: PlannedHunk) -> HunkResult:
     }
 
 
-def _texts(excerpts: Excerpts, clash: Clash) -> list[str | None]:
+def _texts(excerpts: Excerpts, clash: Clash, most_lines: int) -> list[str | None]:
     passages = excerpts.read(clash.path, clash.before, clash.after, clash.today)
-    return [_shortened(one.lines, _LINES_OF_A_CLASH) if one else None for one in passages]
+    return [_shortened(one.lines, most_lines) if one else None for one in passages]
 
 
 def _cause(privacy: Privacy, snapshot_id: str) -> str | None:

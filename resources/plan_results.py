@@ -46,7 +46,7 @@ def plan_result(
         if readable is not None:
             privacy = Privacy(readable)
             title = public_title(privacy, title, (step.path for step in part.steps))
-            clashes = clash_results(privacy, part)
+            clashes = clash_results(privacy, part, reader)
             for hunk in hunk_results(privacy, part, reader):
                 path = path_text(place.outer(path_bytes(hunk["path"])))
                 hunks.append(hunk | {"id": place.hunk_id(hunk["id"]), "path": path})
@@ -68,6 +68,7 @@ def plan_result(
         gap_count, hunk_count = gap_count + len(part.gaps), hunk_count + len(part.hunks)
     writes = [step for step in steps if step["action"] != "delete"]
     deletes = [step for step in steps if step["action"] == "delete"]
+    status: Any = "previewed" if stored.status is Status.STALE else stored.status.value
     applied = stored.status is Status.APPLIED
     approve = Command("approve", stored.id).line(reader)
     result: PlanResult = {
@@ -75,7 +76,7 @@ def plan_result(
         "id": stored.id,
         "title": title,
         "time": iso(stored.time),
-        "status": stored.status.value,
+        "status": status,
         "applied": applied,
         "writes": writes,
         "deletes": deletes,

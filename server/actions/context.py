@@ -43,6 +43,8 @@ class Context:
         # The reader asks again at every change. Recording for it would cut a running call's work
         # into pieces, each of which is a change.
         self.is_following = False
+        # What the MCP client that asks calls itself.
+        self.client = ""
         self._opened: dict[Path, Workspace] = {}
         self._lock = threading.Lock()
 
@@ -64,7 +66,7 @@ class Context:
         """The workspace whose root this is."""
         derived = Context(self.home, root, root, self.recorder)
         derived._opened, derived._lock = self._opened, self._lock
-        derived.reader, derived.reach = self.reader, self.reach
+        derived.reader, derived.reach, derived.client = self.reader, self.reach, self.client
         return derived
 
     def rooted(self) -> Context:

@@ -168,13 +168,15 @@ def narrow(ctx: Context, plan_id: str, paths: Iterable[str]) -> PlanResult:
     return _ask(ctx, Narrow(plan_id=plan_id, paths=[*map(path_bytes, paths)]))
 
 
-def stage(ctx: Context, plan_id: str) -> PlanResult:
-    return _ask(ctx, Stage(plan_id=plan_id))
+def stage(ctx: Context, plan_id: str, session: str | None = None) -> PlanResult:
+    return _ask(ctx, Stage(plan_id=plan_id, client=ctx.client, session=session or ""))
 
 
 def dismiss(ctx: Context, plan_id: str) -> PlanResult:
-    """It no longer waits for approval."""
-    return _ask(ctx, Dismiss(plan_id=plan_id))
+    """It no longer waits for approval, or to be finished."""
+    before = get(ctx, plan_id)
+    stored = ctx.workspace.plans.get(ctx.ask(Dismiss(plan_id=plan_id)))
+    return _result(ctx, stored) if stored else before | {"approve_command": None}
 
 
 def check(ctx: Context, plan_id: str) -> PlanResult:

@@ -73,7 +73,7 @@ def carry_out(call: Call, plan: PlanResult) -> PlanResult:
 
 def stage(call: Call, plan: PlanResult) -> PlanResult:
     """Leaves a plan waiting for the person, and tells the model what to say to them."""
-    staged = plans.stage(call.ctx, plan["id"])
+    staged = plans.stage(call.ctx, plan["id"], call.session)
     return _with_warning(
         staged,
         "Nothing is written until the user approves. Ask them to run "

@@ -21,6 +21,7 @@ from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.recording.calls import undoing_session
 
 _PROGRESS_SECONDS = 0.1
+_LONGEST_NAME = 60
 
 
 def reader_of(request: ServerRequestContext[Any], by_person: bool = False) -> Reader:
@@ -61,6 +62,8 @@ class Call:
         ctx = self._workspaces.context(self.workspace).read_by(reader)
         ctx.reach = None if self.by_person else [*map(str, self._workspaces.permitted())]
         ctx.is_following = self._meta.get("tm/following") is True
+        client = self.request.session.client_params
+        ctx.client = client.client_info.name[:_LONGEST_NAME] if client else ""
         return ctx
 
     def context_for(self, folder: str) -> Context:
@@ -89,6 +92,11 @@ class Call:
     def wishes(self, wish: Literal["force", "ignored"]) -> bool:
         """Whether a person asked for what `--force` or `--ignored` does."""
         return self._trusted.get(f"tm/{wish}") is True
+
+    @property
+    def choices(self) -> object:
+        """What the timeline interface asks of a plan. It may be too long for an address."""
+        return self._meta.get("tm/choices", {})
 
     @property
     def session(self) -> str | None:

@@ -1,12 +1,13 @@
 """Staging the plan that takes back a suspect, or a culprit."""
 
 from agent_time_machine.server.operations import Job
-from agent_time_machine.server.operations.plans import keep
+from agent_time_machine.server.operations.plans import keep, undo_of
 from agent_time_machine.server.operations.requests import StageReversal
 from agent_time_machine.store.finding.planning import plan_reversal
 from agent_time_machine.store.history.points import resolve
 from agent_time_machine.store.model.plans import Status
-from agent_time_machine.store.plans.lookup import find_plan
+from agent_time_machine.store.plans.askers import find_asker
+from agent_time_machine.store.plans.lookup import find_plan, stop_waiting
 from agent_time_machine.store.recording.capture import CaptureRequest, capture
 
 _STAGED = "staged by finding"
@@ -21,12 +22,17 @@ def stage(job: Job, request: StageReversal) -> str:
         snapshot = resolve(workspace, request.id).snapshot
         paths, kept = request.paths, request.kept
         plan = plan_reversal(tracker, present, snapshot, paths, kept, override=request.override)
-        plan_id = keep(tracker, plan)
-        earlier = workspace.plans.get(workspace.facts.get(_STAGED) or "")
-        if earlier is not None and earlier.status is Status.STAGED:
-            workspace.plans.update(earlier._replace(status=Status.PREVIEWED))
+        # It may have joined edits to one line, and a part of it has to do the same.
+        joined = [(hunk.path, hunk.id, "override") for hunk in plan.hunks]
+        hunks = [hunk.id for hunk in plan.hunks] if kept else ()
+        again = undo_of(snapshot.id).but(paths=paths, hunks=hunks, decisions=joined)
+        plan_id = keep(tracker, plan, again)
+        if not request.stages:
+            return plan_id
+        stop_waiting(workspace, workspace.facts.get(_STAGED) or "")
         stored = find_plan(workspace, plan_id)
         if stored.plan.steps:
-            workspace.plans.update(stored._replace(status=Status.STAGED))
+            asker = find_asker(workspace, request.client)
+            workspace.plans.update(stored._replace(status=Status.STAGED, asker=asker), revised=True)
         workspace.facts.put(_STAGED, plan_id)
         return plan_id

@@ -13,6 +13,7 @@ from agent_time_machine.server.operations.requests import (
     Dismiss,
     Narrow,
     Redo,
+    Request,
     Restore,
     RestorePulled,
     Stage,
@@ -31,12 +32,13 @@ from agent_time_machine.store.model.kinds import Hint, Warn
 from agent_time_machine.store.model.places import Place
 from agent_time_machine.store.model.plans import Plan, Status, StoredPlan
 from agent_time_machine.store.plans import applying_together
+from agent_time_machine.store.plans.askers import find_asker
 from agent_time_machine.store.plans.hard_links import with_links
-from agent_time_machine.store.plans.lookup import find_plan
+from agent_time_machine.store.plans.lookup import find_plan, stop_waiting
 from agent_time_machine.store.plans.restoring import plan_copy, plan_restore
 from agent_time_machine.store.plans.spanning import NeedsLocks, Options, SpanningUndo, narrow_all
 from agent_time_machine.store.plans.undoing import plan_undo
-from agent_time_machine.store.plans.work import Choice
+from agent_time_machine.store.plans.work import Choice, Decision
 from agent_time_machine.store.recording import jobs
 from agent_time_machine.store.recording.capture import CaptureRequest, capture
 from agent_time_machine.store.recording.tracker import Tracker
@@ -61,7 +63,7 @@ def restore(job: Job, request: Restore) -> str:
             plan = plan_restore(
                 tracker, present, point, chosen, ignored=ignored, force=request.force
             )
-        return keep(tracker, plan)
+        return keep(tracker, plan, request.but(id=point.id))
 
 
 @RestorePulled.handler
@@ -71,7 +73,7 @@ def restore_pulled(job: Job, request: RestorePulled) -> str:
     with job.writer() as tracker:
         present = capture(tracker, CaptureRequest(flush=True, progress=job.progress)).present
         plan = plan_from_pulled(tracker, present, request.id, request.paths, force=request.force)
-        return keep(tracker, plan)
+        return keep(tracker, plan, request)
 
 
 @Undo.handler
@@ -83,17 +85,26 @@ def undo(job: Job, request: Undo) -> str:
         options = Options(request.reach, force, skips_git_moves=request.scope != "call")
         take_back = _planner(job, tracker, locked, options)
         choice = Choice(chosen, request.hunks, _on_conflict(request), git=request.git)
+        choice = choice._replace(decisions=_decisions(request))
         if request.line:
             snapshot, hunk = hunk_of_line(workspace, *request.line)
             work = Selection(f"undo part of {selection.described(workspace, snapshot)}", [snapshot])
             work = ownership.with_ignored_files(workspace, work)
             choice = choice._replace(hunks=[hunk], ignored=[request.line[0]])
-            return _keep_all(tracker, locked, take_back(work, choice))
+            exact = request.but(ids=[snapshot.id], hunks=[hunk], line=None)
+            return _keep_all(tracker, locked, take_back(work, choice), exact)
         asked = Asked(
             request.ids, request.scope, request.session, chosen, force, by_person, request.git
         )
-        planned = plan_chosen(workspace, asked, lambda work: take_back(work, choice))
-        return _keep_all(tracker, locked, planned)
+        tried: list[Selection] = []
+
+        def try_out(work: Selection) -> Plan:
+            tried.append(work)
+            return take_back(work, choice)
+
+        planned = plan_chosen(workspace, asked, try_out)
+        ids = [resolve(workspace, id).snapshot.id for id in request.ids] or _newest_of(tried[-1])
+        return _keep_all(tracker, locked, planned, request.but(ids=ids) if ids else None)
 
     return with_writers(job, plan)
 
@@ -104,15 +115,22 @@ def redo(job: Job, request: Redo) -> str:
         workspace = tracker.workspace
         take_back = _planner(job, tracker, locked, Options(request.reach, force=True))
         choice = Choice(conflicts=_on_conflict(request), again=request.id is not None)
+        choice = choice._replace(hunks=request.hunks, decisions=_decisions(request))
+        exact: Undo | Redo
         if request.id is not None:
-            selected = selection.undone_call(workspace, resolve(workspace, request.id))
+            point = resolve(workspace, request.id)
+            exact = request.but(id=point.snapshot.id)
+            selected = selection.undone_call(workspace, point)
             selected = ownership.with_ignored_files(workspace, selected)
         else:
             selected = selection.last_restore(workspace)
             newest = selected.snapshots[0]
+            exact = undo_of(newest.id).but(
+                force=request.force, conflicts=request.conflicts, reach=request.reach
+            )
             if time.time() - newest.time > _RECENT_SECONDS:
                 selected = selected._replace(warnings=(Warn.OLD_RESTORE(ago(iso(newest.time))),))
-        return _keep_all(tracker, locked, take_back(selected, choice))
+        return _keep_all(tracker, locked, take_back(selected, choice), exact)
 
     return with_writers(job, plan)
 
@@ -120,8 +138,9 @@ def redo(job: Job, request: Redo) -> str:
 @Narrow.handler
 def narrow(job: Job, request: Narrow) -> str:
     with job.handle.use() as tracker:
-        whole = find_plan(tracker.workspace, request.plan_id).plan
-        return keep(tracker, narrow_all(whole, str(job.root), request.paths))
+        whole = find_plan(tracker.workspace, request.plan_id)
+        part = narrow_all(whole.plan, str(job.root), request.paths)
+        return succeed(tracker, whole, keep(tracker, part))
 
 
 @Stage.handler
@@ -129,22 +148,34 @@ def stage(job: Job, request: Stage) -> str:
     with job.handle.use() as tracker:
         stored = find_plan(tracker.workspace, request.plan_id)
         if stored.status is Status.PREVIEWED and stored.plan.writes:
-            tracker.workspace.plans.update(stored._replace(status=Status.STAGED))
+            asker = find_asker(tracker.workspace, request.client, request.session)
+            staged = stored._replace(status=Status.STAGED, asker=asker)
+            tracker.workspace.plans.update(staged, revised=True)
+            stop_waiting(tracker.workspace, stored.replaces)
         return stored.id
 
 
 @Dismiss.handler
 def dismiss(job: Job, request: Dismiss) -> str:
+    """A plan that was cut short is forgotten. What it wrote stays, and is on the timeline."""
     with job.handle.use() as tracker:
         stored = find_plan(tracker.workspace, request.plan_id)
-        if stored.status is Status.STAGED:
-            tracker.workspace.plans.update(stored._replace(status=Status.PREVIEWED))
-        elif stored.status is not Status.PREVIEWED:
+        if stored.status is Status.APPLIED:
             raise BadInput(
                 f"Plan {stored.id} has already written files, so it cannot be dismissed.",
                 hint=Hint.CANNOT_DISMISS(),
             )
-        return stored.id
+        if stored.status is not Status.INTERRUPTED:
+            stop_waiting(tracker.workspace, stored.id)
+            return stored.id
+        tracker.workspace.plans.remove(stored.id)
+        registry = tracker.workspace.home.registry
+    for root in filter(registry.find, map(Path, stored.plan.applied_in)):
+        with job.pool.handle(root).use() as other:
+            part = other.workspace.plans.get(stored.id)
+            if part is not None and part.status is Status.INTERRUPTED:
+                other.workspace.plans.remove(part.id)
+    return stored.id
 
 
 @Check.handler
@@ -162,6 +193,7 @@ def apply(job: Job, request: Apply) -> str:
     def work(tracker: Tracker, locked: Mapping[str, Tracker]) -> str:
         stored = _with_its_locks(tracker, locked, request.plan_id)
         applying_together.apply(tracker, locked, stored, job.progress)
+        stop_waiting(tracker.workspace, stored.replaces)
         return stored.id
 
     return with_writers(job, work)
@@ -174,7 +206,9 @@ def _with_its_locks(tracker: Tracker, locked: Mapping[str, Tracker], plan_id: st
     return stored
 
 
-def _keep_all(tracker: Tracker, locked: Mapping[str, Tracker], plan: Plan) -> str:
+def _keep_all(
+    tracker: Tracker, locked: Mapping[str, Tracker], plan: Plan, request: Undo | Redo | None
+) -> str:
     parts = tuple(
         (root, with_links(locked[root], part) if part.steps else part)
         for root, part in plan.elsewhere
@@ -183,10 +217,11 @@ def _keep_all(tracker: Tracker, locked: Mapping[str, Tracker], plan: Plan) -> st
         if part.writes:  # Its own workspace keeps only the objects that it knows to be needed.
             keep(locked[root], part)
     plan = plan._replace(elsewhere=parts)
-    return keep(tracker, plan)
+    return keep(tracker, plan, request)
 
 
-def keep(tracker: Tracker, plan: Plan) -> str:
+def keep(tracker: Tracker, plan: Plan, request: Request[str] | None = None) -> str:
+    """`request` has to mean the same work whenever it is made again."""
     plan = with_links(tracker, plan)
     if tracker.workspace.facts.get("paused"):
         plan = plan._replace(
@@ -194,7 +229,38 @@ def keep(tracker: Tracker, plan: Plan) -> str:
         )
     if plan.git or plan.hunks or plan.clashes or any(step.merged for step in plan.steps):
         tracker.writer.commit()  # What merging made is in no snapshot yet.
-    return tracker.workspace.plans.add(plan)
+    asked = {"operation": type(request).__name__, "arguments": vars(request)} if request else None
+    return tracker.workspace.plans.add(plan, asked)
+
+
+def succeed(tracker: Tracker, earlier: StoredPlan, plan_id: str) -> str:
+    """Once a plan that was made from a waiting one is applied, that one waits no longer."""
+    plans = tracker.workspace.plans
+    stored = find_plan(tracker.workspace, plan_id)
+    waits = earlier.status in (Status.STAGED, Status.STALE)
+    if stored.id == earlier.id:
+        news = stored._replace(request=earlier.request, replaces=earlier.replaces)
+    else:
+        replaces = earlier.id if waits else earlier.replaces
+        news = stored._replace(request=stored.request or earlier.request, replaces=replaces)
+    if news != stored:
+        plans.update(news, revised=True)
+    return plan_id
+
+
+def undo_of(snapshot_id: str) -> Undo:
+    return Undo(
+        ids=[snapshot_id], scope="call", session=None, paths=(), force=False, by_person=False
+    )
+
+
+def _newest_of(work: Selection) -> list[str]:
+    """An id that stands for the work. Changes in doubt may have been added to its calls."""
+    return [one.id for one in sorted(work.snapshots, key=lambda one: one.call is None)[:1]]
+
+
+def _decisions(request: Undo | Redo) -> list[Decision]:
+    return [Decision(path, hunk, OnConflict(how)) for path, hunk, how in request.decisions]
 
 
 def _present(job: Job, tracker: Tracker) -> Entry | None:
@@ -224,7 +290,9 @@ def _planner(
     present = {one: _present(job, one) for one in locked.values()}
 
     def plan_part(own: Tracker, selected: Selection, choice: Choice) -> Plan:
-        choice = choice._replace(ignored=(*choice.ignored, *selected.ignored))
+        place = Place(str(own.workspace.root), str(job.root))
+        decisions = [d._replace(path=p) for d in choice.decisions for p in place.inner([d.path])]
+        choice = choice._replace(ignored=(*choice.ignored, *selected.ignored), decisions=decisions)
         plan = plan_undo(own, present[own], selected.title, selected.snapshots, choice)
         return plan._replace(warnings=(*selected.warnings, *plan.warnings))
 

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from agent_time_machine.store.model.plans import ConflictChoice
 
 Answer = TypeVar("Answer")
+# For single conflicts: the path, the hunk's id or "", and "mine" or "override".
+Decisions = Sequence[tuple[bytes, str, str]]
 
 REQUESTS: dict[str, type[Request[Any]]] = {}
 HANDLERS: dict[type[Request[Any]], Callable[[Job, Any], Any]] = {}
@@ -36,6 +38,9 @@ class Request(Generic[Answer]):
 
     def __init__(self, **fields: object) -> None:
         vars(self).update(fields)
+
+    def but(self, **fields: object) -> Self:
+        return type(self)(**vars(self) | fields)
 
     @classmethod
     def handler(cls, function: Callable[[Job, Self], Answer]) -> Callable[[Job, Self], Answer]:
@@ -75,6 +80,7 @@ class Undo(Request[str], module="plans"):
     conflicts: ConflictChoice = "leave"
     # The commits, branches and tags that the work added go too.
     git: bool = False
+    decisions: Decisions = ()
 
 
 class Redo(Request[str], module="plans"):
@@ -83,6 +89,8 @@ class Redo(Request[str], module="plans"):
     id: str | None = None
     reach: Sequence[str] | None = None
     conflicts: ConflictChoice = "leave"
+    hunks: Sequence[str] = ()
+    decisions: Decisions = ()
 
 
 class Replay(Request[str], module="replays"):
@@ -100,8 +108,34 @@ class Narrow(Request[str], module="plans"):
     paths: Sequence[bytes]
 
 
+class PlanAgain(Request[str], module="revising"):
+    """What a plan was asked for, for the files as they are now."""
+
+    plan_id: str
+    reach: Sequence[str] | None
+    force: bool
+    # With None, as before.
+    git: bool | None = None
+    ignored: bool | None = None
+    # The plan's conflicts, by path and line, in which later work stays, and in which it goes.
+    kept: Sequence[tuple[bytes, int]] = ()
+    overridden: Sequence[tuple[bytes, int]] = ()
+    # Only the hunks between these lines of a file as the work left it.
+    lines: tuple[int, int] | None = None
+
+
+class LeaveOut(Request[str], module="revising"):
+    plan_id: str
+    paths: Sequence[bytes]
+    # Each hunk's path and id.
+    hunks: Sequence[tuple[bytes, str]]
+
+
 class Stage(Request[str], module="plans"):
     plan_id: str
+    # What the asker says of itself.
+    client: str = ""
+    session: str = ""
 
 
 class Dismiss(Request[str], module="plans"):
@@ -122,6 +156,9 @@ class StageReversal(Request[str], module="finding"):
     # The ids of hunks in those files that stay.
     kept: Sequence[str]
     override: bool
+    # Otherwise it is only previewed.
+    stages: bool = True
+    client: str = ""
 
 
 class TakeSnapshot(Request[tuple[str, bool, Sequence["GapResult"], int]], module="recording"):

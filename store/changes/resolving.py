@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from codecs import BOM_UTF8
+from collections.abc import Callable
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -34,12 +35,18 @@ class Resolved(NamedTuple):
     held: dict[str, Tie]
 
 
-def resolve(carried: Carried, blobs: Blobs, how: OnConflict = OnConflict.LEAVE) -> Resolved:
-    forced = [one for one in carried.conflicts if how is OnConflict.OVERRIDE and _can_force(one)]
-    conflicts = [
-        one for one in carried.conflicts if how is not OnConflict.OVERRIDE or not _can_force(one)
-    ]
-    held = _held(carried, [*carried.clean, *forced], conflicts, blobs, how)
+def resolve(
+    carried: Carried,
+    blobs: Blobs,
+    how: OnConflict = OnConflict.LEAVE,
+    decide: Callable[[CarriedHunk], OnConflict | None] = lambda _: None,
+) -> Resolved:
+    """`how` is for the conflicts of which `decide` says nothing."""
+    ways = [(one, decide(one) or how) for one in carried.conflicts]
+    forced = [one for one, way in ways if way is OnConflict.OVERRIDE and _can_force(one)]
+    ways = [(o, way) for o, way in ways if way is not OnConflict.OVERRIDE or not _can_force(o)]
+    conflicts = [one for one, _ in ways]
+    held = _held(carried, [*carried.clean, *forced], ways, blobs)
     applied = [one for one in (*carried.clean, *forced) if held.keys().isdisjoint(one.patch.ids)]
     resolved = Resolved({}, {}, applied, [], conflicts, held)
     edits: dict[tuple[bytes, Oid], list[Patch]] = {}
@@ -56,8 +63,8 @@ def resolve(carried: Carried, blobs: Blobs, how: OnConflict = OnConflict.LEAVE) 
         if one.action is not Action.RENAME:
             resolved.files[one.path] = after
         resolved.overridden.extend([one] if patch.conflict else [])
-    for one in conflicts if how is OnConflict.MARKERS else ():
-        if _needs_markers(one, blobs):
+    for one, way in ways:
+        if way is OnConflict.MARKERS and _needs_markers(one, blobs):
             marked = _marked(one, b"\r\n" if b"\r\n" in blobs.data(one.oid) else b"\n")
             edits.setdefault((one.path, one.oid), []).append(marked)
     for (path, oid), patches in edits.items():
@@ -83,15 +90,14 @@ def _can_force(one: CarriedHunk) -> bool:
 def _held(
     carried: Carried,
     going: list[CarriedHunk],
-    conflicts: list[CarriedHunk],
+    conflicts: list[tuple[CarriedHunk, OnConflict]],
     blobs: Blobs,
-    how: OnConflict,
 ) -> dict[str, Tie]:
-    staying = [*carried.unselected, *(hunk for one in conflicts for hunk in one.hunks)]
+    staying = [*carried.unselected, *(hunk for one, _ in conflicts for hunk in one.hunks)]
     if not staying or not going:
         return {}
     among = ties([*staying, *(hunk for one in going for hunk in one.hunks)], blobs)
-    in_conflict = {one.path: one.patch.ids[0] for one in conflicts if how is OnConflict.LEAVE}
+    in_conflict = {one.path: one.patch.ids[0] for one, way in conflicts if way is OnConflict.LEAVE}
     for one in going:
         ids = one.patch.ids
         among += [Tie(a, b, TieKind.FILE) for a in ids for b in ids if a != b]

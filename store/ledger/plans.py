@@ -3,30 +3,41 @@
 import hashlib
 import json
 import time
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
 from agent_time_machine.store.ledger.connection import Table
+from agent_time_machine.store.model.codec import decode, encode
 from agent_time_machine.store.model.ids import new_id
-from agent_time_machine.store.model.plans import Plan, Status, StoredPlan
+from agent_time_machine.store.model.plans import Asker, Plan, Status, StoredPlan
 from agent_time_machine.store.records import plan_from, plan_record
 
 _PREVIEWS_KEPT = 100
 _LARGEST_KEPT = 200_000
+# These are in a plan's record, and not in its digest.
+_BESIDE = ("request", "asker", "replaces", "stale_at")
+
+_Parsed = tuple[Plan, Mapping[str, Any] | None, Asker, str, bytes]
 
 
 class Plans(Table):
-    def add(self, plan: Plan) -> str:
+    def add(self, plan: Plan, request: Mapping[str, Any] | None = None) -> str:
         """The same plan keeps its id until it is spent, so an approval can be asked for twice."""
         record = json.dumps(plan_record(plan))
         digest = hashlib.sha256(record.encode()).hexdigest()
+        record = f'{record[:-1]}, "request": {json.dumps(encode(request))}}}'
         with self._sql.transaction(synced=False):
             known: str | None = self._sql.value(
                 "SELECT id FROM plans WHERE status IN ('previewed', 'staged') AND digest = ?",
                 digest,
             )
             if known is not None:
-                self._sql.query("UPDATE plans SET time = ? WHERE id = ?", time.time(), known)
+                self._sql.query(
+                    "UPDATE plans SET time = ?, "
+                    "record = CASE status WHEN 'previewed' THEN ? ELSE record END WHERE id = ?",
+                    *(time.time(), record, known),
+                )
                 return known
             plan_id = new_id()
             self._sql.query(
@@ -47,8 +58,8 @@ class Plans(Table):
         )
 
     def update(self, stored: StoredPlan, *, revised: bool = False) -> None:
-        """Its status and snapshots. The plan itself is written again only if it is `revised`."""
-        record = json.dumps(plan_record(stored.plan)) if revised else None
+        """Its status and snapshots. All else is written again only if it is `revised`."""
+        record = _record(stored) if revised else None
         self._sql.write(
             "UPDATE plans SET status = ?, safety = ?, snapshot = ?, "
             "record = coalesce(?, record) WHERE id = ?",
@@ -62,7 +73,7 @@ class Plans(Table):
         """Drop those of each status from before its time. Needs a transaction."""
         self._sql.query(
             "DELETE FROM plans WHERE (status = 'previewed' AND time < ?) "
-            "OR (status = 'staged' AND time < ?) "
+            "OR (status IN ('staged', 'stale') AND time < ?) "
             "OR (status = 'applied' AND time < ? AND snapshot NOT IN (SELECT id FROM snapshots))",
             *(previewed, staged, applied),
         )
@@ -82,7 +93,7 @@ class Plans(Table):
 
     def version(self) -> int:
         """Differs whenever the plans that wait for a person do."""
-        waiting = "SELECT id, status FROM plans WHERE status IN ('staged', 'interrupted')"
+        waiting = "SELECT id, status FROM plans WHERE status IN ('staged', 'stale', 'interrupted')"
         return hash(tuple(self._sql.query(waiting)))
 
     def _where(self, condition: str, *values: Any) -> list[StoredPlan]:
@@ -92,16 +103,23 @@ class Plans(Table):
             *values,
         )
         return [
-            StoredPlan(id, made, Status(status), safety, snapshot, _parsed(record))
+            StoredPlan(id, made, Status(status), safety, snapshot, *_parsed(record))
             for id, made, status, safety, snapshot, record in rows
         ]
 
 
-def _parsed(record: str) -> Plan:
+def _record(stored: StoredPlan) -> str:
+    beside = {name: encode(getattr(stored, name)) for name in _BESIDE}
+    return json.dumps(plan_record(stored.plan) | beside)
+
+
+def _parsed(record: str) -> _Parsed:
     """An undo reads its plan three times in a row. A large one is not worth its memory."""
     return (_newest if len(record) < _LARGEST_KEPT else _newest.__wrapped__)(record)
 
 
 @lru_cache(1)
-def _newest(record: str) -> Plan:
-    return plan_from(json.loads(record))
+def _newest(record: str) -> _Parsed:
+    fields = json.loads(record)
+    request, asker, replaces, stale_at = (decode(fields.get(name)) for name in _BESIDE)
+    return plan_from(fields), request, Asker(*asker or ()), replaces or "", stale_at or b""

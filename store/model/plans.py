@@ -1,8 +1,9 @@
 """A plan is a value: what will be written, and what each path must hold for that to be right."""
 
 import hashlib
+from collections.abc import Mapping
 from enum import StrEnum
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from agent_time_machine.store.model.entries import Entry, alike
 from agent_time_machine.store.model.former import Link
@@ -154,9 +155,18 @@ class Plan(NamedTuple):
 class Status(StrEnum):
     PREVIEWED = "previewed"
     STAGED = "staged"
+    # It was staged, and then refused since a path had changed.
+    STALE = "stale"
     APPLYING = "applying"
     APPLIED = "applied"
     INTERRUPTED = "interrupted"
+
+
+class Asker(NamedTuple):
+    """Who staged a plan, as far as that is known."""
+
+    agent: str = ""
+    session: str = ""
 
 
 class StoredPlan(NamedTuple):
@@ -166,3 +176,9 @@ class StoredPlan(NamedTuple):
     safety: str
     snapshot: str
     plan: Plan
+    # What made it, with no "last" or "newest" left in it, so that it can be made again.
+    request: Mapping[str, Any] | None = None
+    asker: Asker = Asker()
+    # The waiting plan of which this is a part, or a newer version.
+    replaces: str = ""
+    stale_at: bytes = b""

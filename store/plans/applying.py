@@ -29,13 +29,13 @@ from agent_time_machine.store.model.errors import RestoreInterrupted, StalePlan,
 from agent_time_machine.store.model.kinds import Conflict, Hint
 from agent_time_machine.store.model.messages import Message
 from agent_time_machine.store.model.paths import path_text
-from agent_time_machine.store.model.plans import Status, Step, StoredPlan
+from agent_time_machine.store.model.plans import Plan, Status, Step, StoredPlan
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.timeline import Cause, Snapshot
 from agent_time_machine.store.plans import databases
 from agent_time_machine.store.plans.dates import dates_of
 from agent_time_machine.store.plans.disk import Disk
-from agent_time_machine.store.plans.lookup import spent
+from agent_time_machine.store.plans.lookup import PathChanged, note_stale, spent
 from agent_time_machine.store.plans.partial import limited, recorded
 from agent_time_machine.store.plans.replay.recording import Copies
 from agent_time_machine.store.plans.restoring import check_destination
@@ -113,7 +113,8 @@ def recover_interrupted(tracker: Tracker) -> None:
     """Whoever marked a plan as applying held the lock. We hold it now, so that writer is gone."""
     for stored in tracker.workspace.plans.with_status(Status.APPLYING):
         disk = _disk(tracker, stored)
-        disk.sweep(stored.plan.steps)
+        _prepare_finish(tracker, stored, disk)
+        disk.tidy_up(stored.plan.steps)
         if git := _git_writer(tracker, stored):
             git.sweep()
         _record(tracker, stored, disk, finished=False)
@@ -172,7 +173,8 @@ def _still_to_do(tracker: Tracker, stored: StoredPlan, present: Entry | None) ->
             if stored.status is not Status.INTERRUPTED or now is None:
                 raise _stale(tracker, stored, step.moved_from)
         elif stored.status is Status.INTERRUPTED and _is_our_doing(step, now):
-            if not alike(now, step.wanted):
+            # A folder that is done may have to be opened for the files that are not.
+            if not alike(now, step.wanted) or is_folder(now):
                 steps.append(step._replace(expected=now))
         elif not alike(now, step.expected):
             raise _stale(tracker, stored, step.path)
@@ -199,12 +201,8 @@ def _is_our_doing(step: Step, now: Entry | None) -> bool:
 
 
 def _stale(tracker: Tracker, stored: StoredPlan, path: bytes) -> StalePlan:
-    if stored.status is Status.STAGED:  # It would otherwise wait for approval for ever.
-        tracker.workspace.plans.update(stored._replace(status=Status.PREVIEWED))
-    return StalePlan(
-        f"{path_text(path)} has changed since plan {stored.id} was made; nothing was written.",
-        hint="Ask for the restore or undo again, to get a plan for the files as they are now.",
-    )
+    note_stale(tracker.workspace, stored, path)
+    return PathChanged(stored.id, path)
 
 
 def _held_databases(tracker: Tracker, steps: Sequence[Step]) -> dict[bytes, Message]:
@@ -276,7 +274,8 @@ def _record(
         if copies:
             copies.note_calls()
         for other in workspace.plans.with_status(Status.INTERRUPTED):
-            if other.snapshot in snapshot.undoes:
+            is_finished = finished and _finishes(tracker, plan, other.plan, snapshot.after)
+            if is_finished or other.snapshot in snapshot.undoes:
                 workspace.plans.remove(other.id)
 
     first = copies.queue if copies else None
@@ -285,6 +284,20 @@ def _record(
         touched=[*_paths(plan.steps), *markers], flush=True, missing_root=True, claim=claim
     )
     capture(tracker, request._replace(progress=progress))
+
+
+def _finishes(tracker: Tracker, plan: Plan, cut_short: Plan, state: bytes) -> bool:
+    """Whether `plan`, which led to `state`, has done all that was left of another."""
+    # Files do not tell how far it came in git, or in another workspace.
+    if (cut_short.git or cut_short.applied_in) and cut_short.title != plan.title:
+        return False
+    root, lookup = tracker.trees.root(state), tracker.trees.lookup
+    return all(
+        lookup(root, step.moved_from) is None
+        if step.moved_from
+        else alike(lookup(root, step.path), step.wanted)
+        for step in cut_short.steps
+    )
 
 
 def _copy(tracker: Tracker, stored: StoredPlan, progress: Progress | None) -> None:

@@ -19,7 +19,7 @@ from agent_time_machine.store.model.plans import Plan, Status, StoredPlan
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.plans import applying
 from agent_time_machine.store.plans.applying import Application
-from agent_time_machine.store.plans.lookup import spent
+from agent_time_machine.store.plans.lookup import PathChanged, note_stale, spent
 from agent_time_machine.store.recording.tracker import Tracker
 
 
@@ -94,6 +94,6 @@ def _write(parts: Mapping[Place, Application], plan: Plan) -> None:
 
 
 def _stale_in(root: str, stale: StalePlan, lead: Tracker, stored: StoredPlan) -> StalePlan:
-    if stored.status is Status.STAGED:  # It would otherwise wait for approval for ever.
-        lead.workspace.plans.update(stored._replace(status=Status.PREVIEWED))
+    path = stale.path if isinstance(stale, PathChanged) else b""
+    note_stale(lead.workspace, stored, Place(root, str(lead.workspace.root)).outer(path))
     return StalePlan(f"In {root}, {stale.message}", hint=stale.hint)

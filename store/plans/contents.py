@@ -11,6 +11,7 @@ from agent_time_machine.store.changes import (
     Delta,
     Hunk,
     Oid,
+    OnConflict,
     Resolved,
     carry,
     held_back,
@@ -56,10 +57,11 @@ class Contents:
         outcome.settled |= work.taken_back & self.hunks.keys()
         # For a file that the draft renames: today's path to the one that it gets.
         self.renamed: dict[bytes, bytes] = {}
+        self._decided = {hunk or path: how for path, hunk, how in work.choice.decisions}
 
     def take_back(self) -> None:
         carried = self._reconsidered(carry(self._chosen(), self.since))
-        resolved = resolve(carried, self._blobs, self._work.choice.conflicts)
+        resolved = resolve(carried, self._blobs, self._work.choice.conflicts, self._decision)
         self._want(resolved)
         for one in resolved.conflicts:
             if reason := _REASONS.get(one.patch.conflict):
@@ -90,6 +92,10 @@ class Contents:
         if staying & self.hunks.keys() and not self._draft.force:
             for id, tie in held_back(staying, ties(going, self._blobs)).items():
                 yield planned[id][1][0], why_held(tie, self.hunks[tie.needs])
+
+    def _decision(self, one: CarriedHunk) -> OnConflict | None:
+        by_hunk = filter(None, map(self._decided.get, one.patch.ids))
+        return next(by_hunk, self._decided.get(one.path))
 
     def _in_todays_folder(self, hunk: Hunk) -> Hunk:
         """The engine follows a file that is there. One that comes back has to be told where."""

@@ -119,20 +119,44 @@ class Disk:
     def has_moved(self, step: Step) -> bool:
         return self.holds(step.moved_from, None) and not self.holds(step.path, None)
 
-    def sweep(self, steps: Sequence[Step]) -> None:
-        """Remove the temporary files that a killed restore left."""
+    def tidy_up(self, steps: Sequence[Step]) -> None:
+        """After a kill: remove temporary files, and give what was written its mode and date."""
         for folder in {paths.split(step.path)[0] for step in steps}:
             with contextlib.suppress(OSError):
                 opened = self._folder(folder)
                 for name in opened.names():
                     if name.startswith(self._prefix):
                         opened.remove(name)
+        wanted = {step.path: step.wanted for step in steps}
+        self.dates = {p: date for p, date in self.dates.items() if self._is_written(p, wanted[p])}
+        with contextlib.suppress(OSError):
+            self._link_and_date()
+        for step in reversed(steps):
+            with contextlib.suppress(OSError):
+                self._close_up_if_open(step)
+        self.refused.clear()
         self.close()
 
     def close(self) -> None:
         if self._open is not None:
             self._open[1].close()
             self._open = None
+
+    def _is_written(self, path: bytes, wanted: Entry | None) -> bool:
+        return not is_folder(wanted) and self.holds(path, wanted)
+
+    def _close_up_if_open(self, step: Step) -> None:
+        """A folder with any other mode than the one that we work in is someone else's doing."""
+        was = step.expected if is_folder(step.expected) else None
+        final = step.wanted if is_folder(step.wanted) else was
+        if final is None or step.moved_from:
+            return
+        folder = self._folder(step.path)
+        mode = stat.S_IMODE(folder.status().st_mode)
+        if was is None and mode & ~stat.S_ISGID == 0o700:  # A new one may inherit that bit.
+            folder.set_mode(final.mode)
+        elif was is not None and mode == was.mode | 0o700 != was.mode:
+            folder.set_mode(was.mode)
 
     def _attempt(self, act: Callable[[Step], None], step: Step) -> None:
         try:

@@ -24,7 +24,7 @@ from agent_time_machine.store.model.file_names import is_credential
 from agent_time_machine.store.model.kinds import Conflict, Warn
 from agent_time_machine.store.model.messages import Message, Text
 from agent_time_machine.store.model.paths import path_text, some_names
-from agent_time_machine.store.model.plans import Plan, Step, StepNote, only_mode_differs
+from agent_time_machine.store.model.plans import Plan, Status, Step, StepNote, only_mode_differs
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.objects.trees import unlisted
 from agent_time_machine.store.plans import databases
@@ -63,6 +63,8 @@ class Draft:
         self.trees = tracker.trees
         self.present = present
         self.force = force
+        # Where later work gives way although the plan as a whole is not forced.
+        self.forced: set[bytes] = set()
         self.warnings: list[Text] = []
         self.conflicts: dict[bytes, Message] = {}
         self.gaps: dict[bytes, Entry] = {}
@@ -79,6 +81,9 @@ class Draft:
         self.now: Callable[[bytes], Entry | None] = cache(partial(self.trees.lookup, present))
         self._is_database = cache(databases.is_database)
         self._has_log = cache(partial(databases.has_log, tracker))
+
+    def forces(self, path: bytes) -> bool:
+        return self.force or path in self.forced
 
     def current(self, path: bytes) -> Entry | None:
         """What the path will hold if the draft goes no further."""
@@ -136,7 +141,7 @@ class Draft:
         self._steps.clear()
         warnings = [*self.warnings]
         self._complete_databases()
-        if self.force:
+        if self.force or self.forced:
             self._clear_folders_in_the_way()
         wants = sorted(self._wants.items())
         for path, want in wants:
@@ -144,8 +149,8 @@ class Draft:
         kept = [path for path, _ in reversed(wants) if not self._can_empty(path)]
         for path, want in wants:
             if path in self._steps and want.entry is not None:
-                self._make_way(path, want, replace_parents or self.force)
-        for path in [path for path in self._steps if path and not self._can_write(path)]:
+                self._make_way(path, want, replace_parents or self.forces(path))
+        for path in [path for path in [*self._steps] if path and not self._can_write(path)]:
             self._refuse(path, Conflict.READ_ONLY_FOLDER())
         outermost = [path for path in kept if path not in self.conflicts and path]
         if outermost := [p for p in outermost if paths.split(p)[0] not in outermost]:
@@ -216,7 +221,16 @@ class Draft:
             return True
         if parent not in self._writable:
             self._writable[parent] = os.access(self.tracker.rules.absolute(parent), os.W_OK)
+        if not self._writable[parent] and self._is_unfinished(parent):
+            folder = _bare(self.now(parent))
+            self._steps[parent] = Step(parent, folder, folder)
+            return True
         return self._writable[parent]
+
+    def _is_unfinished(self, folder: bytes) -> bool:
+        """A read-only folder that a plan was at work in, when it was cut short, may be opened."""
+        cut_short = self.tracker.workspace.plans.with_status(Status.INTERRUPTED)
+        return any(step.path == folder for one in cut_short for step in one.plan.steps)
 
     def _refuse(self, path: bytes, reason: Message) -> None:
         self._steps.pop(path, None)
@@ -224,7 +238,8 @@ class Draft:
 
     def _clear_folders_in_the_way(self) -> None:
         for path, want in [*self._wants.items()]:
-            if want.entry is not None and want.entry.is_content and is_folder(self.now(path)):
+            is_file = want.entry is not None and want.entry.is_content
+            if is_file and self.forces(path) and is_folder(self.now(path)):
                 for below, _ in self.trees.walk(self.now(path), path):
                     if below not in self.conflicts:
                         self._wants.setdefault(below, Want(None, want.source))

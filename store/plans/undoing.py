@@ -41,6 +41,9 @@ def plan_undo(
         present = capture(tracker, CaptureRequest(doomed=hidden, flush=True)).present
 
     def make(draft: Draft) -> Plan:
+        draft.forced = {
+            d.path for d in choice.decisions if d.how is OnConflict.OVERRIDE and not d.hunk
+        }
         for snapshot in snapshots:
             draft.warnings += cautions(tracker, snapshot)
         work, known = Work(draft, snapshots, choice), Known.load(tracker.workspace)

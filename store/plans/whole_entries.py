@@ -226,7 +226,7 @@ class WholeEntries:
         now = None if is_deleted else draft.current(place)
         if now is None or now.kind is not Kind.FILE:
             # A link in its place may lead to the file.
-            if (is_doubtful or (now and now.kind is Kind.LINK)) and not draft.force:
+            if (is_doubtful or (now and now.kind is Kind.LINK)) and not draft.forces(place):
                 draft.conflict(place, Conflict.DELETED_SINCE())
             return
         mode = None if is_doubtful else _mode_back(before.mode, after.mode, now.mode)
@@ -300,7 +300,7 @@ class WholeEntries:
         return False
 
     def _conflict(self, path: bytes, reason: Message, forced: Want) -> None:
-        if self._draft.force:
+        if self._draft.forces(path):
             self._draft.want(path, forced)
             self._left_alone.overridden.append(path)
         else:

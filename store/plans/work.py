@@ -26,6 +26,14 @@ from agent_time_machine.store.plans.unsaved_moves import unsaved_moves
 from agent_time_machine.store.scanning.sqlite_files import database_name
 
 
+class Decision(NamedTuple):
+    """What a person chose for one conflict. With no hunk, it is about the path as a whole."""
+
+    path: bytes
+    hunk: str
+    how: OnConflict
+
+
 class Choice(NamedTuple):
     """Which part of the work is meant. With no paths and no hunks, all of it."""
 
@@ -38,6 +46,8 @@ class Choice(NamedTuple):
     again: bool = False
     # The commits, branches and tags that the work added go too.
     git: bool = False
+    # For these conflicts, in place of `conflicts`.
+    decisions: Sequence[Decision] = ()
 
 
 class Net(NamedTuple):

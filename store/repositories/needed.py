@@ -11,7 +11,7 @@ from agent_time_machine.store.repositories.objects import ids_in_files, ids_in_i
 from agent_time_machine.store.repositories.state import GitDir, States, changed_files
 from agent_time_machine.store.workspace import Workspace
 
-_UNFINISHED = (Status.PREVIEWED, Status.STAGED, Status.APPLYING, Status.INTERRUPTED)
+_UNFINISHED = (Status.PREVIEWED, Status.STAGED, Status.STALE, Status.APPLYING, Status.INTERRUPTED)
 
 
 def needed_objects(workspace: Workspace) -> dict[tuple[str, int], set[bytes]]:

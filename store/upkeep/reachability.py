@@ -17,7 +17,7 @@ from agent_time_machine.store.repositories.known import Known
 from agent_time_machine.store.upkeep.retention import Classification
 from agent_time_machine.store.workspace import Workspace
 
-_PROMISED = (Status.STAGED, Status.APPLYING, Status.INTERRUPTED)
+_PROMISED = (Status.STAGED, Status.STALE, Status.APPLYING, Status.INTERRUPTED)
 _UNFINISHED = (Status.PREVIEWED, *_PROMISED)
 
 

@@ -35,9 +35,9 @@ _LONGEST_DIFF = 200_000
 
 
 def recover(
-    ctx: Context, output: str | None = None, *, session: str | None = None
+    ctx: Context, output: str | None = None, *, session: str | None = None, stages: bool = True
 ) -> RecoverResult:
-    """With no `output`, that of the last command that failed."""
+    """With no `output`, that of the last command that failed. Unless it `stages`, no plan waits."""
     warnings = ctx.catch_up()
     workspace = ctx.workspace
     if session is not None:
@@ -81,7 +81,7 @@ def recover(
     if ranking.suspects:
         first = ranking.suspects[0]
         paths = suspects.paths_to_take_back(workspace, files, first)
-        plan, diff = take_back(ctx, today, first.snapshot, paths, warnings)
+        plan, diff = take_back(ctx, today, first.snapshot, paths, warnings, stages=stages)
         if plan is None:
             warnings.append(f"To take it back: {undo_command(ctx, today, first.snapshot, paths)}")
     words = verify_words(files, failure.runner, failing)
@@ -116,13 +116,15 @@ def take_back(
     *,
     kept: Sequence[str] = (),
     override: bool = False,
+    stages: bool = True,
 ) -> tuple[PlanResult | None, str]:
     """A staged plan and its diff. Where the store cannot be written, only the diff."""
     workspace, plan = ctx.workspace, None
+    request = StageReversal(
+        id=snapshot.id, paths=paths, kept=kept, override=override, stages=stages, client=ctx.client
+    )
     try:
-        plan = plans.get(
-            ctx, ctx.ask(StageReversal(id=snapshot.id, paths=paths, kept=kept, override=override))
-        )
+        plan = plans.get(ctx, ctx.ask(request))
         chunks = plans.patch(ctx, plan["id"])
     except (Busy, CannotWrite) as error:
         warnings.append(f"No plan was staged. {error.message}")

@@ -85,5 +85,6 @@ def _check(method: object, params: object, *, approved: bool) -> None:
     if not isinstance(arguments, dict) or not isinstance(meta, dict):
         raise refusal('"arguments" and "_meta" must be objects.')
     previews = params.get("name") in _PLANNERS and arguments.get("dry_run", True) is True
+    previews |= method == "resources/read" and str(params.get("uri")).startswith("tm://ui/plans/")
     if approved and not (previews or params.get("name") in _APPROVABLE):
         raise refusal("Nothing was written. Preview first, then apply that plan by its `plan_id`.")

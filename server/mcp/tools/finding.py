@@ -6,6 +6,7 @@ from pydantic import Field
 
 from agent_time_machine.resources import finding_text
 from agent_time_machine.resources.finding_models import BlameResult, RecoverResult, SearchResult
+from agent_time_machine.resources.readers import Reader
 from agent_time_machine.server.actions.finding import blaming, recovering, searching
 from agent_time_machine.server.mcp.arguments import Cursor
 from agent_time_machine.server.mcp.call import Call
@@ -85,4 +86,6 @@ def recover(
     It runs nothing and writes no file: apply the plan with time_machine_apply or mend the line
     yourself, then run `suggested_verify_command`."""
     output = error_summary if error_summary and error_summary.strip() else None
-    return recovering.recover(call.ctx, output, session=session_id or None)
+    # Whoever reads the timeline is there to open the plan, so it need not wait for anyone.
+    stages = call.ctx.reader not in (Reader.PAGE, Reader.APP)
+    return recovering.recover(call.ctx, output, session=session_id or None, stages=stages)

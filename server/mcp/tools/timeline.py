@@ -26,7 +26,6 @@ def register(registry: Registry) -> None:
     add(_APP, app, name="timeline-app", mime_type=_APP_TYPE, meta={"ui": {"prefersBorder": True}})
     registry.annotate("time_machine_list_snapshots", {"ui": {"resourceUri": _APP}})
     add("tm://ui/overview", read_overview, name="ui-overview", mime_type=_JSON)
-    add("tm://ui/plans/{plan}", plan_diff, name="ui-plan", mime_type=_JSON)
     if registry.client_approves:
         # A command may have printed an ignored file, and other projects are no agent's business.
         add("tm://ui/output/{run}", output, name="ui-output", mime_type="text/plain")
@@ -50,12 +49,6 @@ def read_overview(call: Call) -> str:
     return json.dumps(overview.overview(call.ctx))
 
 
-def plan_diff(call: Call, plan: str) -> str:
-    """For the timeline interface only: what applying a plan would do to each file."""
-    patch, cut = plans.short_patch(call.ctx, plan, call.budget * 3 // 4)
-    return json.dumps({"patch": patch, "cut": cut})
-
-
 def output(call: Call, run: str) -> str:
     """For the timeline interface only, under `--approve client`: the end of a call's output."""
     return overview.run_output(call.ctx, run)
@@ -70,6 +63,6 @@ def workspaces(call: Call) -> str:
 def dismiss(
     call: Call, plan_id: Annotated[str, Field(min_length=1, description="A plan's `id`.")]
 ) -> PlanResult:
-    """Stop a staged plan from waiting for approval. No file changes."""
+    """Stop a plan from waiting for approval, or to be finished. No file changes."""
     call.require_person()
     return plans.dismiss(call.ctx, plan_id)

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import os
 import shutil
 
 import pytest
@@ -9,7 +10,7 @@ import pytest
 from agent_time_machine.server.actions import plans, upkeep
 from agent_time_machine.server.actions.status import status
 from tests.project import Project, picture
-from tests.store.failures.faults import CRASHED, FINISHED, with_fault
+from tests.store.failures.faults import CRASHED, FINISHED, as_an_ordinary_user, with_fault
 from tests.store.upkeep.stores import (
     MB,
     assert_sound,
@@ -97,6 +98,38 @@ def test_a_restore(project, after_each_fault, then):
             reopened.redo()
         assert picture(project.root) == (old if then == "finished" else new), f"step {step}"
         assert_sound(reopened)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("then", ["planned again", "finished", "dismissed"])
+def test_an_undo_leaves_no_mode_and_no_alarm_behind(project, after_each_fault, then):
+    project.write({"src/lib/a": "1", "sealed/b": "2"})
+    (project.root / "sealed").chmod(0o555)
+    os.utime(project.root / "src/lib/a", (1_000_000, 1_000_000))
+    project.snapshot()
+    old = picture(project.root)
+    with project.call("rm -rf src sealed", named=["src", "sealed"]) as removal:
+        (project.root / "sealed").chmod(0o755)
+        project.write({"src": None, "sealed": None})
+    plan = plans.undo(project.ctx, removal.id)
+
+    for reopened, step in after_each_fault(lambda it: it.apply(plan)):
+        again = as_an_ordinary_user(functools.partial(plans.undo, reopened.ctx, removal.id))
+        cut_short = plans.get(reopened.ctx, plan["id"])["status"] == "interrupted"
+        if then == "planned again" and again["write_count"]:
+            as_an_ordinary_user(functools.partial(reopened.apply, again))
+        elif then == "dismissed" and cut_short:
+            plans.dismiss(reopened.ctx, plan["id"])
+        elif plans.get(reopened.ctx, plan["id"])["status"] != "applied":
+            as_an_ordinary_user(functools.partial(reopened.apply, plan))
+
+        now = picture(project.root)
+        assert now.items() <= old.items() and (now == old or then == "dismissed"), f"step {step}"
+        if "src/lib/a" in now:
+            assert (project.root / "src/lib/a").stat().st_mtime == 1_000_000, f"step {step}"
+        assert plans.staged(reopened.ctx)["plans"] == [], f"step {step}"
+        if "sealed" in now:
+            (project.root / "sealed").chmod(0o755)
 
 
 def test_a_prune(project, after_each_fault):

@@ -1,0 +1,120 @@
+"""What the timeline interface needs to have a person decide about a plan."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from agent_time_machine.resources import results, text
+from agent_time_machine.resources.escaping import path_text, valid_text
+from agent_time_machine.resources.plan_results import readable_parts
+from agent_time_machine.resources.wording import iso
+from agent_time_machine.server.actions import plans
+from agent_time_machine.server.actions.context import Context
+from agent_time_machine.store.history.steps import Timeline
+from agent_time_machine.store.ledger.queries import Changed, SnapshotQuery
+from agent_time_machine.store.model.entries import Change
+from agent_time_machine.store.model.kinds import Warn
+from agent_time_machine.store.model.plans import Plan, PlannedHunk, Status, StoredPlan
+from agent_time_machine.store.plans.lookup import changed_since, find_plan
+from agent_time_machine.store.plans.splitting import can_split, hunks_of
+from agent_time_machine.store.privacy.calls import public_title
+from agent_time_machine.store.privacy.excerpts import Excerpts
+from agent_time_machine.store.privacy.rule import Privacy
+
+_NOT_BEGUN = (Status.PREVIEWED, Status.STAGED, Status.STALE)
+# A restore's other files can be chosen only whole.
+_FILES_SPLIT = 300
+
+
+def waiting(ctx: Context) -> list[dict[str, Any]]:
+    """The plans that a person has still to apply, finish or dismiss."""
+    statuses = Status.STAGED, Status.STALE, Status.INTERRUPTED
+    found = ctx.workspace.plans.with_status(*statuses) if ctx.recorded else []
+    return [_state(ctx, stored) for stored in found]
+
+
+def state(ctx: Context, plan_id: str) -> dict[str, Any]:
+    """All that can change about a plan."""
+    return _state(ctx, find_plan(ctx.workspace, plan_id))
+
+
+def review(ctx: Context, plan_id: str, room: int) -> dict[str, Any]:
+    """The plan, its patch, the hunks that can be chosen, and the choices that it was made with."""
+    stored = find_plan(ctx.workspace, plan_id)
+    request = stored.request or {"operation": "", "arguments": {}}
+    asked = request["arguments"]
+    patch, cut = plans.short_patch(ctx, stored.id, room)
+    parts = [stored.plan, *(part for _, part in stored.plan.elsewhere)]
+    kinds = {getattr(warning, "kind", "") for part in parts for warning in part.warnings}
+    has_commits = asked.get("git") or Warn.GIT_ADDITIONS_STAY.name in kinds
+    has_commits = has_commits and request["operation"] == "Undo" and not asked.get("hunks")
+    is_whole_restore = request["operation"] == "Restore" and not asked["paths"]
+    return {
+        "plan": plans.get(ctx, stored.id),
+        "patch": patch,
+        "cut": cut,
+        "hunks": [*_hunks(ctx, stored.plan, is_undo=request["operation"] in ("Undo", "Redo"))],
+        "decides": request["operation"] in ("Undo", "Redo"),
+        "force": bool(asked.get("force")),
+        # Null where there is no such choice.
+        "git": bool(asked.get("git")) if has_commits else None,
+        "ignored": asked["ignored"] if is_whole_restore else None,
+    }
+
+
+def _state(ctx: Context, stored: StoredPlan) -> dict[str, Any]:
+    privacy, plan = Privacy(ctx.workspace), stored.plan
+    path = changed_since(ctx.workspace, stored) if stored.status in _NOT_BEGUN else None
+    if path is None and stored.status is Status.STALE:
+        path = stored.stale_at
+    return {
+        "id": stored.id,
+        "title": public_title(privacy, plan.title, (step.path for step in plan.steps)),
+        "time": iso(stored.time),
+        "status": Status.STAGED if stored.status is Status.STALE else stored.status,
+        "agent": valid_text(stored.asker.agent),
+        "session": valid_text(stored.asker.session),
+        "stale": None if path is None else _why_stale(privacy, stored, path),
+        "can_plan_again": stored.request is not None,
+    }
+
+
+def _why_stale(privacy: Privacy, stored: StoredPlan, path: bytes) -> dict[str, Any]:
+    found = privacy.workspace.snapshots.newest(SnapshotQuery(changed=Changed(exactly=[path])))
+    by = found if found and found.time > stored.time else None
+    return {
+        "path": path_text(path),
+        "caused_by": by and by.id,
+        "cause": by and text.cause(results.snapshot_result(privacy, by, 0)),
+    }
+
+
+def _hunks(ctx: Context, plan: Plan, *, is_undo: bool) -> Iterator[dict[str, Any]]:
+    """None of a private file: an id is a hash, against which guesses could be tested."""
+    for place, workspace, part in readable_parts(ctx.workspace, plan, ctx.reach):
+        if workspace is None:
+            continue
+        privacy = Privacy(workspace)
+        excerpts = Excerpts(privacy, part)
+        found = [
+            hunk
+            for hunk in (part.hunks if is_undo else ())
+            if not excerpts.are_private(hunk.path, (hunk.removed_lines, hunk.added_lines))
+        ]
+        if not is_undo and can_split(part):
+            found = [*_of_restore(privacy, part)]
+        for hunk in found:
+            path = path_text(place.outer(hunk.path))
+            yield {
+                "id": place.hunk_id(hunk.id),
+                "path": path,
+                "line": hunk.line,
+                "action": hunk.action,
+            }
+
+
+def _of_restore(privacy: Privacy, plan: Plan) -> Iterator[PlannedHunk]:
+    timeline = Timeline(privacy.workspace)
+    for step in islice((s for s in plan.steps if s.expected and s.wanted), _FILES_SPLIT):
+        if not privacy.withholds(Change(step.path, step.expected, step.wanted)):
+            yield from (PlannedHunk(h.id, h.path, h.old_line) for h in hunks_of(timeline, step))
