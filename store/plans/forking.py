@@ -67,6 +67,7 @@ def begin_fork(
             # A copy of a credential is known by its content, and has to be known there too.
             tracker.rules.fingerprints.inherit(Fingerprints(source.folder))
             state = _State(source, point.state, tracker)
+            state.check_behind_git(os.fsencode(root))
         steps = [*state.steps(os.fsencode(root))]
         disk = Disk(os.fsencode(root), registration.id, Opener(source, source.objects.read))
         write_unrecorded(disk, steps, progress)
@@ -92,6 +93,8 @@ class _State:
         self.root = self._trees.root(state)
         self._folders: dict[bytes, dict[bytes, Entry | None]] = {}
         self.gaps: list[bytes] = []
+        # By folder: the files that are known to be on disk as they should be.
+        self._checked: dict[bytes, set[bytes]] = {}
         self.private = dict(self._no_longer_ignored())
         todo = [(b"", self.root)]
         for path, folder in todo:
@@ -104,6 +107,15 @@ class _State:
                     todo.append((paths.join(path, name), entry))
                 elif entry is not None:
                     self.gaps.append(paths.join(path, name))
+
+    def check_behind_git(self, root: bytes) -> None:
+        """Git writes each file once, in order of name. What it has written can be checked now."""
+        for path, children in sorted(self._folders.items()):
+            files = [(name, one) for name, one in children.items() if one and one.is_content]
+            with contextlib.suppress(OSError):
+                if files:
+                    with contextlib.closing(OpenFolder(paths.join(root, path))) as folder:
+                        self._checked[path] = {n for n, one in files if _is_plainly(folder, n, one)}
 
     def steps(self, root: bytes) -> Iterator[Step]:
         """From what is in the folder to the state, parents first."""
@@ -124,7 +136,9 @@ class _State:
         if is_folder(now):
             with contextlib.closing(OpenFolder(name, above)) as folder:
                 present = set(folder.names())
-                for child in sorted(present.union(children)):
+                for child in sorted(
+                    present.union(children).difference(self._checked.get(path, ()))
+                ):
                     entry = children[child] if child in children else unlisted(wanted)
                     inside = folder if child in present else None
                     if not (inside and entry and _is_plainly(inside, child, entry)):

@@ -2,6 +2,7 @@
 
 import random
 import sqlite3
+import subprocess
 from contextlib import closing
 
 import pytest
@@ -76,6 +77,21 @@ def test_a_prompt_keeps_its_author_call_by_call_and_redo_takes_it_back(project, 
     assert project.files() == wanted
     project.tm("undo", "--turn", "--yes")
     assert picture(project.root) == before
+
+
+@pytest.mark.slow
+def test_a_replayed_prompt_is_committed_under_its_own_title(project, fork):
+    who = ["-c", "user.name=a", "-c", "user.email=a@example.com"]
+    for words in (["init", "-q"], ["add", "."], [*who, "commit", "-qm", "start"]):
+        subprocess.run(["git", *words], cwd=project.root, check=True)
+    project.write({".git/config": "[user]\nname = a\nemail = a@example.com\n"})
+    project.snapshot({"src/cart.py": "# Mine.\n" + CART})
+    project.tm("replay", fork.work({"src/cart.py": TAXED}), "--turn", "--yes")
+
+    project.tm("commit", "--yes")
+
+    shown = subprocess.check_output(["git", "show"], cwd=project.root, text=True)
+    assert "add tax" in shown.lower() and "+    return net * 1.2" in shown and "Mine" not in shown
 
 
 def test_it_follows_a_renamed_name_a_formatter_and_a_moved_folder(project, fork):
