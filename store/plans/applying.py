@@ -52,6 +52,9 @@ def apply(tracker: Tracker, stored: StoredPlan, progress: Progress | None = None
     """Needs the lock. The outcome is in the stored plan."""
     if stored.status is Status.APPLIED:
         raise spent(stored.id)
+    if stored.plan.replay and not stored.plan.writes:  # It brings nothing, so it leaves no trace.
+        tracker.workspace.plans.update(stored._replace(status=Status.APPLIED))
+        return
     if stored.plan.destination:
         _check_objects(tracker, stored.plan.steps, progress)
         _copy(tracker, stored, progress)

@@ -63,8 +63,9 @@ def test_a_prompt_keeps_its_author_call_by_call_and_redo_takes_it_back(project, 
     own = project.tm("diff", "--turn", copies[0]["id"]).stdout
     assert "+    base = 4" in own and "+# Mine." not in own
 
+    newest = project.snapshot()
     assert "here already" in project.tm("replay", last, "--turn", "--yes").stdout
-    assert (project.files(), len(calls(project))) == (wanted, 3)
+    assert project.snapshot() == newest
 
     project.tm("undo", copies[0]["id"], "--yes")
     assert project.files()["src/cart.py"] == "# Mine.\n" + CART.replace("base = 3", "base = 4")
