@@ -27,6 +27,7 @@ from agent_time_machine.store.model.file_names import holds_dependencies, is_log
 from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.timeline import Cause
+from agent_time_machine.store.objects import siblings
 from agent_time_machine.store.plans.forking import begin_fork
 from agent_time_machine.store.plans.restoring import problem_with_destination
 from agent_time_machine.store.platform import processes
@@ -110,7 +111,10 @@ def make(fork: Fork, progress: Progress | None = None) -> ForkResult:
 
     def take_away() -> None:
         if not was_recorded and (made := registry.find(root)):
+            shared = siblings.listed_in(ctx.home, made.id)
             shutil.rmtree(registry.folder / made.id, ignore_errors=True)
+            if shared is not None:  # It held nothing of its own, so there is nothing to erase.
+                shared.strike_off([made.id])
         if commit:
             git.remove_worktree(root, commit, branch)
         with contextlib.suppress(OSError):

@@ -209,3 +209,4 @@ def test_a_fork_that_fails_half_way_leaves_nothing(shop, again, failure, monkeyp
     assert done.returncode and "no room" in done.stderr
     assert picture(shop.root.parent) == before
     assert os.listdir(shop.home.registry.folder) == [shop.ctx.workspace.id]
+    assert "No problems" in shop.tm("doctor").stdout
