@@ -27,8 +27,18 @@ class Interleaving:
         """Whether `onto` has lines of its own just where the hunk adds some."""
         return bool(hunk.added) and any(c < d for _, _, c, d in self._near(hunk))
 
+    def is_misaligned(self, version: Oid) -> bool:
+        """Whether the diff took two of the later version's lines for one, as of like functions."""
+        return any(
+            (own := {*self._positions(version, a, b).values()})
+            and (others := {*self._positions(self._onto, c, d).values()})
+            and own.isdisjoint(others)
+            for a, b, c, d in self._blobs.spans(version, self._onto)
+        )
+
     def patches(self, hunk: Hunk) -> list[Patch] | None:
         """None if it removes a line that `onto` lacks, or adds to the body of such a line."""
+        hunk = self._slid(hunk)
         (start, end), own = _extent(hunk), self._blobs.data(hunk.file.before)
         spans, near = self._blobs.spans(hunk.file.before, self._onto), self._near(hunk)
         depth = next((width(line) for line in hunk.added.splitlines() if line.strip()), 0)
@@ -100,6 +110,20 @@ class Interleaving:
         lines = solid_lines(self._blobs.data(version)[start:end], start)
         moved = followed({at: at for at in lines}, self._blobs.spans(version, self._later))
         return {here: there for there, here in moved.items()}
+
+    def _slid(self, hunk: Hunk) -> Hunk:
+        """To the edge of the lines that `onto` lacks, where that gives the same text.
+
+        A diff may show a new function from its name on, with the blank lines of the next one.
+        """
+        own, at, added = self._blobs.data(hunk.file.before), hunk.old_offset, hunk.added
+        for a, b, _, _ in () if hunk.removed else self._near(hunk):
+            for edge in (a, b) if a < at < b else ():
+                text = own[a:at] + added + own[at:b]
+                new = text[edge - a :][: len(added)]
+                if own[a:edge] + new + own[edge:b] == text and new.endswith(b"\n"):
+                    return hunk._replace(added=new, old_offset=edge, offset=hunk.offset + edge - at)
+        return hunk
 
     def _near(self, hunk: Hunk) -> Sequence[Span]:
         return touching(self._blobs.spans(hunk.file.before, self._onto), *_extent(hunk))

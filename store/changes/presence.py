@@ -1,13 +1,16 @@
 """Whether some version of a file, which may be on no timeline, holds an edit already."""
 
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 from operator import attrgetter
 from typing import TypeVar
 
 from agent_time_machine.store.changes.blobs import Blobs, Oid
-from agent_time_machine.store.changes.deltas import Hunk
+from agent_time_machine.store.changes.carrying import carry
+from agent_time_machine.store.changes.deltas import Delta, Hunk
+from agent_time_machine.store.changes.lineage import InPlace, Lineage, Step
 from agent_time_machine.store.changes.patches import touching
 from agent_time_machine.store.text.diffing import Span
 from agent_time_machine.store.text.lines import split_lines
@@ -27,10 +30,17 @@ def has_edit(oid: Oid, hunk: Hunk, versions: Sequence[Oid], blobs: Blobs) -> boo
     differing = touching(blobs.spans(before, oid), start, start + len(hunk.removed))
     removed, own = solid_lines(hunk.removed, start), solid_lines(hunk.added, hunk.offset)
     still_there = followed(removed, differing)
+    # A diff may pair two functions that look alike, but a line that only this hunk has is sure.
+    was, then, now, there = (_counted(o, blobs) for o in (before, versions[0], versions[-1], oid))
+    telling = [line for line in own.values() if not was[line] and then[line] == 1 >= now[line]]
+    if 2 * sum(line in there for line in telling) > len(telling):
+        return True
     if not differing or (removed and len(still_there) == len(removed)):
         return False
     if not own:
         return not still_there and (bool(removed) or _has_blank_lines(oid, hunk, blobs))
+    if any(now[line] and not there[line] for line in telling):
+        return _has_it_adapted(oid, hunk, now, blobs)
     data = blobs.data(oid)
     gained = {line for _, _, c, d in differing for line in split_lines(data[c:d])}
     heirs: _Lines = {}
@@ -47,6 +57,19 @@ def has_edit(oid: Oid, hunk: Hunk, versions: Sequence[Oid], blobs: Blobs) -> boo
             return True
     # Nothing is left of its lines, so only those that it removed can tell.
     return not own and bool(removed) and not still_there
+
+
+def _has_it_adapted(oid: Oid, hunk: Hunk, today: Counter[bytes], blobs: Blobs) -> bool:
+    """A rebase gave its lines the layout and the names of that version, so only that has them."""
+    path = hunk.file.path
+    undo = hunk._replace(file=hunk.file._replace(old_path=path)).inverse()
+    step = Step(None, {path: (hunk.file.after, oid)}, InPlace())
+    found = carry(Delta((undo,)), Lineage([step], blobs)).clean
+    return any(line not in today for one in found for line in solid_lines(one.today, 0).values())
+
+
+def _counted(oid: Oid, blobs: Blobs) -> Counter[bytes]:
+    return Counter(() if blobs.is_unit(oid) else blobs.text(b"", oid).lines)
 
 
 def _has_blank_lines(oid: Oid, hunk: Hunk, blobs: Blobs) -> bool:

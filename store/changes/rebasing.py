@@ -11,14 +11,16 @@ import hashlib
 from collections.abc import Callable, Collection, Iterable, Sequence
 
 from agent_time_machine.store.changes.blobs import Blobs, Oid
-from agent_time_machine.store.changes.carrying import Carried, carry
+from agent_time_machine.store.changes.carrying import Carried, CarriedHunk, carry
 from agent_time_machine.store.changes.checks import breaks_syntax, parses
 from agent_time_machine.store.changes.deltas import Action, Delta, Hunk, delta
 from agent_time_machine.store.changes.interleaving import Interleaving
 from agent_time_machine.store.changes.lineage import InPlace, Lineage, Step
 from agent_time_machine.store.changes.moves import FileChange, file_changes
 from agent_time_machine.store.changes.patches import ConflictKind, Patch, apply, touching
+from agent_time_machine.store.changes.presence import has_edit
 from agent_time_machine.store.changes.resolving import OnConflict, resolve
+from agent_time_machine.store.changes.tokens import NAME
 from agent_time_machine.store.text.diffing import Span
 
 
@@ -43,6 +45,8 @@ class Rebase:
         self.renamed: dict[bytes, bytes] = {}
         # What had to be taken in.
         self.rests_on: list[FileChange] = []
+        # The base has later lines that look like some which it lacks, so a hunk may be misplaced.
+        self.is_in_doubt = False
 
     def apply(self, hunks: Iterable[Hunk], *, whole: bool = False) -> None:
         """With `whole`, the base is not to have any of the hunks already.
@@ -103,7 +107,9 @@ class Rebase:
         for reach in ("lines", "places", "all")[not whole :]:
             if (now := self.now(path)) == before:
                 break
-            carried = _carried(path, hunks, now, self._later(path), blobs)
+            later = self._later(path)
+            self.is_in_doubt |= not whole and Interleaving(now, later, blobs).is_misaligned(before)
+            carried = _carried(path, hunks, now, later, blobs)
             stuck = {id for one in carried.conflicts + carried.gone * whole for id in one.patch.ids}
             if not stuck:
                 return _by_git_id(resolve(carried, blobs).files.get(path, now), blobs)
@@ -145,24 +151,16 @@ def by_file(hunks: Iterable[Hunk]) -> dict[FileChange, list[Hunk]]:
     return groups
 
 
-def merged(
-    path: bytes,
-    old: Oid,
-    new: Oid,
-    onto: Oid,
-    later: Oid,
-    blobs: Blobs,
-    *,
-    how: OnConflict = OnConflict.MINE,
-) -> Oid:
-    """`onto`, with what changed from `old` to `new`. By default it wins where both changed."""
+def merged(path: bytes, old: Oid, new: Oid, onto: Oid, later: Oid, blobs: Blobs) -> Oid:
+    """`onto`, with what changed from `old` to `new`. It wins where both changed."""
     if onto == old:
         return new
     if not all((old, new, onto)) or any(map(blobs.is_unit, (old, new, onto))):
-        return new if how is OnConflict.OVERRIDE else onto
-    hunks = delta({path: old}, {path: new}, blobs).hunks
+        return onto
+    every = delta({path: old}, {path: new}, blobs).hunks
+    hunks = [hunk for hunk in every if not has_edit(onto, hunk, [new], blobs)]
     carried = _carried(path, hunks, onto, later, blobs) if hunks else Carried([], [], [], ())
-    return _by_git_id(resolve(carried, blobs, how).files.get(path, onto), blobs)
+    return _by_git_id(resolve(carried, blobs, OnConflict.MINE).files.get(path, onto), blobs)
 
 
 def version_of(data: bytes, blobs: Blobs) -> bytes:
@@ -179,8 +177,17 @@ def _by_git_id(oid: Oid, blobs: Blobs) -> Oid:
 def _carried(path: bytes, edits: Sequence[Hunk], onto: Oid, later: Oid, blobs: Blobs) -> Carried:
     file = edits[0].file._replace(old_path=path, path=path)
     step = Step(None, {path: (file.before, onto)}, InPlace())
-    carried = carry(Delta(tuple(h._replace(file=file) for h in edits)), Lineage([step], blobs))
-    lines, found = Interleaving(onto, later, blobs), carried._replace(clean=[], conflicts=[])
+    lineage, lines = Lineage([step], blobs), Interleaving(onto, later, blobs)
+    replaced = lineage.replaced(FileChange(path, path, file.before, onto))
+    plain, others = [], []
+    for hunk in (hunk._replace(file=file) for hunk in edits):
+        # A hunk that finds its own lines there, and has no name to change, needs no carrying.
+        is_plain = hunk.removed.strip() and replaced.isdisjoint(NAME.findall(hunk.added))
+        patches = lines.patches(hunk) if is_plain else None
+        plain += [CarriedHunk((hunk,), path, onto, 1, b"", patch) for patch in patches or ()]
+        others += [hunk] * (not patches)
+    carried = carry(Delta(tuple(others)), lineage)
+    found = carried._replace(clean=[], conflicts=[])
     for one in (*carried.clean, *carried.conflicts):
         if one.patch.conflict:
             is_open = one.patch.conflict is ConflictKind.EDITED
@@ -193,11 +200,13 @@ def _carried(path: bytes, edits: Sequence[Hunk], onto: Oid, later: Oid, blobs: B
                 found.clean.extend(one._replace(hunks=(hunk,), patch=p) for p in patches or ())
         else:
             (found.conflicts if one.patch.conflict else found.clean).append(one)
-    found.clean.sort(key=lambda one: one.hunks[0].old_offset)
-    if {*found.clean} != {*carried.clean} and parses(path, blobs.data(file.after)):
+    is_placed_here = bool(plain) or {*found.clean} != {*carried.clean}
+    found.clean[:] = sorted([*plain, *found.clean], key=lambda one: one.hunks[0].old_offset)
+    if is_placed_here:
         data = blobs.data(onto)
-        if breaks_syntax(path, data, apply(data, (one.patch for one in found.clean))):
-            return carried
+        result = apply(data, (one.patch for one in found.clean))
+        if breaks_syntax(path, data, result) and parses(path, blobs.data(file.after)):
+            return carry(Delta(tuple(hunk._replace(file=file) for hunk in edits)), lineage)
     return found
 
 

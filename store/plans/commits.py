@@ -139,8 +139,8 @@ class Series:
         """Also the later calls that take back some of it, whose prompts have to follow."""
         works = [*self._stretches(snapshots)]
         rebase, reverters = self._rebased(works, to_today=False)
-        if rebase.rests_on:
-            # What it changed may have been merged with HEAD's lines since, as after a pull.
+        if rebase.rests_on or rebase.is_in_doubt:
+            # Today's files have both its lines and those that HEAD got since, as by a pull.
             again = self._rebased(works, to_today=True)
             rebase, reverters = (rebase, reverters) if again[0].rests_on else again
         modes = {path: sides for work in works for path, sides in work.modes.items()}

@@ -8,6 +8,7 @@ from agent_time_machine.resources.models import ChangeResult, DiffResult
 from agent_time_machine.resources.wording import count
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.actions.history import diffs
+from agent_time_machine.server.actions.history.showing import is_fixed
 from agent_time_machine.store.history.filters import require_session
 from agent_time_machine.store.history.own_diff import FileDiff, OwnDiff, own_diff
 from agent_time_machine.store.history.points import resolve
@@ -75,7 +76,9 @@ class WorkDiff:
     ) -> None:
         self._ctx, self._scope, self._cursor, self._undone = ctx, scope, cursor, undone
         within = ctx.paths(paths)
-        self._warnings = [] if cursor else ctx.catch_up(within)
+        # Only a call that is still open can add to work that is on the timeline.
+        is_known = cursor or (id and is_fixed(ctx, id) and not ctx.workspace.runs.open())
+        self._warnings = [] if is_known else ctx.catch_up(within)
         workspace = ctx.workspace
         place = diffs.place_of(cursor) if cursor else None
         self.snapshots = find_work(workspace, place.new if place else id, scope, session, within)

@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from agent_time_machine.server.cli.committing.files import Files, Stored
-from agent_time_machine.store.changes import OnConflict, merged
+from agent_time_machine.store.changes import Oid, Rebase, merged
 from agent_time_machine.store.history.own_diff import FileDiff, entry_of
+from agent_time_machine.store.history.own_work import OwnWork, still_standing
 from agent_time_machine.store.model.entries import Entry
 from agent_time_machine.store.model.timeline import Snapshot
+from agent_time_machine.store.privacy.rule import Privacy
 
 
 class Draft(NamedTuple):
@@ -46,16 +48,26 @@ def still_staged(
 def _with_change(files: Files, staged: Entry | None, file: FileDiff, draft: Draft) -> Entry | None:
     timeline, (path, old, new) = files.timeline, file.change
     before, after, own = (timeline.version(path, side) for side in (old, new, staged))
-    # What was staged half way through the prompt gives way to what the prompt made of it.
-    later = (
-        timeline.trees.at(one.before, name)
-        for one in draft.snapshots
-        for name in {path, file.old_path}
-    )
-    is_outdated = any(own == timeline.version(path, side) for side in later)
-    how = OnConflict.OVERRIDE if is_outdated and own else OnConflict.MINE
     on_disk = timeline.version(path, files.on_disk(path))
-    oid = merged(path, before, after, own, on_disk, timeline.blobs, how=how)
+    oid = _with_rest(files, path, own, draft) if after else None
+    oid = oid or merged(path, before, after, own, on_disk, timeline.blobs)
     is_chmod = old and new and old.mode != new.mode
     with_mode = new if is_chmod or staged is None else staged
     return entry_of(timeline, oid, with_mode.mode if with_mode else 0)
+
+
+def _with_rest(files: Files, path: bytes, staged: Oid, draft: Draft) -> Oid:
+    """A file that was staged half way through the prompt lacks only what came after that."""
+    timeline, workspace = files.timeline, files.timeline.workspace
+    if not (staged and draft.snapshots):
+        return None
+    bounds = draft.snapshots[0].seq - 1, draft.snapshots[-1].seq
+    for seq, _, _, state in reversed(workspace.snapshots.states(*bounds)):
+        if timeline.version(path, timeline.trees.at(state, path)) == staged:
+            rest = still_standing(workspace, [one for one in draft.snapshots if one.seq > seq])
+            hunks = OwnWork(timeline, Privacy(workspace), rest).hunks() if rest else []
+            on_disk = timeline.version(path, files.on_disk(path))
+            rebase = Rebase(lambda _: staged, {path: on_disk}.get, timeline.blobs)
+            rebase.apply(hunk for hunk in hunks if hunk.file[:2] == (path, path))
+            return None if rebase.rests_on else rebase.now(path)
+    return None

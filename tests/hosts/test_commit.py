@@ -1,0 +1,49 @@
+"""The real Claude Code and Codex work in one folder at once, and each one's work is committed."""
+
+from agent_time_machine.server.agents.base.scope import TIMEOUT_SECONDS, hook_script
+from tests.hosts.agents import ClaudeCode, Codex
+from tests.hosts.models import Model
+from tests.hosts.network import loopback_only
+from tests.server.loop.daily import NUMBERS, change, commits, said, signed, start
+from tests.waiting import let_wait
+
+
+def test_each_agents_prompts_become_their_own_commits(live_project):
+    claude, codex, shop = ClaudeCode(), Codex(), live_project
+    file = shop.root / "a.py"
+
+    def claudes_first():
+        yield from claude.edit(file, "line_3 = 3", "line_3 = 33")
+        shop.write(change(shop, "a.py", "line_4 = 4", "line_4 = 44"))
+        codexs_model.follow(codexs())
+        codex.run(shop.root, "by-codex")
+        yield claude.shell("echo 'claude = 1' >> a.py")
+
+    def codexs():
+        yield from codex.edit(file, "line_5 = 5", "line_5 = 55")
+        yield codex.shell("echo 'codex = 1' >> a.py")
+
+    with loopback_only(), Model() as claudes_model, Model() as codexs_model:
+        said(shop, "init", "-q")
+        said(shop, "config", "user.name", "The Person")
+        said(shop, "config", "user.email", "person@example.invalid")
+        for agent, model in ((claude, claudes_model), (codex, codexs_model)):
+            agent.prepare(model.url, shop.root)
+            shop.tm("setup", agent.name, "--yes")
+        let_wait(hook_script(shop.home.path), TIMEOUT_SECONDS - 1)
+        start(shop, {"a.py": NUMBERS})
+        claudes_model.follow(claudes_first())
+        claude.run(shop.root, "by-claude")
+        claudes_model.play(claude.shell("echo 'more = 1' > b.py"))
+        claude.run(shop.root, "by-claude-again", resume=True)
+        files = shop.files()
+
+        shop.tm("commit", "--yes")
+
+    assert commits(shop) == [
+        ("by-codex", ["-line_5 = 5", "+line_5 = 55", "+codex = 1"]),
+        ("by-claude", ["-line_3 = 3", "+line_3 = 33", "+claude = 1"]),
+        ("by-claude-again", ["+more = 1"]),
+    ]
+    assert shop.files() == files
+    assert signed(said(shop, "diff")) == ["-line_4 = 4", "+line_4 = 44"]
