@@ -44,7 +44,7 @@ class CommitsResult(TypedDict):
     # Whether some of the work stays uncommitted, apart from private files.
     incomplete: bool
     # Where the timeline shows the commits.
-    snapshot: str | None
+    snapshots: list[str]
     warnings: list[str]
 
 

@@ -31,7 +31,7 @@ from agent_time_machine.store.model.kinds import Hint
 OFFERED = {
     "list": ("[PATH]", "what happened, newest first; also bare /tm"),
     "show": ("ID [-p] [PATH]", "one change, or a file as it was"),
-    "diff": ("ID [ID2] [-- PATH…]", "against the files now, or another snapshot"),
+    "diff": ("[ID [ID2]] [--turn] [-- PATH…]", "a prompt's work alone, or two states"),
     "undo": ("[ID…] [--turn] [--hunk H]", "take back calls, a prompt or a hunk; keep later work"),
     "redo": ("[ID]", "take back the last undo or restore, or bring back a call"),
     "restore": ("ID [PATH…]", "go back to a state"),

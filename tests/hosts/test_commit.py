@@ -1,7 +1,13 @@
-"""The real Claude Code and Codex work in one folder at once, and each one's work is committed."""
+"""`tm commit` after the real Claude Code and Codex have shared a folder, and with a newer git."""
+
+import os
+import subprocess
+
+import pytest
 
 from agent_time_machine.server.agents.base.scope import TIMEOUT_SECONDS, hook_script
 from tests.hosts.agents import ClaudeCode, Codex
+from tests.hosts.gits import pinned_git
 from tests.hosts.models import Model
 from tests.hosts.network import loopback_only
 from tests.server.loop.daily import NUMBERS, change, commits, said, signed, start
@@ -47,3 +53,30 @@ def test_each_agents_prompts_become_their_own_commits(live_project):
     ]
     assert shop.files() == files
     assert signed(said(shop, "diff")) == ["-line_4 = 4", "+line_4 = 44"]
+
+
+@pytest.mark.parametrize("form", ["--ref-format=reftable", "--object-format=sha256"])
+def test_a_repository_in_a_newer_format(project, monkeypatch, form):
+    monkeypatch.setenv("PATH", str(pinned_git().parent), prepend=os.pathsep)
+
+    def git(*words):
+        return subprocess.check_output(["git", *words], cwd=project.root, text=True)
+
+    git("init", "-q", "-b", "main", form)
+    git("config", "user.name", "The Person")
+    git("config", "user.email", "person@example.invalid")
+    project.snapshot({"a.py": NUMBERS})
+    git("add", "-A")
+    git("commit", "-qm", "start")
+    project.prompt("three")
+    project.edit(change(project, "a.py", "= 3\n", "= 33\n"))
+    project.write(change(project, "a.py", "= 4\n", "= 44\n"))
+
+    project.tm("commit", "--yes", "--branch", "side")
+    assert git("log", "--format=%s", "main") == "start\n"
+    project.tm("commit", "--yes")
+
+    assert (
+        git("log", "--format=%s", "main") == git("log", "--format=%s", "side") == "three\nstart\n"
+    )
+    assert signed(git("diff")) == ["-line_4 = 4", "+line_4 = 44"]

@@ -103,10 +103,12 @@ def command(
         advice = "" if asks else " There is no terminal to ask in. To go ahead, add --yes."
         tm.report(proposal.result(), [*lines, _NOTHING + advice])
         return NOT_APPROVED
+    told = len(result["warnings"])
     result = proposal.commit(lambda text: say(*map(printable, text.splitlines()), err=True))
-    recorded, root = result["snapshot"], tm.directory or ""
-    way_back = tm.command("undo", recorded, "--git", root=root) if recorded else ""
+    recorded, root = result["snapshots"], tm.directory or ""
+    way_back = tm.command("undo", *recorded, "--git", root=root) if recorded else ""
     tm.report(result, [*lines, *outcome_lines(result, way_back)])
+    tm.warn(result["warnings"][told:])
     return status
 
 

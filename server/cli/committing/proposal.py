@@ -72,7 +72,11 @@ class Proposal:
         for commit, id in zip(result["commits"], ids, strict=True):
             commit["id"] = id or None
         since = [*snapshots.where(SnapshotQuery(after_seq=before))]
-        result["snapshot"] = next((one.id for one in since if one.changes_git), None)
+        result["snapshots"] = [one.id for one in reversed(since) if one.changes_git]
+        outside = (one for one in since if one.cause is Cause.OUTSIDE and not one.ignored_only)
+        if changed := [row.path for one in outside for row in snapshots.changes(one)]:
+            names = some_names([*dict.fromkeys(changed)], _NAMED)
+            result["warnings"].append(f"Changed on disk meanwhile, perhaps by a hook: {names}.")
         result["committed"] = True
         return result
 
@@ -94,7 +98,7 @@ class Proposal:
             "commits": [*map(self._commit_result, self.drafts)],
             "held": [*map(self._held_result, series.held)],
             "incomplete": bool(series.held or series.gaps or self._nested),
-            "snapshot": None,
+            "snapshots": [],
             "warnings": warnings,
         }
 

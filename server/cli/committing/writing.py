@@ -22,6 +22,8 @@ from agent_time_machine.store.model.paths import path_text
 from agent_time_machine.store.platform.processes import interrupt, on_any_ending
 
 _AS_IT_WAS = "Nothing was committed."
+# `git gc` would see our index, and take what only the person's refers to for garbage.
+_NO_UPKEEP = ("-c", "gc.auto=0", "-c", "maintenance.auto=false")
 
 
 class Writer:
@@ -75,7 +77,9 @@ class Writer:
             self._made.append("")  # It changed only what git does not store, such as line ends.
             return
         options = ("--quiet", "--cleanup=whitespace", "--file=-")
-        done = git.attempt("commit", *options, stdin=os.fsencode(draft.message), env=env)
+        done = git.attempt(
+            *_NO_UPKEEP, "commit", *options, stdin=os.fsencode(draft.message), env=env
+        )
         if printed := (done.stdout + done.stderr).decode(errors="replace").strip():
             self._show(printed)
         if done.returncode:

@@ -42,10 +42,10 @@ def test_each_prompt_is_a_commit_and_the_persons_line_stays_out(shared):
 @pytest.mark.slow
 def test_the_commits_are_on_the_timeline_and_can_be_undone(shared):
     files = shared.files()
-    recorded = shared.json("commit", "--yes")["snapshot"]
+    recorded = shared.json("commit", "--yes")["snapshots"]
     assert "2 commits" in shared.tm("list").stdout
 
-    shared.tm("undo", recorded, "--git", "--yes")
+    shared.tm("undo", *recorded, "--git", "--yes")
 
     assert commits(shared) == []
     assert shared.files() == files
@@ -208,3 +208,15 @@ def test_a_person_reads_the_diff_and_edits_a_title(shared):
 
     assert "+line_9 = 99" in terminal.text
     assert commits(shared) == [("Raise Three", THREE), ("Change nine", NINE)]
+
+
+@pytest.mark.slow
+def test_a_subagents_work_is_committed_alone(shared):
+    id = shared.edit(change(shared, "a.py", "= 20", "= 0"), subagent="helper")
+    patch = shared.tm("diff", "--subagent", id).stdout
+
+    shared.tm("commit", "--subagent", id, "--yes")
+    shared.tm("commit", "--session", "s1", "--yes")
+
+    assert signed(patch) == ["-line_20 = 20", "+line_20 = 0"]
+    assert commits(shared) == [("Change three", signed(patch)), ("Change three", THREE)]

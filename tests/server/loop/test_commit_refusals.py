@@ -1,5 +1,7 @@
 """`tm commit` in awkward repositories, and with hooks."""
 
+import json
+
 import pytest
 
 from tests.project import Project, picture
@@ -143,3 +145,36 @@ def test_work_in_a_submodule_is_committed_from_there(repository, tmp_path):
 
     assert commits(repository) == [("Work by claude-code", ["-x = 1", "+x = 2"])]
     assert git(inner, "ls-tree", "--name-only", "HEAD") == b"b.py\n"
+
+
+def test_a_hook_that_formats_the_prompts_own_file_has_its_way(repository):
+    start(repository, {"a.py": "x = 1\n"})
+    repository.edit({"a.py": "x=2\n"})
+    hook(repository, "pre-commit", "echo 'x = 2' > a.py; git add a.py")
+
+    assert "perhaps by a hook: a.py" in repository.tm("commit", "--yes").stderr
+    assert commits(repository) == [("Work by claude-code", ["-x = 1", "+x = 2"])]
+    assert said(repository, "status", "--short") == ""
+
+
+def test_with_the_recorder_and_a_slow_hook_the_printed_undo_takes_all_back(live_project):
+    shop = live_project
+    said(shop, "init", "-q")
+    said(shop, "config", "user.name", "The Person")
+    said(shop, "config", "user.email", "person@example.invalid")
+    start(shop, {"a.py": "x = 1\n"})
+    for name in ("b.py", "c.py"):
+        event = {"session_id": "s", "cwd": str(shop.root), "prompt": name, "tool_use_id": name}
+        event |= {"tool_name": "Write", "tool_input": {"file_path": str(shop.root / name)}}
+        for kind in ("UserPromptSubmit", "PreToolUse", "PostToolUse"):
+            shop.write({name: name} if kind == "PostToolUse" else {})
+            shop.tm("hook", "claude-code", input=json.dumps(event | {"hook_event_name": kind}))
+    hook(shop, "pre-commit", "sleep 3")
+    before = said(shop, "status", "--short")
+
+    recorded = shop.json("commit", "--yes")["snapshots"]
+
+    assert [title for title, _ in commits(shop)] == ["b.py", "c.py"]
+    shop.tm("undo", *recorded, "--git", "--yes")
+    assert commits(shop) == []
+    assert said(shop, "status", "--short") == before
