@@ -1,7 +1,12 @@
-import { useEffect, useMemo, useRef, useState } from "react";
-import { Header, baseName } from "./Header";
+import { useEffect, useMemo, useRef } from "react";
+import { Header } from "./Header";
 import { Api, type Filter } from "./mcp/api";
 import type { Transport } from "./mcp/transport";
+import { hasAddress } from "./navigation/address";
+import { layer, type Layer, type Stop } from "./navigation/trail";
+import { useNarrowing } from "./navigation/useNarrowing";
+import { useTrail } from "./navigation/useTrail";
+import { Button } from "./parts/controls";
 import { pressShortcut } from "./parts/keys";
 import { useLoaded } from "./parts/loading";
 import { Failed, Fence, Loading, Notice, Prose, Warnings } from "./parts/states";
@@ -13,6 +18,7 @@ import { Timeline } from "./timeline/Timeline";
 import { useOverview } from "./useOverview";
 import { AnyView } from "./views";
 import { Waiting } from "./Waiting";
+import { baseName } from "./wording";
 
 const POLL_MS = 1500;
 const TWO_PANELS = 760;
@@ -24,51 +30,52 @@ interface Props {
   filter?: Filter;
   /** The host's. Without it: the person's choice, or the system's. */
   theme?: "light" | "dark";
-  /** Whether the title and every key press are ours. */
+  /** Whether the title, the address and every key press are ours. */
   ownsWindow?: boolean;
 }
 
-let viewCount = 0;
-const layer = (view: View) => ({ view, key: ++viewCount });
+const TOP_VIEW = ".view:not([inert])";
+const ARROWS: Record<string, string> = { ArrowDown: "j", ArrowUp: "k" };
+
+const isOfRow = ({ view }: Layer) => ["change", "run", "turn"].includes(view.is);
 
 export function App({ transport, workspace, ownsWindow, ...given }: Props) {
   const root = useRef<HTMLDivElement>(null);
   const narrow = !useAtLeast(root, TWO_PANELS);
-  const [picked, setPicked] = useState<string>();
+  // The focus follows what a person opens or closes, but stays in the timeline as they browse.
+  const follow = useRef<boolean | string>(false);
+  const trail = useTrail(given.filter ?? {}, !!ownsWindow, () => (follow.current = true));
+  const { project: picked, layers, refiltered } = trail.here;
   const api = useMemo(
     () => new Api(transport, picked ?? workspace),
     [transport, picked, workspace],
   );
   const { overview, failure, refresh } = useOverview(api, POLL_MS, useOnScreen(root));
   const status = overview?.status;
-  const [filter, setFilter] = useState(given.filter ?? {});
-  const [layers, setLayers] = useState<ReturnType<typeof layer>[]>([]);
+  const filter = useNarrowing(api, trail.here.filter, overview);
   const [layout, setLayout] = usePreference("layout");
   const [chosenTheme, setTheme] = usePreference("theme");
 
   const canPick = api.approves && !workspace && !!status;
   const projects = useLoaded(async () => (canPick ? api.workspaces() : []), canPick).value ?? [];
-  function setProject(folder: string) {
-    setPicked(folder);
-    setFilter({});
-    setLayers([]);
-  }
+  const visit = (project?: string, view?: View) =>
+    trail.go({ project, filter: {}, layers: view ? [layer(view)] : [], refiltered: false });
 
   useEffect(() => {
     if (ownsWindow && status) document.title = `${baseName(status.workspace)} · Time machine`;
   }, [status?.workspace]);
 
-  // The focus follows what a person opens or closes, but stays in the timeline as they browse.
-  const follow = useRef(false);
   // Beside a timeline, the lowest view is that of its chosen row, and is never closed.
   const floor = narrow || !overview?.spans.length ? 0 : 1;
-  const move = (change: (old: typeof layers) => typeof layers) => {
-    follow.current = true;
-    setLayers(change);
+  const covered = narrow && layers.length > 0;
+  const move = (change: (old: Layer[]) => Layer[], more?: Partial<Stop>) => {
+    follow.current ||= true;
+    trail.go({ ...more, layers: change(trail.here.layers) });
   };
   useEffect(() => {
     const toView = layers.length > floor || layers[0]?.view.is === "compare";
-    if (follow.current) focus(toView ? ".view:not([inert])" : "[role=listbox]");
+    if (follow.current === true) focus(toView ? TOP_VIEW : "[role=listbox]");
+    else if (follow.current) focus(follow.current);
     follow.current = false;
   }, [layers]);
   const focus = (selector: string) =>
@@ -85,6 +92,20 @@ export function App({ transport, workspace, ownsWindow, ...given }: Props) {
   const push = (view: View) => move((old) => [...old, layer(view)]);
   const back = layers.length > floor ? () => move((old) => old.slice(0, -1)) : undefined;
 
+  function show(view: View, inPlace: boolean) {
+    follow.current = narrow;
+    trail.go({ layers: [layer(view)], refiltered: false }, inPlace);
+  }
+  function showBeneath(view: View) {
+    const old = trail.here.layers;
+    const kept = old[0] && isOfRow(old[0]) ? old.slice(1) : old;
+    trail.go({ layers: [{ ...layer(view), implied: true }, ...kept], refiltered: false }, true);
+  }
+  // A comparison stays under a new filter, and names it.
+  const [lowest] = layers;
+  const wanting = lowest?.view.is !== "compare" && (!lowest || !!refiltered || !isOfRow(lowest));
+  const hasPlan = layers.some((each) => !hasAddress(each.view));
+
   function press(event: KeyboardEvent) {
     const typing = (event.target as Element).matches(
       "input:not([type=checkbox]), textarea, select",
@@ -92,12 +113,18 @@ export function App({ transport, workspace, ownsWindow, ...given }: Props) {
     const command = event.ctrlKey || event.metaKey;
     let key = command && event.key === "Enter" ? "Control+Enter" : event.key;
     if (event.defaultPrevented || event.altKey || (command && key === event.key)) return;
+    if (key === "Escape" && typing && covered) return focus(TOP_VIEW);
     if (key === "Escape" && (typing || !back)) key = "t";
     else if (typing && !(command && event.target instanceof HTMLTextAreaElement)) return;
     // A key that is held down must not run on from a plan to applying it.
     if (event.repeat && command) return;
+    // Straight after a load, nothing has the focus.
+    if (event.target === document.body || event.target === root.current) key = ARROWS[key] ?? key;
     if (key === "Escape") back!();
-    else if (!pressShortcut(root.current!, key)) return;
+    else if (covered && !hasPlan && ["t", "f"].includes(key)) {
+      follow.current = `[data-key=${key}]`;
+      move(() => []);
+    } else if (!pressShortcut(root.current!, key)) return;
     event.preventDefault();
     event.stopPropagation();
   }
@@ -108,30 +135,39 @@ export function App({ transport, workspace, ownsWindow, ...given }: Props) {
   });
 
   const shell: Shell | undefined = overview && {
-    ...{ api, overview, narrow, filter, setFilter, refresh, back },
+    ...{ api, overview, narrow, filter, refresh, back, visit },
+    setFilter: (filter, inPlace) => trail.go({ filter, refiltered: true }, inPlace),
     sideBySide: layout === "side-by-side",
     setSideBySide: (wanted) => setLayout(wanted ? "side-by-side" : "unified"),
     open: (view) => (view.is === "plan" ? open(view) : push(view)),
     replace: (view) => move((old) => [...old.slice(0, -1), layer(view)]),
-    showHistory(path) {
-      setFilter({ path });
-      move(() => []);
-    },
+    showHistory: (path) => move(() => [], { filter: { path }, refiltered: true }),
   };
   const theme = given.theme ?? (ownsWindow ? chosenTheme : null);
   const dark = theme ? theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   const flip = () => setTheme(dark ? "light" : "dark");
-  const covered = narrow && layers.length > 0;
+  const search = layers.map((each) => each.view).findLast((view) => view.is === "search");
 
   return (
     <div ref={root} className={`tm ${narrow ? "narrow" : ""}`} data-theme={theme} tabIndex={-1}>
       <Fence>
         <Header
-          {...{ status, failure, open, projects, setProject }}
+          {...{ status, failure, open, projects }}
+          setProject={visit}
+          searched={search?.query}
+          travel={
+            ownsWindow ? undefined : { back: trail.traveller(-1), forward: trail.traveller(1) }
+          }
           theme={ownsWindow ? { dark, flip } : undefined}
         />
         {!shell &&
-          (failure ? <Failed failure={failure} retry={refresh} /> : <Loading>Connecting</Loading>)}
+          (failure ? (
+            <Failed failure={failure} retry={refresh}>
+              {picked && <Button onClick={() => visit()}>Leave this project</Button>}
+            </Failed>
+          ) : (
+            <Loading>Connecting</Loading>
+          ))}
         {shell && overview && (
           <ShellContext.Provider value={shell}>
             {failure && (
@@ -144,9 +180,10 @@ export function App({ transport, workspace, ownsWindow, ...given }: Props) {
             <div className="panels" key={api.workspace}>
               <div className="history" inert={covered}>
                 <Timeline
-                  idle={!layers.length}
-                  show={(view) => (narrow ? move : setLayers)(() => [layer(view)])}
-                  showBeneath={(view) => setLayers((old) => [layer(view), ...old.slice(1)])}
+                  {...{ show, showBeneath, wanting }}
+                  shown={lowest?.view}
+                  refiltered={!!refiltered}
+                  hasKeys={layers.length <= 1 && !hasPlan}
                 />
               </div>
               {/* Views underneath stay as they are, so that going back loses no place. */}

@@ -1,11 +1,12 @@
-import { GitBranch, History, Keyboard, Moon, Search, Stethoscope, Sun } from "lucide-react";
-import { useState } from "react";
+import { ChevronLeft, ChevronRight, GitBranch, GitFork, History } from "lucide-react";
+import { Keyboard, Moon, Search, Stethoscope, Sun } from "lucide-react";
+import { useEffect, useState } from "react";
 import type { Status } from "./mcp/results";
 import type { Failure } from "./mcp/transport";
 import { Button } from "./parts/controls";
 import { onEnter } from "./parts/keys";
 import type { View } from "./shell";
-import { count, notable, oneLine, protection } from "./wording";
+import { baseName, count, notable, oneLine, protection } from "./wording";
 
 interface Props {
   status?: Status;
@@ -16,12 +17,16 @@ interface Props {
   setProject(root: string): void;
   /** Absent where the host chooses the theme. */
   theme?: { dark: boolean; flip(): void };
+  /** Given where the browser's own buttons are the host's. */
+  travel?: { back?(): void; forward?(): void };
+  /** The search that is open. */
+  searched?: string;
 }
 
-export const baseName = (root: string) => oneLine(root.split("/").at(-1) || root);
-
-export function Header({ status, failure, open, projects, setProject, theme }: Props) {
+export function Header(props: Props) {
+  const { status, failure, open, projects, setProject, theme, travel, searched } = props;
   const [query, setQuery] = useState("");
+  useEffect(() => setQuery(searched ?? ""), [searched]);
   const state = protection(status, failure);
   const gaps = notable(status?.gaps ?? []).length;
   const roots = [...new Set([...(status ? [status.workspace] : []), ...projects])];
@@ -61,6 +66,26 @@ export function Header({ status, failure, open, projects, setProject, theme }: P
         </Button>
       </div>
       <div className="tools">
+        {travel && (
+          <span className="travel">
+            <Button
+              icon={ChevronLeft}
+              label="Go back"
+              look="quiet"
+              disabled={!travel.back}
+              onClick={travel.back}
+            />
+            <span className="roomy">
+              <Button
+                icon={ChevronRight}
+                label="Go forward"
+                look="quiet"
+                disabled={!travel.forward}
+                onClick={travel.forward}
+              />
+            </span>
+          </span>
+        )}
         <label className="search">
           <Search size={14} aria-hidden />
           <input
@@ -83,6 +108,14 @@ export function Header({ status, failure, open, projects, setProject, theme }: P
         >
           <span className="roomy">Find what broke it</span>
         </Button>
+        <Button
+          icon={GitFork}
+          label="Sessions, worktrees and forks"
+          look="quiet"
+          shortcut="w"
+          disabled={!status?.recorded}
+          onClick={() => open({ is: "sessions" })}
+        />
         <Button
           icon={Keyboard}
           label="Keys"

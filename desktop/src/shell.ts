@@ -2,7 +2,8 @@
 
 import { createContext, useContext } from "react";
 import type { Api, Filter, Scope } from "./mcp/api";
-import type { Overview, Plan, Run, Snapshot } from "./mcp/results";
+import type { Overview, Plan } from "./mcp/results";
+import type { Narrowing } from "./navigation/useNarrowing";
 
 export type Intent =
   | { do: "undo"; id: string; scope: Scope; paths?: string[] }
@@ -18,13 +19,14 @@ export interface Place {
 
 export type View =
   | { is: "change"; id: string; at?: Place; path?: string }
-  | { is: "run"; run: Run }
-  | { is: "turn"; snapshots: Snapshot[]; newest: Run | Snapshot }
-  | { is: "compare"; from: string; to: string }
+  | { is: "run"; id: string }
+  | { is: "turn"; id: string; subagent?: string }
+  | { is: "compare"; from: string; to?: string }
   | { is: "blame"; path: string }
-  | { is: "search"; query: string }
+  | { is: "search"; query: string; regex?: boolean }
   | { is: "recover"; failure?: string }
   | { is: "plan"; intent: Intent }
+  | { is: "sessions" }
   | { is: "status" }
   | { is: "keys" };
 
@@ -33,8 +35,9 @@ export interface Shell {
   overview: Overview;
   /** Too narrow for the timeline and a view side by side. */
   narrow: boolean;
-  filter: Filter;
-  setFilter(filter: Filter): void;
+  filter: Narrowing;
+  /** With `inPlace`, as while a path is typed, Back does not return to the filter before. */
+  setFilter(filter: Filter, inPlace?: boolean): void;
   sideBySide: boolean;
   setSideBySide(wanted: boolean): void;
   /** Opens a view above the present one. */
@@ -43,6 +46,8 @@ export interface Shell {
   back?: () => void;
   /** Shows the timeline of one file. */
   showHistory(path: string): void;
+  /** Turns to another workspace. */
+  visit(root: string, view?: View): void;
   refresh(): void;
 }
 

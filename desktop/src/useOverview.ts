@@ -7,6 +7,10 @@ import { asFailure, type Failure } from "./mcp/transport";
 const SHARE = 3;
 const LONGEST_MS = 5000;
 
+/** It grows whenever something is undone or brought back. */
+export const restoreCount = (overview: Overview) =>
+  overview.spans.reduce((sum, span) => sum + span.restores, 0);
+
 /** Polls while the page is visible: not every host passes the server's notices on. */
 export function useOverview(api: Api, everyMs: number, wanted = true) {
   const [state, setState] = useState<{ api?: Api; overview?: Overview; failure?: Failure }>({});

@@ -26,6 +26,7 @@ export const when = (time: string) =>
 export const printable = (text: string) =>
   text.replace(UNPRINTABLE, (each) => `⟨U+${hex(each.charCodeAt(0), 4).toUpperCase()}⟩`);
 export const oneLine = (text: string) => printable(text.slice(0, 400).replace(/\r?\n/g, " ↵ "));
+export const baseName = (root: string) => oneLine(root.split("/").at(-1) || root);
 export const hex = (value: number, digits: number) => value.toString(16).padStart(digits, "0");
 
 export const notable = (gaps: Gap[]) => gaps.filter((gap) => !ROUTINE_GAPS.includes(gap.reason));
@@ -60,7 +61,7 @@ export function headline(entry: Entry | Snapshot): string {
   if (entry.title && entry.cause === "safety") return `Saved before: ${entry.title}`;
   if (entry.title) return capital(entry.title);
   if (entry.cause === "call") return `${entry.tool} ${touched(entry)}`;
-  return touched(entry) || "Snapshot";
+  return touched(entry) || capital(entry.git.join(", ")) || "Snapshot";
 }
 
 export const capital = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cache
+from itertools import islice
 from typing import Any, NamedTuple
 
 from agent_time_machine.resources import git_changes
@@ -26,6 +27,7 @@ from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.workspace import Workspace
 
 _CHOICES = 12
+_ELSEWHERE = 5
 
 
 class Subject(NamedTuple):
@@ -62,6 +64,14 @@ def prompt(ctx: Context, id: str) -> dict[str, Any]:
     parts = PromptRows(workspace.sql).parts(key)
     in_git = filter(None, (workspace.snapshots.get(one.id) for one in parts if one.changes_git))
     git = [{"id": one.id, "did": did} for one in in_git for did in git_changes.done(one)]
+    spread = (
+        {"id": part.id, **change}
+        for part in parts
+        if part.names_elsewhere
+        for change in showing.show(ctx, part.id)["changes_elsewhere"]
+        if change["kind"] != "folder"
+    )
+    elsewhere = [*islice(spread, _ELSEWHERE + 1)]
     first = parts[0].id if parts else None
 
     def line(*words: str) -> str:
@@ -71,6 +81,8 @@ def prompt(ctx: Context, id: str) -> dict[str, Any]:
         **summary,
         "first": first,
         "git": git,
+        "changes_elsewhere": elsewhere[:_ELSEWHERE],
+        "more_elsewhere": len(elsewhere) > _ELSEWHERE,
         "commit_command": first and line("commit", first, "--turn"),
         "fork_command": first and line("fork", first, "--turn", f"{ctx.root}-{first[:4]}"),
     }

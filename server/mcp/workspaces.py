@@ -4,6 +4,7 @@ import itertools
 import logging
 import os
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,6 +22,8 @@ _RECORDING_SECONDS = 2.0
 # Once a recorder watches our folder, it only needs a rare request so that it does not go idle.
 _ROUNDS_PER_KEEPALIVE = 60
 _WAIT_SECONDS = 5.0
+# One request may ask about every workspace of the home, and each look reads the whole registry.
+_FAMILY_SECONDS = 0.5
 
 
 class Workspaces:
@@ -37,6 +40,7 @@ class Workspaces:
     ) -> None:
         """With `relatives`, the project's other worktrees and forks may be named too."""
         self._relatives = relatives
+        self._family = -_FAMILY_SECONDS, set[Path]()
         self._home = home
         self._directory = directory
         self._allowed = [folder.resolve() for folder in allowed]
@@ -118,9 +122,12 @@ class Workspaces:
             )
 
     def _is_relative(self, folder: Path) -> bool:
-        own = self._open()
-        family = related(own.home.registry, own.root) if self._relatives else []
-        return any(folder == Path(one.path) for one in family)
+        read_at, family = self._family
+        if self._relatives and time.monotonic() > read_at + _FAMILY_SECONDS:
+            own = self._open()
+            family = {Path(one.path) for one in related(own.home.registry, own.root)}
+            self._family = time.monotonic(), family
+        return folder in family
 
     def _record(self, stopping: threading.Event) -> None:
         last_error, recorded_by = "", None

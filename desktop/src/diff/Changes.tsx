@@ -1,39 +1,41 @@
 import { History, RotateCcw, TextSearch, Undo2 } from "lucide-react";
 import { useMemo } from "react";
+import type { Side, Subject } from "../mcp/api";
 import type { Snapshot } from "../mcp/results";
 import { Button } from "../parts/controls";
 import { usePages } from "../parts/loading";
 import { Empty, Failed, Loading, Trouble, Warnings } from "../parts/states";
 import { restore, undo, useShell, type Place } from "../shell";
-import { isUnder, leaves, notable } from "../wording";
+import { isUnder, leaves, notable, oneLine } from "../wording";
 import { Diff } from "./Diff";
 import { withLines, type FileDiff } from "./patch";
 
 interface Props {
-  from: string;
-  /** The files as they are now, if absent. */
-  to?: string;
-  paths?: string[];
+  of: Subject;
+  /** Only this file, under all of its names, or this folder. */
+  path?: string;
   at?: Place;
   /** Given for one snapshot's own change. It names the ignored files, which a diff leaves out. */
   own?: Snapshot;
+  /** When it changes, the diff is read again. */
+  version?: unknown;
 }
 
-/** The difference between two states, with what can be done to each file. */
-export function Changes({ from, to, paths, at, own }: Props) {
+/** A piece of work, or the difference between two states, with what can be done to each file. */
+export function Changes({ of, path: only, at, own, version }: Props) {
   const { api, open, showHistory } = useShell();
   const pages = usePages(
-    (cursor?: string) => api.diff(from, to, paths, cursor),
+    (cursor: string | undefined, again) =>
+      (again || of.scope ? api.following : api).diff(of, only, cursor),
     (page) => page.next_cursor,
-    [from, to, paths],
+    [of, only],
+    version,
   );
   const first = pages.value?.[0];
   const ignored = useMemo(
     () =>
-      (own?.changes ?? []).filter(
-        (each) => each.ignored && (!paths || paths.some((path) => isUnder(each.path, path))),
-      ),
-    [JSON.stringify([own?.id, paths])],
+      (own?.changes ?? []).filter((each) => each.ignored && (!only || isUnder(each.path, only))),
+    [own?.id, only],
   );
   const files = useMemo(() => {
     const all = pages.value ?? [];
@@ -52,9 +54,16 @@ export function Changes({ from, to, paths, at, own }: Props) {
 
   const allListed = own && own.changes.length === own.change_count;
 
-  function extras({ path, change, kind, hunks }: FileDiff) {
+  // A time or a label may come to mean another state, and an id does not.
+  const fixed = of.scope ? of : { id: first.from_id, to: first.to_id ?? undefined };
+  const read = (file: FileDiff, side: Side) =>
+    api.following.content(fixed, (side === "before" && file.renamed_from) || file.path, side);
+
+  function extras({ path, renamed_from, change, kind, hunks }: FileDiff) {
+    const paths = renamed_from ? [renamed_from, path] : [path];
+    const isWork = own || (of.scope && !of.undone);
     const before = !own || change === "deleted";
-    const version = before ? first!.from_id : first!.to_id!;
+    const state = before ? first!.from_id : first!.to_id!;
     const button = (icon: typeof Undo2, word: string, label: string, onClick: () => void) => (
       <Button icon={icon} label={label} look="quiet" onClick={onClick}>
         <span>{word}</span>
@@ -63,17 +72,19 @@ export function Changes({ from, to, paths, at, own }: Props) {
     const [word, label] =
       change === "deleted"
         ? ["Bring back", "Bring back"]
-        : ["Restore", `Restore this file as of ${version}`];
+        : ["Restore", `Restore this file as of ${state}`];
     return (
       <>
         {kind !== "gap" &&
-          own &&
+          isWork &&
           change !== "deleted" &&
-          button(Undo2, "Undo", "Undo in this file", () => open(undo(to!, "call", [path])))}
-        {kind !== "gap" && button(RotateCcw, word, label, () => open(restore(version, [path])))}
+          button(Undo2, "Undo", "Undo in this file", () =>
+            open(undo(own?.id ?? of.id, of.scope, paths)),
+          )}
+        {kind !== "gap" && button(RotateCcw, word, label, () => open(restore(state, paths)))}
         {button(History, "History", "History", () => showHistory(path))}
         {kind === "file" &&
-          hunks.length > 0 &&
+          (hunks.length > 0 || renamed_from) &&
           change !== "deleted" &&
           button(TextSearch, "Blame", "Blame", () => open({ is: "blame", path }))}
       </>
@@ -88,16 +99,20 @@ export function Changes({ from, to, paths, at, own }: Props) {
       <Trouble {...pages} />
       {files.length ? (
         <Diff
-          key={JSON.stringify([from, to, paths])}
+          key={JSON.stringify([of, only])}
           files={files}
           total={pages.more ? first.file_count : files.length}
           more={pages.more}
-          from={first.from_id}
+          read={read}
+          reviewing={first.from_id}
+          listed={!own}
           at={at}
           extras={extras}
         />
       ) : (
-        <Empty title={own ? "No file changed." : "No difference."} />
+        <Empty
+          title={`${own || of.scope ? "No file changed" : "No difference"}${only ? ` in ${oneLine(only)}` : ""}.`}
+        />
       )}
     </>
   );

@@ -1,20 +1,26 @@
 import { ChevronDown, ChevronRight, ChevronsDownUp, ChevronsUpDown } from "lucide-react";
-import { Columns2, Rows2, UnfoldVertical } from "lucide-react";
+import { Columns2, List, Rows2, UnfoldVertical } from "lucide-react";
 import { memo, useEffect, useMemo, useRef, useState, type ReactNode } from "react";
 import { asFailure, type Failure } from "../mcp/transport";
-import { Badge, Button, Lines } from "../parts/controls";
+import { Badge, Button, Check, Lines } from "../parts/controls";
 import { Trouble } from "../parts/states";
 import { useAtLeast } from "../parts/useAtLeast";
 import { VirtualList, type Scroller } from "../parts/VirtualList";
 import { useShell, type Place } from "../shell";
 import { count, number, oneLine } from "../wording";
 import { Code } from "./Code";
+import { linesOf, type Context } from "./context";
+import { FileList } from "./FileList";
+import { Images, type Reader } from "./Images";
 import type { FileDiff } from "./patch";
 import { fileRows, type Cell, type Row } from "./rows";
+import { useViewed } from "./useViewed";
 
 // With more files than this, the list of them says more than their lines.
 const OPEN_UP_TO = 12;
 const TWO_COLUMNS = 480;
+const LIST_BESIDE = 700;
+const HEIGHTS = { file: 34, line: 20, pair: 20, note: 26, skipped: 26, images: 262 };
 const SIGNS = { same: " ", added: "+", removed: "−" };
 const TONES = { added: "good", deleted: "bad", unsaved: "warn", saved: "plain" };
 
@@ -23,8 +29,12 @@ interface Props {
   /** How many there are, where more are still to come. */
   total?: number;
   more?(): void;
-  /** The state on the left, from which the lines between hunks can be read. */
-  from?: string;
+  /** For pictures, and for the lines around hunks. */
+  read?: Reader;
+  /** Given for a diff to review, whose files can be marked as viewed: the state it leads from. */
+  reviewing?: string;
+  /** Whether the list of files is open at first, where there is room beside the lines. */
+  listed?: boolean;
   at?: Place;
   /** What stands at the end of a file's heading. */
   extras?(file: FileDiff): ReactNode;
@@ -32,7 +42,10 @@ interface Props {
   badge?(file: FileDiff): ReactNode;
 }
 
-export function Diff({ files, total = files.length, more, from, at, extras, badge }: Props) {
+const versionOf = (file: FileDiff) => `${file.path}\0${file.blobs}`;
+
+export function Diff(props: Props) {
+  const { files, total = files.length, more, read, reviewing, at, extras, badge } = props;
   const shell = useShell();
   const frame = useRef<HTMLDivElement>(null);
   const scroller = useRef<Scroller>(null);
@@ -42,18 +55,28 @@ export function Diff({ files, total = files.length, more, from, at, extras, badg
     all: total <= OPEN_UP_TO,
     but: new Map(at && [[at.path, true]]),
   });
-  const [wholes, setWholes] = useState(new Map<string, string[]>());
+  const [contexts, setContexts] = useState(new Map<string, Context>());
+  const hasRoomForList = useAtLeast(frame, LIST_BESIDE);
+  const [listed = props.listed && hasRoomForList && total > 1, setListed] = useState<boolean>();
+  const viewed = useViewed(shell.overview.status.workspace, reviewing ?? "");
+  const isViewed = (file: FileDiff) => !!reviewing && viewed.has(file);
+  const viewedCount = useMemo(() => files.filter(isViewed).length, [files, viewed.known]);
+  // The end of a file that is still coming would be taken for unchanged.
+  const isReadable = (file: FileDiff) => !!read && !(more && file === files.at(-1));
   const [failure, setFailure] = useState<Failure>();
   const [top, setTop] = useState(0);
 
   const rows = useMemo(
     () =>
       files.flatMap((file): Row[] => {
-        const open = opened.but.get(file.path) ?? (opened.all || !!file.urgent);
+        const open =
+          opened.but.get(file.path) ?? ((opened.all && !isViewed(file)) || !!file.urgent);
         const heading: Row = { is: "file", key: file.path, file, open };
-        return open ? [heading, ...fileRows(file, sideBySide, wholes.get(file.path))] : [heading];
+        if (!open) return [heading];
+        const context = contexts.get(versionOf(file));
+        return [heading, ...fileRows(file, { sideBySide, readable: isReadable(file), context })];
       }),
-    [files, opened, sideBySide, wholes],
+    [files, opened, sideBySide, contexts, viewed.known],
   );
 
   const target = useMemo(() => (at ? rows.findIndex((row) => holds(row, at)) : -1), [rows, at]);
@@ -65,13 +88,44 @@ export function Diff({ files, total = files.length, more, from, at, extras, badg
     scroller.current!.show(target, "center");
   });
 
-  async function showWhole(path: string) {
+  async function openStretch(file: FileDiff, from: number) {
     try {
-      const lines = (await shell.api.file(from!, path)).replace(/\n$/, "").split("\n");
-      setWholes((old) => new Map(old).set(path, lines));
+      const lines = contexts.get(versionOf(file))?.lines ?? linesOf(await read!(file, "before"));
+      setContexts((old) => {
+        const opened = [...(old.get(versionOf(file))?.opened ?? []), from];
+        return new Map(old).set(versionOf(file), { lines, opened });
+      });
+      setFailure(undefined);
     } catch (error) {
       setFailure(asFailure(error));
     }
+  }
+
+  // Scrolling has to wait for the rows that opening or closing the file brings.
+  const [goal, setGoal] = useState<{ path: string }>();
+  useEffect(() => {
+    const index = goal ? rows.findIndex((row) => row.key === goal.path) : -1;
+    if (index >= 0) scroller.current!.show(index, "start");
+  }, [goal]);
+  const setOpen = (file: FileDiff, open?: boolean) => {
+    const but = new Map(opened.but);
+    if (open === undefined) but.delete(file.path);
+    else but.set(file.path, open);
+    setOpened({ ...opened, but });
+  };
+  function goTo(file: FileDiff) {
+    setOpen(file, true);
+    setGoal({ path: file.path });
+  }
+  function mark(file: FileDiff, on: boolean) {
+    viewed.set(file, on);
+    setOpen(file, on ? undefined : true);
+    if (file === rows[top]?.file) setGoal({ path: file.path });
+  }
+  /** Goes through a review by one key: on the file at the top, or the next that is not viewed. */
+  function markNext() {
+    const next = files.slice(files.indexOf(rows[top].file)).find((file) => !isViewed(file));
+    if (next) mark(next, true);
   }
 
   /** To the next file, or the next run of changed lines. */
@@ -86,53 +140,75 @@ export function Diff({ files, total = files.length, more, from, at, extras, badg
     const { file } = row;
     if (row.is === "line" || row.is === "pair") return <Line row={row} found={index === target} />;
     if (row.is === "note") return <div className="aside">{file.note}</div>;
+    if (row.is === "images") return <Images file={file} read={read!} />;
     if (row.is === "skipped") {
-      // The end of a file that is still coming would be taken for unchanged.
-      const partial = more !== undefined && file === files.at(-1);
       return (
         <button
           type="button"
           className="aside skipped"
-          disabled={!from || partial}
-          onClick={() => showWhole(file.path)}
+          disabled={!isReadable(file)}
+          onClick={() => openStretch(file, row.from)}
         >
-          <UnfoldVertical size={13} aria-hidden /> {count(row.count, "unchanged line")}
+          <UnfoldVertical size={13} aria-hidden />{" "}
+          {row.count ? count(row.count, "unchanged line") : "To the end of the file"}
           <span className="mono stretch">{oneLine(row.heading)}</span>
         </button>
       );
     }
-    const toggle = () =>
-      setOpened({ ...opened, but: new Map(opened.but).set(file.path, !row.open) });
+    const toggle = () => setOpen(file, !row.open);
     const Chevron = row.open ? ChevronDown : ChevronRight;
     return (
       <div className="file" role="group" aria-label={oneLine(file.path)}>
         <button type="button" className="name" aria-expanded={row.open} onClick={toggle}>
           <Chevron size={14} aria-hidden />
-          <span className="mono">{oneLine(file.path) + (file.kind === "folder" ? "/" : "")}</span>
+          <span className="mono">
+            {file.renamed_from && <span className="former">{oneLine(file.renamed_from)} → </span>}
+            {oneLine(file.path) + (file.kind === "folder" ? "/" : "")}
+          </span>
         </button>
         {badge?.(file) ??
           (file.change !== "modified" && (
             <Badge tone={TONES[file.change]}>{file.change.replace("unsaved", "not saved")}</Badge>
           ))}
+        {file.renamed_from && <Badge tone="info">renamed</Badge>}
         {file.ignored && <Badge>ignored</Badge>}
         <Lines added={file.lines_added} removed={file.lines_removed} />
-        {extras && <span className="extras">{extras(file)}</span>}
+        <span className="ending">
+          {extras && <span className="extras">{extras(file)}</span>}
+          {reviewing && (
+            <Check on={isViewed(file)} set={(on) => mark(file, on)}>
+              Viewed
+            </Check>
+          )}
+        </span>
       </div>
     );
   }
 
+  const noun = useMemo(
+    () => (files.every((file) => file.kind === "file") ? "file" : "path"),
+    [files],
+  );
   const inside = top > 0 && rows[top]?.is !== "file" ? rows[top]?.file : undefined;
   return (
     <div className="diff" ref={frame}>
       <div className="toolbar">
-        <span>
+        <Button
+          icon={List}
+          look="quiet"
+          title="List the files"
+          aria-expanded={!!listed}
+          onClick={() => setListed(!listed)}
+        >
           {more
-            ? `${number(files.length)} of ${count(total, "path")} read`
-            : count(files.length, "path")}
-        </span>
+            ? `${number(files.length)} of ${count(total, noun)} read`
+            : count(files.length, noun)}
+          {viewedCount > 0 && `, ${number(viewedCount)} viewed`}
+        </Button>
         <span className="mono stretch">{inside && oneLine(inside.path)}</span>
         <button hidden data-key="n" onClick={() => jump(1)} />
         <button hidden data-key="p" onClick={() => jump(-1)} />
+        {reviewing && <button hidden data-key="v" onClick={markNext} />}
         <Button
           icon={opened.all ? ChevronsDownUp : ChevronsUpDown}
           label={opened.all ? "Collapse all files" : "Expand all files"}
@@ -156,19 +232,22 @@ export function Diff({ files, total = files.length, more, from, at, extras, badg
         )}
       </div>
       <Trouble failure={failure} />
-      <VirtualList
-        role="region"
-        aria-label="Changed lines"
-        rows={rows}
-        height={(row) =>
-          row.is === "file" ? 34 : row.is === "line" || row.is === "pair" ? 20 : 26
-        }
-        scroller={scroller}
-        onNearEnd={more}
-        onView={setTop}
-      >
-        {draw}
-      </VirtualList>
+      <div className="diff-body">
+        {listed && (
+          <FileList {...{ files, isViewed, more }} current={rows[top]?.file} show={goTo} />
+        )}
+        <VirtualList
+          role="region"
+          aria-label="Changed lines"
+          rows={rows}
+          height={(row) => HEIGHTS[row.is]}
+          scroller={scroller}
+          onNearEnd={more}
+          onView={setTop}
+        >
+          {draw}
+        </VirtualList>
+      </div>
     </div>
   );
 }

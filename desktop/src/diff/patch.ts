@@ -23,9 +23,13 @@ export interface FileDiff extends Change {
   hunks: Hunk[];
   /** What changed that lines do not show. */
   note?: string;
+  /** Git's short ids of its two versions. */
+  blobs?: string;
   /** Its note is shown even where the other files are collapsed. */
   urgent?: boolean;
 }
+
+export const BINARY = "A binary file.";
 
 const ESCAPES: Record<string, number> = { a: 7, b: 8, t: 9, n: 10, v: 11, f: 12, r: 13 };
 
@@ -58,6 +62,10 @@ export function parsePatch(patch: string): FileDiff[] {
       if (line[0] === "-") hunk.lines.push({ side: "removed", text, old: oldLine++ });
       file.lines_added! += Number(line[0] === "+");
       file.lines_removed! += Number(line[0] === "-");
+    } else if (line.startsWith("rename to ")) {
+      file.path = unquoted(line.slice("rename to ".length));
+    } else if (line.startsWith("index ")) {
+      file.blobs = line.slice("index ".length);
     } else if (line.startsWith("new file")) {
       file.change = file.change === "deleted" ? "modified" : "added";
     } else if (line.startsWith("deleted file")) {
@@ -65,7 +73,7 @@ export function parsePatch(patch: string): FileDiff[] {
     } else if (line.startsWith("new mode")) {
       file.note = line.endsWith("755") ? "Made executable." : "No longer executable.";
     } else if (line.startsWith("Binary files")) {
-      file.note = "A binary file.";
+      file.note = BINARY;
     }
   }
   return files;
@@ -78,24 +86,28 @@ export function withLines(changes: Change[], patch: string): FileDiff[] {
   return [...known.values()].map((change) => {
     const file = parsed.get(change.path);
     const note = file?.note ?? (file?.hunks.length ? undefined : unspoken(change));
-    return { ...change, hunks: file?.hunks ?? [], note };
+    return { ...change, hunks: file?.hunks ?? [], blobs: file?.blobs, note };
   });
 }
 
-function unspoken({ kind, change, ignored }: Change): string {
+function unspoken({ kind, change, ignored, renamed_from }: Change): string {
   if (kind === "gap" || change === "unsaved") return "Its content is not saved.";
   if (change === "saved") return "Saved from here on. What it held before is not known.";
   if (ignored) return "Git-ignored: it is saved, and its content is not shown.";
+  if (renamed_from) return "Its content is the same.";
   if (change === "modified") return "No lines to show.";
   return kind === "folder" ? "A folder." : "An empty file.";
 }
 
-/** From `a/PATH b/PATH`, in the spelling of the server's results. Both halves are one path. */
-function pathOf(names: string): string {
-  const name = names.slice(0, (names.length - 1) / 2);
-  if (!name.startsWith('"')) return name.slice("a/".length);
+/** From `a/PATH b/PATH`. The halves differ only for a rename, which a later line names. */
+const pathOf = (names: string) =>
+  unquoted(names.slice(0, (names.length - 1) / 2)).slice("a/".length);
+
+/** In the spelling of the server's results. */
+function unquoted(name: string): string {
+  if (!name.startsWith('"')) return name;
   const bytes = name
-    .slice('"a/'.length, -1)
+    .slice(1, -1)
     .replace(/\\([0-7]{3}|.)/g, (_, code) =>
       code.length === 3
         ? String.fromCharCode(parseInt(code, 8))

@@ -1,7 +1,9 @@
 // Lays files out as the rows of one list.
 
+import { lineAfter, mayGoOn, widened, type Context } from "./context";
+import { isImage } from "./Images";
 import { paired } from "./pairing";
-import type { FileDiff, Hunk, Line } from "./patch";
+import { BINARY, type FileDiff, type Line } from "./patch";
 import { colourer, type Token } from "./syntax";
 import { changedWords, type Range } from "./words";
 
@@ -14,25 +16,43 @@ export interface Cell {
 export type Row = { key: string; file: FileDiff } & (
   | { is: "file"; open: boolean }
   | { is: "note" }
-  | { is: "skipped"; count: number; heading: string }
+  | { is: "images" }
+  // At the end of a file, the count is not known until the file has been read.
+  | { is: "skipped"; from: number; count?: number; heading: string }
   | { is: "line"; cell: Cell }
   | { is: "pair"; left?: Cell; right?: Cell }
 );
 
-/** `whole` is the old version's lines. With it, nothing is skipped. */
-export function fileRows(file: FileDiff, sideBySide: boolean, whole?: string[]): Row[] {
+export interface Layout {
+  sideBySide: boolean;
+  /** Whether its versions can be read, and all of its patch has been. */
+  readable: boolean;
+  context?: Context;
+}
+
+export function fileRows(file: FileDiff, { sideBySide, readable, context }: Layout): Row[] {
   const rows: Row[] = [];
   const key = (place: string) => `${file.path}\0${place}`;
   // A file that only came or went has nothing to put beside it.
   const twoColumns = sideBySide && file.change === "modified";
-  if (file.note) rows.push({ is: "note", key: key("note"), file });
+  const pictured = readable && isImage(file);
+  if (pictured) rows.push({ is: "images", key: key("images"), file });
+  if (file.note && !(pictured && file.note === BINARY))
+    rows.push({ is: "note", key: key("note"), file });
   let next = 1;
-  for (const hunk of whole ? [filled(file.hunks, whole)] : file.hunks) {
+  for (const hunk of context ? widened(file.hunks, context) : file.hunks) {
     if (hunk.old > next) {
       const { heading } = hunk;
-      rows.push({ is: "skipped", key: key(`@${next}`), file, count: hunk.old - next, heading });
+      rows.push({
+        is: "skipped",
+        key: key(`@${next}`),
+        file,
+        from: next,
+        count: hunk.old - next,
+        heading,
+      });
     }
-    next = hunk.old + hunk.lines.filter((line) => line.old).length;
+    next = lineAfter(hunk);
     const { cells, pairs } = align(file.path, hunk.lines);
     if (twoColumns) {
       for (const [left, right] of pairs) {
@@ -44,6 +64,10 @@ export function fileRows(file: FileDiff, sideBySide: boolean, whole?: string[]):
         rows.push({ is: "line", key: key(`${cell.line.old} ${cell.line.new}`), file, cell });
       }
     }
+  }
+  const count = context && context.lines.length + 1 - next;
+  if (readable && (count === undefined ? mayGoOn(file) : count > 0)) {
+    rows.push({ is: "skipped", key: key("end"), file, from: next, count, heading: "" });
   }
   return rows;
 }
@@ -81,22 +105,4 @@ function align(path: string, lines: Line[]) {
     if (cell) pairs.push([cell, cell]);
   }
   return { cells, pairs };
-}
-
-function filled(hunks: Hunk[], whole: string[]): Hunk {
-  const lines: Line[] = [];
-  let [old, now] = [1, 1];
-  const fill = (upTo: number) => {
-    while (old < upTo) lines.push({ side: "same", text: whole[old - 1], old: old++, new: now++ });
-  };
-  for (const hunk of hunks) {
-    fill(hunk.old);
-    for (const line of hunk.lines) {
-      lines.push(line);
-      if (line.old) old++;
-      if (line.new) now++;
-    }
-  }
-  fill(whole.length + 1);
-  return { heading: "", old: 1, new: 1, lines };
 }

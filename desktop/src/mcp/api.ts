@@ -17,14 +17,30 @@ export interface Wishes {
   ignored?: boolean;
 }
 
-export type Scope = "call" | "turn" | "session";
+export type Scope = "call" | "turn" | "session" | "subagent";
+export type Side = "before" | "after";
+
+/** From the state `id` to `to`, or to now. With a scope, the work around the snapshot `id`. */
+export interface Subject {
+  id: string;
+  to?: string;
+  scope?: Scope;
+  /** Show work that has been taken back since. */
+  undone?: boolean;
+}
 
 /** The server's tools and resources, for one workspace. */
 export class Api {
   constructor(
     private readonly transport: Transport,
     readonly workspace?: string,
+    private readonly isFollowing = false,
   ) {}
+
+  /** For reading again at every change: it records nothing, so it cuts no running call in two. */
+  get following(): Api {
+    return new Api(this.transport, this.workspace, true);
+  }
 
   get approves() {
     return this.transport.approves;
@@ -37,18 +53,24 @@ export class Api {
   waiting = () => this.json<{ plans: results.Plan[] }>("tm://plans");
   planDiff = (id: string) =>
     this.json<{ patch: string; cut: boolean }>(`tm://ui/plans/${part(id)}`);
-  file = (id: string, path: string) =>
-    this.read(`tm://snapshots/${part(id)}/files/${path.split("/").map(part).join("/")}`);
+  run = (id: string) => this.json<results.Run>(ui("run", { id }));
+  prompt = (id: string) => this.json<results.WholePrompt>(ui("prompt", { id }));
+  prompts = (ids: string[]) => this.json<Record<string, results.Prompt>>(ui("prompts", { ids }));
+  sessions = () => this.json<results.Sessions>("tm://ui/sessions");
+  names = (path: string) => this.json<Record<"names" | "choices", string[]>>(ui("names", { path }));
 
   list(filter: Filter, cursor: string) {
     const wanted = { session_id: filter.session, file_path: filter.path, limit: PAGE, cursor };
     return this.call<results.Listing>("list_snapshots", wanted, { max_chars: LISTING_CHARS });
   }
 
-  diff(from: string, to?: string, paths?: string[], cursor?: string) {
-    const wanted = { snapshot_id: from, compare_to_id: to, file_paths: paths, cursor };
-    return this.call<results.DiffPage>("diff", wanted);
+  diff(of: Subject, path?: string, cursor?: string) {
+    return this.json<results.DiffPage>(ui("diff", { ...of, path, cursor }));
   }
+
+  /** One side of a file in that diff, in base64. */
+  content = (of: Subject, path: string, side: Side) =>
+    this.read(ui("content", { ...of, path, side }));
 
   search(query: string, regex: boolean, filter: Filter, cursor?: string) {
     const within = { session_id: filter.session, file_path: filter.path };
@@ -101,8 +123,7 @@ export class Api {
   private async read(uri: string): Promise<string> {
     const params = { uri, _meta: this.meta({}) };
     const [content] = (await this.transport.request("resources/read", params, false)).contents;
-    if (content.text === undefined) throw new Failure("This file is not text.");
-    return content.text;
+    return content.text ?? content.blob;
   }
 
   private async json<T>(uri: string): Promise<T> {
@@ -112,10 +133,20 @@ export class Api {
   private meta(wishes: object) {
     // The server words its advice for the buttons and boxes that this page has.
     const reader = this.approves ? "page" : "app";
-    const always = { workspace: this.workspace, max_chars: MAX_CHARS, reader };
+    const always = {
+      workspace: this.workspace,
+      max_chars: MAX_CHARS,
+      reader,
+      following: this.isFollowing,
+    };
     const all = Object.entries({ ...always, ...wishes });
     return Object.fromEntries(all.filter(([, value]) => value).map(([k, v]) => [`tm/${k}`, v]));
   }
 }
 
 const part = encodeURIComponent;
+
+function ui(name: string, query: object): string {
+  const given = Object.entries(query).filter(([, value]) => value);
+  return `tm://ui/${name}?${given.map(([key, value]) => `${key}=${part(value)}`).join("&")}`;
+}

@@ -7,6 +7,7 @@ export interface Change {
   ignored: boolean;
   lines_added: number | null;
   lines_removed: number | null;
+  renamed_from?: string;
 }
 
 export interface Gap {
@@ -71,6 +72,50 @@ export interface Listing {
   snapshots: Snapshot[];
   runs: Run[];
   next_cursor: string | null;
+}
+
+/** All that was done for one prompt. */
+export interface Prompt extends Pick<Snapshot, "state" | "lines_added" | "lines_removed"> {
+  /** Its newest snapshot, if it has any. */
+  id: string | null;
+  agent: string;
+  session: string;
+  turn: string;
+  prompt: string | null;
+  time: string;
+  running: boolean;
+  calls: number;
+  file_count: number;
+  subagents: { id: string; name: string | null; snapshot: string; calls: number }[];
+  elsewhere: string[];
+  test: { runs_tests: boolean; verdict: "passed" | "failed" | "unknown"; outdated: boolean } | null;
+  commits: string[];
+}
+
+export interface WholePrompt extends Prompt {
+  /** Its oldest snapshot. */
+  first: string | null;
+  git: { id: string; did: string }[];
+  changes_elsewhere: (Change & { id: string })[];
+  more_elsewhere: boolean;
+  commit_command: string | null;
+  fork_command: string | null;
+}
+
+export interface Session {
+  workspace: string;
+  branch: string | null;
+  agent: string;
+  session: string;
+  status: "working" | "waiting" | "idle";
+  prompts: Prompt[];
+  prompt_count: number;
+}
+
+export interface Sessions {
+  workspaces: string[];
+  sessions: Session[];
+  cut: boolean;
 }
 
 export interface DiffPage {
@@ -166,6 +211,7 @@ export interface Found {
 }
 
 export interface Blame {
+  path: string;
   lines: { line: number; id: string | null; text: string }[];
   line_count: number;
   snapshots: Origin[];

@@ -1,14 +1,18 @@
 import { Disconnected, refusal, type Transport } from "../mcp/transport";
+import { recall, remember } from "../parts/usePreference";
 
 const REVISION = "2026-07-28";
-const KEPT = "tm-token";
+const KEPT = "token";
 
 /** For `tm ui`: MCP over HTTP, to the server that served the page. */
 export function httpTransport(): Transport {
   let token = takeToken();
   let id = 0;
   // A new address pasted into this tab changes only the fragment, and so loads nothing.
-  addEventListener("hashchange", () => (token = takeToken()));
+  addEventListener("popstate", () => {
+    const [before, taken] = [token, takeToken()];
+    token = taken.then((fresh) => fresh ?? before);
+  });
   return {
     approves: true,
     async request(method, params, approved) {
@@ -18,8 +22,9 @@ export function httpTransport(): Transport {
         "io.modelcontextprotocol/protocolVersion": REVISION,
         "io.modelcontextprotocol/clientCapabilities": {},
       };
+      const taken = await token;
       const headers = {
-        Authorization: `Bearer ${await token}`,
+        Authorization: `Bearer ${recall(KEPT) ?? taken ?? "none"}`,
         Accept: "application/json, text/event-stream",
         "Content-Type": "application/json",
         "MCP-Protocol-Version": REVISION,
@@ -57,19 +62,19 @@ async function post(headers: Record<string, string>, body: string) {
 }
 
 /** Moves the token out of the address, where it would be bookmarked and shared. */
-async function takeToken(): Promise<string> {
+async function takeToken(): Promise<string | undefined> {
   const given = new URLSearchParams(location.hash.slice(1));
-  history.replaceState(null, "", location.pathname);
-  const ticket = given.get("ticket");
-  const token = ticket ? await redeem(ticket) : given.get("token");
+  const [ticket, named] = [given.get("ticket"), given.get("token")];
+  if (ticket === null && named === null) return undefined;
+  given.delete("ticket");
+  given.delete("token");
+  history.replaceState(history.state, "", given.size ? `#${given}` : location.pathname);
+  const token = ticket ? await redeem(ticket) : named;
   // What cannot be sent in a header would look like a lost connection.
-  const usable = token && /^[\w-]+$/.test(token) ? token : null;
-  try {
-    if (usable) sessionStorage.setItem(KEPT, usable);
-    return sessionStorage.getItem(KEPT) ?? "none";
-  } catch {
-    return usable ?? "none";
-  }
+  if (!token || !/^[\w-]+$/.test(token)) return undefined;
+  // For all tabs, so that a bookmark opens. It is good only for this port, until its server ends.
+  remember(KEPT, token);
+  return token;
 }
 
 async function redeem(ticket: string) {

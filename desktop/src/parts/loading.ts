@@ -7,6 +7,13 @@ export interface Loaded<Value> {
   retry(): void;
 }
 
+interface Outcome<Value> {
+  key?: string;
+  version?: unknown;
+  value?: Value;
+  failure?: Failure;
+}
+
 /** A new `subject` drops what was loaded. A new `version` keeps it until its successor comes. */
 export function useLoaded<Value>(
   load: () => Promise<Value>,
@@ -15,20 +22,25 @@ export function useLoaded<Value>(
 ): Loaded<Value> {
   const key = JSON.stringify(subject);
   const [tries, setTries] = useState(0);
-  const [state, setState] = useState<{ key?: string; value?: Value; failure?: Failure }>({});
+  const [state, setState] = useState<Outcome<Value>>({});
+  // A version waits for the load before it. Otherwise steady work would leave none time to end.
+  const asked = useRef({ key, version });
+  const isAnswered = state.key === key && state.version === asked.current.version;
+  if (isAnswered || asked.current.key !== key) asked.current = { key, version };
+  const subjectNow = asked.current;
   useEffect(() => {
     let wanted = true;
     load().then(
-      (value) => wanted && setState({ key, value }),
-      (error) => wanted && setState({ key, failure: asFailure(error) }),
+      (value) => wanted && setState({ ...subjectNow, value }),
+      (error) => wanted && setState({ ...subjectNow, failure: asFailure(error) }),
     );
     return () => void (wanted = false);
-  }, [key, version, tries]);
+  }, [key, subjectNow.version, tries]);
   const retry = () => {
     setState({});
     setTries(tries + 1);
   };
-  return state.key === key ? { ...state, retry } : { retry };
+  return state.key === key ? { value: state.value, failure: state.failure, retry } : { retry };
 }
 
 export interface Pages<Page> extends Loaded<Page[]> {
@@ -36,23 +48,38 @@ export interface Pages<Page> extends Loaded<Page[]> {
   more?: () => void;
 }
 
-/** `next` gives the cursor that follows a page, if any does. */
+/**
+ * `next` gives the cursor that follows a page, if any does. A new `version` reads as many pages
+ * as there were, and tells `load` that this is `again`.
+ */
 export function usePages<Page, Cursor>(
-  load: (cursor?: Cursor) => Promise<Page>,
+  load: (cursor: Cursor | undefined, again: boolean) => Promise<Page>,
   next: (page: Page) => Cursor | null,
   subject: unknown,
+  version?: unknown,
 ): Pages<Page> {
-  const first = useLoaded(async () => [await load()], subject);
+  const shown = useRef({ key: "", count: 0 });
+  const key = JSON.stringify(subject);
+  async function readAll() {
+    const count = shown.current.key === key ? shown.current.count : 0;
+    const pages = [await load(undefined, count > 0)];
+    for (let cursor; pages.length < count && (cursor = next(pages.at(-1)!)) !== null;) {
+      pages.push(await load(cursor, true));
+    }
+    return pages;
+  }
+  const first = useLoaded(readAll, subject, version);
   const [grown, setGrown] = useState<{ from?: Page[]; pages?: Page[]; failure?: Failure }>({});
   const asked = useRef<Page[]>(undefined);
   if (!first.value) return first;
   const from = first.value;
   const { pages = from, failure } = grown.from === from ? grown : {};
+  shown.current = { key, count: pages.length };
   const cursor = next(pages.at(-1)!);
   const fetchNext = () => {
     asked.current = pages;
     const keep = (news: typeof grown) => asked.current === pages && setGrown({ from, ...news });
-    load(cursor!).then(
+    load(cursor!, true).then(
       (page) => keep({ pages: [...pages, page] }),
       (error) => keep({ pages, failure: asFailure(error) }),
     );

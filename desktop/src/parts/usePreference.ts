@@ -1,11 +1,16 @@
 import { useState } from "react";
 
+const PREFIX = "agent-time-machine.";
+
+export const recall = (name: string) => attempt(() => localStorage.getItem(PREFIX + name));
+export const remember = (name: string, value: string) =>
+  void attempt(() => localStorage.setItem(PREFIX + name, value));
+
 /** State that outlives the page, where the host allows that. */
 export function usePreference(name: string): [string | null, (value: string) => void] {
-  const key = `agent-time-machine.${name}`;
-  const [value, setValue] = useState(() => attempt(() => localStorage.getItem(key)));
+  const [value, setValue] = useState(() => recall(name));
   const set = (chosen: string) => {
-    attempt(() => localStorage.setItem(key, chosen));
+    remember(name, chosen);
     setValue(chosen);
   };
   return [value, set];

@@ -1,5 +1,5 @@
 import { Bookmark, CircleCheck, CircleX, GitBranch, Pencil, RotateCcw } from "lucide-react";
-import { Pause, Shield, SquareTerminal, Trash2, User } from "lucide-react";
+import { GitCommitHorizontal, Pause, Shield, SquareTerminal, Trash2, User } from "lucide-react";
 import { memo } from "react";
 import type { Snapshot } from "../mcp/results";
 import { Badge, Lines } from "../parts/controls";
@@ -77,7 +77,9 @@ export function Marks({ snapshot }: { snapshot: Snapshot }) {
 }
 
 function detailOf(snapshot: Snapshot): string {
-  if (snapshot.command || snapshot.title || snapshot.divider) return touched(snapshot);
+  if (snapshot.divider || snapshot.title) return touched(snapshot);
+  if (snapshot.command) return [...snapshot.git, touched(snapshot)].filter(Boolean).join(", ");
+  if (snapshot.git.length) return snapshot.change_count ? snapshot.git.join(", ") : "git";
   if (snapshot.cause !== "call") return author(snapshot);
   const [only] = snapshot.changes;
   return snapshot.change_count === 1 && only ? only.change : count(snapshot.change_count, "path");
@@ -92,6 +94,7 @@ function iconOf(event: Event) {
   if (event.divider) return [GitBranch, "info"] as const;
   if (event.title === "recording paused") return [Pause, "warn"] as const;
   if (event.mass_deletion) return [Trash2, "bad"] as const;
+  if (event.git.length && !event.change_count) return [GitCommitHorizontal, "info"] as const;
   if (event.cause === "call") return [event.command ? SquareTerminal : Pencil, "faint"] as const;
   return [CAUSES[event.cause], event.cause === "restore" ? "info" : "faint"] as const;
 }

@@ -1,17 +1,21 @@
 import { Ellipsis } from "lucide-react";
-import { useEffect, useId, useMemo, useRef, useState } from "react";
+import { useCallback, useEffect, useId, useMemo, useRef, useState } from "react";
 import type { KeyboardEvent, MouseEvent } from "react";
-import type { Span } from "../mcp/results";
+import type { Prompt, Span } from "../mcp/results";
 import { Button } from "../parts/controls";
 import { Empty, Failed, Loading, Notice, Prose, Trouble } from "../parts/states";
+import { usePreference } from "../parts/usePreference";
 import { VirtualList, type Scroller } from "../parts/VirtualList";
 import { useShell, type View } from "../shell";
 import { day, number, oneLine, when } from "../wording";
 import { EventLine } from "./EventLine";
 import { Filters } from "./Filters";
+import { NoMatch } from "./NoMatch";
+import { PromptLine } from "./PromptLine";
 import { isSnapshot, timelineRows, type Row } from "./rows";
 import { Strip } from "./Strip";
 import { instant, useStretch } from "./useStretch";
+import { useSummaries } from "./useSummaries";
 
 const STEPS: Record<string, number> = {
   ArrowDown: 1,
@@ -28,21 +32,33 @@ const SCRUB_MS = 60;
 
 interface Props {
   /** Puts a view beside the list, or over it, in place of all others. */
-  show(view: View): void;
+  show(view: View, inPlace: boolean): void;
   /** The same, but leaves those that the person has opened on top. */
   showBeneath(view: View): void;
-  /** No view is shown. */
-  idle: boolean;
+  /** The lowest view. */
+  shown?: View;
+  /** The list is to choose that view. */
+  wanting: boolean;
+  refiltered: boolean;
+  /** Whether j and k move in the list wherever the focus is. */
+  hasKeys: boolean;
 }
 
-export function Timeline({ show, showBeneath, idle }: Props) {
+export function Timeline({ show, showBeneath, shown, wanting, refiltered, hasKeys }: Props) {
   const { api, overview, filter, narrow } = useShell();
   const { spans } = overview;
   const [start, setStart] = useState<Span>();
   const [jump, setJump] = useState(0);
   const { listing, failure, more, retry } = useStretch(api, filter, overview, jump, start);
   const [unfolded, setUnfolded] = useState(new Set<string>());
-  const rows = useMemo(() => (listing ? timelineRows(listing, unfolded) : []), [listing, unfolded]);
+  const [calls, setCalls] = usePreference("calls");
+  const inOrder = !!filter.path;
+  const withoutCalls = calls === "hidden" && !inOrder;
+  const setWithoutCalls = useCallback((on: boolean) => setCalls(on ? "hidden" : "shown"), []);
+  const rows = useMemo(
+    () => (listing ? timelineRows(listing, { unfolded, inOrder, withoutCalls }) : []),
+    [listing, unfolded, withoutCalls],
+  );
   const [chosen, setChosen] = useState<string>();
   const [[first, last], setRange] = useState([0, 0]);
   const scroller = useRef<Scroller>(null);
@@ -50,32 +66,57 @@ export function Timeline({ show, showBeneath, idle }: Props) {
   const prefix = useId();
   const at = rows.findIndex((row) => row.key === chosen);
 
-  function choose(row: Row, opening: boolean) {
+  const summaryOf = useSummaries(api, overview, rows.slice(first, last + 1));
+  const covered = narrow && !!shown;
+
+  /** `byKey` leaves no stop behind for Back. */
+  function choose(row: Row, opening: boolean, byKey = false) {
     setChosen(row.key);
     if (row.is === "fold" && opening) setUnfolded(new Set(unfolded).add(row.key));
     const view = viewOf(row);
-    if (view && (opening || !narrow)) show(view);
+    if (view && (opening || !narrow)) show((marked.current = view), byKey);
   }
 
-  // Beside an empty panel, or under a new filter, the newest change is the one to show.
-  const shownFor = useRef(filter);
+  // After Back or a reload, the row of the view is marked, once it is there.
+  const marked = useRef<View>(undefined);
   useEffect(() => {
-    const newest = rows.find((row) => row.is === "event" && isSnapshot(row.event));
-    if (narrow) shownFor.current = filter;
-    if (narrow || !newest || !(idle || shownFor.current !== filter)) return;
-    const row = shownFor.current === filter && rows[at] && viewOf(rows[at]) ? rows[at] : newest;
-    shownFor.current = filter;
-    setChosen(row.key);
-    showBeneath(viewOf(row)!);
-  }, [rows, narrow, idle]);
+    if (!shown || marked.current === shown || !rows.length) return;
+    const index = rows.findIndex((row) => isRowOf(shown, row));
+    if (shown.is !== "compare") setChosen(rows[index]?.key);
+    if (index < 0) return;
+    marked.current = shown;
+    scroller.current?.show(index);
+  }, [shown, rows]);
 
-  function click(event: MouseEvent, row: Row, index: number) {
-    const ends = [rows[Math.max(at, index)], rows[Math.min(at, index)]];
-    const [from, to] = ends.map((end) =>
-      end?.is === "event" && isSnapshot(end.event) ? end.key : "",
+  // Beside an empty panel, or under a new filter, the newest change is the one to show.
+  useEffect(() => {
+    if (narrow || !wanting) return;
+    const newest = rows.find((row) =>
+      row.is === "event" ? isSnapshot(row.event) : withoutCalls && row.is === "prompt",
     );
-    if (event.shiftKey && from && to && from !== to) show({ is: "compare", from, to });
+    const row = !refiltered && rows[at] && viewOf(rows[at]) ? rows[at] : newest;
+    if (!row) return;
+    setChosen(row.key);
+    showBeneath((marked.current = viewOf(row)!));
+  }, [rows, narrow, wanting]);
+
+  function click(event: MouseEvent, row: Row) {
+    const keys = [rows[at]?.key, row.key];
+    const [to, from] = event.shiftKey
+      ? listing!.snapshots.filter(({ id }) => keys.includes(id))
+      : [];
+    if (from) show({ is: "compare", from: from.id, to: to.id }, false);
     else choose(row, true);
+  }
+
+  function walk(step: number) {
+    let index = Math.min(
+      Math.max(at < 0 && Math.abs(step) === 1 ? first : at + step, 0),
+      rows.length - 1,
+    );
+    if (rows[index].is === "day") index += step < 0 && index ? -1 : 1;
+    choose(rows[index], covered, true);
+    scroller.current!.show(index);
   }
 
   function press(event: KeyboardEvent) {
@@ -83,13 +124,12 @@ export function Timeline({ show, showBeneath, idle }: Props) {
     const step = STEPS[event.key];
     if (!step || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
-    let index = Math.min(
-      Math.max(at < 0 && Math.abs(step) === 1 ? first : at + step, 0),
-      rows.length - 1,
-    );
-    if (rows[index].is === "day") index += step < 0 && index ? -1 : 1;
-    choose(rows[index], false);
-    scroller.current!.show(index);
+    walk(step);
+  }
+
+  function walkFromOutside({ currentTarget: button }: MouseEvent<HTMLElement>) {
+    walk(STEPS[button.dataset.key!]);
+    if (!covered) button.parentElement!.querySelector<HTMLElement>("[role=listbox]")!.focus();
   }
 
   function seek(span?: Span) {
@@ -113,17 +153,13 @@ export function Timeline({ show, showBeneath, idle }: Props) {
 
   function body() {
     if (!spans.length) return <Unrecorded />;
+    if (filter.failure) return <Failed failure={filter.failure} />;
+    if (filter.typed && !filter.path && !filter.pending) return <NoMatch />;
     if (!listing) return failure ? <Failed failure={failure} retry={retry} /> : <Loading />;
-    if (!rows.length) {
-      return (
-        <Empty title="No change matches.">
-          {filter.path && <p>Give a whole path, from the project's root.</p>}
-        </Empty>
-      );
-    }
+    if (!rows.length) return <NoMatch />;
     return (
       <VirtualList
-        key={JSON.stringify([filter, jump])}
+        key={JSON.stringify([filter.path, filter.session, jump])}
         role="listbox"
         aria-label="Timeline"
         aria-activedescendant={at >= first && at <= last ? prefix + at : undefined}
@@ -150,9 +186,9 @@ export function Timeline({ show, showBeneath, idle }: Props) {
               aria-setsize={listing.next_cursor ? -1 : rows.length}
               className={`entry ${row.is} ${placeOf(row, rows[index - 1])}`}
               style={{ height: heightOf(row) }}
-              onClick={(event) => click(event, row, index)}
+              onClick={(event) => click(event, row)}
             >
-              <RowContent row={row} />
+              <RowContent row={row} whole={summaryOf(row)} />
             </div>
           )
         }
@@ -160,10 +196,14 @@ export function Timeline({ show, showBeneath, idle }: Props) {
     );
   }
 
-  const inView = rows[last] && ([rows[first].time, rows[last].time] as [string, string]);
+  // A prompt's older calls stand above other work that is newer than they are.
+  const ends = rows[last] && [rows[first].time, rows[last].time];
+  const inView = ends?.sort((one, other) => instant(other) - instant(one)) as [string, string];
   return (
     <>
-      {!!spans.length && <Filters />}
+      {!!spans.length && (
+        <Filters withoutCalls={calls === "hidden"} setWithoutCalls={setWithoutCalls} />
+      )}
       {!!spans.length && <Strip spans={spans} inView={inView} seek={seek} />}
       {start && (
         <Notice
@@ -178,32 +218,37 @@ export function Timeline({ show, showBeneath, idle }: Props) {
           Up to {when(start.last)}
         </Notice>
       )}
+      <Names />
       {listing && <Trouble failure={failure} retry={retry} />}
       {body()}
+      {hasKeys &&
+        !!rows.length &&
+        ["j", "k"].map((key) => (
+          <button key={key} hidden data-key={key} data-anywhere onClick={walkFromOutside} />
+        ))}
     </>
   );
 }
 
-function RowContent({ row }: { row: Exclude<Row, { is: "day" }> }) {
+function RowContent({ row, whole }: { row: Exclude<Row, { is: "day" }>; whole?: Prompt }) {
   if (row.is === "event") return <EventLine event={row.event} />;
-  if (row.is === "fold") {
-    return (
-      <>
-        <Ellipsis size={14} aria-hidden /> {number(row.count)} more {row.words}
-      </>
-    );
-  }
-  const [{ agent, session, prompt }] = row.events;
+  if (row.is === "prompt") return <PromptLine of={row.events[0]} whole={whole} />;
   return (
-    <div className="stretch">
-      <div className="second">
-        <span className="agent">{oneLine(agent ?? "")}</span>
-        <span className="stretch">session {oneLine(session ?? "").slice(0, 22)}</span>
-      </div>
-      <div className="first">
-        <strong className="stretch">{prompt ? oneLine(prompt) : "No prompt was recorded"}</strong>
-      </div>
-    </div>
+    <>
+      <Ellipsis size={14} aria-hidden /> {number(row.count)} more {row.words}
+    </>
+  );
+}
+
+/** Says which file is listed, where that is not what was typed. */
+function Names() {
+  const { typed, path, names } = useShell().filter;
+  if (!path || (names.length === 1 && path === typed!.replace(/^\.\/|\/$/g, ""))) return null;
+  return (
+    <Notice tone="info">
+      <code>{oneLine(path)}</code>
+      {names.length > 1 && `, earlier ${oneLine(names.slice(1).join(", "))}`}
+    </Notice>
   );
 }
 
@@ -231,8 +276,14 @@ function heightOf(row: Row): number {
 
 function viewOf(row: Row): View | undefined {
   if (row.is === "prompt") {
-    return { is: "turn", newest: row.events[0], snapshots: row.events.filter(isSnapshot) };
+    // Runs are pruned sooner than snapshots, so an address keeps longer with a snapshot's id.
+    return { is: "turn", id: (row.events.findLast(isSnapshot) ?? row.events[0]).id };
   }
   if (row.is !== "event") return undefined;
-  return isSnapshot(row.event) ? { is: "change", id: row.key } : { is: "run", run: row.event };
+  return { is: isSnapshot(row.event) ? "change" : "run", id: row.key };
+}
+
+function isRowOf(view: View, row: Row): boolean {
+  if (view.is === "turn") return row.is === "prompt" && row.events.some(({ id }) => id === view.id);
+  return (view.is === "change" || view.is === "run") && row.key === view.id;
 }

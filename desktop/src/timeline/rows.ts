@@ -17,11 +17,22 @@ const FOLD_FROM = 3;
 
 export const isSnapshot = (event: Event): event is Snapshot => "cause" in event;
 
-/** `unfolded` holds the keys of the folds that were opened. */
-export function timelineRows(listing: Listing, unfolded: Set<string>): Row[] {
+export interface Arrangement {
+  /** The keys of the folds that were opened. */
+  unfolded: Set<string>;
+  /** For a file's history. Otherwise a prompt is one block, placed at its newest call. */
+  inOrder: boolean;
+  withoutCalls: boolean;
+}
+
+export function timelineRows(
+  listing: Listing,
+  { unfolded, inOrder, withoutCalls }: Arrangement,
+): Row[] {
   const rows: Row[] = [];
   let date = "";
-  for (const [turn, events] of stretches(interleaved(listing), turnOf)) {
+  const all = interleaved(listing);
+  for (const [turn, events] of inOrder ? stretches(all, turnOf) : gathered(all)) {
     const inTurn = turn !== "";
     const dated = (time: string) => {
       // Formatting a date is slow, and rows of one minute share theirs.
@@ -33,8 +44,14 @@ export function timelineRows(listing: Listing, unfolded: Set<string>): Row[] {
     if (inTurn) {
       const { time } = events[0];
       dated(time);
-      // The oldest call names the group, so that it keeps its key as calls are added.
-      rows.push({ is: "prompt", key: `prompt ${events.at(-1)!.id}`, time, events });
+      // It keeps its key as calls are added. In order, one prompt may have several rows.
+      rows.push({
+        is: "prompt",
+        key: `prompt ${inOrder ? events.at(-1)!.id : turn}`,
+        time,
+        events,
+      });
+      if (withoutCalls) continue;
     }
     for (const [noise, alike] of stretches(events, noiseOf)) {
       const folds = noise && alike.length >= FOLD_FROM && !alike.some(({ id }) => unfolded.has(id));
@@ -67,7 +84,7 @@ function interleaved({ snapshots, runs }: Listing): Event[] {
 }
 
 function turnOf(event: Event): string {
-  if (isSnapshot(event) && (event.cause !== "call" || event.divider)) return "";
+  if (isSnapshot(event) && event.cause !== "call") return "";
   return [event.agent, event.session, event.turn].join("\0");
 }
 
@@ -78,9 +95,27 @@ function noiseOf(event: Event): string {
     return tells ? "" : "that changed nothing";
   }
   const standsOut =
-    event.deleted_count || event.labels.length || event.state !== "standing" || event.title;
+    event.deleted_count ||
+    event.labels.length ||
+    event.state !== "standing" ||
+    event.title ||
+    event.git.length;
   if (event.cause !== "outside" || event.divider || standsOut) return "";
   return event.churn ? "among ignored files" : `like it\0${touched(event)}`;
+}
+
+/** Each prompt's events together, and between those the stretches of all others. */
+function gathered(events: Event[]) {
+  const found: [string, Event[]][] = [];
+  const byTurn = new Map<string, Event[]>();
+  for (const event of events) {
+    const turn = turnOf(event);
+    if (turn ? !byTurn.has(turn) : found.at(-1)?.[0] !== "") {
+      found.push([turn, byTurn.set(turn, []).get(turn)!]);
+    }
+    byTurn.get(turn)!.push(event);
+  }
+  return found;
 }
 
 function stretches(events: Event[], keyOf: (event: Event) => string) {

@@ -1,7 +1,9 @@
 import { useEffect, useMemo, useReducer } from "react";
-import type { Api, Filter } from "../mcp/api";
+import type { Api } from "../mcp/api";
 import type { Entry, Listing, Overview, Span } from "../mcp/results";
 import { asFailure, type Failure } from "../mcp/transport";
+import type { Narrowing } from "../navigation/useNarrowing";
+import { restoreCount } from "../useOverview";
 
 export const instant = (time: string) => Date.parse(time);
 
@@ -69,7 +71,7 @@ function joined(newer: Listing, older: Listing): Listing {
 /** The list starts at the end of `start`, or else now. A new `jump` forgets what was read. */
 export function useStretch(
   api: Api,
-  filter: Filter,
+  filter: Narrowing,
   overview: Overview,
   jump: number,
   start?: Span,
@@ -81,12 +83,13 @@ export function useStretch(
       stretch: new Stretch((cursor) => api.list(filter, cursor), redraw),
       seen: { restores: 0, snapshots: 0 },
     }),
-    [api, filter.path, filter.session, jump],
+    [api, filter.typed, filter.path, filter.session, jump],
   );
   // Always a cursor: a listing without one records what a running call has done so far.
-  const cursor = (start ?? overview.spans.at(-1))?.cursor;
+  const cursor =
+    filter.typed && !filter.path ? undefined : (start ?? overview.spans.at(-1))?.cursor;
   useEffect(() => {
-    const restores = overview.spans.reduce((sum, span) => sum + span.restores, 0);
+    const restores = restoreCount(overview);
     const snapshots = overview.status.snapshot_count;
     // A restore marks older snapshots as undone, and pruning removes some.
     if (cursor) stretch.reachUp(cursor, restores !== seen.restores || snapshots < seen.snapshots);

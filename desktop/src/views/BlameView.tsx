@@ -2,26 +2,40 @@ import { History } from "lucide-react";
 import { useMemo } from "react";
 import { Code } from "../diff/Code";
 import { colourer } from "../diff/syntax";
+import type { Api } from "../mcp/api";
 import { Button } from "../parts/controls";
 import { usePages } from "../parts/loading";
 import { Panel } from "../parts/Panel";
-import { Empty, Failed, Loading, Trouble, Warnings } from "../parts/states";
+import { Empty, Failed, Loading, Notice, Trouble, Warnings } from "../parts/states";
 import { VirtualList } from "../parts/VirtualList";
 import { useShell } from "../shell";
 import { oneLine } from "../wording";
 import { Origin } from "./Origin";
 
+/** A file that is not there may have been renamed. */
+async function blame(api: Api, path: string, start: number) {
+  try {
+    return await api.blame(path, start);
+  } catch (error) {
+    const [now = path] = (await api.names(path)).names;
+    if (now === path) throw error;
+    return api.blame(now, start);
+  }
+}
+
 /** The call and prompt behind each line of a file as it is now. */
-export function BlameView({ path }: { path: string }) {
-  const { api, open, showHistory } = useShell();
+export function BlameView({ path: asked }: { path: string }) {
+  const { api, overview, open, showHistory } = useShell();
   const pages = usePages(
-    (start: number = 1) => api.blame(path, start),
+    (start: number = 1, again) => blame(again ? api.following : api, asked, start),
     ({ lines, line_count }) => {
       const last = lines.at(-1)?.line ?? line_count;
       return last < line_count ? last + 1 : null;
     },
-    path,
+    asked,
+    overview.status.snapshot_count,
   );
+  const path = pages.value?.[0].path ?? asked;
   const [rows, colours] = useMemo(() => {
     const lines = (pages.value ?? []).flatMap((page) => page.lines);
     const origins = new Map(
@@ -48,6 +62,11 @@ export function BlameView({ path }: { path: string }) {
           History
         </Button>
       </div>
+      {path !== asked && (
+        <Notice tone="info">
+          It was called <code>{oneLine(asked)}</code>.
+        </Notice>
+      )}
       <Warnings
         of={pages.value?.[0].warnings.filter((each) => !each.includes("start_line")) ?? []}
       />

@@ -1,18 +1,21 @@
-import { GitCompareArrows, Redo2, RotateCcw, TextSearch, Undo2 } from "lucide-react";
+import { GitCompareArrows, MessageSquareText, Redo2, RotateCcw } from "lucide-react";
+import { TextSearch, Undo2 } from "lucide-react";
 import { useState } from "react";
 import { Changes } from "../diff/Changes";
 import { Button } from "../parts/controls";
 import { useLoaded } from "../parts/loading";
+import { Narrowed } from "../parts/Narrowed";
 import { Panel } from "../parts/Panel";
-import { Empty, Failed, Loading, Notice, Warnings } from "../parts/states";
+import { Empty, Failed, Loading, Warnings } from "../parts/states";
 import { redo, restore, undo, useShell, type Place } from "../shell";
 import { Marks } from "../timeline/EventLine";
-import { author, capital, count, headline, isUnder, oneLine, printable } from "../wording";
+import { author, capital, count, headline, isUnder, printable } from "../wording";
 import { Facts } from "./Facts";
+import { GitChanges } from "./GitChanges";
 
-/** One snapshot: its cause, its own change, and the ways back. */
 const LISTED_OUTSIDE = 5;
 
+/** One snapshot: its cause, its own change, and the ways back. */
 export function ChangeView({ id, at, path }: { id: string; at?: Place; path?: string }) {
   const { api, overview, filter, open } = useShell();
   const loaded = useLoaded(() => api.snapshot(id), id, overview.version);
@@ -24,14 +27,14 @@ export function ChangeView({ id, at, path }: { id: string; at?: Place; path?: st
       <Panel title={id}>{failure ? <Failed failure={failure} retry={retry} /> : <Loading />}</Panel>
     );
   }
-  // A filter that is half typed names nothing in this change.
-  const wanted = path ?? filter.path;
-  const concerned =
-    wanted &&
-    (snapshot.changes.length < snapshot.change_count ||
-      snapshot.changes.some((each) => each.path === "." || isUnder(each.path, wanted)));
-  const only = concerned && !everything ? wanted : undefined;
-  const paths = only ? [only] : undefined;
+  // The names that the wanted file has in this change: two, if it was renamed here.
+  const wanted = everything ? [] : path ? [path] : filter.names;
+  const named = wanted.filter((name) => snapshot.changes.some((each) => isUnder(each.path, name)));
+  const isUnlisted =
+    snapshot.changes.length < snapshot.change_count ||
+    snapshot.changes.some((each) => each.path === ".");
+  const paths = named.length ? named : isUnlisted && wanted.length ? wanted : undefined;
+  const only = paths?.[0];
   const { cause, change_count, undone, state, changes, elsewhere } = snapshot;
   const isFirst = snapshot.title === "first snapshot";
   const hasActed = change_count + elsewhere.length + snapshot.git.length > 0;
@@ -105,21 +108,27 @@ export function ChangeView({ id, at, path }: { id: string; at?: Place; path?: st
         <Button
           icon={GitCompareArrows}
           shortcut="c"
-          onClick={() => open({ is: "compare", from: id, to: "" })}
+          onClick={() => open({ is: "compare", from: id })}
         >
           Compare
         </Button>
+        {cause === "call" && (
+          <Button icon={MessageSquareText} onClick={() => open({ is: "turn", id })}>
+            Whole prompt
+          </Button>
+        )}
         {isFile && (
           <Button icon={TextSearch} onClick={() => open({ is: "blame", path: only! })}>
             Blame
           </Button>
         )}
       </div>
+      <GitChanges of={snapshot.git.map((did) => ({ did }))} />
       <Warnings of={warnings} />
-      {only && change_count > 1 && (
-        <Notice tone="info" action={<Button onClick={() => setEverything(true)}>Show all</Button>}>
-          Only <code>{oneLine(only)}</code>, of {count(change_count, "changed path")}.
-        </Notice>
+      {paths && change_count > paths.length && (
+        <Narrowed by={{ path: only }} showAll={() => setEverything(true)}>
+          , of {count(change_count, "changed path")}
+        </Narrowed>
       )}
     </>
   );
@@ -131,7 +140,7 @@ export function ChangeView({ id, at, path }: { id: string; at?: Place; path?: st
           <p>What the files held before this is not known.</p>
         </Empty>
       ) : (
-        <Changes from={`${id}^`} to={id} paths={paths} at={at} own={snapshot} />
+        <Changes of={{ id: `${id}^`, to: id }} path={only} at={at} own={snapshot} />
       )}
     </Panel>
   );

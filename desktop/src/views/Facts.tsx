@@ -3,7 +3,12 @@ import type { Entry } from "../mcp/results";
 import { moment, oneLine, printable } from "../wording";
 
 /** Who did it, when, and for which prompt. */
-export function Facts(props: { of: Entry; who?: string; quiet?: boolean; children?: ReactNode }) {
+export function Facts(props: {
+  of: Pick<Entry, "agent" | "session" | "time" | "prompt">;
+  who?: string;
+  quiet?: boolean;
+  children?: ReactNode;
+}) {
   const { agent, session, time, prompt } = props.of;
   return (
     <>

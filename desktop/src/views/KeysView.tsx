@@ -4,6 +4,7 @@ const KEYS = [
   ["j k", "Older or newer, in the timeline. So do the arrows"],
   ["Enter", "Open it"],
   ["n p", "Next or previous change in a diff"],
+  ["v", "Mark the next file of a diff as viewed"],
   ["s", "Unified or side by side"],
   ["u U", "Plan an undo of the call, or of its turn. On a restore, a redo"],
   ["r R", "Plan a restore to here, or to just before"],
@@ -11,6 +12,7 @@ const KEYS = [
   ["c", "Compare with now, or with any point"],
   ["/", "Search"],
   ["f", "Filter by path"],
+  ["w", "Sessions, worktrees and forks"],
   ["t", "Go to the timeline"],
   ["Esc", "Back"],
 ];

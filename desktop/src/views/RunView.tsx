@@ -12,7 +12,16 @@ import { Facts } from "./Facts";
 const COLOURS = /\x1b\[[0-9;]*[A-Za-z]|\r(?=\n)/g;
 
 /** A call that changed nothing, such as a test. */
-export function RunView({ run }: { run: Run }) {
+export function RunView({ id }: { id: string }) {
+  const { api } = useShell();
+  const { value, failure, retry } = useLoaded(() => api.run(id), id);
+  if (value) return <Ran run={value} />;
+  return (
+    <Panel title="Call">{failure ? <Failed failure={failure} retry={retry} /> : <Loading />}</Panel>
+  );
+}
+
+function Ran({ run }: { run: Run }) {
   const { api, open } = useShell();
   const output = useLoaded(async () => (api.approves ? api.output(run.id) : ""), run.id);
   const text = output.value?.replace(COLOURS, "");
@@ -40,10 +49,7 @@ export function RunView({ run }: { run: Run }) {
             <Button shortcut="r" onClick={() => open(restore(run.snapshot!))}>
               Restore to here
             </Button>
-            <Button
-              shortcut="c"
-              onClick={() => open({ is: "compare", from: run.snapshot!, to: "" })}
-            >
+            <Button shortcut="c" onClick={() => open({ is: "compare", from: run.snapshot! })}>
               Compare
             </Button>
           </>

@@ -5,6 +5,7 @@ import type { Range } from "../diff/words";
 import type { Match } from "../mcp/results";
 import { Check } from "../parts/controls";
 import { usePages } from "../parts/loading";
+import { Narrowed } from "../parts/Narrowed";
 import { Panel } from "../parts/Panel";
 import { Empty, Failed, Loading, Trouble, Warnings } from "../parts/states";
 import { VirtualList } from "../parts/VirtualList";
@@ -15,14 +16,19 @@ import { Origin } from "./Origin";
 const MENTIONS = 4;
 
 /** Which changes added or removed some text. */
-export function SearchView({ query }: { query: string }) {
-  const { api, filter, open } = useShell();
-  const [regex, setRegex] = useState(false);
+export function SearchView({ query, regex = false }: { query: string; regex?: boolean }) {
+  const { api, overview, filter, open, replace } = useShell();
+  const [everything, setEverything] = useState(false);
+  const [allMentions, setAllMentions] = useState(false);
+  const within = everything ? {} : { session: filter.session, path: filter.path };
   const pages = usePages(
-    (cursor?: string) => api.search(query, regex, filter, cursor),
+    (cursor: string | undefined, again) =>
+      (again ? api.following : api).search(query, regex, within, cursor),
     (page) => page.next_cursor,
-    [query, regex, filter],
+    [query, regex, within],
+    overview.status.snapshot_count,
   );
+  const mentions = pages.value?.flatMap((page) => page.mentions) ?? [];
   const rows = useMemo(() => {
     const matches = (pages.value ?? []).flatMap((page) => page.matches);
     return matches.map((match, at) => ({
@@ -36,27 +42,39 @@ export function SearchView({ query }: { query: string }) {
       <div className="facts">
         <span role="status">
           {pages.value &&
-            `${count(rows.length, "line")}${pages.more ? " so far" : ""}, newest first`}
+            `${count(rows.length, "line")}, newest first${pages.more ? ". There are more." : ""}`}
         </span>
-        {(filter.path || filter.session) && <span>within the timeline's filters</span>}
-        <Check on={regex} set={setRegex}>
+        {pages.more && (
+          <button type="button" className="link" onClick={pages.more}>
+            Load more
+          </button>
+        )}
+        <Check on={regex} set={(regex) => replace({ is: "search", query, regex })}>
           Regular expression
         </Check>
       </div>
-      {pages.value?.[0].mentions.slice(0, MENTIONS).map(({ id, time, agent, where, text }) => (
-        <button
-          type="button"
-          key={`${time} ${where}`}
-          className="origin"
-          disabled={!id}
-          onClick={() => open({ is: "change", id: id! })}
-        >
-          <span className="faint">In a {where}</span>
-          <span className="agent">{oneLine(agent)}</span>
-          <span className={`stretch ${id ? "link" : ""}`}>{oneLine(text)}</span>
-          <time>{when(time)}</time>
+      <Narrowed by={within} showAll={() => setEverything(true)} />
+      {mentions
+        .slice(0, allMentions ? undefined : MENTIONS)
+        .map(({ id, time, agent, where, text }) => (
+          <button
+            type="button"
+            key={`${time} ${where}`}
+            className="origin"
+            disabled={!id}
+            onClick={() => open({ is: "change", id: id! })}
+          >
+            <span className="faint">In a {where}</span>
+            <span className="agent">{oneLine(agent)}</span>
+            <span className={`stretch ${id ? "link" : ""}`}>{oneLine(text)}</span>
+            <time>{when(time)}</time>
+          </button>
+        ))}
+      {!allMentions && mentions.length > MENTIONS && (
+        <button type="button" className="link" onClick={() => setAllMentions(true)}>
+          {count(mentions.length - MENTIONS, "more prompt or command", "more prompts and commands")}
         </button>
-      ))}
+      )}
       <Warnings of={pages.value?.flatMap((page) => page.warnings) ?? []} />
       {pages.value && <Trouble {...pages} />}
     </>
@@ -72,7 +90,9 @@ export function SearchView({ query }: { query: string }) {
           <Loading>Searching</Loading>
         )
       ) : !rows.length && !pages.more ? (
-        <Empty title="No recorded change added or removed this.">
+        <Empty
+          title={`No recorded change${within.path || within.session ? " within the filter" : ""} added or removed this.`}
+        >
           <p>Capitals count.</p>
         </Empty>
       ) : (

@@ -1,51 +1,133 @@
-import { Undo2 } from "lucide-react";
+import { SquareTerminal, Undo2 } from "lucide-react";
+import { useState } from "react";
 import { Changes } from "../diff/Changes";
-import type { Entry, Snapshot } from "../mcp/results";
-import { Button } from "../parts/controls";
+import type { WholePrompt } from "../mcp/results";
+import { CommandLine } from "../parts/CommandLine";
+import { Button, Lines } from "../parts/controls";
+import { useLoaded } from "../parts/loading";
+import { Narrowed } from "../parts/Narrowed";
 import { Panel } from "../parts/Panel";
-import { Empty } from "../parts/states";
+import { Empty, Failed, Loading, Notice } from "../parts/states";
 import { restore, undo, useShell } from "../shell";
-import { count, printable } from "../wording";
+import { PromptMarks, sizeOf } from "../timeline/PromptLine";
+import { restoreCount } from "../useOverview";
+import { count, oneLine, printable } from "../wording";
 import { Facts } from "./Facts";
+import { GitChanges } from "./GitChanges";
 
-/** The calls that stand together under one prompt. `snapshots` are newest first. */
-export function TurnView({ snapshots, newest }: { snapshots: Snapshot[]; newest: Entry }) {
-  const { open, filter } = useShell();
-  const [last, first] = [snapshots[0], snapshots.at(-1)];
+/** All the work for the prompt that the call `id` belongs to, or only that of its `subagent`. */
+export function TurnView({ id, subagent }: { id: string; subagent?: string }) {
+  const { api, overview, filter, open } = useShell();
+  const { value: prompt, failure, retry } = useLoaded(() => api.prompt(id), id, overview);
+  const [everything, setEverything] = useState(false);
+  const [withCommands, setWithCommands] = useState(false);
+  if (!prompt) {
+    return (
+      <Panel title="Prompt">
+        {failure ? <Failed failure={failure} retry={retry} /> : <Loading />}
+      </Panel>
+    );
+  }
+  const { first } = prompt;
+  const path = everything ? undefined : filter.path;
+  const undone = prompt.state === "undone";
   const about = (
     <>
-      <Facts of={newest} quiet>
-        <span>{count(snapshots.length, "change")}</span>
+      <Facts of={prompt} quiet>
+        <span>{sizeOf(prompt)}</span>
+        <Lines added={prompt.lines_added} removed={prompt.lines_removed} />
+        <PromptMarks prompt={prompt} />
       </Facts>
       {first && (
         <div className="actions">
-          <Button
-            icon={Undo2}
-            look="primary"
-            shortcut="u"
-            onClick={() => open(undo(last.id, "turn"))}
-          >
-            Undo turn
-          </Button>
-          <Button onClick={() => open(undo(last.id, "session"))}>Undo session</Button>
-          <Button shortcut="R" onClick={() => open(restore(`${first.id}^`))}>
+          {!undone && (
+            <Button
+              icon={Undo2}
+              look="primary"
+              shortcut="u"
+              onClick={() => open(subagent ? undo(id, "subagent") : undo(prompt.id!, "turn"))}
+            >
+              {subagent ? "Undo subagent" : "Undo turn"}
+            </Button>
+          )}
+          <Button onClick={() => open(undo(prompt.id!, "session"))}>Undo session</Button>
+          <Button shortcut="R" onClick={() => open(restore(`${first}^`))}>
             Restore to before
+          </Button>
+          <Button
+            icon={SquareTerminal}
+            aria-expanded={withCommands}
+            onClick={() => setWithCommands(!withCommands)}
+          >
+            Commit or fork
           </Button>
         </div>
       )}
+      {first && withCommands && (
+        <>
+          <CommandLine line={prompt.commit_command!}>Commit this prompt's work alone</CommandLine>
+          <CommandLine line={prompt.fork_command!}>Try it again in a new folder</CommandLine>
+        </>
+      )}
+      <GitChanges of={prompt.git} />
+      <Subagents prompt={prompt} chosen={subagent} />
+      <Elsewhere prompt={prompt} />
+      {undone && <Notice tone="info">This work has been undone. Below is what it did.</Notice>}
+      {first && <Narrowed by={{ path }} showAll={() => setEverything(true)} />}
     </>
   );
   return (
-    <Panel title={printable(newest.prompt ?? "No prompt was recorded")} about={about}>
+    <Panel title={printable(prompt.prompt ?? "No prompt was recorded")} about={about}>
       {first ? (
         <Changes
-          from={`${first.id}^`}
-          to={last.id}
-          paths={filter.path ? [filter.path] : undefined}
+          of={subagent ? { id, scope: "subagent", undone } : { id: first, scope: "turn", undone }}
+          path={path}
+          version={`${prompt.id} ${restoreCount(overview)}`}
         />
       ) : (
-        <Empty title="These calls changed no file." />
+        <Empty title={`Its calls have changed no file${prompt.running ? " so far" : ""}.`} />
       )}
     </Panel>
+  );
+}
+
+function Subagents({ prompt, chosen }: { prompt: WholePrompt; chosen?: string }) {
+  const { replace } = useShell();
+  if (!prompt.subagents.length) return null;
+  return (
+    <div className="actions parts" role="group" aria-label="Whose work">
+      <Button aria-pressed={!chosen} onClick={() => replace({ is: "turn", id: prompt.first! })}>
+        Whole prompt
+      </Button>
+      {prompt.subagents.map(({ id, name, snapshot, calls }) => (
+        <Button
+          key={id}
+          aria-pressed={chosen === id}
+          onClick={() => replace({ is: "turn", id: snapshot, subagent: id })}
+        >
+          ↳ {oneLine(name ?? "subagent").slice(0, 24)}, {count(calls, "call")}
+        </Button>
+      ))}
+    </div>
+  );
+}
+
+function Elsewhere({ prompt }: { prompt: WholePrompt }) {
+  const { open } = useShell();
+  if (!prompt.elsewhere.length) return null;
+  return (
+    <Notice tone="warn">
+      It also wrote in {oneLine(prompt.elsewhere.join(", "))}. That is not in this diff, and an undo
+      takes it back too.
+      {prompt.changes_elsewhere.map(({ id, path, change }) => (
+        <div key={`${id} ${path}`}>
+          <button type="button" className="link mono" onClick={() => open({ is: "change", id })}>
+            {oneLine(path)}
+          </button>{" "}
+          {change}
+        </div>
+      ))}
+      {prompt.more_elsewhere && <div>And more.</div>}
+    </Notice>
   );
 }

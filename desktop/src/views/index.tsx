@@ -7,6 +7,7 @@ import { PlanView } from "./PlanView";
 import { RecoverView } from "./RecoverView";
 import { RunView } from "./RunView";
 import { SearchView } from "./SearchView";
+import { SessionsView } from "./SessionsView";
 import { StatusView } from "./StatusView";
 import { TurnView } from "./TurnView";
 
@@ -28,6 +29,8 @@ export function AnyView({ view }: { view: View }) {
       return <RecoverView {...view} />;
     case "plan":
       return <PlanView {...view} />;
+    case "sessions":
+      return <SessionsView />;
     case "status":
       return <StatusView />;
     case "keys":

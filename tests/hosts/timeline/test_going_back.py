@@ -35,7 +35,7 @@ def test_restoring_one_file_a_turn_and_the_whole_project(visit, project, shop):
     assert project.files() == before | {"data/orders.csv": "1,tea\n"}
 
     person.row("speed up pricing").click()
-    person.sees("2 changes", "api/price.py")
+    person.sees("3 calls, 2 files", "api/price.py")
     person.press("Undo turn")
     person.apply()
     after = project.files()

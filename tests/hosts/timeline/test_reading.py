@@ -31,7 +31,7 @@ def test_the_timeline_groups_work_by_prompt_and_shows_new_work_as_it_happens(vis
     )
     person.row("3 more like it").click()
     expect(person.timeline.get_by_text("outside edit")).to_have_count(4)
-    person.row("failed").click()
+    person.row(re.compile("^pytest.*failed")).click()
     person.sees("1 failed, 11 passed")
 
     project.configure("vault = false")
@@ -68,7 +68,7 @@ def test_filters_history_blame_and_comparing(visit, shop):
     person.press("Clear the filters", person.ui)
 
     person.ui.get_by_label("Path", exact=True).fill("api/ta")
-    expect(person.ui).to_contain_text("No change matches")
+    expect(person.ui.get_by_role("group", name="Paths")).to_have_text("api/tax.py")
     person.sees("Fixtures are made on demand", "Restore to here")
     person.ui.get_by_label("Path", exact=True).fill("../outside")
     expect(person.ui.get_by_role("alert")).to_contain_text("outside")
@@ -174,7 +174,10 @@ def test_it_says_when_it_is_loading_empty_locked_out_or_cut_off(visit, project, 
     person = visit(command=True)
     expect(person.row("First snapshot")).to_be_visible()
     assert "token" not in page.url
-    stranger = page.context.new_page()
+    bookmark, stranger = page.context.new_page(), page.context.browser.new_page()
+    bookmark.goto(page.url)
+    expect(bookmark.get_by_role("listbox")).to_contain_text("First snapshot")
+    bookmark.close()
     stranger.goto(page.url)
     expect(stranger.get_by_role("alert")).to_contain_text("no valid token")
     stranger.close()
