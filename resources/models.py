@@ -61,6 +61,8 @@ class SnapshotResult(TypedDict):
     # The first of them; `change_count` has the full number.
     changes: list[ChangeResult]
     change_count: int
+    # Without folders.
+    file_count: int
     deleted_count: int
     lines_added: int
     lines_removed: int
@@ -121,6 +123,8 @@ class ShowResult(SnapshotResult):
     # What the state after this snapshot leaves out: the first of them, and the full number.
     gaps: list[GapResult]
     gap_count: int
+    # Without the gaps that every project has, such as caches.
+    unsaved_count: int
     not_covered: list[str]
     # What it changed in other workspaces, with paths such as `../B/lib.py`.
     changes_elsewhere: list[ChangeResult]
@@ -133,6 +137,8 @@ class TakenResult(TypedDict):
     created: bool
     gaps: list[GapResult]
     gap_count: int
+    # Without the gaps that every project has, such as caches.
+    unsaved_count: int
     warnings: list[str]
 
 
@@ -285,6 +291,8 @@ class StatusResult(TypedDict):
     agents: list[AgentResult]
     gaps: list[GapResult]
     gap_count: int
+    # Without the gaps that every project has, such as caches.
+    unsaved_count: int
     staged_plans: list[str]
     # Every way in which protection is less than whole, each with its next step.
     warnings: list[str]

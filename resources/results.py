@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from agent_time_machine.resources import git_changes
 from agent_time_machine.resources.escaping import path_text, valid_text
+from agent_time_machine.resources.limits import over_limit
 from agent_time_machine.resources.wording import iso
 from agent_time_machine.store.history.coverage import gaps_in
 from agent_time_machine.store.history.elsewhere import footprint
@@ -86,8 +87,10 @@ def root_gone(workspace: Workspace) -> Text:
     return Warn.ROOT_GONE(root, last.id)
 
 
-def gap_detail(entry: Entry) -> str:
-    """Why a gap, or a sealed file, cannot be shown."""
+def gap_detail(entry: Entry, workspace: Workspace | None = None, path: bytes = b"") -> str:
+    """Why a gap, or a sealed file, cannot be shown. Given its place, with the figures."""
+    if workspace and (figures := over_limit(workspace, path, entry)):
+        return figures
     return _WHY_NOT_SAVED[entry.reason] if entry.reason else "a credential, sealed in the vault"
 
 
@@ -96,7 +99,7 @@ def gap_result(workspace: Workspace | None, path: bytes, entry: Entry) -> GapRes
     return {
         "path": path_text(path),
         "reason": (entry.reason or Reason.CREDENTIAL).value,
-        "detail": gap_detail(entry),
+        "detail": gap_detail(entry, workspace, path),
         "last_saved_in": None if routine or workspace is None else last_saved_in(workspace, path),
     }
 
@@ -113,10 +116,13 @@ def notable(gaps: list[GapResult]) -> list[GapResult]:
     return [gap for gap in gaps if gap["reason"] not in ROUTINE_GAPS]
 
 
-def state_gaps(workspace: Workspace, state: bytes, most: int = 50) -> tuple[list[GapResult], int]:
-    """What a state leaves out: the first of them, and the full number."""
+def state_gaps(
+    workspace: Workspace, state: bytes, most: int = 50
+) -> tuple[list[GapResult], int, int]:
+    """What a state leaves out: the first of them, their number, and that without routine ones."""
     gaps = gaps_in(workspace, state)
-    return gap_results(workspace, gaps, most), len(gaps)
+    unsaved = sum(gap.reason not in ROUTINE_GAPS for _, gap in gaps)
+    return gap_results(workspace, gaps, most), len(gaps), unsaved
 
 
 def change_result(row: ChangeRow) -> ChangeResult:
@@ -161,6 +167,7 @@ def snapshot_result(
         "title": _text(_title(snapshot)),
         "changes": [change_result(row) for row in rows],
         "change_count": totals.changes,
+        "file_count": totals.files,
         "deleted_count": totals.deleted,
         "lines_added": totals.added,
         "lines_removed": totals.removed,

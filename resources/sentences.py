@@ -52,7 +52,7 @@ _CONFLICTS: _Table = {
     Conflict.SAME_LINES: Sentence(
         _SAME_LINES + "{force_joins:?; --force joins the two}",
         model=_SAME_LINES + "{force_joins:?; the user can have the two joined, in a terminal}",
-        page=_SAME_LINES + "{force_joins:?; “Overwrite conflicts” joins the two}",
+        page=_SAME_LINES + "{force_joins:?; “Take it back” joins the two}",
         app=_SAME_LINES,
     ),
     Conflict.MOVED_SINCE: (
@@ -153,7 +153,7 @@ _WARNINGS: _Table = {
     Warn.GIT_ADDITIONS_STAY: Sentence(
         _GIT_STAYS + "To take that back too, add --git.",
         model=_GIT_STAYS + "To take that back too, set `git`.",
-        page=_GIT_STAYS + "To take that back too, run the undo in a terminal with --git.",
+        page=_GIT_STAYS + "To take that back too, tick “Also take back the commits”.",
     ),
     Warn.COMMITS_RESCUED: (
         "{ref} stays where it is now. The commits that it lost go on a new branch, {branch}."
@@ -386,7 +386,12 @@ _HINTS: _Table = {
         "Mend that, then finish with <tm approve {id}> or take it back with <tm redo>.",
         page="Mend that, then apply it again, or open it on the timeline and choose Redo.",
     ),
-    Hint.FINISH_PLAN: "Finish it with <tm approve {id}>, or take it back with <tm redo>.",
+    Hint.FINISH_PLAN: Sentence(
+        "Finish it with <tm approve {id}>, or take it back with <tm redo>. "
+        "To leave it so, run <tm approve {id} --dismiss>.",
+        model="Finish it with <tm approve {id}>, or take it back with <tm redo>.",
+        page="Review it, to finish or dismiss it.",
+    ),
     Hint.APPROVE_IN_A_TERMINAL: Sentence(
         "Apply it with <tm approve {id}>.",
         model="Ask the user to run `tm approve {id}` in their own terminal.",

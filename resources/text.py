@@ -293,7 +293,8 @@ def _applied(result: PlanResult) -> str:
     if partly_written(result):
         partly = " The conflicts above are still to be settled."
     line = "Applied and checked on disk; read these files again before editing them."
-    line += partly if result["conflict_count"] or result["gap_count"] else ""
+    line += partly if result["conflict_count"] else ""
+    line += " What was not saved could not be put back." if result["gap_count"] else ""
     if result["safety_snapshot"]:
         line += f" The state before it is snapshot {result['safety_snapshot']}."
     if result["snapshot"]:

@@ -245,7 +245,8 @@ def touched(snapshot: SnapshotResult) -> str:
 
 
 def _file_count(snapshot: SnapshotResult) -> int:
-    return snapshot["change_count"] - len(snapshot["changes"]) + len(leaves(snapshot["changes"]))
+    is_cut = snapshot["change_count"] > len(snapshot["changes"])
+    return snapshot["file_count"] if is_cut else len(leaves(snapshot["changes"]))
 
 
 def action(event: Event) -> str:

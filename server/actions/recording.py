@@ -33,7 +33,7 @@ def snapshot(
     if label is not None:
         _check_label(label)
     earlier = ctx.workspace.snapshots.labelled(label) if label and ctx.recorded else None
-    snapshot_id, created, gaps, gap_count = ctx.ask(
+    snapshot_id, created, gaps, gap_count, unsaved_count = ctx.ask(
         TakeSnapshot(label=label, pinned=by_person), progress
     )
     warnings = []
@@ -55,6 +55,7 @@ def snapshot(
         "created": created,
         "gaps": [*gaps],
         "gap_count": gap_count,
+        "unsaved_count": unsaved_count,
         "warnings": warnings,
     }
 

@@ -51,6 +51,7 @@ def status(ctx: Context, *, measure: bool = True) -> StatusResult:
         "agents": hook_health.agents(ctx),
         "gaps": [],
         "gap_count": 0,
+        "unsaved_count": 0,
         "staged_plans": [],
         "warnings": [],
     }
@@ -66,7 +67,8 @@ def status(ctx: Context, *, measure: bool = True) -> StatusResult:
         result["staged_plans"] = [plan.id for plan in waiting(workspace, Status.STAGED)]
         if latest := workspace.snapshots.latest():
             result["latest"] = latest.id
-            result["gaps"], result["gap_count"] = state_gaps(workspace, latest.after)
+            gaps = state_gaps(workspace, latest.after)
+            result["gaps"], result["gap_count"], result["unsaved_count"] = gaps
     result["warnings"] = [*health.warnings(ctx, result), *hook_health.warnings(ctx)]
     return result
 

@@ -57,7 +57,7 @@ class Guard:
                     if reason is Reason.UNREAD:
                         self._unread.append((tracker.workspace, at))
                         continue
-                    why = gap_detail(Entry(Kind.GAP, reason=reason))
+                    why = gap_detail(Entry(Kind.GAP, reason=reason), tracker.workspace, at)
                     why = words.NO_TIME if reason is Reason.PENDING else why
                     self._note(os.fsdecode(tracker.rules.absolute(at)), why)
 
@@ -67,7 +67,8 @@ class Guard:
             with _harmless_faults():
                 latest = workspace.snapshots.latest()
                 if (entry := latest and workspace.trees.at(latest.after, path)) and entry.reason:
-                    why = words.NO_TIME if entry.reason is Reason.UNREAD else gap_detail(entry)
+                    why = gap_detail(entry, workspace, path)
+                    why = words.NO_TIME if entry.reason is Reason.UNREAD else why
                     self._note(os.fsdecode(os.path.join(bytes(workspace.root), path)), why)
         why = words.PAUSED if paused else gap_detail(Entry(Kind.GAP, reason=Reason.UNWALKED))
         for losses in self._waiting.values():

@@ -37,7 +37,7 @@ POLL_SHARE = 20
 
 
 @TakeSnapshot.handler
-def snapshot(job: Job, request: TakeSnapshot) -> tuple[str, bool, Sequence[GapResult], int]:
+def snapshot(job: Job, request: TakeSnapshot) -> tuple[str, bool, Sequence[GapResult], int, int]:
     label = Label(request.label, request.pinned) if request.label else None
 
     def take() -> tuple[Snapshot, bool]:

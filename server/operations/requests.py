@@ -161,8 +161,8 @@ class StageReversal(Request[str], module="finding"):
     client: str = ""
 
 
-class TakeSnapshot(Request[tuple[str, bool, Sequence["GapResult"], int]], module="recording"):
-    """Answered with its id, whether it is new, its first gaps, and the number of all of them."""
+class TakeSnapshot(Request[tuple[str, bool, Sequence["GapResult"], int, int]], module="recording"):
+    """Answered with its id, whether it is new, and what `state_gaps` gives."""
 
     label: str | None
     pinned: bool

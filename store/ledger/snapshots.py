@@ -32,6 +32,8 @@ class Totals(NamedTuple):
     deleted: int
     added: int
     removed: int
+    # The changes, without folders.
+    files: int
 
 
 class Outline(NamedTuple):
@@ -214,7 +216,7 @@ class Snapshots(Table):
     def totals(self, snapshot: Snapshot) -> Totals:
         (row,) = self._sql.query(
             "SELECT count(*), total(change = 'deleted' AND kind != 'folder'), total(added), "
-            "total(removed) FROM changes WHERE seq = ?",
+            "total(removed), total(kind != 'folder') FROM changes WHERE seq = ?",
             snapshot.seq,
         )
         return Totals(*map(int, row))

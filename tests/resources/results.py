@@ -32,6 +32,7 @@ def outside(*changes, **fields):
         "git": [],
         "changes": changes,
         "change_count": len(changes),
+        "file_count": sum(change["kind"] != "folder" for change in changes),
         "deleted_count": len(gone),
         "lines_added": 0,
         "lines_removed": 0,

@@ -66,7 +66,7 @@ def _text_of(privacy: Privacy, path: bytes, typed: str) -> tuple[bytes, list[byt
     latest = workspace.snapshots.latest()
     entry = latest and workspace.trees.at(latest.after, path)
     private = privacy.of_entry(path, entry)
-    problem = _why_not(entry, private)
+    problem = _why_not(privacy, path, entry, private)
     if entry and is_ordinary(entry) and not private:
         data = workspace.objects.read(entry.oid)
         lines = text_lines(data)
@@ -78,11 +78,11 @@ def _text_of(privacy: Privacy, path: bytes, typed: str) -> tuple[bytes, list[byt
     )
 
 
-def _why_not(entry: Entry | None, private: Private | None) -> str:
+def _why_not(privacy: Privacy, path: bytes, entry: Entry | None, private: Private | None) -> str:
     if entry is None:
         return "does not exist"
     if is_opaque(entry):
-        return f"cannot be shown: {gap_detail(entry)}"
+        return f"cannot be shown: {gap_detail(entry, privacy.workspace, path)}"
     if entry.kind is not Kind.FILE:
         return f"is a {entry.kind}"
     if is_chunked(entry.oid):

@@ -38,7 +38,7 @@ def show(ctx: Context, id: str, *, patch: bool = False, max_changes: int = 200) 
         ctx.catch_up()
     workspace = ctx.workspace
     snapshot = snapshot_at(workspace, resolve(workspace, id))
-    gaps, gap_count = results.state_gaps(workspace, snapshot.after)
+    gaps, gap_count, unsaved_count = results.state_gaps(workspace, snapshot.after)
     text = None
     if patch:
         changes = compare(workspace, snapshot.before, snapshot.after).changes
@@ -48,6 +48,7 @@ def show(ctx: Context, id: str, *, patch: bool = False, max_changes: int = 200) 
         "workspace": ctx.root_text,
         "gaps": gaps,
         "gap_count": gap_count,
+        "unsaved_count": unsaved_count,
         "not_covered": _not_covered(workspace, snapshot),
         "changes_elsewhere": [*islice(_changes_elsewhere(workspace, snapshot), max_changes)],
         "patch": text,
@@ -69,7 +70,7 @@ def _not_covered(workspace: Workspace, snapshot: Snapshot) -> list[str]:
     rows = workspace.snapshots.changes(snapshot)
     doubted = [row.path for row in rows if row.kind == Kind.GAP or row.change == "saved"]
     lost = [
-        f"{path_text(path)}: {results.gap_detail(entry)}"
+        f"{path_text(path)}: {results.gap_detail(entry, workspace, path)}"
         for path in doubted[:_MOST_NOT_COVERED]
         if (entry := workspace.trees.lookup(before, path)) and is_gap(entry)
     ]
@@ -134,7 +135,8 @@ def _content_id(ctx: Context, id: str, path: str, for_model: bool) -> bytes:
             hint=Hint.RESTORE_CREDENTIAL(point.id, path),
         )
     if entry is None or entry.reason:
-        problem = f"was not saved in {point.id}: {results.gap_detail(entry)}" if entry else ""
+        why = entry and results.gap_detail(entry, workspace, located)
+        problem = f"was not saved in {point.id}: {why}" if why else ""
         last = saved.last_saved_in(workspace, located)
         raise BadInput(
             f"{name} {problem or f'does not exist in {point.id}'}.",
@@ -166,4 +168,6 @@ def versions(ctx: Context, path: str) -> list[tuple[str, SnapshotResult]]:
 def why_unsaved(ctx: Context, path: str) -> str:
     """Empty if the path was never seen as a gap."""
     gap = saved.last_gap(ctx.workspace, ctx.path(path))
-    return results.gap_detail(gap) if gap and gap.reason is not Reason.PENDING else ""
+    if gap is None or gap.reason is Reason.PENDING:
+        return ""
+    return results.gap_detail(gap, ctx.workspace, ctx.path(path))

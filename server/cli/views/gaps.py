@@ -19,5 +19,5 @@ def gap_lines(gaps: Sequence[GapResult], unlisted: int = 0) -> list[str]:
 def unsaved_lines(result: TakenResult | ShowResult, most: int | None = 10) -> list[str]:
     """The gaps that are not routine, under a heading."""
     gaps = notable(result["gaps"])
-    unlisted = result["gap_count"] - len(result["gaps"]) + len(gaps) - len(gaps[:most])
+    unlisted = result["unsaved_count"] - len(gaps[:most])
     return [yellow("Not saved:"), *gap_lines(gaps[:most], unlisted)] if gaps else []

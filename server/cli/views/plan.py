@@ -224,8 +224,10 @@ def outcome_lines(plan: PlanResult, way_back: str = "") -> list[str]:
     missed = plan["conflict_count"] + plan["gap_count"]
     partly = len(partly_written(plan))
     fates = [f"{count(partly, 'file still has', 'files still have')} a conflict"] * bool(partly)
-    if missed > partly:
-        fates.append(f"{count(missed - partly, 'path was', 'paths were')} left alone")
+    if untouched := plan["conflict_count"] - partly:
+        fates.append(f"{count(untouched, 'file was', 'files were')} left alone")
+    if plan["gap_count"]:
+        fates.append(f"{count(plan['gap_count'], 'unsaved file')} could not be put back")
     left = ", and ".join(fates)
     if not has_steps(plan):
         lines = [f"Nothing was written; {left}." if missed else "Nothing to do."]

@@ -57,7 +57,7 @@ def header(status: StatusResult) -> str:
     parts = [place, protection(status)]
     if gaps := notable(status["gaps"]):
         names = ", ".join(printable(gap["path"] or ".") for gap in gaps[:2])
-        more = len(gaps[2:]) + status["gap_count"] - len(status["gaps"])
+        more = status["unsaved_count"] - len(gaps[:2])
         parts.append(yellow(f"not saved: {names}{f' and {more:,} more' * bool(more)} (tm status)"))
     return dim(" · ").join(parts)
 

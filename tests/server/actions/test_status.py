@@ -76,3 +76,19 @@ def test_workspaces_lists_deleted_and_damaged_timelines_too(project, tmp_path):
         (str(project.root), True, 1),
         (str(damaged.root), True, 0),
     ]
+
+
+def test_unsaved_files_are_counted_whole_and_each_has_its_figures(project):
+    project.configure("max_file_mb = 0.001")
+    project.snapshot({".gitignore": "__pycache__/\n"})
+    large = {f"d{n}/big": "x" * 2048 for n in range(70)}
+    project.snapshot(large | {f"d{n}/__pycache__/a.pyc": "" for n in range(9)})
+
+    found = project.json("status")
+
+    assert (found["unsaved_count"], found["gap_count"]) == (70, 79)
+    assert found["gaps"][0]["detail"] == (
+        "2.0 KB, larger than max_file_mb (1.0 KB); raise that in config.toml"
+    )
+    said = project.tm("list").stdout
+    assert "d1/big and 68 more" in said

@@ -119,7 +119,7 @@ def test_a_file_that_was_never_saved_exits_4_and_is_named(project, tm):
     said = tm("undo", "-y", status=4).out
 
     assert project.files() == {"data/rows": "1"}
-    assert "data/key.pem" in said and "1 path was left alone" in said
+    assert "data/key.pem" in said and "1 unsaved file could not be put back" in said
 
 
 def test_a_path_alone_brings_back_its_newest_other_version(project, tm):
@@ -184,7 +184,7 @@ def test_a_file_that_was_never_saved_is_refused_with_the_reason(project, tm):
 
     refused = tm("restore", "big.bin", status=1).err
 
-    assert "No version of big.bin was saved: larger than max_file_mb." in refused
+    assert "No version of big.bin was saved: " in refused and "larger than max_file_mb (" in refused
     assert "no snapshot 'last^^'" in tm("restore", "last^^", status=1).err
 
 

@@ -164,7 +164,7 @@ def test_a_person_is_asked_and_then_told_the_size_the_gaps_and_their_steps(termi
         assert screen.finish() == 0
 
     assert project.home.config().shared.guard == "ask"
-    for words in ("its history takes", "video.mp4  larger than max_file_mb", "open /hooks"):
+    for words in ("its history takes", "video.mp4  ", "larger than max_file_mb", "open /hooks"):
         assert words in screen.text
 
 

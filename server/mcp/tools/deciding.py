@@ -8,7 +8,7 @@ import json
 from pydantic import BaseModel, ValidationError
 
 from agent_time_machine.resources.escaping import path_bytes
-from agent_time_machine.server.actions import reviewing
+from agent_time_machine.server.actions import deciding
 from agent_time_machine.server.mcp.call import Call
 from agent_time_machine.server.mcp.registry import Registry
 from agent_time_machine.server.operations.requests import LeaveOut, PlanAgain
@@ -40,17 +40,17 @@ def register(registry: Registry) -> None:
 
 def waiting(call: Call) -> str:
     """For the timeline interface only: the plans that wait for a person."""
-    return json.dumps(reviewing.waiting(call.ctx))
+    return json.dumps(deciding.waiting(call.ctx))
 
 
 def review(call: Call, plan: str) -> str:
     """For the timeline interface only: what applying a plan would do to each file."""
-    return json.dumps(reviewing.review(call.ctx, plan, call.budget * 3 // 4))
+    return json.dumps(deciding.review(call.ctx, plan, call.budget * 3 // 4))
 
 
 def state(call: Call, plan: str) -> str:
     """For the timeline interface only: whether a plan has run, or has gone stale."""
-    return json.dumps(reviewing.state(call.ctx, plan))
+    return json.dumps(deciding.state(call.ctx, plan))
 
 
 def again(call: Call, plan: str) -> str:

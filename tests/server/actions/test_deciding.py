@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from agent_time_machine.server.actions import plans, reviewing
+from agent_time_machine.server.actions import deciding, plans
 from agent_time_machine.server.actions.status import status
 from agent_time_machine.server.operations.requests import LeaveOut, PlanAgain
 from agent_time_machine.store.model.errors import StalePlan
@@ -15,7 +15,7 @@ def text(**changed):
 
 
 def review(project, plan_id):
-    return reviewing.review(project.ctx, plan_id, 100_000)
+    return deciding.review(project.ctx, plan_id, 100_000)
 
 
 def without(project, plan, paths=(), lines=()):
@@ -52,7 +52,7 @@ def test_any_plan_goes_without_a_file_and_a_hunk(project, kind):
     project.apply(without(project, plan, ["b"], [("a", 3)]))
 
     assert project.files() == wanted and state_of(project, edit) != "undone"
-    assert reviewing.waiting(project.ctx) == []
+    assert deciding.waiting(project.ctx) == []
     project.undo(edit)
     assert project.files() == old
 
@@ -109,7 +109,7 @@ def test_a_stale_plan_stays_says_why_and_is_made_again_for_the_same_call(project
     with pytest.raises(StalePlan):
         project.apply(plan)
 
-    (shown,) = reviewing.waiting(project.ctx)
+    (shown,) = deciding.waiting(project.ctx)
     assert (shown["agent"], shown["stale"]["path"], shown["stale"]["caused_by"]) == (
         "claude-code",
         "a",
@@ -119,7 +119,7 @@ def test_a_stale_plan_stays_says_why_and_is_made_again_for_the_same_call(project
     assert plans.get(project.ctx, plan["id"])["status"] == "previewed"
 
     project.apply(again(project, plan))
-    assert project.files()["a"] == text(l20="twenty") and reviewing.waiting(project.ctx) == []
+    assert project.files()["a"] == text(l20="twenty") and deciding.waiting(project.ctx) == []
 
 
 @pytest.mark.slow
