@@ -389,7 +389,6 @@ _HINTS: _Table = {
     Hint.FINISH_PLAN: Sentence(
         "Finish it with <tm approve {id}>, or take it back with <tm redo>. "
         "To leave it so, run <tm approve {id} --dismiss>.",
-        model="Finish it with <tm approve {id}>, or take it back with <tm redo>.",
         page="Review it, to finish or dismiss it.",
     ),
     Hint.APPROVE_IN_A_TERMINAL: Sentence(

@@ -51,6 +51,7 @@ def review(ctx: Context, plan_id: str, room: int) -> dict[str, Any]:
     is_whole_restore = request["operation"] == "Restore" and not asked["paths"]
     return {
         "plan": plans.get(ctx, stored.id),
+        "state": _state(ctx, stored),
         "patch": patch,
         "cut": cut,
         "hunks": [*_hunks(ctx, stored.plan, is_undo=request["operation"] in ("Undo", "Redo"))],
