@@ -20,7 +20,8 @@ from agent_time_machine.store.changes.moves import FileChange, file_changes
 from agent_time_machine.store.changes.patches import ConflictKind, Patch, apply, touching
 from agent_time_machine.store.changes.presence import has_edit
 from agent_time_machine.store.changes.resolving import OnConflict, resolve
-from agent_time_machine.store.changes.tokens import NAME
+from agent_time_machine.store.changes.restyling import is_reformatted
+from agent_time_machine.store.changes.tokens import NAME, letters
 from agent_time_machine.store.text.diffing import Span
 
 
@@ -102,6 +103,8 @@ class Rebase:
                 self._take_in(path, before)
             return after
         if self.now(path) is None or blobs.is_unit(self.now(path)):
+            if not whole and all(_is_layout(hunk, blobs) for hunk in hunks):
+                return self.now(path)
             self._take_in(path, before)
         # Each time, more is taken in: only the lines that go, the places of those hunks, all.
         for reach in ("lines", "places", "all")[not whole :]:
@@ -111,9 +114,11 @@ class Rebase:
             self.is_in_doubt |= not whole and Interleaving(now, later, blobs).is_misaligned(before)
             carried = _carried(path, hunks, now, later, blobs)
             stuck = {id for one in carried.conflicts + carried.gone * whole for id in one.patch.ids}
-            if not stuck:
-                return _by_git_id(resolve(carried, blobs).files.get(path, now), blobs)
             needed = [hunk for hunk in hunks if hunk.id in stuck]
+            # What a formatter did to lines that the base lacks stays with those lines.
+            if all(not whole and _is_layout(hunk, blobs) for hunk in needed):
+                result = resolve(carried._replace(conflicts=[]), blobs).files.get(path, now)
+                return _by_git_id(result, blobs)
             self._take_in(path, before if reach == "all" else self._under(path, needed, reach))
         return version_of(apply(blobs.data(before), map(_patch, hunks)), blobs)
 
@@ -208,6 +213,15 @@ def _carried(path: bytes, edits: Sequence[Hunk], onto: Oid, later: Oid, blobs: B
         if breaks_syntax(path, data, result) and parses(path, blobs.data(file.after)):
             return carry(Delta(tuple(hunk._replace(file=file) for hunk in edits)), lineage)
     return found
+
+
+def _is_layout(hunk: Hunk, blobs: Blobs) -> bool:
+    if letters(hunk.removed) != letters(hunk.added):
+        return False
+    _, path, before, _ = hunk.file
+    return is_reformatted(
+        path, before, blobs.keep(apply(blobs.data(before), [_patch(hunk)])), blobs
+    )
 
 
 def _patch(hunk: Hunk) -> Patch:

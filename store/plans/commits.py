@@ -79,14 +79,16 @@ class Series:
         stuck: dict[_Prompt, Commit] = {}
         while self._waiting:
             untried = self._waiting.keys() - stuck.keys()
-            if not untried and not with_others:
+            possible = [p for p in stuck if with_others or not stuck[p].resting]
+            if not untried and not possible:
                 self.held = [*stuck.values()]
                 return
             # Of those that are stuck, one that waits for none of the others goes first.
-            free = [p for p in stuck if stuck.keys().isdisjoint(map(_prompt_of, stuck[p].authors))]
-            prompt = min(untried or free or stuck, key=lambda key: self._waiting[key][-1].seq)
+            free = [p for p in possible if not stuck.keys() & map(_prompt_of, stuck[p].authors)]
+            prompt = min(untried or free or possible, key=lambda key: self._waiting[key][-1].seq)
             commit, reverters = self._commit_of(self._waiting[prompt])
-            if commit.resting and untried:
+            waits = commit.resting or self._waiting.keys() & map(_prompt_of, commit.authors)
+            if waits and untried:
                 stuck[prompt] = commit
                 for author in commit.authors:
                     self._queue(author)
@@ -146,10 +148,24 @@ class Series:
         modes = {path: sides for work in works for path, sides in work.modes.items()}
         files, beneath = self._files(rebase, modes)
         own = {one.id for one in snapshots}
-        authors = (a for one in rebase.rests_on for a in self._authors(one) if a.id not in own)
+        # Lines that it deleted need no commit, unless their own prompt's is about to bring them.
+        deleted = () if rebase.rests_on else self._deletions(works)
+        authors = (
+            a for one in (*rebase.rests_on, *deleted) for a in self._authors(one) if a.id not in own
+        )
         names = {name for file in files for name in (file.old_path, file.change.path)}
         resting = sorted(names.intersection(one.path for one in rebase.rests_on))
         return Commit(snapshots, files, resting, [*dict.fromkeys(authors)], beneath), reverters
+
+    def _deletions(self, works: Sequence[OwnWork]) -> Iterator[FileChange]:
+        """Each as a change that writes the deleted lines. Only an earlier writer can matter."""
+        last = max((work.snapshots[-1].seq for work in works), default=0)
+        # Its own prompt is among those that wait.
+        if sum(some[0].seq <= last for some in self._waiting.values()) > 1:
+            for hunk in (hunk for work in works for hunk in work.hunks()):
+                if hunk.removed.strip() and not hunk.added.strip():
+                    lines = self._timeline.blobs.keep(hunk.removed)
+                    yield FileChange(hunk.path, hunk.path, None, lines)
 
     def _stretches(self, snapshots: list[Snapshot]) -> Iterator[OwnWork]:
         """A commit in the midst of a prompt took part of it, so each side is summed by itself."""

@@ -220,3 +220,15 @@ def test_a_subagents_work_is_committed_alone(shared):
 
     assert signed(patch) == ["-line_20 = 20", "+line_20 = 0"]
     assert commits(shared) == [("Change three", signed(patch)), ("Change three", THREE)]
+
+
+@pytest.mark.slow
+def test_a_prompt_that_deletes_anothers_new_lines_follows_it(shared):
+    shared.edit(change(shared, "a.py", "line_20", "extra = 1\nline_20") | {"b.py": "b = 1\n"})
+    shared.edit(change(shared, "a.py", "extra = 1\n", ""), **CODEX)
+    shared.edit({"c.py": "c = 1\n"})
+
+    shared.tm("commit", "--yes")
+
+    assert sorted(title for title, _ in commits(shared)) == ["Change nine", "Change three"]
+    assert signed(said(shared, "diff")) == BY_HAND

@@ -165,3 +165,17 @@ def test_a_large_file_goes_through_gits_filter(repository):
 
     assert len(commits(repository)) == 1
     assert said(repository, "status", "--short") == ""
+
+
+def test_a_formatter_that_reaches_the_persons_lines_does_not_rest_on_them(repository):
+    start(repository, {"a.py": NUMBERS})
+    repository.snapshot(change(repository, "a.py", "line_20 = 20", "mine=1") | {"b.py": "x=1\n"})
+    repository.edit(change(repository, "a.py", "line_3 = 3", "line_3=33"))
+    with repository.call("ruff format ."):
+        spaced = repository.files()["a.py"].replace("=33", " = 33").replace("e=1", "e = 1")
+        repository.write({"a.py": spaced, "b.py": "x = 1\n"})
+
+    repository.tm("commit", "--yes")
+
+    assert commits(repository) == [("Work by claude-code", ["-line_3 = 3", "+line_3 = 33"])]
+    assert "Nothing to commit" in repository.tm("commit", "--yes").stdout
