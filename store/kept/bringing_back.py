@@ -15,6 +15,7 @@ from agent_time_machine.store.kept.placing import NewFiles
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.progress import Progress
+from agent_time_machine.store.platform.reading import read_or_empty
 
 # A pool that never missed a file is checked this many commits deep, and trusted below that.
 CHECKED_COMMITS = 200
@@ -31,7 +32,9 @@ class Comparison:
         common_dir: bytes,
         needed: Collection[bytes],
         shallow: Collection[bytes],
+        has_holes: bool,
     ) -> None:
+        self._has_holes = has_holes
         self._pool = pool
         self._common_dir = common_dir
         self._needed = needed
@@ -40,7 +43,9 @@ class Comparison:
         self._all = Objects([*folders, pool.path], pool.hash_size, shallow)
         # Git never goes back to having no pack, so refs that outlived the last one prove nothing.
         lost_packs = not self._own.packs() and pool.packs()
-        self._tips = set() if lost_packs else whole_tips(common_dir, self._own, shallow)
+        self._tips = (
+            set() if has_holes or lost_packs else whole_tips(common_dir, self._own, shallow)
+        )
 
     def close(self) -> None:
         self._own.close()
@@ -53,7 +58,7 @@ class Comparison:
 
     def bring_back(self, progress: Progress | None) -> None:
         closure = self._closure()
-        if self._needed and (self._own.is_empty() or self._lost_most(closure)):
+        if self._needed and (self._has_holes or self._own.is_empty() or self._lost_most(closure)):
             _refuse(self.missing())
             self._bring_all(progress)
             return
@@ -78,6 +83,9 @@ class Comparison:
     def _bring_all(self, progress: Progress | None) -> None:
         # LFS comes first. A run after a kill finds commits, and no longer comes this way.
         files = self._new_files()
+        for name in read_or_empty(self._pool.spoilt).splitlines():
+            if os.path.exists(self._pool.file(name)):
+                files.link_or_copy(self._pool.file(name), name)
         self._bring_lfs(set(map(layout.lfs_name, self._pool.lfs_ids())), files)
         ids = list(layout.loose_ids(self._pool.path, self._pool.hash_size))
         packs = self._pool.packs()

@@ -47,6 +47,7 @@ class Pass:
         self._settled: set[int] = set()
         self._can_link = True
         self.unlinked: list[Unlinked] = []
+        self._spoilt: list[bytes] = []
         # How many files could not be looked at, or went while we looked, as under `git gc`.
         self.missed = 0
         # About how many bytes of our packs git has just replaced, so that they now take space.
@@ -67,6 +68,7 @@ class Pass:
         self._can_link = True
         self._take_lfs(common_dir + b"/lfs")
         self._note_pending()
+        self._note_spoilt()
         if self._settled != self._known or self._is_first_since_restart:
             data = linking.boot_id() + array("q", self._settled).tobytes()
             os.ftruncate(self._fd, durable.write_at(self._fd, data, 0))
@@ -89,9 +91,9 @@ class Pass:
         status: os.stat_result,
     ) -> bool:
         """Says whether the folder need not be listed again until its stamp changes."""
-        before = len(self.unlinked), self.missed
+        before = self._loose_ends()
         try:
-            is_settled = take(source, name) and before == (len(self.unlinked), self.missed)
+            is_settled = take(source, name) and before == self._loose_ends()
         except PermissionError:
             self.missed += 1
             return False
@@ -99,12 +101,37 @@ class Pass:
             self._settled.add(stamp_of(status))
         return is_settled
 
+    def _loose_ends(self) -> int:
+        return len(self.unlinked) + len(self._spoilt) + self.missed
+
+    def _is_spoilt(self, theirs: bytes, name: bytes) -> bool:
+        """Whether a damaged file has taken the place of the one that we kept. Notes it, if so."""
+        try:
+            new, old = os.stat(theirs), os.stat(self._pool.file(name))
+        except OSError:
+            return False
+        if os.path.samestat(new, old) or new.st_mtime_ns <= old.st_mtime_ns:
+            return False
+        # A copy on another disk is always another file, and git renews the dates of its own.
+        if new.st_dev != old.st_dev and new.st_size == old.st_size:
+            return False
+        from agent_time_machine.store.kept.checksums import is_intact
+
+        size = self._pool.hash_size
+        if is_intact(theirs, name, size) or not is_intact(self._pool.file(name), name, size):
+            return False
+        self._spoilt.append(name)
+        return True
+
     def _take_loose(self, source: bytes, folder: bytes) -> bool:
         length = 2 * self._pool.hash_size - 2
         theirs, ours = layout.names_in(source), set(layout.names_in(self._pool.file(folder)))
         self._rescue(folder + b"/" + name for name in theirs)
         for name in theirs:
-            if name in ours and not self._is_first_since_restart:
+            if name in ours and (
+                self._is_spoilt(source + b"/" + name, folder + b"/" + name)
+                or not self._is_first_since_restart
+            ):
                 continue
             if layout.is_hex(name, length) and (
                 name not in ours or self._drop_if_torn(source + b"/" + name, folder, name)
@@ -132,7 +159,9 @@ class Pass:
         for stem in layout.pack_stems(theirs):
             names = [stem + suffix for suffix in layout.PACK_SUFFIXES if stem + suffix in theirs]
             if not (new := [name for name in names if name not in ours]):
-                self._link_again(source + b"/" + stem, self._pool.file(folder + b"/" + stem))
+                spoilt = [self._is_spoilt(source + b"/" + n, folder + b"/" + n) for n in names]
+                if not any(spoilt):
+                    self._link_again(source + b"/" + stem, self._pool.file(folder + b"/" + stem))
                 continue
             if layout.is_sound_pack(source + b"/" + stem, self._pool.hash_size):
                 for name in new:
@@ -214,6 +243,14 @@ class Pass:
         except OSError as error:
             self._can_link = error.errno != errno.EXDEV
         self.unlinked.append(Unlinked(source, name))
+
+    def _note_spoilt(self) -> None:
+        if (listed := b"\n".join(sorted(self._spoilt))) == read_or_empty(self._pool.spoilt):
+            return
+        if listed:
+            durable.replace(os.fsdecode(self._pool.spoilt), listed, synced=False)
+        else:
+            os.unlink(self._pool.spoilt)
 
     def _note_pending(self) -> None:
         """Keep the list of what is to be copied, and notice if git dropped any of it first."""

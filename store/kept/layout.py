@@ -115,6 +115,8 @@ class PoolFolder:
         self.source = path + b"/info/source"
         # Lists the files that are still to be copied, if there are any.
         self.pending = path + b"/info/pending"
+        # Lists the files that something replaced in git by a damaged version, as `sed -i` does.
+        self.spoilt = path + b"/info/spoilt"
         # The folder of unfinished copies.
         self.partial = path + b"/info/partial"
         # Exists until git drops a file that we had not kept yet.

@@ -69,13 +69,23 @@ class Pool:
         """Whether files wait to be copied, for want of time or room."""
         return os.path.exists(self.folder.pending)
 
+    def has_spoilt(self) -> bool:
+        """Whether the last `keep` found damaged files in git of which we have a sound one."""
+        return os.path.exists(self.folder.spoilt)
+
     def missing(
-        self, common_dir: bytes, needed: Collection[bytes], *, shallow: Collection[bytes] = ()
+        self,
+        common_dir: bytes,
+        needed: Collection[bytes],
+        *,
+        shallow: Collection[bytes] = (),
+        has_holes: bool = False,
     ) -> list[bytes]:
         """Those of `needed` that could not be brought back whole."""
         from agent_time_machine.store.kept.bringing_back import Comparison
 
-        with contextlib.closing(Comparison(self.folder, common_dir, needed, shallow)) as both:
+        both = Comparison(self.folder, common_dir, needed, shallow, has_holes)
+        with contextlib.closing(both):
             return both.missing()
 
     def bring_back(
@@ -84,19 +94,22 @@ class Pool:
         needed: Collection[bytes],
         *,
         shallow: Collection[bytes] = (),
+        has_holes: bool = False,
         progress: Progress | None = None,
     ) -> None:
         """Make the repository hold all that `needed` reach, down to the commits in `shallow`.
 
-        Call it before setting refs, since what a ref reaches is taken to be there. It raises
-        `Damaged`, before it writes, if any is `missing`.
+        Call it before setting refs, since what a ref reaches is taken to be there, unless the
+        repository `has_holes`. It raises `Damaged`, before it writes, if any is `missing`.
         """
         from agent_time_machine.store.kept.bringing_back import Comparison
 
         with (
             writing_in(Path(os.fsdecode(common_dir))),
             holding_files(self.folder, None),
-            contextlib.closing(Comparison(self.folder, common_dir, needed, shallow)) as both,
+            contextlib.closing(
+                Comparison(self.folder, common_dir, needed, shallow, has_holes)
+            ) as both,
         ):
             both.bring_back(progress)
 

@@ -18,7 +18,7 @@ from agent_time_machine.store.kept.reading import GitObjects
 from agent_time_machine.store.model.entries import Area
 from agent_time_machine.store.platform import durable
 from agent_time_machine.store.repositories import names
-from agent_time_machine.store.repositories.state import SYMBOLIC, GitDir, States
+from agent_time_machine.store.repositories.state import OBJECTS, SYMBOLIC, GitDir, States
 
 _GITLINK = 0o160000
 _COMMITS_CHECKED = 100
@@ -81,6 +81,14 @@ def ids_in_files(states: States, git_dir: GitDir, chosen: Iterable[bytes]) -> It
     for name in filter(names.is_operation_file, chosen):
         if (entry := git_dir.files.get(name)) and entry.is_content and entry.area is Area.FILES:
             yield from whole_id.findall(states.read(entry.oid))
+
+
+def has_holes(states: States, old: GitDir | None, new: GitDir) -> bool:
+    """Whether refs that `old` has already may lead to objects that it lacks and `new` needs."""
+    if old is None:
+        return False
+    is_deepened = not {*shallow_commits(states, old)} <= {*shallow_commits(states, new)}
+    return is_deepened or (OBJECTS in old.damaged and OBJECTS not in new.damaged)
 
 
 def shallow_commits(states: States, git_dir: GitDir | None) -> list[bytes]:

@@ -121,7 +121,8 @@ class Rereading(Objects):
             known = (
                 was._replace(common=where[0], checkout=where[1], pool=known.pool) if was else known
             )
-            if not (was == known and trusts_stamps and self._still(place, "git")):
+            kinds = ("git", "packs") if path == common else ("git",)
+            if not (was == known and trusts_stamps and all(self._still(place, k) for k in kinds)):
                 stale.add(known.common)
                 known = self._read_dir(path, common, known, was == known and trusts_stamps)
             dirs[place] = known
@@ -143,16 +144,20 @@ class Rereading(Objects):
 
     def _with_objects_kept(self, state: GitState, place: bytes) -> GitDir:
         one, path, was = state.dirs[place], self.absolute(place), self._old.dirs.get(place)
-        if not self.pool(one).keep(path, stop=self._stop):
+        pool, head = self.pool(one), self._states.head_commit(state, place)
+        if not pool.keep(path, stop=self._stop):
             self._stamps[_name(place, "git")] = Stamps()
         is_sound = was is not None and OBJECTS not in was.damaged
-        if not (is_sound and self._still(place, "packs")):
-            self._note(_name(place, "packs"), [path + b"/objects/pack"])
-            head = self._states.head_commit(state, place)
+        is_same_head = head == self._states.head_commit(self._old, place)
+        if not (is_sound and is_same_head and self._still(place, "packs")):
+            # The folder of HEAD's commit stands for all the loose objects.
+            folders = (b"pack", *([head[:2]] if head else []))
+            self._note(_name(place, "packs"), [path + b"/objects/" + name for name in folders])
             shallow = shallow_commits(self._states, one)
             is_sound = os.path.isdir(path + b"/objects") and (
                 not head or self.holds_history(one, head, shallow)
             )
+        is_sound = is_sound and not pool.has_spoilt()
         damaged = [name for name in one.damaged if name != OBJECTS]
         return one._replace(damaged=(*damaged, *[OBJECTS] * (not is_sound)))
 
