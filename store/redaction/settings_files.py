@@ -2,6 +2,7 @@
 
 import re
 
+from agent_time_machine.store.model.file_names import is_credential
 from agent_time_machine.store.redaction.redacting import redact
 
 # A user's name before "@" in a web address is most often a token.
@@ -10,6 +11,7 @@ _SECRET = re.compile(
     rb"|(?:extraheader|authorization|pass(?:word)?|token|secret|api[-_]?key|cookie)"
     rb"""["']?[ \t]*[=:][ \t]*["']?[^\s"']"""
 )
+_PATCHED_FILE = re.compile(rb'(?m)^(?:--- "?a|\+\+\+ "?b)(/[^\t\r\n"]+)')
 # Redaction reads text slowly, and settings are seldom longer.
 _LONGEST_READ = 200_000
 
@@ -20,3 +22,8 @@ def holds_secret(data: bytes) -> bool:
         return True
     text = data.decode(errors="replace")
     return redact(text) != text
+
+
+def patches_credential(data: bytes) -> bool:
+    """For the patches that `git am` or a rebase keeps while it is stopped."""
+    return any(map(is_credential, _PATCHED_FILE.findall(data)))

@@ -13,7 +13,7 @@ from agent_time_machine.store.model.entries import Entry, Kind, Reason
 from agent_time_machine.store.objects.database import BLOB, object_id
 from agent_time_machine.store.objects.layout import Add
 from agent_time_machine.store.platform.locating import relative
-from agent_time_machine.store.redaction.settings_files import holds_secret
+from agent_time_machine.store.redaction.settings_files import holds_secret, patches_credential
 from agent_time_machine.store.repositories import names, tables
 from agent_time_machine.store.repositories.state import HEAD, STASH, GitDir, States
 from agent_time_machine.store.scanning.sealer import Sealer
@@ -96,12 +96,12 @@ class DirReader:
         return self.store_file(name, data, stat.S_IMODE(status.st_mode), before)
 
     def store_file(self, name: bytes, data: bytes, mode: int, before: Entry | None) -> Entry:
-        """A config or a hook is sealed if it holds a credential, such as a token in a URL."""
+        """It is sealed if it holds a credential: a token in a URL, or a patch to `.env`."""
         plain = Entry(Kind.FILE, mode, object_id(BLOB, data))
         if plain == before:
             return plain
-        may_hold_one = name in names.CONFIGS or name.startswith(b"hooks/")
-        if not (may_hold_one and holds_secret(data)):
+        is_setting = name in names.CONFIGS or name.startswith((b"hooks/", b"info/"))
+        if not (holds_secret(data) if is_setting else patches_credential(data)):
             return plain._replace(oid=self._add(BLOB, data))
         sealed = self._sealer.seal(data, mode, before, lambda text: self._add(BLOB, text))
         if isinstance(sealed, Reason):

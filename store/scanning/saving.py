@@ -32,6 +32,9 @@ IGNORED_TOTAL_LIMIT = 256 * MB
 # Reasons for a gap that can end while the file stays the same, so the next scan tries again.
 TRANSIENT = (Reason.CHANGING, Reason.UNREADABLE, Reason.QUOTA)
 _FILE = Kind.FILE  # Before Python 3.12, an enum's member is slow to reach.
+# How a repository's config begins, also in `.git.bak` or in a bare repository.
+_GIT_CONFIG = b"[core]"
+_NEEDS_CARE = sqlite_files.MAGIC, _GIT_CONFIG
 
 
 class Saver:
@@ -110,7 +113,7 @@ class Saver:
         ]
         for name, status, stamp in plain if not (self._batch.refused or self._agent_homes) else ():
             data = reading.read_if_unchanged(folder, name, status.st_size, stamp)
-            if data is not None and not data.startswith(sqlite_files.MAGIC):
+            if data is not None and not data.startswith(_NEEDS_CARE):
                 if (oid := self._batch.keep(data)) is None:
                     return
                 yield name, Entry(_FILE, stat.S_IMODE(status.st_mode), oid), stamp
@@ -135,7 +138,9 @@ class Saver:
         return True
 
     def _holds_a_key(self, file: ScannedFile, data: bytes) -> bool:
-        """Whether it is an agent's settings with a key in them. Without one, they can be merged."""
+        """Whether it is git's or an agent's settings, with a key. Others can be merged."""
+        if data.startswith(_GIT_CONFIG) and b"repositoryformatversion" in data:
+            return holds_secret(data)
         path = os.fsdecode(file.absolute)
         is_settings = any(holds_settings(home, path) for home in self._agent_homes)
         return is_settings and not data.startswith(sqlite_files.MAGIC) and holds_secret(data)
