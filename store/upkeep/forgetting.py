@@ -19,6 +19,12 @@ from agent_time_machine.store.model.timeline import Call, Snapshot
 from agent_time_machine.store.objects.database import EMPTY_BLOB
 from agent_time_machine.store.recording.writer import Writer
 from agent_time_machine.store.upkeep import caches, compacting, pools, sweeping
+from agent_time_machine.store.upkeep.git_forgetting import (
+    forget_last_state,
+    is_in_step,
+    snapshots_with_repository,
+    without_repositories,
+)
 from agent_time_machine.store.upkeep.locks import upkeep_lock, writer_lock
 from agent_time_machine.store.upkeep.members import each_member
 from agent_time_machine.store.upkeep.pool_forgetting import erase_kept_versions
@@ -48,6 +54,7 @@ def history_of(workspace: Workspace, path: bytes) -> PathHistory:
             if side not in contents:
                 contents[side] = {one.oid for _, one in trees.walk(side) if one.is_content}
         count += any(side and side.kind is not Kind.GAP for side in sides)
+    count = max(count, snapshots_with_repository(workspace, path))
     return PathHistory(count, set().union(*contents.values()))
 
 
@@ -121,8 +128,11 @@ def finish_forgetting(workspace: Workspace, progress: Progress | None = None) ->
     for path in map(paths.encode_path, begun):
         # First, while the snapshots still say what the path held.
         erase_kept_versions(workspace, path, history_of(workspace, path).contents, progress)
+        used = pools.names_used_by(workspace)
         _erase_from_snapshots(workspace, path, progress)
         _erase_records(workspace, path)
+        if unused := {*used} - {*pools.names_used_by(workspace)}:
+            pools.release(workspace.home, unused, progress)
     caches.discard(workspace)
     compacting.compact(workspace, compacting.EXACT, progress)
     sweeping.sweep_workspace(workspace)
@@ -132,6 +142,9 @@ def finish_forgetting(workspace: Workspace, progress: Progress | None = None) ->
 
 def _erase_from_snapshots(workspace: Workspace, path: bytes, progress: Progress | None) -> None:
     writer, names = Writer(workspace), paths.parts(path)
+    without_git = without_repositories(writer, path)
+    with writer_lock(workspace):
+        forget_last_state(workspace, path)
 
     @functools.cache
     def without(entry: Entry | None, depth: int) -> Entry | None:
@@ -145,7 +158,9 @@ def _erase_from_snapshots(workspace: Workspace, path: bytes, progress: Progress 
 
     def rewrite(snapshot: Snapshot) -> Snapshot:
         erased = with_roots(writer, snapshot, lambda state: without(writer.trees.root(state), 0))
-        return erased._replace(call=snapshot.call and _without_command(snapshot.call, path))
+        return without_git(erased)._replace(
+            call=snapshot.call and _without_command(snapshot.call, path)
+        )
 
     rewrite_snapshots(workspace, writer, rewrite, progress)
 
@@ -166,6 +181,7 @@ def _erase_records(workspace: Workspace, path: bytes) -> None:
             if _mentions(path, [run.call.command, run.output]):
                 workspace.runs.put(run._replace(call=_without_command(run.call, path), output=""))
         for stored in workspace.plans.all():
-            if any(paths.within(step.path, [path]) for step in stored.plan.steps):
+            steps = any(paths.within(step.path, [path]) for step in stored.plan.steps)
+            if steps or is_in_step(workspace, stored.plan.git, path):
                 workspace.plans.remove(stored.id)
         workspace.changes.forget(path)
