@@ -46,6 +46,8 @@ def _is_reached(tracker: Tracker, path: bytes, gap: Entry, how: How) -> bool:
         return True
     if gap.reason is Reason.STORE:
         return True
+    if path == b".git":
+        return False
     if gap.area is not Area.FILES:
         return how is How.CLEANED_IGNORED
     return how is How.CLEANED_UNTRACKED and not _is_tracked(tracker.rules.absolute(path))
@@ -59,12 +61,28 @@ def _is_tracked(absolute: bytes) -> bool:
     return False
 
 
+def _loses_some_of_git(tracker: Tracker, known: Known, marker: bytes, path: bytes) -> bool:
+    """Git's own state is saved apart from the files. Other programs' folders in `.git` are not."""
+    from agent_time_machine.store.kept.layout import names_in
+    from agent_time_machine.store.kept.pool import Pool, pool_key
+    from agent_time_machine.store.repositories.names import is_known
+
+    git_dir, home = tracker.rules.absolute(marker), tracker.workspace.home
+    others = [name for name in names_in(git_dir) if not is_known(name)]
+    places = [paths.join(marker, name) for name in others if os.path.isdir(git_dir + b"/" + name)]
+    places += [paths.encode_path(at) for at, why in known.gaps.items() if why != Reason.GIT_DAMAGED]
+    if any(Pool(home, pool_key(git_dir), size).has_pending() for size in (20, 32)):
+        places.append(paths.join(marker, b"objects"))
+    reached = [at for at in places if paths.within(at, [path])]
+    reached += [path] * paths.within(path, places)
+    return any(holds_something(tracker.rules.absolute(at)) for at in reached)
+
+
 def _is_loss(tracker: Tracker, path: bytes, reason: Reason) -> bool:
     names, absolute = paths.parts(path), tracker.rules.absolute
-    # Git's own state is saved apart from the files.
     known = Known.load(tracker.workspace) if b".git" in names else None
-    if known and paths.within(path, known.markers):
-        return False
+    if known and (marker := next((m for m in known.markers if paths.within(path, [m])), None)):
+        return _loses_some_of_git(tracker, known, marker, path)
     if reason in _NO_LOSS or any(map(file_names.holds_dependencies, names)):
         return False
     if reason in (Reason.REGENERABLE, Reason.EXCLUDED) and any(

@@ -115,6 +115,14 @@ def test_it_is_silent_for_all_that_can_be(shop):
         assert question(shop, command) == "", command
 
 
+@pytest.mark.slow
+def test_it_asks_before_another_programs_data_in_dot_git_goes(shop):
+    shop.write({".git/annex/objects/film": "the only copy"})
+
+    assert ".git" in question(shop, "rm -rf .git") and question(shop, "rm -r .git/annex/objects")
+    assert not question(shop, "rm -rf .git/hooks; git clean -fd src; git clean -fdx -- build")
+
+
 def test_git_clean_spares_what_git_tracks(shop):
     bash("git add data", shop.root)
 
