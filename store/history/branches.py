@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from agent_time_machine.store.history.edits import is_ordinary
+from agent_time_machine.store.history.git_moves import rewritten_branch
 from agent_time_machine.store.history.selection import described
 from agent_time_machine.store.ledger.queries import Changed, SnapshotQuery
 from agent_time_machine.store.model.entries import alike
@@ -23,6 +24,8 @@ def refuse_other_branch(workspace: Workspace, snapshots: Sequence[Snapshot]) -> 
     here = now.branch or now.head[:7]
     for snapshot in snapshots:
         branch = "" if snapshot.git_move else _left_on(workspace, snapshot)
+        if not any(one.is_switch for one in snapshots):
+            branch = branch or rewritten_branch(snapshot)
         if branch not in ("", here):
             raise NeedsForce(
                 f"That is on {branch}: {described(workspace, snapshot)} stayed there when git "

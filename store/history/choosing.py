@@ -87,6 +87,7 @@ def _refuse_untouched_paths(
 ) -> None:
     """A path counts if the work changed it, or if the plan has followed the work there."""
     planned = plan.paths
+    planned += [change.path for one in selected.snapshots for change in one.git_changes]
     for root, part in plan.elsewhere if asked.paths else ():
         planned += map(Place(root, str(workspace.root)).outer, part.paths)
     ids, call_ids = {point.snapshot.id for point in points}, {call.id for call in calls}

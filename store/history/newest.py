@@ -10,11 +10,11 @@ from itertools import chain
 from typing import NamedTuple
 
 from agent_time_machine.store.history import elsewhere
+from agent_time_machine.store.history.git_moves import is_passed_over
 from agent_time_machine.store.history.ownership import in_doubt_since, only_logs_or_caches
 from agent_time_machine.store.history.selection import (
     Scope,
     described,
-    is_passed_over,
     is_uncertain,
     shortened,
     standing,
@@ -167,7 +167,7 @@ class NewestWork:
         # Where the newest call switched branch, to undo it is to switch back.
         switches_back = asked.scope == "call" and snapshot.call and snapshot.is_switch
         git = asked.git or bool(switches_back and not asked.paths)
-        return not is_passed_over(snapshot, git=git)
+        return not is_passed_over(self._workspace, snapshot, git=git)
 
     def _refuse_several_sessions(self) -> None:
         workspace = self._workspace

@@ -5,11 +5,11 @@ from itertools import islice
 from typing import Literal, NamedTuple
 
 from agent_time_machine.store.history.elsewhere import changing, standing_of
+from agent_time_machine.store.history.git_moves import is_passed_over, rewritten_branch
 from agent_time_machine.store.history.points import Point
 from agent_time_machine.store.history.transfers import Transfers
 from agent_time_machine.store.ledger.queries import Changed, How, RunQuery, SnapshotQuery
 from agent_time_machine.store.model.errors import BadInput
-from agent_time_machine.store.model.git_changes import GitPart
 from agent_time_machine.store.model.kinds import Hint, Warn
 from agent_time_machine.store.model.messages import Message
 from agent_time_machine.store.model.paths import path_text
@@ -65,7 +65,7 @@ def around(workspace: Workspace, point: Point, scope: Scope, *, git: bool = Fals
     elif scope == "subagent" and call.subagent:
         title = f"undo the work of the subagent {shortened(call.subagent.name or call.subagent.id)}"
     found = list(standing(workspace, query))
-    passed = {one.id: one for one in found if is_passed_over(one, git=git)}
+    passed = {one.id: one for one in _passed_over(workspace, found, git=git)}
     skipped = _skipped(passed.values())
     warnings = (*skipped, *_wrote_elsewhere(workspace, query))
     if found and follows_pruned(workspace, found[-1]):
@@ -95,11 +95,12 @@ def work_of(snapshot: Snapshot, scope: Scope) -> SnapshotQuery:
     )
 
 
-def is_passed_over(snapshot: Snapshot, *, git: bool) -> bool:
-    """A switch or a pull is no part of a prompt's work. A rebase is, since it loses commits."""
-    changes = snapshot.git_changes
-    rebases = any(one.loses_history or one.part is GitPart.OPERATION for one in changes)
-    return bool(snapshot.git_move) and not (rebases or (git and snapshot.changes_git))
+def _passed_over(workspace: Workspace, work: Sequence[Snapshot], *, git: bool) -> list[Snapshot]:
+    """Work that goes back along with a branch's files needs all its switches to go back too."""
+    passed = [one for one in work if is_passed_over(workspace, one, git=git)]
+    ids = {one.id for one in passed}
+    needs_them = any(one.is_switch or rewritten_branch(one) for one in work if one.id not in ids)
+    return [] if needs_them and all(one.is_switch for one in passed) else passed
 
 
 def together(selections: Sequence[Selection]) -> Selection:

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from agent_time_machine.store.history import elsewhere, ownership
 from agent_time_machine.store.history.branches import refuse_other_branch
-from agent_time_machine.store.history.selection import Selection, is_passed_over
+from agent_time_machine.store.history.git_moves import is_passed_over
+from agent_time_machine.store.history.selection import Selection
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Entry, Kind
 from agent_time_machine.store.model.errors import BadInput
@@ -108,7 +109,7 @@ class SpanningUndo:
                     continue
                 parts = to_do(other, (part for _, parts in found for part in parts))
                 if self._options.skips_git_moves:
-                    parts = [one for one in parts if not is_passed_over(one, git=choice.git)]
+                    parts = [one for one in parts if not is_passed_over(other, one, git=choice.git)]
                 crossings.add(place, other, parts)
                 changed = {row.path for part in parts for row in other.snapshots.changes(part)}
                 changed |= {change.path for part in parts for change in part.git_changes}

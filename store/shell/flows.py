@@ -97,6 +97,8 @@ def copied_files(name: str, use: Use, incoming: Sequence[str]) -> list[Copy]:
     """The copies that the program itself makes. `incoming` are the files piped into it."""
     if name == "git":
         _, command, rest = programs.git_command(use.words)
+        if command == "worktree" and rest[:1] == ["move"]:
+            command, rest = "mv", rest[1:]
         return _placed(use._replace(words=rest)) if command == "mv" else []
     if name in _COPIERS:
         return _COPIERS[name](use)

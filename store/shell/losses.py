@@ -85,6 +85,8 @@ def _git(use: Use, writes: Writes) -> Iterator[Loss]:
                 yield Loss(folder, How.CLEANED_UNTRACKED)
     elif name == "mv":
         yield from _transfer(use._replace(words=words), moves=True)
+    elif name == "worktree" and words[:1] == ["move"]:
+        yield from _transfer(use._replace(words=words[1:]), moves=True)
     elif name == "stash":
         yield from (Loss(path, How.MOVED) for path in writes.swept)
     elif name in ("rm", "worktree"):

@@ -238,6 +238,8 @@ def _git(use: Use) -> Writes:
         return Writes(use.without_folders(here))
     if name == "worktree" and operands[:1] == ["remove"]:
         return Writes(operands[1:])
+    if name == "worktree" and operands[:1] == ["move"]:
+        return _move(use._replace(words=operands[1:]))
     if name == "apply" and not arguments.has("--check --stat --cached"):
         return _patch(use._replace(words=words), strip=1)
     return Writes()

@@ -20,7 +20,7 @@ def take_back_staging(work: Reversal, place: bytes) -> None:
         return {} if old and old.staged is None else work.states.changed_entries(old, new)
 
     draft, chosen = work.drafts[place], work.options.staged_at
-    runs = work.runs(place, changed)
+    runs = work.runs(place, changed) if work.is_chosen(place, b"index") else []
     if (not runs and chosen is not None) or (
         draft.today.staged is None and b"index" in draft.damaged
     ):
@@ -98,11 +98,11 @@ def take_back_operation(work: Reversal, place: bytes) -> None:
     start = states.refs(work.start.dirs.get(place)).get(HEAD), states.head_commit(work.start, place)
     if work.only_losses or start != (draft.refs.get(HEAD), work.head_commit(place)):
         return
-    for name, old, new in work.runs(place, states.changed_refs):
+    for name, old, new in work.chosen_runs(place, states.changed_refs):
         if names.is_operation_ref(name) and draft.refs.get(name) in (new, None):
             draft.refs.pop(name, None)
             draft.refs.update({name: old} if old else {})
-    for name, before, _ in work.runs(place, changed_files):
+    for name, before, _ in work.chosen_runs(place, changed_files):
         if names.is_operation_file(name) and (before is None or before.is_content):
             draft.files.pop(name, None)
             draft.files.update({name: before} if before else {})

@@ -24,7 +24,8 @@ def take_back(
     store: files.StoreFile,
 ) -> None:
     every = {place for step in work.steps for state in step for place in state.dirs}
-    changed = [place for place in sorted(every) if work.edits(place) and not is_left_out(place)]
+    meant = (place for place in sorted(every) if work.has_chosen(place) and not is_left_out(place))
+    changed = [place for place in meant if work.edits(place)]
     if work.options.staged_at is not None:
         for place in changed:
             if place in work.start.dirs and place in work.drafts:
@@ -51,6 +52,8 @@ def _as_a_whole(work: Reversal, place: bytes) -> bool:
     """Deals with a directory that the work made, removed or replaced. Says whether it has."""
     edits, now = work.edits(place), work.today.dirs.get(place)
     start, end = edits[0][0], edits[-1][1]
+    if now and not work.is_chosen(place) and (start is None or now[2:4] != start[2:4]):
+        return True  # To name one of its files is no reason to remove all of it.
     if start is None:
         if end and now:
             _remove(work, place, now)
@@ -137,7 +140,7 @@ def _pointers(work: Reversal, is_left_out: Callable[[bytes], bool]) -> None:
     staying = {one.git_dir for one in work.left}
     for path in sorted({*start, *end}):
         old, new, now = start.get(path), end.get(path), work.pointers.get(path)
-        if old in (new, now) or is_left_out(path):
+        if old in (new, now) or is_left_out(path) or not work.has_chosen(path):
             continue
         own = (p for p, one in work.today.dirs.items() if one.checkout == paths.split(path)[0])
         if old is None and (not work.everything or any(p in staying for p in own)):

@@ -1,5 +1,6 @@
 """Taking back changes to git's config, its hooks and its other files, and mending damage."""
 
+import os
 from collections.abc import Callable
 
 from agent_time_machine.store.model import paths
@@ -19,7 +20,7 @@ def mend_damage(work: Reversal, place: bytes) -> None:
     """What the work broke is cleared away first. The part that it spoilt then counts as empty."""
     draft, edits = work.drafts[place], work.edits(place)
     (start, _), (_, end) = edits[0], edits[-1]
-    for name in draft.today.damaged if start and end else ():
+    for name in draft.today.damaged if start and end and work.is_chosen(place) else ():
         assert start and end
         garbage = draft.files.get(name)
         if name in end.damaged and name not in start.damaged and not is_gap(garbage):
@@ -32,14 +33,16 @@ def take_back_files(
 ) -> None:
     draft = work.drafts[place]
     damaged = {name for pair in work.edits(place) for one in pair if one for name in one.damaged}
-    for name, old, new in work.runs(place, changed_files):
+    for name, old, new in work.chosen_runs(place, changed_files):
         now = draft.files.get(name)
         if names.is_operation_file(name) or name in damaged or alike(now, old):
             continue
-        if name == names.SHALLOW and not _moves_refs(work, place):
-            continue  # It says where the history ends, so it goes with the refs.
         if gap := next(filter(is_gap, (old, now)), None):
             work.gaps[paths.join(place, name)] = gap
+        elif name == names.SHALLOW:
+            _shallow(work, place, [read(s) if s else b"" for s in (old, new, now)], store)
+        elif name == b"gitdir" and old and not _has_its_folder(work, place, read(old)):
+            work.conflict(place, name, Conflict.GIT_MOVED_ON())
         elif name in names.CONFIGS and now and all(s.kind is Kind.FILE for s in (old, now) if s):
             _config(work, place, name, [read(s) if s else b"" for s in (old, new, now)], store)
         elif work.only_losses and (now or not old):
@@ -53,9 +56,30 @@ def take_back_files(
             work.conflict(place, name, Conflict.CANNOT_MERGE())
 
 
-def _moves_refs(work: Reversal, place: bytes) -> bool:
-    draft = work.drafts[place]
-    return work.everything or draft.refs != work.states.refs(draft.today)
+def _shallow(work: Reversal, place: bytes, texts: list[bytes], store: StoreFile) -> None:
+    """The file lists the commits at which the history is cut off."""
+    draft, (before, after, now) = work.drafts[place], ({*text.split()} for text in texts)
+    objects = work.objects.of(draft.today._replace(pool=draft.pool))
+
+    def has_parents(oid: bytes) -> bool:
+        commit = objects.commit(oid)
+        return commit is None or all(map(objects.commit, commit.parents))
+
+    # What `git fetch --depth` fetched may stay, and must stay cut off where it was never whole.
+    cuts = now - {*filter(has_parents, after - before)}
+    if work.everything or draft.refs != work.states.refs(draft.today):
+        cuts |= before - after
+    if cuts != now:
+        was = draft.files.pop(names.SHALLOW, None)
+        if text := texts[0] if cuts == before else b"".join(oid + b"\n" for oid in sorted(cuts)):
+            draft.files[names.SHALLOW] = store(names.SHALLOW, text, was.mode if was else 0o644, was)
+
+
+def _has_its_folder(work: Reversal, place: bytes, pointer: bytes) -> bool:
+    """Whether a worktree is where `pointer` says, or the plan's other steps move it there."""
+    path = os.path.normpath(os.path.join(work.objects.absolute(place), pointer.strip()))
+    is_moved = work.options.is_redo or paths.within(path, work.options.moved_back_to)
+    return is_moved or os.path.lexists(path)
 
 
 def _config(

@@ -11,12 +11,13 @@ from agent_time_machine.store.plans.draft import Draft
 from agent_time_machine.store.plans.git import directories
 from agent_time_machine.store.plans.git.reversal import Options, Reversal
 from agent_time_machine.store.plans.sealed import Opener
+from agent_time_machine.store.repositories import names
 from agent_time_machine.store.repositories.describing import describe
 from agent_time_machine.store.repositories.known import Known
 from agent_time_machine.store.repositories.needed import newly_needed
-from agent_time_machine.store.repositories.objects import Objects, shallow_commits
+from agent_time_machine.store.repositories.objects import Objects, has_holes, shallow_commits
 from agent_time_machine.store.repositories.reading import DirReader
-from agent_time_machine.store.repositories.state import HEAD, OBJECTS, States, target_of
+from agent_time_machine.store.repositories.state import HEAD, States, target_of
 from agent_time_machine.store.scanning.sealer import Sealer
 
 
@@ -52,9 +53,15 @@ class GitPlan(Objects):
     def falls_short(self) -> bool:
         return bool(self.work.conflicts or self.work.gaps)
 
+    @property
+    def drops_stash(self) -> bool:
+        pairs = ((one, self.wanted.dirs.get(p)) for p, one in self.work.today.dirs.items())
+        return any(new and {*old.stash} - {*new.stash} for old, new in pairs)
+
     def covers(self, path: bytes) -> bool:
-        """Whether this `.git` was saved, so that its loss is this step's business."""
-        return any(before.covers(path) for before, _ in self.work.steps)
+        """Whether this `.git`, or this part of one, was saved. Its loss is then this step's."""
+        inside = [up for up in paths.parents(path) if names.is_state(path[len(up) + 1 :])]
+        return any(before.covers(one) for before, _ in self.work.steps for one in (path, *inside))
 
     def leaving(self) -> set[bytes]:
         today = self.work.today
@@ -90,11 +97,12 @@ class GitPlan(Objects):
         for place, new in self.wanted.dirs.items():
             if (old := work.today.dirs.get(place)) == new:
                 continue
-            base = None if old is None or OBJECTS in old.damaged or old[2:4] != new[2:4] else old
+            holes = has_holes(self.states, old, new)
+            base = old if old and old[2:4] == new[2:4] and not holes else None
             needed = {*newly_needed(self.states, base, new)}
             shallow = shallow_commits(self.states, self.wanted.dirs.get(new.common))
             if needed and self.pool(new).missing(
-                self.absolute(new.common), needed, shallow=shallow
+                self.absolute(new.common), needed, shallow=shallow, has_holes=holes
             ):
                 work.gaps[place] = Entry(Kind.GAP, reason=Reason.GIT_OBJECTS_NOT_KEPT)
                 for other in [p for p, one in dirs.items() if p == place or one.common == place]:

@@ -12,11 +12,18 @@ from agent_time_machine.store.model.git_changes import (
     GitPart,
 )
 from agent_time_machine.store.model.kinds import Conflict, Warn
-from agent_time_machine.store.model.paths import path_text
+from agent_time_machine.store.model.paths import join, path_text
 from agent_time_machine.store.plans.git.reversal import Reversal
 from agent_time_machine.store.repositories import names
 from agent_time_machine.store.repositories.objects import ids_in_refs
-from agent_time_machine.store.repositories.state import HEAD, GitDir, GitState, resolve, target_of
+from agent_time_machine.store.repositories.state import (
+    HEAD,
+    STASH,
+    GitDir,
+    GitState,
+    resolve,
+    target_of,
+)
 
 _RESCUED = BRANCHES + b"recovered"
 
@@ -29,7 +36,9 @@ class RefReversal:
         self._places = [p for p, one in reversal.drafts.items() if one.today.common == common]
         self._objects = reversal.objects.of(self._draft.today._replace(pool=self._draft.pool))
         self._runs = [
-            run for run in reversal.runs(common, self._changed) if names.is_shared_ref(run[0])
+            run
+            for run in reversal.chosen_runs(common, self._changed)
+            if names.is_shared_ref(run[0])
         ]
         self._added = {name for name, old, _ in self._runs if old is None}
         self._deleted = {name: old for name, old, new in self._runs if new is None}
@@ -64,7 +73,7 @@ class RefReversal:
 
     def _own_refs(self, place: bytes) -> None:
         work, refs = self._work, self._work.drafts[place].refs
-        for name, old, new in work.runs(place, self._changed):
+        for name, old, new in work.chosen_runs(place, self._changed):
             if name == HEAD:
                 self._head(place, old, new)
             elif name.startswith(b"refs/worktree/") and old and refs.get(name) == new:
@@ -196,7 +205,8 @@ class RefReversal:
 
     def _stash(self) -> None:
         work, stash = self._work, self._draft.stash
-        removes = not (work.only_losses or work.options.keeps_stashes)
+        if not work.is_chosen(self._common, STASH):
+            return
         made = set()
         for old, new in reversed(work.edits(self._common)):
             before, after = (one.stash if one else () for one in (old, new))
@@ -207,10 +217,29 @@ class RefReversal:
                     stash.insert(max(below, default=-1) + 1, entry)
         start = work.start.dirs.get(self._common)
         made -= {*start.stash} if start else set()
-        staying = made.intersection(self._draft.today.stash) if not removes else set()
+        staying = {one for one in made & {*self._draft.today.stash} if not self._can_drop(one.new)}
         stash[:] = [entry for entry in stash if entry not in made or entry in staying]
         if staying:
             work.left.append(GitChange(GitPart.STASH, GitAction.ADDED, self._common, number=1))
+
+    def _can_drop(self, stash: bytes) -> bool:
+        """Whether the plan puts back every file that this stash of the work's holds.
+
+        It does not if one was never saved, or if the stash was made in another worktree.
+        """
+        work, commit = self._work, self._objects.commit(stash)
+        written = work.options.written
+        if work.only_losses or written is None or commit is None or not commit.parents:
+            return not work.only_losses
+        # Its parents are HEAD, the index, and with `-u` the untracked files.
+        sides = [(commit.parents[0], stash), *((None, one) for one in commit.parents[2:])]
+        held = [path for pair in sides for path, _, _ in self._objects.tree_changes(*pair)]
+        checkouts = (work.drafts[place].today.checkout for place in self._places)
+        return any(
+            all(join(checkout, path) in written for path in held)
+            for checkout in checkouts
+            if checkout is not None
+        )
 
     def _rescue(self) -> None:
         """Commits that a ref cannot have back, and that no other reaches, get a branch."""

@@ -1,6 +1,6 @@
 """What the work did to each git directory, and the drafts in which that is taken back."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from enum import Enum
 from typing import NamedTuple, TypeVar
 
@@ -31,8 +31,12 @@ class Options(NamedTuple):
     is_redo: bool = False
     # A switch of branch rewrote files, which can go back only together with HEAD.
     switched: bool = False
-    # The files that a new stash holds do not all come back, so that stash has to stay.
-    keeps_stashes: bool = False
+    # The files that the plan writes. A new stash is dropped only if all of its own are among them.
+    written: Container[bytes] | None = None
+    # The absolute paths that the work's commands moved something away from.
+    moved_back_to: Sequence[bytes] = ()
+    # With these, only what lies at those paths is meant, such as `.git/refs/heads/feat`.
+    chosen: Sequence[bytes] = ()
     # With these, only what is staged at those paths is meant.
     staged_at: Sequence[bytes] | None = None
 
@@ -66,6 +70,22 @@ class Reversal:
     def edits(self, place: bytes) -> list[tuple[GitDir | None, GitDir | None]]:
         sides = ((before.dirs.get(place), after.dirs.get(place)) for before, after in self.steps)
         return [(old, new) for old, new in sides if old != new]
+
+    def is_chosen(self, place: bytes, name: bytes = b"") -> bool:
+        chosen = self.options.chosen
+        return not chosen or paths.within(paths.join(place, name) if name else place, chosen)
+
+    def has_chosen(self, place: bytes) -> bool:
+        """Whether all or some of this directory is meant."""
+        return self.is_chosen(place) or any(paths.within(p, [place]) for p in self.options.chosen)
+
+    def chosen_runs(
+        self,
+        place: bytes,
+        changes: Callable[[GitDir | None, GitDir | None], Mapping[bytes, tuple[Value, Value]]],
+    ) -> list[tuple[bytes, Value, Value]]:
+        """`runs`, for items that are named by their path in the git directory."""
+        return [run for run in self.runs(place, changes) if self.is_chosen(place, run[0])]
 
     def runs(
         self,

@@ -24,11 +24,10 @@ from agent_time_machine.store.platform import durable
 from agent_time_machine.store.platform.reading import read_or_empty
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.repositories.needed import newly_needed
-from agent_time_machine.store.repositories.objects import Objects, shallow_commits
+from agent_time_machine.store.repositories.objects import Objects, has_holes, shallow_commits
 from agent_time_machine.store.repositories.reading import DirReader
 from agent_time_machine.store.repositories.state import (
     HEAD,
-    OBJECTS,
     STASH,
     GitDir,
     States,
@@ -206,11 +205,11 @@ class GitWriter:
             with locks.locked(path + b"/config") as file:
                 if not os.path.lexists(file.path):
                     file.commit(_plain_config(new))
-        everything = old is None or OBJECTS in old.damaged
-        needed = {*newly_needed(self._states, None if everything else old, new)}
+        holes = has_holes(self._states, old, new)
+        needed = {*newly_needed(self._states, None if holes else old, new)}
         shallow = shallow_commits(self._states, self._wanted.dirs.get(new.common))
         if needed:
-            self._objects.pool(new).bring_back(common, needed, shallow=shallow)
+            self._objects.pool(new).bring_back(common, needed, shallow=shallow, has_holes=holes)
         if old is None or (old.refs, old.stash) != (new.refs, new.stash):
             create_ref_storage(path, new.ref_format, new.hash_size, is_common=path == common)
             self._write_refs(RefStore(path, common), old, new)
@@ -247,6 +246,12 @@ class GitWriter:
         live, logs = store.read(), {}
         changes = self._states.changed_refs(old, new).items()
         updates = [RefUpdate(name, *sides) for name, sides in changes if live.get(name) != sides[1]]
+        if old and old.refs is None:
+            # No value was read, so none is expected. One that leads nowhere is part of the damage.
+            updates = [
+                one._replace(old=live.get(one.name)) if self._dangles(new, one.name, live) else one
+                for one in updates
+            ]
         was = old.stash if old else ()
         if was != new.stash:
             logged = tuple(entry._replace(old=b"") for entry in store.log(STASH))
@@ -256,6 +261,10 @@ class GitWriter:
             logs[STASH] = [one._replace(old=tip) for one, tip in zip(new.stash, tips, strict=False)]
             updates.append(RefUpdate(STASH, live.get(STASH), tips[-1] if new.stash else None))
         store.update(updates, logs=logs, message=b"time-machine: plan " + self._id)
+
+    def _dangles(self, git_dir: GitDir, name: bytes, refs: dict[bytes, bytes]) -> bool:
+        oid = resolve(refs.get(name), refs)
+        return oid is None or self._objects.of(git_dir).commit(oid) is None
 
 
 def _same_kind(one: GitDir | None, other: GitDir | None) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from agent_time_machine.store.history import selection
+from agent_time_machine.store.history.git_moves import only_moves_head
 from agent_time_machine.store.history.relatives import Relatives
 from agent_time_machine.store.history.selection import Scope
 from agent_time_machine.store.ledger.queries import SnapshotQuery
@@ -33,7 +34,7 @@ def choose(relatives: Relatives, id: str | None, scope: Scope, session: str | No
     else:
         query = SnapshotQuery(ids=[snapshot.id])
     found, warnings = [*source.snapshots.where(query)][::-1], []
-    if moves := [s for s in found if scope != "call" and selection.is_passed_over(s, git=False)]:
+    if moves := [s for s in found if scope != "call" and only_moves_head(s)]:
         found = [one for one in found if one not in moves]
         warnings.append(Warn.GIT_MOVES_NOT_REPLAYED(", ".join(one.git_move for one in moves)))
     if any(one.changes_git for one in found):

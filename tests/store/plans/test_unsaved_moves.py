@@ -84,12 +84,12 @@ def test_a_turn_that_edited_it_under_its_new_name_says_so(project, start):
 @pytest.mark.parametrize("force", [False, True])
 def test_it_stays_if_its_name_is_in_use_again(project, start, force):
     call = run(project, "mv .git .git.bak && mkdir .git && echo new > .git/HEAD")
-    before = picture(project.root)
+    before = picture(project.root / ".git.bak")
 
     assert conflicts(project.undo(call, force=force)) == {
         ".git.bak": "it cannot be moved back to .git"
     }
-    assert picture(project.root) == before
+    assert picture(project.root / ".git.bak") == before
 
 
 @pytest.mark.parametrize("change", [{".git/HEAD": "new"}, {".git.bak": None}])

@@ -11,6 +11,9 @@ STAGED = "echo staged >> a; echo new > n; git add .; echo unstaged >> a"
 STASHES = "for n in 1 2 3; do echo $n >> a; git stash push -qm try$n; done"
 SIDE = "git checkout -qb side HEAD~; echo side > s; git add .; git commit -qm side"
 CLASH = "git checkout -qb side HEAD~; echo side > f3; git add .; git commit -qm side"
+# A word that stands in the middle of a pack, which keeps its size and its last bytes.
+PACKED_WORD = """git config core.compression 0; echo swordfish > w; git add w; git commit -qm w
+    git gc -q"""
 CASES = [
     ("", "git branch -D feat"),
     (STAGED, "git reset --hard HEAD~2"),
@@ -51,6 +54,12 @@ CASES = [
     slow("", "rm -rf .git && git init -q --object-format=sha256"),
     slow("git gc -q", "rm -rf .git/objects"),
     slow("git gc -q", "rm -rf .git/objects/pack"),
+    slow("", "rm -rf .git/objects/??"),
+    slow("", "find .git/objects -type f -delete"),
+    slow("", "find . -type f -exec sed -i s/x/y/g {} +"),
+    slow("git gc -q; rm -r .git/logs", "find . -type f -exec sed -i s/a/b/g {} +"),
+    slow(PACKED_WORD, "grep -rl swordfish . | xargs sed -i s/swordfish/SWORDFISH/"),
+    slow("git worktree add -q ../w feat", "git worktree move ../w ../w2"),
     slow("", "rm -rf .git/*"),
     slow("", "rm -rf .git/refs"),
     slow(STAGED, "rm .git/index"),
