@@ -91,7 +91,7 @@ export function Header(props: Props) {
           <input
             type="search"
             aria-label="Search the history"
-            placeholder="Search the history"
+            placeholder="Search"
             spellCheck={false}
             data-key="/"
             disabled={!status}

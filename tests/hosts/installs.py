@@ -25,7 +25,8 @@ from pathlib import Path
 
 import pytest
 
-CACHE = Path(__file__).resolve().parents[2] / ".cache" / "hosts"
+# Scripts name their environment by path, which has to outlive a checkout that only links here.
+CACHE = (Path(__file__).resolve().parents[2] / ".cache" / "hosts").resolve()
 NODE = "nodejs=26.10"
 
 # Taken at import, before a test gets its scratch HOME: installers need the user's own settings.

@@ -1,7 +1,7 @@
 import { memo } from "react";
 import type { Entry, Prompt } from "../mcp/results";
 import { Badge, Lines } from "../parts/controls";
-import { count, oneLine } from "../wording";
+import { clock, count, moment, oneLine } from "../wording";
 
 const SESSION_LENGTH = 12;
 const TONES = { passed: "good", failed: "bad", unknown: "plain" };
@@ -20,6 +20,9 @@ export const PromptLine = memo(({ of, whole }: { of: Entry; whole?: Prompt }) =>
         {of.prompt ? oneLine(of.prompt) : "No prompt was recorded"}
       </strong>
       {whole && <PromptMarks prompt={whole} brief />}
+      <time className="roomy" title={moment(of.time)}>
+        {clock(of.time)}
+      </time>
     </div>
   </div>
 ));
@@ -27,7 +30,7 @@ export const PromptLine = memo(({ of, whole }: { of: Entry; whole?: Prompt }) =>
 export const sizeOf = ({ calls, file_count }: Prompt) =>
   count(calls, "call") + (file_count ? `, ${count(file_count, "file")}` : "");
 
-/** Where a prompt stands. With `brief`, in at most two words or so. */
+/** Where a prompt stands. With `brief`, only the two marks that matter most. */
 export function PromptMarks({ prompt, brief }: { prompt: Prompt; brief?: boolean }) {
   const { running, state, test, commits, elsewhere } = prompt;
   const marks = [

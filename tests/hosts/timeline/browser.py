@@ -10,6 +10,8 @@ from pathlib import Path
 from tests.hosts import installs
 
 PATIENCE_MS = 60_000
+# From 1.65 on, it sends a command that Debian's Firefox does not have yet.
+_PLAYWRIGHT = "playwright==1.64.1"
 _FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 _AXE_RUN = """async () => {
     const { violations } = await axe.run(document.querySelector(".tm"), { iframes: false });
@@ -31,7 +33,7 @@ def install():
     """Gives Playwright's API. It is kept out of .venv, which the quick tests have to install."""
     installs.apt("chromium", "fonts-inter", "fonts-dejavu-core")
     modules()
-    sys.path.append(str(next(installs.venv("playwright==1.66.1").glob("lib/*/site-packages"))))
+    sys.path.append(str(next(installs.venv(_PLAYWRIGHT).glob("lib/*/site-packages"))))
     from playwright import sync_api
 
     sync_api.expect.set_options(timeout=PATIENCE_MS)
@@ -88,7 +90,8 @@ class Person:
 
     def search(self, query):
         box = self.ui.get_by_role("searchbox")
-        box.fill(query)
+        box.select_text()
+        box.press_sequentially(query)  # In Firefox, `fill` sends an event that React ignores.
         box.press("Enter")
 
     def to_timeline(self):

@@ -35,6 +35,22 @@ def search_diff_undo_redo(person, project, apply="Apply"):
     expect(person.row(EDIT)).not_to_contain_text("undone")
 
 
+def review_and_go_back(person, go_back=None):
+    """From a prompt's diff to a file's history, and back. A guest has a button for that."""
+    person.row("speed up pricing").click()
+    person.sees("3 calls, 2 files", "ROUND_DOWN")
+    person.press("History", person.view.get_by_role("group", name="api/price.py"))
+    expect(person.row("api/tax.py")).to_have_count(0)
+    expect(person.row(EDIT)).to_be_visible()
+
+    if go_back:
+        go_back()
+    else:
+        person.press("Go back", person.ui)
+    person.sees("3 calls, 2 files", "ROUND_DOWN")
+    expect(person.ui.get_by_label("Path", exact=True)).to_have_value("")
+
+
 def look_around(person, name):
     """Has axe judge the timeline, a diff and a plan."""
     person.to_timeline()

@@ -34,6 +34,8 @@ def test_the_dashboard_tab(dashboard, page, project, tmp_path):
     person = Person(page)
 
     expect(person.ui).to_have_attribute("data-theme", "dark")
+    errands.review_and_go_back(person)
+    assert page.url == f"{dashboard.url}/time-machine"
     errands.look_around(person, "dashboard-dark")
     errands.search_diff_undo_redo(person, project)
 

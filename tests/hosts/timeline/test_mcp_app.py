@@ -56,6 +56,7 @@ def open_app(page, project, host_script):
 def test_search_diff_undo_and_redo_each_write_after_the_host_asked(open_app, project, shop, page):
     person, agent = open_app(answer=YES)
 
+    errands.review_and_go_back(person)
     for theme in ("light", "dark"):
         page.evaluate("theme => setTheme(theme)", theme)
         expect(person.ui).to_have_attribute("data-theme", theme)
