@@ -36,7 +36,9 @@ LEFT_OUT = {
     *("end_line", "dry_run", "yes", "dismiss", "repair", "force", "to", "token_file", "timeout"),
     *("json", "home", "directory", "place", "name", "regex", "file", "recipients", "identity"),
     *("at", "archive", "sessions", "failure", "dashed", "keep_mine", "take_theirs"),
+    *("branch", "message", "with_others"),
 }
+OPTIONAL_VARIABLES = {"to", "scope", "undone", "cursor", "side"}
 
 
 class WaysOut:
@@ -69,7 +71,7 @@ class WaysOut:
             "hunk_ids": [[id] for id in hunk_ids],
             "line": [f"{path}:1" for path in self._paths],
             "conflicts": ["markers"],
-            "other compare_to_id": [ids[-1] + "^"],
+            "other to compare_to_id": [ids[-1] + "^"],
             "path file_path": self._paths,
             "paths more_paths file_paths": [self._paths],
             "query": [self._query],
@@ -77,6 +79,7 @@ class WaysOut:
             "plan plan_id": [plan.id for plan in plans][:8],
             "run": [each.call.id for each in workspace.runs.where()],
             "scope": ["turn"],
+            "side": ["before"],
             "group_by": ["prompt"],
             "error_summary": ["".join(f'  File "{path}", line 1, in f\n' for path in self._paths)],
             "remote": [next(self._remotes)],
@@ -89,9 +92,9 @@ class WaysOut:
                 return values
         raise AssertionError(f"Say what to pass as `{name}`, or leave it out.")
 
-    def _combinations(self, required, optional):
+    def _combinations(self, required, optional, left_out=LEFT_OUT):
         """The required arguments in every way, alone and then with each optional one."""
-        for extra in ([], *([name] for name in optional if name not in LEFT_OUT)):
+        for extra in ([], *([name] for name in optional if name not in left_out)):
             names = [*required, *extra]
             for values in itertools.product(*map(self._values, names)):
                 yield dict(zip(names, values, strict=True))
@@ -112,8 +115,13 @@ class WaysOut:
     def _resources(self, agent):
         said = {"resources/list": agent.run(agent.client.list_resources).model_dump_json()}
         for resource in registry(client_approves=True).resources:
-            for variables in self._combinations(resource.template.variable_names, []):
-                uri = resource.template.expand(variables)
+            names = resource.template.variable_names
+            optional = [name for name in names if name in OPTIONAL_VARIABLES]
+            required = [name for name in names if name not in optional]
+            for variables in self._combinations(required, optional, left_out={"cursor"}):
+                uri = resource.template.expand(
+                    {k: "1" if v is True else v for k, v in variables.items()}
+                )
                 try:
                     content = agent.read(uri)
                     blob = getattr(content, "blob", None)
