@@ -86,6 +86,8 @@ _NAMED = (
     ("key= sig= signature=", r"[?&](?:key|sig|signature|x-amz-signature)=(?P<value>[^\s&\"']+)"),
     ("mysql mariadb", rf"\b(?:mysql\w{{0,9}}|mariadb)\b[^\n|;]{{0,200}}?[ ](?-i:-p){_VALUE}"),
     ("login", rf"\blogin\b[^\n|;&]{{0,200}}?[ ](?-i:-p)[ ]?{_VALUE}"),
+    ("config", rf"""\bconfig[ ](?:[\w-]{{1,20}}[ ]){{0,3}}[\w-]{{1,40}}\.[\w.-]{{0,80}}?
+        (?:pass|password|token|secret)[ ](?!-){_VALUE}"""),
     ("identified", rf"\bidentified[ ]by[ ]{_VALUE}"),
     # A title cuts a command short, maybe before the program that tells what was piped into it.
     ("…", r"\b(?:echo|printf)[ ](?P<value>[^|;&>…\n]{1,60}+)(?:\|[^;&…\n]{0,60}+)?…"),
