@@ -21,6 +21,7 @@ from agent_time_machine.store.platform.reading import read_or_empty
 CHECKED_COMMITS = 200
 # A repository that has lost more commits than this gets the pool's files whole.
 MOST_PICKED_COMMITS = 2000
+_CACHES = (b"info/commit-graph", b"info/commit-graphs/commit-graph-chain", b"pack/multi-pack-index")
 
 
 class Comparison:
@@ -83,9 +84,7 @@ class Comparison:
     def _bring_all(self, progress: Progress | None) -> None:
         # LFS comes first. A run after a kill finds commits, and no longer comes this way.
         files = self._new_files()
-        for name in read_or_empty(self._pool.spoilt).splitlines():
-            if os.path.exists(self._pool.file(name)):
-                files.link_or_copy(self._pool.file(name), name)
+        self._replace_spoilt(files)
         self._bring_lfs(set(map(layout.lfs_name, self._pool.lfs_ids())), files)
         ids = list(layout.loose_ids(self._pool.path, self._pool.hash_size))
         packs = self._pool.packs()
@@ -102,6 +101,16 @@ class Comparison:
                 files.link_or_copy(self._pool.file(name), name)
                 files.sync()
         files.sync()
+
+    def _replace_spoilt(self, files: NewFiles) -> None:
+        spoilt = read_or_empty(self._pool.spoilt).splitlines()
+        # What damaged those has most likely damaged git's caches too, and git makes them again.
+        for name in _CACHES if spoilt else ():
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(files.path_of(name))
+        for name in spoilt:
+            if os.path.exists(self._pool.file(name)):
+                files.link_or_copy(self._pool.file(name), name)
 
     def _lost_files_of(self, stem: bytes) -> Iterator[bytes]:
         is_sound = functools.partial(layout.is_sound_pack, hash_size=self._pool.hash_size)

@@ -150,6 +150,21 @@ def test_a_copy_of_a_config_with_a_password_is_sealed(shop, command):
     assert is_whole(shop.project.undo()) and shop.state() == was
 
 
+def test_a_password_that_a_command_sets_in_the_config_is_not_stored(shop):
+    shop.call(f"git config --local sendemail.smtppass {PASSWORD}")
+
+    assert PASSWORD not in shop.project.tm("--json", "list").stdout
+    assert PASSWORD.encode() not in stored(shop.project)
+
+
+def test_spoilt_objects_are_mended_and_gits_spoilt_caches_go(shop):
+    shop.by_hand("git gc -q")
+    shop.call("find .git/objects -type f -exec sed -i 's/[PG]/x/g' {} +")
+
+    assert is_whole(shop.project.undo())
+    shop.assert_sound()
+
+
 def test_a_stopped_patch_to_a_credential_is_sealed(shop):
     shop.by_hand(f"""git checkout -q feat; echo PW={PASSWORD} > .env; echo theirs > a; git add .
         git commit -qm env; git format-patch -1 --stdout > ../patch; git checkout -q main
