@@ -171,6 +171,8 @@ class _Recording:
         for root, part in described.by_workspace.items():
             with self._deferring_errors():
                 large_files.save_before(self._pool.handle(root), part.call, part.swept, until)
+        if is_command:
+            self._worktrees.save_large_files(call, until)
         return call
 
     def _end(self, described: DescribedCall) -> Call:
