@@ -13,11 +13,11 @@ import { Failed, Fence, Loading, Notice, Prose, Warnings } from "./parts/states"
 import { useAtLeast } from "./parts/useAtLeast";
 import { useOnScreen } from "./parts/useOnScreen";
 import { usePreference } from "./parts/usePreference";
+import { Waiting } from "./plans/Waiting";
 import { ShellContext, type Shell, type View } from "./shell";
 import { Timeline } from "./timeline/Timeline";
 import { useOverview } from "./useOverview";
 import { AnyView } from "./views";
-import { Waiting } from "./Waiting";
 import { baseName } from "./wording";
 
 const POLL_MS = 1500;

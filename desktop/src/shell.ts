@@ -2,14 +2,15 @@
 
 import { createContext, useContext } from "react";
 import type { Api, Filter, Scope } from "./mcp/api";
-import type { Overview, Plan } from "./mcp/results";
+import type { Overview } from "./mcp/results";
 import type { Narrowing } from "./navigation/useNarrowing";
 
 export type Intent =
-  | { do: "undo"; id: string; scope: Scope; paths?: string[] }
+  | { do: "undo"; id: string; scope: Scope; paths?: string[]; lines?: [number, number] }
+  | { do: "undo line"; path: string; line: number }
   | { do: "redo"; id: string }
   | { do: "restore"; id: string; paths?: string[] }
-  | { do: "review"; plan: Plan };
+  | { do: "review" | "again"; id: string };
 
 export interface Place {
   path: string;
@@ -57,5 +58,7 @@ export const useShell = () => useContext(ShellContext);
 export const plan = (intent: Intent): View => ({ is: "plan", intent });
 export const undo = (id: string, scope: Scope = "call", paths?: string[]) =>
   plan({ do: "undo", id, scope, paths });
+export const review = (id: string) => plan({ do: "review", id });
+export const planAgain = (id: string) => plan({ do: "again", id });
 export const redo = (id: string) => plan({ do: "redo", id });
 export const restore = (id: string, paths?: string[]) => plan({ do: "restore", id, paths });

@@ -49,8 +49,9 @@ export function touched(snapshot: Snapshot): string {
   const names = leaves(snapshot.changes).map(({ path }) =>
     path === "." ? "the whole project" : shortened(path),
   );
-  const total = snapshot.change_count - snapshot.changes.length + names.length;
-  if (!names.length) return total ? count(total, "path") : "";
+  const total =
+    snapshot.change_count > snapshot.changes.length ? snapshot.file_count : names.length;
+  if (!names.length) return total ? count(total, "file") : "";
   return total <= 2 ? names.join(", ") : `${names[0]} and ${number(total - 1)} more`;
 }
 

@@ -9,6 +9,7 @@ import { restore, undo, useShell, type Place } from "../shell";
 import { isUnder, leaves, notable, oneLine } from "../wording";
 import { Diff } from "./Diff";
 import { withLines, type FileDiff } from "./patch";
+import { undoBars } from "./UndoHunk";
 
 interface Props {
   of: Subject;
@@ -59,20 +60,19 @@ export function Changes({ of, path: only, at, own, version }: Props) {
   const read = (file: FileDiff, side: Side) =>
     api.following.content(fixed, (side === "before" && file.renamed_from) || file.path, side);
 
+  const isWork = own ? !own.undone : of.scope && !of.undone;
+
   function extras({ path, renamed_from, change, kind, hunks }: FileDiff) {
     const paths = renamed_from ? [renamed_from, path] : [path];
-    const isWork = own || (of.scope && !of.undone);
-    const before = !own || change === "deleted";
-    const state = before ? first!.from_id : first!.to_id!;
+    // Always the diff's left side.
+    const state = first!.from_id;
     const button = (icon: typeof Undo2, word: string, label: string, onClick: () => void) => (
       <Button icon={icon} label={label} look="quiet" onClick={onClick}>
         <span>{word}</span>
       </Button>
     );
-    const [word, label] =
-      change === "deleted"
-        ? ["Bring back", "Bring back"]
-        : ["Restore", `Restore this file as of ${state}`];
+    const label =
+      change === "deleted" ? "Bring back" : `Restore file to ${own || of.scope ? "before" : state}`;
     return (
       <>
         {kind !== "gap" &&
@@ -81,7 +81,7 @@ export function Changes({ of, path: only, at, own, version }: Props) {
           button(Undo2, "Undo", "Undo in this file", () =>
             open(undo(own?.id ?? of.id, of.scope, paths)),
           )}
-        {kind !== "gap" && button(RotateCcw, word, label, () => open(restore(state, paths)))}
+        {kind !== "gap" && button(RotateCcw, label, label, () => open(restore(state, paths)))}
         {button(History, "History", "History", () => showHistory(path))}
         {kind === "file" &&
           (hunks.length > 0 || renamed_from) &&
@@ -108,6 +108,7 @@ export function Changes({ of, path: only, at, own, version }: Props) {
           listed={!own}
           at={at}
           extras={extras}
+          bars={isWork ? undoBars(own?.id ?? of.id, of.scope) : undefined}
         />
       ) : (
         <Empty

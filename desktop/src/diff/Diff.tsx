@@ -8,6 +8,7 @@ import { useAtLeast } from "../parts/useAtLeast";
 import { VirtualList, type Scroller } from "../parts/VirtualList";
 import { useShell, type Place } from "../shell";
 import { count, number, oneLine } from "../wording";
+import { withBars, type Bars } from "./bars";
 import { Code } from "./Code";
 import { linesOf, type Context } from "./context";
 import { FileList } from "./FileList";
@@ -20,7 +21,7 @@ import { useViewed } from "./useViewed";
 const OPEN_UP_TO = 12;
 const TWO_COLUMNS = 480;
 const LIST_BESIDE = 700;
-const HEIGHTS = { file: 34, line: 20, pair: 20, note: 26, skipped: 26, images: 262 };
+const HEIGHTS = { file: 34, line: 20, pair: 20, note: 26, bar: 26, skipped: 26, images: 262 };
 const SIGNS = { same: " ", added: "+", removed: "−" };
 const TONES = { added: "good", deleted: "bad", unsaved: "warn", saved: "plain" };
 
@@ -40,6 +41,11 @@ interface Props {
   extras?(file: FileDiff): ReactNode;
   /** Words in place of "added" or "deleted". */
   badge?(file: FileDiff): ReactNode;
+  /** What stands before a file's name. */
+  lead?(file: FileDiff): ReactNode;
+  bars?: Bars;
+  /** More for the toolbar. */
+  tools?: ReactNode;
 }
 
 const versionOf = (file: FileDiff) => `${file.path}\0${file.blobs}`;
@@ -74,9 +80,10 @@ export function Diff(props: Props) {
         const heading: Row = { is: "file", key: file.path, file, open };
         if (!open) return [heading];
         const context = contexts.get(versionOf(file));
-        return [heading, ...fileRows(file, { sideBySide, readable: isReadable(file), context })];
+        const lines = fileRows(file, { sideBySide, readable: isReadable(file), context });
+        return [heading, ...withBars(file, lines, props.bars?.lines(file))];
       }),
-    [files, opened, sideBySide, contexts, viewed.known],
+    [files, opened, sideBySide, contexts, viewed.known, !props.bars],
   );
 
   const target = useMemo(() => (at ? rows.findIndex((row) => holds(row, at)) : -1), [rows, at]);
@@ -140,6 +147,7 @@ export function Diff(props: Props) {
     const { file } = row;
     if (row.is === "line" || row.is === "pair") return <Line row={row} found={index === target} />;
     if (row.is === "note") return <div className="aside">{file.note}</div>;
+    if (row.is === "bar") return <div className="bar">{props.bars!.draw(file, row.index)}</div>;
     if (row.is === "images") return <Images file={file} read={read!} />;
     if (row.is === "skipped") {
       return (
@@ -159,6 +167,7 @@ export function Diff(props: Props) {
     const Chevron = row.open ? ChevronDown : ChevronRight;
     return (
       <div className="file" role="group" aria-label={oneLine(file.path)}>
+        {props.lead?.(file)}
         <button type="button" className="name" aria-expanded={row.open} onClick={toggle}>
           <Chevron size={14} aria-hidden />
           <span className="mono">
@@ -206,6 +215,7 @@ export function Diff(props: Props) {
           {viewedCount > 0 && `, ${number(viewedCount)} viewed`}
         </Button>
         <span className="mono stretch">{inside && oneLine(inside.path)}</span>
+        {props.tools}
         <button hidden data-key="n" onClick={() => jump(1)} />
         <button hidden data-key="p" onClick={() => jump(-1)} />
         {reviewing && <button hidden data-key="v" onClick={markNext} />}

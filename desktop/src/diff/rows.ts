@@ -16,6 +16,7 @@ export interface Cell {
 export type Row = { key: string; file: FileDiff } & (
   | { is: "file"; open: boolean }
   | { is: "note" }
+  | { is: "bar"; index: number }
   | { is: "images" }
   // At the end of a file, the count is not known until the file has been read.
   | { is: "skipped"; from: number; count?: number; heading: string }

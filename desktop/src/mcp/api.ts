@@ -1,3 +1,4 @@
+import type { Choices, LeftOut, PlanState, Review } from "../plans/review";
 import type * as results from "./results";
 import { Failure, NeedsForce, refusal, type Params, type Transport } from "./transport";
 
@@ -11,10 +12,9 @@ export interface Filter {
   path?: string;
 }
 
-/** What `--force` and `--ignored` ask for. */
+/** What `--force` asks for. */
 export interface Wishes {
   force?: boolean;
-  ignored?: boolean;
 }
 
 export type Scope = "call" | "turn" | "session" | "subagent";
@@ -50,9 +50,8 @@ export class Api {
   workspaces = () => this.json<string[]>("tm://ui/workspaces");
   snapshot = (id: string) => this.json<results.Shown>(`tm://snapshots/${part(id)}`);
   output = (run: string) => this.read(`tm://ui/output/${part(run)}`);
-  waiting = () => this.json<{ plans: results.Plan[] }>("tm://plans");
-  planDiff = (id: string) =>
-    this.json<{ patch: string; cut: boolean }>(`tm://ui/plans/${part(id)}`);
+  waiting = () => this.json<PlanState[]>("tm://ui/waiting");
+  planState = (id: string) => this.json<PlanState>(`tm://ui/plans/${part(id)}/state`);
   run = (id: string) => this.json<results.Run>(ui("run", { id }));
   prompt = (id: string) => this.json<results.WholePrompt>(ui("prompt", { id }));
   prompts = (ids: string[]) => this.json<Record<string, results.Prompt>>(ui("prompts", { ids }));
@@ -90,10 +89,31 @@ export class Api {
     return this.call<results.Plan>("restore", wanted, wishes, true);
   }
 
-  planUndo(id: string, scope: Scope, paths: string[] | undefined, wishes: Wishes) {
+  planUndo(
+    id: string,
+    scope: Scope,
+    paths: string[] | undefined,
+    wishes: Wishes,
+    conflicts?: "mine",
+  ) {
     const wanted = { snapshot_id: id, scope, file_paths: paths, dry_run: true };
-    return this.call<results.Plan>("undo", wanted, wishes, true);
+    const how = wishes.force ? {} : { conflicts };
+    return this.call<results.Plan>("undo", { ...wanted, ...how }, wishes, true);
   }
+
+  planUndoLine(path: string, line: number, wishes: Wishes) {
+    return this.call<results.Plan>(
+      "undo",
+      { line: `${path}:${line}`, dry_run: true },
+      wishes,
+      true,
+    );
+  }
+
+  review = (id: string) => this.reviewed(part(id), {});
+  planAgain = (id: string, choices: Choices, force: boolean) =>
+    this.reviewed(`${part(id)}/again`, { choices, force });
+  planPart = (id: string, choices: LeftOut) => this.reviewed(`${part(id)}/part`, { choices });
 
   planRedo(id: string, wishes: Wishes) {
     const wanted = { snapshot_id: id, redo: true, dry_run: true };
@@ -120,9 +140,13 @@ export class Api {
     throw new (result._meta["tm/needs_force"] ? NeedsForce : Failure)(error.message, error.hint);
   }
 
-  private async read(uri: string): Promise<string> {
-    const params = { uri, _meta: this.meta({}) };
-    const [content] = (await this.transport.request("resources/read", params, false)).contents;
+  private async reviewed(address: string, wishes: object): Promise<Review> {
+    return JSON.parse(await this.read(`tm://ui/plans/${address}`, wishes, true));
+  }
+
+  private async read(uri: string, wishes: object = {}, byPerson = false): Promise<string> {
+    const params = { uri, _meta: this.meta(wishes) };
+    const [content] = (await this.transport.request("resources/read", params, byPerson)).contents;
     return content.text ?? content.blob;
   }
 

@@ -46,6 +46,8 @@ export interface Snapshot extends Entry {
   title: string | null;
   changes: Change[];
   change_count: number;
+  /** Without folders. */
+  file_count: number;
   deleted_count: number;
   lines_added: number;
   lines_removed: number;
@@ -131,10 +133,27 @@ export interface DiffPage {
 
 export interface Step {
   path: string;
-  kind: "file" | "link" | "folder";
+  kind: "file" | "link" | "folder" | "git";
   action: "create" | "overwrite" | "merge" | "chmod" | "delete";
   ignored: boolean;
   note: string | null;
+}
+
+/** One place where later work is in the way. A text is null if it cannot be shown. */
+export interface Clash {
+  line: number | null;
+  caused_by: string | null;
+  cause: string | null;
+  before: string | null;
+  after: string | null;
+  today: string | null;
+}
+
+export interface Conflict {
+  path: string;
+  kind: string;
+  reason: string;
+  clashes: Clash[];
 }
 
 export interface Plan {
@@ -145,7 +164,7 @@ export interface Plan {
   applied: boolean;
   writes: Step[];
   deletes: Step[];
-  conflicts: { path: string; reason: string }[];
+  conflicts: Conflict[];
   gaps: Gap[];
   write_count: number;
   delete_count: number;
@@ -166,6 +185,9 @@ export interface Status {
   agents: { agent: string; last_event: string | null }[];
   gaps: Gap[];
   gap_count: number;
+  /** Without the gaps that every project has. */
+  unsaved_count: number;
+  latest: string | null;
   staged_plans: string[];
   warnings: string[];
 }

@@ -1,4 +1,4 @@
-import { History } from "lucide-react";
+import { History, Undo2 } from "lucide-react";
 import { useMemo } from "react";
 import { Code } from "../diff/Code";
 import { colourer } from "../diff/syntax";
@@ -8,7 +8,7 @@ import { usePages } from "../parts/loading";
 import { Panel } from "../parts/Panel";
 import { Empty, Failed, Loading, Notice, Trouble, Warnings } from "../parts/states";
 import { VirtualList } from "../parts/VirtualList";
-import { useShell } from "../shell";
+import { plan, useShell } from "../shell";
 import { oneLine } from "../wording";
 import { Origin } from "./Origin";
 
@@ -108,6 +108,15 @@ export function BlameView({ path: asked }: { path: string }) {
               <div className="half">
                 <span className="number">{line}</span>
                 <Code tokens={colours(index)} />
+                {origin && origin.title !== "first snapshot" && (
+                  <Button
+                    icon={Undo2}
+                    label={`Undo line ${line}`}
+                    title="Undo the hunk that wrote this line"
+                    look="quiet"
+                    onClick={() => open(plan({ do: "undo line", path, line }))}
+                  />
+                )}
               </div>
             </div>
           )}

@@ -6,7 +6,7 @@ import { Button } from "../parts/controls";
 import { useLoaded } from "../parts/loading";
 import { Narrowed } from "../parts/Narrowed";
 import { Panel } from "../parts/Panel";
-import { Empty, Failed, Loading, Warnings } from "../parts/states";
+import { Empty, Failed, Loading, Notice, Warnings } from "../parts/states";
 import { redo, restore, undo, useShell, type Place } from "../shell";
 import { Marks } from "../timeline/EventLine";
 import { author, capital, count, headline, isUnder, printable } from "../wording";
@@ -42,6 +42,9 @@ export function ChangeView({ id, at, path }: { id: string; at?: Place; path?: st
   const canRedo = state !== "standing" && cause !== "restore";
   const isFile = changes.some((each) => each.path === only && each.kind === "file");
   const restoring = only ? `Restore ${isFile ? "file" : "path"}` : "Restore";
+  const isPartly = state === "partly undone";
+  const whole = cause === "call" ? "Undo call" : "Undo change";
+  const undoing = cause === "restore" ? "Redo" : isPartly ? "Undo the rest" : whole;
   const outside = snapshot.changes_elsewhere.filter((each) => each.kind !== "folder");
   const warnings = [
     ...snapshot.not_covered.map((what) => `Not covered: ${what}`),
@@ -76,7 +79,7 @@ export function ChangeView({ id, at, path }: { id: string; at?: Place; path?: st
             title="Take back this change alone, and keep all later work"
             onClick={() => open(undo(id))}
           >
-            {cause === "restore" ? "Redo" : cause === "call" ? "Undo call" : "Undo change"}
+            {undoing}
           </Button>
         )}
         {cause === "call" && (
@@ -94,7 +97,7 @@ export function ChangeView({ id, at, path }: { id: string; at?: Place; path?: st
           title="Put files back as they were just after this"
           onClick={() => open(restore(id, paths))}
         >
-          {restoring} to here
+          {restoring} to after
         </Button>
         {canUndo && (
           <Button
@@ -123,11 +126,14 @@ export function ChangeView({ id, at, path }: { id: string; at?: Place; path?: st
           </Button>
         )}
       </div>
+      {isPartly && (
+        <Notice tone="info">Part of this has been undone. Below is all that it did.</Notice>
+      )}
       <GitChanges of={snapshot.git.map((did) => ({ did }))} />
       <Warnings of={warnings} />
       {paths && change_count > paths.length && (
         <Narrowed by={{ path: only }} showAll={() => setEverything(true)}>
-          , of {count(change_count, "changed path")}
+          , of {count(snapshot.file_count, "changed file")}
         </Narrowed>
       )}
     </>

@@ -7,7 +7,7 @@ const KEYS = [
   ["v", "Mark the next file of a diff as viewed"],
   ["s", "Unified or side by side"],
   ["u U", "Plan an undo of the call, or of its turn. On a restore, a redo"],
-  ["r R", "Plan a restore to here, or to just before"],
+  ["r R", "Plan a restore to just after the change, or to just before"],
   ["Ctrl+Enter", "Apply the plan that is shown"],
   ["c", "Compare with now, or with any point"],
   ["/", "Search"],

@@ -1,10 +1,11 @@
-import { useEffect, useState } from "react";
+import { useRef, useState, type ReactNode } from "react";
 import type { Recovery } from "../mcp/results";
 import { Badge, Button } from "../parts/controls";
 import { useLoaded } from "../parts/loading";
 import { Panel } from "../parts/Panel";
-import { Empty, Failed, Loading, Prose, Warnings } from "../parts/states";
-import { plan, undo, useShell } from "../shell";
+import { Empty, Failed, Loading, Notice, Prose, Warnings } from "../parts/states";
+import { review, undo, useShell } from "../shell";
+import { restoreCount } from "../useOverview";
 import { oneLine, printable } from "../wording";
 import { Origin } from "./Origin";
 
@@ -42,18 +43,44 @@ export function RecoverView({ failure }: { failure?: string }) {
 }
 
 function Search({ failure: output }: { failure: string }) {
-  const { api, refresh } = useShell();
-  const { value, failure, retry } = useLoaded(() => api.recover(output), output);
-  useEffect(refresh, [value]);
+  const { api, overview } = useShell();
+  async function search() {
+    const before = overview.status.latest;
+    const found = await api.recover(output);
+    return { found, known: [before, (await api.overview()).status.latest] };
+  }
+  // A search records what is new, so it follows undos and restores, and not a running call.
+  const { value, failure, retry } = useLoaded(search, output, restoreCount(overview));
+  const first = useRef<Recovery["suspects"][number]>(undefined);
   if (failure) return <Failed failure={failure} retry={retry} />;
-  return value ? <Suspects found={value} /> : <Loading>Weighing the changes</Loading>;
+  if (!value) return <Loading>Weighing the changes</Loading>;
+  const { found, known } = value;
+  const was = (first.current ??= found.suspects[0]);
+  const isMended =
+    was && !found.suspects.some(({ id, path }) => id === was.id && path === was.path);
+  return (
+    <Suspects found={found}>
+      {isMended && (
+        <Notice tone="good">
+          {was.id} in <code>{oneLine(was.path)}</code> is no longer a suspect. Run the check again
+          before you take back more.
+        </Notice>
+      )}
+      {!known.includes(overview.status.latest) && (
+        <Notice tone="info" action={<Button onClick={retry}>Look again</Button>}>
+          Files have changed since this search.
+        </Notice>
+      )}
+    </Suspects>
+  );
 }
 
-function Suspects({ found }: { found: Recovery }) {
+function Suspects({ found, children }: { found: Recovery; children: ReactNode }) {
   const { open } = useShell();
   const { suspects, confidence, suggested_verify_command: verify } = found;
   return (
     <div className="scroller prose" role="region" aria-label="Suspects" tabIndex={0}>
+      {children}
       <Warnings of={found.warnings} />
       {!suspects.length && <Empty title="No recorded change explains this." />}
       {!!suspects.length && (
@@ -90,10 +117,7 @@ function Suspects({ found }: { found: Recovery }) {
             </ul>
             <div className="actions">
               {rank === 0 && found.plan ? (
-                <Button
-                  look="primary"
-                  onClick={() => open(plan({ do: "review", plan: found.plan! }))}
-                >
+                <Button look="primary" onClick={() => open(review(found.plan!.id))}>
                   Review the plan
                 </Button>
               ) : (

@@ -47,7 +47,7 @@ function Ran({ run }: { run: Run }) {
         {run.snapshot && (
           <>
             <Button shortcut="r" onClick={() => open(restore(run.snapshot!))}>
-              Restore to here
+              Restore to when it ran
             </Button>
             <Button shortcut="c" onClick={() => open({ is: "compare", from: run.snapshot! })}>
               Compare

@@ -31,6 +31,7 @@ export function TurnView({ id, subagent }: { id: string; subagent?: string }) {
   const { first } = prompt;
   const path = everything ? undefined : filter.path;
   const undone = prompt.state === "undone";
+  const isPartly = prompt.state === "partly undone";
   const about = (
     <>
       <Facts of={prompt} quiet>
@@ -47,7 +48,7 @@ export function TurnView({ id, subagent }: { id: string; subagent?: string }) {
               shortcut="u"
               onClick={() => open(subagent ? undo(id, "subagent") : undo(prompt.id!, "turn"))}
             >
-              {subagent ? "Undo subagent" : "Undo turn"}
+              {subagent ? "Undo subagent" : isPartly ? "Undo the rest" : "Undo turn"}
             </Button>
           )}
           <Button onClick={() => open(undo(prompt.id!, "session"))}>Undo session</Button>
@@ -72,6 +73,7 @@ export function TurnView({ id, subagent }: { id: string; subagent?: string }) {
       <GitChanges of={prompt.git} />
       <Subagents prompt={prompt} chosen={subagent} />
       <Elsewhere prompt={prompt} />
+      {isPartly && <Notice tone="info">Part of this work has been undone.</Notice>}
       {undone && <Notice tone="info">This work has been undone. Below is what it did.</Notice>}
       {first && <Narrowed by={{ path }} showAll={() => setEverything(true)} />}
     </>

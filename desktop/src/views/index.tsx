@@ -1,9 +1,9 @@
+import { PlanView } from "../plans/PlanView";
 import type { View } from "../shell";
 import { BlameView } from "./BlameView";
 import { ChangeView } from "./ChangeView";
 import { CompareView } from "./CompareView";
 import { KeysView } from "./KeysView";
-import { PlanView } from "./PlanView";
 import { RecoverView } from "./RecoverView";
 import { RunView } from "./RunView";
 import { SearchView } from "./SearchView";

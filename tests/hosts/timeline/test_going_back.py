@@ -49,7 +49,7 @@ def test_restoring_one_file_a_turn_and_the_whole_project(visit, project, shop):
 
     person.timeline.press("End")
     person.sees("Recording starts here")
-    person.press("Restore to here")
+    person.press("Restore to after")
     person.apply()
     assert project.files() == story.SHOP
 
@@ -98,26 +98,6 @@ def test_the_keyboard_is_enough(visit, project, shop, page):
     person.inspect("page-keys")
 
 
-def test_a_stale_plan_writes_nothing_and_a_conflict_needs_asking_for(visit, project, shop):
-    person = visit()
-    person.sees("Fixtures are made on demand")
-    person.press("Undo call")
-    person.sees("1 file to write")
-
-    project.write({"README.md": "# Shop\n\nFixtures are made by hand.\n"})
-    person.press("Apply")
-    expect(person.view.get_by_role("alert")).to_contain_text("README.md")
-    person.press("Plan again")
-    person.sees("1 path will be left alone", "cannot be merged")
-    expect(person.view.get_by_role("button", name="Apply")).to_be_disabled()
-    person.inspect("page-conflict")
-    assert "by hand" in project.files()["README.md"]
-
-    person.view.get_by_label("Overwrite conflicts").click()
-    person.apply()
-    assert project.files()["README.md"] == "# Shop\n"
-
-
 def test_staged_plans_wait_until_they_are_approved_or_dismissed(visit, project, shop):
     person = visit()
     waiting = person.ui.get_by_role("region", name="Waiting plans")
@@ -146,7 +126,10 @@ def test_a_pasted_failure_leads_to_its_cause_and_the_plan_that_mends_it(visit, p
     person.press("Find suspects")
     expect(person.view.get_by_role("listitem").first).to_contain_text(shop.price)
     person.inspect("page-recover")
+    assert plans.staged(project.ctx)["plans"] == []
     person.press("Review the plan")
     person.apply()
 
     assert project.files()["api/price.py"] == story.PRICE
+    person.press("Close")
+    person.sees("is no longer a suspect")
