@@ -6,7 +6,7 @@ import type { Failure } from "./mcp/transport";
 import { Button } from "./parts/controls";
 import { onEnter } from "./parts/keys";
 import type { View } from "./shell";
-import { baseName, count, notable, oneLine, protection } from "./wording";
+import { baseName, count, oneLine, protection } from "./wording";
 
 interface Props {
   status?: Status;
@@ -28,7 +28,7 @@ export function Header(props: Props) {
   const [query, setQuery] = useState("");
   useEffect(() => setQuery(searched ?? ""), [searched]);
   const state = protection(status, failure);
-  const gaps = notable(status?.gaps ?? []).length;
+  const gaps = status?.unsaved_count ?? 0;
   const roots = [...new Set([...(status ? [status.workspace] : []), ...projects])];
   return (
     <div className="top">
@@ -62,7 +62,7 @@ export function Header(props: Props) {
         >
           <span className={`dot ${state.tone}`} />
           {state.words}
-          {!!gaps && !failure && <span className="warn">{count(gaps, "path")} not saved</span>}
+          {!!gaps && !failure && <span className="warn">{count(gaps, "file")} not saved</span>}
         </Button>
       </div>
       <div className="tools">

@@ -1,5 +1,6 @@
 """Making plans and applying them. Each function returns the plan's id."""
 
+import re
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -45,6 +46,7 @@ from agent_time_machine.store.recording.tracker import Tracker
 
 # Whoever asks for a redo may not have an older restore than this in mind.
 _RECENT_SECONDS = 3600
+_VERB = re.compile("^(undo |redo |take back )(?!part of )")
 
 
 @Restore.handler
@@ -302,6 +304,7 @@ def _planner(
         is_explained = is_explained or any(part.warnings for _, part in plan.elsewhere)
         is_over = plan.is_empty and not is_explained
         nothing = (Warn.NOTHING_LEFT(bool(choice.paths)),) if is_over else ()
-        return plan._replace(warnings=(*plan.warnings, *nothing))
+        title = _VERB.sub(r"\1part of ", plan.title) if choice.hunks else plan.title
+        return plan._replace(title=title, warnings=(*plan.warnings, *nothing))
 
     return take_back

@@ -82,7 +82,8 @@ function detailOf(snapshot: Snapshot): string {
   if (snapshot.git.length) return snapshot.change_count ? snapshot.git.join(", ") : "git";
   if (snapshot.cause !== "call") return author(snapshot);
   const [only] = snapshot.changes;
-  return snapshot.change_count === 1 && only ? only.change : count(snapshot.change_count, "path");
+  const { change_count: all, file_count: files } = snapshot;
+  return all === 1 && only ? only.change : files ? count(files, "file") : count(all, "folder");
 }
 
 function iconOf(event: Event) {

@@ -81,7 +81,7 @@ def test_its_button_approves_nothing_even_on_a_server_that_trusts_its_client(
 
     _, *command = person.view.locator("code.copy").inner_text().split()
     project.tm(*command, "--yes")
-    person.sees("It no longer waits")
+    person.sees("Applied: ", "1 file written")
     assert project.files() == before | {"api/price.py": story.PRICE}
 
 

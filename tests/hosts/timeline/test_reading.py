@@ -37,7 +37,7 @@ def test_the_timeline_groups_work_by_prompt_and_shows_new_work_as_it_happens(vis
     project.configure("vault = false")
     project.edit({"api/key.pem": "dummy\n"}, **story.CODEX)
     expect(person.row("api/key.pem")).to_contain_text("not all saved")
-    person.ui.get_by_role("button", name="2 paths not saved").click()
+    person.ui.get_by_role("button", name="2 files not saved").click()
     person.sees("api/key.pem a credential")
     person.inspect("page-status")
 
@@ -69,7 +69,7 @@ def test_filters_history_blame_and_comparing(visit, shop):
 
     person.ui.get_by_label("Path", exact=True).fill("api/ta")
     expect(person.ui.get_by_role("group", name="Paths")).to_have_text("api/tax.py")
-    person.sees("Fixtures are made on demand", "Restore to here")
+    person.sees("Fixtures are made on demand", "Restore to after")
     person.ui.get_by_label("Path", exact=True).fill("../outside")
     expect(person.ui.get_by_role("alert")).to_contain_text("outside")
     person.press("Clear the filters", person.ui)
@@ -129,7 +129,7 @@ def test_files_names_and_prompts_stay_text(visit, project, page):
     expect(person.timeline.get_by_role("option")).to_contain_text([MARKUP, MARKUP])
     expect(person.view.locator(".added .code")).to_have_text([f"{MARKUP} ⟨U+202E⟩gnp.exe"] * 3)
     person.press("Restore", person.view.get_by_role("group", name=r"caf\xe9.txt"), exact=False)
-    person.sees("There is nothing to write")
+    person.sees("1 file to write", r"caf\xe9.txt")
     person.press("Cancel")
     person.press("Undo call")
     expect(person.view.locator(".added .code")).to_have_text(["old"] * 3)

@@ -45,7 +45,7 @@ def question(project, command, **timing):
 
 
 ASKED = {
-    "data/big.bin (larger than max_file_mb)": """
+    "data/big.bin (2.0 KB, larger than max_file_mb (1.0 KB); raise that": """
         rm -rf data
         cd data && rm *.bin
         echo > data/big.bin
