@@ -27,6 +27,7 @@ class Use(NamedTuple):
     documents: Sequence[str] = ()
     inputs: Sequence[str] = ()
     piped: bool = False
+    user_home: str = UNKNOWN
 
     def is_folder(self, typed: str) -> bool:
         return os.path.isdir(os.path.join(self.cwd, typed))
@@ -240,9 +241,24 @@ def _git(use: Use) -> Writes:
         return Writes(operands[1:])
     if name == "worktree" and operands[:1] == ["move"]:
         return _move(use._replace(words=operands[1:]))
+    if name == "config":
+        return Writes(_config_files(use, words))
     if name == "apply" and not arguments.has("--check --stat --cached"):
         return _patch(use._replace(words=words), strip=1)
     return Writes()
+
+
+def _config_files(use: Use, words: Sequence[str]) -> list[str]:
+    """What `git config` writes, other than the repository's own config."""
+    arguments = Arguments(words, "-f --file --type --default --comment")
+    operands = arguments.operands
+    sets = len(operands) > 1 or arguments.has("--unset --unset-all --remove-section")
+    if not sets or operands[:1] == ["get"] or arguments.has("--get --get-all --get-regexp"):
+        return []
+    if not arguments.has("--global"):
+        return [*arguments.values("-f --file")]
+    usual, other = use.user_home + "/.gitconfig", use.user_home + "/.config/git/config"
+    return [other if os.path.exists(other) and not os.path.exists(usual) else usual]
 
 
 RULES: dict[str, Rule] = {

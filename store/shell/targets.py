@@ -256,7 +256,8 @@ class _Walk:
                 self._note(Writes(written), cwd, command)
                 emptied = self._fields(command.overwritten, each)
                 self._lose((Loss(path, How.OVERWRITTEN) for path in emptied), cwd)
-                use = Use(self._fields(words, each), cwd, command.documents, inputs, piped)
+                home = (each.variables.get("HOME") or [UNKNOWN])[0]
+                use = Use(self._fields(words, each), cwd, command.documents, inputs, piped, home)
                 fed = flow._replace(incoming=[*flow.incoming, *self.read(inputs, cwd)])
                 output = self._run(use, command, each, depth, fed)
                 self._copy(itertools.product(output, written), cwd)

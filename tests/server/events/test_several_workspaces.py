@@ -141,6 +141,21 @@ def test_the_only_copy_of_what_was_never_saved_is_not_deleted(agent, project, ot
     assert "mine" in [*project.files().values(), *other.files().values()]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [".gitconfig", ".config/git/config"])
+@pytest.mark.parametrize("change", ["user.name Agent", "--remove-section user"])
+def test_a_change_to_gits_global_config_goes_back(agent, project, name, change):
+    file, text = project.home.user_home / name, "[user]\n\tname = Me\n"
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(text)
+    agent.shell(f"GIT_CONFIG_GLOBAL={file} git config --global {change}")
+    assert file.read_text() != text
+
+    project.tm("undo", "--yes")
+
+    assert file.read_text() == text
+
+
 def test_a_removed_sibling_comes_back(agent, project, other):
     other.write({".hg": None})
     other.snapshot()
