@@ -58,9 +58,3 @@ def is_operation_file(name: bytes) -> bool:
 def operation_of(name: bytes) -> bytes | None:
     """The command that is in progress while this file or ref exists."""
     return _OPERATIONS.get(name.partition(b"/")[0])
-
-
-def is_state(name: bytes) -> bool:
-    """Whether this path in a git directory is saved, as a file or in some other form."""
-    top = name.partition(b"/")[0]
-    return top in SAVED_FILES or top in SAVED_FOLDERS or top in (b"refs", b"HEAD", b"index")

@@ -11,13 +11,12 @@ from agent_time_machine.store.plans.draft import Draft
 from agent_time_machine.store.plans.git import directories
 from agent_time_machine.store.plans.git.reversal import Options, Reversal
 from agent_time_machine.store.plans.sealed import Opener
-from agent_time_machine.store.repositories import names
 from agent_time_machine.store.repositories.describing import describe
 from agent_time_machine.store.repositories.known import Known
 from agent_time_machine.store.repositories.needed import newly_needed
 from agent_time_machine.store.repositories.objects import Objects, has_holes, shallow_commits
 from agent_time_machine.store.repositories.reading import DirReader
-from agent_time_machine.store.repositories.state import HEAD, States, target_of
+from agent_time_machine.store.repositories.state import HEAD, STASH, GitDir, States, target_of
 from agent_time_machine.store.scanning.sealer import Sealer
 
 
@@ -60,8 +59,17 @@ class GitPlan(Objects):
 
     def covers(self, path: bytes) -> bool:
         """Whether this `.git`, or this part of one, was saved. Its loss is then this step's."""
-        inside = [up for up in paths.parents(path) if names.is_state(path[len(up) + 1 :])]
-        return any(before.covers(one) for before, _ in self.work.steps for one in (path, *inside))
+        if any(before.covers(path) for before, _ in self.work.steps):
+            return True
+        return any(
+            paths.within(paths.join(place, name), [path])
+            for state in (self.work.start, self.work.today)
+            for place in state.dirs.keys() & paths.parents(path)
+            for name in self._names_in(state.dirs[place])
+        )
+
+    def _names_in(self, one: GitDir) -> list[bytes]:
+        return [b"index", *one.files, *self.states.refs(one), *[STASH] * bool(one.stash)]
 
     def leaving(self) -> set[bytes]:
         today = self.work.today

@@ -110,6 +110,7 @@ def test_a_path_in_dot_git_means_only_that(shop):
         ".git/refs/heads/feat"
     ]
     assert [*rows(shop.project.restore(start, paths=[".git/config"]))] == [".git/config"]
+    shop.project.tm("restore", start, "--yes", "--", ".git/refs/heads/typo", status=4)
     assert is_whole(shop.project.undo(id)) and shop.state() == was
 
 
