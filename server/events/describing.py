@@ -70,7 +70,7 @@ def describe(home: Home, router: Router, agent: str, event: Event, tool: Tool) -
     cwd = os.path.realpath(os.path.join(event.root, event.cwd))
     targets, effect = Targets(folders=(cwd,)), tool.effect
     if tool.command:
-        targets = find_targets(tool.command, cwd, str(home.user_home))
+        targets = find_targets(tool.command, cwd, str(home.user_home), str(home.path))
         if targets.harmless:  # One that only reads names nothing, and so needs no scan.
             effect = Effect.CHECK if targets.checks else Effect.FILES
     typed = [f"{home.user_home}{path[1:]}" if path[:2] == "~/" else path for path in tool.paths]

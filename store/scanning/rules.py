@@ -107,9 +107,14 @@ class Rules:
         """What is known of credentials' content, for the files that no name gives away."""
         return Fingerprints(self.timeline)
 
-    def agent_homes(self) -> list[str]:
-        """Those whose settings are saved here. That is only where nothing is scanned."""
-        return self._agent_homes.private() if self.never_scanned else []
+    def settings_places(self) -> list[str]:
+        """What the paths of programs' settings begin with, as `~/.bashrc` and `~/.claude/x` do.
+
+        They are saved only where nothing is scanned.
+        """
+        if not self.never_scanned:
+            return []
+        return [*self._agent_homes.private(), os.fsdecode(self._user_home) + "/."]
 
     def absolute(self, path: bytes) -> bytes:
         return self._prefix + path if path else self.root

@@ -6,7 +6,6 @@ import stat
 import time
 from collections.abc import Iterator
 
-from agent_time_machine.store.home.agent_homes import holds_settings
 from agent_time_machine.store.home.settings import MB
 from agent_time_machine.store.model import file_names
 from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason, is_sealed
@@ -43,7 +42,7 @@ class Saver:
         self._fingerprints = rules.fingerprints
         self.limit = int(rules.settings.max_file_mb * MB)
         self._sealer = rules.sealer
-        self._agent_homes = rules.agent_homes()
+        self._settings_places = tuple(rules.settings_places())
         self._index = known
         self._largest_whole = min(self.limit, LARGEST_WHOLE)
         self._large = LargeSaver(rules, batch, reads_large, self._is_large, self._content)
@@ -111,7 +110,9 @@ class Saver:
             and not is_fresh(status, now)
             and status.st_size not in credential_sizes
         ]
-        for name, status, stamp in plain if not (self._batch.refused or self._agent_homes) else ():
+        for name, status, stamp in (
+            plain if not (self._batch.refused or self._settings_places) else ()
+        ):
             data = reading.read_if_unchanged(folder, name, status.st_size, stamp)
             if data is not None and not data.startswith(_NEEDS_CARE):
                 if (oid := self._batch.keep(data)) is None:
@@ -138,11 +139,11 @@ class Saver:
         return True
 
     def _holds_a_key(self, file: ScannedFile, data: bytes) -> bool:
-        """Whether it is git's or an agent's settings, with a key. Others can be merged."""
+        """Whether it is git's or another program's settings, with a key. Others can be merged."""
         if data.startswith(_GIT_CONFIG) and b"repositoryformatversion" in data:
             return holds_secret(data)
         path = os.fsdecode(file.absolute)
-        is_settings = any(holds_settings(home, path) for home in self._agent_homes)
+        is_settings = path.startswith(self._settings_places)
         return is_settings and not data.startswith(sqlite_files.MAGIC) and holds_secret(data)
 
     def _seal(self, file: ScannedFile) -> tuple[Entry, os.stat_result] | None:

@@ -105,11 +105,12 @@ class _Shell:
         return _Shell([*self.folders], {**self.variables}, [*self.earlier])
 
 
-def find_targets(command: str, cwd: str, user_home: str) -> Targets:
+def find_targets(command: str, cwd: str, user_home: str, tm_home: str = "") -> Targets:
     walk = _Walk()
+    known = {"HOME": [user_home]} | ({"TM_HOME": [tm_home]} if tm_home else {})
     found, status = walk.found, walk.found.status
     try:
-        walk.script(parse(command[:_LONGEST_COMMAND]), _Shell([cwd], {"HOME": [user_home]}, []), 0)
+        walk.script(parse(command[:_LONGEST_COMMAND]), _Shell([cwd], known, []), 0)
         if len(command) > _LONGEST_COMMAND:
             raise TooComplex
     except TooComplex:

@@ -8,7 +8,8 @@ import pytest
 
 ENVIRONMENT = {
     "PATH": os.environ["PATH"],
-    "GIT_CONFIG_GLOBAL": os.devnull,
+    # Not the null device, which `git config --global` would replace with a file if run as root.
+    "GIT_CONFIG_GLOBAL": "/nonexistent/gitconfig",
     "GIT_CONFIG_NOSYSTEM": "1",
     "GIT_AUTHOR_NAME": "test",
     "GIT_AUTHOR_EMAIL": "test@example.invalid",

@@ -77,14 +77,20 @@ def test_settings_reach_no_remote(project, user, tmp_path):
     )
 
 
-def test_settings_with_a_key_are_stored_only_sealed(project, user):
-    settings = '{"env": {"SHOP_API_KEY": "quince-and-damson"}}'
-    user.write({".claude/settings.json": settings})
-    Claude(project).shell("rm ~/.claude/settings.json")
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        (".claude/settings.json", '{"env": {"SHOP_API_KEY": "quince-and-damson"}}'),
+        (".bashrc", "export SHOP_TOKEN=quince-and-damson\n"),
+    ],
+)
+def test_settings_with_a_key_are_stored_only_sealed(project, user, name, settings):
+    user.write({name: settings})
+    Claude(project).shell(f"rm ~/{name}")
 
     assert not holds(user, settings)
     project.tm("undo", "--yes")
-    assert (user.root / ".claude/settings.json").read_text() == settings
+    assert (user.root / name).read_text() == settings
 
 
 def test_a_file_that_was_moved_here_goes_back_where_it_came_from(project, user):

@@ -66,6 +66,7 @@ ASKED = {
         rm -rf ~/*
         echo > ~/tm/config.toml
         tm uninstall --purge --yes
+        rm -rf "$TM_HOME"
     """,
     "the key": "rm -r ~/.config",
     "force-pushes": """
