@@ -69,6 +69,7 @@ def leave_out(job: Job, wish: LeaveOut) -> str:
     if not left_paths.isdisjoint(_choosable(job, plan)):
         plan = narrow_all(plan, str(job.root), picked)
     with job.handle.use() as tracker:
+        tracker.workspace.plans.renew(earlier.id)
         if can_split(earlier.plan):
             left_hunks: dict[bytes, set[str]] = {}
             for path, id in wish.hunks:

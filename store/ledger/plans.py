@@ -50,6 +50,12 @@ class Plans(Table):
             )
         return plan_id
 
+    def renew(self, plan_id: str) -> None:
+        """A preview that is still in use, and fits the files, must outlast newer ones."""
+        self._sql.write(
+            "UPDATE plans SET time = ? WHERE id = ? AND status = 'previewed'", time.time(), plan_id
+        )
+
     def adopt(self, stored: StoredPlan) -> None:
         """Keep a part of another workspace's plan, under that plan's id."""
         self._sql.write(

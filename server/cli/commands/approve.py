@@ -12,7 +12,7 @@ from agent_time_machine.store.plans.lookup import spent
 
 @tm_command("approve", examples=["tm approve", "tm approve w3xk9d2p --yes"])
 @click.argument("plan_id", metavar="[PLAN]", required=False, shell_complete=complete_plan)
-@click.option("--dismiss", is_flag=True, help="Say no, so that the plan stops waiting.")
+@click.option("--dismiss", is_flag=True, help="Say no, or give up a plan that was cut short.")
 @consent_options
 def command(tm: Invocation, plan_id: str | None, dismiss: bool) -> int:
     """Show and apply a plan that an agent staged.

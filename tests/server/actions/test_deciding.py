@@ -1,13 +1,19 @@
 """Making one plan from another, as the timeline's ticks and choices do."""
 
+import functools
+import json
 import subprocess
 
 import pytest
+from mcp import MCPError
 
 from agent_time_machine.server.actions import deciding, plans
 from agent_time_machine.server.actions.status import status
 from agent_time_machine.server.operations.requests import LeaveOut, PlanAgain
 from agent_time_machine.store.model.errors import StalePlan
+from tests.project import Project
+from tests.server.events.dialects import Claude
+from tests.server.mcp.clients import in_memory
 
 
 def text(**changed):
@@ -88,6 +94,49 @@ def test_each_conflict_goes_its_own_way(project):
 
     assert project.files()["a"] == text(l12="line also mine")
     assert state_of(project, edit) == "partly undone"
+
+
+def test_a_conflict_with_no_lines_is_decided_for_its_file_alone(project):
+    project.snapshot({"a": "1"})
+    edit = project.edit({"b": "made\n", "c": "made too\n"})
+    project.snapshot({"b": "mine\n", "c": "mine too\n"})
+
+    project.apply(again(project, plans.undo(project.ctx, edit), overridden=[(b"b", 0)]))
+
+    assert project.files() == {"a": "1", "c": "mine too\n"}
+
+
+def test_only_a_person_has_later_work_give_way(project):
+    project.snapshot({"a": "x = 1\n"})
+    edit = project.edit({"a": "x = 2\n"})
+    project.snapshot({"a": "x = 3\n"})
+    uri = "tm://ui/plans/{}/again".format
+    plain, forced = (plans.undo(project.ctx, edit, force=force)["id"] for force in (False, True))
+    claims = {"tm/approved": True, "tm/force": True}
+
+    with in_memory(project.root) as agent:
+        read = functools.partial(agent.client.read_resource, meta=claims)
+        assert not json.loads(agent.run(read, uri(forced)).contents[0].text)["plan"]["writes"]
+        claims["tm/choices"] = {"overridden": [["a", 1]]}
+        with pytest.raises(MCPError, match="Only a person"):
+            agent.run(read, uri(plain))
+
+
+@pytest.mark.slow
+def test_hunks_and_conflicts_in_another_workspace(project):
+    with Project(project.root.parent / "B") as other:
+        project.snapshot({"a": text()})
+        other.snapshot({"x": text()})
+    Claude(project).shell(
+        "sed -i 's/^line 3$/line A/; s/^line 12$/line B/; s/^line 25$/line C/' a ../B/x"
+    )
+    other.write({"x": text(l3="line mine", l12="line B", l25="line C")})
+
+    decided = again(project, plans.undo(project.ctx), overridden=[(b"../B/x", 3)])
+    project.apply(without(project, decided, ["a"], [("../B/x", 12)]))
+
+    assert other.files()["x"] == text(l12="line B")
+    assert project.files()["a"] == text(l3="line A", l12="line B", l25="line C")
 
 
 def test_the_hunk_between_two_lines_of_a_diff(project):
