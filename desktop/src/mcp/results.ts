@@ -3,7 +3,7 @@
 export interface Change {
   path: string;
   change: "added" | "modified" | "deleted" | "saved" | "unsaved";
-  kind: "file" | "link" | "folder" | "gap";
+  kind: "file" | "link" | "folder" | "gap" | "git";
   ignored: boolean;
   lines_added: number | null;
   lines_removed: number | null;

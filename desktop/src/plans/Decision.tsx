@@ -151,5 +151,5 @@ export function Decision({ first }: { first: Review }) {
 function begun({ status }: PlanState): string {
   if (status === "applied") return "This plan has been applied.";
   if (status === "applying") return "This plan is being applied, so part of it may be on disk.";
-  return "This plan was cut short, so only part of it is on disk. Finish it, or dismiss it to leave the files as they are.";
+  return "This plan was cut short, so only part of it may be on disk. Finish it, or dismiss it to leave the files as they are.";
 }

@@ -1,7 +1,6 @@
 import { useMemo } from "react";
 import { Diff } from "../diff/Diff";
 import { parsePatch, type FileDiff } from "../diff/patch";
-import type { Step } from "../mcp/results";
 import { Badge, Button } from "../parts/controls";
 import { Notice } from "../parts/states";
 import { capital, count, leaves, oneLine } from "../wording";
@@ -73,7 +72,7 @@ export function PlanFiles({ review, choosing, frozen }: Props) {
   };
   function bar(file: FileDiff, at: number) {
     const hunk = parts(file)[at];
-    const [tick, words] = [ticked!.hunk(hunk), hunkName(hunk)];
+    const [tick, words] = [ticked!.hunk(hunk), hunkName(hunk, parts(file))];
     return (
       <label className="check">
         <Box tick={tick} name={`${words} of ${oneLine(file.path)}`} frozen={frozen} />
@@ -125,9 +124,11 @@ function Box({ tick, name, frozen }: { tick: Tick; name: string; frozen?: boolea
   );
 }
 
-function hunkName({ action, line }: PlanHunk): string {
+function hunkName({ action, line }: PlanHunk, all: PlanHunk[]): string {
   if (action === "edit") return `Hunk at line ${line}`;
-  return action === "rename" ? "The name" : action === "replace" ? "The permissions" : "The file";
+  if (action !== "replace") return action === "rename" ? "The name" : "The file";
+  // Content with no lines is replaced whole too.
+  return all.some((each) => each.action === "edit") ? "The permissions" : "Content or permissions";
 }
 
 function described({ plan, patch }: Review): [FileDiff[], Map<FileDiff, About>] {
@@ -147,9 +148,9 @@ function described({ plan, patch }: Review): [FileDiff[], Map<FileDiff, About>] 
   if (ofGit.length) {
     const note = ofGit.map((step) => `${capital(step.note ?? step.path)}.`).join(" ");
     const about = { badges: [["all or none", "info"]], paths: ofGit.map((step) => step.path) };
-    add("git's own state", { note, urgent: true }, about);
+    add("git's own state", { note, kind: "git", urgent: true }, about);
   }
-  const steps = all.filter((step) => step.kind !== "git") as (Step & Pick<FileDiff, "kind">)[];
+  const steps = all.filter((step) => step.kind !== "git");
   const listed = new Set(leaves(steps));
   for (const step of steps.filter((each) => listed.has(each) || each.action === "chmod")) {
     const { path, kind, ignored, action, note } = step;
