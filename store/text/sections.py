@@ -8,6 +8,7 @@ import re
 from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from operator import add
 
 from agent_time_machine.store.text.diffing import Span, in_lines, spans_between
@@ -25,7 +26,9 @@ def by_section(old: bytes, new: bytes, spans: list[Span]) -> list[Span]:
     if not _has_any(new, removed) and not _has_any(old, added):
         return spans
     sides = split_lines(old), split_lines(new)
-    were, are = keyed(sides, [[line.removeprefix(BOM_UTF8) for line in side] for side in sides])
+    has_bom = BOM_UTF8 in old or BOM_UTF8 in new
+    bare = [[line.removeprefix(BOM_UTF8) for line in s] for s in sides] if has_bom else sides
+    were, are = keyed(sides, bare)
     done = Hunk(0, 0, 0, 0)
     for hunk in [*in_lines(old, new, spans), Hunk(len(were), 0, len(are), 0)]:
         pairs = zip(were[done.old_end : hunk.old_start], are[done.new_end :], strict=False)
@@ -58,14 +61,19 @@ def keyed(sides: Sequence[list[bytes]], keys: Sequence[list[bytes]]) -> list[lis
 def _headings(lines: list[bytes], keys: list[bytes], known: set[bytes]) -> Iterator[bytes]:
     """For each line, the key of the nearest of the known lines that it stands under."""
     above: list[tuple[float, bytes]] = [(-1, b"")]
-    for line, key in zip(lines, keys, strict=True):
-        if line.strip():
-            depth = depth_of(line)
+    for depth, key in zip(map(_depth_unless_blank, lines), keys, strict=True):
+        if depth is not None:
             while above[-1][0] >= depth:
                 above.pop()
             if key in known:
                 above.append((depth, key))
         yield above[-1][1]
+
+
+@lru_cache(maxsize=1 << 14)
+def _depth_unless_blank(line: bytes) -> float | None:
+    """Remembered, since a file's versions have nearly all their lines in common."""
+    return depth_of(line) if line.strip() else None
 
 
 def depth_of(line: bytes, *, has_headings: bool = True) -> float:
