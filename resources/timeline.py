@@ -15,7 +15,7 @@ from agent_time_machine.resources.wording import count
 if TYPE_CHECKING:
     from agent_time_machine.resources.models import ChangeResult, RunResult, SnapshotResult
 
-_CALLS_SHOWN = 5
+CALLS_SHOWN = 5
 _FAILURES_SHOWN = 2
 _SHORTEST_NAME = 4
 
@@ -39,6 +39,8 @@ class Group(NamedTuple):
     newest: SnapshotResult | RunResult
     is_prompt: bool
     folded_calls: int = 0
+    # Those that a person had made of the prompt's work, newest first.
+    commits: Sequence[str] = ()
 
 
 def group(
@@ -152,7 +154,7 @@ def _calls_to_show(calls: Sequence[Event]) -> list[Event]:
             if not names <= ignored:
                 shown.append(event)
             ignored |= names
-        elif changes < _CALLS_SHOWN:
+        elif changes < CALLS_SHOWN:
             changes += 1
             shown.append(event)
     return shown

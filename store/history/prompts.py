@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from agent_time_machine.store.history import made_commits
 from agent_time_machine.store.history.elsewhere import footprint
 from agent_time_machine.store.history.filters import Filter
 from agent_time_machine.store.history.prompt_files import net_files
@@ -18,7 +19,7 @@ from agent_time_machine.store.shell.verdicts import judged, read_command
 from agent_time_machine.store.workspace import Workspace
 
 # A snapshot is written a moment after its call's end is noted.
-_SLACK_SECONDS = 60
+SLACK_SECONDS = 60
 
 
 class SubagentWork(NamedTuple):
@@ -41,7 +42,7 @@ class Prompt(NamedTuple):
     # Its last run of tests, or with none its last build or lint.
     check: Run | None
     edited_after_check: bool
-    # The tip after each call that committed, oldest first.
+    # The tip after each call that committed, oldest first. Then the commits made of its work.
     commits: list[str]
     standing: Standing
     is_running: bool
@@ -70,7 +71,7 @@ def whole(privacy: Privacy, chosen: Sequence[PromptOutline]) -> list[Prompt]:
         since[one.key[:2]] = min(one.first, since.get(one.key[:2], one.first))
     runs: dict[PromptKey, dict[str, bool]] = {}
     for who, first in since.items():
-        for id, turn, may_check in rows.runs(*who, first - _SLACK_SECONDS):
+        for id, turn, may_check in rows.runs(*who, first - SLACK_SECONDS):
             runs.setdefault(PromptKey(*who, turn), {})[id] = may_check
     return [_prompt(privacy, rows, one, runs.get(one.key, {})) for one in chosen]
 
@@ -84,12 +85,14 @@ def _prompt(
     newest = workspace.snapshots.get((edits or parts)[-1].id) if parts else None
     any_run = workspace.runs.get(next(iter(runs))) if runs and newest is None else None
     source = (newest and newest.call) or (any_run and any_run.call) or session
-    check = _last_check(workspace, (id for id, may_check in runs.items() if may_check))
+    check = last_check(workspace, (id for id, may_check in runs.items() if may_check))
     named = _snapshots(workspace, (part for part in parts if part.names_elsewhere))
     spread = [one for one in (footprint(workspace, each) for each in named) if one.roots]
     states = {one.standing for one in spread}
     states |= {_standing(workspace, part) for part in (edits if edits or spread else parts)}
     standing = Standing.PARTLY_UNDONE if len(states) > 1 else next(iter(states), Standing.STANDING)
+    commits = _commits(_snapshots(workspace, (part for part in parts if part.changes_git)))
+    commits += [commit for _, commit in made_commits.of_prompts(workspace, [key[1:]])]
     return Prompt(
         outline,
         source.prompt if source else "",
@@ -99,7 +102,7 @@ def _prompt(
         [*dict.fromkeys(root for one in spread for root in one.roots)],
         check,
         bool(check and any(_follows(part, check) for part in edits)),
-        _commits(_snapshots(workspace, (part for part in parts if part.changes_git))),
+        commits,
         standing,
         bool(session and session.turn == key.turn and _is_running(workspace, session)),
     )
@@ -124,7 +127,7 @@ def _subagents(workspace: Workspace, parts: Sequence[Part]) -> Iterator[Subagent
                 yield SubagentWork(last.call.subagent, last.id, len({part.call for part in own}))
 
 
-def _last_check(workspace: Workspace, newest_first: Iterable[str]) -> Run | None:
+def last_check(workspace: Workspace, newest_first: Iterable[str]) -> Run | None:
     """A linter that passes afterwards must not hide tests that failed."""
     other = None
     for run in filter(None, map(workspace.runs.get, newest_first)):

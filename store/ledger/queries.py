@@ -68,6 +68,8 @@ class SnapshotQuery(NamedTuple):
     # With `changed`: those that changed git's own state count all the same.
     or_git: bool | None = None
     ids: Collection[str] | None = None
+    # Not of these prompts, each given as its session, a space and its turn.
+    other_turns: Collection[str] | None = None
 
 
 class RunQuery(NamedTuple):
@@ -135,6 +137,9 @@ def condition_of(query: SnapshotQuery | RunQuery) -> Condition:
                 term = f"""({term} OR instr(record, '"git_changes": '))"""
         elif name in _FLAGS:
             term = _FLAGS[name] if value else f"NOT ({_FLAGS[name]})"
+        elif name == "other_turns":
+            term = "coalesce(session || ' ' || turn, '') NOT IN (SELECT value FROM json_each(?))"
+            values.append(json.dumps(value))
         elif name in _AMONG:
             term = f"{_AMONG[name]} IN (SELECT value FROM json_each(?))"
             values.append(json.dumps(value))

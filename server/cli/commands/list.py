@@ -4,18 +4,18 @@ from typing import Any
 import click
 
 from agent_time_machine.resources import timeline
-from agent_time_machine.server.actions.history import listing
+from agent_time_machine.server.actions.history import blocks, listing
 from agent_time_machine.server.actions.status import status
 from agent_time_machine.server.cli.completing import complete_id, complete_path
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
 from agent_time_machine.server.cli.options import limit_option, session_option
 from agent_time_machine.server.cli.terminal import columns, dim, warning
 from agent_time_machine.server.cli.views.timeline import header, timeline_lines, waiting_lines
+from agent_time_machine.store.history.filters import find_session
+from agent_time_machine.store.ledger.queries import SnapshotQuery
 
 _PATHS_IN_JSON = 10_000
 _PATHS_IN_TEXT = 300
-# Long prompts have filled the page.
-_FEW_GROUPS = 5
 
 
 @tm_command(
@@ -61,14 +61,29 @@ def command(tm: Invocation, limit: int, unfold: bool, **filters: Any) -> None:
         lines.append("")
     fold = not (unfold or filters["path"])
     groups = timeline.group(page["snapshots"], page["runs"], fold=fold)
+    larger_limit = limit * 4 if page["next_cursor"] else None
+    if larger_limit and fold and _wants_whole_prompts(filters):
+        workspace, session = tm.ctx.workspace, filters["session"]
+        session = session and find_session(workspace, session)
+        wanted = SnapshotQuery(session=session, agent_family=filters["agent"])
+        groups, left_off = blocks.whole_blocks(workspace, page, wanted, max_changes)
+        larger_limit = left_off and max(
+            larger_limit, workspace.snapshots.next_seq() - left_off + limit
+        )
+    groups = blocks.with_commits(tm.ctx.workspace, groups) if groups else groups
     lines += timeline_lines(groups, columns(), _sessions(tm))
     if not groups:
         lines.append("Nothing matches." if filtered else "No snapshots yet. Take one: tm snapshot")
-    if page["next_cursor"]:
-        lines.append(dim(f"There is more. To see further back, use --limit {limit * 4}."))
-        if not filtered and len(groups) < _FEW_GROUPS and any(one.is_prompt for one in groups):
-            lines.append(dim(f"For each prompt in sum: {tm.command('sessions')}"))
+    if larger_limit:
+        lines.append(dim(f"There is more. To see further back, use --limit {larger_limit}."))
     tm.report(page, lines)
+
+
+def _wants_whole_prompts(filters: dict[str, Any]) -> bool:
+    """Not where a limit that was typed, or a filter, asks for a part of one."""
+    source = click.get_current_context().get_parameter_source("limit")
+    is_part = any(filters[name] for name in ("subagent", "since", "deleted"))
+    return source is not click.core.ParameterSource.COMMANDLINE and not is_part
 
 
 def _sessions(tm: Invocation) -> Iterator[str]:

@@ -103,6 +103,8 @@ def _prompt_line(group: Group, session: str | None, when: str, max_width: int | 
 def _block(group: Group, max_width: int | None) -> Iterator[str]:
     """A subagent's calls are set in, under its name."""
     names, above = timeline.subagent_marks(group.events), None
+    for commit in group.commits:
+        yield f"  {pad('', _WHO_WIDTH)}  {cyan(f'committed {commit[:7]}')}"
     for event in group.events:
         who = event.record["subagent"]
         if who and who != above:
