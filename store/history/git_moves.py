@@ -2,12 +2,32 @@
 
 import hashlib
 import os
+import re
 
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Area, Kind, is_chunked
 from agent_time_machine.store.model.git_changes import BRANCHES, GitAction, GitPart
 from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.workspace import Workspace
+
+_STASH = r"(?m)(?:^|[;&|(])\s*git(?: -[Cc] \S+)* stash\b[ \t]*([a-z]*)"
+
+
+def moves_stash(snapshot: Snapshot) -> bool:
+    """A call that put changes into a stash or took them out, which makes none of them its own."""
+    command = snapshot.call.command if snapshot.call else ""
+    if "stash" not in command or snapshot.before == snapshot.after:
+        return False
+    # A here-document is text, which may well speak of git.
+    actions = set(re.findall(_STASH, command.partition("<<")[0]))
+    if any(one.part is GitPart.STASH for one in snapshot.git_changes):
+        return not actions or bool(actions - {"drop", "clear", "list", "show"})
+    return "apply" in actions and actions.isdisjoint({"", "push", "save"})
+
+
+def written_by_git(snapshot: Snapshot) -> str:
+    """What moved, if its changes to files are a switch's, a pull's, a rebase's or a stash's."""
+    return snapshot.git_move or "stash" * moves_stash(snapshot)
 
 
 def only_moves_head(snapshot: Snapshot) -> bool:

@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from agent_time_machine.store.changes import Hunk, Oid, Rebase, by_file, is_reformatted
+from agent_time_machine.store.history.git_moves import written_by_git
 from agent_time_machine.store.history.own_work import Edit, OwnWork, still_standing, without_undone
 from agent_time_machine.store.history.patches import has_patch
 from agent_time_machine.store.history.steps import Timeline, is_opaque
@@ -42,6 +43,8 @@ class OwnDiff:
         self.gaps: list[tuple[bytes, Entry]] = []
         self.withheld: list[tuple[bytes, Private]] = []
         self.resting: list[bytes] = []
+        # The calls that are left out because git wrote their changes, each with what moved.
+        self.by_git: dict[Snapshot, str] = {}
         # The commands whose changes to these files were only layout, and are left out.
         self.folded: dict[Snapshot, list[bytes]] = {}
 
@@ -77,12 +80,18 @@ def own_diff(
     fold: bool = False,
     privacy: Privacy | None = None,
 ) -> OwnDiff:
-    """A switch, a pull or a rebase is no part of the work. Nor is what was undone, unless asked.
+    """What git itself wrote is no part of the work. Nor is what was undone, unless asked.
 
     With `fold`, what a command only formatted is left out, so the diff is just for reading.
     """
     timeline, privacy = Timeline(workspace), privacy or Privacy(workspace)
-    found, snapshots = OwnDiff(timeline), [one for one in snapshots if not one.git_move]
+    found = OwnDiff(timeline)
+    # A stash is shown if it is all that is asked about.
+    is_one_call = len({one.call and one.call.id for one in snapshots}) == 1
+    found.by_git = {
+        s: w for s in snapshots if (w := s.git_move if is_one_call else written_by_git(s))
+    }
+    snapshots = [one for one in snapshots if one not in found.by_git]
     if not (snapshots := snapshots if undone else still_standing(workspace, snapshots)):
         return found
     work = OwnWork(timeline, privacy, snapshots, private=private)

@@ -45,6 +45,13 @@ def sort_hunks(hunks: Sequence[Hunk], commit: Rebase, lineage: Lineage) -> Sorte
     return found
 
 
+def has_hunk(version: Oid, hunk: Hunk, lineage: Lineage) -> bool:
+    """Whether this version of the hunk's file has it. One version cannot tell of a rename."""
+    files = {hunk.file.old_path: version}
+    commit = Rebase(files.get, files.get, lineage.blobs)
+    return hunk.action is not Action.RENAME and _is_committed(hunk, commit, lineage)
+
+
 def _is_committed(hunk: Hunk, commit: Rebase, lineage: Lineage) -> bool:
     old_path, path, before, after = hunk.file
     in_commit = commit.now(commit.name_of(old_path, before))

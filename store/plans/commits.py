@@ -10,16 +10,19 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from agent_time_machine.store.changes import FileChange, Lineage, Oid, Rebase, changed_lines
+from agent_time_machine.store.changes import FileChange, Hunk, Lineage, Oid, Rebase, changed_lines
+from agent_time_machine.store.history.git_moves import written_by_git
 from agent_time_machine.store.history.own_diff import FileDiff, entry_of, withheld
 from agent_time_machine.store.history.own_work import OwnWork, still_standing
 from agent_time_machine.store.history.selection import work_of
 from agent_time_machine.store.history.steps import Timeline
-from agent_time_machine.store.history.uncommitted import sort_hunks
+from agent_time_machine.store.history.uncommitted import has_hunk, sort_hunks
 from agent_time_machine.store.ledger.queries import Changed, SnapshotQuery
-from agent_time_machine.store.model.entries import Change, Entry, Kind
+from agent_time_machine.store.model.entries import Change, Entry, Kind, is_chunked, is_sealed
+from agent_time_machine.store.model.git_changes import GitPart
 from agent_time_machine.store.model.timeline import Cause, Snapshot
 from agent_time_machine.store.privacy.rule import Privacy, Private
+from agent_time_machine.store.redaction.redacting import issued_secrets
 
 # An agent, its session and its turn.
 _Prompt = tuple[str, str, str]
@@ -35,6 +38,8 @@ class Head(NamedTuple):
     covers: Callable[[bytes], bool]
     # The paths that may differ on disk.
     changed: Collection[bytes]
+    # A path as the commits between some commit and this one had it, where that differs from now.
+    since: Callable[[str, bytes], Iterator[Entry | None]]
 
 
 class Commit(NamedTuple):
@@ -60,6 +65,10 @@ class Series:
         self.held: list[Commit] = []
         self.withheld: dict[bytes, Private] = {}
         self.gaps: dict[bytes, Entry] = {}
+        # Files that a commit would have with a key in them, which has been taken out since.
+        self.with_keys: dict[bytes, None] = {}
+        # Files that a call edited while it also switched or pulled, which is all one change.
+        self.amid_moves: dict[bytes, None] = {}
         self._timeline, self._head, self._wanted = timeline, head, wanted
         self._snapshots, self._privacy = timeline.workspace.snapshots, Privacy(timeline.workspace)
         # What the commits so far have made of HEAD.
@@ -124,13 +133,17 @@ class Series:
         query = self._wanted._replace(after_seq=since, changed=Changed(exactly=[path]))
         for snapshot in self._snapshots.where(query._replace(by_call=True)):
             self._queue(snapshot)
+            if snapshot.git_move and snapshot.call and "stash" not in snapshot.call.command:
+                left = self._timeline.version(path, self._timeline.trees.at(snapshot.after, path))
+                if committed != left == self._todays_version(path) and self._head.covers(path):
+                    self.amid_moves[path] = None
 
     def _queue(self, snapshot: Snapshot) -> None:
         prompt = _prompt_of(snapshot)
         if prompt and prompt not in self._seen and self._is_wanted(snapshot):
             self._seen.add(prompt)
             query = work_of(snapshot, "turn")._replace(subagent=self._wanted.subagent)
-            if own := [one for one in self._snapshots.where(query) if not one.git_move]:
+            if own := [one for one in self._snapshots.where(query) if not written_by_git(one)]:
                 self._waiting[prompt] = own[::-1]
 
     def _is_wanted(self, snapshot: Snapshot) -> bool:
@@ -170,7 +183,7 @@ class Series:
     def _stretches(self, snapshots: list[Snapshot]) -> Iterator[OwnWork]:
         """A commit in the midst of a prompt took part of it, so each side is summed by itself."""
         standing = sorted(still_standing(self._timeline.workspace, snapshots), key=lambda s: s.seq)
-        for _, group in groupby(standing, lambda s: (s.position.head, s.changes_git and s.id)):
+        for _, group in groupby(standing, lambda s: (s.position.head, _moves_a_ref(s) and s.id)):
             some = [*group]
             if any(one.cause is Cause.CALL for one in some):
                 work = OwnWork(self._timeline, self._privacy, some)
@@ -191,6 +204,7 @@ class Series:
             later = timeline.steps(work.snapshots[-1])[1:] if to_today else ()
             hunks = [h for h in work.hunks(later=later) if all(map(self._head.covers, h.file[:2]))]
             pending, committed, reverted = sort_hunks(hunks, rebase, lineage)
+            pending = [one for one in pending if not self._was_committed(one, work)]
             chosen = set(pending)
             # One prompt adds a helper and uses it, and the next inlines it: each commit is whole.
             for hunk, id in reverted.items() if pending and not committed else ():
@@ -200,6 +214,43 @@ class Series:
                     reverters.append(cause)
             rebase.apply(hunk for hunk in hunks if hunk in chosen)
         return rebase, reverters
+
+    def _was_committed(self, hunk: Hunk, work: OwnWork) -> bool:
+        """If a commit had it and a later one took it out, it is here by someone else's edit."""
+        path, first = hunk.file.old_path, work.snapshots[0]
+        timeline = self._timeline
+
+        def is_in(entry: Entry | None) -> bool:
+            return has_hunk(timeline.version(path, entry), hunk, self._lineage)
+
+        def has(state: bytes) -> bool:
+            return is_in(timeline.trees.at(state, path))
+
+        if not any(map(is_in, self._head.since(first.position.head, path))):
+            return False
+        # What a redo or a restore has brought back is the prompt's again.
+        query = SnapshotQuery(first.seq, causes=[Cause.RESTORE], changed=Changed(exactly=[path]))
+        return not any(
+            has(one.after) and not has(one.before) for one in self._snapshots.where(query)
+        )
+
+    def _has_removed_key(self, file: FileDiff) -> bool:
+        """Whether either side has a key that neither HEAD nor today's file has."""
+
+        def text(entry: Entry | None) -> str:
+            if (
+                not entry
+                or entry.kind is not Kind.FILE
+                or is_chunked(entry.oid)
+                or is_sealed(entry)
+            ):
+                return ""
+            return self._timeline.blobs.data(entry.oid).decode("latin-1")
+
+        path, sides = file.change.path, file.change[1:]
+        keys = {key for side in sides for key in issued_secrets(text(side))}
+        known = (self._head.entry(file.old_path), self._on_disk(path)) if keys else ()
+        return bool(keys.difference(*(issued_secrets(text(entry)) for entry in known)))
 
     def _files(
         self, rebase: Rebase, modes: dict[bytes, tuple[int | None, int]]
@@ -220,6 +271,9 @@ class Series:
                 continue
             if why := withheld(self._privacy, self._timeline, own):
                 self.withheld[path] = why
+                continue
+            if self._has_removed_key(own):
+                self.with_keys[path] = None
                 continue
             files.append(own)
             beneath.append(FileDiff(Change(old_path, base, under), old_path))
@@ -257,6 +311,10 @@ class Series:
 def _prompt_of(snapshot: Snapshot) -> _Prompt | None:
     call = snapshot.call
     return call and (call.agent, call.session, call.turn)
+
+
+def _moves_a_ref(snapshot: Snapshot) -> bool:
+    return any(one.part in (GitPart.REF, GitPart.HEAD) for one in snapshot.git_changes)
 
 
 def _bit(entry: Entry) -> int:

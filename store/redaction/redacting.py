@@ -114,6 +114,12 @@ def secret_values(text: str) -> list[str]:
     return [value for value in dict.fromkeys(found) if value and REDACTED not in value]
 
 
+def issued_secrets(text: str) -> set[str]:
+    """Only those that have an issuer's shape, which ordinary code does not."""
+    has_cue = any(map(text.__contains__, _cues(_SHAPE_CUES)))
+    return {text[start:end] for start, end in _shape_spans(text)} if has_cue else set()
+
+
 def head(text: str, length: int, beside: str = "") -> str:
     """The start of the text, redacted."""
     kept = redact(text[: length + _MARGIN], beside)

@@ -150,7 +150,7 @@ class WorkDiff:
         is_undone = (workspace.snapshots.standing(one.id) for one in self.snapshots)
         if not self._undone and (calls := sum(one is not Standing.STANDING for one in is_undone)):
             yield ctx.worded(Warn.UNDONE_LEFT_OUT(count(calls, "call")))
-        if moves := [f"{one.id} ({one.git_move})" for one in self.snapshots if one.git_move]:
+        if moves := [f"{one.id} ({move})" for one, move in found.by_git.items()]:
             yield f"What git's own moves changed is left out: {', '.join(moves[:_NAMED])}."
         if doubtful := [one.id for one in self.snapshots if one.uncertain]:
             yield f"Someone else may have made some of {', '.join(doubtful[:_NAMED])}."

@@ -77,6 +77,8 @@ def command(
         )
 
     proposal = Proposal(tm.ctx, wanted, branch)
+    if not tm.dry_run:
+        proposal.recover()
     proposal.plan(with_others=with_others, message=message and message.strip())
     result = proposal.result()
     lines = [*plan_lines(result)]

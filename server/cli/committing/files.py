@@ -21,6 +21,7 @@ from agent_time_machine.store.objects.layout import git_mode
 from agent_time_machine.store.plans.commits import Head
 
 _LINK, _SUBMODULE, _PLAIN = b"120000", b"160000", b"100644"
+_MOST_COMMITS = 200
 
 
 class Stored(NamedTuple):
@@ -39,11 +40,14 @@ class Files:
         self._latest = timeline.workspace.snapshots.latest()
         self.status = git.status()
         self.committed = self.tree(commit)
-        self.entry = cache(self._entry)
+        self._commit = commit
+        self.entry, self._changed_since = cache(self._entry), cache(self._versions_since)
 
     def head(self) -> Head:
         changed = {path for name in self.status.changed if (path := self.path_of(name))}
-        return Head(lambda path: self.entry(path, self._in_head(path)), self._covers, changed)
+        return Head(
+            lambda path: self.entry(path, self._in_head(path)), self._covers, changed, self._since
+        )
 
     def name_of(self, path: bytes) -> bytes:
         """Git's name for one of the workspace's paths. Empty if it is outside the repository."""
@@ -80,6 +84,23 @@ class Files:
 
     def _in_head(self, path: bytes) -> Stored | None:
         return self.committed.get(self.name_of(path))
+
+    def _since(self, commit: str, path: bytes) -> Iterator[Entry | None]:
+        versions = dict.fromkeys(self._changed_since(commit).get(self.name_of(path), ()))
+        return (self.entry(path, one) for one in versions if one != self._in_head(path))
+
+    def _versions_since(self, commit: str) -> dict[bytes, list[Stored | None]]:
+        """Nothing if git no longer has that commit."""
+        found: dict[bytes, list[Stored | None]] = {}
+        if self._commit not in ("", commit):
+            span = f"{commit}..{self._commit}" if commit else self._commit
+            commits = self._git.attempt("rev-list", f"-{_MOST_COMMITS}", span, "--").stdout
+            options = ("--stdin", "-r", "-z", "--root", "--no-commit-id", "--no-renames")
+            fields = self._git.run("diff-tree", *options, stdin=commits).split(b"\0")
+            for change, name in zip(fields[::2], fields[1::2], strict=False):
+                _, mode, _, id, how = change.split()
+                found.setdefault(name, []).append(None if how == b"D" else Stored(mode, id))
+        return found
 
     def _entry(self, path: bytes, stored: Stored | None) -> Entry | None:
         """As it would be on disk."""
@@ -120,7 +141,14 @@ class Files:
 
     def _covers(self, path: bytes) -> bool:
         name = self.name_of(path)
-        return bool(name) and not any(map(self._is_nested, filter(None, paths.parents(name))))
+        is_nested = any(map(self._is_nested, filter(None, paths.parents(name))))
+        return bool(name) and not is_nested and name not in self._unwatched
+
+    @cached_property
+    def _unwatched(self) -> set[bytes]:
+        """Marked skip-worktree or assume-unchanged, as people do to keep local edits out."""
+        listed = self._git.run("ls-files", "-vz").split(b"\0")
+        return {one[2:] for one in listed if one[:1] == b"S" or one[:1].islower()}
 
     def _is_nested(self, folder: bytes) -> bool:
         stored = self.committed.get(folder)

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,6 +44,11 @@ class Git:
                 hint="Run `git init` to make one, or go to the folder that has it.",
             )
         self.top = Path(os.fsdecode(found.stdout[:-1])).resolve()
+
+    @cached_property
+    def folder(self) -> Path:
+        """This worktree's git directory."""
+        return Path(self.line("rev-parse", "--absolute-git-dir"))
 
     def attempt(
         self, *words: str | bytes, stdin: bytes = b"", env: Mapping[str, str] | None = None

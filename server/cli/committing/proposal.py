@@ -1,5 +1,6 @@
 """The commits that `tm commit` offers, and making them."""
 
+import contextlib
 from collections.abc import Callable, Iterator
 
 from agent_time_machine.resources.commits import CommitResult, CommitsResult, HeldResult, message_of
@@ -9,13 +10,15 @@ from agent_time_machine.server.actions.history.diffs import left_out
 from agent_time_machine.server.actions.history.own_diffs import file_result
 from agent_time_machine.server.cli.committing.files import Files
 from agent_time_machine.server.cli.committing.git import Git
+from agent_time_machine.server.cli.committing.recovering import recover
 from agent_time_machine.server.cli.committing.staging import Draft
 from agent_time_machine.server.cli.committing.writing import Writer
+from agent_time_machine.store.history import made_commits
 from agent_time_machine.store.history.own_diff import OwnDiff
 from agent_time_machine.store.history.selection import shortened
 from agent_time_machine.store.history.steps import Timeline
 from agent_time_machine.store.ledger.queries import Changed, SnapshotQuery
-from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.model.errors import BadInput, TimeMachineError
 from agent_time_machine.store.model.paths import some_names
 from agent_time_machine.store.model.timeline import Cause, Snapshot
 from agent_time_machine.store.plans.commits import Commit, Series
@@ -42,6 +45,12 @@ class Proposal:
         self._nested = [*self._nested_with_work()]
         self.diff = OwnDiff(self._files.timeline)
         self.drafts: list[Draft] = []
+
+    def recover(self) -> None:
+        if recover(self.git, self._files, self._start):
+            self._files.status = self.git.status()
+            self._warnings += self._ctx.catch_up()
+            self._warnings.append("An earlier run was killed. The index now has its commits too.")
 
     def plan(self, *, with_others: bool, message: str | None) -> None:
         """A `message` is for one prompt's commit."""
@@ -73,6 +82,12 @@ class Proposal:
             commit["id"] = id or None
         since = [*snapshots.where(SnapshotQuery(after_seq=before))]
         result["snapshots"] = [one.id for one in reversed(since) if one.changes_git]
+        made = zip(ids, self.drafts, strict=True)
+        works = {id: draft.snapshots[-1] for id, draft in made if id and draft.snapshots}
+        with contextlib.suppress(
+            TimeMachineError
+        ):  # The commits are made, and this only shows them.
+            made_commits.note(ctx.workspace, works, result["snapshots"])
         outside = (one for one in since if one.cause is Cause.OUTSIDE and not one.ignored_only)
         if changed := [row.path for one in outside for row in snapshots.changes(one)]:
             names = some_names([*dict.fromkeys(changed)], _NAMED)
@@ -85,6 +100,17 @@ class Proposal:
         warnings = [*self._warnings, *left_out([*series.withheld.items()], ())]
         if series.gaps:
             warnings.append(f"Not saved, so left to git: {some_names([*series.gaps], _NAMED)}.")
+        if series.with_keys:
+            warnings.append(
+                f"Left to git, since the commit would hold a key that has been taken out since: "
+                f"{some_names([*series.with_keys], _NAMED)}."
+            )
+        if series.amid_moves:
+            warnings.append(
+                "Left to git, since one command both edited and switched, merged or pulled: "
+                f"{some_names([*series.amid_moves], _NAMED)}."
+            )
+        left_to_git = series.gaps or series.with_keys or series.amid_moves
         for path in map(path_text, self._nested):
             warnings.append(f"{path} is a repository of its own. Run this there to commit to it.")
         doubtful = [one.id for draft in self.drafts for one in draft.snapshots if one.uncertain]
@@ -97,7 +123,7 @@ class Proposal:
             "committed": False,
             "commits": [*map(self._commit_result, self.drafts)],
             "held": [*map(self._held_result, series.held)],
-            "incomplete": bool(series.held or series.gaps or self._nested),
+            "incomplete": bool(series.held or left_to_git or self._nested),
             "snapshots": [],
             "warnings": warnings,
         }

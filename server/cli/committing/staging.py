@@ -3,10 +3,14 @@
 Each commit's change is applied to the staged version too, so the two still differ by the same.
 """
 
-from collections.abc import Sequence
+import contextlib
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from agent_time_machine.server.cli.committing.files import Files, Stored
+from agent_time_machine.server.cli.committing.git import Git
 from agent_time_machine.store.changes import Oid, Rebase, merged
 from agent_time_machine.store.history.own_diff import FileDiff, entry_of
 from agent_time_machine.store.history.own_work import OwnWork, still_standing
@@ -21,6 +25,29 @@ class Draft(NamedTuple):
     message: str
     files: Sequence[FileDiff]
     snapshots: Sequence[Snapshot]
+
+
+def index_at(git: Git, path: Path) -> dict[str, str]:
+    """A copy keeps what git knows of each file's stamp, and of a sparse checkout."""
+    with contextlib.suppress(FileNotFoundError):
+        shutil.copy2(git.file("index"), path)
+    return {"GIT_INDEX_FILE": str(path)}
+
+
+def update(git: Git, wanted: Mapping[bytes, Stored | None], env: Mapping[str, str]) -> None:
+    nothing = Stored(b"0", b"0" * len(git.blob_id([])))
+    # Deletions go first, since a file may take a folder's place.
+    ordered = sorted(wanted.items(), key=lambda item: item[1] is not None)
+    records = (b"%b %b\t%b\0" % (*(stored or nothing), name) for name, stored in ordered)
+    git.run("update-index", "-z", "--index-info", stdin=b"".join(records), env=env)
+
+
+def index_with(git: Git, wanted: Mapping[bytes, Stored | None], copy: Path) -> bytes:
+    """The person's index with these entries, made in the file `copy`."""
+    env = index_at(git, copy)
+    update(git, wanted, env)
+    git.attempt("update-index", "-q", "--refresh", env=env)
+    return copy.read_bytes()
 
 
 def still_staged(

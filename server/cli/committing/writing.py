@@ -7,16 +7,21 @@ last, by one with the same staged changes on top of the new commits.
 
 import contextlib
 import os
-import shutil
-import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from agent_time_machine.server.cli.committing.files import Files, Stored
 from agent_time_machine.server.cli.committing.git import Git
-from agent_time_machine.server.cli.committing.staging import Draft, still_staged
+from agent_time_machine.server.cli.committing.recovering import Began, scratch_folder
+from agent_time_machine.server.cli.committing.staging import (
+    Draft,
+    index_at,
+    index_with,
+    still_staged,
+    update,
+)
 from agent_time_machine.store.changes import is_reformatted
-from agent_time_machine.store.git.locks import locked, remove_own_locks
+from agent_time_machine.store.git.locks import locked
 from agent_time_machine.store.model.errors import StalePlan, TimeMachineError
 from agent_time_machine.store.model.paths import path_text
 from agent_time_machine.store.platform.processes import interrupt, on_any_ending
@@ -39,17 +44,15 @@ class Writer:
     def commit(self, drafts: Sequence[Draft], branch: str | None) -> list[str]:
         """Returns the commits' ids. A `branch` is made at HEAD, which then stays where it is."""
         git, ref = self._git, f"refs/heads/{branch}" if branch else self._on or "HEAD"
-        git_dir = git.line("rev-parse", "--absolute-git-dir")
-        remove_own_locks(os.fsencode(git_dir), os.fsencode(git_dir))
         with contextlib.ExitStack() as stack:
             stack.enter_context(on_any_ending(interrupt))
             index = stack.enter_context(locked(bytes(git.file("index"))))
-            # Within git's folder, where settings that depend on its place still apply.
-            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory("", "tm-", git_dir)))
+            began = Began(self._on, self._start, 0 if branch else len(drafts))
+            scratch = stack.enter_context(scratch_folder(git, began))
             now = git.commit_at("HEAD"), git.line("symbolic-ref", "--quiet", "HEAD")
             if now != (self._start, self._on):
                 raise StalePlan(f"HEAD has moved meanwhile. {_AS_IT_WAS}", hint="Try again.")
-            staged, env = git.status().staged, self._index_at(scratch / "index")
+            staged, env = git.status().staged, index_at(git, scratch / "index")
             git.run(
                 "read-tree", *(("--reset", self._start) if self._start else ("--empty",)), env=env
             )
@@ -62,7 +65,8 @@ class Writer:
                 for draft in drafts:
                     self._commit(draft, ref, env)
                 if not branch:
-                    index.commit(self._restaged(staged, drafts, scratch / "restaged"))
+                    wanted = self._written | still_staged(self._files, staged, drafts)
+                    index.commit(index_with(git, wanted, scratch / "restaged"))
         return self._made
 
     def _commit(self, draft: Draft, ref: str, env: Mapping[str, str]) -> None:
@@ -70,7 +74,7 @@ class Writer:
         wanted: dict[bytes, Stored | None] = {files.name_of(f.old_path): None for f in draft.files}
         for path, _, new in (file.change for file in draft.files):
             wanted[files.name_of(path)] = files.store(path, new)
-        self._update(wanted, env)
+        update(git, wanted, env)
         planned = git.run("write-tree", env=env).decode().strip()
         parent = git.commit_at(ref)
         if parent and planned == git.line("rev-parse", f"{parent}^{{tree}}"):
@@ -114,25 +118,6 @@ class Writer:
                 hint="Commit that file with git, or keep the hook from running `git add`.",
             )
 
-    def _restaged(self, staged: set[bytes], drafts: Sequence[Draft], copy: Path) -> bytes:
-        env = self._index_at(copy)
-        self._update(self._written | still_staged(self._files, staged, drafts), env)
-        self._git.attempt("update-index", "-q", "--refresh", env=env)
-        return copy.read_bytes()
-
-    def _index_at(self, path: Path) -> dict[str, str]:
-        """A copy keeps what git knows of each file's stamp, and of a sparse checkout."""
-        with contextlib.suppress(FileNotFoundError):
-            shutil.copy2(self._git.file("index"), path)
-        return {"GIT_INDEX_FILE": str(path)}
-
-    def _update(self, wanted: Mapping[bytes, Stored | None], env: Mapping[str, str]) -> None:
-        nothing = Stored(b"0", b"0" * len(self._git.blob_id([])))
-        # Deletions go first, since a file may take a folder's place.
-        ordered = sorted(wanted.items(), key=lambda item: item[1] is not None)
-        records = (b"%b %b\t%b\0" % (*(stored or nothing), name) for name, stored in ordered)
-        self._git.run("update-index", "-z", "--index-info", stdin=b"".join(records), env=env)
-
     def _checkout_of(self, ref: str, scratch: Path) -> dict[str, str]:
         """A git folder like a linked worktree's, with a HEAD of its own over the same files."""
         git = self._git
@@ -141,6 +126,9 @@ class Writer:
         (scratch / "HEAD").write_bytes(os.fsencode(f"ref: {ref}\n"))
         if (settings := git.file("config.worktree")).exists():
             (scratch / "config.worktree").write_bytes(settings.read_bytes())
+        # With `core.splitIndex`, an index is only what differs from one of these.
+        for shared in git.folder.glob("sharedindex.*"):
+            (scratch / shared.name).write_bytes(shared.read_bytes())
         env = {"GIT_DIR": str(scratch), "GIT_WORK_TREE": str(git.top)}
         if (common / "reftable").is_dir():
             (scratch / "reftable").mkdir()

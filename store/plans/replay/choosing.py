@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from agent_time_machine.store.history import selection
-from agent_time_machine.store.history.git_moves import only_moves_head
+from agent_time_machine.store.history.git_moves import moves_stash, only_moves_head, written_by_git
 from agent_time_machine.store.history.relatives import Relatives
 from agent_time_machine.store.history.selection import Scope
 from agent_time_machine.store.ledger.queries import SnapshotQuery
@@ -34,9 +34,9 @@ def choose(relatives: Relatives, id: str | None, scope: Scope, session: str | No
     else:
         query = SnapshotQuery(ids=[snapshot.id])
     found, warnings = [*source.snapshots.where(query)][::-1], []
-    if moves := [s for s in found if scope != "call" and only_moves_head(s)]:
+    if moves := [s for s in found if scope != "call" and (only_moves_head(s) or moves_stash(s))]:
         found = [one for one in found if one not in moves]
-        warnings.append(Warn.GIT_MOVES_NOT_REPLAYED(", ".join(one.git_move for one in moves)))
+        warnings.append(Warn.GIT_MOVES_NOT_REPLAYED(", ".join(map(written_by_git, moves))))
     if any(one.changes_git for one in found):
         warnings.append(Warn.GIT_NOT_REPLAYED())
     is_here = source is relatives.here
