@@ -1,6 +1,7 @@
 """What the timeline interface needs to have a person decide about a plan."""
 
 from collections.abc import Iterator
+from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -10,16 +11,20 @@ from agent_time_machine.resources.plan_results import readable_parts
 from agent_time_machine.resources.wording import iso
 from agent_time_machine.server.actions import plans
 from agent_time_machine.server.actions.context import Context
+from agent_time_machine.server.actions.review import Subject, content
 from agent_time_machine.store.history.steps import Timeline
 from agent_time_machine.store.ledger.queries import Changed, SnapshotQuery
 from agent_time_machine.store.model.entries import Change
+from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.model.kinds import Warn
-from agent_time_machine.store.model.plans import Plan, PlannedHunk, Status, StoredPlan
+from agent_time_machine.store.model.plans import Excerpt, Plan, PlannedHunk, Status, StoredPlan
 from agent_time_machine.store.plans.lookup import changed_since, find_plan
 from agent_time_machine.store.plans.splitting import can_split, hunks_of
 from agent_time_machine.store.privacy.calls import public_title
 from agent_time_machine.store.privacy.excerpts import Excerpts
 from agent_time_machine.store.privacy.rule import Privacy
+from agent_time_machine.store.text.diffing import changed_spans, in_lines
+from agent_time_machine.store.text.lines import Hunk
 
 _NOT_BEGUN = (Status.PREVIEWED, Status.STAGED, Status.STALE)
 # A restore's other files can be chosen only whole.
@@ -61,6 +66,51 @@ def review(ctx: Context, plan_id: str, room: int) -> dict[str, Any]:
         "git": bool(asked.get("git")) if has_commits else None,
         "ignored": asked["ignored"] if is_whole_restore else None,
     }
+
+
+def hunks_between(ctx: Context, plan_id: str, first: int, last: int) -> list[str]:
+    """Of an undo in one file, the hunks between these lines of the new side of that work's diff."""
+    stored = find_plan(ctx.workspace, plan_id)
+    asked = stored.request["arguments"] if stored.request else {}
+    if len(asked.get("ids", ())) != 1 or len(asked["paths"]) != 1:
+        raise BadInput("Lines can be chosen only of an undo in one file.", hint="Use its ticks.")
+    (id,), (path,), scope = asked["ids"], asked["paths"], asked["scope"]
+    subject = Subject(f"{id}^", id) if scope == "call" else Subject(id, scope=scope)
+    shown = content(ctx.rooted(), subject, path_text(path), before=False)
+
+    # A prompt's diff leaves out what others wrote meanwhile, so its lines have other numbers.
+    @cache
+    def compared(oid: bytes) -> tuple[bytes, list[Hunk]]:
+        data = found[1] if (found := ctx.workspace.objects.find(oid)) else b""
+        return data, in_lines(data, shown, changed_spans(data, shown))
+
+    def is_between(lines: Excerpt | None) -> bool:
+        if lines is None:
+            return False
+        data, differences = compared(lines.oid)
+        ends = lines.start, max(lines.start, lines.end - 1)
+        top, bottom = (_line_after(differences, data.count(b"\n", 0, end)) + 1 for end in ends)
+        # Where the work only removed lines, their place is above the line that follows.
+        return bottom >= first and top <= last + (lines.start == lines.end)
+
+    ids = [hunk.id for hunk in stored.plan.hunks if is_between(hunk.removed_lines)]
+    ids += [id for clash in stored.plan.clashes if is_between(clash.after) for id in clash.hunks]
+    if not ids:
+        raise BadInput(
+            "Nothing of those lines can be taken back alone.",
+            hint="They are undone, or later work needs them. To see which, undo the whole file.",
+        )
+    return ids
+
+
+def _line_after(differences: list[Hunk], line: int) -> int:
+    """Where a line of the old text is in the new one. Both count from 0."""
+    shift = 0
+    for hunk in differences:
+        if line < hunk.old_end:
+            return line + shift if line < hunk.old_start else hunk.new_start
+        shift = hunk.new_end - hunk.old_end
+    return line + shift
 
 
 def _state(ctx: Context, stored: StoredPlan) -> dict[str, Any]:

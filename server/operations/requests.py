@@ -120,8 +120,8 @@ class PlanAgain(Request[str], module="revising"):
     # The plan's conflicts, by path and line, in which later work stays, and in which it goes.
     kept: Sequence[tuple[bytes, int]] = ()
     overridden: Sequence[tuple[bytes, int]] = ()
-    # Only the hunks between these lines of a file as the work left it.
-    lines: tuple[int, int] | None = None
+    # Only the hunks with these ids.
+    hunks: Sequence[str] = ()
 
 
 class LeaveOut(Request[str], module="revising"):

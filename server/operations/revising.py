@@ -19,11 +19,10 @@ from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import is_folder
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.model.places import Place
-from agent_time_machine.store.model.plans import Excerpt, Plan, Status, Step, StoredPlan
+from agent_time_machine.store.model.plans import Plan, Status, Step, StoredPlan
 from agent_time_machine.store.plans.lookup import find_plan, spent
 from agent_time_machine.store.plans.spanning import narrow_all
 from agent_time_machine.store.plans.splitting import can_split, without_hunks
-from agent_time_machine.store.workspace import Workspace
 
 
 @PlanAgain.handler
@@ -45,9 +44,8 @@ def plan_again(job: Job, wish: PlanAgain) -> str:
             *_decisions(job, earlier.plan, wish.overridden, OnConflict.OVERRIDE),
         ]
         request = request.but(reach=wish.reach, decisions=decisions)
-        if wish.lines:
-            hunks = _hunks_between(job.handle.workspace, earlier.plan, *wish.lines)
-            request = request.but(hunks=hunks, conflicts="leave")
+        if wish.hunks:
+            request = request.but(hunks=wish.hunks, conflicts="leave")
     plan_id = run(request, job)
     with job.handle.use() as tracker:
         return succeed(tracker, earlier, plan_id)
@@ -145,23 +143,3 @@ def _decisions(
         yield from ((path, id, how.value) for id in hunks.get((path, line), ()))
         if not line:
             yield path, "", how.value
-
-
-def _hunks_between(workspace: Workspace, plan: Plan, first: int, last: int) -> list[str]:
-    def is_between(lines: Excerpt | None) -> bool:
-        found = workspace.objects.find(lines.oid) if lines else None
-        if lines is None or found is None:
-            return False
-        top = found[1].count(b"\n", 0, lines.start) + 1
-        bottom = top + found[1].count(b"\n", lines.start, max(lines.start, lines.end - 1))
-        # Where the work only removed lines, their place is above the line that follows.
-        return bottom >= first and top <= last + (lines.start == lines.end)
-
-    ids = [hunk.id for hunk in plan.hunks if is_between(hunk.removed_lines)]
-    ids += [id for clash in plan.clashes if is_between(clash.after) for id in clash.hunks]
-    if not ids:
-        raise BadInput(
-            "Nothing of those lines can be taken back alone.",
-            hint="They are undone, or later work needs them. To see which, undo the whole file.",
-        )
-    return ids

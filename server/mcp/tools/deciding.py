@@ -66,7 +66,7 @@ def again(call: Call, plan: str) -> str:
         ignored=chosen.ignored if call.by_person else False,
         kept=[(path_bytes(path), line) for path, line in chosen.kept],
         overridden=[(path_bytes(path), line) for path, line in chosen.overridden],
-        lines=chosen.lines,
+        hunks=deciding.hunks_between(call.ctx, plan, *chosen.lines) if chosen.lines else (),
     )
     return review(call, call.ctx.ask(request))
 

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import re
 import subprocess
 
 import pytest
@@ -35,6 +36,11 @@ def without(project, plan, paths=(), lines=()):
 def again(project, plan, **choices):
     request = PlanAgain(plan_id=plan["id"], reach=None, force=False, **choices)
     return plans.get(project.ctx, project.ctx.ask(request))
+
+
+def between(project, plan, first, last):
+    hunks = deciding.hunks_between(project.ctx, plan["id"], first, last)
+    return again(project, plan, hunks=hunks)
 
 
 def state_of(project, snapshot):
@@ -144,9 +150,25 @@ def test_the_hunk_between_two_lines_of_a_diff(project):
     edit = project.edit({"a": text(l3="three").replace("line 20\n", "")})
     project.snapshot({"a": "new\n" * 9 + project.files()["a"]})
 
-    project.apply(again(project, plans.undo(project.ctx, edit), lines=(17, 22)))
+    project.apply(between(project, plans.undo(project.ctx, edit, paths=["a"]), 17, 22))
 
     assert project.files()["a"] == "new\n" * 9 + text(l3="three")
+
+
+def test_the_hunk_of_a_prompts_diff_whatever_a_person_wrote_meanwhile(project):
+    project.snapshot({"a": text()})
+    project.prompt("rename two")
+    first = project.edit({"a": text(l3="three")})
+    mine = "mine\n" * 12
+    project.snapshot({"a": mine + text(l3="three")})
+    project.edit({"a": mine + text(l3="three", l15="fifteen")})
+    patch = project.tm("diff", "--turn", first).stdout
+    start, length = map(int, re.findall(r"(?m)^@@ \S+ \+(\d+),(\d+)", patch)[1])
+    whole = plans.undo(project.ctx, first, scope="turn", paths=["a"])
+
+    project.apply(between(project, whole, start, start + length - 1))
+
+    assert project.files()["a"] == mine + text(l3="three")
 
 
 def test_a_stale_plan_stays_says_why_and_is_made_again_for_the_same_call(project):
