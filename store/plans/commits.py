@@ -67,7 +67,7 @@ class Series:
         self.gaps: dict[bytes, Entry] = {}
         # Files that a commit would have with a key in them, which has been taken out since.
         self.with_keys: dict[bytes, None] = {}
-        # Files that a call edited while it also switched or pulled, which is all one change.
+        # Files that a call edited while it switched, pulled or stashed, which is all one change.
         self.amid_moves: dict[bytes, None] = {}
         self._timeline, self._head, self._wanted = timeline, head, wanted
         self._snapshots, self._privacy = timeline.workspace.snapshots, Privacy(timeline.workspace)
@@ -133,7 +133,7 @@ class Series:
         query = self._wanted._replace(after_seq=since, changed=Changed(exactly=[path]))
         for snapshot in self._snapshots.where(query._replace(by_call=True)):
             self._queue(snapshot)
-            if snapshot.git_move and snapshot.call and "stash" not in snapshot.call.command:
+            if _may_have_edited_too(snapshot, path):
                 left = self._timeline.version(path, self._timeline.trees.at(snapshot.after, path))
                 if committed != left == self._todays_version(path) and self._head.covers(path):
                     self.amid_moves[path] = None
@@ -311,6 +311,14 @@ class Series:
 def _prompt_of(snapshot: Snapshot) -> _Prompt | None:
     call = snapshot.call
     return call and (call.agent, call.session, call.turn)
+
+
+def _may_have_edited_too(snapshot: Snapshot, path: bytes) -> bool:
+    """For a call whose changes count as git's. A stash leaves others' uncommitted lines too."""
+    call = snapshot.call
+    if call is None or not written_by_git(snapshot):
+        return False
+    return "stash" not in call.command or path in call.named
 
 
 def _moves_a_ref(snapshot: Snapshot) -> bool:

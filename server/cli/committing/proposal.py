@@ -107,7 +107,7 @@ class Proposal:
             )
         if series.amid_moves:
             warnings.append(
-                "Left to git, since one command both edited and switched, merged or pulled: "
+                "Left to git, since one command both edited and stashed, switched or pulled: "
                 f"{some_names([*series.amid_moves], _NAMED)}."
             )
         left_to_git = series.gaps or series.with_keys or series.amid_moves

@@ -199,3 +199,14 @@ def test_a_branch_is_made_from_a_split_index(shop):
     shop.tm("commit", "--yes", "--branch", "new")
 
     assert commits(shop, "new") == [("Work by claude-code", lines(3, "new"))]
+
+
+def test_an_edit_in_the_same_command_as_a_stash_is_named(shop):
+    shop.snapshot(sets(shop, 3, "mine"))
+    runs(shop, "git stash")
+    with shop.call("git stash pop && sed -i s/13/14/ a.py", named=["a.py"]):
+        said(shop, "stash", "pop")
+        shop.write(sets(shop, 13, "14"))
+
+    assert "pulled: a.py." in shop.tm("commit", "--yes", status=4).stdout
+    assert commits(shop) == []
