@@ -79,9 +79,10 @@ class Interleaving:
         home: int,
     ) -> Iterator[Patch]:
         """Lines of `version`, among those of `region`. With nothing to go by, they go `home`."""
-        text, own = self._blobs.data(version), self._positions(version, start, end)
+        text, there = self._blobs.data(version), self._positions(self._onto, *region)
+        own = self._positions(version, start, end) if there else {}
         taken = set(own.values())
-        others = {at: p for at, p in self._positions(self._onto, *region).items() if p not in taken}
+        others = {at: p for at, p in there.items() if p not in taken}
         # Where each run of lines starts, and how many of the others stand above it.
         runs: dict[int, int] = {}
         for at, position in own.items() if others else ():

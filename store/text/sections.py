@@ -25,8 +25,14 @@ def by_section(old: bytes, new: bytes, spans: list[Span]) -> list[Span]:
     added = {line for _, _, c, d in spans for line in split_lines(new[c:d])}
     if not _has_any(new, removed) and not _has_any(old, added):
         return spans
-    sides = split_lines(old), split_lines(new)
     has_bom = BOM_UTF8 in old or BOM_UTF8 in new
+    # Lines that are only rewritten, at the same depth, leave all others under the same heading.
+    is_moved = has_bom or any(map(bytes.strip, removed & added))
+    if not is_moved and all(
+        _least_depth(old[a:b]) == _least_depth(new[c:d]) for a, b, c, d in spans
+    ):
+        return spans
+    sides = split_lines(old), split_lines(new)
     bare = [[line.removeprefix(BOM_UTF8) for line in s] for s in sides] if has_bom else sides
     were, are = keyed(sides, bare)
     done = Hunk(0, 0, 0, 0)
@@ -38,6 +44,10 @@ def by_section(old: bytes, new: bytes, spans: list[Span]) -> list[Span]:
             return spans_between(*sides, keys=keys)
         done = hunk
     return spans
+
+
+def _least_depth(text: bytes) -> float | None:
+    return min((depth_of(line) for line in split_lines(text) if line.strip()), default=None)
 
 
 def _has_any(data: bytes, lines: set[bytes]) -> bool:
