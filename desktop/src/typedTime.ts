@@ -1,9 +1,13 @@
 // Times as a person types them here: in the browser's zone, and as the page itself spells them.
 
+import { clock, moment } from "./wording";
+
 const DAY_MS = 86_400_000;
-const CLOCK = /^(?<before>\D*?)(\d\d?)(?:[:.](\d\d)(?:[:.](\d\d))?)?(?<after>\D*)$/;
+const CLOCK = /^(?:at )?(\d\d?)(?::([0-5]\d)(?::([0-5]\d))?)? ?([ap]m)?$/;
 const ISO = /^(\d{4})-(\d\d)-(\d\d)(?:t(?=\d))?/;
-const HALVES = new Intl.DateTimeFormat(undefined, { hour: "numeric", hour12: true });
+
+/** The hour, the minute, and the second if one was given. */
+type Clock = [number, number, number | undefined];
 
 const plain = (text: string) =>
   text
@@ -11,11 +15,6 @@ const plain = (text: string) =>
     .replace(/[\s,]+/g, " ")
     .replace(/[\u200e\u200f]/g, "")
     .trim();
-const half = (hour: number) =>
-  plain(
-    HALVES.formatToParts(new Date(2000, 0, 1, hour)).find((part) => part.type === "dayPeriod")
-      ?.value ?? "?",
-  );
 
 /**
  * What the server is to be asked: a time of day gets its offset, and all else stays as it is.
@@ -24,14 +23,14 @@ const half = (hour: number) =>
 export function forServer(typed: string, since: string, now = new Date()): string {
   const text = plain(typed);
   const [date, rest] = dayIn(text, new Date(since), now) ?? [undefined, text];
-  const clock = clockIn(rest.replace(/^at /, ""));
-  if (!clock && (rest || !date)) return typed;
-  const moment = new Date(date ?? now);
-  if (clock) moment.setHours(clock.hour, clock.minute, clock.second ?? 0, 0);
-  else if (text !== "yesterday") moment.setHours(0, 0, 0, 0);
-  if (!date && moment > now) moment.setDate(moment.getDate() - 1);
-  const end = +moment + (!clock ? 0 : clock.second === undefined ? 59_999 : 999);
-  return withOffset(new Date(moment > now ? moment : Math.min(end, +now)));
+  const time = ownClock(text, rest, date ?? now) ?? plainClock(rest);
+  if (!time && (rest || !date)) return typed;
+  const start = new Date(date ?? now);
+  if (time) start.setHours(time[0], time[1], time[2] ?? 0, 0);
+  else if (text !== "yesterday") start.setHours(0, 0, 0, 0);
+  if (!date && start > now) start.setDate(start.getDate() - 1);
+  const end = +start + (!time ? 0 : time[2] === undefined ? 59_999 : 999);
+  return withOffset(new Date(start > now ? start : Math.min(end, +now)));
 }
 
 /** The day that the text begins with, and the rest of the text. */
@@ -56,27 +55,28 @@ function dayIn(text: string, since: Date, now: Date): [Date, string] | undefined
   return undefined;
 }
 
-function clockIn(text: string) {
-  const found = text.match(CLOCK);
-  if (!found) return undefined;
-  const [, before, hours, minutes, seconds, after] = found;
-  const word = `${before}${after}`.trim();
-  const [isAm, isPm] = [
-    ["am", half(9)],
-    ["pm", half(21)],
-  ].map((words) => words.includes(word));
-  const isValid = word ? (isAm || isPm) && +hours <= 12 : minutes !== undefined && +hours < 24;
-  if (!isValid || +minutes > 59 || +seconds > 59) return undefined;
-  return {
-    hour: word ? (+hours % 12) + (isPm ? 12 : 0) : +hours,
-    minute: +(minutes ?? 0),
-    second: seconds === undefined ? undefined : +seconds,
-  };
+/** As `tm` takes it: "14:30", "at 2pm". */
+function plainClock(text: string): Clock | undefined {
+  const [, hours, minutes, seconds, half] = text.match(CLOCK) ?? [];
+  const isValid = half ? +hours <= 12 : minutes !== undefined && +hours < 24;
+  if (!isValid) return undefined;
+  const hour = half ? (+hours % 12) + (half === "pm" ? 12 : 0) : +hours;
+  return [hour, +(minutes ?? 0), seconds === undefined ? undefined : +seconds];
 }
 
-function withOffset(moment: Date): string {
-  const east = -moment.getTimezoneOffset();
-  const local = new Date(+moment + east * 60_000).toISOString().slice(0, -1);
+/** As this page would spell some time of that day, in the browser's language. */
+function ownClock(text: string, rest: string, date: Date): Clock | undefined {
+  const [hours, minute, second] = (rest.match(/\d+/g) ?? []).map(Number);
+  const hour = [hours, (hours + 12) % 24].find((each) => {
+    const time = new Date(new Date(date).setHours(each, minute, second ?? 0)).toJSON();
+    return time && [clock, moment].some((spell) => [text, rest].includes(plain(spell(time))));
+  });
+  return hour === undefined ? undefined : [hour, minute, second];
+}
+
+function withOffset(time: Date): string {
+  const east = -time.getTimezoneOffset();
+  const local = new Date(+time + east * 60_000).toISOString().slice(0, -1);
   const offset = new Date(Math.abs(east) * 60_000).toISOString().slice(11, 16);
   return `${local}${east < 0 ? "-" : "+"}${offset}`;
 }

@@ -2,6 +2,7 @@
 
 import base64
 import shlex
+import subprocess
 from urllib.parse import quote, urlencode
 
 import pytest
@@ -86,6 +87,26 @@ def test_following_does_not_cut_a_running_call_in_two(project, page):
         project.write({"b": "1\n"})
 
     assert page.json(f"tm://snapshots/{call.id}")["change_count"] == 2
+
+
+@pytest.mark.slow
+def test_the_line_to_copy_commits_that_prompt_alone(project, page):
+    def git(*words):
+        return subprocess.check_output(["git", *words], cwd=project.root, text=True)
+
+    git("init", "-q")
+    git("config", "user.name", "Test")
+    git("config", "user.email", "test@example.invalid")
+    git("commit", "-q", "--allow-empty", "-m", "Start")
+    project.snapshot()
+    project.prompt("add a")
+    edit = project.edit({"a": "1\n"})
+    project.prompt("add b")
+    project.edit({"b": "1\n"})
+
+    project.tm(*shlex.split(page.json(ui("prompt", id=edit))["commit_command"])[1:], "--yes")
+
+    assert git("ls-tree", "--name-only", "HEAD") == "a\n"
 
 
 @pytest.mark.slow

@@ -53,6 +53,9 @@ export function Changes({ of, path: only, at, own, version }: Props) {
 
   if (!first) return pages.failure ? <Failed {...pages} failure={pages.failure} /> : <Loading />;
 
+  const unchanged = own || of.scope ? "No file changed" : "No difference";
+  // A warning may name private files that did change.
+  const nothing = first.warnings.length ? "Nothing else to show" : unchanged;
   const allListed = own && own.changes.length === own.change_count;
 
   // A time or a label may come to mean another state, and an id does not.
@@ -111,9 +114,7 @@ export function Changes({ of, path: only, at, own, version }: Props) {
           bars={isWork ? undoBars(own?.id ?? of.id, of.scope) : undefined}
         />
       ) : (
-        <Empty
-          title={`${own || of.scope ? "No file changed" : "No difference"}${only ? ` in ${oneLine(only)}` : ""}.`}
-        />
+        <Empty title={`${nothing}${only ? ` in ${oneLine(only)}` : ""}.`} />
       )}
     </>
   );

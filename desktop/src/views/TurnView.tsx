@@ -35,7 +35,10 @@ export function TurnView({ id, subagent }: { id: string; subagent?: string }) {
   const about = (
     <>
       <Facts of={prompt} quiet>
-        <span>{sizeOf(prompt)}</span>
+        <span>
+          {subagent && "whole prompt: "}
+          {sizeOf(prompt)}
+        </span>
         <Lines added={prompt.lines_added} removed={prompt.lines_removed} />
         <PromptMarks prompt={prompt} />
       </Facts>

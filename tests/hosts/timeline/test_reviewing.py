@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 from tests.desktop import story
 from tests.hosts.timeline.browser import Person, expect
 from tests.project import Project
+from tests.server.events.dialects import Claude
 
 TEXT = "".join(f"line {n}\n" for n in range(1, 41))
 MODULE = "".join(f"def step_{n}():\n    return {n}\n" for n in range(10))
@@ -82,8 +83,9 @@ def test_an_interrupted_prompt_beside_another_session_is_one_row_with_its_own_di
     expect(added).to_have_text(["LINE 10", "LINE 12"])
     person.sees("4 calls", "2 viewed")
 
-    person.press("6 unchanged lines", exact=False)
     person.press("To the end of the file")
+    person.sees("line 16")
+    person.press("6 unchanged lines", exact=False)
     expect(person.view.locator(".same .code").first).to_have_text("line 1")
     person.view.get_by_role("region", name="Changed lines").press("End")
     expect(person.view.locator(".same .code").last).to_have_text("line 40")
@@ -100,9 +102,10 @@ def test_an_interrupted_prompt_beside_another_session_is_one_row_with_its_own_di
     project.tm(*fork[1:], "--yes")
     with Project(Path(fork[-1])) as other:
         other.prompt("try it again", session="s2")
-        other.edit({"notes.txt": "another way\n"}, session="s2")
+        other.edit({"again.txt": "another way\n"}, session="s2")
     page.keyboard.press("w")
     person.sees("tidy the notes", "try it again")
+    page.set_viewport_size({"width": 300, "height": 800})
     person.inspect("page-sessions")
     person.press("try it again", exact=False)
     expect(added).to_have_text(["another way"])
@@ -123,6 +126,25 @@ def test_a_prompt_longer_than_a_page_is_whole(visit, project):
     expect(person.view.get_by_role("group", name="log.txt")).to_contain_text("+210")
     person.press("Hide the calls of each prompt", person.ui)
     expect(person.timeline.get_by_role("option")).to_have_count(2)
+
+
+def test_a_prompt_names_what_it_wrote_elsewhere_and_is_still_shown_once_undone(
+    visit, project, scratch_environment
+):
+    (scratch_environment / "thesis.txt").write_text("years of work")
+    project.snapshot({"a.txt": "one\n"})
+    (claude := Claude(project)).prompt("make room")
+    claude.shell("echo two > a.txt")
+    claude.shell("rm ~/thesis.txt")
+    person = visit()
+
+    person.row("make room").click()
+    person.sees("thesis.txt deleted", "two")
+    person.inspect("page-prompt-elsewhere")
+    project.tm("undo", "--turn", "--yes")
+    person.sees("This work has been undone")
+    expect(person.view.locator(".added .code")).to_have_text(["two"])
+    expect(person.timeline.locator(".prompt")).to_contain_text("undone")
 
 
 def test_back_forward_and_reload_keep_the_place_and_the_keys_work_at_once(visit, shop, page):
