@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from agent_time_machine.store.ledger.runs import Session
-from agent_time_machine.store.model.timeline import Call, Effect, Subagent
+from agent_time_machine.store.model.timeline import Call, Subagent
 from agent_time_machine.store.recording.sessions import is_in_turn
 from agent_time_machine.store.workspace import Workspace
 
@@ -53,8 +53,8 @@ def own_calls(subagent: Subagent) -> Ends:
 
 
 def ends_with_turn(call: Call) -> bool:
-    """A subagent's command may still be running when its parent stops."""
-    return call.subagent is None or call.effect is Effect.FILES
+    """A subagent may be in the middle of a call, even a short one, when its parent stops."""
+    return call.subagent is None
 
 
 def ended_by_prompt(workspace: Workspace, agent: str, session: str) -> Ends:
