@@ -6,7 +6,8 @@ Its first snapshot is that very state, so the folder is checked against it and n
 import contextlib
 import os
 import stat
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -28,6 +29,7 @@ from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.timeline import Cause, Position, Snapshot
 from agent_time_machine.store.objects import chunks
 from agent_time_machine.store.objects.database import BLOB, object_id
+from agent_time_machine.store.objects.layout import Children
 from agent_time_machine.store.objects.trees import Trees, unlisted
 from agent_time_machine.store.plans.disk import Disk, entry_at
 from agent_time_machine.store.platform import reading
@@ -41,18 +43,21 @@ from agent_time_machine.store.scanning.fingerprints import Fingerprints
 from agent_time_machine.store.workspace import Workspace, register
 
 _PATIENCE_SECONDS = 30
+_PAUSE_SECONDS = 0.01
+_MOST_MISSES = 50
 
 
 def begin_fork(
     source: Workspace,
     point: Point,
     root: Path,
-    checking_out: AbstractContextManager[object],
+    checking_out: AbstractContextManager[Callable[[], bool]],
     progress: Progress | None,
 ) -> Snapshot:
     """Make an empty folder hold the state, and record that as its first snapshot.
 
-    Git may fill the folder during `checking_out`. Then only what differs is written after it.
+    Git may fill the folder during `checking_out`, which says whether it is still at that. Then only
+    what differs is written after it.
     """
     registration = register(source.home, root, fork_of=source)
     # Locked before git begins, or the recorder would take its checkout for the first state.
@@ -60,14 +65,14 @@ def begin_fork(
         contextlib.closing(Tracker(Workspace(source.home, registration))) as tracker,
         tracker.locked(_PATIENCE_SECONDS),
     ):
-        with checking_out:
+        with checking_out as is_checking_out:
             from agent_time_machine.store.plans.applying import write_unrecorded
             from agent_time_machine.store.plans.sealed import Opener
 
             # A copy of a credential is known by its content, and has to be known there too.
             tracker.rules.fingerprints.inherit(Fingerprints(source.folder))
             state = _State(source, point.state, tracker)
-            state.check_behind_git(os.fsencode(root))
+            state.check_behind_git(os.fsencode(root), is_checking_out)
         steps = [*state.steps(os.fsencode(root))]
         disk = Disk(os.fsencode(root), registration.id, Opener(source, source.objects.read))
         write_unrecorded(disk, steps, progress)
@@ -108,14 +113,30 @@ class _State:
                 elif entry is not None:
                     self.gaps.append(paths.join(path, name))
 
-    def check_behind_git(self, root: bytes) -> None:
-        """Git writes each file once, in order of name. What it has written can be checked now."""
-        for path, children in sorted(self._folders.items()):
-            files = [(name, one) for name, one in children.items() if one and one.is_content]
-            with contextlib.suppress(OSError):
-                if files:
-                    with contextlib.closing(OpenFolder(paths.join(root, path))) as folder:
-                        self._checked[path] = {n for n, one in files if _is_plainly(folder, n, one)}
+    def check_behind_git(self, root: bytes, is_checking_out: Callable[[], bool]) -> None:
+        """Git writes each file once, in order of name. What it has written can be checked now.
+
+        A folder that is not there yet is tried again, without holding up those after it.
+        """
+        left = [pair for pair in sorted(self._folders.items()) if _files_of(pair[1])]
+        while left and is_checking_out():
+            ahead, misses = [], 0
+            for path, children in left:
+                # After many misses in a row, we have overtaken git.
+                is_done = misses < _MOST_MISSES and self._check(root, path, children)
+                misses = 0 if is_done else misses + 1
+                ahead += [] if is_done else [(path, children)]
+            left = ahead
+            time.sleep(_PAUSE_SECONDS)
+
+    def _check(self, root: bytes, path: bytes, children: Children) -> bool:
+        try:
+            with contextlib.closing(OpenFolder(paths.join(root, path))) as folder:
+                files = _files_of(children)
+                self._checked[path] = {n for n, one in files if _is_plainly(folder, n, one)}
+        except OSError:
+            return False
+        return True
 
     def steps(self, root: bytes) -> Iterator[Step]:
         """From what is in the folder to the state, parents first."""
@@ -165,6 +186,10 @@ class _State:
         if not self._tracker.workspace.objects.lists_all([oid]):
             found = self._source.objects.find(oid) or (BLOB, self._source.objects.read(oid))
             self._tracker.writer.add(*found)
+
+
+def _files_of(children: Children) -> list[tuple[bytes, Entry]]:
+    return [(name, one) for name, one in children.items() if one and one.is_content]
 
 
 def _is_plainly(folder: OpenFolder, name: bytes, entry: Entry) -> bool:

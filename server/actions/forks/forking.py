@@ -124,7 +124,9 @@ def make(fork: Fork, progress: Progress | None = None) -> ForkResult:
         with writing_in(root), processes.on_any_ending(processes.interrupt):
             root.mkdir(parents=True, exist_ok=True)
             by_git = (
-                git.adding_worktree(root, commit, branch) if commit else contextlib.nullcontext()
+                git.adding_worktree(root, commit, branch)
+                if commit
+                else contextlib.nullcontext(lambda: False)
             )
             first = begin_fork(source, point, root, by_git, progress)
     except BaseException:

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from agent_time_machine.store.model.errors import BadInput
@@ -36,8 +36,10 @@ class Git:
         ).returncode
 
     @contextlib.contextmanager
-    def adding_worktree(self, folder: Path, commit: str, branch: str | None) -> Iterator[None]:
-        """Git works while the block runs.
+    def adding_worktree(
+        self, folder: Path, commit: str, branch: str | None
+    ) -> Iterator[Callable[[], bool]]:
+        """Git works while the block runs, which can ask whether it still does.
 
         One `--force` lets the worktree take the place of one whose folder was deleted.
         """
@@ -46,7 +48,7 @@ class Git:
             "worktree", "add", "--quiet", "--force", *head, str(folder), commit
         ) as git:
             try:
-                yield
+                yield lambda: git.poll() is None
             finally:  # What it has made can be taken away only once it has ended.
                 said = git.communicate()[0].decode(errors="replace").strip()[-_MOST_QUOTED:]
         if git.returncode:
