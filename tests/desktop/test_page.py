@@ -75,6 +75,7 @@ def test_history_needs_this_runs_token_and_a_loopback_host_and_origin(served, pr
     assert send(url, "/", Host="elsewhere.example")[0] == 421
 
 
+@pytest.mark.slow
 def test_the_browser_is_started_with_a_ticket_that_works_once(project, tmp_path):
     os.mkfifo(opened := tmp_path / "opened")
     browser = tmp_path / "browser"

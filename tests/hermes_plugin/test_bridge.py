@@ -141,6 +141,7 @@ def test_a_new_server_knows_the_conversations_of_the_one_that_died(
     assert "not certain which project" in hermes.slash("undo")
 
 
+@pytest.mark.slow
 def test_a_route_applies_only_what_was_previewed(hermes, live_project):
     def route(name, approved=False, **given):
         asked = {"route": name, "given": given}

@@ -260,6 +260,7 @@ def test_no_payload_makes_a_hook_raise_or_block(hermes):
             assert hook(tool_name=tool, session_id=junk, **dict.fromkeys(fields, junk)) is None
 
 
+@pytest.mark.slow
 def test_newer_hermes_gives_the_folder_and_may_hide_where_the_shell_is(live_project, start):
     live_project.snapshot({"sub/tax.py": "rate = 1\n"})
     hermes = start(live_project, NewerHermes)

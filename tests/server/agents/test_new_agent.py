@@ -106,6 +106,7 @@ def test_it_is_found_installed_recorded_and_undone_by_its_own_variables(tm, tmp_
     assert list(home.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_its_brain_is_recorded_and_backed_up(tm, tmp_path, scratch_environment, scanner_rules):
     remote, key = tmp_path / "remote.git", tmp_path / "key"
     subprocess.run(["git", "init", "-q", "--bare", remote], check=True)

@@ -89,6 +89,7 @@ def test_both_machines_lines_survive_the_hinted_restore(a, b, remote):
 
 @pytest.mark.parametrize("theirs", ["A's.\n", None])
 @pytest.mark.parametrize("option", ["--keep-mine", "--take-theirs"])
+@pytest.mark.slow
 def test_a_conflict_stays_on_both_sides_until_it_is_settled(a, b, remote, option, theirs):
     a.write({SOUL: theirs})
     a.backup()
@@ -127,6 +128,7 @@ def test_a_deletion_travels_once_it_is_backed_up(a, b, remote):
 
 @pytest.mark.parametrize("backs_up_first", [False, True])
 @pytest.mark.parametrize("edits_after", [False, True])
+@pytest.mark.slow
 def test_a_restore_that_is_taken_back_removes_nothing_from_the_remote(
     a, b, remote, backs_up_first, edits_after
 ):

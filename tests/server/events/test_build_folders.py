@@ -38,6 +38,7 @@ def outside_changes(claude):
         "rm -rf dist && mkdir dist && echo new | sh -c 'cat > d$0/x' ist",
     ],
 )
+@pytest.mark.slow
 def test_it_comes_back_even_after_other_work(claude, any_project, command):
     any_project.write(START)
     bash("git init -q && git add -A && git add -f dist/tracked", any_project.root)

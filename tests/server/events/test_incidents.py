@@ -92,6 +92,7 @@ def test_an_ignored_database_that_git_clean_took_comes_back(
         "find data -type f -print0 | xargs -0 rm",
     ],
 )
+@pytest.mark.slow
 def test_a_large_ignored_file_is_saved_when_a_command_names_it(
     claude, any_project, small_ignored_limit, command
 ):

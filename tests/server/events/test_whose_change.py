@@ -111,6 +111,7 @@ def test_a_prompt_whose_only_changes_are_in_doubt_names_them(edited, claude):
         *("jest -u", "ruff check --fix .", "ruff format", "./generate && npm run build"),
     ],
 )
+@pytest.mark.slow
 def test_a_run_that_is_told_to_rewrite_files_owns_them(edited, claude, command):
     with claude.running(command):
         edited.write({"notes": "rewritten"})
@@ -172,6 +173,7 @@ def test_a_call_that_was_refused_owns_nothing(edited, claude):
         {"command": "sleep 1; rm -rf src", "run_in_background": True},
     ],
 )
+@pytest.mark.slow
 def test_a_removal_that_goes_on_after_its_call_comes_back_whole(edited, claude, arguments, scope):
     call = claude.begin("Bash", arguments)
     edited.write({"src/one": None})

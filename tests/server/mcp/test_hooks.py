@@ -24,6 +24,7 @@ def test_an_event_is_answered_with_no_handshake_even_as_the_input_ends(project):
 
 
 @pytest.mark.parametrize(("flags", "wait"), [([], 120), (["--approve", "client"], -1)])
+@pytest.mark.slow
 def test_an_agents_server_takes_no_event_and_none_takes_a_broken_one(project, flags, wait):
     [reply] = replies(project, *flags, wait=wait)
 

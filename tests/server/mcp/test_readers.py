@@ -9,7 +9,7 @@ from agent_time_machine.resources.readers import TOOLS
     ("meta", "advice"),
     [
         (None, "; the user can have the two joined, in a terminal"),
-        ({"tm/reader": "page"}, "; “Overwrite conflicts” joins the two"),
+        ({"tm/reader": "page"}, "; “Take it back” joins the two"),
         ({"tm/reader": "app"}, ""),
         ({"tm/approved": True}, "; --force joins the two"),
     ],

@@ -114,6 +114,7 @@ def test_it_keeps_the_rest_of_each_file_is_idempotent_and_leaves_no_trace(tm, us
         '{\n "token": "s3cret"  \n}',
     ],
 )
+@pytest.mark.slow
 def test_a_removal_gives_back_the_very_bytes_even_after_a_second_setup(tm, user, text, monkeypatch):
     user.write({name: text for name in SETTINGS if ".json" in name})
     before = settings_of(user)

@@ -166,6 +166,7 @@ def test_a_run_that_never_reached_the_other_tests_is_no_pass(project, stopping):
 
 @pytest.mark.parametrize("broken", ["echo 'SyntaxError: x'; exit 1", "exit 125", "exit 1"])
 @pytest.mark.parametrize("fault_at", [1, 4, 9])
+@pytest.mark.slow
 def test_states_broken_for_another_reason_are_not_blamed(project, broken, fault_at):
     project.snapshot({"rate": "good\n", "setup": ""})
     steps = {2: {"setup": broken}, 8: {"setup": ""}, fault_at: {"rate": "bad\n"}}

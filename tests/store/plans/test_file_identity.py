@@ -62,6 +62,7 @@ def start(project):
 @pytest.mark.parametrize(
     ("call", "since", "by_hand"), [*((*c, True) for c in PLAIN), *((*c, False) for c in TOLD)]
 )
+@pytest.mark.slow
 def test_the_result_is_the_later_work_without_the_call(project, tmp_path, call, since, by_hand):
     (referee := tmp_path / "referee").mkdir()
     bash(START + since.replace("|", ";"), referee)

@@ -163,6 +163,7 @@ STORIES = {
     ("story", "order"),
     [(n, order) for n, s in STORIES.items() for order in itertools.permutations(range(len(s)))],
 )
+@pytest.mark.slow
 def test_undos_in_any_order_give_the_start(project, story, order):
     project.snapshot({"b": LINES})
     calls = [project.edit(files) for files in STORIES[story]]
