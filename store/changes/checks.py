@@ -17,9 +17,11 @@ from agent_time_machine.store.changes.patches import Patch, apply
 from agent_time_machine.store.changes.renames import replaced_words
 from agent_time_machine.store.changes.tokens import CLOSERS, NAME, OPENERS, Syntax, Text, syntax_of
 from agent_time_machine.store.model import paths
+from agent_time_machine.store.text.diffing import line_end, line_start
 from agent_time_machine.store.text.lines import split_lines
 
 _QUALIFIED = re.compile(rb"\b(?=(\w+\.[A-Za-z_]\w*))")
+_FEW_NAMES = 20
 _Changed = dict[Syntax | bytes, tuple[list[bytes], list[bytes]]]
 # Asked for once for each file of an undo.
 _CHANGED: WeakKeyDictionary[Lineage, _Changed] = WeakKeyDictionary()
@@ -76,9 +78,9 @@ def stale_names(
     coming = b"\n".join(patch.wanted for patch in patches)
     if syntax_of(path) is Syntax.PROSE or not since or not coming.strip():
         return
-    foreign = set(_QUALIFIED.findall(coming)).difference(_QUALIFIED.findall(data))
+    foreign = _absent(set(_QUALIFIED.findall(coming)), _QUALIFIED, data)
     words = set(NAME.findall(coming))
-    missing = words.difference(NAME.findall(data)) | {one.partition(b".")[2] for one in foreign}
+    missing = _absent(words, NAME, data) | {one.partition(b".")[2] for one in foreign}
     missing.difference_update(*map(bound, split_lines(coming) if missing else ()))
     if not missing:
         return
@@ -109,6 +111,22 @@ def stale_names(
             # `from utils import audit`, which is in another module now.
             if is_defined and (is_renamed or (stem in words and is_passed_on(name))):
                 yield from ((p, step) for p in patches if name in NAME.findall(p.wanted))
+
+
+def _absent(names: set[bytes], pattern: re.Pattern[bytes], data: bytes) -> set[bytes]:
+    """Those that the pattern does not find. For a few, only the lines that spell them are read."""
+    if len(names) > _FEW_NAMES:
+        return names.difference(pattern.findall(data))
+
+    def is_there(name: bytes) -> bool:
+        end = 0
+        while (at := data.find(name, end)) >= 0:
+            start, end = line_start(data, at + 1), line_end(data, at)
+            if name in pattern.findall(data, start, end):
+                return True
+        return False
+
+    return {name for name in names if not is_there(name)}
 
 
 def _changed_by_language(lineage: Lineage) -> _Changed:

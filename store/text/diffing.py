@@ -12,6 +12,7 @@ _CONTEXT_LINES = 24
 _MOST_LINES = 5000
 _ANCHOR_BYTES = 400
 _MOST_EDITS = 300
+_SAMPLES = 16
 
 
 class Span(NamedTuple):
@@ -181,6 +182,11 @@ def _anchor(old: bytes, new: bytes, within: Span) -> tuple[int, int] | None:
 def _few_edits(old: bytes, new: bytes, within: Span) -> list[Span] | None:
     """Ukkonen's furthest-reaching paths, which need no line to be unique."""
     a, b, c, d = within
+    # In a file that was rewritten, the search would take all its rounds to fail.
+    starts = (line_start(old, a + 1 + (b - a) * n // _SAMPLES) for n in range(_SAMPLES))
+    kept = (new.find(old[at : line_end(old, at)], c, d) >= 0 for at in starts)
+    if sum(kept) < _SAMPLES // 4:
+        return None
     reached: dict[int, tuple[int, int, tuple[Span, ...]]] = {0: (a, c, ())}
     for _ in range(_MOST_EDITS):
         further: dict[int, tuple[int, int, tuple[Span, ...]]] = {}
