@@ -184,8 +184,8 @@ def _few_edits(old: bytes, new: bytes, within: Span) -> list[Span] | None:
     a, b, c, d = within
     # In a file that was rewritten, the search would take all its rounds to fail.
     starts = (line_start(old, a + 1 + (b - a) * n // _SAMPLES) for n in range(_SAMPLES))
-    kept = (new.find(old[at : line_end(old, at)], c, d) >= 0 for at in starts)
-    if sum(kept) < _SAMPLES // 4:
+    are_in_new = (new.find(old[at : line_end(old, at)], c, d) >= 0 for at in starts)
+    if sum(are_in_new) < _SAMPLES // 4:
         return None
     reached: dict[int, tuple[int, int, tuple[Span, ...]]] = {0: (a, c, ())}
     for _ in range(_MOST_EDITS):
