@@ -61,6 +61,8 @@ class Delta(NamedTuple):
     # In a sum, by path and content: the ways back that others' work between its steps barred,
     # or took for a while.
     barred: tuple[tuple[bytes, Oid, Patch], ...] = ()
+    # In a sum: the edits that others took out between its steps, and that are still out.
+    taken_out: tuple[tuple[bytes, Oid, Patch], ...] = ()
 
     def inverse(self) -> Delta:
         hunks, unselected = (tuple(map(Hunk.inverse, each)) for each in self[:2])

@@ -27,9 +27,10 @@ def total(steps: Sequence[Step], chosen: Collection[str], blobs: Blobs) -> tuple
     excerpted = passing.excerpted & files.keys()
     if not all(parses(path, blobs.data(files[path][0])) for path in excerpted):
         files, barred, since = _summed(steps, set(chosen), Passing(blobs, by_excerpts=False), blobs)
-    barred = _without_gone(barred, since)
+    watched, barred = barred.barred, _without_gone(barred, since)
+    taken_out = tuple(place for place in watched if place not in barred.barred)
     hunks = sorted((*_delta(files, blobs).hunks, *barred.hunks), key=lambda hunk: hunk.path)
-    return Delta(tuple(hunks), barred=barred.barred), since
+    return Delta(tuple(hunks), barred=barred.barred, taken_out=taken_out), since
 
 
 def _summed(
@@ -101,6 +102,8 @@ def _carried_on(barred: Delta, steps: list[Step], blobs: Blobs, *, is_own: bool 
             is_kept = not (is_own and old.is_gone)
         if old.conflict:
             patch = patch._replace(conflict=old.conflict, caused_by=old.caused_by)
+        elif old.is_gone and patch.is_gone:
+            patch = patch._replace(caused_by=old.caused_by)
         places += [(one.path, one.oid, patch)] * is_kept
     return _only(barred, places)
 

@@ -20,6 +20,7 @@ from agent_time_machine.store.changes import (
     total,
     whole_moves,
 )
+from agent_time_machine.store.changes.patches import Patch
 from agent_time_machine.store.history.steps import is_opaque
 from agent_time_machine.store.model.entries import Entry, Kind, is_folder, is_gap, is_sealed
 from agent_time_machine.store.model.kinds import Conflict
@@ -48,7 +49,7 @@ class Contents:
         self._describer = Describer(self._draft.tracker, self._blobs)
         self._privacy = Privacy(self._draft.tracker.workspace)
         did, self.since = total(work.steps, work.summed.keys(), self._blobs)
-        undo = did.inverse()
+        undo, self._taken_out = did.inverse(), did.taken_out
         outcome.hunks |= {hunk.id: hunk.file[:2] for hunk in undo.hunks}
         self._undo = undo._replace(hunks=tuple(map(self._in_todays_folder, undo.hunks)))
         self.hunks = {hunk.id: hunk for hunk in self._undo.hunks}
@@ -63,6 +64,8 @@ class Contents:
         carried = self._reconsidered(carry(self._chosen(), self.since))
         resolved = resolve(carried, self._blobs, self._work.choice.conflicts, self._decision)
         self._want(resolved)
+        for path, _, patch in self._taken_out if not self._work.choice.hunks else ():
+            self._cancel_taking_out(path, patch)
         for one in resolved.conflicts:
             if reason := _REASONS.get(one.patch.conflict):
                 self._conflict(one.path, reason, resolved)
@@ -252,23 +255,23 @@ class Contents:
             kept.conflicts.append(one)
 
     def _cancel_reversal(self, one: CarriedHunk) -> None:
-        """Notes the hunks of a later call that did what this undo would have done."""
+        """Notes the hunks of a later change that did what this undo would have done."""
         cause = self._snapshot(one.patch.caused_by)
-        if cause is None or self._work.choice.again or not (cause.call or cause.is_redo):
+        if cause is None or self._work.choice.again or (cause.plan and not cause.is_redo):
             return
         # A redo stands for the call that it brought back, which is among the file's earlier steps.
         touching = [self.since.steps[at] for at in reversed(self.since.touching(one.path))]
         snapshots, patch = self._draft.tracker.workspace.snapshots, one.patch
         for step in (step for step in touching if cause.is_redo or step.id == cause.id):
             later = self._snapshot(step.id)
-            if later is None or not later.call or snapshots.undone(later.id):
+            if later is None or later.plan or snapshots.undone(later.id):
                 continue
             found = [
                 (later.id, hunk, one.path)
                 for hunk in self._work.hunks_of(later.id)
                 if hunk.path == one.path
                 if (
-                    hunk.removed in patch.wanted and hunk.added in patch.base
+                    _reverses(hunk, patch)
                     if hunk.action is Action.EDIT
                     else hunk.action is (one.action if one.oid else Action.DELETE)
                 )
@@ -276,6 +279,16 @@ class Contents:
             if found:
                 self._outcome.cancelled += found
                 return
+
+    def _cancel_taking_out(self, path: bytes, patch: Patch) -> None:
+        """The same, for a change that came between two of the work's calls."""
+        work, later = self._work, self._snapshot(patch.caused_by)
+        if later is None or later.plan or work.choice.again or not work.is_chosen(path):
+            return
+        if later.id not in work.summed and any(step.id == later.id for step in work.steps):
+            edits = (h for h in work.hunks_of(later.id) if h.action is Action.EDIT)
+            own = (h for h in edits if h.path == path and _reverses(h, patch))
+            self._outcome.cancelled += [(later.id, hunk, path) for hunk in own]
 
     def _want(self, resolved: Resolved) -> None:
         draft = self._draft
@@ -332,3 +345,10 @@ def _disputed(one: CarriedHunk, kind: ConflictKind) -> CarriedHunk:
 def _solid(text: bytes) -> set[bytes]:
     """The lines that are not blank, stripped."""
     return set(map(bytes.strip, text.splitlines())) - {b""}
+
+
+def _reverses(hunk: Hunk, patch: Patch) -> bool:
+    """A blank line is in too many texts to say that it is this patch's, unless it is all of it."""
+    if not (hunk.removed + hunk.added).strip():
+        return (hunk.removed, hunk.added) == (patch.wanted, patch.base)
+    return hunk.removed in patch.wanted and hunk.added in patch.base

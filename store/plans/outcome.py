@@ -15,7 +15,7 @@ class Outcome:
     planned: dict[str, tuple[PlannedHunk, tuple[bytes, ...]]] = field(default_factory=dict)
     # Those that need nothing written.
     settled: set[str] = field(default_factory=set)
-    # Hunks of later calls that only reversed this work, by snapshot, with today's path.
+    # Hunks of later changes that only reversed this work, by snapshot, with today's path.
     # Once this work is undone, to undo one of them must not bring this work back.
     cancelled: list[tuple[str, Hunk, bytes]] = field(default_factory=list)
     # Conflicts in files that are written all the same.

@@ -75,8 +75,9 @@ def _plan(work: Work, title: str, once_drafted: Callable[[], None] = lambda: Non
     written = {step.path for step in plan.steps}
     if not written and not draft.force:
         # With nothing written, nothing is recorded, and the later call's undo brings this back.
-        reversed_by = {path: Conflict.ALREADY_REVERSED(id) for id, _, path in outcome.cancelled}
-        outcome.conflicts |= reversed_by
+        for id, _, path in outcome.cancelled:
+            if (later := draft.tracker.workspace.snapshots.get(id)) and later.call:
+                outcome.conflicts[path] = Conflict.ALREADY_REVERSED(id)
     going = outcome.planned.keys() - _blocked(plan, outcome)
     hunks = [h for id, (h, at) in outcome.planned.items() if id in going and written & set(at)]
     # A file that stands where a folder has to be made is later work too, and the reverse.
