@@ -123,11 +123,13 @@ def lengthen(project, count, first_span=7200):
     with project.ctx.workspace.sql.transaction(synced=False):
         project.ctx.workspace.sql.query("DELETE FROM snapshots")
         snapshots.put(first._replace(time=start), commit)
+        # Among this many random ids, two are now and then the same.
+        ids = {new_id() for _ in range(2 * count)} - {first.id}
         for n in range(1, count + 1):
             turn = f"task {n // 8}"
             call = model.call._replace(id=new_id(), turn=turn, prompt=turn, command=f"step {n}")
             time = start + (model.time - start) * n / count
-            copy = model._replace(id=new_id(), seq=model.seq + n, time=time, call=call)
+            copy = model._replace(id=ids.pop(), seq=model.seq + n, time=time, call=call)
             snapshots.put(copy, commit, changes)
 
 
