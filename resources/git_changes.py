@@ -14,6 +14,7 @@ from agent_time_machine.store.model.git_changes import (
     GitAction,
     GitChange,
     GitPart,
+    short_name,
 )
 from agent_time_machine.store.model.timeline import Snapshot
 
@@ -55,7 +56,7 @@ def _done(change: GitChange, *, is_own: bool) -> str:
     commits = f", {count(number, 'commit')}" * bool(number)
     match part, action:
         case GitPart.REF | GitPart.HEAD, GitAction.ADVANCED if number and is_own:
-            on = f" on {_short(name)}" if part is GitPart.REF else ""
+            on = f" on {short_name(name)}" if part is GitPart.REF else ""
             return f"committed {_value(new)}{on}" + commits * (number > 1)
         case GitPart.HEAD, GitAction.CHANGED | GitAction.ADDED:
             return f"switched to {_value(new)}" + f"{commits} left behind" * bool(number)
@@ -65,7 +66,7 @@ def _done(change: GitChange, *, is_own: bool) -> str:
             return f"deleted {_ref(name)}{commits}"
         case GitPart.REF | GitPart.HEAD, _:
             dropped = f"{commits} dropped" * bool(number and action is _CHANGED)
-            return f"moved {_short(name)} to {_value(new)}{dropped}"
+            return f"moved {short_name(name)} to {_value(new)}{dropped}"
         case GitPart.STASH, _:
             return "stashed" if action is _ADDED else f"dropped {count(number, 'stash', 'stashes')}"
         case GitPart.INDEX, _:
@@ -116,15 +117,11 @@ def _where(change: GitChange) -> str:
 
 def _ref(name: bytes) -> str:
     kind = next((word for prefix, word in _REF_KINDS.items() if name.startswith(prefix)), None)
-    return path_text(name) if kind is None else kind + _short(name)
-
-
-def _short(name: bytes) -> str:
-    return path_text(name.split(b"/", 2)[-1])
+    return path_text(name) if kind is None else kind + short_name(name)
 
 
 def _value(value: bytes) -> str:
-    return _short(value) if value.startswith(b"ref: ") else path_text(value[:7])
+    return short_name(value) if value.startswith(b"ref: ") else path_text(value[:7])
 
 
 def _paths(change: GitChange) -> str:

@@ -3,7 +3,14 @@
 from enum import StrEnum
 from typing import NamedTuple
 
+from agent_time_machine.store.model.paths import path_text
+
 BRANCHES, TAGS, REMOTES = b"refs/heads/", b"refs/tags/", b"refs/remotes/"
+
+
+def short_name(ref: bytes) -> str:
+    """Such as "feat/tax" for refs/heads/feat/tax."""
+    return path_text(ref.split(b"/", 2)[-1])
 
 
 class GitPart(StrEnum):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import chain, islice
 
+from agent_time_machine.store.git.refs_model import HEAD
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.git_changes import (
     BRANCHES,
@@ -14,7 +15,6 @@ from agent_time_machine.store.model.git_changes import (
 from agent_time_machine.store.repositories import names
 from agent_time_machine.store.repositories.objects import Objects, ids_in_refs
 from agent_time_machine.store.repositories.state import (
-    HEAD,
     GitDir,
     GitState,
     States,
@@ -34,7 +34,7 @@ def describe(
     whole: set[bytes] = set()
     for place in sorted({*before.dirs, *after.dirs}):
         old, new = before.dirs.get(place), after.dirs.get(place)
-        if old and new and old[2:4] == new[2:4]:
+        if old and new and old.formats == new.formats:
             if not old.holds_the_same(new):
                 found += _Comparison(states, objects, before, after, place).changes()
         elif not paths.within(place, whole):

@@ -2,6 +2,8 @@
 
 import re
 
+from agent_time_machine.store.git.refs_model import is_per_worktree
+
 CONFIGS = (b"config", b"config.worktree")
 SHALLOW = b"shallow"
 _OPERATION_FILES = (
@@ -29,7 +31,6 @@ _OPERATIONS = {
     b"REVERT_HEAD": b"revert",
     b"BISECT_LOG": b"bisect",
 }
-_OWN_REFS = (b"refs/bisect/", b"refs/worktree/", b"refs/rewritten/")
 
 
 def is_remade(name: bytes) -> bool:
@@ -44,7 +45,7 @@ def is_known(name: bytes) -> bool:
 
 def is_shared_ref(name: bytes) -> bool:
     """Whether all worktrees of a repository see it."""
-    return name.startswith(b"refs/") and not name.startswith(_OWN_REFS)
+    return not is_per_worktree(name)
 
 
 def is_operation_ref(name: bytes) -> bool:

@@ -10,15 +10,17 @@ import zlib
 from collections.abc import Collection, Iterable, Iterator
 
 from agent_time_machine.store.git.index import Staged
+from agent_time_machine.store.git.refs_model import SYMBOLIC
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.kept import layout
+from agent_time_machine.store.kept.loose import hash_name
 from agent_time_machine.store.kept.objects import Objects as ParsedObjects
 from agent_time_machine.store.kept.pool import Pool
 from agent_time_machine.store.kept.reading import GitObjects
 from agent_time_machine.store.model.entries import Area
 from agent_time_machine.store.platform import durable
 from agent_time_machine.store.repositories import names
-from agent_time_machine.store.repositories.state import OBJECTS, SYMBOLIC, GitDir, States
+from agent_time_machine.store.repositories.state import OBJECTS, GitDir, States
 
 _GITLINK = 0o160000
 _COMMITS_CHECKED = 100
@@ -59,7 +61,7 @@ class Objects(contextlib.ExitStack):
     def add_blob(self, git_dir: GitDir, data: bytes) -> bytes:
         """It goes into the pool, and reaches git only if a plan that needs it is applied."""
         raw = b"blob %d\0%s" % (len(data), data)
-        oid = hashlib.new("sha1" if git_dir.hash_size == 20 else "sha256", raw).hexdigest()
+        oid = hashlib.new(hash_name(git_dir.hash_size), raw).hexdigest()
         folder = self.pool(git_dir).path / oid[:2]
         durable.make_folder(folder)
         durable.replace(folder / oid[2:], zlib.compress(raw))

@@ -9,13 +9,14 @@ from typing import NamedTuple
 from agent_time_machine.store.git.errors import GitDamaged
 from agent_time_machine.store.git.index import read_staged
 from agent_time_machine.store.git.refs import LogEntry, RefStore
+from agent_time_machine.store.git.refs_model import HEAD, STASH
 from agent_time_machine.store.model.entries import Entry, Kind, Reason
 from agent_time_machine.store.objects.database import BLOB, object_id
 from agent_time_machine.store.objects.layout import Add
 from agent_time_machine.store.platform.locating import relative
 from agent_time_machine.store.redaction.settings_files import holds_secret, patches_credential
 from agent_time_machine.store.repositories import names, tables
-from agent_time_machine.store.repositories.state import HEAD, STASH, GitDir, States
+from agent_time_machine.store.repositories.state import GitDir, States
 from agent_time_machine.store.scanning.sealer import Sealer
 
 _LARGEST_FILE = 16 << 20

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Collection, Iterator
 
+from agent_time_machine.store.git.refs_model import HEAD
 from agent_time_machine.store.git.repository import Repository
 from agent_time_machine.store.kept.pool import pool_key
 from agent_time_machine.store.model import paths
@@ -16,14 +17,7 @@ from agent_time_machine.store.repositories.describing import describe
 from agent_time_machine.store.repositories.known import GitLook, Known, Markers, Stamps
 from agent_time_machine.store.repositories.objects import Objects, shallow_commits
 from agent_time_machine.store.repositories.reading import DirReader, dirs_below
-from agent_time_machine.store.repositories.state import (
-    HEAD,
-    OBJECTS,
-    GitDir,
-    GitState,
-    States,
-    target_of,
-)
+from agent_time_machine.store.repositories.state import OBJECTS, GitDir, GitState, States, target_of
 from agent_time_machine.store.scanning.rules import Rules
 from agent_time_machine.store.scanning.sealer import Sealer
 from agent_time_machine.store.workspace import Workspace
@@ -194,7 +188,7 @@ class Rereading(Objects):
             pointers |= {marker: now.pointers[marker]} if marker in now.pointers else {}
         for place in old.dirs.keys() & now.dirs.keys():
             was, new = dirs[place], now.dirs[place]
-            if was.checkout is not None or was.damaged or new.damaged or was[2:4] != new[2:4]:
+            if was.checkout is not None or was.damaged or new.damaged or was.formats != new.formats:
                 continue
             branch = target_of(refs(new).get(HEAD))
             self._catch_up(dirs, now, place, lambda name: not names.is_shared_ref(name))

@@ -16,6 +16,7 @@ from dulwich.objects import serialize_tree, sorted_tree_items
 
 from agent_time_machine.store import records
 from agent_time_machine.store.git.refs import LogEntry
+from agent_time_machine.store.git.refs_model import HEAD, SYMBOLIC
 from agent_time_machine.store.model.codec import decode, encode
 from agent_time_machine.store.model.entries import Entry
 from agent_time_machine.store.model.errors import Damaged
@@ -27,7 +28,6 @@ from agent_time_machine.store.objects.layout import Add, Read, tree_rows
 from agent_time_machine.store.repositories import tables
 from agent_time_machine.store.repositories.tables import Table
 
-HEAD, STASH, SYMBOLIC = b"HEAD", b"refs/stash", b"ref: "
 # In `GitDir.damaged`: commits that the refs need are gone.
 OBJECTS = b"objects"
 Refs = dict[bytes, bytes]
@@ -59,11 +59,16 @@ class GitDir(NamedTuple):
     files: Mapping[bytes, Entry] = {}
     damaged: tuple[bytes, ...] = ()
 
+    @property
+    def formats(self) -> tuple[int, str]:
+        """Directories that differ in these cannot be compared item by item."""
+        return self.hash_size, self.ref_format
+
     def emptied(self) -> GitDir:
         return GitDir(*self[:5])
 
     def holds_the_same(self, other: GitDir) -> bool:
-        return self[2:4] == other[2:4] and self[5:] == other[5:]
+        return self.formats == other.formats and self[5:] == other[5:]
 
 
 class GitState(NamedTuple):

@@ -4,11 +4,12 @@ Both mean something only against the commit that HEAD is on, so they are decided
 """
 
 from agent_time_machine.store.git.index import Staged
+from agent_time_machine.store.git.refs_model import HEAD
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.kinds import Conflict
 from agent_time_machine.store.plans.git.reversal import Reversal
 from agent_time_machine.store.repositories import names
-from agent_time_machine.store.repositories.state import HEAD, GitDir, changed_files
+from agent_time_machine.store.repositories.state import GitDir, changed_files
 from agent_time_machine.store.text.merge import merge
 
 _Records = tuple[bytes, ...]

@@ -52,7 +52,7 @@ def _as_a_whole(work: Reversal, place: bytes) -> bool:
     """Deals with a directory that the work made, removed or replaced. Says whether it has."""
     edits, now = work.edits(place), work.today.dirs.get(place)
     start, end = edits[0][0], edits[-1][1]
-    if now and not work.is_chosen(place) and (start is None or now[2:4] != start[2:4]):
+    if now and not work.is_chosen(place) and (start is None or now.formats != start.formats):
         return True  # To name one of its files is no reason to remove all of it.
     if start is None:
         if end and now:
@@ -64,7 +64,7 @@ def _as_a_whole(work: Reversal, place: bytes) -> bool:
         # To a restore, a worktree that someone removed elsewhere is no loss.
         if not (work.only_losses and start.checkout is None and start.common in work.today.dirs):
             _bring_back(work, place, start)
-    elif now[2:4] == start[2:4]:
+    elif now.formats == start.formats:
         work.drafts[place].pool = start.pool
         return False
     elif not work.only_losses and _can_go(work, place, now):

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from agent_time_machine.store.git.refs_model import HEAD, STASH
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Entry, Kind, Reason
-from agent_time_machine.store.model.git_changes import GitChange, GitPart, GitStep
+from agent_time_machine.store.model.git_changes import GitChange, GitPart, GitStep, short_name
 from agent_time_machine.store.model.kinds import Conflict, Warn
 from agent_time_machine.store.model.plans import Plan
 from agent_time_machine.store.plans.draft import Draft
@@ -16,7 +17,7 @@ from agent_time_machine.store.repositories.known import Known
 from agent_time_machine.store.repositories.needed import newly_needed
 from agent_time_machine.store.repositories.objects import Objects, has_holes, shallow_commits
 from agent_time_machine.store.repositories.reading import DirReader
-from agent_time_machine.store.repositories.state import HEAD, STASH, GitDir, States, target_of
+from agent_time_machine.store.repositories.state import GitDir, States, target_of
 from agent_time_machine.store.scanning.sealer import Sealer
 
 
@@ -106,7 +107,7 @@ class GitPlan(Objects):
             if (old := work.today.dirs.get(place)) == new:
                 continue
             holes = has_holes(self.states, old, new)
-            base = old if old and old[2:4] == new[2:4] and not holes else None
+            base = old if old and old.formats == new.formats and not holes else None
             needed = {*newly_needed(self.states, base, new)}
             shallow = shallow_commits(self.states, self.wanted.dirs.get(new.common))
             if needed and self.pool(new).missing(
@@ -124,7 +125,7 @@ def _named(addition: GitChange) -> str:
     """Such as "main at 3f2a1bc"."""
     if not addition.name:
         return "the stash" if addition.part is GitPart.STASH else paths.path_text(addition.git_dir)
-    name = paths.path_text(addition.name.split(b"/", 2)[-1])
+    name = short_name(addition.name)
     return name if target_of(addition.new) else f"{name} at {addition.new[:7].decode()}"
 
 

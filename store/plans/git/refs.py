@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterable, Iterator
 
+from agent_time_machine.store.git.refs_model import HEAD, STASH
 from agent_time_machine.store.model.git_changes import (
     BRANCHES,
     REMOTES,
@@ -10,20 +11,14 @@ from agent_time_machine.store.model.git_changes import (
     GitAction,
     GitChange,
     GitPart,
+    short_name,
 )
 from agent_time_machine.store.model.kinds import Conflict, Warn
-from agent_time_machine.store.model.paths import join, path_text
+from agent_time_machine.store.model.paths import join
 from agent_time_machine.store.plans.git.reversal import Reversal
 from agent_time_machine.store.repositories import names
 from agent_time_machine.store.repositories.objects import ids_in_refs
-from agent_time_machine.store.repositories.state import (
-    HEAD,
-    STASH,
-    GitDir,
-    GitState,
-    resolve,
-    target_of,
-)
+from agent_time_machine.store.repositories.state import GitDir, GitState, resolve, target_of
 
 _RESCUED = BRANCHES + b"recovered"
 
@@ -250,9 +245,9 @@ class RefReversal:
             if commit and self._objects.only_in([commit.oid], tips, 1):
                 branch = next(b for b in _rescue_names(name) if self._is_new(b))
                 self._refs[branch] = commit.oid
-                told = Warn.COMMITS_RESCUED(_short(name), _short(branch))
+                told = Warn.COMMITS_RESCUED(short_name(name), short_name(branch))
             else:
-                told = Warn.REF_STAYS(_short(name))
+                told = Warn.REF_STAYS(short_name(name))
             if name != HEAD or told.kind == Warn.COMMITS_RESCUED.name:
                 self._work.warnings.append(told)
 
@@ -264,7 +259,3 @@ def _rescue_names(name: bytes) -> Iterator[bytes]:
     short = b"detached" if name == HEAD else name.split(b"/", 2)[-1].replace(b"/", b"-")
     yield _RESCUED + b"-" + short
     yield from (b"%s-%s-%d" % (_RESCUED, short, number) for number in itertools.count(2))
-
-
-def _short(name: bytes) -> str:
-    return path_text(name.split(b"/", 2)[-1])

@@ -4,6 +4,7 @@ from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from enum import Enum
 from typing import NamedTuple, TypeVar
 
+from agent_time_machine.store.git.refs_model import HEAD
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Entry
 from agent_time_machine.store.model.git_changes import GitChange
@@ -11,7 +12,7 @@ from agent_time_machine.store.model.messages import Message
 from agent_time_machine.store.objects.layout import Add
 from agent_time_machine.store.repositories.drafts import DirDraft
 from agent_time_machine.store.repositories.objects import Objects
-from agent_time_machine.store.repositories.state import HEAD, GitDir, GitState, States, resolve
+from agent_time_machine.store.repositories.state import GitDir, GitState, States, resolve
 
 Value = TypeVar("Value")
 

@@ -16,6 +16,7 @@ from agent_time_machine.store.git import locks
 from agent_time_machine.store.git.errors import GitLocked, RefMoved
 from agent_time_machine.store.git.index import update_index
 from agent_time_machine.store.git.refs import RefStore, RefUpdate, create_ref_storage
+from agent_time_machine.store.git.refs_model import HEAD, STASH
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Entry, Kind, alike
 from agent_time_machine.store.model.git_changes import GitStep
@@ -27,8 +28,6 @@ from agent_time_machine.store.repositories.needed import newly_needed
 from agent_time_machine.store.repositories.objects import Objects, has_holes, shallow_commits
 from agent_time_machine.store.repositories.reading import DirReader
 from agent_time_machine.store.repositories.state import (
-    HEAD,
-    STASH,
     GitDir,
     States,
     changed_files,
@@ -268,7 +267,7 @@ class GitWriter:
 
 
 def _same_kind(one: GitDir | None, other: GitDir | None) -> bool:
-    return bool(one and other and one[2:4] == other[2:4])
+    return bool(one and other and one.formats == other.formats)
 
 
 def _plain_config(git_dir: GitDir) -> bytes:
