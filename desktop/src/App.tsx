@@ -1,4 +1,4 @@
-import { useEffect, useMemo, useRef } from "react";
+import { useEffect, useLayoutEffect, useMemo, useRef } from "react";
 import { Header } from "./Header";
 import { Api, type Filter } from "./mcp/api";
 import type { Transport } from "./mcp/transport";
@@ -45,7 +45,7 @@ export function App({ transport, workspace, ownsWindow, ...given }: Props) {
   // The focus follows what a person opens or closes, but stays in the timeline as they browse.
   const follow = useRef<boolean | string>(false);
   const trail = useTrail(given.filter ?? {}, !!ownsWindow, () => (follow.current = true));
-  const { project: picked, layers, refiltered } = trail.here;
+  const { project: picked, layers, rechoose } = trail.here;
   const api = useMemo(
     () => new Api(transport, picked ?? workspace),
     [transport, picked, workspace],
@@ -59,7 +59,7 @@ export function App({ transport, workspace, ownsWindow, ...given }: Props) {
   const canPick = api.approves && !workspace && !!status;
   const projects = useLoaded(async () => (canPick ? api.workspaces() : []), canPick).value ?? [];
   const visit = (project?: string, view?: View) =>
-    trail.go({ project, filter: {}, layers: view ? [layer(view)] : [], refiltered: false });
+    trail.go({ project, filter: {}, layers: view ? [layer(view)] : [], rechoose: false });
 
   useEffect(() => {
     if (ownsWindow && status) document.title = `${baseName(status.workspace)} · Time machine`;
@@ -72,7 +72,7 @@ export function App({ transport, workspace, ownsWindow, ...given }: Props) {
     follow.current ||= true;
     trail.go({ ...more, layers: change(trail.here.layers) });
   };
-  useEffect(() => {
+  useLayoutEffect(() => {
     const toView = layers.length > floor || layers[0]?.view.is === "compare";
     if (follow.current === true) focus(toView ? TOP_VIEW : "[role=listbox]");
     else if (follow.current) focus(follow.current);
@@ -94,16 +94,16 @@ export function App({ transport, workspace, ownsWindow, ...given }: Props) {
 
   function show(view: View, inPlace: boolean) {
     follow.current = narrow;
-    trail.go({ layers: [layer(view)], refiltered: false }, inPlace);
+    trail.go({ layers: [layer(view)], rechoose: false }, inPlace);
   }
   function showBeneath(view: View) {
     const old = trail.here.layers;
     const kept = old[0] && isOfRow(old[0]) ? old.slice(1) : old;
-    trail.go({ layers: [{ ...layer(view), implied: true }, ...kept], refiltered: false }, true);
+    trail.go({ layers: [{ ...layer(view), implied: true }, ...kept], rechoose: false }, true);
   }
   // A comparison stays under a new filter, and names it.
   const [lowest] = layers;
-  const wanting = lowest?.view.is !== "compare" && (!lowest || !!refiltered || !isOfRow(lowest));
+  const wanting = lowest?.view.is !== "compare" && (!lowest || !!rechoose || !isOfRow(lowest));
   const hasPlan = layers.some((each) => !hasAddress(each.view));
 
   function press(event: KeyboardEvent) {
@@ -128,7 +128,7 @@ export function App({ transport, workspace, ownsWindow, ...given }: Props) {
     event.preventDefault();
     event.stopPropagation();
   }
-  useEffect(() => {
+  useLayoutEffect(() => {
     const target = ownsWindow ? document.body : root.current!;
     target.addEventListener("keydown", press);
     return () => target.removeEventListener("keydown", press);
@@ -136,12 +136,21 @@ export function App({ transport, workspace, ownsWindow, ...given }: Props) {
 
   const shell: Shell | undefined = overview && {
     ...{ api, overview, narrow, filter, refresh, back, visit },
-    setFilter: (filter, inPlace) => trail.go({ filter, refiltered: true }, inPlace),
+    setFilter: (filter, inPlace) => trail.go({ filter, rechoose: true }, inPlace),
     sideBySide: layout === "side-by-side",
     setSideBySide: (wanted) => setLayout(wanted ? "side-by-side" : "unified"),
     open: (view) => (view.is === "plan" ? open(view) : push(view)),
     replace: (view) => move((old) => [...old.slice(0, -1), layer(view)]),
-    showHistory: (path) => move(() => [], { filter: { path }, refiltered: true }),
+    showHistory: (path) => move(() => [], { filter: { path }, rechoose: true }),
+  };
+  /** An answer that comes after the person has left its view must not move them. */
+  const shellOf = (own: Layer): Shell => {
+    const isOnTop = () => trail.here.layers.at(-1) === own;
+    return {
+      ...shell!,
+      back: back && (() => isOnTop() && back()),
+      replace: (view) => isOnTop() && shell!.replace(view),
+    };
   };
   const theme = given.theme ?? (ownsWindow ? chosenTheme : null);
   const dark = theme ? theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
@@ -182,21 +191,23 @@ export function App({ transport, workspace, ownsWindow, ...given }: Props) {
                 <Timeline
                   {...{ show, showBeneath, wanting }}
                   shown={lowest?.view}
-                  refiltered={!!refiltered}
+                  rechoose={!!rechoose}
                   hasKeys={layers.length <= 1 && !hasPlan}
                 />
               </div>
               {/* Views underneath stay as they are, so that going back loses no place. */}
-              {layers.map(({ view, key }, depth) => (
+              {layers.map((each, depth) => (
                 <section
-                  key={key}
+                  key={each.key}
                   className="view"
                   aria-label="Details"
                   tabIndex={-1}
                   inert={depth < layers.length - 1}
                 >
                   <Fence>
-                    <AnyView view={view} />
+                    <ShellContext.Provider value={shellOf(each)}>
+                      <AnyView view={each.view} />
+                    </ShellContext.Provider>
                   </Fence>
                 </section>
               ))}

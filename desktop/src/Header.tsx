@@ -1,6 +1,6 @@
 import { ChevronLeft, ChevronRight, GitBranch, GitFork, History } from "lucide-react";
 import { Keyboard, Moon, Search, Stethoscope, Sun } from "lucide-react";
-import { useEffect, useState } from "react";
+import { useLayoutEffect, useState } from "react";
 import type { Status } from "./mcp/results";
 import type { Failure } from "./mcp/transport";
 import { Button } from "./parts/controls";
@@ -26,7 +26,7 @@ interface Props {
 export function Header(props: Props) {
   const { status, failure, open, projects, setProject, theme, travel, searched } = props;
   const [query, setQuery] = useState("");
-  useEffect(() => setQuery(searched ?? ""), [searched]);
+  useLayoutEffect(() => setQuery(searched ?? ""), [searched]);
   const state = protection(status, failure);
   const gaps = status?.unsaved_count ?? 0;
   const roots = [...new Set([...(status ? [status.workspace] : []), ...projects])];

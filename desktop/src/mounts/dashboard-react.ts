@@ -16,4 +16,5 @@ export const {
   useReducer,
   useRef,
   useState,
+  useSyncExternalStore,
 } = (window as any).__HERMES_PLUGIN_SDK__.React;

@@ -16,8 +16,8 @@ export interface Stop {
   /** As it was typed. */
   filter: Filter;
   layers: Layer[];
-  /** The lowest layer was chosen under another filter. */
-  refiltered?: boolean;
+  /** The row that is chosen belongs to another filter, or to another stop. */
+  rechoose?: boolean;
 }
 
 let layerCount = 0;
@@ -30,7 +30,7 @@ function addressOf({ project, filter, layers }: Stop): string {
 
 function stopAt(fragment: string): Stop {
   const { views, ...rest } = parsed(fragment);
-  return { ...rest, layers: views.map(layer) };
+  return { ...rest, layers: views.map(layer), rechoose: !views.length };
 }
 
 /** Equal for two stops that look the same. */
@@ -43,11 +43,11 @@ export class Trail {
   /** After a reload it has holes, which the browser's addresses fill. */
   private stops: Stop[] = [];
   private at = 0;
+  private changed?: (byTravel: boolean) => void;
 
   constructor(
     filter: Filter,
     private readonly ownsAddress: boolean,
-    private readonly changed: (byTravel: boolean) => void,
   ) {
     if (ownsAddress) this.at = history.state?.at ?? 0;
     this.stops[this.at] = ownsAddress ? stopAt(location.hash.slice(1)) : { filter, layers: [] };
@@ -56,6 +56,11 @@ export class Trail {
 
   get here(): Stop {
     return this.stops[this.at];
+  }
+
+  watch(changed: (byTravel: boolean) => void) {
+    this.changed = changed;
+    return () => void (this.changed = undefined);
   }
 
   /** Moves to a new stop. With `inPlace`, as on an arrow key, it leaves none behind. */
@@ -67,7 +72,7 @@ export class Trail {
     if (!stays) this.stops.length = ++this.at;
     this.stops[this.at] = next;
     this.tellBrowser(stays ? "replaceState" : "pushState");
-    this.changed(false);
+    this.changed?.(false);
   }
 
   /** Goes back or forward, if there is another place in that direction. */
@@ -103,12 +108,15 @@ export class Trail {
     this.stops[at] = this.lasting(stop);
     this.at = at;
     this.tellBrowser("replaceState");
-    this.changed(true);
+    this.changed?.(true);
   }
 
   private tellBrowser(how: "pushState" | "replaceState") {
     if (!this.ownsAddress) return;
     const address = addressOf(this.here);
+    // Any write may cancel a Back that is under way.
+    const isTold = history.state?.at === this.at && location.hash.slice(1) === address;
+    if (isTold && how === "replaceState") return;
     try {
       history[how]({ at: this.at }, "", address ? `#${address}` : location.pathname);
     } catch {

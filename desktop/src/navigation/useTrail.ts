@@ -1,18 +1,20 @@
-import { useEffect, useReducer, useState } from "react";
+import { useCallback, useLayoutEffect, useState, useSyncExternalStore } from "react";
 import type { Filter } from "../mcp/api";
 import { Trail } from "./trail";
 
-/** Redraws at every move. `onTravel` is called for those that go back or forward. */
+/** Redraws at every move, at once. `onTravel` is called for those that go back or forward. */
 export function useTrail(filter: Filter, ownsAddress: boolean, onTravel: () => void): Trail {
-  const [, redraw] = useReducer(() => ({}), {});
-  const [trail] = useState(
-    () =>
-      new Trail(filter, ownsAddress, (byTravel) => {
+  const [trail] = useState(() => new Trail(filter, ownsAddress));
+  const watch = useCallback(
+    (redraw: () => void) =>
+      trail.watch((byTravel) => {
         if (byTravel) onTravel();
         redraw();
       }),
+    [],
   );
-  useEffect(() => {
+  useSyncExternalStore(watch, () => trail.here);
+  useLayoutEffect(() => {
     if (!ownsAddress) return;
     addEventListener("popstate", trail.follow);
     return () => removeEventListener("popstate", trail.follow);

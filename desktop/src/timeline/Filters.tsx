@@ -1,5 +1,5 @@
 import { ListCollapse, X } from "lucide-react";
-import { memo, useEffect, useState } from "react";
+import { memo, useEffect, useLayoutEffect, useState } from "react";
 import { Button } from "../parts/controls";
 import { useShell } from "../shell";
 import { oneLine, when } from "../wording";
@@ -10,7 +10,7 @@ export const Filters = memo(
   (props: { withoutCalls: boolean; setWithoutCalls(on: boolean): void }) => {
     const { filter, setFilter, overview } = useShell();
     const [typed, setTyped] = useState(filter.typed ?? "");
-    useEffect(() => setTyped(filter.typed ?? ""), [filter.typed]);
+    useLayoutEffect(() => setTyped(filter.typed ?? ""), [filter.typed]);
     useEffect(() => {
       if (typed === (filter.typed ?? "")) return;
       const next = { session: filter.session, path: typed || undefined };

@@ -1,5 +1,5 @@
 import { Ellipsis } from "lucide-react";
-import { useCallback, useEffect, useId, useMemo, useRef, useState } from "react";
+import { useCallback, useId, useLayoutEffect, useMemo, useRef, useState } from "react";
 import type { KeyboardEvent, MouseEvent } from "react";
 import type { Prompt, Span } from "../mcp/results";
 import { Button } from "../parts/controls";
@@ -39,12 +39,13 @@ interface Props {
   shown?: View;
   /** The list is to choose that view. */
   wanting: boolean;
-  refiltered: boolean;
+  /** It is to choose the newest change, whatever was chosen before. */
+  rechoose: boolean;
   /** Whether j and k move in the list wherever the focus is. */
   hasKeys: boolean;
 }
 
-export function Timeline({ show, showBeneath, shown, wanting, refiltered, hasKeys }: Props) {
+export function Timeline({ show, showBeneath, shown, wanting, rechoose, hasKeys }: Props) {
   const { api, overview, filter, narrow } = useShell();
   const { spans } = overview;
   const [start, setStart] = useState<Span>();
@@ -79,7 +80,7 @@ export function Timeline({ show, showBeneath, shown, wanting, refiltered, hasKey
 
   // After Back or a reload, the row of the view is marked, once it is there.
   const marked = useRef<View>(undefined);
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (!shown || marked.current === shown || !rows.length) return;
     const index = rows.findIndex((row) => isRowOf(shown, row));
     if (shown.is !== "compare") setChosen(rows[index]?.key);
@@ -88,17 +89,18 @@ export function Timeline({ show, showBeneath, shown, wanting, refiltered, hasKey
     scroller.current?.show(index);
   }, [shown, rows]);
 
-  // Beside an empty panel, or under a new filter, the newest change is the one to show.
-  useEffect(() => {
+  // Beside an empty panel, or under a new filter, the newest change is the one to show. This
+  // runs with every drawing, since `wanting` may be true of one stop and of the next.
+  useLayoutEffect(() => {
     if (narrow || !wanting) return;
     const newest = rows.find((row) =>
       row.is === "event" ? isSnapshot(row.event) : withoutCalls && row.is === "prompt",
     );
-    const row = !refiltered && rows[at] && viewOf(rows[at]) ? rows[at] : newest;
+    const row = !rechoose && rows[at] && viewOf(rows[at]) ? rows[at] : newest;
     if (!row) return;
     setChosen(row.key);
     showBeneath((marked.current = viewOf(row)!));
-  }, [rows, narrow, wanting]);
+  });
 
   function click(event: MouseEvent, row: Row) {
     const keys = [rows[at]?.key, row.key];

@@ -39,6 +39,7 @@ function Ran({ run }: { run: Run }) {
           <Button
             icon={Stethoscope}
             look="primary"
+            disabled={text === undefined && !output.failure}
             onClick={() => open({ is: "recover", failure: text })}
           >
             Find the cause

@@ -191,6 +191,46 @@ def test_back_forward_and_reload_keep_the_place_and_the_keys_work_at_once(visit,
     expect(path).to_be_focused()
 
 
+def test_a_place_that_is_reached_in_haste_is_shown_like_any_other(visit, shop, page):
+    person = visit()
+    person.sees("Fixtures are made on demand")
+
+    # Neither names a change, and the second comes before the page has had a turn to itself.
+    page.evaluate("""async () => {
+        location.hash = "view=keys";
+        await Promise.resolve();
+        location.hash = "view=nonsense";
+    }""")
+    person.sees("Fixtures are made on demand")
+
+    # After a reload, the place before is known only by its address, which names no change.
+    person.row("rm -rf").click()
+    page.reload()
+    expect(person.row("rm -rf")).to_have_attribute("aria-selected", "true")
+    page.go_back()
+    person.sees("Fixtures are made on demand")
+
+
+def test_a_late_answer_does_not_move_a_person_who_has_gone_on(visit, shop, page):
+    person, held = visit(), []
+    person.press("Recording", person.ui)
+    person.view.get_by_label("Label").fill("before lunch")
+    page.route(
+        "**/mcp",
+        lambda route: (
+            held.append(route) if "lunch" in route.request.post_data else route.fallback()
+        ),
+    )
+    person.press("Take a snapshot")
+    person.row("rm -rf").click()
+    person.sees("25 files deleted")
+
+    with page.expect_response(lambda answer: "lunch" in answer.request.post_data):
+        held.pop().continue_()
+    expect(person.row("before lunch")).to_be_visible()
+    person.sees("25 files deleted")
+
+
 def test_compare_blame_and_history_follow_the_work_and_its_renames(visit, project, page):
     project.snapshot({"src/old.py": MODULE, "other.txt": "1\n"})
     project.prompt("move it")
