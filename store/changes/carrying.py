@@ -138,6 +138,9 @@ def _carry_file(hunk: Hunk, patch: Patch, lineage: Lineage) -> tuple[bytes, Oid,
         kind, causes = ConflictKind.OCCUPIED if now else None, lineage.touching(path)[-1:]
     elif any(leg.displaces for leg in legs) and wanted is None:
         kind, causes = ConflictKind.MOVED, [leg.at for leg in legs if leg.displaces]
+    elif now == oid and deleted and wanted is None:
+        # What stands there now is a twin, which came from elsewhere.
+        kind, causes = ConflictKind.MOVED, [legs[deleted[0] + 1].at]
     elif now != oid and hunk.removed:
         # A file that was only formatted since can still go. One that was split up has not gone.
         [(place, there, [patch])] = _follow((hunk.file.old_path, oid, [patch]), lineage)

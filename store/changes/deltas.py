@@ -37,6 +37,8 @@ class Hunk(NamedTuple):
     line: int = 1
     old_offset: int = 0
     offset: int = 0
+    # It left a sum midway, so `file` has other versions than the rest of that sum has.
+    is_apart: bool = False
 
     @property
     def path(self) -> bytes:
@@ -50,6 +52,7 @@ class Hunk(NamedTuple):
             opposite.get(self.action, self.action),
             FileChange(path, old_path, after, before),
             *(self.added, self.removed, self.line, self.old_line, self.offset, self.old_offset),
+            self.is_apart,
         )
 
 
@@ -61,8 +64,8 @@ class Delta(NamedTuple):
     # In a sum, by path and content: the ways back that others' work between its steps barred,
     # or took for a while.
     barred: tuple[tuple[bytes, Oid, Patch], ...] = ()
-    # In a sum: the edits that others took out between its steps, and that are still out.
-    taken_out: tuple[tuple[bytes, Oid, Patch], ...] = ()
+    # In a sum: the ways back that others went between its steps, and that still hold.
+    taken_out: tuple[tuple[Action, bytes, Patch], ...] = ()
 
     def inverse(self) -> Delta:
         hunks, unselected = (tuple(map(Hunk.inverse, each)) for each in self[:2])

@@ -101,8 +101,10 @@ class Lineage:
         Steps that end with the very same content are skipped, whatever they did on the way:
         a stash and its pop, an undo and its redo, another branch and back.
         """
+        return self._leg(path, oid, max(start, self._last_seen(path).get(oid, -1) + 1))
+
+    def _leg(self, path: bytes, oid: Oid, start: int) -> Leg | None:
         touching = self.touching(path)
-        start = max(start, self._last_seen(path).get(oid, -1) + 1)
         if (number := bisect_left(touching, start)) == len(touching):
             return None
         at = touching[number]
@@ -155,9 +157,16 @@ class Lineage:
         return self._last_seen(path).get(oid)
 
     def history(self, path: bytes, oid: Oid) -> Iterator[Leg]:
-        """Each change to a file, under whatever name it has by then."""
+        """Each change to a file, under whatever name it has by then.
+
+        In `rm a; mv twin a`, the same content comes back, but the file does not.
+        """
         start = 0
-        while leg := self.next_leg(path, oid, start):
+        while True:
+            trip = range(start, self._last_seen(path).get(oid, -1) + 1)
+            is_taken = any(self._moves_in(at, path) for at in self.touching(path) if at in trip)
+            if (leg := self._leg(path, oid, start if is_taken else max(start, trip.stop))) is None:
+                return
             yield leg
             path, oid, start = leg.change.path, leg.change.after, leg.until + 1
 
@@ -263,7 +272,26 @@ class Lineage:
         return [*self._changes_to(path)]
 
     def _versions(self, path: bytes) -> dict[Oid, int]:
-        return {after: at for at, (_, after) in self._changes_to(path).items()}
+        """The last step that ends with each version, other than one that was taken back.
+
+        After `rm a`, a new `a`, an undo of both and its redo, the old `a` has not come back.
+        """
+        changes = self._changes_to(path)
+        standing: list[int] = []
+        taken_back = set()
+        for at, sides in changes.items():
+            is_inverse = standing and changes[standing[-1]] == sides[::-1]
+            if is_inverse and self.steps[at].clues.is_restore():
+                taken_back.add(standing.pop())
+            else:
+                standing.append(at)
+        return {after: at for at, (_, after) in changes.items() if at not in taken_back}
+
+    def _moves_in(self, at: int, path: bytes) -> bool:
+        """Whether the step renames a file, just as it is, to this vacant path."""
+        _, changes, clues = self.steps[at]
+        before, after = changes[path]
+        return before is None and clues.may_move() and (after, None) in changes.values()
 
     def _nearest(self, at: int, reach: int) -> list[int]:
         near = range(max(at - reach, 0), min(at + reach + 1, len(self.steps)))

@@ -7,11 +7,12 @@ from collections.abc import Collection, Iterator, Sequence
 from agent_time_machine.store.changes.blobs import Blobs, Oid
 from agent_time_machine.store.changes.carrying import CarriedHunk, carry
 from agent_time_machine.store.changes.checks import parses
-from agent_time_machine.store.changes.deltas import Action, Delta, delta
+from agent_time_machine.store.changes.deltas import Action, Delta, Hunk, delta
 from agent_time_machine.store.changes.lineage import Lineage, Step
 from agent_time_machine.store.changes.passing import Passing
 from agent_time_machine.store.changes.patches import ConflictKind, Patch
 from agent_time_machine.store.changes.resolving import resolve
+from agent_time_machine.store.changes.tying import whole_moves
 
 _Changes = dict[bytes, tuple[Oid, Oid]]
 
@@ -27,10 +28,12 @@ def total(steps: Sequence[Step], chosen: Collection[str], blobs: Blobs) -> tuple
     excerpted = passing.excerpted & files.keys()
     if not all(parses(path, blobs.data(files[path][0])) for path in excerpted):
         files, barred, since = _summed(steps, set(chosen), Passing(blobs, by_excerpts=False), blobs)
-    watched, barred = barred.barred, _without_gone(barred, since)
-    taken_out = tuple(place for place in watched if place not in barred.barred)
-    hunks = sorted((*_delta(files, blobs).hunks, *barred.hunks), key=lambda hunk: hunk.path)
-    return Delta(tuple(hunks), barred=barred.barred, taken_out=taken_out), since
+    summed = _delta(files, blobs).hunks
+    kept = _without_gone(barred, summed, since)
+    out = (place for place in barred.barred if place not in kept.barred)
+    taken_out = *barred.taken_out, *((Action.EDIT, path, patch) for path, _, patch in out)
+    hunks = sorted((*summed, *kept.hunks), key=lambda hunk: hunk.path)
+    return Delta(tuple(hunks), barred=kept.barred, taken_out=taken_out), since
 
 
 def _summed(
@@ -39,6 +42,7 @@ def _summed(
     # The files that differ: as they would be without the chosen steps, and as they are.
     files: _Changes = {}
     barred = Delta(())
+    files_out: list[tuple[Action, bytes, Patch]] = []
     crossed: list[Step] = []
     later: list[Step] = []
     for own, others in _stretches(_without_round_trips(steps, chosen), chosen):
@@ -49,8 +53,12 @@ def _summed(
         else:
             files, aside = _across(files, lineage)
             for one in aside:
+                if one.patch.is_gone and one.action is not Action.EDIT:
+                    files_out.append((one.action, one.path, one.patch))
+                    continue
                 # A later call may make the very same change again, which then has the same id.
-                stuck = [h.inverse()._replace(id=f"{h.id}-{len(barred.hunks)}") for h in one.hunks]
+                mark = f"-{len(barred.hunks)}"
+                stuck = [h.inverse()._replace(id=h.id + mark, is_apart=True) for h in one.hunks]
                 patch = one.patch._replace(ids=tuple(h.id for h in stuck))
                 if one.action is not Action.EDIT and one.today == patch.wanted and one.oid:
                     # A name, or an emptied file, has no text by which to see that it is settled.
@@ -61,7 +69,7 @@ def _summed(
             files[path] = files[path][0] if path in files else before, after
         crossed += later
         barred, later = _carried_on(barred, [Step(None, own)], blobs, is_own=True), others
-    return files, barred, Lineage(later, blobs, crossed)
+    return files, barred._replace(taken_out=tuple(files_out)), Lineage(later, blobs, crossed)
 
 
 def _delta(files: _Changes, blobs: Blobs) -> Delta:
@@ -70,7 +78,7 @@ def _delta(files: _Changes, blobs: Blobs) -> Delta:
 
 
 def _across(files: _Changes, lineage: Lineage) -> tuple[_Changes, list[CarriedHunk]]:
-    """Also the hunks that leave the sum: conflicts, and edits that others took out for now."""
+    """Also the hunks that leave the sum: conflicts, and what others took out for now."""
     touched = {path for step in lineage.steps for path in step.changes}
     hunks = _delta(files, lineage.blobs).inverse().hunks
     some = tuple(hunk for hunk in hunks if not touched.isdisjoint(hunk.file[:2]))
@@ -79,7 +87,7 @@ def _across(files: _Changes, lineage: Lineage) -> tuple[_Changes, list[CarriedHu
     for path, oid in resolve(carried._replace(conflicts=[]), lineage.blobs).files.items():
         was = files[path][1] if path in files else None
         onward[path] = oid, lineage.version(path, len(lineage.steps) - 1, was)
-    gone = (one for one in carried.gone if one.action is Action.EDIT and not one.patch.conflict)
+    gone = (one for one in carried.gone if not one.patch.conflict)
     return onward, [*carried.conflicts, *gone]
 
 
@@ -108,12 +116,14 @@ def _carried_on(barred: Delta, steps: list[Step], blobs: Blobs, *, is_own: bool 
     return _only(barred, places)
 
 
-def _without_gone(barred: Delta, since: Lineage) -> Delta:
-    """A watched edit that is still out today is no part of the work."""
+def _without_gone(barred: Delta, summed: Sequence[Hunk], since: Lineage) -> Delta:
+    """A watched edit that is still out today is no part of the work, unless it is half a move."""
     watched = _only(barred, [place for place in barred.barred if place[2].is_gone])
     if not watched.hunks:
         return barred
     gone = {id for one in carry(watched.inverse(), since).gone for id in one.patch.ids}
+    every = *summed, *barred.hunks
+    gone -= whole_moves({hunk.id for hunk in every} - gone, every, since.blobs)
     return _only(barred, [place for place in barred.barred if gone.isdisjoint(place[2].ids)])
 
 

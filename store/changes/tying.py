@@ -112,17 +112,24 @@ def _moves(hunks: Sequence[Hunk], blobs: Blobs) -> Iterator[tuple[str, str]]:
 
 
 def _moved_lines(hunks: Sequence[Hunk]) -> Iterator[tuple[str, str]]:
-    """A move too short to count as a block: one hunk removes a line, and one other adds it."""
-    removing: dict[bytes, list[str]] = {}
-    adding: dict[bytes, list[str]] = {}
+    """One hunk removes a line and one other adds it, where no diff shows a block that moved.
+
+    Either that line is all that the two change, or they are not of the same diff.
+    """
+    removing: dict[bytes, list[tuple[Hunk, int]]] = {}
+    adding: dict[bytes, list[tuple[Hunk, int]]] = {}
     for hunk in hunks:
         removed, added = set(hunk.removed.splitlines()), set(hunk.added.splitlines())
         for found, lines in ((removing, removed - added), (adding, added - removed)):
-            for line in filter(NAME.search, lines) if len(lines) == 1 else ():
-                found.setdefault(line, []).append(hunk.id)
-    for line, ids in sorted(removing.items()):
-        if len(ids) == 1 == len(others := adding.get(line, [])):
-            yield ids[0], others[0]
+            for line in filter(NAME.search, lines):
+                found.setdefault(line, []).append((hunk, len(lines)))
+    for line in sorted(removing.keys() & adding.keys()):
+        ends = removing[line], adding[line]
+        alone = [[hunk for hunk, size in end if size == 1] for end in ends]
+        if len(alone[0]) == 1 == len(alone[1]):
+            yield alone[0][0].id, alone[1][0].id
+        elif len(ends[0]) == 1 == len(ends[1]) and any(end[0][0].is_apart for end in ends):
+            yield ends[0][0][0].id, ends[1][0][0].id
 
 
 def _meets(line: int, text: bytes, start: int, size: int) -> bool:

@@ -17,7 +17,7 @@ from agent_time_machine.store.ledger.queries import Changed, SnapshotQuery
 from agent_time_machine.store.ledger.snapshots import Outline
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Entry, Kind, is_chunked, is_sealed
-from agent_time_machine.store.model.timeline import Snapshot
+from agent_time_machine.store.model.timeline import Cause, Snapshot
 from agent_time_machine.store.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -113,6 +113,10 @@ class _Clues(Clues):
 
     def is_copied(self, source: bytes, destination: bytes) -> bool:
         return self._transfers.is_copied(source, destination)
+
+    def is_restore(self) -> bool:
+        query = SnapshotQuery(self._seq - 1, self._seq + 1, causes=[Cause.RESTORE])
+        return bool(self._timeline.workspace.snapshots.outlines(query))
 
     def was_elsewhere(self, oid: Oid) -> bool:
         trees = self._timeline.trees

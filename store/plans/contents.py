@@ -64,8 +64,8 @@ class Contents:
         carried = self._reconsidered(carry(self._chosen(), self.since))
         resolved = resolve(carried, self._blobs, self._work.choice.conflicts, self._decision)
         self._want(resolved)
-        for path, _, patch in self._taken_out if not self._work.choice.hunks else ():
-            self._cancel_taking_out(path, patch)
+        for action, path, patch in self._taken_out if not self._work.choice.hunks else ():
+            self._cancel_taking_out(action, path, patch)
         for one in resolved.conflicts:
             if reason := _REASONS.get(one.patch.conflict):
                 self._conflict(one.path, reason, resolved)
@@ -151,8 +151,11 @@ class Contents:
                 kept.conflicts.append(_disputed(out, kind))
             else:
                 self._outcome.settled.update(one.patch.ids)
+        clean = [*self._without_deleted_blocks(carried)]
+        for one in carried.gone:
+            if self._outcome.settled.issuperset(one.patch.ids):
                 self._cancel_reversal(one)
-        for one in (*self._without_deleted_blocks(carried), *carried.conflicts):
+        for one in (*clean, *carried.conflicts):
             now, file = self._draft.now(one.path), one.hunks[0].file
             if self._would_leak(one):
                 kept.conflicts.append(_disputed(one, ConflictKind.PRIVATE))
@@ -266,29 +269,26 @@ class Contents:
             later = self._snapshot(step.id)
             if later is None or later.plan or snapshots.undone(later.id):
                 continue
-            found = [
-                (later.id, hunk, one.path)
-                for hunk in self._work.hunks_of(later.id)
-                if hunk.path == one.path
-                if (
-                    _reverses(hunk, patch)
-                    if hunk.action is Action.EDIT
-                    else hunk.action is (one.action if one.oid else Action.DELETE)
-                )
-            ]
-            if found:
-                self._outcome.cancelled += found
+            if self._cancel(later.id, one.action if one.oid else Action.DELETE, one.path, patch):
                 return
 
-    def _cancel_taking_out(self, path: bytes, patch: Patch) -> None:
+    def _cancel_taking_out(self, action: Action, path: bytes, patch: Patch) -> None:
         """The same, for a change that came between two of the work's calls."""
         work, later = self._work, self._snapshot(patch.caused_by)
         if later is None or later.plan or work.choice.again or not work.is_chosen(path):
             return
         if later.id not in work.summed and any(step.id == later.id for step in work.steps):
-            edits = (h for h in work.hunks_of(later.id) if h.action is Action.EDIT)
-            own = (h for h in edits if h.path == path and _reverses(h, patch))
-            self._outcome.cancelled += [(later.id, hunk, path) for hunk in own]
+            self._cancel(later.id, action, path, patch)
+
+    def _cancel(self, later: str, action: Action, path: bytes, patch: Patch) -> bool:
+        found = [
+            (later, hunk, path)
+            for hunk in self._work.hunks_of(later)
+            if hunk.path == path
+            if (_reverses(hunk, patch) if hunk.action is Action.EDIT else hunk.action is action)
+        ]
+        self._outcome.cancelled += found
+        return bool(found)
 
     def _want(self, resolved: Resolved) -> None:
         draft = self._draft

@@ -130,7 +130,9 @@ class Machine:
         for path, text in gits.items():
             self.seen["merged as git does"] += 1
             assert (status, after.get(path)) == (0, text), f"git merges it cleanly:\n{text}"
-        is_whole = status == 0 and len(hunks) <= 1
+        # One end of a move takes the other along, so one hunk may be all that there was.
+        taken = {hunk["id"] for hunk in plan["hunks"]}
+        is_whole = status == 0 and taken.issuperset(hunk["id"] for hunk in hunks)
         if is_whole:
             self._check_all_was_done(chosen, after)
         for work in chosen if before != after else ():

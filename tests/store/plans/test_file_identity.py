@@ -141,3 +141,14 @@ def test_a_moved_file_that_a_person_deleted_is_not_brought_back(project):
 
     assert [*conflicts(project.undo(id))] == ["z"]
     assert "a" not in project.files()
+
+
+@pytest.mark.parametrize("call", ["mv a z", "seq 100 130 > z"])
+def test_a_twin_that_took_a_deleted_files_name_is_another_file(project, call):
+    later(project, "cp a twin", by_hand=True)
+    id = run(project, call)
+    later(project, "rm z | mv twin z", by_hand=True)
+    before = picture(project.root)
+
+    assert [*conflicts(project.undo(id))] == ["z"]
+    assert picture(project.root) == before

@@ -147,3 +147,48 @@ def test_a_call_that_was_redone_under_another_name_can_be_undone_again(turn):
 
     assert not turn.undo(call)["conflicts"]
     assert turn.files()["c"] == START
+
+
+def test_a_file_that_the_turn_made_does_not_return_with_its_deletion(turn):
+    start = turn.files()
+    turn.edit({"new": "one\n"})
+    deletion = turn.snapshot({"new": None})
+    turn.edit({"a": None, "new": START})
+
+    assert not turn.undo(scope="turn")["conflicts"]
+    assert states(turn, deletion) == ["undone"]
+    turn.undo(deletion)
+    assert turn.files() == start
+
+
+def test_an_undo_and_its_redo_do_not_make_two_files_one(turn):
+    move = turn.snapshot({"a": None, "c": START})
+    turn.edit({"c": None})
+    turn.edit({"c": "another file\n"})
+    turn.undo(scope="turn")
+    turn.redo()
+    before = turn.files()
+
+    assert turn.undo(move)["conflicts"]
+    assert turn.files() == before
+
+
+@pytest.mark.parametrize("moved", ["line 3\nline 4\n", "line 3\n"])
+def test_a_move_stays_whole_when_one_end_was_barred_within_the_turn(turn, moved):
+    rest = START.replace(moved, "")
+    turn.edit({"a": rest.replace("line 15\n", f"line 15\n{moved}new\n")})
+    turn.write({"a": turn.files()["a"].replace("line 2\n", "line 2\nmine\n")})
+    replace(turn, "line 10\n", "A\n")
+
+    assert turn.undo(scope="turn", conflicts="mine")["conflicts"]
+    assert (turn.files()["a"].count(moved), "A" in turn.files()["a"]) == (1, False)
+
+
+def test_moved_lines_that_were_deleted_within_the_turn_do_not_return(turn):
+    moved = "line 3\nline 4\n"
+    turn.edit({"a": START.replace(moved, "").replace("line 15\n", f"line 15\n{moved}")})
+    turn.write({"a": START.replace(moved, "")})
+    replace(turn, "line 10\n", "A\n")
+
+    assert turn.undo(scope="turn", conflicts="mine")["conflicts"]
+    assert turn.files()["a"] == START.replace(moved, "")
