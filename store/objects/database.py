@@ -140,9 +140,15 @@ class Database:
 
     def lists_all(self, oids: Iterable[bytes]) -> bool:
         """Whether each is in an open pack's index, or is loose. None is read."""
+        return all(os.access(self.loose_path(oid), os.F_OK) for oid in self.unpacked(oids))
+
+    def unpacked(self, oids: Iterable[bytes]) -> list[bytes]:
+        """Those that are in no open pack's index."""
+        left = [*oids]
         with self._pack_lock:
-            unpacked = [oid for oid in oids if not any(oid in one for one in self._packs.values())]
-        return all(os.access(self.loose_path(oid), os.F_OK) for oid in unpacked)
+            for pack in self._packs.values():
+                left = [oid for oid in left if oid not in pack]
+        return left
 
     def loose_path(self, oid: bytes) -> str:
         name = oid.hex()

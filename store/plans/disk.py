@@ -40,7 +40,15 @@ class _Changed(Exception):
 
 
 class Disk:
-    def __init__(self, root: bytes, plan_id: str, read: Callable[[Entry], Iterable[bytes]]) -> None:
+    def __init__(
+        self,
+        root: bytes,
+        plan_id: str,
+        read: Callable[[Entry], Iterable[bytes]],
+        *,
+        synced: bool = True,
+    ) -> None:
+        self._is_synced = synced
         self._root = root
         self._prefix = f".tm-{plan_id}-".encode()
         self._read = read
@@ -101,7 +109,8 @@ class Disk:
             # A folder that was replaced by a link must not be opened through it.
             replaced = {step.path for step in steps if not is_folder(step.wanted)}
             kept = (folder for folder in folders if not paths.within(folder, replaced))
-            durable.sync_all([os.fsdecode(paths.join(self._root, folder)) for folder in kept])
+            if self._is_synced:
+                durable.sync_all([os.fsdecode(paths.join(self._root, folder)) for folder in kept])
         finally:
             for path in [*self._written]:
                 self._discard(path)
@@ -272,7 +281,8 @@ class Disk:
         durable.set_mode(fd, wanted.mode)
 
     def _put_in_place(self) -> None:
-        durable.sync_open([fd for _, _, fd in self._written.values() if fd is not None])
+        if self._is_synced:
+            durable.sync_open([fd for _, _, fd in self._written.values() if fd is not None])
         for step, _, _ in [*self._written.values()]:
             if step.path not in self.refused:
                 self._attempt(self._rename, step)

@@ -7,9 +7,9 @@ import contextlib
 import os
 import stat
 import time
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Protocol
 
 from agent_time_machine.store.history.points import Point
 from agent_time_machine.store.model import paths
@@ -29,9 +29,10 @@ from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.timeline import Cause, Position, Snapshot
 from agent_time_machine.store.objects import chunks
 from agent_time_machine.store.objects.database import BLOB, object_id
-from agent_time_machine.store.objects.layout import Children
 from agent_time_machine.store.objects.trees import Trees, unlisted
+from agent_time_machine.store.plans.applying import write_unrecorded
 from agent_time_machine.store.plans.disk import Disk, entry_at
+from agent_time_machine.store.plans.sealed import Opener
 from agent_time_machine.store.platform import reading
 from agent_time_machine.store.platform.folders import OpenFolder
 from agent_time_machine.store.privacy.earlier import IgnoredEarlier
@@ -42,39 +43,46 @@ from agent_time_machine.store.repositories.known import Known
 from agent_time_machine.store.scanning.fingerprints import Fingerprints
 from agent_time_machine.store.workspace import Workspace, register
 
+# What a fork's temporary files begin with, after `.tm-`.
+WRITER = "fork"
 _PATIENCE_SECONDS = 30
-_PAUSE_SECONDS = 0.01
-_MOST_MISSES = 50
+_PAUSE_SECONDS = 0.005
+
+
+class Checkout(Protocol):
+    """Git, which has begun to fill the folder."""
+
+    def paths(self) -> set[bytes] | None:
+        """All that it writes, each once. None if a hook may write more."""
+
+    def is_running(self) -> bool: ...
+
+    def wait(self) -> None:
+        """Raises if it has failed."""
 
 
 def begin_fork(
-    source: Workspace,
-    point: Point,
-    root: Path,
-    checking_out: AbstractContextManager[Callable[[], bool]],
-    progress: Progress | None,
+    source: Workspace, point: Point, root: Path, git: Checkout | None, progress: Progress | None
 ) -> Snapshot:
     """Make an empty folder hold the state, and record that as its first snapshot.
 
-    Git may fill the folder during `checking_out`, which says whether it is still at that. Then only
-    what differs is written after it.
+    After git, only what differs from its checkout is written.
     """
     registration = register(source.home, root, fork_of=source)
-    # Locked before git begins, or the recorder would take its checkout for the first state.
     with (
         contextlib.closing(Tracker(Workspace(source.home, registration))) as tracker,
         tracker.locked(_PATIENCE_SECONDS),
     ):
-        with checking_out as is_checking_out:
-            from agent_time_machine.store.plans.applying import write_unrecorded
-            from agent_time_machine.store.plans.sealed import Opener
-
-            # A copy of a credential is known by its content, and has to be known there too.
-            tracker.rules.fingerprints.inherit(Fingerprints(source.folder))
-            state = _State(source, point.state, tracker)
-            state.check_behind_git(os.fsencode(root), is_checking_out)
+        # A copy of a credential is known by its content, and has to be known there too.
+        tracker.rules.fingerprints.inherit(Fingerprints(source.folder))
+        state = _State(source, point.state, tracker)
+        if git is not None:
+            state.check_behind(git, os.fsencode(root))
+            git.wait()
         steps = [*state.steps(os.fsencode(root))]
-        disk = Disk(os.fsencode(root), registration.id, Opener(source, source.objects.read))
+        # Git has not synced its files, so syncing the few after them would make nothing safe.
+        read = Opener(source, source.objects.read)
+        disk = Disk(os.fsencode(root), WRITER, read, synced=git is None)
         write_unrecorded(disk, steps, progress)
         if disk.refused:
             raise CannotWrite(
@@ -93,50 +101,72 @@ class _State:
     """The state, read whole. What the fork's store lacks of it is copied on the way."""
 
     def __init__(self, source: Workspace, state: bytes, tracker: Tracker) -> None:
-        self._source, self._tracker = source, tracker
+        self._source = source
+        self._needed: set[bytes] = set()
         self._trees = Trees(self._read)
         self.root = self._trees.root(state)
         self._folders: dict[bytes, dict[bytes, Entry | None]] = {}
         self.gaps: list[bytes] = []
-        # By folder: the files that are known to be on disk as they should be.
-        self._checked: dict[bytes, set[bytes]] = {}
+        # What is known to be on disk as it should be. For a folder, that goes for all below it.
+        self._right: set[bytes] = set()
         self.private = dict(self._no_longer_ignored())
         todo = [(b"", self.root)]
         for path, folder in todo:
             self._folders[path] = self._trees.children(folder)
             for name, entry in self._folders[path].items():
-                if entry is not None and entry.is_content:
-                    for _, oid in chunks.parts(entry.oid, source.objects.read):
-                        self._copy(oid)
+                if entry is not None and entry.is_content and is_chunked(entry.oid):
+                    self._needed.update(oid for _, oid in chunks.parts(entry.oid, self._read))
+                elif entry is not None and entry.is_content:
+                    self._needed.add(entry.oid)
                 elif is_folder(entry):
                     todo.append((paths.join(path, name), entry))
                 elif entry is not None:
                     self.gaps.append(paths.join(path, name))
+        # Packs are shared. A workspace's loose objects are its own.
+        for oid in tracker.workspace.objects.unpacked(self._needed):
+            tracker.writer.add(*source.objects.find(oid) or (BLOB, source.objects.read(oid)))
 
-    def check_behind_git(self, root: bytes, is_checking_out: Callable[[], bool]) -> None:
-        """Git writes each file once, in order of name. What it has written can be checked now.
+    def check_behind(self, git: Checkout, root: bytes) -> None:
+        """Follow git, which writes in order of name, so that little is left to do when it ends."""
+        if (written := git.paths()) is None:
+            return
+        # Git has put something in these that the state does not have.
+        crowded = {
+            folder
+            for folder, name in map(paths.split, written)
+            if self._folders.get(folder, {}).get(name) is None
+        }
 
-        A folder that is not there yet is tried again, without holding up those after it.
-        """
-        left = [pair for pair in sorted(self._folders.items()) if _files_of(pair[1])]
-        while left and is_checking_out():
-            ahead, misses = [], 0
-            for path, children in left:
-                # After many misses in a row, we have overtaken git.
-                is_done = misses < _MOST_MISSES and self._check(root, path, children)
-                misses = 0 if is_done else misses + 1
-                ahead += [] if is_done else [(path, children)]
-            left = ahead
-            time.sleep(_PAUSE_SECONDS)
+        def check(folder: OpenFolder, path: bytes) -> bool:
+            is_right = path not in crowded
+            prefix = path + b"/" if path else b""
+            for name, entry in sorted(self._folders[path].items(), key=_in_gits_order):
+                below = prefix + name
+                if entry and below in written and is_there(folder, name, below, entry):
+                    self._right.add(below)
+                else:
+                    is_right = False
+            return is_right
 
-    def _check(self, root: bytes, path: bytes, children: Children) -> bool:
-        try:
-            with contextlib.closing(OpenFolder(paths.join(root, path))) as folder:
-                files = _files_of(children)
-                self._checked[path] = {n for n, one in files if _is_plainly(folder, n, one)}
-        except OSError:
-            return False
-        return True
+        def is_there(above: OpenFolder, name: bytes, path: bytes, entry: Entry) -> bool:
+            may_come = True
+            while True:
+                try:
+                    if path not in self._folders:
+                        return _is_plainly(above, name, entry)
+                    with contextlib.closing(OpenFolder(name, above)) as folder:
+                        has_mode = stat.S_IMODE(folder.status().st_mode) == entry.mode
+                        return check(folder, path) and has_mode
+                except FileNotFoundError:
+                    if not may_come:  # As in a sparse checkout.
+                        return False
+                    if may_come := git.is_running():
+                        time.sleep(_PAUSE_SECONDS)
+                except OSError:
+                    return False
+
+        with contextlib.closing(OpenFolder(root)) as top:
+            check(top, b"")
 
     def steps(self, root: bytes) -> Iterator[Step]:
         """From what is in the folder to the state, parents first."""
@@ -147,7 +177,7 @@ class _State:
         self, above: OpenFolder | None, name: bytes, path: bytes, wanted: Entry | None
     ) -> Iterator[Step]:
         """Where the state has a gap, what git checked out stays."""
-        if is_gap(wanted) or path == b".git":
+        if path in self._right or is_gap(wanted) or path == b".git":
             return
         now = entry_at(above, name, wanted) if above else None
         if not alike(now, wanted):
@@ -157,13 +187,10 @@ class _State:
         if is_folder(now):
             with contextlib.closing(OpenFolder(name, above)) as folder:
                 present = set(folder.names())
-                for child in sorted(
-                    present.union(children).difference(self._checked.get(path, ()))
-                ):
+                for child in sorted(present.union(children)):
                     entry = children[child] if child in children else unlisted(wanted)
                     inside = folder if child in present else None
-                    if not (inside and entry and _is_plainly(inside, child, entry)):
-                        yield from self._compared(inside, child, paths.join(path, child), entry)
+                    yield from self._compared(inside, child, paths.join(path, child), entry)
         else:
             for child, entry in sorted(children.items()):
                 yield from self._compared(None, child, paths.join(path, child), entry)
@@ -178,18 +205,13 @@ class _State:
                 yield path, entry._replace(area=Area.IGNORED)
 
     def _read(self, oid: bytes) -> bytes:
-        self._copy(oid)
+        self._needed.add(oid)
         return self._source.objects.read(oid)
 
-    def _copy(self, oid: bytes) -> None:
-        """Packs are shared. A workspace's loose objects are its own."""
-        if not self._tracker.workspace.objects.lists_all([oid]):
-            found = self._source.objects.find(oid) or (BLOB, self._source.objects.read(oid))
-            self._tracker.writer.add(*found)
 
-
-def _files_of(children: Children) -> list[tuple[bytes, Entry]]:
-    return [(name, one) for name, one in children.items() if one and one.is_content]
+def _in_gits_order(child: tuple[bytes, Entry | None]) -> bytes:
+    name, entry = child
+    return name + b"/" if is_folder(entry) else name
 
 
 def _is_plainly(folder: OpenFolder, name: bytes, entry: Entry) -> bool:
@@ -198,7 +220,7 @@ def _is_plainly(folder: OpenFolder, name: bytes, entry: Entry) -> bool:
         return False
     try:
         data, status = reading.read_once(folder, name, chunks.LARGEST_WHOLE)
-    except (OSError, reading.Changing):
+    except reading.Changing:
         return False
     return stat.S_IMODE(status.st_mode) == entry.mode and object_id(BLOB, data) == entry.oid
 

@@ -1,13 +1,10 @@
 """Plans that go back to a state: the whole workspace, some paths, or a copy elsewhere."""
 
-import os
 from collections.abc import Sequence
 from functools import partial
 
 from agent_time_machine.store.history.points import Point
-from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.ledger.queries import Changed, SnapshotQuery
-from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import ROUTINE_GAPS, Entry, Kind, Reason, is_sealed
 from agent_time_machine.store.model.errors import BadInput, NeedsForce
 from agent_time_machine.store.model.kinds import Hint, Warn
@@ -16,11 +13,10 @@ from agent_time_machine.store.model.paths import path_text, some_names
 from agent_time_machine.store.model.plans import Plan, TakenBack
 from agent_time_machine.store.model.timeline import SOME, Cause, Position, Snapshot
 from agent_time_machine.store.objects.trees import unlisted
+from agent_time_machine.store.plans.destinations import problem_with_destination
 from agent_time_machine.store.plans.draft import Draft, Want, drafted, left_out, stays_out
-from agent_time_machine.store.platform import locating
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.repositories.known import Known
-from agent_time_machine.store.scanning.rules import is_version_control
 from agent_time_machine.store.scanning.sqlite_files import with_logs
 
 
@@ -93,20 +89,6 @@ def check_destination(tracker: Tracker, destination: bytes) -> None:
             f"{path_text(destination)} {problem}; nothing was written.",
             hint=Hint.EMPTY_DESTINATION(),
         )
-
-
-def problem_with_destination(home: Home, destination: bytes) -> str:
-    """Why a state cannot be written into this folder. Empty if it can."""
-    if locating.relative(os.fsencode(home.path), destination) is not None:
-        return "is part of the store"
-    if any(map(is_version_control, paths.parts(destination))):
-        return "belongs to version control"
-    try:
-        return "is not empty" if os.listdir(destination) else ""
-    except FileNotFoundError:
-        return ""
-    except OSError as error:
-        return f"cannot be used ({error.strerror})"
 
 
 def _want_state(draft: Draft, point: Point, chosen: Sequence[bytes], ignored: bool) -> None:

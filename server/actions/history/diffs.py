@@ -12,7 +12,8 @@ from agent_time_machine.resources.escaping import path_text
 from agent_time_machine.resources.models import ChangeResult, DiffResult, GapResult
 from agent_time_machine.resources.wording import count
 from agent_time_machine.server.actions.context import Context
-from agent_time_machine.server.actions.history.showing import is_fixed, snapshot_at
+from agent_time_machine.server.actions.history.names import is_fixed
+from agent_time_machine.server.actions.history.showing import snapshot_at
 from agent_time_machine.store.history.comparison import Comparison
 from agent_time_machine.store.history.joint_reading import compare_across, reading_all
 from agent_time_machine.store.history.patches import chunk_of, has_patch, lines_of, patch_of

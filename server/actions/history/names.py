@@ -21,6 +21,11 @@ def is_id(ctx: Context, text: str) -> bool:
     return True
 
 
+def is_fixed(ctx: Context, id: str) -> bool:
+    """Whether this is a whole id, whose meaning nothing newly recorded could change."""
+    return id.isascii() and ctx.workspace.snapshots.get(id.removesuffix("^")) is not None
+
+
 def complete_ids(ctx: Context, prefix: str) -> list[str]:
     if not ctx.recorded:
         return []

@@ -8,7 +8,7 @@ from agent_time_machine.resources.models import ChangeResult, DiffResult
 from agent_time_machine.resources.wording import count
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.actions.history import diffs
-from agent_time_machine.server.actions.history.showing import is_fixed
+from agent_time_machine.server.actions.history.names import is_fixed
 from agent_time_machine.store.history.filters import require_session
 from agent_time_machine.store.history.own_diff import FileDiff, OwnDiff, own_diff
 from agent_time_machine.store.history.points import resolve

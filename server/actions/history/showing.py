@@ -7,6 +7,7 @@ from agent_time_machine.resources import results
 from agent_time_machine.resources.escaping import path_text, valid_text
 from agent_time_machine.resources.models import ChangeResult, ShowResult, SnapshotResult
 from agent_time_machine.server.actions.context import Context
+from agent_time_machine.server.actions.history.names import is_fixed
 from agent_time_machine.store.history import elsewhere
 from agent_time_machine.store.history import versions as saved
 from agent_time_machine.store.history.comparison import compare
@@ -75,11 +76,6 @@ def _not_covered(workspace: Workspace, snapshot: Snapshot) -> list[str]:
         if (entry := workspace.trees.lookup(before, path)) and is_gap(entry)
     ]
     return [*map(valid_text, snapshot.call.not_covered), *lost]
-
-
-def is_fixed(ctx: Context, id: str) -> bool:
-    """Whether this is a whole id, whose meaning nothing newly recorded could change."""
-    return id.isascii() and ctx.workspace.snapshots.get(id.removesuffix("^")) is not None
 
 
 def snapshot_at(workspace: Workspace, point: Point) -> Snapshot:

@@ -6,13 +6,11 @@ from typing import TYPE_CHECKING
 import click
 
 from agent_time_machine.resources.escaping import printable
-from agent_time_machine.server.cli.approval import confirm
 from agent_time_machine.server.cli.completing import complete_id
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
 from agent_time_machine.server.cli.options import consent_options
 from agent_time_machine.server.cli.progress import progress_bar
 from agent_time_machine.server.cli.terminal import bold, clip, dim, folder, warning, yellow
-from agent_time_machine.server.cli.views.gaps import gap_lines
 
 if TYPE_CHECKING:
     from agent_time_machine.resources.fork_models import ForkResult
@@ -41,17 +39,22 @@ def command(tm: Invocation, id: str, to: str | None, turn: bool, branch: str | N
     git worktree, at the commit of that time. Nothing changes here. With --turn and no ID, it
     begins before the newest prompt. `tm replay` brings work from one workspace to the other.
     """
-    from agent_time_machine.server.actions.forks import forking
+    from agent_time_machine.server.actions.forks import making, planning
 
     if to is None and not turn:
         raise click.UsageError("Name an ID and a folder, or give --turn and a folder.")
     given, to = (None, id) if to is None else (id, to)
-    fork = forking.plan(tm.ctx, given, to, turn=turn, branch=branch)
-    confirm(tm, fork.preview, _plan_lines(fork.preview), "Fork?")
+    fork = planning.plan(tm.ctx, given, to, turn=turn, branch=branch)
+    # With --yes the plan is worded while git works, and shown with the result.
+    if is_asked := tm.dry_run or not tm.yes:
+        from agent_time_machine.server.actions.forks.previewing import preview
+        from agent_time_machine.server.cli.approval import confirm
+
+        confirm(tm, shown := preview(fork), _plan_lines(shown), "Fork?")
     with progress_bar() as progress:
-        made = forking.make(fork, progress)
-    fresh = [text for text in made["warnings"] if text not in fork.preview["warnings"]]
-    tm.report(made, [*map(warning, fresh), *_next_lines(tm, made)])
+        made = making.make(fork, progress)
+    fresh = [warning(text) for text in made["warnings"] if text not in fork.warnings]
+    tm.report(made, [*(fresh if is_asked else _plan_lines(made)), *_next_lines(tm, made)])
 
 
 def _plan_lines(fork: ForkResult) -> list[str]:
@@ -62,6 +65,8 @@ def _plan_lines(fork: ForkResult) -> list[str]:
         head = f"on the new branch {printable(fork['branch'])}" if fork["branch"] else "detached"
         lines.append(f"  a git worktree at {commit[:10]}, {head}")
     if gaps := fork["gaps"][:_GAPS_SHOWN]:
+        from agent_time_machine.server.cli.views.gaps import gap_lines
+
         unlisted = fork["gap_count"] - len(gaps)
         lines += [yellow("Not saved, so the fork lacks:"), *gap_lines(gaps, unlisted)]
     return [*lines, *map(warning, fork["warnings"])]

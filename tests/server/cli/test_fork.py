@@ -3,13 +3,14 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
 import pytest
 
 from agent_time_machine.store.plans.disk import Disk
-from tests.project import Project, picture
+from tests.project import TM, Project, picture
 
 SECRET = "sk_live_4eC39HqLyjWDarjtT1zdp7dc"
 
@@ -210,3 +211,81 @@ def test_a_fork_that_fails_half_way_leaves_nothing(shop, again, failure, monkeyp
     assert picture(shop.root.parent) == before
     assert os.listdir(shop.home.registry.folder) == [shop.ctx.workspace.id]
     assert "No problems" in shop.tm("doctor").stdout
+
+
+@pytest.mark.slow
+def test_what_a_checkout_hook_changes_is_put_right(shop, again):
+    hook = "#!/bin/sh\necho 'total = 9' > cart.py; echo x > old/made.py\n"
+    shop.write({".git/hooks/post-checkout": hook})
+    (shop.root / ".git/hooks/post-checkout").chmod(0o755)
+    shop.tm("fork", "last", str(again), "--yes")
+    assert files(again) == files(shop.root)
+
+
+@pytest.mark.slow
+def test_a_sparse_checkout_and_a_file_deleted_deep_down_make_no_difference(shop, again):
+    shop.write({"a/b/kept.py": "1\n", "a/b/gone.py": "2\n", "z/last.py": "3\n"})
+    for words in (["add", "a", "z"], ["commit", "-qm", "more"]):
+        git(shop.root, *words)
+    then, before = shop.snapshot({"a/b/gone.py": None}), files(shop.root)
+    git(shop.root, "sparse-checkout", "set", "a")
+
+    shop.tm("fork", then, str(again), "--yes")
+
+    assert files(again) == before
+
+
+def killed(shop, again, when):
+    """The fork and its git are killed outright, by a filter of `run.sh` or by the hook after it."""
+    script = shop.root / ".git" / ("hooks/post-checkout" if when == "after" else "filter")
+    script.write_text("#!/bin/sh\nkill -9 0\n")
+    script.chmod(0o755)
+    if when == "during":
+        shop.write({".git/info/attributes": "run.sh filter=kills\n"})
+        git(shop.root, "config", "filter.kills.smudge", str(script))
+    words = ["fork", "last", str(again), "--branch", "try", "--yes"]
+    done = subprocess.run([*TM, *words], cwd=shop.root, start_new_session=True)
+    assert done.returncode == -signal.SIGKILL and (again / "cart.py").exists()
+    script.write_text("#!/bin/sh\ncat\n")
+    return words
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("when", ["during", "after"])
+@pytest.mark.parametrize("is_deleted", [False, True])
+def test_a_fork_that_was_killed_is_made_by_the_same_command(shop, again, when, is_deleted):
+    git(shop.root, "config", "core.autocrlf", "true")
+    shop.snapshot({"cart.py": "total = 3\n"})
+    words = killed(shop, again, when)
+    if is_deleted:
+        shutil.rmtree(again)
+
+    assert "was cut short" in shop.tm(*words).stdout
+
+    assert files(again) == files(shop.root)
+    assert git(again, "branch", "--show-current") == "try"
+    assert git(shop.root, "worktree", "list", "--porcelain").count("worktree ") == 2
+    assert "is not empty" in shop.tm(*words, status=1).stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("work", ["old/mine.txt", "cart.py", "commits"])
+def test_a_killed_fork_that_the_person_has_worked_in_is_left_alone(shop, again, work):
+    words = killed(shop, again, "after")
+    if work == "commits":
+        git(again, "commit", "--allow-empty", "-qm", "mine")
+    else:
+        (again / work).write_text("total")
+    before = files(again), git(shop.root, "for-each-ref")
+
+    said = shop.tm(*words, status=1).stderr
+
+    assert work in said and "delete the folder" in said
+    assert (files(again), git(shop.root, "for-each-ref")) == before
+
+
+@pytest.mark.slow
+def test_a_copy_that_took_a_killed_forks_place_is_not_taken_for_it(shop, again):
+    words = killed(shop, again, "after")
+    shutil.copytree(again.rename(again.with_name("aside")), again)
+    assert "is not empty" in shop.tm(*words, status=1).stderr
