@@ -1,16 +1,20 @@
 """A plan's hunks, and the places where later work is in its way, as results."""
 
+from __future__ import annotations
+
 from itertools import islice
-from typing import Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from agent_time_machine.resources import results, text
 from agent_time_machine.resources.escaping import path_text
-from agent_time_machine.resources.models import ClashResult, HunkResult
 from agent_time_machine.resources.readers import Reader
 from agent_time_machine.resources.wording import count
 from agent_time_machine.store.model.plans import Clash, Plan, PlannedHunk
 from agent_time_machine.store.privacy.excerpts import Excerpts, Passage
 from agent_time_machine.store.privacy.rule import Privacy
+
+if TYPE_CHECKING:
+    from agent_time_machine.resources.models import ClashResult, HunkResult
 
 _HUNKS_IN_A_REPLY = 50
 _CLASHES_WITH_TEXT = 10

@@ -1,20 +1,14 @@
 """A stored plan as commands and tools give it."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from agent_time_machine.resources import git_changes, results
 from agent_time_machine.resources.escaping import path_bytes, path_text, valid_text
 from agent_time_machine.resources.hunk_results import clash_results, hunk_results
 from agent_time_machine.resources.messages import worded
-from agent_time_machine.resources.models import (
-    ClashResult,
-    ConflictResult,
-    GapResult,
-    HunkResult,
-    PlanResult,
-    StepResult,
-)
 from agent_time_machine.resources.readers import Command, Reader
 from agent_time_machine.resources.wording import iso
 from agent_time_machine.store.history import elsewhere
@@ -26,6 +20,16 @@ from agent_time_machine.store.model.plans import Plan, Status, Step, StoredPlan,
 from agent_time_machine.store.privacy.calls import public_title
 from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.workspace import Workspace
+
+if TYPE_CHECKING:
+    from agent_time_machine.resources.models import (
+        ClashResult,
+        ConflictResult,
+        GapResult,
+        HunkResult,
+        PlanResult,
+        StepResult,
+    )
 
 # Each one costs a search for the last snapshot that has the file.
 _MOST_GAPS = 1000

@@ -112,10 +112,6 @@ def gap_results(
     return [gap_result(workspace, path, entry) for path, entry in ordered[:most]]
 
 
-def notable(gaps: list[GapResult]) -> list[GapResult]:
-    return [gap for gap in gaps if gap["reason"] not in ROUTINE_GAPS]
-
-
 def state_gaps(
     workspace: Workspace, state: bytes, most: int = 50
 ) -> tuple[list[GapResult], int, int]:

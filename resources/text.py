@@ -4,26 +4,31 @@ Some clients show a model only a tool's text and others only its structured cont
 rendering here holds all that the next step needs: ids, counts, what was left out, the cursor.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from typing import TYPE_CHECKING
 
 from agent_time_machine.resources.escaping import printable
-from agent_time_machine.resources.models import (
-    ChangeResult,
-    ClashResult,
-    DiffResult,
-    GapResult,
-    HunkResult,
-    ListResult,
-    PlanResult,
-    RunResult,
-    SnapshotResult,
-    StatusResult,
-    StepResult,
-    TakenResult,
-    UndoResult,
-)
 from agent_time_machine.resources.wording import count, listed, place
+
+if TYPE_CHECKING:
+    from agent_time_machine.resources.models import (
+        ChangeResult,
+        ClashResult,
+        DiffResult,
+        GapResult,
+        HunkResult,
+        ListResult,
+        PlanResult,
+        RunResult,
+        SnapshotResult,
+        StatusResult,
+        StepResult,
+        TakenResult,
+        UndoResult,
+    )
 
 _LONGEST_QUOTE = 200
 _MANY_HUNKS = 16

@@ -10,8 +10,8 @@ from typing import Protocol
 
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.model.errors import Busy, TimeMachineError
+from agent_time_machine.store.model.plans import Status
 from agent_time_machine.store.model.progress import Progress
-from agent_time_machine.store.plans.applying import recover_interrupted
 from agent_time_machine.store.platform.watching import exact_watcher
 from agent_time_machine.store.privacy import scrubbing
 from agent_time_machine.store.recording.tracker import Tracker
@@ -64,7 +64,10 @@ class WorkspaceHandle:
                     hint="Try again in a moment.",
                 )
             with self.tracker.locked(max(deadline - time.monotonic(), 0)) as tracker:
-                recover_interrupted(tracker)
+                if self.workspace.plans.with_status(Status.APPLYING):
+                    from agent_time_machine.store.plans.applying import recover_interrupted
+
+                    recover_interrupted(tracker)
                 if not self._scrubbed and not scrubbing.was_ever_scrubbed(self.workspace):
                     scrubbing.scrub(self.workspace)
                 self._scrubbed = True

@@ -7,6 +7,7 @@ import os
 import threading
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from agent_time_machine.resources.escaping import valid_text
 from agent_time_machine.resources.messages import error_text, worded
@@ -22,7 +23,9 @@ from agent_time_machine.store.model.paths import path_bytes
 from agent_time_machine.store.model.places import Reach
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.platform.locating import locate, locate_anywhere
-from agent_time_machine.store.workspace import Workspace
+
+if TYPE_CHECKING:
+    from agent_time_machine.store.workspace import Workspace
 
 MOST_PATHS = 10_000
 
@@ -82,6 +85,9 @@ class Context:
     @property
     def workspace(self) -> Workspace:
         """The timeline, for reading. Raises `NotRecorded` if there is none."""
+        # A command that only asks the recorder, as `tm snapshot` does, never loads the store.
+        from agent_time_machine.store.workspace import Workspace
+
         with self._lock:
             known = self._opened.get(self.root)
             if known is None or known.sql.replaced():

@@ -3,14 +3,16 @@
 `by_person` says that a person, and not a model, is asking.
 """
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from agent_time_machine.resources.escaping import path_bytes
 from agent_time_machine.resources.hunk_results import HunkText, hunk_text
-from agent_time_machine.resources.models import PlanResult, PlansResult
 from agent_time_machine.resources.plan_results import plan_result, readable_parts
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.operations.requests import (
@@ -43,6 +45,9 @@ from agent_time_machine.store.plans.lookup import (
 )
 from agent_time_machine.store.privacy.excerpts import Excerpts
 from agent_time_machine.store.privacy.rule import Privacy
+
+if TYPE_CHECKING:
+    from agent_time_machine.resources.models import PlanResult, PlansResult
 
 _WAITING = (Status.STAGED, Status.APPLYING, Status.INTERRUPTED)
 

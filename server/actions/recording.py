@@ -1,13 +1,13 @@
 """Taking snapshots, and deciding what is recorded."""
 
+from __future__ import annotations
+
 import os
 import re
 import time
-from typing import TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
-from agent_time_machine.resources.escaping import path_text
-from agent_time_machine.resources.models import TakenResult
-from agent_time_machine.resources.results import root_text
+from agent_time_machine.resources.escaping import path_text, valid_text
 from agent_time_machine.resources.wording import iso
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.operations.requests import KeepRecording, Pause, Resume, TakeSnapshot
@@ -15,6 +15,9 @@ from agent_time_machine.store.history.times import parse_span
 from agent_time_machine.store.home import settings
 from agent_time_machine.store.model.errors import BadInput, cannot_write
 from agent_time_machine.store.model.progress import Progress
+
+if TYPE_CHECKING:
+    from agent_time_machine.resources.models import TakenResult
 
 LONGEST_LABEL = 200
 _LONGEST_PAUSE_SECONDS = 366 * 86400
@@ -102,7 +105,7 @@ def pause(ctx: Context, span: str | None) -> PauseResult:
 
 
 def resume(ctx: Context) -> PauseResult:
-    root = root_text(ctx.workspace)  # A folder with no timeline is refused, and is not given one.
+    root = valid_text(str(ctx.workspace.root))  # A folder with no timeline is refused here.
     was_paused = ctx.ask(Resume())
     return {"workspace": root, "paused": False, "was_paused": was_paused, "until": None}
 

@@ -1,11 +1,13 @@
 """Show, ask, apply: the one way in which a command comes to change files or erase history."""
 
+from __future__ import annotations
+
 import sys
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import click
 
-from agent_time_machine.resources.models import PlanResult
 from agent_time_machine.server.actions import plans
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.cli import asking
@@ -16,6 +18,9 @@ from agent_time_machine.server.cli.progress import progress_bar
 from agent_time_machine.server.cli.terminal import dim, is_terminal
 from agent_time_machine.server.cli.views import plan as view
 from agent_time_machine.server.cli.views.patch import patch_lines
+
+if TYPE_CHECKING:
+    from agent_time_machine.resources.models import PlanResult
 
 NOTHING_WRITTEN = "Nothing was written."
 

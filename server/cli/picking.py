@@ -1,8 +1,10 @@
 """Choosing part of a plan at the prompt: hunk by hunk as `git add -p` does, or from a list."""
 
-from collections.abc import Callable, Sequence
+from __future__ import annotations
 
-from agent_time_machine.resources.models import PlanResult
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
 from agent_time_machine.resources.text import worth_listing
 from agent_time_machine.server.actions import plans
 from agent_time_machine.server.actions.context import Context
@@ -11,8 +13,11 @@ from agent_time_machine.server.cli.terminal import say, table
 from agent_time_machine.server.cli.views import plan as view
 from agent_time_machine.server.cli.views.hunks import hunk_lines
 
+if TYPE_CHECKING:
+    from agent_time_machine.resources.models import PlanResult
+
 # Makes the same plan again, of only the hunks with these ids.
-Replan = Callable[[Sequence[str]], PlanResult]
+Replan = Callable[[Sequence[str]], "PlanResult"]
 
 _KEYS = {
     "y": "take back this hunk",

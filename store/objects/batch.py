@@ -4,7 +4,14 @@ from pathlib import Path
 from typing import Self
 
 from agent_time_machine.store.home.quota import RoomLeft
-from agent_time_machine.store.objects.database import BLOB, Database, Object, loose_form, object_id
+from agent_time_machine.store.objects.database import (
+    BLOB,
+    TREE,
+    Database,
+    Object,
+    loose_form,
+    object_id,
+)
 from agent_time_machine.store.objects.packing import LARGEST_PACK, PackWriter
 
 # Past either limit, a pack is cheaper than loose files and the log.
@@ -152,9 +159,9 @@ class Batch:
                 return True
         if self.is_first:
             return self.borrows and self._database.holds(oid)
-        # A small batch's trees are nearly always new, and not worth a search of every pack.
+        # A small batch's commits are new, and its trees too seldom old for a search of every pack.
         if kind != BLOB and not self._packs:
-            return self._database.find_loose(oid) is not None
+            return kind == TREE and self._database.find_loose(oid) is not None
         return self._database.holds(oid) and self._borrowing(oid)
 
     def _borrowing(self, oid: bytes) -> bool:

@@ -5,10 +5,13 @@ whether or not the path still exists. So are an agent's settings. Names are not 
 is when a path changed.
 """
 
+from __future__ import annotations
+
 import contextlib
 import os
 from enum import StrEnum
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from agent_time_machine.store.home.agent_homes import holds_settings
 from agent_time_machine.store.model import paths
@@ -16,13 +19,15 @@ from agent_time_machine.store.model.entries import Area, Change, Entry, is_chunk
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.file_names import is_credential, is_template
 from agent_time_machine.store.objects import chunks
-from agent_time_machine.store.privacy.earlier import IgnoredEarlier
-from agent_time_machine.store.privacy.older_stores import known_credentials
-from agent_time_machine.store.privacy.today import TodaysRules
-from agent_time_machine.store.scanning.fingerprints import Fingerprints
 from agent_time_machine.store.scanning.sqlite_files import database_name
 from agent_time_machine.store.text.windows import text_windows
 from agent_time_machine.store.workspace import Workspace
+
+# These bring the scanner and git's readers with them, which a listing seldom needs.
+if TYPE_CHECKING:
+    from agent_time_machine.store.privacy.earlier import IgnoredEarlier
+    from agent_time_machine.store.privacy.today import TodaysRules
+    from agent_time_machine.store.scanning.fingerprints import Fingerprints
 
 
 class Private(StrEnum):
@@ -47,6 +52,8 @@ class Privacy:
 
     @cached_property
     def fingerprints(self) -> Fingerprints:
+        from agent_time_machine.store.privacy.older_stores import known_credentials
+
         return known_credentials(self.workspace)
 
     def withholds(self, change: Change, *, asked: bool = False) -> Private | None:
@@ -101,10 +108,14 @@ class Privacy:
 
     @cached_property
     def _today(self) -> TodaysRules:
+        from agent_time_machine.store.privacy.today import TodaysRules
+
         return TodaysRules(self.workspace)
 
     @cached_property
     def _earlier(self) -> IgnoredEarlier:
+        from agent_time_machine.store.privacy.earlier import IgnoredEarlier
+
         return IgnoredEarlier(self.workspace)
 
     @cached_property

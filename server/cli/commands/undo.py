@@ -1,11 +1,12 @@
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from agent_time_machine.resources.escaping import printable
-from agent_time_machine.resources.models import PlanResult
 from agent_time_machine.resources.wording import ago, iso
 from agent_time_machine.server.actions import plans
 from agent_time_machine.server.agents import agents
@@ -19,6 +20,9 @@ from agent_time_machine.server.cli.options import conflicts_option, plan_options
 from agent_time_machine.server.cli.terminal import clip, cyan, dim, say
 from agent_time_machine.store.history.newest import SeveralSessions
 from agent_time_machine.store.history.selection import Scope
+
+if TYPE_CHECKING:
+    from agent_time_machine.resources.models import PlanResult
 
 
 @tm_command(

@@ -1,12 +1,17 @@
 """A plan's hunks, and the lines of its conflicts."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from agent_time_machine.resources import text
 from agent_time_machine.resources.escaping import printable
 from agent_time_machine.resources.hunk_results import HunkText
-from agent_time_machine.resources.models import ConflictResult, HunkResult
 from agent_time_machine.server.cli.terminal import bold, dim, green, ident, red, table
+
+if TYPE_CHECKING:
+    from agent_time_machine.resources.models import ConflictResult, HunkResult
 
 _ROWS = 40
 

@@ -1,13 +1,14 @@
 """A plan before it is applied, and its outcome afterwards."""
 
+from __future__ import annotations
+
 import posixpath
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
-from typing import Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from agent_time_machine.resources.escaping import printable
-from agent_time_machine.resources.models import ConflictResult, GapResult, PlanResult, StepResult
 from agent_time_machine.resources.results import MASS_DELETION
 from agent_time_machine.resources.text import gap_reason, partly_written
 from agent_time_machine.resources.wording import count
@@ -24,6 +25,14 @@ from agent_time_machine.server.cli.terminal import (
 )
 from agent_time_machine.server.cli.views.hunks import clash_lines, hunk_list
 from agent_time_machine.store.model.plans import StepNote
+
+if TYPE_CHECKING:
+    from agent_time_machine.resources.models import (
+        ConflictResult,
+        GapResult,
+        PlanResult,
+        StepResult,
+    )
 
 _ROWS = 16
 _VERBS = {
@@ -190,7 +199,7 @@ def _with_far_paths_spelt_out(plan: PlanResult) -> PlanResult:
     lists: Any = plan.copy()
     for name in ("writes", "deletes", "conflicts", "gaps", "hunks"):
         lists[name] = [*map(spelt, lists[name])]
-    return cast(PlanResult, lists)
+    return cast("PlanResult", lists)
 
 
 def _obstacle_rows(

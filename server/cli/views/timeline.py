@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from agent_time_machine.resources import timeline
 from agent_time_machine.resources.escaping import printable
-from agent_time_machine.resources.results import NOT_IN_USE, notable
+from agent_time_machine.resources.results import NOT_IN_USE
 from agent_time_machine.resources.timeline import Event, Group
 from agent_time_machine.resources.wording import ago, count, first_line
 from agent_time_machine.server.cli.terminal import (
@@ -24,6 +24,7 @@ from agent_time_machine.server.cli.terminal import (
     yellow,
 )
 from agent_time_machine.server.cli.views.changes import line_counts
+from agent_time_machine.server.cli.views.gaps import notable
 
 if TYPE_CHECKING:
     from agent_time_machine.resources.models import StatusResult
