@@ -8,6 +8,7 @@ import random
 import shutil
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -15,7 +16,7 @@ from agent_time_machine.server.actions import plans
 from agent_time_machine.server.recorder import starting
 from agent_time_machine.store.model.errors import TimeMachineError
 from agent_time_machine.store.upkeep.locks import upkeep_lock
-from tests.project import Project
+from tests.project import Project, picture
 from tests.store.failures.faults import forked, status_of
 from tests.store.upkeep.stores import assert_sound, ids, prune, saved
 
@@ -99,3 +100,30 @@ def test_nothing_that_was_acknowledged_is_lost(request, victims):
         with upkeep_lock(project.home):  # The recorder prunes too.
             check(project, acknowledged, order)
         assert_sound(project)
+
+
+@pytest.mark.timeout(600)
+def test_a_recorder_that_is_killed_among_12000_files_leaves_no_mode_and_no_alarm(live_project):
+    project = live_project
+    project.write({f"data/{n // 100}/{n}": f"{n}\n" for n in range(12_000)})
+    project.snapshot()
+    whole = picture(project.root)
+    with project.call("rm -rf data", named=["data"]) as removal:
+        shutil.rmtree(project.root / "data")
+    plan, recorder = plans.undo(project.ctx, removal.id), starting.running(project.home)
+
+    with ThreadPoolExecutor(1) as thread:
+        applying = thread.submit(project.apply, plan)
+        # It goes on only in short turns, so that it cannot end between the look and the kill.
+        while not applying.done() and not any(project.root.glob("data/*/*[0-9]")):
+            os.kill(recorder, signal.SIGCONT)
+            time.sleep(0.01)
+            os.kill(recorder, signal.SIGSTOP)
+        os.kill(recorder, signal.SIGKILL)
+        assert isinstance(applying.exception(), TimeMachineError)
+    again = plans.undo(project.ctx, removal.id)
+
+    assert [each["status"] for each in plans.staged(project.ctx)["plans"]] == ["interrupted"]
+    assert project.apply(again)["applied"] and picture(project.root) == whole
+    assert plans.staged(project.ctx)["plans"] == []
+    assert not any("cut short" in each for each in project.json("status")["warnings"])
