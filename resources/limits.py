@@ -4,12 +4,11 @@ import os
 import stat
 
 from agent_time_machine.resources.wording import size
-from agent_time_machine.store.model.entries import Entry, Reason
+from agent_time_machine.store.model.entries import SIZE_LIMITS, Entry, Reason, gap_size
 from agent_time_machine.store.model.file_names import is_credential
 from agent_time_machine.store.workspace import Workspace
 
 _MB = 1 << 20
-_OF_SIZE = (Reason.TOO_LARGE, Reason.IGNORED_LIMIT, Reason.QUOTA)
 
 
 def over_limit(workspace: Workspace, path: bytes, gap: Entry) -> str | None:
@@ -18,12 +17,12 @@ def over_limit(workspace: Workspace, path: bytes, gap: Entry) -> str | None:
         from agent_time_machine.store.scanning.scan import MOST_ENTRIES
 
         return f"past the limit of {MOST_ENTRIES:,} files; exclude others in config.toml"
-    if gap.reason not in _OF_SIZE:
+    if gap.reason not in SIZE_LIMITS:
         return None
     from agent_time_machine.store.scanning.saving import IGNORED_FILE_LIMIT, IGNORED_TOTAL_LIMIT
     from agent_time_machine.store.scanning.sealer import LARGEST_SEALED
 
-    settings, known = workspace.settings(), _size_on_disk(workspace, path, gap)
+    settings, known = workspace.settings(), gap_size(gap) or _size_on_disk(workspace, path, gap)
     its = "" if known is None else f"{size(known)}, "
     if gap.reason is Reason.QUOTA:
         quota = size(int(settings.quota_mb * _MB))
@@ -43,12 +42,14 @@ def over_limit(workspace: Workspace, path: bytes, gap: Entry) -> str | None:
 
 
 def _size_on_disk(workspace: Workspace, path: bytes, gap: Entry) -> int | None:
-    """A gap keeps no size, but its mark tells whether the file there is still that one."""
-    from agent_time_machine.store.scanning.scanned_file import file_gap
+    """A gap of format 1 has no size, but tells whether the file there is still that one."""
+    from agent_time_machine.store.scanning.scanned_file import file_gap, is_same_gap
 
     try:
         status = os.lstat(os.path.join(os.fsencode(workspace.root), path))
     except OSError:
         return None
-    is_same = not gap.mark or file_gap(Reason.TOO_LARGE, gap.area, status)[0].mark == gap.mark
+    is_same = not gap.mark or is_same_gap(
+        gap, file_gap(gap.reason or Reason.TOO_LARGE, gap.area, status)[0]
+    )
     return status.st_size if is_same and not stat.S_ISDIR(status.st_mode) else None

@@ -69,6 +69,9 @@ ROUTINE_GAPS = frozenset(
 )
 
 
+SIZE_LIMITS = frozenset({Reason.TOO_LARGE, Reason.IGNORED_LIMIT, Reason.QUOTA})
+
+
 class Entry(NamedTuple):
     """What one path holds."""
 
@@ -106,6 +109,17 @@ def is_folder(entry: Entry | None) -> bool:
 
 def is_gap(entry: Entry | None) -> bool:
     return entry is not None and entry.kind is Kind.GAP
+
+
+def gap_size(gap: Entry) -> int | None:
+    """The size of a file that was over a limit. It ends the mark, as in "5e1c09af:2048"."""
+    size = gap.mark.partition(":")[2]
+    return int(size) if size.isdecimal() and len(size) < 20 else None
+
+
+def without_size(entry: Entry) -> Entry:
+    """A gap as format 1 has it, and as it is pushed."""
+    return entry._replace(mark=entry.mark.partition(":")[0]) if entry.kind is Kind.GAP else entry
 
 
 def is_ignored(entry: Entry | None) -> bool:

@@ -22,7 +22,13 @@ from agent_time_machine.store.scanning.large_files import (
     marks_of,
 )
 from agent_time_machine.store.scanning.rules import Rules
-from agent_time_machine.store.scanning.scanned_file import Saved, ScannedFile, file_gap, reason_for
+from agent_time_machine.store.scanning.scanned_file import (
+    Saved,
+    ScannedFile,
+    file_gap,
+    is_same_gap,
+    reason_for,
+)
 
 
 class ReadsLarge(Enum):
@@ -119,7 +125,7 @@ class LargeSaver:
             return None
         room = self._batch.room.for_large(reason is Reason.IGNORED_LIMIT).bulk
         fits = sum(status.st_size for status in statuses.values()) <= room
-        if fits or file.before != file_gap(reason, file.area, file.status)[0]:
+        if fits or not is_same_gap(file.before, file_gap(reason, file.area, file.status)[0]):
             return None
         self._batch.refused |= reason is Reason.QUOTA
         return reason

@@ -22,7 +22,13 @@ from agent_time_machine.store.scanning import sqlite_files
 from agent_time_machine.store.scanning.index import Index
 from agent_time_machine.store.scanning.large_saver import LargeSaver, ReadsLarge
 from agent_time_machine.store.scanning.rules import Rules
-from agent_time_machine.store.scanning.scanned_file import Saved, ScannedFile, file_gap, reason_for
+from agent_time_machine.store.scanning.scanned_file import (
+    Saved,
+    ScannedFile,
+    file_gap,
+    is_same_gap,
+    reason_for,
+)
 from agent_time_machine.store.scanning.sealer import LARGEST_SEALED
 
 # A larger ignored file counts as large. The smaller ones share the total.
@@ -206,7 +212,7 @@ class Saver:
         if (
             before is not None
             and before.reason is Reason.QUOTA
-            and before == file_gap(Reason.QUOTA, file.area, file.status)[0]
+            and is_same_gap(before, file_gap(Reason.QUOTA, file.area, file.status)[0])
             and not (file.named or self._batch.has_room_for(largest))
         ):
             self._batch.refused = True

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from agent_time_machine.store.model import paths
-from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason, is_folder
+from agent_time_machine.store.model.entries import SIZE_LIMITS, Area, Entry, Kind, Reason, is_folder
 from agent_time_machine.store.model.file_names import is_credential
 from agent_time_machine.store.model.former import is_file
 from agent_time_machine.store.model.progress import Progress
@@ -26,7 +26,7 @@ from agent_time_machine.store.scanning.index import STALE, Folder, Index
 from agent_time_machine.store.scanning.large_saver import ReadsLarge
 from agent_time_machine.store.scanning.rules import NOT_LISTED, Rules, Scope
 from agent_time_machine.store.scanning.saving import IGNORED_FILE_LIMIT, TRANSIENT, Saver
-from agent_time_machine.store.scanning.scanned_file import ScannedFile
+from agent_time_machine.store.scanning.scanned_file import ScannedFile, is_same_gap
 
 MOST_ENTRIES = 2_000_000
 NOT_SCANNED = Entry(Kind.GAP, reason=Reason.PENDING)
@@ -378,6 +378,8 @@ class Scan:
                 self._set_entry(visit, member, None, None)
                 continue
             entry, read = saved
+            if entry.reason in SIZE_LIMITS and (was := file.before_beside(member)):
+                entry = was if is_same_gap(was, entry) else entry
             stale = entry.reason in TRANSIENT or is_fresh(read, now)
             self._set_entry(visit, member, entry, STALE if stale else stamp_of(read), read)
             if entry.reason is Reason.CHANGING:

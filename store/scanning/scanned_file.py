@@ -6,7 +6,14 @@ import zlib
 from collections.abc import Callable
 from typing import NamedTuple
 
-from agent_time_machine.store.model.entries import Area, Entry, Kind, Reason
+from agent_time_machine.store.model.entries import (
+    SIZE_LIMITS,
+    Area,
+    Entry,
+    Kind,
+    Reason,
+    without_size,
+)
 from agent_time_machine.store.platform.folders import OpenFolder
 
 
@@ -35,5 +42,11 @@ def reason_for(error: Exception) -> Reason:
 
 
 def file_gap(reason: Reason, area: Area, status: os.stat_result) -> tuple[Entry, os.stat_result]:
-    mark = zlib.crc32(b"%d %d" % (status.st_size, status.st_mtime_ns))
-    return Entry(Kind.GAP, area=area, reason=reason, mark=f"{mark:08x}"), status
+    version = zlib.crc32(b"%d %d" % (status.st_size, status.st_mtime_ns))
+    size = f":{status.st_size}" if reason in SIZE_LIMITS else ""
+    return Entry(Kind.GAP, area=area, reason=reason, mark=f"{version:08x}{size}"), status
+
+
+def is_same_gap(before: Entry | None, gap: Entry) -> bool:
+    """Whether both stand for one version of a file, although `before` may lack its size."""
+    return before in (gap, without_size(gap))

@@ -17,6 +17,7 @@ from agent_time_machine.store.model.entries import (
     is_chunked,
     is_ignored,
     split_chunked,
+    without_size,
 )
 from agent_time_machine.store.model.errors import CannotWrite, Damaged
 from agent_time_machine.store.model.file_names import is_credential
@@ -70,7 +71,7 @@ class StateFilter:
         if _VERSION_CONTROL.fullmatch(layout.HIDDEN_ON_HFS.sub(b"", paths.split(path)[1])):
             return _gap(Reason.VERSION_CONTROL), 1
         if entry.kind is Kind.GAP:
-            return entry._replace(mark=entry.mark[:16]), 1
+            return entry._replace(mark=without_size(entry).mark[:16]), 1
         if why := self._why_private(path, entry):
             if why is Private.SECRET:
                 self.holding_secrets.add(path)

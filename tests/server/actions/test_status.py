@@ -92,3 +92,13 @@ def test_unsaved_files_are_counted_whole_and_each_has_its_figures(project):
     )
     said = project.tm("list").stdout
     assert "d1/big and 68 more" in said
+
+
+def test_an_unsaved_file_keeps_its_size_once_it_is_gone(project):
+    project.configure("max_file_mb = 0.001")
+    project.snapshot({"big": "x" * 2048})
+    removal = project.edit({"big": None})
+
+    (lost,) = project.json("undo", removal, "--dry-run")["gaps"]
+
+    assert "2.0 KB, larger than max_file_mb (1.0 KB)" in lost["detail"]
