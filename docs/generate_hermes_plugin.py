@@ -20,7 +20,7 @@ POINTERS = {
 def schemas() -> list[dict[str, object]]:
     """What any agent is offered, without `workspace`: that is always the conversation's."""
     found = []
-    for name, tool in discover(client_approves=False).tools.items():
+    for name, tool in discover(client_approves=False).tools_for(hosts_apps=False).items():
         parameters = dict(tool.signature.input_schema)
         parameters["properties"] = {
             key: field for key, field in parameters["properties"].items() if key != "workspace"

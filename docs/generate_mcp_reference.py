@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from agent_time_machine.server.cli.mcp_server import offered
-from agent_time_machine.server.mcp.registry import Prompt, Tool
+from agent_time_machine.server.mcp.registry import Prompt, Registry, Tool
 
 PAGE = Path(__file__).with_name("mcp-reference.md")
 
@@ -34,7 +34,7 @@ def page() -> str:
     everything, for_agents = offered(client_approves=True), offered(client_approves=False)
     blocks = [INTRODUCTION, "## Tools"]
     for name, tool in everything.tools.items():
-        blocks += _tool(name, tool, for_agents=name in for_agents.tools)
+        blocks += _tool(name, tool, _offered(name, for_agents))
     resources = [
         (f"`{each.template}`", f"`{each.mime_type}`" if each.mime_type else "varies",
          "yes" if each.changes else "", each.description)
@@ -50,11 +50,16 @@ def page() -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def _tool(name: str, tool: Tool, *, for_agents: bool) -> Iterator[str]:
+def _offered(name: str, for_agents: Registry) -> str:
+    if name in for_agents.for_the_app:
+        return " Offered only to the MCP App, and under `--approve client`."
+    return "" if name in for_agents.tools else " Offered only under `--approve client`."
+
+
+def _tool(name: str, tool: Tool, offered: str) -> Iterator[str]:
     yield f"### {name}"
     yield tool.description
     yield from _arguments(tool)
-    offered = "" if for_agents else " Offered only under `--approve client`."
     fields = _names(tool.signature.output_schema["properties"])
     yield f"{EFFECTS[tool.effect]}{offered} Returns {fields}."
 

@@ -10,7 +10,7 @@ class Reader(StrEnum):
     CHAT = "chat"  # a person who types `/tm` in an agent's chat
     MODEL = "model"
     PAGE = "page"  # the timeline, where its host lets it speak for the person
-    APP = "app"  # the timeline as an MCP App, which has no boxes to tick
+    APP = "app"  # the timeline as an MCP App, which cannot approve or force
 
 
 CHAT_COMMANDS = frozenset(

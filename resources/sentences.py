@@ -53,7 +53,6 @@ _CONFLICTS: _Table = {
         _SAME_LINES + "{force_joins:?; --force joins the two}",
         model=_SAME_LINES + "{force_joins:?; the user can have the two joined, in a terminal}",
         page=_SAME_LINES + "{force_joins:?; “Take it back” joins the two}",
-        app=_SAME_LINES,
     ),
     Conflict.MOVED_SINCE: (
         "a later change{caused_by:?, {caused_by},} moved this where it cannot be followed whole"

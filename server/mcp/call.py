@@ -25,7 +25,7 @@ _LONGEST_NAME = 60
 
 
 def reader_of(request: ServerRequestContext[Any], by_person: bool = False) -> Reader:
-    """Who reads the answer. It changes only words, so any client may say."""
+    """Who reads the answer. It approves nothing, so any client may say."""
     meta: Mapping[str, Any] = request.meta or {}
     if (named := meta.get("tm/reader")) in (Reader.PAGE, Reader.APP):
         return Reader(named)
@@ -81,6 +81,11 @@ class Call:
     @property
     def by_person(self) -> bool:
         return self._trusted.get("tm/approved") is True
+
+    @property
+    def is_from_the_app(self) -> bool:
+        """No model can claim it. Any client can, so it is never enough for a write."""
+        return reader_of(self.request) is Reader.APP
 
     def require_person(self) -> None:
         if not self.by_person:

@@ -15,6 +15,7 @@ from agent_time_machine.server.mcp.call import Call
 from agent_time_machine.server.mcp.fitting import Result
 from agent_time_machine.server.mcp.schemas import Signature
 
+APPS = "io.modelcontextprotocol/ui"
 # "records" adds to the timeline or the plans; "destroys" can change files or erase history.
 Effect = Literal["reads", "records", "sends", "destroys"]
 # Takes what was typed so far, and the arguments that are already filled in.
@@ -64,6 +65,8 @@ class Registry:
     # True under `--approve client`.
     client_approves: bool
     tools: dict[str, Tool] = field(default_factory=dict)
+    # Tools that are listed only to a host of MCP Apps, which keeps them from its model.
+    for_the_app: set[str] = field(default_factory=set)
     tool_meta: dict[str, dict[str, Any]] = field(default_factory=dict)
     resources: list[Resource] = field(default_factory=list)
     prompts: dict[str, Prompt] = field(default_factory=dict)
@@ -87,6 +90,10 @@ class Registry:
         if name in self.tools:
             raise ValueError(f"{name} is registered twice")
         self.tools[name] = Tool(title, _described(run), run, render, effect, Signature(name, run))
+
+    def tools_for(self, *, hosts_apps: bool) -> dict[str, Tool]:
+        hidden = () if hosts_apps else self.for_the_app
+        return {name: tool for name, tool in self.tools.items() if name not in hidden}
 
     def annotate(self, tool: str, meta: Mapping[str, Any]) -> None:
         """Adds to the `_meta` of a tool, which any module may register, earlier or later."""

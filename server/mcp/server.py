@@ -19,7 +19,7 @@ from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 
 from agent_time_machine.server.mcp import approval, failures, fitting
 from agent_time_machine.server.mcp.call import Call, reader_of
-from agent_time_machine.server.mcp.registry import Content, Registry
+from agent_time_machine.server.mcp.registry import APPS, Content, Registry
 from agent_time_machine.server.mcp.schemas import suggestion
 from agent_time_machine.server.mcp.subscriptions import Subscriptions
 from agent_time_machine.server.mcp.workspaces import Workspaces
@@ -100,6 +100,8 @@ class TimeMachineServer(Server[Any]):
         return tool.signature.input_schema if tool else None
 
     async def _list_tools(self, request: _Request, params: _Page) -> types.ListToolsResult:
+        declared = request.session.client_capabilities
+        hosts_apps = declared is not None and APPS in (declared.extensions or ())
         tools = [
             types.Tool(
                 name=name,
@@ -114,7 +116,7 @@ class TimeMachineServer(Server[Any]):
                 ),
                 _meta=self._registry.tool_meta.get(name),
             )
-            for name, tool in self._registry.tools.items()
+            for name, tool in self._registry.tools_for(hosts_apps=hosts_apps).items()
         ]
         return types.ListToolsResult(tools=tools)
 
@@ -125,7 +127,7 @@ class TimeMachineServer(Server[Any]):
 
         def run(call: Call) -> types.CallToolResult:
             if (tool := tools.get(params.name)) is None:
-                hint = suggestion(params.name, tools)
+                hint = suggestion(params.name, self._registry.tools_for(hosts_apps=False))
                 raise BadInput(f"There is no tool {params.name!r}.", hint=hint)
             arguments = tool.signature.check(params.arguments or {})
             call.workspace = arguments.pop("workspace") or call.workspace

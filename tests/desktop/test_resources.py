@@ -113,7 +113,8 @@ def test_only_a_person_dismisses_a_plan_and_only_one_that_wrote_nothing(project,
     plan = plans.stage(project.ctx, plans.undo(project.ctx, project.edit({"a": "2"}))["id"])
 
     assert "time_machine_dismiss" not in agent.tools()
-    assert "Only a person" in page.error("dismiss", plan_id=plan["id"])
+    for client in (agent, page):
+        assert "Only a person" in client.error("dismiss", plan_id=plan["id"])
     assert page.call("dismiss", plan_id=plan["id"], _meta=PERSON)["status"] == "previewed"
     assert page.json("tm://plans") == {"plans": []} and project.files() == {"a": "2"}
 

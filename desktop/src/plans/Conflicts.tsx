@@ -2,7 +2,6 @@ import { useState } from "react";
 import type { Clash, Conflict, Plan } from "../mcp/results";
 import { Button } from "../parts/controls";
 import { Prose } from "../parts/states";
-import { useShell } from "../shell";
 import { capital, count, oneLine, printable } from "../wording";
 import { stepsOf, type Spot } from "./review";
 import { LaterChange } from "./Standing";
@@ -52,7 +51,6 @@ export function Conflicts({ plan, choosing }: { plan: Plan; choosing?: Choosing 
 }
 
 function Place(props: { conflict: Conflict; clash?: Clash; choosing?: Choosing }) {
-  const { api } = useShell();
   const { conflict, clash, choosing } = props;
   const spot: Spot = [conflict.path, clash?.line ?? 0];
   const name = oneLine(conflict.path || ".") + (clash?.line ? `:${clash.line}` : "");
@@ -66,18 +64,15 @@ function Place(props: { conflict: Conflict; clash?: Clash; choosing?: Choosing }
       <div className="actions">
         <strong className="mono where">{name}</strong>
         <span className="verdicts">
-          {offered.map(
-            ([each, words]) =>
-              (api.approves || each === "kept") && (
-                <Button
-                  key={each}
-                  aria-pressed={verdict === each}
-                  onClick={() => choosing!.decide([spot], each)}
-                >
-                  {words}
-                </Button>
-              ),
-          )}
+          {offered.map(([each, words]) => (
+            <Button
+              key={each}
+              aria-pressed={verdict === each}
+              onClick={() => choosing!.decide([spot], each)}
+            >
+              {words}
+            </Button>
+          ))}
         </span>
       </div>
       <p>

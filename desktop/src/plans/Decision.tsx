@@ -111,7 +111,7 @@ export function Decision({ first }: { first: Review }) {
   const canApply = !busy && !behind && stepsOf(plan).length > 0 && !ran;
   const footer = (
     <>
-      {waits && api.approves && (
+      {waits && (
         <Button disabled={busy} onClick={() => dismiss(waits.id)}>
           Dismiss
         </Button>

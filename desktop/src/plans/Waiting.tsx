@@ -58,7 +58,7 @@ function Plan({ plan }: { plan: PlanState }) {
       ) : (
         <Button onClick={() => open(review(id))}>Review</Button>
       )}
-      {(stale || cutShort) && api.approves && <Button onClick={dismiss}>Dismiss</Button>}
+      {(stale || cutShort) && <Button onClick={dismiss}>Dismiss</Button>}
     </span>
   );
   return (

@@ -56,7 +56,8 @@ def state(call: Call, plan: str) -> str:
 def again(call: Call, plan: str) -> str:
     """For the timeline interface only: a preview of the same for today's files."""
     chosen = _choices(call)
-    if chosen.overridden or chosen.ignored:
+    # Choices come in `_meta`, which no model writes, and what they give is only a preview.
+    if chosen.ignored:
         call.require_person()
     request = PlanAgain(
         plan_id=plan,

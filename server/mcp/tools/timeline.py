@@ -13,16 +13,17 @@ from agent_time_machine.resources import text
 from agent_time_machine.resources.models import PlanResult
 from agent_time_machine.server.actions import overview, plans, status
 from agent_time_machine.server.mcp.call import Call
-from agent_time_machine.server.mcp.registry import Registry
+from agent_time_machine.server.mcp.registry import APPS, Registry
 
 _APP = "ui://tm/timeline"
 _APP_TYPE = "text/html;profile=mcp-app"
 _JSON = "application/json"
+_DISMISS = "time_machine_dismiss"
 
 
 def register(registry: Registry) -> None:
     add = registry.resource
-    registry.extensions["io.modelcontextprotocol/ui"] = {}
+    registry.extensions[APPS] = {}
     add(_APP, app, name="timeline-app", mime_type=_APP_TYPE, meta={"ui": {"prefersBorder": True}})
     registry.annotate("time_machine_list_snapshots", {"ui": {"resourceUri": _APP}})
     add("tm://ui/overview", read_overview, name="ui-overview", mime_type=_JSON)
@@ -30,13 +31,10 @@ def register(registry: Registry) -> None:
         # A command may have printed an ignored file, and other projects are no agent's business.
         add("tm://ui/output/{run}", output, name="ui-output", mime_type="text/plain")
         add("tm://ui/workspaces", workspaces, name="ui-workspaces", mime_type=_JSON)
-        registry.tool(
-            "time_machine_dismiss",
-            dismiss,
-            title="Dismiss a plan",
-            render=text.plan,
-            effect="records",
-        )
+    else:
+        registry.for_the_app.add(_DISMISS)
+        registry.annotate(_DISMISS, {"ui": {"visibility": ["app"]}})
+    registry.tool(_DISMISS, dismiss, title="Dismiss a plan", render=text.plan, effect="records")
 
 
 def app(call: Call) -> str:
@@ -64,5 +62,6 @@ def dismiss(
     call: Call, plan_id: Annotated[str, Field(min_length=1, description="A plan's `id`.")]
 ) -> PlanResult:
     """Stop a plan from waiting for approval, or to be finished. No file changes."""
-    call.require_person()
+    if not call.is_from_the_app:
+        call.require_person()
     return plans.dismiss(call.ctx, plan_id)

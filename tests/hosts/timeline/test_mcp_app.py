@@ -4,7 +4,9 @@ from contextlib import ExitStack
 
 import pytest
 from mcp import StdioServerParameters
+from mcp.client import advertise
 
+from agent_time_machine.server.actions import plans
 from tests.desktop import story
 from tests.hosts import installs
 from tests.hosts.timeline import errands
@@ -13,6 +15,7 @@ from tests.project import TM
 from tests.server.mcp.clients import DECLINE, YES, Agent
 
 ASK = "Ask to apply"
+HOSTS_APPS = advertise("io.modelcontextprotocol/ui", {"mimeTypes": ["text/html;profile=mcp-app"]})
 EVERYTHING = {"serverTools": {}, "serverResources": {}}
 
 
@@ -30,7 +33,7 @@ def open_app(page, project, host_script):
             command = [*TM[1:], "-C", str(project.root), "serve", *flags]
             environment = installs.bare_environment()
             server = StdioServerParameters(command=TM[0], args=command, env=environment)
-            agent = stack.enter_context(Agent(server, answer=answer))
+            agent = stack.enter_context(Agent(server, answer=answer, extensions=[HOSTS_APPS]))
 
             def relay(method, params):
                 client, meta = agent.client, params.get("_meta")
@@ -83,6 +86,33 @@ def test_its_button_approves_nothing_even_on_a_server_that_trusts_its_client(
     project.tm(*command, "--yes")
     person.sees("Applied: ", "1 file written")
     assert project.files() == before | {"api/price.py": story.PRICE}
+
+
+def test_a_conflict_is_taken_back_once_the_host_asked_and_a_stale_plan_is_dismissed(
+    open_app, project
+):
+    project.snapshot({"a.py": "x = 1\n", "b.py": "y = 1\n"})
+    plans.stage(project.ctx, plans.undo(project.ctx, project.edit({"b.py": "y = 2\n"}))["id"])
+    project.edit({"a.py": "x = 2\n"})
+    project.snapshot({"a.py": "x = 3\n", "b.py": "y = 3\n"})
+    person, agent = open_app(answer=YES)
+    waiting = person.ui.get_by_role("region", name="Waiting plans")
+
+    assert agent.tools()["time_machine_dismiss"].meta == {"ui": {"visibility": ["app"]}}
+    expect(waiting).to_contain_text("Out of date")
+    person.press("Dismiss", waiting)
+    expect(waiting).to_have_count(0)
+
+    person.row("Edit a.py").click()
+    person.press("Undo call")
+    person.press("Take it back")
+    person.sees("1 file to write")
+    person.inspect("app-conflict")
+    assert agent.questions == []
+    person.apply(ASK)
+
+    assert ["Later work is overwritten" in asked.message for asked in agent.questions] == [True]
+    assert project.files() == {"a.py": "x = 1\n", "b.py": "y = 3\n"}
 
 
 def test_a_no_writes_nothing_and_small_pages_still_give_a_whole_diff(open_app, project):

@@ -6,7 +6,6 @@ import re
 import subprocess
 
 import pytest
-from mcp import MCPError
 
 from agent_time_machine.server.actions import deciding, plans
 from agent_time_machine.server.actions.status import status
@@ -14,7 +13,7 @@ from agent_time_machine.server.operations.requests import LeaveOut, PlanAgain
 from agent_time_machine.store.model.errors import StalePlan
 from tests.project import Project
 from tests.server.events.dialects import Claude
-from tests.server.mcp.clients import in_memory
+from tests.server.mcp.clients import DECLINE, in_memory
 
 
 def text(**changed):
@@ -112,7 +111,7 @@ def test_a_conflict_with_no_lines_is_decided_for_its_file_alone(project):
     assert project.files() == {"a": "1", "c": "mine too\n"}
 
 
-def test_only_a_person_has_later_work_give_way(project):
+def test_later_work_gives_way_only_in_a_plan_that_a_person_is_asked_about(project):
     project.snapshot({"a": "x = 1\n"})
     edit = project.edit({"a": "x = 2\n"})
     project.snapshot({"a": "x = 3\n"})
@@ -120,12 +119,15 @@ def test_only_a_person_has_later_work_give_way(project):
     plain, forced = (plans.undo(project.ctx, edit, force=force)["id"] for force in (False, True))
     claims = {"tm/approved": True, "tm/force": True}
 
-    with in_memory(project.root) as agent:
+    with in_memory(project.root, answer=DECLINE) as agent:
         read = functools.partial(agent.client.read_resource, meta=claims)
         assert not json.loads(agent.run(read, uri(forced)).contents[0].text)["plan"]["writes"]
         claims["tm/choices"] = {"overridden": [["a", 1]]}
-        with pytest.raises(MCPError, match="Only a person"):
-            agent.run(read, uri(plain))
+        decided = json.loads(agent.run(read, uri(plain)).contents[0].text)["plan"]
+        assert not agent.call("apply", plan_id=decided["id"], _meta=claims)["applied"]
+
+    assert "Later work is overwritten" in agent.questions[0].message
+    assert project.files() == {"a": "x = 3\n"}
 
 
 @pytest.mark.slow

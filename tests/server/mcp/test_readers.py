@@ -10,7 +10,7 @@ from agent_time_machine.resources.readers import TOOLS
     [
         (None, "; the user can have the two joined, in a terminal"),
         ({"tm/reader": "page"}, "; “Take it back” joins the two"),
-        ({"tm/reader": "app"}, ""),
+        ({"tm/reader": "app"}, "; “Take it back” joins the two"),
         ({"tm/approved": True}, "; --force joins the two"),
     ],
 )

@@ -20,7 +20,7 @@ def other(tmp_path, project):
 def test_no_tool_reaches_a_project_that_was_not_allowed(good, other, connect):
     agent = connect(answer=YES)
 
-    for name, tool in registry(client_approves=False).tools.items():
+    for name, tool in registry(client_approves=False).tools_for(hosts_apps=False).items():
         required = dict.fromkeys(tool.signature.input_schema.get("required", ()), "start")
         short = name.removeprefix("time_machine_")
         said = agent.error(short, workspace=str(other.root), **required)
