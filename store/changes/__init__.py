@@ -32,8 +32,9 @@ refusal. Modes, folders and content that was never saved are the caller's busine
     deltas, summing, passing   what one step did, and several
     interleaving               two sides' new lines at one place
     splitting                  an undo of several calls, as two steps
-    patches, placing, renaming, restyling, crossing, checks, carrying
+    patches, placing, renaming, restyling, entangling, crossing, checks, carrying
                                a hunk's way to today
+    mentions                   which hunk uses what another defines
     tying, resolving, blaming, rebasing, presence
                                what callers ask for
 """

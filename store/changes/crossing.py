@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import chain, pairwise
 
 from agent_time_machine.store.changes.correspondence import Correspondence, correspondence
+from agent_time_machine.store.changes.entangling import is_relied_on, is_set_again
 from agent_time_machine.store.changes.lineage import Leg, Lineage
 from agent_time_machine.store.changes.moves import FileChange, moved_blocks
 from agent_time_machine.store.changes.names import bound, bound_in, defined_names
@@ -56,13 +57,15 @@ class Crossing:
                 yield from self._carry(some)
         for patch, _ in self._grown(disputed, self._spans):
             now = self._new[patch.start : patch.end]
-            if now == patch.wanted and patch.conflict is not ConflictKind.MOVED:
+            is_new = self._changes(now, patch, disputed)
+            if is_new and now == patch.wanted and patch.conflict is not ConflictKind.MOVED:
                 patch = patch.applied_by(self._step)
-            elif now == patch.base and self._changes(now, patch, disputed):
+            elif is_new and now == patch.base:
                 patch = patch._replace(conflict=None, caused_by=None)
             yield self._change, patch
 
     def _changes(self, now: bytes, patch: Patch, before: list[Patch]) -> bool:
+        """A step that changes nothing at a conflict's place does not settle it."""
         return not any(p.ids == patch.ids and self._old[p.start : p.end] == now for p in before)
 
     def _carry(self, patches: list[Patch]) -> Iterator[tuple[FileChange, Patch]]:
@@ -143,14 +146,30 @@ class Crossing:
             (len(self._spans) > 1 and self._has_moves)
             or bool(self._replaced and not self._replaced.isdisjoint(NAME.findall(patch.wanted)))
             or self._needs_lost_binding(patch, _coming(patch))
+            or self._is_entangled(patch)
         )
+
+    def _is_entangled(self, patch: Patch) -> bool:
+        near = touching(self._spans, patch.start, patch.end)
+        if not near or patch.is_gone or syntax_of(self._change.path) is Syntax.PROSE:
+            return False
+        in_block = touching(self._spans, *self._block(patch))
+        return is_set_again(patch, *self._texts(near)) or is_relied_on(
+            patch, *self._texts(in_block)
+        )
+
+    def _texts(self, spans: Sequence[Span]) -> tuple[bytes, bytes]:
+        """All that they removed, and all that they added."""
+        removed = b"".join(self._old[a:b] for a, b, _, _ in spans)
+        return removed, b"".join(self._new[c:d] for _, _, c, d in spans)
 
     def _needs_lost_binding(self, patch: Patch, words: set[bytes]) -> bool:
         """The step rewrote the definition of a name that comes back: `n` is `self.n` now."""
         is_code = syntax_of(self._change.path) is not Syntax.PROSE
         for a, b, c, d in self._spans if words and is_code else ():
             removed = self._old[a:b]
-            if c == d or words.isdisjoint(NAME.findall(removed)):
+            is_beside = a <= patch.end and patch.start <= b
+            if (c == d and not is_beside) or words.isdisjoint(NAME.findall(removed)):
                 continue
             start, end = self._block(patch)
             lost = words & bound_in(removed) if start <= a < end or not width(removed) else ()
@@ -237,6 +256,8 @@ class Crossing:
         ):
             return change, patch._replace(conflict=ConflictKind.RENAMED)
         named = patch._replace(wanted=wanted)
+        if not is_moved and self._is_entangled(patch):
+            return change, named._replace(conflict=ConflictKind.EDITED)
         if not is_moved and not self._is_disturbed(patch):
             return change, shifted(named, self._spans)
         if place := placing.place(named):

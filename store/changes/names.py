@@ -33,6 +33,7 @@ _INTRODUCED = re.compile(rb"\b(?:var|let(?:\s+mut)?|const|local|as)\s+" + _NAME)
 _LOOP = re.compile(rb"\bfor\s+\(?([\w\x80-\xff\s,()]+?)\s+in\b")
 _ASSIGNED = re.compile(rb"([^=(]*?)(?::[^=(]+)?(?<![-+*/%&|^<>!]):?=(?![=>])(?!.*,\s*$)")
 _LAST_NAME = re.compile(rb"(?:^|[\s*&@(]|\b(?:self|this)\.)%s\s*$" % _NAME)
+_KEY = re.compile(rb"""(?m)^[ \t]*+['"]?([\w.-]++)['"]?[ \t]*+(?::=?|=(?!=))[ \t]*+\S""")
 _OPERATORS = set(b"in of instanceof typeof new return await yield case else void as".split())
 _LONGEST_LINE = 500
 
@@ -70,9 +71,17 @@ def bound(line: bytes) -> set[bytes]:
 
 def bound_in(data: bytes) -> set[bytes]:
     """With what is imported."""
+    return imported(data).union(*map(bound, data.splitlines()))
+
+
+def imported(data: bytes) -> set[bytes]:
     imports = rb"(?m)^[ \t]*(?:from \S+ )?import ([^\n]*?)(?: from .*)?$"
-    found = {*NAME.findall(re.sub(rb"[\w.]+ as ", b"", b" ".join(re.findall(imports, data))))}
-    return found.union(*map(bound, data.splitlines()))
+    return {*NAME.findall(re.sub(rb"[\w.]+ as ", b"", b" ".join(re.findall(imports, data))))}
+
+
+def keys_in(data: bytes) -> set[bytes]:
+    """What starts a line and is given a value there: `"size": 5`, `size: 5`, `size = 5`."""
+    return set(_KEY.findall(data))
 
 
 def is_field(line: bytes, name: bytes) -> bool:

@@ -26,7 +26,8 @@ from agent_time_machine.store.changes.tokens import (
 from agent_time_machine.store.text.lines import split_lines
 
 _CONTINUES = re.compile(rb"\s*(?:[.(\[?:+&|`]|(?:\} )?(?:else|elif|except|finally|catch)\b)")
-_SECTION = re.compile(rb"\[.*\]\s*$|(?:Host|Match) ")
+_SECTION = re.compile(rb"\[.*\]\s*$|(?:Host|Match|FROM) |---\s*$")
+_HEADING = re.compile(rb"#+(?= )")
 _COMMENT = re.compile(rb"\s*(?:#|//)")
 _LEADS_IN = re.compile(
     rb"^\s*(?:@|#|//)|[:{(\[\\=+&|]\s*$|^[\s}]*(?:if|for|while|else)\b[^;]*$|^\s*for\b.*\)\s*$"
@@ -135,17 +136,34 @@ class Placing:
         # The new line would be left with an ending that the file no longer has.
         if len(base) == len(wanted) > 1 and _is_crlf(base[0]) != _is_crlf(wanted[0]):
             return is_new_below or is_new_above
+        if is_new_below and self._loses_heading(was, wanted, new.lines[below]):
+            return True
         if wanted and all(shape(base[end]) == shape(wanted[end]) for end in (0, -1)):
             return False
         if is_new_below:
-            line = new.lines[below]
+            # A comment may stand at any depth, so the line that it is about tells.
+            rest = (line for line in new.lines[below:] if line.strip())
+            code = (line for line in rest if not _COMMENT.match(line))
+            is_prose, first = self.old.syntax is Syntax.PROSE, new.lines[below]
+            line = first if is_prose else max(first, next(code, first), key=width)
             depth = min((width(new.lines[at]) for at in core if new.tokens[at]), default=0)
             if width(line) > depth or (width(line) == depth and _CONTINUES.match(line)):
                 return True
-            # Without indentation to go by, a new line may belong to a section that these open.
-            if self.old.syntax is Syntax.LINES and any(map(_SECTION.match, base)):
-                return True
         return is_new_above and not wanted and bool(_LEADS_IN.search(new.lines[above]))
+
+    def _loses_heading(self, was: range, wanted: list[bytes], below: bytes) -> bool:
+        """Without indentation to go by, a new line belongs to the section that these lines open."""
+        base = [self.old.lines[at] for at in was if at not in self.old.fenced]
+        if self.old.syntax is Syntax.LINES:
+            opened, kept = (sum(map(bool, map(_SECTION.match, side))) for side in (base, wanted))
+            return opened > kept and not _SECTION.match(below)
+        if self.old.syntax is not Syntax.PROSE:
+            return False
+        were, are, new = (
+            [len(mark[0]) for mark in map(_HEADING.match, side) if mark]
+            for side in (base, wanted, [below])
+        )
+        return len(were) > len(are) and not (new and new[0] <= min(were))
 
     def _neighbour(self, at: int) -> Match | None:
         if not 0 <= at < len(self.old.lines):

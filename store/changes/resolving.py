@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from codecs import BOM_UTF8
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
 from agent_time_machine.store.changes.blobs import Blobs, Oid
 from agent_time_machine.store.changes.carrying import Carried, CarriedHunk
-from agent_time_machine.store.changes.deltas import Action
+from agent_time_machine.store.changes.checks import breaks_syntax, parses
+from agent_time_machine.store.changes.deltas import Action, Hunk
 from agent_time_machine.store.changes.patches import BY_PLACE, ConflictKind, Patch, apply
 from agent_time_machine.store.changes.tying import Tie, TieKind, held_back, ties
 from agent_time_machine.store.text.close_merge import merge_closely
@@ -96,14 +97,41 @@ def _held(
     staying = [*carried.unselected, *(hunk for one, _ in conflicts for hunk in one.hunks)]
     if not staying or not going:
         return {}
-    among = ties([*staying, *(hunk for one in going for hunk in one.hunks)], blobs)
+    today = {id: one.today for one, _ in conflicts for id in one.patch.ids}
+    among = ties([*staying, *(hunk for one in going for hunk in one.hunks)], blobs, today)
     in_conflict = {one.path: one.patch.ids[0] for one, way in conflicts if way is OnConflict.LEAVE}
     for one in going:
         ids = one.patch.ids
         among += [Tie(a, b, TieKind.FILE) for a in ids for b in ids if a != b]
         if one.path in in_conflict:
             among += [Tie(id, in_conflict[one.path], TieKind.FILE) for id in ids]
-    return held_back({hunk.id for hunk in staying}, among)
+    # Whoever asks for markers will mend that file by hand.
+    marked = {one.path for one, way in conflicts if way is OnConflict.MARKERS}
+    while True:
+        held = held_back({hunk.id for hunk in staying}, among)
+        free = [one for one in going if held.keys().isdisjoint(one.patch.ids)]
+        left = [*staying, *(hunk for one in going for hunk in one.hunks if hunk.id in held)]
+        if not (more := [*_syntax_ties([o for o in free if o.path not in marked], left, blobs)]):
+            return held
+        among += more
+
+
+def _syntax_ties(going: list[CarriedHunk], staying: list[Hunk], blobs: Blobs) -> Iterator[Tie]:
+    """A `try:` does not go without its `except:`. What parses on its own still goes."""
+    others = {hunk.file: hunk.id for hunk in staying if hunk.action is Action.EDIT}
+    by_file: dict[tuple[bytes, Oid], list[CarriedHunk]] = {}
+    for one in going:
+        if one.action is Action.EDIT and one.hunks[0].file in others and not one.patch.conflict:
+            by_file.setdefault((one.path, one.oid), []).append(one)
+    for (path, oid), some in by_file.items():
+        data = blobs.data(oid)
+        if blobs.has_tokens(oid) and breaks_syntax(
+            path, data, apply(data, (o.patch for o in some))
+        ):
+            at_fault = [o for o in some if not parses(path, apply(data, [o.patch]))] or some
+            for one in at_fault:
+                needs = others[one.hunks[0].file]
+                yield from (Tie(id, needs, TieKind.SYNTAX) for id in one.patch.ids)
 
 
 def _needs_markers(one: CarriedHunk, blobs: Blobs) -> bool:

@@ -13,6 +13,7 @@ from agent_time_machine.store.changes.patches import Patch
 from agent_time_machine.store.changes.placing import Place
 from agent_time_machine.store.changes.tokens import Syntax, Text, indent_of, letters, width
 from agent_time_machine.store.text.close_merge import merge_closely
+from agent_time_machine.store.text.lines import split_lines
 
 # Starts a here-document or a block of YAML, whose indentation is part of its text.
 _LITERAL = re.compile(rb"<<[-~]?['\"]?[A-Z]|[:-] [|>][-+]?\s*$", re.MULTILINE)
@@ -26,6 +27,8 @@ def restyled(patch: Patch, old: Text, lines: range, new: Text, place: Place) -> 
     placed = patch._replace(start=start, end=end, base=now, is_adapted=True)
     meant = old.excerpt(lines, patch.wanted)
     wanted = _laid_out(*meant, old, new, place)
+    if any(b"\t " in indent_of(line) and line not in patch.wanted for line in split_lines(wanted)):
+        return None  # Spaces gave way to a tab, and it is not known for how many that stands.
     if old.syntax is Syntax.LINES and _LITERAL.search(wanted) and wanted != patch.wanted:
         return None
     comma = _comma_change(old, lines, new, place)

@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterator
 from enum import Enum, auto
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, zip_longest
 
 from agent_time_machine.store.text.lines import split_lines
 
@@ -25,10 +25,13 @@ _QUOTED = rb""""(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+'"""
 _REST = rb"|[\w\x80-\xff]+|=>|&&|\|\||\+\+|--|<<|>>+|\*\*|[=!<>:]=+|\\\r?\n|\n|\S"
 # In a language that we cannot read: quotes round text that both kinds leave as it is.
 _PLAIN_QUOTES = re.compile(rb"""(?<![\w"])'([^'"$`\\#]*)'(?![\w"])""")
-_LAYOUT_SPACE = re.compile(rb"(?<=[:,]) +| +(?=\{$)")
+# Outside quotes. A space matters in `key: value`, though not how many there are. It does not
+# within brackets, or in a line that ends as one of a style sheet does.
+_SPACES = re.compile(rb"(%s)|(?<=[:,]) +| +(?=\{$)" % _QUOTED)
+_CODE_SPAN = re.compile(rb"(`+)(.+?)\1")
 # How many lines round an excerpt are read with it.
 _CONTEXT = 30
-_BULLET = re.compile(rb"\s*(?:[-*+]|\d+[.)])\s")
+_BULLET = re.compile(rb"\s*(?:[-*+]|\d{1,3}[.)])\s")
 
 
 class Syntax(Enum):
@@ -45,6 +48,8 @@ _SUFFIXES = {
     Syntax.BRACES: b"go rs c h cc cpp hpp java kt cs swift dart php zig proto json jsonc",
     Syntax.PROSE: b"md markdown mdx",
 }
+# Data and text, in which every space and quote counts.
+_LITERAL = (b".csv", b".tsv", b".txt", b".sql")
 _SYNTAX = {suffix: syntax for syntax, all_ in _SUFFIXES.items() for suffix in all_.split()}
 _COMMENT = rb"(?P<comment>//[^\n]*|/\*.*?\*/)|(?P<string>`(?:\\.|[^`\\])*+`|" + _QUOTED
 _LEXERS = {
@@ -82,6 +87,10 @@ def syntax_of(path: bytes) -> Syntax:
     return _SYNTAX.get(dot and suffix.lower(), Syntax.LINES)
 
 
+def is_literal(path: bytes) -> bool:
+    return path.lower().endswith(_LITERAL)
+
+
 def letters(text: bytes) -> bytes:
     """What no formatter changes, for a quick comparison."""
     return re.sub(rb"[^a-z0-9\x80-\xff]", b"", text.lower())
@@ -96,8 +105,8 @@ def width(line: bytes) -> int:
 
 
 class Text:
-    def __init__(self, data: bytes, syntax: Syntax) -> None:
-        self.data, self.syntax = data, syntax
+    def __init__(self, data: bytes, syntax: Syntax, *, is_literal: bool = False) -> None:
+        self.data, self.syntax, self._is_literal = data, syntax, is_literal
         self.lines = split_lines(data)
         self.offsets = list(accumulate(map(len, self.lines), initial=0))
         # The lines that are not blank.
@@ -108,7 +117,10 @@ class Text:
         """For each line."""
         data = self.data.removeprefix(codecs.BOM_UTF8)
         found: list[list[bytes]] = [[] for _ in range(len(self.lines) + 1)]
-        (_lex_code if self.syntax in _LEXERS else _lex_lines)(data, self.syntax, found)
+        if self.syntax in _LEXERS:
+            _lex_code(data, self.syntax, found)
+        else:
+            _lex_lines(data, self.syntax, found, self._is_literal)
         return found
 
     @cached_property
@@ -139,7 +151,8 @@ class Text:
         if above and not above[-1].endswith(b"\n"):
             data = data.removeprefix(b"\r").removeprefix(b"\n")
             above[-1] += b"\n"
-        text = Text(b"".join([*above, data, *self.lines[lines.stop : stop + 1]]), self.syntax)
+        whole = b"".join([*above, data, *self.lines[lines.stop : stop + 1]])
+        text = Text(whole, self.syntax, is_literal=self._is_literal)
         return text, range(len(above), len(above) + len(split_lines(data)))
 
     def _edge(self, onward: range, otherwise: int) -> int:
@@ -173,7 +186,7 @@ def _depth(widths: list[int], line: bytes) -> bytes:
     return b"\n%d" % len(widths)
 
 
-def _lex_lines(data: bytes, syntax: Syntax, found: list[list[bytes]]) -> None:
+def _lex_lines(data: bytes, syntax: Syntax, found: list[list[bytes]], is_literal: bool) -> None:
     widths, lines = [0], split_lines(data)
     code = dict(_fenced(lines)) if syntax is Syntax.PROSE else {}
     for at, (line, tokens) in enumerate(zip(lines, found, strict=False)):
@@ -181,15 +194,30 @@ def _lex_lines(data: bytes, syntax: Syntax, found: list[list[bytes]]) -> None:
             tokens += code.get(at, [])
             continue
         if syntax is Syntax.LINES:
-            bare = _LAYOUT_SPACE.sub(b"", _PLAIN_QUOTES.sub(rb'"\1"', line.strip()))
+            bare = line.strip() if is_literal else _without_layout(line.strip())
             tokens += [_depth(widths, line), *_PIECE.findall(bare)]
             continue
         if bullet := _BULLET.match(line):
             tokens.append(_depth(widths, line) + b"-" * (bullet[0].strip() in b"-*+"))
             line = line[bullet.end() :]
-        line = re.sub(rb"\\(?=\W|_)", b"", re.sub(rb"-{3,}", b"-", line))
-        line = re.sub(rb"\b_+|_+\b", lambda marks: b"*" * len(marks[0]), line)
-        tokens += [piece for piece in _PIECE.findall(line) if piece.strip()]
+        parts = _CODE_SPAN.split(line)
+        for prose, span in zip_longest(parts[::3], parts[2::3]):
+            prose = re.sub(rb"\\(?=\W|_)", b"", re.sub(rb"-{3,}", b"-", prose))
+            prose = re.sub(rb"\b_+|_+\b", lambda marks: b"*" * len(marks[0]), prose)
+            tokens += [piece for piece in _PIECE.findall(prose) if piece.strip()]
+            if span:
+                tokens += [b"`", *_PIECE.findall(b" ".join(span.split())), b"`"]
+
+
+def _without_layout(line: bytes) -> bytes:
+    line = _PLAIN_QUOTES.sub(rb'"\1"', line)
+
+    def needed(match: re.Match[bytes]) -> bytes:
+        before = line[max(match.start() - 200, 0) : match.start()]
+        is_inside = sum(map(before.count, OPENERS)) > sum(map(before.count, CLOSERS))
+        return match[1] or (b"" if is_inside or line[-1] in b";{}" else b" ")
+
+    return _SPACES.sub(needed, line)
 
 
 def _fenced(lines: list[bytes]) -> Iterator[tuple[int, list[bytes]]]:

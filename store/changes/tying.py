@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
 from agent_time_machine.store.changes.blobs import Blobs
-from agent_time_machine.store.changes.deltas import Action, Hunk
+from agent_time_machine.store.changes.deltas import Hunk
+from agent_time_machine.store.changes.mentions import Mentions
 from agent_time_machine.store.changes.moves import FileChange, changed_lines, moved_blocks
-from agent_time_machine.store.changes.names import defined_names
 from agent_time_machine.store.changes.tokens import NAME
-from agent_time_machine.store.model import paths
 
 
 class TieKind(StrEnum):
     MOVE = "move"  # The other hunk is the other end of a move.
     MENTION = "mention"  # The other hunk's text has the name of what this one removes.
+    DEFINITION = "definition"  # The other hunk brings back what this one's text has the name of.
+    SYNTAX = "syntax"  # The file parses, and would not with only one of the two.
     FILE = "file"  # The other hunk is in the same file, and conflicts.
 
 
@@ -26,34 +27,19 @@ class Tie(NamedTuple):
     hunk: str
     needs: str
     kind: TieKind
-    name: bytes = b""
 
 
-def ties(hunks: Sequence[Hunk], blobs: Blobs) -> list[Tie]:
-    """Among hunks in the direction in which they are applied: for an undo, the inverse's."""
+def ties(hunks: Sequence[Hunk], blobs: Blobs, today: Mapping[str, bytes] = {}) -> list[Tie]:
+    """Among hunks in the direction in which they are applied: for an undo, the inverse's.
+
+    `today` has, by id, the text that later work has made of a hunk's lines.
+    """
     found = _move_ties(hunks, blobs)
-    # By word: the hunks that remove text with it, and those that remove it for good.
-    having: dict[bytes, list[Hunk]] = {}
-    mentions: dict[bytes, list[Hunk]] = {}
-    for hunk in hunks:
-        added = set(NAME.findall(hunk.added))
-        for name in set(NAME.findall(hunk.removed)):
-            having.setdefault(name, []).append(hunk)
-            if name not in added:
-                mentions.setdefault(name, []).append(hunk)
-    for hunk in hunks:
-        names = defined_names(hunk.removed) - defined_names(hunk.added)
-        if hunk.action in (Action.DELETE, Action.RENAME):
-            folder, name = paths.split(hunk.file.old_path)
-            stem = name.lstrip(b".").partition(b".")[0]
-            stem = paths.split(folder)[1] if stem in (b"__init__", b"index", b"mod") else stem
-            names.add(stem)
-            word = NAME.match(name)
-            likely = having.get(word[0], []) if word else hunks
-            users = (other for other in likely if name in other.removed)
-            found += [Tie(hunk.id, other.id, TieKind.MENTION, name) for other in users]
-        for name in sorted(names):
-            found += [Tie(hunk.id, o.id, TieKind.MENTION, name) for o in mentions.get(name, ())]
+    as_they_are = [h._replace(removed=h.removed + b"\n" + today.get(h.id, b"")) for h in hunks]
+    for definition, use in Mentions(as_they_are, blobs).pairs():
+        found.append(Tie(definition.id, use.id, TieKind.MENTION))
+    for definition, use in Mentions([hunk.inverse() for hunk in hunks], blobs).pairs():
+        found.append(Tie(use.id, definition.id, TieKind.DEFINITION))
     return [tie for tie in dict.fromkeys(found) if tie.hunk != tie.needs]
 
 

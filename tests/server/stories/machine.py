@@ -120,8 +120,9 @@ class Machine:
         if len(words) == 1 and rng.random() < 0.3 and (hunks := self._preview(one.id)["hunks"]):
             words += ["--hunk", hunks[int(rng.random() * len(hunks))]["id"]]
         before, gits = self.project.files(), self._gits_result(chosen, words)
+        disk = picture(self.project.root)
         status, plan = self._tm("undo", *words)
-        after = self.project.files()
+        after, has_written = self.project.files(), picture(self.project.root) != disk
 
         revived = self._moved_back_though_deleted(chosen, before, after)
         self.copied |= revived
@@ -135,9 +136,9 @@ class Machine:
         is_whole = status == 0 and taken.issuperset(hunk["id"] for hunk in hunks)
         if is_whole:
             self._check_all_was_done(chosen, after)
-        for work in chosen if before != after else ():
+        for work in chosen if has_written else ():
             work.state = UNDONE if is_whole else PARTLY
-        return before != after
+        return has_written
 
     def undo_and_redo(self, rng):
         before, states = picture(self.project.root), [work.state for work in self.works]

@@ -218,6 +218,28 @@ NOT_WRONG = {
     ),
 }
 
+# The later work rests on the call, or mends its line, so there is no result to give.
+REFUSED = {
+    "a use of its variable": ("a.py", "a()\n«|tax = 1\n»log(n)\n", [[("n\\)", "n + tax)")]]),
+    "a new line that adds to it": ("a.go", "a()\n«|m := 2\n»b()\n", [[("b", "m = m + 1\nb")]]),
+    "a use of its parameter": ("a.py", "def f(«|n»):\n    g(1)\n", [[("1", "n")]]),
+    "an await": ("a.py", "«|async »def f():\n    get()\n", [[("get", "await get")]]),
+    "an assignment": ("a.js", "«const|let» n = 1;\nlog(n);\n", [[("log", "n += 1;\nlog")]]),
+    "a variable that went": ("a.py", "a()\nk = 2\nf(«k|3»)\n", [[("k = 2\n", "")]]),
+    "a key set again": ("a.yml", "a: 1\n«wait: 5\n|»b: 2\n", [[("a: 1", "wait: 9\na: 2")]]),
+    "a line under its heading": ("a.md", "- ls\n«|\n## Never\n\n- rm\n»", [[("\\Z", "- dd\n")]]),
+    "a line in its stage": ("Dockerfile", "FROM a\n«|FROM b\nRUN y\n»", [[("\\Z", "RUN z\n")]]),
+    "a line in its document": ("a.yml", "a: 1\n«|---\nb: 1\n»", [[("\\Z", "c: 1\n")]]),
+    "a line past a comment": ("a.py", "a()\n«|def b():\n  y\n»", [[("\\Z", "# x\n  z\n")]]),
+    "a tab for its spaces": ("Makefile", "a:\n\tb\nc:\n«\td|    d -q»\n", [[("    ", "\t")]]),
+    "a space in a code span": ("a.md", "A\n\n«B|Run `rm / tmp`»\n", [[("/ ", "/")]]),
+    "a star in a code span": ("a.md", "A\n\n«B|Run `rm _.log`»\n", [[("_", "*")]]),
+    "a year": ("a.md", "A\n\n«B|2023. A good year»\n", [[("23", "24")]]),
+    "a space in a string": ("a.sh", 'a\n«b|echo "Error:$x"»\n', [[(":", ": ")]]),
+    "a space that makes a key": ("a.yml", "a:\n  - «b|key:value»\n", [[(":v", ": v")]]),
+    "quotes in SQL": ("a.sql", 'SELECT a\nWHERE a = «1|"open"»\n', [[('"', "'")]]),
+}
+
 
 def outcomes(name, text, steps):
     """What the undo gives, or None for a conflict, and what the referee does."""
@@ -243,6 +265,22 @@ def test_the_undo_gives_that_or_a_conflict(case):
     result, referee = outcomes(*NOT_WRONG[case])
 
     assert result in (referee, None)
+
+
+@pytest.mark.parametrize("case", REFUSED)
+def test_the_undo_is_a_conflict(case):
+    assert outcomes(*REFUSED[case])[0] is None
+
+
+def test_a_step_elsewhere_does_not_settle_a_conflict():
+    story = Story({"a.py": "value_1 = read(1)\nb()\nc()\nd()\n"})
+    call = story.edit("a.py", "b()", "value_30 = read(30)\nb()")
+    cause = story.step({"a.py": "value_3 = read(3)\nb()\nc()\nd()\n"})
+    before = story.conflicts(call)
+    story.edit("a.py", "d()", "e()")
+
+    assert [conflict[-1] for conflict in before] == [cause]
+    assert story.conflicts(call) == before
 
 
 @pytest.mark.parametrize("later", [{"lib.py": "def fetch(p):\n    pass\n"}, {"lib.py": None}])
