@@ -6,6 +6,7 @@ import stat
 from agent_time_machine.resources.wording import size
 from agent_time_machine.store.model.entries import SIZE_LIMITS, Entry, Reason, gap_size
 from agent_time_machine.store.model.file_names import is_credential
+from agent_time_machine.store.platform import fs
 from agent_time_machine.store.workspace import Workspace
 
 _MB = 1 << 20
@@ -46,7 +47,7 @@ def _size_on_disk(workspace: Workspace, path: bytes, gap: Entry) -> int | None:
     from agent_time_machine.store.scanning.scanned_file import file_gap, is_same_gap
 
     try:
-        status = os.lstat(os.path.join(os.fsencode(workspace.root), path))
+        status = fs.lstat(os.path.join(os.fsencode(workspace.root), path))
     except OSError:
         return None
     is_same = not gap.mark or is_same_gap(

@@ -21,6 +21,7 @@ from agent_time_machine.server.setup import installing, manifest
 from agent_time_machine.server.setup.installing import FileChange, InstallPlan
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.model.progress import Progress
+from agent_time_machine.store.platform import durable
 from agent_time_machine.store.upkeep.space import workspace_bytes
 
 # A home may be a folder that holds other things too, so only these are ever erased from it.
@@ -137,7 +138,7 @@ def clear_home(ctx: Context, *, purge: bool) -> list[str]:
     for pattern in (FOLDER, address.run_folder(home).name, *_HOME_ENTRIES.split() * purge):
         for path in home.glob(pattern):
             if path.is_dir() and not path.is_symlink():
-                shutil.rmtree(path)
+                durable.remove_tree(path)
             else:
                 path.unlink()
     if not purge:

@@ -1,5 +1,6 @@
 """Carrying a timeline through a git remote."""
 
+import os
 from typing import TypedDict
 
 from agent_time_machine.resources.escaping import valid_text
@@ -49,7 +50,7 @@ def push(
             f"The token is inside {ctx.root}, where it would be recorded.",
             hint="Move its file out of the workspace.",
         )
-    if address.startswith("/") and real_path(address).is_relative_to(ctx.root):
+    if os.path.isabs(address) and real_path(address).is_relative_to(ctx.root):
         raise BadInput(
             f"{address} is inside the workspace, so each push would carry the last.",
             hint="Give the remote's URL or path. The names of git's own remotes are not read.",

@@ -30,7 +30,7 @@ def complete_path(context: click.Context, _: object, typed: str) -> list[Complet
     def saved(ctx: Context) -> Iterable[str]:
         # History spells paths from the root, and people type them from where they stand.
         inside = ctx.base != ctx.root and ctx.base.is_relative_to(ctx.root)
-        here = f"{ctx.base.relative_to(ctx.root)}/" if inside else ""
+        here = f"{ctx.base.relative_to(ctx.root).as_posix()}/" if inside else ""
         named = context.params.get("id")
         # Both sides, since what a snapshot deleted is the likeliest thing to be wanted.
         ids = [named, f"{named}^"] if named and names.is_id(ctx, named) else ["last", "last^"]

@@ -1,6 +1,5 @@
 """The entry point: finds the command, runs it, and turns its end into an exit status."""
 
-import io
 import os
 import sys
 from collections.abc import Sequence
@@ -17,6 +16,7 @@ from agent_time_machine.server.cli.shells import COMPLETION_VARIABLE, candidates
 from agent_time_machine.server.cli.terminal import is_terminal, say
 from agent_time_machine.server.version import VERSION
 from agent_time_machine.store.model.errors import TimeMachineError
+from agent_time_machine.store.platform import system
 
 # Only the order of the help. A command that is not named here is listed last.
 _SECTIONS = {
@@ -125,10 +125,7 @@ def root(context: click.Context, version: bool) -> int | None:
 
 
 def main() -> NoReturn:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            # A name that the locale cannot spell must not end the command.
-            stream.reconfigure(errors="backslashreplace")
+    system.prepare_streams()
     try:
         sys.exit(run(sys.argv[1:]))
     except BrokenPipeError:

@@ -10,10 +10,11 @@ from typing import Any, TextIO
 import click
 
 from agent_time_machine.resources.escaping import printable
+from agent_time_machine.store.platform import system
 
 
 def is_terminal(stream: TextIO | None) -> bool:
-    return stream is not None and stream.isatty()
+    return stream is not None and system.is_terminal(stream)
 
 
 def columns() -> int | None:

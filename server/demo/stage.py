@@ -30,6 +30,7 @@ def environment(home: Path) -> dict[str, str]:
     # `pip install --user` put this program under the real home.
     return kept | {
         "HOME": str(home.parent),
+        "USERPROFILE": str(home.parent),
         "TM_HOME": str(home),
         "PYTHONUSERBASE": site.getuserbase(),
     }
@@ -71,12 +72,12 @@ class Stage:
         for name, content in files.items():
             path = self.project / name
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(content, encoding="utf-8")
+            path.write_text(content, encoding="utf-8", newline="")
 
     def files(self) -> dict[str, tuple[bytes, int]]:
         """Every file's bytes and mode, read from the disk and not through the server."""
         return {
-            str(path.relative_to(self.project)): (path.read_bytes(), path.stat().st_mode)
+            path.relative_to(self.project).as_posix(): (path.read_bytes(), path.stat().st_mode)
             for path in self.project.rglob("*")
             if path.is_file()
         }

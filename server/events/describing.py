@@ -9,6 +9,7 @@ from agent_time_machine.server.agents.base.events import Event, EventKind, Tool
 from agent_time_machine.server.events.routing import Router, real_paths
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.model.ids import new_id
+from agent_time_machine.store.model.paths import from_folder
 from agent_time_machine.store.model.timeline import Call, Effect, Subagent, Verdict
 from agent_time_machine.store.platform.locating import relative
 from agent_time_machine.store.recording.jobs import JobKind
@@ -169,7 +170,7 @@ def _below(root: Path, absolute: list[str]) -> tuple[bytes, ...]:
 
 def _seen_from(root: Path, cwd: str) -> bytes:
     """It may begin with `../`. Read as if run in B, `mv src ../B/x` would move B's own `src`."""
-    return b"" if cwd == str(root) else os.fsencode(os.path.relpath(cwd, root))
+    return b"" if cwd == str(root) else os.fsencode(from_folder(cwd, str(root)))
 
 
 def _searched(tool: Tool) -> str:

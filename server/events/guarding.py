@@ -20,6 +20,7 @@ from agent_time_machine.store.git.settings import settings_in
 from agent_time_machine.store.home import vault_key
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.model.entries import Entry, Kind, Reason
+from agent_time_machine.store.model.paths import slashed
 from agent_time_machine.store.platform.locating import relative
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.recording.unsaved import holds_something, unsaved
@@ -128,7 +129,9 @@ class Guard:
             self._note(loss.path, words.IN_NO_WORKSPACE)
 
     def _note(self, absolute: str, why: str) -> None:
-        self._unsaved.setdefault(absolute.removeprefix(f"{self._router.root}/"), why)
+        self._unsaved.setdefault(
+            slashed(absolute).removeprefix(slashed(f"{self._router.root}/")), why
+        )
 
 
 @contextlib.contextmanager

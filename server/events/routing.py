@@ -10,7 +10,8 @@ from agent_time_machine.store.git.repository import checkout_kind
 from agent_time_machine.store.home.agent_homes import holds_settings
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.home.profiles import Profile
-from agent_time_machine.store.platform.locating import relative
+from agent_time_machine.store.model.paths import from_folder, is_inside, slashed
+from agent_time_machine.store.platform.locating import is_link, relative
 from agent_time_machine.store.platform.system import DEVICE_FOLDERS, TEMPORARY_FOLDERS
 
 _LONGEST_PATH = 4096
@@ -21,15 +22,17 @@ def real_paths(cwd: str, typed: str) -> list[str]:
     if "\0" in typed or "\0" in cwd or len(typed) + len(cwd) > _LONGEST_PATH:
         return []
     path = os.path.join(cwd, typed)
-    if not os.path.isabs(path) or _inside(os.path.normpath(path), *DEVICE_FOLDERS):
+    if not os.path.isabs(path) or is_inside(os.path.normpath(path), *DEVICE_FOLDERS):
         return []
     folder, name = os.path.split(path)
     if name in ("", ".", ".."):
         return [os.path.realpath(path)]
     path = os.path.join(os.path.realpath(folder), name)
     # Removing or replacing a link to a folder leaves that folder alone.
-    if os.path.islink(path) and not os.path.isdir(path):
-        return [one for one in (path, os.path.realpath(path)) if not _inside(one, *DEVICE_FOLDERS)]
+    if is_link(path) and not os.path.isdir(path):
+        return [
+            one for one in (path, os.path.realpath(path)) if not is_inside(one, *DEVICE_FOLDERS)
+        ]
     return [path]
 
 
@@ -51,12 +54,12 @@ class Router:
     def workspace(self, path: str) -> Path | None:
         """The root that records this real path. None if no workspace does."""
         root = self.root
-        if _inside(path, str(self._home.path)):
+        if is_inside(path, str(self._home.path)):
             return None
         in_project = root and not (
             self._registry.never_scanned(root) or self._registry.brain_at(root)
         )
-        if root and in_project and _inside(path, str(root)):
+        if root and in_project and is_inside(path, str(root)):
             return self._worktree(root, path) or root
         if self.in_agent_home(path):
             return self._brain(path, only_if_saved=True) or self._never_scanned_around(path)
@@ -67,19 +70,19 @@ class Router:
 
     def beside_brain(self, root: Path, path: str) -> Iterator[str]:
         """What a brain's timeline leaves out of a folder in it, as `settings.json` in the root."""
-        profile, below = self._registry.brain_at(root), os.path.relpath(path, root)
+        profile, below = self._registry.brain_at(root), from_folder(path, str(root))
         own = b"" if below == "." else os.fsencode(below)
-        if profile is None or profile.allows(own) or os.path.islink(path):
+        if profile is None or profile.allows(own) or is_link(path):
             return
         if not profile.allows(own, is_dir=True):
             yield path
         elif os.path.isdir(path) and os.access(path, os.R_OK):
             for name in sorted(os.listdir(path)):
-                yield from self.beside_brain(root, f"{path}/{name}")
+                yield from self.beside_brain(root, os.path.join(path, name))
 
     def keep_settings_private(self, path: str) -> bool:
         """Before a path in no project is saved. Says whether it has any agent's settings."""
-        homes = [o for o in self._agent_homes if holds_settings(o, path) or _inside(o, path)]
+        homes = [o for o in self._agent_homes if holds_settings(o, path) or is_inside(o, path)]
         for folder in homes:
             self._home.create()
             self._home.agent_homes.keep_private(folder)
@@ -87,15 +90,15 @@ class Router:
 
     def _never_scanned_around(self, path: str) -> Path:
         user_home = self._home.user_home
-        return user_home if _inside(path, str(user_home)) else Path("/")
+        return user_home if is_inside(path, str(user_home)) else Path(Path(path).anchor)
 
     def in_agent_home(self, path: str) -> bool:
         """Agents also keep worktrees there, and those are projects like any other."""
-        around = next((one for one in self._agent_homes if _inside(path, one)), None)
+        around = next((one for one in self._agent_homes if is_inside(path, one)), None)
         if around is None:
             return False
         project = self._project(path)
-        return project is None or not _inside(str(project.parent), around)
+        return project is None or not is_inside(str(project.parent), around)
 
     def _brain(self, path: str, *, only_if_saved: bool = False) -> Path | None:
         """The agent's home around this path, if we know which part of it is worth recording."""
@@ -120,7 +123,7 @@ class Router:
         return str(folder) == (self._own_home or usual) and not self._registry.find(folder)
 
     def _project(self, path: str) -> Path | None:
-        is_file = os.path.islink(path) or os.path.isfile(path)
+        is_file = is_link(path) or os.path.isfile(path)
         folder = os.path.dirname(path) if is_file else path
         if folder not in self._around:
             self._around[folder] = self._registry.enclosing(Path(folder))
@@ -128,8 +131,8 @@ class Router:
 
     @staticmethod
     def _worktree(root: Path, path: str) -> Path | None:
-        folder = os.path.dirname(path) if os.path.islink(path) else path
-        while folder != str(root):
+        folder = os.path.dirname(path) if is_link(path) else path
+        while len(folder) > len(str(root)):
             if (
                 os.path.isfile(f"{folder}/.git")
                 and checkout_kind(os.fsencode(folder)) == "worktree"
@@ -141,22 +144,18 @@ class Router:
     def is_scratch(self, path: str) -> bool:
         """In a temporary folder, and not beside a project that lives in one."""
         for temporary in TEMPORARY_FOLDERS:
-            if _inside(path, temporary):
-                top = path[len(temporary) + 1 :].partition("/")[0]
-                return not (top and _inside(str(self.root), f"{temporary}/{top}"))
+            if is_inside(path, temporary):
+                top = slashed(path)[len(temporary) + 1 :].partition("/")[0]
+                return not (top and is_inside(str(self.root), f"{temporary}/{top}"))
         return False
 
 
 def _usual_homes(home: Home) -> Iterator[str]:
     """The user's home is a real path already, and resolving it again would show in every hook."""
     for agent in agents().values():
-        path = str(home.user_home).rstrip("/")
+        path = str(home.user_home)
         for name in agent.home.split("/"):
-            path += f"/{name}"
-            if os.path.islink(path):
+            path = path.rstrip(os.sep) + os.sep + name
+            if is_link(path):
                 path = os.path.realpath(path)
         yield path
-
-
-def _inside(path: str, *folders: str) -> bool:
-    return any(path == folder or path.startswith(folder.rstrip("/") + "/") for folder in folders)

@@ -20,6 +20,7 @@ from agent_time_machine.server.mcp.fitting import LONGEST_MESSAGE
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.model.errors import BadInput, writing_in
 from agent_time_machine.store.platform import durable
+from agent_time_machine.store.platform.system import is_private
 
 PATH = "/mcp"
 TOKEN_FILE = "http-token"
@@ -39,10 +40,11 @@ def saved_token(home: Home) -> str:
     with writing_in(path):
         with suppress(FileNotFoundError):
             token = path.read_text("utf-8-sig", "replace").strip()
-            if _USABLE_TOKEN.fullmatch(token) and not path.stat().st_mode & 0o077:
+            if _USABLE_TOKEN.fullmatch(token) and is_private(path):
                 return token
         token = secrets.token_urlsafe(32)
         durable.replace(path, f"{token}\n".encode())
+        durable.make_private(path)
     return token
 
 

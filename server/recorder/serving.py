@@ -48,7 +48,7 @@ class Recorder:
         new_worktrees = NewWorktrees(self._pool)
         due = time.monotonic() + _CHECK_SECONDS
         while True:
-            ready = self._stopping.wait(self._listener.socket.fileno(), _CHECK_SECONDS)
+            ready = self._stopping.wait(self._listener.fileno(), _CHECK_SECONDS)
             if self._stopping.source in ready:
                 break
             if ready:
@@ -69,7 +69,7 @@ class Recorder:
 
     def _accept(self) -> None:
         try:
-            connection, _ = self._listener.socket.accept()
+            connection = self._listener.accept()
         except OSError:  # Out of descriptors, for now.
             time.sleep(0.05)
             return

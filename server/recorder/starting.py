@@ -11,15 +11,11 @@ from agent_time_machine.store.platform import durable, processes
 from agent_time_machine.store.platform.locking import file_lock
 
 _START_SECONDS = 20
-# What Python needs to find us and to spell file names. An agent's secrets are not passed on.
-_PASSED_ON = ("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "LD_LIBRARY_PATH", "HOME")
 _LONGEST_LOG = 1 << 20
 
 
 def start(home: Home) -> bool:
     """Returns once a recorder is listening, or says False if none can be had."""
-    import subprocess
-
     try:
         home.create()
         folder = address.run_folder(home.path)
@@ -28,16 +24,13 @@ def start(home: Home) -> bool:
         log = folder / "recorder.log"
         too_long = log.exists() and log.stat().st_size > _LONGEST_LOG
         with open(log, "wb" if too_long else "ab", opener=durable.open_private) as errors:
-            environment = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+            # An agent's secrets are not passed on.
+            passed_on = os.environ.keys() & processes.NEEDED_VARIABLES
+            environment = {name: os.environ[name] for name in passed_on}
             command = child_command(__package__, home)
-            starter = processes.start_detached(command, stderr=errors, env=environment)
-        return starter.wait(_START_SECONDS) == 0
-    except subprocess.TimeoutExpired:
-        starter.kill()
-        starter.wait()
+            return processes.start_daemon(command, _START_SECONDS, stderr=errors, env=environment)
     except OSError:
-        pass
-    return False
+        return False
 
 
 def has_ended(home: Home, timeout: float) -> bool:

@@ -11,7 +11,7 @@ from typing import IO, NamedTuple
 from agent_time_machine.store.model.errors import Busy, CannotWrite, Damaged, cannot_write
 from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.messages import Text
-from agent_time_machine.store.platform import durable
+from agent_time_machine.store.platform import durable, fs
 
 _COMPANIONS = ("-wal", "-shm", "-journal")
 _COUNTED = ("sessions", "messages")
@@ -131,14 +131,14 @@ def swap(new: Path, path: Path, keep: Path) -> None:
             if file != path:  # SQLite would play the old log over the new database.
                 file.unlink()
         durable.sync(path.parent)
-        os.replace(new, path)
+        fs.replace(new, path)
         durable.sync(path.parent)
         with contextlib.closing(sqlite3.connect(path)) as connection:
             connection.execute("SELECT count(*) FROM sqlite_master").fetchone()
     except (OSError, sqlite3.Error) as error:
         for file in files:
             if file in old:
-                os.replace(keep / file.name, file)
+                fs.replace(keep / file.name, file)
             else:
                 file.unlink(missing_ok=True)
         raise CannotWrite(

@@ -17,6 +17,7 @@ from agent_time_machine.store.model.errors import BadInput, Damaged, WrongKey
 from agent_time_machine.store.model.kinds import Conflict
 from agent_time_machine.store.model.messages import Text
 from agent_time_machine.store.model.paths import decode_path, encode_path, path_text
+from agent_time_machine.store.platform import fs, system
 from agent_time_machine.store.remote.commits import EXECUTABLE, File, Files
 from agent_time_machine.store.remote.packs import FetchedObjects
 from agent_time_machine.store.remote.push_journal import BranchState
@@ -265,9 +266,11 @@ class Incoming:
 
 def obstacle(root: Path, path: bytes) -> str:
     """Why a file cannot be written there without following a link or removing a folder."""
+    if not system.can_hold(path):
+        return "this system cannot hold its name"
     for part in (path, *filter(None, paths.parents(path))):
         try:
-            mode = os.lstat(root / os.fsdecode(part)).st_mode
+            mode = fs.lstat(root / os.fsdecode(part)).st_mode
         except (FileNotFoundError, NotADirectoryError):
             continue
         except PermissionError:

@@ -29,7 +29,7 @@ from agent_time_machine.store.model.paths import path_text, some_names
 from agent_time_machine.store.model.plans import Plan
 from agent_time_machine.store.objects.database import BLOB
 from agent_time_machine.store.plans.draft import Draft, Want
-from agent_time_machine.store.platform import durable
+from agent_time_machine.store.platform import durable, fs
 from agent_time_machine.store.recording.capture import CaptureRequest, capture
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.remote import commits
@@ -210,7 +210,7 @@ class Restore:
             with _temporary_beside(place, fill) as new:
                 if place.exists():
                     durable.link_or_copy(place, self.aside / os.fsdecode(path))
-                os.replace(new, place)
+                fs.replace(new, place)
             durable.sync(place.parent)
 
     def _is_clear(self, path: bytes) -> bool:

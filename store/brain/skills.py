@@ -9,6 +9,7 @@ from pathlib import Path
 from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.platform import mounts, reading
+from agent_time_machine.store.platform.locating import is_link
 from agent_time_machine.store.text.decoding import decoded
 
 MANUAL = b"SKILL.md"
@@ -62,9 +63,9 @@ def _digests(folder: Path) -> set[str]:
         for files in (everything, [path for path in everything if path.suffix != ".pyc"]):
             bundled, installed = hashlib.md5(usedforsecurity=False), hashlib.sha256()
             for path in files:
-                if path.is_symlink() or path.stat().st_size > _LARGEST:
+                if is_link(path) or path.stat().st_size > _LARGEST:
                     return set()
-                name, data = os.fsencode(path.relative_to(folder)), path.read_bytes()
+                name, data = os.fsencode(path.relative_to(folder).as_posix()), path.read_bytes()
                 bundled.update(name + data)
                 installed.update(name + b"\0" + data)
             found |= {bundled.hexdigest(), f"sha256:{installed.hexdigest()[:16]}"}

@@ -21,7 +21,7 @@ from agent_time_machine.store.model.errors import Busy
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.objects import chunks
 from agent_time_machine.store.objects.trees import unlisted
-from agent_time_machine.store.platform import durable, locating, system
+from agent_time_machine.store.platform import durable, fs, locating, system
 from agent_time_machine.store.platform.locking import file_lock
 from agent_time_machine.store.platform.stamps import stamp_of
 from agent_time_machine.store.workspace import Workspace
@@ -121,7 +121,7 @@ class Scratch:
             if path in self._copied or path in self._written:
                 continue
             if not each.is_dir(follow_symlinks=False):
-                os.unlink(each.path)
+                fs.unlink(each.path)
             elif is_folder(wanted[path].entry) if path in wanted else path in needed:
                 self._sweep(path, wanted, needed)
             else:
@@ -134,7 +134,7 @@ class Scratch:
             folder = paths.join(self._top, parent)
             if not os.path.lexists(folder):
                 os.mkdir(folder)
-            elif not stat.S_ISDIR(os.lstat(folder).st_mode):
+            elif not stat.S_ISDIR(fs.lstat(folder).st_mode):
                 return  # A link could lead out of the copy.
         if entry.kind is Kind.FOLDER:
             with contextlib.suppress(FileExistsError):
@@ -143,7 +143,7 @@ class Scratch:
         read = self._workspace.objects.read
         pieces = chunks.stream(entry.oid, read) if want.data is None else [want.data]
         with contextlib.suppress(FileNotFoundError):
-            os.unlink(target)  # It lies in a folder that was copied.
+            fs.unlink(target)  # It lies in a folder that was copied.
         if entry.kind is Kind.LINK:
             durable.make_link(target, self._relinked(path, b"".join(pieces)))
         else:
@@ -159,7 +159,7 @@ class Scratch:
         if stat.S_ISDIR(status.st_mode):
             os.mkdir(target)
         elif stat.S_ISLNK(status.st_mode):
-            durable.make_link(target, self._relinked(path, os.readlink(source)))
+            durable.make_link(target, self._relinked(path, fs.readlink(source)))
         elif stat.S_ISREG(status.st_mode):
             shutil.copyfile(source, target)
             os.chmod(target, status.st_mode & 0o777)
@@ -176,7 +176,7 @@ class Scratch:
 
     def _stamp(self, path: bytes) -> int | None:
         try:
-            return stamp_of(os.lstat(paths.join(self._top, path)))
+            return stamp_of(fs.lstat(paths.join(self._top, path)))
         except OSError:
             return None
 
@@ -187,7 +187,7 @@ def scratch_folder(parent: Path) -> Iterator[Path]:
     for old in parent.glob(f"{_PREFIX}*"):
         with contextlib.suppress(OSError, Busy):
             status = old.lstat()
-            ours = stat.S_ISDIR(status.st_mode) and system.is_mine(status)
+            ours = stat.S_ISDIR(status.st_mode) and system.is_mine(old)
             if ours and (old / _IN_USE).exists():
                 with file_lock(old / _LOCK, 0):
                     _remove_tree(os.fsencode(old))
@@ -206,10 +206,10 @@ def _remove_tree(folder: bytes) -> None:
         os.chmod(folder, 0o700)
     for parent, folders, _ in os.walk(folder):
         for name in folders:
-            if not os.path.islink(inner := os.path.join(parent, name)):
+            if not locating.is_link(inner := os.path.join(parent, name)):
                 with contextlib.suppress(OSError):
                     os.chmod(inner, 0o700)
-    shutil.rmtree(folder, ignore_errors=True)
+    durable.remove_tree(folder, ignore_errors=True)
 
 
 def _is_stored(entry: Entry) -> bool:
@@ -224,8 +224,8 @@ def _listing(top: bytes) -> list[tuple[bytes, os.stat_result]]:
     while waiting:
         path = waiting.pop()
         with contextlib.suppress(OSError):
-            found.append((path, status := os.lstat(path)))
+            found.append((path, status := fs.lstat(path)))
             if stat.S_ISDIR(status.st_mode):
-                names = set(os.listdir(path)) - CACHES
+                names = set(fs.listdir(path)) - CACHES
                 waiting += [paths.join(path, name) for name in names]
     return found

@@ -15,7 +15,7 @@ import time
 from collections.abc import Iterator
 
 from agent_time_machine.store.git.errors import GitLocked
-from agent_time_machine.store.platform import durable, holders, lock_files
+from agent_time_machine.store.platform import durable, fs, holders, lock_files
 from agent_time_machine.store.platform.reading import read_or_empty
 
 # As long as git waits for packed-refs.lock.
@@ -36,7 +36,7 @@ class Locks:
         self._stem = folder + b"/tm_" + os.urandom(8).hex().encode()
         self._owner = self._stem + b".lock"
         self._content = _SIGNATURE + os.path.basename(self._owner) + b"\n"
-        self._folder_mode = stat.S_IMODE(os.stat(folder).st_mode)
+        self._folder_mode = stat.S_IMODE(fs.stat(folder).st_mode)
         self._file_mode = self._folder_mode & 0o666
         self._held: set[bytes] = set()
         self._staged: dict[bytes, bytes] = {}
@@ -88,7 +88,7 @@ class Locks:
     def stage(self, path: bytes, data: bytes, mode: int | None = None) -> None:
         """Write what `commit` will put at `path`. By default, a file keeps its permissions."""
         if mode is None:
-            mode = stat.S_IMODE(os.stat(path).st_mode) if os.path.isfile(path) else self._file_mode
+            mode = stat.S_IMODE(fs.stat(path).st_mode) if os.path.isfile(path) else self._file_mode
         self._count += 1
         waiting = b"%s.%d.lock" % (self._stem, self._count)
         os.close(lock_files.create(waiting, data, mode))
@@ -100,14 +100,14 @@ class Locks:
         durable.sync_all([os.fsdecode(file) for file in self._unsynced_files])
         self._unsynced_files.clear()
         self.make_folder(os.path.dirname(path))
-        os.replace(self._staged[path], path)
+        fs.replace(self._staged[path], path)
         del self._staged[path]
         self._unsynced_folders.add(os.path.dirname(path))
 
     def delete(self, path: bytes) -> None:
         """Remove a file, if one is there."""
         if os.path.islink(path) or os.path.isfile(path):
-            os.unlink(path)
+            fs.unlink(path)
             self._unsynced_folders.add(os.path.dirname(path))
 
     def sync(self) -> None:
@@ -181,4 +181,4 @@ def _owner_of(path: bytes) -> bytes | None:
 
 def _remove(path: bytes) -> None:
     with contextlib.suppress(FileNotFoundError):
-        os.unlink(path)
+        fs.unlink(path)

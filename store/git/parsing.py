@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from typing import Generic, TypeVar
 
 from agent_time_machine.store.git.errors import GitDamaged
+from agent_time_machine.store.platform import fs
 from agent_time_machine.store.platform.reading import Changing, Contents, read_once
 from agent_time_machine.store.platform.stamps import is_fresh, stamp_of
 
@@ -60,7 +61,7 @@ class ParsedFile(Generic[T]):
         kept = self._kept
         if kept and kept[0] is not None:
             with contextlib.suppress(OSError):
-                if stamp_of(os.stat(self.path)) == kept[0]:
+                if stamp_of(fs.stat(self.path)) == kept[0]:
                     return kept[2]
         now = time.time_ns()
         found = read_file(self.path)

@@ -89,5 +89,7 @@ def landings(path: bytes, pair: _Pair) -> list[bytes]:
 def _inside(root: Path, pairs: Iterable[tuple[str, str]]) -> Iterator[_Pair]:
     for pair in pairs:
         with suppress(ValueError):
-            source, destination = (os.fsencode(Path(one).relative_to(root)) for one in pair)
+            source, destination = (
+                os.fsencode(Path(one).relative_to(root).as_posix()) for one in pair
+            )
             yield source, destination

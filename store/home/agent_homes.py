@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from agent_time_machine.store.home.profiles import Profile
+from agent_time_machine.store.model.paths import slashed
 from agent_time_machine.store.platform import durable
 
 BRAINS = "brains"
@@ -25,6 +26,7 @@ def folder_for(home: Path, root: Path) -> Path:
 
 def holds_settings(agent_home: str, path: str) -> bool:
     """Whether the path is in this agent's home, or is named after it, as `~/.claude.json` is."""
+    agent_home, path = slashed(agent_home), slashed(path)
     return path == agent_home or path.startswith((f"{agent_home}/", f"{agent_home}."))
 
 
@@ -45,9 +47,9 @@ class AgentHomes:
             with contextlib.suppress(OSError):
                 return self.profiles.get(Path(marker).read_text("ascii", "replace"))
         # Usual homes are hidden folders, so an ordinary project needs no profile loaded.
-        if not str(root).startswith(f"{self._user_home}/."):
+        if not str(root).startswith(f"{self._user_home}{os.sep}."):
             return None
-        below = str(root).removeprefix(f"{self._user_home}/")
+        below = slashed(str(root).removeprefix(f"{self._user_home}{os.sep}"))
         names = {below, f"{os.path.dirname(below)}/*"}
         return next((one for one in self.profiles.values() if names & {*one.homes}), None)
 

@@ -147,7 +147,7 @@ class Registry:
         return not Path(mounts.mount_point(Path(known.path))).is_relative_to(known.mount)
 
     def never_scanned(self, root: Path) -> bool:
-        return str(root) in self._never_scanned
+        return str(root) in self._never_scanned or str(root) == root.anchor
 
     def brain_at(self, root: Path) -> Profile | None:
         """Whose home this is, if it is an agent's."""
@@ -175,7 +175,7 @@ class Registry:
 
     def _read(self, name: str, record: str) -> Registration | None:
         try:
-            fields = json.loads((self.folder / name / record).read_bytes())
+            fields = json.loads(durable.read(self.folder / name / record))
             return Registration(name, **{k: fields[k] for k in Registration._fields if k in fields})
         except (OSError, ValueError, TypeError):
             return None  # Still being made, or damaged: `tm doctor` tells them apart.

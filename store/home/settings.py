@@ -167,7 +167,9 @@ def _checked(path: Path, base: Settings, table: dict[str, Any]) -> Settings:
             if value not in ("off", "ask"):
                 raise _bad(path, f'{key} must be "off" or "ask", not {value!r}')
         elif key == "vault_key":
-            placed = isinstance(value, str) and (not value or value.startswith(("/", "~/")))
+            placed = isinstance(value, str) and (
+                not value or value.startswith("~/") or os.path.isabs(value)
+            )
             if not placed or "\0" in value:
                 raise _bad(path, f"{key} must be a file's absolute path")
         elif key in ("recorder", "watch", "vault"):

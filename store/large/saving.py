@@ -7,7 +7,6 @@ The order, and what a crash leaves:
 """
 
 import contextlib
-import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
@@ -21,7 +20,7 @@ from agent_time_machine.store.model.entries import Area, Reason
 from agent_time_machine.store.model.errors import Busy, writing_in
 from agent_time_machine.store.model.ids import new_id
 from agent_time_machine.store.objects.batch import Batch
-from agent_time_machine.store.platform import durable
+from agent_time_machine.store.platform import durable, fs
 from agent_time_machine.store.platform.folders import OpenFolder
 from agent_time_machine.store.platform.reading import Changing
 from agent_time_machine.store.platform.stamps import is_fresh
@@ -82,7 +81,7 @@ class Reader:
     def _is_still(self, unread: Unread) -> bool:
         """A database need not be: its log makes up for what changes while it is read."""
         try:
-            status = os.lstat(paths.join(bytes(self._workspace.root), unread.path))
+            status = fs.lstat(paths.join(bytes(self._workspace.root), unread.path))
         except OSError:
             return False
         return unread.is_database or not is_fresh(status, time.time_ns())
@@ -194,7 +193,7 @@ def _grouped(opened: list[_Opened]) -> Iterator[list[_Opened]]:
 def _move_packs(scratch: Path, tracker: Tracker, size: int) -> None:
     workspace = tracker.workspace
     for file in (*scratch.glob("*.pack"), *scratch.glob("*.idx")):
-        os.replace(file, workspace.objects.pack_folder / file.name)
+        fs.replace(file, workspace.objects.pack_folder / file.name)
     durable.sync(workspace.objects.pack_folder)
     workspace.objects.reopen_packs()
     with contextlib.suppress(OSError):

@@ -1,7 +1,12 @@
-"""Workspace paths: bytes joined by "/", with b"" for the root."""
+"""Workspace paths: bytes joined by "/", with b"" for the root.
 
+An absolute path is spelt as the system spells it. `slashed` and `is_inside` work on those.
+"""
+
+import os
 import re
 from collections.abc import Container, Iterator, Sequence
+from typing import AnyStr
 
 _LOOKS_ESCAPED = re.compile(rb"\\(?=x(?:5c|[89a-f][0-9a-f]))")
 _ESCAPE = re.compile(rb"\\x(5c|[89a-f][0-9a-f])")
@@ -30,6 +35,27 @@ def parents(path: bytes) -> Iterator[bytes]:
 def within(path: bytes, folders: Container[bytes]) -> bool:
     """Whether the path is one of these, or lies under one."""
     return path in folders or any(parent in folders for parent in parents(path))
+
+
+def slashed(path: AnyStr) -> AnyStr:
+    """With "/" between its names. Only on Windows is a backslash anything but a character."""
+    if os.sep == "/":
+        return path
+    return path.replace("\\", "/") if isinstance(path, str) else path.replace(b"\\", b"/")
+
+
+def is_inside(path: str, *folders: str) -> bool:
+    """Whether an absolute path is one of these folders, or lies under one."""
+    path = slashed(path) + "/"
+    return any(path.startswith(slashed(folder).rstrip("/") + "/") for folder in folders)
+
+
+def from_folder(path: AnyStr, folder: AnyStr) -> AnyStr:
+    """The way from an absolute folder, as in `../b/file`. To another drive it is the whole path."""
+    try:
+        return slashed(os.path.relpath(path, folder))
+    except ValueError:
+        return slashed(path)
 
 
 def path_text(path: bytes) -> str:

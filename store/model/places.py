@@ -26,7 +26,7 @@ class Place(NamedTuple):
         """One of its paths, as it is spelt here."""
         if self.is_here:
             return path
-        spelt = os.path.relpath(self.absolute(path), os.fsencode(self.seen_from))
+        spelt = paths.from_folder(self.absolute(path), os.fsencode(self.seen_from))
         return b"" if spelt == b"." else spelt
 
     def inner(self, spelt: Iterable[bytes]) -> list[bytes]:
@@ -37,7 +37,7 @@ class Place(NamedTuple):
             if root.is_relative_to(path):
                 found.append(b"")
             elif path.is_relative_to(root):
-                found.append(os.fsencode(path.relative_to(root)))
+                found.append(os.fsencode(path.relative_to(root).as_posix()))
         return [*dict.fromkeys(found)]
 
     def absolute(self, path: bytes) -> bytes:
@@ -53,9 +53,9 @@ class Place(NamedTuple):
         """Whether a request with this reach may touch these paths of it."""
         if reach is None or self.is_here or "/" in reach:
             return True
-        folders = {*map(os.fsencode, reach)}
-        return all(paths.within(self.absolute(path), folders) for path in touched)
+        folders = {paths.slashed(os.fsencode(one)).rstrip(b"/") for one in reach}
+        return all(paths.within(paths.slashed(self.absolute(path)), folders) for path in touched)
 
 
 def is_outside(spelt: bytes) -> bool:
-    return spelt == b".." or spelt.startswith(b"../")
+    return spelt == b".." or spelt.startswith(b"../") or bool(os.path.splitdrive(spelt)[0])

@@ -1,8 +1,9 @@
 """A pack's index. dulwich writes it; `packs.py` says why we look objects up in it ourselves."""
 
-import mmap
 import struct
 from io import BytesIO
+
+from agent_time_machine.store.platform.reading import mapped
 
 _MAGIC = b"\xfftOc\0\0\0\2"
 _COUNTS = struct.Struct(">256I")
@@ -21,8 +22,7 @@ def encode(rows: list[tuple[bytes, int, int]], pack_checksum: bytes) -> bytes:
 class PackIndex:
     def __init__(self, path: str) -> None:
         """Raises ValueError for any other kind of file."""
-        with open(path, "rb") as file:
-            self._map = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        self._map = mapped(path)
         if len(self._map) < _NAMES_AT or self._map[: len(_MAGIC)] != _MAGIC:
             self._map.close()
             raise ValueError(f"{path} is not a pack index of version 2")

@@ -11,7 +11,7 @@ from dulwich.pack import OFS_DELTA, pack_header_chunks, pack_object_header
 from isal import isal_zlib
 
 from agent_time_machine.store.objects import pack_index
-from agent_time_machine.store.platform import durable
+from agent_time_machine.store.platform import durable, fs
 from agent_time_machine.store.platform.reading import read_at
 from agent_time_machine.store.text.density import is_dense
 
@@ -75,7 +75,7 @@ class PackWriter:
         durable.sync_file(file.fileno())
         file.close()
         name = f"pack-{checksum.hex()}"
-        os.replace(self._temporary, self._folder / f"{name}.pack")
+        fs.replace(self._temporary, self._folder / f"{name}.pack")
         rows = [(oid, entry[0], entry[1]) for oid, entry in self._entries.items()]
         durable.replace(self._folder / f"{name}.idx", pack_index.encode(rows, checksum))
         return name

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, BinaryIO
 from isal import isal_zlib
 
 from agent_time_machine.store.objects.pack_index import PackIndex
+from agent_time_machine.store.platform import fs
 from agent_time_machine.store.platform.reading import read_at
+from agent_time_machine.store.platform.system import MOVES_OPEN_FILES
 
 if TYPE_CHECKING:
     from dulwich.pack import Pack
@@ -46,6 +48,10 @@ class PackReader:
             return whole or self._opened().get_raw(oid)  # type: ignore[arg-type]
         except Exception:  # A damaged pack can fail in any way.
             return None
+        finally:
+            if not MOVES_OPEN_FILES and self._pack is not None:  # Upkeep may have to delete it.
+                self._pack.close()
+                self._pack = None
 
     def close(self) -> None:
         for opened in (self._pack, self._file, self._index):
@@ -55,7 +61,7 @@ class PackReader:
 
     def _whole(self, offset: int) -> tuple[int, bytes] | None:
         if self._file is None:
-            self._file = open(f"{self._stem}.pack", "rb", buffering=0)  # noqa: SIM115
+            self._file = open(f"{self._stem}.pack", "rb", buffering=0, opener=fs.open)  # noqa: SIM115
         raw = read_at(self._file.fileno(), _FIRST_READ, offset)
         kind, size, used = raw[0] >> 4 & 7, raw[0] & 15, 1
         while raw[used - 1] & 128:

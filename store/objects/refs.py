@@ -16,7 +16,7 @@ from dulwich.file import FileLocked, GitFile
 from dulwich.objects import ObjectID
 from dulwich.refs import Ref, write_packed_refs
 
-from agent_time_machine.store.platform import durable
+from agent_time_machine.store.platform import durable, fs
 
 FOLDER = "refs/time-machine"
 # dulwich's reader is ten times slower, and gives up at the first damaged line.
@@ -38,7 +38,7 @@ class Refs:
         path = f"{self._folder}/{snapshot_id}"
         os.makedirs(self._folder, exist_ok=True)  # Stock git removes the folder when it packs.
         with contextlib.suppress(FileNotFoundError):
-            os.unlink(path + _LOCK)  # Left by a writer that was killed.
+            fs.unlink(path + _LOCK)  # Left by a writer that was killed.
         with (
             contextlib.suppress(FileLocked),  # Stock git has just taken it.
             GitFile(path, "wb", bufsize=0, mask=0o600, fsync=False) as file,
@@ -58,7 +58,7 @@ class Refs:
         durable.replace(self._packed, packed.getvalue())
         if loose := [name for name in self._files() if _is_id(name.removesuffix(_LOCK))]:
             for name in loose:
-                os.unlink(f"{self._folder}/{name}")
+                fs.unlink(f"{self._folder}/{name}")
             durable.sync(self._folder)
 
     def _all(self) -> dict[Ref, ObjectID]:

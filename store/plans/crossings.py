@@ -12,7 +12,7 @@ from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Change, Entry, is_folder
 from agent_time_machine.store.model.kinds import Conflict
 from agent_time_machine.store.model.messages import Message
-from agent_time_machine.store.model.paths import path_text
+from agent_time_machine.store.model.paths import from_folder, path_text
 from agent_time_machine.store.model.places import Place
 from agent_time_machine.store.model.plans import Plan
 from agent_time_machine.store.model.timeline import Snapshot
@@ -94,7 +94,7 @@ def _event(snapshot: Snapshot) -> str:
 def _spelt(workspace: Workspace, absolute: str) -> bytes:
     folder, name = os.path.split(absolute)
     return os.fsencode(
-        os.path.relpath(os.path.join(os.path.realpath(folder), name), workspace.root)
+        from_folder(os.path.join(os.path.realpath(folder), name), str(workspace.root))
     )
 
 

@@ -5,12 +5,12 @@ today's date, or `make` would keep what it built from the content that is taken 
 """
 
 import contextlib
-import os
 from collections.abc import Iterator
 
 from agent_time_machine.store.model.entries import Entry
 from agent_time_machine.store.model.former import version_of
 from agent_time_machine.store.model.plans import Plan
+from agent_time_machine.store.platform import fs
 from agent_time_machine.store.recording.tracker import Tracker
 
 
@@ -34,5 +34,5 @@ def _on_disk(tracker: Tracker, today: Entry, path: bytes, version: bytes) -> int
     now = tracker.trees.lookup(today, path)
     if now is not None and not now.reason and version_of(now) == version:
         with contextlib.suppress(OSError):
-            return os.lstat(tracker.rules.absolute(path)).st_mtime_ns
+            return fs.lstat(tracker.rules.absolute(path)).st_mtime_ns
     return None

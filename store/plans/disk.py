@@ -23,7 +23,7 @@ from agent_time_machine.store.model.plans import Step, only_mode_differs
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.objects import chunks
 from agent_time_machine.store.objects.database import BLOB, object_id
-from agent_time_machine.store.platform import durable, reading
+from agent_time_machine.store.platform import durable, fs, reading
 from agent_time_machine.store.platform.folders import OpenFolder
 from agent_time_machine.store.platform.stamps import stamp_of
 
@@ -355,7 +355,7 @@ def entry_at(folder: OpenFolder, name: bytes, like: Entry | None) -> Entry | Non
 
 def _id_of(folder: OpenFolder, name: bytes, like: bytes) -> bytes:
     with reading.opened(folder, name) as fd:
-        status = os.fstat(fd)
+        status = fs.fstat(fd)
         if not stat.S_ISREG(status.st_mode):
             raise reading.Changing
         oid = chunks.id_like(reading.blocks(fd, status.st_size), status.st_size, like)

@@ -28,6 +28,7 @@ from agent_time_machine.store.model.plans import Plan, Status, Step, StepNote, o
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.objects.trees import unlisted
 from agent_time_machine.store.plans import databases
+from agent_time_machine.store.platform import fs, system
 from agent_time_machine.store.recording.capture import CaptureRequest, capture
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.scanning.rules import is_version_control
@@ -164,10 +165,12 @@ class Draft:
         )
 
     def _consider(self, path: bytes, want: Want) -> None:
-        now, wanted = self.now(path), want.entry
+        now, wanted = self.now(path), as_held(want.entry)
         if alike(now, wanted) or (not path and wanted is None):
             return
-        if want.moved_from:
+        if wanted is not None and path and not system.can_hold(path):
+            self.conflicts[path] = Conflict.CANNOT_WRITE("this system cannot hold its name")
+        elif want.moved_from:
             self._steps[path] = Step(path, None, wanted, moved_from=want.moved_from)
         elif now is not None and now.kind is Kind.GAP:
             if wanted is not None or now.reason not in ROUTINE_GAPS:
@@ -208,7 +211,7 @@ class Draft:
             missing.append(parent)
         for parent in missing:
             was = self.trees.lookup(want.source, parent)
-            folder = _bare(was if is_folder(was) else _PLAIN_FOLDER)
+            folder = _bare(as_held(was) if is_folder(was) else _PLAIN_FOLDER)
             now = _bare(self.now(parent))
             if alike(now, folder):
                 del self._steps[parent]
@@ -220,7 +223,7 @@ class Draft:
         if self._copy or parent in self._steps or only_mode_differs(step):
             return True
         if parent not in self._writable:
-            self._writable[parent] = os.access(self.tracker.rules.absolute(parent), os.W_OK)
+            self._writable[parent] = fs.access(self.tracker.rules.absolute(parent), os.W_OK)
         if not self._writable[parent] and self._is_unfinished(parent):
             folder = _bare(self.now(parent))
             self._steps[parent] = Step(parent, folder, folder)
@@ -307,6 +310,13 @@ def left_out(chosen: Iterable[bytes]) -> Iterator[tuple[bool, str]]:
     for secret in (False, True):
         if some := [path for path in ordered if is_credential(path) == secret]:
             yield secret, some_names(some)
+
+
+def as_held(entry: Entry | None) -> Entry | None:
+    """As the disk will give it back. History from another system has modes that Windows lacks."""
+    if system.HAS_MODES or entry is None or entry.kind not in (Kind.FILE, Kind.FOLDER):
+        return entry
+    return entry._replace(mode=system.held_mode(entry.mode, is_folder=is_folder(entry)))
 
 
 def _bare(entry: Entry | None) -> Entry | None:

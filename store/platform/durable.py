@@ -8,6 +8,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from agent_time_machine.store.platform import fs
+
 TEMPORARY_PREFIX = "tmp_"
 _FIRST_READ = 32 << 10
 _FEW_FILES = 8
@@ -16,20 +18,20 @@ _KB_IN_ONE_WAIT = 300
 
 
 def create(path: str | bytes | Path) -> int:
-    return os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
+    return fs.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
 
 
 def open_private(path: str | Path, flags: int = os.O_RDWR | os.O_CREAT) -> int:
     """Creates the file if need be. It also serves as the `opener` of `open`."""
-    return os.open(path, flags, 0o600)
+    return fs.open(path, flags, 0o600)
 
 
 def set_mode(fd: int, mode: int) -> None:
-    os.fchmod(fd, mode)
+    fs.fchmod(fd, mode)
 
 
 def write_at(fd: int, data: bytes, offset: int) -> int:
-    return os.pwrite(fd, data, offset)
+    return fs.pwrite(fd, data, offset)
 
 
 def write_all(fd: int, data: bytes) -> None:
@@ -40,7 +42,7 @@ def write_all(fd: int, data: bytes) -> None:
 
 def read(path: str | Path) -> bytes:
     """A whole file. Every request reads several small ones, and `open` doubles the cost."""
-    fd = os.open(path, os.O_RDONLY)
+    fd = fs.open(path, os.O_RDONLY)
     try:
         data = os.read(fd, _FIRST_READ)
         while len(data) >= _FIRST_READ and (more := os.read(fd, len(data))):
@@ -58,14 +60,14 @@ def start_writing(fd: int, offset: int, length: int) -> None:
 
 
 def sync_file(fd: int) -> None:
-    os.fsync(fd)
+    fs.fsync(fd)
 
 
 def sync(path: str | Path) -> None:
     """Flush a file, or the names in a folder."""
-    fd = os.open(path, os.O_RDONLY)
+    fd = fs.open(path, os.O_RDONLY)
     try:
-        os.fsync(fd)
+        fs.fsync(fd)
     finally:
         os.close(fd)
 
@@ -78,12 +80,12 @@ def sync_all(paths: Sequence[str]) -> None:
         try:
             if together and os.stat(path).st_dev in flushed:
                 continue
-            fd = os.open(path, os.O_RDONLY)
+            fd = fs.open(path, os.O_RDONLY)
         except (FileNotFoundError, NotADirectoryError, PermissionError):
             continue
         try:
             flushed.add(os.fstat(fd).st_dev)
-            _sync_file_system(fd) if together else os.fsync(fd)
+            _sync_file_system(fd) if together else fs.fsync(fd)
         finally:
             os.close(fd)
 
@@ -94,7 +96,7 @@ def sync_open(fds: Sequence[int]) -> None:
             _sync_file_system(fd)
     else:
         for fd in fds:
-            os.fsync(fd)
+            fs.fsync(fd)
 
 
 def _is_cheaper_together(count: int) -> bool:
@@ -132,13 +134,13 @@ def replace(
         try:
             write_all(fd, data)
             if synced:
-                os.fsync(fd)
+                fs.fsync(fd)
         finally:
             os.close(fd)
-        os.replace(temporary, path)
+        fs.replace(temporary, path)
     except BaseException:
         with contextlib.suppress(OSError):
-            os.unlink(temporary)
+            fs.unlink(temporary)
         raise
     if synced:
         sync(folder)
@@ -148,24 +150,26 @@ def put_new(path: Path, data: bytes) -> None:
     """Like `replace`, but raises FileExistsError if there is a file, even one made meanwhile."""
     temporary = temporary_name(path.parent)
     replace(temporary, data)
+    if sys.platform == "win32":  # So far it has its folder's access list.
+        make_private(Path(temporary))
     try:
-        os.link(temporary, path)
+        fs.link(temporary, path)
     except OSError:
         if os.path.lexists(path):
             raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), str(path)) from None
-        os.rename(temporary, path)  # This file system has no hard links.
+        fs.rename(temporary, path)  # This file system has no hard links.
     finally:
         with contextlib.suppress(FileNotFoundError):
-            os.unlink(temporary)
+            fs.unlink(temporary)
     sync(path.parent)
 
 
 def append(path: str | Path, data: bytes) -> None:
     """Add to the end of a file. Several processes may do so at once."""
-    fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+    fd = fs.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
     try:
         write_all(fd, data)
-        os.fsync(fd)
+        fs.fsync(fd)
     finally:
         os.close(fd)
 
@@ -177,21 +181,35 @@ def make_folder(path: Path) -> None:
         sync(path.parent)
 
 
-def make_private(folder: Path) -> None:
+def make_private(path: Path) -> None:
     """Close it to other users. A folder that everyone shares, such as /tmp, is left open."""
-    mode = folder.stat().st_mode
-    if mode & 0o077 and not mode & stat.S_ISVTX:
-        folder.chmod(0o700)
+    if sys.platform == "win32":
+        from agent_time_machine.store.platform.windows import owners
+
+        with contextlib.suppress(OSError):  # FAT has no access lists.
+            owners.make_private(path)
+    elif (mode := path.stat().st_mode) & 0o077 and not mode & stat.S_ISVTX:
+        path.chmod(0o700 if stat.S_ISDIR(mode) else 0o600)
+
+
+def remove_tree(folder: str | bytes | Path, *, ignore_errors: bool = False) -> None:
+    """As `shutil.rmtree`, which on Windows would stop at a read-only file or a long path."""
+    if sys.platform == "win32":
+        fs.remove_tree(folder, ignore_errors=ignore_errors)
+    else:
+        import shutil
+
+        shutil.rmtree(folder, ignore_errors=ignore_errors)
 
 
 def make_link(path: bytes | Path, target: bytes | Path) -> None:
-    os.symlink(target, path)
+    fs.symlink(target, path)
 
 
 def link_or_copy(file: Path, place: Path) -> None:
     make_folder(place.parent)
     try:
-        os.link(file, place, follow_symlinks=False)
+        fs.link(file, place, follow_symlinks=False)
     except OSError:
         import shutil
 

@@ -1,48 +1,13 @@
 """Whether another program has a file locked or open. Each takes an absolute path."""
 
-import contextlib
-import fcntl
-import os
-import struct
 import sys
 
-from agent_time_machine.store.platform.reading import opened
+if sys.platform == "win32":
+    from agent_time_machine.store.platform.windows.locks import is_locked, is_open
 
+    # Every lock there is on a range.
+    is_range_locked = is_locked
+else:
+    from agent_time_machine.store.platform.unix.holders import is_locked, is_open, is_range_locked
 
-def is_locked(path: bytes) -> bool:
-    """Whether the whole file is locked, by `flock`."""
-    try:
-        with opened(None, path) as fd:
-            fcntl.flock(fd, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    return False
-
-
-def is_range_locked(path: bytes) -> bool:
-    """Whether any range of its bytes is locked, which is how SQLite locks."""
-    # struct flock has its fields in another order on the BSDs.
-    layout, at = ("hhqqi", 0) if sys.platform == "linux" else ("qqihh", 3)
-    fields = [0] * 5
-    fields[at] = fcntl.F_WRLCK
-    try:
-        with opened(None, path) as fd:
-            answer = fcntl.fcntl(fd, fcntl.F_GETLK, struct.pack(layout, *fields) + bytes(8))
-    except OSError:
-        return False
-    return bool(struct.unpack_from(layout, answer)[at] != fcntl.F_UNLCK)
-
-
-def is_open(path: bytes) -> bool:
-    """By another process, on Linux. One that holds a deleted file of this name does not count."""
-    try:
-        others = [pid for pid in os.listdir(b"/proc") if pid.isdigit() and int(pid) != os.getpid()]
-    except OSError:
-        return False
-    for pid in others:
-        with contextlib.suppress(OSError):
-            for fd in os.listdir(b"/proc/%s/fd" % pid):
-                with contextlib.suppress(OSError):
-                    if os.readlink(b"/proc/%s/fd/%s" % (pid, fd)) == path:
-                        return True
-    return False
+__all__ = ["is_locked", "is_open", "is_range_locked"]

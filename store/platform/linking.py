@@ -1,23 +1,26 @@
 """Second names for files that never change: hard links and reflinks."""
 
 import contextlib
-import fcntl
 import functools
 import os
 import sys
 import time
+
+from agent_time_machine.store.platform import fs
 
 _FICLONE = 0x40049409
 
 
 def hard_link(source: bytes, place: bytes) -> None:
     """Of the file itself, if `source` is a symbolic link."""
-    os.link(os.path.realpath(source) if os.path.islink(source) else source, place)
+    fs.link(os.path.realpath(source) if os.path.islink(source) else source, place)
 
 
 def reflink(source_fd: int, fd: int) -> bool:
     """Give `fd` the source's blocks, where the file system can share them."""
     if sys.platform == "linux":
+        import fcntl
+
         with contextlib.suppress(OSError):
             fcntl.ioctl(fd, _FICLONE, source_fd)
             return True
@@ -26,7 +29,7 @@ def reflink(source_fd: int, fd: int) -> bool:
 
 def give_to_folder_owner(path: bytes) -> None:
     """Root, as in a container, must not leave a person files that they cannot change."""
-    if os.geteuid() == 0:
+    if sys.platform != "win32" and os.geteuid() == 0:
         with contextlib.suppress(OSError):
             like = os.stat(os.path.dirname(path))
             if like.st_uid or like.st_gid:

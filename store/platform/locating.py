@@ -1,12 +1,14 @@
 """From a path as someone typed it to a path in the workspace."""
 
 import os
+import stat
 from pathlib import Path
 
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.paths import path_text
+from agent_time_machine.store.platform import fs
 
 _LONGEST = 4096
 
@@ -31,7 +33,7 @@ def locate(root: Path, base: Path, typed: bytes) -> bytes:
             hint=Hint.PATH_OUTSIDE(),
         )
     for folder in paths.parents(path):
-        if folder and os.path.islink(paths.join(top, folder)):
+        if folder and is_link(paths.join(top, folder)):
             raise BadInput(
                 f"{path_text(typed)} leads through the symlink {path_text(folder)}.",
                 hint=f"Name the real path, or {path_text(folder)} to mean the link itself.",
@@ -47,20 +49,29 @@ def locate_anywhere(root: Path, base: Path, typed: bytes) -> bytes:
     if _by_another_name(top, absolute) is not None:
         return locate(root, base, typed)
     folder, name = os.path.split(absolute)
-    return os.path.relpath(os.path.join(os.path.realpath(folder), name), top)
+    return paths.from_folder(os.path.join(os.path.realpath(folder), name), top)
 
 
 def relative(root: bytes, absolute: bytes) -> bytes | None:
     """The path below `root`, if it is there. Both must be normalised."""
+    root, absolute = paths.slashed(root), paths.slashed(absolute)
     prefix = root.rstrip(b"/") + b"/"
     if absolute == root:
         return b""
     return absolute[len(prefix) :] if absolute.startswith(prefix) else None
 
 
+def is_link(path: str | bytes | Path) -> bool:
+    """Unlike `os.path.islink`, it counts a junction."""
+    try:
+        return stat.S_ISLNK(fs.lstat(path).st_mode)
+    except (OSError, ValueError):
+        return False
+
+
 def _by_another_name(root: bytes, absolute: bytes) -> bytes | None:
     """The workspace itself may be reached through a link, as /tmp is on macOS."""
-    for folder in reversed([absolute, *paths.parents(absolute)]):
-        if folder and os.path.realpath(folder) == root:
+    for folder in reversed([absolute, *paths.parents(paths.slashed(absolute))]):
+        if os.path.isabs(folder) and os.path.realpath(folder) == root:
             return relative(folder, absolute)
     return None

@@ -2,11 +2,12 @@
 
 import contextlib
 import errno
-import fcntl
 import os
+import sys
 from collections.abc import Iterator
 
-from agent_time_machine.store.platform import durable
+from agent_time_machine.store.platform import durable, fs
+from agent_time_machine.store.platform.locking import lock
 
 
 def create(path: bytes, data: bytes, mode: int) -> int:
@@ -18,7 +19,7 @@ def create(path: bytes, data: bytes, mode: int) -> int:
         durable.write_all(fd, data)
     except BaseException:
         os.close(fd)
-        os.unlink(path)
+        fs.unlink(path)
         raise
     return fd
 
@@ -26,7 +27,7 @@ def create(path: bytes, data: bytes, mode: int) -> int:
 def link_or_create(source: bytes, path: bytes, data: bytes, mode: int) -> None:
     """Make `path` with the `data` that `source` holds, in one step wherever hard links work."""
     try:
-        os.link(source, path)
+        fs.link(source, path)
     except OSError as error:
         if error.errno == errno.EEXIST:
             raise
@@ -36,15 +37,21 @@ def link_or_create(source: bytes, path: bytes, data: bytes, mode: int) -> None:
 def hold(fd: int) -> None:
     """Have `holders.is_locked` say so, until the file is closed or this process dies."""
     with contextlib.suppress(OSError):  # some network file systems have no locks
-        fcntl.flock(fd, fcntl.LOCK_EX)
+        lock(fd)
 
 
 @contextlib.contextmanager
 def holding(folder: bytes) -> Iterator[None]:
     """One process at a time for each folder. Nothing is written."""
-    fd = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    try:
-        hold(fd)
-        yield
-    finally:
-        os.close(fd)
+    if sys.platform == "win32":
+        from agent_time_machine.store.platform.windows import locks
+
+        with locks.holding(folder):
+            yield
+    else:
+        fd = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            hold(fd)
+            yield
+        finally:
+            os.close(fd)

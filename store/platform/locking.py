@@ -1,7 +1,7 @@
 """File locks. They die with their process, so none is ever stale."""
 
-import fcntl
 import os
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,18 +9,28 @@ from pathlib import Path
 
 from agent_time_machine.store.model.errors import Busy
 from agent_time_machine.store.model.kinds import Hint
+from agent_time_machine.store.platform import fs
+
+if sys.platform == "win32":
+    from agent_time_machine.store.platform.windows.locks import lock as lock
+else:
+    import fcntl
+
+    def lock(fd: int, *, shared: bool = False, wait: bool = True) -> None:
+        """Until the file is closed. Without `wait`, it raises BlockingIOError if it is taken."""
+        kind = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
+        fcntl.flock(fd, kind if wait else kind | fcntl.LOCK_NB)
 
 
 @contextmanager
 def file_lock(path: str | Path, timeout: float | None, *, shared: bool = False) -> Iterator[int]:
     """With no timeout, it waits its turn. The file stays, and may hold data."""
-    fd = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    fd = fs.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     try:
-        kind = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
         deadline = time.monotonic() + (timeout or 0)
         while True:
             try:
-                fcntl.flock(fd, kind | (0 if timeout is None else fcntl.LOCK_NB))
+                lock(fd, shared=shared, wait=timeout is None)
                 break
             except BlockingIOError:
                 if time.monotonic() >= deadline:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from pathlib import Path
 
 _OCTAL_ESCAPE = re.compile(rb"\\([0-7]{3})")
@@ -16,37 +17,53 @@ def mount_point(path: Path) -> str:
 def file_system_id(path: str | Path) -> int:
     """Tells apart two disks that take turns at one mount point. 0 where it is not known."""
     try:
+        if sys.platform == "win32":
+            return os.stat(path).st_dev
         return os.statvfs(path).f_fsid
     except OSError:
         return 0
 
 
 def is_read_only_mount(folder: Path) -> bool:
+    if sys.platform == "win32":
+        return False
     return os.path.ismount(folder) and bool(os.statvfs(folder).f_flag & os.ST_RDONLY)
 
 
 def free_space(path: Path) -> int:
-    disk = os.statvfs(path)
-    return disk.f_bavail * disk.f_frsize
+    return _size_and_free(path)[1]
 
 
 def disk_size(path: Path) -> int:
     """Of the file system that holds this path, or that would hold it if it were made now."""
     for place in (path, *path.parents):
         try:
-            disk = os.statvfs(place)
+            return _size_and_free(place)[0]
         except OSError:
             continue
-        return disk.f_blocks * disk.f_frsize
     return 0
 
 
+def _size_and_free(path: Path) -> tuple[int, int]:
+    if sys.platform == "win32":
+        import shutil
+
+        total, _, free = shutil.disk_usage(path)
+        return total, free
+    disk = os.statvfs(path)
+    return disk.f_blocks * disk.f_frsize, disk.f_bavail * disk.f_frsize
+
+
 def space_taken(status: os.stat_result) -> int:
+    if sys.platform == "win32":  # In whole clusters, of the usual size.
+        return -(-status.st_size // 4096) * 4096
     return status.st_blocks * 512
 
 
 def mount_table() -> dict[str, str]:
     """Each mount point's kind of file system, on Linux. Unlike `ismount`, it has bind mounts."""
+    if sys.platform != "linux":
+        return {}
     try:
         lines = Path("/proc/thread-self/mountinfo").read_bytes().splitlines()
     except OSError:

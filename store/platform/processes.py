@@ -3,53 +3,45 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import signal
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from subprocess import Popen
 
-_EXIT_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+if sys.platform == "win32":
+    from agent_time_machine.store.platform.windows import processes as _native
+else:
+    from agent_time_machine.store.platform.unix import processes as _native
+
+# What a child needs of our environment, to start at all.
+NEEDED_VARIABLES = ("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", *_native.NEEDED_VARIABLES)
+daemonize, lower_priority = _native.daemonize, _native.lower_priority
+kill, is_alive = _native.kill, _native.is_alive
 
 
 def start_detached(command: Sequence[str], **options: Any) -> Popen[bytes]:
     """Ctrl-C does not reach it, and it holds no stream or folder of ours unless it is given one."""
-    from subprocess import DEVNULL, Popen
+    return _native.spawn(command, **_holding_nothing() | options)
 
-    defaults: dict[str, Any] = {"stdin": DEVNULL, "stdout": DEVNULL, "stderr": DEVNULL, "cwd": "/"}
-    return Popen(command, start_new_session=True, **defaults | options)
+
+def start_daemon(command: Sequence[str], seconds: float, **options: Any) -> bool:
+    """Detached too. Says whether it called `daemonize`, or ended well, in time."""
+    return _native.start_daemon(command, seconds, **_holding_nothing() | options)
+
+
+def _holding_nothing() -> dict[str, Any]:
+    from subprocess import DEVNULL
+
+    return {"stdin": DEVNULL, "stdout": DEVNULL, "stderr": DEVNULL, "cwd": "/"}
 
 
 def end_detached(child: Popen[bytes]) -> None:
     """Kill it, with whatever it has started."""
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(child.pid, signal.SIGKILL)
+    _native.kill_group(child)
     child.wait()
-
-
-def daemonize() -> None:
-    """Fork and go on as the child. The caller sees an exit status of 0, and has nothing to reap."""
-    if os.fork():
-        os._exit(0)
-
-
-def lower_priority() -> None:
-    os.nice(10)
-
-
-def kill(pid: int) -> None:
-    with contextlib.suppress(OSError):
-        os.kill(pid, signal.SIGKILL)
-
-
-def is_alive(pid: int) -> bool:
-    """False for another user's process."""
-    with contextlib.suppress(OverflowError, OSError):
-        os.kill(pid, 0)
-        return pid > 0
-    return False
 
 
 def interrupt() -> None:
@@ -63,7 +55,7 @@ def on_terminate(action: Callable[[], object]) -> None:
 @contextlib.contextmanager
 def on_any_ending(action: Callable[[], object]) -> Iterator[None]:
     """On Ctrl-C, a request to end, or a closed terminal. One that is ignored stays ignored."""
-    handled = [each for each in _EXIT_SIGNALS if signal.getsignal(each) != signal.SIG_IGN]
+    handled = [each for each in _native.EXIT_SIGNALS if signal.getsignal(each) != signal.SIG_IGN]
     earlier = {each: signal.signal(each, lambda *_: action()) for each in handled}
     try:
         yield

@@ -1,20 +1,27 @@
 """Reading a file that someone may be writing, without following a link or blocking on a pipe."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 import stat
+import sys
 import time
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from agent_time_machine.store.platform import fs
 from agent_time_machine.store.platform.folders import OpenFolder
 from agent_time_machine.store.platform.stamps import is_fresh, stamp_of
 
+if TYPE_CHECKING:
+    import mmap
+
 ATTEMPTS = 3
 _BLOCK = 8 << 20
-_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+_FLAGS = os.O_RDONLY | fs.O_NOFOLLOW | fs.O_NONBLOCK
 # (descriptor, size, offset). It leaves the descriptor's position alone.
-read_at = os.pread
+read_at = fs.pread
 
 
 class Changing(Exception):
@@ -28,7 +35,7 @@ class Contents(NamedTuple):
 
 
 def open_file(folder: OpenFolder | None, name: bytes) -> int:
-    return os.open(name, _FLAGS, dir_fd=folder.fd if folder else None)
+    return fs.open(name, _FLAGS, dir_fd=folder.fd if folder else None)
 
 
 @contextlib.contextmanager
@@ -46,7 +53,7 @@ def read_steady(folder: OpenFolder, name: bytes, limit: int) -> Contents:
     try:
         for attempt in range(1, ATTEMPTS + 1):
             first = _read(fd, limit)
-            if not is_fresh(os.fstat(fd), time.time_ns()):
+            if not is_fresh(fs.fstat(fd), time.time_ns()):
                 return first
             # A read during a write can be torn with the same stat before and after.
             wait_for_writes(fd)
@@ -65,12 +72,12 @@ def read_steady(folder: OpenFolder, name: bytes, limit: int) -> Contents:
 def read_if_unchanged(folder: OpenFolder, name: bytes, size: int, stamp: int) -> bytes | None:
     """The bytes of a file that was not fresh when it had this stamp, unless it has changed."""
     try:
-        fd = os.open(name, _FLAGS, dir_fd=folder.fd)
+        fd = fs.open(name, _FLAGS, dir_fd=folder.fd)
     except OSError:
         return None
     try:
-        data = os.pread(fd, size, 0)
-        return data if len(data) == size and stamp_of(os.fstat(fd)) == stamp else None
+        data = fs.pread(fd, size, 0)
+        return data if len(data) == size and stamp_of(fs.fstat(fd)) == stamp else None
     except OSError:
         return None
     finally:
@@ -86,7 +93,7 @@ def blocks(fd: int, size: int) -> Iterator[bytes]:
     """The first `size` bytes, a few megabytes at a time."""
     offset = 0
     while offset < size:
-        if not (block := os.pread(fd, min(size - offset, _BLOCK), offset)):
+        if not (block := fs.pread(fd, min(size - offset, _BLOCK), offset)):
             raise Changing
         offset += len(block)
         yield block
@@ -95,7 +102,7 @@ def blocks(fd: int, size: int) -> Iterator[bytes]:
 def read_start(folder: OpenFolder | None, name: bytes, size: int) -> bytes:
     """The first bytes of a file, or none if it cannot be read."""
     with contextlib.suppress(OSError), opened(folder, name) as fd:
-        return os.pread(fd, size, 0)
+        return fs.pread(fd, size, 0)
     return b""
 
 
@@ -104,29 +111,45 @@ def read_or_empty(
 ) -> bytes:
     """A file's bytes, or none if it cannot be read."""
     try:
-        fd = os.open(path, _FLAGS & ~os.O_NOFOLLOW if follow else _FLAGS)
+        fd = fs.open(path, _FLAGS & ~fs.O_NOFOLLOW if follow else _FLAGS)
     except (OSError, ValueError):
         return b""
     try:
-        return os.pread(fd, min(max(os.fstat(fd).st_size - offset, 0), limit), offset)
+        return fs.pread(fd, min(max(fs.fstat(fd).st_size - offset, 0), limit), offset)
     except OSError:
         return b""
     finally:
         os.close(fd)
 
 
+def mapped(path: str) -> mmap.mmap:
+    """A whole file, which may be deleted meanwhile. Raises ValueError if it is empty."""
+    import mmap
+
+    with open(path, "rb", buffering=0, opener=fs.open) as file:
+        if sys.platform != "win32":
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        # Windows cannot delete a file that is mapped.
+        if not (data := file.read()):
+            raise ValueError(f"{path} is empty")
+        copy = mmap.mmap(-1, len(data))
+        copy[:] = data
+        return copy
+
+
 def wait_for_writes(fd: int) -> None:
     """On ext4 and tmpfs, this seek waits for the lock that a write holds; a read does not."""
-    with contextlib.suppress(OSError):
-        os.lseek(fd, 0, os.SEEK_DATA)
+    if sys.platform != "win32":
+        with contextlib.suppress(OSError):
+            os.lseek(fd, 0, os.SEEK_DATA)
 
 
 def _read(fd: int, limit: int) -> Contents:
-    status = os.fstat(fd)
+    status = fs.fstat(fd)
     size = status.st_size
     if not stat.S_ISREG(status.st_mode) or size > limit:
         raise Changing
-    data = os.pread(fd, size, 0)
-    while len(data) < size and (more := os.pread(fd, size - len(data), len(data))):
+    data = fs.pread(fd, size, 0)
+    while len(data) < size and (more := fs.pread(fd, size - len(data), len(data))):
         data += more
     return Contents(data, status)

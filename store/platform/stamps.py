@@ -6,6 +6,8 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
+from agent_time_machine.store.platform import fs
+
 # The stamp of every folder. What is in one is judged by its own stamps.
 FOLDER = 1
 # Two writes in one clock tick share a time, and some file systems tick every two seconds.
@@ -46,7 +48,7 @@ def settled_stamp(paths: Iterable[str], read_at_ns: int | None = None) -> int | 
     stamps = []
     for path in paths:
         try:
-            status = os.stat(path)
+            status = fs.stat(path)
         except OSError:
             stamps.append(0)
             continue
@@ -75,13 +77,13 @@ def _left_of_tick_ns(status: os.stat_result) -> int:
 
 def changed_ns(path: str | bytes, *, follow: bool = False) -> int:
     """When its content, name or mode last changed. Unlike the mtime, no program can set it."""
-    return os.stat(path, follow_symlinks=follow).st_ctime_ns
+    return fs.stat(path, follow_symlinks=follow).st_ctime_ns
 
 
 def inode_of(path: str | bytes | Path, *, follow: bool = True) -> int:
     """0 if there is nothing at the path."""
     try:
-        return os.stat(path, follow_symlinks=follow).st_ino
+        return fs.stat(path, follow_symlinks=follow).st_ino
     except OSError:
         return 0
 
@@ -90,7 +92,9 @@ def born_ns(path: Path) -> int:
     """When the folder was created, or 0 where the system does not say."""
     if sys.platform != "linux":
         try:
-            return int(getattr(os.stat(path), "st_birthtime", 0) * 1e9)
+            # Python's own "ctime" on Windows is the creation.
+            field = "st_ctime" if sys.platform == "win32" else "st_birthtime"
+            return int(getattr(os.stat(path), field, 0) * 1e9)
         except OSError:
             return 0
     import ctypes

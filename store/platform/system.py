@@ -1,16 +1,86 @@
 """What differs between systems in their folders, users and desktops."""
 
+import io
 import os
 import sys
+from pathlib import Path
+from typing import IO
 
-FOLDS_CASE = sys.platform == "darwin"
-# What is in these only looks like files.
-DEVICE_FOLDERS = ("/dev", "/proc", "/sys")
-TEMPORARY_FOLDERS = ("/tmp", "/var/tmp", "/private/tmp", "/private/var/tmp", "/private/var/folders")
+FOLDS_CASE = sys.platform in ("darwin", "win32")
+# Whether a file can be executable, or closed to others, by its mode.
+HAS_MODES = sys.platform != "win32"
+# Whether a file that is open or mapped can be deleted, and the folder around it renamed.
+MOVES_OPEN_FILES = sys.platform != "win32"
+
+if sys.platform == "win32":
+    from agent_time_machine.store.platform.windows.names import can_hold as can_hold
+
+    DEVICE_FOLDERS = ("//.", "/dev")
+    TEMPORARY_FOLDERS = tuple({os.path.realpath(os.getenv(n, "/Temp")) for n in ("TEMP", "TMP")})
+else:
+    # What is in these only looks like files.
+    DEVICE_FOLDERS = ("/dev", "/proc", "/sys")
+    TEMPORARY_FOLDERS = (
+        "/tmp",
+        "/var/tmp",
+        "/private/tmp",
+        "/private/var/tmp",
+        "/private/var/folders",
+    )
+
+    def can_hold(path: bytes) -> bool:
+        """Whether the system allows each name in a workspace path."""
+        return True
 
 
-def is_mine(status: os.stat_result) -> bool:
-    return status.st_uid == os.geteuid()
+def held_mode(mode: int, *, is_folder: bool) -> int:
+    """What is read back after this mode is set. Windows keeps only whether a file is read-only."""
+    if HAS_MODES:
+        return mode
+    return 0o755 if is_folder else 0o644 if mode & 0o200 else 0o444
+
+
+def is_mine(path: Path) -> bool:
+    if sys.platform == "win32":
+        from agent_time_machine.store.platform.windows import owners
+
+        return owners.is_mine(path)
+    return path.lstat().st_uid == os.geteuid()
+
+
+def is_private(path: Path) -> bool:
+    """Whether no other user may read or write it."""
+    if sys.platform == "win32":
+        from agent_time_machine.store.platform.windows import owners
+
+        return owners.is_private(path)
+    return not path.stat().st_mode & 0o077
+
+
+def how_to_close(path: Path) -> str:
+    """To other users, as a sentence."""
+    if sys.platform == "win32":
+        return f"Take them off its list, under Properties and Security: {path}."
+    return f"Run `chmod 600 {path}`."
+
+
+def prepare_streams() -> None:
+    """A name that the locale cannot spell must not end a command."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+            if sys.platform == "win32":
+                from agent_time_machine.store.platform.windows import console
+
+                console.prepare(stream)
+
+
+def is_terminal(stream: IO[str]) -> bool:
+    if sys.platform == "win32":
+        from agent_time_machine.store.platform.windows import console
+
+        return stream.isatty() and not console.is_other_device(stream)
+    return stream.isatty()
 
 
 def has_browser() -> bool:

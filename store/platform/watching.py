@@ -11,6 +11,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from agent_time_machine.store.model.paths import slashed
+
 if TYPE_CHECKING:
     from agent_time_machine.store.platform.inotify import Watcher as Watcher
 
@@ -46,9 +48,12 @@ class PortableWatcher:
     def _watch(self, root: Path, home: Path, wake: Callable[[], None]) -> None:
         import watchfiles
 
+        in_home = slashed(f"{home}/")
+
         def matters(_: object, path: str) -> bool:
+            path = slashed(path)
             is_gits = "/.git/" in path and not _GITS_REFS.search(path)
-            return not is_gits and not path.startswith(f"{home}/")
+            return not is_gits and not path.startswith(in_home)
 
         try:
             for _ in watchfiles.watch(root, watch_filter=matters, stop_event=self._closing):

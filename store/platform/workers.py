@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import sys
 from collections.abc import Callable, Generator, Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -11,6 +12,9 @@ _Task = TypeVar("_Task")
 
 
 def cores() -> int:
+    """That `run` can use."""
+    if sys.platform == "win32":  # It cannot fork.
+        return 1
     usable = getattr(os, "sched_getaffinity", None)
     return len(usable(0)) if usable else os.cpu_count() or 1
 
@@ -24,6 +28,7 @@ def run(
 
     Gives what they send, with the sender's number. It forks, so this process must do nothing else.
     """
+    assert sys.platform != "win32"
     from multiprocessing import connection, get_context
 
     tickets, issuer = os.pipe()
@@ -37,7 +42,7 @@ def run(
         with contextlib.suppress(OSError):  # The parent meets a full disk too, and reports it.
             work((tasks[ticket[0]] for ticket in iter(lambda: os.read(tickets, 1), b"")), pipe.send)
 
-    fork = get_context("fork")
+    fork: Any = get_context("fork")
     processes = []
     try:
         for number in range(count):

@@ -10,6 +10,7 @@ from agent_time_machine.store.model.entries import Entry, Reason, is_ignored
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.paths import decode_path, encode_path
 from agent_time_machine.store.objects.trees import Trees
+from agent_time_machine.store.platform import fs
 from agent_time_machine.store.scanning.large_files import KEY_LENGTH
 from agent_time_machine.store.scanning.sqlite_files import database_name
 from agent_time_machine.store.workspace import Workspace
@@ -38,7 +39,7 @@ class Unread(NamedTuple):
 
     def size_in(self, root: bytes) -> int:
         try:
-            return os.lstat(os.path.join(root, self.path)).st_size
+            return fs.lstat(os.path.join(root, self.path)).st_size
         except OSError:
             return 0
 

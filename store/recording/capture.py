@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import os
 import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -16,6 +15,7 @@ from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.model.timeline import Call, Cause, Effect, Position, Run, Snapshot
 from agent_time_machine.store.model.wanted import DEEP, NAMED, REREAD, Wanted
 from agent_time_machine.store.objects.trees import unlisted
+from agent_time_machine.store.platform import fs
 from agent_time_machine.store.recording import jobs
 from agent_time_machine.store.recording.attribution import OUTSIDE, Attribution, Owner, is_minor
 from agent_time_machine.store.recording.build_folders import Threat, with_build_folders
@@ -232,7 +232,7 @@ class _Capture:
             saved = tracker.trees.walk(tracker.trees.lookup(seen, top), top)
             for path in [top, *(path for path, entry in saved if not entry.reason)]:
                 with contextlib.suppress(OSError):
-                    date = os.lstat(tracker.rules.absolute(path)).st_mtime_ns
+                    date = fs.lstat(tracker.rules.absolute(path)).st_mtime_ns
                     index.rescued_dates.setdefault(path, date)
             index.unsaved = True
 

@@ -4,7 +4,6 @@ A survey leaves packs and an index in a folder of its own. The writer then adopt
 once more, which finds whatever changed meanwhile. A survey that dies leaves only that folder.
 """
 
-import os
 import shutil
 
 from agent_time_machine.store.model.entries import Reason
@@ -13,7 +12,7 @@ from agent_time_machine.store.model.wanted import DEEP, Wanted
 from agent_time_machine.store.objects.batch import Batch
 from agent_time_machine.store.objects.layout import encode_state
 from agent_time_machine.store.objects.trees import Trees
-from agent_time_machine.store.platform import durable
+from agent_time_machine.store.platform import durable, fs
 from agent_time_machine.store.recording import parallel_scan
 from agent_time_machine.store.recording.capture import CaptureRequest, capture
 from agent_time_machine.store.recording.tracker import INDEX, Tracker
@@ -84,7 +83,7 @@ def adopt(tracker: Tracker) -> None:
         tracker.workspace.home.meter.add(tracker.workspace.id, size, max(size - batch.room.bulk, 0))
         batch.room = batch.room.less(size)
         for file in (*incoming.glob("*.pack"), *incoming.glob("*.idx")):
-            os.replace(file, objects.pack_folder / file.name)
+            fs.replace(file, objects.pack_folder / file.name)
         durable.sync(objects.pack_folder)
         objects.reopen_packs()
         index.unsaved = True

@@ -19,7 +19,7 @@ from agent_time_machine.store.model.entries import Entry, Kind
 from agent_time_machine.store.objects import chunks
 from agent_time_machine.store.objects.batch import Batch
 from agent_time_machine.store.objects.database import BLOB
-from agent_time_machine.store.platform import durable, reading, stamps
+from agent_time_machine.store.platform import durable, fs, reading, stamps
 from agent_time_machine.store.platform.folders import OpenFolder
 from agent_time_machine.store.platform.reading import Changing
 from agent_time_machine.store.platform.stamps import stamp_of
@@ -85,7 +85,7 @@ class Unit:
         members = {}
         for name, fd in self._fds.items():
             reading.wait_for_writes(fd)
-            if (status := os.fstat(fd)).st_size > limit:
+            if (status := fs.fstat(fd)).st_size > limit:
                 raise Changing
             oid = self._store(fd, status.st_size, batch, gives_up=not (header or may_grow))
             members[name] = Member(Entry(Kind.FILE, stat.S_IMODE(status.st_mode), oid), status)
@@ -94,10 +94,10 @@ class Unit:
         if self._marks() == self.marks:
             return Reading(members, True, steady)
         # Under one header, the log holds every page that a checkpoint may have torn.
-        if wal and header and sqlite_files.log_header(wal) == header and os.fstat(wal).st_nlink:
+        if wal and header and sqlite_files.log_header(wal) == header and fs.fstat(wal).st_nlink:
             return Reading(members, False, steady)
         entry, status = members[self._name]
-        grew = os.fstat(main).st_size > self.statuses[self._name].st_size
+        grew = fs.fstat(main).st_size > self.statuses[self._name].st_size
         if may_grow and grew and reading.read_at(main, _START, 0) == start:
             again = reading.blocks(main, status.st_size)
             if chunks.id_like(again, status.st_size, entry.oid) == entry.oid:
@@ -128,7 +128,7 @@ class Unit:
         return whole if whole and batch.borrow(whole) else chunks.store(blocks(), keep)
 
     def _statuses(self) -> dict[bytes, os.stat_result]:
-        statuses = {name: os.fstat(fd) for name, fd in self._fds.items()}
+        statuses = {name: fs.fstat(fd) for name, fd in self._fds.items()}
         if not all(stat.S_ISREG(status.st_mode) for status in statuses.values()):
             raise Changing
         return statuses

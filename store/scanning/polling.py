@@ -11,6 +11,7 @@ from stat import S_IFDIR
 
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.wanted import DEEP, REREAD, Wanted
+from agent_time_machine.store.platform import fs
 from agent_time_machine.store.platform.stamps import FOLDER, is_fresh, stamp_of, stamps_of
 from agent_time_machine.store.scanning.index import STALE, Folder, Index
 
@@ -30,7 +31,7 @@ class Poller:
         if len(self._listed) > 2 * len(self.index.folders):
             self._listed.clear()
         try:
-            self._folder(b"", self._root, os.lstat(self._root))
+            self._folder(b"", self._root, fs.lstat(self._root))
         except OSError:
             self._wanted.flags |= DEEP
         return self._wanted
@@ -46,7 +47,7 @@ class Poller:
             self._wanted.add(path, DEEP)
             return
         names = known.names.split(b"/") if known.names else []
-        prefix, below, lstat = absolute + b"/", path + b"/" if path else b"", os.lstat
+        prefix, below, lstat = absolute + b"/", path + b"/" if path else b"", fs.lstat
         try:
             if self._listed.get(path) != stamp_of(status):
                 names = self._list(path, absolute, status, names)
@@ -68,7 +69,7 @@ class Poller:
         self, path: bytes, absolute: bytes, status: os.stat_result, names: list[bytes]
     ) -> list[bytes]:
         """Those of the names that are still there."""
-        present = set(os.listdir(absolute))
+        present = set(fs.listdir(absolute))
         if differing := present.symmetric_difference(names):
             for name in differing:
                 self._wanted.add(paths.join(path, name), DEEP)

@@ -12,7 +12,7 @@ from agent_time_machine.store.git.ignore import IgnoreFile
 from agent_time_machine.store.git.repository import Repository
 from agent_time_machine.store.model import file_names, paths
 from agent_time_machine.store.model.entries import Area, Reason
-from agent_time_machine.store.platform import reading
+from agent_time_machine.store.platform import fs, reading
 from agent_time_machine.store.platform.stamps import stamp_of
 from agent_time_machine.store.platform.system import FOLDS_CASE
 from agent_time_machine.store.scanning.fingerprints import Fingerprints
@@ -46,7 +46,7 @@ class Checkout:
     def refresh(self) -> bool:
         """Says whether git's index changed."""
         try:
-            now = stamp_of(os.stat(self.repository.index_file))
+            now = stamp_of(fs.stat(self.repository.index_file))
         except OSError:
             now = 0
         changed, self.stamp = now != self.stamp, now
@@ -83,14 +83,14 @@ class Rules:
     def __init__(self, workspace: Workspace) -> None:
         home, root = workspace.home, workspace.root
         self.settings = settings = workspace.settings()
-        self.root = os.fsencode(root)
+        self.root = paths.slashed(os.fsencode(root))
         self.never_scanned = home.registry.never_scanned(root)
         self.brain = home.registry.brain_at(root)
         self._prefix = self.root.rstrip(b"/") + b"/"
         self.timeline = workspace.folder
         self._agent_homes = home.agent_homes
-        self._user_home = os.fsencode(home.user_home)
-        self._store = os.fsencode(home.path)
+        self._user_home = paths.slashed(os.fsencode(home.user_home))
+        self._store = paths.slashed(os.fsencode(home.path))
         self._exclude = _patterns(settings.exclude)
         self._include = _patterns(settings.include)
         self._literal_includes = _literal_includes(settings.include)
@@ -114,7 +114,10 @@ class Rules:
         """
         if not self.never_scanned:
             return []
-        return [*self._agent_homes.private(), os.fsdecode(self._user_home) + "/."]
+        return [
+            *map(paths.slashed, self._agent_homes.private()),
+            os.fsdecode(self._user_home) + "/.",
+        ]
 
     def absolute(self, path: bytes) -> bytes:
         return self._prefix + path if path else self.root
@@ -128,9 +131,9 @@ class Rules:
         if top is None:
             return self.with_ignore_file(bare, self.root, _read(self._global))
         scope, folder = bare, top
-        for name in self.root[len(top) + 1 :].split(b"/") if top != self.root else ():
+        for name in self.root[len(top.rstrip(b"/")) + 1 :].split(b"/") if top != self.root else ():
             scope = self._enter(scope, folder, None)
-            folder += b"/" + name
+            folder = folder.rstrip(b"/") + b"/" + name
             if _matches(scope, folder, True):
                 # The workspace is itself ignored, as `repo/tmp` may be. Record it all the same.
                 return self.with_ignore_file(bare, self.root, _read(self._global))
@@ -177,7 +180,7 @@ class Rules:
         """Add what the folder's own `.git` and `.gitignore` say."""
         folder = self.absolute(path)
         if listed is None:
-            listed = [name for name in _RULE_NAMES if os.access(folder + b"/" + name, os.F_OK)]
+            listed = [name for name in _RULE_NAMES if fs.access(folder + b"/" + name, os.F_OK)]
             if b".git" not in listed:
                 self._checkouts.pop(folder, None)
         if path and b".git" in listed and repository.checkout_kind(folder) == "worktree":
@@ -260,7 +263,7 @@ class Rules:
         )
 
     def _checkout(self, folder: bytes) -> Checkout | None:
-        if not os.access(folder + b"/.git", os.F_OK):
+        if not fs.access(folder + b"/.git", os.F_OK):
             self._checkouts.pop(folder, None)
             return None
         checkout = self._checkouts.get(folder)
@@ -272,13 +275,14 @@ class Rules:
     def enclosing_checkout(self) -> bytes | None:
         folder = self.root
         while not self._holds_user_home(folder):
-            if os.access(folder + b"/.git", os.F_OK):
+            if fs.access(folder + b"/.git", os.F_OK):
                 return folder
             folder = os.path.dirname(folder)
         return None
 
     def _holds_user_home(self, folder: bytes) -> bool:
-        return folder == b"/" or (self._user_home + b"/").startswith(folder + b"/")
+        is_top = folder == os.path.dirname(folder)
+        return is_top or (self._user_home + b"/").startswith(folder + b"/")
 
 
 def _matches(scope: Scope, absolute: bytes, is_dir: bool) -> bool:
@@ -294,14 +298,14 @@ def is_regenerable(folder: bytes) -> bool:
     if file_names.sounds_regenerable(name):
         return True
     return name not in file_names.NEVER_REGENERABLE and any(
-        os.access(folder + b"/" + marker, os.F_OK) for marker in file_names.REGENERABLE_MARKERS
+        fs.access(folder + b"/" + marker, os.F_OK) for marker in file_names.REGENERABLE_MARKERS
     )
 
 
 def is_dependency_folder(folder: bytes) -> bool:
     """Whether it is regenerable and no build folder: packages, a virtual environment, a cache."""
     if file_names.is_build_output(os.path.basename(folder)):
-        return os.access(folder + b"/pyvenv.cfg", os.F_OK)
+        return fs.access(folder + b"/pyvenv.cfg", os.F_OK)
     return is_regenerable(folder)
 
 

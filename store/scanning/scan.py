@@ -19,6 +19,7 @@ from agent_time_machine.store.model.wanted import ABOVE_NAMED, DEEP, NAMED, RERE
 from agent_time_machine.store.objects.batch import Batch
 from agent_time_machine.store.objects.layout import Children
 from agent_time_machine.store.objects.trees import Trees, unlisted
+from agent_time_machine.store.platform import fs
 from agent_time_machine.store.platform.folders import OpenFolder
 from agent_time_machine.store.platform.stamps import FOLDER, is_fresh, stamp_of, stamps_of
 from agent_time_machine.store.scanning import index, sqlite_files
@@ -91,7 +92,7 @@ class Scan:
         """The root as it is now. With `only`, just `wanted` is read, even if rules changed."""
         self._root, self._only = before, only
         try:
-            status = os.lstat(self._rules.root)
+            status = fs.lstat(self._rules.root)
         except (FileNotFoundError, NotADirectoryError):
             status = None
         if status is None or not stat.S_ISDIR(status.st_mode):
@@ -191,7 +192,7 @@ class Scan:
             if listing:
                 if self._watches:
                     self._watches.watch(path)  # First, so that nothing falls between the two.
-                names = sorted(os.listdir(rules.absolute(path)))
+                names = sorted(fs.listdir(rules.absolute(path)))
                 # A folder that is saved stays so, however it grows.
                 if not known.names and self._index.entries + len(names) > MOST_ENTRIES:
                     return self._gap(path, known, Reason.TOO_MANY, judged)

@@ -22,6 +22,7 @@ from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.objects.database import Database, Object
 from agent_time_machine.store.objects.deltas import make_delta
 from agent_time_machine.store.objects.packing import LARGEST_PACK, PackWriter
+from agent_time_machine.store.platform import fs
 from agent_time_machine.store.upkeep.inventory import LOOSE, ObjectGroup, read_packs, take_inventory
 from agent_time_machine.store.upkeep.locks import settled, writers_stopped
 from agent_time_machine.store.upkeep.members import readmit, with_siblings
@@ -208,7 +209,7 @@ class _Compaction:
         for oid in oids:
             for database in self._sources[oid]:
                 with contextlib.suppress(FileNotFoundError):
-                    os.unlink(database.loose_path(oid))
+                    fs.unlink(database.loose_path(oid))
 
     def _find(self, oid: bytes) -> Object:
         for database in self._sources.get(oid, ()):

@@ -1,7 +1,6 @@
 """A ledger made from the git store alone, for one that is lost or a timeline that was pulled."""
 
 import contextlib
-import os
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from agent_time_machine.store.model.timeline import Run, Snapshot
 from agent_time_machine.store.objects.commits import read_commit
 from agent_time_machine.store.objects.database import Database
 from agent_time_machine.store.objects.trees import Trees
-from agent_time_machine.store.platform import durable
+from agent_time_machine.store.platform import durable, fs
 from agent_time_machine.store.recording.writer import change_rows
 from agent_time_machine.store.workspace import LEDGER
 
@@ -37,7 +36,7 @@ def rebuild_ledger(folder: Path, progress: Progress | None = None) -> list[str]:
         for suffix in ("-wal", "-shm"):
             (folder / f"{LEDGER}{suffix}").unlink(missing_ok=True)
         durable.sync(folder)
-        os.replace(fresh, folder / LEDGER)
+        fs.replace(fresh, folder / LEDGER)
         durable.sync(folder)
     finally:
         fresh.unlink(missing_ok=True)

@@ -21,7 +21,7 @@ from agent_time_machine.store.model.wanted import DEEP, Wanted
 from agent_time_machine.store.objects.database import Database
 from agent_time_machine.store.objects.layout import encode_state
 from agent_time_machine.store.objects.siblings import listed_in
-from agent_time_machine.store.platform import durable
+from agent_time_machine.store.platform import durable, fs
 from agent_time_machine.store.platform.locking import file_lock
 from agent_time_machine.store.recording import backlog
 from agent_time_machine.store.recording.writer import Writer
@@ -102,7 +102,7 @@ def _index_packs(database: Database) -> None:
         with contextlib.suppress(Exception), PackData(f"{stem}.pack", object_format=SHA1) as data:
             data.create_index_v2(temporary)
             durable.sync(temporary)
-            os.replace(temporary, f"{stem}.idx")
+            fs.replace(temporary, f"{stem}.idx")
 
 
 def _reconcile(workspace: Workspace, progress: Progress | None) -> list[Fault]:

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shutil
 import time
 from pathlib import Path
 
@@ -47,7 +46,7 @@ def sweep_home(home: Home) -> None:
     for path in (*_temporaries(home.path), *_temporaries(workspaces)):
         _remove_if_abandoned(path)
     for folder in workspaces.glob(f"{_ERASED}*"):
-        shutil.rmtree(folder)
+        durable.remove_tree(folder)
     for folder in workspaces.glob("?" * 16):
         if is_half_made(folder):
             _remove_if_abandoned(folder)
@@ -62,7 +61,7 @@ def sweep_shared(home: Home) -> None:
                 if not shared.members():
                     shared.path.rename(shared.path.with_name(_ERASED + os.urandom(8).hex()))
     for folder in (home.path / shared_packs.FOLDER).glob(f"{_ERASED}*"):
-        shutil.rmtree(folder)
+        durable.remove_tree(folder)
 
 
 def is_half_made(folder: Path) -> bool:
@@ -79,7 +78,7 @@ def erase_workspace(workspace: Workspace) -> None:
             shared.enlist(workspace.id)  # Listed and gone: its objects have yet to be erased.
         folder.rename(doomed)
     durable.sync(folder.parent)
-    shutil.rmtree(doomed)
+    durable.remove_tree(doomed)
 
 
 def _temporaries(*folders: str | Path) -> list[Path]:
@@ -90,4 +89,4 @@ def _remove_if_abandoned(path: Path) -> None:
     with contextlib.suppress(FileNotFoundError):
         touched = max(one.lstat().st_mtime for one in (path, *path.glob("*")))
         if time.time() - touched > _ABANDONED_SECONDS:
-            shutil.rmtree(path) if path.is_dir() else path.unlink()
+            durable.remove_tree(path) if path.is_dir() else path.unlink()

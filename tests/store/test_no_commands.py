@@ -8,7 +8,7 @@ STORE = Path(__file__).parents[2] / "store"
 # These read or build the command lines of other programs.
 OTHER_PROGRAMS = ("shell/", "redaction/", "finding/commands.py", "finding/verifying.py")
 # The installed hook is a script of its own, which can import nothing of ours.
-HOOK = STORE / "platform/forwarder.py"
+HOOKS = set(STORE.glob("platform/*/forwarder.py"))
 
 
 def strings(path):
@@ -20,7 +20,7 @@ def strings(path):
 
 def test_no_string_in_the_store_names_a_command_or_a_flag():
     found = []
-    for path in set(STORE.rglob("*.py")) - {HOOK}:
+    for path in set(STORE.rglob("*.py")) - HOOKS:
         name = path.relative_to(STORE).as_posix()
         flag = "" if name.startswith(OTHER_PROGRAMS) else r"|(?<![\w-])--[a-z`]"
         found += [(name, text) for text in strings(path) if re.search(r"\btm[ `]" + flag, text)]

@@ -22,9 +22,9 @@ def test_system_calls_stay_in_the_platform_package():
     found = {
         (file, line)
         for file in files
-        for line in file.read_text().splitlines()
+        for line in file.read_text("utf-8").splitlines()
         if SYSTEM_SPECIFIC.search(line)
     }
-    inside = {(file, line) for file, line in found if file.parent == ROOT / "store/platform"}
+    inside = {(file, line) for file, line in found if ROOT / "store/platform" in file.parents}
     assert inside
     assert found - inside == set()

@@ -23,7 +23,7 @@ from agent_time_machine.store.brain.restoring import Restore
 from agent_time_machine.store.home.sealing import Key
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.model.ids import new_id
-from agent_time_machine.store.model.paths import some_names
+from agent_time_machine.store.model.paths import from_folder, some_names
 from agent_time_machine.store.remote.remotes import check_address, connect
 
 _KEPT = "Changed only here, so kept: {}. For the backup's version, add --take-theirs PATH."
@@ -178,7 +178,7 @@ def _path(root: Path, typed: str) -> bytes:
     """The path relative to the agent's home. The home itself is the empty path."""
     if not typed:
         raise BadInput("A path is empty.", hint="Name a file, or `.` for every conflict.")
-    path = os.path.relpath(root / os.path.expanduser(typed), root)
+    path = from_folder(str(root / os.path.expanduser(typed)), str(root))
     return b"" if path == "." else os.fsencode(path)
 
 

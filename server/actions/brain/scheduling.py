@@ -12,7 +12,8 @@ from agent_time_machine.store.brain.brain import Brain
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.platform import durable, installed_commands
 
-_WHEN = "17 3 * * *"
+_HOUR, _MINUTE = 3, 17
+_WHEN = f"{_MINUTE} {_HOUR} * * *"
 _NAME = "time-machine-backup"
 _SECONDS = 120
 
@@ -39,7 +40,7 @@ def schedule(brain: Brain) -> ScheduleResult:
     warnings = _create_job(brain, scheduler, program, script.name) if scheduler and program else []
     return {
         "scheduled": bool(scheduler) and not warnings,
-        "cron_line": installed_commands.cron_line(_WHEN, script),
+        "cron_line": installed_commands.daily_line(_HOUR, _MINUTE, _NAME, script),
         "script": str(script),
         "warnings": warnings,
     }

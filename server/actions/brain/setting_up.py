@@ -16,6 +16,7 @@ from agent_time_machine.store.brain.brain import Brain, Policy
 from agent_time_machine.store.home import sealing
 from agent_time_machine.store.home.sealing import Key
 from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.platform import system
 from agent_time_machine.store.remote.remotes import Remote, check_address, connect
 
 
@@ -93,8 +94,8 @@ def adopt(ctx: Context, proposal: Proposal) -> None:
 
 def token_warnings(address: str, token: Path | None) -> list[str]:
     warnings = []
-    if token is not None and token.exists() and token.stat().st_mode & 0o077:
-        warnings.append(f"Other users may read the token. Run `chmod 600 {token}`.")
+    if token is not None and token.exists() and not system.is_private(token):
+        warnings.append(f"Other users may read the token. {system.how_to_close(token)}")
     if token is not None and address.startswith("http://") and not _is_loopback(address):
         warnings.append("Over http://, the token crosses the network in the clear. Use https://.")
     return warnings

@@ -21,7 +21,7 @@ from agent_time_machine.store.history.filters import require_session
 from agent_time_machine.store.history.points import resolve
 from agent_time_machine.store.model.errors import BadInput, Busy, CannotWrite
 from agent_time_machine.store.model.kinds import Hint, Warn
-from agent_time_machine.store.model.paths import decode_path, encode_path
+from agent_time_machine.store.model.paths import decode_path, encode_path, from_folder
 from agent_time_machine.store.model.timeline import Call, Effect, Snapshot, Verdict
 from agent_time_machine.store.privacy.calls import public_call, public_output
 from agent_time_machine.store.privacy.rule import Privacy
@@ -146,7 +146,7 @@ def undo_command(ctx: Context, today: bytes, snapshot: Snapshot, paths: Sequence
     if not set(paths).issuperset(paths_of(TakingOut(ctx.workspace, today, snapshot).pieces)):
         here = os.fsencode(ctx.base)
         absolute = (os.path.join(os.fsencode(ctx.root), path) for path in paths)
-        words += ["--", *(path_text(os.path.relpath(path, here)) for path in absolute)]
+        words += ["--", *(path_text(from_folder(path, here)) for path in absolute)]
     return Command(*words).line(ctx.reader)
 
 

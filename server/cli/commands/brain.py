@@ -30,6 +30,7 @@ from agent_time_machine.server.cli.options import (
 from agent_time_machine.server.cli.progress import progress_bar
 from agent_time_machine.server.cli.terminal import folder, red, warning
 from agent_time_machine.server.cli.views import plan as view
+from agent_time_machine.store.platform.installed_commands import SCHEDULE_ADVICE
 
 command = tm_group(
     "brain", "Back up an agent's memories, skills and conversations to a git remote."
@@ -120,7 +121,7 @@ def schedule(tm: Invocation, agent: str | None, place: str | None) -> None:
     """Run both backups every day, by Hermes' own cron or a line for yours."""
     result = scheduling.schedule(brain := choosing.existing(tm.ctx, agent, place))
     scheduler = agents()[brain.profile.agent].scheduler if result["scheduled"] else None
-    lines = scheduler.accepted if scheduler else ["Add this line with `crontab -e`:"]
+    lines = scheduler.accepted if scheduler else [SCHEDULE_ADVICE]
     _report(tm, result, [*lines, result["cron_line"]])
 
 

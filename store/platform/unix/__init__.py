@@ -1,0 +1,1 @@
+"""What Linux and macOS share, where Windows needs a module of its own."""
