@@ -58,7 +58,7 @@ class Tracker:
         # What it left out of the paths that it was given by name.
         self.cut_off = Wanted()
         self._index: Index | None = None
-        self._poller: Poller | None = None
+        self._poller = Poller()
         self._dirty = Wanted(DEEP)
         self._ahead = False
         self._survey: tuple[Entry | None, Index] | None = None
@@ -122,9 +122,7 @@ class Tracker:
         else:
             self._dirty = Wanted()
             if whole and not dirty.flags & DEEP:
-                if self._poller is None or self._poller.index is not index:
-                    self._poller = Poller(self.rules.root, index)
-                dirty.merge(self._poller.take())
+                dirty.merge(self._poller.take(self.rules.root, index))
             if whole and stop is not None:
                 passes.append((named, True))  # First, in case time runs out.
             else:
@@ -221,6 +219,7 @@ class Tracker:
                 self._save_index()
         if self.watcher is not None:
             self.watcher.close()
+        self._poller.close()
         self.workspace.close()
 
     def _keeping_objects(self, timeout: float) -> contextlib.AbstractContextManager[object]:

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from agent_time_machine.store.platform import stamps
+from agent_time_machine.store.platform import stamp_readers, stamps
 from tests.project import picture
 
 
@@ -31,6 +31,22 @@ CHANGES = {
 }
 
 
+@pytest.fixture
+def readers(project, monkeypatch):
+    """The processes that read stamps, started as for a large tree on three cores."""
+    monkeypatch.setattr(stamp_readers, "NAMES_PER_READER", 1)
+    monkeypatch.setattr(os, "cpu_count", lambda: 3)
+    (project.root / "empty").mkdir()
+    project.snapshot({"src/a": "1", "src/deep/b": "1", "z/c": "1"})
+    project.snapshot()
+    return project.pool.handle(project.root).tracker._poller._readers._children
+
+
+def assert_all_is_saved(project, copy):
+    project.restore(project.snapshot(), to=str(copy))
+    assert picture(copy) == picture(project.root)
+
+
 @pytest.mark.parametrize("change", CHANGES)
 def test_it_is_found_in_a_tree_that_has_long_been_still(project, monkeypatch, tmp_path, change):
     monkeypatch.setattr(stamps, "COARSEST_TICK_NS", 20_000_000)
@@ -42,5 +58,29 @@ def test_it_is_found_in_a_tree_that_has_long_been_still(project, monkeypatch, tm
 
     CHANGES[change](project.root)
 
-    project.restore(project.snapshot(), to=str(tmp_path / "copy"))
-    assert picture(tmp_path / "copy") == picture(project.root)
+    assert_all_is_saved(project, tmp_path / "copy")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("change", CHANGES)
+def test_it_is_found_by_several_processes(project, readers, tmp_path, change):
+    first = [*readers]
+
+    CHANGES[change](project.root)
+
+    assert_all_is_saved(project, tmp_path / "copy")
+    assert readers == first and len(first) == 2
+
+
+@pytest.mark.slow
+def test_a_killed_reader_loses_nothing_and_none_outlives_the_writer(project, readers, tmp_path):
+    readers[-1].kill()
+    readers[-1].wait()
+
+    project.write({"src/deep/b": "2"})
+
+    assert_all_is_saved(project, tmp_path / "copy")
+    project.snapshot()
+    again = [*readers]
+    project.pool.close()
+    assert [child.poll() is not None for child in again] == [True, True]

@@ -1,0 +1,116 @@
+"""Reading the stamps of a large tree on several cores.
+
+Threads would take turns at the interpreter's lock, so each extra core gets a small process. It
+keeps nothing between requests, and ends when its parent does.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import marshal
+import os
+import sys
+import time
+from array import array
+from bisect import bisect_left
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from typing import IO, TYPE_CHECKING, Any
+
+from agent_time_machine.store.platform import processes
+from agent_time_machine.store.platform.folders import OpenFolder
+from agent_time_machine.store.platform.stamps import is_fresh, stamp_of, stamps_of
+
+if TYPE_CHECKING:
+    from subprocess import Popen
+
+# A folder's absolute path, and the names to read in it, joined by "/".
+Request = tuple[bytes, bytes]
+# Its `st_mode`; its own stamp, or 0 while that is too fresh to trust; and the names' stamps,
+# packed, with 0 for one that is gone. None if it cannot be opened as a folder.
+Reading = tuple[int, int, bytes] | None
+
+# A process is worth its memory from about this many names.
+NAMES_PER_READER = 10_000
+_MOST_READERS = 4
+
+
+class StampReaders:
+    def __init__(self) -> None:
+        self._children: list[Popen[bytes]] = []
+
+    def read(self, requests: Sequence[Request]) -> list[Reading]:
+        # Opening a folder costs about as much as reading two names.
+        ends = [*accumulate(names.count(b"/") + 3 for _, names in requests)]
+        total = ends[-1] if ends else 0
+        count = min(total // NAMES_PER_READER, os.cpu_count() or 1, _MOST_READERS)
+        if count > 1:
+            cuts = [bisect_left(ends, total * share // count) for share in range(count)]
+            try:
+                return self._read_together([requests[a:b] for a, b in pairwise([*cuts, None])])
+            except (OSError, EOFError, ValueError):  # A child was killed, or could not start.
+                self.close()
+            except BaseException:  # An answer that is left unread would be taken for the next.
+                self.close()
+                raise
+        return _read(requests)
+
+    def close(self) -> None:
+        while self._children:
+            with contextlib.suppress(OSError), self._children.pop() as child:
+                child.kill()
+
+    def _read_together(self, shares: list[Sequence[Request]]) -> list[Reading]:
+        from subprocess import PIPE
+
+        own, *others = shares
+        while len(self._children) < len(others):
+            command = [sys.executable, "-P", "-m", __name__]
+            self._children.append(processes.start_detached(command, stdin=PIPE, stdout=PIPE))
+        for child, share in zip(self._children, others, strict=False):
+            assert child.stdin is not None
+            _send(child.stdin, share)
+        readings = _read(own)
+        for child in self._children[: len(others)]:
+            assert child.stdout is not None
+            readings += _receive(child.stdout)
+        return readings
+
+
+def _read(requests: Sequence[Request]) -> list[Reading]:
+    now = time.time_ns()
+    return [_read_folder(path, names, now) for path, names in requests]
+
+
+def _read_folder(path: bytes, joined: bytes, now_ns: int) -> Reading:
+    names = joined.split(b"/") if joined else []
+    try:
+        folder = OpenFolder(path)
+        try:
+            own, statuses = folder.status(), folder.statuses(names)
+        finally:
+            folder.close()
+    except OSError:
+        return None
+    stamps = stamps_of(statuses.values())
+    if len(stamps) < len(names):
+        found = dict(zip(statuses, stamps, strict=True))
+        stamps = [found.get(name, 0) for name in names]
+    return own.st_mode, 0 if is_fresh(own, now_ns) else stamp_of(own), array("q", stamps).tobytes()
+
+
+def _send(pipe: IO[bytes], value: Any) -> None:
+    data = marshal.dumps(value)
+    pipe.write(len(data).to_bytes(8) + data)
+    pipe.flush()
+
+
+def _receive(pipe: IO[bytes]) -> Any:
+    """Raises EOFError if the other end has gone."""
+    return marshal.loads(pipe.read(int.from_bytes(pipe.read(8))))
+
+
+if __name__ == "__main__":
+    with contextlib.suppress(EOFError, OSError):
+        while True:
+            _send(sys.stdout.buffer, _read(_receive(sys.stdin.buffer)))
