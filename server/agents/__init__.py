@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from agent_time_machine.server.agents.base.agent import Agent
+    from agent_time_machine.server.agents.base.payloads import Payload
     from agent_time_machine.store.home.profiles import Profile
 
 
@@ -20,6 +21,12 @@ def agents() -> dict[str, Agent]:
     names = [found.name for found in pkgutil.iter_modules(__path__) if not found.ispkg]
     declared = (importlib.import_module(f"{__name__}.{name}").AGENT for name in names)
     return {agent.name: agent for agent in declared}
+
+
+def sender(hooked: Agent, payload: Payload) -> Agent:
+    """Who has run this agent's hook: itself, or another that reads its settings too."""
+    guests = (one for one in agents().values() if hooked.name in one.guest_of)
+    return next((one for one in guests if one.guest_of[hooked.name](payload)), hooked)
 
 
 def brain_profiles() -> dict[str, Profile]:

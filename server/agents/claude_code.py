@@ -31,9 +31,7 @@ _EVENTS = {
 
 
 def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
-    event = parsing.base_event(payload, fields, _EVENTS)
-    # Cursor runs Claude Code's hooks as well as its own.
-    if event is None or "cursor_version" in payload:
+    if (event := parsing.base_event(payload, fields, _EVENTS)) is None:
         return None
     unseen = event.kind in (EventKind.STOP, EventKind.END, EventKind.SETTLED)
     event = event._replace(

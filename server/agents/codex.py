@@ -59,9 +59,7 @@ def setup(scope: Scope) -> Setup:
 
 
 def resume(cut: Conversation) -> list[list[str]]:
-    """Its command line forks only a whole session."""
-    is_whole = cut.with_turn and cut.is_newest and not cut.session.startswith("-")
-    return [["codex", "fork", cut.session, "--cd", "."]] if is_whole else []
+    return [["codex", "fork", cut.session, "--cd", "."]] if cut.is_whole else []
 
 
 AGENT = Agent(

@@ -57,9 +57,7 @@ def reply(event: Event, notices: Notices) -> dict[str, object]:
     if notices.refusal:  # It does not enforce an "ask" from `preToolUse`.
         said = dict.fromkeys(("user_message", "agent_message"), notices.refusal)
         return {"permission": "deny", **said}
-    # Cursor shows a hook's message only when the hook blocks, so the model has to pass it on.
-    relayed = notices.to_person and f"Tell the user: {notices.to_person}"
-    text = "\n".join(filter(None, (notices.to_model, relayed)))
+    text = parsing.relayed(notices)  # It shows a hook's message only when the hook blocks.
     return {"additional_context": text} if text else {}
 
 
@@ -99,4 +97,5 @@ AGENT = Agent(
     reply=reply,
     setup=setup,
     hook_variables=("CURSOR_PROJECT_DIR",),
+    guest_of={"claude-code": lambda payload: "cursor_version" in payload},
 )

@@ -1,6 +1,5 @@
 """Gemini CLI. It has no ids for turns or calls."""
 
-import zlib
 from collections.abc import Mapping
 
 from agent_time_machine.server.agents.base import parsing
@@ -37,9 +36,7 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
         prompt=event.prompt.rpartition("</hook_context>")[2].strip(),
         reaches_model=event.kind in (EventKind.PROMPT, EventKind.AFTER),
     )
-    # The content is left out of the key, since the person may edit it before approving.
-    digest = zlib.crc32(ascii((tool.name, tool.command, tool.paths)).encode())
-    return parsing.with_tool(event, tool._replace(key=f"{digest:08x}"))
+    return parsing.with_tool(event, parsing.keyed(tool, tool.name))
 
 
 def reply(event: Event, notices: Notices) -> dict[str, object]:

@@ -1,26 +1,5 @@
-// Written by `tm setup` (agent-time-machine), and removed by `tm setup opencode --remove`.
-// It passes each event to tm's hook. OpenCode 1 calls `server`, and OpenCode 2 calls `setup`.
-import { execFile } from "node:child_process";
-
-const HOOK = { command: [], timeout: 0 };
+// OpenCode 1 calls `server`, and OpenCode 2 calls `setup`. `send` and `guarded` are put before this.
 const TURN_ENDS = /^session\.(idle|execution\.(succeeded|failed|interrupted))$/;
-
-// Resolves to the hook's reply, or to {} whatever goes wrong.
-function send(event) {
-  return new Promise((resolve) => {
-    const [program, ...words] = HOOK.command;
-    const child = execFile(program, words, { timeout: HOOK.timeout }, (_, reply) => resolve(reply));
-    child.stdin.on("error", () => {});
-    child.stdin.end(JSON.stringify(event));
-  })
-    .then(JSON.parse)
-    .catch(() => ({}));
-}
-
-// An exception in a hook would block the tool.
-function guarded(hook) {
-  return (...values) => hook(...values).catch(() => {});
-}
 
 // A plugin cannot open the permission prompt. To throw is how it refuses a call.
 async function refuseIfTold(event) {

@@ -1,6 +1,5 @@
 """OpenCode 1 and 2. Our plugin passes on each hook's name and arguments as they are."""
 
-import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,13 +9,7 @@ from agent_time_machine.server.agents.base import parsing
 from agent_time_machine.server.agents.base.agent import Agent
 from agent_time_machine.server.agents.base.events import Event, EventKind, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
-from agent_time_machine.server.agents.base.scope import (
-    TIMEOUT_SECONDS,
-    McpServer,
-    PluginFile,
-    Scope,
-    Setup,
-)
+from agent_time_machine.server.agents.base.scope import McpServer, Scope, Setup
 from agent_time_machine.store.shell.patches import envelope_paths
 
 _EVENTS = {
@@ -101,9 +94,7 @@ def setup(scope: Scope) -> Setup:
     user_folder = scope.folder(".config", "XDG_CONFIG_HOME") / "opencode"
     folder = scope.project / ".opencode" if scope.project else user_folder
     source = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
-    settings = {"command": scope.hook_words("opencode"), "timeout": TIMEOUT_SECONDS * 1000}
-    text = source.replace("{ command: [], timeout: 0 }", json.dumps(settings))
-    plugin = PluginFile(folder / "plugins" / "tm.js", text, mark="agent-time-machine")
+    plugin = scope.javascript_plugin("opencode", folder / "plugins" / "tm.js", source)
     config = (scope.project or folder) / "opencode.jsonc"
     config = config if os.path.exists(config) else config.with_suffix(".json")
     server = McpServer(config, "mcp", {"type": "local", "command": scope.server_words()})

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from agent_time_machine.resources.escaping import printable
 from agent_time_machine.resources.messages import error_text
-from agent_time_machine.server.agents import agents
+from agent_time_machine.server.agents import agents, sender
 from agent_time_machine.server.agents.base.events import Event, EventKind, Notices
 from agent_time_machine.server.agents.base.payloads import Payload
 from agent_time_machine.server.events import hook_status, protocol
@@ -56,7 +56,10 @@ def _answer(
         return NOTHING
     event, notices, failure, noted = None, Notices(), "", True
     try:
-        event = agent.parse(Payload.read(request.payload), request.fields)
+        payload = Payload.read(request.payload)
+        agent = sender(agent, payload)
+        request = request._replace(agent=agent.name)
+        event = agent.parse(payload, request.fields)
         if event is None:
             return NOTHING
         notices = work(request, event)

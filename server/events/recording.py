@@ -58,6 +58,9 @@ def record(pool: HandlePool, request: Request, event: Event) -> Notices:
     router = Router(pool.home, event, workspace, request.agent)
     if router.root is None:
         return Notices()
+    for missed in event.missed:
+        if _is_news(pool.handle(router.root).workspace, request.agent, missed):
+            record(pool, request, missed)
     described = guard = None
     if event.tool and event.tool.effect:
         described = describe(pool.home, router, request.agent, event, event.tool)
@@ -77,6 +80,16 @@ def record(pool: HandlePool, request: Request, event: Event) -> Notices:
         question = guard_words.question(reasons) if event.can_ask else ""
         notices = notices._replace(ask=question, refusal=guard_words.refusal(reasons))
     return notices
+
+
+def _is_news(workspace: Workspace, agent: str, missed: Event) -> bool:
+    session = name_text(missed.session)
+    if missed.kind is EventKind.PROMPT:
+        return not calls.has_begun(workspace, agent, session, name_text(missed.turn))
+    keys = [missed.tool.key] if missed.tool else missed.settled
+    opened = calls.open_runs(workspace, agent, session, [*map(name_text, keys)])
+    # Where calls have no ids, a second try has the key of the one that failed.
+    return any(run.started < missed.time for run in opened)
 
 
 def _guard(pool: HandlePool, router: Router, event: Event, call: DescribedCall) -> Guard | None:
@@ -216,7 +229,10 @@ class _Recording:
         seconds = self._event.tool.seconds if self._event.tool else None
         began = None if seconds is None else self._request.since - seconds
         stop, job = self._stop_if_wanted(handle), described.job
-        calls.end_call(tracker, call, self._key, output, stop=stop, began=began, job=job)
+        ended = self._event.time or None
+        calls.end_call(
+            tracker, call, self._key, output, stop=stop, began=began, ended=ended, job=job
+        )
 
     def _end_jobs(self) -> None:
         keys = [*map(name_text, self._event.settled)]

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agent_time_machine.server.agents.base.scope import (
+    MARK,
     SERVER_MODULE,
     SERVER_NAME,
     JsonHooks,
@@ -47,13 +48,13 @@ def edits_for(setup: Setup, home: Path) -> Iterator[Edit]:
                 yield from _plugin_folder(entry, home)
 
 
-def _plugin_file(path: Path, text: str, mark: str) -> Edit:
+def _plugin_file(path: Path, text: str) -> Edit:
     def add(old: str) -> str:
-        if old and mark not in old:
+        if old and MARK not in old:
             raise ValueError("tm did not write it")
         return text
 
-    return Edit(path, "plugin", add, lambda old: "" if mark in old else old)
+    return Edit(path, "plugin", add, lambda old: "" if MARK in old else old)
 
 
 def _plugin_folder(plugin: PluginFolder, home: Path) -> list[Edit]:
@@ -84,24 +85,25 @@ def _plugin_folder(plugin: PluginFolder, home: Path) -> list[Edit]:
 
 
 def _json_hooks(entry: JsonHooks) -> Edit:
-    path, events, hook, grouped, required = entry
+    path, events, hook, grouped, required, section = entry
 
     def add(document: Document) -> None:
         for name, value in required.items():
             if document.get(name) is None:
                 document.put([name], value)
         for event in events:
-            if place := next(_our_hooks(document, event), None):
+            if place := next(_our_hooks(document, [*section, event]), None):
                 document.put([*place, "command"], hook["command"])
             else:
-                end = len(_as_list(document.get("hooks", event)))
-                document.put(["hooks", event, end], {"hooks": [hook]} if grouped else hook)
+                end = len(_as_list(document.get(*section, event)))
+                document.put([*section, event, end], {"hooks": [hook]} if grouped else hook)
 
     def remove(document: Document) -> None:
-        for event in _keys(document.get("hooks")):
-            while place := next(_our_hooks(document, event), None):
-                alone = len(place) > 3 and len(document.get(*place[:-1])) == 1
-                _remove(document, place[:3] if alone else place)
+        for event in _keys(document.get(*section)):
+            while place := next(_our_hooks(document, [*section, event]), None):
+                group = place[: len(section) + 2]
+                alone = place != group and len(document.get(*place[:-1])) == 1
+                _remove(document, group if alone else place)
 
     blank = json.dumps(required, separators=(",", ":"))
     return Edit(path, "hooks", _on_text(add), _on_text(remove), blank)
@@ -165,9 +167,9 @@ def _on_text(edit: Callable[[Document], None]) -> Callable[[str], str]:
     return edited
 
 
-def _our_hooks(document: Document, event: str) -> Iterator[list[Key]]:
-    for index, entry in enumerate(_as_list(document.get("hooks", event))):
-        place: list[Key] = ["hooks", event, index]
+def _our_hooks(document: Document, event: Sequence[Key]) -> Iterator[list[Key]]:
+    for index, entry in enumerate(_as_list(document.get(*event))):
+        place: list[Key] = [*event, index]
         inner = _as_list(entry.get("hooks")) if isinstance(entry, dict) else []
         for one in (place, *([*place, "hooks", number] for number in range(len(inner)))):
             if is_our_hook(document.get(*one, "command")):

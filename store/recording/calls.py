@@ -21,7 +21,7 @@ from agent_time_machine.store.recording.capture import LONGEST_CALL_SECONDS, Cap
 from agent_time_machine.store.recording.jobs import JobKind
 from agent_time_machine.store.recording.pausing import is_paused
 from agent_time_machine.store.recording.tracker import Tracker
-from agent_time_machine.store.recording.waits import wait_before
+from agent_time_machine.store.recording.waits import wait_of
 from agent_time_machine.store.shell.verdicts import read_command
 from agent_time_machine.store.workspace import Workspace
 
@@ -30,6 +30,8 @@ Keys = list[str] | None
 
 # How long a person may take to allow a tool call.
 _APPROVAL_SECONDS = 300
+# By then, a call that ended unnoticed may have had parts saved with others' changes in them.
+_LATE_NEWS_SECONDS = 60
 # Looking through this many snapshots again is cheaper than noting that they were seen.
 _MOST_PASSED_AGAIN = 50
 
@@ -45,6 +47,14 @@ def begin_turn(tracker: Tracker, agent: str, session: str, turn: str, prompt: st
     if not turn or tracker.workspace.snapshots.newest(SnapshotQuery(session=session, turn=turn)):
         turn = new_id()
     tracker.workspace.runs.put_session(known._replace(turn=turn, prompt=prompt))
+
+
+def has_begun(workspace: Workspace, agent: str, session: str, turn: str) -> bool:
+    """Needs no lock."""
+    known = workspace.runs.session(agent, session)
+    if known and known.turn == turn:
+        return True
+    return workspace.snapshots.newest(SnapshotQuery(session=session, turn=turn)) is not None
 
 
 def begin_subagent(tracker: Tracker, agent: str, session: str, subagent: Subagent) -> None:
@@ -144,17 +154,19 @@ def end_call(
     *,
     stop: Stop = None,
     began: float | None = None,
+    ended: float | None = None,
     job: JobKind | None = None,
 ) -> Snapshot | None:
     """Record what the call did. `call` is as its after-event tells it.
 
-    `began` is when its tool began to run, if the agent says. `job` is what may go on running.
+    `began` is when its tool began to run, if the agent says, and `ended` when it stopped, if that
+    was before now. `job` is what may go on running.
     """
     workspace = tracker.workspace
     call = in_session(tracker, call)
     if is_paused(tracker):
         return None
-    unconfirmed = False
+    unconfirmed = ended is not None and time.time() - ended > _LATE_NEWS_SECONDS
     if run := open_run(workspace, call.agent, call.session, key):
         call = run.call.ended_as(call)._replace(elsewhere=call.elsewhere)
     elif run := _ended_run(workspace, call, key):  # Told twice, or after we had given it up.
@@ -166,7 +178,7 @@ def end_call(
     request = CaptureRequest(
         ending=[run._replace(call=call, output=output)],
         unconfirmed=unconfirmed,
-        wait=wait_before(run, began),
+        wait=wait_of(run, began, ended),
         cheap=call.effect is Effect.FILES,
         missing_root=call.effect is Effect.SHELL or b"" in call.named,
         stop=stop,

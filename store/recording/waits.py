@@ -1,5 +1,10 @@
-"""The time between a call's before-event and its start, while the agent asked for permission."""
+"""The time in which a call was open, and its tool did not run.
 
+That is while the agent asked for permission, and from an end that it did not report until we learn
+of it.
+"""
+
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -17,6 +22,8 @@ class Wait(NamedTuple):
     call: str
     start: float
     end: float
+    # When the tool stopped, if that was before now.
+    stopped: float = math.inf
 
     def saw_change(self, absolute: Callable[[bytes], bytes], path: bytes) -> bool:
         """Whether the path last changed in this time. For one that is gone, its folder tells.
@@ -25,14 +32,18 @@ class Wait(NamedTuple):
         """
         for one in (path, *paths.parents(path)):
             try:
-                return self.start - _TICK_SECONDS <= changed_ns(absolute(one)) / 1e9 < self.end
+                changed = changed_ns(absolute(one)) / 1e9
             except OSError:
                 continue
+            waited = self.start - _TICK_SECONDS <= changed < self.end
+            return waited or changed > self.stopped + _TICK_SECONDS
         return False
 
 
-def wait_before(run: Run, began: float | None) -> Wait | None:
+def wait_of(run: Run, began: float | None, stopped: float | None) -> Wait | None:
     """`began` is when the tool itself started, going by how long the agent says that it ran."""
+    if stopped is not None:
+        return Wait(run.call.id, 0, 0, stopped)
     if began is None or began - _HOOK_DELAY_SECONDS <= run.started:
         return None
     return Wait(run.call.id, run.started, began - _HOOK_DELAY_SECONDS)

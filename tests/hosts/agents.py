@@ -4,12 +4,16 @@ An agent is installed when it is made, which needs the network. The rest belongs
 `loopback_only()`.
 """
 
+import contextlib
 import json
+import os
 import platform
+import signal
 import subprocess
 from pathlib import Path
 
 from tests.hosts import installs
+from tests.waiting import eventually
 
 _CPU = "linux-arm64" if platform.machine() == "aarch64" else "linux-x64"
 _SECONDS = 240
@@ -27,6 +31,9 @@ def _package(name, version, *beside):
 
 class Agent:
     """Each also has `status`, the call of our MCP tool, and `edit` and `shell` to make others."""
+
+    # Whether a hook follows a command that failed, and whether it can resume a session headless.
+    reports_failure = resumes = True
 
     def prepare(self, url, root):
         """Write the settings that a user would have before `tm setup`."""
@@ -217,4 +224,165 @@ class OpenCode2(OpenCode1):
         return "subagent", {"description": "help", "prompt": goal, "agent": "general"}
 
 
-AGENTS = [ClaudeCode, Codex, GeminiCli, OpenCode1, OpenCode2]
+class Copilot(Agent):
+    name = "copilot"
+    status = "tm-time_machine_status", {}
+
+    def __init__(self):
+        self._program = _package(f"@github/copilot-{_CPU}", "1.0.102") / "copilot"
+
+    def prepare(self, url, root):
+        self.environment = {"COPILOT_PROVIDER_BASE_URL": f"{url}/v1", "COPILOT_MODEL": "m"}
+        # The second also trusts the folder.
+        self.environment |= {"COPILOT_OFFLINE": "true", "COPILOT_ALLOW_ALL": "true"}
+
+    def command(self, prompt, resume):
+        return [self._program, *["--continue"] * resume, "-p", prompt]
+
+    def edit(self, path, old, new):
+        return [("edit", {"path": str(path), "old_str": old, "new_str": new})]
+
+    def shell(self, command):
+        return "bash", {"command": command, "description": "run"}
+
+    def delegate(self, goal):
+        about = {"name": "help", "description": "help", "agent_type": "general-purpose"}
+        return "task", {"prompt": goal, **about}
+
+
+class QwenCode(Agent):
+    name = "qwen-code"
+    status = "mcp__tm__time_machine_status", {}
+
+    def __init__(self):
+        self._program = _package("@qwen-code/qwen-code", "0.24.4").parents[1] / ".bin" / "qwen"
+        self._path = installs.node_path()
+
+    def prepare(self, url, root):
+        settings = {
+            "security": {"auth": {"selectedType": "openai"}},
+            "privacy": {"usageStatisticsEnabled": False},
+            "general": {"enableAutoUpdate": False},
+            # These would ask the model for themselves, and take the script's calls.
+            "memory": {"enableManagedAutoMemory": False, "enableManagedAutoDream": False},
+        }
+        _write(".qwen/settings.json", settings)
+        self.environment = {"PATH": self._path, "OPENAI_BASE_URL": f"{url}/v1"}
+        self.environment |= {"OPENAI_MODEL": "m", "OPENAI_API_KEY": "dummy"}
+
+    def command(self, prompt, resume):
+        return [self._program, "--yolo", *["--continue"] * resume, "-p", prompt]
+
+    def edit(self, path, old, new):
+        file = {"file_path": str(path)}
+        return [("read_file", file), ("edit", {**file, "old_string": old, "new_string": new})]
+
+    def shell(self, command):
+        return "run_shell_command", {"command": command}
+
+    def delegate(self, goal):
+        about = {"description": "help", "subagent_type": "general-purpose"}
+        return "agent", {"prompt": goal, "run_in_background": False, **about}
+
+
+class Pi(Agent):
+    name = "pi"
+    status = "mcp__tm__time_machine_status", {}
+
+    def __init__(self):
+        package = _package("@earendil-works/pi-coding-agent", "1.10.0")
+        self._program, self._path = package.parents[1] / ".bin" / "pi", installs.node_path()
+
+    def prepare(self, url, root):
+        provider = {"baseUrl": f"{url}/v1", "api": "openai-completions", "apiKey": "dummy"}
+        provider["models"] = [{"id": "m"}]
+        _write(".pi/agent/models.json", {"providers": {"scripted": provider}})
+        self.environment = {"PATH": self._path, "PI_OFFLINE": 1}
+
+    def command(self, prompt, resume):
+        return [self._program, "--model", "scripted/m", *["--continue"] * resume, "-p", prompt]
+
+    def edit(self, path, old, new):
+        return [("edit", {"path": path.name, "edits": [{"oldText": old, "newText": new}]})]
+
+    def shell(self, command):
+        return "bash", {"command": command}
+
+
+class Cline(Agent):
+    name = "cline"
+    status = "tm__time_machine_status", {}
+    resumes = False
+
+    def __init__(self):
+        self._program = _package(f"@cline/cli-{_CPU}", "3.0.76") / "bin" / "cline"
+
+    def prepare(self, url, root):
+        self.environment = {}
+        provider = ["-p", "openai-compatible", "-k", "dummy", "-m", "m", "-b", f"{url}/v1"]
+        quiet = {"stdin": subprocess.DEVNULL, "capture_output": True, "timeout": _SECONDS}
+        bare = installs.bare_environment()
+        subprocess.run([self._program, "auth", *provider], env=bare, check=True, **quiet)
+
+    def command(self, prompt, resume):
+        # It takes a prompt with no space in it for a mistyped command.
+        return [self._program, "--act", "--auto-approve", "true", f"{prompt} "]
+
+    def run(self, root, prompt, *, resume=False):
+        try:
+            return super().run(root, prompt)
+        finally:
+            for pid in self._hubs():
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+            eventually(lambda: not self._hubs())
+
+    @staticmethod
+    def _hubs():
+        """The daemons that this test's Cline has left. One may not have written its id yet."""
+        found, ours = [], f"HOME={Path.home()}".encode()
+        for process in Path("/proc").glob("[0-9]*"):
+            with contextlib.suppress(OSError):
+                is_hub = b"--cline-hub-daemon" in (process / "cmdline").read_bytes().split(b"\0")
+                if is_hub and ours in (process / "environ").read_bytes().split(b"\0"):
+                    found.append(int(process.name))
+        return found
+
+    def edit(self, path, old, new):
+        return [("editor", {"path": str(path), "old_text": old, "new_text": new})]
+
+    def shell(self, command):
+        return "run_commands", {"commands": [command]}
+
+    def delegate(self, goal):
+        return "spawn_agent", {"systemPrompt": "help", "task": goal}
+
+
+class Droid(Agent):
+    name = "droid"
+    status = "tm___time_machine_status", {}
+    # It resumes only a session that Factory's servers know.
+    reports_failure = resumes = False
+
+    def __init__(self):
+        self._program = _package(f"@factory/cli-{_CPU}", "0.225.2") / "bin" / "droid"
+
+    def prepare(self, url, root):
+        model = {"model": "m", "displayName": "m", "baseUrl": f"{url}/v1", "apiKey": "dummy"}
+        model["provider"] = "generic-chat-completion-api"
+        _write(".factory/settings.json", {"customModels": [model]})
+        self.environment = {}
+
+    def command(self, prompt, resume):
+        return [self._program, "exec", "--auto", "high", "-m", "custom:m-0", prompt]
+
+    def edit(self, path, old, new):
+        file = {"file_path": str(path)}
+        return [("Read", file), ("Edit", {**file, "old_str": old, "new_str": new})]
+
+    def shell(self, command):
+        risk = {"riskLevel": "low", "riskLevelReason": "a test"}
+        return "Execute", {"command": command, "summary": "run", **risk}
+
+
+AGENTS = [ClaudeCode, Codex, GeminiCli, OpenCode1, OpenCode2, Copilot, QwenCode, Pi, Cline, Droid]

@@ -1,9 +1,11 @@
 """The real agents, after `tm setup`."""
 
+import json
+
 import pytest
 
 from agent_time_machine.server.agents.base.scope import TIMEOUT_SECONDS, hook_script
-from tests.hosts.agents import AGENTS, ClaudeCode, GeminiCli
+from tests.hosts.agents import AGENTS, ClaudeCode, Copilot, Droid, GeminiCli
 from tests.hosts.models import Model
 from tests.hosts.network import loopback_only
 from tests.project import picture
@@ -29,6 +31,8 @@ def test_an_agents_edit_and_deletion_are_attributed_and_undone(kind, live_projec
     def script():
         yield from agent.edit(shop.root / "cart.py", "total = 1", "total = 2")
         yield agent.shell(WRECK)
+        if not agent.reports_failure:
+            yield agent.shell("true")
         seen["wrecked"] = shop.files()
         seen["timeline"] = shop.json("list")["snapshots"]
         shop.tm("undo", "--yes")
@@ -54,6 +58,8 @@ def test_an_agents_edit_and_deletion_are_attributed_and_undone(kind, live_projec
             (agent.name, "tidy-up", None),
         ]
         assert calls[0]["exit_status"] == (None if agent.name == "codex" else 3)
+        (listed,) = [run for run in shop.json("list")["runs"] if run["command"] == "ls"]
+        assert listed["exit_status"] == (None if agent.name == "codex" else 0)
         assert not any(each["uncertain"] or each["partly_protected"] for each in calls)
         assert "fixtures/prices.txt (back)" in model.requests[-1]
         assert seen["answered"], said
@@ -63,10 +69,49 @@ def test_an_agents_edit_and_deletion_are_attributed_and_undone(kind, live_projec
 
         assert picture(shop.root) == before
 
-        model.play()
-        said = agent.run(shop.root, "go-on", resume=True)
+        if agent.resumes:
+            model.play()
+            said = agent.run(shop.root, "go-on", resume=True)
 
-        assert "cart.py (changed)" in model.requests[-1], said
+            assert "cart.py (changed)" in model.requests[-1], said
+
+
+@pytest.mark.parametrize("names", [["claude-code"], ["claude-code", "copilot"]])
+def test_copilot_is_recorded_once_and_by_its_name_when_it_runs_claude_codes_hooks(
+    names, live_project
+):
+    agent, shop = Copilot(), live_project
+    with loopback_only(), Model() as model:
+        agent.prepare(model.url, shop.root)
+        shop.tm("setup", *names, "--project", "--yes")
+        let_wait(hook_script(shop.home.path), TIMEOUT_SECONDS - 1)
+        model.play(agent.shell("touch made; exit 3"), agent.shell("ls"))
+        said = agent.run(shop.root, "go")
+
+    listing, fields = shop.json("list"), ("agent", "prompt", "exit_status", "uncertain")
+    calls = [each for each in listing["snapshots"] if each["cause"] == "call"]
+    assert [[each[name] for name in fields] for each in calls] == [["copilot", "go", 3, False]], (
+        said
+    )
+    assert [run["command"] for run in listing["runs"]] == ["ls"]
+
+
+@pytest.mark.parametrize("file", ["hooks.json", "hooks/hooks.json"])
+def test_droid_runs_our_hook_beside_those_in_a_file_of_their_own(file, live_project):
+    agent, shop = Droid(), live_project
+    theirs = {"Stop": [{"hooks": [{"type": "command", "command": "touch ../theirs"}]}]}
+    (path := shop.home.user_home / ".factory" / file).parent.mkdir(parents=True)
+    path.write_text(json.dumps(theirs))
+    with loopback_only(), Model() as model:
+        agent.prepare(model.url, shop.root)
+        shop.tm("setup", agent.name, "--yes")
+        let_wait(hook_script(shop.home.path), TIMEOUT_SECONDS - 1)
+        model.play(*[agent.shell("echo again >> tries; exit 3")] * 2)
+        said = agent.run(shop.root, "go")
+
+    calls = [each for each in shop.json("list")["snapshots"] if each["cause"] == "call"]
+    assert [(each["exit_status"], each["uncertain"]) for each in calls] == [(3, False)] * 2, said
+    assert (shop.root.parent / "theirs").exists()
 
 
 # Run headless, the others print no notices.

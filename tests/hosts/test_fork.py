@@ -1,11 +1,13 @@
-"""A prompt of the real Claude Code, tried again in a fork."""
+"""A conversation with a real agent, carried on in a fork."""
 
 import shlex
 import subprocess
 
+import pytest
+
 from agent_time_machine.server.agents.base.scope import TIMEOUT_SECONDS, hook_script
 from tests.hosts import installs
-from tests.hosts.agents import ClaudeCode
+from tests.hosts.agents import ClaudeCode, Droid, Pi
 from tests.hosts.models import Model
 from tests.hosts.network import loopback_only
 from tests.waiting import let_wait
@@ -53,3 +55,30 @@ def test_the_printed_command_resumes_before_the_prompt_and_the_new_work_comes_ba
     assert (again / "tax.py").read_text() == "tax = 2\n"
     (call,) = [one for one in shop.json("list", cwd=again)["snapshots"] if one["cause"] == "call"]
     assert call["prompt"] == "another-way"
+
+
+@pytest.mark.parametrize("kind", [Pi, Droid])
+def test_the_printed_command_goes_on_with_a_whole_session_in_the_fork(kind, live_project):
+    agent, shop = kind(), live_project
+    again = shop.root.parent / "again"
+    with loopback_only(), Model() as model:
+        agent.prepare(model.url, shop.root)
+        shop.tm("setup", agent.name, "--yes")
+        let_wait(hook_script(shop.home.path), TIMEOUT_SECONDS - 1)
+        model.play(agent.shell("touch first"))
+        agent.run(shop.root, "first-prompt")
+
+        program, *flags = shlex.split(
+            shop.json("fork", "last", str(again), "--yes")["resume_command"]
+        )
+
+        let_wait(hook_script(shop.home.path), TIMEOUT_SECONDS - 1)
+        headless = agent.command("second-prompt", False)
+        agent.command = lambda *_: [*headless, *flags]
+        model.play(agent.shell("touch second"))
+        agent.run(again, "")
+
+    assert (program, "first-prompt" in model.requests[-1]) == (agent.name, True)
+    assert (shop.files(), (again / "second").exists()) == ({"first": ""}, True)
+    (call,) = [one for one in shop.json("list", cwd=again)["snapshots"] if one["cause"] == "call"]
+    assert call["prompt"] == "second-prompt"

@@ -6,7 +6,7 @@ import pytest
 
 from agent_time_machine.server.agents.base.scope import TIMEOUT_SECONDS, hook_script
 from tests.hosts import hermes as hermes_host
-from tests.hosts.agents import AGENTS, ClaudeCode
+from tests.hosts.agents import AGENTS, ClaudeCode, Copilot
 from tests.hosts.models import Model
 from tests.hosts.network import loopback_only
 from tests.waiting import let_wait
@@ -41,6 +41,8 @@ def test_only_what_could_be_undone_runs(kind, shop):
         yield agent.shell("rm big.bin")
         seen["told"], seen["open"] = model.requests[-1], shop.ctx.workspace.runs.open()
         yield agent.shell("rm small.txt")
+        if kind is Copilot:  # Its refusal is learnt of at the next hook.
+            seen["open"] = shop.ctx.workspace.runs.open()
 
     with loopback_only(), Model() as model:
         agent.prepare(model.url, shop.root)
@@ -53,7 +55,8 @@ def test_only_what_could_be_undone_runs(kind, shop):
 
     assert shop_after == {"big.bin": SHOP["big.bin"]}, said
     assert REASON in seen["told"] and "Ask the user" in seen["told"]
-    assert kind.name == "claude-code" or "rm big.bin" not in shop.tm("list").stdout
+    asks = kind.name in ("claude-code", "copilot", "qwen-code")
+    assert asks or "rm big.bin" not in shop.tm("list").stdout
     assert (seen["open"], shop.files()) == ([], SHOP)
 
 

@@ -3,7 +3,16 @@
 import pytest
 
 from agent_time_machine.server.agents.base.scope import TIMEOUT_SECONDS, hook_script
-from tests.hosts.agents import ClaudeCode, Codex, GeminiCli, OpenCode1, OpenCode2
+from tests.hosts.agents import (
+    ClaudeCode,
+    Cline,
+    Codex,
+    Copilot,
+    GeminiCli,
+    OpenCode1,
+    OpenCode2,
+    QwenCode,
+)
 from tests.hosts.models import Model
 from tests.hosts.network import loopback_only
 from tests.waiting import eventually, let_wait
@@ -14,6 +23,9 @@ NAMES = {
     Codex: "default",
     OpenCode1: "general",
     OpenCode2: "general",
+    Copilot: "general-purpose",
+    QwenCode: None,
+    Cline: None,
 }
 
 
@@ -50,6 +62,7 @@ def test_a_subagents_work_is_undone_alone(kind, live_project):
 
     names = [one["subagent"] and one["subagent"]["name"] for one in found]
     assert names == [None, NAMES[kind], NAMES[kind], None]
+    assert [bool(one["subagent"]) for one in found] == [False, True, True, False]
 
     live_project.tm("undo", found[1]["id"], "--subagent", "--yes")
 

@@ -36,6 +36,11 @@ class Conversation(NamedTuple):
     # No prompt has followed it.
     is_newest: bool
 
+    @property
+    def is_whole(self) -> bool:
+        """Most agents can fork only a whole session, by an id that does not read as a flag."""
+        return self.with_turn and self.is_newest and not self.session.startswith("-")
+
 
 class Agent(NamedTuple):
     name: str
@@ -49,6 +54,8 @@ class Agent(NamedTuple):
     # Environment variables: those that move its settings, and those that `parse` finds in fields.
     settings_variables: tuple[str, ...] = ()
     hook_variables: tuple[str, ...] = ()
+    # The agents whose hooks it runs besides its own, each with how to tell that an event is its.
+    guest_of: Mapping[str, Callable[[Payload], bool]] = {}
     # Where it names the session: to its shell, to an MCP server, and in an MCP request's `_meta`.
     shell_session_variable: str = ""
     server_session_variable: str = ""

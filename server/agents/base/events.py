@@ -63,6 +63,10 @@ class Event(NamedTuple):
     can_ask: bool = False
     # Where this agent keeps its own state, if that is not its usual `home`.
     agent_home: str = ""
+    # Earlier events that the agent sends to no hook, as its transcript tells them, oldest first.
+    # They may be old news. A PROMPT is known by its `turn`, and a call's end by its `time`.
+    missed: tuple["Event", ...] = ()
+    time: float = 0
 
 
 class Notices(NamedTuple):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import zlib
 from collections.abc import Mapping
 
 from agent_time_machine.server.agents.base.events import Event, EventKind, Notices, Tool
@@ -37,6 +38,15 @@ def mcp_tool(name: str, key: str, arguments: Payload) -> Tool:
     return Tool(name, key, Effect.SHELL, tuple(named))
 
 
+def keyed(tool: Tool, *others: str) -> Tool:
+    """For an agent that gives its calls no id: the key is what the call names, and the `others`.
+
+    A file's new content is left out, since the person may edit it before approving.
+    """
+    digest = zlib.crc32(ascii((*others, tool.command, tool.paths)).encode())
+    return tool._replace(key=f"{digest:08x}")
+
+
 def status_in(text: str, pattern: str) -> int | None:
     """The last number that the pattern finds: what a command prints comes before it."""
     found = re.findall(pattern, text, re.MULTILINE)
@@ -51,7 +61,7 @@ def under(folder: str, other: str) -> str:
 def base_event(
     payload: Payload, fields: Mapping[str, str], kinds: Mapping[str, EventKind]
 ) -> Event | None:
-    """The fields that Codex and Gemini CLI took over from Claude Code."""
+    """The fields that most agents took over from Claude Code."""
     name = payload.text("hook_event_name")
     last = name == "SessionEnd"
     kind = EventKind.END if last else kinds.get(name)
@@ -66,6 +76,11 @@ def base_event(
     return event._replace(reaches_person=not last)
 
 
+def missed(event: Event, kind: EventKind) -> Event:
+    """An earlier event of the same session, for `Event.missed`. No reply to it reaches anyone."""
+    return Event(kind, event.session, event.root, event.cwd, agent_home=event.agent_home)
+
+
 def subagent(id: str, name: str = "") -> Subagent | None:
     return Subagent(id, name) if id else None
 
@@ -75,7 +90,7 @@ def with_tool(event: Event, tool: Tool) -> Event:
 
 
 def reply(event: Event, notices: Notices) -> dict[str, object]:
-    """Claude Code's spelling, which Codex and Gemini CLI took over."""
+    """Claude Code's spelling, which most agents took over."""
     answer: dict[str, object] = {}
     specific = {"additionalContext": notices.to_model} if notices.to_model else {}
     if notices.refusal:
@@ -86,6 +101,12 @@ def reply(event: Event, notices: Notices) -> dict[str, object]:
     if notices.to_person:
         answer["systemMessage"] = notices.to_person
     return answer
+
+
+def relayed(notices: Notices) -> str:
+    """Where a hook has no way to the person, the model has to pass its message on."""
+    for_person = notices.to_person and f"Tell the user: {notices.to_person}"
+    return "\n".join(filter(None, (notices.to_model, for_person)))
 
 
 def plugin_reply(event: Event, notices: Notices) -> dict[str, object]:

@@ -1,5 +1,6 @@
 """An installation as plain values: where it goes, and what goes into which of the agent's files."""
 
+import json
 import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,6 +13,7 @@ from agent_time_machine.store.platform import installed_commands
 # In our home: the installed script, and what is known of each agent's hook.
 FOLDER = "hooks"
 SERVER_NAME = "tm"
+MARK = "agent-time-machine"
 SERVER_MODULE = "agent_time_machine.server"
 _SCRIPT = "tm-hook.py"
 # The hook gives up well before this. It only matters if the interpreter itself hangs.
@@ -44,6 +46,13 @@ class Scope(NamedTuple):
         """As Claude Code spells one."""
         return {"type": "command", "command": self.hook_command(agent), "timeout": timeout}
 
+    def javascript_plugin(self, agent: str, path: Path, source: str) -> "PluginFile":
+        """`source` may use the functions of plugin.js, which is put before it."""
+        shared = Path(__file__).with_name("plugin.js").read_text(encoding="utf-8")
+        settings = {"command": self.hook_words(agent), "timeout": TIMEOUT_SECONDS * 1000}
+        shared = shared.replace("{ command: [], timeout: 0 }", json.dumps(settings))
+        return PluginFile(path, f"{shared}\n{source}")
+
     def server_words(self) -> list[str]:
         return [python(), "-P", "-m", SERVER_MODULE, "--home", str(self.home.path), "serve"]
 
@@ -61,6 +70,8 @@ class JsonHooks(NamedTuple):
     grouped: bool = True
     # What the file needs at its top level before it can have hooks.
     required: Mapping[str, object] = {}
+    # The way from the top level to the events.
+    section: tuple[str, ...] = ("hooks",)
 
 
 class McpServer(NamedTuple):
@@ -72,10 +83,10 @@ class McpServer(NamedTuple):
 
 
 class PluginFile(NamedTuple):
+    """A file that is all ours. One there that lacks `MARK` is someone else's."""
+
     path: Path
     text: str
-    # Every version of the file holds this. A file without it is someone else's.
-    mark: str
 
 
 class PluginFolder(NamedTuple):

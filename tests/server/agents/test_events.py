@@ -105,14 +105,6 @@ def test_a_prompt_typed_during_a_turn_is_a_turn_of_its_own(project):
     assert project.files() == {"a": "a"}
 
 
-def test_claude_codes_hook_passes_over_events_that_cursor_sends_it(project):
-    agent = Claude(project)
-
-    agent.send(agent.event("UserPromptSubmit", prompt="go", cursor_version="3"))
-
-    assert not project.ctx.recorded
-
-
 def test_a_subagent_is_not_told_what_the_main_conversation_needs(project):
     agent = Claude(project)
     agent.write("a.txt", "a")

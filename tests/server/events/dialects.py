@@ -9,6 +9,7 @@ import os
 import subprocess
 import time
 from contextlib import contextmanager
+from datetime import UTC, datetime
 
 from agent_time_machine.server.events.answering import answer
 
@@ -42,7 +43,7 @@ class Session:
     def send(self, payload):
         raw = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
         fields = {"agent": self.name, "since": time.time(), "cwd": self.root} | self.timing
-        fields |= dict.fromkeys(("CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR"), self.root)
+        fields |= {f"{who}_PROJECT_DIR": self.root for who in ("CLAUDE", "GEMINI", "COPILOT")}
         head = "\0".join(["hook", *(f"{name}={value}" for name, value in fields.items())])
         reply = json.loads(answer(self.project.pool, os.fsencode(head) + b"\0\0" + raw))
         self.replies += [reply] if reply else []
@@ -223,7 +224,150 @@ class OpenCode2(Session):
         return {"hook": "execute.after", "event": call}
 
 
-DIALECTS = [Claude, Codex, Gemini, Cursor, OpenCode1, OpenCode2]
+def now():
+    return datetime.now(UTC).isoformat()
+
+
+def append_row(transcript, row):
+    transcript.parent.mkdir(parents=True, exist_ok=True)
+    with transcript.open("a") as file:
+        print(json.dumps(row, separators=(",", ":")), file=file)
+
+
+class Copilot(Claude):
+    name = "copilot"
+
+    def event(self, name, **fields):
+        return super().event(name, timestamp=now(), **fields)
+
+    def writing(self, path, text):
+        return "Write", {"path": str(self.cwd / path), "file_text": text}
+
+    def before(self, key, tool, arguments):
+        return self.event("PreToolUse", tool_name=tool, tool_input=arguments)
+
+    def after(self, key, tool, arguments, status, output):
+        said = {"text_result_for_llm": f"{output}\n<shellId: 1 completed with exit code {status}>"}
+        return self.event("PostToolUse", tool_name=tool, tool_input=arguments, tool_result=said)
+
+
+class Qwen(Claude):
+    name, shell_tool = "qwen-code", "run_shell_command"
+
+    def end(self, call, status=0, output=""):
+        reply = super().end(call, status, output)
+        self.prompt("")
+        return reply
+
+    def writing(self, path, text):
+        return "write_file", {"file_path": str(self.cwd / path), "content": text}
+
+    def after(self, key, tool, arguments, status, output):
+        said = f"Command: x\nOutput: {output}\nError: (none)\nExit Code: {status}\nSignal: (none)"
+        result = {"hook_event_name": "PostToolUse", "tool_response": {"llmContent": said}}
+        if status:
+            result = {"hook_event_name": "PostToolUseFailure", "error": said}
+        return self.before(key, tool, arguments) | result
+
+
+class Pi(Session):
+    name, shell_tool = "pi", "bash"
+
+    def event(self, name, **fields):
+        where = {"session": self.session, "cwd": str(self.cwd), "hasUI": True}
+        return where | {"event": {"type": name, **fields}}
+
+    def prompt(self, text):
+        return self.send(self.event("before_agent_start", prompt=text))
+
+    def stop(self):
+        return self.send(self.event("agent_settled"))
+
+    def writing(self, path, text):
+        return "write", {"path": path, "content": text}
+
+    def before(self, key, tool, arguments):
+        return self.event("tool_call", toolCallId=key, toolName=tool, input=arguments)
+
+    def after(self, key, tool, arguments, status, output):
+        result = {"content": [{"text": output}], "structuredContent": {"exit_code": status}}
+        return self.event("tool_result", toolCallId=key, toolName=tool, input=arguments, **result)
+
+
+class Cline(Session):
+    name, shell_tool = "cline", "run_commands"
+
+    def event(self, name, /, **fields):
+        who = {"sessionContext": {"rootSessionId": self.session}, "agent_id": "lead"}
+        return who | {"workspaceRoots": [str(self.root)], "hookName": name, name: fields}
+
+    def prompt(self, text):
+        """No hook is told."""
+        folder = self.project.home.user_home / ".cline/data/sessions" / self.session
+        folder.mkdir(parents=True, exist_ok=True)
+        content = [{"type": "text", "text": f'<user_input mode="act">{text}</user_input>'}]
+        message = {"id": f"message_{next(_IDS)}", "role": "user", "content": content}
+        (folder / f"{self.session}.messages.json").write_text(json.dumps({"messages": [message]}))
+
+    def stop(self):
+        return self.send(self.event("agent_end"))
+
+    def begin_shell(self, command):
+        return self.begin(self.shell_tool, {"commands": [command]})
+
+    def writing(self, path, text):
+        return "editor", {"path": str(self.cwd / path), "new_text": text}
+
+    def before(self, key, tool, arguments):
+        return self.event("tool_call", id=key, name=tool, input=arguments)
+
+    def after(self, key, tool, arguments, status, output):
+        result = {"result": output, "success": not status}
+        result |= {"error": f"Command exited with code {status}"} if status else {}
+        return self.event("tool_result", id=key, name=tool, input=arguments, output=[result])
+
+
+class Droid(Claude):
+    """As under `droid exec`: a prompt and a failure are only in the transcript."""
+
+    name, shell_tool = "droid", "Execute"
+
+    @property
+    def transcript(self):
+        return self.project.home.user_home / f".factory/sessions/shop/{self.session}.jsonl"
+
+    def note(self, role, at=None, **part):
+        row = {"id": f"message_{next(_IDS)}", "timestamp": at or now()}
+        append_row(self.transcript, row | {"message": {"role": role, "content": [part]}})
+
+    def event(self, name, **fields):
+        return super().event(name, transcript_path=str(self.transcript), **fields)
+
+    def prompt(self, text):
+        self.note("user", type="text", text=text)
+        self.note("user", type="text", text="<system-reminder>Be brief.</system-reminder>")
+
+    def end(self, call, status=0, output=""):
+        if not status:
+            return super().end(call, status, output)
+        return self.fail(call, f"{output}\n[Process exited with code {status}]")
+
+    def fail(self, call, said, at=None):
+        self.note("user", at, type="tool_result", tool_use_id=call[0], is_error=True, content=said)
+
+    def writing(self, path, text):
+        return "Create", {"file_path": str(self.cwd / path), "content": text}
+
+    def before(self, key, tool, arguments):
+        self.note("assistant", type="tool_use", id=key, name=tool, input=arguments)
+        return self.event("PreToolUse", tool_name=tool, tool_input=arguments)
+
+    def after(self, key, tool, arguments, status, output):
+        said = f"{output}\n[Process exited with code 0]"
+        return self.event("PostToolUse", tool_name=tool, tool_input=arguments, tool_response=said)
+
+
+DIALECTS = [Claude, Codex, Gemini, Cursor, OpenCode1, OpenCode2, Copilot, Qwen, Pi, Cline, Droid]
 
 
 def changed(snapshot):

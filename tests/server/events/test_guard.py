@@ -7,7 +7,17 @@ import pytest
 
 from agent_time_machine.server.events import guarding
 from agent_time_machine.store.scanning import rescue
-from tests.server.events.dialects import DIALECTS, Claude, Codex, bash
+from tests.server.events.dialects import (
+    Claude,
+    Cline,
+    Codex,
+    Cursor,
+    Droid,
+    Gemini,
+    OpenCode1,
+    OpenCode2,
+    bash,
+)
 
 START = {
     ".gitignore": "build\nnode_modules\n.env\n*.iso\n",
@@ -157,7 +167,7 @@ def test_a_file_tool_is_asked_about_too(shop):
     assert [r["hookSpecificOutput"]["permissionDecision"] for r in claude.replies] == ["ask"]
 
 
-@pytest.mark.parametrize("dialect", DIALECTS[1:])
+@pytest.mark.parametrize("dialect", [Codex, Gemini, Cursor, OpenCode1, OpenCode2, Cline, Droid])
 def test_an_agent_that_cannot_ask_is_refused_and_the_call_claims_nothing(shop, dialect):
     agent = dialect(shop)
     agent.write("src/new.py", "new")
@@ -168,7 +178,7 @@ def test_an_agent_that_cannot_ask_is_refused_and_the_call_claims_nothing(shop, d
 
     said = json.dumps(agent.replies)
     assert "Ask the user" in said and '"ask"' not in said
-    assert ('"deny"' in said) != (dialect.name == "opencode")
+    assert {"opencode": '"refusal"', "cline": '"overrideInput"'}.get(agent.name, '"deny"') in said
     assert shop.ctx.workspace.runs.open() == []
     assert agent.timeline()[-1]["cause"] == "outside"
     shop.undo()

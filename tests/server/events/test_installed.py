@@ -180,6 +180,7 @@ def test_tm_hook_takes_an_event_and_never_gives_a_usage_error(project):
 def test_whatever_it_is_fed_it_answers_and_goes_on_recording(project, kind):
     agent = kind(project)
     agent.prompt("go")
+    agent.stop()
     for raw in (b"", b"\xff\0\0", b"null", b"[" * 100_000, b'{"hook_event_name": "PreToo'):
         assert agent.send(raw) == {}
     assert "not a JSON object" in warnings(project)

@@ -7,11 +7,12 @@ import tomllib
 
 import pytest
 
+from agent_time_machine.server.agents import agents
 from agent_time_machine.server.setup.jsonc import Document
 from tests.project import Project, picture
 from tests.server.events.dialects import Codex
 
-AGENTS = ["claude-code", "codex", "cursor", "gemini-cli", "opencode"]
+AGENTS = [name for name in agents() if name != "hermes"]
 THEIRS = """\
 // Mine.
 {
@@ -43,6 +44,14 @@ SETTINGS = {
     ".cursor/mcp.json": '{\n\t"mcpServers": {\n\t\t"é": {"command": "docs"}\n\t}\n}\n',
     ".gemini/settings.json": THEIRS,
     ".config/opencode/opencode.jsonc": THEIRS,
+    ".copilot/mcp-config.json": THEIRS,
+    ".qwen/settings.json": THEIRS,
+    ".pi/agent/mcp.json": THEIRS,
+    ".cline/hooks/PreToolUse.sh": "lint\n",
+    ".cline/data/settings/cline_mcp_settings.json": '{\n  "mcpServers": {}\n}',
+    ".factory/settings.json": THEIRS,
+    ".factory/hooks.json": '{\n  // Mine.\n  "Stop": [{"hooks": [{"command": "notify"}]}]\n}\n',
+    ".factory/mcp.json": "{}\n",
 }
 SAVED_AS = {
     "plain": str.encode,
@@ -197,6 +206,24 @@ def test_a_file_that_cannot_be_used_is_left_alone(tm, user, name, text, problem)
     assert f"{name} was left alone" in said
     assert problem in said
     assert "Set up cursor." in said
+
+
+@pytest.mark.parametrize(
+    ("agent", "name"),
+    [
+        ("copilot", ".copilot/hooks/tm.json"),
+        ("qwen-code", ".qwen/settings.json"),
+        ("pi", ".pi/agent/extensions/tm.js"),
+        ("cline", ".cline/hooks/PreToolUse.bash"),
+        ("droid", ".factory/hooks.json"),
+    ],
+)
+def test_a_hooks_file_that_is_broken_or_not_ours_is_left_alone_and_named(tm, user, agent, name):
+    user.write({name: '{"hooks": oops'})
+    before = settings_of(user)
+
+    assert f"{name} was left alone" in tm("setup", agent, "--yes", status=1).out
+    assert picture(user.root)[name] == before[name]
 
 
 def test_what_was_added_since_survives_a_removal(tm, user):
