@@ -21,6 +21,7 @@ _IN_DOUBT = (
 )
 _CALL_BEFORE = "{id:? The call before it is {call}.}"
 _EARLIER_PROMPT = 'The one before it was "{prompt}". To take back its work, '
+_GIT_NEEDS = "{path} is left alone: what would come back needs a credential that was not kept. "
 _GIT_STAYS = "What this work added to git stays: {names}. "
 _SKIPPED_MOVES = "Skipped where git moved: {moves}. "
 _MAKE_ROOM = "Raise `quota_mb` in config.toml, or leave bulky files out with <tm exclude>."
@@ -156,6 +157,15 @@ _WARNINGS: _Table = {
     ),
     Warn.COMMITS_RESCUED: (
         "{ref} stays where it is now. The commits that it lost go on a new branch, {branch}."
+    ),
+    Warn.GIT_NEEDS_CREDENTIAL: Sentence(
+        _GIT_NEEDS + "Put that file back as it was, or add --force for all the rest.",
+        model=_GIT_NEEDS + "The user can have all the rest, in a terminal.",
+        page=_GIT_NEEDS + "A forced undo, in a terminal, gives all the rest.",
+    ),
+    Warn.GIT_LACKS_CREDENTIAL: (
+        "{path} comes back without a credential that its history has, so `git fsck` and `git gc` "
+        "will fail until a clone or the file gives it back."
     ),
     Warn.REF_STAYS: "{ref} stays where it is now. Other refs hold all the commits that it had.",
     Warn.REMOTE_UNTOUCHED: "No remote is touched: what was pushed or deleted there stays so.",

@@ -20,7 +20,7 @@ from agent_time_machine.store.model.errors import (
     TimeMachineError,
 )
 from agent_time_machine.store.model.progress import Progress
-from agent_time_machine.store.upkeep import checking, repairing
+from agent_time_machine.store.upkeep import checking, pools, repairing
 from agent_time_machine.store.upkeep.checking import Fault, FaultKind
 from agent_time_machine.store.upkeep.locks import upkeep_lock
 
@@ -108,7 +108,9 @@ def _check_pools(ctx: Context, result: DoctorResult, repair: bool) -> None:
         if damaged := damaged_files(holdings):
             place = os.fsdecode(holdings.pool.folder.repository())
             fault = Fault(FaultKind.KEPT_OBJECTS, place, number=len(damaged))
-            if repair and mend(holdings, damaged):
+            with pools.keeper_of(holdings.pool) as keeper:
+                is_lost = repair and mend(holdings, damaged, keeper)
+            if is_lost:
                 result["gone"].append(fault_result(fault, gone=True))
             else:
                 _add_faults(result, [fault], [] if repair else [fault])

@@ -4,14 +4,16 @@ import contextlib
 import functools
 import os
 import sys
-from collections.abc import Collection, Iterator
+import zlib
+from collections.abc import Callable, Collection, Iterable, Iterator
 
-from agent_time_machine.store.kept import layout, loose
+from agent_time_machine.store.kept import layout, loose, withheld
 from agent_time_machine.store.kept.closure import Closure, lfs_names, whole_tips
 from agent_time_machine.store.kept.layout import PoolFolder
 from agent_time_machine.store.kept.objects import Objects
 from agent_time_machine.store.kept.packing import write_packs
 from agent_time_machine.store.kept.placing import NewFiles
+from agent_time_machine.store.kept.unsealing import Unsealer
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.progress import Progress
@@ -34,7 +36,9 @@ class Comparison:
         needed: Collection[bytes],
         shallow: Collection[bytes],
         has_holes: bool,
+        unsealer: Unsealer,
     ) -> None:
+        self._unsealer = unsealer
         self._has_holes = has_holes
         self._pool = pool
         self._common_dir = common_dir
@@ -42,34 +46,92 @@ class Comparison:
         folders = layout.object_folders(common_dir)
         self._own = Objects(folders, pool.hash_size)
         self._all = Objects([*folders, pool.path], pool.hash_size, shallow)
+        self._shallow = shallow
+
+    @functools.cached_property
+    def _tips(self) -> set[bytes]:
         # Git never goes back to having no pack, so refs that outlived the last one prove nothing.
-        lost_packs = not self._own.packs() and pool.packs()
-        self._tips = (
-            set() if has_holes or lost_packs else whole_tips(common_dir, self._own, shallow)
-        )
+        if self._has_holes or not self._needed or (not self._own.packs() and self._pool.packs()):
+            return set()
+        return whole_tips(self._common_dir, self._own, self._shallow)
 
     def close(self) -> None:
         self._own.close()
         self._all.close()
 
     def missing(self) -> list[bytes]:
+        """Those of `needed` that could not be brought back whole. See also `left_out`."""
         closure = self._closure()
         closure.walk(CHECKED_COMMITS if self._pool.has_whole_histories() else sys.maxsize)
         return closure.broken()
 
-    def bring_back(self, progress: Progress | None) -> None:
+    def left_out(self, *, opening: bool) -> list[bytes]:
+        """The credentials that are needed, and are neither sealed nor on disk.
+
+        With `opening`, also those that the vault's key does not open.
+        """
+        has = self._unsealer.content if opening else self._unsealer.seems_to_have
+        return self._needed_of(key for key in self._lost_credentials() if not has(key))
+
+    def check_credentials(self, is_given_up: Callable[[bytes], bool] = lambda _: False) -> None:
+        """Raises unless each one that is needed can be had."""
+        lost = (key for key in self._lost_credentials() if not is_given_up(key))
+        for key in self._needed_of(key for key in lost if not self._unsealer.content(key)):
+            raise self._unsealer.problems.get(key) or Damaged(
+                f"Git's object {key.decode()} is a credential, and was not kept.",
+                hint="Put the file back as it was, or make the plan again.",
+            )
+
+    def bring_back(self, progress: Progress | None = None) -> None:
+        """Call it before setting refs. It raises, before it writes, if anything is `missing`.
+
+        A credential that cannot be had is passed over.
+        """
+        if not self._needed:
+            return
         closure = self._closure()
-        if self._needed and (self._has_holes or self._own.is_empty() or self._lost_most(closure)):
+        if self._has_holes or self._own.is_empty() or self._lost_most(closure):
             _refuse(self.missing())
             self._bring_all(progress)
             return
         closure.walk(progress=progress)
         _refuse(closure.broken())
-        files = self._new_files()
-        if os.path.isdir(self._pool.file(b"lfs")):
-            self._bring_lfs(lfs_names(self._all, closure.blobs), files)
+        files, wanted = self._new_files(), set(closure.visited())
+        credentials = self._lost_credentials()
+        if os.path.isdir(self._pool.file(b"lfs")) or any(map(withheld.is_lfs, credentials)):
+            wanted |= (lfs := lfs_names(self._all, closure.blobs))
+            self._bring_lfs(lfs, files)
+        self._bring_credentials(wanted.intersection(credentials), files)
         lost = [oid for oid in closure.visited() if oid not in self._own and oid in self._all]
         write_packs(self._all, lost, files)
+
+    def _lost_credentials(self) -> list[bytes]:
+        """Those that neither git nor, for the moment, the pool has in the clear."""
+
+        def is_there(key: bytes) -> bool:
+            if withheld.is_lfs(key):
+                places = layout.in_repository(self._common_dir, key), self._pool.file(key)
+                return any(map(os.path.exists, places))
+            return key in self._all and (not self._has_holes or self._all.read(key) is not None)
+
+        return [key for key in self._all.withheld if self._needed and not is_there(key)]
+
+    def _needed_of(self, keys: Iterable[bytes]) -> list[bytes]:
+        """Git is whole without an LFS file, and without what its remote has promised."""
+        notes = self._all.withheld
+        ids = {key for key in keys if not withheld.is_lfs(key) and notes[key] != withheld.PROMISED}
+        if not ids:
+            return []
+        closure = self._closure()
+        closure.walk()
+        return sorted(ids.intersection(closure.visited()))
+
+    def _bring_credentials(self, keys: Iterable[bytes], files: NewFiles) -> None:
+        for key in sorted(keys):
+            if (data := self._unsealer.content(key)) is not None:
+                stored = data if withheld.is_lfs(key) else zlib.compress(data)
+                files.write(withheld.clear_name(key), stored)
+        files.sync()
 
     def _closure(self) -> Closure:
         return Closure(self._all, self._needed, self._tips)
@@ -86,6 +148,7 @@ class Comparison:
         files = self._new_files()
         self._replace_spoilt(files)
         self._bring_lfs(set(map(layout.lfs_name, self._pool.lfs_ids())), files)
+        self._bring_credentials(self._lost_credentials(), files)
         ids = list(layout.loose_ids(self._pool.path, self._pool.hash_size))
         packs = self._pool.packs()
         for done, oid in enumerate(ids):
@@ -110,11 +173,26 @@ class Comparison:
                 os.unlink(files.path_of(name))
         for name in spoilt:
             if os.path.exists(self._pool.file(name)):
-                files.link_or_copy(self._pool.file(name), name)
+                if (origin := layout.origin_of(name)) == name:
+                    files.link_or_copy(self._pool.file(name), name)
+                else:  # Its stand-in follows, as for a pack that is lost.
+                    self._remove_pack(layout.unit_of(origin))
+                    self._remove_pack(layout.unit_of(name))
+
+    def _remove_pack(self, stem: bytes) -> None:
+        for suffix in (b".idx", b".pack", b".promisor", b".bitmap", b".rev", b".mtimes"):
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(layout.in_repository(self._common_dir, stem + suffix))
+        self._all.close()
+        self._own.close()
 
     def _lost_files_of(self, stem: bytes) -> Iterator[bytes]:
         is_sound = functools.partial(layout.is_sound_pack, hash_size=self._pool.hash_size)
         there = layout.in_repository(self._common_dir, stem)
+        if (origin := layout.origin_of(stem)) != stem:
+            if is_sound(layout.in_repository(self._common_dir, origin)):
+                return
+            self._remove_pack(origin)
         if is_sound(self._pool.file(stem)) and not is_sound(there):
             for suffix in layout.PACK_SUFFIXES:
                 with contextlib.suppress(FileNotFoundError):

@@ -74,7 +74,7 @@ class Closure:
         return [*self._tags, *self._is_whole]
 
     def broken(self) -> list[bytes]:
-        """The needed ids that are absent, or reach something that is."""
+        """The needed ids that are absent, or reach something that is, other than a credential."""
         found = [oid for oid in self._needed if not self._leads_to_whole(oid)]
         if found and self._is_partial_clone:
             promised = self._promised()
@@ -82,9 +82,9 @@ class Closure:
         return found
 
     def _follow_tags(self, oid: bytes) -> None:
-        while oid not in self._kinds and (found := self._objects.kind_and_size(oid)):
-            self._kinds[oid] = found[0]
-            if found[0] == TAG:
+        while oid not in self._kinds and (kind := self._objects.kind(oid)):
+            self._kinds[oid] = kind
+            if kind == TAG:
                 self._tags[oid] = self._objects.tag_target(oid)
                 oid = self._tags[oid]
 
@@ -138,7 +138,9 @@ class Closure:
         if oid not in self._is_whole:
             if is_there := oid in self._objects:
                 self.blobs.append(oid)
-            self._is_whole[oid] = is_there or self._is_partial_clone
+            self._is_whole[oid] = (
+                is_there or self._is_partial_clone or oid in self._objects.withheld
+            )
 
     def _promised(self) -> set[bytes]:
         """What a partial clone's index may name and lack: the files of the commits in use."""

@@ -17,7 +17,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
-from agent_time_machine.store.kept import layout, space
+from agent_time_machine.store.kept import layout, space, withheld
 from agent_time_machine.store.kept.closure import Closure, lfs_names, whole_tips
 from agent_time_machine.store.kept.folders import PackFile
 from agent_time_machine.store.kept.objects import Objects
@@ -63,6 +63,8 @@ class Collector:
             for name in holdings.dropped
             if not shared_too and name not in holdings.sizes
         }
+        # Nothing is copied out of a file that has not been searched for credentials.
+        staying |= {*pool.unread_packs(), *pool.unread_names()}
         self._names = {name for name in holdings.dropped if layout.unit_of(name) not in staying}
         self._common_dir = pool.repository()
         self._folders = layout.object_folders(self._common_dir)
@@ -105,7 +107,8 @@ class Collector:
         ):
             units = list(self._units(kept))
             wanted = set().union(*(unit.only_here for unit in units))
-            lfs = {name for name in self._names if name.startswith(b"lfs/")}
+            keys = {name: withheld.key_of(name) or name for name in self._names}
+            lfs = set(filter(withheld.is_lfs, keys.values()))
             if needed is not None:
                 closure = Closure(both, needed, set())
                 if is_walked := bool(wanted) and self._is_worth_a_walk(closure, units, patience):
@@ -116,11 +119,12 @@ class Collector:
                     lfs &= pointed_to
                 if is_walked or not wanted:
                     durable.replace(os.fsdecode(self._walked), b"", synced=False)
-            stems = self._pack(kept, units, wanted.difference(without))
+            stems = self._pack(kept, units, wanted.difference(without, kept.withheld))
         # A pack that cannot be read stays too, for a repair to judge.
         stems |= set(self._pool.packs()) - {unit.stem for unit in units}
         stay = {name for name in self._names if layout.unit_of(name) in stems}
-        stay |= lfs.difference(without)
+        spared = (lfs | wanted.intersection(kept.withheld)).difference(without)
+        stay |= {name for name, key in keys.items() if key in spared}
         if not space.delete_doomed(self._pool, self._names - stay):
             return False
         made = {stem + suffix for stem in stems for suffix in layout.PACK_SUFFIXES}
@@ -150,6 +154,8 @@ class Collector:
             if layout.is_hex(oid := name.replace(b"/", b""), 2 * self._pool.hash_size):
                 only_here = {oid} if oid in kept and not is_elsewhere(oid) else set()
                 yield _Unit(name, size, only_here, len(only_here))
+            elif (key := withheld.key_of(name)) and not withheld.is_lfs(key):
+                yield _Unit(name, size, {key}, 1)
 
     def _is_worth_a_walk(self, closure: Closure, units: list[_Unit], patience: Patience) -> bool:
         walked = self._walked if os.path.exists(self._walked) else self._pool.source

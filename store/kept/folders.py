@@ -5,8 +5,9 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
+from array import array
 from binascii import hexlify, unhexlify
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from dulwich.object_format import SHA1, SHA256, ObjectFormat
 from dulwich.objects import RawObjectID
@@ -49,6 +50,18 @@ class PackFile:
         digest = hashlib.new(loose.hash_name(len(oid) // 2), header)
         digest.update(data)
         return (kind, data) if digest.hexdigest().encode() == oid else None
+
+    def read_at(self, offset: int) -> tuple[int, bytes] | None:
+        """Like `read`, but not checked against an id."""
+        try:
+            kind, chunks = self._pack.resolve_object(offset, *self._pack.data.get_object_at(offset))
+            return kind, b"".join(chunks)  # type: ignore[arg-type]
+        except Exception:
+            return None
+
+    def offsets(self) -> Sequence[int]:
+        """In order. Raises if the index is damaged."""
+        return array("q", sorted(offset for _, offset, _ in self._pack.index.iterentries()))
 
     def kind_and_size(self, offset: int) -> tuple[int, int]:
         """From an entry's header alone. For a delta, they are the delta's."""
@@ -154,3 +167,11 @@ class ObjectFolders:
         sound = (stem for stem in stems if layout.is_sound_pack(stem, self.hash_size))
         self._listed, self._packs = stems, [PackFile(stem, self.hash_size) for stem in sound]
         return True
+
+
+class OnePack(ObjectFolders):
+    """A pack that is open already, and nothing else."""
+
+    def __init__(self, pack: PackFile, hash_size: int) -> None:
+        super().__init__([], hash_size)
+        self._listed, self._packs = [], [pack]

@@ -15,7 +15,7 @@ from array import array
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from agent_time_machine.store.kept import layout
+from agent_time_machine.store.kept import layout, withheld
 from agent_time_machine.store.kept.layout import PoolFolder
 from agent_time_machine.store.platform import durable, linking
 from agent_time_machine.store.platform.folders import OpenFolder
@@ -47,15 +47,26 @@ class Pass:
         self._settled: set[int] = set()
         self._can_link = True
         self.unlinked: list[Unlinked] = []
+        # Whether a link was refused, as it is across file systems.
+        self.must_copy = False
         self._spoilt: list[bytes] = []
         # How many files could not be looked at, or went while we looked, as under `git gc`.
         self.missed = 0
         # About how many bytes of our packs git has just replaced, so that they now take space.
         self.replaced = 0
         self._doomed = set(read_or_empty(pool.doomed).splitlines())
+        self._was_pending = set(read_or_empty(pool.pending).splitlines())
+        self._withheld = withheld.read(pool.path)
+        self._credentials = set(map(withheld.clear_name, self._withheld))
+        # The loose objects that this pass has put in the queue to be searched for credentials.
+        self.queued: set[bytes] = set()
 
     def run(self, common_dir: bytes) -> None:
         self._rescue([layout.EVERYTHING])
+        if self._is_first_since_restart:  # The queue is not synced either.
+            ids = layout.loose_ids(self._pool.path, self._pool.hash_size)
+            self._queue([*map(layout.loose_name, ids), *filter(_is_loose, self._was_pending)])
+            self.queued.clear()
         for folder in layout.object_folders(common_dir):
             self._can_link = True
             # Loose objects come first: one that `git gc` takes from under us is in a pack by then.
@@ -127,7 +138,10 @@ class Pass:
         length = 2 * self._pool.hash_size - 2
         theirs, ours = layout.names_in(source), set(layout.names_in(self._pool.file(folder)))
         self._rescue(folder + b"/" + name for name in theirs)
+        new = []
         for name in theirs:
+            if self._credentials and self._is_withheld(folder + b"/" + name):
+                continue
             if name in ours and (
                 self._is_spoilt(source + b"/" + name, folder + b"/" + name)
                 or not self._is_first_since_restart
@@ -136,8 +150,29 @@ class Pass:
             if layout.is_hex(name, length) and (
                 name not in ours or self._drop_if_torn(source + b"/" + name, folder, name)
             ):
-                self._link(source + b"/" + name, folder + b"/" + name)
+                new.append(folder + b"/" + name)
+        self._queue([name for name in new if name not in self._was_pending])
+        for name in new:
+            self._link(source + name[len(folder) :], name)
         return True
+
+    def _is_withheld(self, name: bytes) -> bool:
+        """Git has this file, so if it is a credential, the sealed copy is rescued."""
+        if is_withheld := name in self._credentials:
+            keys = ((one, withheld.key_of(one)) for one in self._doomed)
+            self._rescue([one for one, key in keys if key and withheld.clear_name(key) == name])
+        return is_withheld
+
+    def _queue(self, names: list[bytes]) -> None:
+        """It comes before the links, so that a kill leaves none that will never be read."""
+        if names:
+            flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND
+            fd = durable.open_private(os.fsdecode(self._pool.unread), flags)
+            try:
+                durable.write_all(fd, b"\n" + b"\n".join(names))
+            finally:
+                os.close(fd)
+            self.queued.update(names)
 
     def _drop_if_torn(self, theirs: bytes, folder: bytes, name: bytes) -> bool:
         """Git does not sync a loose object, so a power cut can empty it, and our link with it."""
@@ -154,16 +189,27 @@ class Pass:
 
     def _take_packs(self, source: bytes, folder: bytes) -> bool:
         theirs, ours = layout.names_in(source), set(layout.names_in(self._pool.file(folder)))
-        self._rescue(folder + b"/" + name for name in theirs)
+        kept = layout.pack_stems([*ours])
+        stand_ins = {layout.origin_of(stem): stem for stem in kept if _stands_in(stem)}
+        origins = set(map(layout.origin_of, theirs))
+        in_git = {name for name in ours if layout.origin_of(name) in origins}
+        self._rescue(folder + b"/" + name for name in (*theirs, *in_git))
         is_settled, arrived = True, 0
         for stem in layout.pack_stems(theirs):
             names = [stem + suffix for suffix in layout.PACK_SUFFIXES if stem + suffix in theirs]
+            if stem not in kept and (stand_in := stand_ins.get(layout.origin_of(stem))):
+                self._check_original(source + b"/" + stem, folder + b"/" + stand_in)
+                continue
             if not (new := [name for name in names if name not in ours]):
                 spoilt = [self._is_spoilt(source + b"/" + n, folder + b"/" + n) for n in names]
                 if not any(spoilt):
                     self._link_again(source + b"/" + stem, self._pool.file(folder + b"/" + stem))
                 continue
             if layout.is_sound_pack(source + b"/" + stem, self._pool.hash_size):
+                self._rescue(list(filter(withheld.key_of, self._doomed)))
+                if self._has_credentials(source + b"/" + stem, folder + b"/" + stem):
+                    self.unlinked += [Unlinked(source + b"/" + n, folder + b"/" + n) for n in new]
+                    continue
                 for name in new:
                     self._link(source + b"/" + name, folder + b"/" + name)
                     arrived += layout.size_of(self._pool.file(folder + b"/" + name))
@@ -172,9 +218,32 @@ class Pass:
                 is_settled = False
                 self.missed += not all(os.path.exists(source + b"/" + name) for name in names)
         if arrived:
-            dropped = (self._pool.file(folder + b"/" + name) for name in ours.difference(theirs))
+            dropped = (self._pool.file(folder + b"/" + name) for name in ours - in_git)
             self.replaced += min(arrived, sum(map(layout.size_of, dropped)))
         return is_settled
+
+    def _has_credentials(self, theirs: bytes, name: bytes) -> bool:
+        """Whether it has been read, and found to. It then waits for room for its stand-in."""
+        if not self._withheld or layout.origin_of(name) not in self._pool.read_packs():
+            return False
+        from agent_time_machine.store.kept.folders import PackFile
+
+        with contextlib.closing(PackFile(theirs, self._pool.hash_size)) as pack:
+            return any(map(pack.offset, self._withheld))
+
+    def _check_original(self, theirs: bytes, stand_in: bytes) -> None:
+        """As `_is_spoilt`, for a pack that we keep a stand-in for."""
+        for suffix in (b".pack", b".idx"):
+            with contextlib.suppress(OSError):
+                ours = self._pool.file(stand_in + suffix)
+                if (written := os.stat(theirs + suffix).st_mtime_ns) <= os.stat(ours).st_mtime_ns:
+                    continue
+                from agent_time_machine.store.kept.checksums import is_intact
+
+                if not is_intact(theirs + suffix, stand_in + suffix, self._pool.hash_size):
+                    self._spoilt.append(stand_in + suffix)
+                else:  # Git has only renewed its date.
+                    os.utime(ours, ns=(written, written))
 
     def _link_again(self, theirs: bytes, ours: bytes) -> None:
         """`git gc` writes a pack anew even if it comes out the same, which leaves ours a copy."""
@@ -215,6 +284,8 @@ class Pass:
     def _take_lfs_folder(self, source: bytes, folder: bytes) -> bool:
         for name in filter(layout.is_lfs_id, layout.names_in(source)):
             self._rescue([folder + b"/" + name])
+            if self._is_withheld(folder + b"/" + name):
+                continue
             if not os.path.exists(self._pool.file(folder + b"/" + name)):
                 self._link(source + b"/" + name, folder + b"/" + name)
         return True
@@ -242,6 +313,7 @@ class Pass:
             return
         except OSError as error:
             self._can_link = error.errno != errno.EXDEV
+        self.must_copy = True
         self.unlinked.append(Unlinked(source, name))
 
     def _note_spoilt(self) -> None:
@@ -254,10 +326,13 @@ class Pass:
 
     def _note_pending(self) -> None:
         """Keep the list of what is to be copied, and notice if git dropped any of it first."""
-        was = set(read_or_empty(self._pool.pending).splitlines())
-        now = {file.name for file in self.unlinked}
-        if not all(os.path.exists(self._pool.file(name)) for name in was - now):
-            self._pool.mark_broken()
+        was, now = self._was_pending, {file.name for file in self.unlinked}
+        if gone := [
+            n for n in was - now - self._credentials if not os.path.exists(self._pool.file(n))
+        ]:
+            kept = set(map(layout.origin_of, self._pool.packs()))
+            if not kept.issuperset(layout.origin_of(layout.unit_of(name)) for name in gone):
+                self._pool.mark_broken()
         if now and now != was:
             durable.replace(os.fsdecode(self._pool.pending), b"\n".join(now), synced=False)
         elif not now and os.path.exists(self._pool.pending):
@@ -265,3 +340,11 @@ class Pass:
                 with contextlib.suppress(FileNotFoundError):
                     os.unlink(self._pool.partial + b"/" + name)
             os.unlink(self._pool.pending)
+
+
+def _is_loose(name: bytes) -> bool:
+    return name[2:3] == b"/"
+
+
+def _stands_in(stem: bytes) -> bool:
+    return layout.origin_of(stem) != stem

@@ -17,6 +17,8 @@ PACK_SUFFIXES = (b".pack", b".promisor", b".idx")
 # In the list of doomed files: the whole pool.
 EVERYTHING = b"*"
 _HEX = re.compile(rb"[0-9a-f]+")
+# A pack without its credentials is named after the one that it stands in for, with this added.
+_STAND_IN = re.compile(rb"-without-[0-9a-f]+")
 _LFS_ID_LENGTH = 64
 _DEEPEST_ALTERNATE = 5
 
@@ -61,6 +63,15 @@ def in_repository(common_dir: bytes, name: bytes) -> bytes:
 def unit_of(name: bytes) -> bytes:
     """What a pack's files have in common: the name without its suffix."""
     return os.path.splitext(name)[0]
+
+
+def stand_in_for(stem: bytes, checksum: bytes) -> bytes:
+    return b"%s-without-%s" % (origin_of(stem), checksum[:8].hex().encode())
+
+
+def origin_of(name: bytes) -> bytes:
+    """For a stand-in's name, that of git's own pack. Any other name is itself."""
+    return _STAND_IN.sub(b"", name)
 
 
 def pack_stems(names: list[bytes]) -> list[bytes]:
@@ -127,6 +138,18 @@ class PoolFolder:
         self.doomed = path + b"/info/doomed"
         # Dates from when upkeep first found that the repository was deleted.
         self.orphaned = path + b"/info/orphaned"
+        # Holds the id of the workspace whose vault serves work in the background.
+        self.keeper = path + b"/info/keeper"
+        # Lists the loose objects that are still to be searched for credentials, if there are any.
+        self.unread = path + b"/info/unread"
+        # Lists the packs that have been searched.
+        self.read = path + b"/info/read"
+        # The lock for searching packs and replacing them.
+        self.screening = path + b"/info/screening"
+        # Holds a digest of the credentials and the packs, from when no pack had any of them.
+        self.screened = path + b"/info/screened"
+        # The folder of unfinished stand-ins.
+        self.rewritten = path + b"/info/rewritten"
 
     def file(self, name: bytes) -> bytes:
         return self.path + b"/" + name
@@ -137,6 +160,16 @@ class PoolFolder:
     def packs(self) -> list[bytes]:
         """Their names, without a suffix."""
         return [b"pack/" + stem for stem in pack_stems(names_in(self.file(b"pack")))]
+
+    def unread_names(self) -> set[bytes]:
+        return {*read_or_empty(self.unread).split()}
+
+    def read_packs(self) -> set[bytes]:
+        return {*read_or_empty(self.read).split()}
+
+    def unread_packs(self) -> list[bytes]:
+        read = self.read_packs()
+        return [stem for stem in self.packs() if origin_of(stem) not in read]
 
     def lfs_ids(self) -> Iterator[bytes]:
         for _, _, names in os.walk(self.file(b"lfs")):

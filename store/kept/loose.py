@@ -29,6 +29,15 @@ def hash_name(hash_size: int) -> str:
     return "sha1" if hash_size == 20 else "sha256"
 
 
+def with_header(kind: int, data: bytes) -> bytes:
+    """An object as git hashes it."""
+    return b"%s %d\0%s" % (KIND_NAMES[kind], len(data), data)
+
+
+def id_of(raw: bytes, hash_size: int) -> bytes:
+    return hashlib.new(hash_name(hash_size), raw).hexdigest().encode()
+
+
 def stream(path: bytes, oid: bytes) -> Stream:
     inflated = _verified(_inflated_file(path), oid)
     header, _, rest = next(inflated).partition(b"\0")

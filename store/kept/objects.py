@@ -1,11 +1,13 @@
 """The objects in some folders, parsed."""
 
+import functools
 from collections.abc import Collection, Iterable
 
-from agent_time_machine.store.kept import graph, parsing
+from agent_time_machine.store.kept import graph, parsing, withheld
 from agent_time_machine.store.kept.folders import ObjectFolders
 from agent_time_machine.store.kept.loose import BLOB, COMMIT, TAG, TREE
 from agent_time_machine.store.kept.parsing import Commit
+from agent_time_machine.store.kept.withheld import Note
 
 
 class Objects(ObjectFolders):
@@ -18,7 +20,18 @@ class Objects(ObjectFolders):
         self._commits: dict[bytes, Commit] = {}
 
     def commit(self, oid: bytes) -> Commit | None:
-        return self._commits.get(oid) or self._remember(oid, self._content(oid, COMMIT))
+        found = self._commits.get(oid) or self._remember(oid, self._content(oid, COMMIT))
+        return found or self._withheld_commit(oid)
+
+    @functools.cached_property
+    def withheld(self) -> dict[bytes, Note]:
+        """The credentials that a pool among the folders knows of, but does not hold."""
+        return {key: note for one in self.folders for key, note in withheld.read(one).items()}
+
+    def kind(self, oid: bytes) -> int | None:
+        if found := self.kind_and_size(oid):
+            return found[0]
+        return COMMIT if self._withheld_commit(oid) else BLOB if oid in self.withheld else None
 
     def subject(self, oid: bytes) -> str:
         return parsing.subject_of(self._content(oid, COMMIT) or b"")
@@ -54,6 +67,11 @@ class Objects(ObjectFolders):
         if not (tips := [self.peel(oid) for oid in tips if oid not in same]):
             return []
         return graph.only_in(self.commit, tips, [self.peel(oid) for oid in others], limit, budget)
+
+    def _withheld_commit(self, oid: bytes) -> Commit | None:
+        if len(note := self.withheld.get(oid, ())) < 2:
+            return None
+        return Commit(note[1], note[2:], int(note[0]))
 
     def _content(self, oid: bytes, kind: int) -> bytes | None:
         found = self.read(oid)

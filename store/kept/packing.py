@@ -4,18 +4,20 @@ As in git, a packed object is copied as it is, and stays a delta if its base com
 """
 
 import contextlib
+import functools
 import hashlib
 import os
 import zlib
 from binascii import unhexlify
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from io import BytesIO
 from typing import BinaryIO
 
 from dulwich.pack import OFS_DELTA, pack_header_chunks, pack_object_header, write_pack_index_v2
 
-from agent_time_machine.store.kept import loose
-from agent_time_machine.store.kept.folders import ObjectFolders, PackFile, object_format
+from agent_time_machine.store.kept import layout, loose
+from agent_time_machine.store.kept.folders import ObjectFolders, OnePack, PackFile, object_format
+from agent_time_machine.store.kept.layout import PoolFolder
 from agent_time_machine.store.kept.parsing import HEADER_BYTES, parse_entry_header
 from agent_time_machine.store.kept.placing import NewFiles
 from agent_time_machine.store.model.errors import Damaged
@@ -34,7 +36,31 @@ def write_packs(objects: ObjectFolders, ids: Collection[bytes], files: NewFiles)
     return [_write_pack(objects, some, files, promisor) for some, promisor in groups if some]
 
 
-def _write_pack(objects: ObjectFolders, ids: set[bytes], files: NewFiles, promisor: bool) -> bytes:
+def write_stand_in(
+    pool: PoolFolder, name: bytes, pack: PackFile, without: Container[bytes]
+) -> bool:
+    """Give the pool a pack without some of its objects. Says whether all the rest could be read.
+
+    A delta against one of those is stored whole, so nothing is left that is made of their bytes.
+    """
+    objects, files = OnePack(pack, pool.hash_size), NewFiles(pool.file, pool.rewritten)
+    ids = {oid for oid, _ in pack.entries() if oid not in without}
+    named = functools.partial(layout.stand_in_for, name)
+    try:
+        _write_pack(objects, ids, files, pack.is_promisor, named)
+    except Damaged:
+        _write_pack(objects, set(filter(pack.read, ids)), files, pack.is_promisor, named)
+        return False
+    return True
+
+
+def _write_pack(
+    objects: ObjectFolders,
+    ids: set[bytes],
+    files: NewFiles,
+    promisor: bool,
+    named: Callable[[bytes], bytes] = lambda checksum: b"pack/pack-" + checksum.hex().encode(),
+) -> bytes:
     with files.temporary() as (file, temporary):
         writer = _Writer(file, objects, len(ids))
         left = set(ids)
@@ -43,7 +69,7 @@ def _write_pack(objects: ObjectFolders, ids: set[bytes], files: NewFiles, promis
         for oid in sorted(left):
             writer.add_whole(oid)
         checksum, index = writer.finish()
-        stem = b"pack/pack-" + checksum.hex().encode()
+        stem = named(checksum)
         files.finish(file, temporary, stem + b".pack")
     if promisor:
         files.write(stem + b".promisor", b"")

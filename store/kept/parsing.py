@@ -4,6 +4,7 @@ dulwich's `Commit` refuses some that git accepts and old repositories hold, such
 """
 
 import re
+import zlib
 from typing import NamedTuple
 
 from dulwich.errors import ObjectFormatException
@@ -17,6 +18,7 @@ LARGEST_LFS_POINTER = 1024
 _COMMIT = re.compile(rb"tree ([0-9a-f]+)\n((?:parent [0-9a-f]+\n)*)")
 _COMMITTED = re.compile(rb"\ncommitter .*> *(\d{1,18})")
 _ENCODING = re.compile(rb"\nencoding ([\w-]+)")
+_DELTA_SIZES = re.compile(rb"[\x80-\xff]*[\0-\x7f]([\x80-\xff]*[\0-\x7f])")
 _TAG = re.compile(rb"object ([0-9a-f]+)\n")
 _LFS_POINTER = re.compile(rb"version https://\S+\n(?:.*\n)*?oid sha256:([0-9a-f]{64})\n")
 
@@ -69,6 +71,12 @@ def tree_entries(data: bytes, hash_size: int) -> dict[bytes, tuple[int, bytes]] 
 def lfs_id(blob: bytes) -> bytes | None:
     """The LFS object that a blob points to."""
     return found[1] if (found := _LFS_POINTER.match(blob)) else None
+
+
+def delta_result_size(deflated: bytes) -> int | None:
+    """From the start of a delta, which gives two sizes. None if that is too little of it."""
+    sizes = _DELTA_SIZES.match(zlib.decompressobj().decompress(deflated, 20))
+    return sum((byte & 127) << 7 * at for at, byte in enumerate(sizes[1])) if sizes else None
 
 
 def parse_entry_header(raw: bytes, hash_size: int) -> EntryHeader:

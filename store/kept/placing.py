@@ -15,12 +15,12 @@ _READ_ONLY = 0o444
 
 
 class NewFiles:
-    """Only one process at a time may use it on a folder, since it clears what the last one left."""
+    """Only one process at a time may use a scratch folder, since it clears what the last left."""
 
-    def __init__(self, path_of: Callable[[bytes], bytes]) -> None:
+    def __init__(self, path_of: Callable[[bytes], bytes], scratch: bytes = b"") -> None:
         """`path_of` says where the file of a name belongs."""
         self.path_of = path_of
-        self._scratch = path_of(b"pack")
+        self._scratch = scratch or path_of(b"pack")
         self._unsynced: dict[bytes, None] = {}
         for name in layout.names_in(self._scratch):
             if name.startswith(_TEMPORARY):

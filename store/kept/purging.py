@@ -38,7 +38,7 @@ def versions_of(
         blobs = [
             oid
             for oid in {*_blobs_in(both, entries), *staged}
-            if (both.kind_and_size(oid) or (0, 0))[1]
+            if oid in both.withheld or (both.kind_and_size(oid) or (0, 0))[1]
         ]
         dropped = {oid for oid in blobs if oid not in own}
         return Versions(dropped | lfs_names(both, dropped), len(dropped) < len(blobs))

@@ -89,6 +89,9 @@ class GitObjects:
     def blob(self, oid: bytes) -> bytes | None:
         return self._objects.blob(oid)
 
+    def is_credential(self, oid: bytes) -> bool:
+        return oid in self._objects.withheld
+
     @functools.cached_property
     def _objects(self) -> Objects:
         from agent_time_machine.store.kept.objects import Objects

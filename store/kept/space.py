@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agent_time_machine.store.home.home import Home
-from agent_time_machine.store.kept import layout
+from agent_time_machine.store.kept import layout, withheld
+from agent_time_machine.store.kept.folders import ObjectFolders
 from agent_time_machine.store.kept.layout import PoolFolder
 from agent_time_machine.store.kept.locks import holding_files, locked
 from agent_time_machine.store.kept.pool import POOLS, Pool, all_pools
+from agent_time_machine.store.model.errors import Busy
 from agent_time_machine.store.platform import durable
 from agent_time_machine.store.platform.linking import boot_id
 from agent_time_machine.store.platform.mounts import space_taken
@@ -73,14 +75,24 @@ def made_ns(pool: PoolFolder) -> int:
 
 
 def not_in_git(pool: PoolFolder, names: Iterable[bytes]) -> set[bytes]:
-    common_dir = pool.repository()
-    lenders = layout.object_folders(common_dir)[1:]
-    return {
-        name
-        for name in names
-        if not (common_dir and os.access(layout.in_repository(common_dir, name), os.F_OK))
-        and not any(os.access(lender + b"/" + name, os.F_OK) for lender in lenders)
-    }
+    """A stand-in counts as the pack that it stands in for, and a sealed copy as its object."""
+    if not (common_dir := pool.repository()):
+        return set(names)
+    folders = layout.object_folders(common_dir)
+    packs = (name for folder in folders for name in layout.names_in(folder + b"/pack"))
+    origins = {b"pack/" + layout.origin_of(name) for name in packs}
+
+    def is_in_git(name: bytes) -> bool:
+        if (key := withheld.key_of(name)) and not withheld.is_lfs(key):
+            return key in own
+        places = (
+            layout.in_repository(common_dir, key or name),
+            *(f + b"/" + name for f in folders[1:]),
+        )
+        return layout.origin_of(name) in origins or any(os.access(one, os.F_OK) for one in places)
+
+    with contextlib.closing(ObjectFolders(folders, pool.hash_size)) as own:
+        return {name for name in names if not is_in_git(name)}
 
 
 def doom(pool: PoolFolder, names: Collection[bytes]) -> None:
@@ -115,6 +127,19 @@ def evict(pool: PoolFolder, names: Collection[bytes]) -> None:
         _delete(pool, names)
 
 
+def expel(
+    pool: PoolFolder, names: Collection[bytes], timeout: float | None, replaced: bool
+) -> None:
+    """Delete files that hold credentials. Unless `replaced`, the next pass finds them pending."""
+    with holding_files(pool, timeout), locked(pool.stamps, LOCK_WAIT_S) as stamps:
+        acquit(pool)  # Collection may be counting on the other objects in them.
+        if not replaced:
+            os.ftruncate(stamps, 0)
+        # A pack that a kill left without its index would not be looked into again.
+        _delete(pool, [name for name in names if name.endswith(b".pack")])
+        _delete(pool, names)
+
+
 def erase(pool: Pool) -> None:
     """If all of it is doomed. It is gone once it is renamed, and `sweep` deletes the rest."""
     with holding_files(pool.folder, LOCK_WAIT_S), locked(pool.folder.stamps, LOCK_WAIT_S):
@@ -131,6 +156,9 @@ def sweep(home: Home) -> None:
     for pool in all_pools(home):
         for path in pool.path.glob(f"pack/{durable.TEMPORARY_PREFIX}*"):
             path.unlink()
+        with contextlib.suppress(Busy, FileNotFoundError), locked(pool.folder.screening, 0):
+            for path in pool.path.glob("info/rewritten/*"):
+                path.unlink()
         for path in pool.path.glob("info/partial/*"):
             if not os.fsencode(path.name).startswith(boot_id()):
                 path.unlink(missing_ok=True)
@@ -144,7 +172,7 @@ def _delete(pool: PoolFolder, names: Collection[bytes]) -> None:
     for name in sorted(names, key=lambda name: not name.endswith(b".idx")):
         with contextlib.suppress(FileNotFoundError):
             os.unlink(pool.file(name))
-    for folder in {os.path.dirname(name) for name in names} - {b"info/partial"}:
+    for folder in {os.path.dirname(name) for name in names} - {b"info/partial", b"info/rewritten"}:
         with contextlib.suppress(OSError):
             os.removedirs(pool.file(folder))
 

@@ -31,6 +31,7 @@ _CREDENTIAL_PLACES = (
 )
 _NO_SSH_KEYS = (b"config", b"known_hosts", b"authorized_keys", b"allowed_signers", b"rc")
 _PLACED_NAMES = frozenset(place.rpartition(b"/")[2] for place in _CREDENTIAL_PLACES)
+_PLACED_IN = frozenset([b".ssh", *(place.split(b"/")[1] for place in _CREDENTIAL_PLACES)])
 _FAMILY_PREFIXES = (b".env", b".dev.vars.", b"id_", b"ssh_host_", b"client_secret", b"service")
 _FAMILIES = re.compile(
     rb"(?:\.env|\.envrc|\.dev\.vars)[._-].*"
@@ -108,6 +109,11 @@ def is_credential(path: bytes) -> bool:
         and _FAMILIES.fullmatch(name) is not None
         and not is_template(name)
     )
+
+
+def may_hold_credentials(folder: bytes) -> bool:
+    """Whether a folder's name makes credentials of files that are harmless elsewhere."""
+    return folder.lower() in _PLACED_IN
 
 
 def names_credential(path: str) -> bool:

@@ -72,6 +72,8 @@ class Warn:
     HEAD_MOVED = MessageKind[str, str]("old", "new")
     GIT_ADDITIONS_STAY = MessageKind[str]("names")
     COMMITS_RESCUED = MessageKind[str, str]("ref", "branch")
+    GIT_NEEDS_CREDENTIAL = MessageKind[str]("path")
+    GIT_LACKS_CREDENTIAL = MessageKind[str]("path")
     REF_STAYS = MessageKind[str]("ref")
     REMOTE_UNTOUCHED = MessageKind[()]()
     ALREADY_COMMITTED = MessageKind[str, str]("names", "head")

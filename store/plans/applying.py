@@ -133,7 +133,7 @@ def _git_writer(tracker: Tracker, stored: StoredPlan) -> GitWriter | None:
         return None
     from agent_time_machine.store.plans.git.writing import GitWriter
 
-    return GitWriter(tracker, stored.id, stored.plan.git)
+    return GitWriter(tracker, stored.id, stored.plan)
 
 
 def _prepare_finish(tracker: Tracker, stored: StoredPlan, disk: Disk) -> None:

@@ -71,7 +71,8 @@ def _loses_some_of_git(tracker: Tracker, known: Known, marker: bytes, path: byte
     others = [name for name in names_in(git_dir) if not is_known(name)]
     places = [paths.join(marker, name) for name in others if os.path.isdir(git_dir + b"/" + name)]
     places += [paths.encode_path(at) for at, why in known.gaps.items() if why != Reason.GIT_DAMAGED]
-    if any(Pool(home, pool_key(git_dir), size).has_pending() for size in (20, 32)):
+    pools = (Pool(home, pool_key(git_dir), size) for size in (20, 32))
+    if any(pool.has_pending() or pool.leaves_out_credentials() for pool in pools):
         places.append(paths.join(marker, b"objects"))
     reached = [at for at in places if paths.within(at, [path])]
     reached += [path] * paths.within(path, places)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import os
 import re
 import zlib
@@ -12,11 +11,11 @@ from collections.abc import Collection, Iterable, Iterator
 from agent_time_machine.store.git.index import Staged
 from agent_time_machine.store.git.refs_model import SYMBOLIC
 from agent_time_machine.store.home.home import Home
-from agent_time_machine.store.kept import layout
-from agent_time_machine.store.kept.loose import hash_name
+from agent_time_machine.store.kept import layout, loose
 from agent_time_machine.store.kept.objects import Objects as ParsedObjects
 from agent_time_machine.store.kept.pool import Pool
 from agent_time_machine.store.kept.reading import GitObjects
+from agent_time_machine.store.kept.withheld import Keeper
 from agent_time_machine.store.model.entries import Area
 from agent_time_machine.store.platform import durable
 from agent_time_machine.store.repositories import names
@@ -29,16 +28,17 @@ _COMMITS_CHECKED = 100
 class Objects(contextlib.ExitStack):
     """Opens each repository's objects once."""
 
-    def __init__(self, home: Home, root: bytes) -> None:
+    def __init__(self, home: Home, root: bytes, keeper: Keeper | None = None) -> None:
+        """Whoever keeps objects or brings them back gives a `keeper`."""
         super().__init__()
-        self._home, self._root = home, root
+        self._home, self._root, self._keeper = home, root, keeper
         self._open: dict[tuple[bytes, str, int], GitObjects] = {}
 
     def absolute(self, place: bytes) -> bytes:
         return os.path.join(self._root, place).rstrip(b"/")
 
     def pool(self, git_dir: GitDir) -> Pool:
-        return Pool(self._home, git_dir.pool, git_dir.hash_size)
+        return Pool(self._home, git_dir.pool, git_dir.hash_size, self._keeper)
 
     def of(self, git_dir: GitDir) -> GitObjects:
         key = git_dir.common, git_dir.pool, git_dir.hash_size
@@ -60,12 +60,17 @@ class Objects(contextlib.ExitStack):
 
     def add_blob(self, git_dir: GitDir, data: bytes) -> bytes:
         """It goes into the pool, and reaches git only if a plan that needs it is applied."""
-        raw = b"blob %d\0%s" % (len(data), data)
-        oid = hashlib.new(hash_name(git_dir.hash_size), raw).hexdigest()
+        raw = loose.with_header(loose.BLOB, data)
+        oid = loose.id_of(raw, git_dir.hash_size).decode()
         folder = self.pool(git_dir).path / oid[:2]
         durable.make_folder(folder)
         durable.replace(folder / oid[2:], zlib.compress(raw))
         return oid.encode()
+
+
+def object_path(git_dir: GitDir, oid: bytes) -> bytes:
+    """How a plan names an object that was not kept."""
+    return layout.in_repository(git_dir.common, layout.loose_name(oid))
 
 
 def ids_in_refs(values: Iterable[bytes | None]) -> Iterator[bytes]:

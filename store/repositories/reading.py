@@ -16,8 +16,9 @@ from agent_time_machine.store.objects.layout import Add
 from agent_time_machine.store.platform.locating import relative
 from agent_time_machine.store.redaction.settings_files import holds_secret, patches_credential
 from agent_time_machine.store.repositories import names, tables
+from agent_time_machine.store.repositories.credentials import masked
 from agent_time_machine.store.repositories.state import GitDir, States
-from agent_time_machine.store.scanning.sealer import Sealer
+from agent_time_machine.store.scanning.rules import Rules
 
 _LARGEST_FILE = 16 << 20
 # Git replaces a ref by a rename, which its folder shows. A script may write into the file.
@@ -45,8 +46,8 @@ def dirs_below(git_dir: bytes, common: bytes) -> Iterator[tuple[bytes, bytes]]:
 
 
 class DirReader:
-    def __init__(self, states: States, add: Add, sealer: Sealer) -> None:
-        self._states, self._add, self._sealer = states, add, sealer
+    def __init__(self, states: States, add: Add, rules: Rules) -> None:
+        self._states, self._add, self._rules = states, add, rules
 
     def read(self, path: bytes, common: bytes, known: GitDir, same_index: bool) -> ReadDir:
         """`known` is what it held last, with today's places. What is damaged is saved as a file."""
@@ -56,7 +57,8 @@ class DirReader:
             known = known._replace(hash_size=hash_size, ref_format=ref_format)
         found, sources = _saved_files(path)
         try:
-            refs, stash = _refs(store, is_common=path == common, applying=b"rebase-apply" in found)
+            refs, log = _refs(store, is_common=path == common, applying=b"rebase-apply" in found)
+            stash = tuple(masked(log, known.stash, self._rules.fingerprints) if log else ())
             table = self._states.store_refs(refs, self._add, known.refs)
             damaged += [HEAD] * (HEAD not in refs)
         except GitDamaged as error:
@@ -104,7 +106,7 @@ class DirReader:
         is_setting = name in names.CONFIGS or name.startswith((b"hooks/", b"info/"))
         if not (holds_secret(data) if is_setting else patches_credential(data)):
             return plain._replace(oid=self._add(BLOB, data))
-        sealed = self._sealer.seal(data, mode, before, lambda text: self._add(BLOB, text))
+        sealed = self._rules.sealer.seal(data, mode, before, lambda text: self._add(BLOB, text))
         if isinstance(sealed, Reason):
             return Entry(Kind.GAP, reason=sealed, mark=f"{len(data):x}")
         return sealed
@@ -112,7 +114,7 @@ class DirReader:
 
 def _refs(
     store: RefStore, *, is_common: bool, applying: bool
-) -> tuple[dict[bytes, bytes], tuple[LogEntry, ...]]:
+) -> tuple[dict[bytes, bytes], list[LogEntry]]:
     # Many commands that change nothing write ORIG_HEAD, and only `git am --abort` needs it.
     passing = (b"AUTO_MERGE", b"refs/prefetch/", *[b"ORIG_HEAD"] * (not applying))
     refs = {
@@ -121,10 +123,9 @@ def _refs(
         if not name.startswith(passing) and (is_common or not names.is_shared_ref(name))
     }
     log = store.log(STASH) if STASH in refs else []
-    if not log:
-        return refs, ()
-    del refs[STASH]
-    return refs, tuple(entry._replace(old=b"") for entry in log)
+    if log:
+        del refs[STASH]
+    return refs, log
 
 
 def _saved_files(git_dir: bytes) -> tuple[set[bytes], list[bytes]]:

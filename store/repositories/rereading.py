@@ -13,13 +13,13 @@ from agent_time_machine.store.objects.batch import Batch
 from agent_time_machine.store.platform.locating import relative
 from agent_time_machine.store.platform.reading import read_or_empty
 from agent_time_machine.store.repositories import names
+from agent_time_machine.store.repositories.credentials import WorkspaceKeeper, newly_named
 from agent_time_machine.store.repositories.describing import describe
 from agent_time_machine.store.repositories.known import GitLook, Known, Markers, Stamps
 from agent_time_machine.store.repositories.objects import Objects, shallow_commits
 from agent_time_machine.store.repositories.reading import DirReader, dirs_below
 from agent_time_machine.store.repositories.state import OBJECTS, GitDir, GitState, States, target_of
 from agent_time_machine.store.scanning.rules import Rules
-from agent_time_machine.store.scanning.sealer import Sealer
 from agent_time_machine.store.workspace import Workspace
 
 _LONGEST_POINTER = 4096
@@ -36,10 +36,10 @@ class Rereading(Objects):
         began_ns: int,
         stop: Callable[[], bool] | None,
     ) -> None:
-        super().__init__(workspace.home, rules.root)
+        super().__init__(workspace.home, rules.root, WorkspaceKeeper(workspace, rules, batch.read))
         self._add, self._began_ns, self._stop = batch.add, began_ns, stop
         self._states = States(batch.read)
-        self._reader = DirReader(self._states, batch.add, Sealer(workspace, rules.settings))
+        self._reader = DirReader(self._states, batch.add, rules)
         try:
             self._old = self._states.get(known.state if known else b"")
         except Damaged:
@@ -139,7 +139,8 @@ class Rereading(Objects):
     def _with_objects_kept(self, state: GitState, place: bytes) -> GitDir:
         one, path, was = state.dirs[place], self.absolute(place), self._old.dirs.get(place)
         pool, head = self.pool(one), self._states.head_commit(state, place)
-        if not pool.keep(path, stop=self._stop):
+        credentials = {*self._credentials(state, place, is_new=not pool.path.is_dir())}
+        if not pool.keep(path, credentials=credentials, stop=self._stop):
             self._stamps[_name(place, "git")] = Stamps()
         is_sound = was is not None and OBJECTS not in was.damaged
         is_same_head = head == self._states.head_commit(self._old, place)
@@ -154,6 +155,14 @@ class Rereading(Objects):
         is_sound = is_sound and not pool.has_spoilt()
         damaged = [name for name in one.damaged if name != OBJECTS]
         return one._replace(damaged=(*damaged, *[OBJECTS] * (not is_sound)))
+
+    def _credentials(self, state: GitState, common: bytes, *, is_new: bool) -> Iterator[bytes]:
+        """A pool that `is_new` has been told of none."""
+        for place, one in state.dirs.items():
+            if one.common == common:
+                was = self._old.dirs.get(place)
+                was = was if was and was.pool == one.pool and not is_new else None
+                yield from newly_named(self._states, was, one, self.absolute(one.checkout or b""))
 
     def _still(self, place: bytes, kind: str) -> bool:
         """Whether its stamps hold. If so, they are carried over, with those that they include."""

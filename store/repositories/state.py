@@ -53,7 +53,7 @@ class GitDir(NamedTuple):
     # None if they could not be read. A linked worktree has only its own refs, such as HEAD.
     refs: Table | None = ()
     staged: Table | None = ()
-    # Oldest first, each with an empty `old`.
+    # Oldest first, each with an empty `old`, and with any secret in its message masked.
     stash: tuple[LogEntry, ...] = ()
     # The config, hooks, an operation in progress, and whatever is damaged.
     files: Mapping[bytes, Entry] = {}

@@ -114,7 +114,7 @@ class Fingerprints:
         all of its telling lines. So a template that is written after `.env`, with the same port
         and with the key left blank, is no copy. If the file `was_one`, any telling line does.
         """
-        if len(data) not in self.sizes and not self._is_small(data):
+        if not self.may_be_copy(len(data)):
             return False
         lines = {*map(self._hash, _lines(data))}
         for one in {credential for line in lines for credential in self._by_line.get(line, ())}:
@@ -124,9 +124,12 @@ class Fingerprints:
                 return True
         return False
 
+    def may_be_copy(self, size: int) -> bool:
+        return size in self.sizes or self._is_small(size)
+
     def resembles(self, data: bytes) -> bool:
         """Whether a file sets what a credential sets, to other values, as an older copy would."""
-        lines = _lines(data) if self._is_small(data) else set()
+        lines = _lines(data) if self._is_small(len(data)) else set()
         ours = [line for line in lines if "=" in line and self._hash(_name(line)) in self._names]
         secret = any(_is_telling(line) and re.search(_SECRET_NAME, _name(line)) for line in ours)
         return 2 * len(ours) > len(lines) and (secret or all(map(_is_telling, ours)))
@@ -154,9 +157,9 @@ class Fingerprints:
             text = text.replace(secret, REDACTED)
         return text
 
-    def _is_small(self, data: bytes) -> bool:
-        """Whether half of it could come from one credential."""
-        return bool(self.sizes) and len(data) <= 2 * max(self.sizes) + 1024
+    def _is_small(self, size: int) -> bool:
+        """Whether half of a file could come from one credential."""
+        return bool(self.sizes) and size <= 2 * max(self.sizes) + 1024
 
     def _secrets_in(self, text: str) -> set[str]:
         lengths = self._secret_lengths

@@ -42,6 +42,10 @@ class Sealer:
             oid = keep(sealing.seal(data, self._recipients))
         return Entry(Kind.FILE, mode, oid, Area.SEALED, mark=mark) if oid else Reason.QUOTA
 
+    def recipients(self) -> Sequence[str]:
+        """None with the vault off, or with no key."""
+        return self._recipients if self.has_key() else ()
+
     def has_key(self) -> bool:
         """Makes one if need be. If that fails, the person gets a notice."""
         if self._settings.vault and not self._recipients:

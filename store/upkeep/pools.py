@@ -12,11 +12,14 @@ from agent_time_machine.store.home.settings import MB
 from agent_time_machine.store.kept import space
 from agent_time_machine.store.kept.collecting import Collector, Patience
 from agent_time_machine.store.kept.layout import EVERYTHING
-from agent_time_machine.store.kept.pool import Pool, all_pools, finish_copies
+from agent_time_machine.store.kept.pool import Pool, all_pools, take_up_stopped
+from agent_time_machine.store.kept.withheld import Keeper
 from agent_time_machine.store.model.errors import TimeMachineError, cannot_write
 from agent_time_machine.store.model.paths import decode_path
 from agent_time_machine.store.model.progress import Progress
+from agent_time_machine.store.repositories.credentials import WorkspaceKeeper
 from agent_time_machine.store.repositories.needed import needed_objects
+from agent_time_machine.store.scanning.rules import Rules
 from agent_time_machine.store.upkeep.locks import writer_lock
 from agent_time_machine.store.workspace import Workspace
 
@@ -96,7 +99,7 @@ def collect_all(
     short = {}
     for pool in all_pools(home):
         # The old packs can go only once we have the new one.
-        is_short = not pool.catch_up() and pool.has_pending()
+        is_short = not catch_up(pool) and pool.has_pending()
         for workspace_id in needs.workspace_ids[name_of(pool)] if is_short else ():
             short[workspace_id] = decode_path(pool.folder.repository())
     _tell_of(home, short)
@@ -117,7 +120,24 @@ def collect_all(
 
 def finish_copying(workspace: Workspace, progress: Progress | None = None) -> None:
     """What hooks had no time for. It needs no lock."""
-    finish_copies(workspace.home)
+    for pool in take_up_stopped(workspace.home):
+        catch_up(pool)
+
+
+def catch_up(pool: Pool) -> bool:
+    with keeper_of(pool) as keeper:
+        return pool.working_for(keeper).catch_up()
+
+
+@contextlib.contextmanager
+def keeper_of(pool: Pool) -> Iterator[Keeper]:
+    """If its workspace was erased, the next one to use the pool seals what git has by then."""
+    wanted = pool.keeper_id()
+    if found := next((one for one in pool.home.registry.all() if one.id == wanted), None):
+        with contextlib.closing(Workspace(pool.home, found)) as workspace:
+            yield WorkspaceKeeper(workspace, Rules(workspace), workspace.objects.read)
+    else:
+        yield Keeper()
 
 
 def release(home: Home, names: Collection[PoolName], progress: Progress | None = None) -> None:
@@ -133,7 +153,7 @@ def collect_exactly(
     """Of what git has dropped, leave only what is needed, and none of `without`."""
     if not pool.path.is_dir():
         return
-    pool.catch_up()
+    catch_up(pool)
     if without:
         pool.folder.mark_broken()
     while True:

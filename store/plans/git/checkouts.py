@@ -74,7 +74,10 @@ def _merged(
         return None
     draft = work.drafts[place]
     git_dir = draft.today._replace(pool=draft.pool)
-    base, ours, theirs = (work.objects.of(git_dir).blob(one.oid) for one in sides)
+    objects = work.objects.of(git_dir)
+    if any(objects.is_credential(one.oid) for one in sides):
+        return None
+    base, ours, theirs = (objects.blob(one.oid) for one in sides)
     if base is None or ours is None or theirs is None:
         return None
     if (text := merge(base, ours, theirs)) is None:

@@ -116,7 +116,9 @@ def _can_go(work: Reversal, place: bytes, now: GitDir) -> bool:
         return False
     is_saved = not now.damaged and not any(map(is_gap, now.files.values()))
     is_saved = is_saved and all(map(names.is_known, os.listdir(path)))
-    if not (is_saved and work.objects.pool(now).keep(work.objects.absolute(now.common))):
+    pool, common = work.objects.pool(now), work.objects.absolute(now.common)
+    is_saved = is_saved and pool.keep(common, patient=now.common == place)
+    if not is_saved or (now.common == place and pool.leaves_out_credentials()):
         work.gaps[place] = Entry(Kind.GAP, reason=Reason.VERSION_CONTROL)
         return False
     return True

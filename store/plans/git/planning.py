@@ -12,13 +12,13 @@ from agent_time_machine.store.plans.draft import Draft
 from agent_time_machine.store.plans.git import directories
 from agent_time_machine.store.plans.git.reversal import Options, Reversal
 from agent_time_machine.store.plans.sealed import Opener
+from agent_time_machine.store.repositories.credentials import WorkspaceKeeper
 from agent_time_machine.store.repositories.describing import describe
 from agent_time_machine.store.repositories.known import Known
-from agent_time_machine.store.repositories.needed import newly_needed
-from agent_time_machine.store.repositories.objects import Objects, has_holes, shallow_commits
+from agent_time_machine.store.repositories.needed import compared
+from agent_time_machine.store.repositories.objects import Objects, object_path
 from agent_time_machine.store.repositories.reading import DirReader
 from agent_time_machine.store.repositories.state import GitDir, States, target_of
-from agent_time_machine.store.scanning.sealer import Sealer
 
 
 class GitPlan(Objects):
@@ -33,13 +33,13 @@ class GitPlan(Objects):
     ) -> None:
         """`steps` has the ids of the states before and after each piece of work, oldest first."""
         workspace, rules = draft.tracker.workspace, draft.tracker.rules
-        super().__init__(workspace.home, rules.root)
         batch, known = draft.tracker.writer.batch, Known.load(workspace)
+        super().__init__(workspace.home, rules.root, WorkspaceKeeper(workspace, rules, batch.read))
         self.states = states = States(batch.read)
         self._draft, self._expected = draft, known.state if known else b""
         pairs = [(states.get(before), states.get(after)) for before, after in steps]
         self.work = Reversal(states, self, batch.add, pairs, states.get(self._expected), options)
-        reader = DirReader(states, batch.add, Sealer(workspace, rules.settings))
+        reader = DirReader(states, batch.add, rules)
         opener = Opener(workspace, batch.read)
 
         def read(entry: Entry) -> bytes:
@@ -101,23 +101,30 @@ class GitPlan(Objects):
         )
 
     def _leave_what_lacks_objects(self) -> None:
-        """A repository is left alone if a commit that it would need was never kept."""
-        work, dirs = self.work, dict(self.wanted.dirs)
+        """A repository is left alone if something that it would need was never kept.
+
+        If that is only a credential, `force` gives the rest, and the gap is named all the same.
+        """
+        work, dirs, force = self.work, dict(self.wanted.dirs), self._draft.force
+        lacking = []
         for place, new in self.wanted.dirs.items():
             if (old := work.today.dirs.get(place)) == new:
                 continue
-            holes = has_holes(self.states, old, new)
-            base = old if old and old.formats == new.formats and not holes else None
-            needed = {*newly_needed(self.states, base, new)}
-            shallow = shallow_commits(self.states, self.wanted.dirs.get(new.common))
-            if needed and self.pool(new).missing(
-                self.absolute(new.common), needed, shallow=shallow, has_holes=holes
-            ):
+            with compared(self, self.states, self.wanted, old, new) as both:
+                is_missing = bool(both.missing())
+                left_out = [] if is_missing else both.left_out(opening=force)
+            for oid in left_out:
+                work.gaps[object_path(new, oid)] = Entry(Kind.GAP, reason=Reason.CREDENTIAL)
+                told = Warn.GIT_LACKS_CREDENTIAL if force else Warn.GIT_NEEDS_CREDENTIAL
+                lacking.append(told(paths.path_text(place)))
+            if is_missing:
                 work.gaps[place] = Entry(Kind.GAP, reason=Reason.GIT_OBJECTS_NOT_KEPT)
+            if is_missing or (left_out and not force):
                 for other in [p for p, one in dirs.items() if p == place or one.common == place]:
                     del dirs[other]
                     dirs |= {other: work.today.dirs[other]} if other in work.today.dirs else {}
                 work.warnings.clear()
+        work.warnings += lacking
         self.wanted = self.wanted._replace(dirs=dirs)
 
 

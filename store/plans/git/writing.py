@@ -6,26 +6,30 @@ as wanted already is passed over, so the step can be run again after a kill.
 """
 
 import contextlib
+import functools
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
+from pathlib import Path
 
 from agent_time_machine.store.git import locks
 from agent_time_machine.store.git.errors import GitLocked, RefMoved
 from agent_time_machine.store.git.index import update_index
-from agent_time_machine.store.git.refs import RefStore, RefUpdate, create_ref_storage
+from agent_time_machine.store.git.refs import LogEntry, RefStore, RefUpdate, create_ref_storage
 from agent_time_machine.store.git.refs_model import HEAD, STASH
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Entry, Kind, alike
-from agent_time_machine.store.model.git_changes import GitStep
+from agent_time_machine.store.model.errors import writing_in
+from agent_time_machine.store.model.plans import Plan
 from agent_time_machine.store.plans.sealed import Opener
 from agent_time_machine.store.platform import durable
 from agent_time_machine.store.platform.reading import read_or_empty
 from agent_time_machine.store.recording.tracker import Tracker
-from agent_time_machine.store.repositories.needed import newly_needed
-from agent_time_machine.store.repositories.objects import Objects, has_holes, shallow_commits
+from agent_time_machine.store.repositories.credentials import WorkspaceKeeper, identity, is_masked
+from agent_time_machine.store.repositories.needed import compared
+from agent_time_machine.store.repositories.objects import Objects, object_path
 from agent_time_machine.store.repositories.reading import DirReader
 from agent_time_machine.store.repositories.state import (
     GitDir,
@@ -34,7 +38,6 @@ from agent_time_machine.store.repositories.state import (
     resolve,
     target_of,
 )
-from agent_time_machine.store.scanning.sealer import Sealer
 
 _ALWAYS_RESPECTED = (b"index", HEAD, b"packed-refs", b"reftable/tables.list")
 # A path, and whether what is there is as expected, and whether it is as wanted.
@@ -42,16 +45,22 @@ _Item = tuple[bytes, bool, bool]
 
 
 class GitWriter:
-    def __init__(self, tracker: Tracker, plan_id: str, step: GitStep) -> None:
-        workspace, batch = tracker.workspace, tracker.writer.batch
+    def __init__(self, tracker: Tracker, plan_id: str, plan: Plan) -> None:
+        workspace, rules, batch = tracker.workspace, tracker.rules, tracker.writer.batch
+        step = plan.git
+        assert step is not None
+        self._gaps = dict(plan.gaps)
         self._id = plan_id.encode()
         self._states = states = States(batch.read)
-        self._objects = Objects(workspace.home, tracker.rules.root)
+        self._objects = Objects(
+            workspace.home, rules.root, WorkspaceKeeper(workspace, rules, batch.read)
+        )
         self._absolute = self._objects.absolute
-        self._reader = DirReader(states, batch.add, Sealer(workspace, tracker.rules.settings))
+        self._reader = DirReader(states, batch.add, rules)
         self._opener = Opener(workspace, batch.read)
         self._expected, self._wanted = old, new = states.get(step.expected), states.get(step.wanted)
         sides = ((p, old.dirs.get(p), new.dirs.get(p)) for p in sorted({*old.dirs, *new.dirs}))
+        self._compared = functools.partial(compared, self._objects, states, new)
         self._dirs = [(place, one, two) for place, one, two in sides if one != two]
         every = {*old.pointers, *new.pointers}
         self._pointers = sorted(p for p in every if old.pointers.get(p) != new.pointers.get(p))
@@ -72,6 +81,9 @@ class GitWriter:
             for entry in chain.from_iterable(changed_files(old, new).values()):
                 if entry and entry.is_content:
                     self._open(entry)
+            if new:
+                with self._compared(old if _same_kind(old, new) else None, new) as both:
+                    both.check_credentials(self._is_named_gap(new))
 
     def remove(self) -> None:
         """Comes before the workspace's files, so that a folder around a `.git` can go too."""
@@ -115,6 +127,9 @@ class GitWriter:
             with contextlib.suppress(FileNotFoundError, NotADirectoryError):
                 os.unlink(self._temporary(path))
 
+    def _is_named_gap(self, git_dir: GitDir) -> Callable[[bytes], bool]:
+        return lambda oid: object_path(git_dir, oid) in self._gaps
+
     def _open(self, entry: Entry) -> bytes:
         return b"".join(self._opener(entry))
 
@@ -127,7 +142,10 @@ class GitWriter:
     def _live(self, place: bytes, like: GitDir) -> GitDir | None:
         if not os.path.isdir(path := self._absolute(place)):
             return None
-        return self._reader.read(path, self._absolute(like.common), like, False).git_dir
+        states = self._expected, self._wanted
+        stash = tuple(one for s in states if place in s.dirs for one in s.dirs[place].stash)
+        known = like._replace(stash=stash)
+        return self._reader.read(path, self._absolute(like.common), known, False).git_dir
 
     def _pointer(self, path: bytes) -> bytes | None:
         absolute = self._absolute(path)
@@ -204,11 +222,9 @@ class GitWriter:
             with locks.locked(path + b"/config") as file:
                 if not os.path.lexists(file.path):
                     file.commit(_plain_config(new))
-        holes = has_holes(self._states, old, new)
-        needed = {*newly_needed(self._states, None if holes else old, new)}
-        shallow = shallow_commits(self._states, self._wanted.dirs.get(new.common))
-        if needed:
-            self._objects.pool(new).bring_back(common, needed, shallow=shallow, has_holes=holes)
+        with writing_in(Path(os.fsdecode(common))), self._compared(old, new) as both:
+            both.check_credentials(self._is_named_gap(new))
+            both.bring_back()
         if old is None or (old.refs, old.stash) != (new.refs, new.stash):
             create_ref_storage(path, new.ref_format, new.hash_size, is_common=path == common)
             self._write_refs(RefStore(path, common), old, new)
@@ -253,13 +269,21 @@ class GitWriter:
             ]
         was = old.stash if old else ()
         if was != new.stash:
-            logged = tuple(entry._replace(old=b"") for entry in store.log(STASH))
-            if logged not in (was, new.stash):
+            log = store.log(STASH)
+            if [*map(identity, log)] not in ([*map(identity, one)] for one in (was, new.stash)):
                 raise RefMoved(STASH)
+            logged = {identity(entry): entry for entry in log}
+            whole = (logged.get(identity(one)) or self._unmasked(new, one) for one in new.stash)
             tips = [b"00" * new.hash_size, *(entry.new for entry in new.stash)]
-            logs[STASH] = [one._replace(old=tip) for one, tip in zip(new.stash, tips, strict=False)]
+            logs[STASH] = [one._replace(old=tip) for one, tip in zip(whole, tips, strict=False)]
             updates.append(RefUpdate(STASH, live.get(STASH), tips[-1] if new.stash else None))
         store.update(updates, logs=logs, message=b"time-machine: plan " + self._id)
+
+    def _unmasked(self, git_dir: GitDir, stash: LogEntry) -> LogEntry:
+        commit = self._objects.of(git_dir).commit(stash.new) if is_masked(stash) else None
+        return (
+            stash._replace(message=commit.subject.encode()) if commit and commit.subject else stash
+        )
 
     def _dangles(self, git_dir: GitDir, name: bytes, refs: dict[bytes, bytes]) -> bool:
         oid = resolve(refs.get(name), refs)

@@ -4,10 +4,13 @@ import pytest
 
 from agent_time_machine.server.actions import plans
 from tests.store.failures.test_every_step import after_each_fault  # noqa: F401
+from tests.store.repositories.in_the_clear import in_the_clear
 from tests.store.repositories.shop import Shop, is_whole
 from tests.store.upkeep.stores import assert_sound
 
-WORK = "echo 1 >> a; git stash -q; echo 2 >> a; git add a; git branch -u main feat"
+SECRET = "Zq8vN3xK7wLp2RtY5mHc9Fb4"
+WORK = f"""echo 1 >> a; echo KEY={SECRET} > .env; git add .env; git stash -q
+    echo 2 >> a; git add a; git branch -u main feat"""
 LOSSES = "git reset -q --hard HEAD~; git stash clear; git branch -D feat; git gc -q --prune=now"
 
 
@@ -51,3 +54,4 @@ def test_a_snapshot(project, monkeypatch, after_each_fault):  # noqa: F811
             reopened.write({".git": None})
         assert is_whole(reopened.undo()) and shop.state() == was, f"step {step}"
         assert_sound(reopened)
+        assert not in_the_clear(reopened.home.path, SECRET), f"step {step}"

@@ -71,7 +71,8 @@ class Repo:
         return self.pool.keep(self.common, **options)
 
     def missing(self, *needed, **options):
-        return self.pool.missing(self.common, needed, **options)
+        with self.pool.compared(self.common, needed, **options) as both:
+            return both.missing()
 
     def bring_back(self, *needed, **options):
         self.pool.bring_back(self.common, needed, **options)
@@ -131,7 +132,7 @@ def taken(repo):
 
 
 def collector_of(repo):
-    repo.keep()
+    repo.keep(patient=True)
     (holdings,) = (one for one in space.all_holdings(repo.home) if one.pool.path == repo.pool.path)
     collector = Collector(holdings)
     collector.begin()

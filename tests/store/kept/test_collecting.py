@@ -8,6 +8,7 @@ import pytest
 
 from agent_time_machine.store.kept import checking, collecting, space
 from agent_time_machine.store.kept.collecting import Patience
+from agent_time_machine.store.kept.withheld import Keeper
 from tests.store.kept.repositories import add_lfs, collect, collector_of, taken
 from tests.store.upkeep.stores import flip_byte
 
@@ -121,6 +122,6 @@ def test_a_repair_saves_what_can_be_read_of_a_damaged_pack(repo):
     flip_byte(pack, 50_000)
     (holdings,) = space.all_holdings(repo.home)
     assert checking.damaged_files(holdings) == [b"pack/" + os.fsencode(pack.name)]
-    assert checking.mend(holdings, checking.damaged_files(holdings))
+    assert checking.mend(holdings, checking.damaged_files(holdings), Keeper())
     assert checking.damaged_files(*space.all_holdings(repo.home)) == []
     assert repo.missing(good, bad) == [bad]

@@ -9,11 +9,14 @@ import subprocess
 
 import pytest
 
+from agent_time_machine.store.home import vault_key
 from agent_time_machine.store.kept import space
+from agent_time_machine.store.kept.withheld import Keeper
 from agent_time_machine.store.model.errors import CannotWrite, writing_in
 from tests.store.failures import faults
 from tests.store.failures.faults import CRASHED, FINISHED, forked, status_of, with_fault
 from tests.store.kept.repositories import collect, forbid_links
+from tests.store.repositories.in_the_clear import in_the_clear
 
 pytestmark = pytest.mark.slow
 
@@ -100,6 +103,46 @@ def test_collecting(repo, tips, after_each_fault):
         (holdings,) = space.all_holdings(repo.home)
         assert sorted(os.path.splitext(name)[1] for name in holdings.dropped) == [b".idx", b".pack"]
         assert_all_comes_back(repo, tips)
+
+
+class Vault(Keeper):
+    def __init__(self, home):
+        self._recipient = vault_key.find_or_make(home, home.config().shared).recipient
+
+    def recipients(self):
+        return [self._recipient]
+
+
+@pytest.mark.parametrize("linked", [True, False])
+def test_taking_credentials_out(repo, after_each_fault, monkeypatch, linked):
+    """A kill may leave a link to git's own file. No copy ever has the secret."""
+    if not linked:
+        forbid_links(monkeypatch)
+    repo.commit({"old.pem": b"Zq8vN3xK7wLp packed"})
+    repo.gc()
+    tip = repo.commit({".env": b"Zq8vN3xK7wLp loose"})
+    repo.home.create()
+    repo.pool = repo.pool.working_for(Vault(repo.home))
+
+    for _ in after_each_fault(repo.keep):
+        leaks = in_the_clear(repo.home.path, "Zq8vN3xK7wLp")
+        assert all(linked and path.stat().st_nlink > 1 for path in leaks)
+        assert repo.keep() and not in_the_clear(repo.home.path, "Zq8vN3xK7wLp")
+        assert_all_comes_back(repo, [tip])
+
+
+def test_taking_credentials_out_of_the_only_copy(repo, after_each_fault, monkeypatch):
+    tip = repo.commit({"old.pem": b"Zq8vN3xK7wLp"})
+    repo.gc()
+    monkeypatch.setattr("agent_time_machine.store.kept.screening.LARGEST_INDEX", 0)
+    repo.keep()
+    repo.start_again()
+    repo.pool = repo.pool.working_for(Vault(repo.home))
+
+    for _ in after_each_fault(repo.pool.catch_up):
+        assert repo.missing(tip) == []
+        assert repo.pool.catch_up() and not in_the_clear(repo.home.path, "Zq8vN3xK7wLp")
+        assert_all_comes_back(repo, [tip])
 
 
 def test_a_pack_that_stops_growing_half_way_leaves_nothing_behind(repo):

@@ -9,7 +9,7 @@ import time
 import pytest
 
 from agent_time_machine.store.kept import keeping, layout, space
-from agent_time_machine.store.kept.pool import finish_copies, has_stopped_copies
+from agent_time_machine.store.kept.pool import has_stopped_copies, take_up_stopped
 from agent_time_machine.store.platform import linking
 from tests.store.failures.faults import forked, status_of
 from tests.store.kept.repositories import Repo, forbid_links, taken
@@ -50,7 +50,8 @@ def test_only_folders_that_changed_are_listed(repo, monkeypatch):
     time.sleep(0.02)  # Past the clock's tick, which `is_fresh` otherwise sees to.
     blob, listed = repo.git("hash-object", "-w", "--stdin", stdin=b"new"), listings(monkeypatch)
     assert repo.keep()
-    assert {os.path.basename(folder) for folder in listed} == {blob[:2]}
+    in_git = (folder for folder in listed if folder.startswith(repo.common))
+    assert {os.path.basename(folder) for folder in in_git} == {blob[:2]}
     assert os.path.exists(repo.pool.folder.file(layout.loose_name(blob)))
 
 
@@ -131,7 +132,7 @@ def test_a_copy_that_is_stopped_goes_on_from_there(repo, monkeypatch):
     assert not repo.keep(stop=has_begun_the_pack)
     assert os.path.exists(repo.pool.folder.file(layout.loose_name(tip)))
     assert has_stopped_copies(repo.home) and repo.pool.has_pending()
-    finish_copies(repo.home)
+    assert [pool.catch_up() for pool in take_up_stopped(repo.home)] == [True]
     assert not has_stopped_copies(repo.home) and not repo.pool.has_pending()
     assert 3 * MB < repo.home.meter.read().grown < 3.1 * MB
     repo.start_again()
