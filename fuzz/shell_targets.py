@@ -12,7 +12,8 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["agent_time_machine"]):
-    from agent_time_machine.store.shell import programs
+    from agent_time_machine.store.model.timeline import Shell
+    from agent_time_machine.store.shell import cmd, cmdlets, powershell, programs  # noqa: F401
     from agent_time_machine.store.shell.targets import find_targets
 
 # Each byte from 128 up stands for one of these, which mutation alone would be slow to find.
@@ -20,6 +21,7 @@ SYNTAX = r"""
     && || ;; $( $(( )) ${ $' <( <<E <<- <<< >& 2> [[ ]] {a,b} {1..3} ** $x x= $PWD ~/ \x \u for in
     case esac function cd pushd popd eval bash -c xargs -I{} -name -delete -exec -i -t -C -m -x do
     clean worktree remove apply checkout run test env timeout python uv npm echo .env '.env' d/ a
+    ri mi gci % ? -Recurse -Filter $_ $env:x @( @{ @' '@ <# Join-Path foreach del ren %x% ^ if
 """
 WORDS = [*SYNTAX.split(), *programs.RULES, "\nE\n", "--- a\n+++ b\n", "*** Add File: "]
 
@@ -30,9 +32,11 @@ def one_input(data):
     if data[:1] == b"r":
         command = data[1:].decode(errors="surrogateescape")
     # So that globs and `find` stay in the scratch folder.
+    shell = [*Shell][len(data) % len(Shell)]
+    command = command if shell is Shell.SH else command.replace("\\", "/")
     command = re.sub(r"(?<![d~])/", "d/", re.sub(r"\.\.+(?![0-9])", ".", command))
 
-    found = find_targets(command, ROOT, ROOT)
+    found = find_targets(command, ROOT, ROOT, shell=shell)
 
     for path in (*found.paths, *found.swept, *found.folders):
         assert os.path.isabs(path) and "\0" not in path, (command, path)

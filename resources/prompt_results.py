@@ -12,7 +12,7 @@ from agent_time_machine.resources.wording import iso
 from agent_time_machine.store.history.prompts import Prompt
 from agent_time_machine.store.privacy.calls import public_call
 from agent_time_machine.store.privacy.rule import Privacy
-from agent_time_machine.store.shell.verdicts import read_command
+from agent_time_machine.store.shell.verdicts import read_call
 
 _FILES_LISTED = 20
 # From the most to the least that an entry says: the length of its prompt, and how many names.
@@ -61,7 +61,7 @@ def _test(privacy: Privacy, prompt: Prompt) -> TestResult | None:
         return None
     return {
         "command": valid_text(public_call(privacy, run.call).command),
-        "runs_tests": bool(read_command(run.call.command).tests),
+        "runs_tests": bool(read_call(run.call).tests),
         "verdict": cast(Any, str(run.call.verdict or "unknown")),
         "time": iso(run.ended or run.started),
         "outdated": prompt.edited_after_check,

@@ -29,6 +29,7 @@ from agent_time_machine.store.model.timeline import (
     Label,
     Marker,
     Position,
+    Shell,
     Snapshot,
     Subagent,
     Verdict,
@@ -61,6 +62,8 @@ def call_from(record: Record) -> Call:
     fields["named"] = tuple(map(encode_path, record["named"]))
     if "verdict" in record:
         fields["verdict"] = Verdict(record["verdict"])
+    if "shell" in record:
+        fields["shell"] = Shell(record["shell"])
     if "subagent" in record:
         who = record["subagent"]
         fields["subagent"] = Subagent(_text(who["id"]), redact(_text(who["name"])))

@@ -8,7 +8,7 @@ from agent_time_machine.store.finding import failures
 from agent_time_machine.store.finding.failures import Failure
 from agent_time_machine.store.ledger.queries import RunQuery
 from agent_time_machine.store.model.timeline import Run, Verdict
-from agent_time_machine.store.shell.verdicts import read_command, verdict_of
+from agent_time_machine.store.shell.verdicts import read_call, verdict_of
 from agent_time_machine.store.workspace import Workspace
 
 _MOST_RUNS = 300
@@ -43,7 +43,7 @@ def last_failed(runs: Sequence[Run]) -> Run | None:
             since.append(run)
         elif not re.match(r"tm\s", run.call.command) and not any(_passed(s) for s in since):
             cases = failures.parse(run.output).cases
-            if read_command(run.call.command).tests or any(case.frames for case in cases):
+            if read_call(run.call).tests or any(case.frames for case in cases):
                 return run
             unread = unread or (run if cases else None)
     return unread
@@ -71,9 +71,7 @@ def window(
                 return Window(run, True, first_failure)
             if _failed(run) and other_pass is None and _fails_alike(run, failure, closely=True):
                 first_failure = run
-        elif (
-            other_pass is None and _covers(run, test_files) and read_command(run.call.command).tests
-        ):
+        elif other_pass is None and _covers(run, test_files) and read_call(run.call).tests:
             other_pass = run if _passed(run) else None
     return Window(other_pass, False, first_failure)
 

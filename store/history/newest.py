@@ -31,7 +31,7 @@ from agent_time_machine.store.privacy.calls import public_call
 from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.recording import sessions
 from agent_time_machine.store.scanning.sqlite_files import with_logs
-from agent_time_machine.store.shell.verdicts import read_command
+from agent_time_machine.store.shell.verdicts import read_call
 from agent_time_machine.store.workspace import Workspace
 
 
@@ -281,9 +281,9 @@ def _acts(run: Run) -> bool:
     """Whether the call may have done more than read or test, if only somewhere else."""
     call = run.call
     if call.elsewhere:
-        return not (call.command and read_command(call.command).only_looks)
+        return not (call.command and read_call(call).only_looks)
     if call.command:
-        return not (read_command(call.command).only_looks or _runs_this_undo(run))
+        return not (read_call(call).only_looks or _runs_this_undo(run))
     # A file tool that named a file here and left it as it was has done nothing.
     return call.effect is not Effect.FILES or not call.named
 

@@ -15,7 +15,7 @@ from agent_time_machine.store.model.git_changes import BRANCHES, GitAction, GitP
 from agent_time_machine.store.model.timeline import Run, Snapshot, Standing, Subagent
 from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.recording import sessions
-from agent_time_machine.store.shell.verdicts import judged, read_command
+from agent_time_machine.store.shell.verdicts import judged, read_call
 from agent_time_machine.store.workspace import Workspace
 
 # A snapshot is written a moment after its call's end is noted.
@@ -133,7 +133,7 @@ def last_check(workspace: Workspace, newest_first: Iterable[str]) -> Run | None:
     for run in filter(None, map(workspace.runs.get, newest_first)):
         run = run._replace(call=judged(run.call, run.output))
         if run.call.is_check:
-            if read_command(run.call.command).tests:
+            if read_call(run.call).tests:
                 return run
             other = other or run
     return other

@@ -24,6 +24,14 @@ class Effect(StrEnum):
     CHECK = "check"  # a command known only to read or test, apart from the paths that it names
 
 
+class Shell(StrEnum):
+    """The language of a command. The values are stored."""
+
+    SH = "sh"  # also bash and zsh
+    POWERSHELL = "powershell"
+    CMD = "cmd"
+
+
 class Verdict(StrEnum):
     """How a command's run went. The values are stored, so they never change."""
 
@@ -99,6 +107,7 @@ class Call(NamedTuple):
     rescued: bool = False
     # Who made it, if not the main conversation. `session`, `turn` and `prompt` are the parent's.
     subagent: Subagent | None = None
+    shell: Shell = Shell.SH
 
     def ended_as(self, told: Call) -> Call:
         """With the outcome of `told`, which is this call as its after-event gave it."""

@@ -18,4 +18,4 @@ def targets_of(workspace: Workspace, call: Call) -> Targets:
     from agent_time_machine.store.shell.targets import find_targets
 
     cwd = os.path.normpath(workspace.root / os.fsdecode(call.cwd))
-    return find_targets(call.command, cwd, str(workspace.home.user_home))
+    return find_targets(call.command, cwd, str(workspace.home.user_home), shell=call.shell)

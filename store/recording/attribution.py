@@ -25,7 +25,7 @@ from agent_time_machine.store.model.timeline import Call, Effect
 from agent_time_machine.store.recording.jobs import Job, JobKind
 from agent_time_machine.store.scanning.rescue import is_closing, is_opening
 from agent_time_machine.store.scanning.sqlite_files import with_logs
-from agent_time_machine.store.shell.verdicts import read_command
+from agent_time_machine.store.shell.verdicts import read_call
 
 _GIT = Entry(Kind.GAP, reason=Reason.VERSION_CONTROL)
 _RUNS_GIT = re.compile(r"\b(?:git|gh)\b")
@@ -129,7 +129,7 @@ class Attribution:
 def may_change_git(call: Call) -> bool:
     if not _RUNS_GIT.search(call.command):
         return False
-    return "fetch" in call.command or not read_command(call.command).only_looks
+    return "fetch" in call.command or not read_call(call).only_looks
 
 
 def _by_several(calls: Sequence[Call]) -> bool:

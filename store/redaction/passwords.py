@@ -14,7 +14,8 @@ from agent_time_machine.store.redaction.password_programs import (
     programs_called,
 )
 from agent_time_machine.store.shell.arguments import Arguments
-from agent_time_machine.store.shell.syntax import Command, Kind, Word, parse
+from agent_time_machine.store.shell.syntax import parse
+from agent_time_machine.store.shell.words import Command, Kind, Word
 
 _DEEPEST = 4
 _MOST_ARGUMENTS = 100

@@ -148,6 +148,7 @@ def _validated(snapshot: Snapshot) -> Snapshot:
             verdict=None if call.verdict is None else Verdict(call.verdict),
             is_check=bool(call.is_check),
             bounded=bool(call.bounded),
+            shell=call.shell,
             not_covered=tuple(map(_text, call.not_covered)),
             elsewhere=tuple(map(_text, call.elsewhere)),
         )

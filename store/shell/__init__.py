@@ -3,7 +3,16 @@
 It may name too much, which costs a read, and says what it could not work out. It is Python and
 bounded, because it runs inside the recorder on text that a model wrote.
 
-syntax       text as commands and words
+PowerShell and cmd are parsed into the commands that sh would need, as `rm -r a` for `rd /s a`, so
+all that comes after the parsers is the same for the three.
+
+words        commands and words, as every parser gives them
+syntax       the parser for sh
+powershell   the parser for PowerShell
+cmdlets      PowerShell's commands in sh's terms
+cmd          the parser for cmd, and its own commands in sh's terms
+windows_programs  `robocopy` and the like, which any shell can start, in the same terms
+shells       which parser reads a text, and the text that one shell hands to another
 arguments    a program's arguments as options and operands
 expanding    a word as the strings that it stands for: variables, braces, globs
 programs     what each known program does to its arguments

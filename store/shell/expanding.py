@@ -4,14 +4,18 @@ import fnmatch
 import itertools
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
-from agent_time_machine.store.shell.syntax import Kind, TooComplex, Word
+from agent_time_machine.store.shell.words import Kind, Listing, TooComplex, Word
 
 # Stands for a part that only running the command would tell. No real argument holds it.
 UNKNOWN = "\0"
 _MOST_VALUES = 1000
 _LONGEST_PATTERN = 1000
+_MOST_SEARCHED = 20_000
+_NOT_SEARCHED = (".git", "node_modules", ".venv")
+# A search may walk a tree, so one line gets only a few.
+SEARCH_COST = 2000
 _BRACES = re.compile(r"\\.|\{((?:[^{}\\]|\\.)*+)\}", re.DOTALL)
 _RANGE = re.compile(r"([0-9]{1,6})\.\.([0-9]{1,6})")
 _WILD = re.compile(r"(?:[^*?\[\\]|\\.|\[(?![^/]{1,60}\]))*+[*?\[]", re.DOTALL)
@@ -25,6 +29,8 @@ class Expander:
 
     def __init__(self) -> None:
         self._allowance = 20_000
+        # A word stood for what a folder holds now, which may be otherwise when its command runs.
+        self.has_listed = False
 
     def spend(self, work: int) -> None:
         self._allowance -= work
@@ -36,6 +42,9 @@ class Expander:
         return [_plain(one) for one in self._patterns(word, variables, splitting=False)]
 
     def fields(self, word: Word, variables: Variables, cwd: str) -> list[str]:
+        if (listing := word.listing) is not None:
+            paths = self.joined(word, variables)
+            return [one for path in paths for one in self._listed(path, listing, cwd)]
         found = []
         for pattern in self._patterns(word, variables, splitting=True):
             if len(pattern) > _LONGEST_PATTERN:
@@ -81,7 +90,30 @@ class Expander:
                 done.append(one)
         return list(dict.fromkeys(done))
 
-    def _glob(self, pattern: str, cwd: str) -> list[str]:
+    def _listed(self, path: str, listing: Listing, cwd: str) -> list[str]:
+        if UNKNOWN in path or len(path) > _LONGEST_PATTERN:
+            return [path + f"/{UNKNOWN}" * (listing.inside and not path.endswith(UNKNOWN))]
+        pattern = re.sub(r"[\\*?\[]", lambda m: "\\" * (m[0] not in listing.wildcards) + m[0], path)
+        if listing.inside and not _WILD.match(pattern.rpartition("/")[2]):
+            is_folder = _WILD.match(pattern) or os.path.isdir(os.path.join(cwd, path))
+            pattern = pattern.rstrip("/") + "/*" if is_folder else pattern
+        self.has_listed |= listing.inside
+        if listing.deep:
+            self.spend(SEARCH_COST)
+            folder, slash, name = pattern.rpartition("/")
+            top = folder or slash or "."
+            tops = self._glob(top, cwd, any_case=True) or [_plain(top)]
+            names = listing.included if name == "*" and listing.included else [_rule(name)]
+            found = search(cwd, tops, names)
+            if len(found) > _MOST_VALUES:
+                return [f"{one}/{UNKNOWN}" for one in tops]
+        else:
+            found = self._glob(pattern, cwd, any_case=True)
+        if not found:  # An earlier command of the line may make it.
+            return [_plain(pattern)]
+        return [one for one in found if UNKNOWN in one or _passes(os.path.join(cwd, one), listing)]
+
+    def _glob(self, pattern: str, cwd: str, *, any_case: bool = False) -> list[str]:
         if UNKNOWN in pattern or not _WILD.match(pattern):
             return []
         if "**/" in pattern:  # Shells differ on how deep that goes.
@@ -90,22 +122,55 @@ class Expander:
         for index, part in enumerate(pattern.split("/")):
             folders = [one + "/" * bool(index) for one in found]
             if _WILD.match(part):
-                found = [top + name for top in folders for name in self._names(cwd, top, part)]
+                found = [t + name for t in folders for name in self._names(cwd, t, part, any_case)]
             else:
                 found = [top + _plain(part) for top in folders]
             if len(found) > _MOST_VALUES:
                 return [_somewhere(pattern)]
         return [one for one in found if os.path.lexists(os.path.join(cwd, one))]
 
-    def _names(self, cwd: str, folder: str, part: str) -> list[str]:
+    def _names(self, cwd: str, folder: str, part: str, any_case: bool) -> list[str]:
         try:
             names = os.listdir(os.path.join(cwd, folder))
         except (OSError, ValueError):
             return []
         self.spend(5 + len(names) // 20)
-        rule = _ESCAPED.sub(lambda found: f"[{found[1]}]" if found[1] in "*?[" else found[1], part)
+        rule = _rule(part)
+        if any_case:
+            return sorted(name for name in names if _matches(name, [rule]))
         seen = (name for name in names if name[0] != "." or rule[0] == ".")
         return sorted(fnmatch.filter(seen, rule.replace("[^", "[!")))
+
+
+def search(cwd: str, roots: Sequence[str], names: Sequence[str]) -> list[str]:
+    """The paths below these folders whose last name matches a pattern, in any case."""
+    rules = (fnmatch.translate(name[:200].lower()) for name in names[:20])
+    matches = re.compile("|".join(rules)).match
+    found, seen = [], 0
+    for root in roots[:20]:
+        for folder, folders, files in os.walk(os.path.join(cwd, root)):
+            found += [os.path.join(folder, n) for n in (*folders, *files) if matches(n.lower())]
+            folders[:] = [name for name in folders if name not in _NOT_SEARCHED]
+            seen += len(folders) + len(files)
+            if seen > _MOST_SEARCHED:
+                return [*found, UNKNOWN]
+    return found
+
+
+def _passes(path: str, listing: Listing) -> bool:
+    name = os.path.basename(path)
+    if _matches(name, listing.excluded) or not _matches(name, listing.included or ["*"]):
+        return False
+    return listing.folders if os.path.isdir(path) else listing.files
+
+
+def _matches(name: str, rules: Iterable[str]) -> bool:
+    return any(fnmatch.fnmatchcase(name.lower(), rule[:200].lower()) for rule in rules)
+
+
+def _rule(pattern: str) -> str:
+    """As `fnmatch` spells it."""
+    return _ESCAPED.sub(lambda found: f"[{found[1]}]" if found[1] in "*?[" else found[1], pattern)
 
 
 def _somewhere(pattern: str) -> str:

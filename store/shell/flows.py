@@ -159,7 +159,7 @@ def _synced(use: Use) -> list[Copy]:
     # `rsync a/ b` copies what is in `a`, and not `a` itself.
     destination = use.words[-1] if use.words else ""
     pairs = [(a, destination if a.endswith("/") else b) for a, b in pairs]
-    return [pair for pair in pairs if not any(re.match(r"[^/]*:", one) for one in pair)]
+    return [pair for pair in pairs if not any(map(programs.is_remote, pair))]
 
 
 def _zipped(use: Use) -> list[Copy]:

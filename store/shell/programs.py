@@ -1,7 +1,6 @@
 """What the programs that change files do to their arguments."""
 
 import contextlib
-import fnmatch
 import itertools
 import os
 import re
@@ -9,12 +8,12 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from agent_time_machine.store.shell.arguments import Arguments
-from agent_time_machine.store.shell.expanding import UNKNOWN
+from agent_time_machine.store.shell.expanding import UNKNOWN, search
 from agent_time_machine.store.shell.patches import envelope_paths, unified_paths
 
 _LONGEST_PATCH = 1 << 20
-_MOST_SEARCHED = 20_000
-_NOT_SEARCHED = (".git", "node_modules", ".venv")
+# No real `mv` has this option. As with `ren` and `Rename-Item`, each file stays in its folder.
+RENAMING = "--within-folder"
 _NOT = ("!", "-not")
 
 
@@ -58,6 +57,8 @@ def _outputs(options: str) -> Rule:
 def copied(use: Use, arguments: Arguments) -> tuple[list[str], list[str]]:
     """The sources, and the paths that they land on."""
     sources, folders = arguments.operands, arguments.values("-t --target-directory")
+    if arguments.has(RENAMING):
+        return sources[:-1], [_renamed(one, sources[-1]) for one in sources[:-1]]
     if not folders:
         sources, folders = sources[:-1], sources[-1:]
         into = folders and use.is_folder(folders[0])
@@ -65,6 +66,20 @@ def copied(use: Use, arguments: Arguments) -> tuple[list[str], list[str]]:
         if not into or arguments.has("-T --no-target-directory"):
             return sources, folders
     return sources, [os.path.join(folders[0], os.path.basename(s.rstrip("/"))) for s in sources]
+
+
+def _renamed(path: str, name: str) -> str:
+    """In the new name, a wildcard keeps a part of the old one, as in `ren *.txt *.bak`."""
+    folder, old = os.path.split(path.rstrip("/"))
+    name = os.path.basename(name)
+    if name.startswith("*.") and not {"*", "?"} & set(name[2:]):
+        name = os.path.splitext(old)[0] + name[1:]
+    return os.path.join(folder or ".", re.sub(r"[*?]+", UNKNOWN, name))
+
+
+def is_remote(typed: str) -> bool:
+    """As `host:path` is to rsync and scp. One letter is a drive."""
+    return re.match(r"(?![A-Za-z]:[/\\])[^/]*:", typed) is not None
 
 
 def _sweeping_folders(use: Use, chosen: list[str]) -> Writes:
@@ -154,7 +169,7 @@ def _tar(use: Use) -> Writes:
 def _rsync(use: Use) -> Writes:
     arguments = Arguments(use.words, "-e -f --exclude --include --filter")
     moved = arguments.operands[:-1] * arguments.has("--remove-source-files")
-    chosen = [one for one in (*moved, *arguments.operands[-1:]) if not re.match(r"[^/]*:", one)]
+    chosen = [one for one in (*moved, *arguments.operands[-1:]) if not is_remote(one)]
     return _sweeping_folders(use, chosen)
 
 
@@ -167,16 +182,7 @@ def found_by(find: Use) -> list[str]:
     negated = any(words[at + 1].endswith("name") for at, w in enumerate(words[:-1]) if w in _NOT)
     if not names or negated or UNKNOWN in "".join([*roots, *names, find.cwd]):
         return anything
-    matches = re.compile("|".join(fnmatch.translate(name[:200]) for name in names[:20])).match
-    found, seen = [], 0
-    for root in roots[:20]:
-        for folder, folders, files in os.walk(os.path.join(find.cwd, root)):
-            found += [os.path.join(folder, n) for n in (*folders, *files) if matches(n.lower())]
-            folders[:] = [name for name in folders if name not in _NOT_SEARCHED]
-            seen += len(folders) + len(files)
-            if seen > _MOST_SEARCHED:
-                return [*found, UNKNOWN]
-    return found
+    return search(find.cwd, roots, names)
 
 
 def run_by_find(find: Use) -> list[list[str]]:

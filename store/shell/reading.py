@@ -87,7 +87,7 @@ def started_by(name: str, words: Sequence[str]) -> list[str]:
         return ["which"] if asks else arguments.operands[skipped:]
     if words and _RUNS.get(name) == words[0]:
         return Arguments(words[1:], "--with --extra --group -p --python", leading=True).operands
-    if re.fullmatch(r"python[0-9.]*", name):
+    if re.fullmatch(r"py|python[0-9.]*", name):
         rest = Arguments(["--" if w == "-m" else w for w in words], "-X -W -c", leading=True)
         script = os.path.basename("".join(rest.operands[:1]))
         if script in _TEST_RUNNERS | {"manage.py", "mypy"} or _TEST_SCRIPT.fullmatch(script):

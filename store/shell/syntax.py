@@ -1,15 +1,10 @@
-"""Shell text as commands and words. Text that a shell would refuse is read as far as it goes."""
-
-from __future__ import annotations
+"""The text of sh and bash as commands. Text that they would refuse is read as far as it goes."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from enum import Enum, auto
-from typing import NamedTuple
 
-_DEEPEST = 16
-_MOST_PIECES = 20_000
+from agent_time_machine.store.shell.words import Command, Kind, Parser, Word
+
 _BLANK = re.compile(r"(?:[ \t\r]|\\\n)*(?:#[^\n]*)?")
 _REDIRECTION = re.compile(r"[0-9]{0,4}(&>>?|>>|>\||>&|<<<|<<-?|<&|<>|[<>](?!\())")
 _SEPARATOR = re.compile(r"&&|\|\||\|&?|;;?&?|&|\n")
@@ -22,60 +17,14 @@ _C_ESCAPE = re.compile(rb"\\(x[0-9a-fA-F]{1,2}|[0-3]?[0-7]{1,2}|u[0-9a-fA-F]{4}|
 _C_LETTERS = dict(zip(b"abefnrtv\\'\"", b"\a\b\x1b\f\n\r\t\v\\'\"", strict=True))
 
 
-class TooComplex(Exception):
-    pass
-
-
-class Kind(Enum):
-    BARE = auto()
-    QUOTED = auto()
-    VARIABLE = auto()
-    QUOTED_VARIABLE = auto()
-    UNKNOWN = auto()
-
-
-class Word(NamedTuple):
-    parts: list[tuple[Kind, str]]
-    raw: str
-
-
-@dataclass
-class Command:
-    words: list[Word] = field(default_factory=list)
-    written: list[Word] = field(default_factory=list)
-    # Those of them that are emptied first, as by `>` and not `>>`.
-    overwritten: list[Word] = field(default_factory=list)
-    read: list[Word] = field(default_factory=list)
-    # Here-documents and here-strings.
-    documents: list[str] = field(default_factory=list)
-    here_strings: list[Word] = field(default_factory=list)
-    # Subshells and substitutions.
-    inner: list[list[Command]] = field(default_factory=list)
-    # What follows it: "&&", "|" and so on.
-    separator: str = ""
-    # It stands for the rest of a text that was too much to read.
-    unread: bool = False
-
-
 def parse(text: str) -> list[Command]:
-    commands = [Command()]
-    try:
-        _Parser(text).read_into(commands, 0, closed=False)
-    except TooComplex:
-        commands[-1] = Command(unread=True)
-    return commands
+    return _Parser(text).commands()
 
 
-class _Parser:
+class _Parser(Parser):
     def __init__(self, text: str, pieces: Iterator[int] | None = None) -> None:
-        self._text = text
-        self._pieces = pieces or iter(range(_MOST_PIECES))
-        self._at = 0
+        super().__init__(text, pieces)
         self._awaited: list[tuple[Command, str, bool]] = []
-
-    def script(self, depth: int, *, closed: bool) -> list[Command]:
-        self.read_into(commands := [Command()], depth, closed=closed)
-        return commands
 
     def read_into(self, commands: list[Command], depth: int, *, closed: bool) -> None:
         cases = 0
@@ -106,11 +55,6 @@ class _Parser:
                 command.words.append(word := self._word(command, depth))
                 if len(command.words) == 1:
                     cases = max(cases + (word.raw == "case") - (word.raw == "esac"), 0)
-
-    def _goes_on(self, depth: int) -> bool:
-        if depth > _DEEPEST or next(self._pieces, None) is None:
-            raise TooComplex
-        return self._at < len(self._text)
 
     def _redirect(self, command: Command, operator: str, depth: int) -> None:
         self._take(_BLANK)
@@ -201,22 +145,6 @@ class _Parser:
                 self._at += offset + 2
                 return True
         return False
-
-    def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        found = pattern.match(self._text, self._at)
-        self._at = found.end() if found else self._at
-        return found
-
-    def _skip(self, literal: str) -> bool:
-        found = self._text.startswith(literal, self._at)
-        self._at += len(literal) * found
-        return found
-
-    def _until(self, closing: str) -> str:
-        start, end = self._at, self._text.find(closing, self._at)
-        end = len(self._text) if end < 0 else end
-        self._at = end + 1
-        return self._text[start:end]
 
 
 def _unescape(text: str) -> str:

@@ -10,27 +10,26 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from agent_time_machine.store.model.file_names import names_credential
-from agent_time_machine.store.shell import flows, programs, reading, side_effects
+from agent_time_machine.store.model.timeline import Shell
+from agent_time_machine.store.shell import flows, programs, reading, shells, side_effects
 from agent_time_machine.store.shell.arguments import Arguments
-from agent_time_machine.store.shell.expanding import UNKNOWN, Expander
+from agent_time_machine.store.shell.expanding import SEARCH_COST, UNKNOWN, Expander
 from agent_time_machine.store.shell.losses import How, Loss, located, losses_of
 from agent_time_machine.store.shell.programs import Use, Writes
 from agent_time_machine.store.shell.status import Status
-from agent_time_machine.store.shell.syntax import Command, Kind, TooComplex, Word, parse
+from agent_time_machine.store.shell.windows_programs import EQUIVALENTS
+from agent_time_machine.store.shell.words import Command, Kind, TooComplex, Word
 
 _LONGEST_COMMAND = 500_000
 _MOST_PATHS = 2000
 _MOST_FOLDERS = 4
 _DEEPEST = 8
-# It may walk a tree, so one line gets only a few.
-_FIND_COST = 2000
 _KEYWORDS = ("if", "then", "elif", "else", "fi", "while", "until", "do", "done", "{", "}", "!")
 _GROUP_STARTS = ("{", "if", "for", "while", "until", "case")
 _GROUP_ENDS = ("}", "fi", "done", "esac")
 _PIPES = ("|", "|&")
 _CLOSING = ("fi", "}", "esac")
 _DECLARING = ("export", "local", "declare", "readonly", "esac")
-_SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
 _VARIABLES = (Kind.VARIABLE, Kind.QUOTED_VARIABLE)
 _QUOTED_NAME = re.compile(r"""["']([\w./~-]{1,200})(?=\\?["'])""")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=", re.ASCII)
@@ -105,12 +104,14 @@ class _Shell:
         return _Shell([*self.folders], {**self.variables}, [*self.earlier])
 
 
-def find_targets(command: str, cwd: str, user_home: str, tm_home: str = "") -> Targets:
+def find_targets(
+    command: str, cwd: str, user_home: str, tm_home: str = "", *, shell: Shell = Shell.SH
+) -> Targets:
     walk = _Walk()
     known = {"HOME": [user_home]} | ({"TM_HOME": [tm_home]} if tm_home else {})
     found, status = walk.found, walk.found.status
     try:
-        walk.script(parse(command[:_LONGEST_COMMAND]), _Shell([cwd], known, []), 0)
+        walk.script(shells.parse(command[:_LONGEST_COMMAND], shell), _Shell([cwd], known, []), 0)
         if len(command) > _LONGEST_COMMAND:
             raise TooComplex
     except TooComplex:
@@ -135,7 +136,7 @@ def find_targets(command: str, cwd: str, user_home: str, tm_home: str = "") -> T
     found.writes_credential |= any(map(_is_credential, found.paths))
     open_ended = found.rewrites or found.swept or found.not_covered
     # A glob or a variable may stand for other files by the time that its command runs.
-    literal = status.has_check or not _EXPANDS.search(command)
+    literal = status.has_check or not (_EXPANDS.search(command) or walk.has_listed)
     found.bounded = literal and not (walk.changes_unnamed or open_ended)
     found.harmless = not (walk.writes or open_ended or (found.paths and not found.checks))
     names_nothing = not (found.paths or found.not_covered)
@@ -168,6 +169,10 @@ class _Walk:
         self._finding: Use | None = None
         # What the command before this one in the pipeline printed: its arguments, if it is `echo`.
         self._echoed: list[str] = []
+
+    @property
+    def has_listed(self) -> bool:
+        return self._expander.has_listed
 
     def script(
         self, commands: list[Command], shell: _Shell, depth: int, incoming: Iterable[str] = ()
@@ -246,6 +251,8 @@ class _Walk:
             self._command(Command(words[2:]), shell, _deeper(depth), flow, piped)
         elif head[:1] == ["for"] and head[2:] == ["in"]:
             shell.variables[head[1]] = self._fields(words[3:], shell)
+            spelt = (word for word in words[3:] if not (word.listing or "/" in word.raw))
+            self.contents += [word.raw for word in spelt if _is_content(word)]
         elif head[:1] in (["cd"], ["pushd"], ["popd"]):
             certain = command.separator in ("&&", "||")
             self._move(head[0], self._fields(words[1:], shell), shell, certain=certain)
@@ -321,18 +328,21 @@ class _Walk:
         self.told_to_rewrite |= any(map(reading.sets_rewriting, use.words[:start]))
         if start is None:
             return [*flow.substituted, *flow.incoming]
-        name, words = os.path.basename(use.words[start]), use.words[start + 1 :]
+        name, words = shells.program_name(use.words[start]), use.words[start + 1 :]
         use = use._replace(words=words)
         self.found.detaches |= name == "setsid"
         if started := reading.started_by(name, words):
             self.read(flows.named_files(words[: len(words) - len(started)]), use.cwd)
             return self._run(use._replace(words=started), command, shell, _deeper(depth), flow)
+        if name in EQUIVALENTS:
+            same = EQUIVALENTS[name](use)
+            return self._run(use._replace(words=same), command, shell, _deeper(depth), flow)
         if name == "xargs":
             options = Arguments(words, "-I -n -P -L -d -s -E", leading=True)
             holes = options.values("-I") or ["{}"]
             started, given = options.operands or ["echo"], self._echoed or [UNKNOWN]
             if self._finding:
-                self._expander.spend(_FIND_COST)
+                self._expander.spend(SEARCH_COST)
                 given = programs.found_by(self._finding)
             at = started.index(holes[0]) if holes[0] in started else len(started)
             started = [*started[:at], *given, *started[at + 1 :]]
@@ -340,19 +350,20 @@ class _Walk:
             self.read(flows.named_files(words[: len(words) - len(options.operands)]), use.cwd)
             flow = _Flow([], flow.incoming)  # Its input becomes arguments.
             return self._run(use._replace(words=started), command, shell, _deeper(depth), flow)
-        if scripts := _scripts(name, use):
+        if scripts := shells.scripts(name, use):
             printed = []
             self.status.takes_options(words)
-            for text in scripts:
+            for text, language in scripts:
                 self._expander.spend(len(text) // 10)
                 inner = shell if name == "eval" else shell.copy()
-                printed += self.script(parse(text), inner, _deeper(depth), flow.incoming)
+                commands = shells.parse(text, language)
+                printed += self.script(commands, inner, _deeper(depth), flow.incoming)
             return printed
         if name in _PRINTING:
             self.contents += [word.raw for word in command.words[1:] if _is_content(word)]
         if name == "find":
             self._finding = use
-            self._expander.spend(_FIND_COST)
+            self._expander.spend(SEARCH_COST)
         if name == "git":
             use = use._replace(cwd=os.path.join(use.cwd, programs.git_command(words)[0]))
         if rule := programs.RULES.get(name):
@@ -382,7 +393,7 @@ class _Walk:
         self.read(flows.named_files(use.words), use.cwd)
         printed = []
         for run, *arguments in programs.run_by_find(use) if name == "find" else ():
-            self._expander.spend(_FIND_COST // 4)
+            self._expander.spend(SEARCH_COST // 4)
             printed += self._follow_content(
                 os.path.basename(run), use._replace(words=arguments), flow
             )
@@ -444,18 +455,6 @@ class _Walk:
                     self.folders[_known_part(cwd) or "/"] = None
 
 
-def _scripts(name: str, use: Use) -> list[str]:
-    """Shell text that this command runs."""
-    if name == "eval":
-        return [" ".join(use.words)]
-    if name not in _SHELLS:
-        return []
-    arguments = Arguments(use.words, "-o", leading=True)
-    if arguments.has("-c"):
-        return arguments.operands[:1]
-    return [] if arguments.operands else list(use.documents)
-
-
 def _is_content(word: Word) -> bool:
     return not word.raw.startswith("-") and not _is_credential(word.raw)
 
@@ -476,6 +475,8 @@ def _absolute(typed: str, cwd: str) -> str:
 
 
 def _is_device(path: str) -> bool:
+    """On Windows, Git Bash's `/dev/null` has become `C:/dev/null` by now."""
+    path = os.path.splitdrive(path)[1].replace(os.sep, "/")
     return path.startswith("/dev/") and not path.startswith("/dev/shm/")
 
 
@@ -487,7 +488,7 @@ def _known_part(path: str) -> str:
 
 def _remark(command: Command) -> str:
     words = [word.raw for word in command.words[:20]] + [f"> {w.raw}" for w in command.written[:5]]
-    return f"{' '.join(words)}: its paths are known only once it runs"
+    return f"{command.spelling or ' '.join(words)}: its paths are known only once it runs"
 
 
 def _deeper(depth: int) -> int:

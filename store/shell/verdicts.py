@@ -9,7 +9,7 @@ from __future__ import annotations
 import functools
 from typing import TYPE_CHECKING
 
-from agent_time_machine.store.model.timeline import Call, Run, Verdict
+from agent_time_machine.store.model.timeline import Call, Run, Shell, Verdict
 
 if TYPE_CHECKING:
     from agent_time_machine.store.shell.targets import Targets
@@ -41,7 +41,7 @@ def judged(call: Call, output: str = "") -> Call:
     """The call with its verdict. One that runs no command and has not failed gets none."""
     if call.verdict is not None or not (call.command or call.exit_status):
         return call
-    targets = read_command(call.command)
+    targets = read_call(call)
     verdict = judge(targets, call.exit_status, output)
     return call._replace(verdict=verdict, is_check=targets.status.has_check)
 
@@ -50,13 +50,17 @@ def verdict_of(run: Run) -> Verdict | None:
     return judged(run.call, run.output).verdict
 
 
+def read_call(call: Call) -> Targets:
+    return read_command(call.command, call.shell)
+
+
 @functools.lru_cache(maxsize=1024)
-def read_command(command: str) -> Targets:
+def read_command(command: str, shell: Shell = Shell.SH) -> Targets:
     """What a stored command does, wherever it ran. The result must not be changed."""
     from agent_time_machine.store.shell.expanding import UNKNOWN
     from agent_time_machine.store.shell.targets import find_targets
 
-    targets = find_targets(command, UNKNOWN, UNKNOWN)
+    targets = find_targets(command, UNKNOWN, UNKNOWN, shell=shell)
     # The `| tail` may be in the part that was cut off.
     targets.status.hidden |= command.endswith("…")
     return targets
