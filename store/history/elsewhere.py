@@ -15,9 +15,10 @@ from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.places import Place
 from agent_time_machine.store.model.timeline import Call, Cause, Snapshot, Standing
 from agent_time_machine.store.privacy.recorded_commands import targets_of
+from agent_time_machine.store.shell import cues
 from agent_time_machine.store.workspace import Workspace
 
-_MAY_MOVE_FAR = re.compile(r"\bmv\b.*[/~$]")
+_MAY_MOVE_FAR = re.compile(rf"(?:{cues.MOVES.pattern}).*[/\\~$%]")
 
 
 class Footprint(NamedTuple):

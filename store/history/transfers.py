@@ -13,11 +13,10 @@ from pathlib import Path
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.privacy.recorded_commands import targets_of
+from agent_time_machine.store.shell import cues
 from agent_time_machine.store.workspace import Workspace
 
 _Pair = tuple[bytes, bytes]
-_MAY_TRANSFER = re.compile(r"\b(?:mv|cp|rsync|tar|zip)\b")
-_MOVES = re.compile(r"\bmv\b")
 _GLOB = re.compile(r"[*?[]")
 
 
@@ -26,16 +25,18 @@ class Transfers:
         # Source and destination, in the order in which they ran.
         self.moves: list[_Pair] = []
         self._copies: list[_Pair] = []
-        self._makes_folders = bool(snapshot.call and "mkdir" in snapshot.call.command)
+        self._makes_folders = bool(
+            snapshot.call and cues.MAKES_FOLDERS.search(snapshot.call.command)
+        )
         self._is_plan = bool(snapshot.plan)
         self._trees, self._snapshot = workspace.trees, snapshot
         # As in `mv a "$(date)"`, where only running would tell.
         self.has_unknown_move = False
-        if snapshot.call and _MAY_TRANSFER.search(snapshot.call.command):
+        if snapshot.call and cues.TRANSFERS.search(snapshot.call.command):
             targets = targets_of(workspace, snapshot.call)
             self.moves = [*_inside(workspace.root, targets.moves)]
             self._copies = [*_inside(workspace.root, targets.copies)]
-            self.has_unknown_move = any(map(_MOVES.search, targets.not_covered))
+            self.has_unknown_move = any(map(cues.MOVES.search, targets.not_covered))
             if self.moves and _GLOB.search(snapshot.call.command):
                 self.moves += self._matched_then(snapshot.call.named)
         elif snapshot.plan and (stored := workspace.plans.get(snapshot.plan)):

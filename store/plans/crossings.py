@@ -20,6 +20,7 @@ from agent_time_machine.store.objects.database import EMPTY_BLOB
 from agent_time_machine.store.objects.trees import unlisted
 from agent_time_machine.store.plans.partial import limited
 from agent_time_machine.store.privacy.recorded_commands import targets_of
+from agent_time_machine.store.shell import cues
 from agent_time_machine.store.workspace import Workspace
 
 # The path that an undo empties, and the one that it fills.
@@ -53,7 +54,7 @@ class Crossings:
         found = {tie: None for changes in self._changes.values() for tie in _same_content(changes)}
         self.ties = [(old, new) if again else (new, old) for new, old in found]
         for call in () if again else {s.call.id: s.call for s in snapshots if s.call}.values():
-            if call.elsewhere and "mv" in call.command:
+            if call.elsewhere and cues.MOVES.search(call.command):
                 moves = [
                     (_spelt(workspace, old), _spelt(workspace, new))
                     for old, new in targets_of(workspace, call).moves

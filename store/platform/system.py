@@ -33,6 +33,13 @@ else:
         return True
 
 
+def from_unix_shell(word: str) -> str:
+    """On Windows that is Git Bash, which spells `C:/Users` as `/c/Users`."""
+    if sys.platform == "win32" and word[:3:2] == "//" and word[1].isalpha():
+        return f"{word[1].upper()}:{word[2:]}"
+    return word
+
+
 def held_mode(mode: int, *, is_folder: bool) -> int:
     """What is read back after this mode is set. Windows keeps only whether a file is read-only."""
     if HAS_MODES:

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -15,11 +14,11 @@ from agent_time_machine.store.platform.locating import relative
 from agent_time_machine.store.privacy.recorded_commands import targets_of
 from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.redaction.blanking import blanked
+from agent_time_machine.store.shell import cues
 from agent_time_machine.store.shell.credentials import reads_credential
 from agent_time_machine.store.workspace import Workspace
 
 # A command without any of these spells out no content, and need not be parsed.
-_MAY_SPELL_CONTENT = re.compile(r"<<|\b(?:echo|printf|g?sed|perl|apply_patch)\b")
 _START_OF_A_FILE = 256 << 10
 
 
@@ -33,7 +32,7 @@ def public_call(privacy: Privacy, call: Call) -> Call:
 
 def public_snapshot(privacy: Privacy, snapshot: Snapshot) -> Snapshot:
     title = snapshot.title
-    if _MAY_SPELL_CONTENT.search(title):
+    if cues.SPELLS_CONTENT.search(title):
         stored = privacy.workspace.plans.get(snapshot.plan)
         written = [step.path for step in stored.plan.steps] if stored else []
         title = public_title(privacy, title, written) if stored else _without_command(title)
@@ -67,13 +66,13 @@ def _without_command(title: str) -> str:
 
 
 def _writes_private_text(privacy: Privacy, command: str, written: Iterable[bytes]) -> bool:
-    return bool(_MAY_SPELL_CONTENT.search(command)) and any(map(privacy.of_any_version, written))
+    return bool(cues.SPELLS_CONTENT.search(command)) and any(map(privacy.of_any_version, written))
 
 
 def _is_private_elsewhere(privacy: Privacy, call: Call) -> bool:
     """As in `echo PIN > ../B/notes.txt`, where it is B's rules that count."""
     home, is_pulled = privacy.workspace.home, bool(privacy.workspace.origin)
-    if is_pulled or not (call.elsewhere and _MAY_SPELL_CONTENT.search(call.command)):
+    if is_pulled or not (call.elsewhere and cues.SPELLS_CONTENT.search(call.command)):
         return False
     for root in call.elsewhere:
         if (known := home.registry.find(Path(root))) is None:

@@ -22,6 +22,7 @@ reading      the programs that only read or test
 reach        what a program may change besides the files that it names
 patches      the paths in a patch that is about to be applied
 targets      all of that, along a command line
+cues         the words that a command needs in order to move, copy or write, to spare it the parser
 credentials  whether a command line opens a credential file
 pushes       whether it overwrites or deletes what is on a git remote
 status       what a command line's exit status is evidence of

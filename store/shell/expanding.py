@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
+from agent_time_machine.store.platform.system import from_unix_shell
 from agent_time_machine.store.shell.words import Kind, Listing, TooComplex, Word
 
 # Stands for a part that only running the command would tell. No real argument holds it.
@@ -51,7 +52,7 @@ class Expander:
                 found.append(_plain(pattern))
                 continue
             for field in re.findall(r"(?s)(?:[^ \\]|\\.)+", pattern) or [""][: '"' in word.raw]:
-                for one in self._braces(field):
+                for one in map(from_unix_shell, self._braces(field)):
                     found += self._glob(one, cwd) or [_plain(one)]
         return found or [""][: "'" in word.raw]
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from agent_time_machine.store.model.file_names import names_credential
+from agent_time_machine.store.model.paths import slashed
 from agent_time_machine.store.model.timeline import Shell
 from agent_time_machine.store.shell import flows, programs, reading, shells, side_effects
 from agent_time_machine.store.shell.arguments import Arguments
@@ -476,7 +477,7 @@ def _absolute(typed: str, cwd: str) -> str:
 
 def _is_device(path: str) -> bool:
     """On Windows, Git Bash's `/dev/null` has become `C:/dev/null` by now."""
-    path = os.path.splitdrive(path)[1].replace(os.sep, "/")
+    path = slashed(os.path.splitdrive(path)[1])
     return path.startswith("/dev/") and not path.startswith("/dev/shm/")
 
 

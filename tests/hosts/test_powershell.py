@@ -87,7 +87,7 @@ def test_each_cmdlet_has_the_aliases_and_parameters_that_are_assumed(powershell)
     lines = powershell(script, list(ours)).lower().splitlines()
 
     unreal = set()
-    for (name, cmdlet), line in zip(ours.items(), lines, strict=True):
+    for cmdlet, line in zip(ours.values(), lines, strict=True):
         by_place, _, others = cmdlet.parameters.partition(";")
         assumed = {*(f"{one}=" for one in by_place.split()), *others.split()}
         aliases = {one for one in cmdlet.names.split() if "-" not in one}
