@@ -6,7 +6,6 @@ import random
 import statistics
 import tracemalloc
 from functools import partial
-from pathlib import Path
 
 from dulwich.ignore import IgnoreFilter
 from dulwich.object_format import SHA1
@@ -23,7 +22,6 @@ from benchmarks.harness.measure import Row, check, in_turn, output, timed
 from benchmarks.harness.product import Hook, Product
 from benchmarks.recorder import memory_mb
 
-REPOSITORY = Path(__file__).resolve().parents[1]
 LONG_HISTORY = 50_000
 
 
@@ -38,13 +36,7 @@ def compared(bench, swap, measure):
     """`measure` gives figures by name and unit. Each side runs it three times, in turn."""
     runs = {"nothing": [], swap: []}
     for side in [*runs] * 3:
-        startup = bench.new_folder()
-        (startup / "sitecustomize.py").write_text(
-            f"from benchmarks.harness import swaps\nswaps.{side}()\n"
-        )
-        tm = Product(bench)
-        tm.environment["PYTHONPATH"] = f"{startup}{os.pathsep}{REPOSITORY}"
-        with tm:
+        with Product(bench, swap=side) as tm:
             runs[side].append(measure(bench, tm))
     for key in runs[swap][0]:
         ours, theirs = (statistics.median(one[key] for one in side) for side in runs.values())

@@ -12,12 +12,14 @@ from pathlib import Path
 from benchmarks.harness.measure import Failed, check, output, timed
 
 TM = Path(sys.executable).with_name("tm")
+REPOSITORY = Path(__file__).resolve().parents[2]
 
 
 class Product:
     """`tm` on the tree, with a new home. Entering takes the first snapshot; leaving stops it."""
 
-    def __init__(self, bench, settings=""):
+    def __init__(self, bench, settings="", swap=None):
+        """`swap` names a function in swaps.py, which each of its processes runs first."""
         self._folder = bench.new_folder()
         self.home = self._folder / "home"
         self.home.mkdir(mode=0o700)
@@ -29,6 +31,10 @@ class Product:
             "TM_HOME": str(self.home),
             "PATH": os.environ["PATH"],
         }
+        if swap:
+            startup = f"from benchmarks.harness import swaps\nswaps.{swap}()\n"
+            (self._folder / "sitecustomize.py").write_text(startup)
+            self.environment["PYTHONPATH"] = f"{self._folder}{os.pathsep}{REPOSITORY}"
         self._session = None
 
     def __enter__(self):

@@ -1,4 +1,4 @@
-"""dulwich in place of one piece of our own git code, in every process of a `Product`.
+"""Something else in place of one piece of our code, in every process of a `Product`.
 
 Python imports `sitecustomize` as it starts, and the recorder inherits PYTHONPATH.
 """
@@ -52,6 +52,13 @@ def reading_the_index():
         return index_format.Index(2, records, {})
 
     index_format.decode = decode
+
+
+def portable_watcher():
+    """As on macOS and Windows."""
+    from agent_time_machine.store.platform import watching
+
+    watching.exact_watcher = lambda root: None
 
 
 def nothing():

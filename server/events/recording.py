@@ -6,6 +6,7 @@ import contextlib
 import os
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,7 +30,7 @@ from agent_time_machine.store.model.errors import BadInput, Busy, TimeMachineErr
 from agent_time_machine.store.model.timeline import Call, Effect, Run, Verdict
 from agent_time_machine.store.privacy.calls import public_output
 from agent_time_machine.store.privacy.rule import Privacy
-from agent_time_machine.store.recording import calls, sessions, subagents
+from agent_time_machine.store.recording import calls, sessions, subagents, waits
 from agent_time_machine.store.recording.credentials import learn_from_command
 from agent_time_machine.store.recording.pausing import is_paused
 from agent_time_machine.store.recording.taking import record_burst
@@ -201,13 +202,24 @@ class _Recording:
         if opened and is_command:
             ended = opened._replace(call=opened.call.ended_as(call))
             written += self._worktrees.record_removals(ended, certain=True)
-        with handle.use() as tracker:
+        with contextlib.ExitStack() as held:
+            tracker = held.enter_context(handle.use())
             call = call._replace(elsewhere=(*dict.fromkeys(written),))
-            self._end_call(handle, tracker, call, described)
-            if opened and written:
-                calls.note_elsewhere(tracker, opened.call.id, call.elsewhere)
             self._take_restores(tracker)
             self.is_paused = is_paused(tracker)
+            learn_from_command(tracker, described.targets)
+            end_call = partial(self._end_call, handle, tracker, call, described)
+            is_over = not (written or described.job or self._event.time)
+            run = calls.open_run(handle.workspace, *self._who, self._key) if is_over else None
+            if run and handle.background and calls.may_end_later(tracker, run.call):
+                # The writer stays locked, so the next hook or command waits for the rest.
+                calls.save_named(tracker, run._replace(call=run.call.ended_as(call)), self._began)
+                stopped = waits.fence(self._request.since)
+                handle.background.finish(held.pop_all(), partial(end_call, stopped))
+            else:
+                end_call()
+                if opened and written:
+                    calls.note_elsewhere(tracker, opened.call.id, call.elsewhere)
         if is_command and not self.is_paused:
             self._worktrees.save_new()
         return opened.call.ended_as(call) if opened else call
@@ -218,21 +230,30 @@ class _Recording:
             if opened is None:
                 return False
             call = opened.call.ended_as(described.call)
+            learn_from_command(tracker, described.targets)
             self._end_call(handle, tracker, call, described)
             return calls.may_have_written(handle.workspace, call)
 
     def _end_call(
-        self, handle: WorkspaceHandle, tracker: Tracker, call: Call, described: DescribedCall
+        self,
+        handle: WorkspaceHandle,
+        tracker: Tracker,
+        call: Call,
+        described: DescribedCall,
+        stopped: float | None = None,
     ) -> None:
-        learn_from_command(tracker, described.targets)
         output = public_output(Privacy(tracker.workspace), Run(call, 0, output=described.output))
-        seconds = self._event.tool.seconds if self._event.tool else None
-        began = None if seconds is None else self._request.since - seconds
         stop, job = self._stop_if_wanted(handle), described.job
-        ended = self._event.time or None
+        began, ended = self._began, self._event.time or stopped
         calls.end_call(
             tracker, call, self._key, output, stop=stop, began=began, ended=ended, job=job
         )
+
+    @property
+    def _began(self) -> float | None:
+        """When the tool began to run, if the agent says."""
+        seconds = self._event.tool.seconds if self._event.tool else None
+        return None if seconds is None else self._request.since - seconds
 
     def _end_jobs(self) -> None:
         keys = [*map(name_text, self._event.settled)]

@@ -9,6 +9,7 @@ import math
 import threading
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import partial
 
 from agent_time_machine.server import large_files
@@ -86,6 +87,15 @@ class Background:
         large_files.save_later(self._handle)
         if self._urgent_work():
             self._start_worker(self._do_urgent_work)
+
+    def finish(self, held: AbstractContextManager[object], work: Callable[[], None]) -> None:
+        """Take over the writer that a request holds, and do its last work after the reply."""
+
+        def work_and_let_go() -> None:
+            with held:
+                work()
+
+        threading.Thread(target=self._attempt, args=(work_and_let_go,), daemon=True).start()
 
     def close(self) -> None:
         if self._closing.is_set():

@@ -17,6 +17,7 @@ from agent_time_machine.store.model.timeline import (
     Subagent,
 )
 from agent_time_machine.store.recording import jobs, sessions, subagents
+from agent_time_machine.store.recording.attribution import may_change_git
 from agent_time_machine.store.recording.capture import LONGEST_CALL_SECONDS, CaptureRequest, capture
 from agent_time_machine.store.recording.jobs import JobKind
 from agent_time_machine.store.recording.pausing import is_paused
@@ -144,6 +145,24 @@ def begin_call(
         call = call._replace(partial=True)
     workspace.runs.put(Run(call, time.time()), key)
     return call
+
+
+def may_end_later(tracker: Tracker, call: Call) -> bool:
+    """Whether the agent had better go on while we look for what this command changed.
+
+    Files' times then tell its changes from later ones. They cannot for git's own state, for what
+    a rescue has to read again, or for the files of other workspaces.
+    """
+    is_plain = not (call.rescued or call.elsewhere or may_change_git(call))
+    return is_plain and call.effect is not Effect.FILES and tracker.looks_slowly()
+
+
+def save_named(tracker: Tracker, run: Run, began: float | None) -> None:
+    """The part of a call that is quick to record, and likeliest to be edited next."""
+    tracker.workspace.runs.put(run)
+    if run.call.named and not is_paused(tracker):
+        wait = wait_of(run, began, None)
+        capture(tracker, CaptureRequest(run.call.named, wait=wait, flush=True, cheap=True))
 
 
 def end_call(

@@ -42,6 +42,8 @@ INDEX = "index"
 _NEVER_SCANNED = Entry(Kind.GAP, reason=Reason.UNWALKED)
 # The recorder settles a log in the background well before this.
 _LONGEST_LOG = 3000
+# Comparing this many paths with the disk takes about as long as starting two hooks.
+_MANY_ENTRIES = 10_000
 
 
 class Tracker:
@@ -169,6 +171,11 @@ class Tracker:
         """Whether the watcher proves that all is recorded. Needs no lock."""
         # In this order, since a look in another thread is `_ahead` before it takes the events.
         return bool(self.watcher and self.watcher.is_quiet()) and not (self._ahead or self._dirty)
+
+    def looks_slowly(self) -> bool:
+        """Whether a look has to visit every path, and there are many."""
+        is_watched = self.watcher is not None and not self.watcher.failure
+        return not is_watched and self._index is not None and self._index.entries >= _MANY_ENTRIES
 
     def start_from(self, root: Entry | None, index: Index) -> None:
         """Let the next look begin with what a survey found."""

@@ -1,10 +1,10 @@
 """The time in which a call was open, and its tool did not run.
 
-That is while the agent asked for permission, and from an end that it did not report until we learn
-of it.
+That is while the agent asked for permission, and from the tool's end until we look at the disk.
 """
 
 import math
+import time
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -36,14 +36,20 @@ class Wait(NamedTuple):
             except OSError:
                 continue
             waited = self.start - _TICK_SECONDS <= changed < self.end
-            return waited or changed > self.stopped + _TICK_SECONDS
+            # A time in the future is a file server's, whose clock is ahead of ours.
+            return waited or self.stopped + _TICK_SECONDS < changed <= time.time()
         return False
 
 
 def wait_of(run: Run, began: float | None, stopped: float | None) -> Wait | None:
     """`began` is when the tool itself started, going by how long the agent says that it ran."""
-    if stopped is not None:
-        return Wait(run.call.id, 0, 0, stopped)
-    if began is None or began - _HOOK_DELAY_SECONDS <= run.started:
-        return None
-    return Wait(run.call.id, run.started, began - _HOOK_DELAY_SECONDS)
+    end = 0 if began is None else began - _HOOK_DELAY_SECONDS
+    if end <= run.started:
+        return None if stopped is None else Wait(run.call.id, 0, 0, stopped)
+    return Wait(run.call.id, run.started, end, stopped or math.inf)
+
+
+def fence(moment: float) -> float:
+    """Returns a `stopped` that puts every write from now on after this moment, which is past."""
+    time.sleep(min(max(moment + _TICK_SECONDS - time.time(), 0), _TICK_SECONDS))
+    return moment - _TICK_SECONDS
