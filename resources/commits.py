@@ -22,6 +22,8 @@ class CommitResult(TypedDict):
     session: str
     snapshots: list[str]
     files: list[ChangeResult]
+    # Taken out of git and left on disk, as by `git rm --cached`.
+    untracked: list[str]
 
 
 class HeldResult(TypedDict):

@@ -22,6 +22,7 @@ from agent_time_machine.store.changes.presence import has_edit
 from agent_time_machine.store.changes.resolving import OnConflict, resolve
 from agent_time_machine.store.changes.restyling import is_reformatted
 from agent_time_machine.store.changes.tokens import NAME, letters
+from agent_time_machine.store.model.paths import parents
 from agent_time_machine.store.text.diffing import Span
 
 
@@ -46,6 +47,8 @@ class Rebase:
         self.renamed: dict[bytes, bytes] = {}
         # What had to be taken in.
         self.rests_on: list[FileChange] = []
+        # Files that others deleted, each with those of the work that could not exist beside it.
+        self.in_the_way: dict[bytes, set[bytes]] = {}
         # The base has later lines that look like some which it lacks, so a hunk may be misplaced.
         self.is_in_doubt = False
 
@@ -71,6 +74,7 @@ class Rebase:
                 self._put(source, None)
                 self.renamed[file.path] = self.renamed.pop(source, source)
             self._put(file.path if is_renamed else source, result)
+        self._make_room()
 
     def now(self, path: bytes) -> Oid:
         return self.after[path] if path in self.after else self._base(path)
@@ -92,6 +96,18 @@ class Rebase:
         went = {old: (self.now(old), None) for old in self._vanished}
         pairs = file_changes({**went, path: (None, oid)}, self._blobs)
         return next(one.old_path for one in pairs if one.path == path)
+
+    def _make_room(self) -> None:
+        """The work can add `a/b` only once the file `a` has gone, and the other way round."""
+        made = {path for path, oid in self.after.items() if oid and not self.before[path]}
+        pairs = [(above, path) for path in made for above in parents(path) if above]
+        pairs += [
+            (old, above) for old in self._vanished for above in made.intersection(parents(old))
+        ]
+        for old, new in sorted(pairs):
+            if old in self.in_the_way or (self.now(old) and self.now(new)):
+                self._take_in(old, None)
+                self.in_the_way.setdefault(old, set()).add(new)
 
     def _edited(self, path: bytes, hunks: Sequence[Hunk], whole: bool) -> Oid:
         blobs, (_, _, before, after) = self._blobs, hunks[0].file

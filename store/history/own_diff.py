@@ -122,7 +122,7 @@ def own_diff(
             found.withheld.append((file.change.path, why))
         else:
             found.files.append(file)
-    resting = {one.path for one in rebase.rests_on}
+    resting = {one.path for one in rebase.rests_on}.union(*rebase.in_the_way.values())
     found.resting = [f.change.path for f in found.files if {f.old_path, f.change.path} & resting]
     return found
 

@@ -6,11 +6,17 @@ Each prompt's sum is rebased onto the commit before it. Prompts go in the order 
 ended, except that one waits for another whose lines it changed.
 """
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from itertools import groupby
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from itertools import groupby, islice
 from typing import NamedTuple
 
 from agent_time_machine.store.changes import FileChange, Hunk, Lineage, Oid, Rebase, changed_lines
+from agent_time_machine.store.history.beside_git import (
+    Between,
+    EditsAmidMove,
+    moves_files,
+    untracked_by,
+)
 from agent_time_machine.store.history.git_moves import written_by_git
 from agent_time_machine.store.history.own_diff import FileDiff, entry_of, withheld
 from agent_time_machine.store.history.own_work import OwnWork, still_standing
@@ -27,6 +33,8 @@ from agent_time_machine.store.redaction.redacting import issued_secrets
 # An agent, its session and its turn.
 _Prompt = tuple[str, str, str]
 _EXECUTABLE = 0o100
+# Of the newest calls that switched, pulled or stashed. Git is asked about each.
+_MOST_MOVES = 50
 
 
 class Head(NamedTuple):
@@ -40,6 +48,9 @@ class Head(NamedTuple):
     changed: Collection[bytes]
     # A path as the commits between some commit and this one had it, where that differs from now.
     since: Callable[[str, bytes], Iterator[Entry | None]]
+    between: Between
+    # By git's name, the paths that it has and the index lacks, though they are on disk.
+    untracked: Mapping[bytes, bytes]
 
 
 class Commit(NamedTuple):
@@ -52,6 +63,8 @@ class Commit(NamedTuple):
     authors: list[Snapshot]
     # Those lines, as a commit to go before it. What others wrote amid its own lines is in `files`.
     beneath: list[FileDiff]
+    # What it took out of git and left on disk, as `git rm --cached` does.
+    untracked: list[bytes]
 
 
 class Series:
@@ -69,8 +82,16 @@ class Series:
         self.with_keys: dict[bytes, None] = {}
         # Files that a call edited while it switched, pulled or stashed, which is all one change.
         self.amid_moves: dict[bytes, None] = {}
-        self._timeline, self._head, self._wanted = timeline, head, wanted
+        self._timeline, self._wanted = timeline, wanted
         self._snapshots, self._privacy = timeline.workspace.snapshots, Privacy(timeline.workspace)
+        takers = untracked_by(timeline, self._snapshots.where(), head.untracked)
+        self._untracked = {head.untracked[n]: by for n, by in takers.items() if self._is_wanted(by)}
+        # What was written in a file that leaves git has nowhere to go.
+        covers = head.covers
+        self._head = head = head._replace(
+            changed={*head.changed} - self._untracked.keys(),
+            covers=lambda path: path not in self._untracked and covers(path),
+        )
         # What the commits so far have made of HEAD.
         self._entries: dict[bytes, Entry | None] = {}
         self._waiting: dict[_Prompt, list[Snapshot]] = {}
@@ -79,10 +100,13 @@ class Series:
         if first and last:
             self._lineage = Lineage(timeline.steps(first, until=last), timeline.blobs)
             self._today = timeline.root(last.after)
-            self._vanished = {path for path in head.changed if not self._on_disk(path)}
+            self._vanished = {path for path in head.changed if not self._todays_version(path)}
             for path in {*head.changed, *self._earlier_names()}:
                 self._queue_writers(path)
+            for snapshot in {*self._untracked.values()}:
+                self._queue(snapshot)
             self._plan(with_others)
+            self._find_edits_amid_moves()
 
     def _plan(self, with_others: bool) -> None:
         stuck: dict[_Prompt, Commit] = {}
@@ -104,7 +128,7 @@ class Series:
                 continue
             del self._waiting[prompt]
             stuck.pop(prompt, None)
-            if commit.files:
+            if commit.files or commit.untracked:
                 self.commits.append(commit)
                 for file in (*commit.beneath, *commit.files):
                     self._entries[file.old_path] = None
@@ -133,17 +157,25 @@ class Series:
         query = self._wanted._replace(after_seq=since, changed=Changed(exactly=[path]))
         for snapshot in self._snapshots.where(query._replace(by_call=True)):
             self._queue(snapshot)
-            if _may_have_edited_too(snapshot, path):
-                left = self._timeline.version(path, self._timeline.trees.at(snapshot.after, path))
-                if committed != left == self._todays_version(path) and self._head.covers(path):
-                    self.amid_moves[path] = None
+
+    def _find_edits_amid_moves(self) -> None:
+        sides = {
+            path: (self._version(path), self._todays_version(path)) for path in self._head.changed
+        }
+        left = [p for p, (old, new) in sorted(sides.items()) if old != new and self._head.covers(p)]
+        query = self._wanted._replace(by_call=True, changed=Changed(exactly=left), or_git=True)
+        calls = self._snapshots.where(query) if left else ()
+        for snapshot in islice(filter(moves_files, calls), _MOST_MOVES):
+            edits = EditsAmidMove(self._timeline, snapshot, self._head.between)
+            self.amid_moves |= {path: None for path in left if edits.are_in(path, *sides[path])}
 
     def _queue(self, snapshot: Snapshot) -> None:
         prompt = _prompt_of(snapshot)
         if prompt and prompt not in self._seen and self._is_wanted(snapshot):
             self._seen.add(prompt)
             query = work_of(snapshot, "turn")._replace(subagent=self._wanted.subagent)
-            if own := [one for one in self._snapshots.where(query) if not written_by_git(one)]:
+            calls, takers = self._snapshots.where(query), {*self._untracked.values()}
+            if own := [one for one in calls if one in takers or not written_by_git(one)]:
                 self._waiting[prompt] = own[::-1]
 
     def _is_wanted(self, snapshot: Snapshot) -> bool:
@@ -152,7 +184,7 @@ class Series:
 
     def _commit_of(self, snapshots: list[Snapshot]) -> tuple[Commit, list[Snapshot]]:
         """Also the later calls that take back some of it, whose prompts have to follow."""
-        works = [*self._stretches(snapshots)]
+        works = [*self._stretches([one for one in snapshots if not written_by_git(one)])]
         rebase, reverters = self._rebased(works, to_today=False)
         if rebase.rests_on or rebase.is_in_doubt:
             # Today's files have both its lines and those that HEAD got since, as by a pull.
@@ -166,9 +198,11 @@ class Series:
         authors = (
             a for one in (*rebase.rests_on, *deleted) for a in self._authors(one) if a.id not in own
         )
-        names = {name for file in files for name in (file.old_path, file.change.path)}
+        names = {name for file in (*files, *beneath) for name in (file.old_path, file.change.path)}
         resting = sorted(names.intersection(one.path for one in rebase.rests_on))
-        return Commit(snapshots, files, resting, [*dict.fromkeys(authors)], beneath), reverters
+        untracked = sorted(path for path, by in self._untracked.items() if by.id in own)
+        commit = Commit(snapshots, files, resting, [*dict.fromkeys(authors)], beneath, untracked)
+        return commit, reverters
 
     def _deletions(self, works: Sequence[OwnWork]) -> Iterator[FileChange]:
         """Each as a change that writes the deleted lines. Only an earlier writer can matter."""
@@ -277,6 +311,9 @@ class Series:
                 continue
             files.append(own)
             beneath.append(FileDiff(Change(old_path, base, under), old_path))
+        for path, new in rebase.in_the_way.items():
+            if any(file.change.path in new for file in files):
+                beneath.append(FileDiff(Change(path, self._entry(path), None), path))
         return files, [file for file in beneath if not file.is_nothing]
 
     def _authors(self, taken: FileChange) -> Iterator[Snapshot]:
@@ -311,14 +348,6 @@ class Series:
 def _prompt_of(snapshot: Snapshot) -> _Prompt | None:
     call = snapshot.call
     return call and (call.agent, call.session, call.turn)
-
-
-def _may_have_edited_too(snapshot: Snapshot, path: bytes) -> bool:
-    """For a call whose changes count as git's. A stash leaves others' uncommitted lines too."""
-    call = snapshot.call
-    if call is None or not written_by_git(snapshot):
-        return False
-    return "stash" not in call.command or path in call.named
 
 
 def _moves_a_ref(snapshot: Snapshot) -> bool:

@@ -2,12 +2,14 @@
 
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from agent_time_machine.server.agents.base.scope import TIMEOUT_SECONDS, hook_script
 from tests.hosts.agents import ClaudeCode, Codex
 from tests.hosts.gits import pinned_git
+from tests.hosts.installs import apt
 from tests.hosts.models import Model
 from tests.hosts.network import loopback_only
 from tests.server.loop.daily import NUMBERS, change, commits, said, signed, start
@@ -80,3 +82,36 @@ def test_a_repository_in_a_newer_format(project, monkeypatch, form):
         git("log", "--format=%s", "main") == git("log", "--format=%s", "side") == "three\nstart\n"
     )
     assert signed(git("diff")) == ["-line_4 = 4", "+line_4 = 44"]
+
+
+@pytest.mark.parametrize("where", [[], ["--branch", "signed"]])
+def test_commits_are_signed_with_the_persons_ssh_key(project, where):
+    apt("openssh-client")
+    key, signers = Path.home() / "signing_key", Path.home() / "allowed_signers"
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+    signers.write_text(f"person@example.invalid {key.with_suffix('.pub').read_text()}")
+    said(project, "init", "-q", "-b", "main")
+    start(project, {"a.py": NUMBERS})
+    settings = {
+        "user.name": "The Person",
+        "user.email": "person@example.invalid",
+        "user.signingKey": f"{key}_that_is_missing",
+        "commit.gpgSign": "true",
+        "gpg.format": "ssh",
+        "gpg.ssh.allowedSignersFile": str(signers),
+    }
+    for setting in settings.items():
+        said(project, "config", *setting)
+    for number in (3, 20):
+        project.prompt(f"Change {number}")
+        project.edit(change(project, "a.py", f"= {number}\n", "= 0\n"))
+    refs = said(project, "for-each-ref")
+
+    assert "is_missing" in project.tm("commit", *where, "--yes", status=1).stderr
+    assert said(project, "for-each-ref") == refs
+
+    said(project, "config", "user.signingKey", str(key))
+    project.tm("commit", *where, "--yes")
+
+    log = said(project, "log", "-2", "--format=%s: %G? %GS", *where[1:])
+    assert log.splitlines() == [f"Change {n}: G person@example.invalid" for n in (20, 3)]

@@ -22,6 +22,7 @@ from agent_time_machine.store.plans.commits import Head
 
 _LINK, _SUBMODULE, _PLAIN = b"120000", b"160000", b"100644"
 _MOST_COMMITS = 200
+_DIFF_TREE = ("diff-tree", "-r", "-z", "--root", "--no-commit-id", "--no-renames")
 
 
 class Stored(NamedTuple):
@@ -42,11 +43,18 @@ class Files:
         self.committed = self.tree(commit)
         self._commit = commit
         self.entry, self._changed_since = cache(self._entry), cache(self._versions_since)
+        self._differences = cache(self._diff)
 
     def head(self) -> Head:
         changed = {path for name in self.status.changed if (path := self.path_of(name))}
+        untracked = {
+            name: path
+            for name in self.status.unlisted
+            if (path := self.path_of(name)) and _is_file(self.folder_of(name))
+        }
         return Head(
-            lambda path: self.entry(path, self._in_head(path)), self._covers, changed, self._since
+            lambda path: self.entry(path, self._in_head(path)),
+            *(self._covers, changed, self._since, self._between, untracked),
         )
 
     def name_of(self, path: bytes) -> bytes:
@@ -95,12 +103,18 @@ class Files:
         if self._commit not in ("", commit):
             span = f"{commit}..{self._commit}" if commit else self._commit
             commits = self._git.attempt("rev-list", f"-{_MOST_COMMITS}", span, "--").stdout
-            options = ("--stdin", "-r", "-z", "--root", "--no-commit-id", "--no-renames")
-            fields = self._git.run("diff-tree", *options, stdin=commits).split(b"\0")
-            for change, name in zip(fields[::2], fields[1::2], strict=False):
-                _, mode, _, id, how = change.split()
-                found.setdefault(name, []).append(None if how == b"D" else Stored(mode, id))
+            for name, _, new in _changes(self._git.run(*_DIFF_TREE, "--stdin", stdin=commits)):
+                found.setdefault(name, []).append(new)
         return found
+
+    def _between(self, old: str, new: str, path: bytes) -> tuple[Entry | None, Entry | None] | None:
+        sides = self._differences(old, new).get(self.name_of(path))
+        return sides and (self.entry(path, sides[0]), self.entry(path, sides[1]))
+
+    def _diff(self, old: str, new: str) -> dict[bytes, tuple[Stored | None, Stored | None]]:
+        """Nothing if git no longer has those commits."""
+        listed = self._git.attempt(*_DIFF_TREE, *filter(None, (old, new)), "--").stdout
+        return {name: (was, now) for name, was, now in _changes(listed)}
 
     def _entry(self, path: bytes, stored: Stored | None) -> Entry | None:
         """As it would be on disk."""
@@ -170,6 +184,18 @@ def _records(listed: bytes) -> Iterator[tuple[list[bytes], bytes]]:
     for record in listed.split(b"\0")[:-1]:
         fields, _, name = record.partition(b"\t")
         yield fields.split(), name
+
+
+def _changes(listed: bytes) -> Iterator[tuple[bytes, Stored | None, Stored | None]]:
+    fields = listed.split(b"\0")
+    for change, name in zip(fields[::2], fields[1::2], strict=False):
+        old_mode, mode, old_id, id, how = change[1:].split()
+        old, new = Stored(old_mode, old_id), Stored(mode, id)
+        yield name, None if how == b"A" else old, None if how == b"D" else new
+
+
+def _is_file(path: Path) -> bool:
+    return path.is_symlink() or path.is_file()
 
 
 def _is_crlf(data: bytes) -> bool:

@@ -30,6 +30,8 @@ class Status(NamedTuple):
     staged: set[bytes]
     # Submodules and other repositories within this one, that have changed.
     nested: set[bytes]
+    # In HEAD, and not in the index.
+    unlisted: set[bytes]
 
 
 class Git:
@@ -93,7 +95,7 @@ class Git:
     def status(self) -> Status:
         options = ("--porcelain=v2", "-z", "--untracked-files=all", "--no-renames")
         listed = self.run("status", *options, env={"GIT_OPTIONAL_LOCKS": "0"})
-        status = Status(set(), set(), set())
+        status = Status(set(), set(), set(), set())
         for record in listed.split(b"\0"):
             if record.startswith(b"u "):
                 raise BadInput(
@@ -107,6 +109,7 @@ class Git:
                 _, states, submodule, *_, path = record.split(b" ", 8)
                 (status.nested if submodule.startswith(b"S") else status.changed).add(path)
                 status.staged.update([path] * (not states.startswith(b".")))
+                status.unlisted.update([path] * states.startswith(b"D"))
         return status
 
     def require_no_operation(self) -> None:

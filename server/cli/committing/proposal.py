@@ -70,7 +70,7 @@ class Proposal:
                 self.drafts.append(
                     Draft(f"Earlier changes to {names}\n\n{body}", commit.beneath, [])
                 )
-            self.drafts.append(Draft(text, commit.files, commit.snapshots))
+            self.drafts.append(Draft(text, commit.files, commit.snapshots, commit.untracked))
 
     def commit(self, show: Callable[[str], None]) -> CommitsResult:
         ctx, snapshots = self._ctx, self._ctx.workspace.snapshots
@@ -139,6 +139,7 @@ class Proposal:
             "session": call.session if call else "",
             "snapshots": [one.id for one in draft.snapshots],
             "files": [file_result(self.diff, file) for file in draft.files],
+            "untracked": [*map(path_text, draft.untracked)],
         }
 
     def _held_result(self, commit: Commit) -> HeldResult:

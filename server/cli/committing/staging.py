@@ -25,6 +25,8 @@ class Draft(NamedTuple):
     message: str
     files: Sequence[FileDiff]
     snapshots: Sequence[Snapshot]
+    # They leave git, and stay on disk.
+    untracked: Sequence[bytes] = ()
 
 
 def index_at(git: Git, path: Path) -> dict[str, str]:

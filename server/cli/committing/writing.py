@@ -71,7 +71,8 @@ class Writer:
 
     def _commit(self, draft: Draft, ref: str, env: Mapping[str, str]) -> None:
         git, files, title = self._git, self._files, draft.message.partition("\n")[0]
-        wanted: dict[bytes, Stored | None] = {files.name_of(f.old_path): None for f in draft.files}
+        going = [*draft.untracked, *(file.old_path for file in draft.files)]
+        wanted: dict[bytes, Stored | None] = dict.fromkeys(map(files.name_of, going))
         for path, _, new in (file.change for file in draft.files):
             wanted[files.name_of(path)] = files.store(path, new)
         update(git, wanted, env)

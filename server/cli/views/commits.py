@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from agent_time_machine.resources.commits import CommitsResult
 from agent_time_machine.resources.escaping import printable
 from agent_time_machine.resources.wording import count
-from agent_time_machine.server.cli.terminal import bold, dim, green, warning
+from agent_time_machine.server.cli.terminal import bold, dim, green, red, warning
 from agent_time_machine.server.cli.views.changes import change_lines
 
 _FILES_LISTED = 12
@@ -18,6 +18,10 @@ def plan_lines(result: CommitsResult) -> Iterator[str]:
         origin = " ".join([commit["agent"], *commit["snapshots"][-1:]])
         yield f"{number}. {bold(printable(commit['title']))}  {dim(printable(origin))}".rstrip()
         yield from change_lines(commit["files"], most=_FILES_LISTED)
+        for path in commit["untracked"][:_FILES_LISTED]:
+            yield f"  {red('untracked')}  {printable(path)}  {dim('stays on disk')}"
+        if (more := len(commit["untracked"]) - _FILES_LISTED) > 0:
+            yield dim(f"  and {more:,} more that leave git; --json has them all")
     for held in result["held"]:
         yield warning(
             f'"{held["title"]}" is left out. In {", ".join(held["paths"])} it changes lines that '
