@@ -22,6 +22,7 @@ from agent_time_machine.server.operations.requests import (
 )
 from agent_time_machine.store.changes import OnConflict
 from agent_time_machine.store.history import ownership, selection
+from agent_time_machine.store.history.branches import refuse_redo_elsewhere
 from agent_time_machine.store.history.choosing import plan_chosen
 from agent_time_machine.store.history.lines import hunk_of_line
 from agent_time_machine.store.history.newest import Asked
@@ -132,6 +133,8 @@ def redo(job: Job, request: Redo) -> str:
             )
             if time.time() - newest.time > _RECENT_SECONDS:
                 selected = selected._replace(warnings=(Warn.OLD_RESTORE(ago(iso(newest.time))),))
+        if not request.force:
+            refuse_redo_elsewhere(workspace, selected.snapshots)
         return _keep_all(tracker, locked, take_back(selected, choice), exact)
 
     return with_writers(job, plan)

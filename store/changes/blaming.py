@@ -160,17 +160,23 @@ class _Walk:
             else:
                 left[at] = texts[hunk][at - hunk.new_start]
         if left and self._back.steps[leg.at].clues.is_restore():
-            yield from self._brought_back(leg, dict(sorted(left.items())))
+            left = dict(sorted(left.items()))
+            yield from self._brought_back(leg, left, loosely=False)
+            # A redo gives its lines the names and the layout that they would have today.
+            yield from self._brought_back(leg, left, loosely=True) if left else ()
 
     def _brought_back(
-        self, leg: Leg, lines: dict[int, bytes]
+        self, leg: Leg, lines: dict[int, bytes], *, loosely: bool
     ) -> Iterator[tuple[int, FileChange, int, int]]:
         """A restore wrote none of its lines. Each goes on from the last step that removed it."""
+        spelt: Callable[[bytes], bytes] = _outline if loosely else bytes
         for at, path in self._back.steps_of(leg.change.path, leg.until + 1):
             newer, older = self._back.steps[at].changes[path]
+            if loosely and not self._back.steps[at].clues.is_restore():
+                continue
             for hunk, (text, _) in self._edits(older, newer).items():
                 removed, numbers, wanted = split_lines(text), [*lines], [*lines.values()]
-                for old, new, size in equal_runs(removed, wanted):
+                for old, new, size in equal_runs([*map(spelt, removed)], [*map(spelt, wanted)]):
                     # Brackets and blank lines are everywhere, so they count only beside a word.
                     for n in range(size) if NAME.search(b"".join(removed[old:][:size])) else ():
                         del lines[numbers[new + n]]
@@ -187,9 +193,13 @@ class _Walk:
         for at, path in islice(earlier, _LONGEST_DETOUR) if put_in.strip() else ():
             newer, older = self._back.steps[at].changes[path]
             for hunk, texts in self._edits(older, newer).items():
-                if texts == (put_in, put_out):
+                if texts == (put_in, put_out) and not self._back.steps[leg.at].clues.ends_search():
                     return at, FileChange(path, path, newer, older), hunk.old_start
         return None
+
+
+def _outline(line: bytes) -> bytes:
+    return NAME.sub(b"w", line).translate(None, b" \t\r\n\"';")
 
 
 def _numbered(lines: Iterable[tuple[int, tuple[int, ...]]]) -> dict[int, int]:

@@ -129,7 +129,8 @@ def _carry_file(hunk: Hunk, patch: Patch, lineage: Lineage) -> tuple[bytes, Oid,
     elif hunk.action is Action.RENAME:
         is_wanted = path == wanted_path and now is not None
         moves = (leg for leg in legs if leg.change.old_path != leg.change.path or not now)
-        causes = [leg.at for leg in moves][-1:]
+        back = [leg.at for leg in legs if is_wanted and leg.change.path == wanted_path]
+        causes = back[:1] or [leg.at for leg in moves][-1:]
         if now is None or path != hunk.file.old_path:
             kind = ConflictKind.MOVED if now else ConflictKind.DELETED
         elif lineage.version(wanted_path, last):

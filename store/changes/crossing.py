@@ -12,7 +12,13 @@ from agent_time_machine.store.changes.correspondence import Correspondence, corr
 from agent_time_machine.store.changes.entangling import is_relied_on, is_set_again
 from agent_time_machine.store.changes.lineage import Leg, Lineage
 from agent_time_machine.store.changes.moves import FileChange, moved_blocks
-from agent_time_machine.store.changes.names import bound, bound_in, defined_names
+from agent_time_machine.store.changes.names import (
+    bound,
+    bound_in,
+    declared,
+    defined_names,
+    imported,
+)
 from agent_time_machine.store.changes.patches import (
     ConflictKind,
     Patch,
@@ -256,6 +262,8 @@ class Crossing:
         ):
             return change, patch._replace(conflict=ConflictKind.RENAMED)
         named = patch._replace(wanted=wanted)
+        if is_moved and self._may_be_look_alike(patch):
+            return change, named._replace(conflict=ConflictKind.MOVED)
         if not is_moved and self._is_entangled(patch):
             return change, named._replace(conflict=ConflictKind.EDITED)
         if not is_moved and not self._is_disturbed(patch):
@@ -272,9 +280,35 @@ class Crossing:
         kind = ConflictKind.MOVED if is_moved else ConflictKind.EDITED
         return change, named._replace(conflict=kind)
 
+    def _may_be_look_alike(self, patch: Patch) -> bool:
+        """Another step wrote its lines elsewhere, with no heading and none of their neighbours.
+
+        Two calls may well add the same check to two functions.
+        """
+        target, lines = self._placing.moved_to(patch), self._placing.lines(patch)
+        if target is None or self.targets[target] == self._leg.until or declared(patch.base):
+            return False
+        is_prose = self._placing.old.syntax is Syntax.PROSE
+        moved = (at for at, match in self._found.matches.items() if match.target == target)
+        return all(at in lines for at in moved) and not (is_prose and b"# " in patch.base)
+
+    def _lacks_where_moved(self, word: bytes, target: FileChange) -> bool:
+        """The word is imported or defined here, and the block took along all else that it needs."""
+        there = set(NAME.findall(self._blobs.data(target.after)))
+        if target.path == self._change.path or word in there:
+            return False
+        coming = b"".join(patch.wanted for patch in self._patches)
+        here = imported(self._old) | defined_names(self._old)
+        has = bound_in(self._blobs.data(target.after))
+        return word in imported(coming) or (word in here and here & there <= has)
+
     def _is_stale_where_moved(self, word: bytes, patch: Patch) -> bool:
         """The patch's block went without the word, which gave way to another as it went."""
         target = self._placing.moved_to(patch)
+        is_code = self._placing.old.syntax not in (Syntax.PROSE, Syntax.LINES)
+        is_own = word in bound_in(patch.wanted)
+        if target and is_code and not is_own and self._lacks_where_moved(word, target):
+            return True
         if target is None or re.search(rb"\b%s\b" % word, self._blobs.data(target.after)):
             return False
         edits = (self._blobs.edits(c.before, c.after).values() for c in {self._change, target})

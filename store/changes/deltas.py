@@ -89,12 +89,8 @@ def delta(before: Files, after: Files, blobs: Blobs) -> Delta:
 
 
 def _hunks(file: FileChange, blobs: Blobs) -> Iterator[Hunk]:
-    seen: Counter[bytes] = Counter()
-
     def identify(*parts: bytes) -> str:
-        digest = hashlib.sha256(b"\0".join([file.path, *parts])).digest()
-        seen[digest] += 1
-        return hashlib.sha256(b"%s%d" % (digest, seen[digest])).hexdigest()[:8]
+        return hashlib.sha256(b"\0".join([file.path, *parts])).hexdigest()[:8]
 
     if file.old_path != file.path:
         yield Hunk(identify(file.old_path), Action.RENAME, file)
@@ -108,9 +104,14 @@ def _hunks(file: FileChange, blobs: Blobs) -> Iterator[Hunk]:
         yield Hunk(id, action if file.after else Action.DELETE, file, old, new)
         return
     old_line, line, old_done, done = 1, 1, 0, 0
-    for old_start, old_end, start, end in blobs.spans(file.before, file.after):
+    spans = blobs.spans(file.before, file.after)
+    counts = Counter((old[a:b], new[c:d]) for a, b, c, d in spans)
+    for old_start, old_end, start, end in spans:
         old_line += old.count(b"\n", old_done, old_start)
         line += new.count(b"\n", done, start)
         old_done, done = old_start, start
         texts = old[old_start:old_end], new[start:end]
-        yield Hunk(identify(*texts), Action.EDIT, file, *texts, old_line, line, old_start, start)
+        # Only its place tells a hunk from an equal one, and a place is of one version.
+        place = (file.before, b"%d" % old_start) if counts[texts] > 1 else ()
+        id = identify(*texts, *place)
+        yield Hunk(id, Action.EDIT, file, *texts, old_line, line, old_start, start)

@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 from agent_time_machine.store.changes.blobs import Blobs, Oid
 from agent_time_machine.store.changes.moves import LEAST_LIKENESS, Changes, likeness
-from agent_time_machine.store.changes.names import defined_names
+from agent_time_machine.store.changes.names import declared, defined_names
 
 # Below this share of its content, what stands at a path has nothing to do with what stood there.
 _UNRELATED = 0.1
+_NEARLY_ALL = 0.9
 
 
 class Clues:
@@ -34,6 +35,10 @@ class Clues:
 
     def is_restore(self) -> bool:
         """An undo, a redo or a restore, which only brings back what was there before."""
+        return False
+
+    def ends_search(self) -> bool:
+        """Going backwards: the step wrote its text itself, though an older one had the same."""
         return False
 
     def was_elsewhere(self, oid: Oid) -> bool:
@@ -72,6 +77,14 @@ def after_rewrite(path: bytes, changes: Changes, clues: Clues, blobs: Blobs) -> 
     if share < _UNRELATED and blobs.data(before).count(b"\n") > 2:
         return Whereabouts(other)
     return Whereabouts(path, is_doubtful=True)
+
+
+def is_successor(went: Oid, came: Oid, blobs: Blobs) -> bool:
+    """For two like files, of which one step made one and another step deleted the other."""
+    if went == came or likeness(went, came, blobs) >= _NEARLY_ALL:
+        return True
+    old, new = declared(blobs.data(went)), declared(blobs.data(came))
+    return 2 * len(old & new) > len(old)
 
 
 def told_move(path: bytes, changes: Changes, clues: Clues) -> bytes | None:

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from agent_time_machine.store.changes.blobs import Blobs, Oid
 from agent_time_machine.store.changes.correspondence import correspondence
-from agent_time_machine.store.changes.identity import Clues, after_rewrite, told_move
+from agent_time_machine.store.changes.identity import Clues, after_rewrite, is_successor, told_move
 from agent_time_machine.store.changes.moves import Changes, FileChange, changed_lines, file_changes
 from agent_time_machine.store.changes.renames import replaced_words
-from agent_time_machine.store.changes.tokens import NAME, letters, syntax_of
+from agent_time_machine.store.changes.tokens import NAME, Syntax, letters, syntax_of
 from agent_time_machine.store.text.lines import split_lines
 
 # Agents often move code in two calls: one writes it in the new place, and one deletes the old.
@@ -95,13 +95,24 @@ class Lineage:
         """The places of the steps that may hold the other half of a move, nearest first."""
         return self._nearest(at, MOVE_WITHIN)
 
+    def _halves(self, at: int) -> Iterator[int]:
+        """Of those, the ones that can. An undo moves nothing but within itself."""
+        yield at
+        if not self.steps[at].clues.is_restore():
+            others = (other for other in self.around(at) if other != at)
+            yield from (other for other in others if not self.steps[other].clues.is_restore())
+
     def next_leg(self, path: bytes, oid: Oid, start: int) -> Leg | None:
         """The first change to this version from step `start` on, if any.
 
         Steps that end with the very same content are skipped, whatever they did on the way:
         a stash and its pop, an undo and its redo, another branch and back.
         """
-        return self._leg(path, oid, max(start, self._last_seen(path).get(oid, -1) + 1))
+        trip = range(start, self._last_seen(path).get(oid, -1) + 1)
+        for at in (at for at in self.touching(path) if at in trip) if trip else ():
+            if self.steps[at].changes[path][0] == oid and self.steps[at].clues.ends_search():
+                return self._leg(path, oid, at)
+        return self._leg(path, oid, max(start, trip.stop))
 
     def _leg(self, path: bytes, oid: Oid, start: int) -> Leg | None:
         touching = self.touching(path)
@@ -162,13 +173,21 @@ class Lineage:
         In `rm a; mv twin a`, the same content comes back, but the file does not.
         """
         start = 0
-        while True:
-            trip = range(start, self._last_seen(path).get(oid, -1) + 1)
-            is_taken = any(self._moves_in(at, path) for at in self.touching(path) if at in trip)
-            if (leg := self._leg(path, oid, start if is_taken else max(start, trip.stop))) is None:
-                return
+        while leg := self._leg(path, oid, self._past_own_trips(path, oid, start)):
             yield leg
             path, oid, start = leg.change.path, leg.change.after, leg.until + 1
+
+    def _past_own_trips(self, path: bytes, oid: Oid, start: int) -> int:
+        trip = range(start, self._last_seen(path).get(oid, -1) + 1)
+        if trip and any(self._moves_in(at, path) for at in self.touching(path) if at in trip):
+            leg = self._leg(path, oid, start)
+            while leg and leg.change.after and leg.change.path == path and leg.until < trip[-1]:
+                leg = self._leg(path, leg.change.after, leg.until + 1)
+            while leg and leg.change.after and leg.change.path != path:
+                leg = self.next_leg(leg.change.path, leg.change.after, leg.until + 1)
+            if not (leg and leg.change.after):
+                return start
+        return max(start, trip.stop)
 
     def steps_of(self, path: bytes, start: int) -> Iterator[tuple[int, bytes]]:
         """Each step that touches a file, round trips too, with the file's name by then."""
@@ -193,7 +212,7 @@ class Lineage:
         spans = self.blobs.spans(leg.change.before, leg.change.after)
         # Lines that were rewritten in place did not leave in one step to arrive in another.
         is_cut = any(old.count(b"\n", a, b) > new.count(b"\n", c, d) for a, b, c, d in spans)
-        near = self.around(leg.at) if is_cut else [leg.at]
+        near = self._halves(leg.at) if is_cut else [leg.at]
         for at in near if wanted - self._added(leg.change) else ():
             others = (c for c in self._kin(at, leg) if at != leg.at or c.path != leg.change.path)
             found = {c: at for c in others if self._has_got(c, wanted)}
@@ -222,8 +241,12 @@ class Lineage:
         lines = [*filter(None, map(letters, split_lines(block)))]
         if len(lines) == 1:
             return self._has_line_turned_up(leg, block)
-        for at in self.around(leg.at) if lines else ():
-            for change in self._kin(at, leg):
+        # Code that moves to another language is not followed, but nor is it gone.
+        is_prose = syntax_of(leg.change.path) is Syntax.PROSE
+        for at in self._halves(leg.at) if lines else ():
+            for change in self._files(at):
+                if (syntax_of(change.path) is Syntax.PROSE) != is_prose:
+                    continue
                 if at >= leg.at or not self._is_same_file(change.path, at, leg):
                     added = letters(b"".join(changed_lines(change, self.blobs, added=True)))
                     if 2 * sum(len(line) for line in lines if line in added) > sum(map(len, lines)):
@@ -306,7 +329,7 @@ class Lineage:
         _, own, clues = self.steps[at]
         if to := told_move(path, own, clues):
             return Leg(at, at, FileChange(path, to, oid, own[to][1]), own[to][0] is not None)
-        for other in self.around(at):
+        for other in self._halves(at):
             until = max(at, other)
             changes = self._files(other)
             if other != at:
@@ -318,5 +341,6 @@ class Lineage:
                 displaces = displaces and not self.blobs.is_empty(oid)
                 if change.path != path and (change.old_path == path or displaces):
                     now = FileChange(path, change.path, oid, self.version(change.path, until))
-                    return Leg(at, until, now, change.old_path != path)
+                    is_sure = other == at or is_successor(oid, change.after, self.blobs)
+                    return Leg(at, until, now, change.old_path != path, not is_sure)
         return None

@@ -53,7 +53,7 @@ class Mentions:
         if hunk.action not in (Action.DELETE, Action.RENAME):
             return
         folder, name = paths.split(hunk.file.old_path)
-        stem = paths.split(folder)[1] if _stem(name) in _PACKAGES else _stem(name)
+        stem = paths.split(folder)[1] if stem_of(name) in _PACKAGES else stem_of(name)
         yield from self._losing.get(stem, ())
         word = NAME.match(name)
         spellings = [name, *[stem] * bool(stem and not NAME.fullmatch(stem))]
@@ -62,7 +62,7 @@ class Mentions:
 
     def _of_names(self, hunk: Hunk) -> Iterator[Hunk]:
         """Another file means its own `main`, if it has one, and has its own imports."""
-        is_package = _stem(hunk.path) in _PACKAGES
+        is_package = stem_of(hunk.path) in _PACKAGES
         imports = set() if is_package else imported(hunk.removed)
         for name in sorted(defined_names(hunk.removed) - defined_names(hunk.added)):
             for other in self._losing.get(name, ()):
@@ -98,7 +98,7 @@ class Mentions:
         return defined_names(data) - imported(data)
 
 
-def _stem(path: bytes) -> bytes:
+def stem_of(path: bytes) -> bytes:
     return paths.split(path)[1].lstrip(b".").partition(b".")[0]
 
 

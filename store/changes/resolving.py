@@ -99,7 +99,8 @@ def _held(
         return {}
     today = {id: one.today for one, _ in conflicts for id in one.patch.ids}
     among = ties([*staying, *(hunk for one in going for hunk in one.hunks)], blobs, today)
-    in_conflict = {one.path: one.patch.ids[0] for one, way in conflicts if way is OnConflict.LEAVE}
+    left_alone = (one for one, way in conflicts if way is OnConflict.LEAVE and one.oid)
+    in_conflict = {one.path: one.patch.ids[0] for one in left_alone}
     for one in going:
         ids = one.patch.ids
         among += [Tie(a, b, TieKind.FILE) for a in ids for b in ids if a != b]

@@ -29,7 +29,8 @@ def restyled(patch: Patch, old: Text, lines: range, new: Text, place: Place) -> 
     wanted = _laid_out(*meant, old, new, place)
     if any(b"\t " in indent_of(line) and line not in patch.wanted for line in split_lines(wanted)):
         return None  # Spaces gave way to a tab, and it is not known for how many that stands.
-    if old.syntax is Syntax.LINES and _LITERAL.search(wanted) and wanted != patch.wanted:
+    is_altered = old.syntax is Syntax.LINES and wanted != patch.wanted
+    if is_altered and (_LITERAL.search(wanted) or _is_in_literal(old, lines, patch.wanted, wanted)):
         return None
     comma = _comma_change(old, lines, new, place)
     if comma and wanted.strip():
@@ -73,6 +74,18 @@ def is_reformatted(path: bytes, before: Oid, after: Oid, blobs: Blobs) -> bool:
         return False
     old, new = (blobs.text(path, oid) for oid in (before, after))
     return _essence(old, range(len(old.lines)), 0) == _essence(new, range(len(new.lines)), 0)
+
+
+def _is_in_literal(old: Text, lines: range, was: bytes, now: bytes) -> bool:
+    """Whether lines of a block of YAML got other indentation."""
+    were, are = ([width(line) for line in split_lines(text) if line.strip()] for text in (was, now))
+    depth = min(were, default=0) * (were != are)
+    for line in reversed(old.lines[: lines.start]) if depth else ():
+        if line.strip() and width(line) < depth:
+            if _LITERAL.search(line):
+                return True
+            depth = width(line)
+    return False
 
 
 def _comma_change(old: Text, lines: range, new: Text, place: Place) -> int:

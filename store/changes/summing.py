@@ -104,7 +104,10 @@ def _carried_on(barred: Delta, steps: list[Step], blobs: Blobs, *, is_own: bool 
     places = []
     for one in (*found.clean, *found.conflicts, *found.gone):
         old, patch = was[one.patch.ids[0]], one.patch
-        if patch.is_gone:
+        if is_own and old.conflict and patch.is_gone and one.action is Action.DELETE:
+            # The work deleted a file that it made and others edited. Its undo brings that back.
+            patch, is_kept = patch.applied_by(None), True
+        elif patch.is_gone:
             is_kept = not old.conflict and not patch.conflict
         else:
             is_kept = not (is_own and old.is_gone)

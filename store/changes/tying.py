@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from enum import StrEnum
+from itertools import chain, permutations
 from typing import NamedTuple
 
 from agent_time_machine.store.changes.blobs import Blobs
-from agent_time_machine.store.changes.deltas import Hunk
-from agent_time_machine.store.changes.mentions import Mentions
+from agent_time_machine.store.changes.deltas import Action, Hunk
+from agent_time_machine.store.changes.mentions import Mentions, stem_of
 from agent_time_machine.store.changes.moves import FileChange, changed_lines, moved_blocks
+from agent_time_machine.store.changes.names import declared
 from agent_time_machine.store.changes.tokens import NAME
+
+# Two words, of which the first is not one that starts the same line in many places.
+_TELLING = re.compile(rb"(?!(?:import|from|use|using|return|else|except|#include)\b)\W*\w+\W+\w")
+_ARCHIVE = re.compile(rb"\.(?:tar|t?gz|t?bz2|t?xz|zst|zip|7z)$")
+_FEW = 8
 
 
 class TieKind(StrEnum):
@@ -35,12 +43,17 @@ def ties(hunks: Sequence[Hunk], blobs: Blobs, today: Mapping[str, bytes] = {}) -
     `today` has, by id, the text that later work has made of a hunk's lines.
     """
     found = _move_ties(hunks, blobs)
+    found += [Tie(a, b, TieKind.MOVE) for a, b in _possible_moves(hunks, blobs)]
     as_they_are = [h._replace(removed=h.removed + b"\n" + today.get(h.id, b"")) for h in hunks]
     for definition, use in Mentions(as_they_are, blobs).pairs():
         found.append(Tie(definition.id, use.id, TieKind.MENTION))
     for definition, use in Mentions([hunk.inverse() for hunk in hunks], blobs).pairs():
         found.append(Tie(use.id, definition.id, TieKind.DEFINITION))
-    return [tie for tie in dict.fromkeys(found) if tie.hunk != tie.needs]
+    # A file that has been deleted comes back, even if its making cannot be undone as well.
+    making = {h.id: h.path for h in hunks if h.action is Action.DELETE and h.is_apart}
+    back = {h.path: h.id for h in hunks if h.action is Action.CREATE}
+    free = {(back.get(path), id) for id, path in making.items()}
+    return [t for t in dict.fromkeys(found) if t.hunk != t.needs and t[:2] not in free]
 
 
 def _move_ties(hunks: Sequence[Hunk], blobs: Blobs) -> list[Tie]:
@@ -107,8 +120,9 @@ def _moved_lines(hunks: Sequence[Hunk]) -> Iterator[tuple[str, str]]:
     for hunk in hunks:
         removed, added = set(hunk.removed.splitlines()), set(hunk.added.splitlines())
         for found, lines in ((removing, removed - added), (adding, added - removed)):
-            for line in filter(NAME.search, lines):
-                found.setdefault(line, []).append((hunk, len(lines)))
+            worded = [*filter(NAME.search, lines)]
+            for line in worded:
+                found.setdefault(line, []).append((hunk, len(worded)))
     for line in sorted(removing.keys() & adding.keys()):
         ends = removing[line], adding[line]
         alone = [[hunk for hunk, size in end if size == 1] for end in ends]
@@ -116,6 +130,36 @@ def _moved_lines(hunks: Sequence[Hunk]) -> Iterator[tuple[str, str]]:
             yield alone[0][0].id, alone[1][0].id
         elif len(ends[0]) == 1 == len(ends[1]) and any(end[0][0].is_apart for end in ends):
             yield ends[0][0][0].id, ends[1][0][0].id
+
+
+def _possible_moves(hunks: Sequence[Hunk], blobs: Blobs) -> Iterator[tuple[str, str]]:
+    """Too little to take a hunk along unasked, but enough not to let it go without the other.
+
+    One has a line or a function that the other would put back, or is a file that may hold it.
+    """
+    removing: dict[bytes, list[str]] = {}
+    adding: dict[bytes, list[str]] = {}
+    for hunk in hunks:
+        removed, added = _marks(hunk.removed), _marks(hunk.added)
+        for found, marks in ((removing, removed - added), (adding, added - removed)):
+            for mark in marks:
+                found.setdefault(mark, []).append(hunk.id)
+    for mark in sorted(removing.keys() & adding.keys()):
+        if len(removing[mark]) == 1 == len(adding[mark]):
+            yield from permutations((removing[mark][0], adding[mark][0]))
+    made: dict[bytes, list[str]] = {}
+    for hunk in (hunk for hunk in hunks if hunk.action is Action.CREATE):
+        made.setdefault(stem_of(hunk.path), []).append(hunk.id)
+    for hunk in (hunk for hunk in hunks if hunk.action is Action.DELETE):
+        is_archive = blobs.is_unit(hunk.file.before) and _ARCHIVE.search(hunk.path)
+        others = chain(*made.values()) if is_archive else made.get(stem_of(hunk.path), [])[:_FEW]
+        yield from ((hunk.id, other) for other in others)
+
+
+def _marks(text: bytes) -> set[bytes]:
+    """The lines that say something of their own, and the names of functions and types."""
+    lines = {line.strip() for line in text.splitlines()}
+    return {line for line in lines if _TELLING.match(line)} | declared(text)
 
 
 def _meets(line: int, text: bytes, start: int, size: int) -> bool:

@@ -9,6 +9,7 @@ A gap is what lies between a snapshot and the one before it, as when that was pr
 None, and most are empty. So is the step of a number that no snapshot has any more.
 """
 
+import re
 from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cache
@@ -21,6 +22,7 @@ from agent_time_machine.store.ledger.snapshots import Snapshots
 from agent_time_machine.store.model.timeline import Cause, Snapshot
 
 _PAGE = 16
+_BRINGS_BACK = re.compile(r"\b(?:git|jj|hg|mv|cp|rsync|tar|unzip|patch)\b")
 _NOTHING = Step(None, {})
 
 
@@ -76,6 +78,11 @@ class _Clues(InPlace):
     def is_restore(self) -> bool:
         query = SnapshotQuery(self._seq - 1, self._seq + 1, causes=[Cause.RESTORE])
         return bool(self._snapshots.outlines(query))
+
+    def ends_search(self) -> bool:
+        snapshot = self._snapshots.at(self._seq)
+        call = snapshot.call if snapshot else None
+        return call is not None and not _BRINGS_BACK.search(call.command)
 
 
 class _Steps(Sequence[Step]):

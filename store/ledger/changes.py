@@ -50,6 +50,19 @@ class Changes(Table):
         rows = self._sql.query("SELECT DISTINCT path FROM changes WHERE instr(path, ?)", text)
         return [path for (path,) in rows]
 
+    def of_newest_undos(self, limit: int, among: list[bytes]) -> dict[int, list[bytes]]:
+        """Oldest first, those of the paths that each of the last snapshots to undo any changed."""
+        newest = self._sql.column(
+            "SELECT DISTINCT seq FROM undoings ORDER BY seq DESC LIMIT ?", limit
+        )
+        found: dict[int, list[bytes]] = {}
+        if newest:
+            condition = change_condition(Changed(exactly=among))
+            seqs = ",".join(map(str, newest))
+            for row in self._rows(f"seq IN ({seqs}) AND {condition} ORDER BY seq"):
+                found.setdefault(row.seq, []).append(row.path)
+        return found
+
     def are_several(self, seq: int) -> bool:
         """Whether a snapshot changed more than one path."""
         return bool(self._sql.value("SELECT 1 FROM changes WHERE seq = ? LIMIT 1 OFFSET 1", seq))

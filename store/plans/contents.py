@@ -23,6 +23,7 @@ from agent_time_machine.store.changes import (
 from agent_time_machine.store.changes.patches import Patch
 from agent_time_machine.store.history.steps import is_opaque
 from agent_time_machine.store.model.entries import Entry, Kind, is_folder, is_gap, is_sealed
+from agent_time_machine.store.model.git_changes import GitAction, GitPart
 from agent_time_machine.store.model.kinds import Conflict
 from agent_time_machine.store.model.messages import Message
 from agent_time_machine.store.model.timeline import Cause, Snapshot
@@ -149,6 +150,10 @@ class Contents:
                 out = one._replace(patch=one.patch.applied_by(None))
                 kind = ConflictKind.PRIVATE if self._would_leak(out) else ConflictKind.EDITED
                 kept.conflicts.append(_disputed(out, kind))
+            elif (later := self._snapshot(one.patch.caused_by)) and _puts_aside(later):
+                # It comes back with the stash, so it is not undone.
+                if later.call and not self._draft.force:
+                    self._outcome.conflicts[one.path] = Conflict.ALREADY_REVERSED(later.id)
             else:
                 self._outcome.settled.update(one.patch.ids)
         clean = [*self._without_deleted_blocks(carried)]
@@ -307,6 +312,11 @@ class Contents:
         self._left_alone.overridden += [
             self.renamed.get(o.path, o.path) for o in resolved.overridden
         ]
+        self._outcome.overridden += [
+            (one.patch.caused_by, one.patch.ids[0])
+            for one in resolved.overridden
+            if (later := self._snapshot(one.patch.caused_by)) and one.patch.caused_by and later.call
+        ]
         self._outcome.moves += self.renamed.items()
 
     def _net(self, path: bytes) -> Net | None:
@@ -340,6 +350,11 @@ class Contents:
 
 def _disputed(one: CarriedHunk, kind: ConflictKind) -> CarriedHunk:
     return one._replace(patch=one.patch._replace(conflict=kind))
+
+
+def _puts_aside(snapshot: Snapshot) -> bool:
+    changes = snapshot.git_changes
+    return any(c.part is GitPart.STASH and c.action is not GitAction.DELETED for c in changes)
 
 
 def _solid(text: bytes) -> set[bytes]:

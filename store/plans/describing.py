@@ -45,7 +45,7 @@ class Describer:
 
     def reasons(self, one: CarriedHunk) -> Iterator[tuple[bytes, Message]]:
         patch, hunk = one.patch, one.hunks[0]
-        if one.oid is None:
+        if one.oid is None and not (one.action is Action.DELETE and hunk.is_apart):
             yield one.path, Conflict.DELETED_SINCE()
         elif one.action is Action.RENAME:
             yield one.path, Conflict.CANNOT_MOVE_BACK(path_text(hunk.path))

@@ -1,14 +1,19 @@
 """What a plan will have taken back of each snapshot, from which that snapshot's state is read."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator
 
+from agent_time_machine.store.changes import Action, Hunk
+from agent_time_machine.store.changes.patches import Patch, shifted
 from agent_time_machine.store.model.plans import Plan, TakenBack, file_mark
 from agent_time_machine.store.model.timeline import ALL, BROUGHT_BACK, SOME
 from agent_time_machine.store.plans.outcome import Outcome
 from agent_time_machine.store.plans.work import Work
 
 
-def marked(plan: Plan, work: Work, outcome: Outcome, done: set[str]) -> Plan:
+def marked(
+    plan: Plan, work: Work, outcome: Outcome, undo: Collection[Hunk], done: set[str]
+) -> Plan:
     """`done` are the hunks that are out of the files once the plan is applied."""
     if work.choice.again:
         marks = [BROUGHT_BACK, *([SOME] if outcome.hunks.keys() - done else [])]
@@ -28,14 +33,13 @@ def marked(plan: Plan, work: Work, outcome: Outcome, done: set[str]) -> Plan:
             taken += [TakenBack(snapshots[0], id, path) for id in sorted(ids & done)]
             unfinished.update(snapshots)
         else:
-            own = {
-                one: {h.id for h in work.hunks_of(one) if path in h.file[:2]} for one in snapshots
-            }
+            own_ids = _own_ids(work, snapshots, path, undo)
+            own = {one: set(own_ids[one]) for one in snapshots}
             # A hunk of the sum that is no one snapshot's comes from those that edited one another.
             mixed = [one for one in snapshots if own[one] - ids] or snapshots
             for id in sorted(ids & done):
                 owners = [one for one in snapshots if id in own[one]] or mixed
-                taken += [TakenBack(one, id, path) for one in owners]
+                taken += [TakenBack(one, own_ids[one].get(id, id), path) for one in owners]
             joint = ids.difference(*own.values())
             # They are finished together, once their joint hunks and their separate ones are done.
             needed = joint.union(*(own[one] & ids for one in mixed))
@@ -48,9 +52,34 @@ def marked(plan: Plan, work: Work, outcome: Outcome, done: set[str]) -> Plan:
     undone = [id for id in reversed(work.files) if id not in unfinished]
     for later, hunk, _ in outcome.cancelled:
         taken.append(TakenBack(later, hunk.id))
+    taken += [TakenBack(later, SOME) for later, id in outcome.overridden if id in done]
     undone += _wholly_cancelled(work, outcome)
     taken += [TakenBack(id, ALL) for id in undone]
     return plan._replace(undoes=tuple(undone), taken_back=tuple(dict.fromkeys(taken)))
+
+
+def _own_ids(
+    work: Work, snapshots: list[str], path: bytes, undo: Collection[Hunk]
+) -> dict[str, dict[str, str]]:
+    """For each snapshot, its hunks' ids by their ids in the sum. Equal hunks go by their place."""
+    own = {one: [h for h in work.hunks_of(one) if path in h.file[:2]] for one in snapshots}
+    counts = Counter((h.removed, h.added) for hunks in own.values() for h in hunks)
+    summed: dict[tuple[bytes, bytes], list[Hunk]] = {}
+    for hunk in (hunk.inverse() for hunk in undo if path in hunk.file[:2]):
+        summed.setdefault((hunk.removed, hunk.added), []).append(hunk)
+
+    def in_sum(hunk: Hunk) -> str:
+        texts = hunk.removed, hunk.added
+        if hunk.action is not Action.EDIT or counts[texts] == 1:
+            return hunk.id
+        place = Patch((), hunk.offset, hunk.offset + len(hunk.added), b"", b"")
+        for equal in summed.get(texts, ()):
+            spans = work.timeline.blobs.spans(hunk.file.after, equal.file.after)
+            if shifted(place, spans).start == equal.offset:
+                return equal.id
+        return f"{hunk.id} is not in the sum"
+
+    return {one: {in_sum(hunk): hunk.id for hunk in hunks} for one, hunks in own.items()}
 
 
 def _with_entangled(work: Work, unfinished: set[str], accounted: set[bytes]) -> set[str]:

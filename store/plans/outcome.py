@@ -18,6 +18,8 @@ class Outcome:
     # Hunks of later changes that only reversed this work, by snapshot, with today's path.
     # Once this work is undone, to undo one of them must not bring this work back.
     cancelled: list[tuple[str, Hunk, bytes]] = field(default_factory=list)
+    # Later changes whose lines give way, each with the hunk that takes their place.
+    overridden: list[tuple[str, str]] = field(default_factory=list)
     # Conflicts in files that are written all the same.
     conflicts: dict[bytes, Message] = field(default_factory=dict)
     clashes: list[Clash] = field(default_factory=list)

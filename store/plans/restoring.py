@@ -53,13 +53,20 @@ def plan_restore(
             warnings=(*plan.warnings, Warn.ALREADY_RESTORED(point.id, point.snapshot.id))
         )
     undone = [one.id for one in later if not _stays_in_git(one)]
-    return plan if chosen else _undoing(tracker, plan, undone)
+    return _in_part(tracker, plan, undone) if chosen else _undoing(tracker, plan, undone)
 
 
 def _stays_in_git(snapshot: Snapshot) -> bool:
     """A restore brings back what git has lost, and leaves its other changes."""
     is_git_alone = snapshot.changes_git and snapshot.before == snapshot.after
     return is_git_alone and not any(one.loses_history for one in snapshot.git_changes)
+
+
+def _in_part(tracker: Tracker, plan: Plan, later: Sequence[str]) -> Plan:
+    """A restore of some paths leaves each snapshot that changed one of them partly undone."""
+    query = SnapshotQuery(changed=Changed(exactly=[step.path for step in plan.steps]))
+    touched = {o.id for o in tracker.workspace.snapshots.outlines(query)} if plan.steps else ()
+    return plan._replace(taken_back=tuple(TakenBack(id, SOME) for id in later if id in touched))
 
 
 def _undoing(tracker: Tracker, plan: Plan, later: Sequence[str]) -> Plan:

@@ -94,7 +94,7 @@ def _plan(work: Work, title: str, once_drafted: Callable[[], None] = lambda: Non
         clashes=tuple(outcome.clashes),
         moves=tuple(move for move in dict.fromkeys(outcome.moves) if written.issuperset(move)),
     )
-    return marked(plan, work, outcome, going | outcome.settled)
+    return marked(plan, work, outcome, contents.hunks.values(), going | outcome.settled)
 
 
 def _refuse_unknown_hunks(work: Work, contents: Contents, outcome: Outcome) -> None:

@@ -5,11 +5,20 @@ Ignored files that the work did not mean to change are left as they are.
 """
 
 import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from agent_time_machine.store.changes import Hunk, Lineage, OnConflict, Step, delta, split_undo
+from agent_time_machine.store.changes import (
+    Action,
+    Hunk,
+    Lineage,
+    OnConflict,
+    Step,
+    delta,
+    split_undo,
+)
 from agent_time_machine.store.history.elsewhere import roots_of
 from agent_time_machine.store.history.restores import own_restores, targets_of
 from agent_time_machine.store.history.steps import Timeline
@@ -104,6 +113,8 @@ class Work:
         self._hunks: dict[str, tuple[Hunk, ...]] = {}
         self.folders = FolderMoves(self.timeline, self.summed.keys(), snapshots[-1].seq)
         self.lineage_after = cache(self._lineage_after)
+        if len(self.parts) > 1 and self.taken_back:
+            self.taken_back -= self._ambiguous()
 
     def is_chosen(self, *names: bytes) -> bool:
         return not self.named or any(_among(path, self.named) for path in names)
@@ -115,6 +126,13 @@ class Work:
             before, after = ({path: sides[n] for path, sides in changes.items()} for n in (0, 1))
             self._hunks[snapshot] = delta(before, after, self.timeline.blobs).hunks
         return self._hunks[snapshot]
+
+    def _ambiguous(self) -> set[str]:
+        """Marks of hunks that the work made in several places. The files tell which are out."""
+        every = [hunk for id in self.files if self.files[id] for hunk in self.hunks_of(id)]
+        counts = Counter((hunk.path, hunk.removed, hunk.added) for hunk in every)
+        edits = (hunk for hunk in every if hunk.action is Action.EDIT)
+        return {hunk.id for hunk in edits if counts[hunk.path, hunk.removed, hunk.added] > 1}
 
     def has_moved_unsaved(self, path: bytes) -> bool:
         return any(paths.within(path, move.names) for move in self.moves)

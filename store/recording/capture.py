@@ -20,6 +20,7 @@ from agent_time_machine.store.recording import jobs
 from agent_time_machine.store.recording.attribution import OUTSIDE, Attribution, Owner, is_minor
 from agent_time_machine.store.recording.build_folders import Threat, with_build_folders
 from agent_time_machine.store.recording.git_news import GitNews
+from agent_time_machine.store.recording.returns import reversed_undos
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.recording.waits import Wait
 from agent_time_machine.store.repositories.known import GitLook
@@ -164,6 +165,8 @@ class _Capture:
             cause = Cause.CALL if owner.call else request.outside
             own = groups[owner] if owner.call else self._as_first_seen(groups[owner], state)
             details = self._details(owner, groups[owner]) | git.details(git.is_owner(owner))
+            by_git = bool(details["git_move"] or details.get("git_changes"))
+            details |= reversed_undos(self._workspace, own, owner.call, by_git=by_git)
             record(cause, own, **details)
         if claim := request.claim:
             if claim.first is not None:

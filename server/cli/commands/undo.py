@@ -25,6 +25,12 @@ if TYPE_CHECKING:
     from agent_time_machine.resources.models import PlanResult
 
 
+def _only_line(_: click.Context, __: click.Parameter, lines: tuple[str, ...]) -> str | None:
+    if len(lines) > 1:
+        raise click.UsageError("Give one --line at a time, or the hunks' ids with --hunk.")
+    return lines[0] if lines else None
+
+
 @tm_command(
     "undo",
     usage="[OPTIONS] [ID...] [-- PATH...]",
@@ -50,7 +56,13 @@ if TYPE_CHECKING:
     multiple=True,
     help="Take back only the hunk with this id, from the plan. Repeat it for more.",
 )
-@click.option("--line", metavar="PATH:N", help="Take back the hunk that wrote this line.")
+@click.option(
+    "--line",
+    metavar="PATH:N",
+    multiple=True,
+    callback=_only_line,
+    help="Take back the hunk that wrote this line.",
+)
 @click.option("--git", is_flag=True, help="Also take back the commits and branches that it added.")
 @conflicts_option
 @plan_options

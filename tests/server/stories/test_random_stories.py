@@ -12,13 +12,15 @@ from pathlib import Path
 import pytest
 
 from tests.project import Project
+from tests.sampling import slow
 from tests.server.stories.machine import Machine
 
 # In stories 41 and 77, a turn has an undo and a redo in it. In 243 and 268, a single line moves.
 # In 159 a person moves a new file, and in 302 a call moves a file back.
 # In 322, a person has deleted a line of the work before it is undone.
 # In 341, a person deletes a file that the work moved.
-SEEDS = [*range(5), 41, 77, 159, 243, 268, 302, 322, 341]
+# In 686, one hunk is a whole move. In 956, an undo removes only a folder.
+SEEDS = [*range(5), 41, 77, 159, 243, 268, 302, 322, 341, *map(slow, (686, 956))]
 if "TM_STORIES" in os.environ:
     SEEDS = range(*map(int, os.environ["TM_STORIES"].split(":")))
 MOVES = {

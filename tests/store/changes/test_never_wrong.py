@@ -237,6 +237,11 @@ REFUSED = {
     "a year": ("a.md", "A\n\n«B|2023. A good year»\n", [[("23", "24")]]),
     "a space in a string": ("a.sh", 'a\n«b|echo "Error:$x"»\n', [[(":", ": ")]]),
     "a space that makes a key": ("a.yml", "a:\n  - «b|key:value»\n", [[(":v", ": v")]]),
+    "a line of a YAML block": (
+        "a.yml",
+        "a:\n    run: |\n        if x\n«            y\n|»        fi\n",
+        [[("        ", "\t"), ("    run", "  run"), ("\t", "    ")]],
+    ),
     "quotes in SQL": ("a.sql", 'SELECT a\nWHERE a = «1|"open"»\n', [[('"', "'")]]),
 }
 
@@ -304,3 +309,21 @@ def test_a_function_that_someone_moved_back_is_not_deleted():
     story.edit("b.py", "os", "re")
 
     assert (story.conflicts(call), story.without(call)) == ([], story.files)
+
+
+def test_a_line_does_not_come_back_in_a_file_that_lacks_its_import():
+    ship = SHIP.replace("    return", "    math.ceil(order.weight)\n    return")
+    story = Story({"a.py": module("import math\n", TAX, ship)})
+    call = story.step({"a.py": module(TAX, SHIP)})
+    cause = story.step({"a.py": TAX, "b.py": SHIP})
+
+    assert [(kind, step) for kind, _, _, step in story.conflicts(call)] == [("renamed", cause)]
+
+
+def test_code_that_moved_to_another_language_is_not_taken_as_gone():
+    code = "function go() {\n  track(rate);\n  return rate * 2;\n}\n"
+    story = Story({"a.html": "<script>\n</script>\n"})
+    call = story.edit("a.html", "</", code + "</")
+    cause = story.step({"a.html": "<script>\n</script>\n", "a.js": code})
+
+    assert story.conflicts(call) == [("moved", "a.html", 2, cause)]

@@ -47,6 +47,16 @@ TIED = {
         "lib.py": "A = 1\n«|def fmt(x):\n    pass\n»",
         "main.py": "print(«1|2|lib.fmt(2)»)\n",
     },
+    "a function that was edited as it moved": {
+        "a.py": "«def fee(x):\n    return x\nn(1)|n(2)|n(3)»\n",
+        "b.py": "o()\n«|def fee(net):\n    return 2 * net\n»",
+    },
+    "a line that moved among others": {
+        "a.txt": "«limit is 5\nold|new|newer»\n",
+        "b.txt": "«one|two\nlimit is 5»\n",
+    },
+    "an archive": {"a.txt": "«text\n||other\n»", "all.tgz": "«|\0packed»"},
+    "a file in another format": {"c.json": "«{}\n||[]\n»", "c.yml": "«|a: 1\n»"},
     "a second imported name": {"a.py": "from os import sep«|, name»\n\nf(«1|name|name + 1»)\n"},
     "a local": {"a.py": "def f():\n«|    rate = 2\n»    g()\n    return «1|rate|-rate»\n"},
     "half of a block": {"a.js": "«|try {\n»f();\ng();\n«|} catch (e) {}\n|} catch (x) { h() }\n»"},

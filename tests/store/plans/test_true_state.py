@@ -275,3 +275,44 @@ def test_a_log_that_an_undo_left_can_still_be_named(project):
     project.undo(call.id, paths=["app.log"])
 
     assert project.files()["app.log"] == "old"
+
+
+def test_a_call_whose_line_gave_way_to_force_no_longer_stands(project):
+    project.snapshot({"a": LINES})
+    calls = project.edit({"a": FIRST}), project.edit({"a": FIRST.replace("first", "later")})
+
+    project.undo(calls[0], force=True)
+
+    assert states(project, *calls) == ["undone", "partly undone"]
+
+
+def test_a_restore_of_one_file_leaves_the_calls_that_changed_it_partly_undone(project):
+    start = project.snapshot({"a": LINES, "b": "0"})
+    calls = project.edit({"a": FIRST, "b": "1"}), project.edit({"b": "2"})
+
+    project.restore(start, paths=["a"])
+
+    assert states(project, *calls) == ["partly undone", "standing"]
+
+
+def test_a_move_back_does_not_move_the_file_again_once_the_move_is_undone(project):
+    project.snapshot({"a": LINES, "b": "0"})
+    move = project.edit({"a": None, "c": LINES, "b": "1"})
+    back = project.edit({"c": None, "a": LINES})
+    onward = project.edit({"a": None, "d": LINES})
+    edit = project.edit({"d": FIRST})
+
+    for call in (onward, move, edit, back):
+        assert not project.undo(call)["conflicts"]
+
+    assert project.files() == {"a": LINES, "b": "0"}
+
+
+def test_a_second_line_is_refused_and_not_dropped(project):
+    project.snapshot({"a": LINES})
+    project.edit({"a": BOTH})
+
+    done = project.tm("undo", "--yes", "--line", "a:3", "--line", "a:16", status=2)
+
+    assert "one --line at a time" in done.stderr
+    assert project.files() == {"a": BOTH}

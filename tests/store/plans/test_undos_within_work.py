@@ -192,3 +192,12 @@ def test_moved_lines_that_were_deleted_within_the_turn_do_not_return(turn):
 
     assert turn.undo(scope="turn", conflicts="mine")["conflicts"]
     assert turn.files()["a"] == START.replace(moved, "")
+
+
+def test_a_file_that_the_turn_made_and_deleted_returns_with_a_persons_edit_as_a_conflict(turn):
+    turn.edit({"new": "one\n"})
+    turn.write({"new": "one\nmine\n"})
+    turn.edit({"new": None})
+
+    assert [one["path"] for one in turn.undo(scope="turn")["conflicts"]] == ["new"]
+    assert turn.files()["new"] == "one\nmine\n"
