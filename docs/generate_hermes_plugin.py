@@ -51,6 +51,7 @@ def files() -> dict[Path, str]:
         "platforms: [linux, macos]",
         "known_issues:",
         "  - Needs the tm command, which is installed separately. Then run tm setup hermes.",
+        "  - Starts tm serve, and a background recorder that exits after 30 idle minutes.",
         "  - Files on a remote terminal backend are not covered.",
         "capabilities:",
         *(f"  {line}" for line in (*provides, "provides_middleware: []", "requires_env: []")),

@@ -16,7 +16,7 @@ from .hooks import HOOKS, Hooks
 
 def register(ctx: Any) -> None:
     servers = connect(ctx)
-    hooks = Hooks(servers)
+    hooks = Hooks(ctx, servers)
     for name in HOOKS:
         ctx.register_hook(name, partial(hooks.handle, name))
     # docs/generate_hermes_plugin.py writes this file from the server's own schemas.
@@ -31,8 +31,7 @@ def register(ctx: Any) -> None:
             description="See and take back changes to files",
             args_hint="[list|show|diff|undo|redo|restore|approve|recover|help]",
         )
-    for skill in sorted(Path(__file__).parent.glob("skills/*/SKILL.md")):
-        ctx.register_skill(skill.parent.name, skill)
+    ctx.register_skill("brain-backup", Path(__file__).parent / "skills/brain-backup/SKILL.md")
     if hasattr(ctx, "on_unload"):
         ctx.on_unload(servers.close)
 

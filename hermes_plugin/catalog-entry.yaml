@@ -14,6 +14,7 @@ category: tools
 platforms: [linux, macos]
 known_issues:
   - Needs the tm command, which is installed separately. Then run tm setup hermes.
+  - Starts tm serve, and a background recorder that exits after 30 idle minutes.
   - Files on a remote terminal backend are not covered.
 capabilities:
   provides_tools:

@@ -15,10 +15,7 @@ import time
 from collections.abc import Callable, Mapping
 from typing import IO, Any
 
-MISSING = (
-    "Time machine is not recording: its `tm` command was not found. In a clone of "
-    "agent-time-machine, run `pipx install .` and then `tm setup hermes`."
-)
+_MISSING = "`tm` was not found. In its clone, run `pipx install .` and then `tm setup hermes`."
 # A server is taken to hang after this long on a request, or this long past a hook's deadline.
 TIMEOUT_SECONDS, GRACE_SECONDS = 300.0, 10.0
 
@@ -53,7 +50,7 @@ class Servers:
         At the monotonic `deadline` it raises TimeoutError, and leaves the server to finish.
         """
         if not (command := self._command()):
-            raise Unreachable(MISSING)
+            raise Unreachable(_MISSING)
         host = self._host() | {"many_profiles": bool(self._running.keys() - {command})}
         params = {**params, "host": host, "_meta": _META | {"tm/approved": approved}}
         # A request that the server died on is sent again, unless it may have changed files.
@@ -145,14 +142,12 @@ class _Server:
         with pipe, log:
             for line in pipe:
                 # A wrapper around `tm` may print lines that are no replies.
-                with (
-                    contextlib.suppress(ValueError, KeyError, TypeError, AttributeError),
-                    self._changed,
-                ):
-                    if (message := json.loads(line)).get("method") == "tm/hermes/conversations":
-                        self._handover = message
-                    else:
-                        self._replies[message["id"]] = message
+                with contextlib.suppress(ValueError), self._changed:
+                    match message := json.loads(line):
+                        case {"method": "tm/hermes/conversations"}:
+                            self._handover = message
+                        case {"id": int(number) | str(number)}:
+                            self._replies[number] = message
                     self._changed.notify_all()
             log.seek(max(log.seek(0, os.SEEK_END) - 400, 0))
             last_line = log.read().decode(errors="replace").strip().rpartition("\n")[2]

@@ -15,11 +15,10 @@ PRIVATE_HOME = "plugin-data/time-machine"
 def server_command(hermes_home: str) -> tuple[str, ...]:
     """What starts `tm serve` for this profile. Empty where there is no `tm` to run."""
     python, home = _read_link(hermes_home)
-    tm: tuple[str, ...]
     if os.path.exists(python):
-        tm = (python, "-P", "-Xutf8", "-m", "agent_time_machine.server")
+        tm = [python, "-P", "-Xutf8", "-m", "agent_time_machine.server"]
     elif program := shutil.which("tm") or shutil.which(os.path.expanduser("~/.local/bin/tm")):
-        tm = (os.path.abspath(program),)
+        tm = [os.path.abspath(program)]
     else:
         return ()
     # `hermes plugins install --force` erases the link, but not a private home.

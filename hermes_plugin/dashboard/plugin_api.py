@@ -23,8 +23,8 @@ router, _servers = APIRouter(), plugin.connect()
 @router.get("/{route}")
 def read(route: str, request: Request) -> Any:
     query = request.query_params
-    paths = {"file_paths": query.getlist("file_paths")} if "file_paths" in query else {}
-    return _forward(f"GET /{route}", {**query, **paths}, approved=False)
+    given = {name: query.getlist(name) if name == "file_paths" else query[name] for name in query}
+    return _forward(f"GET /{route}", given, approved=False)
 
 
 @router.post("/{route}")

@@ -22,6 +22,8 @@ _HOME = ".hermes"
 _PLUGIN_SUFFIXES = (".py", ".json", ".yaml", ".md")
 # The modules of earlier releases, which an upgrade deletes.
 _RETIRED = ("conversations.py", "recorder.py", "slash.py", "tools.py")
+# Until 0.19, and after it.
+_PROCESS = ("process", "process_manage")
 _EVENTS = {
     "pre_llm_call": EventKind.PROMPT,
     "pre_tool_call": EventKind.BEFORE,
@@ -31,6 +33,7 @@ _EVENTS = {
 
 
 def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
+    """The guard refuses: no plugin can tell whether `/yolo` would answer its question."""
     name = payload.text("hook")
     if name not in _EVENTS:
         return None
@@ -50,8 +53,6 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
         name=name,
         reaches_model=name == "pre_llm_call" or amendable,
         reaches_person=name != "on_session_end",
-        # Our plugin refuses the call instead where Hermes would approve it unseen.
-        can_ask=True,
         agent_home=payload.text("hermes_home"),
     )
     if name == "post_tool_call" and payload.text("status") == "blocked":
@@ -68,7 +69,7 @@ def _tool(payload: Payload) -> Tool:
         return parsing.file_tool(name, key, home and f"{home}/skills")
     if name.startswith("mcp_"):
         return parsing.mcp_tool(name, key, arguments)
-    if name == "process" and arguments.text("action") in ("list", "log"):
+    if name in _PROCESS and arguments.text("action") in ("list", "log"):
         return Tool(name, key)
     if backend := payload.text("remote_backend"):
         # Its paths are another machine's, even where this one has the same.
@@ -76,7 +77,7 @@ def _tool(payload: Payload) -> Tool:
         return Tool(name, key, Effect.FILES, not_covered=(remark,))
     if name in ("write_file", "patch"):
         return _file_tool(name, key, payload)
-    if name in ("terminal", "process", "execute_code"):
+    if name in ("terminal", *_PROCESS, "execute_code"):
         return _runner(name, key, payload)
     return Tool(name, key)
 
@@ -96,11 +97,12 @@ def _file_tool(name: str, key: str, payload: Payload) -> Tool:
         tool = parsing.file_tool(name, key, *envelope_paths(arguments.text("patch")))
     else:
         tool = parsing.file_tool(name, key, arguments.text("path"))
-    relative = any(not os.path.isabs(path) for path in tool.paths)
-    # Without the shell's folder, a relative path could be anywhere in the project.
-    return (
-        tool._replace(effect=Effect.SHELL) if relative and "shell_folder" not in payload else tool
-    )
+    relative = [path for path in tool.paths if not os.path.isabs(path)]
+    if relative and "shell_folder" not in payload:  # It could be anywhere in the project.
+        return tool._replace(effect=Effect.SHELL)
+    # Under `-q` and in the gateway, file tools do not follow the shell.
+    from_root = [os.path.join(payload.text("folder"), path) for path in relative]
+    return tool._replace(paths=(*tool.paths, *from_root)) if payload.text("shell_folder") else tool
 
 
 def _runner(name: str, key: str, payload: Payload) -> Tool:

@@ -20,7 +20,7 @@ class Hermes:
         self.home, self.folder = home, folder
         self.tools, self.hooks, self.commands, self.skills = {}, {}, {}, {}
         self.session, self.platform, self.shell_folder = "s1", "tui", None
-        self._ids = itertools.count(1)
+        self._ids, self.config = itertools.count(1), {}
         for name, module in self.modules().items():
             monkeypatch.setitem(sys.modules, name, module)
         start = home / "plugins/agent-time-machine/__init__.py"
@@ -34,8 +34,12 @@ class Hermes:
         return {
             "hermes_constants": SimpleNamespace(get_hermes_home=lambda: self.home),
             "agent.runtime_cwd": SimpleNamespace(resolve_agent_cwd=lambda: self.folder),
-            "tools.terminal_tool": SimpleNamespace(get_session_cwd=lambda _: self.shell_folder),
+            "hermes_cli.config": SimpleNamespace(read_raw_config=lambda: self.config),
         }
+
+    def dispatch_tool(self, name, args, task_id):
+        assert (name, args["command"]) == ("terminal", "pwd")
+        return json.dumps({"output": str(self.shell_folder or self.folder), "exit_code": 0})
 
     def register_tool(self, name, toolset, schema, handler, emoji=""):
         self.tools[name] = handler
@@ -95,6 +99,12 @@ class Hermes:
 
         return self.call("terminal", work, {"command": command}, **ids)
 
+    def cd(self, name):
+        def work():
+            self.shell_folder = self.folder / name
+
+        return self.call("terminal", work, {"command": f"cd $(echo {name})"})
+
     def tool(self, name, **args):
         handler = self.tools[f"time_machine_{name}"]
         return json.loads(handler(args, task_id="", session_id=self.session, user_task=None))
@@ -108,10 +118,8 @@ class NewerHermes(Hermes):
     threads, and one that raises or takes 30 s blocks the tool."""
 
     def modules(self):
-        return {
-            "hermes_constants": SimpleNamespace(get_hermes_home=lambda: self.home),
-            "agent.runtime_cwd": SimpleNamespace(resolve_agent_cwd=lambda: self.home.parent),
-        }
+        elsewhere = SimpleNamespace(resolve_agent_cwd=lambda: self.home.parent)
+        return super().modules() | {"agent.runtime_cwd": elsewhere}
 
     def session_cwd(self):
         return str(self.folder)

@@ -127,7 +127,7 @@ def test_where_one_process_has_several_folders_a_command_knows_when_it_guesses()
 def test_a_new_server_knows_the_conversations_of_the_one_that_died(
     hermes, live_project, monkeypatch
 ):
-    monkeypatch.setitem(sys.modules, "tui_gateway.server", object())
+    monkeypatch.setenv("HERMES_GATEWAY_SESSION", "1")
     hermes.fire("on_session_reset", session_id="in-another-project")
     hermes.prompt("break it")
     [server] = hermes.servers._running.values()

@@ -17,6 +17,12 @@ import yaml
 
 GENERATOR = Path(__file__).parents[2] / "docs/generate_hermes_plugin.py"
 OWN_VALUES = ("self",)
+# Of the names that Hermes lists as its public plugin API.
+PUBLIC = {
+    "agent.runtime_cwd.resolve_agent_cwd",
+    "hermes_cli.config.read_raw_config",
+    "hermes_constants.get_hermes_home",
+}
 PROBE = """
 import importlib.util, json, subprocess, sys, threading
 class Stub:
@@ -90,14 +96,15 @@ def test_its_files_are_few_small_and_readable(folder):
     assert max(sizes) <= 1_000_000
 
 
-def test_its_code_imports_no_library_and_rebinds_nothing_of_hermes(folder):
+def test_its_code_imports_only_what_hermes_makes_public_and_rebinds_nothing(folder):
     for path in folder.rglob("*.py"):
         imported = set()
         for node in ast.walk(ast.parse(source := path.read_text("utf-8"))):
             if isinstance(node, ast.Import):
                 imported |= {alias.name.partition(".")[0] for alias in node.names}
             elif isinstance(node, ast.ImportFrom) and not node.level:
-                imported.add(node.module.partition(".")[0])
+                names = {f"{node.module}.{alias.name}" for alias in node.names} - PUBLIC
+                imported |= {name.partition(".")[0] for name in names}
             elif isinstance(node, ast.Attribute | ast.Subscript) and type(node.ctx) is not ast.Load:
                 owner = re.match(r"\w+", ast.unparse(node))[0]
                 assert owner in OWN_VALUES, ast.unparse(node)
@@ -105,6 +112,7 @@ def test_its_code_imports_no_library_and_rebinds_nothing_of_hermes(folder):
         from_hermes = {"fastapi"} if path.name == "plugin_api.py" else set()
         assert imported - sys.stdlib_module_names == from_hermes
         assert not re.search("setattr|WebSocket|websocket|StreamingResponse", source)
+        assert not re.search(r"import_module|sys\.modules\[|suppress\(Exception", source)
 
 
 def test_the_pane_stays_inside_the_desktop_sdk(folder):

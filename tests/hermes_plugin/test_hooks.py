@@ -12,6 +12,7 @@ from agent_time_machine.server.actions.history import listing
 from agent_time_machine.server.actions.status import status
 from agent_time_machine.server.recorder import starting
 from tests.hermes_plugin.stand_in import NewerHermes
+from tests.sampling import slow
 from tests.waiting import eventually
 
 
@@ -32,7 +33,7 @@ def runs(project):
 def test_each_call_is_recorded_with_its_prompt_and_real_exit_code(hermes, live_project):
     hermes.prompt([{"type": "text", "text": "tidy up"}, {"type": "image_url", "image_url": {}}])
     hermes.write("cart.py", "broken\n")
-    hermes.shell_folder = live_project.root / "sub"
+    hermes.cd("sub")
     hermes.write("new.py", "new\n")
     hermes.terminal("rm tax.py; exit 3")
     envelope = "*** Begin Patch\n***Move File: new.py -> newer.py\n*** End Patch"
@@ -99,7 +100,10 @@ def test_a_subagents_call_outlasts_its_parents_turn(hermes, live_project, tmp_pa
     assert calls(live_project)[0]["subagent"] == {"id": "child", "name": None}
 
 
-def test_a_failed_test_gets_the_hint_whether_or_not_it_ran_in_the_background(hermes, live_project):
+@pytest.mark.parametrize("process", [slow("process"), "process_manage"])
+def test_a_failed_test_gets_the_hint_whether_or_not_it_ran_in_the_background(
+    hermes, live_project, process
+):
     failed = {"output": "1 failed", "exit_code": 1}
     started = {"session_id": "proc_1", "exit_code": 0}
     hermes.prompt("test it")
@@ -107,7 +111,7 @@ def test_a_failed_test_gets_the_hint_whether_or_not_it_ran_in_the_background(her
     direct = hermes.call("terminal", lambda: failed, {"command": "pytest -q"})
     other = hermes.call("terminal", lambda: failed, {"command": "grep x cart.py"})
     begun = hermes.call("terminal", lambda: started, {"command": "pytest", "background": True})
-    ended = hermes.call("process", lambda: failed, {"action": "wait", "session_id": "proc_1"})
+    ended = hermes.call(process, lambda: failed, {"action": "wait", "session_id": "proc_1"})
 
     assert "time_machine_recover" in direct.pop("time_machine")
     assert "time_machine_recover" in ended.pop("time_machine")
@@ -116,7 +120,7 @@ def test_a_failed_test_gets_the_hint_whether_or_not_it_ran_in_the_background(her
         -2:
     ] == [
         ("terminal", "pytest", None),
-        ("process", "pytest", 1),
+        (process, "pytest", 1),
     ]
 
 
@@ -149,10 +153,14 @@ def test_memories_and_skills_go_to_the_brain_history(hermes, live_project, herme
     assert (pointing, runs(live_project)) == ([([], [str(hermes_home)])] * 2, [])
 
 
+@pytest.mark.parametrize(
+    ("variable", "setting"), [pytest.param("ssh", None, marks=pytest.mark.slow), ("local", "ssh")]
+)
 def test_on_a_remote_backend_the_person_is_told_once_and_no_local_file_is_blamed(
-    hermes, live_project, monkeypatch, capsys
+    hermes, live_project, monkeypatch, capsys, variable, setting
 ):
-    monkeypatch.setenv("TERMINAL_ENV", "ssh")
+    monkeypatch.setenv("TERMINAL_ENV", variable)
+    hermes.config["terminal"] = {"backend": setting}
     hermes.prompt("edit it")
     hermes.write("cart.py", "the person saved the local one meanwhile")
 
@@ -177,6 +185,16 @@ def test_the_person_hears_of_a_subagents_failed_hook_in_their_own_conversation(h
     assert hermes.answer() == "Done."
     hermes.session = "s1"
     assert "is not recording" in hermes.answer()
+
+
+def test_an_error_from_hermes_is_logged_and_told(project, start, caplog, monkeypatch):
+    hermes = start(project)
+    monkeypatch.delattr(sys.modules["agent.runtime_cwd"], "resolve_agent_cwd")
+
+    assert hermes.prompt("go") is None
+
+    assert "tm is not recording: ImportError in pre_llm_call" in hermes.answer()
+    assert "resolve_agent_cwd" in caplog.text
 
 
 @pytest.mark.slow
@@ -261,15 +279,15 @@ def test_no_payload_makes_a_hook_raise_or_block(hermes):
 
 
 @pytest.mark.slow
-def test_newer_hermes_gives_the_folder_and_may_hide_where_the_shell_is(live_project, start):
+def test_newer_hermes_gives_the_folder_and_may_not_say_where_the_shell_is(live_project, start):
     live_project.snapshot({"sub/tax.py": "rate = 1\n"})
     hermes = start(live_project, NewerHermes)
-    hermes.shell_folder = live_project.root / "sub"
+    hermes.dispatch_tool = lambda *_, **__: '{"error": "No such tool."}'
     hermes.prompt("raise the rate")
+    hermes.cd("sub")
 
     hermes.write("tax.py", "rate = 2\n")
 
-    assert "tools.terminal_tool" not in sys.modules
     assert [(paths(one), one["prompt"]) for one in calls(live_project)] == [
         (["sub/tax.py"], "raise the rate")
     ]

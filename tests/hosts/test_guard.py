@@ -60,17 +60,15 @@ def test_only_what_could_be_undone_runs(kind, shop):
     assert (seen["open"], shop.files()) == ([], SHOP)
 
 
-@pytest.mark.parametrize(("mode", "is_refused"), [("chat", False), ("one_shot", True)])
-def test_hermes_asks_unless_it_would_approve_by_itself(shop, tmp_path, mode, is_refused):
+def test_hermes_is_refused_even_where_it_approves_everything(shop, tmp_path):
     hermes_host.install()
     script = [hermes_host.call("terminal", command=f"rm {name}") for name in SHOP]
-    impatient = "approvals:\n  timeout: 2\n"
 
-    with loopback_only(), hermes_host.Hermes(tmp_path / "hermes", impatient) as hermes:
+    with loopback_only(), hermes_host.Hermes(tmp_path / "hermes") as hermes:
         shop.tm("setup", "hermes", "--yes", env=hermes.environment)
         let_wait(hermes.home / "plugins/agent-time-machine/hooks.py", 120)
-        results = getattr(hermes, mode)(shop.root, script)
+        results = hermes.one_shot(shop.root, script)
 
     error = json.loads(results[0])["error"]
-    assert REASON in error and ("can run it themselves" in error) == is_refused
+    assert REASON in error and "can run it themselves" in error
     assert (shop.files(), shop.ctx.workspace.runs.open()) == ({"big.bin": SHOP["big.bin"]}, [])

@@ -25,8 +25,6 @@ class Host(NamedTuple):
     many_folders: bool = False
     # It has used another profile too, whose conversations another server knows.
     many_profiles: bool = False
-    # The caller is the agent that updates memories and skills in the background.
-    reviewing: bool = False
 
     @classmethod
     def of(cls, params: dict[str, Any]) -> Self:
@@ -53,6 +51,8 @@ class Conversation:
     main: str
     # Empty until its first turn.
     folder: str = ""
+    # Where its shell is: "" until that has moved, and None if it is unknown.
+    shell_folder: str | None = ""
     # The command behind each background process.
     jobs: dict[str, str] = field(default_factory=dict)
 
@@ -101,6 +101,7 @@ class Conversations:
         if parent and child:
             above, below = self.open(parent), self.open(child)
             below.main, below.folder = above.main, above.folder
+            below.shell_folder = above.shell_folder
 
     def close(self, session: str) -> None:
         with self._lock:

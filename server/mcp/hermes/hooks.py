@@ -1,6 +1,8 @@
 """One of Hermes' hooks, given what its arguments lack: the conversation and its folder."""
 
 import json
+import os
+import re
 from typing import Any, NamedTuple
 
 from agent_time_machine.server.agents.base.payloads import Payload
@@ -12,6 +14,8 @@ from agent_time_machine.server.mcp.hermes.conversations import (
 )
 
 _SILENT = "tm is not recording: its hook gave no answer. Run `tm doctor` in a terminal."
+# Nothing but its prompt tells the background review from the person.
+_REVIEW_PROMPT = re.compile(r"Review the conversation above.*\n\nYou can only call ", re.DOTALL)
 
 
 class Hook(NamedTuple):
@@ -36,14 +40,18 @@ def follow(conversations: Conversations, params: dict[str, Any]) -> Hook:
         "subagent_id": conversation.id if conversation.is_subagent else "",
         "folder": conversation.folder,
         "job": conversation.jobs.get(arguments.text("session_id")),
+        "shell_folder": conversation.shell_folder,
         "hermes_home": host.home,
         "remote_backend": host.remote_backend,
     }
+    if "pwd" in payload:  # For the calls after this one.
+        folder = payload.text("pwd").strip().rpartition("\n")[2]
+        conversation.shell_folder = folder if os.path.isabs(folder) else None
     return Hook(
         params | {"agent": "hermes", "payload": json.dumps(event)},
         conversation,
         notice=host.remote_notice if name == "pre_llm_call" else "",
-        changes_conversations=name == "pre_llm_call" or bool(starts_job),
+        changes_conversations=name == "pre_llm_call" or bool(starts_job) or "pwd" in payload,
     )
 
 
@@ -56,16 +64,18 @@ def result(hook: Hook, reply: str) -> dict[str, object]:
         "to_model": told.get("to_model", ""),
         "notices": list(filter(None, [hook.notice, told.get("to_person")])),
         "shown_in": hook.conversation.main,
-        **{name: told[name] for name in ("ask", "refusal") if name in told},
+        "refusal": told.get("refusal", ""),
     }
 
 
 def _conversation(known: Conversations, host: Host, payload: Payload) -> Conversation | None:
     """None for a hook that only tells which conversations there are."""
     session, task = payload.text("session_id"), payload.text("task_id")
-    if host.reviewing:
+    if task not in ("", session) and _REVIEW_PROMPT.match(payload.text("user_message")):
         known.add_subagent(session, session + REVIEW)
-        session += REVIEW
+        known.open(session + REVIEW, task)
+    if (found := known.get(task)) and found.id.endswith(REVIEW):
+        session = found.id
     match payload.text("hook"):
         case "on_session_reset":  # The only sign of a TUI conversation before its first turn.
             known.open(session)
