@@ -19,10 +19,12 @@ class _Rule(NamedTuple):
 class IgnoreFile:
     """One .gitignore or exclude file. Nothing is parsed until the first question."""
 
-    __slots__ = ("_data", "_matchers")
+    __slots__ = ("_data", "_folds_case", "_matchers")
 
-    def __init__(self, data: bytes) -> None:
-        self._data = data
+    def __init__(self, data: bytes, folds_case: bool = False) -> None:
+        """With core.ignoreCase, git folds only ASCII, as `bytes.lower` does."""
+        self._data = data.lower() if folds_case else data
+        self._folds_case = folds_case
         self._matchers: list[_Matcher | None] = [None, None]
 
     def match(self, path: bytes, is_dir: bool) -> bool | None:
@@ -34,7 +36,7 @@ class IgnoreFile:
         if matcher is None:
             rules = [rule for rule in _parse(self._data) if is_dir or not rule.folders_only]
             matcher = self._matchers[is_dir] = _Matcher(rules)
-        rank = matcher.rank(path)
+        rank = matcher.rank(path.lower() if self._folds_case else path)
         return None if rank == _NO_MATCH else rank > 0
 
 

@@ -7,9 +7,7 @@ one with nothing to say.
 from __future__ import annotations
 
 import os
-import re
 import stat
-from io import BytesIO
 from typing import Literal
 
 from agent_time_machine.store.git.errors import GitDamaged
@@ -18,8 +16,6 @@ from agent_time_machine.store.git.refs import Format, RefStore
 from agent_time_machine.store.git.refs_model import HEAD
 from agent_time_machine.store.model.timeline import Position
 from agent_time_machine.store.platform.reading import read_or_empty
-
-_MAX_DEPTH = 5  # of included configuration
 
 
 def checkout_kind(folder: bytes) -> Literal["main", "submodule", "worktree"] | None:
@@ -38,41 +34,27 @@ def checkout_kind(folder: bytes) -> Literal["main", "submodule", "worktree"] | N
     return "submodule" if b"modules" in parents else "main"
 
 
-def global_ignore_file(user_home: bytes, config_home: bytes) -> bytes:
-    """The ignore file that git applies to all of a user's repositories. It may not exist."""
-    for config in (user_home + b"/.gitconfig", config_home + b"/git/config"):
-        if (path := _excludes_file(config, user_home)) is not None:
-            return path
-    return config_home + b"/git/ignore"
-
-
 class Repository:
     """The repository of one checkout."""
 
-    def __init__(self, folder: bytes, git_dir: bytes) -> None:
+    def __init__(self, git_dir: bytes) -> None:
         self.git_dir = git_dir
         common = read_or_empty(git_dir + b"/commondir").rstrip(b"\r\n").partition(b"\0")[0]
         self.common_dir = os.path.realpath(os.path.join(git_dir, common)) if common else git_dir
         self.refs = RefStore(git_dir, self.common_dir)
         self.index_file = git_dir + b"/index"
         self._tracked: tuple[int | None, dict[bytes, bytes]] = None, {}
-        own = _excludes_file(self.common_dir + b"/config", None)
-        # The first that has a verdict decides.
-        self.ignore_files: tuple[bytes, ...] = (
-            self.common_dir + b"/info/exclude",
-            *([os.path.join(folder, own)] if own else []),
-        )
 
     @classmethod
     def at(cls, folder: bytes) -> Repository | None:
         """The repository checked out in exactly this folder."""
         git_dir = _git_dir(folder)
-        return None if git_dir is None else cls(folder, git_dir)
+        return None if git_dir is None else cls(git_dir)
 
     @classmethod
     def of_git_dir(cls, git_dir: bytes) -> Repository:
         """One whose checkout is unknown or gone, such as .git/modules/x or .git/worktrees/x."""
-        return cls(git_dir, git_dir)
+        return cls(git_dir)
 
     @property
     def hash_size(self) -> int:
@@ -177,31 +159,3 @@ def _git_dir(folder: bytes) -> bytes | None:
     if not pointer.startswith(b"gitdir: ") or b"\0" in pointer:
         return None
     return os.path.realpath(os.path.join(folder, pointer[8:].rstrip(b"\r\n")))
-
-
-def _excludes_file(config: bytes, user_home: bytes | None, depth: int = 0) -> bytes | None:
-    """core.excludesFile as one configuration file, and those that it includes, leave it."""
-    data = read_or_empty(config)
-    if depth > _MAX_DEPTH or not re.search(rb"(?i)excludesfile|\[include\]", data):
-        return None
-    from dulwich.config import ConfigFile
-
-    try:
-        # dulwich would look for an included file's `~` in the environment.
-        parsed = ConfigFile.from_file(BytesIO(data), file_opener=lambda _: BytesIO())
-    except (ValueError, IndexError):
-        return None
-    found = None
-    for section in parsed.sections():
-        for name, path in parsed.items(section):
-            if b"\0" in path or (path.startswith(b"~") and user_home is None):
-                continue
-            if user_home is not None and path.startswith(b"~/"):
-                path = user_home + path[1:]
-            key = b".".join((*section, name)).lower()
-            if key == b"core.excludesfile":
-                found = path
-            elif key == b"include.path":
-                included = os.path.join(os.path.dirname(config), path)
-                found = _excludes_file(included, user_home, depth + 1) or found
-    return found

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from agent_time_machine.store.git import repository
 from agent_time_machine.store.git.ignore import IgnoreFile
 from agent_time_machine.store.git.repository import Repository
+from agent_time_machine.store.git.settings import Settings
 from agent_time_machine.store.model import file_names, paths
 from agent_time_machine.store.model.entries import Area, Reason
 from agent_time_machine.store.platform import fs, reading
@@ -37,8 +38,9 @@ def is_version_control(name: bytes) -> bool:
 class Checkout:
     """What one git repository tracks. Its index is parsed only once a verdict needs it."""
 
-    def __init__(self, folder: bytes, found: Repository) -> None:
+    def __init__(self, folder: bytes, found: Repository, users: Settings) -> None:
         self.repository = found
+        self.ignoring = users._replace(repository=found).ignoring(folder)
         self.stamp = 0
         self._cut = len(folder.rstrip(b"/")) + 1
         self._tracked: dict[bytes, bytes] | None = None
@@ -100,7 +102,7 @@ class Rules:
         self._key = zlib.crc32(repr(deciding).encode())
         self._key += self.brain is not None
         self._checkouts: dict[bytes, Checkout] = {}
-        self._global = repository.global_ignore_file(self._user_home, os.fsencode(home.config_home))
+        self._git_settings = Settings(self._user_home, os.fsencode(home.config_home), None)
 
     @functools.cached_property
     def fingerprints(self) -> Fingerprints:
@@ -129,15 +131,24 @@ class Rules:
         bare = Scope(self._key, reason=Reason.UNWALKED if self.never_scanned else None)
         top = self.enclosing_checkout()
         if top is None:
-            return self.with_ignore_file(bare, self.root, _read(self._global))
+            return self._in_no_checkout(bare)
         scope, folder = bare, top
         for name in self.root[len(top.rstrip(b"/")) + 1 :].split(b"/") if top != self.root else ():
             scope = self._enter(scope, folder, None)
             folder = folder.rstrip(b"/") + b"/" + name
             if _matches(scope, folder, True):
                 # The workspace is itself ignored, as `repo/tmp` may be. Record it all the same.
-                return self.with_ignore_file(bare, self.root, _read(self._global))
+                return self._in_no_checkout(bare)
         return scope
+
+    def _in_no_checkout(self, scope: Scope) -> Scope:
+        for source in self._users_ignore_files:
+            scope = self.with_ignore_file(scope, self.root, _read(source))
+        return scope
+
+    @functools.cached_property
+    def _users_ignore_files(self) -> tuple[bytes, ...]:
+        return self._git_settings.ignoring(self.root).files
 
     def repository(self) -> Repository | None:
         top = self.enclosing_checkout()
@@ -245,7 +256,7 @@ class Rules:
                 scope = scope._replace(checkout=checkout, key=hash((scope.key, 1)))
             else:
                 scope = scope._replace(checkout=checkout, files=(), key=hash((scope.key, 2)))
-                for source in (self._global, *reversed(checkout.repository.ignore_files)):
+                for source in checkout.ignoring.files:
                     scope = self.with_ignore_file(scope, folder, _read(source))
         if not scope.ignored and (listed is None or b".gitignore" in listed):
             scope = self.with_ignore_file(
@@ -257,9 +268,10 @@ class Rules:
     def with_ignore_file(scope: Scope, folder: bytes, data: bytes) -> Scope:
         if not data:
             return scope
+        folds = scope.checkout is not None and scope.checkout.ignoring.folds_case
         return scope._replace(
-            key=hash((scope.key, zlib.crc32(data), len(data), len(folder))),
-            files=((len(folder.rstrip(b"/")) + 1, _parsed(data)), *scope.files),
+            key=hash((scope.key, zlib.crc32(data), len(data), len(folder), folds)),
+            files=((len(folder.rstrip(b"/")) + 1, _parsed(data, folds)), *scope.files),
         )
 
     def _checkout(self, folder: bytes) -> Checkout | None:
@@ -268,7 +280,7 @@ class Rules:
             return None
         checkout = self._checkouts.get(folder)
         if checkout is None and (found := Repository.at(folder)):
-            checkout = self._checkouts[folder] = Checkout(folder, found)
+            checkout = self._checkouts[folder] = Checkout(folder, found, self._git_settings)
             checkout.refresh()
         return checkout
 

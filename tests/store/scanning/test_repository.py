@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 
-from agent_time_machine.store.git.repository import Repository, checkout_kind, global_ignore_file
+from agent_time_machine.store.git.repository import Repository, checkout_kind
+from agent_time_machine.store.git.settings import Settings
 from agent_time_machine.store.model.timeline import Position
 from tests.store.stock_git import git, run_git
 
@@ -87,13 +88,12 @@ def test_the_position_follows_unborn_loose_packed_and_detached_heads(tmp_path):
     assert repository.position() == Position("", head, (folder / ".git/logs/HEAD").stat().st_size)
 
 
-def test_a_worktree_has_its_own_head_and_index_and_shares_the_excludes(tmp_path, shop):
+def test_a_worktree_has_its_own_head_and_index(tmp_path, shop):
     git(shop, "worktree", "add", "-q", "../linked", "feat/tax")
     linked = Repository.at(bytes(tmp_path / "linked"))
 
     assert linked.position()[:2] == ("feat/tax", git(shop, "rev-parse", "feat/tax").decode()[:40])
     assert linked.tracked() == {b"": b"/cart.py/tax.py/"}
-    assert linked.ignore_files == (bytes(shop / ".git/info/exclude"),)
 
 
 @pytest.mark.parametrize(
@@ -192,6 +192,7 @@ def test_a_damaged_repository_never_raises(shop):
             file.write_bytes(sound[:cut] + rng.randbytes(3) + rng.choice([b"", sound[cut + 3 :]]))
             repository = Repository.at(bytes(shop))
             assert isinstance(repository.tracked(), dict)
+            assert Settings(b"/none", b"/none", repository).ignoring(bytes(shop)).files
             assert isinstance(
                 repository.moved_since(Position("a", "b"), repository.position()), str
             )
@@ -205,29 +206,3 @@ def test_a_head_that_cannot_be_read_is_no_position(shop):
     (shop / ".git/HEAD").unlink()
     os.mkfifo(shop / ".git/HEAD")
     assert Repository.at(bytes(shop)).position()[:2] == ("", "")
-
-
-def test_a_repositorys_own_excludes_file_comes_after_info_exclude(shop):
-    git(shop, "config", "core.excludesFile", "mine")
-
-    assert Repository.at(bytes(shop)).ignore_files == (
-        bytes(shop / ".git/info/exclude"),
-        bytes(shop / "mine"),
-    )
-
-
-def test_the_global_ignore_file_follows_gits_precedence(tmp_path):
-    home, config = bytes(tmp_path), bytes(tmp_path / "config")
-    assert global_ignore_file(home, config) == config + b"/git/ignore"
-
-    (tmp_path / "config/git").mkdir(parents=True)
-    (tmp_path / "config/git/config").write_text("[core]\nexcludesfile = /etc/ignore\n")
-    assert global_ignore_file(home, config) == b"/etc/ignore"
-
-    own = b'\xef\xbb\xbf[Core]\r\n\texcludesFile = "~/my ignore" # mine\r\n'
-    (tmp_path / ".gitconfig").write_bytes(own)
-    assert global_ignore_file(home, config) == home + b"/my ignore"
-
-    (tmp_path / ".gitconfig").write_bytes(own + b"[include]\r\npath = ~/local\r\n")
-    (tmp_path / "local").write_text("[include]\npath = local\n[core]\nexcludesFile = ~/included\n")
-    assert global_ignore_file(home, config) == home + b"/included"
