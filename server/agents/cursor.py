@@ -13,6 +13,7 @@ from agent_time_machine.server.agents.base.scope import (
     Scope,
     Setup,
 )
+from agent_time_machine.store.platform.installed_commands import as_one_command
 
 _HOME = ".cursor"
 _EVENTS = {
@@ -80,7 +81,8 @@ def _tool(payload: Payload) -> Tool:
 
 def setup(scope: Scope) -> Setup:
     folder = scope.folder(_HOME)
-    hook = {"command": scope.hook_command("cursor"), "timeout": TIMEOUT_SECONDS}
+    # It may pass the event as a here-document.
+    hook = {"command": as_one_command(scope.hook_command("cursor")), "timeout": TIMEOUT_SECONDS}
     hooks = JsonHooks(folder / "hooks.json", _EVENTS, hook, grouped=False, required={"version": 1})
     # Cursor may start a server in the user's home.
     server = {"type": "stdio", **scope.server("-C", "${workspaceFolder}")}

@@ -11,6 +11,7 @@ else:
 
 SCRIPT_SUFFIX, SCHEDULE_ADVICE = _native.SCRIPT_SUFFIX, _native.SCHEDULE_ADVICE
 hook_line, quiet_script, daily_line = _native.hook_line, _native.quiet_script, _native.daily_line
+as_one_command = _native.as_one_command
 
 
 def runs_hook(line: str, script_name: str) -> bool:

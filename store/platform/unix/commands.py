@@ -14,6 +14,11 @@ def hook_line(words: Sequence[str]) -> str:
     return f"{shlex.join(words)} 2>/dev/null || echo '{{}}'"
 
 
+def as_one_command(line: str) -> str:
+    """So that a here-document which is put after the line goes to its first program too."""
+    return f"{{ {line}; }}"
+
+
 def quiet_script(comment: str, commands: Iterable[Sequence[str]]) -> str:
     """It runs every command, prints only their errors, and fails if any of them does."""
     lines = "".join(f"{shlex.join(words)} >/dev/null || status=1\n" for words in commands)

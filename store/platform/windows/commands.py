@@ -25,6 +25,11 @@ def hook_line(words: Sequence[str]) -> str:
     return f"{' '.join(map(_word, words))} {_NEVER_FAIL}"
 
 
+def as_one_command(line: str) -> str:
+    """Here an agent pipes its event into the line, which reaches the first program as it is."""
+    return line
+
+
 def quiet_script(comment: str, commands: Iterable[Sequence[str]]) -> str:
     """It runs every command, prints only their errors, and fails if any of them does."""
     lines = "".join(f"    {[*words]!a},\n" for words in commands)

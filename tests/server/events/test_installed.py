@@ -14,7 +14,7 @@ from agent_time_machine.server.agents.base.scope import hook_script
 from agent_time_machine.server.events.hook_status import statuses
 from agent_time_machine.store.upkeep.locks import upkeep_lock
 from tests.project import TM, Project, picture
-from tests.server.events.dialects import DIALECTS, Claude, changed
+from tests.server.events.dialects import DIALECTS, Claude, Cursor, bash, changed
 from tests.store.upkeep.stores import MB, ids, noise, saved, used
 from tests.waiting import eventually, let_wait
 
@@ -65,6 +65,26 @@ def test_the_first_hook_starts_the_recorder_even_from_an_awkward_home(tmp_path, 
         assert shop.files()["a"] == "old"
         assert "a (back)" in claude.prompt("next")["hookSpecificOutput"]["additionalContext"]
         assert warnings(shop) == ""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["cursor"])
+def test_cursor_may_put_its_event_after_the_command_as_a_here_document(project, name):
+    setup.carry_out(setup.plan_setup(project.ctx, [name], project=True, removing=False))
+    let_wait(hook_script(project.home.path), 120)
+    (file,) = project.root.glob(".c*/[hs]*.json")
+    hook = next(iter(json.loads(file.read_text())["hooks"].values()))[0]
+    command = hook.get("hooks", [hook])[0]["command"]
+
+    class Appending(Cursor):
+        def send(self, payload):
+            line = f"{command} <<'EOF'\n{json.dumps(payload)}\nEOF"
+            assert json.loads(bash(line, self.root).stdout) == {}
+
+    cursor = Appending(project)
+    cursor.write("a", "a")
+
+    assert [(changed(each), each["agent"]) for each in cursor.calls()] == [(["a"], "cursor")]
 
 
 def test_with_no_recorder_the_hook_does_the_work_itself(project):
