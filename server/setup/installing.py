@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shutil
 import stat
 import time
@@ -86,7 +87,7 @@ def carry_out(plan: InstallPlan) -> InstallPlan:
         hooked = [str(one.path) for one in files if names_hook(one.after) and not one.problem]
         record = record._replace(python=python(), step=step, hooked=hooked)
         manifest.write(home.path, [*others, record])
-    elif plan.removing and not failed:
+    elif plan.removing and not any(map(_may_hold_ours, failed)):
         for entry in plan.setup.entries:
             if isinstance(entry, PluginFolder) and not entry.path.is_symlink():
                 _remove_leftovers(entry.path)
@@ -98,6 +99,14 @@ def carry_out(plan: InstallPlan) -> InstallPlan:
         if others != known:
             manifest.write(home.path, others)
     return plan._replace(files=files)
+
+
+def _may_hold_ours(change: FileChange) -> bool:
+    """A file that was broken before the setup must not keep the rest from being cleared up."""
+    if change.before is None:
+        return True
+    content = change.before.replace(b"\0", b"")  # It may have been saved as UTF-16 since.
+    return names_hook(content) or re.search(rb"agent.time.machine", content) is not None
 
 
 def _remove_leftovers(plugin: Path) -> None:

@@ -226,6 +226,26 @@ def test_a_hooks_file_that_is_broken_or_not_ours_is_left_alone_and_named(tm, use
     assert picture(user.root)[name] == before[name]
 
 
+def test_a_file_that_was_broken_all_along_does_not_keep_the_rest_installed(tm, user):
+    user.write({".copilot/mcp-config.json": "```json\n{}\n```\n"})
+    before = settings_of(user)
+    tm("setup", "copilot", "--yes", status=1)
+
+    assert "mcp-config.json was left alone" in tm("uninstall", "--yes", status=1).out
+
+    assert settings_of(user) == before
+    tm("uninstall", "--yes")
+
+
+def test_doctor_knows_every_agent(tm, project):
+    project.snapshot()
+    tm("setup", *agents(), "--yes")
+
+    report = tm("doctor", "--json").json
+
+    assert sorted(one["agent"] for one in report["agents"]) == [*agents()] and len(agents()) == 11
+
+
 def test_what_was_added_since_survives_a_removal(tm, user):
     tm("setup", "codex", "--yes")
     hooks = read(user, ".codex/hooks.json")
