@@ -160,12 +160,13 @@ class Contents:
         for one in carried.gone:
             if self._outcome.settled.issuperset(one.patch.ids):
                 self._cancel_reversal(one)
+        unmade = {one.path for one in carried.gone if one.action is Action.DELETE}
         for one in (*clean, *carried.conflicts):
             now, file = self._draft.now(one.path), one.hunks[0].file
             if self._would_leak(one):
                 kept.conflicts.append(_disputed(one, ConflictKind.PRIVATE))
             elif one.action is Action.RENAME and one.oid is None:
-                self._moved_then_deleted(one, kept)
+                self._moved_then_deleted(one, kept, is_own=one.path in unmade)
             elif one.action is Action.RENAME and self._went_with_its_folder(one):
                 kept.clean.append(one._replace(patch=one.patch._replace(conflict=None)))
             elif is_gap(now):
@@ -247,14 +248,14 @@ class Contents:
         movers = (self._snapshot(self.since.steps[leg.at].id) for leg in moves)
         return not all(mover and mover.cause in _NOT_BY_HAND for mover in movers)
 
-    def _moved_then_deleted(self, one: CarriedHunk, kept: Carried) -> None:
+    def _moved_then_deleted(self, one: CarriedHunk, kept: Carried, *, is_own: bool) -> None:
         """After the calls `mv b c` and `rm c`, taking back the move brings back `b`."""
         file = one.hunks[0].file
         legs = [*self.since.history(file.old_path, file.before)]
         is_plain = file.before == file.after and not self._draft.now(file.path)
         deleter = self._snapshot(one.patch.caused_by)
-        if self._undid_earlier_work(one.patch.caused_by):
-            # An undo took back the file's creation, so there is nothing left to move.
+        if is_own or self._undid_earlier_work(one.patch.caused_by):
+            # This undo or an earlier one takes back the file's creation, so nothing is to move.
             self._outcome.settled.update(one.patch.ids)
         elif len(legs) == 1 and is_plain and deleter and deleter.cause in _NOT_BY_HAND:
             kept.clean.append(one._replace(patch=one.patch._replace(conflict=None)))

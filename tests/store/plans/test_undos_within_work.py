@@ -201,3 +201,15 @@ def test_a_file_that_the_turn_made_and_deleted_returns_with_a_persons_edit_as_a_
 
     assert [one["path"] for one in turn.undo(scope="turn")["conflicts"]] == ["new"]
     assert turn.files()["new"] == "one\nmine\n"
+
+
+def test_a_file_that_the_turn_made_and_moved_stays_deleted(turn):
+    start = turn.files()
+    turn.edit({"new": "one\n"})
+    turn.write({"new": "one\nmine\n"})
+    turn.edit({"new": None, "moved": "one\nmine\n"})
+    turn.edit({"moved": None}, session="s2")
+
+    turn.undo(scope="turn", session="s1")
+
+    assert turn.files() == start
