@@ -2,17 +2,19 @@ import gc
 import os
 import shutil
 import signal
+import sys
 
 import pytest
 
 from agent_time_machine.server.agents import agents
 from agent_time_machine.server.runtime import collector
-from tests import shortcuts
+from tests import shortcuts, windows_gaps
 from tests.project import Project
 
 # A shell's `&` ignores Ctrl-C, and the programs that the tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 collector.collect_rarely()
+collect_ignore = ["hosts"] if sys.platform == "win32" else ["windows"]
 
 
 def pytest_collection_finish():
@@ -54,10 +56,18 @@ def scratch_environment(_scratch_folder, monkeypatch):
     leading = ("GIT_", "XDG_", "TM_", *(name.partition("_")[0] + "_" for name in theirs))
     for name in [n for n in os.environ if n.startswith(leading)]:
         monkeypatch.delenv(name)
-    monkeypatch.setenv("HOME", str(scratch))
+    for name in ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"):
+        monkeypatch.setenv(name, str(scratch))
     monkeypatch.setenv("TM_HOME", str(scratch / "tm"))
     monkeypatch.setenv("TM_RECORDER", "false")
     return scratch
+
+
+if sys.platform == "win32":
+
+    @pytest.fixture(autouse=True)
+    def _skip_what_needs_unix(monkeypatch):
+        windows_gaps.skip_on_use(monkeypatch)
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import shutil
 import stat
 import subprocess
 import sys
@@ -18,6 +17,7 @@ from agent_time_machine.server.recorder.client import RecorderClient
 from agent_time_machine.server.runtime.environment import find_home
 from agent_time_machine.store.model.ids import new_id
 from agent_time_machine.store.model.timeline import Call, Effect, Subagent
+from agent_time_machine.store.platform import durable, fs
 from agent_time_machine.store.recording import calls
 from tests.in_process import run_tm
 
@@ -32,14 +32,14 @@ def picture(root):
     for folder, folders, files in os.walk(os.fsencode(root)):
         for name in folders + files:
             path = os.path.join(folder, name)
-            mode = os.lstat(path).st_mode
+            mode = fs.lstat(path).st_mode
             if stat.S_ISLNK(mode):
                 seen = ("link", os.readlink(path))
             elif stat.S_ISREG(mode):
                 seen = ("file", stat.S_IMODE(mode), Path(os.fsdecode(path)).read_bytes())
             else:
                 seen = ("folder" if stat.S_ISDIR(mode) else "special", stat.S_IMODE(mode))
-            found[os.fsdecode(os.path.relpath(path, os.fsencode(root)))] = seen
+            found[os.fsdecode(os.path.relpath(path, os.fsencode(root))).replace(os.sep, "/")] = seen
     return found
 
 
@@ -77,7 +77,7 @@ class Project:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(content if isinstance(content, bytes) else content.encode())
             elif path.is_dir() and not path.is_symlink():
-                shutil.rmtree(path)
+                durable.remove_tree(path)
             else:
                 path.unlink()
 
@@ -155,7 +155,9 @@ class Project:
             if "input" not in options:
                 options["stdin"] = subprocess.DEVNULL
             command, cwd = [*TM, *arguments], cwd or self.root
-            done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, **options)
+            done = subprocess.run(
+                command, cwd=cwd, capture_output=True, encoding="utf-8", **options
+            )
         else:
             done = run_tm(arguments, cwd=cwd or self.root)
             done.stdout, done.stderr = _as_text(done.stdout), _as_text(done.stderr)

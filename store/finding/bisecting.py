@@ -323,7 +323,7 @@ class Bisection:
 
     def _runs_the_original(self) -> bool:
         """Whether the failure's frames are in the workspace's own sources."""
-        inside = f"{self._workspace.root}/"
+        inside = f"{self._workspace.root.as_posix()}/"
         frames = (frame for case in self._trials.done[0].failure.cases for frame in case.frames)
         own = (frame.path.removeprefix(inside) for frame in frames if frame.path.startswith(inside))
         return any(self._scene.files.has(path) and not _INSTALLED.search(path) for path in own)

@@ -1,5 +1,6 @@
 """Running one command on states of the scratch copy, and telling its outcomes apart."""
 
+import os
 import re
 import time
 from collections.abc import Callable, Mapping
@@ -71,7 +72,9 @@ class Trials:
         started = time.monotonic()
         status, output = self._runner(seconds)
         took = time.monotonic() - started
-        failure = failures.parse(output.replace(f"{self.scratch.root}/", "") if status != 0 else "")
+        failure = failures.parse(
+            output.replace(f"{self.scratch.root}{os.sep}", "") if status != 0 else ""
+        )
         self._seen.setdefault(key, len(self.done))
         trial = self._add(Trial(name, "fail", status, took, failure))
         self._tell(trial)

@@ -9,7 +9,7 @@ from agent_time_machine.store.kept.keeping import Unlinked
 from agent_time_machine.store.kept.layout import PoolFolder, size_of, unit_of
 from agent_time_machine.store.kept.locks import locked
 from agent_time_machine.store.model.errors import Busy
-from agent_time_machine.store.platform import durable, linking
+from agent_time_machine.store.platform import durable, fs, linking
 from agent_time_machine.store.platform.reading import read_at
 
 _CHUNK_BYTES = 1 << 20
@@ -106,7 +106,7 @@ class Copier:
             with contextlib.suppress(FileNotFoundError):
                 os.stat(partial)
                 os.makedirs(os.path.dirname(place), 0o700, exist_ok=True)
-                os.replace(partial, place)
+                fs.replace(partial, place)
         self._finished.clear()
         self._locks.close()
 

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 from agent_time_machine.store.git.repository import Repository
 from agent_time_machine.store.kept.pool import Pool, all_pools, pool_key
 from agent_time_machine.store.kept.purging import Versions, versions_of
+from agent_time_machine.store.model.paths import from_folder
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.upkeep import pools
 from agent_time_machine.store.workspace import Workspace
@@ -42,7 +43,7 @@ def _places(workspace: Workspace, path: bytes) -> Iterator[tuple[Pool, bytes]]:
     while folder != (folder := os.path.dirname(folder)):
         repository = Repository.at(folder)
         key = pool_key(repository.common_dir if repository else os.path.join(folder, b".git"))
-        above.setdefault(key, os.path.relpath(whole, folder))
+        above.setdefault(key, from_folder(whole, folder))
     for pool in all_pools(workspace.home):
         if pool.key in above:
             yield pool, above[pool.key]

@@ -10,7 +10,7 @@ from agent_time_machine.store.home.registry import RECORD, STORE
 from agent_time_machine.store.objects import shared_packs
 from agent_time_machine.store.objects.refs import Refs
 from agent_time_machine.store.objects.shared_packs import SharedPacks
-from agent_time_machine.store.platform import durable
+from agent_time_machine.store.platform import durable, open_files
 from agent_time_machine.store.recording import reader_claims
 from agent_time_machine.store.recording.survey import INCOMING
 from agent_time_machine.store.upkeep.inventory import fan_out_folders
@@ -57,9 +57,11 @@ def sweep_shared(home: Home) -> None:
     """Delete the shared packs whose last member is gone."""
     for shared in SharedPacks.all(home.path):
         if not shared.members():
-            with shared.exclusively(LOCK_TIMEOUT_SECONDS):
+            with contextlib.ExitStack() as locks:
+                locks.enter_context(shared.exclusively(LOCK_TIMEOUT_SECONDS))
                 if not shared.members():
-                    shared.path.rename(shared.path.with_name(_ERASED + os.urandom(8).hex()))
+                    doomed = shared.path.with_name(_ERASED + os.urandom(8).hex())
+                    open_files.rename_locked(shared.path, doomed, locks)
     for folder in (home.path / shared_packs.FOLDER).glob(f"{_ERASED}*"):
         durable.remove_tree(folder)
 
@@ -73,10 +75,12 @@ def erase_workspace(workspace: Workspace) -> None:
     """The timeline is gone once its folder is renamed. A sweep deletes what a crash leaves."""
     folder = workspace.folder
     doomed = folder.with_name(_ERASED + folder.name)
-    with writer_lock(workspace):
+    with contextlib.ExitStack() as locks:
+        locks.enter_context(writer_lock(workspace))
         if shared := workspace.objects.find_shared():
             shared.enlist(workspace.id)  # Listed and gone: its objects have yet to be erased.
-        folder.rename(doomed)
+        workspace.close()
+        open_files.rename_locked(folder, doomed, locks)
     durable.sync(folder.parent)
     durable.remove_tree(doomed)
 

@@ -47,7 +47,7 @@ def bare_environment(**variables):
     return {"LANG": "C.UTF-8"} | scratch | {name: str(value) for name, value in variables.items()}
 
 
-def conda(*specs):
+def conda(*specs, platform=None):
     """The prefix of an environment that holds conda-forge packages given as `name=version`."""
     _require_pins(specs, r".+=\d.*")
     micromamba = shutil.which("micromamba", path=_ENVIRONMENT.get("PATH"))
@@ -56,9 +56,10 @@ def conda(*specs):
         if micromamba is None:
             unavailable(f"Installing {' '.join(specs)} needs micromamba on PATH.")
         channel = ["--override-channels", "-c", "conda-forge"]
+        channel += ["--platform", platform] if platform else []
         run_installer([micromamba, "create", "-y", "-q", "-p", folder, *channel, *specs])
 
-    return _once("conda", specs, install)
+    return _once(platform or "conda", specs, install)
 
 
 def node_path():
@@ -92,6 +93,18 @@ def venv(requirements):
         run_installer([folder / "bin" / "python", "-m", "pip", "install", "-q", *requirements])
 
     return _once("venv", [*requirements, sys.version], install)
+
+
+def windows_wheels(requirements, python):
+    """A folder with exactly these `name==version` packages, built for that Python on Windows."""
+    _require_pins(requirements, r".+==\d.*")
+
+    def install(folder):
+        flags = ["-q", "--no-deps", "--no-compile", "--only-binary=:all:", "--target", folder]
+        flags += ["--platform", "win_amd64", "--python-version", python]
+        run_installer([sys.executable, "-m", "pip", "install", *flags, *requirements])
+
+    return _once("windows", [*requirements, python], install)
 
 
 def download(requirement):

@@ -84,7 +84,7 @@ class Files:
         return self._located[spelt, near]
 
     def _locate(self, spelt: str, near: str) -> str | None:
-        spelt = spelt.removeprefix(f"{self._workspace.root}/")
+        spelt = spelt.removeprefix(f"{self._workspace.root.as_posix()}/")
         if installed := _INSTALLED.match(spelt):  # It may be this project, installed.
             tail = spelt[installed.end() :]
             return next((p for p in (tail, f"src/{tail}") if self.has(p)), None)

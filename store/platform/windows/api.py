@@ -18,6 +18,7 @@ _ERRNO_OF_STATUS = {
     0xC00000BA: errno.EISDIR,  # STATUS_FILE_IS_A_DIRECTORY
     0xC0000033: errno.ENOENT,  # STATUS_OBJECT_NAME_INVALID
 }
+_NO_MORE_FILES = 0x80000006
 
 
 class Name(ctypes.Structure):
@@ -84,11 +85,13 @@ def _as_error_code(code: int, *_: object) -> None:
         raise ctypes.WinError(code)
 
 
-def _as_status(status: int, *_: object) -> None:
-    if status < 0:
+def _as_status(status: int, *_: object) -> bool:
+    """False at the end of a listing."""
+    if status < 0 and status & 0xFFFFFFFF != _NO_MORE_FILES:
         error = ctypes.WinError(_LIBRARIES["ntdll"].RtlNtStatusToDosError(status))
         number = _ERRNO_OF_STATUS.get(status & 0xFFFFFFFF, error.errno)
         raise OSError(number, str(error.strerror).rstrip("."))
+    return status >= 0
 
 
 def _bind(
@@ -109,6 +112,9 @@ _CODE: dict[str, Any] = {"result": DWORD, "check": _as_error_code}
 create_file = _bind("ntdll.NtCreateFile", _P, DWORD, _P, _P, _P, *[DWORD] * 4, _P, DWORD, **_NT)
 query_file = _bind("ntdll.NtQueryInformationFile", HANDLE, _P, _P, DWORD, DWORD, **_NT)
 set_file = _bind("ntdll.NtSetInformationFile", HANDLE, _P, _P, DWORD, DWORD, **_NT)
+list_folder = _bind(
+    "ntdll.NtQueryDirectoryFile", HANDLE, *[_P] * 5, DWORD, DWORD, BOOL, _P, BOOL, **_NT
+)
 read_file = _bind("kernel32.ReadFile", HANDLE, _P, DWORD, _P, _P)
 write_file = _bind("kernel32.WriteFile", HANDLE, _P, DWORD, _P, _P)
 lock_file = _bind("kernel32.LockFileEx", HANDLE, DWORD, DWORD, DWORD, DWORD, _P)

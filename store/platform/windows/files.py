@@ -161,8 +161,10 @@ def access(path: AnyPath, mode: int) -> bool:
 
 
 def listdir(folder: bytes | int) -> list[bytes]:
-    path = handles.path_of(folder) if isinstance(folder, int) else handles.absolute(folder)
-    return os.listdir(os.fsencode(path))
+    if isinstance(folder, int):
+        return [*map(os.fsencode, handles.names_in(folder))]
+    with handles.opened(folder, None, handles.READ, handles.FOLDER) as fd:
+        return listdir(fd)
 
 
 def fchmod(fd: int, mode: int) -> None:
@@ -234,7 +236,7 @@ def replace(
 ) -> None:
     def attempt() -> None:
         with contextlib.ExitStack() as stack:
-            folder, name = dst_dir_fd, os.fsdecode(new)
+            folder, name = dst_dir_fd, handles.decoded(new)
             if folder is None:
                 above, name = os.path.split(handles.absolute(new))
                 folder = stack.enter_context(
@@ -295,6 +297,6 @@ def link(
 def _whole(path: AnyPath, folder: int | None) -> str:
     if folder is None:
         return handles.absolute(path)
-    if not names.can_exist(name := os.fsdecode(path)):
+    if not names.can_exist(name := handles.decoded(path)):
         handles.check_new(name)
     return os.path.join(handles.path_of(folder), name)

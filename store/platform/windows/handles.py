@@ -9,6 +9,7 @@ import errno
 import msvcrt
 import os
 import stat
+import struct
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -32,6 +33,7 @@ EXISTING, NEW, EITHER = 1, 2, 3
 FOLDER, NOT_FOLDER, LINK_ITSELF = 0x1, 0x40, 0x200000
 _BLOCKING, _ANY_CASE, _SHARE_ALL = 0x20, 0x40, 0x7
 # Classes of information.
+_NAMES = 12
 _BASICS, _RENAME, _DELETE, _TAG, _DELETE_AS_POSIX, _RENAME_AS_POSIX = 4, 10, 13, 35, 64, 65
 # The bit of a reparse point's tag that says "I stand for another name". Cloud files lack it.
 _IS_LINK = 0x20000000
@@ -42,8 +44,16 @@ _BRIEF_SECONDS = 0.02
 _gave_up_at = -PATIENCE_SECONDS
 
 
+def decoded(path: AnyPath) -> str:
+    """A name from another system may be no text. Then it becomes one that cannot exist."""
+    try:
+        return os.fsdecode(path)
+    except UnicodeDecodeError:
+        return os.fsencode(path).decode("utf-8", "replace") + "?"
+
+
 def absolute(path: AnyPath) -> str:
-    text = os.fsdecode(path)
+    text = decoded(path)
     is_whole = text[1:3] in (":\\", ":/") or text.startswith("\\\\")
     # Not `abspath`, which takes `nul` for the device, and `a.` for `a`.
     return names.extended(text if is_whole else os.path.join(os.getcwd(), text))
@@ -53,13 +63,10 @@ def open_fd(
     path: AnyPath, folder: int | None, rights: int = 0, how: int = EXISTING, options: int = 0
 ) -> int:
     """With a `folder`, `path` is one name in it, or "." for whatever that descriptor has open."""
-    try:
-        name = "\\??" + absolute(path)[3:] if folder is None else os.fsdecode(path)
-    except UnicodeDecodeError:
-        name = "?"
+    name = "\\??" + absolute(path)[3:] if folder is None else decoded(path)
     if folder is not None and how != EXISTING:
         check_new(name)
-    if name == "?" or (folder is not None and not names.can_exist(name)):
+    if folder is not None and not names.can_exist(name):
         raise OSError(errno.ENOENT, os.strerror(errno.ENOENT), path)
     text = b"" if name == "." else name.encode("utf-16-le", "surrogatepass")
     parent = None if folder is None else msvcrt.get_osfhandle(folder)
@@ -98,6 +105,21 @@ def path_of(fd: int) -> str:
     path = ctypes.create_unicode_buffer(1 << 15)
     api.final_path(handle, path, len(path), 0)
     return path.value
+
+
+def names_in(fd: int) -> Iterator[str]:
+    folder, page, from_start = msvcrt.get_osfhandle(fd), ctypes.create_string_buffer(1 << 16), True
+    into = None, None, None, api.Outcome(), page, len(page), _NAMES
+    # The root of an empty drive lacks even "." and "..", and says "no such file".
+    with contextlib.suppress(FileNotFoundError):
+        while api.list_folder(folder, *into, False, None, from_start):
+            records, at, step, from_start = page.raw, 0, 1, False
+            while step:
+                step, length = struct.unpack_from("I4xI", records, at)
+                name = records[at + 12 : at + 12 + length].decode("utf-16-le", "surrogatepass")
+                if name not in (".", ".."):
+                    yield name
+                at += step
 
 
 def basics(fd: int) -> api.Basics:

@@ -1,20 +1,20 @@
 """A program in a real pseudo-terminal, with someone at the keys."""
 
-import fcntl
 import os
-import pty
 import re
 import select
 import struct
 import subprocess
-import termios
 
 _PATIENCE = 60
 
 
 class Terminal:
     def __init__(self, command, *, cwd=None, stdout=None, **environment):
-        self._keys, screen = pty.openpty()
+        self._keys, screen = os.openpty()  # First: on Windows, it skips the test.
+        import fcntl
+        import termios
+
         fcntl.ioctl(screen, termios.TIOCSWINSZ, struct.pack("4H", 40, 100, 0, 0))
         inherited = {name: value for name, value in os.environ.items() if name != "NO_COLOR"}
         self.process = subprocess.Popen(
