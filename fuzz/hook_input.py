@@ -26,13 +26,17 @@ with atheris.instrument_imports(include=["agent_time_machine"]):
 EVENTS = """
     UserPromptSubmit PreToolUse PostToolUse PostToolUseFailure PostToolBatch BeforeTool AfterTool
     BeforeAgent preToolUse postToolUse chat.message tool.execute.before tool.execute.after event
-    message.part.updated prompt execute.before execute.after
+    message.part.updated prompt execute.before execute.after tool_call tool_result
 """
-TOOLS = "Bash Write apply_patch run_shell_command replace Shell bash edit patch mcp__fs__write_file"
+TOOLS = """
+    Bash Write apply_patch run_shell_command replace Shell bash edit patch mcp__fs__write_file
+    Execute run_commands editor
+"""
 FIELDS = """
     session_id conversation_id cwd prompt tool_use_id tool_response tool_output tool_calls error
     workspace_roots command file_path filePath path patchText dir_path workdir stdout llmContent
     exitCode output result metadata exit properties part state status parts text args directory
+    commands transcript_path tool_result text_result_for_llm timestamp agent_id replacements content
 """
 TEXTS = ["", "rm ", "*** Add File: ", "Exit code 3\n", "TOKEN=", "error", "{", "~/", "\ud800", "\0"]
 
@@ -58,6 +62,7 @@ def payload(source):
     call = {"tool": tool, "type": event, "args": arguments, "input": arguments} | fields(source, 2)
     known = {"hook_event_name": event, "hook": event, "tool_name": tool, "tool_input": arguments}
     where = {"workspace_roots": [ROOT], source.PickValueInList(["event", "input"]): call}
+    where |= {"hookName": event, "workspaceRoots": [ROOT], event: call | {"name": tool}}
     return json.dumps(known | where | fields(source, 3)).encode()
 
 

@@ -59,4 +59,4 @@ def home() -> str:
     """Asked at each use, since one process can switch between profiles."""
     from hermes_constants import get_hermes_home
 
-    return os.path.realpath(get_hermes_home())
+    return os.path.realpath(str(get_hermes_home()))

@@ -41,8 +41,6 @@ def test_only_what_could_be_undone_runs(kind, shop):
         yield agent.shell("rm big.bin")
         seen["told"], seen["open"] = model.requests[-1], shop.ctx.workspace.runs.open()
         yield agent.shell("rm small.txt")
-        if kind is Copilot:  # Its refusal is learnt of at the next hook.
-            seen["open"] = shop.ctx.workspace.runs.open()
 
     with loopback_only(), Model() as model:
         agent.prepare(model.url, shop.root)
@@ -51,6 +49,8 @@ def test_only_what_could_be_undone_runs(kind, shop):
         model.follow(script())
         said = agent.run(shop.root, "tidy-up")
         shop_after = shop.files()
+        if kind is Copilot:  # Its refusal is in its transcript, which it writes in its own time.
+            seen["open"] = shop.ctx.workspace.runs.open()
         shop.tm("undo", "--yes")
 
     assert shop_after == {"big.bin": SHOP["big.bin"]}, said
