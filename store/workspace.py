@@ -21,13 +21,14 @@ from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.objects import siblings
 from agent_time_machine.store.objects.database import Database
 from agent_time_machine.store.objects.trees import Trees
-from agent_time_machine.store.platform import mounts
+from agent_time_machine.store.platform import descriptors, mounts
 
 LEDGER = "ledger.db"
 
 
 class Workspace:
     def __init__(self, home: Home, registration: Registration) -> None:
+        descriptors.raise_limit()
         self.home = home
         self.id = registration.id
         self.root = Path(registration.path)

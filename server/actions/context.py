@@ -22,7 +22,8 @@ from agent_time_machine.store.model.messages import Text
 from agent_time_machine.store.model.paths import path_bytes
 from agent_time_machine.store.model.places import Reach
 from agent_time_machine.store.model.progress import Progress
-from agent_time_machine.store.platform.locating import locate, locate_anywhere
+from agent_time_machine.store.platform import spelling
+from agent_time_machine.store.platform.locating import locate, locate_anywhere, relative
 
 if TYPE_CHECKING:
     from agent_time_machine.store.workspace import Workspace
@@ -110,7 +111,7 @@ class Context:
 
     def path(self, typed: str) -> bytes:
         """A typed path, relative to the workspace."""
-        return locate(self.root, self.base, path_bytes(typed))
+        return self._spelt(locate(self.root, self.base, path_bytes(typed)))
 
     def paths(self, typed: Iterable[str], *, anywhere: bool = False) -> list[bytes]:
         """With `anywhere`, one outside the workspace is no error, and begins with `../`."""
@@ -120,7 +121,16 @@ class Context:
                 hint="Name their folders instead.",
             )
         find = locate_anywhere if anywhere else locate
-        return list(dict.fromkeys(find(self.root, self.base, path_bytes(one)) for one in typed))
+        found = (find(self.root, self.base, path_bytes(one)) for one in typed)
+        return list(dict.fromkeys(map(self._spelt, found)))
+
+    def _spelt(self, path: bytes) -> bytes:
+        """As on disk, unless the timeline has a file that was spelt just so before a rename."""
+        root = os.fsencode(self.root)
+        spelt = relative(root, spelling.on_disk(os.path.join(root, path))) or path
+        if spelt == path or not self.recorded:
+            return spelt
+        return path if path in self.workspace.changes.paths_holding(path) else spelt
 
     def ask(self, request: Request[Answer], progress: Progress | None = None) -> Answer:
         """Have the workspace's writer carry out a request."""
@@ -167,7 +177,7 @@ class Context:
 
 def _current_folder() -> Path:
     with contextlib.suppress(FileNotFoundError):
-        return Path.cwd()
+        return Path(os.fsdecode(spelling.on_disk(os.getcwdb())))
     # The current folder was deleted. `tm restore` must still work there, and $PWD still names it.
     remembered = os.environ.get("PWD", "")
     if not os.path.isabs(remembered):
@@ -175,4 +185,4 @@ def _current_folder() -> Path:
             "The current folder no longer exists.",
             hint=Hint.NAME_THE_WORKSPACE(),
         )
-    return Path(os.path.realpath(remembered))
+    return Path(spelling.real_path(remembered))

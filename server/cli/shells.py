@@ -13,26 +13,43 @@ from agent_time_machine.server.cli.invocation import Invocation
 
 COMPLETION_VARIABLE = "_TM_COMPLETE"
 
-_BASH = r"""_tm() {
+# macOS has bash 3.2, which lacks `compopt`. There the script lists files and adds spaces itself.
+_BASH = r"""_tm_offer() {
+    local word=$1 quote="'\\''" space=$_tm_space
+    [[ $word == */ ]] && { compopt -o nospace 2>/dev/null; space=; }
+    # Inside a quote that is still open, only that quote's own rules apply.
+    case ${COMP_WORDS[COMP_CWORD]} in
+        \'*) word=${word//\'/$quote}
+            [[ $word == *\' ]] && word+=\' ;; # Or readline would take it for the closing one.
+        \"*) [[ $word == *[\"\$\`\\!]* ]] && return ;;
+        *) printf -v word %q%s "$word" "$space"
+            [[ $word == '\~/'* && ${COMP_WORDS[COMP_CWORD]} == '~/'* ]] && word=${word:1} ;;
+    esac
+    COMPREPLY+=("$word")
+}
+_tm_offer_files() {
+    local word typed=${COMP_WORDS[COMP_CWORD]#[\'\"]}
+    while IFS= read -r word; do
+        [[ -d ${word/#\~/$HOME} ]] && word+=/
+        _tm_offer "$word"
+    done < <(compgen "$1" -- "${typed//\\/}")
+}
+_tm() {
     local kind word rest
     COMPREPLY=()
     while IFS=$'\t' read -r kind word rest; do
         case $kind in
-            file) compopt -o default ;;
-            dir) compopt -o dirnames ;;
-            plain)
-                [[ $word == */ ]] && compopt -o nospace
-                # Inside a quote that is still open, only that quote's own rules apply.
-                case ${COMP_WORDS[COMP_CWORD]} in
-                    \'*) word=${word//\'/\'\\\'\'} ;;
-                    \"*) [[ $word == *[\"\$\`\\!]* ]] && continue ;;
-                    *) printf -v word %q "$word" ;;
-                esac
-                COMPREPLY+=("$word") ;;
+            file) compopt -o default 2>/dev/null || _tm_offer_files -f ;;
+            dir) compopt -o dirnames 2>/dev/null || _tm_offer_files -d ;;
+            plain) _tm_offer "$word" ;;
         esac
     done < <(_TM_COMPLETE=1 command tm "${COMP_WORDS[@]:1:COMP_CWORD}" 2>/dev/null)
 }
-complete -F _tm tm
+if type compopt &>/dev/null; then
+    _tm_space=; complete -F _tm tm
+else
+    _tm_space=' '; complete -o nospace -F _tm tm
+fi
 """
 
 _ZSH = r"""#compdef tm

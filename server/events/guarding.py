@@ -21,6 +21,7 @@ from agent_time_machine.store.home import vault_key
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.model.entries import Entry, Kind, Reason
 from agent_time_machine.store.model.paths import slashed
+from agent_time_machine.store.platform import spelling
 from agent_time_machine.store.platform.locating import relative
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.recording.unsaved import holds_something, unsaved
@@ -109,7 +110,7 @@ class Guard:
 
     def _judge_place(self, loss: Loss) -> None:
         home, path = self._home, Path(loss.path)
-        key = Path(os.path.realpath(vault_key.key_file(home, home.config().shared)))
+        key = Path(spelling.real_path(vault_key.key_file(home, home.config().shared)))
         reaches_below = loss.how not in _CLEANING
         if reaches_below and home.user_home.is_relative_to(path):
             self._reasons[words.HOME] = None

@@ -11,6 +11,7 @@ from agent_time_machine.store.home.agent_homes import holds_settings
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.model.paths import from_folder, is_inside, slashed
+from agent_time_machine.store.platform import spelling
 from agent_time_machine.store.platform.locating import is_link, relative
 from agent_time_machine.store.platform.system import DEVICE_FOLDERS, TEMPORARY_FOLDERS
 
@@ -18,7 +19,7 @@ _LONGEST_PATH = 4096
 
 
 def real_paths(cwd: str, typed: str) -> list[str]:
-    """Where a path is, and where a write through it lands if it is a link."""
+    """Where a path is, as the disk spells it, and where a write lands if it is a link."""
     if "\0" in typed or "\0" in cwd or len(typed) + len(cwd) > _LONGEST_PATH:
         return []
     path = os.path.join(cwd, typed)
@@ -26,12 +27,12 @@ def real_paths(cwd: str, typed: str) -> list[str]:
         return []
     folder, name = os.path.split(path)
     if name in ("", ".", ".."):
-        return [os.path.realpath(path)]
-    path = os.path.join(os.path.realpath(folder), name)
+        return [spelling.real_path(path)]
+    path = os.fsdecode(spelling.on_disk(os.fsencode(os.path.join(os.path.realpath(folder), name))))
     # Removing or replacing a link to a folder leaves that folder alone.
     if is_link(path) and not os.path.isdir(path):
         return [
-            one for one in (path, os.path.realpath(path)) if not is_inside(one, *DEVICE_FOLDERS)
+            one for one in (path, spelling.real_path(path)) if not is_inside(one, *DEVICE_FOLDERS)
         ]
     return [path]
 
@@ -42,11 +43,11 @@ class Router:
     def __init__(self, home: Home, event: Event, workspace: str = "", agent: str = "") -> None:
         self._home = home
         self._registry = home.registry
-        self._own_home = os.path.realpath(event.agent_home) if event.agent_home else ""
+        self._own_home = spelling.real_path(event.agent_home) if event.agent_home else ""
         self._agent_homes = [*_usual_homes(home), *filter(None, [self._own_home])]
         self._profile = home.profiles.get(agent)
         self._around: dict[str, Path | None] = {}
-        start = Path(os.path.realpath(workspace or event.root))
+        start = Path(spelling.real_path(workspace or event.root))
         root = start if workspace else self._project(str(start)) or start
         # None in the home of an agent that has no brain profile.
         self.root = self._brain(str(root)) if self.in_agent_home(str(root)) else root
@@ -119,7 +120,7 @@ class Router:
 
     def _is_own_home(self, folder: Path, profile: Profile) -> bool:
         """A variable or a link may put it anywhere, but a recorded project stays a project."""
-        usual = os.path.realpath(self._home.user_home / profile.homes[0])
+        usual = spelling.real_path(self._home.user_home / profile.homes[0])
         return str(folder) == (self._own_home or usual) and not self._registry.find(folder)
 
     def _project(self, path: str) -> Path | None:
@@ -157,5 +158,5 @@ def _usual_homes(home: Home) -> Iterator[str]:
         for name in agent.home.split("/"):
             path = path.rstrip(os.sep) + os.sep + name
             if is_link(path):
-                path = os.path.realpath(path)
+                path = spelling.real_path(path)
         yield path

@@ -15,6 +15,7 @@ from agent_time_machine.server.actions.recording import keep_recording
 from agent_time_machine.server.recorder import starting
 from agent_time_machine.store.history.related import related
 from agent_time_machine.store.model.errors import BadInput, TimeMachineError
+from agent_time_machine.store.platform import spelling
 
 logger = logging.getLogger(__name__)
 
@@ -43,7 +44,7 @@ class Workspaces:
         self._family = -_FAMILY_SECONDS, set[Path]()
         self._home = home
         self._directory = directory
-        self._allowed = [folder.resolve() for folder in allowed]
+        self._allowed = [Path(spelling.real_path(folder)) for folder in allowed]
         self._lock = threading.Lock()
         self._opened: Context | None = None
         self._own: Context | None = None
@@ -61,7 +62,7 @@ class Workspaces:
         if "\0" in workspace:
             raise BadInput("`workspace` holds a NUL character.", hint="Name a folder.")
         typed = os.path.expanduser(os.fsdecode(path_bytes(workspace)))
-        folder = Path(os.path.realpath(own.root / typed))
+        folder = Path(spelling.real_path(own.root / typed))
         self._require_permitted(folder)
         other = own.at(folder)
         # The folder may be permitted while the project around it is not.

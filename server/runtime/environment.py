@@ -7,6 +7,7 @@ from agent_time_machine.server.agents import brain_profiles
 from agent_time_machine.server.runtime.upgrading import taking_over
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.platform import spelling
 
 _ON, _OFF = ("", "1", "true", "yes", "on"), ("0", "false", "no", "off")
 
@@ -15,7 +16,7 @@ def real_path(typed: str) -> Path:
     """A path as a person typed it, made absolute, with `~` and links resolved."""
     if not typed or "\0" in typed:
         raise BadInput("A path is empty, or holds a NUL.", hint="Name a file or folder.")
-    return Path(os.path.realpath(os.path.expanduser(typed)))
+    return Path(spelling.real_path(os.path.expanduser(typed)))
 
 
 def home_path(named: str | None = None) -> Path:

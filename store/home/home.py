@@ -16,7 +16,7 @@ from agent_time_machine.store.home.registry import Registration, Registry
 from agent_time_machine.store.model.errors import BadInput, Damaged, NewerFormat, writing_in
 from agent_time_machine.store.model.formats import FORMAT
 from agent_time_machine.store.model.kinds import Hint
-from agent_time_machine.store.platform import durable, mounts
+from agent_time_machine.store.platform import durable, mounts, spelling
 
 _RESERVE, _RESERVE_BYTES = "reserve", 256 << 10
 
@@ -37,8 +37,8 @@ class Home:
 
         `taking_over` keeps an earlier release's processes away while the format changes.
         """
-        self.path = Path(os.path.realpath(path))
-        self.user_home = Path(os.path.realpath(user_home))
+        self.path = Path(spelling.real_path(path))
+        self.user_home = Path(spelling.real_path(user_home))
         self.config_home = config_home or self.user_home / ".config"
         self.config_file = self.path / "config.toml"
         self._config: tuple[bytes | None, settings.Config] | None = None

@@ -11,6 +11,7 @@ from agent_time_machine.store.home.agent_homes import AgentHomes
 from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.platform import durable, mounts
 from agent_time_machine.store.platform.locking import file_lock
+from agent_time_machine.store.platform.spelling import on_disk
 from agent_time_machine.store.platform.stamps import born_ns, changed_ns, inode_of
 
 # In a workspace's folder.
@@ -73,6 +74,11 @@ class Registry:
         if not inode or (here is not None and here.inode == inode):
             return here
         for moved in known:
+            # Where case is ignored, `Shop` is still there after it was renamed to `shop`.
+            if moved.inode == inode and (spelt := on_disk(bytes(root))) == on_disk(
+                os.fsencode(moved.path)
+            ):
+                return moved._replace(path=os.fsdecode(spelt))
             arrived = moved.inode == inode and inode_of(moved.path) != inode
             if arrived and moved.born_ns and moved.born_ns == born_ns(root):
                 return moved._replace(path=str(root), mount="")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agent_time_machine.store.model.errors import BadInput, BadSettings
-from agent_time_machine.store.platform import durable, mounts
+from agent_time_machine.store.platform import durable, mounts, spelling
 
 MB = 1024 * 1024
 _HOME_ONLY = ("quota_mb", "recorder", "vault_recipients", "vault_key")
@@ -133,7 +133,7 @@ def _editing(path: Path) -> Iterator[Any]:
 
 def _root_named(name: str, user_home: Path) -> str | None:
     root = f"{user_home}{name[1:]}" if name.startswith("~/") else name
-    return os.path.realpath(root) if os.path.isabs(root) else None
+    return spelling.real_path(root) if os.path.isabs(root) else None
 
 
 def _read(path: Path) -> str:

@@ -68,6 +68,7 @@ class Connection:
             self._sql = self._connect()
             self._inode = path.stat().st_ino
             self._sql.execute("PRAGMA foreign_keys = ON")
+            self._sql.execute("PRAGMA fullfsync = ON")  # Only macOS has it, and needs it.
             # The log is soon written over in place, which syncs faster than growing it.
             self._sql.execute("PRAGMA wal_autocheckpoint = 200")
             self._sql.execute("PRAGMA journal_size_limit = 1048576")

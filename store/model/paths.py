@@ -58,6 +58,15 @@ def from_folder(path: AnyStr, folder: AnyStr) -> AnyStr:
         return slashed(path)
 
 
+def folded(path: bytes) -> bytes:
+    """The same for all spellings that a volume may take for one: any case, any Unicode form."""
+    if path.isascii():
+        return path.lower()
+    from unicodedata import normalize
+
+    return encode_path(normalize("NFD", normalize("NFD", decode_path(path)).casefold()))
+
+
 def path_text(path: bytes) -> str:
     r"""Spell a path in valid Unicode. Other bytes become \xNN; `path_bytes` is the way back."""
     if b"\\" in path:

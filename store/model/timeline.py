@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from agent_time_machine.store.model.git_changes import GitChange
+from agent_time_machine.store.model.paths import folded
 
 
 class Cause(StrEnum):
@@ -110,9 +111,16 @@ class Call(NamedTuple):
     shell: Shell = Shell.SH
 
     def ended_as(self, told: Call) -> Call:
-        """With the outcome of `told`, which is this call as its after-event gave it."""
+        """With the outcome of `told`, which is this call as its after-event gave it.
+
+        Where case is ignored, a path may be spelt otherwise by now, as after `mv readme README`.
+        """
+        named = self.named
+        if told.named != named:
+            meant = set(map(folded, named))
+            named += tuple(one for one in sorted({*told.named} - {*named}) if folded(one) in meant)
         return self._replace(
-            exit_status=told.exit_status, verdict=told.verdict, is_check=told.is_check
+            exit_status=told.exit_status, verdict=told.verdict, is_check=told.is_check, named=named
         )
 
 

@@ -55,6 +55,14 @@ class Wanted:
             for name in node.below:
                 yield from self.paths_in(paths.join(path, name))
 
+    def with_alias(self, name: bytes, alias: bytes) -> Wanted:
+        """A copy that also wants of `alias` whatever this wants of `name`."""
+        both, copy = Wanted(), Wanted(self.flags)
+        for one in (name, alias):
+            both.merge(self.below.get(one) or Wanted())
+        copy.below = self.below | {alias: both}
+        return copy
+
     def merge(self, other: Wanted) -> None:
         self.flags |= other.flags
         for name, node in other.below.items():

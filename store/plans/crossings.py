@@ -19,6 +19,7 @@ from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.objects.database import EMPTY_BLOB
 from agent_time_machine.store.objects.trees import unlisted
 from agent_time_machine.store.plans.partial import limited
+from agent_time_machine.store.platform import spelling
 from agent_time_machine.store.privacy.recorded_commands import targets_of
 from agent_time_machine.store.shell import cues
 from agent_time_machine.store.workspace import Workspace
@@ -95,7 +96,7 @@ def _event(snapshot: Snapshot) -> str:
 def _spelt(workspace: Workspace, absolute: str) -> bytes:
     folder, name = os.path.split(absolute)
     return os.fsencode(
-        from_folder(os.path.join(os.path.realpath(folder), name), str(workspace.root))
+        from_folder(os.path.join(spelling.real_path(folder), name), str(workspace.root))
     )
 
 

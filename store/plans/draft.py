@@ -28,7 +28,7 @@ from agent_time_machine.store.model.plans import Plan, Status, Step, StepNote, o
 from agent_time_machine.store.model.progress import Progress
 from agent_time_machine.store.objects.trees import unlisted
 from agent_time_machine.store.plans import databases
-from agent_time_machine.store.platform import fs, system
+from agent_time_machine.store.platform import fs, spelling, system
 from agent_time_machine.store.recording.capture import CaptureRequest, capture
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.scanning.rules import is_version_control
@@ -151,6 +151,8 @@ class Draft:
         for path, want in wants:
             if path in self._steps and want.entry is not None:
                 self._make_way(path, want, replace_parents or self.forces(path))
+        if not self._copy:
+            self._refuse_taken_names()
         for path in [path for path in [*self._steps] if path and not self._can_write(path)]:
             self._refuse(path, Conflict.READ_ONLY_FOLDER())
         outermost = [path for path in kept if path not in self.conflicts and path]
@@ -217,6 +219,24 @@ class Draft:
                 del self._steps[parent]
             else:
                 self._steps[parent] = Step(parent, now, folder)
+
+    def _refuse_taken_names(self) -> None:
+        """Where case is ignored, `README` cannot come back while a later `readme` stays."""
+        new: dict[bytes, list[bytes]] = {}
+        for path, step in self._steps.items():
+            if path and step.expected is None:
+                folder, name = paths.split(path)
+                new.setdefault(folder, []).append(name)
+        for folder, names in new.items():
+            absolute = self.tracker.rules.absolute(folder)
+            for name, spelt in spelling.respelt(
+                absolute, names if self.now(folder) else []
+            ).items():
+                path, other = paths.join(folder, name), paths.join(folder, spelt)
+                if other not in self._steps or self._steps[other].wanted is not None:
+                    why = f"on this disk it is the same name as {path_text(other)}; rename that"
+                    for below in [one for one in self._steps if paths.within(one, [path])]:
+                        self._refuse(below, Conflict.CANNOT_WRITE(why))
 
     def _can_write(self, path: bytes) -> bool:
         parent, step = paths.split(path)[0], self._steps[path]

@@ -15,6 +15,8 @@ _FIRST_READ = 32 << 10
 _FEW_FILES = 8
 # About what a disk writes in the time of one fsync.
 _KB_IN_ONE_WAIT = 300
+# What a file system says that has no drive of its own, as one on the network.
+_CANNOT_FLUSH = (errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL, errno.ENOTTY, errno.ENODEV)
 
 
 def create(path: str | bytes | Path) -> int:
@@ -61,42 +63,62 @@ def start_writing(fd: int, offset: int, length: int) -> None:
 
 def sync_file(fd: int) -> None:
     fs.fsync(fd)
+    _flush_drive(fd)
+
+
+def _flush_drive(fd: int) -> None:
+    """On macOS, fsync leaves data in the drive's cache. This empties that, for all of its files."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        try:
+            fcntl.fcntl(fd, fcntl.F_FULLFSYNC)
+        except OSError as error:
+            if error.errno not in _CANNOT_FLUSH:
+                raise
 
 
 def sync(path: str | Path) -> None:
     """Flush a file, or the names in a folder."""
     fd = fs.open(path, os.O_RDONLY)
     try:
-        fs.fsync(fd)
+        sync_file(fd)
     finally:
         os.close(fd)
 
 
 def sync_all(paths: Sequence[str]) -> None:
     """Flush those of these files and folders that still exist."""
-    flushed = set()
     together = _is_cheaper_together(len(paths))
-    for path in paths:
-        try:
-            if together and os.stat(path).st_dev in flushed:
+    # For each disk, a descriptor that stays open to the end.
+    disks: dict[int, int] = {}
+    try:
+        for path in paths:
+            try:
+                if together and os.stat(path).st_dev in disks:
+                    continue
+                fd = fs.open(path, os.O_RDONLY)
+            except (FileNotFoundError, NotADirectoryError, PermissionError):
                 continue
-            fd = fs.open(path, os.O_RDONLY)
-        except (FileNotFoundError, NotADirectoryError, PermissionError):
-            continue
-        try:
-            flushed.add(os.fstat(fd).st_dev)
-            _sync_file_system(fd) if together else fs.fsync(fd)
-        finally:
+            try:
+                disks.setdefault(os.fstat(fd).st_dev, fd)
+                _sync_file_system(fd) if together else fs.fsync(fd)
+            finally:
+                if fd not in disks.values():
+                    os.close(fd)
+        for fd in disks.values():
+            _flush_drive(fd)
+    finally:
+        for fd in disks.values():
             os.close(fd)
 
 
 def sync_open(fds: Sequence[int]) -> None:
-    if _is_cheaper_together(len(fds)):
-        for fd in {os.fstat(fd).st_dev: fd for fd in fds}.values():
-            _sync_file_system(fd)
-    else:
-        for fd in fds:
-            fs.fsync(fd)
+    together = _is_cheaper_together(len(fds))
+    for fd in () if together else fds:
+        fs.fsync(fd)
+    for fd in {os.fstat(fd).st_dev: fd for fd in fds}.values():
+        _sync_file_system(fd) if together else _flush_drive(fd)
 
 
 def _is_cheaper_together(count: int) -> bool:
@@ -134,7 +156,7 @@ def replace(
         try:
             write_all(fd, data)
             if synced:
-                fs.fsync(fd)
+                sync_file(fd)
         finally:
             os.close(fd)
         fs.replace(temporary, path)
@@ -169,7 +191,7 @@ def append(path: str | Path, data: bytes) -> None:
     fd = fs.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
     try:
         write_all(fd, data)
-        fs.fsync(fd)
+        sync_file(fd)
     finally:
         os.close(fd)
 

@@ -8,7 +8,7 @@ from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.paths import path_text
-from agent_time_machine.store.platform import fs
+from agent_time_machine.store.platform import fs, spelling
 
 _LONGEST = 4096
 
@@ -49,7 +49,7 @@ def locate_anywhere(root: Path, base: Path, typed: bytes) -> bytes:
     if _by_another_name(top, absolute) is not None:
         return locate(root, base, typed)
     folder, name = os.path.split(absolute)
-    return paths.from_folder(os.path.join(os.path.realpath(folder), name), top)
+    return paths.from_folder(os.path.join(spelling.real_path(folder), name), top)
 
 
 def relative(root: bytes, absolute: bytes) -> bytes | None:
@@ -72,6 +72,6 @@ def is_link(path: str | bytes | Path) -> bool:
 def _by_another_name(root: bytes, absolute: bytes) -> bytes | None:
     """The workspace itself may be reached through a link, as /tmp is on macOS."""
     for folder in reversed([absolute, *paths.parents(paths.slashed(absolute))]):
-        if os.path.isabs(folder) and os.path.realpath(folder) == root:
+        if os.path.isabs(folder) and spelling.real_path(folder) == root:
             return relative(folder, absolute)
     return None

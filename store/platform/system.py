@@ -11,6 +11,7 @@ FOLDS_CASE = sys.platform in ("darwin", "win32")
 HAS_MODES = sys.platform != "win32"
 # Whether a file that is open or mapped can be deleted, and the folder around it renamed.
 MOVES_OPEN_FILES = sys.platform != "win32"
+_MACOS_CERTIFICATES = "/etc/ssl/cert.pem"
 
 if sys.platform == "win32":
     from agent_time_machine.store.platform.windows.names import can_hold as can_hold
@@ -88,6 +89,15 @@ def is_terminal(stream: IO[str]) -> bool:
 
         return stream.isatty() and not console.is_other_device(stream)
     return stream.isatty()
+
+
+def spare_certificates() -> str | None:
+    """The system's CA bundle, if Python has none: python.org's build for macOS starts without."""
+    import ssl
+
+    own = ssl.get_default_verify_paths()
+    is_lacking = not (own.cafile or own.capath) and os.path.isfile(_MACOS_CERTIFICATES)
+    return _MACOS_CERTIFICATES if is_lacking else None
 
 
 def has_browser() -> bool:

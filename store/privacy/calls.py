@@ -9,7 +9,7 @@ from agent_time_machine.store.ledger.queries import SnapshotQuery
 from agent_time_machine.store.model.entries import ROUTINE_GAPS, is_ignored
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.timeline import Call, Run, Snapshot
-from agent_time_machine.store.platform import reading
+from agent_time_machine.store.platform import reading, spelling
 from agent_time_machine.store.platform.locating import relative
 from agent_time_machine.store.privacy.recorded_commands import targets_of
 from agent_time_machine.store.privacy.rule import Privacy
@@ -90,7 +90,7 @@ def _is_private_elsewhere(privacy: Privacy, call: Call) -> bool:
 
 
 def _is_private_on_disk(privacy: Privacy, absolute: str) -> bool:
-    workspace, file = privacy.workspace, os.fsencode(os.path.realpath(absolute))
+    workspace, file = privacy.workspace, os.fsencode(spelling.real_path(absolute))
     path = relative(bytes(workspace.root), file)
     if path is not None and os.path.isdir(file):  # As in `grep -r`.
         latest = workspace.snapshots.latest()

@@ -4,6 +4,7 @@ import os
 
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.file_names import is_template, names_credential
+from agent_time_machine.store.platform import spelling
 from agent_time_machine.store.platform.locating import relative
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.shell.credentials import holds_credential
@@ -17,7 +18,7 @@ def learn_from_command(tracker: Tracker, targets: Targets) -> None:
     a new file that it made of one may look nothing like it, as after `base64 .env > x` or
     `tar czf site.tgz .`.
     """
-    files = [os.fsencode(os.path.realpath(one)) for one in targets.reads if names_credential(one)]
+    files = [os.fsencode(spelling.real_path(one)) for one in targets.reads if names_credential(one)]
     for source, destination in targets.copies:
         made = os.fsencode(destination)
         if os.path.isfile(made) and _is_new(tracker, made) and holds_credential(source):

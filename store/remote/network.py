@@ -15,6 +15,7 @@ from dulwich.object_store import ObjectStoreGraphWalker
 
 from agent_time_machine.store.model.errors import RemoteFailed, TimeMachineError, writing_in
 from agent_time_machine.store.model.kinds import Hint
+from agent_time_machine.store.platform.system import spare_certificates
 from agent_time_machine.store.remote.packs import (
     FetchedObjects,
     OutgoingObject,
@@ -108,6 +109,8 @@ class NetworkRemote(Remote):
                 if self.address.startswith("https://")
                 else urllib3.PoolManager(timeout=timeout, headers={"User-Agent": "git/tm"})
             )
+            if self.address.startswith("https://") and (bundle := spare_certificates()):
+                pool.connection_pool_kw["ca_certs"] = bundle
             options["pool_manager"] = pool
             if self.token:  # dulwich and urllib3 both keep it from any other origin.
                 options |= {"username": self._user, "password": self.token}

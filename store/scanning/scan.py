@@ -19,7 +19,7 @@ from agent_time_machine.store.model.wanted import ABOVE_NAMED, DEEP, NAMED, RERE
 from agent_time_machine.store.objects.batch import Batch
 from agent_time_machine.store.objects.layout import Children
 from agent_time_machine.store.objects.trees import Trees, unlisted
-from agent_time_machine.store.platform import fs
+from agent_time_machine.store.platform import fs, spelling
 from agent_time_machine.store.platform.folders import OpenFolder
 from agent_time_machine.store.platform.stamps import FOLDER, is_fresh, stamp_of, stamps_of
 from agent_time_machine.store.scanning import index, sqlite_files
@@ -201,6 +201,13 @@ class Scan:
             else:
                 names = sorted(wanted.below)
             statuses = folder.statuses(names)
+            if not listing and (respelt := spelling.respelt(rules.absolute(path), [*statuses])):
+                # Such a name is no file of its own, and what was asked of it is asked of the other.
+                for name, spelt in respelt.items():
+                    statuses[spelt] = statuses.pop(name)
+                    wanted = wanted.with_alias(name, spelt)
+                statuses, names = dict(sorted(statuses.items())), sorted({*names, *statuses})
+                chosen = chosen and {*chosen, *statuses}
         except (FileNotFoundError, NotADirectoryError):
             self._index.drop(path)
             self.left.add(path, DEEP)
@@ -224,7 +231,7 @@ class Scan:
         if listing:
             same_names = not (wanted.below or inherited & NAMED) and known.lists(statuses, stamps)
         else:  # On the way to a change further down.
-            same_names = chosen is None and known.has_folders(names, stamps)
+            same_names = chosen is None and not respelt and known.has_folders(names, stamps)
         if (
             same_names
             and current

@@ -1,4 +1,4 @@
-"""Who has a file locked, by `flock` and `fcntl`, or open, by /proc."""
+"""Who has a file locked, by `flock` and `fcntl`, or open, by /proc or macOS's libproc."""
 
 import contextlib
 import fcntl
@@ -9,6 +9,11 @@ import sys
 from agent_time_machine.store.platform.reading import opened
 
 assert sys.platform != "win32"
+
+_LIBPROC = "/usr/lib/libproc.dylib"
+# From libproc.h. Spotlight and the Finder open a file only to hear of its changes.
+_PROC_ALL_PIDS, _EXCLUDE_EVTONLY = 1, 2
+_MOST_HOLDERS = 64
 
 
 def is_locked(path: bytes) -> bool:
@@ -36,7 +41,9 @@ def is_range_locked(path: bytes) -> bool:
 
 
 def is_open(path: bytes) -> bool:
-    """By another process, on Linux. One that holds a deleted file of this name does not count."""
+    """By another process. One that holds a deleted file of this name does not count."""
+    if sys.platform == "darwin":
+        return any(pid not in (0, os.getpid()) for pid in _holders_by_libproc(path))
     try:
         others = [pid for pid in os.listdir(b"/proc") if pid.isdigit() and int(pid) != os.getpid()]
     except OSError:
@@ -48,3 +55,15 @@ def is_open(path: bytes) -> bool:
                     if os.readlink(b"/proc/%s/fd/%s" % (pid, fd)) == path:
                         return True
     return False
+
+
+def _holders_by_libproc(path: bytes) -> list[int]:
+    import ctypes
+
+    pids = (ctypes.c_int * _MOST_HOLDERS)()
+    try:
+        find = ctypes.CDLL(_LIBPROC).proc_listpidspath
+    except (OSError, AttributeError):
+        return []
+    size = find(_PROC_ALL_PIDS, 0, path, _EXCLUDE_EVTONLY, pids, ctypes.sizeof(pids))
+    return list(pids[: max(size, 0) // ctypes.sizeof(ctypes.c_int)])

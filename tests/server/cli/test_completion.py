@@ -40,12 +40,14 @@ def test_a_tab_in_an_unrecorded_folder_is_silent_and_records_nothing(project, of
 
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
-def test_bash_completes_a_name_full_of_shell_syntax_as_text(project, tm_on_path):
+@pytest.mark.parametrize("first", ["", "enable -n compopt; "], ids=["today's", "as on macOS"])
+def test_bash_completes_a_name_full_of_shell_syntax_as_text(project, tm_on_path, first):
     project.snapshot({"odd $(touch ran) 'name'": "its content\n"})
 
     with Terminal(["bash", "--norc", "--noprofile"], cwd=project.root, PS1="ready> ") as bash:
-        bash.answer("ready> ", 'eval "$(tm completion bash)"\n')
-        bash.answer("ready> ", "tm show last od\t\n")
+        bash.answer("ready> ", first + 'eval "$(tm completion bash)"\n')
+        bash.answer("ready> ", "tm -C ../pro\t sho\tlast 'od\t\n")
+        bash.answer("its content", "tm show last od\t\n")
         bash.answer("its content", "exit\n")
 
     assert not (project.root / "ran").exists()

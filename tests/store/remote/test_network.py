@@ -12,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from agent_time_machine.store.model.errors import Damaged, RemoteFailed
+from agent_time_machine.store.platform import system
 from agent_time_machine.store.remote.network import NetworkRemote
 from agent_time_machine.store.remote.packs import ReceivedPack
 
@@ -72,6 +73,12 @@ def test_the_token_goes_only_to_a_server_whose_certificate_is_trusted(tmp_path, 
             remote.branches()
         assert heard == []
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert"))
+        with pytest.raises(RemoteFailed, match="no repository"):
+            remote.branches()
+        # As in python.org's build for macOS, which has no bundle of its own.
+        for name in ("SSL_CERT_FILE", "SSL_CERT_DIR"):
+            monkeypatch.setenv(name, str(tmp_path / "missing"))
+        monkeypatch.setattr(system, "_MACOS_CERTIFICATES", str(tmp_path / "cert"))
         with pytest.raises(RemoteFailed, match="no repository"):
             remote.branches()
 
