@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from agent_time_machine.store.changes.blobs import Oid
+from agent_time_machine.store.changes.blobs import Blobs, Oid
 from agent_time_machine.store.changes.checks import breaks_syntax, orphaning, stale_names
 from agent_time_machine.store.changes.crossing import Crossing
 from agent_time_machine.store.changes.deltas import Action, Delta, Hunk
 from agent_time_machine.store.changes.lineage import Lineage
 from agent_time_machine.store.changes.patches import BY_PLACE, ConflictKind, Patch, apply
+from agent_time_machine.store.changes.tying import whole_moves
 
 
 class CarriedHunk(NamedTuple):
@@ -67,12 +68,21 @@ def carry(delta: Delta, lineage: Lineage) -> Carried:
     for (path, oid), patches in sorted(today.items(), key=lambda item: item[0][0]):
         data, line, done = blobs.data(oid), 1, 0
         for patch in _checked((path, oid, sorted(patches, key=BY_PLACE)), lineage):
+            if _is_moved_on(patch, delta, blobs):
+                patch = patch._replace(conflict=ConflictKind.MOVED, caused_by=patch.moved_by)
             line, done = line + data.count(b"\n", done, patch.start), patch.start
             own = tuple(hunks[id] for id in patch.ids if id in hunks)
             one = CarriedHunk(own, path, oid, line, data[patch.start : patch.end], patch)
             unfinished = carried.conflicts if patch.conflict else carried.clean
             (carried.gone if patch.is_gone else unfinished).append(one)
     return carried
+
+
+def _is_moved_on(patch: Patch, delta: Delta, blobs: Blobs) -> bool:
+    """The work moved these lines, and later work moved them again. That one has the last word."""
+    if patch.moved_by is None or patch.conflict or patch.is_gone:
+        return False
+    return len(whole_moves({*patch.ids}, delta.hunks, blobs)) > len(patch.ids)
 
 
 def _follow(track: _Track, lineage: Lineage) -> Iterator[_Track]:

@@ -262,8 +262,11 @@ class Crossing:
         ):
             return change, patch._replace(conflict=ConflictKind.RENAMED)
         named = patch._replace(wanted=wanted)
-        if is_moved and self._may_be_look_alike(patch):
-            return change, named._replace(conflict=ConflictKind.MOVED)
+        if is_moved and self._has_moved_alone(patch):
+            if self._may_be_look_alike(patch):
+                return change, named._replace(conflict=ConflictKind.MOVED)
+            is_restore = self._lineage.steps[self._leg.at].clues.is_restore()
+            named = named._replace(moved_by=None if is_restore else self._step)
         if not is_moved and self._is_entangled(patch):
             return change, named._replace(conflict=ConflictKind.EDITED)
         if not is_moved and not self._is_disturbed(patch):
@@ -280,17 +283,20 @@ class Crossing:
         kind = ConflictKind.MOVED if is_moved else ConflictKind.EDITED
         return change, named._replace(conflict=kind)
 
+    def _has_moved_alone(self, patch: Patch) -> bool:
+        target, lines = self._placing.moved_to(patch), self._placing.lines(patch)
+        matches = self._found.matches.items()
+        return all(at in lines for at, m in matches if m.is_moved and m.target == target)
+
     def _may_be_look_alike(self, patch: Patch) -> bool:
-        """Another step wrote its lines elsewhere, with no heading and none of their neighbours.
+        """Another step wrote its lines elsewhere, and they have no heading to be known by.
 
         Two calls may well add the same check to two functions.
         """
-        target, lines = self._placing.moved_to(patch), self._placing.lines(patch)
+        target = self._placing.moved_to(patch)
         if target is None or self.targets[target] == self._leg.until or declared(patch.base):
             return False
-        is_prose = self._placing.old.syntax is Syntax.PROSE
-        moved = (at for at, match in self._found.matches.items() if match.target == target)
-        return all(at in lines for at in moved) and not (is_prose and b"# " in patch.base)
+        return not (self._placing.old.syntax is Syntax.PROSE and b"# " in patch.base)
 
     def _lacks_where_moved(self, word: bytes, target: FileChange) -> bool:
         """The word is imported or defined here, and the block took along all else that it needs."""

@@ -37,6 +37,8 @@ class Patch(NamedTuple):
     is_gone: bool = False
     # It took more than counting lines to place it.
     is_adapted: bool = False
+    # The step that took its lines elsewhere, without their neighbours.
+    moved_by: str | None = None
 
     def applied_by(self, step: str | None) -> Patch:
         return self._replace(

@@ -327,3 +327,12 @@ def test_code_that_moved_to_another_language_is_not_taken_as_gone():
     cause = story.step({"a.html": "<script>\n</script>\n", "a.js": code})
 
     assert story.conflicts(call) == [("moved", "a.html", 2, cause)]
+
+
+def test_a_function_that_was_moved_twice_keeps_its_last_place():
+    story = Story({"a.py": module(TAX, SHIP), "b.py": "import os\n", "c.py": "import re\n"})
+    call = story.step({"a.py": TAX, "b.py": "import os\n" + SHIP})
+    cause = story.step({"b.py": "import os\n", "c.py": "import re\n" + SHIP})
+
+    assert story.conflicts(call) == [("moved", "c.py", 2, cause)]
+    assert story.without(call) == story.files
