@@ -3,16 +3,15 @@
 import os
 
 from agent_time_machine.store.home.home import Home
-from agent_time_machine.store.model import paths
 from agent_time_machine.store.platform import locating
-from agent_time_machine.store.scanning.rules import is_version_control
+from agent_time_machine.store.scanning.rules import in_version_control
 
 
 def problem_with_destination(home: Home, destination: bytes) -> str:
     """Why a state cannot be written into this folder. Empty if it can."""
     if locating.relative(os.fsencode(home.path), destination) is not None:
         return "is part of the store"
-    if any(map(is_version_control, paths.parts(destination))):
+    if in_version_control(destination, destination):
         return "belongs to version control"
     try:
         return "is not empty" if os.listdir(destination) else ""

@@ -31,7 +31,7 @@ from agent_time_machine.store.plans import databases
 from agent_time_machine.store.platform import fs, spelling, system
 from agent_time_machine.store.recording.capture import CaptureRequest, capture
 from agent_time_machine.store.recording.tracker import Tracker
-from agent_time_machine.store.scanning.rules import is_version_control
+from agent_time_machine.store.scanning.rules import in_version_control
 from agent_time_machine.store.scanning.sqlite_files import database_name
 
 # Gaps that close when the path is named.
@@ -109,7 +109,7 @@ class Draft:
             or not os.path.lexists(absolute)
             or self.current(new) is not None
             or self.now(new) is not None
-            or any(is_version_control(name) for folder in folders for name in paths.parts(folder))
+            or any(in_version_control(self.tracker.rules.root, folder) for folder in folders)
             or database_name(old) != old
             or any(os.path.lexists(log) for log in databases.members(absolute)[1:])
         ):
@@ -179,7 +179,7 @@ class Draft:
                 self.gaps[path] = now
                 if now.reason in _SAVED_IF_NAMED:
                     self.unsaved.append(path)
-        elif any(map(is_version_control, paths.parts(path))):
+        elif in_version_control(self.tracker.rules.root, path):
             self.conflicts[path] = Conflict.VERSION_CONTROL()
         else:
             self._steps[path] = Step(path, _bare(now), _bare(wanted), want.note, want.merged)

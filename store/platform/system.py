@@ -6,7 +6,6 @@ import sys
 from pathlib import Path
 from typing import IO
 
-FOLDS_CASE = sys.platform in ("darwin", "win32")
 # Whether a file can be executable, or closed to others, by its mode.
 HAS_MODES = sys.platform != "win32"
 # Whether a file that is open or mapped can be deleted, and the folder around it renamed.

@@ -49,7 +49,8 @@ def listed(folder: bytes) -> tuple[int, list[bytes]]:
     return len(entries), [
         entry.path
         for entry in below
-        if not is_version_control(entry.name) and not file_names.sounds_regenerable(entry.name)
+        if not is_version_control(entry.name, entry.path)
+        and not file_names.sounds_regenerable(entry.name)
     ]
 
 

@@ -13,9 +13,8 @@ from agent_time_machine.store.git.repository import Repository
 from agent_time_machine.store.git.settings import Settings
 from agent_time_machine.store.model import file_names, paths
 from agent_time_machine.store.model.entries import Area, Reason
-from agent_time_machine.store.platform import fs, reading
+from agent_time_machine.store.platform import fs, reading, spelling
 from agent_time_machine.store.platform.stamps import stamp_of
-from agent_time_machine.store.platform.system import FOLDS_CASE
 from agent_time_machine.store.scanning.fingerprints import Fingerprints
 from agent_time_machine.store.scanning.sealer import Sealer
 from agent_time_machine.store.workspace import Workspace
@@ -31,8 +30,15 @@ _LARGEST_IGNORE_FILE = 4 << 20
 _parsed = functools.lru_cache(maxsize=1024)(IgnoreFile)
 
 
-def is_version_control(name: bytes) -> bool:
-    return (name.lower() if FOLDS_CASE else name) in _VERSION_CONTROL
+def is_version_control(name: bytes, place: bytes) -> bool:
+    """So is `.GIT`, if the volume of `place`, an absolute path at or near it, ignores case."""
+    if name.lower() not in _VERSION_CONTROL:
+        return False
+    return name in _VERSION_CONTROL or spelling.folds_case(place)
+
+
+def in_version_control(place: bytes, path: bytes) -> bool:
+    return any(is_version_control(name, place) for name in paths.parts(path))
 
 
 class Checkout:
@@ -240,7 +246,7 @@ class Rules:
         """Why a path must not be read, whoever names it."""
         if is_dir and self._prefix + path == self._store:
             return Reason.STORE
-        if is_version_control(path.rpartition(b"/")[2]):
+        if is_version_control(path.rpartition(b"/")[2], self.root):
             return Reason.VERSION_CONTROL
         if self._exclude and self._exclude.match(path, is_dir):
             return Reason.EXCLUDED

@@ -172,3 +172,9 @@ def test_a_file_does_not_come_back_over_a_later_one_that_is_spelt_otherwise(proj
 
     assert f"the same name as {later.partition('/')[0]}" in refused.stdout + refused.stderr
     assert project.files() == {later: "2"}
+
+
+def test_gits_folder_is_known_in_any_case(project, folding):
+    project.snapshot({".GIT/hooks/a": "1", "b": "1"})
+
+    assert recorded(project) == ["b"]
