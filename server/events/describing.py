@@ -118,7 +118,7 @@ def describe(home: Home, router: Router, agent: str, event: Event, tool: Tool) -
         running_in = (router.workspace(os.path.realpath(folder)) for folder in targets.folders)
         unbounded += [root for root in running_in if root and not home.registry.never_scanned(root)]
     taken = (loss.path for loss in targets.losses if loss.how not in _SPARE_BUILD_FOLDERS)
-    doomed = [real for path in taken for real in real_paths(cwd, path)[:1]]
+    doomed = [real for path in (*taken, *targets.cleaned) for real in real_paths(cwd, path)[:1]]
     # `git -C ../other branch -D f` writes no file there, and yet it has to be recorded there.
     in_git = (
         []

@@ -15,6 +15,7 @@ from agent_time_machine.store.model.entries import (
     is_folder,
     is_gap,
 )
+from agent_time_machine.store.model.file_names import is_build_output
 from agent_time_machine.store.model.kinds import Conflict
 from agent_time_machine.store.model.messages import Message
 from agent_time_machine.store.model.paths import path_text
@@ -121,11 +122,15 @@ class WholeEntries:
         if alike(now, before) and before.mark:
             return
         is_told = before.reason not in ROUTINE_GAPS or before.reason is Reason.VERSION_CONTROL
-        if is_told:
+        # People leave their own files in a build folder, so its loss is no routine.
+        is_build = before.reason is Reason.REGENERABLE and is_build_output(paths.split(path)[1])
+        if is_told or (is_build and now is None):
             self._outcome.hunks[f"lost {path_text(path)}"] = (path,)
         if (work.is_chosen(path) or is_above) and not work.choice.hunks:
             self._draft.lost(path, before)
-            if before.reason is Reason.REGENERABLE and now is None:
+            if is_build and now is None:
+                self._draft.gaps[path] = before
+            elif before.reason is Reason.REGENERABLE and now is None:
                 self._left_alone.regenerable.append(path)
 
     def _move_back(self, move: UnsavedMove) -> None:

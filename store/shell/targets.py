@@ -48,6 +48,8 @@ class Targets:
     swept: tuple[str, ...] = ()
     # What it removes, overwrites or moves away.
     losses: tuple[Loss, ...] = ()
+    # Where it runs a task such as `make clean`, which may delete any build folder below.
+    cleaned: tuple[str, ...] = ()
     # Each run of a program whose harm no path shows, as with `git push`, by its name.
     watched_runs: tuple[tuple[str, Use], ...] = ()
     # Where its tests run, and whatever else may change more than it names.
@@ -371,6 +373,8 @@ class _Walk:
             written = rule(use)
             self._note(written, use.cwd, command, removes=name in side_effects.REMOVERS)
             self._lose(losses_of(name, use, written), use.cwd)
+        if reading.cleans_builds(name, words) and (folder := _known_part(use.cwd)):
+            self.found.cleaned = (*dict.fromkeys([*self.found.cleaned, folder]),)
         if name in _WATCHED:
             self.watched_runs.append((name, use))
         tests, writes = reading.runs_tests(name, words), not reading.only_reads(name, words)
