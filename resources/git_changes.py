@@ -74,6 +74,8 @@ def _done(change: GitChange, *, is_own: bool) -> str:
         case GitPart.OPERATION, _:
             verb = {_ADDED: "began", _DELETED: "ended"}.get(action, "went on with")
             return f"{verb} {_operation(change)}"
+        case GitPart.WORKTREE, GitAction.CHANGED:
+            return f"moved {_whole(change)} to {path_text(new)}"
         case GitPart.DAMAGE, _:
             return f"{'damaged' if action is _ADDED else 'mended'} {path_text(change.path)}"
     verb = {_ADDED: "made", _DELETED: "deleted"}.get(action, "changed")
@@ -94,6 +96,8 @@ def _planned(change: GitChange) -> str | None:
         return f"what is staged of {_paths(change)}"
     if part is GitPart.OPERATION:
         return f"{_operation(change)} in progress"
+    if change.is_move:
+        return f"{_whole(change)} moves from {path_text(old)} to {path_text(new)}"
     if part is GitPart.DAMAGE:
         return "as it was before it was damaged"
     return None if part is GitPart.FILE else _whole(change)

@@ -83,7 +83,7 @@ _CONFLICTS: _Table = {
     Conflict.GIT_MOVED_ON: "it has moved on since",
     Conflict.GIT_CHECKED_OUT: "this branch is checked out",
     Conflict.STAGED_AGAIN: "{path} has been staged again since",
-    Conflict.WORKTREE_IN_USE: "this worktree has files; `git worktree remove` removes it",
+    Conflict.WORKTREE_IN_USE: "this worktree has other work, or files that are not saved",
     Conflict.OUT_OF_REACH: (
         "it is outside the folders that this server may use, and is left for the user, "
         "who can run `tm undo` or `tm redo` here in a terminal"

@@ -25,9 +25,9 @@ Gaps = list[tuple[bytes, Entry]]
 
 def gaps_in(workspace: Workspace, state: bytes) -> Gaps:
     """Sorted by path. The result must not be changed. The newest state's include git's own."""
-    gaps, known = _of_files(workspace, state), Known.load(workspace)
-    if known and known.gaps and (latest := workspace.snapshots.latest()) and latest.after == state:
-        of_git = ((path, Reason(why)) for path, why in known.gaps.items())
+    gaps, in_git = _of_files(workspace, state), Known.gaps_of(workspace)
+    if in_git and (latest := workspace.snapshots.latest()) and latest.after == state:
+        of_git = ((path, Reason(why)) for path, why in in_git.items())
         unsaved = {encode_path(path): Entry(Kind.GAP, reason=why) for path, why in of_git}
         return sorted((dict(gaps) | unsaved).items())
     return gaps

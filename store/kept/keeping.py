@@ -12,7 +12,8 @@ import errno
 import os
 import time
 from array import array
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
+from functools import partial
 from typing import NamedTuple
 
 from agent_time_machine.store.kept import layout, withheld
@@ -22,7 +23,8 @@ from agent_time_machine.store.platform.folders import OpenFolder
 from agent_time_machine.store.platform.reading import read_at, read_or_empty
 from agent_time_machine.store.platform.stamps import is_fresh, stamp_of
 
-_FOLDERS = [*layout.FAN_OUT, b"pack"]
+_TOP = b"."
+_FOLDERS = [*layout.FAN_OUT, b"pack", _TOP]
 _STAMP_BYTES = 8
 
 
@@ -46,10 +48,12 @@ class Pass:
         self._known = set(array("q", b"" if self._is_first_since_restart else stored[len(boot) :]))
         self._settled: set[int] = set()
         self._can_link = True
+        self._has_listed_packs = False
         self.unlinked: list[Unlinked] = []
         # Whether a link was refused, as it is across file systems.
         self.must_copy = False
         self._spoilt: list[bytes] = []
+        self._vanished: list[bytes] = []
         # How many files could not be looked at, or went while we looked, as under `git gc`.
         self.missed = 0
         # About how many bytes of our packs git has just replaced, so that they now take space.
@@ -70,14 +74,17 @@ class Pass:
         for folder in layout.object_folders(common_dir):
             self._can_link = True
             # Loose objects come first: one that `git gc` takes from under us is in a pack by then.
-            for name, status in self._statuses(folder, _FOLDERS).items():
+            for name, status in (found := self._statuses(folder, _FOLDERS)).items():
                 if (stamp := stamp_of(status)) in self._known:
                     self._settled.add(stamp)
+                elif name == _TOP:
+                    self._take_folder(partial(self._miss_folders, found), folder, name, status)
                 else:
                     take = self._take_packs if name == b"pack" else self._take_loose
                     self._take_folder(take, folder + b"/" + name, name, status)
         self._can_link = True
         self._take_lfs(common_dir + b"/lfs")
+        self._note_vanished(common_dir)
         self._note_pending()
         self._note_spoilt()
         if self._settled != self._known or self._is_first_since_restart:
@@ -138,6 +145,7 @@ class Pass:
         length = 2 * self._pool.hash_size - 2
         theirs, ours = layout.names_in(source), set(layout.names_in(self._pool.file(folder)))
         self._rescue(folder + b"/" + name for name in theirs)
+        self._miss_loose(folder, ours.difference(theirs))
         new = []
         for name in theirs:
             if self._credentials and self._is_withheld(folder + b"/" + name):
@@ -155,6 +163,26 @@ class Pass:
         for name in new:
             self._link(source + name[len(folder) :], name)
         return True
+
+    def _miss_folders(self, in_git: Container[bytes], *_: bytes) -> bool:
+        for folder in (one for one in layout.FAN_OUT if one not in in_git):
+            self._miss_loose(folder, layout.names_in(self._pool.file(folder)))
+        return True
+
+    def _miss_loose(self, folder: bytes, names: Iterable[bytes]) -> None:
+        self._vanished += [folder + b"/" + name for name in names]
+        self._vanished += [name for name in self._credentials if name.startswith(folder + b"/")]
+
+    def _note_vanished(self, common_dir: bytes) -> None:
+        """A pack counts only if no other came in its place, as one does in `git gc`."""
+        if self._has_listed_packs:
+            now = set(layout.pack_stems(layout.names_in(common_dir + b"/objects/pack")))
+            if now != (was := set(read_or_empty(self._pool.last_packs).split())):
+                self._vanished += [b"pack/" + stem for stem in was - now if now < was]
+                durable.replace(os.fsdecode(self._pool.last_packs), b" ".join(now), synced=False)
+        if self._vanished:
+            every = {*self._vanished, *read_or_empty(self._pool.vanished).split()}
+            durable.replace(os.fsdecode(self._pool.vanished), b"\n".join(every), synced=False)
 
     def _is_withheld(self, name: bytes) -> bool:
         """Git has this file, so if it is a credential, the sealed copy is rescued."""
@@ -189,7 +217,7 @@ class Pass:
 
     def _take_packs(self, source: bytes, folder: bytes) -> bool:
         theirs, ours = layout.names_in(source), set(layout.names_in(self._pool.file(folder)))
-        kept = layout.pack_stems([*ours])
+        kept, self._has_listed_packs = layout.pack_stems([*ours]), True
         stand_ins = {layout.origin_of(stem): stem for stem in kept if _stands_in(stem)}
         origins = set(map(layout.origin_of, theirs))
         in_git = {name for name in ours if layout.origin_of(name) in origins}

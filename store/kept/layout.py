@@ -128,6 +128,10 @@ class PoolFolder:
         self.pending = path + b"/info/pending"
         # Lists the files that something replaced in git by a damaged version, as `sed -i` does.
         self.spoilt = path + b"/info/spoilt"
+        # Lists the files that have gone from git, until they are found to be of no use to it.
+        self.vanished = path + b"/info/vanished"
+        # Lists the packs that git had at the last look.
+        self.last_packs = path + b"/info/packs"
         # The folder of unfinished copies.
         self.partial = path + b"/info/partial"
         # Exists until git drops a file that we had not kept yet.

@@ -12,7 +12,7 @@ import functools
 import hashlib
 import os
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -120,6 +120,18 @@ class Pool:
     def has_spoilt(self) -> bool:
         """Whether the last `keep` found damaged files in git of which we have a sound one."""
         return os.path.exists(self.folder.spoilt)
+
+    def has_lost(self, common_dir: bytes, named: Iterable[bytes]) -> bool:
+        """Whether git has lost a file with an object that the `named` ids reach."""
+        if not (vanished := set(read_or_empty(self.folder.vanished).split())):
+            return False
+        from agent_time_machine.store.kept.holes import still_needed
+
+        lost = still_needed(self.folder, common_dir, vanished, named)
+        with contextlib.suppress(OSError, Busy), locked(self.folder.stamps, _LOCK_WAIT_S):
+            left = set(read_or_empty(self.folder.vanished).split()) - (vanished - lost)
+            durable.replace(os.fsdecode(self.folder.vanished), b"\n".join(left), synced=False)
+        return bool(lost)
 
     @contextlib.contextmanager
     def compared(

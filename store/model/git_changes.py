@@ -49,7 +49,7 @@ class GitChange(NamedTuple):
     git_dir: bytes
     # A ref's full name, or a path in the git directory.
     name: bytes = b""
-    # An object id, or "ref: refs/heads/main".
+    # An object id, or "ref: refs/heads/main". For a worktree that moves: its absolute folder.
     old: bytes = b""
     new: bytes = b""
     # The commits that came or that no ref reaches any more; or stashes; or staged paths.
@@ -69,6 +69,10 @@ class GitChange(NamedTuple):
             return self.action is not GitAction.DELETED
         lasting = (GitPart.REF, GitPart.HEAD, GitPart.REPOSITORY, GitPart.WORKTREE)
         return self.part in lasting and self.action in (GitAction.ADDED, GitAction.ADVANCED)
+
+    @property
+    def is_move(self) -> bool:
+        return self.part is GitPart.WORKTREE and self.action is GitAction.CHANGED
 
     @property
     def loses_history(self) -> bool:

@@ -5,7 +5,7 @@ leads: it holds the others, and it alone is shown, staged and approved.
 """
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from agent_time_machine.store.history import elsewhere, ownership
@@ -15,6 +15,7 @@ from agent_time_machine.store.history.selection import Selection
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Entry, Kind
 from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.model.git_changes import GitAction, GitPart
 from agent_time_machine.store.model.kinds import Conflict, Warn
 from agent_time_machine.store.model.messages import Message
 from agent_time_machine.store.model.places import Place, Reach
@@ -57,7 +58,10 @@ class SpanningUndo:
         pointing = [elsewhere.with_sources(self._workspace, one) for one in selected.snapshots]
         selected = selected._replace(snapshots=pointing)
         roots = [*dict.fromkeys(r for one in selected.snapshots for r in elsewhere.roots_of(one))]
-        if not roots:
+        removals = self._removals(selected, choice)
+        emptied = [os.fsencode(root) for root in removals]
+        choice = choice._replace(may_touch=self._may_touch, emptied_worktrees=emptied)
+        if not (roots or removals):
             return self._part(self._here, selected, choice)
         crossings = Crossings()
         work, left = self._divide(selected, choice, roots, crossings)
@@ -67,6 +71,7 @@ class SpanningUndo:
         if choice.hunks:
             plans = self._only_hunks(dict(work), plans, choice, crossings)
         plans = _without_renamed_roots(dict(work), plans, again=choice.again)
+        plans |= self._emptying(plans, removals)
         for place, plan in [*plans.items()]:
             # Later work may have taken a file out of reach.
             if not place.is_within(self._options.reach, touched := plan.paths):
@@ -77,6 +82,38 @@ class SpanningUndo:
             conflicts = (*_chosen(place, why, choice, crossings), *plan.conflicts)
             plans[place] = plan._replace(conflicts=conflicts)
         return self._joined(selected, choice, crossings.held(plans), crossings)
+
+    def _may_touch(self, folder: bytes) -> bool:
+        place = Place(os.fsdecode(folder), self._here.root)
+        is_inside = paths.within(folder, [self._here.absolute(b"")])
+        return is_inside or place.is_within(self._options.reach)
+
+    def _removals(self, selected: Selection, choice: Choice) -> dict[str, tuple[bytes, Plan]]:
+        """By its folder, the git directory and the plan of each added worktree that can go."""
+        if not choice.git or choice.again or choice.paths or choice.hunks:
+            return {}
+        from agent_time_machine.store.plans.git.added_worktrees import added_by, plan_removal
+
+        added = added_by(self._workspace, selected.snapshots)
+        roots = [root for root in added if self._may_touch(os.fsencode(root))]
+        if missing := set(roots) - self._locked.keys():
+            raise NeedsLocks(missing)
+        title, work, force = selected.title, selected.snapshots, self._options.force
+        plans = {root: plan_removal(self._locked[root], title, work, force=force) for root in roots}
+        return {root: (added[root], plan) for root, plan in plans.items() if plan}
+
+    def _emptying(
+        self, plans: Mapping[Place, Plan], removals: Mapping[str, tuple[bytes, Plan]]
+    ) -> Iterator[tuple[Place, Plan]]:
+        """A worktree's files go only if its git directory does."""
+        step = plans[self._here].git
+        going = GitPart.WORKTREE, GitAction.DELETED
+        gone = {one.git_dir for one in step.changes if one[:2] == going} if step else set()
+        for root, (git_dir, plan) in removals.items():
+            if git_dir in gone:
+                place = Place(root, self._here.root)
+                undoes = plans[place].undoes if place in plans else ()
+                yield place, _without_root(self._locked[root], plan._replace(undoes=undoes))
 
     def _divide(
         self, selected: Selection, choice: Choice, roots: Sequence[str], crossings: Crossings
@@ -215,9 +252,14 @@ def _with_root(tracker: Tracker, plan: Plan, snapshots: Sequence[Snapshot], choi
     if not (snapshots and plan.writes) or choice.paths or choice.hunks:
         return plan
     wanted = tracker.trees.root(snapshots[0].after if choice.again else snapshots[-1].before)
+    return plan if wanted else _without_root(tracker, plan)
+
+
+def _without_root(tracker: Tracker, plan: Plan) -> Plan:
+    """The folder itself goes too, if the plan leaves nothing in it."""
     today, going = tracker.recorded(), {step.path for step in plan.steps if step.wanted is None}
     going |= {change.path for change in plan.git.changes} if plan.git else set()
-    if wanted or not today or not going.issuperset(tracker.trees.children(today)):
+    if not today or not going.issuperset(tracker.trees.children(today)):
         return plan
     return plan._replace(steps=(Step(b"", Entry(Kind.FOLDER, today.mode), None), *plan.steps))
 
@@ -233,6 +275,8 @@ def _without_renamed_roots(
         for end in (step.path, step.moved_from)
         if step.moved_from
     }
+    changes = (change for plan in plans.values() if plan.git for change in plan.git.changes)
+    renamed |= {end for change in changes if change.is_move for end in (change.old, change.new)}
     kept = dict(plans)
     for place, plan in plans.items():
         if place.is_here or not paths.within(place.absolute(b""), renamed):

@@ -6,7 +6,7 @@ Ignored files that the work did not mean to change are left as they are.
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -57,6 +57,10 @@ class Choice(NamedTuple):
     git: bool = False
     # For these conflicts, in place of `conflicts`.
     decisions: Sequence[Decision] = ()
+    # Whether the request reaches the worktree in this absolute folder.
+    may_touch: Callable[[bytes], bool] = lambda _: True
+    # The absolute folders of the worktrees that the work added, and whose own plans remove them.
+    emptied_worktrees: Sequence[bytes] = ()
 
 
 class Net(NamedTuple):
@@ -220,6 +224,8 @@ class Work:
                     continue
                 if before and before.reason is Reason.WORKTREE and self._wrote_in(part, path):
                     continue  # That worktree's own part of the plan brings it back.
+                if self._goes_with_git(part, change):
+                    continue
                 # What was never saved is no loss if the work itself made it.
                 if is_gap(before) and (path not in seen or is_folder(after)):
                     self.lost.append(change)
@@ -230,6 +236,16 @@ class Work:
                 else:
                     self.files[part.snapshot.id].append(change)
                     seen.add(path)
+
+    def _goes_with_git(self, part: Part, change: Change) -> bool:
+        """Whether it is a worktree that the git step moves, or removes."""
+        if not any(side and side.reason is Reason.WORKTREE for side in change[1:3]):
+            return False
+        moved = (
+            end for one in part.snapshot.git_changes if one.is_move for end in (one.old, one.new)
+        )
+        folder = self.draft.tracker.rules.absolute(change.path)
+        return folder in (*moved, *self.choice.emptied_worktrees)
 
     def _wrote_in(self, part: Part, path: bytes) -> bool:
         return os.fsdecode(self.draft.tracker.rules.absolute(path)) in roots_of(part.snapshot)

@@ -245,6 +245,9 @@ class _Capture:
         look = look_at_git(
             *(self._workspace, tracker.rules, tracker.writer.batch, tracker.trees, seen, changes),
             reread=any(b".git" in paths.parts(path) for path in named),
+            thorough=any(
+                c.effect is Effect.SHELL and not c.is_check for c in self._ending.values()
+            ),
             stop=request.stop,
         )
         if tracker.watcher is not None:

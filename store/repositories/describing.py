@@ -88,6 +88,12 @@ class _Comparison:
             was, now = self._operation(old), self._operation(new)
             action = _action(was, now) if was or now else GitAction.CHANGED
             yield GitChange(GitPart.OPERATION, action, place, now or was or b"")
+        folders = [self._objects.worktree_folder(self._states, place, one) for one in (old, new)]
+        if all(folders) and folders[0] != folders[1] and b"gitdir" in files:
+            del files[b"gitdir"]
+            yield GitChange(
+                GitPart.WORKTREE, GitAction.CHANGED, place, b"gitdir", folders[0], folders[1]
+            )
         for name, pair in files.items():
             if not names.is_operation_file(name) and name not in (*old.damaged, *new.damaged):
                 yield GitChange(GitPart.FILE, _action(*pair), place, name)

@@ -58,6 +58,14 @@ class Objects(contextlib.ExitStack):
                 commit = own.commit(commit.parents[0]) if commit and commit.parents else commit
             return commit is not None
 
+    def worktree_folder(self, states: States, place: bytes, git_dir: GitDir | None) -> bytes:
+        """Where a linked worktree's directory says that its files are. Empty for any other."""
+        entry = git_dir.files.get(b"gitdir") if git_dir and git_dir.common != place else None
+        if not (entry and entry.is_content and entry.area is Area.FILES):
+            return b""
+        pointer = states.read(entry.oid).strip().partition(b"\0")[0]
+        return os.path.dirname(os.path.normpath(os.path.join(self.absolute(place), pointer)))
+
     def add_blob(self, git_dir: GitDir, data: bytes) -> bytes:
         """It goes into the pool, and reaches git only if a plan that needs it is applied."""
         raw = loose.with_header(loose.BLOB, data)

@@ -14,13 +14,15 @@ from agent_time_machine.store.model.entries import Entry, Kind, Reason
 from agent_time_machine.store.objects.database import BLOB, object_id
 from agent_time_machine.store.objects.layout import Add
 from agent_time_machine.store.platform.locating import relative
+from agent_time_machine.store.platform.reading import read_or_empty
 from agent_time_machine.store.redaction.settings_files import holds_secret, patches_credential
 from agent_time_machine.store.repositories import names, tables
 from agent_time_machine.store.repositories.credentials import masked
-from agent_time_machine.store.repositories.state import GitDir, States
+from agent_time_machine.store.repositories.state import LINK, GitDir, States
 from agent_time_machine.store.scanning.rules import Rules
 
 _LARGEST_FILE = 16 << 20
+_LONGEST_POINTER = 4096
 # Git replaces a ref by a rename, which its folder shows. A script may write into the file.
 _MOST_REF_FILES_WATCHED = 30
 
@@ -29,6 +31,15 @@ class ReadDir(NamedTuple):
     git_dir: GitDir
     # While none of these has changed, the directory would read the same.
     sources: list[bytes]
+
+
+def read_pointer(marker: bytes) -> bytes | None:
+    """What `GitState.pointers` has for this `.git`. None if it is a folder, or is gone."""
+    with contextlib.suppress(OSError):
+        return LINK + os.readlink(marker)
+    if os.path.isdir(marker) or not os.path.exists(marker):
+        return None
+    return read_or_empty(marker, _LONGEST_POINTER).lstrip(LINK)
 
 
 def dirs_below(git_dir: bytes, common: bytes) -> Iterator[tuple[bytes, bytes]]:

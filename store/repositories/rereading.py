@@ -11,18 +11,22 @@ from agent_time_machine.store.model.entries import Reason
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.objects.batch import Batch
 from agent_time_machine.store.platform.locating import relative
-from agent_time_machine.store.platform.reading import read_or_empty
 from agent_time_machine.store.repositories import names
 from agent_time_machine.store.repositories.credentials import WorkspaceKeeper, newly_named
 from agent_time_machine.store.repositories.describing import describe
 from agent_time_machine.store.repositories.known import GitLook, Known, Markers, Stamps
-from agent_time_machine.store.repositories.objects import Objects, shallow_commits
-from agent_time_machine.store.repositories.reading import DirReader, dirs_below
+from agent_time_machine.store.repositories.objects import (
+    Objects,
+    ids_in_index,
+    ids_in_refs,
+    shallow_commits,
+)
+from agent_time_machine.store.repositories.reading import DirReader, dirs_below, read_pointer
 from agent_time_machine.store.repositories.state import OBJECTS, GitDir, GitState, States, target_of
+from agent_time_machine.store.repositories.tables import records_in
 from agent_time_machine.store.scanning.rules import Rules
 from agent_time_machine.store.workspace import Workspace
 
-_LONGEST_POINTER = 4096
 _REF_FOLDERS = (b"refs", b"refs/heads")
 
 
@@ -49,11 +53,17 @@ class Rereading(Objects):
             self._is_first = known is None
         self._known = known or Known(b"", frozenset(), {})
         self._stamps: dict[str, Stamps] = {}
+        self._is_thorough = False
 
     def run(
-        self, markers: Markers, is_left_out: Callable[[bytes], bool], *, trusts_stamps: bool
+        self,
+        markers: Markers,
+        is_left_out: Callable[[bytes], bool],
+        *,
+        trusts_stamps: bool,
+        thorough: bool,
     ) -> GitLook:
-        known, old = self._known, self._old
+        known, old, self._is_thorough = self._known, self._old, thorough
         every = {*known.markers, *markers.made, *markers.found}
         # A repository around the workspace has no say once the workspace has its own.
         dropped = {m for m in every if is_left_out(m) or (os.path.isabs(m) and b".git" in every)}
@@ -94,8 +104,8 @@ class Rereading(Objects):
         checkouts, commons, pointers = {}, set(), {}
         for marker in markers:
             path = self.absolute(marker)
-            if not os.path.isdir(path) and not os.path.isabs(marker):
-                pointers[marker] = read_or_empty(path, _LONGEST_POINTER)
+            if not os.path.isabs(marker) and (pointer := read_pointer(path)) is not None:
+                pointers[marker] = pointer
             if repository := Repository.at(os.path.dirname(path)):
                 checkouts[os.path.realpath(repository.git_dir)] = paths.split(marker)[0]
                 commons.add(os.path.realpath(repository.common_dir))
@@ -105,7 +115,8 @@ class Rereading(Objects):
                 commons.add(self.absolute(one.common))
             elif not (markers or dropped):  # This worktree was removed, and may come back.
                 commons.add(self.absolute(one.common))
-        found = dict(pair for top in commons if os.path.isdir(top) for pair in dirs_below(top, top))
+        tops = (top for top in commons if os.path.isdir(top) and not os.path.islink(top))
+        found = dict(pair for top in tops for pair in dirs_below(top, top))
         dirs, stale = {}, set()
         for path, common in sorted(found.items()):
             place = self._place(path)
@@ -115,7 +126,7 @@ class Rereading(Objects):
             known = (
                 was._replace(common=where[0], checkout=where[1], pool=known.pool) if was else known
             )
-            kinds = ("git", "packs") if path == common else ("git",)
+            kinds = ("git", "packs", "loose") if path == common else ("git",)
             if not (was == known and trusts_stamps and all(self._still(place, k) for k in kinds)):
                 stale.add(known.common)
                 known = self._read_dir(path, common, known, was == known and trusts_stamps)
@@ -142,10 +153,11 @@ class Rereading(Objects):
         credentials = {*self._credentials(state, place, is_new=not pool.path.is_dir())}
         if not pool.keep(path, credentials=credentials, stop=self._stop):
             self._stamps[_name(place, "git")] = Stamps()
+        self._stamps[_name(place, "loose")] = Stamps.of_loose(path + b"/objects", self._began_ns)
         is_sound = was is not None and OBJECTS not in was.damaged
         is_same_head = head == self._states.head_commit(self._old, place)
         if not (is_sound and is_same_head and self._still(place, "packs")):
-            # The folder of HEAD's commit stands for all the loose objects.
+            # In a look that is not thorough, the folder of HEAD's commit stands for all 256.
             folders = (b"pack", *([head[:2]] if head else []))
             self._note(_name(place, "packs"), [path + b"/objects/" + name for name in folders])
             shallow = shallow_commits(self._states, one)
@@ -153,6 +165,7 @@ class Rereading(Objects):
                 not head or self.holds_history(one, head, shallow)
             )
         is_sound = is_sound and not pool.has_spoilt()
+        is_sound = is_sound and not pool.has_lost(path, self._named_ids(state, place))
         damaged = [name for name in one.damaged if name != OBJECTS]
         return one._replace(damaged=(*damaged, *[OBJECTS] * (not is_sound)))
 
@@ -164,10 +177,16 @@ class Rereading(Objects):
                 was = was if was and was.pool == one.pool and not is_new else None
                 yield from newly_named(self._states, was, one, self.absolute(one.checkout or b""))
 
+    def _named_ids(self, state: GitState, common: bytes) -> Iterator[bytes]:
+        for one in (one for one in state.dirs.values() if one.common == common):
+            yield from ids_in_refs(self._states.refs(one).values())
+            yield from ids_in_index(records_in(one.staged or (), self._states.read))
+            yield from (entry.new for entry in one.stash)
+
     def _still(self, place: bytes, kind: str) -> bool:
         """Whether its stamps hold. If so, they are carried over, with those that they include."""
         known = self._known.stamps
-        if not known.get(_name(place, kind), Stamps()).hold():
+        if not known.get(_name(place, kind), Stamps()).hold(self._is_thorough):
             return False
         for each in ("git", "index", "packs") if kind == "git" else (kind,):
             if (name := _name(place, each)) in known:

@@ -30,6 +30,7 @@ from agent_time_machine.store.repositories.tables import Table
 
 # In `GitDir.damaged`: commits that the refs need are gone.
 OBJECTS = b"objects"
+LINK = b"\0"
 Refs = dict[bytes, bytes]
 
 _RECORD = b"record"
@@ -76,6 +77,7 @@ class GitState(NamedTuple):
 
     dirs: Mapping[bytes, GitDir] = {}
     # The text of each `.git` that is a file and points at its git directory, by its path.
+    # For one that is a symbolic link: `LINK` and its target.
     pointers: Mapping[bytes, bytes] = {}
 
     def covers(self, path: bytes) -> bool:

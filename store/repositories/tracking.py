@@ -27,9 +27,13 @@ def look_at_git(
     changes: Collection[Change],
     *,
     reread: bool = False,
+    thorough: bool = False,
     stop: Callable[[], bool] | None = None,
 ) -> GitLook:
-    """`seen` is the workspace's root as it was just scanned, and `changes` what is new in it."""
+    """`seen` is the workspace's root as it was just scanned, and `changes` what is new in it.
+
+    A `thorough` look also finds a loose object that is gone, which any script may have deleted.
+    """
 
     def is_left_out(marker: bytes) -> bool:
         if rules.is_excluded(b".git" if os.path.isabs(marker) else marker):
@@ -47,14 +51,14 @@ def look_at_git(
     markers = Markers(*({m for m in some if not is_left_out(m)} for some in markers))
     is_same = known and known.markers >= markers.made | markers.found and not reread
     is_same = is_same and known and not any(map(rules.is_excluded, known.markers))
-    if known and is_same and all(one.hold() for one in known.stamps.values()):
+    if known and is_same and all(one.hold(thorough) for one in known.stamps.values()):
         return GitLook(known.state, known.state, folders=known.folders)
     if not (markers.made or markers.found or (known and known.markers)):
         return GitLook(known=None if known else Known(b"", frozenset(), {}))
     from agent_time_machine.store.repositories.rereading import Rereading
 
     with Rereading(workspace, rules, batch, known, time.time_ns(), stop) as reading:
-        return reading.run(markers, is_left_out, trusts_stamps=not reread)
+        return reading.run(markers, is_left_out, trusts_stamps=not reread, thorough=thorough)
 
 
 def _markers(trees: Trees, changes: Iterable[Change]) -> Markers:

@@ -92,18 +92,18 @@ def _bring_back(work: Reversal, place: bytes, was: GitDir) -> None:
 
 def _remove(work: Reversal, place: bytes, now: GitDir) -> None:
     part = GitPart.REPOSITORY if now.common == place else GitPart.WORKTREE
-    if not work.everything:
+    # One that took the place of a link or a `.git` file is no mere addition.
+    if not work.everything and (work.only_losses or place not in work.start.pointers):
         work.left.append(GitChange(part, GitAction.ADDED, place))
-    elif part is GitPart.WORKTREE and not work.options.is_redo and _has_checkout(work, now):
+    elif part is GitPart.WORKTREE and not work.options.is_redo and _keeps_files(work, place, now):
         work.conflict(place, b"", Conflict.WORKTREE_IN_USE())
     elif _can_go(work, place, now):
         del work.drafts[place]
 
 
-def _has_checkout(work: Reversal, worktree: GitDir) -> bool:
-    entry = worktree.files.get(b"gitdir")
-    pointer = work.states.read(entry.oid).strip() if entry and entry.is_content else b""
-    return os.path.lexists(os.path.join(work.objects.absolute(worktree.common), pointer))
+def _keeps_files(work: Reversal, place: bytes, worktree: GitDir) -> bool:
+    folder = work.objects.worktree_folder(work.states, place, worktree)
+    return not folder or (os.path.lexists(folder + b"/.git") and folder not in work.options.emptied)
 
 
 def _can_go(work: Reversal, place: bytes, now: GitDir) -> bool:
@@ -145,9 +145,11 @@ def _pointers(work: Reversal, is_left_out: Callable[[bytes], bool]) -> None:
         if old in (new, now) or is_left_out(path) or not work.has_chosen(path):
             continue
         own = (p for p, one in work.today.dirs.items() if one.checkout == paths.split(path)[0])
-        if old is None and (not work.everything or any(p in staying for p in own)):
+        # As after `mv .git store; ln -s store .git`, when the directory comes back in its place.
+        gives_way = old is None and path in work.drafts
+        if old is None and not gives_way and (not work.everything or not staying.isdisjoint(own)):
             continue
-        if now != new or path in work.drafts:
+        if now != new or (path in work.drafts and not gives_way):
             work.conflict(path, b"", Conflict.REPLACED_SINCE())
         elif old is None:
             del work.pointers[path]

@@ -3,10 +3,13 @@
 import os
 from collections.abc import Callable
 
+from agent_time_machine.store.git.repository import Repository
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Entry, Kind, alike, is_gap
 from agent_time_machine.store.model.git_changes import BRANCHES
 from agent_time_machine.store.model.kinds import Conflict
+from agent_time_machine.store.model.messages import Message
+from agent_time_machine.store.plans.git import worktrees
 from agent_time_machine.store.plans.git.reversal import Reversal
 from agent_time_machine.store.repositories import names
 from agent_time_machine.store.repositories.configs import reversed_config
@@ -41,8 +44,8 @@ def take_back_files(
             work.gaps[paths.join(place, name)] = gap
         elif name == names.SHALLOW:
             _shallow(work, place, [read(s) if s else b"" for s in (old, new, now)], store)
-        elif name == b"gitdir" and old and not _has_its_folder(work, place, read(old)):
-            work.conflict(place, name, Conflict.GIT_MOVED_ON())
+        elif name == b"gitdir" and old and (why := _cannot_be_at(work, place, read(old))):
+            work.conflict(place, name, why)
         elif name in names.CONFIGS and now and all(s.kind is Kind.FILE for s in (old, now) if s):
             _config(work, place, name, [read(s) if s else b"" for s in (old, new, now)], store)
         elif work.only_losses and (now or not old):
@@ -75,11 +78,21 @@ def _shallow(work: Reversal, place: bytes, texts: list[bytes], store: StoreFile)
             draft.files[names.SHALLOW] = store(names.SHALLOW, text, was.mode if was else 0o644, was)
 
 
-def _has_its_folder(work: Reversal, place: bytes, pointer: bytes) -> bool:
-    """Whether a worktree is where `pointer` says, or the plan's other steps move it there."""
-    path = os.path.normpath(os.path.join(work.objects.absolute(place), pointer.strip()))
-    is_moved = work.options.is_redo or paths.within(path, work.options.moved_back_to)
-    return is_moved or os.path.lexists(path)
+def _cannot_be_at(work: Reversal, place: bytes, pointer: bytes) -> Message | None:
+    """Why a worktree is not where `pointer` says, and cannot be moved there, if that is so."""
+    git_dir, options = work.objects.absolute(place), work.options
+    path = os.path.normpath(os.path.join(git_dir, pointer.strip()))
+    now = work.objects.worktree_folder(work.states, place, work.drafts[place].today)
+    if os.path.dirname(path) == now or work.only_losses:
+        return None
+    if not worktrees.can_move(now, os.path.dirname(path), git_dir):
+        # A folder around it may go back by a rename.
+        is_moved = options.is_redo or paths.within(path, options.moved_back_to)
+        there = Repository.at(os.path.dirname(path))
+        is_back = os.path.realpath(there.git_dir) == git_dir if there else is_moved
+        return None if is_back else Conflict.GIT_MOVED_ON()
+    is_allowed = options.may_touch(now) and options.may_touch(os.path.dirname(path))
+    return None if is_allowed else Conflict.OUT_OF_REACH()
 
 
 def _config(

@@ -40,6 +40,7 @@ class RefReversal:
         # New refs that took the place of another, as `b` does in `git branch -m a b`.
         values = {value for name, value in self._deleted.items() if not name.startswith(REMOTES)}
         self._renamed = {name for name, old, new in self._runs if old is None and new in values}
+        self._renamed |= self._of_renamed_remotes()
         self._lost: dict[bytes, bytes] = {}
 
     def take_back(self) -> None:
@@ -59,6 +60,17 @@ class RefReversal:
             self._shared_refs()
         self._stash()
         self._rescue()
+
+    def _of_renamed_remotes(self) -> set[bytes]:
+        """All the refs of `b` after `git remote rename a b`, with those that were fetched since."""
+        gone = {tail for name in self._deleted for _, tail in _remote_splits(name)}
+        remotes = {
+            top for name in self._added for top, tail in _remote_splits(name) if tail in gone
+        }
+        start = self._work.start.dirs.get(self._common)
+        before = self._work.states.refs(start) if remotes else {}
+        new = tuple(remotes - {top for name in before for top, _ in _remote_splits(name)})
+        return {name for name in self._added if name.startswith(new)}
 
     def _changed(
         self, old: GitDir | None, new: GitDir | None
@@ -253,6 +265,12 @@ class RefReversal:
 
     def _is_new(self, name: bytes) -> bool:
         return name not in self._refs and self._is_free(name)
+
+
+def _remote_splits(name: bytes) -> list[tuple[bytes, bytes]]:
+    """Each way to read a ref as a remote's folder and a branch. Both may have slashes."""
+    cuts = range(len(REMOTES), len(name)) if name.startswith(REMOTES) else ()
+    return [(name[: at + 1], name[at + 1 :]) for at in cuts if name[at : at + 1] == b"/"]
 
 
 def _rescue_names(name: bytes) -> Iterator[bytes]:

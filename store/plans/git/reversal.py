@@ -36,6 +36,10 @@ class Options(NamedTuple):
     written: Container[bytes] | None = None
     # The absolute paths that the work's commands moved something away from.
     moved_back_to: Sequence[bytes] = ()
+    # Whether the request may move the worktree in this absolute folder.
+    may_touch: Callable[[bytes], bool] = lambda _: True
+    # The absolute folders of the worktrees whose files another part of the plan removes.
+    emptied: Container[bytes] = ()
     # With these, only what lies at those paths is meant, such as `.git/refs/heads/feat`.
     chosen: Sequence[bytes] = ()
     # With these, only what is staged at those paths is meant.

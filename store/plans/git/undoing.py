@@ -33,6 +33,8 @@ def plan_with_git(work: Work, plan_files: PlanFiles) -> Plan:
         is_redo=is_own,
         switched=any(one.is_switch for one in snapshots),
         moved_back_to=[*_moved_from(work, changing)],
+        may_touch=choice.may_touch,
+        emptied=choice.emptied_worktrees,
     )
     # Naming `.git` means its state. Naming files means only what is staged of them.
     names_git = any(b".git" in paths.parts(path) for path in work.named)

@@ -23,6 +23,7 @@ from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Entry, Kind, alike
 from agent_time_machine.store.model.errors import writing_in
 from agent_time_machine.store.model.plans import Plan
+from agent_time_machine.store.plans.git import worktrees
 from agent_time_machine.store.plans.sealed import Opener
 from agent_time_machine.store.platform import durable
 from agent_time_machine.store.platform.reading import read_or_empty
@@ -30,8 +31,9 @@ from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.repositories.credentials import WorkspaceKeeper, identity, is_masked
 from agent_time_machine.store.repositories.needed import compared
 from agent_time_machine.store.repositories.objects import Objects, object_path
-from agent_time_machine.store.repositories.reading import DirReader
+from agent_time_machine.store.repositories.reading import DirReader, read_pointer
 from agent_time_machine.store.repositories.state import (
+    LINK,
     GitDir,
     States,
     changed_files,
@@ -50,6 +52,9 @@ class GitWriter:
         step = plan.git
         assert step is not None
         self._gaps = dict(plan.gaps)
+        # A git directory that is not named `.git` is a folder like any other too.
+        self._go_as_files = {one.path for one in plan.steps if one.wanted is None}
+        self._moves = [change for change in step.changes if change.is_move]
         self._id = plan_id.encode()
         self._states = states = States(batch.read)
         self._objects = Objects(
@@ -90,7 +95,7 @@ class GitWriter:
         for path in self._pointers:
             if path not in self._wanted.pointers and self._pointer(path) is not None:
                 os.unlink(self._absolute(path))
-        for place, old, new in self._dirs:
+        for place, old, new in (one for one in self._dirs if one[0] not in self._go_as_files):
             if old and not _same_kind(old, new) and _same_kind(old, self._live(place, old)):
                 # In one rename, so that git never finds half a repository.
                 os.rename(self._absolute(place), self._temporary(place))
@@ -98,6 +103,8 @@ class GitWriter:
                 shutil.rmtree(self._temporary(place))
 
     def write(self) -> None:
+        for change in self._moves:
+            worktrees.move(change.old, change.new, self._absolute(change.git_dir))
         # A worktree's directory comes after the one that it shares.
         for place, old, new in sorted(self._dirs, key=lambda one: self._common(one[0]) != one[0]):
             if new is not None:
@@ -107,10 +114,7 @@ class GitWriter:
             text = self._wanted.pointers.get(path)
             if text is not None and self._pointer(path) == self._expected.pointers.get(path):
                 os.makedirs(folder := os.path.dirname(self._absolute(path)), exist_ok=True)
-                with open(waiting := self._temporary(path), "wb") as file:
-                    file.write(text)
-                    file.flush()
-                    durable.sync_file(file.fileno())
+                _write_pointer(waiting := self._temporary(path), text)
                 os.replace(waiting, self._absolute(path))
                 durable.sync(os.fsdecode(folder))
 
@@ -140,7 +144,7 @@ class GitWriter:
         return self._absolute(paths.join(paths.split(place)[0], b".tm-%s.git.tmp" % self._id))
 
     def _live(self, place: bytes, like: GitDir) -> GitDir | None:
-        if not os.path.isdir(path := self._absolute(place)):
+        if not os.path.isdir(path := self._absolute(place)) or os.path.islink(path):
             return None
         states = self._expected, self._wanted
         stash = tuple(one for s in states if place in s.dirs for one in s.dirs[place].stash)
@@ -148,10 +152,12 @@ class GitWriter:
         return self._reader.read(path, self._absolute(like.common), known, False).git_dir
 
     def _pointer(self, path: bytes) -> bytes | None:
-        absolute = self._absolute(path)
-        return read_or_empty(absolute) if os.path.isfile(absolute) else None
+        return read_pointer(self._absolute(path))
 
     def _items(self) -> Iterator[_Item]:
+        for change in self._moves:
+            has_arrived = os.path.lexists(change.new + b"/.git")
+            yield change.path, has_arrived or not os.path.lexists(change.new), has_arrived
         for path in self._pointers:
             now = self._pointer(path)
             was, wanted = (one.pointers.get(path) for one in (self._expected, self._wanted))
@@ -288,6 +294,18 @@ class GitWriter:
     def _dangles(self, git_dir: GitDir, name: bytes, refs: dict[bytes, bytes]) -> bool:
         oid = resolve(refs.get(name), refs)
         return oid is None or self._objects.of(git_dir).commit(oid) is None
+
+
+def _write_pointer(path: bytes, text: bytes) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(path)
+    if text.startswith(LINK):
+        durable.make_link(path, text.removeprefix(LINK))
+        return
+    with open(path, "wb") as file:
+        file.write(text)
+        file.flush()
+        durable.sync_file(file.fileno())
 
 
 def _same_kind(one: GitDir | None, other: GitDir | None) -> bool:

@@ -101,6 +101,35 @@ def test_a_clone_goes_only_with_git_and_redo_brings_it_back(shop):
     assert is_whole(shop.project.redo()) and shop.text("-C", "lib", "status", "--short") == ""
 
 
+@pytest.mark.parametrize("place", ["../w", "w"])
+@pytest.mark.parametrize("more", [[], ["echo agent > PLACE/new"]])
+def test_a_worktree_goes_with_git_and_redo_brings_it_back(shop, place, more):
+    was, tree = shop.state(), shop.folder / place
+    shop.agent.prompt("try it in a worktree")
+    for command in ("git worktree add -q PLACE -b x", *more):
+        shop.call(command.replace("PLACE", place))
+    left = shop.state(), shop.text("-C", place, "status", "--short", "--branch")
+
+    assert is_whole(shop.project.undo(scope="turn", git=True))
+
+    assert shop.state() == was and not tree.exists()
+    assert is_whole(shop.project.redo())
+    assert (shop.state(), shop.text("-C", place, "status", "--short", "--branch")) == left
+
+
+def test_a_worktree_with_someone_elses_work_goes_only_by_force(shop):
+    id = shop.call("git worktree add -q ../w -b x")
+    shop.by_hand("echo mine > ../w/notes")
+
+    assert ".git/worktrees/w" in [
+        one["path"] for one in shop.project.undo(id, git=True)["conflicts"]
+    ]
+    assert shop.text("-C", "../w", "status", "--short") == "?? notes"
+    assert is_whole(shop.project.undo(id, git=True, force=True))
+    assert not (shop.folder / "../w").exists()
+    assert is_whole(shop.project.redo()) and shop.text("-C", "../w", "status", "-s") == "?? notes"
+
+
 def test_a_repository_with_files_that_are_not_saved_is_never_removed(shop):
     id = shop.call("git init -q lib; echo notes > lib/.git/notes.txt")
 

@@ -14,6 +14,19 @@ CLASH = "git checkout -qb side HEAD~; echo side > f3; git add .; git commit -qm 
 # A word that stands in the middle of a pack, which keeps its size and its last bytes.
 PACKED_WORD = """git config core.compression 0; echo swordfish > w; git add w; git commit -qm w
     git gc -q"""
+REMOTE = "git clone -q . ../up; git remote add up ../up; git fetch -q up"
+NEW_PACK = "git repack -qd; echo 'ls .git/objects/pack/* | grep -vFf ../old | xargs rm' > ../s"
+
+
+def script(text):
+    """So that the command, `sh ../s`, names nothing."""
+    return f"echo '{text}' > ../s"
+
+
+def lose(name):
+    return f'rm .git/objects/$(git rev-parse "{name}" | sed "s|..|&/|")'
+
+
 CASES = [
     ("", "git branch -D feat"),
     (STAGED, "git reset --hard HEAD~2"),
@@ -60,6 +73,24 @@ CASES = [
     slow("git gc -q; rm -r .git/logs", "find . -type f -exec sed -i s/a/b/g {} +"),
     slow(PACKED_WORD, "grep -rl swordfish . | xargs sed -i s/swordfish/SWORDFISH/"),
     slow("git worktree add -q ../w feat", "git worktree move ../w ../w2"),
+    slow("git worktree add -q t/w feat", "git worktree move t/w t/w2"),
+    slow(f"git worktree add -q ../w feat; {script('git worktree move ../w ../w2')}", "sh ../s"),
+    slow(f"git worktree add -q t/w feat; {script('git worktree move t/w ../w')}", "sh ../s"),
+    slow(f"git worktree add -q ../w feat; {script('mv ../w w; git worktree repair w')}", "sh ../s"),
+    slow(script(lose("HEAD~2:f1")), "sh ../s"),
+    slow(script(lose("feat~^{tree}")), "sh ../s"),
+    slow(f"{STAGED}; {script(lose(':n'))}", "sh ../s"),
+    slow(f"{STASHES}; {script(lose('stash@{2}:a'))}", "sh ../s"),
+    slow(f"git gc -q; {SIDE}; git checkout -q main; {script(lose('side:s'))}", "sh ../s"),
+    slow(
+        f"git gc -q; ls .git/objects/pack/* > ../old; {SIDE}; git checkout -q main; {NEW_PACK}",
+        "sh ../s",
+    ),
+    slow(REMOTE, "git remote rename up old"),
+    slow(
+        f"{REMOTE}; git remote set-head up main; git branch -u up/main", "git remote rename up a/b"
+    ),
+    slow(f"{REMOTE}; git -C ../up branch new", "git remote rename up old; git fetch -q old"),
     slow("", "rm -rf .git/*"),
     slow("", "rm -rf .git/refs"),
     slow(STAGED, "rm .git/index"),
@@ -69,7 +100,7 @@ CASES = [
     slow("", "rm .git/HEAD"),
     slow("", "rm .git/config"),
     slow("", "mv .git .git.bak && git init -q && rm -rf .git.bak"),
-    slow("git clone -q . ../up; git remote add up ../up; git fetch -q up", "git remote remove up"),
+    slow(REMOTE, "git remote remove up"),
     slow("", "git config user.email agent@example.invalid"),
     slow("git worktree add -q ../w feat", "rm -rf .git"),
     slow("echo 'rm -rf \"$PWD\"' > ../wipe", "sh ../wipe"),

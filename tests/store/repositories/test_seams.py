@@ -132,12 +132,47 @@ def test_a_reset_in_a_repository_that_is_moved_back_is_not_called_undone(shop):
     assert [one["path"] for one in shop.project.undo()["conflicts"]] == ["n/.git"]
 
 
-def test_a_worktree_that_a_script_moved_goes_on_working(shop):
+@pytest.mark.parametrize("is_taken", [False, True])
+def test_a_worktree_that_a_script_moved_goes_back_with_all_its_files(shop, is_taken):
     shop.by_hand("git worktree add -q ../w feat; echo 'git worktree move ../w ../w2' > ../script")
+    id = shop.call("sh ../script")
+    shop.by_hand("echo mine > ../w2/notes" + "; mkdir ../w" * is_taken)
+    assert shop.snapshots()[0]["git"] == [f"moved worktree w to {shop.folder.parent}/w2"]
+
+    assert bool(shop.project.undo(id)["conflicts"]) == is_taken
+    assert shop.text("-C", "../w2" if is_taken else "../w", "status", "--short") == "?? notes"
+    assert "prunable" not in shop.text("worktree", "list")
+
+
+@pytest.mark.parametrize("command", ["rm .git", "rm -rf .git PLACE", "rm .git; git init -q"])
+@pytest.mark.parametrize("place", ["../real", "real"])
+def test_a_dot_git_that_is_a_link_comes_back_as_one(shop, place, command):
+    shop.by_hand(f"mv .git {place}; ln -s {place} .git")
+    shop.project.snapshot()
+    refs = shop.text("for-each-ref")
+    shop.call(command.replace("PLACE", place))
+
+    assert is_whole(shop.project.undo())
+
+    assert str((shop.folder / ".git").readlink()) == place and shop.text("for-each-ref") == refs
+    shop.assert_sound()
+    assert is_whole(shop.project.redo()) and not (shop.folder / ".git").is_symlink()
+
+
+def test_a_dot_git_that_a_script_made_a_link_is_a_folder_again(shop):
+    shop.by_hand("echo 'mv .git ../real; ln -s ../real .git' > ../script")
+    was = shop.state()
     shop.call("sh ../script")
 
-    assert shop.project.undo()["conflicts"]
-    assert "prunable" not in shop.text("worktree", "list")
+    assert is_whole(shop.project.undo()) and shop.state() == was
+    assert not (shop.folder / ".git").is_symlink()
+
+
+def test_garbage_that_git_prunes_is_no_damage(shop):
+    shop.call("echo once > n; git add n; git rm -qf n; git branch -D feat")
+
+    assert not shop.call("git reflog expire --expire=now --all; git prune; true > /dev/null")
+    assert not shop.project.json("status")["warnings"]
 
 
 @pytest.mark.parametrize("command", ["cp -r .git .git.bak", "mv .git old", "cp .git/config saved"])
