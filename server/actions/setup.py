@@ -27,7 +27,7 @@ from agent_time_machine.store.upkeep.space import workspace_bytes
 # A home may be a folder that holds other things too, so only these are ever erased from it.
 _HOME_ENTRIES = """
     workspaces pulled brains scanner usage reserve http-token config.toml registry.lock upkeep.lock
-    tmp_obj_* format
+    forking tmp_obj_* format
 """
 
 

@@ -311,8 +311,8 @@ class Series:
                 continue
             files.append(own)
             beneath.append(FileDiff(Change(old_path, base, under), old_path))
-        for path, new in rebase.in_the_way.items():
-            if any(file.change.path in new for file in files):
+        for path, made in rebase.in_the_way.items():
+            if any(file.change.path in made for file in files):
                 beneath.append(FileDiff(Change(path, self._entry(path), None), path))
         return files, [file for file in beneath if not file.is_nothing]
 

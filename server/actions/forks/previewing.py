@@ -49,4 +49,5 @@ def _missing(source: Workspace, point: Point) -> list[tuple[bytes, Entry]]:
 def _is_missed(path: bytes, gap: Entry) -> bool:
     """Nobody misses a cache, and the fork has a `.git` of its own."""
     is_cache = is_log_or_cache(path) and not holds_dependencies(paths.split(path)[1])
-    return path != b".git" and not is_cache and gap.reason not in (Reason.STORE, Reason.WORKTREE)
+    is_gits = paths.within(path, [b".git"])
+    return not (is_gits or is_cache) and gap.reason not in (Reason.STORE, Reason.WORKTREE)
