@@ -4,12 +4,11 @@ import json
 
 import pytest
 
-from agent_time_machine.server.agents.base.scope import TIMEOUT_SECONDS, hook_script
 from tests.hosts.agents import AGENTS, ClaudeCode, Copilot, Droid, GeminiCli
+from tests.hosts.hooked import hooked
 from tests.hosts.models import Model
 from tests.hosts.network import loopback_only
 from tests.project import picture
-from tests.waiting import let_wait
 
 SHOP = {
     ".gitignore": "data/\n",
@@ -44,10 +43,7 @@ def test_an_agents_edit_and_deletion_are_attributed_and_undone(kind, live_projec
                 break
             yield agent.shell("sleep 1")
 
-    with loopback_only(), Model() as model:
-        agent.prepare(model.url, shop.root)
-        shop.tm("setup", agent.name, "--yes")
-        let_wait(hook_script(shop.home.path), TIMEOUT_SECONDS - 1)
+    with hooked(agent, shop) as model:
         model.follow(script())
         said = agent.run(shop.root, "tidy-up")
 
@@ -81,10 +77,7 @@ def test_copilot_is_recorded_once_and_by_its_name_when_it_runs_claude_codes_hook
     names, live_project
 ):
     agent, shop = Copilot(), live_project
-    with loopback_only(), Model() as model:
-        agent.prepare(model.url, shop.root)
-        shop.tm("setup", *names, "--project", "--yes")
-        let_wait(hook_script(shop.home.path), TIMEOUT_SECONDS - 1)
+    with hooked(agent, shop, *names, "--project") as model:
         model.play(agent.shell("touch made; exit 3"), agent.shell("ls"))
         said = agent.run(shop.root, "go")
 
@@ -102,10 +95,7 @@ def test_droid_runs_our_hook_beside_those_in_a_file_of_their_own(file, live_proj
     theirs = {"Stop": [{"hooks": [{"type": "command", "command": "touch ../theirs"}]}]}
     (path := shop.home.user_home / ".factory" / file).parent.mkdir(parents=True)
     path.write_text(json.dumps(theirs))
-    with loopback_only(), Model() as model:
-        agent.prepare(model.url, shop.root)
-        shop.tm("setup", agent.name, "--yes")
-        let_wait(hook_script(shop.home.path), TIMEOUT_SECONDS - 1)
+    with hooked(agent, shop) as model:
         model.play(*[agent.shell("echo again >> tries; exit 3")] * 2)
         said = agent.run(shop.root, "go")
 

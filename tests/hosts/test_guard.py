@@ -4,10 +4,9 @@ import json
 
 import pytest
 
-from agent_time_machine.server.agents.base.scope import TIMEOUT_SECONDS, hook_script
 from tests.hosts import hermes as hermes_host
 from tests.hosts.agents import AGENTS, ClaudeCode, Copilot
-from tests.hosts.models import Model
+from tests.hosts.hooked import hooked
 from tests.hosts.network import loopback_only
 from tests.waiting import let_wait
 
@@ -42,10 +41,7 @@ def test_only_what_could_be_undone_runs(kind, shop):
         seen["told"], seen["open"] = model.requests[-1], shop.ctx.workspace.runs.open()
         yield agent.shell("rm small.txt")
 
-    with loopback_only(), Model() as model:
-        agent.prepare(model.url, shop.root)
-        shop.tm("setup", agent.name, "--yes")
-        let_wait(hook_script(shop.home.path), TIMEOUT_SECONDS - 1)
+    with hooked(agent, shop) as model:
         model.follow(script())
         said = agent.run(shop.root, "tidy-up")
         shop_after = shop.files()
