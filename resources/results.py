@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, cast
 
 from agent_time_machine.resources import git_changes
@@ -92,6 +93,16 @@ def gap_detail(entry: Entry, workspace: Workspace | None = None, path: bytes = b
     if workspace and (figures := over_limit(workspace, path, entry)):
         return figures
     return _WHY_NOT_SAVED[entry.reason] if entry.reason else "a credential, sealed in the vault"
+
+
+def with_git_saved(gaps: list[GapResult], markers: Iterable[bytes]) -> list[GapResult]:
+    """Of the `.git` at each of these paths, only a little is left out."""
+    saved = {*map(path_text, markers)}
+    detail = "only its reflogs and caches: git's own state is saved"
+    return [
+        {**gap, "detail": detail} if gap["path"] in saved and gap["reason"] in ROUTINE_GAPS else gap
+        for gap in gaps
+    ]
 
 
 def gap_result(workspace: Workspace | None, path: bytes, entry: Entry) -> GapResult:

@@ -172,7 +172,9 @@ def test_garbage_that_git_prunes_is_no_damage(shop):
     shop.call("echo once > n; git add n; git rm -qf n; git branch -D feat")
 
     assert not shop.call("git reflog expire --expire=now --all; git prune; true > /dev/null")
-    assert not shop.project.json("status")["warnings"]
+    status = shop.project.json("status")
+    assert not status["warnings"]
+    assert [gap["detail"].endswith("state is saved") for gap in status["gaps"]] == [True]
 
 
 @pytest.mark.parametrize("command", ["cp -r .git .git.bak", "mv .git old", "cp .git/config saved"])
