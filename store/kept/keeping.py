@@ -12,8 +12,7 @@ import errno
 import os
 import time
 from array import array
-from collections.abc import Callable, Container, Iterable
-from functools import partial
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from agent_time_machine.store.kept import layout, withheld
@@ -23,8 +22,7 @@ from agent_time_machine.store.platform.folders import OpenFolder
 from agent_time_machine.store.platform.reading import read_at, read_or_empty
 from agent_time_machine.store.platform.stamps import is_fresh, stamp_of
 
-_TOP = b"."
-_FOLDERS = [*layout.FAN_OUT, b"pack", _TOP]
+_FOLDERS = [*layout.FAN_OUT, b"pack"]
 _STAMP_BYTES = 8
 
 
@@ -48,6 +46,8 @@ class Pass:
         self._known = set(array("q", b"" if self._is_first_since_restart else stored[len(boot) :]))
         self._settled: set[int] = set()
         self._can_link = True
+        # The folders that git has.
+        self._present: set[bytes] = set()
         self._has_listed_packs = False
         self.unlinked: list[Unlinked] = []
         # Whether a link was refused, as it is across file systems.
@@ -74,11 +74,10 @@ class Pass:
         for folder in layout.object_folders(common_dir):
             self._can_link = True
             # Loose objects come first: one that `git gc` takes from under us is in a pack by then.
-            for name, status in (found := self._statuses(folder, _FOLDERS)).items():
+            for name, status in self._statuses(folder, _FOLDERS).items():
+                self._present.add(name)
                 if (stamp := stamp_of(status)) in self._known:
                     self._settled.add(stamp)
-                elif name == _TOP:
-                    self._take_folder(partial(self._miss_folders, found), folder, name, status)
                 else:
                     take = self._take_packs if name == b"pack" else self._take_loose
                     self._take_folder(take, folder + b"/" + name, name, status)
@@ -164,25 +163,25 @@ class Pass:
             self._link(source + name[len(folder) :], name)
         return True
 
-    def _miss_folders(self, in_git: Container[bytes], *_: bytes) -> bool:
-        for folder in (one for one in layout.FAN_OUT if one not in in_git):
-            self._miss_loose(folder, layout.names_in(self._pool.file(folder)))
-        return True
-
     def _miss_loose(self, folder: bytes, names: Iterable[bytes]) -> None:
         self._vanished += [folder + b"/" + name for name in names]
         self._vanished += [name for name in self._credentials if name.startswith(folder + b"/")]
 
     def _note_vanished(self, common_dir: bytes) -> None:
         """A pack counts only if no other came in its place, as one does in `git gc`."""
+        was = set(read_or_empty(self._pool.last_seen).split())
+        packs = old = {name for name in was if name.startswith(b"pack/")}
         if self._has_listed_packs:
-            now = set(layout.pack_stems(layout.names_in(common_dir + b"/objects/pack")))
-            if now != (was := set(read_or_empty(self._pool.last_packs).split())):
-                self._vanished += [b"pack/" + stem for stem in was - now if now < was]
-                durable.replace(os.fsdecode(self._pool.last_packs), b" ".join(now), synced=False)
+            stems = layout.pack_stems(layout.names_in(common_dir + b"/objects/pack"))
+            packs = {b"pack/" + stem for stem in stems}
+        self._vanished += old - packs if packs < old else ()
+        for folder in was.intersection(layout.FAN_OUT) - self._present:
+            self._miss_loose(folder, layout.names_in(self._pool.file(folder)))
         if self._vanished:
             every = {*self._vanished, *read_or_empty(self._pool.vanished).split()}
             durable.replace(os.fsdecode(self._pool.vanished), b"\n".join(every), synced=False)
+        if (now := self._present | packs) != was:
+            durable.replace(os.fsdecode(self._pool.last_seen), b"\n".join(now), synced=False)
 
     def _is_withheld(self, name: bytes) -> bool:
         """Git has this file, so if it is a credential, the sealed copy is rescued."""

@@ -130,8 +130,8 @@ class PoolFolder:
         self.spoilt = path + b"/info/spoilt"
         # Lists the files that have gone from git, until they are found to be of no use to it.
         self.vanished = path + b"/info/vanished"
-        # Lists the packs that git had at the last look.
-        self.last_packs = path + b"/info/packs"
+        # Lists the folders and packs that git had at the last look.
+        self.last_seen = path + b"/info/seen"
         # The folder of unfinished copies.
         self.partial = path + b"/info/partial"
         # Exists until git drops a file that we had not kept yet.
