@@ -90,6 +90,7 @@ class Scope(NamedTuple):
 class Rules:
     def __init__(self, workspace: Workspace) -> None:
         home, root = workspace.home, workspace.root
+        self.home = home
         self.settings = settings = workspace.settings()
         self.root = paths.slashed(os.fsencode(root))
         self.never_scanned = home.registry.never_scanned(root)

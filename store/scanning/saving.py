@@ -18,7 +18,7 @@ from agent_time_machine.store.platform.folders import OpenFolder
 from agent_time_machine.store.platform.reading import Contents
 from agent_time_machine.store.platform.stamps import is_fresh, stamp_of
 from agent_time_machine.store.redaction.settings_files import holds_secret
-from agent_time_machine.store.scanning import sqlite_files
+from agent_time_machine.store.scanning import git_objects, sqlite_files
 from agent_time_machine.store.scanning.index import Index
 from agent_time_machine.store.scanning.large_saver import LargeSaver, ReadsLarge
 from agent_time_machine.store.scanning.rules import Rules
@@ -40,6 +40,7 @@ _FILE = Kind.FILE  # Before Python 3.12, an enum's member is slow to reach.
 # How a repository's config begins, also in `.git.bak` or in a bare repository.
 _GIT_CONFIG = b"[core]"
 _NEEDS_CARE = sqlite_files.MAGIC, _GIT_CONFIG
+_SUFFIXES_NEEDING_CARE = *sqlite_files.SUFFIXES, git_objects.PACK
 
 
 class Saver:
@@ -48,6 +49,7 @@ class Saver:
         self._fingerprints = rules.fingerprints
         self.limit = int(rules.settings.max_file_mb * MB)
         self._sealer = rules.sealer
+        self._object_files = git_objects.ObjectFiles(rules.home, rules.fingerprints)
         self._settings_places = tuple(rules.settings_places())
         self._index = known
         self._largest_whole = min(self.limit, LARGEST_WHOLE)
@@ -62,7 +64,7 @@ class Saver:
         if not is_link:
             if not stat.S_ISREG(status.st_mode):
                 return {name: (Entry(Kind.GAP, area=area, reason=Reason.SPECIAL), status)}
-            if file_names.is_credential(file.absolute):
+            if file_names.is_credential(file.absolute) or self._is_gits_credential(file):
                 return {name: self._seal(file)}
             database = sqlite_files.database_name(name)
             if database != name and sqlite_files.is_database(file.folder, database):
@@ -112,7 +114,8 @@ class Saver:
             for name, status in files.items()
             if status.st_nlink == 1
             and status.st_size <= limit
-            and not name.endswith(sqlite_files.SUFFIXES)
+            and not name.endswith(_SUFFIXES_NEEDING_CARE)
+            and len(name) not in git_objects.NAME_LENGTHS
             and not is_fresh(status, now)
             and status.st_size not in credential_sizes
         ]
@@ -143,6 +146,10 @@ class Saver:
                 if is_copy(self._batch.read(oid)):
                     return False
         return True
+
+    def _is_gits_credential(self, file: ScannedFile) -> bool:
+        may_be = len(file.name) in git_objects.NAME_LENGTHS or file.name.endswith(git_objects.PACK)
+        return may_be and self._object_files.holds_credential(file.absolute)
 
     def _holds_a_key(self, file: ScannedFile, data: bytes) -> bool:
         """Whether it is git's or another program's settings, with a key. Others can be merged."""

@@ -1,6 +1,7 @@
 """A credential that went into git is in the home only sealed, and comes back with the rest."""
 
 import hashlib
+import json
 import os
 import re
 import shutil
@@ -291,3 +292,21 @@ def test_the_sealed_copy_goes_like_any_other_object(shop, how):
         with days_later(30):
             prune(shop.project)
     assert not sealed(shop)
+
+
+@pytest.mark.parametrize("way", ["staged", "buried"])
+def test_a_copy_of_the_git_directory_has_it_sealed_too(shop, way):
+    shop.by_hand(WAYS_IN[way])
+    shop.call("cp -r .git .git.bak")
+    was = shop.project.files()
+    shop.call("rm -rf .git.bak")
+    assert not leaks(shop) and is_whole(shop.project.undo()) and shop.project.files() == was
+
+
+def test_with_no_vault_the_guard_asks_before_the_repository_goes(shop):
+    shop.project.configure('vault = false\nguard = "ask"')
+    shop.by_hand(BURIED)
+    event = {"hook_event_name": "PreToolUse", "session_id": "s", "cwd": str(shop.folder)}
+    event |= {"tool_name": "Bash", "tool_input": {"command": "rm -rf .git"}, "tool_use_id": "1"}
+    said = shop.project.tm("hook", "claude-code", input=json.dumps(event)).stdout
+    assert json.loads(said)["hookSpecificOutput"]["permissionDecision"] == "ask"
