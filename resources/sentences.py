@@ -68,6 +68,7 @@ _CONFLICTS: _Table = {
         "a later call, {caused_by}, has reversed this already; undo the two together, or neither"
     ),
     Conflict.STILL_USED: "a change to {path} that stays still uses it",
+    Conflict.TIED_TO_HUNK: "it goes back only together with hunk {hunk} of {path}",
     Conflict.TIED_TO: "it goes back only together with {path}",
     Conflict.DIFFERS_HERE: (
         "what the work changes is different here{line:? at line {line}}"

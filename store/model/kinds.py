@@ -29,6 +29,7 @@ class Conflict:
     WOULD_NOT_PARSE = MessageKind[str]("caused_by")
     ALREADY_REVERSED = MessageKind[str]("caused_by")
     STILL_USED = MessageKind[str]("path")
+    TIED_TO_HUNK = MessageKind[str, str]("hunk", "path")
     TIED_TO = MessageKind[str]("path")
     GIT_MOVED_ON = MessageKind[()]()
     GIT_CHECKED_OUT = MessageKind[()]()

@@ -85,7 +85,7 @@ def why_held(tie: Tie, needed: Hunk) -> Message:
     if tie.kind is TieKind.MOVE:
         return Conflict.CANNOT_MOVE_BACK(path_text(needed.path))
     if tie.kind in (TieKind.DEFINITION, TieKind.SYNTAX):
-        return Conflict.TIED_TO(path_text(needed.path))
+        return Conflict.TIED_TO_HUNK(needed.id, path_text(needed.path))
     if tie.kind is TieKind.MENTION:
         return Conflict.STILL_USED(path_text(needed.file.old_path))
     return Conflict.CANNOT_MERGE()

@@ -316,3 +316,15 @@ def test_a_second_line_is_refused_and_not_dropped(project):
 
     assert "one --line at a time" in done.stderr
     assert project.files() == {"a": BOTH}
+
+
+def test_half_of_a_block_stays_and_names_its_other_half(project):
+    project.snapshot({"a.js": "f();\ng();\n"})
+    call = project.edit({"a.js": "try {\nf();\ng();\n} finally {}\n"})
+    opening, closing = hunks(project, call)
+    before = project.files()
+
+    [conflict] = project.undo(call, hunks=[opening])["conflicts"]
+
+    assert conflict["reason"] == f"it goes back only together with hunk {closing} of a.js"
+    assert project.files() == before
