@@ -37,4 +37,15 @@ def brain_profiles() -> dict[str, Profile]:
 
 def hook_variables() -> list[bytes]:
     """All agents share one installed script, so it passes on the variables of each."""
-    return [name.encode() for agent in agents().values() for name in agent.hook_variables]
+    names = [name for agent in agents().values() for name in agent.hook_variables]
+    return [name.encode() for name in dict.fromkeys([*names, *shell_marks()])]
+
+
+def shell_marks(hooked: Agent | None = None) -> list[str]:
+    """The variables that show that an agent was started from an agent's shell, if its hook has one.
+
+    Some agents give their session's variable to their own hooks too.
+    """
+    marks = [agent.chat.shell_mark for agent in agents().values() if agent.chat]
+    marks += [one.shell_session_variable for one in agents().values() if one is not hooked]
+    return [*filter(None, marks)]

@@ -9,9 +9,16 @@ from pathlib import Path
 from agent_time_machine.resources.guard import IF_NOT_ALLOWED
 from agent_time_machine.server.agents.base import parsing
 from agent_time_machine.server.agents.base.agent import Agent, Conversation
+from agent_time_machine.server.agents.base.chat import Chat, session_rows
 from agent_time_machine.server.agents.base.events import Event, EventKind, Notices, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
-from agent_time_machine.server.agents.base.scope import JsonHooks, McpServer, Scope, Setup
+from agent_time_machine.server.agents.base.scope import (
+    JsonHooks,
+    McpServer,
+    PluginFile,
+    Scope,
+    Setup,
+)
 from agent_time_machine.store.home.profiles import Profile
 
 _HOME, _VARIABLE = ".claude", "CLAUDE_CONFIG_DIR"
@@ -28,6 +35,18 @@ _EVENTS = {
     "SubagentStop": EventKind.STOP,
     "SessionEnd": EventKind.END,
 }
+# It refuses a slash command that it does not know, before any hook runs. The model gets this text
+# only if the hook has not answered. Without `name`, a plugin's copy would be only `/tm:tm`.
+_COMMAND = """\
+---
+name: tm
+description: See or take back what agents did to your files (agent-time-machine)
+argument-hint: "[diff | undo | redo | restore | approve | help]"
+disable-model-invocation: true
+---
+tm's hook should have answered this command, and did not. Run nothing. Tell the user so, and that
+`tm status` in a terminal says why.
+"""
 
 
 def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
@@ -92,7 +111,14 @@ def setup(scope: Scope) -> Setup:
     steps = (
         ["Trust this folder and its `tm` server when Claude Code asks."] if scope.project else []
     )
-    return Setup(folder, [hooks, McpServer(servers, "mcpServers", scope.server())], steps)
+    command = PluginFile(folder / "commands" / "tm.md", _COMMAND, "/tm")
+    return Setup(folder, [hooks, McpServer(servers, "mcpServers", scope.server()), command], steps)
+
+
+def _typed(home: Path, payload: Payload) -> list[str]:
+    """It keeps no history for a session that another one's shell has started."""
+    rows = session_rows(home / "history.jsonl", "sessionId", payload.text("session_id"))
+    return [row.text("display") for row in rows]
 
 
 def resume(cut: Conversation) -> list[list[str]]:
@@ -137,6 +163,7 @@ AGENT = Agent(
     reply=reply,
     setup=setup,
     resume=resume,
+    chat=Chat(typed=_typed),
     settings_variables=(_VARIABLE,),
     hook_variables=("CLAUDE_PROJECT_DIR", _VARIABLE),
     shell_session_variable="CLAUDE_CODE_SESSION_ID",

@@ -1,9 +1,11 @@
 """Codex. It tells its hooks no exit status, and runs a call that a hook wants to ask about."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 from agent_time_machine.server.agents.base import parsing
 from agent_time_machine.server.agents.base.agent import Agent, Conversation
+from agent_time_machine.server.agents.base.chat import Chat, session_rows
 from agent_time_machine.server.agents.base.events import Event, EventKind, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
 from agent_time_machine.server.agents.base.scope import JsonHooks, McpServer, Scope, Setup
@@ -58,6 +60,11 @@ def setup(scope: Scope) -> Setup:
     return Setup(folder, [hooks, server], [step])
 
 
+def _typed(home: Path, payload: Payload) -> list[str]:
+    rows = session_rows(home / "history.jsonl", "session_id", payload.text("session_id"))
+    return [row.text("text") for row in rows]
+
+
 def resume(cut: Conversation) -> list[list[str]]:
     return [["codex", "fork", cut.session, "--cd", "."]] if cut.is_whole else []
 
@@ -70,6 +77,8 @@ AGENT = Agent(
     reply=parsing.reply,
     setup=setup,
     resume=resume,
+    # It refuses a slash command that it does not know, and takes one after a space for a prompt.
+    chat=Chat(typed=_typed, shell_mark="CODEX_THREAD_ID", how_to_type=" after a space"),
     settings_variables=(_VARIABLE,),
     hook_variables=(_VARIABLE,),
     shell_session_variable="CODEX_THREAD_ID",

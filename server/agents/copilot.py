@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from agent_time_machine.resources.guard import IF_NOT_ALLOWED
 from agent_time_machine.server.agents.base import parsing, transcripts
 from agent_time_machine.server.agents.base.agent import Agent
+from agent_time_machine.server.agents.base.chat import Chat, blocked, fence_for
 from agent_time_machine.server.agents.base.events import Event, EventKind, Notices, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
 from agent_time_machine.server.agents.base.scope import JsonHooks, McpServer, Scope, Setup
@@ -136,6 +137,11 @@ def setup(scope: Scope) -> Setup:
     return Setup(folder, entries)
 
 
+def _shown(text: str) -> Mapping[str, object]:
+    """It reads the reason as Markdown."""
+    return blocked(f"\n{fence_for(text, 3)}\n{text}\n{fence_for(text, 3)}")
+
+
 AGENT = Agent(
     "copilot",
     home=_HOME,
@@ -143,6 +149,8 @@ AGENT = Agent(
     parse=parse,
     reply=reply,
     setup=setup,
+    # Its history names no session, so nothing says that a line was typed in this one.
+    chat=Chat(_shown),
     settings_variables=(_VARIABLE,),
     hook_variables=(_PROJECT, _VARIABLE),
     guest_of={"claude-code": _is_not_claude_codes},

@@ -1,15 +1,19 @@
 """Gemini CLI. It has no ids for turns or calls."""
 
+import re
 from collections.abc import Mapping
+from pathlib import Path
 
 from agent_time_machine.server.agents.base import parsing
 from agent_time_machine.server.agents.base.agent import Agent
+from agent_time_machine.server.agents.base.chat import Chat, blocked, fence_for, logged_messages
 from agent_time_machine.server.agents.base.events import Event, EventKind, Notices, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
 from agent_time_machine.server.agents.base.scope import (
     TIMEOUT_SECONDS,
     JsonHooks,
     McpServer,
+    PluginFile,
     Scope,
     Setup,
 )
@@ -23,6 +27,11 @@ _EVENTS = {
     "AfterAgent": EventKind.STOP,
     "SessionEnd": EventKind.END,
 }
+# Without it, Enter turns a bare `/tm` into `/theme`. It hands the line to the prompt's hook.
+_COMMAND = """\
+description = "See or take back what agents did to your files (agent-time-machine)"
+prompt = "/tm {{args}}"
+"""
 
 
 def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
@@ -68,7 +77,23 @@ def setup(scope: Scope) -> Setup:
     hook = {"name": "tm", **scope.hook("gemini-cli", TIMEOUT_SECONDS * 1000)}
     server = McpServer(settings, "mcpServers", scope.server())
     steps = ["Trust this folder when Gemini CLI asks."] if scope.project else []
-    return Setup(settings.parent, [JsonHooks(settings, _EVENTS, hook), server], steps)
+    command = PluginFile(settings.parent / "commands" / "tm.toml", _COMMAND, "/tm")
+    return Setup(settings.parent, [JsonHooks(settings, _EVENTS, hook), server, command], steps)
+
+
+def _typed(home: Path, payload: Payload) -> list[str]:
+    """Each project has its own history, beside its folder of transcripts."""
+    history = Path(payload.text("transcript_path")).parent.parent / "logs.json"
+    return logged_messages(history, payload.text("session_id"))
+
+
+def _shown(text: str) -> Mapping[str, object]:
+    """It reads Markdown and LaTeX in the reason, and would show `a *b* c` as "a b c"."""
+
+    def as_code(line: re.Match[str]) -> str:
+        return f"{fence_for(line[0])} {line[0]} {fence_for(line[0])}"
+
+    return blocked(re.sub(r"(?m)^.*[*_~`<[$\\].*$", as_code, text))
 
 
 AGENT = Agent(
@@ -78,6 +103,7 @@ AGENT = Agent(
     parse=parse,
     reply=reply,
     setup=setup,
+    chat=Chat(_shown, _typed, shell_mark="GEMINI_CLI"),
     settings_variables=(_VARIABLE,),
     hook_variables=("GEMINI_PROJECT_DIR",),
 )

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from agent_time_machine.server.agents.base import parsing
 from agent_time_machine.server.agents.base.agent import Agent, Conversation
+from agent_time_machine.server.agents.base.chat import Chat, command_in
 from agent_time_machine.server.agents.base.events import Event, EventKind, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
 from agent_time_machine.server.agents.base.scope import McpServer, Scope, Setup
@@ -14,6 +15,8 @@ _EVENTS = {
     "before_agent_start": EventKind.PROMPT,
     # A prompt that was typed while the agent worked.
     "message_start": EventKind.PROMPT,
+    # Sent only for what may be a `/tm` line.
+    "input": EventKind.PROMPT,
     "tool_call": EventKind.BEFORE,
     "tool_result": EventKind.AFTER,
     # Sent only for a call that was blocked, and so had no result.
@@ -25,6 +28,8 @@ _EXTENSION = """\
 export default function (pi) {
   const unanswered = new Set();
   let promptIsKnown = false;
+  // What was typed, with only the /tm lines spelt out. The first entry tells this run from others.
+  const typed = [`/tm started ${Date.now()}`];
 
   async function tell(event, context) {
     const { cwd, hasUI, sessionManager, ui } = context;
@@ -34,6 +39,14 @@ export default function (pi) {
   }
   const on = (name, handler) => pi.on(name, guarded(handler));
 
+  on("input", async ({ type, text, source }, context) => {
+    const isOurs = text.trimStart().startsWith("/tm");
+    if (source === "interactive" && context.mode === "tui") typed.push(isOurs ? text : "-");
+    const { answer } = isOurs ? await tell({ type, prompt: text, typed }, context) : {};
+    if (!answer) return;
+    context.hasUI ? context.ui.notify(answer, "info") : console.log(answer);
+    return { action: "handled" };
+  });
   on("before_agent_start", async ({ type, prompt }, context) => {
     promptIsKnown = true;
     const { to_model } = await tell({ type, prompt }, context);
@@ -71,6 +84,8 @@ export default function (pi) {
 def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
     call, folder = payload.part("event"), payload.text("cwd")
     if (name := call.text("type")) not in _EVENTS:
+        return None
+    if name == "input" and command_in(call.text("prompt")) is None:
         return None
     # The result of a call inside a `codemode` script goes to that script.
     amendable = name == "tool_result" and "parentToolCallId" not in call
@@ -125,6 +140,11 @@ AGENT = Agent(
     reply=parsing.plugin_reply,
     setup=setup,
     resume=resume,
+    chat=Chat(
+        reply=lambda text: {"answer": text},
+        typed=lambda home, payload: payload.part("event").texts("typed"),
+        shell_mark="PI_SESSION_ID",
+    ),
     settings_variables=(_VARIABLE,),
     hook_variables=(_VARIABLE,),
     shell_session_variable="PI_SESSION_ID",

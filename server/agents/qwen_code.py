@@ -1,12 +1,20 @@
 """Qwen Code. It has Claude Code's events, and Gemini CLI's tools."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 from agent_time_machine.server.agents.base import parsing
 from agent_time_machine.server.agents.base.agent import Agent
+from agent_time_machine.server.agents.base.chat import Chat, logged_messages
 from agent_time_machine.server.agents.base.events import Event, EventKind, Notices, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
-from agent_time_machine.server.agents.base.scope import JsonHooks, McpServer, Scope, Setup
+from agent_time_machine.server.agents.base.scope import (
+    JsonHooks,
+    McpServer,
+    PluginFile,
+    Scope,
+    Setup,
+)
 from agent_time_machine.store.home.profiles import Profile
 
 _HOME, _VARIABLE = ".qwen", "QWEN_HOME"
@@ -23,6 +31,14 @@ _EVENTS = {
     "SubagentStop": EventKind.STOP,
     "SessionEnd": EventKind.END,
 }
+# It refuses a slash command that it does not know. This one hands the line to the prompt's hook.
+_COMMAND = """\
+---
+description: See or take back what agents did to your files (agent-time-machine)
+disable-model-invocation: true
+---
+/tm {{args}}
+"""
 
 
 def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
@@ -77,7 +93,15 @@ def setup(scope: Scope) -> Setup:
     settings = scope.folder(_HOME, _VARIABLE) / "settings.json"
     hooks = JsonHooks(settings, _EVENTS, scope.hook("qwen-code"))
     steps = ["Trust this folder and its `tm` server if Qwen Code asks."] if scope.project else []
-    return Setup(settings.parent, [hooks, McpServer(settings, "mcpServers", scope.server())], steps)
+    server = McpServer(settings, "mcpServers", scope.server())
+    command = PluginFile(settings.parent / "commands" / "tm.md", _COMMAND, "/tm")
+    return Setup(settings.parent, [hooks, server, command], steps)
+
+
+def _typed(home: Path, payload: Payload) -> list[str]:
+    """A scheduled prompt may enter its history, but comes with no `submitted_prompt`."""
+    histories = home.glob("tmp/*/logs.json") if "submitted_prompt" in payload else ()
+    return [line for one in histories for line in logged_messages(one, payload.text("session_id"))]
 
 
 AGENT = Agent(
@@ -87,6 +111,7 @@ AGENT = Agent(
     parse=parse,
     reply=reply,
     setup=setup,
+    chat=Chat(typed=_typed, shell_mark="QWEN_CODE"),
     settings_variables=(_VARIABLE,),
     hook_variables=("QWEN_PROJECT_DIR", _VARIABLE),
     shell_session_variable="QWEN_CODE_SESSION_ID",

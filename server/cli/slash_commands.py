@@ -1,6 +1,6 @@
 """`/tm`: a command that a person typed into an agent's chat, where nothing can be asked back.
 
-It runs the real command, so that the two cannot differ. Typing it is the approval.
+It runs the real command, so that the two cannot differ. A `Consent` says what it may write.
 """
 
 import contextlib
@@ -10,7 +10,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -35,7 +35,7 @@ OFFERED = {
     "undo": ("[ID…] [--turn] [--hunk H]", "take back calls, a prompt or a hunk; keep later work"),
     "redo": ("[ID]", "take back the last undo or restore, or bring back a call"),
     "restore": ("ID [PATH…]", "go back to a state"),
-    "approve": ("[PLAN]", "apply a plan that the model staged"),
+    "approve": ("[PLAN]", "apply a plan that waits"),
     "recover": ("[ERROR]", "find the edit that broke a test, and stage its undo"),
     "search": ("QUERY [PATH…]", "the change that added or removed a text"),
     "blame": ("PATH [-L A,B]", "the call and prompt behind each line"),
@@ -57,10 +57,34 @@ class CommandResult(TypedDict):
     reply: str
 
 
-class _Run(NamedTuple):
+class Run(NamedTuple):
     ctx: Context
+    # The command that was typed, and the arguments of the `tm` that does it.
+    name: str
     words: list[str]
+    # What was typed, as that command reads it. Empty for --help.
+    given: Mapping[str, Any] = {}
+    # The id of the plan that `approve` means.
+    plan: str = ""
     stdin: str = ""
+
+    def with_option(self, option: str) -> "Run":
+        return self._replace(words=[self.words[0], option, *self.words[1:]])
+
+
+class Consent:
+    """For a host that passes on only what a person typed, as Hermes does: that is the approval."""
+
+    rule = "Typing one is your approval."
+    not_offered: tuple[str, ...] = ()
+    # The plan that a bare `/tm approve` means, if not the only one that waits.
+    shown = ""
+
+    def permitted(self, run: Run) -> Run:
+        return run.with_option("--yes") if "yes" in run.given else run
+
+    def concluded(self, run: Run, status: int, lines: list[str]) -> list[str]:
+        return lines
 
 
 def run(
@@ -71,21 +95,24 @@ def run(
     session: str | None,
     guessed: bool,
     chat: bool,
+    consent: Consent | None = None,
+    room: int = 0,
 ) -> CommandResult:
     """`context_for` opens another folder, if that is permitted. `guessed` says that the person
     may have meant another workspace than `ctx`, so a write needs an id or -C."""
-    room = _ROOM_IN_CHAT if chat else _ROOM_IN_TERMINAL
+    consent, room = consent or Consent(), room or (_ROOM_IN_CHAT if chat else _ROOM_IN_TERMINAL)
     try:
         words = _split(line)
         if (directory := _pop_option(words, "-C")) is not None:
             ctx, guessed = context_for(str(ctx.root / os.path.expanduser(directory))), False
         name = words.pop(0) if words and not words[0].startswith("-") else "list"
         if name == "help" or (name == "list" and words in (["-h"], ["--help"])):
-            status, lines = failures.DONE, _help()
+            status, lines = failures.DONE, _help(consent)
         else:
-            prepared = _prepare(ctx, name, words, context_for, session, guessed)
+            prepared = _prepare(ctx, name, words, context_for, session, guessed, consent)
             ctx = prepared.ctx
-            status, lines = _execute(prepared, room)
+            status, lines = _execute(consent.permitted(prepared), room)
+            lines = consent.concluded(prepared, status, lines)
     except (TimeMachineError, click.ClickException) as error:
         failure = failures.explain(error, Reader.CHAT)
         hint = "See `/tm help`." if isinstance(error, click.UsageError) else failure.hint
@@ -128,28 +155,31 @@ def _prepare(
     context_for: Callable[[str], Context],
     session: str | None,
     guessed: bool,
-) -> _Run:
-    if name not in OFFERED:
+    consent: Consent,
+) -> Run:
+    if name not in (offered := _offered(consent)):
         raise BadInput(
             f"There is no /tm {name[:40]}.",
-            hint=f"It has {', '.join(OFFERED)}. Other commands are for a terminal.",
+            hint=f"It has {', '.join(offered)}. Other commands are for a terminal.",
         )
     if name == "backup":
         return _backup(ctx, words)
     if name == "recover" and words and not _are_arguments(ctx, words):
-        return _Run(ctx, [name, "-"], " ".join(words))
+        return Run(ctx, name, [name, "-"], stdin=" ".join(words))
     if name == "restore" and (files := _pop_option(words, "--files")) is not None:
         words += files.split(",")
     if name == "search" and "--" not in words:
         words = _split_query(ctx, words)
     given = _parameters(name, words)
     if given.get("help"):
-        return _Run(ctx, [name, "--help"])
+        return Run(ctx, name, [name, "--help"])
     named = next(iter(given.get("ids", ())), given.get("id"))
     if guessed and (found := _workspace_with(ctx, named)):
         ctx, guessed = context_for(found), False
-    if name == "approve" and given["plan_id"]:
-        ctx, guessed = context_for(str(plans.locate(ctx, given["plan_id"])[0].root)), False
+    plan = (given["plan_id"] or consent.shown) if name == "approve" else ""
+    if plan:
+        place, located = plans.locate(ctx, plan)
+        ctx, plan, guessed = context_for(str(place.root)), located["id"], False
     if guessed and name in _WRITE_COMMANDS and not given["dry_run"]:
         again = Command(name, *words, root=str(ctx.root)).line(Reader.CHAT)
         raise BadInput(
@@ -157,15 +187,20 @@ def _prepare(
             hint=f"Name a snapshot or a plan by its id, or the project, as in `{again}`.",
         )
     if name == "approve" and not given["plan_id"]:
-        words = [*words, _only_plan(ctx)]
+        plan = plan or _only_plan(ctx)
+        words = [*words, plan]
     if (
         name == "undo"
         and session
         and not (given["ids"] or given["session"] or given["subagent"])
         and given["line"] is None
     ):
-        return _Run(ctx, _undo_within(ctx, session, given))
-    return _Run(ctx, [name, *["--yes"] * ("yes" in given), *words])
+        return Run(ctx, name, _undo_within(ctx, session, given), given)
+    return Run(ctx, name, [name, *words], given, plan)
+
+
+def _offered(consent: Consent) -> list[str]:
+    return [name for name in OFFERED if name not in consent.not_offered]
 
 
 def _parameters(name: str, words: list[str]) -> dict[str, Any]:
@@ -195,12 +230,13 @@ def _split_query(ctx: Context, words: list[str]) -> list[str]:
     return [*options, " ".join(plain), "--", *paths]
 
 
-def _backup(ctx: Context, words: list[str]) -> _Run:
+def _backup(ctx: Context, words: list[str]) -> Run:
     if words:
         raise click.UsageError("/tm backup takes nothing after it; nothing was sent.")
     if not (home := os.environ.get("HERMES_HOME")):
-        return _Run(ctx, ["brain", "backup"])
-    return _Run(ctx.of(Path(home)), ["brain", "backup", "--agent", "hermes", "--dir", home])
+        return Run(ctx, "backup", ["brain", "backup"])
+    words = ["brain", "backup", "--agent", "hermes", "--dir", home]
+    return Run(ctx.of(Path(home)), "backup", words)
 
 
 def _workspace_with(ctx: Context, id: str | None) -> str | None:
@@ -236,13 +272,14 @@ def _undo_within(ctx: Context, session: str, given: dict[str, Any]) -> list[str]
         paths=given["paths"],
         hunks=given["hunks"],
         conflicts=given["conflicts"],
+        git=given["git"],
         force=given["force"],
         by_person=True,
     )
-    return ["approve", plan["id"], "--dry-run" if given["dry_run"] else "--yes"]
+    return ["approve", plan["id"], *["--dry-run"] * given["dry_run"]]
 
 
-def _execute(run: _Run, room: int) -> tuple[int, list[str]]:
+def _execute(run: Run, room: int) -> tuple[int, list[str]]:
     ctx = run.ctx
     tm = [sys.executable, "-P", "-Xutf8", "-m", "agent_time_machine.server"]
     # Run from inside, its advice needs no -C.
@@ -287,10 +324,11 @@ def _fenced(text: str) -> str:
     return "```\n" + re.sub("`(?=``)", "`\u200b", text) + "\n```"
 
 
-def _help() -> list[str]:
+def _help(consent: Consent) -> list[str]:
+    rows = [(name, *OFFERED[name]) for name in _offered(consent)]
     return [
-        *table([f"/tm {name} {usage}".rstrip(), does] for name, (usage, does) in OFFERED.items()),
+        *table([f"/tm {name} {usage}".rstrip(), does] for name, usage, does in rows),
         "",
-        "Typing one is your approval. --dry-run only shows, and --force overrides conflicts.",
+        f"{consent.rule} --dry-run only shows, and --force overrides conflicts.",
         "-C FOLDER names another project, and `/tm COMMAND --help` has every option.",
     ]

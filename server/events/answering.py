@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from agent_time_machine.resources.escaping import printable
 from agent_time_machine.resources.messages import error_text
 from agent_time_machine.server.agents import agents, sender
+from agent_time_machine.server.agents.base.chat import command_in
 from agent_time_machine.server.agents.base.events import Event, EventKind, Notices
 from agent_time_machine.server.agents.base.payloads import Payload
 from agent_time_machine.server.events import hook_status, protocol
@@ -62,6 +63,8 @@ def _answer(
         event = agent.parse(payload, request.fields)
         if event is None:
             return NOTHING
+        if agent.chat and _is_command(event):
+            event = event._replace(kind=EventKind.COMMAND, reaches_model=False)
         notices = work(request, event)
         hook_status.fired(home, request.agent, time.time() - request.since)
     except Exception as error:
@@ -71,6 +74,11 @@ def _answer(
         )
     if event is None or time.time() >= request.released:
         return NOTHING
+    if agent.chat and event.kind is EventKind.COMMAND:
+        from agent_time_machine.server.events import chatting
+
+        text = chatting.answer(home, raw, request, event.session)
+        return NOTHING if text is None else json.dumps(agent.chat.reply(text)).encode()
     if not noted:  # With nowhere to remember having said it, say it once a turn.
         untold = failure if event.kind is EventKind.PROMPT else ""
     elif event.reaches_person:
@@ -84,6 +92,12 @@ def _answer(
             lines += take_notices(request, event)
     notices = notices._replace(to_person="\n".join(lines))
     return json.dumps(agent.reply(event, notices)).encode()
+
+
+def _is_command(event: Event) -> bool:
+    """A subagent's prompt is its parent's work, whatever it says."""
+    is_prompt = event.kind is EventKind.PROMPT and not event.subagent
+    return is_prompt and command_in(event.prompt) is not None
 
 
 def _explain(home: Path, error: Exception) -> str:

@@ -290,7 +290,7 @@ class _Recording:
         with handle.use() as tracker:
             record_burst(tracker, self._stop)
             # Only now, since what a background job has written so far was written in this turn.
-            if event.kind in (EventKind.STOP, EventKind.END):
+            if event.kind in (EventKind.STOP, EventKind.END, EventKind.COMMAND):
                 self._note_stop(tracker.workspace, closed=event.kind is EventKind.END)
             self._take_restores(tracker)
             self.is_paused = is_paused(tracker)
@@ -319,7 +319,7 @@ class _Recording:
         kind = self._event.kind
         if self._subagent and kind is not EventKind.SETTLED:
             return subagents.own_calls(self._subagent)
-        if kind is EventKind.PROMPT:
+        if kind in (EventKind.PROMPT, EventKind.COMMAND):
             return subagents.ended_by_prompt(workspace, *self._who)
         return subagents.ends_with_turn if kind is EventKind.STOP else None
 

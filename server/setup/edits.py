@@ -48,13 +48,13 @@ def edits_for(setup: Setup, home: Path) -> Iterator[Edit]:
                 yield from _plugin_folder(entry, home)
 
 
-def _plugin_file(path: Path, text: str) -> Edit:
+def _plugin_file(path: Path, text: str, what: str) -> Edit:
     def add(old: str) -> str:
         if old and MARK not in old:
             raise ValueError("tm did not write it")
         return text
 
-    return Edit(path, "plugin", add, lambda old: "" if MARK in old else old)
+    return Edit(path, what, add, lambda old: "" if MARK in old else old)
 
 
 def _plugin_folder(plugin: PluginFolder, home: Path) -> list[Edit]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from agent_time_machine.server.agents.base.chat import Chat
 from agent_time_machine.server.agents.base.events import Event, Notices
 from agent_time_machine.server.agents.base.payloads import Payload
 from agent_time_machine.server.agents.base.scope import Scope, Setup
@@ -67,6 +68,8 @@ class Agent(NamedTuple):
     profile_scopes: Callable[[Scope], list[Scope]] = lambda scope: []
     # The commands that go on from there in a new session. There are none if it has no way.
     resume: Callable[[Conversation], list[list[str]]] = lambda cut: []
+    # How its prompt hook answers `/tm`, if it can.
+    chat: Chat | None = None
     brain: Profile | None = None
     # Whether `tm brain` tries this agent first.
     default_brain: bool = False

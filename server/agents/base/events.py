@@ -9,6 +9,7 @@ from agent_time_machine.store.model.timeline import Effect, Subagent
 class EventKind(StrEnum):
     START = "start"  # a session begins
     PROMPT = "prompt"  # a person begins a turn
+    COMMAND = "command"  # a `/tm` line: it ends an interrupted turn, and begins none
     BEFORE = "before"
     AFTER = "after"
     SETTLED = "settled"  # the calls in `Event.settled` are over, with or without an after-event

@@ -87,6 +87,8 @@ class PluginFile(NamedTuple):
 
     path: Path
     text: str
+    # For the person.
+    what: str = "plugin"
 
 
 class PluginFolder(NamedTuple):

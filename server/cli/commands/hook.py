@@ -1,5 +1,8 @@
+import contextlib
+import json
 import os
 import sys
+from pathlib import Path
 
 import click
 
@@ -14,7 +17,10 @@ from agent_time_machine.server.cli.invocation import Invocation, tm_command
     context_settings={"ignore_unknown_options": True},
 )
 @click.argument("words", nargs=-1, type=click.UNPROCESSED)
-def command(tm: Invocation, words: tuple[str, ...]) -> None:
+@click.option(
+    "--plugin", is_flag=True, help="Do nothing if `tm setup` has given the agent its own hook."
+)
+def command(tm: Invocation, words: tuple[str, ...], plugin: bool) -> None:
     """Take one of an agent's hook events on stdin, and print the reply.
 
     It prints JSON and exits with 0 whatever happens. `tm setup` installs a quicker form of it.
@@ -28,7 +34,28 @@ def command(tm: Invocation, words: tuple[str, ...]) -> None:
         print(f"tm hook: name one of {', '.join(agents())}.", file=sys.stderr)
         print("{}")
         return
+    if plugin and _is_set_up(words[0], tm.home):
+        sys.stdin.buffer.read()
+        print("{}")
+        return
     home = home_path(tm.home)
     workspace = real_path(tm.directory) if tm.directory else ""
     arguments = home, socket_path(home), words[0], workspace
     forwarder.main(hook_variables(), *map(os.fsencode, arguments))
+
+
+def _is_set_up(name: str, home: str | None) -> bool:
+    """With this home and this Python: a project's settings may be those of another machine."""
+    from agent_time_machine.server.agents import agents
+    from agent_time_machine.server.agents.base.scope import JsonHooks, Scope, hook_script
+    from agent_time_machine.server.runtime.environment import find_home
+
+    agent, user = agents()[name], Scope(find_home(home), None, os.environ)
+    project = next((n for n in agent.hook_variables if n.endswith("_PROJECT_DIR")), "")
+    wanted = json.dumps(user.hook_command(name), ensure_ascii=False).encode(errors="replace")
+    for scope in (user, user._replace(project=Path(os.environ.get(project, ".")))):
+        for entry in agent.setup(scope).entries:
+            with contextlib.suppress(OSError):
+                if isinstance(entry, JsonHooks) and wanted in entry.path.read_bytes():
+                    return hook_script(user.home.path).exists()
+    return False

@@ -1,0 +1,38 @@
+"""The files by which agents' own installers take `tm`. tests/hosts/test_plugins.py runs those."""
+
+import json
+import runpy
+from pathlib import Path
+
+import pytest
+
+from agent_time_machine.server.actions import setup
+from agent_time_machine.server.agents.base.scope import python
+
+GENERATOR = Path(__file__).parents[1] / "docs/generate_plugins.py"
+
+
+def test_they_are_up_to_date():
+    files = runpy.run_path(str(GENERATOR))["files"]()
+
+    assert [path.name for path, text in files.items() if path.read_text("utf-8") != text] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("in_project", [False, True])
+def test_a_plugins_hook_steps_aside_only_for_a_hook_that_works(project, monkeypatch, in_project):
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(project.root))
+    event = json.dumps({"hook_event_name": "UserPromptSubmit", "session_id": "1", "prompt": "go"})
+
+    def is_heard():
+        fired = project.home.path / "hooks/claude-code.fired"
+        fired.unlink(missing_ok=True)
+        project.tm("hook", "claude-code", "--plugin", input=event, cwd="/")
+        return fired.exists() or fired.with_suffix(".failed").exists()
+
+    assert is_heard()
+    plans = setup.plan_setup(project.ctx, ["claude-code"], project=in_project, removing=False)
+    settings = setup.carry_out(plans)[0].files[0].path
+    assert not is_heard()
+    settings.write_text(settings.read_text().replace(python(), "/another/machine/python3"))
+    assert is_heard()
