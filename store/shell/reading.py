@@ -45,13 +45,6 @@ _BUILDERS = words_of("webpack rollup esbuild ninja sphinx-build javac")
 # These build when their first operand says so.
 _FRAMEWORKS = words_of("vite next nuxt astro ng parcel gatsby mkdocs bazel turbo nx")
 _BUILD_TASK = re.compile(r"(?:build|compile|package|assemble|all)(?:[:_-].*)?")
-# As in `make distclean`, `npm run clean:all`, `rake clobber` and `./cleanup.sh`.
-_CLEANING_TASK = re.compile(
-    r"(?i)(?:[^/]*[:_-])?(?:(?:dist|real|mostly|deep)?clean(?:up|all)?|clobber|mrproper)(?:[:_.-].*)?"
-)
-_INTERPRETERS = re.compile(
-    r"sh|bash|zsh|dash|node|python[\d.]*|ruby|perl|task|invoke|tsc|meson|cmake"
-)
 _REWRITES = re.compile(
     r"-u|--?(?:\w+-)*(?:update|fix|write|bless|regen|accept|apply|auto-?correct).*|.*[:_-]update.*"
 )
@@ -129,11 +122,8 @@ def _builds(name: str, words: Sequence[str]) -> bool:
     return name in _BUILDERS or (name == "cmake" and "--build" in words)
 
 
-def cleans_builds(name: str, words: Sequence[str]) -> bool:
-    """Whether a task or a script is named like one that deletes build folders."""
-    runs_tasks = name in _TASK_RUNNERS | _BUILDERS | _FRAMEWORKS or _INTERPRETERS.fullmatch(name)
-    tasks = (os.path.basename(word) for word in (name, *(words if runs_tasks else ())))
-    return any(len(task) < 200 and _CLEANING_TASK.fullmatch(task) for task in tasks)
+def runs_tasks(name: str) -> bool:
+    return name in _TASK_RUNNERS or name in _BUILDERS or name in _FRAMEWORKS
 
 
 def runs_tests(name: str, words: Sequence[str]) -> bool:

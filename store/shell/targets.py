@@ -14,6 +14,7 @@ from agent_time_machine.store.model.paths import slashed
 from agent_time_machine.store.model.timeline import Shell
 from agent_time_machine.store.shell import flows, programs, reading, shells, side_effects
 from agent_time_machine.store.shell.arguments import Arguments
+from agent_time_machine.store.shell.cleaning import cleans_builds
 from agent_time_machine.store.shell.expanding import SEARCH_COST, UNKNOWN, Expander
 from agent_time_machine.store.shell.losses import How, Loss, located, losses_of
 from agent_time_machine.store.shell.programs import Use, Writes
@@ -331,7 +332,8 @@ class _Walk:
         self.told_to_rewrite |= any(map(reading.sets_rewriting, use.words[:start]))
         if start is None:
             return [*flow.substituted, *flow.incoming]
-        name, words = shells.program_name(use.words[start]), use.words[start + 1 :]
+        program, words = use.words[start], use.words[start + 1 :]
+        name = shells.program_name(program)
         use = use._replace(words=words)
         self.found.detaches |= name == "setsid"
         if started := reading.started_by(name, words):
@@ -373,7 +375,7 @@ class _Walk:
             written = rule(use)
             self._note(written, use.cwd, command, removes=name in side_effects.REMOVERS)
             self._lose(losses_of(name, use, written), use.cwd)
-        if reading.cleans_builds(name, words) and (folder := _known_part(use.cwd)):
+        if (folder := _known_part(use.cwd)) and cleans_builds(name, program, words, folder):
             self.found.cleaned = (*dict.fromkeys([*self.found.cleaned, folder]),)
         if name in _WATCHED:
             self.watched_runs.append((name, use))

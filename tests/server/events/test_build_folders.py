@@ -141,12 +141,16 @@ def test_copying_into_one_shows_no_deletion(claude, any_project):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("command", ["sh clean.sh", "cd web && ../cleanup", "./make -s distclean"])
+@pytest.mark.parametrize(
+    "command",
+    ["sh clean.sh", "cd web && ../cleanup", "./make -s distclean", "sh -e ship", "./ship"],
+)
 def test_a_cleaning_task_has_them_saved_first(claude, any_project, command):
     script = 'rm -rf "$(dirname "$0")"/web/build/*\n'
-    start = START | dict.fromkeys(["clean.sh", "cleanup", "make"], script)
+    start = START | dict.fromkeys(["clean.sh", "cleanup", "make"], script.replace("build", "b*"))
+    start["ship"] = script
     any_project.write(start)
-    bash("chmod +x cleanup make", any_project.root)
+    bash("chmod +x cleanup make ship", any_project.root)
     any_project.snapshot()
     claude.shell(command)
     assert "web/build/NOTES.md" not in any_project.files()
@@ -157,7 +161,7 @@ def test_a_cleaning_task_has_them_saved_first(claude, any_project, command):
 
 
 def test_one_that_another_script_deleted_is_a_gap(claude, any_project):
-    any_project.snapshot(START | {"release.sh": "rm -r dist; echo 2 > a"})
+    any_project.snapshot(START | {"release.sh": "rm -r d?st; echo 2 > a"})
     claude.shell("sh release.sh")
 
     assert "dist" in any_project.tm("undo", "--yes", status=4).stdout
