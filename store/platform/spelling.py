@@ -17,8 +17,10 @@ from agent_time_machine.store.platform.stamps import settled_stamp
 _REMEMBERED_SECONDS = 60
 _MOST_LISTINGS = 100
 
-# Folders that have been seen to tell case apart, and when. On Linux that is soon all that are used.
+# Folders that have been seen to tell case apart. On Linux that is soon all that are used.
 _telling_apart: set[bytes] = set()
+# Those of them that have only such folders above them.
+_exact_all_the_way: set[bytes] = set()
 _since = 0.0
 # For a folder that does not: its stamp, and its names by their folded form.
 _listings: dict[bytes, tuple[int | None, dict[bytes, list[bytes]]]] = {}
@@ -37,12 +39,16 @@ def on_disk(absolute: bytes) -> bytes:
     separator, names = os.sep.encode(), []
     if os.altsep:
         absolute = absolute.replace(os.altsep.encode(), separator)
+    if absolute.isascii() and absolute.rpartition(separator)[0] in _exact_all_the_way:
+        return absolute
     drive, rest = os.path.splitdrive(absolute)
-    folder = drive + separator
+    folder, is_exact = drive + separator, absolute.isascii()
     for name in rest.split(separator)[1:]:
-        is_exact = folder in _telling_apart and name.isascii()
-        names.append(name if is_exact or not name else _spelt(folder, name))
+        names.append(_spelt(folder, name))
+        is_exact = is_exact and folder in _telling_apart
         folder += names[-1] + separator
+    if is_exact:
+        _exact_all_the_way.add(absolute.rpartition(separator)[0])
     return separator.join([drive, *names])
 
 
@@ -132,4 +138,5 @@ def _forget_old() -> None:
     global _since
     if (now := time.monotonic()) > _since + _REMEMBERED_SECONDS:
         _telling_apart.clear()
+        _exact_all_the_way.clear()
         _since = now
