@@ -108,7 +108,7 @@ class _Parser(Parser):
                 return command
             elif (word := self._word(depth, closed)).raw:
                 command.words.append(word)
-            elif not (self._skip(",") or self._skip(";")):
+            elif not (self._skip(",") or self._skip(";") or self._skip(" ")):
                 break
         if name == "}" or not command.words:
             return command
@@ -149,6 +149,8 @@ class _Parser(Parser):
                 quoted = not quoted
                 parts.append((Kind.QUOTED, ""))
             elif self._skip("^"):
+                if self._text.startswith(" ", self._at):  # The command itself still splits there.
+                    break
                 parts.append((Kind.QUOTED, self._text[self._at : self._at + 1].strip("\r\n")))
                 self._at += 1
             elif variable := self._variable():

@@ -74,7 +74,7 @@ POWERSHELL = {
 
 CMD = {
     'del a "b c"': ["a", "b c"],
-    "DEL /F /Q d\\one,x.log & erase b^ c": ["b c", "d/one", "x.log"],
+    "DEL /F /Q d\\one,x.log & erase ^a^ y.log": ["a", "d/one", "x.log", "y.log"],
     "del *.LOG [1].txt": ["[1].txt", "x.log", "y.log"],
     "del /q d": ["d/one", "d/two.log"],
     "del /s /q *.log": ["d/two.log", "x.log", "y.log"],
