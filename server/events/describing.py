@@ -11,6 +11,7 @@ from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.model.ids import new_id
 from agent_time_machine.store.model.paths import from_folder
 from agent_time_machine.store.model.timeline import Call, Effect, Subagent, Verdict
+from agent_time_machine.store.platform import spelling
 from agent_time_machine.store.platform.locating import relative
 from agent_time_machine.store.recording.jobs import JobKind
 from agent_time_machine.store.redaction.blanking import blanked
@@ -68,7 +69,7 @@ def subagent_of(event: Event) -> Subagent | None:
 
 def describe(home: Home, router: Router, agent: str, event: Event, tool: Tool) -> DescribedCall:
     assert tool.effect is not None
-    cwd = os.path.realpath(os.path.join(event.root, event.cwd))
+    cwd = spelling.real_path(os.path.join(event.root, event.cwd))
     targets, effect = Targets(folders=(cwd,)), tool.effect
     if tool.command:
         targets = find_targets(tool.command, cwd, str(home.user_home), str(home.path))
@@ -115,7 +116,7 @@ def describe(home: Home, router: Router, agent: str, event: Event, tool: Tool) -
     # The call may change anything where its programs run, and elsewhere only what it names.
     unbounded = [router.root, *(roots[path] for path in swept)]
     if effect is not Effect.FILES:
-        running_in = (router.workspace(os.path.realpath(folder)) for folder in targets.folders)
+        running_in = (router.workspace(spelling.real_path(folder)) for folder in targets.folders)
         unbounded += [root for root in running_in if root and not home.registry.never_scanned(root)]
     taken = (loss.path for loss in targets.losses if loss.how not in _SPARE_BUILD_FOLDERS)
     doomed = [real for path in (*taken, *targets.cleaned) for real in real_paths(cwd, path)[:1]]
@@ -125,7 +126,7 @@ def describe(home: Home, router: Router, agent: str, event: Event, tool: Tool) -
         if effect is not Effect.FILES or targets.only_looks or not tool.command
         else targets.folders
     )
-    reached = [router.workspace(os.path.realpath(folder)) for folder in in_git]
+    reached = [router.workspace(spelling.real_path(folder)) for folder in in_git]
     reached = [root for root in reached if root and not home.registry.never_scanned(root)]
     by_workspace = {}
     for root in filter(None, dict.fromkeys([*unbounded, *reached, *roots.values()])):

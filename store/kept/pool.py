@@ -25,7 +25,7 @@ from agent_time_machine.store.kept.layout import PoolFolder, names_in
 from agent_time_machine.store.kept.locks import holding_files, locked
 from agent_time_machine.store.kept.withheld import Keeper
 from agent_time_machine.store.model.errors import Busy, writing_in
-from agent_time_machine.store.platform import durable
+from agent_time_machine.store.platform import durable, spelling
 from agent_time_machine.store.platform.reading import read_or_empty
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ _MOST_PASSES = 6
 
 
 def pool_key(common_dir: bytes) -> str:
-    return hashlib.sha256(os.path.realpath(common_dir)).hexdigest()[:16]
+    return hashlib.sha256(spelling.real_path(common_dir)).hexdigest()[:16]
 
 
 class Pool:
@@ -198,7 +198,7 @@ class Pool:
         for folder in (self.path.parent, self.path, self.path / "info"):
             durable.make_folder(folder)
         os.close(durable.open_private(os.fsdecode(self.folder.unbroken)))
-        durable.replace(os.fsdecode(self.folder.source), os.path.realpath(common_dir))
+        durable.replace(os.fsdecode(self.folder.source), spelling.real_path(common_dir))
 
     def _copy(self, files: list[Unlinked], stop: Callable[[], bool]) -> bool:
         from agent_time_machine.store.kept.copying import Copier

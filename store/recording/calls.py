@@ -23,7 +23,7 @@ from agent_time_machine.store.recording.jobs import JobKind
 from agent_time_machine.store.recording.pausing import is_paused
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.recording.waits import wait_of
-from agent_time_machine.store.shell.verdicts import read_command
+from agent_time_machine.store.shell.verdicts import read_call
 from agent_time_machine.store.workspace import Workspace
 
 Stop = Callable[[], bool] | None
@@ -85,7 +85,7 @@ def end_turn(
         request = CaptureRequest(ending=left, unconfirmed=True, cheap=cheap, missing_root=gone)
         capture(tracker, request._replace(stop=stop, refused=keys is not None))
         for run in left if keys is None else ():
-            if run.call.command and read_command(run.call.command).only_removes:
+            if run.call.command and read_call(run.call).only_removes:
                 _begin_job(tracker, run.call, JobKind.REMOVAL)
 
 

@@ -13,6 +13,7 @@ from agent_time_machine.store.plans.git.planning import GitPlan, hold_files
 from agent_time_machine.store.plans.git.reversal import Extent, Options
 from agent_time_machine.store.plans.work import Work
 from agent_time_machine.store.privacy.recorded_commands import targets_of
+from agent_time_machine.store.shell import cues
 
 # Plans the files. It calls its argument once their draft is made, and before that is finished.
 PlanFiles = Callable[[Callable[[], None]], Plan]
@@ -74,7 +75,7 @@ def plan_with_git(work: Work, plan_files: PlanFiles) -> Plan:
 
 def _moved_from(work: Work, snapshots: Sequence[Snapshot]) -> Iterator[bytes]:
     for call in filter(None, (one.call for one in snapshots)):
-        if "mv" in call.command or "move" in call.command:
+        if cues.MOVES.search(call.command):
             moves = targets_of(work.draft.tracker.workspace, call).moves
             yield from (os.fsencode(source) for source, _ in moves)
 
