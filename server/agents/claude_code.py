@@ -20,6 +20,7 @@ from agent_time_machine.server.agents.base.scope import (
     Setup,
 )
 from agent_time_machine.store.home.profiles import Profile
+from agent_time_machine.store.model.timeline import Shell
 
 _HOME, _VARIABLE = ".claude", "CLAUDE_CONFIG_DIR"
 _EVENTS = {
@@ -85,8 +86,8 @@ def reply(event: Event, notices: Notices) -> dict[str, object]:
 def _tool(payload: Payload, *, failed: bool) -> Tool:
     name, key = payload.text("tool_name"), payload.text("tool_use_id")
     arguments, response = payload.part("tool_input"), payload.part("tool_response")
-    if name in ("Bash", "Monitor"):
-        tool = parsing.shell_tool(name, key, arguments.text("command"))
+    if name in ("Bash", "PowerShell", "Monitor"):
+        tool = parsing.shell_tool(name, key, arguments.text("command"), Shell.SH)
         if failed:
             error = payload.text("error")
             status = parsing.status_in(error, r"\AExit code (\d{1,9})")

@@ -1,6 +1,7 @@
 """OpenCode 1 and 2. Our plugin passes on each hook's name and arguments as they are."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from agent_time_machine.server.agents.base.agent import Agent
 from agent_time_machine.server.agents.base.events import Event, EventKind, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
 from agent_time_machine.server.agents.base.scope import McpServer, Scope, Setup
+from agent_time_machine.store.model.timeline import Shell
 from agent_time_machine.store.shell.patches import envelope_paths
 
 _EVENTS = {
@@ -52,7 +54,8 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
     if name not in _EVENTS or guard.OPENING in error:  # A call that we refused never ran.
         return None
     root = payload.text("directory") or fields.get("cwd", "")
-    tool = _tool(call, arguments, result)
+    is_sh = re.search(r"(?i)\b(?:ba|z)?sh(?:\.exe)?$", fields.get("SHELL", ""))
+    tool = _tool(call, arguments, result, Shell.SH if is_sh else Shell.POWERSHELL)
     # A subagent runs as a child session, whose calls may have the same ids as its parent's.
     child = payload.part("subagent")
     who = parsing.subagent(child.text("parent") and session, child.text("name"))
@@ -73,12 +76,12 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
     return parsing.with_tool(event, tool)
 
 
-def _tool(call: Payload, arguments: Payload, result: Payload) -> Tool:
+def _tool(call: Payload, arguments: Payload, result: Payload, on_windows: Shell) -> Tool:
     name = call.text("tool")
     # The calls inside an `execute` script share its id.
     key = f"{call.text('callID', 'id')} {name}"
     if name in ("bash", "shell"):
-        return parsing.shell_tool(name, key, arguments.text("command"))._replace(
+        return parsing.shell_tool(name, key, arguments.text("command"), on_windows)._replace(
             exit_status=result.part("metadata").number("exit"),
             in_background=arguments.flag("background"),
             output=result.text("output") or result.part("output").text("output"),
@@ -108,6 +111,7 @@ AGENT = Agent(
     parse=parse,
     reply=parsing.plugin_reply,
     setup=setup,
+    hook_variables=("SHELL",),
     settings_variables=("XDG_CONFIG_HOME",),
     request_session_key="ai.opencode/sessionID",
 )

@@ -9,6 +9,7 @@ from agent_time_machine.server.agents.base.events import Event, EventKind, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
 from agent_time_machine.server.agents.base.scope import McpServer, Scope, Setup
 from agent_time_machine.store.home.profiles import Profile
+from agent_time_machine.store.model.timeline import Shell
 
 _HOME, _VARIABLE = ".pi/agent", "PI_CODING_AGENT_DIR"
 _EVENTS = {
@@ -108,7 +109,7 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
 def _tool(call: Payload) -> Tool:
     name, key, arguments = call.text("toolName"), call.text("toolCallId"), call.part("input")
     if name in ("bash", "powershell"):
-        return parsing.shell_tool(name, key, arguments.text("command"))._replace(
+        return parsing.shell_tool(name, key, arguments.text("command"), Shell.SH)._replace(
             exit_status=call.part("structuredContent").number("exit_code"),
             output="\n".join(part.text("text") for part in call.parts("content")),
         )

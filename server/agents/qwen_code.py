@@ -16,8 +16,10 @@ from agent_time_machine.server.agents.base.scope import (
     Setup,
 )
 from agent_time_machine.store.home.profiles import Profile
+from agent_time_machine.store.model.timeline import Shell
 
 _HOME, _VARIABLE = ".qwen", "QWEN_HOME"
+_IN_GIT_BASH = "MSYSTEM"
 _EVENTS = {
     "SessionStart": EventKind.START,
     "UserPromptSubmit": EventKind.PROMPT,
@@ -61,7 +63,8 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
     event = event._replace(reaches_person=event.reaches_model and not who)
     milliseconds = payload.number("duration_ms")
     seconds = None if milliseconds is None else milliseconds / 1000
-    return parsing.with_tool(event, _tool(payload, _key(payload, who))._replace(seconds=seconds))
+    tool = _tool(payload, _key(payload, who), Shell.SH if fields.get(_IN_GIT_BASH) else Shell.CMD)
+    return parsing.with_tool(event, tool._replace(seconds=seconds))
 
 
 def reply(event: Event, notices: Notices) -> dict[str, object]:
@@ -75,14 +78,14 @@ def _key(call: Payload, who: str) -> str:
     return f"{who} {call.text('tool_call_id', 'tool_use_id')}"
 
 
-def _tool(payload: Payload, key: str) -> Tool:
+def _tool(payload: Payload, key: str, on_windows: Shell) -> Tool:
     name, arguments = payload.text("tool_name"), payload.part("tool_input")
     if name in ("run_shell_command", "monitor"):
         said = payload.part("tool_response").text("llmContent") or payload.text("error")
         status = parsing.status_in(said, r"^Exit Code: (\d{1,9})$")
         output = said.partition("\nOutput: ")[2].rpartition("\nError: ")[0] or said
         running = arguments.flag("is_background") or name == "monitor"
-        tool = parsing.shell_tool(name, key, arguments.text("command"))
+        tool = parsing.shell_tool(name, key, arguments.text("command"), on_windows)
         return tool._replace(exit_status=status, output=output, in_background=running)
     if name in ("write_file", "edit", "notebook_edit"):
         return parsing.file_tool(name, key, arguments.text("file_path", "notebook_path"))
@@ -113,7 +116,7 @@ AGENT = Agent(
     setup=setup,
     chat=Chat(typed=_typed, shell_mark="QWEN_CODE"),
     settings_variables=(_VARIABLE,),
-    hook_variables=("QWEN_PROJECT_DIR", _VARIABLE),
+    hook_variables=("QWEN_PROJECT_DIR", _VARIABLE, _IN_GIT_BASH),
     shell_session_variable="QWEN_CODE_SESSION_ID",
     brain=Profile(
         "qwen-code",

@@ -72,7 +72,9 @@ def describe(home: Home, router: Router, agent: str, event: Event, tool: Tool) -
     cwd = spelling.real_path(os.path.join(event.root, event.cwd))
     targets, effect = Targets(folders=(cwd,)), tool.effect
     if tool.command:
-        targets = find_targets(tool.command, cwd, str(home.user_home), str(home.path))
+        targets = find_targets(
+            tool.command, cwd, str(home.user_home), str(home.path), shell=tool.shell
+        )
         if targets.harmless:  # One that only reads names nothing, and so needs no scan.
             effect = Effect.CHECK if targets.checks else Effect.FILES
     typed = [f"{home.user_home}{path[1:]}" if path[:2] == "~/" else path for path in tool.paths]
@@ -108,6 +110,7 @@ def describe(home: Home, router: Router, agent: str, event: Event, tool: Tool) -
         is_check=targets.status.has_check,
         bounded=targets.bounded and effect is not Effect.FILES,
         subagent=subagent_of(event),
+        shell=tool.shell,
     )
     if tool.command and event.kind is EventKind.AFTER:
         verdict = judge(targets, tool.exit_status, tool.output)

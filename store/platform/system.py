@@ -6,6 +6,8 @@ import sys
 from pathlib import Path
 from typing import IO
 
+# Whether commands are run by sh or its like, unless someone chooses otherwise.
+HAS_SH = sys.platform != "win32"
 # Whether a file can be executable, or closed to others, by its mode.
 HAS_MODES = sys.platform != "win32"
 # Whether a file that is open or mapped can be deleted, and the folder around it renamed.

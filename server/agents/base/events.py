@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from agent_time_machine.store.model.timeline import Effect, Subagent
+from agent_time_machine.store.model.timeline import Effect, Shell, Subagent
 
 
 class EventKind(StrEnum):
@@ -29,8 +29,9 @@ class Tool(NamedTuple):
     effect: Effect | None = None
     # Absolute, or relative to the event's `cwd`.
     paths: tuple[str, ...] = ()
-    # Shell syntax, which is read for the paths that it names.
+    # In the syntax of `shell`. It is read for the paths that it names.
     command: str = ""
+    shell: Shell = Shell.SH
     exit_status: int | None = None
     output: str = ""
     # How long the tool itself ran, without any wait for permission.

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 
 from agent_time_machine.server.agents.base.events import Event, EventKind, Notices, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
-from agent_time_machine.store.model.timeline import Effect, Subagent
+from agent_time_machine.store.model.timeline import Effect, Shell, Subagent
+from agent_time_machine.store.platform import system
 
 _READING = frozenset(
     {"read", "get", "list", "search", "find", "fetch", "query", "view", "describe", "resolve"}
@@ -24,8 +25,11 @@ def file_tool(name: str, key: str, *paths: str) -> Tool:
     return Tool(name, key, Effect.FILES if named else Effect.SHELL, named)
 
 
-def shell_tool(name: str, key: str, command: str) -> Tool:
-    return Tool(name, key, Effect.SHELL, command=command)
+def shell_tool(name: str, key: str, command: str, on_windows: Shell = Shell.POWERSHELL) -> Tool:
+    """On Windows most agents run PowerShell, even through a tool that they call `Bash`."""
+    usual = Shell.SH if system.HAS_SH else on_windows
+    shell = Shell.POWERSHELL if name.lower() == "powershell" else usual
+    return Tool(name, key, Effect.SHELL, command=command, shell=shell)
 
 
 def mcp_tool(name: str, key: str, arguments: Payload) -> Tool:
