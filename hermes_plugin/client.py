@@ -96,9 +96,13 @@ class _Server:
         if self._handover:
             self._send(**self._handover)
         log, pipe = tempfile.TemporaryFile(), subprocess.PIPE  # noqa: SIM115 - `_read` closes it
+        # Hermes' own modules must not stand in for those of tm's environment.
+        env = {k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "PYTHONHOME")}
+        if command[0].startswith("HERMES_HOME="):
+            env["HERMES_HOME"], command = command[0].partition("=")[2], command[1:]
         # It ends with its input, so with Hermes. A Ctrl-C in Hermes' terminal does not reach it.
         self.process = subprocess.Popen(
-            command, stdin=pipe, stdout=pipe, stderr=log, cwd="/", start_new_session=True
+            command, stdin=pipe, stdout=pipe, stderr=log, cwd="/", env=env, start_new_session=True
         )
         threading.Thread(target=self._write, args=(self.process.stdin,), daemon=True).start()
         threading.Thread(target=self._read, args=(self.process.stdout, log), daemon=True).start()

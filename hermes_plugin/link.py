@@ -13,7 +13,7 @@ PRIVATE_HOME = "plugin-data/time-machine"
 
 
 def server_command(hermes_home: str) -> tuple[str, ...]:
-    """What starts `tm serve` for this profile. Empty where there is no `tm` to run."""
+    """What starts `tm serve` for this profile: a variable, then words. Empty with no `tm`."""
     python, home = _read_link(hermes_home)
     if os.path.exists(python):
         tm = [python, "-P", "-Xutf8", "-m", "agent_time_machine.server"]
@@ -24,11 +24,9 @@ def server_command(hermes_home: str) -> tuple[str, ...]:
     # `hermes plugins install --force` erases the link, but not a private home.
     if not home and os.path.exists(os.path.join(hermes_home, PRIVATE_HOME, "format")):
         home = os.path.join(hermes_home, PRIVATE_HOME)
-    # Hermes' own modules must not stand in for those of tm's environment.
-    clean = ("/usr/bin/env", "-u", "PYTHONPATH", "-u", "PYTHONHOME", f"HERMES_HOME={hermes_home}")
     # Every request names its workspace. With `/` as its own, the server records none unasked.
     serve = ("-C", "/", "serve", "--approve", "client")
-    return (*clean, *tm, *(("--home", home) if home else ()), *serve)
+    return (f"HERMES_HOME={hermes_home}", *tm, *(("--home", home) if home else ()), *serve)
 
 
 def _read_link(hermes_home: str) -> tuple[str, str]:

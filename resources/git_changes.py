@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -114,7 +115,7 @@ def _where(change: GitChange) -> str:
     """Names a nested repository or a submodule."""
     is_named = change.part in (GitPart.REPOSITORY, GitPart.WORKTREE, GitPart.FILE, GitPart.DAMAGE)
     place = change.git_dir
-    if is_named or place == b".git" or place.startswith(b"/"):
+    if is_named or place == b".git" or os.path.isabs(place):
         return ""
     return f" in {path_text(place.removesuffix(b'/.git').removeprefix(b'.git/modules/'))}"
 

@@ -77,7 +77,7 @@ def project(tmp_path, scratch_environment):
         yield made
 
 
-@pytest.fixture(params=["scanning", "watching"])
+@pytest.fixture(params=["scanning"] if sys.platform == "win32" else ["scanning", "watching"])
 def any_project(request, tmp_path, scratch_environment):
     """The same on both paths. The watcher runs in this process, and records only when asked."""
     with Project(tmp_path / "project", watching=request.param == "watching") as made:

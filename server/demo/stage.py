@@ -62,7 +62,7 @@ class Stage:
             env=environment(self.home),
             input=stdin,
             capture_output=True,
-            text=True,
+            encoding="utf-8",
         )
         self.check(done.returncode == 0, f"`tm {arguments[0]}` failed: {done.stdout}{done.stderr}")
         result: dict[str, Any] = json.loads(done.stdout)

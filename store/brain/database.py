@@ -11,7 +11,7 @@ from typing import IO, NamedTuple
 from agent_time_machine.store.model.errors import Busy, CannotWrite, Damaged, cannot_write
 from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.messages import Text
-from agent_time_machine.store.platform import durable, fs
+from agent_time_machine.store.platform import durable, fs, open_files
 
 _COMPANIONS = ("-wal", "-shm", "-journal")
 _COUNTED = ("sessions", "messages")
@@ -30,6 +30,7 @@ def copy_of(path: Path, scratch: Path) -> Iterator[Copy]:
     """A consistent copy. Its file is unlinked while still empty, so a kill leaves no data."""
     with contextlib.ExitStack() as stack:
         fd, name = tempfile.mkstemp(prefix=durable.TEMPORARY_PREFIX, dir=scratch)
+        stack.callback(open_files.hide, name)
         stack.callback(os.close, fd)
         try:
             try:
@@ -37,7 +38,7 @@ def copy_of(path: Path, scratch: Path) -> Iterator[Copy]:
                 writer.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
                 reader = stack.enter_context(_reading(Path(name)))
             finally:
-                os.unlink(name)
+                open_files.hide(name)
             with _reading(path) as source:
                 # In one step: a copy in several starts again whenever the agent writes.
                 source.execute("BEGIN")
@@ -98,11 +99,13 @@ def has_own_messages(path: Path, fill: Callable[[IO[bytes]], object], scratch: P
     if not own:
         return False
     fd, name = tempfile.mkstemp(prefix=durable.TEMPORARY_PREFIX, dir=scratch)
-    with os.fdopen(fd, "wb") as file, contextlib.ExitStack() as stack:
+    with contextlib.ExitStack() as stack:
+        stack.callback(open_files.hide, name)
+        file = stack.enter_context(os.fdopen(fd, "wb"))
         try:
             theirs = stack.enter_context(_reading(Path(name)))
         finally:
-            os.unlink(name)
+            open_files.hide(name)
         fill(file)
         file.flush()
         theirs.text_factory = bytes

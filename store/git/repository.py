@@ -14,6 +14,7 @@ from agent_time_machine.store.git.errors import GitDamaged
 from agent_time_machine.store.git.index import staged_paths
 from agent_time_machine.store.git.refs import Format, RefStore
 from agent_time_machine.store.git.refs_model import HEAD
+from agent_time_machine.store.model.paths import slashed
 from agent_time_machine.store.model.timeline import Position
 from agent_time_machine.store.platform.reading import read_or_empty
 
@@ -27,7 +28,7 @@ def checkout_kind(folder: bytes) -> Literal["main", "submodule", "worktree"] | N
         return "main"
     if os.path.exists(git_dir + b"/commondir"):
         return "worktree"
-    parents = git_dir.split(b"/")[:-1]
+    parents = slashed(git_dir).split(b"/")[:-1]
     if parents[-1:] == [b"worktrees"] and not os.path.exists(git_dir + b"/objects"):
         return "worktree"
     # A repository made with --separate-git-dir has a `.git` file too, but belongs to no other.

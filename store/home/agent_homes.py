@@ -10,6 +10,7 @@ from pathlib import Path
 from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.model.paths import slashed
 from agent_time_machine.store.platform import durable
+from agent_time_machine.store.platform.data_folders import DATA_FOLDER_PREFIX
 
 BRAINS = "brains"
 _MARKER = "agent"
@@ -47,9 +48,9 @@ class AgentHomes:
             with contextlib.suppress(OSError):
                 return self.profiles.get(Path(marker).read_text("ascii", "replace"))
         # Usual homes are hidden folders, so an ordinary project needs no profile loaded.
-        if not str(root).startswith(f"{self._user_home}{os.sep}."):
-            return None
         below = slashed(str(root).removeprefix(f"{self._user_home}{os.sep}"))
+        if not below.startswith((".", DATA_FOLDER_PREFIX)):
+            return None
         names = {below, f"{os.path.dirname(below)}/*"}
         return next((one for one in self.profiles.values() if names & {*one.homes}), None)
 

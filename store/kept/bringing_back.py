@@ -17,6 +17,7 @@ from agent_time_machine.store.kept.unsealing import Unsealer
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.progress import Progress
+from agent_time_machine.store.platform import fs
 from agent_time_machine.store.platform.reading import read_or_empty
 
 # A pool that never missed a file is checked this many commits deep, and trusted below that.
@@ -170,7 +171,7 @@ class Comparison:
         # What damaged those has most likely damaged git's caches too, and git makes them again.
         for name in _CACHES if spoilt else ():
             with contextlib.suppress(FileNotFoundError):
-                os.unlink(files.path_of(name))
+                fs.unlink(files.path_of(name))
         for name in spoilt:
             if os.path.exists(self._pool.file(name)):
                 if (origin := layout.origin_of(name)) == name:
@@ -182,7 +183,7 @@ class Comparison:
     def _remove_pack(self, stem: bytes) -> None:
         for suffix in (b".idx", b".pack", b".promisor", b".bitmap", b".rev", b".mtimes"):
             with contextlib.suppress(FileNotFoundError):
-                os.unlink(layout.in_repository(self._common_dir, stem + suffix))
+                fs.unlink(layout.in_repository(self._common_dir, stem + suffix))
         self._all.close()
         self._own.close()
 

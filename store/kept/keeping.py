@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from agent_time_machine.store.kept import layout, withheld
 from agent_time_machine.store.kept.layout import PoolFolder
-from agent_time_machine.store.platform import durable, linking
+from agent_time_machine.store.platform import durable, fs, linking
 from agent_time_machine.store.platform.folders import OpenFolder
 from agent_time_machine.store.platform.reading import read_at, read_or_empty
 from agent_time_machine.store.platform.stamps import is_fresh, stamp_of
@@ -95,7 +95,7 @@ class Pass:
             with contextlib.closing(OpenFolder(folder + b"/.")) as opened:
                 found = opened.statuses(names)
             for name in [name for name, status in found.items() if status.st_mode >> 12 == 0o12]:
-                found[name] = os.stat(folder + b"/" + name)
+                found[name] = fs.stat(folder + b"/" + name)
         except (FileNotFoundError, NotADirectoryError):
             return {}
         return found
@@ -124,7 +124,7 @@ class Pass:
     def _is_spoilt(self, theirs: bytes, name: bytes) -> bool:
         """Whether a damaged file has taken the place of the one that we kept. Notes it, if so."""
         try:
-            new, old = os.stat(theirs), os.stat(self._pool.file(name))
+            new, old = fs.stat(theirs), fs.stat(self._pool.file(name))
         except OSError:
             return False
         if os.path.samestat(new, old) or new.st_mtime_ns <= old.st_mtime_ns:
@@ -193,24 +193,21 @@ class Pass:
     def _queue(self, names: list[bytes]) -> None:
         """It comes before the links, so that a kill leaves none that will never be read."""
         if names:
-            flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND
-            fd = durable.open_private(os.fsdecode(self._pool.unread), flags)
-            try:
-                durable.write_all(fd, b"\n" + b"\n".join(names))
-            finally:
-                os.close(fd)
+            unread = os.fsdecode(self._pool.unread)
+            with open(unread, "ab", buffering=0, opener=durable.open_private) as file:
+                durable.write_all(file.fileno(), b"\n" + b"\n".join(names))
             self.queued.update(names)
 
     def _drop_if_torn(self, theirs: bytes, folder: bytes, name: bytes) -> bool:
         """Git does not sync a loose object, so a power cut can empty it, and our link with it."""
         ours = self._pool.file(folder + b"/" + name)
         with contextlib.suppress(FileNotFoundError):
-            if (size := os.stat(ours).st_size) and size == os.stat(theirs).st_size:
+            if (size := fs.stat(ours).st_size) and size == fs.stat(theirs).st_size:
                 return False
             from agent_time_machine.store.kept import loose
 
             if not loose.is_sound(ours, folder + name):
-                os.unlink(ours)
+                fs.unlink(ours)
                 return True
         return False
 
@@ -263,7 +260,7 @@ class Pass:
         for suffix in (b".pack", b".idx"):
             with contextlib.suppress(OSError):
                 ours = self._pool.file(stand_in + suffix)
-                if (written := os.stat(theirs + suffix).st_mtime_ns) <= os.stat(ours).st_mtime_ns:
+                if (written := fs.stat(theirs + suffix).st_mtime_ns) <= fs.stat(ours).st_mtime_ns:
                     continue
                 from agent_time_machine.store.kept.checksums import is_intact
 
@@ -276,7 +273,7 @@ class Pass:
         """`git gc` writes a pack anew even if it comes out the same, which leaves ours a copy."""
         for suffix in (b".pack", b".idx"):
             with contextlib.suppress(OSError):
-                new, old = os.stat(theirs + suffix), os.stat(ours + suffix)
+                new, old = fs.stat(theirs + suffix), fs.stat(ours + suffix)
                 if new.st_dev != old.st_dev or new.st_ino == old.st_ino:
                     continue
                 if layout.is_same_pack(theirs, ours, self._pool.hash_size):
@@ -284,7 +281,7 @@ class Pass:
                     linking.hard_link(
                         theirs + suffix, link := os.fsencode(durable.temporary_name(scratch))
                     )
-                    os.replace(link, ours + suffix)
+                    fs.replace(link, ours + suffix)
 
     def _take_lfs(self, lfs: bytes) -> None:
         """LFS has a folder for nearly every object, but writes each in one of two others first."""
@@ -320,7 +317,7 @@ class Pass:
     def _rescue(self, names: Iterable[bytes]) -> None:
         """Git has these files, so a snapshot that collection has not seen may need them."""
         if self._doomed and not self._doomed.isdisjoint(names):
-            os.unlink(self._pool.doomed)
+            fs.unlink(self._pool.doomed)
             self._doomed.clear()
 
     def _link(self, source: bytes, name: bytes) -> None:
@@ -349,7 +346,7 @@ class Pass:
         if listed:
             durable.replace(os.fsdecode(self._pool.spoilt), listed, synced=False)
         else:
-            os.unlink(self._pool.spoilt)
+            fs.unlink(self._pool.spoilt)
 
     def _note_pending(self) -> None:
         """Keep the list of what is to be copied, and notice if git dropped any of it first."""
@@ -365,8 +362,8 @@ class Pass:
         elif not now and os.path.exists(self._pool.pending):
             for name in layout.names_in(self._pool.partial):
                 with contextlib.suppress(FileNotFoundError):
-                    os.unlink(self._pool.partial + b"/" + name)
-            os.unlink(self._pool.pending)
+                    fs.unlink(self._pool.partial + b"/" + name)
+            fs.unlink(self._pool.pending)
 
 
 def _is_loose(name: bytes) -> bool:

@@ -9,6 +9,7 @@ import os
 import re
 from collections.abc import Iterator
 
+from agent_time_machine.store.platform import fs
 from agent_time_machine.store.platform.reading import read_or_empty
 
 FAN_OUT = tuple(b"%02x" % number for number in range(256))
@@ -189,7 +190,7 @@ class PoolFolder:
 
     def mark_broken(self) -> None:
         with contextlib.suppress(OSError):
-            os.unlink(self.unbroken)
+            fs.unlink(self.unbroken)
 
 
 def _last_bytes(path: bytes, count: int) -> bytes:

@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 from agent_time_machine.store.kept import layout
 from agent_time_machine.store.kept.loose import CHUNK_BYTES
-from agent_time_machine.store.platform import durable, linking
+from agent_time_machine.store.platform import durable, fs, linking
 
 # Git passes over such a name, and `git gc` deletes one that is left behind.
 _TEMPORARY = b"tmp_tm_"
@@ -24,7 +24,7 @@ class NewFiles:
         self._unsynced: dict[bytes, None] = {}
         for name in layout.names_in(self._scratch):
             if name.startswith(_TEMPORARY):
-                os.unlink(self._scratch + b"/" + name)
+                fs.unlink(self._scratch + b"/" + name)
 
     @contextlib.contextmanager
     def temporary(self) -> Iterator[tuple[BinaryIO, bytes]]:
@@ -35,14 +35,14 @@ class NewFiles:
                 yield file, path
         finally:
             with contextlib.suppress(FileNotFoundError):
-                os.unlink(path)
+                fs.unlink(path)
 
     def finish(self, file: BinaryIO, temporary: bytes, name: bytes) -> None:
         file.flush()
         durable.set_mode(file.fileno(), _READ_ONLY)
         linking.give_to_folder_owner(temporary)
         durable.sync_file(file.fileno())
-        os.replace(temporary, self._prepare(name))
+        fs.replace(temporary, self._prepare(name))
 
     def write(self, name: bytes, data: bytes) -> None:
         with self.temporary() as (file, temporary):

@@ -29,7 +29,7 @@ from agent_time_machine.store.kept.parsing import LARGEST_LFS_POINTER, lfs_id
 from agent_time_machine.store.kept.spotting import Spotter
 from agent_time_machine.store.kept.withheld import Keeper, Note
 from agent_time_machine.store.model.errors import Busy
-from agent_time_machine.store.platform import durable
+from agent_time_machine.store.platform import durable, fs
 from agent_time_machine.store.platform.reading import read_or_empty
 
 # What a run that is not patient takes on. An index of this size has about 1,000 objects.
@@ -278,4 +278,4 @@ def _has_one_name(path: bytes) -> bool:
 
 def _remove(path: bytes) -> None:
     with contextlib.suppress(FileNotFoundError):
-        os.unlink(path)
+        fs.unlink(path)

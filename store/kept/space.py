@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import shutil
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
@@ -15,7 +14,8 @@ from agent_time_machine.store.kept.layout import PoolFolder
 from agent_time_machine.store.kept.locks import holding_files, locked
 from agent_time_machine.store.kept.pool import POOLS, Pool, all_pools
 from agent_time_machine.store.model.errors import Busy
-from agent_time_machine.store.platform import durable
+from agent_time_machine.store.model.paths import slashed
+from agent_time_machine.store.platform import durable, fs, open_files
 from agent_time_machine.store.platform.linking import boot_id
 from agent_time_machine.store.platform.mounts import space_taken
 from agent_time_machine.store.platform.reading import read_or_empty
@@ -107,7 +107,7 @@ def doom(pool: PoolFolder, names: Collection[bytes]) -> None:
 
 def acquit(pool: PoolFolder) -> None:
     with contextlib.suppress(FileNotFoundError):
-        os.unlink(pool.doomed)
+        fs.unlink(pool.doomed)
 
 
 def delete_doomed(pool: PoolFolder, names: Collection[bytes]) -> bool:
@@ -142,9 +142,12 @@ def expel(
 
 def erase(pool: Pool) -> None:
     """If all of it is doomed. It is gone once it is renamed, and `sweep` deletes the rest."""
-    with holding_files(pool.folder, LOCK_WAIT_S), locked(pool.folder.stamps, LOCK_WAIT_S):
+    with contextlib.ExitStack() as locks:
+        locks.enter_context(holding_files(pool.folder, LOCK_WAIT_S))
+        locks.enter_context(locked(pool.folder.stamps, LOCK_WAIT_S))
         if read_or_empty(pool.folder.doomed) == layout.EVERYTHING:
-            pool.path.rename(pool.path.with_name(_ERASED + os.urandom(6).hex()))
+            doomed = pool.path.with_name(_ERASED + os.urandom(6).hex())
+            open_files.rename_locked(pool.path, doomed, locks)
     durable.sync(pool.path.parent)
     sweep(pool.home)
 
@@ -152,7 +155,7 @@ def erase(pool: Pool) -> None:
 def sweep(home: Home) -> None:
     """Clear away what killed processes left. No collection may be running."""
     for folder in (home.path / POOLS).glob(f"{_ERASED}*"):
-        shutil.rmtree(folder)
+        durable.remove_tree(folder)
     for pool in all_pools(home):
         for path in pool.path.glob(f"pack/{durable.TEMPORARY_PREFIX}*"):
             path.unlink()
@@ -171,7 +174,7 @@ def sweep(home: Home) -> None:
 def _delete(pool: PoolFolder, names: Collection[bytes]) -> None:
     for name in sorted(names, key=lambda name: not name.endswith(b".idx")):
         with contextlib.suppress(FileNotFoundError):
-            os.unlink(pool.file(name))
+            fs.unlink(pool.file(name))
     for folder in {os.path.dirname(name) for name in names} - {b"info/partial", b"info/rewritten"}:
         with contextlib.suppress(OSError):
             os.removedirs(pool.file(folder))
@@ -181,4 +184,4 @@ def _statuses(pool: PoolFolder) -> Iterator[tuple[bytes, os.stat_result]]:
     for folder, _, names in os.walk(pool.path):
         for path in (folder + b"/" + name for name in names if folder != pool.file(b"info")):
             with contextlib.suppress(FileNotFoundError):
-                yield path[len(pool.path) + 1 :], os.lstat(path)
+                yield slashed(path[len(pool.path) + 1 :]), os.lstat(path)

@@ -3,6 +3,8 @@
 import os
 import re
 
+from agent_time_machine.store.model.paths import slashed
+
 
 def _words(text: bytes) -> frozenset[bytes]:
     return frozenset(text.split())
@@ -85,7 +87,7 @@ NEVER_REGENERABLE = _words(b"data out tmp logs notes")
 
 def is_credential(path: bytes) -> bool:
     """Whether a file is named like one that holds secrets, or like an editor's copy of one."""
-    folder, _, name = path.lower().rpartition(b"/")
+    folder, _, name = slashed(path).lower().rpartition(b"/")
     if folder.endswith(b"/.ssh") and b"." not in name:  # A key can have any name.
         return not name.startswith(_NO_SSH_KEYS)
     while True:

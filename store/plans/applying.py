@@ -240,7 +240,9 @@ def _record(
     steps = {step.path: step for step in plan.steps}
     moved = set(_paths([step for step in plan.steps if step.moved_from and disk.has_moved(step)]))
     git_dirs = {change.git_dir for change in plan.git.changes} if plan.git else set()
-    markers = [path for path in git_dirs if paths.split(path)[1] == b".git" and path[:1] != b"/"]
+    markers = [
+        path for path in git_dirs if paths.split(path)[1] == b".git" and not os.path.isabs(path)
+    ]
 
     copies = Copies(tracker, plan.replay) if plan.replay else None
 

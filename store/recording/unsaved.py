@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from agent_time_machine.store.git.repository import Repository
 from agent_time_machine.store.model import file_names, paths
 from agent_time_machine.store.model.entries import Area, Entry, Reason
+from agent_time_machine.store.platform import fs
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.repositories.known import Known
 from agent_time_machine.store.scanning.rules import is_dependency_folder
@@ -32,7 +33,7 @@ def unsaved(
 
 def holds_something(absolute: str | bytes) -> bool:
     try:
-        status = os.lstat(absolute)
+        status = fs.lstat(absolute)
         if not stat.S_ISDIR(status.st_mode):
             return status.st_size > 0
         with os.scandir(absolute) as names:

@@ -13,6 +13,7 @@ from agent_time_machine.store.git.refs_model import HEAD, STASH
 from agent_time_machine.store.model.entries import Entry, Kind, Reason
 from agent_time_machine.store.objects.database import BLOB, object_id
 from agent_time_machine.store.objects.layout import Add
+from agent_time_machine.store.platform import fs
 from agent_time_machine.store.platform.locating import relative
 from agent_time_machine.store.platform.reading import read_or_empty
 from agent_time_machine.store.redaction.settings_files import holds_secret, patches_credential
@@ -36,7 +37,7 @@ class ReadDir(NamedTuple):
 def read_pointer(marker: bytes) -> bytes | None:
     """What `GitState.pointers` has for this `.git`. None if it is a folder, or is gone."""
     with contextlib.suppress(OSError):
-        return LINK + os.readlink(marker)
+        return LINK + fs.readlink(marker)
     if os.path.isdir(marker) or not os.path.exists(marker):
         return None
     return read_or_empty(marker, _LONGEST_POINTER).lstrip(LINK)
@@ -94,9 +95,9 @@ class DirReader:
     def _entry(self, git_dir: bytes, name: bytes, known: GitDir) -> Entry | None:
         path, before = git_dir + b"/" + name, known.files.get(name)
         try:
-            status = os.lstat(path)
+            status = fs.lstat(path)
             if stat.S_ISLNK(status.st_mode):
-                return Entry(Kind.LINK, 0, self._add(BLOB, os.readlink(path)))
+                return Entry(Kind.LINK, 0, self._add(BLOB, fs.readlink(path)))
             if not stat.S_ISREG(status.st_mode):
                 return None
             if status.st_size > _LARGEST_FILE:

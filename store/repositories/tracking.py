@@ -38,7 +38,9 @@ def look_at_git(
     def is_left_out(marker: bytes) -> bool:
         if rules.is_excluded(b".git" if os.path.isabs(marker) else marker):
             return True
-        entry = trees.lookup(seen, marker) if marker != b".git" and marker[:1] != b"/" else None
+        entry = (
+            trees.lookup(seen, marker) if marker != b".git" and not os.path.isabs(marker) else None
+        )
         return entry is not None and entry.reason in _LEFT_OUT
 
     known = Known.load(workspace)

@@ -219,7 +219,7 @@ def test_the_home_and_the_vault_are_the_owners_alone_and_a_credential_comes_back
 
 
 def test_a_brain_is_backed_up_by_its_daily_script_and_restored(project, tmp_path):
-    memory = project.home.user_home / ".hermes/memories/MEMORY.md"
+    memory = project.home.user_home / "AppData/Local/hermes/memories/MEMORY.md"
     memory.parent.mkdir(parents=True)
     memory.write_bytes(b"likes tea\r\n")
     project.tm("brain", "init", "--remote", str(tmp_path / "remote.git"), "--yes")
@@ -248,6 +248,7 @@ def test_a_deleted_repository_comes_back_with_its_read_only_objects(project):
     with Repo(project.root) as repository:
         assert repository[repository.head()].id == commit
         assert [*repository.open_index()] == [b"a.txt"]
+    project.ctx.close()  # Windows erases no timeline that is open.
     project.tm("forget", ".", "--yes")
     assert project.home.registry.all() == []
     assert [*project.home.path.glob("repositories/*/pack")] == []

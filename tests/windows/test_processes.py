@@ -137,6 +137,14 @@ def test_a_pipe_is_not_trusted_for_being_named_in_a_file_that_no_recorder_holds(
     other.close()
 
 
+def test_a_script_is_found_by_its_bare_name_on_the_childs_own_path(tmp_path):
+    (tmp_path / "npm.cmd").write_text("@exit /b 7")
+
+    child = processes.start_detached(["npm"], env=os.environ | {"PATH": str(tmp_path)})
+
+    assert child.wait() == 7
+
+
 def test_ending_a_child_ends_what_it_has_started():
     wait = [
         sys.executable,

@@ -8,7 +8,6 @@ as wanted already is passed over, so the step can be run again after a kill.
 import contextlib
 import functools
 import os
-import shutil
 import time
 from collections.abc import Callable, Iterator
 from itertools import chain
@@ -25,7 +24,7 @@ from agent_time_machine.store.model.errors import writing_in
 from agent_time_machine.store.model.plans import Plan
 from agent_time_machine.store.plans.git import worktrees
 from agent_time_machine.store.plans.sealed import Opener
-from agent_time_machine.store.platform import durable
+from agent_time_machine.store.platform import durable, fs
 from agent_time_machine.store.platform.reading import read_or_empty
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.repositories.credentials import WorkspaceKeeper, identity, is_masked
@@ -94,13 +93,13 @@ class GitWriter:
         """Comes before the workspace's files, so that a folder around a `.git` can go too."""
         for path in self._pointers:
             if path not in self._wanted.pointers and self._pointer(path) is not None:
-                os.unlink(self._absolute(path))
+                fs.unlink(self._absolute(path))
         for place, old, new in (one for one in self._dirs if one[0] not in self._go_as_files):
             if old and not _same_kind(old, new) and _same_kind(old, self._live(place, old)):
                 # In one rename, so that git never finds half a repository.
-                os.rename(self._absolute(place), self._temporary(place))
+                fs.rename(self._absolute(place), self._temporary(place))
                 durable.sync(os.fsdecode(os.path.dirname(self._absolute(place))))
-                shutil.rmtree(self._temporary(place))
+                durable.remove_tree(self._temporary(place))
 
     def write(self) -> None:
         for change in self._moves:
@@ -115,7 +114,7 @@ class GitWriter:
             if text is not None and self._pointer(path) == self._expected.pointers.get(path):
                 os.makedirs(folder := os.path.dirname(self._absolute(path)), exist_ok=True)
                 _write_pointer(waiting := self._temporary(path), text)
-                os.replace(waiting, self._absolute(path))
+                fs.replace(waiting, self._absolute(path))
                 durable.sync(os.fsdecode(folder))
 
     def unfinished(self) -> list[bytes]:
@@ -125,11 +124,11 @@ class GitWriter:
     def sweep(self) -> None:
         """Clear away what a kill left: our locks, and a directory that was being removed."""
         for place, _, _ in self._dirs:
-            shutil.rmtree(self._temporary(place), ignore_errors=True)
+            durable.remove_tree(self._temporary(place), ignore_errors=True)
             locks.remove_own_locks(self._absolute(place), self._absolute(self._common(place)))
         for path in self._pointers:
             with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-                os.unlink(self._temporary(path))
+                fs.unlink(self._temporary(path))
 
     def _is_named_gap(self, git_dir: GitDir) -> Callable[[bytes], bool]:
         return lambda oid: object_path(git_dir, oid) in self._gaps
@@ -298,7 +297,7 @@ class GitWriter:
 
 def _write_pointer(path: bytes, text: bytes) -> None:
     with contextlib.suppress(FileNotFoundError):
-        os.unlink(path)
+        fs.unlink(path)
     if text.startswith(LINK):
         durable.make_link(path, text.removeprefix(LINK))
         return

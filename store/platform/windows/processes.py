@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import _winapi
 import contextlib
+import errno
 import os
 import signal
 import sys
 import threading
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from agent_time_machine.store.platform.windows import api, forwarder
@@ -30,6 +31,7 @@ _jobs: weakref.WeakKeyDictionary[Popen[bytes], int] = weakref.WeakKeyDictionary(
 def spawn(command: Sequence[str], **options: Any) -> Popen[bytes]:
     from subprocess import Popen
 
+    command = [_found(command[0], options["cwd"], options.get("env") or os.environ), *command[1:]]
     try:
         child = Popen(command, creationflags=forwarder.DETACHED | forwarder.OUTSIDE_JOB, **options)
     except PermissionError:  # Our own job lets nobody leave.
@@ -40,6 +42,17 @@ def spawn(command: Sequence[str], **options: Any) -> Popen[bytes]:
         api.join_job(job, process)
         _jobs[child] = job
     return child
+
+
+def _found(program: str, folder: str | os.PathLike[str], environment: Mapping[str, str]) -> str:
+    """Windows would look in our own folder and PATH, and would not find `npm.cmd` for `npm`."""
+    has_folder = os.path.basename(program) != program
+    places = [""] if has_folder else filter(None, environment.get("PATH", "").split(";"))
+    endings = [""] * ("." in os.path.basename(program)) + [".exe", ".com", ".cmd", ".bat"]
+    files = (os.path.join(folder, place, program + end) for place in places for end in endings)
+    if found := next(filter(os.path.lexists, files), None):
+        return found
+    raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), program)
 
 
 def kill_group(child: Popen[bytes]) -> None:
