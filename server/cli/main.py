@@ -108,8 +108,9 @@ class Root(TmGroup):
     ],
 )
 @click.option("--version", is_flag=True, help="Print the version.")
+@click.option("--all", "everywhere", is_flag=True, help="With no command: `tm sessions --all`.")
 @click.pass_context
-def root(context: click.Context, version: bool) -> int | None:
+def root(context: click.Context, version: bool, everywhere: bool) -> int | None:
     """Records what coding agents do to your files, and takes back any one change.
 
     An ID is a snapshot's id or a unique prefix of it, a label, `last`, `ID^` (just before it),
@@ -119,8 +120,12 @@ def root(context: click.Context, version: bool) -> int | None:
         context.ensure_object(Invocation).report({"version": VERSION}, [f"tm {VERSION}"])
         context.exit()
     if context.invoked_subcommand is not None:
+        if everywhere:
+            raise click.UsageError("Put --all after the command's name.")
         return None
-    status: int | None = context.invoke(import_module(f"{commands.__name__}.list").command)
+    name, options = ("sessions", {"everywhere": True}) if everywhere else ("list", {})
+    shown = import_module(f"{commands.__name__}.{name}").command
+    status: int | None = context.invoke(shown, **options)
     return status
 
 

@@ -138,6 +138,7 @@ def test_all_covers_forks(day, tmp_path):
 
     assert "Try again" in prompts(day, "--all") and "Try again" not in prompts(day)
     assert "Add tax" in day.tm("sessions", "--all", cwd=tmp_path / "fork").stdout
+    assert day.json("--all") == day.json("sessions", "--all")
 
 
 def test_bare_tm_tells_sessions_apart_and_keeps_each_prompt_in_one_block(day):
