@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 
 from agent_time_machine.resources.wording import ago, count, listed, size
 
-_SHOWN = 20
+_SHOWN, _NAMED = 20, 50
 
 
 class FileChange(TypedDict):
@@ -133,5 +133,12 @@ def _changes(changes: list[FileChange], total: int) -> list[str]:
 
 
 def _left_out(left_out: list[LeftOut], total: int) -> list[str]:
-    lines = [f"{one['path']}: {one['reason']}" for one in left_out[:_SHOWN]]
-    return ["Left out:", *listed(lines, total)] if total else []
+    """One line for each reason."""
+    by_reason: dict[str, list[str]] = {}
+    for one in left_out:
+        by_reason.setdefault(one["reason"], []).append(one["path"])
+    lines = []
+    for reason, paths in sorted(by_reason.items(), key=lambda group: len(group[1])):
+        more = f" and {len(paths) - _NAMED:,} more, which --json lists" * (len(paths) > _NAMED)
+        lines.append(f"{', '.join(paths[:_NAMED])}{more}: {reason}")
+    return ["Left out:", *listed(lines, len(lines) + total - len(left_out))] if total else []

@@ -177,6 +177,22 @@ AGENT = Agent(
             *("CLAUDE.md", "projects/*/memory", "agent-memory", "rules", "skills", "commands"),
             *("agents", "output-styles", "hooks"),
         ),
+        settings=(
+            *("settings.json", "settings.local.json", "keybindings.json"),
+            *("plugins/installed_plugins.json", "plugins/known_marketplaces.json"),
+        ),
+        mixed=".claude.json",
+        mixed_keys=("mcpServers", "projects/*/mcpServers"),
+        restless=(
+            ("plugins/known_marketplaces.json", ("lastUpdated",)),
+            (
+                "plugins/installed_plugins.json",
+                ("installedAt", "lastUpdated", "version", "installPath", "gitCommitSha"),
+            ),
+        ),
+        plugins=("plugins/installed_plugins.json", "claude plugin marketplace update"),
+        projects="projects",
+        longest_project=200,
         memories=("projects/*/memory/MEMORY.md", "agent-memory/*/MEMORY.md"),
         transcripts=("projects/*/*.jsonl", "projects/*/*/subagents", "projects/*/*/tool-results"),
         pid_files=("sessions/*.json",),

@@ -135,6 +135,10 @@ AGENT = Agent(
         homes=(_HOME,),
         variable=_VARIABLE,
         saved=("rules", "skills", "workflows", "agents"),
+        settings=(
+            *("data/settings/global-settings.json", "data/settings/cline_mcp_settings.json"),
+            *("hooks", "plugins"),
+        ),
         held=("data/db/*.db",),
     ),
 )

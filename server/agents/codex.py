@@ -91,6 +91,7 @@ AGENT = Agent(
             *("AGENTS.md", "AGENTS.override.md", "memories", "skills", "prompts", "rules"),
             "agents",
         ),
+        settings=("config.toml", "*.config.toml", "hooks.json", "hooks"),
         transcripts=("sessions", "archived_sessions"),
         held=("*.sqlite",),
     ),

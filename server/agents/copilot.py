@@ -160,6 +160,7 @@ AGENT = Agent(
         homes=(_HOME,),
         variable=_VARIABLE,
         saved=("copilot-instructions.md", "instructions", "skills", "agents"),
+        settings=("settings.json", "mcp-config.json", "lsp-config.json", "hooks"),
         transcripts=("session-state/*/events.jsonl", "session-state/*/workspace.yaml"),
         held=("session-store.db",),
     ),

@@ -119,6 +119,7 @@ AGENT = Agent(
         homes=(_HOME,),
         variable="",
         saved=("AGENTS.md", "skills", "commands", "droids", "output-styles"),
+        settings=("settings.json", "settings.local.json", "mcp.json", "hooks.json", "hooks"),
         transcripts=("sessions/*/*.jsonl",),
     ),
 )

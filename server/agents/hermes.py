@@ -190,6 +190,7 @@ BRAIN = Profile(
     variable="HERMES_HOME",
     active="active_profile",
     saved=("SOUL.md", "memories", "skills", "cron/jobs.json", "scripts", "hooks"),
+    settings=("config.yaml",),
     sealed=("webhook_subscriptions.json",),
     archive=".archive",
     separator="§\n",

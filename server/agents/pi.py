@@ -154,6 +154,7 @@ AGENT = Agent(
         homes=(_HOME,),
         variable=_VARIABLE,
         saved=("AGENTS.md", "SYSTEM.md", "APPEND_SYSTEM.md", "skills", "prompts", "themes"),
+        settings=("settings.json", "keybindings.json", "models.json", "mcp.json", "extensions"),
         transcripts=("sessions",),
     ),
 )

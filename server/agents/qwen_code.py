@@ -123,6 +123,8 @@ AGENT = Agent(
         homes=(_HOME,),
         variable=_VARIABLE,
         saved=("QWEN.md", "memories", "projects/*/memory", "rules", "skills", "commands", "agents"),
+        settings=("settings.json", "output-language.md", "statusline-command.sh", "hooks"),
+        projects="projects",
         memories=("memories/MEMORY.md", "projects/*/memory/MEMORY.md"),
         transcripts=("projects/*/chats/*.jsonl", "projects/*/subagents"),
     ),

@@ -16,6 +16,7 @@ from agent_time_machine.store.brain import layout
 from agent_time_machine.store.brain.brain import Brain
 from agent_time_machine.store.brain.collecting import exclusions
 from agent_time_machine.store.brain.merging import stable_digest
+from agent_time_machine.store.brain.translation import ABOUT_NOTE, Translation
 from agent_time_machine.store.model.paths import encode_path
 from agent_time_machine.store.remote import commits
 from agent_time_machine.store.remote.commits import Files
@@ -31,7 +32,7 @@ def not_taken_in(brain: Brain, sent: BranchState) -> list[bytes]:
     """The files that other machines have added, changed or deleted since our bases."""
     theirs, ours, excluded = layout.brain_part(sent.files), bases(sent), exclusions(brain)
     changed = (name for name in theirs | ours if theirs.get(name) != ours.get(name))
-    found = (layout.source_of(brain.profile, name) for name in changed)
+    found = map(Translation(brain, {}, sent).path_of, changed)
     return sorted(path for path in found if path and not excluded(path))
 
 
@@ -42,12 +43,13 @@ def read_tip(brain: Brain, objects: FetchedObjects, branch: str, commit: bytes) 
     rewound remote, every file that it lacks would look as if it had been deleted.
     """
     files = commits.files_in(objects, commit)
+    about = {ABOUT_NOTE: layout.about_in(objects, files)}
     for known in brain.files.candidates():
         same = layout.brain_part(known.files) == layout.brain_part(files)
         if same or known.commit in commits.ancestors(objects, commit):
             break
     else:
-        return BranchState(branch, commit, time.time(), files, {}, {})
+        return BranchState(branch, commit, time.time(), files, about, {})
     found = bases(known)
     for name, _ in brain.profile.restless:
         # That a job has run on another machine is no change to the list of jobs.
@@ -55,4 +57,6 @@ def read_tip(brain: Brain, objects: FetchedObjects, branch: str, commit: bytes) 
         moved = mark and path in files and found.get(path) != files[path]
         if moved and stable_digest(brain.profile, path, objects.read(files[path].oid)) == mark:
             found[path] = files[path]
-    return known._replace(branch=branch, commit=commit, files=files, bases=found)
+    return known._replace(
+        branch=branch, commit=commit, files=files, notes=known.notes | about, bases=found
+    )

@@ -7,14 +7,16 @@ A backup sends only what changed here, on top of whatever other machines have se
 in the agent's home, so a file that changed on both sides waits for a restore to merge it.
 """
 
+import json
 import time
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from agent_time_machine.store.brain import ancestry, layout, undone_restores
 from agent_time_machine.store.brain.brain import Brain
 from agent_time_machine.store.brain.collecting import Collected, Content, collect, deleted
-from agent_time_machine.store.brain.merging import stable_digest
+from agent_time_machine.store.brain.merging import lasting, stable_digest
+from agent_time_machine.store.brain.translation import ABOUT_NOTE, Places, Translation
 from agent_time_machine.store.home import sealing, vault
 from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.model import paths
@@ -32,6 +34,7 @@ from agent_time_machine.store.remote.scan import Finding, SecretScan, refusal
 _NAMED_IN_MESSAGE = 50
 # Daily jobs start at the same minute on every machine, and only one push can win.
 _ATTEMPTS = 3
+_MOVED = "of a project that has moved"
 
 
 class Outcome(NamedTuple):
@@ -39,7 +42,7 @@ class Outcome(NamedTuple):
     # For each path on the remote: added, modified or deleted.
     changes: dict[bytes, str]
     pushed: bool
-    collected: Collected
+    left_out: dict[bytes, str]
     # The branch before this backup.
     base: BranchState | None
     # Changed both here and on the remote, and so not sent.
@@ -52,13 +55,14 @@ class NextCommit(NamedTuple):
     files: Files
     outgoing: list[OutgoingObject]
     # Digests of the files that cannot be compared by blob id: see `ancestry`.
-    marks: dict[str, str]
+    marks: dict[str, Any]
     changes: dict[bytes, str]
     bases: Files
     diverged: list[bytes]
+    left_out: dict[bytes, str]
 
 
-def back_up(brain: Brain) -> Outcome:
+def back_up(brain: Brain, places: Places) -> Outcome:
     """The caller holds the lock, with `Brain.running`."""
     collected, remote, attempts = collect(brain), brain.remote(), _ATTEMPTS
     while True:
@@ -68,10 +72,10 @@ def back_up(brain: Brain) -> Outcome:
                 f"{brain.root} holds nothing to back up, so the remote was left as it is.",
                 hint=Hint.RESTORE_LOST_FILES(),
             )
-        wanted, parent = compare(brain, collected, base), base.commit if base else b""
+        wanted, parent = compare(brain, collected, base, places), base.commit if base else b""
         if base is not None and not wanted.changes:
             brain.files.keep(sent := base._replace(notes=wanted.marks, bases=wanted.bases))
-            return Outcome(sent, {}, False, collected, base, wanted.diverged)
+            return Outcome(sent, {}, False, wanted.left_out, base, wanted.diverged)
         _scan(brain, remote, collected)
         _refuse_forbidden(brain, wanted.files, "Nothing was sent")
         built = commits.build(wanted.files, parent, _message(brain, wanted))
@@ -87,17 +91,19 @@ def back_up(brain: Brain) -> Outcome:
             raise
         with remote.fetch(sent.commit, large=False) as objects:
             _refuse_forbidden(brain, commits.files_in(objects, sent.commit), "Remove it there")
-        return Outcome(sent, wanted.changes, True, collected, base, wanted.diverged)
+        return Outcome(sent, wanted.changes, True, wanted.left_out, base, wanted.diverged)
 
 
-def compare(brain: Brain, collected: Collected, tip: BranchState | None) -> NextCommit:
+def compare(
+    brain: Brain, collected: Collected, tip: BranchState | None, places: Places
+) -> NextCommit:
     """The remote's files, with each change made here to a file that has not changed there."""
     profile, recipients = brain.profile, brain.policy.recipients
     tip = tip and undone_restores.with_old_bases(brain, tip)
     old, bases, marks = (tip.files, ancestry.bases(tip), dict(tip.notes)) if tip else ({}, {}, {})
-    about = OutgoingObject.of(BLOB, layout.about(profile))
-    files = old | {layout.ABOUT: File(PLAIN, about.oid)}
-    outgoing, there = [about], {file.oid for file in old.values()}
+    translation, left_out = Translation(brain, places, tip), collected.all_left_out()
+    translation.follow(old, bases, None)
+    files, outgoing, there = dict(old), [], {file.oid for file in old.values()}
     changes: dict[bytes, str] = {}
     diverged: list[bytes] = []
     volatile_only: dict[bytes, Content] = {}
@@ -107,7 +113,7 @@ def compare(brain: Brain, collected: Collected, tip: BranchState | None) -> Next
         if files[name].oid not in there:
             outgoing.append(OutgoingObject.of(BLOB, content.data))
 
-    names = {layout.source_of(profile, name) or name: name for name in bases}
+    names = {translation.path_of(name) or name: name for name in bases}
     for name in map(names.__getitem__, deleted(brain, collected, names)):
         # A file that another machine has edited since is not deleted.
         if old.get(name) in (None, bases[name]):
@@ -117,12 +123,15 @@ def compare(brain: Brain, collected: Collected, tip: BranchState | None) -> Next
                 changes[name] = "deleted"
     folders = {folder for name in files for folder in paths.parents(name)}
     for path, content in collected.files.items():
-        sealed = decode_path(path) in profile.sealed
-        name = path + layout.SEALED * sealed
+        if (found := translation.name_of(path)) is None:
+            left_out[b"/".join(paths.parts(path)[:2])] = _MOVED
+            continue
+        name, sealed = found, profile.is_encrypted(path)
         theirs, base, noted = old.get(name), bases.get(name), marks.get(decode_path(name), "")
         if sealed:
-            mark = vault.mark_of(content.data, recipients)
-            edited = not noted or vault.mark_like(content.data, noted) != noted
+            mark = vault.mark_of(data := lasting(profile, path, content.data), recipients)
+            edited = not noted or vault.mark_like(data, noted) != noted
+            edited |= base is not None and base.mode != _file(content).mode
         else:
             mark = stable_digest(profile, path, content.data)
             edited = _file(content) != base and not (mark and mark == noted)
@@ -134,15 +143,22 @@ def compare(brain: Brain, collected: Collected, tip: BranchState | None) -> Next
         elif not edited and mark == noted:
             volatile_only |= {} if sealed else {name: content}
         else:
-            put(name, Content(sealing.seal(content.data, recipients), False) if sealed else content)
+            data = translation.outward(path, content.data)
+            put(name, content._replace(data=sealing.seal(data, recipients) if sealed else data))
             changes[name] = "modified" if theirs else "added"
         marks.pop(decode_path(name), None)
         marks |= {decode_path(name): mark} if mark else {}
     if changes:  # A job's last run time is sent only along with a real change.
         for name, content in volatile_only.items():
             put(name, content)
+    if changes or tip is None:
+        marks[ABOUT_NOTE] = translation.about(layout.brain_part(files))
+        about = OutgoingObject.of(BLOB, json.dumps(marks[ABOUT_NOTE]).encode() + b"\n")
+        files[layout.ABOUT] = File(PLAIN, about.oid)
+        outgoing.append(about)
+    marks |= translation.notes()
     return NextCommit(
-        files, outgoing, marks, dict(sorted(changes.items())), bases, sorted(diverged)
+        files, outgoing, marks, dict(sorted(changes.items())), bases, sorted(diverged), left_out
     )
 
 
@@ -182,7 +198,7 @@ def _scan(brain: Brain, remote: Remote, collected: Collected) -> None:
     scan = SecretScan(brain.home, remote.token)
     findings = scan.names(collected.files)
     for path, content in collected.files.items():
-        if decode_path(path) not in brain.profile.sealed:
+        if not brain.profile.is_encrypted(path):
             findings += scan.file(path, content.data) or [
                 Finding(scan.shown(path), line, "a secret from a credential file")
                 for line in collected.credentials.lines_with_secrets(content.data)

@@ -83,6 +83,11 @@ class Brain:
         usual = self.root == self.home.user_home / self.profile.homes[0]
         return self.profile.agent, "" if usual else str(self.root)
 
+    @property
+    def is_usual(self) -> bool:
+        """Whether the agent finds this home unless told of another, perhaps by way of a link."""
+        return self.root == (self.home.user_home / self.profile.homes[0]).resolve()
+
     def declare(self) -> None:
         self.home.create()
         with writing_in(self.home.path):

@@ -6,10 +6,10 @@ taken for deleted, so whatever the remote holds under that name stays.
 
 import os
 import stat
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
-from agent_time_machine.store.brain import walking
+from agent_time_machine.store.brain import mixed_file, walking
 from agent_time_machine.store.brain.brain import Brain
 from agent_time_machine.store.brain.skills import MANUAL, Skills
 from agent_time_machine.store.brain.walking import UNREADABLE, WalkEntry
@@ -23,7 +23,10 @@ from agent_time_machine.store.scanning.fingerprints import Fingerprints
 
 _NOT_ONE_BLOB = f"larger than {LARGEST_WHOLE >> 20} MB"
 TOO_LARGE = "larger than max_file_mb"
+_EXCLUDED = "excluded in config.toml"
 _CREDENTIAL = "a credential"
+# Most of a home is this: logs, caches, downloaded plugins, and state that is of one machine.
+NO_PART = "no part of a brain"
 # Clutter, unless it is a skill that goes by such a name.
 _CLUTTER = (b"logs", b"cache", b"caches", b"pairing")
 
@@ -42,6 +45,11 @@ class Collected(NamedTuple):
     # The folders that hold them.
     stock: frozenset[bytes]
     credentials: Fingerprints
+    # What the agent's profile does not list, apart from its conversations.
+    others: Mapping[bytes, str] = {}
+
+    def all_left_out(self) -> dict[bytes, str]:
+        return {**self.others, **dict.fromkeys(self.stock, "as it was installed"), **self.left_out}
 
 
 def exclusions(brain: Brain) -> Callable[[bytes], bool]:
@@ -60,7 +68,7 @@ def deleted(brain: Brain, collected: Collected, known: Iterable[bytes]) -> set[b
         path
         for path in known
         if not (path in collected.files or paths.within(path, unseen) or excluded(path))
-        and not os.path.isfile(brain.root / os.fsdecode(path))
+        and (mixed_file.is_mixed(brain, path) or not os.path.isfile(brain.root / os.fsdecode(path)))
     }
 
 
@@ -74,17 +82,24 @@ def collect(brain: Brain) -> Collected:
     top_files = walking.top_level_inodes(brain.root)
     files: dict[bytes, Content] = {}
     left_out: dict[bytes, str] = {}
-
+    others: dict[bytes, str] = {}
     ignore_files: dict[bytes, IgnoreFile] = {}
 
     def wanted(entry: WalkEntry, is_dir: bool) -> bool:
         path, status = entry.path, entry.status
         link = stat.S_ISLNK(status.st_mode)
-        if not profile.allows(path, is_dir=is_dir or link):
+        if mixed_file.is_mixed(brain, path):
+            return False
+        if not any(
+            test(path, is_dir=is_dir or link) for test in (profile.allows, profile.is_setting)
+        ):
+            is_database = profile.database and path.startswith(profile.database.encode())
+            if not (is_database or profile.is_transcript(path, is_dir=is_dir)):
+                others[path] = _CREDENTIAL if file_names.is_credential(path) else NO_PART
             return False
         reason = ""
         if exclude.match(path, is_dir):
-            reason = "excluded in config.toml"
+            reason = _EXCLUDED
         elif _is_git_ignored(ignore_files, path, is_dir):
             reason = "git-ignored"
         elif is_dir:
@@ -118,9 +133,18 @@ def collect(brain: Brain) -> Collected:
                 continue
             except (OSError, reading.Changing):
                 left_out[entry.path] = UNREADABLE
+    if (mixed := profile.mixed.encode()) and mixed_file.place(brain).exists():
+        if exclude.match(mixed, False):
+            left_out[mixed] = _EXCLUDED
+        else:
+            try:
+                files |= {mixed: Content(part, False)} if (part := mixed_file.read(brain)) else {}
+                others[mixed] = f"all but its {' and '.join(profile.mixed_keys)}"
+            except (OSError, ValueError):
+                left_out[mixed] = UNREADABLE
     credentials = _credentials(brain, left_out)
     for path, content in [*files.items()]:
-        if not profile.is_sealed(path) and credentials.is_copy(content.data):
+        if not profile.is_encrypted(path) and credentials.is_copy(content.data):
             del files[path]
             left_out[path] = _CREDENTIAL
     # A category's description comes with the bundled skills, and is ours only if one of them is.
@@ -129,7 +153,7 @@ def collect(brain: Brain) -> Collected:
         folder, name = paths.split(path)
         if name == b"DESCRIPTION.md" and folder not in used and folder.count(b"/") == 1:
             del files[path]
-    return Collected(files, left_out, skills.stock, frozenset(stock), credentials)
+    return Collected(files, left_out, skills.stock, frozenset(stock), credentials, others)
 
 
 def _is_git_ignored(ignore_files: dict[bytes, IgnoreFile], path: bytes, is_dir: bool) -> bool:

@@ -2,14 +2,15 @@
 
 import os
 import stat
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from agent_time_machine.store.brain import ancestry, collecting, layout, undone_restores
+from agent_time_machine.store.brain import ancestry, collecting, layout, mixed_file, undone_restores
 from agent_time_machine.store.brain.brain import Brain
 from agent_time_machine.store.brain.collecting import Content
-from agent_time_machine.store.brain.merging import merge_file, stable_digest
+from agent_time_machine.store.brain.merging import lasting, merge_file, stable_digest
+from agent_time_machine.store.brain.translation import ABOUT_NOTE, Translation
 from agent_time_machine.store.home import vault
 from agent_time_machine.store.home.sealing import Key
 from agent_time_machine.store.model import paths
@@ -29,6 +30,10 @@ _DELETED_THERE = "changed here, and deleted in the backup"
 _WIPED_THERE = "changed or deleted in a backup that has lost many of its files"
 _BROUGHT_BACK = "deleted here, but changed in the backup"
 _NOT_BACKED_UP = "has changes that are not backed up"
+
+
+# A file of settings, less what `tm setup` put there.
+WithoutOurs = Callable[[bytes, bytes], bytes]
 
 
 class Write(NamedTuple):
@@ -63,9 +68,18 @@ class Choices:
 
 
 class Incoming:
-    def __init__(self, brain: Brain, key: Key | None, choices: Choices, *, key_named: bool) -> None:
+    def __init__(
+        self,
+        brain: Brain,
+        key: Key | None,
+        choices: Choices,
+        without_ours: WithoutOurs,
+        *,
+        key_named: bool,
+    ) -> None:
         """A key that does not fit is an error if it was named, and else leaves the file locked."""
         self._brain, self._key, self._choices, self._key_named = brain, key, choices, key_named
+        self._without_ours, self._translation = without_ours, Translation(brain, {}, None)
         self._tip: BranchState | None = None
         self._bases: Files = {}
         # Most of the files that this home had are gone.
@@ -81,21 +95,35 @@ class Incoming:
         self.excluded: list[bytes] = []
         # Changed only here, and so left as they are.
         self.kept: list[bytes] = []
+        # Settings that were merged without what `tm setup` had put there.
+        self.stripped: list[bytes] = []
         # Another machine's newer version will give way to ours at the next backup.
         self.superseded: list[bytes] = []
 
-    def read(self, objects: FetchedObjects, tip: BranchState, older: Files | None) -> None:
+    def read(
+        self,
+        objects: FetchedObjects,
+        tip: BranchState,
+        older: Files | None,
+        translation: Translation,
+    ) -> None:
         """With `older`, those files are brought back in place of a merge, and none is deleted."""
         brain, excluded = self._brain, collecting.exclusions(self._brain)
         tip = undone_restores.with_old_bases(brain, tip)
-        self._tip, self._bases = tip, ancestry.bases(tip)
+        self._tip, self._translation = tip, translation
+        # What is in a project's new folder does not come from the backup.
+        self._bases = {
+            name: file
+            for name, file in ancestry.bases(tip).items()
+            if translation.project_of(name) not in translation.followed
+        }
         self._look_at_home()
         source = layout.brain_part(tip.files if older is None else older)
         gone = len(self._bases.keys() - source.keys())
         self._wiped_there = older is None and gone > 1 and gone * 3 >= len(self._bases)
         names = source.keys() | (self._bases.keys() if older is None else set())
         for name in sorted(names - {*layout.forbidden(brain.profile, source)}):
-            if (path := layout.source_of(brain.profile, name)) is None:
+            if (path := translation.path_of(name)) is None:
                 continue
             if excluded(path):
                 self.excluded.append(path)
@@ -107,7 +135,7 @@ class Incoming:
         brain = self._brain
         if brain.root.is_dir():
             collected = collecting.collect(brain)
-            known = {layout.source_of(brain.profile, name) or name for name in self._bases}
+            known = {self._translation.path_of(name) or name for name in self._bases}
             self._wiped = len(collecting.deleted(brain, collected, known)) * 2 > len(known)
             self._pristine = {one for one in collected.stock if _is_writable(brain.root, one)}
 
@@ -123,8 +151,8 @@ class Incoming:
     ) -> None:
         """`wanted` is the version that is restored, and `newest` the one at the branch's tip."""
         base, side = self._bases.get(name), self._choices.side(path, conflict=False)
-        problem: Text = obstacle(self._brain.root, path)
-        ours = None if problem else content_at(self._brain.root, path)
+        problem: Text = obstacle(self._brain, path)
+        ours = None if problem else content_at(self._brain, path)
         if wanted is None and ours is None:
             self._taken[path] = name, ""
             return
@@ -162,7 +190,7 @@ class Incoming:
         if isinstance(result, Text):
             self.conflicts[path] = result
             return
-        self._taken[path] = name, self._mark(name, path, latest)
+        self._taken[path] = name, self._mark(path, latest)
         if result != ours:
             self._write(path, ours, result, merged=result != theirs, note=note)
         elif side is None and newest == base and not self._same(path, ours, theirs):
@@ -179,6 +207,7 @@ class Incoming:
             return None
         bases = dict(self._bases)
         marks = {name: mark for name, mark in tip.notes.items() if encode_path(name) in bases}
+        marks |= {ABOUT_NOTE: tip.notes[ABOUT_NOTE], **self._translation.notes()}
         settled = {path for path in self._taken if path_text(path) not in missed}
         for path in sorted(settled):
             name, mark = self._taken[path]
@@ -188,10 +217,12 @@ class Incoming:
                 bases[name] = tip.files[name]
             if mark:
                 marks[decode_path(name)] = mark
+        # The local history has only the files that are not encrypted.
+        names = {p: self._taken[p][0] for p in settled if not self._brain.profile.is_encrypted(p)}
         moved = {
-            path: undone_restores.Moved(self._bases.get(path), write.replaces, write.data)
+            path: undone_restores.Moved(name, self._bases.get(name), write.replaces, write.data)
             for path, write in self.writes.items()
-            if path in settled and bases.get(path) != self._bases.get(path)
+            if (name := names.get(path, b"")) and bases.get(name) != self._bases.get(name)
         }
         undone_restores.note_restore(self._brain, moved, settled)
         return tip._replace(bases=bases, notes=marks)
@@ -204,6 +235,10 @@ class Incoming:
             return None if self._same(path, ours, base) else _DELETED_THERE
         was = base.data if base else None
         data = merge_file(self._brain.profile, path, was, ours.data, theirs.data)
+        if data is None and base is None:  # `tm setup` may have run before the first restore.
+            own = self._without_ours(path, ours.data)
+            data = merge_file(self._brain.profile, path, None, own, theirs.data)
+            self.stripped += [path] * (own != ours.data)
         if data is None:
             return _BOTH_CHANGED if base else _NO_BASE
         changed_here = ours.executable != (base is not None and base.executable)
@@ -233,44 +268,53 @@ class Incoming:
             if not required:
                 return None  # A base, from a history that has been rewritten since.
             raise
-        if name == path:
+        if not self._brain.profile.is_encrypted(path):
             return Content(data, file.mode == EXECUTABLE)
         if self._key is None:
             return None
         try:
-            return Content(self._key.unseal(data, path_text(name)), False)
+            data = self._translation.inward(path, self._key.unseal(data, path_text(name)))
+            return Content(data, file.mode == EXECUTABLE)
         except WrongKey:
             if required and self._key_named:
                 raise
             return None
 
-    def _mark(self, name: bytes, path: bytes, base: Content | None) -> str:
+    def _mark(self, path: bytes, base: Content | None) -> str:
         """The mark that a backup would record. One for other recipients makes it encrypt again."""
         if base is None:
             return ""
-        if name == path or self._key is None:
+        if not self._brain.profile.is_encrypted(path) or self._key is None:
             return stable_digest(self._brain.profile, path, base.data)
         ours = self._brain.policy.recipients if self._brain.has_policy else []
         opener = self._key.recipients
-        return vault.mark_of(base.data, opener if {*opener}.isdisjoint(ours) else ours)
+        return vault.mark_of(
+            lasting(self._brain.profile, path, base.data),
+            opener if {*opener}.isdisjoint(ours) else ours,
+        )
 
     def _write(
         self, path: bytes, ours: Content | None, new: Content | None, *, merged: bool, note: str
     ) -> None:
         mode = 0o700 if new and new.executable else 0o600
         if ours and new and ours.executable == new.executable:
-            mode = stat.S_IMODE((self._brain.root / os.fsdecode(path)).stat().st_mode)
+            mode = stat.S_IMODE(place_of(self._brain, path).stat().st_mode)
         held = ours.data if ours else None
         self.writes[path] = Write(new.data if new else None, mode, held, merged, note)
 
 
-def obstacle(root: Path, path: bytes) -> str:
+def place_of(brain: Brain, path: bytes) -> Path:
+    is_mixed = mixed_file.is_mixed(brain, path)
+    return mixed_file.place(brain) if is_mixed else brain.root / os.fsdecode(path)
+
+
+def obstacle(brain: Brain, path: bytes) -> str:
     """Why a file cannot be written there without following a link or removing a folder."""
     if not system.can_hold(path):
         return "this system cannot hold its name"
     for part in (path, *filter(None, paths.parents(path))):
         try:
-            mode = fs.lstat(root / os.fsdecode(part)).st_mode
+            mode = fs.lstat(place_of(brain, part)).st_mode
         except (FileNotFoundError, NotADirectoryError):
             continue
         except PermissionError:
@@ -278,8 +322,13 @@ def obstacle(root: Path, path: bytes) -> str:
         if not (stat.S_ISREG if part == path else stat.S_ISDIR)(mode):
             kind = "a symlink" if stat.S_ISLNK(mode) else "something of another kind"
             return f"{kind} stands at {path_text(part)}"
-        if not os.access(root / os.fsdecode(part), os.R_OK):
+        if not os.access(place_of(brain, part), os.R_OK):
             return "it cannot be read"
+    try:
+        if mixed_file.is_mixed(brain, path):
+            mixed_file.read(brain)
+    except ValueError:
+        return "it is not a JSON object"
     return ""
 
 
@@ -288,8 +337,10 @@ def _is_writable(root: Path, folder: bytes) -> bool:
     return bool(place.stat().st_mode & 0o222) and os.access(place, os.W_OK)
 
 
-def content_at(root: Path, path: bytes) -> Content | None:
-    place = root / os.fsdecode(path)
+def content_at(brain: Brain, path: bytes) -> Content | None:
+    if mixed_file.is_mixed(brain, path):
+        return Content(data, False) if (data := mixed_file.read(brain)) else None
+    place = place_of(brain, path)
     try:
         return Content(place.read_bytes(), bool(place.stat().st_mode & 0o100))
     except FileNotFoundError:

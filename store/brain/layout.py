@@ -6,7 +6,8 @@ An archive's branch has one commit, with `sessions/MANIFEST` and the encrypted c
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.model.errors import NewerFormat
@@ -14,7 +15,8 @@ from agent_time_machine.store.model.file_names import is_credential
 from agent_time_machine.store.remote.commits import EXECUTABLE, PLAIN, Files
 from agent_time_machine.store.remote.packs import FetchedObjects
 
-FORMAT = 1
+# A branch has format 2 once it holds settings, which an earlier release would call forbidden.
+FORMAT, FIRST_FORMAT = 2, 1
 MAIN = "main"
 ARCHIVES = "snapshots"
 ABOUT = b".time-machine.json"
@@ -26,18 +28,23 @@ ARCHIVED = b".zst.age"
 _BOILERPLATE = re.compile(rb"(?:readme|licen[cs]e)(?:\.\w+)?|\.gitignore|\.gitattributes", re.I)
 
 
-def about(profile: Profile) -> bytes:
-    return json.dumps({"format": FORMAT, "agent": profile.agent}).encode() + b"\n"
+def about(profile: Profile, names: Iterable[bytes]) -> dict[str, Any]:
+    has_settings = any(profile.is_setting(name.removesuffix(SEALED)) for name in names)
+    return {"format": FORMAT if has_settings else FIRST_FORMAT, "agent": profile.agent}
 
 
-def agent_of(objects: FetchedObjects, files: Files) -> str:
+def about_in(objects: FetchedObjects, files: Files) -> dict[str, Any]:
     """Empty if the branch does not say."""
     try:
         fields = json.loads(objects.read(files[ABOUT].oid))
         _check_format(int(fields["format"]))
-        return str(fields["agent"])
+        return dict(fields)
     except (KeyError, ValueError, TypeError):
-        return ""
+        return {}
+
+
+def agent_of(objects: FetchedObjects, files: Files) -> str:
+    return str(about_in(objects, files).get("agent", ""))
 
 
 def second_main(profile: Profile) -> str:
@@ -50,6 +57,8 @@ def source_of(profile: Profile, path: bytes) -> bytes | None:
     plain = path.removesuffix(SEALED)
     if profile.is_sealed(plain):
         return plain if plain != path and plain.decode(errors="replace") in profile.sealed else None
+    if profile.is_setting(plain):
+        return plain if plain != path and not is_credential(plain) else None
     return path if profile.allows(path) and not is_credential(path) else None
 
 

@@ -63,6 +63,11 @@ def stable_digest(profile: Profile, path: bytes, data: bytes) -> str:
         return ""
 
 
+def lasting(profile: Profile, path: bytes, data: bytes) -> bytes:
+    """What an encrypted file's mark is made from."""
+    return stable_digest(profile, path, data).encode() or data
+
+
 def _clean(data: bytes) -> bytes:
     data = data.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n")
     return data + b"\n" if data and not data.endswith(b"\n") else data

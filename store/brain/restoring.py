@@ -10,14 +10,22 @@ import os
 import time
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
-from agent_time_machine.store.brain import ancestry, database, incoming, layout
+from agent_time_machine.store.brain import ancestry, database, incoming, layout, mixed_file
 from agent_time_machine.store.brain.backup import find_main
 from agent_time_machine.store.brain.brain import Brain
 from agent_time_machine.store.brain.finding import Archive, choose_archive
-from agent_time_machine.store.brain.incoming import MINE, THEIRS, Choices, Incoming, Write
+from agent_time_machine.store.brain.incoming import (
+    MINE,
+    THEIRS,
+    Choices,
+    Incoming,
+    WithoutOurs,
+    Write,
+)
 from agent_time_machine.store.brain.running import refuse_while_running
+from agent_time_machine.store.brain.translation import Places, Translation, Whereabouts
 from agent_time_machine.store.home.notices import Topic
 from agent_time_machine.store.home.sealing import Key
 from agent_time_machine.store.model import paths
@@ -33,6 +41,7 @@ from agent_time_machine.store.platform import durable, fs
 from agent_time_machine.store.recording.capture import CaptureRequest, capture
 from agent_time_machine.store.recording.tracker import Tracker
 from agent_time_machine.store.remote import commits
+from agent_time_machine.store.remote.commits import Files
 from agent_time_machine.store.remote.packs import FetchedObjects
 from agent_time_machine.store.remote.remotes import Remote
 
@@ -40,18 +49,31 @@ _SHORTEST_PREFIX = 7
 _OWN_MESSAGES = "holds conversations that the archive lacks"
 
 
+class Machine(NamedTuple):
+    """What a backup is fitted to."""
+
+    places: Places
+    projects: Whereabouts
+    without_ours: WithoutOurs
+
+
 class Restore:
-    def __init__(self, brain: Brain, key: Key | None, choices: Choices, *, key_named: bool) -> None:
+    def __init__(
+        self, brain: Brain, key: Key | None, choices: Choices, machine: Machine, *, key_named: bool
+    ) -> None:
+        self._machine, self.translation = machine, Translation(brain, machine.places, None)
         self.brain = brain
         self._key = key
         self._choices = choices
         self._commits_at_preview = self._journal_commits()
         self._database_stamp: list[tuple[int, int]] = []
         self._from_older_backup = False
-        self.files = Incoming(brain, key, choices, key_named=key_named)
+        self.files = Incoming(brain, key, choices, machine.without_ours, key_named=key_named)
         self.plain: dict[bytes, Write] = {}
         self.sealed: dict[bytes, Write] = {}
         self.archive: Archive | None = None
+        # By its path here, each of the archive's files.
+        self._in_archive: dict[bytes, bytes] = {}
         # For each path of the archive that is written: whether it replaces a file.
         self.archived: dict[bytes, bool] = {}
         self.conflicts: dict[bytes, Text] = {}
@@ -71,18 +93,25 @@ class Restore:
             raise WrongKey("The sessions are encrypted.", hint=Hint.GIVE_IDENTITY())
         branches = remote.branches()
         branch, files = find_main(remote, branches, profile)
-        if files and (layout.ABOUT in files or len(layout.forbidden(profile, files)) < len(files)):
-            self._read_files(remote, branch, branches[branch], at)
-        elif not sessions:
+        has_files = files and (
+            layout.ABOUT in files or len(layout.forbidden(profile, files)) < len(files)
+        )
+        if not (has_files or sessions):
             raise BadInput(
                 f"{remote.address} holds no backup of {profile.agent}'s files.",
                 hint=Hint.CHECK_AGENT(),
             )
         with contextlib.ExitStack() as stack:
             if sessions:
-                branch, self.other_archives = choose_archive(remote, branches, profile, archive)
-                objects = stack.enter_context(remote.fetch(commit := branches[branch]))
-                self._read_archive(Archive.read(profile, branch, objects, commit), scratch)
+                chosen, self.other_archives = choose_archive(remote, branches, profile, archive)
+                objects = stack.enter_context(remote.fetch(commit := branches[chosen]))
+                self.archive = Archive.read(profile, chosen, objects, commit)
+            if has_files:
+                self._read_files(remote, branch, branches[branch], at)
+            else:
+                self._follow({}, {})
+            if self.archive is not None:
+                self._read_archive(self.archive, scratch)
             if unmatched := sorted(self._choices.unmatched):
                 raise BadInput(
                     f"This restore has nothing at {some_names(unmatched)}; nothing was written.",
@@ -100,14 +129,20 @@ class Restore:
                 None if at is None else commits.files_in(objects, _find_commit(objects, commit, at))
             )
             self.refused = layout.forbidden(profile, tip.files if older is None else older)
-            self.files.read(objects, tip, older)
+            self.translation = Translation(self.brain, self._machine.places, tip)
+            self._follow(tip.files | (older or {}), ancestry.bases(tip))
+            self.files.read(objects, tip, older, self.translation)
         self.conflicts |= self.files.conflicts
         for path, write in self.files.writes.items():
-            (self.sealed if paths.decode_path(path) in profile.sealed else self.plain)[path] = write
+            (self.sealed if profile.is_encrypted(path) else self.plain)[path] = write
+
+    def _follow(self, files: Files, bases: Files) -> None:
+        names = [*files, *(self.archive.files if self.archive else ())]
+        self.translation.follow(names, bases, self._machine.projects)
 
     def _read_archive(self, archive: Archive, scratch: Path) -> None:
-        self.archive = archive
-        for path in archive.files:
+        self._in_archive = {self.translation.moved(name): name for name in archive.files}
+        for path, name in self._in_archive.items():
             place, side = self._place(path), self._choices.side(path, conflict=False)
             exists = os.path.lexists(place)
             is_database = path == self.brain.profile.database.encode()
@@ -116,7 +151,7 @@ class Restore:
                 continue
             if not self._is_clear(path):
                 continue
-            archive.open(path, self._key)
+            archive.open(name, self._key)
             if is_database:
                 side = self._choices.side(path, conflict=True)
                 self._database_stamp = database.stamp(place)
@@ -177,11 +212,7 @@ class Restore:
                     refuse_while_running(brain.root, brain.profile)
                     database.swap(new, self._place(name), self.aside)
             for path, write in self.sealed.items():
-                if write.data is None:
-                    durable.link_or_copy(self._place(path), self.aside / os.fsdecode(path))
-                    self._place(path).unlink()
-                else:
-                    self._put(path, lambda out, data=write.data: out.write(data))  # type: ignore[misc]
+                self._put_sealed(path, write)
             for path in self.archived.keys() - {name}:
                 self._put(path, self._unpacker(path))
 
@@ -200,32 +231,43 @@ class Restore:
     def _unpacker(self, path: bytes) -> Callable[[IO[bytes]], object]:
         archive = self.archive
         assert archive is not None
-        return lambda out: archive.open(path, self._key, out)
+        return lambda out: archive.open(self._in_archive[path], self._key, out)
 
-    def _put(self, path: bytes, fill: Callable[[IO[bytes]], object]) -> None:
+    def _put_sealed(self, path: bytes, write: Write) -> None:
+        data = write.data
+        if mixed_file.is_mixed(self.brain, path):
+            data = mixed_file.with_settings(self.brain, data)
+        if data is None:
+            durable.link_or_copy(self._place(path), self.aside / os.fsdecode(path))
+            self._place(path).unlink()
+        else:
+            self._put(path, lambda out: out.write(data), write.mode)
+
+    def _put(self, path: bytes, fill: Callable[[IO[bytes]], object], mode: int = 0o600) -> None:
         place = self._place(path)
         if self._is_clear(path):
             for folder in reversed([*paths.parents(path)]):
                 durable.make_folder(self._place(folder))
             with _temporary_beside(place, fill) as new:
+                new.chmod(mode)
                 if place.exists():
                     durable.link_or_copy(place, self.aside / os.fsdecode(path))
                 fs.replace(new, place)
             durable.sync(place.parent)
 
     def _is_clear(self, path: bytes) -> bool:
-        if problem := incoming.obstacle(self.brain.root, path):
+        if problem := incoming.obstacle(self.brain, path):
             self.conflicts[path] = problem
         return not problem
 
     def _refuse_if_changed(self, writes: dict[bytes, Write]) -> None:
         for path, write in writes.items():
-            now = incoming.content_at(self.brain.root, path)
+            now = incoming.content_at(self.brain, path)
             if (now.data if now else None) != write.replaces:
                 raise _stale(path)
 
     def _place(self, path: bytes) -> Path:
-        return self.brain.root / os.fsdecode(path)
+        return incoming.place_of(self.brain, path)
 
 
 def _find_commit(objects: FetchedObjects, commit: bytes, prefix: str) -> bytes:

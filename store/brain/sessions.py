@@ -169,7 +169,7 @@ def _has_lost_most(ours: BranchState, made: _Archive) -> bool:
 
 def _about(brain: Brain) -> dict[str, Any]:
     return {
-        "format": layout.FORMAT,
+        "format": layout.FIRST_FORMAT,
         "agent": brain.profile.agent,
         "machine": slug(socket.gethostname()),
         "snapshot_utc": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),

@@ -25,6 +25,8 @@ _RESTORES_KEPT = 50
 class Moved(NamedTuple):
     """A file that a restore wrote or deleted. None stands for no file."""
 
+    # On the remote.
+    name: bytes
     old_base: File | None
     before: bytes | None
     after: bytes | None
@@ -39,6 +41,7 @@ def note_restore(brain: Brain, moved: Mapping[bytes, Moved], settled: set[bytes]
     if moved and plans:
         files = {
             decode_path(path): {
+                "name": decode_path(one.name),
                 "base": one.old_base and [one.old_base.mode, one.old_base.oid.hex()],
                 "before": _blob_id(one.before),
                 "after": _blob_id(one.after),
@@ -56,10 +59,12 @@ def with_old_bases(brain: Brain, sent: BranchState) -> BranchState:
     bases, marks, plans = dict(ancestry.bases(sent)), dict(sent.notes), _plans(brain)
     for restore in reversed(restores):
         for path in _reversed_files(restore, plans):
-            marks.pop(decode_path(path), None)
-            bases.pop(path, None)
-            if base := restore["files"][decode_path(path)]["base"]:
-                bases[path] = File(base[0], bytes.fromhex(base[1]))
+            noted = restore["files"][decode_path(path)]
+            name = encode_path(noted.get("name", decode_path(path)))
+            marks.pop(decode_path(name), None)
+            bases.pop(name, None)
+            if base := noted["base"]:
+                bases[name] = File(base[0], bytes.fromhex(base[1]))
     return sent._replace(bases=bases, notes=marks)
 
 

@@ -30,6 +30,18 @@ class Profile(NamedTuple):
     active: str = ""
     # These hold secrets by design, so they go encrypted.
     sealed: tuple[str, ...] = ()
+    # Settings, hook registrations, plugin lists and keybindings. They can hold keys, so they go
+    # encrypted, and stay out of the local history.
+    settings: tuple[str, ...] = ()
+    # A JSON file that mixes settings with the agent's state, and the keys that are settings. It
+    # lies beside the usual home, and in any other.
+    mixed: str = ""
+    mixed_keys: tuple[str, ...] = ()
+    # The list of its plugins, whose files are not carried, and the command that fetches them.
+    plugins: tuple[str, str] = ("", "")
+    # It holds a folder for each project, named after its path. A longer name than this is cut.
+    projects: str = ""
+    longest_project: int = 0
     # The folder of skills. Its hidden entries are the agent's bookkeeping, apart from `archive`.
     skills: str = "skills"
     archive: str = ""
@@ -61,6 +73,13 @@ class Profile(NamedTuple):
 
     def is_sealed(self, path: bytes) -> bool:
         return _matches(self.sealed, path)
+
+    def is_setting(self, path: bytes, *, is_dir: bool = False) -> bool:
+        patterns = filter(None, (*self.settings, self.mixed))
+        return not _is_refused(path) and _matches(patterns, path, is_dir=is_dir)
+
+    def is_encrypted(self, path: bytes) -> bool:
+        return self.is_sealed(path) or self.is_setting(path)
 
     def is_memory(self, path: bytes) -> bool:
         return _matches(self.memories, path)

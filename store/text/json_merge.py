@@ -58,11 +58,17 @@ def _merge(base: Any, ours: Any, theirs: Any, volatile: Collection[str]) -> Any:
             else:
                 merged[key] = _merge(was, mine, other, volatile)
         return {key: value for key, value in merged.items() if value is not _ABSENT}
+    if _same(without(ours, volatile), without(theirs, volatile)) and not _has_ids(ours):
+        return ours
     return [*_merge(_by_id(base), _by_id(ours), _by_id(theirs), volatile).values()]
 
 
+def _has_ids(rows: Any) -> bool:
+    return isinstance(rows, list) and all(isinstance(row, dict) and "id" in row for row in rows)
+
+
 def _by_id(rows: Any) -> dict[str, Any]:
-    if isinstance(rows, list) and all(isinstance(row, dict) and "id" in row for row in rows):
+    if _has_ids(rows):
         found = {json.dumps(row["id"]): row for row in rows}
         if len(found) == len(rows):
             return found

@@ -15,6 +15,7 @@ from agent_time_machine.resources.escaping import path_text, valid_text
 from agent_time_machine.resources.messages import error_text
 from agent_time_machine.resources.readers import Command, Reader
 from agent_time_machine.server.actions import recording
+from agent_time_machine.server.actions.brain.this_machine import places
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.store.brain import ancestry, layout
 from agent_time_machine.store.brain.backup import back_up
@@ -31,7 +32,7 @@ from agent_time_machine.store.remote.push_journal import BranchState
 def backup(ctx: Context, brain: Brain) -> BackupResult:
     warnings = record_locally(ctx, brain) if brain.has_policy else []
     with brain.running(brain.files):
-        sent, changes, pushed, collected, base, diverged = back_up(brain)
+        sent, changes, pushed, left_out, base, diverged = back_up(brain, places(brain))
         source = *brain.address, brain.policy.remote
         gone = [*changes.values()].count("deleted")
         if base is not None and gone * 2 > len(ancestry.bases(base)):
@@ -46,7 +47,7 @@ def backup(ctx: Context, brain: Brain) -> BackupResult:
             )
     warnings += map(ctx.worded, incoming_warnings(brain, sent))
     return {
-        **_pushed(brain, sent, pushed, collected.left_out, warnings),
+        **_pushed(brain, sent, pushed, left_out, warnings),
         "file_count": len(layout.brain_part(sent.files)),
         "changes": change_results(changes),
         "change_count": len(changes),

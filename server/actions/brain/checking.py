@@ -13,6 +13,7 @@ from agent_time_machine.server.actions.brain.backing_up import (
     incoming_warnings,
     left_out_results,
 )
+from agent_time_machine.server.actions.brain.this_machine import places
 from agent_time_machine.server.runtime.environment import real_path
 from agent_time_machine.store.brain import backup, layout
 from agent_time_machine.store.brain.brain import Brain
@@ -48,7 +49,7 @@ def status(brain: Brain) -> BrainStatus:
         warnings.append(f"{brain.root} no longer exists. `tm brain restore` brings it back.")
     base, archive = brain.files.last if saved["backup"] else None, brain.sessions.last
     warnings += map(worded, incoming_warnings(brain, base)) if base else []
-    wanted = backup.compare(brain, collected, base)
+    wanted = backup.compare(brain, collected, base, places(brain))
     return {
         "agent": brain.profile.agent,
         "dir": valid_text(str(brain.root)),
@@ -59,7 +60,7 @@ def status(brain: Brain) -> BrainStatus:
         "manifest": archive.notes["manifest"] if archive and saved["sessions"] else {},
         "files": [*map(path_text, collected.files)],
         "changes": change_results(wanted.changes | dict.fromkeys(wanted.diverged, "modified")),
-        "left_out": left_out_results(collected.left_out),
+        "left_out": left_out_results(wanted.left_out),
         "stock_skill_count": collected.stock_skills,
         "stale": stale,
         "warnings": warnings,

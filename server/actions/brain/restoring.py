@@ -5,6 +5,7 @@ import os
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +14,14 @@ from agent_time_machine.resources.models import PlanResult, StepResult
 from agent_time_machine.resources.plan_results import conflict_result
 from agent_time_machine.resources.wording import iso
 from agent_time_machine.server.actions import plans
-from agent_time_machine.server.actions.brain import choosing
+from agent_time_machine.server.actions.brain import choosing, this_machine
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.runtime.environment import real_path
 from agent_time_machine.store.brain.brain import configured
 from agent_time_machine.store.brain.finding import agent_on
 from agent_time_machine.store.brain.incoming import Choices, Write
-from agent_time_machine.store.brain.restoring import Restore
+from agent_time_machine.store.brain.restoring import Machine, Restore
+from agent_time_machine.store.brain.translation import Translation
 from agent_time_machine.store.home.sealing import Key
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.model.ids import new_id
@@ -27,6 +29,7 @@ from agent_time_machine.store.model.paths import from_folder, some_names
 from agent_time_machine.store.remote.remotes import check_address, connect
 
 _KEPT = "Changed only here, so kept: {}. For the backup's version, add --take-theirs PATH."
+_NAME_PROJECT = "For memory to follow a project, run this again in it, or with --project OLD=NEW."
 _SETTLE = (
     "To settle a conflict, run this again with --keep-mine PATH or --take-theirs PATH. "
     "What is replaced is saved first."
@@ -47,6 +50,7 @@ def prepare(
     at: str | None = None,
     keep_mine: Sequence[str] = (),
     take_theirs: Sequence[str] = (),
+    projects: Sequence[str] = (),
 ) -> Iterator[tuple[Restore, PlanResult]]:
     """The checked download, and its preview."""
     address = check_address(remote)
@@ -69,7 +73,9 @@ def prepare(
     choices = Choices(
         *([_path(brain.root, one) for one in side] for side in (keep_mine, take_theirs))
     )
-    restore = Restore(brain, key, choices, key_named=identity is not None)
+    where = this_machine.whereabouts(ctx, projects)
+    machine = Machine(this_machine.places(brain), where, partial(this_machine.without_ours, brain))
+    restore = Restore(brain, key, choices, machine, key_named=identity is not None)
     with restore.downloaded(there, scratch, sessions=sessions, archive=archive, at=at):
         yield restore, _preview(restore, address)
 
@@ -96,9 +102,15 @@ def _apply(ctx: Context, restore: Restore, preview: PlanResult) -> PlanResult:
     restore.adopt(missed)
     for steps in ("writes", "deletes"):
         result[steps] = [step for step in preview[steps] if step["path"] not in missed]
+    result["warnings"] = [*preview["warnings"]]
+    if _has_our_hooks(restore):
+        result["warnings"] += this_machine.set_up(brain)
+    listed, command = brain.profile.plugins
+    if listed in (step["path"] for step in result["writes"]):
+        result["warnings"].append(f"Plugins are only listed. To download them, run `{command}`.")
     if restore.aside.exists():
         kept = f"What was replaced and is in no history is in {restore.aside}; delete it when sure."
-        result["warnings"] = [*preview["warnings"], kept]
+        result["warnings"].append(kept)
     result["status"], result["applied"] = "applied", True
     return _counted(result)
 
@@ -121,6 +133,9 @@ def _preview(restore: Restore, address: str) -> PlanResult:
         )
         if found
     ]
+    warnings += _project_warnings(restore.translation)
+    if _has_our_hooks(restore):
+        warnings.append("The settings name tm, so it is set up for this machine, as by `tm setup`.")
     if (archive := restore.archive) is not None:
         made = " ".join(archive.manifest.get(key, "?")[:40] for key in ("machine", "snapshot_utc"))
         others = ", ".join(restore.other_archives)
@@ -147,6 +162,28 @@ def _preview(restore: Restore, address: str) -> PlanResult:
             "approve_command": None,
         }
     )
+
+
+def _has_our_hooks(restore: Restore) -> bool:
+    """Or had, where a merge has taken them out. A deletion from another machine is respected."""
+    return any(
+        data and this_machine.without_ours(restore.brain, path, data) != data
+        for path, write in restore.sealed.items()
+        for data in (write.data, write.replaces if path in restore.files.stripped else None)
+    )
+
+
+def _project_warnings(translation: Translation) -> Iterator[str]:
+    for folder, path in translation.followed.items():
+        if path:
+            yield f"The project {translation.shown(folder)} is at {path} here. Its memory follows."
+    if lost := ", ".join(map(translation.shown, translation.lost)):
+        yield f"Not found on this machine: {lost}. {_NAME_PROJECT}"
+    for folder in translation.doubled:
+        yield (
+            f"The memory of {translation.shown(folder)} stays in its own folder: the backup has "
+            "another for where that project is here."
+        )
 
 
 def _counted(plan: Any) -> PlanResult:

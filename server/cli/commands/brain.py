@@ -33,7 +33,7 @@ from agent_time_machine.server.cli.views import plan as view
 from agent_time_machine.store.platform.installed_commands import SCHEDULE_ADVICE
 
 command = tm_group(
-    "brain", "Back up an agent's memories, skills and conversations to a git remote."
+    "brain", "Back up an agent's memories, skills, settings and conversations to a git remote."
 )
 
 
@@ -80,7 +80,7 @@ def init(tm: Invocation, agent: str | None, place: str | None, **settings: Any) 
     lines = [
         f"{brain.profile.agent} in {folder(str(brain.root))} goes to {printable(policy.remote)}.",
         "Memories and skills go as plain text, so keep that repository private.",
-        f"Conversations are encrypted to {', '.join(policy.recipients)}.",
+        f"Settings and conversations are encrypted to {', '.join(policy.recipients)}.",
     ]
     if policy.identity:
         lines.append(f"The {'new ' * bool(proposal.new_key)}key is {folder(policy.identity)}.")
@@ -89,7 +89,9 @@ def init(tm: Invocation, agent: str | None, place: str | None, **settings: Any) 
     elif proposal.new_key:  # It is not kept, so nobody should copy it.
         lines[2:] = [f"A new key would be made in {folder(str(policy.identity))}."]
     if proposal.keys_changed and not tm.yes:
-        lines.append("If this machine is lost with the only key, so are the conversations.")
+        lines.append(
+            "If this machine is lost with the only key, so are the settings and conversations."
+        )
         question = "Is one of these private keys kept off this machine?"
         confirm(tm, proposal.result(applied=False), lines, question)
         lines = []
@@ -190,14 +192,21 @@ def log(tm: Invocation, path: str | None, agent: str | None, place: str | None, 
     multiple=True,
     help="Take the backup's version instead. What it replaces is saved first.",
 )
+@click.option(
+    "--project",
+    "projects",
+    metavar="OLD=NEW",
+    multiple=True,
+    help="Where a project is now, if that cannot be found out. Its memory follows it.",
+)
 @token_option
 @consent_options
 def restore(tm: Invocation, remote: str, place: str | None, **options: Any) -> int:
     """Merge a backup into an agent's home, which need not exist.
 
     Missing files come back, and changes that are not backed up stay. A conflict is left alone, and
-    the exit status is 4. It shows the plan first, restores no credentials, and refuses while the
-    agent is running.
+    the exit status is 4. Paths in settings, and projects' memory, are fitted to this machine. It
+    shows the plan first, restores no sign-in, and refuses while the agent is running.
     """
     from agent_time_machine.server.actions.brain import restoring
 

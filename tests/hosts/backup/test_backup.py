@@ -87,7 +87,8 @@ def test_hermes_is_backed_up_restored_and_opens_what_came_back(
         saved = run("brain", "verify")
         assert (saved["ok"], saved["stale"], saved["decrypted"]) == (True, False, True)
         assert saved["files"] == [
-            *("SOUL.md", "cron/jobs.json", "memories/MEMORY.md", "scripts/time-machine-backup.sh"),
+            *("SOUL.md", "config.yaml", "cron/jobs.json", "memories/MEMORY.md"),
+            "scripts/time-machine-backup.sh",
             *("skills/deploy/SKILL.md", "skills/tools/edited/SKILL.md"),
             *("skills/tools/edited/notes.md", "webhook_subscriptions.json"),
         ]

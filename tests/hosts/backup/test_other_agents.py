@@ -10,13 +10,17 @@ from tests.server.cli.conftest import tm  # noqa: F401
 
 
 @pytest.mark.parametrize(
-    ("kind", "folder", "manual"),
-    [(ClaudeCode, ".claude", "CLAUDE.md"), (Codex, ".codex", "AGENTS.md")],
+    ("kind", "folder", "manual", "settings"),
+    [
+        (ClaudeCode, ".claude", "CLAUDE.md", "settings.json"),
+        (Codex, ".codex", "AGENTS.md", "config.toml"),
+    ],
 )
 def test_an_agent_resumes_its_conversation_in_a_restored_home(
     kind,
     folder,
     manual,
+    settings,
     project,
     tm,  # noqa: F811
     scratch_environment,
@@ -39,13 +43,12 @@ def test_an_agent_resumes_its_conversation_in_a_restored_home(
         model.play(a_person_tries_to_restore)
         agent.run(project.root, "remember the marmalade")
         assert "is running" in seen["error"]["message"]
-        assert [one["path"] for one in brain("backup")["changes"]] == [manual]
+        assert [one["path"] for one in brain("backup")["changes"]] == [manual, f"{settings}.age"]
         brain("sessions")
         home.rename(tmp_path / "lost")
 
         brain("restore", remote, "--sessions", "--yes")
 
-        agent.prepare(model.url, project.root)
         model.play()
         agent.run(project.root, "go on", resume=True)
     assert all(word in str(model.requests) for word in ("marmalade", "quince"))

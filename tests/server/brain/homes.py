@@ -21,7 +21,7 @@ SAVED = {
 SEALED = {"webhook_subscriptions.json": '{"github": {"secret": "hmac-in-the-clear"}}'}
 NEVER = dict.fromkeys(
     [
-        *(".env", "auth.json", "config.yaml", "pairing/telegram.json", "logs/agent.log"),
+        *(".env", "auth.json", "processes.json", "pairing/telegram.json", "logs/agent.log"),
         *("sessions/one.json", "cron/output/a.md", "cron/executions.db", "memories/MEMORY.md.lock"),
         *("skills/.usage.json", "skills/.hub/audit.txt", "skills/ops/deploy/.env"),
         *("skills/ops/deploy/__pycache__/a.pyc", "scripts/run.log", "scripts/server.pem"),

@@ -9,7 +9,7 @@ import pytest
 from agent_time_machine.store.home.sealing import Key
 from agent_time_machine.store.remote.remotes import Remote
 from tests.project import Project
-from tests.server.brain.homes import SAVED, SEALED, commit_files, database
+from tests.server.brain.homes import NEVER, SAVED, SEALED, commit_files, database
 from tests.store.remote.planted import keys
 
 EXTRAS = {".time-machine.json", "webhook_subscriptions.json.age"}
@@ -26,10 +26,11 @@ def test_only_the_allow_list_goes_and_the_subscriptions_go_encrypted(backups):
     assert {name: files[name].decode() for name in files.keys() - EXTRAS} == SAVED
     opened = Key.load(backups.key).unseal(files["webhook_subscriptions.json.age"], "it")
     assert opened.decode() == SEALED["webhook_subscriptions.json"]
-    assert [one["path"] for one in result["left_out"]] == [
-        "scripts/server.pem",
-        "skills/ops/deploy/.env",
-    ]
+    left_out = {one["path"]: one["reason"] for one in result["left_out"]}
+    for name in NEVER:
+        assert sum(f"{name}/".startswith(f"{one}/") for one in left_out) == 1
+    credentials = [name for name, reason in left_out.items() if reason == "a credential"]
+    assert credentials == [".env", "auth.json", "scripts/server.pem", "skills/ops/deploy/.env"]
 
 
 def test_no_link_or_other_name_leads_to_what_must_stay(backups, hermes):

@@ -44,6 +44,8 @@ def test_a_session_runs_as_printed(session, hermes, tm, scratch_environment, mon
 @pytest.mark.parametrize("agent", brain_profiles())
 def test_the_page_lists_all_that_is_saved(agent):
     page, profile = (DOCS / "backup.md").read_text(encoding="utf-8"), brain_profiles()[agent]
-    plain = re.search(rf"(?m)^\| `{agent}` \|(.*?)\|", page)[1]
+    plain, settings = re.search(rf"(?m)^\| `{agent}` \|(.*?)\|(.*?)\|", page).groups()
 
     assert re.findall(r"`(.*?)/?`", plain) == [*profile.saved]
+    encrypted = [*profile.settings, *profile.sealed, *filter(None, [profile.mixed])]
+    assert re.findall(r"`(.*?)/?`", settings) == encrypted
