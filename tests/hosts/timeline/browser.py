@@ -13,12 +13,14 @@ PATIENCE_MS = 60_000
 # From 1.65 on, it sends a command that Debian's Firefox does not have yet.
 _PLAYWRIGHT = "playwright==1.64.1"
 _FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+# Where the whole document is ours, the rules for documents apply too.
 _AXE_RUN = """async () => {
-    const { violations } = await axe.run(document.querySelector(".tm"), { iframes: false });
-    return violations
-        .filter(({ impact }) => impact === "serious" || impact === "critical")
-        .flatMap(({ id, nodes }) => nodes.map((at) => `${id}: ${at.html} ${at.failureSummary}`));
+    const ours = document.querySelector("main#root > .tm") ? document : ".tm";
+    const { violations } = await axe.run(ours, { iframes: false });
+    return violations.flatMap(({ id, nodes }) =>
+        nodes.map((at) => `${id}: ${at.html} ${at.failureSummary}`));
 }"""
+_LOOKS = [("dark", 1280), ("dark", 300), ("light", 300), ("light", 1280)]
 
 
 @cache
@@ -79,7 +81,12 @@ class Person:
         self.timeline = self.ui.get_by_role("listbox", name="Timeline")
 
     def row(self, text):
-        return self.timeline.get_by_role("option").filter(has_text=text).first
+        """The newest row with this text, other than a prompt's."""
+        return self.timeline.locator(".entry:not(.prompt)").filter(has_text=text).first
+
+    def prompt(self, text):
+        """Apart from `row`, since a prompt's words come to stand in the row of its undo too."""
+        return self.timeline.locator(".prompt").filter(has_text=text).first
 
     def press(self, name, within=None, exact=True):
         (within or self.view).get_by_role("button", name=name, exact=exact).first.click()
@@ -104,7 +111,7 @@ class Person:
         self.sees("and checked on disk")
 
     def inspect(self, name):
-        """Fails on what axe calls serious. With SCREENSHOTS=FOLDER, leaves a picture there."""
+        """Fails on whatever axe finds. With SCREENSHOTS=FOLDER, leaves a picture there."""
         expect(self.ui.locator(".waiting:visible")).to_have_count(0)
         if folder := os.environ.get("SCREENSHOTS"):
             self.page.screenshot(path=Path(folder, f"{name}.png"))
@@ -112,3 +119,11 @@ class Person:
             self.frame.evaluate((modules() / "axe-core" / "axe.min.js").read_text("utf-8"))
         violations = self.frame.evaluate(_AXE_RUN)
         assert not violations, "\n".join([name, *violations])
+
+    def look(self, name):
+        """Inspects a light, wide page. For pictures, also in the dark and at 300 px."""
+        for scheme, width in _LOOKS if os.environ.get("SCREENSHOTS") else _LOOKS[-1:]:
+            self.page.emulate_media(color_scheme=scheme)
+            self.page.set_viewport_size({"width": width, "height": 800})
+            expect(self.page.locator(".tm.narrow")).to_have_count(int(width == 300))
+            self.inspect(f"{name}-{scheme}-{width}")

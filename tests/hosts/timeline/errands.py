@@ -37,7 +37,7 @@ def search_diff_undo_redo(person, project, apply="Apply"):
 
 def review_and_go_back(person, go_back=None):
     """From a prompt's diff to a file's history, and back. A guest has a button for that."""
-    person.row("speed up pricing").click()
+    person.prompt("speed up pricing").click()
     person.sees("3 calls, 2 files", "ROUND_DOWN")
     person.press("History", person.view.get_by_role("group", name="api/price.py"))
     expect(person.row("api/tax.py")).to_have_count(0)

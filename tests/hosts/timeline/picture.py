@@ -31,9 +31,9 @@ def main(scratch):
             page = browser.new_page(viewport=size, device_scale_factor=1.5, locale="en-GB")
             page.goto(url)
             person = Person(page)
-            person.row("speed up pricing").click()
+            person.prompt("speed up pricing").click()
             person.sees("ROUND_DOWN")
-            expect(person.row("add French")).to_contain_text("tests passed")
+            expect(person.prompt("add French")).to_contain_text("tests passed")
             page.screenshot(path=PICTURE)
 
 

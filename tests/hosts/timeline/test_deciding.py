@@ -1,6 +1,5 @@
 """Choosing what a plan does, and being told the truth about it, in `tm ui`."""
 
-import os
 import threading
 
 from agent_time_machine.server.actions import plans
@@ -15,17 +14,6 @@ def tick(person, name):
     return person.view.get_by_role("checkbox", name=name, exact=True)
 
 
-def look(person, name):
-    """Has axe judge it as it is. For pictures, also in the dark and at 300 px."""
-    person.inspect(name)
-    looks = [("dark", 1280), ("dark", 300), ("light", 300), ("light", 1280)]
-    for scheme, width in looks if os.environ.get("SCREENSHOTS") else ():
-        person.page.emulate_media(color_scheme=scheme)
-        person.page.set_viewport_size({"width": width, "height": 800})
-        expect(person.page.locator(".tm.narrow")).to_have_count(int(width == 300))
-        person.inspect(f"{name}-{scheme}-{width}")
-
-
 def test_choosing_hunks_in_a_diff_in_blame_and_in_plans(visit, project):
     first = project.snapshot({"a.py": text(), "b.txt": "old\n"})
     edits = {"l3": "three = 0", "l14": "fourteen = 0", "l25": "quarter = 0", "l36": "six = 0"}
@@ -37,13 +25,14 @@ def test_choosing_hunks_in_a_diff_in_blame_and_in_plans(visit, project):
 
     person.page.evaluate(f"location.hash = 'view=change&id={edit}'")
     person.sees(edit, "fourteen")
-    look(person, "deciding-diff")
+    person.look("deciding-diff")
     person.press("Undo hunk 2 of a.py")
     person.apply()
     assert has("l3", "l25", "l36")
     person.press("Close")
 
     person.sees("Part of this has been undone")
+    person.look("deciding-partly")
     person.press("Blame", person.view.get_by_role("group", name="a.py"))
     person.press("Undo line 25")
     person.apply()
@@ -56,7 +45,7 @@ def test_choosing_hunks_in_a_diff_in_blame_and_in_plans(visit, project):
     tick(person, "Hunk at line 3 of a.py").click()
     tick(person, "b.txt").click()
     person.sees("1 file to write")
-    look(person, "deciding-ticks")
+    person.look("deciding-ticks")
     person.apply()
     assert has("l3") and project.files()["b.txt"] == "new\n"
     assert plans.staged(project.ctx)["plans"] == []
@@ -85,7 +74,7 @@ def test_each_way_out_of_a_conflict_and_then_the_rest(visit, project):
     person.sees("once this file's other conflicts are decided")
     person.press("Keep mine", fourteen)
     person.sees("1 file to write")
-    look(person, "deciding-conflicts")
+    person.look("deciding-conflicts")
     person.apply()
     assert project.files()["a.py"] == text(l14=mine["l14"])
 
@@ -94,6 +83,19 @@ def test_each_way_out_of_a_conflict_and_then_the_rest(visit, project):
     person.view.get_by_label("Override all later work").click()
     person.apply()
     assert project.files()["a.py"] == text()
+
+
+def test_a_file_that_is_lost_for_good_says_so_with_its_figures(visit, project):
+    project.configure("max_file_mb = 0.001")
+    project.snapshot({"a.txt": "1\n", "big.bin": "x" * 2048})
+    project.edit({"a.txt": "2\n", "big.bin": None})
+    person = visit()
+
+    person.sees("2 files", "It had not been saved: 2.0 KB, larger than max_file_mb (1.0 KB)")
+    expect(person.view.get_by_role("group", name="big.bin")).to_contain_text("deleted")
+    person.press("Undo call")
+    person.sees("1 unsaved file cannot be put back", "Not saved: 2.0 KB")
+    person.look("deciding-lost")
 
 
 def test_a_plan_that_goes_stale_runs_elsewhere_or_is_left_while_it_runs(
@@ -111,24 +113,26 @@ def test_a_plan_that_goes_stale_runs_elsewhere_or_is_left_while_it_runs(
 
     project.snapshot({"a.py": text(l3="x = 0", l30="mine = 1")})
     person.sees("can no longer be applied: a.py has changed since")
-    person.inspect("deciding-stale")
+    person.look("deciding-stale")
     person.press("Close")
     expect(waiting).to_contain_text("Out of date")
     expect(waiting.get_by_role("button", name="Dismiss")).to_be_visible()
-    look(person, "deciding-waiting")
+    person.look("deciding-waiting")
     person.press("Plan again", waiting)
     person.sees("1 file to write")
 
     may_apply, real = threading.Event(), plans.apply
-    monkeypatch.setattr(plans, "apply", lambda *a, **k: may_apply.wait(60) and real(*a, **k))
+    monkeypatch.setattr(plans, "apply", lambda *a, **k: may_apply.wait(170) and real(*a, **k))
     person.press("Apply")
     person.page.keyboard.press("Escape")
     person.sees("Working")
+    person.look("deciding-working")
     person.row("a.py").click()
     expect(waiting).to_contain_text("Applying")
     may_apply.set()
     person.press("Show", waiting)
     person.sees("and checked on disk")
+    person.look("deciding-applied")
     assert project.files()["a.py"] == text(l30="mine = 1")
     person.press("Close")
     expect(waiting).to_have_count(0)

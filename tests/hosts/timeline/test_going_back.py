@@ -34,7 +34,7 @@ def test_restoring_one_file_a_turn_and_the_whole_project(visit, project, shop):
     person.apply()
     assert project.files() == before | {"data/orders.csv": "1,tea\n"}
 
-    person.row("speed up pricing").click()
+    person.prompt("speed up pricing").click()
     person.sees("3 calls, 2 files", "api/price.py")
     person.press("Undo turn")
     person.apply()
@@ -42,7 +42,7 @@ def test_restoring_one_file_a_turn_and_the_whole_project(visit, project, shop):
     assert after["api/price.py"] == story.PRICE and "cache" not in after["api/tax.py"]
     assert "NL" in after["api/tax.py"] and after["README.md"] == before["README.md"]
 
-    person.row("speed up pricing").click()
+    person.prompt("speed up pricing").click()
     person.press("Undo session")
     person.apply()
     assert project.files() == after | {"api/tax.py": story.SHOP["api/tax.py"]}
@@ -95,7 +95,7 @@ def test_the_keyboard_is_enough(visit, project, shop, page):
     person.sees("2 lines")
     page.keyboard.press("?")
     person.sees("Apply the plan that is shown")
-    person.inspect("page-keys")
+    person.look("page-keys")
 
 
 def test_staged_plans_wait_until_they_are_approved_or_dismissed(visit, project, shop):
@@ -105,7 +105,7 @@ def test_staged_plans_wait_until_they_are_approved_or_dismissed(visit, project, 
 
     plans.stage(project.ctx, plans.undo(project.ctx, shop.removal)["id"])
     expect(waiting).to_contain_text("rm -rf")
-    person.inspect("page-waiting")
+    person.look("page-waiting")
     person.press("Review", waiting)
     person.press("Dismiss")
     person.sees("Undo call")
@@ -122,10 +122,11 @@ def test_a_pasted_failure_leads_to_its_cause_and_the_plan_that_mends_it(visit, p
     person = visit()
 
     person.press("Find what broke it", person.ui)
+    person.look("page-recover-empty")
     person.view.get_by_label("Failure output").fill(story.FAILURE)
     person.press("Find suspects")
     expect(person.view.get_by_role("listitem").first).to_contain_text(shop.price)
-    person.inspect("page-recover")
+    person.look("page-recover")
     assert plans.staged(project.ctx)["plans"] == []
     person.press("Review the plan")
     person.apply()

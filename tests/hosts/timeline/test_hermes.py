@@ -63,7 +63,7 @@ def test_the_desktop_pane_and_its_chip(dashboard, page, project, shop, desktop_s
     assert "hook has never fired" in page.evaluate("toasts.pop()")
     writing = hermes.call("write_file", path="notes.md", content="round half up\n")
     dashboard.agent.chat(project.root, [writing], "note the rounding rule")
-    expect(person.row("note the rounding rule")).to_contain_text("hermes")
+    expect(person.prompt("note the rounding rule")).to_contain_text("hermes")
     expect(chip).to_have_text("tm: 12 snapshots")
 
     for theme in ("dark", "light"):

@@ -33,13 +33,14 @@ def test_the_timeline_groups_work_by_prompt_and_shows_new_work_as_it_happens(vis
     expect(person.timeline.get_by_text("outside edit")).to_have_count(4)
     person.row(re.compile("^pytest.*failed")).click()
     person.sees("1 failed, 11 passed")
+    person.look("page-run")
 
     project.configure("vault = false")
     project.edit({"api/key.pem": "dummy\n"}, **story.CODEX)
     expect(person.row("api/key.pem")).to_contain_text("not all saved")
     person.ui.get_by_role("button", name="2 files not saved").click()
     person.sees("api/key.pem a credential")
-    person.inspect("page-status")
+    person.look("page-status")
 
 
 def test_a_run_is_green_only_if_its_tests_are_known_to_have_passed(visit, project, shop):
@@ -70,6 +71,7 @@ def test_filters_history_blame_and_comparing(visit, shop):
     person.ui.get_by_label("Path", exact=True).fill("api/ta")
     expect(person.ui.get_by_role("group", name="Paths")).to_have_text("api/tax.py")
     person.sees("Fixtures are made on demand", "Restore to after")
+    person.look("page-no-match")
     person.ui.get_by_label("Path", exact=True).fill("../outside")
     expect(person.ui.get_by_role("alert")).to_contain_text("outside")
     person.press("Clear the filters", person.ui)
@@ -82,7 +84,7 @@ def test_filters_history_blame_and_comparing(visit, shop):
     person.sees("Restore file to before")
     person.press("Blame")
     expect(person.view.locator(".blamed", has_text="RATES = ")).to_contain_text("Dutch VAT")
-    person.inspect("page-blame")
+    person.look("page-blame")
     person.press("Clear the filters", person.ui)
 
     person.row("Edit README.md").click()
@@ -94,7 +96,7 @@ def test_filters_history_blame_and_comparing(visit, shop):
     person.view.get_by_label("From").fill("no-such-label")
     person.press("Compare")
     person.sees("There is no snapshot 'no-such-label'")
-    person.inspect("page-error")
+    person.look("page-error")
 
 
 def test_a_diff_has_colours_two_layouts_and_its_unchanged_lines(visit, shop):
@@ -141,13 +143,16 @@ def test_files_names_and_prompts_stay_text(visit, project, page):
 
 
 @pytest.mark.parametrize("theme", ["light", "dark"])
-def test_axe_finds_nothing_serious_wide_or_narrow(visit, page, shop, theme):
+def test_axe_finds_nothing_wide_or_narrow(visit, page, shop, theme):
     page.emulate_media(color_scheme=theme)
     asked = set()
     page.on("request", lambda request: asked.add(request.url.split("/")[2]))
     person = visit()
 
     errands.look_around(person, f"page-{theme}")
+    person.search("ixtures")
+    person.sees("In a prompt", "README.md:3 added")
+    person.inspect(f"page-{theme}-search")
     page.set_viewport_size({"width": 300, "height": 720})
     expect(person.ui).to_contain_class("narrow")
     errands.look_around(person, f"page-{theme}-narrow")
@@ -168,7 +173,7 @@ def test_it_says_when_it_is_loading_empty_locked_out_or_cut_off(visit, project, 
     page.reload()
     expect(person.ui).to_contain_text("Nothing has been recorded yet")
     expect(person.ui).to_contain_text("Run tm inside a project")
-    person.inspect("page-empty")
+    person.look("page-empty")
 
     project.snapshot({"a.txt": "one\n"})
     person = visit(command=True)
@@ -191,7 +196,7 @@ def test_it_says_when_it_is_loading_empty_locked_out_or_cut_off(visit, project, 
 
     person.server.terminate()
     expect(person.ui.get_by_role("button", name="Disconnected")).to_be_visible()
-    person.inspect("page-disconnected")
+    person.look("page-disconnected")
 
 
 def test_a_subagents_call_is_marked(visit, project):

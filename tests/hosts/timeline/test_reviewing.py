@@ -61,15 +61,12 @@ def test_an_interrupted_prompt_beside_another_session_is_one_row_with_its_own_di
     expect(person.timeline.locator(".prompt")).to_have_text(
         [re.compile("3 calls, 3 files.*tidy the notes.*1 commit"), re.compile("write the plan")]
     )
-    person.row("tidy the notes").click()
+    person.prompt("tidy the notes").click()
     person.sees("old.py → new.py", "40 × 40", "120 × 120")
     expect(person.view.get_by_role("list", name="In git")).to_contain_text("main")
     expect(added).to_have_text(["LINE 10"])
     person.press("Commit or fork")
-    for theme, width in (("dark", 300), ("light", 1280)):
-        page.emulate_media(color_scheme=theme)
-        page.set_viewport_size({"width": width, "height": 800})
-        person.inspect(f"page-prompt-{theme}-{width}")
+    person.look("page-prompt")
     commit, fork = (shlex.split(line) for line in person.view.locator(".copy").all_inner_texts())
     assert (commit[3], fork[3]) == ("commit", "fork")
     person.press("Commit or fork")
@@ -95,7 +92,7 @@ def test_an_interrupted_prompt_beside_another_session_is_one_row_with_its_own_di
     person.sees("Undo subagent", "old.py → new.py")
     expect(person.view).not_to_contain_text("notes.txt")
     person.ui.get_by_label("Session", exact=True).select_option(story.CODEX["session"])
-    person.row("write the plan").click()
+    person.prompt("write the plan").click()
     person.sees("Undo turn")
     expect(added).to_have_text(["by codex"])
 
@@ -105,10 +102,13 @@ def test_an_interrupted_prompt_beside_another_session_is_one_row_with_its_own_di
         other.edit({"again.txt": "another way\n"}, session="s2")
     page.keyboard.press("w")
     person.sees("tidy the notes", "try it again")
+    person.look("page-sessions")
     page.set_viewport_size({"width": 300, "height": 800})
-    person.inspect("page-sessions")
     person.press("try it again", exact=False)
     expect(added).to_have_text(["another way"])
+    page.reload()
+    expect(person.ui.get_by_label("Project")).to_be_visible()
+    person.inspect("page-projects")
     page.go_back()
     person.sees("Sessions, worktrees and forks")
 
@@ -120,8 +120,8 @@ def test_a_prompt_longer_than_a_page_is_whole(visit, project):
         project.edit({"log.txt": "".join(f"{each}\n" for each in range(n + 1))})
     person = visit()
 
-    expect(person.row("count to 210")).to_contain_text("210 calls, 1 file+210")
-    person.row("count to 210").click()
+    expect(person.prompt("count to 210")).to_contain_text("210 calls, 1 file+210")
+    person.prompt("count to 210").click()
     person.sees("210 calls")
     expect(person.view.get_by_role("group", name="log.txt")).to_contain_text("+210")
     person.press("Hide the calls of each prompt", person.ui)
@@ -138,9 +138,9 @@ def test_a_prompt_names_what_it_wrote_elsewhere_and_is_still_shown_once_undone(
     claude.shell("rm ~/thesis.txt")
     person = visit()
 
-    person.row("make room").click()
+    person.prompt("make room").click()
     person.sees("thesis.txt deleted", "two")
-    person.inspect("page-prompt-elsewhere")
+    person.look("page-prompt-elsewhere")
     project.tm("undo", "--turn", "--yes")
     person.sees("This work has been undone")
     expect(person.view.locator(".added .code")).to_have_text(["two"])
@@ -158,6 +158,7 @@ def test_back_forward_and_reload_keep_the_place_and_the_keys_work_at_once(visit,
     person.sees("@cache")
     person.search("ROUND_DOWN")
     person.sees("Only api/tax.py", "within the filter")
+    person.look("page-search-filtered")
     person.press("Show all")
     person.view.get_by_role("button", name="api/price.py:26 added").click()
     page.reload()
@@ -254,7 +255,7 @@ def test_compare_blame_and_history_follow_the_work_and_its_renames(visit, projec
         person.sees("other.txt")
         project.edit({"later.txt": "new work\n"})
         person.sees("new work")
-        person.inspect("page-compare")
+        person.look("page-compare")
 
         # Each means the end of its second or its minute, when the file had been renamed.
         time = project.ctx.workspace.snapshots.get(moved).time
@@ -270,8 +271,24 @@ def test_compare_blame_and_history_follow_the_work_and_its_renames(visit, projec
         project.edit({"src/new.py": "import this\n" + MODULE})
         expect(person.view.locator(".blamed").first).to_contain_text("add a step")
 
-        project.edit({"many.txt": "needle\n" * 450})
-        person.search("needle")
-        person.sees("200 lines, newest first. There are more.")
-        person.press("Load more")
-        person.sees("400 lines")
+
+def test_search_has_more_and_gives_it_even_if_new_work_comes_between(visit, project, page):
+    project.snapshot({"a": "1"})
+    project.edit({"many.txt": "needle\n" * 450})
+    person, held = visit(), []
+    person.search("needle")
+    person.sees("200 lines, newest first. There are more.")
+
+    def is_next_page(request):
+        return "time_machine_search" in request.post_data and '"cursor"' in request.post_data
+
+    page.route(
+        "**/mcp",
+        lambda route: (
+            held.append(route) if is_next_page(route.request) and not held else route.fallback()
+        ),
+    )
+    person.press("Load more")
+    project.edit({"new.txt": "needle\n"})
+    person.sees("new.txt", "400 lines")
+    held[0].continue_()
