@@ -30,11 +30,15 @@ export function Header(props: Props) {
   const state = protection(status, failure);
   const gaps = status?.unsaved_count ?? 0;
   const roots = [...new Set([...(status ? [status.workspace] : []), ...projects])];
+  const canChoose = status && roots.length > 1;
   return (
     <div className="top">
       <div className="identity">
         <History size={18} className="info roomy" aria-hidden />
-        {status && roots.length > 1 ? (
+        <h1 title={status?.workspace} className={canChoose ? "unseen" : undefined}>
+          {status ? baseName(status.workspace) : "Time machine"}
+        </h1>
+        {canChoose && (
           <select
             aria-label="Project"
             value={status.workspace}
@@ -46,8 +50,6 @@ export function Header(props: Props) {
               </option>
             ))}
           </select>
-        ) : (
-          <h1 title={status?.workspace}>{status ? baseName(status.workspace) : "Time machine"}</h1>
         )}
         {status?.branch && (
           <span className="branch roomy">
@@ -62,7 +64,7 @@ export function Header(props: Props) {
         >
           <span className={`dot ${state.tone}`} />
           {state.words}
-          {!!gaps && !failure && <span className="warn">{count(gaps, "file")} not saved</span>}
+          {!!gaps && !failure && <span className="warn">· {count(gaps, "file")} not saved</span>}
         </Button>
       </div>
       <div className="tools">

@@ -41,12 +41,17 @@ export function Changes({ of, path: only, at, own, version }: Props) {
   const files = useMemo(() => {
     const all = pages.value ?? [];
     const gaps = notable(first?.gaps ?? []);
+    const listed = [...ignored, ...all.flatMap((page) => page.files)];
+    const deleted = [...(own?.changes ?? []), ...listed].filter(
+      (each) => each.change === "deleted",
+    );
+    const gone = new Set(deleted.map((each) => each.path));
     const unknown = gaps.map(({ path, detail }): FileDiff => {
-      const about = { path, change: "unsaved", kind: "gap", ignored: false } as const;
-      const note = `Cannot be compared: ${detail}.`;
+      const change = gone.has(path) ? "deleted" : "unsaved";
+      const about = { path, change, kind: "gap", ignored: false } as const;
+      const note = `${gone.has(path) ? "It had not been saved" : "Cannot be compared"}: ${detail}.`;
       return { ...about, lines_added: null, lines_removed: null, hunks: [], note };
     });
-    const listed = [...ignored, ...all.flatMap((page) => page.files)];
     const known = listed.filter(({ path }) => !gaps.some((gap) => gap.path === path));
     return [...unknown, ...withLines(leaves(known), all.map((page) => page.patch).join(""))];
   }, [pages.value, ignored]);

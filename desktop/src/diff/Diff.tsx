@@ -131,7 +131,8 @@ export function Diff(props: Props) {
   }
   /** Goes through a review by one key: on the file at the top, or the next that is not viewed. */
   function markNext() {
-    const next = files.slice(files.indexOf(rows[top].file)).find((file) => !isViewed(file));
+    const { file: first } = rows[scroller.current!.top()] ?? rows[0];
+    const next = files.slice(files.indexOf(first)).find((file) => !isViewed(file));
     if (next) mark(next, true);
   }
 
@@ -194,8 +195,11 @@ export function Diff(props: Props) {
     );
   }
 
-  const noun = useMemo(
-    () => (files.every((file) => file.kind === "file") ? "file" : "path"),
+  const [noun, counted] = useMemo(
+    () => [
+      files.some((file) => file.kind === "folder") ? "path" : "file",
+      files.filter((file) => file.kind !== "git").length,
+    ],
     [files],
   );
   const inside = top > 0 && rows[top]?.is !== "file" ? rows[top]?.file : undefined;
@@ -209,9 +213,7 @@ export function Diff(props: Props) {
           aria-expanded={!!listed}
           onClick={() => setListed(!listed)}
         >
-          {more
-            ? `${number(files.length)} of ${count(total, noun)} read`
-            : count(files.length, noun)}
+          {more ? `${number(counted)} of ${count(total, noun)} read` : count(counted, noun)}
           {viewedCount > 0 && `, ${number(viewedCount)} viewed`}
         </Button>
         <span className="mono stretch">{inside && oneLine(inside.path)}</span>

@@ -1,4 +1,4 @@
-import { useEffect, useState } from "react";
+import { useLayoutEffect, useState } from "react";
 import { recall, remember } from "../parts/usePreference";
 import type { FileDiff } from "./patch";
 
@@ -20,7 +20,7 @@ function stored(): Set<string> {
  */
 export function useViewed(workspace: string, state: string) {
   const [known, setKnown] = useState(stored);
-  useEffect(() => {
+  useLayoutEffect(() => {
     watchers.add(setKnown);
     return () => void watchers.delete(setKnown);
   }, []);

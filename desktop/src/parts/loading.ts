@@ -58,10 +58,11 @@ export function usePages<Page, Cursor>(
   subject: unknown,
   version?: unknown,
 ): Pages<Page> {
-  const shown = useRef({ key: "", count: 0 });
   const key = JSON.stringify(subject);
+  const wanted = useRef({ key, count: 0 });
+  if (wanted.current.key !== key) wanted.current = { key, count: 0 };
   async function readAll() {
-    const count = shown.current.key === key ? shown.current.count : 0;
+    const { count } = wanted.current;
     const pages = [await load(undefined, count > 0)];
     for (let cursor; pages.length < count && (cursor = next(pages.at(-1)!)) !== null;) {
       pages.push(await load(cursor, true));
@@ -71,19 +72,21 @@ export function usePages<Page, Cursor>(
   const first = useLoaded(readAll, subject, version);
   const [grown, setGrown] = useState<{ from?: Page[]; pages?: Page[]; failure?: Failure }>({});
   const asked = useRef<Page[]>(undefined);
-  if (!first.value) return first;
   const from = first.value;
   const { pages = from, failure } = grown.from === from ? grown : {};
-  shown.current = { key, count: pages.length };
-  const cursor = next(pages.at(-1)!);
+  const cursor = pages ? next(pages.at(-1)!) : null;
   const fetchNext = () => {
     asked.current = pages;
+    wanted.current.count = Math.max(wanted.current.count, pages!.length + 1);
     const keep = (news: typeof grown) => asked.current === pages && setGrown({ from, ...news });
     load(cursor!, true).then(
-      (page) => keep({ pages: [...pages, page] }),
+      (page) => keep({ pages: [...pages!, page] }),
       (error) => keep({ pages, failure: asFailure(error) }),
     );
   };
   const more = cursor === null ? undefined : () => void (asked.current === pages || fetchNext());
-  return { value: pages, failure, retry: fetchNext, more };
+  if (pages) wanted.current.count ||= 1;
+  // A page that was asked for while a new version was being read is not in that version.
+  useEffect(() => void (pages && pages.length < wanted.current.count && more?.()));
+  return pages ? { value: pages, failure, retry: fetchNext, more } : first;
 }

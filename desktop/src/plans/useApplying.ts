@@ -1,4 +1,4 @@
-import { useEffect, useRef, useState } from "react";
+import { useLayoutEffect, useRef, useState } from "react";
 import type { Plan } from "../mcp/results";
 import { asFailure, type Failure } from "../mcp/transport";
 import { useShell } from "../shell";
@@ -13,8 +13,8 @@ export function useApplying() {
   const [busy, setBusy] = useState(false);
   const running = useRef<[Plan, Promise<Plan>]>(undefined);
 
-  useEffect(() => () => void (running.current && follow(api, ...running.current)), []);
-  useEffect(() => {
+  useLayoutEffect(() => () => void (running.current && follow(api, ...running.current)), []);
+  useLayoutEffect(() => {
     if (!busy) return;
     // It could not stop the work, and would only hide it.
     const ignore = (event: KeyboardEvent) => event.key === "Escape" && event.preventDefault();

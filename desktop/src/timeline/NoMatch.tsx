@@ -8,7 +8,7 @@ export function NoMatch() {
   const { filter, setFilter } = useShell();
   const { choices, session } = filter;
   return (
-    <Empty title={choices.length ? "Which one?" : "No change matches."}>
+    <Empty title={["No change matches.", "Do you mean this?"][choices.length] ?? "Which one?"}>
       {!!choices.length && (
         <div className="choices" role="group" aria-label="Paths">
           {choices.map((path) => (

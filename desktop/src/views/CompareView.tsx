@@ -23,7 +23,7 @@ export function CompareView({ from, to = "" }: { from: string; to?: string }) {
     replace({ is: "compare", from: typed.from.trim() || from, to: typed.to.trim() });
   const field = (name: "from" | "to", label: string, placeholder: string) => (
     <label className="field">
-      {label}
+      <span>{label}</span>
       <input
         className="mono"
         spellCheck={false}

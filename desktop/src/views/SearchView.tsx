@@ -41,8 +41,9 @@ export function SearchView({ query, regex = false }: { query: string; regex?: bo
     <>
       <div className="facts">
         <span role="status">
-          {pages.value &&
-            `${count(rows.length, "line")}, newest first${pages.more ? ". There are more." : ""}`}
+          {pages.value && count(rows.length, "line")}
+          {rows.length > 1 && ", newest first"}
+          {pages.more && ". There are more."}
         </span>
         {pages.more && (
           <button type="button" className="link" onClick={pages.more}>
@@ -93,7 +94,7 @@ export function SearchView({ query, regex = false }: { query: string; regex?: bo
         <Empty
           title={`No recorded change${within.path || within.session ? " within the filter" : ""} added or removed this.`}
         >
-          <p>Capitals count.</p>
+          {!pages.value[0].warnings.length && <p>Capitals count.</p>}
         </Empty>
       ) : (
         <VirtualList
