@@ -201,8 +201,12 @@ def _require_reach(ctx: Context, plan_id: str) -> None:
     if ctx.reach is None:
         return
     stored = find_plan(ctx.workspace, plan_id)
-    for root, part in stored.plan.elsewhere:
-        if part.writes and not Place(root, str(ctx.root)).is_within(ctx.reach, part.paths):
+    written = [(root, part.paths) for root, part in stored.plan.elsewhere if part.writes]
+    moves = (one for one in stored.plan.git.changes if one.is_move) if stored.plan.git else ()
+    ends = (os.fsdecode(end) for one in moves for end in (one.old, one.new))
+    written += [(end, [b""]) for end in ends if not Path(end).is_relative_to(ctx.root)]
+    for root, touched in written:
+        if not Place(root, str(ctx.root)).is_within(ctx.reach, touched):
             raise BadInput(
                 f"Plan {stored.id} writes in {root}, which this server may not use.",
                 hint=Hint.APPROVE_IN_A_TERMINAL(stored.id),

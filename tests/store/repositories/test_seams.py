@@ -2,6 +2,8 @@
 
 import pytest
 
+from agent_time_machine.server.actions import plans
+from tests.server.mcp.clients import YES, in_memory
 from tests.store.repositories.shop import is_whole, rows
 from tests.store.stock_git import git
 
@@ -142,6 +144,17 @@ def test_a_worktree_that_a_script_moved_goes_back_with_all_its_files(shop, is_ta
     assert bool(shop.project.undo(id)["conflicts"]) == is_taken
     assert shop.text("-C", "../w2" if is_taken else "../w", "status", "--short") == "?? notes"
     assert "prunable" not in shop.text("worktree", "list")
+
+
+def test_a_model_moves_no_worktree_that_is_out_of_its_reach(shop):
+    shop.by_hand("git worktree add -q ../w feat; echo 'git worktree move ../w ../w2' > ../script")
+    shop.call("sh ../script")
+    persons = plans.undo(shop.project.ctx, by_person=True)
+
+    with in_memory(shop.folder, answer=YES) as model:
+        assert "tm approve" in model.error("apply", plan_id=persons["id"])
+        assert [one["kind"] for one in model.call("undo")["conflicts"]] == ["out-of-reach"]
+    assert (shop.folder / "../w2/a").exists()
 
 
 @pytest.mark.parametrize("command", ["rm .git", "rm -rf .git PLACE", "rm .git; git init -q"])
