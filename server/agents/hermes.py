@@ -16,9 +16,10 @@ from agent_time_machine.server.agents.base.scope import PluginFolder, Scope, Set
 from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.model.timeline import Effect
+from agent_time_machine.store.platform.data_folders import DATA_FOLDER_PREFIX
 from agent_time_machine.store.shell.patches import envelope_paths
 
-_HOME = ".hermes"
+_HOME = f"{DATA_FOLDER_PREFIX}hermes"
 _PLUGIN_SUFFIXES = (".py", ".json", ".yaml", ".md")
 # The modules of earlier releases, which an upgrade deletes.
 _RETIRED = ("conversations.py", "recorder.py", "slash.py", "tools.py")
@@ -186,7 +187,7 @@ def _has_job(home: Path, script: str) -> bool:
 
 BRAIN = Profile(
     "hermes",
-    homes=(".hermes", ".hermes/profiles/*"),
+    homes=(_HOME, f"{_HOME}/profiles/*"),
     variable="HERMES_HOME",
     active="active_profile",
     saved=("SOUL.md", "memories", "skills", "cron/jobs.json", "scripts", "hooks"),

@@ -92,9 +92,9 @@ def born_ns(path: Path) -> int:
     """When the folder was created, or 0 where the system does not say."""
     if sys.platform != "linux":
         try:
-            # Python's own "ctime" on Windows is the creation.
-            field = "st_ctime" if sys.platform == "win32" else "st_birthtime"
-            return int(getattr(os.stat(path), field, 0) * 1e9)
+            if sys.platform == "win32":
+                return fs.born_ns(path)
+            return int(getattr(os.stat(path), "st_birthtime", 0) * 1e9)
         except OSError:
             return 0
     import ctypes

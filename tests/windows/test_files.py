@@ -18,6 +18,7 @@ from agent_time_machine.store.platform.folders import OpenFolder
 from agent_time_machine.store.platform.locking import file_lock
 from agent_time_machine.store.platform.windows import handles
 from tests.project import picture
+from tests.server.brain import homes
 
 EVERY_BYTE = b"one\r\ntwo\n\x1a" + bytes(range(256))
 
@@ -218,10 +219,12 @@ def test_the_home_and_the_vault_are_the_owners_alone_and_a_credential_comes_back
     assert system.is_private(project.home.path)
 
 
-def test_a_brain_is_backed_up_by_its_daily_script_and_restored(project, tmp_path):
-    memory = project.home.user_home / "AppData/Local/hermes/memories/MEMORY.md"
+def test_a_brain_is_backed_up_by_its_daily_script_and_restored(project, tmp_path, monkeypatch):
+    monkeypatch.setenv("HERMES_HOME", str(tmp_path / "hermes"))
+    memory = tmp_path / "hermes/memories/MEMORY.md"
     memory.parent.mkdir(parents=True)
     memory.write_bytes(b"likes tea\r\n")
+    homes.database(tmp_path / "hermes/state.db", ["hello"]).close()
     project.tm("brain", "init", "--remote", str(tmp_path / "remote.git"), "--yes")
     scheduled = project.json("brain", "schedule")
 

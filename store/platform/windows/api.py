@@ -105,6 +105,8 @@ def _bind(
     return call  # type: ignore[no-any-return]
 
 
+IS_WINE = hasattr(_LIBRARIES["ntdll"], "wine_get_version")
+
 _P, _TEXT = c_void_p, c_wchar_p
 _NT: dict[str, Any] = {"result": LONG, "check": _as_status}
 _CODE: dict[str, Any] = {"result": DWORD, "check": _as_error_code}

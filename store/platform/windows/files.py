@@ -154,6 +154,13 @@ def lstat(path: AnyPath, *, dir_fd: int | None = None) -> os.stat_result:
     return stat(path, dir_fd=dir_fd, follow_symlinks=False)
 
 
+def born_ns(path: AnyPath) -> int:
+    """Wine gives the last write for this, which would make every folder seem replaced."""
+    with handles.opened(path, None, options=0) as fd:
+        created: int = handles.basics(fd).created
+    return 0 if api.IS_WINE or not created else (created - _UNIX_EPOCH) * 100
+
+
 def access(path: AnyPath, mode: int) -> bool:
     with contextlib.suppress(ValueError):
         return os.access(handles.absolute(path), mode)

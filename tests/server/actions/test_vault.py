@@ -8,6 +8,7 @@ from agent_time_machine.server.actions.status import status
 from agent_time_machine.store.home.sealing import Key
 from agent_time_machine.store.model.errors import BadInput, WrongKey
 from agent_time_machine.store.objects.database import BLOB, object_id
+from agent_time_machine.store.platform import system
 
 SECRET = "PASSWORD=correct-horse\n"
 START = {".gitignore": ".env\n", ".env": SECRET, "certs/dev.pem": "pem", "app.py": "one"}
@@ -130,7 +131,7 @@ def test_init_keeps_the_rest_of_the_settings_and_can_be_repeated(project):
     first, again = vault.init(project.ctx), vault.init(project.ctx)
 
     assert again == first | {"created": False}
-    assert stat.S_IMODE(Path(first["identity"]).stat().st_mode) == 0o600
+    assert system.is_private(Path(first["identity"]))
     assert "# mine" in project.home.config_file.read_text()
     assert project.home.config().shared.vault_recipients == tuple(first["recipients"])
 

@@ -1,4 +1,3 @@
-import fcntl
 import os
 import shlex
 import shutil
@@ -8,6 +7,7 @@ import sys
 import pytest
 
 from agent_time_machine.store.home.sealing import Key
+from agent_time_machine.store.platform import locking
 from tests.project import Project, picture
 from tests.server.brain.homes import SAVED, SEALED, commit_files, database, messages
 
@@ -106,7 +106,7 @@ def test_without_a_key_the_plain_files_come_back_and_the_rest_is_named(saved, tm
 def test_it_refuses_while_the_agent_runs(saved, hermes):
     restore = ["restore", saved.remote, "--yes"]
     with open(hermes.root / "gateway.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        locking.lock(lock.fileno())
         assert "gateway.lock is in use" in saved.fails(*restore)["message"]
     idle = "import sqlite3; c = sqlite3.connect('state.db'); c.execute('SELECT * FROM messages'); "
     command = [sys.executable, "-c", idle + "input('open')"]
