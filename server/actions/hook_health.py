@@ -62,9 +62,10 @@ def _warnings(ctx: Context) -> Iterator[Text]:
     silent = []
     for one in _installations(ctx):
         known = by_agent.get(one.agent)
+        hooked = (*one.hooked, *filter(os.path.exists, one.overriding))
         if not os.path.exists(one.python):
             yield Warn.HOOK_PYTHON_GONE(one.agent, bool(one.project), one.python)
-        elif lost := [path for path in one.hooked if not _has_hook(path)]:
+        elif lost := [path for path in hooked if not _has_hook(path)]:
             yield Warn.HOOK_REMOVED(one.agent, bool(one.project), lost[0])
         elif known is None and not one.step:
             silent.append(one.agent)

@@ -21,6 +21,7 @@ from agent_time_machine.server.agents.base.scope import (
 )
 from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.model.timeline import Shell
+from agent_time_machine.store.platform.installed_commands import as_one_command
 
 _HOME, _VARIABLE = ".claude", "CLAUDE_CONFIG_DIR"
 _EVENTS = {
@@ -108,7 +109,10 @@ def _tool(payload: Payload, *, failed: bool) -> Tool:
 def setup(scope: Scope) -> Setup:
     folder = scope.folder(_HOME, _VARIABLE)
     servers = scope.folder("", _VARIABLE) / (".mcp.json" if scope.project else ".claude.json")
-    hooks = JsonHooks(folder / "settings.json", _EVENTS, scope.hook("claude-code"))
+    # Cursor runs it too, and may pass the event as a here-document.
+    line = as_one_command(scope.hook_command("claude-code"))
+    hook = scope.hook("claude-code") | {"command": line}
+    hooks = JsonHooks(folder / "settings.json", _EVENTS, hook)
     steps = (
         ["Trust this folder and its `tm` server when Claude Code asks."] if scope.project else []
     )

@@ -118,7 +118,9 @@ def setup(scope: Scope) -> Setup:
         return Setup(folder, hooks)
     data = scope.folder("", _DATA) if scope.environment.get(_DATA) else folder / "data"
     servers = data / "settings" / "cline_mcp_settings.json"
-    return Setup(folder, [*hooks, McpServer(servers, "mcpServers", scope.server())])
+    # By default it gives up on a server that takes 10 seconds to start, as on a busy machine.
+    server = McpServer(servers, "mcpServers", {**scope.server(), "timeout": 120})
+    return Setup(folder, [*hooks, server])
 
 
 AGENT = Agent(

@@ -94,10 +94,11 @@ def _failure(event: Event, tool: Tool) -> Event:
 def setup(scope: Scope) -> Setup:
     folder, hook = scope.folder("", _VARIABLE) / _HOME, scope.hook("droid")
     # Either of these hides the hooks in settings.json, so to make one would hide the user's own.
-    files = filter(os.path.exists, (folder / "hooks.json", folder / "hooks" / "hooks.json"))
-    hooks = [JsonHooks(file, _EVENTS, hook, section=()) for file in files]
+    files = folder / "hooks.json", folder / "hooks" / "hooks.json"
+    hooks = [JsonHooks(file, _EVENTS, hook, section=()) for file in files if os.path.exists(file)]
     hooks.append(JsonHooks(folder / "settings.json", _EVENTS, hook))
-    return Setup(folder, [*hooks, McpServer(folder / "mcp.json", "mcpServers", scope.server())])
+    server = McpServer(folder / "mcp.json", "mcpServers", scope.server())
+    return Setup(folder, [*hooks, server], overriding=files)
 
 
 def resume(cut: Conversation) -> list[list[str]]:

@@ -85,7 +85,8 @@ def carry_out(plan: InstallPlan) -> InstallPlan:
     if not plan.removing and len(failed) < len(files):
         step = " ".join(plan.setup.steps[:1])
         hooked = [str(one.path) for one in files if names_hook(one.after) and not one.problem]
-        record = record._replace(python=python(), step=step, hooked=hooked)
+        overriding = [*map(str, plan.setup.overriding)]
+        record = record._replace(python=python(), step=step, hooked=hooked, overriding=overriding)
         manifest.write(home.path, [*others, record])
     elif plan.removing and not any(map(_may_hold_ours, failed)):
         for entry in plan.setup.entries:

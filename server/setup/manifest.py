@@ -29,6 +29,8 @@ class Installation(NamedTuple):
     step: str = ""
     # The files that name the hook's script.
     hooked: Sequence[str] = ()
+    # Those that have to name it too, if they exist.
+    overriding: Sequence[str] = ()
 
 
 def read(home: Path) -> list[Installation]:

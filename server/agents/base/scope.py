@@ -107,6 +107,8 @@ class Setup(NamedTuple):
     entries: Sequence[JsonHooks | McpServer | PluginFile | PluginFolder]
     # What only the person can do afterwards, in sentences.
     steps: Sequence[str] = ()
+    # Files that the agent reads in place of the one with our hooks, should they be made.
+    overriding: Sequence[Path] = ()
 
 
 def python() -> str:

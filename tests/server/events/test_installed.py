@@ -68,7 +68,7 @@ def test_the_first_hook_starts_the_recorder_even_from_an_awkward_home(tmp_path, 
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["cursor"])
+@pytest.mark.parametrize("name", ["cursor", "claude-code"])
 def test_cursor_may_put_its_event_after_the_command_as_a_here_document(project, name):
     setup.carry_out(setup.plan_setup(project.ctx, [name], project=True, removing=False))
     let_wait(hook_script(project.home.path), 120)

@@ -327,6 +327,18 @@ def test_status_says_when_a_hook_has_been_taken_out_of_its_file(tm, user, projec
     assert tm("status", "--json").json["warnings"] == []
 
 
+def test_status_says_when_a_new_file_hides_droids_hook(tm, user, project):
+    project.snapshot()
+    tm("setup", "droid", "--yes")
+    user.write({".factory/hooks.json": "{}"})
+
+    assert "The droid hook is no longer in" in tm("status").out
+
+    tm("setup", "droid", "--yes")
+    assert "PreToolUse" in read(user, ".factory/hooks.json")
+    assert "no longer" not in tm("status").out
+
+
 def test_uninstall_takes_out_every_installation_from_anywhere(tm, user, project, monkeypatch):
     project.write({"app.py": ""})
     tm("setup", *AGENTS, "--yes")
