@@ -18,7 +18,7 @@ from typing import IO, Any
 _MISSING = "`tm` was not found. In its clone, run `pipx install .` and then `tm setup hermes`."
 # A server is taken to hang after this long on a request, or this long past a hook's deadline.
 TIMEOUT_SECONDS, GRACE_SECONDS = 300.0, 10.0
-
+_HUNG = "it ran out of time"
 # This revision needs no handshake. With no capability to ask, the server stages a model's plan.
 _META = {
     "io.modelcontextprotocol/protocolVersion": "2026-07-28",
@@ -39,7 +39,7 @@ class Servers:
 
     def __init__(self, command: Callable[[], tuple[str, ...]], host: Callable[[], Any]) -> None:
         self._command, self._host = command, host
-        self._running: dict[tuple[str, ...], _Server] = {}
+        self._running: dict[tuple[str, ...], _Server] = {}  # by Hermes' home, then the command
         self._starting = threading.Lock()
 
     def request(
@@ -51,16 +51,17 @@ class Servers:
         """
         if not (command := self._command()):
             raise Unreachable(_MISSING)
-        host = self._host() | {"many_profiles": bool(self._running.keys() - {command})}
+        key = ((host := self._host()).get("home", ""), *command)
+        host |= {"many_profiles": bool(self._running.keys() - {key})}
         params = {**params, "host": host, "_meta": _META | {"tm/approved": approved}}
         # A request that the server died on is sent again, unless it may have changed files.
         for _ in range(1 if approved else 2):
-            server = self._server_for(command)
+            server = self._server_for(key)
             if reply := server.ask(f"tm/hermes/{kind}", params, deadline):
                 if "error" in reply:
                     raise Failed(reply["error"]["message"])
                 return dict(reply["result"])
-            if server.hung:
+            if server.ended == _HUNG:
                 break
         raise Unreachable(
             f"`tm serve` gave no answer: {server.ended}. The next request starts it again; "
@@ -71,12 +72,12 @@ class Servers:
         while self._running:
             self._running.popitem()[1].stop()
 
-    def _server_for(self, command: tuple[str, ...]) -> "_Server":
+    def _server_for(self, key: tuple[str, ...]) -> "_Server":
         with self._starting:
-            server = self._running.get(command)
+            server = self._running.get(key)
             if server is None or server.ended or server.process.poll() is not None:
                 try:
-                    server = self._running[command] = _Server(command, server)
+                    server = self._running[key] = _Server(key[1:], server)
                 except OSError as error:
                     raise Unreachable(f"`tm serve` cannot start: {error}.") from error
             return server
@@ -86,7 +87,7 @@ class _Server:
     """One process. Threads read and write its pipes, so a hook never waits for a tool call."""
 
     def __init__(self, command: tuple[str, ...], previous: "_Server | None") -> None:
-        self.ended, self.hung = "", False  # `ended` says why
+        self.ended = ""  # Why, once it has.
         self._ids = itertools.count(1)
         self._unsent: queue.SimpleQueue[str] = queue.SimpleQueue()
         self._replies: dict[object, dict[str, Any]] = {}
@@ -96,13 +97,9 @@ class _Server:
         if self._handover:
             self._send(**self._handover)
         log, pipe = tempfile.TemporaryFile(), subprocess.PIPE  # noqa: SIM115 - `_read` closes it
-        # Hermes' own modules must not stand in for those of tm's environment.
-        env = {k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "PYTHONHOME")}
-        if command[0].startswith("HERMES_HOME="):
-            env["HERMES_HOME"], command = command[0].partition("=")[2], command[1:]
         # It ends with its input, so with Hermes. A Ctrl-C in Hermes' terminal does not reach it.
         self.process = subprocess.Popen(
-            command, stdin=pipe, stdout=pipe, stderr=log, cwd="/", env=env, start_new_session=True
+            command, stdin=pipe, stdout=pipe, stderr=log, cwd="/", start_new_session=True
         )
         threading.Thread(target=self._write, args=(self.process.stdin,), daemon=True).start()
         threading.Thread(target=self._read, args=(self.process.stdout, log), daemon=True).start()
@@ -132,7 +129,7 @@ class _Server:
 
     def _take(self, number: int, seconds: float) -> dict[str, Any] | None:
         if not self._wait(number, seconds):
-            self.ended, self.hung = "it ran out of time", True
+            self.ended = _HUNG
             self.stop()
         return self._replies.pop(number, None)
 

@@ -13,10 +13,10 @@ PRIVATE_HOME = "plugin-data/time-machine"
 
 
 def server_command(hermes_home: str) -> tuple[str, ...]:
-    """What starts `tm serve` for this profile: a variable, then words. Empty with no `tm`."""
+    """What starts `tm serve` for this profile. Empty where there is no `tm` to run."""
     python, home = _read_link(hermes_home)
     if os.path.exists(python):
-        tm = [python, "-P", "-Xutf8", "-m", "agent_time_machine.server"]
+        tm = [python, "-E", "-P", "-Xutf8", "-m", "agent_time_machine.server"]
     elif program := shutil.which("tm") or shutil.which(os.path.expanduser("~/.local/bin/tm")):
         tm = [os.path.abspath(program)]
     else:
@@ -24,9 +24,10 @@ def server_command(hermes_home: str) -> tuple[str, ...]:
     # `hermes plugins install --force` erases the link, but not a private home.
     if not home and os.path.exists(os.path.join(hermes_home, PRIVATE_HOME, "format")):
         home = os.path.join(hermes_home, PRIVATE_HOME)
+    # Hermes' own modules must not stand in for tm's. Windows has no `env`, and relies on -E.
+    clean = ["/usr/bin/env", "-u", "PYTHONPATH", "-u", "PYTHONHOME"] * (os.name == "posix")
     # Every request names its workspace. With `/` as its own, the server records none unasked.
-    serve = ("-C", "/", "serve", "--approve", "client")
-    return (f"HERMES_HOME={hermes_home}", *tm, *(("--home", home) if home else ()), *serve)
+    return (*clean, *tm, *["--home", home] * bool(home), "-C", "/", "serve", "--approve", "client")
 
 
 def _read_link(hermes_home: str) -> tuple[str, str]:

@@ -64,6 +64,17 @@ def test_without_setup_it_finds_tm_on_the_path_or_says_how_to_get_it(project, st
     assert project.files() == {"cart.py": "adds up\n"}
 
 
+@pytest.mark.slow
+def test_each_profile_gets_a_server_that_knows_its_home(hermes):
+    (work := hermes.home / "profiles/work").mkdir(parents=True)
+
+    for home in (hermes.home, work):
+        hermes.home = home
+        assert f"No backup is set up for {home}." in hermes.slash("backup")
+
+    assert len(hermes.servers._running) == 2
+
+
 def test_each_profile_is_linked_to_its_own_home(tmp_path):
     for name in ("work", "play"):
         places = {"python": sys.executable, "home": f"/{name}", "socket": f"/{name}/socket"}

@@ -1,5 +1,7 @@
 """Which folder each conversation works in. No hook's payload says, and `/tm` is told nothing."""
 
+import os
+import sys
 import threading
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
@@ -29,6 +31,14 @@ class Host(NamedTuple):
     @classmethod
     def of(cls, params: dict[str, Any]) -> Self:
         return cls(**{name: params["host"][name] for name in cls._fields if name in params["host"]})
+
+    def adopt(self) -> Self:
+        """A server is one profile's. Its environment was Hermes', which may name another."""
+        if self.home and os.environ.get("HERMES_HOME") != self.home:
+            os.environ["HERMES_HOME"] = self.home
+        for name in ("PYTHONPATH", "PYTHONHOME") if sys.flags.ignore_environment else ():
+            os.environ.pop(name, None)  # -E does not hold for the processes that it starts.
+        return self
 
     @property
     def remote_backend(self) -> str:

@@ -28,7 +28,7 @@ class Hook(NamedTuple):
 
 def follow(conversations: Conversations, params: dict[str, Any]) -> Hook:
     """Brings the conversations up to date, and says what to record."""
-    host, payload = Host.of(params), Payload(params["event"])
+    host, payload = Host.of(params).adopt(), Payload(params["event"])
     name, arguments = payload.text("hook"), payload.part("args")
     if (conversation := _conversation(conversations, host, payload)) is None:
         return Hook()

@@ -36,7 +36,7 @@ class Translator:
             return await call_next(replace(ctx, method=method, params=params, meta=meta))
 
         given = dict(ctx.params or {})
-        return await handler(send, Host.of(given), given)
+        return await handler(send, Host.of(given).adopt(), given)
 
     async def _tool(self, send: Send, host: Host, call: dict[str, Any]) -> dict[str, Any]:
         try:
