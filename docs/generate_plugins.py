@@ -42,7 +42,6 @@ def hooks(agent: str) -> dict[str, object]:
 
 
 def claude_code() -> dict[str, object]:
-    """The plugin has a folder of its own: at the root, it would load Gemini CLI's hooks."""
     folder, maker = f".claude-plugin/{SERVER_NAME}", {"name": PROGRAM}
     listed = {"name": SERVER_NAME, "source": f"./{folder}", "description": ABOUT["description"]}
     marketplace = {"name": PROGRAM, "owner": maker, "description": ABOUT["description"]}
@@ -57,10 +56,10 @@ def claude_code() -> dict[str, object]:
 
 
 def gemini_cli() -> dict[str, object]:
-    """It takes an extension only from a repository's root, and its hooks only from this path."""
+    folder = "server/setup/gemini-extension"
     return {
-        "gemini-extension.json": {"name": PROGRAM, **ABOUT, **SERVERS},
-        "hooks/hooks.json": hooks("gemini-cli"),
+        f"{folder}/gemini-extension.json": {"name": PROGRAM, **ABOUT, **SERVERS},
+        f"{folder}/hooks/hooks.json": hooks("gemini-cli"),
     }
 
 

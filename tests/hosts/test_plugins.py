@@ -20,12 +20,15 @@ from tests.server.mcp.clients import Agent
 
 INSTALLING = {
     ClaudeCode: [
-        "plugin validate --strict {clone}/.claude-plugin/marketplace.json",
+        "plugin validate --strict {clone}",
         "plugin validate --strict {clone}/.claude-plugin/tm",
         "plugin marketplace add {clone}",
         "plugin install tm@agent-time-machine",
     ],
-    GeminiCli: ["extensions validate {clone}", "extensions install {clone} --consent"],
+    GeminiCli: [
+        "extensions validate {clone}/server/setup/gemini-extension",
+        "extensions install {clone}/server/setup/gemini-extension --consent",
+    ],
 }
 
 
