@@ -15,7 +15,9 @@ _MOST_RUNS = 300
 # Options that change how a command's output is shown, and not what it runs.
 _DISPLAY_OPTIONS = re.compile(r" (?:-[qvxs]{1,3}|--tb=\w+|--color\S*|--no-header)(?= |$)")
 _ADDRESS = re.compile(r"0x[0-9a-f]++|pytest-\d++|/tmp\w++")
-_TRAILING_PIPE = re.compile(r"(?: 2>&1)?(?: ?\| ?(?:tail|head|cat)(?: -?\w++)*+)*+$")
+_TRAILING_PIPE = re.compile(
+    r"(?: 2>&1)?(?: ?\| ?(?:tail|head|cat|Select-Object|select|Out-String)(?: -?\w++)*+)*+$"
+)
 
 
 class Window(NamedTuple):

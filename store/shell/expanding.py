@@ -148,8 +148,8 @@ def search(cwd: str, roots: Sequence[str], names: Sequence[str]) -> list[str]:
     rules = (fnmatch.translate(name[:200].lower()) for name in names[:20])
     matches = re.compile("|".join(rules)).match
     found, seen = [], 0
-    for root in roots[:20]:
-        for folder, folders, files in os.walk(os.path.join(cwd, root)):
+    for top in (os.path.join(cwd, root) for root in roots[:20]):
+        for folder, folders, files in os.walk(top) if UNKNOWN not in top else ():
             found += [os.path.join(folder, n) for n in (*folders, *files) if matches(n.lower())]
             folders[:] = [name for name in folders if name not in _NOT_SEARCHED]
             seen += len(folders) + len(files)

@@ -1,16 +1,21 @@
 """The real PowerShell is the judge of what its commands change."""
 
 import json
+import os
 import subprocess
 
 import pytest
 
 from agent_time_machine.store.shell.cmdlets import CMDLETS
+from tests.hosts.agents import ClaudeCode
+from tests.hosts.hooked import hooked
 from tests.hosts.installs import bare_environment, conda
 from tests.hosts.network import loopback_only
 from tests.project import picture
 from tests.store.shell.windows_commands import POWERSHELL, fill
 
+VERSION = "powershell=7.6.6"
+QUIET = {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"}
 # One process runs them all, since PowerShell takes a second to start. Its home cannot change, so
 # each command's folder is moved to the same place in turn.
 EACH = """
@@ -30,12 +35,11 @@ OF_A_LIKE_CMDLET = ("irm", "rvpa")
 
 @pytest.fixture
 def powershell(tmp_path):
-    programs = conda("powershell=7.6.6") / "bin"
+    programs = conda(VERSION) / "bin"
 
     def run(script, given, **variables):
         environment = bare_environment(
-            POWERSHELL_TELEMETRY_OPTOUT=1,
-            POWERSHELL_UPDATECHECK="Off",
+            **QUIET,
             **{f"XDG_{name}_HOME": tmp_path / name for name in ("CACHE", "CONFIG", "DATA")},
             **variables,
         )
@@ -93,3 +97,25 @@ def test_each_cmdlet_has_the_aliases_and_parameters_that_are_assumed(powershell)
         aliases = {one for one in cmdlet.names.split() if "-" not in one}
         unreal |= (assumed | aliases) - set(line.split())
     assert unreal == {*ONLY_ON_WINDOWS.split(), *OF_A_LIKE_CMDLET}
+
+
+def test_what_claude_codes_powershell_tool_removes_comes_back(live_project):
+    agent, programs = ClaudeCode(), conda(VERSION) / "bin"
+    files = {".gitignore": "build\n", "build/notes.md": "mine"}
+    live_project.write(files)
+    command = "Remove-Item -Recurse .\\build"
+
+    def script():
+        yield "PowerShell", {"command": command}
+
+    with hooked(agent, live_project) as model:
+        settings = live_project.home.user_home / ".claude/settings.json"
+        settings.write_text(settings.read_text().replace('"Bash"', '"PowerShell"', 1))
+        agent.environment |= QUIET | {"CLAUDE_CODE_USE_POWERSHELL_TOOL": "1"}
+        agent.environment["PATH"] = f"{programs}:{os.environ['PATH']}"
+        model.follow(script())
+        said = agent.run(live_project.root, "tidy-up")
+        assert not (live_project.root / "build").exists(), said
+        assert command in live_project.tm("undo", "--yes").stdout
+
+    assert live_project.files() == files

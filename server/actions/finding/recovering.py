@@ -22,7 +22,7 @@ from agent_time_machine.store.history.points import resolve
 from agent_time_machine.store.model.errors import BadInput, Busy, CannotWrite
 from agent_time_machine.store.model.kinds import Hint, Warn
 from agent_time_machine.store.model.paths import decode_path, encode_path, from_folder
-from agent_time_machine.store.model.timeline import Call, Effect, Snapshot, Verdict
+from agent_time_machine.store.model.timeline import Call, Effect, Shell, Snapshot, Verdict
 from agent_time_machine.store.privacy.calls import public_call, public_output
 from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.redaction.redacting import REDACTED, head
@@ -162,6 +162,9 @@ def _recorded(call: Call | None) -> str | None:
     if REDACTED in command or command.endswith("…") or not command.isprintable():
         return None
     folder = decode_path(call.cwd)
+    # Anything but a program and its arguments would be handed to sh.
+    if call.shell is not Shell.SH and (folder or not set(command).isdisjoint(";&|<>()$%=")):
+        return None
     return f"cd {shlex.quote(f'./{folder}')} && {command}" if folder else command
 
 

@@ -6,7 +6,7 @@ from agent_time_machine.store import records
 from agent_time_machine.store.model.timeline import Call, Effect, Shell, Verdict
 from agent_time_machine.store.shell.credentials import reads_credential
 from agent_time_machine.store.shell.pushes import Push, Pushes
-from agent_time_machine.store.shell.verdicts import judged, read_call
+from agent_time_machine.store.shell.verdicts import judged, read_call, read_command
 from tests.store.shell import windows_commands
 from tests.store.shell.windows_commands import fill, relative, targets
 
@@ -36,6 +36,10 @@ def test_each_command_names_its_targets(root):
         command: (relative(root, one.paths), one.swept, one.not_covered, one.harmless)
         for command, one in found.items()
     } == {command: (named, (), (), False) for _, command, named in NAMING}
+
+
+def test_each_is_known_to_write_even_where_its_folder_is_not_known():
+    assert [text for shell, text, _ in NAMING if read_command(text, shell).only_looks] == []
 
 
 @pytest.mark.parametrize(
