@@ -15,7 +15,7 @@ from agent_time_machine.server.agents.base.payloads import Payload
 from agent_time_machine.server.agents.base.scope import PluginFolder, Scope, Setup
 from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.model.errors import BadInput
-from agent_time_machine.store.model.timeline import Effect
+from agent_time_machine.store.model.timeline import Effect, Shell
 from agent_time_machine.store.platform.data_folders import DATA_FOLDER_PREFIX
 from agent_time_machine.store.shell.patches import envelope_paths
 
@@ -115,7 +115,7 @@ def _runner(name: str, key: str, payload: Payload) -> Tool:
     if running or status == -1:
         status = None
     output = result.text("output", "output_preview", "error")
-    tool = parsing.shell_tool(name, key, command)
+    tool = parsing.shell_tool(name, key, command, Shell.SH)
     return tool._replace(exit_status=status, output=output, in_background=running)
 
 

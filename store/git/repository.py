@@ -16,6 +16,7 @@ from agent_time_machine.store.git.refs import Format, RefStore
 from agent_time_machine.store.git.refs_model import HEAD
 from agent_time_machine.store.model.paths import slashed
 from agent_time_machine.store.model.timeline import Position
+from agent_time_machine.store.platform import spelling
 from agent_time_machine.store.platform.reading import read_or_empty
 
 
@@ -41,7 +42,7 @@ class Repository:
     def __init__(self, git_dir: bytes) -> None:
         self.git_dir = git_dir
         common = read_or_empty(git_dir + b"/commondir").rstrip(b"\r\n").partition(b"\0")[0]
-        self.common_dir = os.path.realpath(os.path.join(git_dir, common)) if common else git_dir
+        self.common_dir = spelling.real_path(os.path.join(git_dir, common)) if common else git_dir
         self.refs = RefStore(git_dir, self.common_dir)
         self.index_file = git_dir + b"/index"
         self._tracked: tuple[int | None, dict[bytes, bytes]] = None, {}
@@ -159,4 +160,4 @@ def _git_dir(folder: bytes) -> bytes | None:
     pointer = read_or_empty(path)
     if not pointer.startswith(b"gitdir: ") or b"\0" in pointer:
         return None
-    return os.path.realpath(os.path.join(folder, pointer[8:].rstrip(b"\r\n")))
+    return spelling.real_path(os.path.join(folder, pointer[8:].rstrip(b"\r\n")))

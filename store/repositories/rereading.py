@@ -10,6 +10,7 @@ from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Reason
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.objects.batch import Batch
+from agent_time_machine.store.platform import spelling
 from agent_time_machine.store.platform.locating import relative
 from agent_time_machine.store.repositories import names
 from agent_time_machine.store.repositories.credentials import WorkspaceKeeper, newly_named
@@ -107,8 +108,8 @@ class Rereading(Objects):
             if not os.path.isabs(marker) and (pointer := read_pointer(path)) is not None:
                 pointers[marker] = pointer
             if repository := Repository.at(os.path.dirname(path)):
-                checkouts[os.path.realpath(repository.git_dir)] = paths.split(marker)[0]
-                commons.add(os.path.realpath(repository.common_dir))
+                checkouts[spelling.real_path(repository.git_dir)] = paths.split(marker)[0]
+                commons.add(spelling.real_path(repository.common_dir))
         for place, one in self._old.dirs.items():
             if one.checkout is not None and paths.join(one.checkout, b".git") not in dropped:
                 checkouts.setdefault(self.absolute(place), one.checkout)
