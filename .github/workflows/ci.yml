@@ -27,6 +27,22 @@ jobs:
       - run: ./dev slow
       - run: ./dev demo
 
+  windows:
+    strategy:
+      fail-fast: false
+      matrix:
+        python: ["3.11", "3.13"]
+    runs-on: windows-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: ${{ matrix.python }}
+      - run: python dev check
+      - run: python dev test tests/windows "@tests/windows/also.txt"
+      - run: python dev demo
+
   hosts:
     runs-on: ubuntu-latest
     # The host tests name Debian's packages, and make network namespaces.
