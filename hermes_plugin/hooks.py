@@ -66,6 +66,8 @@ class Hooks:
         if reply.get("shown_in", session) != session:
             self._parents[session] = reply["shown_in"]
         self._tell(session, *reply["notices"])
+        if reply.get("ask"):
+            return {"action": "approve", "message": reply["ask"]}
         if reply.get("refusal"):
             return {"action": "block", "message": reply["refusal"]}
         if (note := reply.get("to_model")) and hook != "pre_llm_call":

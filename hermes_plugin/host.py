@@ -11,6 +11,7 @@ _RUNNERS = ("terminal", "process", "process_manage", "execute_code")
 _WRITERS = ("write_file", "patch", "memory", "skill_manage", *_RUNNERS)
 # The recorder reads files from the disk, so their content need not travel.
 _BULKY = ("content", "file_content", "old_string", "new_string", "operations")
+_UNATTENDED = ("HERMES_YOLO_MODE", "HERMES_CRON_SESSION")
 _MAY_MOVE = re.compile(r"\b(cd|pushd|popd|source|eval)\b|(^|[;&|])\s*\. ", re.MULTILINE)
 
 
@@ -23,13 +24,15 @@ def describe(ctx: Any) -> dict[str, object]:
         folder = os.path.abspath(resolve_agent_cwd())
     except FileNotFoundError:  # It was deleted, and `/tm` must still be able to restore it.
         folder = os.getenv("TERMINAL_CWD") or os.getenv("PWD") or ""
-    # Where one process serves several profiles, its environment is only the first one's.
-    configured = (read_raw_config().get("terminal") or {}).get("backend")
+    config = read_raw_config()
+    is_off = str((config.get("approvals") or {}).get("mode")).lower() in ("off", "false")
     return {
         "home": home(),
         "session_folder": str(ctx.session_cwd() or "") if hasattr(ctx, "session_cwd") else "",
         "agent_folder": folder,
-        "backend": configured or os.getenv("TERMINAL_ENV", ""),
+        # Where one process serves several profiles, its environment is only the first one's.
+        "backend": (config.get("terminal") or {}).get("backend") or os.getenv("TERMINAL_ENV", ""),
+        "shows_approvals": not (is_off or any(map(os.getenv, _UNATTENDED))),
         "many_folders": hasattr(ctx, "session_cwd") or bool(os.getenv("HERMES_GATEWAY_SESSION")),
     }
 

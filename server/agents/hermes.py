@@ -34,7 +34,6 @@ _EVENTS = {
 
 
 def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
-    """The guard refuses: no plugin can tell whether `/yolo` would answer its question."""
     name = payload.text("hook")
     if name not in _EVENTS:
         return None
@@ -54,6 +53,7 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
         name=name,
         reaches_model=name == "pre_llm_call" or amendable,
         reaches_person=name != "on_session_end",
+        can_ask=payload.fields.get("shows_approvals") is True,
         agent_home=payload.text("hermes_home"),
     )
     if name == "post_tool_call" and payload.text("status") == "blocked":

@@ -56,15 +56,20 @@ def test_only_what_could_be_undone_runs(kind, shop):
     assert (seen["open"], shop.files()) == ([], SHOP)
 
 
-def test_hermes_is_refused_even_where_it_approves_everything(shop, tmp_path):
+@pytest.mark.parametrize(
+    ("mode", "approvals", "is_refused"),
+    [("chat", "timeout: 2", False), ("chat", "mode: off", True), ("one_shot", "timeout: 2", True)],
+)
+def test_hermes_asks_unless_it_would_approve_by_itself(shop, tmp_path, mode, approvals, is_refused):
     hermes_host.install()
     script = [hermes_host.call("terminal", command=f"rm {name}") for name in SHOP]
+    config = f"approvals:\n  {approvals}\n"
 
-    with loopback_only(), hermes_host.Hermes(tmp_path / "hermes") as hermes:
+    with loopback_only(), hermes_host.Hermes(tmp_path / "hermes", config) as hermes:
         shop.tm("setup", "hermes", "--yes", env=hermes.environment)
         let_wait(hermes.home / "plugins/agent-time-machine/hooks.py", 120)
-        results = hermes.one_shot(shop.root, script)
+        results = getattr(hermes, mode)(shop.root, script)
 
     error = json.loads(results[0])["error"]
-    assert REASON in error and "can run it themselves" in error
+    assert REASON in error and ("can run it themselves" in error) == is_refused
     assert (shop.files(), shop.ctx.workspace.runs.open()) == ({"big.bin": SHOP["big.bin"]}, [])

@@ -27,6 +27,8 @@ class Host(NamedTuple):
     many_folders: bool = False
     # It has used another profile too, whose conversations another server knows.
     many_profiles: bool = False
+    # Not so with --yolo, -z or `approvals.mode: off`, or in a cron job.
+    shows_approvals: bool = False
 
     @classmethod
     def of(cls, params: dict[str, Any]) -> Self:

@@ -43,6 +43,7 @@ def follow(conversations: Conversations, params: dict[str, Any]) -> Hook:
         "shell_folder": conversation.shell_folder,
         "hermes_home": host.home,
         "remote_backend": host.remote_backend,
+        "shows_approvals": host.shows_approvals,
     }
     if "pwd" in payload:  # For the calls after this one.
         folder = payload.text("pwd").strip().rpartition("\n")[2]
@@ -64,6 +65,7 @@ def result(hook: Hook, reply: str) -> dict[str, object]:
         "to_model": told.get("to_model", ""),
         "notices": list(filter(None, [hook.notice, told.get("to_person")])),
         "shown_in": hook.conversation.main,
+        "ask": told.get("ask", ""),
         "refusal": told.get("refusal", ""),
     }
 
