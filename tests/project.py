@@ -91,7 +91,7 @@ class Project:
 
     def configure(self, toml):
         self.home.create()
-        self.home.config_file.write_text(toml)
+        self.home.config_file.write_text(toml, newline="")
 
     def snapshot(self, files=None, label=None):
         self.write(files or {})
