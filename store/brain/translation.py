@@ -135,7 +135,7 @@ class Translation:
                 known = ", ".join(map(self.shown, sorted(folders)))
                 raise BadInput(
                     f"The backup has no project {old}; nothing was written.",
-                    hint=f"It has {known}." if known else "Leave out --project.",
+                    hint=f"It has {known}." if known else "It has none, so name no project.",
                 )
             found[fitting[0]] = new
         return found

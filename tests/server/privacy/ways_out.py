@@ -36,7 +36,7 @@ LEFT_OUT = {
     *("end_line", "dry_run", "yes", "dismiss", "repair", "force", "to", "token_file", "timeout"),
     *("json", "home", "directory", "place", "name", "regex", "file", "recipients", "identity"),
     *("at", "archive", "sessions", "failure", "dashed", "keep_mine", "take_theirs"),
-    *("branch", "message", "with_others"),
+    *("branch", "message", "with_others", "projects"),
 }
 OPTIONAL_VARIABLES = {"to", "scope", "undone", "cursor", "side"}
 
