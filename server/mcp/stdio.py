@@ -14,6 +14,7 @@ from contextlib import suppress
 from typing import Any, BinaryIO, Self
 
 import anyio
+from anyio.streams.memory import MemoryObjectReceiveStream
 from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.shared.message import SessionMessage
@@ -46,7 +47,8 @@ async def serve_streams(server: Server[Any], incoming: BinaryIO, outgoing: Binar
 
     # A thread, because the input may be a file, which an event loop cannot wait on.
     threading.Thread(target=read, daemon=True).start()
-    await server.run(transport.to_server, transport, server.create_initialization_options())
+    for connection in transport.connections:
+        await server.run(connection, transport, server.create_initialization_options())
 
 
 class _Transport:
@@ -54,9 +56,10 @@ class _Transport:
 
     def __init__(self, outgoing: BinaryIO) -> None:
         self._outgoing = outgoing
-        self._inbox, self.to_server = anyio.create_memory_object_stream[SessionMessage | Exception](
-            float("inf")
-        )
+        # What the server reads, one after the other. `_start` may add a second.
+        self.connections: list[MemoryObjectReceiveStream[SessionMessage | Exception]] = []
+        self._connect()
+        self._methods_started: set[str] = set()
         self._waiting: deque[types.JSONRPCRequest] = deque()
         self._current: types.RequestId | None = None
         self._unanswered: set[types.RequestId] = set()
@@ -114,7 +117,20 @@ class _Transport:
         if not self._waiting and not self._unanswered:
             self._inbox.close()
 
+    def _connect(self) -> None:
+        self._inbox, to_server = anyio.create_memory_object_stream[SessionMessage | Exception](
+            float("inf")
+        )
+        self.connections.append(to_server)
+
     def _start(self, request: types.JSONRPCRequest) -> None:
+        # A client that tires of waiting for `server/discover` falls back on `initialize`. The SDK
+        # would refuse that, since it fixes the protocol at a connection's first request.
+        if request.method == "initialize" and self._methods_started == {"server/discover"}:
+            self._inbox.close()
+            self._connect()
+        if len(self._methods_started) < 2:
+            self._methods_started.add(request.method)
         if request.method != "subscriptions/listen":  # which is answered only when it ends
             self._unanswered.add(request.id)
         if request.method not in _UNQUEUED:

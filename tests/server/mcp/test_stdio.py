@@ -63,6 +63,21 @@ def pipe(project):
     workspaces.close()
 
 
+@pytest.mark.parametrize("cancels", [False, True])
+def test_a_client_that_gave_up_on_discovery_can_still_shake_hands(project, pipe, cancels):
+    cancel = {"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 9}}
+
+    *_, greeting, taken = pipe(
+        request(9, "server/discover", _meta=ENVELOPE),
+        *[cancel] * cancels,
+        *handshake(),
+        call(1, "snapshot", {}),
+    )
+
+    assert greeting["result"]["protocolVersion"] == "2025-11-25"
+    assert taken["result"]["structuredContent"]["created"]
+
+
 @pytest.mark.parametrize("revision", ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", None])
 def test_every_piped_request_is_answered_in_order(project, pipe, revision):
     project.write({"a": "1"})
