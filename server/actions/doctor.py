@@ -108,8 +108,10 @@ def _check_pools(ctx: Context, result: DoctorResult, repair: bool) -> None:
         if damaged := damaged_files(holdings):
             place = os.fsdecode(holdings.pool.folder.repository())
             fault = Fault(FaultKind.KEPT_OBJECTS, place, number=len(damaged))
-            with pools.keeper_of(holdings.pool) as keeper:
-                is_lost = repair and mend(holdings, damaged, keeper)
+            is_lost = False
+            if repair:
+                with pools.keeper_of(holdings.pool) as keeper:
+                    is_lost = mend(holdings, damaged, keeper)
             if is_lost:
                 result["gone"].append(fault_result(fault, gone=True))
             else:

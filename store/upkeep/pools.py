@@ -98,8 +98,9 @@ def collect_all(
         )
     short = {}
     for pool in all_pools(home):
-        # The old packs can go only once we have the new one.
-        is_short = not catch_up(pool) and pool.has_pending()
+        is_short = False
+        with reported():  # The old packs can go only once we have the new one.
+            is_short = not catch_up(pool) and pool.has_pending()
         for workspace_id in needs.workspace_ids[name_of(pool)] if is_short else ():
             short[workspace_id] = decode_path(pool.folder.repository())
     _tell_of(home, short)
