@@ -52,7 +52,8 @@ def _is_set_up(name: str, home: str | None) -> bool:
 
     agent, user = agents()[name], Scope(find_home(home), None, os.environ)
     project = next((n for n in agent.hook_variables if n.endswith("_PROJECT_DIR")), "")
-    wanted = json.dumps(user.hook_command(name), ensure_ascii=False).encode(errors="replace")
+    # Without its quotes, since an agent's file may put the line in braces.
+    wanted = json.dumps(user.hook_command(name), ensure_ascii=False)[1:-1].encode(errors="replace")
     for scope in (user, user._replace(project=Path(os.environ.get(project, ".")))):
         for entry in agent.setup(scope).entries:
             with contextlib.suppress(OSError):
