@@ -58,7 +58,9 @@ def test_a_second_workspace_still_undoes_yesterdays_call_and_todays(
         quiet.write("b.py", "today")
         eventually(lambda: not hog.home.meter.read().is_pressing(QUOTA))
         with upkeep_lock(hog.home):
-            final = used(hog)
+            # SQLite reuses its log, which takes up to 1 MB: nothing beside a real quota.
+            logs = hog.home.path.glob("workspaces/*/*.db-wal")
+            final = used(hog) - sum(log.stat().st_size for log in logs)
         seconds = time.monotonic() - started
 
         for call in quiet.calls():
