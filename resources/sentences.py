@@ -67,6 +67,9 @@ _CONFLICTS: _Table = {
     Conflict.ALREADY_REVERSED: (
         "a later call, {caused_by}, has reversed this already; undo the two together, or neither"
     ),
+    Conflict.IN_STASH: (
+        "{caused_by} put this in a stash; bring it back with `git stash pop`, then undo again"
+    ),
     Conflict.STILL_USED: "a change to {path} that stays still uses it",
     Conflict.TIED_TO_HUNK: "it goes back only together with hunk {hunk} of {path}",
     Conflict.TIED_TO: "it goes back only together with {path}",

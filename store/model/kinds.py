@@ -28,6 +28,7 @@ class Conflict:
     NAME_REPLACED = MessageKind[str]("caused_by")
     WOULD_NOT_PARSE = MessageKind[str]("caused_by")
     ALREADY_REVERSED = MessageKind[str]("caused_by")
+    IN_STASH = MessageKind[str]("caused_by")
     STILL_USED = MessageKind[str]("path")
     TIED_TO_HUNK = MessageKind[str, str]("hunk", "path")
     TIED_TO = MessageKind[str]("path")

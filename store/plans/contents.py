@@ -23,7 +23,7 @@ from agent_time_machine.store.changes import (
 from agent_time_machine.store.changes.patches import Patch
 from agent_time_machine.store.history.steps import is_opaque
 from agent_time_machine.store.model.entries import Entry, Kind, is_folder, is_gap, is_sealed
-from agent_time_machine.store.model.git_changes import GitAction, GitPart
+from agent_time_machine.store.model.git_changes import GitPart
 from agent_time_machine.store.model.kinds import Conflict
 from agent_time_machine.store.model.messages import Message
 from agent_time_machine.store.model.timeline import Cause, Snapshot
@@ -34,6 +34,7 @@ from agent_time_machine.store.plans.left_alone import LeftAlone
 from agent_time_machine.store.plans.outcome import Outcome
 from agent_time_machine.store.plans.work import Net, Work
 from agent_time_machine.store.privacy.rule import Privacy
+from agent_time_machine.store.repositories.known import Known
 
 _NOT_BY_HAND = (Cause.CALL, Cause.RESTORE)
 # Conflicts that have no lines to show.
@@ -150,10 +151,8 @@ class Contents:
                 out = one._replace(patch=one.patch.applied_by(None))
                 kind = ConflictKind.PRIVATE if self._would_leak(out) else ConflictKind.EDITED
                 kept.conflicts.append(_disputed(out, kind))
-            elif (later := self._snapshot(one.patch.caused_by)) and _puts_aside(later):
-                # It comes back with the stash, so it is not undone.
-                if later.call and not self._draft.force:
-                    self._outcome.conflicts[one.path] = Conflict.ALREADY_REVERSED(later.id)
+            elif (later := self._snapshot(one.patch.caused_by)) and self._has_stash(later):
+                self._outcome.conflicts[one.path] = Conflict.IN_STASH(later.id)
             else:
                 self._outcome.settled.update(one.patch.ids)
         clean = [*self._without_deleted_blocks(carried)]
@@ -184,6 +183,20 @@ class Contents:
 
     def _snapshot(self, step: str | None) -> Snapshot | None:
         return self._draft.tracker.workspace.snapshots.get(step) if step else None
+
+    def _has_stash(self, snapshot: Snapshot) -> bool:
+        """Whether it made a stash that is still there."""
+        if not any(one.part is GitPart.STASH for one in snapshot.git_changes):
+            return False
+        from agent_time_machine.store.repositories.state import States
+
+        workspace = self._draft.tracker.workspace
+        states, known = States(workspace.objects.read), Known.load(workspace)
+        before, after, today = (
+            {entry.new for one in states.get(state).dirs.values() for entry in one.stash}
+            for state in (snapshot.git_before, snapshot.git_after, known.state if known else b"")
+        )
+        return bool(today & (after - before))
 
     def _is_still_undone(self, one: CarriedHunk) -> bool:
         """In a redo of partly undone work, it is if an undo reversed any of its lines."""
@@ -351,11 +364,6 @@ class Contents:
 
 def _disputed(one: CarriedHunk, kind: ConflictKind) -> CarriedHunk:
     return one._replace(patch=one.patch._replace(conflict=kind))
-
-
-def _puts_aside(snapshot: Snapshot) -> bool:
-    changes = snapshot.git_changes
-    return any(c.part is GitPart.STASH and c.action is not GitAction.DELETED for c in changes)
 
 
 def _solid(text: bytes) -> set[bytes]:

@@ -87,12 +87,25 @@ def test_a_stashed_call_is_not_undone_with_its_turn(repository):
     start = repository.files()
     calls = repository.edit({"a": FIRST}), repository.edit({"b": "new\n"})
     by_hand(repository, "git stash -q -- a")
-    repository.undo(scope="turn")
+    for what in (["--turn"], [calls[0]]):
+        done = repository.tm("undo", "--yes", *what, status=4)
+        assert "git stash pop" in " ".join((done.stdout + done.stderr).split())
+    assert repository.files() == start
     by_hand(repository, "git stash pop -q")
 
     assert states(repository, *calls) == ["standing", "undone"]
     repository.undo(calls[0])
     assert repository.files() == start
+
+
+@pytest.mark.slow
+def test_a_call_whose_stash_was_dropped_is_gone(repository):
+    calls = repository.edit({"a": FIRST}), repository.edit({"b": "new\n"})
+    by_hand(repository, "git stash -q -- a")
+    by_hand(repository, "git stash drop -q")
+
+    assert not repository.undo(scope="turn")["conflicts"]
+    assert states(repository, *calls) == ["undone", "undone"]
 
 
 @pytest.fixture
