@@ -70,6 +70,9 @@ _CONFLICTS: _Table = {
     Conflict.IN_STASH: (
         "{caused_by} put this in a stash; bring it back with `git stash pop`, then undo again"
     ),
+    Conflict.LIVES_ON: (
+        "its lines went from here, but {path} has a copy; delete that, or keep it and add --force"
+    ),
     Conflict.STILL_USED: "a change to {path} that stays still uses it",
     Conflict.TIED_TO_HUNK: "it goes back only together with hunk {hunk} of {path}",
     Conflict.TIED_TO: "it goes back only together with {path}",

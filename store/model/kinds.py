@@ -29,6 +29,7 @@ class Conflict:
     WOULD_NOT_PARSE = MessageKind[str]("caused_by")
     ALREADY_REVERSED = MessageKind[str]("caused_by")
     IN_STASH = MessageKind[str]("caused_by")
+    LIVES_ON = MessageKind[str]("path")
     STILL_USED = MessageKind[str]("path")
     TIED_TO_HUNK = MessageKind[str, str]("hunk", "path")
     TIED_TO = MessageKind[str]("path")

@@ -26,8 +26,10 @@ from agent_time_machine.store.model.entries import Entry, Kind, is_folder, is_ga
 from agent_time_machine.store.model.git_changes import GitPart
 from agent_time_machine.store.model.kinds import Conflict
 from agent_time_machine.store.model.messages import Message
+from agent_time_machine.store.model.paths import path_text
 from agent_time_machine.store.model.timeline import Cause, Snapshot
 from agent_time_machine.store.objects.database import BLOB
+from agent_time_machine.store.plans.copied_lines import CopiedLines
 from agent_time_machine.store.plans.describing import Describer, why_held
 from agent_time_machine.store.plans.draft import Want
 from agent_time_machine.store.plans.left_alone import LeftAlone
@@ -145,6 +147,8 @@ class Contents:
     def _reconsidered(self, carried: Carried) -> Carried:
         """With what the engine cannot know: who made a later step, and what was never saved."""
         kept = Carried([], [], [], carried.unselected)
+        out_already = self._outcome.settled.union(*(one.patch.ids for one in carried.gone))
+        copies = CopiedLines(self._work, [h for h in self._undo.hunks if h.id not in out_already])
         for one in carried.gone:
             if one.patch.conflict and self._is_still_undone(one):
                 # Edited while it was undone, so nothing says that it is back.
@@ -153,6 +157,8 @@ class Contents:
                 kept.conflicts.append(_disputed(out, kind))
             elif (later := self._snapshot(one.patch.caused_by)) and self._has_stash(later):
                 self._outcome.conflicts[one.path] = Conflict.IN_STASH(later.id)
+            elif self._may_have_moved(one, later) and (place := copies.place_of(one)):
+                self._outcome.conflicts[one.path] = Conflict.LIVES_ON(path_text(place))
             else:
                 self._outcome.settled.update(one.patch.ids)
         clean = [*self._without_deleted_blocks(carried)]
@@ -183,6 +189,12 @@ class Contents:
 
     def _snapshot(self, step: str | None) -> Snapshot | None:
         return self._draft.tracker.workspace.snapshots.get(step) if step else None
+
+    def _may_have_moved(self, gone: CarriedHunk, remover: Snapshot | None) -> bool:
+        """An undo moves nothing, and a person may have said that a copy is to stay."""
+        choice = self._work.choice
+        is_decided = choice.conflicts is not OnConflict.LEAVE or self._draft.forces(gone.path)
+        return not (choice.again or is_decided or (remover and remover.cause is Cause.RESTORE))
 
     def _has_stash(self, snapshot: Snapshot) -> bool:
         """Whether it made a stash that is still there."""

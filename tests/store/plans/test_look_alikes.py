@@ -119,3 +119,37 @@ def test_a_redo_under_a_new_name_is_not_the_writer(project):
 
     assert project.files() == {"a.py": text("price", "round(price)")}
     assert writer(project, "a.py", 3) == call
+
+
+def much_later(project, files):
+    for number in range(11):
+        project.snapshot({"notes": str(number)})
+    project.snapshot(files)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("start", [views(home=0), None])
+def test_a_function_that_moved_in_two_distant_steps_is_not_gone(project, order, start):
+    project.snapshot({"b.py": views(admin=0)} | ({"a.py": start} if start else {}))
+    call = project.edit({"a.py": (start or "") + views(cart=1)})
+    first, second = [{"b.py": views(admin=0, cart=1)}, {"a.py": start}][::order]
+    project.snapshot(first)
+    much_later(project, second)
+
+    done = project.tm("undo", "--yes", call, status=4)
+
+    assert "b.py has a copy" in " ".join((done.stdout + done.stderr).split())
+    assert states(project, call) == ["standing"]
+    project.tm("undo", "--yes", "--force", call)
+    assert project.files()["b.py"] == views(admin=0, cart=1)
+
+
+def test_an_older_look_alike_is_no_copy_though_its_file_was_renamed(project):
+    project.snapshot({"a.py": views(home=0), "b.py": views(cart=1)})
+    call = project.edit({"a.py": views(home=0, cart=1)})
+    project.snapshot({"b.py": None, "c.py": views(cart=1)})
+    much_later(project, {"a.py": views(home=0)})
+
+    assert not project.undo(call)["conflicts"]
+    assert project.files()["c.py"] == views(cart=1)
