@@ -48,7 +48,7 @@ from agent_time_machine.store.changes.identity import Clues, is_replaced
 from agent_time_machine.store.changes.lineage import MOVE_WITHIN, InPlace, Leg, Lineage, Step
 from agent_time_machine.store.changes.moves import FileChange, changed_lines, file_changes
 from agent_time_machine.store.changes.patches import ConflictKind
-from agent_time_machine.store.changes.presence import has_edit
+from agent_time_machine.store.changes.presence import has_edit, is_in_place
 from agent_time_machine.store.changes.rebasing import Rebase, by_file, merged, version_of
 from agent_time_machine.store.changes.resolving import OnConflict, Resolved, resolve
 from agent_time_machine.store.changes.restyling import is_reformatted
@@ -88,6 +88,7 @@ __all__ = [
     "file_changes",
     "has_edit",
     "held_back",
+    "is_in_place",
     "is_reformatted",
     "is_replaced",
     "merged",

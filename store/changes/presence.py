@@ -12,6 +12,7 @@ from agent_time_machine.store.changes.carrying import carry
 from agent_time_machine.store.changes.deltas import Delta, Hunk
 from agent_time_machine.store.changes.lineage import InPlace, Lineage, Step
 from agent_time_machine.store.changes.patches import touching
+from agent_time_machine.store.changes.tokens import letters
 from agent_time_machine.store.text.diffing import Span
 from agent_time_machine.store.text.lines import split_lines
 
@@ -57,6 +58,24 @@ def has_edit(oid: Oid, hunk: Hunk, versions: Sequence[Oid], blobs: Blobs) -> boo
             return True
     # Nothing is left of its lines, so only those that it removed can tell.
     return not own and bool(removed) and not still_there
+
+
+def is_in_place(oid: Oid, hunk: Hunk, blobs: Blobs) -> bool:
+    """Whether most of its lines stand where it wrote them, or its deletion's neighbours meet."""
+    if oid is None or hunk.file.after is None or blobs.is_unit(oid):
+        return False
+    spans = blobs.spans(hunk.file.after, oid)
+    if own := solid_lines(hunk.added, hunk.offset):
+        return 2 * len(followed(own, spans)) >= len(own) and _has_more(oid, hunk, own, blobs)
+    return not touching(spans, hunk.offset, hunk.offset + len(hunk.added))
+
+
+def _has_more(oid: Oid, hunk: Hunk, own: _Lines, blobs: Blobs) -> bool:
+    """A diff may pair its lines with look-alikes that were there before it."""
+    was, there = _counted(hunk.file.before, blobs), _counted(oid, blobs)
+    then = _counted(hunk.file.after, blobs)
+    new = [line for line in own.values() if then[line] > was[line] and letters(line)]
+    return not new or any(there[line] > was[line] for line in new)
 
 
 def _has_it_adapted(oid: Oid, hunk: Hunk, today: Counter[bytes], blobs: Blobs) -> bool:

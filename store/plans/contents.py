@@ -15,6 +15,7 @@ from agent_time_machine.store.changes import (
     Resolved,
     carry,
     held_back,
+    is_in_place,
     resolve,
     ties,
     total,
@@ -27,7 +28,7 @@ from agent_time_machine.store.model.git_changes import GitPart
 from agent_time_machine.store.model.kinds import Conflict
 from agent_time_machine.store.model.messages import Message
 from agent_time_machine.store.model.paths import path_text
-from agent_time_machine.store.model.timeline import Cause, Snapshot
+from agent_time_machine.store.model.timeline import Cause, Snapshot, Standing
 from agent_time_machine.store.objects.database import BLOB
 from agent_time_machine.store.plans.copied_lines import CopiedLines
 from agent_time_machine.store.plans.describing import Describer, why_held
@@ -150,8 +151,8 @@ class Contents:
         out_already = self._outcome.settled.union(*(one.patch.ids for one in carried.gone))
         copies = CopiedLines(self._work, [h for h in self._undo.hunks if h.id not in out_already])
         for one in carried.gone:
-            if one.patch.conflict and self._is_still_undone(one):
-                # Edited while it was undone, so nothing says that it is back.
+            if one.patch.conflict and (self._is_still_undone(one) or self._has_returned(one)):
+                # Edited while it was undone, or as it came back, so it is not known to be gone.
                 out = one._replace(patch=one.patch.applied_by(None))
                 kind = ConflictKind.PRIVATE if self._would_leak(out) else ConflictKind.EDITED
                 kept.conflicts.append(_disputed(out, kind))
@@ -195,6 +196,18 @@ class Contents:
         choice = self._work.choice
         is_decided = choice.conflicts is not OnConflict.LEAVE or self._draft.forces(gone.path)
         return not (choice.again or is_decided or (remover and remover.cause is Cause.RESTORE))
+
+    def _has_returned(self, gone: CarriedHunk) -> bool:
+        """Its undo holds no longer, and its lines are at their place, with others' edits."""
+        undo, snapshots = (
+            self._snapshot(gone.patch.caused_by),
+            self._draft.tracker.workspace.snapshots,
+        )
+        if self._work.choice.again or undo is None or undo.cause is not Cause.RESTORE:
+            return False
+        return snapshots.standing(undo.id) is not Standing.STANDING and any(
+            is_in_place(gone.oid, hunk.inverse(), self._blobs) for hunk in gone.hunks
+        )
 
     def _has_stash(self, snapshot: Snapshot) -> bool:
         """Whether it made a stash that is still there."""

@@ -166,7 +166,8 @@ class _Capture:
             own = groups[owner] if owner.call else self._as_first_seen(groups[owner], state)
             details = self._details(owner, groups[owner]) | git.details(git.is_owner(owner))
             by_git = bool(details["git_move"] or details.get("git_changes"))
-            details |= reversed_undos(self._workspace, own, owner.call, by_git=by_git)
+            read = tracker.writer.batch.read
+            details |= reversed_undos(self._workspace, read, own, owner.call, by_git=by_git)
             record(cause, own, **details)
         if claim := request.claim:
             if claim.first is not None:

@@ -35,6 +35,56 @@ def test_work_stands_again_when_an_editor_saves_its_old_buffer(project):
     assert project.files() == {"a": FIRST, "b": "good"}
 
 
+def rows(**values):
+    return "".join(f"{name} = {values.get(name, 0)}\n" for name in "abcdefgh")
+
+
+@pytest.mark.parametrize("by_id", [False, True])
+@pytest.mark.parametrize("work", [rows(b=1), rows().replace("b = 0\n", ""), "new = 1\n" + rows()])
+def test_work_that_returns_with_one_more_edit_is_undone_again(project, work, by_id):
+    project.snapshot({"a": rows(), "b": "old"})
+    project.edit({"b": "good"})
+    project.undo(call := project.edit({"a": work}))
+
+    project.snapshot({"a": work.replace("g = 0", "g = 7")})
+
+    assert not project.undo(*[call] * by_id)["conflicts"]
+    assert project.files() == {"a": rows(g=7), "b": "good"}
+
+
+@pytest.mark.parametrize("start", [rows(), None])
+def test_work_that_returns_with_an_edit_to_its_own_lines_is_a_conflict(project, start):
+    project.snapshot({"b": "old"} | ({"a": start} if start else {}))
+    project.undo(call := project.edit({"a": rows(b=1, c=1, d=1)}))
+
+    project.snapshot({"a": rows(b=1, c=7, d=1)})
+
+    assert project.undo(call)["conflicts"]
+    assert project.files()["a"] == rows(b=1, c=7, d=1)
+
+
+def test_work_that_returns_beside_an_edit_is_not_taken_for_gone(project):
+    project.snapshot({"a": rows()})
+    project.undo(call := project.edit({"a": rows(b=1)}))
+    project.snapshot({"a": rows(b=1, c=7)})
+
+    is_refused = project.undo(call)["conflicts"]
+
+    assert project.files()["a"] == (rows(b=1, c=7) if is_refused else rows(c=7))
+
+
+def test_work_that_a_later_call_typed_anew_is_that_calls(project):
+    project.snapshot({"a": rows()})
+    project.undo(first := project.edit({"a": rows(b=1)}))
+    second = project.edit({"a": rows(b=1, e=1)})
+    project.snapshot({"a": rows(b=1, e=1, g=7)})
+    assert states(project, first, second) == ["undone", "standing"]
+
+    project.undo(second)
+    project.snapshot({"a": rows(b=1, e=1, g=8)})
+    assert states(project, first, second) == ["undone", "standing"]
+
+
 def test_work_of_which_one_file_is_back_is_partly_undone(project):
     project.snapshot({"a": LINES, "b": "old"})
     call = project.edit({"a": FIRST, "b": "new"})
