@@ -71,7 +71,7 @@ _CONFLICTS: _Table = {
         "{caused_by} put this in a stash; bring it back with `git stash pop`, then undo again"
     ),
     Conflict.LIVES_ON: (
-        "its lines went from here, but {path} has a copy; delete that, or keep it and add --force"
+        "its lines went from here, but {path} has a copy; delete them there, then undo again"
     ),
     Conflict.STILL_USED: "a change to {path} that stays still uses it",
     Conflict.TIED_TO_HUNK: "it goes back only together with hunk {hunk} of {path}",
