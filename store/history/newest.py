@@ -219,9 +219,12 @@ class NewestWork:
         """A call after `first` that did something, though to no file that we can take back."""
         workspace = self._workspace
         since = _ended(workspace, first) if first else None
+        own = workspace.runs.get(first.call.id) if first and first.call else None
         for run in workspace.runs.where(RunQuery(active_since=since, session=self._session)):
             call = run.call
             if (first and first.call and call.id == first.call.id) or not _acts(run):
+                continue
+            if own and _was_left_behind(run, own):
                 continue
             if self._asked.scope == "turn" and self._turn_has_changes(call):
                 continue
@@ -286,6 +289,16 @@ def _acts(run: Run) -> bool:
         return not (read_call(call).only_looks or _runs_this_undo(run))
     # A file tool that named a file here and left it as it was has done nothing.
     return call.effect is not Effect.FILES or not call.named
+
+
+def _was_left_behind(run: Run, later: Run) -> bool:
+    """Whether its agent went on to a later call, and never told how this one went.
+
+    A refused call may stay open until its turn ends, which does not make it the newest.
+    """
+    call, other = run.call, later.call
+    is_same_agent = (call.session, call.subagent) == (other.session, other.subagent)
+    return is_same_agent and call.exit_status is None and run.started < later.started
 
 
 def _runs_this_undo(run: Run) -> bool:

@@ -256,3 +256,13 @@ def test_nor_does_one_that_stopped_ten_minutes_ago_and_never_told_of_its_end(
     project.undo()
 
     assert project.files() == {"a": "good"}
+
+
+def test_a_call_that_stayed_open_until_the_turn_ended_is_not_the_newest(project, agent):
+    agent.begin_shell("rm refused")
+    agent.shell("rm a")
+    agent.stop()
+
+    project.undo()
+
+    assert project.files() == {"a": "good"}
