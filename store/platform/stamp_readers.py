@@ -17,9 +17,8 @@ from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from typing import IO, TYPE_CHECKING, Any
 
-from agent_time_machine.store.platform import processes
-from agent_time_machine.store.platform.folders import OpenFolder
-from agent_time_machine.store.platform.stamps import is_fresh, stamp_of, stamps_of
+from agent_time_machine.store.platform import fs, processes
+from agent_time_machine.store.platform.stamps import FOLDER, is_fresh, stamp_of, stamps_of
 
 if TYPE_CHECKING:
     from subprocess import Popen
@@ -27,7 +26,7 @@ if TYPE_CHECKING:
 # A folder's absolute path, and the names to read in it, joined by "/".
 Request = tuple[bytes, bytes]
 # Its `st_mode`; its own stamp, or 0 while that is too fresh to trust; and the names' stamps,
-# packed, with 0 for one that is gone. None if it cannot be opened as a folder.
+# packed, with 0 for one that is gone. None if it cannot be read as a folder.
 Reading = tuple[int, int, bytes] | None
 
 # A process is worth its memory from about this many names.
@@ -40,7 +39,7 @@ class StampReaders:
         self._children: list[Popen[bytes]] = []
 
     def read(self, requests: Sequence[Request]) -> list[Reading]:
-        # Opening a folder costs about as much as reading two names.
+        # A folder itself costs about as much as reading two names.
         ends = [*accumulate(names.count(b"/") + 3 for _, names in requests)]
         total = ends[-1] if ends else 0
         count = min(total // NAMES_PER_READER, os.cpu_count() or 1, _MOST_READERS)
@@ -78,25 +77,37 @@ class StampReaders:
 
 
 def _read(requests: Sequence[Request]) -> list[Reading]:
-    now = time.time_ns()
-    return [_read_folder(path, names, now) for path, names in requests]
-
-
-def _read_folder(path: bytes, joined: bytes, now_ns: int) -> Reading:
-    names = joined.split(b"/") if joined else []
-    try:
-        folder = OpenFolder(path)
+    now, lstat = time.time_ns(), fs.lstat
+    readings: list[Reading] = []
+    # A folder that was met among its parent's names is not read a second time.
+    met: dict[bytes, os.stat_result] = {}
+    for path, joined in requests:
+        prefix = path + b"/"
+        paths = [prefix + name for name in joined.split(b"/")] if joined else []
         try:
-            own, statuses = folder.status(), folder.statuses(names)
-        finally:
-            folder.close()
-    except OSError:
-        return None
-    stamps = stamps_of(statuses.values())
-    if len(stamps) < len(names):
-        found = dict(zip(statuses, stamps, strict=True))
-        stamps = [found.get(name, 0) for name in names]
-    return own.st_mode, 0 if is_fresh(own, now_ns) else stamp_of(own), array("q", stamps).tobytes()
+            own = met.pop(path, None) or lstat(path)
+            try:
+                statuses = [*map(lstat, paths)]
+                stamps = stamps_of(statuses)
+            except FileNotFoundError:
+                statuses, stamps = [], [*map(_stamp_at, paths)]
+        except OSError:
+            readings.append(None)
+            continue
+        if FOLDER in stamps:
+            for below, status, stamp in zip(paths, statuses, stamps, strict=False):
+                if stamp == FOLDER:
+                    met[below] = status
+        own_stamp = 0 if is_fresh(own, now) else stamp_of(own)
+        readings.append((own.st_mode, own_stamp, array("q", stamps).tobytes()))
+    return readings
+
+
+def _stamp_at(path: bytes) -> int:
+    try:
+        return stamps_of([fs.lstat(path)])[0]
+    except FileNotFoundError:
+        return 0
 
 
 def _send(pipe: IO[bytes], value: Any) -> None:
