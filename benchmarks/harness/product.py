@@ -104,7 +104,7 @@ class Hook:
         return before, self._start(self._command, hook_event_name="PostToolUse", **call)
 
     def bare_interpreter(self):
-        python = shlex.quote(shlex.split(self._command)[0])
+        python = shlex.quote(shlex.split(self._command.removeprefix("{ "))[0])
         return self._start(f"{python} -I -S -c pass 2>/dev/null || echo '{{}}'")
 
     def _start(self, command, **event):
