@@ -209,9 +209,11 @@ class _Recording:
             self.is_paused = is_paused(tracker)
             learn_from_command(tracker, described.targets)
             end_call = partial(self._end_call, handle, tracker, call, described)
-            is_over = not (written or described.job or self._event.time)
-            run = calls.open_run(handle.workspace, *self._who, self._key) if is_over else None
-            if run and handle.background and calls.may_end_later(tracker, run.call):
+            may_defer = tracker.looks_slowly() and not (
+                written or described.job or self._event.time
+            )
+            run = calls.open_run(handle.workspace, *self._who, self._key) if may_defer else None
+            if run and handle.background and calls.may_end_later(run.call):
                 # The writer stays locked, so the next hook or command waits for the rest.
                 calls.save_named(tracker, run._replace(call=run.call.ended_as(call)), self._began)
                 stopped = waits.fence(self._request.since)

@@ -12,7 +12,6 @@ from agent_time_machine.store.platform import fs
 FOLDER = 1
 # Two writes in one clock tick share a time, and some file systems tick every two seconds.
 COARSEST_TICK_NS = 2_000_000_000
-_FINE_TICK_NS = 20_000_000
 # Where times have fractions of a second, the clock behind them ticks well within this.
 _FINE_TICK_NS = 40_000_000
 

@@ -147,14 +147,14 @@ def begin_call(
     return call
 
 
-def may_end_later(tracker: Tracker, call: Call) -> bool:
-    """Whether the agent had better go on while we look for what this command changed.
+def may_end_later(call: Call) -> bool:
+    """Whether the agent may go on while we look for what this command changed.
 
     Files' times then tell its changes from later ones. They cannot for git's own state, for what
     a rescue has to read again, or for the files of other workspaces.
     """
     is_plain = not (call.rescued or call.elsewhere or may_change_git(call))
-    return is_plain and call.effect is not Effect.FILES and tracker.looks_slowly()
+    return is_plain and call.effect is not Effect.FILES
 
 
 def save_named(tracker: Tracker, run: Run, began: float | None) -> None:
