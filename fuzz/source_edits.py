@@ -11,8 +11,8 @@ import atheris
 
 with atheris.instrument_imports(include=["agent_time_machine.store.finding"]):
     from agent_time_machine.store.finding.code.behaviour import regions
-    from agent_time_machine.store.finding.code.source import Source, references
     from agent_time_machine.store.history.edits import text_lines
+    from agent_time_machine.store.syntax.source import Source, references
     from agent_time_machine.store.text.lines import hunks
 
 sys.path.insert(0, str(Path(__file__).parents[1]))

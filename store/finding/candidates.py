@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from agent_time_machine.store.changes import Blobs, Lineage, Step
-from agent_time_machine.store.finding.code.source import NAME
 from agent_time_machine.store.history.edits import Edit, is_cache
 from agent_time_machine.store.ledger.queries import Changed, SnapshotQuery
 from agent_time_machine.store.ledger.snapshots import Outline
 from agent_time_machine.store.model.paths import decode_path, encode_path
 from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.search.index import Index
+from agent_time_machine.store.syntax.source import NAME
 from agent_time_machine.store.workspace import Workspace
 
 # The newest snapshots, and older ones that touched a file in which it fails.

@@ -12,7 +12,6 @@ from typing import NamedTuple
 from agent_time_machine.store.finding.code.behaviour import EditKind, Region, regions
 from agent_time_machine.store.finding.code.files import is_test_file
 from agent_time_machine.store.finding.code.proximity import Proximity
-from agent_time_machine.store.finding.code.source import Definition, Source
 from agent_time_machine.store.finding.failure_context import (
     FailureContext,
     LocatedCase,
@@ -26,6 +25,7 @@ from agent_time_machine.store.finding.shared_words import SharedWords
 from agent_time_machine.store.finding.whole_files import PROSE, WholeFiles
 from agent_time_machine.store.history.edits import Edit
 from agent_time_machine.store.model.paths import decode_path
+from agent_time_machine.store.syntax.source import Definition, Source
 from agent_time_machine.store.text.lines import Hunk
 
 _LIKELIHOOD = {

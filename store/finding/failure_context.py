@@ -7,8 +7,8 @@ from typing import NamedTuple, TypeVar
 
 from agent_time_machine.store.finding.code.files import Files, is_test_file
 from agent_time_machine.store.finding.code.proximity import Graph, Proximity
-from agent_time_machine.store.finding.code.source import NAME, Definition, depth, references
 from agent_time_machine.store.finding.failures import Case, Failure
+from agent_time_machine.store.syntax.source import NAME, Definition, depth, references
 
 _Item = TypeVar("_Item")
 

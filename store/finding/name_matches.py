@@ -4,8 +4,8 @@ import math
 import re
 
 from agent_time_machine.store.finding.code.behaviour import Region
-from agent_time_machine.store.finding.code.source import NAME, TEXT, Definition
 from agent_time_machine.store.finding.failure_context import FailureContext
+from agent_time_machine.store.syntax.source import NAME, TEXT, Definition
 
 NAMED_IN_ERROR = 12.0
 _MANY_TOKENS, _MOST_TOKENS = 25, 200

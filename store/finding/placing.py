@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from agent_time_machine.store.changes import Blobs, FileChange, LineMap
-from agent_time_machine.store.finding.code.source import NAME, Definition, Source
 from agent_time_machine.store.model.paths import encode_path
+from agent_time_machine.store.syntax.source import NAME, Definition, Source
 from agent_time_machine.store.text.lines import Hunk
 
 _MOST_LINES = 200

@@ -5,9 +5,9 @@ import math
 import re
 from collections import Counter
 
-from agent_time_machine.store.finding.code.source import Definition, Source
 from agent_time_machine.store.finding.failure_context import FailureContext, conditions
 from agent_time_machine.store.finding.placing import PlacedHunk
+from agent_time_machine.store.syntax.source import Definition, Source
 
 # What a shared word adds to the logarithm of a score: between the test's body and the edit, its
 # title and that of the edited function, and its title and that function's body.

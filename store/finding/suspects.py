@@ -7,7 +7,6 @@ from typing import Literal, NamedTuple
 from agent_time_machine.store.finding.candidates import MOST_EDITS, Candidate, candidates
 from agent_time_machine.store.finding.code.behaviour import EditKind
 from agent_time_machine.store.finding.code.files import Files
-from agent_time_machine.store.finding.code.source import NAME, Source
 from agent_time_machine.store.finding.commands import Window
 from agent_time_machine.store.finding.evidence import EditScorer, Evidence
 from agent_time_machine.store.finding.failure_context import FailureContext, LocatedCase
@@ -19,6 +18,7 @@ from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.paths import decode_path, parents, within
 from agent_time_machine.store.model.timeline import Run, Snapshot
 from agent_time_machine.store.search.index import Index
+from agent_time_machine.store.syntax.source import NAME, Source
 from agent_time_machine.store.workspace import Workspace
 
 Confidence = Literal["high", "medium", "low", "none"]

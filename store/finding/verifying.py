@@ -8,8 +8,8 @@ import re
 from collections.abc import Sequence
 
 from agent_time_machine.store.finding.code.files import Files
-from agent_time_machine.store.finding.code.source import Definition
 from agent_time_machine.store.finding.failure_context import LocatedCase
+from agent_time_machine.store.syntax.source import Definition
 
 _PLAIN = re.compile(r"\w+(?:(?:::|\.)\w+)*")
 _MOST_TESTS = 5

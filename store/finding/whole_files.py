@@ -5,9 +5,9 @@ import re
 from functools import cached_property
 from typing import NamedTuple
 
-from agent_time_machine.store.finding.code.source import Definition, Source
 from agent_time_machine.store.finding.failure_context import FailureContext
 from agent_time_machine.store.finding.name_matches import NAMED_IN_ERROR
+from agent_time_machine.store.syntax.source import Definition, Source
 
 PROSE, _DATA, _SETTINGS = 0.0002, 0.01, 0.05
 _FOLDER_NAMED, _REFERRED_TO = 0.2, 0.3

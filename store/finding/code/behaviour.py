@@ -7,7 +7,7 @@ from enum import Enum
 from typing import NamedTuple
 
 from agent_time_machine.store.finding.code import python_forms
-from agent_time_machine.store.finding.code.source import DEEP, NAME, Source, depth
+from agent_time_machine.store.syntax.source import DEEP, NAME, Source, depth
 from agent_time_machine.store.text.lines import Hunk
 
 _TOKEN = re.compile(

@@ -7,13 +7,13 @@ from functools import cached_property, lru_cache
 from itertools import islice
 from urllib.parse import unquote
 
-from agent_time_machine.store.finding.code.source import Source
 from agent_time_machine.store.history.edits import is_ordinary, read_lines
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Entry, is_folder, is_ignored
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.paths import decode_path, encode_path
 from agent_time_machine.store.privacy.rule import Privacy
+from agent_time_machine.store.syntax.source import Source
 from agent_time_machine.store.workspace import Workspace
 
 _INSTALLED = re.compile(r".*/(?:site|dist)-packages/")

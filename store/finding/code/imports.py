@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from agent_time_machine.store.finding.code.files import Files, is_test_file
-from agent_time_machine.store.finding.code.source import Source
+from agent_time_machine.store.syntax.source import Source
 
 _PYTHON = re.compile(
     r"^[ \t]*+(?:from ([\w.]++) import (\([^)]{0,5000}+|.*+)|import ([\w., ]++))", re.MULTILINE

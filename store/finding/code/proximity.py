@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from agent_time_machine.store.finding.code import imports
 from agent_time_machine.store.finding.code.files import Files, is_test_file
-from agent_time_machine.store.finding.code.source import IMPLIED, Definition, Source, references
+from agent_time_machine.store.syntax.source import IMPLIED, Definition, Source, references
 
 # What is read of a large project: the files nearest to the failure, to this many lines.
 _MOST_LINES = 15_000

@@ -3,7 +3,7 @@ import textwrap
 import pytest
 
 from agent_time_machine.store.finding.code.behaviour import EditKind, regions
-from agent_time_machine.store.finding.code.source import Source
+from agent_time_machine.store.syntax.source import Source
 from agent_time_machine.store.text.lines import hunks
 
 PYTHON = '''\

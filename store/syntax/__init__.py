@@ -1,0 +1,1 @@
+"""Reading source code without running it, even while it is broken."""
