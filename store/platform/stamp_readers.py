@@ -13,11 +13,12 @@ import sys
 import time
 from array import array
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, TypeVar
 
-from agent_time_machine.store.platform import fs, processes
+from agent_time_machine.store.platform import fs, processes, workers
+from agent_time_machine.store.platform.folder_sums import sums
 from agent_time_machine.store.platform.stamps import FOLDER, is_fresh, stamp_of, stamps_of
 
 if TYPE_CHECKING:
@@ -28,6 +29,8 @@ Request = tuple[bytes, bytes]
 # Its `st_mode`; its own stamp, or 0 while that is too fresh to trust; and the names' stamps,
 # packed, with 0 for one that is gone. None if it cannot be read as a folder.
 Reading = tuple[int, int, bytes] | None
+_Answer = TypeVar("_Answer")
+_Task = Callable[[Sequence[Request]], list[_Answer]]
 
 # A process is worth its memory from about this many names.
 NAMES_PER_READER = 10_000
@@ -39,27 +42,34 @@ class StampReaders:
         self._children: list[Popen[bytes]] = []
 
     def read(self, requests: Sequence[Request]) -> list[Reading]:
-        # A folder itself costs about as much as reading two names.
-        ends = [*accumulate(names.count(b"/") + 3 for _, names in requests)]
-        total = ends[-1] if ends else 0
-        count = min(total // NAMES_PER_READER, os.cpu_count() or 1, _MOST_READERS)
-        if count > 1:
-            cuts = [bisect_left(ends, total * share // count) for share in range(count)]
-            try:
-                return self._read_together([requests[a:b] for a, b in pairwise([*cuts, None])])
-            except (OSError, EOFError, ValueError):  # A child was killed, or could not start.
-                self.close()
-            except BaseException:  # An answer that is left unread would be taken for the next.
-                self.close()
-                raise
-        return _read(requests)
+        return self._share_out(_read, requests)
+
+    def sums(self, requests: Sequence[Request]) -> list[bytes]:
+        """Cheaper than `read`, and enough to tell that nothing in a folder has changed."""
+        return self._share_out(sums, requests)
 
     def close(self) -> None:
         while self._children:
             with contextlib.suppress(OSError), self._children.pop() as child:
                 child.kill()
 
-    def _read_together(self, shares: list[Sequence[Request]]) -> list[Reading]:
+    def _share_out(self, task: _Task[_Answer], requests: Sequence[Request]) -> list[_Answer]:
+        # A folder itself costs about as much as reading three names.
+        ends = [*accumulate(names.count(b"/") + 4 for _, names in requests)]
+        total = ends[-1] if ends else 0
+        count = min(total // NAMES_PER_READER, workers.cores(), _MOST_READERS)
+        if count > 1:
+            cuts = [bisect_left(ends, total * share // count) for share in range(count)]
+            try:
+                return self._together(task, [requests[a:b] for a, b in pairwise([*cuts, None])])
+            except (OSError, EOFError, ValueError):  # A child was killed, or could not start.
+                self.close()
+            except BaseException:  # An answer that is left unread would be taken for the next.
+                self.close()
+                raise
+        return task(requests)
+
+    def _together(self, task: _Task[_Answer], shares: list[Sequence[Request]]) -> list[_Answer]:
         from subprocess import PIPE
 
         own, *others = shares
@@ -68,12 +78,12 @@ class StampReaders:
             self._children.append(processes.start_detached(command, stdin=PIPE, stdout=PIPE))
         for child, share in zip(self._children, others, strict=False):
             assert child.stdin is not None
-            _send(child.stdin, share)
-        readings = _read(own)
+            _send(child.stdin, (task.__name__, share))
+        answers = task(own)
         for child in self._children[: len(others)]:
             assert child.stdout is not None
-            readings += _receive(child.stdout)
-        return readings
+            answers += _receive(child.stdout)
+        return answers
 
 
 def _read(requests: Sequence[Request]) -> list[Reading]:
@@ -124,4 +134,5 @@ def _receive(pipe: IO[bytes]) -> Any:
 if __name__ == "__main__":
     with contextlib.suppress(EOFError, OSError):
         while True:
-            _send(sys.stdout.buffer, _read(_receive(sys.stdin.buffer)))
+            task, share = _receive(sys.stdin.buffer)
+            _send(sys.stdout.buffer, sums(share) if task == sums.__name__ else _read(share))

@@ -8,13 +8,12 @@ from typing import Any, TypeVar
 
 # A task's number has to fit in a byte.
 MOST_TASKS = 256
+CAN_FORK = sys.platform != "win32"
 _Task = TypeVar("_Task")
 
 
 def cores() -> int:
-    """That `run` can use."""
-    if sys.platform == "win32":  # It cannot fork.
-        return 1
+    """That this process may use."""
     usable = getattr(os, "sched_getaffinity", None)
     return len(usable(0)) if usable else os.cpu_count() or 1
 

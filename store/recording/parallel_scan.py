@@ -16,7 +16,7 @@ from agent_time_machine.store.model.wanted import DEEP, Wanted
 from agent_time_machine.store.objects.batch import Batch
 from agent_time_machine.store.objects.trees import Trees
 from agent_time_machine.store.platform import workers
-from agent_time_machine.store.platform.workers import cores
+from agent_time_machine.store.platform.workers import CAN_FORK, cores
 from agent_time_machine.store.scanning.index import Folder, Index
 from agent_time_machine.store.scanning.rules import Rules, is_version_control
 from agent_time_machine.store.scanning.saving import IGNORED_TOTAL_LIMIT
@@ -58,7 +58,7 @@ def read_all(
     rules: Rules, new_batch: Callable[[], Batch], progress: Progress | None
 ) -> Iterator[Read]:
     """Forks, so it is for a process that does nothing else."""
-    count = min(cores(), _MOST_PROCESSES)
+    count = min(cores(), _MOST_PROCESSES) if CAN_FORK else 1
     if count < 2:
         return
 

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from agent_time_machine.store.platform import stamp_readers, stamps
+from agent_time_machine.store.platform import folder_sums, stamp_readers, stamps, workers
 from tests.project import picture
 
 
@@ -35,7 +35,7 @@ CHANGES = {
 def readers(project, monkeypatch):
     """The processes that read stamps, started as for a large tree on three cores."""
     monkeypatch.setattr(stamp_readers, "NAMES_PER_READER", 1)
-    monkeypatch.setattr(os, "cpu_count", lambda: 3)
+    monkeypatch.setattr(workers, "cores", lambda: 3)
     (project.root / "empty").mkdir()
     project.snapshot({"src/a": "1", "src/deep/b": "1", "z/c": "1"})
     project.snapshot()
@@ -47,14 +47,37 @@ def assert_all_is_saved(project, copy):
     assert picture(copy) == picture(project.root)
 
 
+def still_folders(tracker):
+    return sum(bool(one.listed_at) for one in tracker._poller._polled.values())
+
+
+@pytest.mark.skipif(folder_sums.sums([(b"/", b"")]) == [folder_sums.UNKNOWN], reason="no sums")
+def test_a_sum_covers_every_name_of_a_large_folder(tmp_path):
+    names = [str(number) for number in range(600)]
+    for name in names:
+        (tmp_path / name).touch()
+    folder = [(bytes(tmp_path), "/".join(names).encode())]
+    seen = folder_sums.sums(folder)
+    assert folder_sums.sums(folder) == seen
+
+    for name in ("0", "254", "255", "256", "599"):
+        (tmp_path / name).write_text("1")
+        seen += folder_sums.sums(folder)
+    (tmp_path / "300").unlink()
+
+    assert len({*seen}) == 6
+    assert folder_sums.sums(folder) == [folder_sums.UNKNOWN]
+
+
 @pytest.mark.parametrize("change", CHANGES)
 def test_it_is_found_in_a_tree_that_has_long_been_still(project, monkeypatch, tmp_path, change):
     monkeypatch.setattr(stamps, "COARSEST_TICK_NS", 20_000_000)
     (project.root / "empty").mkdir()
     project.snapshot({"src/a": "1", "src/deep/b": "1"})
     tracker = project.pool.handle(project.root).tracker
-    while project.snapshot() and len(tracker._poller._listed) < 4:
+    while project.snapshot() and still_folders(tracker) < 4:
         pass
+    project.snapshot()  # By now each has its sum too.
 
     CHANGES[change](project.root)
 
