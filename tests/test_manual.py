@@ -10,7 +10,7 @@ PAGES = [
     ROOT / "README.md",
     ROOT / "CONTRIBUTING.md",
     ROOT / "CHANGELOG.md",
-    *sorted(ROOT.glob("docs/*.md")),
+    *sorted(ROOT.glob("docs/**/*.md")),
 ]
 
 
@@ -29,7 +29,9 @@ def test_every_link_leads_somewhere(page):
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text(encoding="utf-8")
 
-    assert [page.name for page in PAGES[3:] if f"(docs/{page.name})" not in readme] == []
+    links = [f"({page.relative_to(ROOT).as_posix()})" for page in PAGES[1:]]
+
+    assert [link for link in links if link not in readme] == []
 
 
 def test_every_test_that_a_guarantee_names_exists():

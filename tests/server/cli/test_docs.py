@@ -1,4 +1,4 @@
-"""The command reference, the recipes and the settings page say what the product does."""
+"""The command reference, the examples and the settings page say what the product does."""
 
 import os
 import re
@@ -15,16 +15,16 @@ from tests.project import Project
 from tests.sampling import slow
 
 DOCS = Path(__file__).parents[3] / "docs"
-RECIPES = dict(
-    re.findall(
-        r"^## ([^\n]*)\n(?:(?!^## ).)*?```console\n(.*?)```",
-        "".join(
-            (DOCS / page).read_text(encoding="utf-8")
-            for page in ("recipes.md", "upkeep.md", "agents.md", "finding.md", "privacy.md")
-        ),
-        re.MULTILINE | re.DOTALL,
+# tests/server/brain/test_docs.py runs the examples that need an agent's home.
+PAGES = [page for page in sorted(DOCS.rglob("*.md")) if page.name not in ("backup.md", "vault.md")]
+EXAMPLES = {
+    f"{page.stem}-{number}": example
+    for page in PAGES
+    for number, example in enumerate(
+        re.findall(r"(?s)```console\n(.*?)```", page.read_text(encoding="utf-8")), 1
     )
-)
+}
+QUICK = ("undo-1", "undo-2")
 SHOP = {
     ".gitignore": "data/\n",
     "README.md": "# Shop\n",
@@ -43,11 +43,11 @@ def test_the_command_reference_is_current():
     assert current, "Regenerate docs/commands.md: .venv/bin/python docs/generate_commands.py"
 
 
-@pytest.mark.parametrize("title", [*list(RECIPES)[:2], *map(slow, list(RECIPES)[2:])])
-def test_a_recipe_runs_as_printed(title, scratch_environment, tm_on_path):
-    """Output that a recipe prints must match, with "..." for any text."""
-    steps = [step.partition("\n")[::2] for step in re.split(r"(?m)^\$ ", RECIPES[title])[1:]]
-    if "| git " in RECIPES[title] and not shutil.which("git"):
+@pytest.mark.parametrize("title", [each if each in QUICK else slow(each) for each in EXAMPLES])
+def test_an_example_runs_as_printed(title, scratch_environment, tm_on_path):
+    """Output that an example prints must match, with "..." for any text."""
+    steps = [step.partition("\n")[::2] for step in re.split(r"(?m)^\$ ", EXAMPLES[title])[1:]]
+    if "| git " in EXAMPLES[title] and not shutil.which("git"):
         pytest.skip("needs stock git")
     with Project(scratch_environment / "shop") as shop:
         shop.snapshot(SHOP)
