@@ -6,11 +6,14 @@ a path or a name.
 
 import html
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice, takewhile
+from operator import methodcaller
 from typing import IO, NamedTuple
 
 from agent_time_machine.store.text.decoding import decoded
-from agent_time_machine.store.text.logs import LONGEST_LOG, plain_lines
+from agent_time_machine.store.text.logs import LONGEST_LOG, lines_by_job
 
 _LONGEST_LINE = 600
 _MOST_CASES = 2000
@@ -76,6 +79,7 @@ _TOOLS = [
 _TOOL = [(runner, re.compile(pattern)) for runner, pattern in _TOOLS]
 _SOME_PASSED = re.compile(r"\b[1-9]\d*+ (?:passed|passing)\b|pass ++[1-9]|^Ran (?!1 )\d++ tests")
 _SUMMARY_LINES = 30
+_TAP_ERROR = re.compile(r"( {1,80})error: (.++)")
 _XML_CASE = re.compile(r"<testcase\b((?:[^<>\"']++|\"[^\"<]*+\"|'[^'<]*+')*+)>")
 _XML_PROBLEM = re.compile(r"<(?:failure|error)\b((?:[^<>\"']++|\"[^\"<]*+\"|'[^'<]*+')*+)>")
 _XML_ATTRIBUTE = re.compile(r"(?<!\w)(\w++)=(?:\"([^\"]*+)\"|'([^']*+)')")
@@ -140,14 +144,50 @@ def read_log(stream: IO[bytes]) -> str:
 
 
 def parse(output: str) -> Failure:
+    """Of several jobs in one log, those that say most of a failure, if one tool ran them."""
+    jobs = [_parse_job(lines) for lines in lines_by_job(output).values()]
+    best = max(jobs, key=_detail)
+    kind = best.runner, _detail(best)
+    cases: dict[tuple[str, str, str], Case] = {}
+    for job in (job for job in jobs if (job.runner, _detail(job)) == kind):
+        for case in job.cases:  # A matrix of jobs reports the same failure many times.
+            cases.setdefault((case.name, case.where, case.error), case)
+    return best._replace(cases=[*cases.values()])
+
+
+def _detail(failure: Failure) -> tuple[bool, bool, bool, bool]:
+    has_frames = any(case.frames for case in failure.cases)
+    return bool(failure.tests), has_frames, bool(failure.error), bool(failure.cases)
+
+
+def _parse_job(lines: list[str]) -> Failure:
     reader = _Reader()
-    lines = plain_lines(output)
     if any("<testcase" in line for line in lines):
         reader.read_xml("\n".join(lines))
     if not reader.cases:
-        reader.read(lines)
+        reader.read(_with_tap_errors(lines))
     passes = (_SOME_PASSED.search(line[:_LONGEST_LINE]) for line in lines[-_SUMMARY_LINES:])
     return reader.finish()._replace(some_passed=any(passes))
+
+
+def _with_tap_errors(lines: list[str]) -> Iterator[str]:
+    """TAP spreads an error over the YAML fields `error` and `name`. It is given as one line."""
+    in_yaml = False
+    for at, line in enumerate(lines):
+        in_yaml = line.strip() == "---" or (in_yaml and line.strip() != "...")
+        if in_yaml and (found := _TAP_ERROR.match(line)):
+            indent, message, name = found[1], found[2].strip("'\""), "Error"
+            rest = lines[at + 1 : at + _MOST_LINES_IN_A_CASE]
+            if re.fullmatch(r"[|>][-+\d]*+", found[2]):
+                block = takewhile(methodcaller("startswith", f"{indent} "), filter(None, rest))
+                message = " ".join(each.strip() for each in islice(block, 2))
+            for each in takewhile(lambda each: each.strip() not in ("...", "---"), rest):
+                if named := re.fullmatch(rf"{indent}name: '?(\w*Error)'?", each):
+                    name = named[1]
+            in_yaml = False
+            yield f"{indent}{name}: {message}"
+        else:
+            yield line
 
 
 class _Reader:
@@ -160,7 +200,7 @@ class _Reader:
         self._file = self._title = ""
         self._outermost_first: set[int] = set()
 
-    def read(self, lines: list[str]) -> None:
+    def read(self, lines: Iterator[str]) -> None:
         for whole in lines:
             if not (line := whole[:_LONGEST_LINE]):
                 continue

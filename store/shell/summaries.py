@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from agent_time_machine.store.model.timeline import Verdict
 from agent_time_machine.store.shell.status import Check, Cut
-from agent_time_machine.store.text.logs import plain_lines
+from agent_time_machine.store.text.logs import lines_by_job, plain_lines
 
 # A runner's summary is at the end.
 _LONGEST = 200_000
@@ -80,7 +80,8 @@ def shows_passes(output: str, checks: Sequence[Check]) -> bool:
     A check whose status is known takes its summary first, so that the one summary of
     `pytest a >/dev/null; pytest b` does not count for `a`.
     """
-    text = _end_of(output)
+    # One job's summary, as in `web:test: 3 passed`, says nothing of the jobs beside it.
+    text = "\n".join(lines_by_job(output[-_LONGEST:]).get((), []))
     left = {one: len(re.findall(one.pattern, text, re.MULTILINE)) for one in _SUMMARIES}
     for check in sorted(checks, key=lambda one: (one.hidden, one.program not in _BY_PROGRAM)):
         found = next((one for one in _summaries_of(check) if left[one]), None)
@@ -102,14 +103,10 @@ def _summaries_of(check: Check) -> list[_Summary]:
     return [one for one in _SUMMARIES if one.is_test == check.is_test]
 
 
-def _end_of(output: str) -> str:
-    return "\n".join(plain_lines(output[-_LONGEST:]))
-
-
 def output_verdict(output: str) -> Verdict:
     if not output:
         return Verdict.UNKNOWN
-    text = _end_of(output)
+    text = "\n".join(plain_lines(output[-_LONGEST:]))
     passed = max((match.start() for match in re.finditer(_PASSED, text)), default=-1)
     summary = text[text.rfind("\n", 0, max(passed, 0)) + 1 :]
     if re.search(_FAILED, text) or re.search(_TROUBLE, summary):
