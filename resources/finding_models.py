@@ -93,7 +93,7 @@ class RecoverResult(TypedDict):
 
 
 class TrialResult(TypedDict):
-    # "today", "before ID", "after ID", "today without ID" and the like.
+    # "today", "before ID", "today without ID", "before ID without ID, ID" and the like.
     state: str
     # "other": it failed, but not as today's files do.
     outcome: Literal["pass", "fail", "other"]
@@ -107,13 +107,20 @@ class PlaceResult(TypedDict):
     line: int | None
 
 
+class CulpritResult(OriginResult):
+    # Its parts that have to go, by their lines today.
+    places: list[PlaceResult]
+
+
 class BisectResult(TypedDict):
     workspace: str
+    # The first of `culprits`. `snapshot` and `places` are about this one.
     culprit: str | None
+    # The changes that all have to go for today's files to pass, oldest first.
+    culprits: list[CulpritResult]
     verdict: Literal["found", "passes", "flaky", "not-testing-the-copy", "never-passed", "unproven"]
     summary: str
     snapshot: OriginResult | None
-    # The parts of the culprit that have to go, by their lines just after it.
     places: list[PlaceResult]
     runs: int
     trials: list[TrialResult]

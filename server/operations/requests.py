@@ -155,9 +155,14 @@ class StageReversal(Request[str], module="finding"):
     paths: Sequence[bytes]
     # The ids of hunks in those files that stay.
     kept: Sequence[str]
-    override: bool
     # Otherwise it is only previewed.
     stages: bool = True
+    client: str = ""
+
+
+class StageProven(Request[str], module="finding"):
+    # Each one's id, the numbers of its pieces that go, and whether later work gives way.
+    culprits: Sequence[tuple[str, Sequence[int], bool]]
     client: str = ""
 
 

@@ -1,25 +1,32 @@
-"""Proving which change broke a command.
+"""Proving which changes broke a command.
 
-A change is named only when today's files fail, and pass with it taken out. Past states are how it
-is found: each trial splits the suspicion that is left, not the number of snapshots, so a good guess
-costs two trials and a bad one little more than a binary search.
+Changes are named only when today's files pass with them taken out, and fail if any one of them is
+left in. This is delta debugging in the order of time, since a past state once ran, and an arbitrary
+mixture of changes may never have. Each round finds the change at which the history stops passing,
+and the next looks at the rest of the history with that one held out:
+
+    history       1  2  A  4  5  B  7  today
+    round 1       +  +  -  -  -  -  -  -       A, but today's files fail without it
+    without A           +  +  +  -  -  -       B, and today's files pass without both
+
+One fault is the case in which the first round is the last.
 """
 
 import itertools
 import re
 from collections.abc import Iterable, Sequence
-from functools import lru_cache, partial
 from typing import Literal, NamedTuple
 
 from agent_time_machine.store.changes import Lineage
+from agent_time_machine.store.finding.boundary import Boundary
 from agent_time_machine.store.finding.code.behaviour import EditKind
 from agent_time_machine.store.finding.code.files import is_test_file
 from agent_time_machine.store.finding.code.proximity import Proximity
 from agent_time_machine.store.finding.failures import TestId
 from agent_time_machine.store.finding.shrinking import fewest
 from agent_time_machine.store.finding.suspects import Ranking
-from agent_time_machine.store.finding.taking_out import Piece, Reverted, TakingOut, paths_of
-from agent_time_machine.store.finding.trials import Flaky, Outcome, Trials
+from agent_time_machine.store.finding.taking_out import Piece, Removal, Remover, Reverted, paths_of
+from agent_time_machine.store.finding.trials import Flaky, Trial, Trials, compared
 from agent_time_machine.store.history.points import resolve
 from agent_time_machine.store.history.steps import Timeline
 from agent_time_machine.store.ledger.queries import Changed, How, SnapshotQuery
@@ -30,9 +37,9 @@ from agent_time_machine.store.workspace import Workspace
 
 Verdict = Literal["found", "passes", "flaky", "not-testing-the-copy", "never-passed", "unproven"]
 
-_MOST_RUNS = 45
-_MOST_TAKEN_OUT_BLINDLY = 8
-_MOST_OTHER_IN_A_ROW = 6
+_MOST_RUNS = 60
+# Single changes that are tried: of a stretch that cannot be tested, and of the whole history.
+_MOST_GUESSED, _MOST_TAKEN_OUT_BLINDLY = 3, 8
 _LONGEST_DETOUR, _MOST_COMPARED = 50, 200
 # The suspicion that is spread over every snapshot, whatever the ranking says.
 _DOUBT = 0.08
@@ -52,10 +59,14 @@ _WRECKED = b"\0 } ) ] this file is spoilt on purpose\n"
 
 class Finding(NamedTuple):
     verdict: Verdict
-    # With any verdict but "found": where the failure was first seen, if that is known.
-    snapshot: Snapshot | None = None
-    pieces: Sequence[Piece] = ()
-    override: bool = False
+    # Oldest first.
+    culprits: Sequence[Removal] = ()
+    # With no culprit: where the failure was first seen, if that is known.
+    first_seen: Snapshot | None = None
+
+
+class _NotTheCopy(Exception):
+    pass
 
 
 class OldFailures(Exception):
@@ -77,132 +88,170 @@ class Bisection:
         query = SnapshotQuery(before_seq=today.seq + 1, ignored_only=False, changed=changed)
         self._changes = workspace.snapshots.outlines(query)[::-1]
         self._weights = self._weighed(self._changes)
-        # Place n is the state just before change n, and the last place is today.
-        self._outcomes: dict[int, Outcome] = {len(self._changes): "fail"}
-        self._cleared: set[int] = set()
-        self._taking_out = lru_cache(4)(partial(TakingOut, workspace, today.after))
+        self._numbers = {outline.seq: number for number, outline in enumerate(self._changes)}
+        self._remover = Remover(workspace, today.after)
+        self._first_seen: Snapshot | None = None
 
     def run(self) -> Finding:
         try:
             return self._search()
         except Flaky:
             return Finding("flaky")
+        except _NotTheCopy:
+            return Finding("not-testing-the-copy")
 
     def _search(self) -> Finding:
         if self._runs_the_original():
-            return Finding("not-testing-the-copy")
-        floor, first_seen = 0, None
-        while floor < len(self._changes) and len(self._trials.done) < _MOST_RUNS:
-            low, high = self._close_in(floor)
-            passed = self._outcomes.get(low) == "pass"
-            if not passed and not floor and (old := self._trials.always_failed()):
+            raise _NotTheCopy
+        end = len(self._changes)
+        history = self._history([], end)
+        if end and history.close_in() is None:
+            if old := self._trials.always_failed():
                 raise OldFailures(old)
-            if not passed and not floor and not self._depends_on(self._sources()):
-                self._repeat(None, 2)
-                return Finding("not-testing-the-copy")
-            if not passed:
-                break
-            if found := self._take_out(range(low, high), _MOST_RUNS):
-                return found
-            if high == low + 1:
-                first_seen = low
-                if found := self._take_out_rewritten(low):
-                    return found
-            # That failure was mended later, or it takes more than one change to mend it.
-            floor = self._next_to_touch(low) + 1 if high == low + 1 else high
-            if floor < len(self._changes):
-                self._try(floor)
-        if found := self._take_out(range(len(self._changes)), _MOST_TAKEN_OUT_BLINDLY):
-            return found
+            if not self._depends_on(self._sources()):
+                self._repeat([], 2)
+                raise _NotTheCopy
+        found = self._follow(history, [], end)
+        if found := found or self._take_out([], range(end), _MOST_TAKEN_OUT_BLINDLY):
+            return Finding("found", self._proved(self._smallest(found)))
         if any(trial.outcome == "pass" for trial in self._trials.done):
-            self._repeat(None, 4)
-            return Finding("unproven", None if first_seen is None else self._snapshot(first_seen))
+            self._repeat([], 4)
+            return Finding("unproven", first_seen=self._first_seen)
         return Finding("never-passed")
 
-    def _close_in(self, floor: int) -> tuple[int, int]:
-        """The last place that passes, or `floor`, and the first after it that fails."""
-        others = 0
-        while True:
-            known = sorted((place, o) for place, o in self._outcomes.items() if place >= floor)
-            low = max((place for place, outcome in known if outcome == "pass"), default=floor)
-            high = min(place for place, outcome in known if outcome == "fail" and place >= low)
-            untried = [place for place in range(low, high) if place not in self._outcomes]
-            spent = others >= _MOST_OTHER_IN_A_ROW or len(self._trials.done) >= _MOST_RUNS
-            if not untried or spent:
-                return low, high
-            place = self._best_split(low, high, untried)
-            others = others + 1 if self._try(place) == "other" else 0
+    def _history(self, held: list[Removal], end: int, passing: int | None = None) -> Boundary:
+        """The states up to place `end`, with these held out. Today's files fail without them."""
+        today = self._run(held)
+        return Boundary(
+            self._weights[:end],
+            lambda place: compared(self._run(held, place), today),
+            lambda: len(self._trials.done) < _MOST_RUNS,
+            passing=passing,
+        )
 
-    def _best_split(self, low: int, high: int, untried: list[int]) -> int:
-        below = [0.0, *itertools.accumulate(self._weights[low:high])]
-        likeliest = max(range(low, high), key=self._weights.__getitem__)
-        if self._weights[likeliest] > below[-1] / 2:
-            for place in (likeliest + 1, likeliest):
-                if place not in self._outcomes:
-                    return place
-        broken = [place for place in range(low, high) if self._outcomes.get(place) == "other"]
-        if broken:  # Its neighbours are likely to be broken too, so halve the longest stretch.
-            edges = itertools.pairwise([low - (low in untried), *broken, high])
-            start, end = max(
-                ((start, end) for start, end in edges if end - start > 1),
-                key=lambda pair: below[pair[1] - low] - below[max(pair[0] - low, 0)],
-            )
-            return (start + end + 1) // 2
-        return min(untried, key=lambda place: abs(below[place - low] - below[-1] / 2))
+    def _follow(self, history: Boundary, held: list[Removal], end: int) -> list[Removal] | None:
+        """Those that are `held` out, and as many more as it takes for today's files to pass."""
+        while stretch := history.close_in():
+            if found := self._take_out(held, stretch, _MOST_GUESSED):
+                return found
+            # What fails in another way may be a second fault, or may hide the first.
+            stretch = history.close_in(any_failure=True)
+            if stretch is None or len(stretch) > 1:
+                return None
+            number = stretch.start
+            whole = self._whole(number)
+            self._first_seen = self._first_seen or whole.snapshot
+            found = self._take_out(held, [number], 1)
+            if found := found or self._take_out_rewritten(history, held, number, end):
+                return found
+            # Later work may need the rest of it. One that was mended since is not worth the runs.
+            stands = self._remover.without([whole])
+            held = _joined(held, self._narrowed(held, whole, number + 1) if stands else whole)
+            if self._passes(held):
+                return held
+            if number + 1 == end:
+                break
+            history = self._history(held, end, passing=number + 1)
+        return None
 
-    def _try(self, place: int) -> Outcome:
-        if place not in self._outcomes:
+    def _run(
+        self, removals: Sequence[Removal], place: int | None = None, *, again: bool = False
+    ) -> Trial:
+        """The command on today's files, or on those before change `place`, without these."""
+        name, state, until = "today", None, None
+        if place is not None and place < len(self._changes):
             snapshot = self._snapshot(place)
-            state = None if snapshot.before == self._today.after else snapshot.before
-            self._outcomes[place] = self._trials.outcome(f"before {snapshot.id}", state)
-        return self._outcomes[place]
+            removals = [one for one in removals if one.snapshot.seq < snapshot.seq]
+            name = f"before {snapshot.id}"
+            if snapshot.before != self._today.after:
+                state, until = snapshot.before, self._snapshot(place - 1) if removals else None
+        files = self._remover.without(removals, state, until)
+        named = ", ".join(map(self._name, sorted(removals, key=_seq)))
+        name += f" without {named}" if named else ""
+        return self._trials.run(name, state, files, again=again)
 
-    def _take_out(self, numbers: Iterable[int], most: int) -> Finding | None:
-        """Try today's files without each of these changes, the likeliest first."""
-        limit = min(len(self._trials.done) + most, _MOST_RUNS)
+    def _name(self, removal: Removal) -> str:
+        return "part of " * (not self._remover.is_whole(removal)) + removal.snapshot.id
+
+    def _passes(self, removals: Sequence[Removal], place: int | None = None) -> bool:
+        return self._run(removals, place).outcome == "pass"
+
+    def _take_out(
+        self, held: list[Removal], numbers: Iterable[int], most: int
+    ) -> list[Removal] | None:
+        """Try today's files without each of these changes too, the likeliest first."""
+        limit = len(self._trials.done) + most
         for number in sorted(numbers, key=self._weights.__getitem__, reverse=True)[: 4 * most]:
             if len(self._trials.done) >= limit:
                 break
-            if number not in self._cleared and (found := self._without(number)):
-                deeper = self._before_a_detour(number, found)
-                return deeper or self._behind_a_new_test(number, found) or self._proved(found)
+            if self._passes(found := _joined(held, self._whole(number))):
+                return found
         return None
 
-    def _take_out_rewritten(self, number: int) -> Finding | None:
+    def _take_out_rewritten(
+        self, history: Boundary, held: list[Removal], number: int, end: int
+    ) -> list[Removal] | None:
         """The lines that it broke were edited again, so it goes only together with that work."""
-        snapshot = self._snapshot(number)
-        taking = self._taking_out(snapshot)
-        if not taking.without(taking.pieces).conflicts:
+        snapshot, pieces, _ = whole = self._whole(number)
+        if not self._remover.taking_out(snapshot).without(pieces).conflicts:
             return None
-        found = Finding("found", snapshot, taking.pieces, override=True)
-        if not self._passes(found):
+        if not self._passes(found := _joined(held, whole._replace(override=True))):
             return None
         # It is to blame only if no later edit of those files mended it for a while.
         for _ in range(_MOST_TAKEN_OUT_BLINDLY):
             number = self._next_to_touch(number, snapshot)
-            if number >= len(self._changes):
-                return self._proved(found)
-            if self._try(number + 1) == "pass":
+            if number >= end:
+                return found
+            if history.outcome(number + 1) == "pass":
                 break
         return None
 
-    def _without(self, number: int) -> Finding | None:
-        self._cleared.add(number)
-        snapshot = self._snapshot(number)
-        found = Finding("found", snapshot, self._taking_out(snapshot).pieces)
-        return found if self._passes(found) else None
+    def _smallest(self, found: list[Removal]) -> list[Removal]:
+        """The fewest changes that have to go, each cut down to its fewest pieces."""
+        narrowed: list[Removal] = []
+        replaced: set[int] = set()
+        waiting = self._fewest_changes(found)
+        while waiting:
+            one, *waiting = waiting
+            others, deeper = narrowed + waiting, None
+            if may_give_way := _seq(one) not in replaced:
+                deeper = self._before_a_detour(others, one) or self._behind_a_new_test(others, one)
+            if not deeper and (part := self._narrowed(others, one)) != one:
+                one, deeper = part, self._behind_a_new_test(others, part) if may_give_way else None
+            if deeper:
+                replaced.add(_seq(one))
+                deeper = self._fewest_changes(deeper)
+                waiting = [each for each in deeper if each not in narrowed]
+                narrowed = [each for each in deeper if each in narrowed]
+            else:
+                narrowed.append(one)
+        # One may have been needed only while more of another went.
+        while fewer := next(filter(self._passes, _all_but_one(narrowed)), None):
+            narrowed = fewer
+        return sorted(narrowed, key=_seq)
 
-    def _passes(self, found: Finding, *, again: bool = False, part: str = "") -> bool:
-        assert found.snapshot is not None
-        taken = self._taking_out(found.snapshot).without(found.pieces, override=found.override)
-        if not taken.files:
-            return False
-        name = f"today without {part}{found.snapshot.id}"
-        return self._trials.outcome(name, None, taken.files, again=again) == "pass"
+    def _fewest_changes(self, found: list[Removal]) -> list[Removal]:
+        likeliest = sorted(found, key=lambda one: -self._weights[self._numbers[_seq(one)]])
+        return fewest(likeliest, self._passes)
 
-    def _before_a_detour(self, number: int, found: Finding) -> Finding | None:
+    def _narrowed(self, others: list[Removal], one: Removal, place: int | None = None) -> Removal:
+        """The fewest pieces that have to go, as far as a few runs can tell."""
+        pieces = [*one.pieces]
+        suspect = self._suspects.get(one.snapshot.seq)
+        if suspect is not None:
+            path, hunk = suspect.edit.path, suspect.evidence.hunk
+            line = hunk and hunk.new_start + 1
+            pieces.sort(key=lambda piece: (piece.path != path, piece.line != line))
+
+        def enough(some: list[Piece]) -> bool:
+            return self._passes(_joined(others, one._replace(pieces=some)), place)
+
+        needed = set(fewest(pieces, enough))
+        return one._replace(pieces=[piece for piece in one.pieces if piece in needed])
+
+    def _before_a_detour(self, others: list[Removal], one: Removal) -> list[Removal] | None:
         """It may only have brought the files back as they were, as `git stash pop` does."""
-        changes, files = self._changes, paths_of(found.pieces)[:_MOST_COMPARED]
+        number, files = self._numbers[_seq(one)], paths_of(one.pieces)[:_MOST_COMPARED]
         floor = max(number - _LONGEST_DETOUR, 0)
         if (left := self._start_of_round_trip(floor, number, files)) is None:
             return None
@@ -211,16 +260,11 @@ class Bisection:
         stashed = leaving.call is not None and "git stash" in leaving.call.command
         goes_back = self._start_of_round_trip(floor, left, files) is not None
         set_aside = leaving.git_move or stashed or goes_back
-        if not (left and set_aside) or self._try(left) != "fail":
+        if not (left and set_aside):
             return None
-        later, self._changes = self._outcomes, changes[:left]
-        self._outcomes = {place: outcome for place, outcome in later.items() if place <= left}
-        try:
-            low, high = self._close_in(0)
-            passed = self._outcomes.get(low) == "pass"
-            return self._take_out(range(low, high), _MOST_RUNS) if passed else None
-        finally:
-            self._outcomes, self._changes = later, changes
+        if compared(self._run(others, left), self._run(others)) != "fail":
+            return None
+        return self._follow(self._history(others, left), others, left)
 
     def _start_of_round_trip(self, floor: int, number: int, files: list[bytes]) -> int | None:
         """The change, from `floor` on, that took away the versions which this one brings back."""
@@ -232,40 +276,43 @@ class Bisection:
         ends = [back.back_at(path, steps[-1].changes[path][1]) for path in brought]
         return None if not ends or None in ends else number - min(filter(None, ends))
 
-    def _behind_a_new_test(self, number: int, found: Finding) -> Finding | None:
-        """Taking a test out mends anything. It may only have brought an older fault to light."""
-        if not all(is_test_file(decode_path(piece.path)) for piece in found.pieces):
+    def _behind_a_new_test(self, others: list[Removal], one: Removal) -> list[Removal] | None:
+        """Taking a test out mends anything. It may only have brought older faults to light."""
+        if not all(is_test_file(decode_path(piece.path)) for piece in one.pieces):
             return None
         if not self._depends_on([path for path in self._sources() if self._is_imported(path)]):
-            return Finding("not-testing-the-copy")
+            raise _NotTheCopy
+        known = {_seq(each) for each in (*others, one)}
         earlier = [
-            other
-            for other, outline in enumerate(self._changes)
-            if other != number and (suspect := self._suspects.get(outline.seq))
+            number
+            for number, outline in enumerate(self._changes)
+            if outline.seq not in known and (suspect := self._suspects.get(outline.seq))
             if suspect.evidence.connected and not is_test_file(suspect.path)
         ]
-        for other in sorted(earlier, key=self._weights.__getitem__, reverse=True)[:3]:
-            if other not in self._cleared and (deeper := self._without(other)):
-                return self._proved(deeper)
-        return None
+        likeliest = sorted(earlier, key=self._weights.__getitem__, reverse=True)[:_MOST_GUESSED]
+        sources = [*map(self._without_tests, likeliest)]
+        tried = [*([each] for each in sources), sources]
+        return next(filter(self._passes, ([*others, *some] for some in tried)), None)
 
-    def _proved(self, found: Finding) -> Finding:
-        narrowed = self._narrowed(found)
-        repeats = self._repeats(found)
-        self._repeat(narrowed, repeats)
+    def _without_tests(self, number: int) -> Removal:
+        whole = self._whole(number)
+        pieces = [piece for piece in whole.pieces if not is_test_file(decode_path(piece.path))]
+        return whole._replace(pieces=pieces)
+
+    def _proved(self, found: list[Removal]) -> list[Removal]:
+        self._repeat(found, max(map(self._repeats, found)))
         outcomes = [trial.outcome == "pass" for trial in self._trials.done]
         if outcomes.count(False) < 2:
-            self._repeat(None, 1)
+            self._repeat([], 1)
         elif all(one != other for one, other in itertools.pairwise(outcomes)):
             # A command that fails every second time would have looked just the same.
-            self._repeat(narrowed if outcomes[-1] else None, 1)
+            self._repeat(found if outcomes[-1] else [], 1)
         if outcomes.count(True) < 2:
-            self._passes(narrowed, again=True)
-        return narrowed
+            self._repeat(found, 1)
+        return found
 
-    def _repeats(self, found: Finding) -> int:
-        assert found.snapshot is not None
-        suspect = self._suspects.get(found.snapshot.seq)
+    def _repeats(self, one: Removal) -> int:
+        suspect = self._suspects.get(one.snapshot.seq)
         if suspect is None:
             return _REPEATS_UNSUPPORTED
         evidence = suspect.evidence
@@ -277,28 +324,11 @@ class Bisection:
             return _REPEATS_BY_CHANCE
         return 0 if evidence.connected else 2
 
-    def _repeat(self, found: Finding | None, times: int) -> None:
+    def _repeat(self, found: list[Removal], times: int) -> None:
         """Raises `Flaky` if a state does not do as it did."""
-        for number in range(times):
-            if found is not None and _ORDER[number] == "+":
-                self._passes(found, again=True)
-            else:
-                self._trials.outcome("today", again=True)
-
-    def _narrowed(self, found: Finding) -> Finding:
-        """The fewest pieces that have to go, as far as a few runs can tell."""
-        assert found.snapshot is not None
-        pieces = [*found.pieces]
-        suspect = self._suspects.get(found.snapshot.seq)
-        if suspect is not None:
-            path, hunk = suspect.edit.path, suspect.evidence.hunk
-            line = hunk and hunk.new_start + 1
-            pieces.sort(key=lambda piece: (piece.path != path, piece.line != line))
-
-        def enough(some: list[Piece]) -> bool:
-            return self._passes(found._replace(pieces=some), part="part of ")
-
-        return found._replace(pieces=fewest(pieces, enough))
+        failing = itertools.cycle(_all_but_one(found) or [[]])
+        for sign in _ORDER[:times]:
+            self._run(found if sign == "+" else next(failing), again=True)
 
     def _sources(self) -> list[str]:
         """Recently changed files and those that the failure imports, apart from tests."""
@@ -315,9 +345,11 @@ class Bisection:
             return True
         entries = {encode_path(path): self._scene.files.entry(path) for path in sources}
         spoilt = {path: Reverted(entry, _WRECKED) for path, entry in entries.items()}
-        if self._trials.outcome("today with its sources spoilt", None, spoilt) != "fail":
+        if (
+            trial := self._trials.run("today with its sources spoilt", None, spoilt)
+        ).outcome != "fail":
             return True
-        first, last = self._trials.done[0].failure, self._trials.done[-1].failure
+        first, last = self._trials.done[0].failure, trial.failure
         # A command that says nothing fails in the same way whatever the reason.
         return not first.cases or (first.error, first.tests) != (last.error, last.tests)
 
@@ -328,12 +360,14 @@ class Bisection:
         own = (frame.path.removeprefix(inside) for frame in frames if frame.path.startswith(inside))
         return any(self._scene.files.has(path) and not _INSTALLED.search(path) for path in own)
 
-    def _next_to_touch(self, number: int, like: Snapshot | None = None) -> int:
-        """The next change to one of the same files, or the number past the last."""
-        seq = self._changes[number].seq
-        later = self._workspace.changes.next_to_the_files_of(like.seq if like else seq, seq)
+    def _next_to_touch(self, number: int, like: Snapshot) -> int:
+        """The next change to one of the files of `like`, or the number past the last."""
+        later = self._workspace.changes.next_to_the_files_of(like.seq, self._changes[number].seq)
         found = (n for n, outline in enumerate(self._changes) if later and outline.seq >= later)
         return next(found, len(self._changes))
+
+    def _whole(self, number: int) -> Removal:
+        return self._remover.whole(self._snapshot(number))
 
     def _snapshot(self, number: int) -> Snapshot:
         return resolve(self._workspace, self._changes[number].id).snapshot
@@ -343,6 +377,18 @@ class Bisection:
         spread = _DOUBT / (sum(ages) or 1)
         shares = {seq: suspect.share for seq, suspect in self._suspects.items()}
         return [shares.get(c.seq, 0) + age * spread for c, age in zip(changes, ages, strict=True)]
+
+
+def _seq(removal: Removal) -> int:
+    return removal.snapshot.seq
+
+
+def _joined(removals: list[Removal], one: Removal) -> list[Removal]:
+    return [*(each for each in removals if _seq(each) != _seq(one)), one]
+
+
+def _all_but_one(removals: list[Removal]) -> list[list[Removal]]:
+    return [[each for each in removals if each is not one] for one in removals]
 
 
 def _involves_chance(reach: Proximity) -> bool:

@@ -1,15 +1,19 @@
-"""Today's files without one snapshot, or some hunks of it, as `store.changes` gives them.
+"""Today's files without some snapshots, or some hunks of them, as `store.changes` gives them.
 
 Nothing here writes, so it serves bisect's trials and a store that is read-only.
 """
 
-from collections.abc import Collection, Iterator, Sequence
-from typing import NamedTuple
+import copy
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache, partial
+from typing import NamedTuple, Self
 
 from agent_time_machine.store.changes import (
     Action,
     Lineage,
+    Oid,
     OnConflict,
+    Step,
     carry,
     delta,
     resolve,
@@ -20,6 +24,7 @@ from agent_time_machine.store.history.patches import is_opaque, version_of
 from agent_time_machine.store.history.steps import Timeline
 from agent_time_machine.store.model.entries import Change, Entry, Kind, alike
 from agent_time_machine.store.model.timeline import Snapshot
+from agent_time_machine.store.objects.database import BLOB, object_id
 from agent_time_machine.store.objects.layout import git_mode
 from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.text.patch import Version, file_patch
@@ -50,12 +55,30 @@ class Without(NamedTuple):
     conflicts: set[bytes]
 
 
+class Removal(NamedTuple):
+    """Some or all of a snapshot, to be taken out."""
+
+    snapshot: Snapshot
+    pieces: Sequence[Piece]
+    # Later work that rewrote its very words goes with it.
+    override: bool = False
+
+
 class TakingOut:
     def __init__(
-        self, workspace: Workspace, today: bytes, snapshot: Snapshot, only: Collection[bytes] = ()
+        self,
+        workspace: Workspace,
+        today: bytes,
+        snapshot: Snapshot,
+        only: Collection[bytes] = (),
+        until: Snapshot | None = None,
     ) -> None:
-        """Without `only`, every file but caches and those whose content cannot be read."""
+        """Without `only`, every file but caches and those whose content cannot be read.
+
+        A past state can stand for `today`, and `until` is then the last snapshot before it.
+        """
         self.snapshot, self._workspace, self._today = snapshot, workspace, today
+        self._changed: Mapping[bytes, Reverted] = {}
         self._timeline = timeline = Timeline(workspace)
         self._changes = {
             change.path: change
@@ -66,7 +89,7 @@ class TakingOut:
         after = {path: timeline.version(path, c.after) for path, c in self._changes.items()}
         did = delta(before, after, timeline.blobs)
         self._undo = did.inverse()
-        self._since = Lineage(timeline.steps(snapshot, today)[1:], timeline.blobs)
+        self._since = Lineage(timeline.steps(snapshot, today, until=until)[1:], timeline.blobs)
         self.pieces = [
             Piece(h.path, h.file.old_path, h.id, h.line if h.action is Action.EDIT else None)
             for h in did.hunks
@@ -92,6 +115,26 @@ class TakingOut:
         for piece in pieces:
             files |= self._mode_back(piece, files)
         return Without(files, {one.path for one in resolved.conflicts})
+
+    def on_top_of(self, changed: Mapping[bytes, Reverted]) -> Self:
+        """As if one more step had changed today's files in this way."""
+        if not changed:
+            return self
+        timeline = self._timeline
+
+        def version(path: bytes, entry: Entry | None, data: bytes | None = None) -> Oid:
+            if data is None:
+                return timeline.version(path, entry)
+            # By its real id, so that a return to an earlier version is seen as one.
+            timeline.blobs.made[oid := object_id(BLOB, data)] = data
+            return oid
+
+        sides = {p: (version(p, self._now(p)), version(p, *to)) for p, to in changed.items()}
+        step = Step(None, {path: (was, now) for path, (was, now) in sides.items() if was != now})
+        other = copy.copy(self)
+        other._changed = changed
+        other._since = Lineage([*self._since.steps, step], timeline.blobs)
+        return other
 
     def places(self, pieces: Sequence[Piece]) -> list[tuple[bytes, int | None]]:
         """Where each stands today."""
@@ -121,6 +164,8 @@ class TakingOut:
                 yield file_patch(path, version(now), version(entry, data), binary=False)
 
     def _now(self, path: bytes) -> Entry | None:
+        if path in self._changed:
+            return self._changed[path].entry
         return self._workspace.trees.at(self._today, path)
 
     def _holding(self, path: bytes, oid: bytes | None, today_at: bytes) -> Reverted:
@@ -143,13 +188,40 @@ class TakingOut:
         legs = [*self._since.history(piece.path, self._timeline.version(piece.path, became))]
         path = legs[-1].change.path if legs else piece.path
         path = piece.old_path if files.get(path) == Reverted(None) else path
-        entry, data = files.get(path) or Reverted(self._now(path))
+        entry, data = files.get(path) or self._changed.get(path) or Reverted(self._now(path))
         if entry is None or entry.mode != became.mode:
             return {}
         return {path: Reverted(entry._replace(mode=was.mode), data)}
 
 
-def paths_of(pieces: Sequence[Piece]) -> list[bytes]:
+class Remover:
+    """Takes several snapshots out of a state, one after the other and the newest first."""
+
+    def __init__(self, workspace: Workspace, today: bytes) -> None:
+        self._today = today
+        self._taking_out = lru_cache(16)(partial(TakingOut, workspace))
+
+    def taking_out(self, snapshot: Snapshot) -> TakingOut:
+        return self._taking_out(self._today, snapshot, (), None)
+
+    def whole(self, snapshot: Snapshot) -> Removal:
+        return Removal(snapshot, self.taking_out(snapshot).pieces)
+
+    def is_whole(self, removal: Removal) -> bool:
+        return len(removal.pieces) == len(self.taking_out(removal.snapshot).pieces)
+
+    def without(
+        self, removals: Iterable[Removal], state: bytes | None = None, until: Snapshot | None = None
+    ) -> dict[bytes, Reverted]:
+        """What differs from today's files, or from the `state` that follows `until`."""
+        files: dict[bytes, Reverted] = {}
+        for snapshot, pieces, override in sorted(removals, key=lambda one: -one.snapshot.seq):
+            taking = self._taking_out(state or self._today, snapshot, (), until)
+            files = files | taking.on_top_of(files).without(pieces, override=override).files
+        return files
+
+
+def paths_of(pieces: Iterable[Piece]) -> list[bytes]:
     return sorted({path for piece in pieces for path in (piece.path, piece.old_path)})
 
 

@@ -53,18 +53,18 @@ class Trials:
         # For each state, the number of its first trial.
         self._seen: dict[object, int] = {}
 
-    def outcome(
+    def run(
         self,
         name: str,
         state: bytes | None = None,
         changed: Mapping[bytes, Reverted] | None = None,
         *,
         again: bool = False,
-    ) -> Outcome:
+    ) -> Trial:
         """The first must be of today's files. A state is run once, unless `again`."""
         key = state, frozenset((changed or {}).items())
         if key in self._seen and not again:
-            return self.done[self._seen[key]].outcome
+            return self.done[self._seen[key]]
         self.scratch.become(state, changed or {})
         seconds = self._seconds
         if self.done:
@@ -80,7 +80,7 @@ class Trials:
         self._tell(trial)
         if (self.done[self._seen[key]].outcome == "pass") != (trial.outcome == "pass"):
             raise Flaky(name)
-        return trial.outcome
+        return trial
 
     def always_failed(self) -> set[TestId]:
         """The tests that failed wherever today's did, if they are not all that fail today."""
@@ -102,24 +102,26 @@ class Trials:
         # Another status means that the run was cut short, perhaps before the tests that count.
         if failure.cases and not counted and status == self.done[0].exit_status:
             status = 0
-        failure = failure._replace(cases=counted)
-        self.done.append(trial._replace(outcome=self._judged(status, failure), failure=failure))
+        trial = trial._replace(
+            outcome="pass" if status == 0 else "fail", failure=failure._replace(cases=counted)
+        )
+        self.done.append(trial._replace(outcome=compared(trial, (self.done or [trial])[0])))
         return self.done[-1]
 
-    def _judged(self, status: int | None, failure: Failure) -> Outcome:
-        if status == 0:
-            return "pass"
-        if not self.done:
-            return "fail"
-        first = self.done[0]
-        if status != first.exit_status and (None in (status, first.exit_status) or status == _SKIP):
-            return "other"
-        if first.failure.tests:
-            same = not set(first.failure.tests).isdisjoint(failure.tests)
-        else:
-            same = status == first.exit_status and not failure.tests
-            same = same and not _kinds(first.failure).isdisjoint(_kinds(failure))
-        return "fail" if same else "other"
+
+def compared(trial: Trial, first: Trial) -> Outcome:
+    """Whether it passes, fails as `first` does, or fails in another way."""
+    status, failure = trial.exit_status, trial.failure
+    if trial.outcome == "pass":
+        return "pass"
+    if status != first.exit_status and (None in (status, first.exit_status) or status == _SKIP):
+        return "other"
+    if first.failure.tests:
+        same = not set(first.failure.tests).isdisjoint(failure.tests)
+    else:
+        same = status == first.exit_status and not failure.tests
+        same = same and not _kinds(first.failure).isdisjoint(_kinds(failure))
+    return "fail" if same else "other"
 
 
 def _kinds(failure: Failure) -> set[str]:

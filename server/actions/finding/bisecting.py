@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from agent_time_machine.resources.escaping import path_text
@@ -11,12 +11,13 @@ from agent_time_machine.resources.origins import origin_result
 from agent_time_machine.resources.wording import count
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.actions.finding import recovering
+from agent_time_machine.server.operations.requests import StageProven
 from agent_time_machine.store.finding import commands, suspects
 from agent_time_machine.store.finding.bisecting import Bisection, Finding, OldFailures
 from agent_time_machine.store.finding.code.files import Files
 from agent_time_machine.store.finding.failure_context import place_cases
 from agent_time_machine.store.finding.scratch import Scratch, scratch_folder
-from agent_time_machine.store.finding.taking_out import TakingOut, paths_of
+from agent_time_machine.store.finding.taking_out import Removal, Remover, paths_of
 from agent_time_machine.store.finding.trials import Runner, Trial, Trials
 from agent_time_machine.store.history.points import resolve
 from agent_time_machine.store.model.errors import BadInput
@@ -39,8 +40,8 @@ _SUMMARIES = {
     "never-passed": "The command passed on none of the states that were tried, so no culprit is "
     "named. The fault may be older than the history, or lie in something that is not saved, such "
     "as a dependency. The copy has no `.git`.",
-    "unproven": "The command passes on an earlier state, but taking out no single change mends "
-    "today's files, so no culprit is named. There may be several faults: bisect with one test.",
+    "unproven": "The command passes on an earlier state, but no set of changes was found whose "
+    "removal mends today's files, so no culprit is named. Bisect with one test at a time.",
 }
 
 
@@ -69,6 +70,7 @@ def bisect(
     result: BisectResult = {
         "workspace": ctx.root_text,
         "culprit": None,
+        "culprits": [],
         "verdict": found.verdict,
         "summary": _SUMMARIES.get(found.verdict, ""),
         "snapshot": None,
@@ -91,16 +93,16 @@ def bisect(
             f"as a pass if nothing else failed: {names}{', …' * (len(aside) > _TESTS_NAMED)}."
         )
     if found.verdict == "found":
-        _name_the_culprit(ctx, today, found, result, old_failures=bool(aside))
-    elif found.snapshot is not None:
-        result["summary"] += f" It was seen to begin failing with {found.snapshot.id}."
+        _name_the_culprits(ctx, today, found.culprits, result, old_failures=bool(aside))
+    elif found.first_seen is not None:
+        result["summary"] += f" It was seen to begin failing with {found.first_seen.id}."
     elif found.verdict == "never-passed" and (error := trials.done[0].failure.error):
         result["summary"] += f" In the copy it said: {recovering.quoted(error)}"
     return result
 
 
 def _find(ctx: Context, today: Snapshot, trials: Trials) -> Finding:
-    if trials.outcome("today") == "pass":
+    if trials.run("today").outcome == "pass":
         return Finding("passes")
     try:
         return _search(ctx, today, trials)
@@ -121,34 +123,50 @@ def _search(ctx: Context, today: Snapshot, trials: Trials) -> Finding:
     return Bisection(workspace, today, trials, ranking).run()
 
 
-def _name_the_culprit(
-    ctx: Context, today: Snapshot, found: Finding, result: BisectResult, *, old_failures: bool
+def _name_the_culprits(
+    ctx: Context,
+    today: Snapshot,
+    culprits: Sequence[Removal],
+    result: BisectResult,
+    *,
+    old_failures: bool,
 ) -> None:
-    culprit = found.snapshot
-    assert culprit is not None
     workspace, warnings = ctx.workspace, result["warnings"]
-    taking = TakingOut(workspace, today.after, culprit)
-    places: list[PlaceResult] = [
-        {"path": path_text(path), "line": line} for path, line in taking.places(found.pieces)
-    ]
-    paths, others = paths_of(found.pieces), set(taking.pieces) - set(found.pieces)
-    part = f"{len(found.pieces):,} of its {len(taking.pieces):,} parts" if others else "it"
-    kept = sorted(piece.hunk for piece in others if piece.hunk and piece.path in paths)
-    plan, diff = recovering.take_back(
-        ctx, today.after, culprit, paths, warnings, kept=kept, override=found.override
+    remover, privacy = Remover(workspace, today.after), Privacy(workspace)
+    snapshots, chosen = [one.snapshot for one in culprits], []
+    for snapshot, pieces, override in culprits:
+        taking, going = remover.taking_out(snapshot), set(pieces)
+        places: list[PlaceResult] = [
+            {"path": path_text(path), "line": line} for path, line in taking.places(pieces)
+        ]
+        result["culprits"].append({**origin_result(privacy, snapshot), "places": places})
+        numbers = [number for number, piece in enumerate(taking.pieces) if piece in going]
+        chosen.append((snapshot.id, numbers, override))
+    first, request = snapshots[0], StageProven(culprits=chosen, client=ctx.client)
+    plan, result["diff"] = recovering.plan_and_diff(
+        ctx, request, lambda: taking.patch(remover.without(culprits)), first, warnings
     )
     if resolve(workspace, "last").snapshot.after != today.after:
         warnings.append("Files changed while this ran. Run the command again after the undo.")
-    result["culprit"] = culprit.id
+    result["culprit"], result["snapshot"] = first.id, origin_result(privacy, first)
+    result["places"], result["plan"] = result["culprits"][0]["places"], plan
     apart = ", apart from the tests that always failed" if old_failures else ""
-    result["summary"] = (
-        f"{culprit.id} broke it: today's files fail, and pass without {part}{apart}. "
-        f"That took {count(result['runs'], 'run')}."
-    )
-    result["snapshot"] = origin_result(Privacy(workspace), culprit)
-    result["places"], result["plan"], result["diff"] = places, plan, diff
+    result["summary"] = _proof(remover, culprits, apart)
+    result["summary"] += f" That took {count(result['runs'], 'run')}."
+    paths = paths_of(piece for one in culprits for piece in one.pieces)
     staged = plan and plan["approve_command"]
-    result["undo_command"] = staged or recovering.undo_command(ctx, today.after, culprit, paths)
+    result["undo_command"] = staged or recovering.undo_command(ctx, today.after, snapshots, paths)
+
+
+def _proof(remover: Remover, culprits: Sequence[Removal], apart: str) -> str:
+    *others, last = (one.snapshot.id for one in culprits)
+    going = sum(len(one.pieces) for one in culprits)
+    every = sum(len(remover.whole(one.snapshot).pieces) for one in culprits)
+    names = f"{', '.join(others)} and {last}" if others else last
+    whole, whose = ("them", "their") if others else ("it", "its")
+    part = f"{going:,} of {whose} {every:,} parts" if going < every else whole
+    proof = f"{names} broke it: today's files fail, and pass without {part}{apart}."
+    return proof + " They still fail if any one of these changes stays." * bool(others)
 
 
 def _temporary_folder(ctx: Context) -> Path:

@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from agent_time_machine.resources.escaping import path_text, valid_text
 from agent_time_machine.resources.finding_models import RecoverResult, SuspectResult
@@ -11,7 +11,7 @@ from agent_time_machine.resources.origins import origin_result
 from agent_time_machine.resources.readers import Command
 from agent_time_machine.server.actions import plans
 from agent_time_machine.server.actions.context import Context
-from agent_time_machine.server.operations.requests import StageReversal
+from agent_time_machine.server.operations.requests import Request, StageReversal
 from agent_time_machine.store.finding import commands, failures, suspects
 from agent_time_machine.store.finding.code.files import Files
 from agent_time_machine.store.finding.failure_context import place_cases
@@ -83,7 +83,7 @@ def recover(
         paths = suspects.paths_to_take_back(workspace, files, first)
         plan, diff = take_back(ctx, today, first.snapshot, paths, warnings, stages=stages)
         if plan is None:
-            warnings.append(f"To take it back: {undo_command(ctx, today, first.snapshot, paths)}")
+            warnings.append(f"To take it back: {undo_command(ctx, today, [first.snapshot], paths)}")
     words = verify_words(files, failure.runner, failing)
     verify = (
         _recorded(run and public_call(files.privacy, run.call))
@@ -115,22 +115,34 @@ def take_back(
     warnings: list[str],
     *,
     kept: Sequence[str] = (),
-    override: bool = False,
     stages: bool = True,
 ) -> tuple[PlanResult | None, str]:
-    """A staged plan and its diff. Where the store cannot be written, only the diff."""
-    workspace, plan = ctx.workspace, None
+    def patch() -> Iterator[bytes]:
+        taking = TakingOut(ctx.workspace, today, snapshot, set(paths))
+        pieces = [piece for piece in taking.pieces if piece.hunk not in kept]
+        return taking.patch(taking.without(pieces).files)
+
     request = StageReversal(
-        id=snapshot.id, paths=paths, kept=kept, override=override, stages=stages, client=ctx.client
+        id=snapshot.id, paths=paths, kept=kept, stages=stages, client=ctx.client
     )
+    return plan_and_diff(ctx, request, patch, snapshot, warnings)
+
+
+def plan_and_diff(
+    ctx: Context,
+    request: Request[str],
+    patch: Callable[[], Iterator[bytes]],
+    snapshot: Snapshot,
+    warnings: list[str],
+) -> tuple[PlanResult | None, str]:
+    """Where the store cannot be written, there is no plan, and `patch` gives the diff."""
+    plan = None
     try:
         plan = plans.get(ctx, ctx.ask(request))
         chunks = plans.patch(ctx, plan["id"])
     except (Busy, CannotWrite) as error:
         warnings.append(f"No plan was staged. {error.message}")
-        taking = TakingOut(workspace, today, snapshot, set(paths))
-        pieces = [piece for piece in taking.pieces if piece.hunk not in kept]
-        chunks = taking.patch(taking.without(pieces, override=override).files)
+        chunks = patch()
     diff = bytearray()
     for chunk in chunks:
         if len(diff) + len(chunk) > _LONGEST_DIFF:
@@ -140,10 +152,13 @@ def take_back(
     return plan, diff.decode(errors="backslashreplace")
 
 
-def undo_command(ctx: Context, today: bytes, snapshot: Snapshot, paths: Sequence[bytes]) -> str:
+def undo_command(
+    ctx: Context, today: bytes, snapshots: Sequence[Snapshot], paths: Sequence[bytes]
+) -> str:
     """To be typed where the caller stands."""
-    words = ["undo", snapshot.id]
-    if not set(paths).issuperset(paths_of(TakingOut(ctx.workspace, today, snapshot).pieces)):
+    words = ["undo", *(one.id for one in snapshots)]
+    every = (piece for one in snapshots for piece in TakingOut(ctx.workspace, today, one).pieces)
+    if not set(paths).issuperset(paths_of(every)):
         here = os.fsencode(ctx.base)
         absolute = (os.path.join(os.fsencode(ctx.root), path) for path in paths)
         words += ["--", *(path_text(from_folder(path, here)) for path in absolute)]

@@ -30,10 +30,10 @@ _OUTCOMES = {"pass": green("passes"), "fail": red("fails"), "other": yellow("fai
     help="The longest that one run may take: seconds, or a span such as `2 min` (10 min).",
 )
 def command(tm: Invocation, timeout: str, command: tuple[str, ...]) -> int:
-    """Prove which change broke a command, and stage its undo.
+    """Prove which changes broke a command, and stage their undo.
 
-    COMMAND must fail today. It runs on past states in a scratch copy, never in the workspace. A
-    culprit is named only if today's files pass without it; otherwise the exit status is 1.
+    COMMAND must fail today. It runs on past states in a scratch copy, never in the workspace.
+    Culprits are named only if today's files pass without them; otherwise the exit status is 1.
     """
     from agent_time_machine.server.actions.finding.bisecting import bisect
     from agent_time_machine.server.cli.trials import Command

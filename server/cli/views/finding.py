@@ -109,9 +109,8 @@ def recover_lines(result: RecoverResult) -> list[str]:
 
 def bisect_lines(result: BisectResult) -> list[str]:
     lines = [printable(result["summary"])]
-    if result["snapshot"]:
-        lines += ["", origin_line(result["snapshot"])]
-        lines += [f"  {_place(each)}" for each in result["places"]]
+    for culprit in result["culprits"]:
+        lines += ["", origin_line(culprit), *(f"  {_place(each)}" for each in culprit["places"])]
     steps = {"To take it back": result["undo_command"]}
     diff = _plan_and_diff(result["plan"], result["diff"], result["places"])
     return [*lines, *diff, *_next_steps(steps)]

@@ -255,15 +255,116 @@ def test_a_wrong_edit_to_the_test_itself_is_blamed(project):
     assert run(project, python("test_tax.py"))["culprit"] == fault
 
 
-def test_two_faults_at_once_name_no_culprit(project):
+def culprits(result):
+    return [each["id"] for each in result["culprits"]]
+
+
+def suite(*names, stops=False):
+    """A suite with one test for each file, which has to be good."""
+    failing = f"echo FAILED test_all.py::test_$f; s=1{'; break' * stops}"
+    return f"s=0; for f in {' '.join(names)}; do grep -q good $f || {{ {failing}; }}; done; exit $s"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [f"{CHECK} && grep -q good tax", suite("rate", "tax"), suite("tax", "rate", stops=True)],
+    ids=["one test", "a test each", "the later hides the earlier"],
+)
+def test_two_faults_are_both_named_and_both_taken_back(project, script):
     project.snapshot({"rate": "good\n", "tax": "good\n"})
-    first = project.edit({"rate": "bad\n"})
-    project.edit({"tax": "bad\n"})
+    first = project.edit({"rate": "bad\n", "notes": "stay\n"})
+    busy(project, 2)
+    second = project.edit({"tax": "bad\n"})
+    mended = project.files() | {"rate": "good\n", "tax": "good\n"}
 
-    result = run(project, f"{CHECK} && grep -q good tax")
+    result = run(project, script)
 
-    assert (result["verdict"], result["culprit"], result["plan"]) == ("unproven", None, None)
-    assert first in result["summary"]
+    assert (result["verdict"], result["culprit"]) == ("found", first)
+    assert culprits(result) == [first, second]
+    assert result["summary"].startswith(f"{first} and {second} broke it")
+    assert result["culprits"][1]["places"] == [{"path": "tax", "line": 1}]
+    project.apply(result["plan"])
+    assert project.files() == mended
+
+
+@pytest.mark.slow
+def test_three_faults_are_found_past_one_that_was_mended(project):
+    project.snapshot(dict.fromkeys("abc", "good\n"))
+    faults = []
+    for name in "bac":
+        busy(project, 4, name)
+        faults.append(project.edit({name: "bad\n"}))
+        if name == "b":
+            project.edit({"c": "worse\n"})
+            project.edit({"c": "good, again\n"})
+
+    result = run(project, suite(*"abc"))
+
+    assert culprits(result) == faults
+    project.apply(result["plan"])
+    assert [project.files()[name] for name in "abc"] == ["good\n", "good\n", "good, again\n"]
+
+
+def test_of_two_changes_that_only_fail_together_the_later_has_to_go(project):
+    project.snapshot({"rate": "good\n", "tax": "good\n"})
+    project.edit({"rate": "bad\n"})
+    second = project.edit({"tax": "bad\n"})
+
+    assert culprits(run(project, "grep -q good rate tax")) == [second]
+
+
+def test_a_fault_is_cut_out_of_a_change_that_later_work_needs(project):
+    project.snapshot({"rate": "good\n", "setup": ""})
+    fault = project.edit({"rate": "bad\n", "helper": ""})
+    project.edit({"setup": "test -f helper || exit 3"})
+
+    result = run(project, f". ./setup; {CHECK}")
+
+    assert culprits(result) == [fault]
+    project.apply(result["plan"])
+    assert project.files() == {"rate": "good\n", "helper": "", "setup": "test -f helper || exit 3"}
+
+
+def test_the_plan_is_the_state_that_passed_where_an_undo_would_take_more(project):
+    """To an undo of both changes, the first two lines are one hunk."""
+    project.snapshot({"rate": "good a\nold\n-\n-\ngood b\n"})
+    first = project.edit({"rate": "bad a\nold\n-\n-\ngood b\n"})
+    second = project.edit({"rate": "bad a\nnew\n-\n-\nbad b\n"})
+    today = project.files()
+
+    result = run(project, "grep -q 'good a' rate && grep -q 'good b' rate")
+
+    assert culprits(result) == [first, second]
+    project.apply(result["plan"])
+    assert project.files() == {"rate": "good a\nnew\n-\n-\ngood b\n"}
+    project.redo()
+    assert project.files() == today
+    project.undo(second)
+    assert project.files() == {"rate": "bad a\nold\n-\n-\ngood b\n"}
+
+
+@pytest.mark.slow
+def test_a_new_test_is_not_blamed_for_the_two_faults_that_it_shows(project):
+    fee = "def fee():\n    return 2\n"
+    project.snapshot({"tax.py": TAX, "fee.py": fee, "test_tax.py": "import fee, tax\n"})
+    first = project.edit({"tax.py": TAX.replace("5", "4")})
+    second = project.edit({"fee.py": fee.replace("2", "3")})
+    project.edit({"test_tax.py": "import fee, tax\nassert tax.with_tax(100) + fee.fee() == 122\n"})
+
+    assert culprits(run(project, python("test_tax.py"))) == [first, second]
+
+
+@pytest.mark.slow
+def test_two_faults_that_were_stashed_together_are_their_authors(project):
+    project.snapshot({"rate": "good\n", "tax": "good\n"})
+    faults = [project.edit({name: "bad\n"}) for name in ("rate", "tax")]
+    with project.call("git stash"):
+        project.write({"rate": "good\n", "tax": "good\n"})
+    busy(project, 12)
+    with project.call("git stash pop"):
+        project.write({"rate": "bad\n", "tax": "bad\n"})
+
+    assert culprits(run(project, suite("rate", "tax"))) == faults
 
 
 def test_unsaved_dependencies_are_there_and_nothing_reaches_the_workspace(project, tmp_path):
