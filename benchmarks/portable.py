@@ -4,8 +4,7 @@ import itertools
 import time
 from functools import partial
 
-from benchmarks import snapshots
-from benchmarks.harness.measure import Row, check, in_turn
+from benchmarks.harness.measure import Row, check, in_turn, timed
 from benchmarks.harness.peers import ShadowGit
 from benchmarks.harness.product import Hook, Product
 
@@ -27,7 +26,19 @@ def run(bench):
 
 
 def two_snapshots(bench, git):
-    return 2 * snapshots.one_file(bench, git)
+    paths = bench.tree.sample(8)
+    turns = itertools.cycle(paths)
+
+    def one_round():
+        time.sleep(PAUSE_SECONDS)
+        before_ms, before = timed(git.snapshot)
+        edit(next(turns))
+        after_ms, after = timed(git.snapshot)
+        check(before != after, "Shadow git missed the edit.")
+        return before_ms + after_ms
+
+    with bench.tree.editing(paths) as edit:
+        return bench.median(one_round)
 
 
 def both_hooks(bench, tm, hook, pause):

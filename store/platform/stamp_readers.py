@@ -1,6 +1,6 @@
 """Reading the stamps of a large tree on several cores.
 
-Threads would take turns at the interpreter's lock, so each extra core gets a small process. It
+Threads would take turns at the interpreter's lock, so each core gets a small process. It
 keeps nothing between requests, and ends when its parent does.
 """
 
@@ -13,12 +13,11 @@ import sys
 import time
 from array import array
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
-from typing import IO, TYPE_CHECKING, Any, TypeVar
+from typing import IO, TYPE_CHECKING, Any
 
-from agent_time_machine.store.platform import fs, processes, workers
-from agent_time_machine.store.platform.folder_sums import sums
+from agent_time_machine.store.platform import folder_sums, fs, processes, workers
 from agent_time_machine.store.platform.stamps import FOLDER, is_fresh, stamp_of, stamps_of
 
 if TYPE_CHECKING:
@@ -29,8 +28,7 @@ Request = tuple[bytes, bytes]
 # Its `st_mode`; its own stamp, or 0 while that is too fresh to trust; and the names' stamps,
 # packed, with 0 for one that is gone. None if it cannot be read as a folder.
 Reading = tuple[int, int, bytes] | None
-_Answer = TypeVar("_Answer")
-_Task = Callable[[Sequence[Request]], list[_Answer]]
+_STAMPS, _SUMS = "stamps", "sums"
 
 # A process is worth its memory from about this many names.
 NAMES_PER_READER = 10_000
@@ -42,48 +40,61 @@ class StampReaders:
         self._children: list[Popen[bytes]] = []
 
     def read(self, requests: Sequence[Request]) -> list[Reading]:
-        return self._share_out(_read, requests)
+        if len(shares := _shares(requests)) > 1:
+            with self._or_giving_up():
+                self._ask(_STAMPS, shares[1:])
+                return _read(shares[0]) + self._answers(len(shares) - 1)
+        return _read(requests)
 
     def sums(self, requests: Sequence[Request]) -> list[bytes]:
         """Cheaper than `read`, and enough to tell that nothing in a folder has changed."""
-        return self._share_out(sums, requests)
+        if (shares := _shares(requests)) and folder_sums.is_available():
+            with self._or_giving_up():
+                self._ask(_SUMS, shares)
+                return self._answers(len(shares))
+        return [folder_sums.UNKNOWN] * len(requests)
 
     def close(self) -> None:
         while self._children:
             with contextlib.suppress(OSError), self._children.pop() as child:
                 child.kill()
 
-    def _share_out(self, task: _Task[_Answer], requests: Sequence[Request]) -> list[_Answer]:
-        # A folder itself costs about as much as reading three names.
-        ends = [*accumulate(names.count(b"/") + 4 for _, names in requests)]
-        total = ends[-1] if ends else 0
-        count = min(total // NAMES_PER_READER, workers.cores(), _MOST_READERS)
-        if count > 1:
-            cuts = [bisect_left(ends, total * share // count) for share in range(count)]
-            try:
-                return self._together(task, [requests[a:b] for a, b in pairwise([*cuts, None])])
-            except (OSError, EOFError, ValueError):  # A child was killed, or could not start.
-                self.close()
-            except BaseException:  # An answer that is left unread would be taken for the next.
-                self.close()
-                raise
-        return task(requests)
+    @contextlib.contextmanager
+    def _or_giving_up(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, EOFError, ValueError):  # A child was killed, or could not start.
+            self.close()
+        except BaseException:  # An answer that is left unread would be taken for the next.
+            self.close()
+            raise
 
-    def _together(self, task: _Task[_Answer], shares: list[Sequence[Request]]) -> list[_Answer]:
+    def _ask(self, task: str, shares: list[Sequence[Request]]) -> None:
         from subprocess import PIPE
 
-        own, *others = shares
-        while len(self._children) < len(others):
+        while len(self._children) < len(shares):
             command = [sys.executable, "-P", "-m", __name__]
             self._children.append(processes.start_detached(command, stdin=PIPE, stdout=PIPE))
-        for child, share in zip(self._children, others, strict=False):
+        for child, share in zip(self._children, shares, strict=False):
             assert child.stdin is not None
-            _send(child.stdin, (task.__name__, share))
-        answers = task(own)
-        for child in self._children[: len(others)]:
+            _send(child.stdin, (task, share))
+
+    def _answers(self, count: int) -> list[Any]:
+        answers = []
+        for child in self._children[:count]:
             assert child.stdout is not None
             answers += _receive(child.stdout)
         return answers
+
+
+def _shares(requests: Sequence[Request]) -> list[Sequence[Request]]:
+    """Of equal work, one for each process that it is worth. None for a small tree."""
+    # A folder itself costs about as much as reading two names.
+    ends = [*accumulate(names.count(b"/") + 3 for _, names in requests)]
+    total = ends[-1] if ends else 0
+    count = min(total // NAMES_PER_READER, workers.cores(), _MOST_READERS)
+    cuts = [bisect_left(ends, total * share // count) for share in range(count)]
+    return [requests[start:end] for start, end in pairwise([*cuts, None])]
 
 
 def _read(requests: Sequence[Request]) -> list[Reading]:
@@ -135,4 +146,4 @@ if __name__ == "__main__":
     with contextlib.suppress(EOFError, OSError):
         while True:
             task, share = _receive(sys.stdin.buffer)
-            _send(sys.stdout.buffer, sums(share) if task == sums.__name__ else _read(share))
+            _send(sys.stdout.buffer, folder_sums.sums(share) if task == _SUMS else _read(share))

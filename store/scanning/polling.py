@@ -20,14 +20,15 @@ from agent_time_machine.store.scanning.index import Folder, Index
 class _Polled:
     """One folder, for as long as the index says the same of it."""
 
-    __slots__ = ("below", "has_git", "known", "listed_at", "path", "request", "sum")
+    __slots__ = ("absolute", "below", "files", "has_git", "known", "listed_at", "path", "sum")
 
     def __init__(self, root: bytes, path: bytes, known: Folder) -> None:
-        self.path, self.known = path, known
-        self.request = paths.join(root, path), known.names
-        self.below = [
-            paths.join(path, n) for n, stamp in known.unpacked().items() if stamp == FOLDER
-        ]
+        self.path, self.absolute, self.known = path, paths.join(root, path), known
+        self.below, self.files = [], known.names
+        if FOLDER in array("q", known.stamps):  # Each of those has a sum of its own.
+            stamps = known.unpacked().items()
+            self.below = [paths.join(path, name) for name, stamp in stamps if stamp == FOLDER]
+            self.files = b"/".join(name for name, stamp in stamps if stamp != FOLDER)
         self.has_git = b"/.git/" in b"/%s/" % known.names
         # Its own stamp and its sum when it last matched the index, if they can be trusted.
         self.listed_at, self.sum = 0, UNKNOWN
@@ -46,11 +47,11 @@ class Poller:
         # come before the stamps, so that a write between the two changes the next sum.
         sums = [UNKNOWN] * len(folders)
         if not is_first:
-            sums = self._readers.sums([one.request for one in folders])
+            sums = self._readers.sums([(one.absolute, one.files) for one in folders])
         doubted = [
             (one, now) for one, now in zip(folders, sums, strict=True) if not now or now != one.sum
         ]
-        readings = self._readers.read([one.request for one, _ in doubted])
+        readings = self._readers.read([(one.absolute, one.known.names) for one, _ in doubted])
         for (one, now), reading in zip(doubted, readings, strict=True):
             one.listed_at = _compare(one, reading, wanted)
             one.sum = now if one.listed_at else UNKNOWN
@@ -86,7 +87,7 @@ def _compare(one: _Polled, reading: Reading, wanted: Wanted) -> int:
     _, own, stamps = reading
     changed = _changed(known, stamps) if stamps != known.stamps else []
     if not own or own != one.listed_at:
-        changed += _came_or_went(one.request[0], known)
+        changed += _came_or_went(one.absolute, known)
     for name in changed:
         wanted.add(paths.join(one.path, name), DEEP)
     return 0 if changed else own

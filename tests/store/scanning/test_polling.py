@@ -47,12 +47,12 @@ def assert_all_is_saved(project, copy):
     assert picture(copy) == picture(project.root)
 
 
-def still_folders(tracker):
-    return sum(bool(one.listed_at) for one in tracker._poller._polled.values())
+needs_sums = pytest.mark.skipif(not folder_sums.is_available(), reason="this system has no sums")
 
 
-@pytest.mark.skipif(folder_sums.sums([(b"/", b"")]) == [folder_sums.UNKNOWN], reason="no sums")
-def test_a_sum_covers_every_name_of_a_large_folder(tmp_path):
+@needs_sums
+def test_a_sum_covers_every_name_of_a_large_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # So that it is put back.
     names = [str(number) for number in range(600)]
     for name in names:
         (tmp_path / name).touch()
@@ -70,14 +70,21 @@ def test_a_sum_covers_every_name_of_a_large_folder(tmp_path):
 
 
 @pytest.mark.parametrize("change", CHANGES)
-def test_it_is_found_in_a_tree_that_has_long_been_still(project, monkeypatch, tmp_path, change):
+@pytest.mark.parametrize(
+    "trusted", ["listed_at", pytest.param("sum", marks=[pytest.mark.slow, needs_sums])]
+)
+def test_it_is_found_in_a_tree_that_has_long_been_still(
+    project, monkeypatch, tmp_path, trusted, change
+):
+    if trusted == "sum":
+        monkeypatch.setattr(stamp_readers, "NAMES_PER_READER", 1)
+        monkeypatch.setattr(workers, "cores", lambda: 1)
     monkeypatch.setattr(stamps, "COARSEST_TICK_NS", 20_000_000)
     (project.root / "empty").mkdir()
     project.snapshot({"src/a": "1", "src/deep/b": "1"})
-    tracker = project.pool.handle(project.root).tracker
-    while project.snapshot() and still_folders(tracker) < 4:
-        pass
-    project.snapshot()  # By now each has its sum too.
+    poller = project.pool.handle(project.root).tracker._poller
+    while sum(bool(getattr(one, trusted)) for one in poller._polled.values()) < 4:
+        project.snapshot()
 
     CHANGES[change](project.root)
 
@@ -92,7 +99,7 @@ def test_it_is_found_by_several_processes(project, readers, tmp_path, change):
     CHANGES[change](project.root)
 
     assert_all_is_saved(project, tmp_path / "copy")
-    assert readers == first and len(first) == 2
+    assert readers == first and len(first) >= 2
 
 
 @pytest.mark.slow
@@ -106,4 +113,4 @@ def test_a_killed_reader_loses_nothing_and_none_outlives_the_writer(project, rea
     project.snapshot()
     again = [*readers]
     project.pool.close()
-    assert [child.poll() is not None for child in again] == [True, True]
+    assert again and all(child.poll() is not None for child in again)
