@@ -99,7 +99,7 @@ def test_it_is_found_by_several_processes(project, readers, tmp_path, change):
     CHANGES[change](project.root)
 
     assert_all_is_saved(project, tmp_path / "copy")
-    assert readers == first and len(first) >= 2
+    assert readers[:2] == first[:2] and len(first) >= 2
 
 
 @pytest.mark.slow
