@@ -235,6 +235,8 @@ class PlanResult(TypedDict):
     # The snapshot that records this plan's own changes.
     snapshot: str | None
     warnings: list[str]
+    # Given where it changes a manifest or a lock file: what installs the packages to match.
+    install_commands: NotRequired[list[str]]
     # "tm approve ID", while the plan can still be applied and has something to do.
     approve_command: str | None
 

@@ -275,6 +275,10 @@ _WARNINGS: _Table = {
 }
 
 _HINTS: _Table = {
+    Hint.INSTALL_AGAIN: (
+        "This changes {names}, but not the packages that are installed. Once it is applied, run "
+        "`{command}`."
+    ),
     Hint.SEE_IDS: Sentence(
         "<tm list> shows the ids. A label, `last`, ID^ or a time also works.",
         page="Pick one from the timeline.",

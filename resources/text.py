@@ -30,6 +30,7 @@ if TYPE_CHECKING:
         UndoResult,
     )
 
+_MOST_INSTALLS = 3
 _LONGEST_QUOTE = 200
 _MANY_HUNKS = 16
 _DELETIONS_IN_A_DIALOG = 200
@@ -300,11 +301,19 @@ def _applied(result: PlanResult) -> str:
     line = "Applied and checked on disk; read these files again before editing them."
     line += partly if result["conflict_count"] else ""
     line += " What was not saved could not be put back." if result["gap_count"] else ""
+    line += f" {installs}" if (installs := still_to_install(result)) else ""
     if result["safety_snapshot"]:
         line += f" The state before it is snapshot {result['safety_snapshot']}."
     if result["snapshot"]:
         line += f' To take it back: time_machine_undo(snapshot_id="{result["snapshot"]}").'
     return line
+
+
+def still_to_install(result: PlanResult) -> str:
+    commands = [f"`{command}`" for command in result.get("install_commands", ())]
+    more = f" and {len(commands) - _MOST_INSTALLS:,} more" * (len(commands) > _MOST_INSTALLS)
+    told = ", ".join(commands[:_MOST_INSTALLS]) + more
+    return f"The installed packages are unchanged until you run {told}." if commands else ""
 
 
 def _gaps(title: str, gaps: Sequence[GapResult], total: int) -> list[str]:

@@ -127,6 +127,8 @@ class Warn:
 class Hint:
     """What to try after an error."""
 
+    # After a plan that changes a manifest or a lock file.
+    INSTALL_AGAIN = MessageKind[str, str]("names", "command")
     # Naming a snapshot, a session or a path.
     SEE_IDS = MessageKind[()]()
     DID_YOU_MEAN = MessageKind[str]("label")

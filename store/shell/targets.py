@@ -25,6 +25,7 @@ from agent_time_machine.store.shell.words import Command, Kind, TooComplex, Word
 _LONGEST_COMMAND = 500_000
 _MOST_PATHS = 2000
 _MOST_FOLDERS = 4
+_MOST_RUNS = 100
 _DEEPEST = 8
 _KEYWORDS = ("if", "then", "elif", "else", "fi", "while", "until", "do", "done", "{", "}", "!")
 _GROUP_STARTS = ("{", "if", "for", "while", "until", "case")
@@ -53,6 +54,8 @@ class Targets:
     cleaned: tuple[str, ...] = ()
     # Each run of a program whose harm no path shows, as with `git push`, by its name.
     watched_runs: tuple[tuple[str, Use], ...] = ()
+    # Every program that it runs, as it was typed.
+    runs: list[tuple[str, Use]] = field(default_factory=list)
     # Where its tests run, and whatever else may change more than it names.
     folders: tuple[str, ...] = ()
     # It only reads, or runs tests and writes nothing but `paths`.
@@ -377,6 +380,8 @@ class _Walk:
             self._lose(losses_of(name, use, written), use.cwd)
         if (folder := _known_part(use.cwd)) and cleans_builds(name, program, words, folder):
             self.found.cleaned = (*dict.fromkeys([*self.found.cleaned, folder]),)
+        if len(self.found.runs) < _MOST_RUNS:
+            self.found.runs.append((program, use))
         if name in _WATCHED:
             self.watched_runs.append((name, use))
         tests, writes = reading.runs_tests(name, words), not reading.only_reads(name, words)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from agent_time_machine.resources.escaping import printable
 from agent_time_machine.resources.results import MASS_DELETION
-from agent_time_machine.resources.text import gap_reason, partly_written
+from agent_time_machine.resources.text import gap_reason, partly_written, still_to_install
 from agent_time_machine.resources.wording import count
 from agent_time_machine.server.cli.terminal import (
     bold,
@@ -251,6 +251,8 @@ def outcome_lines(plan: PlanResult, way_back: str = "") -> list[str]:
         if way_back and not plan["destination"]:
             line += f" Changed your mind: {bold(printable(way_back))}"
         lines = [line]
+        if installs := still_to_install(plan):
+            lines.append(yellow(printable(installs)))
     return lines
 
 
