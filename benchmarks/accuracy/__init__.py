@@ -1,1 +1,1 @@
-"""How often recover and bisect find one injected fault: `python -m benchmarks.accuracy`."""
+"""How often recover and bisect find one real breaking edit: `python -m benchmarks.accuracy`."""

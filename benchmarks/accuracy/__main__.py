@@ -19,31 +19,37 @@ COLUMNS = {
 def main():
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks.accuracy",
-        description="Hide one injected fault among harmless edits to real projects, and find it.",
+        description="Take real projects back by the hunks between two of their releases, "
+        "and find the one hunk that breaks the tests.",
     )
-    parser.add_argument("--among", type=int, action="append", help="default: 30 and 100")
+    parser.add_argument("names", nargs="*", metavar="PROJECT", help="default: all of the set")
     parser.add_argument("--tuning", action="store_true", help="the projects that it was tuned on")
+    parser.add_argument("--misses", action="store_true", help="show each wrong first guess")
     parser.add_argument(
-        "--bisect", type=int, default=sys.maxsize, metavar="N", help="only N cases of each project"
+        "--bisect", type=int, default=0, metavar="N", help="also bisect N cases of each project"
     )
     options = parser.parse_args()
-    for harmless in options.among or (30, 100):
-        guesses, proofs = {}, []
-        for project in projects.TUNING if options.tuning else projects.HELD_OUT:
-            guesses[project.name] = []
-            for number, case in enumerate(cases(project, harmless)):
-                with scoring.recorded(project, case) as recorded:
-                    guesses[project.name].append(scoring.guess(project, case, *recorded))
-                    if number < options.bisect:
-                        proofs.append(scoring.prove(project, case, *recorded))
-                        if not proofs[-1].right:
-                            print(f"{project.name} {number}: {proofs[-1]}", file=sys.stderr)
-        report_recover(harmless, guesses)
-        if proofs:
-            report_bisect(harmless, proofs)
+    chosen = {p.name: p for p in (projects.TUNING if options.tuning else projects.HELD_OUT)}
+    if unknown := set(options.names) - set(chosen):
+        parser.error(f"no {', '.join(sorted(unknown))} in this set, which has {', '.join(chosen)}")
+    made = {name: cases(chosen[name]) for name in options.names or chosen}
+    guesses = {name: [scoring.guess(chosen[name], case) for case in made[name]] for name in made}
+    for name in guesses if options.misses else ():
+        for number, each in enumerate(guesses[name]):
+            if not each.first:
+                print(f"{name} {number}, {each.confidence}: {each.account}")
+    report_recover(guesses)
+    proofs, sizes = [], []
+    for name in made:
+        for number, case in enumerate(made[name][: options.bisect]):
+            proofs.append(scoring.prove(chosen[name], case))
+            sizes.append(len(case.edits))
+            print(f"{name} {number}: {proofs[-1]}", file=sys.stderr, flush=True)
+    if proofs:
+        report_bisect(proofs, sizes)
 
 
-def report_recover(harmless, by_project):
+def report_recover(by_project):
     every = [guess for guesses in by_project.values() for guess in guesses]
     rows = {
         "all": every,
@@ -52,34 +58,39 @@ def report_recover(harmless, by_project):
         **by_project,
         **{
             f"confidence {level}": [each for each in every if each.confidence == level]
-            for level in ("high", "medium", "low")
+            for level in ("high", "medium", "low", "none")
         },
     }
-    print(f"\n{f'recover, among {harmless}':22}cases", *(f"  {c}" for c in COLUMNS.values()))
+    print(f"\n{'recover':26}cases", *(f"  {title}" for title in COLUMNS.values()))
     for name, guesses in rows.items():
         shares = (
             f"{sum(getattr(each, field) for each in guesses) / len(guesses):{len(title) + 2}.0%}"
             for field, title in COLUMNS.items()
         )
         if guesses:
-            print(f"  {name:20}{len(guesses):5}", *shares, flush=True)
+            print(f"  {name:24}{len(guesses):5}", *shares, flush=True)
 
 
-def report_bisect(harmless, proofs):
-    right, wrong = (sum(getattr(each, field) for each in proofs) for field in ("right", "wrong"))
+def report_bisect(proofs, sizes):
+    right, wrong, mends = (
+        sum(getattr(each, field) for each in proofs) for field in ("right", "wrong", "mends")
+    )
     undecided = Counter(each.verdict for each in proofs if not each.right and not each.wrong)
-    # The mean depth of a balanced tree with a leaf for each edit.
-    edits = harmless + 1
-    deepest = math.ceil(math.log2(edits))
-    halvings = deepest - (2**deepest - edits) / edits
+    halvings = statistics.mean(map(_halvings, sizes))
     print(
         f"bisect: {right} of {len(proofs)} right, {wrong} wrong, "
-        f"no culprit in {dict(undecided) or 0}; "
+        f"no culprit in {dict(undecided) or 0}; {mends} plans turned the tests green; "
         f"{statistics.mean(each.runs for each in proofs):.2f} runs on average. A binary search "
         f"takes {halvings:.2f}, and {halvings + 2:.2f} if it too checks today's files with and "
         "without the culprit.",
         flush=True,
     )
+
+
+def _halvings(edits):
+    """The mean depth of a balanced tree with a leaf for each edit."""
+    deepest = math.ceil(math.log2(edits))
+    return deepest - (2**deepest - edits) / edits
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Real projects with their own tests, fetched once from their registries."""
+"""Two releases of each of some real projects, with their own tests, fetched once."""
 
 import os
 import resource
@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+import zipfile
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -16,56 +17,72 @@ from benchmarks.harness.measure import output
 from benchmarks.harness.trees import CACHE
 
 FOLDER = CACHE / "accuracy"
-NODE_MODULES = FOLDER / "node" / "node_modules"
-# What the JavaScript projects and their tests import, and the parser that edits them.
-_NODE_PACKAGES = """
-    acorn@8.19.2 tape@5.11.0 ajv@8 side-channel@1 es-define-property@1 es-value-fixtures@1
-    for-each@0.3 has-bigints@1 has-override-mistake@1 has-property-descriptors@1 has-proto@1
-    has-symbols@1 iconv-lite@0.5 mock-property@1 object-inspect@1 safer-buffer@2
-    error-cause@1 string.prototype.repeat@1
-"""
 _MEMORY = 2 << 30
+_PYTEST = "-m pytest -q -o addopts= -o filterwarnings= --disable-warnings -p no:cacheprovider"
+# `node --test` starts a process for each file, which takes ten times as long.
+_IN_ONE_PROCESS = "process.argv.slice(1).forEach(file => require('./' + file))"
 
 
 class Project(NamedTuple):
     name: str
-    version: str
-    # Globs: the files that are edited, and for JavaScript the tests.
-    sources: tuple[str, ...]
+    old: str
+    new: str
+    # Globs: the files whose hunks are taken.
+    sources: str
+    # pytest, unittest, django, tape or node:test.
+    runner: str = "pytest"
+    # The runner's arguments. Those with a star are globs.
     tests: str = ""
+    # What the project and its tests import.
+    needs: str = ""
 
     @property
     def is_python(self):
-        return not self.tests
+        return self.runner in ("pytest", "unittest", "django")
 
     @property
     def original(self):
-        folder = FOLDER / f"{self.name}-{self.version}"
-        if not folder.exists():
-            _fetch(self, folder)
-        return folder
+        """The newer release, whose tests are run."""
+        return self.release(self.new)
+
+    def release(self, version):
+        return _made_once(f"{self.name}-{version}", lambda into: _fetch(self, version, into))
 
     def source_files(self):
-        found = {path for pattern in self.sources for path in self.original.glob(pattern)}
+        found = {path for glob in self.sources.split() for path in self.original.glob(glob)}
         return sorted(str(path.relative_to(self.original)) for path in found)
 
     def command(self, *options):
-        if self.is_python:
-            pytest = [sys.executable, "-m", "pytest", "-q", "-o", "addopts=", "--disable-warnings"]
-            return [*pytest, "-p", "no:cacheprovider", *options]
-        return ["node", str(NODE_MODULES / "tape" / "bin" / "tape"), self.tests]
+        """The options are pytest's. Of them, Python's other runners have only `-x`."""
+        tests = []
+        for word in self.tests.split():
+            paths = sorted(self.original.glob(word)) if "*" in word else ()
+            tests += [str(path.relative_to(self.original)) for path in paths] or [word]
+        if self.runner == "pytest":
+            return [sys.executable, *_PYTEST.split(), *options, *tests]
+        stop = ["--failfast"] * ("-x" in options)
+        if self.runner == "unittest":
+            return [sys.executable, "-m", "unittest", *tests, *stop]
+        if self.runner == "django":
+            return [sys.executable, "tests/runtests.py", "--parallel=1", *stop, *tests]
+        if self.runner == "tape":
+            return ["node", str(self._libraries / "node_modules/tape/bin/tape"), *tests]
+        return ["node", "-e", _IN_ONE_PROCESS, *tests]
 
     def environment(self):
         return {
             "PATH": os.environ["PATH"],
-            "PYTHONPATH": "src",
-            "PYTHONDONTWRITEBYTECODE": "1",
+            "PYTHONPATH": f"src:.:{self._libraries}",
             "PYTHONHASHSEED": "0",
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
-            "NODE_PATH": str(NODE_MODULES),
+            "NODE_PATH": str(self._libraries / "node_modules"),
             "NODE_OPTIONS": "--max-old-space-size=1024",
             "LANG": "C.UTF-8",
         }
+
+    @property
+    def _libraries(self):
+        return _made_once(f"{self.name}-{self.new}-needs", lambda into: _install(self, into))
 
     @contextmanager
     def copy(self):
@@ -73,66 +90,143 @@ class Project(NamedTuple):
         with tempfile.TemporaryDirectory(prefix="tm-accuracy-") as folder:
             yield Path(shutil.copytree(self.original, Path(folder).resolve() / self.name))
 
-    def test(self, root, *options, seconds=60):
-        """The exit status, None after too long, and the output."""
+    def test(self, root, *options, seconds):
+        """The exit status, None after so many seconds of CPU, and the output."""
 
-        def limit_memory():
+        def limit():
+            resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
             if self.is_python:
                 resource.setrlimit(resource.RLIMIT_AS, (_MEMORY, _MEMORY))
 
-        with subprocess.Popen(
-            self.command(*options),
-            cwd=root,
-            env=self.environment(),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
-            preexec_fn=limit_memory,
-        ) as child:
+        # Node drops what it has not yet written to a pipe when it crashes.
+        with (
+            tempfile.TemporaryFile() as said,
+            subprocess.Popen(
+                self.command(*options),
+                cwd=root,
+                env=self.environment(),
+                stdin=subprocess.DEVNULL,
+                stdout=said,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+                preexec_fn=limit,
+            ) as child,
+        ):
             try:
-                said = child.communicate(timeout=seconds)[0]
+                child.wait(timeout=10 * seconds)
             except subprocess.TimeoutExpired:
                 os.killpg(child.pid, signal.SIGKILL)
+            if child.wait() == -signal.SIGKILL:
                 return None, ""
-        return child.returncode, said.decode(errors="replace")
+            said.seek(0)
+            return child.returncode, said.read().decode(errors="replace")
 
+
+_TAPE = "tape@5.9.0"
 
 # The ranking was adjusted while looking at these.
 TUNING = [
-    Project("h11", "0.16.0", ("h11/_*.py",)),
-    Project("isodate", "0.7.2", ("src/isodate/*.py",)),
-    Project("schema", "0.7.8", ("schema/*.py",)),
-    Project("toolz", "1.2.0", ("toolz/*.py",)),
-    Project("qs", "6.17.2", ("lib/*.js",), "test/*.js"),
-    Project("parse", "1.22.4", ("parse/*.py",)),
-    Project("pathspec", "1.1.1", ("pathspec/*.py", "pathspec/patterns/**/*.py")),
-    Project("semver", "3.2.2", ("src/semver/*.py",)),
-    Project("voluptuous", "0.16.0", ("voluptuous/*.py",)),
-    Project("fast-uri", "4.2.4", ("index.js", "lib/*.js"), "test/*.test.js"),
+    Project("h11", "0.9.0", "0.16.0", "h11/_*.py"),
+    Project("toolz", "0.11.0", "1.0.0", "toolz/*.py"),
+    Project("parse", "1.8.4", "1.20.2", "parse.py"),
+    Project("pathspec", "0.9.0", "0.12.1", "pathspec/*.py pathspec/patterns/*.py"),
+    Project("voluptuous", "0.11.5", "0.15.2", "voluptuous/*.py"),
+    Project("sqlparse", "0.3.0", "0.5.3", "sqlparse/**/*.py"),
+    Project(
+        *("tomlkit", "0.11.0", "0.13.2", "tomlkit/*.py"),
+        tests="tests/test_api.py tests/test_items.py tests/test_toml_document.py",
+    ),
+    Project("click", "8.0.0", "8.1.8", "src/click/*.py"),
+    Project("mistune", "3.0.0", "3.1.3", "src/mistune/**/*.py"),
+    Project(
+        *("qs", "6.5.3", "6.13.0", "lib/*.js", "tape", "test/*.js"),
+        needs=f"""{_TAPE} side-channel@1.0.6 es-value-fixtures@1.4.2 for-each@0.3.3
+            has-bigints@1.0.2 has-override-mistake@1.0.1 has-property-descriptors@1.0.2
+            has-proto@1.0.3 has-symbols@1.0.3 iconv-lite@0.5.2 mock-property@1.1.0
+            object-inspect@1.13.2 safer-buffer@2.1.2""",
+    ),
+    Project(
+        *("fast-uri", "2.1.0", "3.0.6", "index.js lib/*.js", "tape", "test/*.test.js"),
+        needs=f"{_TAPE} ajv@8.17.1 uri-js@4.4.1",
+    ),
+    Project(
+        *("resolve", "1.8.1", "1.22.10", "index.js lib/*.js", "tape", "test/*.js"),
+        needs=f"""{_TAPE} is-core-module@2.16.1 path-parse@1.0.7 semver@6.3.1 mkdirp@0.5.6
+            supports-preserve-symlinks-flag@1.0.0 object-keys@1.1.1 rimraf@2.7.1 tmp@0.0.31
+            copy-dir@1.3.0 mv@2.1.1 array.prototype.map@1.0.7""",
+    ),
 ]
 # It was not adjusted to these. Once a project's misses have been studied, move it above.
 HELD_OUT = [
-    Project("cachetools", "8.0.5", ("src/cachetools/*.py",)),
-    Project("hyperframe", "6.2.1", ("src/hyperframe/*.py",)),
-    Project("rfc3986", "2.0.0", ("src/rfc3986/*.py",)),
-    Project("tinydb", "4.9.0", ("tinydb/*.py",)),
-    Project("object-inspect", "1.13.4", ("index.js",), "test/*.js"),
+    Project(
+        *("django", "4.2", "5.2", "django/forms/*.py django/template/**/*.py django/utils/*.py"),
+        runner="django",
+        tests="""forms_tests.field_tests template_tests.filter_tests utils_tests.test_text
+            utils_tests.test_html utils_tests.test_http utils_tests.test_dateparse""",
+        needs="asgiref==3.8.1 sqlparse==0.5.3",
+    ),
+    Project("pyflakes", "2.2.0", "3.2.0", "pyflakes/*.py", "unittest", "discover pyflakes"),
+    Project(
+        *("markdown", "3.3", "3.7", "markdown/**/*.py", "unittest", "discover tests"),
+        needs="pyyaml==6.0.2",
+    ),
+    Project("tinydb", "4.0.0", "4.8.2", "tinydb/*.py", needs="pyyaml==6.0.2"),
+    Project("rfc3986", "1.2.0", "2.0.0", "src/rfc3986/*.py", tests="tests/test_[abinv]*.py"),
+    Project("tabulate", "0.8.3", "0.8.10", "tabulate.py"),
+    Project("hyperframe", "5.2.0", "6.1.0", "src/hyperframe/*.py"),
+    Project(
+        *("object-inspect", "1.6.0", "1.13.4", "index.js", "tape", "test/*.js"),
+        needs=f"""{_TAPE} error-cause@1.0.8 es-value-fixtures@1.7.1 for-each@0.3.4
+            functions-have-names@1.2.3 globalthis@1.0.4 has-symbols@1.1.0 has-tostringtag@1.0.2
+            make-arrow-function@1.2.0 mock-property@1.1.0 safer-buffer@2.1.2 semver@6.3.1
+            string.prototype.repeat@1.0.0""",
+    ),
+    Project(
+        *("find-my-way", "7.0.0", "9.3.0", "index.js lib/**/*.js", "node:test"),
+        # Not shorthands.test.js, which does not wait for its subtests as Node 20 needs.
+        tests="test/[!s]*.test.js test/s[!h]*.test.js",
+        needs="""fast-deep-equal@3.1.3 fast-querystring@1.1.2 safe-regex2@5.0.0 proxyquire@2.1.3
+            rfdc@1.4.1""",
+    ),
+    Project(
+        *("protocol-buffers-schema", "3.1.0", "3.6.0", "*.js", "tape", "test/*.js"),
+        needs="tape@4.17.0",
+    ),
 ]
 
 
-def _fetch(project, folder):
-    print(f"Fetching {project.name} into {folder}", file=sys.stderr)
-    FOLDER.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=FOLDER) as scratch:
-        if project.is_python:
-            pip = [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "-d", scratch]
-            output(*pip, "--no-binary", project.name, f"{project.name}=={project.version}")
-        else:
-            if not NODE_MODULES.exists():
-                npm = ["npm", "install", "--ignore-scripts", "--prefix", NODE_MODULES.parent]
-                output(*npm, *_NODE_PACKAGES.split())
-            output("npm", "pack", f"{project.name}@{project.version}", cwd=scratch)
-        with tarfile.open(next(Path(scratch).iterdir())) as archive:
-            archive.extractall(f"{scratch}/unpacked", filter="data")
-        next(Path(scratch, "unpacked").iterdir()).rename(folder)
+def _made_once(name, make):
+    folder = FOLDER / name
+    if not folder.exists():
+        print(f"Fetching {name}", file=sys.stderr, flush=True)
+        FOLDER.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=FOLDER) as scratch:
+            make(Path(scratch)).rename(folder)
+    return folder
+
+
+def _fetch(project, version, scratch):
+    if project.is_python:
+        # Of the older release only the sources are wanted, and a wheel needs no build.
+        source = ["--no-binary", project.name] * (version == project.new)
+        pip = [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "-d", scratch]
+        output(*pip, *source, f"{project.name}=={version}")
+    else:
+        output("npm", "pack", f"{project.name}@{version}", cwd=scratch)
+    (archive,) = scratch.iterdir()
+    if archive.suffix == ".whl":
+        with zipfile.ZipFile(archive) as wheel:
+            wheel.extractall(scratch / "unpacked")
+        return scratch / "unpacked"
+    with tarfile.open(archive) as tar:
+        tar.extractall(scratch / "unpacked", filter="data")
+    return next((scratch / "unpacked").iterdir())
+
+
+def _install(project, scratch):
+    (folder := scratch / "needs").mkdir()
+    if not project.is_python:
+        output("npm", "install", "--ignore-scripts", "--prefix", folder, *project.needs.split())
+    elif project.needs:
+        output(sys.executable, "-m", "pip", "install", "-q", "-t", folder, *project.needs.split())
+    return folder
