@@ -9,7 +9,7 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["agent_time_machine.store.finding"]):
+with atheris.instrument_imports(include=["agent_time_machine.store"]):
     from agent_time_machine.store.finding.code.behaviour import regions
     from agent_time_machine.store.history.edits import text_lines
     from agent_time_machine.store.syntax.source import Source, references

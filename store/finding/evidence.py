@@ -3,6 +3,7 @@
 Each signal multiplies a score, and those that count for much give a reason in words.
 """
 
+import itertools
 import math
 import re
 import statistics
@@ -12,6 +13,7 @@ from typing import NamedTuple
 from agent_time_machine.store.finding.code.behaviour import EditKind, Region, regions
 from agent_time_machine.store.finding.code.files import is_test_file
 from agent_time_machine.store.finding.code.proximity import Proximity
+from agent_time_machine.store.finding.code.renames import Renames
 from agent_time_machine.store.finding.failure_context import (
     FailureContext,
     LocatedCase,
@@ -74,9 +76,11 @@ class Evidence(NamedTuple):
 
 
 class EditScorer:
-    def __init__(self, context: FailureContext) -> None:
+    def __init__(self, context: FailureContext, edits: Sequence[tuple[Edit, str]]) -> None:
+        """`edits` are all that may be judged, each with the name that its file has now."""
         self._context = context
         self._name_matches = NameMatches(context)
+        self._renames = Renames(context.files, context.graph, edits, self._name_matches.subjects)
         tests = " ".join(" ".join(each.test.names) for each in context.failing if each.test)
         self._about_errors = not tests or _EXPECTS_AN_ERROR.search(tests) is not None
         self._shared_words = SharedWords(context)
@@ -108,8 +112,8 @@ class EditScorer:
             return max(gone, self._data(whole, old, new, edit.hunks), key=_score)
         since = line_map(new, now)
         found = [gone]
-        for region in regions(old, new, edit.hunks[:_MOST_HUNKS], self._is_used):
-            for hunk in region.hunks:
+        for region in self._regions(old, new, edit.hunks):
+            for hunk in region.hunks[:_MOST_HUNKS]:
                 lines = since.place(hunk.new_start, hunk.new_end)
                 found.append(self._hunk(place_hunk(old, new, hunk, now, lines), region))
         return max(found, key=_score)
@@ -119,9 +123,13 @@ class EditScorer:
         score, reason, direct = self._whole_files.link(path, verb)
         return Evidence(score, (reason,) * bool(reason), direct=direct, connected=bool(reason))
 
+    def _regions(self, old: Source, new: Source, hunks: Sequence[Hunk]) -> Iterator[Region]:
+        found = regions(old, new, hunks, self._is_used, self._renames.is_complete)
+        return itertools.islice(found, _MOST_HUNKS)
+
     def _data(self, whole: Evidence, old: Source, new: Source, own: Sequence[Hunk]) -> Evidence:
         found = [whole] * (not own)
-        for region in regions(old, new, own[:_MOST_HUNKS], self._is_used):
+        for region in self._regions(old, new, own):
             factor, reason = self._name_matches.of(region)
             found.append(
                 whole._replace(

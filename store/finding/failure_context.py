@@ -8,7 +8,8 @@ from typing import NamedTuple, TypeVar
 from agent_time_machine.store.finding.code.files import Files, is_test_file
 from agent_time_machine.store.finding.code.proximity import Graph, Proximity
 from agent_time_machine.store.finding.failures import Case, Failure
-from agent_time_machine.store.syntax.source import NAME, Definition, depth, references
+from agent_time_machine.store.syntax import nodes
+from agent_time_machine.store.syntax.source import NAME, Definition, references
 
 _Item = TypeVar("_Item")
 
@@ -120,13 +121,12 @@ def _spread(items: list[_Item], most: int) -> list[_Item]:
 
 def statement_at(definition: Definition, line: int) -> range:
     """The lines of the statement that a frame points into."""
-    code = definition.source.code
-    end = line + 1
-    unclosed = sum(map(code[line].count, "([")) - sum(map(code[line].count, ")]"))
-    while unclosed > 0 and end < min(definition.end, line + 30):
-        unclosed += sum(map(code[end].count, "([")) - sum(map(code[end].count, ")]"))
-        end += 1
-    return range(line, end)
+    statement = next(iter(definition.source.statements(line)), None)
+    if statement is None:
+        return range(line, line + 1)
+    block = statement.child_by_field_name("body") or statement.child_by_field_name("consequence")
+    end = block.start_point[0] if block else nodes.lines_of(statement).stop
+    return range(line, max(min(end, definition.end, line + 30), line + 1))
 
 
 def _mentions(
@@ -204,10 +204,8 @@ def _test_in(files: Files, path: str, case: Case) -> Definition | None:
 
 def conditions(definition: Definition, line: int) -> list[str]:
     """The lines that open the blocks around this one, inside its definition."""
-    code, found = definition.source.code, []
-    level = depth(code[line]) if line < len(code) else 0
-    for earlier in reversed(code[definition.start : line]):
-        if earlier.strip() and depth(earlier) < level:
-            level = depth(earlier)
-            found.append(earlier)
-    return found[:-1]
+    chain = definition.source.statements(line)
+    openers = [*chain[:1], *(node.parent.parent for node in chain if node.parent)]
+    starts = dict.fromkeys(node.start_point[0] for node in openers if node)
+    inside = [at for at in starts if definition.start <= at < line]
+    return [definition.source.code[at] for at in inside if not definition.source.heading(at)]

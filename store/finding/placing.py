@@ -30,11 +30,9 @@ class PlacedHunk(NamedTuple):
 
 def place_hunk(old: Source, new: Source, hunk: Hunk, now: Source, lines: range) -> PlacedHunk:
     was, became = old.code[hunk.old_start : hunk.old_end], new.code[hunk.new_start : hunk.new_end]
-    headings = (old.heading(at) for at in range(hunk.old_start, hunk.old_end)[:_MOST_LINES])
+    headings = old.headings_in(range(hunk.old_start, hunk.old_end)[:_MOST_LINES])
     kept = set(NAME.findall(" ".join(became)))
-    undefined = [
-        name for name, kind in filter(None, headings) if kind != "value" and name not in kept
-    ]
+    undefined = [name for name, kind, *_ in headings if kind != "value" and name not in kept]
     return PlacedHunk(hunk, was, became, undefined, now, lines, _owners(now, lines, was))
 
 

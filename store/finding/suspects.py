@@ -57,7 +57,7 @@ def rank(
     in_output = {place.path for each in failing for place in each.places}
     recent = candidates(files.privacy, in_output, session)
     scene = FailureContext(files, failing, dict.fromkeys(each.path for each in recent))
-    judge = EditScorer(scene)
+    judge = EditScorer(scene, [(each.edit, each.path) for each in recent])
     passed, failed = (_seq_at(workspace, run) for run in (window.passed, window.failed))
     best: dict[Outline, tuple[Evidence, Candidate]] = {}
     for candidate in recent:

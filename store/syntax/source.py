@@ -1,109 +1,35 @@
-"""One version of a file: its code without comments, and the definitions in it.
-
-Blocks are told by indentation, which every formatted language has, and not by a grammar.
-"""
+"""One version of a file: its definitions, its imports, and what each line refers to."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-_LANGUAGES = {
-    extension: language
-    for language, extensions in {
-        "python": "py pyi pyx",
-        "javascript": "js jsx mjs cjs ts tsx mts cts vue svelte",
-        "go": "go",
-        "rust": "rs",
-        "c": "c h cc cpp cxx hpp hh m",
-        "java": "java kt scala cs swift dart php",
-        "script": "sh bash rb pl ex exs",
-        "settings": "toml yaml yml ini cfg",
-        "prose": "md rst adoc",
-    }.items()
-    for extension in extensions.split()
-}
-_TEXT = r'"(?:[^"\\\n]++|\\.)*+"?' r"|'(?:[^'\\\n]++|\\.)*+'?"
-_BLOCK_COMMENT = r"//[^\n]*+|/\*.*?(?:\*/|\Z)"
-_HASHED = re.compile(rf"(?<!\S)#[^\n]*+|{_TEXT}")
-_SLASHED = re.compile(rf"{_BLOCK_COMMENT}|`(?:[^`\\]++|\\.)*+`|{_TEXT}", re.DOTALL)
-_SKIPPED = {
-    "python": re.compile(
-        r'#[^\n]*+|"""(?:[^"\\]++|\\.|"(?!""))*+(?:""")?'
-        rf"|'''(?:[^'\\]++|\\.|'(?!''))*+(?:''')?|{_TEXT}",
-        re.DOTALL,
-    ),
-    "javascript": re.compile(
-        rf"{_SLASHED.pattern}|/(?<=[=(,:!&| ]/)(?! )"
-        r"(?:[^/\\\n\[]|\\.|\[[^\]\n]{0,200}\]){1,400}+/",
-        re.DOTALL,
-    ),
-    "rust": re.compile(rf'{_BLOCK_COMMENT}|"(?:[^"\\]++|\\.)*+"?|\'(?:[^\\]|\\.)\'', re.DOTALL),
-    "go": _SLASHED,
-    "c": _SLASHED,
-    "java": _SLASHED,
-    "script": _HASHED,
-    "settings": _HASHED,
-}
-# Comments that a tool acts on.
-_DIRECTIVE = re.compile(r"#!|//go:|// \+build|//\s*@ts-")
-_DOCTEST = re.compile(r"(?m)^[ \t]*+>>> .*+(?:\n[ \t]*+\S.*+)*+|^.++")
-# The later lines of a long string are put this deep, so that they end no block.
-DEEP = " " * 120
-_LONGEST_HEADING = 300
+from agent_time_machine.store.syntax import grammars, guessing, nodes
+from agent_time_machine.store.syntax.nodes import Heading, Import, lines_of, text_of
+
+if TYPE_CHECKING:
+    from tree_sitter import Node, Tree
 
 NAME = re.compile(r"[^\W\d]\w*+")
+TEXT = guessing.TEXT
 # Before the name of a method that an operator may call.
 IMPLIED = "?"
 _REFERENCE = re.compile(r"\.?(?<!\w)[^\W\d]\w*+")
-_SPELT = re.compile(r"[\"'](\w++)[\"']")
-TEXT = re.compile(_TEXT)
-_ASSIGNED = re.compile(r"(?m)(?:^\s*+|\b(?:const|let|var|for) )(\w++) (?::?= (?!require)|in |of )")
-_OPERATORS = {
-    "eq": "==",
-    "ne": "!=",
-    "lt": " < ",
-    "gt": " > ",
-    "le": "<=",
-    "ge": ">=",
-    "add": " + ",
-    "sub": " - ",
-    "mul": " * ",
-    "truediv": " / ",
-    "getitem": "[",
-    "setitem": "] = ",
-    "contains": " in ",
-    "iter": " in ",
-    "enter": "with ",
-    "exit": "with ",
-    "reduce": "pickle",
-    **{name: f"{name}(" for name in ("len", "str", "repr", "hash", "copy")},
-}
-_NOT_CONTROL = r"(?!(?:if|else|for|while|switch|catch|return|match|do|new|throw|await|with)\b)"
-_MODIFIERS = (
-    r"(?:(?:export|default|pub(?:\(\w++\))?|public|private|protected|static|final|abstract"
-    r"|async|unsafe|declare|typedef|override|open|data|const(?= fn)|get|set) )*+"
-)
-_PYTHON_HEADING = re.compile(
-    r"(?:async )?def (?P<function>\w++)|class (?P<type>\w++)"
-    r"|(?!(?:else|try|finally|except)\b)(?P<value>[^\W\d]\w*+) *+(?::|=(?!=))"
-)
-_HEADING = re.compile(
-    r"(?:\w++\.)?(?:it|test|describe|suite|context)(?:\.\w++)?\(\s*+[\"'`](?P<test>.*?)[\"'`]\s*+,"
-    rf"|{_MODIFIERS}(?:"
-    r"(?:function\*?|fn|fun|def|func(?: \([^)]*+\))?|macro_rules!|# *+define) (?P<function>\w++)"
-    r"|(?:class|struct|enum|interface|trait|type|mod|object|impl(?:<[^>]*+>)?(?: \S++ for)?)"
-    r" (?P<type>\w++)(?! \**+\w++\()"
-    r"|(?:(?:const|let|var) )?(?:[\w$]++\.)*+(?P<assigned>[\w$]++) *+(?::[^=(]*+)?[=:] *+"
-    r"(?:async )?(?:function\b|(?:\([^)]*+\)|\w++)(?::[^=]*+)? *+=>)"
-    r"|(?P<anonymous>function) *+\("
-    rf"|{_NOT_CONTROL}(?:[\w<>\[\],.?:]++[ *&]++){{0,5}}(?:\w++::)?{_NOT_CONTROL}(?P<method>\w++)"
-    r"\((?:[^;()\"']*+\)[^;=.]*+$|[^;()\"'{]*+$)"
-    r"|(?:(?:const|let|var) )?(?:[\w<>\[\]]++[ *]++){0,3}(?:\w++\.)*+(?P<value>\w++)"
-    r"(?:\[\w*+\])? *+(?::[^=]*+)?=(?!=))"
-)
+_COMMENT_SIGNS = {"python": re.compile(rb"#|\"\"\"|'''"), "script": re.compile(rb"#")}
+_SLASHES = re.compile(rb"/[/*]")
+# Comments that a tool acts on.
+DIRECTIVE = re.compile(r"#!|//go:|// \+build|//\s*@ts-")
+_DOCTEST = re.compile(r"(?m)^([ \t]*+>>> .*+(?:\n[ \t]*+[^\s\"'].*+)*+)|^.++")
+# Python's special methods, by the operator, node or function that calls them.
+_SPECIAL = {name: name for name in ("len", "str", "repr", "hash", "copy")} | {"pickle": "reduce"}
+_SPECIAL |= {"==": "eq", "!=": "ne eq", "<": "lt", ">": "gt", "<=": "le", ">=": "ge"}
+_SPECIAL |= {"+": "add", "-": "sub", "*": "mul", "/": "truediv", "subscript": "getitem setitem"}
+_SPECIAL |= {"for_statement": "iter", "for_in_clause": "iter", "in": "contains"}
+_SPECIAL |= {"with_statement": "enter exit"}
 
 
 @dataclass(eq=False)
@@ -112,7 +38,7 @@ class Definition:
     name: str
     # "module", "type", "function", "test" or "value".
     kind: str
-    # Indexes of lines; `end` is past the last.
+    # Indexes of lines; `end` is past the last. One that shares its only line has none.
     start: int
     end: int
     parent: Definition | None = None
@@ -129,7 +55,7 @@ class Definition:
 
     @cached_property
     def names(self) -> set[str]:
-        """Those that it mentions itself, and not in a definition within it."""
+        """The words of its own lines, and not those of a definition within it."""
         code = self.source.code
         return set(NAME.findall("\n".join([code[line] for line in self.own_lines])))
 
@@ -138,75 +64,137 @@ class Definition:
         """A function's own parameters and variables, and those of the functions around it."""
         if self.kind not in ("function", "test") or self.parent is None:
             return set()
-        text = "\n".join([self.source.code[line] for line in self.own_lines])
-        own = set(_ASSIGNED.findall(text))
-        # A test's parameters name its fixtures.
-        if not self.name.startswith("test") and "fixture" not in text[:200]:
-            parameters = text.partition(f"{self.name}(")[2].partition(")")[0]
-            if self.source.language in ("python", "javascript"):
-                own.update(re.findall(r"(?:^|,)\s*+\**+(\w++)", parameters))
-        return (own | self.parent.variables) - {child.name for child in self.children}
+        source = self.source
+        head = "".join(source.code[self.start : self.start + 3])
+        takes_fixtures = self.name.startswith("test") or "fixture" in head
+        own, shared = set[str](), {child.name for child in self.children}
+        for node in self._nodes:
+            if node.type in ("global_statement", "nonlocal_statement"):
+                shared.update(NAME.findall(text_of(node, source.data)))
+            elif not (takes_fixtures and node.type in nodes.PARAMETERS):
+                own.update(text_of(name, source.data) for name in nodes.bound(node))
+        own -= shared.union(each.alias for each in source.imports if each.module[:1] == ".")
+        return own | self.parent.variables - {child.name for child in self.children}
+
+    @cached_property
+    def mentions(self) -> dict[int, set[str]]:
+        """The names in each of its own lines. A member's begins with a dot."""
+        source, found = self.source, {line: set[str]() for line in self.own_lines}
+        if source.tree is None:
+            return {line: set(_REFERENCE.findall(source.code[line])) for line in found}
+        special = _SPECIAL if source.language == "python" else {}
+        for node in self._nodes:
+            kind, names = node.type, found.get(node.start_point[0], set())
+            if kind in nodes.NAMES:
+                kind, at = text_of(node, source.data), node.start_byte
+                is_member = source.data[at - 1 : at] == b"." != source.data[at - 2 : at - 1]
+                names.add(f".{kind}" if is_member else kind)
+            elif kind in ("string_content", "string_fragment"):
+                text = text_of(node, source.data)
+                if ">>> " in text:
+                    for line in found.keys() & lines_of(node):
+                        found[line].update(_REFERENCE.findall(source.code[line]))
+                elif " " not in text:  # As for `getattr`, or a mock.
+                    names.update(_REFERENCE.findall(text), [f".{text}"] * text.isidentifier())
+            elif kind in ("comparison_operator", "binary_operator") and (sign := node.child(1)):
+                kind = sign.type.removeprefix("not ")
+            if kind in special:
+                names.update(f"{IMPLIED}__{name}__" for name in special[kind].split())
+        return found
+
+    @cached_property
+    def _nodes(self) -> list[Node]:
+        edges = [self.start, *(at for c in self.children for at in (c.start, c.end)), self.end]
+        stretches = map(range, edges[::2], edges[1::2])
+        return [node for lines in stretches for node in self.source.nodes_in(lines)]
 
 
 def references(definition: Definition, lines: Iterable[int]) -> set[str]:
-    """What these lines refer to outside their function. A member's name begins with a dot."""
-    code = definition.source.code
-    text = TEXT.sub(_interpolated, "\n".join([code[line] for line in lines]))
-    found = set(_REFERENCE.findall(text))
-    found |= {f".{name}" for name in _SPELT.findall(text)}
-    found -= definition.variables
-    if definition.source.language == "python":
-        found.update(f"{IMPLIED}__{name}__" for name, sign in _OPERATORS.items() if sign in text)
-    return found
-
-
-def _interpolated(found: re.Match[str]) -> str:
-    return " ".join(re.findall(r"\{[^{}]*+\}", found[0])) if " " in found[0] else found[0]
-
-
-def language_of(path: str) -> str:
-    return _LANGUAGES.get(path.rpartition(".")[2].lower(), "")
-
-
-def depth(line: str) -> int:
-    return len(line) - len(line.lstrip())
+    """What these lines refer to outside their function."""
+    mentions = definition.mentions
+    return set().union(*(mentions.get(line, ()) for line in lines)) - definition.variables
 
 
 class Source:
-    def __init__(self, path: str, lines: list[bytes]) -> None:
-        self.path = path
-        self.language = language_of(path)
-        self.lines = lines
+    def __init__(self, path: str, lines: list[bytes], like: Source | None = None) -> None:
+        """`like` is another version of the file, from whose tree this one is quicker to make."""
+        self.path, self.lines, self._like = path, lines, like
+        self.language = grammars.language_of(path)
         self.is_code = self.language not in ("", "settings", "prose")
+
+    @cached_property
+    def data(self) -> bytes:
+        return b"\n".join([*self.lines, b""])
+
+    @cached_property
+    def tree(self) -> Tree | None:
+        like = self._like
+        while like and "tree" not in vars(like):
+            like = like._like
+        earlier = (like.data, like.tree) if like and like.tree else None
+        return (
+            grammars.parse(self.path, self.data, earlier) if self.is_code and self.lines else None
+        )
 
     @cached_property
     def text(self) -> str:
         """With comments and docstrings blanked. Every line keeps its number."""
-        text = b"\n".join(self.lines).decode()
-        skipped = _SKIPPED.get(self.language)
-        return skipped.sub(_masked, text) if skipped else text
+        data = self.data[:-1]
+        if self.tree is None:
+            return guessing.without_comments(data.decode(errors="surrogateescape"), self.language)
+        kept, done = [], 0
+        for node in self.nodes_at(_COMMENT_SIGNS.get(self.language, _SLASHES)):
+            if node.type == "string_start" and node.parent and is_docstring(node.parent):
+                node = node.parent
+            elif not node.type.endswith("comment"):
+                node = node.parent if node.type in ("//", "/*") and node.parent else node
+                if not node.type.endswith("comment"):
+                    continue
+            if node.start_byte >= done:
+                kept += [data[done : node.start_byte].decode(errors="surrogateescape")]
+                kept += [acting_part(text_of(node, data))]
+                done = node.end_byte
+        return "".join([*kept, data[done:].decode(errors="surrogateescape")])
 
     @cached_property
     def code(self) -> list[str]:
         return self.text.split("\n") if self.lines else []
 
     @cached_property
+    def headings(self) -> list[Heading]:
+        return self.headings_in(range(len(self.lines)))
+
+    def headings_in(self, lines: range) -> list[Heading]:
+        """In order, an outer one first."""
+        if self.tree is None:
+            found = [*guessing.headings(self.code, lines)]
+        else:
+            root = self.tree.root_node
+            found = [*nodes.headings(root, self.data, lines)]
+            if root.has_error:
+                found = self._with_guesses(found, root, lines)
+        return [each if each.name else each._replace(name=self.stem) for each in found]
+
+    def _with_guesses(self, parsed: list[Heading], root: Node, lines: range) -> list[Heading]:
+        parts = [root] if root.is_error else nodes.children_on(root, lines)
+        unread = {at for part in parts if part.has_error for at in lines_of(part) if at in lines}
+        if self.language == "python":  # Recovery from an error loses track of indentation.
+            parsed = [h._replace(end=guessing.block_end(self.code, h.line)) for h in parsed]
+        guessed = guessing.headings(self.code, unread - {each.line for each in parsed})
+        return sorted([*parsed, *guessed], key=lambda each: each.line)
+
+    @cached_property
     def module(self) -> Definition:
-        module = Definition(self, "", "module", 0, len(self.code))
-        around = module
-        for at, line in enumerate(self.code if self.is_code else ()):
-            while at >= around.end and around.parent:
+        around = module = Definition(self, "", "module", 0, len(self.lines))
+        above = -1
+        for name, kind, line, start, end in self.headings if self.is_code else ():
+            while line >= around.end and around.parent:
                 around = around.parent
-            nested = around.kind in ("function", "test", "value")
-            # Within a function, only another function begins a definition.
-            if not line or (nested and not _may_nest(line)):
-                continue
-            if (heading := self.heading(at)) and not (nested and heading[1] == "value"):
-                start, end = self.block(at)
-                start = max(start, around.children[-1].end if around.children else around.start)
-                made = Definition(self, *heading, start, min(end, around.end), around)
-                around.children.append(made)
-                around = made
+            start = max(start, around.children[-1].end if around.children else around.start)
+            start = min(max(start, above + 1), around.end)
+            made = Definition(self, name, kind, start, max(min(end, around.end), start), around)
+            around.children.append(made)
+            around, above = made if made.end > start else around, line
         return module
 
     @cached_property
@@ -215,6 +203,17 @@ class Source:
         for each in found:
             found += each.children
         return found
+
+    @cached_property
+    def imports(self) -> list[Import]:
+        outers = dict.fromkeys(node.parent for node in self.nodes_at(nodes.IMPORT_WORDS))
+        return [each for node in outers if node for each in nodes.imports(node, self.data)]
+
+    @property
+    def stem(self) -> str:
+        *folders, name = self.path.split("/")
+        stem = name.partition(".")[0]
+        return folders[-1] if folders and stem in ("index", "__init__", "mod") else stem
 
     def around(self, line: int) -> Definition:
         """The innermost definition that holds the line with this index."""
@@ -225,72 +224,55 @@ class Source:
 
     def heading(self, at: int) -> tuple[str, str] | None:
         """The name and the kind of what this line defines."""
-        pattern = _PYTHON_HEADING if self.language == "python" else _HEADING
-        line = self.code[at].strip()[:_LONGEST_HEADING]
-        found = pattern.match(line)
-        if found is None or found.lastgroup is None:
-            return None
-        kind, name = found.lastgroup, found[found.lastgroup]
-        if kind == "method" and not self._has_body(at):
-            return None
-        if kind == "anonymous" or name == "exports":
-            name = self.stem
-        return name, kind if kind in ("type", "test", "value") else "function"
+        return next((each[:2] for each in self.headings_in(range(at, at + 1))), None)
 
-    @property
-    def stem(self) -> str:
-        *folders, name = self.path.split("/")
-        stem = name.partition(".")[0]
-        return folders[-1] if folders and stem in ("index", "__init__", "mod") else stem
-
-    def block(self, at: int) -> tuple[int, int]:
-        """The lines of the statement that begins here, with its decorators."""
-        code, own = self.code, depth(self.code[at])
-        end = at + 1
-        for later in range(at + 1, len(code)):
-            if bare := code[later].lstrip():
-                level = len(code[later]) - len(bare)
-                carries_on = (level == own and bare[0] in ")]}{") or bare.startswith(("#if", "#e"))
-                if level <= own and not carries_on:
-                    break
-                end = later + 1
-        start = at
-        for earlier in range(at - 1, max(at - 400, -1), -1):
-            bare = code[earlier].lstrip()
-            level = len(code[earlier]) - len(bare)
-            if level == own and bare.startswith(("@", "#[")):
-                start = earlier
-            elif not bare or level < own or (level == own and bare[0] not in ")]"):
+    def statements(self, line: int) -> list[Node]:
+        """Those that hold the first word of the line, from the innermost out."""
+        if self.tree is None or line >= len(self.lines):
+            return []
+        column = len(self.lines[line]) - len(self.lines[line].lstrip())
+        found: list[Node] = []
+        cursor, is_listed = self.tree.walk(), True
+        while cursor.goto_first_child_for_point((line, column)) is not None:
+            if not (node := cursor.node) or node.start_point > (line, column):
                 break
-        return start, end
+            is_block = node.type in nodes.BLOCKS
+            if is_listed and node.is_named and not is_block:
+                found.append(node)
+            is_listed = is_block
+        return found[::-1]
 
-    def _has_body(self, at: int) -> bool:
-        """Tells a method's heading from a call."""
-        for line in self.code[at : at + 12]:
-            if line.rstrip().endswith(("{", ";", "}")):
-                return line.rstrip().endswith("{") and "=>" not in line and "func" not in line
-        return False
+    def nodes_at(self, pattern: re.Pattern[bytes]) -> Iterator[Node]:
+        """The smallest node around each match. Far quicker than a walk through the tree."""
+        if self.tree:
+            find = self.tree.root_node.descendant_for_byte_range
+            yield from filter(None, (find(*each.span()) for each in pattern.finditer(self.data)))
+
+    def nodes_in(self, lines: range) -> Iterator[Node]:
+        """The named nodes that begin on these lines."""
+        if self.tree is None or not lines:
+            return
+        waiting = [*nodes.children_on(self.tree.root_node, lines)]
+        inside: list[Node] = []
+        while waiting:
+            node = waiting.pop()
+            if node.start_point[0] >= lines.start and node.end_point[0] < lines.stop:
+                inside.append(node)
+            elif node.start_point[0] < lines.stop:
+                yield from [node] * (node.start_point[0] >= lines.start)
+                waiting += nodes.children_on(node, lines)
+        for node in inside:
+            inside += node.named_children
+        yield from inside
 
 
-def _may_nest(line: str) -> bool:
-    return "(" in line or "=>" in line or "class " in line
+def is_docstring(string: Node) -> bool:
+    outer = string.parent
+    return outer is not None and outer.type == "expression_statement" and outer.child_count == 1
 
 
-def _masked(found: re.Match[str]) -> str:
-    text = found[0]
-    comment = text[0] == "#" or text[:2] in ("//", "/*")
-    if not comment and text[:3] in ('"""', "'''"):
-        whole, start = found.string, found.start()
-        before = whole[max(start - 2000, 0) : start].rstrip("rRuU")
-        alone = not before.rpartition("\n")[2].strip()
-        comment = alone and not before.rstrip().endswith(("(", ",", "[", "=", "+", "\\"))
-        if comment and ">>> " in text:  # Only its examples are code.
-            kept = _DOCTEST.sub(lambda part: part[0] * part[0].lstrip().startswith(">>> "), text)
-            first, *rest = re.sub(r"[\"\\]", "'", kept).split("\n")
-            return "\n".join([f'"{first}"', *(line and f'{DEEP}"{line}"' for line in rest)])
-    if comment and not _DIRECTIVE.match(text):
-        return "\n" * text.count("\n")
-    if "\n" not in text:
-        return text
-    lines = re.sub(r"[\"\\]", "'", text).split("\n")
-    return f"\n{DEEP}".join(f'"{line}"' for line in lines)
+def acting_part(comment: str) -> str:
+    """What a tool acts on: a directive, or a docstring's examples. Lines keep their numbers."""
+    if DIRECTIVE.match(comment):
+        return comment
+    return _DOCTEST.sub(r"\1", comment) if ">>> " in comment else "\n" * comment.count("\n")

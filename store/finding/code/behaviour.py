@@ -6,39 +6,31 @@ from collections.abc import Callable, Iterator, Sequence
 from enum import Enum
 from typing import NamedTuple
 
-from agent_time_machine.store.finding.code import python_forms
-from agent_time_machine.store.syntax.source import DEEP, NAME, Source, depth
+from agent_time_machine.store.finding.code import forms
+from agent_time_machine.store.finding.code.forms import EMPTY, Form, kind_of, leaves
+from agent_time_machine.store.syntax import nodes
+from agent_time_machine.store.syntax.guessing import depth
+from agent_time_machine.store.syntax.source import NAME, TEXT, Source
 from agent_time_machine.store.text.lines import Hunk
 
-_TOKEN = re.compile(
-    r""""(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'|\d[\w.]*+|\w++"""
-    r"""|\.\.\.|[=!]==?|[<>+*/%&|^:-]=|=>|->|&&|\|\||\S"""
-)
+_TOKEN = re.compile(rf"{TEXT.pattern}|\d[\w.]*+|\w++|[=!]==?|[<>+*/%&|^:-]=|&&|\|\||[^\s;]")
 _LOGGING = re.compile(
-    r"pass$|(?:self \. |this \. )?(?:_*(?:log|logger|logging|LOG|LOGGER|console|slog) \. \w++"
-    r"|print|printf|fmt \. Print\w*+|(?:e?println|dbg|debug|trace) !"
-    r"|System \. \w++ \. print\w*+) \("
+    r"(?:self\.\.|this\.\.)?(?:_*(?:log|logger|logging|LOG|LOGGER|console|slog)\.\.?\w++"
+    r"|print|printf|fmt\.\.Print\w*+|e?println|dbg|debug|trace|System\.\w++\.print\w*+)"
 )
-_VALUE = r"""(?:\w++|"[^"]*+"|\.\.\.)"""
-_NO_EFFECT = re.compile(
-    rf"(?!(?:return|raise|break|continue|yield|throw|else|do|try|fallthrough)\b)(?:void )?{_VALUE}"
-    r"|(\w++) = \1|assert (?:True|1|(\w++) (?:==|is) \2)(?: , .*)?"
-    r"|if (?:\( )?(?:False|false|0) [):{].*"
-)
-_CALL = re.compile(r"[\w)\]] \(|\b(?:await|yield|new)\b|:=")
+_CALLS = {"call", "call_expression", "method_invocation", "macro_invocation", "new_expression"}
+_ACTS = _CALLS | {"await", "await_expression", "yield", "yield_expression", "named_expression"}
+_ACTS |= {"assignment_expression", "update_expression", "invocation_expression"}
+_ASSIGNMENTS = {"assignment", "variable_declarator", "init_declarator", "short_var_declaration"}
+_ASSIGNMENTS |= {"let_declaration", "const_item", "var_spec", "const_spec"}
 _PLAIN_DECORATORS = ("staticmethod", "classmethod", "property")
-_GUARD = re.compile(r"(?:if|assert|debug_assert)\b")
-_LEAVES = re.compile(r"(?:^|[):{] )(?:assert|debug_assert|raise|throw|panic)\b|^}$")
-_DECLARING = ("const", "let", "var", "mut", "auto", "final", "int", "val", "export")
-_EQUALITY = ("==", "!=", "===", "!==")
-_LOOSER = {*_EQUALITY, "&&", "||", "?", ":", ",", "=", "{", "}", "=>", "and", "or", "not"}
-_LOOSER |= {"if", "elif", "else", "while", "assert", "return"}
-_JOINING = ("+", "&&", "||", "?", ".", "=")
+_RAISING = ("assert", "debug_assert", "raise", "throw", "panic")
 _LONGEST_REGION = 400
+_FEW_HUNKS = 3
 
 
 class EditKind(Enum):
-    COSMETIC = "it changes only comments or layout"
+    COSMETIC = "it changes only comments, layout or names"
     EQUIVALENT = "it rewrites code in a way that should do the same"
     UNUSED = "it touches only logging, or code that has no effect"
     GUARD = "it adds only a check that raises an error"
@@ -47,7 +39,7 @@ class EditKind(Enum):
 
 
 class Region(NamedTuple):
-    """Hunks that are judged together, since they lie in one function."""
+    """Hunks that are judged together, since they lie in one function or statement."""
 
     hunks: list[Hunk]
     edit_kind: EditKind
@@ -56,328 +48,314 @@ class Region(NamedTuple):
     added: list[str]
 
 
-class _Statement(NamedTuple):
-    depth: int
-    tokens: list[str]
-
-
 def regions(
-    old: Source, new: Source, hunks: Sequence[Hunk], is_used: Callable[[str], bool]
+    old: Source,
+    new: Source,
+    hunks: Sequence[Hunk],
+    is_used: Callable[[str], bool],
+    is_renamed: Callable[[str, str], bool] = lambda *_: False,
 ) -> Iterator[Region]:
-    """`is_used` says whether anything refers to a name, apart from its definition."""
+    """`hunks` are all of the edit's. `is_used` says whether anything refers to a name, apart from
+    its definition, and `is_renamed` whether the whole project has one name in place of another.
+    """
+    # The diff of a formatted file may pair lines that have nothing to do with each other.
+    if len(hunks) > _FEW_HUNKS and NAME.findall(old.text) == NAME.findall(new.text):
+        was_all, now_all = (_Side(each, range(len(each.lines))) for each in (old, new))
+        if _judged(was_all, now_all, is_used, is_renamed)[0] is EditKind.COSMETIC:
+            yield Region([*hunks], EditKind.COSMETIC, [], [])
+            return
     groups: list[tuple[int, int, list[Hunk]]] = []
     for hunk in hunks:
-        was, now = old.code[hunk.old_start : hunk.old_end], new.code[hunk.new_start : hunk.new_end]
-        start, end = _enclosing(new, hunk, [*now, *was])
-        members = [hunk]
+        above, below = map(max, _margins(old, *hunk[:2]), _margins(new, *hunk[2:]))
+        start, end, members = hunk.new_start - above, hunk.new_end + below, [hunk]
         while groups and start < groups[-1][1]:
             earlier = groups.pop()
             start, end, members = min(start, earlier[0]), max(end, earlier[1]), earlier[2] + members
         groups.append((start, end, members))
     for start, end, members in groups:
         first, last = members[0], members[-1]
-        was = old.code[
-            start + first.old_start - first.new_start : end + last.old_end - last.new_end
+        was = range(start + first.old_start - first.new_start, end + last.old_end - last.new_end)
+        sides = [
+            _Side(source, range(max(lines.start, 0), min(lines.stop, len(source.lines))))
+            for source, lines in ((old, was), (new, range(start, end)))
         ]
-        yield _judged(new, was, new.code[start:end], members, is_used)
+        yield Region(members, *_judged(sides[0], sides[1], is_used, is_renamed))
 
 
-def _enclosing(source: Source, hunk: Hunk, changed: list[str]) -> tuple[int, int]:
-    """The lines of the outermost function around a hunk, unless that is very long."""
-    start, end = hunk.new_start, hunk.new_end
-    level = min((depth(line) for line in changed if line.strip()), default=0)
-    if source.is_code and start < len(source.code) and source.heading(start):
-        end = max(end, min(source.block(start)[1], start + _LONGEST_REGION))
-    for at in range(start - 1, max(start - _LONGEST_REGION, -1), -1) if source.is_code else ():
-        if level == 0:
+def _margins(source: Source, start: int, end: int) -> tuple[int, int]:
+    """How many lines above and below these belong to the same functions or statements."""
+    filled = [at for at in range(start, end) if source.lines[at].strip()]
+    if not filled:
+        return 0, 0
+    first, last = _unit(source, filled[0]), _unit(source, filled[-1])
+    return max(start - first.start, 0), max(last.stop - end, 0)
+
+
+def _unit(source: Source, line: int) -> range:
+    """The outermost function around the line, or else its statement, or its run of imports."""
+    found, chain = range(line, line + 1), source.statements(line)
+    for node in chain:
+        lines = nodes.lines_of(node)
+        inner = node.child_by_field_name("definition") or node.child_by_field_name("declaration")
+        if (inner or node).type in nodes.TYPES or len(lines) > _LONGEST_REGION:
+            if node is chain[0] and node.type.endswith("function_definition"):
+                return range(lines.start, line + 1)
             break
-        line = source.code[at]
-        if line.strip() and depth(line) < level and line.lstrip()[0] not in ")]{":
-            level = depth(line)
-            heading = source.heading(at)
-            if heading and heading[1] != "type":
-                start, end = at, max(end, min(source.block(at)[1], end + _LONGEST_REGION))
-    return start, end
+        found = lines
+    if chain and chain[-1].type.startswith("import"):
+        first = last = chain[-1]
+        while (other := first.prev_named_sibling) and other.type.startswith(("import", "comment")):
+            first = other
+        while (other := last.next_named_sibling) and other.type.startswith(("import", "comment")):
+            last = other
+        return range(first.start_point[0], nodes.lines_of(last).stop)
+    return found
+
+
+class _Side(NamedTuple):
+    source: Source
+    lines: range
+
+    def tokens(self) -> list[str]:
+        """For what has no tree. Indentation counts in settings."""
+        found: list[str] = []
+        for line in self.source.code[self.lines.start : self.lines.stop]:
+            tokens = _TOKEN.findall(line)
+            found += [f"\n{depth(line)}"] * bool(tokens and self.source.language == "settings")
+            found += [f'"{t[1:-1]}"' if t[0] == "'" and t[1:] else t for t in tokens]
+        return found
+
+    def is_broken(self) -> bool:
+        tree = self.source.tree
+        if tree is None or not tree.root_node.has_error:
+            return tree is None and bool(self.source.lines)
+        chains = (
+            self.source.statements(at)[:1] for at in self.lines[:: max(len(self.lines) - 1, 1)]
+        )
+        return any(node.has_error for chain in chains for node in chain) or tree.root_node.is_error
+
+    def variables(self) -> set[str]:
+        """Those of its functions. A caller may name a parameter, outside JavaScript and Go."""
+        source, found, named = self.source, set[str](), set[str]()
+        for node in source.nodes_in(self.lines):
+            is_named = node.type in nodes.PARAMETERS and source.language in ("python", "java")
+            for name in nodes.bound(node):
+                owner = source.around(name.start_point[0])
+                is_local = owner.kind in ("function", "test") and owner.end <= self.lines.stop
+                is_local &= owner.start >= self.lines.start
+                (found if is_local and not is_named else named).add(
+                    nodes.text_of(name, source.data)
+                )
+        return found - named - {each.name for each in source.headings_in(self.lines)}
 
 
 def _judged(
-    source: Source,
-    was: list[str],
-    now: list[str],
-    hunks: list[Hunk],
-    is_used: Callable[[str], bool],
-) -> Region:
-    if was == now:
-        return Region(hunks, EditKind.COSMETIC, [], [])
-    python = source.language == "python"
-    old, new = _statements(was, python), _statements(now, python)
-    before, after = (Counter(t for each in side for t in each.tokens) for side in (old, new))
-    removed, added = list(before - after), list(after - before)
-    # A part of a list or of a long string cannot be read as statements.
-    whole = not python or not any(
-        line.rstrip().endswith(",") or line.startswith(DEEP) for line in [*was[-1:], *now[-1:]]
+    old: _Side, new: _Side, is_used: Callable[[str], bool], is_renamed: Callable[[str, str], bool]
+) -> tuple[EditKind, list[str], list[str]]:
+    try:
+        if not old.is_broken() and not new.is_broken():
+            (was, levels), (now, new_levels) = forms.statements(*old), forms.statements(*new)
+            # A method that is no longer indented has left its class.
+            stays = levels == new_levels or len(levels) != len(new_levels)
+            if stays and (was == now or _is_rename(was, now, old, is_renamed)):
+                return EditKind.COSMETIC, [], []
+            kind = _nature(old, new, was, now, is_used) if stays else EditKind.CHANGE
+            return kind, *_difference(leaves(was), leaves(now))
+    except RecursionError:
+        pass
+    before, after = old.tokens(), new.tokens()
+    is_same = before == after and (new.source.language != "python" or _depths(old) == _depths(new))
+    return EditKind.COSMETIC if is_same else EditKind.CHANGE, *_difference(before, after)
+
+
+def _depths(side: _Side) -> list[int]:
+    return [depth(line) for at in side.lines if (line := side.source.code[at]).strip()]
+
+
+def _difference(old: list[str], new: list[str]) -> tuple[list[str], list[str]]:
+    before, after = (
+        Counter(t.lstrip(".") or t for t in side if t[0] != "\n") for side in (old, new)
     )
-    indented = python or source.language == "settings"
-    if _flat(old, indented) == _flat(new, indented):
-        edit_kind = EditKind.COSMETIC
-    elif not source.is_code or not whole or len(was) + len(now) > 6 * _LONGEST_REGION:
-        edit_kind = EditKind.CHANGE
-    else:
-        fresh = {token for token in added if token not in before and NAME.fullmatch(token)}
-        edit_kind = _nature(source, old, new, fresh, is_used)
-    return Region(hunks, edit_kind, removed, added)
+    return list(before - after), list(after - before)
+
+
+def _is_rename(was: Form, now: Form, old: _Side, is_renamed: Callable[[str, str], bool]) -> bool:
+    """Whether they differ only in names, each a variable's everywhere or changed project-wide."""
+    pairs: set[tuple[str, str]] = set()
+    for one, other in zip(forms.walk(was), forms.walk(now), strict=False):
+        if isinstance(one, str) and isinstance(other, str):
+            pairs.add((one, other))
+        elif kind_of(one) != kind_of(other) or len(one) != len(other):
+            return False
+    changed = [[word.strip('."') for word in pair] for pair in pairs if pair[0] != pair[1]]
+    if not all(NAME.fullmatch(word) for pair in changed for word in pair):
+        return False
+    counts, variables = [Counter(side) for side in zip(*pairs, strict=True)], old.variables()
+    return all(
+        counts[0][one] == 1 == counts[1][other]
+        if one in variables
+        else is_renamed(one.strip('."'), other.strip('."'))
+        for one, other in pairs
+        if one != other
+    )
 
 
 def _nature(
-    source: Source,
-    old: list[_Statement],
-    new: list[_Statement],
-    fresh: set[str],
-    is_used: Callable[[str], bool],
+    old: _Side, new: _Side, was: Form, now: Form, is_used: Callable[[str], bool]
 ) -> EditKind:
-    python = source.language == "python"
+    before, after = ({word.lstrip(".") or word for word in leaves(form)} for form in (was, now))
+    fresh = after - before
 
-    def same(one: list[_Statement], other: list[_Statement]) -> bool:
-        flat = _flat(one, python), _flat(other, python)
-        if _is_rename(*flat) or _commuted(flat[0]) == _commuted(flat[1]):
-            return True
-        return python and python_forms.equivalent(_spelt(one), _spelt(other))
+    def same(one: Form, other: Form) -> bool:
+        wanted = forms.plain(one, old.source)
+        spellings = dict.fromkeys([other, _inlined(other, fresh)])
+        return any(forms.plain(each, new.source) == wanted for each in spellings)
 
-    if same(old, new) or same(old, _inlined(new, fresh)):
+    if same(was, now):
         return EditKind.EQUIVALENT
-    old, new = _acting(source, old, set(), is_used), _acting(source, new, fresh, is_used)
-    if same(old, new) or same(old, _inlined(new, fresh)):
+    language = new.source.language
+    acting = _acting(was, set(), is_used, language), _acting(now, fresh, is_used, language)
+    if acting != (was, now) and same(*acting):
         return EditKind.UNUSED
-    left, extra = [each.tokens for each in reversed(old)], []
-    for statement in new:
-        if left and left[-1] == statement.tokens:
-            left.pop()
-        else:
-            extra.append(" ".join(statement.tokens))
-    if left or not extra:
+    if not (extra := _extra(*acting)):
         return EditKind.CHANGE
-    leaves = [bool(_LEAVES.search(text)) for text in extra]
-    heads = [bool(_GUARD.match(text)) and text.endswith((":", "{")) for text in extra]
-    raises = any(leaving and text != "}" for leaving, text in zip(leaves, extra, strict=True))
-    return EditKind.GUARD if raises and all(map(max, leaves, heads)) else EditKind.ADDITION
+    return EditKind.GUARD if all(map(_only_raises, extra)) else EditKind.ADDITION
 
 
-def _statements(lines: list[str], python: bool) -> list[_Statement]:
-    statements: list[_Statement] = []
-    unclosed = 0
-    for line in lines:
-        tokens = [_plain(token) for token in _TOKEN.findall(line) if token != ";"]
-        if not tokens:
-            continue
-        joined = statements and not python and _carries_on(statements[-1].tokens[-1], tokens[0])
-        if unclosed > 0 or joined or (statements and line.startswith(DEEP)):
-            statements[-1].tokens.extend(tokens)
-        else:
-            statements.append(_Statement(depth(line), tokens))
-        unclosed = max(unclosed, 0) + sum(map(tokens.count, "([{")) - sum(map(tokens.count, ")]}"))
-        if not python and tokens[-1] == "{" and tokens[-2:-1] not in (["="], ["return"]):
-            unclosed = 0
-    return statements
-
-
-def _carries_on(last: str, following: str) -> bool:
-    return last in _JOINING or following in _JOINING
-
-
-def _plain(token: str) -> str:
-    return f'"{token[1:-1]}"' if token[0] == "'" and len(token) > 1 and '"' not in token else token
-
-
-def _flat(statements: list[_Statement], indented: bool) -> list[str]:
-    flat: list[str] = []
-    for statement in statements:
-        flat += [f"\n{statement.depth}"] * indented + statement.tokens
-    return flat
-
-
-def _spelt(statements: list[_Statement]) -> str:
-    least = min((each.depth for each in statements), default=0)
-    lines = (" " * (each.depth - least) + " ".join(each.tokens) for each in statements)
-    return re.sub(
-        r"(?<!\w)([rbfRBF]{1,2}) (?=[\"'])|([*/<>]) (?=\2|[*/]=)", r"\1\2", "\n".join(lines)
-    )
-
-
-def _commuted(tokens: list[str]) -> list[str]:
-    """Put the two sides of each equality in one order, so that `b == a` matches `a == b`."""
-    tokens = list(tokens)
-
-    def edge(at: int, step: int) -> int:
-        unclosed = 0
-        while 0 <= at + step < len(tokens):
-            token = tokens[at + step]
-            unclosed += step * ((token in ("(", "[")) - (token in (")", "]")))
-            if unclosed < 0 or (not unclosed and (token in _LOOSER or token[0] == "\n")):
+def _assignment(statement: Form) -> tuple[str, Form]:
+    """The one variable that it sets, and the value."""
+    while not isinstance(statement, str):
+        match statement:
+            case (kind, *head, "=" | ":=", value) if kind in _ASSIGNMENTS:
+                names = [
+                    each for each in head if isinstance(each, str) and each not in ("let", "mut")
+                ]
+                return (names[0], value) if names else ("", "")
+            case (str(kind), *head, inner) if kind.endswith(
+                ("declaration", "expression_statement")
+            ):
+                statement = "" if kind_of(inner) in map(kind_of, head) else inner
+            case _:
                 break
-            at += step
-        return at
-
-    for at in [at for at, token in enumerate(tokens) if token in _EQUALITY][:200]:
-        if tokens[at] in _EQUALITY:
-            start, end = edge(at, -1), edge(at, 1) + 1
-            low, high = sorted([tokens[start:at], tokens[at + 1 : end]])
-            tokens[start:end] = [*low, tokens[at], *high]
-    return tokens
+    return "", ""
 
 
-def _is_rename(old: list[str], new: list[str]) -> bool:
-    """Whether local variables got new names, each of them everywhere."""
-    old, new = _opened(old), _opened(new)
-    if len(old) != len(new):
-        return False
-    renamed = {was: now for was, now in zip(old, new, strict=True) if was != now}
-    if len(set(renamed.values())) < len(renamed) or not set(old).isdisjoint(renamed.values()):
-        return False
-    assigned, unclosed = set(), []
-    padded = ["", *old, "", ""]
-    for at, (was, now) in enumerate(zip(old, new, strict=True)):
-        previous, _, following = padded[at : at + 3]
-        if was in "([{":
-            unclosed.append(was)
-        elif was in ")]}" and unclosed:
-            unclosed.pop()
-        if was not in renamed:
-            continue
-        keyword = following == "=" and previous in ("(", ",") and unclosed[-1:] == ["("]
-        key = following == ":" and previous in ("{", ",") and was == now
-        if previous == "." or keyword or key:
-            if was != now:
-                return False
-        elif now != renamed[was] or not NAME.fullmatch(now):
-            return False
-        elif at > 1 and (previous in (*_DECLARING, "for", "as") or _is_target(old, at)):
-            assigned.add(was)
-    return assigned == renamed.keys()
+def _acts(form: Form) -> bool:
+    return any(kind_of(each) in _ACTS for each in forms.walk(form))
 
 
-def _opened(tokens: list[str]) -> list[str]:
-    """With the names in an f-string as tokens of their own."""
-    opened: list[str] = []
-    for token in tokens:
-        fills = opened[-1:] == ["f"] and token[0] in "\"'"
-        opened += filter(None, re.split(r"(?<=\{)(\w++)", token)) if fills else [token]
-    return opened
-
-
-def _is_target(tokens: list[str], at: int) -> bool:
-    """Whether the name here is assigned to, perhaps with others."""
-    if tokens[at - 1][0] == "\n" and tokens[at + 1 : at + 2] == [":"]:
-        return True
-    while tokens[at + 1 : at + 2] == [","]:
-        at += 2
-    ahead = [token for token in tokens[at + 1 : at + 3] if token != ")"][:1]
-    return ahead in (["="], [":="]) or (ahead == ["in"] and "for" in tokens[max(at - 9, 0) : at])
-
-
-def _assignment(statement: _Statement) -> tuple[str, list[str]]:
-    tokens = statement.tokens
-    start = next((at for at, token in enumerate(tokens) if token not in _DECLARING), 0)
-    if tokens[start + 1 : start + 2] in (["="], [":="]):
-        return tokens[start], tokens[start + 2 :]
-    if tokens[start + 1 : start + 2] == [":"] and "=" in tokens:
-        return tokens[start], tokens[tokens.index("=") + 1 :]
-    return "", []
-
-
-def _inlined(statements: list[_Statement], fresh: set[str]) -> list[_Statement]:
+def _inlined(form: Form, fresh: set[str]) -> Form:
     """Inline each new variable, so that `x = f(); return x` matches `return f()`."""
-    values: dict[str, list[str]] = {}
-    kept = []
-    for statement in statements:
-        tokens = [each for token in statement.tokens for each in values.get(token, [token])]
-        name, value = _assignment(statement._replace(tokens=tokens))
-        if name in fresh and len(value) < _LONGEST_REGION:
-            values[name] = value
-        else:
-            kept.append(statement._replace(tokens=tokens))
-    used = Counter(token for statement in statements for token in statement.tokens)
-    return kept if all(used[name] > 1 for name in values) else statements
+
+    def rule(block: Form) -> Form:
+        for at in reversed(range(1, len(block))) if kind_of(block) == "block" else ():
+            name, value = _assignment(block[at])
+            if name in fresh:
+                rest: Form = ("block", *block[at + 1 :])
+                uses = leaves(rest).count(name)
+                # A call must not be made more often, nor after the statement that follows.
+                if uses and (not _acts(value) or uses == 1 == leaves(rest[1]).count(name)):
+                    rest = forms.rewritten(rest, lambda e: value if e == name else e)  # noqa: B023
+                    block = (*block[:at], *rest[1:])
+        return block
+
+    return forms.rewritten(form, rule) if fresh else form
 
 
-def _acting(
-    source: Source, statements: list[_Statement], fresh: set[str], is_used: Callable[[str], bool]
-) -> list[_Statement]:
+def _acting(form: Form, fresh: set[str], is_used: Callable[[str], bool], language: str) -> Form:
     """Without the statements that have no effect on what the code returns or raises."""
-    python = source.language == "python"
-    in_function = (
-        bool(statements and _defined(statements[0].tokens)) and statements[0].tokens[0] != "class"
+    busy = forms.rewritten(
+        form, lambda each: _without(each, lambda s: _is_idle(s, language, fresh))
     )
-    reads: Counter[str] = Counter()
-    for statement in statements:
-        name, value = _assignment(statement)
-        tokens = statement.tokens
-        if not _is_idle(tokens, source.language) and (tokens[0] != "del" or len(tokens) > 2):
-            reads.update(NAME.findall(" ".join(value if name else tokens)))
-    kept: list[_Statement] = []
-    skipping = None
-    for statement in statements:
-        level, tokens = statement
-        if skipping is not None and (level > skipping or (level == skipping and tokens[0] in "{}")):
-            continue
-        skipping = None
-        stored, value = _assignment(statement)
-        name = stored or _defined(tokens) or _imported(tokens, python)
-        if in_function and stored and (python or tokens[0] in _DECLARING or ":=" in tokens):
-            unused = not reads[name] and (name in fresh or not _CALL.search(" ".join(value)))
-        else:
-            # A decorator may register a function, and a special method is never called by name.
-            decorated = bool(kept) and kept[-1].tokens[0] == "@"
-            plain = decorated and kept[-1].tokens[-1] in _PLAIN_DECORATORS
-            unused = name in fresh and not name.endswith("__") and decorated == plain
-            unused = unused and not is_used(name)
-            if unused and plain:
-                kept.pop()
-        if (
-            unused
-            or _is_idle(tokens, source.language)
-            or (tokens[0] == "del" and fresh.issuperset(tokens[1:]))
-        ):
-            skipping = level
-        else:
-            kept.append(statement)
-    return _without_empty_blocks(kept)
+    reads = Counter(leaves(busy))
+
+    def pruned(form: Form, in_function: bool) -> Form:
+        def is_unused(statement: Form) -> bool:
+            name, value = _assignment(statement)
+            if in_function and name:
+                return reads[name] == 1 and (name in fresh or not _acts(value))
+            if kind_of(statement) == "import" and statement[1] == "typing":
+                return statement[3] in fresh
+            name = name or _defined(statement)
+            # A special method is never called by name.
+            return name in fresh and not name.endswith("__") and not is_used(name)
+
+        if isinstance(form, str):
+            return form
+        in_function |= form[0] in nodes.FUNCTIONS
+        form = (form[0], *(pruned(part, in_function) for part in form[1:]))
+        return _without(form, lambda each: is_unused(each) or _is_idle(each, language, fresh))
+
+    return pruned(busy, False)
 
 
-def _is_idle(tokens: list[str], language: str) -> bool:
-    text = " ".join(tokens[:40])
-    # In some languages a bare value is what a block returns, or a member of an enum.
-    has_statements = language in ("python", "javascript")
-    return bool(_LOGGING.match(text) or (has_statements and _NO_EFFECT.fullmatch(text)))
+def _without(form: Form, is_dropped: Callable[[Form], bool]) -> Form:
+    if kind_of(form) != "block":
+        return form
+    return ("block", *(each for each in form[1:] if not is_dropped(each)))
 
 
-def _without_empty_blocks(statements: list[_Statement]) -> list[_Statement]:
-    kept: list[_Statement] = []  # From the last to the first.
-    for statement in reversed(statements):
-        level, tokens = statement
-        following = kept[-1] if kept else _Statement(-1, [""])
-        idle_test = tokens[0] == "if" and not _CALL.search(" ".join(tokens[1:]))
-        if idle_test and tokens[-1] == "{" and following.tokens == ["}"]:
-            kept.pop()
-        elif not (
-            idle_test
-            and tokens[-1] == ":"
-            and following.depth <= level
-            and following.tokens[0] not in ("else", "elif")
-        ):
-            kept.append(statement)
-    return kept[::-1]
+def _is_idle(statement: Form, language: str, fresh: set[str]) -> bool:
+    match statement:
+        case ("expression_statement", (kind, *called, _)) if kind in _CALLS:
+            return bool(_LOGGING.fullmatch("".join(leaves(("", *called))).removesuffix("!")))
+        case ("expression_statement", str() | ("unary_expression", "void", str())):
+            # In other languages, a bare value may be what a block returns.
+            return language in ("python", "javascript")
+        case ("expression_statement", (_, str(left), "=", right)):
+            return left == right
+        case ("assert_statement", _, (_, str(left), "==" | "is", right), *_):
+            return left == right
+        case ("pass_statement", _) | ("assert_statement", _, "True" | "1", *_):
+            return True
+        case ("delete_statement", _, name):
+            return name in fresh
+        case ("if", test, then, otherwise) if otherwise == EMPTY:
+            return test in ("False", "false", "0") or (then == EMPTY and not _acts(test))
+    return False
 
 
-def _imported(tokens: list[str], python: bool) -> str:
-    """A plain import of one name. Importing from the project itself may fail, or go in a circle."""
-    plain = tokens[0] == "import" or tokens[:2] in (["from", "typing"], ["from", "collections"])
-    return tokens[-1] if python and plain and "," not in tokens and "." not in tokens else ""
-
-
-def _defined(tokens: list[str]) -> str:
-    for at, token in enumerate(tokens[:-1][:4]):
-        if token in ("def", "class", "function", "fn", "func", "struct") and tokens[at + 1] != "(":
-            return tokens[at + 1]
-    if tokens[-1] == "{" and "(" in tokens[1:] and tokens[0] not in ("if", "for", "while", "}"):
-        return tokens[tokens.index("(", 1) - 1]
+def _defined(statement: Form) -> str:
+    """The name of a function, a type or an import that does nothing by being there."""
+    match statement:
+        case ("decorated_definition", ("decorator", _, decorator), inner):
+            # Any other may register the function.
+            return _defined(inner) if decorator in _PLAIN_DECORATORS else ""
+        case ("export_statement", _, inner):
+            return _defined(inner)
+        case ("import", str(module), name, str(alias)):
+            # Importing from the project itself may fail, or go in a circle.
+            return alias if "." not in module and (not name or module == "collections") else ""
+        case (kind, *parts) if kind in nodes.FUNCTIONS or kind in nodes.TYPES:
+            words = [each for each in parts if isinstance(each, str) and NAME.search(each)]
+            words += [leaves(each)[0] for each in parts if kind_of(each) == "function_declarator"]
+            return "".join(words[-1:]).lstrip(".")
     return ""
+
+
+def _extra(old: Form, new: Form) -> list[Form] | None:
+    """The statements that were added, if nothing else changed."""
+    if old == new:
+        return []
+    if not kind_of(old) or kind_of(old) != kind_of(new):
+        return None
+    found: list[Form] = []
+    left = list(old[:0:-1])
+    for part in new[1:]:
+        if left and (inner := _extra(left[-1], part)) is not None:
+            found += inner
+            left.pop()
+        elif new[0] == "block":
+            found.append(part)
+        else:
+            return None
+    return None if left else found
+
+
+def _only_raises(statement: Form) -> bool:
+    match statement:
+        case ("if", _, ("block", inner), otherwise):
+            return otherwise == EMPTY and _only_raises(inner)
+        case ("expression_statement", ("if_expression", _, _, ("block", inner))):
+            return _only_raises(inner)
+    return "".join(leaves(statement)[:1]) in _RAISING

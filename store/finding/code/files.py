@@ -40,6 +40,7 @@ class Files:
         self.privacy = Privacy(workspace)
         self._root = workspace.trees.root(state)
         self._sources: dict[tuple[str, bytes], Source] = {}
+        self._latest: dict[str, Source] = {}
         self._located: dict[tuple[str, str], str | None] = {}
 
     def entry(self, path: str) -> Entry | None:
@@ -60,7 +61,8 @@ class Files:
                 lines = [] if private else read_lines(self._workspace, oid)
             except Damaged:
                 lines = []
-            source = self._sources[path, oid] = Source(path, lines)
+            source = Source(path, lines, self._latest.get(path))
+            self._sources[path, oid] = self._latest[path] = source
             if len(lines) > _LONGEST_SOURCE or max(map(len, lines), default=0) > _LONGEST_SOURCE:
                 source.language, source.is_code = "", False  # Generated, so read as data.
         return self._sources[path, oid]

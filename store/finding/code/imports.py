@@ -7,17 +7,11 @@ from collections.abc import Iterator
 from agent_time_machine.store.finding.code.files import Files, is_test_file
 from agent_time_machine.store.syntax.source import Source
 
-_PYTHON = re.compile(
-    r"^[ \t]*+(?:from ([\w.]++) import (\([^)]{0,5000}+|.*+)|import ([\w., ]++))", re.MULTILINE
-)
-_JAVASCRIPT = re.compile(r"""\b(?:from|require|import|mock)\s*+\(?\s*+["']([^"'\n]++)["']""")
 _JAVASCRIPT_ENDS = [
     middle + end
     for middle in ("", "/index")
     for end in ("", ".js", ".ts", ".tsx", ".jsx", ".mjs", ".cjs", ".json")
 ]
-_RENAMED = re.compile(r"\b(\w++) as (\w++)")
-_BOUND = re.compile(r"""\b(\w++) (?:= require\(|from )["'][^"'\n]*?([\w-]++)(?:\.\w++)?["']""")
 
 
 def imported(files: Files, source: Source) -> list[str]:
@@ -28,10 +22,15 @@ def imported(files: Files, source: Source) -> list[str]:
 
 def aliases(source: Source) -> dict[str, str]:
     """The names that it gives to what it imports, each with the original."""
-    found = {alias: name for name, alias in _RENAMED.findall(source.text)}
-    if source.language == "javascript":
-        found |= dict(_BOUND.findall(source.text))
-    return found
+    return {
+        alias: name or re.split(r"[/.]", re.sub(r"\.[cm]?[jt]sx?$", "", module))[-1]
+        for module, name, alias in source.imports
+        if alias
+    }
+
+
+def _modules(source: Source) -> list[str]:
+    return list(dict.fromkeys(each.module for each in source.imports if each.module))
 
 
 def _above(folder: str) -> list[str]:
@@ -44,23 +43,26 @@ def _python(files: Files, source: Source, folder: str) -> Iterator[str]:
     if is_test_file(source.path):
         yield from (posixpath.join(each, "conftest.py") for each in above)
     roots = [posixpath.join(each, inner) for each in above for inner in ("", "src", "lib")]
-    for package, names, plain in _PYTHON.findall(source.text):
-        for module in [package] if package else re.findall(r"(?:^|,) *+([\w.]++)", plain):
-            parts = [part for part in module.split(".") if part]
-            dots = len(module) - len(module.lstrip("."))
-            for root in above[dots - 1 : dots] if dots else roots:
-                top = posixpath.join(root, *parts[:1]).rstrip("/")
-                if files.has(f"{top}.py") or files.entry(top):
-                    stem = posixpath.join(root, *parts).rstrip("/")
-                    inner = [posixpath.join(stem, name) for name in re.findall(r"\w++", names)]
-                    for each in (stem, *inner, top):
-                        yield from (f"{each}.py", posixpath.join(each, "__init__.py"))
-                    if files.has(f"{stem}.py") or files.entry(stem):
-                        break
+    named: dict[str, list[str]] = {}
+    for module, name, _ in source.imports:
+        named.setdefault(module, []).extend(filter(None, [name]))
+    for module, names in named.items():
+        parts = [part for part in module.split(".") if part]
+        dots = len(module) - len(module.lstrip("."))
+        for root in above[dots - 1 : dots] if dots else roots:
+            top = posixpath.join(root, *parts[:1]).rstrip("/")
+            if files.has(f"{top}.py") or files.entry(top):
+                stem = posixpath.join(root, *parts).rstrip("/")
+                is_package = files.entry(stem) is not None
+                inner = [posixpath.join(stem, name) for name in names if is_package]
+                for each in (stem, *inner, top):
+                    yield from (f"{each}.py", posixpath.join(each, "__init__.py"))
+                if is_package or files.has(f"{stem}.py"):
+                    break
 
 
 def _javascript(files: Files, source: Source, folder: str) -> Iterator[str]:
-    for spelt in _JAVASCRIPT.findall(source.text):
+    for spelt in _modules(source):
         if spelt.startswith("."):
             stems = [posixpath.normpath(posixpath.join(folder, spelt))]
             manifest = files.source(posixpath.normpath(f"{stems[0]}/package.json")).text
@@ -79,16 +81,16 @@ def _go(files: Files, source: Source, folder: str) -> Iterator[str]:
     folders = [folder]
     module = next((up for up in _above(folder) if files.has(posixpath.join(up, "go.mod"))), "")
     declared = re.search(r"(?m)^module (\S++)", files.source(posixpath.join(module, "go.mod")).text)
-    if declared:
-        for inner in re.findall(rf'"{re.escape(declared[1])}(?:/([^"\n]*+))?"', source.text):
-            folders.append(posixpath.join(module, inner).rstrip("/"))
+    for spelt in _modules(source):
+        if declared and f"{spelt}/".startswith(f"{declared[1]}/"):
+            folders.append(posixpath.join(module, spelt[len(declared[1]) + 1 :]).rstrip("/"))
     for path in (path for each in folders for path in files.beside(each)):
         if path.endswith(".go") and (is_test_file(source.path) or not path.endswith("_test.go")):
             yield path
 
 
 def _rust(files: Files, source: Source, folder: str) -> Iterator[str]:
-    for name in re.findall(r"\bmod (\w++);", source.text):
+    for name in _modules(source):
         for stem in (posixpath.join(folder, name), f"{source.path.removesuffix('.rs')}/{name}"):
             yield from (f"{stem}.rs", f"{stem}/mod.rs")
     for up in _above(folder):
@@ -96,7 +98,7 @@ def _rust(files: Files, source: Source, folder: str) -> Iterator[str]:
 
 
 def _c(files: Files, source: Source, folder: str) -> Iterator[str]:
-    for spelt in re.findall(r'#\s*+include\s*+"([^"\n]++)"', source.text):
+    for spelt in _modules(source):
         yield files.locate(spelt, folder) or ""
     if source.path.endswith((".h", ".hpp", ".hh")):
         for end in (".c", ".cc", ".cpp"):

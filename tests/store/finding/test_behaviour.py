@@ -8,6 +8,10 @@ from agent_time_machine.store.text.lines import hunks
 
 PYTHON = '''\
 import math
+import typing
+from typing import cast
+
+from ctypes import cast as convert
 
 LIMITS = [
     "low",
@@ -92,6 +96,7 @@ HARMFUL = [
     ("py", "rate", "tax"),
     ("py", "floor", "ceil"),
     ("py", "sum(prices)", "tf.cast(rate, sum(prices))"),
+    ("py", "sum(prices)", "convert(rate, sum(prices))"),
     ("py", "sum(prices)", "bool(sum(prices))"),
     ("py", "if amount == 0", "if not amount == 0"),
     ("py", "rate=0.2", "rate=0.3"),
@@ -125,3 +130,15 @@ def test_an_edit_that_cannot_change_a_result_is_told_apart(extension, old, new):
 @pytest.mark.parametrize(("extension", "old", "new"), HARMFUL)
 def test_an_edit_that_can_is_not_mistaken_for_one(extension, old, new):
     assert edit_kinds(extension, old, new) & {EditKind.CHANGE, EditKind.ADDITION}
+
+
+@pytest.mark.parametrize(
+    "head", ["from sqlalchemy import cast", "def cast(kind, value):\n    return kind(value)", ""]
+)
+def test_a_cast_that_is_not_that_of_typing_changes_the_result(head):
+    before = f"{head}\ndef price(text):\n    return text".encode().split(b"\n")
+    after = [*before[:-1], b"    return cast(int, text)"]
+
+    [region] = regions(Source("a.py", before), Source("a.py", after), hunks(before, after), bool)
+
+    assert region.edit_kind is EditKind.CHANGE
