@@ -52,6 +52,9 @@ LARGEST = 1_000_000
 # Seconds of CPU. The largest file takes a fifth of that, but recovery from errors can be quadratic.
 _PATIENCE = 1.0
 _CHUNK = 4096
+# These two keep their state in 1 kB, and crash the process with hundreds of levels of indentation,
+# or a here document with so long a name.
+_OVERFLOWS = {"python": re.compile(rb"\n[\s\\]{380}"), "ruby": re.compile(rb"<<.{250}")}
 _MARKUP = re.compile(rb"(?s)(?:\A|</script>).*?(?:<script\b[^>]*+>|\Z)")
 
 
@@ -63,6 +66,8 @@ def parse(path: str, data: bytes, like: tuple[bytes, Tree] | None = None) -> Tre
     """None without a grammar, or past the bounds. Only what differs from `like` is read anew."""
     grammar = _look_up(path)[1]
     if not grammar or len(data) > LARGEST:
+        return None
+    if grammar in _OVERFLOWS and _OVERFLOWS[grammar].search(data):
         return None
     from tree_sitter import Parser
 

@@ -102,3 +102,10 @@ def test_a_parse_is_given_up_past_its_size_or_its_time(monkeypatch):
     source = read("js", CARTS["js"])
 
     assert (source.tree, source.around(3).name) == (None, "total")
+
+
+def test_text_that_would_crash_a_grammar_is_not_given_to_it():
+    nested = b"".join(b" " * depth + b"if a:\n" for depth in range(511)) + b" " * 511 + b"'a'\n"
+
+    assert grammars.parse("a.py", nested) is None
+    assert all(grammars.parse("a.rb", b"<<" + b"A" * n + b"\n") is None for n in range(1000, 1030))
