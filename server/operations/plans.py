@@ -56,8 +56,10 @@ def restore(job: Job, request: Restore) -> str:
     with job.writer() as tracker:
         head = tracker.head
         present = None
-        if to is None or not tracker.workspace.origin:
-            present = capture(tracker, CaptureRequest(flush=True, progress=job.progress)).present
+        if to is None:
+            present = _present(job, tracker)
+        elif not tracker.workspace.origin:
+            capture(tracker, CaptureRequest(flush=True, progress=job.progress))
         # Whoever says "last" cannot mean a snapshot that this very request has just made.
         point = Point(head, False) if head and id == "last" else resolve(tracker.workspace, id)
         if to is not None:

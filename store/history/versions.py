@@ -7,6 +7,7 @@ from agent_time_machine.store.history.points import Point
 from agent_time_machine.store.ledger.queries import Changed, How, SnapshotQuery
 from agent_time_machine.store.model import paths
 from agent_time_machine.store.model.entries import Entry, Kind, is_folder, is_gap
+from agent_time_machine.store.model.git_changes import GitAction, GitPart
 from agent_time_machine.store.model.timeline import Cause, Snapshot
 from agent_time_machine.store.workspace import Workspace
 
@@ -51,7 +52,33 @@ def last_gap(workspace: Workspace, path: bytes) -> Entry | None:
 
 def last_whole(workspace: Workspace) -> Point | None:
     """The last state of a workspace that is gone, from before its deletion began."""
-    return next(versions(workspace, b""), None)
+    if (point := next(versions(workspace, b""), None)) is None:
+        return None
+    # Versions go by files alone. Git may have gained a commit since, or begun to go before them.
+    if point.before or _breaks_git(workspace, point.snapshot):
+        point = Point(point.snapshot, True)
+        for snapshot in workspace.snapshots.where(SnapshotQuery(before_seq=point.snapshot.seq)):
+            pause = point.snapshot.time - snapshot.time
+            if pause > _ONE_DELETION_SECONDS or not _breaks_git(workspace, snapshot):
+                break
+            point = Point(snapshot, True)
+        return point
+    for snapshot in workspace.snapshots.where(SnapshotQuery(after_seq=point.snapshot.seq)):
+        is_git_alone = snapshot.changes_git and snapshot.after == point.state
+        if is_git_alone and not _breaks_git(workspace, snapshot):
+            return Point(snapshot, False)
+    return point
+
+
+def _breaks_git(workspace: Workspace, snapshot: Snapshot) -> bool:
+    """Whether this may be the part of an `rm -r` that went through `.git`, and no file."""
+    rows = workspace.snapshots.changes(snapshot)
+    if snapshot.cause is not Cause.OUTSIDE or any(row.kind != "gap" for row in rows):
+        return False
+    return any(
+        change.action is GitAction.DELETED or change.part is GitPart.DAMAGE
+        for change in snapshot.git_changes
+    )
 
 
 def versions(workspace: Workspace, path: bytes) -> Iterator[Point]:

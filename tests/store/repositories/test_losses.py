@@ -1,5 +1,7 @@
 """What a call destroyed in git comes back, even after git has collected its garbage."""
 
+import shutil
+
 import pytest
 
 from tests.project import picture
@@ -251,6 +253,23 @@ def test_a_restore_takes_no_commit_off_a_branch_unless_dot_git_is_named(shop):
 
     assert not rows(shop.project.restore(start)) and shop.text("rev-parse", "HEAD") == head
     assert is_whole(shop.project.restore(start, paths=[".git"])) and shop.state() == was
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seen", ["", ".git/refs,.git", ".git/refs/tags,a .git", "a,.git/hooks"])
+def test_a_deleted_project_comes_back_with_its_repository_and_last_commit(shop, seen):
+    """`seen` has the parts of the deletion that were recorded on the way."""
+    for step in ("echo more >> a; git branch -D feat", "git commit -qam more"):
+        shop.by_hand(step)
+        shop.project.tm("undo", "last", "--dry-run")
+    was = shop.state()
+    for part in filter(None, seen.split(",")):
+        shop.by_hand(f"rm -rf {part}")
+        shop.project.tm("undo", "last", "--dry-run")
+    shutil.rmtree(shop.folder)
+
+    assert is_whole(shop.project.restore("last", ignored=True)) and shop.state() == was
+    shop.assert_sound()
 
 
 @pytest.mark.slow
