@@ -30,8 +30,8 @@ These options go before or after any command:
 
 A command that changes files shows its plan and asks `[y]es [N]o [d]iff [p]ick`. `d` shows the
 patch, and `p` narrows the plan to the lines that you choose. `--yes` answers for you, and
-`--dry-run` only shows. With no terminal and no `--yes`, the command writes nothing, stages the
-plan for `tm approve` and exits 3. An answer piped into stdin does not count.
+`--dry-run` only shows. With no terminal and no `--yes`, the command writes nothing, leaves the
+plan waiting ("staged") for `tm approve` and exits 3. An answer piped into stdin does not count.
 
 ## Exit status
 
@@ -41,7 +41,7 @@ plan for `tm approve` and exits 3. An answer piped into stdin does not count.
 | 1 | Failed |
 | 2 | The command line is wrong |
 | 3 | Nothing was written: approval is missing or was declined, or the plan is stale |
-| 4 | A plan was applied, but conflicts or gaps kept part of it from being done |
+| 4 | A plan was applied, but conflicts or unsaved files kept part of it from being done |
 | 130, 141 | Ended by Ctrl-C, or by a pipe whose reader left |
 
 ## Output

@@ -24,7 +24,7 @@ class PackReader:
     """dulwich reads deltas and unusual packs. A whole object is read here, with `pread`.
 
     dulwich maps the pack into memory, and importing `dulwich.pack` would slow `tm list`.
-    docs/architecture.md has the figures.
+    `python -m benchmarks own_code` measures both.
     """
 
     def __init__(self, stem: str) -> None:

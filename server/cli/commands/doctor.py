@@ -12,7 +12,7 @@ from agent_time_machine.server.cli.terminal import cyan, dim, folder, green, red
 @tm_command("doctor", examples=["tm doctor", "tm doctor --repair"])
 @click.option("--repair", is_flag=True, help="Rebuild what can be, and name what is gone.")
 def command(tm: Invocation, repair: bool) -> int:
-    """Check every saved object, the ledgers, the recorder and the hooks.
+    """Check every saved object, the databases, the recorder and the hooks.
 
     It covers every workspace, and never writes in one. It exits with 1 if a problem remains.
     """

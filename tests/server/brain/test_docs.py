@@ -1,4 +1,4 @@
-"""The sessions that the backup and vault pages print."""
+"""The sessions that the backup page prints."""
 
 import os
 import re
@@ -12,14 +12,8 @@ from agent_time_machine.server.agents import brain_profiles
 from tests.project import Project
 from tests.server.brain.homes import database
 
-DOCS = Path(__file__).parents[3] / "docs"
-SESSIONS = [
-    session
-    for page in ("backup.md", "vault.md")
-    for session in re.findall(
-        r"(?s)```console\n(.*?)```", (DOCS / page).read_text(encoding="utf-8")
-    )
-]
+PAGE = (Path(__file__).parents[3] / "docs" / "backup.md").read_text(encoding="utf-8")
+SESSIONS = re.findall(r"(?s)```console\n(.*?)```", PAGE)
 
 
 @pytest.mark.parametrize("session", SESSIONS, ids=lambda session: session.partition("\n")[0])
@@ -43,8 +37,8 @@ def test_a_session_runs_as_printed(session, hermes, tm, scratch_environment, mon
 
 @pytest.mark.parametrize("agent", brain_profiles())
 def test_the_page_lists_all_that_is_saved(agent):
-    page, profile = (DOCS / "backup.md").read_text(encoding="utf-8"), brain_profiles()[agent]
-    plain, settings = re.search(rf"(?m)^\| `{agent}` \|(.*?)\|(.*?)\|", page).groups()
+    profile = brain_profiles()[agent]
+    plain, settings = re.search(rf"(?m)^\| `{agent}` \|(.*?)\|(.*?)\|", PAGE).groups()
 
     assert re.findall(r"`(.*?)/?`", plain) == [*profile.saved]
     encrypted = [*profile.settings, *profile.sealed, *filter(None, [profile.mixed])]

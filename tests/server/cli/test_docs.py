@@ -16,7 +16,7 @@ from tests.sampling import slow
 
 DOCS = Path(__file__).parents[3] / "docs"
 # tests/server/brain/test_docs.py runs the examples that need an agent's home.
-PAGES = [page for page in sorted(DOCS.rglob("*.md")) if page.name not in ("backup.md", "vault.md")]
+PAGES = [page for page in sorted(DOCS.rglob("*.md")) if page.name != "backup.md"]
 EXAMPLES = {
     f"{page.stem}-{number}": example
     for page in PAGES
