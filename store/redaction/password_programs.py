@@ -1,5 +1,7 @@
 """The programs that take a password or another secret, and where each takes it."""
 
+import functools
+import re
 from typing import NamedTuple
 
 
@@ -21,6 +23,9 @@ class Program(NamedTuple):
     leading: bool = False
     # It reads `-abc` as three options.
     clusters: bool = True
+    # It ignores the case of its options, which are given here in lower case. Its `/add`, `Z:` and
+    # `\\host\share` are no operands.
+    is_windows: bool = False
 
 
 _ALL = 1000
@@ -31,6 +36,7 @@ _REDIS = "redis-cli valkey-cli"
 _SAMBA = "smbclient rpcclient smbget smbcacls smbtree"
 _KEYTOOL = "-storepass -keypass -srcstorepass -deststorepass -srckeypass -destkeypass -new"
 _AWS_KEYS = "aws_secret_access_key|aws_session_token"
+_windows = functools.partial(Program, clusters=False, is_windows=True)
 
 PROGRAMS = (
     # Accounts and disks
@@ -102,34 +108,48 @@ PROGRAMS = (
     Program("cargo", "login", operands=_FIRST, lines=1, valued="--registry"),
     Program("vault bao", "login|unseal", operands=_FIRST, lines=1, after="?="),
     Program("vault bao", "kv put|patch", operands=_EVERY, after="="),
+    # Windows
+    _windows("convertto-securestring", options="-string:+", operands=_FIRST, lines=1),
+    _windows("net", "user", operands=_SECOND),
+    _windows("net", "use", operands=_FIRST),
+    _windows("cmdkey", options="/pass:+ /p:+"),
+    _windows("schtasks", options="/rp /p"),
+    _windows("signtool psexec psexec64 certutil", options="/p -p"),
+    _windows("sqlcmd osql bcp", options="/p"),
+    _windows("winrs", options="/p:+ -p:+"),
+    _windows("plink pscp psftp putty", options="-pw"),
 )
 
 _BY_NAME: dict[str, list[Program]] = {}
 for _program in PROGRAMS:
     for _name in _program.names.split() or _program.given.split("|"):
         _BY_NAME.setdefault(_name, []).append(_program)
-_BETWEEN_WORDS = str.maketrans(dict.fromkeys("'\"`;&|<>()[]{},/\\", " "))
+_BETWEEN_WORDS = str.maketrans(dict.fromkeys("'\"`;&|<>()[]{},/\\=", " "))
+_WINDOWS_SUFFIX = re.compile(r"\.(?:exe|cmd|bat|ps1)\b")
 
 
 def programs_called(word: str) -> list[Program]:
     """An entry without a name goes by its option, whatever the program."""
-    return _BY_NAME.get(word.rpartition("/")[2].removesuffix(".exe"), [])
+    name = word.rpartition("/")[2].rpartition("\\")[2].lower()
+    return _BY_NAME.get(_WINDOWS_SUFFIX.sub("", name), [])
 
 
 def may_hold_password(text: str) -> bool:
     """A cheap test that spares most texts the shell parser."""
-    words = text.replace(".exe", "").translate(_BETWEEN_WORDS).split()
+    lower = text.lower()
+    words = _WINDOWS_SUFFIX.sub("", lower).translate(_BETWEEN_WORDS).split()
     for name in _BY_NAME.keys() & words:
         for program in _BY_NAME[name]:
+            seen = lower if program.is_windows else text
             given = (one.split("|") for one in program.given.split())
             # A short option may stand in a cluster, so only its letter is looked for.
-            if not all(any(one.lstrip("-") in text for one in either) for either in given):
+            if not all(any(one.lstrip("-") in seen for one in either) for either in given):
                 continue
             options = (one.strip("-+") for one in program.options.split())
             if (
                 program.operands != slice(0)
                 or (program.lines and ("|" in text or "<" in text))
-                or ("-" in text and any(option in text for option in options))
+                or (("-" in text or program.is_windows) and any(one in seen for one in options))
             ):
                 return True
     return False

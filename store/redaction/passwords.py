@@ -2,19 +2,22 @@
 
 The text may be a command, or a prompt or output that quotes one. So a program is looked for at
 every word, which also finds it after `ssh host` or `docker exec box`, and inside every quotation.
+Nor does a text say which shell it is for, so it is read as each that it could be for.
 """
 
 import re
 from collections.abc import Iterator
 
+from agent_time_machine.store.model.timeline import Shell
+from agent_time_machine.store.platform.system import HAS_SH
 from agent_time_machine.store.redaction.password_phrases import is_ordinary_word
 from agent_time_machine.store.redaction.password_programs import (
     Program,
     may_hold_password,
     programs_called,
 )
+from agent_time_machine.store.shell import shells
 from agent_time_machine.store.shell.arguments import Arguments
-from agent_time_machine.store.shell.syntax import parse
 from agent_time_machine.store.shell.words import Command, Kind, Word
 
 _DEEPEST = 4
@@ -25,34 +28,69 @@ _OPENINGS = ("'", '"', "`", "(", "{ ")
 _CONTRACTION = re.compile(r"(?<=[A-Za-z])'(?=(?:s|t|m|d|re|ve|ll) )")
 _ECHOING = ("echo", "printf", "yes")
 # A program's name among their arguments is only text, as in `| grep passwd`.
-_TAKE_TEXT = ("grep", "egrep", "fgrep", "rg", "sed", "awk", "tee")
+_TAKE_TEXT = ("grep", "egrep", "fgrep", "rg", "sed", "awk", "tee", "findstr")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.ASCII | re.DOTALL)
 _VARIABLE = re.compile(r"\$\{?(\w+)\}?")
 _WORD = re.compile(r"[\w./-]+=?")
+# What PowerShell or cmd would read otherwise than sh does.
+_SIGNS = {
+    Shell.POWERSHELL: re.compile(r"""(?i)[`\\]|\$\w+\s*[:=]|['"@)\w]\s*\||pwsh|powershell"""),
+    Shell.CMD: re.compile(r"""(?i)\^|%\w+%|\bset +"?\w+=|\bcmd\b|\.exe\b"""),
+}
+# Where their commands may begin in a sentence, before the name of any program.
+_WINDOWS_START = re.compile(
+    r"""(?i)(?<!\S)(?:(?:'[^']{1,200}+'|"[^"]{1,200}+") *\||\$[\w:]+ *=|set +"?\w+=|write-output)"""
+)
+_CODE_SPAN = re.compile(r"(?<![^\s(])`([^`\s][^`\n]*+)(?<! )`(?![^\s.,;:)])")
+# A switch, a share or a drive.
+_NO_OPERAND = re.compile(r"[/\\].*|[A-Za-z]:")
+_SLASH = re.compile(r"[/\\]")
 _FORMAT = re.compile(r"%[sbq]")
 # A variable that is not set here, a command's output, a file, a placeholder, or an answer.
-_NO_PASSWORD = re.compile(r"\$\{?\w*\}?|-|file://.*|<[\w -]+>|\.{3}|\*+|(?i:y|n|yes|no)")
+_NO_PASSWORD = re.compile(
+    r"\$\{?\w*\}?|%\w+%|-|file://.*|<[\w -]+>|\.{3}|\*+|(?i:\$env:\w+|y|n|yes|no)"
+)
 
 
 def passwords_in(text: str) -> list[str]:
     """As the programs receive them, so without the shell's quotes."""
+    found = _read(_CONTRACTION.sub("", text), Shell.SH)
+    for shell, signs in _SIGNS.items():
+        if signs.search(text) or not HAS_SH:
+            for value in _read(_without_markdown(text, shell), shell):
+                if (bare := value.strip("'")) and bare not in found:  # To cmd, `'` is no quote.
+                    found[value] = None
+    return list(found)
+
+
+def _read(text: str, shell: Shell) -> dict[str, None]:
     reader = _Reader(len(text))
-    text = _CONTRACTION.sub("", text)
-    reader.text(text, [], 0)
+    reader.text(text, shell, [], 0)
     # Prose is no shell text: one stray quote or # would hide all that follows it.
     for line in dict.fromkeys(text.splitlines()):
-        if may_hold_password(line) and (command := _from_first_program(line)) != text:
-            reader.text(command, [], 0)
-    return list(reader.found)
+        if may_hold_password(line) and (command := _from_first_program(line, shell)) != text:
+            reader.text(command, shell, [], 0)
+    return reader.found
 
 
-def _from_first_program(line: str) -> str:
-    for word in _WORD.finditer(line):
+def _without_markdown(text: str, shell: Shell) -> str:
+    """A command between backticks gets a line of its own, as sh would run it by itself."""
+    text = _CODE_SPAN.sub(r"\n\1\n", text)
+    if shell is Shell.CMD:
+        # It may be another shell's after all, whose `; ` ends a command. And in
+        # `set A=x && run %A%`, x is meant for a password, though cmd fills in `%A%` too early.
+        return re.sub(r"%(\w+)%", r"!\1!", text).replace("; ", "\n")
+    return text
+
+
+def _from_first_program(line: str, shell: Shell) -> str:
+    start = None if shell is Shell.SH else _WINDOWS_START.search(line)
+    for word in _WORD.finditer(line, 0, start.start() if start else len(line)):
         if word[0] in _ECHOING or word[0].endswith("=") or programs_called(word[0]):
             before = line[: word.start()]
             opening = next((mark for mark in _OPENINGS if before.endswith(mark)), "")
             return opening + line[word.start() :]
-    return ""
+    return line[start.start() :] if start else ""
 
 
 class _Reader:
@@ -62,17 +100,19 @@ class _Reader:
         # Variables may add this much text in all, so that `a=$a$a` cannot grow without end.
         self._room = _LONGEST_VALUE + length
 
-    def text(self, text: str, fed: list[str], depth: int) -> None:
+    def text(self, text: str, shell: Shell, fed: list[str], depth: int) -> None:
         if depth <= _DEEPEST and may_hold_password(text + "|" * bool(fed)):
-            self._script(parse(text), fed, depth)
+            self._script(shells.parse(text, shell), shell, fed, depth)
 
-    def _script(self, commands: list[Command], given: list[str], depth: int) -> list[str]:
+    def _script(
+        self, commands: list[Command], shell: Shell, given: list[str], depth: int
+    ) -> list[str]:
         """`given` are the lines on its standard input. Returns the lines that it spells out."""
         printed: list[str] = []
         fed, group = given, 0
         for command in commands:
-            inner = [line for one in command.inner for line in self._script(one, fed, depth)]
-            words = [self._value(word, inner) for word in command.words]
+            inner = [line for one in command.inner for line in self._script(one, shell, fed, depth)]
+            words = [self._value(word, inner) for word in _as_typed(command, shell)]
             for word in words:
                 if assignment := _ASSIGNMENT.fullmatch(word):
                     self._variables[assignment[1]] = assignment[2]
@@ -80,9 +120,11 @@ class _Reader:
             lines = [line for one in documents for line in one.splitlines()]
             fed = (lines or (inner if command.read or not words else []) or fed)[:_MOST_INPUT]
             self._command(words, fed)
+            quoted_for = shell
             for quotation in (*words, *documents):
                 if " " in quotation:
-                    self.text(quotation, fed, depth + 1)
+                    self.text(quotation, quoted_for, fed, depth + 1)
+                quoted_for = shells.NAMES.get(shells.program_name(quotation), quoted_for)
             group = len(printed) if words[:1] == ["{"] else group
             output = printed[group:][:_MOST_INPUT] if words == ["}"] else _echoed(words) or fed
             if command.separator in ("|", "|&"):
@@ -123,7 +165,8 @@ class _Reader:
         seen = set()
         for at, word in enumerate(words):
             # `/etc/passwd` is a file, and `/usr/bin/passwd` a program.
-            if word in seen or (at and "/" in word and "bin/" not in word):
+            is_file = "/" in word and "bin/" not in word and not word.lower().endswith(".exe")
+            if word in seen or (at and is_file):
                 continue
             seen.add(word)
             for program in programs_called(word):
@@ -131,6 +174,23 @@ class _Reader:
                 for secret in _secrets(program, words[start : start + _MOST_ARGUMENTS], fed):
                     if secret.strip() and not _NO_PASSWORD.fullmatch(secret):
                         self.found[secret] = None
+
+
+def _as_typed(command: Command, shell: Shell) -> list[Word]:
+    """The parsers for PowerShell and cmd look for files, and give sh's words for a command."""
+    if shell is Shell.SH:
+        return command.words
+    words = [*map(_with_backslashes, command.words)]
+    # `'a' | b` has become `echo a | b`. So has prose such as `+ cat a | b`, which prints no "cat".
+    if words and words[0].raw == "echo" and not command.spelling[:1].isalpha():
+        return [words[0], *(one for one in words[1:] if one.raw.startswith(("'", '"', "$")))]
+    return words
+
+
+def _with_backslashes(word: Word) -> Word:
+    slashes = iter(_SLASH.findall(word.raw))
+    parts = [(kind, _SLASH.sub(lambda _: next(slashes, "/"), text)) for kind, text in word.parts]
+    return word._replace(parts=parts)
 
 
 def _echoed(words: list[str]) -> list[str]:
@@ -156,6 +216,9 @@ def _secrets(program: Program, words: list[str], fed: list[str]) -> Iterator[str
     if program.leading:
         words = words[: len(words) - len(arguments.operands)]
     operands = arguments.operands
+    if program.is_windows:
+        operands = [one for one in operands if not _NO_OPERAND.fullmatch(one)]
+        operands[:1] = [one.lower() if program.given else one for one in operands[:1]]
     for either in program.given.split():
         choices = either.split("|")
         commands = [choice for choice in choices if not choice.startswith("-")]
@@ -166,7 +229,7 @@ def _secrets(program: Program, words: list[str], fed: list[str]) -> Iterator[str
         elif not arguments.has(" ".join(choices)) and set(choices).isdisjoint(words):
             return
     # "the vault login fails" is a sentence.
-    is_sentence = not any(word.startswith("-") for word in words)
+    is_sentence = not any(word.startswith(("-", "/")[: 1 + program.is_windows]) for word in words)
     chosen = [
         one for one in operands[program.operands] if not (is_sentence and is_ordinary_word(one))
     ]
@@ -183,6 +246,8 @@ def _option_values(program: Program, words: list[str]) -> Iterator[str]:
         name = option.removesuffix("+")
         short = program.clusters and len(name) == 2
         for word, following in zip(words, [*words[1:], ""], strict=False):
+            if program.is_windows:
+                word = word[: len(name)].lower() + word[len(name) :]
             ends_cluster = short and re.fullmatch(rf"-[A-Za-z]{{1,3}}{name[1]}", word)
             if word.startswith(f"{name}="):
                 yield word[len(name) + 1 :]

@@ -21,6 +21,8 @@ _LONGEST_REMEMBERED = 2000
 _MOST_PASSWORDS = 200
 # A shorter value is not looked for in other texts: the 1 of `TOKEN=1` is also in "1 failed".
 _SHORTEST_REPEATED = 3
+# The quotes and escapes of sh, PowerShell and cmd.
+_QUOTING = r"""[\\'"`^]"""
 
 _SHAPE_CUES = """
     -----BEGIN sk- sk_ rk- rk_ pk- pk_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ hf_ npm_ r8_ sbp_ whsec_
@@ -88,6 +90,9 @@ _NAMED = (
     ("login", rf"\blogin\b[^\n|;&]{{0,200}}?[ ](?-i:-p)[ ]?{_VALUE}"),
     ("config", rf"""\bconfig[ ](?:[\w-]{{1,20}}[ ]){{0,3}}[\w-]{{1,40}}\.[\w.-]{{0,80}}?
         (?:pass|password|token|secret)[ ](?!-){_VALUE}"""),
+    ("setx", rf"""\bsetx(?:\.exe)?[ ](?:/m[ ])?"?\w{{0,60}}?{_NAME}"?[ ]{_VALUE}"""),
+    ("setenvironmentvariable", rf"""setenvironmentvariable\(["']\w{{0,60}}?{_NAME}["'],[ ]?
+        (?=["']){_VALUE}"""),
     ("identified", rf"\bidentified[ ]by[ ]{_VALUE}"),
     # A title cuts a command short, maybe before the program that tells what was piped into it.
     ("…", r"\b(?:echo|printf)[ ](?P<value>[^|;&>…\n]{1,60}+)(?:\|[^;&…\n]{0,60}+)?…"),
@@ -220,10 +225,10 @@ def _without(text: str, values: Iterable[str]) -> str:
 
 
 def _spelling(value: str) -> str:
-    letters = re.sub(r"""[\\'"]""", "", value)
+    letters = re.sub(_QUOTING, "", value)
     pattern = re.escape(value)
     if 0 < len(letters) <= 100:
-        pattern += "|" + r"""[\\'"]{0,8}+""".join(map(re.escape, letters))
+        pattern += "|" + f"{_QUOTING}{{0,8}}+".join(map(re.escape, letters))
     if len(value) >= 8 or not value.isalnum():
         return pattern
     # A short word may be a part of others. It does follow the n of `\n`, or an option's letter.

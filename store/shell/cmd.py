@@ -106,7 +106,7 @@ class _Parser(Parser):
                     _redirect(command, found[1], self._word(depth, closed))
             elif name == "}":
                 return command
-            elif (word := self._word(depth, closed)).raw:
+            elif (word := self._word(depth, closed, whole=_is_handed_on(command))).raw:
                 command.words.append(word)
             elif not (self._skip(",") or self._skip(";") or self._skip(" ")):
                 break
@@ -138,7 +138,8 @@ class _Parser(Parser):
         typed = spelling.partition("=")[2].strip('"')
         return assignment(name, as_path(Word([(Kind.QUOTED, value), *parts[1:]], typed))).words
 
-    def _word(self, depth: int, closed: bool) -> Word:
+    def _word(self, depth: int, closed: bool, *, whole: bool = False) -> Word:
+        """With `whole`, a comma or semicolon does not end it."""
         start, quoted = self._at, False
         parts: list[tuple[Kind, str]] = []
         while self._goes_on(depth):
@@ -155,7 +156,7 @@ class _Parser(Parser):
                 self._at += 1
             elif variable := self._variable():
                 parts.append(variable)
-            elif character in "%!(" or (character == ")" and not closed):
+            elif character in "%!(" + ",;" * whole + ")" * (not closed):
                 parts.append((Kind.QUOTED, character))
                 self._at += 1
             else:
@@ -174,6 +175,12 @@ class _Parser(Parser):
         if whole[3] or (whole[1] == "%" and name in self._set_on_line):
             return Kind.UNKNOWN, ""
         return Kind.QUOTED_VARIABLE, "PWD" if name == "CD" else name
+
+
+def _is_handed_on(command: Command) -> bool:
+    """Whether its arguments go to a program, or to `echo`, as they were typed."""
+    name = command.words[0].text.lower() if command.words else None
+    return name == "echo" or (name is not None and name not in _BUILT_IN)
 
 
 def _redirect(command: Command, operator: str, word: Word) -> None:

@@ -13,7 +13,11 @@ from agent_time_machine.store.shell.words import Command
 _POSIX = ("sh", "bash", "zsh", "dash", "ksh")
 _POWERSHELLS = ("powershell", "pwsh")
 # A backslash in their arguments may be syntax, and not a part of a path.
-NAMES = (*_POSIX, *_POWERSHELLS, "cmd")
+NAMES = {
+    **dict.fromkeys(_POSIX, Shell.SH),
+    **dict.fromkeys(_POWERSHELLS, Shell.POWERSHELL),
+    "cmd": Shell.CMD,
+}
 _WINDOWS_SUFFIXES = (".exe", ".cmd", ".bat", ".ps1")
 # PowerShell's own options that take a value. Like the others, they may be cut short.
 _VALUED = re.compile(

@@ -3,7 +3,6 @@
 import itertools
 import os
 import random
-import resource
 import shutil
 import subprocess
 
@@ -154,6 +153,8 @@ def test_a_pack_that_stops_growing_half_way_leaves_nothing_behind(repo):
     before = sorted(repo.objects.rglob("*"))
 
     def child():
+        import resource  # Windows has none.
+
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
         with pytest.raises(CannotWrite):
             repo.bring_back(tip)

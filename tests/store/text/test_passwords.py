@@ -51,6 +51,32 @@ mysqladmin -u root password PW
 mongosh -u me -p PW
 psql -c "ALTER USER bob WITH PASSWORD 'PW'"
 """.strip().splitlines()
+POWERSHELL_AND_CMD = r"""
+'PW' | docker login -u me --password-stdin
+"PW" | gh auth login --with-token
+Write-Output PW | docker login -u me --password-stdin
+$x = 'PW'; sqlcmd -U sa -P $x
+$env:X = "PW"; $env:x | docker login --password-stdin
+& "C:\Program Files\MySQL\bin\mysqldump.exe" -u root -pPW shop
+C:\tools\7z.exe a -pPW a.7z src
+.\SQLCMD.EXE -S db\shop -P PW
+az.cmd keyvault secret set --value PW
+7z a "C:\out\" -pPW
+$s = ConvertTo-SecureString 'PW' -AsPlainText -Force
+New-LocalUser bob -Password (ConvertTo-SecureString -AsPlainText -String "PW" -Force)
+'PW' | ConvertTo-SecureString -AsPlainText -Force
+powershell -Command "'PW' | docker login --password-stdin"
+cmd /c "echo PW| docker login --password-stdin"
+set X=PW&& sqlcmd -P %X%
+set "X=PW" && sqlcmd -P %x%
+net user bob PW /add
+NET USER /add bob PW
+cmdkey /generic:db /user:bob /Pass:PW
+schtasks /Create /TN a /RU bob /RP PW
+signtool sign /f a.pfx /p PW a.exe
+plink -pw PW bob@host
+setx API_TOKEN PW
+""".strip().splitlines()
 SETTINGS = [
     "{}",
     "cd app && {} && ls",
@@ -60,7 +86,7 @@ SETTINGS = [
 ]
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", COMMANDS + POWERSHELL_AND_CMD)
 def test_a_password_that_a_program_is_given_goes_and_the_rest_stays(command):
     for setting in SETTINGS:
         for password in ("correcthorse", "zebra"):
@@ -83,6 +109,21 @@ def test_a_password_that_a_program_is_given_goes_and_the_rest_stays(command):
         r"echo 'zebra'\''s' | sudo -S ls",
         """subprocess.run("echo zebra | sudo -S ls", shell=True)""",
         "echo zebra \\\n  | sudo -S ls",
+        "sqlcmd -P ze`$bra`&zebra -S db",
+        'sqlcmd -P "ze`"bra zebra" -S db',
+        "sqlcmd -S db `\r\n  -P zebra",
+        "sqlcmd -S db ^\r\n  -P zebra",
+        "sqlcmd -P ze^&zebra -S db",
+        "sqlcmd.exe -P ze;zebra -S db",
+        r"net use Z: \\host\share zebra /user:bob",
+        r"net use \\host\share /user:bob zebra",
+        "sqlcmd.exe -P #zebra -S db",
+        "sqlcmd.exe -P ze(zebra) -S db",
+        r"'ze\bra zebra' | docker login --password-stdin",
+        r"$x = 'ze\zebra'; C:\bin\sqlcmd -P $x",
+        "@'\nzebra\n'@ | docker login --password-stdin",
+        """pwsh -c "\\$x = 'zebra'; sqlcmd -P \\$x" """,
+        "[Environment]::SetEnvironmentVariable('API_TOKEN', 'zebra', 'User')",
         "CREATE ROLE bob LOGIN PASSWORD 'zebra';",
         "ALTER USER 'bob'@'%' IDENTIFIED WITH caching_sha2_password BY 'zebra'",
         "undo abcd (printf %s zebra | docker login -u me --passw…)",
@@ -146,6 +187,15 @@ def test_other_spellings(text):
         "echo text | grep passwd",
         "vault login -method=userpass username=bob",
         "aws configure set region eu-west-1",
+        "$env:X | docker login --password-stdin",
+        "sqlcmd -P $env:X; sqlcmd -P %X%",
+        "Get-Content a.txt | docker login --password-stdin",
+        "docker.exe login; mkdir -p build",
+        "echo text | findstr passwd",
+        r"net use Z: \\host\share /persistent:yes",
+        "net user bob /delete",
+        "the net use of memory is lower",
+        "setx EDITOR code",
     ],
 )
 def test_what_is_no_password_stays(text):
