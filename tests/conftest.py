@@ -8,13 +8,21 @@ import pytest
 
 from agent_time_machine.server.agents import agents
 from agent_time_machine.server.runtime import collector
-from tests import shortcuts, windows_gaps
+from tests import needs, shortcuts
 from tests.project import Project
 
 # A shell's `&` ignores Ctrl-C, and the programs that the tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 collector.collect_rarely()
 collect_ignore = ["hosts"] if sys.platform == "win32" else ["windows"]
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "needs(*capabilities): see tests/needs.py")
+
+
+def pytest_runtest_setup(item):
+    needs.require(*(one for mark in item.iter_markers("needs") for one in mark.args))
 
 
 def pytest_collection_finish():
@@ -66,8 +74,8 @@ def scratch_environment(_scratch_folder, monkeypatch):
 if sys.platform == "win32":
 
     @pytest.fixture(autouse=True)
-    def _skip_what_needs_unix(monkeypatch):
-        windows_gaps.skip_on_use(monkeypatch)
+    def _adapted_to_windows(monkeypatch):
+        needs.adapt_to_windows(monkeypatch)
 
 
 @pytest.fixture

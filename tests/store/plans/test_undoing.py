@@ -8,7 +8,6 @@ import pytest
 from agent_time_machine.server.actions import plans
 from agent_time_machine.store.model.errors import BadInput
 from tests.store.upkeep.stores import prune
-from tests.windows_gaps import unix_only
 
 LINES = "".join(f"line {number}\n" for number in range(20))
 MISTAKE = LINES.replace("line 2\n", "mistake\n")
@@ -125,7 +124,7 @@ def test_a_turn_goes_back_with_the_ignored_files_that_its_calls_changed(project,
     assert project.ctx.workspace.snapshots.undone(flushed)
 
 
-@unix_only  # To Windows, a database that this process holds is in use too.
+@pytest.mark.needs("moving open files")  # This process holds the database.
 def test_naming_a_database_names_its_log(project):
     project.snapshot({".git/HEAD": "ref: refs/heads/main\n", ".gitignore": "dev.db*\n", "a": "1"})
     with closing(sqlite3.connect(project.root / "dev.db", isolation_level=None)) as server:
