@@ -1,8 +1,9 @@
 """Who reads a message, and how each of them runs a command."""
 
 import json
-import shlex
 from enum import StrEnum
+
+from agent_time_machine.store.platform import typed_commands
 
 
 class Reader(StrEnum):
@@ -41,9 +42,10 @@ class Command:
         """As a person types it."""
         name = self.words[0] if self.words else "list"
         in_chat = name in CHAT_COMMANDS and "--to" not in self.words
-        program = "/tm" if reader is Reader.CHAT and in_chat else "tm"
-        place = ["-C", self.root] if self.root else []
-        return " ".join([program, *map(_quoted, [*place, *self.words])])
+        words = [*["-C", self.root] * bool(self.root), *self.words]
+        if reader is Reader.CHAT and in_chat:  # We split that line ourselves, on every system.
+            return " ".join(["/tm", *map(typed_commands.for_sh, words)])
+        return typed_commands.joined(["tm", *words])
 
     def tool_call(self) -> str | None:
         """As a model calls it, if a tool does the same."""
@@ -55,9 +57,3 @@ class Command:
         given |= {"workspace": self.root} if self.root else {}
         listed = (f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in given.items())
         return f"{tool}({', '.join(listed)})"
-
-
-def _quoted(word: str) -> str:
-    """The ^ of "ID^" needs no quotes."""
-    stem = word.rstrip("^")
-    return shlex.quote(stem) + word[len(stem) :]

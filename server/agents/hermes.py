@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import shlex
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,6 +15,7 @@ from agent_time_machine.server.agents.base.scope import PluginFolder, Scope, Set
 from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.model.timeline import Effect, Shell
+from agent_time_machine.store.platform import typed_commands
 from agent_time_machine.store.platform.data_folders import DATA_FOLDER_PREFIX
 from agent_time_machine.store.shell.patches import envelope_paths
 
@@ -132,7 +132,7 @@ def setup(scope: Scope) -> Setup:
     files |= {name: None for name in _RETIRED if os.path.exists(folder / name)}
     steps = ["Restart Hermes and its gateway; then `/tm` shows what is recorded."]
     if scope.home.path == Path(os.path.realpath(home / link.PRIVATE_HOME)):
-        quoted = shlex.quote(str(scope.home.path))
+        quoted = typed_commands.quoted(str(scope.home.path))
         steps.append(f"In a terminal, this history needs `tm --home {quoted}`.")
     return Setup(home, [PluginFolder(folder, files, link.FILE, home / "config.yaml")], steps)
 

@@ -70,7 +70,9 @@ def how_to_close(path: Path) -> str:
     """To other users, as a sentence."""
     if sys.platform == "win32":
         return f"Take them off its list, under Properties and Security: {path}."
-    return f"Run `chmod 600 {path}`."
+    import shlex
+
+    return f"Run `chmod 600 {shlex.quote(str(path))}`."
 
 
 def prepare_streams() -> None:

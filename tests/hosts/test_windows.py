@@ -1,5 +1,6 @@
 """Windows' Python under Wine, which is not Windows; and the hook's line in two more shells."""
 
+import json
 import os
 import re
 import subprocess
@@ -7,35 +8,51 @@ import sys
 
 import pytest
 
+from agent_time_machine.store.platform.typed_commands import for_windows
 from agent_time_machine.store.platform.windows.commands import hook_line
 from tests.hosts import installs, wine
 from tests.hosts.network import loopback_only
+from tests.store.shell.windows_commands import WORDS
 
 CARRIED = (wine.CHECKOUT / "tests/windows/also.txt").read_text().split()
 
 
-@pytest.mark.parametrize("shell", ["bash", "pwsh"])
-def test_the_hook_line_passes_an_event_on_and_never_vetoes(shell, tmp_path):
+def run_in(shell, line):
     """Their Linux builds read a line as they do on Windows. cmd's turn is in tests/windows."""
     environment = installs.bare_environment(POWERSHELL_TELEMETRY_OPTOUT=1)
     if shell == "pwsh":
         prefix = installs.conda("powershell=7.6.6")
         shell, environment["DOTNET_ROOT"] = prefix / "bin/pwsh", str(prefix / "lib/dotnet")
+    with loopback_only():
+        return subprocess.run(
+            [shell, "-c", line], input=b"{}\n", env=environment, stdout=subprocess.PIPE
+        )
+
+
+@pytest.mark.parametrize("shell", ["bash", "pwsh"])
+def test_the_hook_line_passes_an_event_on_and_never_vetoes(shell, tmp_path):
     (folder := tmp_path / "Zoë O'Neil (work) & co").mkdir()
     (folder / "python").symlink_to(os.path.realpath(sys.executable))
     (script := folder / "tm-hook.py").write_text("import sys; print(sys.argv[1], input())")
     line = hook_line([str(folder / "python"), "-I", "-S", str(script), "codex"])
 
     def run():
-        done = subprocess.run(
-            [shell, "-c", line], input=b"{}\n", env=environment, stdout=subprocess.PIPE
-        )
+        done = run_in(shell, line)
         return done.returncode, done.stdout
 
-    with loopback_only():
-        assert run() == (0, b"codex {}\n")
-        script.unlink()
-        assert run() == (0, b"")
+    assert run() == (0, b"codex {}\n")
+    script.unlink()
+    assert run() == (0, b"")
+
+
+@pytest.mark.parametrize("shell", ["bash", "pwsh"])
+def test_a_word_of_a_hint_reaches_the_program_as_it_is(shell):
+    words = [*WORDS, "$a", "a`b", "$(echo c)"]
+    words += ["$a & b", "it's $a `b`", 'a"b', "\u201ca\u201d", "\u2018$a"] * (shell == "pwsh")
+    script = "import json, sys; print(json.dumps(sys.argv[1:]))"
+    line = " ".join(map(for_windows, [sys.executable, "-c", script, *words]))
+
+    assert json.loads(run_in(shell, "& " * (shell == "pwsh") + line).stdout) == words
 
 
 class TestUnderWine:

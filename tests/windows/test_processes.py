@@ -13,13 +13,14 @@ from mcp import StdioServerParameters
 from agent_time_machine.server.actions import setup
 from agent_time_machine.server.agents.base.scope import hook_script
 from agent_time_machine.server.recorder import starting
-from agent_time_machine.store.platform import forwarder, processes, sockets
+from agent_time_machine.store.platform import forwarder, processes, sockets, typed_commands
 from agent_time_machine.store.platform.waiting import Waker
 from agent_time_machine.store.platform.watching import PortableWatcher
 from tests.desktop.serving import tm_ui
 from tests.project import TM, Project
 from tests.server.events.dialects import Claude
 from tests.server.mcp.clients import HANDSHAKE, YES, Agent
+from tests.store.shell.windows_commands import WORDS
 from tests.waiting import eventually, let_wait
 
 
@@ -66,6 +67,15 @@ def test_a_hook_starts_the_recorder_and_its_calls_are_undone(tmp_path, monkeypat
         claude.write("after.txt", "a new recorder")
         assert len(claude.calls()) == 3
     assert starting.running(project.home) is None
+
+
+def test_a_word_of_a_hint_reaches_the_program_through_cmd_as_it_is():
+    words = [*WORDS, 'a"b', "C:\\", "50%"]
+    script = "import json, sys; print(json.dumps(sys.argv[1:]))"
+
+    line = typed_commands.joined([sys.executable, "-c", script, *words])
+
+    assert json.loads(subprocess.check_output(line, shell=True)) == words
 
 
 def test_a_hook_whose_script_is_gone_does_not_veto_the_call(project):

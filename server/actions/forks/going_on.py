@@ -1,7 +1,6 @@
 """Going on in a fork: the agent's conversation up to that point, and its hooks."""
 
 import os
-import shlex
 from pathlib import Path
 
 from agent_time_machine.resources.escaping import valid_text
@@ -13,6 +12,7 @@ from agent_time_machine.server.agents.base.scope import Scope
 from agent_time_machine.server.setup import manifest
 from agent_time_machine.store.history.points import Point
 from agent_time_machine.store.history.selection import work_of
+from agent_time_machine.store.platform import typed_commands
 from agent_time_machine.store.privacy.calls import public_call
 from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.workspace import Workspace
@@ -37,7 +37,7 @@ def conversation(source: Workspace, point: Point) -> ConversationResult:
         is_newest = session is not None and session.turn == call.turn
         home = current_home(source.home.user_home, agent.brain)
         cut = Conversation(home, call.session, call.turn, not point.before, is_newest)
-        line = " && ".join(map(shlex.join, agent.resume(cut)))
+        line = typed_commands.THEN.join(map(typed_commands.joined, agent.resume(cut)))
         result["resume_command"] = valid_text(line) or None
     return result
 

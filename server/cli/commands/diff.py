@@ -1,4 +1,3 @@
-import shlex
 import sys
 from functools import partial
 
@@ -14,6 +13,7 @@ from agent_time_machine.server.cli.terminal import bold, columns, is_terminal, s
 from agent_time_machine.server.cli.views.changes import change_lines, total_line
 from agent_time_machine.server.cli.views.gaps import gap_lines
 from agent_time_machine.server.cli.views.patch import write_patch
+from agent_time_machine.store.platform import typed_commands
 
 
 @tm_command(
@@ -93,6 +93,6 @@ def command(
         say(yellow("Not compared:"), *gap_lines(gaps), err=True)
     elif not differs and not warnings and columns():
         is_state = id and other is None and not (id.endswith("^") or turn or subagent)
-        own = f" For what it changed itself: tm show {shlex.quote(id or '')} -p"
+        own = f" For what it changed itself: tm show {typed_commands.quoted(id or '')} -p"
         say("No differences." + own * bool(is_state), err=True)
     tm.warn(warnings)

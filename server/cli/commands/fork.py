@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import shlex
 from typing import TYPE_CHECKING
 
 import click
@@ -11,6 +10,7 @@ from agent_time_machine.server.cli.invocation import Invocation, tm_command
 from agent_time_machine.server.cli.options import consent_options
 from agent_time_machine.server.cli.progress import progress_bar
 from agent_time_machine.server.cli.terminal import bold, clip, dim, folder, warning, yellow
+from agent_time_machine.store.platform import typed_commands
 
 if TYPE_CHECKING:
     from agent_time_machine.resources.fork_models import ForkResult
@@ -73,10 +73,11 @@ def _plan_lines(fork: ForkResult) -> list[str]:
 
 
 def _next_lines(tm: Invocation, fork: ForkResult) -> list[str]:
-    lines = ["Forked. To go on there:", bold(printable(f"  cd {shlex.quote(fork['workspace'])}"))]
+    going = typed_commands.joined([typed_commands.CHANGE_FOLDER, fork["workspace"]])
+    lines = ["Forked. To go on there:", bold(printable(f"  {going}"))]
     agent = printable(fork["agent"] or "")
     if fork["resume_command"]:
-        lines.append(bold(printable(f"  {fork['resume_command']}")))
+        lines += [bold(printable(f"  {one}")) for one in fork["resume_command"].split("\n")]
         lines.append(dim(f"That has the conversation up to just {fork['at']} this prompt."))
     elif fork["at"] == "within":
         lines.append(dim("A conversation resumes only between prompts. For that, add --turn."))

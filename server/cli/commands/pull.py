@@ -1,5 +1,3 @@
-import shlex
-
 import click
 
 from agent_time_machine.resources.escaping import printable
@@ -8,6 +6,7 @@ from agent_time_machine.server.cli.invocation import Invocation, tm_command
 from agent_time_machine.server.cli.options import token_option
 from agent_time_machine.server.cli.progress import progress_bar
 from agent_time_machine.server.cli.terminal import bold, ident, warning
+from agent_time_machine.store.platform import typed_commands
 
 
 @tm_command("pull", examples=["tm pull git@example.com:me/timelines.git"])
@@ -28,7 +27,7 @@ def command(tm: Invocation, remote: str, name: str | None, token_file: str | Non
     for one in result["timelines"]:
         lines += [
             f"{bold(printable(one['name']))}: {count(one['snapshot_count'], 'new snapshot')}",
-            f"  read it     tm -C {printable(shlex.quote(one['path']))} list",
+            f"  read it     tm -C {printable(typed_commands.quoted(one['path']))} list",
             f"  restore it  tm restore {ident(one['latest'] or 'ID')}",
         ]
     tm.report(result, [*lines, *map(warning, result["warnings"])])

@@ -25,6 +25,7 @@ from agent_time_machine.server.cli.terminal import (
 )
 from agent_time_machine.server.cli.views.changes import line_counts
 from agent_time_machine.server.cli.views.timeline import fit, justify, line_width
+from agent_time_machine.store.platform import typed_commands
 
 if TYPE_CHECKING:
     from agent_time_machine.resources.prompt_models import (
@@ -84,7 +85,8 @@ def _session(
         yield justify(f"{start}  {quoted}", when, max_width)
         yield from _wrapped(_facts(prompt), max_width)
     if more := session["prompt_count"] - len(session["prompts"]):
-        how = f": tm sessions{' --all' * (not is_here)} --session {printable(name)}"
+        session_word = printable(typed_commands.quoted(name))
+        how = f": tm sessions{' --all' * (not is_here)} --session {session_word}"
         yield dim(f"  and {more:,} earlier{how}")
 
 

@@ -114,3 +114,19 @@ def targets(root, command, shell):
 
 def relative(root, paths):
     return sorted({os.path.relpath(path, root).replace(os.sep, "/") for path in paths})
+
+
+# Words of a hint, which PowerShell, cmd and Git Bash must all hand on as they are.
+WORDS = [
+    "abc^",
+    "a b",
+    r"C:\My Code\shop",
+    r"src\a.py",
+    "it's",
+    "a&b",
+    "a;b,c",
+    "@a",
+    "(a)",
+    "#a",
+    "é",
+]
