@@ -21,11 +21,18 @@ from agent_time_machine.store.model.entries import (
     Change,
     Entry,
     alike,
+    is_chunked,
     is_folder,
     is_gap,
+    is_ignored,
     is_sealed,
 )
-from agent_time_machine.store.model.errors import RestoreInterrupted, StalePlan, TimeMachineError
+from agent_time_machine.store.model.errors import (
+    Damaged,
+    RestoreInterrupted,
+    StalePlan,
+    TimeMachineError,
+)
 from agent_time_machine.store.model.kinds import Conflict, Hint
 from agent_time_machine.store.model.messages import Message
 from agent_time_machine.store.model.paths import path_text
@@ -144,8 +151,18 @@ def _prepare_finish(tracker: Tracker, stored: StoredPlan, disk: Disk) -> None:
 
 
 def _read_again(tracker: Tracker, stored: StoredPlan, progress: Progress | None) -> Entry | None:
-    touched = _paths(stored.plan.steps)
-    request = CaptureRequest(touched=touched, flush=True, missing_root=True, progress=progress)
+    """The root as it is now. The plan's paths are read, whatever a watcher or a stamp says.
+
+    To hash an ordinary file costs a fraction of scanning it, and most are as they were recorded.
+    """
+    touched, root = dict.fromkeys(_paths(stored.plan.steps)), tracker.recorded()
+    with contextlib.closing(_disk(tracker, stored)) as disk, contextlib.suppress(Damaged):
+        for path in [*touched]:
+            entry = tracker.trees.lookup(root, path)
+            is_ordinary = entry and entry.is_content and not is_ignored(entry)
+            if entry and is_ordinary and not is_chunked(entry.oid) and disk.holds(path, entry):
+                del touched[path]
+    request = CaptureRequest(touched=[*touched], flush=True, missing_root=True, progress=progress)
     return capture(tracker, request).present
 
 
