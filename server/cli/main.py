@@ -34,7 +34,6 @@ _SUGGESTIONS = {
     "revert": "undo",
     "checkout": "restore",
     "reset": "restore",
-    "commit": "snapshot",
     "save": "snapshot",
     "apply": "approve",
     "ignore": "exclude",

@@ -11,8 +11,8 @@ from agent_time_machine.store.objects import layout
 from agent_time_machine.store.objects.layout import Add, Children, Read
 
 _CACHED_ENTRIES = 30_000
-# Reading a tree back costs about as much as encoding this many entries.
-_PATCHED_FROM = 30
+# Patching one entry costs about as much as encoding this many, once its tree has been read.
+_PATCHED_FROM = 8
 _PATCHED_BYTES = 512 << 10
 _PATCHES_KEPT = 16
 _FOLDER = Kind.FOLDER  # Before Python 3.12, an enum's member is slow to reach.

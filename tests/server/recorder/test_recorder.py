@@ -10,10 +10,11 @@ from pathlib import Path
 
 import pytest
 
-from agent_time_machine.server.actions import doctor, recording
+from agent_time_machine.server.actions import doctor, plans, recording
 from agent_time_machine.server.actions.status import status
 from agent_time_machine.server.recorder import client as link
 from agent_time_machine.server.recorder import connections, maintenance, starting, wire
+from agent_time_machine.store.model.errors import StalePlan
 from agent_time_machine.store.recording import survey
 from tests.project import picture
 from tests.store.stock_git import run_git
@@ -115,6 +116,21 @@ def test_maintenance_applies_retention_and_finds_a_write_that_raised_no_event(an
 
         (only,) = ids(project)
         assert saved(project, only, "a") == b"1111"
+
+
+def test_a_write_that_raised_no_event_makes_a_plan_stale_and_is_saved(any_project):
+    project = any_project
+    first = project.snapshot({"a": "0000", "b": "0"})
+    project.write({"a": "1111", "b": "1"})
+    with open(project.root / "a", "r+b") as file, mmap.mmap(file.fileno(), 0) as mapped:
+        plan = plans.restore(project.ctx, first)
+        mapped[:] = b"2222"
+
+        with pytest.raises(StalePlan):
+            project.apply(plan)
+
+        assert project.files() == {"a": "2222", "b": "1"}
+        assert saved(project, ids(project)[-1], "a") == b"2222"
 
 
 @on_linux
