@@ -15,6 +15,7 @@ from agent_time_machine.store.history import elsewhere
 from agent_time_machine.store.model.entries import is_gap, is_ignored
 from agent_time_machine.store.model.kinds import Conflict
 from agent_time_machine.store.model.messages import Text
+from agent_time_machine.store.model.paths import decode_path
 from agent_time_machine.store.model.places import Place, Reach
 from agent_time_machine.store.model.plans import Plan, Status, Step, StoredPlan, only_mode_differs
 from agent_time_machine.store.privacy.calls import public_title
@@ -22,6 +23,8 @@ from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.workspace import Workspace
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from agent_time_machine.resources.models import (
         ClashResult,
         ConflictResult,
@@ -33,12 +36,21 @@ if TYPE_CHECKING:
 
 # Each one costs a search for the last snapshot that has the file.
 _MOST_GAPS = 1000
+_MOST_INSTALLS = 8
+# No other file is a manifest or a lock, so most plans never load the table of those.
+_MAY_LIST_PACKAGES = (
+    *(".json", ".toml", ".txt", ".lock", ".lockb", "lock.yaml"),
+    *("go.mod", "go.sum", "setup.py", "setup.cfg"),
+)
 
 
 def plan_result(
-    workspace: Workspace, stored: StoredPlan, reader: Reader, reach: Reach = None
+    workspace: Workspace, stored: StoredPlan, reader: Reader, reach: Reach, here: Path
 ) -> PlanResult:
-    """The parts in other workspaces are in the same lists, with paths such as `../B/lib.py`."""
+    """The parts in other workspaces are in the same lists, with paths such as `../B/lib.py`.
+
+    The reader stands in the folder `here`.
+    """
     plan, title, gap_count, hunk_count = stored.plan, stored.plan.title, 0, 0
     steps: list[StepResult] = []
     conflicts: list[ConflictResult] = []
@@ -99,7 +111,26 @@ def plan_result(
         "warnings": warnings,
         "approve_command": approve if plan.writes and not applied else None,
     }
+    if not plan.destination:
+        _add_installs(result, workspace.root, reader, here)
     return result | {"is_replay": True} if plan.replay else result
+
+
+def _add_installs(result: PlanResult, root: Path, reader: Reader, here: Path) -> None:
+    changed = {
+        decode_path(path_bytes(step["path"])): step["action"] != "delete"
+        for step in (*result["writes"], *result["deletes"])
+        if step["path"].endswith(_MAY_LIST_PACKAGES)
+        if step["kind"] == "file" and step["action"] != "chmod"
+    }
+    if not changed:
+        return
+    from agent_time_machine.resources.installing import install_hints
+
+    hints = [*install_hints(root, changed, here)]
+    if hints:
+        result["install_commands"] = [command for command, _ in hints]
+    result["warnings"] += [worded(hint, reader) for _, hint in hints[:_MOST_INSTALLS]]
 
 
 def readable_parts(

@@ -308,4 +308,4 @@ def _ask(ctx: Context, request: Request[str], progress: Progress | None = None) 
 
 
 def _result(ctx: Context, stored: StoredPlan) -> PlanResult:
-    return plan_result(ctx.workspace, stored, ctx.reader, ctx.reach)
+    return plan_result(ctx.workspace, stored, ctx.reader, ctx.reach, ctx.base)
