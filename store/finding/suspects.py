@@ -2,12 +2,18 @@
 
 import contextlib
 import os
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from agent_time_machine.store.finding.candidates import MOST_EDITS, Candidate, candidates
 from agent_time_machine.store.finding.code.behaviour import EditKind
 from agent_time_machine.store.finding.code.files import Files
 from agent_time_machine.store.finding.commands import Window
+from agent_time_machine.store.finding.dependencies import (
+    Dependencies,
+    DependencyChange,
+    with_their_locks,
+)
 from agent_time_machine.store.finding.evidence import EditScorer, Evidence
 from agent_time_machine.store.finding.failure_context import FailureContext, LocatedCase
 from agent_time_machine.store.finding.taking_out import TakingOut
@@ -44,6 +50,8 @@ class Ranking(NamedTuple):
     suspects: list[Suspect]
     confidence: Confidence
     scene: FailureContext
+    # Since the last pass, and the likeliest first. Some are among the suspects too.
+    dependencies: Sequence[DependencyChange] = ()
 
 
 def rank(
@@ -59,10 +67,13 @@ def rank(
     scene = FailureContext(files, failing, dict.fromkeys(each.path for each in recent))
     judge = EditScorer(scene, [(each.edit, each.path) for each in recent])
     passed, failed = (_seq_at(workspace, run) for run in (window.passed, window.failed))
+    dependencies = Dependencies(scene, recent, passed, failed)
     best: dict[Outline, tuple[Evidence, Candidate]] = {}
     for candidate in recent:
         outline, edit, path, verb, *_ = candidate
-        evidence = judge.path(path, verb) if verb else judge.edit(edit, path)
+        as_a_file = judge.path(path, verb) if verb else judge.edit(edit, path)
+        if (evidence := dependencies.evidence(candidate, as_a_file)) is None:
+            continue
         age = len(best) - (outline in best)
         if candidate.goes_back:
             evidence = evidence._replace(score=evidence.score * _GOING_BACK)
@@ -81,9 +92,15 @@ def rank(
             suspect = Suspect(snapshot, edit, path, evidence, 0)
             if len(standing) >= 8 or _stands(workspace, today, suspect):
                 standing.append(suspect)
-    total = sum(each.evidence.score for each in standing) or 1
+    changed = dependencies.since_the_pass(window, session)
+    # An install that changed no file is no suspect, but takes its share from those that are.
+    total = sum(each.evidence.score for each in standing) + sum(c.score for c in changed if c.run)
+    total = total or 1
     suspects = [each._replace(share=each.evidence.score / total) for each in standing]
-    return Ranking(suspects, _confidence(suspects, passed, failed, window), scene)
+    confidence = _confidence(suspects, passed, failed, window)
+    if any(c.could_explain_it and c.snapshot != s.snapshot for s in suspects[:1] for c in changed):
+        confidence = "medium" if confidence == "high" else "low"
+    return Ranking(suspects, confidence, scene, changed)
 
 
 def paths_to_take_back(workspace: Workspace, files: Files, suspect: Suspect) -> list[bytes]:
@@ -111,6 +128,8 @@ def paths_to_take_back(workspace: Workspace, files: Files, suspect: Suspect) -> 
     if not (suspect.edit.after or suspect.evidence.direct or Source(suspect.path, []).is_code):
         kind = os.path.splitext(suspect.edit.path)[1]
         chosen += [e for e in edits if not e.after and os.path.splitext(e.path)[1] == kind]
+    locked = with_their_locks(edit.path for edit in edits)
+    chosen += [edit for edit in edits if {edit.path, suspect.edit.path} <= locked]
     return sorted({path for edit in chosen for path in (edit.path, edit.old_path)})
 
 
