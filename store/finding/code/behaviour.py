@@ -25,6 +25,8 @@ _ASSIGNMENTS = {"assignment", "variable_declarator", "init_declarator", "short_v
 _ASSIGNMENTS |= {"let_declaration", "const_item", "var_spec", "const_spec"}
 _PLAIN_DECORATORS = ("staticmethod", "classmethod", "property")
 _RAISING = ("assert", "debug_assert", "raise", "throw", "panic")
+_TYPES_ONLY = ("typing", "typing_extensions", "collections.abc")
+_NEVER = ("False", "false", "0", "TYPE_CHECKING", "typing..TYPE_CHECKING", "t..TYPE_CHECKING")
 _LONGEST_REGION = 400
 _FEW_HUNKS = 3
 
@@ -214,7 +216,16 @@ def _nature(
     if same(was, now):
         return EditKind.EQUIVALENT
     language = new.source.language
-    acting = _acting(was, set(), is_used, language), _acting(now, fresh, is_used, language)
+
+    def is_dropped(each: Form) -> bool:
+        """An import of a type that the file no longer speaks of."""
+        is_of_types = kind_of(each) == "import" and each[1] in _TYPES_ONLY
+        return is_of_types and not re.search(rf"\b{each[3]}\b", new.source.text)
+
+    acting = (
+        _acting(_without(was, is_dropped), set(), is_used, language),
+        _acting(now, fresh, is_used, language),
+    )
     if acting != (was, now) and same(*acting):
         return EditKind.UNUSED
     if not (extra := _extra(*acting)):
@@ -274,7 +285,7 @@ def _acting(form: Form, fresh: set[str], is_used: Callable[[str], bool], languag
             name, value = _assignment(statement)
             if in_function and name:
                 return reads[name] == 1 and (name in fresh or not _acts(value))
-            if kind_of(statement) == "import" and statement[1] == "typing":
+            if kind_of(statement) == "import" and statement[1] in _TYPES_ONLY:
                 return statement[3] in fresh
             name = name or _defined(statement)
             # A special method is never called by name.
@@ -310,8 +321,14 @@ def _is_idle(statement: Form, language: str, fresh: set[str]) -> bool:
             return True
         case ("delete_statement", _, name):
             return name in fresh
+        case ("expression_statement", ("assignment", _, ("annotation", _))):
+            return True
+        case ("decorated_definition", ("decorator", _, decorator), *_):
+            return leaves(decorator)[-1].lstrip(".") == "overload"
+        case ("future_import_statement", *_):
+            return "annotations" not in leaves(statement)
         case ("if", test, then, otherwise) if otherwise == EMPTY:
-            return test in ("False", "false", "0") or (then == EMPTY and not _acts(test))
+            return "".join(leaves(test)) in _NEVER or (then == EMPTY and not _acts(test))
     return False
 
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
 from agent_time_machine.store.syntax import nodes
@@ -30,11 +30,13 @@ _GROUPS = {"parenthesized_expression", "parenthesized_type", "condition_clause"}
 _TUPLES = {"expression_list", "pattern_list", "tuple_pattern"}
 _KEYED = {"keyword_argument", "pair", "pair_pattern"}
 _QUOTES = re.compile(r"""\\(['"\\])""")
+_PERCENT, _BRACES = re.compile(r"%()([sr])"), re.compile(r"\{(\d?)(?:!(r))?\}")
+_MUTABLE = ("var", "let")
 _MIRRORED = {">": "<", ">=": "<="}
 _POSITIVE = {"!=": "==", "!==": "===", "is not": "is", "not in": "in"}
 _COMPARISONS = ("comparison_operator", "binary_expression")
 _EMPTIES = {"list": ("list", "[", "]"), "dict": ("dictionary",), "tuple": ("tuple",)}
-_LEAVING = ("return", "raise", "throw", "continue", "break")
+_LEAVING = (["return"], ["raise"], ["throw"], ["continue"], ["break"])
 
 
 def statements(source: Source, lines: range) -> tuple[Form, list[int]]:
@@ -80,6 +82,8 @@ class _Reader:
             return [EMPTY if kind == "block" else self._leaf(node, kind)]
         if python and kind in ("import_statement", "import_from_statement"):
             return [("import", *each) for each in nodes.imports(node, self._data)]
+        if python and kind == "argument_list" and self._goes_without_saying(node):
+            return [(kind,)] if node.parent and node.parent.type == "call" else []
         if kind in ("if_statement", "elif_clause") and (choice := self._choice(node)):
             return [choice]
         keeps = kind in _PUNCTUATED
@@ -108,6 +112,17 @@ class _Reader:
         elif self._language == "python" and (hint := _hint(node, parts)):
             parts[hint - 1 : hint + 1] = [("annotation", parts[hint])]
         return [("tuple" if kind in _TUPLES else kind, *parts)]
+
+    def _goes_without_saying(self, arguments: Node) -> bool:
+        """Those of `class A(object)`, and of `super(A, self)` within A."""
+        given = text_of(arguments, self._data)
+        if not given.endswith(("()", "(object)", ", self)", ", cls)")):
+            return False
+        before, owner = arguments.prev_sibling, _enclosing(arguments, "class_definition")
+        if owner == arguments.parent:
+            return given in ("()", "(object)")
+        name = text_of(owner and owner.child_by_field_name("name"), self._data)
+        return text_of(before, self._data) == "super" and given.startswith(f"({name}, ")
 
     def _leaf(self, node: Node, kind: str) -> Form:
         if not node.is_named:
@@ -165,11 +180,19 @@ def _hint(node: Node, parts: list[Form]) -> int:
     """Where a type stands that does nothing. That of a field may decide how its class is made."""
     at = next((at for at, part in enumerate(parts) if kind_of(part) == "type"), 0)
     if at and node.type == "assignment":
-        outer: Node | None = node
-        while outer and outer.type not in ("class_definition", "function_definition"):
-            outer = outer.parent
-        return 0 if outer and outer.type == "class_definition" else at
+        outer = _enclosing(node, "class_definition", "function_definition")
+        if outer and outer.type == "class_definition":
+            is_decorated = outer.parent and outer.parent.type == "decorated_definition"
+            return 0 if is_decorated or outer.child_by_field_name("superclasses") else at
+        return at
     return at if node.type.startswith(("typed_", "function_")) else 0
+
+
+def _enclosing(node: Node, *kinds: str) -> Node | None:
+    outer = node.parent
+    while outer and outer.type not in kinds:
+        outer = outer.parent
+    return outer
 
 
 def _is_misindented(block: Node) -> bool:
@@ -242,6 +265,19 @@ def plain(form: Form, source: Source) -> Form:
                 return _EMPTIES[name]
             case ("call", called, ("argument_list", _, value)) if _is_cast(called, source):
                 return value
+            case ("call", "set", ("argument_list", ("list", "[", *items, "]"))) if items:
+                return ("set", *items)
+            case ("call", "set", ("generator_expression", *clauses)):
+                return ("set_comprehension", *clauses)
+            case ("binary_operator", str(text), "%", values) if text[0] == '"':
+                given = values[1:] if kind_of(values) == "tuple" else [values]
+                return _filled(text, _PERCENT, given) or form
+            case ("call", ("attribute", str(text), ".", ".format"), ("argument_list", *values)):
+                return _filled(text, _BRACES, values) or form
+            case ("variable_declaration" | "lexical_declaration", word, *names) if word in _MUTABLE:
+                return ("lexical_declaration", "let", *names)
+            case ("lexical_declaration", "const", *names) if not _is_reassigned(names, source):
+                return ("lexical_declaration", "let", *names)
             case ("typed_parameter", name, ("annotation", _)):
                 return name
             case ("typed_default_parameter", name, ("annotation", _), *rest):
@@ -249,6 +285,25 @@ def plain(form: Form, source: Source) -> Form:
         return tuple(part for part in form if kind_of(part) != "annotation")
 
     return rewritten(form, rule)
+
+
+def _filled(text: str, field: re.Pattern[str], values: Sequence[Form]) -> Form | None:
+    """`"%s!" % a` or `"{}!".format(a)`, as the f-string that says the same."""
+    pieces = field.split(text[1:-1])
+    places, marks = pieces[1::3], pieces[2::3]
+    order = [int(place or at) for at, place in enumerate(places)]
+    if text[0] != '"' or not order or set(order) != set(range(len(values))):
+        return None
+    parts: list[Form] = [f'"{pieces[0]}"']
+    for at, mark, piece in zip(order, marks, pieces[3::3], strict=True):
+        parts += [("interpolation", values[at], *["!r"] * (mark == "r")), f'"{piece}"']
+    return ("string", "", *parts)
+
+
+def _is_reassigned(declarators: list[Form], source: Source) -> bool:
+    """Anywhere in the file, since then it may not be a constant."""
+    names = "|".join(re.escape(name) for each in declarators for name in leaves(each)[:1])
+    return bool(re.search(rf"(?m)^\s*+(?:{names}) *+(?:[-+*/]?=(?!=)|\+\+|--)", source.text))
 
 
 def _is_cast(called: Form, source: Source) -> bool:
@@ -286,10 +341,7 @@ def _nested(block: list[Form]) -> list[Form]:
 
 
 def _leaves_block(block: tuple[Form, ...]) -> bool:
-    return len(block) > 1 and kind_of(block[-1]) != "if" and leaves(block[-1])[:1] in _LEAVERS
-
-
-_LEAVERS = [[word] for word in _LEAVING]
+    return len(block) > 1 and kind_of(block[-1]) != "if" and leaves(block[-1])[:1] in _LEAVING
 
 
 def _negated(inner: Form) -> Form:

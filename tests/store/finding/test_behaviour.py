@@ -40,7 +40,21 @@ function total(prices, rate) {
 """
 GO = "package cart\n\nfunc Total(a int) int {\n\tsum := a + 1\n\treturn sum\n}\n"
 RUST = "fn total<'a>(a: &'a u8) -> u8 {\n    let sum = a + 1;\n    sum\n}\n"
-FILES = {"py": PYTHON, "js": JAVASCRIPT, "go": GO, "rs": RUST}
+CLASSES = """\
+class Base:
+    size = 1
+
+
+class Cart(Base):
+    limit = 2
+
+    def open(self):
+        return super().open({1, 2})
+
+    def close(self):
+        pass
+"""
+FILES = {"py": PYTHON, "class.py": CLASSES, "js": JAVASCRIPT, "go": GO, "rs": RUST}
 RECORD = '    record(amount, f"{amount} in all")\n'
 REST = PYTHON[PYTHON.index("    amount += 1") :]
 RESULT = "{ amount: amount * rate, url: 'http://x' };"
@@ -73,6 +87,17 @@ HARMLESS = [
         )
     ),
     ("js", CACHE, f"  /* Kept\n     for later. */\n{CACHE}"),
+    ("py", 'f"{amount} in all"', '"%s in all" % amount'),
+    ("py", 'f"{amount} in all"', '"{0} in all".format(amount)'),
+    ("py", "from typing import cast\n", "from typing import Any, cast\n"),
+    ("py", "\nLIMITS", "\nif typing.TYPE_CHECKING:\n    import os\nLIMITS"),
+    ("py", "def total", "@overload\ndef total(prices: int): ...\ndef total"),
+    ("class.py", "(Base)", "(\n    Base,\n)"),
+    ("class.py", "class Base:", "class Base(object):"),
+    ("class.py", "super()", "super(Cart, self)"),
+    ("class.py", "size = 1", "size: int = 1"),
+    ("class.py", "{1, 2}", "set([1, 2])"),
+    ("js", "let amount", "var amount"),
     ("js", "amount === 0", "0 === amount"),
     ("js", CACHE, f"  const spare = 1;\n  void 0;\n  console.log(amount);\n{CACHE}"),
     ("js", "return null;", "const none = null;\n    return none;"),
@@ -105,6 +130,11 @@ HARMFUL = [
     ("py", "Adds up.", "Adds up.\n\n    >>> total([1])\n    5\n    "),
     ("py", "def total", "def __getattr__(x):\n    return 1\n\n\ndef total"),
     ("py", "def total", "@app.route\ndef home():\n    return 1\n\n\ndef total"),
+    ("py", 'f"{amount} in all"', '"%r in all" % amount'),
+    ("class.py", "super()", "super(Base, self)"),
+    ("class.py", "limit = 2", "limit: str = 2"),
+    ("class.py", "    def close(self):\n        pass", "def close(self):\n    pass"),
+    ("js", "let amount = sum(prices);", "const amount = sum(prices);\n  amount += 0;"),
     ("js", "http://x", "http://y"),
     ("js", "{ amount:", "{ total:"),
     ("js", "cache = amount", "cache = rate"),
