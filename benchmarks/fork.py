@@ -4,6 +4,7 @@ import os
 import sys
 
 from benchmarks.harness.measure import Row, check, in_turn, output, timed
+from benchmarks.harness.trees import git
 
 _GIT = "git worktree add"
 
@@ -12,10 +13,6 @@ def run(bench):
     tree = bench.on_a_copy().tree
     home = bench.new_folder()
     environment = {"PATH": os.environ["PATH"], "HOME": str(home), "TM_HOME": str(home / "tm")}
-
-    def git(*words):
-        who = ["-c", "user.name=a", "-c", "user.email=a@example.com", "-c", "gc.auto=0"]
-        output("git", *who, *words, cwd=tree.root, env=environment)
 
     def tm(*words):
         command = sys.executable, "-m", "agent_time_machine.server"
@@ -28,10 +25,8 @@ def run(bench):
         return elapsed
 
     def worktree():
-        return timed(git, "worktree", "add", "-q", "--detach", bench.new_folder())[0]
+        return timed(git, tree.root, "worktree", "add", "-q", "--detach", bench.new_folder())[0]
 
-    for words in (["init", "-q"], ["add", "."], ["commit", "-qm", "start"], ["gc", "-q"]):
-        git(*words)
     with tree.editing(paths := tree.sample(20)) as edit:
         edit(*paths)
         try:

@@ -41,7 +41,7 @@ def measure(bench, tm, work):
         bench.median(one_round)
         calls = tm.json("list", "--session", work, "--limit", len(rounds))["snapshots"][::-1]
         check(len(calls) == len(rounds), "A call was not recorded.")
-        for call, (path, data) in zip(calls[-8:], written[-8:], strict=True):
+        for call, (path, data) in zip(calls[-3:], written[-3:], strict=True):
             whole = not call["partly_protected"] and tm.read(call["id"], path) == data
             check(whole, f"{call['id']} missed the edit to {path}.")
     return [*map(statistics.median, zip(*rounds[WARM_UP_ROUNDS:], strict=True))]

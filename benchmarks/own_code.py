@@ -5,7 +5,6 @@ import os
 import random
 import statistics
 import tracemalloc
-from functools import partial
 
 from dulwich.ignore import IgnoreFilter
 from dulwich.object_format import SHA1
@@ -71,11 +70,8 @@ def long_history(bench, tm):
 
 
 def checked_out(bench):
-    """A copy that git tracks, with an ignored file, whose verdict needs the index."""
+    """A copy with an ignored file, whose verdict needs the index."""
     bench = bench.on_a_copy()
-    git = partial(output, "git", "-C", bench.tree.root, env={"PATH": os.environ["PATH"]})
-    git("init", "-q")
-    git("add", "--intent-to-add", ".")
     (bench.tree.root / ".git/info/exclude").write_text("build.log\n")
     (bench.tree.root / "build.log").touch()
     return bench

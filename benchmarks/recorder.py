@@ -1,14 +1,14 @@
 """The recorder's memory, and the processor time that it uses when idle. Linux only."""
 
-import os
 import time
 from pathlib import Path
+from typing import NamedTuple
 
-from benchmarks.harness.measure import Row, check
+from benchmarks.harness.measure import Failed, Row, check
 from benchmarks.harness.peers import Watchman
 from benchmarks.harness.product import Product
 
-SETTLE_SECONDS = 100  # a scan and upkeep follow activity by a minute, and are not idling
+UPKEEP_STARTS_SECONDS = 67  # a scan and upkeep follow activity, and are not idling
 IDLE_SECONDS = 10
 
 
@@ -22,9 +22,11 @@ def run(bench):
         recorder = tm.recorder()
         check(recorder["running"] and recorder["mode"] == "watching", "No recorder is watching.")
         pid = recorder["pid"]
-        time.sleep(SETTLE_SECONDS)
-        before = {each: processor_ms(each) for each in [pid, *(peer.pid for peer in peers)]}
+        time.sleep(UPKEEP_STARTS_SECONDS)
+        wait_for_upkeep(pid)
+        before = {each: activity(each) for each in [pid, *(peer.pid for peer in peers)]}
         time.sleep(IDLE_SECONDS)
+        after = {each: activity(each) for each in before}
 
         def row(work, figure, unit):
             return Row(work, figure(pid), {peer.name: figure(peer.pid) for peer in peers}, unit)
@@ -34,9 +36,10 @@ def run(bench):
             row("recorder memory at its peak", lambda each: memory_mb(each, "VmHWM"), "MB"),
             row(
                 f"processor time in {IDLE_SECONDS} idle seconds",
-                lambda each: processor_ms(each) - before[each],
-                "ms",
+                lambda each: after[each].microseconds - before[each].microseconds,
+                "µs",
             ),
+            row("wake-ups meanwhile", lambda each: after[each].wakes - before[each].wakes, ""),
         ]
         check(tm.recorder()["pid"] == pid, "The recorder did not stay up.")
     yield from rows
@@ -47,7 +50,23 @@ def memory_mb(pid, field):
     return int(status.partition(f"{field}:")[2].split()[0]) / 1024
 
 
-def processor_ms(pid):
-    """User and system time, with that of finished children."""
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return sum(map(int, fields[11:15])) * 1000 / os.sysconf("SC_CLK_TCK")
+class Activity(NamedTuple):
+    microseconds: float
+    wakes: int
+
+
+def activity(pid):
+    """By the scheduler's own count. The times in `stat` go in steps of 10 ms."""
+    threads = [file.read_text().split() for file in Path(f"/proc/{pid}/task").glob("*/schedstat")]
+    return Activity(sum(int(one[0]) for one in threads) / 1000, sum(int(one[2]) for one in threads))
+
+
+def wait_for_upkeep(pid):
+    """It is over once the recorder has no child, and has used under 1% of a core for a while."""
+    for _ in range(200):
+        before = activity(pid)
+        time.sleep(2)
+        has_child = any(map(Path.read_text, Path(f"/proc/{pid}/task").glob("*/children")))
+        if not has_child and abs(activity(pid).microseconds - before.microseconds) < 20_000:
+            return
+    raise Failed("The recorder never came to rest.")

@@ -4,11 +4,11 @@ import itertools
 import subprocess
 from functools import partial
 
-from benchmarks.harness.measure import Row, check, in_turn, output, timed
+from benchmarks.harness.measure import Row, check, in_turn, timed
 from benchmarks.harness.product import Product
+from benchmarks.harness.trees import git
 from benchmarks.snapshots import one_file
 
-_WHO = ("-c", "user.name=tm", "-c", "user.email=tm@localhost")
 _PEER = "with .git excluded"
 _NUMBERS = itertools.count()
 
@@ -31,12 +31,12 @@ def run(bench):
 
 
 def _git(bench, *arguments):
-    return output("git", "-C", bench.tree.root, *_WHO, "-c", "gc.auto=0", *arguments)
+    return git(bench.tree.root, *arguments)
 
 
 def _repository(bench, commits):
     """A copy of the tree, committed on top of a history in which one file changes."""
-    bench = bench.on_a_copy()
+    bench = bench.on_a_copy(with_git=False)
     _git(bench, "init", "-qb", "main")
     stream = "".join(
         f"commit refs/heads/main\ncommitter tm <tm@localhost> {10**9 + n} +0000\ndata 0\n"

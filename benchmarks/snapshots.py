@@ -1,6 +1,7 @@
 """The first snapshot, and a one-file snapshot with the watcher and without it."""
 
 import itertools
+from contextlib import closing
 from functools import partial
 
 from benchmarks import hooks
@@ -9,12 +10,16 @@ from benchmarks.harness.measure import Row, check, in_turn, timed
 from benchmarks.harness.peers import Jujutsu, MonitoredGit, ShadowGit
 from benchmarks.harness.product import Product
 
+# From this many files a peer's first snapshot takes so long that it is taken only once.
+_LARGE = 10_000
+# For each tool in each pass. Reading a snapshot back starts a command, so the newest few are read.
+_SECONDS, _READ_BACK = 0.6, 3
+
 
 def run(bench):
-    with Product(bench) as tm:
-        first = first_snapshot(bench, tm)
-    peers = bench.peers(ShadowGit, MonitoredGit, Jujutsu, *checkpoints(bench))
-    yield Row("first snapshot", first, {peer.name: first_snapshot(bench, peer) for peer in peers})
+    kinds = [ShadowGit, MonitoredGit, Jujutsu, *checkpoints(bench)] if bench.with_peers else []
+    yield first_snapshots(bench, kinds)
+    peers = bench.peers(*kinds)
 
     # Ours has a tree of its own, so that no watcher is busy with another tool's edits.
     apart = bench.on_a_copy()
@@ -39,6 +44,23 @@ def run(bench):
     yield Row("one-file snapshot, scanning path", figures.pop("scanning"), figures)
 
 
+def first_snapshots(bench, kinds):
+    def ours():
+        with Product(bench) as tm:
+            return first_snapshot(bench, tm)
+
+    def afresh(kind):
+        with closing(kind(bench)) as peer:
+            return first_snapshot(bench, peer)
+
+    if len(bench.tree.files) < _LARGE:
+        figures = in_turn({"ours": ours} | {kind.name: partial(afresh, kind) for kind in kinds})
+    else:
+        figures = in_turn({"ours": ours}, 3)
+        figures |= {peer.name: first_snapshot(bench, peer) for peer in bench.peers(*kinds)}
+    return Row("first snapshot", figures.pop("ours"), figures)
+
+
 def first_snapshot(bench, tool):
     for path in bench.tree.sample(5):
         check(tool.read(tool.first, path) == bench.tree.read(path), f"{path} was not saved.")
@@ -58,7 +80,7 @@ def one_file(bench, tool):
         return elapsed
 
     with bench.tree.editing(paths) as edit:
-        figure = bench.median(one_round)
-        for snapshot, path, data in taken:
+        figure = bench.median(one_round, _SECONDS)
+        for snapshot, path, data in taken[-_READ_BACK:]:
             check(tool.read(snapshot, path) == data, f"{snapshot} missed the edit to {path}.")
     return figure

@@ -1,8 +1,9 @@
 """What a second worktree adds to the home, and what ten idle ones add to a hook."""
 
 from agent_time_machine.store.workspace import disk_usage
-from benchmarks.harness.measure import Row, output
+from benchmarks.harness.measure import Row
 from benchmarks.harness.product import Hook, Product
+from benchmarks.harness.trees import git
 
 IDLE = 10
 
@@ -11,11 +12,9 @@ def run(bench):
     bench = bench.on_a_copy()
     root = bench.tree.root
 
-    def git(*arguments):
-        output("git", "-C", root, "-c", "user.name=tm", "-c", "user.email=tm@localhost", *arguments)
-
     def add_worktree(number):
-        git("worktree", "add", "-q", "--detach", place := root.with_name(f"worktree-{number}"))
+        place = root.with_name(f"worktree-{number}")
+        git(root, "worktree", "add", "-q", "--detach", place)
         tm.run("-C", place, "snapshot")
 
     def kilobytes():
@@ -26,15 +25,12 @@ def run(bench):
     def both_hooks():
         return bench.median(lambda: sum(hook.around(None, lambda: None)))
 
-    git("init", "-q")
-    git("add", "-A")
-    git("commit", "-qm", "start")
     with Product(bench) as tm:
         hook, first = Hook(tm, "worktrees"), kilobytes()
         add_worktree(0)
         yield Row("space of a second worktree", kilobytes() - first, {"the first": first}, "kB")
         if len(bench.tree.files) < 10_000:
-            git("worktree", "remove", root.with_name("worktree-0"))
+            git(root, "worktree", "remove", root.with_name("worktree-0"))
             alone = both_hooks()
             for number in range(1, IDLE + 1):
                 add_worktree(number)

@@ -96,7 +96,7 @@ def long_history(folder, snapshots=10_000):
         if not (kept / "files").exists():
             print(f"Recording {snapshots:,} snapshots in {kept}", file=sys.stderr)
             shutil.rmtree(kept, ignore_errors=True)
-            shutil.copytree(Tree("django").root, root / "django")
+            Tree("django").copy_to(root / "django", with_git=False)
             _record(root, kept / "home", snapshots)
             _pack(root, kept / "home")
             shutil.copytree(root, kept / "copying")

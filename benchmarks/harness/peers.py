@@ -38,7 +38,7 @@ class Peer:
         return output(*command, cwd=self.bench.tree.root, env=self.environment)
 
     def close(self):
-        shutil.rmtree(self.folder)
+        """Its folder goes when the run ends: deleting many files would slow whoever is next."""
 
 
 class ShadowGit(Peer):
@@ -99,7 +99,13 @@ class Jujutsu(Peer):
         )
         socket = self.bench.open(Watchman).socket
         self.environment |= {"JJ_CONFIG": str(settings), "WATCHMAN_SOCK": str(socket)}
-        self.run("jj", "git", "init", "--no-colocate")
+        # Like the others, it keeps a store of its own, which it refuses to make beside a `.git`.
+        root = self.bench.tree.root
+        aside = (root / ".git").rename(root.with_suffix(".git"))
+        try:
+            self.run("jj", "git", "init", "--no-colocate")
+        finally:
+            aside.rename(root / ".git")
 
     def snapshot(self):
         return self.run("jj", "log", "--no-graph", "-r", "@", "-T", "commit_id").decode()
@@ -115,8 +121,7 @@ class Jujutsu(Peer):
         check(clock.rpartition(":")[0].encode() in saved, "jj is not using watchman.")
 
     def close(self):
-        shutil.rmtree(self.bench.tree.root / ".jj")
-        super().close()
+        (self.bench.tree.root / ".jj").rename(self.folder / "jj")
 
 
 class Watchman:

@@ -62,11 +62,14 @@ class Product:
     def json(self, *arguments):
         return json.loads(self.run(*arguments, "--json"))
 
+    def serve(self, *options):
+        """A new session, once the server has answered `initialize`."""
+        return Session([TM, "-C", self.root, "serve", *options], self.environment)
+
     def call(self, tool, **arguments):
         """A tool's structured result, through a session that stays open."""
         if self._session is None:
-            command = [TM, "-C", self.root, "serve", "--approve", "client"]
-            self._session = Session(command, self.environment)
+            self._session = self.serve("--approve", "client")
         request = {"name": tool, "arguments": arguments, "_meta": {"tm/approved": True}}
         result = self._session.request("tools/call", request)
         check(not result.get("isError"), f"{tool}: {result.get('content')}")
@@ -92,6 +95,9 @@ class Hook:
         self._tm = tm
         self._session = session
         self._numbers = itertools.count()
+
+    def prompt(self, text):
+        self._start(self._command, hook_event_name="UserPromptSubmit", prompt=text)
 
     def around(self, path, work, *arguments):
         """The time of each hook around an edit of `path`, or with None around a shell command."""

@@ -1,7 +1,9 @@
-"""The real source trees that are measured, fetched once, and edits to them."""
+"""The real source trees that are measured, each a git repository, and edits to them."""
 
 import itertools
 import os
+import resource
+import shutil
 import sys
 import tempfile
 import zipfile
@@ -11,6 +13,7 @@ from pathlib import Path
 from benchmarks.harness.measure import output
 
 CACHE = Path(__file__).resolve().parents[2] / ".cache" / "benchmarks"
+REPOSITORIES = CACHE / "repositories"
 DJANGO = "django==5.2.20"
 LINUX = "linux-source-6.1"
 
@@ -35,31 +38,50 @@ def _linux(folder):
 TREES = {"django": _django, "linux": _linux}
 
 
+def git(root, *words):
+    who = "-c", "user.name=tm", "-c", "user.email=tm@localhost"
+    environment = {"PATH": os.environ["PATH"]}
+    return output("git", "-C", root, *who, "-c", "gc.auto=0", *words, env=environment)
+
+
+def commit_all(root):
+    """Make it a repository like a fresh clone, with every file tracked and in one pack."""
+    git(root, "init", "-qb", "main")
+    git(root, "-c", "core.bigFileThreshold=1", "add", "-Af")  # Writes a pack, not loose objects.
+    git(root, "commit", "-qm", "start")
+    git(root, "repack", "-adq", "--window=0")
+
+
+def _walk(root):
+    for folder, below, names in os.walk(root):
+        below[:] = set(below) - {".git", ".jj"}
+        yield from (f"{folder}/{name}" for name in names)
+
+
 def warm(root):
     """Read every file, so that whoever goes first does not fill the cache for the rest."""
     # A virtual machine may drop the start of a cold tree before its end has been read.
     for _ in range(3):
-        for folder, below, names in os.walk(root):
-            below[:] = set(below) - {".jj"}
-            for name in names:
-                with suppress(OSError), open(f"{folder}/{name}", "rb", buffering=0) as file:
-                    file.readall()
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_inblock
+        for path in _walk(root):
+            with suppress(OSError), open(path, "rb", buffering=0) as file:
+                file.readall()
+        if resource.getrusage(resource.RUSAGE_SELF).ru_inblock == before:
+            return
 
 
 class Tree:
     """One of `TREES`. It is measured in place, so every edit is taken back afterwards."""
 
     def __init__(self, name):
-        self.root = CACHE / name
+        self.root = REPOSITORIES / name
         if not self.root.exists():
             print(f"Fetching the {name} tree into {self.root}", file=sys.stderr)
+            REPOSITORIES.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=CACHE) as folder:
-                TREES[name](Path(folder)).rename(self.root)
-        self.files = sorted(
-            os.path.relpath(os.path.join(folder, name), self.root)
-            for folder, _, names in os.walk(self.root)
-            for name in names
-        )
+                commit_all(fetched := TREES[name](Path(folder)))
+                fetched.rename(self.root)
+        self.files = sorted(path.removeprefix(f"{self.root}/") for path in _walk(self.root))
         self._edits = itertools.count()
 
     def sample(self, count):
@@ -68,6 +90,10 @@ class Tree:
         step = len(sources) // (2 * count)
         plain = [path for path in sources[step // 2 :: step] if not (self.root / path).is_symlink()]
         return plain[:: len(plain) // count][:count]
+
+    def copy_to(self, folder, *, with_git=True):
+        left_out = shutil.ignore_patterns(".jj", *([] if with_git else [".git"]))
+        return shutil.copytree(self.root, folder, symlinks=True, ignore=left_out)
 
     def warm(self):
         warm(self.root)

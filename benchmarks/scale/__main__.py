@@ -10,10 +10,11 @@ from agent_time_machine.store.platform.forwarder import WAIT_SECONDS
 from benchmarks.harness.bench import open_bench
 from benchmarks.harness.measure import Failed, Row, check, in_turn, timed
 from benchmarks.harness.product import Hook, Product
-from benchmarks.harness.trees import warm
+from benchmarks.harness.trees import commit_all, warm
 from benchmarks.recorder import memory_mb
 from benchmarks.snapshots import one_file
 
+FIRST_SNAPSHOTS = 3
 INSTALLED_FILES = 40_000
 INSTALL = f"""
 import os
@@ -56,7 +57,7 @@ def lengthen(bench, tm, count):
 
 
 def tree(bench, files):
-    root, made, memory = bench.new_folder(), 0, {}
+    root, made, first, memory = bench.new_folder(), 0, {}, {}
     (root / ".gitignore").write_text("node_modules/\n")
     here = SimpleNamespace(
         new_folder=bench.new_folder, tree=SimpleNamespace(root=root, warm=lambda: warm(root))
@@ -68,13 +69,20 @@ def tree(bench, files):
                 folder.mkdir(parents=True)
             (folder / f"module_{number}.py").write_text(f"VALUE = {number}\n")
         made = count
-        with Product(here) as tm:
-            yield Row(f"first snapshot of {count:,} files", tm.first_ms)
-            memory[count] = memory_mb(tm.recorder()["pid"], "VmRSS")
-            if count == files:
-                yield from during_an_install(tm)
-    peers = {f"at {files // 5:,} files": memory[files // 5]}
-    yield Row(f"recorder memory at {files:,} files", memory[files], peers, "MB")
+        commit_all(root)
+        costs = []
+        for _ in range(FIRST_SNAPSHOTS):
+            with Product(here) as tm:
+                costs.append(tm.first_ms)
+                memory[count] = memory_mb(tm.recorder()["pid"], "VmRSS")
+                if count == files and len(costs) == FIRST_SNAPSHOTS:
+                    yield from during_an_install(tm)
+        first[count] = statistics.median(costs)
+    fewer = f"at {files // 5:,} files"
+    yield Row(f"first snapshot of {files:,} files", first[files], {fewer: first[files // 5]})
+    yield Row(
+        f"recorder memory at {files:,} files", memory[files], {fewer: memory[files // 5]}, "MB"
+    )
 
 
 def during_an_install(tm):
