@@ -1,5 +1,6 @@
-"""The space that 1,000 small edits to a 100 kB file take after packing, against git's."""
+"""Packing 1,000 small edits to a 100 kB file: the time and the space, against git's."""
 
+import os
 import random
 import shutil
 
@@ -8,33 +9,50 @@ from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.recorder.client import RecorderClient
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.workspace import disk_usage
-from benchmarks.harness.measure import Row, check, output, timed
+from benchmarks.harness.measure import Row, check, in_turn, output, timed
 
 EDITS = 1000
 SIZE = 100_000
+GIT = "git repack -adf"
 
 
 def run(bench):
     folder = bench.new_folder()
     (root := folder / "project").mkdir()
-    home = Home(folder / "home", user_home=folder / "user")
+
+    def opened(path):
+        home = Home(path, user_home=folder / "user")
+        return Context(home, root, root, RecorderClient(home, use_recorder=False))
+
     text = b"".join(map(bench.tree.read, bench.tree.sample(100)))[:SIZE]
     lines, rng = text.split(b"\n"), random.Random(0)
-    with Context(home, root, root, RecorderClient(home, use_recorder=False)) as ctx:
+    with opened(folder / "home") as ctx:
         for number in range(EDITS):
             lines[rng.randrange(len(lines))] += b"  # %d" % number
             (root / "file").write_bytes(b"\n".join(lines))
             recording.snapshot(ctx, by_person=True)
-        elapsed, _ = timed(lambda: upkeep.prune(ctx, apply=True))
-        check(ctx.workspace.snapshots.count() == EDITS, "Some snapshots were dropped.")
-        store = ctx.workspace.objects.path
-    copy = shutil.copytree(store, folder / "copy")
-    output("git", "-C", copy, "fsck", "--strict")
-    theirs, _ = timed(output, "git", "-C", copy, "repack", "-adfq", "--no-write-bitmap-index")
+        store = ctx.workspace.objects.path.relative_to(folder / "home")
+    homes = {}
 
-    def kilobytes(repository):
-        return disk_usage(repository / "objects") / 1000
+    def copy_for(tool):
+        """Each gets the same loose objects, on disk, where deleting them costs what it would."""
+        homes[tool] = shutil.copytree(folder / "home", bench.new_folder() / "home")
+        os.sync()
+        return homes[tool]
 
-    work = f"git objects of {EDITS:,} edits, packed"
-    yield Row(work, kilobytes(store), {"git repack -adf": kilobytes(copy)}, "kB")
-    yield Row("packing them", elapsed, {"git repack -adf": theirs})
+    def ours():
+        with opened(copy_for("ours")) as ctx:
+            elapsed, _ = timed(lambda: upkeep.prune(ctx, apply=True))
+            check(ctx.workspace.snapshots.count() == EDITS, "Some snapshots were dropped.")
+        output("git", "-C", homes["ours"] / store, "fsck", "--strict")
+        return elapsed
+
+    def repack(home):
+        command = "repack", "-adfq", "--no-write-bitmap-index"
+        return timed(output, "git", "-C", home / store, *command)[0]
+
+    figures = in_turn({"ours": ours, GIT: lambda: repack(copy_for(GIT))}, 3)
+    sizes = {tool: disk_usage(home / store / "objects") / 1000 for tool, home in homes.items()}
+    figures["the same, once they are in our pack"] = repack(homes["ours"])
+    yield Row(f"git objects of {EDITS:,} edits, packed", sizes.pop("ours"), sizes, "kB")
+    yield Row("packing them", figures.pop("ours"), figures)

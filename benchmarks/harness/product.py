@@ -9,6 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from agent_time_machine.store.platform.data_folders import USUAL_DATA_FOLDER
 from benchmarks.harness.measure import Failed, check, output, timed
 
 TM = Path(sys.executable).with_name("tm")
@@ -21,16 +22,14 @@ class Product:
     def __init__(self, bench, settings="", swap=None):
         """`swap` names a function in swaps.py, which each of its processes runs first."""
         self._folder = bench.new_folder()
-        self.home = self._folder / "home"
-        self.home.mkdir(mode=0o700)
+        self.home = self._folder / (USUAL_DATA_FOLDER or "") / "time-machine"
+        self.home.mkdir(mode=0o700, parents=True)
         (self.home / "config.toml").write_text(settings)
         self.root = bench.tree.root
         self._warm = bench.tree.warm
-        self.environment = {
-            "HOME": str(self._folder),
-            "TM_HOME": str(self.home),
-            "PATH": os.environ["PATH"],
-        }
+        self.environment = {"HOME": str(self._folder), "PATH": os.environ["PATH"]}
+        if not USUAL_DATA_FOLDER:
+            self.environment["TM_HOME"] = str(self.home)
         if swap:
             startup = f"from benchmarks.harness import swaps\nswaps.{swap}()\n"
             (self._folder / "sitecustomize.py").write_text(startup)
