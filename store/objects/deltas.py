@@ -5,13 +5,14 @@ most lines whole, so this one looks only for runs that start at a line.
 """
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 _LONGEST_COPY, _LONGEST_INSERT = 0xFFFFFF, 0x7F
 # A shorter run costs more to point at than to spell out.
 _SHORTEST_RUN = 12
 # A large file with so many lines that match nothing has been rewritten, not edited.
 _MOST_MISSES = 20_000
+_FIRST_STEP = 64
 
 
 def make_delta(base: bytes, target: bytes) -> bytes | None:
@@ -34,7 +35,7 @@ def make_delta(base: bytes, target: bytes) -> bytes | None:
 def _runs(base: bytes, target: bytes) -> Iterator[tuple[int, int, int]]:
     """Stretches of the target that the base has: where in each, and how long."""
     at = _shared(base, 0, target, 0, min(len(base), len(target)))
-    tail = _shared(base[::-1], 0, target[::-1], 0, min(len(base), len(target)) - at)
+    tail = _shared_end(base, target, min(len(base), len(target)) - at)
     end = len(target) - tail
     if at:
         yield 0, 0, at
@@ -60,16 +61,29 @@ def _runs(base: bytes, target: bytes) -> Iterator[tuple[int, int, int]]:
 
 
 def _shared(one: bytes, here: int, other: bytes, there: int, most: int) -> int:
-    """How many bytes agree from these two places on, found by doubling and then halving."""
-    length, step, growing = 0, 64, True
-    while step and length < most:
-        step = min(step, most - length)
-        if one.startswith(other[there + length : there + length + step], here + length):
-            length += step
-            step *= 2 if growing else 1
-        else:
-            step, growing = step // 2, False
-    return length
+    """How many bytes agree from these two places on."""
+    view = memoryview(other)[there:]
+    return _longest(lambda start, end: one.startswith(view[start:end], here + start), most)
+
+
+def _shared_end(one: bytes, other: bytes, most: int) -> int:
+    view, size = memoryview(other), len(other)
+    return _longest(
+        lambda start, end: one.endswith(view[size - end : size - start], 0, len(one) - start), most
+    )
+
+
+def _longest(agrees: Callable[[int, int], bool], most: int) -> int:
+    """How far `agrees(start, end)` holds from 0 on, found by growing steps and then by halving."""
+    low, high = 0, min(_FIRST_STEP, most)
+    while agrees(low, high):
+        if high == most:
+            return most
+        low, high = high, min(high * 4, most)
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if agrees(low, middle) else (low, middle)
+    return low
 
 
 def _copy(offset: int, length: int) -> bytes:
