@@ -122,6 +122,8 @@ class HandlePool:
         self._start_background = start_background
         self._handles: dict[str, WorkspaceHandle] = {}
         self._opening: dict[str, threading.Lock] = {}
+        # Called once a new handle is among `handles()`.
+        self.on_opened: Callable[[], None] = lambda: None
 
     def handle(self, root: Path) -> WorkspaceHandle:
         """The folder's handle. A folder with no timeline is registered first."""
@@ -145,6 +147,7 @@ class HandlePool:
                 handle.tracker.writer.publishes_later = True
                 handle.background = self._start_background(handle)
             self._handles[registration.id] = handle
+            self.on_opened()
             return handle
 
     def use(self, root: Path, timeout: float = PATIENCE_SECONDS) -> AbstractContextManager[Tracker]:

@@ -181,6 +181,32 @@ class Watcher:
                 self._inotify.rm_watch(watch)
 
 
+class NameWatcher:
+    """Becomes readable when a name comes or goes in one of a few folders, or the folder does."""
+
+    def __init__(self) -> None:
+        self._inotify = INotify(nonblocking=True)
+        self._watches: set[int] = set()
+
+    def fileno(self) -> int:
+        return int(self._inotify.fileno())
+
+    def watch_only(self, folders: Iterable[bytes]) -> None:
+        """Forgets earlier events, and passes over a folder that is not there. May raise OSError."""
+        self._inotify.read(timeout=0)
+        watches = set()
+        for folder in folders:
+            with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+                watches.add(self._inotify.add_watch(folder, _CAME_OR_WENT | _SELF_GONE))
+        for watch in self._watches - watches:
+            with contextlib.suppress(OSError):
+                self._inotify.rm_watch(watch)
+        self._watches = watches
+
+    def close(self) -> None:
+        self._inotify.close()
+
+
 def _silent_file_system(root: str) -> str:
     kinds = {place.rstrip("/") + "/": kind for place, kind in mounts.mount_table().items()}
     root = root.rstrip("/") + "/"

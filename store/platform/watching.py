@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from agent_time_machine.store.model.paths import slashed
 
 if TYPE_CHECKING:
+    from agent_time_machine.store.platform.inotify import NameWatcher as NameWatcher
     from agent_time_machine.store.platform.inotify import Watcher as Watcher
 
 _GITS_REFS = re.compile(r"/(?:HEAD$|packed-refs$|refs/|reftable/)")
@@ -25,6 +26,18 @@ def exact_watcher(root: Path) -> Watcher | None:
     from agent_time_machine.store.platform.inotify import Watcher
 
     return Watcher(os.fsencode(root))
+
+
+def name_watcher() -> NameWatcher | None:
+    """None without inotify, or when the user's instances are used up."""
+    if sys.platform != "linux":
+        return None
+    from agent_time_machine.store.platform.inotify import NameWatcher
+
+    try:
+        return NameWatcher()
+    except OSError:
+        return None
 
 
 class PortableWatcher:
