@@ -3,13 +3,14 @@
 import re
 
 from agent_time_machine.store.model.paths import path_bytes, path_text
+from agent_time_machine.store.model.patterns import lazy_pattern
 
 __all__ = ["path_bytes", "path_text", "printable", "valid_text"]
 
-_UNPRINTABLE = re.compile(
+_UNPRINTABLE = lazy_pattern(
     "[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 )
-_SURROGATE = re.compile("[\ud800-\udfff]")
+_SURROGATE = lazy_pattern("[\ud800-\udfff]")
 
 
 def printable(text: str) -> str:

@@ -8,7 +8,9 @@ from agent_time_machine.server.runtime.upgrading import taking_over
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.platform import spelling
+from agent_time_machine.store.platform.data_folders import USUAL_DATA_FOLDER
 
+_NAME = "time-machine"
 _ON, _OFF = ("", "1", "true", "yes", "on"), ("0", "false", "no", "off")
 
 
@@ -20,12 +22,18 @@ def real_path(typed: str) -> Path:
 
 
 def home_path(named: str | None = None) -> Path:
-    path = named or os.environ.get("TM_HOME")
-    if not path:
-        import platformdirs
+    return real_path(named or os.environ.get("TM_HOME") or _default_home())
 
-        path = platformdirs.user_data_dir("time-machine", appauthor=False)
-    return real_path(path)
+
+def _default_home() -> str:
+    """Importing platformdirs is a twentieth of a command, so the usual place is tried first."""
+    if USUAL_DATA_FOLDER and "XDG_DATA_HOME" not in os.environ:
+        usual = os.path.join(os.environ.get("HOME", ""), USUAL_DATA_FOLDER, _NAME)
+        if os.path.isabs(usual) and os.path.isdir(usual):
+            return usual
+    import platformdirs
+
+    return platformdirs.user_data_dir(_NAME, appauthor=False)
 
 
 def find_home(named: str | None = None) -> Home:

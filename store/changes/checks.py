@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import json
 import re
-import tomllib
 import warnings
 from collections.abc import Iterator, Sequence
 from weakref import WeakKeyDictionary
@@ -41,6 +40,8 @@ def parses(path: bytes, data: bytes) -> bool:
         elif path.endswith(b".json"):
             json.loads(data)
         elif path.endswith(b".toml"):
+            import tomllib
+
             tomllib.loads(data.decode("utf-8-sig"))
     except (SyntaxError, ValueError, RecursionError):
         return False

@@ -11,8 +11,9 @@ from collections import Counter
 from agent_time_machine.store.changes.names import bound_in, keys_in
 from agent_time_machine.store.changes.patches import Patch
 from agent_time_machine.store.changes.tokens import NAME
+from agent_time_machine.store.model.patterns import lazy_pattern
 
-_CONSTANT = re.compile(rb"\b(?:const|final|val|readonly)\b[^=\n]*?(\w+)\s*(?::[^=\n]+)?=")
+_CONSTANT = lazy_pattern(rb"\b(?:const|final|val|readonly)\b[^=\n]*?(\w+)\s*(?::[^=\n]+)?=")
 _ASSIGNS = rb"(?<![\w.])%s\s*(?:[-+*/|&]?=(?![=>])|\+\+|--)"
 
 

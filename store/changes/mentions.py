@@ -18,10 +18,11 @@ from agent_time_machine.store.changes.names import (
 )
 from agent_time_machine.store.changes.tokens import NAME, Syntax, syntax_of
 from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.patterns import lazy_pattern
 
 # Files that stand for their folder, and pass on what they import.
 _PACKAGES = (b"__init__", b"index", b"mod")
-_ATTRIBUTE = re.compile(rb"\.(%s)\s*(?::[^=\n]+)?=(?!=)" % NAME.pattern)
+_ATTRIBUTE = lazy_pattern(rb"\.(%s)\s*(?::[^=\n]+)?=(?!=)" % NAME.pattern)
 # How another file would speak of an attribute, a key or a parameter.
 _MEMBER = rb"""\.%(name)s\b|['"]%(name)s['"]|\b%(name)s=(?!=)"""
 

@@ -13,27 +13,28 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 
 from agent_time_machine.store.changes.tokens import CLOSERS, NAME, OPENERS, Syntax, Text, width
+from agent_time_machine.store.model.patterns import lazy_pattern
 
 _NAME = rb"\$?(" + NAME.pattern + rb")"
 _DECLARERS = b"def class function func fn fun type struct enum interface trait".split()
-_DECLARATION = re.compile(
+_DECLARATION = lazy_pattern(
     rb"\b(?:%s)\s+(?:\([^()]*\)\s*(?=\w+\s*[(\[]))?%s" % (b"|".join(_DECLARERS), _NAME)
 )
 # `void run(int size) {`, `run() {`: no keyword says that it is a function.
-_HEADER = re.compile(
+_HEADER = lazy_pattern(
     rb"(?m)^(?![^\n]*\b(?:if|for|while|switch|match|catch|return|new|func|function)\b)"
     rb"[ \t]*+(?:[\w<>\[\],.?*&]++[ \t]++)*%s[ \t]*\(([^()\n]*)\)"
     rb"[^;=()\n]*(?:\r?\n[ \t]*)?\{[ \t}]*\r?$" % _NAME
 )
-_PARAMETERS = re.compile(
+_PARAMETERS = lazy_pattern(
     rb"\b(?:def|function|fn|fun)\b[^(]*\(([^)]*)|\(([^()]*)\)[^()=]*=>|(\w+)\s*=>|\blambda\b([^:]*)"
 )
-_GO_PARAMETERS = re.compile(rb"\bfunc\s*(?:\(([^)]*)\)\s*(?=\w+\())?\w*\(([^)]*)")
-_INTRODUCED = re.compile(rb"\b(?:var|let(?:\s+mut)?|const|local|as)\s+" + _NAME)
-_LOOP = re.compile(rb"\bfor\s+\(?([\w\x80-\xff\s,()]+?)\s+in\b")
-_ASSIGNED = re.compile(rb"([^=(]*?)(?::[^=(]+)?(?<![-+*/%&|^<>!]):?=(?![=>])(?!.*,\s*$)")
-_LAST_NAME = re.compile(rb"(?:^|[\s*&@(]|\b(?:self|this)\.)%s\s*$" % _NAME)
-_KEY = re.compile(rb"""(?m)^[ \t]*+['"]?([\w.-]++)['"]?[ \t]*+(?::=?|=(?!=))[ \t]*+\S""")
+_GO_PARAMETERS = lazy_pattern(rb"\bfunc\s*(?:\(([^)]*)\)\s*(?=\w+\())?\w*\(([^)]*)")
+_INTRODUCED = lazy_pattern(rb"\b(?:var|let(?:\s+mut)?|const|local|as)\s+" + _NAME)
+_LOOP = lazy_pattern(rb"\bfor\s+\(?([\w\x80-\xff\s,()]+?)\s+in\b")
+_ASSIGNED = lazy_pattern(rb"([^=(]*?)(?::[^=(]+)?(?<![-+*/%&|^<>!]):?=(?![=>])(?!.*,\s*$)")
+_LAST_NAME = lazy_pattern(rb"(?:^|[\s*&@(]|\b(?:self|this)\.)%s\s*$" % _NAME)
+_KEY = lazy_pattern(rb"""(?m)^[ \t]*+['"]?([\w.-]++)['"]?[ \t]*+(?::=?|=(?!=))[ \t]*+\S""")
 _OPERATORS = set(b"in of instanceof typeof new return await yield case else void as".split())
 _LONGEST_LINE = 500
 

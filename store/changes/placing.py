@@ -6,7 +6,6 @@ needs a neighbour that leaves no doubt about its place.
 
 from __future__ import annotations
 
-import re
 from bisect import bisect_left
 from typing import NamedTuple
 
@@ -23,13 +22,14 @@ from agent_time_machine.store.changes.tokens import (
     indent_of,
     width,
 )
+from agent_time_machine.store.model.patterns import lazy_pattern
 from agent_time_machine.store.text.lines import split_lines
 
-_CONTINUES = re.compile(rb"\s*(?:[.(\[?:+&|`]|(?:\} )?(?:else|elif|except|finally|catch)\b)")
-_SECTION = re.compile(rb"\[.*\]\s*$|(?:Host|Match|FROM) |---\s*$")
-_HEADING = re.compile(rb"#+(?= )")
-_COMMENT = re.compile(rb"\s*(?:#|//)")
-_LEADS_IN = re.compile(
+_CONTINUES = lazy_pattern(rb"\s*(?:[.(\[?:+&|`]|(?:\} )?(?:else|elif|except|finally|catch)\b)")
+_SECTION = lazy_pattern(rb"\[.*\]\s*$|(?:Host|Match|FROM) |---\s*$")
+_HEADING = lazy_pattern(rb"#+(?= )")
+_COMMENT = lazy_pattern(rb"\s*(?:#|//)")
+_LEADS_IN = lazy_pattern(
     rb"^\s*(?:@|#|//)|[:{(\[\\=+&|]\s*$|^[\s}]*(?:if|for|while|else)\b[^;]*$|^\s*for\b.*\)\s*$"
 )
 

@@ -20,9 +20,10 @@ from agent_time_machine.store.changes.names import (
     is_method,
 )
 from agent_time_machine.store.changes.tokens import NAME, Syntax, Text
+from agent_time_machine.store.model.patterns import lazy_pattern
 
 _CONSTANTS = {b"true", b"false", b"none", b"null", b"nil", b"yes", b"no", b"on", b"off"}
-_HYPHENATED = re.compile(NAME.pattern + rb"(?:-[A-Za-z]\w*)*")
+_HYPHENATED = lazy_pattern(NAME.pattern + rb"(?:-[A-Za-z]\w*)*")
 _IN_TEXT = frozenset({"string", "interpolated", "comment"})
 
 

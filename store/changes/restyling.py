@@ -12,12 +12,13 @@ from agent_time_machine.store.changes.blobs import Blobs, Oid
 from agent_time_machine.store.changes.patches import Patch
 from agent_time_machine.store.changes.placing import Place
 from agent_time_machine.store.changes.tokens import Syntax, Text, indent_of, letters, width
+from agent_time_machine.store.model.patterns import lazy_pattern
 from agent_time_machine.store.text.close_merge import merge_closely
 from agent_time_machine.store.text.lines import split_lines
 
 # Starts a here-document or a block of YAML, whose indentation is part of its text.
-_LITERAL = re.compile(rb"<<[-~]?['\"]?[A-Z]|[:-] [|>][-+]?\s*$", re.MULTILINE)
-_BULLET = re.compile(rb"^[ \t]*([-*+]) ", re.MULTILINE)
+_LITERAL = lazy_pattern(rb"<<[-~]?['\"]?[A-Z]|[:-] [|>][-+]?\s*$", re.MULTILINE)
+_BULLET = lazy_pattern(rb"^[ \t]*([-*+]) ", re.MULTILINE)
 
 
 def restyled(patch: Patch, old: Text, lines: range, new: Text, place: Place) -> Patch | None:

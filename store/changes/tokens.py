@@ -13,25 +13,26 @@ from enum import Enum, auto
 from functools import cached_property
 from itertools import accumulate, zip_longest
 
+from agent_time_machine.store.model.patterns import lazy_pattern
 from agent_time_machine.store.text.lines import split_lines
 
 # A byte order mark is no part of the first word.
-NAME = re.compile(
+NAME = lazy_pattern(
     rb"(?:(?<![\w\x80-\xff])(?!\xef\xbb\xbf)|(?<=\xef\xbb\xbf))[A-Za-z_\x80-\xff][\w\x80-\xff]*"
 )
 OPENERS, CLOSERS = (b"(", b"[", b"{"), (b")", b"]", b"}")
-_PIECE = re.compile(rb"[\w\x80-\xff]+|\s+|.", re.DOTALL)
+_PIECE = lazy_pattern(rb"[\w\x80-\xff]+|\s+|.", re.DOTALL)
 _QUOTED = rb""""(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])*+'"""
 _REST = rb"|[\w\x80-\xff]+|=>|&&|\|\||\+\+|--|<<|>>+|\*\*|[=!<>:]=+|\\\r?\n|\n|\S"
 # In a language that we cannot read: quotes round text that both kinds leave as it is.
-_PLAIN_QUOTES = re.compile(rb"""(?<![\w"])'([^'"$`\\#]*)'(?![\w"])""")
+_PLAIN_QUOTES = lazy_pattern(rb"""(?<![\w"])'([^'"$`\\#]*)'(?![\w"])""")
 # Outside quotes. A space matters in `key: value`, though not how many there are. It does not
 # within brackets, or in a line that ends as one of a style sheet does.
-_SPACES = re.compile(rb"(%s)|(?<=[:,]) +| +(?=\{$)" % _QUOTED)
-_CODE_SPAN = re.compile(rb"(`+)(.+?)\1")
+_SPACES = lazy_pattern(rb"(%s)|(?<=[:,]) +| +(?=\{$)" % _QUOTED)
+_CODE_SPAN = lazy_pattern(rb"(`+)(.+?)\1")
 # How many lines round an excerpt are read with it.
 _CONTEXT = 30
-_BULLET = re.compile(rb"\s*(?:[-*+]|\d{1,3}[.)])\s")
+_BULLET = lazy_pattern(rb"\s*(?:[-*+]|\d{1,3}[.)])\s")
 
 
 class Syntax(Enum):

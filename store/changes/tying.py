@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from enum import StrEnum
 from itertools import chain, permutations
@@ -14,10 +13,11 @@ from agent_time_machine.store.changes.mentions import Mentions, stem_of
 from agent_time_machine.store.changes.moves import FileChange, changed_lines, moved_blocks
 from agent_time_machine.store.changes.names import declared
 from agent_time_machine.store.changes.tokens import NAME
+from agent_time_machine.store.model.patterns import lazy_pattern
 
 # Two words, of which the first is not one that starts the same line in many places.
-_TELLING = re.compile(rb"(?!(?:import|from|use|using|return|else|except|#include)\b)\W*\w+\W+\w")
-_ARCHIVE = re.compile(rb"\.(?:tar|t?gz|t?bz2|t?xz|zst|zip|7z)$")
+_TELLING = lazy_pattern(rb"(?!(?:import|from|use|using|return|else|except|#include)\b)\W*\w+\W+\w")
+_ARCHIVE = lazy_pattern(rb"\.(?:tar|t?gz|t?bz2|t?xz|zst|zip|7z)$")
 _FEW = 8
 
 

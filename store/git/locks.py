@@ -9,20 +9,20 @@ from __future__ import annotations
 
 import contextlib
 import os
-import re
 import stat
 import time
 from collections.abc import Iterator
 
 from agent_time_machine.store.git.errors import GitLocked
+from agent_time_machine.store.model.patterns import lazy_pattern
 from agent_time_machine.store.platform import durable, fs, holders, lock_files
 from agent_time_machine.store.platform.reading import read_or_empty
 
 # As long as git waits for packed-refs.lock.
 PATIENCE_SECONDS = 1.0
-_OUR_NAME = re.compile(rb"(tm_[0-9a-f]{16})(?:\.\d+)?\.lock")
+_OUR_NAME = lazy_pattern(rb"(tm_[0-9a-f]{16})(?:\.\d+)?\.lock")
 _SIGNATURE = b"agent-time-machine "
-_OUR_CONTENT = re.compile(_SIGNATURE + rb"(tm_[0-9a-f]{16})\.lock\n")
+_OUR_CONTENT = lazy_pattern(_SIGNATURE + rb"(tm_[0-9a-f]{16})\.lock\n")
 
 
 class Locks:

@@ -22,6 +22,7 @@ from agent_time_machine.store.git.refs_model import (
     parents_of,
 )
 from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.model.patterns import lazy_pattern
 from agent_time_machine.store.platform import durable
 
 __all__ = ["Format", "LogEntry", "RefStore", "RefUpdate", "create_ref_storage"]
@@ -30,7 +31,7 @@ _WHO = b"time-machine <time-machine@localhost>"
 _LOGGED_BY_DEFAULT = (b"refs/heads/", b"refs/remotes/", b"refs/notes/")
 _MAX_DEPTH = 5  # of symbolic refs
 _FALSE = (b"false", b"no", b"off", b"0", b"")
-_SETTING = re.compile(
+_SETTING = lazy_pattern(
     rb'(?im)^[ \t]*(?:\[([^\]\n]*)\][ \t]*)?(?:([a-z]+)[ \t]*(?:(=)[ \t]*"?([^\s"#;]*))?)?'
 )
 

@@ -20,9 +20,10 @@ from agent_time_machine.store.git.refs_model import (
     is_ref_name,
     parents_of,
 )
+from agent_time_machine.store.model.patterns import lazy_pattern
 from agent_time_machine.store.platform.reading import read_or_empty
 
-_LOG_LINE = re.compile(
+_LOG_LINE = lazy_pattern(
     rb"(?m)^([0-9a-f]{40,64}) ([0-9a-f]{40,64}) ([^>\n]*>) (\d{1,19}) ([+-]\d{4})\t?(.*)\n"
 )
 

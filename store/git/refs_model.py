@@ -1,10 +1,10 @@
 """Refs and their logs as values, git's rules for their names, and what a backend must do."""
 
-import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from agent_time_machine.store.git.locks import Locks
+from agent_time_machine.store.model.patterns import lazy_pattern
 
 HEAD = b"HEAD"
 STASH = b"refs/stash"
@@ -21,7 +21,7 @@ ROOT_REFS = (
 )
 WORKTREE_FOLDERS = (b"refs/bisect/", b"refs/worktree/", b"refs/rewritten/")
 # git-check-ref-format(1)
-_BAD_NAME = re.compile(rb"[\x00-\x20\x7f~^:?*\[\\]|\.(?:\.|lock/|lock\Z|\Z)|/(?:[./]|\Z)|@\{")
+_BAD_NAME = lazy_pattern(rb"[\x00-\x20\x7f~^:?*\[\\]|\.(?:\.|lock/|lock\Z|\Z)|/(?:[./]|\Z)|@\{")
 
 
 class LogEntry(NamedTuple):

@@ -5,20 +5,20 @@ the agent works lists the others, and has a snapshot of the call even if nothing
 """
 
 import contextlib
-import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from agent_time_machine.store.ledger.queries import Changed, How, SnapshotQuery
 from agent_time_machine.store.model.errors import Damaged
+from agent_time_machine.store.model.patterns import lazy_pattern
 from agent_time_machine.store.model.places import Place
 from agent_time_machine.store.model.timeline import Call, Cause, Snapshot, Standing
 from agent_time_machine.store.privacy.recorded_commands import targets_of
 from agent_time_machine.store.shell import cues
 from agent_time_machine.store.workspace import Workspace
 
-_MAY_MOVE_FAR = re.compile(rf"(?:{cues.MOVES.pattern}).*[/\\~$%]")
+_MAY_MOVE_FAR = lazy_pattern(rf"(?:{cues.MOVES.pattern}).*[/\\~$%]")
 
 
 class Footprint(NamedTuple):

@@ -9,9 +9,10 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from agent_time_machine.store.model import paths
+from agent_time_machine.store.model.patterns import lazy_pattern
 
 # Refused wherever they are: version control, caches, logs, locks, databases and half-written files.
-_NEVER = re.compile(
+_NEVER = lazy_pattern(
     rb"\.(?:git|jj|hg|svn)[ .]*|git~\d|__pycache__|node_modules|\.?venv|site-packages|\.ds_store"
     rb"|\.(?:\w+_)?cache|.*\.(?:pyc|log|log\.\d+|pid|tmp|sw[po])|.*\.(?:md|json)\.lock|\..*\.lock"
     rb"|.*\.(?:db|sqlite3?)(?:-wal|-shm|-journal)?",

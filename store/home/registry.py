@@ -161,8 +161,6 @@ class Registry:
 
     def enclosing(self, start: Path) -> Path | None:
         """The nearest folder upward that is recorded or is a checkout."""
-        from agent_time_machine.store.git.repository import checkout_kind
-
         submodule = None
         for folder in (start, *start.parents):
             if self.never_scanned(folder):
@@ -174,6 +172,8 @@ class Registry:
             if self.find(folder):
                 return folder
             if any(os.path.lexists(f"{folder}/{marker}") for marker in _MARKERS):
+                from agent_time_machine.store.git.repository import checkout_kind
+
                 if checkout_kind(os.fsencode(folder)) != "submodule":
                     return folder
                 submodule = folder

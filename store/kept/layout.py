@@ -6,9 +6,9 @@ A file is known by its name from the object folder: `3f/2a…`, `pack/pack-….i
 
 import contextlib
 import os
-import re
 from collections.abc import Iterator
 
+from agent_time_machine.store.model.patterns import lazy_pattern
 from agent_time_machine.store.platform import fs
 from agent_time_machine.store.platform.reading import read_or_empty
 
@@ -17,9 +17,9 @@ FAN_OUT = tuple(b"%02x" % number for number in range(256))
 PACK_SUFFIXES = (b".pack", b".promisor", b".idx")
 # In the list of doomed files: the whole pool.
 EVERYTHING = b"*"
-_HEX = re.compile(rb"[0-9a-f]+")
+_HEX = lazy_pattern(rb"[0-9a-f]+")
 # A pack without its credentials is named after the one that it stands in for, with this added.
-_STAND_IN = re.compile(rb"-without-[0-9a-f]+")
+_STAND_IN = lazy_pattern(rb"-without-[0-9a-f]+")
 _LFS_ID_LENGTH = 64
 _DEEPEST_ALTERNATE = 5
 

@@ -11,16 +11,18 @@ from dulwich.errors import ObjectFormatException
 from dulwich.objects import parse_tree
 from dulwich.pack import OFS_DELTA, REF_DELTA
 
+from agent_time_machine.store.model.patterns import lazy_pattern
+
 GITLINK = 0o160000
 # The longest that a pack entry's header can be.
 HEADER_BYTES = 48
 LARGEST_LFS_POINTER = 1024
-_COMMIT = re.compile(rb"tree ([0-9a-f]+)\n((?:parent [0-9a-f]+\n)*)")
-_COMMITTED = re.compile(rb"\ncommitter .*> *(\d{1,18})")
-_ENCODING = re.compile(rb"\nencoding ([\w-]+)")
-_DELTA_SIZES = re.compile(rb"[\x80-\xff]*[\0-\x7f]([\x80-\xff]*[\0-\x7f])")
-_TAG = re.compile(rb"object ([0-9a-f]+)\n")
-_LFS_POINTER = re.compile(rb"version https://\S+\n(?:.*\n)*?oid sha256:([0-9a-f]{64})\n")
+_COMMIT = lazy_pattern(rb"tree ([0-9a-f]+)\n((?:parent [0-9a-f]+\n)*)")
+_COMMITTED = lazy_pattern(rb"\ncommitter .*> *(\d{1,18})")
+_ENCODING = lazy_pattern(rb"\nencoding ([\w-]+)")
+_DELTA_SIZES = lazy_pattern(rb"[\x80-\xff]*[\0-\x7f]([\x80-\xff]*[\0-\x7f])")
+_TAG = lazy_pattern(rb"object ([0-9a-f]+)\n")
+_LFS_POINTER = lazy_pattern(rb"version https://\S+\n(?:.*\n)*?oid sha256:([0-9a-f]{64})\n")
 
 
 class Commit(NamedTuple):

@@ -4,6 +4,7 @@ import os
 import re
 
 from agent_time_machine.store.model.paths import slashed
+from agent_time_machine.store.model.patterns import lazy_pattern
 
 
 def _words(text: bytes) -> frozenset[bytes]:
@@ -35,7 +36,7 @@ _NO_SSH_KEYS = (b"config", b"known_hosts", b"authorized_keys", b"allowed_signers
 _PLACED_NAMES = frozenset(place.rpartition(b"/")[2] for place in _CREDENTIAL_PLACES)
 _PLACED_IN = frozenset([b".ssh", *(place.split(b"/")[1] for place in _CREDENTIAL_PLACES)])
 _FAMILY_PREFIXES = (b".env", b".dev.vars.", b"id_", b"ssh_host_", b"client_secret", b"service")
-_FAMILIES = re.compile(
+_FAMILIES = lazy_pattern(
     rb"(?:\.env|\.envrc|\.dev\.vars)[._-].*"
     rb"|id_(?:rsa|dsa|ecdsa|ed25519)(?:[._-].*)?"
     rb"|ssh_host_\w+_key"
@@ -49,7 +50,7 @@ _BACKUP_EXTENSIONS = _words(b"bak backup old orig save swp swo swn tmp")
 
 # People leave their own files in these. The other regenerable folders hold dependencies and caches.
 _BUILD_OUTPUT = _words(b"target build _build .build dist .output zig-out storybook-static htmlcov")
-_HAND_MADE = re.compile(
+_HAND_MADE = lazy_pattern(
     rb"\.(?:md|markdown|txt|rst|org|adoc|tex|rtf|docx?|odt|xlsx?|ods|pptx?|pdf|csv|tsv|ipynb|sql"
     rb"|sh|patch|diff|ya?ml|toml|ini|cfg|conf|env|pem|key|db|sqlite3?|psd|xcf|blend)$"
     rb"|(?:^|/)[^/]*(?:note|todo|readme|draft|cname)[^/]*$",
@@ -63,12 +64,12 @@ _REGENERABLE_NAMES = _BUILD_OUTPUT | _words(b"""
     dist-newstyle .stack-work .gradle .cxx .dart_tool .zig-cache
     zig-cache elm-stuff Pods DerivedData CMakeFiles .ccache .cache .direnv .terragrunt-cache
 """)
-_LOG_OR_CACHE = re.compile(
+_LOG_OR_CACHE = lazy_pattern(
     rb"(?:^|/)(?:logs?|[^/]*[._-]cache|caches?|__pycache__|\.hypothesis|\.nyc_output)(?:/|$)"
     rb"|\.(?:log(?:\.[\d.-]+)?(?:\.gz)?|py[co]|pid|tsbuildinfo)$"
     rb"|(?:^|/)(?:nohup\.out|\.coverage(?:\.[^/]+)?|\.[^/]*cache|\.DS_Store)$"
 )
-_MADE_BY_CHECKS = re.compile(
+_MADE_BY_CHECKS = lazy_pattern(
     # Golden files.
     rb"(?:^|/)(?:__(?:\w+_)?snapshots__|[^/]+-snapshots|goldens?|cassettes)(?:/|$)"
     rb"|\.(?:snap|snap\.new|ambr|golden)$|\.(?:golden|approved|received|verified)\.\w+$"

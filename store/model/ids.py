@@ -1,12 +1,13 @@
 """Random ids for snapshots, plans and calls."""
 
 import os
-import re
+
+from agent_time_machine.store.model.patterns import lazy_pattern
 
 # The first letter is never a hex digit, so no id can be taken for a commit hash or a time.
 _FIRST = "ghjkmnpqrstvwxyz"
 _REST = "23456789abcdefghijkmnpqrstuvwxyz"
-ID_PREFIX = re.compile(f"[{_FIRST}][{_REST}]{{0,7}}")
+ID_PREFIX = lazy_pattern(f"[{_FIRST}][{_REST}]{{0,7}}")
 
 
 def new_id() -> str:

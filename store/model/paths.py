@@ -4,12 +4,13 @@ An absolute path is spelt as the system spells it. `slashed` and `is_inside` wor
 """
 
 import os
-import re
 from collections.abc import Container, Iterator, Sequence
 from typing import AnyStr
 
-_LOOKS_ESCAPED = re.compile(rb"\\(?=x(?:5c|[89a-f][0-9a-f]))")
-_ESCAPE = re.compile(rb"\\x(5c|[89a-f][0-9a-f])")
+from agent_time_machine.store.model.patterns import lazy_pattern
+
+_LOOKS_ESCAPED = lazy_pattern(rb"\\(?=x(?:5c|[89a-f][0-9a-f]))")
+_ESCAPE = lazy_pattern(rb"\\x(5c|[89a-f][0-9a-f])")
 
 
 def join(folder: bytes, name: bytes) -> bytes:

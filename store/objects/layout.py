@@ -29,6 +29,7 @@ from agent_time_machine.store.model.entries import (
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.kinds import Hint
 from agent_time_machine.store.model.paths import decode_path, encode_path
+from agent_time_machine.store.model.patterns import lazy_pattern
 from agent_time_machine.store.objects.database import BLOB, TREE
 
 # None marks a name that is known to be absent from a folder that was not listed whole.
@@ -45,19 +46,19 @@ _META = 3
 _TOPS = (b"files", b"ignored", b"sealed", b"meta")
 _ROOT_NOTES = b"root"
 _ESCAPED = b"%tm%"  # Alone, it names the notes; as a prefix, a name that git would reject.
-HIDDEN_ON_HFS = re.compile(rb"\xe2\x80[\x8c-\x8f\xaa-\xae]|\xe2\x81[\xaa-\xaf]|\xef\xbb\xbf")
+HIDDEN_ON_HFS = lazy_pattern(rb"\xe2\x80[\x8c-\x8f\xaa-\xae]|\xe2\x81[\xaa-\xaf]|\xef\xbb\xbf")
 # fsck rejects every spelling of .git, and judges the contents of the other two.
-_REJECTED = re.compile(
+_REJECTED = lazy_pattern(
     rb"^%tm%|\\|^\.git(?:modules|attributes)?(?:[ .:\x80-\xff]|$)|^(?:g[^~]{0,5})?~\d|"
     + HIDDEN_ON_HFS.pattern,
     re.IGNORECASE,
 )
-_ODD_BYTE = re.compile(rb"[^\w.-]")
-_PERCENT = re.compile(rb"%([0-9a-f]{2})")
+_ODD_BYTE = lazy_pattern(rb"[^\w.-]")
+_PERCENT = lazy_pattern(rb"%([0-9a-f]{2})")
 _PLAIN, _EXECUTABLE = 0o100644, 0o100755
 _MODES = {_PLAIN: (Kind.FILE, 0o644), _EXECUTABLE: (Kind.FILE, 0o755), S_IFLNK: (Kind.LINK, 0)}
 
-_MAY_BE_REJECTED = re.compile(rb"[%\\~\x80-\xff]|/\.[gG][iI][tT](?!ignore/)")
+_MAY_BE_REJECTED = lazy_pattern(rb"[%\\~\x80-\xff]|/\.[gG][iI][tT](?!ignore/)")
 _SHAPE = operator.itemgetter(0, 1, 3, 4, 5)
 _PLAIN_FILES = {(*_MODES[mode], Area.FILES, None, ""): mode for mode in _MODES}
 _PLAIN_FOLDER = (Kind.FOLDER, 0o755, Area.FILES, None, "")

@@ -6,7 +6,6 @@ deletes loose refs before the packed ones are durable. So we call the writers be
 
 import contextlib
 import os
-import re
 from binascii import hexlify, unhexlify
 from collections.abc import Mapping
 from io import BytesIO
@@ -16,12 +15,13 @@ from dulwich.file import FileLocked, GitFile
 from dulwich.objects import ObjectID
 from dulwich.refs import Ref, write_packed_refs
 
+from agent_time_machine.store.model.patterns import lazy_pattern
 from agent_time_machine.store.platform import durable, fs
 
 FOLDER = "refs/time-machine"
 # dulwich's reader is ten times slower, and gives up at the first damaged line.
-_PACKED = re.compile(rb"(?m)^([0-9a-f]{40}) (%s/\w+)\r?$" % FOLDER.encode())
-_LOOSE = re.compile(rb"[0-9a-f]{40}\r?\n?")
+_PACKED = lazy_pattern(rb"(?m)^([0-9a-f]{40}) (%s/\w+)\r?$" % FOLDER.encode())
+_LOOSE = lazy_pattern(rb"[0-9a-f]{40}\r?\n?")
 _LOCK = ".lock"
 
 

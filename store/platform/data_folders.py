@@ -1,6 +1,8 @@
-"""Where a program that follows each system's custom, as Hermes does, keeps its data."""
+"""Where a program that follows each system's custom keeps its data."""
 
 import sys
 
-# It goes before the program's name, below the user's home.
+# For Hermes, it goes before the program's name, below the user's home.
 DATA_FOLDER_PREFIX = "AppData/Local/" if sys.platform == "win32" else "."
+# Where platformdirs puts a program's data, below the user's home, unless a variable says otherwise.
+USUAL_DATA_FOLDER = ".local/share" if sys.platform == "linux" else None

@@ -10,6 +10,8 @@ import itertools
 import re
 from collections.abc import Iterator
 
+from agent_time_machine.store.model.patterns import lazy_pattern
+
 _ORDINARY = """
     a an the this that these those it its it's my your our their his her some any no not never
     none nothing null nil undefined true false one two all both each either same different other
@@ -44,11 +46,11 @@ _PHRASE = r"""
       | (?P<bare>\S{1,500}+)(?=(?P<rest>(?:[ ][a-z]\w{0,29}\b){0,24}))
     )
 """
-_PLACEHOLDER = re.compile(r"\$\{?\w+\}?|<[\w -]+>|\{\w*\}|\[redacted\].*|\W+|\d\d?")
+_PLACEHOLDER = lazy_pattern(r"\$\{?\w+\}?|<[\w -]+>|\{\w*\}|\[redacted\].*|\W+|\d\d?")
 _JOINING = ("and", "for", "so", "but", "if", "please", "now", "then", "use")
 _BEFORE_NOUN = ("a", "an", "the", "in", "on", "at", "from", "not", "my", "your", "our")
 # As in "base64-encoded" and "auto-generated".
-_COMPOUND = re.compile(r"[A-Za-z]+-?\d{0,3}-([a-z]+ed)")
+_COMPOUND = lazy_pattern(r"[A-Za-z]+-?\d{0,3}-([a-z]+ed)")
 
 
 def is_ordinary_word(word: str) -> bool:

@@ -1,17 +1,16 @@
 """Whether a program's settings hold a credential, going by their text alone."""
 
-import re
-
 from agent_time_machine.store.model.file_names import is_credential
+from agent_time_machine.store.model.patterns import lazy_pattern
 from agent_time_machine.store.redaction.redacting import redact
 
 # A user's name before "@" in a web address is most often a token.
-_SECRET = re.compile(
+_SECRET = lazy_pattern(
     rb"(?i)https?://[^/\s@]{1,500}@|://[^/\s@:]{0,500}:[^/\s@]{1,500}@"
     rb"|(?:extraheader|authorization|pass(?:word)?|token|secret|api[-_]?key|cookie)"
     rb"""["']?[ \t]*[=:][ \t]*["']?[^\s"']"""
 )
-_PATCHED_FILE = re.compile(rb'(?m)^(?:--- "?a|\+\+\+ "?b)(/[^\t\r\n"]+)')
+_PATCHED_FILE = lazy_pattern(rb'(?m)^(?:--- "?a|\+\+\+ "?b)(/[^\t\r\n"]+)')
 # Redaction reads text slowly, and settings are seldom longer.
 _LONGEST_READ = 200_000
 

@@ -3,6 +3,7 @@
 import re
 
 from agent_time_machine.store.git.refs_model import is_per_worktree
+from agent_time_machine.store.model.patterns import lazy_pattern
 
 CONFIGS = (b"config", b"config.worktree")
 SHALLOW = b"shallow"
@@ -17,9 +18,9 @@ SAVED_FILES = frozenset(
 SAVED_FOLDERS = frozenset({b"hooks", b"info", *_OPERATION_FOLDERS})
 ALTERNATES = b"objects/info/alternates"
 
-_REMADE_FILE = re.compile(rb"hooks/.*\.sample|info/refs|.*\.lock", re.S)
+_REMADE_FILE = lazy_pattern(rb"hooks/.*\.sample|info/refs|.*\.lock", re.S)
 # All else that git itself leaves in a git directory. Refs, the index and objects are saved apart.
-_GITS_OWN = re.compile(
+_GITS_OWN = lazy_pattern(
     rb"[A-Z_]+|index|sharedindex\..*|packed-refs|refs|reftable|logs|objects|lfs|branches|rr-cache"
     rb"|worktrees|modules|gc\.log|fsmonitor--daemon.*|gitk\.cache"
 )

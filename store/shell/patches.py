@@ -2,10 +2,12 @@
 
 import re
 
-_ENVELOPE = re.compile(
+from agent_time_machine.store.model.patterns import lazy_pattern
+
+_ENVELOPE = lazy_pattern(
     r"^[ \t]*\*\*\* ?(?:(?:Add|Update|Delete) File|Move to|(Move File)):(.*)$", re.MULTILINE
 )
-_UNIFIED = re.compile(r"^--- ([^\t\r\n]+).*\n\+\+\+ ([^\t\r\n]+)", re.MULTILINE)
+_UNIFIED = lazy_pattern(r"^--- ([^\t\r\n]+).*\n\+\+\+ ([^\t\r\n]+)", re.MULTILINE)
 
 
 def envelope_paths(patch: str) -> tuple[str, ...]:

@@ -2,12 +2,13 @@
 
 import re
 
+from agent_time_machine.store.model.patterns import lazy_pattern
 from agent_time_machine.store.text.diffing import changed_spans, spans_between
 from agent_time_machine.store.text.lines import is_binary, split_lines
 from agent_time_machine.store.text.merge import join
 
-_WORD = re.compile(rb"[\w\x80-\xff]++|[ \t]++|\r\n|.", re.DOTALL)
-_BLANK_LINES = re.compile(rb"((?:^[ \t]*+\r?\n)++)", re.MULTILINE)
+_WORD = lazy_pattern(rb"[\w\x80-\xff]++|[ \t]++|\r\n|.", re.DOTALL)
+_BLANK_LINES = lazy_pattern(rb"((?:^[ \t]*+\r?\n)++)", re.MULTILINE)
 _LARGEST_BY_WORDS = 200_000
 # From this share of their characters in common, in percent, one line is a version of another.
 _ALIKE = 60

@@ -8,15 +8,16 @@ from base64 import b85encode
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from agent_time_machine.store.model.patterns import lazy_pattern
 from agent_time_machine.store.text.diffing import line_hunks
 from agent_time_machine.store.text.lines import Hunk, is_binary, split_lines
 
 _CONTEXT = 3
 _NOWHERE = b"/dev/null"
 _BINARY = b"Binary files %s and %s differ\n"
-_NEEDS_QUOTING = re.compile(rb'[^ -~]|["\\]')
+_NEEDS_QUOTING = lazy_pattern(rb'[^ -~]|["\\]')
 _ESCAPES = dict(zip(b'\a\b\t\n\v\f\r"\\', b'abtnvfr"\\', strict=True))
-_HEADING = re.compile(rb"[A-Za-z_$]")
+_HEADING = lazy_pattern(rb"[A-Za-z_$]")
 _LITERAL_LENGTHS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
 

@@ -4,18 +4,18 @@ When two functions with like bodies change places, the shortest diff leaves the 
 are and swaps the two names. An edit to one body would then seem to be in the other.
 """
 
-import re
 from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from operator import add
 
+from agent_time_machine.store.model.patterns import lazy_pattern
 from agent_time_machine.store.text.diffing import Span, in_lines, spans_between
 from agent_time_machine.store.text.lines import Hunk, split_lines
 
 # Markdown's headings and the sections of a settings file, under which nothing is indented.
-_FLAT_HEADING = re.compile(rb"(?:\xef\xbb\xbf)?(?:#+ |\[.*\]\s*$)")
+_FLAT_HEADING = lazy_pattern(rb"(?:\xef\xbb\xbf)?(?:#+ |\[.*\]\s*$)")
 _FEW = 8
 
 

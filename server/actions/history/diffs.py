@@ -1,15 +1,16 @@
 """Comparing two states, whole or in pages."""
 
+from __future__ import annotations
+
 import json
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from agent_time_machine.resources import results
 from agent_time_machine.resources.escaping import path_text
-from agent_time_machine.resources.models import ChangeResult, DiffResult, GapResult
 from agent_time_machine.resources.wording import count
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.actions.history.names import is_fixed
@@ -26,6 +27,9 @@ from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.model.paths import some_names
 from agent_time_machine.store.privacy.rule import Private
 from agent_time_machine.store.workspace import Workspace
+
+if TYPE_CHECKING:
+    from agent_time_machine.resources.models import ChangeResult, DiffResult, GapResult
 
 GAPS_LISTED = 50
 _NAMED = 3

@@ -1,10 +1,12 @@
 """The diff of one piece of work: a call, a subagent, a prompt or a session."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from agent_time_machine.resources import results
 from agent_time_machine.resources.escaping import path_text
-from agent_time_machine.resources.models import ChangeResult, DiffResult
 from agent_time_machine.resources.wording import count
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.actions.history import diffs
@@ -29,6 +31,9 @@ from agent_time_machine.store.model.timeline import Snapshot, Standing
 from agent_time_machine.store.privacy.calls import public_call
 from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.workspace import Workspace
+
+if TYPE_CHECKING:
+    from agent_time_machine.resources.models import ChangeResult, DiffResult
 
 _NAMED = 3
 

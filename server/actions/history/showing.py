@@ -1,11 +1,13 @@
 """One snapshot, one file as it was, and one file's versions."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from agent_time_machine.resources import results
 from agent_time_machine.resources.escaping import path_text, valid_text
-from agent_time_machine.resources.models import ChangeResult, ShowResult, SnapshotResult
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.actions.history.names import is_fixed
 from agent_time_machine.store.history import elsewhere
@@ -28,6 +30,9 @@ from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.objects import chunks
 from agent_time_machine.store.privacy.rule import Privacy, Private
 from agent_time_machine.store.workspace import Workspace
+
+if TYPE_CHECKING:
+    from agent_time_machine.resources.models import ChangeResult, ShowResult, SnapshotResult
 
 _MOST_VERSIONS = 100
 _LARGEST_HELD = 64 << 20

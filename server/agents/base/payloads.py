@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import json
-import re
 from typing import Any
 
 from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.model.patterns import lazy_pattern
 
 # What no file's name can hold: NUL, and the surrogates that stand for no byte.
-_UNSPELLABLE = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")
+_UNSPELLABLE = lazy_pattern("[\0\ud800-\udc7f\udd00-\udfff]")
 
 
 class Payload:
