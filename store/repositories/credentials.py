@@ -14,6 +14,7 @@ from agent_time_machine.store.objects.database import BLOB, object_id
 from agent_time_machine.store.objects.layout import Read
 from agent_time_machine.store.redaction.redacting import REDACTED, redact
 from agent_time_machine.store.repositories.state import GitDir, States
+from agent_time_machine.store.repositories.tables import records_in
 from agent_time_machine.store.scanning.fingerprints import Fingerprints
 from agent_time_machine.store.scanning.rules import Rules
 from agent_time_machine.store.workspace import Workspace
@@ -48,9 +49,13 @@ def newly_named(
     states: States, old: GitDir | None, new: GitDir, checkout: bytes
 ) -> Iterator[bytes]:
     """The ids of the credentials that were staged, and of the stashes whose message has one."""
-    for path, (_, records) in states.changed_entries(old, new).items():
-        if records and is_credential(checkout + b"/" + path):
-            yield from (one.oid for one in map(Staged.parse, records) if stat.S_ISREG(one.mode))
+    was, now = (set((one and one.staged) or ()) for one in (old, new))
+    known = set(records_in(was - now, states.read))
+    for record in records_in(now - was, states.read):
+        if record not in known and is_credential(checkout + b"/" + record[: record.index(0)]):
+            staged = Staged.parse(record)
+            if stat.S_ISREG(staged.mode):
+                yield staged.oid
     yield from (entry.new for entry in new.stash if is_masked(entry))
 
 
