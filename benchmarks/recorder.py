@@ -23,7 +23,7 @@ def run(bench):
         check(recorder["running"] and recorder["mode"] == "watching", "No recorder is watching.")
         pid = recorder["pid"]
         time.sleep(UPKEEP_STARTS_SECONDS)
-        wait_for_upkeep(pid)
+        wait_for_rest(tm, pid)
         before = {each: activity(each) for each in [pid, *(peer.pid for peer in peers)]}
         time.sleep(IDLE_SECONDS)
         after = {each: activity(each) for each in before}
@@ -61,12 +61,12 @@ def activity(pid):
     return Activity(sum(int(one[0]) for one in threads) / 1000, sum(int(one[2]) for one in threads))
 
 
-def wait_for_upkeep(pid):
-    """It is over once the recorder has no child, and has used under 1% of a core for a while."""
+def wait_for_rest(tm, pid):
+    """Until upkeep is over, and the recorder has used under 1% of a core for a while."""
     for _ in range(200):
+        tm.wait_for_upkeep()
         before = activity(pid)
         time.sleep(2)
-        has_child = any(map(Path.read_text, Path(f"/proc/{pid}/task").glob("*/children")))
-        if not has_child and abs(activity(pid).microseconds - before.microseconds) < 20_000:
+        if abs(activity(pid).microseconds - before.microseconds) < 20_000:
             return
     raise Failed("The recorder never came to rest.")

@@ -7,6 +7,8 @@ import shlex
 import shutil
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
 from agent_time_machine.store.platform.data_folders import USUAL_DATA_FOLDER
@@ -43,6 +45,7 @@ class Product:
             self.first_ms, taken = timed(self.json, "snapshot")
             unsaved = [gap for gap in taken["gaps"] if gap["reason"] == "not-scanned"]
             check(not unsaved, "The first snapshot is not whole.")
+            self.wait_for_upkeep()
         except BaseException:
             self.__exit__()
             raise
@@ -82,6 +85,22 @@ class Product:
 
     def recorder(self):
         return self.json("status")["recorder"]
+
+    def wait_for_upkeep(self):
+        """Until the recorder has no niced child, such as the one that screens git's objects.
+
+        Only Linux tells.
+        """
+        threads = Path(f"/proc/{self.recorder()['pid']}/task")
+        while any(b"recorder.children" in command for command in _children(threads)):
+            time.sleep(0.2)
+
+
+def _children(threads):
+    for listing in threads.glob("*/children"):
+        with suppress(OSError):  # It has just ended.
+            for pid in listing.read_text().split():
+                yield Path(f"/proc/{pid}/cmdline").read_bytes()
 
 
 class Hook:
