@@ -7,6 +7,7 @@ import click
 
 from agent_time_machine.server.cli.invocation import Invocation, tm_command
 from agent_time_machine.server.cli.terminal import folder
+from agent_time_machine.server.runtime import collector
 from agent_time_machine.server.runtime.environment import home_path
 from agent_time_machine.store.platform import processes
 
@@ -90,11 +91,12 @@ def _serve_stdio(workspaces: "Workspaces", home: str | None, *, client_approves:
         incoming = answer_hooks(incoming, outgoing, home_path(home), conversations)
         if not incoming.peek(1):  # A client that sends only hooks never needs the SDK.
             return
-    from agent_time_machine.server.cli.mcp_server import build_server
-    from agent_time_machine.server.mcp import stdio
-    from agent_time_machine.server.mcp.hermes.requests import Translator
+    with collector.loading():
+        from agent_time_machine.server.cli.mcp_server import build_server
+        from agent_time_machine.server.mcp import stdio
+        from agent_time_machine.server.mcp.hermes.requests import Translator
 
-    server = build_server(workspaces, client_approves=client_approves)
+        server = build_server(workspaces, client_approves=client_approves)
     if client_approves:
         server.middleware.insert(0, Translator(conversations))
     stdio.serve(server, incoming, outgoing)

@@ -5,7 +5,6 @@ from typing import Annotated
 from pydantic import Field
 
 from agent_time_machine.resources.upkeep import PruneResult, prune_text
-from agent_time_machine.server.actions import upkeep
 from agent_time_machine.server.mcp.call import Call
 from agent_time_machine.server.mcp.registry import Registry
 
@@ -21,5 +20,8 @@ def prune(
 ) -> PruneResult:
     """Drop the snapshots that are past retention or over the quota, in every workspace. Only a
     person can ask for this."""
+    # Most sessions never prune, and `initialize` would wait for this import.
+    from agent_time_machine.server.actions import upkeep
+
     call.require_person()
     return upkeep.prune(call.ctx, apply=not dry_run, progress=call.progress)
