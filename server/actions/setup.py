@@ -27,8 +27,12 @@ from agent_time_machine.store.upkeep.space import workspace_bytes
 # A home may be a folder that holds other things too, so only these are ever erased from it.
 _HOME_ENTRIES = """
     workspaces pulled brains scanner usage reserve http-token config.toml registry.lock upkeep.lock
-    forking tmp_obj_* format
+    forking agent-homes vault.json vault.lock tmp_obj_* format
 """
+# People have folders of these names too, so only what we name in them is erased.
+_OBJECT_FOLDERS = ("shared", "repositories")
+_ID = "[0-9a-f]" * 16
+_OBJECT_ENTRIES = (_ID, f"{_ID}-sha256", "erased_*", "stopped")
 
 
 def plan_setup(
@@ -135,7 +139,9 @@ def clear_home(ctx: Context, *, purge: bool) -> list[str]:
     with contextlib.suppress(OSError):  # A long home's socket has a folder elsewhere.
         address.socket_path(home).unlink(missing_ok=True)
         address.socket_path(home).parent.rmdir()
-    for pattern in (FOLDER, address.run_folder(home).name, *_HOME_ENTRIES.split() * purge):
+    history = [f"{folder}/{entry}" for folder in _OBJECT_FOLDERS for entry in _OBJECT_ENTRIES]
+    history += _HOME_ENTRIES.split()
+    for pattern in (FOLDER, address.run_folder(home).name, *history * purge):
         for path in home.glob(pattern):
             if path.is_dir() and not path.is_symlink():
                 durable.remove_tree(path)
@@ -143,6 +149,9 @@ def clear_home(ctx: Context, *, purge: bool) -> list[str]:
                 path.unlink()
     if not purge:
         return []
+    for folder in _OBJECT_FOLDERS:
+        with contextlib.suppress(OSError):
+            (home / folder).rmdir()
     if left := sorted(os.listdir(home)):
         return [valid_text(f"{home} stays, since it also holds {', '.join(left[:5])}.")]
     home.rmdir()

@@ -11,6 +11,7 @@ from agent_time_machine.server.agents import agents
 from agent_time_machine.server.setup.jsonc import Document
 from tests.project import Project, picture
 from tests.server.events.dialects import Codex
+from tests.store.repositories.shop import Shop
 
 AGENTS = [name for name in agents() if name != "hermes"]
 THEIRS = """\
@@ -358,6 +359,23 @@ def test_uninstall_takes_out_every_installation_from_anywhere(tm, user, project,
 def test_a_purge_spares_what_else_is_in_the_home(tm, project):
     project.snapshot()
     (project.home.path / "thesis.tex").write_text("mine")
+    (project.home.path / "repositories" / "docs").mkdir(parents=True)
 
-    assert "also holds thesis.tex" in tm("uninstall", "--purge", "--yes").out
-    assert os.listdir(project.home.path) == ["thesis.tex"]
+    assert "also holds repositories, thesis.tex" in tm("uninstall", "--purge", "--yes").out
+    assert sorted(os.listdir(project.home.path)) == ["repositories", "thesis.tex"]
+    assert os.listdir(project.home.path / "repositories") == ["docs"]
+
+
+@pytest.mark.slow
+def test_a_purge_leaves_nothing_of_repositories_forks_and_credentials(tm, project, monkeypatch):
+    shop = Shop(project, monkeypatch)
+    shop.call("echo KEY=1 > .env")
+    tm("setup", "claude-code", "--yes")
+    shop.call("echo {} > ~/.claude/settings.local.json")
+    tm("fork", "last", "../again", "--yes")
+    assert {"repositories", "shared", "vault.json"} < set(os.listdir(project.home.path))
+
+    tm("uninstall", "--purge", "--yes")
+
+    assert not project.home.path.exists()
+    shop.assert_sound()
