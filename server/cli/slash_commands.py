@@ -103,6 +103,9 @@ def run(
     consent, room = consent or Consent(), room or (_ROOM_IN_CHAT if chat else _ROOM_IN_TERMINAL)
     try:
         words = _split(line)
+        if words[:1] == ["recover"] and "\n" in line.strip():
+            # Pasted output is read by its lines and their indents, and holds no options.
+            words = ["recover", re.sub(r"\A\s*recover ?", "", line)]
         if (directory := _pop_option(words, "-C")) is not None:
             ctx, guessed = context_for(str(ctx.root / os.path.expanduser(directory))), False
         name = words.pop(0) if words and not words[0].startswith("-") else "list"

@@ -159,3 +159,13 @@ def test_every_line_in_the_manuals_table_works(project, in_this_process):
         assert "error: " not in reply, line
 
     assert {"backup", *(line.split()[0] for line in lines if line)} == set(slash_commands.OFFERED)
+
+
+def test_pasted_output_reaches_recover_with_its_lines_and_quotes(project, in_this_process):
+    project.snapshot({"tax.py": "rate = 1\n"})
+    project.edit({"tax.py": "rate = vat\n"})
+    output = """$ make -C shop\nTraceback:\n  File "tax.py", line 1\nNameError: no 'vat'"""
+
+    reply = say(project, f"recover {output}")
+
+    assert "error   NameError: no 'vat'\n" in reply and "it wrote tax.py:1" in reply
