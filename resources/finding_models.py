@@ -83,12 +83,17 @@ class RecoverResult(TypedDict):
     suspects: list[SuspectResult]
     # In the first suspect; "none" when there is none.
     confidence: Literal["high", "medium", "low", "none"]
-    # Staged. It takes back the first suspect, and `diff` is what it would do.
+    # Set if the output seems to be from before a mend: a sentence that says why.
+    mended: str | None
+    # Staged, unless the evidence is weak. It takes back the suspected hunks of the first suspect,
+    # and `diff` is what it would do.
     plan: PlanResult | None
     diff: str
     suggested_verify_command: str | None
     # Set when the evidence is weak.
     suggested_bisect_command: str | None
+    # Set when there is a first suspect but no plan. It takes back whole files' changes.
+    suggested_undo_command: str | None
     warnings: list[str]
 
 

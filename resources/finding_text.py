@@ -13,10 +13,10 @@ from agent_time_machine.resources.finding_models import (
 from agent_time_machine.resources.origins import what, who
 from agent_time_machine.resources.wording import count, place
 
-VERDICTS = {
+_VERDICTS = {
     "high": "The evidence for the first suspect is strong.",
     "medium": "The first suspect is likely, but not certain.",
-    "low": "The evidence is weak, so the first suspect is only a guess.",
+    "low": "The evidence is weak, so the first suspect is only a guess. Nothing is staged.",
     "none": "No recorded change could be tied to this failure.",
 }
 
@@ -46,17 +46,23 @@ def blame(result: BlameResult) -> str:
 def recover(result: RecoverResult) -> str:
     lines = [f"Error: {result['error']}"] if result["error"] else []
     lines += [f"Failed: {test}" for test in result["failed_tests"]]
-    lines.append(f"Confidence: {result['confidence']}. {VERDICTS[result['confidence']]}")
+    lines.append(f"Confidence: {result['confidence']}. {verdict(result)}")
     for rank, suspect in enumerate(result["suspects"], 1):
         lines.append(f"{rank}. {place(suspect['path'], suspect['line'])} in {_origin(suspect)}")
         lines += [f"   - {reason}" for reason in suspect["reasons"]]
     if command := result["suggested_bisect_command"]:
         lines.append(f"To prove which change it was, run in your terminal: {command}")
+    if command := result["suggested_undo_command"]:
+        lines.append(f"To take back the first suspect as it is: {command}")
     if command := result["suggested_verify_command"]:
         lines.append(f"Nothing was run. After a fix, verify with: {command}")
     lines += text.notes(result["warnings"])
     plan = text.plan(result["plan"]) if result["plan"] else ""
     return "\n\n".join(filter(None, [text.joined(lines), plan, result["diff"]]))
+
+
+def verdict(result: RecoverResult) -> str:
+    return result["mended"] or _VERDICTS[result["confidence"]]
 
 
 def code(line: str) -> str:

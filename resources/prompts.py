@@ -13,7 +13,7 @@ _FIX = """\
 Something that used to work is failing. Find the edit that broke it, and mend only that.
 
 1. {first}
-2. Read the first suspect's reasons and the diff. If the confidence is low, run \
+2. Read the first suspect's reasons and the diff. If the confidence is low, there is no plan: run \
 `suggested_bisect_command` in your terminal: it proves the culprit on a copy of the project.
 3. If the edit was a mistake, take it back with time_machine_apply, which asks me first. If it was \
 meant, keep it and mend the code around it. Do not restore the whole project or weaken a test.

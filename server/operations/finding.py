@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from agent_time_machine.server.operations import Job
 from agent_time_machine.server.operations.plans import keep, undo_of
 from agent_time_machine.server.operations.requests import StageProven, StageReversal, Undo
+from agent_time_machine.store.finding.asked import remember_failure
 from agent_time_machine.store.finding.planning import plan_proven, plan_reversal, selection_of
 from agent_time_machine.store.finding.taking_out import Removal, Remover
 from agent_time_machine.store.history.points import resolve
@@ -27,6 +28,7 @@ def stage(job: Job, request: StageReversal) -> str:
         paths, kept = request.paths, request.kept
         plan = plan_reversal(tracker, present, [snapshot], paths, kept)
         plan_id = keep(tracker, plan, _as_an_undo(plan, [snapshot.id], paths, kept))
+        remember_failure(tracker.workspace, request.failure)
         if request.stages:
             _wait_for_approval(tracker.workspace, plan_id, request.client)
         return plan_id

@@ -158,6 +158,8 @@ class StageReversal(Request[str], module="finding"):
     # Otherwise it is only previewed.
     stages: bool = True
     client: str = ""
+    # The fingerprint of the failure that it is to mend.
+    failure: str = ""
 
 
 class StageProven(Request[str], module="finding"):

@@ -27,6 +27,9 @@ class Window(NamedTuple):
     # It was the very command that fails, and not just one that ran tests.
     same_command: bool = False
     failed: Run | None = None
+    # The newest run that failed in this way, and the same command's passing after it.
+    last_failed: Run | None = None
+    passed_since: Run | None = None
 
 
 def recent_commands(workspace: Workspace, session: str | None = None) -> list[Run]:
@@ -64,18 +67,21 @@ def window(
     test_files: Sequence[str],
 ) -> Window:
     first_failure = failing if failing and _fails_alike(failing, failure, closely=True) else None
-    other_pass = None
+    other_pass = passed_since = None
+    if last := first_failure:
+        since = (run for run in runs if run.seq > last.seq and _identity(run) == _identity(last))
+        passed_since = next(filter(_passed, since), None)
     for run in runs:
         if failing is not None and run.seq >= failing.seq:
             continue
         if failing is not None and _identity(run) == _identity(failing):
             if _passed(run):
-                return Window(run, True, first_failure)
+                return Window(run, True, first_failure, last, passed_since)
             if _failed(run) and other_pass is None and _fails_alike(run, failure, closely=True):
                 first_failure = run
         elif other_pass is None and _covers(run, test_files) and read_call(run.call).tests:
             other_pass = run if _passed(run) else None
-    return Window(other_pass, False, first_failure)
+    return Window(other_pass, False, first_failure, last, passed_since)
 
 
 def without_pipe(command: str) -> str:

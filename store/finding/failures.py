@@ -130,6 +130,11 @@ class Failure(NamedTuple):
         return next((case.error for case in self.cases if case.error), "")
 
     @property
+    def is_understood(self) -> bool:
+        """A linter may say no more than a place and a remark."""
+        return any(case.error or case.name or case.where or case.frames for case in self.cases)
+
+    @property
     def tests(self) -> list[str]:
         return list(dict.fromkeys(case.name for case in self.cases if case.name))
 

@@ -1,30 +1,23 @@
 """The recent changes, ranked by how well each explains a failure."""
 
 import contextlib
-import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from agent_time_machine.store.finding.candidates import MOST_EDITS, Candidate, candidates
+from agent_time_machine.store.finding.candidates import Candidate, candidates
 from agent_time_machine.store.finding.code.behaviour import EditKind
 from agent_time_machine.store.finding.code.files import Files
 from agent_time_machine.store.finding.commands import Window
-from agent_time_machine.store.finding.dependencies import (
-    Dependencies,
-    DependencyChange,
-    with_their_locks,
-)
+from agent_time_machine.store.finding.dependencies import Dependencies, DependencyChange
 from agent_time_machine.store.finding.evidence import EditScorer, Evidence
 from agent_time_machine.store.finding.failure_context import FailureContext, LocatedCase
+from agent_time_machine.store.finding.hindsight import Hindsight, Scored
 from agent_time_machine.store.finding.taking_out import TakingOut
 from agent_time_machine.store.history.edits import Edit
 from agent_time_machine.store.ledger.queries import SnapshotQuery
 from agent_time_machine.store.ledger.snapshots import Outline
 from agent_time_machine.store.model.errors import Damaged
-from agent_time_machine.store.model.paths import decode_path, parents, within
 from agent_time_machine.store.model.timeline import Run, Snapshot
-from agent_time_machine.store.search.index import Index
-from agent_time_machine.store.syntax.source import NAME, Source
 from agent_time_machine.store.workspace import Workspace
 
 Confidence = Literal["high", "medium", "low", "none"]
@@ -50,8 +43,28 @@ class Ranking(NamedTuple):
     suspects: list[Suspect]
     confidence: Confidence
     scene: FailureContext
+    judge: EditScorer
     # Since the last pass, and the likeliest first. Some are among the suspects too.
     dependencies: Sequence[DependencyChange] = ()
+    # The output seems to be from before a mend. That snapshot's id, if one can be named.
+    is_mended: bool = False
+    mend: str | None = None
+
+
+class Told(NamedTuple):
+    """What may show the age of a failure that no recorded command gave."""
+
+    output: Sequence[str]
+    # The number of the newest snapshot when recover was first given it.
+    asked: int | None
+
+
+class _History(NamedTuple):
+    # The numbers of the snapshots between which the failure came in.
+    passed: int | None
+    failed: int | None
+    mend: Scored | None = None
+    is_mended: bool = False
 
 
 def rank(
@@ -61,26 +74,36 @@ def rank(
     failing: list[LocatedCase],
     window: Window,
     session: str | None = None,
+    told: Told | None = None,
 ) -> Ranking:
+    """Without `told`, today's files are known to fail, so that nothing can have mended them."""
     in_output = {place.path for each in failing for place in each.places}
     recent = candidates(files.privacy, in_output, session)
     scene = FailureContext(files, failing, dict.fromkeys(each.path for each in recent))
     judge = EditScorer(scene, [(each.edit, each.path) for each in recent])
     passed, failed = (_seq_at(workspace, run) for run in (window.passed, window.failed))
     dependencies = Dependencies(scene, recent, passed, failed)
+    scored = [*_scored(judge, dependencies, recent)]
+    hindsight = Hindsight(scene, judge, scored, told.output if told else ())
+    history = _History(passed, failed)
+    if told is not None:
+        history = _revised(workspace, history, hindsight, window, told.asked)
+    passed, failed, mend, is_mended = history
     best: dict[Outline, tuple[Evidence, Candidate]] = {}
-    for candidate in recent:
-        outline, edit, path, verb, *_ = candidate
-        as_a_file = judge.path(path, verb) if verb else judge.edit(edit, path)
-        if (evidence := dependencies.evidence(candidate, as_a_file)) is None:
+    for each in scored:
+        candidate, evidence = each
+        outline = candidate.outline
+        if mend and hindsight.is_settled_by(each, mend):
             continue
         age = len(best) - (outline in best)
         if candidate.goes_back:
             evidence = evidence._replace(score=evidence.score * _GOING_BACK)
         factor, reason = _timing(candidate, passed, failed, window)
+        doubt, objection = hindsight.doubt(each)
+        reasons = (*evidence.reasons, *filter(None, [objection, reason]))
         evidence = evidence._replace(
-            score=evidence.score * factor / (1 + age / _HALF_AGE),
-            reasons=(*evidence.reasons, *filter(None, [reason])) or ("it is a recent change",),
+            score=evidence.score * factor * doubt / (1 + age / _HALF_AGE),
+            reasons=reasons or ("it is a recent change",),
         )
         if outline not in best or evidence.score > best[outline][0].score:
             best[outline] = evidence, candidate
@@ -100,54 +123,40 @@ def rank(
     confidence = _confidence(suspects, passed, failed, window)
     if any(c.could_explain_it and c.snapshot != s.snapshot for s in suspects[:1] for c in changed):
         confidence = "medium" if confidence == "high" else "low"
-    return Ranking(suspects, confidence, scene, changed)
+    if is_mended and suspects:
+        confidence = "low"
+    id = mend.candidate.outline.id if mend and is_mended else None
+    return Ranking(suspects, confidence, scene, judge, changed, is_mended, id)
 
 
-def paths_to_take_back(workspace: Workspace, files: Files, suspect: Suspect) -> list[bytes]:
-    """Its file, and those others of the snapshot that changed the same definitions."""
-    with Index(workspace) as index:
-        own = SnapshotQuery(before_seq=suspect.snapshot.seq + 1)
-        ((_, parts),) = index.read(workspace.snapshots.outlines(own, 1))
-        edits = [edit for part in parts for edit in part.edits()]
-    chosen = [suspect.edit]
-    if 1 < len(edits) <= MOST_EDITS:
-        names = {edit: _names_changed(files, edit) for edit in {*edits, suspect.edit}}
-        for edit in chosen:
-            defined, used = names[edit]
-            chosen += [
-                other
-                for other in edits
-                if other not in chosen and (defined & names[other][1] or used & names[other][0])
-            ]
-    # A folder that was deleted or moved comes back whole: an empty __init__.py defines nothing.
-    after = workspace.trees.root(suspect.snapshot.after)
-    folders = {up for edit in chosen for up in parents(edit.old_path)}
-    gone = {up for up in folders if workspace.trees.lookup(after, up) is None}
-    chosen += [edit for edit in edits if gone and within(edit.old_path, gone)]
-    # Nothing says which of many deleted data files is the one that is missed.
-    if not (suspect.edit.after or suspect.evidence.direct or Source(suspect.path, []).is_code):
-        kind = os.path.splitext(suspect.edit.path)[1]
-        chosen += [e for e in edits if not e.after and os.path.splitext(e.path)[1] == kind]
-    locked = with_their_locks(edit.path for edit in edits)
-    chosen += [edit for edit in edits if {edit.path, suspect.edit.path} <= locked]
-    return sorted({path for edit in chosen for path in (edit.path, edit.old_path)})
+def _scored(
+    judge: EditScorer, dependencies: Dependencies, recent: Sequence[Candidate]
+) -> Iterator[Scored]:
+    for candidate in recent:
+        _, edit, path, verb, *_ = candidate
+        as_a_file = judge.path(path, verb) if verb else judge.edit(edit, path)
+        if (evidence := dependencies.evidence(candidate, as_a_file)) is not None:
+            yield Scored(candidate, evidence)
 
 
-def _names_changed(files: Files, edit: Edit) -> tuple[set[str], set[str]]:
-    """The names whose definitions it made, removed or gave other parameters, and all it changed."""
-    defined, used = set(), set()
-    old = files.version(decode_path(edit.old_path), edit.before)
-    new = files.version(decode_path(edit.path), edit.after)
-    if edit.old_path != edit.path or not edit.before or not edit.after:
-        defined |= {old.stem, new.stem}
-    for hunk in edit.hunks:
-        for source, lines in ((old, range(*hunk[:2])), (new, range(*hunk[2:]))):
-            for at in lines if source.is_code and source.code else ():
-                used.update(NAME.findall(source.code[at]))
-                heading = source.heading(at)
-                if heading and (heading[1] != "value" or not source.code[at][0].isspace()):
-                    defined.add(heading[0])
-    return defined, used
+def _revised(
+    workspace: Workspace, history: _History, hindsight: Hindsight, window: Window, asked: int | None
+) -> _History:
+    passed, failed, *_ = history
+    last_failed = _seq_at(workspace, window.last_failed)
+    if last_failed is None and (gone := hindsight.output_older_than()) is not None:
+        failed = last_failed = gone - 1
+    elif last_failed is None and asked is not None:
+        # The same words may tell of a new failure, if nothing of that time is left to explain them.
+        failed, last_failed = asked if hindsight.is_explained_by(asked) else None, asked
+    mend = hindsight.mend(last_failed)
+    passed_since = _seq_at(workspace, window.passed_since)
+    if mend and passed_since is not None and mend.seq > passed_since:
+        mend = None
+    good = mend.seq if mend else passed_since
+    if good is not None and hindsight.is_broken_again(good):
+        return _History(passed if passed_since is None else passed_since, None, mend)
+    return _History(passed, failed, mend, is_mended=good is not None)
 
 
 def _seq_at(workspace: Workspace, run: Run | None) -> int | None:

@@ -90,6 +90,7 @@ class TakingOut:
         did = delta(before, after, timeline.blobs)
         self._undo = did.inverse()
         self._since = Lineage(timeline.steps(snapshot, today, until=until)[1:], timeline.blobs)
+        self.hunks = did.hunks
         self.pieces = [
             Piece(h.path, h.file.old_path, h.id, h.line if h.action is Action.EDIT else None)
             for h in did.hunks
@@ -115,6 +116,14 @@ class TakingOut:
         for piece in pieces:
             files |= self._mode_back(piece, files)
         return Without(files, {one.path for one in resolved.conflicts})
+
+    def needed_by(self, ids: Collection[str]) -> set[str]:
+        """Other hunks that an undo of these would be refused without, such as a lost import."""
+        blobs = self._timeline.blobs
+        chosen = whole_moves({*ids}, self._undo.hunks, blobs)
+        carried = carry(self._undo.select(ids=chosen), self._since)
+        held = resolve(carried, blobs, OnConflict.OVERRIDE).held
+        return {*chosen, *(tie.needs for tie in held.values())}.difference(ids)
 
     def on_top_of(self, changed: Mapping[bytes, Reverted]) -> Self:
         """As if one more step had changed today's files in this way."""

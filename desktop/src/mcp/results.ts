@@ -243,6 +243,7 @@ export interface Blame {
 export interface Recovery {
   suspects: (Origin & { path: string; line: number | null; reasons: string[] })[];
   confidence: string;
+  mended: string | null;
   plan: Plan | null;
   suggested_verify_command: string | null;
   suggested_bisect_command: string | null;

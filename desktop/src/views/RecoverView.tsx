@@ -60,7 +60,7 @@ function Search({ failure: output }: { failure: string }) {
     was && !found.suspects.some(({ id, path }) => id === was.id && path === was.path);
   return (
     <Suspects found={found}>
-      {isMended && (
+      {isMended && !found.mended && (
         <Notice tone="good">
           {was.id} in <code>{oneLine(was.path)}</code> is no longer a suspect. Run the check again
           before you take back more.
@@ -81,8 +81,9 @@ function Suspects({ found, children }: { found: Recovery; children: ReactNode })
   return (
     <div className="scroller prose" role="region" aria-label="Suspects" tabIndex={0}>
       {children}
+      {found.mended && <Notice tone="good">{found.mended}</Notice>}
       <Warnings of={found.warnings} />
-      {!suspects.length && <Empty title="No recorded change explains this." />}
+      {!suspects.length && !found.mended && <Empty title="No recorded change explains this." />}
       {!!suspects.length && (
         <div className="actions">
           <h3>Suspects, likeliest first</h3>

@@ -1,6 +1,7 @@
 """From failure output to suspects, and a staged plan for the first. It runs no command."""
 
 import os
+import re
 import shlex
 from collections.abc import Callable, Iterator, Sequence
 
@@ -12,7 +13,7 @@ from agent_time_machine.resources.readers import Command
 from agent_time_machine.server.actions import plans
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.operations.requests import Request, StageReversal
-from agent_time_machine.store.finding import commands, failures, suspects
+from agent_time_machine.store.finding import asked, commands, failures, suspected_hunks, suspects
 from agent_time_machine.store.finding.code.files import Files
 from agent_time_machine.store.finding.failure_context import place_cases
 from agent_time_machine.store.finding.taking_out import TakingOut, paths_of
@@ -28,10 +29,17 @@ from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.redaction.redacting import REDACTED, head
 from agent_time_machine.store.search.searching import excerpt
 from agent_time_machine.store.shell.summaries import output_verdict
+from agent_time_machine.store.text.logs import plain_lines
 
 _SUSPECTS_SHOWN = 5
 _TESTS_SHOWN = 5
 _LONGEST_DIFF = 200_000
+# What a tool that we do not know, or a person, says of a failure.
+_TROUBLE = re.compile(
+    r"(?i)error|exception|fail|fatal|panic|abort|crash|killed|denied|refused|invalid|missing"
+    r"|expected|mismatch|unable|unknown|undefined|timed? ?out|cannot|can't|could not|couldn't"
+    r"|not found|no such|exit(?:ed with)? (?:code|status)"
+)
 
 
 def recover(
@@ -56,34 +64,41 @@ def recover(
         failure = failures.parse(output)
     else:
         failure = failures.parse(output)
-        # A linter that runs after the tests may say no more than a place and a remark.
-        complains = failure.error or failure.tests or any(case.frames for case in failure.cases)
-        if output_verdict(output) is Verdict.PASSED and not complains:
-            raise BadInput(
-                "That is the output of a run that passed.",
-                hint=Hint.GIVE_FAILING_OUTPUT(),
-            )
+        if not failure.is_understood:
+            _require_trouble(output)
         run = commands.run_that_gave(runs, failure)
 
     failing = place_cases(files, failure, decode_path(run.call.cwd) if run else _folder(ctx))
     tested = [each.file for each in failing if each.file]
     window = commands.window(runs, run, failure, tested)
-    ranking = suspects.rank(workspace, files, today, failing, window, session)
+    fingerprint = asked.fingerprint(failure)
+    told = suspects.Told(plain_lines(output), asked.first_asked(workspace, fingerprint))
+    ranking = suspects.rank(workspace, files, today, failing, window, session, told)
     if not output:
-        ranking = ranking._replace(confidence="low" if ranking.suspects else "none")
         warnings.append("That command's output is not kept. Run it again, and give its output.")
     elif not any(each.places or each.file for each in failing):
         warnings.append(
             "The output names no file of this project. Give all of it, if there is more."
         )
 
-    plan, diff = None, ""
-    if ranking.suspects:
+    plan, diff, undo = None, "", None
+    if ranking.suspects and not ranking.is_mended:
         first = ranking.suspects[0]
-        paths = suspects.paths_to_take_back(workspace, files, first)
-        plan, diff = take_back(ctx, today, first.snapshot, paths, warnings, stages=stages)
+        if not (failure.is_understood or first.evidence.direct):
+            ranking = ranking._replace(confidence="low")
+        paths, kept = suspected_hunks.select(workspace, today, ranking)
+        if ranking.confidence != "low":
+            request = StageReversal(
+                id=first.snapshot.id,
+                paths=paths,
+                kept=kept,
+                stages=stages,
+                client=ctx.client,
+                failure=fingerprint,
+            )
+            plan, diff = _take_back(ctx, today, first.snapshot, request, warnings)
         if plan is None:
-            warnings.append(f"To take it back: {undo_command(ctx, today, [first.snapshot], paths)}")
+            undo = undo_command(ctx, today, [first.snapshot], paths)
     words = verify_words(files, failure.runner, failing)
     verify = (
         _recorded(run and public_call(files.privacy, run.call))
@@ -99,32 +114,45 @@ def recover(
             _suspect_result(files.privacy, each) for each in ranking.suspects[:_SUSPECTS_SHOWN]
         ],
         "confidence": ranking.confidence,
+        "mended": _mended(ranking),
         "plan": plan,
         "diff": diff,
         "suggested_verify_command": verify and valid_text(verify),
         "suggested_bisect_command": valid_text(_bisect_command(verify)) if weak else None,
+        "suggested_undo_command": undo,
         "warnings": warnings,
     }
 
 
-def take_back(
-    ctx: Context,
-    today: bytes,
-    snapshot: Snapshot,
-    paths: Sequence[bytes],
-    warnings: list[str],
-    *,
-    kept: Sequence[str] = (),
-    stages: bool = True,
+def _require_trouble(output: str) -> None:
+    """Of text in which no error, test or place was recognised."""
+    verdict = output_verdict(output)
+    if verdict is Verdict.PASSED:
+        raise BadInput("That is the output of a run that passed.", hint=Hint.GIVE_FAILING_OUTPUT())
+    if verdict is not Verdict.FAILED and not _TROUBLE.search(output):
+        raise BadInput(
+            "That is the output of no failure: it has no error, failed test or place in a file.",
+            hint=Hint.GIVE_FAILING_OUTPUT(),
+        )
+
+
+def _mended(ranking: suspects.Ranking) -> str | None:
+    if not ranking.is_mended:
+        return None
+    why = "the same command has passed since"
+    if ranking.mend:
+        why = f"{ranking.mend} has since changed what was likely at fault"
+    return f"This looks mended: {why}. Nothing is staged. Run the command again to be sure."
+
+
+def _take_back(
+    ctx: Context, today: bytes, snapshot: Snapshot, request: StageReversal, warnings: list[str]
 ) -> tuple[PlanResult | None, str]:
     def patch() -> Iterator[bytes]:
-        taking = TakingOut(ctx.workspace, today, snapshot, set(paths))
-        pieces = [piece for piece in taking.pieces if piece.hunk not in kept]
+        taking = TakingOut(ctx.workspace, today, snapshot, set(request.paths))
+        pieces = [piece for piece in taking.pieces if piece.hunk not in request.kept]
         return taking.patch(taking.without(pieces).files)
 
-    request = StageReversal(
-        id=snapshot.id, paths=paths, kept=kept, stages=stages, client=ctx.client
-    )
     return plan_and_diff(ctx, request, patch, snapshot, warnings)
 
 

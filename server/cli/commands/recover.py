@@ -18,8 +18,9 @@ def command(tm: Invocation, file: str | None, session: str | None) -> None:
     """Find the edit that most likely broke a test or a build.
 
     It reads the failure's output from FILE, or from stdin for `-`; with neither, it takes the last
-    command that failed in an agent's terminal. It ranks the recent changes, and stages a plan that
-    takes back the first. It runs nothing and changes no file.
+    command that failed in an agent's terminal. It ranks the recent changes, and unless the evidence
+    is weak, stages a plan that takes back the suspected hunks of the first. It runs nothing and
+    changes no file.
     """
     from agent_time_machine.server.actions.finding.recovering import recover
     from agent_time_machine.server.cli.views.finding import recover_lines

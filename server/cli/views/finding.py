@@ -14,7 +14,7 @@ from agent_time_machine.resources.finding_models import (
     RecoverResult,
     SearchResult,
 )
-from agent_time_machine.resources.finding_text import VERDICTS, code
+from agent_time_machine.resources.finding_text import code, verdict
 from agent_time_machine.resources.models import PlanResult
 from agent_time_machine.resources.origins import what, who
 from agent_time_machine.resources.wording import ago, place
@@ -95,12 +95,11 @@ def recover_lines(result: RecoverResult) -> list[str]:
     for rank, suspect in enumerate(result["suspects"], 1):
         lines.append(f"{rank}. {_place(suspect)}  {origin_line(suspect)}")
         lines += [f"     {printable(reason)}" for reason in suspect["reasons"]]
-    verdict = VERDICTS[result["confidence"]]
-    lines.append(yellow(verdict) if result["suggested_bisect_command"] else verdict)
+    lines.append(yellow(verdict(result)) if result["suggested_bisect_command"] else verdict(result))
     plan = result["plan"]
     steps = {
         "To prove it": result["suggested_bisect_command"],
-        "To take it back": plan and plan["approve_command"],
+        "To take it back": plan["approve_command"] if plan else result["suggested_undo_command"],
         "To verify": result["suggested_verify_command"],
     }
     diff = _plan_and_diff(plan, result["diff"], result["suspects"])

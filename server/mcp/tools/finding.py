@@ -82,7 +82,7 @@ def recover(
     session_id: Session = None,
 ) -> RecoverResult:
     """Find the edit that broke a test or a build. It ranks recent changes against the failure,
-    with reasons, and stages a plan that takes back only the first suspect and keeps later work.
+    with reasons, and unless `confidence` is low stages a plan that takes back the suspected hunks.
     It runs nothing and writes no file: apply the plan with time_machine_apply or mend the line
     yourself, then run `suggested_verify_command`."""
     output = error_summary if error_summary and error_summary.strip() else None

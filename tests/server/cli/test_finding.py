@@ -57,8 +57,11 @@ def test_recover_reads_a_pipe_or_a_file_from_any_folder(project, tm, fault, tmp_
 
 
 def test_of_a_long_diff_recover_shows_the_hunk_that_it_suspects(project, tm, tmp_path):
-    def tax(remark, text):
-        return {"shop/tax.py": "".join(f"# {remark} {n}\n" + "\n" * 9 for n in range(20)) + text}
+    def tax(name, text):
+        """The faulty line calls a function that was renamed, so all the other calls go back too."""
+        calls = "".join(f"def other_{n}():\n    return {name}({n})" + "\n" * 9 for n in range(20))
+        text = text.replace("return price +", f"return {name}(price) +")
+        return {"shop/tax.py": f"def {name}(x):\n    return x\n\n\n{calls}{text}"}
 
     project.snapshot(SHOP.files | tax("old", SHOP.files["shop/tax.py"]))
     fault = project.edit(tax("new", SHOP.fault["shop/tax.py"]))
@@ -66,7 +69,7 @@ def test_of_a_long_diff_recover_shows_the_hunk_that_it_suspects(project, tm, tmp
     shown = tm("recover", str(OUTPUTS / "pytest.txt")).out
 
     assert f"undo {fault} (Edit shop/tax.py)" in shown
-    assert "+    return price + price // 5\n" in shown and "# old 0" not in shown
+    assert "+    return old(price) + price // 5\n" in shown and "old(0)" not in shown
 
 
 def test_bisect_runs_where_the_person_stands_and_shows_each_run(project, tm, fault, monkeypatch):

@@ -152,6 +152,8 @@ def test_every_line_in_the_manuals_table_works(project, in_this_process):
 
     for line in lines:
         if line == "recover":
+            with project.call("pytest", output="1 passed in 0.1s"):
+                pass
             project.edit({"cart.py": "def total(): 4\n"})
             with project.call("pytest", exit_status=1, output="cart.py:1: TypeError"):
                 pass

@@ -240,13 +240,15 @@ def test_a_recorded_command_that_also_writes_is_not_suggested(project):
 def test_weak_evidence_says_so_and_suggests_bisect(project):
     project.snapshot(SHOP.files)
     assert recover(project.ctx, FAILURE)["confidence"] == "none"
-    project.edit({"shop/names.py": "def initials(name):\n    return name[1]\n"})
+    guess = project.edit({"shop/names.py": "def initials(name):\n    return name[1]\n"})
 
     result = recover(project.ctx, FAILURE)
 
     assert result["confidence"] == "low"
     assert result["suggested_bisect_command"] == f"tm bisect -- {SHOP.verify}"
-    assert recover(project.ctx, "it is all broken")["confidence"] == "low"
+    assert (result["plan"], result["diff"], plans.staged(project.ctx)["plans"]) == (None, "", [])
+    assert result["suggested_undo_command"] == f"tm undo {guess}"
+    assert recover(project.ctx, "initials has failed")["confidence"] == "low"
 
 
 def test_a_change_that_was_taken_back_is_no_suspect(project):
@@ -417,8 +419,8 @@ def test_a_session_narrows_the_suspects(project):
 
 def test_only_the_newest_guess_waits_for_approval(project):
     project.snapshot(SHOP.files)
-    project.edit({"shop/names.py": ""})
-    recover(project.ctx, FAILURE)
+    project.edit({"shop/cart.py": SHOP.files["shop/cart.py"].replace("sum", "max")})
+    assert recover(project.ctx, FAILURE)["plan"]
     project.edit(SHOP.fault)
 
     newest = recover(project.ctx, FAILURE)["plan"]["id"]
