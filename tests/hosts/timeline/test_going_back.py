@@ -133,4 +133,4 @@ def test_a_pasted_failure_leads_to_its_cause_and_the_plan_that_mends_it(visit, p
 
     assert project.files()["api/price.py"] == story.PRICE
     person.press("Close")
-    person.sees("is no longer a suspect")
+    person.sees("This looks mended")
