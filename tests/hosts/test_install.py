@@ -1,6 +1,7 @@
 """The product as a newcomer gets it: installed away from the checkout, on a real tree."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -63,13 +64,13 @@ def test_the_wheel_holds_every_file_of_every_package_and_nothing_else(source, wh
     assert held == expected
 
 
-@pytest.fixture(params=["wheel", "git"])
-def tm(request, source, tmp_path):
+@pytest.fixture(scope="module", params=["wheel", "git"])
+def tm(request, source, tmp_path_factory):
     """The command, in an environment that holds only what the project declares that it needs."""
     wanted = (
         request.getfixturevalue("wheel") if request.param == "wheel" else f"git+{source.as_uri()}"
     )
-    environment = tmp_path / "environment"
+    environment = tmp_path_factory.mktemp("environment")
     installs.run_installer([sys.executable, "-m", "venv", "--without-pip", environment])
     pip = [sys.executable, "-m", "pip", "--python", environment / "bin" / "python"]
     pinned = ["--constraint", source / "constraints.txt"]
@@ -92,6 +93,16 @@ def django(tmp_path):
         (root / name).symlink_to(target)
     yield root
     shutil.rmtree(tmp_path / "site")
+
+
+def test_an_installed_copy_runs_the_demo(tm, tmp_path):
+    path = f"{tm.parent}{os.pathsep}{os.defpath}"
+    env = installs.bare_environment(PATH=path, TM_RECORDER="true")
+
+    done = subprocess.run(["tm", "demo"], cwd=tmp_path, env=env, capture_output=True, text=True)
+
+    assert (done.returncode, done.stderr) == (0, ""), done.stdout
+    assert done.stdout.splitlines()[-1].startswith("Every check passed.")
 
 
 def test_an_installed_copy_brings_back_the_whole_django_tree(tm, django, tmp_path):
