@@ -7,7 +7,7 @@ from pydantic import Field
 from agent_time_machine.resources import finding_text
 from agent_time_machine.resources.finding_models import BlameResult, RecoverResult, SearchResult
 from agent_time_machine.resources.readers import Reader
-from agent_time_machine.server.actions.finding import blaming, recovering, searching
+from agent_time_machine.server.actions.finding import blaming, searching
 from agent_time_machine.server.mcp.arguments import Cursor
 from agent_time_machine.server.mcp.call import Call
 from agent_time_machine.server.mcp.registry import Registry
@@ -85,6 +85,9 @@ def recover(
     with reasons, and unless `confidence` is low stages a plan that takes back the suspected hunks.
     It runs nothing and writes no file: apply the plan with time_machine_apply or mend the line
     yourself, then run `suggested_verify_command`."""
+    # Most sessions never recover, and `initialize` would wait for this import.
+    from agent_time_machine.server.actions.finding import recovering
+
     output = error_summary if error_summary and error_summary.strip() else None
     # Whoever reads the timeline is there to open the plan, so it need not wait for anyone.
     stages = call.ctx.reader not in (Reader.PAGE, Reader.APP)
