@@ -150,10 +150,15 @@ TUNING = [
         needs=f"{_TAPE} ajv@8.17.1 uri-js@4.4.1",
     ),
     Project(
-        *("resolve", "1.8.1", "1.22.10", "index.js lib/*.js", "tape", "test/*.js"),
-        needs=f"""{_TAPE} is-core-module@2.16.1 path-parse@1.0.7 semver@6.3.1 mkdirp@0.5.6
-            supports-preserve-symlinks-flag@1.0.0 object-keys@1.1.1 rimraf@2.7.1 tmp@0.0.31
-            copy-dir@1.3.0 mv@2.1.1 array.prototype.map@1.0.7""",
+        *("networkx", "2.6.3", "3.4.2"),
+        sources="""networkx/algorithms/shortest_paths/*.py networkx/algorithms/dag.py
+            networkx/algorithms/operators/*.py networkx/classes/*.py networkx/utils/*.py""",
+        tests="""networkx/algorithms/shortest_paths/tests networkx/algorithms/operators/tests
+            networkx/classes/tests/test_function.py networkx/algorithms/tests/test_dag.py""",
+    ),
+    Project(
+        *("docutils", "0.17.1", "0.21.2", "docutils/*.py docutils/parsers/rst/*.py", "unittest"),
+        tests="test/test_nodes.py test/test_parsers/test_rst/test_[b-f]*s.py",
     ),
 ]
 # It was not adjusted to these. Once a project's misses have been studied, move it above.
@@ -183,8 +188,8 @@ HELD_OUT = [
     ),
     Project(
         *("find-my-way", "7.0.0", "9.3.0", "index.js lib/**/*.js", "node:test"),
-        # Not shorthands.test.js, which does not wait for its subtests as Node 20 needs.
-        tests="test/[!s]*.test.js test/s[!h]*.test.js",
+        # Not methods.test.js or shorthands.test.js, which fail on Node 20, nor the servers.
+        tests="test/[!ms]*.test.js test/ma*.test.js test/s[!eh]*.test.js",
         needs="""fast-deep-equal@3.1.3 fast-querystring@1.1.2 safe-regex2@5.0.0 proxyquire@2.1.3
             rfdc@1.4.1""",
     ),

@@ -122,6 +122,7 @@ def prove(project, case):
             and tm("approve", "--yes").returncode == 0
             and project.test(root, "-x", seconds=60)[0] == 0
         )
-    right = result["culprit"] == ids[case.fault]
-    wrong = bool(result["culprit"]) and not right
+    culprits = [each["id"] for each in result["culprits"]]
+    right = culprits == [ids[case.fault]]
+    wrong = bool(culprits) and not right
     return Proof(right, wrong, mends, result["runs"], result["verdict"])
