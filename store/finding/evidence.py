@@ -21,13 +21,14 @@ from agent_time_machine.store.finding.failure_context import (
     statement_at,
 )
 from agent_time_machine.store.finding.impact import impact
+from agent_time_machine.store.finding.lost_names import lost_names, reach_of_name
 from agent_time_machine.store.finding.name_matches import NAMED_IN_ERROR, NameMatches
 from agent_time_machine.store.finding.placing import PlacedHunk, line_map, place_hunk
 from agent_time_machine.store.finding.shared_words import SharedWords
 from agent_time_machine.store.finding.whole_files import PROSE, WholeFiles
 from agent_time_machine.store.history.edits import Edit
 from agent_time_machine.store.model.paths import decode_path
-from agent_time_machine.store.syntax.source import Definition, Source
+from agent_time_machine.store.syntax.source import NAME, Definition, Source
 from agent_time_machine.store.text.lines import Hunk
 
 _LIKELIHOOD = {
@@ -44,12 +45,18 @@ _LIKELIHOOD_IF_POINTED_AT = 0.02, 0.7
 # Base scores for code that the failure does not lead to by name.
 # Code is left unread only when much else has changed.
 _MODULE_LEVEL, _IMPORTED, _UNCONNECTED, _UNREAD = 0.08, 0.02, 0.005, 0.002
+# What is left of a name's reach in a file that the failing code does not import.
+_NOT_IMPORTED = 0.1
 
 # Factors, by where an edit lies from the frames, and by what it is.
 _ON_INNERMOST_FRAME, _ON_OUTER_FRAME = 14.0, 5.0
 _NEAR_THE_FRAME, _IN_FRAME_FUNCTION, _PAST_THE_FRAME = 4.0, 2.0, 0.5
 _IN_A_TEST, _NEW_DEFINITION, _NEW_FILE = 0.5, 0.3, 0.1
-_PER_CONDITION, _IN_AN_ERROR_ONLY = 0.82, 0.25
+_PER_CONDITION, _IN_AN_ERROR_ONLY, _IN_SOME_ERROR = 0.88, 0.2, 0.5
+_IN_EXAMPLES = 0.2
+# For a definition that is gone and still used, again if the failure leads to a use, and again if
+# the error names it.
+_LOST_NAME = 2.2
 _WROTE_THE_MESSAGE, _MOST_LIKE_ITSELF = 4.0, 6.0
 # Reach goes by names alone, so its ratio between failing and passing tests is damped.
 _FAINT, _TRUST_IN_PASSING = 0.1, 0.75
@@ -57,7 +64,9 @@ _FAINT, _TRUST_IN_PASSING = 0.1, 0.75
 _MOST_HUNKS = 60
 _MOST_TOKENS = 200
 _SHORTEST_ERROR = 10
-_RAISES = re.compile(r"\s*+(?:raise|throw)\b")
+_RAISES = re.compile(r"\s*+(?:raise|throw|warnings\.warn)\b")
+_BETWEEN_STATEMENTS = re.compile(r"(?:[\s{}:]|else)*+")
+_FAILED_EXAMPLE = re.compile(r"(?im)doctest|^(?:Failed example|Expected|Got):$|UNEXPECTED EXC")
 _EXPECTS_AN_ERROR = re.compile(r"(?i)raises|throws?|except|catch|error|rejects")
 
 
@@ -83,6 +92,7 @@ class EditScorer:
         self._renames = Renames(context.files, context.graph, edits, self._name_matches.subjects)
         tests = " ".join(" ".join(each.test.names) for each in context.failing if each.test)
         self._about_errors = not tests or _EXPECTS_AN_ERROR.search(tests) is not None
+        self._about_examples = _FAILED_EXAMPLE.search(context.said) is not None
         self._shared_words = SharedWords(context)
         self._whole_files = WholeFiles(context)
 
@@ -145,7 +155,7 @@ class EditScorer:
     def _hunk(self, changed: PlacedHunk, region: Region) -> Evidence:
         now, lines = changed.now, changed.lines
         score, reasons, direct = self._by_place(changed, region)
-        alike, said_reason = self._by_subject(changed)
+        alike, said_reason = self._by_subject(changed, region)
         score *= alike * impact(changed, region, self._context.said)
         reasons = reasons or [*filter(None, [said_reason])]
         named, named_reason = self._name_matches.of(region)
@@ -166,6 +176,9 @@ class EditScorer:
             )
         elif named == 1:
             score *= self._chance_of_running(changed)
+        if region.edit_kind is EditKind.CHANGE:
+            lost, lost_reason = self._by_lost_names(changed, region)
+            score, named_reason = score * lost, lost_reason or named_reason
         if not reasons and (steps := self._context.graph.distance.get(now.path)) is not None:
             how = "is in" if steps == 0 else "imports" if steps == 1 else "indirectly imports"
             reasons.append(f"the failing code {how} {now.path}")
@@ -186,10 +199,11 @@ class EditScorer:
         context, now, owners = self._context, changed.now, changed.owners
         at_top = owners[0].kind == "module"
         floor = _UNCONNECTED
-        if now.path in context.graph.distance:
+        if is_imported := now.path in context.graph.distance:
             floor = _MODULE_LEVEL if at_top else _IMPORTED
         # Names that it imported, or took away, and that other code may want.
-        names = [*region.removed, *region.added] if at_top else []
+        tokens = [*region.removed, *region.added] if at_top else []
+        names = [*filter(NAME.fullmatch, tokens)][:_MOST_TOKENS]
         if not at_top and owners[0].kind in ("type", "value"):
             names = [name for name in region.removed[:_MOST_TOKENS] if name not in now.text]
         names += changed.undefined
@@ -197,7 +211,8 @@ class EditScorer:
         logs, direct = [], False
         for failing, reach in zip(context.failing, context.reaches, strict=True):
             owner = max(owners, key=lambda each: _reached(reach, each))
-            near = max([_reached(reach, owner), *(reach.names.get(name, 0) for name in names)])
+            wanted = max((reach_of_name(reach, now, name) for name in names), default=0)
+            near = max(_reached(reach, owner), wanted * (1 if is_imported else _NOT_IMPORTED))
             framed, frame_reason = _frame_factor(failing, changed)
             logs.append(math.log((near + floor) * framed))
             direct |= framed > _NEAR_THE_FRAME
@@ -206,9 +221,9 @@ class EditScorer:
         score = math.exp(sum(logs) / len(logs)) if logs else floor
         return score, reasons[:1], direct
 
-    def _by_subject(self, changed: PlacedHunk) -> tuple[float, str]:
+    def _by_subject(self, changed: PlacedHunk, region: Region) -> tuple[float, str]:
         """A factor for the words that the hunk shares with the failure, and a reason if any."""
-        owner, alike = changed.owners[0], self._shared_words.likeness(changed)
+        owner, alike = changed.owners[0], self._shared_words.likeness(changed, region)
         in_test = is_test_file(owner.source.path) or owner in [
             f.test for f in self._context.failing
         ]
@@ -221,6 +236,15 @@ class EditScorer:
         if message := self._name_matches.message_from(owner):
             return alike * _WROTE_THE_MESSAGE, f'it changes {owner.name}, which says "{message}"'
         return alike, ""
+
+    def _by_lost_names(self, changed: PlacedHunk, region: Region) -> tuple[float, str]:
+        lost, subjects = lost_names(self._context, changed, region), self._name_matches.subjects
+        weights = {name: 0.7 + 1.5 * reach + (name in subjects) for name, reach in lost.items()}
+        if not weights:
+            return 1.0, ""
+        name = max(weights, key=weights.__getitem__)
+        why = "is in the output" if name in subjects else "is still used"
+        return math.pow(_LOST_NAME, weights[name]), f"it removes {name}, which {why}"
 
     def _passing_tests_factor(self, owners: list[Definition]) -> float:
         """Code that the passing tests lead to as well is less likely to be broken."""
@@ -236,16 +260,25 @@ class EditScorer:
         """The chance that these lines ran, given that their function did."""
         start = changed.lines.start
         opened = conditions(changed.owners[0], start)
-        statements = [*opened[:1], *changed.now.code[start : start + 1]]
-        rewords_an_error = changed.was and changed.became and any(map(_RAISES.match, statements))
-        unseen = _IN_AN_ERROR_ONLY if rewords_an_error and not self._about_errors else 1
-        return _PER_CONDITION ** len(opened) * unseen
+        chance = _PER_CONDITION ** len(opened)
+        was, became = (_filled(lines) for lines in (changed.was, changed.became))
+        # A test sees an error's new wording, or misses the error, only if it expects one.
+        if was and any(map(_RAISES.match, [*opened[:1], was[0]])) and len(became) <= len(was) + 2:
+            chance *= _IN_SOME_ERROR if self._about_errors else _IN_AN_ERROR_ONLY
+        examples = sum(line.lstrip().startswith(">>> ") for line in [*was, *became])
+        if 3 * examples > len(was) + len(became) and not self._about_examples:
+            chance *= _IN_EXAMPLES
+        return chance
 
     def _is_used(self, name: str) -> bool:
         fails = any(each.test and each.test.name == name for each in self._context.failing)
         return (
             fails or name in self._name_matches.subjects or self._context.graph.is_written(name, 2)
         )
+
+
+def _filled(lines: list[str]) -> list[str]:
+    return [line for line in lines if not _BETWEEN_STATEMENTS.fullmatch(line)]
 
 
 def _score(evidence: Evidence) -> float:
@@ -269,10 +302,11 @@ def _frame_factor(failing: LocatedCase, changed: PlacedHunk) -> tuple[float, str
         at = f"{place.path}:{place.line + 1}"
         around = source.around(place.line)
         failed = statement_at(around, place.line) if place.line < len(source.code) else lines[:0]
-        if changed.became and (place.line in lines or (lines and lines.start in failed)):
+        wrote = changed.became and (place.line in lines or (lines and lines.start in failed))
+        if wrote or (not changed.became and lines.start in failed[1:]):
             factor = _ON_INNERMOST_FRAME if number == 0 else _ON_OUTER_FRAME
             # Of a long stretch, one line says less. A test only notices what went wrong.
-            factor = max(factor / math.sqrt(len(lines)), _IN_FRAME_FUNCTION)
+            factor = max(factor / math.sqrt(len(lines) or 1), _IN_FRAME_FUNCTION)
             factor = min(factor, _IN_FRAME_FUNCTION) if is_test_file(place.path) else factor
             found.append((factor, f"it wrote {at}, where it fails"))
         elif around in changed.owners and around.kind != "module":

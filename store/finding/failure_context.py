@@ -109,9 +109,13 @@ def _passed_before(failing: list[LocatedCase]) -> list[Definition]:
         each
         for source, end in last.items()
         for each in source.definitions
-        if each.end <= end and each not in failed and each.name not in names
-        if each.kind == "test" or (each.kind == "function" and each.name[:4].lower() == "test")
+        if each.end <= end and each not in failed and each.name not in names and is_test(each)
     ]
+
+
+def is_test(definition: Definition) -> bool:
+    kind = definition.kind
+    return kind == "test" or (kind == "function" and definition.name[:4].lower() == "test")
 
 
 def _spread(items: list[_Item], most: int) -> list[_Item]:

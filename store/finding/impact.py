@@ -10,7 +10,7 @@ from agent_time_machine.store.finding.code.behaviour import EditKind, Region
 from agent_time_machine.store.finding.placing import PlacedHunk
 
 _NEW_EXIT, _EXIT_WITH_NOTHING = 4.0, 10.0
-_FLIPPED, _DELETED = 2.5, 2.0
+_FLIPPED, _DELETED = 2.5, 1.4
 _BOUNDARY, _WORDING = 0.25, 0.3
 _FLIPS = ({"not", "!"}, {"==", "!=", "===", "!=="})
 _BOUNDS = ({"<", "<="}, {">", ">="})

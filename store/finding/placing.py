@@ -14,6 +14,9 @@ class PlacedHunk(NamedTuple):
     """One hunk, and where it stands in today's file."""
 
     hunk: Hunk
+    # The file before and after the edit.
+    old: Source
+    new: Source
     was: list[str]
     became: list[str]
     # The functions and types that it took away.
@@ -33,7 +36,7 @@ def place_hunk(old: Source, new: Source, hunk: Hunk, now: Source, lines: range) 
     headings = old.headings_in(range(hunk.old_start, hunk.old_end)[:_MOST_LINES])
     kept = set(NAME.findall(" ".join(became)))
     undefined = [name for name, kind, *_ in headings if kind != "value" and name not in kept]
-    return PlacedHunk(hunk, was, became, undefined, now, lines, _owners(now, lines, was))
+    return PlacedHunk(hunk, old, new, was, became, undefined, now, lines, _owners(now, lines, was))
 
 
 def line_map(old: Source, new: Source) -> LineMap:

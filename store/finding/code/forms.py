@@ -29,6 +29,7 @@ _PUNCTUATED = {"subscript", "for_statement", "for_clause", "token_tree", "ERROR"
 _GROUPS = {"parenthesized_expression", "parenthesized_type", "condition_clause"}
 _TUPLES = {"expression_list", "pattern_list", "tuple_pattern"}
 _KEYED = {"keyword_argument", "pair", "pair_pattern"}
+_ESCAPE = re.compile(r"""\\(?:[\n\\'"abfnrtvxNuU0-7]|(.))""")
 _QUOTES = re.compile(r"""\\(['"\\])""")
 _PERCENT, _BRACES = re.compile(r"%()([sr])"), re.compile(r"\{(\d?)(?:!(r))?\}")
 _MUTABLE = ("var", "let")
@@ -151,9 +152,15 @@ class _Reader:
                 elif child.type in ("interpolation", "template_substitution"):
                     parts, text = [*parts, f'"{text}"', *self.forms(child)], ""
                 elif child.type != "string_end":
-                    own = own.replace("\\", "\\\\") if is_raw else own
+                    own = own.replace("\\", "\\\\") if is_raw else self._escaped(own)
                     text += _QUOTES.sub(lambda found: found[found[1] != "\\"], own)
         return ("string", prefix, *parts, f'"{text}"') if parts or prefix else f'"{text}"'
+
+    def _escaped(self, text: str) -> str:
+        r"""Python keeps a backslash that escapes nothing, so "\d" is "\\d"."""
+        if self._language != "python":
+            return text
+        return _ESCAPE.sub(lambda found: "\\" * bool(found[1]) + found[0], text)
 
     def _choice(self, node: Node) -> Form | None:
         """`("if", test, block, block)`, with an `elif` as an `if` in the second block."""

@@ -55,6 +55,7 @@ class Cart(Base):
         pass
 """
 FILES = {"py": PYTHON, "class.py": CLASSES, "js": JAVASCRIPT, "go": GO, "rs": RUST}
+FILES["pattern.py"] = 'LINE = "\\d+" + "\\n"\n'
 RECORD = '    record(amount, f"{amount} in all")\n'
 REST = PYTHON[PYTHON.index("    amount += 1") :]
 RESULT = "{ amount: amount * rate, url: 'http://x' };"
@@ -92,6 +93,7 @@ HARMLESS = [
     ("py", "from typing import cast\n", "from typing import Any, cast\n"),
     ("py", "\nLIMITS", "\nif typing.TYPE_CHECKING:\n    import os\nLIMITS"),
     ("py", "def total", "@overload\ndef total(prices: int): ...\ndef total"),
+    ("pattern.py", '"\\d+"', 'r"\\d+"'),
     ("class.py", "(Base)", "(\n    Base,\n)"),
     ("class.py", "class Base:", "class Base(object):"),
     ("class.py", "super()", "super(Cart, self)"),
@@ -109,6 +111,7 @@ HARMLESS = [
     ("rs", "sum", "result"),
 ]
 HARMFUL = [
+    ("pattern.py", '"\\n"', 'r"\\n"'),
     ("py", '"a # b"', '"a # c"'),
     ("py", "(amount + 1) * rate", "amount + 1 * rate"),
     ("py", RECORD, ""),
