@@ -75,12 +75,28 @@ class SuspectResult(OriginResult):
     reasons: list[str]
 
 
+class InstallResult(TypedDict):
+    """A change of dependencies since the last pass. The installed packages are never saved."""
+
+    # Null for an install that changed no manifest or lock file.
+    id: str | None
+    time: str
+    command: str | None
+    paths: list[str]
+    # The one on which the failure rests most, if the packages are known.
+    package: str | None
+    summary: str
+    # Runs the failing command with the earlier packages.
+    test_command: str | None
+
+
 class RecoverResult(TypedDict):
     workspace: str
     # What was understood of the output: the error, and the first of the failing tests.
     error: str | None
     failed_tests: list[str]
     suspects: list[SuspectResult]
+    installs: list[InstallResult]
     # In the first suspect; "none" when there is none.
     confidence: Literal["high", "medium", "low", "none"]
     # Set if the output seems to be from before a mend: a sentence that says why.
@@ -123,10 +139,20 @@ class BisectResult(TypedDict):
     culprit: str | None
     # The changes that all have to go for today's files to pass, oldest first.
     culprits: list[CulpritResult]
-    verdict: Literal["found", "passes", "flaky", "not-testing-the-copy", "never-passed", "unproven"]
+    verdict: Literal[
+        "found",
+        "passes",
+        "flaky",
+        "not-testing-the-copy",
+        "not-in-the-files",
+        "never-passed",
+        "unproven",
+    ]
     summary: str
     snapshot: OriginResult | None
     places: list[PlaceResult]
+    # Those that may explain what no trial could, since every trial has today's packages.
+    installs: list[InstallResult]
     runs: int
     trials: list[TrialResult]
     # Null with no culprit, and where the store cannot be written.

@@ -22,11 +22,12 @@ from agent_time_machine.store.finding.boundary import Boundary
 from agent_time_machine.store.finding.code.behaviour import EditKind
 from agent_time_machine.store.finding.code.files import is_test_file
 from agent_time_machine.store.finding.code.proximity import Proximity
+from agent_time_machine.store.finding.dependencies import with_their_locks
 from agent_time_machine.store.finding.failures import TestId
 from agent_time_machine.store.finding.shrinking import fewest
 from agent_time_machine.store.finding.suspects import Ranking
 from agent_time_machine.store.finding.taking_out import Piece, Removal, Remover, Reverted, paths_of
-from agent_time_machine.store.finding.trials import Flaky, Trial, Trials, compared
+from agent_time_machine.store.finding.trials import Flaky, Outcome, Trial, Trials, compared
 from agent_time_machine.store.history.points import resolve
 from agent_time_machine.store.history.steps import Timeline
 from agent_time_machine.store.ledger.queries import Changed, How, SnapshotQuery
@@ -35,7 +36,15 @@ from agent_time_machine.store.model.paths import decode_path, encode_path
 from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.workspace import Workspace
 
-Verdict = Literal["found", "passes", "flaky", "not-testing-the-copy", "never-passed", "unproven"]
+Verdict = Literal[
+    "found",
+    "passes",
+    "flaky",
+    "not-testing-the-copy",
+    "not-in-the-files",
+    "never-passed",
+    "unproven",
+]
 
 _MOST_RUNS = 60
 # Single changes that are tried: of a stretch that cannot be tested, and of the whole history.
@@ -65,6 +74,14 @@ class Finding(NamedTuple):
     first_seen: Snapshot | None = None
 
 
+class RecordedPass(NamedTuple):
+    """The files passed when this was the newest snapshot."""
+
+    snapshot: Snapshot
+    # It was the very command, and not just one that seems to run the same tests.
+    same_command: bool
+
+
 class _NotTheCopy(Exception):
     pass
 
@@ -77,8 +94,17 @@ class OldFailures(Exception):
 
 
 class Bisection:
-    def __init__(self, workspace: Workspace, today: Snapshot, trials: Trials, ranking: Ranking):
+    def __init__(
+        self,
+        workspace: Workspace,
+        today: Snapshot,
+        trials: Trials,
+        ranking: Ranking,
+        passed: RecordedPass | None = None,
+    ) -> None:
         """`trials` has seen today's files fail."""
+        self._passed = passed
+        self._suspects_an_install = any(one.is_suspect for one in ranking.dependencies)
         self._workspace = workspace
         self._today = today
         self._trials = trials
@@ -103,21 +129,52 @@ class Bisection:
     def _search(self) -> Finding:
         if self._runs_the_original():
             raise _NotTheCopy
-        end = len(self._changes)
+        end, trusted = len(self._changes), self._trusted_pass()
+        if trusted and self._suspects_an_install and self._as_at_the_pass() == "fail":
+            self._rule_out_other_reasons()
+            return Finding("not-in-the-files")
         history = self._history([], end)
         if end and history.close_in() is None:
-            if old := self._trials.always_failed():
-                raise OldFailures(old)
-            if not self._depends_on(self._sources()):
-                self._repeat([], 2)
-                raise _NotTheCopy
+            self._rule_out_other_reasons()
         found = self._follow(history, [], end)
-        if found := found or self._take_out([], range(end), _MOST_TAKEN_OUT_BLINDLY):
+        found = found or self._take_out([], range(end), _MOST_TAKEN_OUT_BLINDLY)
+        # The files passed with a change that is older than the pass. If they no longer do, taking
+        # it out only steps around the cause, as taking out the call to a broken library does.
+        if found and not (trusted and min(map(_seq, found)) <= trusted and self._fails_now()):
             return Finding("found", self._proved(self._smallest(found)))
-        if any(trial.outcome == "pass" for trial in self._trials.done):
+        if self._passed and (trusted or not self._has_passed()) and self._fails_now():
+            self._repeat([], 2)
+            return Finding("not-in-the-files")
+        if self._has_passed():
             self._repeat([], 4)
             return Finding("unproven", first_seen=self._first_seen)
         return Finding("never-passed")
+
+    def _rule_out_other_reasons(self) -> None:
+        """For which a past state fails as today's does."""
+        if old := self._trials.always_failed():
+            raise OldFailures(old)
+        if not self._depends_on(self._sources()):
+            self._repeat([], 2)
+            raise _NotTheCopy
+
+    def _trusted_pass(self) -> int | None:
+        """The number of the snapshot at which the failing tests passed, if that is certain."""
+        if self._passed is None:
+            return None
+        is_likely = self._suspects_an_install and bool(self._trials.done[0].failure.tests)
+        return self._passed.snapshot.seq if self._passed.same_command or is_likely else None
+
+    def _as_at_the_pass(self) -> Outcome:
+        assert self._passed is not None
+        seq = self._passed.snapshot.seq
+        return self._run([], sum(outline.seq <= seq for outline in self._changes)).outcome
+
+    def _fails_now(self) -> bool:
+        return self._as_at_the_pass() != "pass"
+
+    def _has_passed(self) -> bool:
+        return any(trial.outcome == "pass" for trial in self._trials.done)
 
     def _history(self, held: list[Removal], end: int, passing: int | None = None) -> Boundary:
         """The states up to place `end`, with these held out. Today's files fail without them."""
@@ -243,10 +300,18 @@ class Bisection:
             line = hunk and hunk.new_start + 1
             pieces.sort(key=lambda piece: (piece.path != path, piece.line != line))
 
-        def enough(some: list[Piece]) -> bool:
-            return self._passes(_joined(others, one._replace(pieces=some)), place)
+        # A lock file means nothing in parts, or without its manifest.
+        locked = with_their_locks(paths_of(pieces))
+        listing = [piece for piece in pieces if piece.path in locked]
+        units = [[piece] for piece in pieces if piece.path not in locked]
+        if listing:
+            units.insert(0 if pieces[0].path in locked else len(units), listing)
 
-        needed = set(fewest(pieces, enough))
+        def enough(some: list[list[Piece]]) -> bool:
+            part = one._replace(pieces=[*itertools.chain(*some)])
+            return self._passes(_joined(others, part), place)
+
+        needed = {*itertools.chain(*fewest(units, enough))}
         return one._replace(pieces=[piece for piece in one.pieces if piece in needed])
 
     def _before_a_detour(self, others: list[Removal], one: Removal) -> list[Removal] | None:

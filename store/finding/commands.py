@@ -54,6 +54,18 @@ def last_failed(runs: Sequence[Run]) -> Run | None:
     return unread
 
 
+def last_passed(runs: Sequence[Run], command: str, folder: bytes) -> Run | None:
+    """The newest run of this command that passed, however its words were quoted."""
+
+    def words(line: str) -> list[str]:
+        return _essence(line).replace("'", "").replace('"', "").split()
+
+    same = (
+        run for run in runs if run.call.cwd == folder and words(run.call.command) == words(command)
+    )
+    return next(filter(_passed, same), None)
+
+
 def run_that_gave(runs: Sequence[Run], failure: Failure) -> Run | None:
     """The recorded command whose output this is."""
     failed = [run for run in runs if run.output][:20]
@@ -98,7 +110,11 @@ def _failed(run: Run) -> bool:
 
 
 def _identity(run: Run) -> tuple[str, bytes]:
-    return _DISPLAY_OPTIONS.sub("", without_pipe(" ".join(run.call.command.split()))), run.call.cwd
+    return _essence(run.call.command), run.call.cwd
+
+
+def _essence(command: str) -> str:
+    return _DISPLAY_OPTIONS.sub("", without_pipe(" ".join(command.split())))
 
 
 def _fails_alike(run: Run, failure: Failure, *, closely: bool = False) -> bool:

@@ -19,7 +19,7 @@ from agent_time_machine.store.finding.evidence import Evidence
 from agent_time_machine.store.finding.failure_context import FailureContext
 from agent_time_machine.store.finding.reliance import Reliance, Use, is_exact
 from agent_time_machine.store.model.paths import decode_path
-from agent_time_machine.store.model.timeline import Run, Snapshot
+from agent_time_machine.store.model.timeline import Cause, Run, Snapshot
 from agent_time_machine.store.privacy.calls import public_call
 from agent_time_machine.store.shell.verdicts import read_call
 
@@ -165,7 +165,9 @@ class Dependencies:
             manifests_first = sorted(own, key=lambda each: self._edited[each].is_lock)
             best = max(map(self._judged, manifests_first), key=lambda one: one.score)
             paths = sorted(each.path for each in own)
-            yield best._replace(snapshot=self._workspace.snapshots.get(id), paths=paths)
+            snapshot = self._workspace.snapshots.get(id)
+            if snapshot and snapshot.cause is not Cause.RESTORE:  # Which installs nothing.
+                yield best._replace(snapshot=snapshot, paths=paths)
 
     def _installs(
         self, window: Window, runs: Sequence[Run], in_files: set[str]

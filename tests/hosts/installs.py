@@ -83,6 +83,25 @@ def npm(*specs, scripts=False):
     return _once("npm", [*specs, NODE, str(scripts)], install)
 
 
+def npm_offline(*specs):
+    """A settings file with which npm can install each `name@version`, and needs no network."""
+    _require_pins(specs, r".+@\d.*")
+    path = node_path()
+
+    def install(folder):
+        folder.mkdir()
+        flags = ["--prefix", folder, "--cache", folder / "cache", "--ignore-scripts", "--no-audit"]
+        for spec in specs:
+            run_installer(["npm", "install", *flags, spec], PATH=path)
+        # The cache knows a package by its address.
+        registry = run_installer(["npm", "config", "get", "registry"], PATH=path).split()[-1]
+        quiet = "audit=false\nfund=false\nupdate-notifier=false\n"
+        settings = f"offline=true\ncache={folder / 'cache'}\nregistry={registry}\n{quiet}"
+        (folder / "npmrc").write_text(settings)
+
+    return _once("npm-offline", [*specs, NODE], install) / "npmrc"
+
+
 def venv(requirements):
     """A virtual environment that holds requirements given as `name==version`."""
     requirements = [requirements] if isinstance(requirements, str) else list(requirements)
@@ -179,3 +198,4 @@ def run_installer(command, **environment):
     )
     if done.returncode:
         raise RuntimeError(f"{' '.join(words)} failed:\n{done.stdout[-4000:]}")
+    return done.stdout

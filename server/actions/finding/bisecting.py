@@ -1,6 +1,7 @@
 """Proving the culprit on a scratch copy. Only `tm bisect` calls this, and runs the command."""
 
 import os
+import shlex
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -11,10 +12,12 @@ from agent_time_machine.resources.origins import origin_result
 from agent_time_machine.resources.wording import count
 from agent_time_machine.server.actions.context import Context
 from agent_time_machine.server.actions.finding import recovering
+from agent_time_machine.server.actions.finding.installs import install_results
 from agent_time_machine.server.operations.requests import StageProven
 from agent_time_machine.store.finding import commands, suspects
-from agent_time_machine.store.finding.bisecting import Bisection, Finding, OldFailures
+from agent_time_machine.store.finding.bisecting import Bisection, Finding, OldFailures, RecordedPass
 from agent_time_machine.store.finding.code.files import Files
+from agent_time_machine.store.finding.dependencies import DependencyChange
 from agent_time_machine.store.finding.failure_context import place_cases
 from agent_time_machine.store.finding.scratch import Scratch, scratch_folder
 from agent_time_machine.store.finding.taking_out import Removal, Remover, paths_of
@@ -28,6 +31,10 @@ from agent_time_machine.store.platform.system import TEMPORARY_FOLDERS
 from agent_time_machine.store.privacy.rule import Privacy
 
 _TESTS_NAMED = 5
+_NO_INSTALL_SEEN = (
+    " No install is on record since. Look at what is not saved: packages, the environment, a "
+    "service, the date, or `.git`, which the copy lacks."
+)
 _SUMMARIES = {
     "passes": "The command passes on a copy of today's files, so there is nothing to find. If it "
     "fails in the workspace, it is flaky, or it depends on something outside the saved files. "
@@ -37,6 +44,8 @@ _SUMMARIES = {
     "not-testing-the-copy": "The command does not test the copy, so no culprit is named. It may "
     "load the project from an editable install or by an absolute path. Point it at the current "
     "folder, as in `tm bisect -- env PYTHONPATH=src python -m pytest`.",
+    "not-in-the-files": "The command passed at {id}, but fails on those same files now, so no "
+    "change to a saved file is to blame.",
     "never-passed": "The command passed on none of the states that were tried, so no culprit is "
     "named. The fault may be older than the history, or lie in something that is not saved, such "
     "as a dependency. The copy has no `.git`.",
@@ -50,10 +59,11 @@ def bisect(
     runner_in: Callable[[Path], Runner],
     *,
     seconds: float,
+    command: Sequence[str] = (),
     tell: Callable[[TrialResult], None] = lambda _: None,
     progress: Progress | None = None,
 ) -> BisectResult:
-    """`runner_in` is given the root of the copy."""
+    """`runner_in` is given the root of the copy, and runs `command` there."""
     warnings = ctx.catch_up()
     workspace = ctx.workspace
     today = resolve(workspace, "last").snapshot
@@ -65,7 +75,8 @@ def bisect(
                 f"Too large or unreadable, and not in the copy: {some_names(scratch.left_out)}."
             )
         trials = Trials(scratch, runner_in(scratch.root), seconds, lambda one: tell(_trial(one)))
-        found = _find(ctx, today, trials)
+        line = _as_typed(command)
+        found, passed, changes = _find(ctx, today, trials, line)
 
     result: BisectResult = {
         "workspace": ctx.root_text,
@@ -75,6 +86,7 @@ def bisect(
         "summary": _SUMMARIES.get(found.verdict, ""),
         "snapshot": None,
         "places": [],
+        "installs": [],
         "runs": len(trials.done),
         "trials": [_trial(each) for each in trials.done],
         "plan": None,
@@ -89,29 +101,51 @@ def bisect(
     if aside := sorted(name for name, _ in trials.aside):
         names = ", ".join(map(recovering.quoted, aside[:_TESTS_NAMED]))
         warnings.append(
-            f"{count(len(aside), 'test')} failed as far back as the history goes, so a run counted "
-            f"as a pass if nothing else failed: {names}{', …' * (len(aside) > _TESTS_NAMED)}."
+            f"{count(len(aside), 'test')} failed "
+            + ("in every state that was tried" if passed else "as far back as the history goes")
+            + ", so a run counted as a pass if nothing else failed: "
+            f"{names}{', …' * (len(aside) > _TESTS_NAMED)}."
         )
+    named = _installs_to_name(found, changes, old_failures=bool(aside))
+    result["installs"] = install_results(ctx, named, line)
     if found.verdict == "found":
         _name_the_culprits(ctx, today, found.culprits, result, old_failures=bool(aside))
-    elif found.first_seen is not None:
+        warnings += [
+            f"Every run had today's packages. {one['summary']}" for one in result["installs"]
+        ]
+        return result
+    if passed and found.verdict == "not-in-the-files":
+        result["summary"] = result["summary"].format(id=passed.snapshot.id)
+        result["summary"] += "" if named else _NO_INSTALL_SEEN
+    error = trials.done[0].failure.error
+    if found.first_seen is not None:
         result["summary"] += f" It was seen to begin failing with {found.first_seen.id}."
-    elif found.verdict == "never-passed" and (error := trials.done[0].failure.error):
+    elif found.verdict in ("never-passed", "not-in-the-files") and error and not named:
         result["summary"] += f" In the copy it said: {recovering.quoted(error)}"
+    if named:
+        result["summary"] += f" Every run had today's packages. {result['installs'][0]['summary']}"
     return result
 
 
-def _find(ctx: Context, today: Snapshot, trials: Trials) -> Finding:
+def _find(
+    ctx: Context, today: Snapshot, trials: Trials, command: str
+) -> tuple[Finding, RecordedPass | None, Sequence[DependencyChange]]:
     if trials.run("today").outcome == "pass":
-        return Finding("passes")
+        return Finding("passes"), None, ()
+    ranking, passed = _ranked(ctx, today, trials, command)
+    changes = ranking.dependencies
     try:
-        return _search(ctx, today, trials)
+        found = Bisection(ctx.workspace, today, trials, ranking, passed).run()
     except OldFailures as old:
         trials.leave_aside(old.tests)
-        return _search(ctx, today, trials)
+        ranking, passed = _ranked(ctx, today, trials, command)
+        found = Bisection(ctx.workspace, today, trials, ranking, passed).run()
+    return found, passed, changes
 
 
-def _search(ctx: Context, today: Snapshot, trials: Trials) -> Finding:
+def _ranked(
+    ctx: Context, today: Snapshot, trials: Trials, command: str
+) -> tuple[suspects.Ranking, RecordedPass | None]:
     workspace, failure = ctx.workspace, trials.done[0].failure
     files = Files(workspace, today.after)
     failing = place_cases(files, failure, decode_path(ctx.path(".")))
@@ -119,8 +153,34 @@ def _search(ctx: Context, today: Snapshot, trials: Trials) -> Finding:
     tested = [each.file for each in failing if each.file]
     run = commands.run_that_gave(runs, failure)
     window = commands.window(runs, run, failure, tested)
+    if not window.same_command and (same := commands.last_passed(runs, command, ctx.path("."))):
+        window = window._replace(passed=same, same_command=True)
+    passed = window.passed and workspace.snapshots.get(window.passed.snapshot)
     ranking = suspects.rank(workspace, files, today.after, failing, window)
-    return Bisection(workspace, today, trials, ranking).run()
+    return ranking, passed and RecordedPass(passed, window.same_command)
+
+
+def _as_typed(command: Sequence[str]) -> str:
+    is_script = len(command) == 3 and command[0] in ("sh", "bash") and command[1] == "-c"
+    return command[2] if is_script else shlex.join(command)
+
+
+def _installs_to_name(
+    found: Finding, changes: Sequence[DependencyChange], *, old_failures: bool
+) -> list[DependencyChange]:
+    """Those that may explain what the trials could not."""
+    suspected = [one for one in changes if one.is_suspect]
+    if found.verdict == "not-in-the-files":
+        suspected = suspected or [*changes]
+    elif found.verdict == "found" and not old_failures:
+        # The culprit may only be what uses the package.
+        first = found.culprits[0].snapshot
+        suspected = [one for one in suspected if one.use and one.time > first.time]
+        ids = {one.snapshot.id for one in found.culprits}
+        suspected = [one for one in suspected if not (one.snapshot and one.snapshot.id in ids)]
+    elif found.verdict not in ("found", "never-passed", "unproven"):
+        return []
+    return suspected
 
 
 def _name_the_culprits(

@@ -12,6 +12,7 @@ from agent_time_machine.resources.origins import origin_result
 from agent_time_machine.resources.readers import Command
 from agent_time_machine.server.actions import plans
 from agent_time_machine.server.actions.context import Context
+from agent_time_machine.server.actions.finding.installs import install_results
 from agent_time_machine.server.operations.requests import Request, StageReversal
 from agent_time_machine.store.finding import asked, commands, failures, suspected_hunks, suspects
 from agent_time_machine.store.finding.code.files import Files
@@ -106,6 +107,12 @@ def recover(
         or None
     )
     weak = ranking.confidence in ("low", "none")
+    changes = (
+        one for one in ranking.dependencies if one.could_explain_it or (weak and one.is_suspect)
+    )
+    installs = install_results(ctx, [] if ranking.is_mended else changes, verify)
+    # One that changed a file is among the suspects, but bisect alone would not prove it.
+    warnings += [one["summary"] for one in installs if weak or one["id"] is None]
     return {
         "workspace": ctx.root_text,
         "error": quoted(failure.error) or None,
@@ -113,6 +120,7 @@ def recover(
         "suspects": [
             _suspect_result(files.privacy, each) for each in ranking.suspects[:_SUSPECTS_SHOWN]
         ],
+        "installs": installs,
         "confidence": ranking.confidence,
         "mended": _mended(ranking),
         "plan": plan,

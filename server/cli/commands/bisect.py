@@ -57,6 +57,7 @@ def command(tm: Invocation, timeout: str, command: tuple[str, ...]) -> int:
             ctx,
             lambda copy: Command(command, ctx.root, ctx.base, copy),
             seconds=seconds,
+            command=command,
             tell=tell,
             progress=progress,
         )

@@ -270,6 +270,7 @@ def suite(*names, stops=False):
     [f"{CHECK} && grep -q good tax", suite("rate", "tax"), suite("tax", "rate", stops=True)],
     ids=["one test", "a test each", "the later hides the earlier"],
 )
+@pytest.mark.slow
 def test_two_faults_are_both_named_and_both_taken_back(project, script):
     project.snapshot({"rate": "good\n", "tax": "good\n"})
     first = project.edit({"rate": "bad\n", "notes": "stay\n"})
@@ -313,6 +314,7 @@ def test_of_two_changes_that_only_fail_together_the_later_has_to_go(project):
     assert culprits(run(project, "grep -q good rate tax")) == [second]
 
 
+@pytest.mark.slow
 def test_a_fault_is_cut_out_of_a_change_that_later_work_needs(project):
     project.snapshot({"rate": "good\n", "setup": ""})
     fault = project.edit({"rate": "bad\n", "helper": ""})
