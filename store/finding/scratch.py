@@ -24,6 +24,7 @@ from agent_time_machine.store.objects.trees import unlisted
 from agent_time_machine.store.platform import durable, fs, locating, system
 from agent_time_machine.store.platform.locking import file_lock
 from agent_time_machine.store.platform.stamps import stamp_of
+from agent_time_machine.store.scanning.rules import is_regenerable
 from agent_time_machine.store.workspace import Workspace
 
 _NEVER_COPIED = (
@@ -64,6 +65,7 @@ class Scratch:
             if path and (entry.reason or entry.area is Area.SEALED) and not _is_stored(entry)
             if entry.reason not in _NEVER_COPIED and not is_cache(path)
         ]
+        unsaved += self._made_since()
         for path in sorted(unsaved, key=lambda path: paths.split(path)[1] not in _DEPENDENCIES):
             source = paths.join(self._original, path)
             # CMake's build folders name the original sources, and would build those, over there.
@@ -84,6 +86,16 @@ class Scratch:
                     self._copy(one[len(self._original) + 1 :], status)
                 except OSError:
                     self.left_out += [path] * (path not in self.left_out)
+
+    def _made_since(self) -> Iterator[bytes]:
+        """A new `.venv` or `node_modules` alone makes no snapshot, so today's state may lack it."""
+        for folder, (entry, _) in self._todays.items():
+            if is_folder(entry):
+                known = self._workspace.trees.children(entry).keys()
+                with contextlib.suppress(OSError):
+                    names = set(fs.listdir(paths.join(self._original, folder))) - known - CACHES
+                    new = (paths.join(folder, name) for name in sorted(names))
+                    yield from (p for p in new if is_regenerable(paths.join(self._original, p)))
 
     def become(self, state: bytes | None, changed: Mapping[bytes, Reverted]) -> None:
         """Make the copy hold a state, or today's, with these paths changed, and nothing else."""

@@ -389,6 +389,15 @@ def test_unsaved_dependencies_are_there_and_nothing_reaches_the_workspace(projec
     assert not os.path.exists((tmp_path / "where").read_text().strip())
 
 
+def test_packages_that_were_installed_with_no_other_change_are_in_the_copy(project):
+    project.snapshot({".gitignore": "node_modules/\n", "web/rate": "good\n"})
+    with project.call("npm ci"):
+        project.write({"web/node_modules/check": "grep -q good web/rate"})
+    fault = project.edit({"web/rate": "bad\n"})
+
+    assert run(project, "sh web/node_modules/check")["culprit"] == fault
+
+
 def test_a_deleted_ignored_file_can_be_the_culprit_and_is_not_shown(project):
     project.snapshot({".gitignore": "data/\n", "data/rate": "good private\n"})
     with project.call("rm -r data") as fault:
