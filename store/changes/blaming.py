@@ -141,7 +141,9 @@ class _Walk:
             if self._may_remove(ids, set(filter(NAME.search, wanted))):
                 targets = self._back.arrivals(leg, wanted)
         matches = {}
-        may_be_older = len(targets) > 1 or not _is_all_new([e[::-1] for e in edits.values()])
+        may_be_older = len(targets) > 1 or not _is_all_new(
+            leg.change.path, [e[::-1] for e in edits.values()]
+        )
         if may_be_older and blobs.has_tokens(change.before, change.after):
             matches = correspondence(change, list(targets), blobs).matches
         solids = blobs.text(change.path, change.before).solid if matches else []
@@ -206,16 +208,17 @@ def _numbered(lines: Iterable[tuple[int, tuple[int, ...]]]) -> dict[int, int]:
     return {number: at + 1 for at, today in lines for number in today}
 
 
-def _is_all_new(edits: list[tuple[bytes, bytes]]) -> bool:
+def _is_all_new(path: bytes, edits: list[tuple[bytes, bytes]]) -> bool:
     """A quick look, which spares most steps from being tokenized.
 
     A line may be older if all of it but its renamed names is in what the step removed.
     """
     added = b"\n".join(newer for newer, _ in edits)
     removed = b"".join(letters(older) for _, older in edits)
-    counts, defined = Counter(NAME.findall(added)), defined_names(added)
+    counts, replaced = Counter(NAME.findall(added)), replaced_words(edits)
+    defined = defined_names(path, added) if replaced else set()
     # A word that was replaced in one place, and is not defined there, is an edit and no rename.
-    names = {word for word in replaced_words(edits) if counts[word] > 1 or word in defined}
+    names = {word for word in replaced if counts[word] > 1 or word in defined}
 
     def may_be_older(line: bytes) -> bool:
         pieces = NAME.sub(lambda word: b"\n" if word[0] in names else word[0], line).split(b"\n")

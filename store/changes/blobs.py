@@ -6,7 +6,7 @@ import hashlib
 from collections.abc import Callable
 from functools import lru_cache
 
-from agent_time_machine.store.changes.tokens import Text, is_literal, syntax_of
+from agent_time_machine.store.changes.tokens import Text
 from agent_time_machine.store.text.diffing import Span, changed_spans, in_lines
 from agent_time_machine.store.text.lines import Hunk, is_binary
 from agent_time_machine.store.text.sections import by_section
@@ -65,4 +65,4 @@ class Blobs:
         return by_section(old, new, spans) if self.has_tokens(before, after) else spans
 
     def _text(self, path: bytes, oid: Oid) -> Text:
-        return Text(self.data(oid), syntax_of(path), is_literal=is_literal(path))
+        return Text(self.data(oid), path)

@@ -181,7 +181,7 @@ def _checked(track: _Track, lineage: Lineage) -> list[Patch]:
     clean = [patch for patch in live if not patch.conflict and patch not in faults]
     for patch, step in stale_names(path, data, clean, lineage):
         faults[patch] = ConflictKind.RENAMED, step
-    for patch in orphaning(data, clean) if lineage.steps or lineage.between else ():
+    for patch in orphaning(path, data, clean) if lineage.steps or lineage.between else ():
         if others := [s.id for s in (*lineage.between, *lineage.steps) if path in s.changes]:
             faults[patch] = ConflictKind.EDITED, others[-1]
     adapted = [patch for patch in clean if patch.is_adapted and patch not in faults]

@@ -27,10 +27,22 @@ _CHANGED: WeakKeyDictionary[Lineage, _Changed] = WeakKeyDictionary()
 
 
 def breaks_syntax(path: bytes, before: bytes, after: bytes) -> bool:
-    return not parses(path, after) and parses(path, before)
+    faults = syntax_faults(path, after)
+    return bool(faults and faults - syntax_faults(path, before))
 
 
-def parses(path: bytes, data: bytes) -> bool:
+def syntax_faults(path: bytes, data: bytes) -> set[str]:
+    """The checks that it fails. If a file is beyond one, as C's macros are, the other holds."""
+    found = set() if _is_well_formed(path, data) else {"form"}
+    if syntax_of(path) is not Syntax.PYTHON:
+        from agent_time_machine.store.syntax import grammars
+
+        tree = grammars.parse(paths.decode_path(path), data)
+        found.update(["grammar"] if tree and tree.root_node.has_error else [])
+    return found
+
+
+def _is_well_formed(path: bytes, data: bytes) -> bool:
     """Where the standard library has no parser, whether the brackets pair."""
     syntax = syntax_of(path)
     try:
@@ -48,7 +60,7 @@ def parses(path: bytes, data: bytes) -> bool:
     if syntax not in (Syntax.SCRIPT, Syntax.BRACES):
         return True
     expected = []
-    for token in (token for line in Text(data, syntax).tokens for token in line):
+    for token in (token for line in Text(data, path).tokens for token in line):
         if token in OPENERS:
             expected.append(CLOSERS[OPENERS.index(token)])
         elif token in CLOSERS and (not expected or expected.pop() != token):
@@ -56,14 +68,14 @@ def parses(path: bytes, data: bytes) -> bool:
     return not expected
 
 
-def orphaning(data: bytes, patches: Sequence[Patch]) -> Iterator[Patch]:
+def orphaning(path: bytes, data: bytes, patches: Sequence[Patch]) -> Iterator[Patch]:
     """Patches that give a function its old name back, while later work calls it by the new one."""
     for patch in (patch for patch in patches if patch.base and patch.wanted):
-        were, are = declared(patch.base), declared(patch.wanted)
+        were, are = declared(path, patch.base), declared(path, patch.wanted)
         if len(were - are) == len(are - were) == 1:
             [name], result = were - are, apply(data, patches)
             calls = re.compile(rb"(?:(?<![\w.])|self\.|this\.)%s\(" % name)
-            if calls.search(result) and name not in declared(result):
+            if calls.search(result) and name not in declared(path, result):
                 yield patch
 
 
@@ -91,7 +103,8 @@ def stale_names(
         return [(step.id, *step.changes[other]) for step in since if other in step.changes]
 
     def is_passed_on(name: bytes) -> bool:
-        return any(name in defined_names(blobs.data(versions(one)[-1][2])) for one in kin)
+        texts = ((one, blobs.data(versions(one)[-1][2])) for one in kin)
+        return any(name in text and name in defined_names(one, text) for one, text in texts)
 
     for other in edited:
         *folders, stem = paths.parts(other.rpartition(b".")[0] or other)

@@ -160,8 +160,8 @@ class Crossing:
         if not near or patch.is_gone or syntax_of(self._change.path) is Syntax.PROSE:
             return False
         in_block = touching(self._spans, *self._block(patch))
-        return is_set_again(patch, *self._texts(near)) or is_relied_on(
-            patch, *self._texts(in_block)
+        return is_set_again(self._change.path, patch, *self._texts(near)) or is_relied_on(
+            self._change.path, patch, *self._texts(in_block)
         )
 
     def _texts(self, spans: Sequence[Span]) -> tuple[bytes, bytes]:
@@ -178,7 +178,11 @@ class Crossing:
             if (c == d and not is_beside) or words.isdisjoint(NAME.findall(removed)):
                 continue
             start, end = self._block(patch)
-            lost = words & bound_in(removed) if start <= a < end or not width(removed) else ()
+            lost = (
+                words & bound_in(self._change.path, removed)
+                if start <= a < end or not width(removed)
+                else ()
+            )
             if any(self._is_unbound(name, patch, removed, self._new[c:d]) for name in lost):
                 return True
         return False
@@ -194,7 +198,9 @@ class Crossing:
         return not (
             re.search(as_it_was % name, added)
             or any(name in bound(line) for line in lines if re.search(as_it_was % name, line))
-            or name in bound_in(patch.wanted) | defined_names(self._new)
+            or name
+            in bound_in(self._change.path, patch.wanted)
+            | defined_names(self._change.path, self._new)
         )
 
     def _block(self, patch: Patch) -> tuple[int, int]:
@@ -218,9 +224,11 @@ class Crossing:
             return not any(patch.start <= starts[line] < patch.end for patch in self._patches)
 
         def elsewhere(old: bytes, new: bytes) -> bool:
-            texts = (map(self._blobs.data, near[2:]) for near in self._lineage.nearby(self._leg))
+            texts = (
+                (c.path, *map(self._blobs.data, c[2:])) for c in self._lineage.nearby(self._leg)
+            )
             matters = any(old in patch.base or old in patch.wanted for patch in self._patches)
-            return matters and any(is_redefined(old, new, *pair) for pair in texts)
+            return matters and any(is_redefined(old, new, *each) for each in texts)
 
         return correspondence(self._change, list(self.targets), self._blobs, is_others, elsewhere)
 
@@ -294,7 +302,11 @@ class Crossing:
         Two calls may well add the same check to two functions.
         """
         target = self._placing.moved_to(patch)
-        if target is None or self.targets[target] == self._leg.until or declared(patch.base):
+        if (
+            target is None
+            or self.targets[target] == self._leg.until
+            or declared(self._change.path, patch.base)
+        ):
             return False
         return not (self._placing.old.syntax is Syntax.PROSE and b"# " in patch.base)
 
@@ -304,15 +316,15 @@ class Crossing:
         if target.path == self._change.path or word in there:
             return False
         coming = b"".join(patch.wanted for patch in self._patches)
-        here = imported(self._old) | defined_names(self._old)
-        has = bound_in(self._blobs.data(target.after))
-        return word in imported(coming) or (word in here and here & there <= has)
+        here = imported(self._change.path, self._old) | defined_names(self._change.path, self._old)
+        has = bound_in(target.path, self._blobs.data(target.after))
+        return word in imported(self._change.path, coming) or (word in here and here & there <= has)
 
     def _is_stale_where_moved(self, word: bytes, patch: Patch) -> bool:
         """The patch's block went without the word, which gave way to another as it went."""
         target = self._placing.moved_to(patch)
         is_code = self._placing.old.syntax not in (Syntax.PROSE, Syntax.LINES)
-        is_own = word in bound_in(patch.wanted)
+        is_own = word in bound_in(self._change.path, patch.wanted)
         if target and is_code and not is_own and self._lacks_where_moved(word, target):
             return True
         if target is None or re.search(rb"\b%s\b" % word, self._blobs.data(target.after)):
@@ -324,7 +336,9 @@ class Crossing:
         """It was replaced all over the file or the patch's block, in a way we cannot repeat."""
         if word not in self._replaced:
             return False
-        if word not in self._words[1] and word in defined_names(self._old) - bound_in(patch.wanted):
+        if word not in self._words[1] and word in defined_names(
+            self._change.path, self._old
+        ) - bound_in(self._change.path, patch.wanted):
             return True
         start, end = self._block(patch)
         for around in (

@@ -68,7 +68,9 @@ def after_rewrite(path: bytes, changes: Changes, clues: Clues, blobs: Blobs) -> 
         return Whereabouts(path)
     is_copy = not blobs.is_empty(after) and clues.was_elsewhere(after)
     share = likeness(before, after, blobs)
-    is_edit = not is_copy and share >= LEAST_LIKENESS and _defines_the_same(before, after, blobs)
+    is_edit = (
+        not is_copy and share >= LEAST_LIKENESS and _defines_the_same(path, before, after, blobs)
+    )
     if told:
         return Whereabouts(path, is_doubtful=True) if is_edit else Whereabouts(other)
     if is_edit or (not is_copy and clues.is_copied(path, other)):
@@ -79,11 +81,11 @@ def after_rewrite(path: bytes, changes: Changes, clues: Clues, blobs: Blobs) -> 
     return Whereabouts(path, is_doubtful=True)
 
 
-def is_successor(went: Oid, came: Oid, blobs: Blobs) -> bool:
+def is_successor(path: bytes, went: Oid, came: Oid, blobs: Blobs) -> bool:
     """For two like files, of which one step made one and another step deleted the other."""
     if went == came or likeness(went, came, blobs) >= _NEARLY_ALL:
         return True
-    old, new = declared(blobs.data(went)), declared(blobs.data(came))
+    old, new = declared(path, blobs.data(went)), declared(path, blobs.data(came))
     return 2 * len(old & new) > len(old)
 
 
@@ -96,7 +98,7 @@ def is_replaced(path: bytes, changes: Changes) -> bool:
     return any(changes[other][0] == changes[path][1] for other in changes)
 
 
-def _defines_the_same(before: Oid, after: Oid, blobs: Blobs) -> bool:
+def _defines_the_same(path: bytes, before: Oid, after: Oid, blobs: Blobs) -> bool:
     """Two small modules can be much alike, and differ in all that they define."""
-    old, new = defined_names(blobs.data(before)), defined_names(blobs.data(after))
+    old, new = defined_names(path, blobs.data(before)), defined_names(path, blobs.data(after))
     return not old or not old.isdisjoint(new)

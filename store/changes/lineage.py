@@ -341,6 +341,6 @@ class Lineage:
                 displaces = displaces and not self.blobs.is_empty(oid)
                 if change.path != path and (change.old_path == path or displaces):
                     now = FileChange(path, change.path, oid, self.version(change.path, until))
-                    is_sure = other == at or is_successor(oid, change.after, self.blobs)
+                    is_sure = other == at or is_successor(path, oid, change.after, self.blobs)
                     return Leg(at, until, now, change.old_path != path, not is_sure)
         return None

@@ -13,6 +13,7 @@ from agent_time_machine.store.changes.names import (
     bound_in,
     declared,
     defined_names,
+    headings,
     imported,
     keys_in,
 )
@@ -64,11 +65,13 @@ class Mentions:
     def _of_names(self, hunk: Hunk) -> Iterator[Hunk]:
         """Another file means its own `main`, if it has one, and has its own imports."""
         is_package = stem_of(hunk.path) in _PACKAGES
-        imports = set() if is_package else imported(hunk.removed)
-        for name in sorted(defined_names(hunk.removed) - defined_names(hunk.added)):
+        imports = set() if is_package else imported(hunk.path, hunk.removed)
+        for name in sorted(
+            defined_names(hunk.path, hunk.removed) - defined_names(hunk.path, hunk.added)
+        ):
             for other in self._losing.get(name, ()):
                 if other.path == hunk.path or not (
-                    name in imports or name in self._own_names(other.file.before)
+                    name in imports or name in self._own_names(other.path, other.file.before)
                 ):
                     yield other
 
@@ -78,35 +81,30 @@ class Mentions:
             return
         shared = {w for w in NAME.findall(hunk.removed) if len(self._losing.get(w, ())) > 1}
         lost = shared and shared - self._words(hunk.file.after)
-        for word in sorted(lost and lost & self._binds(hunk.removed)):
+        for word in sorted(lost and lost & self._binds(hunk.path, hunk.removed)):
             member = re.compile(_MEMBER % {b"name": word})
             for other in self._losing[word]:
                 is_seen = other.path == hunk.path or member.search(other.removed)
-                if is_seen and word not in self._binds(other.removed):
+                if is_seen and word not in self._binds(other.path, other.removed):
                     yield other
 
     def _of_signatures(self, hunk: Hunk) -> Iterator[Hunk]:
-        for name in sorted(declared(hunk.removed) & declared(hunk.added)):
-            if _parameters(name, hunk.removed) != _parameters(name, hunk.added):
+        were, are = headings(hunk.path, hunk.removed), headings(hunk.path, hunk.added)
+        for name in sorted(were.keys() & are.keys()):
+            if len(bound(were[name])) != len(bound(are[name])):
                 callers = (o for o in self._having.get(name, ()) if name + b"(" in o.removed)
-                yield from (other for other in callers if name not in declared(other.removed))
+                yield from (o for o in callers if name not in declared(o.path, o.removed))
 
     def _words_in(self, oid: Oid) -> set[bytes]:
         return set(NAME.findall(self._blobs.data(oid)))
 
-    def _own_names_in(self, oid: Oid) -> set[bytes]:
-        data = self._blobs.data(oid)
-        return defined_names(data) - imported(data)
+    def _own_names_in(self, path: bytes, oid: Oid) -> set[bytes]:
+        return defined_names(path, self._blobs.data(oid), with_imports=False)
 
 
 def stem_of(path: bytes) -> bytes:
     return paths.split(path)[1].lstrip(b".").partition(b".")[0]
 
 
-def _binds(text: bytes) -> set[bytes]:
-    return bound_in(text).union(keys_in(text), _ATTRIBUTE.findall(text))
-
-
-def _parameters(function: bytes, text: bytes) -> int:
-    headers = (line for line in text.splitlines() if function in declared(line))
-    return len(bound(next(headers, b"")))
+def _binds(path: bytes, text: bytes) -> set[bytes]:
+    return bound_in(path, text).union(keys_in(text), _ATTRIBUTE.findall(text))

@@ -1,7 +1,7 @@
 """What a word is where it stands: a definition, an attribute, a key, a word in a string.
 
-This goes by the tokens round it and knows no language well. Callers take a role that they have
-no evidence about as a reason to refuse.
+Definitions, imports and scopes are the parser's. What one line binds, and the role of a word, go
+by the tokens round it. Callers take a role that they have no evidence about as a reason to refuse.
 """
 
 from __future__ import annotations
@@ -9,23 +9,19 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from codecs import BOM_UTF8
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from agent_time_machine.store.changes.tokens import CLOSERS, NAME, OPENERS, Syntax, Text, width
+from agent_time_machine.store.model.paths import decode_path
 from agent_time_machine.store.model.patterns import lazy_pattern
+
+if TYPE_CHECKING:
+    from agent_time_machine.store.syntax.source import Source
 
 _NAME = rb"\$?(" + NAME.pattern + rb")"
 _DECLARERS = b"def class function func fn fun type struct enum interface trait".split()
-_DECLARATION = lazy_pattern(
-    rb"\b(?:%s)\s+(?:\([^()]*\)\s*(?=\w+\s*[(\[]))?%s" % (b"|".join(_DECLARERS), _NAME)
-)
-# `void run(int size) {`, `run() {`: no keyword says that it is a function.
-_HEADER = lazy_pattern(
-    rb"(?m)^(?![^\n]*\b(?:if|for|while|switch|match|catch|return|new|func|function)\b)"
-    rb"[ \t]*+(?:[\w<>\[\],.?*&]++[ \t]++)*%s[ \t]*\(([^()\n]*)\)"
-    rb"[^;=()\n]*(?:\r?\n[ \t]*)?\{[ \t}]*\r?$" % _NAME
-)
 _PARAMETERS = lazy_pattern(
     rb"\b(?:def|function|fn|fun)\b[^(]*\(([^)]*)|\(([^()]*)\)[^()=]*=>|(\w+)\s*=>|\blambda\b([^:]*)"
 )
@@ -39,17 +35,56 @@ _OPERATORS = set(b"in of instanceof typeof new return await yield case else void
 _LONGEST_LINE = 500
 
 
-def declared(data: bytes) -> set[bytes]:
+def _source(path: bytes, data: bytes) -> Source:
+    """Of a file, or of a hunk in it. An undo with no later work never comes here."""
+    from agent_time_machine.store.syntax.source import Source
+
+    lines = data.removeprefix(BOM_UTF8).removesuffix(b"\n").split(b"\n") if data.strip() else []
+    return Source(decode_path(path), lines, is_cut=True)
+
+
+def _encoded(names: Iterable[str]) -> set[bytes]:
+    return {name.encode(errors="surrogateescape") for name in names if name}
+
+
+def headings(path: bytes, data: bytes) -> dict[bytes, bytes]:
+    """Each function and type, with the line that has its name."""
+    source = _source(path, data)
+    found = (each for each in reversed(source.headings) if each.kind in ("function", "type"))
+    return {name: source.lines[each.line] for each in found for name in _encoded([each.name])}
+
+
+def declared(path: bytes, data: bytes) -> set[bytes]:
     """Functions and types."""
-    return {*_DECLARATION.findall(data), *(name for name, _ in _HEADER.findall(data))}
+    return {*headings(path, data)}
 
 
-def defined_names(data: bytes) -> set[bytes]:
-    """Those that are declared, and what is assigned or imported at the left margin."""
-    margin = rb"(?m)^(?:export\s+)?(?:(?:var|let|const)\s+)?%s\s*(?::[^=\n]+)?=(?!=)" % _NAME
-    imports = rb"(?m)^(?:from\s+\S+\s+)?import\s+(?:\w+\s+as\s+)?(\w+)"
-    data = data.removeprefix(BOM_UTF8)
-    return declared(data) | {*re.findall(margin, data), *re.findall(imports, data)}
+def defined_names(path: bytes, data: bytes, *, with_imports: bool = True) -> set[bytes]:
+    """Those that are declared, and what is assigned at the left margin or imported."""
+    source = _source(path, data)
+    own = _encoded(
+        name
+        for name, kind, line, *_ in source.headings
+        if kind != "test" and (kind != "value" or not width(source.lines[line]))
+    )
+    imports = _encoded(each.alias for each in source.imports)
+    return own | imports if with_imports else own - imports
+
+
+def imported(path: bytes, data: bytes) -> set[bytes]:
+    return _encoded(each.alias for each in _source(path, data).imports)
+
+
+def _heading(line: bytes) -> tuple[str, str]:
+    from agent_time_machine.store.syntax import guessing
+
+    return guessing.heading(line.decode(errors="surrogateescape"))
+
+
+def declared_on(line: bytes) -> set[bytes]:
+    """The function or type that this line begins. One line is too little to parse."""
+    name, kind = _heading(line)
+    return _encoded([name] * (kind != "value"))
 
 
 def bound(line: bytes) -> set[bytes]:
@@ -59,7 +94,8 @@ def bound(line: bytes) -> set[bytes]:
         return set()
     introduced = set(_INTRODUCED.findall(line))
     lists = [*(b"".join(groups) for groups in _PARAMETERS.findall(line)), *_LOOP.findall(line)]
-    lists += [parameters for _, parameters in _HEADER.findall(line)]
+    function, kind = _heading(line)
+    lists += [line.partition(b"(")[2].partition(b")")[0]] * (kind == "method")
     if not introduced and (assigned := _ASSIGNED.match(line)):
         lists.append(assigned[1])
     items = (re.split(rb"[:=)]", item)[0] for each in lists for item in each.split(b","))
@@ -67,17 +103,13 @@ def bound(line: bytes) -> set[bytes]:
     # Go puts a parameter's name before its type.
     for groups in _GO_PARAMETERS.findall(line):
         found.update(*(NAME.findall(item)[:1] for item in b",".join(groups).split(b",")))
-    return found | introduced | declared(line)
+    return found | introduced | _encoded([function] * (kind != "value"))
 
 
-def bound_in(data: bytes) -> set[bytes]:
+def bound_in(path: bytes, data: bytes) -> set[bytes]:
     """With what is imported."""
-    return imported(data).union(*map(bound, data.splitlines()))
-
-
-def imported(data: bytes) -> set[bytes]:
-    imports = rb"(?m)^[ \t]*(?:from \S+ )?import ([^\n]*?)(?: from .*)?$"
-    return {*NAME.findall(re.sub(rb"[\w.]+ as ", b"", b" ".join(re.findall(imports, data))))}
+    imports = imported(path, data) if b"import" in data else set()
+    return imports.union(*map(bound, data.splitlines()))
 
 
 def keys_in(data: bytes) -> set[bytes]:
@@ -101,7 +133,7 @@ def is_field(line: bytes, name: bytes) -> bool:
 def is_method(line: bytes) -> bool:
     """Whether it declares something that is called as an attribute."""
     has_receiver = re.search(rb"\((?:&?(?:mut )?self|cls)\b|^func \(", line)
-    return bool(has_receiver or (width(line) and _HEADER.search(line)))
+    return bool(has_receiver or (width(line) and _heading(line)[1] == "method"))
 
 
 class Uses:
@@ -127,32 +159,16 @@ class Uses:
 
     @cached_property
     def _functions(self) -> list[list[range]]:
-        lines, found = self.text.lines, [list[range]() for _ in self.text.lines]
-        # Going up: the lines that may end a function, the nearest last.
-        ends = [(-1, len(lines))]
-        for at in reversed(range(len(lines))):
-            tokens, depth = self.text.tokens[at], width(lines[at])
-            if not tokens or tokens[0][:1] in b'){]}#"' or tokens[1:] == [b":"]:
-                continue
-            while ends[-1][0] > depth:
-                ends.pop()
-            if _opens_function(b"".join(lines[at : at + 2])[:_LONGEST_LINE]):
-                for inner in (scope := range(at, ends[-1][1])):
-                    found[inner].insert(0, scope)
-            ends.append((depth, at))
+        found: list[list[range]] = [[] for _ in self.text.lines]
+        for scope in _source(self.text.path, self.text.data).scopes:
+            for around in found[scope.start : scope.stop]:
+                around.append(scope)
         return found
 
 
 def is_file(scope: range, text: Text) -> bool:
     """The file's scope has one line too many, to differ from that of a function which fills it."""
     return len(scope) > len(text.lines)
-
-
-def _opens_function(lines: bytes) -> bool:
-    """The first of them. Its brace may be on the second."""
-    return bool(
-        re.match(rb".*(?:\b(?:def|function|func|fn|fun)\b|=>)", lines) or _HEADER.match(lines)
-    )
 
 
 def _roles(text: Text, names: Collection[bytes]) -> Iterator[tuple[int, bytes, str]]:
@@ -213,7 +229,7 @@ def _role_in_code(text: Text, at: int, n: int, bracket: bytes) -> str:
     name = tokens[n]
     before, after = b"".join(tokens[n - 1 : n]), b"".join(tokens[n + 1 : n + 2])
     starts_item = before in (b"", b"(", b",", b"{")
-    if (after == b"(" or before in _DECLARERS) and name in declared(line):
+    if (after == b"(" or before in _DECLARERS) and name in declared_on(line):
         return "declaration"
     is_member = (
         b"".join(tokens[max(n - 2, 0) : n]) in (b"->", b"::") and text.syntax is Syntax.BRACES

@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 
 from agent_time_machine.store.changes.blobs import Blobs, Oid
 from agent_time_machine.store.changes.carrying import Carried, CarriedHunk, carry
-from agent_time_machine.store.changes.checks import breaks_syntax, parses
+from agent_time_machine.store.changes.checks import breaks_syntax
 from agent_time_machine.store.changes.deltas import Action, Delta, Hunk, delta
 from agent_time_machine.store.changes.interleaving import Interleaving
 from agent_time_machine.store.changes.lineage import InPlace, Lineage, Step
@@ -226,7 +226,7 @@ def _carried(path: bytes, edits: Sequence[Hunk], onto: Oid, later: Oid, blobs: B
     if is_placed_here:
         data = blobs.data(onto)
         result = apply(data, (one.patch for one in found.clean))
-        if breaks_syntax(path, data, result) and parses(path, blobs.data(file.after)):
+        if all(breaks_syntax(path, each, result) for each in (data, blobs.data(file.after))):
             return carry(Delta(tuple(hunk._replace(file=file) for hunk in edits)), lineage)
     return found
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from agent_time_machine.store.changes.names import (
     Uses,
     bound,
-    declared,
+    declared_on,
     defined_names,
     is_field,
     is_file,
@@ -62,11 +62,11 @@ Elsewhere = Callable[[bytes, bytes], bool]
 _Scope = tuple[range, range]
 
 
-def is_redefined(old: bytes, new: bytes, before: bytes, after: bytes) -> bool:
+def is_redefined(old: bytes, new: bytes, path: bytes, before: bytes, after: bytes) -> bool:
     """Whether a file that defined `old` now defines `new` instead."""
     if old not in before or new not in after:
         return False
-    were, are = defined_names(before), defined_names(after)
+    were, are = defined_names(path, before), defined_names(path, after)
     return old in were - are and new in are - were
 
 
@@ -150,7 +150,7 @@ class _Finder:
 
     def _is_local(self, one: Substitution) -> bool:
         return self._roles_at(one).isdisjoint({"attribute", "declaration"}) and (
-            one.old not in declared(self._statement(one))
+            one.old not in declared_on(self._statement(one))
         )
 
     def _scopes(self, one: Substitution) -> list[_Scope]:
@@ -193,7 +193,7 @@ class _Finder:
         if bindings:
             if not any(map(self._is_same_thing, bindings)):
                 return Evidence.WORD
-            if len(places) > 1 or name in declared(self._statement(places[0])):
+            if len(places) > 1 or name in declared_on(self._statement(places[0])):
                 return Evidence.NAME
             return Evidence.DEFINITION if is_local else Evidence.WORD
         if is_local:
@@ -232,7 +232,7 @@ class _Finder:
     def _implied(self, places: list[Substitution]) -> set[str]:
         """The roles that a use would have, though there was none to replace."""
         syntax, lines = self._old.text.syntax, map(self._statement, places)
-        declarations = [line for line in lines if places[0].old in declared(line)]
+        declarations = [line for line in lines if places[0].old in declared_on(line)]
         if syntax is Syntax.LINES:
             return {"name"} if declarations else set()
         if any(map(is_method, declarations)):

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from agent_time_machine.store.changes.names import Uses, bound, bound_in, declared, is_file
+from agent_time_machine.store.changes.names import Uses, bound, bound_in, declared_on, is_file
 from agent_time_machine.store.changes.patches import Patch
 from agent_time_machine.store.changes.renames import Evidence, Rename
 from agent_time_machine.store.changes.tokens import NAME, Syntax, Text, width
@@ -59,7 +59,7 @@ def _is_in_scope(rename: Rename, patch: Patch, old: Text, lines: range) -> bool:
     if is_file(scope, old) or scope.start in lines:
         return True
     # A parameter's name is also used where its function is called.
-    functions = declared(old.lines[scope.start])
+    functions = declared_on(old.lines[scope.start])
     if rename.old + b"=" in patch.wanted and any(f + b"(" in patch.wanted for f in functions):
         return True
     first = next((line for line in split_lines(patch.wanted) if line.strip()), b"")
@@ -103,7 +103,9 @@ def _roles(data: bytes, old: Text, lines: range, name: bytes) -> list[str]:
 def _is_doubtful(data: bytes, old: Text, lines: range, rename: Rename) -> bool:
     # Text that defines the name may mean its own. Within a function, it is only assigned again.
     is_assignable = not is_file(rename.old_lines, old) and rename.evidence is Evidence.NAME
-    defines = rename.old in bound_in(data) and not re.search(rb"\.%s\b" % rename.old, data)
+    defines = rename.old in bound_in(old.path, data) and not re.search(
+        rb"\.%s\b" % rename.old, data
+    )
     defines &= old.syntax is not Syntax.PROSE
     if rename.evidence is Evidence.WORD or (defines and not is_assignable):
         return True

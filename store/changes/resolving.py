@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from agent_time_machine.store.changes.blobs import Blobs, Oid
 from agent_time_machine.store.changes.carrying import Carried, CarriedHunk
-from agent_time_machine.store.changes.checks import breaks_syntax, parses
+from agent_time_machine.store.changes.checks import breaks_syntax
 from agent_time_machine.store.changes.deltas import Action, Hunk
 from agent_time_machine.store.changes.patches import BY_PLACE, ConflictKind, Patch, apply
 from agent_time_machine.store.changes.tying import Tie, TieKind, held_back, ties
@@ -129,7 +129,9 @@ def _syntax_ties(going: list[CarriedHunk], staying: list[Hunk], blobs: Blobs) ->
         if blobs.has_tokens(oid) and breaks_syntax(
             path, data, apply(data, (o.patch for o in some))
         ):
-            at_fault = [o for o in some if not parses(path, apply(data, [o.patch]))] or some
+            at_fault = [
+                o for o in some if breaks_syntax(path, data, apply(data, [o.patch]))
+            ] or some
             for one in at_fault:
                 needs = others[one.hunks[0].file]
                 yield from (Tie(id, needs, TieKind.SYNTAX) for id in one.patch.ids)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from agent_time_machine.store.changes.blobs import Blobs, Oid
 from agent_time_machine.store.changes.carrying import CarriedHunk, carry
-from agent_time_machine.store.changes.checks import parses
+from agent_time_machine.store.changes.checks import syntax_faults
 from agent_time_machine.store.changes.deltas import Action, Delta, Hunk, delta
 from agent_time_machine.store.changes.lineage import Lineage, Step
 from agent_time_machine.store.changes.passing import Passing
@@ -26,7 +26,7 @@ def total(steps: Sequence[Step], chosen: Collection[str], blobs: Blobs) -> tuple
     passing = Passing(blobs, by_excerpts=True)
     files, barred, since = _summed(steps, set(chosen), passing, blobs)
     excerpted = passing.excerpted & files.keys()
-    if not all(parses(path, blobs.data(files[path][0])) for path in excerpted):
+    if any(syntax_faults(path, blobs.data(files[path][0])) for path in excerpted):
         files, barred, since = _summed(steps, set(chosen), Passing(blobs, by_excerpts=False), blobs)
     summed = _delta(files, blobs).hunks
     kept = _without_gone(barred, summed, since)

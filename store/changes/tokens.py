@@ -106,8 +106,8 @@ def width(line: bytes) -> int:
 
 
 class Text:
-    def __init__(self, data: bytes, syntax: Syntax, *, is_literal: bool = False) -> None:
-        self.data, self.syntax, self._is_literal = data, syntax, is_literal
+    def __init__(self, data: bytes, path: bytes) -> None:
+        self.data, self.path, self.syntax = data, path, syntax_of(path)
         self.lines = split_lines(data)
         self.offsets = list(accumulate(map(len, self.lines), initial=0))
         # The lines that are not blank.
@@ -121,7 +121,7 @@ class Text:
         if self.syntax in _LEXERS:
             _lex_code(data, self.syntax, found)
         else:
-            _lex_lines(data, self.syntax, found, self._is_literal)
+            _lex_lines(data, self.syntax, found, is_literal(self.path))
         return found
 
     @cached_property
@@ -153,7 +153,7 @@ class Text:
             data = data.removeprefix(b"\r").removeprefix(b"\n")
             above[-1] += b"\n"
         whole = b"".join([*above, data, *self.lines[lines.stop : stop + 1]])
-        text = Text(whole, self.syntax, is_literal=self._is_literal)
+        text = Text(whole, self.path)
         return text, range(len(above), len(above) + len(split_lines(data)))
 
     def _edge(self, onward: range, otherwise: int) -> int:
@@ -225,8 +225,7 @@ def _fenced(lines: list[bytes]) -> Iterator[tuple[int, list[bytes]]]:
     """Formatters of Markdown also format the code in it. Its layout is left out at once."""
     fences = [at for at, line in enumerate(lines) if line.lstrip().startswith((b"```", b"~~~"))]
     for start, end in zip(fences[::2], fences[1::2], strict=False):
-        syntax = syntax_of(b"." + lines[start].strip().strip(b"`~ "))
-        text = Text(b"".join(lines[start + 1 : end]), syntax)
+        text = Text(b"".join(lines[start + 1 : end]), b"." + lines[start].strip().strip(b"`~ "))
         yield from enumerate(text.essence[0][:-1], start + 1)
 
 

@@ -140,7 +140,7 @@ def _possible_moves(hunks: Sequence[Hunk], blobs: Blobs) -> Iterator[tuple[str, 
     removing: dict[bytes, list[str]] = {}
     adding: dict[bytes, list[str]] = {}
     for hunk in hunks:
-        removed, added = _marks(hunk.removed), _marks(hunk.added)
+        removed, added = _marks(hunk.path, hunk.removed), _marks(hunk.path, hunk.added)
         for found, marks in ((removing, removed - added), (adding, added - removed)):
             for mark in marks:
                 found.setdefault(mark, []).append(hunk.id)
@@ -156,10 +156,10 @@ def _possible_moves(hunks: Sequence[Hunk], blobs: Blobs) -> Iterator[tuple[str, 
         yield from ((hunk.id, other) for other in others)
 
 
-def _marks(text: bytes) -> set[bytes]:
+def _marks(path: bytes, text: bytes) -> set[bytes]:
     """The lines that say something of their own, and the names of functions and types."""
     lines = {line.strip() for line in text.splitlines()}
-    return {line for line in lines if _TELLING.match(line)} | declared(text)
+    return {line for line in lines if _TELLING.match(line)} | declared(path, text)
 
 
 def _meets(line: int, text: bytes, start: int, size: int) -> bool:

@@ -4,6 +4,7 @@ the code needs to stay whole without them."""
 import os
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from agent_time_machine.store import changes
@@ -16,7 +17,7 @@ from agent_time_machine.store.finding.failure_context import FailureContext
 from agent_time_machine.store.finding.suspects import Ranking, Suspect
 from agent_time_machine.store.finding.taking_out import TakingOut, paths_of
 from agent_time_machine.store.ledger.queries import SnapshotQuery
-from agent_time_machine.store.model.paths import decode_path, parents, within
+from agent_time_machine.store.model.paths import decode_path, encode_path, parents, within
 from agent_time_machine.store.search.index import Index
 from agent_time_machine.store.syntax.source import Source
 from agent_time_machine.store.text.lines import Hunk
@@ -90,9 +91,10 @@ def _suspected(scene: FailureContext, judge: EditScorer, suspect: Suspect) -> li
 def _only_offers(old: Source, new: Source, hunk: Hunk) -> bool:
     was = b"\n".join(old.lines[hunk.old_start : hunk.old_end])
     became = b"\n".join(new.lines[hunk.new_start : hunk.new_end])
-    if not was.strip() and declared(became) and not became.lstrip(b"\n")[:1].isspace():
+    path = encode_path(new.path)
+    if not was.strip() and declared(path, became) and not became.lstrip(b"\n")[:1].isspace():
         return True
-    return _imported(was) < _imported(became)
+    return _imported(path, was) < _imported(path, became)
 
 
 def _function_of(old: Source, new: Source, hunk: Hunk) -> tuple[str, ...]:
@@ -118,8 +120,9 @@ def _on_the_same_headings(
 ) -> Iterator[str]:
     """A function whose heading changed goes back with the calls that changed, and they with it."""
 
+    @cache
     def redeclared(hunk: changes.Hunk) -> set[bytes]:
-        return declared(hunk.removed) & declared(hunk.added)
+        return declared(hunk.path, hunk.removed) & declared(hunk.path, hunk.added)
 
     def used(hunk: changes.Hunk) -> set[bytes]:
         is_code = Source(decode_path(hunk.path), []).is_code
@@ -142,16 +145,18 @@ def _imports_left_unused(
             continue
         lost = NAME.findall(b" ".join(each.added for each in beside))
         back = {*NAME.findall(b" ".join(each.removed for each in beside))}
-        names = (_imported(hunk.added) - _imported(hunk.removed)) & {*lost} - back
+        names = (_imported(hunk.path, hunk.added) - _imported(hunk.path, hunk.removed)) & {
+            *lost
+        } - back
         today = NAME.findall(scene.files.source(decode_path(hunk.path)).text.encode())
         own = [*lost, *NAME.findall(hunk.added)]
         if names and all(today.count(name) <= own.count(name) for name in names):
             yield hunk.id
 
 
-def _imported(text: bytes) -> set[bytes]:
+def _imported(path: bytes, text: bytes) -> set[bytes]:
     lines = (line for line in text.splitlines() if _IMPORT.match(line))
-    return imported(text) | {name for line in lines for name in NAME.findall(line)}
+    return imported(path, text) | {name for line in lines for name in NAME.findall(line)}
 
 
 def _whole_files(workspace: Workspace, suspect: Suspect) -> Iterator[bytes]:

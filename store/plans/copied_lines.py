@@ -31,11 +31,11 @@ class CopiedLines:
         if len(lines) < 2 or size < _LEAST_LETTERS:
             return None
         lines = {line for line in lines if self._surplus[line] > 0}
-        names = declared(patch.base) - declared(patch.wanted)
+        names = declared(gone.path, patch.base) - declared(gone.path, patch.wanted)
         for path, (gained, today) in self._files.items():
             found = [line for line in lines if gained[line] > 0]
             has_most = len(found) > 1 and 2 * sum(map(len, found)) > size
-            if has_most and (not names or names & declared(today)):
+            if has_most and (not names or names & declared(path, today)):
                 return path
         return None
 

@@ -1,4 +1,4 @@
-"""Headings and comments where there is no syntax tree to ask.
+"""Headings, imports and comments where there is no syntax tree to ask.
 
 That is a language without a grammar here, or lines that do not parse: code that is broken, or a
 hunk cut out of its file. A keyword or `name(...) {` begins a definition, and indentation ends it.
@@ -7,7 +7,7 @@ hunk cut out of its file. A keyword or `name(...) {` begins a definition, and in
 import re
 from collections.abc import Iterable, Iterator
 
-from agent_time_machine.store.syntax.nodes import Heading
+from agent_time_machine.store.syntax.nodes import Heading, Import
 
 _HEADING = re.compile(
     r".*?\b(?:(?:def|function|func|fn|fun|sub)\s++(?:\([^()]*+\)\s*+(?=\w++\s*+[(\[]))?"
@@ -16,7 +16,8 @@ _HEADING = re.compile(
     r"(?:[\w<>\[\],.?*&]++\s++)*(?P<method>[^\W\d]\w*+)\s*+\([^()]*+\)[^;=()]*\{[\s}]*+$"
     r"|(?:export\s++)?(?:(?:var|let|const)\s++)?\$?(?P<value>[^\W\d]\w*+)\s*+(?::[^=]++)?=(?!=)"
 )
-_LONGEST_HEADING = 300
+_IMPORT = re.compile(r"(?m)^[ \t]*(?:from \S+ )?import ([^\n]*?)(?: from .*)?$")
+_LONGEST_HEADING = 500
 TEXT = re.compile(r'"(?:[^"\\\n]++|\\.)*+"?' r"|'(?:[^'\\\n]++|\\.)*+'?")
 _HASHED = re.compile(rf"({TEXT.pattern})|(?<!\S)#(?!!)[^\n]*+")
 _SLASHED = re.compile(rf"({TEXT.pattern})|//[^\n]*+|(?s:/\*.*?(?:\*/|\Z))")
@@ -35,12 +36,22 @@ def without_comments(text: str, language: str) -> str:
 
 def headings(code: list[str], lines: Iterable[int]) -> Iterator[Heading]:
     for at in lines:
-        line = code[at][:_LONGEST_HEADING]
-        if at + 1 < len(code) and code[at + 1].strip() == "{":
-            line += "{"
-        if (found := _HEADING.match(line)) and (kind := found.lastgroup):
-            what = "function" if kind == "method" else kind
-            yield Heading(found[kind], what, at, at, block_end(code, at))
+        has_brace_below = at + 1 < len(code) and code[at + 1].strip() == "{"
+        name, kind = heading(code[at] + "{" * has_brace_below)
+        if name:
+            yield Heading(name, kind.replace("method", "function"), at, at, block_end(code, at))
+
+
+def heading(line: str) -> tuple[str, str]:
+    """A name and its kind, or neither. A function with no keyword before it is a "method"."""
+    found = _HEADING.match(line[:_LONGEST_HEADING])
+    return (found[found.lastgroup], found.lastgroup) if found and found.lastgroup else ("", "")
+
+
+def imports(text: str) -> list[Import]:
+    """Each word after `import` may be a name that it brings in."""
+    listed = re.sub(r"[\w.]++ as ", "", " ".join(_IMPORT.findall(text)))
+    return [Import("", name, name) for name in re.findall(r"[^\W\d]\w*+", listed)]
 
 
 def block_end(code: list[str], at: int) -> int:

@@ -25,6 +25,7 @@ FUNCTIONS = _LAMBDAS | _kinds(
     singleton_method macro_definition preproc_function_def function_signature method_signature
     function_signature_item abstract_method_signature method_elem protocol_function_declaration"""
 )
+_CLOSURES = _kinds("anonymous_function lambda_expression closure_expression")
 TYPES = _kinds(
     """class class_definition class_declaration abstract_class_declaration interface_declaration
     enum_declaration record_declaration struct_declaration trait_declaration protocol_declaration
@@ -143,10 +144,25 @@ def headings(root: Node, data: bytes, lines: range) -> Iterator[Heading]:
         if kind in _DEFINING and (found := _defined(node, data)):
             name, what, inner = found
             if what != "value" or not is_inside:
-                if (line := node.start_point[0]) in lines:
+                if (line := _line_of_name(node)) in lines:
                     yield Heading(name, what, line, *_extent(node))
                 node, is_inside = inner, is_inside or what != "type"
         waiting += [(child, is_inside) for child in reversed(children_on(node, lines))]
+
+
+def functions(root: Node, data: bytes) -> Iterator[range]:
+    """The lines of each function, with a name or without, and an outer one first."""
+    waiting = [root]
+    for node in waiting:
+        if node.type in FUNCTIONS or node.type in _CLOSURES:
+            yield range(_line_of_name(node), lines_of(node).stop)
+        waiting += [each for each in node.named_children if _SIGN.search(data, *each.byte_range)]
+
+
+def _line_of_name(node: Node) -> int:
+    """In Java, a method begins with its annotations."""
+    field = node.child_by_field_name
+    return (field("name") or field("declarator") or node).start_point[0]
 
 
 def _defined(node: Node, data: bytes) -> tuple[str, str, Node] | None:
@@ -229,7 +245,8 @@ IMPORT_WORDS = re.compile(rb"import|require|mock|export|include|mod\b|use\b")
 
 def imports(node: Node, data: bytes) -> Iterator[Import]:
     """What is brought in by the node that one of `IMPORT_WORDS` begins."""
-    if node.type in MEMBERS or node.type == "import":  # `jest.mock("a")`, `import("a")`
+    is_called = node.type in MEMBERS or (node.type == "import" and node.child_count < 2)
+    if is_called:  # `jest.mock("a")`, `import("a")`
         node = node.parent or node
     kind, field = node.type, node.child_by_field_name
     if kind == "call_expression":
@@ -252,12 +269,14 @@ def imports(node: Node, data: bytes) -> Iterator[Import]:
             yield Import(package)
     elif kind == "mod_item" and not field("body"):
         yield Import(text_of(field("name"), data))
-    elif kind in ("import_declaration", "use_declaration", "preproc_include"):
+    elif kind in ("import", "import_declaration", "use_declaration", "preproc_include"):
         waiting = [node]
         for each in waiting:
             path, other = each.child_by_field_name("path"), each.child_by_field_name("alias")
             if path and path.type in STRINGS:
-                yield Import(text_of(path, data)[1:-1])
+                module, own = text_of(path, data)[1:-1], each.child_by_field_name("name")
+                is_go = each.type == "import_spec"
+                yield Import(module, "", (text_of(own, data) or module.rpartition("/")[2]) * is_go)
             elif other:
                 yield Import("", _name(path, data), text_of(other, data))
             elif each.type in ("scoped_identifier", "identifier"):

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from agent_time_machine.store.syntax import grammars, guessing, nodes
@@ -116,9 +117,14 @@ def references(definition: Definition, lines: Iterable[int]) -> set[str]:
 
 
 class Source:
-    def __init__(self, path: str, lines: list[bytes], like: Source | None = None) -> None:
-        """`like` is another version of the file, from whose tree this one is quicker to make."""
-        self.path, self.lines, self._like = path, lines, like
+    def __init__(
+        self, path: str, lines: list[bytes], like: Source | None = None, *, is_cut: bool = False
+    ) -> None:
+        """`like` is another version of the file, from whose tree this one is quicker to make.
+
+        If it `is_cut`, the lines may be only a part of the file, and begin inside anything.
+        """
+        self.path, self.lines, self._like, self._is_cut = path, lines, like, is_cut
         self.language = grammars.language_of(path)
         self.is_code = self.language not in ("", "settings", "prose")
 
@@ -176,7 +182,7 @@ class Source:
         return [each if each.name else each._replace(name=self.stem) for each in found]
 
     def _with_guesses(self, parsed: list[Heading], root: Node, lines: range) -> list[Heading]:
-        parts = [root] if root.is_error else nodes.children_on(root, lines)
+        parts = [root] if root.is_error or self._is_cut else nodes.children_on(root, lines)
         unread = {at for part in parts if part.has_error for at in lines_of(part) if at in lines}
         if self.language == "python":  # Recovery from an error loses track of indentation.
             parsed = [h._replace(end=guessing.block_end(self.code, h.line)) for h in parsed]
@@ -207,7 +213,25 @@ class Source:
     @cached_property
     def imports(self) -> list[Import]:
         outers = dict.fromkeys(node.parent for node in self.nodes_at(nodes.IMPORT_WORDS))
-        return [each for node in outers if node for each in nodes.imports(node, self.data)]
+        found = [each for node in outers if node for each in nodes.imports(node, self.data)]
+        is_unread = self.tree is None or (self._is_cut and self.tree.root_node.has_error)
+        return found + guessing.imports(self.text) if is_unread else found
+
+    @cached_property
+    def scopes(self) -> list[range]:
+        """The lines of each function, with the blank ones below it. An outer one comes first."""
+        root = self.tree.root_node if self.tree else None
+        ends = (
+            {each.start: each.stop for each in [*nodes.functions(root, self.data)][::-1]}
+            if root
+            else {}
+        )
+        if root is None or root.has_error:
+            ends |= {each.line: each.end for each in self.headings if each.kind == "function"}
+        for start, end in ends.items():
+            blank = takewhile(lambda at: not self.code[at].strip(), range(end, len(self.lines)))
+            ends[start] += len([*blank])
+        return [range(*each) for each in sorted(ends.items())]
 
     @property
     def stem(self) -> str:

@@ -70,7 +70,7 @@ def test_a_variable_is_no_reference_to_a_function_of_its_name():
         ("js", "const { b: c } = require('./a');\n", [("./a", "", ""), ("./a", "b", "c")]),
         ("ts", "import c from './a';\nf('import d');\n", [("./a", "", ""), ("./a", "", "c")]),
         ("js", "jest.mock('./a');\nawait import('./b');\n", [("./a", "", ""), ("./b", "", "")]),
-        ("go", 'import (\n\tc "shop/a"\n)\n', [("shop/a", "", "")]),
+        ("go", 'import (\n\tc "shop/a"\n)\n', [("shop/a", "", "c")]),
         ("rs", "mod a;\nuse a::b as c;\n", [("a", "", ""), ("", "b", "c")]),
         ("c", '#include "a.h"\n#include <b.h>\n', [("a.h", "", "")]),
     ],
