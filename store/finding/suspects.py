@@ -113,7 +113,11 @@ def rank(
     ):
         if snapshot := workspace.snapshots.get(outline.id):
             suspect = Suspect(snapshot, edit, path, evidence, 0)
-            if len(standing) >= 8 or _stands(workspace, today, suspect):
+            if (
+                len(standing) >= 8
+                or _is_intact(files, suspect)
+                or _stands(workspace, today, suspect)
+            ):
                 standing.append(suspect)
     changed = dependencies.since_the_pass(window, session)
     # An install that changed no file is no suspect, but takes its share from those that are.
@@ -179,6 +183,16 @@ def _timing(
     if failed is not None and seq > failed:
         return _AFTER_IT_FAILED, "but the command was failing before it"
     return 1.0, "" if passed is None or seq <= passed else f"it came after {subject} last passed"
+
+
+def _is_intact(files: Files, suspect: Suspect) -> bool:
+    """Its suspected lines are as it wrote them, which saves carrying it through later work."""
+    hunk, line = suspect.evidence.hunk, suspect.evidence.line
+    if hunk is None or line is None:
+        return False
+    wrote = files.version(suspect.path, suspect.edit.after).lines[hunk.new_start : hunk.new_end]
+    there = files.source(suspect.path).lines[line - 1 : line - 1 + len(wrote)]
+    return any(map(bytes.strip, wrote)) and there == wrote
 
 
 def _stands(workspace: Workspace, today: bytes, suspect: Suspect) -> bool:
