@@ -14,6 +14,7 @@ from agent_time_machine.store.finding.code.behaviour import EditKind, Region, re
 from agent_time_machine.store.finding.code.files import is_test_file
 from agent_time_machine.store.finding.code.proximity import Proximity
 from agent_time_machine.store.finding.code.renames import Renames
+from agent_time_machine.store.finding.coverage import Coverage
 from agent_time_machine.store.finding.failure_context import (
     FailureContext,
     LocatedCase,
@@ -95,6 +96,7 @@ class EditScorer:
         self._about_examples = _FAILED_EXAMPLE.search(context.said) is not None
         self._shared_words = SharedWords(context)
         self._whole_files = WholeFiles(context)
+        self._coverage = Coverage(context, [path for _, path in edits])
 
     def edit(self, edit: Edit, today: str) -> Evidence:
         """`today` is the name that the file has now."""
@@ -184,9 +186,10 @@ class EditScorer:
             reasons.append(f"the failing code {how} {now.path}")
         if likelihood < _LIKELIHOOD[EditKind.ADDITION]:
             reasons.append(f"but {region.edit_kind.value}")
+        ran, ran_reason = self._coverage.of(changed)
         return Evidence(
-            score * named * likelihood,
-            tuple(filter(None, [named_reason, *reasons])),
+            score * named * likelihood * ran,
+            tuple(filter(None, [named_reason, *reasons, ran_reason])),
             min(lines.start, max(len(now.lines) - 1, 0)) + 1,
             region.edit_kind,
             direct,
