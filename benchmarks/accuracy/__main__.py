@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 
 from benchmarks.accuracy import projects, scoring
-from benchmarks.accuracy.cases import cases
+from benchmarks.accuracy.cases import HARMLESS, cases, coverage_reports
 from benchmarks.harness.measure import Failed
 
 COLUMNS = {
@@ -28,12 +28,22 @@ def main():
     parser.add_argument(
         "--bisect", type=int, default=0, metavar="N", help="also bisect N cases of each project"
     )
+    parser.add_argument(
+        "--coverage", action="store_true", help="Python only, with the failing run's .coverage"
+    )
     options = parser.parse_args()
     chosen = {p.name: p for p in (projects.TUNING if options.tuning else projects.HELD_OUT)}
     if unknown := set(options.names) - set(chosen):
         parser.error(f"no {', '.join(sorted(unknown))} in this set, which has {', '.join(chosen)}")
     made = {name: cases(chosen[name]) for name in options.names or chosen}
-    guesses = {name: [scoring.guess(chosen[name], case) for case in made[name]] for name in made}
+    guesses = {}
+    for name, own in made.items():
+        project = chosen[name]
+        if project.is_python or not options.coverage:
+            reports = coverage_reports(project) if options.coverage else [None] * len(own)
+            guesses[name] = [
+                scoring.guess(project, *each) for each in zip(own, reports, strict=True)
+            ]
     for name in guesses if options.misses else ():
         for number, each in enumerate(guesses[name]):
             if not each.first:
@@ -55,20 +65,21 @@ def report_recover(by_project):
         "all": every,
         "crashes": [each for each in every if not each.assertion],
         "assertions": [each for each in every if each.assertion],
-        **by_project,
+        f"among {HARMLESS} others": [each for each in every if each.harmless == HARMLESS],
+        **{f"{name}, among {own[0].harmless}": own for name, own in by_project.items()},
         **{
             f"confidence {level}": [each for each in every if each.confidence == level]
             for level in ("high", "medium", "low", "none")
         },
     }
-    print(f"\n{'recover':26}cases", *(f"  {title}" for title in COLUMNS.values()))
+    print(f"\n{'recover':36}cases", *(f"  {title}" for title in COLUMNS.values()))
     for name, guesses in rows.items():
         shares = (
             f"{sum(getattr(each, field) for each in guesses) / len(guesses):{len(title) + 2}.0%}"
             for field, title in COLUMNS.items()
         )
         if guesses:
-            print(f"  {name:24}{len(guesses):5}", *shares, flush=True)
+            print(f"  {name:34}{len(guesses):5}", *shares, flush=True)
 
 
 def report_bisect(proofs, sizes):

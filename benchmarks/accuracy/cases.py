@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import random
+import shutil
 import subprocess
 import sys
 import warnings
@@ -37,6 +38,28 @@ def cases(project):
     return [Case([Edit(*edit) for edit in edits], *rest) for edits, *rest in found]
 
 
+def coverage_reports(project):
+    """For each case, the file that `coverage run` leaves when it runs the failing command."""
+    found = cases(project)
+    kept = [_kept(project).with_suffix(f".{number}.coverage") for number in range(len(found))]
+    if not all(path.exists() for path in kept):
+        print(f"Measuring the coverage of {project.name}", file=sys.stderr, flush=True)
+        with project.copy() as root:
+            maker = _Maker(project, root)
+            for case, path in zip(found, kept, strict=True):
+                maker.apply(case.edits)
+                _, options = _drawn(case.edits[case.fault], len(case.edits))
+                project.test(root, *options, seconds=3 * _CPU_SECONDS, coverage=True)
+                shutil.move(root / ".coverage", path)
+    return [path.read_bytes() for path in kept]
+
+
+def _drawn(fault, edits):
+    """The order of a case's edits, and the options of its run."""
+    chance = random.Random(str(fault))
+    return chance.sample(range(edits), edits), chance.choice(_PYTEST_STYLES)
+
+
 def _kept(project):
     return FOLDER / "cases" / f"{project.name}-{project.old}-{project.new}.json"
 
@@ -61,11 +84,19 @@ class _Maker:
         harmless = self._passing_together([], harmless)[:HARMLESS]
         harmless = self._passing_together([], harmless)
         for fault in faults:
-            chance = random.Random(str(fault))
-            edits = chance.sample([fault, *harmless], len(harmless) + 1)
-            status, said = self._test(edits, *chance.choice(_PYTEST_STYLES))
+            order, options = _drawn(fault, len(harmless) + 1)
+            edits = [[fault, *harmless][at] for at in order]
+            status, said = self._test(edits, *options)
             if status:
                 yield Case(edits, edits.index(fault), said)
+
+    def apply(self, edits):
+        paths = {edit.path for edit in edits}
+        for path in paths | self._edited:
+            (self._root / path).write_bytes(applied(self._project.original, path, edits))
+            # Python trusts its bytecode while a file keeps its size and its second.
+            os.utime(self._root / path, (next(self._clock),) * 2)
+        self._edited = paths
 
     def _classified(self):
         """Hunks are drawn by lot. One that leaves a syntax error or a hang is neither kind."""
@@ -103,12 +134,7 @@ class _Maker:
         key = json.dumps([project, sorted(edits), options])
         kept = FOLDER / "runs" / f"{hashlib.sha256(key.encode()).hexdigest()}.json"
         if not kept.exists():
-            paths = {edit.path for edit in edits}
-            for path in paths | self._edited:
-                (self._root / path).write_bytes(applied(project.original, path, edits))
-                # Python trusts its bytecode while a file keeps its size and its second.
-                os.utime(self._root / path, (next(self._clock),) * 2)
-            self._edited = paths
+            self.apply(edits)
             status, said = project.test(self._root, *options, seconds=_CPU_SECONDS)
             _keep(kept, [status, "" if edits and not status else said])
         return json.loads(kept.read_text())

@@ -17,6 +17,7 @@ from benchmarks.harness.measure import output
 from benchmarks.harness.trees import CACHE
 
 FOLDER = CACHE / "accuracy"
+_COVERAGE = "coverage==7.6.10"
 _MEMORY = 2 << 30
 _PYTEST = "-m pytest -q -o addopts= -o filterwarnings= --disable-warnings -p no:cacheprovider"
 # `node --test` starts a process for each file, which takes ten times as long.
@@ -90,8 +91,15 @@ class Project(NamedTuple):
         with tempfile.TemporaryDirectory(prefix="tm-accuracy-") as folder:
             yield Path(shutil.copytree(self.original, Path(folder).resolve() / self.name))
 
-    def test(self, root, *options, seconds):
+    def test(self, root, *options, seconds, coverage=False):
         """The exit status, None after so many seconds of CPU, and the output."""
+        command, environment = self.command(*options), self.environment()
+        if coverage:
+            tool = _made_once(
+                _COVERAGE, lambda into: _install(self._replace(needs=_COVERAGE), into)
+            )
+            command[1:1] = ["-m", "coverage", "run", f"--rcfile={os.devnull}", "--include=./*"]
+            environment["PYTHONPATH"] += f":{tool}"
 
         def limit():
             resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
@@ -102,9 +110,9 @@ class Project(NamedTuple):
         with (
             tempfile.TemporaryFile() as said,
             subprocess.Popen(
-                self.command(*options),
+                command,
                 cwd=root,
-                env=self.environment(),
+                env=environment,
                 stdin=subprocess.DEVNULL,
                 stdout=said,
                 stderr=subprocess.STDOUT,

@@ -24,6 +24,7 @@ from benchmarks.harness.product import TM
 class Guesses(NamedTuple):
     # No frame is in the project's sources, as with a plain assertion.
     assertion: bool
+    harmless: int
     first: bool
     top_three: bool
     confidence: str
@@ -69,9 +70,18 @@ def recorded(project, case):
         yield root, home, json.loads(ids.read_text())
 
 
-def guess(project, case):
+@contextmanager
+def _with_report(project, case, report):
+    with project.copy() as root:
+        ids = record(project, case, root)
+        (root / ".coverage").write_bytes(report)
+        yield root, root.parent / "home", ids
+
+
+def guess(project, case, report=None):
     """Recover is given the output alone: no passing run is on record to narrow the search."""
-    with recorded(project, case) as (root, home, ids):
+    made = _with_report(project, case, report) if report else recorded(project, case)
+    with made as (root, home, ids):
         opened = Home(home, user_home=home.parent / "user")
         with Context(opened, root, root, RecorderClient(opened, use_recorder=False)) as ctx:
             result = recover(ctx, case.output)
@@ -92,6 +102,7 @@ def guess(project, case):
     ]
     return Guesses(
         assertion=not named,
+        harmless=last,
         first=ranked[:1] == [ids[case.fault]],
         top_three=ids[case.fault] in ranked[:3],
         confidence=result["confidence"],
