@@ -29,6 +29,7 @@ from agent_time_machine.store.shell.verdicts import read_call
 
 _GIT = Entry(Kind.GAP, reason=Reason.VERSION_CONTROL)
 _RUNS_GIT = re.compile(r"\b(?:git|gh)\b")
+_CHECKS_OUT = re.compile(r"\b(?:checkout|restore|switch|reset|stash|merge|pull|rebase)\b")
 _UNSEEN = (Reason.PENDING, Reason.UNWALKED)
 _QUIET = (*ROUTINE_GAPS, Reason.EXCLUDED, Reason.UNWALKED, Reason.WORKTREE)
 
@@ -130,6 +131,11 @@ def may_change_git(call: Call) -> bool:
     if not _RUNS_GIT.search(call.command):
         return False
     return "fetch" in call.command or not read_call(call).only_looks
+
+
+def may_check_out(call: Call) -> bool:
+    """Whether it may have git write files as they once were, as `git stash pop` does."""
+    return _CHECKS_OUT.search(call.command) is not None and may_change_git(call)
 
 
 def _by_several(calls: Sequence[Call]) -> bool:

@@ -3,7 +3,6 @@
 Such a change is recorded as taking back the undo, so the work stands again.
 """
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -18,10 +17,10 @@ from agent_time_machine.store.model.entries import (
 )
 from agent_time_machine.store.model.timeline import SOME, Call, Snapshot
 from agent_time_machine.store.objects.database import EMPTY_BLOB
+from agent_time_machine.store.recording.attribution import may_change_git, may_check_out
 from agent_time_machine.store.workspace import Workspace
 
 _RECENT_UNDOS = 100
-_GIT_WRITES_FILES = r"\bgit\b.*\b(checkout|restore|switch|reset|stash|merge|pull|rebase)\b"
 
 
 def reversed_undos(
@@ -33,7 +32,7 @@ def reversed_undos(
     by_git: bool,
 ) -> dict[str, Any]:
     """The snapshot's fields. A call that writes the same text again has done work of its own."""
-    if call and not re.search(r"\bgit\b", call.command):
+    if call and not may_change_git(call):
         return {}
     files = {one.path: one for one in changes if not is_folder(one.after or one.before)}
     touched = workspace.changes.of_newest_undos(_RECENT_UNDOS, [*files]) if files else {}
@@ -54,7 +53,7 @@ def reversed_undos(
         last = _newest_target(workspace, undo)
         if own := {path for path in touched[undo.seq] if last < since.get(path, 0) <= undo.seq}:
             back[undo] = own
-    may_be_old_text = not call or re.search(_GIT_WRITES_FILES, call.command)
+    may_be_old_text = not call or may_check_out(call)
     for path in files.keys() - since.keys() if undos and may_be_old_text else ():
         if some := [undo for undo in undos if path in touched[undo.seq]]:
             for undo, is_whole in _back_by_hunks(workspace, read, files[path], some):
