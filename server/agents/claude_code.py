@@ -24,19 +24,7 @@ from agent_time_machine.store.model.timeline import Shell
 from agent_time_machine.store.platform.installed_commands import as_one_command
 
 _HOME, _VARIABLE = ".claude", "CLAUDE_CONFIG_DIR"
-_EVENTS = {
-    "SessionStart": EventKind.START,
-    "UserPromptSubmit": EventKind.PROMPT,
-    "PreToolUse": EventKind.BEFORE,
-    "PostToolUse": EventKind.AFTER,
-    "PostToolUseFailure": EventKind.AFTER,
-    # The only event that follows a call which the person refused.
-    "PostToolBatch": EventKind.SETTLED,
-    "Stop": EventKind.STOP,
-    "SubagentStart": EventKind.PROMPT,
-    "SubagentStop": EventKind.STOP,
-    "SessionEnd": EventKind.END,
-}
+_EVENTS = parsing.USUAL_EVENTS
 # It refuses a slash command that it does not know, before any hook runs. The model gets this text
 # only if the hook has not answered. Without `name`, a plugin's copy would be only `/tm:tm`.
 _COMMAND = """\

@@ -13,14 +13,9 @@ from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.shell.patches import envelope_paths
 
 _HOME, _VARIABLE = ".codex", "CODEX_HOME"
-_EVENTS = {
-    "SessionStart": EventKind.START,
-    "UserPromptSubmit": EventKind.PROMPT,
-    "PreToolUse": EventKind.BEFORE,
-    "PostToolUse": EventKind.AFTER,
-    "Stop": EventKind.STOP,
-    "SubagentStop": EventKind.STOP,
-}
+_EVENTS = parsing.usual_events_but(
+    "PostToolUseFailure", "PostToolBatch", "SubagentStart", "SessionEnd"
+)
 
 
 def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:

@@ -20,17 +20,7 @@ from agent_time_machine.store.shell.patches import envelope_paths
 _HOME, _VARIABLE = ".copilot", "COPILOT_HOME"
 # Only the CLI sets it, and only for hooks.
 _PROJECT = "COPILOT_PROJECT_DIR"
-_EVENTS = {
-    "SessionStart": EventKind.START,
-    "UserPromptSubmit": EventKind.PROMPT,
-    "PreToolUse": EventKind.BEFORE,
-    "PostToolUse": EventKind.AFTER,
-    "PostToolUseFailure": EventKind.AFTER,
-    "Stop": EventKind.STOP,
-    "SubagentStart": EventKind.PROMPT,
-    "SubagentStop": EventKind.STOP,
-    "SessionEnd": EventKind.END,
-}
+_EVENTS = parsing.usual_events_but("PostToolBatch")
 # As the CLI's hooks name them, as its transcript does, and as VS Code does.
 _SHELLS = ("Bash", "bash", "powershell", "run_in_terminal")
 _EDITORS = (

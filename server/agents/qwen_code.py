@@ -20,19 +20,7 @@ from agent_time_machine.store.model.timeline import Shell
 
 _HOME, _VARIABLE = ".qwen", "QWEN_HOME"
 _IN_GIT_BASH = "MSYSTEM"
-_EVENTS = {
-    "SessionStart": EventKind.START,
-    "UserPromptSubmit": EventKind.PROMPT,
-    "PreToolUse": EventKind.BEFORE,
-    "PostToolUse": EventKind.AFTER,
-    "PostToolUseFailure": EventKind.AFTER,
-    # The only event that follows a call which was refused.
-    "PostToolBatch": EventKind.SETTLED,
-    "Stop": EventKind.STOP,
-    "SubagentStart": EventKind.PROMPT,
-    "SubagentStop": EventKind.STOP,
-    "SessionEnd": EventKind.END,
-}
+_EVENTS = parsing.USUAL_EVENTS
 # It refuses a slash command that it does not know. This one hands the line to the prompt's hook.
 _COMMAND = """\
 ---

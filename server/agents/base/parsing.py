@@ -10,6 +10,20 @@ from agent_time_machine.server.agents.base.payloads import Payload
 from agent_time_machine.store.model.timeline import Effect, Shell, Subagent
 from agent_time_machine.store.platform import system
 
+# Claude Code's hook events, which most agents took over.
+USUAL_EVENTS = {
+    "SessionStart": EventKind.START,
+    "UserPromptSubmit": EventKind.PROMPT,
+    "PreToolUse": EventKind.BEFORE,
+    "PostToolUse": EventKind.AFTER,
+    "PostToolUseFailure": EventKind.AFTER,
+    # The only event that follows a call which was refused.
+    "PostToolBatch": EventKind.SETTLED,
+    "Stop": EventKind.STOP,
+    "SubagentStart": EventKind.PROMPT,
+    "SubagentStop": EventKind.STOP,
+    "SessionEnd": EventKind.END,
+}
 _READING = frozenset(
     {"read", "get", "list", "search", "find", "fetch", "query", "view", "describe", "resolve"}
 )
@@ -17,6 +31,10 @@ _WRITING = frozenset(
     {"write", "edit", "create", "delete", "remove", "move", "rename", "replace", "insert", "patch"}
 )
 _PATH_FIELDS = ("path", "file_path", "filePath", "relative_path", "source", "destination")
+
+
+def usual_events_but(*missing: str) -> dict[str, EventKind]:
+    return {name: kind for name, kind in USUAL_EVENTS.items() if name not in missing}
 
 
 def file_tool(name: str, key: str, *paths: str) -> Tool:
