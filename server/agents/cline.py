@@ -1,6 +1,7 @@
 """Cline's CLI. A hook is a script named after its event, and none of them is told the prompt.
 
-Its plugins are told, but get only three seconds to save what a call is about to delete.
+Its plugins are told, but get only three seconds to save what a call is about to delete. So ours
+only takes `/tm`.
 """
 
 import os
@@ -10,6 +11,7 @@ from collections.abc import Iterator, Mapping
 
 from agent_time_machine.server.agents.base import parsing, transcripts
 from agent_time_machine.server.agents.base.agent import Agent
+from agent_time_machine.server.agents.base.chat import Chat, answered
 from agent_time_machine.server.agents.base.events import Event, EventKind, Notices, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
 from agent_time_machine.server.agents.base.scope import MARK, McpServer, PluginFile, Scope, Setup
@@ -31,9 +33,23 @@ _EVENTS = {
 _SUFFIX = ".bash" if SCRIPT_SUFFIX == ".sh" else ".ps1"
 # A hook's own way to refuse ends the whole task, and shows no reason. No tool accepts this input.
 _REFUSED = {"refused_by_tm": True}
+_PLUGIN = """\
+export default {
+  name: "agent-time-machine",
+  manifest: { capabilities: ["commands"] },
+  setup(api, { session, workspaceInfo, cwd }) {
+    const where = { session: session?.sessionId, root: workspaceInfo?.rootPath ?? cwd };
+    const handler = (words) => answerTo({ ...where, line: `/tm ${words}` });
+    api.registerCommand({ name: "tm", description: ABOUT_TM, handler });
+  },
+};
+"""
 
 
 def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
+    if line := payload.text("line"):  # From our plugin.
+        root = payload.text("root")
+        return Event(EventKind.PROMPT, payload.text("session"), root, root, prompt=line)
     name = payload.text("hookName")
     call = payload.part(name)
     if name not in _EVENTS or call.fields.get("input") == _REFUSED:
@@ -114,13 +130,15 @@ def setup(scope: Scope) -> Setup:
     folder = scope.folder(_HOME, _VARIABLE)
     text = f"# Written by `tm setup` ({MARK}).\n{scope.hook_command('cline')}\n"
     hooks = [PluginFile(folder / "hooks" / (name + _SUFFIX), text) for name, _ in _EVENTS.values()]
+    plugin = scope.javascript_plugin("cline", folder / "plugins" / "tm.js", _PLUGIN)
+    files = [*hooks, plugin._replace(what="/tm")]
     if scope.project:  # A project has no MCP servers of its own.
-        return Setup(folder, hooks)
+        return Setup(folder, files)
     data = scope.folder("", _DATA) if scope.environment.get(_DATA) else folder / "data"
     servers = data / "settings" / "cline_mcp_settings.json"
     # By default it gives up on a server that takes 10 seconds to start, as on a busy machine.
     server = McpServer(servers, "mcpServers", {**scope.server(), "timeout": 120})
-    return Setup(folder, [*hooks, server])
+    return Setup(folder, [*files, server])
 
 
 AGENT = Agent(
@@ -130,6 +148,8 @@ AGENT = Agent(
     parse=parse,
     reply=reply,
     setup=setup,
+    # Its history names no session, so nothing says that a line was typed in this one.
+    chat=Chat(answered, at_any_time=True),
     settings_variables=(_VARIABLE, _DATA),
     hook_variables=(_VARIABLE, _DATA),
     brain=Profile(

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from agent_time_machine.server.agents.base import parsing
 from agent_time_machine.server.agents.base.agent import Agent
+from agent_time_machine.server.agents.base.chat import Chat
 from agent_time_machine.server.agents.base.events import Event, EventKind, Notices, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
 from agent_time_machine.server.agents.base.scope import (
@@ -98,6 +99,7 @@ AGENT = Agent(
     parse=parse,
     reply=reply,
     setup=setup,
+    chat=Chat(lambda text: {"continue": False, "user_message": text}),
     hook_variables=("CURSOR_PROJECT_DIR",),
     guest_of={"claude-code": lambda payload: "cursor_version" in payload},
 )

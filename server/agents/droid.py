@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from agent_time_machine.server.agents.base import parsing, transcripts
 from agent_time_machine.server.agents.base.agent import Agent, Conversation
+from agent_time_machine.server.agents.base.chat import Chat
 from agent_time_machine.server.agents.base.events import Event, EventKind, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
 from agent_time_machine.server.agents.base.scope import JsonHooks, McpServer, Scope, Setup
@@ -14,14 +15,9 @@ from agent_time_machine.store.shell.patches import envelope_paths
 
 # The variable stands for the user's home, and not for this folder.
 _HOME, _VARIABLE = ".factory", "FACTORY_HOME_OVERRIDE"
-_EVENTS = {
-    "SessionStart": EventKind.START,
-    "UserPromptSubmit": EventKind.PROMPT,
-    "PreToolUse": EventKind.BEFORE,
-    "PostToolUse": EventKind.AFTER,
-    "Stop": EventKind.STOP,
-    "SessionEnd": EventKind.END,
-}
+_EVENTS = parsing.usual_events_but(
+    "PostToolUseFailure", "PostToolBatch", "SubagentStart", "SubagentStop"
+)
 _STATUS = r"^\[Process exited with code (\d{1,9})\]$"
 # What it adds to the conversation in the person's name.
 _NOT_TYPED = re.compile(r"\s*<system[-_]")
@@ -113,6 +109,8 @@ AGENT = Agent(
     reply=parsing.reply,
     setup=setup,
     resume=resume,
+    # Its history names no session, so nothing says that a line was typed in this one.
+    chat=Chat(lambda text: {"continue": False, "stopReason": text}),
     settings_variables=(_VARIABLE,),
     hook_variables=("FACTORY_PROJECT_DIR", _VARIABLE),
     brain=Profile(

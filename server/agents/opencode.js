@@ -1,5 +1,6 @@
-// OpenCode 1 calls `server`, and OpenCode 2 calls `setup`. `send` and `guarded` are put before this.
+// OpenCode 1 calls `server`, and OpenCode 2 calls `setup`. plugin.js is put before this.
 const TURN_ENDS = /^session\.(idle|execution\.(succeeded|failed|interrupted))$/;
+const TM_LINE = /^\s*\/tm(:tm)?(\s|$)/;
 
 // A plugin cannot open the permission prompt. To throw is how it refuses a call.
 async function refuseIfTold(event) {
@@ -35,16 +36,46 @@ async function server({ directory, client }) {
     }
     return to_model;
   }
+  const tellPrompt = guarded(async (input, output) => {
+    const text = await tell("chat.message", input, output);
+    const last = output.parts.at(-1);
+    if (text) {
+      const { sessionID, messageID } = last;
+      const id = `${last.id}tm`;
+      output.parts.push({ id, sessionID, messageID, type: "text", text, synthetic: true });
+    }
+  });
+  // An `ignored` part is shown, and never sent to a model.
+  async function answer(input, line) {
+    const { sessionID: id, agent, model, variant } = input;
+    // A message that arrives during a turn would make the model take another step.
+    while (((await client.session.status()).data?.[id]?.type ?? "idle") !== "idle") {
+      await new Promise((resolve) => setTimeout(resolve, 250));
+    }
+    const text = await answerTo(await eventOf("chat.message", input, { parts: [{ text: line }] }));
+    const parts = [{ type: "text", text: `${line.trim()}\n\n${text}`, ignored: true }];
+    const body = { agent, model, variant, parts, noReply: true };
+    await client.session.prompt({ path: { id }, body });
+  }
   return {
-    "chat.message": guarded(async (input, output) => {
-      const text = await tell("chat.message", input, output);
-      const last = output.parts.at(-1);
-      if (text) {
-        const { sessionID, messageID } = last;
-        const id = `${last.id}tm`;
-        output.parts.push({ id, sessionID, messageID, type: "text", text, synthetic: true });
-      }
+    // It would run any !`command` in the words that it puts into a template, such as a pasted
+    // error. So the template asks for a word that no line has, and the words are put in afterwards.
+    config: guarded(async (config) => {
+      config.command = { tm: { template: "/tm $999999", description: ABOUT_TM }, ...config.command };
     }),
+    "command.execute.before": guarded(async (input, { parts }) => {
+      if (input.command === "tm" && parts[0].text === "/tm") parts[0].text += ` ${input.arguments}`;
+    }),
+    "chat.message": async (input, output) => {
+      if (output.parts.every((part) => part.ignored)) return;
+      const typed = output.parts.filter((part) => part.text && !part.synthetic);
+      const line = typed.map((part) => part.text).join("\n");
+      if (!TM_LINE.test(line) || (await subagentOf(input.sessionID))) {
+        return tellPrompt(input, output);
+      }
+      await answer(input, line);
+      throw new Error("tm has answered this line."); // Nothing else keeps it from the model.
+    },
     "tool.execute.before": async (input, output) =>
       refuseIfTold(await eventOf("tool.execute.before", input, output)),
     "tool.execute.after": guarded(async (input, output) => {
@@ -71,13 +102,27 @@ async function setup(context) {
     // A plugin has no way of its own to the person here.
     return [to_model, to_person && `Tell the user: ${to_person}`].filter(Boolean).join("\n");
   }
-  await context.session.hook(
-    "prompt",
-    guarded(async (event) => {
-      const text = await tell("prompt", event);
-      if (text) event.prompt.text += `\n\n${text}`;
-    }),
-  );
+  const tellPrompt = guarded(async (event) => {
+    const text = await tell("prompt", event);
+    if (text) event.prompt.text += `\n\n${text}`;
+  });
+  // The person sees only a note's description, and the model only its text, which must not be empty.
+  async function answer(sessionID, line) {
+    await context.session.wait({ sessionID });
+    const said = await answerTo(await eventOf("prompt", { sessionID, prompt: { text: line } }));
+    const note = { description: `${line.trim()}\n\n${said}`, text: "(The user looked at tm.)" };
+    await context.session.synthetic({ sessionID, ...note, resume: false });
+    return said;
+  }
+  await context.session.hook("prompt", async (event) => {
+    const { sessionID, prompt } = event;
+    if (!TM_LINE.test(prompt.text) || (await subagentOf(sessionID))) return tellPrompt(event);
+    throw new Error(await answer(sessionID, prompt.text)); // `opencode run` knows no commands.
+  });
+  const execute = async ({ sessionID, prompt }) => void (await answer(sessionID, `/tm ${prompt.text}`));
+  await guarded(async () =>
+    context.command.transform((all) => all.add({ name: "tm", description: ABOUT_TM, execute })),
+  )();
   await context.tool.hook("execute.before", async (event) =>
     refuseIfTold(await eventOf("execute.before", event)),
   );

@@ -8,6 +8,7 @@ from pathlib import Path
 from agent_time_machine.resources import guard
 from agent_time_machine.server.agents.base import parsing
 from agent_time_machine.server.agents.base.agent import Agent
+from agent_time_machine.server.agents.base.chat import Chat, answered
 from agent_time_machine.server.agents.base.events import Event, EventKind, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
 from agent_time_machine.server.agents.base.scope import McpServer, Scope, Setup
@@ -111,6 +112,8 @@ AGENT = Agent(
     parse=parse,
     reply=parsing.plugin_reply,
     setup=setup,
+    # Its history names no session, so nothing says that a line was typed in this one.
+    chat=Chat(answered),
     hook_variables=("SHELL",),
     settings_variables=("XDG_CONFIG_HOME",),
     request_session_key="ai.opencode/sessionID",

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from agent_time_machine.server.agents.base import parsing
 from agent_time_machine.server.agents.base.agent import Agent, Conversation
-from agent_time_machine.server.agents.base.chat import Chat, command_in
+from agent_time_machine.server.agents.base.chat import Chat, answered, command_in
 from agent_time_machine.server.agents.base.events import Event, EventKind, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
 from agent_time_machine.server.agents.base.scope import McpServer, Scope, Setup
@@ -142,9 +142,10 @@ AGENT = Agent(
     setup=setup,
     resume=resume,
     chat=Chat(
-        reply=lambda text: {"answer": text},
+        reply=answered,
         typed=lambda home, payload: payload.part("event").texts("typed"),
         shell_mark="PI_SESSION_ID",
+        at_any_time=True,
     ),
     settings_variables=(_VARIABLE,),
     hook_variables=(_VARIABLE,),

@@ -55,7 +55,7 @@ def _answer(
         agent = agents()[request.agent]
     except (ValueError, KeyError):
         return NOTHING
-    event, notices, failure, noted = None, Notices(), "", True
+    event, notices, failure, noted, is_command = None, Notices(), "", True, False
     try:
         payload = Payload.read(request.payload)
         agent = sender(agent, payload)
@@ -63,8 +63,9 @@ def _answer(
         event = agent.parse(payload, request.fields)
         if event is None:
             return NOTHING
-        if agent.chat and _is_command(event):
-            event = event._replace(kind=EventKind.COMMAND, reaches_model=False)
+        if agent.chat and (is_command := _is_command(event)):
+            kind = EventKind.OTHER if agent.chat.at_any_time else EventKind.COMMAND
+            event = event._replace(kind=kind, reaches_model=False)
         notices = work(request, event)
         hook_status.fired(home, request.agent, time.time() - request.since)
     except Exception as error:
@@ -74,7 +75,7 @@ def _answer(
         )
     if event is None or time.time() >= request.released:
         return NOTHING
-    if agent.chat and event.kind is EventKind.COMMAND:
+    if agent.chat and is_command:
         from agent_time_machine.server.events import chatting
 
         text = chatting.answer(home, raw, request, event.session)

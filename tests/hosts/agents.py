@@ -52,6 +52,9 @@ class Agent:
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout + done.stderr
 
+    def close(self):
+        """End what it has left running."""
+
 
 class ClaudeCode(Agent):
     name = "claude-code"
@@ -174,7 +177,7 @@ class GeminiCli(Agent):
 class OpenCode1(Agent):
     name = "opencode"
     status = "tm_time_machine_status", {}
-    _flags, _path_field, _shell = (), "filePath", "bash"
+    flags, _path_field, _shell = (), "filePath", "bash"
 
     def __init__(self):
         package = _package(f"opencode-{_CPU}", "1.19.5", "@opencode-ai/plugin@1.19.3")
@@ -196,7 +199,7 @@ class OpenCode1(Agent):
             (Path.home() / ".config/opencode/node_modules").symlink_to(self._modules)
 
     def command(self, prompt, resume):
-        return [self._program, "run", *self._flags, *["--continue"] * resume, prompt]
+        return [self._program, "run", *self.flags, *["--continue"] * resume, prompt]
 
     def edit(self, path, old, new):
         file = {self._path_field: str(path)}
@@ -211,7 +214,7 @@ class OpenCode1(Agent):
 
 class OpenCode2(OpenCode1):
     status = "execute", {"code": "return await tools.tm.time_machine_status({})"}
-    _flags, _path_field, _shell = ("--standalone",), "path", "shell"
+    flags, _path_field, _shell = ("--standalone",), "path", "shell"
 
     def __init__(self):
         self._program = _package(f"@opencode/cli-{_CPU}", "2.2.5") / "bin" / "opencode"
@@ -332,10 +335,13 @@ class Cline(Agent):
         try:
             return super().run(root, prompt)
         finally:
-            for pid in self._hubs():
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(pid, signal.SIGKILL)
-            eventually(lambda: not self._hubs())
+            self.close()
+
+    def close(self):
+        for pid in self._hubs():
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        eventually(lambda: not self._hubs())
 
     @staticmethod
     def _hubs():

@@ -37,10 +37,10 @@ class Terminal:
         self._wait(lambda: self.screen().count(text) >= times, text)
         return self.screen()
 
-    def enter(self, line, answer):
+    def enter(self, line, answer, *, paste=False):
         """Types a line, and gives the screen once it shows `answer` one more time."""
         screen = self.screen()
-        self._tmux("send-keys", "-l", "--", line)
+        self._tmux("send-keys", "-l", "--", f"\x1b[200~{line}\x1b[201~" if paste else line)
         self.wait_for(line.strip(), screen.count(line.strip()) + 1)
         # These programs take an Enter right after other keys for part of a paste. So it is a new
         # line then, which they strip, and has to be pressed again. An empty line sends nothing.

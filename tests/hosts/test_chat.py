@@ -1,18 +1,33 @@
 """`/tm` in the real agents: typed on a terminal, and passed to them headless."""
 
+import contextlib
+import itertools
 import json
 import re
+import subprocess
+import uuid
 from pathlib import Path
 
 import pytest
 
 from agent_time_machine.server.agents.base.scope import TIMEOUT_SECONDS, hook_script
-from tests.hosts import terminals
-from tests.hosts.agents import ClaudeCode, Codex, Copilot, GeminiCli, Pi, QwenCode
+from tests.hosts import installs, terminals
+from tests.hosts.agents import (
+    ClaudeCode,
+    Cline,
+    Codex,
+    Copilot,
+    Droid,
+    GeminiCli,
+    OpenCode1,
+    OpenCode2,
+    Pi,
+    QwenCode,
+)
 from tests.hosts.models import Model
 from tests.hosts.network import loopback_only
 from tests.hosts.terminals import Terminal
-from tests.waiting import let_wait
+from tests.waiting import eventually, let_wait
 
 # Markdown would swallow the stars.
 OLD, NEW = "total = 1", "total = a *b* c"
@@ -111,6 +126,92 @@ def test_a_typed_undo_is_shown_and_approved_with_no_model_and_a_headless_one_is_
         assert not re.search("To apply this|file put back|/tm (diff|undo|redo)", model.heard)
         assert len(shop.json("status")["staged_plans"]) == 1
         assert not re.search(r"/tm\b", shop.tm("export").stdout)
+
+
+def opencode(agent, root):
+    return agent.flags, "Ask anything", "/tm"
+
+
+def cline(agent, root):
+    notices = "cline-cli-cline-pass-intro", "cline-cli-desktop-launch"
+    advertised = {"shown": dict.fromkeys(notices, True)}
+    (Path.home() / ".cline/data/settings/cli-notices.json").write_text(json.dumps(advertised))
+    return ["--auto-approve", "true"], "What can I do", "/tm"
+
+
+# Nothing tells a typed line from another in these.
+STAGING = {OpenCode1: opencode, OpenCode2: opencode, Cline: cline}
+
+
+@pytest.mark.parametrize("kind", STAGING)
+def test_a_plugins_command_reads_and_stages_with_no_model(kind, live_project):
+    agent, shop = kind(), live_project
+    terminals.install()
+    shop.write({"cart.py": f"{OLD}\n"})
+    with loopback_only(), Listener() as model, contextlib.closing(agent):
+        agent.prepare(model.url, shop.root)
+        flags, ready, tm = STAGING[kind](agent, shop.root)
+        shop.tm("setup", agent.name, "--yes")
+        let_wait(hook_script(shop.home.path), TIMEOUT_SECONDS - 1)
+        program = agent.command("", resume=False)[0]
+        with Terminal([program, *flags], shop.root, agent.environment) as terminal:
+            terminal.wait_for(ready)
+            model.play(agent.shell(f"echo '{NEW}' > cart.py"))
+            terminal.enter("change the total", "Done.")
+            eventually(lambda: len(model.requests) == 2)
+            model.play()
+
+            assert f"+{NEW}" in terminal.enter(f"{tm} diff", f"-{OLD}")
+            screen = terminal.enter(f"{tm} undo --turn", "A person can apply")
+            assert re.search("put back +cart.py", screen)
+            terminal.enter(f"{tm} approve", "A person can apply")
+            # OpenCode runs such a command if it finds it in a template.
+            terminal.enter(f"{tm} show '!`touch ran`'", "hint:", paste=True)
+
+            assert (shop.files(), model.requests) == ({"cart.py": f"{NEW}\n"}, [])
+            terminal.enter("go on", "Done.")
+            eventually(lambda: model.requests)
+            terminal.enter(f"{tm} help", "has every option")
+
+        assert not re.search("A person can apply|/tm (diff|undo|approve|show)", model.heard)
+        assert len(shop.json("status")["staged_plans"]) == 1
+        assert not re.search(r"/tm\b", shop.tm("export").stdout)
+
+
+def test_droid_only_stages(live_project):
+    """Its chat needs an account, so this speaks the protocol that the chat speaks."""
+    agent, shop = Droid(), live_project
+    shop.snapshot({"cart.py": OLD}, "good")
+    shop.write({"cart.py": NEW})
+
+    def ask(method, until, **params):
+        envelope = {"jsonrpc": "2.0", "factoryApiVersion": "1.0.0", "type": "request"}
+        request = {"id": str(uuid.uuid4()), "method": f"droid.{method}", "params": params}
+        print(json.dumps(envelope | request), file=droid.stdin, flush=True)
+        return [*itertools.takewhile(lambda line: until not in line, droid.stdout)]
+
+    with loopback_only(), Listener() as model:
+        agent.prepare(model.url, shop.root)
+        shop.tm("setup", agent.name, "--yes")
+        let_wait(hook_script(shop.home.path), TIMEOUT_SECONDS - 1)
+        formats = [f"--{side}-format=stream-jsonrpc" for side in ("input", "output")]
+        command = [agent.command("", resume=False)[0], "exec", *formats]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        with subprocess.Popen(
+            command, env=installs.bare_environment(), cwd=shop.root, **pipes
+        ) as droid:
+            try:
+                where = {"machineId": "here", "cwd": str(shop.root), "modelId": "custom:m-0"}
+                ask("initialize_session", '"type":"response"', **where)
+                for line in ("/tm restore good", "/tm approve"):
+                    said = ask("add_user_message", "agent_turn_completed", text=line)
+                    (shown,) = [one for one in said if '"type":"error"' in one]
+                    assert "A person can apply this plan" in shown
+            finally:
+                droid.terminate()
+
+    assert (shop.files(), model.heard) == ({"cart.py": NEW}, "")
+    assert len(shop.json("status")["staged_plans"]) == 1
 
 
 def test_copilot_only_stages(live_project):

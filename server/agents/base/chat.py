@@ -15,6 +15,11 @@ def blocked(text: str) -> Mapping[str, object]:
     return {"decision": "block", "reason": text}
 
 
+def answered(text: str) -> Mapping[str, object]:
+    """For a plugin of our own."""
+    return {"answer": text}
+
+
 class Chat(NamedTuple):
     # The hook's reply that shows this text to the person, and keeps the prompt from the model.
     reply: Callable[[str], Mapping[str, object]] = blocked
@@ -26,6 +31,8 @@ class Chat(NamedTuple):
     shell_mark: str = ""
     # Said after "type `/tm approve`", if there is more to know.
     how_to_type: str = ""
+    # It passes a line on even while a call runs, so that a line says nothing of the turn's end.
+    at_any_time: bool = False
 
 
 def command_in(prompt: str) -> str | None:

@@ -16,6 +16,14 @@ function send(event) {
     .catch(() => ({}));
 }
 
+const ABOUT_TM = "See or take back what agents did to your files (agent-time-machine)";
+
+// What to show for the event of a /tm line. The time tells it from the same line typed again.
+async function answerTo(event) {
+  const { answer } = await send({ ...event, time: Date.now() });
+  return answer ?? "tm's hook did not answer. Run `tm status` in a terminal to see why.";
+}
+
 // An exception in a hook would block the tool.
 function guarded(hook) {
   return (...values) => hook(...values).catch(() => {});

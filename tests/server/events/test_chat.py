@@ -11,7 +11,7 @@ from agent_time_machine.server.agents import agents
 from agent_time_machine.server.agents.base.chat import command_in
 from agent_time_machine.server.events.chatting import session_file
 from agent_time_machine.store.platform.locking import file_lock
-from tests.server.events.dialects import Claude, Codex
+from tests.server.events.dialects import Claude, Cline, Codex, Cursor, Pi
 from tests.waiting import eventually
 
 _IDS = itertools.count()
@@ -107,6 +107,22 @@ def test_an_interrupted_call_can_be_undone_at_once(chat):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("kind", [Cline, Pi])
+def test_a_line_that_arrives_during_a_call_leaves_the_call_its_changes(project, kind):
+    project.write(BEFORE)
+    agent = kind(project)
+    agent.timing = {"wait": 600}
+    from_cline = {"session": agent.session, "root": str(agent.root), "line": "/tm help"}
+    line = from_cline if kind is Cline else agent.event("input", prompt="/tm help")
+
+    with agent.running("./generate"):
+        assert "/tm undo" in agent.send(line)["answer"]
+        project.write(AFTER)
+
+    assert [(one["command"], one["uncertain"]) for one in agent.calls()] == [("./generate", False)]
+
+
+@pytest.mark.slow
 def test_a_line_that_nobody_typed_only_reads_and_stages(chat):
     chat.type("/tm approve")  # An old one counts no more.
     plan = re.search(r"`tm approve (\w+)`", chat.untyped("/tm undo"))[1]
@@ -167,6 +183,18 @@ def test_a_hook_that_is_installed_twice_answers_once(chat):
 
     chat.timing["since"] = since
     assert chat.send(chat.last) == {}
+
+
+@pytest.mark.slow
+def test_cursor_is_told_to_stop_the_prompt_and_only_stages(chat):
+    cursor = Cursor(chat.project)
+    cursor.timing = {"wait": 600}
+
+    for line in ("/tm restore last^", "/tm approve"):
+        reply = cursor.prompt(line)
+        assert reply["continue"] is False and UNTYPED in reply["user_message"]
+
+    assert chat.project.files() == AFTER
 
 
 @pytest.mark.slow
