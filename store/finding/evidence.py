@@ -24,7 +24,7 @@ from agent_time_machine.store.finding.failure_context import (
 from agent_time_machine.store.finding.impact import impact
 from agent_time_machine.store.finding.lost_names import lost_names, reach_of_name
 from agent_time_machine.store.finding.name_matches import NAMED_IN_ERROR, NameMatches
-from agent_time_machine.store.finding.placing import PlacedHunk, line_map, place_hunk
+from agent_time_machine.store.finding.placing import PlacedHunk, Places, place_hunk
 from agent_time_machine.store.finding.shared_words import SharedWords
 from agent_time_machine.store.finding.whole_files import PROSE, WholeFiles
 from agent_time_machine.store.history.edits import Edit
@@ -122,7 +122,7 @@ class EditScorer:
         if not now.is_code or not edit.hunks:
             whole = self.path(today, "changes")
             return max(gone, self._data(whole, old, new, edit.hunks), key=_score)
-        since = line_map(new, now)
+        since = Places(new, now)
         found = [gone]
         for region in self._regions(old, new, edit.hunks):
             for hunk in region.hunks[:_MOST_HUNKS]:

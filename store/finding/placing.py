@@ -1,5 +1,6 @@
 """An earlier hunk, with the definitions that hold it in today's file."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 from agent_time_machine.store.changes import Blobs, FileChange, LineMap
@@ -39,10 +40,26 @@ def place_hunk(old: Source, new: Source, hunk: Hunk, now: Source, lines: range) 
     return PlacedHunk(hunk, old, new, was, became, undefined, now, lines, _owners(now, lines, was))
 
 
-def line_map(old: Source, new: Source) -> LineMap:
-    blobs, path = Blobs(lambda _: b""), encode_path(new.path)
-    before, after = (blobs.keep(b"\n".join([*each.lines, b""])) for each in (old, new))
-    return LineMap(FileChange(path, path, before, after), blobs)
+class Places:
+    """Where the lines of one version stand in a later one."""
+
+    def __init__(self, old: Source, new: Source) -> None:
+        self._old, self._new = old, new
+
+    def place(self, start: int, end: int) -> range:
+        """Lines that each version has once, with their neighbours, are found without a diff."""
+        old, new, above = self._old, self._new, min(start, 1)
+        text = b"\n".join([b"", *old.lines[start - above : end + 1], b""])
+        if end > start and old.data.count(text) == 1 == new.data.count(text):
+            first = new.data.count(b"\n", 0, new.data.index(text)) + 1 + above
+            return range(first, first + end - start)
+        return self._map.place(start, end)
+
+    @cached_property
+    def _map(self) -> LineMap:
+        blobs, path = Blobs(lambda _: b""), encode_path(self._new.path)
+        before, after = (blobs.keep(each.data) for each in (self._old, self._new))
+        return LineMap(FileChange(path, path, before, after), blobs)
 
 
 def _owners(source: Source, lines: range, removed: list[str]) -> list[Definition]:

@@ -161,7 +161,8 @@ def _judged(
             stays = levels == new_levels or len(levels) != len(new_levels)
             if stays and (was == now or _is_rename(was, now, old, is_renamed)):
                 return EditKind.COSMETIC, [], []
-            kind = _nature(old, new, was, now, is_used) if stays else EditKind.CHANGE
+            is_small = len(old.lines) + len(new.lines) <= 6 * _LONGEST_REGION
+            kind = _nature(old, new, was, now, is_used) if stays and is_small else EditKind.CHANGE
             return kind, *_difference(leaves(was), leaves(now))
     except RecursionError:
         pass

@@ -23,6 +23,8 @@ _FOREIGN = re.compile(
 )
 _MOST_LISTED = 30_000
 _LONGEST_SOURCE = 30_000
+# Bytes of code that get a syntax tree, which stays in memory. A file's versions share theirs.
+_MOST_PARSED = 3_000_000
 _TEST_PATH = re.compile(
     r"(?:^|/)(?:tests?|__tests__|specs?)/|(?:^|/)(?:test_[^/]*|tests?\.\w+|conftest\.py)$"
     r"|(?:[._-](?:test|spec)s?|Tests?)\.\w+$"
@@ -41,6 +43,7 @@ class Files:
         self._root = workspace.trees.root(state)
         self._sources: dict[tuple[str, bytes], Source] = {}
         self._latest: dict[str, Source] = {}
+        self._parsed = 0
         self._located: dict[tuple[str, str], str | None] = {}
 
     def entry(self, path: str) -> Entry | None:
@@ -61,10 +64,15 @@ class Files:
                 lines = [] if private else read_lines(self._workspace, oid)
             except Damaged:
                 lines = []
-            source = Source(path, lines, self._latest.get(path))
+            like = self._latest.get(path)
+            source = Source(path, lines, like)
             self._sources[path, oid] = self._latest[path] = source
             if len(lines) > _LONGEST_SOURCE or max(map(len, lines), default=0) > _LONGEST_SOURCE:
                 source.language, source.is_code = "", False  # Generated, so read as data.
+            if source.is_code:
+                self._parsed += sum(map(len, set(lines).difference(like.lines if like else ())))
+                if self._parsed > _MOST_PARSED:
+                    source.tree = None
         return self._sources[path, oid]
 
     def beside(self, folder: str) -> list[str]:

@@ -3,6 +3,7 @@
 import pytest
 
 from agent_time_machine.server.actions.finding.recovering import recover
+from agent_time_machine.store.finding.code import files
 
 STEPS = "".join(f"    note('step {n}',{n})\n    count += 1\n" for n in range(70))
 FILES = {
@@ -35,8 +36,8 @@ def failure(project, name="with_tax", error="ZeroDivisionError: division by zero
 
 
 def renamed(project, old, new, *paths):
-    files = project.files()
-    return project.edit({path: files[path].replace(old, new) for path in paths})
+    texts = project.files()
+    return project.edit({path: texts[path].replace(old, new) for path in paths})
 
 
 def test_a_formatter_run_ranks_below_the_fault(project):
@@ -82,3 +83,12 @@ def test_a_call_of_another_function_is_no_rename(project):
 
     assert first["id"] == fault
     assert not any("layout or names" in reason for reason in first["reasons"])
+
+
+def test_code_past_what_is_kept_parsed_is_still_ranked(project, monkeypatch):
+    monkeypatch.setattr(files, "_MOST_PARSED", 0)
+    project.snapshot(FILES)
+    fault = project.edit(FAULT)
+    project.edit({"shop/log.py": "def unrelated():\n    return 1\n"})
+
+    assert recover(project.ctx, failure(project))["suspects"][0]["id"] == fault
