@@ -104,6 +104,7 @@ class Bisection:
     ) -> None:
         """`trials` has seen today's files fail."""
         self._passed = passed
+        self._installed_at = [one.time for one in ranking.dependencies if one.could_explain_it]
         self._suspects_an_install = any(one.is_suspect for one in ranking.dependencies)
         self._workspace = workspace
         self._today = today
@@ -141,7 +142,10 @@ class Bisection:
         # The files passed with a change that is older than the pass. If they no longer do, taking
         # it out only steps around the cause, as taking out the call to a broken library does.
         if found and not (trusted and min(map(_seq, found)) <= trusted and self._fails_now()):
-            return Finding("found", self._proved(self._smallest(found)))
+            culprits = self._smallest(found)
+            if any(map(self._may_only_show_an_install, culprits)):
+                return Finding("unproven")
+            return Finding("found", self._proved(culprits))
         if self._passed and (trusted or not self._has_passed()) and self._fails_now():
             self._repeat([], 2)
             return Finding("not-in-the-files")
@@ -172,6 +176,10 @@ class Bisection:
 
     def _fails_now(self) -> bool:
         return self._as_at_the_pass() != "pass"
+
+    def _may_only_show_an_install(self, one: Removal) -> bool:
+        """It added a test, which may well have passed with the packages of its time."""
+        return _is_in_tests(one) and any(one.snapshot.time < then for then in self._installed_at)
 
     def _has_passed(self) -> bool:
         return any(trial.outcome == "pass" for trial in self._trials.done)
@@ -343,7 +351,7 @@ class Bisection:
 
     def _behind_a_new_test(self, others: list[Removal], one: Removal) -> list[Removal] | None:
         """Taking a test out mends anything. It may only have brought older faults to light."""
-        if not all(is_test_file(decode_path(piece.path)) for piece in one.pieces):
+        if not _is_in_tests(one):
             return None
         if not self._depends_on([path for path in self._sources() if self._is_imported(path)]):
             raise _NotTheCopy
@@ -446,6 +454,10 @@ class Bisection:
 
 def _seq(removal: Removal) -> int:
     return removal.snapshot.seq
+
+
+def _is_in_tests(removal: Removal) -> bool:
+    return all(is_test_file(decode_path(piece.path)) for piece in removal.pieces)
 
 
 def _joined(removals: list[Removal], one: Removal) -> list[Removal]:

@@ -107,13 +107,17 @@ class Dependencies:
         lines = enumerate(self._scene.files.source(candidate.path).text.splitlines(), 1)
         line = next((number for number, text in lines if spelt.search(text)), None)
         reasons = f"it {what_became_of(package)}", use.reason
-        return Evidence(score, reasons, line, direct=use.is_direct, connected=use.is_reached)
+        is_news = bool(package.before) and candidate.outline.seq > (self._passed or 0)
+        direct, connected = is_news and use.is_direct, is_news and use.is_reached
+        return Evidence(score, reasons, line, direct=direct, connected=connected)
 
     def since_the_pass(self, window: Window, session: str | None) -> list[DependencyChange]:
         """The likeliest first."""
         edits = [*self._edits()]
         calls = {one.snapshot.call.id for one in edits if one.snapshot and one.snapshot.call}
-        installs = self._installs(window, recent_commands(self._workspace, session), calls)
+        every = self._installs(window, recent_commands(self._workspace, session), calls)
+        # An install that names no package most likely carried out those edits.
+        installs = (one for one in every if one.package or not edits)
         return sorted([*edits, *installs], key=lambda one: -one.score)
 
     def _read(self, candidate: Candidate) -> _Edited | None:
@@ -138,8 +142,7 @@ class Dependencies:
         found = [DependencyChange(next(iter(packages), None), None, 0)]
         for package in packages:
             if use := self._reliance(language).on(package.name, folder):
-                is_new = not (package.before or (use.is_direct and not is_lock))
-                score = self._score(use) * (_NEW_PACKAGE if is_new else 1)
+                score = self._score(use) if package.before else _NEW_PACKAGE
                 found.append(DependencyChange(package, use, score))
         best = max(found, key=lambda one: one.score)
         # Only taking back the manifest keeps the next install from locking the same again.

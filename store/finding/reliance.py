@@ -11,8 +11,8 @@ from agent_time_machine.store.finding.failure_context import FailureContext
 from agent_time_machine.store.model.paths import decode_path, encode_path, parents
 from agent_time_machine.store.syntax.source import Source
 
-# On the scale of `evidence`, where a small edit to the function under test scores about 5.
-_FAILS_IN_IT, _USED, _ONLY_IMPORTED, _ONLY_RUNS_THE_TEST = 25.0, 5.0, 0.08, 0.04
+# On the scale of `evidence`, where a small edit to the function under test scores 5 to 10.
+_FAILS_IN_IT, _USED, _ONLY_IMPORTED, _ONLY_RUNS_THE_TEST = 200.0, 7.0, 0.08, 0.04
 # What is left of that for each step from a package to one that it needs.
 _NEEDED = 0.5
 _IN_ANOTHER_FOLDER = 0.1

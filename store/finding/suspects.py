@@ -217,4 +217,5 @@ def _confidence(
     too_late = failed is not None and first.snapshot.seq > failed
     if not grounded or too_late or first.share < 0.5:
         return "low"
-    return "high" if first.share >= 0.85 else "medium"
+    # To be the only edit since a pass proves little: an install may have gone unrecorded.
+    return "high" if first.share >= 0.85 and (evidence.direct or evidence.connected) else "medium"

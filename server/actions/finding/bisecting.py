@@ -49,8 +49,8 @@ _SUMMARIES = {
     "never-passed": "The command passed on none of the states that were tried, so no culprit is "
     "named. The fault may be older than the history, or lie in something that is not saved, such "
     "as a dependency. The copy has no `.git`.",
-    "unproven": "The command passes on an earlier state, but no set of changes was found whose "
-    "removal mends today's files, so no culprit is named. Bisect with one test at a time.",
+    "unproven": "The command passes on an earlier state, but no change could be proved to be the "
+    "cause, so no culprit is named.",
 }
 
 
@@ -122,6 +122,8 @@ def bisect(
         result["summary"] += f" It was seen to begin failing with {found.first_seen.id}."
     elif found.verdict in ("never-passed", "not-in-the-files") and error and not named:
         result["summary"] += f" In the copy it said: {recovering.quoted(error)}"
+    if found.verdict == "unproven" and not named:
+        result["summary"] += " Bisect with one test at a time."
     if named:
         result["summary"] += f" Every run had today's packages. {result['installs'][0]['summary']}"
     return result

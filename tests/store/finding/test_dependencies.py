@@ -111,6 +111,13 @@ def test_a_harmless_line_in_the_failing_function_is_not_blamed_with_confidence(n
 
 
 @pytest.mark.slow
+def test_the_only_edit_since_the_pass_is_not_certain_if_nothing_leads_to_it(node):
+    node.edit({"query.js": f"{QUERY}register('query');\n"})
+
+    assert recovered(node, "npm test", NODE_FAILS)["confidence"] == "medium"
+
+
+@pytest.mark.slow
 def test_an_upgrade_of_another_package_is_no_suspect(node):
     fault = node.edit({"query.js": QUERY.replace("depth: 0", "depth: 5")})
     ran(node, "npm i pad@2", npm_files(pad="2.0.0"))
@@ -234,6 +241,43 @@ def test_bisect_blames_no_change_that_is_older_than_the_recorded_pass(passed):
 
     assert (result["verdict"], result["installs"]) == ("not-in-the-files", [])
     assert "No install is on record since." in result["summary"]
+
+
+@pytest.mark.slow
+def test_with_no_pass_on_record_bisect_does_not_blame_the_test_for_an_upgrade(python):
+    python.snapshot({"test_config.py": None, "config.py": f"{CONFIG}\n"})
+    python.edit({"test_config.py": TEST_CONFIG})
+    ran(python, "pip install pyyaml==6.0")
+
+    def runner_in(copy):
+        def run(_):
+            if "spoilt" in (copy / "config.py").read_text():
+                return 2, "SyntaxError: spoilt"
+            return (1, PYTEST_FAILS) if (copy / "test_config.py").exists() else (0, "")
+
+        return run
+
+    result = bisect(python.ctx, runner_in, seconds=30)
+
+    assert (result["verdict"], result["installs"][0]["package"]) == ("unproven", "pyyaml")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "was", ["other==1\n", "pyyaml==5\n"], ids=["added", "upgraded before the pass"]
+)
+def test_a_crash_in_a_package_does_not_convict_an_edit_that_cannot_have_caused_it(python, was):
+    python.snapshot({"requirements.txt": was})
+    python.edit({"requirements.txt": "pyyaml==6\n"})
+    ran(python, "pytest")
+    inside = PYTEST_FAILS.replace("AssertionError", "ValueError").replace(
+        "FAILED", "/env/site-packages/yaml/loader.py:9: ValueError\nFAILED"
+    )
+
+    result = recovered(python, "pytest", inside)
+
+    assert any("it fails inside yaml" in each["reasons"] for each in result["suspects"])
+    assert (result["confidence"], result["plan"]) == ("low", None)
 
 
 PNPM_9 = """\
