@@ -63,15 +63,18 @@ class FolderRemote(Remote):
 
     def release(self, commit: bytes, still_used: set[bytes]) -> None:
         """Delete the commit's pack if nothing needs it: nobody runs `git gc` on a backup disk."""
-        with contextlib.suppress(Exception), self._repository() as repository:
-            tips = [repository.get_peeled(name) for name in repository.get_refs()]
-            if any(step.commit.id == hex_id(commit) for step in repository.get_walker(tips)):
-                return
-            for index in self._packs.glob(f"pack-{commit.hex()}.idx"):
+        with contextlib.suppress(Exception):
+            index = self._packs / f"pack-{commit.hex()}.idx"
+            with self._repository() as repository:
+                tips = [repository.get_peeled(name) for name in repository.get_refs()]
+                if any(step.commit.id == hex_id(commit) for step in repository.get_walker(tips)):
+                    return
                 pack = next(p for p in repository.object_store.packs if hex_id(commit) in p)
-                if still_used.isdisjoint(bytes.fromhex(oid.decode()) for oid in pack):
-                    index.unlink()
-                    index.with_suffix(".pack").unlink()
+                if not still_used.isdisjoint(bytes.fromhex(oid.decode()) for oid in pack):
+                    return
+            # Only now, since Windows deletes no file that is open.
+            index.unlink()
+            index.with_suffix(".pack").unlink()
 
     def _write_pack(self, outgoing: Sequence[OutgoingObject]) -> None:
         self._packs.mkdir(exist_ok=True)
