@@ -4,12 +4,18 @@ import contextlib
 import json
 import os
 import shutil
+import sys
 from pathlib import Path
 
 NAME = "agent-time-machine"
 # `tm setup hermes` writes this file into the plugin's folder.
 FILE = "link.json"
 PRIVATE_HOME = "plugin-data/time-machine"
+# Windows has no `env -u`.
+_AS_ENV_DOES = (
+    "import os, subprocess, sys; os.unsetenv('PYTHONPATH'); os.unsetenv('PYTHONHOME'); "
+    "sys.exit(subprocess.call(sys.argv[1:]))"
+)
 
 
 def server_command(hermes_home: str) -> tuple[str, ...]:
@@ -24,8 +30,11 @@ def server_command(hermes_home: str) -> tuple[str, ...]:
     # `hermes plugins install --force` erases the link, but not a private home.
     if not home and os.path.exists(os.path.join(hermes_home, PRIVATE_HOME, "format")):
         home = os.path.join(hermes_home, PRIVATE_HOME)
-    # Hermes' own modules must not stand in for tm's. Windows has no `env`, and relies on -E.
-    clean = ["/usr/bin/env", "-u", "PYTHONPATH", "-u", "PYTHONHOME"] * (os.name == "posix")
+    # Hermes' own modules must not stand in for tm's.
+    if os.name == "posix":
+        clean = ["/usr/bin/env", "-u", "PYTHONPATH", "-u", "PYTHONHOME"]
+    else:
+        clean = [] if "-E" in tm else [sys.executable, "-I", "-c", _AS_ENV_DOES]
     # Every request names its workspace. With `/` as its own, the server records none unasked.
     return (*clean, *tm, *["--home", home] * bool(home), "-C", "/", "serve", "--approve", "client")
 

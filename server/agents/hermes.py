@@ -127,7 +127,7 @@ def setup(scope: Scope) -> Setup:
     home, source = scope.folder(_HOME, BRAIN.variable), Path(link.__file__).parent
     folder = home / "plugins" / link.NAME
     found = (path for path in sorted(source.rglob("*")) if path.suffix in _PLUGIN_SUFFIXES)
-    files: dict[str, Path | None] = {str(path.relative_to(source)): path for path in found}
+    files: dict[str, Path | None] = {path.relative_to(source).as_posix(): path for path in found}
     files |= desktop.hermes_files()
     files |= {name: None for name in _RETIRED if os.path.exists(folder / name)}
     steps = ["Restart Hermes and its gateway; then `/tm` shows what is recorded."]
