@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from agent_time_machine.store.finding.code.files import Files
 from agent_time_machine.store.finding.failure_context import LocatedCase
+from agent_time_machine.store.platform.typed_commands import VENV_PYTHON
 from agent_time_machine.store.syntax.source import Definition
 
 _PLAIN = re.compile(r"\w+(?:(?:::|\.)\w+)*")
@@ -72,7 +73,8 @@ def _operand(path: str) -> str:
 
 
 def _python(files: Files) -> str:
-    return next((f"{name}/bin/python" for name in (".venv", "venv") if files.entry(name)), "python")
+    found = (f"{name}/{VENV_PYTHON}" for name in (".venv", "venv") if files.entry(name))
+    return next(found, "python")
 
 
 def _pytest_id(failing: LocatedCase) -> str:

@@ -11,6 +11,8 @@ from agent_time_machine.store.platform.system import HAS_SH
 
 # cmd's own `cd` stays on its drive.
 CHANGE_FOLDER = "cd" if HAS_SH else "pushd"
+# Where a virtual environment has its interpreter.
+VENV_PYTHON = "bin/python" if HAS_SH else "Scripts/python.exe"
 # Between two commands. Windows PowerShell has no `&&`, and cmd has no `;`.
 THEN = " && " if HAS_SH else "\n"
 

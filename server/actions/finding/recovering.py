@@ -25,6 +25,7 @@ from agent_time_machine.store.model.errors import BadInput, Busy, CannotWrite
 from agent_time_machine.store.model.kinds import Hint, Warn
 from agent_time_machine.store.model.paths import decode_path, encode_path, from_folder
 from agent_time_machine.store.model.timeline import Call, Effect, Shell, Snapshot, Verdict
+from agent_time_machine.store.platform import typed_commands
 from agent_time_machine.store.privacy.calls import public_call, public_output
 from agent_time_machine.store.privacy.rule import Privacy
 from agent_time_machine.store.redaction.redacting import REDACTED, head
@@ -103,7 +104,7 @@ def recover(
     words = verify_words(files, failure.runner, failing)
     verify = (
         _recorded(run and public_call(files.privacy, run.call))
-        or (words and shlex.join(words))
+        or (words and typed_commands.joined(words))
         or None
     )
     weak = ranking.confidence in ("low", "none")
@@ -229,7 +230,7 @@ def _bisect_command(verify: str | None) -> str:
     except ValueError:
         words = [";"]
     simple = "=" not in words[0] and not any(word[0] in "();<>|&" for word in words)
-    return f"tm bisect -- {verify if simple else shlex.join(['sh', '-c', verify])}"
+    return f"tm bisect -- {verify if simple else typed_commands.joined(['sh', '-c', verify])}"
 
 
 def quoted(text: str) -> str:

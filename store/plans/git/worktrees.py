@@ -3,6 +3,7 @@
 import os
 
 from agent_time_machine.store.git.repository import Repository
+from agent_time_machine.store.model.paths import slashed
 from agent_time_machine.store.platform import durable
 from agent_time_machine.store.platform.reading import read_or_empty
 
@@ -29,5 +30,6 @@ def move(old: bytes, new: bytes, git_dir: bytes) -> None:
     way = read_or_empty(new + b"/.git").removeprefix(_POINTER).strip()
     if way and os.path.normpath(os.path.join(old, way)) == git_dir and not os.path.isabs(way):
         durable.replace(
-            os.fsdecode(new + b"/.git"), b"%s%s\n" % (_POINTER, os.path.relpath(git_dir, new))
+            os.fsdecode(new + b"/.git"),
+            b"%s%s\n" % (_POINTER, slashed(os.path.relpath(git_dir, new))),
         )
