@@ -19,6 +19,7 @@ collect_ignore = ["hosts"] if sys.platform == "win32" else ["windows"]
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "needs(*capabilities): see tests/needs.py")
+    needs.scratch = config.option.basetemp and os.path.dirname(config.option.basetemp)
 
 
 def pytest_runtest_setup(item):

@@ -1,6 +1,7 @@
 import pytest
 
 from agent_time_machine.server.actions import setup
+from agent_time_machine.store.platform.data_folders import DATA_FOLDER_PREFIX
 from tests.hermes_plugin.stand_in import Hermes
 
 
@@ -8,8 +9,8 @@ from tests.hermes_plugin.stand_in import Hermes
 def hermes_home(scratch_environment, monkeypatch):
     for name in ("HERMES_HOME", "TERMINAL_ENV"):
         monkeypatch.delenv(name, raising=False)
-    (scratch_environment / ".hermes").mkdir()
-    return scratch_environment / ".hermes"
+    (home := scratch_environment / f"{DATA_FOLDER_PREFIX}hermes").mkdir(parents=True)
+    return home
 
 
 @pytest.fixture

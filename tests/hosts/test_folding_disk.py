@@ -13,12 +13,6 @@ import pytest
 from tests.hosts.installs import apt, unavailable
 
 _CLONE_NEWNS, _PRIVATE_THROUGHOUT = 0x20000, 0x44000
-# Those that record or write a person's files. The others work in memory, or only in the home.
-GROUPS = (
-    "test_folding.py scanning recording history large objects",
-    "plans",
-    "git kept repositories formats test_sealing.py test_quota.py",
-)
 SOURCE = Path(__file__).with_name("folding_fs.c")
 
 
@@ -61,8 +55,7 @@ def on_a_folding_disk(tmp_path, request):
 
 
 @pytest.mark.timeout(1200)
-@pytest.mark.parametrize("tests", GROUPS)
-def test_the_quick_tests_of_the_store_pass(on_a_folding_disk, tests):
-    said = on_a_folding_disk(*(f"tests/store/{name}" for name in tests.split()))
+def test_the_quick_tests_of_the_store_pass(on_a_folding_disk):
+    said = on_a_folding_disk("tests/store")
 
     assert re.search(r"\d+ passed", said) and "this volume tells" not in said

@@ -13,7 +13,7 @@ def test_only_the_ledger_speaks_sql():
     sql = re.compile(r"\b(?:SELECT|DELETE FROM|INSERT INTO)\b|\bsql\.(?:query|value)\(")
 
     speaking = [
-        str(file.relative_to(ROOT)) for file in sources if sql.search(file.read_text("utf-8"))
+        file.relative_to(ROOT).as_posix() for file in sources if sql.search(file.read_text("utf-8"))
     ]
 
     assert speaking and [name for name in speaking if not name.startswith(OWN_SQL)] == []

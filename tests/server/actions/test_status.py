@@ -4,6 +4,7 @@ from unittest import mock
 
 from agent_time_machine.server.actions.status import status, workspaces
 from agent_time_machine.store.home.notices import Topic
+from agent_time_machine.store.platform.typed_commands import quoted
 from tests.project import Project
 
 
@@ -31,7 +32,7 @@ def test_an_unrecorded_folder_points_to_the_timeline_around_it(project):
 
     (warning,) = status(project.ctx.of(project.root / "src"))["warnings"]
 
-    assert f"`tm -C {project.root} list`" in warning
+    assert f"`tm -C {quoted(str(project.root))} list`" in warning
 
 
 def test_a_pause_is_a_warning_until_it_ends(project):

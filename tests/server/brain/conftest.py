@@ -2,6 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from agent_time_machine.store.platform.data_folders import DATA_FOLDER_PREFIX
+from tests import needs
 from tests.project import Project
 from tests.server.brain.homes import HERMES, Backups
 from tests.server.cli.conftest import terminal, tm, tm_on_path  # noqa: F401
@@ -16,9 +18,10 @@ def no_agent_variables(monkeypatch):
 @pytest.fixture
 def hermes(scratch_environment):
     """A Hermes home in its usual place, with what is to be saved and what never is."""
-    with Project(scratch_environment / ".hermes") as home:
+    with Project(scratch_environment / f"{DATA_FOLDER_PREFIX}hermes") as home:
         home.write(HERMES)
-        (home.root / "scripts/report.sh").chmod(0o755)
+        if needs.has("modes"):
+            (home.root / "scripts/report.sh").chmod(0o755)
         yield home
 
 

@@ -47,7 +47,9 @@ class Machine:
         self.write({name: self.files().get(name, "") + line + "\n"})
 
     def files(self):
-        found = {str(p.relative_to(self.root)): p for p in self.root.rglob("*") if p.is_file()}
+        found = {
+            p.relative_to(self.root).as_posix(): p for p in self.root.rglob("*") if p.is_file()
+        }
         return {k: p.read_bytes().decode() for k, p in found.items() if "before-restore" not in k}
 
 

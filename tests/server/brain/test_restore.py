@@ -8,6 +8,7 @@ import pytest
 
 from agent_time_machine.store.home.sealing import Key
 from agent_time_machine.store.platform import locking
+from tests import needs
 from tests.project import Project, picture
 from tests.server.brain.homes import SAVED, SEALED, commit_files, database, messages
 
@@ -33,7 +34,7 @@ def test_a_new_machine_sees_the_plan_first_and_then_goes_on_backing_up(saved, tm
         assert {k: v for k, v in home.files().items() if k != "state.db"} == SAVED | SEALED
         home.write({"SOUL.md": "Moved.\n"})
     assert os.access(new / "scripts/report.sh", os.X_OK)
-    assert not (new / "webhook_subscriptions.json").stat().st_mode & 0o077
+    assert needs.may_have_mode(new / "webhook_subscriptions.json", 0o600)
     options = ["--dir", new, "--remote", saved.remote, "--identity", saved.key, "--yes"]
     assert saved.run("init", *elsewhere, *options)["warnings"] == []
     saved.run("backup", *elsewhere)

@@ -7,6 +7,8 @@ import pytest
 
 from agent_time_machine.server.actions import vault
 from agent_time_machine.store.home.sealing import Key
+from agent_time_machine.store.model.paths import slashed
+from tests import needs
 from tests.project import TM, Project
 from tests.server.events.dialects import Claude, bash
 
@@ -41,11 +43,13 @@ def test_a_bare_undo_brings_them_back_with_no_earlier_step(claude, any_project, 
 def test_the_key_is_made_at_first_need_and_the_status_says_where(project, key):
     project.snapshot({"app.py": ""})
     assert not key.parent.exists()
-    assert "the key will be made in ~/.config/time-machine/vault.key" in project.tm("status").stdout
+    assert "the key will be made in ~/.config/time-machine/vault.key" in slashed(
+        project.tm("status").stdout
+    )
 
     project.snapshot(START)
 
-    assert key.stat().st_mode & 0o777 == 0o600 and [*key.parent.iterdir()] == [key]
+    assert needs.may_have_mode(key, 0o600) and [*key.parent.iterdir()] == [key]
     assert project.json("status")["vault"] == {"enabled": True, "key": str(key), "key_exists": True}
 
 

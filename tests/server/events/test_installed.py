@@ -13,6 +13,7 @@ from agent_time_machine.server.actions import setup, status
 from agent_time_machine.server.agents.base.scope import hook_script
 from agent_time_machine.server.events.hook_status import statuses
 from agent_time_machine.store.upkeep.locks import upkeep_lock
+from tests import needs
 from tests.project import TM, Project, picture
 from tests.server.events.dialects import DIALECTS, Claude, Cursor, bash, changed
 from tests.store.upkeep.stores import MB, ids, noise, saved, used
@@ -52,7 +53,9 @@ def warnings(project):
 
 def test_the_first_hook_starts_the_recorder_even_from_an_awkward_home(tmp_path, monkeypatch):
     monkeypatch.delenv("TM_RECORDER")
-    home = tmp_path / ("it's a $long `one` " + "x" * 100)
+    home = tmp_path / (
+        ("it's a $long `one` " if needs.has("sh") else "it's a (long) & ") + "x" * 100
+    )
     with Project(tmp_path / "shop", recorder=True, home=home) as shop:
         shop.write({"a": "old", "json.py": "raise SystemExit"})
         monkeypatch.setenv("PYTHONPATH", str(shop.root))

@@ -27,7 +27,7 @@ def applied(patch, files, folder):
         (folder / name).write_bytes(text.encode())
     git(folder, "apply", "--allow-empty", stdin=patch.encode())
     found = (path for path in folder.rglob("*") if path.is_file())
-    return {str(path.relative_to(folder)): path.read_bytes().decode() for path in found}
+    return {path.relative_to(folder).as_posix(): path.read_bytes().decode() for path in found}
 
 
 def said(project, *arguments):

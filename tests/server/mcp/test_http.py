@@ -10,6 +10,7 @@ from mcp.client.streamable_http import streamable_http_client
 from agent_time_machine.server.mcp import http
 from agent_time_machine.server.runtime.environment import find_home
 from agent_time_machine.store.model.errors import BadInput
+from tests import needs
 from tests.server.mcp.clients import HANDSHAKE, PATIENCE, YES, Agent, http_server
 
 
@@ -18,11 +19,13 @@ def served(tmp_path_factory):
     """One real server for the tests of this file."""
     user = tmp_path_factory.mktemp("served").resolve()
     (root := user / "project").mkdir()
-    env = {"HOME": str(user), "TM_HOME": str(user / "tm"), "TM_RECORDER": "false"}
+    env = {name: str(user) for name in ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA")}
+    env |= {"TM_HOME": str(user / "tm"), "TM_RECORDER": "false"}
+    env |= {"SYSTEMROOT": os.getenv("SYSTEMROOT", "")}  # Without it, Windows has no sockets.
     with http_server(root, env=env) as (url, token, process):
         yield SimpleNamespace(root=root, url=url, token=token)
         process.terminate()
-        assert process.wait(PATIENCE) == 0
+        assert process.wait(PATIENCE) == 0 or not needs.has("signals")
 
 
 def post(served, **headers):
@@ -97,7 +100,7 @@ def test_the_token_is_its_owners_alone_and_outlives_the_server():
 
     token = http.saved_token(home)
 
-    assert (home.path / "http-token").stat().st_mode & 0o777 == 0o600
+    assert needs.may_have_mode(home.path / "http-token", 0o600)
     assert http.saved_token(home) == token
 
 

@@ -7,6 +7,7 @@ import yaml
 
 from agent_time_machine.server.actions import setup
 from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.platform.data_folders import DATA_FOLDER_PREFIX
 from tests.project import picture
 
 NAME = "agent-time-machine"
@@ -35,7 +36,7 @@ CONFIGS = [
 @pytest.fixture
 def home(scratch_environment, monkeypatch):
     monkeypatch.delenv("HERMES_HOME", raising=False)
-    home = scratch_environment / ".hermes"
+    home = scratch_environment / f"{DATA_FOLDER_PREFIX}hermes"
     (home / "profiles/work").mkdir(parents=True)
     (home / "checkpoints").mkdir()
     for name in ("state.db", "checkpoints/store"):

@@ -97,7 +97,7 @@ def test_it_keeps_the_rest_of_each_file_is_idempotent_and_leaves_no_trace(tm, us
     claude = read(user, ".claude/settings.json")
     theirs, ours = claude["hooks"]["PreToolUse"]
     assert theirs["hooks"][0]["command"] == "lint"
-    assert str(user.home.path) in ours["hooks"][0]["command"]
+    assert user.home.path.as_posix() in ours["hooks"][0]["command"]
     assert read(user, ".claude.json")["mcpServers"]["tm"]["args"][-2] == str(user.home.path)
     codex = tomllib.loads((user.root / ".codex/config.toml").read_text(encoding="utf-8-sig"))
     assert list(codex["mcp_servers"]) == ["docs", "tm"]

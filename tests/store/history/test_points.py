@@ -5,6 +5,7 @@ from agent_time_machine.resources.wording import iso
 from agent_time_machine.server.actions import recording
 from agent_time_machine.store.history.points import resolve
 from agent_time_machine.store.model.errors import BadInput
+from agent_time_machine.store.platform.typed_commands import quoted
 from tests.project import Project
 
 
@@ -87,4 +88,4 @@ def test_an_id_of_another_workspace_is_refused_by_that_workspaces_name(project, 
     with Project(tmp_path / "other tree") as other:
         foreign = other.snapshot({"a": "1"})
 
-    assert f"tm -C '{other.root}' show {foreign}" in refusal(project, foreign)
+    assert f"tm -C {quoted(str(other.root))} show {foreign}" in refusal(project, foreign)

@@ -6,6 +6,7 @@ import pytest
 from agent_time_machine.server.actions import plans, recording
 from agent_time_machine.server.actions.status import status
 from agent_time_machine.store.history.versions import last_saved_in, versions
+from agent_time_machine.store.platform.typed_commands import joined
 
 
 def ids(project, path):
@@ -95,7 +96,7 @@ def test_a_project_that_was_caught_half_deleted_comes_back_whole(project, end_is
     (warning,) = status(project.ctx)["warnings"]
     project.restore("last")
 
-    assert f"`tm -C {project.root} restore {began}^ --ignored`" in warning
+    assert joined(["tm", "-C", str(project.root), "restore", f"{began}^", "--ignored"]) in warning
     assert project.files() == whole
 
 

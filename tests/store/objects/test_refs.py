@@ -3,6 +3,7 @@ import os
 import pytest
 
 from agent_time_machine.store.objects.refs import FOLDER, Refs
+from tests import needs
 
 ONE, TWO = b"\x01" * 20, b"\x02" * 20
 
@@ -26,7 +27,7 @@ def test_a_new_ref_is_private_and_waits_for_no_sync(tmp_path, monkeypatch):
 
     Refs(tmp_path).write("a", ONE)
 
-    assert (tmp_path / FOLDER / "a").stat().st_mode & 0o777 == 0o600
+    assert needs.may_have_mode(tmp_path / FOLDER / "a", 0o600)
 
 
 def test_packed_refs_keep_their_format_and_a_damaged_line_costs_only_itself(tmp_path):

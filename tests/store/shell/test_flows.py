@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from agent_time_machine.store.model.paths import slashed
 from agent_time_machine.store.shell.credentials import reads_credential
 from agent_time_machine.store.shell.targets import find_targets
 
@@ -61,7 +62,9 @@ def test_other_commands_read_no_credential(read, command):
     ],
 )
 def test_files_that_are_printed(read, tmp_path, command, shown):
-    assert [os.path.relpath(path, tmp_path) for path in read(command).shows] == shown.split()
+    assert [
+        slashed(os.path.relpath(path, tmp_path)) for path in read(command).shows
+    ] == shown.split()
 
 
 @pytest.mark.parametrize(
@@ -100,5 +103,7 @@ def test_files_that_are_printed(read, tmp_path, command, shown):
     ],
 )
 def test_content_that_flows_into_another_file(read, tmp_path, command, copies):
-    pairs = [[os.path.relpath(path, tmp_path) for path in pair] for pair in read(command).copies]
+    pairs = [
+        [slashed(os.path.relpath(path, tmp_path)) for path in pair] for pair in read(command).copies
+    ]
     assert [">".join(pair) for pair in pairs] == copies.split()

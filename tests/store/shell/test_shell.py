@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from agent_time_machine.store.model.paths import slashed
+from agent_time_machine.store.platform.system import can_hold
 from agent_time_machine.store.shell.targets import find_targets
 from tests.project import picture
 from tests.server.events.dialects import bash
@@ -14,7 +16,7 @@ FILES = ["a", "b c", ".hidden", "x.log", "y.log", "*", "é", "d/one", "d/two.log
 
 @pytest.fixture
 def root(tmp_path):
-    for name in FILES:
+    for name in filter(lambda name: can_hold(name.encode()), FILES):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f"1 {name}\n")
     return tmp_path.resolve()
@@ -25,7 +27,7 @@ def targets(root, command):
 
 
 def relative(root, paths):
-    return sorted({os.path.relpath(path, root) for path in paths})
+    return sorted({slashed(os.path.relpath(path, root)) for path in paths})
 
 
 RUNNABLE = {

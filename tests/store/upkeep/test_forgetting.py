@@ -88,6 +88,7 @@ def test_the_recorder_goes_on_after_a_file_and_then_the_timeline_is_forgotten(li
     assert saved(project, project.snapshot(), "b") == b"1"
 
 
+@pytest.mark.needs("birth times")
 def test_a_project_that_moves_keeps_its_settings_and_what_it_forgot(project, tmp_path):
     moved = tmp_path.resolve() / "moved"
     project.configure(

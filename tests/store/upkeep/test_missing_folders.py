@@ -38,6 +38,7 @@ def test_a_disk_that_is_not_mounted_keeps_its_timeline(tmp_path, below, mount_po
         wait_a_year(project)
 
         assert "not mounted" in status(project.ctx)["warnings"][0]
+        shutil.rmtree(disk, ignore_errors=True)
         (tmp_path / "unplugged").rename(disk)
         project.snapshot()
         assert ids(project) == made and status(project.ctx)["warnings"] == []
@@ -64,6 +65,7 @@ def test_a_registration_learns_its_disk_at_the_next_look(project):
     assert known.mount and project.ctx.workspace.registration == known
 
 
+@pytest.mark.needs("birth times")
 def test_a_folder_that_was_moved_and_not_used_keeps_its_timeline(project, tmp_path):
     made = project.snapshot({"a": "1"})
     (tmp_path / "archive").mkdir()
