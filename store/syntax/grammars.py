@@ -71,8 +71,13 @@ def parse(path: str, data: bytes, like: tuple[bytes, Tree] | None = None) -> Tre
         return None
     from tree_sitter import Parser
 
-    if path.endswith((".vue", ".svelte")):
-        data, like = _MARKUP.sub(lambda markup: re.sub(rb".", b" ", markup[0]), data), None
+    # In these, code stands between tags, which a hunk of it does not have.
+    if path.endswith((".vue", ".svelte", ".php")):
+        like = None
+        if grammar.startswith("php"):
+            grammar += "" if b"<?" in data else "_only"
+        elif b"<script" in data:
+            data = _MARKUP.sub(lambda markup: re.sub(rb".", b" ", markup[0]), data)
     deadline = time.thread_time() + _PATIENCE
 
     def read(at: int, _: object) -> bytes:

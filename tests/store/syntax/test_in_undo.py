@@ -16,6 +16,9 @@ from agent_time_machine.store.changes.names import declared
         (b"a.js", b"  }\n\n  total(a) {\n    tax(a);\n", {b"total"}),
         (b"a.py", b'    """\n\n    def total(\n        self,\n', {b"total"}),
         (b"a.py", b"note = 'def total(): pass'\n", set()),
+        (b"a.php", b"  public function total($a) {\n  }\n", {b"total"}),
+        (b"a.vue", b"function total(a) {\n}\n", {b"total"}),
+        (b"a.go", b"\xef\xbb\xbf// \xff\r\nfunc (c *Cart) total() {\r\n", {b"total"}),
         (b"a.lua", b"local function total(a)\n", {b"total"}),
     ],
 )
