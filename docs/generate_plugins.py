@@ -8,7 +8,7 @@ import json
 import tomllib
 from pathlib import Path
 
-from agent_time_machine.server.agents import agents
+from agent_time_machine.server.agents import agents, hook_variables
 from agent_time_machine.server.agents.base.scope import SERVER_NAME, JsonHooks, PluginFile, Scope
 from agent_time_machine.server.runtime.environment import find_home
 from agent_time_machine.server.version import VERSION
@@ -30,13 +30,14 @@ def entries(agent: str, kind: type) -> list:
     return [entry for entry in setup.entries if isinstance(entry, kind)]
 
 
-def hooks(agent: str) -> dict[str, object]:
+def hooks(agent: str, form: str = "{}") -> dict[str, object]:
     """A command that is missing would block Gemini CLI, so the shell answers in its place."""
     (entry,) = entries(agent, JsonHooks)
 
     def hook(event: str) -> dict[str, object]:
         instead = json.dumps({"systemMessage": NOT_INSTALLED} if event == "SessionStart" else {})
-        return {**entry.hook, "command": f"{PROGRAM} hook {agent} --plugin || echo '{instead}'"}
+        line = f"{PROGRAM} hook {agent} --plugin || echo '{instead}'"
+        return {**entry.hook, "command": form.format(line)}
 
     return {"hooks": {event: [{"hooks": [hook(event)]}] for event in entry.events}}
 
@@ -50,7 +51,8 @@ def claude_code() -> dict[str, object]:
     return {
         ".claude-plugin/marketplace.json": marketplace | {"plugins": [listed]},
         f"{folder}/.claude-plugin/plugin.json": manifest | SERVERS,
-        f"{folder}/hooks/hooks.json": hooks("claude-code"),
+        # Cursor runs it too, and may put a here-document after it. PowerShell would not run braces.
+        f"{folder}/hooks/hooks.json": hooks("claude-code", "({})"),
         f"{folder}/commands/{command.path.name}": command.text,
     }
 
@@ -75,10 +77,19 @@ def mcp_registry() -> dict[str, object]:
     return {"server.json": server}
 
 
+def hook_facts() -> dict[str, object]:
+    text = '"""Written by `./dev docs`, so that a plugin\'s hook need not import the agents."""\n'
+    for name, values in {"AGENTS": agents(), "VARIABLES": hook_variables()}.items():
+        rows = "".join(f"    {value!r},\n" for value in values).replace("'", '"')
+        text += f"\n{name} = [\n{rows}]\n"
+    return {"server/runtime/hook_facts.py": text}
+
+
 def files() -> dict[Path, str]:
+    contents = claude_code() | gemini_cli() | mcp_registry() | hook_facts()
     return {
         ROOT / name: content if isinstance(content, str) else json.dumps(content, indent=2) + "\n"
-        for name, content in (claude_code() | gemini_cli() | mcp_registry()).items()
+        for name, content in contents.items()
     }
 
 

@@ -32,7 +32,18 @@ def answer(pool: HandlePool, raw: bytes) -> bytes:
     from agent_time_machine.server.events.notices import take_notices
     from agent_time_machine.server.events.recording import record
 
+    if _steps_aside(pool, raw):
+        return NOTHING
     return _answer(pool.home.path, raw, partial(record, pool), partial(take_notices, pool.home))
+
+
+def _steps_aside(pool: HandlePool, raw: bytes) -> bool:
+    with contextlib.suppress(ValueError, KeyError, OSError):
+        if "plugin" in (request := protocol.decode(raw)).fields:
+            from agent_time_machine.server.events.plugins import is_set_up
+
+            return is_set_up(pool.home, request)
+    return False
 
 
 def refuse(home: Path, raw: bytes, error: TimeMachineError) -> bytes:

@@ -8,8 +8,8 @@ JSON that the agent expects of its hook.
 
 `since` is when the hook began, in Unix time, and `wait` is how many seconds from then the agent
 is held back. Nothing read after that counts as the state before a call. `workspace` overrides
-the agent's root. Fields in capitals are variables of the agent's environment. Only `agent` is
-needed, and unknown fields are passed over.
+the agent's root. `plugin` is the Python of a plugin's hook. Fields in capitals are variables of the
+agent's environment. Only `agent` is needed, and unknown fields are passed over.
 
 Where nobody listens, `python -m agent_time_machine.server.hooks HOME` takes the same request on
 stdin, and starts the recorder if it may.

@@ -4,13 +4,12 @@ import os
 from pathlib import Path
 
 from agent_time_machine.server.agents import brain_profiles
+from agent_time_machine.server.runtime.default_home import default_home
 from agent_time_machine.server.runtime.upgrading import taking_over
 from agent_time_machine.store.home.home import Home
 from agent_time_machine.store.model.errors import BadInput
 from agent_time_machine.store.platform import spelling
-from agent_time_machine.store.platform.data_folders import USUAL_DATA_FOLDER
 
-_NAME = "time-machine"
 _ON, _OFF = ("", "1", "true", "yes", "on"), ("0", "false", "no", "off")
 
 
@@ -22,18 +21,7 @@ def real_path(typed: str) -> Path:
 
 
 def home_path(named: str | None = None) -> Path:
-    return real_path(named or os.environ.get("TM_HOME") or _default_home())
-
-
-def _default_home() -> str:
-    """Importing platformdirs is a twentieth of a command, so the usual place is tried first."""
-    if USUAL_DATA_FOLDER and "XDG_DATA_HOME" not in os.environ:
-        usual = os.path.join(os.environ.get("HOME", ""), USUAL_DATA_FOLDER, _NAME)
-        if os.path.isabs(usual) and os.path.isdir(usual):
-            return usual
-    import platformdirs
-
-    return platformdirs.user_data_dir(_NAME, appauthor=False)
+    return real_path(named or os.environ.get("TM_HOME") or default_home())
 
 
 def find_home(named: str | None = None) -> Home:

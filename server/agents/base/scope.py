@@ -111,11 +111,12 @@ class Setup(NamedTuple):
     overriding: Sequence[Path] = ()
 
 
-def python() -> str:
+def python(program: str = "") -> str:
     """One spelling however we were started, since Codex distrusts a command that has changed."""
-    usual = os.path.join(os.path.dirname(sys.executable), "python3")
-    same = os.path.exists(usual) and os.path.samefile(usual, sys.executable)
-    return usual if same else sys.executable
+    program = program or sys.executable
+    usual = os.path.join(os.path.dirname(program), "python3")
+    same = os.path.exists(usual) and os.path.samefile(usual, program)
+    return usual if same else program
 
 
 def hook_script(home: Path) -> Path:

@@ -21,15 +21,14 @@ class _TimeIsUp(BaseException):
     pass
 
 
-def main(
-    variables: list[bytes], home: bytes, address: bytes, agent: bytes, workspace: bytes = b""
-) -> None:
+def main(variables: list[bytes], home: bytes, address: bytes, agent: bytes, *more: bytes) -> None:
+    """`more` are further fields of the request, such as `workspace=PATH`."""
     reply = b""
     try:
         _signal.signal(_signal.SIGALRM, _time_is_up)
         _signal.alarm(WAIT_SECONDS)
         try:
-            reply = _forward(home, address, _request(variables, agent, workspace))
+            reply = _forward(home, address, _request(variables, agent, more))
         finally:
             _signal.alarm(0)
         if not reply:
@@ -53,9 +52,9 @@ def _time_is_up(*_: object) -> None:
     raise _TimeIsUp
 
 
-def _request(variables: list[bytes], agent: bytes, workspace: bytes) -> bytes:
+def _request(variables: list[bytes], agent: bytes, more: tuple[bytes, ...]) -> bytes:
     fields = [b"hook", b"agent=" + agent, b"since=%f" % time.time(), b"wait=%d" % WAIT_SECONDS]
-    fields += [b"workspace=" + workspace, b"cwd=" + _current_folder()]
+    fields += [*more, b"cwd=" + _current_folder()]
     fields += [name + b"=" + posix.environ[name] for name in variables if name in posix.environ]
     return b"\0".join(fields) + b"\0\0" + b"".join(iter(lambda: posix.read(0, 1 << 16), b""))
 

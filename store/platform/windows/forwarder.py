@@ -21,15 +21,14 @@ _SHARING_VIOLATION = 32
 _ANONYMOUS = 0x00100000
 
 
-def main(
-    variables: list[bytes], home: bytes, address: bytes, agent: bytes, workspace: bytes = b""
-) -> None:
+def main(variables: list[bytes], home: bytes, address: bytes, agent: bytes, *more: bytes) -> None:
+    """`more` are further fields of the request, such as `workspace=PATH`."""
     outcome: list[bytes | Exception] = []
     running = _thread.allocate_lock()
 
     def work() -> None:
         try:
-            outcome.append(_forward(home, address, _request(variables, agent, workspace)))
+            outcome.append(_forward(home, address, _request(variables, agent, more)))
         except Exception as error:
             outcome.append(error)
         running.release()
@@ -59,11 +58,11 @@ def _environment() -> dict[str, str]:
     return {name.upper(): value for name, value in nt.environ.items()}
 
 
-def _request(variables: list[bytes], agent: bytes, workspace: bytes) -> bytes:
+def _request(variables: list[bytes], agent: bytes, more: tuple[bytes, ...]) -> bytes:
     environment = _environment()
     named = [f"{name}={environment[name]}" for name in map(_text, variables) if name in environment]
     fields = [b"hook", b"agent=" + agent, b"since=%f" % time.time(), b"wait=%d" % WAIT_SECONDS]
-    fields += [b"workspace=" + workspace, b"cwd=" + nt.getcwdb()]
+    fields += [*more, b"cwd=" + nt.getcwdb()]
     fields += [field.encode("utf-8", "surrogatepass") for field in named]
     return b"\0".join(fields) + b"\0\0" + b"".join(iter(lambda: nt.read(0, 1 << 16), b""))
 

@@ -1,0 +1,43 @@
+"""Written by `./dev docs`, so that a plugin's hook need not import the agents."""
+
+AGENTS = [
+    "claude-code",
+    "cline",
+    "codex",
+    "copilot",
+    "cursor",
+    "droid",
+    "gemini-cli",
+    "hermes",
+    "opencode",
+    "pi",
+    "qwen-code",
+]
+
+VARIABLES = [
+    b"CLAUDE_PROJECT_DIR",
+    b"CLAUDE_CONFIG_DIR",
+    b"CLINE_DIR",
+    b"CLINE_DATA_DIR",
+    b"CODEX_HOME",
+    b"COPILOT_PROJECT_DIR",
+    b"COPILOT_HOME",
+    b"CURSOR_PROJECT_DIR",
+    b"FACTORY_PROJECT_DIR",
+    b"FACTORY_HOME_OVERRIDE",
+    b"GEMINI_PROJECT_DIR",
+    b"GEMINI_CLI_HOME",
+    b"SHELL",
+    b"XDG_CONFIG_HOME",
+    b"PI_CODING_AGENT_DIR",
+    b"QWEN_PROJECT_DIR",
+    b"QWEN_HOME",
+    b"MSYSTEM",
+    b"CODEX_THREAD_ID",
+    b"GEMINI_CLI",
+    b"PI_SESSION_ID",
+    b"QWEN_CODE",
+    b"CLAUDE_CODE_SESSION_ID",
+    b"COPILOT_AGENT_SESSION_ID",
+    b"QWEN_CODE_SESSION_ID",
+]
