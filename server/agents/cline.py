@@ -10,7 +10,7 @@ import shlex
 from collections.abc import Iterator, Mapping
 
 from agent_time_machine.server.agents.base import parsing, transcripts
-from agent_time_machine.server.agents.base.agent import Agent
+from agent_time_machine.server.agents.base.agent import SHARED_FOLDER, Agent
 from agent_time_machine.server.agents.base.chat import Chat, answered
 from agent_time_machine.server.agents.base.events import Event, EventKind, Notices, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
@@ -159,8 +159,9 @@ AGENT = Agent(
         saved=("rules", "skills", "workflows", "agents"),
         settings=(
             *("data/settings/global-settings.json", "data/settings/cline_mcp_settings.json"),
-            *("hooks", "plugins"),
+            *("data/settings/models.json", "hooks", "plugins"),
         ),
+        outside=(SHARED_FOLDER, "Documents/Cline", "Cline/Rules"),
         held=("data/db/*.db",),
     ),
 )

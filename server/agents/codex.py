@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from agent_time_machine.server.agents.base import parsing
-from agent_time_machine.server.agents.base.agent import Agent, Conversation
+from agent_time_machine.server.agents.base.agent import SHARED_FOLDER, Agent, Conversation
 from agent_time_machine.server.agents.base.chat import Chat, session_rows
 from agent_time_machine.server.agents.base.events import Event, EventKind, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
@@ -87,6 +87,7 @@ AGENT = Agent(
             "agents",
         ),
         settings=("config.toml", "*.config.toml", "hooks.json", "hooks"),
+        outside=(SHARED_FOLDER,),
         transcripts=("sessions", "archived_sessions"),
         held=("*.sqlite",),
     ),

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 
 from agent_time_machine.resources.guard import IF_NOT_ALLOWED
 from agent_time_machine.server.agents.base import parsing, transcripts
-from agent_time_machine.server.agents.base.agent import Agent
+from agent_time_machine.server.agents.base.agent import SHARED_FOLDER, Agent
 from agent_time_machine.server.agents.base.chat import Chat, blocked, fence_for
 from agent_time_machine.server.agents.base.events import Event, EventKind, Notices, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
@@ -150,7 +150,11 @@ AGENT = Agent(
         homes=(_HOME,),
         variable=_VARIABLE,
         saved=("copilot-instructions.md", "instructions", "skills", "agents"),
-        settings=("settings.json", "mcp-config.json", "lsp-config.json", "hooks"),
+        settings=(
+            *("settings.json", "mcp-config.json", "lsp-config.json", "providers.json"),
+            *("permissions-config.json", "hooks", "extensions"),
+        ),
+        outside=(SHARED_FOLDER,),
         transcripts=("session-state/*/events.jsonl", "session-state/*/workspace.yaml"),
         held=("session-store.db",),
     ),

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from agent_time_machine.server.agents.base import parsing
-from agent_time_machine.server.agents.base.agent import Agent
+from agent_time_machine.server.agents.base.agent import SHARED_FOLDER, Agent
 from agent_time_machine.server.agents.base.chat import Chat
 from agent_time_machine.server.agents.base.events import Event, EventKind, Notices, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
@@ -14,6 +14,7 @@ from agent_time_machine.server.agents.base.scope import (
     Scope,
     Setup,
 )
+from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.platform.installed_commands import as_one_command
 
 _HOME = ".cursor"
@@ -102,4 +103,19 @@ AGENT = Agent(
     chat=Chat(lambda text: {"continue": False, "user_message": text}),
     hook_variables=("CURSOR_PROJECT_DIR",),
     guest_of={"claude-code": lambda payload: "cursor_version" in payload},
+    brain=Profile(
+        "cursor",
+        homes=(_HOME,),
+        variable="",
+        saved=("rules", "skills", "commands", "agents"),
+        settings=(
+            *("cli-config.json", "mcp.json", "hooks.json", "sandbox.json", "hooks"),
+            "plugins/local",
+        ),
+        # The editor's own settings and keybindings, on each system.
+        outside=(
+            *(SHARED_FOLDER, ".config/cursor", ".config/Cursor/User"),
+            *("Library/Application Support/Cursor/User", "AppData/Roaming/Cursor/User"),
+        ),
+    ),
 )

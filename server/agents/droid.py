@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from agent_time_machine.server.agents.base import parsing, transcripts
-from agent_time_machine.server.agents.base.agent import Agent, Conversation
+from agent_time_machine.server.agents.base.agent import SHARED_FOLDER, Agent, Conversation
 from agent_time_machine.server.agents.base.chat import Chat
 from agent_time_machine.server.agents.base.events import Event, EventKind, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
@@ -117,8 +117,13 @@ AGENT = Agent(
         "droid",
         homes=(_HOME,),
         variable="",
+        variable_above=_VARIABLE,
         saved=("AGENTS.md", "skills", "commands", "droids", "output-styles"),
-        settings=("settings.json", "settings.local.json", "mcp.json", "hooks.json", "hooks"),
+        settings=(
+            *("settings.json", "settings.local.json", "config.json", "mcp.json", "hooks.json"),
+            "hooks",
+        ),
+        outside=(SHARED_FOLDER,),
         transcripts=("sessions/*/*.jsonl",),
     ),
 )

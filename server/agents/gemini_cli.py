@@ -1,11 +1,12 @@
 """Gemini CLI. It has no ids for turns or calls."""
 
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
 
 from agent_time_machine.server.agents.base import parsing
-from agent_time_machine.server.agents.base.agent import Agent
+from agent_time_machine.server.agents.base.agent import SHARED_FOLDER, Agent
 from agent_time_machine.server.agents.base.chat import Chat, blocked, fence_for, logged_messages
 from agent_time_machine.server.agents.base.events import Event, EventKind, Notices, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
@@ -17,6 +18,7 @@ from agent_time_machine.server.agents.base.scope import (
     Scope,
     Setup,
 )
+from agent_time_machine.store.home.profiles import Profile
 
 _HOME, _VARIABLE = ".gemini", "GEMINI_CLI_HOME"
 _EVENTS = {
@@ -37,13 +39,14 @@ prompt = "/tm {{args}}"
 def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
     if (event := parsing.base_event(payload, fields, _EVENTS)) is None:
         return None
-    tool = _tool(payload)
+    tool, moved = _tool(payload), fields.get(_VARIABLE, "")
     event = event._replace(
         root=fields.get("GEMINI_PROJECT_DIR") or event.cwd,
         cwd=parsing.under(event.cwd, tool.command and payload.part("tool_input").text("dir_path")),
         # What other hooks add at the start of a session is put before the first prompt.
         prompt=event.prompt.rpartition("</hook_context>")[2].strip(),
         reaches_model=event.kind in (EventKind.PROMPT, EventKind.AFTER),
+        agent_home=moved and os.path.join(moved, _HOME),
     )
     return parsing.with_tool(event, parsing.keyed(tool, tool.name))
 
@@ -105,5 +108,22 @@ AGENT = Agent(
     setup=setup,
     chat=Chat(_shown, _typed, shell_mark="GEMINI_CLI"),
     settings_variables=(_VARIABLE,),
-    hook_variables=("GEMINI_PROJECT_DIR",),
+    hook_variables=("GEMINI_PROJECT_DIR", _VARIABLE),
+    brain=Profile(
+        "gemini-cli",
+        homes=(_HOME,),
+        variable="",
+        variable_above=_VARIABLE,
+        saved=("GEMINI.md", "tmp/*/memory", "skills", "commands", "agents"),
+        settings=(
+            *("settings.json", "keybindings.json", "mcp-server-enablement.json", "policies"),
+            *("hooks", "extensions"),
+        ),
+        projects="tmp",
+        longest_project=200,
+        project_marker=".project_root",
+        outside=(SHARED_FOLDER,),
+        memories=("GEMINI.md", "tmp/*/memory/MEMORY.md"),
+        transcripts=("tmp/*/chats",),
+    ),
 )

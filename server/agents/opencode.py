@@ -7,14 +7,16 @@ from pathlib import Path
 
 from agent_time_machine.resources import guard
 from agent_time_machine.server.agents.base import parsing
-from agent_time_machine.server.agents.base.agent import Agent
+from agent_time_machine.server.agents.base.agent import SHARED_FOLDER, Agent
 from agent_time_machine.server.agents.base.chat import Chat, answered
 from agent_time_machine.server.agents.base.events import Event, EventKind, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
 from agent_time_machine.server.agents.base.scope import McpServer, Scope, Setup
+from agent_time_machine.store.home.profiles import Profile
 from agent_time_machine.store.model.timeline import Shell
 from agent_time_machine.store.shell.patches import envelope_paths
 
+_DATA, _VARIABLE = ".local/share/opencode", "XDG_CONFIG_HOME"
 _EVENTS = {
     "chat.message": EventKind.PROMPT,
     "tool.execute.before": EventKind.BEFORE,
@@ -63,6 +65,7 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
     if who:
         session, tool = child.text("parent"), tool._replace(key=f"{who.id} {tool.key}")
     delivered = name in ("chat.message", "prompt", "tool.execute.after") or "result" in call
+    moved = fields.get(_VARIABLE, "")
     event = Event(
         _EVENTS[name],
         session,
@@ -73,6 +76,7 @@ def parse(payload: Payload, fields: Mapping[str, str]) -> Event | None:
         name=name,
         reaches_model=delivered,
         reaches_person=delivered and not who,
+        agent_home=moved and os.path.join(moved, "opencode"),
     )
     return parsing.with_tool(event, tool)
 
@@ -95,7 +99,7 @@ def _tool(call: Payload, arguments: Payload, result: Payload, on_windows: Shell)
 
 
 def setup(scope: Scope) -> Setup:
-    user_folder = scope.folder(".config", "XDG_CONFIG_HOME") / "opencode"
+    user_folder = scope.folder(".config", _VARIABLE) / "opencode"
     folder = scope.project / ".opencode" if scope.project else user_folder
     source = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
     plugin = scope.javascript_plugin("opencode", folder / "plugins" / "tm.js", source)
@@ -107,14 +111,30 @@ def setup(scope: Scope) -> Setup:
 
 AGENT = Agent(
     "opencode",
-    home=".local/share/opencode",
+    home=_DATA,
     programs=("opencode",),
     parse=parse,
     reply=parsing.plugin_reply,
     setup=setup,
     # Its history names no session, so nothing says that a line was typed in this one.
     chat=Chat(answered),
-    hook_variables=("SHELL",),
-    settings_variables=("XDG_CONFIG_HOME",),
+    hook_variables=("SHELL", _VARIABLE),
+    settings_variables=(_VARIABLE,),
     request_session_key="ai.opencode/sessionID",
+    # It reads most of its folders by a singular name too.
+    brain=Profile(
+        "opencode",
+        homes=(".config/opencode",),
+        variable="",
+        variable_above=_VARIABLE,
+        saved=(
+            *("AGENTS.md", "skills", "skill", "commands", "command", "agents", "agent", "modes"),
+            *("mode", "themes"),
+        ),
+        settings=(
+            *("opencode.json", "opencode.jsonc", "config.json", "tui.json", "tui.jsonc"),
+            *("cli.json", "package.json", "plugins", "plugin", "tools", "tool"),
+        ),
+        outside=(SHARED_FOLDER, _DATA),
+    ),
 )

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from agent_time_machine.server.agents.base import parsing
-from agent_time_machine.server.agents.base.agent import Agent, Conversation
+from agent_time_machine.server.agents.base.agent import SHARED_FOLDER, Agent, Conversation
 from agent_time_machine.server.agents.base.chat import Chat, answered, command_in
 from agent_time_machine.server.agents.base.events import Event, EventKind, Tool
 from agent_time_machine.server.agents.base.payloads import Payload
@@ -154,8 +154,12 @@ AGENT = Agent(
         "pi",
         homes=(_HOME,),
         variable=_VARIABLE,
-        saved=("AGENTS.md", "SYSTEM.md", "APPEND_SYSTEM.md", "skills", "prompts", "themes"),
+        saved=(
+            *("AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "SYSTEM.md", "APPEND_SYSTEM.md"),
+            *("skills", "prompts", "themes"),
+        ),
         settings=("settings.json", "keybindings.json", "models.json", "mcp.json", "extensions"),
+        outside=(SHARED_FOLDER,),
         transcripts=("sessions",),
     ),
 )

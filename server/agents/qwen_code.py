@@ -110,8 +110,14 @@ AGENT = Agent(
         "qwen-code",
         homes=(_HOME,),
         variable=_VARIABLE,
-        saved=("QWEN.md", "memories", "projects/*/memory", "rules", "skills", "commands", "agents"),
-        settings=("settings.json", "output-language.md", "statusline-command.sh", "hooks"),
+        saved=(
+            *("QWEN.md", "memories", "projects/*/memory", "rules", "skills", "commands", "agents"),
+            *("workflows", "output-styles", "loop.md"),
+        ),
+        settings=(
+            *("settings.json", "output-language.md", "statusline-command.sh", "hooks"),
+            "extensions",
+        ),
         projects="projects",
         memories=("memories/MEMORY.md", "projects/*/memory/MEMORY.md"),
         transcripts=("projects/*/chats/*.jsonl", "projects/*/subagents"),

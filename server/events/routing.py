@@ -153,9 +153,10 @@ class Router:
 
 def _usual_homes(home: Home) -> Iterator[str]:
     """The user's home is a real path already, and resolving it again would show in every hook."""
-    for agent in agents().values():
+    brains = (profile.homes[0] for profile in home.profiles.values())
+    for folder in dict.fromkeys([*(agent.home for agent in agents().values()), *brains]):
         path = str(home.user_home)
-        for name in agent.home.split("/"):
+        for name in folder.split("/"):
             path = path.rstrip(os.sep) + os.sep + name
             if is_link(path):
                 path = spelling.real_path(path)

@@ -142,6 +142,9 @@ def collect(brain: Brain) -> Collected:
                 others[mixed] = f"all but its {' and '.join(profile.mixed_keys)}"
             except (OSError, ValueError):
                 left_out[mixed] = UNREADABLE
+    for place in profile.outside:
+        if os.path.exists(brain.home.user_home / place):
+            others[f"~/{place}".encode()] = "outside the agent's home"
     credentials = _credentials(brain, left_out)
     for path, content in [*files.items()]:
         if not profile.is_encrypted(path) and credentials.is_copy(content.data):

@@ -77,6 +77,7 @@ class Restore:
         # For each path of the archive that is written: whether it replaces a file.
         self.archived: dict[bytes, bool] = {}
         self.conflicts: dict[bytes, Text] = {}
+        self._markers: dict[bytes, Path] = {}
         self.refused: list[bytes] = []
         self.other_archives: list[str] = []
         stamp = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
@@ -139,6 +140,7 @@ class Restore:
     def _follow(self, files: Files, bases: Files) -> None:
         names = [*files, *(self.archive.files if self.archive else ())]
         self.translation.follow(names, bases, self._machine.projects)
+        self._markers = self.translation.missing_markers(names)
 
     def _read_archive(self, archive: Archive, scratch: Path) -> None:
         self._in_archive = {self.translation.moved(name): name for name in archive.files}
@@ -215,6 +217,9 @@ class Restore:
                 self._put_sealed(path, write)
             for path in self.archived.keys() - {name}:
                 self._put(path, self._unpacker(path))
+            for path, project in self._markers.items():
+                if self._place(path).parent.is_dir() and not os.path.lexists(self._place(path)):
+                    self._put_sealed(path, Write(os.fsencode(project), 0o600, None))
 
     def adopt(self, missed: Collection[str]) -> None:
         """Records the new merge bases, so that the next backup may build on it, and ends a loss."""

@@ -12,7 +12,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Any, NamedTuple
 
-from agent_time_machine.store.brain import archives, database, layout, walking
+from agent_time_machine.store.brain import archives, database, layout, projects, walking
 from agent_time_machine.store.brain.brain import Brain
 from agent_time_machine.store.home.notices import Topic
 from agent_time_machine.store.model import file_names
@@ -121,7 +121,7 @@ def _of_transcripts(
 ) -> _Archive:
     """One blob for each transcript. One that was archived before stays, even if deleted here."""
     files = {p: f for p, f in (ours.files if ours else {}).items() if p != layout.MANIFEST}
-    stamps, outgoing = dict(known), []
+    stamps, outgoing, marked = dict(known), [], projects.marked(brain.profile, brain.root)
 
     def wanted(entry: walking.WalkEntry, is_dir: bool) -> bool:
         is_dir = is_dir or (stat.S_ISLNK(entry.status.st_mode) and b"/" not in entry.path)
@@ -129,7 +129,8 @@ def _of_transcripts(
         return allowed and (is_dir or not file_names.is_credential(entry.path))
 
     for done, entry in enumerate(walking.walk(brain.root, wanted, left_out)):
-        name = layout.SESSIONS + entry.path + layout.ARCHIVED
+        path = projects.renamed(brain.profile, entry.path, marked)
+        name = layout.SESSIONS + path + layout.ARCHIVED
         stamp = f"{entry.status.st_size} {entry.status.st_mtime_ns}"
         if stamps.get(decode_path(name)) == stamp:
             continue

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from agent_time_machine.store.brain import layout, projects
 from agent_time_machine.store.brain.brain import Brain
 from agent_time_machine.store.model.errors import BadInput
-from agent_time_machine.store.model.paths import decode_path, encode_path
+from agent_time_machine.store.model.paths import encode_path
 from agent_time_machine.store.remote.push_journal import BranchState
 
 # In a journal's notes, beside the files' marks: the branch's `ABOUT`, and the projects' folders
@@ -49,6 +49,8 @@ class Translation:
         self.followed: dict[str, str] = {}
         self.lost: list[str] = []
         self.doubled: list[str] = []
+        # From a folder that the agent has named as it liked, to the name that `moves` has for it.
+        self._marked = projects.marked(self._profile, brain.root)
 
     def path_of(self, name: bytes) -> bytes | None:
         """The path in the agent's home for one on the remote. None if no backup may hold it."""
@@ -56,11 +58,13 @@ class Translation:
         return path and self.moved(path)
 
     def moved(self, path: bytes) -> bytes:
-        return self._renamed(path, self.moves)
+        on_disk = {name: folder for folder, name in self._marked.items()}
+        return self._renamed(self._renamed(path, self.moves), on_disk)
 
     def name_of(self, path: bytes) -> bytes | None:
         """None in the folder that a project had before it moved, whose name is the new one's."""
         back = {here: there for there, here in self.moves.items()}
+        path = self._renamed(path, self._marked)
         if self.project_of(path) in self.moves.keys() - back.keys():
             return None
         return self._renamed(path, back) + layout.SEALED * self._profile.is_encrypted(path)
@@ -72,9 +76,7 @@ class Translation:
         return self._respelt(path, data, self._ours, self._theirs)
 
     def project_of(self, path: bytes) -> str:
-        """The name of the project's folder that holds it, if one does."""
-        top, *below = decode_path(path).split("/")
-        return below[0] if len(below) > 1 and top == self._profile.projects else ""
+        return projects.folder_of(self._profile, path)
 
     def follow(
         self, names: Iterable[bytes], based: Iterable[bytes], where: Whereabouts | None
@@ -104,6 +106,17 @@ class Translation:
                 self.moves[folder] = new
                 self.moves = {there: here for there, here in self.moves.items() if there != here}
                 self.followed[folder] = str(found or "")
+
+    def missing_markers(self, names: Iterable[bytes]) -> dict[bytes, Path]:
+        """The files by which the agent would find the folders of these, and the path in each."""
+        profile, markers = self._profile, {}
+        for folder in {*map(self.project_of, names)} - {""} if profile.project_marker else ():
+            name = self.moves.get(folder, folder)
+            path = projects.find(profile, name) or self._path_in_our_home(folder)
+            is_new = name not in self._marked.values()
+            if is_new and path and projects.folder_name(profile, path) == name:
+                markers[f"{profile.projects}/{name}/{profile.project_marker}".encode()] = path
+        return markers
 
     def shown(self, folder: str) -> str:
         """The project's path on the machine that sent it, if that is known."""
@@ -152,29 +165,36 @@ class Translation:
         if not (origin := self._projects.get(folder, {}).get("origin")):
             return None
         own = (self._brain.root / self._profile.projects).glob("*")
-        used = filter(None, (projects.find(self._profile, one.name) for one in own))
+        names = (self._marked.get(one.name, one.name) for one in own)
+        used = filter(None, (projects.find(self._profile, name) for name in names))
         home = self._brain.home
         same = [one for one in {*checkouts, *used} if projects.origin_of(home, one) == origin]
         return same[0] if len(same) == 1 else None
 
     def _in_our_home(self, folder: str) -> str:
         """The folder that it has if the project lies at the same place in this user's home."""
-        fields, ours = self._projects.get(folder, {}), self._brain.home.user_home
-        theirs = fields.get(HOME) or self._theirs.get(HOME)
-        if theirs and "path" in fields:
-            below = fields["path"].removeprefix(theirs)
-            is_below = below != fields["path"] and below[:1] in "/\\"
-            path = ours.joinpath(*re.split(r"[/\\]", below))
-            return projects.folder_name(self._profile, path) if is_below else folder
-        start = re.compile(f"{projects.dashed(theirs)}(?=-|$)") if theirs else projects.USUAL_HOME
-        found = start.match(folder)
-        return projects.dashed(ours) + folder[found.end() :] if found else folder
+        profile, ours, theirs = self._profile, self._brain.home.user_home, self._their_home(folder)
+        if path := self._path_in_our_home(folder):
+            return projects.folder_name(profile, path) if path.is_relative_to(ours) else folder
+        start = f"{projects.dashed(profile, theirs)}(?=-|$)" if theirs else projects.USUAL_HOME
+        found = re.match(start, folder)
+        return projects.dashed(profile, ours) + folder[found.end() :] if found else folder
+
+    def _path_in_our_home(self, folder: str) -> Path | None:
+        """That place, or the old path if it lay in no home. None if the backup does not say."""
+        old, theirs = self._projects.get(folder, {}).get("path"), self._their_home(folder)
+        if not (old and theirs):
+            return None
+        below = old.removeprefix(theirs)
+        if below == old or below[:1] not in "/\\":
+            return Path(old)
+        return self._brain.home.user_home.joinpath(*re.split(r"[/\\]", below))
+
+    def _their_home(self, folder: str) -> str | None:
+        return self._projects.get(folder, {}).get(HOME) or self._theirs.get(HOME)
 
     def _renamed(self, path: bytes, folders: Mapping[str, str]) -> bytes:
-        if (new := folders.get(self.project_of(path))) is None:
-            return path
-        top, _, rest = path.split(b"/", 2)
-        return b"/".join((top, encode_path(new), rest))
+        return projects.renamed(self._profile, path, folders)
 
     def _respelt(self, path: bytes, data: bytes, old: Places, new: Places) -> bytes:
         """The longest place wins, so that a folder in the home can have moved out of it."""

@@ -27,6 +27,8 @@ class Profile(NamedTuple):
     homes: tuple[str, ...]
     variable: str
     saved: tuple[str, ...]
+    # With no `variable`: one that names the folder in which its home lies.
+    variable_above: str = ""
     # A file in the first home. It holds the name that stands for `*` in the home now in use.
     active: str = ""
     # These hold secrets by design, so they go encrypted.
@@ -43,6 +45,10 @@ class Profile(NamedTuple):
     # It holds a folder for each project, named after its path. A longer name than this is cut.
     projects: str = ""
     longest_project: int = 0
+    # Or a folder has any name, in lower case, and this file in it holds the project's path.
+    project_marker: str = ""
+    # What it also reads, from the user's home. That is not carried, so a backup names it.
+    outside: tuple[str, ...] = ()
     # The folder of skills. Its hidden entries are the agent's bookkeeping, apart from `archive`.
     skills: str = "skills"
     archive: str = ""

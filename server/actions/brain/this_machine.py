@@ -74,7 +74,8 @@ def _scope(brain: Brain) -> Scope:
     profile, agent = brain.profile, agents()[brain.profile.agent]
     environment = {k: v for k, v in os.environ.items() if k not in agent.settings_variables}
     if not brain.is_usual or (profile.mixed and (brain.root / profile.mixed).exists()):
-        # An agent with no variable for its home has one for the folder above it.
-        variable = profile.variable or agent.settings_variables[0]
-        environment[variable] = str(brain.root if profile.variable else brain.root.parent)
+        if profile.variable:
+            environment[profile.variable] = str(brain.root)
+        elif profile.variable_above:
+            environment[profile.variable_above] = str(brain.root.parent)
     return Scope(brain.home, None, environment)

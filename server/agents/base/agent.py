@@ -11,6 +11,9 @@ from agent_time_machine.server.agents.base.payloads import Payload
 from agent_time_machine.server.agents.base.scope import Scope, Setup
 from agent_time_machine.store.home.profiles import Profile
 
+# Skills and instructions that several agents read, in the user's home.
+SHARED_FOLDER = ".agents"
+
 
 class Scheduler(NamedTuple):
     """An agent's own cron, for `tm brain schedule`. Its functions take the agent's home first."""
@@ -84,6 +87,8 @@ def current_home(user_home: Path, profile: Profile) -> Path:
     if chosen := os.environ.get(profile.variable, "").strip():
         return Path(os.path.realpath(os.path.expanduser(chosen)))
     root = user_home / profile.homes[0]
+    if above := os.environ.get(profile.variable_above, "").strip():
+        root = Path(os.path.expanduser(above), root.name)
     if profile.active:
         name = decoded(reading.read_start(None, os.fsencode(root / profile.active), 100)).strip()
         chosen_home = user_home / profile.homes[-1].replace("*", name)

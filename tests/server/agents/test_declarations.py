@@ -23,7 +23,8 @@ def imported(code, *words):
 @pytest.mark.parametrize("name", brain_profiles())
 def test_each_usual_home_is_known_as_that_agents(project, name):
     profile, home = brain_profiles()[name], project.home
-    assert (profile.agent, profile.homes[0]) == (name, agents()[name].home)
+    assert profile.agent == name
+    assert agents()[name].home in (profile.homes[0], *profile.outside)
     for usual in profile.homes:
         assert home.registry.brain_at(home.user_home / usual.replace("*", "work")) == profile
         assert home.registry.brain_at(home.user_home / ".other" / usual) is None

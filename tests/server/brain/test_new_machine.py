@@ -255,6 +255,65 @@ def test_memory_follows_its_project_and_both_machines_share_it(ann, mac, found_b
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("state", ["cloned", "opened", "not cloned yet"])
+def test_gemini_clis_memory_follows_a_project_whatever_its_folder_is_called(ann, mac, state):
+    def opened(machine, folder, project, memory=None):
+        (machine.root / project).mkdir(parents=True, exist_ok=True)
+        machine.write(f".gemini/tmp/{folder}/.project_root", str(machine.root / project))
+        if memory:
+            machine.write(f".gemini/tmp/{folder}/memory/MEMORY.md", memory)
+            machine.write(f".gemini/tmp/{folder}/chats/1.jsonl", memory)
+
+    def by_project(machine, name="memory/MEMORY.md"):
+        markers = machine.root.glob(".gemini/tmp/*/.project_root")
+        return {os.path.relpath(m.read_text(), machine.root): m.parent / name for m in markers}
+
+    opened(ann, "app", "work/app", "- Work.\n")
+    opened(ann, "app-1", "play/app", "- Play.\n")
+    ann.init("gemini-cli")
+    ann.backup()
+    ann.tm("brain", "sessions")
+    names = on_remote(ann).keys()
+    for folder in ("work", "play"):
+        (ann.root / folder).rename(ann.root / f"{folder} on another machine")
+    if state != "not cloned yet":
+        (mac.root / "work/app").mkdir(parents=True)
+        (mac.root / "play/app").mkdir(parents=True)
+    if state == "opened":
+        opened(mac, "app", "play/app")
+
+    mac.restore("--sessions")
+
+    for name in ("memory/MEMORY.md", "chats/1.jsonl"):
+        arrived = {project: file.read_text() for project, file in by_project(mac, name).items()}
+        assert arrived == {"work/app": "- Work.\n", "play/app": "- Play.\n"}
+    for folder in ("work", "play"):
+        (ann.root / f"{folder} on another machine").rename(ann.root / folder)
+    mac.init("gemini-cli")
+    assert mac.backup() == []
+    by_project(mac)["play/app"].write_text("- Play more.\n")
+    mac.backup()
+    ann.restore()
+    assert by_project(ann)["play/app"].read_text() == "- Play more.\n"
+    assert on_remote(ann).keys() == names
+
+
+@pytest.mark.slow
+def test_opencodes_home_is_where_its_variable_says_and_what_lies_outside_is_named(ann, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(ann.root / "config"))
+    ann.write("config/opencode/AGENTS.md", "Be brief.\n")
+    ann.write("config/opencode/opencode.jsonc", {"provider": {"apiKey": KEY}})
+    ann.write("config/opencode/node_modules/zod/index.js", "")
+    ann.write(".local/share/opencode/auth.json", {})
+    ann.init("opencode")
+
+    left_out = [one["path"] for one in ann.tm("brain", "backup")["left_out"]]
+
+    assert left_out == ["node_modules", "~/.local/share/opencode"]
+    assert on_remote(ann).keys() == {".time-machine.json", "AGENTS.md", "opencode.jsonc.age"}
+
+
+@pytest.mark.slow
 def test_memory_follows_a_project_that_moved_on_one_machine(ann):
     first = ann.memory("shop", "git@example.com:ann/shop.git")
     ann.write(first, "- Prices are in cents.\n")
