@@ -17,7 +17,7 @@ GIT = "git repack -adf"
 
 
 def run(bench):
-    folder = bench.new_folder()
+    folder = bench.new_folder().resolve()
     (root := folder / "project").mkdir()
 
     def opened(path):

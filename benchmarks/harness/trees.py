@@ -47,7 +47,9 @@ def git(root, *words):
 def commit_all(root):
     """Make it a repository like a fresh clone, with every file tracked and in one pack."""
     git(root, "init", "-qb", "main")
-    git(root, "-c", "core.bigFileThreshold=1", "add", "-Af")  # Writes a pack, not loose objects.
+    # This setting writes a pack and no loose objects, in time that is quadratic in their number.
+    for name in sorted({*os.listdir(root)} - {".git"}):
+        git(root, "-c", "core.bigFileThreshold=1", "add", "-f", name)
     git(root, "commit", "-qm", "start")
     git(root, "repack", "-adq", "--window=0")
 
