@@ -8,12 +8,11 @@ from agent_time_machine.store.dependencies.ecosystems import MANAGERS, Manager
 from agent_time_machine.store.dependencies.listings import canonical, requirement
 from agent_time_machine.store.model.timeline import Shell
 from agent_time_machine.store.shell.arguments import Arguments
-from agent_time_machine.store.shell.expanding import UNKNOWN
-from agent_time_machine.store.shell.shells import program_name
-from agent_time_machine.store.shell.targets import find_targets
 
 _INSTALLERS = {one.program: one for one in MANAGERS if one.verbs}
-_MAY_INSTALL = re.compile(rf"\b(?:{'|'.join(_INSTALLERS)})[\d.]*+\b")
+_NAMES_ONE = re.compile(rf"\b(?:{'|'.join(_INSTALLERS)})[\d.]*+\b")
+# A bare `yarn` installs.
+_VERBS = {"yarn", *(verb for one in MANAGERS for verb in one.verbs.split())}
 _VALUED = (
     "-r --requirement -c --constraint -e --editable -i --index-url --extra-index-url --index -f "
     "--find-links -t --target -p --python --group -G --extra --package --prefix --workspace "
@@ -35,8 +34,13 @@ class Install(NamedTuple):
 
 
 def installs_in(command: str, folder: str, shell: Shell = Shell.SH) -> Iterator[Install]:
-    if not _MAY_INSTALL.search(command):
+    if not _NAMES_ONE.search(command) or _VERBS.isdisjoint(re.findall(r"\w++", command)):
         return
+    # Most commands install nothing, and the shell parser takes long to import.
+    from agent_time_machine.store.shell.expanding import UNKNOWN
+    from agent_time_machine.store.shell.shells import program_name
+    from agent_time_machine.store.shell.targets import find_targets
+
     for program, use in find_targets(command, folder, UNKNOWN, shell=shell).runs:
         typed, words, name = [program], [*use.words], program_name(program)
         if name == "uv" and words[:1] == ["pip"]:

@@ -89,7 +89,8 @@ class Dependencies:
         self._scene, self._passed, self._failed = scene, passed, failed
         self._workspace = scene.files.privacy.workspace
         self._reliance = cache(partial(Reliance, scene))
-        listing = [each for each in recent if not each.verb and managers_of(each.path)]
+        paths = {*filter(managers_of, {each.path for each in recent})}
+        listing = [each for each in recent if not each.verb and each.path in paths]
         self._edited = {each: one for each in listing[:_MOST_READ] if (one := self._read(each))}
 
     def evidence(self, candidate: Candidate, as_a_file: Evidence) -> Evidence | None:
