@@ -58,7 +58,8 @@ def passwords_in(text: str) -> list[str]:
     for shell, signs in _SIGNS.items():
         if signs.search(text) or not HAS_SH:
             for value in _read(_without_markdown(text, shell), shell):
-                if (bare := value.strip("'")) and bare not in found:  # To cmd, `'` is no quote.
+                # To cmd, sh's quotes and the end of its subshell are a part of the word.
+                if (bare := value.strip("')")) and bare not in found:
                     found[value] = None
     return list(found)
 
