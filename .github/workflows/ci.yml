@@ -40,7 +40,7 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: python dev check
-      - run: python dev test tests/windows "@tests/windows/also.txt"
+      - run: python dev test
       - run: python dev demo
 
   hosts:

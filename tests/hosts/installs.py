@@ -115,15 +115,15 @@ def venv(requirements):
 
 
 def windows_wheels(requirements, python):
-    """A folder with exactly these `name==version` packages, built for that Python on Windows."""
+    """A folder with the wheels of exactly these `name==version`, for that Python on Windows."""
     _require_pins(requirements, r".+==\d.*")
 
     def install(folder):
-        flags = ["-q", "--no-deps", "--no-compile", "--only-binary=:all:", "--target", folder]
+        flags = ["-q", "--no-deps", "--only-binary=:all:", "-d", folder]
         flags += ["--platform", "win_amd64", "--python-version", python]
-        run_installer([sys.executable, "-m", "pip", "install", *flags, *requirements])
+        run_installer([sys.executable, "-m", "pip", "download", *flags, *requirements])
 
-    return _once("windows", [*requirements, python], install)
+    return _once("windows-wheels", [*requirements, python], install)
 
 
 def download(requirement):

@@ -14,7 +14,9 @@ from tests.hosts import installs, wine
 from tests.hosts.network import loopback_only
 from tests.store.shell.windows_commands import WORDS
 
-CARRIED = (wine.CHECKOUT / "tests/windows/also.txt").read_text().split()
+# All of the quick suite takes too long under Wine. `WINE_TESTS=tests` runs it.
+CHOSEN = os.environ.get("WINE_TESTS")
+USUAL = "tests/windows @tests/windows/also.txt"
 
 
 def run_in(shell, line):
@@ -63,21 +65,18 @@ class TestUnderWine:
         with loopback_only(), wine.windows_python(tmp_path_factory.mktemp("wine")) as python:
             yield python
 
-    @pytest.mark.parametrize("tests", [["tests/windows"], CARRIED], ids=["its own", "shared"])
-    def test_these_tests_pass(self, python, tests):
-        options = [
-            "-q",
-            "--tb=short",
-            "--timeout=600",
-            "-p",
-            "no:cacheprovider",
-            "-p",
-            "no:hypothesispytest",
-        ]
+    def test_the_quick_suite_is_collected(self, python):
+        output = python("dev", "test", "-n0", "-q", "--collect-only")
 
-        output = python("-m", "pytest", *options, *tests)
+        assert int(re.search(r"(\d+)/\d+ tests collected", output)[1]) > 3000
 
-        assert int(re.search(r"(\d+) passed", output)[1]) >= 20
+    @pytest.mark.timeout(4 * 3600 if CHOSEN else 1800)
+    def test_these_quick_tests_pass(self, python):
+        options = ["-n0", "-q", "--tb=short", "--timeout=600"]
+
+        output = python("dev", "test", *options, *(CHOSEN or USUAL).split())
+
+        assert re.search(r"\d+ passed", output)
 
     def test_what_looks_like_a_junction_is_not_entered(self, python):
         """Wine can make none, but it shows a mount point as one."""

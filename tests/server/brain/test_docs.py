@@ -17,6 +17,7 @@ SESSIONS = re.findall(r"(?s)```console\n(.*?)```", PAGE)
 
 
 @pytest.mark.parametrize("session", SESSIONS, ids=lambda session: session.partition("\n")[0])
+@pytest.mark.needs("sh")
 def test_a_session_runs_as_printed(session, hermes, tm, scratch_environment, monkeypatch):
     database(hermes.root / "state.db", ["hello"]).close()
     with Project(scratch_environment / "shop") as shop:

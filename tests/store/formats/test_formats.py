@@ -11,6 +11,8 @@ from pathlib import Path
 
 from agent_time_machine.server.actions import plans
 from agent_time_machine.server.actions.history import listing, showing
+from agent_time_machine.store.platform.system import held_mode
+from tests import needs
 from tests.project import Project, picture
 from tests.store.upkeep.stores import assert_sound
 
@@ -20,6 +22,17 @@ def spelt(folder):
         path: [part.hex() if isinstance(part, bytes) else part for part in seen]
         for path, seen in picture(folder).items()
     }
+
+
+def held(state):
+    """As much of it as this system can hold."""
+    found = {}
+    for path, (kind, detail, *rest) in state.items():
+        if kind != "link":
+            found[path] = [kind, held_mode(detail, is_folder=kind == "folder"), *rest]
+        elif needs.has("symlinks"):
+            found[path] = [kind, detail]
+    return found
 
 
 def like(results, models):
@@ -46,7 +59,7 @@ def test_a_home_of_format_1_opens_whole(tmp_path):
         for snapshot, state in expected["states"].items():
             names = sorted({path.partition("/")[0] for path in state})
             project.restore(snapshot, paths=names, ignored=True, to=str(tmp_path / snapshot))
-            assert spelt(tmp_path / snapshot) == state
+            assert spelt(tmp_path / snapshot) == held(state)
 
         project.restore(snapshot, paths=names, ignored=True)
         assert project.apply(plans.get(project.ctx, expected["staged"]))["applied"]

@@ -45,6 +45,7 @@ def ignored_file(number):
 
 @pytest.mark.parametrize("bulk", [one_file, slow(small_files), slow(ignored_file)])
 @pytest.mark.parametrize("hog_is_older", [True, slow(False)])
+@pytest.mark.needs("moving open files")  # Else a deleted pack is listed while `hog` reads it.
 def test_the_hog_pays_with_its_bulk_and_all_source_history_stays(project, hog, bulk, hog_is_older):
     quiet = [] if hog_is_older else edits(project)
     source, calls = edits(hog), []
