@@ -32,6 +32,8 @@ _SPACES = lazy_pattern(rb"(%s)|(?<=[:,]) +| +(?=\{$)" % _QUOTED)
 _CODE_SPAN = lazy_pattern(rb"(`+)(.+?)\1")
 # How many lines round an excerpt are read with it.
 _CONTEXT = 30
+# In JavaScript, `{"a": 1, "2": 3}` and `{a: 1, 2: 3}` are the same, but `"02"` is not `02`.
+_BARE_KEY = lazy_pattern(rb"[A-Za-z_\x80-\xff][\w\x80-\xff]*|0|[1-9]\d{0,14}")
 _BULLET = lazy_pattern(rb"\s*(?:[-*+]|\d{1,3}[.)])\s")
 
 
@@ -79,6 +81,8 @@ _BINDING = {
     for token in tokens.split()
 }
 _TIGHTEST = 9
+_LOGICAL = {_BINDING[b"||"], _BINDING[b"&&"]}
+_ARITHMETIC = {_BINDING[b"+"], _BINDING[b"*"]}
 _BEFORE_TUPLE = {b"import", b"return", b"="}
 _UNRANKED = {b"&", b"|", b"^", b"<<", b">>", b">>>", b"**", b"@", b"as", b"await", b"new"}
 
@@ -252,7 +256,8 @@ def _lex_code(data: bytes, syntax: Syntax, found: list[list[bytes]]) -> None:
             token = re.sub(rb"""\\(['"])""", rb"\1", token.removeprefix(b"u"))
             token = re.sub(rb"(?s)\A(\w*)('{3}|')(.*)\2\Z", _double_quoted, token)
         is_key = syntax is Syntax.SCRIPT and data.startswith(b":", match.end())
-        if is_key and kind == "string" and NAME.fullmatch(token[1:-1]) and not found[at]:
+        is_key = is_key and found[at][-1:] in ([], [b"{"], [b","])
+        if is_key and kind == "string" and _BARE_KEY.fullmatch(token[1:-1]):
             found[at].append(token[1:-1])
             continue
         for number, part in enumerate(token.replace(b"\r\n", b"\n").split(b"\n")):
@@ -272,21 +277,24 @@ def _double_quoted(match: re.Match[bytes]) -> bytes:
 
 def _layout(flat: list[tuple[int, bytes]], syntax: Syntax) -> set[int]:
     """The commas, semicolons and brackets that a formatter may add or drop."""
-    code = [(n, at, token) for n, (at, token) in enumerate(flat) if token[0] != 35]
-    tokens = [*(token for _, _, token in code), b";"]
+    code = [(n, token) for n, (_, token) in enumerate(flat) if token[0] != 35]
+    tokens = [*(token for _, token in code), b";"]
     found: set[int] = set()
     # For each open bracket: where it is, the loosest operator in it, and how many commas.
     stack = [[-1, _TIGHTEST, 0]]
-    for i, (number, at, token) in enumerate(code):
+    # Where the body of the last `if` or `for` starts. A semicolon there is all of that body.
+    body = -1
+    for i, (number, token) in enumerate(code):
         top, following = stack[-1], tokens[i + 1]
         if token in OPENERS:
             stack.append([i, _TIGHTEST, 0])
         elif token in CLOSERS and len(stack) > 1:
             start, loosest, commas = stack.pop()
+            body = i + 1 if tokens[start - 1] in (b"if", b"for") else body
             is_bare_tuple = syntax is Syntax.PYTHON and tokens[start - 1] in _BEFORE_TUPLE
             is_bare_tuple &= following[:1] in b"\n;" and (commas > 1 or tokens[i - 1] != b",")
             if token == b")" and (
-                is_bare_tuple if commas else _needless(tokens, start, i, loosest)
+                is_bare_tuple if commas else _needless(tokens, start, i, loosest, syntax)
             ):
                 found |= {code[start][0], number}
         elif token == b",":
@@ -296,11 +304,12 @@ def _layout(flat: list[tuple[int, bytes]], syntax: Syntax) -> set[int]:
             if following in CLOSERS and (top[2] or is_call or is_list or following == b"}"):
                 found.add(number)
             top[2] += 1
-        elif token == b";" and syntax is Syntax.SCRIPT:
+        elif token == b";" and syntax is Syntax.SCRIPT and i != body:
             # Without it, a next line such as `.then()` or `[1].map()` would join the statement.
             is_apart = following[:1].isalnum() or following[:1] in b'"$_'
-            is_last = following in (b"}", b";") or (code[i + 1][1] > at and is_apart)
-            if is_last and tokens[i - 1] != b"return":
+            is_last = following in (b"}", b";") or is_apart
+            # Those in the head of a `for` say which part is which.
+            if is_last and tokens[i - 1] != b"return" and tokens[top[0]] != b"(":
                 found.add(number)
         elif token in _BINDING or token in _UNRANKED:
             top[1] = min(top[1], _BINDING.get(token, 0))
@@ -311,14 +320,27 @@ def _is_operand(token: bytes) -> bool:
     return token in CLOSERS or (token not in _BINDING and bool(NAME.match(token)))
 
 
-def _needless(tokens: list[bytes], start: int, end: int, loosest: int) -> bool:
+def _needless(tokens: list[bytes], start: int, end: int, loosest: int, syntax: Syntax) -> bool:
     """`x = (a + b)` and `(a * b) + c` say the same without brackets. `(a + b) * c` does not."""
     before, after = tokens[start - 1], tokens[end + 1]
     if after == b"=>":
         return end == start + 2
     if tokens[start + 1] == b"{" and before == b"=>":  # Without them, it would be a body.
         return False
-    if end == start + 1 or _is_operand(before) or after in OPENERS[:2]:
+    if end == start + 1 or _is_operand(before):
         return False
-    around = max(0 if t[0] == 10 else _BINDING.get(t, _TIGHTEST) for t in (before, after))
+    is_script = syntax is Syntax.SCRIPT
+    if is_script and tokens[start + 1] == b"function" and loosest == _TIGHTEST:
+        return True  # `(function () {})()` and `(function () {}())`
+    if after in OPENERS[:2]:
+        return False
+    if is_script and before in (b"if", b"while") and after == b"{":
+        return True  # `while (a = b) {` and `while ((a = b)) {`
+    if is_script and (before, after) == (b"?", b":") and tokens[start - 2] != b"?":
+        return True  # `a ? (b ? c : d) : e`
+    left, right = (0 if t[0] == 10 else _BINDING.get(t, _TIGHTEST) for t in (before, after))
+    around = max(left, right)
+    # `a && (b && c)` and `(a - b) - c`, but not `a - (b - c)` or `(a < b) < c`.
+    if around == loosest and (loosest in _LOGICAL or (loosest in _ARITHMETIC and left < right)):
+        return True
     return around == 0 or around < loosest < _TIGHTEST or around == 1 < loosest
