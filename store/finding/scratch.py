@@ -6,6 +6,7 @@ workspace once, so that nothing a command does in the copy can reach the origina
 
 import contextlib
 import os
+import re
 import shutil
 import stat
 import tempfile
@@ -33,6 +34,9 @@ _NEVER_COPIED = (
 )
 _DEPENDENCIES = (b"node_modules", b".venv", b"venv")
 _MOST_COPIED_BYTES = 4 << 30
+# Where installers write absolute paths: launchers, and what an editable install leaves.
+_POINTER = re.compile(rb"(?:^|/)(?:(?:\.?bin|Scripts)/|_+editable_)[^/]*$|\.(?:pth|egg-link)$")
+_LARGEST_POINTER = 1 << 20
 _PREFIX, _LOCK, _IN_USE = "tm-bisect-", "lock", "copy"
 _LONG_AGO = 946_684_800
 
@@ -173,9 +177,21 @@ class Scratch:
         elif stat.S_ISLNK(status.st_mode):
             durable.make_link(target, self._relinked(path, fs.readlink(source)))
         elif stat.S_ISREG(status.st_mode):
-            shutil.copyfile(source, target)
+            if status.st_size <= _LARGEST_POINTER and _POINTER.search(path):
+                with open(source, "rb") as original, open(target, "wb") as copy:
+                    copy.write(self._repointed(original.read()))
+            else:
+                shutil.copyfile(source, target)
             os.chmod(target, status.st_mode & 0o777)
             os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+    def _repointed(self, text: bytes) -> bytes:
+        """Otherwise `.venv/bin/pytest` would start the workspace's Python, on its sources."""
+        # A `#!` line cannot quote a space.
+        if b"\0" in text or (text.startswith(b"#!" + self._original) and b" " in self._top):
+            return text
+        name = rb"(?<![\w./-])%s(?![^/\\\r\n'\":;)])" % re.escape(self._original)
+        return re.sub(name, lambda _: self._top, text)
 
     def _relinked(self, path: bytes, target: bytes) -> bytes:
         """A link into the workspace leads into the copy. Any other leads where it did."""

@@ -412,7 +412,7 @@ def test_a_deleted_ignored_file_can_be_the_culprit_and_is_not_shown(project):
 
 @pytest.mark.parametrize("fault", ["// 4", "// 0"], ids=["assertion", "crash"])
 @pytest.mark.parametrize("test_is_new", [False, True])
-def test_an_editable_install_is_noticed(project, tmp_path, fault, test_is_new):
+def test_an_editable_install_outside_the_project_is_noticed(project, tmp_path, fault, test_is_new):
     (tmp_path / "editable.pth").write_text(f"{project.root}/src\n")
     start = "import site, sys\nsite.addsitedir(sys.argv[1])\n"
     project.snapshot({"src/tax.py": TAX, "test_tax.py": start + TEST * (not test_is_new)})
@@ -422,6 +422,27 @@ def test_an_editable_install_is_noticed(project, tmp_path, fault, test_is_new):
     result = run(project, python("test_tax.py", str(tmp_path)))
 
     assert (result["verdict"], result["culprit"]) == ("not-testing-the-copy", None)
+
+
+def test_an_editable_install_in_the_project_leads_to_the_copy(project):
+    root = project.root
+    start = "import site, sys\nsite.addsitedir(sys.argv[1])\n"
+    project.snapshot(
+        {
+            ".gitignore": ".venv\n",
+            ".venv/pyvenv.cfg": "",
+            ".venv/bin/check": f"'{sys.executable}' -S test_tax.py '{root}/.venv/lib'\n",
+            ".venv/lib/__editable__.shop.pth": f"{root}/src\n",
+            "src/tax.py": TAX,
+            "test_tax.py": start + TEST,
+        }
+    )
+    fault = project.edit({"src/tax.py": TAX.replace("// 5", "// 4")})
+
+    result = run(project, ["sh", ".venv/bin/check"])
+
+    assert (result["verdict"], result["culprit"]) == ("found", fault)
+    assert (root / ".venv/lib/__editable__.shop.pth").read_text() == f"{root}/src\n"
 
 
 @pytest.mark.parametrize("rhythm", ["10", "110", "1100", "100", "1000000", "1101001", "10110"])
