@@ -36,6 +36,9 @@ def _bound(source: Source, lines: range, among: set[str]) -> Iterator[str]:
     yield from (heading.name for heading in source.headings_in(lines))
     for node in source.nodes_in(lines):
         if node.type in nodes.NAMES and (name := nodes.text_of(node, source.data)) in among:
+            owner = source.around(node.start_point[0])
+            if name in owner.variables and owner.start in lines and owner.end <= lines.stop:
+                continue  # It went together with its function, and so with every use.
             outer = node.parent
             while outer and outer.type not in nodes.BLOCKS:
                 if outer.type.startswith("import"):

@@ -32,6 +32,7 @@ _KEYED = {"keyword_argument", "pair", "pair_pattern"}
 _ESCAPE = re.compile(r"""\\(?:[\n\\'"abfnrtvxNuU0-7]|(.))""")
 _QUOTES = re.compile(r"""\\(['"\\])""")
 _PERCENT, _BRACES = re.compile(r"%()([sr])"), re.compile(r"\{(\d?)(?:!(r))?\}")
+_LOGICAL = ("&&", "||", "and", "or")
 _MUTABLE = ("var", "let")
 _MIRRORED = {">": "<", ">=": "<="}
 _POSITIVE = {"!=": "==", "!==": "===", "is not": "is", "not in": "in"}
@@ -101,6 +102,8 @@ class _Reader:
             return parts
         if kind in nodes.BLOCKS:
             return parts if kind == "statement_list" else [("block", *parts)]
+        if len(parts) == 3 and parts[1] in _LOGICAL:
+            return [_chained(kind, *parts)]
         if kind == "arrow_function" and node.child_by_field_name("parameter"):
             parts[-3] = ("formal_parameters", parts[-3])
         elif kind == "required_parameter" and len(parts) == 1:
@@ -181,6 +184,13 @@ class _Reader:
     def _block(self, body: list[Node]) -> Form:
         inner = [form for node in body for form in self.forms(node)]
         return inner[0] if [*map(kind_of, inner)] == ["block"] else ("block", *inner)
+
+
+def _chained(kind: str, left: Form, sign: Form, right: Form) -> Form:
+    """`a && (b && c)` as `a && b && c`, which is what a formatter makes of it."""
+    if kind_of(right) == kind and len(right) == 4 and right[2] == sign:
+        return (kind, _chained(kind, left, sign, right[1]), sign, right[3])
+    return (kind, left, sign, right)
 
 
 def _hint(node: Node, parts: list[Form]) -> int:

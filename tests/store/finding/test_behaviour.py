@@ -55,6 +55,7 @@ class Cart(Base):
         pass
 """
 FILES = {"py": PYTHON, "class.py": CLASSES, "js": JAVASCRIPT, "go": GO, "rs": RUST}
+FILES["chain.js"] = "go(a && b && c && d);\n"
 FILES["pattern.py"] = 'LINE = "\\d+" + "\\n"\n'
 RECORD = '    record(amount, f"{amount} in all")\n'
 REST = PYTHON[PYTHON.index("    amount += 1") :]
@@ -62,6 +63,7 @@ RESULT = "{ amount: amount * rate, url: 'http://x' };"
 CACHE = "  cache = amount;\n"
 
 HARMLESS = [
+    ("chain.js", "b && c && d", "(b && (c && d))"),
     ("py", "Adds up.", "Adds up.\n\n    It rounds down.\n    "),
     ("py", RECORD, f"    # Kept for later.\n\n{RECORD}"),
     ("py", "sum(prices)", "sum(\n        prices,\n    )"),
@@ -111,6 +113,7 @@ HARMLESS = [
     ("rs", "sum", "result"),
 ]
 HARMFUL = [
+    ("chain.js", "b && c && d", "(b || c) && d"),
     ("pattern.py", '"\\n"', 'r"\\n"'),
     ("py", '"a # b"', '"a # c"'),
     ("py", "(amount + 1) * rate", "amount + 1 * rate"),

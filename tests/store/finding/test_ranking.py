@@ -91,6 +91,22 @@ def test_a_variable_that_went_with_its_uses_is_not_missed(project):
     assert not any("still used" in reason for reason in reasons)
 
 
+def test_the_parameters_of_a_function_that_went_are_not_missed(project):
+    helper = "def pad(width, other):\n    return width + other\n"
+    test = "from labels import pad\n\nassert pad(1, 2) == width\n"
+    project.snapshot({"labels.py": helper, "test_labels.py": test})
+    moved = project.edit({"labels.py": "pad = lambda *given: 0\n"})
+    output = (
+        'Traceback (most recent call last):\n  File "test_labels.py", line 3, in <module>\n'
+        "    assert ...\nAssertionError\n"
+    )
+
+    first = recover(project.ctx, output)["suspects"][0]
+
+    assert first["id"] == moved
+    assert not any("still used" in reason for reason in first["reasons"])
+
+
 def test_what_an_edit_took_away_is_compared_with_the_failing_test(project):
     (line,) = [line for line in LABELS.splitlines(keepends=True) if "Tabulators" in line]
 
