@@ -89,7 +89,7 @@ def _planned(change: GitChange) -> str | None:
     if part is GitPart.REF or part is GitPart.HEAD:
         if action in (_ADDED, _DELETED):
             return f"{_ref(name)} at {_value(new or old)}{commits}"
-        fate = " back" if action is _ADVANCED else " taken off"
+        fate = " brought back" if action is _ADVANCED else " taken off"
         return f"{_ref(name)} from {_value(old)} to {_value(new)}{commits}{fate * bool(number)}"
     if part is GitPart.STASH:
         return count(number, "stash", "stashes") + (" back" if action is _ADDED else " dropped")

@@ -330,7 +330,7 @@ _HINTS: _Table = {
         page="Read it with <tm show> in a terminal.",
     ),
     Hint.GIVE_FAILURE: Sentence(
-        "Give the failure's output: `COMMAND 2>&1 | tm recover -`, or as `error_summary`. "
+        "Give the failure's output: `COMMAND 2>&1 | tm recover -`. "
         "Commands are recorded once <tm setup> has installed the hooks.",
         model="Give the failure's output as `error_summary`. Commands are recorded once the user "
         "has installed the hooks, with <tm setup>.",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from agent_time_machine.resources.commits import CommitsResult
 from agent_time_machine.resources.escaping import printable
 from agent_time_machine.resources.wording import count
-from agent_time_machine.server.cli.terminal import bold, dim, green, red, warning
+from agent_time_machine.server.cli.terminal import bold, columns, dim, green, red, warning
 from agent_time_machine.server.cli.views.changes import change_lines
 
 _FILES_LISTED = 12
@@ -17,7 +17,7 @@ def plan_lines(result: CommitsResult) -> Iterator[str]:
     for number, commit in enumerate(result["commits"], 1):
         origin = " ".join([commit["agent"], *commit["snapshots"][-1:]])
         yield f"{number}. {bold(printable(commit['title']))}  {dim(printable(origin))}".rstrip()
-        yield from change_lines(commit["files"], most=_FILES_LISTED)
+        yield from change_lines(commit["files"], most=_FILES_LISTED if columns() else None)
         for path in commit["untracked"][:_FILES_LISTED]:
             yield f"  {red('untracked')}  {printable(path)}  {dim('stays on disk')}"
         if (more := len(commit["untracked"]) - _FILES_LISTED) > 0:

@@ -40,6 +40,18 @@ def test_each_prompt_is_a_commit_and_the_persons_line_stays_out(shared):
 
 
 @pytest.mark.slow
+def test_a_pipe_gets_every_file_of_a_long_commit(repository):
+    start(repository, {"a.py": NUMBERS})
+    repository.prompt("Add the pages")
+    pages = {f"page{number}.md": f"{number}\n" for number in range(20)}
+    repository.edit(pages)
+
+    shown = repository.tm("commit", "--dry-run").stdout
+
+    assert all(name in shown for name in pages)
+
+
+@pytest.mark.slow
 def test_the_commits_are_on_the_timeline_and_can_be_undone(shared):
     files = shared.files()
     recorded = shared.json("commit", "--yes")["snapshots"]
