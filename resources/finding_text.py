@@ -9,6 +9,7 @@ from agent_time_machine.resources.finding_models import (
     OriginResult,
     RecoverResult,
     SearchResult,
+    SuspectResult,
 )
 from agent_time_machine.resources.origins import what, who
 from agent_time_machine.resources.wording import count, place
@@ -47,7 +48,7 @@ def recover(result: RecoverResult) -> str:
     lines = [f"Error: {result['error']}"] if result["error"] else []
     lines += [f"Failed: {test}" for test in result["failed_tests"]]
     lines.append(f"Confidence: {result['confidence']}. {verdict(result)}")
-    for rank, suspect in enumerate(result["suspects"], 1):
+    for rank, suspect in enumerate(worth_naming(result), 1):
         lines.append(f"{rank}. {place(suspect['path'], suspect['line'])} in {_origin(suspect)}")
         lines += [f"   - {reason}" for reason in suspect["reasons"]]
     if command := result["suggested_bisect_command"]:
@@ -63,6 +64,11 @@ def recover(result: RecoverResult) -> str:
 
 def verdict(result: RecoverResult) -> str:
     return result["mended"] or _VERDICTS[result["confidence"]]
+
+
+def worth_naming(result: RecoverResult) -> list[SuspectResult]:
+    """Once the fault is mended, the suspects that are left are innocent."""
+    return [] if result["mended"] else result["suspects"]
 
 
 def code(line: str) -> str:

@@ -7,17 +7,17 @@ from typing import NamedTuple
 from agent_time_machine.store.finding import failures
 from agent_time_machine.store.finding.failures import Failure
 from agent_time_machine.store.ledger.queries import RunQuery
-from agent_time_machine.store.model.timeline import Run, Verdict
-from agent_time_machine.store.shell.verdicts import read_call, verdict_of
+from agent_time_machine.store.model.timeline import Run, Shell, Verdict
+from agent_time_machine.store.shell.verdicts import read_call, read_command, verdict_of
 from agent_time_machine.store.workspace import Workspace
 
 _MOST_RUNS = 300
 # Options that change how a command's output is shown, and not what it runs.
 _DISPLAY_OPTIONS = re.compile(r" (?:-[qvxs]{1,3}|--tb=\w+|--color\S*|--no-header)(?= |$)")
 _ADDRESS = re.compile(r"0x[0-9a-f]++|pytest-\d++|/tmp\w++")
-_TRAILING_PIPE = re.compile(
-    r"(?: 2>&1)?(?: ?\| ?(?:tail|head|cat|Select-Object|select|Out-String)(?: -?\w++)*+)*+$"
-)
+_FILTERS = "tail|head|cat|e?grep|rg|Select-Object|select|Select-String|Out-String"
+_FILTERS_WORD = r"""(?:[^\s|&;<>()'"`\\]|'[^']*+'|"(?:\\.|[^"\\])*+")++"""
+_TRAILING_PIPE = re.compile(rf"(?: 2>&1)?(?: ?\| ?(?:{_FILTERS})(?: {_FILTERS_WORD})*+)*+$")
 
 
 class Window(NamedTuple):
@@ -97,8 +97,14 @@ def window(
 
 
 def without_pipe(command: str) -> str:
-    """Without the `| tail` that hides its exit status."""
+    """Without the `| tail` that hides its exit status, or the `| grep FAILED` that inverts it."""
     return _TRAILING_PIPE.sub("", command.strip())
+
+
+def tells_by_its_status(command: str, shell: Shell) -> bool:
+    """Whether it exits with 0 only if its tests pass. `pytest; echo done` does not."""
+    status = read_command(command, shell).status
+    return not (status.hidden or status.from_search)
 
 
 def _passed(run: Run) -> bool:

@@ -107,7 +107,7 @@ def recover(
         or (words and typed_commands.joined(words))
         or None
     )
-    weak = ranking.confidence in ("low", "none")
+    weak = ranking.confidence in ("low", "none") and not ranking.is_mended
     changes = (
         one for one in ranking.dependencies if one.could_explain_it or (weak and one.is_suspect)
     )
@@ -212,6 +212,8 @@ def _recorded(call: Call | None) -> str | None:
         return None
     command = commands.without_pipe(call.command)
     if REDACTED in command or command.endswith("…") or not command.isprintable():
+        return None
+    if not commands.tells_by_its_status(command, call.shell):
         return None
     folder = decode_path(call.cwd)
     # Anything but a program and its arguments would be handed to sh.

@@ -14,7 +14,7 @@ from agent_time_machine.resources.finding_models import (
     RecoverResult,
     SearchResult,
 )
-from agent_time_machine.resources.finding_text import code, verdict
+from agent_time_machine.resources.finding_text import code, verdict, worth_naming
 from agent_time_machine.resources.models import PlanResult
 from agent_time_machine.resources.origins import what, who
 from agent_time_machine.resources.wording import ago, place
@@ -92,7 +92,7 @@ def recover_lines(result: RecoverResult) -> list[str]:
     if result["error"]:
         lines.append(f"{red('error')}   {printable(result['error'])}")
     lines += [""] * bool(lines)
-    for rank, suspect in enumerate(result["suspects"], 1):
+    for rank, suspect in enumerate(worth_naming(result), 1):
         lines.append(f"{rank}. {_place(suspect)}  {origin_line(suspect)}")
         lines += [f"     {printable(reason)}" for reason in suspect["reasons"]]
     lines.append(yellow(verdict(result)) if result["suggested_bisect_command"] else verdict(result))

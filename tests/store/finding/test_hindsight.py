@@ -5,6 +5,7 @@ import pytest
 from agent_time_machine.resources import finding_text
 from agent_time_machine.server.actions import plans
 from agent_time_machine.server.actions.finding.recovering import recover
+from agent_time_machine.server.cli.views.finding import recover_lines
 from agent_time_machine.store.model.errors import BadInput
 from tests.store.finding.broken_projects import PROJECTS
 from tests.store.finding.test_recover import FAILURE, SHOP, TAX, output_of, run_tests
@@ -25,6 +26,9 @@ def assert_mended(project, output=FAILURE):
     assert "looks mended" in result["mended"] and result["mended"] in finding_text.recover(result)
     assert (result["plan"], result["diff"], result["suggested_undo_command"]) == (None, "", None)
     assert ("shop/tax.py", 2) not in [(each["path"], each["line"]) for each in result["suspects"]]
+    assert result["suggested_bisect_command"] is None
+    shown = "\n".join([finding_text.recover(result), *recover_lines(result)])
+    assert "shop/names.py" not in shown
     return result["mended"]
 
 

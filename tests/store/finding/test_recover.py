@@ -182,6 +182,23 @@ def test_a_run_that_hides_both_its_status_and_its_summary_is_no_pass(project, re
     assert not [reason for reason in first["reasons"] if "passed" in reason]
 
 
+@pytest.mark.parametrize(
+    ("rest", "verify"),
+    [
+        (' 2>&1 | grep -A14 "^FAILED|Error" | head -40', "uv run pytest"),
+        (" | grep -v 'a | b'", "uv run pytest"),
+        ("; echo done", "python -m pytest"),
+        (" || true", "python -m pytest"),
+    ],
+)
+def test_the_command_to_verify_with_fails_when_the_tests_do(project, rest, verify):
+    project.snapshot(SHOP.files)
+    project.edit(SHOP.fault)
+    run_tests(project, f"uv run pytest{rest}", output=FAILURE, status=0)
+
+    assert recover(project.ctx)["suggested_verify_command"].partition(" tests/")[0] == verify
+
+
 def test_the_output_of_a_run_that_passed_is_refused(project):
     project.snapshot(SHOP.files)
     project.edit(SHOP.fault)
