@@ -135,7 +135,8 @@ class Bisection:
             self._rule_out_other_reasons()
             return Finding("not-in-the-files")
         history = self._history([], end)
-        if end and history.close_in() is None:
+        # Where a later fault hides an earlier one, most states fail in another way.
+        if end and not (history.close_in() or history.close_in(any_failure=True)):
             self._rule_out_other_reasons()
         found = self._follow(history, [], end)
         found = found or self._take_out([], range(end), _MOST_TAKEN_OUT_BLINDLY)

@@ -43,6 +43,15 @@ def calls(project):
     return [one for one in project.json("list")["snapshots"] if one["cause"] == "call"][::-1]
 
 
+@pytest.mark.slow
+def test_a_replay_of_a_manifest_says_how_to_install(project, fork):
+    added = fork.work({"api/go.mod": "module api\n"})
+
+    assert project.json("replay", added, "--yes")["install_commands"] == [
+        "cd api && go mod download"
+    ]
+
+
 def test_a_prompt_keeps_its_author_call_by_call_and_redo_takes_it_back(project, fork):
     fork.work({"src/cart.py": TAXED})
     fork.work({"src/cart.py": TAXED.replace("base = 3", "base = 4"), "docs/tax.md": "# Tax\n"})

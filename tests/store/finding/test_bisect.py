@@ -306,6 +306,16 @@ def test_three_faults_are_found_past_one_that_was_mended(project):
     assert [project.files()[name] for name in "abc"] == ["good\n", "good\n", "good, again\n"]
 
 
+@pytest.mark.slow
+def test_an_early_fault_is_found_behind_a_long_stretch_that_fails_in_another_way(project):
+    project.snapshot({"rate": "good\n", "tax": "good\n"})
+    first = project.edit({"rate": "bad\n"})
+    busy(project, 30)
+    second = project.edit({"tax": "bad\n"})
+
+    assert culprits(run(project, suite("tax", "rate", stops=True))) == [first, second]
+
+
 def test_of_two_changes_that_only_fail_together_the_later_has_to_go(project):
     project.snapshot({"rate": "good\n", "tax": "good\n"})
     project.edit({"rate": "bad\n"})
