@@ -28,6 +28,10 @@ _ERROR = re.compile(
     r"|\berror(?:\[\w++\]| TS\d++)?:|^panic: |\bundefined reference\b|^assertion |\.go:\d++:"
     r"|^\s++expect\(|\bSegmentation fault\b|\bAssertion .* failed"
 )
+# A Python exception may have any name. It is told by its place: the first line after the frames
+# that is indented no more than the `Traceback` above them.
+_TRACEBACK = re.compile(r"( *+)Traceback \(most recent call last\):")
+_EXCEPTION = re.compile(r" *+(?:(?:\w++|<locals>)\.)*+\w++(?:: |:?$)")
 _WARNING = re.compile(r"(?:^|: |- )(?:warning|\w*Warning)(?:\[\w++\]| TS\d++)?: ")
 # Source that the tool quotes is no part of what it says, nor is make's own remark.
 _QUOTED_SOURCE = re.compile(r"\s*+>?\s*+\d*+\s*+\||\s*+[\^~]++\s*+$|make\S*+ \*\*\*")
@@ -204,6 +208,8 @@ class _Reader:
         self._skipping = self._warned = self._after_frame = self._chained = self._unbuilt = False
         self._file = self._title = ""
         self._outermost_first: set[int] = set()
+        # Within a Python traceback, what its frames and their source begin with.
+        self._frame_indent = ""
 
     def read(self, lines: Iterator[str]) -> None:
         for whole in lines:
@@ -276,6 +282,7 @@ class _Reader:
     def _begin(self, runner: str, name: str, where: str) -> None:
         self._runner = self._runner or runner
         self._skipping = self._warned = False
+        self._frame_indent = ""
         where = where[:_LONGEST_LINE].replace("\\", "/")
         if runner == "pytest":
             stem, bracket, rest = name.partition("[")
@@ -301,8 +308,9 @@ class _Reader:
         after_frame, self._after_frame = self._after_frame, False
         # pytest quotes source with an indent, and `except KeyError:` is no error.
         quoted = self._runner == "pytest" and _PYTHON_SOURCE.match(line)
-        error = None if quoted else _ERROR.search(line)
-        if _WARNING.search(line) and not line.startswith("E "):
+        raised = self._ends_a_traceback(line)
+        error = raised or (not quoted and _ERROR.search(line))
+        if _WARNING.search(line) and not (raised or line.startswith("E ")):
             self._warned = True
         elif error or line.startswith("Traceback"):
             self._warned = False
@@ -325,6 +333,15 @@ class _Reader:
         speaks = from_pytest or error or not (frame or is_source)
         if speaks and text and len(case.said) < _MOST_LINES_IN_A_CASE:
             case.said.append(text)
+
+    def _ends_a_traceback(self, line: str) -> bool:
+        """Whether it names the exception, as `packaging.version.InvalidVersion: '1..2'` does."""
+        if found := _TRACEBACK.match(line):
+            self._frame_indent = f"{found[1]} "
+        elif not line.startswith(self._frame_indent):
+            self._frame_indent = ""
+            return _EXCEPTION.match(line) is not None
+        return False
 
 
 def _frame(line: str) -> Frame | None:

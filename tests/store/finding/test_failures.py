@@ -1,4 +1,5 @@
 import io
+import textwrap
 
 import pytest
 
@@ -90,6 +91,32 @@ def test_of_chained_errors_in_pytest_the_last_is_given():
     )
 
     assert parse(output).error == "assert 1 == 2"
+
+
+@pytest.mark.parametrize("indent", ["", "    "])
+@pytest.mark.parametrize(
+    "error",
+    [
+        "packaging.version.InvalidVersion: Invalid version: '1..2'",
+        "StopIteration",
+        "socket.timeout: timed out",
+        "load.<locals>.Empty",
+        "DeprecationWarning: raised under -W error",
+    ],
+)
+def test_a_python_exception_may_have_any_name(error, indent):
+    traceback = 'Traceback (most recent call last):\n  File "a.py", line 2, in load\n    rate\n'
+    last = textwrap.indent(f"{traceback}{error}\nnote: see the manual\n", indent)
+    chained = f"{traceback}Missing: de\n\nDuring handling of the above exception:\n\n"
+
+    for start in ("", chained, "ERROR: test_a (tests.A.test_a)\n"):
+        assert parse(start + last).error == error
+
+
+def test_source_is_no_exception_in_a_traceback_that_lost_its_indents():
+    output = 'Traceback (most recent call last):\nFile "a.py", line 2\nrate\nNameError: rate\n'
+
+    assert parse(output).error == "NameError: rate"
 
 
 def test_a_crash_after_tests_that_passed_is_read():
