@@ -2,7 +2,7 @@
 
 import json
 import os
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import pytest
 
@@ -87,7 +87,7 @@ def on_remote(machine):
     ids=["short", "long"],
 )
 def test_a_project_has_the_folder_that_claude_code_gives_it(path, name):
-    assert projects.folder_name(CLAUDE, Path(path)) == name
+    assert projects.folder_name(CLAUDE, PurePosixPath(path)) == name
 
 
 @pytest.mark.parametrize("path", ["a b/c-d", f"{'x' * 120}/{'y' * 120}/z"], ids=["short", "long"])

@@ -10,6 +10,7 @@ from agent_time_machine.server.actions.finding.bisecting import bisect
 from agent_time_machine.server.cli.trials import Command
 from agent_time_machine.store.finding.scratch import scratch_folder
 from agent_time_machine.store.model.errors import CannotWrite
+from tests import needs
 from tests.project import picture
 
 CHECK = "grep -q good rate"
@@ -19,6 +20,7 @@ TEST = "from tax import with_tax\n\nassert with_tax(100) == 120\n"
 
 def run(project, script=CHECK, *, seconds=30):
     words = script if isinstance(script, list) else ["sh", "-c", script]
+    needs.require(*["sh"] * (words[0] == "sh"))
     root = project.root
     return bisect(project.ctx, lambda copy: Command(words, root, root, copy), seconds=seconds)
 
@@ -500,6 +502,7 @@ def test_a_hang_is_a_failure_like_any_other(project):
     root, statuses = project.root, []
 
     def runner_in(copy):
+        needs.require("sh")
         command = Command(["sh", "job"], root, root, copy)
         # Only the run that hangs is held to the clock, so a busy machine changes nothing.
         return lambda _: command(0.05 if "sleep" in (copy / "job").read_text() else 60)

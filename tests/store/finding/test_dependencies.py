@@ -9,6 +9,7 @@ from agent_time_machine.server.actions.finding.recovering import recover
 from agent_time_machine.server.cli.trials import Command
 from agent_time_machine.store.dependencies.installs import installs_in
 from agent_time_machine.store.dependencies.listings import read_listing
+from tests import needs
 
 QUERY = """\
 const qs = require('qs');
@@ -194,6 +195,7 @@ CHECK = "sh test.sh"
 
 
 def bisected(project, script=CHECK):
+    needs.require("sh")
     words, root = ["sh", "-c", script], project.root
     return bisect(
         project.ctx, lambda copy: Command(words, root, root, copy), seconds=30, command=words
