@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from agent_time_machine.resources.wording import ago, iso
@@ -47,6 +47,7 @@ from agent_time_machine.store.recording.tracker import Tracker
 
 # Whoever asks for a redo may not have an older restore than this in mind.
 _RECENT_SECONDS = 3600
+_HUNK_ID_LENGTH = 8
 _VERB = re.compile("^(undo |redo |take back )(?!part of )")
 
 
@@ -304,7 +305,11 @@ def _planner(
         return plan._replace(warnings=(*selected.warnings, *plan.warnings))
 
     def take_back(selected: Selection, choice: Choice) -> Plan:
-        plan = SpanningUndo(tracker, locked, options, plan_part).plan(selected, choice)
+        spanning = SpanningUndo(tracker, locked, options, plan_part)
+        if any(0 < len(id) < _HUNK_ID_LENGTH for id in choice.hunks):
+            whole = spanning.plan(selected, choice._replace(hunks=()))
+            choice = choice._replace(hunks=_in_full(choice.hunks, whole, str(job.root)))
+        plan = spanning.plan(selected, choice)
         is_explained = plan.warnings and any(one.changes_git for one in selected.snapshots)
         is_explained = is_explained or any(part.warnings for _, part in plan.elsewhere)
         is_over = plan.is_empty and not is_explained
@@ -313,3 +318,19 @@ def _planner(
         return plan._replace(title=title, warnings=(*plan.warnings, *nothing))
 
     return take_back
+
+
+def _in_full(typed: Sequence[str], whole: Plan, root: str) -> list[str]:
+    """The first few letters of a hunk's id are enough, as they are of a snapshot's."""
+    parts = [(root, whole), *whole.elsewhere]
+    offered = {Place(at, root).hunk_id(hunk.id) for at, part in parts for hunk in part.hunks}
+    full = []
+    for start in typed:
+        found = sorted(id for id in offered if start and id.startswith(start))
+        if len(found) > 1:
+            raise BadInput(
+                f"{start} could be hunk {' or '.join(found)}. Nothing was written.",
+                hint="Give more of the id.",
+            )
+        full += found or [start]
+    return [*dict.fromkeys(full)]

@@ -63,6 +63,25 @@ def test_hunks_go_one_at_a_time_and_the_state_follows(project, tm, call):
     assert (shown["state"], shown["undone"]) == ("undone", True)
 
 
+def test_the_first_letters_of_a_hunks_id_are_enough(project, tm, call):
+    hunks = tm("undo", "-n", "--json").json["hunks"]
+
+    tm("undo", call, "--hunk", hunks[1]["id"][:4], "--hunk", hunks[3]["id"], "--yes")
+
+    assert standing(project) == [*"bsr"]
+
+
+def test_letters_that_begin_two_hunks_ids_are_refused(project, tm):
+    project.snapshot({f"{n}.py": "a\nb\n" for n in range(17)})
+    call = project.edit({f"{n}.py": "a\nc\n" for n in range(17)})
+    starts = [hunk["id"][0] for hunk in tm("undo", "-n", "--json").json["hunks"]]
+    before = project.files()
+
+    said = tm("undo", call, "--hunk", max(starts, key=starts.count), "--yes", status=1).err
+
+    assert "could be hunk" in said and project.files() == before
+
+
 def test_a_line_of_todays_file_names_its_hunk(project, tm, call):
     project.snapshot({"one.py": "# new\n" + numbered(b=1, j=1, s=1)})
 
