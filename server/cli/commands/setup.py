@@ -43,7 +43,7 @@ def command(
     With no AGENT, to all that it finds. It shows what it will change, and keeps the rest of each
     file as it is. Inside a project, it also takes the first snapshot.
     """
-    from agent_time_machine.server.actions import setup
+    from agent_time_machine.server.actions import recording, setup
     from agent_time_machine.server.actions.status import vault_status
 
     if (private or profile is not None) and set(agents) not in [{name} for name in _WITH_PROFILES]:
@@ -72,6 +72,9 @@ def command(
         tm.tell(lines)
     done = setup.install_results(setup.carry_out(plans))
     result.update({"applied": True, "agents": done, "warnings": problems(done)})
+    if not remove:
+        # After an upgrade from a clone the version may be the same, and the recorder's code old.
+        recording.stop(tm.ctx)
     if not (remove or tm.yes or tm.json) and asking.can_ask():
         offer_guard(tm)
     if snapshot:

@@ -215,6 +215,17 @@ def test_a_caller_that_stays_connected_holds_up_neither_git_nor_a_stop(live_proj
     assert pid(project) not in (None, first)
 
 
+def test_setup_replaces_the_recorder_since_an_upgrade_may_keep_the_version(live_project):
+    project = live_project
+    project.snapshot({"a": "1"})
+    first = pid(project)
+
+    project.tm("setup", "claude-code", "--yes")
+
+    assert saved(project, project.snapshot({"a": "2"}), "a") == b"2"
+    assert pid(project) not in (None, first)
+
+
 def test_an_answer_that_was_given_up_on_is_not_taken_for_the_next(live_project):
     project = live_project
     project.snapshot({"a": "1"})
