@@ -86,11 +86,7 @@ def guess(project, case, report=None):
         with Context(opened, root, root, RecorderClient(opened, use_recorder=False)) as ctx:
             result = recover(ctx, case.output)
     ranked = [suspect["id"] for suspect in result["suspects"]]
-    named = [
-        path
-        for path in project.source_files()
-        if re.search(rf"(?:^|[\s/\"]){re.escape(path)}(?::|\", line )\d", case.output, re.M)
-    ]
+    named = _in_traceback(project, case.output)
     last = len(case.edits) - 1
     newest = max((n for n, edit in enumerate(case.edits) if edit.path in named), default=last)
     fault = case.edits[case.fault]
@@ -110,6 +106,16 @@ def guess(project, case, report=None):
         newest_in_traceback=case.fault == newest,
         account="\n    ".join(account),
     )
+
+
+def _in_traceback(project, output):
+    """The sources that have a frame. `test/index.js` is not `index.js`."""
+    before = rf"(?:^|[\s\"(]|/{re.escape(project.name)}/|\./)"
+    return [
+        path
+        for path in project.source_files()
+        if re.search(rf"{before}{re.escape(path)}(?::|\", line )\d", output)
+    ]
 
 
 def prove(project, case):
