@@ -86,7 +86,8 @@ class Definition:
         special = _SPECIAL if source.language == "python" else {}
         for node in self._nodes:
             kind, names = node.type, found.get(node.start_point[0], set())
-            if kind in nodes.NAMES:
+            # The parser makes up a name with no letters where one is lacking, as in `if :`.
+            if kind in nodes.NAMES and node.end_byte > node.start_byte:
                 kind, at = text_of(node, source.data), node.start_byte
                 is_member = source.data[at - 1 : at] == b"." != source.data[at - 2 : at - 1]
                 names.add(f".{kind}" if is_member else kind)

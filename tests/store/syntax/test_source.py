@@ -109,3 +109,9 @@ def test_text_that_would_crash_a_grammar_is_not_given_to_it():
 
     assert grammars.parse("a.py", nested) is None
     assert all(grammars.parse("a.rb", b"<<" + b"A" * n + b"\n") is None for n in range(1000, 1030))
+
+
+def test_a_name_that_broken_code_lacks_is_no_reference():
+    function = Source("a.py", [b"def f():", b"    if :", b"        g()"]).definitions[1]
+
+    assert references(function, function.own_lines) == {"f", "g"}
