@@ -18,6 +18,7 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from agent_time_machine.store.changes import Lineage
+from agent_time_machine.store.dependencies.ecosystems import managers_of
 from agent_time_machine.store.finding.boundary import Boundary
 from agent_time_machine.store.finding.code.behaviour import EditKind
 from agent_time_machine.store.finding.code.files import is_test_file
@@ -34,6 +35,7 @@ from agent_time_machine.store.ledger.queries import Changed, How, SnapshotQuery
 from agent_time_machine.store.ledger.snapshots import Outline
 from agent_time_machine.store.model.paths import decode_path, encode_path
 from agent_time_machine.store.model.timeline import Snapshot
+from agent_time_machine.store.syntax.source import Source
 from agent_time_machine.store.workspace import Workspace
 
 Verdict = Literal[
@@ -106,6 +108,9 @@ class Bisection:
         self._passed = passed
         self._installed_at = [one.time for one in ranking.dependencies if one.could_explain_it]
         self._suspects_an_install = any(one.is_suspect for one in ranking.dependencies)
+        self._fails_in_an_install = any(
+            one.could_explain_it and one.use and one.use.is_direct for one in ranking.dependencies
+        )
         self._workspace = workspace
         self._today = today
         self._trials = trials
@@ -159,7 +164,8 @@ class Bisection:
         """For which a past state fails as today's does."""
         if old := self._trials.always_failed():
             raise OldFailures(old)
-        if not self._depends_on(self._sources()):
+        # A package that cannot be imported stops the run before it reads any source.
+        if not (self._fails_in_an_install or self._depends_on(self._sources())):
             self._repeat([], 2)
             raise _NotTheCopy
 
@@ -405,8 +411,13 @@ class Bisection:
             self._run(found if sign == "+" else next(failing), again=True)
 
     def _sources(self) -> list[str]:
-        """Recently changed files and those that the failure imports, apart from tests."""
-        known = {*(each.path for each in self._suspects.values()), *self._scene.graph.distance}
+        """Files that the command should read, apart from tests. A README is none of them."""
+        changed = (
+            each.path
+            for each in self._suspects.values()
+            if each.evidence.direct or each.evidence.connected or Source(each.path, []).is_code
+        )
+        known = {*changed, *self._scene.graph.distance}
         starts = {each.file for each in self._scene.failing}
         return sorted(p for p in known - starts if self._scene.files.has(p) and not _sets_up(p))
 
@@ -475,6 +486,6 @@ def _involves_chance(reach: Proximity) -> bool:
 
 
 def _sets_up(path: str) -> bool:
-    """Whether the runner itself reads it, so that spoiling it would show nothing."""
+    """Whether the runner or an installer reads it, so that spoiling it would show nothing."""
     settings = path.endswith((".toml", ".cfg", ".ini", "package.json")) or ".config." in path
-    return settings or is_test_file(path)
+    return settings or is_test_file(path) or bool(managers_of(path))
