@@ -2,8 +2,13 @@ import re
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-# The search index and the copy of an agent's database are databases of their own.
-OWN_SQL = ("store/ledger/", "store/search/index.py", "store/brain/database.py")
+# The search index, an agent's database and coverage.py's data are databases of their own.
+OWN_SQL = (
+    "store/ledger/",
+    "store/search/index.py",
+    "store/brain/database.py",
+    "store/finding/coverage_reports.py",
+)
 
 
 def test_only_the_ledger_speaks_sql():

@@ -6,7 +6,13 @@ from pathlib import Path
 
 STORE = Path(__file__).parents[2] / "store"
 # These read or build the command lines of other programs.
-OTHER_PROGRAMS = ("shell/", "redaction/", "finding/commands.py", "finding/verifying.py")
+OTHER_PROGRAMS = (
+    "shell/",
+    "redaction/",
+    "dependencies/",
+    "finding/commands.py",
+    "finding/verifying.py",
+)
 # The installed hook is a script of its own, which can import nothing of ours.
 HOOKS = set(STORE.glob("platform/*/forwarder.py"))
 
