@@ -21,6 +21,7 @@ from agent_time_machine.store.finding.reliance import Reliance, Use, is_exact
 from agent_time_machine.store.model.paths import decode_path
 from agent_time_machine.store.model.timeline import Cause, Run, Snapshot
 from agent_time_machine.store.privacy.calls import public_call
+from agent_time_machine.store.redaction.redacting import redact
 from agent_time_machine.store.shell.verdicts import read_call
 
 # The newest edits to these files are read, and the rest are judged by name.
@@ -238,4 +239,5 @@ def what_became_of(package: Package) -> str:
 
 
 def _spelt(versions: set[str]) -> str:
-    return ", ".join(sorted(one or "any version" for one in versions))
+    """A version can be an address, with a password in it."""
+    return ", ".join(sorted(redact(one) or "any version" for one in versions))

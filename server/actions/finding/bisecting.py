@@ -121,7 +121,8 @@ def bisect(
     if found.first_seen is not None:
         result["summary"] += f" It was seen to begin failing with {found.first_seen.id}."
     elif found.verdict in ("never-passed", "not-in-the-files") and error and not named:
-        result["summary"] += f" In the copy it said: {recovering.quoted(error)}"
+        said = Privacy(workspace).fingerprints.masked(error)
+        result["summary"] += f" In the copy it said: {recovering.quoted(said)}"
     if found.verdict == "unproven" and not named:
         result["summary"] += " Bisect with one test at a time."
     if named:

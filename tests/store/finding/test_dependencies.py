@@ -375,3 +375,24 @@ def test_a_broken_file_is_not_understood(name, text):
 )
 def test_installs_are_found_in_a_command(tmp_path, command, packages):
     assert [one.packages for one in installs_in(command, str(tmp_path))] == packages
+
+
+def test_a_password_in_a_packages_address_is_not_told(python):
+    python.snapshot({"requirements.txt": "PyYAML==5.4\n"})
+    ran(python, "pytest")
+    python.edit({"requirements.txt": "PyYAML @ https://ci:Zq81hunter2@example.invalid/y.whl\n"})
+
+    result = recovered(python, "pytest", PYTEST_FAILS)
+
+    told = str([result["installs"], result["suspects"], result["warnings"]])
+    assert "example.invalid" in told and "Zq81hunter2" not in told
+
+
+@pytest.mark.slow
+def test_bisect_quotes_no_credential_from_the_error(project):
+    project.snapshot({".env": "API_TOKEN=kq7Xw2mZp9Lr4Tv8Bn3c\n", "a.txt": "1"})
+    project.edit({"a.txt": "2"})
+
+    result = bisected(project, '. ./.env; cat a.txt; echo "ValueError: bad $API_TOKEN"; exit 1')
+
+    assert "ValueError: bad" in result["summary"] and "kq7Xw2mZp9Lr4Tv8Bn3c" not in str(result)
