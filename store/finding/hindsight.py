@@ -103,6 +103,25 @@ class Hindsight:
                 return each
         return None
 
+    def possible_mend(self, first: Scored, passed: int | None, failed: int | None) -> Scored | None:
+        """An edit that may have mended it, so that to take back `first` would break it again.
+
+        That is any fair suspect since it last `failed`. With that unknown, it is `first` itself, if
+        it overwrote the words that another suspect had changed: `a - b`, `a + b`, `-b + a`.
+        """
+        if failed is not None:
+            later = (each for each in self._leading if each.seq > failed and each != first)
+            acting = (each for each in later if each.acts and _is_grounded(each))
+            return next((each for each in acting if self.doubt(each)[0] == 1), None)
+        own = self._rewrite_scored(first)
+        if own is None or any(map(self._quotes, {*own.became} - {*own.was})):
+            return None
+        for earlier, overwrites in self._beneath(first):
+            theirs = self._rewrite_scored(earlier)
+            if overwrites and theirs and theirs.removed and earlier.seq > (passed or 0):
+                return first
+        return None
+
     def is_settled_by(self, each: Scored, mend: Scored) -> bool:
         """Whether it is the mend, or an edit whose words the mend overwrote."""
         if each.seq >= mend.seq or _place(each) != _place(mend):

@@ -49,6 +49,8 @@ class Ranking(NamedTuple):
     # The output seems to be from before a mend. That snapshot's id, if one can be named.
     is_mended: bool = False
     mend: str | None = None
+    # Where that cannot be told: the id of a snapshot that may be a mend.
+    possible_mend: str | None = None
 
 
 class Told(NamedTuple):
@@ -65,6 +67,7 @@ class _History(NamedTuple):
     failed: int | None
     mend: Scored | None = None
     is_mended: bool = False
+    last_failed: int | None = None
 
 
 def rank(
@@ -88,7 +91,7 @@ def rank(
     history = _History(passed, failed)
     if told is not None:
         history = _revised(workspace, history, hindsight, window, told.asked)
-    passed, failed, mend, is_mended = history
+    passed, failed, mend, is_mended, last_failed = history
     best: dict[Outline, tuple[Evidence, Candidate]] = {}
     for each in scored:
         candidate, evidence = each
@@ -127,10 +130,17 @@ def rank(
     confidence = _confidence(suspects, passed, failed, window)
     if any(c.could_explain_it and c.snapshot != s.snapshot for s in suspects[:1] for c in changed):
         confidence = "medium" if confidence == "high" else "low"
-    if is_mended and suspects:
+    possible = None
+    if told is not None and suspects and not (mend or is_mended):
+        id, edit = suspects[0].snapshot.id, suspects[0].edit
+        first = next(s for s in scored if (s.candidate.outline.id, s.candidate.edit) == (id, edit))
+        possible = hindsight.possible_mend(first, passed, last_failed)
+    if (is_mended or possible) and suspects:
         confidence = "low"
-    id = mend.candidate.outline.id if mend and is_mended else None
-    return Ranking(suspects, confidence, scene, judge, changed, is_mended, id)
+    ids = (
+        one.candidate.outline.id if one else None for one in (mend if is_mended else None, possible)
+    )
+    return Ranking(suspects, confidence, scene, judge, changed, is_mended, *ids)
 
 
 def _scored(
@@ -160,7 +170,7 @@ def _revised(
     good = mend.seq if mend else passed_since
     if good is not None and hindsight.is_broken_again(good):
         return _History(passed if passed_since is None else passed_since, None, mend)
-    return _History(passed, failed, mend, is_mended=good is not None)
+    return _History(passed, failed, mend, good is not None, last_failed)
 
 
 def _seq_at(workspace: Workspace, run: Run | None) -> int | None:

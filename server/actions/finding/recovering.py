@@ -82,6 +82,11 @@ def recover(
         warnings.append(
             "The output names no file of this project. Give all of it, if there is more."
         )
+    if ranking.possible_mend:
+        warnings.append(
+            f"If this output is older than {ranking.possible_mend}, that may have mended it. "
+            "Run the command again to be sure."
+        )
 
     plan, diff, undo = None, "", None
     if ranking.suspects and not ranking.is_mended:

@@ -96,6 +96,28 @@ def test_new_words_are_a_mend_if_the_output_is_known_to_be_older(project, known_
     assert mend in assert_mended(project, output_of(name))
 
 
+def assert_in_doubt(project, edit):
+    result = recover(project.ctx, FAILURE)
+
+    assert (result["plan"], result["confidence"]) == (None, "low")
+    assert any(f"older than {edit}" in warning for warning in result["warnings"])
+
+
+def test_new_words_with_output_of_unknown_age_are_not_taken_back(project):
+    broken(project)
+
+    assert_in_doubt(project, project.snapshot({"shop/tax.py": REWRITTEN}))
+
+
+def test_a_fault_that_was_made_up_for_on_another_line_is_not_taken_back(project):
+    project.snapshot(SHOP.files | {"shop/tax.py": TAX.replace(":\n", ":\n    price = price * 1\n")})
+    project.edit({"shop/tax.py": project.files()["shop/tax.py"].replace("5", "4")})
+    run_tests(project, output=FAILURE, status=1)
+    made_up_for = project.files()["shop/tax.py"].replace("* 1", "* 96 // 100")
+
+    assert_in_doubt(project, project.edit({"shop/tax.py": made_up_for}))
+
+
 def test_a_mend_beside_the_fault_is_not_taken_back(project):
     fault = broken(project)
     recover(project.ctx, FAILURE)
