@@ -26,6 +26,8 @@ _GOING_BACK = 0.1
 _BEFORE_IT_PASSED, _BEFORE_TESTS_PASSED, _AFTER_IT_FAILED = 0.01, 0.15, 0.05
 # A change this many snapshots back is half as likely as the newest.
 _HALF_AGE = 150
+# A line of this many characters is seldom written twice by chance.
+_TELLING_LINE = 16
 
 
 class Suspect(NamedTuple):
@@ -196,13 +198,15 @@ def _timing(
 
 
 def _is_intact(files: Files, suspect: Suspect) -> bool:
-    """Its suspected lines are as it wrote them, which saves carrying it through later work."""
-    hunk, line = suspect.evidence.hunk, suspect.evidence.line
+    """Some of it is plainly there today, which saves carrying it through later work."""
+    edit, hunk, line = suspect.edit, suspect.evidence.hunk, suspect.evidence.line
     if hunk is None or line is None:
         return False
-    wrote = files.version(suspect.path, suspect.edit.after).lines[hunk.new_start : hunk.new_end]
-    there = files.source(suspect.path).lines[line - 1 : line - 1 + len(wrote)]
-    return any(map(bytes.strip, wrote)) and there == wrote
+    old, new = (files.version(suspect.path, oid).lines for oid in (edit.before, edit.after))
+    now, wrote = files.source(suspect.path).lines, new[hunk.new_start : hunk.new_end]
+    if any(map(bytes.strip, wrote)) and now[line - 1 : line - 1 + len(wrote)] == wrote:
+        return True
+    return any(len(one.strip()) >= _TELLING_LINE for one in ({*new} - {*old}).intersection(now))
 
 
 def _stands(workspace: Workspace, today: bytes, suspect: Suspect) -> bool:

@@ -6,6 +6,7 @@ hunk cut out of its file. A keyword or `name(...) {` begins a definition, and in
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from agent_time_machine.store.syntax.nodes import Heading, Import
 
@@ -42,6 +43,7 @@ def headings(code: list[str], lines: Iterable[int]) -> Iterator[Heading]:
             yield Heading(name, kind.replace("method", "function"), at, at, block_end(code, at))
 
 
+@lru_cache(maxsize=8192)  # A file's versions have most lines in common.
 def heading(line: str) -> tuple[str, str]:
     """A name and its kind, or neither. A function with no keyword before it is a "method"."""
     found = _HEADING.match(line[:_LONGEST_HEADING])
