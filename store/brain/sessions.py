@@ -47,6 +47,11 @@ class _Archive(NamedTuple):
 
 
 def archive(brain: Brain, progress: Progress | None = None) -> Outcome:
+    if not brain.profile.has_conversations:
+        raise BadInput(
+            f"The conversations of {brain.profile.agent} are not carried. Nothing was sent.",
+            hint="A backup of its files has all else.",
+        )
     report = progress or (lambda *_: None)
     with brain.running(brain.sessions), tempfile.TemporaryFile(dir=brain.folder) as spool:
         remote, recipients = brain.remote(), brain.policy.recipients

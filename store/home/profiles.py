@@ -65,6 +65,11 @@ class Profile(NamedTuple):
     locks: tuple[str, ...] = ()
     pid_files: tuple[str, ...] = ()
 
+    @property
+    def has_conversations(self) -> bool:
+        """In a form that a backup can carry."""
+        return bool(self.database or self.transcripts)
+
     def allows(self, path: bytes, *, is_dir: bool = False) -> bool:
         """Whether a path is part of the brain, by its name alone. Of a folder: any path in it."""
         names = paths.parts(path)

@@ -31,10 +31,10 @@ def status(brain: Brain) -> BrainStatus:
     """Asks no remote."""
     policy, warnings, stale = brain.policy, [*map(notice_text, brain.losses())], False
     saved = {"backup": _saved(brain, brain.files), "sessions": _saved(brain, brain.sessions)}
-    for verb, what, journal in (
-        ("backup", "files", brain.files),
-        ("sessions", "sessions", brain.sessions),
-    ):
+    parts = [("backup", "files", brain.files)]
+    if brain.profile.has_conversations:
+        parts.append(("sessions", "sessions", brain.sessions))
+    for verb, what, journal in parts:
         if failure := journal.get("failure"):
             when = ago(iso(failure["time"]))
             warnings.append(f"The last backup of the {what} failed {when}: {failure['message']}")

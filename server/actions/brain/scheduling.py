@@ -48,9 +48,10 @@ def schedule(brain: Brain) -> ScheduleResult:
 
 def _script(brain: Brain) -> str:
     tm = [sys.executable, "-P", "-m", "agent_time_machine.server", "--home", str(brain.home.path)]
+    parts = ["backup", "sessions"] if brain.profile.has_conversations else ["backup"]
     return installed_commands.quiet_script(
         "Written by `tm brain schedule`. It prints only when a backup fails.",
-        ([*tm, "brain", what, "--dir", str(brain.root)] for what in ("backup", "sessions")),
+        ([*tm, "brain", what, "--dir", str(brain.root)] for what in parts),
     )
 
 

@@ -206,7 +206,7 @@ def restore(tm: Invocation, remote: str, place: str | None, **options: Any) -> i
 
     Missing files come back, and changes that are not backed up stay. A conflict is left alone, and
     the exit status is 4. Paths in settings, and projects' memory, are fitted to this machine. It
-    shows the plan first, restores no sign-in, and refuses while the agent is running.
+    shows the plan first, and restores no sign-in. Quit the agent first.
     """
     from agent_time_machine.server.actions.brain import restoring
 

@@ -311,6 +311,9 @@ def test_opencodes_home_is_where_its_variable_says_and_what_lies_outside_is_name
 
     assert left_out == ["node_modules", "~/.local/share/opencode"]
     assert on_remote(ann).keys() == {".time-machine.json", "AGENTS.md", "opencode.jsonc.age"}
+    # Its conversations are not carried, so nothing asks for them.
+    assert ann.tm("brain", "status")["warnings"] == []
+    assert "sessions" not in Path(ann.tm("brain", "schedule")["script"]).read_text().split()
 
 
 @pytest.mark.slow
