@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, cast
 
 from agent_time_machine.resources import git_changes
@@ -20,6 +19,7 @@ from agent_time_machine.store.model.messages import Text
 from agent_time_machine.store.model.timeline import Call, Marker, Run, Snapshot, Standing
 from agent_time_machine.store.privacy.calls import public_call, public_snapshot
 from agent_time_machine.store.privacy.rule import Privacy, Private
+from agent_time_machine.store.repositories.known import Known
 from agent_time_machine.store.shell.verdicts import judged
 from agent_time_machine.store.workspace import Workspace
 
@@ -95,9 +95,10 @@ def gap_detail(entry: Entry, workspace: Workspace | None = None, path: bytes = b
     return _WHY_NOT_SAVED[entry.reason] if entry.reason else "a credential, sealed in the vault"
 
 
-def with_git_saved(gaps: list[GapResult], markers: Iterable[bytes]) -> list[GapResult]:
-    """Of the `.git` at each of these paths, only a little is left out."""
-    saved = {*map(path_text, markers)}
+def with_git_saved(workspace: Workspace, gaps: list[GapResult]) -> list[GapResult]:
+    """For the newest state. Of a `.git` whose state is saved, only a little is left out."""
+    known = Known.load(workspace) if gaps else None
+    saved = {*map(path_text, known.markers)} if known and known.state else set()
     detail = "only its reflogs and caches: git's own state is saved"
     return [
         {**gap, "detail": detail} if gap["path"] in saved and gap["reason"] in ROUTINE_GAPS else gap

@@ -19,7 +19,6 @@ from agent_time_machine.store.home.registry import Registration
 from agent_time_machine.store.model.errors import Damaged
 from agent_time_machine.store.model.plans import Status
 from agent_time_machine.store.plans.lookup import waiting
-from agent_time_machine.store.repositories.known import Known
 from agent_time_machine.store.upkeep.space import workspace_bytes
 from agent_time_machine.store.workspace import Workspace
 
@@ -70,8 +69,7 @@ def status(ctx: Context, *, measure: bool = True) -> StatusResult:
             result["latest"] = latest.id
             gaps = state_gaps(workspace, latest.after)
             result["gaps"], result["gap_count"], result["unsaved_count"] = gaps
-            if (known := Known.load(workspace)) and known.state:
-                result["gaps"] = with_git_saved(result["gaps"], known.markers)
+            result["gaps"] = with_git_saved(workspace, result["gaps"])
     result["warnings"] = [*health.warnings(ctx, result), *hook_health.warnings(ctx)]
     return result
 

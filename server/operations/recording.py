@@ -59,7 +59,8 @@ def snapshot(job: Job, request: TakeSnapshot) -> tuple[str, bool, Sequence[GapRe
     if _make_room(handle, job.progress, now=batch.refused) and batch.refused:
         taken, again = take()
         created |= again
-    return taken.id, created, *results.state_gaps(handle.workspace, taken.after)
+    gaps, count, unsaved = results.state_gaps(handle.workspace, taken.after)
+    return taken.id, created, results.with_git_saved(handle.workspace, gaps), count, unsaved
 
 
 @CatchUp.handler

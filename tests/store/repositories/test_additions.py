@@ -2,7 +2,7 @@
 
 import pytest
 
-from agent_time_machine.server.actions import plans
+from agent_time_machine.server.actions import plans, recording
 from agent_time_machine.store.model.errors import StalePlan
 from tests.store.repositories.shop import is_whole, rows
 
@@ -181,3 +181,11 @@ def test_a_plan_is_stale_once_git_has_moved(shop, since):
         shop.project.apply(plan)
 
     assert shop.state() == left
+
+
+def test_a_snapshot_does_not_call_a_saved_repository_unsaved(shop):
+    gaps = recording.snapshot(shop.project.ctx)["gaps"]
+
+    assert [gap["detail"] for gap in gaps if gap["path"] == ".git"] == [
+        "only its reflogs and caches: git's own state is saved"
+    ]
