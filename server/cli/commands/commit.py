@@ -92,8 +92,9 @@ def command(
             lines = [*plan_lines(result)]
     status = PARTLY_DONE if result["incomplete"] else DONE
     if not proposal.drafts:
-        all_done = "Nothing to commit: the agents' work is committed already, or undone."
-        tm.report(result, [*lines, _NOTHING if status or result["warnings"] else all_done])
+        is_all = id is None and not turn and session is None
+        why = [_NOTHING] if status or result["warnings"] else _none_left(tm, is_all=is_all)
+        tm.report(result, [*lines, *why])
         return DONE if tm.dry_run else status
     if tm.dry_run:
         tm.report(result, [*lines, f"Dry run. {_NOTHING}"])
@@ -112,6 +113,16 @@ def command(
     tm.report(result, [*lines, *outcome_lines(result, way_back)])
     tm.warn(result["warnings"][told:])
     return status
+
+
+def _none_left(tm: Invocation, *, is_all: bool) -> list[str]:
+    """The plan starts from what git finds changed, so it cannot tell committed from discarded."""
+    work, root = "the agents' work" if is_all else "that work", tm.directory or ""
+    return [
+        f"Nothing to commit: {work} is committed already, git-ignored, or no longer in the files.",
+        f"If some was discarded, `{tm.command('list', root=root)}` shows by which change, "
+        f"and `{tm.command('undo', 'ID', root=root)}` brings it back.",
+    ]
 
 
 def _approves(tm: Invocation, proposal: Proposal) -> bool:

@@ -129,3 +129,20 @@ def test_a_deletion_by_an_earlier_prompt_goes_first(repository):
     repository.tm("commit", "--turn", "--yes", status=4)
     repository.tm("commit", "--yes")
     assert commits(repository) == [("Delete it", ["-old"]), ("Add it", ["+new"])]
+
+
+def test_work_that_a_reset_discarded_is_not_called_undone_and_comes_back_as_advised(repository):
+    start(repository, {"a": "old\n"})
+    repository.prompt("Work")
+    repository.edit({"a": "new\n"})
+    said(repository, "reset", "--hard")
+    reset = repository.snapshot()
+
+    shown = repository.tm("commit", "--yes").stdout
+
+    assert "no longer in the files" in shown and "undone" not in shown
+    assert "`tm list`" in shown and "`tm undo ID`" in shown
+    assert "Nothing to commit: that work" in repository.tm("commit", "--turn").stdout
+    repository.tm("undo", reset, "--yes")
+    repository.tm("commit", "--yes")
+    assert commits(repository) == [("Work", ["-old", "+new"])]
