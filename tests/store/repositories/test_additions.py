@@ -184,7 +184,7 @@ def test_a_plan_is_stale_once_git_has_moved(shop, since):
 
 
 def test_a_snapshot_does_not_call_a_saved_repository_unsaved(shop):
-    gaps = recording.snapshot(shop.project.ctx)["gaps"]
+    gaps = recording.snapshot(shop.project.ctx, by_person=True)["gaps"]
 
     assert [gap["detail"] for gap in gaps if gap["path"] == ".git"] == [
         "only its reflogs and caches: git's own state is saved"
