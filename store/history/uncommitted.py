@@ -27,8 +27,8 @@ class Sorted(NamedTuple):
     reverted: dict[Hunk, str | None]
 
 
-def sort_hunks(hunks: Sequence[Hunk], commit: Rebase, lineage: Lineage) -> Sorted:
-    """`lineage` starts no later than the work, and leads to today."""
+def sort_hunks(hunks: Sequence[Hunk], commit: Rebase, lineage: Lineage, first: str) -> Sorted:
+    """`lineage` starts no later than the work, whose `first` step it has, and leads to today."""
     found, edits = Sorted([], [], {}), []
     for hunk in hunks:
         if _is_committed(hunk, commit, lineage):
@@ -37,7 +37,10 @@ def sort_hunks(hunks: Sequence[Hunk], commit: Rebase, lineage: Lineage) -> Sorte
             edits.append(hunk)
         else:
             found.reverted.update((hunk, step) for step in _reverting(hunk, lineage))
-    gone = carry(Delta(tuple(edits)).inverse(), lineage).gone
+    # A file may have had the same version before the work, and what followed then says nothing.
+    start = next((at for at, step in enumerate(lineage.steps) if step.id == first), 0)
+    since = Lineage(lineage.steps[start:], lineage.blobs)
+    gone = carry(Delta(tuple(edits)).inverse(), since).gone
     causes = {id: one.patch.caused_by for one in gone for id in one.patch.ids}
     found.reverted.update((hunk, causes[hunk.id]) for hunk in edits if hunk.id in causes)
     settled = {*found.committed, *found.reverted}

@@ -237,7 +237,7 @@ class Series:
         for work in works:
             later = timeline.steps(work.snapshots[-1])[1:] if to_today else ()
             hunks = [h for h in work.hunks(later=later) if all(map(self._head.covers, h.file[:2]))]
-            pending, committed, reverted = sort_hunks(hunks, rebase, lineage)
+            pending, committed, reverted = sort_hunks(hunks, rebase, lineage, work.snapshots[0].id)
             pending = [one for one in pending if not self._was_committed(one, work)]
             chosen = set(pending)
             # One prompt adds a helper and uses it, and the next inlines it: each commit is whole.

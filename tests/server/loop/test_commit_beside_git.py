@@ -146,3 +146,23 @@ def test_work_that_a_reset_discarded_is_not_called_undone_and_comes_back_as_advi
     repository.tm("undo", reset, "--yes")
     repository.tm("commit", "--yes")
     assert commits(repository) == [("Work", ["-old", "+new"])]
+
+
+def test_lines_that_a_reset_brought_back_are_not_committed_once_they_are_undone(repository):
+    kept, dropped = "def a():\n    return 1\n", "\n\ndef main():\n    print(a())\n"
+    start(repository, {"a.py": kept + dropped})
+    repository.snapshot({"notes": "mine\n"})
+    repository.prompt("Drop main")
+    repository.edit({"a.py": kept})
+    repository.prompt("Mess")
+    with repository.call("git add -A && git commit -qm wip"):
+        said(repository, "add", "-A")
+        said(repository, "commit", "-qm", "wip")
+    with repository.call("git reset --hard HEAD~1"):
+        said(repository, "reset", "--hard", "HEAD~1")
+    repository.tm("undo", "--yes", "--", "a.py")
+
+    repository.tm("commit", "--yes")
+
+    assert [title for title, _ in commits(repository)] == ["Drop main"]
+    assert said(repository, "diff") == ""
