@@ -125,7 +125,8 @@ class Draft:
 
     def lost(self, path: bytes, gap: Entry) -> None:
         """What the path should hold was never saved."""
-        if gap.reason not in ROUTINE_GAPS or gap.reason is Reason.VERSION_CONTROL:
+        misses_git = gap.reason is Reason.VERSION_CONTROL and not self._copy  # A copy is of files.
+        if gap.reason not in ROUTINE_GAPS or misses_git:
             self.gaps[path] = gap
 
     def database_of(self, path: bytes, source: Entry | None) -> bytes | None:

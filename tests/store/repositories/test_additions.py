@@ -189,3 +189,9 @@ def test_a_snapshot_does_not_call_a_saved_repository_unsaved(shop):
     assert [gap["detail"] for gap in gaps if gap["path"] == ".git"] == [
         "only its reflogs and caches: git's own state is saved"
     ]
+
+
+def test_a_copy_of_a_repositorys_files_is_whole_without_git(shop, tmp_path):
+    shop.project.tm("restore", shop.project.snapshot(), "--to", tmp_path / "copy", "--yes")
+
+    assert [*(tmp_path / "copy").iterdir()] and not (tmp_path / "copy/.git").exists()
