@@ -5,6 +5,7 @@ from typing import Literal
 from typing_extensions import TypedDict
 
 from agent_time_machine.resources.models import PlanResult
+from agent_time_machine.store.model.bisect_verdicts import BisectVerdict
 
 
 class OriginResult(TypedDict):
@@ -139,15 +140,7 @@ class BisectResult(TypedDict):
     culprit: str | None
     # The changes that all have to go for today's files to pass, oldest first.
     culprits: list[CulpritResult]
-    verdict: Literal[
-        "found",
-        "passes",
-        "flaky",
-        "not-testing-the-copy",
-        "not-in-the-files",
-        "never-passed",
-        "unproven",
-    ]
+    verdict: BisectVerdict
     summary: str
     snapshot: OriginResult | None
     places: list[PlaceResult]

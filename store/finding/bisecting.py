@@ -15,7 +15,7 @@ One fault is the case in which the first round is the last.
 import itertools
 import re
 from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from agent_time_machine.store.changes import Lineage
 from agent_time_machine.store.dependencies.ecosystems import managers_of
@@ -33,20 +33,11 @@ from agent_time_machine.store.history.points import resolve
 from agent_time_machine.store.history.steps import Timeline
 from agent_time_machine.store.ledger.queries import Changed, How, SnapshotQuery
 from agent_time_machine.store.ledger.snapshots import Outline
+from agent_time_machine.store.model.bisect_verdicts import BisectVerdict
 from agent_time_machine.store.model.paths import decode_path, encode_path
 from agent_time_machine.store.model.timeline import Snapshot
 from agent_time_machine.store.syntax.source import Source
 from agent_time_machine.store.workspace import Workspace
-
-Verdict = Literal[
-    "found",
-    "passes",
-    "flaky",
-    "not-testing-the-copy",
-    "not-in-the-files",
-    "never-passed",
-    "unproven",
-]
 
 _MOST_RUNS = 60
 # Single changes that are tried: of a stretch that cannot be tested, and of the whole history.
@@ -69,7 +60,7 @@ _WRECKED = b"\0 } ) ] this file is spoilt on purpose\n"
 
 
 class Finding(NamedTuple):
-    verdict: Verdict
+    verdict: BisectVerdict
     # Oldest first.
     culprits: Sequence[Removal] = ()
     # With no culprit: where the failure was first seen, if that is known.
